@@ -1,6 +1,8 @@
 """Lightning callbacks that write and log what a model predicts."""
 
+from callbacks.reply_scores import ReplyScores
+from callbacks.reply_writer import ReplyWriter
 from callbacks.switch_examples import SwitchExamples
 from callbacks.switch_writer import SwitchWriter
 
-__all__ = ["SwitchExamples", "SwitchWriter"]
+__all__ = ["ReplyScores", "ReplyWriter", "SwitchExamples", "SwitchWriter"]

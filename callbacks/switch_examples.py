@@ -1,12 +1,11 @@
 """Show explained predictions in TensorBoard."""
 
-from textwrap import indent
 from typing import Any
 from zlib import crc32
 
 from lightning import Callback, LightningModule, Trainer
-from lightning.pytorch.loggers import TensorBoardLogger
 
+from callbacks.board import log_text
 from sociolect.codeswitch.predictions import Prediction
 
 
@@ -30,13 +29,9 @@ class SwitchExamples(Callback):
         self._chosen = seen[: self.count]
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Log them as a code block, which TensorBoard doesn't read as Markdown or HTML."""
-        text = indent("\n\n".join(map(_describe, self._chosen)), "    ")
+        """Log them."""
+        log_text(trainer, "explained", "\n\n".join(map(_describe, self._chosen)))
         self._chosen = []
-        tag = "test/explained" if trainer.testing else "val/explained"
-        for logger in trainer.loggers:
-            if isinstance(logger, TensorBoardLogger) and not trainer.sanity_checking:
-                logger.experiment.add_text(tag, text, trainer.global_step)
 
     on_validation_batch_end = on_test_batch_end
     on_validation_epoch_end = on_test_epoch_end

@@ -1,8 +1,6 @@
 """Documents of pooled replies, labelled by style, for the neural classifiers."""
 
-import logging
 from collections.abc import Callable, Sequence
-from hashlib import sha256
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +16,6 @@ from sociolect.style.replies import Replies
 from sociolect.style.schemes import build_scheme, kind_of
 from sociolect.style.settings import PairSettings, SchemeName
 from sociolect.style.splits import TEST, TRAIN
-
-log = logging.getLogger(__name__)
 
 _Example = tuple[str, int]
 
@@ -70,20 +66,11 @@ class StyleDocuments(LightningDataModule):
 
     def state_dict(self) -> dict[str, Any]:
         """Which corpus this is, and which of its replies were held out for test."""
-        replies = self.samples["train"].replies
-        test = sha256(replies.rows(TEST).tobytes()).hexdigest()
-        return {"corpus": replies.fingerprint, "test": test}
+        return self.samples["train"].replies.identity()
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Refuse another split of the corpus that a checkpoint was trained on."""
-        now = self.state_dict()
-        if now["corpus"] != state_dict["corpus"]:
-            log.warning("The corpus, or the way it is read, is not the checkpoint's.")
-        elif now["test"] != state_dict["test"]:
-            raise SociolectError(
-                "data.split or data.seed differs from the checkpoint's, so it was trained on some "
-                "of these test replies. Use the run's own config.yaml."
-            )
+        self.samples["train"].replies.check_identity(state_dict)
 
     def train_dataloader(self) -> DataLoader[Any]:
         """Equally many documents of each style."""

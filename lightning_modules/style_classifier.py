@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 from torchmetrics.classification import MulticlassConfusionMatrix
 
-from sociolect.errors import SociolectError, check_at_least
+from sociolect.errors import SociolectError, check_at_least, check_share
 from sociolect.style.classifiers.networks import NetworkName
 from sociolect.style.classifiers.neural import NeuralClassifier, build_vocabulary
 from sociolect.style.scores import macro_f1
@@ -36,8 +36,7 @@ class StyleClassifier(LightningModule):
         super().__init__()
         check_at_least("model.width", width, 1)
         check_at_least("model.learning_rate", learning_rate, 0)
-        if not 0 <= dropout < 1:
-            raise SociolectError(f"model.dropout is {dropout}, and must be from 0 to under 1.")
+        check_share("model.dropout", dropout)
         self.save_hyperparameters()
         self.styles: list[str] = []
 

@@ -3,12 +3,11 @@
 import logging
 from typing import Any, Literal
 
-import torch
 from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
-from transformers import get_linear_schedule_with_warmup
 
+from lightning_modules.optimizers import adamw
 from sociolect.codeswitch import lil
 from sociolect.codeswitch.batches import WindowBatch
 from sociolect.codeswitch.encoders import load_encoder
@@ -18,8 +17,6 @@ from sociolect.codeswitch.sampling import OTHERS_PER_SWITCH
 from sociolect.errors import SociolectError, check_at_least
 
 log = logging.getLogger(__name__)
-
-_WARM_UP = 0.06
 
 
 class WindowPredictor(LightningModule):
@@ -77,18 +74,9 @@ class WindowPredictor(LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with the chosen schedule."""
-        optimizer = torch.optim.AdamW(
-            [parameter for parameter in self.parameters() if parameter.requires_grad],
-            lr=self.hparams["learning_rate"],
-            weight_decay=self.hparams["weight_decay"],
-            # Lightning can't clip gradients for a fused optimizer under mixed precision.
-            fused="mixed" not in self.trainer.precision,
-        )
-        if self.hparams["schedule"] == "constant":
-            return optimizer
-        steps = int(self.trainer.estimated_stepping_batches)
-        schedule = get_linear_schedule_with_warmup(optimizer, int(_WARM_UP * steps), steps)
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+        rate, decay = self.hparams["learning_rate"], self.hparams["weight_decay"]
+        parameters = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        return adamw(self.trainer, parameters, rate, decay, self.hparams["schedule"] == "linear")
 
     @property
     def threshold(self) -> float:

@@ -33,6 +33,12 @@ def listed(items: Iterable[str], most: int = 8, separator: str = ", ") -> str:
     return separator.join(every[:most] + more)
 
 
+def check_share(key: str, value: float) -> None:
+    """Refuse a rate of dropping that isn't a share, or that would drop everything."""
+    if not 0 <= value < 1:
+        raise SociolectError(f"{key} is {value}, and must be from 0 to under 1.")
+
+
 def check_at_least(key: str, value: float, least: float) -> None:
     """Refuse a setting that is too low."""
     if not value >= least:

@@ -32,7 +32,9 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    """Replace a file only once the new one is whole."""
+    """Replace a file only once the new one is whole. NaN, which JSON lacks, becomes null."""
+    content = json.loads(json.dumps(content), parse_constant=lambda _: None)
+    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".tmp")
     draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
     draft.replace(path)

@@ -13,12 +13,15 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import TensorBoardLogger
 
 from callbacks.checkpoints import BestCheckpoint, LastCheckpoint, read_checkpoint
+from callbacks.reply_scores import ReplyScores
+from lightning_modules import StyleGenerator
 from sociolect.commands.configs import BriefParser, config_errors, locate_configs, sections
 from sociolect.commands.hints import command_line, tensorboard_command
 from sociolect.commands.quiet import no_hardware_report, quiet_libraries
 from sociolect.errors import SociolectError
 from sociolect.folders import next_folder
 from sociolect.inference.runs import Run
+from sociolect.report.replies import report_replies
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +42,7 @@ class RunCLI(LightningCLI):
         self.command = command
         self.run: Run | None = None
         self.best: BestCheckpoint | None = None
+        self._scores_replies = False
         options, self.configs = locate_configs(options)
         if not options:
             raise SociolectError(f"{command} needs --config FILE. See sociolect {command} --help.")
@@ -116,7 +120,7 @@ class RunCLI(LightningCLI):
         given = self.config_init[self.command].trainer
         _check_hardware(given)
         self.datamodule.setup(self.command)
-        self.model.configure_model()
+        self._build_model()
         if given.fast_dev_run:
             self.run = None
             return super().instantiate_trainer(**kwargs)
@@ -141,6 +145,14 @@ class RunCLI(LightningCLI):
             kwargs["logger"] = self.command != "predict" and logger
         return super().instantiate_trainer(**kwargs)
 
+    def _build_model(self) -> None:
+        self.model.configure_model()
+        if isinstance(self.model, StyleGenerator):
+            if checkpoint := self.settings.ckpt_path:
+                self.model.on_load_checkpoint(read_checkpoint(Path(checkpoint)))
+            else:
+                self.model.build(self.datamodule)
+
     def _save_settings(self, path: Path) -> None:
         settings = self.settings.clone()
         if self.command == "fit":
@@ -160,11 +172,21 @@ class RunCLI(LightningCLI):
         print(f"Test it:    {command_line('sociolect', 'test', '--config', self.run.config)}")
         print(f"See curves: {tensorboard_command(self.run.folder.parent)}")
 
+    def before_test(self) -> None:
+        """The paper's tables take the place of Lightning's list of scores."""
+        given = self.config_init[self.command]
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        self._scores_replies = any(isinstance(callback, ReplyScores) for callback in callbacks)
+        given.verbose = given.verbose and not self._scores_replies
+
     def after_test(self) -> None:
         """Record the scores, and say where the predictions are."""
-        self._record({name: float(score) for name, score in self.trainer.callback_metrics.items()})
+        scores = self._record(self.trainer.callback_metrics)
+        if self._scores_replies and not self.settings.trainer.fast_dev_run:
+            report_replies(scores, Path(self.trainer.default_root_dir), self.settings.verbose)
         self.after_predict()
 
+    before_validate = before_test
     after_validate = after_test
 
     def after_predict(self) -> None:
@@ -174,9 +196,11 @@ class RunCLI(LightningCLI):
             self._save_settings(path.with_name(f"{self.command}.yaml"))
             print(f"Predictions: {path}")
 
-    def _record(self, scores: Mapping[str, float]) -> None:
+    def _record(self, scores: Mapping[str, Any]) -> dict[str, float]:
+        named = {name.rpartition("/")[2]: float(score) for name, score in scores.items()}
         if self.run:
-            self.run.record(self.command, {n.rpartition("/")[2]: v for n, v in scores.items()})
+            self.run.record(self.command, named)
+        return named
 
 
 def _check_hardware(given: Any) -> None:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from sociolect.errors import SociolectError
 from sociolect.generation.network import Cache, RoutedGPT
@@ -23,13 +22,19 @@ class Request(NamedTuple):
 
 @torch.inference_mode()
 def generate(
-    network: RoutedGPT, requests: Sequence[Request], start: int, end: int, decoding: Decoding
+    network: RoutedGPT,
+    requests: Sequence[Request],
+    start: int,
+    end: int,
+    decoding: Decoding,
+    never: Sequence[int] = (),
 ) -> list[list[int]]:
-    """Each reply's tokens, between `start` and `end`. Finished replies leave the batch.
+    """Each reply's tokens, between `start` and `end`: at least one, and none from `never`.
 
-    The network should be in evaluation mode.
+    Finished replies leave the batch. The network should be in evaluation mode.
     """
-    _check(network, requests, decoding)
+    check_length(network, decoding)
+    _check_posts(network, requests)
     if not requests:
         return []
     device = network.tokens.weight.device
@@ -48,8 +53,9 @@ def generate(
         if copies == 2:  # the output layer is linear, so mixing the states mixes the logits
             styled, plain = states.float().chunk(2)
             states = (plain + decoding.strength * (styled - plain)).to(states.dtype)
-        earlier = replies[active, 1 : step + 1]
-        tokens = next_tokens(network.logits(states), earlier, uniform[active, step], decoding)
+        logits, earlier = network.logits(states), replies[active, 1 : step + 1]
+        logits[:, [*never] if step else [*never, end]] = -torch.inf
+        tokens = next_tokens(logits, earlier, uniform[active, step], decoding)
         replies[active, step + 1] = tokens
         if not (going := tokens != end).all():
             if not going.any():
@@ -59,13 +65,18 @@ def generate(
     return [row[: [*row, end].index(end)] for row in replies[:, 1:].tolist()]
 
 
+def padded(sequences: Sequence[Sequence[int]], device: torch.device) -> Tensor:
+    """(batch, longest) tokens, with -1 after each sequence's end."""
+    longest = max(map(len, sequences))
+    return torch.tensor([[*s, *[-1] * (longest - len(s))] for s in sequences], device=device)
+
+
 def _prepare(
     network: RoutedGPT, requests: Sequence[Request], strength: float, device: torch.device
 ) -> tuple[Cache, Tensor]:
     """Encode the posts. To mix two sets of logits, the batch comes again without styles."""
-    posts = [torch.tensor(request.post) for request in requests]
-    padded = pad_sequence(posts, batch_first=True, padding_value=-1).to(device)
-    cache = network.encode(padded.clamp(min=0), padded >= 0)
+    posts = padded([request.post for request in requests], device)
+    cache = network.encode(posts.clamp(min=0), posts >= 0)
     styles = torch.tensor([request.style for request in requests], device=device)
     plain = torch.full_like(styles, network.no_style)
     if strength in (0, 1):
@@ -74,10 +85,14 @@ def _prepare(
     return cache.select(twice), torch.cat([styles, plain])
 
 
-def _check(network: RoutedGPT, requests: Sequence[Request], decoding: Decoding) -> None:
-    most = network.shape.positions
-    if decoding.max_tokens > most:
+def check_length(network: RoutedGPT, decoding: Decoding) -> None:
+    """Refuse replies longer than the network has positions for."""
+    if decoding.max_tokens > (most := network.shape.positions):
         raise SociolectError(f"max_tokens is {decoding.max_tokens}, and this model allows {most}.")
+
+
+def _check_posts(network: RoutedGPT, requests: Sequence[Request]) -> None:
+    most = network.shape.positions
     for request in requests:
         if not 1 <= len(request.post) <= most:
             raise SociolectError(f"a post has {len(request.post)} tokens, and needs 1 to {most}.")

@@ -1,6 +1,7 @@
 """Start the routed network from an OpenAI-GPT or a GPT-2 checkpoint."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from transformers import GPT2Model, OpenAIGPTModel, PreTrainedConfig
 from sociolect.errors import SociolectError
 from sociolect.generation.blocks import Shape
 from sociolect.generation.network import RoutedGPT
+from sociolect.generation.vocabulary import Vocabulary
 
 _MODELS: dict[str, Any] = {"gpt2": GPT2Model, "openai-gpt": OpenAIGPTModel}
 # What the routed blocks compute. A checkpoint that lacks one of these settings has the first value.
@@ -51,8 +53,26 @@ def load_gpt(name: str, styles: int, dropout: float = 0.1) -> RoutedGPT:
     return network
 
 
-def _load(name: str) -> Any:
+def load_vocabulary(name: str, tokens: int) -> Vocabulary:
+    """The tokenizer of a checkpoint that embeds this many tokens."""
+    with _loading(name):
+        vocabulary = Vocabulary.load(name)
+        if vocabulary.size > tokens:
+            raise ValueError(f"its tokenizer has {vocabulary.size} tokens, and it embeds {tokens}")
+    return vocabulary
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
     try:
+        yield
+    except Exception as error:  # the hub's client and each file format raise their own
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise SociolectError(f'model.pretrained: can\'t load "{name}": {cause}.') from error
+
+
+def _load(name: str) -> Any:
+    with _loading(name):
         settings, _ = PreTrainedConfig.get_config_dict(name)
         # CDial-GPT's config may not name its type.
         kind = settings.get("model_type", "openai-gpt" if "afn" in settings else "gpt2")
@@ -68,9 +88,6 @@ def _load(name: str) -> Any:
         )
         if report["missing_keys"]:
             raise ValueError(f"it lacks the weights {min(report['missing_keys'])}")
-    except Exception as error:  # the hub's client and each file format raise their own
-        cause = str(error).partition("\n")[0].rstrip(".")
-        raise SociolectError(f'can\'t load the GPT "{name}": {cause}.') from error
     return model
 
 

@@ -39,14 +39,17 @@ class Analysis:
     metrics: dict[str, Any]
 
 
-def analyse(settings: StyleSettings, tuners: Mapping[str, Tuner] = TUNERS) -> Analysis:
+def analyse(
+    settings: StyleSettings, tuners: Mapping[str, Tuner] = TUNERS, replies: Replies | None = None
+) -> Analysis:
     """Train and score the classifiers, find pivots, and test whether the listener matters.
 
     Args:
         settings: What to analyse.
         tuners: How to train each classifier that `settings` names.
+        replies: Those of `settings.data`, if they have been read already.
     """
-    replies = Replies(settings.data)
+    replies = replies or Replies(settings.data)
     analysis = Analysis(settings, replies, _schemes(replies, settings), {}, {}, defaultdict(dict))
     for scheme in analysis.schemes:
         train, test = (Sample.of(replies, scheme, part) for part in (TRAIN, TEST))

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from sociolect.errors import SociolectError
+from sociolect.errors import SociolectError, listed
 from sociolect.folders import next_folder, read_json, write_json
 from sociolect.style.analysis import Analysis
 from sociolect.style.classifiers import Classifier
@@ -19,7 +19,8 @@ from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.classifiers.fast import FastText
 from sociolect.style.classifiers.neural import NeuralClassifier
 from sociolect.style.pivots import Pivot
-from sociolect.style.schemes import Style
+from sociolect.style.replies import Replies
+from sociolect.style.schemes import Scheme, Style
 from sociolect.style.segmentation import segment
 
 __all__ = ["StyleKit"]
@@ -93,6 +94,24 @@ class StyleKit:
             columns = pq.read_table(self.folder / "split.parquet").to_pydict().values()
             return dict(zip(*columns, strict=True))
 
+    def mismatch(self, replies: Replies, scheme: Scheme) -> str | None:
+        """Why this kit isn't of these replies, split and labelled in this way; None if it is."""
+        for name in ("attribute", "groups", "turns", "segmentation", "split", "seed"):
+            ours, theirs = self.settings["data"][name], getattr(replies.settings, name)
+            if ours != theirs:
+                return f"it was built with data.{name} {ours}, not {theirs}"
+        if self._manifest["fingerprint"] != replies.fingerprint:
+            return "it was built from other files, or read them in another way"
+        if scheme.name not in self.schemes:
+            return f"it has no {scheme.name} scheme, only {', '.join(self.schemes)}"
+        if self.schemes[scheme.name] != scheme.styles:
+            return (
+                f"it has other {scheme.name} styles: {listed(map(str, self.schemes[scheme.name]))}"
+            )
+        with self._reading("split.parquet"):
+            same = pq.read_table(self.folder / "split.parquet").equals(replies.split())
+        return None if same else "it divided the corpus differently"
+
     def _scheme(self, name: str) -> Any:
         if name not in self.schemes:
             known = ", ".join(self.schemes)
@@ -139,13 +158,13 @@ def _as_dicts(records: Sequence[Style] | Sequence[Pivot]) -> list[dict[str, Any]
 
 
 @contextmanager
-def drafting(folder: Path) -> Iterator[Path]:
+def drafting(folder: Path, setting: str = "--out") -> Iterator[Path]:
     """Yield a folder to fill, which becomes `folder` once whole. An earlier kit is moved aside."""
     folder = folder.resolve()
     occupied = folder.exists() and (folder.is_file() or any(folder.iterdir()))
     if occupied and not (folder / "kit.json").exists():
         raise SociolectError(
-            f"{folder} holds something other than a style kit. Name another --out."
+            f"{folder} holds something other than a style kit. Name another {setting}."
         )
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".draft-") as scratch:

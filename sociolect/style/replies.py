@@ -2,6 +2,8 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
+from hashlib import sha256
 
 import numpy as np
 import pyarrow as pa
@@ -82,6 +84,21 @@ class Replies:
         column = "speaker" if self.settings.split == "speaker" else "conversation"
         parts = pa.array(PARTS).take(self.part[rows])
         return pa.table({column: self.text(rows, column), "part": parts})
+
+    def identity(self) -> dict[str, str]:
+        """Which corpus this is, and which of its replies are held out for test."""
+        return {"corpus": self.fingerprint, "test": sha256(self.rows(TEST).tobytes()).hexdigest()}
+
+    def check_identity(self, trained_on: Mapping[str, str]) -> None:
+        """Refuse another split of the corpus that a checkpoint was trained on."""
+        now = self.identity()
+        if now["corpus"] != trained_on["corpus"]:
+            log.warning("The corpus, or the way it is read, is not the checkpoint's.")
+        elif now["test"] != trained_on["test"]:
+            raise SociolectError(
+                "data.split or data.seed differs from the checkpoint's, so it was trained on some "
+                "of these test replies. Use the run's own config.yaml."
+            )
 
     def random(self, *purpose: object) -> np.random.Generator:
         """A generator of its own for each purpose, so that no step changes another's result."""

@@ -11,6 +11,7 @@ from sociolect.style.settings import Segmentation
 
 # Unlike `re`, `regex` counts a combining mark as part of its word, as Hindi and Arabic need.
 _WORD = regex.compile(r"\w+(?:['-]\w+)*|[^\w\s]+")
+_CHINESE = regex.compile(r"\p{Han}")
 _CHARACTER = regex.compile(r"\X")
 
 
@@ -25,6 +26,13 @@ def segment(text: str, segmentation: Segmentation) -> list[str]:
             return " ".join(_WORD.findall(text.lower().replace("’", "'"))).split()
         case "characters":
             return " ".join(_CHARACTER.findall(text)).split()
+
+
+def segment_generated(text: str, segmentation: Segmentation) -> list[str]:
+    """The words of a generated text. Its Chinese has no spaces to cut at, so jieba adds them."""
+    if segmentation in ("given", "words") and _CHINESE.search(text):
+        text = " ".join(_jieba()(text))
+    return segment(text, segmentation)
 
 
 @cache

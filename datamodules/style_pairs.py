@@ -1,0 +1,194 @@
+"""Posts with their replies and styles, for the generator."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+import torch
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader, Dataset
+
+from datamodules.length_batches import LengthBatches
+from sociolect.corpora.files import read_lines
+from sociolect.errors import SociolectError, check_at_least, listed
+from sociolect.generation.examples import Example
+from sociolect.packaged import locate
+from sociolect.style.judge import open_judge
+from sociolect.style.replies import Replies
+from sociolect.style.schemes import Style, build_scheme, kind_of
+from sociolect.style.settings import PairSettings, SchemeName
+from sociolect.style.splits import TEST, TRAIN, VAL, Ints
+
+log = logging.getLogger(__name__)
+
+_LONG = 256  # characters; longer replies are cut to about one length
+_VOCABULARY_PAIRS = 200_000
+
+
+class StylePairs(LightningDataModule):
+    """Batches of pairs of like length. It shares its split with the kit that judges the replies.
+
+    Args:
+        kit: The style kit's folder. If no kit is there, one is built.
+        scheme: The styles to learn.
+        batch_size: Pairs in a batch.
+        max_scored: Score only this many random pairs of the validation or the test part.
+        counterfactual_posts: How many of those posts are also answered in every other style.
+        posts_while_fitting: How many posts a validation during `fit` answers, in every style.
+        posts: For `predict`: a text file with a post on each line.
+    """
+
+    def __init__(
+        self,
+        kit: str,
+        scheme: SchemeName = "4-way",
+        batch_size: int = 32,
+        max_scored: int | None = None,
+        counterfactual_posts: int = 2000,
+        posts_while_fitting: int = 200,
+        posts: str | None = None,
+        **pairs: Any,
+    ) -> None:
+        super().__init__()
+        check_at_least("data.batch_size", batch_size, 1)
+        check_at_least("data.max_scored", 1 if max_scored is None else max_scored, 1)
+        check_at_least("data.counterfactual_posts", counterfactual_posts, 0)
+        check_at_least("data.posts_while_fitting", posts_while_fitting, 0)
+        self.settings = PairSettings(**pairs)
+        self.kit = kit
+        self.kind = kind_of(scheme)
+        self.batch_size = batch_size
+        self.max_scored = max_scored
+        self.counterfactual_posts = counterfactual_posts
+        self.posts_while_fitting = posts_while_fitting
+        self.posts = posts
+        self.styles: list[Style] = []
+        self._stage = ""
+
+    def setup(self, stage: str) -> None:
+        """Read the corpus, or its cache, and open the kit. `predict` needs neither."""
+        self._stage = stage
+        if stage == "predict":
+            self._lines = self._read_posts()
+        elif not hasattr(self, "judge"):
+            self.replies = Replies(self.settings)
+            self.scheme = build_scheme(self.replies, self.kind)
+            if not len(self.scheme.rows(self.replies, VAL)):
+                raise SociolectError(
+                    f"{self.settings.corpus} has no validation replies, which the generator needs. "
+                    "Add a val part, or set data.split to conversation."
+                )
+            self.styles = self.scheme.styles
+            self.judge = open_judge(locate(self.kit), self.replies, self.scheme)
+
+    def _read_posts(self) -> dict[int, str]:
+        if not self.posts:
+            raise SociolectError("predict needs --data.posts=FILE, with a post on each line.")
+        lines = [line.strip() for line in read_lines(locate(self.posts))]
+        if not any(lines):
+            raise SociolectError(f"{self.posts} holds no post.")
+        if empty := lines.count(""):
+            log.info(f"Reading {self.posts} skipped: {empty:,} × empty line.")
+        return {number: line for number, line in enumerate(lines, start=1) if line}
+
+    def training_text(self) -> list[str]:
+        """Posts and replies to learn a vocabulary from; of a large corpus, a sample."""
+        rows = self.replies.random("vocabulary").permutation(self.scheme.rows(self.replies, TRAIN))
+        return [
+            t for c in ("post", "reply") for t in self.replies.text(rows[:_VOCABULARY_PAIRS], c)
+        ]
+
+    def state_dict(self) -> dict[str, Any]:
+        """Which corpus, split and styles these are."""
+        return {**self.replies.identity(), "styles": self._codes}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Refuse other styles than a checkpoint's, or another split of its corpus."""
+        if self._stage == "predict":
+            return
+        if self._codes != state_dict["styles"]:
+            raise SociolectError(
+                f"data.scheme gives the styles {listed(self._codes)}, "
+                f"but the checkpoint has {listed(state_dict['styles'])}."
+            )
+        self.replies.check_identity(state_dict)
+
+    @property
+    def _codes(self) -> list[str]:
+        return [style.code for style in self.styles]
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        """Every training pair, in the corpus's own proportions of styles."""
+        rows = self.scheme.rows(self.replies, TRAIN)
+        return self._loader(rows, self._examples, torch.initial_seed())
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        """While fitting, only some of the posts are answered."""
+        if self._stage == "fit":
+            return self._held_out(VAL, self.posts_while_fitting, answer_rest=False)
+        return self._held_out(VAL, self.counterfactual_posts, answer_rest=True)
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        """Each post is answered in its reply's style, and some in every style."""
+        return self._held_out(TEST, self.counterfactual_posts, answer_rest=True)
+
+    def predict_dataloader(self) -> DataLoader[Any]:
+        """The lines of `posts`, each to be answered in every style of the checkpoint."""
+        assert self.trainer is not None
+        styles: Any = self.trainer.lightning_module.styles
+        examples: Any = [Example(n, post, range(len(styles))) for n, post in self._lines.items()]
+        return DataLoader(examples, self.batch_size, collate_fn=list)
+
+    def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
+        """A batch is text."""
+        return batch
+
+    def _held_out(self, part: int, in_every_style: int, answer_rest: bool) -> DataLoader[Any]:
+        rows = self.scheme.rows(self.replies, part)
+        rows = self.replies.random("held out", part).permutation(rows)[: self.max_scored]
+        ranks = {row: rank for rank, row in enumerate(rows.tolist())}
+
+        def examples(chosen: Ints) -> list[Example]:
+            found = self._examples(chosen)
+            others = self.replies.text(rows[[ranks[e.id] - 1 for e in found]], "post")
+            for example, other in zip(found, others, strict=True):
+                example.other_post = other
+                if ranks[example.id] < in_every_style:
+                    example.answer_in = range(len(self.styles))
+                elif answer_rest:
+                    example.answer_in = [example.style]
+            return found
+
+        return self._loader(rows, examples)
+
+    def _examples(self, rows: Ints) -> list[Example]:
+        posts, replies = (self.replies.text(rows, column) for column in ("post", "reply"))
+        return [
+            Example(row, post, reply=reply, style=int(self.scheme.label[row]))
+            for row, post, reply in zip(rows.tolist(), posts, replies, strict=True)
+        ]
+
+    def _loader(
+        self, rows: Ints, examples: Callable[[Ints], list[Example]], seed: int | None = None
+    ) -> DataLoader[Any]:
+        """Sorts by the reply's rough length, and then by the post's."""
+        post, reply = (
+            np.minimum(pc.utf8_length(self.replies.table[column]).to_numpy(), _LONG)
+            for column in ("post", "reply")
+        )
+        length = np.log2(reply).astype(np.int64) * (_LONG + 1) + post
+        batches: Any = LengthBatches(lambda _: rows.tolist(), length.item, self.batch_size, seed)
+        return DataLoader(_Fetched(examples), batch_sampler=batches, collate_fn=list)
+
+
+@dataclass
+class _Fetched(Dataset[Example]):
+    """Reads a whole batch from the cache at once."""
+
+    examples: Callable[[Ints], list[Example]]
+
+    def __getitems__(self, rows: Sequence[int]) -> list[Example]:
+        return self.examples(np.array(rows))

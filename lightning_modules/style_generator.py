@@ -1,0 +1,163 @@
+"""The listener-identity paper's generator."""
+
+import logging
+from typing import Any
+
+import torch
+from lightning import LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+from torchmetrics import MeanMetric
+
+from lightning_modules.optimizers import adamw
+from sociolect.errors import SociolectError, check_at_least, check_share
+from sociolect.generation.blocks import Shape
+from sociolect.generation.examples import Example
+from sociolect.generation.network import RoutedGPT
+from sociolect.generation.pretrained import load_gpt, load_vocabulary
+from sociolect.generation.responder import Responder
+from sociolect.generation.sampling import Decoding
+from sociolect.generation.vocabulary import Vocabulary
+from sociolect.style.schemes import Style
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_DECODING = Decoding()
+
+
+class StyleGenerator(LightningModule):
+    """Learns to answer a post in a given style. The styles come from the data.
+
+    Args:
+        pretrained: An OpenAI-GPT or a GPT-2, by name or folder. Null starts from scratch.
+        layers: From scratch, the number of blocks.
+        width: From scratch, the size of a token's state.
+        heads: From scratch, the number of attention heads.
+        vocabulary: From scratch, how many tokens to learn from the training text.
+        post_tokens: A longer post keeps only its end.
+        reply_tokens: A longer reply keeps only its start.
+        dropout: Inside the network.
+        style_dropout: The share of examples trained without their style. A strength other than 1
+            needs some.
+        freeze_embeddings: Leave the token embeddings as they are, for speed and memory.
+        learning_rate: AdamW's peak rate.
+        style_learning_rate: The same for the style embeddings, which start at zero.
+        weight_decay: AdamW's decay.
+        decoding: How replies are generated. It can be changed after training.
+    """
+
+    def __init__(
+        self,
+        pretrained: str | None = None,
+        layers: int = 2,
+        width: int = 192,
+        heads: int = 4,
+        vocabulary: int = 4000,
+        post_tokens: int = 64,
+        reply_tokens: int = 64,
+        dropout: float = 0.1,
+        style_dropout: float = 0.15,
+        freeze_embeddings: bool = False,
+        learning_rate: float = 2e-3,
+        style_learning_rate: float = 2e-3,
+        weight_decay: float = 0.01,
+        decoding: Decoding = _DEFAULT_DECODING,
+    ) -> None:
+        super().__init__()
+        # A checkpoint's hyperparameters win over the command line, so decoding isn't one.
+        self.save_hyperparameters(ignore="decoding")
+        settings = self.hparams
+        for name in ("layers", "width", "heads", "vocabulary", "post_tokens", "reply_tokens"):
+            check_at_least(f"model.{name}", settings[name], 1)
+        for name in ("learning_rate", "style_learning_rate", "weight_decay"):
+            check_at_least(f"model.{name}", settings[name], 0)
+        for name in ("dropout", "style_dropout"):
+            check_share(f"model.{name}", settings[name])
+        if width % heads:
+            raise SociolectError(f"model.width is {width}, and must divide by {heads} heads.")
+        self.decoding = decoding
+        self.styles: list[Style] = []
+        self.loss, self.shuffled_loss = MeanMetric("disable"), MeanMetric("disable")
+
+    def setup(self, stage: str) -> None:
+        """Build for the trainer's data, unless that is done or a checkpoint will do it."""
+        if not self.styles and stage != "predict":
+            self.build(self.trainer.datamodule)  # type: ignore[attr-defined]
+
+    def build(self, data: Any) -> None:
+        """Start a network for the styles of a `StylePairs` that has been set up."""
+        settings, styles = self.hparams, len(data.styles)
+        lengths = settings["post_tokens"], settings["reply_tokens"]
+        if name := settings["pretrained"]:
+            network = load_gpt(name, styles, settings["dropout"])
+            vocabulary = load_vocabulary(name, network.shape.tokens)
+        else:
+            vocabulary = Vocabulary.learn(data.training_text(), settings["vocabulary"])
+            sizes = (settings[size] for size in ("width", "layers", "heads"))
+            shape = Shape(vocabulary.size, max(lengths) + 2, *sizes)
+            network = RoutedGPT(shape, styles, settings["dropout"])
+        self._adopt(
+            Responder(network, vocabulary, *lengths, settings["style_dropout"]), data.styles
+        )
+
+    def _adopt(self, responder: Responder, styles: list[Style]) -> None:
+        responder.network.tokens.requires_grad_(not self.hparams["freeze_embeddings"])
+        responder.check(self.decoding)
+        self.responder = responder
+        self.styles = styles
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        """AdamW, with a rate of their own for the styles."""
+        styles, settings = self.responder.network.styles.weight, self.hparams
+        rest = [p for p in self.parameters() if p.requires_grad and p is not styles]
+        groups = [{"params": rest}, {"params": [styles], "lr": settings["style_learning_rate"]}]
+        return adamw(self.trainer, groups, settings["learning_rate"], settings["weight_decay"])
+
+    def training_step(self, batch: list[Example]) -> Tensor:
+        """The mean loss of a reply. A mean over tokens would favour batches of short replies."""
+        posts, replies = [e.post for e in batch], [e.reply for e in batch]
+        losses: Tensor = self.responder(posts, replies, self._styles(batch))
+        self.log("train/loss", losses.mean(), prog_bar=True, batch_size=len(losses))
+        return losses.sum() / len(batch)
+
+    def predict_step(self, batch: list[Example]) -> dict[str, Any]:
+        """Under `answers`, the generated replies."""
+        return {"answers": self.responder.answer(batch, self.decoding)}
+
+    def validation_step(self, batch: list[Example]) -> dict[str, Any]:
+        """Score the people's replies, after the right posts and after wrong ones, and generate."""
+        replies, styles = [example.reply for example in batch], self._styles(batch)
+        self.loss.update(self.responder([e.post for e in batch], replies, styles))
+        self.shuffled_loss.update(self.responder([e.other_post for e in batch], replies, styles))
+        return self.predict_step(batch)
+
+    test_step = validation_step
+
+    def on_validation_epoch_end(self) -> None:
+        """Log the perplexities. The lowest picks the best checkpoint."""
+        part = "test" if self.trainer.testing else "val"
+        if self.trainer.state.fn == "fit":
+            self.log("val/score", -self.loss.compute(), prog_bar=True)
+        for name, loss in (("perplexity", self.loss), ("shuffled_perplexity", self.shuffled_loss)):
+            self.log(f"{part}/{name}", loss.compute().exp())
+            loss.reset()
+
+    on_test_epoch_end = on_validation_epoch_end
+
+    def teardown(self, stage: str) -> None:
+        """Say how much text was cut."""
+        if cuts := self.responder.cuts():
+            log.info(cuts)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Keep the shape, the tokenizer and the styles with the weights."""
+        checkpoint["responder"] = self.responder.describe()
+        checkpoint["styles"] = [list(style) for style in self.styles]
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Take the checkpoint's, so that nothing is downloaded or learnt again."""
+        styles = [Style(*style) for style in checkpoint["styles"]]
+        self._adopt(Responder.restore(checkpoint["responder"]), styles)
+
+    def _styles(self, batch: list[Example]) -> Tensor:
+        return torch.tensor([example.style for example in batch], device=self.device)

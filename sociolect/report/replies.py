@@ -1,0 +1,67 @@
+"""A generator's scores as the listener-identity paper's Tables 4 and 5."""
+
+from collections.abc import Iterator, Mapping
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from sociolect.folders import read_json
+from sociolect.report.tables import Table
+from sociolect.style.schemes import Style
+
+_WIDEST = 9  # columns that fit a terminal
+_SETS = {"model": "", "human": "human_", "counterfactual": "counterfactual_"}
+# Each score's title, and its scale in the paper.
+_SCORES = {
+    "bleu": ("BLEU", 1),
+    "dist_1": ("DIST-1", 1),
+    "dist_2": ("DIST-2", 1),
+    "acc": ("ACC, %", 100),
+    "acc_2": ("ACC-2, %", 100),
+    "pwp": ("PWP, %", 100),
+    "pwr": ("PWR, %", 100),
+    "length": ("words in a reply", 1),
+}
+
+
+def report_replies(scores: Mapping[str, float], folder: Path, show: bool) -> None:
+    """Save an evaluation's tables in its folder, and print them."""
+    tables = list(reply_tables(scores, read_json(folder / "by_style.json")))
+    for table in tables:
+        table.save(folder / "tables")
+        if show and len(table.columns) <= _WIDEST:
+            table.show(Console())
+    if show:
+        print(
+            f"\nPerplexity:  {scores['perplexity']:.2f} a token, or "
+            f"{scores['shuffled_perplexity']:.2f} with the posts shuffled"
+        )
+        print(f"Tables:      {folder / 'tables'}")
+
+
+def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iterator[Table]:
+    """From one command's part of `metrics.json`, and its `by_style.json`."""
+    rows: list[tuple[Any, ...]] = [
+        (title, *(_scaled(scores.get(prefix + key), scale) for prefix in _SETS.values()))
+        for key, (title, scale) in _SCORES.items()
+    ]
+    rows.append(("replies", *(sum(by_style[name]["replies"]) for name in _SETS)))
+    title = "Table 4: in the real styles; the people's replies; the same posts in every style"
+    yield Table("scores", title, ("score", *_SETS), rows)
+
+    styles, model = [Style(**style) for style in by_style["styles"]], by_style["model"]
+    rows = [
+        (str(style), replies, *(_scaled(share, 100) for share in (pwp, *recalls)))
+        for style, replies, pwp, recalls in zip(
+            styles, model["replies"], model["pwp"], model["cross_pwr"], strict=True
+        )
+    ]
+    title = "Table 5, in %: each style's PWP, and its PWR of each style's pivots"
+    columns = ("replies in", "replies", "PWP", *(style.code for style in styles))
+    yield Table("cross-style", title, columns, rows)
+
+
+def _scaled(score: float | None, scale: int) -> float | None:
+    return None if score is None or isnan(score) else float(score * scale)

@@ -1,0 +1,87 @@
+"""What generated replies are judged by: the parts of a kit that fit the generator's data."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from sociolect.errors import SociolectError
+from sociolect.style.analysis import analyse
+from sociolect.style.classifiers import Classifier
+from sociolect.style.kit import StyleKit, drafting, write_kit
+from sociolect.style.replies import Replies
+from sociolect.style.schemes import Scheme, Style
+from sociolect.style.settings import Segmentation, StyleSettings
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Lists have an entry for each style of the scheme.
+
+    Attributes:
+        classifier: The scheme's fastText.
+        speaker_classifier: The speaker scheme's, if a style tells who speaks.
+        speakers: Each style's label in the speaker scheme.
+    """
+
+    styles: list[Style]
+    pivots: list[set[str]]
+    segmentation: Segmentation
+    pool: int
+    classifier: Classifier
+    speaker_classifier: Classifier | None
+    speakers: list[int]
+
+
+def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
+    """Open the kit in a folder, after building it if it isn't there.
+
+    Raises:
+        SociolectError: If it is of other replies, or lacks the scheme.
+    """
+    if not (folder / "kit.json").exists():
+        _build(folder, replies, scheme)
+    kit = StyleKit(folder)
+    if problem := kit.mismatch(replies, scheme):
+        raise SociolectError(
+            f"data.kit: {folder} can't judge these replies: {problem}.\n"
+            "Name a folder that doesn't exist yet, and a kit that matches will be built there."
+        )
+    pivots = kit.pivots(scheme.name)
+    return Judge(
+        scheme.styles,
+        [{pivot.word for pivot in pivots[style.code]} for style in scheme.styles],
+        replies.settings.segmentation,
+        kit.settings["data"]["pool"],
+        kit.classifier(scheme.name),
+        *_speakers(kit, replies, scheme),
+    )
+
+
+def _build(folder: Path, replies: Replies, scheme: Scheme) -> None:
+    """With two values, all three schemes are cheap, and their recipes can share the kit."""
+    settings = StyleSettings(replies.settings, classifiers=["fasttext"], permutations=0)
+    if len(replies.values) > 2:
+        settings.schemes = ["speaker", scheme.kind]
+    log.info(f"{folder} has no style kit yet. Building the classifiers and pivots for the metrics.")
+    with drafting(folder, "data.kit") as draft:
+        write_kit(analyse(settings, replies=replies), draft)
+
+
+def _speakers(
+    kit: StyleKit, replies: Replies, scheme: Scheme
+) -> tuple[Classifier | None, list[int]]:
+    if scheme.kind == "unordered pair":
+        return None, []
+    rows = scheme.rows(replies)
+    first = rows[np.unique(scheme.label[rows], return_index=True)[1]]
+    values = [replies.values[value] for value in replies.speaker_value[first]]
+    for name, styles in kit.schemes.items():
+        codes = [style.code for style in styles]
+        if set(values) <= set(codes):
+            return kit.classifier(name), [codes.index(value) for value in values]
+    log.warning(f"{kit.folder} has no speaker scheme for these styles, so ACC-2 is undefined.")
+    return None, []
