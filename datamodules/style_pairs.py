@@ -24,12 +24,11 @@ from sociolect.style.splits import TEST, TRAIN, VAL, Ints
 
 log = logging.getLogger(__name__)
 
-_LONG = 256  # characters; longer replies are cut to about one length
 _VOCABULARY_PAIRS = 200_000
 
 
 class StylePairs(LightningDataModule):
-    """Batches of pairs of like length. It shares its split with the kit that judges the replies.
+    """Batches of pairs whose posts are of like length. It shares its split with the kit that judges the replies.
 
     Args:
         kit: The style kit's folder. If no kit is there, one is built.
@@ -66,13 +65,14 @@ class StylePairs(LightningDataModule):
         self.posts_while_fitting = posts_while_fitting
         self.posts = posts
         self.styles: list[Style] = []
+        self._lines: dict[int, str] = {}
         self._stage = ""
 
     def setup(self, stage: str) -> None:
         """Read the corpus, or its cache, and open the kit. `predict` needs neither."""
         self._stage = stage
         if stage == "predict":
-            self._lines = self._read_posts()
+            self._lines = self._lines or self._read_posts()
         elif not hasattr(self, "judge"):
             self.replies = Replies(self.settings)
             self.scheme = build_scheme(self.replies, self.kind)
@@ -139,8 +139,8 @@ class StylePairs(LightningDataModule):
         """The lines of `posts`, each to be answered in every style of the checkpoint."""
         assert self.trainer is not None
         styles: Any = self.trainer.lightning_module.styles
-        examples: Any = [Example(n, post, range(len(styles))) for n, post in self._lines.items()]
-        return DataLoader(examples, self.batch_size, collate_fn=list)
+        examples: Any = [Example(n, post, list(range(len(styles)))) for n, post in self._lines.items()]
+        return DataLoader(examples, batch_size=self.batch_size, collate_fn=list)
 
     def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
         """A batch is text."""
@@ -174,12 +174,10 @@ class StylePairs(LightningDataModule):
     def _loader(
         self, rows: Ints, examples: Callable[[Ints], list[Example]], seed: int | None = None
     ) -> DataLoader[Any]:
-        """Sorts by the reply's rough length, and then by the post's."""
-        post, reply = (
-            np.minimum(pc.utf8_length(self.replies.table[column]).to_numpy(), _LONG)
-            for column in ("post", "reply")
-        )
-        length = np.log2(reply).astype(np.int64) * (_LONG + 1) + post
+        """Groups by the post's length. Grouping by the reply's would make every step a push for
+        shorter or for longer replies, which drowns out the styles.
+        """
+        length = pc.utf8_length(self.replies.table["post"]).to_numpy()
         batches: Any = LengthBatches(lambda _: rows.tolist(), length.item, self.batch_size, seed)
         return DataLoader(_Fetched(examples), batch_sampler=batches, collate_fn=list)
 

@@ -145,9 +145,9 @@ class StyleGenerator(LightningModule):
     on_test_epoch_end = on_validation_epoch_end
 
     def teardown(self, stage: str) -> None:
-        """Say how much text was cut."""
-        if cuts := self.responder.cuts():
-            log.info(cuts)
+        """Say how much text was cut or unknown."""
+        if lost := self.responder.lost_text():
+            log.info(lost)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the shape, the tokenizer and the styles with the weights."""

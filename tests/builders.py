@@ -1,8 +1,11 @@
 """Small inputs that several test files need."""
 
 import csv
+import json
 
+import torch
 from hypothesis import strategies as st
+from transformers import OpenAIGPTConfig, OpenAIGPTLMHeadModel
 
 from sociolect import Conversation, Speaker, Utterance
 from sociolect.packaged import locate
@@ -42,3 +45,26 @@ def table(folder, rows):
         writer.writeheader()
         writer.writerows(rows)
     return str(folder / "table.csv")
+
+
+def save_as_cdial(model, folder):
+    """CDial-GPT's layout: a pickled state with attention buffers, and a config with no type."""
+    names = ("vocab_size", "n_positions", "n_embd", "n_layer", "n_head")
+    sizes, n = {name: getattr(model.config, name) for name in names}, model.config.n_positions
+    mask = torch.ones(1, 1, n, n).tril()
+    buffers = {f"transformer.h.{layer}.attn.bias": mask for layer in range(sizes["n_layer"])}
+    torch.save(model.state_dict() | buffers, folder / "pytorch_model.bin")
+    (folder / "config.json").write_text(json.dumps(sizes | {"afn": "gelu", "n_ctx": n}))
+
+
+def save_cdial(folder, characters):
+    """A tiny CDial-GPT with its kind of vocabulary, whose size is returned."""
+    tokens = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[speaker1]", "[speaker2]", *characters]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "vocab.txt").write_text("\n".join(tokens) + "\n", encoding="utf-8")
+    torch.manual_seed(0)
+    config = OpenAIGPTConfig(
+        vocab_size=len(tokens), n_positions=513, n_embd=32, n_layer=1, n_head=2
+    )
+    save_as_cdial(OpenAIGPTLMHeadModel(config), folder)
+    return len(tokens)

@@ -1,4 +1,6 @@
+import io
 import os
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -43,6 +45,15 @@ def data():
 @pytest.fixture(scope="session")
 def sample():
     return read_corpus("sample/chat", "sample/speakers.csv").conversations
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's folder, and what it printed."""
+    folder = tmp_path_factory.mktemp("demo")
+    with redirect_stdout(io.StringIO()) as printed:
+        main(["demo", "--out", str(folder)])
+    return folder, printed.getvalue()
 
 
 @pytest.fixture

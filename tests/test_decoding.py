@@ -27,22 +27,24 @@ def network(request):
 
 @pytest.mark.parametrize("strength", [0, 1, 2.5])
 def test_cached_batches_equal_one_uncached_reply_at_a_time(network, strength):
-    def slowly(request):
+    def slowly(request, end):
         tokens, post = [START], torch.tensor([request.post])
-        while len(tokens) <= 10:
+        while len(tokens) <= 10 and end not in tokens[1:]:
             styled, plain = (
                 network(torch.tensor([tokens]), torch.tensor([style]), post)[0, -1]
                 for style in (request.style, network.no_style)
             )
-            tokens.append(int((plain + strength * (styled - plain)).argmax()))
-        return tokens[1:]
+            ranked = (plain + strength * (styled - plain)).argsort(descending=True).tolist()
+            tokens.append(next(token for token in ranked if tokens[1:] or token != end))
+        return [token for token in tokens[1:] if token != end]
 
-    whole = list(map(slowly, REQUESTS))
+    lengths = set()
     decoding = Decoding(strength=strength, temperature=0, max_tokens=10)
     for end in range(12):  # each choice has other replies leave the batch, at other steps
-        expected = [reply[: [*reply, end].index(end)] for reply in whole]
+        expected = [slowly(request, end) for request in REQUESTS]
+        lengths.update(map(len, expected))
         assert generate(network, REQUESTS, START, end, decoding) == expected
-    assert len(set(map(tuple, whole))) > 1
+    assert len(lengths) > 1
 
 
 def test_a_sampled_reply_depends_on_the_seed_and_not_on_its_batch(network):

@@ -8,7 +8,8 @@ from transformers import GPT2Config, GPT2LMHeadModel, OpenAIGPTConfig, OpenAIGPT
 from sociolect import SociolectError
 from sociolect.generation.blocks import RoutedBlock, Shape
 from sociolect.generation.network import RoutedGPT
-from sociolect.generation.pretrained import load_gpt
+from sociolect.generation.pretrained import load_gpt, load_vocabulary
+from tests.builders import save_as_cdial
 
 SIZES = {"vocab_size": 30, "n_positions": 17, "n_embd": 16, "n_layer": 2, "n_head": 2}
 
@@ -19,13 +20,6 @@ def scrambled(module):
     for parameter in module.parameters():
         torch.nn.init.normal_(parameter, std=0.4)
     return module.eval()
-
-
-def save_as_cdial(model, folder):
-    """CDial-GPT's layout: a pickled state with attention buffers, and a config with no type."""
-    buffers = {f"transformer.h.{n}.attn.bias": torch.ones(1, 1, 17, 17).tril() for n in (0, 1)}
-    torch.save(model.state_dict() | buffers, folder / "pytorch_model.bin")
-    (folder / "config.json").write_text(json.dumps(SIZES | {"afn": "gelu", "n_ctx": 17}))
 
 
 def assert_parity(reference, name):
@@ -53,6 +47,9 @@ def test_parity_with_real_distilgpt2():
     if not isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
         pytest.skip(f"needs {name} in the Hugging Face cache")
     assert_parity(GPT2LMHeadModel.from_pretrained(name).eval(), name)
+    vocabulary = load_vocabulary(name, 50257)
+    assert vocabulary.encode(["Hello  world"]) == [[15496, 995]]
+    assert (vocabulary.start, vocabulary.end, vocabulary.unspoken) == (50256, 50256, [])
 
 
 @pytest.mark.parametrize(

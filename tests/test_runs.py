@@ -1,12 +1,10 @@
 """The four training commands, driven through the real entry point on the sample."""
 
-import io
 import json
 import re
 import shutil
 import subprocess
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -15,18 +13,9 @@ from sklearn.metrics import average_precision_score, f1_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sociolect.codeswitch.batches import WindowEncoder
-from sociolect.commands import main
 from tests.builders import rows
 
 SAMPLE = ("--config", "configs/codeswitch/sample.yaml")
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    with redirect_stdout(io.StringIO()) as printed:
-        main(["demo", "--out", str(folder)])
-    return folder, printed.getvalue()
 
 
 @pytest.fixture
@@ -62,7 +51,7 @@ def test_the_demo_ends_with_results_their_place_and_the_tensorboard_command(demo
     assert f"{100 * metrics(folder / 'prompted/version_0')['test']['f1']:.1f}" in ending
     assert str(folder / "prompted/version_0") in ending
     assert "woman to man: honestly" in ending and str(folder / "styles") in ending
-    assert ending.endswith(f"tensorboard --logdir {folder}\n")
+    assert f"tensorboard --logdir {folder}\n" in ending
 
 
 def test_metrics_are_those_of_the_written_predictions(run):

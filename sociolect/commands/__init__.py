@@ -19,7 +19,8 @@ _COMMANDS = {
     "fit": ("trainer", "Train a recipe into a new run folder"),
     "validate": ("trainer", "Score a run on its validation split"),
     "test": ("trainer", "Score a run on its test split"),
-    "predict": ("trainer", "Score every boundary of a transcript with a run"),
+    "predict": ("trainer", "Apply a run to new transcripts or posts"),
+    "generate": ("generate", "Answer a post in each style"),
 }
 
 

@@ -4,20 +4,24 @@ import json
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import indent
 
 from sociolect.commands import styles, trainer
-from sociolect.commands.hints import tensorboard_command
+from sociolect.commands.generate import labelled
+from sociolect.commands.hints import command_line, tensorboard_command
+from sociolect.inference.generator import Generator
 from sociolect.inference.runs import Run
 from sociolect.report.styles import finding
 from sociolect.style.kit import StyleKit
 
 _RECIPE = "configs/codeswitch/sample.yaml"
 _MODELS = {"baseline": "null", "prompted": "list"}
+_POST, _STRENGTH = "I saw the keys", 2
 _SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Compare a tiny switch model without and with speaker prompts, and analyse styles."""
+    """Compare a tiny switch model without and with prompts; find styles, and generate them."""
     parser = ArgumentParser(f"sociolect {command}", description="Train and test on the sample.")
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR")
     out = parser.parse_args(options).out
@@ -32,6 +36,11 @@ def run(command: str, options: Sequence[str]) -> None:
         runs[name] = fitted
     print("\nAnalysing styles in the made-up replies.", flush=True)
     kit = styles.build(["--config", "configs/style/sample.yaml", f"--out={out / 'styles'}"])
+    print("\nTraining a generator on the made-up replies.", flush=True)
+    settings = [f"--data.kit={kit.folder}", f"--trainer.default_root_dir={out / 'generator'}"]
+    generator = trainer.run("fit", ["--config", "configs/generator/sample.yaml", *settings])
+    assert generator is not None
+    trainer.run("test", ["--config", str(generator.config), "--verbose=false"])
 
     print("\nDoes a switch follow this word? Test conversations of the made-up sample, in %:\n")
     print(" " * 10 + "".join(f"{title:>11}" for title in _SCORES.values()))
@@ -44,8 +53,9 @@ def run(command: str, options: Sequence[str]) -> None:
     print(_example(runs["prompted"]))
     print(_styles(kit))
     print("\nScores, predictions, phrases and the style kit are in:")
-    print("\n".join(f"  {result.folder}" for result in (runs["baseline"], runs["prompted"], kit)))
+    print("\n".join(f"  {result.folder}" for result in (*runs.values(), kit, generator)))
     print(f"See curves and examples:\n  {tensorboard_command(out)}")
+    print(_replies(generator))
 
 
 def _styles(kit: StyleKit) -> str:
@@ -62,6 +72,16 @@ def _styles(kit: StyleKit) -> str:
         f"\n{finding(kit)}",
     ]
     return "\n".join(lines)
+
+
+def _replies(fitted: Run) -> str:
+    options = ("--post", _POST, f"--strength={_STRENGTH}")
+    replies = Generator(fitted.folder, strength=_STRENGTH).reply(_POST)
+    return (
+        "\nOne post answered in four styles, exaggerated so that the planted words show:\n"
+        f"  {command_line('sociolect', 'generate', fitted.folder, *options)}\n\n"
+        + indent(labelled(replies), "  ")
+    )
 
 
 def _example(fitted: Run) -> str:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import groupby
 from typing import Any, Self
 
 import torch
@@ -52,18 +53,24 @@ class Responder(nn.Module):
         self._counts: Counter[str] = Counter()
 
     def forward(self, posts: Sequence[str], replies: Sequence[str], styles: Tensor) -> Tensor:
-        """The negative log-likelihood of each token of the replies, in float32: (tokens,)."""
+        """The negative log-likelihood of each token of the replies, from the shortest reply."""
         if self.training:
             dropped = torch.rand(len(styles), device=styles.device) < self.style_dropout
             styles = styles.masked_fill(dropped, self.network.no_style)
-        post, reply = (
-            padded(tokens, styles.device) for tokens in (self._posts(posts), self._replies(replies))
-        )
+        post, encoded = padded(self._posts(posts), styles.device), self._replies(replies)
         cache = self.network.encode(post.clamp(min=0), post >= 0)
-        states = self.network.decode(reply[:, :-1].clamp(min=0), styles, cache)
-        targets = reply[:, 1:]
-        logits = self.network.logits(states[targets >= 0])  # the dearest layer skips the padding
-        return functional.cross_entropy(logits.float(), targets[targets >= 0], reduction="none")
+        states, targets = [], []
+        for group in _like_lengths(encoded):
+            rows = torch.tensor(group, device=styles.device)
+            reply = padded([encoded[row] for row in group], styles.device)
+            decoded = self.network.decode(
+                reply[:, :-1].clamp(min=0), styles[rows], cache.select(rows)
+            )
+            real = reply[:, 1:] >= 0
+            states.append(decoded[real])
+            targets.append(reply[:, 1:][real])
+        logits = self.network.logits(torch.cat(states))
+        return functional.cross_entropy(logits.float(), torch.cat(targets), reduction="none")
 
     def answer(self, examples: Sequence[Example], decoding: Decoding) -> list[Answer]:
         """Reply to each post in each of its `answer_in` styles. Needs evaluation mode."""
@@ -89,16 +96,19 @@ class Responder(nn.Module):
                 "at 0 has never replied without a style. Only 1 works."
             )
 
-    def cuts(self) -> str:
-        """A sentence on the text that was cut since this was last asked, if any was."""
+    def lost_text(self) -> str:
+        """What was lost of the text read since this was last asked, in sentences."""
         counts, self._counts = self._counts, Counter()
-        kept = {"posts": f"last {self.post_tokens}", "replies": f"first {self.reply_tokens}"}
-        parts = [
-            f"{cut / counts[kind]:.1%} of {kind} to their {tokens} tokens"
-            for kind, tokens in kept.items()
-            if (cut := counts[f"cut_{kind}"])
-        ]
-        return f"Cut {', and '.join(parts)}." if parts else ""
+        problems = {
+            ("cut posts", "posts"): f"were cut to their last {self.post_tokens} tokens",
+            ("cut replies", "replies"): f"were cut to their first {self.reply_tokens} tokens",
+            ("unknown", "tokens"): "are not in the vocabulary",
+        }
+        return "\n".join(
+            f"{counts[lost]:,} of {counts[of]:,} {of} read {problem}."
+            for (lost, of), problem in problems.items()
+            if counts[lost]
+        )
 
     def describe(self) -> dict[str, Any]:
         """Everything but the weights, in plain types."""
@@ -118,17 +128,27 @@ class Responder(nn.Module):
         return cls(network, vocabulary, **described["settings"])
 
     def _posts(self, texts: Sequence[str]) -> list[list[int]]:
-        words, most = self.vocabulary, self.post_tokens
-        posts = words.encode(texts)
-        self._counts.update(posts=len(posts), cut_posts=sum(len(post) > most for post in posts))
-        return [[words.start, *post[-most:], words.end] for post in posts]
+        start, end, most = self.vocabulary.start, self.vocabulary.end, self.post_tokens
+        return [[start, *post[-most:], end] for post in self._encode("posts", texts, most)]
 
     def _replies(self, texts: Sequence[str]) -> list[list[int]]:
         """One that is cut loses its end token too, so that the model doesn't learn to break off."""
-        words, most = self.vocabulary, self.reply_tokens
-        replies = words.encode(texts)
-        self._counts.update(replies=len(replies), cut_replies=sum(len(r) > most for r in replies))
+        start, end, most = self.vocabulary.start, self.vocabulary.end, self.reply_tokens
         return [
-            [words.start, *(reply[:most] if len(reply) > most else [*reply, words.end])]
-            for reply in replies
+            [start, *(reply[:most] if len(reply) > most else [*reply, end])]
+            for reply in self._encode("replies", texts, most)
         ]
+
+    def _encode(self, kind: str, texts: Sequence[str], most: int) -> list[list[int]]:
+        encoded = self.vocabulary.encode(texts)
+        for tokens in encoded:
+            self._counts.update({kind: 1, f"cut {kind}": len(tokens) > most})
+            self._counts.update(tokens=len(tokens), unknown=tokens.count(self.vocabulary.unknown))
+        return encoded
+
+
+def _like_lengths(sequences: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Places, in groups whose lengths are within a factor of two, so that little is padding."""
+    places = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))
+    groups = groupby(places, lambda place: max(len(sequences[place]), 4).bit_length())
+    return [list(group) for _, group in groups]

@@ -36,6 +36,7 @@ class Vocabulary:
         self.start = start
         self.end = end
         added = tokenizer.get_added_tokens_decoder()
+        self.unknown = tokenizer.token_to_id(tokenizer.model.unk_token or _UNKNOWN)
         self.size: int = max(tokenizer.get_vocab().values()) + 1
         self.unspoken = [id for id, token in added.items() if token.special and id != end]
 

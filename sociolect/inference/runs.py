@@ -6,6 +6,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
+import yaml
+
 from sociolect.errors import SociolectError
 from sociolect.folders import next_folder, read_json, write_json
 
@@ -35,6 +37,16 @@ class Run:
         return cls(folder)
 
     @classmethod
+    def find(cls, path: Path) -> Self:
+        """The run that a user names, by its folder or its `config.yaml`."""
+        path = path.expanduser()
+        if found := cls.open(path.parent if path.is_file() else path):
+            return found
+        latest = cls.latest(path)
+        hint = f"The latest in it is {latest.folder}." if latest else "fit makes one, in runs/."
+        raise SociolectError(f"{path} is not a run folder. {hint}")
+
+    @classmethod
     def latest(cls, root: Path) -> Self | None:
         """The run under `root` that was trained last, if any."""
         trained = [run for run in map(cls, root.glob("version_*")) if run.best.exists()]
@@ -54,6 +66,15 @@ class Run:
     def last(self) -> Path:
         """The latest checkpoint."""
         return self.folder / "checkpoints" / "last.ckpt"
+
+    def setting(self, section: str, name: str) -> Any:
+        """One of the fit's `model` or `data` settings."""
+        try:
+            return yaml.safe_load(self.config.read_bytes())[section]["init_args"][name]
+        except (yaml.YAMLError, KeyError, TypeError) as error:
+            raise SociolectError(
+                f"{self.config} is damaged: it has no {section}.{name}."
+            ) from error
 
     def metrics(self) -> dict[str, Any]:
         """The latest scores of each of `fit`, `validate` and `test`."""

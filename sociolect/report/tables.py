@@ -47,7 +47,12 @@ class Table:
         write_table(folder / f"{self.name}.csv", self.columns, self.rows)
 
 
+def printable(text: str) -> str:
+    """Without line breaks, or codes that a terminal would obey."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def _text(cell: Cell) -> Text:
     if isinstance(cell, str):
-        return Text("".join(c if c.isprintable() else " " for c in cell))
+        return Text(printable(cell))
     return Text("n/a" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}")

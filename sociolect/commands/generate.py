@@ -1,0 +1,59 @@
+"""`generate`: answer a post in a style."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+
+from sociolect.inference.generator import Generator
+from sociolect.report.tables import printable
+from sociolect.style.schemes import Style
+
+_DECODING = {
+    "strength": (float, "0 is no style, 1 is the paper's model, and more exaggerates the style"),
+    "temperature": (float, "0 always takes the likeliest token"),
+    "top_k": (int, "draw from only this many tokens"),
+    "top_p": (float, "draw from the likeliest tokens that hold this much probability"),
+    "repetition_penalty": (float, "above 1, discourages a token that the reply has"),
+    "max_tokens": (int, "the longest reply"),
+    "seed": (int, "another seed gives other replies"),
+}
+
+
+def run(command: str, options: Sequence[str]) -> None:
+    """Answer `--post`, or else each line of the input."""
+    parser = ArgumentParser(f"sociolect {command}", description="Answer a post in a style.")
+    parser.add_argument("run", metavar="RUN", help="a generator's run folder")
+    parser.add_argument("--post", metavar="TEXT", help="without it, each line typed is a post")
+    parser.add_argument("--style", metavar="S", help='such as fm or "man to woman"; else all')
+    group = parser.add_argument_group("decoding", "The defaults are the run's.")
+    for name, (kind, about) in _DECODING.items():
+        flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
+        group.add_argument(*flags, type=kind, default=SUPPRESS, metavar="N", help=about)
+    given = vars(parser.parse_args(options))
+    post, style = given.pop("post"), given.pop("style")
+
+    generator = Generator(**given)
+    if style is not None:
+        generator.place(style)  # a mistake shows before the first prompt
+    for text in _typed() if post is None else [post]:
+        replies = generator.reply(text.encode(errors="replace").decode(), style)
+        print(labelled(replies) if style is None else printable(*replies.values()), flush=True)
+
+
+def labelled(replies: Mapping[Style, str]) -> str:
+    """A line for each style."""
+    width = max(len(str(style)) for style in replies)
+    return "\n".join(printable(f"{style!s:{width}}  {text}") for style, text in replies.items())
+
+
+def _typed() -> Iterator[str]:
+    if terminal := sys.stdin.isatty():
+        print("Type a post and press Enter. Ctrl-D or Ctrl-C ends.")
+    with suppress(EOFError, KeyboardInterrupt):
+        for number in count(1):
+            if (line := input("\npost> " if terminal else "")).strip():
+                yield line
+            elif not terminal:
+                print(f"Line {number} is empty, and gets no reply.", file=sys.stderr)

@@ -1,0 +1,75 @@
+from math import isnan
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sacrebleu import BLEU
+
+from sociolect.generation.metrics import Bleu, Distinct
+from sociolect.style.metrics import PivotUse, StyleAccuracy
+
+words = st.lists(st.sampled_from(["a", "b", "c", "你好", "?"]), max_size=7)
+
+
+def fed(metric, *columns):
+    """In two uneven batches, of which one may be empty."""
+    metric.update(*(column[:1] for column in columns))
+    metric.update(*(column[1:] for column in columns))
+    return metric.compute()
+
+
+@given(st.lists(st.tuples(words, words.filter(bool)), min_size=1, max_size=9))
+def test_bleu_is_sacrebleus(pairs):
+    replies, humans = zip(*pairs, strict=True)
+    reference = BLEU(max_ngram_order=2, tokenize="none", smooth_method="none").corpus_score(
+        list(map(" ".join, replies)), [list(map(" ".join, humans))]
+    )
+    assert float(fed(Bleu(), replies, humans)) == pytest.approx(reference.score, abs=1e-3)
+
+
+@given(st.lists(words, max_size=9), st.sampled_from([1, 2]))
+def test_dist_is_distinct_n_grams_over_all(replies, n):
+    grams = [tuple(r[i : i + n]) for r in replies for i in range(len(r)) if len(r[i:]) >= n]
+    expected = len(set(grams)) / len(grams) if grams else np.nan
+    assert float(fed(Distinct(n), replies)) == pytest.approx(expected, nan_ok=True)
+
+
+def test_pwp_and_pwr_of_a_worked_case():
+    pivots = [{"oh", "dear", "so"}, {"so", "well"}, set()]
+    replies = ["oh oh so it is", "well then", "so so dear me", "oh no"]
+    scores = fed(PivotUse(pivots), [reply.split() for reply in replies], [0, 0, 1, 2])
+    assert scores.style_precision.tolist() == pytest.approx([3 / 7, 2 / 4, np.nan], nan_ok=True)
+    assert float(scores.precision) == pytest.approx(5 / 13)
+    assert float(scores.recall) == pytest.approx(3 / 5)
+    expected = [[2 / 3, 1, np.nan], [2 / 3, 1 / 2, np.nan], [1 / 3, 0, np.nan]]
+    np.testing.assert_allclose(scores.cross_recall, expected, rtol=1e-6)
+
+
+def test_without_pivots_pwp_and_pwr_are_undefined():
+    scores = fed(PivotUse([set(), set()]), [["a"], ["b"]], [0, 1])
+    assert isnan(scores.precision) and isnan(scores.recall)
+
+
+class Majority:
+    def predict(self, documents):
+        assert {len(document.split()) for document in documents} == {3}
+        return np.array([document.count("乙") > 1 for document in documents], int)
+
+
+def accuracy(rows):
+    metric = StyleAccuracy(Majority(), styles=2, size=3)
+    return float(fed(metric, [[word] for word, _ in rows], [label for _, label in rows]))
+
+
+def test_acc_counts_documents_and_needs_one_of_each_style():
+    assert accuracy([("甲", 0)] * 10 + [("甲", 1)] * 3) == 3 / 4
+    assert isnan(accuracy([("甲", 0)] * 10 + [("乙", 1)] * 2))
+    assert isnan(accuracy([]))
+
+
+def test_acc_does_not_depend_on_the_order_of_replies():
+    random = Random(0)
+    rows = [(random.choice("甲乙"), random.randrange(2)) for _ in range(60)]
+    assert 0 < accuracy(rows) == accuracy(rows[::-1]) < 1

@@ -1,0 +1,90 @@
+"""The generator's vocabularies, and its step from text to losses."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sociolect import SociolectError
+from sociolect.generation.blocks import Shape
+from sociolect.generation.examples import Example
+from sociolect.generation.network import RoutedGPT
+from sociolect.generation.pretrained import load_vocabulary
+from sociolect.generation.responder import Responder
+from sociolect.generation.sampling import Decoding
+from sociolect.generation.vocabulary import Vocabulary, tidy
+from sociolect.style.segmentation import segment_generated
+from tests.builders import save_cdial
+
+PIECES = ["Uh-huh", "don't", "café", "हिन्दी", "你", "好", "[SEP]", ",", "...", " ", "  ", "\n"]
+LEARNT = Vocabulary.learn([" ".join(PIECES)] * 9, 60)
+
+
+def responder(vocabulary=LEARNT, style_dropout=0.5):
+    torch.manual_seed(0)
+    network = RoutedGPT(Shape(vocabulary.size + 3, 8, 16, 1, 2), styles=2, dropout=0)
+    torch.nn.init.normal_(network.styles.weight[:2])
+    return Responder(network, vocabulary, 3, 3, style_dropout).eval()
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_a_learnt_vocabulary_gives_text_back_even_once_restored(text):
+    for vocabulary in (LEARNT, Vocabulary.restore(**LEARNT.describe())):
+        (tokens,) = vocabulary.encode([text])
+        assert vocabulary.decode(tokens) == tidy(text)
+        assert vocabulary.end not in tokens
+
+
+def test_chinese_loses_its_spaces_and_jieba_restores_them():
+    assert tidy(" 我 爱  NBA 球星 \uff01 a b") == "我爱NBA球星\uff01a b"
+    assert segment_generated("我们明天去北京", "given") == ["我们", "明天", "去", "北京"]
+    assert segment_generated("don't go", "given") == ["don't", "go"]
+
+
+def test_cdials_vocabulary_keeps_its_numbers_and_gains_no_mask(tmp_path):
+    size = save_cdial(tmp_path, "你好")
+    vocabulary = load_vocabulary(str(tmp_path), size)
+    assert (vocabulary.start, vocabulary.end, vocabulary.size) == (0, 2, size)
+    assert sorted(vocabulary.unspoken) == [0, 1, 3, 4, 5]
+    (tokens,) = vocabulary.encode(["你 好吗"])
+    assert tokens == [6, 7, 3] and vocabulary.decode(tokens) == "你好"
+    with pytest.raises(SociolectError, match=f"its tokenizer has {size} tokens, and it embeds 5"):
+        load_vocabulary(str(tmp_path), 5)
+    (tmp_path / "vocab.txt").unlink()
+    with pytest.raises(SociolectError, match="can't load"):
+        load_vocabulary(str(tmp_path), size)
+
+
+def test_losses_are_the_networks_on_the_posts_end_and_the_replys_start():
+    model, start, end = responder(), [LEARNT.start], [LEARNT.end]
+    posts, replies = ["café", "Uh-huh , don't , café"], ["don't ... café , Uh-huh", "café"]
+    (short, long), (cut, whole) = LEARNT.encode(posts), LEARNT.encode(replies)
+
+    def slowly(post, reply, style):
+        logits = model.network(*map(torch.tensor, ([reply[:-1]], [style], [start + post + end])))
+        return -logits[0].log_softmax(dim=1)[range(len(reply) - 1), reply[1:]]
+
+    expected = [slowly(short, start + cut[:3], 0), slowly(long[-3:], start + whole + end, 1)]
+    torch.testing.assert_close(model(posts, replies, torch.arange(2)), torch.cat(expected[::-1]))
+    assert model.lost_text().splitlines() == [
+        "1 of 2 posts read were cut to their last 3 tokens.",
+        "1 of 2 replies read were cut to their first 3 tokens.",
+    ]
+
+
+def test_training_drops_the_style_of_a_share_of_replies():
+    model = responder(style_dropout=0.25)
+    batch = ["café"] * 800, ["café"] * 800, torch.zeros(800, dtype=int)
+    styled, mixed = (model.train(mode)(*batch).view(800, -1)[:, 0] for mode in (False, True))
+    assert (~torch.isclose(styled, mixed)).float().mean() == pytest.approx(0.25, abs=0.05)
+
+
+def test_a_reply_is_never_empty_nor_of_special_tokens(tmp_path):
+    model = responder(load_vocabulary(str(tmp_path), save_cdial(tmp_path, "你好")))
+    answers = model.answer([Example(n, "你", [0, 1]) for n in range(50)], Decoding(max_tokens=1))
+    assert {answer.text for answer in answers} == {"你", "好"}
+
+
+def test_strength_needs_style_dropout():
+    with pytest.raises(SociolectError, match="Only 1 works"):
+        responder(style_dropout=0).check(Decoding(strength=2, max_tokens=4))
