@@ -2,7 +2,8 @@
 
 from callbacks.reply_scores import ReplyScores
 from callbacks.reply_writer import ReplyWriter
+from callbacks.switch_breakdown import SwitchBreakdown
 from callbacks.switch_examples import SwitchExamples
 from callbacks.switch_writer import SwitchWriter
 
-__all__ = ["ReplyScores", "ReplyWriter", "SwitchExamples", "SwitchWriter"]
+__all__ = ["ReplyScores", "ReplyWriter", "SwitchBreakdown", "SwitchExamples", "SwitchWriter"]

@@ -15,8 +15,8 @@ _COLUMNS = ("conversation", "utterance", "words", "probability", "predicted", "l
 class SwitchWriter(Callback):
     """After `validate`, `test` or `predict`, writes two files into the trainer's root folder.
 
-    `predictions.csv` has a row for each boundary, in the corpus's order. `phrases.jsonl` has a
-    line for each, with the model's input and its top phrases.
+    `predictions.csv` has a row for each boundary, in the corpus's order. For the window
+    model, `phrases.jsonl` has a line for each, with the model's input and its top phrases.
     """
 
     def __init__(self) -> None:
@@ -37,6 +37,8 @@ class SwitchWriter(Callback):
             return
         folder = Path(trainer.default_root_dir)
         write_table(folder / "predictions.csv", _COLUMNS, (_row(p).values() for p in predictions))
+        if not predictions[0].window.dialogue.text:  # the stream model's phrases need `explain`
+            return
         with (folder / "phrases.jsonl").open("w", encoding="utf-8") as file:
             file.writelines(json.dumps(_record(p), ensure_ascii=False) + "\n" for p in predictions)
 

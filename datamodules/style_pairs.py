@@ -28,7 +28,7 @@ _VOCABULARY_PAIRS = 200_000
 
 
 class StylePairs(LightningDataModule):
-    """Batches of pairs whose posts are of like length. It shares its split with the kit that judges the replies.
+    """Pairs, grouped by the post's length, and split as in the kit that judges the replies.
 
     Args:
         kit: The style kit's folder. If no kit is there, one is built.
@@ -139,7 +139,9 @@ class StylePairs(LightningDataModule):
         """The lines of `posts`, each to be answered in every style of the checkpoint."""
         assert self.trainer is not None
         styles: Any = self.trainer.lightning_module.styles
-        examples: Any = [Example(n, post, list(range(len(styles)))) for n, post in self._lines.items()]
+        examples: Any = [
+            Example(n, post, list(range(len(styles)))) for n, post in self._lines.items()
+        ]
         return DataLoader(examples, batch_size=self.batch_size, collate_fn=list)
 
     def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:

@@ -11,10 +11,10 @@ from lightning_modules.optimizers import adamw
 from sociolect.codeswitch import lil
 from sociolect.codeswitch.batches import WindowBatch
 from sociolect.codeswitch.encoders import load_encoder
-from sociolect.codeswitch.metrics import SwitchMetrics
+from sociolect.codeswitch.metrics import SwitchMetrics, check_threshold
 from sociolect.codeswitch.predictions import Prediction, top_phrases
 from sociolect.codeswitch.sampling import OTHERS_PER_SWITCH
-from sociolect.errors import SociolectError, check_at_least
+from sociolect.errors import check_at_least
 
 log = logging.getLogger(__name__)
 
@@ -50,8 +50,7 @@ class WindowPredictor(LightningModule):
         threshold: float | None = None,
     ) -> None:
         super().__init__()
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise SociolectError(f"model.threshold is {threshold}, and must be from 0 to 1.")
+        check_threshold(threshold)
         check_at_least("model.lil_weight", lil_weight, 0)
         check_at_least("model.learning_rate", learning_rate, 0)
         check_at_least("model.weight_decay", weight_decay, 0)

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("name", ["corpora", "runs", "styles"])
+@pytest.mark.parametrize("name", ["corpora", "generation", "runs", "stream", "styles"])
 def test_a_pages_examples_run(cli, name):
     text = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
     commands = re.findall(r"^sociolect (.*sample.*)$", text, re.MULTILINE)

@@ -7,6 +7,7 @@ import pytest
 import torch
 from omegaconf import OmegaConf
 
+from benchmarks.locate_points import write_points
 from sociolect import read_corpus
 from sociolect.codeswitch.metrics import switch_scores
 from sociolect.codeswitch.task import SwitchTask
@@ -92,3 +93,11 @@ def test_our_metrics_give_the_published_figures(
     assert mean(100 * float(score["f1"]) for score in scores) == pytest.approx(f1, abs=0.051)
     if deviation:
         assert pstdev(accuracies) == pytest.approx(deviation, abs=0.006)
+
+
+def test_the_papers_points_are_located_from_the_authors_files(data, tmp_path):
+    write_points(data("miami/published/raw"), data("miami/chat"), tmp_path)
+    for name in ("val.csv", "test.csv"):
+        ours = rows(tmp_path / name)
+        known = rows(data(f"miami/published/{name}"))
+        assert ours == [{column: row[column] for column in ours[0]} for row in known]

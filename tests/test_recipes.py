@@ -9,9 +9,9 @@ from tests.builders import rows
 
 FOLDER = locate("configs/codeswitch")
 OVERLAYS = {
-    "published": ["baseline", "list", "sentence", "partner", "quick"],
+    "published": ["baseline", "list", "sentence", "partner", "quick", "stream"],
     "miami-questionnaire": ["partner"],
-    "siarad-questionnaire": ["siarad"],
+    "siarad-questionnaire": ["siarad", "stream-siarad"],
 }
 RECIPES = [(path.stem,) for path in sorted(FOLDER.glob("*.yaml")) if path.stem not in OVERLAYS]
 STACKS = RECIPES + [(base, overlay) for overlay, bases in OVERLAYS.items() for base in bases]

@@ -27,3 +27,4 @@ trainer:
   callbacks:
     - class_path: callbacks.SwitchWriter
     - class_path: callbacks.SwitchExamples
+    - class_path: callbacks.SwitchBreakdown

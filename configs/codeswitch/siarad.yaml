@@ -24,3 +24,4 @@ trainer:
   callbacks:
     - class_path: callbacks.SwitchWriter
     - class_path: callbacks.SwitchExamples
+    - class_path: callbacks.SwitchBreakdown

@@ -10,8 +10,6 @@ model:
     learning_rate: 3.0e-3
     style_learning_rate: 1.0e-2
     weight_decay: 0.1
-    decoding:
-      temperature: 0.9
 data:
   class_path: datamodules.StylePairs
   init_args:

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError
+
+NEITHER = 2  # in place of a language: an ambiguous word, or none
 
 
 class Boundary(NamedTuple):
@@ -49,6 +52,52 @@ def boundaries(conversation: Conversation, languages: Sequence[str]) -> list[Bou
                 current = language
                 used.add(language)
             found.append(Boundary(conversation.id, utterance.number, words, False, len(used) > 1))
+    return found
+
+
+class Follows(IntEnum):
+    """What comes after a boundary."""
+
+    WORD = 0  # of the same utterance
+    UTTERANCE = 1  # of the same speaker, or nothing
+    TURN = 2
+
+
+class Surroundings(NamedTuple):
+    """What the transcript shows around a boundary: for training and scoring, never for input.
+
+    A language is its place in the pair, or `NEITHER`.
+
+    Attributes:
+        language: The word's.
+        current: The last unambiguous word's.
+        following: The next word's.
+    """
+
+    boundary: Boundary
+    language: int
+    current: int
+    following: int
+    follows: Follows
+
+    @property
+    def switch(self) -> bool:
+        """The boundary's label."""
+        return bool(self.boundary.switch)
+
+
+def surroundings(conversation: Conversation, languages: Sequence[str]) -> list[Surroundings]:
+    """Those of the boundary after each word."""
+    places = {language: place for place, language in enumerate(languages)}
+    words = [(u, places.get(tag, NEITHER)) for u in conversation.utterances for tag in u.languages]
+    found, current = [], NEITHER
+    for index, boundary in enumerate(boundaries(conversation, languages)):
+        utterance, language = words[index]
+        after, following = words[index + 1] if index + 1 < len(words) else (utterance, NEITHER)
+        current = current if language == NEITHER else language
+        follows = Follows.UTTERANCE if after.speaker == utterance.speaker else Follows.TURN
+        follows = Follows.WORD if boundary.words < len(utterance.words) else follows
+        found.append(Surroundings(boundary, language, current, following, follows))
     return found
 
 

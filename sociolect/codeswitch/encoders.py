@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def load_encoder(
-    name: str, *, pretrained: bool = True, layers: int | None = None
+    name: str, *, pretrained: bool = True, layers: int | None = None, drop_attention: bool = True
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """An encoder in float32 and training mode, whose vocabulary holds the utterance markers.
 
@@ -29,6 +29,7 @@ def load_encoder(
         name: A model on the hub, or a folder.
         pretrained: Load its weights; otherwise they are random.
         layers: Keep only this many of its first layers.
+        drop_attention: Keep its attention dropout, which rules out the fused kernel on a CPU.
     """
     source = str(path) if (path := locate(name)).exists() else name
     try:
@@ -41,6 +42,8 @@ def load_encoder(
                     f"it has {config.num_hidden_layers} layers; model.layers is {layers}"
                 )
             config.num_hidden_layers = layers
+        if not drop_attention:
+            config.attention_probs_dropout_prob = config.attention_dropout = 0.0
         tokenizer = AutoTokenizer.from_pretrained(source)
         if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("it has no tokenizer that gives character offsets")

@@ -1,13 +1,15 @@
 """A corpus made ready for the switch task, whatever model reads it."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from typing import Literal
 
 from sociolect.codeswitch.boundaries import Boundary, boundaries, choose_languages, language_counts
+from sociolect.codeswitch.lexicon import Lexicon, out_of_fold
 from sociolect.codeswitch.points import read_points
-from sociolect.codeswitch.sampling import sample
+from sociolect.codeswitch.sampling import PER_UTTERANCE, chances, sample
 from sociolect.codeswitch.splits import split_conversations
 from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError
@@ -23,7 +25,9 @@ class SwitchTask:
         conversations: Mapping[str, Conversation],
         languages: Sequence[str] | None = None,
         split: Mapping[str, Sequence[str]] | None = None,
+        per_utterance: int = PER_UTTERANCE,
     ) -> None:
+        self.per_utterance = per_utterance
         self.conversations = conversations
         counts = language_counts(conversations.values())
         self.languages = choose_languages(counts, languages, "data.languages")
@@ -56,4 +60,25 @@ class SwitchTask:
         every = self.every(part)
         if points:
             return read_points(points, every, part)
-        return sample(every, Random(0)) if protocol == "sampled" else every
+        return sample(every, Random(0), self.per_utterance) if protocol == "sampled" else every
+
+    def chances(self, part: str) -> list[float]:
+        """For each of a part's boundaries, its chance of being sampled."""
+        return chances(self.every(part), self.per_utterance)
+
+    def lexicon_for(self, name: str) -> Lexicon:
+        """A lexicon of training conversations that doesn't hold this one."""
+        return self._folds[name] if name in self.split["train"] else self.lexicon
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """That of all the training conversations."""
+        return Lexicon.count(self._training, self.languages)
+
+    @cached_property
+    def _folds(self) -> dict[str, Lexicon]:
+        return out_of_fold(self._training, self.languages)
+
+    @property
+    def _training(self) -> list[Conversation]:
+        return [self.conversations[name] for name in self.split["train"]]

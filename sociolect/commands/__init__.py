@@ -11,6 +11,7 @@ from sociolect.errors import SociolectError
 
 __all__ = ["main"]
 
+_PACKAGES = ("sociolect", "datamodules", "lightning_modules", "callbacks")
 _COMMANDS = {
     "demo": ("demo", "Train and test on the bundled sample, with no download"),
     "download": ("download", "Fetch a public corpus"),
@@ -20,6 +21,7 @@ _COMMANDS = {
     "validate": ("trainer", "Score a run on its validation split"),
     "test": ("trainer", "Score a run on its test split"),
     "predict": ("trainer", "Apply a run to new transcripts or posts"),
+    "explain": ("explain", "Show where a transcript may switch, and why"),
     "generate": ("generate", "Answer a post in each style"),
 }
 
@@ -40,7 +42,7 @@ def main(args: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a corpus may have letters that it can't show
         sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
-    loggers = [logging.getLogger(n) for n in ("sociolect", "datamodules", "lightning_modules")]
+    loggers = list(map(logging.getLogger, _PACKAGES))
     for logger in loggers:
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)

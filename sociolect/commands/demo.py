@@ -53,7 +53,8 @@ def run(command: str, options: Sequence[str]) -> None:
     print(_example(runs["prompted"]))
     print(_styles(kit))
     print("\nScores, predictions, phrases and the style kit are in:")
-    print("\n".join(f"  {result.folder}" for result in (*runs.values(), kit, generator)))
+    for folder in (*(fitted.folder for fitted in runs.values()), kit.folder, generator.folder):
+        print(f"  {folder}")
     print(f"See curves and examples:\n  {tensorboard_command(out)}")
     print(_replies(generator))
 

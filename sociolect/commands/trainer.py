@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lightning import Trainer
+from lightning import Callback, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import TensorBoardLogger
 
+from callbacks import ReplyScores, SwitchBreakdown
 from callbacks.checkpoints import BestCheckpoint, LastCheckpoint, read_checkpoint
-from callbacks.reply_scores import ReplyScores
 from lightning_modules import StyleGenerator
 from sociolect.commands.configs import BriefParser, config_errors, locate_configs, sections
 from sociolect.commands.hints import command_line, tensorboard_command
@@ -22,6 +22,7 @@ from sociolect.errors import SociolectError
 from sociolect.folders import next_folder
 from sociolect.inference.runs import Run
 from sociolect.report.replies import report_replies
+from sociolect.report.switches import report_switches
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,6 @@ class RunCLI(LightningCLI):
         self.command = command
         self.run: Run | None = None
         self.best: BestCheckpoint | None = None
-        self._scores_replies = False
         options, self.configs = locate_configs(options)
         if not options:
             raise SociolectError(f"{command} needs --config FILE. See sociolect {command} --help.")
@@ -175,15 +175,16 @@ class RunCLI(LightningCLI):
     def before_test(self) -> None:
         """The paper's tables take the place of Lightning's list of scores."""
         given = self.config_init[self.command]
-        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
-        self._scores_replies = any(isinstance(callback, ReplyScores) for callback in callbacks)
-        given.verbose = given.verbose and not self._scores_replies
+        given.verbose = given.verbose and not self._has(ReplyScores)
 
     def after_test(self) -> None:
         """Record the scores, and say where the predictions are."""
         scores = self._record(self.trainer.callback_metrics)
-        if self._scores_replies and not self.settings.trainer.fast_dev_run:
-            report_replies(scores, Path(self.trainer.default_root_dir), self.settings.verbose)
+        folder, show = Path(self.trainer.default_root_dir), self.settings.verbose
+        if self._has(ReplyScores):
+            report_replies(scores, folder, show)
+        if self._has(SwitchBreakdown):
+            report_switches(folder, show)
         self.after_predict()
 
     before_validate = before_test
@@ -195,6 +196,11 @@ class RunCLI(LightningCLI):
         if path.exists() and not self.settings.trainer.fast_dev_run:
             self._save_settings(path.with_name(f"{self.command}.yaml"))
             print(f"Predictions: {path}")
+
+    def _has(self, kind: type[Callback]) -> bool:
+        """Whether such a callback writes its results in this command."""
+        trainer: Any = self.trainer
+        return not trainer.fast_dev_run and any(isinstance(c, kind) for c in trainer.callbacks)
 
     def _record(self, scores: Mapping[str, Any]) -> dict[str, float]:
         named = {name.rpartition("/")[2]: float(score) for name, score in scores.items()}

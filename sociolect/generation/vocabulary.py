@@ -36,7 +36,8 @@ class Vocabulary:
         self.start = start
         self.end = end
         added = tokenizer.get_added_tokens_decoder()
-        self.unknown = tokenizer.token_to_id(tokenizer.model.unk_token or _UNKNOWN)
+        unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or _UNKNOWN)
+        self.unknown = -1 if unknown is None else unknown
         self.size: int = max(tokenizer.get_vocab().values()) + 1
         self.unspoken = [id for id, token in added.items() if token.special and id != end]
 

@@ -35,7 +35,9 @@ class Generator:
         if "responder" not in checkpoint:
             raise SociolectError(f"{run} is not a generator's run. Fit a configs/generator recipe.")
         self.styles = [Style(*style) for style in checkpoint["styles"]]
-        self._decoding = replace(Decoding(**opened.setting("model", "decoding")), **decoding)
+        self._decoding = replace(
+            Decoding(**opened.settings("model").get("decoding", {})), **decoding
+        )
         self._responder = Responder.restore(checkpoint["responder"]).eval()
         self._responder.check(self._decoding)
         weights = checkpoint["state_dict"].items()

@@ -67,14 +67,12 @@ class Run:
         """The latest checkpoint."""
         return self.folder / "checkpoints" / "last.ckpt"
 
-    def setting(self, section: str, name: str) -> Any:
-        """One of the fit's `model` or `data` settings."""
+    def settings(self, section: str) -> dict[str, Any]:
+        """The fit's `model` or `data` settings."""
         try:
-            return yaml.safe_load(self.config.read_bytes())[section]["init_args"][name]
+            return dict(yaml.safe_load(self.config.read_bytes())[section]["init_args"])
         except (yaml.YAMLError, KeyError, TypeError) as error:
-            raise SociolectError(
-                f"{self.config} is damaged: it has no {section}.{name}."
-            ) from error
+            raise SociolectError(f"{self.config} is damaged: it has no {section}.") from error
 
     def metrics(self) -> dict[str, Any]:
         """The latest scores of each of `fit`, `validate` and `test`."""

@@ -1,0 +1,76 @@
+"""Time the stream model against the window model, on long conversations, and word by word.
+
+Usage: python benchmarks/streaming.py STREAM_RUN data/miami/chat
+
+The window model gets the run's encoder and layers, context 5 and List prompts. Both times cover
+everything from the words to the probabilities.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from random import Random
+from statistics import median, quantiles
+from time import perf_counter
+
+from datamodules import SwitchWindows
+from lightning_modules import WindowPredictor
+from sociolect import Conversation, read_corpus
+from sociolect.codeswitch.attributes import DEFAULTS, fit_attributes
+from sociolect.codeswitch.boundaries import boundaries
+from sociolect.commands.quiet import quiet_libraries
+from sociolect.inference.live import LivePredictor
+from sociolect.inference.switches import StreamRun, WindowRun, open_switch_run
+
+WINDOWS, LIVE_UTTERANCES, ROUNDS = 512, 150, 3
+
+
+def main(run: str, corpus: str) -> None:
+    """Print the ratios, and the time that a live answer takes."""
+    talks = read_corpus(corpus).conversations.values()
+    longest = max(talks, key=lambda talk: len(boundaries(talk, ())))
+    every = boundaries(longest, ())
+    stream = open_switch_run(run)
+    assert isinstance(stream, StreamRun)
+    data = SwitchWindows(corpus=corpus, context=5, prompt="list")
+    speakers = [speaker for talk in talks for speaker in talk.speakers.values()]
+    data.cuts = fit_attributes(DEFAULTS, [], speakers, speakers)
+    model = WindowPredictor(stream.model.hparams["encoder"], layers=stream.model.hparams["layers"])
+    model.configure_model()
+
+    some = Random(0).sample(every, WINDOWS)
+    ways = (
+        partial(stream.probabilities, longest, every),
+        partial(WindowRun(model.eval(), data).probabilities, longest, some),
+    )
+    rounds = [list(map(_seconds, ways)) for _ in range(1 + ROUNDS)][1:]
+    once, windows = map(median, zip(*rounds, strict=True))
+    ours, theirs = len(every) / once, WINDOWS / windows
+    print(f"Boundaries a second: stream {ours:.0f}, window {theirs:.0f}; {ours / theirs:.1f} times")
+
+    long = _repeated(longest, 10)
+    tenfold = _seconds(partial(stream.probabilities, long, boundaries(long, ())))
+    print(f"Ten times {longest.id}'s {len(every):,} words: {tenfold / once:.1f} times the time")
+
+    live, times = LivePredictor(run), []
+    for utterance in longest.utterances[:LIVE_UTTERANCES]:
+        times += [1000 * _seconds(partial(live.add, utterance.speaker, w)) for w in utterance.words]
+        live.end_utterance()
+    print(f"Live: median {median(times):.0f} ms a word, 95% in {quantiles(times, n=20)[-1]:.0f}")
+
+
+def _repeated(talk: Conversation, times: int) -> Conversation:
+    utterances = enumerate(talk.utterances * times, start=1)
+    return replace(talk, utterances=tuple(replace(u, number=number) for number, u in utterances))
+
+
+def _seconds(job: Callable[[], object]) -> float:
+    start = perf_counter()
+    job()
+    return perf_counter() - start
+
+
+if __name__ == "__main__":
+    with quiet_libraries():
+        main(*sys.argv[1:])

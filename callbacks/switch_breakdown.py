@@ -1,0 +1,56 @@
+"""Set a switch model beside the baselines, for each kind of boundary."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from lightning import Callback, LightningModule, Trainer
+
+from sociolect.codeswitch.baselines import trees
+from sociolect.codeswitch.breakdown import Guesses, break_down, subsets
+from sociolect.codeswitch.predictions import Prediction
+from sociolect.folders import write_json
+
+log = logging.getLogger(__name__)
+
+
+class SwitchBreakdown(Callback):
+    """After `validate` or `test`, writes `breakdown.json` into the trainer's root folder.
+
+    It scores the model, the majority class and trees on the history features, on the same examples.
+    """
+
+    def __init__(self) -> None:
+        self._predictions: list[Prediction] = []
+
+    def on_test_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
+    ) -> None:
+        """Keep a batch's predictions."""
+        if trainer.state.fn != "fit" and not trainer.fast_dev_run:  # type: ignore[attr-defined]
+            self._predictions += outputs["predictions"]
+
+    def on_test_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """Train the trees, and write the file."""
+        predictions, self._predictions = self._predictions, []
+        if not predictions:
+            return
+        data: Any = trainer.datamodule  # type: ignore[attr-defined]
+        examples = [prediction.window.boundary for prediction in predictions]
+        log.info("Training the baseline trees.")
+        part = "test" if trainer.testing else "val"
+        probability, threshold = trees(data.task, data.protocol, part, examples)
+        models = {
+            "majority": Guesses(np.zeros(len(examples)), np.zeros(len(examples), bool)),
+            "trees": Guesses(probability, probability >= threshold),
+            "model": Guesses(
+                np.array([prediction.probability for prediction in predictions]),
+                np.array([prediction.predicted for prediction in predictions]),
+            ),
+        }
+        results = break_down(examples, models, subsets(data.task, examples))
+        write_json(Path(trainer.default_root_dir, "breakdown.json"), results)
+
+    on_validation_batch_end = on_test_batch_end
+    on_validation_end = on_test_end

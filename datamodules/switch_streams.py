@@ -1,0 +1,119 @@
+"""Whole conversations in overlapping chunks, for the stream model."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import islice
+from statistics import fmean
+from typing import Any
+
+import torch
+from torch.utils.data import DataLoader
+
+from datamodules.length_batches import LengthBatches
+from datamodules.switch_data import SwitchData
+from sociolect.codeswitch.boundaries import Boundary, surroundings
+from sociolect.codeswitch.lexicon import Lexicon
+from sociolect.codeswitch.stream_batches import Labelled, StreamBatch
+from sociolect.codeswitch.streams import Chunk, Stream, StreamReader, spoken
+from sociolect.corpora import Conversation, Speaker
+from sociolect.errors import SociolectError, check_at_least
+
+
+class SwitchStreams(SwitchData):
+    """Every boundary of each conversation, in chunks. It uses the model's tokenizer.
+
+    Args:
+        history: Give the model features of the talk so far.
+        context: Limit the text and the history to this many earlier utterances.
+        max_tokens: In a chunk, if the encoder allows as many. An eighth repeats the one before.
+        batch_size: Chunks in a batch.
+    """
+
+    def __init__(
+        self,
+        history: bool = True,
+        context: int | None = None,
+        max_tokens: int = 128,
+        batch_size: int = 4,
+        **corpus: Any,
+    ) -> None:
+        super().__init__(**corpus)
+        check_at_least("data.context", context or 0, 0)
+        check_at_least("data.max_tokens", max_tokens, 32)
+        check_at_least("data.batch_size", batch_size, 1)
+        self.history = history
+        self.context = context
+        self.max_tokens = max_tokens
+        self.batch_size = batch_size
+        self.lexicon: Lexicon | None = None
+
+    def setup(self, stage: str) -> None:
+        """Read the corpus. For training, count its words too."""
+        super().setup(stage)
+        if stage == "fit" and self.history:
+            self.lexicon = self.task.lexicon
+
+    def state_dict(self) -> dict[str, Any]:
+        """The lexicon goes with the weights."""
+        return super().state_dict() | {"lexicon": self.lexicon and self.lexicon.describe()}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Guess languages as training did, whatever the corpus is now."""
+        if self.history != bool(state_dict["lexicon"]):
+            raise SociolectError(f"data.history is {self.history}, but wasn't in training.")
+        super().load_state_dict(state_dict)
+        self.lexicon = Lexicon.restore(state_dict["lexicon"]) if self.history else None
+
+    def reader(self, tokenizer: Any) -> StreamReader:
+        """What turns words into chunks."""
+        return StreamReader(tokenizer, self.prompter, self.context, self.max_tokens)
+
+    def stream(self, reader: StreamReader, speakers: Mapping[str, Speaker]) -> Stream:
+        """The start of a conversation that training didn't see."""
+        return Stream(reader, self.lexicon, speakers)
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        """Every training boundary."""
+        return self._loader("train", [], torch.initial_seed())
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        """Every validation boundary, with the protocol's marked as examples."""
+        return self._loader("val", self._held_out("val"))
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        """The same for test."""
+        return self._loader("test", self._held_out("test"))
+
+    def predict_dataloader(self) -> DataLoader[Any]:
+        """Every boundary of the corpus."""
+        return self._loader(None, self._all_boundaries())
+
+    def _loader(
+        self, part: str | None, examples: Sequence[Boundary], seed: int | None = None
+    ) -> DataLoader[Any]:
+        assert self.trainer is not None
+        reader = self.reader(self.trainer.lightning_module.tokenizer)
+        chances = self.task.chances(part) if part else [1.0] * len(examples)
+        weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
+        wanted = defaultdict(list)
+        for example in examples:
+            wanted[example.place].append(example)
+
+        chunks: Any = []
+        for name in self.task.split[part] if part else self.conversations:
+            conversation = self.conversations[name]
+            around = iter(surroundings(conversation, self.languages or ()))
+            for chunk in self._chunks(reader, conversation, part == "train"):
+                own = list(islice(around, chunk.scored))
+                found = [wanted.get(here.boundary.place, []) for here in own]
+                chunks.append(Labelled(chunk, own, list(islice(weights, len(own))), found))
+        sizes = [sum(len(word.tokens) for word in one.chunk.words) for one in chunks]
+        places = range(len(chunks))
+        batches: Any = LengthBatches(lambda _: places, sizes.__getitem__, self.batch_size, seed)
+        return DataLoader(chunks, batch_sampler=batches, collate_fn=partial(StreamBatch.of, reader))
+
+    def _chunks(self, reader: StreamReader, talk: Conversation, training: bool) -> list[Chunk]:
+        lexicon = self.task.lexicon_for(talk.id) if training and self.history else self.lexicon
+        stream = Stream(reader, lexicon, talk.speakers, slide=not training)
+        return stream.read(spoken(talk.utterances))

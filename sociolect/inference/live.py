@@ -1,0 +1,61 @@
+"""Predict switches as the words are spoken."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from sociolect.codeswitch.streams import Said
+from sociolect.corpora import Speaker
+from sociolect.corpora.files import column_name
+from sociolect.corpora.speakers import clean_attributes
+from sociolect.errors import SociolectError
+from sociolect.inference.switches import StreamRun, open_switch_run
+
+__all__ = ["LivePredictor"]
+
+
+class LivePredictor:
+    """Follows a conversation with a stream model. Its answers are those of `predict`.
+
+    Args:
+        run: The run's folder.
+        speakers: For a model with prompts, each speaker's attributes by their id.
+
+    Attributes:
+        threshold: The probability from which predicting a switch had the best validation F1.
+    """
+
+    def __init__(
+        self, run: str | Path, speakers: Mapping[str, Mapping[str, object]] | None = None
+    ) -> None:
+        opened = open_switch_run(run)
+        if not isinstance(opened, StreamRun):
+            raise SociolectError(f"{run} has a window model. Live use needs a stream model.")
+        self._run = opened
+        self.threshold = opened.threshold
+        self.reset(speakers)
+
+    def reset(self, speakers: Mapping[str, Mapping[str, object]] | None = None) -> None:
+        """Start another conversation."""
+        people = {id: Speaker(id, _cleaned(facts)) for id, facts in (speakers or {}).items()}
+        self._stream = self._run.data.stream(self._run.reader, people)
+        self._ended = True
+
+    def add(self, speaker: str, text: str) -> float:
+        """Hear one or more words. Returns the probability that the next word switches.
+
+        They go on with the same utterance, unless it has ended or the speaker is another.
+        """
+        if not (speaker and text.split()):
+            raise SociolectError("add needs a speaker and at least one word.")
+        for word in text.split():
+            opens, self._ended = self._ended or speaker != self._stream.speaker, False
+            self._stream.add(Said(speaker, word, opens))
+        return self._run.after([self._stream.chunk])[0]
+
+    def end_utterance(self) -> None:
+        """The next word opens a new utterance, even if the same person says it."""
+        self._ended = True
+
+
+def _cleaned(facts: Mapping[str, object]) -> dict[str, str]:
+    return clean_attributes({column_name(n): str(v) for n, v in facts.items() if v is not None})

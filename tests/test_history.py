@@ -1,0 +1,130 @@
+"""History features, the sampling chances that weight them, and the breakdown of scores."""
+
+from collections import Counter
+from math import log, log1p
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from sklearn import metrics
+
+from sociolect.codeswitch.boundaries import NEITHER, Boundary, Follows, boundaries, surroundings
+from sociolect.codeswitch.breakdown import Guesses, break_down, subsets
+from sociolect.codeswitch.calibration import Calibration
+from sociolect.codeswitch.history import FEATURES, History, history_features
+from sociolect.codeswitch.lexicon import Lexicon, out_of_fold
+from sociolect.codeswitch.sampling import chances
+from sociolect.codeswitch.sampling import sample as draw
+from sociolect.codeswitch.task import SwitchTask
+from tests.builders import LANGUAGES, conversation, lines
+
+TAUGHT = conversation(
+    *["A: the bread is no good", "B: el/s pan/s no/s es/s bueno/s", "B: okay/?"] * 20
+)
+LEXICON = Lexicon.count([TAUGHT], LANGUAGES)
+
+
+def test_surroundings_of_a_worked_case():
+    found = surroundings(conversation("A: ok/? so sí/s", "A: ok/?", "B: yes"), LANGUAGES)
+    assert [here[1:] for here in found] == [
+        (NEITHER, NEITHER, 0, Follows.WORD),
+        (0, 0, 1, Follows.WORD),
+        (1, 1, NEITHER, Follows.UTTERANCE),
+        (NEITHER, 1, 0, Follows.TURN),
+        (0, 0, NEITHER, Follows.UTTERANCE),
+    ]
+
+
+def test_languages_are_guessed_from_words_their_neighbours_and_their_spelling():
+    talk = conversation("A: the no okay", "B: el no okay", "A: goods", "A: buenos")
+    language, switched = history_features(talk, LEXICON)[:, :2].T.tolist()
+    assert language == [0, 0, 0, 1, 1, 1, 0, 1]
+    assert switched == [0, 0, 0, 1, 0, 0, 1, 1]
+
+
+def test_a_decayed_share_is_the_sum_written_out():
+    history, said = History(LEXICON), ["the", "pan", "pan", "bread", "pan"]
+    for word in said:
+        history.add("A", word, opens=True)
+    weights = dict.fromkeys(("pan", "other"), 0.0)
+    for age, word in enumerate(reversed(said)):
+        weights["pan" if word == "pan" else "other"] += 0.8**age
+    expected = log((weights["pan"] + 0.1) / (weights["other"] + 0.1))
+    assert history.rates["words",].odds[0] == pytest.approx(expected)
+
+
+@given(lines)
+def test_features_are_finite_and_the_same_from_a_restored_or_an_empty_lexicon(lines):
+    talk = conversation(*lines, "SP1: " + "ß" * 500)
+    found = history_features(talk, LEXICON)
+    assert found.shape[1] == FEATURES and np.isfinite(found).all()
+    assert (found == history_features(talk, Lexicon.restore(LEXICON.describe()))).all()
+    empty = Lexicon.restore(Lexicon.count([], LANGUAGES).describe())
+    assert np.isfinite(history_features(talk, empty)).all()
+
+
+def test_a_training_conversations_lexicon_has_not_read_it():
+    talks = [conversation(f"A: only{n} only{n} hoy/s", id=f"talk{n}") for n in range(7)]
+    lexicons = out_of_fold(talks, LANGUAGES)
+    assert [lexicons[f"talk{n}"].outlook([f"only{n}"])[0] for n in range(7)] == [0] * 7
+    assert lexicons["talk0"].outlook(["only1"])[0] == log1p(2)
+
+
+@pytest.mark.parametrize("per_utterance", [1, 3])
+def test_chances_are_how_often_the_protocol_draws_each_boundary(per_utterance):
+    said = ["A: a b c d e f", "B: a", "A: a b/s c", "B: a b", "B: a/s b/s c/s d/s", *["A: a b"] * 9]
+    every, draws = boundaries(conversation(*said), LANGUAGES), 3000
+    seen = Counter(b for n in range(draws) for b in draw(every, Random(n), per_utterance))
+    expected = [seen[boundary] / draws for boundary in every]
+    assert chances(every, per_utterance) == pytest.approx(expected, abs=0.04)
+
+
+def test_calibration_recovers_a_planted_distortion_under_weights():
+    torch.manual_seed(0)
+    true = torch.randn(40_000) - 1
+    switch = torch.rand(40_000) < true.sigmoid()
+    fitted = Calibration.fit(2 * true + 1, switch, torch.where(switch, 1, 0.5))
+    assert (fitted.scale, fitted.shift) == pytest.approx((0.5, log(2) - 0.5), abs=0.05)
+    weights = np.where(switch, 1, 0.5)
+    scores = [
+        metrics.f1_score(switch, fitted(2 * true + 1) >= threshold, sample_weight=weights)
+        for threshold in (fitted.threshold, 0.2, 0.3, 0.4, 0.5)
+    ]
+    assert scores[0] == max(scores)
+
+
+def test_the_bootstrap_equals_scikit_learn_on_resampled_conversations():
+    random = np.random.default_rng(1)
+    talk, switch = random.integers(6, size=300), random.random(300) < 0.3
+    probability = (0.3 * switch + 0.7 * random.random(300)).round(1)  # with ties
+    examples = [Boundary(f"t{t}", 1, 1, s, False) for t, s in zip(talk, switch, strict=True)]
+    guesses = Guesses(probability, probability > 0.5)
+    found = break_down(examples, {"model": guesses}, {"all": np.ones(300, bool)})["all"]["model"]
+
+    copies = np.random.default_rng(0).multinomial(6, [1 / 6] * 6, 500)
+    for name, score, given_as in (
+        ("f1", metrics.f1_score, guesses.predicted),
+        ("accuracy", metrics.accuracy_score, guesses.predicted),
+        ("average_precision", metrics.average_precision_score, probability),
+    ):
+        resampled = [score(switch, given_as, sample_weight=each[talk]) for each in copies]
+        expected = [score(switch, given_as), *np.quantile(resampled, [0.025, 0.975])]
+        assert found[name] == pytest.approx(expected)
+
+
+def test_switches_are_sorted_by_place_and_direction():
+    talk = conversation("A: so sí/s ok/?", "A: yes", "B: sí/s")
+    task = SwitchTask({"talk": talk}, LANGUAGES)
+    switches = [boundary for boundary in boundaries(talk, LANGUAGES) if boundary.switch]
+    assert {kind: mask.tolist() for kind, mask in subsets(task, switches).items()} == {
+        "all": [1, 1, 1],
+        "without the shortcut": [1, 0, 1],
+        "after a mixed prefix": [0, 1, 0],
+        "inside an utterance": [1, 0, 0],
+        "between one speaker's utterances": [0, 1, 0],
+        "between speakers": [0, 0, 1],
+        "eng to spa": [1, 0, 1],
+        "spa to eng": [0, 1, 0],
+    }
