@@ -94,11 +94,13 @@ class SwitchStreams(SwitchData):
     ) -> DataLoader[Any]:
         assert self.trainer is not None
         reader = self.reader(self.trainer.lightning_module.tokenizer)
-        chances = self.task.chances(part) if part else [1.0] * len(examples)
-        weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
         wanted = defaultdict(list)
         for example in examples:
             wanted[example.place].append(example)
+        chances = self.task.chances(part) if part else [1.0] * len(examples)
+        if part == "val" and self.points[part] and self.protocol == "sampled":
+            chances = [len(wanted[b.place]) for b in self.task.every(part)]  # they are the sample
+        weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
 
         chunks: Any = []
         for name in self.task.split[part] if part else self.conversations:

@@ -77,7 +77,7 @@ class StreamPredictor(LightningModule):
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with a rate of their own for the new layers."""
         network, settings = self.network, self.hparams
-        new = [*network.hint.parameters(), *network.head.parameters()]
+        new = [p for name, p in network.named_parameters() if not name.startswith("encoder.")]
         groups = [
             {"params": [p for p in network.encoder.parameters() if p.requires_grad]},
             {"params": new, "lr": settings["head_learning_rate"]},

@@ -4,14 +4,16 @@ model:
   class_path: lightning_modules.StreamPredictor
   init_args:
     encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-    layers: 6
+    layers: 2
 data:
   class_path: datamodules.SwitchStreams
   init_args:
     corpus: ${oc.env:SOCIOLECT_DATA,data}/siarad/chat
     languages: [cym, eng]
+    max_tokens: 256
+    batch_size: 2
 trainer:
-  max_epochs: 3
+  max_epochs: 1
   gradient_clip_val: 1.0
   callbacks:
     - class_path: callbacks.SwitchWriter

@@ -3,7 +3,7 @@ model:
   class_path: lightning_modules.StreamPredictor
   init_args:
     encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
-    layers: 6
+    layers: 3
 data:
   class_path: datamodules.SwitchStreams
   init_args:
@@ -15,7 +15,7 @@ data:
              sastre4, sastre8, zeledon11, zeledon4]
     per_utterance: 1  # as in the paper's published points
 trainer:
-  max_epochs: 3
+  max_epochs: 2
   gradient_clip_val: 1.0
   callbacks:
     - class_path: callbacks.SwitchWriter

@@ -3,10 +3,12 @@ model:
   class_path: lightning_modules.StyleGenerator
   init_args:
     layers: 2
-    width: 192
-    vocabulary: 4000
+    width: 128
+    vocabulary: 3000  # little more than the characters
     post_tokens: 32
-    dropout: 0.2
+    dropout: 0.1
+    learning_rate: 3.0e-3
+    style_learning_rate: 1.0e-2
     weight_decay: 0.1
     decoding:
       temperature: 0.8
@@ -21,7 +23,8 @@ data:
     kit: runs/kits/cped
     scheme: 4-way
 trainer:
-  max_epochs: 6
+  max_epochs: 8
+  check_val_every_n_epoch: 2
   callbacks:
     - class_path: callbacks.ReplyScores
     - class_path: callbacks.ReplyWriter

@@ -18,14 +18,22 @@ _DROPOUT = 0.1
 
 
 class StreamLogits(NamedTuple):
-    """For each boundary: a switch, by protocol, (boundaries, 2); and the side tasks' classes."""
+    """Each head's switch logits, (heads, boundaries, protocols), and the side tasks' logits."""
 
-    switch: Tensor
+    heads: Tensor
     side: Tensor
+
+    @property
+    def switch(self) -> Tensor:
+        """The heads' mean, (boundaries, protocols)."""
+        return self.heads.mean(dim=0)
 
 
 class StreamNetwork(nn.Module):
-    """Adds a word's history and its speakers' prompts to its last token, and reads its state."""
+    """Adds a word's history and its speakers' prompts to its last token, and reads its state.
+
+    A second head reads the history alone. It overfits less, and the mean of the two beats either.
+    """
 
     mean: Tensor
     spread: Tensor
@@ -40,12 +48,8 @@ class StreamNetwork(nn.Module):
         self.hint = nn.Linear(FEATURES + 2 * width, encoder.get_input_embeddings().embedding_dim)
         for parameter in self.hint.parameters():
             nn.init.zeros_(parameter)
-        self.head = nn.Sequential(
-            nn.Linear(width + FEATURES, _HEAD_WIDTH),
-            nn.GELU(),
-            nn.Dropout(_DROPOUT),
-            nn.Linear(_HEAD_WIDTH, len(PROTOCOLS) + _SIDE_TASKS * _SIDE_CLASSES),
-        )
+        self.head = _head(width + FEATURES, len(PROTOCOLS) + _SIDE_TASKS * _SIDE_CLASSES)
+        self.history_head = _head(FEATURES, len(PROTOCOLS))
         self._check_causal()
 
     def standardise(self, features: Tensor) -> None:
@@ -64,7 +68,8 @@ class StreamNetwork(nn.Module):
         states = self._encode(hinted.view_as(embedded)).flatten(0, 1)[chunks.ends[chunks.scored]]
         logits = self.head(torch.cat([states, features[chunks.scored]], dim=1)).float()
         side = logits[:, len(PROTOCOLS) :].unflatten(1, (_SIDE_CLASSES, _SIDE_TASKS))
-        return StreamLogits(logits[:, : len(PROTOCOLS)], side)
+        heads = [logits[:, : len(PROTOCOLS)], self.history_head(features[chunks.scored]).float()]
+        return StreamLogits(torch.stack(heads), side)
 
     def _encode(self, embedded: Tensor) -> Tensor:
         """Padding comes last, so the causal mask hides it too."""
@@ -101,10 +106,15 @@ class StreamNetwork(nn.Module):
             )
 
 
+def _head(inputs: int, outputs: int) -> nn.Module:
+    hidden = nn.Linear(inputs, _HEAD_WIDTH)
+    return nn.Sequential(hidden, nn.GELU(), nn.Dropout(_DROPOUT), nn.Linear(_HEAD_WIDTH, outputs))
+
+
 def stream_loss(
     logits: StreamLogits, switch: Tensor, weight: Tensor, side: Tensor, side_weight: float
 ) -> Tensor:
-    """The mean over boundaries of both protocols' losses, and the side tasks'.
+    """The mean over boundaries of each head's loss in each protocol, and the side tasks'.
 
     Args:
         logits: The network's.
@@ -113,7 +123,9 @@ def stream_loss(
         side: The side tasks' classes, (boundaries, 3).
         side_weight: That of the side tasks' mean loss.
     """
-    labels = switch.float()[:, None].expand_as(logits.switch)
+    labels = switch.float()[:, None].expand_as(logits.heads)
     weights = torch.stack([weight, torch.ones_like(weight)], dim=1)
-    both = functional.binary_cross_entropy_with_logits(logits.switch, labels, weights)
-    return len(PROTOCOLS) * both + side_weight * functional.cross_entropy(logits.side, side)
+    summed = functional.binary_cross_entropy_with_logits(
+        logits.heads, labels, weights, reduction="sum"
+    )
+    return summed / len(switch) + side_weight * functional.cross_entropy(logits.side, side)
