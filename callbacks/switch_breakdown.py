@@ -10,6 +10,7 @@ from lightning import Callback, LightningModule, Trainer
 from sociolect.codeswitch.baselines import trees
 from sociolect.codeswitch.breakdown import Guesses, break_down, subsets
 from sociolect.codeswitch.predictions import Prediction
+from sociolect.errors import SociolectError
 from sociolect.folders import write_json
 
 log = logging.getLogger(__name__)
@@ -38,17 +39,18 @@ class SwitchBreakdown(Callback):
             return
         data: Any = trainer.datamodule  # type: ignore[attr-defined]
         examples = [prediction.window.boundary for prediction in predictions]
+        models = {"majority": Guesses(np.zeros(len(examples)), np.zeros(len(examples), bool))}
         log.info("Training the baseline trees.")
-        part = "test" if trainer.testing else "val"
-        probability, threshold = trees(data.task, data.protocol, part, examples)
-        models = {
-            "majority": Guesses(np.zeros(len(examples)), np.zeros(len(examples), bool)),
-            "trees": Guesses(probability, probability >= threshold),
-            "model": Guesses(
-                np.array([prediction.probability for prediction in predictions]),
-                np.array([prediction.predicted for prediction in predictions]),
-            ),
-        }
+        try:
+            part = "test" if trainer.testing else "val"
+            probability, threshold = trees(data.task, data.protocol, part, examples)
+            models["trees"] = Guesses(probability, probability >= threshold)
+        except SociolectError as error:  # a corpus that is all test still gets its scores
+            log.warning(f"Left out the trees: {error}")
+        models["model"] = Guesses(
+            np.array([prediction.probability for prediction in predictions]),
+            np.array([prediction.predicted for prediction in predictions]),
+        )
         results = break_down(examples, models, subsets(data.task, examples))
         write_json(Path(trainer.default_root_dir, "breakdown.json"), results)
 

@@ -143,8 +143,16 @@ def test_scores_are_calibrated_and_those_of_the_written_predictions(run, cli, pr
     assert "between speakers" in printed and re.search(r"trees +0\.\d{3}", printed)
 
 
+def test_a_corpus_that_is_all_test_is_scored_without_trees(run, cli, tmp_path):
+    shutil.copy(locate(CHAT), tmp_path / "new.cha")
+    data = ["--data.corpus=new.cha", "--data.speakers=null", "--data.split={test: [new]}"]
+    assert "Left out the trees" in cli("test", "--config", run, *data).err
+    whole = json.loads((run / "breakdown.json").read_text())["all"]
+    assert whole["model"]["f1"] == [pytest.approx(scores(run, "test")["f1"]), None, None]
+
+
 def test_fixed_points_are_scored_with_their_own_labels_and_repeats(run, cli, tmp_path):
-    cli("validate", "--config", run)
+    cli("validate", "--config", run, "--trainer.callbacks=callbacks.SwitchWriter")
     places = [",".join(list(row.values())[:3]) for row in rows(run / "validate/predictions.csv")]
     points = [f"{places[0]},1", f"{places[0]},0", f"{places[9]},1"]
     (tmp_path / "points.csv").write_text("\n".join(["conversation,utterance,words,label", *points]))

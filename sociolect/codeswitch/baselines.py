@@ -16,19 +16,20 @@ def trees(
     task: SwitchTask, protocol: Protocol, part: str, examples: Sequence[Boundary]
 ) -> tuple[NDArray[np.float64], float]:
     """Train for a protocol. Returns some of a part's probabilities, and validation's threshold."""
+    (switch, weight), validation = (_targets(task, protocol, name) for name in ("train", "val"))
     features = {name: _features(task, name) for name in {"train", "val", part}}
-    switch, weight = _targets(task, protocol, "train")
     model = HistGradientBoostingClassifier(
         max_iter=150,
         learning_rate=0.06,
         max_leaf_nodes=16,
         min_samples_leaf=min(200, 1 + len(switch) // 200),
         max_features=0.3,
+        max_bins=48,  # each weighted bin edge is slow to find
         early_stopping=False,
         random_state=0,
     ).fit(features["train"][weight > 0], switch[weight > 0], weight[weight > 0])
     held_out = model.predict_proba(features["val"])[:, 1]
-    threshold = best_weighted_threshold(held_out, *_targets(task, protocol, "val"))
+    threshold = best_weighted_threshold(held_out, *validation)
     rows = {boundary.place: row for row, boundary in enumerate(task.every(part))}
     chosen = features[part][[rows[boundary.place] for boundary in examples]]
     return model.predict_proba(chosen)[:, 1], threshold

@@ -25,18 +25,15 @@ def report_switches(folder: Path, show: bool) -> None:
 def switch_tables(results: Mapping[str, Any]) -> Iterator[Table]:
     """From `breakdown.json`."""
     whole = results["all"]
-    rows = [
-        (name, own["accuracy"][0], *own["f1"], *own["average_precision"])
-        for name in _MODELS
-        for own in [whole[name]]
-    ]
+    models = {name: whole[name] for name in _MODELS if name in whole}
+    rows = [(n, s["accuracy"][0], *s["f1"], *s["average_precision"]) for n, s in models.items()]
     title = f"{whole['examples']:,} examples; 95% intervals from resampling conversations"
-    columns = ("", "accuracy", "F1", "F1 low", "F1 high", "AP", "AP low", "AP high")
+    columns = ("predictor", "accuracy", "F1", "F1 low", "F1 high", "AP", "AP low", "AP high")
     yield Table("baselines", title, columns, rows)
 
-    rows = [
-        (kind, found["switches"], *found["model"]["f1"], found["trees"]["f1"][0])
-        for kind, found in results.items()
-    ]
+    rows = []
+    for kind, found in results.items():
+        trees = found["trees"]["f1"][0] if "trees" in found else None
+        rows.append((kind, found["switches"], *found["model"]["f1"], trees))
     title = "F1 by kind of boundary"
     yield Table("breakdown", title, ("boundaries", "switches", "F1", "low", "high", "trees"), rows)
