@@ -16,6 +16,7 @@ OVERLAYS = {
 RECIPES = [(path.stem,) for path in sorted(FOLDER.glob("*.yaml")) if path.stem not in OVERLAYS]
 STACKS = RECIPES + [(base, overlay) for overlay, bases in OVERLAYS.items() for base in bases]
 TINY = ["--model.encoder=sample/encoder", "--model.pretrained=false", "--model.layers=1"]
+NO_TREES = "--trainer.callbacks=callbacks.SwitchWriter"
 
 
 def configs(*names):
@@ -49,7 +50,7 @@ def test_published_points_are_scored_with_the_authors_labels(cli, data, tmp_path
     monkeypatch.setenv("SOCIOLECT_DATA", str(published.parents[2]))
     quick = ["--data.context=0", "--data.batch_size=256", "--trainer.max_steps=1"]
     cli("fit", *configs("quick"), *TINY, *quick)
-    cli("test", "--config", "runs/quick/version_0", "configs/codeswitch/published.yaml")
+    cli("test", "--config", "runs/quick/version_0", "configs/codeswitch/published.yaml", NO_TREES)
 
     def labelled(path):
         columns = ("conversation", "utterance", "words", "label")
@@ -62,7 +63,7 @@ def test_siarad_prompts_hold_the_whole_questionnaire(cli, data, tmp_path, monkey
     monkeypatch.setenv("SOCIOLECT_DATA", str(data("siarad/speakers.csv").parents[1]))
     quick = ["--data.context=0", "--trainer.max_steps=1", "--trainer.num_sanity_val_steps=0"]
     cli("fit", *configs("siarad", "siarad-questionnaire"), *TINY, *quick)
-    cli("test", "--config", "runs/siarad/version_0", "--trainer.limit_test_batches=1")
+    cli("test", "--config", "runs/siarad/version_0", "--trainer.limit_test_batches=1", NO_TREES)
     with (tmp_path / "runs/siarad/version_0/phrases.jsonl").open(encoding="utf-8") as file:
         prompt = json.loads(next(file))["prompt"]
     assert prompt.count(", ") == 13  # order, then the table's 13 columns
