@@ -4,16 +4,17 @@ Usage: python benchmarks/batching.py data/miami/chat
 """
 
 import sys
+from collections.abc import Callable
 from random import Random
 from time import perf_counter
 
-from datamodules.length_batches import LengthBatches
+from datamodules.batches import shuffled_by_length
 from sociolect import read_corpus
 from sociolect.codeswitch import lil
 from sociolect.codeswitch.batches import WindowEncoder
 from sociolect.codeswitch.encoders import load_encoder
 from sociolect.codeswitch.task import SwitchTask
-from sociolect.codeswitch.windows import Windows
+from sociolect.codeswitch.windows import Window, Windows
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -27,14 +28,14 @@ def main(corpus: str) -> None:
     model.get_input_embeddings().requires_grad_(False)
     network, encoder = lil.WindowNetwork(model), WindowEncoder(tokenizer, 512)
 
-    samplers = {
-        "grouped": LengthBatches(lambda _: windows, lambda w: len(encoder.encode(w).tokens), 16, 0),
-        "random": LengthBatches(lambda _: windows, lambda _: 0, 16, 0),
+    lengths: dict[str, Callable[[Window], int]] = {
+        "grouped": lambda window: len(encoder.encode(window).tokens),
+        "random": lambda _: 0,
     }
     seconds = {}
-    for name, sampler in samplers.items():
+    for name, length in lengths.items():
         start = perf_counter()
-        for batch in map(encoder.collate, sampler):
+        for batch in map(encoder.collate, shuffled_by_length(windows, length, 16, Random(0))):
             logits = network(batch.tokens, batch.mask, batch.phrase_mask)
             lil.loss(logits, batch.phrase_mask, batch.labels, 0.1).backward()
         seconds[name] = perf_counter() - start

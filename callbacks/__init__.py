@@ -2,8 +2,16 @@
 
 from callbacks.reply_scores import ReplyScores
 from callbacks.reply_writer import ReplyWriter
+from callbacks.style_writer import StyleWriter
 from callbacks.switch_breakdown import SwitchBreakdown
 from callbacks.switch_examples import SwitchExamples
 from callbacks.switch_writer import SwitchWriter
 
-__all__ = ["ReplyScores", "ReplyWriter", "SwitchBreakdown", "SwitchExamples", "SwitchWriter"]
+__all__ = [
+    "ReplyScores",
+    "ReplyWriter",
+    "StyleWriter",
+    "SwitchBreakdown",
+    "SwitchExamples",
+    "SwitchWriter",
+]

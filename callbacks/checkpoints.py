@@ -1,61 +1,105 @@
 """The two checkpoints that every run keeps."""
 
+from math import inf, isnan
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning import LightningModule, Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.plugins import TorchCheckpointIO
 
 from sociolect.errors import SociolectError
+from sociolect.folders import replacing
 
 FORMAT = 1
-_SAVE_EVERY = 500  # steps
 
 
-class BestCheckpoint(ModelCheckpoint):
-    """Keeps the checkpoint with the highest `val/score`, and that validation's scores."""
+class RunCheckpoints(Checkpoint):
+    """Keeps the state with the highest `val/score`, and the latest that can be resumed exactly.
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(
-            path.parent,
-            path.stem,
-            monitor="val/score",
-            mode="max",
-            save_on_train_epoch_end=False,
-            enable_version_counter=False,
-        )
-        self.scores: dict[str, float] = {}
+    Lightning's own `save_last` is refreshed only when a best checkpoint is saved, and forgets the
+    best score when a run is moved. Only the first process reads or writes the files.
 
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Save if the score is the best so far."""
-        before = self.best_model_score
-        super().on_validation_end(trainer, pl_module)
-        if self.best_model_score is not before:
-            self.scores = {n: float(v) for n, v in trainer.callback_metrics.items() if "val/" in n}
+    Args:
+        best: The first file.
+        last: The second. It is written after each validation too, and at the end.
+        every: The steps between its saves.
 
-
-class LastCheckpoint(ModelCheckpoint):
-    """Keeps the latest checkpoint, and marks each with the format's version.
-
-    Lightning's own `save_last` is refreshed only when a best checkpoint is saved.
+    Attributes:
+        scores: Those of the best validation.
     """
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(
-            path.parent, path.stem, every_n_train_steps=_SAVE_EVERY, enable_version_counter=False
-        )
-        self.path = path
+    def __init__(self, best: Path, last: Path, every: int) -> None:
+        self.best = best
+        self.last = last
+        self.every = every
+        # From best.ckpt itself, which may be later than the checkpoint that is resumed.
+        self.scores: dict[str, float] = read_checkpoint(best)["scores"] if best.exists() else {}
+        self._saved = self._before = 0
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """Count steps from here."""
+        self._saved = self._before = trainer.global_step
+
+    def on_train_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        """Note the step, to tell whether this batch ends one."""
+        self._before = trainer.global_step
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        """Save if it is time. If a validation is next, wait: resuming would skip it."""
+        loop: Any = trainer.fit_loop
+        step = trainer.global_step
+        due = step >= self._saved + self.every or step == trainer.max_steps
+        if due and not loop.epoch_loop._should_check_val_fx(loop._data_fetcher):
+            self._save_last(trainer)
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """Save the best first, so that a resumed run never misses one."""
+        if trainer.sanity_checking:
+            return
+        scores = {n: float(v) for n, v in trainer.callback_metrics.items() if "val/" in n}
+        if trainer.strategy.broadcast(_rank(scores) > _rank(self.scores)):
+            self.scores = scores
+            trainer.save_checkpoint(self.best, weights_only=False)
+        self._save_last(trainer)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Save the final state."""
-        trainer.save_checkpoint(self.path, weights_only=False)
+        """Save the final state, unless that is done."""
+        if trainer.global_step != self._saved:
+            trainer.save_checkpoint(self.last, weights_only=False)
+
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """With no validation, the last state is the best."""
+        if trainer.global_step and trainer.strategy.broadcast(not self.scores):
+            trainer.save_checkpoint(self.best, weights_only=False)
 
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        """Add the version."""
-        checkpoint["sociolect_format"] = FORMAT
+        """Add the format's version, and the best scores so far."""
+        checkpoint.update(sociolect_format=FORMAT, scores=self.scores)
+
+    def _save_last(self, trainer: Trainer) -> None:
+        if trainer.global_step != self._before:  # a checkpoint holds no accumulated gradients
+            self._saved = trainer.global_step
+            trainer.save_checkpoint(self.last, weights_only=False)
+
+
+def _rank(scores: dict[str, float]) -> float:
+    score = scores.get("val/score", -inf)
+    return -inf if isnan(score) else score
+
+
+class WholeCheckpoints(TorchCheckpointIO):
+    """Replaces a checkpoint in one rename. Lightning may copy one over from another disk."""
+
+    def save_checkpoint(
+        self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
+    ) -> None:
+        """Write beside the file, and then take its place."""
+        with replacing(Path(path)) as draft, draft.open("wb") as file:
+            torch.save(checkpoint, file)
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

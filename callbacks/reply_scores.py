@@ -1,13 +1,14 @@
 """Score generated replies, and the people's, as the listener-identity paper does."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
-from lightning import Callback, LightningModule, Trainer
-from torch import Tensor, nn
+from lightning import Callback, Trainer
+from torch import Tensor
+from torchmetrics import Metric
 
+from callbacks.output import results_folder
 from sociolect.folders import write_json
 from sociolect.generation.examples import Answer
 from sociolect.generation.metrics import Bleu, Distinct
@@ -26,88 +27,65 @@ class ReplyScores(Callback):
     trainer's root folder has each style's PWP, and PWR across styles.
     """
 
-    def on_test_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Start afresh."""
-        self._judge: Judge = trainer.datamodule.judge  # type: ignore[attr-defined]
-        self._sets = {
-            name: _Scores(self._judge).to(pl_module.device)
-            for name in ("model", "human", "counterfactual")
-        }
-
-    def on_test_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
-    ) -> None:
-        """Add a batch's replies."""
-        answers: list[Answer] = outputs["answers"]
-        way = self._judge.segmentation
-        sets: dict[str, list[_Row]] = {name: [] for name in self._sets}
-        for answer in answers:
-            words, human = segment_generated(answer.text, way), segment(answer.example.reply, way)
-            if answer.factual:
-                sets["model"].append((words, human, answer.style))
-                sets["human"].append((human, human, answer.style))
-            if len(answer.example.answer_in) > 1:
-                sets["counterfactual"].append((words, human, answer.style))
-        for name, rows in sets.items():
-            self._sets[name].update(rows)
-
-    def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
         """Log the scores. One that is undefined is NaN."""
-        part, by_style = "test" if trainer.testing else "val", {}
-        for name, metrics in self._sets.items():
-            scores, by_style[name] = metrics.compute()
+        judge: Judge = trainer.datamodule.judge  # type: ignore[attr-defined]
+        by_style = {}
+        for name, rows in _sets(pl_module.gathered("answers"), judge).items():
+            scores, by_style[name] = _score(rows, judge)
             if name == "human":
                 del scores["bleu"]  # they are the references
-            prefix = f"{part}/" if name == "model" else f"{part}/{name}_"
-            pl_module.log_dict({prefix + key: float(score) for key, score in scores.items()})
-        if trainer.state.fn != "fit" and not trainer.fast_dev_run:  # type: ignore[attr-defined]
-            styles = [style._asdict() for style in self._judge.styles]
-            path = Path(trainer.default_root_dir, "by_style.json")
-            write_json(path, {"styles": styles, **by_style})
+            prefix = "" if name == "model" else f"{name}_"
+            pl_module.log_scores({prefix + key: score for key, score in scores.items()})
+        if folder := results_folder(trainer):
+            styles = [style._asdict() for style in judge.styles]
+            write_json(folder / "by_style.json", {"styles": styles, **by_style})
 
-    on_validation_epoch_start = on_test_epoch_start
-    on_validation_batch_end = on_test_batch_end
     on_validation_epoch_end = on_test_epoch_end
 
 
-class _Scores(nn.Module):
-    """Every metric, for one set of replies."""
+def _sets(answers: Sequence[Answer], judge: Judge) -> dict[str, list[_Row]]:
+    sets: dict[str, list[_Row]] = {"model": [], "human": [], "counterfactual": []}
+    way = judge.segmentation
+    for answer in answers:
+        words, human = segment_generated(answer.text, way), segment(answer.example.reply, way)
+        if answer.factual:
+            sets["model"].append((words, human, answer.style))
+            sets["human"].append((human, human, answer.style))
+        if len(answer.example.answer_in) > 1:
+            sets["counterfactual"].append((words, human, answer.style))
+    return sets
 
-    def __init__(self, judge: Judge) -> None:
-        super().__init__()
-        self.speakers = judge.speakers
-        self.bleu, self.dist_1, self.dist_2 = Bleu(), Distinct(1), Distinct(2)
-        self.pivots = PivotUse(judge.pivots)
-        self.acc = StyleAccuracy(judge.classifier, len(judge.styles), judge.pool)
-        speaker, values = judge.speaker_classifier, len(set(judge.speakers))
-        self.acc_2 = StyleAccuracy(speaker, values, judge.pool) if speaker else None
 
-    def update(self, rows: Sequence[_Row]) -> None:
-        replies, styles = [row[0] for row in rows], [row[2] for row in rows]
-        self.bleu.update(replies, [row[1] for row in rows])
-        self.dist_1.update(replies)
-        self.dist_2.update(replies)
-        self.pivots.update(replies, styles)
-        self.acc.update(replies, styles)
-        if self.acc_2 is not None:
-            self.acc_2.update(replies, [self.speakers[style] for style in styles])
+def _score(rows: Sequence[_Row], judge: Judge) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """One set's scores, and those of each style."""
+    replies, styles = [row[0] for row in rows], [row[2] for row in rows]
+    pivots = _over(PivotUse(judge.pivots), replies, styles)
+    acc_2 = torch.tensor(torch.nan)
+    if judge.speaker_classifier:
+        accuracy = StyleAccuracy(judge.speaker_classifier, len(set(judge.speakers)), judge.pool)
+        acc_2 = _over(accuracy, replies, [judge.speakers[style] for style in styles])
+    scores = {
+        "bleu": _over(Bleu(), replies, [row[1] for row in rows]),
+        "dist_1": _over(Distinct(1), replies),
+        "dist_2": _over(Distinct(2), replies),
+        "acc": _over(
+            StyleAccuracy(judge.classifier, len(judge.styles), judge.pool), replies, styles
+        ),
+        "acc_2": acc_2,
+        "pwp": pivots.precision,
+        "pwr": pivots.recall,
+        "length": pivots.words.sum() / pivots.replies.sum(),
+        "replies": pivots.replies.sum(),
+    }
+    by_style = {
+        "replies": pivots.replies.tolist(),
+        "pwp": pivots.style_precision.tolist(),
+        "cross_pwr": pivots.cross_recall.tolist(),
+    }
+    return scores, by_style
 
-    def compute(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
-        pivots = self.pivots.compute()
-        scores = {
-            "bleu": self.bleu.compute(),
-            "dist_1": self.dist_1.compute(),
-            "dist_2": self.dist_2.compute(),
-            "acc": self.acc.compute(),
-            "acc_2": torch.tensor(torch.nan) if self.acc_2 is None else self.acc_2.compute(),
-            "pwp": pivots.precision,
-            "pwr": pivots.recall,
-            "length": pivots.words.sum() / pivots.replies.sum(),
-            "replies": pivots.replies.sum(),
-        }
-        by_style = {
-            "replies": pivots.replies.tolist(),
-            "pwp": pivots.style_precision.tolist(),
-            "cross_pwr": pivots.cross_recall.tolist(),
-        }
-        return scores, by_style
+
+def _over(metric: Metric, *everything: Any) -> Any:
+    metric.update(*everything)
+    return metric.compute()

@@ -1,13 +1,12 @@
 """Write generated replies to a file, and show some in TensorBoard."""
 
 from itertools import groupby, islice
-from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, Trainer
 
-from callbacks.board import log_text
+from callbacks.output import log_text, results_folder
 from sociolect.corpora.files import write_table
 from sociolect.generation.examples import Answer
 from sociolect.generation.vocabulary import tidy
@@ -26,21 +25,13 @@ class ReplyWriter(Callback):
 
     def __init__(self, shown: int = 8) -> None:
         self.shown = shown
-        self._answers: list[Answer] = []
 
-    def on_test_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
-    ) -> None:
-        """Keep a batch's replies."""
-        self._answers += outputs["answers"]
-
-    def on_test_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
         """Log the examples, and write the file."""
-        answers = sorted(self._answers, key=lambda answer: (answer.example.id, answer.style))
-        self._answers = []
-        styles: Any = pl_module.styles
+        answers = sorted(pl_module.gathered("answers"), key=lambda a: (a.example.id, a.style))
+        styles = pl_module.styles
         log_text(trainer, "replies", self._examples(answers, styles))
-        if trainer.state.fn == "fit" or trainer.fast_dev_run:  # type: ignore[attr-defined]
+        if not (folder := results_folder(trainer)):
             return
         codes = [*(style.code for style in styles), ""]  # a bare post's style is -1
         rows = (
@@ -48,9 +39,8 @@ class ReplyWriter(Callback):
             for a in answers
             for e in [a.example]
         )
-        write_table(Path(trainer.default_root_dir, "predictions.csv"), _COLUMNS, rows)
+        write_table(folder / "predictions.csv", _COLUMNS, rows)
 
-    on_validation_batch_end = on_predict_batch_end = on_test_batch_end
     on_validation_end = on_predict_end = on_test_end
 
     def _examples(self, answers: list[Answer], styles: Any) -> str:

@@ -1,15 +1,14 @@
 """Set a switch model beside the baselines, for each kind of boundary."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, Trainer
 
+from callbacks.output import results_folder
 from sociolect.codeswitch.baselines import trees
 from sociolect.codeswitch.breakdown import Guesses, break_down, subsets
-from sociolect.codeswitch.predictions import Prediction
 from sociolect.errors import SociolectError
 from sociolect.folders import write_json
 
@@ -22,20 +21,10 @@ class SwitchBreakdown(Callback):
     It scores the model, the majority class and trees on the history features, on the same examples.
     """
 
-    def __init__(self) -> None:
-        self._predictions: list[Prediction] = []
-
-    def on_test_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
-    ) -> None:
-        """Keep a batch's predictions."""
-        if trainer.state.fn != "fit" and not trainer.fast_dev_run:  # type: ignore[attr-defined]
-            self._predictions += outputs["predictions"]
-
-    def on_test_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
         """Train the trees, and write the file."""
-        predictions, self._predictions = self._predictions, []
-        if not predictions:
+        predictions = pl_module.gathered("predictions")
+        if not (predictions and (folder := results_folder(trainer))):
             return
         data: Any = trainer.datamodule  # type: ignore[attr-defined]
         examples = [prediction.window.boundary for prediction in predictions]
@@ -52,7 +41,6 @@ class SwitchBreakdown(Callback):
             np.array([prediction.predicted for prediction in predictions]),
         )
         results = break_down(examples, models, subsets(data.task, examples))
-        write_json(Path(trainer.default_root_dir, "breakdown.json"), results)
+        write_json(folder / "breakdown.json", results)
 
-    on_validation_batch_end = on_test_batch_end
     on_validation_end = on_test_end

@@ -3,9 +3,9 @@
 from typing import Any
 from zlib import crc32
 
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, Trainer
 
-from callbacks.board import log_text
+from callbacks.output import log_text
 from sociolect.codeswitch.predictions import Prediction
 
 
@@ -18,23 +18,14 @@ class SwitchExamples(Callback):
 
     def __init__(self, count: int = 8) -> None:
         self.count = count
-        self._chosen: list[Prediction] = []
 
-    def on_test_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
-    ) -> None:
-        """Keep the examples whose ids hash lowest: a fair sample that no batch order changes."""
-        seen = self._chosen + outputs["predictions"]
-        seen.sort(key=lambda p: crc32(repr(p.window.boundary.place).encode()))
-        self._chosen = seen[: self.count]
+    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
+        """Log those whose ids hash lowest: a fair sample that no batch order changes."""
+        predictions = pl_module.gathered("predictions")
+        predictions.sort(key=lambda p: crc32(repr(p.window.boundary.place).encode()))
+        log_text(trainer, "explained", "\n\n".join(map(_describe, predictions[: self.count])))
 
-    def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Log them."""
-        log_text(trainer, "explained", "\n\n".join(map(_describe, self._chosen)))
-        self._chosen = []
-
-    on_validation_batch_end = on_test_batch_end
-    on_validation_epoch_end = on_test_epoch_end
+    on_validation_end = on_test_end
 
 
 def _describe(prediction: Prediction) -> str:

@@ -1,13 +1,14 @@
 """Write switch predictions and their phrases to files."""
 
 import json
-from pathlib import Path
 from typing import Any
 
-from lightning import Callback, LightningModule, Trainer
+from lightning import Callback, Trainer
 
+from callbacks.output import results_folder
 from sociolect.codeswitch.predictions import Prediction
 from sociolect.corpora.files import write_table
+from sociolect.folders import replacing
 
 _COLUMNS = ("conversation", "utterance", "words", "probability", "predicted", "label")
 
@@ -19,30 +20,22 @@ class SwitchWriter(Callback):
     model, `phrases.jsonl` has a line for each, with the model's input and its top phrases.
     """
 
-    def __init__(self) -> None:
-        self._predictions: list[Prediction] = []
-
-    def on_test_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any, **__: Any
-    ) -> None:
-        """Keep a batch's predictions."""
-        if trainer.state.fn != "fit":
-            self._predictions += outputs["predictions"]
-
-    def on_test_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
         """Write the files."""
-        predictions = sorted(self._predictions, key=lambda p: p.window.boundary.place)
-        self._predictions = []
-        if not predictions or trainer.fast_dev_run:  # type: ignore[attr-defined]
+        predictions = sorted(
+            pl_module.gathered("predictions"), key=lambda p: p.window.boundary.place
+        )
+        if not (predictions and (folder := results_folder(trainer))):
             return
-        folder = Path(trainer.default_root_dir)
         write_table(folder / "predictions.csv", _COLUMNS, (_row(p).values() for p in predictions))
         if not predictions[0].window.dialogue.text:  # the stream model's phrases need `explain`
             return
-        with (folder / "phrases.jsonl").open("w", encoding="utf-8") as file:
+        with (
+            replacing(folder / "phrases.jsonl") as draft,
+            draft.open("w", encoding="utf-8") as file,
+        ):
             file.writelines(json.dumps(_record(p), ensure_ascii=False) + "\n" for p in predictions)
 
-    on_validation_batch_end = on_predict_batch_end = on_test_batch_end
     on_validation_end = on_predict_end = on_test_end
 
 

@@ -1,15 +1,15 @@
 """Documents of pooled replies, labelled by style, for the neural classifiers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
 import torch
 from lightning import LightningDataModule
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
 
-from datamodules.length_batches import LengthBatches
+from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.style.documents import Documents, Sample
 from sociolect.style.replies import Replies
@@ -17,7 +17,7 @@ from sociolect.style.schemes import build_scheme, kind_of
 from sociolect.style.settings import PairSettings, SchemeName
 from sociolect.style.splits import TEST, TRAIN
 
-_Example = tuple[str, int]
+_Example = tuple[int, str, int]  # a document's number, text and style
 
 
 class StyleDocuments(LightningDataModule):
@@ -72,34 +72,41 @@ class StyleDocuments(LightningDataModule):
         """Refuse another split of the corpus that a checkpoint was trained on."""
         self.samples["train"].replies.check_identity(state_dict)
 
-    def train_dataloader(self) -> DataLoader[Any]:
+    @property
+    def fingerprint(self) -> str:
+        """Of the files' content, and of how they are read."""
+        return self.samples["train"].replies.fingerprint
+
+    def train_dataloader(self) -> TrainingBatches[_Example]:
         """Equally many documents of each style."""
-        sample, seed = self.samples["train"], torch.initial_seed()
-        return self._loader(lambda n: sample.balanced(np.random.default_rng([seed, n])), seed)
 
-    def val_dataloader(self) -> DataLoader[Any]:
+        def draw(seed: int, epoch: int) -> list[_Example]:
+            return _numbered(self.samples["train"].balanced(np.random.default_rng([seed, epoch])))
+
+        return TrainingBatches(self.trainer, draw, _words, self.batch_size, _collate)
+
+    def val_dataloader(self) -> EvaluationBatches[_Example]:
         """The held-out tenth."""
-        return self._loader(lambda _: self.samples["val"].for_scoring)
+        return self._loader("val")
 
-    def test_dataloader(self) -> DataLoader[Any]:
+    def test_dataloader(self) -> EvaluationBatches[_Example]:
         """The documents that the styles command scores too."""
-        return self._loader(lambda _: self.samples["test"].for_scoring)
+        return self._loader("test")
 
-    def _loader(self, draw: Callable[[int], Documents], seed: int | None = None) -> DataLoader[Any]:
-        def examples(epoch: int) -> list[_Example]:
-            texts, labels = draw(epoch)
-            return list(zip(texts, labels.tolist(), strict=True))
-
-        batches: Any = LengthBatches(examples, lambda e: e[0].count(" "), self.batch_size, seed)
-        return DataLoader(_Given(), batch_sampler=batches, collate_fn=_collate)
+    def _loader(self, part: str) -> EvaluationBatches[_Example]:
+        batches = by_length(_numbered(self.samples[part].for_scoring), _words, self.batch_size)
+        return EvaluationBatches(self.trainer, batches, _collate)
 
 
-class _Given(Dataset[_Example]):
-    """The sampler pools the documents, so each is its own key."""
-
-    def __getitem__(self, example: _Example) -> _Example:
-        return example
+def _numbered(documents: Documents) -> list[_Example]:
+    texts, labels = documents
+    return list(zip(count(1), texts, labels.tolist()))
 
 
-def _collate(examples: Sequence[_Example]) -> tuple[list[str], Tensor]:
-    return [text for text, _ in examples], torch.tensor([label for _, label in examples])
+def _words(example: _Example) -> int:
+    return example[1].count(" ")
+
+
+def _collate(examples: Sequence[_Example]) -> tuple[list[int], list[str], Tensor]:
+    numbers, texts, labels = map(list, zip(*examples, strict=True))
+    return numbers, texts, torch.tensor(labels)

@@ -1,17 +1,14 @@
 """Posts with their replies and styles, for the generator."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-import torch
 from lightning import LightningDataModule
-from torch.utils.data import DataLoader, Dataset
 
-from datamodules.length_batches import LengthBatches
+from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from sociolect.corpora.files import read_lines
 from sociolect.errors import SociolectError, check_at_least, listed
 from sociolect.generation.examples import Example
@@ -20,7 +17,7 @@ from sociolect.style.judge import open_judge
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Style, build_scheme, kind_of
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, TRAIN, VAL, Ints
+from sociolect.style.splits import TEST, TRAIN, VAL
 
 log = logging.getLogger(__name__)
 
@@ -117,43 +114,54 @@ class StylePairs(LightningDataModule):
         self.replies.check_identity(state_dict)
 
     @property
+    def fingerprint(self) -> str:
+        """Of the files' content, and of how they are read."""
+        return self.replies.fingerprint
+
+    @property
     def _codes(self) -> list[str]:
         return [style.code for style in self.styles]
 
-    def train_dataloader(self) -> DataLoader[Any]:
+    def train_dataloader(self) -> TrainingBatches[int]:
         """Every training pair, in the corpus's own proportions of styles."""
-        rows = self.scheme.rows(self.replies, TRAIN)
-        return self._loader(rows, self._examples, torch.initial_seed())
+        rows = self.scheme.rows(self.replies, TRAIN).tolist()
+        return TrainingBatches(
+            self.trainer, lambda *_: rows, self._length, self.batch_size, self._examples
+        )
 
-    def val_dataloader(self) -> DataLoader[Any]:
+    def val_dataloader(self) -> EvaluationBatches[int]:
         """While fitting, only some of the posts are answered."""
         if self._stage == "fit":
             return self._held_out(VAL, self.posts_while_fitting, answer_rest=False)
         return self._held_out(VAL, self.counterfactual_posts, answer_rest=True)
 
-    def test_dataloader(self) -> DataLoader[Any]:
+    def test_dataloader(self) -> EvaluationBatches[int]:
         """Each post is answered in its reply's style, and some in every style."""
         return self._held_out(TEST, self.counterfactual_posts, answer_rest=True)
 
-    def predict_dataloader(self) -> DataLoader[Any]:
+    def predict_dataloader(self) -> EvaluationBatches[int]:
         """The lines of `posts`, each to be answered in every style of the checkpoint."""
         assert self.trainer is not None
         styles: Any = self.trainer.lightning_module.styles
-        examples: Any = [
-            Example(n, post, list(range(len(styles)))) for n, post in self._lines.items()
-        ]
-        return DataLoader(examples, batch_size=self.batch_size, collate_fn=list)
+        every = range(len(styles))
+        return EvaluationBatches(
+            self.trainer,
+            by_length(list(self._lines), lambda line: len(self._lines[line]), self.batch_size),
+            lambda lines: [Example(line, self._lines[line], every) for line in lines],
+        )
 
     def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
         """A batch is text."""
         return batch
 
-    def _held_out(self, part: int, in_every_style: int, answer_rest: bool) -> DataLoader[Any]:
+    def _held_out(
+        self, part: int, in_every_style: int, answer_rest: bool
+    ) -> EvaluationBatches[int]:
         rows = self.scheme.rows(self.replies, part)
         rows = self.replies.random("held out", part).permutation(rows)[: self.max_scored]
         ranks = {row: rank for rank, row in enumerate(rows.tolist())}
 
-        def examples(chosen: Ints) -> list[Example]:
+        def examples(chosen: list[int]) -> list[Example]:
             found = self._examples(chosen)
             others = self.replies.text(rows[[ranks[e.id] - 1 for e in found]], "post")
             for example, other in zip(found, others, strict=True):
@@ -164,31 +172,20 @@ class StylePairs(LightningDataModule):
                     example.answer_in = [example.style]
             return found
 
-        return self._loader(rows, examples)
+        batches = by_length(rows.tolist(), self._length, self.batch_size)
+        return EvaluationBatches(self.trainer, batches, examples)
 
-    def _examples(self, rows: Ints) -> list[Example]:
-        posts, replies = (self.replies.text(rows, column) for column in ("post", "reply"))
+    def _examples(self, rows: list[int]) -> list[Example]:
+        posts, replies = (self.replies.text(np.array(rows), column) for column in ("post", "reply"))
         return [
             Example(row, post, reply=reply, style=int(self.scheme.label[row]))
-            for row, post, reply in zip(rows.tolist(), posts, replies, strict=True)
+            for row, post, reply in zip(rows, posts, replies, strict=True)
         ]
 
-    def _loader(
-        self, rows: Ints, examples: Callable[[Ints], list[Example]], seed: int | None = None
-    ) -> DataLoader[Any]:
-        """Groups by the post's length. Grouping by the reply's would make every step a push for
-        shorter or for longer replies, which drowns out the styles.
+    @property
+    def _length(self) -> Callable[[int], int]:
+        """A pair's post's. Grouping by the reply's would make every step a push for shorter or
+        for longer replies, which drowns out the styles.
         """
-        length = pc.utf8_length(self.replies.table["post"]).to_numpy()
-        batches: Any = LengthBatches(lambda _: rows.tolist(), length.item, self.batch_size, seed)
-        return DataLoader(_Fetched(examples), batch_sampler=batches, collate_fn=list)
-
-
-@dataclass
-class _Fetched(Dataset[Example]):
-    """Reads a whole batch from the cache at once."""
-
-    examples: Callable[[Ints], list[Example]]
-
-    def __getitems__(self, rows: Sequence[int]) -> list[Example]:
-        return self.examples(np.array(rows))
+        length: Callable[[int], int] = pc.utf8_length(self.replies.table["post"]).to_numpy().item
+        return length

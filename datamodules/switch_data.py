@@ -13,6 +13,7 @@ from sociolect.codeswitch.sampling import PER_UTTERANCE
 from sociolect.codeswitch.task import Protocol, SwitchTask
 from sociolect.corpora import Conversation, read_corpus
 from sociolect.corpora.files import column_name
+from sociolect.corpora.reading import digest_files
 from sociolect.corpora.speakers import join_speakers
 from sociolect.errors import SociolectError, check_at_least, tally
 from sociolect.packaged import locate
@@ -119,6 +120,11 @@ class SwitchData(LightningDataModule):
         self.languages = self.languages or state_dict["languages"]
         self.cuts = {n: cuts for n, cuts in state_dict["cuts"].items() if n not in self.leave_out}
         self.trained_on = state_dict["trained_on"]
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the corpus's and the speaker table's content."""
+        return digest_files(self.corpus, self.speakers)
 
     @property
     def prompter(self) -> Prompter | None:

@@ -1,16 +1,15 @@
 """Whole conversations in overlapping chunks, for the stream model."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from statistics import fmean
 from typing import Any
 
 import torch
-from torch.utils.data import DataLoader
 
-from datamodules.length_batches import LengthBatches
+from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.switch_data import SwitchData
 from sociolect.codeswitch.boundaries import Boundary, surroundings
 from sociolect.codeswitch.lexicon import Lexicon
@@ -73,25 +72,35 @@ class SwitchStreams(SwitchData):
         """The start of a conversation that training didn't see."""
         return Stream(reader, self.lexicon, speakers)
 
-    def train_dataloader(self) -> DataLoader[Any]:
+    def train_dataloader(self) -> TrainingBatches[Labelled]:
         """Every training boundary."""
-        return self._loader("train", [], torch.initial_seed())
+        chunks, collate = self._labelled("train", [])
+        return TrainingBatches(
+            self.trainer, lambda *_: chunks, _tokens, self.batch_size, collate, _boundaries
+        )
 
-    def val_dataloader(self) -> DataLoader[Any]:
+    def val_dataloader(self) -> EvaluationBatches[Labelled]:
         """Every validation boundary, with the protocol's marked as examples."""
         return self._loader("val", self._held_out("val"))
 
-    def test_dataloader(self) -> DataLoader[Any]:
+    def test_dataloader(self) -> EvaluationBatches[Labelled]:
         """The same for test."""
         return self._loader("test", self._held_out("test"))
 
-    def predict_dataloader(self) -> DataLoader[Any]:
+    def predict_dataloader(self) -> EvaluationBatches[Labelled]:
         """Every boundary of the corpus."""
         return self._loader(None, self._all_boundaries())
 
     def _loader(
-        self, part: str | None, examples: Sequence[Boundary], seed: int | None = None
-    ) -> DataLoader[Any]:
+        self, part: str | None, examples: Sequence[Boundary]
+    ) -> EvaluationBatches[Labelled]:
+        chunks, collate = self._labelled(part, examples)
+        return EvaluationBatches(self.trainer, by_length(chunks, _tokens, self.batch_size), collate)
+
+    def _labelled(
+        self, part: str | None, examples: Sequence[Boundary]
+    ) -> tuple[list[Labelled], Callable[[list[Labelled]], StreamBatch]]:
+        """A part's chunks, and what makes a batch of some."""
         assert self.trainer is not None
         reader = self.reader(self.trainer.lightning_module.tokenizer)
         wanted = defaultdict(list)
@@ -102,7 +111,7 @@ class SwitchStreams(SwitchData):
             chances = [len(wanted[b.place]) for b in self.task.every(part)]  # they are the sample
         weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
 
-        chunks: Any = []
+        chunks = []
         for name in self.task.split[part] if part else self.conversations:
             conversation = self.conversations[name]
             around = iter(surroundings(conversation, self.languages or ()))
@@ -110,12 +119,17 @@ class SwitchStreams(SwitchData):
                 own = list(islice(around, chunk.scored))
                 found = [wanted.get(here.boundary.place, []) for here in own]
                 chunks.append(Labelled(chunk, own, list(islice(weights, len(own))), found))
-        sizes = [sum(len(word.tokens) for word in one.chunk.words) for one in chunks]
-        places = range(len(chunks))
-        batches: Any = LengthBatches(lambda _: places, sizes.__getitem__, self.batch_size, seed)
-        return DataLoader(chunks, batch_sampler=batches, collate_fn=partial(StreamBatch.of, reader))
+        return chunks, partial(StreamBatch.of, reader)
 
     def _chunks(self, reader: StreamReader, talk: Conversation, training: bool) -> list[Chunk]:
         lexicon = self.task.lexicon_for(talk.id) if training and self.history else self.lexicon
         stream = Stream(reader, lexicon, talk.speakers, slide=not training)
         return stream.read(spoken(talk.utterances))
+
+
+def _tokens(labelled: Labelled) -> int:
+    return sum(len(word.tokens) for word in labelled.chunk.words)
+
+
+def _boundaries(labelled: Labelled) -> int:
+    return labelled.chunk.scored

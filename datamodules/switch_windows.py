@@ -5,10 +5,7 @@ from functools import cache
 from random import Random
 from typing import Any
 
-import torch
-from torch.utils.data import DataLoader
-
-from datamodules.length_batches import LengthBatches
+from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.switch_data import SwitchData
 from sociolect.codeswitch.batches import WindowEncoder
 from sociolect.codeswitch.boundaries import Boundary
@@ -55,44 +52,44 @@ class SwitchWindows(SwitchData):
         # A word is at least a token, so more words than that would only be truncated again.
         return Windows(conversations, self.context, self.prompter, encoder.max_tokens), encoder
 
-    def train_dataloader(self) -> DataLoader[Any]:
+    def train_dataloader(self) -> TrainingBatches[Boundary]:
         """Every training boundary, or a sample of which half are switches."""
-        every, seed = self.examples["train"], torch.initial_seed()
+        every = self.examples["train"]
 
-        def draw(epoch: int) -> list[Boundary]:
+        def draw(seed: int, epoch: int) -> list[Boundary]:
             if self.protocol == "every":
                 return every
             random = Random(f"sample {seed} {epoch}" if self.resample else 0)
             return balance(sample(every, random, self.per_utterance), random)
 
-        return self._loader(draw, seed)
+        length, collate = self._encoding()
+        return TrainingBatches(self.trainer, draw, length, self.batch_size, collate)
 
-    def val_dataloader(self) -> DataLoader[Any]:
+    def val_dataloader(self) -> EvaluationBatches[Boundary]:
         """While fitting under the sampled protocol, these are thinned to half switches too."""
         examples = self._held_out("val")
         if self._stage == "fit" and self.protocol == "sampled":
             examples = balance(examples, Random(0))
-        return self._loader(lambda _: examples)
+        return self._loader(examples)
 
-    def test_dataloader(self) -> DataLoader[Any]:
+    def test_dataloader(self) -> EvaluationBatches[Boundary]:
         """The test boundaries."""
-        return self._loader(lambda _: self._held_out("test"))
+        return self._loader(self._held_out("test"))
 
-    def predict_dataloader(self) -> DataLoader[Any]:
+    def predict_dataloader(self) -> EvaluationBatches[Boundary]:
         """Every boundary of the corpus."""
-        examples = self._all_boundaries()
-        return self._loader(lambda _: examples)
+        return self._loader(self._all_boundaries())
 
-    def _loader(
-        self, examples: Callable[[int], Sequence[Boundary]], seed: int | None = None
-    ) -> DataLoader[Any]:
+    def _loader(self, examples: Sequence[Boundary]) -> EvaluationBatches[Boundary]:
+        length, collate = self._encoding()
+        batches = by_length(examples, length, self.batch_size)
+        return EvaluationBatches(self.trainer, batches, collate)
+
+    def _encoding(self) -> tuple[Callable[[Boundary], int], Callable[[list[Boundary]], Any]]:
+        """What gives a boundary's tokens' number, and what makes a batch of some."""
         assert self.trainer is not None
-        windows: Any
         windows, encoder = self.windows(self.trainer.lightning_module.tokenizer, self.conversations)
-
-        @cache
-        def length(boundary: Boundary) -> int:
-            return len(encoder.encode(windows[boundary]).tokens)
-
-        batches: Any = LengthBatches(examples, length, self.batch_size, seed)
-        return DataLoader(windows, batch_sampler=batches, collate_fn=encoder.collate)
+        return (
+            cache(lambda boundary: len(encoder.encode(windows[boundary]).tokens)),
+            lambda batch: encoder.collate([windows[boundary] for boundary in batch]),
+        )

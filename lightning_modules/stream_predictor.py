@@ -1,26 +1,33 @@
 """The stream model: every boundary in one pass."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from lightning_modules.optimizers import adamw
+from lightning_modules.sharded import Results
+from lightning_modules.switch_predictor import SwitchPredictor
 from sociolect.codeswitch.calibration import Calibration
 from sociolect.codeswitch.causal import PROTOCOLS, StreamNetwork, stream_loss
-from sociolect.codeswitch.encoders import load_encoder
-from sociolect.codeswitch.metrics import StreamScores, check_threshold, switch_scores
+from sociolect.codeswitch.metrics import switch_scores
 from sociolect.codeswitch.phrases import Passage
 from sociolect.codeswitch.predictions import Prediction
 from sociolect.codeswitch.stream_batches import StreamBatch
 from sociolect.codeswitch.windows import Window
-from sociolect.errors import check_at_least
+from sociolect.errors import check_at_least, check_share
 
 
-class StreamPredictor(LightningModule):
+class _Boundaries(NamedTuple):
+    logits: Tensor  # (boundaries, protocols)
+    switch: Tensor
+    mixed: Tensor
+    weight: Tensor
+
+
+class StreamPredictor(SwitchPredictor[StreamBatch]):
     """Predicts a switch after every word, with a probability for each protocol.
 
     Each validation during `fit` calibrates both, and chooses their thresholds.
@@ -30,13 +37,18 @@ class StreamPredictor(LightningModule):
         pretrained: Start from its weights, not from random ones.
         layers: Keep only this many of its first layers, for speed.
         freeze_embeddings: Leave the word embeddings as they are, for speed and memory.
+        dropout: On the history and in the heads. The encoder has its own.
         side_weight: The weight of the side tasks: this word's language, the next one's, and
             whether the utterance or the turn ends.
         learning_rate: AdamW's peak rate for the encoder.
         head_learning_rate: The same for the new layers.
         weight_decay: AdamW's decay.
         threshold: Predict a switch from this probability up, whatever the checkpoint holds.
+        gradient_checkpointing: Save memory by running each layer again for its gradients.
     """
+
+    data_class = "SwitchStreams"
+    drop_attention = False
 
     def __init__(
         self,
@@ -44,35 +56,24 @@ class StreamPredictor(LightningModule):
         pretrained: bool = True,
         layers: int | None = None,
         freeze_embeddings: bool = True,
+        dropout: float = 0.1,
         side_weight: float = 1.0,
         learning_rate: float = 1e-4,
         head_learning_rate: float = 2e-3,
         weight_decay: float = 0.01,
         threshold: float | None = None,
+        gradient_checkpointing: bool = False,
     ) -> None:
-        super().__init__()
-        check_threshold(threshold)
-        # A checkpoint's hyperparameters win over the command line, so the threshold isn't one.
-        self.save_hyperparameters(ignore="threshold")
+        super().__init__(threshold, gradient_checkpointing)
+        self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing"])
         for name in ("side_weight", "learning_rate", "head_learning_rate", "weight_decay"):
             check_at_least(f"model.{name}", self.hparams[name], 0)
-        self.given_threshold = threshold
+        check_share("model.dropout", dropout)
         self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
-        self.every, self.examples = StreamScores(), StreamScores()
 
-    def configure_model(self) -> None:
-        """Load the encoder, once the data has proved sound."""
-        if hasattr(self, "network"):
-            return
-        settings = self.hparams
-        encoder, self.tokenizer = load_encoder(
-            settings["encoder"],
-            pretrained=settings["pretrained"],
-            layers=settings["layers"],
-            drop_attention=False,
-        )
-        encoder.get_input_embeddings().requires_grad_(not settings["freeze_embeddings"])
-        self.network = StreamNetwork(encoder)
+    def build(self, encoder: Any) -> StreamNetwork:
+        """The network."""
+        return StreamNetwork(encoder, self.hparams["dropout"])
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with a rate of their own for the new layers."""
@@ -88,7 +89,7 @@ class StreamPredictor(LightningModule):
         """Scale the history features, unless training is resumed."""
         if not self.global_step:
             loader: Any = self.trainer.train_dataloader
-            features = [word.features for one in loader.dataset for word in one.chunk.words]
+            features = [w.features for one in loader.draw(loader.seed, 0) for w in one.chunk.words]
             self.network.standardise(torch.from_numpy(np.stack(features)))
 
     def probability(self, logits: Tensor, protocol: str) -> Tensor:
@@ -101,63 +102,61 @@ class StreamPredictor(LightningModule):
             return self.given_threshold
         return self.calibrations[protocol].threshold
 
-    def training_step(self, batch: StreamBatch) -> Tensor:
+    def loss(self, batch: StreamBatch) -> Tensor:
         """The joint loss."""
         logits, side_weight = self.network(batch.chunks), self.hparams["side_weight"]
-        loss = stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
-        self.log("train/loss", loss, prog_bar=True, batch_size=len(batch.switch))
-        return loss
+        return stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
 
-    def predict_step(self, batch: StreamBatch) -> dict[str, Any]:
-        """Under `predictions`, each example's probability and decision."""
+    def evaluate(self, batch: StreamBatch) -> Results:
+        """Under `predictions`, each example's probability and decision.
+
+        The logits are kept too, since they can only be scored once they are calibrated.
+        """
         logits = self.network(batch.chunks).switch
-        probability = self.probability(logits[batch.rows], self._protocol)
+        every = [tensor.cpu() for tensor in (logits, batch.switch, batch.mixed, batch.weight)]
+        examples = [tensor[batch.rows.cpu()] for tensor in every]
+        examples[1] = torch.tensor([bool(example.switch) for example in batch.examples]).bool()
+        probability = self.probability(examples[0], self._protocol)
         predicted = probability >= self.threshold(self._protocol)
         windows = [Window(boundary, Passage(), Passage()) for boundary in batch.examples]
         found = zip(windows, probability.tolist(), predicted.tolist(), strict=True)
-        return {"logits": logits, "predictions": [Prediction(*one, []) for one in found]}
-
-    def validation_step(self, batch: StreamBatch) -> dict[str, Any]:
-        """Predict, and keep the logits for the split's scores."""
-        outputs, rows = self.predict_step(batch), batch.rows
-        labels = batch.switch.new_tensor([example.switch for example in batch.examples])
-        self.every.update(outputs["logits"], batch.switch, batch.mixed, batch.weight)
-        self.examples.update(outputs["logits"][rows], labels, batch.mixed[rows], batch.weight[rows])
-        return outputs
-
-    test_step = validation_step
+        predictions = [Prediction(*one, []) for one in found]
+        return {"predictions": predictions, "every": [every], "examples": [examples]}
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores of the protocol's examples, and of every boundary.
 
         The mean of the two average precisions picks the best checkpoint.
         """
-        every, examples = self.every.compute(), self.examples.compute()
-        self.every.reset()
-        self.examples.reset()
+        every, examples = (
+            _Boundaries(*map(torch.cat, zip(*self.gathered(name), strict=True)))
+            for name in ("every", "examples")
+        )
         if self.trainer.sanity_checking or not len(examples.switch):
             return
-        if fitting := self.trainer.state.fn == "fit":
+        if self.fitting:
             weights = (every.weight, torch.ones_like(every.weight))
             for protocol, logits, weight in zip(PROTOCOLS, every.logits.T, weights, strict=True):
                 self.calibrations[protocol] = Calibration.fit(logits, every.switch, weight)
-        part, precisions = "test" if self.trainer.testing else "val", []
+        precisions = []
         for prefix, found, protocol in (("", examples, self._protocol), ("every_", every, "every")):
             probability, labels = self.probability(found.logits, protocol), found.switch.long()
             scores = switch_scores(probability, labels, found.mixed, self.threshold(protocol))
-            self.log_dict({f"{part}/{prefix}{name}": score for name, score in scores.items()})
+            self.log_scores({prefix + name: score for name, score in scores.items()})
             precisions.append(scores["average_precision"])
-        if fitting:
-            self.log("val/score", sum(precisions) / 2, prog_bar=True)
+        if self.fitting:
+            self.log_scores({"score": sum(precisions) / 2})
 
     on_test_epoch_end = on_validation_epoch_end
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the calibrations with the weights that they were fitted for."""
+        super().on_save_checkpoint(checkpoint)
         checkpoint["calibrations"] = {name: c._asdict() for name, c in self.calibrations.items()}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Restore the calibrations."""
+        super().on_load_checkpoint(checkpoint)
         self.calibrations = {n: Calibration(**c) for n, c in checkpoint["calibrations"].items()}
 
     @property

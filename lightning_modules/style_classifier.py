@@ -1,22 +1,31 @@
 """The listener-identity paper's TextCNN and LSTM."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from lightning import LightningModule
 from torch import Tensor
 from torch.nn import functional
-from torchmetrics.classification import MulticlassConfusionMatrix
 
+from lightning_modules.sharded import Results, ShardedModule
 from sociolect.errors import SociolectError, check_at_least, check_share
 from sociolect.style.classifiers.networks import NetworkName
 from sociolect.style.classifiers.neural import NeuralClassifier, build_vocabulary
-from sociolect.style.scores import macro_f1
+from sociolect.style.scores import confusion, macro_f1
 
-_Batch = tuple[list[str], Tensor]
+_Batch = tuple[list[int], list[str], Tensor]  # the documents' numbers, texts and styles
 
 
-class StyleClassifier(LightningModule):
+class Guess(NamedTuple):
+    """A document's number and style, and the likeliest style with its probability."""
+
+    document: int
+    style: int
+    predicted: int
+    probability: float
+
+
+class StyleClassifier(ShardedModule[_Batch]):
     """Tells styles apart from pooled replies. The vocabulary and the styles come from the data.
 
     Args:
@@ -25,6 +34,8 @@ class StyleClassifier(LightningModule):
         dropout: On the pooled features.
         learning_rate: Adam's first rate. It falls linearly to zero.
     """
+
+    data_class = "StyleDocuments"
 
     def __init__(
         self,
@@ -50,7 +61,6 @@ class StyleClassifier(LightningModule):
         network, width, dropout = (self.hparams[n] for n in ("network", "width", "dropout"))
         self.styles = styles
         self.classifier = NeuralClassifier(network, vocabulary, len(styles), width, dropout)
-        self.confusion = MulticlassConfusionMatrix(len(styles))
 
     def configure_optimizers(self) -> Any:
         """Adam, with a linear decay."""
@@ -59,35 +69,27 @@ class StyleClassifier(LightningModule):
         schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
-    def training_step(self, batch: _Batch) -> Tensor:
+    def loss(self, batch: _Batch) -> Tensor:
         """Cross-entropy."""
-        documents, labels = batch
-        loss = functional.cross_entropy(self.classifier(documents).float(), labels)
-        self.log("train/loss", loss, prog_bar=True, batch_size=len(labels))
-        return loss
+        _, documents, labels = batch
+        return functional.cross_entropy(self.classifier(documents).float(), labels)
 
-    def validation_step(self, batch: _Batch) -> None:
-        """Add a batch to the split's confusion matrix."""
-        documents, labels = batch
-        self.confusion.update(self.classifier(documents).argmax(dim=1), labels)
-
-    test_step = validation_step
+    def evaluate(self, batch: _Batch) -> Results:
+        """Under `guesses`, one for each document."""
+        numbers, documents, labels = batch
+        probability, predicted = self.classifier(documents).float().softmax(dim=1).max(dim=1)
+        columns = (column.tolist() for column in (labels, predicted, probability))
+        return {"guesses": list(map(Guess, numbers, *columns))}
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores. Macro F1 picks the best checkpoint."""
-        self.log("val/score", self._log_scores("val"), prog_bar=True)
+        true, predicted = np.array([(g.style, g.predicted) for g in self.gathered("guesses")]).T
+        f1 = macro_f1(confusion(true, predicted, len(self.styles)))
+        self.log_scores({"f1": f1, "accuracy": np.mean(true == predicted), "documents": len(true)})
+        if not self.trainer.testing:
+            self.log_scores({"score": f1})
 
-    def on_test_epoch_end(self) -> None:
-        """Log the scores."""
-        self._log_scores("test")
-
-    def _log_scores(self, part: str) -> float:
-        matrix = self.confusion.compute().cpu().numpy()
-        self.confusion.reset()
-        scores = {"f1": macro_f1(matrix), "accuracy": matrix.trace() / matrix.sum()}
-        scores["documents"] = matrix.sum()
-        self.log_dict({f"{part}/{name}": float(score) for name, score in scores.items()})
-        return float(scores["f1"])
+    on_test_epoch_end = on_validation_epoch_end
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the vocabulary and the styles with the weights."""

@@ -4,12 +4,11 @@ import logging
 from typing import Any
 
 import torch
-from lightning import LightningModule
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
-from torchmetrics import MeanMetric
 
 from lightning_modules.optimizers import adamw
+from lightning_modules.sharded import Results, ShardedModule
 from sociolect.errors import SociolectError, check_at_least, check_share
 from sociolect.generation.blocks import Shape
 from sociolect.generation.examples import Example
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 _DEFAULT_DECODING = Decoding()
 
 
-class StyleGenerator(LightningModule):
+class StyleGenerator(ShardedModule[list[Example]]):
     """Learns to answer a post in a given style. The styles come from the data.
 
     Args:
@@ -44,7 +43,10 @@ class StyleGenerator(LightningModule):
         style_learning_rate: The same for the style embeddings, which start at zero.
         weight_decay: AdamW's decay.
         decoding: How replies are generated. It can be changed after training.
+        gradient_checkpointing: Save memory by running each layer again for its gradients.
     """
+
+    data_class = "StylePairs"
 
     def __init__(
         self,
@@ -62,10 +64,11 @@ class StyleGenerator(LightningModule):
         style_learning_rate: float = 2e-3,
         weight_decay: float = 0.01,
         decoding: Decoding = _DEFAULT_DECODING,
+        gradient_checkpointing: bool = False,
     ) -> None:
         super().__init__()
-        # A checkpoint's hyperparameters win over the command line, so decoding isn't one.
-        self.save_hyperparameters(ignore="decoding")
+        # A checkpoint's hyperparameters win over the command line, so these two aren't any.
+        self.save_hyperparameters(ignore=["decoding", "gradient_checkpointing"])
         settings = self.hparams
         for name in ("layers", "width", "heads", "vocabulary", "post_tokens", "reply_tokens"):
             check_at_least(f"model.{name}", settings[name], 1)
@@ -77,7 +80,14 @@ class StyleGenerator(LightningModule):
             raise SociolectError(f"model.width is {width}, and must divide by {heads} heads.")
         self.decoding = decoding
         self.styles: list[Style] = []
-        self.loss, self.shuffled_loss = MeanMetric("disable"), MeanMetric("disable")
+        self.gradient_checkpointing = gradient_checkpointing
+
+    def prepare(self, data: Any, checkpoint: dict[str, Any] | None) -> None:
+        """Load the network, or learn a vocabulary."""
+        if checkpoint:
+            self.on_load_checkpoint(checkpoint)
+        else:
+            self.build(data)
 
     def setup(self, stage: str) -> None:
         """Build for the trainer's data, unless that is done or a checkpoint will do it."""
@@ -102,6 +112,7 @@ class StyleGenerator(LightningModule):
 
     def _adopt(self, responder: Responder, styles: list[Style]) -> None:
         responder.network.tokens.requires_grad_(not self.hparams["freeze_embeddings"])
+        responder.network.gradient_checkpointing = self.gradient_checkpointing
         responder.check(self.decoding)
         self.responder = responder
         self.styles = styles
@@ -113,34 +124,24 @@ class StyleGenerator(LightningModule):
         groups = [{"params": rest}, {"params": [styles], "lr": settings["style_learning_rate"]}]
         return adamw(self.trainer, groups, settings["learning_rate"], settings["weight_decay"])
 
-    def training_step(self, batch: list[Example]) -> Tensor:
+    def loss(self, batch: list[Example]) -> Tensor:
         """The mean loss of a reply. A mean over tokens would favour batches of short replies."""
-        posts, replies = [e.post for e in batch], [e.reply for e in batch]
-        losses: Tensor = self.responder(posts, replies, self._styles(batch))
-        self.log("train/loss", losses.mean(), prog_bar=True, batch_size=len(losses))
-        return losses.sum() / len(batch)
+        return self._losses([example.post for example in batch], batch).sum() / len(batch)
 
-    def predict_step(self, batch: list[Example]) -> dict[str, Any]:
-        """Under `answers`, the generated replies."""
-        return {"answers": self.responder.answer(batch, self.decoding)}
-
-    def validation_step(self, batch: list[Example]) -> dict[str, Any]:
-        """Score the people's replies, after the right posts and after wrong ones, and generate."""
-        replies, styles = [example.reply for example in batch], self._styles(batch)
-        self.loss.update(self.responder([e.post for e in batch], replies, styles))
-        self.shuffled_loss.update(self.responder([e.other_post for e in batch], replies, styles))
-        return self.predict_step(batch)
-
-    test_step = validation_step
+    def evaluate(self, batch: list[Example]) -> Results:
+        """Generate `answers`, and score the people's replies after the right and wrong posts."""
+        results: Results = {"answers": self.responder.answer(batch, self.decoding)}
+        if not self.trainer.predicting:
+            results["right"] = [self._losses([e.post for e in batch], batch).cpu()]
+            results["wrong"] = [self._losses([e.other_post for e in batch], batch).cpu()]
+        return results
 
     def on_validation_epoch_end(self) -> None:
         """Log the perplexities. The lowest picks the best checkpoint."""
-        part = "test" if self.trainer.testing else "val"
-        if self.trainer.state.fn == "fit":
-            self.log("val/score", -self.loss.compute(), prog_bar=True)
-        for name, loss in (("perplexity", self.loss), ("shuffled_perplexity", self.shuffled_loss)):
-            self.log(f"{part}/{name}", loss.compute().exp())
-            loss.reset()
+        right, wrong = (torch.cat(self.gathered(name)).mean() for name in ("right", "wrong"))
+        self.log_scores({"perplexity": right.exp(), "shuffled_perplexity": wrong.exp()})
+        if self.fitting:
+            self.log_scores({"score": -right})
 
     on_test_epoch_end = on_validation_epoch_end
 
@@ -159,5 +160,7 @@ class StyleGenerator(LightningModule):
         styles = [Style(*style) for style in checkpoint["styles"]]
         self._adopt(Responder.restore(checkpoint["responder"]), styles)
 
-    def _styles(self, batch: list[Example]) -> Tensor:
-        return torch.tensor([example.style for example in batch], device=self.device)
+    def _losses(self, posts: list[str], batch: list[Example]) -> Tensor:
+        styles = torch.tensor([example.style for example in batch], device=self.device)
+        losses: Tensor = self.responder(posts, [example.reply for example in batch], styles)
+        return losses

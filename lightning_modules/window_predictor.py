@@ -3,15 +3,16 @@
 import logging
 from typing import Any, Literal
 
-from lightning import LightningModule
+import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from lightning_modules.optimizers import adamw
+from lightning_modules.sharded import Results
+from lightning_modules.switch_predictor import SwitchPredictor
 from sociolect.codeswitch import lil
 from sociolect.codeswitch.batches import WindowBatch
-from sociolect.codeswitch.encoders import load_encoder
-from sociolect.codeswitch.metrics import SwitchMetrics, check_threshold
+from sociolect.codeswitch.metrics import best_threshold, switch_scores
 from sociolect.codeswitch.predictions import Prediction, top_phrases
 from sociolect.codeswitch.sampling import OTHERS_PER_SWITCH
 from sociolect.errors import check_at_least
@@ -19,7 +20,7 @@ from sociolect.errors import check_at_least
 log = logging.getLogger(__name__)
 
 
-class WindowPredictor(LightningModule):
+class WindowPredictor(SwitchPredictor[WindowBatch]):
     """Predicts whether a switch follows a window, and scores the window's phrases with LIL.
 
     Args:
@@ -34,7 +35,10 @@ class WindowPredictor(LightningModule):
         tune_threshold: Choose the threshold with the best validation F1, in place of the paper's
             0.5. Training on every boundary always does.
         threshold: Predict a switch from this probability up, whatever the checkpoint holds.
+        gradient_checkpointing: Save memory by running each layer again for its gradients.
     """
+
+    data_class = "SwitchWindows"
 
     def __init__(
         self,
@@ -48,28 +52,18 @@ class WindowPredictor(LightningModule):
         schedule: Literal["constant", "linear"] = "constant",
         tune_threshold: bool = False,
         threshold: float | None = None,
+        gradient_checkpointing: bool = False,
     ) -> None:
-        super().__init__()
-        check_threshold(threshold)
+        super().__init__(threshold, gradient_checkpointing)
         check_at_least("model.lil_weight", lil_weight, 0)
         check_at_least("model.learning_rate", learning_rate, 0)
         check_at_least("model.weight_decay", weight_decay, 0)
-        # A checkpoint's hyperparameters win over the command line, so the threshold isn't one.
-        self.save_hyperparameters(ignore="threshold")
-        self.given_threshold = threshold
+        self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing"])
         self.tuned_thresholds: dict[str, float] = {}  # by protocol
-        self.metrics = SwitchMetrics()
 
-    def configure_model(self) -> None:
-        """Load the encoder, once the data has proved sound."""
-        if hasattr(self, "network"):
-            return
-        settings = self.hparams
-        encoder, self.tokenizer = load_encoder(
-            settings["encoder"], pretrained=settings["pretrained"], layers=settings["layers"]
-        )
-        encoder.get_input_embeddings().requires_grad_(not settings["freeze_embeddings"])
-        self.network = lil.WindowNetwork(encoder)
+    def build(self, encoder: Any) -> lil.WindowNetwork:
+        """The network."""
+        return lil.WindowNetwork(encoder)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with the chosen schedule."""
@@ -89,49 +83,36 @@ class WindowPredictor(LightningModule):
         logits: lil.Logits = self.network(batch.tokens, batch.mask, batch.phrase_mask)
         return logits
 
-    def training_step(self, batch: WindowBatch) -> Tensor:
+    def loss(self, batch: WindowBatch) -> Tensor:
         """The joint loss."""
-        loss = lil.loss(self(batch), batch.phrase_mask, batch.labels, self.hparams["lil_weight"])
-        self.log("train/loss", loss, prog_bar=True, batch_size=len(batch.labels))
-        return loss
+        return lil.loss(self(batch), batch.phrase_mask, batch.labels, self.hparams["lil_weight"])
 
-    def predict_step(self, batch: WindowBatch) -> dict[str, Any]:
+    def evaluate(self, batch: WindowBatch) -> Results:
         """Under `predictions`, each window's probability, decision and top phrases."""
-        full, ablated = (logits.float().softmax(dim=-1) for logits in self(batch))
-        probability = full[:, 1]
+        full, ablated = (logits.softmax(dim=-1) for logits in self(batch))
         predictions = map(
             Prediction,
             batch.windows,
-            probability.tolist(),
-            (probability >= self.threshold).tolist(),
+            full[:, 1].tolist(),
+            (full[:, 1] >= self.threshold).tolist(),
             map(top_phrases, batch.phrases, lil.relevance(full, ablated).tolist()),
         )
-        return {"probability": probability, "predictions": list(predictions)}
-
-    def validation_step(self, batch: WindowBatch) -> dict[str, Any]:
-        """Predict, and add the batch to the split's metrics."""
-        outputs = self.predict_step(batch)
-        self.metrics.update(outputs["probability"], batch.labels, batch.mixed)
-        return outputs
-
-    test_step = validation_step
+        return {"predictions": list(predictions)}
 
     def on_validation_epoch_end(self) -> None:
-        """Log the split's scores. `val/score` is the one that picks the best checkpoint."""
+        """Log the split's scores."""
         if self.trainer.sanity_checking:
-            self.metrics.reset()
             return
-        fitting = self.trainer.state.fn == "fit"
-        balanced = fitting and self._protocol == "sampled"
+        probability, label, mixed = self._found()
+        balanced = self.fitting and self._protocol == "sampled"
         # A balanced set's non-switches each stand for several, in the sets that are scored later.
-        best = self.metrics.best_threshold(OTHERS_PER_SWITCH if balanced else 1)
-        self.log("val/best_threshold", best)
-        if fitting and (self.hparams["tune_threshold"] or self._protocol == "every"):
+        best = best_threshold(probability, label, OTHERS_PER_SWITCH if balanced else 1)
+        if self.fitting and (self.hparams["tune_threshold"] or self._protocol == "every"):
             self.tuned_thresholds[self._protocol] = best
-        scores = self._log_scores("val", 0.5 if balanced else self.threshold)
-        if fitting:
-            criterion = "accuracy" if balanced else "average_precision"
-            self.log("val/score", scores[criterion], prog_bar=True)
+        scores = switch_scores(probability, label, mixed, 0.5 if balanced else self.threshold)
+        if self.fitting:
+            scores["score"] = scores["accuracy" if balanced else "average_precision"]
+        self.log_scores({**scores, "best_threshold": best})
 
     def on_test_epoch_end(self) -> None:
         """Log the split's scores."""
@@ -141,22 +122,28 @@ class WindowPredictor(LightningModule):
                 "This model learnt from a sample, so 0.5 is a poor threshold for every boundary. "
                 "Run validate with data.protocol=every, and pass its best as --model.threshold."
             )
-        self._log_scores("test", self.threshold)
+        self.log_scores(switch_scores(*self._found(), self.threshold))
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the thresholds with the weights that they were chosen for."""
+        super().on_save_checkpoint(checkpoint)
         checkpoint["tuned_thresholds"] = self.tuned_thresholds
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Restore the thresholds."""
+        super().on_load_checkpoint(checkpoint)
         self.tuned_thresholds = checkpoint["tuned_thresholds"]
 
     @property
     def _protocol(self) -> str:
         return str(getattr(getattr(self._trainer, "datamodule", None), "protocol", "sampled"))
 
-    def _log_scores(self, part: str, threshold: float) -> dict[str, Tensor]:
-        scores = self.metrics.compute(threshold)
-        self.metrics.reset()
-        self.log_dict({f"{part}/{name}": score for name, score in scores.items()})
-        return scores
+    def _found(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The split's probabilities, its labels, and which prefixes mix languages."""
+        predictions = self.gathered("predictions")
+        boundaries = [prediction.window.boundary for prediction in predictions]
+        return (
+            torch.tensor([prediction.probability for prediction in predictions]),
+            torch.tensor([int(boundary.switch) for boundary in boundaries]),
+            torch.tensor([boundary.mixed for boundary in boundaries]),
+        )

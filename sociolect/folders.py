@@ -1,8 +1,10 @@
-"""What run folders and style kits are both made with."""
+"""Make folders and files safely, though a process be killed or others start with it."""
 
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from glob import escape
 from pathlib import Path
 from typing import Any
@@ -32,9 +34,41 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    """Replace a file only once the new one is whole. NaN, which JSON lacks, becomes null."""
+    """NaN, which JSON lacks, becomes null."""
     content = json.loads(json.dumps(content), parse_constant=lambda _: None)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a file to write, which replaces `path` once it is whole and on the disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".tmp")
-    draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-    draft.replace(path)
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        yield draft
+        with draft.open("ab") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def workshop(folder: Path) -> Iterator[Path]:
+    """Yield an empty place beside `folder` to build it in, to one process at a time.
+
+    The others wait, and should then look whether it is built. A killed builder's lock is released,
+    and its leavings are cleared.
+    """
+    from filelock import FileLock  # slow to import, and `corpus` imports this module
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    scratch = folder.with_name(f".{folder.name}.draft")
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        shutil.rmtree(scratch, ignore_errors=True)
+        scratch.mkdir()
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from sociolect.codeswitch.metrics import SwitchMetrics
+from sociolect.codeswitch.metrics import best_threshold, switch_scores
 
 examples = st.lists(
     st.tuples(st.integers(0, 16).map(lambda n: n / 16), st.integers(0, 1), st.booleans()),
@@ -13,18 +13,16 @@ examples = st.lists(
 ).filter(lambda rows: any(label and not mixed for _, label, mixed in rows))
 
 
-def collected(rows, batch_size):
-    metrics = SwitchMetrics()
-    for start in range(0, len(rows), batch_size):
-        metrics.update(*map(torch.tensor, zip(*rows[start : start + batch_size], strict=True)))
-    return metrics
+def tensors(rows):
+    return list(map(torch.tensor, zip(*rows, strict=True)))
 
 
-@given(examples, st.integers(1, 7), st.sampled_from([0.25, 0.5]))
-def test_scores_equal_scikit_learns_on_the_whole_split(rows, batch_size, threshold):
+@given(examples, st.sampled_from([0.25, 0.5]))
+def test_scores_equal_scikit_learns_on_the_whole_split(rows, threshold):
     probability, label, mixed = map(np.array, zip(*rows, strict=True))
     predicted = probability >= threshold
-    scores = collected(rows, batch_size).compute(threshold)
+    scores = switch_scores(*tensors(rows), threshold)
+    assert 0 <= scores.pop("calibration_error") <= 1
     assert {name: float(score) for name, score in scores.items()} == pytest.approx(
         {
             "accuracy": reference.accuracy_score(label, predicted),
@@ -48,5 +46,5 @@ def test_the_tuned_threshold_beats_or_ties_every_other(rows, weight):
         weights = np.where(label, 1, weight)
         return reference.f1_score(label, probability >= threshold, sample_weight=weights)
 
-    chosen = collected(rows, 5).best_threshold(weight)
+    chosen = best_threshold(*tensors(rows)[:2], weight)
     assert f1(chosen) == pytest.approx(max(map(f1, set(probability))))

@@ -186,12 +186,6 @@ def test_a_resumed_fit_stays_in_its_folder(cli, tmp_path):
     assert "ckpt_path: null" in (run / "config.yaml").read_text()
 
 
-def test_mixed_precision_trains(cli, tmp_path):
-    cli("fit", *SAMPLE, "--trainer.max_steps=2", "--trainer.precision=bf16-mixed")
-    trained = weights(tmp_path / "runs/sample/version_0/checkpoints/last.ckpt")
-    assert all(weight.isfinite().all() for weight in trained.values())
-
-
 def test_a_recipe_is_never_scored_untrained(cli, refused):
     assert "runs/sample has none" in refused("test", *SAMPLE)
     cli("fit", *SAMPLE, "--trainer.max_steps=1")
@@ -237,7 +231,10 @@ def test_damaged_and_newer_files_are_named(refused, run):
         (["--data.prompt=poem"], "data: prompt: Expected"),
         (["--model.encoder=./absent"], 'model.encoder: can\'t load "./absent"'),
         (["--model.learning_rate=-1"], "model.learning_rate is -1"),
-        (["--trainer.accelerator=cpu", "--trainer.devices=2"], "trainer.devices"),
+        (["--trainer.strategy=ddp_spawn"], "only ddp works"),
+        (["--trainer.precision=bf16-true"], "trainer.precision must be"),
+        (["--save_every=0"], "save_every is 0"),
+        (["--model=lightning_modules.StreamPredictor"], "must be datamodules.SwitchStreams"),
         (["--trainer.accelerator=abacus"], "abacus"),
         (["--config", "configs/codeswitch/quik.yaml"], "quick.yaml"),
     ],

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from datamodules.length_batches import LengthBatches
 from sociolect import SociolectError, Speaker
 from sociolect.codeswitch.attributes import DEFAULTS
 from sociolect.codeswitch.batches import WindowEncoder
@@ -125,22 +124,3 @@ def test_a_limit_on_words_bounds_a_window_and_changes_no_token(tokenizer, spoken
         assert ours.tokens == theirs.tokens
         assert list(ours.spans.values()) == list(theirs.spans.values())
         assert [p.position for p in ours.spans] == [p.position for p in theirs.spans]
-
-
-def test_length_batches_hold_each_example_once_with_little_padding():
-    sampler = LengthBatches(lambda epoch: range(1003), lambda n: 1 + n % 97, size=8, seed=0)
-    first = list(sampler)
-    assert sorted(n for batch in first for n in batch) == list(range(1003))
-    assert len(first) == len(sampler)
-    padded = sum(len(batch) * max(1 + n % 97 for n in batch) for batch in first)
-    assert padded < 1.05 * sum(1 + n % 97 for n in range(1003))
-    assert list(sampler) == first
-    sampler.set_epoch(1)
-    assert list(sampler) != first
-
-
-@pytest.mark.parametrize("epoch", [1, 2])
-def test_every_epoch_has_as_many_batches_as_the_first(epoch):
-    sampler = LengthBatches(lambda epoch: range([20, 11, 31][epoch]), int, size=4, seed=0)
-    sampler.set_epoch(epoch)
-    assert len(list(sampler)) == len(sampler) == 5

@@ -12,3 +12,5 @@ data:
     scheme: 4-way
 trainer:
   max_epochs: 6
+  callbacks:
+    - class_path: callbacks.StyleWriter

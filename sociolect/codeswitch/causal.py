@@ -14,7 +14,6 @@ PROTOCOLS = ("sampled", "every")  # the order of the two switch logits
 _SIDE_TASKS, _SIDE_CLASSES = 3, 3
 _HEAD_WIDTH = 256
 _HINT_SCALE = 0.05  # about the spread of a word embedding
-_DROPOUT = 0.1
 
 
 class StreamLogits(NamedTuple):
@@ -38,18 +37,18 @@ class StreamNetwork(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Any, dropout: float = 0.1) -> None:
         super().__init__()
         self.encoder = encoder
         width = encoder.config.hidden_size
         self.register_buffer("mean", torch.zeros(FEATURES))
         self.register_buffer("spread", torch.ones(FEATURES))
-        self.dropout = nn.Dropout(_DROPOUT)
+        self.dropout = nn.Dropout(dropout)
         self.hint = nn.Linear(FEATURES + 2 * width, encoder.get_input_embeddings().embedding_dim)
         for parameter in self.hint.parameters():
             nn.init.zeros_(parameter)
-        self.head = _head(width + FEATURES, len(PROTOCOLS) + _SIDE_TASKS * _SIDE_CLASSES)
-        self.history_head = _head(FEATURES, len(PROTOCOLS))
+        self.head = _head(width + FEATURES, len(PROTOCOLS) + _SIDE_TASKS * _SIDE_CLASSES, dropout)
+        self.history_head = _head(FEATURES, len(PROTOCOLS), dropout)
         self._check_causal()
 
     def standardise(self, features: Tensor) -> None:
@@ -66,9 +65,10 @@ class StreamNetwork(nn.Module):
         embedded = self.encoder.get_input_embeddings()(chunks.tokens)
         hinted = embedded.flatten(0, 1).index_add(0, chunks.ends, hints.to(embedded.dtype))
         states = self._encode(hinted.view_as(embedded)).flatten(0, 1)[chunks.ends[chunks.scored]]
-        logits = self.head(torch.cat([states, features[chunks.scored]], dim=1)).float()
+        with torch.autocast(states.device.type, enabled=False):
+            logits = self.head(torch.cat([states.float(), features[chunks.scored]], dim=1))
+            heads = [logits[:, : len(PROTOCOLS)], self.history_head(features[chunks.scored])]
         side = logits[:, len(PROTOCOLS) :].unflatten(1, (_SIDE_CLASSES, _SIDE_TASKS))
-        heads = [logits[:, : len(PROTOCOLS)], self.history_head(features[chunks.scored]).float()]
         return StreamLogits(torch.stack(heads), side)
 
     def _encode(self, embedded: Tensor) -> Tensor:
@@ -106,9 +106,9 @@ class StreamNetwork(nn.Module):
             )
 
 
-def _head(inputs: int, outputs: int) -> nn.Module:
+def _head(inputs: int, outputs: int, dropout: float) -> nn.Module:
     hidden = nn.Linear(inputs, _HEAD_WIDTH)
-    return nn.Sequential(hidden, nn.GELU(), nn.Dropout(_DROPOUT), nn.Linear(_HEAD_WIDTH, outputs))
+    return nn.Sequential(hidden, nn.GELU(), nn.Dropout(dropout), nn.Linear(_HEAD_WIDTH, outputs))
 
 
 def stream_loss(

@@ -1,9 +1,12 @@
-"""Load a Hugging Face encoder and its tokenizer."""
+"""Load a Hugging Face encoder and its tokenizer, by name or from a checkpoint."""
 
+import json
 import logging
+from collections.abc import Mapping
 from typing import Any
 
 import torch
+from tokenizers import Tokenizer
 from transformers import (
     AddedToken,
     AutoConfig,
@@ -11,6 +14,7 @@ from transformers import (
     AutoTokenizer,
     PreTrainedModel,
     PreTrainedTokenizerBase,
+    PreTrainedTokenizerFast,
 )
 
 from sociolect.codeswitch.windows import END_OF_TURN, END_OF_UTTERANCE
@@ -52,13 +56,39 @@ def load_encoder(
         reason = str(error).strip().partition("\n")[0].rstrip(".")
         raise SociolectError(f'model.encoder: can\'t load "{name}": {reason}.') from error
 
-    if getattr(encoder, "pooler", None) is not None:
-        encoder.pooler = None  # unused, and a parameter without a gradient stops DDP
     _add_markers(encoder, tokenizer)
     # RoBERTa's positions start at 2.
     positions = getattr(config, "max_position_embeddings", tokenizer.model_max_length + 2) - 2
     tokenizer.model_max_length = min(tokenizer.model_max_length, positions)
-    return encoder.train(), tokenizer
+    return _trainable(encoder), tokenizer
+
+
+def describe_encoder(encoder: Any, tokenizer: Any) -> dict[str, Any]:
+    """Everything but the weights, in plain types."""
+    return {
+        "config": encoder.config.to_json_string(use_diff=False),
+        "tokenizer": tokenizer.backend_tokenizer.to_str(),
+        "special_tokens": {name: str(t) for name, t in tokenizer.special_tokens_map.items()},
+        "max_tokens": tokenizer.model_max_length,
+    }
+
+
+def restore_encoder(
+    described: Mapping[str, Any],
+) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """Rebuild from `describe_encoder`, with random weights."""
+    tokenizer = PreTrainedTokenizerFast(
+        tokenizer_object=Tokenizer.from_str(described["tokenizer"]),
+        model_max_length=described["max_tokens"],
+        **described["special_tokens"],
+    )
+    return _trainable(_random(AutoConfig.for_model(**json.loads(described["config"])))), tokenizer
+
+
+def _trainable(encoder: Any) -> Any:
+    if getattr(encoder, "pooler", None) is not None:
+        encoder.pooler = None  # unused, and a parameter without a gradient stops DDP
+    return encoder.train()
 
 
 def _weights(source: str, config: Any) -> Any:

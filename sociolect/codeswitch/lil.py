@@ -27,16 +27,18 @@ class WindowNetwork(nn.Module):
     def forward(self, tokens: Tensor, mask: Tensor, phrase_mask: Tensor) -> Logits:
         """`tokens` and `mask` are (batch, tokens); `phrase_mask` is (batch, phrases, tokens)."""
         states = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
-        whole = _masked_mean(states, mask[:, None])  # (batch, 1, width)
-        phrases = _masked_mean(states, phrase_mask)  # (batch, phrases, width)
-        return Logits(self.head(whole[:, 0]), self.lil_head(relu(whole) - relu(phrases)))
+        # Relevance is a small difference of two predictions, which half precision would drown.
+        with torch.autocast(states.device.type, enabled=False):
+            whole = _masked_mean(states.float(), mask[:, None])  # (batch, 1, width)
+            phrases = _masked_mean(states.float(), phrase_mask)  # (batch, phrases, width)
+            return Logits(self.head(whole[:, 0]), self.lil_head(relu(whole) - relu(phrases)))
 
 
 def loss(logits: Logits, phrase_mask: Tensor, labels: Tensor, lil_weight: float) -> Tensor:
     """Cross-entropy, plus `lil_weight` times that of the mean ablated logits."""
-    real = phrase_mask.any(dim=-1)[:, None]  # (batch, 1, phrases)
-    local = _masked_mean(logits.ablated.float(), real)[:, 0]
-    return cross_entropy(logits.full.float(), labels) + lil_weight * cross_entropy(local, labels)
+    real = phrase_mask.any(dim=-1, keepdim=True)  # (batch, phrases, 1)
+    local = (logits.ablated * real).sum(dim=1) / real.sum(dim=1).clamp(min=1)
+    return cross_entropy(logits.full, labels) + lil_weight * cross_entropy(local, labels)
 
 
 def relevance(full: Tensor, ablated: Tensor) -> Tensor:

@@ -1,14 +1,8 @@
 """Scores of the switch class, over a whole split."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
-from torchmetrics import Metric
 from torchmetrics.functional import classification
-from torchmetrics.utilities import dim_zero_cat
-
-from sociolect.errors import SociolectError
 
 
 def switch_scores(
@@ -33,75 +27,9 @@ def switch_scores(
     }
 
 
-def check_threshold(threshold: float | None) -> None:
-    """Refuse one that is no probability."""
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise SociolectError(f"model.threshold is {threshold}, and must be from 0 to 1.")
-
-
 def best_threshold(probability: Tensor, label: Tensor, non_switch_weight: float = 1) -> float:
     """The threshold with the highest F1, when each non-switch counts `non_switch_weight` times."""
     precision, recall, thresholds = classification.binary_precision_recall_curve(probability, label)
     precision = precision / (precision + non_switch_weight * (1 - precision))
     f1 = torch.nan_to_num(2 * precision * recall / (precision + recall))[:-1]
     return float(thresholds[f1.argmax()])
-
-
-class SwitchMetrics(Metric):
-    """Collects a split's predictions, so that no score is an average of batches."""
-
-    full_state_update = False
-    probability: list[Tensor]
-    label: list[Tensor]
-    mixed: list[Tensor]
-
-    def __init__(self) -> None:
-        super().__init__(compute_with_cache=False)
-        for state in ("probability", "label", "mixed"):
-            self.add_state(state, [], dist_reduce_fx="cat")
-
-    def update(self, probability: Tensor, label: Tensor, mixed: Tensor) -> None:
-        """Add a batch."""
-        self.probability.append(probability)
-        self.label.append(label)
-        self.mixed.append(mixed)
-
-    def compute(self, threshold: float = 0.5) -> dict[str, Tensor]:
-        """The scores at a threshold."""
-        probability, label, mixed = map(dim_zero_cat, (self.probability, self.label, self.mixed))
-        return switch_scores(probability, label, mixed, threshold)
-
-    def best_threshold(self, non_switch_weight: float = 1) -> float:
-        """The threshold with the highest F1 on what has been collected."""
-        with self.sync_context():
-            probability, label = dim_zero_cat(self.probability), dim_zero_cat(self.label)
-        return best_threshold(probability, label, non_switch_weight)
-
-
-class Collected(NamedTuple):
-    """A split's boundaries: a logit for each protocol, and three tensors of one value each."""
-
-    logits: Tensor
-    switch: Tensor
-    mixed: Tensor
-    weight: Tensor
-
-
-class StreamScores(Metric):
-    """Collects logits, which can only be scored once they are calibrated."""
-
-    full_state_update = False
-    rows: list[Tensor]
-
-    def __init__(self) -> None:
-        super().__init__(compute_with_cache=False)
-        self.add_state("rows", [], dist_reduce_fx="cat")
-
-    def update(self, logits: Tensor, switch: Tensor, mixed: Tensor, weight: Tensor) -> None:
-        """Add a batch."""
-        self.rows.append(torch.column_stack([logits, switch, mixed, weight]))
-
-    def compute(self) -> Collected:
-        """All of them."""
-        rows = dim_zero_cat(self.rows)
-        return Collected(rows[:, :-3], rows[:, -3].bool(), rows[:, -2].bool(), rows[:, -1])

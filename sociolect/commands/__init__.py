@@ -11,7 +11,7 @@ from sociolect.errors import SociolectError
 
 __all__ = ["main"]
 
-_PACKAGES = ("sociolect", "datamodules", "lightning_modules", "callbacks")
+PACKAGES = ("sociolect", "datamodules", "lightning_modules", "callbacks")
 _COMMANDS = {
     "demo": ("demo", "Train and test on the bundled sample, with no download"),
     "download": ("download", "Fetch a public corpus"),
@@ -42,7 +42,7 @@ def main(args: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a corpus may have letters that it can't show
         sys.stdout.reconfigure(errors="backslashreplace")
     handler = logging.StreamHandler()
-    loggers = list(map(logging.getLogger, _PACKAGES))
+    loggers = list(map(logging.getLogger, PACKAGES))
     for logger in loggers:
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)

@@ -9,11 +9,7 @@ import transformers
 
 _HARMLESS = (
     "LightningCLI's args parameter",  # the arguments are the command line's, rewritten
-    ".*does not have many workers",  # batches take far less time to make than to run
     r".*isinstance\(treespec, LeafSpec\)",  # between Lightning and torch
-    ".*Checkpoint directory .* exists and is not empty",  # a resumed run
-    "Be aware that when using `ckpt_path`",  # evaluation needs no checkpoint callbacks
-    "You are using a custom batch sampler",  # it drops no example
     r"\s*(``instantiate_classes`` was deprecated|By default only one Jsonargparse)",  # in Lightning
     "The number of training batches .* is smaller than the logging interval",  # a small corpus
 )

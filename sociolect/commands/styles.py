@@ -15,7 +15,7 @@ from sociolect.errors import SociolectError
 from sociolect.report.styles import finding, main_tables, save_tables
 from sociolect.style.analysis import TUNERS, analyse
 from sociolect.style.classifiers.networks import NETWORKS
-from sociolect.style.kit import StyleKit, drafting, write_kit
+from sociolect.style.kit import StyleKit, build_kit, write_kit
 from sociolect.style.settings import StyleSettings
 
 
@@ -56,7 +56,10 @@ def build(options: Sequence[str]) -> StyleKit:
         )
         out = Path(given.pop("out") or f"runs/kits/{configs[0].stem if configs else 'default'}")
         tuners = TUNERS | {str(name): partial(tune_network, name) for name in NETWORKS}
-        with drafting(out.expanduser()) as draft:
+
+        def fill(draft: Path) -> None:
             save_tables(write_kit(analyse(settings, tuners), draft))
             (draft / "config.yaml").write_text(parser.dump(given), encoding="utf-8")
+
+        build_kit(out.expanduser(), fill, keep=False, setting="--out")
     return StyleKit(out.expanduser())

@@ -2,24 +2,28 @@
 
 import logging
 import os
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from lightning import Callback, Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities import rank_zero_only
 
+import datamodules
 from callbacks import ReplyScores, SwitchBreakdown
-from callbacks.checkpoints import BestCheckpoint, LastCheckpoint, read_checkpoint
-from lightning_modules import StyleGenerator
+from callbacks.checkpoints import RunCheckpoints, WholeCheckpoints, read_checkpoint
+from callbacks.throughput import Throughput
+from lightning_modules.sharded import ShardedModule
 from sociolect.commands.configs import BriefParser, config_errors, locate_configs, sections
+from sociolect.commands.hardware import is_first_process, without_stored_hardware
 from sociolect.commands.hints import command_line, tensorboard_command
-from sociolect.commands.quiet import no_hardware_report, quiet_libraries
-from sociolect.errors import SociolectError
-from sociolect.folders import next_folder
+from sociolect.commands.quiet import quiet_libraries
+from sociolect.errors import SociolectError, check_at_least
+from sociolect.folders import next_folder, replacing
 from sociolect.inference.runs import Run
 from sociolect.report.replies import report_replies
 from sociolect.report.switches import report_switches
@@ -42,7 +46,7 @@ class RunCLI(LightningCLI):
     def __init__(self, command: str, options: Sequence[str]) -> None:
         self.command = command
         self.run: Run | None = None
-        self.best: BestCheckpoint | None = None
+        self.checkpoints: RunCheckpoints | None = None
         options, self.configs = locate_configs(options)
         if not options:
             raise SociolectError(f"{command} needs --config FILE. See sociolect {command} --help.")
@@ -55,7 +59,7 @@ class RunCLI(LightningCLI):
                 "or, if it is a style recipe, to sociolect styles."
             )
         super().__init__(
-            args=[command, *options],
+            args=[command, *(options if command == "fit" else without_stored_hardware(options))],
             parser_class=BriefParser,
             parser_kwargs={"parser_mode": "omegaconf+", "prog": "sociolect"},
             trainer_defaults={"devices": 1},
@@ -69,6 +73,11 @@ class RunCLI(LightningCLI):
     def settings(self) -> Any:
         """This command's part of the configuration."""
         return self.config[self.command]
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        """Add the one setting that is not Lightning's."""
+        about = "In fit, the most steps between saves of last.ckpt."
+        parser.add_argument("--save_every", type=int, default=500, help=about)
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         """Parse, then settle which run and checkpoint the command works on."""
@@ -115,59 +124,80 @@ class RunCLI(LightningCLI):
                 given[name] = value
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
-        """Point the trainer, its logger and its checkpoints at the run folder."""
+        """Point the trainer, its logger and its checkpoints at the run folder.
+
+        Only the first process makes or writes to any folder.
+        """
         # A bad trainer, corpus or model stops the command here, before it leaves a folder behind.
+        # Slow preparation is here too, where no process can time out waiting for another.
         given = self.config_init[self.command].trainer
-        _check_hardware(given)
-        self.datamodule.setup(self.command)
-        self._build_model()
+        first = is_first_process(given)
+        self._prepare()
         if given.fast_dev_run:
             self.run = None
             return super().instantiate_trainer(**kwargs)
 
         root = Path(given.default_root_dir)
         if self.command == "fit":
-            self.run = self.run or Run.create(root)
-            self._save_settings(self.run.config)
+            run = self._start(root) if first else self.run or Run(root)
+            own = given.callbacks or []
+            kwargs["callbacks"] = [*(own if isinstance(own, list) else [own]), Throughput()]
             if given.enable_checkpointing is not False:
-                own = given.callbacks or []
-                self.best = BestCheckpoint(self.run.best)
-                kwargs["callbacks"] = [self.best, LastCheckpoint(self.run.last)]
-                kwargs["callbacks"] += own if isinstance(own, list) else [own]
-        # A checkpoint from outside any run is scored into a folder of its own.
-        home = self.run.folder if self.run else next_folder(root, "scores")
-        if self.command == "predict":
-            kwargs["default_root_dir"] = next_folder(home, "predict")
-        else:
-            kwargs["default_root_dir"] = home / "validate" if self.command == "validate" else home
+                self.checkpoints = RunCheckpoints(run.best, run.last, self.settings.save_every)
+                kwargs["callbacks"].append(self.checkpoints)
+        home = root
+        if first:  # a checkpoint from outside any run is scored into a folder of its own
+            home = self.run.folder if self.run else next_folder(root, "scores")
+            kwargs["default_root_dir"] = self._results_folder(home)
         if given.logger in (None, True):
             logger = TensorBoardLogger(home, name="", version="", default_hp_metric=False)
             kwargs["logger"] = self.command != "predict" and logger
-        return super().instantiate_trainer(**kwargs)
+        trainer = super().instantiate_trainer(**kwargs)
+        trainer.strategy.checkpoint_io = WholeCheckpoints()
+        return trainer
 
-    def _build_model(self) -> None:
-        self.model.configure_model()
-        if isinstance(self.model, StyleGenerator):
-            if checkpoint := self.settings.ckpt_path:
-                self.model.on_load_checkpoint(read_checkpoint(Path(checkpoint)))
-            else:
-                self.model.build(self.datamodule)
+    def _prepare(self) -> None:
+        check_at_least("save_every", self.settings.save_every, 1)
+        ours = isinstance(self.model, ShardedModule)
+        if ours and not isinstance(self.datamodule, getattr(datamodules, self.model.data_class)):
+            raise SociolectError(
+                f"model is a {type(self.model).__name__}, so data must be "
+                f"datamodules.{self.model.data_class}, not {type(self.datamodule).__name__}."
+            )
+        self.datamodule.setup(self.command)
+        if ours:
+            path = self.settings.ckpt_path
+            self.model.prepare(self.datamodule, read_checkpoint(Path(path)) if path else None)
+
+    def _start(self, root: Path) -> Run:
+        """Make the fit's folder, or go on in a resumed one's."""
+        data = getattr(self.datamodule, "fingerprint", None)
+        if self.run and self.run.facts().get("data") != data:
+            log.warning(f"The data has changed since {self.run.folder} was started.")
+        self.run = self.run or Run.create(root, {"seed": torch.initial_seed(), "data": data})
+        self._save_settings(self.run.config)
+        return self.run
+
+    def _results_folder(self, home: Path) -> Path:
+        if self.command == "predict":
+            return next_folder(home, "predict")
+        return home / "validate" if self.command == "validate" else home
 
     def _save_settings(self, path: Path) -> None:
         settings = self.settings.clone()
         if self.command == "fit":
             settings.ckpt_path = None  # or evaluation would load the checkpoint resumed from
-        text = self._parser(self.command).dump(settings, skip_unset=False)
-        path.write_text(text, encoding="utf-8")
+        with replacing(path) as draft:
+            draft.write_text(self._parser(self.command).dump(settings, skip_unset=False), "utf-8")
 
+    @rank_zero_only
     def after_fit(self) -> None:
         """Record the best validation, and say how to go on."""
-        if not (self.run and self.best and self.run.last.exists()):
+        if not (self.run and self.checkpoints and self.run.last.exists()):
             return
-        if not self.best.best_model_path:
+        if not self.checkpoints.scores:
             log.warning("Training ended before any validation, so best.ckpt is the last state.")
-            shutil.copyfile(self.run.last, self.run.best)
-        self._record(self.best.scores or self.run.metrics().get("fit", {}))
+        self._record(self.checkpoints.scores)
         print(f"Run folder: {self.run.folder}")
         print(f"Test it:    {command_line('sociolect', 'test', '--config', self.run.config)}")
         print(f"See curves: {tensorboard_command(self.run.folder.parent)}")
@@ -177,6 +207,7 @@ class RunCLI(LightningCLI):
         given = self.config_init[self.command]
         given.verbose = given.verbose and not self._has(ReplyScores)
 
+    @rank_zero_only
     def after_test(self) -> None:
         """Record the scores, and say where the predictions are."""
         scores = self._record(self.trainer.callback_metrics)
@@ -190,6 +221,7 @@ class RunCLI(LightningCLI):
     before_validate = before_test
     after_validate = after_test
 
+    @rank_zero_only
     def after_predict(self) -> None:
         """Keep the settings beside the predictions, and say where those are."""
         path = Path(self.trainer.default_root_dir, "predictions.csv")
@@ -207,14 +239,3 @@ class RunCLI(LightningCLI):
         if self.run:
             self.run.record(self.command, named)
         return named
-
-
-def _check_hardware(given: Any) -> None:
-    names = ("accelerator", "devices", "num_nodes", "precision")
-    try:
-        with no_hardware_report():
-            processes = Trainer(**{name: given[name] for name in names}, barebones=True).world_size
-    except ValueError as error:
-        raise SociolectError(f"trainer: {error}") from error
-    if processes > 1:  # each would score and write only its own share
-        raise SociolectError("trainer.devices: only one device is supported. Set it to 1.")

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from zipfile import ZipFile
 
 from sociolect.corpora import switchboard
 from sociolect.errors import SociolectError
+from sociolect.folders import workshop
 
 log = logging.getLogger(__name__)
 
@@ -160,17 +160,13 @@ def download(name: str, root: Path, mirror: str | None = None) -> Path:
     """Fetch a corpus into the data folder, unless it is there. Its folder appears only whole."""
     source = SOURCES[name]
     target = root / source.folder
-    if target.is_dir() and any(target.iterdir()):
-        if _count(target) >= source.files:
-            return target
-        raise SociolectError(
-            f"{target} holds {_count(target)} of the corpus's {source.files} files. "
-            "Move it away, and download again."
-        )
-    target.parent.mkdir(parents=True, exist_ok=True)
+    if _is_there(source, target):
+        return target
     host = (mirror or source.host).rstrip("/")
-    with TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:
-        staged = Path(scratch, "corpus")
+    with workshop(target) as scratch:
+        if _is_there(source, target):
+            return target
+        staged = scratch / "corpus"
         staged.mkdir()
         try:
             source.fetch(source, host, staged)
@@ -185,6 +181,17 @@ def download(name: str, root: Path, mirror: str | None = None) -> Path:
             )
         staged.replace(target)
     return target
+
+
+def _is_there(source: Source, target: Path) -> bool:
+    if not (target.is_dir() and any(target.iterdir())):
+        return False
+    if _count(target) < source.files:
+        raise SociolectError(
+            f"{target} holds {_count(target)} of the corpus's {source.files} files. "
+            "Move it away, and download again."
+        )
+    return True
 
 
 def _count(folder: Path) -> int:

@@ -14,6 +14,7 @@ from typing import Any, Literal
 from tqdm import tqdm
 
 from sociolect.errors import SociolectError
+from sociolect.folders import replacing
 
 Row = dict[str, str]
 
@@ -165,8 +166,7 @@ def whole_number(path: Path, line: int, row: Row, column: str) -> int:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(map(_as_text, row) for row in rows)

@@ -1,5 +1,6 @@
 """Read a corpus from a file or a folder, in whichever format it is."""
 
+import hashlib
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -66,6 +67,19 @@ def corpus_files(path: Path) -> list[Path]:
         for file in path.rglob("*")
         if file.is_file() and not any(p.startswith(".") for p in file.relative_to(path).parts)
     )
+
+
+def digest_files(corpus: str, speakers: str | None) -> str:
+    """A fingerprint of the names and the content of a corpus's files, wherever they are."""
+    contents = []
+    for path in corpus_files(locate(corpus)) + ([locate(speakers)] if speakers else []):
+        try:
+            with path.open("rb") as file:
+                contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+        except OSError as error:
+            hint = "" if path.exists() else " For no speaker table, set data.speakers to null."
+            raise SociolectError(f"{path}: {error.strerror}.{hint}") from error
+    return hashlib.sha256(ascii([contents, bool(speakers)]).encode()).hexdigest()[:32]
 
 
 def _read_first_format(

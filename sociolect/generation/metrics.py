@@ -1,4 +1,7 @@
-"""Scores of generated text, over a whole split. A reply is a list of words."""
+"""Scores of generated text, over a whole split. A reply is a list of words.
+
+Each process is given all the replies, so no metric syncs.
+"""
 
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -16,7 +19,7 @@ class Bleu(BLEUScore):
     full_state_update = False
 
     def __init__(self) -> None:
-        super().__init__(n_gram=2)
+        super().__init__(n_gram=2, sync_on_compute=False)
 
     def update(self, preds: Sequence[Sequence[str]], target: Sequence[Sequence[str]]) -> None:
         """Add some replies, and the people's."""
@@ -34,9 +37,9 @@ class Distinct(Metric):
     grams: list[Tensor]
 
     def __init__(self, n: int) -> None:
-        super().__init__()
+        super().__init__(sync_on_compute=False)
         self.n = n
-        self.add_state("grams", [], dist_reduce_fx="cat")  # hashed: only tensors can be synced
+        self.add_state("grams", [], dist_reduce_fx="cat")  # hashed, to be small
 
     def update(self, replies: Sequence[Sequence[str]]) -> None:
         """Add some replies. No n-gram spans two."""

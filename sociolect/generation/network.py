@@ -1,11 +1,13 @@
 """The listener-identity paper's generator: one GPT as both encoder and decoder, with a style."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from sociolect.generation.blocks import Memory, RoutedBlock, Shape
 
@@ -34,12 +36,14 @@ class RoutedGPT(nn.Module):
 
     Attributes:
         no_style: The style number after the real ones. Its embedding stays zero.
+        gradient_checkpointing: Run each block again for its gradients, to save memory.
     """
 
     def __init__(self, shape: Shape, styles: int, dropout: float = 0.1) -> None:
         super().__init__()
         self.shape = shape
         self.no_style = styles
+        self.gradient_checkpointing = False
         self.tokens = nn.Embedding(shape.tokens, shape.width)
         self.positions = nn.Embedding(shape.positions, shape.width)
         self.styles = nn.Embedding(styles + 1, shape.width, padding_idx=self.no_style)
@@ -67,7 +71,7 @@ class RoutedGPT(nn.Module):
         mask = torch.ones_like(post, dtype=torch.bool) if mask is None else mask
         states = self._embed(post, 0)
         for block in self._blocks:
-            states = block.encode(states, mask)
+            states = self._run(block.encode, states, mask)
         return Cache([block.remember(states) for block in self._blocks], mask, [None] * layers)
 
     def decode(self, reply: Tensor, style: Tensor, cache: Cache) -> Tensor:
@@ -76,8 +80,8 @@ class RoutedGPT(nn.Module):
             raise ValueError("after its start, a reply grows by one token at a time")
         states, styled = self._embed(reply, cache.length), self.styles(style)[:, None]
         for layer, block in enumerate(self._blocks):
-            states, cache.replies[layer] = block.decode(
-                states, styled, cache.posts[layer], cache.mask, cache.replies[layer]
+            states, cache.replies[layer] = self._run(
+                block.decode, states, styled, cache.posts[layer], cache.mask, cache.replies[layer]
             )
         cache.length += reply.shape[1]
         normalised: Tensor = self.norm(states)
@@ -90,6 +94,11 @@ class RoutedGPT(nn.Module):
     @property
     def _blocks(self) -> list[RoutedBlock]:
         return [block for block in self.blocks if isinstance(block, RoutedBlock)]
+
+    def _run(self, block: Callable[..., Any], *inputs: Any) -> Any:
+        if self.gradient_checkpointing and self.training:
+            return checkpoint(block, *inputs, use_reentrant=False)
+        return block(*inputs)
 
     def _embed(self, tokens: Tensor, start: int) -> Tensor:
         positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
+from platform import python_version
 from typing import Any, Self
 
 import yaml
@@ -12,6 +13,7 @@ from sociolect.errors import SociolectError
 from sociolect.folders import next_folder, read_json, write_json
 
 FORMAT = 1
+_LIBRARIES = ("sociolect", "torch", "lightning", "transformers", "tokenizers", "torchmetrics")
 
 
 @dataclass(frozen=True)
@@ -21,10 +23,11 @@ class Run:
     folder: Path
 
     @classmethod
-    def create(cls, root: Path) -> Self:
-        """Start the next `version_N` under `root`."""
+    def create(cls, root: Path, facts: Mapping[str, Any]) -> Self:
+        """Start the next `version_N` under `root`, and record what it is made from."""
         run = cls(next_folder(root, "version"))
-        write_json(run.folder / "run.json", {"format": FORMAT, "sociolect": version("sociolect")})
+        versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
+        write_json(run.folder / "run.json", {"format": FORMAT, **facts, "versions": versions})
         return run
 
     @classmethod
@@ -66,6 +69,10 @@ class Run:
     def last(self) -> Path:
         """The latest checkpoint."""
         return self.folder / "checkpoints" / "last.ckpt"
+
+    def facts(self) -> dict[str, Any]:
+        """The fit's seed, the fingerprint of its data, and the libraries' versions."""
+        return read_json(self.folder / "run.json")
 
     def settings(self, section: str) -> dict[str, Any]:
         """The fit's `model` or `data` settings."""

@@ -118,8 +118,7 @@ def _restore(
     data = data_class(**settings | {"attributes": wording})
     data.load_state_dict(checkpoint[data_class.__name__])
     model = model_class(**checkpoint["hyper_parameters"])
-    model.configure_model()
-    model.on_load_checkpoint(checkpoint)
+    model.prepare(data, checkpoint)
     model.load_state_dict(checkpoint["state_dict"])
     return model.eval(), data
 

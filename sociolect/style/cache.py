@@ -7,16 +7,15 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import count, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import datasets
 import pyarrow as pa
 from datasets.arrow_writer import ArrowWriter
 
-from sociolect.corpora.reading import corpus_files, stream_corpus
+from sociolect.corpora.reading import digest_files, stream_corpus
 from sociolect.errors import SociolectError, tally
-from sociolect.packaged import locate
+from sociolect.folders import workshop
 from sociolect.style.pairs import pairs
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
@@ -45,18 +44,9 @@ _SCHEMA = pa.schema(
 
 def fingerprint(settings: PairSettings) -> str:
     """Changes with the files' content, and with each setting that changes the pairs."""
-    corpus = locate(settings.corpus)
-    files = corpus_files(corpus) + ([locate(settings.speakers)] if settings.speakers else [])
-    contents = []
-    for path in files:
-        try:
-            with path.open("rb") as file:
-                contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-        except OSError as error:
-            hint = "" if path.exists() else " For no speaker table, set data.speakers to null."
-            raise SociolectError(f"{path}: {error.strerror}.{hint}") from error
     names = ("columns", "local_speakers", "attribute", "turns", "segmentation")
-    key = [_FORMAT, contents, bool(settings.speakers), [getattr(settings, name) for name in names]]
+    files = digest_files(settings.corpus, settings.speakers)
+    key = [_FORMAT, files, [getattr(settings, name) for name in names]]
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
 
 
@@ -65,15 +55,10 @@ def cached_pairs(settings: PairSettings, key: str) -> tuple[datasets.Dataset, Co
     root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", version("sociolect"))
     folder = root / key
     if not folder.exists():
-        root.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=root, prefix=".draft-") as scratch:
-            draft = Path(scratch, key)
-            _write(settings, draft)
-            try:
-                draft.rename(folder)
-            except OSError:
-                if not folder.exists():  # else another process has just written the same
-                    raise
+        with workshop(folder) as scratch:
+            if not folder.exists():
+                _write(settings, scratch / key)
+                (scratch / key).rename(folder)
     try:
         skipped = Counter(json.loads((folder / "skipped.json").read_bytes()))
         return datasets.Dataset.from_file(str(folder / "pairs.arrow")), skipped

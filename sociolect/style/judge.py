@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from sociolect.errors import SociolectError
 from sociolect.style.analysis import analyse
 from sociolect.style.classifiers import Classifier
-from sociolect.style.kit import StyleKit, drafting, write_kit
+from sociolect.style.kit import StyleKit, build_kit, write_kit
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme, Style
 from sociolect.style.settings import Segmentation, StyleSettings
@@ -43,7 +44,10 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
         SociolectError: If it is of other replies, or lacks the scheme.
     """
     if not (folder / "kit.json").exists():
-        _build(folder, replies, scheme)
+        log.info(
+            f"{folder} has no style kit yet. Building the classifiers and pivots for the metrics."
+        )
+        build_kit(folder, partial(_fill, replies, scheme), keep=True, setting="data.kit")
     kit = StyleKit(folder)
     if problem := kit.mismatch(replies, scheme):
         raise SociolectError(
@@ -61,14 +65,12 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
     )
 
 
-def _build(folder: Path, replies: Replies, scheme: Scheme) -> None:
+def _fill(replies: Replies, scheme: Scheme, folder: Path) -> None:
     """With two values, all three schemes are cheap, and their recipes can share the kit."""
     settings = StyleSettings(replies.settings, classifiers=["fasttext"], permutations=0)
     if len(replies.values) > 2:
         settings.schemes = ["speaker", scheme.kind]
-    log.info(f"{folder} has no style kit yet. Building the classifiers and pivots for the metrics.")
-    with drafting(folder, "data.kit") as draft:
-        write_kit(analyse(settings, replies=replies), draft)
+    write_kit(analyse(settings, replies=replies), folder)
 
 
 def _speakers(

@@ -1,18 +1,17 @@
 """The style kit: a folder with an analysis's classifiers, pivots, split and results."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow.parquet as pq
 
 from sociolect.errors import SociolectError, listed
-from sociolect.folders import next_folder, read_json, write_json
+from sociolect.folders import next_folder, read_json, workshop, write_json
 from sociolect.style.analysis import Analysis
 from sociolect.style.classifiers import Classifier
 from sociolect.style.classifiers.bow import BagOfWords
@@ -157,21 +156,27 @@ def _as_dicts(records: Sequence[Style] | Sequence[Pivot]) -> list[dict[str, Any]
     return [record._asdict() for record in records]
 
 
-@contextmanager
-def drafting(folder: Path, setting: str = "--out") -> Iterator[Path]:
-    """Yield a folder to fill, which becomes `folder` once whole. An earlier kit is moved aside."""
+def build_kit(folder: Path, fill: Callable[[Path], object], *, keep: bool, setting: str) -> None:
+    """Have `fill` write a kit, which appears in `folder` only once it is whole.
+
+    Args:
+        folder: Where the kit goes.
+        fill: Writes into an empty folder.
+        keep: Build nothing if a kit is there. Otherwise that one is moved aside.
+        setting: What named the folder, for an error.
+    """
     folder = folder.resolve()
-    occupied = folder.exists() and (folder.is_file() or any(folder.iterdir()))
-    if occupied and not (folder / "kit.json").exists():
-        raise SociolectError(
-            f"{folder} holds something other than a style kit. Name another {setting}."
-        )
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent, prefix=".draft-") as scratch:
-        draft = Path(scratch, "kit")
-        draft.mkdir()
-        yield draft
-        if folder.exists() and any(folder.iterdir()):
+    with workshop(folder) as scratch:
+        occupied = folder.exists() and (folder.is_file() or any(folder.iterdir()))
+        if occupied and not (folder / "kit.json").exists():
+            raise SociolectError(
+                f"{folder} holds something other than a style kit. Name another {setting}."
+            )
+        if occupied and keep:
+            return
+        (draft := scratch / "kit").mkdir()
+        fill(draft)
+        if occupied:
             earlier = next_folder(folder.parent, f"{folder.name}.earlier")
             earlier.rmdir()
             log.info(f"The kit that was in {folder.name} is now in {folder.rename(earlier)}.")

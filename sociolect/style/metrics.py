@@ -1,6 +1,7 @@
 """How much of their style some replies show: the listener-identity paper's ACC, PWP and PWR.
 
-A reply is a list of words, and an undefined score is NaN.
+A reply is a list of words, and an undefined score is NaN. Each process is given all the replies, so
+no metric syncs.
 """
 
 from collections.abc import Sequence, Set
@@ -10,7 +11,6 @@ import numpy as np
 import torch
 from torch import Tensor
 from torchmetrics import Metric
-from torchmetrics.utilities import dim_zero_cat
 
 from sociolect.style.classifiers import Classifier
 from sociolect.style.documents import pool
@@ -25,27 +25,22 @@ class StyleAccuracy(Metric):
     """
 
     full_state_update = False
-    text: list[Tensor]
-    labels: list[Tensor]
+    replies: list[tuple[str, int]]
 
     def __init__(self, classifier: Classifier, styles: int, size: int) -> None:
-        super().__init__()
+        super().__init__(sync_on_compute=False)
         self.classifier = classifier
         self.styles = styles
         self.size = size
-        self.add_state("text", [], dist_reduce_fx="cat")  # as bytes: only tensors can be synced
-        self.add_state("labels", [], dist_reduce_fx="cat")
+        self.add_state("replies", [])
 
     def update(self, replies: Sequence[Sequence[str]], labels: Sequence[int]) -> None:
         """Add some replies."""
-        text = "".join(" ".join(words) + "\n" for words in replies).encode()
-        self.text.append(torch.tensor(list(text), dtype=torch.uint8, device=self.device))
-        self.labels.append(torch.tensor(labels, dtype=torch.int64, device=self.device))
+        self.replies += zip(map(" ".join, replies), labels, strict=True)
 
     def compute(self) -> Tensor:
         """The accuracy, whatever the order that the replies came in."""
-        texts = dim_zero_cat(self.text).cpu().numpy().tobytes().decode().split("\n")[:-1]
-        replies = sorted(zip(texts, dim_zero_cat(self.labels).tolist(), strict=True))
+        replies = sorted(self.replies)
         labels = np.array([label for _, label in replies], np.int64)
         if np.count_nonzero(np.bincount(labels) >= self.size) < self.styles:
             return torch.tensor(torch.nan)
@@ -77,7 +72,7 @@ class PivotUse(Metric):
     sizes: Tensor
 
     def __init__(self, pivots: Sequence[Set[str]]) -> None:
-        super().__init__()
+        super().__init__(sync_on_compute=False)
         self.places = {word: place for place, word in enumerate(sorted(set().union(*pivots)))}
         is_pivot = torch.tensor([[word in own for word in self.places] for own in pivots])
         self.register_buffer("is_pivot", is_pivot.long(), persistent=False)  # (styles, words)

@@ -1,9 +1,17 @@
-"""Text in TensorBoard."""
+"""Where callbacks put their results."""
 
+from pathlib import Path
 from textwrap import indent
 
 from lightning import Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
+
+
+def results_folder(trainer: Trainer) -> Path | None:
+    """Where to write an evaluation's files: nowhere during `fit`, or in a process but the first."""
+    trial = trainer.fast_dev_run  # type: ignore[attr-defined]
+    writes = trainer.is_global_zero and trainer.state.fn != "fit" and not trial
+    return Path(trainer.default_root_dir) if writes else None
 
 
 def log_text(trainer: Trainer, name: str, text: str) -> None:

@@ -1,0 +1,134 @@
+"""Batches of like length, dealt to processes so that their number changes no result.
+
+Every process gets equally many. Where one has no example left, its batch is None.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
+from math import ceil
+from random import Random
+from typing import Any, Generic, TypeVar
+
+import torch
+from lightning import Trainer
+
+log = logging.getLogger(__name__)
+
+Example = TypeVar("Example")
+
+_POOL = 50  # steps sorted together: few enough that an example's company changes each epoch
+
+
+def by_length(
+    examples: Sequence[Example], length: Callable[[Example], int], size: int
+) -> list[list[Example]]:
+    """Batches from the longest down, so that little of each is padding."""
+    return _chunks(sorted(examples, key=length, reverse=True), size)
+
+
+def shuffled_by_length(
+    examples: Sequence[Example], length: Callable[[Example], int], size: int, random: Random
+) -> list[list[Example]]:
+    """Batches of like length, in a random order. The examples should be shuffled already."""
+    pools = _chunks(list(examples), size * _POOL)
+    batches = [batch for pool in pools for batch in by_length(pool, length, size)]
+    random.shuffle(batches)
+    return batches
+
+
+class EvaluationBatches(Generic[Example]):
+    """Deals out whole batches in turn, so that each is what one process would have made."""
+
+    def __init__(
+        self,
+        trainer: Trainer | None,
+        batches: Sequence[list[Example]],
+        collate: Callable[[list[Example]], Any],
+    ) -> None:
+        rank, processes = (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
+        self.batches = [*batches, *[[]] * (-len(batches) % processes)][rank::processes]
+        self.collate = collate
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self.collate(batch) if batch else None for batch in self.batches)
+
+
+class TrainingBatches(Generic[Example]):
+    """Draws each optimizer step's examples, and splits them over processes and accumulation.
+
+    It yields a batch, the weight of its mean loss in the step's, and a seed for its dropout. All
+    follow from the run's seed and the trainer's place, which is all that resuming needs.
+
+    Args:
+        trainer: Gives the processes, the accumulation and the place.
+        draw: Gives an epoch's examples, from the seed and the epoch's number.
+        length: Gives an example's length.
+        size: Examples in a batch.
+        collate: Makes a batch.
+        terms: How many terms an example adds to the mean loss.
+    """
+
+    def __init__(
+        self,
+        trainer: Trainer | None,
+        draw: Callable[[int, int], Sequence[Example]],
+        length: Callable[[Example], int],
+        size: int,
+        collate: Callable[[list[Example]], Any],
+        terms: Callable[[Example], int] = lambda _: 1,
+    ) -> None:
+        assert trainer is not None
+        self.trainer = trainer
+        self.draw = draw
+        self.length = length
+        self.size = size
+        self.collate = collate
+        self.terms = terms
+        self.seed: int = trainer.strategy.broadcast(torch.initial_seed())
+        self.accumulated = trainer.accumulate_grad_batches
+        self.parts = trainer.world_size * self.accumulated
+        self._count = len(draw(self.seed, 0))
+
+    def __len__(self) -> int:
+        return ceil(self._count / (self.size * self.parts)) * self.accumulated
+
+    def __iter__(self) -> Iterator[tuple[Any, float, int]]:
+        # This runs at the first batch, once Lightning has restored its place.
+        trainer, epoch = self.trainer, self.trainer.current_epoch
+        steps = self._steps(epoch)
+        for number in range(trainer.fit_loop.epoch_loop.batch_idx + 1, len(self)):
+            step, turn = divmod(number, self.accumulated)
+            part = turn * trainer.world_size + trainer.global_rank
+            own = steps[step][part :: self.parts]
+            share = sum(map(self.terms, own)) / sum(map(self.terms, steps[step]))
+            seed = Random(f"dropout {self.seed} {epoch} {step} {part}").getrandbits(32)
+            yield self.collate(own) if own else None, share * self.parts, seed
+
+    def state_dict(self) -> dict[str, Any]:
+        """What the order depends on."""
+        return {"seed": self.seed, "step": self.size * self.parts, "accumulated": self.accumulated}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go on with a checkpoint's order."""
+        self.seed = state["seed"]
+        if state != self.state_dict():
+            log.warning(
+                f"A step had {state['step']} examples in {state['accumulated']} accumulated "
+                f"batches, and now has {self.size * self.parts} in {self.accumulated}. So this "
+                "epoch may repeat or miss examples."
+            )
+
+    def _steps(self, epoch: int) -> list[list[Example]]:
+        examples, random = list(self.draw(self.seed, epoch)), Random(f"order {self.seed} {epoch}")
+        random.shuffle(examples)
+        # Lightning validates after a fixed number of batches, so each epoch has the first's size.
+        examples = list(islice(cycle(examples), self._count))
+        return shuffled_by_length(examples, self.length, self.size * self.parts, random)
+
+
+def _chunks(items: list[Example], size: int) -> list[list[Example]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,59 @@
+"""A tiny recipe for each LightningModule, and ways to run and compare them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from tests.builders import rows
+
+_REPLIES = ["--data.corpus=sample/replies.csv", "--data.speakers=null", "--data.pool=5"]
+RECIPES = {
+    "window": ["configs/codeswitch/sample.yaml", "--trainer.callbacks=callbacks.SwitchWriter"],
+    "stream": [
+        "configs/codeswitch/stream-sample.yaml",
+        "--trainer.callbacks=callbacks.SwitchWriter",
+    ],
+    "generator": ["configs/generator/sample.yaml", "--trainer.check_val_every_n_epoch=1"],
+    "textcnn": ["configs/style/textcnn.yaml", *_REPLIES],
+    "lstm": ["configs/style/lstm.yaml", *_REPLIES],
+}
+PROGRAM = [sys.executable, "-m", "sociolect"]
+
+
+def fit(model, root, *options):
+    """The arguments of a fit into `root/version_0`."""
+    quiet = "--trainer.enable_progress_bar=false"
+    return [
+        "fit",
+        "--config",
+        *RECIPES[model],
+        quiet,
+        f"--trainer.default_root_dir={root}",
+        *options,
+    ]
+
+
+def launch(*args, program=PROGRAM):
+    """Run a command in a process of its own, and return what it printed."""
+    done = subprocess.run([*program, *map(str, args)], capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    return done.stdout + done.stderr
+
+
+def weights(run, name="last"):
+    return torch.load(run / f"checkpoints/{name}.ckpt", "cpu")["state_dict"]
+
+
+def results(run, command="test"):
+    """A run's scores, and its predictions' cells, with numbers as numbers."""
+    scores = json.loads((run / "metrics.json").read_text())[command]
+    table = rows(run / "predictions.csv") if command == "test" else []
+    return scores, [float(v) if k == "probability" else v for r in table for k, v in r.items()]
+
+
+def assert_same(ours, theirs, within=1e-5):
+    for one, other in zip(ours, theirs, strict=True):
+        assert one == pytest.approx(other, abs=within, rel=within)
