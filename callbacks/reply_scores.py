@@ -39,7 +39,8 @@ class ReplyScores(Callback):
             pl_module.log_scores({prefix + key: score for key, score in scores.items()})
         if folder := results_folder(trainer):
             styles = [style._asdict() for style in judge.styles]
-            write_json(folder / "by_style.json", {"styles": styles, **by_style})
+            names = {"styles": styles, "pivots_of": list(judge.sources)}
+            write_json(folder / "by_style.json", names | by_style)
 
     on_validation_epoch_end = on_test_epoch_end
 
@@ -78,10 +79,12 @@ def _score(rows: Sequence[_Row], judge: Judge) -> tuple[dict[str, Tensor], dict[
         "length": pivots.words.sum() / pivots.replies.sum(),
         "replies": pivots.replies.sum(),
     }
+    crossed = _over(PivotUse(list(judge.sources.values())), replies, styles)
     by_style = {
         "replies": pivots.replies.tolist(),
         "pwp": pivots.style_precision.tolist(),
-        "cross_pwr": pivots.cross_recall.tolist(),
+        "length": (pivots.words / pivots.replies).tolist(),
+        "cross_pwr": crossed.cross_recall[: len(judge.styles)].tolist(),
     }
     return scores, by_style
 

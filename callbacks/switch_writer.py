@@ -6,11 +6,9 @@ from typing import Any
 from lightning import Callback, Trainer
 
 from callbacks.output import results_folder
-from sociolect.codeswitch.predictions import Prediction
+from sociolect.codeswitch.records import COLUMNS, PhraseRecords, row
 from sociolect.corpora.files import write_table
 from sociolect.folders import replacing
-
-_COLUMNS = ("conversation", "utterance", "words", "probability", "predicted", "label")
 
 
 class SwitchWriter(Callback):
@@ -27,34 +25,15 @@ class SwitchWriter(Callback):
         )
         if not (predictions and (folder := results_folder(trainer))):
             return
-        write_table(folder / "predictions.csv", _COLUMNS, (_row(p).values() for p in predictions))
+        write_table(folder / "predictions.csv", COLUMNS, (row(p).values() for p in predictions))
         if not predictions[0].window.dialogue.text:  # the stream model's phrases need `explain`
             return
+        data: Any = trainer.datamodule  # type: ignore[attr-defined]
+        records = map(PhraseRecords(data.conversations, data.languages or ()), predictions)
         with (
             replacing(folder / "phrases.jsonl") as draft,
             draft.open("w", encoding="utf-8") as file,
         ):
-            file.writelines(json.dumps(_record(p), ensure_ascii=False) + "\n" for p in predictions)
+            file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
     on_validation_end = on_predict_end = on_test_end
-
-
-def _row(prediction: Prediction) -> dict[str, Any]:
-    conversation, utterance, words, switch, _ = prediction.window.boundary
-    probability, predicted = round(prediction.probability, 7), int(prediction.predicted)
-    label = None if switch is None else int(switch)
-    cells = (conversation, utterance, words, probability, predicted, label)
-    return dict(zip(_COLUMNS, cells, strict=True))
-
-
-def _record(prediction: Prediction) -> dict[str, Any]:
-    return {
-        **_row(prediction),
-        "prompt": prediction.window.prompt.text,
-        "dialogue": prediction.window.dialogue.text,
-        "phrases": [
-            {"text": prediction.text(phrase), "relevance": round(relevance, 7)}
-            | {name: value for name, value in phrase._asdict().items() if value is not None}
-            for phrase, relevance in prediction.phrases
-        ],
-    }

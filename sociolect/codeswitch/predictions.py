@@ -1,6 +1,7 @@
 """What a model says about one boundary."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 from sociolect.codeswitch.phrases import Phrase
@@ -24,6 +25,14 @@ class Prediction(NamedTuple):
 
 
 def top_phrases(phrases: Sequence[Phrase], scores: Sequence[float]) -> list[tuple[Phrase, float]]:
-    """Phrases whose removal flips the prediction, then the rest; each from the largest change."""
+    """The dialogue's top ten and the prompt's, so that a prompt crowds out no dialogue.
+
+    Those whose removal flips the prediction come first, then the rest; each from the largest change.
+    """
     scored = zip(phrases, scores[: len(phrases)], strict=True)
-    return sorted(scored, key=lambda pair: (pair[1] >= 0, -abs(pair[1])))[:TOP_PHRASES]
+    ranked, places = sorted(scored, key=_rank), (count(), count())
+    return [pair for pair in ranked if next(places[bool(pair[0].attribute)]) < TOP_PHRASES]
+
+
+def _rank(scored: tuple[Phrase, float]) -> tuple[bool, float]:
+    return scored[1] >= 0, -abs(scored[1])

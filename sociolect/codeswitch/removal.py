@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from sociolect.codeswitch.boundaries import Boundary
 from sociolect.codeswitch.phrases import Passage, Phrase
-from sociolect.codeswitch.streams import Chunk, Said, Stream, spoken
+from sociolect.codeswitch.streams import Chunk, Said, Stream, Word, spoken
 from sociolect.codeswitch.windows import PHRASE_WORDS, Window
 from sociolect.corpora import Conversation
 
-_UTTERANCES = 5  # before the boundary's own, whose phrases the stream model is asked about
+Scorer = Callable[[Sequence[Chunk]], list[float]]
+
+_REACH = 40  # words before a boundary, whose phrases the stream model is asked about
 
 
 class Removal(NamedTuple):
@@ -38,59 +40,80 @@ def without(window: Window, phrase: Phrase) -> Window:
 
 
 def stream_removals(
-    stream: Stream,
-    conversation: Conversation,
-    boundary: Boundary,
-    score: Callable[[Sequence[Chunk]], list[float]],
-) -> list[Removal]:
-    """Remove each recent phrase, from the history too, and each phrase of the speakers' prompts.
+    stream: Stream, conversation: Conversation, boundaries: Sequence[Boundary], score: Scorer
+) -> list[list[Removal]]:
+    """For each boundary, remove each recent phrase, from the history too, and each attribute.
+
+    The model is causal, so one pass without a phrase serves every boundary after it.
 
     Args:
         stream: A new one.
         conversation: The whole of it.
-        boundary: The one to explain.
-        score: Gives the probability after each chunk's last word.
+        boundaries: Some that follow one another.
+        score: Gives the probability after each scored word of some chunks.
     """
-    said = [u for u in conversation.utterances if u.number <= boundary.utterance]
-    earlier, recent = said[: -_UTTERANCES - 1], said[-_UTTERANCES - 1 :]
-    stream.read(spoken(earlier))
-    words = [list(utterance.words) for utterance in recent]
-    del words[-1][boundary.words :]
+    places = [(u.number, n + 1) for u in conversation.utterances for n in range(len(u.words))]
+    first = places.index(boundaries[0].place[1:])
+    words = list(spoken(conversation.utterances))[: first + len(boundaries)]
+    start = max(0, first + 1 - _REACH)
+    stream.read(words[: max(0, start - 1)])
 
-    def hear(utterances: Sequence[Sequence[str]]) -> Stream:
-        going = stream.copy()
-        for utterance, kept in zip(recent, utterances, strict=True):
-            going.read(Said(utterance.speaker, word, not n) for n, word in enumerate(kept))
-        return going
+    whole = stream.copy()
+    chunks = whole.read(words[max(0, start - 1) :])
+    after = dict(enumerate(score(chunks), max(0, start - 1)))
+    found: dict[int, list[Removal]] = {place: [] for place in after}
+    for place, removal in _without_attributes(whole, chunks, score):
+        found[min(after) + place].append(removal)
 
-    found = list(_without_attributes(hear(words)))
-    for place, (utterance, own) in enumerate(zip(recent, words, strict=True)):
-        for start in range(max(1, len(own) - PHRASE_WORDS + 1)):
-            rest = own[:start] + own[start + PHRASE_WORDS :]
-            chunk = hear([*words[:place], rest, *words[place + 1 :]]).chunk
-            text = " ".join(own[start : start + PHRASE_WORDS])
-            if chunk.words:  # else nothing would have been said
-                found.append((Removal(text, 0, utterance.speaker, None, utterance.number), chunk))
-    probabilities = score([chunk for _, chunk in found])
-    return [r._replace(probability=p) for (r, _), p in zip(found, probabilities, strict=True)]
+    stream.read(words[max(0, start - 1) : start])
+    for begin in range(start, len(words)):
+        for end, later in _phrases_from(words, begin):
+            text = " ".join(said.word for said in words[begin:end])
+            removal = Removal(text, 0, words[begin].speaker, None, places[begin][0])
+            if begin:  # else nothing would have been said
+                found[end - 1].append(removal._replace(probability=after[begin - 1]))
+            for place, probability in enumerate(score(stream.copy().read(later)), end):
+                found[place].append(removal._replace(probability=probability))
+        stream.add(words[begin])
+    return [found[place] for place in range(first, len(words))]
 
 
-def _without_attributes(stream: Stream) -> Iterator[tuple[Removal, Chunk]]:
-    for speaker in (stream.speaker, stream.partner):
-        prompt = stream.prompts.get(speaker, Passage())
+def _phrases_from(words: Sequence[Said], begin: int) -> Iterator[tuple[int, list[Said]]]:
+    """Where each phrase that starts at a word ends, and the later words that it is a phrase for.
+
+    An utterance's first few words are a phrase only until it goes on.
+    """
+    opens = words[begin].opens
+    for end in range(begin + 1, min(begin + PHRASE_WORDS, len(words)) + 1):
+        later = list(words[end : begin + _REACH])
+        ends_utterance = not later or later[0].opens
+        if end - begin == PHRASE_WORDS or (opens and ends_utterance):
+            yield end, [said._replace(opens=said.opens or opens) for said in later[:1]] + later[1:]
+        elif opens:
+            yield end, []
+        if ends_utterance:
+            return
+
+
+def _without_attributes(
+    stream: Stream, chunks: Sequence[Chunk], score: Scorer
+) -> Iterator[tuple[int, Removal]]:
+    """Each removal from the prompt of a scored word's speaker or partner, by the word's place."""
+    scored = [word for chunk in chunks for word in chunk.words[-chunk.scored :]]
+    for speaker, prompt in stream.prompts.items():
         for phrase in prompt.phrases:
-            shorter = _cut(prompt.text, phrase)
-            words = [
-                word._replace(
-                    prompts=tuple(
-                        shorter if who == speaker else text
-                        for who, text in zip(word.people, word.prompts, strict=True)
-                    )
-                )
-                for word in stream.chunk.words
+            text, shorter = prompt.text[phrase.start : phrase.end], _cut(prompt.text, phrase)
+            edited = [
+                Chunk([_told(w, speaker, shorter) for w in c.words], c.scored) for c in chunks
             ]
-            text = prompt.text[phrase.start : phrase.end]
-            yield Removal(text, 0, speaker, phrase.attribute), Chunk(words)
+            for place, probability in enumerate(score(edited)):
+                if speaker in scored[place].people:
+                    yield place, Removal(text, probability, speaker, phrase.attribute)
+
+
+def _told(word: Word, speaker: str, prompt: str) -> Word:
+    own = zip(word.people, word.prompts, strict=True)
+    return word._replace(prompts=tuple(prompt if who == speaker else text for who, text in own))
 
 
 def _cut(text: str, phrase: Phrase) -> str:

@@ -23,6 +23,8 @@ _COMMANDS = {
     "predict": ("trainer", "Apply a run to new transcripts or posts"),
     "explain": ("explain", "Show where a transcript may switch, and why"),
     "generate": ("generate", "Answer a post in each style"),
+    "study": ("study", "Run a grid of recipes and seeds, and compare them"),
+    "report": ("report", "Write one HTML page about a run, a style kit or a study"),
 }
 
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from rich.console import Console
 
-from sociolect.commands.configs import BriefParser, config_errors, locate_configs, sections
+from sociolect.commands.configs import locate_configs
 from sociolect.commands.hints import tensorboard_command
 from sociolect.commands.neural import tune_network
+from sociolect.commands.parser import BriefParser, config_errors
 from sociolect.commands.quiet import quiet_libraries
 from sociolect.errors import SociolectError
+from sociolect.recipes import read_config
 from sociolect.report.styles import finding, main_tables, save_tables
 from sociolect.style.analysis import TUNERS, analyse
 from sociolect.style.classifiers.networks import NETWORKS
@@ -35,7 +37,7 @@ def build(options: Sequence[str]) -> StyleKit:
     options, configs = locate_configs(options)
     if not options:
         raise SociolectError("styles needs --config FILE. See sociolect styles --help.")
-    if for_fit := [config for config in configs if "model" in sections(config)]:
+    if for_fit := [config for config in configs if "model" in read_config(config)]:
         raise SociolectError(
             f"{for_fit[0]} has a model, so it is a recipe for fit, not for styles."
         )

@@ -17,14 +17,18 @@ import datamodules
 from callbacks import ReplyScores, SwitchBreakdown
 from callbacks.checkpoints import RunCheckpoints, WholeCheckpoints, read_checkpoint
 from callbacks.throughput import Throughput
+from datamodules.switch_data import SwitchData
 from lightning_modules.sharded import ShardedModule
-from sociolect.commands.configs import BriefParser, config_errors, locate_configs, sections
+from sociolect.codeswitch.excerpts import choose_excerpts, write_excerpts
+from sociolect.commands.configs import locate_configs
 from sociolect.commands.hardware import is_first_process, without_stored_hardware
 from sociolect.commands.hints import command_line, tensorboard_command
+from sociolect.commands.parser import BriefParser, config_errors
 from sociolect.commands.quiet import quiet_libraries
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.folders import next_folder, replacing
 from sociolect.inference.runs import Run
+from sociolect.recipes import read_config
 from sociolect.report.replies import report_replies
 from sociolect.report.switches import report_switches
 
@@ -51,7 +55,7 @@ class RunCLI(LightningCLI):
         if not options:
             raise SociolectError(f"{command} needs --config FILE. See sociolect {command} --help.")
         has_model = any(o.startswith("--model") for o in options) or any(
-            "model" in sections(config) for config in self.configs
+            "model" in read_config(config) for config in self.configs
         )
         if self.configs and not has_model:
             raise SociolectError(
@@ -176,12 +180,14 @@ class RunCLI(LightningCLI):
             log.warning(f"The data has changed since {self.run.folder} was started.")
         self.run = self.run or Run.create(root, {"seed": torch.initial_seed(), "data": data})
         self._save_settings(self.run.config)
+        if isinstance(self.datamodule, SwitchData):
+            write_excerpts(self.run.excerpts, choose_excerpts(self.datamodule.task))
         return self.run
 
     def _results_folder(self, home: Path) -> Path:
         if self.command == "predict":
             return next_folder(home, "predict")
-        return home / "validate" if self.command == "validate" else home
+        return Run(home).results(self.command)
 
     def _save_settings(self, path: Path) -> None:
         settings = self.settings.clone()

@@ -50,7 +50,7 @@ class LivePredictor:
         for word in text.split():
             opens, self._ended = self._ended or speaker != self._stream.speaker, False
             self._stream.add(Said(speaker, word, opens))
-        return self._run.after([self._stream.chunk])[0]
+        return self._run.after(self._stream.chunk)
 
     def end_utterance(self) -> None:
         """The next word opens a new utterance, even if the same person says it."""

@@ -70,6 +70,15 @@ class Run:
         """The latest checkpoint."""
         return self.folder / "checkpoints" / "last.ckpt"
 
+    @property
+    def excerpts(self) -> Path:
+        """The talk that a switch model's report shows."""
+        return self.folder / "excerpts.json"
+
+    def results(self, command: str) -> Path:
+        """The folder with the files of the latest `validate` or `test`."""
+        return self.folder / "validate" if command == "validate" else self.folder
+
     def facts(self) -> dict[str, Any]:
         """The fit's seed, the fingerprint of its data, and the libraries' versions."""
         return read_json(self.folder / "run.json")

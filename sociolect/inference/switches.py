@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 
@@ -27,6 +27,13 @@ Item = TypeVar("Item")
 _BATCH = 16
 
 
+class Reasons(NamedTuple):
+    """A boundary's probability, and from the top each phrase's text, speaker, attribute, score."""
+
+    probability: float
+    phrases: list[tuple[str, str, str | None, float]]
+
+
 class StreamRun:
     """A stream model, whose probabilities are those of running speech."""
 
@@ -47,12 +54,24 @@ class StreamRun:
 
     def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
         """Each phrase before a boundary, and the probability without it."""
-        stream = self.data.stream(self.reader, talk.speakers)
-        return stream_removals(stream, talk, boundary, self.after)
+        return self._removals(talk, [boundary])[0]
 
-    def after(self, chunks: Sequence[Chunk]) -> list[float]:
-        """The probability after each chunk's last word."""
-        return self._score([Chunk(chunk.words, scored=1) for chunk in chunks])
+    def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+        """For boundaries that follow one another. A phrase's score is the probability it adds."""
+        found = []
+        removals = self._removals(talk, boundaries)
+        for probability, own in zip(self.probabilities(talk, boundaries), removals, strict=True):
+            scored = [(r.text, r.speaker, r.attribute, probability - r.probability) for r in own]
+            found.append(Reasons(probability, sorted(scored, key=lambda one: -abs(one[-1]))))
+        return found
+
+    def after(self, chunk: Chunk) -> float:
+        """The probability after a chunk's last word."""
+        return self._score([Chunk(chunk.words, scored=1)])[0]
+
+    def _removals(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[list[Removal]]:
+        stream = self.data.stream(self.reader, talk.speakers)
+        return stream_removals(stream, talk, boundaries, self._score)
 
     @torch.inference_mode()
     def _score(self, chunks: Sequence[Chunk]) -> list[float]:
@@ -87,6 +106,19 @@ class WindowRun:
             for p, probability, estimate in zip(
                 phrases, probabilities, estimates.tolist(), strict=False
             )
+        ]
+
+    @torch.inference_mode()
+    def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+        """For some boundaries. A phrase's score is LIL's relevance."""
+        windows, encoder = self.data.windows(self.model.tokenizer, {talk.id: talk})
+        batches = (encoder.collate([windows[b] for b in batch]) for batch in _batches(boundaries))
+        return [
+            Reasons(
+                one.probability, [(one.text(p), p.speaker, p.attribute, r) for p, r in one.phrases]
+            )
+            for batch in batches
+            for one in self.model.evaluate(batch)["predictions"]
         ]
 
     @torch.inference_mode()

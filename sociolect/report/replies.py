@@ -1,14 +1,13 @@
 """A generator's scores as the listener-identity paper's Tables 4 and 5."""
 
 from collections.abc import Iterator, Mapping
-from math import isnan
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
 from sociolect.folders import read_json
-from sociolect.report.tables import Table
+from sociolect.report.tables import Table, scaled
 from sociolect.style.schemes import Style
 
 _WIDEST = 9  # columns that fit a terminal
@@ -44,7 +43,7 @@ def report_replies(scores: Mapping[str, float], folder: Path, show: bool) -> Non
 def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iterator[Table]:
     """From one command's part of `metrics.json`, and its `by_style.json`."""
     rows: list[tuple[Any, ...]] = [
-        (title, *(_scaled(scores.get(prefix + key), scale) for prefix in _SETS.values()))
+        (title, *(scaled(scores.get(prefix + key), scale) for prefix in _SETS.values()))
         for key, (title, scale) in _SCORES.items()
     ]
     rows.append(("replies", *(sum(by_style[name]["replies"]) for name in _SETS)))
@@ -53,15 +52,11 @@ def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iter
 
     styles, model = [Style(**style) for style in by_style["styles"]], by_style["model"]
     rows = [
-        (str(style), replies, *(_scaled(share, 100) for share in (pwp, *recalls)))
+        (str(style), replies, *(scaled(share) for share in (pwp, *recalls)))
         for style, replies, pwp, recalls in zip(
             styles, model["replies"], model["pwp"], model["cross_pwr"], strict=True
         )
     ]
     title = "Table 5, in %: each style's PWP, and its PWR of each style's pivots"
-    columns = ("replies in", "replies", "PWP", *(style.code for style in styles))
+    columns = ("replies in", "replies", "PWP", *by_style["pivots_of"])
     yield Table("cross-style", title, columns, rows)
-
-
-def _scaled(score: float | None, scale: int) -> float | None:
-    return None if score is None or isnan(score) else float(score * scale)

@@ -1,8 +1,11 @@
-"""A table of results, in a terminal, in TensorBoard and as CSV."""
+"""A table of results, in a terminal, in TensorBoard, and as CSV, Markdown and LaTeX."""
 
+import html
 import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isnan
 from pathlib import Path
 from textwrap import indent
 
@@ -15,6 +18,19 @@ from sociolect.corpora.files import write_table
 
 Cell = str | float | None
 
+_LATEX = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+        **{sign: f"{{{sign}}}" for sign in "[]*"},  # after a row's end, they would be its options
+        **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+        **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"},
+    }
+)
+
+
+class Figure(str):
+    """A number that is written out already, and is aligned as one."""
+
 
 @dataclass(frozen=True)
 class Table:
@@ -25,11 +41,16 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds no text."""
+        columns = range(len(self.columns))
+        return [not any(type(row[index]) is str for row in self.rows) for index in columns]
+
     def show(self, console: Console) -> None:
         """Print it. A corpus's text is never read as markup or control codes."""
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False)
-        for index, name in enumerate(self.columns):
-            numeric = not any(isinstance(row[index], str) for row in self.rows)
+        for name, numeric in zip(self.columns, self.numeric, strict=True):
             table.add_column(_text(name), justify="right" if numeric else "left", overflow="fold")
         for row in self.rows:
             table.add_row(*map(_text, row))
@@ -42,9 +63,39 @@ class Table:
         self.show(Console(file=file, width=max(120, 20 * len(self.columns)), color_system=None))
         return indent(file.getvalue().strip(), "    ")
 
+    def as_markdown(self) -> str:
+        """With the title above it."""
+        head, *rows = ([_markdown(cell) for cell in row] for row in (self.columns, *self.rows))
+        rule = ["---:" if numeric else "---" for numeric in self.numeric]
+        lines = (f"| {' | '.join(row)} |\n" for row in (head, rule, *rows))
+        return f"{_markdown(self.title)}\n\n{''.join(lines)}"
+
+    def as_latex(self) -> str:
+        """A float, for the booktabs package."""
+        head, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (self.columns, *self.rows))
+        alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
+        lines = [
+            *(r"\begin{table}", r"\centering", rf"\caption{{{_latex(self.title)}}}"),
+            *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *rows),
+            *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
+        ]
+        return "\n".join(lines)
+
     def save(self, folder: Path) -> None:
-        """Write `name.csv`."""
+        """Write `name.csv`, `name.md` and `name.tex`."""
         write_table(folder / f"{self.name}.csv", self.columns, self.rows)
+        (folder / f"{self.name}.md").write_text(self.as_markdown(), encoding="utf-8")
+        (folder / f"{self.name}.tex").write_text(self.as_latex(), encoding="utf-8")
+
+
+def scaled(score: float | None, scale: int = 100) -> float | None:
+    """A share in %, or None if it is undefined."""
+    return None if score is None or isnan(score) else float(score * scale)
+
+
+def figure(number: float | None, form: str = ".1f") -> Figure | None:
+    """A number in a format, or None if it is undefined."""
+    return None if number is None or isnan(number) else Figure(format(number, form))
 
 
 def printable(text: str) -> str:
@@ -52,7 +103,21 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def _text(cell: Cell) -> Text:
+def written(cell: Cell) -> str:
+    """A cell as people read it."""
     if isinstance(cell, str):
-        return Text(printable(cell))
-    return Text("n/a" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}")
+        return printable(cell)
+    return "n/a" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}"
+
+
+def _text(cell: Cell) -> Text:
+    return Text(written(cell))
+
+
+def _markdown(cell: Cell) -> str:
+    text = re.sub(r"[\\`*_\[\]|~$#]", r"\\\g<0>", written(cell))
+    return html.escape(text, quote=False)
+
+
+def _latex(cell: Cell) -> str:
+    return written(cell).translate(_LATEX)

@@ -23,18 +23,24 @@ class Judge:
     """Lists have an entry for each style of the scheme.
 
     Attributes:
+        sources: Pivots by their style's code: the scheme's, and then the speaker scheme's.
         classifier: The scheme's fastText.
         speaker_classifier: The speaker scheme's, if a style tells who speaks.
         speakers: Each style's label in the speaker scheme.
     """
 
     styles: list[Style]
-    pivots: list[set[str]]
+    sources: dict[str, set[str]]
     segmentation: Segmentation
     pool: int
     classifier: Classifier
     speaker_classifier: Classifier | None
     speakers: list[int]
+
+    @property
+    def pivots(self) -> list[set[str]]:
+        """Each style's."""
+        return [self.sources[style.code] for style in self.styles]
 
 
 def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
@@ -54,14 +60,16 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
             f"data.kit: {folder} can't judge these replies: {problem}.\n"
             "Name a folder that doesn't exist yet, and a kit that matches will be built there."
         )
-    pivots = kit.pivots(scheme.name)
+    name, speakers = _speakers(kit, replies, scheme)
+    pivots = kit.pivots(scheme.name) | (kit.pivots(name) if name else {})
     return Judge(
         scheme.styles,
-        [{pivot.word for pivot in pivots[style.code]} for style in scheme.styles],
+        {code: {pivot.word for pivot in own} for code, own in pivots.items()},
         replies.settings.segmentation,
         kit.settings["data"]["pool"],
         kit.classifier(scheme.name),
-        *_speakers(kit, replies, scheme),
+        kit.classifier(name) if name else None,
+        speakers,
     )
 
 
@@ -73,9 +81,8 @@ def _fill(replies: Replies, scheme: Scheme, folder: Path) -> None:
     write_kit(analyse(settings, replies=replies), folder)
 
 
-def _speakers(
-    kit: StyleKit, replies: Replies, scheme: Scheme
-) -> tuple[Classifier | None, list[int]]:
+def _speakers(kit: StyleKit, replies: Replies, scheme: Scheme) -> tuple[str | None, list[int]]:
+    """The speaker scheme's name, and each style's label in it."""
     if scheme.kind == "unordered pair":
         return None, []
     rows = scheme.rows(replies)
@@ -84,6 +91,6 @@ def _speakers(
     for name, styles in kit.schemes.items():
         codes = [style.code for style in styles]
         if set(values) <= set(codes):
-            return kit.classifier(name), [codes.index(value) for value in values]
+            return name, [codes.index(value) for value in values]
     log.warning(f"{kit.folder} has no speaker scheme for these styles, so ACC-2 is undefined.")
     return None, []

@@ -1,0 +1,165 @@
+"""Gather a study's scores into rows, and test each against the baseline."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, pstdev
+from typing import NamedTuple
+
+from sociolect.errors import closest
+from sociolect.folders import read_json
+from sociolect.inference.runs import Run
+from sociolect.studies.settings import STYLE, TableSettings
+from sociolect.studies.statistics import holm, mann_whitney
+from sociolect.studies.trials import State, Trial
+
+log = logging.getLogger(__name__)
+
+_NOT_SHARES = re.compile("bleu|dist_|perplexity|length|replies|examples|documents|threshold|score$")
+_USUAL = ("accuracy", "f1", "average_precision", "bleu", "dist_1", "acc", "counterfactual_acc")
+
+
+class Outcome(NamedTuple):
+    """A run's levels, how far it got, and its scores by `command/name`, with shares in %."""
+
+    levels: Mapping[str, str]
+    state: State
+    scores: Mapping[str, float]
+
+
+@dataclass
+class Sample:
+    """One score of one row's finished runs, its p against the baseline, and the paper's figure."""
+
+    values: list[float] = field(default_factory=list)
+    p: float | None = None
+    corrected: float | None = None
+    paper: float | None = None
+
+    @property
+    def mean(self) -> float | None:
+        """Over the runs."""
+        return fmean(self.values) if self.values else None
+
+    @property
+    def deviation(self) -> float | None:
+        """The population's, as in the code-switching paper."""
+        return pstdev(self.values) if self.values else None
+
+
+@dataclass
+class Row:
+    """The runs that share some levels, and the row that they are tested against, if any."""
+
+    levels: tuple[str, ...]
+    states: Counter[State]
+    samples: dict[str, Sample]
+    baseline: "Row | None" = None
+
+    def __str__(self) -> str:
+        return ", ".join(self.levels) or "all runs"
+
+
+class Comparison(NamedTuple):
+    """A table's worth of rows."""
+
+    name: str
+    title: str
+    factors: Sequence[str]
+    scores: Sequence[str]
+    rows: list[Row]
+
+
+def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
+    """A study's tables; if it names none, one of the usual scores that its runs have."""
+    study = trials[0].study
+    whole, tables = [_outcome(trial) for trial in trials], study.tables
+    if not tables:
+        wanted = (f"{command}/{name}" for command in study.evaluate for name in _USUAL)
+        scores = [score for score in wanted if any(score in one.scores for one in whole)]
+        tables = {"scores": TableSettings(scores)}
+    found = []
+    for name, table in tables.items():
+        by_style = STYLE in (table.by or []) and STYLE not in study.grid
+        outcomes = [one for trial in trials for one in _by_style(trial)] if by_style else whole
+        found.append(compare(name, table, outcomes, study.baseline))
+    return found
+
+
+def compare(
+    name: str, table: TableSettings, outcomes: Sequence[Outcome], baseline: Mapping[str, str]
+) -> Comparison:
+    """Holm's correction covers all the tests of the table."""
+    factors = list(outcomes[0].levels) if table.by is None else table.by
+    merged = {level: label for label, levels in table.merge.items() for level in levels}
+    rows: dict[tuple[str, ...], Row] = {}
+    for levels, state, scores in outcomes:
+        if any(levels[factor] not in kept for factor, kept in table.only.items()):
+            continue
+        key = tuple(merged.get(levels[factor], levels[factor]) for factor in factors)
+        row = rows.setdefault(key, Row(key, Counter(), {score: Sample() for score in table.scores}))
+        row.states[state] += 1
+        for score in scores.keys() & row.samples.keys():
+            row.samples[score].values.append(scores[score])
+
+    known = {score for outcome in outcomes for score in outcome.scores}
+    for score in (score for score in table.scores if known and score not in known):
+        log.warning(f"tables.{name}: no run has {score}. Closest: {closest(score, known)}.")
+    against = {factor: merged.get(level, level) for factor, level in baseline.items()}
+    for key, row in rows.items():
+        other = rows.get(tuple(map(against.get, factors, key)))
+        row.baseline = None if other is row else other
+        for score, figure in zip(table.scores, table.paper.get(str(row), []), strict=False):
+            row.samples[score].paper = figure
+    _test(list(rows.values()))
+    return Comparison(name, table.title or "Scores", factors, table.scores, list(rows.values()))
+
+
+def _test(rows: Sequence[Row]) -> None:
+    pairs = [
+        (sample, row.baseline.samples[score])
+        for row in rows
+        for score, sample in row.samples.items()
+        if row.baseline and sample.values and row.baseline.samples[score].values
+    ]
+    ps = [mann_whitney(ours.values, theirs.values) for ours, theirs in pairs]
+    for (sample, _), p, corrected in zip(pairs, ps, holm(ps), strict=True):
+        sample.p, sample.corrected = p, corrected
+
+
+def _outcome(trial: Trial) -> Outcome:
+    stored = trial.run.metrics() if trial.run and trial.state == "finished" else {}
+    scores = {f"{command}/{n}": v for command, own in stored.items() for n, v in own.items()}
+    return Outcome(trial.levels, trial.state, _in_percent(scores))
+
+
+def _by_style(trial: Trial) -> Iterator[Outcome]:
+    """An outcome for each style of a generator, or a single empty one."""
+    found: dict[str, dict[str, float | None]] = {}
+    if trial.run and trial.state == "finished":
+        for command in trial.study.evaluate:
+            for style, scores in _style_scores(trial.run, command):
+                found.setdefault(style, {}).update(scores)
+    for style, scores in (found or {"": {}}).items():
+        yield Outcome({**trial.levels, STYLE: style}, trial.state, _in_percent(scores))
+
+
+def _style_scores(run: Run, command: str) -> Iterator[tuple[str, dict[str, float | None]]]:
+    if not (path := run.results(command) / "by_style.json").exists():
+        return
+    stored = read_json(path)
+    for place, style in enumerate(stored["styles"]):
+        own = {name: values[place] for name, values in stored["model"].items()}
+        recalls = zip(stored["pivots_of"], own.pop("cross_pwr"), strict=True)
+        own |= {f"pwr_of_{code}": recall for code, recall in recalls}
+        yield style["code"], {f"{command}/{name}": score for name, score in own.items()}
+
+
+def _in_percent(scores: Mapping[str, float | None]) -> dict[str, float]:
+    return {
+        name: score if _NOT_SHARES.search(name) else 100 * score
+        for name, score in scores.items()
+        if score is not None
+    }

@@ -1,0 +1,142 @@
+"""A study's folder, and each of its runs with how far it has got."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from itertools import product
+from pathlib import Path
+from typing import Literal
+
+from sociolect.errors import SociolectError
+from sociolect.folders import read_json, write_json
+from sociolect.inference.runs import Run
+from sociolect.recipes import find_config, read_config
+from sociolect.studies.settings import Study, as_study
+
+State = Literal["finished", "failed", "unfinished", "not started"]
+
+FORMAT = 1
+# A study gives each run one device, whatever its recipe says.
+_ALONE = ("--trainer.devices=1", "--trainer.num_nodes=1", "--trainer.strategy=auto")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One cell of the grid, with one seed. Its folder holds its run."""
+
+    study: Study
+    levels: Mapping[str, str]
+    seed: int
+    folder: Path
+
+    def __str__(self) -> str:
+        return ", ".join([*map(" ".join, self.levels.items()), f"seed {self.seed}"])
+
+    @property
+    def arguments(self) -> list[str]:
+        """Its files and then its options, each in the order given."""
+        own = (a for factor, level in self.levels.items() for a in self.study.grid[factor][level])
+        given = [*self.study.recipe, *own, *self.study.extra, f"--seed_everything={self.seed}"]
+        return ["--config", *sorted(given, key=lambda argument: argument.startswith("-"))]
+
+    @property
+    def run(self) -> Run | None:
+        """Its run, once that has saved anything."""
+        runs = map(Run, sorted(self.folder.glob("version_*")))
+        return next((run for run in runs if run.last.exists() or run.metrics()), None)
+
+    @property
+    def failure(self) -> Path:
+        """The file that says why its latest try failed."""
+        return self.folder / "failure.txt"
+
+    @property
+    def state(self) -> State:
+        """How far it has got."""
+        if self.next_command() is None:
+            return "finished"
+        return "failed" if self.failure.exists() else "unfinished" if self.run else "not started"
+
+    def matches(self, chosen: Mapping[str, Sequence[str]]) -> bool:
+        """Whether it has one of the chosen levels of each of some factors."""
+        return all(self.levels[factor] in levels for factor, levels in chosen.items())
+
+    def next_command(self) -> list[str] | None:
+        """What it has to do next, if anything."""
+        quiet = "--trainer.enable_progress_bar=false"
+        if not (run := self.run):
+            root = f"--trainer.default_root_dir={self.folder}"
+            return ["fit", *self.arguments, *_ALONE, root, quiet]
+        done = run.metrics()
+        if "fit" not in done:
+            return ["fit", "--config", str(run.config), "--ckpt_path=last"]
+        left = [command for command in self.study.evaluate if command not in done]
+        return [left[0], "--config", str(run.config)] if left else None
+
+    def fingerprint(self) -> str:
+        """Of its options and its files' settings, wherever those files are."""
+        given = self.arguments[1:]
+        if given[0].startswith("-"):
+            raise SociolectError(f"the run with {self} has no recipe. Name one under recipe.")
+        settings = [a if a.startswith("-") else read_config(find_config(a)) for a in given]
+        return sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def plan(study: Study, out: Path) -> list[Trial]:
+    """Every run, a seed at a time, so that a study that is cut short covers the whole grid."""
+    names = {factor: _folder_names(factor, list(levels)) for factor, levels in study.grid.items()}
+    trials = []
+    for seed, *chosen in product(study.seeds, *study.grid.values()):
+        levels = dict(zip(study.grid, chosen, strict=True))
+        folders = (names[factor][level] for factor, level in levels.items())
+        trials.append(Trial(study, levels, seed, Path(out, "runs", *folders, f"seed_{seed}")))
+    return trials
+
+
+def _folder_names(factor: str, levels: Sequence[str]) -> dict[str, str]:
+    def plain(text: str) -> str:
+        return re.sub(r"[^\w.-]+", "-", text.casefold()).strip("-")[:60]
+
+    names = {level: f"{plain(factor.rpartition('.')[2])}_{plain(level)}" for level in levels}
+    if len(set(names.values())) < len(names):
+        raise SociolectError(f"grid.{factor}: each level needs other letters or digits.")
+    return names
+
+
+def check_unchanged(trials: Sequence[Trial], out: Path) -> dict[str, str]:
+    """Each run's fingerprint by its folder, unless one was started with other settings."""
+    stored: dict[str, str] = _stored(out)["fingerprints"] if is_study(out) else {}
+    for trial in trials:
+        name, now = trial.folder.relative_to(out).as_posix(), trial.fingerprint()
+        if trial.run and stored.get(name, now) != now:
+            raise SociolectError(
+                f"{trial.folder} was started with other settings than these. "
+                "Name another --out, or remove that folder to run it afresh."
+            )
+        stored[name] = now
+    return stored
+
+
+def save_study(study: Study, fingerprints: Mapping[str, str], out: Path) -> None:
+    """Record all that the tables need besides the runs."""
+    content = {"format": FORMAT, "study": asdict(study), "fingerprints": fingerprints}
+    write_json(out / "study.json", content)
+
+
+def is_study(folder: Path) -> bool:
+    """Whether a study has been started in a folder."""
+    return (folder / "study.json").is_file()
+
+
+def open_study(folder: Path) -> list[Trial]:
+    """The runs of the study that was last started in a folder."""
+    return plan(as_study(_stored(folder)["study"]), folder)
+
+
+def _stored(folder: Path) -> dict[str, dict[str, str]]:
+    stored = read_json(folder / "study.json")
+    if stored.get("format") != FORMAT:
+        raise SociolectError(f"{folder} was written by a newer sociolect. Upgrade to open it.")
+    return stored
