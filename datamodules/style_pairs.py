@@ -143,7 +143,7 @@ class StylePairs(LightningDataModule):
         """The lines of `posts`, each to be answered in every style of the checkpoint."""
         assert self.trainer is not None
         styles: Any = self.trainer.lightning_module.styles
-        every = range(len(styles))
+        every = list(range(len(styles)))  # Lightning copies predictions, and fails on a range
         return EvaluationBatches(
             self.trainer,
             by_length(list(self._lines), lambda line: len(self._lines[line]), self.batch_size),

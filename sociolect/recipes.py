@@ -11,7 +11,7 @@ from sociolect.packaged import locate
 
 
 def find_config(name: str | Path) -> Path:
-    """A file, or a folder's `config.yaml`. A packaged recipe stands in for a missing `configs/…`."""
+    """A file, or a folder's `config.yaml`. A missing `configs/…` is looked for in the package."""
     path = locate(name)
     path = path / "config.yaml" if path.is_dir() else path
     if not path.exists():

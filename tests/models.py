@@ -55,5 +55,9 @@ def results(run, command="test"):
 
 
 def assert_same(ours, theirs, within=1e-5):
-    for one, other in zip(ours, theirs, strict=True):
-        assert one == pytest.approx(other, abs=within, rel=within)
+    (scores, cells), (other_scores, other_cells) = ours, theirs
+    assert scores.keys() == other_scores.keys()
+    pairs = [(scores[name], other_scores[name]) for name in scores]
+    for one, other in [*pairs, *zip(cells, other_cells, strict=True)]:
+        close = isinstance(other, float)
+        assert one == (pytest.approx(other, abs=within, rel=within) if close else other)

@@ -52,7 +52,7 @@ def test_download_gives_what_the_recipes_read(cli, mirror, tmp_path, name, trans
     assert "GPLv3+" in printed and "Deuchar" in printed
     corpus = read_corpus(tmp_path / "data" / name)
     assert (len(corpus.conversations), corpus.skipped) == (transcripts, {})
-    assert [path.name for path in (tmp_path / "data" / name).iterdir()] == ["chat"]
+    assert {path.name for path in (tmp_path / "data" / name).iterdir()} == {"chat", ".chat.lock"}
 
     archive.unlink()
     assert f"{transcripts} files are in" in cli("download", name, "--mirror", mirror).out
@@ -64,7 +64,7 @@ def test_a_failed_download_leaves_nothing(refused, mirror, tmp_path):
     assert "3 files, not 56" in refused("download", "miami", "--mirror", mirror)
     archive.write_bytes(archive.read_bytes()[:200])
     assert "not a zip file" in refused("download", "miami", "--mirror", mirror)
-    assert not list((tmp_path / "data" / "miami").iterdir())
+    assert [path.name for path in (tmp_path / "data/miami").iterdir()] == [".chat.lock"]
 
 
 def test_a_users_own_files_are_not_replaced(refused, mirror, tmp_path):

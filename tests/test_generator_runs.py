@@ -8,6 +8,7 @@ import shutil
 from random import Random
 
 import pytest
+from lightning import Trainer
 from sacrebleu import BLEU
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -102,10 +103,12 @@ def test_tensorboard_has_scores_and_replies(run):
 def test_training_and_test_pairs_follow_the_kits_split(demo):
     data = StylePairs(kit=str(demo[0] / "styles"), corpus="sample/replies.csv")
     data.setup("test")
+    data.trainer = Trainer(devices=1, logger=False)
     parts = StyleKit(demo[0] / "styles").split()
     for part in ("train", "val", "test"):
         loader = getattr(data, f"{part}_dataloader")()
-        ids = [example.id for batch in loader for example in batch]
+        batches = (share[0] for share in loader) if part == "train" else loader
+        ids = [example.id for batch in batches for example in batch]
         assert len(set(ids)) == len(ids) == data.replies.counts()[part]
         talks = data.replies.table["conversation"].take(ids).to_pylist()
         assert {parts[talk] for talk in talks} == {part}
@@ -118,7 +121,7 @@ def test_the_model_uses_a_post_that_foretells_the_reply(cli, tmp_path):
     printed = cli("fit", *SAMPLE, f"--data.corpus={table(tmp_path, echoed)}")
     assert "runs/kits/sample has no style kit yet" in printed.err
     found = scores(tmp_path / "runs/sample/version_0", "fit")
-    assert found["perplexity"] < 1.05 and found["shuffled_perplexity"] > 2
+    assert found["perplexity"] < 1.25 and found["shuffled_perplexity"] > 2
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from sociolect.codeswitch import lil
 from sociolect.codeswitch.batches import WindowEncoder
 from sociolect.codeswitch.boundaries import boundaries
 from sociolect.codeswitch.encoders import load_encoder
+from sociolect.codeswitch.phrases import Phrase
 from sociolect.codeswitch.predictions import top_phrases
 from sociolect.codeswitch.windows import Windows
 from sociolect.packaged import locate
@@ -60,8 +61,14 @@ def test_relevance_on_the_papers_own_cases():
 
 
 def test_phrases_that_flip_the_prediction_come_first_and_padding_is_ignored():
-    ranked = top_phrases("abcd", [0.1, -0.2, 0.4, -0.3, -0.9])
-    assert [phrase for phrase, _ in ranked] == ["d", "b", "c", "a"]
+    ranked = top_phrases([Phrase(0, 1, name) for name in "abcd"], [0.1, -0.2, 0.4, -0.3, -0.9])
+    assert [phrase.speaker for phrase, _ in ranked] == ["d", "b", "c", "a"]
+
+
+def test_a_prompts_phrases_crowd_out_none_of_the_dialogues():
+    phrases = [Phrase(n, n + 1, "A", "age" if n < 12 else None) for n in range(24)]
+    ranked = top_phrases(phrases, [1 - n / 24 for n in range(24)])
+    assert [phrase.start for phrase, _ in ranked] == [*range(10), *range(12, 22)]
 
 
 @pytest.fixture

@@ -79,8 +79,7 @@ def test_relevance_is_float32_under_mixed_precision(cli, monkeypatch):
     monkeypatch.setattr(lil, "relevance", lambda *both: seen.extend(both) or relevance(*both))
     cli(*fit("window", "run", *SHORT, "--trainer.precision=bf16-mixed"))
     assert {tensor.dtype for tensor in seen} == {torch.float32}
-    ablated = seen[1][..., 1].flatten().cpu()
-    assert len(ablated.logit().unique()) > 2 * len(ablated.logit().bfloat16().unique())
+    assert all((tensor != tensor.bfloat16()).float().mean() > 0.9 for tensor in seen)
 
 
 @pytest.mark.parametrize("model", ["window", "stream", "generator"])

@@ -70,7 +70,7 @@ def test_every_example_has_its_phrases(run):
     records = list(map(json.loads, (run / "phrases.jsonl").read_text("utf-8").splitlines()))
     assert len(records) == len(rows(run / "predictions.csv"))
     for record in records:
-        assert 0 < len(record["phrases"]) <= 10
+        assert 0 < len(record["phrases"]) <= 20
         for phrase in record["phrases"]:
             source = record["prompt" if "attribute" in phrase else "dialogue"]
             assert source[phrase["start"] : phrase["end"]] == phrase["text"]

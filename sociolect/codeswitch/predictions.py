@@ -27,7 +27,7 @@ class Prediction(NamedTuple):
 def top_phrases(phrases: Sequence[Phrase], scores: Sequence[float]) -> list[tuple[Phrase, float]]:
     """The dialogue's top ten and the prompt's, so that a prompt crowds out no dialogue.
 
-    Those whose removal flips the prediction come first, then the rest; each from the largest change.
+    First come those whose removal flips the prediction; each kind from the largest change.
     """
     scored = zip(phrases, scores[: len(phrases)], strict=True)
     ranked, places = sorted(scored, key=_rank), (count(), count())

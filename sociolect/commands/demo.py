@@ -9,6 +9,7 @@ from textwrap import indent
 from sociolect.commands import styles, trainer
 from sociolect.commands.generate import labelled
 from sociolect.commands.hints import command_line, tensorboard_command
+from sociolect.commands.report import write_report
 from sociolect.inference.generator import Generator
 from sociolect.inference.runs import Run
 from sociolect.report.styles import finding
@@ -57,6 +58,9 @@ def run(command: str, options: Sequence[str]) -> None:
         print(f"  {folder}")
     print(f"See curves and examples:\n  {tensorboard_command(out)}")
     print(_replies(generator))
+    print("\nOpen a report in a browser:")
+    for folder in (runs["prompted"].folder, kit.folder, generator.folder):
+        print(f"  {write_report(folder)}")
 
 
 def _styles(kit: StyleKit) -> str:

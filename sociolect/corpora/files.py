@@ -20,6 +20,7 @@ Row = dict[str, str]
 
 _HEADER_WITHIN = 20  # lines of title and notes that may stand above a header
 _ONE_A_LINE = "Each line must hold one whole record, as {…}."
+_GUARDED = re.compile(r"'[-=+@\t\r]")
 _BAR: dict[str, Any] = {"unit": "B", "unit_scale": True, "delay": 5, "mininterval": 1}
 
 
@@ -172,5 +173,13 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
         writer.writerows(map(_as_text, row) for row in rows)
 
 
+def read_written(path: Path) -> list[Row]:
+    """The rows of a table that `write_table` wrote, with their text as it was."""
+    return [
+        {name: cell[1:] if _GUARDED.match(cell) else cell for name, cell in row.items()}
+        for row in csv.DictReader(read_lines(path), restval="")
+    ]
+
+
 def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    return f"'{cell}" if isinstance(cell, str) and _GUARDED.match(f"'{cell}") else cell

@@ -52,8 +52,8 @@ class StudyResults:
         for side in self.phrases.sides if self.phrases else ():
             if (singles := side.agreement["singles"])["examples"]:
                 found.append(
-                    f"The {side.models} {side.name} models agree on {singles['mean']:.0%} of single "
-                    f"phrases, where chance is {singles['chance']:.0%}."
+                    f"The {side.models} {side.name} models' agreement on single phrases is "
+                    f"{singles['mean']:.0%}, where chance is {singles['chance']:.0%}."
                 )
         return found
 
@@ -132,8 +132,13 @@ def _differences(comparison: Comparison) -> Iterator[str]:
 
 def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
     rows: list[list[Cell]] = [
-        [side.name, group, *(figure(scaled(one[key])) for key in ("mean", "deviation", "chance"))]
-        + [one["examples"], one["left out"]]
+        [
+            side.name,
+            group,
+            *(figure(scaled(one[key])) for key in ("mean", "deviation", "chance")),
+            one["examples"],
+            one["left out"],
+        ]
         for side in found.sides
         for group, one in side.agreement.items()
     ]
@@ -146,14 +151,17 @@ def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
 
     languages = ("same", "other", "mixed", "unclear")
     rows = [
-        [side.name, label, one["phrases"], *(figure(scaled(one[key])) for key in languages)]
-        + [figure(one["distance"])]
+        [
+            side.name,
+            label,
+            one["phrases"],
+            *(figure(scaled(one[key])) for key in languages),
+            figure(one["distance"]),
+        ]
         for side in found.sides
         for label, one in side.profiles.items()
     ]
-    title = (
-        "Influential phrases: % by language, against the one in use; median words to the boundary"
-    )
+    title = "Influential phrases: % in the language in use, and median words to the boundary"
     yield Table("influences", title, ["models", "truth", "phrases", *languages, "distance"], rows)
 
     rows = [

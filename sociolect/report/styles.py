@@ -19,38 +19,38 @@ def save_tables(kit: StyleKit) -> None:
             table.save(kit.folder / "tables")
             board.add_text(table.name, table.as_code_block())
         for scheme, scores in kit.metrics["f1"].items():
-            for classifier, f1 in scores.items():
-                board.add_scalar(f"f1/{scheme}/{classifier}", f1)
+            for classifier, score in scores.items():
+                board.add_scalar(f"f1/{scheme}/{classifier}", score)
 
 
 def all_tables(kit: StyleKit) -> Iterator[Table]:
     """Every result."""
-    yield _f1(kit)
-    yield _lengths(kit, *kit.schemes)
+    yield f1(kit)
+    yield lengths(kit, *kit.schemes)
     for scheme, scores in kit.metrics["f1"].items():
-        yield from (_confusion(kit, scheme, classifier) for classifier in scores)
-        yield _pivots(kit, scheme)
-        yield _pivot_free(kit, scheme)
+        yield from (confusion(kit, scheme, classifier) for classifier in scores)
+        yield pivots(kit, scheme)
+        yield pivot_free(kit, scheme)
     if "listener" in kit.metrics:
-        yield _listener(kit)
+        yield listener(kit)
 
 
 def main_tables(kit: StyleKit) -> Iterator[Table]:
     """What a terminal shows: the finest scheme that fits it, and then the headline results."""
     narrow = [name for name, styles in kit.schemes.items() if len(styles) <= _WIDEST]
     scheme = narrow[-1] if narrow else next(iter(kit.schemes))
-    yield _lengths(kit, scheme)
+    yield lengths(kit, scheme)
     if any(kit.metrics["pivots"][scheme].values()):
-        yield _pivots(kit, scheme, _SHOWN)
+        yield pivots(kit, scheme, _SHOWN)
         if narrow:
-            yield _pivot_free(kit, scheme)
+            yield pivot_free(kit, scheme)
     if narrow:
-        yield _confusion(
+        yield confusion(
             kit, scheme, "fasttext" if "fasttext" in kit.metrics["f1"][scheme] else "bow"
         )
-    yield _f1(kit)
+    yield f1(kit)
     if "listener" in kit.metrics:
-        yield _listener(kit)
+        yield listener(kit)
 
 
 def finding(kit: StyleKit) -> str:
@@ -63,7 +63,8 @@ def finding(kit: StyleKit) -> str:
     return f"The test finds no sign that the listener's {attribute} changes replies (p = {p:.3f})."
 
 
-def _f1(kit: StyleKit) -> Table:
+def f1(kit: StyleKit) -> Table:
+    """The paper's Table 1."""
     rows = [
         (scheme, len(kit.schemes[scheme]), name, f1, *kit.metrics["f1_interval"][scheme][name])
         for scheme, scores in kit.metrics["f1"].items()
@@ -75,7 +76,8 @@ def _f1(kit: StyleKit) -> Table:
     return Table("f1", title, ("scheme", "styles", "classifier", "f1", "low", "high"), rows)
 
 
-def _lengths(kit: StyleKit, *schemes: str) -> Table:
+def lengths(kit: StyleKit, *schemes: str) -> Table:
+    """How long each style's replies are."""
     rows = [
         (scheme, str(style), *kit.metrics["length"][scheme][style.code].values())
         for scheme in schemes
@@ -85,7 +87,8 @@ def _lengths(kit: StyleKit, *schemes: str) -> Table:
     return Table("lengths", "Words in a reply", columns, rows)
 
 
-def _confusion(kit: StyleKit, scheme: str, classifier: str) -> Table:
+def confusion(kit: StyleKit, scheme: str, classifier: str) -> Table:
+    """Which styles a classifier mistakes for which."""
     styles, matrix = kit.schemes[scheme], kit.metrics["confusion"][scheme][classifier]
     rows = [
         (str(style), *(count / sum(counts) if any(counts) else None for count in counts))
@@ -97,7 +100,8 @@ def _confusion(kit: StyleKit, scheme: str, classifier: str) -> Table:
     )
 
 
-def _pivots(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
+def pivots(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
+    """Each style's pivots, or its `most` first."""
     found = kit.pivots(scheme)
     rows = [
         (str(style), rank, *pivot)
@@ -108,7 +112,8 @@ def _pivots(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
     return Table(f"pivots-{scheme}", title, ("style", "rank", "word", "count", "example"), rows)
 
 
-def _pivot_free(kit: StyleKit, scheme: str) -> Table:
+def pivot_free(kit: StyleKit, scheme: str) -> Table:
+    """The paper's Table 3."""
     results, styles = kit.metrics["pivot_free"][scheme], kit.schemes[scheme]
     names = {style.code: str(style) for each in kit.schemes.values() for style in each}
     rows: list[tuple[Cell, ...]] = [("nothing", *results["recall"].values())]
@@ -117,7 +122,8 @@ def _pivot_free(kit: StyleKit, scheme: str) -> Table:
     return Table(f"pivot-free-{scheme}", title, ("removed", *(s.code for s in styles)), rows)
 
 
-def _listener(kit: StyleKit) -> Table:
+def listener(kit: StyleKit) -> Table:
+    """The listener test, for each value of the speaker."""
     keys = ("speakers", "conversations", "accuracy", "null_mean", "p")
     rows = [
         (value, *((result or {}).get(key) for key in keys))

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from time import sleep
 from typing import Any
@@ -62,7 +63,8 @@ def _here(main: Main, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Tri
         while waiting or running:
             while waiting and free:
                 given = waiting.pop(0), free.pop(0)
-                running[executor.submit(_Work(), main, *given)] = given
+                with _errors_to(logs / "submitit.log"):
+                    running[executor.submit(_Work(), main, *given)] = given
             sleep(0.2)
             for job in [job for job in running if job.done()]:
                 trial, place = running.pop(job)
@@ -71,6 +73,17 @@ def _here(main: Main, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Tri
     finally:
         for job in running:
             job.cancel()
+
+
+@contextmanager
+def _errors_to(path: Path) -> Iterator[None]:
+    """For the processes started meanwhile: submitit's watchers print a traceback at Ctrl-C."""
+    with path.open("a") as file, os.fdopen(os.dup(2)) as terminal:
+        os.dup2(file.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(terminal.fileno(), 2)
 
 
 def _hardware() -> tuple[list[str], int]:

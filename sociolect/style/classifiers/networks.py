@@ -43,7 +43,9 @@ class MaxPooledLSTM(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(batch, words), padded at the end → (batch, styles) logits."""
-        states, _ = self.lstm(self.embedding(tokens))
+        # On a CPU without half precision of its own, an LSTM fails under autocast.
+        with torch.autocast("cpu", enabled=False):
+            states, _ = self.lstm(self.embedding(tokens))
         logits: Tensor = self.head(self.dropout(_max_pool(states, tokens)))
         return logits
 

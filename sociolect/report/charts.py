@@ -1,0 +1,126 @@
+"""Charts, drawn once into SVG so that a page needs no library."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import altair as alt
+import vl_convert
+
+from sociolect.report.tables import Table, printable
+
+Point = tuple[float, float]
+
+MOST_STYLES = 26  # a heat map of more can't be read
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"]
+_SIDE, _CELL, _BAND = 270, 44, 20
+_LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=260)
+
+
+class Chart(NamedTuple):
+    """An SVG picture under a title. `name` is for its file."""
+
+    name: str
+    title: str
+    svg: str
+
+
+class Bar(NamedTuple):
+    """A value, the ends of its error bar, and a figure to compare it with."""
+
+    label: str
+    series: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    mark: float | None = None
+
+
+def curves(name: str, title: str, axes: tuple[str, str], lines: Mapping[str, list[Point]]) -> Chart:
+    """The first line, and the others dashed, between 0 and 1."""
+    rows = [
+        {"line": line, "order": order, "x": x, "y": y}
+        for line, points in lines.items()
+        for order, (x, y) in enumerate(points)
+    ]
+    unit, dashes = alt.Scale(domain=[0, 1]), [[1, 0], *[[5, 4]] * (len(lines) - 1)]
+    chart = (
+        _of(rows)
+        .mark_line()
+        .encode(
+            alt.X("x:Q", title=axes[0], scale=unit, axis=alt.Axis(tickCount=5)),
+            alt.Y("y:Q", title=axes[1], scale=unit, axis=alt.Axis(tickCount=5)),
+            alt.Color("line:N", scale=_colours(lines), legend=_LEGEND),
+            alt.StrokeDash(
+                "line:N", scale=alt.Scale(domain=list(lines), range=dashes), legend=None
+            ),
+            alt.Order("order:Q"),
+        )
+    )
+    return _drawn(name, title, chart.properties(width=_SIDE, height=_SIDE))
+
+
+def bars(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) -> Chart:
+    """Bars that lie on their side, with a colour for each series. A mark is a black diamond."""
+    series = dict.fromkeys(printable(bar.series) for bar in values)
+    base = _of(bar._asdict() for bar in values).encode(
+        alt.Y("label:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=170)),
+        alt.YOffset("series:N", scale=alt.Scale(domain=list(series))),
+    )
+    colour = alt.Color(
+        "series:N", scale=_colours(series), legend=_LEGEND if len(series) > 1 else None
+    )
+    mark = {"shape": "diamond", "filled": True, "color": "black", "stroke": "white", "size": 90}
+    chart = alt.layer(
+        base.mark_bar().encode(alt.X("value:Q", title=axes[0], axis=alt.Axis(tickCount=5)), colour),
+        base.mark_rule().encode(alt.X("low:Q"), alt.X2("high:Q")),
+        base.mark_point(**mark, opacity=1, strokeWidth=1).encode(alt.X("mark:Q")),
+    )
+    height = _BAND * len(series) * len({bar.label for bar in values}) + _BAND
+    return _drawn(name, title, chart.properties(width=_SIDE - 30, height=height))
+
+
+def heat_map(table: Table, axes: tuple[str, str], form: str = ".2f", skip: int = 1) -> Chart | str:
+    """A table's figures, after its first `skip` columns. The first names the rows."""
+    columns = table.columns[skip:]
+    if len(columns) > MOST_STYLES:
+        return f"{table.title}: too large to draw. See tables/{table.name}.csv."
+    rows = [
+        {"row": row[0], "column": column, "value": value}
+        for row in table.rows
+        for column, value in zip(columns, row[skip:], strict=True)
+        if value is not None
+    ]
+    if not rows:
+        return f"{table.title}: undefined."
+    top, angle = 1 if form == ".2f" else 100, 0 if max(map(len, columns)) < 7 else -45
+    base = _of(rows).encode(
+        alt.X("column:N", title=axes[0], sort=None, axis=alt.Axis(labelAngle=angle)),
+        alt.Y("row:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=170)),
+    )
+    shade = alt.Color("value:Q", scale=alt.Scale(scheme="blues", domain=[0, top]), legend=None)
+    ink = (
+        alt.when(alt.datum.value > 0.6 * top).then(alt.value("white")).otherwise(alt.value("black"))
+    )
+    chart = alt.layer(
+        base.mark_rect(stroke="white").encode(shade),
+        base.mark_text(fontSize=12).encode(alt.Text("value:Q", format=form), color=ink),
+    )
+    sized = chart.properties(width=alt.Step(_CELL), height=alt.Step(_CELL * 3 // 4))
+    return _drawn(table.name, table.title, sized)
+
+
+def _of(rows: Iterable[Mapping[str, Any]]) -> Any:
+    values = [{k: printable(v) if isinstance(v, str) else v for k, v in r.items()} for r in rows]
+    return alt.Chart({"values": values})
+
+
+def _colours(names: Iterable[str]) -> alt.Scale:
+    return alt.Scale(domain=list(names), range=_COLOURS)
+
+
+def _drawn(name: str, title: str, chart: Any) -> Chart:
+    text = {"labelFontSize": 12, "titleFontSize": 12}
+    styled = chart.configure_axis(**text, titleFontWeight="normal").configure_legend(**text)
+    specification = styled.configure_view(stroke=None).to_dict(validate=False)
+    return Chart(name, title, vl_convert.vegalite_to_svg(specification, allowed_base_urls=[]))

@@ -1,0 +1,28 @@
+"""The page of a neural style classifier's run."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from sociolect.corpora.files import read_written
+from sociolect.inference.runs import Run
+from sociolect.report.charts import heat_map
+from sociolect.report.page import Page
+from sociolect.report.tables import Table
+
+
+def classifier_page(run: Run, folder: Path, split: str, scores: Mapping[str, float]) -> Page:
+    """Its scores and its confusions."""
+    guesses = [(row["style"], row["predicted"]) for row in read_written(folder / "predictions.csv")]
+    styles = sorted({style for guess in guesses for style in guess})
+    counts, sizes = Counter(guesses), Counter(style for style, _ in guesses)
+    rows = [(true, *(counts[true, s] / sizes[true] for s in styles)) for true in sorted(sizes)]
+    title = "The share of each style's documents given to each style"
+    confusion = Table("confusion", title, ("true", *styles), rows)
+    finding = (
+        f"On {len(guesses):,} {split} documents of pooled replies, the classifier tells "
+        f"{len(styles)} styles apart with macro F1 {scores['f1']:.2f}, and gets "
+        f"{scores['accuracy']:.0%} right."
+    )
+    chart = heat_map(confusion, ("Predicted style", "True style"))
+    return Page("A style classifier", [finding], {"Confusions": [confusion, chart]})

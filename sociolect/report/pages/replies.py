@@ -1,0 +1,76 @@
+"""The page of a generator's run."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+from sociolect.corpora.files import read_written
+from sociolect.folders import read_json
+from sociolect.inference.runs import Run
+from sociolect.report.charts import Bar, bars, heat_map
+from sociolect.report.page import Block, Choice, Page
+from sociolect.report.replies import reply_tables
+from sociolect.report.tables import Table
+from sociolect.style.schemes import Style
+
+_POSTS = 20
+
+
+def generator_page(run: Run, folder: Path, split: str, scores: Mapping[str, Any]) -> Page:
+    """Its scores, its replies and its use of pivots."""
+    sections: dict[str, list[Block]] = {}
+    findings = [
+        f"On {split} posts, the real replies have a perplexity of {scores['perplexity']:.1f}, or "
+        f"{scores['shuffled_perplexity']:.1f} with the posts shuffled."
+    ]
+    names: dict[str, str] = {}
+    if (folder / "by_style.json").exists():
+        by_style = read_json(folder / "by_style.json")
+        names = {style["code"]: str(Style(**style)) for style in by_style["styles"]}
+        findings = [*_recognition(scores, len(names)), *findings]
+        main, crossed = reply_tables(scores, by_style)
+        lengths = [
+            Bar(style, series, length)
+            for series, key in (("the model", "model"), ("the people", "human"))
+            for style, length in zip(names.values(), by_style[key]["length"], strict=True)
+            if length is not None
+        ]
+        sections["Scores"] = [main, "An ACC above the people's means an exaggerated style."]
+        sections["Pivots and lengths"] = [
+            heat_map(crossed, ("Pivots of", "Replies in"), ".0f", skip=3),
+            bars("lengths", "Reply lengths", ("Mean words in a reply", "Style"), lengths),
+        ]
+    sections["One post in each style"] = [
+        "The replies imitate one corpus. They are no evidence of how any group speaks.",
+        _posts(folder / "predictions.csv", names),
+    ]
+    return Page("Replies in a style", findings, sections)
+
+
+def _recognition(scores: Mapping[str, Any], styles: int) -> Iterator[str]:
+    if scores["acc"] is not None:
+        yield (
+            f"A classifier recognises the style of the model's pooled replies {scores['acc']:.0%} "
+            f"of the time, and the people's {scores['human_acc']:.0%}."
+        )
+    if (share := scores["counterfactual_acc"]) is not None:
+        yield (
+            f"With the same posts answered in every style, it recognises {share:.0%}, "
+            f"where chance is {1 / styles:.0%}."
+        )
+
+
+def _posts(predictions: Path, names: Mapping[str, str]) -> Choice:
+    """Of the posts with the most replies, a sample that isn't picked for its looks."""
+    posts = [list(rows) for _, rows in groupby(read_written(predictions), lambda row: row["id"])]
+    posts.sort(key=lambda rows: (-len(rows), crc32(rows[0]["id"].encode())))
+    options = {}
+    for number, (first, *rest) in enumerate(posts[:_POSTS], start=1):
+        said = [("the model", row["style"], row["reply"]) for row in (first, *rest)]
+        said.append(("a person", first["human_style"], first["human_reply"]))
+        rows = [(who, names.get(code, code), reply) for who, code, reply in said]
+        table = Table("replies", f"“{first['post']}”", ("by", "style", "reply"), rows)
+        options[f"{number}. {first['post'][:50]}"] = [table]
+    return Choice("Post", options)
