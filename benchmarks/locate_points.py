@@ -15,7 +15,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from sociolect import Conversation, SociolectError, read_corpus
-from sociolect.corpora.files import read_lines, write_table
+from sociolect.corpora.files import read_lines
+from sociolect.corpora.tables import write_table
 
 CONTEXTS = (5, 3, 2, 1)  # utterances to match, from the most
 FEWEST_LETTERS = 15

@@ -7,7 +7,7 @@ from zlib import crc32
 from lightning import Callback, Trainer
 
 from callbacks.output import log_text, results_folder
-from sociolect.corpora.files import write_table
+from sociolect.corpora.tables import write_table
 from sociolect.generation.examples import Answer
 from sociolect.generation.vocabulary import tidy
 

@@ -5,7 +5,7 @@ from typing import Any
 from lightning import Callback, Trainer
 
 from callbacks.output import results_folder
-from sociolect.corpora.files import write_table
+from sociolect.corpora.tables import write_table
 
 
 class StyleWriter(Callback):

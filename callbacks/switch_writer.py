@@ -7,7 +7,7 @@ from lightning import Callback, Trainer
 
 from callbacks.output import results_folder
 from sociolect.codeswitch.records import COLUMNS, PhraseRecords, row
-from sociolect.corpora.files import write_table
+from sociolect.corpora.tables import write_table
 from sociolect.folders import replacing
 
 

@@ -84,7 +84,7 @@ class StylePairs(LightningDataModule):
     def _read_posts(self) -> dict[int, str]:
         if not self.posts:
             raise SociolectError("predict needs --data.posts=FILE, with a post on each line.")
-        lines = [line.strip() for line in read_lines(locate(self.posts))]
+        lines = [line.strip() for line in read_lines(locate(self.posts), self.settings.encoding)]
         if not any(lines):
             raise SociolectError(f"{self.posts} holds no post.")
         if empty := lines.count(""):

@@ -11,10 +11,10 @@ from sociolect.codeswitch.boundaries import Boundary, boundaries, language_count
 from sociolect.codeswitch.prompts import Form, Prompter
 from sociolect.codeswitch.sampling import PER_UTTERANCE
 from sociolect.codeswitch.task import Protocol, SwitchTask
-from sociolect.corpora import Conversation, read_corpus
-from sociolect.corpora.files import column_name
-from sociolect.corpora.reading import digest_files
-from sociolect.corpora.speakers import join_speakers
+from sociolect.corpora import Conversation
+from sociolect.corpora.files import UTF8, Reading
+from sociolect.corpora.reading import digest_files, stream_corpus
+from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, check_at_least, tally
 from sociolect.packaged import locate
 
@@ -27,8 +27,10 @@ class SwitchData(LightningDataModule):
     """Reads a corpus, and finds the boundaries to learn from and to score.
 
     Args:
-        corpus: A transcript, or a folder of them.
+        corpus: A transcript, a folder of them, or a table with one word a row.
         speakers: A table of speaker attributes, with the columns conversation and speaker.
+        columns: The tables' own names for columns, by ours, such as word: Token.
+        encoding: That of the text files.
         languages: The two language tags. By default, the two most used.
         split: Conversation names under val and test; the rest train. By default 60:20:20.
         protocol: The paper's sample of boundaries, or every one.
@@ -46,6 +48,8 @@ class SwitchData(LightningDataModule):
         self,
         corpus: str,
         speakers: str | None = None,
+        columns: dict[str, str] | None = None,
+        encoding: str = UTF8,
         languages: list[str] | None = None,
         split: dict[str, list[str]] | None = None,
         protocol: Protocol = "sampled",
@@ -60,6 +64,8 @@ class SwitchData(LightningDataModule):
         check_at_least("data.per_utterance", per_utterance, 1)
         self.corpus = corpus
         self.speakers = speakers
+        self.columns = columns
+        self.encoding = encoding
         self.languages = languages
         self.split = split
         self.protocol = protocol
@@ -80,7 +86,8 @@ class SwitchData(LightningDataModule):
         """Read the corpus, and find the boundaries that this stage needs."""
         if stage == self._stage:
             return
-        self.conversations = read_conversations(self.corpus, self.speakers, stage == "predict")
+        reading, partial = Reading(self.columns, self.encoding), stage == "predict"
+        self.conversations = read_conversations(self.corpus, self.speakers, reading, partial)
         if stage != "predict":
             self._set_up_task(stage)
         self._stage = stage
@@ -151,14 +158,10 @@ class SwitchData(LightningDataModule):
 
 
 def read_conversations(
-    corpus: str, speakers: str | None, partial: bool
+    corpus: str, speakers: str | None, reading: Reading, partial: bool
 ) -> Mapping[str, Conversation]:
     """Say what was skipped. If `partial`, the speaker table may cover other conversations too."""
-    read = read_corpus(corpus, None if partial else speakers)
-    conversations = read.conversations
-    if partial and speakers:
-        joined = join_speakers(conversations.values(), locate(speakers), read.skipped, partial=True)
-        conversations = {conversation.id: conversation for conversation in joined}
-    if read.skipped:
-        log.info("Reading %s skipped: %s.", corpus, tally(read.skipped))
-    return conversations
+    found = {talk.id: talk for talk in stream_corpus(corpus, speakers, reading, partial)}
+    if skipped := +reading.skipped:
+        log.info("Reading %s skipped: %s.", corpus, tally(skipped))
+    return dict(sorted(found.items()))

@@ -106,7 +106,8 @@ class WindowPredictor(SwitchPredictor[WindowBatch]):
         probability, label, mixed = self._found()
         balanced = self.fitting and self._protocol == "sampled"
         # A balanced set's non-switches each stand for several, in the sets that are scored later.
-        best = best_threshold(probability, label, OTHERS_PER_SWITCH if balanced else 1)
+        weight = torch.where(label > 0, 1, OTHERS_PER_SWITCH if balanced else 1)
+        best = best_threshold(probability.numpy(), label.numpy(), weight.numpy())
         if self.fitting and (self.hparams["tune_threshold"] or self._protocol == "every"):
             self.tuned_thresholds[self._protocol] = best
         scores = switch_scores(probability, label, mixed, 0.5 if balanced else self.threshold)

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from random import Random
 
-from sociolect.corpora.files import write_table
+from sociolect.corpora.tables import write_table
 
 CONVERSATIONS, UTTERANCES = 30, 40
 NAMES = {"eng": "English", "spa": "Spanish"}

@@ -21,6 +21,11 @@ def closest(name: str, known: Iterable[str]) -> str:
     return "".join(get_close_matches(name, list(known), n=1, cutoff=0))
 
 
+def printable(text: str) -> str:
+    """Without line breaks, or codes that a terminal would obey."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def tally(counts: Counter[str]) -> str:
     """Counts by reason, in one line."""
     return "; ".join(f"{count:,} × {reason}" for reason, count in counts.most_common())

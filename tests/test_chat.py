@@ -1,16 +1,15 @@
-from collections import Counter
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, read_corpus
 from sociolect.corpora.chat import read_chat
+from sociolect.corpora.files import Reading
 from tests.conftest import HEADER
 
 
 def tagged(path):
-    utterances = read_chat(path, Counter()).utterances
+    utterances = read_chat(path, Reading()).utterances
     return " ".join(
         f"{w}/{tag}" for u in utterances for w, tag in zip(u.words, u.languages, strict=True)
     )
@@ -51,7 +50,7 @@ def test_utterance_numbers_count_wordless_lines_and_skips_are_counted(chat):
 
 
 def test_ids_give_age_and_gender(chat):
-    speakers = read_chat(chat("*AAA:\thi ."), Counter()).speakers
+    speakers = read_chat(chat("*AAA:\thi ."), Reading()).speakers
     assert speakers["AAA"].attributes == {"age": "27", "gender": "female"}
     assert speakers["BBB"].attributes == {"age": "61", "gender": "male"}
 
@@ -125,7 +124,7 @@ def test_any_text_gives_a_conversation_or_our_error(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "fuzzed.cha"
     path.write_text(f"{HEADER}*AAA:\t{''.join(pieces)}", encoding="utf-8")
     try:
-        conversation = read_chat(path, Counter())
+        conversation = read_chat(path, Reading())
     except SociolectError as error:
         assert "fuzzed.cha, line" in str(error)
     else:

@@ -46,5 +46,6 @@ def test_the_tuned_threshold_beats_or_ties_every_other(rows, weight):
         weights = np.where(label, 1, weight)
         return reference.f1_score(label, probability >= threshold, sample_weight=weights)
 
-    chosen = best_threshold(*tensors(rows)[:2], weight)
+    probability, label = (tensor.numpy() for tensor in tensors(rows)[:2])
+    chosen = best_threshold(probability, label, [1 if switch else weight for switch in label])
     assert f1(chosen) == pytest.approx(max(map(f1, set(probability))))

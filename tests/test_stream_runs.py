@@ -182,6 +182,25 @@ def test_a_removal_is_the_prediction_for_the_edited_conversation(model, sample):
         assert [removals[None, name, speaker.id].probability] == pytest.approx(expected, abs=1e-5)
 
 
+def test_a_stretchs_reasons_are_each_boundarys_own_and_real(model, sample):
+    talk = sample["madeup02"]
+    every = boundaries(talk, LANGUAGES)
+    for start in (0, 60):
+        stretch = every[start : start + 9]
+        for boundary, reasons in zip(stretch, model.reasons(talk, stretch), strict=True):
+            alone = [r.probability for r in model.removals(talk, boundary)]
+            together = [reasons.probability - added for *_, added in reasons.phrases]
+            assert sorted(together) == pytest.approx(sorted(alone), abs=1e-5)
+
+    long = replace(talk, utterances=(with_words(talk.utterances[0], tuple("abcdefgh")),))
+    removals = [r for r in model.removals(long, boundaries(long, ())[-1]) if r.utterance]
+    assert [r.text.replace(" ", "") for r in removals] == ["abcde", "bcdef", "cdefg", "defgh"]
+    for removal, rest in zip(removals, ["fgh", "agh", "abh", "abc"], strict=True):
+        edited = replace(talk, utterances=(with_words(talk.utterances[0], tuple(rest)),))
+        expected = model.probabilities(edited, boundaries(edited, ()))[-1]
+        assert removal.probability == pytest.approx(expected, abs=1e-5)
+
+
 def test_explain_shows_the_transcript_and_the_phrases_for_both_models(run, demo, cli, sample):
     for folder, lil in ((run, False), (demo[0] / "prompted/version_0", True)):
         printed = cli("explain", folder, CHAT, "--speakers", SPEAKERS).out

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from sociolect.codeswitch.boundaries import Boundary
-from sociolect.codeswitch.calibration import best_weighted_threshold
 from sociolect.codeswitch.history import Features, history_features
+from sociolect.codeswitch.metrics import best_threshold
 from sociolect.codeswitch.task import Protocol, SwitchTask
 
 
@@ -29,7 +29,7 @@ def trees(
         random_state=0,
     ).fit(features["train"][weight > 0], switch[weight > 0], weight[weight > 0])
     held_out = model.predict_proba(features["val"])[:, 1]
-    threshold = best_weighted_threshold(held_out, *validation)
+    threshold = best_threshold(held_out, *validation)
     rows = {boundary.place: row for row, boundary in enumerate(task.every(part))}
     chosen = features[part][[rows[boundary.place] for boundary in examples]]
     return model.predict_proba(chosen)[:, 1], threshold

@@ -34,7 +34,6 @@ class WindowBatch:
         mask: True for real tokens, (batch, tokens).
         phrase_mask: True for a phrase's tokens, (batch, phrases, tokens); padding has none.
         labels: 1 for a switch, (batch,).
-        mixed: True where the prefix already mixes languages, (batch,).
     """
 
     windows: Sequence[Window]
@@ -43,7 +42,6 @@ class WindowBatch:
     mask: Tensor
     phrase_mask: Tensor
     labels: Tensor
-    mixed: Tensor
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Move the tensors, as `Tensor.to` does."""
@@ -93,7 +91,6 @@ class WindowEncoder:
             mask=places < torch.tensor([[len(row.tokens)] for row in rows]),
             phrase_mask=(spans[..., :1] <= places) & (places < spans[..., 1:]),
             labels=torch.tensor([int(bool(window.boundary.switch)) for window in windows]),
-            mixed=torch.tensor([window.boundary.mixed for window in windows]),
         )
 
     def _encode(self, passage: Passage, offset: int, room: int | None) -> Encoded:

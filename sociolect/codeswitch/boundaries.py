@@ -1,5 +1,6 @@
 """Word boundaries, and which of them are switches."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
@@ -9,6 +10,9 @@ from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError
 
 NEITHER = 2  # in place of a language: an ambiguous word, or none
+_NO_LANGUAGE = re.compile(
+    r".*[&+/].*|\W*|other|both|mixed|amb(ig(uous)?)?|unk(nown)?|none|na|punct"
+)
 
 
 class Boundary(NamedTuple):
@@ -108,7 +112,7 @@ def language_counts(conversations: Iterable[Conversation]) -> Counter[str]:
 
 def choose_languages(counts: Counter[str], given: Sequence[str] | None, setting: str) -> list[str]:
     """The two given languages, checked, or else the two most used. Fewer if there are fewer."""
-    used = [tag for tag, _ in counts.most_common() if "&" not in tag and "+" not in tag]
+    used = [tag for tag, _ in counts.most_common() if not _NO_LANGUAGE.fullmatch(tag)]
     if given is None:
         return used[:2]
     languages = [language.lower() for language in given]

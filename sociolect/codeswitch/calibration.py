@@ -2,12 +2,11 @@
 
 from typing import NamedTuple, Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import precision_recall_curve
 from torch import Tensor
+
+from sociolect.codeswitch.metrics import best_threshold
 
 _FLATTEST = 0.01  # a scale of zero or less would undo the model's ranking
 
@@ -32,16 +31,5 @@ class Calibration(NamedTuple):
             return cls()
         line = LogisticRegression().fit(scores[:, None].double(), labels, weights.numpy())
         fitted = cls(max(float(line.coef_[0, 0]), _FLATTEST), float(line.intercept_[0]))
-        threshold = best_weighted_threshold(fitted(scores).numpy(), labels.numpy(), weights.numpy())
+        threshold = best_threshold(fitted(scores).numpy(), labels.numpy(), weights.numpy())
         return fitted._replace(threshold=threshold)
-
-
-def best_weighted_threshold(
-    probability: NDArray[np.floating], switch: NDArray[np.bool_], weight: NDArray[np.floating]
-) -> float:
-    """The threshold with the highest F1, when each boundary counts by its weight."""
-    precision, recall, thresholds = precision_recall_curve(
-        switch, probability, sample_weight=weight
-    )
-    f1 = precision * recall / np.maximum(precision + recall, 1e-12)
-    return float(thresholds[f1[:-1].argmax()])

@@ -1,6 +1,10 @@
 """Scores of the switch class, over a whole split."""
 
-import torch
+import warnings
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import precision_recall_curve
 from torch import Tensor
 from torchmetrics.functional import classification
 
@@ -27,9 +31,11 @@ def switch_scores(
     }
 
 
-def best_threshold(probability: Tensor, label: Tensor, non_switch_weight: float = 1) -> float:
-    """The threshold with the highest F1, when each non-switch counts `non_switch_weight` times."""
-    precision, recall, thresholds = classification.binary_precision_recall_curve(probability, label)
-    precision = precision / (precision + non_switch_weight * (1 - precision))
-    f1 = torch.nan_to_num(2 * precision * recall / (precision + recall))[:-1]
-    return float(thresholds[f1.argmax()])
+def best_threshold(probability: ArrayLike, switch: ArrayLike, weight: ArrayLike) -> float:
+    """The threshold with the highest F1, when each boundary counts by its weight."""
+    with warnings.catch_warnings(action="ignore"):  # a few batches may hold no switch
+        precision, recall, thresholds = precision_recall_curve(
+            switch, np.nan_to_num(probability), sample_weight=weight
+        )
+    f1 = precision * recall / np.maximum(precision + recall, 1e-12)
+    return float(thresholds[f1[:-1].argmax()])

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sociolect.codeswitch.boundaries import Boundary
-from sociolect.corpora.files import read_table, whole_number
+from sociolect.corpora.files import Reading
+from sociolect.corpora.tables import read_table, whole_number
 from sociolect.errors import SociolectError
 
 log = logging.getLogger(__name__)
@@ -25,7 +26,7 @@ def read_points(path: Path, every: Sequence[Boundary], part: str) -> list[Bounda
     conversations = {name for name, _, _ in known}
     points = []
     unlocated = relabelled = 0
-    for line, row in read_table(path, _PLACE):
+    for line, row in read_table(path, _PLACE, Reading()):
         if not any(row[column] for column in _PLACE):
             unlocated += 1
             continue

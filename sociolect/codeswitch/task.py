@@ -35,7 +35,7 @@ class SwitchTask:
             raise SociolectError(
                 "data.corpus has no switches to learn from: its words are tagged "
                 f"{''.join(self.languages) or 'with no language'} only. "
-                "Tag the other language's words, as in casa@s:spa."
+                "Tag the other language's words, in a language column or as casa@s:spa."
             )
         self.split = split_conversations(conversations, self.languages, split)
 

@@ -7,7 +7,7 @@ from argparse import REMAINDER, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
 
-from sociolect.errors import SociolectError
+from sociolect.errors import SociolectError, printable
 
 __all__ = ["main"]
 
@@ -16,6 +16,7 @@ _COMMANDS = {
     "demo": ("demo", "Train and test on the bundled sample, with no download"),
     "download": ("download", "Fetch a public corpus"),
     "corpus": ("corpus", "Say what a corpus holds, and what was skipped"),
+    "init": ("init", "Write a recipe for each task that your corpus supports"),
     "styles": ("styles", "Find how the listener changes a reply, and write a style kit"),
     "fit": ("trainer", "Train a recipe into a new run folder"),
     "validate": ("trainer", "Score a run on its validation split"),
@@ -51,8 +52,10 @@ def main(args: Sequence[str] | None = None) -> None:
     try:
         import_module(f"{__name__}.{_COMMANDS[given.command][0]}").run(given.command, given.options)
     except (SociolectError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(*map(printable, f"error: {error}".splitlines()), sep="\n", file=sys.stderr)
         raise SystemExit(1) from error
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
     finally:
         for logger in loggers:
             logger.removeHandler(handler)

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from sociolect.codeswitch.boundaries import boundaries, choose_languages, language_counts
+from sociolect.commands.options import add_reading_options, reading_of
 from sociolect.corpora import Conversation
-from sociolect.corpora.files import write_table
 from sociolect.corpora.reading import stream_corpus
+from sociolect.corpora.tables import write_table
+from sociolect.errors import printable
 from sociolect.style.pairs import pairs
 
 _WORD_COLUMNS = ("conversation", "utterance", "position", "speaker", "word", "language", "switch")
@@ -20,28 +22,19 @@ def run(command: str, options: Sequence[str]) -> None:
     """Read a corpus and print its counts."""
     parser = ArgumentParser(f"sociolect {command}", description="Say what a corpus holds.")
     parser.add_argument("path", help="a transcript or a table, a folder, or sample/chat")
-    parser.add_argument("--speakers", metavar="FILE", help="a speaker table to join")
+    add_reading_options(parser)
     parser.add_argument(
         "--languages", nargs=2, metavar="TAG", help="the pair to count switches between"
-    )
-    parser.add_argument(
-        "--columns", nargs="+", default=[], metavar="OURS=THEIRS", help="such as text=Utterance"
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--words", type=Path, metavar="OUT.csv", help="write a row for each word")
     given = parser.parse_args(options)
 
-    if malformed := [entry for entry in given.columns if "=" not in entry]:
-        parser.error(f"--columns takes OURS=THEIRS, such as text=Utterance, not {malformed[0]}")
-    columns = dict(entry.split("=", 1) for entry in given.columns)
-
-    skipped: Counter[str] = Counter()
-    summary = _summarise(
-        stream_corpus(given.path, skipped, given.speakers, columns), given.languages
-    )
-    summary["skipped"] = dict((+skipped).most_common())
+    reading = reading_of(given)
+    summary = _summarise(stream_corpus(given.path, given.speakers, reading), given.languages)
+    summary["skipped"] = dict((+reading.skipped).most_common())
     if given.words:
-        again = stream_corpus(given.path, Counter(), given.speakers, columns)
+        again = stream_corpus(given.path, given.speakers, reading)
         write_table(given.words, _WORD_COLUMNS, _word_rows(again, summary["languages"]))
     print(json.dumps(summary, indent=2, ensure_ascii=False) if given.json else _as_text(summary))
 
@@ -91,7 +84,7 @@ def _as_text(summary: dict[str, Any]) -> str:
         "Skipped": summary["skipped"],
     }
     return "\n\n".join(
-        "\n".join([title, *(f"{count:>11,}  {name}" for name, count in counts.items())])
+        "\n".join([title, *(f"{count:>11,}  {printable(name)}" for name, count in counts.items())])
         for title, counts in sections.items()
         if counts
     )

@@ -8,6 +8,7 @@ from rich.console import Console
 
 from datamodules.switch_data import read_conversations
 from sociolect.codeswitch.boundaries import Boundary, boundaries
+from sociolect.commands.options import add_reading_options, reading_of
 from sociolect.commands.quiet import quiet_libraries
 from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError, listed
@@ -22,7 +23,8 @@ def run(command: str, options: Sequence[str]) -> None:
     parser = ArgumentParser(f"sociolect {command}", description="Explain a model's switches.")
     parser.add_argument("run", metavar="RUN", help="a switch model's run folder")
     parser.add_argument("transcript", metavar="TRANSCRIPT", help="it needs no language tags")
-    parser.add_argument("--speakers", metavar="FILE", help="a table of speaker attributes")
+    add_reading_options(parser)
+    parser.add_argument("--conversation", metavar="NAME", help="which, if the file has several")
     parser.add_argument(
         "--at",
         metavar="U[:W]",
@@ -31,10 +33,15 @@ def run(command: str, options: Sequence[str]) -> None:
     )
     given = parser.parse_args(options)
 
-    talk, *others = read_conversations(given.transcript, given.speakers, partial=True).values()
-    if others:
-        names = listed(one.id for one in (talk, *others))
-        raise SociolectError(f"{given.transcript} holds several conversations, not one: {names}.")
+    talks = read_conversations(given.transcript, given.speakers, reading_of(given), partial=True)
+    wanted = given.conversation and given.conversation.casefold()
+    found = [talk for name, talk in talks.items() if wanted in (None, name.casefold())]
+    if len(found) != 1:
+        raise SociolectError(
+            f"{given.transcript} holds {'several' if found else 'other'} conversations: "
+            f"{listed(talks)}. Name one with --conversation."
+        )
+    (talk,) = found
     with quiet_libraries():
         model = open_switch_run(given.run)
     shown = candidates = boundaries(talk, model.data.languages or ())

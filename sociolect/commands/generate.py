@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 
+from sociolect.errors import printable
 from sociolect.inference.generator import Generator
-from sociolect.report.tables import printable
 from sociolect.style.schemes import Style
 
 _DECODING = {

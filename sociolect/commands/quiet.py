@@ -12,6 +12,7 @@ _HARMLESS = (
     r".*isinstance\(treespec, LeafSpec\)",  # between Lightning and torch
     r"\s*(``instantiate_classes`` was deprecated|By default only one Jsonargparse)",  # in Lightning
     "The number of training batches .* is smaller than the logging interval",  # a small corpus
+    "Precision .* is not supported by the model summary",  # only its estimate of the size is off
 )
 _CHATTER = ("Tip:", "TPU available", "Restoring states from", "to estimate number of stepping")
 

@@ -11,9 +11,8 @@ from rich.console import Console
 
 from sociolect.commands import main
 from sociolect.commands.hints import command_line
-from sociolect.errors import SociolectError
+from sociolect.errors import SociolectError, printable
 from sociolect.report.studies import KEY, StudyResults, summary
-from sociolect.report.tables import printable
 from sociolect.studies.launch import launch
 from sociolect.studies.settings import read_study
 from sociolect.studies.trials import Trial, check_unchanged, plan, save_study

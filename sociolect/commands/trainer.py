@@ -14,7 +14,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 
 import datamodules
-from callbacks import ReplyScores, SwitchBreakdown
+from callbacks import ReplyScores, SwitchBreakdown, SwitchWriter
 from callbacks.checkpoints import RunCheckpoints, WholeCheckpoints, read_checkpoint
 from callbacks.throughput import Throughput
 from datamodules.switch_data import SwitchData
@@ -41,6 +41,10 @@ def run(command: str, options: Sequence[str]) -> Run | None:
         try:
             return RunCLI(command, options).run
         except MisconfigurationException as error:
+            raise SociolectError(f"trainer: {error}") from error
+        except ValueError as error:
+            if "`val_check_interval`" not in str(error):
+                raise
             raise SociolectError(f"trainer: {error}") from error
 
 
@@ -222,6 +226,8 @@ class RunCLI(LightningCLI):
             report_replies(scores, folder, show)
         if self._has(SwitchBreakdown):
             report_switches(folder, show)
+        elif self._has(SwitchWriter):  # an earlier one would be of other predictions
+            (folder / "breakdown.json").unlink(missing_ok=True)
         self.after_predict()
 
     before_validate = before_test

@@ -2,11 +2,11 @@
 
 import csv
 import re
-from collections import Counter
 from pathlib import Path
 
-from sociolect.corpora.conversation import Conversation, Speaker, Utterance
-from sociolect.corpora.files import read_lines, read_table, stem, suffix, whole_number
+from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
+from sociolect.corpora.files import Reading, read_lines, stem, suffix
+from sociolect.corpora.tables import read_table, whole_number
 from sociolect.errors import SociolectError
 
 _COLUMNS = ("utterance_id", "location", "surface", "speaker", "langid")
@@ -14,24 +14,28 @@ _FOOTER = re.compile(r"\((\d{1,9}) rows?\)")
 _PUNCTUATION = "999"  # the makers' langid for a terminator
 
 
-def is_cgwords(path: Path) -> bool:
+def is_cgwords(path: Path, reading: Reading) -> bool:
     """Whether a table is the makers', by its name or its header."""
-    return suffix(path) in (".tsv", ".csv") and (
-        stem(path).lower().endswith("_cgwords") or "langid" in next(read_lines(path), "").lower()
-    )
+    if suffix(path) not in (".tsv", ".csv"):
+        return False
+    header = next(read_lines(path, reading.encoding), "").lower()
+    return stem(path).lower().endswith("_cgwords") or ("langid" in header and "surface" in header)
 
 
-def read_cgwords(path: Path, skipped: Counter[str]) -> Conversation:
-    """Read one conversation, adding to `skipped` what it leaves out."""
+def read_cgwords(path: Path, reading: Reading) -> Conversation:
+    """Read one conversation."""
+    skipped = reading.skipped
+    lines: dict[int, int] = {}
     speaker_of: dict[int, str] = {}
     tokens: dict[int, dict[int, tuple[str, str]]] = {}
     rows = 0
-    for line, row in read_table(path, _COLUMNS, csv.QUOTE_NONE):
+    for line, row in read_table(path, _COLUMNS, reading, csv.QUOTE_NONE):
         if footer := _FOOTER.fullmatch("".join(row.values())):
             skipped["row counted in the closing line but absent"] += max(0, int(footer[1]) - rows)
             continue
         rows += 1
         number = whole_number(path, line, row, "utterance_id")
+        lines.setdefault(number, line)
         location = whole_number(path, line, row, "location")
         speaker = row["speaker"].upper()
         if not speaker:
@@ -51,7 +55,9 @@ def read_cgwords(path: Path, skipped: Counter[str]) -> Conversation:
         ]
         if tagged:
             words, tags = zip(*tagged, strict=True)
-            utterances.append(Utterance(number, speaker_of[number], words, tags))
+            utterances.append(
+                utterance_at(path, lines[number], number, speaker_of[number], words, tags)
+            )
         else:
             skipped["utterance without a word"] += 1
     name = re.sub("_cgwords$", "", stem(path), flags=re.IGNORECASE)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from sociolect.corpora.conversation import Conversation, Speaker, Utterance
-from sociolect.corpora.files import read_lines, stem
+from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
+from sociolect.corpora.files import Reading, read_lines, stem
 from sociolect.corpora.speakers import clean_attributes
 from sociolect.errors import SociolectError
 
@@ -22,12 +22,13 @@ _TAG = re.compile(r"[a-z]{2,3}(?:[&+][a-z]{2,3})*")
 _ID_FIELDS = {"age": 3, "gender": 4, "group": 5, "ses": 6, "education": 8}
 
 
-def read_chat(path: Path, skipped: Counter[str]) -> Conversation:
-    """Read one transcript, adding to `skipped` what it leaves out."""
+def read_chat(path: Path, reading: Reading) -> Conversation:
+    """Read one transcript."""
+    skipped = reading.skipped
     languages: tuple[str, ...] = ()
     speakers: dict[str, Speaker] = {}
     spoken: list[tuple[int, str]] = []
-    for line, tier in _tiers(path):
+    for line, tier in _tiers(path, reading.encoding):
         name, _, value = tier.partition(":")
         match name.strip().lower():
             case "@languages":
@@ -59,16 +60,16 @@ def read_chat(path: Path, skipped: Counter[str]) -> Conversation:
             raise SociolectError.at(path, line, str(error)) from error
         if tagged:
             words, tags = zip(*tagged, strict=True)
-            utterances.append(Utterance(number, code, words, tags))
+            utterances.append(utterance_at(path, line, number, code, words, tags))
         else:
             skipped["utterance without a word"] += 1
     return Conversation(stem(path), tuple(utterances), speakers)
 
 
-def _tiers(path: Path) -> Iterator[tuple[int, str]]:
+def _tiers(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
     """Each header or tier with its first line's number, joined to its continuation lines."""
     tiers: list[tuple[int, list[str]]] = []
-    for number, line in enumerate(read_lines(path), start=1):
+    for number, line in enumerate(read_lines(path, encoding), start=1):
         text = line.strip()
         if not text:
             continue

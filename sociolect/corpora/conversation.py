@@ -1,8 +1,13 @@
 """What every reader yields."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from sociolect.errors import SociolectError
+
+MAX_WORDS, MAX_CHARACTERS = 10_000, 100_000  # of an utterance
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,12 +69,11 @@ class Corpus:
     skipped: Counter[str]
 
 
-def untagged(turns: Iterable[tuple[str, str]], skipped: Counter[str]) -> tuple[Utterance, ...]:
-    """Utterances from each turn's speaker and text. A turn without a word is counted."""
-    utterances = []
-    for number, (speaker, text) in enumerate(turns, start=1):
-        if words := tuple(text.split()):
-            utterances.append(Utterance(number, speaker, words, ("",) * len(words)))
-        else:
-            skipped["utterance without a word"] += 1
-    return tuple(utterances)
+def utterance_at(
+    path: Path, line: int, number: int, speaker: str, words: Sequence[str], tags: Sequence[str] = ()
+) -> Utterance:
+    """The utterance on a file's line, unless it is too long to be one."""
+    if len(words) > MAX_WORDS or sum(map(len, words)) > MAX_CHARACTERS:
+        limits = f"{MAX_WORDS:,} words and {MAX_CHARACTERS:,} characters"
+        raise SociolectError.at(path, line, f"an utterance may have up to {limits}. Divide it.")
+    return Utterance(number, speaker, tuple(words), tuple(tags) or ("",) * len(words))

@@ -1,43 +1,58 @@
-"""Read and write the text files and tables that people edit."""
+"""Read text files, plain or gzipped."""
 
-import csv
+import codecs
 import gzip
 import io
 import json
-import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from tqdm import tqdm
 
 from sociolect.errors import SociolectError
-from sociolect.folders import replacing
 
-Row = dict[str, str]
-
-_HEADER_WITHIN = 20  # lines of title and notes that may stand above a header
+UTF8 = "utf-8"
+MAX_LINE = 1_000_000  # characters
 _ONE_A_LINE = "Each line must hold one whole record, as {…}."
-_GUARDED = re.compile(r"'[-=+@\t\r]")
 _BAR: dict[str, Any] = {"unit": "B", "unit_scale": True, "delay": 5, "mininterval": 1}
 
 
-class MissingColumnError(SociolectError):
-    """A table lacks a column that its reader needs."""
+@dataclass(frozen=True)
+class Reading:
+    """How a corpus's files are read, and what has been left out so far.
+
+    Attributes:
+        columns: The tables' own names for columns, by ours.
+        encoding: That of every text file.
+        skipped: Counts by reason.
+    """
+
+    columns: Mapping[str, str] | None = None
+    encoding: str = UTF8
+    skipped: Counter[str] = field(default_factory=Counter)
 
 
-def read_lines(path: Path) -> Iterator[str]:
-    """Stream the lines of a UTF-8 file, plain or `.gz`. A slow read gets a progress bar."""
+def read_lines(path: Path, encoding: str = UTF8) -> Iterator[str]:
+    """Stream the lines of a file, plain or `.gz`. A slow read gets a progress bar."""
     line = 0
     try:
+        codec = "utf-8-sig" if codecs.lookup(encoding).name == UTF8 else encoding
         with (
             path.open("rb") as raw,
             tqdm(desc=path.name, total=path.stat().st_size, **_BAR) as bar,
         ):
             unpacked = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
-            for line, text in enumerate(io.TextIOWrapper(unpacked, "utf-8-sig"), start=1):
+            read = partial(io.TextIOWrapper(unpacked, codec).readline, MAX_LINE + 1)
+            for line, text in enumerate(iter(read, ""), start=1):
+                if len(text.removesuffix("\n")) > MAX_LINE:
+                    raise SociolectError.at(path, line, f"longer than {MAX_LINE:,} characters.")
+                if "\0" in text:
+                    raise _not_text(path, line, encoding)
                 if line % 1000 == 0:
                     bar.update(raw.tell() - bar.n)
                 yield text
@@ -48,14 +63,25 @@ def read_lines(path: Path) -> Iterator[str]:
         ) from error
     except OSError as error:
         raise SociolectError(f"{path}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        line += error.object.count(b"\n", 0, error.start) + 1
-        raise SociolectError.at(path, line, "not UTF-8 text. Save the file as UTF-8.") from error
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        raise _not_text(path, line + before.count(b"\n") + 1, encoding) from error
+    except LookupError as error:
+        raise SociolectError(f'encoding is "{encoding}", which is no text encoding.') from error
 
 
-def read_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def _not_text(path: Path, line: int, encoding: str) -> SociolectError:
+    return SociolectError.at(
+        path,
+        line,
+        f"not {encoding.upper()} text. Save it as UTF-8, or for a corpus name its encoding, such "
+        "as cp1252, gb18030 or utf-16, in data.encoding or --encoding.",
+    )
+
+
+def read_records(path: Path, encoding: str = UTF8) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield the line number and the object of each line of a JSON Lines file that isn't empty."""
-    for line, text in enumerate(read_lines(path), start=1):
+    for line, text in enumerate(read_lines(path, encoding), start=1):
         if text.isspace():
             continue
         try:
@@ -78,108 +104,3 @@ def suffix(path: Path) -> str:
 def stem(path: Path) -> str:
     """A file's name without that ending."""
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
-
-
-def column_name(header: str) -> str:
-    """One spelling for a column: `Age Group` is `age_group`."""
-    return re.sub(r"[\s_]+", "_", header.strip().lower())
-
-
-def column_names(headers: Iterable[str], renamed: Mapping[str, str]) -> list[str]:
-    """Our names for a table's columns. `renamed` gives some, by the table's own.
-
-    A column whose name another takes gets the prefix `original_`.
-    """
-    names = list(map(column_name, headers))
-    taken = {renamed[name] for name in names if name in renamed}
-    return [renamed.get(name, f"original_{name}" if name in taken else name) for name in names]
-
-
-def read_table(
-    path: Path,
-    required: Sequence[str],
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL,
-    renamed: Mapping[str, str] | None = None,
-) -> Iterator[tuple[int, Row]]:
-    """Yield the line number and the cells by column of each row that isn't empty.
-
-    The header is the first line that names the required columns, split by commas, semicolons or
-    tabs. A row that ends early has empty cells. `renamed` is as for `column_names`.
-    """
-    lines = read_lines(path)
-    top = list(islice(lines, _HEADER_WITHIN))
-    above, delimiter = _find_header(path, top, required, renamed or {})
-    reader = csv.reader(
-        chain(top[above:], lines),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if '"' in top[above] else quoting,
-        skipinitialspace=True,
-        strict=True,
-    )
-    line = above + 1
-    try:
-        columns = column_names(next(reader), renamed or {})
-        if absent := [name for name in required if name not in columns]:
-            raise MissingColumnError.at(path, line, f'no column "{absent[0]}" outside quotes.')
-        if repeated := [name for name in columns if name and columns.count(name) > 1]:
-            raise SociolectError.at(path, line, f'two columns are named "{repeated[0]}".')
-        while True:
-            line = above + reader.line_num + 1
-            if (cells := next(reader, None)) is None:
-                return
-            row = dict.fromkeys(filter(None, columns), "")
-            for index, cell in enumerate(map(str.strip, cells)):
-                if index < len(columns) and columns[index]:
-                    row[columns[index]] = cell
-                elif cell:
-                    raise SociolectError.at(
-                        path, line, f'"{cell}" is in column {index + 1}, which has no header.'
-                    )
-            if any(row.values()):
-                yield line, row
-    except csv.Error as error:
-        raise SociolectError.at(path, line, f"{error}. Check the quotation marks.") from error
-
-
-def _find_header(
-    path: Path, lines: Sequence[str], required: Sequence[str], renamed: Mapping[str, str]
-) -> tuple[int, str]:
-    missing, nearest = list(required), 1
-    for index, line in enumerate(lines):
-        for delimiter in ",;\t":
-            names = column_names((c.strip().strip('"') for c in line.split(delimiter)), renamed)
-            absent = [name for name in required if name not in names]
-            if not absent:
-                return index, delimiter
-            if len(absent) < len(missing):
-                missing, nearest = absent, index + 1
-    raise MissingColumnError.at(
-        path, nearest, f'no column "{missing[0]}". The header must name {", ".join(required)}.'
-    )
-
-
-def whole_number(path: Path, line: int, row: Row, column: str) -> int:
-    """A cell that must hold a count. Spreadsheets and pandas may write 12 as `12.0`."""
-    if match := re.fullmatch(r"(\d{1,9})(?:[.,]0{1,2})?", row[column]):
-        return int(match[1])
-    raise SociolectError.at(path, line, f'{column} is "{row[column]}", not a whole number.')
-
-
-def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(map(_as_text, row) for row in rows)
-
-
-def read_written(path: Path) -> list[Row]:
-    """The rows of a table that `write_table` wrote, with their text as it was."""
-    return [
-        {name: cell[1:] if _GUARDED.match(cell) else cell for name, cell in row.items()}
-        for row in csv.DictReader(read_lines(path), restval="")
-    ]
-
-
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _GUARDED.match(f"'{cell}") else cell

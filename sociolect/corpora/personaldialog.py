@@ -1,14 +1,13 @@
 """Read PersonalDialog: one JSON record a dialogue, with a profile for each speaker."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from sociolect.corpora.conversation import Conversation, Speaker, untagged
-from sociolect.corpora.files import read_records, stem
+from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
+from sociolect.corpora.files import Reading, read_records, stem
 from sociolect.corpora.parts import part_of_file
 from sociolect.corpora.speakers import clean_attributes
 
@@ -21,15 +20,16 @@ class _MalformedError(Exception):
     """Says what is wrong with a record."""
 
 
-def is_personaldialog(path: Path) -> bool:
+def is_personaldialog(path: Path, reading: Reading) -> bool:
     """Whether a JSON Lines file starts with a dialogue, and not with a row of a table."""
-    return any(isinstance(row.get("dialog"), list) for _, row in islice(read_records(path), 1))
+    first = islice(read_records(path, reading.encoding), 1)
+    return any(isinstance(record.get("dialog"), list) for _, record in first)
 
 
-def read_personaldialog(path: Path, skipped: Counter[str]) -> Iterator[Conversation]:
+def read_personaldialog(path: Path, reading: Reading) -> Iterator[Conversation]:
     """Stream a file's dialogues, named by file and line. A malformed record is counted."""
-    name, part = stem(path), part_of_file(path)
-    for line, record in read_records(path):
+    name, part, skipped = stem(path), part_of_file(path), reading.skipped
+    for line, record in read_records(path, reading.encoding):
         try:
             profiles, turns = _parse(record)
         except _MalformedError as error:
@@ -37,7 +37,13 @@ def read_personaldialog(path: Path, skipped: Counter[str]) -> Iterator[Conversat
                 log.warning("%s, line %d: skipping a %s, and any like it.", path, line, reason)
             skipped[reason] += 1
             continue
-        utterances = untagged(((str(uid), text) for uid, text in turns), skipped)
+        utterances = tuple(
+            utterance_at(path, line, number, str(uid), words)
+            for number, (uid, text) in enumerate(turns, start=1)
+            if (words := text.split())
+        )
+        if silent := len(turns) - len(utterances):
+            skipped["utterance without a word"] += silent
         speakers = {str(uid): Speaker(str(uid), profile) for uid, profile in enumerate(profiles)}
         yield Conversation(f"{name}:{line}", utterances, speakers, part, posted=True)
 

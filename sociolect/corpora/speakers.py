@@ -1,7 +1,6 @@
 """Speaker attributes, and the table that adds them to a corpus."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +8,21 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from sociolect.corpora.conversation import Conversation
-from sociolect.corpora.files import read_table
+from sociolect.corpora.files import Reading
+from sociolect.corpora.tables import read_table
 from sociolect.errors import SociolectError, closest
 
 _MISSING = {"", "?", "unknown"}
+_NO_ANSWER = {"na", "n/a", "nan", "-"}  # for age and gender; elsewhere, NA may be a place or a code
 _GENDERS = {
     **dict.fromkeys(["f", "female", "woman", "女", "女性"], "female"),
     **dict.fromkeys(["m", "male", "man", "男", "男性"], "male"),
 }
+
+
+def speaker_id(written: str) -> str:
+    """One spelling for an id, whatever its letter case and spaces."""
+    return " ".join(normalize("NFC", written).split()).upper()
 
 
 def clean_attributes(given: Mapping[str, str]) -> dict[str, str]:
@@ -24,7 +30,7 @@ def clean_attributes(given: Mapping[str, str]) -> dict[str, str]:
     attributes = {}
     for name, raw in given.items():
         value = " ".join(normalize("NFKC", raw).split())
-        if value.lower() in _MISSING:
+        if value.lower() in _MISSING | (_NO_ANSWER if name in ("age", "gender", "sex") else set()):
             continue
         if name in ("gender", "sex"):
             name, value = "gender", _GENDERS.get(value.lower().rstrip("."), value.lower())
@@ -41,12 +47,7 @@ class _Entry(NamedTuple):
 
 
 def join_speakers(
-    conversations: Iterable[Conversation],
-    path: Path,
-    skipped: Counter[str],
-    *,
-    renamed: Mapping[str, str] | None = None,
-    partial: bool = False,
+    conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
     """Add a table's columns to its speakers. Its values win over a transcript's.
 
@@ -54,11 +55,11 @@ def join_speakers(
         conversations: The corpus.
         path: A table with a `speaker` column and one for each attribute. It needs `conversation`
             too, unless speaker ids hold across the corpus.
-        skipped: Counts the rows that aren't used.
-        renamed: Our names for the table's columns, by its own.
+        reading: It counts the rows that aren't used.
         partial: Count rows about other conversations, where they would otherwise be an error.
     """
-    entries = _read_entries(path, renamed or {}, skipped)
+    entries, skipped = _read_entries(path, reading), reading.skipped
+    rowless: dict[str, str] = {}  # ids without a row, by what a spreadsheet would make of them
     named = {name for name, _ in entries}
     unused = dict(entries)
     codes: dict[str, list[str]] = {}
@@ -76,10 +77,19 @@ def join_speakers(
                 speakers[code] = replace(
                     speaker, attributes={**speaker.attributes, **entry.attributes}
                 )
+            elif name is None:
+                rowless[_as_number(code)] = code
         yield replace(conversation, speakers=speakers)
 
     spelt = {name.casefold(): name for name in codes}
     for (name, code), (line, written, _) in unused.items():
+        if name is None and (other := rowless.get(_as_number(code))):
+            raise SociolectError.at(
+                path,
+                line,
+                f'speaker "{code}" is in no transcript, but "{other}" is. A spreadsheet may have '
+                "taken the id for a number. Spell it alike in both files.",
+            )
         if name is None and (partial or len(unused) < len(entries)):
             skipped["speaker row about someone who doesn't speak"] += 1
         elif partial and name not in spelt:
@@ -102,12 +112,17 @@ def join_speakers(
             )
 
 
-def _read_entries(
-    path: Path, renamed: Mapping[str, str], skipped: Counter[str]
-) -> dict[tuple[str | None, str], _Entry]:
+def _as_number(code: str) -> str:
+    return code.lstrip("0").removesuffix(".0")
+
+
+def _read_entries(path: Path, reading: Reading) -> dict[tuple[str | None, str], _Entry]:
     entries: dict[tuple[str | None, str], _Entry] = {}
-    for line, row in read_table(path, ("speaker",), renamed=renamed):
-        written, code = row.pop("conversation", None), row.pop("speaker").upper()
+    for line, row in read_table(path, ("speaker",), reading):
+        written, code = row.pop("conversation", None), speaker_id(row.pop("speaker"))
+        if not code:
+            reading.skipped["speaker row without a speaker"] += 1
+            continue
         name = written and written.casefold().removesuffix(".cha")
         entry = _Entry(line, written, clean_attributes(row))
         earlier = entries.setdefault((name, code), entry)
@@ -117,5 +132,5 @@ def _read_entries(
                 path, line, f'speaker "{code}"{whose} has other values on line {earlier.line}.'
             )
         if earlier is not entry:
-            skipped["repeated speaker row"] += 1
+            reading.skipped["repeated speaker row"] += 1
     return entries

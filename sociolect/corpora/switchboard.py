@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from zipfile import ZipFile
 
-from sociolect.corpora.files import Row, write_table
+from sociolect.corpora.tables import Row, write_table
 
 _CALLERS = {"A": "from_caller", "B": "to_caller"}
 _FACTS = {"gender": "sex", "birth_year": "birth_year", "dialect_area": "dialect_area"}

@@ -1,77 +1,159 @@
-"""Read a table with one utterance a row: CSV, TSV, JSON Lines or Parquet."""
+"""Read a table of talk, with one utterance a row, or one word and its language."""
 
 import logging
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
 
-from sociolect.corpora.conversation import Conversation, Speaker, untagged
-from sociolect.corpora.files import (
-    MissingColumnError,
-    Row,
-    column_names,
-    read_records,
-    read_table,
-    suffix,
-)
+from sociolect.corpora.conversation import Conversation, Speaker, Utterance, utterance_at
+from sociolect.corpora.files import Reading
 from sociolect.corpora.parts import part_name, part_of_file
-from sociolect.corpora.speakers import clean_attributes
+from sociolect.corpora.speakers import clean_attributes, speaker_id
+from sociolect.corpora.tables import MissingColumnError, Row, read_table, whole_number
 from sociolect.errors import SociolectError
 
 log = logging.getLogger(__name__)
 
-COLUMNS = ("conversation", "speaker", "text")
-_CPED = {"dialogue_id": "conversation", "utterance": "text"}
+UTTERANCES = ("conversation", "speaker", "text")
+WORDS = ("conversation", "speaker", "word", "language")
+_CPED = {"conversation": "dialogue_id", "text": "utterance"}
 # A column that changes within more than this share of speakers describes utterances, not people.
 _CHANGING = 0.2
+
+
+@dataclass(slots=True)
+class _Turn:
+    """An utterance's rows so far: its first line, its name in the table, and its last position."""
+
+    line: int
+    speaker: str
+    name: str = ""
+    words: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    position: int = -1
 
 
 @dataclass(slots=True)
 class _Draft:
     """A conversation's rows so far. A speaker's attributes are the first values given."""
 
-    part: str
-    turns: list[tuple[str, str]] = field(default_factory=list)
+    name: str
+    part: str = ""
+    turns: list[_Turn] = field(default_factory=list)
     attributes: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
-def read_utterances(
-    path: Path, skipped: Counter[str], renamed: Mapping[str, str]
-) -> Iterator[Conversation]:
+def layout(path: Path, reading: Reading) -> tuple[Sequence[str], Mapping[str, str] | None]:
+    """The columns that a table's rows are read by, and its own names for them.
+
+    Raises:
+        MissingColumnError: If it holds no talk.
+    """
+    problems: dict[Sequence[str], MissingColumnError] = {}
+    own = reading.columns
+    for columns, names in ((WORDS, own), (UTTERANCES, own), (UTTERANCES, own or _CPED)):
+        try:
+            list(islice(read_table(path, columns, Reading(names, reading.encoding)), 1))
+        except MissingColumnError as error:
+            problems.setdefault(columns, error)
+        else:
+            return columns, names
+    of_words = 'no column "language"' in str(problems[WORDS])
+    raise MissingColumnError(
+        f"{problems[WORDS if of_words else UTTERANCES]}\nIf it has another name, give that in "
+        "data.columns, or as --columns text=Said. A table of words has word and language for text."
+    )
+
+
+def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
     """Read a table's conversations, whose rows may be interleaved.
 
-    Args:
-        path: The table. Besides `COLUMNS` and `split`, its columns are speaker attributes.
-        skipped: Counts what is left out.
-        renamed: Our names for its columns, by its own.
+    Its columns besides those of its layout and `split` are speaker attributes.
     """
+    (columns, names), skipped = layout(path, reading), reading.skipped
     drafts: dict[str, _Draft] = {}
     changes: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)  # column: speaker: line
-    default_part = part_of_file(path)
-    for line, row in _rows(path, renamed or _guess_layout(path)):
-        name, code, text = (row.pop(column) for column in COLUMNS)
-        if not (name and code):
-            skipped[f"row without a {'speaker' if name else 'conversation'}"] += 1
-            continue
-        code, part = code.upper(), part_name(row.pop("split", ""))
-        draft = drafts.setdefault(name, _Draft(part))
-        if part and draft.part and part != draft.part:
+    for line, row in _attributed(path, columns, replace(reading, columns=names)):
+        name, code = row.pop("conversation"), speaker_id(row.pop("speaker"))
+        draft = drafts.setdefault(key := name.casefold(), _Draft(name))
+        part = part_name(row.pop("split", "")) or draft.part
+        if draft.part and part != draft.part:
             raise SociolectError.at(path, line, f'"{name}" is in both {draft.part} and {part}.')
-        draft.part = draft.part or part
-        draft.turns.append((code, text))
+        draft.part = part
+        if columns is WORDS:
+            _add_word(path, draft.turns, _Turn(line, code, row.pop("utterance", "")), row, skipped)
+        else:
+            words = row.pop("text").split()
+            draft.turns.append(_Turn(line, code, "", words, [""] * len(words)))
         known = draft.attributes.setdefault(code, {})
         for column, value in clean_attributes(row).items():
             if known.setdefault(column, value).casefold() != value.casefold():
-                changes[column].setdefault((name, code), line)
+                changes[column].setdefault((key, code), line)
     _drop_changing(path, drafts, changes, skipped)
 
-    for name, draft in drafts.items():
-        utterances = untagged(draft.turns, skipped)
+    default_part = part_of_file(path)
+    for draft in drafts.values():
+        utterances = tuple(_utterances(path, draft.turns, skipped))
         speakers = {code: Speaker(code, a, shared=True) for code, a in draft.attributes.items()}
-        yield Conversation(name, utterances, speakers, draft.part or default_part)
+        yield Conversation(draft.name, utterances, speakers, draft.part or default_part)
+
+
+def _attributed(path: Path, columns: Sequence[str], reading: Reading) -> Iterator[tuple[int, Row]]:
+    """The rows that say who speaks and where. The others are counted, unless they are most."""
+    lines, kept = [], 0
+    for line, row in read_table(path, columns, reading):
+        if blank := [name for name in ("conversation", "speaker") if not row[name]]:
+            reading.skipped[f"row without a {blank[0]}"] += 1
+            lines.append((line, blank[0]))
+        else:
+            kept += 1
+            yield line, row
+    if len(lines) > kept:
+        line, name = lines[0]
+        problem = f"most rows have no {name}, as with merged cells. Fill it in on every row."
+        raise SociolectError.at(path, line, problem)
+
+
+def _add_word(path: Path, turns: list[_Turn], new: _Turn, row: Row, skipped: Counter[str]) -> None:
+    """Another speaker starts an utterance, and so does another value in the `utterance` column."""
+    position = whole_number(path, new.line, row, "position") if row.get("position") else None
+    same = turns and turns[-1].speaker == new.speaker and new.name in ("", turns[-1].name)
+    if same and position is not None and position <= turns[-1].position:
+        if new.name:
+            raise SociolectError.at(path, new.line, "out of order. Sort the rows as spoken.")
+        same = False
+    if not same:
+        turns.append(new)
+    turn, tag = turns[-1], row.pop("language").lower()
+    turn.position = turn.position if position is None else position
+    for word in row.pop("word").split() or [""]:
+        if any(map(str.isalnum, word)):
+            turn.words.append(word)
+            turn.tags.append(tag)
+        else:
+            skipped["word without a letter or a digit"] += 1
+    for column in ("position", "switch"):  # `corpus --words` writes them
+        row.pop(column, None)
+
+
+def _utterances(path: Path, turns: Sequence[_Turn], skipped: Counter[str]) -> Iterator[Utterance]:
+    """They keep the table's numbers if those rise from 1 up."""
+    seen = set()
+    for turn in (turn for turn in turns if turn.name):
+        if (turn.speaker, turn.name) in seen:
+            problem = f'utterance "{turn.name}" is in two places. Sort the rows as spoken.'
+            raise SociolectError.at(path, turn.line, problem)
+        seen.add((turn.speaker, turn.name))
+    own = [int(turn.name) if re.fullmatch(r"\d{1,9}", turn.name) else 0 for turn in turns]
+    numbers = own if all(a < b for a, b in pairwise([0, *own])) else range(1, len(turns) + 1)
+    for number, turn in zip(numbers, turns, strict=True):
+        if turn.words:
+            yield utterance_at(path, turn.line, number, turn.speaker, turn.words, turn.tags)
+        else:
+            skipped["utterance without a word"] += 1
 
 
 def _drop_changing(
@@ -95,60 +177,3 @@ def _drop_changing(
         skipped[f"{column} of a speaker whose rows disagree on it"] += len(lines)
         for name, code in lines:
             del drafts[name].attributes[code][column]
-
-
-def _guess_layout(path: Path) -> Mapping[str, str]:
-    """CPED's column names, if the table has those and not ours."""
-    for layout in ({}, _CPED):
-        try:
-            list(islice(_rows(path, layout), 1))
-        except MissingColumnError:
-            continue
-        return layout
-    return {}
-
-
-def _rows(path: Path, renamed: Mapping[str, str]) -> Iterator[tuple[int, Row]]:
-    try:
-        match suffix(path):
-            case ".parquet":
-                yield from _as_rows(path, _parquet_records(path), renamed)
-            case ".json" | ".jsonl":
-                yield from _as_rows(path, read_records(path), renamed)
-            case _:
-                yield from read_table(path, COLUMNS, renamed=renamed)
-    except MissingColumnError as error:
-        raise MissingColumnError(
-            f"{error}\nIf it has another name, give that in data.columns, or to corpus --columns."
-        ) from error
-
-
-def _as_rows(
-    path: Path, records: Iterable[tuple[int, Mapping[str, Any]]], renamed: Mapping[str, str]
-) -> Iterator[tuple[int, Row]]:
-    for index, (line, record) in enumerate(records):
-        row = dict(zip(column_names(record, renamed), map(_cell, record.values()), strict=True))
-        if absent := [column for column in COLUMNS if column not in row]:
-            kind = SociolectError if index else MissingColumnError
-            raise kind.at(path, line, f'no column "{absent[0]}". Found: {", ".join(record)}.')
-        if any(row.values()):
-            yield line, row
-
-
-def _cell(value: Any) -> str:
-    """pandas writes NaN for a missing value, and then 12 as 12.0 in the same column."""
-    if value is None or value != value:
-        return ""
-    if isinstance(value, list):
-        return " ".join(map(_cell, value))
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-
-
-def _parquet_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    import pyarrow.parquet  # slow to import
-
-    try:
-        batches = pyarrow.parquet.ParquetFile(path).iter_batches()
-        yield from enumerate((row for batch in batches for row in batch.to_pylist()), start=1)
-    except (OSError, pyarrow.ArrowException) as error:
-        raise SociolectError(f"{path}: can't be read as Parquet: {error}") from error

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from sociolect.codeswitch.streams import Said
 from sociolect.corpora import Speaker
-from sociolect.corpora.files import column_name
 from sociolect.corpora.speakers import clean_attributes
+from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError
 from sociolect.inference.switches import StreamRun, open_switch_run
 

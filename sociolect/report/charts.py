@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import altair as alt
 import vl_convert
 
-from sociolect.report.tables import Table, printable
+from sociolect.errors import printable
+from sociolect.report.tables import Table
 
 Point = tuple[float, float]
 

@@ -14,7 +14,8 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from sociolect.corpora.files import write_table
+from sociolect.corpora.tables import write_table
+from sociolect.errors import printable
 
 Cell = str | float | None
 
@@ -96,11 +97,6 @@ def scaled(score: float | None, scale: int = 100) -> float | None:
 def figure(number: float | None, form: str = ".1f") -> Figure | None:
     """A number in a format, or None if it is undefined."""
     return None if number is None or isnan(number) else Figure(format(number, form))
-
-
-def printable(text: str) -> str:
-    """Without line breaks, or codes that a terminal would obey."""
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def written(cell: Cell) -> str:

@@ -8,7 +8,8 @@ from rich.text import Text
 from sociolect.codeswitch.boundaries import Boundary
 from sociolect.codeswitch.removal import Removal
 from sociolect.corpora import Conversation
-from sociolect.report.tables import Cell, Table, printable
+from sociolect.errors import printable
+from sociolect.report.tables import Cell, Table
 
 LEGEND = (
     "The deeper a word's colour, the likelier a switch after it. From {threshold:.0%}, one is "

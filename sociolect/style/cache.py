@@ -9,10 +9,9 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
-import datasets
 import pyarrow as pa
-from datasets.arrow_writer import ArrowWriter
 
+from sociolect.corpora.files import Reading
 from sociolect.corpora.reading import digest_files, stream_corpus
 from sociolect.errors import SociolectError, tally
 from sociolect.folders import workshop
@@ -44,14 +43,16 @@ _SCHEMA = pa.schema(
 
 def fingerprint(settings: PairSettings) -> str:
     """Changes with the files' content, and with each setting that changes the pairs."""
-    names = ("columns", "local_speakers", "attribute", "turns", "segmentation")
+    names = ("columns", "encoding", "local_speakers", "attribute", "turns", "segmentation")
     files = digest_files(settings.corpus, settings.speakers)
     key = [_FORMAT, files, [getattr(settings, name) for name in names]]
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
 
 
-def cached_pairs(settings: PairSettings, key: str) -> tuple[datasets.Dataset, Counter[str]]:
+def cached_pairs(settings: PairSettings, key: str) -> tuple[pa.Table, Counter[str]]:
     """The pairs with this fingerprint, and counts by reason of what reading skipped."""
+    import datasets  # slow to import, and the switch task has no use for it
+
     root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", version("sociolect"))
     folder = root / key
     if not folder.exists():
@@ -61,12 +62,14 @@ def cached_pairs(settings: PairSettings, key: str) -> tuple[datasets.Dataset, Co
                 (scratch / key).rename(folder)
     try:
         skipped = Counter(json.loads((folder / "skipped.json").read_bytes()))
-        return datasets.Dataset.from_file(str(folder / "pairs.arrow")), skipped
+        return datasets.Dataset.from_file(str(folder / "pairs.arrow")).data.table, skipped
     except (OSError, ValueError) as error:
         raise SociolectError(f"the cache {folder} is damaged. Delete it, and run again.") from error
 
 
 def _write(settings: PairSettings, folder: Path) -> None:
+    from datasets.arrow_writer import ArrowWriter
+
     folder.mkdir()
     skipped: Counter[str] = Counter()
     rows = _rows(settings, skipped)
@@ -82,7 +85,8 @@ def _rows(settings: PairSettings, skipped: Counter[str]) -> Iterator[tuple[Any, 
     attributes: set[str] = set()
     numbers = count()
     everywhere: dict[str, int] = defaultdict(numbers.__next__)
-    corpus = stream_corpus(settings.corpus, skipped, settings.speakers, settings.columns)
+    reading = Reading(settings.columns, settings.encoding, skipped)
+    corpus = stream_corpus(settings.corpus, settings.speakers, reading)
     for index, talk in enumerate(corpus):
         if not found:
             attributes.update(name for s in talk.speakers.values() for name in s.attributes)

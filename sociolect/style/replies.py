@@ -34,8 +34,7 @@ class Replies:
     def __init__(self, settings: PairSettings) -> None:
         self.settings = settings
         self.fingerprint = fingerprint(settings)
-        dataset, self.skipped = cached_pairs(settings, self.fingerprint)
-        self.table: pa.Table = dataset.data.table
+        self.table, self.skipped = cached_pairs(settings, self.fingerprint)
         self.length: Ints = self.table["length"].to_numpy()
         self.conversation: Ints = self.table["conversation_number"].to_numpy()
         self.speaker: Ints = self.table["speaker_number"].to_numpy()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sociolect.corpora.files import column_name
+from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, check_at_least
 
 Turns = Literal["first", "all"]
@@ -21,6 +21,7 @@ class PairSettings:
         corpus: An utterance table, PersonalDialog, transcripts, or a folder of them.
         speakers: A table of speaker attributes.
         columns: The tables' own names for columns, by ours, such as text: Utterance.
+        encoding: That of the text files.
         local_speakers: A table's speaker ids start afresh in each conversation, as A and B do.
         attribute: What a style is about.
         groups: How many equal-sized groups a numeric attribute is cut into.
@@ -37,6 +38,7 @@ class PairSettings:
     corpus: str
     speakers: str | None = None
     columns: dict[str, str] | None = None
+    encoding: str = "utf-8"
     local_speakers: bool = False
     attribute: str = "gender"
     groups: int = 2

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from sociolect.corpora.files import read_written
+from sociolect.corpora.tables import read_written
 from sociolect.inference.runs import Run
 from sociolect.report.charts import heat_map
 from sociolect.report.page import Page

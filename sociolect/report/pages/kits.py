@@ -12,13 +12,11 @@ _PIVOTS = 2000  # of a scheme
 
 def kit_page(kit: StyleKit) -> Page:
     """Its scores, and each scheme's confusions, lengths and pivots."""
-    findings = [styles.finding(kit)]
-    for scheme, scores in kit.metrics["f1"].items():
-        best = max(scores, key=scores.get)
-        findings.append(
-            f"The {len(kit.schemes[scheme])} styles of the {scheme} scheme are told apart with "
-            f"macro F1 {scores[best]:.2f} at best ({best})."
-        )
+    scores = (
+        f"{max(own.values()):.2f} for the {len(kit.schemes[scheme])} {scheme} styles"
+        for scheme, own in kit.metrics["f1"].items()
+    )
+    findings = [styles.finding(kit), f"The highest macro F1 is {', and '.join(scores)}."]
     listener: list[Block] = (
         [
             styles.listener(kit),
@@ -28,7 +26,8 @@ def kit_page(kit: StyleKit) -> Page:
         else []
     )
     # The finest scheme that can be drawn comes first.
-    finest = sorted([*kit.schemes][::-1], key=lambda name: len(kit.schemes[name]) > MOST_STYLES)
+    sizes = {name: len(own) for name, own in kit.schemes.items()}
+    finest = sorted(sizes, key=lambda name: (sizes[name] > MOST_STYLES, -sizes[name]))
     config = kit.folder / "config.yaml"
     settings = config.read_text("utf-8") if config.exists() else json.dumps(kit.settings, indent=2)
     sections: dict[str, list[Block]] = {

@@ -1,12 +1,13 @@
 """The page of a generator's run."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 from zlib import crc32
 
-from sociolect.corpora.files import read_written
+from sociolect.corpora.tables import read_written
 from sociolect.folders import read_json
 from sociolect.inference.runs import Run
 from sociolect.report.charts import Bar, bars, heat_map
@@ -39,7 +40,12 @@ def generator_page(run: Run, folder: Path, split: str, scores: Mapping[str, Any]
         ]
         sections["Scores"] = [main, "An ACC above the people's means an exaggerated style."]
         sections["Pivots and lengths"] = [
-            heat_map(crossed, ("Pivots of", "Replies in"), ".0f", skip=3),
+            heat_map(
+                replace(crossed, title="Cross-style PWR, in %"),
+                ("Pivots of", "Replies in"),
+                ".0f",
+                skip=3,
+            ),
             bars("lengths", "Reply lengths", ("Mean words in a reply", "Style"), lengths),
         ]
     sections["One post in each style"] = [

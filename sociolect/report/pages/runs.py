@@ -1,7 +1,7 @@
 """The page of a run: what its kind of model adds, between its scores and its settings."""
 
 from sociolect.inference.runs import Run
-from sociolect.report.page import Block, Code, Page
+from sociolect.report.page import Block, Code, Page, Searchable
 from sociolect.report.pages.classifiers import classifier_page
 from sociolect.report.pages.replies import generator_page
 from sociolect.report.pages.switches import switch_page
@@ -23,11 +23,17 @@ def run_page(run: Run) -> Page:
             page = kinds[setting](run, folder, _SPLITS[command], metrics[command])
 
     names = dict.fromkeys(name for scores in metrics.values() for name in scores)
-    rows = [(name, *(scores.get(name) for scores in metrics.values())) for name in names]
+    rows = [(name, *(_figure(own.get(name)) for own in metrics.values())) for name in names]
     title = "The best validation of the fit, and the latest of each other command"
+    every = Table("scores", title, ("score", *metrics), rows)
     files = [run.config, run.folder / "run.json"]
     files += [run.results(command) / f"{command}.yaml"] if command else []
     settings: list[Block] = [Code(f.name, f.read_text("utf-8")) for f in files if f.exists()]
-    last = {"Every score": [Table("all", title, ("score", *metrics), rows)], "Settings": settings}
+    last: dict[str, list[Block]] = {"Every score": [Searchable(every)], "Settings": settings}
     name = "/".join(run.folder.resolve().parts[-2:])
     return Page(f"{page.title}: {name}", page.findings, {**page.sections, **last})
+
+
+def _figure(score: float | None) -> float | None:
+    """Counts are logged as floats."""
+    return int(score) if score and score > 1 and score % 1 == 0 else score

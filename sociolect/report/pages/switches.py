@@ -12,14 +12,15 @@ from sklearn.metrics import precision_recall_curve
 
 from sociolect.codeswitch.boundaries import boundaries
 from sociolect.codeswitch.excerpts import Excerpt, read_excerpts
-from sociolect.corpora.files import read_written
+from sociolect.corpora.tables import read_written
+from sociolect.errors import printable
 from sociolect.folders import read_json
 from sociolect.inference.runs import Run
 from sociolect.inference.switches import Reasons, StreamRun, WindowRun, open_switch_run
 from sociolect.report.charts import Chart, curves
 from sociolect.report.page import Block, Choice, Page, Transcript, Word
 from sociolect.report.switches import switch_tables
-from sociolect.report.tables import Table, printable
+from sociolect.report.tables import Table
 
 _POINTS = 200  # of a curve
 _PHRASES, _ATTRIBUTES = 6, 3  # shown for a boundary

@@ -1,0 +1,150 @@
+"""Find the tasks that a corpus supports, by trying them, and write a recipe for each."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from sociolect.codeswitch.task import SwitchTask
+from sociolect.corpora.files import UTF8, Reading
+from sociolect.corpora.parts import PARTS
+from sociolect.errors import SociolectError, listed, printable
+from sociolect.starters.survey import Survey
+from sociolect.style.replies import Replies
+from sociolect.style.schemes import Scheme, build_scheme
+from sociolect.style.settings import PairSettings
+from sociolect.style.splits import TRAIN, VAL
+
+_SIZES = ((20, 10), (10, 5), (5, 3))  # of `pool` and `min_conversations`, from the paper's down
+_ATTRIBUTES_TRIED, _IN_A_PROMPT = 4, 16
+
+
+@dataclass(frozen=True)
+class Starter:
+    """Writes the recipes for one corpus. Each method raises the reason why its task won't do."""
+
+    name: str
+    corpus: str
+    speakers: str | None
+    reading: Reading
+    survey: Survey
+
+    def switch(self) -> tuple[str, str]:
+        """What the task is, and its recipe."""
+        if len(self.survey.tagged) < self.survey.conversations:
+            raise SociolectError(
+                "it needs a language for each word: CHAT, or the columns word and language."
+            )
+        task = SwitchTask(dict(sorted(self.survey.tagged.items())))
+        switches = sum(bool(boundary.switch) for part in PARTS for boundary in task.every(part))
+        try:
+            for part in PARTS:
+                task.evaluation(part, "sampled", None)
+            protocol = "sampled"
+        except SociolectError:
+            protocol = "every"
+        names = [name for name, _ in self.survey.attributes.most_common()]
+        recipe = self._fill(
+            "switch",
+            languages=task.languages,
+            protocol=protocol,
+            prompt="list" if self.speakers else None,
+            leave_out=names[_IN_A_PROMPT:],
+        )
+        return f"{switches:,} switches between {' and '.join(task.languages)}", recipe
+
+    def pairs(self) -> tuple[Replies, Scheme]:
+        """The replies, under the first settings that give styles of pairs, or else of speakers."""
+        problems, fallback = [], None
+        for settings in self._candidates():
+            try:
+                replies = Replies(settings)
+                found = replies, build_scheme(replies, "speaker")
+                fallback = fallback or found
+                return replies, build_scheme(replies, "ordered pair")
+            except SociolectError as error:
+                problems.append(error)
+        if fallback:
+            return fallback
+        raise (
+            problems[len(_SIZES) - 1]
+            if problems
+            else SociolectError(
+                "it needs a fact about the speakers, such as gender. Give a table with --speakers."
+            )
+        )
+
+    def _candidates(self) -> Iterator[PairSettings]:
+        survey, reading = self.survey, self.reading
+        common = PairSettings(
+            self.corpus,
+            self.speakers,
+            dict(reading.columns) if reading.columns else None,
+            reading.encoding,
+            survey.local_speakers,
+            turns="first" if survey.posted else "all",
+            segmentation=survey.segmentation,
+            split="given" if survey.parts >= set(PARTS) else "conversation",
+        )
+        names = sorted(survey.attributes, key=lambda n: (n != "gender", -survey.attributes[n]))
+        for name in names[:_ATTRIBUTES_TRIED]:
+            for pool, least in _SIZES:
+                yield replace(common, attribute=name, pool=pool, min_conversations=least)
+
+    def styles(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
+        """What the task is, and its recipe."""
+        settings, train = replies.settings, len(scheme.rows(replies, TRAIN))
+        recipe = self._fill(
+            "styles",
+            self._pair_settings(settings, "  "),
+            schemes=["speaker", *["unordered pair", "ordered pair"] * (scheme.kind != "speaker")],
+            min_count=10 if train >= 2000 * settings.pool else 3,
+        )
+        about = f"{len(scheme.rows(replies)):,} replies in {len(scheme.styles)} styles"
+        return f"{about}, by {settings.attribute}", recipe
+
+    def generator(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
+        """What the task is, and its recipe."""
+        if not len(scheme.rows(replies, VAL)):
+            raise SociolectError("there are too few conversations to hold some out for validation.")
+        train = len(scheme.rows(replies, TRAIN))
+        small = train < 50_000
+        recipe = self._fill(
+            "generator",
+            self._pair_settings(replies.settings, "    "),
+            kit=f"runs/kits/{self.name}-styles",
+            scheme=scheme.kind,
+            width=128 if small else 192,
+            dropout=0.1 if small else 0.0,
+            batch_size=32 if small else 64,
+            epochs=min(8, max(1 + 2 * (train < 500_000), 60_000 // train)),
+        )
+        return f"{train:,} replies to learn from", recipe
+
+    def _pair_settings(self, settings: PairSettings, indent: str) -> str:
+        """Those that differ from the defaults, and the attribute with its alternatives."""
+        usual = vars(PairSettings(self.corpus, self.speakers, settings.columns, settings.encoding))
+        own = {n: v for n, v in vars(settings).items() if v != usual[n] and n != "attribute"}
+        known = printable(listed(self.survey.attributes))
+        first = f"{indent}attribute: {_yaml(settings.attribute)}  # the speakers have: {known}"
+        return "\n".join([first, *_lines(own, indent)])
+
+    def _fill(self, task: str, pairs: str = "", **values: Any) -> str:
+        reading, indent = self.reading, "  " if task == "styles" else "    "
+        files = {"corpus": self.corpus, "speakers": self.speakers, "columns": reading.columns}
+        files["encoding"] = None if reading.encoding == UTF8 else reading.encoding
+        source = "\n".join(_lines({name: value for name, value in files.items() if value}, indent))
+        template = Template(Path(__file__).with_name(f"{task}.yaml.in").read_text("utf-8"))
+        given = {name: _yaml(value) for name, value in values.items()}
+        return template.substitute(given, name=self.name, source=source, pairs=pairs)
+
+
+def _lines(settings: dict[str, Any], indent: str) -> list[str]:
+    return [f"{indent}{name}: {_yaml(value)}" for name, value in settings.items()]
+
+
+def _yaml(value: Any) -> str:
+    """JSON is YAML. The backslash keeps a user's text from being read as an interpolation."""
+    return json.dumps(value, ensure_ascii=False).replace("${", "\\\\${")

@@ -1,0 +1,60 @@
+"""What a corpus is like, as far as its recipes depend on it."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import regex
+
+from sociolect.corpora import Conversation
+from sociolect.style.settings import Segmentation
+
+_SAMPLED = 200  # conversations whose script is looked at
+_UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+
+
+class Survey:
+    """What one pass over a corpus shows. Only conversations with language tags are kept."""
+
+    def __init__(self, conversations: Iterable[Conversation]) -> None:
+        self.conversations = self.utterances = 0
+        self.tagged: dict[str, Conversation] = {}
+        self.attributes: Counter[str] = Counter()
+        self.parts: set[str] = set()
+        self.posted = False
+        self.words: list[str] = []
+        self._people: dict[str, list[tuple[str, str]]] = {}
+        self._meetings = self._changes = 0
+        for talk in conversations:
+            self._add(talk)
+
+    def _add(self, talk: Conversation) -> None:
+        self.conversations += 1
+        self.utterances += len(talk.utterances)
+        self.parts.add(talk.part)
+        self.posted = talk.posted
+        if any(any(utterance.languages) for utterance in talk.utterances):
+            self.tagged[talk.id] = talk
+        if self.conversations <= _SAMPLED:
+            self.words += [word for utterance in talk.utterances[:20] for word in utterance.words]
+        for speaker in talk.speakers.values():
+            self.attributes.update(speaker.attributes.keys())
+            if speaker.shared:
+                gender = speaker.attributes.get("gender")
+                facts = [("gender", gender)] if gender else sorted(speaker.attributes.items())
+                self._meetings += 1
+                self._changes += self._people.setdefault(speaker.id, facts) != facts
+
+    @property
+    def local_speakers(self) -> bool:
+        """Whether an id often has other attributes in another conversation."""
+        return self._changes > self._meetings / 5
+
+    @property
+    def segmentation(self) -> Segmentation:
+        """The way to cut its script into words."""
+        text = "".join(self.words)
+        if len(_UNSPACED.findall(text)) > len(text) / 5:
+            return "characters"
+        if len(regex.findall(r"\p{Han}", text)) > len(text) / 5:
+            return "given" if len(text) < 3 * len(self.words) else "jieba"
+        return "words"

@@ -1,0 +1,27 @@
+"""Open a report in headless Chromium."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+
+@contextmanager
+def opened(path):
+    """Yield the page. It must make no request, log no error, and fit a phone."""
+    if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), "")):
+        pytest.skip("needs Chromium on the PATH")
+    problems, address = [], path.absolute().as_uri()
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=program) as browser:
+        page = browser.new_page()
+        page.on("request", lambda request: request.url == address or problems.append(request.url))
+        page.on("console", lambda message: problems.append(message.text))
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda found: problems.append(found))
+        page.goto(address)
+        yield page
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.locator("script").count() == 1
+    assert problems == []

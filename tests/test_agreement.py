@@ -1,0 +1,114 @@
+import json
+import shutil
+from itertools import combinations, product
+from random import Random
+from statistics import fmean
+
+import pytest
+
+from sociolect.codeswitch.agreement import (
+    Explained,
+    Influence,
+    agreement,
+    agreements,
+    contested,
+    profile,
+    rank_attributes,
+)
+from sociolect.codeswitch.boundaries import boundaries
+from sociolect.codeswitch.predictions import Prediction
+from sociolect.codeswitch.records import PhraseRecords
+from sociolect.codeswitch.windows import Windows
+from tests.builders import LANGUAGES, conversation
+from tests.models import assert_same, launch, results
+
+
+def explained(starts=(), right=True, candidates=20, attributes=()):
+    influences = [Influence((1, start), "same", 0) for start in starts]
+    return Explained(False, right, influences, candidates, list(attributes))
+
+
+def test_a_worked_case():
+    models = ["abc", "ab", "ad", ""]
+    assert agreement(models, 1) == pytest.approx((3 + 2 + 1 + 1) / 4 / 4)
+    assert agreement(models, 2) == pytest.approx((2 + 1 + 1 + 1) / 4 / 4)
+    assert agreement(models, 3) == 1 / 4
+    assert agreement(["ab", "c"], 3) is None
+    assert agreement(["abcdefghij", "abcdefghij", "klmnopqrst"], 1) == pytest.approx(2 / 3)
+
+
+def test_identical_models_agree_wholly_and_examples_without_a_group_are_counted():
+    model = {size: explained(range(size)) for size in range(6)}
+    for size, found in enumerate(agreements([model] * 4, list(model)).values(), start=1):
+        assert (found["mean"], found["deviation"], found["left out"]) == (1, 0, size)
+        assert found["chance"] < 0.5
+
+
+def test_random_models_are_at_the_chance_level():
+    random = Random(1)
+    models = [
+        {n: explained(random.sample(range(20), random.randint(3, 10))) for n in range(150)}
+        for _ in range(10)
+    ]
+    for found in agreements(models, range(150)).values():
+        assert found["mean"] == pytest.approx(found["chance"], abs=0.015)
+
+
+def test_the_chance_level_equals_an_enumeration():
+    models = [{0: explained(range(size), candidates=5)} for size in (2, 3)]
+    every = product(combinations(range(5), 2), combinations(range(5), 3))
+    expected = fmean(5 / len({*one, *other}) / 2 for one, other in every)
+    assert agreements(models, [0])["singles"]["chance"] == pytest.approx(expected, abs=0.01)
+
+
+def test_contested_examples_need_both_majorities():
+    def models(*marks):
+        return [{n: explained(right=m == "+") for n, m in enumerate(own)} for own in marks]
+
+    assert contested(models("++-+", "++++", "-+-+"), models("-+--", "---")) == [0]
+
+
+def test_attributes_are_ranked_by_how_often_they_matter_most():
+    prompts = [[("prefers", -0.4), ("age", -0.1)], [("prefers", 0.3), ("age", 0.1)], [("age", 0.2)]]
+    ranked = rank_attributes([explained(attributes=prompt) for prompt in [*prompts, []]])
+    assert list(ranked.items()) == [("prefers", (2 / 3, 1 / 3)), ("age", (1 / 3, 1 / 3))]
+
+
+def test_a_phrases_language_and_distance():
+    talk = conversation("A: uno/s dos/s", "B: ok/?", "A: a b/s", "B: c d e f g h")
+    window = Windows({"talk": talk}, 3, None)[boundaries(talk, LANGUAGES)[-1]]
+    scored = [(phrase, -0.1) for phrase in window.dialogue.phrases]
+    found = Explained.of(
+        PhraseRecords({"talk": talk}, LANGUAGES)(Prediction(window, 0, False, scored))
+    )
+    assert [influence[1:] for influence in found.influences] == [
+        ("other", 9),
+        ("unclear", 8),
+        ("mixed", 6),
+        ("same", 1),
+        ("same", 0),
+    ]
+    assert (profile([found])["same"], profile([found])["distance"]) == (0.4, 6)
+
+
+def test_the_callback_logs_the_same_on_two_processes(cli, refused, demo, tmp_path):
+    run = shutil.copytree(demo[0] / "prompted/version_0", tmp_path / "run")
+    validate = ["validate", "--config", run, "--data.context=2"]
+    cli(*validate, "--trainer.callbacks=callbacks.SwitchWriter")
+    records = list(
+        map(json.loads, (run / "validate/phrases.jsonl").read_text("utf-8").splitlines())
+    )
+
+    def scores(earlier, command=cli, *options):
+        (tmp_path / "earlier.jsonl").write_text("\n".join(map(json.dumps, earlier)))
+        callback = "--trainer.callbacks=callbacks.PhraseAgreement"
+        printed = command(
+            *validate, callback, "--trainer.callbacks.files=[earlier.jsonl]", *options
+        )
+        return results(run, "validate") if command is not refused else printed
+
+    alone = scores(records)
+    assert alone[0]["agreement_singles"] == 1 > alone[0]["agreement_singles_chance"]
+    assert_same(scores(records, launch, "--config", "configs/trainer/ddp-cpu.yaml"), alone)
+    assert scores([record | {"phrases": []} for record in records])[0]["agreement_singles"] == 0.5
+    assert "earlier.jsonl, line 1: not a line" in scores([{"conversation": "a"}], refused)

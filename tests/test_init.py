@@ -1,0 +1,81 @@
+import re
+import shlex
+from pathlib import Path
+
+import yaml
+
+from tests.builders import rows, table
+from tests.test_own_files import workbook
+from tests.test_recipes import TINY
+
+
+def follow(cli, printed, **options):
+    """Run the commands that `init` printed, with some more options for each."""
+    commands = [shlex.split(line)[1:] for line in re.findall(r"(?m)^  (.*)", printed)]
+    for command in commands:
+        cli(*command, *options.get(command[0], []))
+    return [command[0] for command in commands]
+
+
+def test_from_two_workbooks_to_replies_and_reports(cli):
+    sample = rows("sample/replies.csv")
+    talk = [
+        ["Call", "Speaker", "Said"],
+        *([r["conversation"], r["speaker"], r["text"]] for r in sample),
+    ]
+    people = {row["speaker"]: row["gender"] for row in sample}
+    Path("My ${calls}.xlsx").write_bytes(workbook(talk=talk))
+    Path("people.xlsx").write_bytes(workbook(people=[["Speaker", "Sex"], *people.items()]))
+    init = ["init", "My ${calls}.xlsx", "--speakers=people.xlsx"]
+    printed = cli(*init, "--columns", "conversation=Call", "text=Said").out
+    assert "Code-switching: no" in printed and "in 4 styles, by gender" in printed
+    quick = {"fit": ["--trainer.max_steps=2"], "test": ["--data.max_scored=30"]}
+    quick |= {"generate": ["--post=hello"], "styles": ["--permutations=9"]}
+    assert follow(cli, printed, **quick) == [
+        "styles",
+        "report",
+        "fit",
+        "test",
+        "generate",
+        "report",
+    ]
+    assert len(list(Path("runs").rglob("report.html"))) == 2
+
+
+def test_from_transcripts_to_an_explanation_and_an_edited_recipe_is_kept(cli):
+    init = ["init", "sample/chat", "--speakers", "sample/speakers.csv"]
+    printed = cli(*init).out.partition("Styles")[0]
+    quick = [*TINY, "--trainer.max_steps=2"]
+    assert follow(cli, printed, fit=quick) == ["fit", "test", "explain", "report"]
+    Path("sample-switch.yaml").write_text("edited")
+    assert "sample-switch-2.yaml" in cli(*init).out and not Path("sample-styles-2.yaml").exists()
+    assert Path("sample-switch.yaml").read_text() == "edited"
+
+
+def test_the_settings_follow_the_corpus(cli, tmp_path):
+    first = {}
+    edited = [
+        {
+            "conversation": row["conversation"],
+            "speaker": "AB"[
+                first.setdefault(row["conversation"], row["speaker"]) == row["speaker"]
+            ],
+            "text": "我们今天去看电影",
+            "town": row["gender"][0],
+        }
+        for row in rows("sample/replies.csv")[:700]
+    ]
+    cli("init", table(tmp_path, edited))
+    found = yaml.safe_load(Path("table-styles.yaml").read_text("utf-8"))["data"]
+    assert (found["attribute"], found["segmentation"], found["local_speakers"]) == (
+        "town",
+        "jieba",
+        True,
+    )
+    assert found["pool"] < 20
+
+
+def test_a_corpus_that_supports_nothing_gets_no_recipe(refused, tmp_path):
+    assert "supports no task" in refused("init", table(tmp_path, rows("sample/replies.csv")[:9]))
+    assert "supports no task" in refused("init", "sample/chat/madeup01.cha")
+    assert not list(tmp_path.glob("*.yaml"))

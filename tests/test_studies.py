@@ -1,0 +1,170 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+from sociolect.commands import main
+from sociolect.packaged import locate
+from sociolect.studies.launch import places
+from sociolect.studies.settings import read_study
+from sociolect.studies.trials import plan
+from tests.browser import opened
+from tests.builders import rows
+from tests.models import PROGRAM, weights
+
+SIZES = {
+    "prompts": 160,
+    "prompts-laptop": 24,
+    "attributes": 140,
+    "attributes-laptop": 21,
+    "attributes-siarad": 180,
+    "attributes-siarad-laptop": 27,
+    "styles": 9,
+    "styles-laptop": 3,
+    "quick": 6,
+    "sample": 4,
+}
+STUDY = """
+title: A <b>study</b>
+recipe: configs/codeswitch/sample.yaml --trainer.callbacks=callbacks.SwitchWriter
+grid:
+  prompt:
+    none: --data.prompt=null
+    "=1+1 <script> 5%": --data.prompt=list
+extra: [--trainer.max_epochs=2, --data.context=1, --save_every=5]
+seeds: 2
+baseline: {prompt: none}
+agreement: {}
+"""
+
+
+def test_every_shipped_study_is_listed():
+    assert {path.stem for path in locate("configs/studies").iterdir()} == {*SIZES, "slurm"}
+
+
+@pytest.mark.parametrize(("name", "size"), SIZES.items())
+def test_a_shipped_study_lists_its_runs_and_its_last_has_valid_settings(cli, capsys, name, size):
+    file = f"configs/studies/{name}.yaml"
+    assert cli("study", "--config", file, "--dry-run").out.count("(not started): fit") == size
+    assert not Path("runs").exists()
+    with pytest.raises(SystemExit) as stop:
+        main([*plan(read_study([file], {}, []), Path("out"))[-1].next_command(), "--print_config"])
+    assert stop.value.code == 0 and "class_path: datamodules" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("seed: 3", "seed"),
+        ("seeds: many", "wrong shape"),
+        ("seeds: 99999999999", "may have 1 to 10,000"),
+        ("baseline: {prompt: nil}", 'no level "nil"'),
+        ("grid: {size: []}", "the grid has 0 runs"),
+        ("grid: {size: 3}", "wrong shape"),
+        ("grid: {size: {a b: [], A-B: []}}", "other letters"),
+        ("recipe: configs/codeswitch/quik.yaml", "no such config file"),
+        ("recipe: --data.context=1", "has no recipe"),
+        ("tables: {t: {scores: [f1]}}", "as test/f1"),
+        ("tables: {../t: {scores: [test/f1]}}", "plain file name"),
+        ("tables: {t: {scores: [test/f1], by: [size]}}", 'no factor is "size"'),
+        ("extends: change.yaml", "extends itself"),
+    ],
+)
+def test_a_bad_study_is_refused_before_any_run(refused, change, message):
+    Path("study.yaml").write_text(STUDY)
+    Path("change.yaml").write_text(change)
+    assert message in refused("study", "--config", "study.yaml", "change.yaml")
+    assert not Path("runs").exists()
+
+
+def test_each_device_gets_one_run_and_its_share_of_the_cores():
+    def shares(*given):
+        return [tuple(place.values()) for place in places(*given)]
+
+    assert shares(None, ["2", "5"], 16) == [("2", "8"), ("5", "8")]
+    assert shares(None, [], 4) == [("", "4")]
+    assert shares(3, ["0", "1"], 2) == [("0", "1"), ("1", "1"), ("0", "1")]
+
+
+def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
+    Path("study.yaml").write_text(STUDY)
+    study, out = ("study", "--config", "study.yaml"), Path("runs/studies/study")
+    first, second, *_ = plan(read_study(["study.yaml"], {}, []), out)
+    with subprocess.Popen([*PROGRAM, *study], stderr=subprocess.PIPE, text=True) as process:
+        while not second.run:
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=60)[1] == (
+            "error: interrupted. Run the same command to go on.\n"
+        )
+    assert (first.state, second.state) == ("finished", "unfinished")
+    assert "fit" not in second.run.metrics()
+    written = first.run.last.stat().st_mtime_ns
+
+    printed = cli(*study).out
+    assert "3 of them to do" in printed and "4 of 4 runs finished" in printed
+    assert "With so few seeds, none could be" in printed
+    assert first.run.last.stat().st_mtime_ns == written
+    assert [path.name for path in second.folder.glob("version_*")] == ["version_0"]
+    cli("fit", *second.arguments, "--trainer.default_root_dir=unbroken")
+    torch.testing.assert_close(weights(second.run.folder), weights(Path("unbroken/version_0")))
+
+    f1 = [json.loads(p.read_text())["test"]["f1"] for p in out.glob("runs/*none/*/*/metrics.json")]
+    row = next(r for r in rows(out / "tables/scores-statistics.csv") if r["score"] == "test/f1")
+    expected = [50 * sum(f1), 50 * abs(f1[0] - f1[1])]
+    assert [float(row["mean"]), float(row["deviation"])] == pytest.approx(expected)
+    assert len(rows(out / "tables/agreement.csv")) == 6
+    assert rows(out / "tables/scores.csv")[1]["prompt"] == "'=1+1 <script> 5%"
+    assert "started with other settings" in refused(*study, "--data.context=2")
+
+    cli("report", out.rename("moved"))
+    with opened(Path("moved/report.html")) as page:
+        assert page.inner_text("h1") == "A <b>study</b>"
+        assert page.get_by_text("Models that share a group").is_visible()
+        runs = page.locator("section", has=page.locator("h2", has_text="Runs"))
+        runs.get_by_role("searchbox").fill("<script>")
+        assert runs.locator("tbody tr:visible").count() == 2
+
+
+@pytest.fixture
+def cluster(tmp_path, monkeypatch):
+    """Stand-ins for SLURM's programs, which run an array's two tasks in turn."""
+    scripts = {
+        "sbatch": 'cp "$1" submitted.sh\n'
+        "for n in 0 1; do SLURM_JOB_ID=7$n SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$n "
+        'SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0 bash "$1" >&2; done\n'
+        "echo Submitted batch job 7",
+        "srun": f'while [ "$1" != "{sys.executable}" ]; do shift; done; exec "$@"',
+        "sacct": "echo 'JobID|State|NodeList'",
+    }
+    (tmp_path / "bin").mkdir()
+    for name, script in scripts.items():
+        (tmp_path / "bin" / name).write_text(f"#!/bin/bash\n{script}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+
+
+def test_on_slurm_a_failed_run_stops_no_other_and_shows(refused, cluster, demo):
+    Path("study.yaml").write_text(
+        "extends: configs/studies/styles.yaml\n"
+        "grid: {scheme: {2-way: --data.batch_size=0, 4-way: []}}\n"
+        "recipe: configs/generator/sample.yaml --trainer.max_steps=2 --data.max_scored=90\n"
+        "keep_checkpoints: false\n"
+    )
+    options = ["--seeds=1", "--out=out", f"--data.kit={demo[0] / 'styles'}"]
+    error = refused("study", "--config", "study.yaml", "configs/studies/slurm.yaml", *options)
+    assert "1 of 2 runs failed" in error and not list(Path("out").rglob("*.ckpt"))
+    assert "#SBATCH --gpus-per-node=1" in Path("submitted.sh").read_text()
+    assert [row["runs"] for row in rows("out/tables/table-4.csv")] == ["0, 1 failed", "1"]
+    assert "data.batch_size is 0" in rows("out/tables/runs.csv")[0]["reason"]
+    crossed = {row["style"]: row for row in rows("out/tables/table-5.csv")}
+    assert list(crossed) == ["ff", "mf", "fm", "mm"]
+    assert crossed["ff"]["paper's test pwr of female"] == "66.97"
+    assert 0 <= float(crossed["ff"]["test pwr of female"]) <= 100
