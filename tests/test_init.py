@@ -1,9 +1,11 @@
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import yaml
 
+from sociolect.packaged import locate
 from tests.builders import rows, table
 from tests.test_own_files import workbook
 from tests.test_recipes import TINY
@@ -24,9 +26,9 @@ def test_from_two_workbooks_to_replies_and_reports(cli):
         *([r["conversation"], r["speaker"], r["text"]] for r in sample),
     ]
     people = {row["speaker"]: row["gender"] for row in sample}
-    Path("My ${calls}.xlsx").write_bytes(workbook(talk=talk))
+    Path("My #1 calls.xlsx").write_bytes(workbook(talk=talk))
     Path("people.xlsx").write_bytes(workbook(people=[["Speaker", "Sex"], *people.items()]))
-    init = ["init", "My ${calls}.xlsx", "--speakers=people.xlsx"]
+    init = ["init", "My #1 calls.xlsx", "--speakers=people.xlsx"]
     printed = cli(*init, "--columns", "conversation=Call", "text=Said").out
     assert "Code-switching: no" in printed and "in 4 styles, by gender" in printed
     quick = {"fit": ["--trainer.max_steps=2"], "test": ["--data.max_scored=30"]}
@@ -78,4 +80,5 @@ def test_the_settings_follow_the_corpus(cli, tmp_path):
 def test_a_corpus_that_supports_nothing_gets_no_recipe(refused, tmp_path):
     assert "supports no task" in refused("init", table(tmp_path, rows("sample/replies.csv")[:9]))
     assert "supports no task" in refused("init", "sample/chat/madeup01.cha")
+    assert "supports no task" in refused("init", shutil.copytree(locate("sample/chat"), "${a}"))
     assert not list(tmp_path.glob("*.yaml"))

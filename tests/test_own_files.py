@@ -166,7 +166,7 @@ def test_what_is_ambiguous_or_past_a_limit_is_refused(save, name, content, messa
 
 def test_an_id_that_lost_its_zeros_in_one_file_is_refused(save):
     people = save("people.csv", text(PEOPLE).replace("007", "7"))
-    with pytest.raises(SociolectError, match='line 2: speaker "7" .* but "007" is'):
+    with pytest.raises(SociolectError, match=r'line 2: speaker "7" .* but "007" is'):
         read_corpus(save("talk.csv", text(TALK)), people)
 
 

@@ -1,8 +1,7 @@
 """Find the tasks that a corpus supports, by trying them, and write a recipe for each."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -14,10 +13,16 @@ from sociolect.errors import SociolectError, listed, printable
 from sociolect.starters.survey import Survey
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme, build_scheme
-from sociolect.style.settings import PairSettings
+from sociolect.style.settings import Kind, PairSettings
 from sociolect.style.splits import TRAIN, VAL
 
 _SIZES = ((20, 10), (10, 5), (5, 3))  # of `pool` and `min_conversations`, from the paper's down
+# A scheme, and the share of the pairs of values that must have a style in it.
+_WISHES: tuple[tuple[Kind, float], ...] = (
+    ("ordered pair", 0.8),
+    ("ordered pair", 0),
+    ("speaker", 0),
+)
 _ATTRIBUTES_TRIED, _IN_A_PROMPT = 4, 16
 
 
@@ -56,42 +61,39 @@ class Starter:
         return f"{switches:,} switches between {' and '.join(task.languages)}", recipe
 
     def pairs(self) -> tuple[Replies, Scheme]:
-        """The replies, under the first settings that give styles of pairs, or else of speakers."""
-        problems, fallback = [], None
-        for settings in self._candidates():
-            try:
-                replies = Replies(settings)
-                found = replies, build_scheme(replies, "speaker")
-                fallback = fallback or found
-                return replies, build_scheme(replies, "ordered pair")
-            except SociolectError as error:
-                problems.append(error)
-        if fallback:
-            return fallback
-        raise (
-            problems[len(_SIZES) - 1]
-            if problems
-            else SociolectError(
-                "it needs a fact about the speakers, such as gender. Give a table with --speakers."
-            )
-        )
+        """The replies, by the first attribute that gives styles: gender, or else the best known."""
+        known = self.survey.attributes
+        if not known:
+            raise SociolectError("it needs a fact about the speakers. Give a table as --speakers.")
+        problems: list[SociolectError] = []
+        for name in sorted(known, key=lambda n: (n != "gender", -known[n]))[:_ATTRIBUTES_TRIED]:
+            for kind, share in _WISHES:
+                for pool, least in _SIZES:
+                    try:
+                        replies = Replies(self._settings(name, pool, least))
+                        scheme = build_scheme(replies, kind)
+                    except SociolectError as error:
+                        problems.append(error)
+                        continue
+                    if len(scheme.styles) >= share * len(replies.values) ** 2:
+                        return replies, scheme
+        raise problems[len(_SIZES) - 1]
 
-    def _candidates(self) -> Iterator[PairSettings]:
+    def _settings(self, attribute: str, pool: int, min_conversations: int) -> PairSettings:
         survey, reading = self.survey, self.reading
-        common = PairSettings(
+        return PairSettings(
             self.corpus,
             self.speakers,
             dict(reading.columns) if reading.columns else None,
             reading.encoding,
             survey.local_speakers,
+            attribute,
             turns="first" if survey.posted else "all",
             segmentation=survey.segmentation,
             split="given" if survey.parts >= set(PARTS) else "conversation",
+            min_conversations=min_conversations,
+            pool=pool,
         )
-        names = sorted(survey.attributes, key=lambda n: (n != "gender", -survey.attributes[n]))
-        for name in names[:_ATTRIBUTES_TRIED]:
-            for pool, least in _SIZES:
-                yield replace(common, attribute=name, pool=pool, min_conversations=least)
 
     def styles(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
         """What the task is, and its recipe."""
@@ -146,5 +148,7 @@ def _lines(settings: dict[str, Any], indent: str) -> list[str]:
 
 
 def _yaml(value: Any) -> str:
-    """JSON is YAML. The backslash keeps a user's text from being read as an interpolation."""
-    return json.dumps(value, ensure_ascii=False).replace("${", "\\\\${")
+    """JSON is YAML."""
+    if "${" in (text := json.dumps(value, ensure_ascii=False)):
+        raise SociolectError(f"a recipe would read the ${{ in {text} as a variable. Rename it.")
+    return text

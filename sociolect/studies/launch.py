@@ -33,9 +33,11 @@ class _Work(Checkpointable):
                 try:
                     main(previous := command)
                 except (Exception, SystemExit) as error:
-                    if cause := error.__cause__ if isinstance(error, SystemExit) else error:
-                        trial.failure.write_text(str(cause) or repr(cause), encoding="utf-8")
-                    raise
+                    cause = error.__cause__ if isinstance(error, SystemExit) else error
+                    if cause is None:  # it was interrupted
+                        raise
+                    trial.failure.write_text(str(cause) or repr(cause), encoding="utf-8")
+                    raise cause from None  # submitit takes no note of a SystemExit
             if not command and trial.run and not trial.study.keep_checkpoints:
                 shutil.rmtree(trial.run.last.parent, ignore_errors=True)
 
