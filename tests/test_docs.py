@@ -8,12 +8,13 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WITH_EXAMPLES = "corpora generation own-corpus reports runs stream studies styles"
 
 
-@pytest.mark.parametrize("name", ["corpora", "generation", "runs", "stream", "styles"])
+@pytest.mark.parametrize("name", WITH_EXAMPLES.split())
 def test_a_pages_examples_run(cli, name):
     text = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
-    commands = re.findall(r"^sociolect (.*sample.*)$", text, re.MULTILINE)
+    commands = re.findall(r"^sociolect (.*(?:sample|replies-styles).*)$", text, re.MULTILINE)
     assert commands
     for command in commands:
         assert cli(*shlex.split(command)).out
@@ -24,6 +25,6 @@ def test_a_pages_examples_run(cli, name):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
-        target = (page.parent / file if file else page).read_text("utf-8")
+        target = (page.parent / file if file else page).read_text("utf-8", "replace")
         headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
         assert not anchor or anchor in [re.sub(r"\W+", "-", h.lower()).strip("-") for h in headings]

@@ -139,7 +139,8 @@ def cluster(tmp_path, monkeypatch):
     scripts = {
         "sbatch": 'cp "$1" submitted.sh\n'
         "for n in 0 1; do SLURM_JOB_ID=7$n SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=$n "
-        "SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0 bash submitted.sh; done &>log &\n"
+        "SLURM_NTASKS=1 SLURM_PROCID=0 SLURM_LOCALID=0 SLURM_NODEID=0 "
+        "bash submitted.sh; done &>log &\n"
         "echo Submitted batch job 7",
         "srun": f'while [ "$1" != "{sys.executable}" ]; do shift; done; exec "$@"',
         "sacct": "echo 'JobID|State|NodeList'",
