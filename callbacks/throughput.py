@@ -29,7 +29,8 @@ class Throughput(Callback):
         self._batches += 1
         self._seconds += perf_counter() - self._since
         self._since = perf_counter()
-        if self._batches < max(trainer.log_every_n_steps, 1) * trainer.accumulate_grad_batches:
+        steps = max(trainer.log_every_n_steps, 1)  # type: ignore[attr-defined]
+        if self._batches < steps * trainer.accumulate_grad_batches:
             return
         size = trainer.datamodule.batch_size * trainer.world_size  # type: ignore[attr-defined]
         figures = {"speed/examples_per_second": self._batches * size / self._seconds}

@@ -153,11 +153,12 @@ def test_a_word_table_counts_punctuation_and_passes_over_tags_that_are_no_langua
         ),
         ("a.csv", text([*TALK, ["a", "A", "b " * 10_001]]), "line 5: an utterance may have up to"),
         ("a.csv", text([*TALK, ["a", "A", "字" * 100_001]]), "line 5: an utterance may have up to"),
+        ("a.csv", "conversation,utterance,speaker,word\na,1,A,b\n", 'no column "language"'),
         ("a.txt", "A: " + "b " * 10_001, "line 1: an utterance may have up to"),
         ("a.cha", HEADER + "*AAA:\t" + "b\n\t" * 10_001, "line 7: an utterance may have up to"),
         ("a.csv.gz", gzip.compress(b"a" * 5_000_000), "line 1: longer than 1,000,000"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_is_ambiguous_or_past_a_limit_is_refused(save, name, content, message):
     with pytest.raises(SociolectError, match=message):

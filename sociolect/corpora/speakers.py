@@ -12,7 +12,7 @@ from sociolect.corpora.files import Reading
 from sociolect.corpora.tables import read_table
 from sociolect.errors import SociolectError, closest
 
-_MISSING = {"", "?", "unknown"}
+_MISSING = {"", "?", "unknown", "#n/a", "#value!", "#ref!", "#div/0!", "#name?"}
 _NO_ANSWER = {"na", "n/a", "nan", "-"}  # for age and gender; elsewhere, NA may be a place or a code
 _GENDERS = {
     **dict.fromkeys(["f", "female", "woman", "女", "女性"], "female"),

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 from sociolect.corpora.conversation import Conversation, Speaker, Utterance, utterance_at
 from sociolect.corpora.files import Reading
@@ -56,10 +57,12 @@ def layout(path: Path, reading: Reading) -> tuple[Sequence[str], Mapping[str, st
     own = reading.columns
     for columns, names in ((WORDS, own), (UTTERANCES, own), (UTTERANCES, own or _CPED)):
         try:
-            list(islice(read_table(path, columns, Reading(names, reading.encoding)), 1))
+            first = list(islice(read_table(path, columns, Reading(names, reading.encoding)), 1))
         except MissingColumnError as error:
             problems.setdefault(columns, error)
-        else:
+            continue
+        # In other tables than CPED's, the utterance column may hold numbers.
+        if not (names is _CPED and any(row["text"].isdecimal() for _, row in first)):
             return columns, names
     of_words = 'no column "language"' in str(problems[WORDS])
     raise MissingColumnError(
@@ -84,7 +87,13 @@ def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
             raise SociolectError.at(path, line, f'"{name}" is in both {draft.part} and {part}.')
         draft.part = part
         if columns is WORDS:
-            _add_word(path, draft.turns, _Turn(line, code, row.pop("utterance", "")), row, skipped)
+            _add_word(
+                path,
+                draft.turns,
+                _Turn(line, code, normalize("NFKC", row.pop("utterance", ""))),
+                row,
+                skipped,
+            )
         else:
             words = row.pop("text").split()
             draft.turns.append(_Turn(line, code, "", words, [""] * len(words)))
@@ -127,7 +136,7 @@ def _add_word(path: Path, turns: list[_Turn], new: _Turn, row: Row, skipped: Cou
         same = False
     if not same:
         turns.append(new)
-    turn, tag = turns[-1], row.pop("language").lower()
+    turn, tag = turns[-1], normalize("NFKC", row.pop("language")).lower().rstrip(".")
     turn.position = turn.position if position is None else position
     for word in row.pop("word").split() or [""]:
         if any(map(str.isalnum, word)):

@@ -33,7 +33,7 @@ class StudyResults:
 
     def runs(self) -> Table:
         """Each run's state, and why it failed."""
-        rows = []
+        rows: list[tuple[Cell, ...]] = []
         for trial in self.trials:
             reason = trial.failure.read_text("utf-8") if trial.state == "failed" else ""
             rows.append((*trial.levels.values(), trial.seed, trial.state, reason))

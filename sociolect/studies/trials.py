@@ -88,7 +88,7 @@ def plan(study: Study, out: Path) -> list[Trial]:
     """Every run, a seed at a time, so that a study that is cut short covers the whole grid."""
     names = {factor: _folder_names(factor, list(levels)) for factor, levels in study.grid.items()}
     trials = []
-    for seed, *chosen in product(study.seeds, *study.grid.values()):
+    for seed, chosen in product(study.seeds, product(*study.grid.values())):
         levels = dict(zip(study.grid, chosen, strict=True))
         folders = (names[factor][level] for factor, level in levels.items())
         trials.append(Trial(study, levels, seed, Path(out, "runs", *folders, f"seed_{seed}")))

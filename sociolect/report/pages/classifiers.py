@@ -8,7 +8,7 @@ from sociolect.corpora.tables import read_written
 from sociolect.inference.runs import Run
 from sociolect.report.charts import heat_map
 from sociolect.report.page import Page
-from sociolect.report.tables import Table
+from sociolect.report.tables import Cell, Table
 
 
 def classifier_page(run: Run, folder: Path, split: str, scores: Mapping[str, float]) -> Page:
@@ -16,7 +16,9 @@ def classifier_page(run: Run, folder: Path, split: str, scores: Mapping[str, flo
     guesses = [(row["style"], row["predicted"]) for row in read_written(folder / "predictions.csv")]
     styles = sorted({style for guess in guesses for style in guess})
     counts, sizes = Counter(guesses), Counter(style for style, _ in guesses)
-    rows = [(true, *(counts[true, s] / sizes[true] for s in styles)) for true in sorted(sizes)]
+    rows: list[list[Cell]] = [
+        [true, *(counts[true, s] / sizes[true] for s in styles)] for true in sorted(sizes)
+    ]
     title = "The share of each style's documents given to each style"
     confusion = Table("confusion", title, ("true", *styles), rows)
     finding = (
