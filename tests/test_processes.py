@@ -49,7 +49,7 @@ def odd(model, run):
     if model == "generator":
         return ["--data.max_scored=101", "--data.counterfactual_posts=41", "--data.batch_size=21"]
     if model == "textcnn":
-        return ["--data.pool=6", "--data.batch_size=7"]
+        return ["--data.pool=7", "--data.batch_size=7"]
     return [points(run, 31), "--data.batch_size=3"]
 
 
@@ -79,7 +79,9 @@ def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     assert list(Path("two").iterdir()) == [two]
     cli(*fit(model, "one", *no_dropout[model], *STEPS, "--data.batch_size=6"))
     assert (gradients(two) - gradients(one)).norm() < 1e-4 * gradients(one).norm()
-    torch.testing.assert_close(weights(two), weights(one), atol=1e-4, rtol=0)
+    # A key's bias has no true gradient, and Adam makes whole steps of its rounding errors.
+    both = ({n: w for n, w in weights(r).items() if "key_value.bias" not in n} for r in (two, one))
+    torch.testing.assert_close(*both, atol=1e-4, rtol=0)
     assert_same(results(two, "fit"), results(one, "fit"), within=1e-3)
 
     cli("test", "--config", two)

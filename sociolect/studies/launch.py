@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock
 from submitit import Job, LocalExecutor, SlurmExecutor
 from submitit.core.utils import FailedJobError
-from submitit.helpers import Checkpointable
+from submitit.helpers import DelayedSubmission
 
 from sociolect.errors import SociolectError
 from sociolect.studies.trials import Trial
@@ -21,8 +21,12 @@ Main = Callable[[Sequence[str]], None]
 _YEAR = 365 * 24 * 60  # minutes; a local job must have a limit
 
 
-class _Work(Checkpointable):
-    """Takes a trial from where it is to its end, so SLURM can requeue it as it stands."""
+class _Work:
+    """Takes a trial from where it is to its end."""
+
+    def checkpoint(self, *arguments: Any) -> DelayedSubmission:
+        """At its time limit, a job is queued again as it stands."""
+        return DelayedSubmission(self, *arguments)
 
     def __call__(self, main: Main, trial: Trial, environment: Mapping[str, str]) -> None:
         os.environ.update(environment)  # torch is not imported yet
