@@ -9,6 +9,7 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
+from datamodules.batches import TrainingBatches
 from sociolect.errors import SociolectError
 from sociolect.folders import replacing
 
@@ -37,10 +38,16 @@ class RunCheckpoints(Checkpoint):
         # From best.ckpt itself, which may be later than the checkpoint that is resumed.
         self.scores: dict[str, float] = read_checkpoint(best)["scores"] if best.exists() else {}
         self._saved = self._before = 0
+        self._order: dict[str, Any] | None = None
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Count steps from here."""
+        """Count steps from here, and restore the examples' order.
+
+        Lightning doesn't restore a loader that a schedule has already asked for its length.
+        """
         self._saved = self._before = trainer.global_step
+        if self._order and isinstance(batches := trainer.train_dataloader, TrainingBatches):
+            batches.resume(self._order)
 
     def on_train_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         """Note the step, to tell whether this batch ends one."""
@@ -77,8 +84,16 @@ class RunCheckpoints(Checkpoint):
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        """Add the format's version, and the best scores so far."""
+        """Add the format's version, the best scores so far, and the examples' order."""
         checkpoint.update(sociolect_format=FORMAT, scores=self.scores)
+        if isinstance(batches := trainer.train_dataloader, TrainingBatches):
+            checkpoint["order"] = batches.order()
+
+    def on_load_checkpoint(
+        self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """Keep the order until training starts."""
+        self._order = checkpoint.get("order")
 
     def _save_last(self, trainer: Trainer) -> None:
         if trainer.global_step != self._before:  # a checkpoint holds no accumulated gradients

@@ -108,14 +108,14 @@ class TrainingBatches(Generic[Example]):
             seed = Random(f"dropout {self.seed} {epoch} {step} {part}").getrandbits(32)
             yield self.collate(own) if own else None, share * self.parts, seed
 
-    def state_dict(self) -> dict[str, Any]:
+    def order(self) -> dict[str, Any]:
         """What the order depends on."""
         return {"seed": self.seed, "step": self.size * self.parts, "accumulated": self.accumulated}
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
+    def resume(self, state: dict[str, Any]) -> None:
         """Go on with a checkpoint's order."""
         self.seed = state["seed"]
-        if state != self.state_dict():
+        if state != self.order():
             log.warning(
                 f"A step had {state['step']} examples in {state['accumulated']} accumulated "
                 f"batches, and now has {self.size * self.parts} in {self.accumulated}. So this "

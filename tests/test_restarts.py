@@ -89,7 +89,10 @@ def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli):
             if last.exists() and draft.exists():
                 job.send_signal(signal.SIGSTOP)
                 os.waitpid(job.pid, os.WUNTRACED)
-                job.send_signal(signal.SIGKILL if draft.exists() else signal.SIGCONT)
+                if draft.exists():
+                    job.kill()
+                    break
+                job.send_signal(signal.SIGCONT)
             time.sleep(0.0005)
     assert job.returncode == -signal.SIGKILL and draft.exists()
     cli(*fit("window", "one", "--trainer.max_epochs=2"))
@@ -140,8 +143,8 @@ def test_a_cache_that_was_killed_halfway_is_built_again(tmp_path, monkeypatch):
     settings = PairSettings("sample/replies.csv")
     earlier = len(cached_pairs(settings, "earlier")[0])
     killed = (
-        "import os\nfrom sociolect.style import cache, settings\n"
-        "cache.ArrowWriter.finalize = lambda _: os.kill(os.getpid(), 9)\n"
+        "import os, datasets\nfrom sociolect.style import cache, settings\n"
+        "datasets.arrow_writer.ArrowWriter.finalize = lambda _: os.kill(os.getpid(), 9)\n"
         "cache.cached_pairs(settings.PairSettings('sample/replies.csv'), 'later')"
     )
     environment = os.environ | {"HF_DATASETS_CACHE": str(tmp_path)}

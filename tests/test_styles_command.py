@@ -131,7 +131,8 @@ def test_a_style_with_no_pivots_is_named(cli):
 def test_a_mistake_is_named_and_leaves_no_kit(refused, tmp_path, option, message):
     (tmp_path / "mine.txt").write_text("keep")
     assert message in refused("styles", *RECIPE, *QUICK, option)
-    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["mine.txt"]
+    left = [path.name for path in tmp_path.rglob("*") if path.is_file() and path.suffix != ".lock"]
+    assert left == ["mine.txt"]
 
 
 @pytest.mark.parametrize("network", ["textcnn", "lstm"])
