@@ -21,6 +21,16 @@ HEADER = """@UTF8
 """
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share trained models go to one worker, so that each is trained once."""
+    for item in items:
+        if {"demo", "runs"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("runs"))
+        elif "built" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("kit"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
     """Keep Arrow caches out of the user's own."""

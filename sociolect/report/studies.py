@@ -52,8 +52,8 @@ class StudyResults:
         for side in self.phrases.sides if self.phrases else ():
             if (singles := side.agreement["singles"])["examples"]:
                 found.append(
-                    f"The {side.models} {side.name} models' agreement on single phrases is "
-                    f"{singles['mean']:.0%}, where chance is {singles['chance']:.0%}."
+                    f'For "{side.name}", agreement on single phrases is {singles["mean"]:.0%}, '
+                    f"where chance for {side.models} models is {singles['chance']:.0%}."
                 )
         return found
 
@@ -114,7 +114,9 @@ def _differences(comparison: Comparison) -> Iterator[str]:
         rows = [row for row in comparison.rows if row.samples[score].values]
         rows.sort(key=lambda row: row.samples[score].mean or 0)
         if len(rows) > 1:
-            low, high = (f"{_spread(row.samples[score])} for {row}" for row in (rows[0], rows[-1]))
+            low, high = (
+                f'{_spread(row.samples[score])} for "{row}"' for row in (rows[0], rows[-1])
+            )
             yield f"The {score_title(score)} runs from {low} to {high}."
     tests = [
         (f"{row} in {score_title(score)}", sample, row.baseline.samples[score])
