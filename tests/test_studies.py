@@ -167,5 +167,5 @@ def test_on_slurm_a_failed_run_stops_no_other_and_shows(refused, cluster, demo):
     assert "data.batch_size is 0" in rows("out/tables/runs.csv")[0]["reason"]
     crossed = {row["style"]: row for row in rows("out/tables/table-5.csv")}
     assert list(crossed) == ["ff", "mf", "fm", "mm"]
-    assert crossed["ff"]["paper's test pwr of female"] == "66.97"
-    assert 0 <= float(crossed["ff"]["test pwr of female"]) <= 100
+    assert crossed["ff"]["paper's test PWR of female"] == "66.97"
+    assert 0 <= float(crossed["ff"]["test PWR of female"]) <= 100

@@ -11,7 +11,7 @@ from sociolect.corpora import Conversation, Speaker, Utterance
 from sociolect.errors import SociolectError
 from sociolect.folders import read_json, write_json
 
-_EXCERPTS, _WORDS = 3, 150
+_EXCERPTS, _WORDS = 2, 150
 
 
 class Excerpt(NamedTuple):

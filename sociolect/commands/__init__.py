@@ -1,14 +1,13 @@
 """The command line. A subcommand's module is imported only when it runs."""
 
-import gc
 import io
 import logging
 import sys
 from argparse import REMAINDER, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from importlib import import_module
-from types import ModuleType
 
+from sociolect.commands.imports import quick_imports
 from sociolect.errors import SociolectError, printable
 
 __all__ = ["main"]
@@ -52,7 +51,9 @@ def main(args: Sequence[str] | None = None) -> None:
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)
     try:
-        _load(_COMMANDS[given.command][0]).run(given.command, given.options)
+        with quick_imports():
+            module = import_module(f"{__name__}.{_COMMANDS[given.command][0]}")
+        module.run(given.command, given.options)
     except (SociolectError, OSError) as error:
         print(*map(printable, f"error: {error}".splitlines()), sep="\n", file=sys.stderr)
         raise SystemExit(1) from error
@@ -61,15 +62,3 @@ def main(args: Sequence[str] | None = None) -> None:
     finally:
         for logger in loggers:
             logger.removeHandler(handler)
-
-
-def _load(name: str) -> ModuleType:
-    """The libraries' millions of objects never become garbage, and searching them takes seconds."""
-    if "torch" in sys.modules or not gc.isenabled():
-        return import_module(f"{__name__}.{name}")
-    gc.disable()
-    try:
-        return import_module(f"{__name__}.{name}")
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -5,6 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
+from sociolect.commands.imports import quick_imports
 from sociolect.errors import SociolectError
 from sociolect.folders import replacing
 from sociolect.inference.runs import Run
@@ -49,8 +50,9 @@ def _page(folder: Path) -> Page:
         latest = Run.latest(folder)
         hint = f" The latest run in it is {latest.folder}." if latest else ""
         raise SociolectError(f"{folder} is not a run, a style kit or a study.{hint}")
-    from sociolect.commands.quiet import quiet_libraries
-    from sociolect.report.pages.runs import run_page
+    with quick_imports():
+        from sociolect.commands.quiet import quiet_libraries
+        from sociolect.report.pages.runs import run_page
 
     _evaluate(found)
     with quiet_libraries():

@@ -1,6 +1,7 @@
 """Open a switch model's run, to score and explain a conversation outside a trainer."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -47,10 +48,15 @@ class StreamRun:
         """For some boundaries of a conversation."""
         last = max(boundary.utterance for boundary in boundaries)
         heard = [utterance for utterance in talk.utterances if utterance.number <= last]
-        chunks = self.data.stream(self.reader, talk.speakers).read(spoken(heard))
-        places = ((u.number, n + 1) for u in heard for n in range(len(u.words)))
+        every = ((u.number, n + 1) for u in heard for n in range(len(u.words)))
+        wanted, chunks, places = [boundary.place[1:] for boundary in boundaries], [], []
+        asked = set(wanted)
+        for chunk in self.data.stream(self.reader, talk.speakers).read(spoken(heard)):
+            if not asked.isdisjoint(own := list(islice(every, chunk.scored))):
+                chunks.append(chunk)
+                places += own
         found = dict(zip(places, self._score(chunks), strict=True))
-        return [found[boundary.utterance, boundary.words] for boundary in boundaries]
+        return [found[place] for place in wanted]
 
     def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
         """Each phrase before a boundary, and the probability without it."""

@@ -1,5 +1,6 @@
 """A study's results as tables and sentences."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from sociolect.studies.phrases import PhraseComparison, compare_phrases
 from sociolect.studies.statistics import LEVEL, least_p
 from sociolect.studies.trials import Trial
 
+_CAPITALS = ("f1", "bleu", "dist", "acc", "pwp", "pwr")
 KEY = (
     "Mean ± population deviation over runs, with shares in %. * differs from the baseline at "
     f"p < {LEVEL}, by Mann-Whitney U with Holm's correction over the table."
@@ -59,8 +61,9 @@ class StudyResults:
 
 
 def score_title(score: str) -> str:
-    """`test/dist_1` is `test dist 1`."""
-    return score.replace("validate/", "val ").replace("/", " ").replace("_", " ")
+    """`test/dist_1` is `test DIST 1`."""
+    words = re.split("[/_]", score.replace("validate/", "val/"))
+    return " ".join(word.upper() if word in _CAPITALS else word for word in words)
 
 
 def summary(comparison: Comparison) -> Table:

@@ -12,11 +12,9 @@ _PIVOTS = 2000  # of a scheme
 
 def kit_page(kit: StyleKit) -> Page:
     """Its scores, and each scheme's confusions, lengths and pivots."""
-    scores = (
-        f"{max(own.values()):.2f} for the {len(kit.schemes[scheme])} {scheme} styles"
-        for scheme, own in kit.metrics["f1"].items()
-    )
-    findings = [styles.finding(kit), f"The highest macro F1 is {', and '.join(scores)}."]
+    scores = (f"{max(own.values()):.2f} ({scheme})" for scheme, own in kit.metrics["f1"].items())
+    findings = [styles.finding(kit)]
+    findings.append(f"Classifiers tell the styles apart with macro F1 up to {', '.join(scores)}.")
     listener: list[Block] = (
         [
             styles.listener(kit),
