@@ -10,6 +10,7 @@ import os
 import resource
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,6 +42,15 @@ def repeat(source: Path, target: Path, copies: int) -> str:
     return str(target)
 
 
+def corpus(folder: Path, scratch: Path, copies: int) -> PairSettings:
+    """Write both tables."""
+    return PairSettings(
+        repeat(folder / "utterances.csv.gz", scratch / f"talk{copies}.csv", copies),
+        repeat(folder / "speakers.csv", scratch / f"people{copies}.csv", copies),
+        max_documents=10**9,  # or the larger analysis would be of a sample
+    )
+
+
 def measure(step: str, settings: PairSettings) -> tuple[float, float]:
     """A step's processor seconds, and the GB that it adds to the peak."""
     import datasets  # noqa: F401
@@ -64,15 +74,9 @@ def main(folder: Path) -> None:
     """Print each step's figures at both sizes, and their ratios."""
     with TemporaryDirectory() as scratch:
         os.environ["HF_DATASETS_CACHE"] = f"{scratch}/cache"
-        sizes = [
-            PairSettings(
-                repeat(folder / "utterances.csv.gz", Path(scratch, f"talk{copies}.csv"), copies),
-                repeat(folder / "speakers.csv", Path(scratch, f"people{copies}.csv"), copies),
-                max_documents=10**9,  # or the larger analysis would be of a sample
-            )
-            for copies in (1, COPIES)
-        ]
         with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            # Not in this process, whose peak its children would inherit.
+            sizes = list(pool.map(partial(corpus, folder, Path(scratch)), (1, COPIES)))
             for step in STEPS:
                 (time, memory), (longer, more) = pool.map(measure, [step] * 2, sizes)
                 print(

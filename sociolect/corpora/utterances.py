@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path
+from sys import intern
 from unicodedata import normalize
 
 from sociolect.corpora.conversation import Conversation, Speaker, Utterance, utterance_at
@@ -80,7 +81,7 @@ def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
     drafts: dict[str, _Draft] = {}
     changes: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)  # column: speaker: line
     for line, row in _attributed(path, columns, replace(reading, columns=names)):
-        name, code = row.pop("conversation"), speaker_id(row.pop("speaker"))
+        name, code = row.pop("conversation"), intern(speaker_id(row.pop("speaker")))
         draft = drafts.setdefault(key := name.casefold(), _Draft(name))
         part = part_name(row.pop("split", "")) or draft.part
         if draft.part and part != draft.part:
@@ -95,8 +96,7 @@ def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
                 skipped,
             )
         else:
-            words = row.pop("text").split()
-            draft.turns.append(_Turn(line, code, "", words, [""] * len(words)))
+            draft.turns.append(_Turn(line, code, "", [*map(intern, row.pop("text").split())]))
         known = draft.attributes.setdefault(code, {})
         for column, value in clean_attributes(row).items():
             if known.setdefault(column, value).casefold() != value.casefold():
@@ -106,6 +106,7 @@ def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
     default_part = part_of_file(path)
     for draft in drafts.values():
         utterances = tuple(_utterances(path, draft.turns, skipped))
+        draft.turns.clear()
         speakers = {code: Speaker(code, a, shared=True) for code, a in draft.attributes.items()}
         yield Conversation(draft.name, utterances, speakers, draft.part or default_part)
 
@@ -140,8 +141,8 @@ def _add_word(path: Path, turns: list[_Turn], new: _Turn, row: Row, skipped: Cou
     turn.position = turn.position if position is None else position
     for word in row.pop("word").split() or [""]:
         if any(map(str.isalnum, word)):
-            turn.words.append(word)
-            turn.tags.append(tag)
+            turn.words.append(intern(word))
+            turn.tags.append(intern(tag))
         else:
             skipped["word without a letter or a digit"] += 1
     for column in ("position", "switch"):  # `corpus --words` writes them

@@ -87,7 +87,7 @@ def _excerpts(run: Run) -> Iterator[Block]:
         "Each phrase was really removed: its score is the probability that it adds."
         if isinstance(model, StreamRun)
         else "A phrase's score is LIL's estimate of what removing it changes, and is negative if "
-        "the prediction flips. It can differ much from the real removal that sociolect explain does. "
+        "the prediction flips. It can differ much from real removal, as in sociolect explain. "
         "A model that learnt from a sample expects too many switches."
     )
     yield f"Stretches of validation talk, picked for their many switches. Choose a word. {how}"
