@@ -32,8 +32,8 @@ def scores(run, command="test"):
     return json.loads((run / "metrics.json").read_text())[command]
 
 
-def test_the_demo_ends_with_a_post_in_four_styles_as_generate_gives_it(demo, cli):
-    *_, command, _, ff, mf, fm, mm = demo[1].splitlines()
+def test_the_demo_answers_a_post_in_four_styles_as_generate_does(demo, cli):
+    *_, command, _, ff, mf, fm, mm = demo[1].partition("\n\nOpen a report")[0].splitlines()
     again = cli("generate", command.split()[2], "--post", "I saw the keys", "--strength=2").out
     assert again.splitlines() == [line.strip() for line in (ff, mf, fm, mm)]
     assert fm.strip().startswith("fm (man to woman) ")
@@ -82,8 +82,8 @@ def test_test_prints_the_tables_and_repeats_at_another_batch_size(run, cli):
     printed = cli("test", "--config", run, "--data.batch_size=50").out
     assert rows(run / "predictions.csv") == before[0]
     assert scores(run) == pytest.approx(before[1], rel=1e-4)
-    assert re.search(rf"ACC, % +{100 * before[1]['acc']:.3f}", printed)
-    assert "Table 5" in printed and "fm (man to woman)" in printed
+    assert re.search(rf"ACC, % +{100 * before[1]['acc']:.1f}", printed)
+    assert re.search(r"Table 5.*\n fm \(man to woman\) +270( +\d+\.\d){7} \n", printed, re.DOTALL)
     assert len(rows(run / "tables/cross-style.csv")) == 4
 
 

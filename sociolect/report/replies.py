@@ -12,16 +12,15 @@ from sociolect.style.schemes import Style
 
 _WIDEST = 9  # columns that fit a terminal
 _SETS = {"model": "", "human": "human_", "counterfactual": "counterfactual_"}
-# Each score's title, and its scale in the paper.
-_SCORES = {
-    "bleu": ("BLEU", 1),
-    "dist_1": ("DIST-1", 1),
-    "dist_2": ("DIST-2", 1),
-    "acc": ("ACC, %", 100),
-    "acc_2": ("ACC-2, %", 100),
-    "pwp": ("PWP, %", 100),
-    "pwr": ("PWR, %", 100),
-    "length": ("words in a reply", 1),
+_TITLES = {
+    "bleu": "BLEU",
+    "dist_1": "DIST-1",
+    "dist_2": "DIST-2",
+    "acc": "ACC, %",
+    "acc_2": "ACC-2, %",
+    "pwp": "PWP, %",
+    "pwr": "PWR, %",
+    "length": "words in a reply",
 }
 
 
@@ -42,10 +41,10 @@ def report_replies(scores: Mapping[str, float], folder: Path, show: bool) -> Non
 
 def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iterator[Table]:
     """From one command's part of `metrics.json`, and its `by_style.json`."""
-    rows: list[tuple[Any, ...]] = [
-        (title, *(scaled(scores.get(prefix + key), scale) for prefix in _SETS.values()))
-        for key, (title, scale) in _SCORES.items()
-    ]
+    rows: list[tuple[Any, ...]] = []
+    for key, title in _TITLES.items():
+        found = [scores.get(prefix + key) for prefix in _SETS.values()]
+        rows.append((title, *(map(scaled, found) if title.endswith("%") else found)))
     rows.append(("replies", *(sum(by_style[name]["replies"]) for name in _SETS)))
     title = "Table 4: in the real styles; the people's replies; the same posts in every style"
     yield Table("scores", title, ("score", *_SETS), rows)

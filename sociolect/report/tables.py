@@ -33,6 +33,10 @@ class Figure(str):
     """A number that is written out already, and is aligned as one."""
 
 
+class Percent(float):
+    """A share in %, which is shown to one decimal place."""
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows under a title. `name` is for its file, or its TensorBoard tag."""
@@ -49,14 +53,20 @@ class Table:
         return [not any(type(row[index]) is str for row in self.rows) for index in columns]
 
     def show(self, console: Console) -> None:
-        """Print it. A corpus's text is never read as markup or control codes."""
-        table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False)
-        for name, numeric in zip(self.columns, self.numeric, strict=True):
-            table.add_column(_text(name), justify="right" if numeric else "left", overflow="fold")
+        """Print it. No figure is broken, and no text is read as markup or control codes."""
+        table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+        for index, (name, numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):
+            pieces = (piece for row in self.rows for piece in written(row[index]).split())
+            table.add_column(
+                _text(name),
+                justify="right" if numeric else "left",
+                overflow="fold",
+                min_width=max(map(len, pieces), default=None) if numeric else None,
+            )
         for row in self.rows:
             table.add_row(*map(_text, row))
         console.print(Text("\n") + _text(self.title), style="bold")
-        console.print(table)
+        console.print(table, crop=False)
 
     def as_code_block(self) -> str:
         """Markdown in which nothing is read as Markdown or HTML."""
@@ -89,9 +99,9 @@ class Table:
         (folder / f"{self.name}.tex").write_text(self.as_latex(), encoding="utf-8")
 
 
-def scaled(score: float | None, scale: int = 100) -> float | None:
+def scaled(share: float | None) -> Percent | None:
     """A share in %, or None if it is undefined."""
-    return None if score is None or isnan(score) else float(score * scale)
+    return None if share is None or isnan(share) else Percent(100 * share)
 
 
 def figure(number: float | None, form: str = ".1f") -> Figure | None:
@@ -103,7 +113,9 @@ def written(cell: Cell) -> str:
     """A cell as people read it."""
     if isinstance(cell, str):
         return printable(cell)
-    return "n/a" if cell is None else f"{cell:,}" if isinstance(cell, int) else f"{cell:.3f}"
+    if cell is None or isnan(cell):
+        return "n/a"
+    return format(cell, {int: ",", Percent: ".1f"}.get(type(cell), ".3f"))
 
 
 def _text(cell: Cell) -> Text:
