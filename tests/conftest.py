@@ -1,5 +1,6 @@
 import io
 import os
+import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -82,12 +83,17 @@ def chat(tmp_path):
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
-    """Run a command in an empty folder, and return what it printed."""
+    """Run a command in an empty folder, and return what it printed. No library may warn."""
     monkeypatch.chdir(tmp_path)
 
     def run(*args):
         capsys.readouterr()
-        main([str(arg) for arg in args])
+        with warnings.catch_warnings(record=True) as shown:
+            for hidden in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):
+                warnings.simplefilter("ignore", hidden)  # as outside pytest
+            warnings.filterwarnings("ignore", ".*available.* but .*not used")  # a GPU, or srun
+            main([str(arg) for arg in args])
+        assert [str(warning.message) for warning in shown] == []
         return capsys.readouterr()
 
     return run

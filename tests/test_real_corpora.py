@@ -86,7 +86,7 @@ def test_our_metrics_give_the_published_figures(
 ):
     table = [r for r in rows(data("miami/published/test.csv")) if r["words"] or not located_only]
     label = torch.tensor([int(row["label"]) for row in table])
-    seeds = torch.tensor([[float(digit) for digit in row[column][1:]] for row in table]).T
+    seeds = torch.tensor([[float(row[column][seed]) for row in table] for seed in range(1, 11)])
     scores = [switch_scores(seed, label, torch.zeros_like(label).bool(), 0.5) for seed in seeds]
     accuracies = [100 * float(score["accuracy"]) for score in scores]
     assert mean(accuracies) == pytest.approx(accuracy, abs=0.051)
