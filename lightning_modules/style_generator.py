@@ -132,13 +132,17 @@ class StyleGenerator(ShardedModule[list[Example]]):
         """Generate `answers`, and score the people's replies after the right and wrong posts."""
         results: Results = {"answers": self.responder.answer(batch, self.decoding)}
         if not self.trainer.predicting:
-            results["right"] = [self._losses([e.post for e in batch], batch).cpu()]
-            results["wrong"] = [self._losses([e.other_post for e in batch], batch).cpu()]
+            posts = {"right": [e.post for e in batch], "wrong": [e.other_post for e in batch]}
+            for name, texts in posts.items():
+                losses = self._losses(texts, batch)
+                # Plain numbers: a tensor that is kept stops the logits' memory from being reused.
+                results[name] = [(float(losses.sum()), len(losses))]
         return results
 
     def on_validation_epoch_end(self) -> None:
         """Log the perplexities. The lowest picks the best checkpoint."""
-        right, wrong = (torch.cat(self.gathered(name)).mean() for name in ("right", "wrong"))
+        totals = (torch.tensor(self.gathered(name)).sum(dim=0) for name in ("right", "wrong"))
+        right, wrong = (loss / tokens for loss, tokens in totals)
         self.log_scores({"perplexity": right.exp(), "shuffled_perplexity": wrong.exp()})
         if self.fitting:
             self.log_scores({"score": -right})
