@@ -236,6 +236,7 @@ def test_damaged_and_newer_files_are_named(refused, run):
         (["--save_every=0"], "save_every is 0"),
         (["--model=lightning_modules.StreamPredictor"], "must be datamodules.SwitchStreams"),
         (["--trainer.accelerator=abacus"], "abacus"),
+        (["--trainer.profiler=PyTorchProfiler", "--trainer.profiler.sort_by_key=x"], "sort_by_key"),
         (["--config", "configs/codeswitch/quik.yaml"], "quick.yaml"),
     ],
 )

@@ -22,10 +22,14 @@ class BriefParser(LightningArgumentParser):
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         """Name the key and the cause, without the list of types that the parser tried."""
-        key = ".".join(_KEY.findall(message))
-        lines = (line.strip().removeprefix("- ") for line in _KEY.sub("", message).splitlines())
-        cause = " ".join(line for line in lines if line and not _NOISE.match(line))
-        raise SociolectError(f"{key}: {cause}" if key else cause) from ex
+        raise _brief(message) from ex
+
+
+def _brief(message: str) -> SociolectError:
+    key = ".".join(_KEY.findall(message))
+    lines = (line.strip().removeprefix("- ") for line in _KEY.sub("", message).splitlines())
+    cause = " ".join(line for line in lines if line and not _NOISE.match(line))
+    return SociolectError(f"{key}: {cause}" if key else cause)
 
 
 @contextmanager
@@ -39,4 +43,6 @@ def config_errors() -> Iterator[None]:
         cause: BaseException | None = error
         while cause and not isinstance(cause, SociolectError):
             cause = cause.__cause__
+        if not cause and _NOISE.match(str(error)):  # a library's class refused its arguments
+            cause = _brief(str(error))
         raise cause or error from None
