@@ -118,7 +118,8 @@ def test_the_model_uses_a_post_that_foretells_the_reply(cli, tmp_path):
     echoed = rows("sample/replies.csv")
     for row in echoed:
         row["text"] = f"topic{int(row['conversation'][-3:]) % 7}"
-    printed = cli("fit", *SAMPLE, f"--data.corpus={table(tmp_path, echoed)}")
+    steady = "--model.learning_rate=3e-3"  # at the recipe's, some seeds never learn to copy
+    printed = cli("fit", *SAMPLE, f"--data.corpus={table(tmp_path, echoed)}", steady)
     assert "runs/kits/sample has no style kit yet" in printed.err
     found = scores(tmp_path / "runs/sample/version_0", "fit")
     assert found["perplexity"] < 1.25 and found["shuffled_perplexity"] > 2
