@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 
 import pytest
 import torch
@@ -27,11 +28,15 @@ def network(request):
 
 @pytest.mark.parametrize("strength", [0, 1, 2.5])
 def test_cached_batches_equal_one_uncached_reply_at_a_time(network, strength):
+    @cache
+    def logits(tokens, style, post):
+        return network(torch.tensor([tokens]), torch.tensor([style]), torch.tensor([post]))[0, -1]
+
     def slowly(request, end):
-        tokens, post = [START], torch.tensor([request.post])
+        tokens = [START]
         while len(tokens) <= 10 and end not in tokens[1:]:
             styled, plain = (
-                network(torch.tensor([tokens]), torch.tensor([style]), post)[0, -1]
+                logits(tuple(tokens), style, tuple(request.post))
                 for style in (request.style, network.no_style)
             )
             ranked = (plain + strength * (styled - plain)).argsort(descending=True).tolist()

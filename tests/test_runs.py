@@ -122,7 +122,7 @@ def test_predict_needs_no_tags_and_does_not_read_them(cli, run, chat):
 
 
 def test_every_boundary_uses_a_threshold_chosen_on_validation(cli, sample, tmp_path):
-    cli("fit", *SAMPLE, "--data.protocol=every", "--trainer.max_epochs=1")
+    cli("fit", *SAMPLE, "--data.protocol=every", "--trainer.max_epochs=1", "--data.context=0")
     run = tmp_path / "runs/sample/version_0"
     cli("validate", "--config", run)
     cli("test", "--config", run)
