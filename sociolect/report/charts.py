@@ -123,5 +123,7 @@ def _colours(names: Iterable[str]) -> alt.Scale:
 def _drawn(name: str, title: str, chart: Any) -> Chart:
     text = {"labelFontSize": 12, "titleFontSize": 12}
     styled = chart.configure_axis(**text, titleFontWeight="normal").configure_legend(**text)
+    # The layout assumes Arial's widths, and a reader's browser may draw long labels wider.
+    styled = styled.configure_axisYBand(titlePadding=24)
     specification = styled.configure_view(stroke=None).to_dict(validate=False)
     return Chart(name, title, vl_convert.vegalite_to_svg(specification, allowed_base_urls=[]))
