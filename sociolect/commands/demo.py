@@ -83,7 +83,7 @@ def _replies(fitted: Run) -> str:
     options = ("--post", _POST, f"--strength={_STRENGTH}")
     replies = Generator(fitted.folder, strength=_STRENGTH).reply(_POST)
     return (
-        "\nOne post answered in four styles, exaggerated so that the planted words show:\n"
+        "\nOne post answered in four styles, exaggerated to make the planted words likelier:\n"
         f"  {command_line('sociolect', 'generate', fitted.folder, *options)}\n\n"
         + indent(labelled(replies), "  ")
     )
