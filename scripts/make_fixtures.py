@@ -1,0 +1,140 @@
+"""Store what a release makes and answers, so that tests can hold later releases to it.
+
+Usage, with that release installed: python scripts/make_fixtures.py tests/fixtures/v1
+
+It uses only the command line and the public classes, on the bundled sample.
+"""
+
+import inspect
+import io
+import json
+import os
+import re
+import shutil
+import sys
+from contextlib import chdir, redirect_stdout, suppress
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+
+from sociolect.commands import main
+from sociolect.packaged import locate
+
+_PUBLIC = (
+    *("sociolect", "sociolect.corpora", "sociolect.commands", "sociolect.style.kit"),
+    *("sociolect.inference.generator", "sociolect.inference.live"),
+    *("datamodules", "lightning_modules", "callbacks"),
+)
+_SWITCH = "--model.encoder=encoder --trainer.max_epochs=1"
+_RUNS = {
+    "window": f"configs/codeswitch/sample.yaml {_SWITCH}",
+    "stream": f"configs/codeswitch/stream-sample.yaml {_SWITCH}",
+    "classifier": "configs/style/textcnn.yaml --data.corpus=sample/replies.csv "
+    "--data.speakers=null --model.width=8 --trainer.max_epochs=20",
+    "generator": "configs/generator/sample.yaml --data.kit=kit --model.width=16 "
+    "--trainer.max_epochs=2 --data.max_scored=120 --data.counterfactual_posts=20",
+}
+_STUDY = f"""\
+title: Prompts against none
+recipe: configs/codeswitch/sample.yaml {_SWITCH} --trainer.callbacks=callbacks.SwitchExamples
+grid: {{data.prompt: ["null", list]}}
+seeds: 1
+baseline: {{data.prompt: "null"}}
+keep_checkpoints: false
+"""
+
+
+def printed(command: str) -> str:
+    """What a command prints."""
+    with redirect_stdout(io.StringIO()) as out, suppress(SystemExit):
+        main(command.split())
+    return out.getvalue()
+
+
+def write_folders() -> None:
+    """A kit, a run of each model and a study, in the current folder."""
+    config = Path(shutil.copytree(locate("sample/encoder"), "encoder"), "config.json")
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
+    config.write_text(json.dumps(json.loads(config.read_text()) | sizes))
+    kit = "--classifiers=[bow,fasttext,textcnn] --schemes=[2-way,4-way] --out=kit"
+    main(f"styles --config configs/style/sample.yaml {kit}".split())
+    for name, recipe in _RUNS.items():
+        main(f"fit --config {recipe} --trainer.default_root_dir=runs".split())
+        Path("runs/version_0").rename(name)
+        main(["test", "--config", name])
+    Path("study.yaml").write_text(_STUDY)
+    main(["study", "--config", "study.yaml", "--out", "study"])
+
+
+def answers() -> dict[str, Any]:
+    """What the runs and the kit say outside `test`."""
+    live = import_module("sociolect.inference.live").LivePredictor("stream")
+    generator = import_module("sociolect.inference.generator").Generator("generator", seed=3)
+    kit = import_module("sociolect.style.kit").StyleKit("kit")
+    documents = [f"{word} i saw the keys " * 5 for word in ("anyway", "honestly", "indeed")]
+    talk = "sample/chat/madeup01.cha --speakers sample/speakers.csv --at 9:2"
+    return {
+        "live": [live.add("A", word) for word in ("she", "wants", "el", "pan")],
+        "replies": list(generator.reply("I saw the keys").values()),
+        "labels": {
+            name: kit.classifier("4-way", name).predict(documents).tolist()
+            for name in kit.metrics["f1"]["4-way"]
+        },
+        "explain": {
+            run: re.findall(r"-?\d+\.\d+", printed(f"explain {run} {talk}"))
+            for run in ("window", "stream")
+        },
+    }
+
+
+def surface() -> dict[str, Any]:
+    """Every public name with its parameters, every flag, and every config key."""
+    names: dict[str, list[str]] = {}
+    for module in _PUBLIC:
+        for name in import_module(module).__all__:
+            thing = getattr(import_module(module), name)
+            own = {f".{n}": v for n, v in vars(thing).items() if not n.startswith("_")}
+            wired = module in _PUBLIC[-3:]  # their methods are Lightning's hooks and our wiring
+            for member, value in ({"": thing} | ({} if wired else own)).items():
+                names[f"{module}:{name}{member}"] = _parameters(value)
+    commands = re.findall(r"(?m)^  ([a-z]+)  ", printed("--help").partition("commands:")[2])
+    flags = {command: _flags(command) for command in commands}
+    keys = {
+        name: _keys(yaml.safe_load(printed(f"fit --config {name} --print_config")))
+        for name in _RUNS
+    }
+    configs = locate("configs")
+    recipes = sorted(path.relative_to(configs).as_posix() for path in configs.rglob("*.yaml"))
+    return {"names": names, "flags": flags, "keys": keys, "recipes": recipes}
+
+
+def _flags(command: str) -> list[str]:
+    listed = re.findall(r"(?m)^  (-.*?)(?:  |$)", printed(f"{command} --help"))
+    return sorted(set(re.findall(r"(?<![\w\]-])--?[a-z][\w.+-]*", " ".join(listed))))
+
+
+def _parameters(value: Any) -> list[str]:
+    try:
+        return list(inspect.signature(value).parameters)
+    except (TypeError, ValueError):  # an attribute, or a built-in class
+        return []
+
+
+def _keys(settings: Any, prefix: str = "") -> list[str]:
+    if not isinstance(settings, dict):
+        return [prefix[:-1]]
+    return [key for name, value in settings.items() for key in _keys(value, f"{prefix}{name}.")]
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1]).absolute()
+    os.environ["COLUMNS"] = "100"
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        write_folders()
+        Path("answers.json").write_text(json.dumps(answers(), indent=1) + "\n")
+        Path("surface.json").write_text(json.dumps(surface(), indent=1) + "\n")
+        bulk = ("events.out.*", "logs", "runs.*", "*.lock", "*.tex", "*.md", "phrases.jsonl")
+        shutil.copytree(scratch, target, ignore=shutil.ignore_patterns(*bulk))
