@@ -8,13 +8,13 @@ from collections.abc import Callable
 from random import Random
 from time import perf_counter
 
-from datamodules.batches import shuffled_by_length
 from sociolect import read_corpus
-from sociolect.codeswitch import lil
-from sociolect.codeswitch.batches import WindowEncoder
+from sociolect.batching import shuffled_by_length
+from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.codeswitch.encoders import load_encoder
-from sociolect.codeswitch.task import SwitchTask
-from sociolect.codeswitch.windows import Window, Windows
+from sociolect.codeswitch.window import lil
+from sociolect.codeswitch.window.batches import WindowEncoder
+from sociolect.codeswitch.window.windows import Window, Windows
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

@@ -11,13 +11,13 @@ from typing import Any
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel
 
-from sociolect.generation.blocks import Shape
-from sociolect.generation.decoding import Request, generate
-from sociolect.generation.network import RoutedGPT
+from sociolect.generation.routed.blocks import GPTConfig
+from sociolect.generation.routed.decoding import Request, generate
+from sociolect.generation.routed.network import RoutedGPT
 from sociolect.generation.sampling import Decoding
 
 BATCH, POST, REPLY, ROUNDS = 64, 20, 24, 3
-SHAPE = Shape(tokens=50257, positions=1024, width=768, layers=6, heads=12)
+SHAPE = GPTConfig(tokens=50257, positions=1024, width=768, layers=6, heads=12)
 START, END = 0, SHAPE.tokens - 1
 
 

@@ -17,12 +17,12 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from transformers import XLMRobertaConfig, XLMRobertaModel
 
-from sociolect.codeswitch import lil
-from sociolect.codeswitch.causal import StreamNetwork, stream_loss
-from sociolect.codeswitch.history import FEATURES
-from sociolect.codeswitch.stream_batches import Chunks
-from sociolect.generation.blocks import Shape
-from sociolect.generation.network import RoutedGPT
+from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.stream.batches import Chunks
+from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
+from sociolect.codeswitch.window import lil
+from sociolect.generation.routed.blocks import GPTConfig
+from sociolect.generation.routed.network import RoutedGPT
 
 TRIAL = "--trial" in sys.argv
 WIDTH, LAYERS, HEADS, BATCH, STEPS = (32, 1, 2, 2, 2) if TRIAL else (768, 12, 12, 32, 20)
@@ -53,7 +53,7 @@ def generator() -> Case:
     """CDial-GPT's size, with a post and a reply of 64 tokens each."""
     post, reply = torch.randint(13_088, (2, BATCH, TOKENS // 2))
     style = torch.randint(4, (BATCH,))
-    network = RoutedGPT(Shape(13_088, 513, WIDTH, LAYERS, HEADS, pre_norm=False), styles=4)
+    network = RoutedGPT(GPTConfig(13_088, 513, WIDTH, LAYERS, HEADS, pre_norm=False), styles=4)
     return network, lambda run: cross_entropy(
         run(reply[:, :-1], style, post).flatten(0, 1).float(), reply[:, 1:].flatten()
     )

@@ -11,20 +11,19 @@ from random import Random
 import numpy as np
 from scipy.stats import sem, spearmanr
 
-from sociolect.commands.quiet import quiet_libraries
-from sociolect.inference.switches import WindowRun, open_switch_run
+from sociolect import open_run
 
 EXAMPLES, FEWEST_PHRASES = 200, 5
 
 
 def main(run: str) -> None:
     """Print the rank correlation of the sizes of change, and how often the top phrase is shared."""
-    model = open_switch_run(run)
-    assert isinstance(model, WindowRun)
-    model.data.setup("validate")
-    examples, rows = model.data.examples["val"], []
+    opened = open_run(run)
+    model, data = opened.explainer, opened.data
+    data.setup("validate")
+    examples, rows = data.examples["val"], []
     for boundary in Random(0).sample(examples, len(examples)):
-        talk = model.data.conversations[boundary.conversation]
+        talk = data.conversations[boundary.conversation]
         (whole,), removals = model.probabilities(talk, [boundary]), model.removals(talk, boundary)
         if len(removals) < FEWEST_PHRASES:
             continue
@@ -42,5 +41,4 @@ def main(run: str) -> None:
 
 
 if __name__ == "__main__":
-    with quiet_libraries():
-        main(*sys.argv[1:])
+    main(*sys.argv[1:])

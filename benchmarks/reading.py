@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from sociolect import read_corpus
-from sociolect.codeswitch.boundaries import boundaries, choose_languages, language_counts
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.corpora.languages import choose_languages, language_counts
 
 
 def seconds_to_label(folder: Path) -> float:

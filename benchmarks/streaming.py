@@ -16,12 +16,11 @@ from time import perf_counter
 
 from datamodules import SwitchWindows
 from lightning_modules import WindowPredictor
-from sociolect import Conversation, read_corpus
-from sociolect.codeswitch.attributes import DEFAULTS, fit_attributes
-from sociolect.codeswitch.boundaries import boundaries
-from sociolect.commands.quiet import quiet_libraries
+from sociolect import Conversation, open_run, read_corpus
+from sociolect.codeswitch.data.attributes import DEFAULTS, fit_attributes
+from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.inference.live import LivePredictor
-from sociolect.inference.switches import StreamRun, WindowRun, open_switch_run
+from sociolect.workflows.messages import quiet_libraries
 
 WINDOWS, LIVE_UTTERANCES, ROUNDS = 512, 150, 3
 
@@ -31,8 +30,7 @@ def main(run: str, corpus: str) -> None:
     talks = read_corpus(corpus).conversations.values()
     longest = max(talks, key=lambda talk: len(boundaries(talk, ())))
     every = boundaries(longest, ())
-    stream = open_switch_run(run)
-    assert isinstance(stream, StreamRun)
+    stream = open_run(run)
     data = SwitchWindows(corpus=corpus, context=5, prompt="list")
     speakers = [speaker for talk in talks for speaker in talk.speakers.values()]
     data.cuts = fit_attributes(DEFAULTS, [], speakers, speakers)
@@ -41,8 +39,8 @@ def main(run: str, corpus: str) -> None:
 
     some = Random(0).sample(every, WINDOWS)
     ways = (
-        partial(stream.probabilities, longest, every),
-        partial(WindowRun(model.eval(), data).probabilities, longest, some),
+        partial(stream.explainer.probabilities, longest, every),
+        partial(model.eval().explainer(data).probabilities, longest, some),
     )
     rounds = [list(map(_seconds, ways)) for _ in range(1 + ROUNDS)][1:]
     once, windows = map(median, zip(*rounds, strict=True))
@@ -50,7 +48,7 @@ def main(run: str, corpus: str) -> None:
     print(f"Boundaries a second: stream {ours:.0f}, window {theirs:.0f}; {ours / theirs:.1f} times")
 
     long = _repeated(longest, 10)
-    tenfold = _seconds(partial(stream.probabilities, long, boundaries(long, ())))
+    tenfold = _seconds(partial(stream.explainer.probabilities, long, boundaries(long, ())))
     print(f"Ten times {longest.id}'s {len(every):,} words: {tenfold / once:.1f} times the time")
 
     live, times = LivePredictor(run), []

@@ -3,6 +3,7 @@
 from callbacks.phrase_agreement import PhraseAgreement
 from callbacks.reply_scores import ReplyScores
 from callbacks.reply_writer import ReplyWriter
+from callbacks.results import ResultsCallback, results_folder
 from callbacks.style_writer import StyleWriter
 from callbacks.switch_breakdown import SwitchBreakdown
 from callbacks.switch_examples import SwitchExamples
@@ -12,8 +13,10 @@ __all__ = [
     "PhraseAgreement",
     "ReplyScores",
     "ReplyWriter",
+    "ResultsCallback",
     "StyleWriter",
     "SwitchBreakdown",
     "SwitchExamples",
     "SwitchWriter",
+    "results_folder",
 ]

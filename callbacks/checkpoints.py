@@ -10,10 +10,9 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from datamodules.batches import TrainingBatches
-from sociolect.errors import SociolectError
 from sociolect.folders import replacing
-
-FORMAT = 1
+from sociolect.private_names import validation_is_next
+from sociolect.runs.checkpoints import describe_origin, read_checkpoint
 
 
 class RunCheckpoints(Checkpoint):
@@ -23,12 +22,12 @@ class RunCheckpoints(Checkpoint):
     best score when a run is moved. Only the first process reads or writes the files.
 
     Args:
-        best: The first file.
-        last: The second. It is written after each validation too, and at the end.
-        every: The steps between its saves.
+        best: The file for the best state.
+        last: The file for the latest. It is written after each validation too, and at the end.
+        every: The most steps between saves of `last`.
 
     Attributes:
-        scores: Those of the best validation.
+        scores: The best validation's scores.
     """
 
     def __init__(self, best: Path, last: Path, every: int) -> None:
@@ -55,10 +54,9 @@ class RunCheckpoints(Checkpoint):
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         """Save if it is time. If a validation is next, wait: resuming would skip it."""
-        loop: Any = trainer.fit_loop
         step = trainer.global_step
         due = step >= self._saved + self.every or step == trainer.max_steps
-        if due and not loop.epoch_loop._should_check_val_fx(loop._data_fetcher):
+        if due and not validation_is_next(trainer):
             self._save_last(trainer)
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -85,7 +83,8 @@ class RunCheckpoints(Checkpoint):
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
         """Add the format's version, the best scores so far, and the examples' order."""
-        checkpoint.update(sociolect_format=FORMAT, scores=self.scores)
+        checkpoint.update(describe_origin(pl_module, getattr(trainer, "datamodule", None)))
+        checkpoint["scores"] = self.scores
         if isinstance(batches := trainer.train_dataloader, TrainingBatches):
             checkpoint["order"] = batches.order()
 
@@ -107,7 +106,16 @@ def _rank(scores: dict[str, float]) -> float:
 
 
 class WholeCheckpoints(TorchCheckpointIO):
-    """Replaces a checkpoint in one rename. Lightning may copy one over from another disk."""
+    """Replaces a checkpoint in one rename, and gives the trainer one that has been read already.
+
+    Lightning may copy a checkpoint over from another disk, and knows nothing of our migrations.
+
+    Args:
+        opened: What the trainer gets when it loads its `ckpt_path`.
+    """
+
+    def __init__(self, opened: dict[str, Any] | None) -> None:
+        self.opened = opened
 
     def save_checkpoint(
         self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
@@ -116,19 +124,7 @@ class WholeCheckpoints(TorchCheckpointIO):
         with replacing(Path(path)) as draft, draft.open("wb") as file:
             torch.save(checkpoint, file)
 
-
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    """Map a checkpoint into memory, if it is whole and in a format that this version reads."""
-    try:
-        checkpoint: dict[str, Any] = torch.load(path, "cpu", weights_only=True, mmap=True)
-        found = checkpoint["sociolect_format"]
-    except FileNotFoundError as error:
-        present = ", ".join(sorted(file.name for file in path.parent.glob("*.ckpt"))) or "none"
-        raise SociolectError(
-            f"{path}: no such checkpoint. Present there: {present}. Name one with --ckpt_path."
-        ) from error
-    except Exception as error:  # zip, pickle and torch each raise their own
-        raise SociolectError(f"{path} is damaged, or is not a sociolect checkpoint.") from error
-    if found != FORMAT:
-        raise SociolectError(f"{path} was written by a newer sociolect. Upgrade to open it.")
-    return checkpoint
+    def load_checkpoint(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """The checkpoint that was opened, the first time; after that, any that is asked for."""
+        opened, self.opened = self.opened, None
+        return opened or super().load_checkpoint(*args, **kwargs)

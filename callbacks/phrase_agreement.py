@@ -3,23 +3,37 @@
 import logging
 from typing import Any
 
-from lightning import Callback, LightningModule, Trainer
+from lightning import LightningModule, Trainer
 
-from lightning_modules import WindowPredictor
-from sociolect.codeswitch.agreement import Explained, Model, agreements, read_model, shared_examples
-from sociolect.codeswitch.records import PhraseRecords
+from callbacks.results import ResultsCallback
+from datamodules import SwitchData
+from lightning_modules import (
+    PREDICTIONS,
+    ShardedModule,
+    WindowPredictor,
+)
+from sociolect.codeswitch.evaluation.records import PhraseRecords
+from sociolect.codeswitch.explain.agreement import (
+    Explained,
+    Model,
+    agreements,
+    read_model,
+    shared_examples,
+)
 from sociolect.errors import SociolectError
 from sociolect.packaged import locate
 
 log = logging.getLogger(__name__)
 
 
-class PhraseAgreement(Callback):
+class PhraseAgreement(ResultsCallback[SwitchData]):
     """At each validation, logs the agreement among this model and earlier ones, and its chance.
 
     Args:
         files: The earlier runs' `validate/phrases.jsonl`. They need this run's corpus and context.
     """
+
+    data_class = SwitchData
 
     def __init__(self, files: list[str]) -> None:
         if not files:
@@ -27,21 +41,26 @@ class PhraseAgreement(Callback):
         self.files = files
         self._earlier: list[Model] = []
 
+    def check(self, model: LightningModule, data: object) -> None:
+        """Refuse a model that scores no phrases."""
+        if not isinstance(model, WindowPredictor):
+            raise SociolectError("PhraseAgreement needs a WindowPredictor: it scores phrases.")
+
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
         """Read the files, if this command validates."""
-        if not isinstance(pl_module, WindowPredictor):
-            raise SociolectError("PhraseAgreement needs a WindowPredictor: it scores phrases.")
+        super().setup(trainer, pl_module, stage)
         if stage in ("fit", "validate"):
             self._earlier = [read_model(locate(file)) for file in self.files]
 
-    def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
-        """Log it for singles, pairs and trios, on the examples that all the models have."""
-        if trainer.sanity_checking:
+    def on_results(
+        self, trainer: Trainer, model: ShardedModule[Any, Any], data: SwitchData
+    ) -> None:
+        """Log the agreement on singles, pairs and trios, over the examples that all models have."""
+        if not trainer.validating:
             return
-        data: Any = trainer.datamodule  # type: ignore[attr-defined]
-        record = PhraseRecords(data.conversations, data.languages)
-        predictions = pl_module.gathered("predictions")
-        own = {p.window.boundary.place: Explained.of(record(p)) for p in predictions}
+        record = PhraseRecords(data.conversations, data.languages or ())
+        predictions = model.gathered(PREDICTIONS)
+        own = {p.boundary.place: Explained.of(record(p)) for p in predictions}
         models = [own, *self._earlier]
         examples = shared_examples(models)
         if len(examples) < len(own):
@@ -49,7 +68,7 @@ class PhraseAgreement(Callback):
         if any(len({model[place].candidates for model in models}) > 1 for place in examples):
             log.warning("PhraseAgreement's files have other windows. Compare runs of one context.")
         for name, found in agreements(models, examples).items():
-            pl_module.log_scores(
+            model.log_scores(
                 {
                     f"agreement_{name}": found["mean"],
                     f"agreement_{name}_chance": found["chance"],

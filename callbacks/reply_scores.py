@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from lightning import Callback, Trainer
+from lightning import Trainer
 from torch import Tensor
 from torchmetrics import Metric
 
-from callbacks.output import results_folder
+from callbacks.results import ResultsCallback, results_folder
+from datamodules import StylePairs
+from lightning_modules import (
+    ANSWERS,
+    ShardedModule,
+)
+from sociolect.corpora.tables import write_table
 from sociolect.folders import write_json
+from sociolect.generation.bleu_counts import COUNTS, bleu_counts
 from sociolect.generation.examples import Answer
 from sociolect.generation.metrics import Bleu, Distinct
 from sociolect.style.judge import Judge
@@ -19,30 +26,47 @@ from sociolect.style.segmentation import segment, segment_generated
 _Row = tuple[list[str], list[str], int]  # a reply's words, the person's, and its style
 
 
-class ReplyScores(Callback):
+class ReplyScores(ResultsCallback[StylePairs]):
     """Logs BLEU, DIST, ACC, ACC-2, PWP, PWR and length for three sets of replies.
 
     Those are the model's in the real styles, the people's to the same posts, and the model's to
     the posts that it answers in every style. After `validate` or `test`, `by_style.json` in the
-    trainer's root folder has each style's PWP, and PWR across styles.
+    trainer's root folder has each style's PWP, and PWR across styles. `bleu_counts.csv` has what
+    `compare` needs.
     """
 
-    def on_test_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+    data_class = StylePairs
+
+    def on_results(
+        self, trainer: Trainer, model: ShardedModule[Any, Any], data: StylePairs
+    ) -> None:
         """Log the scores. One that is undefined is NaN."""
-        judge: Judge = trainer.datamodule.judge  # type: ignore[attr-defined]
-        by_style = {}
-        for name, rows in _sets(pl_module.gathered("answers"), judge).items():
-            scores, by_style[name] = _score(rows, judge)
+        if trainer.predicting:
+            return
+        judge, answers, by_style = data.judge, model.gathered(ANSWERS), {}
+        sets = _sets(answers, judge)
+        for name, own in sets.items():
+            scores, by_style[name] = _score(own, judge)
             if name == "human":
                 del scores["bleu"]  # they are the references
             prefix = "" if name == "model" else f"{name}_"
-            pl_module.log_scores({prefix + key: score for key, score in scores.items()})
+            model.log_scores({prefix + key: score for key, score in scores.items()})
         if folder := results_folder(trainer):
             styles = [style._asdict() for style in judge.styles]
             names = {"styles": styles, "pivots_of": list(judge.sources)}
             write_json(folder / "by_style.json", names | by_style)
+            rows = _counts_by_conversation(answers, sets["model"])
+            write_table(folder / "bleu_counts.csv", ("conversation", *COUNTS), rows)
 
-    on_validation_epoch_end = on_test_epoch_end
+
+def _counts_by_conversation(
+    answers: Sequence[Answer], factual: Sequence[_Row]
+) -> list[tuple[object, ...]]:
+    counts: dict[str, list[tuple[int, ...]]] = {}
+    names = (answer.example.conversation for answer in answers if answer.factual)
+    for name, (words, human, _) in zip(names, factual, strict=True):
+        counts.setdefault(name, []).append(bleu_counts(words, human))
+    return [(name, *map(sum, zip(*own, strict=True))) for name, own in sorted(counts.items())]
 
 
 def _sets(answers: Sequence[Answer], judge: Judge) -> dict[str, list[_Row]]:

@@ -1,20 +1,27 @@
 """Write generated replies to a file, and show some in TensorBoard."""
 
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, cast
 from zlib import crc32
 
-from lightning import Callback, Trainer
+from lightning import Trainer
 
-from callbacks.output import log_text, results_folder
+from callbacks.results import ResultsCallback, log_text, results_folder
+from datamodules import StylePairs
+from lightning_modules import (
+    ANSWERS,
+    ShardedModule,
+    StyleGenerator,
+)
 from sociolect.corpora.tables import write_table
 from sociolect.generation.examples import Answer
-from sociolect.generation.vocabulary import tidy
+from sociolect.generation.routed.vocabulary import tidy
+from sociolect.style.schemes import Style
 
-_COLUMNS = ("id", "post", "style", "reply", "human_style", "human_reply")
+_COLUMNS = ("id", "post", "style", "reply", "human_style", "human_reply", "conversation")
 
 
-class ReplyWriter(Callback):
+class ReplyWriter(ResultsCallback[StylePairs]):
     """After `validate`, `test` or `predict`, writes `predictions.csv` in the trainer's root folder.
 
     It has a row for each generated reply, in the corpus's order.
@@ -23,27 +30,26 @@ class ReplyWriter(Callback):
         shown: How many posts go to TensorBoard with their replies. They are the same each time.
     """
 
+    data_class = StylePairs
+
     def __init__(self, shown: int = 8) -> None:
         self.shown = shown
 
-    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
+    def on_results(
+        self, trainer: Trainer, model: ShardedModule[Any, Any], data: StylePairs
+    ) -> None:
         """Log the examples, and write the file."""
-        answers = sorted(pl_module.gathered("answers"), key=lambda a: (a.example.id, a.style))
-        styles = pl_module.styles
-        log_text(trainer, "replies", self._examples(answers, styles))
+        answers = sorted(model.gathered(ANSWERS), key=lambda a: (a.example.id, a.style))
+        styles = cast(StyleGenerator, model).styles
+        if not trainer.predicting:
+            log_text(trainer, "replies", self._examples(answers, styles))
         if not (folder := results_folder(trainer)):
             return
         codes = [*(style.code for style in styles), ""]  # a bare post's style is -1
-        rows = (
-            (e.id, tidy(e.post), codes[a.style], a.text, codes[e.style], tidy(e.reply))
-            for a in answers
-            for e in [a.example]
-        )
+        rows = (_row(answer, codes) for answer in answers)
         write_table(folder / "predictions.csv", _COLUMNS, rows)
 
-    on_validation_end = on_predict_end = on_test_end
-
-    def _examples(self, answers: list[Answer], styles: Any) -> str:
+    def _examples(self, answers: list[Answer], styles: list[Style]) -> str:
         """Of the posts with the most replies, those whose ids hash lowest."""
         ranked = sorted(
             answers, key=lambda a: (-len(a.example.answer_in), crc32(b"%d" % a.example.id))
@@ -54,3 +60,16 @@ class ReplyWriter(Callback):
             lines.append(f"  Human, {styles[example.style]}: {tidy(example.reply)}")
             lines += [*(f"  {styles[answer.style]}: {answer.text}" for answer in own), ""]
         return "\n".join(lines)
+
+
+def _row(answer: Answer, codes: list[str]) -> tuple[object, ...]:
+    example = answer.example
+    human = codes[example.style], tidy(example.reply)
+    return (
+        example.id,
+        tidy(example.post),
+        codes[answer.style],
+        answer.text,
+        *human,
+        example.conversation,
+    )

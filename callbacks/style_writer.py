@@ -2,18 +2,27 @@
 
 from typing import Any
 
-from lightning import Callback, Trainer
+from lightning import Trainer
 
-from callbacks.output import results_folder
+from callbacks.results import ResultsCallback, results_folder
+from datamodules import StyleDocuments
+from lightning_modules import (
+    GUESSES,
+    ShardedModule,
+)
 from sociolect.corpora.tables import write_table
 
 
-class StyleWriter(Callback):
+class StyleWriter(ResultsCallback[StyleDocuments]):
     """After `validate` or `test`, writes `predictions.csv`, with a row for each pooled document."""
 
-    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
-        """Write the file."""
-        guesses, codes = sorted(pl_module.gathered("guesses")), pl_module.styles
+    data_class = StyleDocuments
+
+    def on_results(
+        self, trainer: Trainer, model: ShardedModule[Any, Any], data: StyleDocuments
+    ) -> None:
+        """Write the documents' guesses, in the order of their numbers."""
+        guesses, codes = sorted(model.gathered(GUESSES)), [style.code for style in data.styles]
         if folder := results_folder(trainer):
             columns = ("document", "style", "predicted", "probability")
             rows = (
@@ -21,5 +30,3 @@ class StyleWriter(Callback):
                 for g in guesses
             )
             write_table(folder / "predictions.csv", columns, rows)
-
-    on_validation_end = on_test_end

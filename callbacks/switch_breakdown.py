@@ -4,30 +4,40 @@ import logging
 from typing import Any
 
 import numpy as np
-from lightning import Callback, Trainer
+from lightning import Trainer
 
-from callbacks.output import results_folder
-from sociolect.codeswitch.baselines import trees
-from sociolect.codeswitch.breakdown import Guesses, break_down, subsets
+from callbacks.results import ResultsCallback, results_folder
+from datamodules import SwitchData
+from lightning_modules import (
+    PREDICTIONS,
+    ShardedModule,
+)
+from sociolect.codeswitch.evaluation.breakdown import Guesses, break_down, subsets
+from sociolect.codeswitch.trees.baseline import trees
 from sociolect.errors import SociolectError
 from sociolect.folders import write_json
 
 log = logging.getLogger(__name__)
 
 
-class SwitchBreakdown(Callback):
+class SwitchBreakdown(ResultsCallback[SwitchData]):
     """After `validate` or `test`, writes `breakdown.json` into the trainer's root folder.
 
     It scores the model, the majority class and trees on the history features, on the same examples.
     """
 
-    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
+    data_class = SwitchData
+
+    def on_results(
+        self, trainer: Trainer, model: ShardedModule[Any, Any], data: SwitchData
+    ) -> None:
         """Train the trees, and write the file."""
-        predictions = pl_module.gathered("predictions")
+        if trainer.predicting:
+            return
+        predictions = model.gathered(PREDICTIONS)
         if not (predictions and (folder := results_folder(trainer))):
             return
-        data: Any = trainer.datamodule  # type: ignore[attr-defined]
-        examples = [prediction.window.boundary for prediction in predictions]
+        examples = [prediction.boundary for prediction in predictions]
         models = {"majority": Guesses(np.zeros(len(examples)), np.zeros(len(examples), bool))}
         log.info("Training the baseline trees.")
         try:
@@ -42,5 +52,3 @@ class SwitchBreakdown(Callback):
         )
         results = break_down(examples, models, subsets(data.task, examples))
         write_json(folder / "breakdown.json", results)
-
-    on_validation_end = on_test_end

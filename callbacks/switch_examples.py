@@ -3,29 +3,38 @@
 from typing import Any
 from zlib import crc32
 
-from lightning import Callback, Trainer
+from lightning import Trainer
 
-from callbacks.output import log_text
-from sociolect.codeswitch.predictions import Prediction
+from callbacks.results import ResultsCallback, log_text
+from datamodules import SwitchData
+from lightning_modules import (
+    PREDICTIONS,
+    ShardedModule,
+)
+from sociolect.codeswitch.evaluation.predictions import Prediction
 
 
-class SwitchExamples(Callback):
+class SwitchExamples(ResultsCallback[SwitchData]):
     """Logs the same few validation or test examples each time, with their top phrases.
 
     Args:
         count: How many examples.
     """
 
+    data_class = SwitchData
+
     def __init__(self, count: int = 8) -> None:
         self.count = count
 
-    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
-        """Log those whose ids hash lowest: a fair sample that no batch order changes."""
-        predictions = pl_module.gathered("predictions")
-        predictions.sort(key=lambda p: crc32(repr(p.window.boundary.place).encode()))
+    def on_results(
+        self, trainer: Trainer, model: ShardedModule[Any, Any], data: SwitchData
+    ) -> None:
+        """Log the examples whose ids hash lowest: a fair sample that no batch order changes."""
+        if trainer.predicting:
+            return
+        predictions = model.gathered(PREDICTIONS)
+        predictions.sort(key=lambda p: crc32(repr(p.boundary.place).encode()))
         log_text(trainer, "explained", "\n\n".join(map(_describe, predictions[: self.count])))
-
-    on_validation_end = on_test_end
 
 
 def _describe(prediction: Prediction) -> str:

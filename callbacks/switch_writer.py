@@ -3,37 +3,42 @@
 import json
 from typing import Any
 
-from lightning import Callback, Trainer
+from lightning import Trainer
 
-from callbacks.output import results_folder
-from sociolect.codeswitch.records import COLUMNS, PhraseRecords, row
-from sociolect.corpora.tables import write_table
+from callbacks.results import ResultsCallback, results_folder
+from datamodules import SwitchData
+from lightning_modules import (
+    PREDICTIONS,
+    ShardedModule,
+)
+from sociolect.codeswitch.evaluation.records import PhraseRecords, write_predictions
 from sociolect.folders import replacing
 
 
-class SwitchWriter(Callback):
+class SwitchWriter(ResultsCallback[SwitchData]):
     """After `validate`, `test` or `predict`, writes two files into the trainer's root folder.
 
     `predictions.csv` has a row for each boundary, in the corpus's order. For the window
     model, `phrases.jsonl` has a line for each, with the model's input and its top phrases.
     """
 
-    def on_test_end(self, trainer: Trainer, pl_module: Any) -> None:
-        """Write the files."""
-        predictions = sorted(
-            pl_module.gathered("predictions"), key=lambda p: p.window.boundary.place
-        )
+    data_class = SwitchData
+
+    def on_results(
+        self, trainer: Trainer, model: ShardedModule[Any, Any], data: SwitchData
+    ) -> None:
+        """Write the predictions, and their phrases if they have any."""
+        predictions = sorted(model.gathered(PREDICTIONS), key=lambda p: p.boundary.place)
         if not (predictions and (folder := results_folder(trainer))):
             return
-        write_table(folder / "predictions.csv", COLUMNS, (row(p).values() for p in predictions))
-        if not predictions[0].window.dialogue.text:  # the stream model's phrases need `explain`
+        write_predictions(folder / "predictions.csv", predictions, data.conversations)
+        if not any(
+            prediction.phrases for prediction in predictions
+        ):  # the stream model's phrases need `explain`
             return
-        data: Any = trainer.datamodule  # type: ignore[attr-defined]
         records = map(PhraseRecords(data.conversations, data.languages or ()), predictions)
         with (
             replacing(folder / "phrases.jsonl") as draft,
             draft.open("w", encoding="utf-8") as file,
         ):
             file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-
-    on_validation_end = on_predict_end = on_test_end

@@ -32,8 +32,10 @@ class Throughput(Callback):
         steps = max(trainer.log_every_n_steps, 1)  # type: ignore[attr-defined]
         if self._batches < steps * trainer.accumulate_grad_batches:
             return
-        size = trainer.datamodule.batch_size * trainer.world_size  # type: ignore[attr-defined]
-        figures = {"speed/examples_per_second": self._batches * size / self._seconds}
+        figures = {}
+        if size := getattr(trainer.train_dataloader, "batch_size", None):
+            examples = self._batches * size * trainer.world_size
+            figures["speed/examples_per_second"] = examples / self._seconds
         if sys.platform != "win32":
             import resource
 

@@ -1,8 +1,23 @@
 """LightningDataModules: from a corpus to batches."""
 
+from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
+from datamodules.sharded import ShardedData
 from datamodules.style_documents import StyleDocuments
 from datamodules.style_pairs import StylePairs
+from datamodules.switch_data import SwitchData
 from datamodules.switch_streams import SwitchStreams
 from datamodules.switch_windows import SwitchWindows
+from sociolect.codeswitch.window.batches import WindowBatch
 
-__all__ = ["StyleDocuments", "StylePairs", "SwitchStreams", "SwitchWindows"]
+__all__ = [
+    "EvaluationBatches",
+    "ShardedData",
+    "StyleDocuments",
+    "StylePairs",
+    "SwitchData",
+    "SwitchStreams",
+    "SwitchWindows",
+    "TrainingBatches",
+    "WindowBatch",
+    "by_length",
+]

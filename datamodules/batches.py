@@ -5,36 +5,33 @@ Every process gets equally many. Where one has no example left, its batch is Non
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle, islice
 from math import ceil
-from random import Random
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 from lightning import Trainer
+
+from sociolect.batching import by_length, dropout_seed, epoch_steps
+
+__all__ = ["EvaluationBatches", "TrainingBatches", "by_length"]
 
 log = logging.getLogger(__name__)
 
 Example = TypeVar("Example")
 
-_POOL = 50  # steps sorted together: few enough that an example's company changes each epoch
 
+class Share(NamedTuple):
+    """One process's part of a training step.
 
-def by_length(
-    examples: Sequence[Example], length: Callable[[Example], int], size: int
-) -> list[list[Example]]:
-    """Batches from the longest down, so that little of each is padding."""
-    return _chunks(sorted(examples, key=length, reverse=True), size)
+    Attributes:
+        batch: None if no example is left for it.
+        weight: The weight of the batch's mean loss in the step's.
+        seed: Seeds its dropout.
+    """
 
-
-def shuffled_by_length(
-    examples: Sequence[Example], length: Callable[[Example], int], size: int, random: Random
-) -> list[list[Example]]:
-    """Batches of like length, in a random order. The examples should be shuffled already."""
-    pools = _chunks(list(examples), size * _POOL)
-    batches = [batch for pool in pools for batch in by_length(pool, length, size)]
-    random.shuffle(batches)
-    return batches
+    batch: Any
+    weight: float
+    seed: int
 
 
 class EvaluationBatches(Generic[Example]):
@@ -60,8 +57,8 @@ class EvaluationBatches(Generic[Example]):
 class TrainingBatches(Generic[Example]):
     """Draws each optimizer step's examples, and splits them over processes and accumulation.
 
-    It yields a batch, the weight of its mean loss in the step's, and a seed for its dropout. All
-    follow from the run's seed and the trainer's place, which is all that resuming needs.
+    Each `Share` that it yields follows from the run's seed and the trainer's place, which is all
+    that resuming needs.
 
     Args:
         trainer: Gives the processes, the accumulation and the place.
@@ -85,7 +82,7 @@ class TrainingBatches(Generic[Example]):
         self.trainer = trainer
         self.draw = draw
         self.length = length
-        self.size = size
+        self.batch_size = size
         self.collate = collate
         self.terms = terms
         self.seed: int = trainer.strategy.broadcast(torch.initial_seed())
@@ -94,23 +91,31 @@ class TrainingBatches(Generic[Example]):
         self._count = len(draw(self.seed, 0))
 
     def __len__(self) -> int:
-        return ceil(self._count / (self.size * self.parts)) * self.accumulated
+        return ceil(self._count / (self.batch_size * self.parts)) * self.accumulated
 
-    def __iter__(self) -> Iterator[tuple[Any, float, int]]:
+    def __iter__(self) -> Iterator[Share]:
         # This runs at the first batch, once Lightning has restored its place.
         trainer, epoch = self.trainer, self.trainer.current_epoch
-        steps = self._steps(epoch)
+        examples, size = self.draw(self.seed, epoch), self.batch_size * self.parts
+        # Lightning validates after a fixed number of batches, so each epoch has the first's size.
+        steps = epoch_steps(
+            examples, self.length, size, seed=self.seed, epoch=epoch, count=self._count
+        )
         for number in range(trainer.fit_loop.epoch_loop.batch_idx + 1, len(self)):
             step, turn = divmod(number, self.accumulated)
             part = turn * trainer.world_size + trainer.global_rank
             own = steps[step][part :: self.parts]
             share = sum(map(self.terms, own)) / sum(map(self.terms, steps[step]))
-            seed = Random(f"dropout {self.seed} {epoch} {step} {part}").getrandbits(32)
-            yield self.collate(own) if own else None, share * self.parts, seed
+            seed = dropout_seed(self.seed, epoch, step, part)
+            yield Share(self.collate(own) if own else None, share * self.parts, seed)
 
     def order(self) -> dict[str, Any]:
-        """What the order depends on."""
-        return {"seed": self.seed, "step": self.size * self.parts, "accumulated": self.accumulated}
+        """The settings that the order of the examples depends on, for a checkpoint."""
+        return {
+            "seed": self.seed,
+            "step": self.batch_size * self.parts,
+            "accumulated": self.accumulated,
+        }
 
     def resume(self, state: dict[str, Any]) -> None:
         """Go on with a checkpoint's order."""
@@ -118,17 +123,6 @@ class TrainingBatches(Generic[Example]):
         if state != self.order():
             log.warning(
                 f"A step had {state['step']} examples in {state['accumulated']} accumulated "
-                f"batches, and now has {self.size * self.parts} in {self.accumulated}. So this "
-                "epoch may repeat or miss examples."
+                f"batches, and now has {self.batch_size * self.parts} in {self.accumulated}. "
+                "So this epoch may repeat or miss examples."
             )
-
-    def _steps(self, epoch: int) -> list[list[Example]]:
-        examples, random = list(self.draw(self.seed, epoch)), Random(f"order {self.seed} {epoch}")
-        random.shuffle(examples)
-        # Lightning validates after a fixed number of batches, so each epoch has the first's size.
-        examples = list(islice(cycle(examples), self._count))
-        return shuffled_by_length(examples, self.length, self.size * self.parts, random)
-
-
-def _chunks(items: list[Example], size: int) -> list[list[Example]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]

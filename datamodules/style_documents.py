@@ -1,26 +1,36 @@
 """Documents of pooled replies, labelled by style, for the neural classifiers."""
 
 from collections.abc import Sequence
-from itertools import count
-from typing import Any, Self
+from functools import partial
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from lightning import LightningDataModule
 from torch import Tensor
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
+from datamodules.style_data import StyleData
 from sociolect.errors import SociolectError, check_at_least
-from sociolect.style.documents import Documents, Sample
-from sociolect.style.replies import Replies
-from sociolect.style.schemes import build_scheme, kind_of
+from sociolect.style.classifiers.training import (
+    BATCH_SIZE,
+    Document,
+    document_length,
+    epoch_documents,
+    numbered,
+)
+from sociolect.style.documents import Sample
 from sociolect.style.settings import PairSettings, SchemeName
 from sociolect.style.splits import TEST, TRAIN
 
-_Example = tuple[int, str, int]  # a document's number, text and style
+
+class DocumentBatch(NamedTuple):
+    """Some documents' numbers, their texts, and their styles' places in the scheme."""
+
+    numbers: list[int]
+    texts: list[str]
+    styles: Tensor
 
 
-class StyleDocuments(LightningDataModule):
+class StyleDocuments(StyleData):
     """Balanced training documents, pooled afresh each epoch.
 
     It validates on a tenth of the training conversations, and leaves the split's validation part
@@ -31,20 +41,13 @@ class StyleDocuments(LightningDataModule):
         batch_size: Documents in a batch.
     """
 
-    def __init__(self, scheme: SchemeName = "4-way", batch_size: int = 16, **pairs: Any) -> None:
-        super().__init__()
+    def __init__(
+        self, scheme: SchemeName = "4-way", batch_size: int = BATCH_SIZE, **pairs: Any
+    ) -> None:
+        super().__init__(PairSettings(**pairs), scheme)
         check_at_least("data.batch_size", batch_size, 1)
-        self.settings = PairSettings(**pairs)
-        self.kind = kind_of(scheme)
         self.batch_size = batch_size
         self.samples: dict[str, Sample] = {}
-
-    @classmethod
-    def of(cls, train: Sample, val: Sample | None = None) -> Self:
-        """Serve replies that have been read and divided already."""
-        module = cls(train.scheme.kind, **vars(train.replies.settings))
-        module.samples = {"train": train} | ({"val": val} if val else {})
-        return module
 
     def setup(self, stage: str) -> None:
         """Read the corpus, or its cache, and divide it."""
@@ -52,61 +55,39 @@ class StyleDocuments(LightningDataModule):
             raise SociolectError(
                 "a style classifier describes groups, and makes no guess about a person. Use test."
             )
-        if self.samples:
-            return
-        replies = Replies(self.settings)
-        scheme = build_scheme(replies, self.kind)
-        if not (divided := Sample.of(replies, scheme, TRAIN).hold_out()):
+        if not self.samples:
+            self.read_replies()
+
+    def read_replies(self) -> None:
+        """Read the replies, and hold out a tenth of the training part."""
+        super().read_replies()
+        if not (divided := Sample.of(self.replies, self.scheme, TRAIN).hold_out()):
             raise SociolectError(
-                f"too few replies for {scheme.name} to hold out a tenth for validation. "
+                f"too few replies for {self.scheme.name} to hold out a tenth for validation. "
                 "Lower data.pool, or use the styles command."
             )
-        test = Sample.of(replies, scheme, TEST)
+        test = Sample.of(self.replies, self.scheme, TEST)
         self.samples = {"train": divided[0], "val": divided[1], "test": test}
 
-    def state_dict(self) -> dict[str, Any]:
-        """Which corpus this is, and which of its replies were held out for test."""
-        return self.samples["train"].replies.identity()
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Refuse another split of the corpus that a checkpoint was trained on."""
-        self.samples["train"].replies.check_identity(state_dict)
-
-    @property
-    def fingerprint(self) -> str:
-        """Of the files' content, and of how they are read."""
-        return self.samples["train"].replies.fingerprint
-
-    def train_dataloader(self) -> TrainingBatches[_Example]:
+    def train_dataloader(self) -> TrainingBatches[Document]:
         """Equally many documents of each style."""
+        draw = partial(epoch_documents, self.samples["train"])
+        return TrainingBatches(self.trainer, draw, document_length, self.batch_size, _collate)
 
-        def draw(seed: int, epoch: int) -> list[_Example]:
-            return _numbered(self.samples["train"].balanced(np.random.default_rng([seed, epoch])))
-
-        return TrainingBatches(self.trainer, draw, _words, self.batch_size, _collate)
-
-    def val_dataloader(self) -> EvaluationBatches[_Example]:
-        """The held-out tenth."""
+    def val_dataloader(self) -> EvaluationBatches[Document]:
+        """The documents of the held-out tenth."""
         return self._loader("val")
 
-    def test_dataloader(self) -> EvaluationBatches[_Example]:
+    def test_dataloader(self) -> EvaluationBatches[Document]:
         """The documents that the styles command scores too."""
         return self._loader("test")
 
-    def _loader(self, part: str) -> EvaluationBatches[_Example]:
-        batches = by_length(_numbered(self.samples[part].for_scoring), _words, self.batch_size)
+    def _loader(self, part: str) -> EvaluationBatches[Document]:
+        documents = numbered(self.samples[part].for_scoring)
+        batches = by_length(documents, document_length, self.batch_size)
         return EvaluationBatches(self.trainer, batches, _collate)
 
 
-def _numbered(documents: Documents) -> list[_Example]:
-    texts, labels = documents
-    return list(zip(count(1), texts, labels.tolist()))
-
-
-def _words(example: _Example) -> int:
-    return example[1].count(" ")
-
-
-def _collate(examples: Sequence[_Example]) -> tuple[list[int], list[str], Tensor]:
-    numbers, texts, labels = map(list, zip(*examples, strict=True))
-    return numbers, texts, torch.tensor(labels)
+def _collate(documents: Sequence[Document]) -> DocumentBatch:
+    numbers, texts, styles = map(list, zip(*documents, strict=True))
+    return DocumentBatch(numbers, texts, torch.tensor(styles))

@@ -1,21 +1,19 @@
 """Posts with their replies and styles, for the generator."""
 
 import logging
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow.compute as pc
-from lightning import LightningDataModule
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
+from datamodules.style_data import StyleData
 from sociolect.corpora.files import read_lines
-from sociolect.errors import SociolectError, check_at_least, listed
+from sociolect.errors import SociolectError, check_at_least
 from sociolect.generation.examples import Example
 from sociolect.packaged import locate
 from sociolect.style.judge import open_judge
-from sociolect.style.replies import Replies
-from sociolect.style.schemes import Style, build_scheme, kind_of
 from sociolect.style.settings import PairSettings, SchemeName
 from sociolect.style.splits import TEST, TRAIN, VAL
 
@@ -24,7 +22,7 @@ log = logging.getLogger(__name__)
 _VOCABULARY_PAIRS = 200_000
 
 
-class StylePairs(LightningDataModule):
+class StylePairs(StyleData):
     """Pairs, grouped by the post's length, and split as in the kit that judges the replies.
 
     Args:
@@ -37,6 +35,12 @@ class StylePairs(LightningDataModule):
         posts: For `predict`: a text file with a post on each line.
     """
 
+    corpus_settings: ClassVar[Mapping[str, Any]] = {
+        **StyleData.corpus_settings,
+        "kit": "",
+        "posts": None,
+    }
+
     def __init__(
         self,
         kit: str,
@@ -48,20 +52,17 @@ class StylePairs(LightningDataModule):
         posts: str | None = None,
         **pairs: Any,
     ) -> None:
-        super().__init__()
+        super().__init__(PairSettings(**pairs), scheme)
         check_at_least("data.batch_size", batch_size, 1)
         check_at_least("data.max_scored", 1 if max_scored is None else max_scored, 1)
         check_at_least("data.counterfactual_posts", counterfactual_posts, 0)
         check_at_least("data.posts_while_fitting", posts_while_fitting, 0)
-        self.settings = PairSettings(**pairs)
         self.kit = kit
-        self.kind = kind_of(scheme)
         self.batch_size = batch_size
         self.max_scored = max_scored
         self.counterfactual_posts = counterfactual_posts
         self.posts_while_fitting = posts_while_fitting
         self.posts = posts
-        self.styles: list[Style] = []
         self._lines: dict[int, str] = {}
         self._stage = ""
 
@@ -70,16 +71,18 @@ class StylePairs(LightningDataModule):
         self._stage = stage
         if stage == "predict":
             self._lines = self._lines or self._read_posts()
-        elif not hasattr(self, "judge"):
-            self.replies = Replies(self.settings)
-            self.scheme = build_scheme(self.replies, self.kind)
-            if not len(self.scheme.rows(self.replies, VAL)):
-                raise SociolectError(
-                    f"{self.settings.corpus} has no validation replies, which the generator needs. "
-                    "Add a val part, or set data.split to conversation."
-                )
-            self.styles = self.scheme.styles
-            self.judge = open_judge(locate(self.kit), self.replies, self.scheme)
+        elif not self.styles:
+            self.read_replies()
+
+    def read_replies(self) -> None:
+        """Read the replies, and open the kit that judges them."""
+        super().read_replies()
+        if not len(self.scheme.rows(self.replies, VAL)):
+            raise SociolectError(
+                f"{self.settings.corpus} has no validation replies, which the generator needs. "
+                "Add a val part, or set data.split to conversation."
+            )
+        self.judge = open_judge(locate(self.kit), self.replies, self.scheme)
 
     def _read_posts(self) -> dict[int, str]:
         if not self.posts:
@@ -97,30 +100,6 @@ class StylePairs(LightningDataModule):
         return [
             t for c in ("post", "reply") for t in self.replies.text(rows[:_VOCABULARY_PAIRS], c)
         ]
-
-    def state_dict(self) -> dict[str, Any]:
-        """Which corpus, split and styles these are."""
-        return {**self.replies.identity(), "styles": self._codes}
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Refuse other styles than a checkpoint's, or another split of its corpus."""
-        if self._stage == "predict":
-            return
-        if self._codes != state_dict["styles"]:
-            raise SociolectError(
-                f"data.scheme gives the styles {listed(self._codes)}, "
-                f"but the checkpoint has {listed(state_dict['styles'])}."
-            )
-        self.replies.check_identity(state_dict)
-
-    @property
-    def fingerprint(self) -> str:
-        """Of the files' content, and of how they are read."""
-        return self.replies.fingerprint
-
-    @property
-    def _codes(self) -> list[str]:
-        return [style.code for style in self.styles]
 
     def train_dataloader(self) -> TrainingBatches[int]:
         """Every training pair, in the corpus's own proportions of styles."""
@@ -176,16 +155,18 @@ class StylePairs(LightningDataModule):
         return EvaluationBatches(self.trainer, batches, examples)
 
     def _examples(self, rows: list[int]) -> list[Example]:
-        posts, replies = (self.replies.text(np.array(rows), column) for column in ("post", "reply"))
+        texts = (self.replies.text(np.array(rows), c) for c in ("post", "reply", "conversation"))
         return [
-            Example(row, post, reply=reply, style=int(self.scheme.label[row]))
-            for row, post, reply in zip(rows, posts, replies, strict=True)
+            Example(row, post, reply=reply, style=int(self.scheme.label[row]), conversation=name)
+            for row, post, reply, name in zip(rows, *texts, strict=True)
         ]
 
     @property
     def _length(self) -> Callable[[int], int]:
-        """A pair's post's. Grouping by the reply's would make every step a push for shorter or
-        for longer replies, which drowns out the styles.
+        """What gives the length of a pair's post.
+
+        Grouping by the reply's length would make every step a push for shorter or for longer
+        replies, which drowns out the styles.
         """
         length: Callable[[int], int] = pc.utf8_length(self.replies.table["post"]).to_numpy().item
         return length

@@ -1,21 +1,23 @@
 """What the DataModules of both switch models share: the corpus, its split, and the prompts."""
 
 import logging
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
 
-from lightning import LightningDataModule
-
-from sociolect.codeswitch.attributes import DEFAULTS, Attribute, Cuts, fit_attributes
-from sociolect.codeswitch.boundaries import Boundary, boundaries, language_counts
-from sociolect.codeswitch.prompts import Form, Prompter
-from sociolect.codeswitch.sampling import PER_UTTERANCE
-from sociolect.codeswitch.task import Protocol, SwitchTask
+from datamodules.sharded import ShardedData
+from sociolect.codeswitch.data.attributes import DEFAULTS, ORDER, Attribute, Cuts, fit_attributes
+from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
+from sociolect.codeswitch.data.prompts import Form, Prompter
+from sociolect.codeswitch.data.sampling import PER_UTTERANCE
+from sociolect.codeswitch.data.splits import Split
+from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import UTF8, Reading
-from sociolect.corpora.reading import digest_files, stream_corpus
+from sociolect.corpora.languages import absent_languages, language_counts
+from sociolect.corpora.reading import digest_files, read_conversations, speakers_name
+from sociolect.corpora.snapshots import Source, source_name
 from sociolect.corpora.tables import column_name
-from sociolect.errors import SociolectError, check_at_least, tally
+from sociolect.errors import SociolectError, check_at_least, listed
 from sociolect.packaged import locate
 
 log = logging.getLogger(__name__)
@@ -23,54 +25,65 @@ log = logging.getLogger(__name__)
 _PARTS = {"fit": ("train", "val"), "validate": ("val",), "test": ("test",)}
 
 
-class SwitchData(LightningDataModule):
+class SwitchData(ShardedData):
     """Reads a corpus, and finds the boundaries to learn from and to score.
 
     Args:
         corpus: A transcript, a folder of them, or a table with one word a row.
         speakers: A table of speaker attributes, with the columns conversation and speaker.
         columns: The tables' own names for columns, by ours, such as word: Token.
-        encoding: That of the text files.
+        encoding: The text files' encoding.
         languages: The two language tags. By default, the two most used.
-        split: Conversation names under val and test; the rest train. By default 60:20:20.
+        split: Conversation names under val and test; the rest train. By default, the parts that
+            the corpus comes with, or else 60:20:20.
         protocol: The paper's sample of boundaries, or every one.
         per_utterance: How many non-switches the sample draws from an utterance.
         val_points: A table of fixed validation boundaries, in place of the protocol's.
-        test_points: The same for test.
+        test_points: A table of fixed test boundaries.
         prompt: The prompt form. Null describes no speaker.
         attributes: Wording by attribute name, over the built-in wording of age and gender.
         leave_out: Attributes that prompts must not mention; order is one.
+        format: A format's name, or a reader of your own, as my_file.read.
     """
 
-    context: int | None
+    corpus_settings: ClassVar[Mapping[str, Any]] = {
+        **ShardedData.corpus_settings,
+        **dict.fromkeys(["split", "val_points", "test_points"]),
+    }
+    context: int | None = None
 
     def __init__(
         self,
-        corpus: str,
-        speakers: str | None = None,
+        corpus: Source,
+        speakers: Source | None = None,
         columns: dict[str, str] | None = None,
         encoding: str = UTF8,
         languages: list[str] | None = None,
         split: dict[str, list[str]] | None = None,
         protocol: Protocol = "sampled",
         per_utterance: int = PER_UTTERANCE,
-        val_points: str | None = None,
-        test_points: str | None = None,
+        val_points: Source | None = None,
+        test_points: Source | None = None,
         prompt: Form | None = None,
         attributes: dict[str, Attribute] | None = None,
         leave_out: list[str] | None = None,
+        format: str | None = None,
     ) -> None:
         super().__init__()
         check_at_least("data.per_utterance", per_utterance, 1)
-        self.corpus = corpus
-        self.speakers = speakers
+        self.corpus = source_name(corpus, "corpus")
+        self.speakers = speakers_name(speakers)
+        self.format = format
         self.columns = columns
         self.encoding = encoding
-        self.languages = languages
+        self.languages = self._given_languages = languages
         self.split = split
         self.protocol = protocol
         self.per_utterance = per_utterance
-        self.points = {"val": val_points, "test": test_points}
+        self.points = {
+            part: None if points is None else source_name(points, f"{part}_points")
+            for part, points in (("val", val_points), ("test", test_points))
+        }
         self.prompt = prompt
         self.wording = DEFAULTS | {column_name(n): a for n, a in (attributes or {}).items()}
         self.leave_out = [column_name(name) for name in leave_out or []]
@@ -80,21 +93,30 @@ class SwitchData(LightningDataModule):
         # What training fixes, and a checkpoint restores.
         self.cuts: Cuts = {}
         self.trained_on: list[str] = []
+        self._stored_split: Split | None = None
+        self._restored = False
         self._stage = ""
 
     def setup(self, stage: str) -> None:
         """Read the corpus, and find the boundaries that this stage needs."""
         if stage == self._stage:
             return
-        reading, partial = Reading(self.columns, self.encoding), stage == "predict"
-        self.conversations = read_conversations(self.corpus, self.speakers, reading, partial)
-        if stage != "predict":
+        reading = Reading(self.columns, self.encoding, format=self.format)
+        self.conversations = read_conversations(
+            self.corpus, self.speakers, reading, partial=stage == "predict"
+        )
+        if stage == "predict":
+            self.warn_of_missing_attributes(self.conversations.values())
+        else:
             self._set_up_task(stage)
         self._stage = stage
 
     def _set_up_task(self, stage: str) -> None:
-        task = SwitchTask(self.conversations, self.languages, self.split, self.per_utterance)
-        self.task = task
+        pair = self._languages_to_score()
+        task = SwitchTask(
+            self.conversations, pair, self.split, self.per_utterance, self._stored_split
+        )
+        self.task, self.conversations, self.languages = task, task.conversations, task.languages
         sizes = ", ".join(f"{len(names)} {part}" for part, names in task.split.items())
         log.info("Switches between %s. Conversations: %s.", " and ".join(task.languages), sizes)
         for part in _PARTS[stage]:
@@ -103,49 +125,91 @@ class SwitchData(LightningDataModule):
             else:
                 points = locate(name) if (name := self.points[part]) else None
                 self.examples[part] = task.evaluation(part, self.protocol, points)
-        self.languages = task.languages
         if stage == "fit":
-            self.trained_on = task.split["train"]
-            if self.prompt:
-                self.cuts = fit_attributes(
-                    self.wording,
-                    self.leave_out,
-                    [s for n in self.trained_on for s in self.conversations[n].speakers.values()],
-                    [s for c in self.conversations.values() for s in c.speakers.values()],
-                )
+            self._set_up_training(task)
+
+    def _languages_to_score(self) -> list[str] | None:
+        """The pair that was given or trained on; None to take the corpus's two most used."""
+        if self._given_languages or not self.languages:
+            return self._given_languages
+        if absent := absent_languages(language_counts(self.conversations.values()), self.languages):
+            log.warning(f'The model learnt "{absent[0]}", which no word of this corpus is tagged.')
+        return None if absent else self.languages
+
+    def _set_up_training(self, task: SwitchTask) -> None:
+        if self.split and not self.split.get("test") and not task.split["test"]:
+            log.warning("data.split has no test part, so this run can only be validated.")
+        else:  # find out now, and not after hours of training, that it can't be scored
+            task.evaluation("test", "every" if self.points["test"] else self.protocol, None)
+        self._stored_split = task.split
+        self.trained_on = sorted({*self.trained_on, *task.split["train"]})
+        if self.prompt and not self._restored:
+            self.cuts = fit_attributes(
+                self.wording,
+                self.leave_out,
+                [s for n in self.trained_on for s in self.conversations[n].speakers.values()],
+                [s for c in self.conversations.values() for s in c.speakers.values()],
+            )
 
     def state_dict(self) -> dict[str, Any]:
         """What evaluation and prediction need to know of training."""
         names = ("languages", "context", "prompt", "cuts", "trained_on")
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | {"split": self._stored_split}
+
+    def exported_state(self) -> dict[str, Any]:
+        """The state without the conversations' names."""
+        return self.state_dict() | {"trained_on": [], "split": None}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Describe speakers as training did, whatever the corpus is now."""
+        """Divide the corpus and describe its speakers as training did, whatever it holds now."""
         for name in ("context", "prompt"):
             if (now := getattr(self, name)) != state_dict[name]:
                 log.warning(f"data.{name} is {now}, but training used {state_dict[name]}.")
-        self.languages = self.languages or state_dict["languages"]
+        self.languages = self._given_languages or state_dict["languages"]
         self.cuts = {n: cuts for n, cuts in state_dict["cuts"].items() if n not in self.leave_out}
         self.trained_on = state_dict["trained_on"]
+        self._stored_split = state_dict.get("split") or {"train": self.trained_on}
+        stage, self._stage, self._restored = self._stage, "", True
+        if stage:
+            self.setup(stage)
 
     @property
     def fingerprint(self) -> str:
-        """Of the corpus's and the speaker table's content."""
-        return digest_files(self.corpus, self.speakers)
+        """A digest of the corpus's and the speaker table's content."""
+        return digest_files(self.corpus, self.speakers, self.format)
+
+    def split_table(self) -> Mapping[str, list[str]]:
+        """Each conversation's part."""
+        parts = {name: part for part, names in self.task.split.items() for name in names}
+        return {"conversation": list(parts), "part": list(parts.values())}
 
     @property
     def prompter(self) -> Prompter | None:
-        """Words the speakers' attributes."""
+        """What words the speakers' attributes, if the model is given prompts."""
         return Prompter(self.prompt, self.wording, self.cuts) if self.prompt else None
 
+    @property
+    def tokenizer(self) -> Any:
+        """The tokenizer of the model that this data is being given to."""
+        assert self.trainer is not None
+        if not hasattr(model := self.trainer.lightning_module, "tokenizer"):
+            raise SociolectError(
+                f"{type(self).__name__} uses its model's tokenizer, and {type(model).__name__} has "
+                "none. Subclass SwitchPredictor, or set self.tokenizer to a Hugging Face one."
+            )
+        return model.tokenizer
+
+    def warn_of_missing_attributes(self, conversations: Iterable[Conversation]) -> None:
+        """Say which attributes the prompts had in training, and none of these speakers has."""
+        known = {name for c in conversations for s in c.speakers.values() for name in s.attributes}
+        if self.prompt and (missing := [n for n in self.cuts if n not in known and n != ORDER]):
+            log.warning(
+                f"The model was told each speaker's {listed(missing)} in training, and no speaker "
+                "here has that. A speaker table can add it."
+            )
+
     def _all_boundaries(self) -> list[Boundary]:
-        """Those of the corpus; unlabelled in a conversation with only one kind of tag."""
-        examples = []
-        for conversation in self.conversations.values():
-            found = boundaries(conversation, self.languages or ())
-            tagged = len(language_counts([conversation])) > 1
-            examples += found if tagged else [b._replace(switch=None) for b in found]
-        return examples
+        return boundaries_to_predict(list(self.conversations.values()), self.languages or ())
 
     def _held_out(self, part: str) -> list[Boundary]:
         examples = self.examples[part]
@@ -155,13 +219,3 @@ class SwitchData(LightningDataModule):
                 "Use the run's own config.yaml, or score the conversation with predict."
             )
         return examples
-
-
-def read_conversations(
-    corpus: str, speakers: str | None, reading: Reading, partial: bool
-) -> Mapping[str, Conversation]:
-    """Say what was skipped. If `partial`, the speaker table may cover other conversations too."""
-    found = {talk.id: talk for talk in stream_corpus(corpus, speakers, reading, partial)}
-    if skipped := +reading.skipped:
-        log.info("Reading %s skipped: %s.", corpus, tally(skipped))
-    return dict(sorted(found.items()))

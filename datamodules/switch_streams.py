@@ -1,7 +1,7 @@
 """Whole conversations in overlapping chunks, for the stream model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from statistics import fmean
@@ -11,11 +11,11 @@ import torch
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.switch_data import SwitchData
-from sociolect.codeswitch.boundaries import Boundary, surroundings
-from sociolect.codeswitch.lexicon import Lexicon
-from sociolect.codeswitch.stream_batches import Labelled, StreamBatch
-from sociolect.codeswitch.streams import Chunk, Stream, StreamReader, spoken
-from sociolect.corpora import Conversation, Speaker
+from sociolect.codeswitch.data.boundaries import Boundary, surroundings
+from sociolect.codeswitch.data.lexicon import Lexicon
+from sociolect.codeswitch.stream.batches import Labelled, StreamBatch
+from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
+from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError, check_at_least
 
 
@@ -50,12 +50,17 @@ class SwitchStreams(SwitchData):
     def setup(self, stage: str) -> None:
         """Read the corpus. For training, count its words too."""
         super().setup(stage)
-        if stage == "fit" and self.history:
+        if stage == "fit" and self.history and not self._restored:
             self.lexicon = self.task.lexicon
 
     def state_dict(self) -> dict[str, Any]:
-        """The lexicon goes with the weights."""
+        """What evaluation and prediction need to know of training, the lexicon included."""
         return super().state_dict() | {"lexicon": self.lexicon and self.lexicon.describe()}
+
+    def exported_state(self) -> dict[str, Any]:
+        """The state without the conversations' names, or any run of words that can be read."""
+        lexicon = self.lexicon and self.lexicon.without_quotations().describe()
+        return super().exported_state() | {"lexicon": lexicon}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Guess languages as training did, whatever the corpus is now."""
@@ -67,10 +72,6 @@ class SwitchStreams(SwitchData):
     def reader(self, tokenizer: Any) -> StreamReader:
         """What turns words into chunks."""
         return StreamReader(tokenizer, self.prompter, self.context, self.max_tokens)
-
-    def stream(self, reader: StreamReader, speakers: Mapping[str, Speaker]) -> Stream:
-        """The start of a conversation that training didn't see."""
-        return Stream(reader, self.lexicon, speakers)
 
     def train_dataloader(self) -> TrainingBatches[Labelled]:
         """Every training boundary."""
@@ -84,7 +85,7 @@ class SwitchStreams(SwitchData):
         return self._loader("val", self._held_out("val"))
 
     def test_dataloader(self) -> EvaluationBatches[Labelled]:
-        """The same for test."""
+        """Every test boundary, with the protocol's marked as examples."""
         return self._loader("test", self._held_out("test"))
 
     def predict_dataloader(self) -> EvaluationBatches[Labelled]:
@@ -101,8 +102,7 @@ class SwitchStreams(SwitchData):
         self, part: str | None, examples: Sequence[Boundary]
     ) -> tuple[list[Labelled], Callable[[list[Labelled]], StreamBatch]]:
         """A part's chunks, and what makes a batch of some."""
-        assert self.trainer is not None
-        reader = self.reader(self.trainer.lightning_module.tokenizer)
+        reader = self.reader(self.tokenizer)
         wanted = defaultdict(list)
         for example in examples:
             wanted[example.place].append(example)

@@ -7,10 +7,10 @@ from typing import Any
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.switch_data import SwitchData
-from sociolect.codeswitch.batches import WindowEncoder
-from sociolect.codeswitch.boundaries import Boundary
-from sociolect.codeswitch.sampling import balance, sample
-from sociolect.codeswitch.windows import Windows
+from sociolect.codeswitch.data.boundaries import Boundary
+from sociolect.codeswitch.data.sampling import balance, sample
+from sociolect.codeswitch.window.batches import WindowEncoder
+from sociolect.codeswitch.window.windows import Windows
 from sociolect.corpora import Conversation
 from sociolect.errors import check_at_least
 
@@ -87,8 +87,7 @@ class SwitchWindows(SwitchData):
 
     def _encoding(self) -> tuple[Callable[[Boundary], int], Callable[[list[Boundary]], Any]]:
         """What gives a boundary's tokens' number, and what makes a batch of some."""
-        assert self.trainer is not None
-        windows, encoder = self.windows(self.trainer.lightning_module.tokenizer, self.conversations)
+        windows, encoder = self.windows(self.tokenizer, self.conversations)
         return (
             cache(lambda boundary: len(encoder.encode(windows[boundary]).tokens)),
             lambda batch: encoder.collate([windows[boundary] for boundary in batch]),

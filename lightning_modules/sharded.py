@@ -1,50 +1,97 @@
-"""What makes a model give the same answer on any number of processes."""
+"""The base class of every model. It makes one give the same answer on any number of processes."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, SupportsFloat, TypeVar
+from typing import Any, ClassVar, Generic, SupportsFloat, cast, overload
 
 import torch
-from lightning import LightningModule
+from lightning import LightningDataModule, LightningModule
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, distributed
+from typing_extensions import TypeVar
 
-Batch = TypeVar("Batch")
-Results = dict[str, list[Any]]
+import datamodules
+from datamodules.batches import Share
+from datamodules.sharded import data_of, require_data
+from lightning_modules.results import Item, ResultName, Results
+from sociolect.errors import SociolectError, listed
+from sociolect.private_names import attached_trainer
+from sociolect.runs.arguments import construction_of
+from sociolect.runs.checkpoints import describe_origin
+from sociolect.runs.tasks import OWN, Task
+
+Batch = TypeVar("Batch", default=Any)
+Data = TypeVar("Data", bound=LightningDataModule, default=LightningDataModule)
 
 
-class ShardedModule(LightningModule, Generic[Batch]):
+class ShardedModule(LightningModule, Generic[Batch, Data]):
     """Trains on a process's share of each step, and scores on what all the processes found.
 
-    A subclass gives `loss` and `evaluate`. Its batches come from `datamodules.batches`.
+    A subclass gives `loss` and `evaluate`, and at the end of each validation and test passes its
+    scores to `log_scores`. Its batches come from `TrainingBatches` and `EvaluationBatches`.
 
     Attributes:
-        data_class: The name of the DataModule that it needs.
+        data_class: The DataModule that it needs, or the name of one in `datamodules`.
+        task: Its row in the table of tasks, which says what a run of it can do.
+        construction: The class and the arguments that it was made with, if they can be stored.
     """
 
-    data_class: ClassVar[str]
+    data_class: ClassVar[type[LightningDataModule] | str] = LightningDataModule
+    task: ClassVar[Task] = OWN
 
     def __init__(self) -> None:
         super().__init__()
+        self.construction = construction_of(self)
         self.on_test_epoch_start()
-
-    def prepare(self, data: Any, checkpoint: dict[str, Any] | None) -> None:
-        """Do what may be slow or may fail, before a run's folder or other processes exist."""
 
     def loss(self, batch: Batch) -> Tensor:
         """A batch's mean loss."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} needs a loss method.")
 
     def evaluate(self, batch: Batch) -> Results:
-        """Lists of what a batch gives, by name. Any tensor in them is on the CPU."""
-        raise NotImplementedError
+        """Lists of what a batch gives, by name, for `gathered`. Any tensors are on the CPU."""
+        raise NotImplementedError(f"{type(self).__name__} needs an evaluate method.")
 
-    def training_step(self, share: tuple[Batch | None, float, int]) -> Tensor:
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        """AdamW, at the model's `learning_rate` hyperparameter if it has one."""
+        return torch.optim.AdamW(self.parameters(), self.hparams.get("learning_rate", 1e-3))
+
+    def prepare(self, data: Data, checkpoint: dict[str, Any] | None) -> None:
+        """Do what may be slow or may fail, before a run's folder or other processes exist.
+
+        Given a checkpoint, build the network that its weights fit. The data may then not be set up.
+        """
+        if checkpoint:
+            self.on_load_checkpoint(checkpoint)
+
+    def check_data(self, data: object) -> None:
+        """Refuse a DataModule that isn't a `data_class`."""
+        require_data(data, self._data_class(), self)
+
+    @property
+    def datamodule(self) -> Data:
+        """The trainer's DataModule."""
+        return cast(Data, data_of(self.trainer, self._data_class(), self))
+
+    @property
+    def fitting(self) -> bool:
+        """Whether the trainer is running `fit`."""
+        return self.trainer.state.fn == "fit"
+
+    def setup(self, stage: str) -> None:
+        """Refuse the wrong DataModule."""
+        self.check_data(getattr(self.trainer, "datamodule", None))
+
+    def training_step(self, share: Share) -> Tensor:
         """This share's loss, weighted so that the mean over shares is the whole step's."""
-        batch, weight, seed = share
-        torch.manual_seed(seed)
-        if batch is None:  # the others wait for a gradient of every weight
+        if not isinstance(share, Share):
+            raise SociolectError(
+                f"for a {type(self).__name__}, train_dataloader must return TrainingBatches."
+            )
+        torch.manual_seed(share.seed)
+        if share.batch is None:  # the others wait for a gradient of every weight
             loss = 0 * torch.stack([weights.flatten()[0] for weights in self.parameters()]).sum()
         else:
-            loss = weight * self.loss(batch)
+            loss = share.weight * self.loss(share.batch)
         self.log("train/loss", loss, prog_bar=True, sync_dist=True)
         return loss
 
@@ -56,22 +103,36 @@ class ShardedModule(LightningModule, Generic[Batch]):
     test_step = predict_step = validation_step
 
     def on_test_epoch_start(self) -> None:
-        """Forget the last evaluation."""
+        """Forget the last evaluation's results."""
         self._own: list[Results] = []
         self._all: list[Results] | None = None
 
     on_validation_epoch_start = on_predict_epoch_start = on_test_epoch_start
 
+    @overload
+    def gathered(self, name: ResultName[Item]) -> list[Item]: ...
+
+    @overload
+    def gathered(self, name: str) -> list[Any]: ...
+
     def gathered(self, name: str) -> list[Any]:
-        """One list of `evaluate`'s for the whole split, in the order that one process gives.
+        """All that `evaluate` gave under a name for the whole split, in one process's order.
 
         Every process must ask, even if only one uses the answer.
+
+        Raises:
+            SociolectError: If `evaluate` gave nothing under that name.
         """
         if self._all is None:
             shards = [self._own] * self.trainer.world_size
             if len(shards) > 1:
                 distributed.all_gather_object(shards, self._own)
             self._all = [results for turn in zip(*shards, strict=True) for results in turn]
+        if (names := {key for results in self._all for key in results}) and name not in names:
+            raise SociolectError(
+                f'{type(self).__name__}.evaluate gives no "{name}". '
+                f"It gives: {listed(sorted(names))}."
+            )
         return [item for results in self._all for item in results.get(name, [])]
 
     def log_scores(self, scores: Mapping[str, SupportsFloat]) -> None:
@@ -80,7 +141,12 @@ class ShardedModule(LightningModule, Generic[Batch]):
         for name, score in scores.items():
             self.log(f"{part}/{name}", float(score), prog_bar=name == "score", sync_dist=True)
 
-    @property
-    def fitting(self) -> bool:
-        """Whether this is part of `fit`."""
-        return self.trainer.state.fn == "fit"
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Add what `open_run` needs to make this model and its data again."""
+        checkpoint.update(
+            describe_origin(self, getattr(attached_trainer(self), "datamodule", None))
+        )
+
+    def _data_class(self) -> type:
+        kind = self.data_class
+        return cast(type, getattr(datamodules, kind)) if isinstance(kind, str) else kind

@@ -7,17 +7,20 @@ import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
+from datamodules import SwitchStreams
 from lightning_modules.optimizers import adamw
-from lightning_modules.sharded import Results
+from lightning_modules.results import PREDICTIONS, ResultName, Results
 from lightning_modules.switch_predictor import SwitchPredictor
-from sociolect.codeswitch.calibration import Calibration
-from sociolect.codeswitch.causal import PROTOCOLS, StreamNetwork, stream_loss
-from sociolect.codeswitch.metrics import switch_scores
-from sociolect.codeswitch.phrases import Passage
-from sociolect.codeswitch.predictions import Prediction
-from sociolect.codeswitch.stream_batches import StreamBatch
-from sociolect.codeswitch.windows import Window
+from sociolect.codeswitch.data.phrases import Passage
+from sociolect.codeswitch.evaluation.calibration import Calibration
+from sociolect.codeswitch.evaluation.metrics import switch_scores
+from sociolect.codeswitch.evaluation.predictions import Prediction
+from sociolect.codeswitch.explain.explainers import StreamExplainer
+from sociolect.codeswitch.stream.batches import StreamBatch
+from sociolect.codeswitch.stream.network import PROTOCOLS, StreamNetwork, stream_loss
+from sociolect.codeswitch.window.windows import Window
 from sociolect.errors import check_at_least, check_share
+from sociolect.private_names import attached_trainer
 
 
 class _Boundaries(NamedTuple):
@@ -27,7 +30,10 @@ class _Boundaries(NamedTuple):
     weight: Tensor
 
 
-class StreamPredictor(SwitchPredictor[StreamBatch]):
+_EVERY, _EXAMPLES = ResultName[_Boundaries]("every"), ResultName[_Boundaries]("examples")
+
+
+class StreamPredictor(SwitchPredictor[StreamBatch, SwitchStreams]):
     """Predicts a switch after every word, with a probability for each protocol.
 
     Each validation during `fit` calibrates both, and chooses their thresholds.
@@ -41,13 +47,13 @@ class StreamPredictor(SwitchPredictor[StreamBatch]):
         side_weight: The weight of the side tasks: this word's language, the next one's, and
             whether the utterance or the turn ends.
         learning_rate: AdamW's peak rate for the encoder.
-        head_learning_rate: The same for the new layers.
+        head_learning_rate: AdamW's peak rate for the new layers.
         weight_decay: AdamW's decay.
         threshold: Predict a switch from this probability up, whatever the checkpoint holds.
         gradient_checkpointing: Save memory by running each layer again for its gradients.
     """
 
-    data_class = "SwitchStreams"
+    data_class = SwitchStreams
     drop_attention = False
 
     def __init__(
@@ -72,8 +78,18 @@ class StreamPredictor(SwitchPredictor[StreamBatch]):
         self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
 
     def build(self, encoder: Any) -> StreamNetwork:
-        """The network."""
+        """Make the causal network around an encoder."""
         return StreamNetwork(encoder, self.hparams["dropout"])
+
+    def explainer(self, data: SwitchStreams) -> StreamExplainer:
+        """What scores and explains any conversation, with the probabilities of running speech."""
+        reader = data.reader(self.tokenizer)
+        return StreamExplainer(
+            lambda chunks: self.probability(self.network(chunks).switch, "every"),
+            reader,
+            data.lexicon,
+            self.threshold("every"),
+        )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with a rate of their own for the new layers."""
@@ -103,12 +119,12 @@ class StreamPredictor(SwitchPredictor[StreamBatch]):
         return self.calibrations[protocol].threshold
 
     def loss(self, batch: StreamBatch) -> Tensor:
-        """The joint loss."""
+        """The loss of both protocols' switch logits, and of the side tasks."""
         logits, side_weight = self.network(batch.chunks), self.hparams["side_weight"]
         return stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
 
     def evaluate(self, batch: StreamBatch) -> Results:
-        """Under `predictions`, each example's probability and decision.
+        """Under `PREDICTIONS`, each example's probability and decision.
 
         The logits are kept too, since they can only be scored once they are calibrated.
         """
@@ -120,8 +136,12 @@ class StreamPredictor(SwitchPredictor[StreamBatch]):
         predicted = probability >= self.threshold(self._protocol)
         windows = [Window(boundary, Passage(), Passage()) for boundary in batch.examples]
         found = zip(windows, probability.tolist(), predicted.tolist(), strict=True)
-        predictions = [Prediction(*one, []) for one in found]
-        return {"predictions": predictions, "every": [every], "examples": [examples]}
+        predictions = [Prediction(*one) for one in found]
+        return {
+            PREDICTIONS: predictions,
+            _EVERY: [_Boundaries(*every)],
+            _EXAMPLES: [_Boundaries(*examples)],
+        }
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores of the protocol's examples, and of every boundary.
@@ -130,7 +150,7 @@ class StreamPredictor(SwitchPredictor[StreamBatch]):
         """
         every, examples = (
             _Boundaries(*map(torch.cat, zip(*self.gathered(name), strict=True)))
-            for name in ("every", "examples")
+            for name in (_EVERY, _EXAMPLES)
         )
         if self.trainer.sanity_checking or not len(examples.switch):
             return
@@ -162,5 +182,5 @@ class StreamPredictor(SwitchPredictor[StreamBatch]):
     @property
     def _protocol(self) -> str:
         """`predict` scores running speech, whatever the protocol."""
-        trainer: Any = self._trainer
-        return "every" if trainer is None or trainer.predicting else trainer.datamodule.protocol
+        trainer = attached_trainer(self)
+        return "every" if trainer is None or trainer.predicting else self.datamodule.protocol

@@ -1,31 +1,24 @@
 """The listener-identity paper's TextCNN and LSTM."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from lightning_modules.sharded import Results, ShardedModule
-from sociolect.errors import SociolectError, check_at_least, check_share
+from datamodules.style_data import check_styles
+from datamodules.style_documents import DocumentBatch, StyleDocuments
+from lightning_modules.results import GUESSES, Guess, Results
+from lightning_modules.sharded import ShardedModule
+from sociolect.errors import check_at_least, check_share
+from sociolect.runs.tasks import CLASSIFIER
 from sociolect.style.classifiers.networks import NetworkName
 from sociolect.style.classifiers.neural import NeuralClassifier, build_vocabulary
+from sociolect.style.classifiers.training import DROPOUT, LEARNING_RATE, WIDTH, classifier_loss
 from sociolect.style.scores import confusion, macro_f1
 
-_Batch = tuple[list[int], list[str], Tensor]  # the documents' numbers, texts and styles
 
-
-class Guess(NamedTuple):
-    """A document's number and style, and the likeliest style with its probability."""
-
-    document: int
-    style: int
-    predicted: int
-    probability: float
-
-
-class StyleClassifier(ShardedModule[_Batch]):
+class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
     """Tells styles apart from pooled replies. The vocabulary and the styles come from the data.
 
     Args:
@@ -35,14 +28,15 @@ class StyleClassifier(ShardedModule[_Batch]):
         learning_rate: Adam's first rate. It falls linearly to zero.
     """
 
-    data_class = "StyleDocuments"
+    data_class = StyleDocuments
+    task = CLASSIFIER
 
     def __init__(
         self,
         network: NetworkName = "textcnn",
-        width: int = 64,
-        dropout: float = 0.3,
-        learning_rate: float = 4e-3,
+        width: int = WIDTH,
+        dropout: float = DROPOUT,
+        learning_rate: float = LEARNING_RATE,
     ) -> None:
         super().__init__()
         check_at_least("model.width", width, 1)
@@ -53,9 +47,10 @@ class StyleClassifier(ShardedModule[_Batch]):
 
     def setup(self, stage: str) -> None:
         """Size the network for the data."""
+        codes = [style.code for style in self.datamodule.styles]
+        check_styles(codes, self.styles)
         if not self.styles:
-            train = self.trainer.datamodule.samples["train"]  # type: ignore[attr-defined]
-            self._build(build_vocabulary(train.texts), [s.code for s in train.scheme.styles])
+            self._build(build_vocabulary(self.datamodule.samples["train"].texts), codes)
 
     def _build(self, vocabulary: list[str], styles: list[str]) -> None:
         network, width, dropout = (self.hparams[n] for n in ("network", "width", "dropout"))
@@ -69,21 +64,20 @@ class StyleClassifier(ShardedModule[_Batch]):
         schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
-    def loss(self, batch: _Batch) -> Tensor:
-        """Cross-entropy."""
-        _, documents, labels = batch
-        return functional.cross_entropy(self.classifier(documents).float(), labels)
+    def loss(self, batch: DocumentBatch) -> Tensor:
+        """The documents' mean cross-entropy."""
+        return classifier_loss(self.classifier, batch.texts, batch.styles)
 
-    def evaluate(self, batch: _Batch) -> Results:
-        """Under `guesses`, one for each document."""
+    def evaluate(self, batch: DocumentBatch) -> Results:
+        """Under `GUESSES`, each document's likeliest style."""
         numbers, documents, labels = batch
         probability, predicted = self.classifier(documents).float().softmax(dim=1).max(dim=1)
         columns = (column.tolist() for column in (labels, predicted, probability))
-        return {"guesses": list(map(Guess, numbers, *columns))}
+        return {GUESSES: list(map(Guess, numbers, *columns))}
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores. Macro F1 picks the best checkpoint."""
-        true, predicted = np.array([(g.style, g.predicted) for g in self.gathered("guesses")]).T
+        true, predicted = np.array([(g.style, g.predicted) for g in self.gathered(GUESSES)]).T
         f1 = macro_f1(confusion(true, predicted, len(self.styles)))
         self.log_scores({"f1": f1, "accuracy": np.mean(true == predicted), "documents": len(true)})
         if not self.trainer.testing:
@@ -93,14 +87,11 @@ class StyleClassifier(ShardedModule[_Batch]):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the vocabulary and the styles with the weights."""
+        super().on_save_checkpoint(checkpoint)
         checkpoint["vocabulary"] = self.classifier.shape["vocabulary"]
         checkpoint["styles"] = self.styles
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Take the checkpoint's vocabulary, if its styles are the data's."""
-        if self.styles and self.styles != checkpoint["styles"]:
-            raise SociolectError(
-                f"data.scheme gives the styles {', '.join(self.styles)}, "
-                f"but the checkpoint has {', '.join(checkpoint['styles'])}."
-            )
+        check_styles(self.styles, checkpoint["styles"])
         self._build(checkpoint["vocabulary"], checkpoint["styles"])

@@ -7,24 +7,30 @@ import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
+from datamodules import StylePairs
 from lightning_modules.optimizers import adamw
-from lightning_modules.sharded import Results, ShardedModule
+from lightning_modules.results import ANSWERS, ResultName, Results
+from lightning_modules.sharded import ShardedModule
 from sociolect.errors import SociolectError, check_at_least, check_share
-from sociolect.generation.blocks import Shape
 from sociolect.generation.examples import Example
-from sociolect.generation.network import RoutedGPT
-from sociolect.generation.pretrained import load_gpt, load_vocabulary
-from sociolect.generation.responder import Responder
+from sociolect.generation.replying import Replier
+from sociolect.generation.routed.blocks import GPTConfig
+from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
+from sociolect.generation.routed.responder import Responder
+from sociolect.generation.routed.vocabulary import Vocabulary
 from sociolect.generation.sampling import Decoding
-from sociolect.generation.vocabulary import Vocabulary
+from sociolect.runs.tasks import GENERATOR
 from sociolect.style.schemes import Style
 
 log = logging.getLogger(__name__)
 
 _DEFAULT_DECODING = Decoding()
+# A batch's summed loss and its tokens, for its replies after their own posts and after others.
+_RIGHT, _WRONG = (ResultName[tuple[float, int]](name) for name in ("right", "wrong"))
 
 
-class StyleGenerator(ShardedModule[list[Example]]):
+class StyleGenerator(ShardedModule[list[Example], StylePairs]):
     """Learns to answer a post in a given style. The styles come from the data.
 
     Args:
@@ -40,13 +46,14 @@ class StyleGenerator(ShardedModule[list[Example]]):
             needs some.
         freeze_embeddings: Leave the token embeddings as they are, for speed and memory.
         learning_rate: AdamW's peak rate.
-        style_learning_rate: The same for the style embeddings, which start at zero.
+        style_learning_rate: AdamW's peak rate for the style embeddings, which start at zero.
         weight_decay: AdamW's decay.
         decoding: How replies are generated. It can be changed after training.
         gradient_checkpointing: Save memory by running each layer again for its gradients.
     """
 
-    data_class = "StylePairs"
+    data_class = StylePairs
+    task = GENERATOR
 
     def __init__(
         self,
@@ -82,7 +89,7 @@ class StyleGenerator(ShardedModule[list[Example]]):
         self.styles: list[Style] = []
         self.gradient_checkpointing = gradient_checkpointing
 
-    def prepare(self, data: Any, checkpoint: dict[str, Any] | None) -> None:
+    def prepare(self, data: StylePairs, checkpoint: dict[str, Any] | None) -> None:
         """Load the network, or learn a vocabulary."""
         if checkpoint:
             self.on_load_checkpoint(checkpoint)
@@ -91,10 +98,11 @@ class StyleGenerator(ShardedModule[list[Example]]):
 
     def setup(self, stage: str) -> None:
         """Build for the trainer's data, unless that is done or a checkpoint will do it."""
+        super().setup(stage)
         if not self.styles and stage != "predict":
-            self.build(self.trainer.datamodule)  # type: ignore[attr-defined]
+            self.build(self.datamodule)
 
-    def build(self, data: Any) -> None:
+    def build(self, data: StylePairs) -> None:
         """Start a network for the styles of a `StylePairs` that has been set up."""
         settings, styles = self.hparams, len(data.styles)
         lengths = settings["post_tokens"], settings["reply_tokens"]
@@ -104,7 +112,7 @@ class StyleGenerator(ShardedModule[list[Example]]):
         else:
             vocabulary = Vocabulary.learn(data.training_text(), settings["vocabulary"])
             sizes = (settings[size] for size in ("width", "layers", "heads"))
-            shape = Shape(vocabulary.size, max(lengths) + 2, *sizes)
+            shape = GPTConfig(vocabulary.size, max(lengths) + 2, *sizes)
             network = RoutedGPT(shape, styles, settings["dropout"])
         self._adopt(
             Responder(network, vocabulary, *lengths, settings["style_dropout"]), data.styles
@@ -116,6 +124,10 @@ class StyleGenerator(ShardedModule[list[Example]]):
         responder.check(self.decoding)
         self.responder = responder
         self.styles = styles
+
+    def replier(self) -> Replier:
+        """What answers posts with this model, outside a trainer."""
+        return Replier(self.responder, self.styles, self.decoding)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with a rate of their own for the styles."""
@@ -129,10 +141,10 @@ class StyleGenerator(ShardedModule[list[Example]]):
         return self._losses([example.post for example in batch], batch).sum() / len(batch)
 
     def evaluate(self, batch: list[Example]) -> Results:
-        """Generate `answers`, and score the people's replies after the right and wrong posts."""
-        results: Results = {"answers": self.responder.answer(batch, self.decoding)}
+        """Generate `ANSWERS`, and score the people's replies after the right and wrong posts."""
+        results: Results = {ANSWERS: self.responder.answer(batch, self.decoding)}
         if not self.trainer.predicting:
-            posts = {"right": [e.post for e in batch], "wrong": [e.other_post for e in batch]}
+            posts = {_RIGHT: [e.post for e in batch], _WRONG: [e.other_post for e in batch]}
             for name, texts in posts.items():
                 losses = self._losses(texts, batch)
                 # Plain numbers: a tensor that is kept stops the logits' memory from being reused.
@@ -141,7 +153,7 @@ class StyleGenerator(ShardedModule[list[Example]]):
 
     def on_validation_epoch_end(self) -> None:
         """Log the perplexities. The lowest picks the best checkpoint."""
-        totals = (torch.tensor(self.gathered(name)).sum(dim=0) for name in ("right", "wrong"))
+        totals = (torch.tensor(self.gathered(name)).sum(dim=0) for name in (_RIGHT, _WRONG))
         right, wrong = (loss / tokens for loss, tokens in totals)
         self.log_scores({"perplexity": right.exp(), "shuffled_perplexity": wrong.exp()})
         if self.fitting:
@@ -156,11 +168,12 @@ class StyleGenerator(ShardedModule[list[Example]]):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the shape, the tokenizer and the styles with the weights."""
+        super().on_save_checkpoint(checkpoint)
         checkpoint["responder"] = self.responder.describe()
         checkpoint["styles"] = [list(style) for style in self.styles]
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Take the checkpoint's, so that nothing is downloaded or learnt again."""
+        """Take the checkpoint's network and vocabulary, so that neither is fetched or learnt."""
         styles = [Style(*style) for style in checkpoint["styles"]]
         self._adopt(Responder.restore(checkpoint["responder"]), styles)
 

@@ -1,26 +1,30 @@
 """The paper's code-switch predictor."""
 
 import logging
+from functools import partial
 from typing import Any, Literal
 
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
+from datamodules import SwitchWindows
 from lightning_modules.optimizers import adamw
-from lightning_modules.sharded import Results
+from lightning_modules.results import PREDICTIONS, Results
 from lightning_modules.switch_predictor import SwitchPredictor
-from sociolect.codeswitch import lil
-from sociolect.codeswitch.batches import WindowBatch
-from sociolect.codeswitch.metrics import best_threshold, switch_scores
-from sociolect.codeswitch.predictions import Prediction, top_phrases
-from sociolect.codeswitch.sampling import OTHERS_PER_SWITCH
+from sociolect.codeswitch.data.sampling import OTHERS_PER_SWITCH
+from sociolect.codeswitch.evaluation.metrics import best_threshold, switch_scores
+from sociolect.codeswitch.evaluation.predictions import window_predictions
+from sociolect.codeswitch.explain.explainers import WindowExplainer
+from sociolect.codeswitch.window import lil
+from sociolect.codeswitch.window.batches import WindowBatch
 from sociolect.errors import check_at_least
+from sociolect.private_names import attached_trainer
 
 log = logging.getLogger(__name__)
 
 
-class WindowPredictor(SwitchPredictor[WindowBatch]):
+class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
     """Predicts whether a switch follows a window, and scores the window's phrases with LIL.
 
     Args:
@@ -38,7 +42,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch]):
         gradient_checkpointing: Save memory by running each layer again for its gradients.
     """
 
-    data_class = "SwitchWindows"
+    data_class = SwitchWindows
 
     def __init__(
         self,
@@ -62,8 +66,13 @@ class WindowPredictor(SwitchPredictor[WindowBatch]):
         self.tuned_thresholds: dict[str, float] = {}  # by protocol
 
     def build(self, encoder: Any) -> lil.WindowNetwork:
-        """The network."""
+        """Make the prediction head and the LIL head around an encoder."""
         return lil.WindowNetwork(encoder)
+
+    def explainer(self, data: SwitchWindows) -> WindowExplainer:
+        """What scores and explains any conversation, under the protocol that was learnt from."""
+        windows = partial(data.windows, self.tokenizer)
+        return WindowExplainer(self, windows, self._threshold(data.protocol))
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with the chosen schedule."""
@@ -74,9 +83,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch]):
     @property
     def threshold(self) -> float:
         """The probability from which a switch is predicted."""
-        if self.given_threshold is not None:
-            return self.given_threshold
-        return self.tuned_thresholds.get(self._protocol, 0.5)
+        return self._threshold(self._protocol)
 
     def forward(self, batch: WindowBatch) -> lil.Logits:
         """Logits for whole windows, and with each phrase removed."""
@@ -84,26 +91,18 @@ class WindowPredictor(SwitchPredictor[WindowBatch]):
         return logits
 
     def loss(self, batch: WindowBatch) -> Tensor:
-        """The joint loss."""
+        """The prediction's cross-entropy, plus `lil_weight` times LIL's."""
         return lil.loss(self(batch), batch.phrase_mask, batch.labels, self.hparams["lil_weight"])
 
     def evaluate(self, batch: WindowBatch) -> Results:
-        """Under `predictions`, each window's probability, decision and top phrases."""
-        full, ablated = (logits.softmax(dim=-1) for logits in self(batch))
-        predictions = map(
-            Prediction,
-            batch.windows,
-            full[:, 1].tolist(),
-            (full[:, 1] >= self.threshold).tolist(),
-            map(top_phrases, batch.phrases, lil.relevance(full, ablated).tolist()),
-        )
-        return {"predictions": list(predictions)}
+        """Under `PREDICTIONS`, each window's probability, decision and top phrases."""
+        return {PREDICTIONS: window_predictions(batch, self(batch), self.threshold)}
 
     def on_validation_epoch_end(self) -> None:
         """Log the split's scores."""
         if self.trainer.sanity_checking:
             return
-        probability, label, mixed = self._found()
+        probability, label, mixed = self.gathered_tensors()
         balanced = self.fitting and self._protocol == "sampled"
         # A balanced set's non-switches each stand for several, in the sets that are scored later.
         weight = torch.where(label > 0, 1, OTHERS_PER_SWITCH if balanced else 1)
@@ -123,7 +122,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch]):
                 "This model learnt from a sample, so 0.5 is a poor threshold for every boundary. "
                 "Run validate with data.protocol=every, and pass its best as --model.threshold."
             )
-        self.log_scores(switch_scores(*self._found(), self.threshold))
+        self.log_scores(switch_scores(*self.gathered_tensors(), self.threshold))
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the thresholds with the weights that they were chosen for."""
@@ -137,14 +136,9 @@ class WindowPredictor(SwitchPredictor[WindowBatch]):
 
     @property
     def _protocol(self) -> str:
-        return str(getattr(getattr(self._trainer, "datamodule", None), "protocol", "sampled"))
+        return self.datamodule.protocol if attached_trainer(self) else "sampled"
 
-    def _found(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The split's probabilities, its labels, and which prefixes mix languages."""
-        predictions = self.gathered("predictions")
-        boundaries = [prediction.window.boundary for prediction in predictions]
-        return (
-            torch.tensor([prediction.probability for prediction in predictions]),
-            torch.tensor([int(boundary.switch) for boundary in boundaries]),
-            torch.tensor([boundary.mixed for boundary in boundaries]),
-        )
+    def _threshold(self, protocol: str) -> float:
+        if self.given_threshold is not None:
+            return self.given_threshold
+        return self.tuned_thresholds.get(protocol, 0.5)

@@ -1,6 +1,57 @@
 """Dialogue models that know who speaks to whom."""
 
-from sociolect.corpora import Conversation, Corpus, Speaker, Utterance, read_corpus
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sociolect.corpora import Conversation, Corpus, Reading, Speaker, Utterance, read_corpus
 from sociolect.errors import SociolectError
 
-__all__ = ["Conversation", "Corpus", "SociolectError", "Speaker", "Utterance", "read_corpus"]
+__all__ = [
+    "Conversation",
+    "Corpus",
+    "Explanation",
+    "Reading",
+    "Run",
+    "Scores",
+    "SociolectError",
+    "Speaker",
+    "StyleAnalysis",
+    "Utterance",
+    "analyse_styles",
+    "compare",
+    "fit",
+    "open_run",
+    "read_corpus",
+    "write_report",
+]
+
+# The workflows' libraries take seconds to import, so each name is imported when it is first used.
+_WORKFLOWS = {
+    "Explanation": "explain",
+    "Run": "run",
+    "Scores": "evaluate",
+    "StyleAnalysis": "analyse",
+    "analyse_styles": "analyse",
+    "compare": "compare",
+    "fit": "fit",
+    "open_run": "run",
+    "write_report": "report",
+}
+
+if TYPE_CHECKING:
+    from sociolect.workflows.analyse import StyleAnalysis, analyse_styles
+    from sociolect.workflows.compare import compare
+    from sociolect.workflows.evaluate import Scores
+    from sociolect.workflows.explain import Explanation
+    from sociolect.workflows.fit import fit
+    from sociolect.workflows.report import write_report
+    from sociolect.workflows.run import Run, open_run
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _WORKFLOWS:
+            raise AttributeError(f"module 'sociolect' has no attribute '{name}'")
+        return getattr(import_module(f"sociolect.workflows.{_WORKFLOWS[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Self
 
+IN_MEMORY = "in-memory"  # the folder of the files that stand for DataFrames and other objects
+
 
 class SociolectError(Exception):
     """A problem with a file or a setting. The command line prints it without a traceback."""
@@ -13,7 +15,15 @@ class SociolectError(Exception):
     @classmethod
     def at(cls, path: Path, line: int, problem: str) -> Self:
         """An error about one line of a file."""
-        return cls(f"{path}, line {line}: {problem}")
+        return cls(f"{where(path, line)}: {problem}")
+
+
+def where(path: Path, line: int | None = None) -> str:
+    """How a message names a file, or the object that the file stands for, and a line of it."""
+    name, unit = str(path), "line"
+    if path.parent.name == IN_MEMORY:
+        name, unit = f"the {path.name.partition('-')[0]} in memory", "row"
+    return name if line is None else f"{name}, {unit} {line}"
 
 
 def closest(name: str, known: Iterable[str]) -> str:

@@ -1,5 +1,7 @@
-"""Find and read config files."""
+"""Recipes: config files, and the settings that override them."""
 
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,9 @@ import yaml
 from sociolect.corpora.files import read_lines
 from sociolect.errors import SociolectError
 from sociolect.packaged import locate
+
+# A config file, or settings by their dotted keys. Of several layers, later ones override.
+Layer = str | PathLike[str] | Mapping[str, Any]
 
 
 def find_config(name: str | Path) -> Path:
@@ -34,3 +39,24 @@ def read_config(path: Path) -> dict[str, Any]:
             f"{path}: holds no settings. A config has keys such as data: and model:."
         )
     return content
+
+
+def as_layers(words: Sequence[str]) -> list[Layer]:
+    """The layers that file names and `--key=value` stand for, as a study's file writes them.
+
+    `--key value` is read too, and `--config` before files may be left out.
+    """
+    layers: list[Layer] = []
+    left = list(reversed(words))
+    while left:
+        word = left.pop()
+        key, equals, value = word.removeprefix("--").partition("=")
+        if key in ("config", "-c"):
+            layers += [value] if value else []
+        elif not word.startswith("-"):
+            layers.append(word)
+        elif equals or (left and not left[-1].startswith("--")):
+            layers.append({key: value if equals else left.pop()})
+        else:
+            raise SociolectError(f"{word} needs a value, as {word}=VALUE.")
+    return layers

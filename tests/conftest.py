@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 from sociolect import read_corpus
 from sociolect.commands import main
+from tests.models import RELEASE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -97,6 +99,13 @@ def cli(tmp_path, monkeypatch, capsys):
         return capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def release(cli, tmp_path):
+    """The first release's runs, kit and study, in the current folder."""
+    shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
+    shutil.rmtree("encoder")
 
 
 @pytest.fixture

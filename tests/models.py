@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -19,6 +20,12 @@ RECIPES = {
     "generator": ["configs/generator/sample.yaml", "--trainer.check_val_every_n_epoch=1"],
     "textcnn": ["configs/style/textcnn.yaml", *_REPLIES],
     "lstm": ["configs/style/lstm.yaml", *_REPLIES],
+}
+RELEASE = Path(__file__).parent / "fixtures/v1"
+TINY = {
+    "trainer.max_steps": 2,
+    "trainer.num_sanity_val_steps": 0,
+    "trainer.enable_progress_bar": False,
 }
 PROGRAM = [sys.executable, "-m", "sociolect"]
 

@@ -6,7 +6,10 @@ from statistics import fmean
 
 import pytest
 
-from sociolect.codeswitch.agreement import (
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.evaluation.predictions import Prediction
+from sociolect.codeswitch.evaluation.records import PhraseRecords
+from sociolect.codeswitch.explain.agreement import (
     Explained,
     Influence,
     agreement,
@@ -15,10 +18,7 @@ from sociolect.codeswitch.agreement import (
     profile,
     rank_attributes,
 )
-from sociolect.codeswitch.boundaries import boundaries
-from sociolect.codeswitch.predictions import Prediction
-from sociolect.codeswitch.records import PhraseRecords
-from sociolect.codeswitch.windows import Windows
+from sociolect.codeswitch.window.windows import Windows
 from tests.builders import LANGUAGES, conversation
 from tests.models import assert_same, launch, results
 

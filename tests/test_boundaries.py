@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 
 from sociolect import SociolectError
-from sociolect.codeswitch.boundaries import boundaries
-from sociolect.codeswitch.points import read_points
-from sociolect.codeswitch.sampling import balance, sample
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.data.points import read_points
+from sociolect.codeswitch.data.sampling import balance, sample
 from tests.builders import LANGUAGES, conversation, lines
 
 

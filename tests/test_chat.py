@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, read_corpus
-from sociolect.corpora.chat import read_chat
 from sociolect.corpora.files import Reading
+from sociolect.corpora.readers.chat import read_chat
 from tests.conftest import HEADER
 
 

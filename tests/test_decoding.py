@@ -6,9 +6,9 @@ import torch
 import transformers
 
 from sociolect import SociolectError
-from sociolect.generation.blocks import Shape
-from sociolect.generation.decoding import Request, generate
-from sociolect.generation.network import RoutedGPT
+from sociolect.generation.routed.blocks import GPTConfig
+from sociolect.generation.routed.decoding import Request, generate
+from sociolect.generation.routed.network import RoutedGPT
 from sociolect.generation.sampling import Decoding, next_tokens
 
 START, END = 0, 1
@@ -18,7 +18,7 @@ REQUESTS = [Request(n, [2 + (n * k) % 9 for k in range(1, 2 + n % 5)], n % 3) fo
 @pytest.fixture(params=[True, False], ids=["pre-norm", "post-norm"])
 def network(request):
     torch.manual_seed(0)
-    network = RoutedGPT(Shape(12, 16, 16, 2, 2, request.param), styles=3).eval()
+    network = RoutedGPT(GPTConfig(12, 16, 16, 2, 2, request.param), styles=3).eval()
     for name, parameter in network.named_parameters():
         if "norm" not in name:
             torch.nn.init.normal_(parameter, std=0.3)

@@ -10,14 +10,20 @@ import torch
 from hypothesis import given
 from sklearn import metrics
 
-from sociolect.codeswitch.boundaries import NEITHER, Boundary, Follows, boundaries, surroundings
-from sociolect.codeswitch.breakdown import Guesses, break_down, subsets
-from sociolect.codeswitch.calibration import Calibration
-from sociolect.codeswitch.history import FEATURES, History, history_features
-from sociolect.codeswitch.lexicon import Lexicon, out_of_fold
-from sociolect.codeswitch.sampling import chances
-from sociolect.codeswitch.sampling import sample as draw
-from sociolect.codeswitch.task import SwitchTask
+from sociolect.codeswitch.data.boundaries import (
+    NEITHER,
+    Boundary,
+    Follows,
+    boundaries,
+    surroundings,
+)
+from sociolect.codeswitch.data.history import FEATURES, History, history_features
+from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
+from sociolect.codeswitch.data.sampling import chances
+from sociolect.codeswitch.data.sampling import sample as draw
+from sociolect.codeswitch.data.task import SwitchTask
+from sociolect.codeswitch.evaluation.breakdown import Guesses, break_down, subsets
+from sociolect.codeswitch.evaluation.calibration import Calibration
 from tests.builders import LANGUAGES, conversation, lines
 
 TAUGHT = conversation(

@@ -7,13 +7,13 @@ from torch.nn.functional import cross_entropy
 from transformers import AutoConfig, AutoModel
 
 from sociolect import SociolectError
-from sociolect.codeswitch import lil
-from sociolect.codeswitch.batches import WindowEncoder
-from sociolect.codeswitch.boundaries import boundaries
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.data.phrases import Phrase
 from sociolect.codeswitch.encoders import load_encoder
-from sociolect.codeswitch.phrases import Phrase
-from sociolect.codeswitch.predictions import top_phrases
-from sociolect.codeswitch.windows import Windows
+from sociolect.codeswitch.evaluation.predictions import top_phrases
+from sociolect.codeswitch.window import lil
+from sociolect.codeswitch.window.batches import WindowEncoder
+from sociolect.codeswitch.window.windows import Windows
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES
 

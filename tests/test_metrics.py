@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from sociolect.codeswitch.metrics import best_threshold, switch_scores
+from sociolect.codeswitch.evaluation.metrics import best_threshold, switch_scores
 
 examples = st.lists(
     st.tuples(st.integers(0, 16).map(lambda n: n / 16), st.integers(0, 1), st.booleans()),

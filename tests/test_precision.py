@@ -8,7 +8,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lightning_modules.sharded import ShardedModule
-from sociolect.codeswitch import lil
+from sociolect.codeswitch.window import lil
 from tests.models import RECIPES, assert_same, fit, launch, results, weights
 
 SHORT = (
@@ -37,14 +37,13 @@ def test_mixed_precision_gives_finite_losses_and_scores(cli, model, accelerator,
     losses = [event.value for event in EventAccumulator(str(RUN)).Reload().Scalars("train/loss")]
     assert len(losses) == 3 and all(map(isfinite, losses))
     assert all(weight.isfinite().all() for weight in weights(RUN).values())
-    name = {"generator": "perplexity", "lstm": "documents", "textcnn": "documents"}.get(
-        model, "calibration_error"
-    )
-    scores = []
+    found = []
     for options in (hardware, ["--trainer.accelerator=cpu"]):
         cli("test", "--config", RUN, *options)
-        scores.append(results(RUN)[0][name])
-    assert scores[0] == pytest.approx(scores[1], rel=0.02, abs=0.01)
+        scores, cells = results(RUN)
+        probabilities = [cell for cell in cells if isinstance(cell, float)]
+        found.append([scores["perplexity"]] if model == "generator" else probabilities)
+    assert found[0] != found[1] and found[0] == pytest.approx(found[1], rel=0.02, abs=0.01)
 
 
 @pytest.mark.parametrize("model", ["window", "stream", "generator", "textcnn"])

@@ -9,8 +9,8 @@ from omegaconf import OmegaConf
 
 from benchmarks.locate_points import write_points
 from sociolect import read_corpus
-from sociolect.codeswitch.metrics import switch_scores
-from sociolect.codeswitch.task import SwitchTask
+from sociolect.codeswitch.data.task import SwitchTask
+from sociolect.codeswitch.evaluation.metrics import switch_scores
 from sociolect.packaged import locate
 from tests.builders import rows
 

@@ -10,20 +10,13 @@ import torch
 
 from scripts import make_fixtures
 from tests.builders import rows
-from tests.models import results
+from tests.models import RELEASE, results
 
-RELEASE = Path(__file__).parent / "fixtures/v1"
 RUNS = ["window", "stream", "classifier", "generator"]
 
 
 def stored(name):
     return json.loads((RELEASE / name).read_text("utf-8"))
-
-
-@pytest.fixture
-def release(cli, tmp_path):
-    shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
-    shutil.rmtree("encoder")
 
 
 @pytest.mark.parametrize("run", RUNS)

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect import SociolectError
-from sociolect.generation.blocks import Shape
 from sociolect.generation.examples import Example
-from sociolect.generation.network import RoutedGPT
-from sociolect.generation.pretrained import load_vocabulary
-from sociolect.generation.responder import Responder
+from sociolect.generation.routed.blocks import GPTConfig
+from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.pretrained import load_vocabulary
+from sociolect.generation.routed.responder import Responder
+from sociolect.generation.routed.vocabulary import Vocabulary, tidy
 from sociolect.generation.sampling import Decoding
-from sociolect.generation.vocabulary import Vocabulary, tidy
 from sociolect.style.segmentation import segment_generated
 from tests.builders import save_cdial
 
@@ -22,7 +22,7 @@ LEARNT = Vocabulary.learn([" ".join(PIECES)] * 9, 60)
 
 def responder(vocabulary=LEARNT, style_dropout=0.5):
     torch.manual_seed(0)
-    network = RoutedGPT(Shape(vocabulary.size + 3, 8, 16, 1, 2), styles=2, dropout=0)
+    network = RoutedGPT(GPTConfig(vocabulary.size + 3, 8, 16, 1, 2), styles=2, dropout=0)
     torch.nn.init.normal_(network.styles.weight[:2])
     return Responder(network, vocabulary, 3, 3, style_dropout).eval()
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,11 @@ import torch
 from lightning import Callback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import sociolect
 from sociolect.packaged import locate
 from sociolect.style.kit import build_kit
+from sociolect.style.replies import Replies
+from sociolect.style.settings import PairSettings
 from tests.models import PROGRAM, fit, results, weights
 
 UNBROKEN = ("--trainer.max_epochs=3", "--trainer.limit_train_batches=6", "--save_every=2")
@@ -125,8 +129,8 @@ def test_a_killed_builder_leaves_the_earlier_folder_and_frees_the_lock(tmp_path)
     kit = tmp_path / "kit"
     build_kit(kit, lambda draft: (draft / "kit.json").write_text("first"), keep=False, setting="")
     killed = (
-        "import os, pathlib, sys\nfrom sociolect.folders import workshop\n"
-        "with workshop(pathlib.Path(sys.argv[1])) as scratch:\n"
+        "import os, pathlib, sys\nfrom sociolect.folders import scratch_folder\n"
+        "with scratch_folder(pathlib.Path(sys.argv[1])) as scratch:\n"
         "    (scratch / 'kit').mkdir()\n    os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", killed, kit]).returncode == -signal.SIGKILL
@@ -179,6 +183,9 @@ def test_a_run_from_gpus_opens_on_a_cpu_without_its_encoder(cli, model):
             "--seed_everything=3",
         )
     )
+    cli("validate", "--config", ONE)
+    expected = results(ONE, "validate")
+    (ONE / "metrics.json").unlink()
     shutil.rmtree(encoder)
     run = ONE.rename("moved")
     config = (run / "config.yaml").read_text()
@@ -188,10 +195,7 @@ def test_a_run_from_gpus_opens_on_a_cpu_without_its_encoder(cli, model):
     assert many.count("gpu") == 1
     (run / "config.yaml").write_text(many)
     cli("validate", "--config", run)
-    name = "every_average_precision" if model == "stream" else "best_threshold"
-    assert model == "window" or results(run, "validate")[0][name] == pytest.approx(
-        results(run, "fit")[0][name]
-    )
+    assert results(run, "validate") == expected
     assert "chance of a switch" in cli("explain", run, "sample/chat/madeup01.cha", "--at=3").out
 
     facts = json.loads((run / "run.json").read_text())
@@ -200,3 +204,61 @@ def test_a_run_from_gpus_opens_on_a_cpu_without_its_encoder(cli, model):
     events = EventAccumulator(str(run)).Reload()
     assert events.Scalars("speed/examples_per_second")[-1].value > 0
     assert 0.1 < events.Scalars("memory/peak_gb")[-1].value < 100
+
+
+class SecondFit(Callback):
+    """Tries to resume the run that it is part of."""
+
+    def on_train_batch_start(self, trainer, *_):
+        if trainer.global_step == 1:
+            sociolect.fit(
+                trainer.default_root_dir, {"ckpt_path": "last", "trainer.callbacks": None}
+            )
+
+
+def test_a_run_that_is_being_trained_is_not_resumed_until_that_ends(cli, refused):
+    options = ["--save_every=1", "--trainer.max_steps=3", "--trainer.limit_val_batches=0"]
+    error = refused(*fit("window", "one", *options, f"--trainer.callbacks={__name__}.SecondFit"))
+    assert error.startswith(f"another fit is at work in {ONE}")
+    resume = ("fit", "--config", ONE, "--ckpt_path=last")
+    assert "another fit is at work" in refused(*resume)
+    cli(*resume, "--trainer.callbacks=null")
+    assert torch.load(ONE / "checkpoints/last.ckpt")["global_step"] == 3
+
+
+@contextmanager
+def room_for(size):
+    """No file may grow past a size, which fails a write as a full disk does."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize(
+    ("size", "command", "path"),
+    [
+        (1000, "fit --config stream --ckpt_path=last", "stream/config.yaml"),
+        (
+            60_000,
+            "fit --config window --ckpt_path=last --trainer.max_epochs=2",
+            "window/checkpoints/",
+        ),
+        (5000, "test --config stream", "stream/predictions.csv"),
+        (5000, "export stream --out=mine", "mine"),
+        (5000, "report stream", "stream/report.html"),
+        (5000, "corpus sample/chat --words=words.csv", "words.csv"),
+        (5000, "styles --config kit --classifiers=[fasttext] --schemes=[2-way] --out=kit", "kit"),
+    ],
+)
+def test_a_full_disk_names_the_file_and_loses_nothing(release, refused, size, command, path):
+    Replies(PairSettings("sample/replies.csv"))  # fills the cache
+    before = {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
+    with room_for(size):
+        error = refused(*command.split())
+    assert path in error and "can't be written: File too large" in error
+    changed = {file.name for file, content in before.items() if file.read_bytes() != content}
+    assert changed <= {"config.yaml", "hparams.yaml"} and not list(Path().rglob("*.draft"))

@@ -6,9 +6,9 @@ from huggingface_hub import try_to_load_from_cache
 from transformers import GPT2Config, GPT2LMHeadModel, OpenAIGPTConfig, OpenAIGPTLMHeadModel
 
 from sociolect import SociolectError
-from sociolect.generation.blocks import RoutedBlock, Shape
-from sociolect.generation.network import RoutedGPT
-from sociolect.generation.pretrained import load_gpt, load_vocabulary
+from sociolect.generation.routed.blocks import GPTConfig, RoutedBlock
+from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
 from tests.builders import save_as_cdial
 
 SIZES = {"vocab_size": 30, "n_positions": 17, "n_embd": 16, "n_layer": 2, "n_head": 2}
@@ -71,7 +71,7 @@ def test_a_checkpoint_that_would_be_misread_is_refused(tmp_path, change, message
 @pytest.mark.parametrize("pre_norm", [False, True])
 @torch.no_grad()
 def test_a_block_is_equation_3(pre_norm):
-    block = scrambled(RoutedBlock(Shape(30, 17, 16, 1, 2, pre_norm), dropout=0.1))
+    block = scrambled(RoutedBlock(GPTConfig(30, 17, 16, 1, 2, pre_norm), dropout=0.1))
     reply, post, style = torch.randn(1, 4, 16), torch.randn(1, 6, 16), torch.randn(1, 1, 16)
     attention = torch.nn.MultiheadAttention(16, 2, batch_first=True)
     attention.in_proj_weight.copy_(torch.cat([block.query.weight, block.key_value.weight]))
@@ -95,7 +95,7 @@ def test_a_block_is_equation_3(pre_norm):
 
 def test_the_encoder_looks_ahead_and_every_weight_but_no_style_learns():
     torch.manual_seed(0)
-    network = RoutedGPT(Shape(30, 17, 16, 2, 2), styles=2, dropout=0)
+    network = RoutedGPT(GPTConfig(30, 17, 16, 2, 2), styles=2, dropout=0)
     posts = torch.tensor([[1, 2, 3], [1, 2, 4], [1, 2, 5]])
     first_keys = network.encode(posts).posts[0].keys[:, :, 0]
     assert not torch.allclose(first_keys[0], first_keys[1])

@@ -12,7 +12,7 @@ import torch
 from sklearn.metrics import average_precision_score, f1_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sociolect.codeswitch.batches import WindowEncoder
+from sociolect.codeswitch.window.batches import WindowEncoder
 from tests.builders import rows
 
 SAMPLE = ("--config", "configs/codeswitch/sample.yaml")
@@ -56,7 +56,9 @@ def test_the_demo_ends_with_results_their_place_and_the_tensorboard_command(demo
 
 def test_metrics_are_those_of_the_written_predictions(run):
     header = list(rows(run / "predictions.csv")[0])
-    assert header == ["conversation", "utterance", "words", "probability", "predicted", "label"]
+    assert (
+        " ".join(header) == "conversation utterance words probability predicted label speaker word"
+    )
     label, predicted, probability = columns(run / "predictions.csv")
     scores = metrics(run)["test"]
     assert scores["examples"] == len(label)

@@ -3,7 +3,7 @@ from statistics import mean
 import pytest
 
 from sociolect import SociolectError
-from sociolect.codeswitch.splits import m_index, split_conversations
+from sociolect.codeswitch.data.splits import m_index, split_conversations
 from tests.builders import LANGUAGES, conversation
 
 # From nearly all English to half Spanish.

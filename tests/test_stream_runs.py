@@ -12,12 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, f1_score
 
-from sociolect import SociolectError
-from sociolect.codeswitch.boundaries import boundaries
-from sociolect.codeswitch.causal import StreamNetwork
+from sociolect import SociolectError, open_run
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.stream.network import StreamNetwork
 from sociolect.commands import main
 from sociolect.inference.live import LivePredictor
-from sociolect.inference.switches import open_switch_run
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES, rows
 
@@ -42,7 +41,7 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["both", "limited"])
 def model(request, runs):
-    return open_switch_run(runs[request.param])
+    return open_run(runs[request.param]).explainer
 
 
 @pytest.fixture
@@ -85,7 +84,7 @@ def test_a_limit_on_context_hides_what_came_before(runs, sample):
     changed = replace(talk, utterances=(with_words(first, ["afuera"] * len(first.words)), *rest))
     beyond = sum(len(utterance.words) for utterance in talk.utterances[:3])
     for name, hidden in (("limited", True), ("both", False)):
-        model = open_switch_run(runs[name])
+        model = open_run(runs[name]).explainer
         before, after = (probabilities(model, one) for one in (talk, changed))
         assert (after[beyond:] == pytest.approx(before[beyond:], abs=1e-6)) == hidden
         assert after[beyond - 1] != pytest.approx(before[beyond - 1], abs=1e-6)

@@ -54,7 +54,8 @@ def test_a_shipped_study_lists_its_runs_and_its_last_has_valid_settings(cli, cap
     assert cli("study", "--config", file, "--dry-run").out.count("(not started): fit") == size
     assert not Path("runs").exists()
     with pytest.raises(SystemExit) as stop:
-        main([*plan(read_study([file], {}, []), Path("out"))[-1].next_command(), "--print_config"])
+        last = plan(read_study([file], {}, []), Path("out"))[-1]
+        main(["fit", *last.arguments, "--print_config"])
     assert stop.value.code == 0 and "class_path: datamodules" in capsys.readouterr().out
 
 

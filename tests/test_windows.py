@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, Speaker
-from sociolect.codeswitch.attributes import DEFAULTS
-from sociolect.codeswitch.batches import WindowEncoder
-from sociolect.codeswitch.boundaries import boundaries
+from sociolect.codeswitch.data.attributes import DEFAULTS
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.data.prompts import Prompter
 from sociolect.codeswitch.encoders import load_encoder
-from sociolect.codeswitch.prompts import Prompter
-from sociolect.codeswitch.windows import Windows
+from sociolect.codeswitch.window.batches import WindowEncoder
+from sociolect.codeswitch.window.windows import Windows
 from tests.builders import LANGUAGES, conversation, lines
 
 TALK = conversation(

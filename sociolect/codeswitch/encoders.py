@@ -17,7 +17,7 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
-from sociolect.codeswitch.windows import END_OF_TURN, END_OF_UTTERANCE
+from sociolect.codeswitch.data.phrases import END_OF_TURN, END_OF_UTTERANCE
 from sociolect.errors import SociolectError
 from sociolect.packaged import locate
 
@@ -65,8 +65,10 @@ def load_encoder(
 
 def describe_encoder(encoder: Any, tokenizer: Any) -> dict[str, Any]:
     """Everything but the weights, in plain types."""
+    config = json.loads(encoder.config.to_json_string(use_diff=False))
+    config.pop("_name_or_path", None)  # it may be a folder on this machine
     return {
-        "config": encoder.config.to_json_string(use_diff=False),
+        "config": json.dumps(config),
         "tokenizer": tokenizer.backend_tokenizer.to_str(),
         "special_tokens": {name: str(t) for name, t in tokenizer.special_tokens_map.items()},
         "max_tokens": tokenizer.model_max_length,

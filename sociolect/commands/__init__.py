@@ -1,7 +1,6 @@
 """The command line. A subcommand's module is imported only when it runs."""
 
 import io
-import logging
 import sys
 from argparse import REMAINDER, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Sequence
@@ -9,10 +8,10 @@ from importlib import import_module
 
 from sociolect.commands.imports import quick_imports
 from sociolect.errors import SociolectError, printable
+from sociolect.workflows.messages import own_messages
 
 __all__ = ["main"]
 
-PACKAGES = ("sociolect", "datamodules", "lightning_modules", "callbacks")
 _COMMANDS = {
     "demo": ("demo", "Train and test on the bundled sample, with no download"),
     "download": ("download", "Fetch a public corpus"),
@@ -25,6 +24,8 @@ _COMMANDS = {
     "predict": ("trainer", "Apply a run to new transcripts or posts"),
     "explain": ("explain", "Show where a transcript may switch, and why"),
     "generate": ("generate", "Answer a post in each style"),
+    "compare": ("compare", "Test whether two runs differ on the same rows"),
+    "export": ("export", "Write a run's weights, settings and model card, to share"),
     "study": ("study", "Run a grid of recipes and seeds, and compare them"),
     "report": ("report", "Write one HTML page about a run, a style kit or a study"),
 }
@@ -45,20 +46,13 @@ def main(args: Sequence[str] | None = None) -> None:
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # a corpus may have letters that it can't show
         sys.stdout.reconfigure(errors="backslashreplace")
-    handler = logging.StreamHandler()
-    loggers = list(map(logging.getLogger, PACKAGES))
-    for logger in loggers:
-        logger.setLevel(logging.INFO)
-        logger.addHandler(handler)
     try:
         with quick_imports():
             module = import_module(f"{__name__}.{_COMMANDS[given.command][0]}")
-        module.run(given.command, given.options)
+        with own_messages(always=True):
+            module.run(given.command, given.options)
     except (SociolectError, OSError) as error:
         print(*map(printable, f"error: {error}".splitlines()), sep="\n", file=sys.stderr)
         raise SystemExit(1) from error
     except KeyboardInterrupt:
         raise SystemExit(130) from None
-    finally:
-        for logger in loggers:
-            logger.removeHandler(handler)

@@ -2,20 +2,13 @@
 
 import json
 from argparse import ArgumentParser
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sociolect.codeswitch.boundaries import boundaries, choose_languages, language_counts
 from sociolect.commands.options import add_reading_options, reading_of
-from sociolect.corpora import Conversation
-from sociolect.corpora.reading import stream_corpus
-from sociolect.corpora.tables import write_table
 from sociolect.errors import printable
-from sociolect.style.pairs import pairs
-
-_WORD_COLUMNS = ("conversation", "utterance", "position", "speaker", "word", "language", "switch")
+from sociolect.workflows.summary import summarise_corpus
 
 
 def run(command: str, options: Sequence[str]) -> None:
@@ -30,46 +23,10 @@ def run(command: str, options: Sequence[str]) -> None:
     parser.add_argument("--words", type=Path, metavar="OUT.csv", help="write a row for each word")
     given = parser.parse_args(options)
 
-    reading = reading_of(given)
-    summary = _summarise(stream_corpus(given.path, given.speakers, reading), given.languages)
-    summary["skipped"] = dict((+reading.skipped).most_common())
-    if given.words:
-        again = stream_corpus(given.path, given.speakers, reading)
-        write_table(given.words, _WORD_COLUMNS, _word_rows(again, summary["languages"]))
+    summary = summarise_corpus(
+        given.path, given.speakers, reading_of(given), given.languages, given.words
+    )
     print(json.dumps(summary, indent=2, ensure_ascii=False) if given.json else _as_text(summary))
-
-
-def _summarise(corpus: Iterable[Conversation], chosen: Sequence[str] | None) -> dict[str, Any]:
-    """Count in one pass. Only conversations with language tags are kept in memory."""
-    totals = dict.fromkeys(("conversations", "speakers", "utterances", "words"), 0)
-    attributes: Counter[str] = Counter()
-    first_pairs: Counter[str] = Counter()
-    people, tagged = set(), []
-    for conversation in corpus:
-        totals["conversations"] += 1
-        totals["utterances"] += len(conversation.utterances)
-        totals["words"] += sum(len(utterance.words) for utterance in conversation.utterances)
-        for speaker in conversation.speakers.values():
-            if not (speaker.shared and speaker.id in people):
-                totals["speakers"] += 1
-                attributes.update(speaker.attributes.keys())
-            if speaker.shared:
-                people.add(speaker.id)
-        for speaker, listener, _, _ in pairs(conversation, "gender", "first", Counter()):
-            first_pairs[f"{speaker.attributes['gender']}>{listener.attributes['gender']}"] += 1
-        if any(any(utterance.languages) for utterance in conversation.utterances):
-            tagged.append(conversation)
-    tags = language_counts(tagged)
-    languages = choose_languages(tags, chosen, "--languages")
-    switches = sum(bool(b.switch) for c in tagged for b in boundaries(c, languages))
-    return {
-        **totals,
-        "languages": languages,
-        "switch_points": switches if tags else None,
-        "tags": dict(tags.most_common()),
-        "attributes": dict(attributes),
-        "pairs": dict(sorted(first_pairs.items())),
-    }
 
 
 def _as_text(summary: dict[str, Any]) -> str:
@@ -88,16 +45,3 @@ def _as_text(summary: dict[str, Any]) -> str:
         for title, counts in sections.items()
         if counts
     )
-
-
-def _word_rows(
-    corpus: Iterable[Conversation], languages: Sequence[str]
-) -> Iterator[tuple[object, ...]]:
-    for conversation in corpus:
-        words = (
-            (utterance.speaker, word, tag)
-            for utterance in conversation.utterances
-            for word, tag in zip(utterance.words, utterance.languages, strict=True)
-        )
-        for boundary, word in zip(boundaries(conversation, languages), words, strict=True):
-            yield (*boundary.place, *word, int(bool(boundary.switch)) if languages else None)

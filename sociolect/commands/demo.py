@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
 
-from sociolect.commands import styles, trainer
 from sociolect.commands.generate import labelled
-from sociolect.commands.hints import command_line, tensorboard_command
-from sociolect.commands.report import write_report
+from sociolect.hints import command_line, tensorboard_command
 from sociolect.inference.generator import Generator
-from sociolect.inference.runs import Run
-from sociolect.report.styles import finding
-from sociolect.style.kit import StyleKit
+from sociolect.workflows.analyse import StyleAnalysis, analyse_styles
+from sociolect.workflows.fit import fit
+from sociolect.workflows.report import write_report
+from sociolect.workflows.run import Run
 
 _RECIPE = "configs/codeswitch/sample.yaml"
-_MODELS = {"baseline": "null", "prompted": "list"}
+_MODELS = {"baseline": None, "prompted": "list"}
 _POST, _STRENGTH = "I saw the keys", 2
 _SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 
@@ -27,26 +26,21 @@ def run(command: str, options: Sequence[str]) -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR")
     out = parser.parse_args(options).out
 
-    runs = {}
+    runs, tested = {}, {}
     for name, prompt in _MODELS.items():
         print(f"\nTraining the {name} model on the made-up sample.", flush=True)
-        settings = [f"--data.prompt={prompt}", f"--trainer.default_root_dir={out / name}"]
-        fitted = trainer.run("fit", ["--config", _RECIPE, *settings])
-        assert fitted is not None
-        trainer.run("test", ["--config", str(fitted.config), "--verbose=false"])
-        runs[name] = fitted
+        runs[name] = fit(_RECIPE, {"data.prompt": prompt, "trainer.default_root_dir": out / name})
+        tested[name] = runs[name].test()
     print("\nAnalysing styles in the made-up replies.", flush=True)
-    kit = styles.build(["--config", "configs/style/sample.yaml", f"--out={out / 'styles'}"])
+    kit = analyse_styles("configs/style/sample.yaml", {"out": out / "styles"})
     print("\nTraining a generator on the made-up replies.", flush=True)
-    settings = [f"--data.kit={kit.folder}", f"--trainer.default_root_dir={out / 'generator'}"]
-    generator = trainer.run("fit", ["--config", "configs/generator/sample.yaml", *settings])
-    assert generator is not None
-    trainer.run("test", ["--config", str(generator.config), "--verbose=false"])
+    settings = {"data.kit": kit, "trainer.default_root_dir": out / "generator"}
+    generator = fit("configs/generator/sample.yaml", settings)
+    generator.test()
 
     print("\nDoes a switch follow this word? Test conversations of the made-up sample, in %:\n")
     print(" " * 10 + "".join(f"{title:>11}" for title in _SCORES.values()))
-    for name, fitted in runs.items():
-        scores = fitted.metrics()["test"]
+    for name, scores in tested.items():
         print(f"{name:>10}" + "".join(f"{100 * scores[score]:11.1f}" for score in _SCORES))
     print(
         "\nThe sample's speakers switch as their answers say. Only the prompted model reads those."
@@ -63,7 +57,7 @@ def run(command: str, options: Sequence[str]) -> None:
         print(f"  {write_report(folder)}")
 
 
-def _styles(kit: StyleKit) -> str:
+def _styles(kit: StyleAnalysis) -> str:
     """The four-way score, and each style's top pivot."""
     pivots, f1 = kit.pivots("4-way"), kit.metrics["f1"]["4-way"]["fasttext"]
     lines = [
@@ -74,7 +68,7 @@ def _styles(kit: StyleKit) -> str:
             for style in kit.schemes["4-way"]
             for pivot in pivots[style.code][:1]
         ),
-        f"\n{finding(kit)}",
+        f"\n{kit.finding}",
     ]
     return "\n".join(lines)
 

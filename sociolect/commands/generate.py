@@ -24,7 +24,7 @@ _DECODING = {
 def run(command: str, options: Sequence[str]) -> None:
     """Answer `--post`, or else each line of the input."""
     parser = ArgumentParser(f"sociolect {command}", description="Answer a post in a style.")
-    parser.add_argument("run", metavar="RUN", help="a generator's run folder")
+    parser.add_argument("run", metavar="RUN", help="a generator's run, checkpoint or export")
     parser.add_argument("--post", metavar="TEXT", help="without it, each line typed is a post")
     parser.add_argument("--style", metavar="S", help='such as fm or "man to woman"; else all')
     group = parser.add_argument_group("decoding", "The defaults are the run's.")
@@ -36,7 +36,7 @@ def run(command: str, options: Sequence[str]) -> None:
 
     generator = Generator(**given)
     if style is not None:
-        generator.place(style)  # a mistake shows before the first prompt
+        generator.style_index(style)  # a mistake shows before the first prompt
     for text in _typed() if post is None else [post]:
         replies = generator.reply(text.encode(errors="replace").decode(), style)
         print(labelled(replies) if style is None else printable(*replies.values()), flush=True)

@@ -1,4 +1,4 @@
-"""Start sooner."""
+"""Import the heavy libraries quickly."""
 
 import gc
 import sys
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def quick_imports() -> Iterator[None]:
-    """The libraries' millions of objects never become garbage, and searching them takes seconds."""
+    """Pause the garbage collector, which would spend seconds on objects that are never garbage."""
     if "torch" in sys.modules or not gc.isenabled():
         yield
         return

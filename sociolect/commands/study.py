@@ -1,21 +1,20 @@
 """`study`: run a grid of recipes and seeds, and compare them."""
 
 import shlex
-import signal
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
-from sociolect.commands import main
-from sociolect.commands.hints import command_line
-from sociolect.errors import SociolectError, printable
+from sociolect.errors import SociolectError, listed, printable
+from sociolect.hints import command_line
 from sociolect.report.studies import KEY, StudyResults, summary
-from sociolect.studies.launch import launch
-from sociolect.studies.settings import read_study
-from sociolect.studies.trials import Trial, check_unchanged, plan, save_study
+from sociolect.studies.corpora import on_other_data
+from sociolect.studies.trials import Trial
+from sociolect.workflows.study import plan_study, run_study
 
 _WIDTH = 200  # of a table that is printed to a file
 
@@ -40,46 +39,35 @@ def run(command: str, options: Sequence[str]) -> None:
         parser.error(f"an option for the runs is written as --name=value, not {loose[0]}")
 
     overrides = {name: value for name in ("seeds", "devices") if (value := vars(given)[name])}
-    study = read_study(given.config, overrides, [*given.extra, *others])
-    out = (given.out or Path("runs/studies", Path(given.config[0]).stem)).expanduser()
-    trials = plan(study, out)
-    fingerprints = check_unchanged(trials, out)
-    left = [trial for trial in trials if trial.state != "finished"]
+    planned = plan_study(given.config, overrides, [*given.extra, *others], given.out)
+    trials, left, out = planned.trials, planned.left, planned.out
     if given.dry_run:
         for trial in trials:
             print(printable(f"{trial} ({trial.state}): fit {shlex.join(trial.arguments)}"))
     print(f"{len(trials)} runs in {out}, {len(left)} of them to do.", flush=True)
     if given.dry_run:
         return
-    save_study(study, fingerprints, out)
     if left:
-        _finish(left, out)
-    _show(StudyResults(trials), out)
-    if failed := sum(trial.state == "failed" for trial in trials):
+        print(f"Logs: {out / 'logs'}", flush=True)
+    _show(results := run_study(planned, partial(_announce, len(left))), out)
+    if failed := results.states.count("failed"):
         raise SociolectError(
             f"{failed} of {len(trials)} runs failed. Run this again to retry them."
         )
+    if strays := on_other_data(trials):
+        raise SociolectError(
+            f"{len(strays)} of {len(trials)} runs were trained on other data than the rest. To run "
+            f"them afresh, remove {listed(map(str, strays))}."
+        )
 
 
-def _finish(trials: Sequence[Trial], out: Path) -> None:
-    stops = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(stop, signal.default_int_handler) for stop in stops]
-    print(f"Logs: {out / 'logs'}", flush=True)
-    try:
-        for number, trial in enumerate(launch(main, trials, out / "logs"), start=1):
-            print(printable(f"{number}/{len(trials)} {trial.state}: {trial}"), flush=True)
-            if trial.state == "failed":
-                print(printable(f"  {trial.failure.read_text('utf-8')}"), flush=True)
-    except KeyboardInterrupt:
-        queued = " The cluster's jobs go on." if trials[0].study.slurm else ""
-        raise SociolectError(f"interrupted.{queued} Run the same command to go on.") from None
-    finally:
-        for stop, handler in zip(stops, handlers, strict=True):
-            signal.signal(stop, handler)
+def _announce(total: int, number: int, trial: Trial) -> None:
+    print(printable(f"{number}/{total} {trial.state}: {trial}"), flush=True)
+    if trial.state == "failed":
+        print(printable(f"  {trial.failure.read_text('utf-8')}"), flush=True)
 
 
 def _show(results: StudyResults, out: Path) -> None:
-    results.save(out / "tables")
     console = Console()
     console.width = console.width if console.is_terminal else _WIDTH
     for table in (*map(summary, results.comparisons), *results.phrase_tables()):

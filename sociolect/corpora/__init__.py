@@ -1,6 +1,8 @@
-"""Files in, conversations out."""
+"""Files and tables in, conversations out."""
 
-from sociolect.corpora.conversation import Conversation, Corpus, Speaker, Utterance
+from sociolect.corpora.conversation import Conversation, Speaker, Utterance
+from sociolect.corpora.corpus import Corpus
+from sociolect.corpora.files import Reading
 from sociolect.corpora.reading import read_corpus
 
-__all__ = ["Conversation", "Corpus", "Speaker", "Utterance", "read_corpus"]
+__all__ = ["Conversation", "Corpus", "Reading", "Speaker", "Utterance", "read_corpus"]

@@ -1,9 +1,9 @@
 """What every reader yields."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from sociolect.errors import SociolectError
 
@@ -61,14 +61,6 @@ class Conversation:
     posted: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Corpus:
-    """Conversations by id, and counts by reason of what was read but not used as it stood."""
-
-    conversations: Mapping[str, Conversation]
-    skipped: Counter[str]
-
-
 def utterance_at(
     path: Path, line: int, number: int, speaker: str, words: Sequence[str], tags: Sequence[str] = ()
 ) -> Utterance:
@@ -77,3 +69,27 @@ def utterance_at(
         limits = f"{MAX_WORDS:,} words and {MAX_CHARACTERS:,} characters"
         raise SociolectError.at(path, line, f"an utterance may have up to {limits}. Divide it.")
     return Utterance(number, speaker, tuple(words), tuple(tags) or ("",) * len(words))
+
+
+def conversation_as_json(talk: Conversation) -> dict[str, Any]:
+    """A conversation in the types that JSON has."""
+    utterances = [
+        {"number": u.number, "speaker": u.speaker, "words": u.words, "languages": u.languages}
+        for u in talk.utterances
+    ]
+    speakers = {
+        code: {"id": speaker.id, "attributes": dict(speaker.attributes), "shared": speaker.shared}
+        for code, speaker in talk.speakers.items()
+    }
+    whole = {"id": talk.id, "utterances": utterances, "speakers": speakers}
+    return whole | {"part": talk.part, "posted": talk.posted}
+
+
+def conversation_from_json(stored: Mapping[str, Any]) -> Conversation:
+    """The conversation that `conversation_as_json` described."""
+    utterances = tuple(
+        Utterance(u["number"], u["speaker"], tuple(u["words"]), tuple(u["languages"]))
+        for u in stored["utterances"]
+    )
+    speakers = {code: Speaker(**speaker) for code, speaker in stored["speakers"].items()}
+    return Conversation(stored["id"], utterances, speakers, stored["part"], stored["posted"])

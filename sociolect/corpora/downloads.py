@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from sociolect.corpora import switchboard
 from sociolect.errors import SociolectError
-from sociolect.folders import workshop
+from sociolect.folders import scratch_folder
 
 log = logging.getLogger(__name__)
 
@@ -163,7 +163,7 @@ def download(name: str, root: Path, mirror: str | None = None) -> Path:
     if _is_there(source, target):
         return target
     host = (mirror or source.host).rstrip("/")
-    with workshop(target) as scratch:
+    with scratch_folder(target) as scratch:
         if _is_there(source, target):
             return target
         staged = scratch / "corpus"

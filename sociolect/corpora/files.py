@@ -6,7 +6,7 @@ import io
 import json
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,8 @@ from typing import Any
 
 from tqdm import tqdm
 
-from sociolect.errors import SociolectError
+from sociolect.corpora.conversation import Conversation
+from sociolect.errors import IN_MEMORY, SociolectError
 
 UTF8 = "utf-8"
 MAX_LINE = 1_000_000  # characters
@@ -28,18 +29,23 @@ class Reading:
 
     Attributes:
         columns: The tables' own names for columns, by ours.
-        encoding: That of every text file.
-        skipped: Counts by reason.
+        encoding: The encoding of every text file.
+        skipped: Counts by reason. A reader adds to them whatever it leaves out.
+        format: A format's name, a reader, or a reader's dotted name. None goes by each file.
     """
 
     columns: Mapping[str, str] | None = None
     encoding: str = UTF8
     skipped: Counter[str] = field(default_factory=Counter)
+    format: "str | Reader | None" = None
+
+
+Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]
 
 
 def read_lines(path: Path, encoding: str = UTF8) -> Iterator[str]:
     """Stream the lines of a file, plain or `.gz`. A slow read gets a progress bar."""
-    line = 0
+    line, encoding = 0, UTF8 if path.parent.name == IN_MEMORY else encoding
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == UTF8 else encoding
         with (

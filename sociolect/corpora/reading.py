@@ -1,63 +1,84 @@
 """Read a corpus from a file or a folder, in whichever format it is."""
 
 import hashlib
+import inspect
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
-from sociolect.corpora.cgwords import is_cgwords, read_cgwords
-from sociolect.corpora.chat import read_chat
-from sociolect.corpora.conversation import Conversation, Corpus
+from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.corpus import Corpus
 from sociolect.corpora.downloads import download_hint
-from sociolect.corpora.files import UTF8, Reading, stem, suffix
-from sociolect.corpora.personaldialog import is_personaldialog, read_personaldialog
-from sociolect.corpora.plain import read_plain
+from sociolect.corpora.files import UTF8, Reader, Reading, stem, suffix
+from sociolect.corpora.readers import FORMATS, PREFERRED_ENDINGS, Format
+from sociolect.corpora.readers.own import read_snapshot, read_with
+from sociolect.corpora.snapshots import CONVERSATIONS, Source, is_snapshot, source_name
 from sociolect.corpora.speakers import join_speakers
 from sociolect.corpora.tables import MissingColumnError
-from sociolect.corpora.utterances import layout, read_utterances
-from sociolect.errors import SociolectError, tally
+from sociolect.errors import SociolectError, tally, where
 from sociolect.packaged import locate
+from sociolect.user_code import import_named
 
 log = logging.getLogger(__name__)
 
-_Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]
-
-# A folder is read in the first of these groups that holds a corpus.
-_FORMATS = ((".cha",), (".tsv", ".csv", ".xlsx", ".jsonl", ".json", ".parquet"), (".txt",))
-
 
 def read_corpus(
-    path: str | Path,
-    speakers: str | Path | None = None,
+    path: Source,
+    speakers: Source | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str = UTF8,
+    format: str | Reader | None = None,
 ) -> Corpus:
-    """Read a file, or all those in a folder and below it. Conversations come in order of name.
+    """Read a file, a folder and all below it, or a table in memory.
+
+    Conversations come in order of name.
 
     Args:
-        path: CHAT, word tables, utterance tables, PersonalDialog or typed transcripts.
-        speakers: A table of speaker attributes.
+        path: CHAT, word tables, utterance tables, PersonalDialog or typed transcripts. A table may
+            be a DataFrame or a Dataset. A Corpus can be given again, to add speakers to it.
+        speakers: A table of speaker attributes, in a file or in memory.
         columns: The tables' own names for columns, by ours, as `{"text": "Utterance"}`.
-        encoding: That of the text files.
+        encoding: The text files' encoding.
+        format: A format's name, or your own function from a path and a `Reading` to
+            conversations. By default, each file's name and header tell.
 
     Raises:
         SociolectError: If a file is missing or malformed.
     """
-    reading = Reading(columns, encoding)
-    found = {c.id: c for c in stream_corpus(path, speakers, reading)}
+    reading = Reading(columns, encoding, format=format)
+    found = {talk.id: talk for talk in stream_corpus(path, speakers, reading)}
     return Corpus(dict(sorted(found.items())), +reading.skipped)
 
 
+def read_conversations(
+    corpus: Source, speakers: Source | None, reading: Reading, partial: bool
+) -> Mapping[str, Conversation]:
+    """Read a corpus for a model, and log what was skipped. `partial` is as for `join_speakers`."""
+    found = {talk.id: talk for talk in stream_corpus(corpus, speakers, reading, partial)}
+    if skipped := +reading.skipped:
+        log.info("Reading the corpus skipped: %s.", tally(skipped))
+    return dict(sorted(found.items()))
+
+
 def stream_corpus(
-    path: str | Path, speakers: str | Path | None, reading: Reading, partial: bool = False
+    corpus: Source, speakers: Source | None, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
     """Yield the conversations in the order of the files. `partial` is as for `join_speakers`."""
-    path, table = locate(path), locate(speakers) if speakers else None
+    path = _find(source_name(corpus, "corpus"))
+    table = _find(name) if (name := speakers_name(speakers)) else None
     files = corpus_files(path)
     if table and len(files) > 1:  # one workbook may hold both
         files = [file for file in files if file.resolve() != table.resolve()]
     conversations = _read(path, _choose_readers(path, files, reading), reading)
     return join_speakers(conversations, table, reading, partial) if table else conversations
+
+
+def speakers_name(speakers: Source | None) -> str | None:
+    """A speaker table's path or snapshot, if there is a table."""
+    return None if speakers is None else source_name(speakers, "speakers")
 
 
 def corpus_files(path: Path) -> list[Path]:
@@ -74,10 +95,13 @@ def corpus_files(path: Path) -> list[Path]:
     )
 
 
-def digest_files(corpus: str, speakers: str | None) -> str:
-    """A fingerprint of the names and the content of a corpus's files, wherever they are."""
-    contents = []
-    for path in corpus_files(locate(corpus)) + ([locate(speakers)] if speakers else []):
+def digest_files(corpus: str, speakers: str | None, format: str | None = None) -> str:
+    """A fingerprint of the names and the content of a corpus's files, wherever they are.
+
+    It covers the format too and, for a user's own reader, the file of its code.
+    """
+    contents = [(format, _reader_code(format))] if format else []
+    for path in corpus_files(_find(corpus)) + ([_find(speakers)] if speakers else []):
         try:
             with path.open("rb") as file:
                 contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
@@ -87,21 +111,68 @@ def digest_files(corpus: str, speakers: str | None) -> str:
     return hashlib.sha256(ascii([contents, bool(speakers)]).encode()).hexdigest()[:32]
 
 
-def _choose_readers(path: Path, files: Sequence[Path], reading: Reading) -> dict[Path, _Reader]:
-    """For the files of the first format that holds a corpus. The other files are counted."""
+def _find(name: str) -> Path:
+    if not name:
+        raise SociolectError("no corpus is named. Give one, as data.corpus in a recipe.")
+    if is_snapshot(path := locate(name)) and not path.exists():
+        role = path.name.partition("-")[0]
+        raise SociolectError(
+            f"data.{role} was given from memory, and only a run folder keeps a copy. Give it again."
+        )
+    return path
+
+
+def _own_reader(format: str | Reader) -> Reader:
+    if isinstance(format, str) and "." not in format:
+        raise SociolectError(
+            f'format is "{format}". Give one of {", ".join(FORMATS)}, or a function of your own, '
+            "as my_file.read."
+        )
+    reader: Reader = import_named(format, "format") if isinstance(format, str) else format
+    if not callable(reader):
+        raise SociolectError(f'format: "{format}" is not a function.')
+    return reader
+
+
+def _reader_code(format: str) -> str:
+    if format in FORMATS:
+        return ""
+    reader = _own_reader(format)
+    for code in (inspect.getmodule(reader) or reader, reader):  # a notebook has no file
+        with suppress(OSError, TypeError):
+            return inspect.getsource(code)
+    return uuid4().hex  # nothing that such a reader has read can be used again
+
+
+def _choose_readers(path: Path, files: Sequence[Path], reading: Reading) -> dict[Path, Reader]:
+    """A reader for each file that is to be read. The other files are counted."""
+    if is_snapshot(path) and path.suffix == CONVERSATIONS:
+        return {path: read_snapshot}
+    if reading.format is None or is_snapshot(path):
+        return _recognised(path, files, reading, list(FORMATS.values()))
+    if not (isinstance(reading.format, str) and (named := FORMATS.get(reading.format))):
+        return dict.fromkeys(files, partial(read_with, _own_reader(reading.format)))
+    return _recognised(path, files, reading, [named]) if path.is_dir() else {path: named.read}
+
+
+def _recognised(
+    path: Path, files: Sequence[Path], reading: Reading, formats: Sequence[Format]
+) -> dict[Path, Reader]:
+    """Readers for the files with the most preferred endings that hold a corpus."""
     readers, unfit = {}, []
-    for endings in _FORMATS:
+    for endings in PREFERRED_ENDINGS:
         for file in (file for file in files if suffix(file) in endings):
-            try:
-                readers[file] = _reader(file, reading)
-            except MissingColumnError as error:
-                unfit.append(error)
+            found = _recognise(file, reading, formats)
+            if isinstance(found, Format):
+                readers[file] = found.read
+            elif found:
+                unfit.append(found)
         if readers:
             break
     else:
-        known = ", ".join(ending for endings in _FORMATS for ending in endings)
+        known = ", ".join(dict.fromkeys(ending for one in formats for ending in one.endings))
         raise next(iter(unfit), None) or SociolectError(
-            f"{path}: no transcript here. They end in {known}.{download_hint(path)}"
+            f"{where(path)}: no transcript here. They end in {known}.{download_hint(path)}"
         )
     if unfit:
         log.warning("Not a corpus, so skipped: %s", str(unfit[0]).splitlines()[0])
@@ -110,24 +181,21 @@ def _choose_readers(path: Path, files: Sequence[Path], reading: Reading) -> dict
     return readers
 
 
-def _reader(file: Path, reading: Reading) -> _Reader:
-    ending = suffix(file)
-    if ending == ".cha":
-        return read_chat
-    if ending in (".json", ".jsonl") and is_personaldialog(file, reading):
-        return read_personaldialog
-    if is_cgwords(file, reading):
-        return read_cgwords
-    try:
-        layout(file, reading)
-    except MissingColumnError:
-        if ending == ".txt":  # which is also how Excel names a table with tabs
-            return read_plain
-        raise
-    return read_utterances
+def _recognise(
+    file: Path, reading: Reading, formats: Sequence[Format]
+) -> Format | MissingColumnError | None:
+    """A file's format, or else why a table isn't a corpus."""
+    problem = None
+    for candidate in (one for one in formats if suffix(file) in one.endings):
+        try:
+            if candidate.recognises(file, reading):
+                return candidate
+        except MissingColumnError as error:
+            problem = error
+    return problem
 
 
-def _read(path: Path, readers: Mapping[Path, _Reader], reading: Reading) -> Iterator[Conversation]:
+def _read(path: Path, readers: Mapping[Path, Reader], reading: Reading) -> Iterator[Conversation]:
     sources: dict[str, Path] = {}
     empty = True
     for file, reader in readers.items():
@@ -143,4 +211,4 @@ def _read(path: Path, readers: Mapping[Path, _Reader], reading: Reading) -> Iter
                 reading.skipped["conversation without a word"] += 1
     if empty:
         why = f" Skipped: {tally(+reading.skipped)}." if +reading.skipped else ""
-        raise SociolectError(f"{path}: no utterance with a word.{why}")
+        raise SociolectError(f"{where(path)}: no utterance with a word.{why}")

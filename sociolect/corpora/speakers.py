@@ -72,8 +72,8 @@ def join_speakers(
                 raise SociolectError.at(
                     path, 1, 'no column "conversation", and this corpus reuses its speaker codes.'
                 )
-            if entry := entries.get((name, code)):
-                unused.pop((name, code), None)
+            if entry := entries.get(key := (name, speaker_id(code))):
+                unused.pop(key, None)
                 speakers[code] = replace(
                     speaker, attributes={**speaker.attributes, **entry.attributes}
                 )

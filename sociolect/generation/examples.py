@@ -11,8 +11,9 @@ class Example:
     Attributes:
         id: The pair's place in its corpus. With the seed, it fixes the generated replies.
         answer_in: The styles to generate a reply in.
-        style: The person's.
-        other_post: A random pair's, to show how much the right one helps.
+        style: The style of the person's reply.
+        other_post: A random pair's post, to show how much the right one helps.
+        conversation: The name of the conversation that the pair is from.
     """
 
     id: int
@@ -21,6 +22,7 @@ class Example:
     reply: str = ""
     style: int = -1
     other_post: str = ""
+    conversation: str = ""
 
 
 @dataclass(slots=True)

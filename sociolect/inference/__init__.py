@@ -1,1 +1,1 @@
-"""Use what training left behind."""
+"""The first release's classes for using a trained model, over `open_run`."""

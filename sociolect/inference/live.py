@@ -1,14 +1,15 @@
 """Predict switches as the words are spoken."""
 
 from collections.abc import Mapping
-from pathlib import Path
+from os import PathLike
 
-from sociolect.codeswitch.streams import Said
+from sociolect.codeswitch.explain.explainers import StreamExplainer
+from sociolect.codeswitch.stream.streams import Said
 from sociolect.corpora import Speaker
 from sociolect.corpora.speakers import clean_attributes
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError
-from sociolect.inference.switches import StreamRun, open_switch_run
+from sociolect.workflows.run import open_run
 
 __all__ = ["LivePredictor"]
 
@@ -17,7 +18,7 @@ class LivePredictor:
     """Follows a conversation with a stream model. Its answers are those of `predict`.
 
     Args:
-        run: The run's folder.
+        run: A stream model's run, or anything else that `open_run` takes.
         speakers: For a model with prompts, each speaker's attributes by their id.
 
     Attributes:
@@ -25,19 +26,19 @@ class LivePredictor:
     """
 
     def __init__(
-        self, run: str | Path, speakers: Mapping[str, Mapping[str, object]] | None = None
+        self, run: str | PathLike[str], speakers: Mapping[str, Mapping[str, object]] | None = None
     ) -> None:
-        opened = open_switch_run(run)
-        if not isinstance(opened, StreamRun):
+        opened = open_run(run).explainer
+        if not isinstance(opened, StreamExplainer):
             raise SociolectError(f"{run} has a window model. Live use needs a stream model.")
-        self._run = opened
+        self._explainer = opened
         self.threshold = opened.threshold
         self.reset(speakers)
 
     def reset(self, speakers: Mapping[str, Mapping[str, object]] | None = None) -> None:
         """Start another conversation."""
         people = {id: Speaker(id, _cleaned(facts)) for id, facts in (speakers or {}).items()}
-        self._stream = self._run.data.stream(self._run.reader, people)
+        self._stream = self._explainer.stream(people)
         self._ended = True
 
     def add(self, speaker: str, text: str) -> float:
@@ -50,7 +51,7 @@ class LivePredictor:
         for word in text.split():
             opens, self._ended = self._ended or speaker != self._stream.speaker, False
             self._stream.add(Said(speaker, word, opens))
-        return self._run.after(self._stream.chunk)
+        return self._explainer.after(self._stream.chunk)
 
     def end_utterance(self) -> None:
         """The next word opens a new utterance, even if the same person says it."""

@@ -1,16 +1,11 @@
 """A generator's scores as the listener-identity paper's Tables 4 and 5."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
-from sociolect.folders import read_json
 from sociolect.report.tables import Table, scaled
 from sociolect.style.schemes import Style
 
-_WIDEST = 9  # columns that fit a terminal
 _SETS = {"model": "", "human": "human_", "counterfactual": "counterfactual_"}
 _TITLES = {
     "bleu": "BLEU",
@@ -24,23 +19,8 @@ _TITLES = {
 }
 
 
-def report_replies(scores: Mapping[str, float], folder: Path, show: bool) -> None:
-    """Save an evaluation's tables in its folder, and print them."""
-    tables = list(reply_tables(scores, read_json(folder / "by_style.json")))
-    for table in tables:
-        table.save(folder / "tables")
-        if show and len(table.columns) <= _WIDEST:
-            table.show(Console())
-    if show:
-        print(
-            f"\nPerplexity:  {scores['perplexity']:.2f} a token, or "
-            f"{scores['shuffled_perplexity']:.2f} with the posts shuffled"
-        )
-        print(f"Tables:      {folder / 'tables'}")
-
-
 def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iterator[Table]:
-    """From one command's part of `metrics.json`, and its `by_style.json`."""
+    """A generator's tables, from one command's scores and its `by_style.json`."""
     rows: list[tuple[Any, ...]] = []
     for key, title in _TITLES.items():
         found = [scores.get(prefix + key) for prefix in _SETS.values()]

@@ -8,6 +8,7 @@ from pathlib import Path
 from sociolect.errors import listed
 from sociolect.report.tables import Cell, Figure, Table, figure, scaled
 from sociolect.studies.comparison import Comparison, Row, Sample, comparisons
+from sociolect.studies.corpora import states_of
 from sociolect.studies.phrases import PhraseComparison, compare_phrases
 from sociolect.studies.statistics import LEVEL, least_p
 from sociolect.studies.trials import Trial
@@ -24,6 +25,7 @@ class StudyResults:
 
     def __init__(self, trials: Sequence[Trial]) -> None:
         self.trials = trials
+        self.states = states_of(trials)
         self.comparisons = comparisons(trials)
         self.phrases = compare_phrases(trials)
 
@@ -36,9 +38,9 @@ class StudyResults:
     def runs(self) -> Table:
         """Each run's state, and why it failed."""
         rows: list[tuple[Cell, ...]] = []
-        for trial in self.trials:
-            reason = trial.failure.read_text("utf-8") if trial.state == "failed" else ""
-            rows.append((*trial.levels.values(), trial.seed, trial.state, reason))
+        for trial, state in zip(self.trials, self.states, strict=True):
+            reason = trial.failure.read_text("utf-8") if state == "failed" else ""
+            rows.append((*trial.levels.values(), trial.seed, state, reason))
         return Table("runs", "Runs", (*self.trials[0].levels, "seed", "state", "reason"), rows)
 
     def phrase_tables(self) -> list[Table]:
@@ -47,9 +49,11 @@ class StudyResults:
 
     def findings(self) -> list[str]:
         """How far the study is, and what its first table and its phrases show."""
-        states = Counter(trial.state for trial in self.trials)
+        states = Counter(self.states)
         rest = "".join(f"; {n} {state}" for state, n in states.items() if state != "finished")
         found = [f"{states['finished']} of {len(self.trials)} runs finished{rest}."]
+        if states["on other data"]:
+            found.append("Runs that were trained on other data than the rest are in no table.")
         found += _differences(self.comparisons[0])
         for side in self.phrases.sides if self.phrases else ():
             if (singles := side.agreement["singles"])["examples"]:

@@ -3,11 +3,12 @@
 import html
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import isnan
 from pathlib import Path
 from textwrap import indent
+from typing import TYPE_CHECKING
 
 import rich.table
 from rich import box
@@ -16,6 +17,9 @@ from rich.text import Text
 
 from sociolect.corpora.tables import write_table
 from sociolect.errors import printable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Cell = str | float | None
 
@@ -53,7 +57,7 @@ class Table:
         return [not any(type(row[index]) is str for row in self.rows) for index in columns]
 
     def show(self, console: Console) -> None:
-        """Print it. No figure is broken, and no text is read as markup or control codes."""
+        """Print the table. No figure is broken, and no text is read as markup or control codes."""
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
         for index, (name, numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):
             pieces = (piece for row in self.rows for piece in written(row[index]).split())
@@ -68,6 +72,12 @@ class Table:
         console.print(Text("\n") + _text(self.title), style="bold")
         console.print(table, crop=False)
 
+    def to_pandas(self) -> "DataFrame":
+        """The table as a DataFrame, with its figures unrounded."""
+        from pandas import DataFrame  # slow to import
+
+        return DataFrame(list(self.rows), columns=list(self.columns))
+
     def as_code_block(self) -> str:
         """Markdown in which nothing is read as Markdown or HTML."""
         file = io.StringIO()
@@ -75,14 +85,14 @@ class Table:
         return indent(file.getvalue().strip(), "    ")
 
     def as_markdown(self) -> str:
-        """With the title above it."""
+        """The table as Markdown, with its title above it."""
         head, *rows = ([_markdown(cell) for cell in row] for row in (self.columns, *self.rows))
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
         lines = (f"| {' | '.join(row)} |\n" for row in (head, rule, *rows))
         return f"{_markdown(self.title)}\n\n{''.join(lines)}"
 
     def as_latex(self) -> str:
-        """A float, for the booktabs package."""
+        """The table as a LaTeX float, for the booktabs package."""
         head, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (self.columns, *self.rows))
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
         lines = [
@@ -97,6 +107,22 @@ class Table:
         write_table(folder / f"{self.name}.csv", self.columns, self.rows)
         (folder / f"{self.name}.md").write_text(self.as_markdown(), encoding="utf-8")
         (folder / f"{self.name}.tex").write_text(self.as_latex(), encoding="utf-8")
+
+
+def as_html(blocks: Iterable[Table | str]) -> str:
+    """Tables and sentences for a notebook. No text in them is read as HTML or as mathematics."""
+
+    def row(cells: Iterable[Cell], tag: str) -> str:
+        return f"<tr>{''.join(f'<{tag}>{html.escape(written(c))}</{tag}>' for c in cells)}</tr>"
+
+    parts = []
+    for block in blocks:
+        if isinstance(block, str):
+            parts.append(f"<p>{html.escape(block)}</p>")
+        else:
+            rows = "".join([row(block.columns, "th"), *(row(own, "td") for own in block.rows)])
+            parts.append(f"<p><b>{html.escape(block.title)}</b></p><table>{rows}</table>")
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def scaled(share: float | None) -> Percent | None:

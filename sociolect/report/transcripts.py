@@ -5,8 +5,8 @@ from itertools import groupby
 
 from rich.text import Text
 
-from sociolect.codeswitch.boundaries import Boundary
-from sociolect.codeswitch.removal import Removal
+from sociolect.codeswitch.data.boundaries import Boundary
+from sociolect.codeswitch.explain.removal import Removal
 from sociolect.corpora import Conversation
 from sociolect.errors import printable
 from sociolect.report.tables import Cell, Table

@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from sociolect.codeswitch.task import SwitchTask
+from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.files import UTF8, Reading
 from sociolect.corpora.parts import PARTS
 from sociolect.errors import SociolectError, listed, printable
@@ -36,9 +36,13 @@ class Starter:
     reading: Reading
     survey: Survey
 
+    @property
+    def _format(self) -> str | None:
+        return str(self.reading.format) if self.reading.format else None
+
     def switch(self) -> tuple[str, str]:
-        """What the task is, and its recipe."""
-        if len(self.survey.tagged) < self.survey.conversations:
+        """What the switch task would learn from, and its recipe."""
+        if not self.survey.tagged:
             raise SociolectError(
                 "it needs a language for each word: CHAT, or the columns word and language."
             )
@@ -58,7 +62,10 @@ class Starter:
             prompt="list" if self.speakers else None,
             leave_out=names[_IN_A_PROMPT:],
         )
-        return f"{switches:,} switches between {' and '.join(task.languages)}", recipe
+        about = f"{switches:,} switches between {' and '.join(task.languages)}"
+        if untagged := self.survey.conversations - len(self.survey.tagged):
+            about += f", leaving out {untagged:,} conversations with no language tags"
+        return about, recipe
 
     def pairs(self) -> tuple[Replies, Scheme]:
         """The replies, by the first attribute that gives styles: gender, or else the best known."""
@@ -93,10 +100,11 @@ class Starter:
             split="given" if survey.parts >= set(PARTS) else "conversation",
             min_conversations=min_conversations,
             pool=pool,
+            format=self._format,
         )
 
     def styles(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
-        """What the task is, and its recipe."""
+        """What the style analysis would work on, and its recipe."""
         settings, train = replies.settings, len(scheme.rows(replies, TRAIN))
         recipe = self._fill(
             "styles",
@@ -108,7 +116,7 @@ class Starter:
         return f"{about}, by {settings.attribute}", recipe
 
     def generator(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
-        """What the task is, and its recipe."""
+        """What a generator would learn from, and its recipe."""
         if not len(scheme.rows(replies, VAL)):
             raise SociolectError("there are too few conversations to hold some out for validation.")
         train = len(scheme.rows(replies, TRAIN))
@@ -126,8 +134,9 @@ class Starter:
         return f"{train:,} replies to learn from", recipe
 
     def _pair_settings(self, settings: PairSettings, indent: str) -> str:
-        """Those that differ from the defaults, and the attribute with its alternatives."""
-        usual = vars(PairSettings(self.corpus, self.speakers, settings.columns, settings.encoding))
+        """A recipe's lines for the attribute, and for each setting that isn't the default."""
+        source = self.corpus, self.speakers, settings.columns, settings.encoding
+        usual = vars(PairSettings(*source, format=self._format))
         own = {n: v for n, v in vars(settings).items() if v != usual[n] and n != "attribute"}
         known = printable(listed(self.survey.attributes))
         first = f"{indent}attribute: {_yaml(settings.attribute)}  # the speakers have: {known}"
@@ -137,6 +146,7 @@ class Starter:
         reading, indent = self.reading, "  " if task == "styles" else "    "
         files = {"corpus": self.corpus, "speakers": self.speakers, "columns": reading.columns}
         files["encoding"] = None if reading.encoding == UTF8 else reading.encoding
+        files["format"] = self._format
         source = "\n".join(_lines({name: value for name, value in files.items() if value}, indent))
         template = Template(Path(__file__).with_name(f"{task}.yaml.in").read_text("utf-8"))
         given = {name: _yaml(value) for name, value in values.items()}
@@ -148,7 +158,7 @@ def _lines(settings: dict[str, Any], indent: str) -> list[str]:
 
 
 def _yaml(value: Any) -> str:
-    """JSON is YAML."""
+    """A value as a recipe writes it: as JSON, which is YAML too."""
     if "${" in (text := json.dumps(value, ensure_ascii=False)):
         raise SociolectError(f"a recipe would read the ${{ in {text} as a variable. Rename it.")
     return text

@@ -5,12 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
 from sociolect.errors import closest
 from sociolect.folders import read_json
-from sociolect.inference.runs import Run
+from sociolect.runs.folder import RunFolder
+from sociolect.studies.corpora import states_of
 from sociolect.studies.settings import STYLE, TableSettings
 from sociolect.studies.statistics import holm, mann_whitney
 from sociolect.studies.trials import State, Trial
@@ -40,12 +42,12 @@ class Sample:
 
     @property
     def mean(self) -> float | None:
-        """Over the runs."""
+        """The mean over the runs."""
         return fmean(self.values) if self.values else None
 
     @property
     def deviation(self) -> float | None:
-        """The population's, as in the code-switching paper."""
+        """The population standard deviation over the runs, as in the code-switching paper."""
         return pstdev(self.values) if self.values else None
 
 
@@ -75,7 +77,8 @@ class Comparison(NamedTuple):
 def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
     """A study's tables; if it names none, one of the usual scores that its runs have."""
     study = trials[0].study
-    whole, tables = [_outcome(trial) for trial in trials], study.tables
+    states = states_of(trials)
+    whole, tables = list(map(_outcome, trials, states)), study.tables
     if not tables:
         wanted = (f"{command}/{name}" for command in study.evaluate for name in _USUAL)
         scores = [score for score in wanted if any(score in one.scores for one in whole)]
@@ -83,7 +86,7 @@ def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
     found = []
     for name, table in tables.items():
         by_style = STYLE in (table.by or []) and STYLE not in study.grid
-        outcomes = [one for trial in trials for one in _by_style(trial)] if by_style else whole
+        outcomes = list(chain(*map(_by_style, trials, states))) if by_style else whole
         found.append(compare(name, table, outcomes, study.baseline))
     return found
 
@@ -91,7 +94,7 @@ def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
 def compare(
     name: str, table: TableSettings, outcomes: Sequence[Outcome], baseline: Mapping[str, str]
 ) -> Comparison:
-    """Holm's correction covers all the tests of the table."""
+    """Group outcomes into one table's rows. Holm's correction covers all the table's tests."""
     factors = list(outcomes[0].levels) if table.by is None else table.by
     merged = {level: label for label, levels in table.merge.items() for level in levels}
     rows: dict[tuple[str, ...], Row] = {}
@@ -129,24 +132,24 @@ def _test(rows: Sequence[Row]) -> None:
         sample.p, sample.corrected = p, corrected
 
 
-def _outcome(trial: Trial) -> Outcome:
-    stored = trial.run.metrics() if trial.run and trial.state == "finished" else {}
+def _outcome(trial: Trial, state: State) -> Outcome:
+    stored = trial.run.metrics() if trial.run and state == "finished" else {}
     scores = {f"{command}/{n}": v for command, own in stored.items() for n, v in own.items()}
-    return Outcome(trial.levels, trial.state, _in_percent(scores))
+    return Outcome(trial.levels, state, _in_percent(scores))
 
 
-def _by_style(trial: Trial) -> Iterator[Outcome]:
+def _by_style(trial: Trial, state: State) -> Iterator[Outcome]:
     """An outcome for each style of a generator, or a single empty one."""
     found: dict[str, dict[str, float | None]] = {}
-    if trial.run and trial.state == "finished":
+    if trial.run and state == "finished":
         for command in trial.study.evaluate:
             for style, scores in _style_scores(trial.run, command):
                 found.setdefault(style, {}).update(scores)
     for style, scores in (found or {"": {}}).items():
-        yield Outcome({**trial.levels, STYLE: style}, trial.state, _in_percent(scores))
+        yield Outcome({**trial.levels, STYLE: style}, state, _in_percent(scores))
 
 
-def _style_scores(run: Run, command: str) -> Iterator[tuple[str, dict[str, float | None]]]:
+def _style_scores(run: RunFolder, command: str) -> Iterator[tuple[str, dict[str, float | None]]]:
     if not (path := run.results(command) / "by_style.json").exists():
         return
     stored = read_json(path)

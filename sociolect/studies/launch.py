@@ -14,9 +14,10 @@ from submitit.core.utils import FailedJobError
 from submitit.helpers import DelayedSubmission
 
 from sociolect.errors import SociolectError
+from sociolect.recipes import Layer
 from sociolect.studies.trials import Trial
 
-Main = Callable[[Sequence[str]], None]
+DoStep = Callable[[str, list[Layer]], None]  # carries out a trial's next step
 
 _YEAR = 365 * 24 * 60  # minutes; a local job must have a limit
 
@@ -28,30 +29,31 @@ class _Work:
         """At its time limit, a job is queued again as it stands."""
         return DelayedSubmission(self, *arguments)
 
-    def __call__(self, main: Main, trial: Trial, environment: Mapping[str, str]) -> None:
+    def __call__(self, do_step: DoStep, trial: Trial, environment: Mapping[str, str]) -> None:
         os.environ.update(environment)  # torch is not imported yet
         trial.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(trial.folder / ".lock"):  # an earlier start's job may still be at it
             previous = None
-            while (command := trial.next_command()) and command != previous:
+            while (step := trial.next_step()) and step != previous:
                 try:
-                    main(previous := command)
-                except (Exception, SystemExit) as error:
-                    cause = error.__cause__ if isinstance(error, SystemExit) else error
-                    if cause is None:  # it was interrupted
-                        raise
-                    trial.failure.write_text(str(cause) or repr(cause), encoding="utf-8")
-                    raise cause from None  # submitit takes no note of a SystemExit
-            if not command and trial.run and not trial.study.keep_checkpoints:
+                    do_step(*(previous := step))
+                except Exception as error:
+                    trial.failure.write_text(str(error) or repr(error), encoding="utf-8")
+                    raise
+            if not step and trial.run and not trial.study.keep_checkpoints:
                 shutil.rmtree(trial.run.last.parent, ignore_errors=True)
 
 
-def launch(main: Main, trials: Sequence[Trial], logs: Path) -> Iterator[Trial]:
-    """Run some trials of one study with the command line's `main`. Yields each as it ends."""
+def launch(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[Trial]:
+    """Run some trials of one study, each in a process of its own. Yields each as it ends.
+
+    `do_step` must be in a module that imports no numerical library, whose threads would start
+    before the process has been given its share of the cores.
+    """
     for trial in trials:
         trial.failure.unlink(missing_ok=True)
     ended = _on_slurm if trials[0].study.slurm else _here
-    for trial, job in ended(main, trials, logs):
+    for trial, job in ended(do_step, trials, logs):
         if trial.state != "finished":
             trial.folder.mkdir(parents=True, exist_ok=True)
             told = trial.failure.exists() and trial.failure.read_text("utf-8")
@@ -60,7 +62,7 @@ def launch(main: Main, trials: Sequence[Trial], logs: Path) -> Iterator[Trial]:
         yield trial
 
 
-def _here(main: Main, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Trial, Job[Any]]]:
+def _here(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Trial, Job[Any]]]:
     executor = LocalExecutor(logs)
     executor.update_parameters(timeout_min=_YEAR, stderr_to_stdout=True)
     waiting, free = list(trials), places(trials[0].study.devices, *_hardware())
@@ -70,7 +72,7 @@ def _here(main: Main, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Tri
             while waiting and free:
                 given = waiting.pop(0), free.pop(0)
                 with _errors_to(logs / "submitit.log"):
-                    running[executor.submit(_Work(), main, *given)] = given
+                    running[executor.submit(_Work(), do_step, *given)] = given
             sleep(0.2)
             for job in [job for job in running if job.done()]:
                 trial, place = running.pop(job)
@@ -113,12 +115,14 @@ def places(devices: int | None, gpus: Sequence[str], threads: int) -> list[dict[
     ]
 
 
-def _on_slurm(main: Main, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Trial, Job[Any]]]:
+def _on_slurm(
+    do_step: DoStep, trials: Sequence[Trial], logs: Path
+) -> Iterator[tuple[Trial, Job[Any]]]:
     settings = {k: int(v) if v.isdecimal() else v for k, v in trials[0].study.slurm.items()}
     try:
         executor = SlurmExecutor(logs)
         executor.update_parameters(**{"job_name": "sociolect", "stderr_to_stdout": True} | settings)
-        jobs = executor.map_array(_Work(), [main] * len(trials), trials, [{}] * len(trials))
+        jobs = executor.map_array(_Work(), [do_step] * len(trials), trials, [{}] * len(trials))
     except (RuntimeError, ValueError, FailedJobError) as error:
         raise SociolectError(f"slurm: {error}") from error
     running = dict(zip(jobs, trials, strict=True))

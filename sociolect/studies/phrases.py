@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sociolect.codeswitch.agreement import (
+from sociolect.codeswitch.explain.agreement import (
     Model,
     agreements,
     contested,
@@ -13,6 +13,7 @@ from sociolect.codeswitch.agreement import (
     read_model,
     shared_examples,
 )
+from sociolect.studies.corpora import states_of
 from sociolect.studies.trials import Trial
 
 log = logging.getLogger(__name__)
@@ -38,15 +39,15 @@ class PhraseComparison(NamedTuple):
 
 
 def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
-    """If the study asks for it, and each side has two finished runs with phrases."""
+    """Compare the phrases, if the study asks and each side has two finished runs with phrases."""
     study = trials[0].study
     if study.agreement is None:
         return None
     ((factor, baseline),) = study.baseline.items()
     others = " + ".join(level for level in study.grid[factor] if level != baseline)
     groups: dict[str, list[Model]] = {others: [], baseline: []}
-    for trial in trials:
-        if trial.run and trial.state == "finished" and trial.matches(study.agreement):
+    for trial, state in zip(trials, states_of(trials), strict=True):
+        if trial.run and state == "finished" and trial.matches(study.agreement):
             path = trial.run.results("validate") / "phrases.jsonl"
             own = groups[baseline if trial.levels[factor] == baseline else others]
             own += [read_model(path)] if path.exists() else []

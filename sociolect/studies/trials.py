@@ -7,19 +7,19 @@ from dataclasses import asdict, dataclass
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from sociolect.errors import SociolectError
 from sociolect.folders import read_json, write_json
-from sociolect.inference.runs import Run
-from sociolect.recipes import find_config, read_config
+from sociolect.recipes import Layer, as_layers, find_config, read_config
+from sociolect.runs.folder import RunFolder
+from sociolect.runs.formats import STUDY
 from sociolect.studies.settings import Study, as_study
 
-State = Literal["finished", "failed", "unfinished", "not started"]
+State = Literal["finished", "failed", "unfinished", "not started", "on other data"]
 
-FORMAT = 1
 # A study gives each run one device, whatever its recipe says.
-_ALONE = ("--trainer.devices=1", "--trainer.num_nodes=1", "--trainer.strategy=auto")
+_ALONE: dict[str, Any] = {"trainer.devices": 1, "trainer.num_nodes": 1, "trainer.strategy": "auto"}
 
 
 @dataclass(frozen=True)
@@ -36,47 +36,46 @@ class Trial:
 
     @property
     def arguments(self) -> list[str]:
-        """Its files and then its options, each in the order given."""
+        """The options of the trial's `fit`: its files and then the rest, in the order given."""
         own = (a for factor, level in self.levels.items() for a in self.study.grid[factor][level])
         given = [*self.study.recipe, *own, *self.study.extra, f"--seed_everything={self.seed}"]
         return ["--config", *sorted(given, key=lambda argument: argument.startswith("-"))]
 
     @property
-    def run(self) -> Run | None:
-        """Its run, once that has saved anything."""
-        runs = map(Run, sorted(self.folder.glob("version_*")))
+    def run(self) -> RunFolder | None:
+        """The trial's run, once that has saved anything."""
+        runs = map(RunFolder, sorted(self.folder.glob("version_*")))
         return next((run for run in runs if run.last.exists() or run.metrics()), None)
 
     @property
     def failure(self) -> Path:
-        """The file that says why its latest try failed."""
+        """The file that says why the trial's latest try failed."""
         return self.folder / "failure.txt"
 
     @property
     def state(self) -> State:
-        """How far it has got."""
-        if self.next_command() is None:
+        """How far the trial has got."""
+        if self.next_step() is None:
             return "finished"
         return "failed" if self.failure.exists() else "unfinished" if self.run else "not started"
 
     def matches(self, chosen: Mapping[str, Sequence[str]]) -> bool:
-        """Whether it has one of the chosen levels of each of some factors."""
+        """Whether the trial has one of the chosen levels of each of some factors."""
         return all(self.levels[factor] in levels for factor, levels in chosen.items())
 
-    def next_command(self) -> list[str] | None:
-        """What it has to do next, if anything."""
-        quiet = "--trainer.enable_progress_bar=false"
+    def next_step(self) -> tuple[str, list[Layer]] | None:
+        """The command that the trial has to do next, if any, and that command's settings."""
         if not (run := self.run):
-            root = f"--trainer.default_root_dir={self.folder}"
-            return ["fit", *self.arguments, *_ALONE, root, quiet]
+            own = {"trainer.default_root_dir": self.folder, "trainer.enable_progress_bar": False}
+            return "fit", [*as_layers(self.arguments), _ALONE | own]
         done = run.metrics()
         if "fit" not in done:
-            return ["fit", "--config", str(run.config), "--ckpt_path=last"]
+            return "fit", [run.config, {"ckpt_path": "last"}]
         left = [command for command in self.study.evaluate if command not in done]
-        return [left[0], "--config", str(run.config)] if left else None
+        return (left[0], [run.config]) if left else None
 
     def fingerprint(self) -> str:
-        """Of its options and its files' settings, wherever those files are."""
+        """A digest of the trial's options and its files' settings, wherever those files are."""
         given = self.arguments[1:]
         if given[0].startswith("-"):
             raise SociolectError(f"the run with {self} has no recipe. Name one under recipe.")
@@ -121,8 +120,8 @@ def check_unchanged(trials: Sequence[Trial], out: Path) -> dict[str, str]:
 
 def save_study(study: Study, fingerprints: Mapping[str, str], out: Path) -> None:
     """Record all that the tables need besides the runs."""
-    content = {"format": FORMAT, "study": asdict(study), "fingerprints": fingerprints}
-    write_json(out / "study.json", content)
+    content = {"study": asdict(study), "fingerprints": fingerprints}
+    write_json(out / "study.json", STUDY.stamped(content))
 
 
 def is_study(folder: Path) -> bool:
@@ -135,8 +134,5 @@ def open_study(folder: Path) -> list[Trial]:
     return plan(as_study(_stored(folder)["study"]), folder)
 
 
-def _stored(folder: Path) -> dict[str, dict[str, str]]:
-    stored = read_json(folder / "study.json")
-    if stored.get("format") != FORMAT:
-        raise SociolectError(f"{folder} was written by a newer sociolect. Upgrade to open it.")
-    return stored
+def _stored(folder: Path) -> dict[str, Any]:
+    return STUDY.up_to_date(read_json(folder / "study.json"), folder)

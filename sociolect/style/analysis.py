@@ -19,11 +19,11 @@ from sociolect.style.schemes import Scheme, TooFewRepliesError, build_scheme, ki
 from sociolect.style.scores import confusion, interval, macro_f1
 from sociolect.style.settings import StyleSettings
 from sociolect.style.splits import TEST, TRAIN
-from sociolect.style.tuning import training_documents, tune_bow, tune_fasttext
+from sociolect.style.tuning import CLASSIFIERS, training_documents
 
 log = logging.getLogger(__name__)
 
-TUNERS: dict[str, Tuner] = {"bow": tune_bow, "fasttext": tune_fasttext}
+TUNERS: dict[str, Tuner] = {name: kind.tune for name, kind in CLASSIFIERS.items()}
 _RESAMPLES = 30
 
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from sociolect.corpora.files import Reading
 from sociolect.corpora.reading import digest_files, stream_corpus
 from sociolect.errors import SociolectError, tally
-from sociolect.folders import workshop
+from sociolect.folders import scratch_folder
 from sociolect.style.pairs import pairs
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
@@ -44,7 +44,7 @@ _SCHEMA = pa.schema(
 def fingerprint(settings: PairSettings) -> str:
     """Changes with the files' content, and with each setting that changes the pairs."""
     names = ("columns", "encoding", "local_speakers", "attribute", "turns", "segmentation")
-    files = digest_files(settings.corpus, settings.speakers)
+    files = digest_files(settings.corpus, settings.speakers, settings.format)
     key = [_FORMAT, files, [getattr(settings, name) for name in names]]
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
 
@@ -56,7 +56,7 @@ def cached_pairs(settings: PairSettings, key: str) -> tuple[pa.Table, Counter[st
     root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", version("sociolect"))
     folder = root / key
     if not folder.exists():
-        with workshop(folder) as scratch:
+        with scratch_folder(folder) as scratch:
             if not folder.exists():
                 _write(settings, scratch / key)
                 (scratch / key).rename(folder)
@@ -85,7 +85,7 @@ def _rows(settings: PairSettings, skipped: Counter[str]) -> Iterator[tuple[Any, 
     attributes: set[str] = set()
     numbers = count()
     everywhere: dict[str, int] = defaultdict(numbers.__next__)
-    reading = Reading(settings.columns, settings.encoding, skipped)
+    reading = Reading(settings.columns, settings.encoding, skipped, settings.format)
     corpus = stream_corpus(settings.corpus, settings.speakers, reading)
     for index, talk in enumerate(corpus):
         if not found:

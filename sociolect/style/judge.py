@@ -55,7 +55,10 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
         )
         build_kit(folder, partial(_fill, replies, scheme), keep=True, setting="data.kit")
     kit = StyleKit(folder)
-    if problem := kit.mismatch(replies, scheme):
+    problem = kit.mismatch(replies, scheme)
+    if not problem and "fasttext" not in kit.metrics["f1"][scheme.name]:
+        problem = "it was built without fasttext"
+    if problem:
         raise SociolectError(
             f"data.kit: {folder} can't judge these replies: {problem}.\n"
             "Name a folder that doesn't exist yet, and a kit that matches will be built there."

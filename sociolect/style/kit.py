@@ -1,38 +1,27 @@
 """The style kit: a folder with an analysis's classifiers, pivots, split and results."""
 
-import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from importlib.metadata import version
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pyarrow.parquet as pq
 
 from sociolect.errors import SociolectError, listed
-from sociolect.folders import next_folder, read_json, workshop, write_json
+from sociolect.folders import build_folder, read_json, write_json
+from sociolect.runs.formats import KIT
 from sociolect.style.analysis import Analysis
 from sociolect.style.classifiers import Classifier
-from sociolect.style.classifiers.bow import BagOfWords
-from sociolect.style.classifiers.fast import FastText
-from sociolect.style.classifiers.neural import NeuralClassifier
 from sociolect.style.pivots import Pivot
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme, Style
 from sociolect.style.segmentation import segment
+from sociolect.style.tuning import CLASSIFIERS
 
 __all__ = ["StyleKit"]
-
-log = logging.getLogger(__name__)
-
-FORMAT = 1
-_LOADERS: dict[str, Any] = {
-    "bow": BagOfWords.load,
-    "fasttext": FastText.load,
-    "textcnn": NeuralClassifier.load,
-    "lstm": NeuralClassifier.load,
-}
 
 
 class StyleKit:
@@ -48,13 +37,11 @@ class StyleKit:
         SociolectError: If the folder is no kit, is damaged, or is from a newer version.
     """
 
-    def __init__(self, folder: str | Path) -> None:
+    def __init__(self, folder: str | PathLike[str]) -> None:
         self.folder = Path(folder)
         if not (self.folder / "kit.json").is_file():
             raise SociolectError(f"{folder} is not a style kit. Build one with sociolect styles.")
-        self._manifest = read_json(self.folder / "kit.json")
-        if self._manifest.get("format") != FORMAT:
-            raise SociolectError(f"{folder} was written by a newer sociolect. Upgrade to open it.")
+        self._manifest = KIT.up_to_date(read_json(self.folder / "kit.json"), self.folder)
         self.metrics = read_json(self.folder / "metrics.json")
         with self._reading("kit.json"):
             self.settings: dict[str, Any] = self._manifest["settings"]
@@ -62,6 +49,9 @@ class StyleKit:
                 name: [Style(**style) for style in scheme["styles"]]
                 for name, scheme in self._manifest["schemes"].items()
             }
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     def words(self, text: str) -> list[str]:
         """Segment a text as the kit's replies were."""
@@ -84,8 +74,7 @@ class StyleKit:
             # fastText would load half a file without complaint, or never finish.
             if any((folder / file).stat().st_size != sizes[file] for file in files):
                 raise ValueError("its size has changed")
-            classifier: Classifier = _LOADERS[name](folder, name)
-        return classifier
+            return CLASSIFIERS[name].load(folder, name)
 
     def split(self) -> dict[str, str]:
         """Each conversation's part, or each speaker's if the split was by speaker."""
@@ -99,7 +88,7 @@ class StyleKit:
             ours, theirs = self.settings["data"][name], getattr(replies.settings, name)
             if ours != theirs:
                 return f"it was built with data.{name} {ours}, not {theirs}"
-        if self._manifest["fingerprint"] != replies.fingerprint:
+        if self._manifest["fingerprint"] not in (replies.fingerprint, replies.dealt_on):
             return "it was built from other files, or read them in another way"
         if scheme.name not in self.schemes:
             return f"it has no {scheme.name} scheme, only {', '.join(self.schemes)}"
@@ -142,13 +131,12 @@ def write_kit(analysis: Analysis, folder: Path) -> StyleKit:
     pq.write_table(analysis.replies.split(), folder / "split.parquet")
     write_json(folder / "metrics.json", analysis.metrics)
     manifest = {
-        "format": FORMAT,
         "sociolect": version("sociolect"),
         "settings": asdict(analysis.settings),
         "fingerprint": analysis.replies.fingerprint,
         "schemes": schemes,
     }
-    write_json(folder / "kit.json", manifest)
+    write_json(folder / "kit.json", KIT.stamped(manifest))
     return StyleKit(folder)
 
 
@@ -165,21 +153,5 @@ def build_kit(folder: Path, fill: Callable[[Path], object], *, keep: bool, setti
         keep: Build nothing if a kit is there. Otherwise that one is moved aside.
         setting: What named the folder, for an error.
     """
-    folder = folder.resolve()
-    with workshop(folder) as scratch:
-        occupied = folder.exists() and (folder.is_file() or any(folder.iterdir()))
-        if occupied and not (folder / "kit.json").exists():
-            raise SociolectError(
-                f"{folder} holds something other than a style kit. Name another {setting}."
-            )
-        if occupied and keep:
-            return
-        (draft := scratch / "kit").mkdir()
-        fill(draft)
-        if occupied:
-            earlier = next_folder(folder.parent, f"{folder.name}.earlier")
-            earlier.rmdir()
-            log.info(f"The kit that was in {folder.name} is now in {folder.rename(earlier)}.")
-        elif folder.exists():
-            folder.rmdir()
-        draft.rename(folder)
+    refusal = f"{folder} holds something other than a style kit. Name another {setting}."
+    build_folder(folder, fill, marker="kit.json", keep=keep, refusal=refusal)

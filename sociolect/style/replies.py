@@ -4,9 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Mapping
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from sociolect.corpora.parts import PARTS
 from sociolect.errors import SociolectError, listed, tally
@@ -21,19 +24,24 @@ log = logging.getLogger(__name__)
 class Replies:
     """Arrays with an entry for each pair in the cache. The text stays on disk.
 
+    Args:
+        settings: Which replies, and how they are divided.
+        trained_on: The `identity` of the replies that a model was trained on, to keep their split.
+
     Attributes:
+        part: A place in `PARTS`, or -1 for a pair that is skipped.
+        dealt_on: The fingerprint of the corpus as it was when it was divided.
         conversation, speaker, listener: Numbers that stand for ids.
         speaker_value, listener_value: Places in `values`.
-        part: A place in `PARTS`, or -1 for a pair that is skipped.
         unit: What the split keeps together: `speaker` or `conversation`.
         length: Words in the reply.
         values: The attribute's groups, such as female and male.
         skipped: Counts by reason.
     """
 
-    def __init__(self, settings: PairSettings) -> None:
+    def __init__(self, settings: PairSettings, trained_on: Mapping[str, Any] | None = None) -> None:
         self.settings = settings
-        self.fingerprint = fingerprint(settings)
+        self.fingerprint = self.dealt_on = fingerprint(settings)
         self.table, self.skipped = cached_pairs(settings, self.fingerprint)
         self.length: Ints = self.table["length"].to_numpy()
         self.conversation: Ints = self.table["conversation_number"].to_numpy()
@@ -41,15 +49,21 @@ class Replies:
         self.listener: Ints = self.table["listener_number"].to_numpy()
         self.unit = self.speaker if settings.split == "speaker" else self.conversation
 
-        self.part = self._given_parts()
+        self._split: pa.Table | None = None
+        if trained_on and trained_on["corpus"] != self.fingerprint:
+            self._restore_split(trained_on)
+        if self._split is None:
+            self.part = self._given_parts()
         self._skip_repeats()
         self._group_values()
-        if settings.split != "given":
+        if self._split is None and settings.split != "given":
             kept = self.rows()
             stratum = self.speaker_value * len(self.values)
             stratum += 0 if settings.split == "speaker" else self.listener_value
             random = self.random("split")
             self.part[kept] = deal(self.unit[kept], stratum[kept], SEVENTY_TEN_TWENTY, random)
+        if trained_on and self._split is None:
+            self._check_same_split(trained_on)
         log.info(f"Replies: {', '.join(f'{n:,} {part}' for part, n in self.counts().items())}.")
         if self.skipped:
             log.info(f"Skipped: {tally(self.skipped)}.")
@@ -78,30 +92,57 @@ class Replies:
 
     def split(self) -> pa.Table:
         """Each conversation's part, or each speaker's if the split is by speaker."""
+        if self._split is not None:
+            return self._split
         rows = self.rows()
         rows = rows[np.unique(self.unit[rows], return_index=True)[1]]
         column = "speaker" if self.settings.split == "speaker" else "conversation"
         parts = pa.array(PARTS).take(self.part[rows])
         return pa.table({column: self.text(rows, column), "part": parts})
 
-    def identity(self) -> dict[str, str]:
-        """Which corpus this is, and which of its replies are held out for test."""
-        return {"corpus": self.fingerprint, "test": sha256(self.rows(TEST).tobytes()).hexdigest()}
+    def identity(self) -> dict[str, Any]:
+        """Which corpus this is, and its split as the bytes of a Parquet file."""
+        pq.write_table(self.split(), file := pa.BufferOutputStream(), compression="zstd")
+        return {"corpus": self.fingerprint, "test": self._test_digest(), "split": file.getvalue()}
 
-    def check_identity(self, trained_on: Mapping[str, str]) -> None:
-        """Refuse another split of the corpus that a checkpoint was trained on."""
-        now = self.identity()
-        if now["corpus"] != trained_on["corpus"]:
-            log.warning("The corpus, or the way it is read, is not the checkpoint's.")
-        elif now["test"] != trained_on["test"]:
+    def random(self, *purpose: object) -> np.random.Generator:
+        """A generator of its own for each purpose, so that no step changes another's result."""
+        return np.random.default_rng([self.settings.seed, *repr(purpose).encode()])
+
+    def _test_digest(self) -> str:
+        return sha256(self.rows(TEST).tobytes()).hexdigest()
+
+    def _check_same_split(self, trained_on: Mapping[str, Any]) -> None:
+        if self.fingerprint == trained_on["corpus"] and self._test_digest() != trained_on["test"]:
             raise SociolectError(
                 "data.split or data.seed differs from the checkpoint's, so it was trained on some "
                 "of these test replies. Use the run's own config.yaml."
             )
 
-    def random(self, *purpose: object) -> np.random.Generator:
-        """A generator of its own for each purpose, so that no step changes another's result."""
-        return np.random.default_rng([self.settings.seed, *repr(purpose).encode()])
+    def _restore_split(self, trained_on: Mapping[str, Any]) -> None:
+        """Give each pair of a changed corpus the part that it had in training, if any had one."""
+        if "split" not in trained_on:
+            log.warning(
+                "The corpus, or the way it is read, is not the checkpoint's, which is too old to "
+                "hold its split. If the two share conversations, these scores are too high."
+            )
+            return
+        split = pq.read_table(pa.BufferReader(trained_on["split"]))
+        unit = split.column_names[0]
+        place = pc.index_in(self.table[unit], split[unit].combine_chunks()).fill_null(-1).to_numpy()
+        if (place < 0).all():
+            log.warning(f"No {unit} here is named in the run's split, so this is another corpus.")
+            return
+        self._split, self.dealt_on = split, trained_on["corpus"]
+        parts = pc.index_in(split["part"], pa.array(PARTS)).to_numpy()
+        self.part = parts[place].astype(np.int64)
+        self._skip(np.flatnonzero(place < 0), f"pair of a {unit} that the run's split lacks")
+        new = len(pc.unique(self.table[unit].filter(place < 0)))
+        gone = len(split) - len(np.unique(place[place >= 0]))
+        log.warning(
+            f"The corpus has changed, and the run keeps its split: {new:,} other {unit}s are left "
+            f"out, and {gone:,} of its own are missing."
+        )
 
     def _numbered(self, *columns: str) -> tuple[list[str], list[Ints]]:
         """The distinct strings of these columns, and each column as places among them."""

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from sociolect.corpora.reading import speakers_name
+from sociolect.corpora.snapshots import source_name
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, check_at_least
 
@@ -33,6 +35,7 @@ class PairSettings:
         min_conversations: A value or a style in fewer conversations is dropped.
         pool: Replies in a document.
         max_documents: The most documents to train on. A tenth as many are scored.
+        format: A format's name, or a reader of your own, as my_file.read.
     """
 
     corpus: str
@@ -49,8 +52,13 @@ class PairSettings:
     min_conversations: int = 10
     pool: int = 20
     max_documents: int = 40_000
+    format: str | None = None
 
     def __post_init__(self) -> None:
+        self.corpus, self.speakers = (
+            source_name(self.corpus, "corpus"),
+            speakers_name(self.speakers),
+        )
         name = column_name(self.attribute)
         self.attribute = "gender" if name == "sex" else name
         least = {"groups": 2, "seed": 0, "min_conversations": 1, "pool": 1, "max_documents": 200}

@@ -1,11 +1,16 @@
-"""Choose a classifier's settings on a tenth of the training data, then fit it on all."""
+"""The table of style classifiers. Each is tuned on a held-out tenth, and then fit on all."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
+from pathlib import Path
+from typing import NamedTuple
 
-from sociolect.style.classifiers import Classifier, Tuned
+from sociolect.style.classifiers import Classifier, Tuned, Tuner
 from sociolect.style.classifiers.bow import DEFAULT_C, BagOfWords
 from sociolect.style.classifiers.fast import FastText
+from sociolect.style.classifiers.neural import NeuralClassifier
+from sociolect.style.classifiers.training import tune_network
 from sociolect.style.documents import Documents, Sample
 from sociolect.style.scores import confusion, macro_f1
 
@@ -16,7 +21,7 @@ def training_documents(sample: Sample, pooling: int = 0) -> Documents:
 
 
 def tune_bow(train: Sample) -> Tuned:
-    """Choose the regularisation."""
+    """Fit bag of words with the best of three regularisations."""
 
     def fit(sample: Sample, c: float) -> Classifier:
         return BagOfWords.fit(training_documents(sample), c)
@@ -25,7 +30,7 @@ def tune_bow(train: Sample) -> Tuned:
 
 
 def tune_fasttext(train: Sample) -> Tuned:
-    """Choose the learning rate."""
+    """Fit fastText with the better of two learning rates."""
 
     def fit(sample: Sample, rate: float) -> Classifier:
         return FastText.fit((training_documents(sample, n) for n in count()), rate)
@@ -47,3 +52,18 @@ def _tune(
 
         best = max(values, key=score)
     return Tuned(fit(train, best), {name: best})
+
+
+class ClassifierKind(NamedTuple):
+    """How to train one kind of classifier, and how to load it from a folder by its name."""
+
+    tune: Tuner
+    load: Callable[[Path, str], Classifier]
+
+
+CLASSIFIERS = {
+    "bow": ClassifierKind(tune_bow, BagOfWords.load),
+    "fasttext": ClassifierKind(tune_fasttext, FastText.load),
+    "textcnn": ClassifierKind(partial(tune_network, "textcnn"), NeuralClassifier.load),
+    "lstm": ClassifierKind(partial(tune_network, "lstm"), NeuralClassifier.load),
+}

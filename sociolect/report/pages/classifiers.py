@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sociolect.corpora.tables import read_written
-from sociolect.inference.runs import Run
 from sociolect.report.charts import heat_map
 from sociolect.report.page import Page
 from sociolect.report.tables import Cell, Table
 
 
-def classifier_page(run: Run, folder: Path, split: str, scores: Mapping[str, float]) -> Page:
-    """Its scores and its confusions."""
+def classifier_page(folder: Path, split: str, scores: Mapping[str, float]) -> Page:
+    """The page of a classifier's scores and confusions, from an evaluation's folder."""
     guesses = [(row["style"], row["predicted"]) for row in read_written(folder / "predictions.csv")]
     styles = sorted({style for guess in guesses for style in guess})
     counts, sizes = Counter(guesses), Counter(style for style, _ in guesses)

@@ -9,7 +9,6 @@ from zlib import crc32
 
 from sociolect.corpora.tables import read_written
 from sociolect.folders import read_json
-from sociolect.inference.runs import Run
 from sociolect.report.charts import Bar, bars, heat_map
 from sociolect.report.page import Block, Choice, Page
 from sociolect.report.replies import reply_tables
@@ -19,8 +18,8 @@ from sociolect.style.schemes import Style
 _POSTS = 20
 
 
-def generator_page(run: Run, folder: Path, split: str, scores: Mapping[str, Any]) -> Page:
-    """Its scores, its replies and its use of pivots."""
+def generator_page(folder: Path, split: str, scores: Mapping[str, Any]) -> Page:
+    """The page of a generator's scores, replies and pivots, from an evaluation's folder."""
     sections: dict[str, list[Block]] = {}
     findings = [
         f"On {split} posts, the real replies have a perplexity of {scores['perplexity']:.1f}, or "

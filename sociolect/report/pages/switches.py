@@ -1,26 +1,26 @@
 """The page of a switch model's run."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve
 
-from sociolect.codeswitch.boundaries import boundaries
-from sociolect.codeswitch.excerpts import Excerpt, read_excerpts
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.explain.excerpts import Excerpt, read_excerpts
+from sociolect.codeswitch.explain.explainers import Explainer, Reasons
 from sociolect.corpora.tables import read_written
-from sociolect.errors import printable
+from sociolect.errors import SociolectError, printable
 from sociolect.folders import read_json
-from sociolect.inference.runs import Run
-from sociolect.inference.switches import Reasons, StreamRun, WindowRun, open_switch_run
 from sociolect.report.charts import Chart, curves
 from sociolect.report.page import Block, Choice, Page, Transcript, Word
 from sociolect.report.switches import switch_tables
 from sociolect.report.tables import Table
+from sociolect.runs.folder import RunFolder
 
 _POINTS = 200  # of a curve
 _PHRASES, _ATTRIBUTES = 6, 3  # shown for a boundary
@@ -28,8 +28,21 @@ _LIGHT = 15e6  # weights in an encoder's layers; a larger one has time for one e
 _SHADES = (0.25, 0.5, 1)  # of the threshold; the last shade starts halfway from it to certainty
 
 
-def switch_page(run: Run, folder: Path, split: str, scores: Mapping[str, Any]) -> Page:
-    """Its scores, its curves, and some talk with the reasons for each prediction."""
+class Trained(Protocol):
+    """A run's model, its data and its explainer, which are loaded only if a page asks for them."""
+
+    @property
+    def model(self) -> Any: ...
+    @property
+    def data(self) -> Any: ...
+    @property
+    def explainer(self) -> Explainer: ...
+
+
+def switch_page(
+    run: RunFolder, trained: Trained, folder: Path, split: str, scores: Mapping[str, Any]
+) -> Page:
+    """The page of a switch model's scores and curves, with some talk and its reasons."""
     rows = read_written(folder / "predictions.csv")
     probability, label = (np.array([float(r[c]) for r in rows]) for c in ("probability", "label"))
     findings = [
@@ -51,7 +64,7 @@ def switch_page(run: Run, folder: Path, split: str, scores: Mapping[str, Any]) -
         )
     sections: dict[str, list[Block]] = {
         "Scores": [tables[0]],
-        "Where it expects a switch, and why": list(_excerpts(run)),
+        "Where it expects a switch, and why": list(_excerpts(run, trained)),
         "Curves": list(_curves(probability, label)) if 0 < label.mean() < 1 else [],
         "Kinds of boundary": [*tables[1:]],
     }
@@ -76,29 +89,35 @@ def _curves(probability: Any, label: Any) -> Iterator[Chart]:
     yield curves("calibration", "Calibration, in ten bins", axes, lines)
 
 
-def _excerpts(run: Run) -> Iterator[Block]:
+def _excerpts(run: RunFolder, trained: Trained) -> Iterator[Block]:
     if not (run.best.exists() and run.excerpts.exists()):
         yield "This needs the run's best.ckpt and excerpts.json."
         return
-    model, excerpts = open_switch_run(run.folder), read_excerpts(run.excerpts)
-    encoder = model.model.network.encoder
+    excerpts, encoder = read_excerpts(run.excerpts), trained.model.network.encoder
+    try:
+        model, languages = trained.explainer, trained.data.languages or ()
+    except SociolectError as error:  # a user's own model may have no explainer
+        yield f"None is shown: {error}"
+        return
     light = encoder.num_parameters(exclude_embeddings=True) < _LIGHT
     how = (
         "Each phrase was really removed: its score is the probability that it adds."
-        if isinstance(model, StreamRun)
+        if model.removes_phrases
         else "A phrase's score is LIL's estimate of what removing it changes, and is negative if "
         "the prediction flips. It can differ much from real removal, as in sociolect explain. "
         "A model that learnt from a sample expects too many switches."
     )
     yield f"Stretches of validation talk, picked for their many switches. Choose a word. {how}"
     shown = excerpts if light else excerpts[:1]
-    yield Choice("Conversation", {one.talk.id: [_transcript(model, one)] for one in shown})
+    yield Choice(
+        "Conversation", {one.talk.id: [_transcript(model, languages, one)] for one in shown}
+    )
 
 
-def _transcript(model: StreamRun | WindowRun, excerpt: Excerpt) -> Transcript:
+def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) -> Transcript:
     talk, cuts = excerpt.talk, [share * model.threshold for share in _SHADES]
     cuts.append((1 + model.threshold) / 2)
-    shown = boundaries(talk, model.data.languages or ())[excerpt.start : excerpt.stop]
+    shown = boundaries(talk, languages)[excerpt.start : excerpt.stop]
     said = {utterance.number: utterance for utterance in talk.utterances}
     utterances = []
     for number, own in groupby(
@@ -117,7 +136,7 @@ def _transcript(model: StreamRun | WindowRun, excerpt: Excerpt) -> Transcript:
         utterances.append((number, said[number].speaker, words))
     shades = [f"under {cuts[0]:.0%}", *(f"from {cut:.0%}" for cut in cuts)]
     shades[len(_SHADES)] += ": predicted"
-    return Transcript(utterances, shades, "adds" if isinstance(model, StreamRun) else "relevance")
+    return Transcript(utterances, shades, "adds" if model.removes_phrases else "relevance")
 
 
 def _phrases(reasons: Reasons) -> list[tuple[str, str, float]]:

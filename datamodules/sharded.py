@@ -1,0 +1,61 @@
+"""The base class of every DataModule."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeVar
+
+from lightning import LightningDataModule, Trainer
+
+from sociolect.errors import SociolectError
+from sociolect.runs.arguments import construction_of
+
+Data = TypeVar("Data")
+
+
+class ShardedData(LightningDataModule):
+    """Data that a checkpoint can describe, and that a run can record.
+
+    A subclass's loaders are `TrainingBatches` and `EvaluationBatches`. It may give a `fingerprint`
+    and a `split_table`. A run calls `load_state_dict` before `setup`, and a plain Trainer after.
+
+    Attributes:
+        construction: The class and the arguments that it was made with, if they can be stored.
+        corpus_settings: What an export has in place of the arguments that tell of the corpus.
+    """
+
+    corpus_settings: ClassVar[Mapping[str, Any]] = {
+        **dict.fromkeys(["speakers", "columns", "format"]),
+        **{"corpus": "", "encoding": "utf-8"},
+    }
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.construction = construction_of(self)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Text that changes when the data does. It doesn't need `setup`."""
+        return None
+
+    def split_table(self) -> Mapping[str, list[str]] | None:
+        """The columns of a run's `split.csv`, once the data is set up for `fit`."""
+        return None
+
+    def exported_state(self) -> dict[str, Any]:
+        """As much of `state_dict` as a model needs to predict, and may be published."""
+        return self.state_dict()
+
+
+def require_data(data: object, kind: type[Data], user: object) -> Data:
+    """A DataModule, once it is known to be of the class that a model or a callback needs."""
+    if not isinstance(data, kind):
+        package = "datamodules." * kind.__module__.startswith("datamodules.")
+        raise SociolectError(
+            f"for a {type(user).__name__}, data must be {package}{kind.__name__}, "
+            f"not {type(data).__name__}."
+        )
+    return data
+
+
+def data_of(trainer: Trainer, kind: type[Data], user: object) -> Data:
+    """A trainer's DataModule, for a model or a callback that needs it to be of some class."""
+    return require_data(getattr(trainer, "datamodule", None), kind, user)

@@ -1,0 +1,74 @@
+"""What the style classifiers' and the generator's DataModules share: replies and their split."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from datamodules.sharded import ShardedData
+from sociolect.errors import SociolectError, listed
+from sociolect.style.cache import fingerprint
+from sociolect.style.replies import Replies
+from sociolect.style.schemes import Style, build_scheme, kind_of
+from sociolect.style.settings import PairSettings, SchemeName
+
+
+class StyleData(ShardedData):
+    """Reads a corpus's replies, labels them by a scheme, and keeps the split that training used.
+
+    Attributes:
+        styles: The scheme's styles, once the data is set up.
+    """
+
+    def __init__(self, settings: PairSettings, scheme: SchemeName) -> None:
+        super().__init__()
+        self.settings = settings
+        self.kind = kind_of(scheme)
+        self.styles: list[Style] = []
+        self._state: dict[str, Any] = {}
+
+    def read_replies(self) -> None:
+        """Read the corpus, or its cache, and label it. A subclass goes on to make its examples."""
+        state = self._state
+        stored = state | {"split": state["split"].numpy()} if "split" in state else state
+        self.replies = Replies(self.settings, stored)
+        self.scheme = build_scheme(self.replies, self.kind)
+        self.styles = self.scheme.styles
+        check_styles([style.code for style in self.styles], state.get("styles"))
+
+    def state_dict(self) -> dict[str, Any]:
+        """Which corpus, split and styles the model is trained on."""
+        if self.styles and "split" not in self._state:
+            identity = self.replies.identity()
+            identity["split"] = torch.from_numpy(np.array(identity["split"]).view(np.uint8))
+            self._state = identity | {"styles": [style.code for style in self.styles]}
+        return self._state
+
+    def exported_state(self) -> dict[str, Any]:
+        """Nothing: the model holds all that it needs to be used."""
+        return {}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Keep a checkpoint's split, and refuse other styles than its own."""
+        self._state = state_dict
+        if self.styles:
+            self.read_replies()
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the files' content, and of how they are read."""
+        return self.replies.fingerprint if self.styles else fingerprint(self.settings)
+
+    def split_table(self) -> Mapping[str, list[str]]:
+        """Each conversation's part, or each speaker's if the split is by speaker."""
+        return dict(self.replies.split().to_pydict())
+
+
+def check_styles(given: list[str], trained: list[str] | None) -> None:
+    """Refuse data whose styles, by their codes, aren't those that a model was trained on."""
+    if given and trained and given != trained:
+        raise SociolectError(
+            f"data.scheme gives the styles {listed(given)}, "
+            f"but the checkpoint has {listed(trained)}."
+        )

@@ -1,0 +1,34 @@
+"""Text that remembers where its phrases are."""
+
+from typing import NamedTuple
+
+END_OF_UTTERANCE = "[EOU]"
+END_OF_TURN = "[EOT]"
+PHRASE_WORDS = 5
+
+
+class Phrase(NamedTuple):
+    """A span of characters whose relevance the model scores.
+
+    Attributes:
+        start: Its first character in the prompt or the dialogue.
+        end: One past its last.
+        speaker: Whom it describes, or who said it.
+        attribute: The attribute that it words, in a prompt.
+        utterance: The number of its utterance, in the dialogue.
+        position: The place of its first word in that utterance, from 1.
+    """
+
+    start: int
+    end: int
+    speaker: str
+    attribute: str | None = None
+    utterance: int | None = None
+    position: int | None = None
+
+
+class Passage(NamedTuple):
+    """A prompt or a stretch of dialogue, with its phrases."""
+
+    text: str = ""
+    phrases: tuple[Phrase, ...] = ()

@@ -1,0 +1,150 @@
+"""Divide a corpus's conversations into training, validation and test."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from math import isqrt
+
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.corpora import Conversation
+from sociolect.corpora.languages import language_among, language_counts
+from sociolect.corpora.parts import PARTS
+from sociolect.errors import SociolectError, closest, listed
+
+log = logging.getLogger(__name__)
+
+Split = dict[str, list[str]]  # the names of the conversations in each part
+
+_DEAL = ("train", "val", "test", "train", "train")
+
+
+def m_index(conversation: Conversation, languages: Sequence[str]) -> float:
+    """Barnett et al.'s multilingual index: 0 for one language, 1 for equal shares of the two."""
+    counts: Counter[str | None] = Counter()
+    for tag, count in language_counts([conversation]).items():
+        counts[language_among(tag, tuple(languages))] += count
+    total = sum(counts[language] for language in languages)
+    if not total:
+        return 0.0
+    concentration = sum((counts[language] / total) ** 2 for language in languages)
+    return (1 - concentration) / concentration
+
+
+def stratified_split(conversations: Mapping[str, Conversation], languages: Sequence[str]) -> Split:
+    """Split 60:20:20, dealing conversations out in order of switch rate within bands of M-index.
+
+    No seed is involved, so runs that differ in seed share their split.
+    """
+
+    def switch_rate(name: str) -> float:
+        found = boundaries(conversations[name], languages)
+        return sum(bool(boundary.switch) for boundary in found) / len(found)
+
+    ranked = sorted(conversations, key=lambda n: (-m_index(conversations[n], languages), n))
+    band = len(_DEAL) * max(1, isqrt(len(ranked) // len(_DEAL)))
+    part_of: dict[str, str] = {}
+    for start in range(0, len(ranked), band):
+        # Alternate directions, so that no part always gets the higher rate.
+        names = sorted(
+            ranked[start : start + band], key=switch_rate, reverse=start // band % 2 == 0
+        )
+        part_of.update(zip(names, cycle(_DEAL)))
+    return {part: [name for name in conversations if part_of[name] == part] for part in PARTS}
+
+
+def split_conversations(
+    conversations: Mapping[str, Conversation],
+    languages: Sequence[str],
+    named: Mapping[str, Sequence[str]] | None,
+    stored: Split | None = None,
+) -> Split:
+    """Divide a corpus in the first of these ways that applies to it.
+
+    They are: lists of names other than a run's own; a run's split; the parts that the corpus comes
+    with; and `stratified_split`.
+
+    Args:
+        conversations: The corpus.
+        languages: The pair.
+        named: Names by part. Training has the rest, unless it is named too.
+        stored: The split that a run was trained with, if one is being evaluated or resumed.
+    """
+    if named and any(named.values()) and not _overlaps(named, conversations):
+        log.warning("data.split names no conversation of this corpus, so it is not used.")
+        named = None
+    its_own = stored and all(set(own) == set(stored.get(p, ())) for p, own in (named or {}).items())
+    if named and not its_own:
+        return _named_split(conversations, named)
+    if stored and _overlaps(stored, conversations):
+        return _stored_split(conversations, languages, stored)
+    if stored:
+        log.warning("No conversation here is named in the run's split, so this is another corpus.")
+    parts = {talk.part for talk in conversations.values()}
+    if parts & {"val", "test"} and (stored or parts & {"train", ""}):
+        return _given_split(conversations, languages)
+    return stratified_split(conversations, languages)
+
+
+def _overlaps(split: Mapping[str, Sequence[str]], conversations: Mapping[str, object]) -> bool:
+    return any(name in conversations for names in split.values() for name in names)
+
+
+def _named_split(
+    conversations: Mapping[str, Conversation], named: Mapping[str, Sequence[str]]
+) -> Split:
+    part_of: dict[str, str] = {}
+    for part, names in named.items():
+        if part not in PARTS:
+            raise SociolectError(f'data.split has "{part}". Its keys are {", ".join(PARTS)}.')
+        for name in names:
+            if name not in conversations:
+                raise SociolectError(
+                    f'data.split.{part}: the corpus has no conversation "{name}". '
+                    f'Closest: "{closest(name, conversations)}".\n'
+                    "Correct the list, or pass --data.split=null for a 60:20:20 split."
+                )
+            if part_of.setdefault(name, part) != part:
+                raise SociolectError(f'data.split: "{name}" is in both {part_of[name]} and {part}.')
+    rest = None if "train" in named else "train"
+    if rest is None and (unused := len(conversations) - len(part_of)):
+        log.warning("%d conversations are in no list of data.split, and are not used.", unused)
+    return {part: [n for n in conversations if part_of.get(n, rest) == part] for part in PARTS}
+
+
+def _stored_split(
+    conversations: Mapping[str, Conversation], languages: Sequence[str], stored: Split
+) -> Split:
+    """A run's split, as far as the corpus still has its conversations."""
+    if "test" not in stored:  # version 1 of a checkpoint lists only the training conversations
+        dealt = stratified_split(conversations, languages)
+        if dealt["train"] != stored["train"]:
+            raise SociolectError(
+                "the corpus has changed since this run was trained, and the run is too old to hold "
+                "its split. Give its corpus as it was, or list val and test in data.split."
+            )
+        return dealt
+    known = {name for names in stored.values() for name in names}
+    if new := [name for name in conversations if name not in known]:
+        log.warning(
+            f"Left out {len(new):,} conversations that the run's split lacks: {listed(new)}."
+        )
+    for part in PARTS:
+        if gone := [name for name in stored[part] if name not in conversations]:
+            log.warning(f"The corpus has lost {len(gone):,} {part} conversations: {listed(gone)}.")
+    return {part: [name for name in stored[part] if name in conversations] for part in PARTS}
+
+
+def _given_split(conversations: Mapping[str, Conversation], languages: Sequence[str]) -> Split:
+    """The corpus's own parts. Unmarked conversations train, and supply a part that it lacks."""
+    split = {p: [n for n, c in conversations.items() if (c.part or "train") == p] for p in PARTS}
+    if unused := len(conversations) - sum(map(len, split.values())):
+        log.warning(f"Left out {unused:,} conversations in parts other than train, val and test.")
+    for part in (part for part in ("val", "test") if split["train"] and not split[part]):
+        log.warning(
+            f"The corpus has no {part} part, so a fifth of its training part serves as one."
+        )
+        rest = {name: conversations[name] for name in split["train"]}
+        split[part] = stratified_split(rest, languages)["val"]
+        split["train"] = sorted(rest.keys() - split[part])
+    return split

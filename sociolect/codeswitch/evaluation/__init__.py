@@ -1,0 +1,1 @@
+"""A switch model's predictions, and their scores."""

@@ -1,0 +1,123 @@
+"""Scores for each kind of boundary, with intervals from a bootstrap over conversations."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from sociolect.bootstrap import Floats, draw_copies
+from sociolect.codeswitch.data.boundaries import Boundary, Follows, surroundings
+
+if TYPE_CHECKING:  # it imports torch, which `compare` has no need of
+    from sociolect.codeswitch.data.task import SwitchTask
+
+Mask = NDArray[np.bool_]
+
+_RESAMPLES = 500
+_PLACES = {
+    Follows.WORD: "inside an utterance",
+    Follows.UTTERANCE: "between one speaker's utterances",
+    Follows.TURN: "between speakers",
+}
+
+
+class Guesses(NamedTuple):
+    """One model's probability and decision for each example."""
+
+    probability: Floats
+    predicted: Mask
+
+
+def subsets(task: "SwitchTask", examples: Sequence[Boundary]) -> dict[str, Mask]:
+    """The kinds of example, by what the transcript shows around them."""
+    known = {
+        here.boundary.place: here
+        for name in {boundary.conversation for boundary in examples}
+        for here in surroundings(task.conversations[name], task.languages)
+    }
+    around = [known[boundary.place] for boundary in examples]
+    mixed = np.array([boundary.mixed for boundary in examples])
+    found = {"all": np.ones(len(examples), bool)}
+    found |= {"without the shortcut": ~mixed, "after a mixed prefix": mixed}
+    found |= {name: np.array([a.follows == f for a in around]) for f, name in _PLACES.items()}
+    for place, (source, target) in enumerate([task.languages, task.languages[::-1]]):
+        found[f"{source} to {target}"] = np.array([a.current == place for a in around])
+    return found
+
+
+def break_down(
+    examples: Sequence[Boundary], models: Mapping[str, Guesses], kinds: Mapping[str, Mask]
+) -> dict[str, Any]:
+    """By kind: its size, and each model's scores as [score, low, high] for a 95% interval.
+
+    Every model gets the same resamples. An undefined score is NaN, as is one conversation's
+    interval.
+    """
+    switch = np.array([bool(boundary.switch) for boundary in examples])
+    names, talk = np.unique([boundary.conversation for boundary in examples], return_inverse=True)
+    draws = draw_copies(len(names), _RESAMPLES if len(names) > 1 else 0, np.random.default_rng(0))
+    copies = np.vstack([np.ones(len(names)), draws])  # (1 + resamples, conversations)
+    results = {}
+    for kind, mask in kinds.items():
+        results[kind] = {"examples": int(mask.sum()), "switches": int(switch[mask].sum())} | {
+            name: _scores(switch[mask], Guesses(probability[mask], said[mask]), talk[mask], copies)
+            for name, (probability, said) in models.items()
+        }
+    return results
+
+
+def _scores(
+    switch: Mask, guesses: Guesses, talk: NDArray[np.intp], copies: Floats
+) -> dict[str, list[float]]:
+    scores = resampled_scores(switch, guesses, talk, copies)
+    return {name: [float(found[0]), *_interval(found[1:])] for name, found in scores.items()}
+
+
+def resampled_scores(
+    switch: Mask, guesses: Guesses, talk: NDArray[np.intp], copies: Floats
+) -> dict[str, Floats]:
+    """Each score in each resample.
+
+    Args:
+        switch: Each example's label.
+        guesses: A model's predictions for them.
+        talk: Each example's conversation, as a column of `copies`.
+        copies: How often each resample holds each conversation.
+    """
+
+    def count(mask: Mask) -> Floats:
+        return copies @ np.bincount(talk[mask], minlength=copies.shape[1])
+
+    said, true, hits = map(count, (guesses.predicted, switch, guesses.predicted & switch))
+    with np.errstate(invalid="ignore"):
+        return {
+            "accuracy": count(guesses.predicted == switch) / count(np.ones_like(switch)),
+            "precision": hits / said,
+            "recall": hits / true,
+            "f1": 2 * hits / (said + true),
+            "average_precision": _precision_sums(switch, guesses.probability, talk, copies) / true,
+        }
+
+
+def _precision_sums(
+    switch: Mask, probability: Floats, talk: NDArray[np.intp], copies: Floats
+) -> Floats:
+    """For each resample, the sum over switches of the precision at their probability."""
+    cuts, own = np.unique(probability[switch], return_inverse=True)
+    step = np.searchsorted(cuts, probability, "right")  # how many cuts an example reaches
+
+    def from_the_highest_cut(steps: NDArray[np.intp], talks: NDArray[np.intp]) -> Any:
+        shape = len(cuts) + 1, copies.shape[1]
+        return (csr_array((np.ones(len(steps)), (steps, talks)), shape) @ copies.T)[:0:-1]
+
+    every, switches = from_the_highest_cut(step, talk), from_the_highest_cut(own + 1, talk[switch])
+    precision = switches.cumsum(axis=0) / np.maximum(every.cumsum(axis=0), 1)
+    sums: Floats = (switches * precision).sum(axis=0)
+    return sums
+
+
+def _interval(resampled: Floats) -> list[float]:
+    defined = resampled[~np.isnan(resampled)]
+    return np.quantile(defined, [0.025, 0.975]).tolist() if len(defined) else [np.nan, np.nan]

@@ -1,0 +1,1 @@
+"""Which phrases and speaker attributes a switch prediction rests on."""

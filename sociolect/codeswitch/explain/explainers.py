@@ -1,0 +1,175 @@
+"""Score and explain any conversation with a trained switch model, outside a trainer."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import ClassVar, NamedTuple, Protocol, TypeVar
+
+import torch
+from torch import Tensor
+
+from sociolect.codeswitch.data.boundaries import Boundary
+from sociolect.codeswitch.data.lexicon import Lexicon
+from sociolect.codeswitch.evaluation.predictions import Prediction, window_predictions
+from sociolect.codeswitch.explain.removal import Removal, stream_removals, without
+from sociolect.codeswitch.stream.batches import Chunks
+from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
+from sociolect.codeswitch.window.batches import WindowBatch, WindowEncoder
+from sociolect.codeswitch.window.lil import Logits
+from sociolect.codeswitch.window.windows import Window, Windows
+from sociolect.corpora import Conversation, Speaker
+
+Item = TypeVar("Item")
+
+_BATCH = 16
+
+
+class Reasons(NamedTuple):
+    """A boundary's probability, and from the top each phrase's text, speaker, attribute, score."""
+
+    probability: float
+    phrases: list[tuple[str, str, str | None, float]]
+
+
+class Explainer(Protocol):
+    """What `explain` and the report need of a switch model.
+
+    Attributes:
+        threshold: The probability from which a switch is predicted.
+        removes_phrases: Whether `reasons` really removes each phrase, or only estimates that.
+    """
+
+    threshold: float
+    removes_phrases: ClassVar[bool]
+
+    def probabilities(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[float]:
+        """The probability of a switch at each of some boundaries of a conversation."""
+
+    def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
+        """Each phrase before a boundary, and the probability of a switch without it."""
+
+    def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+        """The scored phrases behind each of some boundaries that follow one another."""
+
+
+@dataclass
+class StreamExplainer:
+    """Explains a stream model.
+
+    Attributes:
+        model: Gives the probability after each scored word of some chunks.
+        reader: Turns words into chunks as the model was trained to read them.
+        lexicon: The training counts behind the history features, if the model has those.
+        threshold: The probability from which a switch is predicted.
+    """
+
+    model: Callable[[Chunks], Tensor]
+    reader: StreamReader
+    lexicon: Lexicon | None
+    threshold: float
+    removes_phrases: ClassVar[bool] = True
+
+    def stream(self, speakers: Mapping[str, Speaker]) -> Stream:
+        """The start of a conversation between some speakers."""
+        return Stream(self.reader, self.lexicon, speakers)
+
+    def probabilities(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[float]:
+        """The probability of a switch at each of some boundaries of a conversation."""
+        last = max(boundary.utterance for boundary in boundaries)
+        heard = [utterance for utterance in talk.utterances if utterance.number <= last]
+        every = ((u.number, n + 1) for u in heard for n in range(len(u.words)))
+        wanted, chunks, places = [boundary.place[1:] for boundary in boundaries], [], []
+        asked = set(wanted)
+        for chunk in self.stream(talk.speakers).read(spoken(heard)):
+            if not asked.isdisjoint(own := list(islice(every, chunk.scored))):
+                chunks.append(chunk)
+                places += own
+        found = dict(zip(places, self._score(chunks), strict=True))
+        return [found[place] for place in wanted]
+
+    def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
+        """Each phrase before a boundary, and the probability without it."""
+        return self._removals(talk, [boundary])[0]
+
+    def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+        """Each phrase's score is the probability that it adds, found by really removing it."""
+        found = []
+        removals = self._removals(talk, boundaries)
+        for probability, own in zip(self.probabilities(talk, boundaries), removals, strict=True):
+            scored = [(r.text, r.speaker, r.attribute, probability - r.probability) for r in own]
+            found.append(Reasons(probability, sorted(scored, key=lambda one: -abs(one[-1]))))
+        return found
+
+    def after(self, chunk: Chunk) -> float:
+        """The probability after a chunk's last word."""
+        return self._score([Chunk(chunk.words, scored=1)])[0]
+
+    def _removals(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[list[Removal]]:
+        return stream_removals(self.stream(talk.speakers), talk, boundaries, self._score)
+
+    @torch.inference_mode()
+    def _score(self, chunks: Sequence[Chunk]) -> list[float]:
+        batches = (Chunks.of(batch, self.reader) for batch in _batches(chunks))
+        return [probability for batch in batches for probability in self.model(batch).tolist()]
+
+
+@dataclass
+class WindowExplainer:
+    """Explains a window model.
+
+    Attributes:
+        model: Gives a batch's logits.
+        windows: For some conversations, gives what cuts their windows and what tokenises those.
+        threshold: The probability from which a switch is predicted.
+    """
+
+    model: Callable[[WindowBatch], Logits]
+    windows: Callable[[Mapping[str, Conversation]], tuple[Windows, WindowEncoder]]
+    threshold: float
+    removes_phrases: ClassVar[bool] = False
+
+    def probabilities(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[float]:
+        """The probability of a switch at each of some boundaries of a conversation."""
+        windows, encoder = self.windows({talk.id: talk})
+        return self._score([windows[boundary] for boundary in boundaries], encoder)
+
+    @torch.inference_mode()
+    def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
+        """Each phrase of a boundary's window, the probability without it, and LIL's estimate."""
+        windows, encoder = self.windows({talk.id: talk})
+        batch = encoder.collate([window := windows[boundary]])
+        estimates = self.model(batch).relevance()[0]
+        phrases, text = batch.phrases[0], Prediction(window, 0, False).text
+        probabilities = self._score([without(window, phrase) for phrase in phrases], encoder)
+        return [
+            Removal(text(p), probability, p.speaker, p.attribute, p.utterance, estimate)
+            for p, probability, estimate in zip(
+                phrases, probabilities, estimates.tolist(), strict=False
+            )
+        ]
+
+    @torch.inference_mode()
+    def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+        """Each phrase's score is LIL's estimate of its relevance."""
+        windows, encoder = self.windows({talk.id: talk})
+        batches = (encoder.collate([windows[b] for b in batch]) for batch in _batches(boundaries))
+        return [
+            Reasons(
+                one.probability, [(one.text(p), p.speaker, p.attribute, r) for p, r in one.phrases]
+            )
+            for batch in batches
+            for one in window_predictions(batch, self.model(batch), self.threshold)
+        ]
+
+    @torch.inference_mode()
+    def _score(self, windows: Sequence[Window], encoder: WindowEncoder) -> list[float]:
+        order = sorted(range(len(windows)), key=lambda n: len(windows[n].dialogue.text))
+        found = torch.empty(len(windows))
+        for places in _batches(order):
+            logits = self.model(encoder.collate([windows[place] for place in places])).full
+            found[places] = logits.softmax(dim=-1)[:, 1]
+        return found.tolist()
+
+
+def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

@@ -1,0 +1,108 @@
+"""Turn chunks into padded tensors."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from sociolect.codeswitch.data.boundaries import Boundary, Surroundings
+from sociolect.codeswitch.stream.streams import Chunk, StreamReader
+from sociolect.errors import SociolectError
+
+
+class Chunks(NamedTuple):
+    """Chunks as tensors, padded at the end. Their words are numbered through the batch.
+
+    Attributes:
+        tokens: (chunks, tokens).
+        ends: The place of each word's last token in the flattened `tokens`, (words,).
+        scored: The words whose boundaries are scored, (boundaries,).
+        features: (words, FEATURES).
+        prompts: The distinct prompts' tokens, with -1 for padding, (prompts, tokens).
+        people: Each word's speaker and partner: 0 for no prompt, else one more than its place.
+    """
+
+    tokens: Tensor
+    ends: Tensor
+    scored: Tensor
+    features: Tensor
+    prompts: Tensor
+    people: Tensor
+
+    @classmethod
+    def of(cls, chunks: Sequence[Chunk], reader: StreamReader) -> Self:
+        """Pad some chunks."""
+        start = reader.tokenizer.cls_token_id or reader.tokenizer.bos_token_id or 0
+        rows = [[start, *(t for word in chunk.words for t in word.tokens)] for chunk in chunks]
+        width = max(map(len, rows))
+        ends: list[int] = []
+        scored: list[int] = []
+        for row, chunk in enumerate(chunks):
+            ends += [row * width + n for n in accumulate(len(word.tokens) for word in chunk.words)]
+            scored += range(len(ends) - chunk.scored, len(ends))
+        words = [word for chunk in chunks for word in chunk.words]
+        texts = dict.fromkeys(["", *(text for word in words for text in word.prompts)])
+        places = {text: place for place, text in enumerate(texts)}
+        prompts = [torch.tensor([start, *reader.tokens(text)]) for text in texts if text]
+        if (longest := max(map(len, prompts), default=0)) > reader.tokenizer.model_max_length:
+            raise SociolectError(
+                f"a speaker's prompt has {longest} tokens, more than the encoder allows. "
+                "Use data.leave_out."
+            )
+        return cls(
+            pad_sequence(list(map(torch.tensor, rows)), batch_first=True, padding_value=start),
+            torch.tensor(ends),
+            torch.tensor(scored),
+            torch.from_numpy(np.stack([word.features for word in words])),
+            pad_sequence(prompts, batch_first=True, padding_value=-1) if prompts else torch.ones(0),
+            torch.tensor([[places[text] for text in word.prompts] for word in words]),
+        )
+
+
+class Labelled(NamedTuple):
+    """A chunk and, for each boundary that it scores, the truth, a weight, and its examples."""
+
+    chunk: Chunk
+    around: list[Surroundings]
+    weights: list[float]
+    examples: list[list[Boundary]]
+
+
+class StreamBatch(NamedTuple):
+    """Chunks with their labels. Each tensor has a row for each boundary, but for `rows`.
+
+    Attributes:
+        switch: The labels.
+        mixed: Whether the prefix already mixes languages.
+        weight: In proportion to the chance of being sampled; 1 on average over a split.
+        side: The word's language, the next word's, and what follows, (boundaries, 3).
+        examples: The boundaries that the protocol scores. Their labels may be a table's.
+        rows: Their places among the boundaries.
+    """
+
+    chunks: Chunks
+    switch: Tensor
+    mixed: Tensor
+    weight: Tensor
+    side: Tensor
+    examples: list[Boundary]
+    rows: Tensor
+
+    @classmethod
+    def of(cls, reader: StreamReader, batch: Sequence[Labelled]) -> Self:
+        """Collate."""
+        around = [here for one in batch for here in one.around]
+        examples = [found for one in batch for found in one.examples]
+        return cls(
+            Chunks.of([one.chunk for one in batch], reader),
+            torch.tensor([here.switch for here in around]),
+            torch.tensor([here.boundary.mixed for here in around]),
+            torch.tensor([weight for one in batch for weight in one.weights]),
+            torch.tensor([(here.language, here.following, here.follows) for here in around]),
+            [example for found in examples for example in found],
+            torch.tensor([row for row, found in enumerate(examples) for _ in found]).long(),
+        )

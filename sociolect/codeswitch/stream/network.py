@@ -1,0 +1,131 @@
+"""The stream network: a pretrained encoder under a causal mask, which scores every boundary."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.stream.batches import Chunks
+from sociolect.errors import SociolectError
+
+PROTOCOLS = ("sampled", "every")  # the order of the two switch logits
+_SIDE_TASKS, _SIDE_CLASSES = 3, 3
+_HEAD_WIDTH = 256
+_HINT_SCALE = 0.05  # about the spread of a word embedding
+
+
+class StreamLogits(NamedTuple):
+    """Each head's switch logits, (heads, boundaries, protocols), and the side tasks' logits."""
+
+    heads: Tensor
+    side: Tensor
+
+    @property
+    def switch(self) -> Tensor:
+        """The heads' mean, (boundaries, protocols)."""
+        return self.heads.mean(dim=0)
+
+
+class StreamNetwork(nn.Module):
+    """Adds a word's history and its speakers' prompts to its last token, and reads its state.
+
+    A second head reads the history alone. It overfits less, and the mean of the two beats either.
+    """
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, encoder: Any, dropout: float = 0.1) -> None:
+        super().__init__()
+        self.encoder = encoder
+        width = encoder.config.hidden_size
+        self.register_buffer("mean", torch.zeros(FEATURES))
+        self.register_buffer("spread", torch.ones(FEATURES))
+        self.dropout = nn.Dropout(dropout)
+        self.hint = nn.Linear(FEATURES + 2 * width, encoder.get_input_embeddings().embedding_dim)
+        for parameter in self.hint.parameters():
+            nn.init.zeros_(parameter)
+        self.head = _head(width + FEATURES, len(PROTOCOLS) + _SIDE_TASKS * _SIDE_CLASSES, dropout)
+        self.history_head = _head(FEATURES, len(PROTOCOLS), dropout)
+        self._check_causal()
+
+    def standardise(self, features: Tensor) -> None:
+        """Take the features' scale from those of the training words."""
+        spread, mean = torch.std_mean(features, dim=0, correction=0)
+        self.mean.copy_(mean)
+        self.spread.copy_(spread.clamp(min=0.1))
+
+    def forward(self, chunks: Chunks) -> StreamLogits:
+        """Logits in float32."""
+        features = self.dropout((chunks.features - self.mean) / self.spread)
+        profiles = self._profiles(chunks.prompts)[chunks.people].flatten(1)  # (words, 2 × width)
+        hints = _HINT_SCALE * self.hint(torch.cat([features, profiles], dim=1))
+        embedded = self.encoder.get_input_embeddings()(chunks.tokens)
+        hinted = embedded.flatten(0, 1).index_add(0, chunks.ends, hints.to(embedded.dtype))
+        states = self._encode(hinted.view_as(embedded)).flatten(0, 1)[chunks.ends[chunks.scored]]
+        with torch.autocast(states.device.type, enabled=False):
+            logits = self.head(torch.cat([states.float(), features[chunks.scored]], dim=1))
+            heads = [logits[:, : len(PROTOCOLS)], self.history_head(features[chunks.scored])]
+        side = logits[:, len(PROTOCOLS) :].unflatten(1, (_SIDE_CLASSES, _SIDE_TASKS))
+        return StreamLogits(torch.stack(heads), side)
+
+    def _encode(self, embedded: Tensor) -> Tensor:
+        """Padding comes last, so the causal mask hides it too."""
+        chunks, tokens = embedded.shape[:2]
+        mask = embedded.new_full((tokens, tokens), -torch.inf).triu(1).expand(chunks, 1, -1, -1)
+        states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
+        return states
+
+    def _profiles(self, prompts: Tensor) -> Tensor:
+        """Zeros, and then each prompt's mean state. A prompt is read alone, in both directions."""
+        nobody = self.mean.new_zeros(1, self.encoder.config.hidden_size)
+        if not len(prompts):
+            return nobody
+        real = prompts >= 0
+        states = self.encoder(input_ids=prompts.clamp(min=0), attention_mask=real).last_hidden_state
+        means = functional.normalize((states.float() * real[..., None]).sum(dim=1), dim=1)
+        return torch.cat([nobody, means])
+
+    @torch.no_grad()
+    def _check_causal(self) -> None:
+        """An encoder that ignored the mask would see the next word, and score all too well."""
+        training, weights = self.encoder.training, self.encoder.get_input_embeddings().weight
+        self.encoder.eval()
+        try:
+            whole, start = (self._encode(weights[None, :n])[0, :3] for n in (8, 3))
+            causal = torch.allclose(whole, start, atol=1e-3)
+        except (RuntimeError, ValueError, TypeError):
+            causal = False
+        self.encoder.train(training)
+        if not causal:
+            raise SociolectError(
+                f"model.encoder: a {self.encoder.config.model_type} encoder can't be given a "
+                "causal mask, which the stream model needs. BERT, RoBERTa and XLM-R can."
+            )
+
+
+def _head(inputs: int, outputs: int, dropout: float) -> nn.Module:
+    hidden = nn.Linear(inputs, _HEAD_WIDTH)
+    return nn.Sequential(hidden, nn.GELU(), nn.Dropout(dropout), nn.Linear(_HEAD_WIDTH, outputs))
+
+
+def stream_loss(
+    logits: StreamLogits, switch: Tensor, weight: Tensor, side: Tensor, side_weight: float
+) -> Tensor:
+    """The mean over boundaries of each head's loss in each protocol, and the side tasks'.
+
+    Args:
+        logits: The network's.
+        switch: The labels, (boundaries,).
+        weight: Each boundary's weight under the sampled protocol; 1 on average.
+        side: The side tasks' classes, (boundaries, 3).
+        side_weight: That of the side tasks' mean loss.
+    """
+    labels = switch.float()[:, None].expand_as(logits.heads)
+    weights = torch.stack([weight, torch.ones_like(weight)], dim=1)
+    summed = functional.binary_cross_entropy_with_logits(
+        logits.heads, labels, weights, reduction="sum"
+    )
+    return summed / len(switch) + side_weight * functional.cross_entropy(logits.side, side)

@@ -1,0 +1,1 @@
+"""Gradient-boosted trees on the history of a conversation."""

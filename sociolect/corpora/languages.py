@@ -1,0 +1,92 @@
+"""Language tags: which name the same language, which two a corpus mixes, and where it switches."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from sociolect.corpora.conversation import Conversation
+from sociolect.errors import SociolectError
+
+_NO_LANGUAGE = re.compile(
+    r".*[&+/].*|\W*|other|both|mixed|amb(ig(uous)?)?|unk(nown)?|none|na|punct"
+)
+
+
+@cache
+def language_code(tag: str) -> str:
+    """One code for all spellings of a language, as `en`, `eng` and `english`; else the tag."""
+    if _NO_LANGUAGE.fullmatch(tag) or not tag.isalpha():
+        return tag
+    import langcodes  # slow to import
+
+    try:
+        return langcodes.standardize_tag(tag) if len(tag) <= 3 else str(langcodes.find(tag))
+    except (LookupError, ValueError):
+        return tag
+
+
+@cache
+def language_among(tag: str, languages: tuple[str, ...]) -> str | None:
+    """Which of some languages a tag names, however it spells it; None for an ambiguous word."""
+    if tag in languages:
+        return tag
+    return next((name for name in languages if language_code(name) == language_code(tag)), None)
+
+
+def language_counts(conversations: Iterable[Conversation]) -> Counter[str]:
+    """Words by language tag, for words that have one."""
+    return Counter(tag for c in conversations for u in c.utterances for tag in u.languages if tag)
+
+
+def languages_used(counts: Counter[str]) -> list[str]:
+    """The languages among some tags, from the most used, each in its commonest spelling."""
+    spellings: dict[str, str] = {}
+    words: Counter[str] = Counter()
+    for tag, count in counts.most_common():
+        if not _NO_LANGUAGE.fullmatch(tag):
+            words[spellings.setdefault(language_code(tag), tag)] += count
+    return [language for language, _ in words.most_common()]
+
+
+def absent_languages(counts: Counter[str], languages: Sequence[str]) -> list[str]:
+    """The languages that none of some tags names."""
+    present = {language_among(tag, tuple(languages)) for tag in counts}
+    return [language for language in languages if language not in present]
+
+
+def choose_languages(counts: Counter[str], given: Sequence[str] | None, setting: str) -> list[str]:
+    """The two given languages, checked, or else the two most used. Fewer if there are fewer."""
+    if given is None:
+        return languages_used(counts)[:2]
+    languages = [language.lower() for language in given]
+    if len(languages) != 2 or languages[0] == languages[1]:
+        raise SociolectError(f"{setting} needs two different languages, not {list(given)}.")
+    if absent := absent_languages(counts, languages):
+        raise SociolectError(
+            f'{setting}: no word is tagged "{absent[0]}". '
+            f"The corpus has: {', '.join(languages_used(counts)[:10]) or 'no language tags'}."
+        )
+    return languages
+
+
+def switch_labels(conversation: Conversation, languages: Sequence[str]) -> list[bool | None]:
+    """For each word, whether a switch follows it.
+
+    A word is unambiguous if its tag names one of the two languages. A switch follows a word if the
+    next is unambiguous and differs in language from the last unambiguous word so far, across
+    utterances and speakers. The label is None in an utterance with no tag, and just before one.
+    """
+    labels: list[bool | None] = []
+    current, pair = None, tuple(languages)
+    for utterance in conversation.utterances:
+        if not any(utterance.languages):
+            labels[-1:] = [None] * (bool(labels) + len(utterance.words))
+            continue
+        for tag in utterance.languages:
+            if language := language_among(tag, pair):
+                if current not in (None, language) and labels[-1] is not None:
+                    labels[-1] = True
+                current = language
+            labels.append(False)
+    return labels

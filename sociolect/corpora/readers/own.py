@@ -1,0 +1,68 @@
+"""Read conversations that a user's code made: her own reader's, and a Corpus's snapshot."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from sociolect.corpora.conversation import Conversation, Speaker, conversation_from_json
+from sociolect.corpora.files import Reader, Reading
+from sociolect.corpora.parts import part_name
+from sociolect.corpora.speakers import clean_attributes
+from sociolect.corpora.tables import column_name
+from sociolect.errors import SociolectError, where
+from sociolect.runs.formats import SNAPSHOT
+
+
+def read_snapshot(path: Path, reading: Reading) -> Iterator[Conversation]:
+    """Yield the conversations of a Corpus that was given in memory."""
+    try:
+        with path.open("rb") as file:
+            head = SNAPSHOT.up_to_date(json.loads(next(file)), path)
+            reading.skipped.update(head["skipped"])
+            for line in file:
+                yield _checked(conversation_from_json(json.loads(line)), path, reading)
+    except (ValueError, KeyError, StopIteration) as error:
+        raise SociolectError(f"{path} is damaged: {error}.") from error
+
+
+def read_with(reader: Reader, path: Path, reading: Reading) -> Iterator[Conversation]:
+    """Yield what a user's reader gives for a file, once it is checked."""
+    found, names = reader(path, reading), set()
+    for talk in [found] if isinstance(found, Conversation | None) else found:
+        if not isinstance(talk, Conversation):
+            raise SociolectError(f"{path}: the reader gave {talk!r:.40}, not a Conversation.")
+        if talk.id in names:
+            raise SociolectError(f'{path}: the reader gave two conversations named "{talk.id}".')
+        names.add(talk.id)
+        yield _checked(talk, path, reading)
+
+
+def _checked(talk: Conversation, path: Path, reading: Reading) -> Conversation:
+    """A conversation as our own readers would give it. Its tags and speakers may be left out."""
+    utterances, previous, speakers = [], 0, dict(talk.speakers)
+    for said in talk.utterances:
+        problem = None
+        if isinstance(said.words, str):
+            problem = "has text for its words. Give a tuple of them"
+        elif said.languages and len(said.languages) != len(said.words):
+            problem = f"has {len(said.words)} words and {len(said.languages)} language tags"
+        elif said.number <= previous:
+            problem = f"follows number {previous}. The numbers must rise, from 1 up"
+        if problem:
+            raise SociolectError(
+                f'{where(path)}: utterance {said.number} of "{talk.id}" {problem}.'
+            )
+        previous = said.number
+        speakers.setdefault(said.speaker, Speaker(said.speaker))
+        tags = tuple((tag or "").lower() for tag in said.languages) or ("",) * len(said.words)
+        if said.words:
+            utterances.append(replace(said, words=tuple(said.words), languages=tags))
+        else:
+            reading.skipped["utterance without a word"] += 1
+    for code, speaker in speakers.items():
+        given = {column_name(n): str(v) for n, v in speaker.attributes.items() if v is not None}
+        speakers[code] = replace(speaker, attributes=clean_attributes(given))
+    return Conversation(
+        str(talk.id), tuple(utterances), speakers, part_name(talk.part), talk.posted
+    )

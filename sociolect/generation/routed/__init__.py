@@ -1,0 +1,1 @@
+"""The listener-identity paper's generator: a GPT with attention routing."""

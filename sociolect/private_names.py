@@ -1,0 +1,34 @@
+"""Every use of a name that Lightning or transformers keeps private.
+
+`tests/test_private_names.py` has a test for each, which fails when the library changes it.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lightning import LightningModule, Trainer
+    from lightning.pytorch.strategies import DDPStrategy
+
+
+def attached_trainer(module: "LightningModule") -> "Trainer | None":
+    """A module's trainer, or None where the public property would raise an error."""
+    return module._trainer
+
+
+def validation_is_next(trainer: "Trainer") -> bool:
+    """Whether a validation follows the training batch that has just ended."""
+    loop = trainer.fit_loop
+    assert loop._data_fetcher is not None
+    return loop.epoch_loop._should_check_val_fx(loop._data_fetcher)
+
+
+def starts_the_program_again(strategy: "DDPStrategy") -> bool:
+    """Whether DDP starts its processes by running the whole program, not by forking or spawning."""
+    return strategy._start_method == "popen"
+
+
+def model_file(model: str, name: str) -> str | None:
+    """The path of a file of a model on the hub or in a folder, or None if it has no such file."""
+    from transformers.utils.hub import cached_file
+
+    return cached_file(model, name, _raise_exceptions_for_missing_entries=False)

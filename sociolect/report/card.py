@@ -1,0 +1,77 @@
+"""An export's model card."""
+
+import re
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import yaml
+
+from sociolect.corpora.languages import language_code
+from sociolect.report.scores import every_score
+from sociolect.runs.tasks import Task
+
+_CARD = """\
+---
+{header}---
+
+# {name}
+
+{purpose}
+
+It was trained with sociolect {version}. Its settings are in `config.yaml`.
+
+## Use
+
+```python
+import sociolect
+
+run = sociolect.open_run("OWNER/{name}")  # or this folder
+{usage}
+```
+{own_code}
+## Scores
+
+{scores}
+
+## What it holds of its corpus
+
+It holds no transcript, speaker table, conversation name or optimizer state. It does hold:
+
+- The weights, which were learnt from the corpus, and may have memorised parts of it.
+- {holds}
+
+## Training data and licence
+
+To its author: name the corpus here, with its licence and its speakers' consent. Share this model
+only as far as those allow, and add a `license` to the header above.
+"""
+
+
+def model_card(
+    task: Task,
+    name: str,
+    settings: Mapping[str, Any],
+    metrics: Mapping[str, Mapping[str, Any]],
+    data: object,
+) -> str:
+    """The text of `README.md`, with the header that the Hugging Face hub reads."""
+    header: dict[str, Any] = {"library_name": "sociolect", "tags": ["sociolect", *task.tags]}
+    codes = map(language_code, getattr(data, "languages", None) or ())
+    if languages := [code for code in codes if re.fullmatch("[a-z]{2,3}", code)]:
+        header["language"] = languages
+    packages = {section["class_path"].partition(".")[0] for section in settings.values()}
+    own = ", ".join(f"`{p}`" for p in sorted(packages - {"lightning_modules", "datamodules"}))
+    scores = "None were recorded."
+    if metrics:
+        scores = f"{every_score(metrics).as_markdown()}\nThey hold for its own corpus alone."
+    return _CARD.format(
+        header=yaml.safe_dump(header, sort_keys=False),
+        name=re.sub(r"[^\w.-]+", "-", name),
+        purpose=task.purpose,
+        version=version("sociolect"),
+        usage=task.usage,
+        own_code=f"\nIt needs its author's own code, which isn't here: {own}.\n" if own else "",
+        scores=scores,
+        holds=task.holds,
+    )

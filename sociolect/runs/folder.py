@@ -1,0 +1,116 @@
+"""Run folders: where they are, and what they hold."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from platform import python_version
+from typing import Any, Self
+
+from sociolect.corpora.snapshots import is_snapshot
+from sociolect.errors import SociolectError
+from sociolect.folders import locked, next_folder, read_json, replacing, write_json
+from sociolect.packaged import add_snapshots, locate
+from sociolect.runs.formats import RUN
+from sociolect.runs.tasks import OWN, TASKS, Task
+
+_LIBRARIES = ("sociolect", "torch", "lightning", "transformers", "tokenizers", "torchmetrics")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The folder of one `fit`. Nothing in it refers to its own path, so it can be moved."""
+
+    folder: Path
+
+    @classmethod
+    def create(cls, root: Path, facts: Mapping[str, Any], stem: str = "version") -> Self:
+        """Start the next `version_N` under `root`, and record what it is made from."""
+        run = cls(next_folder(root, stem))
+        versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
+        write_json(run.folder / "run.json", RUN.stamped({**facts, "versions": versions}))
+        return run
+
+    @classmethod
+    def open(cls, folder: Path) -> Self | None:
+        """The run in a folder, or None if it holds none. Settings can then name its snapshots."""
+        if not (folder / "run.json").is_file():
+            return None
+        cls(folder).facts()  # a newer format stops here
+        add_snapshots(folder)
+        return cls(folder)
+
+    @classmethod
+    def find(cls, path: Path) -> Self:
+        """The run that a user names, by its folder or its `config.yaml`."""
+        path = path.expanduser()
+        if found := cls.open(path.parent if path.is_file() else path):
+            return found
+        latest = cls.latest(path)
+        hint = f"The latest in it is {latest.folder}." if latest else "fit makes one, in runs/."
+        raise SociolectError(f"{path} is not a run folder. {hint}")
+
+    @classmethod
+    def latest(cls, root: Path) -> Self | None:
+        """The run under `root` that was trained last, if any."""
+        trained = [run for run in map(cls, root.glob("version_*")) if run.best.exists()]
+        return max(trained, key=lambda run: run.best.stat().st_mtime, default=None)
+
+    @property
+    def config(self) -> Path:
+        """The settings of the fit."""
+        return self.folder / "config.yaml"
+
+    @property
+    def best(self) -> Path:
+        """The checkpoint with the best validation score."""
+        return self.folder / "checkpoints" / "best.ckpt"
+
+    @property
+    def last(self) -> Path:
+        """The latest checkpoint."""
+        return self.folder / "checkpoints" / "last.ckpt"
+
+    @property
+    def excerpts(self) -> Path:
+        """The talk that a switch model's report shows."""
+        return self.folder / "excerpts.json"
+
+    def results(self, command: str) -> Path:
+        """The folder with the files of the latest `validate` or `test`."""
+        return self.folder / "validate" if command == "validate" else self.folder
+
+    def facts(self) -> dict[str, Any]:
+        """The fit's task, seed, the fingerprint of its data, and the libraries' versions."""
+        return RUN.up_to_date(read_json(path := self.folder / "run.json"), path)
+
+    @property
+    def task(self) -> Task:
+        """What kind of model was trained."""
+        return TASKS.get(self.facts().get("task"), OWN)
+
+    def keep_snapshot(self, setting: object) -> None:
+        """Copy in the file that stands for some data in memory, if a setting names one."""
+        if isinstance(setting, str) and is_snapshot(setting) and not Path(setting).exists():
+            source, copy = locate(setting), self.folder / setting
+            if source.exists() and not copy.exists():
+                with replacing(copy) as draft:
+                    shutil.copyfile(source, draft)
+
+    def metrics(self) -> dict[str, Any]:
+        """The latest scores of each of `fit`, `validate` and `test`."""
+        path = self.folder / "metrics.json"
+        return read_json(path) if path.exists() else {}
+
+    def record(self, command: str, scores: Mapping[str, float]) -> None:
+        """Replace one command's scores."""
+        with locked(self.folder / ".metrics.lock"):
+            write_json(self.folder / "metrics.json", {**self.metrics(), command: scores})
+
+
+def scored_folder(run: str | PathLike[str]) -> RunFolder:
+    """The folder with the scores of a run that a user names, or that she has opened."""
+    folder: RunFolder | None = getattr(run, "scored_in", None)
+    return folder or RunFolder.find(Path(run))

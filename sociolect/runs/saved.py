@@ -1,0 +1,112 @@
+"""Find a trained model: in a run folder, a lone checkpoint, an export or a hub repository."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sociolect.errors import SociolectError
+from sociolect.runs import exports
+from sociolect.runs.checkpoints import read_checkpoint
+from sociolect.runs.folder import RunFolder
+from sociolect.runs.tasks import OWN, TASKS, Task
+
+_REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w./-]+))?")
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A checkpoint or an export's weights file, and the run folder that it lies in, if any."""
+
+    checkpoint: Path
+    run: RunFolder | None = None
+
+    @classmethod
+    def at(cls, checkpoint: Path) -> "Saved":
+        """The model in a file."""
+        above = Path(os.path.normpath(checkpoint / ".." / ".."))
+        inside = checkpoint.absolute().parent.name == "checkpoints"
+        return cls(checkpoint, RunFolder.open(above) if inside else None)
+
+    @property
+    def exported(self) -> bool:
+        """Whether it is an export, which has no optimizer state and no split."""
+        return self.checkpoint.name == exports.WEIGHTS
+
+    @property
+    def folder(self) -> Path:
+        """The run folder, or else the folder that holds the file."""
+        return self.run.folder if self.run else self.checkpoint.parent
+
+    @property
+    def task(self) -> Task:
+        """What kind of model it is."""
+        if self.run:
+            return self.run.task
+        return TASKS.get(read_checkpoint(self.checkpoint)["task"], OWN)
+
+    def settings(self) -> dict[str, Any]:
+        """The `class_path` and the `init_args` of its `model` and of its `data`."""
+        if self.run or self.exported:
+            return self._settings_file(self.folder / exports.SETTINGS)
+        if not (settings := read_checkpoint(self.checkpoint)["settings"]):
+            raise SociolectError(
+                f"{self.checkpoint} doesn't hold its settings. Put it back into its run folder, or "
+                "name its recipe too: sociolect test --config RECIPE --ckpt_path FILE."
+            )
+        return dict(settings)
+
+    def _settings_file(self, path: Path) -> dict[str, Any]:
+        try:
+            stored = yaml.safe_load(path.read_bytes())
+            settings = {name: dict(stored[name]) for name in ("model", "data")}
+        except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError) as error:
+            raise SociolectError(f"{path} is damaged: it needs a model and data.") from error
+        if self.exported:  # it may be a stranger's, and a format names a function to call
+            settings["data"].get("init_args", {}).pop("format", None)
+        return settings
+
+
+def model_in(path: Path) -> Saved | None:
+    """The model that a path holds if it is a checkpoint or an export, and not a run or a recipe."""
+    if path.suffix == ".ckpt":
+        return Saved.at(path)
+    folder = path.parent if path.name in (exports.WEIGHTS, exports.SETTINGS) else path
+    return Saved(folder / exports.WEIGHTS) if exports.is_export(folder) else None
+
+
+def find_saved(source: str | os.PathLike[str]) -> Saved:
+    """The model that a user names. A name on this disk goes before a repository's."""
+    path = Path(source).expanduser()
+    named = isinstance(source, str) and _REPOSITORY.fullmatch(source)
+    if named and not path.parent.exists() and path.suffix != ".ckpt" and path.parts[0] != "runs":
+        path = _download(*named.groups())
+    if found := model_in(path):
+        return found
+    if not RunFolder.open(path):  # perhaps a plain Trainer's folder
+        files = [*path.glob("*.ckpt"), *path.glob("checkpoints/*.ckpt")]
+        if len(files) > 1:
+            raise SociolectError(f"{path} has several checkpoints. Name one, as {min(files)}.")
+        if files:
+            return Saved.at(files[0])
+    run = RunFolder.find(path)
+    return Saved(run.best, run)
+
+
+def _download(repository: str, revision: str | None) -> Path:
+    """An export's files, from the Hugging Face cache or hub. No other file is fetched."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        folder = Path(hf_hub_download(repository, exports.MANIFEST, revision=revision)).parent
+        for name in (exports.SETTINGS, exports.WEIGHTS):  # of the same commit as the manifest
+            hf_hub_download(repository, name, revision=folder.name)
+    except Exception as error:  # the hub's client and its HTTP library each raise their own
+        raise SociolectError(
+            f"{repository} is not a run folder here, and the hub gives no export of that name: "
+            f"{str(error).strip().splitlines()[0]}"
+        ) from error
+    return folder

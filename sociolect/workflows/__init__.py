@@ -1,0 +1,1 @@
+"""What a user does, as typed functions that return objects. None of them prints a result."""

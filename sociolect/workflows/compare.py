@@ -1,0 +1,149 @@
+"""Test whether two runs differ, by a paired bootstrap over the conversations of their rows."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from sociolect.bootstrap import Difference, Scorer, paired_bootstrap
+from sociolect.codeswitch.evaluation import breakdown
+from sociolect.corpora.tables import read_written
+from sociolect.errors import SociolectError
+from sociolect.generation import bleu_counts
+from sociolect.runs.folder import RunFolder, scored_folder
+from sociolect.runs.predictions import PREDICTIONS_FILE, read_predictions
+from sociolect.runs.tasks import GENERATOR, SWITCH, Task
+from sociolect.workflows.messages import own_messages
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+log = logging.getLogger(__name__)
+
+_FEWEST, _FEW = 5, 10  # conversations for any interval, and for one without a warning
+_COMMANDS = {"test": "test", "val": "validate"}
+
+
+@own_messages()
+def compare(
+    run: str | PathLike[str],
+    other: str | PathLike[str],
+    split: Literal["test", "val"] | None = None,
+) -> "DataFrame":
+    """Compare two switch models or two generators that have been scored on the same rows.
+
+    The interval covers the luck of which conversations were held out. It doesn't cover that of
+    the training seed, which a study does.
+
+    Args:
+        run: A run, or its folder.
+        other: The run to compare it with.
+        split: Whose predictions to use; by default the test's if both have them, or else val's.
+
+    Returns:
+        A row for each score, with the columns `run`, `other`, `difference` (the first minus the
+        second), `low` and `high` (its 95% interval), and `p`. Its `attrs` hold the `split`, the
+        number of `conversations`, and any `warnings`.
+
+    Raises:
+        SociolectError: If the runs weren't scored on the same rows.
+    """
+    from pandas import DataFrame  # slow to import
+
+    runs = scored_folder(run), scored_folder(other)
+    task = _shared_task(*runs)
+    part = split or _shared_split(runs)
+    ours, theirs = (_scored(one, part) for one in runs)
+    columns, scorer_of = _WAYS[task]
+    first, second = (read_predictions(folder, task) for folder in (ours, theirs))
+    if "conversation" not in first.columns or "conversation" not in second.columns:
+        raise SociolectError("these predictions don't name their conversations. Score them again.")
+    first, second = _same_rows(first, second, columns, runs)
+
+    count = first["conversation"].nunique()
+    found = paired_bootstrap(scorer_of(first, ours), scorer_of(second, theirs), count)
+    table = DataFrame.from_dict(found, orient="index", columns=Difference._fields)
+    warnings = []
+    if count < _FEWEST:
+        table[["low", "high", "p"]] = np.nan
+        warnings.append(f"{count} conversations are too few for an interval; it takes {_FEWEST}.")
+    elif count < _FEW:
+        warnings.append(f"With only {count} conversations, the intervals and p are rough.")
+    for warning in warnings:
+        log.warning(warning)
+    table.index.name = "score"
+    table.attrs = {"split": part, "conversations": count, "warnings": warnings}
+    return table
+
+
+def _shared_task(run: RunFolder, other: RunFolder) -> Task:
+    if (task := run.task) is not other.task:
+        raise SociolectError(
+            f"{run.folder} is a {task.subject}'s run, and {other.folder} a {other.task.subject}'s."
+        )
+    if task not in _WAYS:
+        raise SociolectError(
+            f"compare resamples conversations, and a {task.subject}'s rows aren't each from one. "
+            "Compare such models over seeds, with a study."
+        )
+    return task
+
+
+def _shared_split(runs: tuple[RunFolder, RunFolder]) -> str:
+    for part, command in _COMMANDS.items():
+        if all((run.results(command) / PREDICTIONS_FILE).exists() for run in runs):
+            return part
+    return "test"
+
+
+def _scored(run: RunFolder, part: str) -> Path:
+    if not (command := _COMMANDS.get(part)):
+        raise SociolectError(f'split is "{part}", and must be test or val.')
+    if not (run.results(command) / PREDICTIONS_FILE).exists():
+        raise SociolectError(f"{run.folder} has no {part} predictions. Run {command} on it first.")
+    return run.results(command)
+
+
+def _same_rows(
+    first: "DataFrame", second: "DataFrame", columns: list[str], runs: tuple[RunFolder, RunFolder]
+) -> tuple["DataFrame", "DataFrame"]:
+    """Both runs' predictions, if they are of the same examples, with the same right answers."""
+    first, second = (_factual(table) for table in (first, second))
+    shared = [name for name in columns if name in first.columns and name in second.columns]
+    ours, theirs = (table.value_counts(shared, dropna=False) for table in (first, second))
+    if differing := int(ours.sub(theirs, fill_value=0).abs().sum()):
+        raise SociolectError(
+            f"the runs were scored on other rows: {runs[0].folder} on {len(first):,} and "
+            f"{runs[1].folder} on {len(second):,}, of which {differing:,} have no match in the "
+            "other. Score both with the same corpus, split, and protocol or points."
+        )
+    return first, second
+
+
+def _factual(table: "DataFrame") -> "DataFrame":
+    """Without a generator's replies in other styles than the person's."""
+    return table[table["style"] == table["human_style"]] if "human_style" in table else table
+
+
+def _switch_scorer(table: "DataFrame", folder: Path) -> Scorer:
+    talk = np.unique(table["conversation"].to_numpy(str), return_inverse=True)[1]
+    guesses = breakdown.Guesses(table["probability"].to_numpy(), table["predicted"].to_numpy(bool))
+    return partial(breakdown.resampled_scores, table["label"].to_numpy(bool), guesses, talk)
+
+
+def _generator_scorer(table: "DataFrame", folder: Path) -> Scorer:
+    if not (path := folder / "bleu_counts.csv").exists():
+        raise SociolectError(f"{folder} has no BLEU counts. Score it with callbacks.ReplyScores.")
+    counts = [[float(row[name]) for name in bleu_counts.COUNTS] for row in read_written(path)]
+    return partial(bleu_counts.resampled_scores, np.array(counts))
+
+
+# For each task, the columns that two runs must agree on, and what scores one run's resamples.
+_WAYS: dict[Task, tuple[list[str], Callable[["DataFrame", Path], Scorer]]] = {
+    SWITCH: (["conversation", "utterance", "words", "word", "label"], _switch_scorer),
+    GENERATOR: (["conversation", "post", "human_reply"], _generator_scorer),
+}

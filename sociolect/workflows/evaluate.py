@@ -1,0 +1,124 @@
+"""Score a trained model on a split, or apply it to new data."""
+
+import logging
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lightning import Callback
+
+from sociolect.folders import locked, next_folder, temporary_folder, writing_to
+from sociolect.report.scores import detail_tables, score_table
+from sociolect.report.tables import as_html
+from sociolect.runs.folder import RunFolder
+from sociolect.runs.predictions import DETAILS, PREDICTIONS_FILE, read_predictions
+from sociolect.runs.tasks import Task
+from sociolect.user_code import import_named
+from sociolect.workflows.job import Job, scores_by_name
+from sociolect.workflows.messages import own_messages, quiet_libraries
+from sociolect.workflows.trainer_settings import TrainerSettings
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+log = logging.getLogger(__name__)
+
+
+class Scores(dict[str, float]):
+    """A test's or a validation's scores by name. A notebook shows them as tables.
+
+    Attributes:
+        folder: Where its files are.
+    """
+
+    def __init__(self, scores: Mapping[str, float], task: Task, run: RunFolder, folder: Path):
+        super().__init__(scores)
+        self.folder = folder
+        self.run = run
+        self._task = task
+        self.details = detail_tables(self, folder)
+        # A generator's details begin with the paper's table of scores, which replaces the list.
+        self.shown = list({t.name: t for t in (score_table(self), *self.details)}.values())
+
+    @property
+    def predictions(self) -> "DataFrame":
+        """The rows of `predictions.csv` in `folder`."""
+        return read_predictions(self.folder, self._task)
+
+    @property
+    def tables(self) -> dict[str, "DataFrame"]:
+        """The tables that a notebook shows, by name."""
+        return {table.name: table.to_pandas() for table in self.shown}
+
+    def _repr_html_(self) -> str:
+        return as_html(self.shown)
+
+
+@own_messages()
+@quiet_libraries()
+def evaluate(settings: TrainerSettings, home: RunFolder | None = None) -> Scores:
+    """Carry out the settings of a validation, a test or a prediction, which has no scores.
+
+    The results go into `home`, or else into the model's run folder. A model from outside any run
+    gets a new `scores_N` folder.
+    """
+    job, command, saved = Job(settings), settings.command, settings.saved
+    assert saved is not None
+    job.prepare()
+    trained_on = saved.run.facts().get("data") if saved.run and command != "predict" else None
+    if trained_on and trained_on != job.fingerprint:
+        log.warning(f"The data has changed since {saved.folder} was trained.")
+
+    home = home or saved.run
+    if job.trial:
+        home = RunFolder(next_folder(temporary_folder(), "trial"))
+    elif not home and job.first:
+        home = RunFolder.create(settings.root, {"task": job.task.name}, "scores")
+    home = home or RunFolder(settings.root)
+    folder = home.results(command)
+    with ExitStack() as held:
+        if job.first:
+            held.enter_context(writing_to(folder))
+            folder = next_folder(home.folder, command) if command == "predict" else folder
+            folder.mkdir(exist_ok=True)
+            held.enter_context(locked(folder / ".results.lock"))
+        earlier = _details(folder)
+        trainer = job.run(home.folder, folder, _missing_writer(job))
+        found = scores_by_name(trainer.callback_metrics)
+        if job.first:
+            _clear(folder, earlier)
+            _keep(settings, Scores(found, job.task, home, folder))
+        home, folder = trainer.strategy.broadcast((home, folder))
+        return Scores(found, job.task, home, folder)
+
+
+def _missing_writer(job: Job) -> list[Callback]:
+    """The task's writer, unless the recipe has one: predictions must be of the latest scores."""
+    if not job.task.writer:
+        return []
+    writer = import_named(job.task.writer, "writer")
+    return [] if any(isinstance(callback, writer) for callback in job.callbacks) else [writer()]
+
+
+def _details(folder: Path) -> set[tuple[Path, int]]:
+    """The files that tell more of a folder's predictions, each with when it was written."""
+    return {(file, file.stat().st_mtime_ns) for n in DETAILS if (file := folder / n).exists()}
+
+
+def _clear(folder: Path, earlier: set[tuple[Path, int]]) -> None:
+    """Delete the details, and their tables, that are of predictions that have been replaced."""
+    for file, _ in earlier & _details(folder):
+        file.unlink()
+        shutil.rmtree(folder / "tables", ignore_errors=True)
+
+
+def _keep(settings: TrainerSettings, scores: Scores) -> None:
+    """Write an evaluation's settings and tables, and last of all its scores."""
+    for table in scores.details:
+        table.save(scores.folder / "tables")
+    if (scores.folder / PREDICTIONS_FILE).exists():
+        settings.save(scores.folder / f"{settings.command}.yaml", scores.run)
+    if settings.command != "predict":
+        scores.run.record(settings.command, scores)

@@ -1,0 +1,130 @@
+"""Where a switch model expects switches in one conversation, and the phrases behind one."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
+from sociolect.codeswitch.explain.explainers import Explainer
+from sociolect.codeswitch.explain.removal import Removal
+from sociolect.corpora import Conversation
+from sociolect.errors import SociolectError, listed
+from sociolect.report.tables import Table, as_html
+from sociolect.report.transcripts import removal_tables
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+    Place: TypeAlias = str | int | Sequence[str | int] | Mapping[str, Any] | Series
+else:
+    Place = Any
+
+_AROUND = 10  # utterances scored on each side of a chosen boundary
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """One boundary's probability of a switch, and what each phrase before it adds to that.
+
+    Attributes:
+        conversation: The conversation.
+        boundary: The boundary that is explained.
+        probabilities: The probability of a switch at it, and at each boundary around it.
+        threshold: The probability from which a switch is predicted.
+        removals: Each phrase, and the probability without it.
+    """
+
+    conversation: Conversation
+    boundary: Boundary
+    probabilities: Mapping[Boundary, float]
+    threshold: float
+    removals: Sequence[Removal]
+
+    @property
+    def probability(self) -> float:
+        """The probability of a switch at the boundary that is explained."""
+        return self.probabilities[self.boundary]
+
+    @property
+    def phrases(self) -> "DataFrame":
+        """Every phrase and attribute, from the one whose removal changes the probability most."""
+        columns = ("text", "speaker", "utterance", "attribute", "without", "adds", "lil")
+        rows = [
+            (r.text, r.speaker, r.utterance, r.attribute, r.probability, added, r.estimate)
+            for r in sorted(self.removals, key=lambda r: -abs(self.probability - r.probability))
+            for added in [self.probability - r.probability]
+        ]
+        return Table("phrases", "", columns, rows).to_pandas().astype({"utterance": "Int64"})
+
+    @property
+    def words(self) -> "DataFrame":
+        """Each word around the boundary, with the probability of a switch after it."""
+        said = {utterance.number: utterance for utterance in self.conversation.utterances}
+        columns = ("utterance", "words", "speaker", "word", "probability", "label")
+        rows = [
+            (b.utterance, b.words, own.speaker, own.words[b.words - 1], probability, b.switch)
+            for b, probability in self.probabilities.items()
+            for own in [said[b.utterance]]
+        ]
+        return Table("words", "", columns, rows).to_pandas().astype({"label": "Int64"})
+
+    def __repr__(self) -> str:
+        _, utterance, words = self.boundary.place
+        return f"At {utterance}:{words}, the chance of a switch is {self.probability:.1%}."
+
+    def _repr_html_(self) -> str:
+        _, number, words = self.boundary.place
+        said = next(u for u in self.conversation.utterances if u.number == number)
+        heard = f"{said.speaker}: {' '.join(said.words[:words])} …"
+        return as_html([heard, repr(self), *removal_tables(self.removals, self.probability)])
+
+
+def explain(
+    explainer: Explainer, talk: Conversation, languages: Sequence[str], at: str | None
+) -> Explanation:
+    """Explain the boundary at `U:W`, the likeliest switch of utterance `U`, or that of all."""
+    shown = candidates = boundaries_to_predict([talk], languages)
+    if at is not None:
+        candidates = _boundaries_at(talk, shown, at)
+        shown = [b for b in shown if abs(b.utterance - candidates[0].utterance) <= _AROUND]
+    probabilities = dict(zip(shown, explainer.probabilities(talk, shown), strict=True))
+    chosen = max(candidates, key=probabilities.__getitem__)
+    removals = explainer.removals(talk, chosen)
+    return Explanation(talk, chosen, probabilities, explainer.threshold, removals)
+
+
+def read_place(at: Place | None) -> tuple[str | None, str | None]:
+    """The conversation, if one is named, and the `U:W` or `U` of a place in any of its forms."""
+    if hasattr(at, "keys"):  # a row of predictions
+        row: Any = at
+        at = [row[name] for name in ("conversation", "utterance", "words") if name in row]
+    if not isinstance(at, list | tuple):
+        return None, None if at is None else str(at)
+    named = bool(at) and isinstance(at[0], str) and (len(at) == 3 or not at[0].isdecimal())
+    return str(at[0]) if named else None, ":".join(map(str, at[named:]))
+
+
+def choose_conversation(talks: Mapping[str, Conversation], name: str | None) -> Conversation:
+    """The conversation of some name, in any letter case, or else the only one."""
+    wanted = name and name.casefold()
+    found = [talk for own, talk in talks.items() if wanted in (None, own.casefold())]
+    if len(found) != 1:
+        raise SociolectError(
+            f"the transcript holds {'several' if found else 'other'} conversations: "
+            f"{listed(talks)}. Name one with --conversation, or in Python with conversation=."
+        )
+    return found[0]
+
+
+def _boundaries_at(talk: Conversation, every: Sequence[Boundary], at: str) -> list[Boundary]:
+    if not (match := re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", at.strip())):
+        raise SociolectError(f'--at is "{at}". Give an utterance, as 12, or a word in it, as 12:3.')
+    if not (found := [boundary for boundary in every if boundary.utterance == int(match[1])]):
+        raise SociolectError(
+            f'--at: "{talk.id}" has no words in utterance {match[1]}. '
+            f"Its last is {every[-1].utterance}."
+        )
+    if match[2] and not 1 <= int(match[2]) <= len(found):
+        raise SociolectError(f"--at: utterance {match[1]} has words 1 to {len(found)}.")
+    return [found[int(match[2]) - 1]] if match[2] else found

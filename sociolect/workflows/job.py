@@ -1,0 +1,144 @@
+"""What a fit and an evaluation share: from settings to a model, its data and a running trainer."""
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback, Trainer, seed_everything
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
+
+from callbacks import ResultsCallback
+from callbacks.checkpoints import WholeCheckpoints
+from lightning_modules import ShardedModule
+from sociolect.errors import SociolectError
+from sociolect.folders import lack_of_room, writing_to
+from sociolect.private_names import starts_the_program_again
+from sociolect.runs.checkpoints import read_checkpoint
+from sociolect.runs.tasks import OWN, Task
+from sociolect.user_code import current_folder_importable
+from sociolect.workflows.messages import nothing_up_to, only_errors
+from sociolect.workflows.restore import adopt_hyperparameters, restore_data
+from sociolect.workflows.trainer_settings import HARDWARE, TrainerSettings
+
+
+class Job:
+    """Builds and checks what some settings name, so that a mistake leaves no folder behind.
+
+    Attributes:
+        first: Whether this is the first process. Only that one makes or writes to any folder.
+        trial: Whether this is a `fast_dev_run`, which keeps nothing.
+    """
+
+    def __init__(self, settings: TrainerSettings) -> None:
+        self.settings, values = settings, settings.values
+        if (seed := values.seed_everything) is not False:
+            values.seed_everything = seed_everything(None if seed is True else seed, workers=True)
+        if settings.saved:
+            adopt_hyperparameters(values.model, read_checkpoint(settings.saved.checkpoint))
+        built = settings.instantiate()
+        self.model, self.data, self._options = built.model, built.data, dict(vars(built.trainer))
+        self.task: Task = getattr(self.model, "task", OWN)
+        self.first = _is_first_process(self._options)
+        self.trial = bool(self._options["fast_dev_run"])
+        self.keeps_checkpoints = self._options["enable_checkpointing"] is not False
+        if not self.first:
+            only_errors()
+
+        given = self._options.pop("callbacks") or []
+        self.callbacks: list[Callback] = given if isinstance(given, list) else [given]
+        if isinstance(self.model, ShardedModule):
+            self.model.check_data(self.data)
+        for callback in self.callbacks:
+            if isinstance(callback, ResultsCallback):
+                callback.check(self.model, self.data)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Text that changes when the data does, if the data has such."""
+        return getattr(self.data, "fingerprint", None)
+
+    def prepare(self) -> None:
+        """Read the corpus and load the network, before any process can time out waiting."""
+        command, saved = self.settings.command, self.settings.saved
+        # A fit replaces the file that it resumes from, so that one isn't mapped.
+        self._checkpoint = read_checkpoint(saved.checkpoint, command != "fit") if saved else None
+        if self._checkpoint:
+            restore_data(self.data, self._checkpoint)
+        with current_folder_importable():
+            self.data.prepare_data()
+            self.data.setup(command)
+            if isinstance(self.model, ShardedModule):
+                self.model.prepare(self.data, self._checkpoint)
+
+    def run(self, home: Path, results: Path, callbacks: Sequence[Callback] = ()) -> Trainer:
+        """Run the command, with its curves in `home` and its callbacks' files in `results`."""
+        command, values = self.settings.command, self.settings.values
+        options: dict[str, Any] = self._options | {"callbacks": [*self.callbacks, *callbacks]}
+        options["default_root_dir"] = results
+        if options["logger"] in (None, True):
+            logger = TensorBoardLogger(home, name="", version="", default_hp_metric=False)
+            options["logger"] = command != "predict" and logger
+        arguments = {"ckpt_path": values.ckpt_path}
+        arguments |= {"verbose": False} if "verbose" in values else {}
+        arguments |= {"return_predictions": False} if command == "predict" else {}
+        with writing_to(home), _trainer_errors(), current_folder_importable():
+            trainer = Trainer(**options)
+            trainer.strategy.checkpoint_io = WholeCheckpoints(self._checkpoint)
+            self._checkpoint = None
+            getattr(trainer, command)(self.model, datamodule=self.data, **arguments)
+        return trainer
+
+
+def scores_by_name(logged: Any) -> dict[str, float]:
+    """Logged scores as plain numbers, without their `val/` or `test/`."""
+    return {name.rpartition("/")[2]: float(score) for name, score in logged.items()}
+
+
+def _is_first_process(options: dict[str, Any]) -> bool:
+    """Check the hardware settings with a trainer that starts no process."""
+    try:
+        with nothing_up_to(logging.INFO):
+            probe = Trainer(**{name: options[name] for name in HARDWARE}, barebones=True)
+    except (ValueError, MisconfigurationException) as error:
+        raise SociolectError(f"trainer: {error}") from error
+    strategy = probe.strategy
+    scripted = type(strategy) is DDPStrategy and starts_the_program_again(strategy)
+    if not (scripted or isinstance(strategy, SingleDeviceStrategy)):
+        raise SociolectError(
+            "trainer.strategy: only ddp works on several devices, and it needs a script or a "
+            "command, not a notebook."
+        )
+    if "true" in probe.precision and probe.precision != "32-true":
+        raise SociolectError("trainer.precision must be 32-true, bf16-mixed or 16-mixed.")
+    return probe.is_global_zero
+
+
+@contextmanager
+def _trainer_errors() -> Iterator[None]:
+    """Name the trainer in its errors, and undo what Lightning does to Ctrl-C."""
+
+    def report(failure: threading.ExceptHookArgs) -> None:
+        if not lack_of_room(failure.exc_value):  # TensorBoard raises that again in this thread
+            usual(failure)
+
+    usual, threading.excepthook = threading.excepthook, report
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except (MisconfigurationException, ValueError) as error:
+        if isinstance(error, ValueError) and "`val_check_interval`" not in str(error):
+            raise
+        raise SociolectError(f"trainer: {error}") from error
+    except SystemExit as stop:  # which would end a notebook's kernel, deaf to the next Ctrl-C
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signal.signal(signal.SIGINT, on_interrupt)
+        raise KeyboardInterrupt from None
+    finally:
+        threading.excepthook = usual
