@@ -1,8 +1,8 @@
 """Store what a release makes and answers, so that tests can hold later releases to it.
 
-Usage, with that release installed: python scripts/make_fixtures.py tests/fixtures/v1
+Usage, with that release installed: python scripts/make_fixtures.py tests/fixtures/v1, or v2
 
-It uses only the command line and the public classes, on the bundled sample.
+It uses only the command line and the public names, on the bundled sample.
 """
 
 import inspect
@@ -12,8 +12,10 @@ import os
 import re
 import shutil
 import sys
+from collections import Counter
 from contextlib import chdir, redirect_stdout, suppress
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -54,11 +56,15 @@ def printed(command: str) -> str:
     return out.getvalue()
 
 
-def write_folders() -> None:
-    """A kit, a run of each model and a study, in the current folder."""
+def _write_encoder() -> None:
     config = Path(shutil.copytree(locate("sample/encoder"), "encoder"), "config.json")
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
     config.write_text(json.dumps(json.loads(config.read_text()) | sizes))
+
+
+def write_folders() -> None:
+    """A kit, a run of each model and a study, in the current folder."""
+    _write_encoder()
     kit = "--classifiers=[bow,fasttext,textcnn] --schemes=[2-way,4-way] --out=kit"
     main(f"styles --config configs/style/sample.yaml {kit}".split())
     for name, recipe in _RUNS.items():
@@ -67,6 +73,25 @@ def write_folders() -> None:
         main(["test", "--config", name])
     Path("study.yaml").write_text(_STUDY)
     main(["study", "--config", "study.yaml", "--out", "study"])
+
+
+def write_second_formats() -> None:
+    """Runs that hold their splits, one of them with data from memory, and two exports."""
+    sociolect: Any = import_module("sociolect")
+    _write_encoder()
+    talks = dict(islice(sociolect.read_corpus("sample/chat").conversations.items(), 0, 30, 5))
+    given = {"data.corpus": sociolect.Corpus(talks, Counter()), "model.encoder": "encoder"}
+    given |= {"data.speakers": None, "data.prompt": None, "trainer.max_epochs": 1}
+    sociolect.fit("configs/codeswitch/stream-sample.yaml", given).folder.rename("stream")
+    main(f"fit --config {_RUNS['classifier']}".split())
+    Path("runs/textcnn/version_0").rename("classifier")
+    for name in ("stream", "classifier"):
+        main(["test", "--config", name])
+        Path(name, "checkpoints/last.ckpt").unlink()
+    sociolect.open_run("stream").export("stream-export")
+    sociolect.open_run(Path(__file__).parents[1] / "tests/fixtures/v1/generator").export(
+        "generator-export"
+    )
 
 
 def answers() -> dict[str, Any]:
@@ -133,8 +158,12 @@ if __name__ == "__main__":
     target = Path(sys.argv[1]).absolute()
     os.environ["COLUMNS"] = "100"
     with TemporaryDirectory() as scratch, chdir(scratch):
-        write_folders()
-        Path("answers.json").write_text(json.dumps(answers(), indent=1) + "\n")
-        Path("surface.json").write_text(json.dumps(surface(), indent=1) + "\n")
-        bulk = ("events.out.*", "logs", "runs.*", "*.lock", "*.tex", "*.md", "phrases.jsonl")
+        bulk = ["events.out.*", "logs", "runs.*", "*.lock", "*.tex", "*.md", "phrases.jsonl"]
+        if target.name == "v1":
+            write_folders()
+            Path("answers.json").write_text(json.dumps(answers(), indent=1) + "\n")
+            Path("surface.json").write_text(json.dumps(surface(), indent=1) + "\n")
+        else:
+            write_second_formats()
+            bulk += ["encoder", "runs", "tables"]
         shutil.copytree(scratch, target, ignore=shutil.ignore_patterns(*bulk))

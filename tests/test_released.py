@@ -9,8 +9,9 @@ import pytest
 import torch
 
 from scripts import make_fixtures
+from sociolect import open_run
 from tests.builders import rows
-from tests.models import RELEASE, results
+from tests.models import RELEASE, assert_same, results
 
 RUNS = ["window", "stream", "classifier", "generator"]
 
@@ -93,3 +94,20 @@ def test_a_released_interpolation_resolves(cli, capsys):
     with pytest.raises(SystemExit):
         cli("fit", "--config", "configs/codeswitch/sample.yaml", "mine.yaml", "--print_config")
     assert "context: 8\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("run", ["stream", "classifier"])
+def test_a_run_in_the_second_format_gives_its_stored_results(cli, run):
+    stored_run = RELEASE.with_name("v2") / run
+    shutil.copytree(stored_run, run)
+    cli("test", "--config", run)
+    assert_same(results(Path(run)), results(stored_run), within=1e-4)
+
+
+def test_stored_exports_answer_as_their_runs_did():
+    folder = RELEASE.with_name("v2")
+    replies = open_run(folder / "generator-export").reply("I saw the keys", seed=3)
+    assert list(replies.values()) == stored("answers.json")["replies"]
+    exported, run = (open_run(folder / name) for name in ("stream-export", "stream"))
+    found, expected = (one.explain("sample/chat/madeup01.cha", "9:2") for one in (exported, run))
+    assert found.probabilities == expected.probabilities
