@@ -50,7 +50,7 @@ class ReplyWriter(ResultsCallback[StylePairs]):
         write_table(folder / "predictions.csv", _COLUMNS, rows)
 
     def _examples(self, answers: list[Answer], styles: list[Style]) -> str:
-        """Of the posts with the most replies, those whose ids hash lowest."""
+        """Text that shows the posts with the most replies whose ids hash lowest."""
         ranked = sorted(
             answers, key=lambda a: (-len(a.example.answer_in), crc32(b"%d" % a.example.id))
         )

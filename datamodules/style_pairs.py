@@ -130,7 +130,7 @@ class StylePairs(StyleData):
         )
 
     def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
-        """A batch is text."""
+        """Leave a batch where it is, since it is text."""
         return batch
 
     def _held_out(

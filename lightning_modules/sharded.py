@@ -13,6 +13,7 @@ import datamodules
 from datamodules.batches import Share
 from datamodules.sharded import data_of, require_data
 from lightning_modules.results import Item, ResultName, Results
+from sociolect.batching import seed_dropout
 from sociolect.errors import SociolectError, listed
 from sociolect.private_names import attached_trainer
 from sociolect.runs.arguments import construction_of
@@ -87,7 +88,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
             raise SociolectError(
                 f"for a {type(self).__name__}, train_dataloader must return TrainingBatches."
             )
-        torch.manual_seed(share.seed)
+        seed_dropout(share.seed, self.device)
         if share.batch is None:  # the others wait for a gradient of every weight
             loss = 0 * torch.stack([weights.flatten()[0] for weights in self.parameters()]).sum()
         else:

@@ -5,6 +5,8 @@ from itertools import cycle, islice
 from random import Random
 from typing import TypeVar
 
+import torch
+
 Example = TypeVar("Example")
 
 _POOL = 50  # steps sorted together: few enough that an example's company changes each epoch
@@ -50,3 +52,8 @@ def dropout_seed(seed: int, epoch: int, step: int, part: int = 0) -> int:
 
 def _chunks(items: list[Example], size: int) -> list[list[Example]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def seed_dropout(seed: int, device: torch.device) -> None:
+    """Seed the next step. On a CPU, `torch.manual_seed` would spend milliseconds on absent GPUs."""
+    (torch.default_generator if device.type == "cpu" else torch).manual_seed(seed)

@@ -32,7 +32,7 @@ def closest(name: str, known: Iterable[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """Without line breaks, or codes that a terminal would obey."""
+    """A text without line breaks, or codes that a terminal would obey."""
     return "".join(c if c.isprintable() else " " for c in text)
 
 

@@ -132,7 +132,7 @@ def build_folder(
     """Have `fill` write a folder, which appears in its place only once it is whole.
 
     Args:
-        folder: Where it goes.
+        folder: Where the finished folder goes.
         fill: Writes into an empty folder.
         marker: A file that every folder of this kind holds.
         keep: Build nothing if such a folder is there. Otherwise that one is moved aside.

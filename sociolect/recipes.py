@@ -27,7 +27,7 @@ def find_config(name: str | Path) -> Path:
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """Its settings, with each value as text. The parser's own errors don't name the file."""
+    """A config file's settings, each as text. The parser's own errors don't name the file."""
     try:
         content = yaml.load("".join(read_lines(path)), yaml.BaseLoader)
     except yaml.YAMLError as error:

@@ -49,7 +49,7 @@ class Conversation:
     Attributes:
         id: Its name, which no other in the corpus has.
         utterances: In the order spoken.
-        speakers: By id.
+        speakers: The participants, by their ids.
         part: `train`, `val`, `test` or another name, where the corpus comes divided.
         posted: Whether each utterance is a whole message, where in speech several make a turn.
     """

@@ -35,5 +35,5 @@ class Answer:
 
     @property
     def factual(self) -> bool:
-        """Whether it is in the style of the person who really replied."""
+        """Whether the reply is in the style of the person who really replied."""
         return self.style == self.example.style

@@ -52,7 +52,7 @@ def next_tokens(logits: Tensor, earlier: Tensor, uniform: Tensor, decoding: Deco
         logits: (batch, tokens).
         earlier: The replies so far, (batch, length).
         uniform: A random number from 0 to 1 for each row, so that no row's draw depends on another.
-        decoding: The settings.
+        decoding: How a token is drawn.
     """
     logits, penalty = logits.float(), decoding.repetition_penalty
     if penalty != 1:

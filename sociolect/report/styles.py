@@ -24,7 +24,7 @@ def save_tables(kit: StyleKit) -> None:
 
 
 def all_tables(kit: StyleKit) -> Iterator[Table]:
-    """Every result."""
+    """Every table of a kit's results."""
     yield f1(kit)
     yield lengths(kit, *kit.schemes)
     for scheme, scores in kit.metrics["f1"].items():
@@ -64,7 +64,7 @@ def finding(kit: StyleKit) -> str:
 
 
 def f1(kit: StyleKit) -> Table:
-    """The paper's Table 1."""
+    """Each classifier's macro F1 in each scheme: the paper's Table 1."""
     rows = [
         (scheme, len(kit.schemes[scheme]), name, f1, *kit.metrics["f1_interval"][scheme][name])
         for scheme, scores in kit.metrics["f1"].items()
@@ -113,7 +113,7 @@ def pivots(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
 
 
 def pivot_free(kit: StyleKit, scheme: str) -> Table:
-    """The paper's Table 3."""
+    """Each style's recall once a style's pivots are removed: the paper's Table 3."""
     results, styles = kit.metrics["pivot_free"][scheme], kit.schemes[scheme]
     names = {style.code: str(style) for each in kit.schemes.values() for style in each}
     rows: list[tuple[Cell, ...]] = [("nothing", *results["recall"].values())]

@@ -1,6 +1,7 @@
 """The files of an export: a checkpoint's content as safetensors and JSON, with nothing pickled."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,7 @@ def write_export(checkpoint: Mapping[str, Any], folder: Path) -> None:
     # Copies, since safetensors refuses weights that are tied to each other.
     copies = {name: tensor.detach().contiguous().clone() for name, tensor in tensors.items()}
     save_file(copies, folder / WEIGHTS, metadata={"format": "pt"})
+    shutil.copymode(folder / MANIFEST, folder / WEIGHTS)  # safetensors lets only the owner read
 
 
 def read_export(folder: Path) -> dict[str, Any]:

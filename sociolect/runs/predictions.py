@@ -1,9 +1,10 @@
 """The files that an evaluation writes, and its predictions as a DataFrame."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sociolect.corpora.tables import read_written
+from sociolect.corpora.tables import Row, read_written
 from sociolect.errors import SociolectError
 from sociolect.runs.tasks import Task
 
@@ -16,12 +17,15 @@ DETAILS = ("phrases.jsonl", "breakdown.json", "by_style.json", "bleu_counts.csv"
 
 
 def read_predictions(folder: Path, task: Task) -> "DataFrame":
-    """A folder's predictions. Only the task's columns of numbers are parsed: "NA" stays a word."""
+    """A folder's predictions."""
+    return predictions_frame(read_written(path := folder / PREDICTIONS_FILE), task, path)
+
+
+def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":
+    """The rows of a file. Only the task's columns of numbers are parsed: "NA" stays a word."""
     from pandas import DataFrame, to_numeric  # slow to import
 
-    if not (path := folder / PREDICTIONS_FILE).exists():
-        raise SociolectError(f"{folder} has no {PREDICTIONS_FILE}. A callback has to write one.")
-    table = DataFrame(read_written(path))
+    table = DataFrame(rows)
     try:
         for name in task.numbers.keys() & set(table.columns):
             table[name] = to_numeric(table[name].replace("", None)).astype(task.numbers[name])

@@ -85,7 +85,7 @@ def _here(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[tupl
 
 @contextmanager
 def _errors_to(path: Path) -> Iterator[None]:
-    """For the processes started meanwhile: submitit's watchers print a traceback at Ctrl-C."""
+    """Send new processes' stderr to a file: submitit's watchers print a traceback at Ctrl-C."""
     with path.open("a") as file, os.fdopen(os.dup(2)) as terminal:
         os.dup2(file.fileno(), 2)
         try:

@@ -47,7 +47,7 @@ def analyse(
     Args:
         settings: What to analyse.
         tuners: How to train each classifier that `settings` names.
-        replies: Those of `settings.data`, if they have been read already.
+        replies: The replies of `settings.data`, if they have been read already.
     """
     replies = replies or Replies(settings.data)
     analysis = Analysis(settings, replies, _schemes(replies, settings), {}, {}, defaultdict(dict))
@@ -73,7 +73,7 @@ def analyse(
 
 
 def _schemes(replies: Replies, settings: StyleSettings) -> list[Scheme]:
-    """Those that have enough replies, with the speaker's first: the others use its pivots."""
+    """The schemes with enough replies. The speaker's is first, as the others use its pivots."""
     schemes, problems = [], []
     for kind in sorted(dict.fromkeys(map(kind_of, settings.schemes)), key=lambda k: k != "speaker"):
         try:

@@ -28,7 +28,7 @@ def pool(labels: Ints, size: int, random: np.random.Generator, each: int | None 
     Args:
         labels: Each entry's label.
         size: Entries in a group.
-        random: Chooses them.
+        random: Chooses each document's replies.
         each: The most groups for a label. By default, as many as its entries fill.
     """
     groups = [np.empty((0, size), np.int64)]
@@ -82,9 +82,9 @@ class Sample:
 
     @cached_property
     def for_scoring(self) -> Documents:
-        """The same documents for every classifier. A small sample is pooled up to five times.
+        """The documents that every classifier is scored on.
 
-        That averages out the luck of one pooling.
+        A small sample is pooled up to five times, which averages out the luck of one pooling.
         """
         random = self.replies.random("scoring", self.scheme.kind)
         poolings = min(_MOST_POOLINGS, -(-_ENOUGH_TO_SCORE // max(1, int(self.sizes.sum()))))

@@ -39,7 +39,7 @@ class Judge:
 
     @property
     def pivots(self) -> list[set[str]]:
-        """Each style's."""
+        """The pivot words of each style."""
         return [self.sources[style.code] for style in self.styles]
 
 
@@ -77,7 +77,7 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
 
 
 def _fill(replies: Replies, scheme: Scheme, folder: Path) -> None:
-    """With two values, all three schemes are cheap, and their recipes can share the kit."""
+    """Write a judge's kit. With two values it has all three schemes, so recipes can share it."""
     settings = StyleSettings(replies.settings, classifiers=["fasttext"], permutations=0)
     if len(replies.values) > 2:
         settings.schemes = ["speaker", scheme.kind]

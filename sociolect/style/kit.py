@@ -28,7 +28,7 @@ class StyleKit:
     """Opens a kit. Nothing in one refers to its own path or is pickled.
 
     Attributes:
-        folder: Where it is.
+        folder: Where the kit is.
         metrics: The results, as in `metrics.json`.
         settings: The analysis's settings.
         schemes: Each scheme's styles, by its name. A style's place is its label.

@@ -79,7 +79,7 @@ def _test_value(
 
 
 def _one_direction(replies: Replies, rows: Ints, random: np.random.Generator) -> Ints:
-    """From each conversation, only one speaker's replies to one listener.
+    """The rows, in each conversation, of only one speaker's replies to one listener.
 
     Two speakers of one conversation share its topic. With one in each half, the topic would
     pass for a listener effect; with both held out, they would count as independent.

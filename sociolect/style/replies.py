@@ -73,7 +73,7 @@ class Replies:
         return np.flatnonzero(np.isin(self.part, parts) if parts else self.part >= 0)
 
     def counts(self) -> dict[str, int]:
-        """Replies by part."""
+        """The number of replies in each part."""
         return {name: len(self.rows(part)) for part, name in enumerate(PARTS)}
 
     def text(self, rows: Ints, column: str = "words") -> list[str]:

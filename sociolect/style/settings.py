@@ -23,7 +23,7 @@ class PairSettings:
         corpus: An utterance table, PersonalDialog, transcripts, or a folder of them.
         speakers: A table of speaker attributes.
         columns: The tables' own names for columns, by ours, such as text: Utterance.
-        encoding: That of the text files.
+        encoding: The text files' encoding.
         local_speakers: A table's speaker ids start afresh in each conversation, as A and B do.
         attribute: What a style is about.
         groups: How many equal-sized groups a numeric attribute is cut into.
@@ -71,7 +71,7 @@ class PivotSettings:
     """When a word is a pivot.
 
     Args:
-        min_drop: Its removal changes the predicted style, or lowers the true style's probability
+        min_drop: Removing it changes the predicted style, or lowers the true style's probability
             by more than this,
         min_count: in more than this many of the style's training documents.
     """
@@ -87,7 +87,7 @@ class PivotSettings:
 
 @dataclass
 class StyleSettings:
-    """A whole analysis.
+    """The settings of a whole style analysis.
 
     Args:
         data: The replies.

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 
 from lightning import Callback
 
+from sociolect.corpora.tables import read_written
+from sociolect.errors import SociolectError
 from sociolect.folders import locked, next_folder, temporary_folder, writing_to
 from sociolect.report.scores import detail_tables, score_table
 from sociolect.report.tables import as_html
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.predictions import DETAILS, PREDICTIONS_FILE, read_predictions
+from sociolect.runs.predictions import DETAILS, PREDICTIONS_FILE, predictions_frame
 from sociolect.runs.tasks import Task
 from sociolect.user_code import import_named
 from sociolect.workflows.job import Job, scores_by_name
@@ -33,19 +35,24 @@ class Scores(dict[str, float]):
         folder: Where its files are.
     """
 
-    def __init__(self, scores: Mapping[str, float], task: Task, run: RunFolder, folder: Path):
+    def __init__(
+        self, scores: Mapping[str, float], task: Task, run: RunFolder, folder: Path
+    ) -> None:
         super().__init__(scores)
         self.folder = folder
         self.run = run
-        self._task = task
+        self._task, self._file = task, folder / PREDICTIONS_FILE
+        self._rows = read_written(self._file) if self._file.exists() else None  # it may be replaced
         self.details = detail_tables(self, folder)
         # A generator's details begin with the paper's table of scores, which replaces the list.
         self.shown = list({t.name: t for t in (score_table(self), *self.details)}.values())
 
     @property
     def predictions(self) -> "DataFrame":
-        """The rows of `predictions.csv` in `folder`."""
-        return read_predictions(self.folder, self._task)
+        """The rows of `predictions.csv` that these scores are of."""
+        if self._rows is None:
+            raise SociolectError(f"this model has no callback that writes {PREDICTIONS_FILE}.")
+        return predictions_frame(self._rows, self._task, self._file)
 
     @property
     def tables(self) -> dict[str, "DataFrame"]:
@@ -89,9 +96,9 @@ def evaluate(settings: TrainerSettings, home: RunFolder | None = None) -> Scores
         found = scores_by_name(trainer.callback_metrics)
         if job.first:
             _clear(folder, earlier)
-            _keep(settings, Scores(found, job.task, home, folder))
+            scores = _keep(settings, Scores(found, job.task, home, folder))
         home, folder = trainer.strategy.broadcast((home, folder))
-        return Scores(found, job.task, home, folder)
+        return scores if job.first else Scores(found, job.task, home, folder)
 
 
 def _missing_writer(job: Job) -> list[Callback]:
@@ -114,7 +121,7 @@ def _clear(folder: Path, earlier: set[tuple[Path, int]]) -> None:
         shutil.rmtree(folder / "tables", ignore_errors=True)
 
 
-def _keep(settings: TrainerSettings, scores: Scores) -> None:
+def _keep(settings: TrainerSettings, scores: Scores) -> Scores:
     """Write an evaluation's settings and tables, and last of all its scores."""
     for table in scores.details:
         table.save(scores.folder / "tables")
@@ -122,3 +129,4 @@ def _keep(settings: TrainerSettings, scores: Scores) -> None:
         settings.save(scores.folder / f"{settings.command}.yaml", scores.run)
     if settings.command != "predict":
         scores.run.record(settings.command, scores)
+    return scores

@@ -48,14 +48,18 @@ class Explanation:
 
     @property
     def phrases(self) -> "DataFrame":
-        """Every phrase and attribute, from the one whose removal changes the probability most."""
+        """Every phrase and attribute, from the one whose removal changes the probability most.
+
+        A model with a LIL head adds the column `lil`, its own estimate.
+        """
         columns = ("text", "speaker", "utterance", "attribute", "without", "adds", "lil")
         rows = [
             (r.text, r.speaker, r.utterance, r.attribute, r.probability, added, r.estimate)
             for r in sorted(self.removals, key=lambda r: -abs(self.probability - r.probability))
             for added in [self.probability - r.probability]
         ]
-        return Table("phrases", "", columns, rows).to_pandas().astype({"utterance": "Int64"})
+        table = Table("phrases", "", columns, rows).to_pandas().astype({"utterance": "Int64"})
+        return table if table["lil"].notna().any() else table.drop(columns="lil")
 
     @property
     def words(self) -> "DataFrame":

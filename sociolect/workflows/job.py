@@ -71,7 +71,8 @@ class Job:
         if self._checkpoint:
             restore_data(self.data, self._checkpoint)
         with current_folder_importable():
-            self.data.prepare_data()
+            if self.first:
+                self.data.prepare_data()
             self.data.setup(command)
             if isinstance(self.model, ShardedModule):
                 self.model.prepare(self.data, self._checkpoint)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, overload
 
 from sociolect.codeswitch.explain.explainers import Explainer
+from sociolect.corpora import Corpus
 from sociolect.corpora.files import UTF8, Reader, Reading
 from sociolect.corpora.reading import read_conversations
 from sociolect.corpora.snapshots import Source, is_data, save_snapshot
@@ -121,6 +122,9 @@ class Run:
             speakers: As for `read_corpus`, and so are `columns`, `encoding` and `format`.
         """
         reading, (named, place) = Reading(columns, encoding, format=format), read_place(at)
+        self.require(SWITCH)
+        if isinstance(source, Corpus):  # so that its other conversations aren't read again
+            source = choose_conversation(source.conversations, conversation or named)
         talks = read_conversations(source, speakers, reading, partial=True)
         talk, explainer = choose_conversation(talks, conversation or named), self.explainer
         self.data.warn_of_missing_attributes([talk])

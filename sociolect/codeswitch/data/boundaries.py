@@ -94,9 +94,9 @@ class Surroundings(NamedTuple):
     A language is its place in the pair, or `NEITHER`.
 
     Attributes:
-        language: The word's.
-        current: The last unambiguous word's.
-        following: The next word's.
+        language: The language of the word before the boundary.
+        current: The language of the last unambiguous word.
+        following: The language of the next word.
     """
 
     boundary: Boundary

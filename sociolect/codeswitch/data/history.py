@@ -48,7 +48,7 @@ class _Rate:
 
 @dataclass
 class _Utterance:
-    """One that is under way. Its words are *clear* if they seem to be in one of the languages."""
+    """An utterance under way. Its words are *clear* if they seem to be in either language."""
 
     speaker: str
     words: list[str] = field(default_factory=list)
@@ -79,7 +79,7 @@ class History:
         self.last_used: dict[tuple[str, int], int] = {}  # by speaker and language
 
     def copy(self) -> Self:
-        """One that goes on separately."""
+        """A history that goes on separately from this one."""
         return deepcopy(self, {id(self.lexicon): self.lexicon})
 
     def add(self, speaker: str, word: str, opens: bool) -> Features:

@@ -119,7 +119,7 @@ class Lexicon:
 
     @classmethod
     def restore(cls, described: Mapping[str, Any]) -> Self:
-        """Rebuild from `describe`."""
+        """The lexicon that `describe` described."""
         runs, counts = described["runs"].split("\n"), described["counts"].tolist()
         events = dict(zip(runs, counts, strict=False))
         return cls(described["tags"], events, described.get("hashed", False))

@@ -66,7 +66,7 @@ def split_conversations(
 
     Args:
         conversations: The corpus.
-        languages: The pair.
+        languages: The two languages that the switches are between.
         named: Names by part. Training has the rest, unless it is named too.
         stored: The split that a run was trained with, if one is being evaluated or resumed.
     """

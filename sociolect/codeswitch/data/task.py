@@ -92,7 +92,7 @@ class SwitchTask:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        """That of all the training conversations."""
+        """The lexicon of all the training conversations."""
         return Lexicon.count(self._training, self.languages)
 
     @cached_property

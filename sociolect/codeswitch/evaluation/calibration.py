@@ -19,12 +19,12 @@ class Calibration(NamedTuple):
     threshold: float = 0.5
 
     def __call__(self, logits: Tensor) -> Tensor:
-        """Probabilities."""
+        """The calibrated probabilities of some logits."""
         return torch.sigmoid(self.scale * logits + self.shift)
 
     @classmethod
     def fit(cls, logits: Tensor, switch: Tensor, weight: Tensor) -> Self:
-        """From held-out boundaries, each with its weight. Both classes must be among them."""
+        """Calibrate on weighted held-out boundaries, which must include both classes."""
         kept = weight.cpu() > 0
         scores, labels, weights = (t.cpu()[kept] for t in (logits, switch, weight))
         if len(labels.unique()) < 2 or not scores.isfinite().all():

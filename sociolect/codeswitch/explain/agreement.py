@@ -35,7 +35,7 @@ class Influence(NamedTuple):
 
 
 class Explained(NamedTuple):
-    """One model on one example.
+    """One model's decision on one example, and the phrases behind it.
 
     Attributes:
         candidates: How many phrases the dialogue has.
@@ -50,7 +50,7 @@ class Explained(NamedTuple):
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Self:
-        """From a line of `phrases.jsonl`."""
+        """The example that a line of `phrases.jsonl` describes."""
         relations = {record["language"]: "same", MIXED: MIXED, None: "unclear"}
         influences = [
             Influence(
@@ -82,7 +82,7 @@ def read_model(path: Path) -> Model:
 
 
 def shared_examples(models: Sequence[Model]) -> list[Place]:
-    """Those that every model has."""
+    """The places of the examples that every model has."""
     return sorted(set.intersection(*map(set, models)))
 
 

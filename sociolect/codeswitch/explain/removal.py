@@ -47,7 +47,7 @@ def stream_removals(
     The model is causal, so one pass without a phrase serves every boundary after it.
 
     Args:
-        stream: A new one.
+        stream: A stream that has heard nothing yet.
         conversation: The whole of it.
         boundaries: Some that follow one another.
         score: Gives the probability after each scored word of some chunks.
@@ -117,7 +117,7 @@ def _told(word: Word, speaker: str, prompt: str) -> Word:
 
 
 def _cut(text: str, phrase: Phrase) -> str:
-    """Without the phrase, or the comma that set it off."""
+    """A text without one phrase, or the comma that set it off."""
     before, after = text[: phrase.start], text[phrase.end :]
     if phrase.attribute:
         listed = after.startswith(", ")

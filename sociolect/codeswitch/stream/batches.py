@@ -76,7 +76,7 @@ class StreamBatch(NamedTuple):
     """Chunks with their labels. Each tensor has a row for each boundary, but for `rows`.
 
     Attributes:
-        switch: The labels.
+        switch: Each boundary's label.
         mixed: Whether the prefix already mixes languages.
         weight: In proportion to the chance of being sampled; 1 on average over a split.
         side: The word's language, the next word's, and what follows, (boundaries, 3).
@@ -94,7 +94,7 @@ class StreamBatch(NamedTuple):
 
     @classmethod
     def of(cls, reader: StreamReader, batch: Sequence[Labelled]) -> Self:
-        """Collate."""
+        """Pad some labelled chunks into a batch."""
         around = [here for one in batch for here in one.around]
         examples = [found for one in batch for found in one.examples]
         return cls(

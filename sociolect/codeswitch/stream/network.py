@@ -58,7 +58,7 @@ class StreamNetwork(nn.Module):
         self.spread.copy_(spread.clamp(min=0.1))
 
     def forward(self, chunks: Chunks) -> StreamLogits:
-        """Logits in float32."""
+        """The logits after each scored word of some chunks, in float32."""
         features = self.dropout((chunks.features - self.mean) / self.spread)
         profiles = self._profiles(chunks.prompts)[chunks.people].flatten(1)  # (words, 2 × width)
         hints = _HINT_SCALE * self.hint(torch.cat([features, profiles], dim=1))
@@ -117,11 +117,11 @@ def stream_loss(
     """The mean over boundaries of each head's loss in each protocol, and the side tasks'.
 
     Args:
-        logits: The network's.
+        logits: What the network gave for a batch.
         switch: The labels, (boundaries,).
         weight: Each boundary's weight under the sampled protocol; 1 on average.
         side: The side tasks' classes, (boundaries, 3).
-        side_weight: That of the side tasks' mean loss.
+        side_weight: The weight of the side tasks' mean loss.
     """
     labels = switch.float()[:, None].expand_as(logits.heads)
     weights = torch.stack([weight, torch.ones_like(weight)], dim=1)

@@ -61,7 +61,7 @@ class StreamReader:
         tokenizer: The encoder's, with the utterance markers.
         prompter: Describes each speaker, if prompts are used.
         context: Forget all but this many earlier utterances.
-        max_tokens: In a chunk.
+        max_tokens: The most tokens in a chunk.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class Stream:
     """One conversation, as far as it has been heard. Batches and live use both go through here.
 
     Args:
-        reader: The run's.
+        reader: Turns words into chunks as the run was trained to read them.
         lexicon: For the history; without one, its features are zero.
         speakers: Their attributes are for the prompts.
         slide: With a limit on context, give each utterance all that is allowed. Otherwise start
@@ -142,7 +142,7 @@ class Stream:
         return list(dict.fromkeys(map(self.add, words)))
 
     def copy(self) -> Self:
-        """One that goes on separately."""
+        """A stream that goes on separately from this one."""
         other = copy(self)
         other.prompts, other._recent = dict(self.prompts), list(map(list, self._recent))
         other.chunk = Chunk(list(self.chunk.words))

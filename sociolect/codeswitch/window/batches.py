@@ -78,7 +78,7 @@ class WindowEncoder:
         return Encoded(head + dialogue.tokens + self.end, prompt.spans | dialogue.spans)
 
     def collate(self, windows: Sequence[Window]) -> WindowBatch:
-        """Tokenise and pad."""
+        """Tokenise some windows, and pad them into a batch."""
         rows = [self.encode(window) for window in windows]
         width = max(len(row.tokens) for row in rows)
         depth = max(1, *(len(row.spans) for row in rows))

@@ -150,7 +150,7 @@ def _add_word(path: Path, turns: list[_Turn], new: _Turn, row: Row, skipped: Cou
 
 
 def _utterances(path: Path, turns: Sequence[_Turn], skipped: Counter[str]) -> Iterator[Utterance]:
-    """They keep the table's numbers if those rise from 1 up."""
+    """A conversation's utterances, with the table's numbers if those rise from 1 up."""
     seen = set()
     for turn in (turn for turn in turns if turn.name):
         if (turn.speaker, turn.name) in seen:

@@ -28,7 +28,7 @@ class Memory(NamedTuple):
     values: Tensor
 
     def select(self, rows: Tensor) -> "Memory":
-        """Some of the batch."""
+        """Some rows of the batch."""
         return Memory(self.keys[rows], self.values[rows])
 
 

@@ -26,7 +26,7 @@ class Responder(nn.Module):
 
     Args:
         network: The routed GPT.
-        vocabulary: Its tokens.
+        vocabulary: Turns text into the network's tokens.
         post_tokens: A longer post keeps its end.
         reply_tokens: A longer reply is scored on its start.
         style_dropout: The share of training replies that are scored without their style.
@@ -134,7 +134,7 @@ class Responder(nn.Module):
         return [[start, *post[-most:], end] for post in self._encode("posts", texts, most)]
 
     def _replies(self, texts: Sequence[str]) -> list[list[int]]:
-        """One that is cut loses its end token too, so that the model doesn't learn to break off."""
+        """Some replies' tokens. A cut reply has no end token, which would teach breaking off."""
         start, end, most = self.vocabulary.start, self.vocabulary.end, self.reply_tokens
         return [
             [start, *(reply[:most] if len(reply) > most else [*reply, end])]

@@ -76,7 +76,7 @@ class Vocabulary:
 
     @classmethod
     def _word_pieces(cls, path: str) -> Self:
-        """As Chinese GPTs have. BERT's own class would add a [MASK] that CDial-GPT lacks."""
+        """A Chinese GPT's tokenizer. BERT's own class would add a [MASK] that CDial-GPT lacks."""
         tokenizer = Tokenizer(models.WordPiece.from_file(path, unk_token=_UNKNOWN))
         tokenizer.normalizer = normalizers.BertNormalizer()
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
@@ -96,10 +96,10 @@ class Vocabulary:
         return tidy(self.tokenizer.decode(list(tokens)))
 
     def describe(self) -> dict[str, Any]:
-        """All of it, in plain types."""
+        """The whole vocabulary, in types that a checkpoint may hold."""
         return {"tokenizer": self.tokenizer.to_str(), "start": self.start, "end": self.end}
 
     @classmethod
     def restore(cls, tokenizer: str, start: int, end: int) -> Self:
-        """Rebuild from `describe`."""
+        """The vocabulary that `describe` described."""
         return cls(Tokenizer.from_str(tokenizer), start, end)

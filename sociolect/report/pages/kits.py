@@ -11,7 +11,7 @@ _PIVOTS = 2000  # of a scheme
 
 
 def kit_page(kit: StyleKit) -> Page:
-    """Its scores, and each scheme's confusions, lengths and pivots."""
+    """The page of a kit's scores, and each scheme's confusions, lengths and pivots."""
     scores = (f"{max(own.values()):.2f} ({scheme})" for scheme, own in kit.metrics["f1"].items())
     findings = [styles.finding(kit)]
     findings.append(f"Classifiers tell the styles apart with macro F1 up to {', '.join(scores)}.")

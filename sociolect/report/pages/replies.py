@@ -68,7 +68,7 @@ def _recognition(scores: Mapping[str, Any], styles: int) -> Iterator[str]:
 
 
 def _posts(predictions: Path, names: Mapping[str, str]) -> Choice:
-    """Of the posts with the most replies, a sample that isn't picked for its looks."""
+    """A sample of the posts with the most replies, which isn't picked for its looks."""
     posts = [list(rows) for _, rows in groupby(read_written(predictions), lambda row: row["id"])]
     posts.sort(key=lambda rows: (-len(rows), crc32(rows[0]["id"].encode())))
     options = {}

@@ -15,7 +15,7 @@ from sociolect.studies.trials import Trial
 
 
 def study_page(trials: Sequence[Trial]) -> Page:
-    """Its tables, its phrases and its runs."""
+    """The page of a study's tables, phrases and runs."""
     results, study = StudyResults(trials), trials[0].study
     first, *rest = results.comparisons
     sections: dict[str, list[Block]] = {"Scores": [summary(first), KEY, *_charts(first)]}

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 from tqdm import tqdm
 
-from sociolect.batching import dropout_seed, epoch_steps
+from sociolect.batching import dropout_seed, epoch_steps, seed_dropout
 from sociolect.style.classifiers import Tuned
 from sociolect.style.classifiers.networks import NetworkName
 from sociolect.style.classifiers.neural import NeuralClassifier, build_vocabulary
@@ -69,6 +69,7 @@ def _after_each_epoch(
     classifier = NeuralClassifier(network, vocabulary, len(sample.sizes), WIDTH, DROPOUT)
     if torch.accelerator.is_available():
         classifier.to(torch.accelerator.current_accelerator())
+    device = next(classifier.parameters()).device
     optimizer = torch.optim.Adam(classifier.parameters(), LEARNING_RATE)
     each_epoch = ceil(int(sample.sizes.min()) * len(sample.sizes) / BATCH_SIZE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, epochs * each_epoch)
@@ -77,7 +78,7 @@ def _after_each_epoch(
         documents = epoch_documents(sample, seed, epoch)
         steps = epoch_steps(documents, document_length, BATCH_SIZE, seed=seed, epoch=epoch)
         for step, batch in enumerate(steps):
-            torch.manual_seed(dropout_seed(seed, epoch, step))
+            seed_dropout(dropout_seed(seed, epoch, step), device)
             _, texts, styles = map(list, zip(*batch, strict=True))
             optimizer.zero_grad()
             classifier_loss(classifier, texts, torch.tensor(styles)).backward()
