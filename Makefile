@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test
+.PHONY: install demo quick test
 
 install: .venv/installed
 
@@ -13,6 +13,9 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/sociolect demo
+
+quick: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 -m "not slow"
 
 test: install
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import shutil
@@ -26,8 +27,12 @@ HEADER = """@UTF8
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share trained models go to one worker, so that each is trained once."""
+    """Tests that share trained models are slow, and go to one worker so that each trains once."""
+    gc.collect()
+    gc.freeze()  # or each collection would search all the libraries' objects
     for item in items:
+        if {"demo", "runs", "built", "data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
         if {"demo", "runs"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("runs"))
         elif "built" in item.fixturenames:

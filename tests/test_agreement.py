@@ -20,7 +20,8 @@ from sociolect.codeswitch.explain.agreement import (
 )
 from sociolect.codeswitch.window.windows import Windows
 from tests.builders import LANGUAGES, conversation
-from tests.models import assert_same, launch, results
+from tests.models import assert_same, results
+from tests.ranks import on_two_processes
 
 
 def explained(starts=(), right=True, candidates=20, attributes=()):
@@ -109,6 +110,8 @@ def test_the_callback_logs_the_same_on_two_processes(cli, refused, demo, tmp_pat
 
     alone = scores(records)
     assert alone[0]["agreement_singles"] == 1 > alone[0]["agreement_singles_chance"]
-    assert_same(scores(records, launch, "--config", "configs/trainer/ddp-cpu.yaml"), alone)
+    assert_same(
+        scores(records, on_two_processes, "--config", "configs/trainer/ddp-cpu.yaml"), alone
+    )
     assert scores([record | {"phrases": []} for record in records])[0]["agreement_singles"] == 0.5
     assert "earlier.jsonl, line 1: not a line" in scores([{"conversation": "a"}], refused)

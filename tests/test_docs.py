@@ -6,20 +6,27 @@ from pathlib import Path
 
 import pytest
 
+from datamodules import TrainingBatches
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_EXAMPLES = "corpora generation own-corpus reports runs stream studies styles"
+WITH_EXAMPLES = "corpora generation own-corpus python reports runs stream studies styles"
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES.split())
-def test_a_pages_examples_run(cli, name):
+@pytest.mark.slow
+def test_a_pages_examples_run(cli, monkeypatch, name):
+    """Each epoch is cut to two batches. Other tests check what the models learn."""
+    whole = TrainingBatches.__len__
+    monkeypatch.setattr(TrainingBatches, "__len__", lambda batches: min(2, whole(batches)))
     text = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
     commands = re.findall(r"^sociolect (.*(?:sample|replies-styles).*)$", text, re.MULTILINE)
-    assert commands
+    programs, names = re.findall(r"```python\n(.*?)```", text, re.DOTALL), {}
+    assert commands or programs
     for command in commands:
         assert cli(*shlex.split(command)).out
-    for program in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(program, {})
+    for program in programs:
+        exec(program, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

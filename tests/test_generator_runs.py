@@ -114,6 +114,7 @@ def test_training_and_test_pairs_follow_the_kits_split(demo):
         assert {parts[talk] for talk in talks} == {part}
 
 
+@pytest.mark.slow
 def test_the_model_uses_a_post_that_foretells_the_reply(cli, tmp_path):
     echoed = rows("sample/replies.csv")
     for row in echoed:
@@ -133,7 +134,7 @@ def test_the_model_uses_a_post_that_foretells_the_reply(cli, tmp_path):
         ("--data.seed=1", "built with data.seed 0, not 1"),
         ("--data.scheme=3-way", "has no 3-way scheme, only 4-way"),
         ("--data.corpus=table.csv", "built from other files"),
-        ("--data.scheme=4-way", 'has no "fasttext" classifier'),
+        ("--data.scheme=4-way", "built without fasttext"),
     ],
 )
 def test_a_kit_that_does_not_match_is_refused(cli, refused, tmp_path, change, message):
@@ -211,6 +212,7 @@ def write_personaldialog(folder):
     return dict.fromkeys("".join([*common, *planted.values()]))
 
 
+@pytest.mark.slow
 def test_the_personaldialog_recipes_from_styles_to_generate(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("SOCIOLECT_DATA", str(tmp_path / "data"))
     characters = write_personaldialog(tmp_path / "data/personaldialog")

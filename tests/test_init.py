@@ -3,6 +3,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
 import yaml
 
 from sociolect.packaged import locate
@@ -19,6 +20,7 @@ def follow(cli, printed, **options):
     return [command[0] for command in commands]
 
 
+@pytest.mark.slow
 def test_from_two_workbooks_to_replies_and_reports(cli):
     sample = rows("sample/replies.csv")
     talk = [
@@ -44,6 +46,7 @@ def test_from_two_workbooks_to_replies_and_reports(cli):
     assert len(list(Path("runs").rglob("report.html"))) == 2
 
 
+@pytest.mark.slow
 def test_from_transcripts_to_an_explanation_and_an_edited_recipe_is_kept(cli):
     init = ["init", "sample/chat", "--speakers", "sample/speakers.csv"]
     printed = cli(*init).out.partition("Styles")[0]

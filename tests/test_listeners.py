@@ -39,6 +39,7 @@ def test_a_planted_effect_is_found(tmp_path, people):
 
 
 @pytest.mark.parametrize("people", [40, 320])
+@pytest.mark.slow
 def test_topics_and_habits_alone_fire_at_the_nominal_rate(tmp_path, people):
     results = [listener_test(made_up(tmp_path, seed, people=people), 39) for seed in range(60)]
     p = np.array([each["p"] for result in results for each in result["speakers"].values()])

@@ -31,6 +31,7 @@ HARDWARE = [
 
 @pytest.mark.parametrize(("accelerator", "precision"), HARDWARE)
 @pytest.mark.parametrize("model", RECIPES)
+@pytest.mark.slow
 def test_mixed_precision_gives_finite_losses_and_scores(cli, model, accelerator, precision):
     hardware = [f"--trainer.accelerator={accelerator}", f"--trainer.precision={precision}"]
     cli(*fit(model, "run", *SHORT, *hardware))
@@ -47,6 +48,7 @@ def test_mixed_precision_gives_finite_losses_and_scores(cli, model, accelerator,
 
 
 @pytest.mark.parametrize("model", ["window", "stream", "generator", "textcnn"])
+@pytest.mark.slow
 def test_float16_masks_dont_overflow_and_the_loss_is_float32(cli, monkeypatch, model):
     """Lightning has no 16-mixed for a CPU, but torch has."""
     step, losses = ShardedModule.training_step, []
@@ -82,6 +84,7 @@ def test_relevance_is_float32_under_mixed_precision(cli, monkeypatch):
 
 
 @pytest.mark.parametrize("model", ["window", "stream", "generator"])
+@pytest.mark.slow
 def test_gradient_checkpointing_keeps_less_and_changes_no_step(cli, model):
     kept = {False: 0, True: 0}
     for on in kept:

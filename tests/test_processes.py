@@ -13,6 +13,9 @@ import torch
 from sociolect.packaged import locate
 from tests.builders import rows
 from tests.models import assert_same, fit, launch, results, weights
+from tests.ranks import on_two_processes
+
+pytestmark = pytest.mark.slow
 
 TWO = ("--config", "configs/trainer/ddp-cpu.yaml")
 # Adam would hide a wrongly scaled gradient, so the test reads its first moment, which is their sum.
@@ -74,7 +77,8 @@ def points(run, count):
 @pytest.mark.parametrize("model", ["window", "stream", "generator", "textcnn"])
 def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     one, two = Path("one/version_0"), Path("two/version_0")
-    printed = launch(*fit(model, "two", *no_dropout[model], *STEPS, "--data.batch_size=3", *TWO))
+    start = launch if model == "window" else on_two_processes
+    printed = start(*fit(model, "two", *no_dropout[model], *STEPS, "--data.batch_size=3", *TWO))
     assert printed.count("Run folder:") == 1 and "Warning" not in printed
     assert list(Path("two").iterdir()) == [two]
     cli(*fit(model, "one", *no_dropout[model], *STEPS, "--data.batch_size=6"))
@@ -92,7 +96,7 @@ def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
         files = {path: path.read_bytes() for path in two.glob("phrases.jsonl")}
         for path in (two / "predictions.csv", two / "metrics.json", *files):
             path.unlink()
-        launch("test", "--config", two, *options, *TWO)
+        on_two_processes("test", "--config", two, *options, *TWO)
         assert_same(results(two), alone)
         assert all(
             len(path.read_bytes().splitlines()) == len(text.splitlines())
@@ -107,7 +111,9 @@ def test_sampled_replies_are_the_same_on_two_processes(cli, demo):
     run = shutil.copytree(demo[0] / "generator/version_0", "run")
     Path("posts.txt").write_text("I saw the keys\nwe want bread\nhello there my friend\n")
     cli("predict", "--config", run, "--data.posts=posts.txt")
-    launch("predict", "--config", run, "--data.posts=posts.txt", "--data.batch_size=1", *TWO)
+    on_two_processes(
+        "predict", "--config", run, "--data.posts=posts.txt", "--data.batch_size=1", *TWO
+    )
     alone, shared = (rows(path / "predictions.csv") for path in sorted(Path(run).glob("predict_*")))
     assert alone == shared and len({row["reply"] for row in alone}) > 4
 

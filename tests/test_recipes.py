@@ -24,6 +24,7 @@ def configs(*names):
 
 
 @pytest.mark.parametrize("stack", STACKS, ids="+".join)
+@pytest.mark.slow
 def test_every_recipe_loads_and_takes_a_step(cli, tmp_path, stack):
     """With the sample and its tiny encoder in place of the recipe's own."""
     data = ["--data.corpus=sample/chat", "--data.languages=null", "--data.speakers=null"]

@@ -61,6 +61,7 @@ def test_a_kits_page_and_a_generators(demo):
         assert page.get_by_text("Pivots of").is_visible()
 
 
+@pytest.mark.slow
 def test_a_run_without_predictions_is_validated_and_never_tested(cli, refused):
     cli(*fit("textcnn", "run", "--trainer.max_steps=2"))
     assert "The latest run in it is run/version_0" in refused("report", "run")
@@ -71,6 +72,7 @@ def test_a_run_without_predictions_is_validated_and_never_tested(cli, refused):
         assert page.get_by_text("Predicted style").is_visible()
 
 
+@pytest.mark.slow
 def test_awkward_words_stay_text_in_a_moved_stream_runs_page(cli, tmp_path):
     cli("corpus", "sample/chat", "--words=words.csv")
     swaps = dict(zip(["the", "I", "el", "at", "she", "la", "we"], AWKWARD, strict=True))
@@ -90,6 +92,7 @@ def test_awkward_words_stay_text_in_a_moved_stream_runs_page(cli, tmp_path):
         assert "“<script>alert(1)</script>”" in page.locator("aside:visible").inner_text()
 
 
+@pytest.mark.slow
 def test_awkward_words_train_the_same_and_stay_text_in_a_kit(cli, tmp_path):
     swaps = dict(zip(["anyway", "honestly", "indeed", "meanwhile", "keys"], AWKWARD, strict=False))
     edited = [

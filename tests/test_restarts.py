@@ -71,6 +71,7 @@ def assert_as_unbroken(run):
         ("lstm", ("batch", 10), []),
     ],
 )
+@pytest.mark.slow
 def test_a_broken_run_resumes_exactly_though_moved(cli, refused, monkeypatch, model, at, options):
     options = [*UNBROKEN, *options, "--trainer.callbacks+=tests.test_restarts.Stop"]
     cli(*fit(model, "one", *options))
@@ -82,6 +83,7 @@ def test_a_broken_run_resumes_exactly_though_moved(cli, refused, monkeypatch, mo
     assert_as_unbroken(moved)
 
 
+@pytest.mark.slow
 def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli):
     options = ["--trainer.max_epochs=2", "--save_every=1"]
     last, draft = BROKEN / "checkpoints/last.ckpt", BROKEN / "checkpoints/.last.ckpt.draft"
@@ -107,6 +109,7 @@ def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli):
     assert not draft.exists()
 
 
+@pytest.mark.slow
 def test_resuming_keeps_a_better_checkpoint_and_says_what_changed(cli, refused):
     corpus = shutil.copytree(locate("sample/chat"), "chat")
     cli(*fit("window", "one", *UNBROKEN, f"--data.corpus={corpus}"))
@@ -171,6 +174,7 @@ def test_builders_that_start_together_build_once(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["window", "stream"])
+@pytest.mark.slow
 def test_a_run_from_gpus_opens_on_a_cpu_without_its_encoder(cli, model):
     encoder = shutil.copytree(locate("sample/encoder"), "encoder")
     cli(

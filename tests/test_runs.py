@@ -123,8 +123,16 @@ def test_predict_needs_no_tags_and_does_not_read_them(cli, run, chat):
     assert [row["probability"] for row in typed] == [row["probability"] for row in tagged]
 
 
+@pytest.mark.slow
 def test_every_boundary_uses_a_threshold_chosen_on_validation(cli, sample, tmp_path):
-    cli("fit", *SAMPLE, "--data.protocol=every", "--trainer.max_epochs=1", "--data.context=0")
+    cli(
+        "fit",
+        *SAMPLE,
+        "--data.protocol=every",
+        "--trainer.max_epochs=1",
+        "--data.batch_size=128",
+        "--trainer.callbacks=null",
+    )
     run = tmp_path / "runs/sample/version_0"
     cli("validate", "--config", run)
     cli("test", "--config", run)
@@ -151,6 +159,7 @@ def test_a_sampled_threshold_is_tuned_only_if_asked_and_serves_only_its_protocol
 
 
 @pytest.mark.parametrize("resample", [False, True])
+@pytest.mark.slow
 def test_non_switches_are_drawn_anew_each_epoch_only_if_asked(cli, monkeypatch, resample):
     seen, collate = [], WindowEncoder.collate
 
@@ -167,6 +176,7 @@ def test_non_switches_are_drawn_anew_each_epoch_only_if_asked(cli, monkeypatch, 
     assert (set(first) != set(second)) == resample
 
 
+@pytest.mark.slow
 def test_each_fit_gets_a_folder_and_a_seed_repeats(cli, tmp_path):
     for seed in (0, 0, 1):
         cli("fit", *SAMPLE, "--trainer.max_steps=3", f"--seed_everything={seed}")
@@ -177,6 +187,7 @@ def test_each_fit_gets_a_folder_and_a_seed_repeats(cli, tmp_path):
     assert torch.equal(heads[0], heads[1]) and not torch.equal(heads[0], heads[2])
 
 
+@pytest.mark.slow
 def test_a_resumed_fit_stays_in_its_folder(cli, tmp_path):
     cli("fit", *SAMPLE, "--trainer.max_epochs=1", "--model.schedule=constant")
     run = tmp_path / "runs/sample/version_0"

@@ -37,7 +37,7 @@ grid:
   prompt:
     none: --data.prompt=null
     "=1+1 <script> 5%": --data.prompt=list
-extra: [--trainer.max_epochs=2, --data.context=1, --save_every=5]
+extra: [--trainer.max_epochs=2, --trainer.limit_train_batches=12, --data.context=1, --save_every=5]
 seeds: 2
 baseline: {prompt: none}
 agreement: {}
@@ -49,6 +49,7 @@ def test_every_shipped_study_is_listed():
 
 
 @pytest.mark.parametrize(("name", "size"), SIZES.items())
+@pytest.mark.slow
 def test_a_shipped_study_lists_its_runs_and_its_last_has_valid_settings(cli, capsys, name, size):
     file = f"configs/studies/{name}.yaml"
     assert cli("study", "--config", file, "--dry-run").out.count("(not started): fit") == size
@@ -93,6 +94,7 @@ def test_each_device_gets_one_run_and_its_share_of_the_cores():
     assert shares(3, ["0", "1"], 2) == [("0", "1"), ("1", "1"), ("0", "1")]
 
 
+@pytest.mark.slow
 def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
     Path("study.yaml").write_text(STUDY)
     study, out = ("study", "--config", "study.yaml"), Path("runs/studies/study")

@@ -136,6 +136,7 @@ def test_a_mistake_is_named_and_leaves_no_kit(refused, tmp_path, option, message
 
 
 @pytest.mark.parametrize("network", ["textcnn", "lstm"])
+@pytest.mark.slow
 def test_a_network_trains_by_fit_and_is_tested_from_its_run(cli, refused, tmp_path, network):
     cli("fit", "--config", f"configs/style/{network}.yaml", *ON_SAMPLE, "--trainer.max_epochs=25")
     run = ["--config", f"runs/{network}/version_0"]
@@ -147,6 +148,7 @@ def test_a_network_trains_by_fit_and_is_tested_from_its_run(cli, refused, tmp_pa
 
 
 @pytest.mark.parametrize("name", ["switchboard", "cped", "personaldialog"])
+@pytest.mark.slow
 def test_every_corpus_recipe_serves_styles_and_fit(cli, tmp_path, name):
     recipe = locate(f"configs/style/{name}.yaml")
     options = [*ON_SAMPLE, "--data.split=conversation", "--data.pool=2"]
