@@ -23,7 +23,8 @@ class ShardedData(LightningDataModule):
     """
 
     corpus_settings: ClassVar[Mapping[str, Any]] = {
-        **dict.fromkeys(["speakers", "columns", "format"]),
+        **dict.fromkeys(["speakers", "columns", "format", "tiers", "language_tiers"]),
+        **dict.fromkeys(["conversations", "speakers_encoding"]),
         **{"corpus": "", "encoding": "utf-8"},
     }
 
@@ -39,6 +40,10 @@ class ShardedData(LightningDataModule):
     def split_table(self) -> Mapping[str, list[str]] | None:
         """The columns of a run's `split.csv`, once the data is set up for `fit`."""
         return None
+
+    def warnings(self) -> list[str]:
+        """A sentence for each reason to doubt scores on this data, once it is set up."""
+        return []
 
     def exported_state(self) -> dict[str, Any]:
         """As much of `state_dict` as a model needs to predict, and may be published."""

@@ -12,9 +12,10 @@ from sociolect.codeswitch.data.sampling import PER_UTTERANCE
 from sociolect.codeswitch.data.splits import Split
 from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.corpora import Conversation
+from sociolect.corpora.corpus import tags_warning
 from sociolect.corpora.files import UTF8, Reading
 from sociolect.corpora.languages import absent_languages, language_counts
-from sociolect.corpora.reading import digest_files, read_conversations, speakers_name
+from sociolect.corpora.reading import digest_files, read_spoken, table_name
 from sociolect.corpora.snapshots import Source, source_name
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, check_at_least, listed
@@ -32,7 +33,7 @@ class SwitchData(ShardedData):
         corpus: A transcript, a folder of them, or a table with one word a row.
         speakers: A table of speaker attributes, with the columns conversation and speaker.
         columns: The tables' own names for columns, by ours, such as word: Token.
-        encoding: The text files' encoding.
+        encoding: The encoding of the corpus's text files.
         languages: The two language tags. By default, the two most used.
         split: Conversation names under val and test; the rest train. By default, the parts that
             the corpus comes with, or else 60:20:20.
@@ -44,6 +45,10 @@ class SwitchData(ShardedData):
         attributes: Wording by attribute name, over the built-in wording of age and gender.
         leave_out: Attributes that prompts must not mention; order is one.
         format: A format's name, or a reader of your own, as my_file.read.
+        tiers: The ELAN or Praat tiers that hold talk. By default, their names tell.
+        language_tiers: The ELAN or Praat tiers that hold each word's language.
+        conversations: A table of conversation attributes. Its split column gives the parts.
+        speakers_encoding: The encoding of the speaker and conversation tables.
     """
 
     corpus_settings: ClassVar[Mapping[str, Any]] = {
@@ -68,11 +73,18 @@ class SwitchData(ShardedData):
         attributes: dict[str, Attribute] | None = None,
         leave_out: list[str] | None = None,
         format: str | None = None,
+        tiers: list[str] | None = None,
+        language_tiers: list[str] | None = None,
+        conversations: Source | None = None,
+        speakers_encoding: str | None = None,
     ) -> None:
         super().__init__()
         check_at_least("data.per_utterance", per_utterance, 1)
         self.corpus = source_name(corpus, "corpus")
-        self.speakers = speakers_name(speakers)
+        self.speakers = table_name(speakers, "speakers")
+        self.conversation_table = table_name(conversations, "conversations")
+        self.tiers, self.language_tiers = tiers, language_tiers
+        self.speakers_encoding = speakers_encoding
         self.format = format
         self.columns = columns
         self.encoding = encoding
@@ -101,10 +113,16 @@ class SwitchData(ShardedData):
         """Read the corpus, and find the boundaries that this stage needs."""
         if stage == self._stage:
             return
-        reading = Reading(self.columns, self.encoding, format=self.format)
-        self.conversations = read_conversations(
-            self.corpus, self.speakers, reading, partial=stage == "predict"
+        reading = Reading(
+            self.columns,
+            self.encoding,
+            format=self.format,
+            tiers=self.tiers,
+            language_tiers=self.language_tiers,
+            conversations=self.conversation_table,
+            speakers_encoding=self.speakers_encoding,
         )
+        self.conversations = read_spoken(self.corpus, self.speakers, reading, stage == "predict")
         if stage == "predict":
             self.warn_of_missing_attributes(self.conversations.values())
         else:
@@ -175,8 +193,12 @@ class SwitchData(ShardedData):
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the corpus's and the speaker table's content."""
-        return digest_files(self.corpus, self.speakers, self.format)
+        """A digest of the content of the corpus and its tables."""
+        return digest_files(self.corpus, self.speakers, self.format, self.conversation_table)
+
+    def warnings(self) -> list[str]:
+        """Says so if a model gave the language tags."""
+        return list(filter(None, [tags_warning(self.conversations.values())]))
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Each conversation's part."""

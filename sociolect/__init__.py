@@ -16,12 +16,14 @@ __all__ = [
     "SociolectError",
     "Speaker",
     "StyleAnalysis",
+    "TaggedCorpus",
     "Utterance",
     "analyse_styles",
     "compare",
     "fit",
     "open_run",
     "read_corpus",
+    "tag",
     "write_report",
 ]
 
@@ -31,10 +33,12 @@ _WORKFLOWS = {
     "Run": "run",
     "Scores": "evaluate",
     "StyleAnalysis": "analyse",
+    "TaggedCorpus": "tag",
     "analyse_styles": "analyse",
     "compare": "compare",
     "fit": "fit",
     "open_run": "run",
+    "tag": "tag",
     "write_report": "report",
 }
 
@@ -46,6 +50,7 @@ if TYPE_CHECKING:
     from sociolect.workflows.fit import fit
     from sociolect.workflows.report import write_report
     from sociolect.workflows.run import Run, open_run
+    from sociolect.workflows.tag import TaggedCorpus, tag
 else:
 
     def __getattr__(name: str) -> object:

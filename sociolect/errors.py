@@ -13,7 +13,7 @@ class SociolectError(Exception):
     """A problem with a file or a setting. The command line prints it without a traceback."""
 
     @classmethod
-    def at(cls, path: Path, line: int, problem: str) -> Self:
+    def at(cls, path: Path, line: int | None, problem: str) -> Self:
         """An error about one line of a file."""
         return cls(f"{where(path, line)}: {problem}")
 
@@ -36,9 +36,9 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def tally(counts: Counter[str]) -> str:
+def tally(counts: Counter[str], most: int = 30) -> str:
     """Counts by reason, in one line."""
-    return "; ".join(f"{count:,} × {reason}" for reason, count in counts.most_common())
+    return listed((f"{count:,} × {reason}" for reason, count in counts.most_common()), most, "; ")
 
 
 def listed(items: Iterable[str], most: int = 8, separator: str = ", ") -> str:

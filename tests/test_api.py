@@ -235,6 +235,7 @@ def test_ctrl_c_reaches_a_notebook_and_leaves_it_as_it_was(cli):
         logger = logging.getLogger("sociolect")
         return signal.getsignal(signal.SIGINT), list(sys.path), logger.level, list(logger.handlers)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     before = state()
     with pytest.raises(KeyboardInterrupt):
         sociolect.fit(STREAM, TINY, {"trainer.callbacks": [CtrlC]})

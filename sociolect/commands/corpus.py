@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from sociolect.commands.counts import as_text
 from sociolect.commands.options import add_reading_options, reading_of
-from sociolect.errors import printable
 from sociolect.workflows.summary import summarise_corpus
 
 
@@ -37,11 +37,9 @@ def _as_text(summary: dict[str, Any]) -> str:
         "Read": totals,
         "Words by language tag": summary["tags"],
         "Speakers with each attribute": summary["attributes"],
+        "Conversations with each attribute": summary["conversation_attributes"],
         "First replies, where both genders are known (speaker>listener)": summary["pairs"],
+        "Taken": summary["choices"],
         "Skipped": summary["skipped"],
     }
-    return "\n\n".join(
-        "\n".join([title, *(f"{count:>11,}  {printable(name)}" for name, count in counts.items())])
-        for title, counts in sections.items()
-        if counts
-    )
+    return "\n\n".join([as_text(sections), *summary["warnings"]])

@@ -30,9 +30,7 @@ def run(command: str, options: Sequence[str]) -> None:
         given.at,
         conversation=given.conversation,
         speakers=given.speakers,
-        columns=reading_of(given).columns,
-        encoding=given.encoding,
-        format=given.format,
+        **reading_of(given).settings(),
     )
     console = Console(highlight=False)
     for line in coloured(found.conversation, found.probabilities, found.threshold, found.boundary):

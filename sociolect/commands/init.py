@@ -4,11 +4,11 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from sociolect.commands.options import add_reading_options, reading_of
-from sociolect.corpora.files import UTF8
+from sociolect.commands.options import add_reading_options, options_of, reading_of
 from sociolect.errors import SociolectError, printable, tally
 from sociolect.hints import command_line
 from sociolect.starters.recipes import Starter
+from sociolect.tagging.frequencies import likeliest_pair
 from sociolect.workflows.starters import write_recipes
 
 _TITLES = {"switch": "Code-switching", "styles": "Styles", "generator": "Generation"}
@@ -25,15 +25,29 @@ def run(command: str, options: Sequence[str]) -> None:
     starter, offers = write_recipes(given.corpus, given.speakers, reading_of(given), given.out)
     survey = starter.survey
     print(f"Read {survey.conversations:,} conversations, with {survey.utterances:,} utterances.")
+    if choices := +starter.reading.choices:
+        print(printable(f"Taken: {tally(choices, 4)}."))
     if skipped := +starter.reading.skipped:
         print(printable(f"Skipped: {tally(skipped)}."))
     for task, about, recipe in offers:
+        if task == "switch" and survey.untagged:
+            _offer_tags(starter, given.out)
+            continue
         answer = f"yes, with {about}." if recipe else f"no; {about}"
         print("", printable(f"{_TITLES[task]}: {answer}"), sep="\n")
         for arguments in _steps(task, recipe, starter) if recipe else ():
             print(f"  {command_line('sociolect', *arguments)}")
-    if not any(offer.recipe for offer in offers):
+    if not (survey.untagged or any(offer.recipe for offer in offers)):
         raise SociolectError("the corpus supports no task as it stands, so no recipe was written.")
+
+
+def _offer_tags(starter: Starter, out: Path) -> None:
+    table = out / f"{starter.name}-tags.csv"
+    tag = ["tag", starter.corpus, "--languages", *likeliest_pair(starter.survey.bare_words())]
+    options = options_of(starter.speakers, starter.reading)
+    print(f"\n{_TITLES['switch']}: first, each word needs a language. These two are a guess:")
+    print(f"  {command_line('sociolect', *tag, '--out', table, *options)}")
+    print(f"  {command_line('sociolect', 'init', table, *['--out', str(out)] * (out != Path()))}")
 
 
 def _steps(task: str, recipe: Path, starter: Starter) -> list[list[str | Path]]:
@@ -44,9 +58,5 @@ def _steps(task: str, recipe: Path, starter: Starter) -> list[list[str | Path]]:
     use: list[str | Path] = ["generate", run]
     if task == "switch":
         use = ["explain", run, starter.corpus, f"--conversation={min(starter.survey.tagged)}"]
-        use += [f"--speakers={starter.speakers}"] if starter.speakers else []
-        use += [f"--encoding={starter.reading.encoding}"] * (starter.reading.encoding != UTF8)
-        use += [f"--format={starter.reading.format}"] if starter.reading.format else []
-        if columns := starter.reading.columns:
-            use += ["--columns", *map("=".join, columns.items())]
+        use += options_of(starter.speakers, starter.reading)
     return [["fit", "--config", recipe], ["test", "--config", run], use, ["report", run]]

@@ -8,6 +8,8 @@ from typing import Any
 from sociolect.errors import SociolectError
 
 MAX_WORDS, MAX_CHARACTERS = 10_000, 100_000  # of an utterance
+UNKNOWN = "UNKNOWN"  # the speaker of words that their source gives to nobody
+_DETAILS = ("start", "end", "reply_to", "confidences")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,12 +19,13 @@ class Speaker:
     Attributes:
         id: Its code or name.
         attributes: Values by name. An attribute with no value is absent.
-        shared: Whether the id names the same person in the corpus's other conversations.
+        shared: Whether the id names the same person in the corpus's other conversations. None
+            means that the source doesn't say: it does if a speaker table goes by ids alone.
     """
 
     id: str
     attributes: Mapping[str, str] = field(default_factory=dict)
-    shared: bool = False
+    shared: bool | None = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,12 +37,21 @@ class Utterance:
         speaker: The id of a speaker of the conversation.
         words: What was said, without transcription marks.
         languages: One tag a word, in lower case; empty where the source gives none.
+        start, end: Its times in seconds, where the source has them.
+        reply_to: The number of the utterance that it answers, or 0 for none. None if the source
+            doesn't say, and then it answers the turn before it.
+        confidences: For each word, a model's confidence in its tag, or None if a person gave the
+            tag. It is empty if a model gave none.
     """
 
     number: int
     speaker: str
     words: tuple[str, ...]
     languages: tuple[str, ...]
+    start: float | None = None
+    end: float | None = None
+    reply_to: int | None = None
+    confidences: tuple[float | None, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +64,8 @@ class Conversation:
         speakers: The participants, by their ids.
         part: `train`, `val`, `test` or another name, where the corpus comes divided.
         posted: Whether each utterance is a whole message, where in speech several make a turn.
+        attributes: Facts about the whole conversation, such as its topic, by name.
+        unmarked: Whether its tags only repeat a header's language, as no word is marked.
     """
 
     id: str
@@ -59,37 +73,50 @@ class Conversation:
     speakers: Mapping[str, Speaker]
     part: str = ""
     posted: bool = False
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    unmarked: bool = False
 
 
 def utterance_at(
-    path: Path, line: int, number: int, speaker: str, words: Sequence[str], tags: Sequence[str] = ()
+    path: Path,
+    line: int | None,
+    number: int,
+    speaker: str,
+    words: Sequence[str],
+    tags: Sequence[str] = (),
+    **details: Any,
 ) -> Utterance:
-    """The utterance on a file's line, unless it is too long to be one."""
+    """The utterance on a file's line, unless it is too long. `details` are its other fields."""
     if len(words) > MAX_WORDS or sum(map(len, words)) > MAX_CHARACTERS:
         limits = f"{MAX_WORDS:,} words and {MAX_CHARACTERS:,} characters"
         raise SociolectError.at(path, line, f"an utterance may have up to {limits}. Divide it.")
-    return Utterance(number, speaker, tuple(words), tuple(tags) or ("",) * len(words))
+    return Utterance(number, speaker, tuple(words), tuple(tags) or ("",) * len(words), **details)
 
 
 def conversation_as_json(talk: Conversation) -> dict[str, Any]:
     """A conversation in the types that JSON has."""
     utterances = [
         {"number": u.number, "speaker": u.speaker, "words": u.words, "languages": u.languages}
+        | {name: value for name in _DETAILS if (value := getattr(u, name)) not in (None, ())}
         for u in talk.utterances
     ]
     speakers = {
         code: {"id": speaker.id, "attributes": dict(speaker.attributes), "shared": speaker.shared}
         for code, speaker in talk.speakers.items()
     }
-    whole = {"id": talk.id, "utterances": utterances, "speakers": speakers}
+    whole: dict[str, Any] = {"id": talk.id, "utterances": utterances, "speakers": speakers}
+    whole |= {"attributes": dict(talk.attributes), "unmarked": talk.unmarked}
     return whole | {"part": talk.part, "posted": talk.posted}
 
 
 def conversation_from_json(stored: Mapping[str, Any]) -> Conversation:
     """The conversation that `conversation_as_json` described."""
     utterances = tuple(
-        Utterance(u["number"], u["speaker"], tuple(u["words"]), tuple(u["languages"]))
+        Utterance(
+            *(u["number"], u["speaker"], tuple(u["words"]), tuple(u["languages"])),
+            *(u.get("start"), u.get("end"), u.get("reply_to"), tuple(u.get("confidences", ()))),
+        )
         for u in stored["utterances"]
     )
     speakers = {code: Speaker(**speaker) for code, speaker in stored["speakers"].items()}
-    return Conversation(stored["id"], utterances, speakers, stored["part"], stored["posted"])
+    return Conversation(**{**stored, "utterances": utterances, "speakers": speakers})

@@ -3,30 +3,44 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal
 
-from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.conversation import Conversation, Speaker
 from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
+from sociolect.corpora.words import as_spoken
 from sociolect.errors import SociolectError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-WORD_COLUMNS = ("conversation", "utterance", "position", "speaker", "word", "language", "switch")
+WORD_COLUMNS = (
+    *("conversation", "utterance", "position", "speaker"),
+    *("word", "language", "switch", "start", "end"),
+)
+_UTTERANCE_COLUMNS = ("conversation", "utterance", "speaker", "text")
+_IF_KNOWN = {"start": "float", "end": "float", "reply_to": "Int64"}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")  # 007 is a code, and stays text
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Corpus:
-    """Conversations by id, and counts by reason of what was read but not used as it stood."""
+    """A corpus in memory.
+
+    Attributes:
+        conversations: Each by its id.
+        skipped: Counts by reason of what was read but not used as it stood.
+        choices: Counts of what the reader decided by itself, such as the tiers that it took.
+    """
 
     conversations: Mapping[str, Conversation]
     skipped: Counter[str]
+    choices: Counter[str] = field(default_factory=Counter)
 
     def to_pandas(
         self,
-        rows: Literal["words", "utterances", "speakers"] = "utterances",
+        rows: Literal["words", "utterances", "speakers", "conversations"] = "utterances",
         languages: Sequence[str] | None = None,
     ) -> "DataFrame":
         """The corpus as a table, which `read_corpus` takes back.
@@ -34,24 +48,37 @@ class Corpus:
         Args:
             rows: What a row is. A speaker has a row in each of her conversations, with her
                 attributes. Words and utterances get a `split` column if the corpus comes divided.
+                Words are those of the switch task, and utterances keep their punctuation.
             languages: The pair that a word's `switch` is about; by default, the two most used.
         """
         from pandas import DataFrame  # slow to import
 
         talks = self.conversations.values()
         if rows == "speakers":
-            return _speakers(talks)
+            people = ((t, s) for t in talks for s in t.speakers.values())
+            return _attributes(({"conversation": t.id, "speaker": s.id}, s) for t, s in people)
+        if rows == "conversations":
+            return _attributes(({"conversation": talk.id}, talk) for talk in talks)
         if rows == "words":
             pair = choose_languages(language_counts(talks), languages, "languages")
-            table = DataFrame(word_rows(talks, pair), columns=WORD_COLUMNS)
-            table = table.astype({"switch": "Int64"})
+            table = DataFrame(word_rows(map(as_spoken, talks), pair), columns=WORD_COLUMNS)
+            table = table.astype({"switch": "Int64", "start": float, "end": float})
+            if tags_warning(talks):
+                table["confidence"], table["guess"] = zip(
+                    *guesses(map(as_spoken, talks)), strict=True
+                )
         elif rows == "utterances":
             said = (
-                (t.id, u.number, u.speaker, " ".join(u.words)) for t in talks for u in t.utterances
+                (t.id, u.number, u.speaker, " ".join(u.words), u.start, u.end, u.reply_to)
+                for t in talks
+                for u in t.utterances
             )
-            table = DataFrame(said, columns=["conversation", "utterance", "speaker", "text"])
+            table = DataFrame(said, columns=[*_UTTERANCE_COLUMNS, *_IF_KNOWN]).astype(_IF_KNOWN)
+            table = table.drop(columns=[name for name in _IF_KNOWN if table[name].isna().all()])
         else:
-            raise SociolectError(f'to_pandas gives words, utterances or speakers, not "{rows}".')
+            raise SociolectError(
+                f'to_pandas gives words, utterances, speakers or conversations, not "{rows}".'
+            )
         if any(talk.part for talk in talks):
             table["split"] = table["conversation"].map({talk.id: talk.part for talk in talks})
         return table
@@ -62,7 +89,8 @@ class Corpus:
     def _repr_html_(self) -> str:
         from pandas import Series
 
-        counts = self._totals() | {f"skipped: {why}": n for why, n in self.skipped.most_common()}
+        counts = self._totals() | dict(self.choices.most_common())
+        counts |= {f"skipped: {why}": n for why, n in self.skipped.most_common()}
         return str(Series(counts, name="count").to_frame().to_html())
 
     def _totals(self) -> dict[str, int]:
@@ -86,18 +114,46 @@ def word_rows(
             for position, (word, tag) in enumerate(zip(said.words, said.languages, strict=True), 1):
                 label = next(labels)
                 switch = None if label is None or not languages else int(label)
-                yield talk.id, said.number, position, said.speaker, word, tag, switch
+                yield (
+                    talk.id,
+                    said.number,
+                    position,
+                    said.speaker,
+                    word,
+                    tag,
+                    switch,
+                    said.start,
+                    said.end,
+                )
 
 
-def _speakers(conversations: Iterable[Conversation]) -> "DataFrame":
+def guesses(conversations: Iterable[Conversation]) -> Iterator[tuple[float, str]]:
+    """Each word's `confidence` and `guess`. A tag that a person gave has 1, and no guess."""
+    for said in (said for talk in conversations for said in talk.utterances):
+        for tag, own in zip_longest(said.languages, said.confidences):
+            yield (1.0, "") if own is None else (own, tag)
+
+
+def tags_warning(conversations: Iterable[Conversation]) -> str | None:
+    """What to tell the reader of a result, if a model gave some of the language tags."""
+    guessed = tagged = 0
+    for said in (said for talk in conversations for said in talk.utterances):
+        guessed += len(said.confidences) - said.confidences.count(None)
+        tagged += len(said.languages) - said.languages.count("")
+    if not guessed:
+        return None
+    return (
+        f"A model gave {guessed:,} of the corpus's {tagged:,} language tags, so its switches are "
+        "model-labelled, and each result includes the tagger's errors."
+    )
+
+
+def _attributes(rows: Iterable[tuple[dict[str, str], Speaker | Conversation]]) -> "DataFrame":
+    """A table of some ids, with the attributes of the speaker or the conversation beside each."""
     from pandas import DataFrame, to_numeric
 
-    table = DataFrame(
-        {"conversation": talk.id, "speaker": speaker.id, **speaker.attributes}
-        for talk in conversations
-        for speaker in talk.speakers.values()
-    )
-    for attribute in table.columns[2:]:
+    table = DataFrame({**ids, **owner.attributes} | ids for ids, owner in rows)
+    for attribute in table.columns.difference(["conversation", "speaker"]):
         if all(_NUMBER.fullmatch(str(value)) for value in table[attribute].dropna()):
             table[attribute] = to_numeric(table[attribute])
     return table

@@ -29,7 +29,7 @@ class Source:
         commit: The version to fetch.
         fetch: Given this source and a host, fills a folder, beside which it may leave other files.
         folder: Where that folder goes in the data folder.
-        files: How many files it holds.
+        files: How many files it holds, at the least.
         licence: The makers' terms.
         citation: The work to cite.
     """

@@ -1,105 +1,152 @@
-"""Read text files, plain or gzipped."""
+"""Read text files, plain or gzipped, and keep account of a reading."""
 
 import codecs
 import gzip
 import io
-import json
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
+from unicodedata import normalize
 
 from tqdm import tqdm
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.errors import IN_MEMORY, SociolectError
 
+if TYPE_CHECKING:
+    from sociolect.corpora.snapshots import Source
+
 UTF8 = "utf-8"
 MAX_LINE = 1_000_000  # characters
-_ONE_A_LINE = "Each line must hold one whole record, as {…}."
+MAX_DOCUMENT = 200_000_000  # characters or bytes, of a file that has to be parsed whole
+# The fields of a `Reading` that a user sets. Recipes and options have the same names.
+SETTINGS = (
+    *("columns", "encoding", "format", "tiers"),
+    *("language_tiers", "conversations", "speakers_encoding"),
+)
 _BAR: dict[str, Any] = {"unit": "B", "unit_scale": True, "delay": 5, "mininterval": 1}
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How a corpus's files are read, and what has been left out so far.
+    """How a corpus's files are read, and what has been taken and left out so far.
 
     Attributes:
-        columns: The tables' own names for columns, by ours.
-        encoding: The encoding of every text file.
+        columns: The tables' own names for columns, by ours; in a token file, their numbers.
+        encoding: The encoding of the corpus's text files.
         skipped: Counts by reason. A reader adds to them whatever it leaves out.
         format: A format's name, a reader, or a reader's dotted name. None goes by each file.
+        tiers: The ELAN or Praat tiers that hold talk. None goes by their names.
+        language_tiers: The ELAN or Praat tiers that hold each word's language.
+        conversations: A table of conversation attributes.
+        speakers_encoding: The encoding of the speaker and conversation tables.
+        choices: Counts of what a reader decided by itself, such as the tiers that it took.
     """
 
     columns: Mapping[str, str] | None = None
     encoding: str = UTF8
     skipped: Counter[str] = field(default_factory=Counter)
     format: "str | Reader | None" = None
+    tiers: Sequence[str] | None = None
+    language_tiers: Sequence[str] | None = None
+    conversations: "Source | None" = None
+    speakers_encoding: str | None = None
+    choices: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        for name in ("tiers", "language_tiers"):
+            if isinstance(one := getattr(self, name), str):
+                object.__setattr__(self, name, [one])
+
+    def settings(self) -> dict[str, Any]:
+        """The settings that aren't the default, by name."""
+        given = {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
+        return {n: v for n, v in given.items() if (n, self.encoding) != ("encoding", UTF8)}
+
+    def afresh(self, **changes: Any) -> Self:
+        """A reading with the same settings, but for some changes, that has counted nothing."""
+        return replace(self, skipped=Counter(), choices=Counter(), **changes)
 
 
 Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]
 
 
+class EncodingError(SociolectError):
+    """A file isn't text in the encoding that it was read with."""
+
+
 def read_lines(path: Path, encoding: str = UTF8) -> Iterator[str]:
     """Stream the lines of a file, plain or `.gz`. A slow read gets a progress bar."""
-    line, encoding = 0, UTF8 if path.parent.name == IN_MEMORY else encoding
+    line = 0
+    with (
+        _opened(path, encoding, lambda: line) as (raw, file),
+        tqdm(desc=path.name, total=path.stat().st_size, **_BAR) as bar,
+    ):
+        for line, text in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), start=1):
+            if len(text.removesuffix("\n")) > MAX_LINE:
+                raise SociolectError.at(path, line, f"longer than {MAX_LINE:,} characters.")
+            if "\0" in text:
+                raise _not_text(path, line, encoding)
+            if line % 1000 == 0:
+                bar.update(raw.tell() - bar.n)
+            yield normalize("NFC", text)
+        bar.update(path.stat().st_size - bar.n)
+
+
+def read_text(path: Path, encoding: str = UTF8, start: int | None = None) -> str:
+    """The whole text of a file, plain or `.gz`, or as many characters of it as `start`."""
+    if start is None and path.stat().st_size > 2 * MAX_DOCUMENT:
+        raise too_large(path)
+    with _opened(path, encoding, lambda: 0) as (_, file):
+        text = file.read(start or MAX_DOCUMENT + 1)
+    if len(text) > MAX_DOCUMENT:
+        raise too_large(path)
+    if "\0" in text:
+        raise _not_text(path, text.count("\n", 0, text.index("\0")) + 1, encoding)
+    return normalize("NFC", text)
+
+
+def too_large(path: Path) -> SociolectError:
+    """The refusal of a file that would have to be parsed whole."""
+    return SociolectError(f"{path} holds over {MAX_DOCUMENT // 10**6} MB. Divide it into files.")
+
+
+@contextmanager
+def _opened(
+    path: Path, encoding: str, lines_read: Callable[[], int]
+) -> Iterator[tuple[io.BufferedReader, io.TextIOWrapper]]:
+    """A file's bytes and its text. A failure to read either becomes a message."""
+    encoding = UTF8 if path.parent.name == IN_MEMORY else encoding
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == UTF8 else encoding
-        with (
-            path.open("rb") as raw,
-            tqdm(desc=path.name, total=path.stat().st_size, **_BAR) as bar,
-        ):
+        with path.open("rb") as raw:
             unpacked = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
-            read = partial(io.TextIOWrapper(unpacked, codec).readline, MAX_LINE + 1)
-            for line, text in enumerate(iter(read, ""), start=1):
-                if len(text.removesuffix("\n")) > MAX_LINE:
-                    raise SociolectError.at(path, line, f"longer than {MAX_LINE:,} characters.")
-                if "\0" in text:
-                    raise _not_text(path, line, encoding)
-                if line % 1000 == 0:
-                    bar.update(raw.tell() - bar.n)
-                yield text
-            bar.update(path.stat().st_size - bar.n)
+            yield raw, io.TextIOWrapper(unpacked, codec)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise SociolectError(
-            f"{path}: the gzip file is truncated or damaged after line {line}. Fetch it again."
-        ) from error
+        problem = f"the gzip file is truncated or damaged after line {lines_read()}"
+        raise SociolectError(f"{path}: {problem}. Fetch it again.") from error
     except OSError as error:
         raise SociolectError(f"{path}: {error.strerror}.") from error
     except UnicodeError as error:
         before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        raise _not_text(path, line + before.count(b"\n") + 1, encoding) from error
+        raise _not_text(path, lines_read() + before.count(b"\n") + 1, encoding) from error
     except LookupError as error:
         raise SociolectError(f'encoding is "{encoding}", which is no text encoding.') from error
 
 
-def _not_text(path: Path, line: int, encoding: str) -> SociolectError:
-    return SociolectError.at(
+def _not_text(path: Path, line: int, encoding: str) -> EncodingError:
+    return EncodingError.at(
         path,
         line,
-        f"not {encoding.upper()} text. Save it as UTF-8, or for a corpus name its encoding, such "
-        "as cp1252, gb18030 or utf-16, in data.encoding or --encoding.",
+        f"not {encoding.upper()} text. Save it as UTF-8, or name its encoding, such as cp1252, "
+        "gb18030 or utf-16, in --encoding or data.encoding; for a table of speakers or "
+        "conversations, in --speakers-encoding or data.speakers_encoding.",
     )
-
-
-def read_records(path: Path, encoding: str = UTF8) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield the line number and the object of each line of a JSON Lines file that isn't empty."""
-    for line, text in enumerate(read_lines(path, encoding), start=1):
-        if text.isspace():
-            continue
-        try:
-            record = json.loads(text)
-            if "\\ud" in text or "\\uD" in text:  # half an emoji is valid JSON, but isn't text
-                record = json.loads(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "it is too large")
-            raise SociolectError.at(path, line, f"broken JSON: {cause}. {_ONE_A_LINE}") from error
-        if not isinstance(record, dict):
-            raise SociolectError.at(path, line, f"not a JSON object. {_ONE_A_LINE}")
-        yield line, record
 
 
 def suffix(path: Path) -> str:
@@ -109,4 +156,4 @@ def suffix(path: Path) -> str:
 
 def stem(path: Path) -> str:
     """A file's name without that ending."""
-    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    return normalize("NFC", Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem)

@@ -3,14 +3,22 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from unicodedata import normalize
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.errors import SociolectError
 
 _NO_LANGUAGE = re.compile(
-    r".*[&+/].*|\W*|other|both|mixed|amb(ig(uous)?)?|unk(nown)?|none|na|punct"
+    r".*[&+/].*|\W*|other|both|mixed|amb(ig(uous)?)?|unk(nown)?|none|na|punct|nolg|univ|fw"
 )
+
+
+@lru_cache(2**10)
+def language_tag(written: str) -> str:
+    """A tag as a table or a tier has it, in lower case. `_` stands for none."""
+    tag = normalize("NFKC", written).strip().lower().rstrip(".")
+    return "" if tag == "_" else tag
 
 
 @cache

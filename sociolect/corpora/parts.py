@@ -18,6 +18,11 @@ def part_name(written: str) -> str:
     return _SPELLINGS.get(written.lower(), written.lower())
 
 
+def part_of_folder(folder: Path) -> str:
+    """The part that one of a path's folders is named after; else nothing."""
+    return next((part for part in map(part_name, folder.parts) if part in PARTS), "")
+
+
 def part_of_file(path: Path) -> str:
     """The part that a file's name speaks of, as `valid_split.csv` does; else nothing."""
     words = re.findall("[a-z]+", stem(path).lower())

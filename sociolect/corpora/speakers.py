@@ -1,17 +1,21 @@
 """Speaker attributes, and the table that adds them to a corpus."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.attribute_tables import Names, attribute_rows, conversation_key, loose
+from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.files import Reading
-from sociolect.corpora.tables import read_table
-from sociolect.errors import SociolectError, closest
+from sociolect.corpora.tables import cell_text, column_name
+from sociolect.errors import SociolectError, listed
 
+_MEND = "Correct the row, or remove it."
 _MISSING = {"", "?", "unknown", "#n/a", "#value!", "#ref!", "#div/0!", "#name?"}
 _NO_ANSWER = {"na", "n/a", "nan", "-"}  # for age and gender; elsewhere, NA may be a place or a code
 _GENDERS = {
@@ -20,6 +24,7 @@ _GENDERS = {
 }
 
 
+@lru_cache(2**12)
 def speaker_id(written: str) -> str:
     """One spelling for an id, whatever its letter case and spaces."""
     return " ".join(normalize("NFC", written).split()).upper()
@@ -40,6 +45,11 @@ def clean_attributes(given: Mapping[str, str]) -> dict[str, str]:
     return attributes
 
 
+def given_attributes(facts: Mapping[str, object]) -> dict[str, str]:
+    """Attributes that a program gave, as a table's would be read."""
+    return clean_attributes({column_name(str(n)): cell_text(value) for n, value in facts.items()})
+
+
 class _Entry(NamedTuple):
     line: int
     conversation: str | None  # as written; None in a table without that column
@@ -51,65 +61,58 @@ def join_speakers(
 ) -> Iterator[Conversation]:
     """Add a table's columns to its speakers. Its values win over a transcript's.
 
+    A row about nobody in the corpus is counted, unless it looks like a slip for someone who is.
+
     Args:
         conversations: The corpus.
         path: A table with a `speaker` column and one for each attribute. It needs `conversation`
             too, unless speaker ids hold across the corpus.
         reading: It counts the rows that aren't used.
-        partial: Count rows about other conversations, where they would otherwise be an error.
+        partial: Whether the table may have been made for another corpus.
     """
     entries, skipped = _read_entries(path, reading), reading.skipped
-    rowless: dict[str, str] = {}  # ids without a row, by what a spreadsheet would make of them
-    named = {name for name, _ in entries}
-    unused = dict(entries)
-    codes: dict[str, list[str]] = {}
+    unused, named, names = dict(entries), {name for name, _ in entries}, Names()
+    rowless: dict[str | None, dict[str, str]] = defaultdict(dict)  # as a spreadsheet shows each id
     for conversation in conversations:
-        name = None if None in named else conversation.id.casefold()
+        name = None if None in named else names.add(conversation.id)
         speakers = dict(conversation.speakers)
-        codes[conversation.id] = list(speakers) if name in named else []
         for code, speaker in speakers.items():
-            if name is None and not speaker.shared:
+            if name is None and speaker.shared is False:
                 raise SociolectError.at(
                     path, 1, 'no column "conversation", and this corpus reuses its speaker codes.'
                 )
+            if name is None and not speaker.shared and code != UNKNOWN:
+                speakers[code] = speaker = replace(speaker, shared=True)
             if entry := entries.get(key := (name, speaker_id(code))):
                 unused.pop(key, None)
-                speakers[code] = replace(
-                    speaker, attributes={**speaker.attributes, **entry.attributes}
-                )
-            elif name is None:
-                rowless[_as_number(code)] = code
+                attributes = {**speaker.attributes, **entry.attributes}
+                speakers[code] = replace(speaker, attributes=attributes)
+            elif name in named:
+                rowless[name][_as_number(code)] = code
         yield replace(conversation, speakers=speakers)
 
-    spelt = {name.casefold(): name for name in codes}
+    near = {} if partial else names.near_misses(named)
     for (name, code), (line, written, _) in unused.items():
-        if name is None and (other := rowless.get(_as_number(code))):
-            raise SociolectError.at(
-                path,
-                line,
-                f'speaker "{code}" is in no transcript, but "{other}" is. A spreadsheet may have '
-                "taken the id for a number. Spell it alike in both files.",
+        problem = f'speaker "{code}"' + f' of "{written}"' * bool(name) + " is in no transcript"
+        if name is None and (other := rowless[None].get(_as_number(code))):
+            problem += (
+                f', but "{other}" is. A spreadsheet may have taken the id for a number. '
+                "Spell it alike in both files."
             )
-        if name is None and (partial or len(unused) < len(entries)):
-            skipped["speaker row about someone who doesn't speak"] += 1
-        elif partial and name not in spelt:
-            skipped["speaker row about another conversation"] += 1
-        elif name is None or written is None:
-            raise SociolectError.at(
-                path, line, f'speaker "{code}" is in no transcript, and nor is any other here.'
-            )
+        elif name is None and not partial and len(unused) == len(entries):
+            problem += ", and nor is any other here."
+        elif name is not None and name in rowless:
+            problem += f".\nIts speakers without a row: {listed(rowless[name].values())}. {_MEND}"
+        elif name is not None and name not in names.by_key and loose(name) in near:
+            problem += f'.\nClosest conversation: "{near[loose(name)]}". {_MEND}'
         else:
-            hint = (
-                f"Its speakers: {', '.join(codes[spelt[name]])}"
-                if name in spelt
-                else f'Closest conversation: "{closest(written, codes)}"'
-            )
-            raise SociolectError.at(
-                path,
-                line,
-                f'speaker "{code}" of "{written}" is in no transcript.\n'
-                f"{hint}. Correct the row, or remove it.",
-            )
+            here = name is None or name in names.by_key
+            about = "someone who doesn't speak" if here else "another conversation"
+            skipped[f"speaker row about {about}"] += 1
+            continue
+        raise SociolectError.at(path, line, problem)
+    if not partial:
+        names.warn_if_none_is_in(path, sorted(filter(None, named)))
 
 
 def _as_number(code: str) -> str:
@@ -118,12 +121,12 @@ def _as_number(code: str) -> str:
 
 def _read_entries(path: Path, reading: Reading) -> dict[tuple[str | None, str], _Entry]:
     entries: dict[tuple[str | None, str], _Entry] = {}
-    for line, row in read_table(path, ("speaker",), reading):
+    for line, row in attribute_rows(path, "speaker", reading):
         written, code = row.pop("conversation", None), speaker_id(row.pop("speaker"))
         if not code:
             reading.skipped["speaker row without a speaker"] += 1
             continue
-        name = written and written.casefold().removesuffix(".cha")
+        name = written and conversation_key(written)
         entry = _Entry(line, written, clean_attributes(row))
         earlier = entries.setdefault((name, code), entry)
         if earlier.attributes != entry.attributes:

@@ -1,4 +1,4 @@
-"""Turn the Switchboard Dialog Act corpus's `swda.zip` into an utterance and a speaker table."""
+"""Turn the Switchboard Dialog Act corpus's `swda.zip` into tables of its talk and its people."""
 
 import csv
 import gzip
@@ -23,8 +23,11 @@ def clean(text: str) -> str:
 
 
 def convert(archive: Path, folder: Path) -> int:
-    """Write `utterances.csv.gz` and `speakers.csv`. Return how many rows had no letter."""
-    speakers, dropped = {}, 0
+    """Write `utterances.csv.gz`, `speakers.csv` and `conversations.csv`.
+
+    Returns how many rows had no letter.
+    """
+    speakers, occasions, dropped = {}, {}, 0
     with (
         ZipFile(archive) as files,
         gzip.open(folder / "utterances.csv.gz", "wt", encoding="utf-8", newline="") as table,
@@ -35,6 +38,7 @@ def convert(archive: Path, folder: Path) -> int:
         for row in _rows(files, ".utt.csv"):
             call, side = calls[row["conversation_no"]], _CALLERS[row["caller"]]
             speakers[call[side]] = [call[f"{side}_{fact}"] for fact in _FACTS.values()]
+            occasions[row["conversation_no"]] = _occasion(call)
             if re.search("[A-Za-z]", text := clean(row["text"])):
                 writer.writerow((row["conversation_no"], call[side], text, row["act_tag"]))
             else:
@@ -43,7 +47,15 @@ def convert(archive: Path, folder: Path) -> int:
         raise ValueError("the archive holds no call")
     rows = ([speaker, *facts] for speaker, facts in sorted(speakers.items()))
     write_table(folder / "speakers.csv", ("speaker", *_FACTS), rows)
+    rows = ([call, *facts] for call, facts in sorted(occasions.items()))
+    write_table(folder / "conversations.csv", ("conversation", "topic", "date"), rows)
     return dropped
+
+
+def _occasion(call: Row) -> tuple[str, str]:
+    """The topic that a call was assigned, and its date."""
+    day = re.sub(r"^(\d\d)(\d\d)(\d\d)$", r"19\1-\2-\3", call.get("talk_day", ""))
+    return call.get("topic_description", "").strip().lower(), day
 
 
 def _rows(files: ZipFile, ending: str) -> Iterator[Row]:

@@ -6,18 +6,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
+from unicodedata import normalize
 
-from sociolect.corpora.files import Reading, read_lines, read_records, suffix
+from sociolect.corpora.delimited import Cells, quoted_rows, tabbed_rows
+from sociolect.corpora.files import Reading, read_lines, suffix
+from sociolect.corpora.json_files import is_json_lines, read_document, read_records
 from sociolect.corpora.workbooks import read_sheets
 from sociolect.errors import SociolectError, listed
 from sociolect.folders import replacing
 
 Row = dict[str, str]
-_Cells = Iterator[tuple[int, Sequence[str]]]  # from the header down, with line numbers
 
 _HEADER_WITHIN = 20  # lines of title and notes that may stand above a header
-_GUARDED = re.compile(r"'[-=+@\t\r]")
+_WHOLE = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")
+_FORMULA_STARTS = tuple("-=+@\t\r")
 
 
 class MissingColumnError(SociolectError):
@@ -33,18 +36,21 @@ def read_table(
     path: Path,
     required: Sequence[str],
     reading: Reading,
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL,
+    quoting: bool = True,
 ) -> Iterator[tuple[int, Row]]:
     """Yield the line number and the cells by column of each row that isn't empty.
 
     In text and in a workbook, the header is the first line that names the required columns.
+    Without `quoting`, quotation marks are text, unless the header has some.
     """
-    renamed = {column_name(own): column_name(ours) for ours, own in (reading.columns or {}).items()}
+    renamed = {
+        column_name(str(own)): column_name(ours) for ours, own in (reading.columns or {}).items()
+    }
     match suffix(path):
         case ".parquet":
             rows = _from_records(path, _parquet_records(path), required, renamed)
         case ".json" | ".jsonl":
-            rows = _from_records(path, read_records(path, reading.encoding), required, renamed)
+            rows = _from_records(path, _json_records(path, reading.encoding), required, renamed)
         case ".xlsx":
             rows = _from_cells(path, _sheet(path, required, renamed, reading), required, renamed)
         case _:
@@ -81,8 +87,8 @@ def _delimited(
     required: Sequence[str],
     renamed: Mapping[str, str],
     encoding: str,
-    quoting: Literal[0, 3],
-) -> _Cells:
+    quoting: bool,
+) -> Cells:
     lines = read_lines(path, encoding)
     top = list(islice(lines, _HEADER_WITHIN))
 
@@ -91,26 +97,19 @@ def _delimited(
 
     ways = ((n, split(text, sign)) for n, text in enumerate(top, start=1) for sign in ",;\t")
     first, names = _find_header(path, ways, required)
-    header, line = top[first - 1], first
-    reader = csv.reader(
-        chain(top[first - 1 :], lines),
-        delimiter=next(sign for sign in ",;\t" if split(header, sign) == names),
-        quoting=csv.QUOTE_MINIMAL if '"' in header else quoting,
-        skipinitialspace=True,
-        strict=True,
-    )
-    try:
-        for cells in reader:
-            yield line, cells
-            line = first + reader.line_num
-    except csv.Error as error:
-        problem = str(error).replace("field larger than field limit", "a cell is over the limit")
-        raise SociolectError.at(path, line, f"{problem}. Check the quotation marks.") from error
+    header, rest = top[first - 1], chain(top[first - 1 :], lines)
+    delimiter = next(sign for sign in ",;\t" if split(header, sign) == names)
+    if '"' in header or (quoting and delimiter != "\t"):
+        yield from quoted_rows(path, rest, first, delimiter)
+    elif delimiter == "\t":
+        yield from tabbed_rows(rest, first, quoting)
+    else:
+        yield from enumerate((line.split(delimiter) for line in rest), start=first)
 
 
 def _sheet(
     path: Path, required: Sequence[str], renamed: Mapping[str, str], reading: Reading
-) -> _Cells:
+) -> Cells:
     """The one sheet with these columns. If talk isn't wanted, one that holds talk comes last."""
     sheets, found, problems = read_sheets(path), {}, []
     for name, rows in sheets.items():
@@ -135,7 +134,7 @@ def _sheet(
 
 
 def _from_cells(
-    path: Path, lines: _Cells, required: Sequence[str], renamed: Mapping[str, str]
+    path: Path, lines: Cells, required: Sequence[str], renamed: Mapping[str, str]
 ) -> Iterator[tuple[int, Row]]:
     """A row that ends early has empty cells."""
     line, header = next(lines)
@@ -145,8 +144,12 @@ def _from_cells(
     if repeated := [name for name, count in Counter(columns).items() if name and count > 1]:
         raise SociolectError.at(path, line, f'two columns are named "{repeated[0]}".')
     numbered = not columns[0]  # pandas and R put row numbers under an empty header
+    named = all(columns)
     for line, cells in lines:
         if cells == header:  # files that were pasted together
+            continue
+        if named and len(cells) == len(columns):
+            yield line, dict(zip(columns, map(str.strip, cells), strict=True))
             continue
         row = dict.fromkeys(filter(None, columns), "")
         for index, cell in enumerate(map(str.strip, cells)):
@@ -165,20 +168,41 @@ def _from_records(
     renamed: Mapping[str, str],
 ) -> Iterator[tuple[int, Row]]:
     for index, (line, record) in enumerate(records):
-        row = dict(zip(_names(record, renamed), map(_cell, record.values()), strict=True))
+        row = dict(zip(_names(record, renamed), map(cell_text, record.values()), strict=True))
         if absent := [column for column in required if column not in row]:
             kind = SociolectError if index else MissingColumnError
-            raise kind.at(path, line, f'no column "{absent[0]}". Found: {", ".join(record)}.')
+            raise kind.at(path, line, f'no column "{absent[0]}". Found: {listed(record, 20)}.')
         yield line, row
 
 
-def _cell(value: Any) -> str:
-    """pandas writes NaN for a missing value, and then 12 as 12.0 in the same column."""
+def cell_text(value: Any) -> str:
+    """A value as a cell shows it. pandas writes NaN for none, and then 12 as 12.0 beside it."""
+    if isinstance(value, str):
+        return normalize("NFC", value).strip()
     if value is None or value != value:
         return ""
     if isinstance(value, list):
-        return " ".join(map(_cell, value))
+        return " ".join(map(cell_text, value))
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def _json_records(path: Path, encoding: str) -> Iterable[tuple[int, Mapping[str, Any]]]:
+    """The rows of JSON Lines, of an array, or of a table in one of the forms that pandas writes."""
+    match None if is_json_lines(path, encoding) else read_document(path, encoding):
+        case {"columns": [*names], "data": [*rows]} if all(isinstance(r, list) for r in rows):
+            records = [dict(zip(map(str, names), row, strict=False)) for row in rows]
+        case {"data": [dict(), *_] as rows} if all(isinstance(row, dict) for row in rows):
+            records = rows
+        case dict(columns) if columns and all(isinstance(c, dict) for c in columns.values()):
+            by_row: dict[str, dict[str, Any]] = {}
+            for name, column in columns.items():
+                for key, value in column.items():
+                    by_row.setdefault(key, {})[name] = value
+            by_index = all(map(str.isdecimal, columns))
+            records = list((columns if by_index else by_row).values())
+        case _:
+            return read_records(path, encoding)
+    return enumerate(records, start=1)
 
 
 def _parquet_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -193,7 +217,7 @@ def _parquet_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def whole_number(path: Path, line: int, row: Row, column: str) -> int:
     """A cell that must hold a count. Spreadsheets and pandas may write 12 as `12.0`."""
-    if match := re.fullmatch(r"(\d{1,9})(?:[.,]0{1,2})?", row[column]):
+    if match := _WHOLE.fullmatch(row[column]):
         return int(match[1])
     raise SociolectError.at(path, line, f'{column} is "{row[column]}", not a whole number.')
 
@@ -209,10 +233,15 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
 def read_written(path: Path) -> list[Row]:
     """The rows of a table that `write_table` wrote, with their text as it was."""
     return [
-        {name: cell[1:] if _GUARDED.match(cell) else cell for name, cell in row.items()}
+        {name: unguarded(cell) for name, cell in row.items()}
         for row in csv.DictReader(read_lines(path), restval="")
     ]
 
 
+def unguarded(cell: str) -> str:
+    """A cell that `write_table` wrote, as it was."""
+    return cell[1:] if cell[:1] == "'" and cell.startswith(_FORMULA_STARTS, 1) else cell
+
+
 def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _GUARDED.match(f"'{cell}") else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from unicodedata import normalize
 
 from sociolect.codeswitch.explain.explainers import StreamExplainer
 from sociolect.codeswitch.stream.streams import Said
 from sociolect.corpora import Speaker
-from sociolect.corpora.speakers import clean_attributes
-from sociolect.corpora.tables import column_name
+from sociolect.corpora.speakers import given_attributes
+from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.errors import SociolectError
 from sociolect.workflows.run import open_run
 
@@ -37,7 +38,9 @@ class LivePredictor:
 
     def reset(self, speakers: Mapping[str, Mapping[str, object]] | None = None) -> None:
         """Start another conversation."""
-        people = {id: Speaker(id, _cleaned(facts)) for id, facts in (speakers or {}).items()}
+        people = {
+            id: Speaker(id, given_attributes(facts)) for id, facts in (speakers or {}).items()
+        }
         self._stream = self._explainer.stream(people)
         self._ended = True
 
@@ -46,9 +49,9 @@ class LivePredictor:
 
         They go on with the same utterance, unless it has ended or the speaker is another.
         """
-        if not (speaker and text.split()):
+        if not (speaker and (words := bare_words(normalize("NFC", text), is_unspaced([text])))):
             raise SociolectError("add needs a speaker and at least one word.")
-        for word in text.split():
+        for word in words:
             opens, self._ended = self._ended or speaker != self._stream.speaker, False
             self._stream.add(Said(speaker, word, opens))
         return self._explainer.after(self._stream.chunk)
@@ -56,7 +59,3 @@ class LivePredictor:
     def end_utterance(self) -> None:
         """The next word opens a new utterance, even if the same person says it."""
         self._ended = True
-
-
-def _cleaned(facts: Mapping[str, object]) -> dict[str, str]:
-    return clean_attributes({column_name(n): str(v) for n, v in facts.items() if v is not None})

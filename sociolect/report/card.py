@@ -1,7 +1,7 @@
 """An export's model card."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -53,6 +53,7 @@ def model_card(
     name: str,
     settings: Mapping[str, Any],
     metrics: Mapping[str, Mapping[str, Any]],
+    warnings: Sequence[str],
     data: object,
 ) -> str:
     """The text of `README.md`, with the header that the Hugging Face hub reads."""
@@ -72,6 +73,6 @@ def model_card(
         version=version("sociolect"),
         usage=task.usage,
         own_code=f"\nIt needs its author's own code, which isn't here: {own}.\n" if own else "",
-        scores=scores,
+        scores="\n\n".join([scores, *warnings]),
         holds=task.holds,
     )

@@ -1,7 +1,7 @@
 """Run folders: where they are, and what they hold."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from os import PathLike
@@ -101,13 +101,26 @@ class RunFolder:
 
     def metrics(self) -> dict[str, Any]:
         """The latest scores of each of `fit`, `validate` and `test`."""
+        return {name: own for name, own in self._recorded().items() if name != "warnings"}
+
+    def warnings(self) -> list[str]:
+        """A sentence for each reason to doubt those scores."""
+        return list(self._recorded().get("warnings", []))
+
+    def record(self, command: str, scores: Mapping[str, float], warnings: Sequence[str]) -> None:
+        """Replace one command's scores. The warnings of the others' stay with them."""
+        with locked(self.folder / ".metrics.lock"):
+            path = self.folder / "warnings.json"
+            earlier = read_json(path) if path.exists() else {}
+            if any((by_command := earlier | {command: list(warnings)}).values()) or earlier:
+                write_json(path, by_command)
+            every = list(dict.fromkeys(text for own in by_command.values() for text in own))
+            recorded = self.metrics() | {command: scores} | ({"warnings": every} if every else {})
+            write_json(self.folder / "metrics.json", recorded)
+
+    def _recorded(self) -> dict[str, Any]:
         path = self.folder / "metrics.json"
         return read_json(path) if path.exists() else {}
-
-    def record(self, command: str, scores: Mapping[str, float]) -> None:
-        """Replace one command's scores."""
-        with locked(self.folder / ".metrics.lock"):
-            write_json(self.folder / "metrics.json", {**self.metrics(), command: scores})
 
 
 def scored_folder(run: str | PathLike[str]) -> RunFolder:

@@ -7,7 +7,8 @@ from string import Template
 from typing import Any
 
 from sociolect.codeswitch.data.task import SwitchTask
-from sociolect.corpora.files import UTF8, Reading
+from sociolect.corpora.corpus import tags_warning
+from sociolect.corpora.files import Reading
 from sociolect.corpora.parts import PARTS
 from sociolect.errors import SociolectError, listed, printable
 from sociolect.starters.survey import Survey
@@ -36,16 +37,10 @@ class Starter:
     reading: Reading
     survey: Survey
 
-    @property
-    def _format(self) -> str | None:
-        return str(self.reading.format) if self.reading.format else None
-
     def switch(self) -> tuple[str, str]:
         """What the switch task would learn from, and its recipe."""
-        if not self.survey.tagged:
-            raise SociolectError(
-                "it needs a language for each word: CHAT, or the columns word and language."
-            )
+        if self.survey.untagged:
+            raise SociolectError("it needs a language for each word, which tag gives.")
         task = SwitchTask(dict(sorted(self.survey.tagged.items())))
         switches = sum(bool(boundary.switch) for part in PARTS for boundary in task.every(part))
         try:
@@ -65,7 +60,9 @@ class Starter:
         about = f"{switches:,} switches between {' and '.join(task.languages)}"
         if untagged := self.survey.conversations - len(self.survey.tagged):
             about += f", leaving out {untagged:,} conversations with no language tags"
-        return about, recipe
+        return about + ", by a model's tags" * bool(
+            tags_warning(task.conversations.values())
+        ), recipe
 
     def pairs(self) -> tuple[Replies, Scheme]:
         """The replies, by the first attribute that gives styles: gender, or else the best known."""
@@ -87,20 +84,18 @@ class Starter:
         raise problems[len(_SIZES) - 1]
 
     def _settings(self, attribute: str, pool: int, min_conversations: int) -> PairSettings:
-        survey, reading = self.survey, self.reading
+        survey = self.survey
         return PairSettings(
             self.corpus,
             self.speakers,
-            dict(reading.columns) if reading.columns else None,
-            reading.encoding,
-            survey.local_speakers,
-            attribute,
+            local_speakers=survey.local_speakers,
+            attribute=attribute,
             turns="first" if survey.posted else "all",
             segmentation=survey.segmentation,
             split="given" if survey.parts >= set(PARTS) else "conversation",
             min_conversations=min_conversations,
             pool=pool,
-            format=self._format,
+            **self.reading.settings(),
         )
 
     def styles(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
@@ -135,18 +130,15 @@ class Starter:
 
     def _pair_settings(self, settings: PairSettings, indent: str) -> str:
         """A recipe's lines for the attribute, and for each setting that isn't the default."""
-        source = self.corpus, self.speakers, settings.columns, settings.encoding
-        usual = vars(PairSettings(*source, format=self._format))
+        usual = vars(PairSettings(self.corpus, self.speakers, **self.reading.settings()))
         own = {n: v for n, v in vars(settings).items() if v != usual[n] and n != "attribute"}
         known = printable(listed(self.survey.attributes))
         first = f"{indent}attribute: {_yaml(settings.attribute)}  # the speakers have: {known}"
         return "\n".join([first, *_lines(own, indent)])
 
     def _fill(self, task: str, pairs: str = "", **values: Any) -> str:
-        reading, indent = self.reading, "  " if task == "styles" else "    "
-        files = {"corpus": self.corpus, "speakers": self.speakers, "columns": reading.columns}
-        files["encoding"] = None if reading.encoding == UTF8 else reading.encoding
-        files["format"] = self._format
+        indent = "  " if task == "styles" else "    "
+        files = {"corpus": self.corpus, "speakers": self.speakers, **self.reading.settings()}
         source = "\n".join(_lines({name: value for name, value in files.items() if value}, indent))
         template = Template(Path(__file__).with_name(f"{task}.yaml.in").read_text("utf-8"))
         given = {name: _yaml(value) for name, value in values.items()}

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import regex
 
 from sociolect.corpora import Conversation
+from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.style.settings import Segmentation
 
 _SAMPLED = 200  # conversations whose script is looked at
@@ -22,6 +23,7 @@ class Survey:
         self.parts: set[str] = set()
         self.posted = False
         self.words: list[str] = []
+        self._sample: list[str] = []
         self._people: dict[str, list[tuple[str, str]]] = {}
         self._meetings = self._changes = 0
         for talk in conversations:
@@ -36,6 +38,8 @@ class Survey:
             self.tagged[talk.id] = talk
         if self.conversations <= _SAMPLED:
             self.words += [word for utterance in talk.utterances[:20] for word in utterance.words]
+            spread = talk.utterances[:: len(talk.utterances) // 100 + 1]
+            self._sample += [word for utterance in spread for word in utterance.words[:50]]
         for speaker in talk.speakers.values():
             self.attributes.update(speaker.attributes.keys())
             if speaker.shared:
@@ -43,6 +47,16 @@ class Survey:
                 facts = [("gender", gender)] if gender else sorted(speaker.attributes.items())
                 self._meetings += 1
                 self._changes += self._people.setdefault(speaker.id, facts) != facts
+
+    @property
+    def untagged(self) -> bool:
+        """Whether nobody has given any word a language."""
+        return all(talk.unmarked for talk in self.tagged.values())
+
+    def bare_words(self) -> list[str]:
+        """A sample of its words, as the tagger would see them."""
+        text = " ".join(self._sample)
+        return bare_words(text, is_unspaced([text]))
 
     @property
     def local_speakers(self) -> bool:

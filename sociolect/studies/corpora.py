@@ -4,13 +4,14 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from sociolect.corpora.files import SETTINGS
 from sociolect.recipes import read_config
 from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import State, Trial
 
 # The data settings that a fingerprint depends on, besides the files' content.
 _READING = (
-    *("corpus", "speakers", "format", "columns", "encoding"),
+    *("corpus", "speakers", *SETTINGS),
     *("local_speakers", "attribute", "turns", "segmentation"),
 )
 

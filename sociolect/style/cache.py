@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import count, islice
 from pathlib import Path
@@ -11,7 +12,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from sociolect.corpora.files import Reading
 from sociolect.corpora.reading import digest_files, stream_corpus
 from sociolect.errors import SociolectError, tally
 from sociolect.folders import scratch_folder
@@ -19,7 +19,8 @@ from sociolect.style.pairs import pairs
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 
-_FORMAT = 1  # raise it when reading, pairing or segmentation changes
+_FORMAT = 1  # in every fingerprint, which kits and checkpoints store
+_READERS = 2  # raise it when reading, pairing or segmentation changes
 _BATCH = 50_000
 # Every start reads the columns down to `part`. Together, they are a small stretch of each batch.
 _SCHEMA = pa.schema(
@@ -44,8 +45,12 @@ _SCHEMA = pa.schema(
 def fingerprint(settings: PairSettings) -> str:
     """Changes with the files' content, and with each setting that changes the pairs."""
     names = ("columns", "encoding", "local_speakers", "attribute", "turns", "segmentation")
-    files = digest_files(settings.corpus, settings.speakers, settings.format)
+    files = digest_files(
+        settings.corpus, settings.speakers, settings.format, settings.conversations
+    )
     key = [_FORMAT, files, [getattr(settings, name) for name in names]]
+    later = [settings.tiers, settings.language_tiers, settings.speakers_encoding]
+    key += [later] if any(later) else []  # so that stored fingerprints still hold
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
 
 
@@ -53,7 +58,9 @@ def cached_pairs(settings: PairSettings, key: str) -> tuple[pa.Table, Counter[st
     """The pairs with this fingerprint, and counts by reason of what reading skipped."""
     import datasets  # slow to import, and the switch task has no use for it
 
-    root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", version("sociolect"))
+    root = Path(
+        datasets.config.HF_DATASETS_CACHE, "sociolect", f"{version('sociolect')}-{_READERS}"
+    )
     folder = root / key
     if not folder.exists():
         with scratch_folder(folder) as scratch:
@@ -85,7 +92,7 @@ def _rows(settings: PairSettings, skipped: Counter[str]) -> Iterator[tuple[Any, 
     attributes: set[str] = set()
     numbers = count()
     everywhere: dict[str, int] = defaultdict(numbers.__next__)
-    reading = Reading(settings.columns, settings.encoding, skipped, settings.format)
+    reading = replace(settings.reading(), skipped=skipped)
     corpus = stream_corpus(settings.corpus, settings.speakers, reading)
     for index, talk in enumerate(corpus):
         if not found:

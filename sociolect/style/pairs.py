@@ -21,10 +21,10 @@ class Pair(NamedTuple):
 def pairs(
     conversation: Conversation, attribute: str, turns: Turns, skipped: Counter[str]
 ) -> Iterator[Pair]:
-    """Adjacent turns of two people who both have the attribute. The others are counted."""
+    """Posts and replies of two people who both have the attribute. The others are counted."""
     found = 0
     for (listening, post), (speaking, reply) in islice(
-        pairwise(_turns(conversation)), 1 if turns == "first" else None
+        _exchanges(conversation), 1 if turns == "first" else None
     ):
         found += 1
         if not (post and reply):
@@ -39,6 +39,15 @@ def pairs(
             skipped[f"pair with an unknown {attribute}"] += 1
     if not found:
         skipped["conversation without a reply"] += 1
+
+
+def _exchanges(conversation: Conversation) -> Iterator[tuple[tuple[str, str], tuple[str, str]]]:
+    """Each reply after its post, which is the turn before it unless the corpus names another."""
+    if all(utterance.reply_to is None for utterance in conversation.utterances):
+        return pairwise(_turns(conversation))
+    said = {u.number: (u.speaker, " ".join(u.words)) for u in conversation.utterances}
+    replies = (utterance for utterance in conversation.utterances if utterance.reply_to)
+    return ((said.get(u.reply_to or 0, ("", "")), said[u.number]) for u in replies)
 
 
 def _turns(conversation: Conversation) -> Iterator[tuple[str, str]]:

@@ -1,12 +1,8 @@
 """Cut text into the words that classifiers, pivots and metrics share."""
 
-import logging
-import warnings
-from collections.abc import Callable
-from functools import cache
-
 import regex
 
+from sociolect.corpora.words import cut_chinese
 from sociolect.style.settings import Segmentation
 
 # Unlike `re`, `regex` counts a combining mark as part of its word, as Hindi and Arabic need.
@@ -21,7 +17,7 @@ def segment(text: str, segmentation: Segmentation) -> list[str]:
         case "given":
             return text.split()
         case "jieba":
-            return " ".join(_jieba()(text)).split()
+            return " ".join(cut_chinese()(text)).split()
         case "words":
             return " ".join(_WORD.findall(text.lower().replace("’", "'"))).split()
         case "characters":
@@ -31,15 +27,5 @@ def segment(text: str, segmentation: Segmentation) -> list[str]:
 def segment_generated(text: str, segmentation: Segmentation) -> list[str]:
     """The words of a generated text. Its Chinese has no spaces to cut at, so jieba adds them."""
     if segmentation in ("given", "words") and _CHINESE.search(text):
-        text = " ".join(_jieba()(text))
+        text = " ".join(cut_chinese()(text))
     return segment(text, segmentation)
-
-
-@cache
-def _jieba() -> Callable[[str], list[str]]:
-    with warnings.catch_warnings(action="ignore"):  # its source predates newer Pythons
-        import jieba
-
-    jieba.setLogLevel(logging.WARNING)
-    cut: Callable[[str], list[str]] = jieba.Tokenizer().lcut  # unaffected by a user's dictionary
-    return cut

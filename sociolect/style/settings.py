@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sociolect.corpora.reading import speakers_name
+from sociolect.corpora.files import SETTINGS, Reading
+from sociolect.corpora.reading import table_name
 from sociolect.corpora.snapshots import source_name
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, check_at_least
@@ -23,7 +24,7 @@ class PairSettings:
         corpus: An utterance table, PersonalDialog, transcripts, or a folder of them.
         speakers: A table of speaker attributes.
         columns: The tables' own names for columns, by ours, such as text: Utterance.
-        encoding: The text files' encoding.
+        encoding: The encoding of the corpus's text files.
         local_speakers: A table's speaker ids start afresh in each conversation, as A and B do.
         attribute: What a style is about.
         groups: How many equal-sized groups a numeric attribute is cut into.
@@ -36,6 +37,10 @@ class PairSettings:
         pool: Replies in a document.
         max_documents: The most documents to train on. A tenth as many are scored.
         format: A format's name, or a reader of your own, as my_file.read.
+        tiers: The ELAN or Praat tiers that hold talk. By default, their names tell.
+        language_tiers: The ELAN or Praat tiers that hold each word's language.
+        conversations: A table of conversation attributes.
+        speakers_encoding: The encoding of the speaker and conversation tables.
     """
 
     corpus: str
@@ -53,17 +58,24 @@ class PairSettings:
     pool: int = 20
     max_documents: int = 40_000
     format: str | None = None
+    tiers: list[str] | None = None
+    language_tiers: list[str] | None = None
+    conversations: str | None = None
+    speakers_encoding: str | None = None
 
     def __post_init__(self) -> None:
-        self.corpus, self.speakers = (
-            source_name(self.corpus, "corpus"),
-            speakers_name(self.speakers),
-        )
+        self.corpus = source_name(self.corpus, "corpus")
+        self.speakers = table_name(self.speakers, "speakers")
+        self.conversations = table_name(self.conversations, "conversations")
         name = column_name(self.attribute)
         self.attribute = "gender" if name == "sex" else name
         least = {"groups": 2, "seed": 0, "min_conversations": 1, "pool": 1, "max_documents": 200}
         for setting, bound in least.items():
             check_at_least(f"data.{setting}", getattr(self, setting), bound)
+
+    def reading(self) -> Reading:
+        """A new reading of the corpus."""
+        return Reading(**{name: getattr(self, name) for name in SETTINGS})
 
 
 @dataclass

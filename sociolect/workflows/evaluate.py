@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,14 +33,21 @@ class Scores(dict[str, float]):
 
     Attributes:
         folder: Where its files are.
+        warnings: A sentence for each reason to doubt them.
     """
 
     def __init__(
-        self, scores: Mapping[str, float], task: Task, run: RunFolder, folder: Path
+        self,
+        scores: Mapping[str, float],
+        task: Task,
+        run: RunFolder,
+        folder: Path,
+        warnings: Sequence[str] = (),
     ) -> None:
         super().__init__(scores)
         self.folder = folder
         self.run = run
+        self.warnings = list(warnings)
         self._task, self._file = task, folder / PREDICTIONS_FILE
         self._rows = read_written(self._file) if self._file.exists() else None  # it may be replaced
         self.details = detail_tables(self, folder)
@@ -60,7 +67,7 @@ class Scores(dict[str, float]):
         return {table.name: table.to_pandas() for table in self.shown}
 
     def _repr_html_(self) -> str:
-        return as_html(self.shown)
+        return as_html([*self.warnings, *self.shown])
 
 
 @own_messages()
@@ -96,9 +103,9 @@ def evaluate(settings: TrainerSettings, home: RunFolder | None = None) -> Scores
         found = scores_by_name(trainer.callback_metrics)
         if job.first:
             _clear(folder, earlier)
-            scores = _keep(settings, Scores(found, job.task, home, folder))
+            scores = _keep(settings, Scores(found, job.task, home, folder, job.warnings))
         home, folder = trainer.strategy.broadcast((home, folder))
-        return scores if job.first else Scores(found, job.task, home, folder)
+        return scores if job.first else Scores(found, job.task, home, folder, job.warnings)
 
 
 def _missing_writer(job: Job) -> list[Callback]:
@@ -128,5 +135,5 @@ def _keep(settings: TrainerSettings, scores: Scores) -> Scores:
     if (scores.folder / PREDICTIONS_FILE).exists():
         settings.save(scores.folder / f"{settings.command}.yaml", scores.run)
     if settings.command != "predict":
-        scores.run.record(settings.command, scores)
+        scores.run.record(settings.command, scores, scores.warnings)
     return scores

@@ -13,11 +13,12 @@ from sociolect.folders import build_folder
 from sociolect.report.card import model_card
 from sociolect.runs import exports
 from sociolect.runs.checkpoints import describe_origin
+from sociolect.runs.folder import RunFolder
 from sociolect.runs.saved import Saved
 from sociolect.workflows.restore import restore
 
 
-def export(saved: Saved, metrics: Mapping[str, Mapping[str, Any]], folder: Path) -> Path:
+def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
     """Write an export, which appears only once it is whole and has been opened again.
 
     Its content is asked afresh of the model and the data, so it has none of a checkpoint's
@@ -32,11 +33,13 @@ def export(saved: Saved, metrics: Mapping[str, Mapping[str, Any]], folder: Path)
     checkpoint[type(data).__qualname__] = data.exported_state() if sharded else data.state_dict()
     settings = _public(saved.settings(), data.corpus_settings if sharded else {})
 
+    metrics, warnings = (scored.metrics(), scored.warnings()) if scored else ({}, [])
+
     def fill(draft: Path) -> None:
         exports.write_export(checkpoint, draft)
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
         (draft / exports.SETTINGS).write_text(text, encoding="utf-8")
-        card = model_card(saved.task, folder.resolve().name, settings, metrics, data)
+        card = model_card(saved.task, folder.resolve().name, settings, metrics, warnings, data)
         (draft / exports.CARD).write_text(card, encoding="utf-8")
         restore(Saved(draft / exports.WEIGHTS))
 

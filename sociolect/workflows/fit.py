@@ -65,7 +65,7 @@ def train(settings: TrainerSettings) -> Run:
         if job.first and job.keeps_checkpoints and run.last.exists():
             if not checkpoints.scores:
                 log.warning("Training ended before any validation, so best.ckpt is the last state.")
-            run.record("fit", scores_by_name(checkpoints.scores))
+            run.record("fit", scores_by_name(checkpoints.scores), job.warnings)
         run = RunFolder(trainer.strategy.broadcast(run.folder))
     return Run(Saved(run.best, run))
 

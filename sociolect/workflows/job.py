@@ -15,6 +15,7 @@ from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 
 from callbacks import ResultsCallback
 from callbacks.checkpoints import WholeCheckpoints
+from datamodules import ShardedData
 from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError
 from sociolect.folders import lack_of_room, writing_to
@@ -25,6 +26,8 @@ from sociolect.user_code import current_folder_importable
 from sociolect.workflows.messages import nothing_up_to, only_errors
 from sociolect.workflows.restore import adopt_hyperparameters, restore_data
 from sociolect.workflows.trainer_settings import HARDWARE, TrainerSettings
+
+log = logging.getLogger(__name__)
 
 
 class Job:
@@ -63,6 +66,11 @@ class Job:
         """Text that changes when the data does, if the data has such."""
         return getattr(self.data, "fingerprint", None)
 
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each reason to doubt the scores, once the job is prepared."""
+        return self.data.warnings() if isinstance(self.data, ShardedData) else []
+
     def prepare(self) -> None:
         """Read the corpus and load the network, before any process can time out waiting."""
         command, saved = self.settings.command, self.settings.saved
@@ -76,6 +84,8 @@ class Job:
             self.data.setup(command)
             if isinstance(self.model, ShardedModule):
                 self.model.prepare(self.data, self._checkpoint)
+        for warning in self.warnings:
+            log.warning(warning)
 
     def run(self, home: Path, results: Path, callbacks: Sequence[Callback] = ()) -> Trainer:
         """Run the command, with its curves in `home` and its callbacks' files in `results`."""

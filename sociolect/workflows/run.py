@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, overload
 from sociolect.codeswitch.explain.explainers import Explainer
 from sociolect.corpora import Corpus
 from sociolect.corpora.files import UTF8, Reader, Reading
-from sociolect.corpora.reading import read_conversations
+from sociolect.corpora.reading import read_spoken
 from sociolect.corpora.snapshots import Source, is_data, save_snapshot
 from sociolect.errors import SociolectError
 from sociolect.folders import next_folder, temporary_folder
@@ -65,6 +65,11 @@ class Run:
         return self.scored_in.metrics() if self.scored_in else {}
 
     @property
+    def warnings(self) -> list[str]:
+        """A sentence for each reason to doubt those scores, such as tags that a model gave."""
+        return self.scored_in.warnings() if self.scored_in else []
+
+    @property
     def model(self) -> Any:
         """The LightningModule with its trained weights, on the CPU."""
         return self._restored[0]
@@ -110,6 +115,7 @@ class Run:
         columns: Mapping[str, str] | None = None,
         encoding: str = UTF8,
         format: str | Reader | None = None,
+        **options: Any,
     ) -> Explanation:
         """Explain a switch model's prediction at one boundary, by removing each phrase in turn.
 
@@ -120,12 +126,14 @@ class Run:
                 By default, the conversation's likeliest switch.
             conversation: Which one, if the source has several and `at` names none.
             speakers: As for `read_corpus`, and so are `columns`, `encoding` and `format`.
+            options: The other arguments of `read_corpus`, such as `tiers`.
         """
-        reading, (named, place) = Reading(columns, encoding, format=format), read_place(at)
+        reading = Reading(columns, encoding, format=format, **options)
+        named, place = read_place(at)
         self.require(SWITCH)
         if isinstance(source, Corpus):  # so that its other conversations aren't read again
             source = choose_conversation(source.conversations, conversation or named)
-        talks = read_conversations(source, speakers, reading, partial=True)
+        talks = read_spoken(source, speakers, reading, partial=True)
         talk, explainer = choose_conversation(talks, conversation or named), self.explainer
         self.data.warn_of_missing_attributes([talk])
         return explain(explainer, talk, self.data.languages or (), place)
@@ -159,7 +167,7 @@ class Run:
     @own_messages()
     def export(self, folder: str | PathLike[str]) -> Path:
         """Write the weights, the settings and a model card, to share, and return the folder."""
-        return export(self.saved, self.metrics, Path(folder).expanduser())
+        return export(self.saved, self.scored_in, Path(folder).expanduser())
 
     def require(self, task: Task) -> Self:
         """This run, once it is known to be of some task."""

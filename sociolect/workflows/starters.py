@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +30,8 @@ def write_recipes(
     """Try each task on a corpus. Returns what was learnt of the corpus, and each task's outcome."""
     survey = Survey(stream_corpus(corpus, speakers, reading))
     corpus, speakers = _whole(corpus), speakers and _whole(speakers)
+    if isinstance(reading.conversations, str):
+        reading = replace(reading, conversations=_whole(reading.conversations))
     starter = Starter(_name(Path(corpus)), corpus, speakers, reading, survey)
     with nothing_up_to(logging.WARNING):  # about settings that are only tried
         tried = dict(_tasks(starter))

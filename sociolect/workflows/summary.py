@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from sociolect.corpora import Conversation
-from sociolect.corpora.corpus import WORD_COLUMNS, word_rows
+from sociolect.corpora.corpus import tags_warning
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
-from sociolect.corpora.reading import stream_corpus
+from sociolect.corpora.reading import check_not_read, stream_corpus
 from sociolect.corpora.snapshots import Source
-from sociolect.corpora.tables import write_table
+from sociolect.corpora.word_table import write_words
+from sociolect.corpora.words import as_spoken
 from sociolect.style.pairs import pairs
 
 
@@ -32,9 +33,11 @@ def summarise_corpus(
     """
     summary = _count(stream_corpus(corpus, speakers, reading), languages)
     summary["skipped"] = dict((+reading.skipped).most_common())
+    summary["choices"] = dict((+reading.choices).most_common())
     if words:
-        again = stream_corpus(corpus, speakers, reading)
-        write_table(words, WORD_COLUMNS, word_rows(again, summary["languages"]))
+        check_not_read(words, corpus, speakers, reading)
+        again = map(as_spoken, stream_corpus(corpus, speakers, reading))
+        write_words(words, again, summary["languages"], guessed=bool(summary["warnings"]))
     return summary
 
 
@@ -42,12 +45,14 @@ def _count(corpus: Iterable[Conversation], chosen: Sequence[str] | None) -> dict
     """Count in one pass. Only conversations with language tags are kept in memory."""
     totals = dict.fromkeys(("conversations", "speakers", "utterances", "words"), 0)
     attributes: Counter[str] = Counter()
+    occasions: Counter[str] = Counter()
     first_pairs: Counter[str] = Counter()
     people, tagged = set(), []
     for conversation in corpus:
         totals["conversations"] += 1
         totals["utterances"] += len(conversation.utterances)
         totals["words"] += sum(len(utterance.words) for utterance in conversation.utterances)
+        occasions.update(conversation.attributes.keys())
         for speaker in conversation.speakers.values():
             if not (speaker.shared and speaker.id in people):
                 totals["speakers"] += 1
@@ -67,5 +72,7 @@ def _count(corpus: Iterable[Conversation], chosen: Sequence[str] | None) -> dict
         "switch_points": switches if tags else None,
         "tags": dict(tags.most_common()),
         "attributes": dict(attributes),
+        "conversation_attributes": dict(occasions),
         "pairs": dict(sorted(first_pairs.items())),
+        "warnings": list(filter(None, [tags_warning(tagged)])),
     }

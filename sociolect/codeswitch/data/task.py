@@ -51,7 +51,7 @@ class SwitchTask:
             raise SociolectError(
                 "data.corpus has no switches to learn from: its words are tagged "
                 f"{''.join(self.languages) or 'with no language'} only. "
-                "Tag the other language's words, in a language column or as casa@s:spa."
+                "sociolect tag gives each word a language; or mark them, as casa@s:spa."
             )
         self.conversations = _tagged_talk(conversations)
         # Lists may name an untagged conversation. Dealing must not count on one.

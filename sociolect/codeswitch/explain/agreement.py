@@ -10,7 +10,7 @@ from statistics import fmean, median, pstdev
 from typing import Any, NamedTuple, Self
 
 from sociolect.codeswitch.evaluation.records import MIXED
-from sociolect.corpora.files import read_records
+from sociolect.corpora.json_files import read_records
 from sociolect.errors import SociolectError
 
 Place = tuple[str, int, int]

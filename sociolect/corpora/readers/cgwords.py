@@ -1,6 +1,5 @@
 """Read the Bangor corpora's `*_cgwords.tsv` files, which hold one word a row."""
 
-import csv
 import re
 from pathlib import Path
 
@@ -29,7 +28,7 @@ def read_cgwords(path: Path, reading: Reading) -> Conversation:
     speaker_of: dict[int, str] = {}
     tokens: dict[int, dict[int, tuple[str, str]]] = {}
     rows = 0
-    for line, row in read_table(path, _COLUMNS, reading, csv.QUOTE_NONE):
+    for line, row in read_table(path, _COLUMNS, reading, quoting=False):
         if footer := _FOOTER.fullmatch("".join(row.values())):
             skipped["row counted in the closing line but absent"] += max(0, int(footer[1]) - rows)
             continue

@@ -16,7 +16,13 @@ _MAIN_TIER = re.compile(r"\*\s*([^\s:]+)\s*:(.*)", re.DOTALL)
 _PRECODE = re.compile(r"\[-\s*(\w+)\s*\]")
 _CODES = re.compile(r"\x15[^\x15]*\x15|\[[^\[\]]*\]|\([\d:]*\.+\d*\)")  # bullets, codes, pauses
 _TIME = re.compile(r"\W*\d+_\d+\W*")  # a bullet whose control characters an editor replaced
-_WORD_MARKS = re.compile(r"↫[^↫]*↫|[()<>:^↑↓⌈⌉⌊⌋≠ˈˌ]")
+_BULLET = re.compile(r"(?<![^\W_])(\d{1,12})_(\d{1,12})(?!\w)")  # in milliseconds
+# Conversation analysis: overlaps, which may be numbered; then pitch, pace, voice and intonation.
+_ANALYSIS = re.compile(r"[⌈⌉⌊⌋]\d?|[⇗↗→↘⇘∞≡≈≋∙∾↻∆∇⁎⁇⁑°◉▁▔☺♋∬∮§↑↓≠⤇⤆‹›〔〕\x02\x01]")
+_GREEK = r"(?![ΫἩ])[\u0370-\u03ff\u1f00-\u1fff]"
+_GREEK_MARKS = re.compile(rf"(?<!{_GREEK})[ΫἩ](?!{_GREEK})")  # a yawn and a laugh, outside Greek
+_BREATH = re.compile(r"[∙.]h+")
+_WORD_MARKS = re.compile(r"↫[^↫]*↫|[()<>:^ˈˌ]")
 _PUNCTUATION = '<>“”"„‡.,;?!'
 _TAG = re.compile(r"[a-z]{2,3}(?:[&+][a-z]{2,3})*")
 _ID_FIELDS = {"age": 3, "gender": 4, "group": 5, "ses": 6, "education": 8}
@@ -42,17 +48,12 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
             case _ if tier.startswith("*"):
                 spoken.append((line, tier))
 
-    declared = bool(speakers)
+    declared = set(speakers)
     utterances = []
     for number, (line, tier) in enumerate(spoken, start=1):
         code, text = _split_tier(path, line, tier)
-        if declared and code not in speakers:
-            raise SociolectError.at(
-                path,
-                line,
-                f'speaker "{code}" is not in @Participants ({", ".join(speakers)}). '
-                "Correct the code, or add it there.",
-            )
+        if declared and code not in declared:
+            skipped[f'speaker code "{code}" not in @Participants (utterance kept)'] += 1
         speakers.setdefault(code, Speaker(code))
         try:
             tagged = list(_tagged_words(text, languages, skipped))
@@ -60,10 +61,18 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
             raise SociolectError.at(path, line, str(error)) from error
         if tagged:
             words, tags = zip(*tagged, strict=True)
-            utterances.append(utterance_at(path, line, number, code, words, tags))
+            utterances.append(utterance_at(path, line, number, code, words, tags, **_times(text)))
         else:
             skipped["utterance without a word"] += 1
-    return Conversation(stem(path), tuple(utterances), speakers)
+    unmarked = not any("@s" in tier.lower() or _PRECODE.search(tier) for _, tier in spoken)
+    return Conversation(stem(path), tuple(utterances), speakers, unmarked=unmarked)
+
+
+def _times(text: str) -> dict[str, float]:
+    """An utterance's start and end in seconds, from its first and last bullets."""
+    if "_" not in text or not (bullets := _BULLET.findall(text)):
+        return {}
+    return {"start": int(bullets[0][0]) / 1000, "end": int(bullets[-1][1]) / 1000}
 
 
 def _tiers(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
@@ -122,6 +131,9 @@ def _tagged_words(
 @lru_cache(maxsize=2**16)
 def _parse(token: str, default: str, languages: tuple[str, ...]) -> tuple[str, str, str]:
     """A token's word, its language, and what to count it as. Each may be empty."""
+    if _BREATH.fullmatch(_ANALYSIS.sub(lambda mark: "∙" * (mark[0] == "∙"), token)):
+        return "", "", "fragment or event"
+    token = _GREEK_MARKS.sub("", _ANALYSIS.sub("", token))
     form, _, marker = token.strip(_PUNCTUATION).partition("@")
     word = _WORD_MARKS.sub("", form).strip(_PUNCTUATION)
     if word.startswith("&"):

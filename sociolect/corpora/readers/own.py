@@ -8,8 +8,7 @@ from pathlib import Path
 from sociolect.corpora.conversation import Conversation, Speaker, conversation_from_json
 from sociolect.corpora.files import Reader, Reading
 from sociolect.corpora.parts import part_name
-from sociolect.corpora.speakers import clean_attributes
-from sociolect.corpora.tables import column_name
+from sociolect.corpora.speakers import given_attributes
 from sociolect.errors import SociolectError, where
 from sociolect.runs.formats import SNAPSHOT
 
@@ -47,6 +46,8 @@ def _checked(talk: Conversation, path: Path, reading: Reading) -> Conversation:
             problem = "has text for its words. Give a tuple of them"
         elif said.languages and len(said.languages) != len(said.words):
             problem = f"has {len(said.words)} words and {len(said.languages)} language tags"
+        elif said.confidences and len(said.confidences) != len(said.words):
+            problem = f"has {len(said.words)} words and {len(said.confidences)} confidences"
         elif said.number <= previous:
             problem = f"follows number {previous}. The numbers must rise, from 1 up"
         if problem:
@@ -61,8 +62,12 @@ def _checked(talk: Conversation, path: Path, reading: Reading) -> Conversation:
         else:
             reading.skipped["utterance without a word"] += 1
     for code, speaker in speakers.items():
-        given = {column_name(n): str(v) for n, v in speaker.attributes.items() if v is not None}
-        speakers[code] = replace(speaker, attributes=clean_attributes(given))
-    return Conversation(
-        str(talk.id), tuple(utterances), speakers, part_name(talk.part), talk.posted
+        speakers[code] = replace(speaker, attributes=given_attributes(speaker.attributes))
+    return replace(
+        talk,
+        id=str(talk.id),
+        utterances=tuple(utterances),
+        speakers=speakers,
+        part=part_name(talk.part),
+        attributes=given_attributes(talk.attributes),
     )

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
-from sociolect.corpora.files import Reading, read_records, stem
+from sociolect.corpora.files import Reading, stem
+from sociolect.corpora.json_files import read_records
 from sociolect.corpora.parts import part_of_file
 from sociolect.corpora.speakers import clean_attributes
 
@@ -81,7 +83,7 @@ def _attributes(profile: Any) -> dict[str, str]:
 
 def _text(value: Any, separator: str = " ") -> str:
     if isinstance(value, str):
-        return value
+        return normalize("NFC", value)
     if isinstance(value, list):
         return separator.join([_text(item) for item in value])
     if isinstance(value, dict):

@@ -40,4 +40,5 @@ def run_page(run: RunFolder, trained: Trained) -> Page:
         "Settings": settings,
     }
     name = "/".join(run.folder.resolve().parts[-2:])
-    return Page(f"{page.title}: {name}", page.findings, {**page.sections, **last})
+    findings = [*(f"Warning: {warning}" for warning in run.warnings()), *page.findings]
+    return Page(f"{page.title}: {name}", findings, {**page.sections, **last})

@@ -1,0 +1,62 @@
+"""`tag`: give each word a language, and write a table of them to correct."""
+
+import json
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from sociolect.commands.counts import as_text
+from sociolect.commands.options import add_reading_options, reading_of
+from sociolect.corpora.languages import language_counts
+from sociolect.corpora.word_table import check_ending
+from sociolect.errors import printable
+from sociolect.hints import command_line
+from sociolect.workflows.tag import TaggedCorpus, tag
+
+
+def run(command: str, options: Sequence[str]) -> None:
+    """Tag a corpus, write the table, and print what was done."""
+    parser = ArgumentParser(f"sociolect {command}", description="Give each word a language.")
+    parser.add_argument("path", help="a transcript or a table, or a folder of them")
+    parser.add_argument(
+        "--languages", nargs="+", required=True, metavar="CODE", help="two or more, as eng spa"
+    )
+    parser.add_argument(
+        "--learn-from",
+        nargs="+",
+        action="extend",
+        metavar="PATH",
+        help="tagged conversations, a word list or a text; cym=PATH names its language",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".csv or .xlsx")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_reading_options(parser)
+    given = parser.parse_args(options)
+
+    check_ending(given.out)
+    settings = reading_of(given).settings()
+    corpus = tag(given.path, given.languages, given.learn_from, given.speakers, **settings)
+    corpus.save(given.out)
+    tags = dict(language_counts(corpus.conversations.values()).most_common())
+    if given.json:
+        names = ("sources", "scores", "warnings", "choices", "skipped")
+        summary = {"tags": tags, **{name: getattr(corpus, name) for name in names}}
+        print(json.dumps(summary, indent=2, ensure_ascii=False))
+        return
+    counts = {"Tagged": corpus.counts(), "Words by language tag": tags}
+    print(as_text(counts | {"Taken": corpus.choices, "Skipped": corpus.skipped}), end="\n\n")
+    print(*map(printable, _findings(corpus)), sep="\n", end="\n\n")
+    print(printable(f"Wrote {given.out}. Correct its language column if you like, and go on with:"))
+    print(f"  {command_line('sociolect', 'init', given.out)}")
+
+
+def _findings(corpus: TaggedCorpus) -> list[str]:
+    lines = [f"{name} is known from {' and '.join(own)}." for name, own in corpus.sources.items()]
+    if "accuracy" in (scores := corpus.scores):
+        found = f"accuracy {scores['accuracy']:.1%} on {scores['words']:,} words"
+        if "switch_f1" in scores:
+            found += f", and switch F1 {scores['switch_f1']:.1%} on {scores['switches']:,} switches"
+        lines.append(f"Cross-validated on {scores['conversations']:,} conversations: {found}.")
+    if corpus.counts()["words tagged by the model"]:
+        lines.append("The new tags are a model's. Report them as model-labelled.")
+    return lines

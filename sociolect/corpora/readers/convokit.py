@@ -1,0 +1,94 @@
+"""Read a ConvoKit corpus: `utterances.jsonl`, with the speakers and conversations beside it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.files import Reading, stem
+from sociolect.corpora.json_files import read_document, read_records
+from sociolect.corpora.parts import part_name
+from sociolect.corpora.readers.drafts import Drafts
+from sociolect.corpora.readers.utterances import attributed
+from sociolect.corpora.speakers import given_attributes, speaker_id
+from sociolect.corpora.tables import Row, cell_text
+from sociolect.corpora.times import seconds
+from sociolect.errors import SociolectError
+
+_BESIDE = ("speakers.json", "users.json", "conversations.json", "corpus.json", "index.json")
+# Our columns, and ConvoKit's names for each, now and before its version 2.3.
+_FIELDS = {
+    "conversation": ("conversation_id", "root"),
+    "speaker": ("speaker", "user"),
+    "text": ("text",),
+    "id": ("id",),
+    "reply_to": ("reply-to", "reply_to"),
+}
+
+
+def convokit_files(path: Path) -> list[Path]:
+    """The files that would belong with a file of ConvoKit's utterances."""
+    beside = map(path.with_name, _BESIDE if stem(path) == "utterances" else ())
+    return [file for file in beside if file.is_file()]
+
+
+def is_convokit(path: Path, reading: Reading) -> bool:
+    """Whether a file has ConvoKit's name, and its first record ConvoKit's fields."""
+    first = islice(read_records(path, reading.encoding), stem(path) == "utterances")
+    return any(
+        not record.keys().isdisjoint(_FIELDS["conversation"])
+        and ("meta" in record or "reply-to" in record or bool(convokit_files(path)))
+        for _, record in first
+    )
+
+
+def read_convokit(path: Path, reading: Reading) -> Iterator[Conversation]:
+    """Read a corpus. The `meta` of its speakers and its conversations gives their attributes."""
+    people = _facts(path, ("speakers.json", "users.json"), reading)
+    people = {speaker_id(name): facts for name, facts in people.items()}
+    occasions = _facts(path, ("conversations.json",), reading)
+    drafts = Drafts(path, reading, of_words=False)
+    for line, row in attributed(path, _rows(path, reading), reading):
+        drafts.add(line, row)
+    for talk in drafts.conversations():
+        facts = dict(occasions.get(talk.id, {}))
+        speakers = {c: replace(s, attributes=people.get(c, {})) for c, s in talk.speakers.items()}
+        said = talk.utterances
+        if not any(utterance.reply_to for utterance in said):  # the corpus has no reply structure
+            said = tuple(replace(utterance, reply_to=None) for utterance in said)
+        part = part_name(facts.pop("split", ""))
+        yield replace(talk, utterances=said, speakers=speakers, part=part, attributes=facts)
+
+
+def _rows(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
+    for line, record in read_records(path, reading.encoding):
+        values = {
+            ours: next((record[n] for n in own if n in record), None)
+            for ours, own in _FIELDS.items()
+        }
+        if isinstance(values["speaker"], dict):
+            values["speaker"] = values["speaker"].get("id")
+        row = {name: cell_text(value) for name, value in values.items()}
+        stamp = cell_text(record.get("timestamp"))
+        reading.skipped["utterance's metadata"] += bool(record.get("meta"))
+        yield line, row | {"start": stamp if seconds(stamp) is not None else ""}
+
+
+def _facts(path: Path, names: tuple[str, ...], reading: Reading) -> dict[str, dict[str, str]]:
+    """The attributes by id in the first of some files that is there."""
+    if not (file := next((f for f in map(path.with_name, names) if f.is_file()), None)):
+        return {}
+    if not isinstance(document := read_document(file, reading.speakers_encoding or "utf-8"), dict):
+        raise SociolectError(
+            f"{file}: not an object with an entry for each id, as ConvoKit writes."
+        )
+    facts = {}
+    for name, entry in document.items():
+        meta: Any = entry.get("meta", entry) if isinstance(entry, dict) else None
+        values = meta if isinstance(meta, dict) else {}
+        plain = {key: value for key, value in values.items() if not isinstance(value, dict | list)}
+        reading.skipped[f"list or object in {file.name}"] += len(values) - len(plain)
+        facts[cell_text(name)] = given_attributes(plain)
+    return facts

@@ -1,0 +1,83 @@
+"""Give the words of an utterance the languages that another tier has at the same times."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence, Set
+
+from sociolect.corpora.files import Reading
+from sociolect.corpora.languages import language_tag
+from sociolect.corpora.notes import without_notes
+from sociolect.corpora.readers.tier_roles import Span, Tier
+
+Pieces = list[tuple[str, str]]
+
+
+class LanguageTiers:
+    """The tiers of language tags in one file.
+
+    Args:
+        languages: Those tiers. Each is a speaker's or, if it names none, everyone's.
+        tiers: All the file's tiers, among which are any with the words' times.
+        speakers: The speakers of the tiers of talk.
+        reading: It counts the utterances that can't be tagged.
+    """
+
+    def __init__(
+        self, languages: Sequence[Tier], tiers: Sequence[Tier], speakers: Set[str], reading: Reading
+    ) -> None:
+        self._by_name, self._speakers, self._reading = {t.name: t for t in tiers}, speakers, reading
+        self._tags = {self._owner(tier): tier for tier in languages}
+        self._words = {self._owner(tier): tier for tier in tiers if tier.role == "words"}
+        for owner, tier in self._tags.items():
+            if (parent := self._by_name.get(tier.parent)) and parent.parent:
+                self._words[owner] = parent
+
+    def pieces(self, tier: Tier, said: Span) -> Pieces:
+        """An utterance's text, in pieces with a tag each. The tag is empty if it can't be told."""
+        if not (own := self._tags.get(tier.speaker) or self._tags.get("")):
+            return [(said.text, "")]
+        text = without_notes(said.text, self._reading.skipped)
+        tokens, labels = text.split(), _during(own.spans, said) or _around(own.spans, said)
+        words = [token for token in tokens if any(map(str.isalnum, token))]
+        tags = [language_tag(tag) for label in labels for tag in label.text.split()]
+        if len(tags) == len(words):
+            each = iter(tags)
+            return [(t, next(each) if any(map(str.isalnum, t)) else "") for t in tokens]
+        if (
+            tags
+            and (timed := self._words.get(tier.speaker))
+            and (spans := _during(timed.spans, said))
+        ):
+            found = ((word, _around(own.spans, word)) for word in spans)
+            return [(word.text, language_tag(at[0].text) if at else "") for word, at in found]
+        if len(tags) == len(tokens):
+            return list(zip(tokens, tags, strict=True))
+        if len(set(tags)) == 1:
+            return [(text, tags[0])]
+        self._reading.skipped["tags of an utterance that has another number of words"] += bool(tags)
+        return [(text, "")]
+
+    def _owner(self, tier: Tier) -> str:
+        """The speaker of a tier, or of the nearest above it that has talk."""
+        for _ in self._by_name:
+            if tier.speaker in self._speakers:
+                return tier.speaker
+            if tier.parent not in self._by_name:
+                break
+            tier = self._by_name[tier.parent]
+        return tier.speaker
+
+
+def _middle(span: Span) -> float:
+    return (span.start + span.end) / 2
+
+
+def _during(spans: Sequence[Span], whole: Span) -> list[Span]:
+    """The spans whose middles lie within another."""
+    first, last = (bisect_left(spans, time, key=_middle) for time in (whole.start, whole.end))
+    return list(spans[first:last])
+
+
+def _around(spans: Sequence[Span], part: Span) -> list[Span]:
+    """The span, if any, that another's middle lies within."""
+    place = bisect_right(spans, _middle(part), key=lambda span: span.start)
+    return [span for span in spans[max(place - 1, 0) : place] if _middle(part) <= span.end]

@@ -1,0 +1,129 @@
+"""Read a token file: one word a line, no header, and a blank line between sentences."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from pathlib import Path
+
+from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.files import Reading, read_lines, stem, suffix
+from sociolect.corpora.languages import language_tag
+from sociolect.corpora.readers.sentences import (
+    Sentence,
+    blocks,
+    conversations,
+    speaker_and_document,
+)
+from sociolect.errors import SociolectError
+
+_COLUMNS = ("word", "language", "speaker", "conversation")
+_HEADERS = {"speaker", "conversation", "text", "utterance", "gender", "start"}
+_OWN_HEADER = re.compile(r"(word|token|form)s?\s+(language|lang|lid|tag|label)s?", re.IGNORECASE)
+_COMMENT = re.compile(r"# [^\t]*|#\w+ ?=[^\t]*|-DOCSTART-.*")
+_SENTENCE_END = re.compile(r"[.?!…。？！][\"'»”)]*$")
+_LOOKED_AT, _MOST_TAGS = 200, 30
+
+
+def is_tokens(path: Path, reading: Reading) -> bool:
+    """Whether a file's first lines all have the same number of cells, each of one word."""
+    if suffix(path) == ".conll" or _numbers(reading):
+        return True
+    lines = (line.strip() for line in islice(read_lines(path, reading.encoding), _LOOKED_AT))
+    rows = [line.split() for line in lines if line and not _COMMENT.fullmatch(line)]
+    if not rows or not _HEADERS.isdisjoint(cell.lower() for cell in rows[0][1:]):
+        return False
+    typed = sum(any(re.search(r"\w[:：]", cell) for cell in row[:2]) for row in rows)
+    alike = sum(len(row) == len(rows[0]) for row in rows)
+    return len(rows[0]) > 1 and typed < len(rows) / 2 and alike >= 0.9 * len(rows) > 1
+
+
+def read_tokens(path: Path, reading: Reading) -> Iterator[Conversation]:
+    """Read a file's sentences. Two columns are a word and its language; others need `columns`."""
+    return conversations(path, _sentences(path, reading), reading)
+
+
+def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
+    from conllu.parser import parse_comment_line
+
+    every = list(blocks(path, reading.encoding))
+    if every and _OWN_HEADER.fullmatch(every[0][0][1].strip()):
+        del every[0][0]
+    rows = [[(n, _cells(text)) for n, text in b if not _COMMENT.fullmatch(text)] for b in every]
+    places = _numbers(reading) or _obvious(path, [row for block in rows for row in block], reading)
+    comments: dict[str, str | None] = {}
+    for block, own in zip(every, rows, strict=True):
+        for _, text in block:
+            comments.update(parse_comment_line(text) if text[0] == "#" and "\t" not in text else ())
+        if not own:
+            continue
+        speaker, document = speaker_and_document(comments, f"{stem(path)}:{own[0][0]}")
+        comments = {}
+        named = [(line, _named(path, line, cells, places)) for line, cells in own]
+        for run in _runs(named, at_punctuation=len(every) == 1):
+            (line, first), tokens = (
+                run[0],
+                [(r["word"], language_tag(r["language"])) for _, r in run],
+            )
+            yield Sentence(
+                line, tokens, first["speaker"] or speaker, first["conversation"] or document
+            )
+
+
+def _cells(text: str) -> list[str]:
+    return [cell.strip() for cell in text.rstrip().split("\t" if "\t" in text else None)]
+
+
+def _numbers(reading: Reading) -> dict[str, int]:
+    """The places of the columns that a user has numbered, from 0."""
+    given = {name.lower(): str(own) for name, own in (reading.columns or {}).items()}
+    places = {name: int(own[:9]) - 1 for name, own in given.items() if own.isdecimal()}
+    if places and not (
+        "word" in places and set(places) <= set(_COLUMNS) and min(places.values()) >= 0
+    ):
+        return {}
+    return places
+
+
+def _obvious(path: Path, rows: Sequence[tuple[int, list[str]]], reading: Reading) -> dict[str, int]:
+    """The columns of a file that can be read in one way only."""
+    width = max((len(cells) for _, cells in rows), default=1)
+    if width == 1 and not reading.columns:
+        return {"word": 0}
+    words, tags = ({cells[n] for _, cells in rows if len(cells) > n} for n in (0, 1))
+    few = len(tags) <= min(_MOST_TAGS, len(words)) and not all(map(str.isdecimal, words))
+    if width == 2 and few and not reading.columns:
+        reading.choices["token file read as a word and its language"] += 1
+        return {"word": 0, "language": 1}
+    line, cells = next((row for row in rows if len(row[1]) == width), (1, []))
+    shown = ", ".join(f'{n}="{cell[:20]}"' for n, cell in enumerate(cells[:10], start=1))
+    raise SociolectError.at(
+        path,
+        line,
+        f"no header says what its columns are: {shown}. Give their numbers from 1, as --columns "
+        "word=2 language=3, or in data.columns. A speaker and a conversation can be given too.",
+    )
+
+
+def _named(
+    path: Path, line: int, cells: Sequence[str], places: Mapping[str, int]
+) -> dict[str, str]:
+    if places["word"] >= len(cells):
+        problem = f"no column {places['word'] + 1}, which --columns names as the word's."
+        raise SociolectError.at(path, line, problem)
+    own = {name: cells[place] for name, place in places.items() if place < len(cells)}
+    return dict.fromkeys(_COLUMNS, "") | own
+
+
+def _runs(
+    rows: Sequence[tuple[int, dict[str, str]]], at_punctuation: bool
+) -> Iterator[list[tuple[int, dict[str, str]]]]:
+    """Divide rows at a new speaker and, in a file with no blank line, after a full stop."""
+    for _, turn in groupby(rows, lambda row: (row[1]["speaker"], row[1]["conversation"])):
+        run = []
+        for row in turn:
+            run.append(row)
+            if at_punctuation and _SENTENCE_END.search(row[1]["word"]):
+                yield run
+                run = []
+        if run:
+            yield run

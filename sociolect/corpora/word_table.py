@@ -1,0 +1,88 @@
+"""Write tables with one word a row, which a user can correct and give back."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from sociolect.corpora.conversation import Conversation, Utterance
+from sociolect.corpora.corpus import WORD_COLUMNS, guesses, word_rows
+from sociolect.corpora.tables import write_table
+from sociolect.corpora.workbooks import write_sheet
+from sociolect.errors import SociolectError
+
+DOUBTFUL = 0.9  # a tag with less confidence is marked
+_TO_CORRECT = (*WORD_COLUMNS, "confidence", "doubtful", "context", "checked", "guess")
+_AROUND = 60  # words of context on each side, in a long utterance
+
+
+def write_words(
+    path: Path, conversations: Iterable[Conversation], languages: Sequence[str], guessed: bool
+) -> None:
+    """Write `WORD_COLUMNS` and, if some tags are `guessed`, the columns that tell which."""
+
+    def rows(talk: Conversation) -> Iterator[tuple[Any, ...]]:
+        both = zip(word_rows([talk], languages), guesses([talk]), strict=True)
+        return (row + guess * guessed for row, guess in both)
+
+    columns = WORD_COLUMNS + ("confidence", "guess") * guessed
+    write_table(path, columns, chain.from_iterable(map(rows, conversations)))
+
+
+def check_ending(path: Path) -> None:
+    """Refuse a file that `write_to_correct` can't write."""
+    if path.suffix.lower() not in (".csv", ".xlsx"):
+        raise SociolectError(f"{path}: a table of tags ends in .csv or .xlsx.")
+
+
+def write_to_correct(
+    path: Path,
+    conversations: Sequence[Conversation],
+    pair: Sequence[str],
+    spellings: Mapping[str, str],
+) -> None:
+    """Write the tagger's table, with all that `read_corpus` needs to give the corpus back.
+
+    Args:
+        path: A `.csv` or `.xlsx` file.
+        conversations: The tagged corpus.
+        pair: The languages that `switch` is about.
+        spellings: How to write some tags.
+    """
+    check_ending(path)
+    facts = list(dict.fromkeys(name for talk in conversations for name in _facts(talk, None)))
+    threaded = any(u.reply_to is not None for talk in conversations for u in talk.utterances)
+
+    def rows(talk: Conversation) -> Iterator[list[Any]]:
+        own = {code: list(map(_facts(talk, code).get, facts)) for code in talk.speakers}
+        places = ((said, place) for said in talk.utterances for place in range(len(said.words)))
+        words = zip(word_rows([talk], pair), guesses([talk]), places, strict=True)
+        for row, (confidence, guess), (said, place) in words:
+            yield [
+                *(*row[:5], spellings.get(row[5], row[5]), *row[6:], confidence),
+                *("yes" if confidence < DOUBTFUL else None, _context(said, place), None),
+                *(spellings.get(guess, guess), *[said.reply_to] * threaded, *own[said.speaker]),
+            ]
+
+    columns = [*_TO_CORRECT, *["reply_to"] * threaded, *facts]
+    every = chain.from_iterable(map(rows, conversations))
+    if path.suffix.lower() == ".csv":
+        write_table(path, columns, every)
+    else:
+        size = sum(len(said.words) for talk in conversations for said in talk.utterances)
+        write_sheet(path, columns, every, size, marked_by="doubtful", wide="context")
+
+
+def _facts(talk: Conversation, speaker: str | None) -> dict[str, str]:
+    """A conversation's part and attributes, with one speaker's or, for their names, everyone's."""
+    people = [talk.speakers[speaker]] if speaker else talk.speakers.values()
+    facts = dict(chain(talk.attributes.items(), *(s.attributes.items() for s in people)))
+    taken = {*_TO_CORRECT, "reply_to", "split", "text", "id"}
+    renamed = {f"original_{name}" if name in taken else name: v for name, v in facts.items()}
+    return ({"split": talk.part} if talk.part else {}) | renamed
+
+
+def _context(said: Utterance, place: int) -> str:
+    if len(said.words) <= 2 * _AROUND:
+        return " ".join(said.words)
+    return f"… {' '.join(said.words[max(place - _AROUND, 0) : place + _AROUND])} …"

@@ -1,0 +1,96 @@
+"""What is known of a language before any tagged talk: public frequencies, a text, a word list."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import islice
+
+from sociolect.corpora.languages import language_code
+
+RARE = 3e-5  # a word that is new to some talk is no likelier for having a larger share than this
+_SPELT_FROM = 8000  # the commonest words, from which a language's spelling is learnt
+_LISTED_AS = {"cmn": "zh", "no": "nb", "tl": "fil", "arb": "ar", "pes": "fa", "zsm": "ms"}
+_LISTED_AS |= dict.fromkeys(["bs", "hr", "sr"], "sh")
+_RAREST = 550  # centibels below a share of 1, as wordfreq counts
+_PARTS = re.compile(r"[-_+']")
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    """Words' shares of some text.
+
+    Attributes:
+        shares: By word, as `plain_form` spells it, from the commonest. They add up to about 1.
+        unlisted: The chance that a word of the language isn't among them.
+    """
+
+    shares: Mapping[str, float]
+    unlisted: float
+
+    def share(self, word: str) -> float:
+        """A word's share. One such as `ex-novio` has that of its parts in a row, or more."""
+        if word in self.shares or word.isalpha():
+            return self.shares.get(word, 0.0)
+        shares = [self.shares.get(part, 0.0) for part in _PARTS.split(word) if part]
+        return min(shares) * 0.01 ** (len(shares) - 1) if shares else 0.0
+
+    @cached_property
+    def rare_mass(self) -> float:
+        """The sum of the shares, once each is cut down to `RARE`."""
+        return sum(min(share, RARE) for share in self.shares.values())
+
+    def commonest(self) -> list[str]:
+        """The words to learn the language's spelling from."""
+        return list(islice(self.shares, _SPELT_FROM))
+
+
+def plain_form(word: str) -> str:
+    """The spelling under which a word is counted."""
+    return word.casefold().replace("i\u0307", "i")  # Turkish İ
+
+
+def base_code(language: str) -> str:
+    """A language's usual code, without any region or script: `en` for `English` and `en-US`."""
+    return language_code(re.split("[-_]", language.lower())[0])
+
+
+@cache
+def public_frequencies(language: str) -> Frequencies | None:
+    """A language's frequencies in `wordfreq`, if it has that very language."""
+    import wordfreq  # slow to import
+
+    code = base_code(language)
+    if (code := _LISTED_AS.get(code, code)) not in wordfreq.available_languages():
+        return None
+    return Frequencies(wordfreq.get_frequency_dict(code), unlisted=0.02)
+
+
+def counted(counts: Counter[str]) -> Frequencies:
+    """The frequencies in a text. In a bare list of words, the shorter are taken to be commoner."""
+    total, once = counts.total(), list(counts.values()).count(1)
+    if once < 0.9 * len(counts):
+        shares = {word: count / total for word, count in counts.most_common()}
+        return Frequencies(shares, max(0.02, once / total))
+    sizes = Counter(map(len, counts))
+    weights = {word: 0.7 ** max(len(word), 2) / (sizes[len(word)] + 10) for word in counts}
+    whole = sum(weights.values())
+    return Frequencies({word: weight / whole for word, weight in weights.items()}, unlisted=0.2)
+
+
+def likeliest_pair(words: Iterable[str]) -> tuple[str, str]:
+    """The two languages of `wordfreq` that together best explain some words."""
+    import numpy as np
+    import wordfreq
+
+    counts = Counter(map(plain_form, words))
+    fits = {}
+    for code in sorted(wordfreq.available_languages("small")):
+        bins = wordfreq.read_cBpack(wordfreq.available_languages("small")[code])[:_RAREST]
+        rarity = {word: place for place, own in enumerate(bins) for word in own if word in counts}
+        fits[code] = np.array([n * rarity.get(word, _RAREST) for word, n in counts.items()])
+    first = min(fits, key=lambda code: fits[code].sum())
+    return first, min(
+        fits.keys() - {first}, key=lambda c: (np.minimum(fits[c], fits[first]).sum(), c)
+    )

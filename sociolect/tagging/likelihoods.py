@@ -1,0 +1,137 @@
+"""How likely each word is in each of the chain's states.
+
+Each state has a Pitman-Yor estimate. A word's count in the tagged talk is discounted, and what that
+frees goes to words that would be new there. What is known beforehand counts as some more words.
+The constants were chosen on Miami's and Siarad's training and validation conversations.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from sociolect.tagging.chain import Floats
+from sociolect.tagging.encoding import Form
+from sociolect.tagging.frequencies import RARE, Frequencies
+from sociolect.tagging.spelling import Spelling
+
+
+class _Role(NamedTuple):
+    """How a kind of state learns.
+
+    Attributes:
+        discount: What is taken from each word's count.
+        trust: How many tagged words the prior is worth.
+        capitals: The share of new words with a capital, before any is seen.
+    """
+
+    discount: float
+    trust: float
+    capitals: float
+
+
+_OWN, _INSERTED, _SHARED = _Role(0.9, 3000, 0.01), _Role(0.5, 200, 0.01), _Role(0.85, 300, 0.5)
+_SHARED_PRIOR = 0.02, 1.5  # times a word's share in its second language: small, and with a capital
+_COMMON = 1e-3  # above this share a word is mostly grammar, which is seldom inserted alone
+_LEAST = 1e-60
+
+
+class Likelihoods:
+    """What words to expect in a language, in an insertion from it, and among shared words.
+
+    Args:
+        known: For each language, any frequencies of its words.
+        forms: The different words of the tagged talk.
+        counts: Their counts in each state, as [form, language of the talk, label].
+    """
+
+    def __init__(
+        self, known: Sequence[Sequence[Frequencies]], forms: Sequence[Form], counts: Floats
+    ) -> None:
+        self._known, self._size, self._forms = known, len(known), forms
+        self._places = {form: place for place, form in enumerate(forms)}
+        self._counts = np.concatenate([counts, np.zeros((1, *counts.shape[1:]))])  # a new word's
+        self._totals = self._counts.sum(axis=1)
+        self._capital = np.array([*(form.capital for form in forms), False])
+
+    def knows(self, form: Form) -> bool:
+        """Whether the tagged talk or any frequencies hold a word."""
+        return form in self._places or any(f.share(form.text) for own in self._known for f in own)
+
+    def of(self, forms: Sequence[Form]) -> Floats:
+        """Some words' likelihoods, as [form, language of the talk, label]."""
+        size, texts = self._size, [form.text for form in forms]
+        at = np.array([self._places.get(form, -1) for form in forms])
+        capital = np.array([form.capital for form in forms])
+        usual, new = np.transpose(
+            [self._untaught(label, texts) for label in range(size)], (1, 2, 0)
+        )
+        case = np.where(capital, _OWN.capitals, 1 - _OWN.capitals)
+
+        def estimate(counts: Floats, role: _Role, prior: Floats, novel: Floats) -> Floats:
+            freed = role.discount * np.minimum(counts, 1)
+            capitals = (freed[self._capital].sum() + 10 * role.capitals) / (freed.sum() + 10)
+            novel = freed.sum() * novel * np.where(capital, capitals, 1 - capitals)
+            found: Floats = counts[at] - freed[at] + role.trust * prior + novel
+            return found / float(counts.sum() + role.trust)
+
+        found = np.zeros((len(forms), size, size + 1))
+        for label in range(size):
+            counts, role = (
+                self._totals[:, label],
+                _OWN if self._known[label] else _OWN._replace(trust=1),
+            )
+            own = estimate(counts, role, usual[:, label] * case, new[:, label])
+            alone = 1.3 * own * np.maximum(1, own / _COMMON) ** -0.2
+            inserted = counts - self._counts[:, label, label]
+            novel = (new[:, label] + alone / case) / 2
+            found[:, :, label] = estimate(inserted, _INSERTED, alone, novel)[:, None]
+            found[:, label, label] = own
+        prior = np.sort(usual, axis=1)[:, -2] * np.take(_SHARED_PRIOR, capital)
+        shared = estimate(self._totals[:, size], _SHARED, prior, self._new_shared(forms, new))
+        found[:, :, size] = shared[:, None]
+        return found.clip(_LEAST)
+
+    def _untaught(self, label: int, texts: Sequence[str]) -> tuple[Floats, Floats]:
+        """Some words' chances in a language: as any word, and as one that is new to the talk."""
+        sources = self._known[label]
+        listed = [word for source in sources for word in source.commonest()]
+        spelt = np.exp(_spelt([*listed, *self._taught(label)], texts)).clip(_LEAST)
+        usual, new = [], []
+        for source in sources:
+            shares = np.array(list(map(source.share, texts)))
+            usual.append((1 - source.unlisted) * shares + source.unlisted * spelt)
+            new.append(0.9 * shares.clip(max=RARE) / source.rare_mass + 0.1 * spelt)
+        return (np.mean(usual, axis=0), np.mean(new, axis=0)) if sources else (spelt, spelt)
+
+    def _new_shared(self, forms: Sequence[Form], new: Floats) -> Floats:
+        """Some words' chances as new shared words, given those as new words of each language.
+
+        Corpora share some kinds of word more than others, such as nouns with no ending. So a
+        language's word gains by being spelt more like the shared words than like its own.
+        """
+        if not (shared := self._taught(self._size)):
+            return np.zeros(len(forms))
+        texts, small = [form.text for form in forms], [not form.capital for form in forms]
+        *own, theirs = (_spelt(self._taught(n, False), texts) for n in range(self._size + 1))
+        likeness = np.clip(theirs - np.array(own), -8, 8) * small
+        likeness[self._totals[:, :-1].sum(axis=0) == 0] = 0
+        borrowed = (new * np.exp(0.35 * likeness.T)).mean(axis=1)
+        found: Floats = 0.7 * borrowed + 0.3 * np.exp(_spelt(shared, texts))
+        return found
+
+    def _taught(self, label: int, capitals: bool = True) -> list[str]:
+        """The words that the tagged talk gives a label."""
+        forms = (self._forms[place] for place in np.flatnonzero(self._totals[:, label]).tolist())
+        return [form.text for form in forms if capitals or not form.capital]
+
+
+def _spelt(examples: Sequence[str], texts: Sequence[str]) -> Floats:
+    """The log of each text's chance, by how some examples are spelt."""
+    return np.array(list(map(_spelling(tuple(examples)).log_chance, texts)))
+
+
+@lru_cache(8)
+def _spelling(examples: tuple[str, ...]) -> Spelling:
+    return Spelling(dict.fromkeys(examples))

@@ -1,0 +1,85 @@
+"""Whose a tag is. A person's tags are kept and learnt from, and a model's are guessed anew."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from sociolect.corpora import Conversation, Utterance
+
+
+def given_tags(talk: Conversation) -> set[tuple[int, int, str]]:
+    """The tags that a person gave, each with its utterance's number and its word's place."""
+    return {
+        (said.number, place, tag)
+        for said in talk.utterances
+        for place, (tag, confidence) in enumerate(zip_longest(said.languages, said.confidences))
+        if tag and confidence is None
+    }
+
+
+def is_reviewed(talk: Conversation) -> bool:
+    """Whether a person gave or corrected any of a conversation's tags."""
+    return any(map(_has_given_tag, talk.utterances))
+
+
+def has_guesses(talk: Conversation) -> bool:
+    """Whether a model gave any of a conversation's tags."""
+    return any(said.confidences for said in talk.utterances)
+
+
+def untagged(talk: Conversation) -> Conversation:
+    """A conversation without its tags."""
+    if not any(any(said.languages) for said in talk.utterances):
+        return talk
+    bare = (replace(u, languages=("",) * len(u.words), confidences=()) for u in talk.utterances)
+    return replace(talk, utterances=tuple(bare), unmarked=False)
+
+
+def without_default_tags(talks: Iterable[Conversation]) -> list[Conversation]:
+    """A corpus without its headers' tags, if none of its CHAT files marks a word."""
+    every = list(talks)
+    return list(map(untagged, every)) if all(talk.unmarked for talk in every) else every
+
+
+def adopt(
+    talks: Sequence[Conversation], lessons: Sequence[Conversation]
+) -> tuple[list[Conversation], list[Conversation]]:
+    """Bring a user's corrections into the conversations that she made them in.
+
+    Returns the conversations, and the lessons that are about other ones.
+    """
+    by_name = {talk.id.casefold(): talk for talk in talks}
+    others = []
+    for lesson in lessons:
+        talk = by_name.get(lesson.id.casefold())
+        own = {said.number: said for said in talk.utterances} if talk else {}
+        if talk and is_reviewed(lesson) and _mostly_in(lesson, own):
+            for said in lesson.utterances:
+                if said.number not in own or not _has_given_tag(own[said.number]):
+                    own[said.number] = _with_words(own.get(said.number, said), said)
+            utterances = tuple(own[number] for number in sorted(own))
+            speakers = {**lesson.speakers, **talk.speakers}
+            by_name[talk.id.casefold()] = replace(talk, utterances=utterances, speakers=speakers)
+        else:
+            others.append(lesson)
+    return list(by_name.values()), others
+
+
+def _has_given_tag(said: Utterance) -> bool:
+    pairs = zip_longest(said.languages, said.confidences)
+    return any(tag and confidence is None for tag, confidence in pairs)
+
+
+def _mostly_in(lesson: Conversation, utterances: Mapping[int, Utterance]) -> bool:
+    """Whether a lesson is the same talk, and not another of the same name."""
+    same = sum(
+        said.number in utterances and utterances[said.number].words == said.words
+        for said in lesson.utterances
+    )
+    return same >= len(lesson.utterances) / 2
+
+
+def _with_words(said: Utterance, other: Utterance) -> Utterance:
+    return replace(
+        said, words=other.words, languages=other.languages, confidences=other.confidences
+    )
