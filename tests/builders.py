@@ -33,6 +33,12 @@ lines = st.lists(
 )
 
 
+def said(corpus):
+    """A corpus's utterances, as "A: one two"."""
+    talks = corpus.conversations.values()
+    return [f"{u.speaker}: {' '.join(u.words)}" for talk in talks for u in talk.utterances]
+
+
 def rows(path):
     with locate(path).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))

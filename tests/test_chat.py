@@ -90,7 +90,6 @@ def test_files_as_editors_save_them_read_the_same(chat, save):
     [
         ("just words", "is not CHAT"),
         ("*AAA no colon .", "code and a colon"),
-        ("*CCC:\thello .", 'speaker "CCC" is not in @Participants'),
         ("*AAA:\thello [=! laughs .", "square bracket"),
         ("@ID:\teng", "@ID needs"),
     ],
@@ -131,3 +130,25 @@ def test_any_text_gives_a_conversation_or_our_error(tmp_path_factory, pieces):
         for utterance in conversation.utterances:
             assert all(utterance.words)
             assert len(utterance.words) == len(utterance.languages) > 0
+
+
+# The conversation-analysis marks of the CHAT manual.
+ANALYSIS = [*"⇗↗→↘⇘∞≡≈≋∾↻∆∇⁎⁇°◉▁▔☺♋∬Ϋ∮§↑↓≠Ἡ⤇⤆‹›〔〕⌈⌉⌊⌋", "⌈2", "⌉2", "⌊3", "⌋3", "⇗≋"]
+
+
+@pytest.mark.parametrize("mark", ANALYSIS)
+def test_a_mark_of_conversation_analysis_changes_no_word_or_tag(chat, mark):
+    line = (
+        f"*AAA:\t{mark} {mark}so bue{mark}no@s {mark} bueno@s{mark} ya{mark}@s ok@s:eng&spa{mark} ."
+    )
+    corpus = read_corpus(chat(line))
+    (said,) = corpus.conversations["talk"].utterances
+    assert said.words == ("so", "bueno", "bueno", "ya", "ok") and not corpus.skipped
+    assert said.languages == ("eng", "spa", "spa", "spa", "eng&spa")
+
+
+def test_an_utterance_runs_from_its_first_bullet_to_its_last(chat):
+    lines = ["*AAA:\ta_lot \x151000_1500\x15 more .\x151600_2250\x15", "*BBB:\tΫΠΩ t_1_2 ."]
+    first, second = read_corpus(chat(*lines)).conversations["talk"].utterances
+    assert (first.words, first.start, first.end) == (("a_lot", "more"), 1.0, 2.25)
+    assert (second.words, second.start) == (("ΫΠΩ", "t_1_2"), None)

@@ -4,7 +4,7 @@ import sys
 
 from tests.builders import rows
 
-TALK = ("*BBB:\txxx .", "*AAA:\tmy casa@s .", "*BBB:\tok@s:eng&spa =yes .")
+TALK = ("*BBB:\txxx .", "*AAA:\tmy casa@s . \x151200_3400\x15", "*BBB:\tok@s:eng&spa =yes .")
 
 
 def test_counts(cli, chat):
@@ -19,12 +19,14 @@ def test_counts(cli, chat):
 def test_word_table_keeps_formulas_as_text(cli, chat, tmp_path):
     cli("corpus", chat(*TALK), "--words", "out/words.csv")
     table = rows(tmp_path / "out/words.csv")
-    assert ",".join(table[0]) == "conversation,utterance,position,speaker,word,language,switch"
+    assert ",".join(table[0]) == (
+        "conversation,utterance,position,speaker,word,language,switch,start,end"
+    )
     assert [",".join(row.values()) for row in table] == [
-        "talk,2,1,AAA,my,eng,1",
-        "talk,2,2,AAA,casa,spa,0",
-        "talk,3,1,BBB,ok,eng&spa,1",
-        "talk,3,2,BBB,'=yes,eng,0",
+        "talk,2,1,AAA,my,eng,1,1.2,3.4",
+        "talk,2,2,AAA,casa,spa,0,1.2,3.4",
+        "talk,3,1,BBB,ok,eng&spa,1,,",
+        "talk,3,2,BBB,'=yes,eng,0,,",
     ]
 
 

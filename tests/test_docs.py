@@ -10,7 +10,7 @@ from datamodules import TrainingBatches
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_EXAMPLES = "corpora generation own-corpus python reports runs stream studies styles"
+WITH_EXAMPLES = "corpora generation own-corpus python reports runs stream studies styles tagging"
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES.split())

@@ -89,7 +89,8 @@ def test_switchboard_becomes_two_tables(cli, mirror, tmp_path):
     with ZipFile(served(tmp_path, "switchboard", "swda.zip"), "w") as archive:
         archive.writestr(
             "swda/swda-metadata.csv",
-            f"conversation_no,{','.join(facts)}\n7,11,MALE,22,FEMALE,1950,NYC,1960,WESTERN\n",
+            f"conversation_no,{','.join(facts)},talk_day,topic_description\n"
+            "7,11,MALE,22,FEMALE,1950,NYC,1960,WESTERN,920323,CHILD CARE\n",
         )
         archive.writestr("__MACOSX/swda/._sw_7.utt.csv", b"\xff")
         archive.writestr(
@@ -100,7 +101,10 @@ def test_switchboard_becomes_two_tables(cli, mirror, tmp_path):
     printed = cli("download", "switchboard", "--mirror", mirror)
     assert "CC BY-NC-SA" in printed.out and "Left out 1 rows" in printed.err
     folder = tmp_path / "data/switchboard"
-    talk = read_corpus(folder, folder / "speakers.csv").conversations["7"]
+    talk = read_corpus(
+        folder, folder / "speakers.csv", conversations=folder / "conversations.csv"
+    ).conversations["7"]
+    assert talk.attributes == {"topic": "child care", "date": "1992-03-23"}
     said = [(u.speaker, " ".join(u.words)) for u in talk.utterances]
     assert said == [("11", "Well, I, I see"), ("22", "Uh-huh.")]
     facts = {"gender": "female", "birth_year": "1960", "dialect_area": "WESTERN"}
@@ -121,6 +125,8 @@ def test_real_switchboard_calls_convert_to_the_reference_tables(cli, mirror, tmp
     assert len(lines) > 500 and lines == expected[: len(lines)]
     speakers, known = rows(ours / "speakers.csv"), rows(reference / "speakers.csv")
     assert len(speakers) == 10 and all(speaker in known for speaker in speakers)
+    calls, known = rows(ours / "conversations.csv"), rows(reference / "conversations.csv")
+    assert len(calls) == 5 and all(call in known for call in calls)
 
 
 def test_cped_comes_whole_or_not_at_all(cli, refused, mirror, tmp_path):

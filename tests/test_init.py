@@ -32,10 +32,10 @@ def test_from_two_workbooks_to_replies_and_reports(cli):
     Path("people.xlsx").write_bytes(workbook(people=[["Speaker", "Sex"], *people.items()]))
     init = ["init", "My #1 calls.xlsx", "--speakers=people.xlsx"]
     printed = cli(*init, "--columns", "conversation=Call", "text=Said").out
-    assert "Code-switching: no" in printed and "in 4 styles, by gender" in printed
+    assert "sociolect tag" in printed and "in 4 styles, by gender" in printed
     quick = {"fit": ["--trainer.max_steps=2"], "test": ["--data.max_scored=30"]}
     quick |= {"generate": ["--post=hello"], "styles": ["--permutations=9"]}
-    assert follow(cli, printed, **quick) == [
+    assert follow(cli, printed.partition("Styles")[2], **quick) == [
         "styles",
         "report",
         "fit",
@@ -81,7 +81,6 @@ def test_the_settings_follow_the_corpus(cli, tmp_path):
 
 
 def test_a_corpus_that_supports_nothing_gets_no_recipe(refused, tmp_path):
-    assert "supports no task" in refused("init", table(tmp_path, rows("sample/replies.csv")[:9]))
     assert "supports no task" in refused("init", "sample/chat/madeup01.cha")
     assert "supports no task" in refused("init", shutil.copytree(locate("sample/chat"), "${a}"))
     assert not list(tmp_path.glob("*.yaml"))

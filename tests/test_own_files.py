@@ -145,7 +145,11 @@ def test_a_word_table_counts_punctuation_and_passes_over_tags_that_are_no_langua
         ("a.xlsx", workbook(one=TALK, two=TALK), "the sheets one, two all have"),
         ("a.xlsx", workbook(one=TALK)[:-99], "can't be read as an xlsx"),
         ("a.xlsx", workbook(one=[TALK[0], TALK[1], *[["", "A", "hi"]] * 2]), "line 3: most rows"),
-        ("a.csv", text([row[:3] for row in WORDS]), 'line 1: no column "language"'),
+        (
+            "a.csv",
+            text([row[2:] for row in WORDS] + [["a", "b", "c d"]] * 2),
+            'no column "speaker"',
+        ),
         (
             "a.csv",
             "conversation,utterance,speaker,word,language\n" + "a,1,A,b,en\na,2,A,b,en\n" * 2,
@@ -153,7 +157,7 @@ def test_a_word_table_counts_punctuation_and_passes_over_tags_that_are_no_langua
         ),
         ("a.csv", text([*TALK, ["a", "A", "b " * 10_001]]), "line 5: an utterance may have up to"),
         ("a.csv", text([*TALK, ["a", "A", "字" * 100_001]]), "line 5: an utterance may have up to"),
-        ("a.csv", "conversation,utterance,speaker,word\na,1,A,b\n", 'no column "language"'),
+        ("a.csv", "conversation,utterance,speaker\na,1,A\n", 'no column "text"'),
         ("a.txt", "A: " + "b " * 10_001, "line 1: an utterance may have up to"),
         ("a.cha", HEADER + "*AAA:\t" + "b\n\t" * 10_001, "line 7: an utterance may have up to"),
         ("a.csv.gz", gzip.compress(b"a" * 5_000_000), "line 1: longer than 1,000,000"),

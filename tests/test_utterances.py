@@ -105,7 +105,7 @@ def test_rows_that_cant_be_used_are_counted(read):
         ("a.csv", CLEAN.replace("text", "said"), r'line 1: no column "text"[\s\S]*data.columns'),
         ("a.jsonl", json.dumps(RECORDS[0]) + '\n{"speaker": 1', "line 2: broken JSON"),
         ("a.jsonl", json.dumps(RECORDS[0]) + '\n{"text": "a"}', 'line 2: no column "conversation"'),
-        ("a.json", json.dumps(RECORDS), "line 1: not a JSON object"),
+        ("a.json", json.dumps([*RECORDS[:1], 7]), "line 2: not a JSON object"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "gzip file is truncated"),
         ("a.csv", CLEAN.encode() + b"1,NA,male,fine\n" * 2000 + b"\xe9", "line 2005: not UTF-8"),
         ("a.csv", "conversation,speaker,text,split\n1,A,a,dev\n1,B,b,test", "line 3: .* both val"),

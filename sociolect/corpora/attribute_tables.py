@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Collection, Container
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,9 +44,9 @@ class Names:
         self.by_key[key := conversation_key(name)] = name
         return key
 
-    def near_misses(self, named: Container[str | None]) -> dict[str, str]:
-        """Those that a table doesn't name, by their `loose` spelling."""
-        return {loose(key): name for key, name in self.by_key.items() if key not in named}
+    def by_loose_spelling(self) -> dict[str, str]:
+        """The conversations' names, by how `loose` spells them."""
+        return {loose(key): name for key, name in self.by_key.items()}
 
     def warn_if_none_is_in(self, path: Path, named: Collection[str]) -> None:
         """Say so if a table is about none of them."""

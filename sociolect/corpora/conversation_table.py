@@ -29,7 +29,7 @@ def join_conversations(
         part = part_name(attributes.pop("split", talk.part))
         yield replace(talk, attributes=attributes, part=part)
 
-    near = {} if partial else names.near_misses(entries)
+    near = {} if partial else names.by_loose_spelling()
     for key, (line, _) in entries.items():
         if key not in names.by_key and loose(key) in near:
             problem = f'no conversation is named "{key}". Closest: "{near[loose(key)]}".'

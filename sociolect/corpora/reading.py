@@ -43,7 +43,7 @@ def read_corpus(
     Conversations come in order of name.
 
     Args:
-        path: Transcripts or tables, in a format of docs/corpora.md. A table may be a DataFrame or
+        path: Transcripts or tables, in a format of docs/formats.md. A table may be a DataFrame or
             a Dataset. A Corpus can be given again, to add attributes to it.
         speakers: A table of speaker attributes, in a file or in memory.
         columns: The tables' own names for columns, by ours, as `{"text": "Utterance"}`; in a

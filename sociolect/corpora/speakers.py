@@ -27,7 +27,7 @@ _GENDERS = {
 @lru_cache(2**12)
 def speaker_id(written: str) -> str:
     """One spelling for an id, whatever its letter case and spaces."""
-    return " ".join(normalize("NFC", written).split()).upper()
+    return " ".join(normalize("NFKC", written).split()).upper()
 
 
 def clean_attributes(given: Mapping[str, str]) -> dict[str, str]:
@@ -73,6 +73,7 @@ def join_speakers(
     entries, skipped = _read_entries(path, reading), reading.skipped
     unused, named, names = dict(entries), {name for name, _ in entries}, Names()
     rowless: dict[str | None, dict[str, str]] = defaultdict(dict)  # as a spreadsheet shows each id
+    codes: dict[str | None, list[str]] = {}
     for conversation in conversations:
         name = None if None in named else names.add(conversation.id)
         speakers = dict(conversation.speakers)
@@ -89,9 +90,10 @@ def join_speakers(
                 speakers[code] = replace(speaker, attributes=attributes)
             elif name in named:
                 rowless[name][_as_number(code)] = code
+                codes[name] = list(speakers)
         yield replace(conversation, speakers=speakers)
 
-    near = {} if partial else names.near_misses(named)
+    near = {} if partial else names.by_loose_spelling()
     for (name, code), (line, written, _) in unused.items():
         problem = f'speaker "{code}"' + f' of "{written}"' * bool(name) + " is in no transcript"
         if name is None and (other := rowless[None].get(_as_number(code))):
@@ -102,7 +104,7 @@ def join_speakers(
         elif name is None and not partial and len(unused) == len(entries):
             problem += ", and nor is any other here."
         elif name is not None and name in rowless:
-            problem += f".\nIts speakers without a row: {listed(rowless[name].values())}. {_MEND}"
+            problem += f".\nIts speakers: {listed(codes[name])}. {_MEND}"
         elif name is not None and name not in names.by_key and loose(name) in near:
             problem += f'.\nClosest conversation: "{near[loose(name)]}". {_MEND}'
         else:

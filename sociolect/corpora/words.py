@@ -54,8 +54,9 @@ def bare(token: str) -> str:
     if token.isalnum():
         return token
     word = _EDGES.sub("", token.replace("’", "'").replace("‘", "'"))
-    while len(word) > 2 and word[0] == word[-1] == "'":
-        word = _EDGES.sub("", word.strip("'"))
+    for _ in range(3):  # quotations within quotations
+        if len(word) > 2 and word[0] == word[-1] == "'":
+            word = _EDGES.sub("", word.strip("'"))
     if word.endswith("'") and not word[-2:-1].isalnum():  # a quotation's end, as in: home.'
         word = _EDGES.sub("", word.rstrip("'"))
     return word if any(map(str.isalnum, word)) else ""
@@ -65,7 +66,7 @@ def bare(token: str) -> str:
 def _divided(token: str, unspaced: bool) -> Sequence[str]:
     pieces = _BETWEEN_WORDS.split(token)
     if unspaced:
-        pieces = [w for p in pieces for w in (cut_chinese()(p) if _HAN.search(p) else [p])]
+        pieces = [w for p in pieces for w in (cut_chinese()(p) if _HAN.fullmatch(p) else [p])]
     return tuple(filter(None, map(bare, pieces)))
 
 

@@ -54,6 +54,8 @@ class StudyResults:
         found = [f"{states['finished']} of {len(self.trials)} runs finished{rest}."]
         if states["on other data"]:
             found.append("Runs that were trained on other data than the rest are in no table.")
+        doubts = (warning for t in self.trials if t.run for warning in t.run.warnings())
+        found += [f"Warning: {warning}" for warning in dict.fromkeys(doubts)]
         found += _differences(self.comparisons[0])
         for side in self.phrases.sides if self.phrases else ():
             if (singles := side.agreement["singles"])["examples"]:

@@ -67,7 +67,7 @@ def compare(
     count = first["conversation"].nunique()
     found = paired_bootstrap(scorer_of(first, ours), scorer_of(second, theirs), count)
     table = DataFrame.from_dict(found, orient="index", columns=Difference._fields)
-    warnings = []
+    warnings = list(dict.fromkeys(warning for one in runs for warning in one.warnings()))
     if count < _FEWEST:
         table[["low", "high", "p"]] = np.nan
         warnings.append(f"{count} conversations are too few for an interval; it takes {_FEWEST}.")

@@ -16,7 +16,7 @@ _MAIN_TIER = re.compile(r"\*\s*([^\s:]+)\s*:(.*)", re.DOTALL)
 _PRECODE = re.compile(r"\[-\s*(\w+)\s*\]")
 _CODES = re.compile(r"\x15[^\x15]*\x15|\[[^\[\]]*\]|\([\d:]*\.+\d*\)")  # bullets, codes, pauses
 _TIME = re.compile(r"\W*\d+_\d+\W*")  # a bullet whose control characters an editor replaced
-_BULLET = re.compile(r"(?<![^\W_])(\d{1,12})_(\d{1,12})(?!\w)")  # in milliseconds
+_BULLET = re.compile(r'(?:(?<!\w)|(?<="_))(\d{1,12})_(\d{1,12})(?!\w)')  # in milliseconds
 # Conversation analysis: overlaps, which may be numbered; then pitch, pace, voice and intonation.
 _ANALYSIS = re.compile(r"[⌈⌉⌊⌋]\d?|[⇗↗→↘⇘∞≡≈≋∙∾↻∆∇⁎⁇⁑°◉▁▔☺♋∬∮§↑↓≠⤇⤆‹›〔〕\x02\x01]")
 _GREEK = r"(?![ΫἩ])[\u0370-\u03ff\u1f00-\u1fff]"

@@ -66,8 +66,8 @@ class Drafts:
             line,
             code,
             normalize("NFKC", row.pop("utterance", "")),
-            row.pop("id", "") if threaded else "",
-            row.pop("reply_to", None),
+            normalize("NFKC", row.pop("id", "")) if threaded else "",
+            normalize("NFKC", row.pop("reply_to")) if threaded else None,
             self._time(line, row, "start") if "start" in row else None,
             self._time(line, row, "end") if "end" in row else None,
         )

@@ -19,6 +19,7 @@ Times = dict[str, tuple[float, float]]  # by an annotation's id
 def read_elan(path: Path, reading: Reading) -> Conversation:
     """Read one transcript. XML names its own encoding."""
     document = _parse(path)
+    participants = {name: tier[2].get("PARTICIPANT", "") for name, tier in document.tiers.items()}
     try:
         times, tiers = _times(document), []
         for name, (aligned, referring, about, _) in document.tiers.items():
@@ -26,7 +27,9 @@ def read_elan(path: Path, reading: Reading) -> Conversation:
             spans = [Span(*times[i], normalize("NFC", text).strip()) for i, text in texts.items()]
             said = sorted((span for span in spans if span.text), key=lambda span: span.start)
             reading.skipped["empty annotation"] += len(spans) - len(said)
-            names = (name, about.get("PARTICIPANT", ""), about.get("PARENT_REF", ""))
+            above = about.get("PARENT_REF", "")
+            whose = about.get("PARTICIPANT") or participants.get(above, "")
+            names = (name, whose, above)
             own, participant, parent = (normalize("NFC", text) for text in names)
             tiers.append(Tier(own, said, participant, parent))
     except KeyError as error:

@@ -13,6 +13,7 @@ _WORDS, _TEXT = ("speaker", "word", "language"), ("speaker", "text")
 _SCRIPT, _UNTAGGED = ("speaker", "utterance"), ("speaker", "word")
 _OTHER_NAMES = {
     "conversation": ("conversation_id", "dialogue_id", "dialog_id", "conv_id"),
+    "language": ("lang", "langid", "lid"),
     "id": ("utterance_id",),
     "reply_to": ("reply-to", "replyto", "in_reply_to"),
     "start": ("start_time", "starttime", "begin", "begin_time"),
@@ -61,6 +62,8 @@ def layout(path: Path, reading: Reading) -> Layout:
         names = _other_names(first) | ({"text": "utterance"} if required == _SCRIPT else {})
         if "reply_to" not in first.keys() | names.keys():
             names.pop("id", None)
+        if "word" not in required:
+            names.pop("language", None)
         columns = (first.keys() - names.values()) | names.keys()
         ours = _TEXT if required == _SCRIPT else required
         return Layout(
@@ -71,7 +74,8 @@ def layout(path: Path, reading: Reading) -> Layout:
     of_words = "word" in given or "language" in given
     raise MissingColumnError(
         f"{problems[0 if of_words else 1]}\nIf it has another name, give that in data.columns, or "
-        "as --columns text=Said. A table of words has word and language for text."
+        "as --columns text=Said. A table of words has word and language for text. With no "
+        "header, number the columns, as --columns word=1 language=2."
     )
 
 

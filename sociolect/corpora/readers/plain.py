@@ -11,7 +11,7 @@ from sociolect.corpora.times import CLOCK, seconds
 from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.errors import SociolectError
 
-_TIMES = rf"[\[(#]?({CLOCK})(?: ?(?:-->|[-–]) ?({CLOCK}))?[\])#]?"
+_TIMES = rf"[\[(#]?({CLOCK})(?:\s?(?:-->|[-–])\s?({CLOCK}))?[\])#]?"
 _FIRST = re.compile(rf"{_TIMES}[\s|:–-]*")
 _NAME = re.compile(
     rf"\*?(?!\d+:\d\d)(\w[^:：]{{0,39}}?)(?:[\s,@-]*(?<!\w){_TIMES})?\s?[:：](?!\d\d\b)"

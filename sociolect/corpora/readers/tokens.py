@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from itertools import dropwhile, groupby, islice
 from pathlib import Path
 
 from sociolect.corpora.conversation import Conversation
@@ -17,7 +17,7 @@ from sociolect.corpora.readers.sentences import (
 from sociolect.errors import SociolectError
 
 _COLUMNS = ("word", "language", "speaker", "conversation")
-_HEADERS = {"speaker", "conversation", "text", "utterance", "gender", "start"}
+_HEADERS = {"speaker", "conversation", "utterance"}  # a table has one of these
 _OWN_HEADER = re.compile(r"(word|token|form)s?\s+(language|lang|lid|tag|label)s?", re.IGNORECASE)
 _COMMENT = re.compile(r"# [^\t]*|#\w+ ?=[^\t]*|-DOCSTART-.*")
 _SENTENCE_END = re.compile(r"[.?!…。？！][\"'»”)]*$")
@@ -29,12 +29,15 @@ def is_tokens(path: Path, reading: Reading) -> bool:
     if suffix(path) == ".conll" or _numbers(reading):
         return True
     lines = (line.strip() for line in islice(read_lines(path, reading.encoding), _LOOKED_AT))
-    rows = [line.split() for line in lines if line and not _COMMENT.fullmatch(line)]
-    if not rows or not _HEADERS.isdisjoint(cell.lower() for cell in rows[0][1:]):
+    texts = [line for line in lines if line and not _COMMENT.fullmatch(line)]
+    tabbed = _is_tabbed(texts)
+    rows = [_cells(text, tabbed) for text in dropwhile(lambda t: tabbed and "\t" not in t, texts)]
+    header = {cell.lower() for cell in rows[0]} if rows else set()
+    if not rows or header & _HEADERS or {"start", "text"} <= header:
         return False
     typed = sum(any(re.search(r"\w[:：]", cell) for cell in row[:2]) for row in rows)
-    alike = sum(len(row) == len(rows[0]) for row in rows)
-    return len(rows[0]) > 1 and typed < len(rows) / 2 and alike >= 0.9 * len(rows) > 1
+    alike = sum(len(row) == len(rows[0]) and " " not in "".join(row) for row in rows)
+    return len(rows[0]) > 1 and typed < len(rows) / 2 and alike >= 0.75 * len(rows) > 1
 
 
 def read_tokens(path: Path, reading: Reading) -> Iterator[Conversation]:
@@ -46,10 +49,16 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
     from conllu.parser import parse_comment_line
 
     every = list(blocks(path, reading.encoding))
-    if every and _OWN_HEADER.fullmatch(every[0][0][1].strip()):
-        del every[0][0]
-    rows = [[(n, _cells(text)) for n, text in b if not _COMMENT.fullmatch(text)] for b in every]
+    texts = [(n, text) for block in every for n, text in block if not _COMMENT.fullmatch(text)]
+    tabbed = _is_tabbed([text for _, text in texts])
+    first = next((n for n, text in texts if _is_row(text, tabbed)), 0)
+    reading.skipped["title or header above the first word"] += sum(n < first for n, _ in texts)
+    rows = [
+        [(n, _cells(text, tabbed)) for n, text in b if n >= first and not _COMMENT.fullmatch(text)]
+        for b in every
+    ]
     places = _numbers(reading) or _obvious(path, [row for block in rows for row in block], reading)
+    unbroken = sum(map(bool, rows)) == 1
     comments: dict[str, str | None] = {}
     for block, own in zip(every, rows, strict=True):
         for _, text in block:
@@ -59,18 +68,25 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
         speaker, document = speaker_and_document(comments, f"{stem(path)}:{own[0][0]}")
         comments = {}
         named = [(line, _named(path, line, cells, places)) for line, cells in own]
-        for run in _runs(named, at_punctuation=len(every) == 1):
-            (line, first), tokens = (
-                run[0],
-                [(r["word"], language_tag(r["language"])) for _, r in run],
-            )
-            yield Sentence(
-                line, tokens, first["speaker"] or speaker, first["conversation"] or document
-            )
+        for run in _runs(named, at_punctuation=unbroken):
+            tokens = [(row["word"], language_tag(row["language"])) for _, row in run]
+            line, row = run[0]
+            yield Sentence(line, tokens, row["speaker"] or speaker, row["conversation"] or document)
 
 
-def _cells(text: str) -> list[str]:
-    return [cell.strip() for cell in text.rstrip().split("\t" if "\t" in text else None)]
+def _is_tabbed(texts: Sequence[str]) -> bool:
+    return sum("\t" in text for text in texts) >= len(texts) / 2
+
+
+def _is_row(text: str, tabbed: bool) -> bool:
+    return ("\t" in text or not tabbed) and not _OWN_HEADER.fullmatch(text.strip())
+
+
+def _cells(text: str, tabbed: bool) -> list[str]:
+    """A line's cells, without their quotation marks if every one has them."""
+    cells = [cell.strip() for cell in text.rstrip().split("\t" if tabbed else None)]
+    quoted = all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells)
+    return [cell[1:-1].replace('""', '"') for cell in cells] if quoted else cells
 
 
 def _numbers(reading: Reading) -> dict[str, int]:
