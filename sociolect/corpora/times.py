@@ -24,7 +24,7 @@ def seconds(written: str) -> float | None:
         parts = reversed(written.replace(",", ".").split(":"))
         return round(float(sum(float(part) * 60**place for place, part in enumerate(parts))), 6)
     moment = _date(written)
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None
 
 
 def _date(written: str) -> datetime | None:
