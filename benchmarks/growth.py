@@ -13,41 +13,43 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from time import process_time
 
 from sociolect import read_corpus
 from sociolect.corpora.tables import read_written, write_table
 from sociolect.style.analysis import analyse
+from sociolect.style.contrasts import listener_contrasts
+from sociolect.style.controls import read_controls
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings, StyleSettings
 
 COPIES = 10
-STEPS = ("reading", "pair building", "style analysis")
+STEPS = ("reading", "pair building", "listener contrast", "style analysis")
 
 
 def repeat(source: Path, target: Path, copies: int) -> str:
-    """Write a table several times over, with other ids each time."""
-    rows = read_written(source)
-    ids = ("conversation", "speaker")
-    write_table(
-        target,
-        list(rows[0]),
-        (
-            [f"{cell}-{copy}" if column in ids else cell for column, cell in row.items()]
-            for copy in range(copies)
-            for row in rows
-        ),
-    )
+    """Write a table several times over, each time with other ids and another order of words."""
+    rows, random = read_written(source), Random(0)
+
+    def cell(column: str, text: str, copy: int) -> str:
+        if column == "text":  # or the conversations would be taken for copies
+            return " ".join(random.sample(words := text.split(), len(words)))
+        return f"{text}-{copy}" if column in ("conversation", "speaker") else text
+
+    every = ([cell(*pair, copy) for pair in row.items()] for copy in range(copies) for row in rows)
+    write_table(target, list(rows[0]), every)
     return str(target)
 
 
 def corpus(folder: Path, scratch: Path, copies: int) -> PairSettings:
-    """Write both tables."""
+    """Write the three tables."""
     return PairSettings(
         repeat(folder / "utterances.csv.gz", scratch / f"talk{copies}.csv", copies),
         repeat(folder / "speakers.csv", scratch / f"people{copies}.csv", copies),
         max_documents=10**9,  # or the larger analysis would be of a sample
+        conversations=repeat(folder / "conversations.csv", scratch / f"calls{copies}.csv", copies),
     )
 
 
@@ -60,6 +62,8 @@ def measure(step: str, settings: PairSettings) -> tuple[float, float]:
         read_corpus(settings.corpus, settings.speakers)
     elif step == "pair building":
         Replies(settings)
+    elif step == "listener contrast":
+        listener_contrasts(Replies(settings), read_controls(settings, ["topic"])[0], 1999)
     else:
         analyse(StyleSettings(settings, schemes=["4-way"], classifiers=["bow", "fasttext"]))
     return process_time() - start, _peak() - before

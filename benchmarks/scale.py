@@ -91,7 +91,7 @@ def main(dialogues: int) -> None:
         first = measure("prepare", "-c", PREPARE, str(corpus))
         second = measure("start from the cache", "-c", PREPARE, str(corpus))
         measure(
-            "bag of words, fastText, pivots and the listener test",
+            "bag of words, fastText, pivots and the listener tests",
             str(Path(__file__).parents[1] / "train.py"),
             "styles",
             "--config=configs/style/personaldialog.yaml",

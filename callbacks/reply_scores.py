@@ -71,9 +71,9 @@ def _counts_by_conversation(
 
 def _sets(answers: Sequence[Answer], judge: Judge) -> dict[str, list[_Row]]:
     sets: dict[str, list[_Row]] = {"model": [], "human": [], "counterfactual": []}
-    way = judge.segmentation
+    way = judge.segmentation, judge.punctuation
     for answer in answers:
-        words, human = segment_generated(answer.text, way), segment(answer.example.reply, way)
+        words, human = segment_generated(answer.text, *way), segment(answer.example.reply, *way)
         if answer.factual:
             sets["model"].append((words, human, answer.style))
             sets["human"].append((human, human, answer.style))

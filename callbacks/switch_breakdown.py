@@ -50,5 +50,5 @@ class SwitchBreakdown(ResultsCallback[SwitchData]):
             np.array([prediction.probability for prediction in predictions]),
             np.array([prediction.predicted for prediction in predictions]),
         )
-        results = break_down(examples, models, subsets(data.task, examples))
+        results = break_down(examples, models, subsets(data.task, examples), data.task.originals)
         write_json(folder / "breakdown.json", results)

@@ -41,9 +41,13 @@ class ShardedData(LightningDataModule):
         """The columns of a run's `split.csv`, once the data is set up for `fit`."""
         return None
 
-    def warnings(self) -> list[str]:
-        """A sentence for each reason to doubt scores on this data, once it is set up."""
+    def warnings(self, stage: str) -> list[str]:
+        """A sentence for each reason to doubt a stage's scores, once the data is set up for it."""
         return []
+
+    def support(self, stage: str) -> dict[str, int]:
+        """How many `speakers` and `conversations` the stage `validate` or `test` scores."""
+        return {}
 
     def exported_state(self) -> dict[str, Any]:
         """As much of `state_dict` as a model needs to predict, and may be published."""

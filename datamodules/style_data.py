@@ -8,10 +8,13 @@ import torch
 
 from datamodules.sharded import ShardedData
 from sociolect.errors import SociolectError, listed
+from sociolect.evidence import interval_warnings
 from sociolect.style.cache import fingerprint
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Style, build_scheme, kind_of
 from sociolect.style.settings import PairSettings, SchemeName
+from sociolect.style.splits import TEST, VAL, Ints
+from sociolect.style.support import style_warnings, support
 
 
 class StyleData(ShardedData):
@@ -59,6 +62,23 @@ class StyleData(ShardedData):
     def fingerprint(self) -> str:
         """A digest of the files' content, and of how they are read."""
         return self.replies.fingerprint if self.styles else fingerprint(self.settings)
+
+    def warnings(self, stage: str) -> list[str]:
+        """Says if too few people or conversations are behind a style, or if styles were lost."""
+        if stage == "predict" or not self.styles:
+            return []
+        scored = self.support("validate" if stage == "validate" else "test")
+        unit = "speaker" if self.settings.split == "speaker" else "conversation"
+        few = interval_warnings(scored[f"{unit}s"], "val" if stage == "validate" else "test", unit)
+        return style_warnings(self.replies, [self.scheme]) + few
+
+    def support(self, stage: str) -> dict[str, int]:
+        """How many speakers, listeners and conversations a stage scores."""
+        return support(self.replies, self.scored_rows(stage))
+
+    def scored_rows(self, stage: str) -> Ints:
+        """The pairs that `validate` or `test` scores."""
+        return self.scheme.rows(self.replies, VAL if stage == "validate" else TEST)
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Each conversation's part, or each speaker's if the split is by speaker."""

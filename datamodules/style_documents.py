@@ -19,7 +19,7 @@ from sociolect.style.classifiers.training import (
 )
 from sociolect.style.documents import Sample
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, TRAIN
+from sociolect.style.splits import TEST, TRAIN, Ints
 
 
 class DocumentBatch(NamedTuple):
@@ -68,6 +68,10 @@ class StyleDocuments(StyleData):
             )
         test = Sample.of(self.replies, self.scheme, TEST)
         self.samples = {"train": divided[0], "val": divided[1], "test": test}
+
+    def scored_rows(self, stage: str) -> Ints:
+        """The pairs in the documents that `validate` or `test` scores."""
+        return self.samples["val" if stage == "validate" else "test"].rows
 
     def train_dataloader(self) -> TrainingBatches[Document]:
         """Equally many documents of each style."""

@@ -15,7 +15,7 @@ from sociolect.generation.examples import Example
 from sociolect.packaged import locate
 from sociolect.style.judge import open_judge
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, TRAIN, VAL
+from sociolect.style.splits import TEST, TRAIN, VAL, Ints
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +101,11 @@ class StylePairs(StyleData):
             t for c in ("post", "reply") for t in self.replies.text(rows[:_VOCABULARY_PAIRS], c)
         ]
 
+    def scored_rows(self, stage: str) -> Ints:
+        """Up to `max_scored` pairs of the stage's part, in a random order."""
+        random = self.replies.random("held out", VAL if stage == "validate" else TEST)
+        return random.permutation(super().scored_rows(stage))[: self.max_scored]
+
     def train_dataloader(self) -> TrainingBatches[int]:
         """Every training pair, in the corpus's own proportions of styles."""
         rows = self.scheme.rows(self.replies, TRAIN).tolist()
@@ -136,8 +141,7 @@ class StylePairs(StyleData):
     def _held_out(
         self, part: int, in_every_style: int, answer_rest: bool
     ) -> EvaluationBatches[int]:
-        rows = self.scheme.rows(self.replies, part)
-        rows = self.replies.random("held out", part).permutation(rows)[: self.max_scored]
+        rows = self.scored_rows("validate" if part == VAL else "test")
         ranks = {row: rank for rank, row in enumerate(rows.tolist())}
 
         def examples(chosen: list[int]) -> list[Example]:

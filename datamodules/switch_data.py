@@ -10,6 +10,7 @@ from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
 from sociolect.codeswitch.data.prompts import Form, Prompter
 from sociolect.codeswitch.data.sampling import PER_UTTERANCE
 from sociolect.codeswitch.data.splits import Split
+from sociolect.codeswitch.data.support import support, switch_warnings
 from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.corpora import Conversation
 from sociolect.corpora.corpus import tags_warning
@@ -196,9 +197,19 @@ class SwitchData(ShardedData):
         """A digest of the content of the corpus and its tables."""
         return digest_files(self.corpus, self.speakers, self.format, self.conversation_table)
 
-    def warnings(self) -> list[str]:
-        """Says so if a model gave the language tags."""
-        return list(filter(None, [tags_warning(self.conversations.values())]))
+    def warnings(self, stage: str) -> list[str]:
+        """Says if a model gave the tags, or if too few people or conversations are scored."""
+        found = list(filter(None, [tags_warning(self.conversations.values())]))
+        if stage == "predict" or not hasattr(self, "task"):
+            return found
+        part = "val" if stage == "validate" or not self.task.split["test"] else "test"
+        scored = {boundary.conversation for boundary in self.examples.get(part, ())}
+        return found + switch_warnings(self.task, part, scored or self.task.split[part])
+
+    def support(self, stage: str) -> dict[str, int]:
+        """How many speakers and conversations a stage scores."""
+        examples = self.examples.get(_PARTS[stage][0])
+        return support(self.task, examples) if examples and hasattr(self, "task") else {}
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Each conversation's part."""

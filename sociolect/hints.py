@@ -13,7 +13,20 @@ def command_line(program: str, *arguments: str | Path) -> str:
     if beside and beside != shutil.which(program):
         inside = Path(beside).is_relative_to(Path.cwd())
         program = os.path.relpath(beside) if inside else beside
-    return shlex.join(map(str, (program, *arguments)))
+    return " ".join(_quoted(str(word)) for word in (program, *arguments))
+
+
+def _quoted(word: str) -> str:
+    """A word for a shell, with any code that a terminal would obey written as an escape."""
+    if word.isprintable():
+        return shlex.quote(word)
+    plain = (
+        c
+        if c.isprintable() and c not in "'\\"
+        else "".join(f"\\x{byte:02x}" for byte in os.fsencode(c))
+        for c in word
+    )
+    return f"$'{''.join(plain)}'"
 
 
 def tensorboard_command(folder: Path) -> str:

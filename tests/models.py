@@ -54,9 +54,10 @@ def weights(run, name="last"):
     return torch.load(run / f"checkpoints/{name}.ckpt", "cpu")["state_dict"]
 
 
-def results(run, command="test"):
-    """A run's scores, and its predictions' cells, with numbers as numbers."""
+def results(run, command="test", only=None):
+    """A run's scores, or `only` some, and its predictions' cells, with numbers as numbers."""
     scores = json.loads((run / "metrics.json").read_text())[command]
+    scores = {name: scores[name] for name in only or scores}
     table = rows(run / "predictions.csv") if command == "test" else []
     return scores, [float(v) if k == "probability" else v for r in table for k, v in r.items()]
 

@@ -83,8 +83,8 @@ def test_a_dataset_dict_brings_its_split_and_a_bad_frame_is_named():
     parts = {p: datasets.Dataset.from_dict({"conversation": [p], **talk}) for p in ("dev", "test")}
     found = read_corpus(datasets.DatasetDict(parts)).conversations
     assert {name: one.part for name, one in found.items()} == {"dev": "val", "test": "test"}
-    with pytest.raises(SociolectError, match=r'the corpus in memory.*"conversation"'):
-        read_corpus(pd.DataFrame(talk))
+    with pytest.raises(SociolectError, match=r'the corpus in memory.*"speaker"'):
+        read_corpus(pd.DataFrame(talk).drop(columns="speaker"))
 
 
 @pytest.mark.parametrize("name", ["window", "stream"])
@@ -212,7 +212,7 @@ def test_analyse_styles_gives_the_released_kits_results(release):
     assert kit.metrics["tuned"]["2-way"] == then["tuned"]["2-way"]
     assert kit.tables["f1"]["f1"].tolist() == pytest.approx(list(then["f1"]["2-way"].values()))
     assert rows(kit.folder / "tables/listener.csv") == rows("kit/tables/listener.csv")
-    assert f"p = {then['listener']['p']:.3f}" in kit._repr_html_()
+    assert "Replies differ by the listener" in kit._repr_html_()
 
 
 def test_analyse_trains_all_four_classifiers_by_default(tmp_path):

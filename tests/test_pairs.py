@@ -69,7 +69,7 @@ def test_segmentation_loses_only_spaces(text, segmentation):
     ],
 )
 def test_values_are_grouped(written, people, expected):
-    names, group = group_values(written, np.array(people), 2)
+    names, group = group_values(written, np.array(people), 2, quantity=True)
     assert [names[index] for index in group] == expected
 
 

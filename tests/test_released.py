@@ -25,7 +25,9 @@ def test_a_released_run_gives_its_stored_scores_and_predictions(release, cli, ru
     for name in ("predictions.csv", "metrics.json"):
         Path(run, name).unlink()
     cli("test", "--config", run, "--trainer.enable_progress_bar=false")
-    assert results(Path(run))[0] == pytest.approx(results(RELEASE / run)[0], rel=1e-4, abs=1e-4)
+    assert results(Path(run), only=results(RELEASE / run)[0])[0] == pytest.approx(
+        results(RELEASE / run)[0], rel=1e-4, abs=1e-4
+    )
     before, now = rows(RELEASE / run / "predictions.csv"), rows(Path(run, "predictions.csv"))
     assert list(now[0])[: len(before[0])] == list(before[0])
     for then, row in zip(before, now, strict=True):
@@ -101,7 +103,8 @@ def test_a_run_in_the_second_format_gives_its_stored_results(cli, run):
     stored_run = RELEASE.with_name("v2") / run
     shutil.copytree(stored_run, run)
     cli("test", "--config", run)
-    assert_same(results(Path(run)), results(stored_run), within=1e-4)
+    then = results(stored_run)
+    assert_same(results(Path(run), only=then[0]), then, within=1e-4)
 
 
 def test_stored_exports_answer_as_their_runs_did():

@@ -46,9 +46,15 @@ def test_a_window_runs_page(demo, cli, tmp_path):
 
 def test_a_kits_page_and_a_generators(demo):
     with opened(demo[0] / "styles/report.html") as page:
-        page.get_by_role("searchbox").fill("HONESTLY")
-        (found,) = page.locator(".searchable tbody tr:visible").all_inner_texts()
-        assert "woman to man" in found
+        for heading, style in (
+            ("Does the listener matter?", "female\thonestly\tmale"),
+            ("The styles", "woman to man"),
+        ):
+            section = page.locator("section", has=page.locator("h2", has_text=heading))
+            section.get_by_role("searchbox").fill("HONESTLY")
+            (found,) = section.locator(".searchable tbody tr:visible").all_inner_texts()
+            assert style in found
+        assert not page.locator(".warnings").count()
         page.get_by_label("Scheme").select_option("2-way")
         page.get_by_role("combobox", name="Confusions of").select_option("fasttext")
         captions = " ".join(page.locator("figcaption:visible").all_inner_texts())

@@ -101,6 +101,7 @@ def test_speech_loses_its_notes_and_written_chat_keeps_its_brackets(read):
     [
         ("“Well,” she said—¿qué? ... ok", "Well she said qué ok"),
         ("it’s 'cause 'home.' 3.5% $4 #tbt C++ a_lot", "it's 'cause home 3.5% $4 #tbt C++ a_lot"),
+        ("(s)he, word(s). (so) [link], 好[哈哈]好", "(s)he word(s) so [link] 好 [哈哈] 好"),
         ("yes,no 1,000 :) 😀 हिंदी। so-", "yes no 1,000 हिंदी so"),
     ],
 )

@@ -1,6 +1,6 @@
-"""Print counts under headings."""
+"""Print what several commands share: counts under headings, and warnings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sociolect.errors import printable
 
@@ -12,3 +12,9 @@ def as_text(sections: Mapping[str, Mapping[str, int]]) -> str:
         for title, counts in sections.items()
         if counts
     )
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    """Print each reason to doubt the results above, with a blank line after it."""
+    for warning in warnings:
+        print(printable(f"Warning: {warning}"), end="\n\n")

@@ -9,6 +9,7 @@ from typing import Any
 
 from rich.console import Console
 
+from sociolect.commands.counts import print_warnings
 from sociolect.errors import SociolectError, listed, printable
 from sociolect.hints import command_line
 from sociolect.report.studies import KEY, StudyResults, summary
@@ -73,5 +74,6 @@ def _show(results: StudyResults, out: Path) -> None:
     for table in (*map(summary, results.comparisons), *results.phrase_tables()):
         table.show(console)
     print("", KEY, "", *map(printable, results.findings()), "", sep="\n")
+    print_warnings(results.warnings())
     print(f"Tables: {out / 'tables'}")
     print(f"Report: {command_line('sociolect', 'report', out)}")

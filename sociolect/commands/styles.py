@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from sociolect.commands.counts import print_warnings
 from sociolect.commands.options import layers_and_question
+from sociolect.errors import printable
 from sociolect.hints import tensorboard_command
 from sociolect.report.styles import main_tables
 from sociolect.workflows.analyse import analyse_styles, style_layers, style_parser
@@ -18,6 +20,7 @@ def run(command: str, options: Sequence[str]) -> None:
     kit, console = analyse_styles({}, *layers), Console()
     for table in main_tables(kit):
         table.show(console)
-    print(f"\n{kit.finding}\n")
+    print(f"\n{printable(kit.finding)}\n")
+    print_warnings(kit.warnings)
     print(f"Style kit:   {kit.folder}")
     print(f"All tables:  {kit.folder / 'tables'}, or: {tensorboard_command(kit.folder)}")

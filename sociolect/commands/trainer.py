@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
 
+from sociolect.commands.counts import print_warnings
 from sociolect.commands.options import layers_and_question
+from sociolect.evidence import people_and_conversations
 from sociolect.hints import command_line, tensorboard_command
 from sociolect.runs.predictions import PREDICTIONS_FILE
 from sociolect.workflows.evaluate import Scores, evaluate
@@ -42,6 +44,9 @@ def _show_scores(scores: Scores, verbose: bool, kept: bool) -> None:
             if len(table.columns) <= _WIDEST:
                 table.show(Console())
         print()
+        print_warnings(scores.warnings)
+        if "speakers" in scores:
+            print(f"Scored on:   {people_and_conversations(scores)}")
         if "shuffled_perplexity" in scores:
             print(
                 f"Perplexity:  {scores['perplexity']:.2f} a token, or "

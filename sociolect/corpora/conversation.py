@@ -105,7 +105,8 @@ def conversation_as_json(talk: Conversation) -> dict[str, Any]:
         for code, speaker in talk.speakers.items()
     }
     whole: dict[str, Any] = {"id": talk.id, "utterances": utterances, "speakers": speakers}
-    whole |= {"attributes": dict(talk.attributes), "unmarked": talk.unmarked}
+    later = {"attributes": dict(talk.attributes), "unmarked": talk.unmarked}
+    whole |= {name: value for name, value in later.items() if value}
     return whole | {"part": talk.part, "posted": talk.posted}
 
 

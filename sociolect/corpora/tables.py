@@ -226,14 +226,14 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
     """Write CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
+        writer.writerow(map(_as_text, columns))
         writer.writerows(map(_as_text, row) for row in rows)
 
 
 def read_written(path: Path) -> list[Row]:
     """The rows of a table that `write_table` wrote, with their text as it was."""
     return [
-        {name: unguarded(cell) for name, cell in row.items()}
+        {unguarded(name): unguarded(cell) for name, cell in row.items()}
         for row in csv.DictReader(read_lines(path), restval="")
     ]
 

@@ -51,6 +51,7 @@ def write_to_correct(
     """
     check_ending(path)
     facts = list(dict.fromkeys(name for talk in conversations for name in _facts(talk, None)))
+    local = any(not s.shared for talk in conversations for s in talk.speakers.values())
     threaded = any(u.reply_to is not None for talk in conversations for u in talk.utterances)
 
     def rows(talk: Conversation) -> Iterator[list[Any]]:
@@ -61,10 +62,15 @@ def write_to_correct(
             yield [
                 *(*row[:5], spellings.get(row[5], row[5]), *row[6:], confidence),
                 *("yes" if confidence < DOUBTFUL else None, _context(said, place), None),
-                *(spellings.get(guess, guess), *[said.reply_to] * threaded, *own[said.speaker]),
+                *(
+                    spellings.get(guess, guess),
+                    *[said.reply_to] * threaded,
+                    *[None if talk.speakers[said.speaker].shared else "yes"] * local,
+                    *own[said.speaker],
+                ),
             ]
 
-    columns = [*_TO_CORRECT, *["reply_to"] * threaded, *facts]
+    columns = [*_TO_CORRECT, *["reply_to"] * threaded, *["local_id"] * local, *facts]
     every = chain.from_iterable(map(rows, conversations))
     if path.suffix.lower() == ".csv":
         write_table(path, columns, every)
@@ -77,7 +83,7 @@ def _facts(talk: Conversation, speaker: str | None) -> dict[str, str]:
     """A conversation's part and attributes, with one speaker's or, for their names, everyone's."""
     people = [talk.speakers[speaker]] if speaker else talk.speakers.values()
     facts = dict(chain(talk.attributes.items(), *(s.attributes.items() for s in people)))
-    taken = {*_TO_CORRECT, "reply_to", "split", "text", "id"}
+    taken = {*_TO_CORRECT, "reply_to", "local_id", "split", "text", "id"}
     renamed = {f"original_{name}" if name in taken else name: v for name, v in facts.items()}
     return ({"split": talk.part} if talk.part else {}) | renamed
 

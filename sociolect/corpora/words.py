@@ -16,6 +16,7 @@ _EDGE = r"[[\p{P}\p{S}\p{Cf}\p{Cc}\uFE0F]--[@#%&'_=+\p{Sc}]]"
 _EDGES = regex.compile(rf"(?V1)^{_EDGE}++|(?<!{_EDGE}){_EDGE}++$")
 _PLAIN = re.compile(r"[0-9A-Za-zÀ-ÖØ-öø-ɏ]+(?:[ '_][0-9A-Za-zÀ-ÖØ-öø-ɏ]+)*")  # most talk, quickly
 _HAN = regex.compile(r"\p{Han}+")
+_STICKER = regex.compile(r"(\[\p{Han}{1,8}\])")  # as Weibo writes one
 _SPACED_HAN = regex.compile(r"\p{Han} \p{Han}")
 _BETWEEN_WORDS = regex.compile(
     r"(?V1)[—–―…，。、；：？！“”«»（）《》「」¿¡]|--|\.\.\.|(?<=\p{L})[,;?!](?=\p{L})"
@@ -53,7 +54,8 @@ def bare(token: str) -> str:
     """A token without the punctuation around it; nothing if it has no letter or digit."""
     if token.isalnum():
         return token
-    word = _EDGES.sub("", token.replace("’", "'").replace("‘", "'"))
+    token = token.replace("’", "'").replace("‘", "'")
+    word = _with_partners(_EDGES.sub("", token), token)
     for _ in range(3):  # quotations within quotations
         if len(word) > 2 and word[0] == word[-1] == "'":
             word = _EDGES.sub("", word.strip("'"))
@@ -62,8 +64,22 @@ def bare(token: str) -> str:
     return word if any(map(str.isalnum, word)) else ""
 
 
+def _with_partners(word: str, token: str) -> str:
+    """A word with the brackets that belong to it, as in `(s)he` and chat's `[smile]`."""
+    if f"[{word}]" in token:
+        return f"[{word}]"
+    for opening, closing in ("()", "[]", "<>", "{}"):
+        inner = [sign for sign in word if sign in (opening, closing)]
+        before = opening * (inner[:1] == [closing] and opening + word in token)
+        word = before + word + closing * (inner[-1:] == [opening] and word + closing in token)
+    return word
+
+
 @lru_cache(2**17)
 def _divided(token: str, unspaced: bool) -> Sequence[str]:
+    if len(around := _STICKER.split(token)) > 1:
+        parts = ([part] if n % 2 else _divided(part, unspaced) for n, part in enumerate(around))
+        return tuple(word for part in parts for word in part)
     pieces = _BETWEEN_WORDS.split(token)
     if unspaced:
         pieces = [w for p in pieces for w in (cut_chinese()(p) if _HAN.fullmatch(p) else [p])]

@@ -65,11 +65,12 @@ Block = str | Table | Searchable | Chart | Transcript | Choice | Code
 
 
 class Page(NamedTuple):
-    """A few sentences, and then each section's blocks by its heading."""
+    """A few sentences, and then each section's blocks by its heading. Warnings stand above all."""
 
     title: str
     findings: Sequence[str]
     sections: Mapping[str, Sequence[Block]]
+    warnings: Sequence[str] = ()
 
 
 def render(page: Page) -> str:

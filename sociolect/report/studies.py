@@ -47,6 +47,10 @@ class StudyResults:
         """Agreement, the influential phrases' language and distance, and the attributes' ranks."""
         return list(_phrase_tables(self.phrases)) if self.phrases else []
 
+    def warnings(self) -> list[str]:
+        """The runs' reasons to doubt their scores, each once."""
+        return list(dict.fromkeys(w for t in self.trials if t.run for w in t.run.warnings()))
+
     def findings(self) -> list[str]:
         """How far the study is, and what its first table and its phrases show."""
         states = Counter(self.states)
@@ -54,8 +58,6 @@ class StudyResults:
         found = [f"{states['finished']} of {len(self.trials)} runs finished{rest}."]
         if states["on other data"]:
             found.append("Runs that were trained on other data than the rest are in no table.")
-        doubts = (warning for t in self.trials if t.run for warning in t.run.warnings())
-        found += [f"Warning: {warning}" for warning in dict.fromkeys(doubts)]
         found += _differences(self.comparisons[0])
         for side in self.phrases.sides if self.phrases else ():
             if (singles := side.agreement["singles"])["examples"]:

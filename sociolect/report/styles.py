@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from torch.utils.tensorboard import SummaryWriter
 
+from sociolect.corpora.words import bare
+from sociolect.report.contrasts import contrast_finding, contrast_table, contrast_words
 from sociolect.report.tables import Cell, Table
 from sociolect.style.kit import StyleKit
 
@@ -33,6 +35,8 @@ def all_tables(kit: StyleKit) -> Iterator[Table]:
         yield pivot_free(kit, scheme)
     if "listener" in kit.metrics:
         yield listener(kit)
+    if "contrast" in kit.metrics:
+        yield from (contrast_table(kit), contrast_words(kit))
 
 
 def main_tables(kit: StyleKit) -> Iterator[Table]:
@@ -51,10 +55,16 @@ def main_tables(kit: StyleKit) -> Iterator[Table]:
     yield f1(kit)
     if "listener" in kit.metrics:
         yield listener(kit)
+    if "contrast" in kit.metrics:
+        yield from (
+            table for table in (contrast_words(kit, _SHOWN), contrast_table(kit)) if table.rows
+        )
 
 
 def finding(kit: StyleKit) -> str:
-    """The listener test's outcome, in a sentence."""
+    """Whether the listener matters: by the contrast or, in a kit without one, by the classifier."""
+    if "contrast" in kit.metrics:
+        return contrast_finding(kit)
     attribute, p = kit.settings["data"]["attribute"], kit.metrics.get("listener", {}).get("p")
     if p is None:
         return f"Whether the listener's {attribute} matters was not tested."
@@ -65,15 +75,32 @@ def finding(kit: StyleKit) -> str:
 
 def f1(kit: StyleKit) -> Table:
     """Each classifier's macro F1 in each scheme: the paper's Table 1."""
+    support = kit.metrics.get("support", {})
+    behind = ("speakers", "conversations") if support else ()
     rows = [
-        (scheme, len(kit.schemes[scheme]), name, f1, *kit.metrics["f1_interval"][scheme][name])
+        (
+            scheme,
+            len(kit.schemes[scheme]),
+            name,
+            f1,
+            *kit.metrics["f1_interval"][scheme][name],
+            *(support[scheme][key] for key in behind),
+        )
         for scheme, scores in kit.metrics["f1"].items()
         for name, f1 in scores.items()
     ]
     title = (
         f"Macro F1 on test documents of {kit.settings['data']['pool']} replies, and 95% interval"
     )
-    return Table("f1", title, ("scheme", "styles", "classifier", "f1", "low", "high"), rows)
+    return Table(
+        "f1", title, ("scheme", "styles", "classifier", "f1", "low", "high", *behind), rows
+    )
+
+
+def scheme_name(kit: StyleKit, scheme: str) -> str:
+    """A scheme's name, which says so if it has lost styles."""
+    kept, lost = len(kit.schemes[scheme]), len(kit.metrics.get("lost_styles", {}).get(scheme, ()))
+    return f"{scheme}, but only {kept} of its {kept + lost} styles" if lost else scheme
 
 
 def lengths(kit: StyleKit, *schemes: str) -> Table:
@@ -101,15 +128,21 @@ def confusion(kit: StyleKit, scheme: str, classifier: str) -> Table:
 
 
 def pivots(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
-    """Each style's pivots, or its `most` first."""
-    found = kit.pivots(scheme)
-    rows = [
-        (str(style), rank, *pivot)
-        for style in kit.schemes[scheme]
-        for rank, pivot in enumerate(found[style.code][:most], start=1)
-    ]
+    """Each style's pivots, or its `most` first. Words come before punctuation."""
+    found, use = kit.pivots(scheme), kit.metrics.get("pivot_use", {}).get(scheme)
+    more = ("rate", "others", "speakers") if use else ()
+    rows: list[tuple[Cell, ...]] = []
+    for style in kit.schemes[scheme]:
+        ranked = sorted(enumerate(found[style.code], 1), key=lambda own: not bare(own[1].word))
+        for rank, (word, count, example) in ranked[:most]:
+            rates = (use[style.code][word][key] for key in more)
+            rows.append((str(style), rank, word, count, example, *rates))
     title = f"{scheme}: {'top ' if most else ''}pivot words, and how many documents rest on each"
-    return Table(f"pivots-{scheme}", title, ("style", "rank", "word", "count", "example"), rows)
+    if use:
+        title += "; uses per thousand words in the style and in the others; speakers"
+    return Table(
+        f"pivots-{scheme}", title, ("style", "rank", "word", "count", "example", *more), rows
+    )
 
 
 def pivot_free(kit: StyleKit, scheme: str) -> Table:
@@ -129,6 +162,7 @@ def listener(kit: StyleKit) -> Table:
         (value, *((result or {}).get(key) for key in keys))
         for value, result in kit.metrics["listener"]["speakers"].items()
     ]
-    title = f"Telling the listener's {kit.settings['data']['attribute']}, for held-out speakers"
+    attribute = kit.settings["data"]["attribute"]
+    title = f"A classifier's test: telling the listener's {attribute}, for held-out speakers"
     columns = ("speaker", "speakers", "conversations", "accuracy", "permuted", "p")
     return Table("listener", title, columns, rows)

@@ -66,11 +66,14 @@ class Starter:
 
     def pairs(self) -> tuple[Replies, Scheme]:
         """The replies, by the first attribute that gives styles: gender, or else the best known."""
-        known = self.survey.attributes
-        if not known:
-            raise SociolectError("it needs a fact about the speakers. Give a table as --speakers.")
+        if not (known := self.survey.personal):
+            others = listed(self.survey.attributes)
+            others = f" These describe conversations: {others}." if others else ""
+            raise SociolectError(
+                f"it needs a fact about the speakers. Give a table as --speakers.{others}"
+            )
         problems: list[SociolectError] = []
-        for name in sorted(known, key=lambda n: (n != "gender", -known[n]))[:_ATTRIBUTES_TRIED]:
+        for name in known[:_ATTRIBUTES_TRIED]:
             for kind, share in _WISHES:
                 for pool, least in _SIZES:
                     try:
@@ -95,16 +98,19 @@ class Starter:
             split="given" if survey.parts >= set(PARTS) else "conversation",
             min_conversations=min_conversations,
             pool=pool,
+            punctuation=None if survey.written or self.reading.format == "written" else False,
             **self.reading.settings(),
         )
 
     def styles(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
         """What the style analysis would work on, and its recipe."""
         settings, train = replies.settings, len(scheme.rows(replies, TRAIN))
+        others = {*self.survey.of_conversations, *self.survey.attributes} - {settings.attribute}
         recipe = self._fill(
             "styles",
             self._pair_settings(settings, "  "),
             schemes=["speaker", *["unordered pair", "ordered pair"] * (scheme.kind != "speaker")],
+            others=sorted(others)[:8],
             min_count=10 if train >= 2000 * settings.pool else 3,
         )
         about = f"{len(scheme.rows(replies)):,} replies in {len(scheme.styles)} styles"
@@ -132,7 +138,7 @@ class Starter:
         """A recipe's lines for the attribute, and for each setting that isn't the default."""
         usual = vars(PairSettings(self.corpus, self.speakers, **self.reading.settings()))
         own = {n: v for n, v in vars(settings).items() if v != usual[n] and n != "attribute"}
-        known = printable(listed(self.survey.attributes))
+        known = printable(listed(self.survey.personal))
         first = f"{indent}attribute: {_yaml(settings.attribute)}  # the speakers have: {known}"
         return "\n".join([first, *_lines(own, indent)])
 

@@ -11,6 +11,7 @@ from sociolect.style.settings import Segmentation
 
 _SAMPLED = 200  # conversations whose script is looked at
 _UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_OF_CHAT = regex.compile(r"\p{Emoji_Presentation}|https?://|(?<!\S)(?:[@#]\w|[:;]-?[()DP](?!\w))")
 
 
 class Survey:
@@ -24,6 +25,9 @@ class Survey:
         self.posted = False
         self.words: list[str] = []
         self._sample: list[str] = []
+        self.of_conversations: set[str] = set()
+        self._differing: set[str] = set()  # between two speakers of one conversation
+        self._written = False
         self._people: dict[str, list[tuple[str, str]]] = {}
         self._meetings = self._changes = 0
         for talk in conversations:
@@ -40,13 +44,36 @@ class Survey:
             self.words += [word for utterance in talk.utterances[:20] for word in utterance.words]
             spread = talk.utterances[:: len(talk.utterances) // 100 + 1]
             self._sample += [word for utterance in spread for word in utterance.words[:50]]
+        self._written |= talk.posted or any(u.reply_to for u in talk.utterances[:5])
+        self.of_conversations.update(talk.attributes)
+        given = {pair for speaker in talk.speakers.values() for pair in speaker.attributes.items()}
+        self._differing.update(
+            name for name, n in Counter(name for name, _ in given).items() if n > 1
+        )
         for speaker in talk.speakers.values():
             self.attributes.update(speaker.attributes.keys())
             if speaker.shared:
                 gender = speaker.attributes.get("gender")
-                facts = [("gender", gender)] if gender else sorted(speaker.attributes.items())
+                facts = (
+                    [("gender", gender)]
+                    if gender
+                    else sorted(speaker.attributes.items() - talk.attributes.items())
+                )
                 self._meetings += 1
                 self._changes += self._people.setdefault(speaker.id, facts) != facts
+
+    @property
+    def personal(self) -> list[str]:
+        """The attributes of people, and not of occasions: gender, and then the best known."""
+        own = (name for name in self.attributes if name == "gender" or name in self._differing)
+        return sorted(own, key=lambda name: (name != "gender", -self.attributes[name]))
+
+    @property
+    def written(self) -> bool:
+        """Whether it looks like written chat, whose punctuation is its authors' own."""
+        return (
+            self._written or len(_OF_CHAT.findall(" ".join(self._sample))) > len(self._sample) / 200
+        )
 
     @property
     def untagged(self) -> bool:

@@ -19,7 +19,9 @@ from sociolect.studies.trials import State, Trial
 
 log = logging.getLogger(__name__)
 
-_NOT_SHARES = re.compile("bleu|dist_|perplexity|length|replies|examples|documents|threshold|score$")
+_NOT_SHARES = re.compile(
+    "bleu|dist_|perplexity|length|replies|examples|documents|speakers|listeners|conversations|threshold|score$"
+)
 _USUAL = ("accuracy", "f1", "average_precision", "bleu", "dist_1", "acc", "counterfactual_acc")
 
 

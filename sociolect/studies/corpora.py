@@ -12,7 +12,7 @@ from sociolect.studies.trials import State, Trial
 # The data settings that a fingerprint depends on, besides the files' content.
 _READING = (
     *("corpus", "speakers", *SETTINGS),
-    *("local_speakers", "attribute", "turns", "segmentation"),
+    *("local_speakers", "attribute", "turns", "segmentation", "punctuation"),
 )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -12,6 +12,8 @@ import numpy as np
 from sociolect.errors import listed
 from sociolect.style import pivots
 from sociolect.style.classifiers import Classifier, Tuner, bow
+from sociolect.style.contrasts import listener_contrasts
+from sociolect.style.controls import read_controls
 from sociolect.style.documents import Documents, Sample
 from sociolect.style.listeners import listener_test
 from sociolect.style.replies import Replies
@@ -19,6 +21,13 @@ from sociolect.style.schemes import Scheme, TooFewRepliesError, build_scheme, ki
 from sociolect.style.scores import confusion, interval, macro_f1
 from sociolect.style.settings import StyleSettings
 from sociolect.style.splits import TEST, TRAIN
+from sociolect.style.support import (
+    count_copies,
+    power_warnings,
+    reasons_against_an_interval,
+    style_warnings,
+    support,
+)
 from sociolect.style.tuning import CLASSIFIERS, training_documents
 
 log = logging.getLogger(__name__)
@@ -50,7 +59,11 @@ def analyse(
         replies: The replies of `settings.data`, if they have been read already.
     """
     replies = replies or Replies(settings.data)
-    analysis = Analysis(settings, replies, _schemes(replies, settings), {}, {}, defaultdict(dict))
+    controls, warnings = read_controls(settings.data, settings.controls)
+    analysis = Analysis(
+        settings, replies, _schemes(replies, settings, warnings), {}, {}, defaultdict(dict)
+    )
+    metrics = analysis.metrics
     for scheme in analysis.schemes:
         train, test = (Sample.of(replies, scheme, part) for part in (TRAIN, TEST))
         analysis.classifiers[scheme.name] = {}
@@ -60,20 +73,30 @@ def analyse(
         assert isinstance(model, bow.BagOfWords)
         _find_pivots(analysis, model, train)
         _remove_pivots(analysis, model, scheme, test.for_scoring)
-        analysis.metrics["length"][scheme.name] = _lengths(replies, scheme)
-        analysis.metrics["documents"][scheme.name] = {
+        metrics["length"][scheme.name] = _lengths(replies, scheme)
+        metrics["documents"][scheme.name] = {
             "train": int(train.sizes.min()) * len(scheme.styles),
             "test": int(test.sizes.sum()),
         }
+        metrics["support"][scheme.name] = support(replies, test.rows)
+        metrics["lost_styles"][scheme.name] = [style.code for style in scheme.lost]
+        warnings += reasons_against_an_interval(replies, scheme)
+    warnings = style_warnings(replies, analysis.schemes) + list(dict.fromkeys(warnings))
     if settings.permutations:
         log.info("Testing whether the listener matters.")
-        analysis.metrics["listener"] = listener_test(replies, settings.permutations)
-    analysis.metrics.update(replies=replies.counts(), skipped=dict(replies.skipped.most_common()))
+        metrics["listener"] = listener_test(replies, settings.permutations)
+        metrics["contrast"] = listener_contrasts(replies, controls, settings.permutations)
+        warnings += power_warnings(metrics["contrast"], metrics["listener"]["p"])
+    metrics.update(replies=replies.counts(), skipped=dict(replies.skipped.most_common()))
+    metrics.update(copies=count_copies(replies), warnings=warnings)
     return analysis
 
 
-def _schemes(replies: Replies, settings: StyleSettings) -> list[Scheme]:
-    """The schemes with enough replies. The speaker's is first, as the others use its pivots."""
+def _schemes(replies: Replies, settings: StyleSettings, warnings: list[str]) -> list[Scheme]:
+    """The schemes with enough replies. The speaker's is first, as the others use its pivots.
+
+    Each of the others adds a warning.
+    """
     schemes, problems = [], []
     for kind in sorted(dict.fromkeys(map(kind_of, settings.schemes)), key=lambda k: k != "speaker"):
         try:
@@ -84,6 +107,7 @@ def _schemes(replies: Replies, settings: StyleSettings) -> list[Scheme]:
         raise problems[0]
     for problem in problems:
         log.warning(f"Left out a scheme, with {problem}")
+        warnings.append(f"A scheme was left out, with {str(problem).splitlines()[0]}")
     return schemes
 
 
@@ -96,11 +120,12 @@ def _classify(analysis: Analysis, name: str, tuner: Tuner, train: Sample, test: 
 
     scored = matrix(test.for_scoring)
     random = analysis.replies.random("bootstrap", scheme.kind)
-    resamples = (test.resampled(random) for _ in range(_RESAMPLES))
+    unfounded = reasons_against_an_interval(analysis.replies, scheme)
+    resamples = (test.resampled(random) for _ in range(0 if unfounded else _RESAMPLES))
     spread = [macro_f1(matrix(documents)) for documents in resamples if documents.texts]
     results = {
         "f1": (f1 := macro_f1(scored)),
-        "f1_interval": interval(f1, spread),
+        "f1_interval": interval(f1, spread) if len(spread) > 1 else (None, None),
         "confusion": scored.tolist(),
         "tuned": chosen,
     }
@@ -119,12 +144,37 @@ def _find_pivots(analysis: Analysis, model: bow.BagOfWords, train: Sample) -> No
         places = pivots.examples(counts, (train.texts[index] for index in own))
         texts = analysis.replies.text(train.rows[own[[places[w] for w in counts]]], "reply")
         ranked[style.code] = list(map(pivots.Pivot, counts, counts.values(), texts))
+    analysis.metrics["pivot_use"][scheme.name] = _pivot_use(train, model, found)
     analysis.metrics["pivots"][scheme.name] = {code: len(words) for code, words in ranked.items()}
     if bare := [str(style) for style in scheme.styles if not ranked[style.code]]:
         log.warning(
             f"{scheme.name} has no pivots for {listed(bare)}: no word is decisive in more than "
             f"{settings.min_count} documents. A lower pivots.min_count may find some."
         )
+
+
+def _pivot_use(
+    train: Sample, model: bow.BagOfWords, found: Sequence[Collection[str]]
+) -> dict[str, dict[str, dict[str, float]]]:
+    """Each pivot's uses per thousand words, in its style and in the rest, and its speakers."""
+    places = {word: place for place, word in enumerate(model.vocabulary)}
+    wanted = {word: place for place, word in enumerate(set().union(*found))}
+    counts = model.counts(train.texts)[:, [places[word] for word in wanted]].tocsc()
+    lengths, speakers = train.replies.length[train.rows], train.replies.speaker[train.rows]
+    sizes = np.bincount(train.labels, lengths, len(found))
+    use: dict[str, dict[str, dict[str, float]]] = {}
+    for label, (style, words) in enumerate(zip(train.scheme.styles, found, strict=True)):
+        use[style.code] = {}
+        for word in words:
+            column = counts[:, [wanted[word]]]
+            own = train.labels[column.indices] == label
+            use[style.code][word] = {
+                "rate": 1000 * float(column.data[own].sum() / sizes[label]),
+                "others": 1000
+                * float(column.data[~own].sum() / max(sizes.sum() - sizes[label], 1)),
+                "speakers": len(np.unique(speakers[column.indices[own]])),
+            }
+    return use
 
 
 def _remove_pivots(

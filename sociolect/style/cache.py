@@ -4,14 +4,16 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from importlib.metadata import version
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
+from sociolect.corpora.copies import CopyFinder, Ints
+from sociolect.corpora.files import Reading
 from sociolect.corpora.reading import digest_files, stream_corpus
 from sociolect.errors import SociolectError, tally
 from sociolect.folders import scratch_folder
@@ -20,7 +22,7 @@ from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 
 _FORMAT = 1  # in every fingerprint, which kits and checkpoints store
-_READERS = 2  # raise it when reading, pairing or segmentation changes
+_READERS = 3  # raise it when reading, pairing or segmentation changes
 _BATCH = 50_000
 # Every start reads the columns down to `part`. Together, they are a small stretch of each batch.
 _SCHEMA = pa.schema(
@@ -42,20 +44,45 @@ _SCHEMA = pa.schema(
 )
 
 
+class Cached(NamedTuple):
+    """A corpus as the style task has read it.
+
+    Attributes:
+        table: The pairs.
+        originals: By a conversation's number, that of the first that it is a copy of, or its own.
+        skipped, choices: The reading's counts.
+    """
+
+    table: pa.Table
+    originals: Ints
+    skipped: Counter[str]
+    choices: Counter[str]
+
+
 def fingerprint(settings: PairSettings) -> str:
     """Changes with the files' content, and with each setting that changes the pairs."""
     names = ("columns", "encoding", "local_speakers", "attribute", "turns", "segmentation")
     files = digest_files(
-        settings.corpus, settings.speakers, settings.format, settings.conversations
+        settings.corpus, settings.speakers, settings.format, _parts_table(settings)
     )
     key = [_FORMAT, files, [getattr(settings, name) for name in names]]
-    later = [settings.tiers, settings.language_tiers, settings.speakers_encoding]
+    later = [
+        settings.tiers,
+        settings.language_tiers,
+        settings.speakers_encoding,
+        settings.punctuation is False,
+    ]
     key += [later] if any(later) else []  # so that stored fingerprints still hold
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
 
 
-def cached_pairs(settings: PairSettings, key: str) -> tuple[pa.Table, Counter[str]]:
-    """The pairs with this fingerprint, and counts by reason of what reading skipped."""
+def _parts_table(settings: PairSettings) -> str | None:
+    """The conversation table, if it can change the pairs. Controls need no other cache or kit."""
+    return settings.conversations if settings.split == "given" else None
+
+
+def cached_pairs(settings: PairSettings, key: str) -> Cached:
+    """The pairs with this fingerprint."""
     import datasets  # slow to import, and the switch task has no use for it
 
     root = Path(
@@ -68,9 +95,10 @@ def cached_pairs(settings: PairSettings, key: str) -> tuple[pa.Table, Counter[st
                 _write(settings, scratch / key)
                 (scratch / key).rename(folder)
     try:
-        skipped = Counter(json.loads((folder / "skipped.json").read_bytes()))
-        return datasets.Dataset.from_file(str(folder / "pairs.arrow")).data.table, skipped
-    except (OSError, ValueError) as error:
+        skipped, choices = json.loads((folder / "counts.json").read_bytes())
+        table = datasets.Dataset.from_file(str(folder / "pairs.arrow")).data.table
+        return Cached(table, np.load(folder / "originals.npy"), Counter(skipped), Counter(choices))
+    except (OSError, ValueError, EOFError) as error:
         raise SociolectError(f"the cache {folder} is damaged. Delete it, and run again.") from error
 
 
@@ -78,29 +106,33 @@ def _write(settings: PairSettings, folder: Path) -> None:
     from datasets.arrow_writer import ArrowWriter
 
     folder.mkdir()
-    skipped: Counter[str] = Counter()
-    rows = _rows(settings, skipped)
+    reading, copies = settings.reading().afresh(conversations=_parts_table(settings)), CopyFinder()
+    rows = _rows(settings, reading, copies)
     with ArrowWriter(schema=_SCHEMA, path=str(folder / "pairs.arrow")) as writer:
         while batch := list(islice(rows, _BATCH)):
             writer.write_table(pa.table(list(zip(*batch, strict=True)), schema=_SCHEMA))
         writer.finalize()
-    (folder / "skipped.json").write_text(json.dumps(+skipped), encoding="utf-8")
+    np.save(folder / "originals.npy", copies.originals().astype(np.int32))
+    counts = json.dumps([+reading.skipped, +reading.choices])
+    (folder / "counts.json").write_text(counts, encoding="utf-8")
 
 
-def _rows(settings: PairSettings, skipped: Counter[str]) -> Iterator[tuple[Any, ...]]:
-    attribute, found = settings.attribute, False
+def _rows(
+    settings: PairSettings, reading: Reading, copies: CopyFinder
+) -> Iterator[tuple[Any, ...]]:
+    attribute, skipped, found = settings.attribute, reading.skipped, False
     attributes: set[str] = set()
     numbers = count()
     everywhere: dict[str, int] = defaultdict(numbers.__next__)
-    reading = replace(settings.reading(), skipped=skipped)
     corpus = stream_corpus(settings.corpus, settings.speakers, reading)
     for index, talk in enumerate(corpus):
+        copies.add(talk)
         if not found:
             attributes.update(name for s in talk.speakers.values() for name in s.attributes)
         shared = not settings.local_speakers and all(s.shared for s in talk.speakers.values())
         number = everywhere if shared else defaultdict(numbers.__next__)
         for speaker, listener, post, reply in pairs(talk, attribute, settings.turns, skipped):
-            words = segment(reply, settings.segmentation)
+            words = segment(reply, settings.segmentation, settings.punctuation)
             values = speaker.attributes[attribute], listener.attributes[attribute]
             digest = _digest(*values, post, reply) if talk.posted else 0
             name = speaker.id if shared else f"{talk.id}/{speaker.id}"

@@ -36,6 +36,7 @@ class Judge:
     classifier: Classifier
     speaker_classifier: Classifier | None
     speakers: list[int]
+    punctuation: bool | None = None
 
     @property
     def pivots(self) -> list[set[str]]:
@@ -73,6 +74,7 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
         kit.classifier(scheme.name),
         kit.classifier(name) if name else None,
         speakers,
+        replies.settings.punctuation,
     )
 
 

@@ -53,9 +53,15 @@ class StyleKit:
     def __fspath__(self) -> str:
         return str(self.folder)
 
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each reason to doubt the results."""
+        return list(self.metrics.get("warnings", []))
+
     def words(self, text: str) -> list[str]:
         """Segment a text as the kit's replies were."""
-        return segment(text, self.settings["data"]["segmentation"])
+        data = self.settings["data"]
+        return segment(text, data["segmentation"], data.get("punctuation"))
 
     def pivots(self, scheme: str) -> dict[str, list[Pivot]]:
         """Each style's pivots, by its code, from the most decisive."""
@@ -88,6 +94,10 @@ class StyleKit:
             ours, theirs = self.settings["data"][name], getattr(replies.settings, name)
             if ours != theirs:
                 return f"it was built with data.{name} {ours}, not {theirs}"
+        if (self.settings["data"].get("punctuation") is False) != (
+            replies.settings.punctuation is False
+        ):
+            return "it was built with another data.punctuation"
         if self._manifest["fingerprint"] not in (replies.fingerprint, replies.dealt_on):
             return "it was built from other files, or read them in another way"
         if scheme.name not in self.schemes:

@@ -1,4 +1,4 @@
-"""A permutation test of whether the listener changes how someone replies."""
+"""A permutation test of whether a classifier can tell the listener's value from replies."""
 
 import logging
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _MOST_HELD_OUT, _MOST_DOCUMENTS = 40_000, 10_000  # replies; training documents
 
 def listener_test(replies: Replies, permutations: int) -> dict[str, Any]:
     """Test each value of the speaker's attribute. `p` covers them all, by Bonferroni's rule."""
-    results, usable = {}, replies.rows(TRAIN, TEST)
+    results, usable = {}, replies.without_copies(replies.rows(TRAIN, TEST))
     for value, name in enumerate(replies.values):
         rows = usable[replies.speaker_value[usable] == value]
         results[name] = _test_value(replies, rows, permutations, replies.random("listener", name))

@@ -11,14 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from sociolect.corpora.notes import NOTE
 from sociolect.corpora.parts import PARTS
 from sociolect.errors import SociolectError, listed, tally
 from sociolect.style.cache import cached_pairs, fingerprint
 from sociolect.style.settings import PairSettings
 from sociolect.style.splits import SEVENTY_TEN_TWENTY, TEST, TRAIN, Ints, deal
-from sociolect.style.values import group_values
+from sociolect.style.values import group_values, is_quantity
 
 log = logging.getLogger(__name__)
+
+_COPY = "pair of a copy of another conversation"
+_FEWEST_FAMILIES = 5
 
 
 class Replies:
@@ -33,7 +37,8 @@ class Replies:
         dealt_on: The fingerprint of the corpus as it was when it was divided.
         conversation, speaker, listener: Numbers that stand for ids.
         speaker_value, listener_value: Places in `values`.
-        unit: What the split keeps together: `speaker` or `conversation`.
+        family: One number for a conversation and all its copies.
+        unit: What the split keeps together: `speaker`, or `family`.
         length: Words in the reply.
         values: The attribute's groups, such as female and male.
         skipped: Counts by reason.
@@ -42,11 +47,13 @@ class Replies:
     def __init__(self, settings: PairSettings, trained_on: Mapping[str, Any] | None = None) -> None:
         self.settings = settings
         self.fingerprint = self.dealt_on = fingerprint(settings)
-        self.table, self.skipped = cached_pairs(settings, self.fingerprint)
+        cached = cached_pairs(settings, self.fingerprint)
+        self.table, self.skipped = cached.table, cached.skipped
         self.length: Ints = self.table["length"].to_numpy()
         self.conversation: Ints = self.table["conversation_number"].to_numpy()
         self.speaker: Ints = self.table["speaker_number"].to_numpy()
         self.listener: Ints = self.table["listener_number"].to_numpy()
+        self.family = cached.originals[self.conversation]
         self.unit = self.speaker if settings.split == "speaker" else self.conversation
 
         self._split: pa.Table | None = None
@@ -55,15 +62,9 @@ class Replies:
         if self._split is None:
             self.part = self._given_parts()
         self._skip_repeats()
-        self._group_values()
-        if self._split is None and settings.split != "given":
-            kept = self.rows()
-            stratum = self.speaker_value * len(self.values)
-            stratum += 0 if settings.split == "speaker" else self.listener_value
-            random = self.random("split")
-            self.part[kept] = deal(self.unit[kept], stratum[kept], SEVENTY_TEN_TWENTY, random)
-        if trained_on and self._split is None:
-            self._check_same_split(trained_on)
+        self._group_values(any(".." in code for code in (trained_on or {}).get("styles", ())))
+        if self._split is None:
+            self._divide(trained_on, read_anew=bool(cached.choices or cached.skipped[NOTE]))
         log.info(f"Replies: {', '.join(f'{n:,} {part}' for part, n in self.counts().items())}.")
         if self.skipped:
             log.info(f"Skipped: {tally(self.skipped)}.")
@@ -71,6 +72,13 @@ class Replies:
     def rows(self, *parts: int) -> Ints:
         """The pairs in these parts, or in any."""
         return np.flatnonzero(np.isin(self.part, parts) if parts else self.part >= 0)
+
+    def without_copies(self, rows: Ints) -> Ints:
+        """Those of some pairs that are in the first of their conversation's copies among them."""
+        first = np.full(self.family.max() + 1, np.iinfo(np.int32).max, np.int32)
+        np.minimum.at(first, self.family[rows], self.conversation[rows])
+        kept: Ints = rows[self.conversation[rows] == first[self.family[rows]]]
+        return kept
 
     def counts(self) -> dict[str, int]:
         """The number of replies in each part."""
@@ -95,8 +103,8 @@ class Replies:
         if self._split is not None:
             return self._split
         rows = self.rows()
-        rows = rows[np.unique(self.unit[rows], return_index=True)[1]]
         column = "speaker" if self.settings.split == "speaker" else "conversation"
+        rows = rows[np.unique(getattr(self, column)[rows], return_index=True)[1]]
         parts = pa.array(PARTS).take(self.part[rows])
         return pa.table({column: self.text(rows, column), "part": parts})
 
@@ -112,12 +120,58 @@ class Replies:
     def _test_digest(self) -> str:
         return sha256(self.rows(TEST).tobytes()).hexdigest()
 
-    def _check_same_split(self, trained_on: Mapping[str, Any]) -> None:
-        if self.fingerprint == trained_on["corpus"] and self._test_digest() != trained_on["test"]:
+    def _divide(self, trained_on: Mapping[str, Any] | None, read_anew: bool) -> None:
+        """Give each pair its part, and no two copies different ones.
+
+        A run from before copies were looked for keeps the split that it was trained with.
+        """
+        before = self.part.copy(), self.skipped.copy(), self.unit
+        if self._can_keep_copies_together():
+            self._keep_copies_together()
+        self._deal()
+        if not trained_on or trained_on["corpus"] != self.fingerprint:
+            return
+        if self._test_digest() != trained_on["test"]:
+            self.part, self.skipped, self.unit = before
+            self._deal()
+        if self._test_digest() == trained_on["test"]:
+            return
+        if not read_anew or "split" in trained_on:
             raise SociolectError(
                 "data.split or data.seed differs from the checkpoint's, so it was trained on some "
                 "of these test replies. Use the run's own config.yaml."
             )
+        log.warning(
+            "The checkpoint is too old to hold its split, and this corpus is now read in another "
+            "way. If it was trained on some of these test replies, the scores are too high."
+        )
+
+    def _deal(self) -> None:
+        if self.settings.split != "given":
+            kept = self.rows()
+            stratum = self.speaker_value * len(self.values)
+            stratum += 0 if self.settings.split == "speaker" else self.listener_value
+            random = self.random("split")
+            self.part[kept] = deal(self.unit[kept], stratum[kept], SEVENTY_TEN_TWENTY, random)
+
+    def _can_keep_copies_together(self) -> bool:
+        """Whether there are copies, and enough different conversations to divide all the same."""
+        rows = self.rows()
+        if not (self.family[rows] != self.conversation[rows]).any():
+            return False
+        sizes = distinct(self.family[rows], self.conversation[rows])
+        return bool(np.count_nonzero(sizes) >= _FEWEST_FAMILIES and sizes.max() <= sizes.sum() / 3)
+
+    def _keep_copies_together(self) -> None:
+        """Deal copies as one conversation or, where conversations aren't dealt, leave some out."""
+        if self.settings.split == "speaker":
+            self._skip(np.setdiff1d(self.rows(), self.without_copies(self.rows())), _COPY)
+            return
+        self.unit = self.family
+        if self.settings.split == "given":  # the held-out parts stay as their makers gave them
+            furthest = np.full(self.family.max() + 1, -1)
+            np.maximum.at(furthest, self.family, self.part)
+            self._skip(np.flatnonzero(self.part < furthest[self.family]), _COPY)
 
     def _restore_split(self, trained_on: Mapping[str, Any]) -> None:
         """Give each pair of a changed corpus the part that it had in training, if any had one."""
@@ -180,14 +234,19 @@ class Replies:
             first = np.unique(digest[rows], return_index=True)[1]
             self._skip(np.delete(rows, first), "repeated pair")
 
-    def _group_values(self) -> None:
-        attribute, least = self.settings.attribute, self.settings.min_conversations
+    def _group_values(self, was_cut: bool) -> None:
+        """Find the attribute's groups. Codes that `was_cut` for a stored run are cut again."""
+        settings = self.settings
+        attribute, least = settings.attribute, settings.min_conversations
         written, sides = self._numbered("speaker_value", "listener_value")
         person = np.concatenate([self.speaker, self.listener])
         value = np.concatenate(sides)
-        names, group = group_values(
-            written, distinct(value, person, len(written)), self.settings.groups
-        )
+        quantity = settings.quantity
+        if quantity is None:
+            quantity = settings.groups > 2 or is_quantity(attribute, written)
+        quantity = was_cut or (quantity and attribute != "gender")
+        people = distinct(value, person, len(written))
+        names, group = group_values(written, people, settings.groups, quantity)
         value = group[value]
         if (several := np.flatnonzero(distinct(self.speaker, group[sides[0]]) > 1)).size:
             (name,) = self.text(np.flatnonzero(self.speaker == several[0])[:1], "speaker")

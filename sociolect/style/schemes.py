@@ -36,12 +36,16 @@ class Style(NamedTuple):
 
 @dataclass(frozen=True)
 class Scheme:
-    """Named styles, and each pair's place among them: -1 where it has none."""
+    """Named styles, and each pair's place among them: -1 where it has none.
+
+    `lost` holds the styles that had too few replies.
+    """
 
     name: str
     kind: Kind
     styles: list[Style]
     label: Ints
+    lost: Sequence[Style] = ()
 
     def rows(self, replies: Replies, *parts: int) -> Ints:
         """The labelled pairs in these parts, or in any."""
@@ -131,4 +135,5 @@ def build_scheme(replies: Replies, kind: Kind) -> Scheme:
             "Use --schemes=[speaker], or raise data.min_conversations."
         )
     places = np.where(enough, np.cumsum(enough) - 1, -1)
-    return Scheme(name, kind, [styles[i] for i in np.flatnonzero(enough)], places[label])
+    kept, lost = ([styles[i] for i in np.flatnonzero(mask)] for mask in (enough, ~enough))
+    return Scheme(name, kind, kept, places[label], lost)

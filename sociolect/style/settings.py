@@ -27,7 +27,7 @@ class PairSettings:
         encoding: The encoding of the corpus's text files.
         local_speakers: A table's speaker ids start afresh in each conversation, as A and B do.
         attribute: What a style is about.
-        groups: How many equal-sized groups a numeric attribute is cut into.
+        groups: How many equal-sized groups an attribute that is a quantity is cut into.
         turns: Each conversation's first reply, or all of them.
         segmentation: How text becomes words: at its spaces, by jieba, into lower-case words and
             punctuation, or into characters.
@@ -41,6 +41,10 @@ class PairSettings:
         language_tiers: The ELAN or Praat tiers that hold each word's language.
         conversations: A table of conversation attributes.
         speakers_encoding: The encoding of the speaker and conversation tables.
+        punctuation: Whether punctuation counts as words. In speech it is the transcriber's. If
+            this isn't set, classifiers see it, and the contrast does only in posted messages.
+        quantity: Whether the attribute's numbers are a quantity, and not codes. If this isn't set,
+            its name and its values tell.
     """
 
     corpus: str
@@ -62,6 +66,8 @@ class PairSettings:
     language_tiers: list[str] | None = None
     conversations: str | None = None
     speakers_encoding: str | None = None
+    punctuation: bool | None = None
+    quantity: bool | None = None
 
     def __post_init__(self) -> None:
         self.corpus = source_name(self.corpus, "corpus")
@@ -107,7 +113,8 @@ class StyleSettings:
             unordered pair and ordered pair.
         classifiers: Which to train. Pivots need bow, so it is always trained.
         pivots: When a word is a pivot.
-        permutations: For the test of whether the listener matters. Zero leaves the test out.
+        permutations: For the tests of whether the listener matters. Zero leaves them out.
+        controls: Attributes of the conversation or of the listener that the contrast holds fixed.
     """
 
     data: PairSettings
@@ -117,8 +124,11 @@ class StyleSettings:
     )
     pivots: PivotSettings = field(default_factory=PivotSettings)
     permutations: int = 999
+    controls: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         check_at_least("permutations", self.permutations, 0)
+        if self.controls and not self.permutations:
+            raise SociolectError("controls are for the contrast, which permutations=0 leaves out.")
         if not self.schemes:
             raise SociolectError("schemes is empty. Name one or more of 2-way, 3-way and 4-way.")

@@ -24,7 +24,7 @@ class StyleAnalysis(StyleKit):
 
     @property
     def finding(self) -> str:
-        """Whether the listener matters, in a sentence."""
+        """Whether the listener matters, in sentences to quote."""
         return styles.finding(self)
 
     @property
@@ -33,10 +33,16 @@ class StyleAnalysis(StyleKit):
         return {table.name: table.to_pandas() for table in styles.all_tables(self)}
 
     def __repr__(self) -> str:
-        return f"<Style kit in {self.folder}. {self.finding}>"
+        return f"<Style kit in {self.folder}. {' Warning: '.join([self.finding, *self.warnings])}>"
 
     def _repr_html_(self) -> str:
-        return as_html([self.finding, *styles.main_tables(self)])
+        return as_html(
+            [
+                *(f"Warning: {text}" for text in self.warnings),
+                self.finding,
+                *styles.main_tables(self),
+            ]
+        )
 
 
 @own_messages()

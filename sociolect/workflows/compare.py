@@ -13,6 +13,7 @@ from sociolect.bootstrap import Difference, Scorer, paired_bootstrap
 from sociolect.codeswitch.evaluation import breakdown
 from sociolect.corpora.tables import read_written
 from sociolect.errors import SociolectError
+from sociolect.evidence import FEWEST_FOR_AN_INTERVAL
 from sociolect.generation import bleu_counts
 from sociolect.runs.folder import RunFolder, scored_folder
 from sociolect.runs.predictions import PREDICTIONS_FILE, read_predictions
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_FEWEST, _FEW = 5, 10  # conversations for any interval, and for one without a warning
+_FEW = 10  # conversations, for an interval without a warning
 _COMMANDS = {"test": "test", "val": "validate"}
 
 
@@ -68,9 +69,11 @@ def compare(
     found = paired_bootstrap(scorer_of(first, ours), scorer_of(second, theirs), count)
     table = DataFrame.from_dict(found, orient="index", columns=Difference._fields)
     warnings = list(dict.fromkeys(warning for one in runs for warning in one.warnings()))
-    if count < _FEWEST:
+    if count < FEWEST_FOR_AN_INTERVAL:
         table[["low", "high", "p"]] = np.nan
-        warnings.append(f"{count} conversations are too few for an interval; it takes {_FEWEST}.")
+        warnings.append(
+            f"{count} conversations are too few for an interval; it takes {FEWEST_FOR_AN_INTERVAL}."
+        )
     elif count < _FEW:
         warnings.append(f"With only {count} conversations, the intervals and p are rough.")
     for warning in warnings:

@@ -67,7 +67,7 @@ class Scores(dict[str, float]):
         return {table.name: table.to_pandas() for table in self.shown}
 
     def _repr_html_(self) -> str:
-        return as_html([*self.warnings, *self.shown])
+        return as_html([*(f"Warning: {text}" for text in self.warnings), *self.shown])
 
 
 @own_messages()
@@ -100,7 +100,7 @@ def evaluate(settings: TrainerSettings, home: RunFolder | None = None) -> Scores
             held.enter_context(locked(folder / ".results.lock"))
         earlier = _details(folder)
         trainer = job.run(home.folder, folder, _missing_writer(job))
-        found = scores_by_name(trainer.callback_metrics)
+        found = scores_by_name(trainer.callback_metrics) | job.support
         if job.first:
             _clear(folder, earlier)
             scores = _keep(settings, Scores(found, job.task, home, folder, job.warnings))

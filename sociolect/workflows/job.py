@@ -36,6 +36,8 @@ class Job:
     Attributes:
         first: Whether this is the first process. Only that one makes or writes to any folder.
         trial: Whether this is a `fast_dev_run`, which keeps nothing.
+        warnings: The reasons to doubt the scores, once the job is prepared.
+        support: The numbers of people and conversations that are scored, likewise.
     """
 
     def __init__(self, settings: TrainerSettings) -> None:
@@ -50,6 +52,8 @@ class Job:
         self.first = _is_first_process(self._options)
         self.trial = bool(self._options["fast_dev_run"])
         self.keeps_checkpoints = self._options["enable_checkpointing"] is not False
+        self.warnings: list[str] = []
+        self.support: dict[str, int] = {}
         if not self.first:
             only_errors()
 
@@ -66,11 +70,6 @@ class Job:
         """Text that changes when the data does, if the data has such."""
         return getattr(self.data, "fingerprint", None)
 
-    @property
-    def warnings(self) -> list[str]:
-        """A sentence for each reason to doubt the scores, once the job is prepared."""
-        return self.data.warnings() if isinstance(self.data, ShardedData) else []
-
     def prepare(self) -> None:
         """Read the corpus and load the network, before any process can time out waiting."""
         command, saved = self.settings.command, self.settings.saved
@@ -84,6 +83,9 @@ class Job:
             self.data.setup(command)
             if isinstance(self.model, ShardedModule):
                 self.model.prepare(self.data, self._checkpoint)
+        if isinstance(self.data, ShardedData):
+            self.warnings = self.data.warnings(command)
+            self.support = self.data.support(command) if command in ("validate", "test") else {}
         for warning in self.warnings:
             log.warning(warning)
 

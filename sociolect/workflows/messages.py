@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from sociolect.errors import printable
+
 PACKAGES = ("sociolect", "datamodules", "lightning_modules", "callbacks")
 _HARMLESS = (
     r".*isinstance\(treespec, LeafSpec\)",  # between Lightning and torch
@@ -18,10 +20,18 @@ _HARMLESS = (
 _CHATTER = ("Tip:", "TPU available", "Restoring states from", "to estimate number of stepping")
 
 
+class _Printable(logging.Formatter):
+    """Messages quote a corpus's ids, which may hold codes that a terminal would obey."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(printable, super().format(record).split("\n")))
+
+
 @contextmanager
 def own_messages(always: bool = False) -> Iterator[None]:
     """Show progress and warnings on stderr. Unless `always`, leave a program's own logging be."""
     handler = logging.StreamHandler()
+    handler.setFormatter(_Printable())
     with ExitStack() as stack:
         for logger in map(logging.getLogger, PACKAGES):
             stack.callback(logger.setLevel, logger.level)

@@ -207,7 +207,13 @@ class Run:
 
     def _repr_html_(self) -> str:
         about = f"A {self.saved.task.subject} in {self.folder}"
-        return as_html([about, *[every_score(self.metrics)] * bool(self.metrics)])
+        return as_html(
+            [
+                about,
+                *(f"Warning: {text}" for text in self.warnings),
+                *[every_score(self.metrics)] * bool(self.metrics),
+            ]
+        )
 
 
 def _posts(source: Any) -> Any:

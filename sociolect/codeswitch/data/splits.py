@@ -58,6 +58,7 @@ def split_conversations(
     languages: Sequence[str],
     named: Mapping[str, Sequence[str]] | None,
     stored: Split | None = None,
+    originals: Mapping[str, str] | None = None,
 ) -> Split:
     """Divide a corpus in the first of these ways that applies to it.
 
@@ -69,21 +70,40 @@ def split_conversations(
         languages: The two languages that the switches are between.
         named: Names by part. Training has the rest, unless it is named too.
         stored: The split that a run was trained with, if one is being evaluated or resumed.
+        originals: What each conversation is a copy of. No new split has copies in two parts.
     """
+    originals = {name: (originals or {}).get(name, name) for name in conversations}
+    if len(set(originals.values())) < len(PARTS):  # too few to divide in any other way
+        originals = {name: name for name in conversations}
     if named and any(named.values()) and not _overlaps(named, conversations):
         log.warning("data.split names no conversation of this corpus, so it is not used.")
         named = None
-    its_own = stored and all(set(own) == set(stored.get(p, ())) for p, own in (named or {}).items())
+    its_own = stored and all(
+        set(own) == set(stored.get(part, ())) for part, own in (named or {}).items()
+    )
     if named and not its_own:
-        return _named_split(conversations, named)
+        return _without_leaks(_named_split(conversations, named), originals)
     if stored and _overlaps(stored, conversations):
         return _stored_split(conversations, languages, stored)
     if stored:
         log.warning("No conversation here is named in the run's split, so this is another corpus.")
     parts = {talk.part for talk in conversations.values()}
     if parts & {"val", "test"} and (stored or parts & {"train", ""}):
-        return _given_split(conversations, languages)
-    return stratified_split(conversations, languages)
+        return _without_leaks(_given_split(conversations, languages), originals)
+    dealt = stratified_split({n: conversations[n] for n in originals.values()}, languages)
+    part_of = {name: part for part, names in dealt.items() for name in names}
+    return {part: [n for n in conversations if part_of[originals[n]] == part] for part in PARTS}
+
+
+def _without_leaks(split: Split, originals: Mapping[str, str]) -> Split:
+    """A split without what has a copy in a later part, unless that would empty a part."""
+    last = {originals[name]: part for part in PARTS for name in split[part]}
+    kept = {part: [n for n in names if last[originals[n]] == part] for part, names in split.items()}
+    if any(split[part] and not kept[part] for part in PARTS):
+        return split
+    if left := [n for part, names in split.items() for n in names if last[originals[n]] != part]:
+        log.warning(f"Left out {len(left):,} copies of held-out conversations: {listed(left)}.")
+    return kept
 
 
 def _overlaps(split: Mapping[str, Sequence[str]], conversations: Mapping[str, object]) -> bool:

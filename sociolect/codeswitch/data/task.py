@@ -17,6 +17,7 @@ from sociolect.codeswitch.data.points import read_points
 from sociolect.codeswitch.data.sampling import PER_UTTERANCE, chances, sample
 from sociolect.codeswitch.data.splits import Split, split_conversations
 from sociolect.corpora import Conversation
+from sociolect.corpora.copies import originals_of
 from sociolect.corpora.languages import choose_languages, language_counts
 from sociolect.errors import SociolectError, listed
 
@@ -34,6 +35,9 @@ class SwitchTask:
         split: The names of the conversations in some parts.
         per_utterance: How many non-switches the sampled protocol draws from an utterance.
         stored: The split that a run was trained with, if one is being evaluated or resumed.
+
+    Attributes:
+        originals: For each conversation, the first that it is a copy of, or else itself.
     """
 
     def __init__(
@@ -56,7 +60,8 @@ class SwitchTask:
         self.conversations = _tagged_talk(conversations)
         # Lists may name an untagged conversation. Dealing must not count on one.
         divided = conversations if split or stored else self.conversations
-        parts = split_conversations(divided, self.languages, split, stored)
+        self.originals = originals_of(self.conversations.values())
+        parts = split_conversations(divided, self.languages, split, stored, self.originals)
         self.split = {p: [n for n in own if n in self.conversations] for p, own in parts.items()}
 
     def every(self, part: str) -> list[Boundary]:

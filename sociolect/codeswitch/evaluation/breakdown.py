@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from sociolect.bootstrap import Floats, draw_copies
 from sociolect.codeswitch.data.boundaries import Boundary, Follows, surroundings
+from sociolect.evidence import FEWEST_FOR_AN_INTERVAL
 
 if TYPE_CHECKING:  # it imports torch, which `compare` has no need of
     from sociolect.codeswitch.data.task import SwitchTask
@@ -48,21 +49,33 @@ def subsets(task: "SwitchTask", examples: Sequence[Boundary]) -> dict[str, Mask]
 
 
 def break_down(
-    examples: Sequence[Boundary], models: Mapping[str, Guesses], kinds: Mapping[str, Mask]
+    examples: Sequence[Boundary],
+    models: Mapping[str, Guesses],
+    kinds: Mapping[str, Mask],
+    originals: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """By kind: its size, and each model's scores as [score, low, high] for a 95% interval.
 
-    Every model gets the same resamples. An undefined score is NaN, as is one conversation's
-    interval.
+    Every model gets the same resamples. The copies of one of the `originals` are drawn together. An
+    undefined score is NaN, as is the interval of a kind that too few conversations have.
     """
     switch = np.array([bool(boundary.switch) for boundary in examples])
-    names, talk = np.unique([boundary.conversation for boundary in examples], return_inverse=True)
-    draws = draw_copies(len(names), _RESAMPLES if len(names) > 1 else 0, np.random.default_rng(0))
+    names, talk = np.unique(
+        [(originals or {}).get(b.conversation, b.conversation) for b in examples],
+        return_inverse=True,
+    )
+    draws = draw_copies(len(names), _RESAMPLES, np.random.default_rng(0))
     copies = np.vstack([np.ones(len(names)), draws])  # (1 + resamples, conversations)
     results = {}
     for kind, mask in kinds.items():
-        results[kind] = {"examples": int(mask.sum()), "switches": int(switch[mask].sum())} | {
-            name: _scores(switch[mask], Guesses(probability[mask], said[mask]), talk[mask], copies)
+        talks = len(np.unique(talk[mask]))
+        own = copies if talks >= FEWEST_FOR_AN_INTERVAL else copies[:1]
+        results[kind] = {
+            "examples": int(mask.sum()),
+            "switches": int(switch[mask].sum()),
+            "conversations": talks,
+        } | {
+            name: _scores(switch[mask], Guesses(probability[mask], said[mask]), talk[mask], own)
             for name, (probability, said) in models.items()
         }
     return results

@@ -16,7 +16,9 @@ _MAIN_TIER = re.compile(r"\*\s*([^\s:]+)\s*:(.*)", re.DOTALL)
 _PRECODE = re.compile(r"\[-\s*(\w+)\s*\]")
 _CODES = re.compile(r"\x15[^\x15]*\x15|\[[^\[\]]*\]|\([\d:]*\.+\d*\)")  # bullets, codes, pauses
 _TIME = re.compile(r"\W*\d+_\d+\W*")  # a bullet whose control characters an editor replaced
-_BULLET = re.compile(r'(?:(?<!\w)|(?<="_))(\d{1,12})_(\d{1,12})(?!\w)')  # in milliseconds
+_BULLET = re.compile(
+    r'([0-9](?:(?<!\w.)|(?<="_.))[0-9]{0,11})_([0-9]{1,12})(?!\w)'
+)  # in milliseconds
 # Conversation analysis: overlaps, which may be numbered; then pitch, pace, voice and intonation.
 _ANALYSIS = re.compile(r"[⌈⌉⌊⌋]\d?|[⇗↗→↘⇘∞≡≈≋∙∾↻∆∇⁎⁇⁑°◉▁▔☺♋∬∮§↑↓≠⤇⤆‹›〔〕\x02\x01]")
 _GREEK = r"(?![ΫἩ])[\u0370-\u03ff\u1f00-\u1fff]"
@@ -131,9 +133,10 @@ def _tagged_words(
 @lru_cache(maxsize=2**16)
 def _parse(token: str, default: str, languages: tuple[str, ...]) -> tuple[str, str, str]:
     """A token's word, its language, and what to count it as. Each may be empty."""
-    if _BREATH.fullmatch(_ANALYSIS.sub(lambda mark: "∙" * (mark[0] == "∙"), token)):
-        return "", "", "fragment or event"
-    token = _GREEK_MARKS.sub("", _ANALYSIS.sub("", token))
+    if not (token.isascii() and token.isalpha()):
+        if _BREATH.fullmatch(_ANALYSIS.sub(lambda mark: "∙" * (mark[0] == "∙"), token)):
+            return "", "", "fragment or event"
+        token = _GREEK_MARKS.sub("", _ANALYSIS.sub("", token))
     form, _, marker = token.strip(_PUNCTUATION).partition("@")
     word = _WORD_MARKS.sub("", form).strip(_PUNCTUATION)
     if word.startswith("&"):

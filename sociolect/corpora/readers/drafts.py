@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 _CHANGING = 0.2
 _NOTED = 1 / 1000  # a table with so many rows that show a transcriber is speech
 _NO_TIME = ("", "na", "n/a", "nan", "nat", "none", "null", "-", "?")
-_UNCHECKED = ("", "no", "n", "false", "0")
+_NO = ("", "no", "n", "false", "0")
 
 
 @dataclass(slots=True, eq=False)
@@ -34,6 +34,7 @@ class _Draft:
     name: str
     part: str = ""
     checked: bool = False
+    local: bool = False
     turns: list[Turn] = field(default_factory=list)
     attributes: dict[str, dict[str, str]] = field(default_factory=dict)
 
@@ -72,10 +73,11 @@ class Drafts:
             self._time(line, row, "end") if "end" in row else None,
         )
         self._counts["rows"] += 1
+        draft.local |= row.pop("local_id", "").lower() not in _NO
         if shows_a_transcriber(row["word" if self._of_words else "text"]):
             self._counts["noted"] += 1
         if self._of_words:
-            draft.checked |= "guess" in row and row.pop("checked", "").lower() not in _UNCHECKED
+            draft.checked |= "guess" in row and row.pop("checked", "").lower() not in _NO
             add_word(self._path, draft.turns, turn, row, self._reading)
         else:
             turn.text = row.pop("text")
@@ -100,11 +102,11 @@ class Drafts:
         for draft in self._drafts:
             said = tuple(utterances(self._path, draft.turns, spoken, draft.checked, self._reading))
             draft.turns.clear()
-            facts = draft.attributes.values()
+            facts, shared = draft.attributes.values(), None if draft.local else True
             yield Conversation(
                 f"{draft.part}/{draft.name}" if self._restarts else draft.name,
                 said,
-                {code: Speaker(code, own, shared=True) for code, own in draft.attributes.items()},
+                {code: Speaker(code, own, shared) for code, own in draft.attributes.items()},
                 draft.part or default_part,
                 attributes={n: v for own in facts for n, v in own.items() if n in constant},
             )

@@ -147,6 +147,7 @@ def _replies(
     if all(turn.reply_to is None for turn in turns):
         yield from [None] * len(turns)
         return
+    reading.choices["conversation whose listeners are those of its reply_to column"] += 1
     by_id = {turn.id or turn.name: number for turn, number in zip(turns, numbers, strict=True)}
     latest: dict[str, int] = {}
     for turn, number in zip(turns, numbers, strict=True):

@@ -54,8 +54,8 @@ def attributed(path: Path, rows: Rows, reading: Reading) -> Iterator[tuple[int, 
 
 def _unguarded(rows: Rows) -> Rows:
     for line, row in rows:
-        if any(cell[:1] == "'" for cell in row.values()):
-            row = {name: unguarded(cell) for name, cell in row.items()}
+        if any(text[:1] == "'" for text in (*row, *row.values())):
+            row = {unguarded(name): unguarded(cell) for name, cell in row.items()}
         yield line, row
 
 

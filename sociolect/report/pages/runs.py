@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from sociolect.evidence import people_and_conversations
 from sociolect.report.page import Block, Code, Page, Searchable
 from sociolect.report.pages.classifiers import classifier_page
 from sociolect.report.pages.replies import generator_page
@@ -40,5 +41,7 @@ def run_page(run: RunFolder, trained: Trained) -> Page:
         "Settings": settings,
     }
     name = "/".join(run.folder.resolve().parts[-2:])
-    findings = [*(f"Warning: {warning}" for warning in run.warnings()), *page.findings]
-    return Page(f"{page.title}: {name}", findings, {**page.sections, **last})
+    findings = list(page.findings)
+    if command and "speakers" in metrics[command]:
+        findings.append(f"These scores rest on {people_and_conversations(metrics[command])}.")
+    return Page(f"{page.title}: {name}", findings, {**page.sections, **last}, run.warnings())

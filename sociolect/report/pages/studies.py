@@ -37,7 +37,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
         Code("The study", settings),
         *(Code(name, run.config.read_text("utf-8")) for name, run in cells.items() if run),
     ]
-    return Page(study.title, results.findings(), sections)
+    return Page(study.title, results.findings(), sections, results.warnings())
 
 
 def _charts(comparison: Comparison) -> Iterator[Chart]:

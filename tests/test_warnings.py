@@ -1,0 +1,277 @@
+"""Corpora that can't support a score get a warning, and copies leak nothing."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sociolect
+from sociolect import analyse_styles, write_report
+from sociolect.codeswitch.data.support import switch_warnings
+from sociolect.codeswitch.data.task import SwitchTask
+from sociolect.corpora.copies import originals_of
+from sociolect.corpora.tables import read_written, write_table
+from sociolect.hints import command_line
+from sociolect.packaged import locate
+from sociolect.style.replies import Replies
+from sociolect.style.settings import PairSettings
+from sociolect.style.values import is_quantity
+from tests.builders import conversation
+from tests.test_api import STREAM, TINY
+
+
+def talks(couples, habit=0.0, names=0.0, turns=21, seed=0):
+    """Random words. A person is (id, gender), and may say her own word or her listener's name."""
+    random, rows = np.random.default_rng(seed), []
+    for number, two in enumerate(couples):
+        for turn in range(turns):
+            (speaker, gender), (listener, _) = two[turn % 2], two[1 - turn % 2]
+            words = [f"w{n}" for n in random.integers(2000, size=6)]
+            words += [f"own{speaker}"] * (random.random() < habit)
+            words += [f"name{listener}"] * (random.random() < names)
+            rows.append((f"c{number}", speaker, gender, " ".join(words)))
+    return pd.DataFrame(rows, columns=["conversation", "speaker", "gender", "text"])
+
+
+def couples(count, people=60, genders="fm"):
+    random = np.random.default_rng(0)
+    drawn = (random.choice(people, 2, replace=False) for _ in range(count))
+    return [[(f"p{n}", genders[n % len(genders)]) for n in two] for two in drawn]
+
+
+@pytest.fixture
+def analyse(cli):
+    def run(corpus, **settings):
+        quick = {"classifiers": ["bow"], "permutations": 99, "data.pool": 5, "out": "kit"}
+        return analyse_styles({"data.corpus": corpus}, quick | settings)
+
+    return run
+
+
+def test_one_woman_and_one_man_get_warnings_and_no_interval(analyse, cli):
+    kit = analyse(talks([[("a", "f"), ("b", "m")]] * 40, habit=1))
+    assert kit.metrics["f1_interval"]["2-way"]["bow"] == [None, None]
+    assert kit.warnings[0].startswith("Too few speakers: female has 1, male has 1")
+    assert (
+        kit.finding
+        == "This corpus can't tell whether the listener's gender matters among women or men."
+    )
+    assert list(kit.tables["f1"].loc[0, ["speakers", "conversations"]]) == [2, 8]
+    page = Path(write_report(kit)).read_text("utf-8")
+    assert page.index("Too few speakers") < page.index("Classifiers tell")
+    assert "Too few speakers" in kit._repr_html_()
+    talks([[("a", "f"), ("b", "m")]] * 40).to_csv("two.csv")
+    printed = cli("styles", "--data.corpus=two.csv", "--classifiers=[bow]", "--data.pool=5").out
+    assert "Warning: Too few speakers" in printed
+
+
+def test_two_interviewers_names_are_no_effect_of_gender(analyse):
+    interviews = [
+        [(f"i{n // 2 % 2}", "fm"[n // 2 % 2]), (f"p{n}", "fm"[n % 2])] for n in range(120)
+    ]
+    kit = analyse(talks(interviews, names=0.5, turns=40), schemes=["4-way"])
+    assert "differ" not in kit.finding and "can't tell" in kit.finding
+    assert "has no power" in " ".join(kit.warnings) and "3 speakers account for" in " ".join(
+        kit.warnings
+    )
+
+
+def test_two_listeners_never_give_a_small_p(analyse):
+    interviews = [[(f"i{i}", "fm"[i]), (f"p{n}", "fm"[n % 2])] for n in range(60) for i in (0, 1)]
+    corpus = talks(interviews, names=0.5, turns=40)
+    replies = corpus.assign(
+        id=range(len(corpus)), reply_to=[n - 1 if n % 2 else None for n in range(len(corpus))]
+    )
+    kit = analyse(replies, schemes=["4-way"])
+    assert [own["p"] for own in kit.metrics["contrast"].values()] == [1, 1]
+    assert kit.metrics["listener"]["p"] <= 0.05 and "Don't report it" in kit.warnings[-1]
+    assert kit.warnings[0].startswith("Too few listeners")
+
+
+@pytest.mark.parametrize("changed", [0, 0.05])
+def test_copies_stay_in_one_part_and_teach_nothing(analyse, changed):
+    corpus, random = talks(couples(100)), np.random.default_rng(1)
+
+    def edit(text):
+        return " ".join("x" if random.random() < changed else w.upper() for w in text.split())
+
+    again = corpus.assign(conversation=corpus["conversation"] + "b", text=corpus["text"].map(edit))
+    kit = analyse(pd.concat([corpus, again]), schemes=["4-way"], permutations=0)
+    split = kit.split()
+    assert len(split) == 200 and all(
+        part == split[name.rstrip("b")] for name, part in split.items()
+    )
+    assert kit.metrics["f1"]["4-way"]["bow"] < 0.35 and kit.metrics["copies"] == 100
+    assert kit.metrics["support"]["4-way"]["conversations"] == 20
+    assert kit.warnings == [
+        "100 of 200 conversations are copies or near copies of another. No two are in different "
+        "parts, but their talk counts more than once."
+    ]
+
+
+@pytest.mark.parametrize("split", ["given", "speaker"])
+def test_where_conversations_are_not_dealt_copies_are_left_out(split):
+    corpus = talks(couples(40))
+    corpus["split"] = np.where(corpus["conversation"] < "c2", "test", "train")
+    again = corpus[corpus["conversation"] == "c1"].assign(conversation="again", split="train")
+    replies, clean = (
+        Replies(PairSettings(c, split=split)) for c in (pd.concat([corpus, again]), corpus)
+    )
+    assert replies.counts() == clean.counts()
+    assert replies.skipped["pair of a copy of another conversation"] == 20
+
+
+def test_a_run_from_before_copies_were_found_keeps_its_split(monkeypatch):
+    corpus = talks(couples(40))
+    settings = PairSettings(
+        pd.concat([corpus, corpus.assign(conversation=corpus["conversation"] + "b")])
+    )
+    with monkeypatch.context() as earlier:
+        earlier.setattr(Replies, "_can_keep_copies_together", lambda _: False)
+        trained = Replies(settings)
+    assert (
+        Replies(settings, trained.identity()).split()
+        == trained.split()
+        != Replies(settings).split()
+    )
+
+
+def test_a_corpus_of_nothing_but_copies_still_runs(analyse):
+    script = talks(couples(1))["text"].tolist()
+    kit = analyse(talks(couples(60)).assign(text=script * 60), schemes=["2-way"])
+    assert "different parts of the split. The scores are too high." in " ".join(kit.warnings)
+
+
+@given(st.integers(0, 999), st.sampled_from([" ", ""]))
+def test_near_copies_are_found_and_shared_openings_are_not(seed, space):
+    random = np.random.default_rng(seed)
+    letters = [chr(0x4E00 + n) if not space else f"w{n}" for n in range(300)]
+    first, other = (random.choice(letters, 400) for _ in range(2))
+    edited = np.where(np.arange(400) % 25 == 7, other, first)[5:]
+    texts = [first, other, edited, [*first[:60], *other[::-1]], first[:3], first[:3]]
+    found = originals_of(
+        conversation(f"A: {space.join(t)}", id=str(n)) for n, t in enumerate(texts)
+    )
+    assert list(found.values()) == ["0", "1", "0", "3", "4", "5"]
+
+
+def test_few_conversations_give_no_interval_and_no_claim_of_no_effect(analyse):
+    six = [[(f"a{n}", "f"), (f"b{n}", "m")] for n in range(6)]
+    kit = analyse(talks(six, turns=200), **{"data.min_conversations": 2})
+    assert kit.metrics["f1_interval"]["2-way"]["bow"] == [None, None]
+    assert "rest on 1 conversation," in " ".join(kit.warnings) and "can't tell" in kit.finding
+
+
+def test_a_scheme_that_lost_styles_says_so(analyse):
+    alike = [two for two in couples(200) if two[0][1] == two[1][1]]
+    kit = analyse(talks(alike), schemes=["4-way"], permutations=0)
+    assert kit.warnings[0].startswith("4-way has only 2 of its 4 styles")
+    assert "4-way, but only 2 of its 4 styles" in Path(write_report(kit)).read_text("utf-8")
+
+
+def test_gender_codes_are_never_cut():
+    settings = PairSettings(talks(couples(60, genders="123")), quantity=True)
+    assert Replies(settings).values == ["1", "2", "3"]
+    stored = {"corpus": "another", "styles": ["1..2", "3"]}  # as a released run had them
+    assert Replies(settings, stored).values == ["1..2", "3"]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "expected"),
+    [
+        ("education", "0 1 2 3 9", False),
+        ("dialect_area", " ".join(map(str, range(30))), False),
+        ("age", "20 40 60", True),
+        ("height", " ".join(map(str, range(150, 180))), True),
+        ("proficiency", "1.5 2 3", True),
+    ],
+)
+def test_codes_are_told_from_quantities(name, values, expected):
+    assert is_quantity(name, values.split()) == expected
+
+
+def test_punctuation_can_be_left_out_and_words_come_first(analyse):
+    corpus = pd.read_csv(locate("sample/replies.csv"))
+    corpus["text"] += np.where(corpus["gender"] == "male", " .", "")
+    kit = analyse(corpus, schemes=["2-way"], **{"pivots.min_count": 0, "data.pool": 1})
+    assert kit.pivots("2-way")["male"][0].word == "."
+    assert "." not in {word["word"] for word in kit.metrics["contrast"]["male"]["words"]}
+    kit = analyse(corpus, schemes=["2-way"], **{"data.punctuation": False, "pivots.min_count": 2})
+    assert "." not in kit.classifier("2-way", "bow").vocabulary and kit.words("So, no.") == [
+        "so",
+        "no",
+    ]
+    row = kit.tables["pivots-2-way"].set_index("word").loc["indeed"]
+    train = corpus[(corpus["conversation"].map(kit.split()) == "train") & (corpus.index % 21 > 0)]
+    men = train[train["gender"] == "male"].assign(words=lambda t: t["text"].str[:-2].str.split())
+    using = men[men["text"].str.contains("indeed")]
+    assert row["rate"] == pytest.approx(1000 * len(using) / men["words"].str.len().sum())
+    assert (row["others"], row["speakers"]) == (0, using["speaker"].nunique())
+
+
+def test_init_turns_punctuation_off_for_speech_and_offers_no_season(cli):
+    corpus = talks(couples(100)).rename(columns={"gender": "season"})
+    corpus.assign(season=corpus["conversation"].str[-1].astype(int) % 2).to_csv("a.csv")
+    assert "These describe conversations: season" in cli("init", "a.csv").out
+    talks(couples(100)).to_csv("b.csv")
+    talks(couples(100)).assign(text=lambda table: table["text"] + " :)").to_csv("c.csv")
+    for name, expected in (("b", True), ("c", False)):
+        cli("init", f"{name}.csv")
+        for task in ("styles", "generator"):
+            assert ("punctuation: false" in Path(f"{name}-{task}.yaml").read_text()) == expected
+
+
+def test_a_switch_corpuss_copies_stay_in_one_part(sample):
+    task = SwitchTask(sample)
+    assert not switch_warnings(task, "test", task.split["test"])
+    doubled = sample | {f"{name}b": replace(talk, id=f"{name}b") for name, talk in sample.items()}
+    split = SwitchTask(doubled).split
+    assert split == {part: [*own, *(f"{n}b" for n in own)] for part, own in task.split.items()}
+    named = {"val": ["madeup01"], "test": ["madeup02"]}
+    assert not {"madeup01b", "madeup02b"} & set(SwitchTask(doubled, split=named).split["train"])
+    stored = {"train": ["madeup02b"], **named}
+    old = SwitchTask(doubled, stored=stored)
+    assert "too high" in switch_warnings(old, "test", old.split["test"])[-1]
+
+
+@pytest.mark.slow
+def test_a_switch_run_on_little_talk_has_warnings_and_no_interval(cli, sample):
+    few = sociolect.Corpus(dict(list(sample.items())[:4]), {})
+    run = sociolect.fit(STREAM, TINY, {"data.corpus": few, "data.speakers": None})
+    printed = cli("test", "--config", run.folder).out
+    assert "Warning: Too few speakers: the corpus has 8" in printed
+    assert "2 speakers in 1 conversation" in printed and len(run.warnings) == 2
+    assert (
+        json.loads((run.folder / "breakdown.json").read_bytes())["all"]["model"]["f1"][1:]
+        == [None] * 2
+    )
+    assert "Read these results with care" in Path(write_report(run)).read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_a_generator_has_the_same_warnings(cli):
+    corpus = talks([[("a", "f"), ("b", "m")]] * 40, habit=1)
+    settings = {"data.corpus": corpus, "data.scheme": "2-way", "data.pool": 5, "data.max_scored": 3}
+    run = sociolect.fit("configs/generator/sample.yaml", settings, {"trainer.max_steps": 1})
+    scores = run.test()
+    assert scores.warnings[0].startswith("Too few speakers") and "rest on" in scores.warnings[1]
+    assert scores["conversations"] <= 3 and run.warnings == scores.warnings
+
+
+def test_headers_stay_text_in_a_spreadsheet(tmp_path):
+    write_table(path := tmp_path / "a.csv", ["=cmd", "b"], [["x", "y"]])
+    assert path.read_text().startswith("'=cmd,") and read_written(path) == [{"=cmd": "x", "b": "y"}]
+
+
+def test_ids_stay_text_in_hints_and_messages(cli, tmp_path):
+    assert command_line("x", "a\x1b'b") == r"x $'a\x1b\x27b'"
+    Path("a.csv").write_text(
+        "speaker,age,text\n" + "".join(f"\x1b{n},1,a\n" for n in range(9)) + "\x1b1,2,a"
+    )
+    printed = cli("corpus", "a.csv").err
+    assert "second age" in printed and "\x1b" not in printed
