@@ -1,16 +1,21 @@
 import gc
 import io
 import os
+import pickle
 import shutil
 import warnings
 from contextlib import redirect_stdout
+from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from callbacks import switch_breakdown
 from sociolect import read_corpus
 from sociolect.commands import main
+from sociolect.style.analysis import TUNERS
 from tests.models import RELEASE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -30,6 +35,7 @@ def pytest_collection_modifyitems(items):
     """Tests that share trained models are slow, and go to one worker so that each trains once."""
     gc.collect()
     gc.freeze()  # or each collection would search all the libraries' objects
+    gc.set_threshold(50_000, 20, 20)
     for item in items:
         if {"demo", "runs", "built", "data"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
@@ -47,6 +53,36 @@ def cache(tmp_path_factory):
         patch.setattr("datasets.config.HF_DATASETS_CACHE", folder)
         patch.setenv("HF_DATASETS_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fitted():
+    """Fit the baseline trees, and each style classifier, once for the same inputs.
+
+    Both are deterministic, and many tests need them only on the way. Clear this to fit afresh.
+    """
+    kept = {}
+
+    def once(function, inputs):
+        def fit(*args):
+            if (key := (function, sha256(pickle.dumps(inputs(*args))).digest())) not in kept:
+                kept[key] = function(*args)
+            return kept[key]
+
+        return fit
+
+    def of_trees(task, *rest):
+        return repr((task.conversations, task.split, task.languages, task.per_utterance, rest))
+
+    def of_classifier(sample):
+        settings = replace(sample.replies.settings, corpus="")
+        return repr((sample.replies.fingerprint, settings, sample.scheme.styles)), sample.rows
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(switch_breakdown, "trees", once(switch_breakdown.trees, of_trees))
+        for name, tuner in TUNERS.items():
+            patch.setitem(TUNERS, name, once(tuner, of_classifier))
+        yield kept
 
 
 @pytest.fixture(scope="session")

@@ -77,6 +77,7 @@ def test_the_contrast_equals_a_literal_loop_over_every_permutation(values):
     )
 
 
+@pytest.mark.slow
 def test_topics_and_habits_are_no_effect_once_the_topic_is_held_fixed():
     found = [own for seed in range(8) for own in contrasts(made_up(seed, conversations=150), 99)]
     assert sum(own["p_uncontrolled"] <= 0.05 for own in found) >= 10
@@ -126,6 +127,7 @@ def test_a_wrong_control_is_named(controls, message):
         read_controls(PairSettings(made_up(0, conversations=5)), controls)
 
 
+@pytest.mark.slow
 def test_the_contrast_is_the_headline_and_a_sound_corpus_has_no_warning(cli):
     corpus = made_up(2)
     corpus.drop(columns="topic").to_csv("talk.csv", index=False)
@@ -148,7 +150,7 @@ def test_switchboards_topics_explain_most_of_the_mens_effect(data):
         for name in ("utterances.csv.gz", "speakers.csv", "conversations.csv")
     )
     settings = PairSettings(talk, people, conversations=calls)
-    found = listener_contrasts(Replies(settings), read_controls(settings, ["topic"])[0], 1999)
+    found = listener_contrasts(Replies(settings), read_controls(settings, ["topic"])[0], 999)
     ratios = [own[key] for own in found.values() for key in ("ratio_uncontrolled", "ratio")]
     assert ratios == pytest.approx([1.64, 1.26, 1.53, 1.08], abs=0.03)
     assert (

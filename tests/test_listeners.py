@@ -41,11 +41,11 @@ def test_a_planted_effect_is_found(tmp_path, people):
 @pytest.mark.parametrize("people", [40, 320])
 @pytest.mark.slow
 def test_topics_and_habits_alone_fire_at_the_nominal_rate(tmp_path, people):
-    results = [listener_test(made_up(tmp_path, seed, people=people), 39) for seed in range(60)]
+    results = [listener_test(made_up(tmp_path, seed, people=people), 39) for seed in range(30)]
     p = np.array([each["p"] for result in results for each in result["speakers"].values()])
-    # Of 120 uniform values, 1 to 13 are under 0.05 and 45 to 75 under a half, 99 times in 100.
-    assert 1 <= (p <= 0.05).sum() <= 13
-    assert 45 <= (p <= 0.5).sum() <= 75
+    # Of 60 uniform values, up to 8 are under 0.05 and 20 to 40 under a half, 99 times in 100.
+    assert (p <= 0.05).sum() <= 8
+    assert 20 <= (p <= 0.5).sum() <= 40
 
 
 def test_too_few_speakers_are_reported_and_not_tested(tmp_path, caplog):

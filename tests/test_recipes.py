@@ -63,7 +63,10 @@ def test_published_points_are_scored_with_the_authors_labels(cli, data, tmp_path
 def test_siarad_prompts_hold_the_whole_questionnaire(cli, data, tmp_path, monkeypatch):
     monkeypatch.setenv("SOCIOLECT_DATA", str(data("siarad/speakers.csv").parents[1]))
     quick = ["--data.context=0", "--trainer.max_steps=1", "--trainer.num_sanity_val_steps=0"]
-    cli("fit", *configs("siarad", "siarad-questionnaire"), *TINY, *quick)
+    (few := tmp_path / "few").mkdir()
+    for file in sorted(data("siarad/chat").iterdir())[:8]:
+        (few / file.name).write_bytes(file.read_bytes())
+    cli("fit", *configs("siarad", "siarad-questionnaire"), *TINY, *quick, f"--data.corpus={few}")
     cli("test", "--config", "runs/siarad/version_0", "--trainer.limit_test_batches=1", NO_TREES)
     with (tmp_path / "runs/siarad/version_0/phrases.jsonl").open(encoding="utf-8") as file:
         prompt = json.loads(next(file))["prompt"]

@@ -75,7 +75,8 @@ def test_results_are_printed_saved_and_logged(built, kit):
     assert b"honestly" in events.Tensors("pivots-4-way/text_summary")[0].tensor_proto.string_val[0]
 
 
-def test_a_kits_config_builds_it_again_and_the_earlier_one_is_kept(cli, kit, tmp_path):
+def test_a_kits_config_builds_it_again_and_the_earlier_one_is_kept(cli, kit, tmp_path, fitted):
+    fitted.clear()
     cli("styles", "--config", kit.folder, "--classifiers=[fasttext]", "--out", kit.folder)
     again, earlier = StyleKit(kit.folder), StyleKit(tmp_path / "moved.earlier_0")
     assert earlier.metrics == kit.metrics

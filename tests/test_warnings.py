@@ -53,6 +53,7 @@ def analyse(cli):
     return run
 
 
+@pytest.mark.slow
 def test_one_woman_and_one_man_get_warnings_and_no_interval(analyse, cli):
     kit = analyse(talks([[("a", "f"), ("b", "m")]] * 40, habit=1))
     assert kit.metrics["f1_interval"]["2-way"]["bow"] == [None, None]
@@ -70,6 +71,7 @@ def test_one_woman_and_one_man_get_warnings_and_no_interval(analyse, cli):
     assert "Warning: Too few speakers" in printed
 
 
+@pytest.mark.slow
 def test_two_interviewers_names_are_no_effect_of_gender(analyse):
     interviews = [
         [(f"i{n // 2 % 2}", "fm"[n // 2 % 2]), (f"p{n}", "fm"[n % 2])] for n in range(120)
@@ -81,6 +83,7 @@ def test_two_interviewers_names_are_no_effect_of_gender(analyse):
     )
 
 
+@pytest.mark.slow
 def test_two_listeners_never_give_a_small_p(analyse):
     interviews = [[(f"i{i}", "fm"[i]), (f"p{n}", "fm"[n % 2])] for n in range(60) for i in (0, 1)]
     corpus = talks(interviews, names=0.5, turns=40)
@@ -132,7 +135,7 @@ def test_a_run_from_before_copies_were_found_keeps_its_split(monkeypatch):
         pd.concat([corpus, corpus.assign(conversation=corpus["conversation"] + "b")])
     )
     with monkeypatch.context() as earlier:
-        earlier.setattr(Replies, "_can_keep_copies_together", lambda _: False)
+        earlier.setattr("sociolect.style.replies.can_keep_together", lambda *_: False)
         trained = Replies(settings)
     assert (
         Replies(settings, trained.identity()).split()
@@ -195,6 +198,7 @@ def test_codes_are_told_from_quantities(name, values, expected):
     assert is_quantity(name, values.split()) == expected
 
 
+@pytest.mark.slow
 def test_punctuation_can_be_left_out_and_words_come_first(analyse):
     corpus = pd.read_csv(locate("sample/replies.csv"))
     corpus["text"] += np.where(corpus["gender"] == "male", " .", "")
@@ -214,6 +218,7 @@ def test_punctuation_can_be_left_out_and_words_come_first(analyse):
     assert (row["others"], row["speakers"]) == (0, using["speaker"].nunique())
 
 
+@pytest.mark.slow
 def test_init_turns_punctuation_off_for_speech_and_offers_no_season(cli):
     corpus = talks(couples(100)).rename(columns={"gender": "season"})
     corpus.assign(season=corpus["conversation"].str[-1].astype(int) % 2).to_csv("a.csv")

@@ -8,8 +8,8 @@ from scipy.sparse import csc_array, csr_array, diags_array
 
 from sociolect.corpora.words import bare
 from sociolect.evidence import FEWEST_PEOPLE, counted
-from sociolect.style.replies import Replies, distinct
-from sociolect.style.splits import Ints, within_budget
+from sociolect.style.replies import Replies
+from sociolect.style.splits import Ints, distinct, within_budget
 from sociolect.variation.contrast import Contrast, contrast
 from sociolect.variation.fixed_effects import FixedEffects, Floats
 

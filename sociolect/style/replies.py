@@ -16,13 +16,21 @@ from sociolect.corpora.parts import PARTS
 from sociolect.errors import SociolectError, listed, tally
 from sociolect.style.cache import cached_pairs, fingerprint
 from sociolect.style.settings import PairSettings
-from sociolect.style.splits import SEVENTY_TEN_TWENTY, TEST, TRAIN, Ints, deal
+from sociolect.style.splits import (
+    SEVENTY_TEN_TWENTY,
+    TEST,
+    TRAIN,
+    Ints,
+    can_keep_together,
+    copies_of_held_out,
+    deal,
+    distinct,
+)
 from sociolect.style.values import group_values, is_quantity
 
 log = logging.getLogger(__name__)
 
 _COPY = "pair of a copy of another conversation"
-_FEWEST_FAMILIES = 5
 
 
 class Replies:
@@ -126,7 +134,8 @@ class Replies:
         A run from before copies were looked for keeps the split that it was trained with.
         """
         before = self.part.copy(), self.skipped.copy(), self.unit
-        if self._can_keep_copies_together():
+        rows = self.rows()
+        if can_keep_together(self.family[rows], self.conversation[rows]):
             self._keep_copies_together()
         self._deal()
         if not trained_on or trained_on["corpus"] != self.fingerprint:
@@ -154,14 +163,6 @@ class Replies:
             random = self.random("split")
             self.part[kept] = deal(self.unit[kept], stratum[kept], SEVENTY_TEN_TWENTY, random)
 
-    def _can_keep_copies_together(self) -> bool:
-        """Whether there are copies, and enough different conversations to divide all the same."""
-        rows = self.rows()
-        if not (self.family[rows] != self.conversation[rows]).any():
-            return False
-        sizes = distinct(self.family[rows], self.conversation[rows])
-        return bool(np.count_nonzero(sizes) >= _FEWEST_FAMILIES and sizes.max() <= sizes.sum() / 3)
-
     def _keep_copies_together(self) -> None:
         """Deal copies as one conversation or, where conversations aren't dealt, leave some out."""
         if self.settings.split == "speaker":
@@ -169,9 +170,7 @@ class Replies:
             return
         self.unit = self.family
         if self.settings.split == "given":  # the held-out parts stay as their makers gave them
-            furthest = np.full(self.family.max() + 1, -1)
-            np.maximum.at(furthest, self.family, self.part)
-            self._skip(np.flatnonzero(self.part < furthest[self.family]), _COPY)
+            self._skip(copies_of_held_out(self.family, self.part), _COPY)
 
     def _restore_split(self, trained_on: Mapping[str, Any]) -> None:
         """Give each pair of a changed corpus the part that it had in training, if any had one."""
@@ -272,10 +271,3 @@ class Replies:
         self.values = [names[index] for index in np.flatnonzero(common)]
         place = np.where(common, np.cumsum(common) - 1, 0)
         self.speaker_value, self.listener_value = place[value].reshape(2, -1)
-
-
-def distinct(group: Ints, member: Ints, groups: int = 0) -> Ints:
-    """How many different members each group has."""
-    span = int(member.max(initial=0)) + 1
-    keys = np.sort(group.astype(np.int64) * span + member)
-    return np.bincount(keys[np.diff(keys, prepend=-1) > 0] // span, minlength=groups)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sociolect.errors import SociolectError, listed
-from sociolect.style.replies import Replies, distinct
+from sociolect.style.replies import Replies
 from sociolect.style.settings import Kind, SchemeName
-from sociolect.style.splits import TEST, TRAIN, Ints
+from sociolect.style.splits import TEST, TRAIN, Ints, distinct
 
 log = logging.getLogger(__name__)
 

@@ -9,6 +9,7 @@ Ints = NDArray[np.int64]
 
 TRAIN, VAL, TEST = range(3)  # places in `sociolect.corpora.parts.PARTS`
 SEVENTY_TEN_TWENTY = (TRAIN, TEST, TRAIN, TRAIN, VAL, TRAIN, TEST, TRAIN, TRAIN, TRAIN)
+_FEWEST_FAMILIES = 5
 
 
 def deal(unit: Ints, stratum: Ints, pattern: Sequence[int], random: np.random.Generator) -> Ints:
@@ -32,3 +33,25 @@ def within_budget(unit: Ints, budget: int, random: np.random.Generator) -> NDArr
     chosen = np.empty(len(sizes), np.bool_)
     chosen[order] = np.cumsum(sizes[order]) - sizes[order] < budget
     return chosen[inverse]
+
+
+def distinct(group: Ints, member: Ints, groups: int = 0) -> Ints:
+    """How many different members each group has."""
+    span = int(member.max(initial=0)) + 1
+    keys = np.sort(group.astype(np.int64) * span + member)
+    return np.bincount(keys[np.diff(keys, prepend=-1) > 0] // span, minlength=groups)
+
+
+def can_keep_together(family: Ints, conversation: Ints) -> bool:
+    """Whether some rows have copies, and enough different conversations to divide all the same."""
+    if (family == conversation).all():
+        return False
+    sizes = distinct(family, conversation)
+    return bool(np.count_nonzero(sizes) >= _FEWEST_FAMILIES and sizes.max() <= sizes.sum() / 3)
+
+
+def copies_of_held_out(family: Ints, part: Ints) -> Ints:
+    """The rows whose conversation has a copy in a later part."""
+    furthest = np.full(family.max() + 1, -1)
+    np.maximum.at(furthest, family, part)
+    return np.flatnonzero(part < furthest[family])

@@ -12,9 +12,9 @@ from sociolect.evidence import (
     interval_warnings,
     people_warnings,
 )
-from sociolect.style.replies import Replies, distinct
+from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme
-from sociolect.style.splits import TEST, Ints
+from sociolect.style.splits import TEST, Ints, distinct
 
 
 def support(replies: Replies, rows: Ints) -> dict[str, int]:

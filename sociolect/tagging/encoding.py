@@ -55,6 +55,7 @@ def encode(conversations: Iterable[Conversation], languages: Sequence[str]) -> E
     labels: list[int] = []
     openings: dict[int, int] = {}
     names, firsts = tuple(languages), []
+    label = cache(lambda tag: label_of(tag, names))
     for talk in conversations:
         speaker, started = None, 0
         firsts.append(len(words))
@@ -65,7 +66,7 @@ def encode(conversations: Iterable[Conversation], languages: Sequence[str]) -> E
                 openings[len(words)] = OWN_UTTERANCE if said.speaker == speaker else OTHER_SPEAKER
             speaker = said.speaker
             words += [spellings.setdefault(word, len(spellings)) for word in said.words]
-            labels += [label_of(tag, names) for tag in said.languages]
+            labels += map(label, said.languages)
 
     gaps = np.full(len(words), INSIDE)
     gaps[list(openings)] = list(openings.values())

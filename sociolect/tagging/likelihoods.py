@@ -55,9 +55,10 @@ class Likelihoods:
         self._totals = self._counts.sum(axis=1)
         self._capital = np.array([*(form.capital for form in forms), False])
 
-    def knows(self, form: Form) -> bool:
+    def knows(self, text: str) -> bool:
         """Whether the tagged talk or any frequencies hold a word."""
-        return form in self._places or any(f.share(form.text) for own in self._known for f in own)
+        taught = Form(text, False) in self._places or Form(text, True) in self._places
+        return taught or any(source.share(text) for own in self._known for source in own)
 
     def of(self, forms: Sequence[Form]) -> Floats:
         """Some words' likelihoods, as [form, language of the talk, label]."""

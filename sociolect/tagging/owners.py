@@ -66,7 +66,9 @@ def adopt(
 
 
 def _has_given_tag(said: Utterance) -> bool:
-    pairs = zip_longest(said.languages, said.confidences)
+    if not said.confidences:
+        return any(said.languages)
+    pairs = zip(said.languages, said.confidences, strict=True)
     return any(tag and confidence is None for tag, confidence in pairs)
 
 

@@ -1,15 +1,16 @@
 """The tagger: how likely each word is in each language, smoothed along the conversation."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
 from sociolect.corpora import Conversation, Utterance
 from sociolect.tagging.chain import START, Floats, Ints, smooth, usual_steps
 from sociolect.tagging.encoding import UNTAGGED, Encoded, encode
-from sociolect.tagging.frequencies import Frequencies
+from sociolect.tagging.frequencies import Frequencies, plain_form
 from sociolect.tagging.likelihoods import Likelihoods
 
 _ROUNDS = 3  # of expectation-maximisation
@@ -68,10 +69,9 @@ class Tagger:
 
     def unknown_share(self, conversations: Sequence[Conversation]) -> float:
         """The share of the words that no frequencies and no tagged talk hold."""
-        talk = encode(conversations, self.languages)
-        return float(
-            np.array([not self._likelihoods.knows(form) for form in talk.forms])[talk.words].mean()
-        )
+        counts = Counter(chain.from_iterable(u.words for t in conversations for u in t.utterances))
+        new = (n for word, n in counts.items() if not self._likelihoods.knows(plain_form(word)))
+        return sum(new) / counts.total()
 
     def _learn(self, talk: Encoded) -> Floats:
         """Fit the chain's steps to some tags. Returns each form's expected count in each state."""
@@ -102,7 +102,8 @@ def _filled(said: Utterance, guesses: Iterator[tuple[str, float]]) -> Utterance:
     """An utterance with a guess for each of its missing tags. It uses up one for every word."""
     if not any(said.languages):
         tags, confidences = zip(*islice(guesses, len(said.words)), strict=True)
-        return replace(said, languages=tags, confidences=confidences)
+        kept = said.start, said.end, said.reply_to
+        return Utterance(said.number, said.speaker, said.words, tags, *kept, confidences)
     earlier = said.confidences or (None,) * len(said.words)
     own = zip(said.languages, earlier, guesses, strict=False)
     tags, confidences = zip(*((tag, c) if tag else guess for tag, c, guess in own), strict=True)

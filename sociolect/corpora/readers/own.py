@@ -56,8 +56,10 @@ def _checked(talk: Conversation, path: Path, reading: Reading) -> Conversation:
             )
         previous = said.number
         speakers.setdefault(said.speaker, Speaker(said.speaker))
-        tags = tuple((tag or "").lower() for tag in said.languages) or ("",) * len(said.words)
-        if said.words:
+        tags = tuple([(tag or "").lower() for tag in said.languages]) or ("",) * len(said.words)
+        if said.words and said.languages == tags and isinstance(said.words, tuple):
+            utterances.append(said)
+        elif said.words:
             utterances.append(replace(said, words=tuple(said.words), languages=tags))
         else:
             reading.skipped["utterance without a word"] += 1
