@@ -238,3 +238,9 @@ def test_miami_is_tagged_well_with_no_training_and_better_with_some(data):
     )
     assert plain["switches"] == 2312 and plain["accuracy"] >= 0.99
     assert plain["switch_f1"] >= 0.82 and taught["switch_f1"] >= 0.88
+
+
+def test_a_lesson_need_not_be_in_the_corpuss_format(tmp_path):
+    (tmp_path / "a.eaf").write_text(eaf({"A": [(0, 1, "el pan today")]}))
+    corpus = tag(tmp_path / "a.eaf", LANGUAGES, "sample/chat", format="elan", tiers=["A"])
+    assert tags_of(corpus) == ["spa", "spa", "eng"] and corpus.scores["conversations"] == 30

@@ -70,12 +70,12 @@ def _figures(result: Mapping[str, Any], controls: list[str]) -> str:
 def contrast_table(kit: StyleKit) -> Table:
     """A row for each value of the speaker: without the controls, with them, and the check."""
     controls = listed(kit.settings["controls"])
-    ways = {"nothing": "_uncontrolled"} | ({controls: ""} if controls else {})
+    ways = {"none": "_uncontrolled"} | ({controls: ""} if controls else {})
     rows: list[tuple[Cell, ...]] = []
     for value, own in kit.metrics["contrast"].items():
         people = own["speakers"], own["listeners"], own["conversations"]
         for held, key in ways.items():
-            check = own["p_one_direction"] if held == (controls or "nothing") else None
+            check = own["p_one_direction"] if held == (controls or "none") else None
             rows.append((value, held, *people, own[f"ratio{key}"], own[f"p{key}"], check))
     title = (
         f"The listener contrast: how closely words go with the listener's "
@@ -83,13 +83,13 @@ def contrast_table(kit: StyleKit) -> Table:
     )
     columns = (
         "speaker",
-        "held fixed",
+        "control",
         "speakers",
         "listeners",
         "conversations",
         "ratio",
         "p",
-        "p, one each",
+        "p check",
     )
     return Table("contrast", title, columns, rows)
 

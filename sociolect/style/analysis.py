@@ -64,32 +64,43 @@ def analyse(
         settings, replies, _schemes(replies, settings, warnings), {}, {}, defaultdict(dict)
     )
     metrics = analysis.metrics
-    for scheme in analysis.schemes:
-        train, test = (Sample.of(replies, scheme, part) for part in (TRAIN, TEST))
-        analysis.classifiers[scheme.name] = {}
-        for name in dict.fromkeys(["bow", *settings.classifiers]):
-            _classify(analysis, name, tuners[name], train, test)
-        model = analysis.classifiers[scheme.name]["bow"]
-        assert isinstance(model, bow.BagOfWords)
-        _find_pivots(analysis, model, train)
-        _remove_pivots(analysis, model, scheme, test.for_scoring)
-        metrics["length"][scheme.name] = _lengths(replies, scheme)
-        metrics["documents"][scheme.name] = {
-            "train": int(train.sizes.min()) * len(scheme.styles),
-            "test": int(test.sizes.sum()),
-        }
-        metrics["support"][scheme.name] = support(replies, test.rows)
-        metrics["lost_styles"][scheme.name] = [style.code for style in scheme.lost]
-        warnings += reasons_against_an_interval(replies, scheme)
-    warnings = style_warnings(replies, analysis.schemes) + list(dict.fromkeys(warnings))
+    # What needs every reply comes first, while no classifier takes up memory.
+    warnings = style_warnings(replies, analysis.schemes) + warnings
+    unfounded = {one.name: reasons_against_an_interval(replies, one) for one in analysis.schemes}
+    warnings += dict.fromkeys(reason for own in unfounded.values() for reason in own)
+    metrics["copies"] = count_copies(replies)
     if settings.permutations:
         log.info("Testing whether the listener matters.")
         metrics["listener"] = listener_test(replies, settings.permutations)
         metrics["contrast"] = listener_contrasts(replies, controls, settings.permutations)
         warnings += power_warnings(metrics["contrast"], metrics["listener"]["p"])
+    for scheme in analysis.schemes:
+        _analyse_scheme(analysis, scheme, tuners, 0 if unfounded[scheme.name] else _RESAMPLES)
     metrics.update(replies=replies.counts(), skipped=dict(replies.skipped.most_common()))
-    metrics.update(copies=count_copies(replies), warnings=warnings)
+    metrics["warnings"] = warnings
     return analysis
+
+
+def _analyse_scheme(
+    analysis: Analysis, scheme: Scheme, tuners: Mapping[str, Tuner], resamples: int
+) -> None:
+    """Train and score a scheme's classifiers, and find its pivots. No `resamples`, no intervals."""
+    replies, metrics = analysis.replies, analysis.metrics
+    train, test = (Sample.of(replies, scheme, part) for part in (TRAIN, TEST))
+    metrics["length"][scheme.name] = _lengths(replies, scheme)
+    metrics["support"][scheme.name] = support(replies, test.rows)
+    metrics["lost_styles"][scheme.name] = [style.code for style in scheme.lost]
+    metrics["documents"][scheme.name] = {
+        "train": int(train.sizes.min()) * len(scheme.styles),
+        "test": int(test.sizes.sum()),
+    }
+    analysis.classifiers[scheme.name] = {}
+    for name in dict.fromkeys(["bow", *analysis.settings.classifiers]):
+        _classify(analysis, name, tuners[name], train, test, resamples)
+    model = analysis.classifiers[scheme.name]["bow"]
+    assert isinstance(model, bow.BagOfWords)
+    _find_pivots(analysis, model, train)
+    _remove_pivots(analysis, model, scheme, test.for_scoring)
 
 
 def _schemes(replies: Replies, settings: StyleSettings, warnings: list[str]) -> list[Scheme]:
@@ -111,7 +122,9 @@ def _schemes(replies: Replies, settings: StyleSettings, warnings: list[str]) -> 
     return schemes
 
 
-def _classify(analysis: Analysis, name: str, tuner: Tuner, train: Sample, test: Sample) -> None:
+def _classify(
+    analysis: Analysis, name: str, tuner: Tuner, train: Sample, test: Sample, resamples: int
+) -> None:
     start, scheme = perf_counter(), train.scheme
     classifier, chosen = tuner(train)
 
@@ -120,9 +133,8 @@ def _classify(analysis: Analysis, name: str, tuner: Tuner, train: Sample, test: 
 
     scored = matrix(test.for_scoring)
     random = analysis.replies.random("bootstrap", scheme.kind)
-    unfounded = reasons_against_an_interval(analysis.replies, scheme)
-    resamples = (test.resampled(random) for _ in range(0 if unfounded else _RESAMPLES))
-    spread = [macro_f1(matrix(documents)) for documents in resamples if documents.texts]
+    drawn = (test.resampled(random) for _ in range(resamples))
+    spread = [macro_f1(matrix(documents)) for documents in drawn if documents.texts]
     results = {
         "f1": (f1 := macro_f1(scored)),
         "f1_interval": interval(f1, spread) if len(spread) > 1 else (None, None),

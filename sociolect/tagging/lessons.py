@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 from pathlib import Path
@@ -142,15 +143,17 @@ class Lessons:
         return path
 
     def _read(self, source: Source) -> list[Conversation]:
-        """Read a lesson as any corpus is or, failing that, with the options of the one to tag."""
-        if not isinstance(source, str | PathLike) or suffix(Path(source)) in (".csv", ".xlsx"):
-            try:  # most likely the tagger's own table, which needs no options
-                return list(read_spoken(source, None, Reading(), partial=True).values())
-            except SociolectError:
-                if not self.reading.settings():
-                    raise
-        reading = self.reading.afresh(conversations=None)
-        return list(read_spoken(source, None, reading, partial=True).values())
+        """Read a lesson with the corpus's options or, if they don't suit it, without them."""
+        readings = [self.reading.afresh(conversations=None), Reading()]
+        if isinstance(source, str | PathLike) and suffix(Path(source)) in (".csv", ".xlsx"):
+            readings.reverse()  # most likely the tagger's own table, which is in UTF-8
+        try:
+            return list(read_spoken(source, None, readings[0], partial=True).values())
+        except SociolectError:
+            with suppress(SociolectError):
+                if self.reading.settings():
+                    return list(read_spoken(source, None, readings[1], partial=True).values())
+            raise
 
     def _language(self, written: str) -> str:
         if (label := label_of(written.lower(), self.languages)) not in range(len(self.languages)):
