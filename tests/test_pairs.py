@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, Speaker
+from sociolect.corpora.values import group_values
 from sociolect.style import cache as pair_cache
 from sociolect.style.documents import Sample, pool
 from sociolect.style.pairs import pairs
@@ -15,7 +16,6 @@ from sociolect.style.schemes import build_scheme
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 from sociolect.style.splits import TEST, TRAIN, VAL
-from sociolect.style.values import group_values
 from tests.builders import conversation, rows, table
 from tests.test_personaldialog import HER, RECORD, write
 

@@ -9,7 +9,8 @@ from sociolect.errors import SociolectError
 
 MAX_WORDS, MAX_CHARACTERS = 10_000, 100_000  # of an utterance
 UNKNOWN = "UNKNOWN"  # the speaker of words that their source gives to nobody
-_DETAILS = ("start", "end", "reply_to", "confidences")
+RENDERINGS = ("translation", "gloss")
+_DETAILS = ("start", "end", "reply_to", "confidences", *RENDERINGS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,7 @@ class Utterance:
             doesn't say, and then it answers the turn before it.
         confidences: For each word, a model's confidence in its tag, or None if a person gave the
             tag. It is empty if a model gave none.
+        translation, gloss: The source's own, where it has them. No model reads them.
     """
 
     number: int
@@ -52,6 +54,8 @@ class Utterance:
     end: float | None = None
     reply_to: int | None = None
     confidences: tuple[float | None, ...] = ()
+    translation: str = ""
+    gloss: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +101,7 @@ def conversation_as_json(talk: Conversation) -> dict[str, Any]:
     """A conversation in the types that JSON has."""
     utterances = [
         {"number": u.number, "speaker": u.speaker, "words": u.words, "languages": u.languages}
-        | {name: value for name in _DETAILS if (value := getattr(u, name)) not in (None, ())}
+        | {name: value for name in _DETAILS if (value := getattr(u, name)) not in (None, (), "")}
         for u in talk.utterances
     ]
     speakers = {
@@ -116,6 +120,7 @@ def conversation_from_json(stored: Mapping[str, Any]) -> Conversation:
         Utterance(
             *(u["number"], u["speaker"], tuple(u["words"]), tuple(u["languages"])),
             *(u.get("start"), u.get("end"), u.get("reply_to"), tuple(u.get("confidences", ()))),
+            *(u.get(name, "") for name in RENDERINGS),
         )
         for u in stored["utterances"]
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal
 
-from sociolect.corpora.conversation import Conversation, Speaker
+from sociolect.corpora.conversation import RENDERINGS, Conversation, Speaker
 from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
 from sociolect.corpora.words import as_spoken
 from sociolect.errors import SociolectError
@@ -20,7 +20,12 @@ WORD_COLUMNS = (
     *("word", "language", "switch", "start", "end"),
 )
 _UTTERANCE_COLUMNS = ("conversation", "utterance", "speaker", "text")
-_IF_KNOWN = {"start": "float", "end": "float", "reply_to": "Int64"}
+_IF_KNOWN = {
+    "start": "float",
+    "end": "float",
+    "reply_to": "Int64",
+    **dict.fromkeys(RENDERINGS, object),
+}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")  # 007 is a code, and stays text
 
 
@@ -69,7 +74,10 @@ class Corpus:
                 )
         elif rows == "utterances":
             said = (
-                (t.id, u.number, u.speaker, " ".join(u.words), u.start, u.end, u.reply_to)
+                (
+                    *(t.id, u.number, u.speaker, " ".join(u.words), u.start, u.end, u.reply_to),
+                    *(u.translation or None, u.gloss or None),
+                )
                 for t in talks
                 for u in t.utterances
             )

@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from sociolect.corpora.conversation import Conversation, Utterance
+from sociolect.corpora.conversation import RENDERINGS, Conversation, Utterance
 from sociolect.corpora.corpus import WORD_COLUMNS, guesses, word_rows
 from sociolect.corpora.tables import write_table
 from sociolect.corpora.workbooks import write_sheet
@@ -52,7 +52,9 @@ def write_to_correct(
     check_ending(path)
     facts = list(dict.fromkeys(name for talk in conversations for name in _facts(talk, None)))
     local = any(not s.shared for talk in conversations for s in talk.speakers.values())
-    threaded = any(u.reply_to is not None for talk in conversations for u in talk.utterances)
+    every_said = [said for talk in conversations for said in talk.utterances]
+    threaded = any(said.reply_to is not None for said in every_said)
+    renderings = [name for name in RENDERINGS if any(getattr(s, name) for s in every_said)]
 
     def rows(talk: Conversation) -> Iterator[list[Any]]:
         own = {code: list(map(_facts(talk, code).get, facts)) for code in talk.speakers}
@@ -64,18 +66,19 @@ def write_to_correct(
                 *("yes" if confidence < DOUBTFUL else None, _context(said, place), None),
                 *(
                     spellings.get(guess, guess),
+                    *(None if place else getattr(said, name) for name in renderings),
                     *[said.reply_to] * threaded,
                     *[None if talk.speakers[said.speaker].shared else "yes"] * local,
                     *own[said.speaker],
                 ),
             ]
 
-    columns = [*_TO_CORRECT, *["reply_to"] * threaded, *["local_id"] * local, *facts]
+    columns = [*_TO_CORRECT, *renderings, *["reply_to"] * threaded, *["local_id"] * local, *facts]
     every = chain.from_iterable(map(rows, conversations))
     if path.suffix.lower() == ".csv":
         write_table(path, columns, every)
     else:
-        size = sum(len(said.words) for talk in conversations for said in talk.utterances)
+        size = sum(len(said.words) for said in every_said)
         write_sheet(path, columns, every, size, marked_by="doubtful", wide="context")
 
 
@@ -83,7 +86,7 @@ def _facts(talk: Conversation, speaker: str | None) -> dict[str, str]:
     """A conversation's part and attributes, with one speaker's or, for their names, everyone's."""
     people = [talk.speakers[speaker]] if speaker else talk.speakers.values()
     facts = dict(chain(talk.attributes.items(), *(s.attributes.items() for s in people)))
-    taken = {*_TO_CORRECT, "reply_to", "local_id", "split", "text", "id"}
+    taken = {*_TO_CORRECT, *RENDERINGS, "reply_to", "local_id", "split", "text", "id"}
     renamed = {f"original_{name}" if name in taken else name: v for name, v in facts.items()}
     return ({"split": talk.part} if talk.part else {}) | renamed
 

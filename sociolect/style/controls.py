@@ -10,10 +10,10 @@ import numpy as np
 from sociolect.corpora import Conversation, Speaker
 from sociolect.corpora.reading import stream_corpus
 from sociolect.corpora.tables import column_name
+from sociolect.corpora.values import as_number, is_quantity
 from sociolect.errors import SociolectError, listed
 from sociolect.style.pairs import pairs
 from sociolect.style.settings import PairSettings
-from sociolect.style.values import as_number, is_quantity
 from sociolect.variation.fixed_effects import Floats, Ints
 
 log = logging.getLogger(__name__)

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from sociolect.corpora.notes import NOTE
 from sociolect.corpora.parts import PARTS
+from sociolect.corpora.values import group_values, is_quantity
 from sociolect.errors import SociolectError, listed, tally
 from sociolect.style.cache import cached_pairs, fingerprint
 from sociolect.style.settings import PairSettings
@@ -26,7 +27,6 @@ from sociolect.style.splits import (
     deal,
     distinct,
 )
-from sociolect.style.values import group_values, is_quantity
 
 log = logging.getLogger(__name__)
 

@@ -27,6 +27,7 @@ def read_cgwords(path: Path, reading: Reading) -> Conversation:
     lines: dict[int, int] = {}
     speaker_of: dict[int, str] = {}
     tokens: dict[int, dict[int, tuple[str, str]]] = {}
+    glosses: dict[int, dict[int, str]] = {}
     rows = 0
     for line, row in read_table(path, _COLUMNS, reading, quoting=False):
         if footer := _FOOTER.fullmatch("".join(row.values())):
@@ -44,6 +45,7 @@ def read_cgwords(path: Path, reading: Reading) -> Conversation:
         if location in tokens.setdefault(number, {}):
             raise SociolectError.at(path, line, f"utterance {number} has a second word {location}.")
         tokens[number][location] = row["surface"], row["langid"].lower()
+        glosses.setdefault(number, {})[location] = row.get("fix") or row.get("auto", "")
 
     utterances = []
     for number in sorted(tokens):
@@ -54,9 +56,9 @@ def read_cgwords(path: Path, reading: Reading) -> Conversation:
         ]
         if tagged:
             words, tags = zip(*tagged, strict=True)
-            utterances.append(
-                utterance_at(path, lines[number], number, speaker_of[number], words, tags)
-            )
+            gloss = " ".join(text for _, text in sorted(glosses[number].items()) if text)
+            said = number, speaker_of[number], words, tags
+            utterances.append(utterance_at(path, lines[number], *said, gloss=gloss))
         else:
             skipped["utterance without a word"] += 1
     name = re.sub("_cgwords$", "", stem(path), flags=re.IGNORECASE)

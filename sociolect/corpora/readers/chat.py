@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
 from sociolect.corpora.files import Reading, read_lines, stem
@@ -27,6 +28,10 @@ _BREATH = re.compile(r"[∙.]h+")
 _WORD_MARKS = re.compile(r"↫[^↫]*↫|[()<>:^ˈˌ]")
 _PUNCTUATION = '<>“”"„‡.,;?!'
 _TAG = re.compile(r"[a-z]{2,3}(?:[&+][a-z]{2,3})*")
+_RENDERINGS = {  # dependent tiers; a user's own starts with x
+    **dict.fromkeys(["eng", "tra", "trans"], "translation"),
+    **dict.fromkeys(["gls", "aut"], "gloss"),
+}
 _ID_FIELDS = {"age": 3, "gender": 4, "group": 5, "ses": 6, "education": 8}
 
 
@@ -35,7 +40,7 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
     skipped = reading.skipped
     languages: tuple[str, ...] = ()
     speakers: dict[str, Speaker] = {}
-    spoken: list[tuple[int, str]] = []
+    spoken: list[tuple[int, str, dict[str, Any]]] = []
     for line, tier in _tiers(path, reading.encoding):
         name, _, value = tier.partition(":")
         match name.strip().lower():
@@ -48,11 +53,13 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
                 speaker = _identify(path, line, value)
                 speakers[speaker.id] = speaker
             case _ if tier.startswith("*"):
-                spoken.append((line, tier))
+                spoken.append((line, tier, {}))
+            case code if spoken and (field := _RENDERINGS.get(code.lstrip("%x"))):
+                spoken[-1][2].setdefault(field, value.strip())
 
     declared = set(speakers)
     utterances = []
-    for number, (line, tier) in enumerate(spoken, start=1):
+    for number, (line, tier, details) in enumerate(spoken, start=1):
         code, text = _split_tier(path, line, tier)
         if declared and code not in declared:
             skipped[f'speaker code "{code}" not in @Participants (utterance kept)'] += 1
@@ -63,10 +70,11 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
             raise SociolectError.at(path, line, str(error)) from error
         if tagged:
             words, tags = zip(*tagged, strict=True)
-            utterances.append(utterance_at(path, line, number, code, words, tags, **_times(text)))
+            details |= _times(text)
+            utterances.append(utterance_at(path, line, number, code, words, tags, **details))
         else:
             skipped["utterance without a word"] += 1
-    unmarked = not any("@s" in tier.lower() or _PRECODE.search(tier) for _, tier in spoken)
+    unmarked = not any("@s" in tier.lower() or _PRECODE.search(tier) for _, tier, _ in spoken)
     return Conversation(stem(path), tuple(utterances), speakers, unmarked=unmarked)
 
 

@@ -16,6 +16,7 @@ from sociolect.corpora.readers.sentences import (
 from sociolect.errors import SociolectError
 
 _KEYS = ("lang", "lango", "langid", "language", "csid")  # the treebanks' names for a language
+_TRANSLATIONS = ("text_en", "text_eng", "text[eng]", "translation", "english_text")
 _FIELDS = 10
 
 
@@ -44,6 +45,7 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
     comments: dict[str, str | None] = {}
     for block in blocks(path, reading.encoding):
         words: list[tuple[Any, str, str]] = []
+        glosses: list[str] = []
         for line, text in block:
             if text.startswith("#"):
                 comments.update(parse_comment_line(text))
@@ -54,13 +56,16 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
             try:
                 misc = parse_dict_value(cells[-1]) or {}
                 words.append((parse_id_value(cells[0]), cells[1], _language(misc, keys)))
+                glosses += filter(None, [misc.get("Gloss")])
             except (ParseException, ValueError) as error:
                 problem = f'"{cells[0][:40]}" isn\'t the number of a word.'
                 raise SociolectError.at(path, line, problem) from error
         if words:
             line = block[0][0]
             about = speaker_and_document(comments, f"{stem(path)}:{line}")
-            yield Sentence(line, _as_written(words, reading), *about)
+            translation = next(filter(None, map(comments.get, _TRANSLATIONS)), "")
+            gloss = comments.get("gloss") or " ".join(glosses)
+            yield Sentence(line, _as_written(words, reading), *about, translation, gloss)
             comments = {}
 
 

@@ -71,6 +71,8 @@ class Drafts:
             normalize("NFKC", row.pop("reply_to")) if threaded else None,
             self._time(line, row, "start") if "start" in row else None,
             self._time(line, row, "end") if "end" in row else None,
+            translation=row.pop("translation", ""),
+            gloss=row.pop("gloss", ""),
         )
         self._counts["rows"] += 1
         draft.local |= row.pop("local_id", "").lower() not in _NO

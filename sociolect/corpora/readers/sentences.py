@@ -12,12 +12,14 @@ from sociolect.corpora.speakers import speaker_id
 
 
 class Sentence(NamedTuple):
-    """A sentence's first line, its tokens with their tags, and its speaker and document, if any."""
+    """A sentence's first line, its tokens with their tags, and what else its file says of it."""
 
     line: int
     tokens: list[tuple[str, str]]
     speaker: str = ""
     document: str = ""
+    translation: str = ""
+    gloss: str = ""
 
 
 def blocks(path: Path, encoding: str) -> Iterator[list[tuple[int, str]]]:
@@ -61,7 +63,10 @@ def conversations(
             if words:
                 code = speaker_id(sentence.speaker) or UNKNOWN
                 said, tags = zip(*words, strict=True)
-                utterances.append(utterance_at(path, sentence.line, number, code, said, tags))
+                more = {"translation": sentence.translation, "gloss": sentence.gloss}
+                utterances.append(
+                    utterance_at(path, sentence.line, number, code, said, tags, **more)
+                )
             else:
                 reading.skipped["utterance without a word"] += 1
         speakers = {

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker, utterance_at
+from sociolect.corpora.conversation import RENDERINGS, UNKNOWN, Conversation, Speaker, utterance_at
 from sociolect.corpora.files import Reading, stem
 from sociolect.corpora.notes import without_notes
 from sociolect.corpora.speakers import speaker_id
@@ -18,6 +18,7 @@ class Turn(NamedTuple):
         pieces: Its text, in pieces that each have one language tag, which may be empty.
         start, end: Its times in seconds.
         line: Where it is in the file, if the format's library tells.
+        translation, gloss: Those of other tiers.
     """
 
     speaker: str
@@ -25,6 +26,8 @@ class Turn(NamedTuple):
     start: float | None
     end: float | None
     line: int | None = None
+    translation: str = ""
+    gloss: str = ""
 
 
 def speech(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
@@ -39,8 +42,8 @@ def speech(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
         code = speaker_id(turn.speaker) or UNKNOWN
         reading.choices[f"utterance without a speaker, given to {UNKNOWN}"] += not turn.speaker
         speakers.setdefault(code, Speaker(code, shared=None))
-        times = {"start": turn.start, "end": turn.end}
-        utterances.append(utterance_at(path, turn.line, number, code, words, tags, **times))
+        details = {name: getattr(turn, name) for name in ("start", "end", *RENDERINGS)}
+        utterances.append(utterance_at(path, turn.line, number, code, words, tags, **details))
     return Conversation(stem(path), tuple(utterances), speakers)
 
 

@@ -33,6 +33,7 @@ class Turn:
         text: Its text, in a table of utterances.
         words: In a table of words, each with its tag and, if that is a model's, its confidence.
         position: The position of its last word.
+        translation, gloss: Its cells in those columns.
     """
 
     line: int
@@ -45,6 +46,8 @@ class Turn:
     text: str = ""
     words: list[tuple[str, str, float | None]] = field(default_factory=list)
     position: int = -1
+    translation: str = ""
+    gloss: str = ""
 
 
 def add_word(path: Path, turns: list[Turn], new: Turn, row: Row, reading: Reading) -> None:
@@ -59,6 +62,9 @@ def add_word(path: Path, turns: list[Turn], new: Turn, row: Row, reading: Readin
         turns.append(new)
     turn, tag = turns[-1], language_tag(row.pop("language", ""))
     turn.position = turn.position if position is None else position
+    if same and new.gloss:  # a gloss is a word's, and a translation is the utterance's
+        turn.gloss = f"{turn.gloss} {new.gloss}".lstrip()
+    turn.translation = turn.translation or new.translation
     turn.end = turn.end if new.end is None else new.end
     confidence = _confidence(row) if tag and tag == language_tag(row.get("guess", "")) else None
     for word in row.pop("word").split() or [""]:
@@ -116,6 +122,8 @@ def utterances(
             end=turn.end,
             reply_to=answered,
             confidences=guesses if guessed else (),
+            translation=turn.translation,
+            gloss=turn.gloss,
         )
 
 

@@ -1,7 +1,7 @@
 """Give the words of an utterance the languages that another tier has at the same times."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import language_tag
@@ -24,11 +24,11 @@ class LanguageTiers:
     def __init__(
         self, languages: Sequence[Tier], tiers: Sequence[Tier], speakers: Set[str], reading: Reading
     ) -> None:
-        self._by_name, self._speakers, self._reading = {t.name: t for t in tiers}, speakers, reading
-        self._tags = {self._owner(tier): tier for tier in languages}
-        self._words = {self._owner(tier): tier for tier in tiers if tier.role == "words"}
+        by_name, self._reading = {tier.name: tier for tier in tiers}, reading
+        self._tags = {owner_of(tier, by_name, speakers): tier for tier in languages}
+        self._words = {owner_of(t, by_name, speakers): t for t in tiers if t.role == "words"}
         for owner, tier in self._tags.items():
-            if (parent := self._by_name.get(tier.parent)) and parent.parent:
+            if (parent := by_name.get(tier.parent)) and parent.parent:
                 self._words[owner] = parent
 
     def pieces(self, tier: Tier, said: Span) -> Pieces:
@@ -36,7 +36,7 @@ class LanguageTiers:
         if not (own := self._tags.get(tier.speaker) or self._tags.get("")):
             return [(said.text, "")]
         text = without_notes(said.text, self._reading.skipped)
-        tokens, labels = text.split(), _during(own.spans, said) or _around(own.spans, said)
+        tokens, labels = text.split(), during(own.spans, said) or _around(own.spans, said)
         words = [token for token in tokens if any(map(str.isalnum, token))]
         tags = [language_tag(tag) for label in labels for tag in label.text.split()]
         if len(tags) == len(words):
@@ -45,7 +45,7 @@ class LanguageTiers:
         if (
             tags
             and (timed := self._words.get(tier.speaker))
-            and (spans := _during(timed.spans, said))
+            and (spans := during(timed.spans, said))
         ):
             found = ((word, _around(own.spans, word)) for word in spans)
             return [(word.text, language_tag(at[0].text) if at else "") for word, at in found]
@@ -56,22 +56,21 @@ class LanguageTiers:
         self._reading.skipped["tags of an utterance that has another number of words"] += bool(tags)
         return [(text, "")]
 
-    def _owner(self, tier: Tier) -> str:
-        """The speaker of a tier, or of the nearest above it that has talk."""
-        for _ in self._by_name:
-            if tier.speaker in self._speakers:
-                return tier.speaker
-            if tier.parent not in self._by_name:
-                break
-            tier = self._by_name[tier.parent]
-        return tier.speaker
+
+def owner_of(tier: Tier, by_name: Mapping[str, Tier], speakers: Set[str]) -> str:
+    """The speaker of a tier, or of the nearest above it that has talk."""
+    for _ in by_name:
+        if tier.speaker in speakers or tier.parent not in by_name:
+            break
+        tier = by_name[tier.parent]
+    return tier.speaker
 
 
 def _middle(span: Span) -> float:
     return (span.start + span.end) / 2
 
 
-def _during(spans: Sequence[Span], whole: Span) -> list[Span]:
+def during(spans: Sequence[Span], whole: Span) -> list[Span]:
     """The spans whose middles lie within another."""
     first, last = (bisect_left(spans, time, key=_middle) for time in (whole.start, whole.end))
     return list(spans[first:last])

@@ -8,11 +8,12 @@ from typing import NamedTuple
 # The first role with a word of a tier's name is that tier's. One with no role is a speaker.
 _ROLES = {
     "notes": (
-        "notes? notas? comments? comentarios? commentaires? noises? events? translations? transl "
-        "traducci[oó]n traduction gloss(?:es|ing)? gls ft pos lemmas? morph(?:emes?|ology)? "
-        "gestures? gaze topics? pitch tones? prosody stress laughter background nonverbal "
-        "actions? remarks? situation context misc codes? coding"
+        "notes? notas? comments? comentarios? commentaires? noises? events? pos lemmas? "
+        "morph(?:emes?|ology)? gestures? gaze topics? pitch tones? prosody stress laughter "
+        "background nonverbal actions? remarks? situation context misc codes? coding"
     ),
+    "translations": "translations? transl traducci[oó]n traduction ft",
+    "glosses": "gloss(?:es|ing)? gls",
     "phones": "phones? phonemes? phon segments? syllables? syll ipa",
     "languages": "languages? lang langid lid idioma lengua langue",
     "words": "words? wrd wd tokens? palabras? mots? w[oö]rter",

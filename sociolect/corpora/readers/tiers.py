@@ -9,10 +9,11 @@ from pathlib import Path
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import Reading
 from sociolect.corpora.readers.speech import Turn, speech
-from sociolect.corpora.readers.tier_languages import LanguageTiers
+from sociolect.corpora.readers.tier_languages import LanguageTiers, during, owner_of
 from sociolect.corpora.readers.tier_roles import Span, Tier
 from sociolect.errors import SociolectError, listed
 
+_RENDERING_ROLES = ("translations", "glosses")
 _PAUSE = 0.5  # seconds between two words of a word tier that start another utterance
 _SILENCE = re.compile(r"[<{]?(sp|sil|spn|eps|p:|#|_|-)[>}]?", re.IGNORECASE)
 
@@ -35,18 +36,23 @@ def tiered(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
         )
     tags = LanguageTiers(languages, tiers, {tier.speaker for tier in taken}, reading)
     sharing = Counter(tier.speaker for tier in taken if tier.spans)
+    renderings = _renderings(tiers, taken)
     turns: list[Turn] = []
     for tier in taken:
         speaker = tier.speaker if sharing[tier.speaker] == 1 else tier.name
         taken_as = f'annotation taken from the tier "{tier.name}", as {speaker or "nobody"}\'s talk'
         reading.choices[taken_as] += len(tier.spans)
         spans = _utterances(tier.spans, reading) if tier.role == "words" else tier.spans
-        turns += (Turn(speaker, tags.pieces(tier, s), s.start, s.end) for s in spans)
+        beside = [renderings.get((tier.speaker, role)) for role in _RENDERING_ROLES]
+        for span in spans:
+            texts = (" ".join(s.text for s in during(t.spans, span)) if t else "" for t in beside)
+            turns.append(Turn(speaker, tags.pieces(tier, span), span.start, span.end, None, *texts))
     for tier in tiers:
         if not tier.spans:
             reading.skipped[f'tier "{tier.name}", which is empty'] += 1
-        elif tier in languages:
-            taken_as = f'annotation taken from the tier "{tier.name}", as language tags'
+        elif tier in languages or tier in renderings.values():
+            role = "language tags" if tier in languages else tier.role
+            taken_as = f'annotation taken from the tier "{tier.name}", as {role}'
             reading.choices[taken_as] += len(tier.spans)
         elif tier not in taken:
             why = "wasn't named" if reading.tiers else _why_left(tier)
@@ -76,6 +82,17 @@ def _speakers(tiers: Sequence[Tier]) -> list[Tier]:
     free = [tier for tier in tiers if tier.spans and (not tier.parent or tier.parent in numbering)]
     talk = [t for t in free if t.role == "text" or not (t.role or t.parent)]
     return talk or [tier for tier in free if tier.role == "words" and tier.speaker]
+
+
+def _renderings(tiers: Sequence[Tier], taken: Sequence[Tier]) -> dict[tuple[str, str], Tier]:
+    """Each speaker's first tier of translations and of glosses, by her name and its role."""
+    by_name, speakers = {tier.name: tier for tier in tiers}, {tier.speaker for tier in taken}
+    return {
+        (owner, tier.role): tier
+        for tier in reversed(tiers)
+        if tier.role in _RENDERING_ROLES and tier.spans and tier not in taken
+        if (owner := owner_of(tier, by_name, speakers)) in speakers
+    }
 
 
 def _why_left(tier: Tier) -> str:

@@ -1,11 +1,12 @@
-"""Turn an attribute's values, as written, into the groups that styles are made of."""
+"""Turn an attribute's values, as written, into numbers or groups."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sociolect.style.splits import Ints
+Ints = NDArray[np.int64]
 
 _NUMBER = re.compile(r"-?\d{1,15}([.,]\d+)?")
 # Words of an attribute's name that settle it. Otherwise, a few whole numbers are codes.
