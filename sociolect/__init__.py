@@ -9,6 +9,7 @@ from sociolect.errors import SociolectError
 __all__ = [
     "Conversation",
     "Corpus",
+    "Description",
     "Explanation",
     "Reading",
     "Run",
@@ -20,6 +21,7 @@ __all__ = [
     "Utterance",
     "analyse_styles",
     "compare",
+    "describe",
     "fit",
     "open_run",
     "read_corpus",
@@ -29,6 +31,7 @@ __all__ = [
 
 # The workflows' libraries take seconds to import, so each name is imported when it is first used.
 _WORKFLOWS = {
+    "Description": "describe",
     "Explanation": "explain",
     "Run": "run",
     "Scores": "evaluate",
@@ -36,6 +39,7 @@ _WORKFLOWS = {
     "TaggedCorpus": "tag",
     "analyse_styles": "analyse",
     "compare": "compare",
+    "describe": "describe",
     "fit": "fit",
     "open_run": "run",
     "tag": "tag",
@@ -45,6 +49,7 @@ _WORKFLOWS = {
 if TYPE_CHECKING:
     from sociolect.workflows.analyse import StyleAnalysis, analyse_styles
     from sociolect.workflows.compare import compare
+    from sociolect.workflows.describe import Description, describe
     from sociolect.workflows.evaluate import Scores
     from sociolect.workflows.explain import Explanation
     from sociolect.workflows.fit import fit

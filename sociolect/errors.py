@@ -33,7 +33,7 @@ def closest(name: str, known: Iterable[str]) -> str:
 
 def printable(text: str) -> str:
     """A text without line breaks, or codes that a terminal would obey."""
-    return "".join(c if c.isprintable() else " " for c in text)
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 def tally(counts: Counter[str], most: int = 30) -> str:

@@ -1,9 +1,9 @@
-"""Every use of a name that Lightning or transformers keeps private.
+"""Every use of a name that a library keeps private.
 
 `tests/test_private_names.py` has a test for each, which fails when the library changes it.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lightning import LightningModule, Trainer
@@ -32,3 +32,8 @@ def model_file(model: str, name: str) -> str | None:
     from transformers.utils.hub import cached_file
 
     return cached_file(model, name, _raise_exceptions_for_missing_entries=False)
+
+
+def has_converged(model: Any) -> bool:
+    """Whether the optimizer of a fitted `gpboost.GPModel` reached its tolerance."""
+    return bool(model._get_convergence_status() == 0)

@@ -10,7 +10,9 @@ from datamodules import TrainingBatches
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WITH_EXAMPLES = "corpora generation own-corpus python reports runs stream studies styles tagging"
+WITH_EXAMPLES = (
+    "corpora generation mixing own-corpus python reports runs stream studies styles tagging"
+)
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES.split())

@@ -51,7 +51,7 @@ def test_from_transcripts_to_an_explanation_and_an_edited_recipe_is_kept(cli):
     init = ["init", "sample/chat", "--speakers", "sample/speakers.csv"]
     printed = cli(*init).out.partition("Styles")[0]
     quick = [*TINY, "--trainer.max_steps=2"]
-    assert follow(cli, printed, fit=quick) == ["fit", "test", "explain", "report"]
+    assert follow(cli, printed, fit=quick) == ["describe", "fit", "test", "explain", "report"]
     Path("sample-switch.yaml").write_text("edited")
     assert "sample-switch-2.yaml" in cli(*init).out and not Path("sample-styles-2.yaml").exists()
     assert Path("sample-switch.yaml").read_text() == "edited"
@@ -80,7 +80,9 @@ def test_the_settings_follow_the_corpus(cli, tmp_path):
     assert found["pool"] < 20
 
 
-def test_a_corpus_that_supports_nothing_gets_no_recipe(refused, tmp_path):
-    assert "supports no task" in refused("init", "sample/chat/madeup01.cha")
-    assert "supports no task" in refused("init", shutil.copytree(locate("sample/chat"), "${a}"))
+def test_a_corpus_that_supports_no_training_gets_no_recipe(cli, refused, chat, tmp_path):
+    assert "supports no task" in refused("init", chat("*AAA:\tsí@s:spa ."))
+    for corpus in ("sample/chat/madeup01.cha", shutil.copytree(locate("sample/chat"), "${a}")):
+        (command,) = re.findall(r"(?m)^  (.*)", cli("init", corpus).out)
+        assert shlex.split(command)[1] == "describe"
     assert not list(tmp_path.glob("*.yaml"))

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from lightning import Callback, LightningModule, Trainer
@@ -56,6 +57,18 @@ def test_a_models_missing_file_is_no_error():
     folder = locate("sample/encoder")
     assert private_names.model_file(str(folder), "vocab.txt") == str(folder / "vocab.txt")
     assert private_names.model_file(str(folder), "absent.txt") is None
+
+
+def test_a_regression_that_is_cut_short_has_not_converged():
+    import gpboost
+
+    random = np.random.default_rng(0)
+    groups = np.arange(400) % 20
+    x = np.column_stack([np.ones(400), random.normal(size=400)])
+    y = 1.0 * (x[:, 1] + random.normal(size=20)[groups] > random.logistic(size=400))
+    for steps, converged in ((1, False), (1000, True)):
+        model = gpboost.GPModel("bernoulli_logit", groups).fit(y, x, {"maxit": steps})
+        assert private_names.has_converged(model) == converged
 
 
 def test_no_other_module_reaches_into_another_objects_private_names():

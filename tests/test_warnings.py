@@ -190,6 +190,8 @@ def test_gender_codes_are_never_cut():
         ("education", "0 1 2 3 9", False),
         ("dialect_area", " ".join(map(str, range(30))), False),
         ("age", "20 40 60", True),
+        ("age", "02 40 60", True),
+        ("village", " ".join(f"{n:02}" for n in range(30)), False),
         ("height", " ".join(map(str, range(150, 180))), True),
         ("proficiency", "1.5 2 3", True),
     ],

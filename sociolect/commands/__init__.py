@@ -17,6 +17,7 @@ _COMMANDS = {
     "download": ("download", "Fetch a public corpus"),
     "corpus": ("corpus", "Say what a corpus holds, and what was skipped"),
     "tag": ("tag", "Give each word a language, in a table that you can correct"),
+    "describe": ("describe", "Measure who mixes languages, how much, after what, and with whom"),
     "init": ("init", "Write a recipe for each task that your corpus supports"),
     "styles": ("styles", "Find how the listener changes a reply, and write a style kit"),
     "fit": ("trainer", "Train a recipe into a new run folder"),

@@ -4,12 +4,13 @@ import json
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
-from textwrap import indent
+from textwrap import fill, indent
 
 from sociolect.commands.generate import labelled
 from sociolect.hints import command_line, tensorboard_command
 from sociolect.inference.generator import Generator
 from sociolect.workflows.analyse import StyleAnalysis, analyse_styles
+from sociolect.workflows.describe import describe
 from sociolect.workflows.fit import fit
 from sociolect.workflows.report import write_report
 from sociolect.workflows.run import Run
@@ -21,11 +22,13 @@ _SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall",
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Compare a tiny switch model without and with prompts; find styles, and generate them."""
+    """Describe the mixing, and predict it without and with prompts; find and generate styles."""
     parser = ArgumentParser(f"sociolect {command}", description="Train and test on the sample.")
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR")
     out = parser.parse_args(options).out
 
+    print("Describing the made-up sample.", flush=True)
+    mixing = describe("sample/chat", "sample/speakers.csv", out=out / "mixing")
     runs, tested = {}, {}
     for name, prompt in _MODELS.items():
         print(f"\nTraining the {name} model on the made-up sample.", flush=True)
@@ -38,6 +41,8 @@ def run(command: str, options: Sequence[str]) -> None:
     generator = fit("configs/generator/sample.yaml", settings)
     generator.test()
 
+    print("\nWho mixes languages, in the made-up sample?\n")
+    print("\n".join(indent(fill(text, 96), "  ") for text in mixing.findings[:2]))
     print("\nDoes a switch follow this word? Test conversations of the made-up sample, in %:\n")
     print(" " * 10 + "".join(f"{title:>11}" for title in _SCORES.values()))
     for name, scores in tested.items():
@@ -53,7 +58,7 @@ def run(command: str, options: Sequence[str]) -> None:
     print(f"See curves and examples:\n  {tensorboard_command(out)}")
     print(_replies(generator))
     print("\nOpen a report in a browser:")
-    for folder in (runs["prompted"].folder, kit.folder, generator.folder):
+    for folder in (out / "mixing", runs["prompted"].folder, kit.folder, generator.folder):
         print(f"  {write_report(folder)}")
 
 

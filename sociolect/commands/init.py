@@ -9,7 +9,7 @@ from sociolect.errors import SociolectError, printable, tally
 from sociolect.hints import command_line
 from sociolect.starters.recipes import Starter
 from sociolect.tagging.frequencies import likeliest_pair
-from sociolect.workflows.starters import write_recipes
+from sociolect.workflows.starters import mixed_languages, write_recipes
 
 _TITLES = {"switch": "Code-switching", "styles": "Styles", "generator": "Generation"}
 
@@ -29,6 +29,11 @@ def run(command: str, options: Sequence[str]) -> None:
         print(printable(f"Taken: {tally(choices, 4)}."))
     if skipped := +starter.reading.skipped:
         print(printable(f"Skipped: {tally(skipped)}."))
+    if languages := mixed_languages(survey):
+        options = options_of(starter.speakers, starter.reading)
+        about = f"yes, for {' and '.join(languages)}, with no training."
+        print("", printable(f"Describing the mixing: {about}"), sep="\n")
+        print(f"  {command_line('sociolect', 'describe', starter.corpus, *options)}")
     for task, about, recipe in offers:
         if task == "switch" and survey.untagged:
             _offer_tags(starter, given.out)
@@ -37,7 +42,7 @@ def run(command: str, options: Sequence[str]) -> None:
         print("", printable(f"{_TITLES[task]}: {answer}"), sep="\n")
         for arguments in _steps(task, recipe, starter) if recipe else ():
             print(f"  {command_line('sociolect', *arguments)}")
-    if not (survey.untagged or any(offer.recipe for offer in offers)):
+    if not (languages or survey.untagged or any(offer.recipe for offer in offers)):
         raise SociolectError("the corpus supports no task as it stands, so no recipe was written.")
 
 

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -157,3 +158,10 @@ def suffix(path: Path) -> str:
 def stem(path: Path) -> str:
     """A file's name without that ending."""
     return normalize("NFC", Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem)
+
+
+def corpus_name(corpus: Path) -> str:
+    """A corpus's name, for files and titles. One in a folder named `chat` takes its parent's."""
+    corpus = corpus.resolve()
+    own = corpus.parent.name if stem(corpus).lower() in ("chat", "utterances") else stem(corpus)
+    return re.sub(r"\W+", "-", own.lower()).strip("-") or "corpus"

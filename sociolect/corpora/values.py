@@ -22,10 +22,14 @@ def is_quantity(name: str, written: Sequence[str]) -> bool:
     """Whether an attribute's numbers measure something, and aren't codes such as 1, 2 and 3."""
     words = set(re.findall(r"[^\W\d_]+", name.lower()))
     numbers = [value for value in written if _NUMBER.fullmatch(value)]
-    if not numbers or words & _CODES or any(re.match(r"0\d", number) for number in numbers):
+    if not numbers or words & _CODES:
+        return False
+    if words & _QUANTITIES:  # CHAT writes an age as 02;06
+        return True
+    if any(re.match(r"0\d", number) for number in numbers):
         return False
     fractions = any(re.search(r"[.,]0*[1-9]", number) for number in numbers)
-    return bool(words & _QUANTITIES) or fractions or len(numbers) > _MOST_CODES
+    return fractions or len(numbers) > _MOST_CODES
 
 
 def as_number(written: str) -> float | None:

@@ -13,7 +13,7 @@ Point = tuple[float, float]
 
 MOST_STYLES = 26  # a heat map of more can't be read
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"]
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
 _SIDE, _CELL, _BAND = 270, 44, 20
 _LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=260)
 
@@ -81,6 +81,58 @@ def bars(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) ->
     return _drawn(name, title, chart.properties(width=_SIDE - 30, height=height))
 
 
+def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
+    """Odds ratios with their intervals, on a logarithmic scale, beside a line at 1."""
+    ends = [1, *(end for bar in ratios for end in (bar.low, bar.high) if end)]
+    scale = alt.Scale(type="log", domain=[min(ends) / 1.1, max(ends) * 1.1], nice=False)
+    wide = max(ends) / min(ends) > 30
+    ticks = [10.0**n * step for n in range(-4, 5) for step in ((1,) if wide else (1, 2, 5))]
+    axis = (
+        alt.Axis(values=ticks, format="~r") if max(ends) / min(ends) > 4 else alt.Axis(format="~r")
+    )
+    base = _of(bar._asdict() for bar in ratios).encode(
+        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=240))
+    )
+    x = alt.X("value:Q", title="Odds ratio, with its 95% interval", scale=scale, axis=axis)
+    chart = alt.layer(
+        base.mark_point(filled=True, size=60, opacity=1, color=COLOURS[0]).encode(x),
+        base.mark_rule(color=COLOURS[0], strokeWidth=2).encode(alt.X("low:Q"), alt.X2("high:Q")),
+        _of([{"value": 1}]).mark_rule(strokeDash=[4, 3]).encode(alt.X("value:Q")),
+    )
+    return _drawn(name, title, chart.properties(width=_SIDE, height=(_BAND + 4) * len(ratios)))
+
+
+def scatter(
+    name: str, title: str, axes: tuple[str, str, str], points: Sequence[tuple[Any, float, float]]
+) -> Chart:
+    """Points with an x, a y and a size, which `axes` name. Categories of x are spread a little."""
+    rows = (
+        {"x": x, "y": y, "size": size, "shift": place * 0.618 % 1}
+        for place, (x, y, size) in enumerate(points)
+    )
+    chart = (
+        _of(rows)
+        .mark_circle(color=COLOURS[0], opacity=0.55, aria=False)
+        .encode(
+            alt.Y("y:Q", title=axes[1], axis=alt.Axis(tickCount=5)),
+            alt.Size(
+                "size:Q",
+                title=axes[2],
+                scale=alt.Scale(range=[8, 160]),
+                legend=alt.Legend(tickCount=3),
+            ),
+        )
+    )
+    if isinstance(points[0][0], str):
+        spread = alt.XOffset("shift:Q", scale=alt.Scale(domain=[-0.4, 1.4]))
+        x = alt.X("x:N", title=printable(axes[0]), axis=alt.Axis(labelAngle=-30, labelLimit=120))
+        chart = chart.encode(x, spread)
+    else:
+        scale, axis = alt.Scale(zero=False), alt.Axis(tickCount=6, format="~r")
+        chart = chart.encode(alt.X("x:Q", title=printable(axes[0]), scale=scale, axis=axis))
+    return _drawn(name, title, chart.properties(width=_SIDE + 90, height=_SIDE))
+
+
 def heat_map(table: Table, axes: tuple[str, str], form: str = ".2f", skip: int = 1) -> Chart | str:
     """A table's figures, after its first `skip` columns. The first names the rows."""
     columns = table.columns[skip:]
@@ -117,7 +169,7 @@ def _of(rows: Iterable[Mapping[str, Any]]) -> Any:
 
 
 def _colours(names: Iterable[str]) -> alt.Scale:
-    return alt.Scale(domain=list(names), range=_COLOURS)
+    return alt.Scale(domain=list(names), range=COLOURS)
 
 
 def _drawn(name: str, title: str, chart: Any) -> Chart:

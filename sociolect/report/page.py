@@ -53,6 +53,20 @@ class Transcript(NamedTuple):
     score: str
 
 
+class Concordance(NamedTuple):
+    """Switches to search. The browser draws only some of those that match.
+
+    Attributes:
+        lines: Each one's place, kind, direction, left words, right words and translation.
+    """
+
+    lines: Sequence[Sequence[str]]
+
+    def values(self, column: int) -> list[str]:
+        """The distinct values of one column, for a menu."""
+        return sorted({line[column] for line in self.lines})
+
+
 @dataclass(frozen=True)
 class Choice:
     """Some alternatives by name, of which one shows at a time."""
@@ -61,7 +75,7 @@ class Choice:
     options: Mapping[str, Sequence["Block"]]
 
 
-Block = str | Table | Searchable | Chart | Transcript | Choice | Code
+Block = str | Table | Searchable | Chart | Transcript | Concordance | Choice | Code
 
 
 class Page(NamedTuple):
@@ -82,6 +96,7 @@ def render(page: Page) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters.update(written=written, kind=lambda b: type(b).__name__, base64=_base64)
     style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(

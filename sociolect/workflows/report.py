@@ -3,6 +3,7 @@
 import logging
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sociolect.errors import SociolectError
 from sociolect.folders import write_text
@@ -11,25 +12,40 @@ from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import is_study, open_study
 from sociolect.workflows.messages import own_messages
 
+if TYPE_CHECKING:
+    from sociolect.workflows.describe import Description
+
 log = logging.getLogger(__name__)
 
 
 @own_messages()
-def write_report(subject: str | PathLike[str], out: str | PathLike[str] | None = None) -> Path:
+def write_report(
+    subject: "str | PathLike[str] | Description", out: str | PathLike[str] | None = None
+) -> Path:
     """Write a page that works offline, and return its path.
 
     A run with no predictions yet is validated first. Its test split is left for you to score.
 
     Args:
-        subject: A run, a style kit or a study, or its folder.
+        subject: A run, a style kit or a study, or its folder; or what `describe` returned.
         out: The page's file; by default, `report.html` in that folder.
     """
+    if not isinstance(subject, str | PathLike):
+        from sociolect.report.pages.descriptions import description_page
+
+        return _written(Path(out or subject.folder or ""), render(description_page(subject)))
     scored_in: RunFolder | None = getattr(subject, "scored_in", None)
     folder = scored_in.folder if scored_in else Path(subject).expanduser()
     folder = folder.parent if folder.is_file() else folder
-    path = Path(out or folder).expanduser()
+    if (folder / "description.json").exists():  # its page was written with its tables
+        return _written(Path(out or folder), (folder / "report.html").read_text("utf-8"))
+    return _written(Path(out or folder), render(_page(folder)))
+
+
+def _written(out: Path, page: str) -> Path:
+    path = out.expanduser()
     path = path / "report.html" if path.is_dir() else path
-    write_text(path, render(_page(folder)))
+    write_text(path, page)
     return path
 
 

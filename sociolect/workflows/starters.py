@@ -1,18 +1,18 @@
 """Find the tasks that a corpus supports, and write a recipe for each."""
 
 import logging
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from sociolect.corpora.files import Reading, stem
+from sociolect.corpora.files import Reading, corpus_name
 from sociolect.corpora.reading import stream_corpus
 from sociolect.errors import SociolectError
 from sociolect.starters.recipes import Starter
 from sociolect.starters.survey import Survey
+from sociolect.variation.coverage import languages_of
 from sociolect.workflows.messages import nothing_up_to
 
 
@@ -32,7 +32,7 @@ def write_recipes(
     corpus, speakers = _whole(corpus), speakers and _whole(speakers)
     if isinstance(reading.conversations, str):
         reading = replace(reading, conversations=_whole(reading.conversations))
-    starter = Starter(_name(Path(corpus)), corpus, speakers, reading, survey)
+    starter = Starter(corpus_name(Path(corpus)), corpus, speakers, reading, survey)
     with nothing_up_to(logging.WARNING):  # about settings that are only tried
         tried = dict(_tasks(starter))
     return starter, [
@@ -41,6 +41,14 @@ def write_recipes(
         else Offer(task, found[0], _write(out, f"{starter.name}-{task}", found[1]))
         for task, found in tried.items()
     ]
+
+
+def mixed_languages(survey: Survey) -> list[str]:
+    """The languages that `describe` would take, or none if the corpus lacks two."""
+    try:
+        return languages_of(survey.tagged.values(), None)
+    except SociolectError:
+        return []
 
 
 def _tasks(starter: Starter) -> Iterator[tuple[str, tuple[str, str] | SociolectError]]:
@@ -63,12 +71,6 @@ def _whole(name: str) -> str:
     """A path that holds from any folder. A packaged one does already."""
     path = Path(name).expanduser()
     return str(path.absolute()) if path.exists() else name
-
-
-def _name(corpus: Path) -> str:
-    corpus = corpus.resolve()
-    own = corpus.parent.name if stem(corpus).lower() in ("chat", "utterances") else stem(corpus)
-    return re.sub(r"\W+", "-", own.lower()).strip("-") or "corpus"
 
 
 def _write(folder: Path, name: str, recipe: str) -> Path:

@@ -37,6 +37,7 @@ def tiered(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
     tags = LanguageTiers(languages, tiers, {tier.speaker for tier in taken}, reading)
     sharing = Counter(tier.speaker for tier in taken if tier.spans)
     renderings = _renderings(tiers, taken)
+    placed: Counter[Tier | None] = Counter()  # annotations of those
     turns: list[Turn] = []
     for tier in taken:
         speaker = tier.speaker if sharing[tier.speaker] == 1 else tier.name
@@ -45,14 +46,20 @@ def tiered(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
         spans = _utterances(tier.spans, reading) if tier.role == "words" else tier.spans
         beside = [renderings.get((tier.speaker, role)) for role in _RENDERING_ROLES]
         for span in spans:
-            texts = (" ".join(s.text for s in during(t.spans, span)) if t else "" for t in beside)
+            found = [during(other.spans, span) if other else [] for other in beside]
+            placed.update({other: len(own) for other, own in zip(beside, found, strict=True)})
+            texts = (" ".join(part.text for part in own) for own in found)
             turns.append(Turn(speaker, tags.pieces(tier, span), span.start, span.end, None, *texts))
     for tier in tiers:
         if not tier.spans:
             reading.skipped[f'tier "{tier.name}", which is empty'] += 1
-        elif tier in languages or tier in renderings.values():
-            role = "language tags" if tier in languages else tier.role
-            taken_as = f'annotation taken from the tier "{tier.name}", as {role}'
+        elif tier in renderings.values():
+            own = min(placed[tier], len(tier.spans))
+            reading.choices[f'annotation taken from the tier "{tier.name}", as {tier.role}'] += own
+            stray = f'annotation of the tier "{tier.name}" that is beside no utterance'
+            reading.skipped[stray] += len(tier.spans) - own
+        elif tier in languages:
+            taken_as = f'annotation taken from the tier "{tier.name}", as language tags'
             reading.choices[taken_as] += len(tier.spans)
         elif tier not in taken:
             why = "wasn't named" if reading.tiers else _why_left(tier)

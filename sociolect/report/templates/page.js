@@ -1,3 +1,5 @@
+const plain = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+
 for (const choice of document.querySelectorAll(".choice")) {
   const menu = choice.querySelector("select");
   const update = () => choice.querySelectorAll(":scope > div").forEach((option, place) => {
@@ -10,7 +12,6 @@ for (const choice of document.querySelectorAll(".choice")) {
 for (const part of document.querySelectorAll(".searchable")) {
   const box = part.querySelector("input");
   const rows = [...part.querySelectorAll("tbody tr")];
-  const plain = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
   box.addEventListener("input", () => {
     const wanted = plain(box.value.trim());
     for (const row of rows) {
@@ -19,6 +20,45 @@ for (const part of document.querySelectorAll(".searchable")) {
     const shown = rows.filter((row) => !row.hidden).length;
     part.querySelector("output").textContent = `${shown} of ${rows.length}`;
   });
+}
+
+for (const part of document.querySelectorAll(".concordance")) {
+  const lines = JSON.parse(part.dataset.lines);
+  const [box, more, body] = ["input", "button", "tbody"].map((name) => part.querySelector(name));
+  const menus = [...part.querySelectorAll("select")];
+  let texts, found;
+  // A line ranks first if the words stand right at its switch, then if they stand whole in it.
+  const rank = (place, wanted) => {
+    const [left, right, all] = texts[place];
+    const whole = ` ${wanted} `;
+    if (left.endsWith(whole) || right.startsWith(whole)) return 1;
+    return all.includes(whole) ? 2 : all.includes(wanted) ? 3 : 0;
+  };
+  const showMore = () => {
+    for (const place of found.slice(body.rows.length, body.rows.length + 100)) {
+      const row = body.insertRow();
+      for (const cell of lines[place]) row.insertCell().textContent = cell;
+    }
+    more.hidden = body.rows.length === found.length;
+    const [count, total] = [found.length, lines.length].map((n) => n.toLocaleString("en"));
+    part.querySelector("output").textContent = `${count} of ${total}`;
+  };
+  const update = () => {
+    const wanted = plain(box.value.trim());
+    found = [...lines.keys()].filter((place) =>
+      menus.every((menu, column) => !menu.value || menu.value === lines[place][column + 1]));
+    if (wanted) {
+      texts ??= lines.map(([who, , , left, right, translation]) =>
+        [left.replace(/ \/$/, ""), right, `${who} ${left} ${right} ${translation}`]
+          .map((text) => ` ${plain(text)} `));
+      found = [1, 2, 3].flatMap((best) => found.filter((place) => rank(place, wanted) === best));
+    }
+    body.replaceChildren();
+    showMore();
+  };
+  part.addEventListener("input", update);
+  more.addEventListener("click", showMore);
+  update();
 }
 
 for (const transcript of document.querySelectorAll(".transcript")) {

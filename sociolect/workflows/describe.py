@@ -1,0 +1,166 @@
+"""Describe a bilingual corpus: who mixes, how much, after what, and with whom."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pandas import DataFrame
+
+from sociolect.corpora import Reading
+from sociolect.corpora.files import corpus_name
+from sociolect.corpora.reading import read_spoken
+from sociolect.corpora.snapshots import Source
+from sociolect.corpora.tables import write_table
+from sociolect.folders import build_folder, write_json, write_text
+from sociolect.report import mixing
+from sociolect.report.tables import as_html
+from sociolect.runs.formats import DESCRIPTION
+from sociolect.variation.concordance import Wanted, choose
+from sociolect.variation.results import Results
+from sociolect.workflows.messages import own_messages
+
+MARKER = "description.json"
+_TABLES = (
+    *("corpus", "conversations", "speakers", "groups", "switches", "utterances"),
+    *("effects", "language_choice", "triggers"),
+)
+_AT_ONCE = 20_000  # rows
+
+
+@dataclass(repr=False, eq=False)
+class Description(Results):
+    """What `describe` found. Its tables are DataFrames, and a notebook shows the main ones.
+
+    Attributes:
+        folder: Where it was last saved, if it was.
+    """
+
+    folder: Path | None = None
+
+    @property
+    def findings(self) -> list[str]:
+        """The main results, in paragraphs to quote."""
+        return mixing.findings(self)
+
+    def concordance(
+        self,
+        *,
+        word: Wanted = None,
+        speaker: Wanted = None,
+        kind: Wanted = None,
+        direction: Wanted = None,
+    ) -> DataFrame:
+        """The rows of `switches` that meet every filter. Each takes one value, or a list.
+
+        Args:
+            word: The word just before the switch or just after it, in any letter case.
+            speaker: Who makes the switch, as `MAR`, or as `sastre1/MAR` where codes repeat.
+            kind: `inside`, `own` or `across`.
+            direction: As `eng>spa` or `eng-spa`.
+        """
+        speakers = self.speakers["speaker"].tolist()
+        return choose(self.switches, speakers, self.languages, word, speaker, kind, direction)
+
+    @own_messages()
+    def save(self, folder: str | PathLike[str], chosen: DataFrame | None = None) -> Path:
+        """Write the tables and the report into a folder, and return the report's path.
+
+        An earlier description there, in which someone may have coded switches, is moved aside.
+
+        Args:
+            folder: A new or empty folder, or an earlier description's.
+            chosen: Rows from `concordance`, to write as `chosen_switches.csv`.
+        """
+        from sociolect.report.page import render  # the charts' libraries are slow to import
+        from sociolect.report.pages.descriptions import description_page
+
+        def fill(draft: Path) -> None:
+            for name in _TABLES:
+                _write(draft / f"{name}.csv", getattr(self, name), for_r=name == "utterances")
+            if chosen is not None:
+                _write(draft / "chosen_switches.csv", chosen, for_r=False)
+            (draft / "tables").mkdir()
+            for table in mixing.all_tables(self):
+                table.save(draft / "tables")
+            write_json(draft / "metrics.json", self.metrics)
+            write_json(draft / MARKER, DESCRIPTION.stamped({"name": self.name}))
+            write_text(draft / "report.html", render(description_page(self)))
+
+        path = Path(folder).expanduser()
+        refusal = f"{path} holds other files. Name a new or empty folder for the description."
+        build_folder(path, fill, marker=MARKER, keep=False, refusal=refusal)
+        self.folder = path
+        return path / "report.html"
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        """The corpus's measures, the models and the sentences, as `metrics.json` holds them."""
+        models = {"mixing_model": self.mixing_model, "choice_model": self.choice_model}
+        return {
+            "languages": list(self.languages),
+            **self.corpus.to_dict("records")[0],
+            **{n: asdict(m) | {"effects": m.effects.to_dict("records")} for n, m in models.items()},
+            **{name: getattr(self, name) for name in ("findings", "warnings", "notes")},
+            "skipped": dict(self.skipped),
+        }
+
+    def __repr__(self) -> str:
+        text = " Warning: ".join([" ".join(self.findings), *self.warnings])
+        return f"<Description of {self.name}. {text}>"
+
+    def _repr_html_(self) -> str:
+        warnings = (f"Warning: {text}" for text in self.warnings)
+        return as_html([*warnings, *self.findings, *mixing.main_tables(self), *self.notes])
+
+
+@own_messages()
+def describe(
+    corpus: Source,
+    speakers: Source | None = None,
+    *,
+    languages: Sequence[str] | None = None,
+    formula: str | None = None,
+    out: str | PathLike[str] | None = None,
+    **options: Any,
+) -> Description:
+    """Measure the mixing in a tagged corpus, list its switches, and test what goes with them.
+
+    Args:
+        corpus: As for `read_corpus`, and so is `speakers`.
+        languages: Two or more. By default, the two most used and any other with 5% of the words.
+        formula: A model in the notation of R, over the columns of `utterances`, such as
+            `mixed ~ age * gender + log(clear) + (1 | speaker)`.
+        out: A folder to save the tables and the report in.
+        options: The other arguments of `read_corpus`, such as `conversations`.
+
+    Raises:
+        SociolectError: If the corpus has no two languages, or the formula can't be read.
+    """
+    reading = Reading(**options)
+    talks = read_spoken(corpus, speakers, reading, partial=False)
+    name = corpus_name(Path(corpus)) if isinstance(corpus, str | PathLike) else "the corpus"
+    description = Description.of(name, talks.values(), languages, formula)
+    description.skipped += reading.skipped
+    if out is not None:
+        description.save(out)
+    return description
+
+
+def _write(path: Path, table: DataFrame, for_r: bool) -> None:
+    """Write CSV. For R, a missing value is NA, so the text NA gets an apostrophe."""
+
+    def cell(value: Any) -> Any:
+        if value is None:
+            return "NA" * for_r
+        if type(value) is float and value.is_integer():
+            return int(value)
+        return "'NA" if for_r and value == "NA" else value
+
+    def rows() -> Iterator[Iterator[Any]]:
+        for start in range(0, len(table), _AT_ONCE):
+            some = table[start : start + _AT_ONCE]
+            yield from (map(cell, row) for row in some.to_numpy(object, na_value=None).tolist())
+
+    write_table(path, list(table), rows())

@@ -1,0 +1,209 @@
+"""Regressions and triggers: against lme4, on planted effects, and on data that can't tell."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import binom
+
+from sociolect import SociolectError, describe
+from sociolect.variation import regression
+from sociolect.variation.formulas import quoted
+from sociolect.variation.regression import regress
+from sociolect.variation.talk import Talk
+from sociolect.variation.triggers import triggers
+from tests.bilinguals import bilinguals
+
+# From lme4 1.1.31 on the sample's utterances.csv, with glmerControl("bobyqa", tolPwrss = 1e-13).
+LME4 = {
+    "mixed ~ age + gender + heard_mixed + log(clear) + (1 | speaker) + (1 | conversation)": (
+        {"age": (-0.00779, 0.02838), "gender": (0.70549, 0.93960)}
+        | {"heard_mixed": (0.97937, 0.26507), "log(clear)": (0.08729, 0.79356)},
+        [-1.45709, 2.9248, 1.6574],
+    ),
+    'in_eng ~ scale(age) * prefers + relevel(factor(switches), ref = "sometimes") + I(words > 6)'
+    " + (1 + own_mixed || speaker)": (
+        {"scale(age)": (0.44074, 0.49106), "prefers": (-2.99598, 0.67043)}
+        | {"switches[never]": (-0.25086, 0.83025), "switches[often]": (0.44760, 0.75950)}
+        | {"I(words>6)": (-1.96554, 0.28114), "scale(age):prefers": (-1.01262, 0.67108)},
+        [1.62641, 2.2894, 0],
+    ),
+    "mixed ~ prefers / own_mixed + sqrt(age) + (1 | conversation/speaker)": (
+        {"prefers": (0.76400, 0.90001), "sqrt(age)": (-0.13210, 0.38498)}
+        | {"prefers[English]:own_mixed": (-0.65127, 0.39491)}
+        | {"prefers[Spanish]:own_mixed": (0.40425, 0.32122)},
+        [-0.50704, 2.1040, 2.7222],
+    ),
+}
+
+
+def test_the_estimates_are_those_of_lme4():
+    rows = describe("sample/chat", "sample/speakers.csv").utterances
+    for formula, (terms, rest) in LME4.items():
+        model = regress(formula, rows)
+        estimates, errors = zip(*terms.values(), strict=True)
+        assert model.effects["term"].tolist() == list(terms)
+        assert model.effects["estimate"].tolist() == pytest.approx(estimates, abs=1e-3)
+        assert model.effects["standard_error"].tolist() == pytest.approx(errors, rel=0.02)
+        assert [model.intercept, *model.deviations.values()] == pytest.approx(rest, abs=2e-3)
+
+
+def test_planted_effects_and_a_trigger_are_found():
+    planted = {"age": -0.04, "heard": 1.0, "follow": 1.5, "trigger": 0.2}
+    found = describe(bilinguals(30, 120, **planted, school=lambda n: "abc"[n % 3]))
+    terms = pd.concat([found.effects, found.language_choice[:2]]).set_index("term")
+    truth = pd.Series({"age": -0.04, "heard_mixed": 1.0, "partner_in_spa": 1.5})
+    distance = (terms["estimate"] - truth.reindex(terms.index).fillna(0)) / terms["standard_error"]
+    assert (distance.abs() < 3).all() and (terms.loc[truth.index, "p"] < 1e-4).all()
+    assert terms.loc["school[b]", "contrast"] == "b against a" and found.warnings == []
+    assert "People follow their partner's language" in found.findings[2]
+
+    words = found.triggers.set_index("word")
+    assert words.index[words["q"] < 0.05].tolist() == ["like"]
+
+
+def test_a_pet_word_of_the_keenest_switchers_is_no_trigger():
+    talks = bilinguals(20, 120, age=-0.06).conversations.values()
+    words = triggers(Talk(talks, ("eng", "spa"))).set_index("word")
+    overall, pet = words["observed"].sum() / words["uses"].sum(), words.loc["dude"]
+    assert binom.sf(pet["observed"], pet["uses"], overall) < 1e-4  # against everyone's rate
+    assert words["q"].min() > 0.05 and pet["p"] > 0.05
+
+
+def test_a_triggers_counts_are_those_of_each_speakers_own_rate():
+    talks = bilinguals(4, 40, trigger=0.3).conversations.values()
+    steps = pd.DataFrame(
+        (said.speaker, word, tag, tag != following)
+        for talk in talks
+        for said in talk.utterances
+        for word, tag, following in zip(
+            said.words, said.languages, said.languages[1:], strict=False
+        )
+        if "&" not in tag
+    ).set_axis(["speaker", "word", "language", "switch"], axis=1)
+    steps["rate"] = steps.groupby(["speaker", "language"])["switch"].transform("mean")
+    own = steps[steps["word"] == "like"]
+    row = triggers(Talk(talks, ("eng", "spa"))).set_index("word").loc["like"]
+    expected = [len(own), own["switch"].sum(), own["rate"].sum(), own["speaker"].nunique()]
+    assert row[["uses", "observed", "expected", "speakers"]].tolist() == pytest.approx(expected)
+
+
+def test_one_speakers_habit_is_no_trigger():
+    talks = [*bilinguals(10, 100).conversations.values()]
+    talks[0] = bilinguals(1, 3000, trigger=1).conversations["c00"]
+    row = triggers(Talk(talks, ("eng", "spa"))).set_index("word").loc["like"]
+    assert row["ratio"] > 3 and row["q"] > 0.05
+
+
+@pytest.fixture
+def rows():
+    """Utterances of 30 people, in which x has an effect of 1."""
+    random, person = np.random.default_rng(0), np.arange(900) % 30
+    x = random.integers(2, size=900)
+    mixed = random.random(900) < expit(x - 1 + random.normal(0, 0.5, 30)[person])
+    columns = {"speaker": person, "partner": person ^ 1, "conversation": person // 2}
+    return pd.DataFrame(columns | {"x": x, "mixed": mixed.astype(int)})
+
+
+@pytest.mark.parametrize(
+    ("column", "sentence"),
+    [
+        (lambda t: 1, "z has one value throughout"),
+        (lambda t: "a", "z has one value throughout"),
+        (lambda t: 3 - 2 * t.x, "z is collinear with x"),
+        (lambda t: t.mixed * (t.index % 7 == 0), "from z (separation) in 52 utterances"),
+        (lambda t: np.where((t.mixed == 0) & (t.index % 7 == 0), "a", "b"), "it is always 0"),
+        (lambda t: t.speaker < 2, "z rests on 2 speakers"),
+        (lambda t: (t.mixed + t.index // 30 % 5) / 1e4, "over 1,000-fold"),
+        (lambda t: t.x + 1e-3 * np.sin(t.index), None),
+    ],
+)
+def test_a_term_that_the_data_cant_support_gets_a_sentence(rows, column, sentence):
+    model = regress("mixed ~ x + z + (1 | speaker)", rows.assign(z=column))
+    assert (sentence or "too uncertain") in " ".join(model.warnings)
+    assert model.effects["term"].tolist() == ["x"] * bool(sentence)
+    assert (
+        (model.effects["low"] < np.e) & (np.e < model.effects["high"]) & (model.effects["high"] < 6)
+    ).all()
+
+
+@pytest.mark.parametrize(
+    ("change", "sentence"),
+    [
+        (lambda t: t[t.speaker < 4], "too few speakers"),
+        (lambda t: t[:0], "too few speakers"),
+        (lambda t: t.assign(mixed=1 * (t.index < 9)), "it holds for 9 of 900"),
+        (lambda t: t.assign(x=t.mixed + t.index / 1000), "without fail from x (separation)"),
+        (lambda t: t.assign(mixed=t.speaker % 2), "every speaker has one outcome"),
+    ],
+)
+def test_a_model_that_the_data_cant_support_gets_a_sentence(rows, change, sentence):
+    model = regress("mixed ~ x + (1 | speaker)", change(rows))
+    assert model.effects.empty and model.intercept is None and sentence in model.warnings[0]
+
+
+def test_a_fit_that_is_cut_short_gives_no_estimate(rows, monkeypatch):
+    monkeypatch.setattr(regression, "_OPTIMIZER", {"maxit": 1})
+    model = regress("mixed ~ x + (1 | speaker)", rows)
+    assert model.effects.empty and "did not converge" in model.warnings[0]
+
+
+def test_two_interviewers_say_nothing_of_partners_at_large(rows):
+    rows["partner"] = rows.index // 30 % 2
+    model = regress("mixed ~ x + woman + (1 | speaker)", rows.assign(woman=rows["partner"]))
+    assert model.effects["term"].tolist() == ["x"] and "1 partner, too few" in model.warnings[0]
+
+
+def test_few_speakers_widen_the_interval_of_what_only_differs_between_them(rows):
+    model = regress("mixed ~ x + z + (1 | speaker)", rows[rows.speaker < 8].assign(z=rows.speaker))
+    widths = np.log(model.effects["high"] / model.effects["odds_ratio"])
+    t_with_6 = 2.4469 * (8 / 6) ** 0.5
+    assert (widths / model.effects["standard_error"]).tolist() == pytest.approx(
+        [1.96, t_with_6], 1e-3
+    )
+
+
+def test_a_columns_name_stays_a_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["open('x','w')", "a+b|c~`d`\\", "if", "log", "años", "v0"]
+    corpus = bilinguals(
+        25, 30, **{name: lambda n, k=k: "xy"[n * (k + 3) // 7 % 2] for k, name in enumerate(names)}
+    )
+    found = describe(corpus)
+    assert set(names) < set(found.effects["term"]) and not list(tmp_path.iterdir())
+    own = regress(f"~ {quoted(names[1])} + `LOG` + (1 | speaker)", found.utterances)
+    assert own.effects["term"].tolist() == [names[1], "log"]
+
+
+def test_codes_are_categories_by_default_and_numbers_in_a_formula_as_in_r():
+    found = describe(bilinguals(15, 30, region=lambda n: n % 3 + 1, nickname=lambda n: f"n{n}"))
+    assert "factor(region)" in found.mixing_model.formula
+    assert "leave out nickname: too many values" in " ".join(found.notes)
+    own = regress("mixed ~ region + (1 | speaker)", found.utterances)
+    assert own.effects["term"].tolist() == ["region"] and "put it in factor()" in own.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("mixed ~ xx + (1 | speaker)", 'no column is named "xx". The closest is x'),
+        ("mixed ~ open(x) + (1 | speaker)", 'no function is named "open"'),
+        ("mixed ~ x$y + (1 | speaker)", "$ has no meaning"),
+        ("mixed ~ x", "needs a random effect"),
+        ("mixed ~ x + (1 | speaker", "a bracket has no partner"),
+        ("mixed ~ x + (1 + x | speaker)", "Write ||"),
+        ("mixed ~ x - 1 + (1 | speaker)", "keep the intercept"),
+        ("mixed ~ x partner + (1 | speaker)", "between them"),
+        ("mixed ~ x + + (1 | speaker)", "no term beside it"),
+        ("mixed ~ log(x, x) + (1 | speaker)", "can't be computed"),
+        ("speaker ~ x + (1 | speaker)", "must be 0 or 1"),
+        ("mixed ~ factor(speaker):factor(partner) + (1 | speaker)", "the most is 200"),
+        ("mixed ~ (x + partner)^9 + (1 | speaker)", "too many interactions"),
+        ("mixed ~ " + "(" * 1500 + "x" + ")" * 1500 + " + x x + (1 | speaker)", "between them"),
+    ],
+    ids=range(14),
+)
+def test_a_formula_that_cant_be_read_says_why(rows, formula, message):
+    with pytest.raises(SociolectError) as error:
+        regress(formula, rows)
+    assert message in str(error.value)
