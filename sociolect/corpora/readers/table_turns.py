@@ -53,7 +53,7 @@ class Turn:
 def add_word(path: Path, turns: list[Turn], new: Turn, row: Row, reading: Reading) -> None:
     """Another speaker starts an utterance, and so does another value in the `utterance` column."""
     position = whole_number(path, new.line, row, "position") if row.get("position") else None
-    same = turns and turns[-1].speaker == new.speaker and new.name in ("", turns[-1].name)
+    same = bool(turns) and turns[-1].speaker == new.speaker and new.name in ("", turns[-1].name)
     if same and position is not None and position <= turns[-1].position:
         if new.name:
             raise SociolectError.at(path, new.line, "out of order. Sort the rows as spoken.")
