@@ -1,38 +1,37 @@
-"""Score generated replies, and the people's, as the listener-identity paper does."""
+"""Score generated replies, and the people's, as the listener-identity paper does and beyond."""
 
+import logging
 from collections.abc import Sequence
+from math import isnan
 from typing import Any
 
-import torch
 from lightning import Trainer
-from torch import Tensor
-from torchmetrics import Metric
 
 from callbacks.results import ResultsCallback, results_folder
 from datamodules import StylePairs
-from lightning_modules import (
-    ANSWERS,
-    ShardedModule,
-)
+from lightning_modules import ANSWERS, ShardedModule
+from lightning_modules.reply_generator import ReplyGenerator
+from lightning_modules.results import OTHER_STRENGTHS
 from sociolect.corpora.tables import write_table
+from sociolect.errors import SociolectError
 from sociolect.folders import write_json
 from sociolect.generation.bleu_counts import COUNTS, bleu_counts
 from sociolect.generation.examples import Answer
-from sociolect.generation.metrics import Bleu, Distinct
+from sociolect.generation.fluency import Fluency
+from sociolect.generation.scores import Reply, natural_strength, score
 from sociolect.style.judge import Judge
-from sociolect.style.metrics import PivotUse, StyleAccuracy
-from sociolect.style.segmentation import segment, segment_generated
 
-_Row = tuple[list[str], list[str], int]  # a reply's words, the person's, and its style
+log = logging.getLogger(__name__)
 
 
 class ReplyScores(ResultsCallback[StylePairs]):
-    """Logs BLEU, DIST, ACC, ACC-2, PWP, PWR and length for three sets of replies.
+    """Logs the scores of docs/generation.md for three sets of replies.
 
     Those are the model's in the real styles, the people's to the same posts, and the model's to
-    the posts that it answers in every style. After `validate` or `test`, `by_style.json` in the
-    trainer's root folder has each style's PWP, and PWR across styles. `bleu_counts.csv` has what
-    `compare` needs.
+    the posts that it answers in every style. `validate` also finds the natural strength.
+
+    After `validate` or `test`, `by_style.json` in the trainer's root folder has the scores of each
+    style and strength, and `bleu_counts.csv` has what `compare` needs.
     """
 
     data_class = StylePairs
@@ -43,76 +42,71 @@ class ReplyScores(ResultsCallback[StylePairs]):
         """Log the scores. One that is undefined is NaN."""
         if trainer.predicting:
             return
-        judge, answers, by_style = data.judge, model.gathered(ANSWERS), {}
-        sets = _sets(answers, judge)
+        judge, answers, thorough = data.judge, model.gathered(ANSWERS), not model.fitting
+        fluency = _fluency(model, data.fluency_model) if thorough else None
+        factual = [answer for answer in answers if answer.factual]
+        sets = {
+            "model": [Reply.of(answer, judge) for answer in factual],
+            "human": [Reply.human(answer, judge) for answer in factual],
+            "counterfactual": [Reply.of(a, judge) for a in answers if a.example.counterfactual],
+        }
+        details: dict[str, Any] = {
+            "styles": [style._asdict() for style in judge.styles],
+            "pivots_of": list(judge.sources),
+            "second_judge": judge.second_name,
+        }
         for name, own in sets.items():
-            scores, by_style[name] = _score(own, judge)
+            scores, details[name] = score(own, judge, fluency, thorough)
             if name == "human":
                 del scores["bleu"]  # they are the references
             prefix = "" if name == "model" else f"{name}_"
-            model.log_scores({prefix + key: score for key, score in scores.items()})
+            model.log_scores({prefix + key: value for key, value in scores.items()})
+        if isinstance(model, ReplyGenerator) and (tried := model.gathered(OTHER_STRENGTHS)):
+            details |= _strengths(tried, judge, fluency)
+            model.log_scores({"natural_strength": details["natural_strength"]})
         if folder := results_folder(trainer):
-            styles = [style._asdict() for style in judge.styles]
-            names = {"styles": styles, "pivots_of": list(judge.sources)}
-            write_json(folder / "by_style.json", names | by_style)
-            rows = _counts_by_conversation(answers, sets["model"])
+            write_json(folder / "by_style.json", details)
+            rows = _counts_by_conversation(factual, sets["model"])
             write_table(folder / "bleu_counts.csv", ("conversation", *COUNTS), rows)
 
 
+def _fluency(model: ShardedModule[Any, Any], name: str | None) -> Fluency | None:
+    if not name:
+        log.info("Fluency isn't scored. Name a data.fluency_model, such as openai-community/gpt2.")
+        return None
+    if name == model.hparams.get("pretrained"):
+        log.warning(f"Fluency is rated by {name}, which wrote the replies, and so favours them.")
+    try:
+        return Fluency(name, model.device)
+    except SociolectError as error:
+        log.warning(f"Fluency isn't scored: {error}")
+        return None
+
+
+def _strengths(tried: Sequence[Answer], judge: Judge, fluency: Fluency | None) -> dict[str, Any]:
+    """The scores at each strength, the people's on the same posts, and where their ACCs meet."""
+    by_strength: dict[float, list[Answer]] = {}
+    for answer in sorted(tried, key=lambda answer: answer.strength or 0):
+        by_strength.setdefault(answer.strength or 0.0, []).append(answer)
+    rows = [
+        {"strength": strength} | score([Reply.of(a, judge) for a in own], judge, fluency, True)[0]
+        for strength, own in by_strength.items()
+    ]
+    same_posts = next(iter(by_strength.values()))
+    people = score([Reply.human(a, judge) for a in same_posts], judge, fluency, True)[0]
+    natural = natural_strength(list(by_strength), [row["acc"] for row in rows], people["acc"])
+    if isnan(natural):
+        few = isnan(people["acc"])
+        why = "too few posts for an ACC" if few else "none of data.strengths gives the people's ACC"
+        log.warning(f"There is no natural strength: {why}.")
+    return {"strengths": rows, "people_at_strengths": people, "natural_strength": natural}
+
+
 def _counts_by_conversation(
-    answers: Sequence[Answer], factual: Sequence[_Row]
+    answers: Sequence[Answer], replies: Sequence[Reply]
 ) -> list[tuple[object, ...]]:
     counts: dict[str, list[tuple[int, ...]]] = {}
-    names = (answer.example.conversation for answer in answers if answer.factual)
-    for name, (words, human, _) in zip(names, factual, strict=True):
-        counts.setdefault(name, []).append(bleu_counts(words, human))
+    for answer, reply in zip(answers, replies, strict=True):
+        own = counts.setdefault(answer.example.conversation, [])
+        own.append(bleu_counts(reply.words, reply.reference))
     return [(name, *map(sum, zip(*own, strict=True))) for name, own in sorted(counts.items())]
-
-
-def _sets(answers: Sequence[Answer], judge: Judge) -> dict[str, list[_Row]]:
-    sets: dict[str, list[_Row]] = {"model": [], "human": [], "counterfactual": []}
-    way = judge.segmentation, judge.punctuation
-    for answer in answers:
-        words, human = segment_generated(answer.text, *way), segment(answer.example.reply, *way)
-        if answer.factual:
-            sets["model"].append((words, human, answer.style))
-            sets["human"].append((human, human, answer.style))
-        if len(answer.example.answer_in) > 1:
-            sets["counterfactual"].append((words, human, answer.style))
-    return sets
-
-
-def _score(rows: Sequence[_Row], judge: Judge) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """One set's scores, and those of each style."""
-    replies, styles = [row[0] for row in rows], [row[2] for row in rows]
-    pivots = _over(PivotUse(judge.pivots), replies, styles)
-    acc_2 = torch.tensor(torch.nan)
-    if judge.speaker_classifier:
-        accuracy = StyleAccuracy(judge.speaker_classifier, len(set(judge.speakers)), judge.pool)
-        acc_2 = _over(accuracy, replies, [judge.speakers[style] for style in styles])
-    scores = {
-        "bleu": _over(Bleu(), replies, [row[1] for row in rows]),
-        "dist_1": _over(Distinct(1), replies),
-        "dist_2": _over(Distinct(2), replies),
-        "acc": _over(
-            StyleAccuracy(judge.classifier, len(judge.styles), judge.pool), replies, styles
-        ),
-        "acc_2": acc_2,
-        "pwp": pivots.precision,
-        "pwr": pivots.recall,
-        "length": pivots.words.sum() / pivots.replies.sum(),
-        "replies": pivots.replies.sum(),
-    }
-    crossed = _over(PivotUse(list(judge.sources.values())), replies, styles)
-    by_style = {
-        "replies": pivots.replies.tolist(),
-        "pwp": pivots.style_precision.tolist(),
-        "length": (pivots.words / pivots.replies).tolist(),
-        "cross_pwr": crossed.cross_recall[: len(judge.styles)].tolist(),
-    }
-    return scores, by_style
-
-
-def _over(metric: Metric, *everything: Any) -> Any:
-    metric.update(*everything)
-    return metric.compute()

@@ -11,14 +11,14 @@ from datamodules import StylePairs
 from lightning_modules import (
     ANSWERS,
     ShardedModule,
-    StyleGenerator,
 )
+from lightning_modules.reply_generator import ReplyGenerator
 from sociolect.corpora.tables import write_table
 from sociolect.generation.examples import Answer
-from sociolect.generation.routed.vocabulary import tidy
+from sociolect.generation.reply_model import tidy
 from sociolect.style.schemes import Style
 
-_COLUMNS = ("id", "post", "style", "reply", "human_style", "human_reply", "conversation")
+_COLUMNS = ("id", "post", "style", "reply", "human_style", "human_reply", "conversation", "earlier")
 
 
 class ReplyWriter(ResultsCallback[StylePairs]):
@@ -40,7 +40,7 @@ class ReplyWriter(ResultsCallback[StylePairs]):
     ) -> None:
         """Log the examples, and write the file."""
         answers = sorted(model.gathered(ANSWERS), key=lambda a: (a.example.id, a.style))
-        styles = cast(StyleGenerator, model).styles
+        styles = cast(ReplyGenerator, model).styles
         if not trainer.predicting:
             log_text(trainer, "replies", self._examples(answers, styles))
         if not (folder := results_folder(trainer)):
@@ -72,4 +72,5 @@ def _row(answer: Answer, codes: list[str]) -> tuple[object, ...]:
         answer.text,
         *human,
         example.conversation,
+        " / ".join(map(tidy, example.earlier)),
     )

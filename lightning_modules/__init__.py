@@ -2,6 +2,7 @@
 
 from lightning_modules.results import ANSWERS, GUESSES, PREDICTIONS, Guess, ResultName, Results
 from lightning_modules.sharded import ShardedModule
+from lightning_modules.steered_generator import SteeredGenerator
 from lightning_modules.stream_predictor import StreamPredictor
 from lightning_modules.style_classifier import StyleClassifier
 from lightning_modules.style_generator import StyleGenerator
@@ -20,6 +21,7 @@ __all__ = [
     "ResultName",
     "Results",
     "ShardedModule",
+    "SteeredGenerator",
     "StreamPredictor",
     "StyleClassifier",
     "StyleGenerator",

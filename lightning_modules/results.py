@@ -24,4 +24,5 @@ class Guess(NamedTuple):
 
 PREDICTIONS = ResultName[Prediction]("predictions")  # a switch model's, one for each boundary
 ANSWERS = ResultName[Answer]("answers")  # a generator's, one for each post and style
+OTHER_STRENGTHS = ResultName[Answer]("other strengths")  # its replies at data.strengths
 GUESSES = ResultName[Guess]("guesses")  # a style classifier's, one for each document

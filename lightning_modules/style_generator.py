@@ -1,37 +1,26 @@
 """The listener-identity paper's generator."""
 
-import logging
 from typing import Any
 
-import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor
 
 from datamodules import StylePairs
 from lightning_modules.optimizers import adamw
-from lightning_modules.results import ANSWERS, ResultName, Results
-from lightning_modules.sharded import ShardedModule
+from lightning_modules.reply_generator import ReplyGenerator
 from sociolect.errors import SociolectError, check_at_least, check_share
-from sociolect.generation.examples import Example
-from sociolect.generation.replying import Replier
 from sociolect.generation.routed.blocks import GPTConfig
 from sociolect.generation.routed.network import RoutedGPT
 from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
 from sociolect.generation.routed.responder import Responder
 from sociolect.generation.routed.vocabulary import Vocabulary
 from sociolect.generation.sampling import Decoding
-from sociolect.runs.tasks import GENERATOR
 from sociolect.style.schemes import Style
 
-log = logging.getLogger(__name__)
-
 _DEFAULT_DECODING = Decoding()
-# A batch's summed loss and its tokens, for its replies after their own posts and after others.
-_RIGHT, _WRONG = (ResultName[tuple[float, int]](name) for name in ("right", "wrong"))
 
 
-class StyleGenerator(ShardedModule[list[Example], StylePairs]):
-    """Learns to answer a post in a given style. The styles come from the data.
+class StyleGenerator(ReplyGenerator):
+    """An attention-routed GPT that learns to answer a post in a given style.
 
     Args:
         pretrained: An OpenAI-GPT or a GPT-2, by name or folder. Null starts from scratch.
@@ -52,8 +41,7 @@ class StyleGenerator(ShardedModule[list[Example], StylePairs]):
         gradient_checkpointing: Save memory by running each layer again for its gradients.
     """
 
-    data_class = StylePairs
-    task = GENERATOR
+    responder: Responder
 
     def __init__(
         self,
@@ -73,7 +61,7 @@ class StyleGenerator(ShardedModule[list[Example], StylePairs]):
         decoding: Decoding = _DEFAULT_DECODING,
         gradient_checkpointing: bool = False,
     ) -> None:
-        super().__init__()
+        super().__init__(decoding)
         # A checkpoint's hyperparameters win over the command line, so these two aren't any.
         self.save_hyperparameters(ignore=["decoding", "gradient_checkpointing"])
         settings = self.hparams
@@ -85,22 +73,7 @@ class StyleGenerator(ShardedModule[list[Example], StylePairs]):
             check_share(f"model.{name}", settings[name])
         if width % heads:
             raise SociolectError(f"model.width is {width}, and must divide by {heads} heads.")
-        self.decoding = decoding
-        self.styles: list[Style] = []
         self.gradient_checkpointing = gradient_checkpointing
-
-    def prepare(self, data: StylePairs, checkpoint: dict[str, Any] | None) -> None:
-        """Load the network, or learn a vocabulary."""
-        if checkpoint:
-            self.on_load_checkpoint(checkpoint)
-        else:
-            self.build(data)
-
-    def setup(self, stage: str) -> None:
-        """Build for the trainer's data, unless that is done or a checkpoint will do it."""
-        super().setup(stage)
-        if not self.styles and stage != "predict":
-            self.build(self.datamodule)
 
     def build(self, data: StylePairs) -> None:
         """Start a network for the styles of a `StylePairs` that has been set up."""
@@ -118,16 +91,14 @@ class StyleGenerator(ShardedModule[list[Example], StylePairs]):
             Responder(network, vocabulary, *lengths, settings["style_dropout"]), data.styles
         )
 
+    def restore(self, described: dict[str, Any], styles: list[Style]) -> None:
+        """Take a checkpoint's network and vocabulary, so that neither is fetched or learnt."""
+        self._adopt(Responder.restore(described), styles)
+
     def _adopt(self, responder: Responder, styles: list[Style]) -> None:
         responder.network.tokens.requires_grad_(not self.hparams["freeze_embeddings"])
         responder.network.gradient_checkpointing = self.gradient_checkpointing
-        responder.check(self.decoding)
-        self.responder = responder
-        self.styles = styles
-
-    def replier(self) -> Replier:
-        """What answers posts with this model, outside a trainer."""
-        return Replier(self.responder, self.styles, self.decoding)
+        self.adopt(responder, styles)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with a rate of their own for the styles."""
@@ -135,49 +106,3 @@ class StyleGenerator(ShardedModule[list[Example], StylePairs]):
         rest = [p for p in self.parameters() if p.requires_grad and p is not styles]
         groups = [{"params": rest}, {"params": [styles], "lr": settings["style_learning_rate"]}]
         return adamw(self.trainer, groups, settings["learning_rate"], settings["weight_decay"])
-
-    def loss(self, batch: list[Example]) -> Tensor:
-        """The mean loss of a reply. A mean over tokens would favour batches of short replies."""
-        return self._losses([example.post for example in batch], batch).sum() / len(batch)
-
-    def evaluate(self, batch: list[Example]) -> Results:
-        """Generate `ANSWERS`, and score the people's replies after the right and wrong posts."""
-        results: Results = {ANSWERS: self.responder.answer(batch, self.decoding)}
-        if not self.trainer.predicting:
-            posts = {_RIGHT: [e.post for e in batch], _WRONG: [e.other_post for e in batch]}
-            for name, texts in posts.items():
-                losses = self._losses(texts, batch)
-                # Plain numbers: a tensor that is kept stops the logits' memory from being reused.
-                results[name] = [(float(losses.sum()), len(losses))]
-        return results
-
-    def on_validation_epoch_end(self) -> None:
-        """Log the perplexities. The lowest picks the best checkpoint."""
-        totals = (torch.tensor(self.gathered(name)).sum(dim=0) for name in (_RIGHT, _WRONG))
-        right, wrong = (loss / tokens for loss, tokens in totals)
-        self.log_scores({"perplexity": right.exp(), "shuffled_perplexity": wrong.exp()})
-        if self.fitting:
-            self.log_scores({"score": -right})
-
-    on_test_epoch_end = on_validation_epoch_end
-
-    def teardown(self, stage: str) -> None:
-        """Say how much text was cut or unknown."""
-        if lost := self.responder.lost_text():
-            log.info(lost)
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Keep the shape, the tokenizer and the styles with the weights."""
-        super().on_save_checkpoint(checkpoint)
-        checkpoint["responder"] = self.responder.describe()
-        checkpoint["styles"] = [list(style) for style in self.styles]
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Take the checkpoint's network and vocabulary, so that neither is fetched or learnt."""
-        styles = [Style(*style) for style in checkpoint["styles"]]
-        self._adopt(Responder.restore(checkpoint["responder"]), styles)
-
-    def _losses(self, posts: list[str], batch: list[Example]) -> Tensor:
-        styles = torch.tensor([example.style for example in batch], device=self.device)
-        losses: Tensor = self.responder(posts, [example.reply for example in batch], styles)
-        return losses

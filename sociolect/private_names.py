@@ -27,11 +27,11 @@ def starts_the_program_again(strategy: "DDPStrategy") -> bool:
     return strategy._start_method == "popen"
 
 
-def model_file(model: str, name: str) -> str | None:
+def model_file(model: str, name: str, revision: str | None = None) -> str | None:
     """The path of a file of a model on the hub or in a folder, or None if it has no such file."""
     from transformers.utils.hub import cached_file
 
-    return cached_file(model, name, _raise_exceptions_for_missing_entries=False)
+    return cached_file(model, name, revision=revision, _raise_exceptions_for_missing_entries=False)
 
 
 def has_converged(model: Any) -> bool:

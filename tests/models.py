@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from tests.builders import rows
+from tests.language_models import save_language_model
 
 _REPLIES = ["--data.corpus=sample/replies.csv", "--data.speakers=null", "--data.pool=5"]
 RECIPES = {
@@ -18,6 +19,12 @@ RECIPES = {
         "--trainer.callbacks=callbacks.SwitchWriter",
     ],
     "generator": ["configs/generator/sample.yaml", "--trainer.check_val_every_n_epoch=1"],
+    "lora": [
+        *("configs/generator/lora.yaml", *_REPLIES[:2], "--data.kit=runs/kits/sample"),
+        *("--model.pretrained=base", "--data.fluency_model=null", "--model.decoding.max_tokens=6"),
+        *("--trainer.max_steps=-1", "--trainer.val_check_interval=1.0"),
+        *("--data.scored_while_fitting=21", "--data.max_scored=101"),
+    ],
     "textcnn": ["configs/style/textcnn.yaml", *_REPLIES],
     "lstm": ["configs/style/lstm.yaml", *_REPLIES],
 }
@@ -32,6 +39,8 @@ PROGRAM = [sys.executable, "-m", "sociolect"]
 
 def fit(model, root, *options):
     """The arguments of a fit into `root/version_0`."""
+    if model == "lora" and not Path("base").exists():
+        save_language_model("base", initializer_range=0.1)
     quiet = "--trainer.enable_progress_bar=false"
     return [
         "fit",

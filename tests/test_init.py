@@ -8,6 +8,7 @@ import yaml
 
 from sociolect.packaged import locate
 from tests.builders import rows, table
+from tests.language_models import save_language_model
 from tests.test_own_files import workbook
 from tests.test_recipes import TINY
 
@@ -34,6 +35,9 @@ def test_from_two_workbooks_to_replies_and_reports(cli):
     printed = cli(*init, "--columns", "conversation=Call", "text=Said").out
     assert "sociolect tag" in printed and "in 4 styles, by gender" in printed
     quick = {"fit": ["--trainer.max_steps=2"], "test": ["--data.max_scored=30"]}
+    assert "which speaks English." in printed
+    quick["fit"].append(f"--model.pretrained={save_language_model('base')}")
+    quick["test"].append("--data.fluency_model=base")
     quick |= {"generate": ["--post=hello"], "styles": ["--permutations=9"]}
     assert follow(cli, printed.partition("Styles")[2], **quick) == [
         "styles",
@@ -70,7 +74,9 @@ def test_the_settings_follow_the_corpus(cli, tmp_path):
         }
         for row in rows("sample/replies.csv")[:700]
     ]
-    cli("init", table(tmp_path, edited))
+    assert (
+        "seems to be in Chinese, so first name a model" in cli("init", table(tmp_path, edited)).out
+    )
     found = yaml.safe_load(Path("table-styles.yaml").read_text("utf-8"))["data"]
     assert (found["attribute"], found["segmentation"], found["local_speakers"]) == (
         "town",

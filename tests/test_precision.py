@@ -8,6 +8,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lightning_modules.sharded import ShardedModule
+from sociolect import open_run
 from sociolect.codeswitch.window import lil
 from tests.models import RECIPES, assert_same, fit, launch, results, weights
 
@@ -43,7 +44,7 @@ def test_mixed_precision_gives_finite_losses_and_scores(cli, model, accelerator,
         cli("test", "--config", RUN, *options)
         scores, cells = results(RUN)
         probabilities = [cell for cell in cells if isinstance(cell, float)]
-        found.append([scores["perplexity"]] if model == "generator" else probabilities)
+        found.append([scores["perplexity"]] if "perplexity" in scores else probabilities)
     assert found[0] != found[1] and found[0] == pytest.approx(found[1], rel=0.02, abs=0.01)
 
 
@@ -83,7 +84,7 @@ def test_relevance_is_float32_under_mixed_precision(cli, monkeypatch):
     assert all((tensor != tensor.bfloat16()).float().mean() > 0.9 for tensor in seen)
 
 
-@pytest.mark.parametrize("model", ["window", "stream", "generator"])
+@pytest.mark.parametrize("model", ["window", "stream", "generator", "lora"])
 @pytest.mark.slow
 def test_gradient_checkpointing_keeps_less_and_changes_no_step(cli, model):
     kept = {False: 0, True: 0}
@@ -113,3 +114,12 @@ def test_all_gpus_score_as_one_does(cli, model):
     alone = results(RUN)
     launch("test", "--config", RUN, *every, "--trainer.precision=32-true")
     assert_same(results(RUN), alone)
+
+
+@pytest.mark.skipif(not GPUS, reason="needs a GPU")
+@pytest.mark.parametrize("model", ["generator", "lora"])
+def test_replies_are_generated_on_a_gpu(cli, model):
+    cli(*fit(model, "run", *SHORT, "--trainer.accelerator=cpu"))
+    run = open_run(RUN)
+    assert all(run.reply(["the keys", "so"], strength=2).values())
+    assert {weights.device.type for weights in run.model.parameters()} == {"cuda"}

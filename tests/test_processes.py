@@ -38,6 +38,7 @@ def no_dropout(tmp_path, monkeypatch):
         "window": [f"--model.encoder={encoder}"],
         "stream": [f"--model.encoder={encoder}", "--model.dropout=0"],
         "generator": ["--model.style_dropout=0", GREEDY, "--data.posts_while_fitting=9"],
+        "lora": ["--data.posts_while_fitting=5", "--model.gradient_checkpointing=true"],
         "textcnn": ["--model.dropout=0"],
     }
 
@@ -49,7 +50,7 @@ def gradients(run):
 
 def odd(model, run):
     """Options for a test set that the processes can't share evenly."""
-    if model == "generator":
+    if model in ("generator", "lora"):
         return ["--data.max_scored=101", "--data.counterfactual_posts=41", "--data.batch_size=21"]
     if model == "textcnn":
         return ["--data.pool=7", "--data.batch_size=7"]
@@ -58,7 +59,7 @@ def odd(model, run):
 
 def tiny(model, run):
     """Options that leave the second process with nothing."""
-    if model == "generator":
+    if model in ("generator", "lora"):
         return ["--data.max_scored=1"]
     return ["--data.batch_size=999"] + ([] if model == "textcnn" else [points(run, 1)])
 
@@ -74,7 +75,7 @@ def points(run, count):
     return f"--data.test_points={count}.csv"
 
 
-@pytest.mark.parametrize("model", ["window", "stream", "generator", "textcnn"])
+@pytest.mark.parametrize("model", ["window", "stream", "generator", "lora", "textcnn"])
 def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     one, two = Path("one/version_0"), Path("two/version_0")
     start = launch if model == "window" else on_two_processes

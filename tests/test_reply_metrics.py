@@ -1,3 +1,4 @@
+from itertools import combinations
 from math import isnan
 from random import Random
 
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 from sacrebleu import BLEU
 
 from sociolect.generation.metrics import Bleu, Distinct
-from sociolect.style.metrics import PivotUse, StyleAccuracy
+from sociolect.generation.scores import natural_strength
+from sociolect.style.metrics import PivotUse, StyleAccuracy, expected_recall
 
 words = st.lists(st.sampled_from(["a", "b", "c", "你好", "?"]), max_size=7)
 
@@ -73,3 +75,27 @@ def test_acc_does_not_depend_on_the_order_of_replies():
     random = Random(0)
     rows = [(random.choice("甲乙"), random.randrange(2)) for _ in range(60)]
     assert 0 < accuracy(rows) == accuracy(rows[::-1]) < 1
+
+
+def test_pwr_in_a_fixed_number_of_replies_is_the_mean_over_every_draw():
+    replies = [["a", "x"], ["b", "a"], ["x"], ["c", "c"], ["a"], ["b"]]
+    pivots = [{"a", "b", "z"}, {"c"}, set()]
+    found = expected_recall(replies, [0, 0, 0, 0, 0, 1], 2, pivots, 2)
+    draws = [{*one, *other} for one, other in combinations(replies[:5], 2)]
+    expected = [np.mean([len(words & own) / len(own) for words in draws]) for own in pivots[:2]]
+    assert found[0, :2] == pytest.approx(expected)
+    assert np.isnan(found[0, 2]) and np.isnan(found[1]).all()
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "people", "expected"),
+    [
+        ([0.3, 0.5, 0.9], 0.6, 1.5),
+        ([0.3, 0.7, 0.5], 0.45, 0.5),  # the dip is noise
+        ([0.7, 0.8, 0.9], 0.6, 0),
+        ([0.3, 0.4, 0.5], 0.6, np.nan),
+        ([0.3, np.nan, 0.9], 0.6, np.nan),
+    ],
+)
+def test_the_natural_strength_is_where_acc_meets_the_peoples(accuracies, people, expected):
+    assert natural_strength([0, 1, 3], accuracies, people) == pytest.approx(expected, nan_ok=True)

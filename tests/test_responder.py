@@ -4,14 +4,16 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import OpenAIGPTModel
 
 from sociolect import SociolectError
 from sociolect.generation.examples import Example
+from sociolect.generation.reply_model import tidy
 from sociolect.generation.routed.blocks import GPTConfig
 from sociolect.generation.routed.network import RoutedGPT
-from sociolect.generation.routed.pretrained import load_vocabulary
+from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
 from sociolect.generation.routed.responder import Responder
-from sociolect.generation.routed.vocabulary import Vocabulary, tidy
+from sociolect.generation.routed.vocabulary import Vocabulary
 from sociolect.generation.sampling import Decoding
 from sociolect.style.segmentation import segment_generated
 from tests.builders import save_cdial
@@ -53,6 +55,43 @@ def test_cdials_vocabulary_keeps_its_numbers_and_gains_no_mask(tmp_path):
     (tmp_path / "vocab.txt").unlink()
     with pytest.raises(SociolectError, match="can't load"):
         load_vocabulary(str(tmp_path), size)
+
+
+def test_cdial_spells_out_latin_words_and_numbers(tmp_path):
+    vocabulary = load_vocabulary(str(tmp_path), save_cdial(tmp_path, "好ok23"))
+    (tokens,) = vocabulary.encode(["好 OK 2333"])
+    assert tokens == [6, 7, 8, 9, 10, 10, 10] and vocabulary.decode(tokens) == "好ok2333"
+    size = save_cdial(tmp_path, ["o", "ok", "##k"])  # another Chinese GPT, with word pieces
+    assert load_vocabulary(str(tmp_path), size).encode(["okk"]) == [[7, 8]]
+
+
+def test_cdial_gets_its_speaker_marks_as_tokens_and_as_segments(tmp_path):
+    vocabulary = load_vocabulary(str(tmp_path), save_cdial(tmp_path, "你好吗"))
+    model = Responder(load_gpt(str(tmp_path), 2), vocabulary, 9, 9, 0).eval()
+    embedded = []
+    model.network.dropout.register_forward_hook(lambda *call: embedded.append(call[-1]))
+    model([["你好", "吗"]], ["好"], torch.tensor([0]))
+    theirs = OpenAIGPTModel.from_pretrained(tmp_path).eval()
+    theirs.drop.register_forward_hook(lambda *call: embedded.append(call[-1]))
+    for tokens, segments in (([0, 5, 6, 7, 4, 8], [0, 5, 5, 5, 4, 4]), ([5, 7], [5, 5])):
+        theirs(torch.tensor([tokens]), token_type_ids=torch.tensor([segments]))
+    torch.testing.assert_close(embedded[:2], embedded[2:])
+    assert Responder.restore(model.describe()).network.marks == [4, 5]
+
+
+@torch.no_grad()
+def test_the_style_gain_is_that_of_each_styles_own_losses():
+    model, decoding = responder(), Decoding(max_tokens=2)
+    examples = [
+        Example(n, "café", [0, 1], text, n, ["你"]) for n, text in enumerate(["好", "don't café"])
+    ]
+    expected = [
+        float(model([e.post], [e.reply], torch.tensor([1 - e.style])).sum())
+        - float(model([e.post], [e.reply], torch.tensor([e.style])).sum())
+        for e in examples
+    ]
+    assert model.evaluate(examples, decoding)[1].gains == pytest.approx(expected, abs=1e-5)
+    assert model.evaluate(examples, Decoding(0, max_tokens=2))[1].gains == [0, 0]
 
 
 def test_losses_are_the_networks_on_the_posts_end_and_the_replys_start():

@@ -83,13 +83,17 @@ def test_a_broken_run_resumes_exactly_though_moved(cli, refused, monkeypatch, mo
     assert_as_unbroken(moved)
 
 
+@pytest.mark.parametrize(
+    ("model", "length"),
+    [("window", "--trainer.max_epochs=2"), ("lora", "--trainer.limit_train_batches=24")],
+)
 @pytest.mark.slow
-def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli):
-    options = ["--trainer.max_epochs=2", "--save_every=1"]
+def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli, model, length):
+    options = [length, "--save_every=1"]
     last, draft = BROKEN / "checkpoints/last.ckpt", BROKEN / "checkpoints/.last.ckpt.draft"
     threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
     with subprocess.Popen(
-        [*PROGRAM, *fit("window", "broken", *options)], env=os.environ | threads
+        [*PROGRAM, *fit(model, "broken", *options)], env=os.environ | threads
     ) as job:
         while job.poll() is None:
             if last.exists() and draft.exists():
@@ -101,7 +105,7 @@ def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli):
                 job.send_signal(signal.SIGCONT)
             time.sleep(0.0005)
     assert job.returncode == -signal.SIGKILL and draft.exists()
-    cli(*fit("window", "one", "--trainer.max_epochs=2"))
+    cli(*fit(model, "one", length))
     steps = [torch.load(run / "checkpoints/last.ckpt")["global_step"] for run in (BROKEN, ONE)]
     assert 0 < steps[0] < steps[1] / 2
     cli("fit", "--config", BROKEN, "--ckpt_path=last", "--save_every=500")

@@ -1,6 +1,7 @@
 """`fit`, `validate`, `test` and `predict`, with LightningCLI's options."""
 
 from collections.abc import Sequence
+from math import isnan, nan
 
 from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
@@ -52,6 +53,12 @@ def _show_scores(scores: Scores, verbose: bool, kept: bool) -> None:
                 f"Perplexity:  {scores['perplexity']:.2f} a token, or "
                 f"{scores['shuffled_perplexity']:.2f} with the posts shuffled"
             )
+        for name, title in (
+            ("style_gain", "Style gain: "),
+            ("natural_strength", "Natural strength:"),
+        ):
+            if not isnan(scores.get(name, nan)):
+                print(f"{title} {scores[name]:.2f}")
         if scores.details:
             print(f"Tables:      {scores.folder / 'tables'}")
     if kept and (scores.folder / PREDICTIONS_FILE).exists():

@@ -133,6 +133,32 @@ def scatter(
     return _drawn(name, title, chart.properties(width=_SIDE + 90, height=_SIDE))
 
 
+def path(
+    name: str,
+    title: str,
+    axes: tuple[str, str],
+    steps: Mapping[str, Point],
+    mark: tuple[str, Point],
+) -> Chart:
+    """Labelled points, joined in their order, and one apart to compare them with."""
+    rows = [{"label": k, "x": x, "y": y, "order": n} for n, (k, (x, y)) in enumerate(steps.items())]
+    apart = [{"label": mark[0], "x": mark[1][0], "y": mark[1][1]}]
+    scale, axis = alt.Scale(zero=False, padding=24), alt.Axis(tickCount=5)
+    place = (
+        alt.X("x:Q", title=axes[0], scale=scale, axis=axis),
+        alt.Y("y:Q", title=axes[1], scale=scale, axis=axis),
+    )
+    diamond = {"shape": "diamond", "filled": True, "color": "black", "size": 110, "opacity": 1}
+    chart = alt.layer(
+        _of(rows)
+        .mark_line(color=COLOURS[0], point={"color": COLOURS[0]})
+        .encode(*place, alt.Order("order:Q")),
+        _of(apart).mark_point(**diamond).encode(*place),
+        _of([*rows, *apart]).mark_text(dy=-12, fontSize=12).encode(*place, alt.Text("label:N")),
+    )
+    return _drawn(name, title, chart.properties(width=_SIDE + 30, height=_SIDE))
+
+
 def heat_map(table: Table, axes: tuple[str, str], form: str = ".2f", skip: int = 1) -> Chart | str:
     """A table's figures, after its first `skip` columns. The first names the rows."""
     columns = table.columns[skip:]

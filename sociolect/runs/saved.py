@@ -48,6 +48,11 @@ class Saved:
             return self.run.task
         return TASKS.get(read_checkpoint(self.checkpoint)["task"], OWN)
 
+    def validated(self) -> dict[str, Any]:
+        """What its run's latest validation chose, as entries for its checkpoint."""
+        found = self.run.metrics().get("validate", {}) if self.run else {}
+        return {name: found[name] for name in ("natural_strength",) if name in found}
+
     def settings(self) -> dict[str, Any]:
         """The `class_path` and the `init_args` of its `model` and of its `data`."""
         if self.run or self.exported:

@@ -68,8 +68,9 @@ GENERATOR = Task(
     "listener. Its replies imitate one corpus, stereotypes included, and nothing filters them.",
     usage='run.reply("Any pets?")',
     tags=("dialogue", "style"),
-    holds="The names of its styles and, if it was trained from scratch, a vocabulary of the "
-    "corpus's frequent words and parts of words. A generator can repeat text that it learnt from.",
+    holds="The names of its styles. A model from scratch has a vocabulary of the corpus's frequent "
+    "words and parts of words. A steered one has a mark on each token that the replies use, and "
+    "how much each style favours it. A generator can repeat text that it learnt from.",
 )
 CLASSIFIER = Task(
     "classifier",

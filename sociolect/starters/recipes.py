@@ -6,6 +6,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
+from langcodes import Language
+
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.corpus import tags_warning
 from sociolect.corpora.files import Reading
@@ -16,6 +18,7 @@ from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme, build_scheme
 from sociolect.style.settings import Kind, PairSettings
 from sociolect.style.splits import TRAIN, VAL
+from sociolect.tagging.frequencies import likeliest_pair
 
 _SIZES = ((20, 10), (10, 5), (5, 3))  # of `pool` and `min_conversations`, from the paper's down
 # A scheme, and the share of the pairs of values that must have a style in it.
@@ -23,6 +26,10 @@ _WISHES: tuple[tuple[Kind, float], ...] = (
     ("ordered pair", 0.8),
     ("ordered pair", 0),
     ("speaker", 0),
+)
+_LANGUAGE_MODEL, _FLUENCY_MODEL = (
+    "HuggingFaceTB/SmolLM2-135M",
+    "openai-community/gpt2",
 )
 _ATTRIBUTES_TRIED, _IN_A_PROMPT = 4, 16
 
@@ -121,18 +128,22 @@ class Starter:
         if not len(scheme.rows(replies, VAL)):
             raise SociolectError("there are too few conversations to hold some out for validation.")
         train = len(scheme.rows(replies, TRAIN))
-        small = train < 50_000
+        language = likeliest_pair(self.survey.bare_words())[0]
         recipe = self._fill(
             "generator",
             self._pair_settings(replies.settings, "    "),
             kit=f"runs/kits/{self.name}-styles",
             scheme=scheme.kind,
-            width=128 if small else 192,
-            dropout=0.1 if small else 0.0,
-            batch_size=32 if small else 64,
-            epochs=min(8, max(1 + 2 * (train < 500_000), 60_000 // train)),
+            pretrained=_LANGUAGE_MODEL,
+            fluency_model=_FLUENCY_MODEL if language == "en" else None,
         )
-        return f"{train:,} replies to learn from", recipe
+        about = f"{train:,} replies to steer {_LANGUAGE_MODEL}, which speaks English"
+        if language != "en":
+            about += (
+                f". This corpus seems to be in {Language.get(language).display_name()}, so first "
+                "name a model of that language as model.pretrained in the recipe"
+            )
+        return about, recipe
 
     def _pair_settings(self, settings: PairSettings, indent: str) -> str:
         """A recipe's lines for the attribute, and for each setting that isn't the default."""

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from sociolect.errors import SociolectError
 from sociolect.style.analysis import analyse
@@ -14,8 +15,12 @@ from sociolect.style.kit import StyleKit, build_kit, write_kit
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme, Style
 from sociolect.style.settings import Segmentation, StyleSettings
+from sociolect.style.splits import TRAIN
 
 log = logging.getLogger(__name__)
+
+_SECOND = ("lstm", "textcnn", "bow")  # the first two read word order
+_AT_ONCE = 100_000  # replies
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,8 @@ class Judge:
         classifier: The scheme's fastText.
         speaker_classifier: The speaker scheme's, if a style tells who speaks.
         speakers: Each style's label in the speaker scheme.
+        known: The words of the training replies.
+        second, second_name: The scheme's classifier that is least like fastText, and its name.
     """
 
     styles: list[Style]
@@ -37,6 +44,9 @@ class Judge:
     speaker_classifier: Classifier | None
     speakers: list[int]
     punctuation: bool | None = None
+    known: frozenset[str] = frozenset()
+    second: Classifier | None = None
+    second_name: str = ""
 
     @property
     def pivots(self) -> list[set[str]]:
@@ -66,6 +76,9 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
         )
     name, speakers = _speakers(kit, replies, scheme)
     pivots = kit.pivots(scheme.name) | (kit.pivots(name) if name else {})
+    second_name = next((one for one in _SECOND if one in kit.metrics["f1"][scheme.name]), "")
+    with torch.random.fork_rng(devices=[]):  # making a network draws its first weights
+        second = kit.classifier(scheme.name, second_name) if second_name else None
     return Judge(
         scheme.styles,
         {code: {pivot.word for pivot in own} for code, own in pivots.items()},
@@ -75,7 +88,18 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
         kit.classifier(name) if name else None,
         speakers,
         replies.settings.punctuation,
+        _training_words(replies, scheme),
+        second,
+        second_name,
     )
+
+
+def _training_words(replies: Replies, scheme: Scheme) -> frozenset[str]:
+    rows = scheme.rows(replies, TRAIN)
+    words: set[str] = set()
+    for part in np.array_split(rows, 1 + len(rows) // _AT_ONCE):
+        words.update(" ".join(replies.text(part)).split())
+    return frozenset(words)
 
 
 def _fill(replies: Replies, scheme: Scheme, folder: Path) -> None:

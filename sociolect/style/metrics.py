@@ -4,11 +4,13 @@ A reply is a list of words, and an undefined score is NaN. Each process is given
 no metric syncs.
 """
 
+from collections import Counter
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.stats import hypergeom
 from torch import Tensor
 from torchmetrics import Metric
 
@@ -101,3 +103,27 @@ class PivotUse(Metric):
             replies,
             words,
         )
+
+
+def expected_recall(
+    replies: Sequence[Sequence[str]],
+    labels: Sequence[int],
+    styles: int,
+    pivots: Sequence[Set[str]],
+    size: int,
+) -> np.ndarray:
+    """The mean PWR over all draws of `size` of a style's replies, as (styles, sets of pivots).
+
+    It is NaN for a style with fewer replies, and for a set with no pivot.
+    """
+    every = set().union(*pivots)
+    using = [Counter[str]() for _ in range(styles)]
+    for words, label in zip(replies, labels, strict=True):
+        using[label].update(every.intersection(words))
+    found = np.full((styles, len(pivots)), np.nan)
+    for style, count in enumerate(np.bincount(np.array(labels, int), minlength=styles)):
+        for place, own in enumerate(pivots):
+            if own and count >= size:
+                holding = np.array([using[style][word] for word in sorted(own)])
+                found[style, place] = 1 - hypergeom.pmf(0, count, holding, size).mean()
+    return found

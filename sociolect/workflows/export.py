@@ -39,9 +39,11 @@ def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
         exports.write_export(checkpoint, draft)
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
         (draft / exports.SETTINGS).write_text(text, encoding="utf-8")
-        card = model_card(saved.task, folder.resolve().name, settings, metrics, warnings, data)
+        name, base = folder.resolve().name, getattr(model, "base_model", None)
+        card = model_card(saved.task, name, settings, metrics, warnings, data, base)
         (draft / exports.CARD).write_text(card, encoding="utf-8")
-        restore(Saved(draft / exports.WEIGHTS))
+        if not getattr(model, "base_folder", None):  # the export doesn't know of that copy
+            restore(Saved(draft / exports.WEIGHTS))
 
     refusal = f"{folder} holds something other than an export. Name another folder."
     build_folder(folder, fill, marker=exports.MANIFEST, keep=False, refusal=refusal)
@@ -53,6 +55,8 @@ def _public(settings: dict[str, Any], corpus_settings: Mapping[str, Any]) -> dic
     settings = deepcopy(settings)
     data = settings["data"].get("init_args", {})
     data.update({name: value for name, value in corpus_settings.items() if name in data})
+    if "base_folder" in (model := settings["model"].get("init_args", {})):
+        model["base_folder"] = None
     for section in settings.values():
         arguments = section.get("init_args", {})
         for name, value in arguments.items():

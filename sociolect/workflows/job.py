@@ -75,7 +75,8 @@ class Job:
         command, saved = self.settings.command, self.settings.saved
         # A fit replaces the file that it resumes from, so that one isn't mapped.
         self._checkpoint = read_checkpoint(saved.checkpoint, command != "fit") if saved else None
-        if self._checkpoint:
+        if saved and self._checkpoint:
+            self._checkpoint |= saved.validated() if command != "fit" else {}
             restore_data(self.data, self._checkpoint)
         with current_folder_importable():
             if self.first:

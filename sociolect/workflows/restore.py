@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 @quiet_libraries()
 def restore(saved: Saved) -> tuple[Any, Any]:
     """A model with its weights, on the CPU and set to evaluate, and its data, which isn't read."""
-    checkpoint, parser = read_checkpoint(saved.checkpoint), BriefParser()
+    checkpoint, parser = read_checkpoint(saved.checkpoint) | saved.validated(), BriefParser()
     parser.add_subclass_arguments(LightningModule, "model", fail_untyped=False)
     parser.add_subclass_arguments(LightningDataModule, "data", fail_untyped=False)
     with config_errors():

@@ -71,7 +71,7 @@ class Run:
 
     @property
     def model(self) -> Any:
-        """The LightningModule with its trained weights, on the CPU."""
+        """The LightningModule with its trained weights, on the CPU until it is asked to `reply`."""
         return self._restored[0]
 
     @property
@@ -155,12 +155,14 @@ class Run:
         Each call draws afresh, and the seed fixes the whole series.
 
         Args:
-            turns: A post, or the turns so far. The routed model reads only the last.
+            turns: A post, or the turns so far. It reads the last, and `data.history` before that.
             style: A code or a description, such as `fm` or `woman to man`.
-            decoding: Settings of `model.decoding` to change, such as `strength=2`.
+            decoding: Settings of `model.decoding` to change, such as `strength=2` or
+                `strength="natural"`.
         """
-        post = turns if isinstance(turns, str) else "".join(list(turns)[-1:])
-        replies = self._replier.reply(post, style, self._replier.decoding(**decoding))
+        replier = self.replier
+        replier.natural = self.metrics.get("validate", {}).get("natural_strength", replier.natural)
+        replies = replier.reply(turns, style, replier.decoding(**decoding))
         by_code = {own.code: text for own, text in replies.items()}
         return by_code if style is None else by_code.popitem()[1]
 
@@ -184,8 +186,9 @@ class Run:
         return explainer
 
     @cached_property
-    def _replier(self) -> Replier:
-        replier: Replier = self.require(GENERATOR).model.replier()
+    def replier(self) -> Replier:
+        """What answers posts with a generator, on a GPU if there is one."""
+        replier: Replier = self.require(GENERATOR).model.replier(self.data.history)
         return replier
 
     @cached_property

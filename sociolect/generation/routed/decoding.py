@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from sociolect.errors import SociolectError
 from sociolect.generation.routed.network import Cache, RoutedGPT
-from sociolect.generation.sampling import Decoding, next_tokens
+from sociolect.generation.sampling import Decoding, next_tokens, random_draws
 
 
 class Request(NamedTuple):
@@ -37,13 +36,10 @@ def generate(
     _check_posts(network, requests)
     if not requests:
         return []
-    device = network.tokens.weight.device
-    cache, styles = _prepare(network, requests, decoding.strength, device)
+    device, strength = network.tokens.weight.device, float(decoding.strength)
+    cache, styles = _prepare(network, requests, strength, device)
     copies = len(styles) // len(requests)
-    draws = [
-        np.random.default_rng([decoding.seed, r.id]).random(decoding.max_tokens) for r in requests
-    ]
-    uniform = torch.tensor(np.array(draws), dtype=torch.float32, device=device)
+    uniform = random_draws([request.id for request in requests], decoding, device)
 
     replies = torch.full((len(requests), 1 + decoding.max_tokens), end, device=device)
     replies[:, 0] = start
@@ -52,7 +48,7 @@ def generate(
         states = network.decode(replies[active, step].repeat(copies)[:, None], styles, cache)[:, 0]
         if copies == 2:  # the output layer is linear, so mixing the states mixes the logits
             styled, plain = states.float().chunk(2)
-            states = (plain + decoding.strength * (styled - plain)).to(states.dtype)
+            states = (plain + strength * (styled - plain)).to(states.dtype)
         logits, earlier = network.logits(states), replies[active, 1 : step + 1]
         logits[:, [*never] if step else [*never, end]] = -torch.inf
         tokens = next_tokens(logits, earlier, uniform[active, step], decoding)

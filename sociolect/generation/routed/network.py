@@ -1,6 +1,6 @@
 """The listener-identity paper's generator: one GPT as both encoder and decoder, with a style."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -37,6 +37,8 @@ class RoutedGPT(nn.Module):
     Attributes:
         no_style: The style number after the real ones. Its embedding stays zero.
         gradient_checkpointing: Run each block again for its gradients, to save memory.
+        marks: The tokens that open the listener's turns and the speaker's, if the checkpoint has
+            such. Each is added to every token of its turn too, as a segment's embedding.
     """
 
     def __init__(self, shape: GPTConfig, styles: int, dropout: float = 0.1) -> None:
@@ -44,6 +46,7 @@ class RoutedGPT(nn.Module):
         self.shape = shape
         self.no_style = styles
         self.gradient_checkpointing = False
+        self.marks: Sequence[int] = ()
         self.tokens = nn.Embedding(shape.tokens, shape.width)
         self.positions = nn.Embedding(shape.positions, shape.width)
         self.styles = nn.Embedding(styles + 1, shape.width, padding_idx=self.no_style)
@@ -69,7 +72,7 @@ class RoutedGPT(nn.Module):
         if post is None:
             return Cache([None] * layers, None, [None] * layers)
         mask = torch.ones_like(post, dtype=torch.bool) if mask is None else mask
-        states = self._embed(post, 0)
+        states = self._embed(post, 0, self._segments(post) if self.marks else None)
         for block in self._blocks:
             states = self._run(block.encode, states, mask)
         return Cache([block.remember(states) for block in self._blocks], mask, [None] * layers)
@@ -78,7 +81,8 @@ class RoutedGPT(nn.Module):
         """States for the start of each reply, or then for one more token. Extends the cache."""
         if cache.length and reply.shape[1] != 1:
             raise ValueError("after its start, a reply grows by one token at a time")
-        states, styled = self._embed(reply, cache.length), self.styles(style)[:, None]
+        segments = torch.full_like(reply, self.marks[1]) if self.marks else None
+        states, styled = self._embed(reply, cache.length, segments), self.styles(style)[:, None]
         for layer, block in enumerate(self._blocks):
             states, cache.replies[layer] = self._run(
                 block.decode, states, styled, cache.posts[layer], cache.mask, cache.replies[layer]
@@ -100,7 +104,16 @@ class RoutedGPT(nn.Module):
             return checkpoint(block, *inputs, use_reentrant=False)
         return block(*inputs)
 
-    def _embed(self, tokens: Tensor, start: int) -> Tensor:
+    def _segments(self, post: Tensor) -> Tensor:
+        """For each token the latest mark, or the first token until there is one."""
+        marked = torch.isin(post, post.new_tensor(self.marks))
+        places = torch.arange(post.shape[1], device=post.device) * marked
+        return post.gather(1, places.cummax(dim=1).values)
+
+    def _embed(self, tokens: Tensor, start: int, segments: Tensor | None) -> Tensor:
         positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
-        embedded: Tensor = self.dropout(self.tokens(tokens) + self.positions(positions))
+        states = self.tokens(tokens) + self.positions(positions)
+        embedded: Tensor = self.dropout(
+            states if segments is None else states + self.tokens(segments)
+        )
         return embedded

@@ -1,14 +1,13 @@
 """Start the routed network from an OpenAI-GPT or a GPT-2 checkpoint."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import GPT2Model, OpenAIGPTModel, PreTrainedConfig
 
-from sociolect.errors import SociolectError
+from sociolect.generation.pretrained import loading
 from sociolect.generation.routed.blocks import GPTConfig
 from sociolect.generation.routed.network import RoutedGPT
 from sociolect.generation.routed.vocabulary import Vocabulary
@@ -55,24 +54,15 @@ def load_gpt(name: str, styles: int, dropout: float = 0.1) -> RoutedGPT:
 
 def load_vocabulary(name: str, tokens: int) -> Vocabulary:
     """The tokenizer of a checkpoint that embeds this many tokens."""
-    with _loading(name):
+    with loading(name):
         vocabulary = Vocabulary.load(name)
         if vocabulary.size > tokens:
             raise ValueError(f"its tokenizer has {vocabulary.size} tokens, and it embeds {tokens}")
     return vocabulary
 
 
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # the hub's client and each file format raise their own
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise SociolectError(f'model.pretrained: can\'t load "{name}": {cause}.') from error
-
-
 def _load(name: str) -> Any:
-    with _loading(name):
+    with loading(name):
         settings, _ = PreTrainedConfig.get_config_dict(name)
         # CDial-GPT's config may not name its type.
         kind = settings.get("model_type", "openai-gpt" if "afn" in settings else "gpt2")

@@ -1,27 +1,26 @@
-"""The generator from text to text: the network with its vocabulary and its lengths."""
+"""The paper's generator from text to text: the network with its vocabulary and its lengths."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from itertools import groupby
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from sociolect.errors import SociolectError
-from sociolect.generation.examples import Answer, Example
+from sociolect.generation.examples import Answer, Example, Likelihoods
+from sociolect.generation.reply_model import ReplyModel, Turns, as_turns, like_lengths, style_gains
 from sociolect.generation.routed.blocks import GPTConfig
 from sociolect.generation.routed.decoding import Request, check_length, generate, padded
-from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.network import Cache, RoutedGPT
 from sociolect.generation.routed.vocabulary import Vocabulary
 from sociolect.generation.sampling import Decoding
 
 _SETTINGS = ("post_tokens", "reply_tokens", "style_dropout")
 
 
-class Responder(nn.Module):
+class Responder(ReplyModel):
     """Scores replies to posts, and writes its own.
 
     Args:
@@ -40,75 +39,76 @@ class Responder(nn.Module):
         reply_tokens: int,
         style_dropout: float,
     ) -> None:
-        super().__init__()
+        super().__init__(post_tokens, reply_tokens)
         most = network.shape.positions
         for name, tokens in (("post_tokens", post_tokens + 2), ("reply_tokens", reply_tokens + 1)):
             if tokens > most:
                 raise SociolectError(f"model.{name} is {tokens - most} more than this GPT allows.")
         self.network = network
         self.vocabulary = vocabulary
-        self.post_tokens = post_tokens
-        self.reply_tokens = reply_tokens
         self.style_dropout = style_dropout
-        self._counts: Counter[str] = Counter()
+        network.marks = vocabulary.marks
+        self._first = vocabulary.marks[1] if vocabulary.marks else vocabulary.start  # of a reply
 
-    def forward(self, posts: Sequence[str], replies: Sequence[str], styles: Tensor) -> Tensor:
+    def forward(self, posts: Sequence[Turns], replies: Sequence[str], styles: Tensor) -> Tensor:
         """The negative log-likelihood of each token of the replies, from the shortest reply."""
         if self.training:
             dropped = torch.rand(len(styles), device=styles.device) < self.style_dropout
             styles = styles.masked_fill(dropped, self.network.no_style)
-        post, encoded = padded(self._posts(posts), styles.device), self._replies(replies)
-        cache = self.network.encode(post.clamp(min=0), post >= 0)
-        states, targets = [], []
-        for group in _like_lengths(encoded):
-            rows = torch.tensor(group, device=styles.device)
-            reply = padded([encoded[row] for row in group], styles.device)
-            decoded = self.network.decode(
-                reply[:, :-1].clamp(min=0), styles[rows], cache.select(rows)
-            )
-            real = reply[:, 1:] >= 0
-            states.append(decoded[real])
-            targets.append(reply[:, 1:][real])
-        logits = self.network.logits(torch.cat(states))
-        return functional.cross_entropy(logits.float(), torch.cat(targets), reduction="none")
+        cache = self._read(posts)
+        states, targets, _ = self._states(cache, self._replies(replies), styles)
+        return self._losses(states, targets)
 
     def answer(self, examples: Sequence[Example], decoding: Decoding) -> list[Answer]:
-        """Reply to each post in each of its `answer_in` styles. Needs evaluation mode."""
-        self.check(decoding)
-        examples = [example for example in examples if example.answer_in]
-        posts = self._posts([example.post for example in examples])
-        asked = [(e, post, s) for e, post in zip(examples, posts, strict=True) for s in e.answer_in]
+        """Meet each example's `requests`. Needs evaluation mode."""
+        examples = [example for example in examples if example.answer_in or example.strengths]
+        posts = self._posts([example.turns for example in examples])
         styles, words = self.network.no_style, self.vocabulary
-        requests = [Request(e.id * styles + style, post, style) for e, post, style in asked]
+        asked: dict[float | None, list[tuple[Example, Request]]] = {None: []}
+        for example, post in zip(examples, posts, strict=True):
+            for style, strength in example.requests():
+                request = Request(example.id * styles + style, post, style)
+                asked.setdefault(strength, []).append((example, request))
         never = [*words.unspoken, *range(words.size, self.network.shape.tokens)]
-        replies = generate(self.network, requests, words.start, words.end, decoding, never)
-        return [
-            Answer(example, style, words.decode(reply))
-            for (example, _, style), reply in zip(asked, replies, strict=True)
-        ]
+        answers = []
+        for strength, own in asked.items():
+            self.check(
+                way := decoding if strength is None else replace(decoding, strength=strength)
+            )
+            requests = [request for _, request in own]
+            replies = generate(self.network, requests, self._first, words.end, way, never)
+            answers += [
+                Answer(example, request.style, words.decode(reply), strength)
+                for (example, request), reply in zip(own, replies, strict=True)
+            ]
+        return answers
+
+    def evaluate(
+        self, examples: Sequence[Example], decoding: Decoding
+    ) -> tuple[list[Answer], Likelihoods]:
+        """Answer some examples, and score the people's replies to them."""
+        answers, replies = self.answer(examples, decoding), [example.reply for example in examples]
+        styles = torch.tensor([e.style for e in examples], device=self.network.styles.weight.device)
+        right = self([example.turns for example in examples], replies, styles)
+        wrong = self([example.other_turns for example in examples], replies, styles)
+        gains = self._gains([e for e in examples if e.counterfactual], float(decoding.strength))
+        return answers, Likelihoods(float(right.sum()), float(wrong.sum()), len(right), gains)
 
     def check(self, decoding: Decoding) -> None:
         """Refuse what this model can't do."""
         check_length(self.network, decoding)
-        if decoding.strength != 1 and not self.style_dropout:
+        if decoding.steering or decoding.min_p:
+            raise SociolectError("steering and min_p are settings of a SteeredGenerator alone.")
+        if decoding.strength != 1 and not self.has_strength:
             raise SociolectError(
                 f"strength is {decoding.strength}, but a model trained with model.style_dropout "
                 "at 0 has never replied without a style. Only 1 works."
             )
 
-    def lost_text(self) -> str:
-        """What was lost of the text read since this was last asked, in sentences."""
-        counts, self._counts = self._counts, Counter()
-        problems = {
-            ("cut posts", "posts"): f"were cut to their last {self.post_tokens} tokens",
-            ("cut replies", "replies"): f"were cut to their first {self.reply_tokens} tokens",
-            ("unknown", "tokens"): "are not in the vocabulary",
-        }
-        return "\n".join(
-            f"{counts[lost]:,} of {counts[of]:,} {of} read {problem}."
-            for (lost, of), problem in problems.items()
-            if counts[lost]
-        )
+    @property
+    def has_strength(self) -> bool:
+        """Whether it can reply at strengths other than 1."""
+        return bool(self.style_dropout)
 
     def describe(self) -> dict[str, Any]:
         """Everything but the weights, in plain types."""
@@ -129,28 +129,70 @@ class Responder(nn.Module):
         vocabulary = Vocabulary.restore(**described["vocabulary"])
         return cls(network, vocabulary, **described["settings"])
 
-    def _posts(self, texts: Sequence[str]) -> list[list[int]]:
-        start, end, most = self.vocabulary.start, self.vocabulary.end, self.post_tokens
-        return [[start, *post[-most:], end] for post in self._encode("posts", texts, most)]
+    def _read(self, posts: Sequence[Turns]) -> Cache:
+        tokens = padded(self._posts(posts), self.network.styles.weight.device)
+        return self.network.encode(tokens.clamp(min=0), tokens >= 0)
+
+    def _states(
+        self, cache: Cache, replies: Sequence[Sequence[int]], styles: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """For each token of the replies, the state before it, itself, and its reply's place."""
+        parts = []
+        for group in like_lengths(replies):
+            rows = torch.tensor(group, device=styles.device)
+            reply = padded([replies[row] for row in group], styles.device)
+            decoded = self.network.decode(
+                reply[:, :-1].clamp(min=0), styles[rows], cache.select(rows)
+            )
+            real = reply[:, 1:] >= 0
+            parts.append((decoded[real], reply[:, 1:][real], rows[real.nonzero()[:, 0]]))
+        states, targets, owners = map(torch.cat, zip(*parts, strict=True))
+        return states, targets, owners
+
+    def _losses(self, states: Tensor, targets: Tensor) -> Tensor:
+        logits = self.network.logits(states).float()
+        return functional.cross_entropy(logits, targets, reduction="none")
+
+    def _gains(self, examples: Sequence[Example], strength: float) -> list[float]:
+        if not examples:
+            return []
+        count, cache = self.network.no_style, self._read([example.turns for example in examples])
+        replies = self._replies([example.reply for example in examples])
+        true = torch.tensor([e.style for e in examples], device=self.network.styles.weight.device)
+        plain, targets, owners = self._states(cache, replies, torch.full_like(true, count))
+        likelihoods = []
+        for shift in range(count):
+            styled = self._states(cache, replies, (true + shift) % count)[0]
+            losses = self._losses(plain + strength * (styled - plain), targets)
+            likelihoods.append(-losses.new_zeros(len(true)).index_add(0, owners, losses))
+        return style_gains(examples, likelihoods)
+
+    def _posts(self, posts: Sequence[Turns]) -> list[list[int]]:
+        """Each post's tokens after those of any earlier turns. An end or a mark parts two turns."""
+        words, most, found = self.vocabulary, self.post_tokens, []
+        for *earlier, post in map(as_turns, posts):
+            tokens: list[int] = []
+            turns = [*words.encode(earlier), *self._encode("posts", [post], most)]
+            for back, turn in enumerate(reversed(turns)):
+                if (room := most + 1 - len(tokens)) > 1:
+                    kept = turn[-(room - 1) :]
+                    tokens[:0] = (
+                        [words.marks[back % 2], *kept] if words.marks else [*kept, words.end]
+                    )
+            found.append([words.start, *tokens])
+        return found
 
     def _replies(self, texts: Sequence[str]) -> list[list[int]]:
         """Some replies' tokens. A cut reply has no end token, which would teach breaking off."""
-        start, end, most = self.vocabulary.start, self.vocabulary.end, self.reply_tokens
+        end, most = self.vocabulary.end, self.reply_tokens
         return [
-            [start, *(reply[:most] if len(reply) > most else [*reply, end])]
+            [self._first, *(reply[:most] if len(reply) > most else [*reply, end])]
             for reply in self._encode("replies", texts, most)
         ]
 
     def _encode(self, kind: str, texts: Sequence[str], most: int) -> list[list[int]]:
         encoded = self.vocabulary.encode(texts)
         for tokens in encoded:
-            self._counts.update({kind: 1, f"cut {kind}": len(tokens) > most})
-            self._counts.update(tokens=len(tokens), unknown=tokens.count(self.vocabulary.unknown))
+            self.read.update({kind: 1, f"cut {kind}": len(tokens) > most})
+            self.read.update(tokens=len(tokens), unknown=tokens.count(self.vocabulary.unknown))
         return encoded
-
-
-def _like_lengths(sequences: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Places, in groups whose lengths are within a factor of two, so that little is padding."""
-    places = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))
-    groups = groupby(places, lambda place: max(len(sequences[place]), 4).bit_length())
-    return [list(group) for _, group in groups]

@@ -7,18 +7,13 @@ import regex
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from transformers import AutoTokenizer
 
+from sociolect.generation.reply_model import tidy
 from sociolect.private_names import model_file
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]"
-_NEEDLESS_SPACE = regex.compile(rf"(?<={_UNSPACED}) | (?={_UNSPACED})")
 _WORD = r"▁?\w+(?:['-]\w+)*|▁?[^\w▁]+"  # ▁ stands for a space
 _START, _END, _UNKNOWN = "[CLS]", "[SEP]", "[UNK]"
+_MARKS = ("[speaker1]", "[speaker2]")
 _RAREST_MERGE = 5
-
-
-def tidy(text: str) -> str:
-    """Single spaces, and none beside a Chinese or Japanese character."""
-    return _NEEDLESS_SPACE.sub("", " ".join(text.split()))
 
 
 class Vocabulary:
@@ -27,15 +22,19 @@ class Vocabulary:
     Attributes:
         size: One more than the highest token.
         unspoken: The other special tokens, which no reply may hold.
+        marks: CDial-GPT's tokens for the listener's turns and the speaker's; else empty.
     """
 
-    def __init__(self, tokenizer: Tokenizer, start: int, end: int) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, start: int, end: int, marks: Sequence[int] = ()
+    ) -> None:
         tokenizer.no_padding()
         tokenizer.no_truncation()
         tokenizer.encode_special_tokens = True  # "[SEP]" in a post is text
         self.tokenizer = tokenizer
         self.start = start
         self.end = end
+        self.marks = list(marks)
         added = tokenizer.get_added_tokens_decoder()
         unknown = tokenizer.token_to_id(getattr(tokenizer.model, "unk_token", None) or _UNKNOWN)
         self.unknown = -1 if unknown is None else unknown
@@ -82,10 +81,15 @@ class Vocabulary:
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
         tokenizer.decoder = decoders.WordPiece()
         known = tokenizer.get_vocab()
+        if not any(token.startswith("##") for token in known):  # CDial-GPT spells every word out
+            spelling = pre_tokenizers.Split(Regex("."), "isolated")
+            tokenizer.pre_tokenizer = pre_tokenizers.Sequence([tokenizer.pre_tokenizer, spelling])
+            tokenizer.decoder = decoders.Fuse()
         tokenizer.add_special_tokens([token for token in known if regex.match(r"\[\w+]$", token)])
         if absent := [token for token in (_START, _END, _UNKNOWN) if token not in known]:
             raise ValueError(f"its vocab.txt has no {absent[0]}")
-        return cls(tokenizer, known[_START], known[_END])
+        marks = [known[mark] for mark in _MARKS] if set(_MARKS) <= known.keys() else []
+        return cls(tokenizer, known[_START], known[_END], marks)
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's tokens, without a start or an end."""
@@ -97,9 +101,10 @@ class Vocabulary:
 
     def describe(self) -> dict[str, Any]:
         """The whole vocabulary, in types that a checkpoint may hold."""
-        return {"tokenizer": self.tokenizer.to_str(), "start": self.start, "end": self.end}
+        tokens = {"start": self.start, "end": self.end, "marks": self.marks}
+        return {"tokenizer": self.tokenizer.to_str(), **tokens}
 
     @classmethod
-    def restore(cls, tokenizer: str, start: int, end: int) -> Self:
+    def restore(cls, tokenizer: str, start: int, end: int, marks: Sequence[int] = ()) -> Self:
         """The vocabulary that `describe` described."""
-        return cls(Tokenizer.from_str(tokenizer), start, end)
+        return cls(Tokenizer.from_str(tokenizer), start, end, marks)

@@ -1,0 +1,98 @@
+"""What every generator does, whichever way it does it."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import regex
+import torch
+from torch import Tensor, nn
+
+from sociolect.generation.examples import Answer, Example, Likelihoods
+from sociolect.generation.sampling import Decoding
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]"
+_NEEDLESS_SPACE = regex.compile(rf"(?<={_UNSPACED}) | (?={_UNSPACED})")
+
+Turns = str | Sequence[str]  # a post, or several turns that end with it
+
+
+class ReplyModel(nn.Module):
+    """Scores replies, and writes its own, from text to text.
+
+    Args:
+        post_tokens: Longer turns keep their end.
+        reply_tokens: A longer reply is scored on its start.
+    """
+
+    def __init__(self, post_tokens: int, reply_tokens: int) -> None:
+        super().__init__()
+        self.post_tokens = post_tokens
+        self.reply_tokens = reply_tokens
+        self.read: Counter[str] = Counter()  # posts, replies and tokens, and those cut or unknown
+
+    def forward(self, posts: Sequence[Turns], replies: Sequence[str], styles: Tensor) -> Tensor:
+        """The negative log-likelihood of each token of the replies, in any order."""
+        raise NotImplementedError
+
+    def answer(self, examples: Sequence[Example], decoding: Decoding) -> list[Answer]:
+        """Meet each example's `requests`. Needs evaluation mode."""
+        raise NotImplementedError
+
+    def evaluate(
+        self, examples: Sequence[Example], decoding: Decoding
+    ) -> tuple[list[Answer], Likelihoods]:
+        """Answer some examples, and score the people's replies to them."""
+        raise NotImplementedError
+
+    def check(self, decoding: Decoding) -> None:
+        """Refuse what this model can't do."""
+        raise NotImplementedError
+
+    def describe(self) -> dict[str, Any]:
+        """Everything but the weights, in plain types."""
+        raise NotImplementedError
+
+    @property
+    def has_strength(self) -> bool:
+        """Whether it can reply at strengths other than 1."""
+        return True
+
+    def lost_text(self) -> str:
+        """What was lost of the text read since this was last asked, in sentences."""
+        counts, self.read = self.read, Counter()
+        problems: Mapping[tuple[str, str], str] = {
+            ("cut posts", "posts"): f"were cut to their last {self.post_tokens} tokens",
+            ("cut replies", "replies"): f"were cut to their first {self.reply_tokens} tokens",
+            ("unknown", "tokens"): "are not in the vocabulary",
+        }
+        return "\n".join(
+            f"{counts[lost]:,} of {counts[of]:,} {of} read {problem}."
+            for (lost, of), problem in problems.items()
+            if counts[lost]
+        )
+
+
+def tidy(text: str) -> str:
+    """Single spaces, and none beside a Chinese or Japanese character."""
+    return _NEEDLESS_SPACE.sub("", " ".join(text.split()))
+
+
+def as_turns(turns: Turns) -> Sequence[str]:
+    """A post as a list of one turn."""
+    return [turns] if isinstance(turns, str) else turns
+
+
+def like_lengths(sequences: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Places, in groups whose lengths are within a factor of two, so that little is padding."""
+    places = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))
+    groups = groupby(places, lambda place: max(len(sequences[place]), 4).bit_length())
+    return [list(group) for _, group in groups]
+
+
+def style_gains(examples: Sequence[Example], likelihoods: Sequence[Tensor]) -> list[float]:
+    """The `gains` of some examples, from log-likelihoods in their true style and then others."""
+    own, *others = likelihoods
+    gains = (own - torch.stack(others).mean(dim=0)).tolist()
+    return [gain for gain, example in zip(gains, examples, strict=True) if example.counterfactual]
