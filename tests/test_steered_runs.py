@@ -77,24 +77,24 @@ def test_a_steered_run_from_counts_to_a_conversation(cli, refused, tmp_path, mon
 @pytest.mark.slow
 def test_adapters_learn_a_style_on_a_frozen_half_precision_base(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    base = save_language_model(tmp_path / "base", "gpt2", chat=True, initializer_range=0.1)
-    settings = {"model.pretrained": base, "data.fluency_model": None, "data.history": 1}
-    settings |= {"model.base_precision": "bfloat16", "model.gradient_checkpointing": True}
-    settings |= {
-        "model.learning_rate": 0.02,
-        "model.style_learning_rate": 0.1,
-        "data.batch_size": 48,
+    corpus = pd.DataFrame(rows("sample/replies.csv"))
+    corpus["text"] = corpus["gender"].map(
+        {"female": "honestly the keys", "male": "we saw the bread"}
+    )
+    model = {"pretrained": save_language_model("base", "gpt2", chat=True), "learning_rate": 0.01}
+    model |= {
+        "base_precision": "bfloat16",
+        "gradient_checkpointing": True,
+        "style_learning_rate": 0.1,
     }
-    settings |= {
-        "trainer.max_steps": 60,
-        "trainer.val_check_interval": 60,
-        "model.decoding.max_tokens": 8,
-    }
-    run = sociolect.fit("configs/generator/lora.yaml", SAMPLE, settings, {"data.kit": "kit"})
-    assert run.metrics["fit"]["perplexity"] < 150  # of 600 at first
-    few = {"data.max_scored": 120, "model.base_precision": "float32"}
+    data = {"corpus": corpus, "scheme": "2-way", "history": 0, "kit": "kit", "fluency_model": None}
+    steps = {"trainer.max_steps": 60, "trainer.val_check_interval": 60}
+    run = sociolect.fit(
+        "configs/generator/lora.yaml", SAMPLE, {"model": model, "data": data}, steps
+    )
+    few = {"data.max_scored": 40, "model.base_precision": "float32", "model.decoding.max_tokens": 6}
     alone, both = (run.test(few, {"model.decoding.steering": n}) for n in (0, 1))
-    assert 0.02 < alone["style_gain"] < both["style_gain"]
+    assert 1 < alone["style_gain"] < both["style_gain"] and alone["counterfactual_acc"] > 0.9
 
     exported = load_file(run.export("export") / "model.safetensors")
     for saved in (weights(run.folder), exported):
