@@ -28,7 +28,7 @@ data:
     strength_posts: 400
 trainer:
   max_epochs: 1
-  max_steps: 750
+  max_steps: 500
   val_check_interval: 250
   num_sanity_val_steps: 0
   log_every_n_steps: 10

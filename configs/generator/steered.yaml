@@ -6,7 +6,7 @@ model:
     pretrained: HuggingFaceTB/SmolLM2-135M
     post_tokens: 64
     decoding:
-      strength: 4
+      strength: 5
       steering: 1
       min_p: 0.01
 data:
@@ -22,6 +22,7 @@ data:
     counterfactual_posts: 250
     scored_while_fitting: 64
     posts_while_fitting: 8
+    strengths: [0, 1, 2, 4, 6]
     strength_posts: 400
 trainer:
   max_epochs: 1

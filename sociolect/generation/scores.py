@@ -17,7 +17,7 @@ from sociolect.style.judge import Judge
 from sociolect.style.metrics import PivotUse, StyleAccuracy, expected_recall
 from sociolect.style.segmentation import segment, segment_generated
 
-FIXED_REPLIES = 100  # of each style, for `pwr_100`
+FIXED_REPLIES = 20  # of each style, for `pwr_20`
 FLUENCY_REPLIES = 1000
 
 

@@ -16,7 +16,7 @@ _TITLES = {
     "acc_second": "ACC by {second}, %",
     "pwp": "PWP, %",
     "pwr": "PWR, %",
-    "pwr_100": "PWR in 100 replies a style, %",
+    "pwr_20": "PWR in 20 replies a style, %",
     "fluency": "fluency: a perplexity, so lower is better",
     "unseen": "replies with an unseen word, %",
     "length": "words in a reply",
@@ -58,10 +58,10 @@ def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iter
         "cross-style", title, ("replies in", "replies", "PWP", *by_style["pivots_of"]), rows
     )
 
-    if fixed := model.get("cross_pwr_100"):
+    if fixed := model.get("cross_pwr_20"):
         rows = [(style, *map(scaled, own)) for style, own in zip(styles, fixed, strict=True)]
-        title = "PWR of each style's pivots in 100 replies, in %"
-        yield Table("cross-style-100", title, ("replies in", *by_style["pivots_of"]), rows)
+        title = "PWR of each style's pivots in 20 replies, in %"
+        yield Table("cross-style-20", title, ("replies in", *by_style["pivots_of"]), rows)
 
     if by_style.get("strengths"):
         yield strengths_table(by_style)

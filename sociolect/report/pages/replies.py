@@ -44,7 +44,7 @@ def generator_page(folder: Path, split: str, scores: Mapping[str, Any]) -> Page:
         ]
         sections["Scores"] = [tables["scores"], _ABOUT_SCORES]
         sections["Strength"] = list(_strengths(folder))
-        fixed = tables.get("cross-style-100")
+        fixed = tables.get("cross-style-20")
         sections["Pivots and lengths"] = [
             heat_map(
                 replace(tables["cross-style"], title="Cross-style PWR, in %"),
