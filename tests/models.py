@@ -22,7 +22,7 @@ RECIPES = {
     "lora": [
         *("configs/generator/lora.yaml", *_REPLIES[:2], "--data.kit=runs/kits/sample"),
         *("--model.pretrained=base", "--data.fluency_model=null", "--model.decoding.max_tokens=6"),
-        *("--trainer.max_steps=-1", "--trainer.val_check_interval=1.0"),
+        "--trainer.val_check_interval=1.0",
         *("--data.scored_while_fitting=21", "--data.max_scored=101"),
     ],
     "textcnn": ["configs/style/textcnn.yaml", *_REPLIES],

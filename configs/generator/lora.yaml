@@ -28,8 +28,8 @@ data:
     strength_posts: 400
 trainer:
   max_epochs: 1
-  max_steps: 500
-  val_check_interval: 250
+  limit_train_batches: 500  # a tenth of Switchboard, for a laptop; on a GPU, set it to null
+  val_check_interval: 0.5
   num_sanity_val_steps: 0
   log_every_n_steps: 10
   callbacks:
