@@ -8,7 +8,7 @@ model:
     decoding:
       strength: 5
       steering: 1
-      min_p: 0.01
+      min_p: 0.003
 data:
   class_path: datamodules.StylePairs
   init_args:
