@@ -28,7 +28,8 @@ GREEDY = Decoding(strength=0, temperature=0, steering=1)
 
 def main() -> None:
     """Answer some validation posts one at a time, as `generate` does, and then all at once."""
-    replies = Replies(PairSettings(SWITCHBOARD / "utterances.csv.gz", SWITCHBOARD / "speakers.csv"))
+    corpus, speakers = (str(SWITCHBOARD / name) for name in ("utterances.csv.gz", "speakers.csv"))
+    replies = Replies(PairSettings(corpus, speakers))
     design = Design("HuggingFaceTB/SmolLM2-135M", None, True, STYLES, 0, True, 64, 48)
     model, train = SteeredResponder(design, "float32").eval(), replies.rows(TRAIN)
     styles = 2 * replies.speaker_value[train] + replies.listener_value[train]
