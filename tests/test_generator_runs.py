@@ -17,6 +17,7 @@ from scripts.make_sample import STYLE_WORDS
 from sociolect.inference.generator import Generator
 from sociolect.style.kit import StyleKit
 from tests.builders import rows, save_cdial, table
+from tests.models import assert_same
 
 SAMPLE = ("--config", "configs/generator/sample.yaml")
 PLANTED = {listener[0] + speaker[0]: word for (speaker, listener), word in STYLE_WORDS.items()}
@@ -81,7 +82,7 @@ def test_test_prints_the_tables_and_repeats_at_another_batch_size(run, cli):
     before = rows(run / "predictions.csv"), scores(run)
     printed = cli("test", "--config", run, "--data.batch_size=50").out
     assert rows(run / "predictions.csv") == before[0]
-    assert scores(run) == pytest.approx(before[1], rel=1e-4)
+    assert_same((scores(run), []), (before[1], []), within=1e-4)
     assert re.search(rf"ACC, % +{100 * before[1]['acc']:.1f}", printed)
     assert re.search(r"Table 5.*\n fm \(man to woman\) +270( +\d+\.\d){7} \n", printed, re.DOTALL)
     assert len(rows(run / "tables/cross-style.csv")) == 4

@@ -84,7 +84,9 @@ def test_every_released_name_flag_key_and_recipe_is_still_there():
     with chdir(RELEASE):
         now, then = make_fixtures.surface(), stored("surface.json")
     for name, parameters in then["names"].items():  # in order, as calls may be positional
-        assert now["names"][name][: len(parameters)] == parameters, name
+        rest = ["pairs"] * (parameters[-1:] == ["pairs"])  # **pairs can only stand last
+        assert now["names"][name][: len(parameters) - len(rest)] + rest == parameters, name
+        assert set(rest) <= set(now["names"][name]), name
     for kind in ("flags", "keys"):
         for name, own in then[kind].items():
             assert set(own) <= set(now[kind][name]), name

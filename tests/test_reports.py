@@ -64,7 +64,7 @@ def test_a_kits_page_and_a_generators(demo):
         page.get_by_label("Post").select_option(post)
         assert post.partition(". ")[2] in page.locator(".choice .caption:visible").inner_text()
         assert page.locator(".choice tbody tr:visible").count() == 5
-        assert page.get_by_text("Pivots of").is_visible()
+        assert page.get_by_text("Pivots of").filter(visible=True).count() == 2
 
 
 @pytest.mark.slow
