@@ -154,7 +154,9 @@ def path(
         .mark_line(color=COLOURS[0], point={"color": COLOURS[0]})
         .encode(*place, alt.Order("order:Q")),
         _of(apart).mark_point(**diamond).encode(*place),
-        _of([*rows, *apart]).mark_text(dx=-9, align="right", fontSize=12).encode(*place, alt.Text("label:N")),
+        _of([*rows, *apart])
+        .mark_text(dx=-9, align="right", fontSize=12)
+        .encode(*place, alt.Text("label:N")),
     )
     return _drawn(name, title, chart.properties(width=_SIDE + 30, height=_SIDE))
 
