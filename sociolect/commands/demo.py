@@ -42,7 +42,8 @@ def run(command: str, options: Sequence[str]) -> None:
     generator.test()
 
     print("\nWho mixes languages, in the made-up sample?\n")
-    print("\n".join(indent(fill(text, 96), "  ") for text in mixing.findings[:2]))
+    for text in (*mixing.findings[:2], *(f"Warning: {own}" for own in mixing.warnings)):
+        print(indent(fill(text, 96), "  "))
     print("\nDoes a switch follow this word? Test conversations of the made-up sample, in %:\n")
     print(" " * 10 + "".join(f"{title:>11}" for title in _SCORES.values()))
     for name, scores in tested.items():
