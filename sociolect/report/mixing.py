@@ -9,6 +9,7 @@ from pandas import DataFrame
 from sociolect.errors import listed
 from sociolect.evidence import FEWEST_FOR_AN_INTERVAL, counted
 from sociolect.report.tables import Cell, Figure, Table, figure, scaled
+from sociolect.studies.statistics import LEVEL
 from sociolect.variation.mixing import directions
 from sociolect.variation.regression import Model
 from sociolect.variation.results import Results
@@ -16,7 +17,6 @@ from sociolect.variation.rows import choice_columns
 from sociolect.variation.talk import KINDS
 from sociolect.variation.triggers import FEWEST_USES
 
-LEVEL = 0.05
 ASSOCIATIONS = "All these are associations in one corpus, and none shows a cause."
 MEANINGS = {
     "own_mixed": "after a mixed utterance of one's own",

@@ -11,7 +11,6 @@ from sociolect.variation.fixed_effects import Floats, Ints
 from sociolect.variation.formulas import as_factor
 from sociolect.variation.talk import KINDS, NONE, Talk
 
-MEASURES = ("m_index", "i_index", "entropy", "burstiness", "cmi")
 _MOST_GROUPS = 100  # an attribute with more values, such as a name, has no table
 
 
