@@ -1,5 +1,6 @@
 """Lightning callbacks that write and log what a model predicts."""
 
+from callbacks.history_families import HistoryFamilies
 from callbacks.phrase_agreement import PhraseAgreement
 from callbacks.reply_scores import ReplyScores
 from callbacks.reply_writer import ReplyWriter
@@ -10,6 +11,7 @@ from callbacks.switch_examples import SwitchExamples
 from callbacks.switch_writer import SwitchWriter
 
 __all__ = [
+    "HistoryFamilies",
     "PhraseAgreement",
     "ReplyScores",
     "ReplyWriter",

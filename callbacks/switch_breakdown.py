@@ -11,6 +11,7 @@ from datamodules import SwitchData
 from lightning_modules import (
     PREDICTIONS,
     ShardedModule,
+    TreePredictor,
 )
 from sociolect.codeswitch.evaluation.breakdown import Guesses, break_down, subsets
 from sociolect.codeswitch.trees.baseline import trees
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 class SwitchBreakdown(ResultsCallback[SwitchData]):
     """After `validate` or `test`, writes `breakdown.json` into the trainer's root folder.
 
-    It scores the model, the majority class and trees on the history features, on the same examples.
+    It scores the model and its baselines, the majority class and the trees, on the same examples.
     """
 
     data_class = SwitchData
@@ -39,13 +40,14 @@ class SwitchBreakdown(ResultsCallback[SwitchData]):
             return
         examples = [prediction.boundary for prediction in predictions]
         models = {"majority": Guesses(np.zeros(len(examples)), np.zeros(len(examples), bool))}
-        log.info("Training the baseline trees.")
-        try:
-            part = "test" if trainer.testing else "val"
-            probability, threshold = trees(data.task, data.protocol, part, examples)
-            models["trees"] = Guesses(probability, probability >= threshold)
-        except SociolectError as error:  # a corpus that is all test still gets its scores
-            log.warning(f"Left out the trees: {error}")
+        if not isinstance(model, TreePredictor):
+            log.info("Training the baseline trees.")
+            try:
+                part = "test" if trainer.testing else "val"
+                probability, threshold = trees(data.task, data.protocol, part, examples)
+                models["trees"] = Guesses(probability, probability >= threshold)
+            except SociolectError as error:  # a corpus that is all test still gets its scores
+                log.warning(f"Left out the trees: {error}")
         models["model"] = Guesses(
             np.array([prediction.probability for prediction in predictions]),
             np.array([prediction.predicted for prediction in predictions]),

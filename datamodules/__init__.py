@@ -5,6 +5,7 @@ from datamodules.sharded import ShardedData
 from datamodules.style_documents import StyleDocuments
 from datamodules.style_pairs import StylePairs
 from datamodules.switch_data import SwitchData
+from datamodules.switch_histories import SwitchHistories
 from datamodules.switch_streams import SwitchStreams
 from datamodules.switch_windows import SwitchWindows
 from sociolect.codeswitch.window.batches import WindowBatch
@@ -15,6 +16,7 @@ __all__ = [
     "StyleDocuments",
     "StylePairs",
     "SwitchData",
+    "SwitchHistories",
     "SwitchStreams",
     "SwitchWindows",
     "TrainingBatches",

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, TypeVar
 
 from lightning import LightningDataModule, Trainer
 
+from sociolect.about import About
 from sociolect.errors import SociolectError
 from sociolect.runs.arguments import construction_of
 
@@ -48,6 +49,10 @@ class ShardedData(LightningDataModule):
     def support(self, stage: str) -> dict[str, int]:
         """How many `speakers` and `conversations` the stage `validate` or `test` scores."""
         return {}
+
+    def about(self, stage: str) -> About | None:
+        """What a report says of the corpus, and of the rows that `validate` or `test` scores."""
+        return None
 
     def exported_state(self) -> dict[str, Any]:
         """As much of `state_dict` as a model needs to predict, and may be published."""

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from datamodules.sharded import ShardedData
+from sociolect.about import About
 from sociolect.errors import SociolectError, listed
 from sociolect.evidence import interval_warnings
 from sociolect.style.cache import fingerprint
@@ -14,7 +15,7 @@ from sociolect.style.replies import Replies
 from sociolect.style.schemes import Style, build_scheme, kind_of
 from sociolect.style.settings import PairSettings, SchemeName
 from sociolect.style.splits import TEST, VAL, Ints
-from sociolect.style.support import style_warnings, support
+from sociolect.style.support import about_replies, style_warnings, support
 
 
 class StyleData(ShardedData):
@@ -75,6 +76,11 @@ class StyleData(ShardedData):
     def support(self, stage: str) -> dict[str, int]:
         """How many speakers, listeners and conversations a stage scores."""
         return support(self.replies, self.scored_rows(stage))
+
+    def about(self, stage: str) -> About:
+        """The corpus and its split, and the people whose replies are scored."""
+        part = "validation" if stage == "validate" else "test"
+        return about_replies(self.replies, self.scored_rows(stage), part)
 
     def scored_rows(self, stage: str) -> Ints:
         """The pairs that `validate` or `test` scores."""

@@ -1,16 +1,17 @@
-"""What the DataModules of both switch models share: the corpus, its split, and the prompts."""
+"""What the DataModules of the switch models share: the corpus, its split, and the prompts."""
 
 import logging
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from datamodules.sharded import ShardedData
+from sociolect.about import About
 from sociolect.codeswitch.data.attributes import DEFAULTS, ORDER, Attribute, Cuts, fit_attributes
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
 from sociolect.codeswitch.data.prompts import Form, Prompter
 from sociolect.codeswitch.data.sampling import PER_UTTERANCE
 from sociolect.codeswitch.data.splits import Split
-from sociolect.codeswitch.data.support import support, switch_warnings
+from sociolect.codeswitch.data.support import about_boundaries, support, switch_warnings
 from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.corpora import Conversation
 from sociolect.corpora.corpus import tags_warning
@@ -210,6 +211,12 @@ class SwitchData(ShardedData):
         """How many speakers and conversations a stage scores."""
         examples = self.examples.get(_PARTS[stage][0])
         return support(self.task, examples) if examples and hasattr(self, "task") else {}
+
+    def about(self, stage: str) -> About | None:
+        """The corpus, its languages and its split, and how the scored boundaries were chosen."""
+        if not (examples := self.examples.get(part := _PARTS[stage][0])):
+            return None
+        return about_boundaries(self.task, self.corpus, part, examples, bool(self.points[part]))
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Each conversation's part."""

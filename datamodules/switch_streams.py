@@ -1,7 +1,7 @@
 """Whole conversations in overlapping chunks, for the stream model."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from statistics import fmean
@@ -73,9 +73,10 @@ class SwitchStreams(SwitchData):
         """What turns words into chunks."""
         return StreamReader(tokenizer, self.prompter, self.context, self.max_tokens)
 
-    def train_dataloader(self) -> TrainingBatches[Labelled]:
+    def train_dataloader(self) -> TrainingBatches[Any]:
         """Every training boundary."""
-        chunks, collate = self._labelled("train", [])
+        reader = self.reader(self.tokenizer)
+        chunks, collate = list(self._labelled(reader, "train")), partial(StreamBatch.of, reader)
         return TrainingBatches(
             self.trainer, lambda *_: chunks, _tokens, self.batch_size, collate, _boundaries
         )
@@ -95,14 +96,14 @@ class SwitchStreams(SwitchData):
     def _loader(
         self, part: str | None, examples: Sequence[Boundary]
     ) -> EvaluationBatches[Labelled]:
-        chunks, collate = self._labelled(part, examples)
-        return EvaluationBatches(self.trainer, by_length(chunks, _tokens, self.batch_size), collate)
+        reader = self.reader(self.tokenizer)
+        batches = by_length(list(self._labelled(reader, part, examples)), _tokens, self.batch_size)
+        return EvaluationBatches(self.trainer, batches, partial(StreamBatch.of, reader))
 
     def _labelled(
-        self, part: str | None, examples: Sequence[Boundary]
-    ) -> tuple[list[Labelled], Callable[[list[Labelled]], StreamBatch]]:
-        """A part's chunks, and what makes a batch of some."""
-        reader = self.reader(self.tokenizer)
+        self, reader: StreamReader, part: str | None, examples: Sequence[Boundary] = ()
+    ) -> Iterator[Labelled]:
+        """A part's chunks, or with no part the whole corpus's."""
         wanted = defaultdict(list)
         for example in examples:
             wanted[example.place].append(example)
@@ -111,15 +112,13 @@ class SwitchStreams(SwitchData):
             chances = [len(wanted[b.place]) for b in self.task.every(part)]  # they are the sample
         weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
 
-        chunks = []
         for name in self.task.split[part] if part else self.conversations:
             conversation = self.conversations[name]
             around = iter(surroundings(conversation, self.languages or ()))
             for chunk in self._chunks(reader, conversation, part == "train"):
                 own = list(islice(around, chunk.scored))
                 found = [wanted.get(here.boundary.place, []) for here in own]
-                chunks.append(Labelled(chunk, own, list(islice(weights, len(own))), found))
-        return chunks, partial(StreamBatch.of, reader)
+                yield Labelled(chunk, own, list(islice(weights, len(own))), found)
 
     def _chunks(self, reader: StreamReader, talk: Conversation, training: bool) -> list[Chunk]:
         lexicon = self.task.lexicon_for(talk.id) if training and self.history else self.lexicon

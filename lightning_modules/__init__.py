@@ -7,6 +7,7 @@ from lightning_modules.stream_predictor import StreamPredictor
 from lightning_modules.style_classifier import StyleClassifier
 from lightning_modules.style_generator import StyleGenerator
 from lightning_modules.switch_predictor import SwitchPredictor
+from lightning_modules.tree_predictor import TreePredictor
 from lightning_modules.window_predictor import WindowPredictor
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.generation.examples import Answer
@@ -26,5 +27,6 @@ __all__ = [
     "StyleClassifier",
     "StyleGenerator",
     "SwitchPredictor",
+    "TreePredictor",
     "WindowPredictor",
 ]

@@ -1,4 +1,4 @@
-"""What both switch models share: an encoder that their checkpoints hold whole."""
+"""What the switch models share: their scores, and an encoder that a checkpoint holds whole."""
 
 from typing import Any, ClassVar
 
@@ -97,7 +97,8 @@ class SwitchPredictor(ShardedModule[Batch, Data]):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the encoder's config and its tokenizer with the weights."""
         super().on_save_checkpoint(checkpoint)
-        checkpoint["encoder"] = describe_encoder(self.network.encoder, self.tokenizer)
+        if self.tokenizer is not None:  # the trees read no text
+            checkpoint["encoder"] = describe_encoder(self.network.encoder, self.tokenizer)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Take the checkpoint's encoder and tokenizer, so that nothing is downloaded."""
@@ -111,5 +112,5 @@ class SwitchPredictor(ShardedModule[Batch, Data]):
                 kind = encoder.config.model_type
                 raise SociolectError(f"model.gradient_checkpointing: a {kind} encoder has none.")
             encoder.gradient_checkpointing_enable({"use_reentrant": False})
-        self.tokenizer = tokenizer
+        self.tokenizer: Any = tokenizer
         self.network: Any = self.build(encoder)

@@ -10,18 +10,28 @@ from torch import Tensor
 
 from datamodules import SwitchWindows
 from lightning_modules.optimizers import adamw
-from lightning_modules.results import PREDICTIONS, Results
+from lightning_modules.results import PREDICTIONS, ResultName, Results
 from lightning_modules.switch_predictor import SwitchPredictor
+from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.sampling import OTHERS_PER_SWITCH
 from sociolect.codeswitch.evaluation.metrics import best_threshold, switch_scores
 from sociolect.codeswitch.evaluation.predictions import window_predictions
 from sociolect.codeswitch.explain.explainers import WindowExplainer
+from sociolect.codeswitch.explain.faithfulness import (
+    Check,
+    boundaries_to_check,
+    faithfulness_scores,
+)
 from sociolect.codeswitch.window import lil
 from sociolect.codeswitch.window.batches import WindowBatch
+from sociolect.codeswitch.window.faithful import FaithfulNetwork
 from sociolect.errors import check_at_least
 from sociolect.private_names import attached_trainer
 
 log = logging.getLogger(__name__)
+
+_CHECKS = ResultName[Check]("checks of LIL")
+_LIL_RATE = 2e-3  # a taught LIL starts from nothing, and has only a few removals to learn from
 
 
 class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
@@ -40,6 +50,8 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
             0.5. Training on every boundary always does.
         threshold: Predict a switch from this probability up, whatever the checkpoint holds.
         gradient_checkpointing: Save memory by running each layer again for its gradients.
+        faithful: Teach LIL what really removing a phrase does, in place of the paper's loss, and
+            count positions from the boundary. A step takes about 1.5 times as long.
     """
 
     data_class = SwitchWindows
@@ -57,6 +69,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
         tune_threshold: bool = False,
         threshold: float | None = None,
         gradient_checkpointing: bool = False,
+        faithful: bool = False,
     ) -> None:
         super().__init__(threshold, gradient_checkpointing)
         check_at_least("model.lil_weight", lil_weight, 0)
@@ -64,21 +77,28 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
         check_at_least("model.weight_decay", weight_decay, 0)
         self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing"])
         self.tuned_thresholds: dict[str, float] = {}  # by protocol
+        self._to_check: set[Boundary] = set()
 
-    def build(self, encoder: Any) -> lil.WindowNetwork:
+    def build(self, encoder: Any) -> lil.WindowNetwork | FaithfulNetwork:
         """Make the prediction head and the LIL head around an encoder."""
-        return lil.WindowNetwork(encoder)
+        return (FaithfulNetwork if self.hparams.get("faithful") else lil.WindowNetwork)(encoder)
 
     def explainer(self, data: SwitchWindows) -> WindowExplainer:
         """What scores and explains any conversation, under the protocol that was learnt from."""
         windows = partial(data.windows, self.tokenizer)
-        return WindowExplainer(self, windows, self._threshold(data.protocol))
+        threshold = self._threshold(data.protocol)
+        return WindowExplainer(lambda batch: self(batch.to(self.device)), windows, threshold)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with the chosen schedule."""
         rate, decay = self.hparams["learning_rate"], self.hparams["weight_decay"]
         parameters = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        return adamw(self.trainer, parameters, rate, decay, self.hparams["schedule"] == "linear")
+        groups: list[dict[str, Any]] = [{"params": parameters}]
+        if self.hparams.get("faithful"):
+            taught = list(self.network.lil_head.parameters())
+            rest = [parameter for parameter in parameters if parameter not in set(taught)]
+            groups = [{"params": rest}, {"params": taught, "lr": _LIL_RATE}]
+        return adamw(self.trainer, groups, rate, decay, self.hparams["schedule"] == "linear")
 
     @property
     def threshold(self) -> float:
@@ -87,16 +107,38 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
 
     def forward(self, batch: WindowBatch) -> lil.Logits:
         """Logits for whole windows, and with each phrase removed."""
-        logits: lil.Logits = self.network(batch.tokens, batch.mask, batch.phrase_mask)
+        plain = batch.tokens, batch.mask, batch.phrase_mask
+        logits: lil.Logits = self.network(*([batch] if self.hparams.get("faithful") else plain))
         return logits
 
     def loss(self, batch: WindowBatch) -> Tensor:
         """The prediction's cross-entropy, plus `lil_weight` times LIL's."""
-        return lil.loss(self(batch), batch.phrase_mask, batch.labels, self.hparams["lil_weight"])
+        weight = self.hparams["lil_weight"]
+        if isinstance(self.network, FaithfulNetwork):
+            _, encoder = self.datamodule.windows(self.tokenizer, {})
+            return self.network.loss(batch, encoder.collate, weight)
+        return lil.loss(self(batch), batch.phrase_mask, batch.labels, weight)
+
+    def on_test_start(self) -> None:
+        """Choose the examples at which LIL is checked. A fit's validations check none."""
+        data = self.datamodule
+        examples = [] if self.fitting else data.examples["test" if self.trainer.testing else "val"]
+        self._to_check = boundaries_to_check(
+            examples, *data.windows(self.tokenizer, data.conversations)
+        )
+
+    on_validation_start = on_test_start
 
     def evaluate(self, batch: WindowBatch) -> Results:
         """Under `PREDICTIONS`, each window's probability, decision and top phrases."""
-        return {PREDICTIONS: window_predictions(batch, self(batch), self.threshold)}
+        checks = []
+        for window in batch.windows:
+            if window.boundary in self._to_check and not self.trainer.predicting:
+                data = self.datamodule
+                encoder = data.windows(self.tokenizer, {})[1]
+                checks.append(Check.of(self.explainer(data).checked(window, encoder)))
+        predictions = window_predictions(batch, self(batch), self.threshold)
+        return {PREDICTIONS: predictions, _CHECKS: checks}
 
     def on_validation_epoch_end(self) -> None:
         """Log the split's scores."""
@@ -113,6 +155,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
         if self.fitting:
             scores["score"] = scores["accuracy" if balanced else "average_precision"]
         self.log_scores({**scores, "best_threshold": best})
+        self._log_faithfulness()
 
     def on_test_epoch_end(self) -> None:
         """Log the split's scores."""
@@ -123,6 +166,11 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
                 "Run validate with data.protocol=every, and pass its best as --model.threshold."
             )
         self.log_scores(switch_scores(*self.gathered_tensors(), self.threshold))
+        self._log_faithfulness()
+
+    def _log_faithfulness(self) -> None:
+        if self._to_check and type(self).evaluate is WindowPredictor.evaluate:  # else no checks
+            self.log_scores(faithfulness_scores(self.gathered(_CHECKS)))
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Keep the thresholds with the weights that they were chosen for."""

@@ -21,3 +21,4 @@ trainer:
   callbacks:
     - class_path: callbacks.SwitchWriter
     - class_path: callbacks.SwitchBreakdown
+    - class_path: callbacks.HistoryFamilies

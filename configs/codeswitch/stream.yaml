@@ -20,3 +20,4 @@ trainer:
   callbacks:
     - class_path: callbacks.SwitchWriter
     - class_path: callbacks.SwitchBreakdown
+    - class_path: callbacks.HistoryFamilies

@@ -1,4 +1,4 @@
-"""`explain`: where a transcript may switch, and the phrases behind one prediction."""
+"""`explain`: where a transcript may switch, and the reasons for one prediction."""
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from sociolect.commands.options import add_reading_options, reading_of
-from sociolect.report.transcripts import LEGEND, coloured, removal_tables
+from sociolect.report.transcripts import LEGEND, SIGNS, coloured
 from sociolect.workflows.run import open_run
 
 
@@ -36,5 +36,6 @@ def run(command: str, options: Sequence[str]) -> None:
     for line in coloured(found.conversation, found.probabilities, found.threshold, found.boundary):
         console.print(line)
     print(f"\n{LEGEND.format(threshold=found.threshold)}\n\n{found}")
-    for table in removal_tables(found.removals, found.probability):
+    for table in found.shown:
         table.show(console)
+    console.print(f"\n{SIGNS}")

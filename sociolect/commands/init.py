@@ -11,7 +11,8 @@ from sociolect.starters.recipes import Starter
 from sociolect.tagging.frequencies import likeliest_pair
 from sociolect.workflows.starters import mixed_languages, write_recipes
 
-_TITLES = {"switch": "Code-switching", "styles": "Styles", "generator": "Generation"}
+_NETWORK = "The stream model scores a little higher, but needs a download and much longer:"
+_TITLES = {"trees": "Code-switching", "styles": "Styles", "generator": "Generation"}
 
 
 def run(command: str, options: Sequence[str]) -> None:
@@ -35,8 +36,11 @@ def run(command: str, options: Sequence[str]) -> None:
         print("", printable(f"Describing the mixing: {about}"), sep="\n")
         print(f"  {command_line('sociolect', 'describe', starter.corpus, *options)}")
     for task, about, recipe in offers:
-        if task == "switch" and survey.untagged:
+        if task == "trees" and survey.untagged:
             _offer_tags(starter, given.out)
+            continue
+        if task == "switch" and recipe:
+            print(f"{_NETWORK}\n  {command_line('sociolect', 'fit', '--config', recipe)}")
             continue
         answer = f"yes, with {about}." if recipe else f"no; {about}"
         print("", printable(f"{_TITLES[task]}: {answer}"), sep="\n")
@@ -50,7 +54,7 @@ def _offer_tags(starter: Starter, out: Path) -> None:
     table = out / f"{starter.name}-tags.csv"
     tag = ["tag", starter.corpus, "--languages", *likeliest_pair(starter.survey.bare_words())]
     options = options_of(starter.speakers, starter.reading)
-    print(f"\n{_TITLES['switch']}: first, each word needs a language. These two are a guess:")
+    print(f"\n{_TITLES['trees']}: first, each word needs a language. These two are a guess:")
     print(f"  {command_line('sociolect', *tag, '--out', table, *options)}")
     print(f"  {command_line('sociolect', 'init', table, *['--out', str(out)] * (out != Path()))}")
 
@@ -61,7 +65,7 @@ def _steps(task: str, recipe: Path, starter: Starter) -> list[list[str | Path]]:
     root = Path("runs", recipe.stem)
     run = root / f"version_{len(list(root.glob('version_*')))}"
     use: list[str | Path] = ["generate", run]
-    if task == "switch":
+    if task == "trees":
         use = ["explain", run, starter.corpus, f"--conversation={min(starter.survey.tagged)}"]
         use += options_of(starter.speakers, starter.reading)
     return [["fit", "--config", recipe], ["test", "--config", run], use, ["report", run]]

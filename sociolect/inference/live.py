@@ -16,10 +16,10 @@ __all__ = ["LivePredictor"]
 
 
 class LivePredictor:
-    """Follows a conversation with a stream model. Its answers are those of `predict`.
+    """Follows a conversation with the trees or a stream model. Its answers are those of `predict`.
 
     Args:
-        run: A stream model's run, or anything else that `open_run` takes.
+        run: Such a model's run, or anything else that `open_run` takes.
         speakers: For a model with prompts, each speaker's attributes by their id.
 
     Attributes:
@@ -31,7 +31,9 @@ class LivePredictor:
     ) -> None:
         opened = open_run(run).explainer
         if not isinstance(opened, StreamExplainer):
-            raise SociolectError(f"{run} has a window model. Live use needs a stream model.")
+            raise SociolectError(
+                f"{run} has a window model. Live use needs a stream model, or the trees."
+            )
         self._explainer = opened
         self.threshold = opened.threshold
         self.reset(speakers)

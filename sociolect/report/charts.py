@@ -1,7 +1,9 @@
 """Charts, drawn once into SVG so that a page needs no library."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import wrap
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, SubElement, fromstring, register_namespace, tostring
 
 import altair as alt
 import vl_convert
@@ -15,15 +17,48 @@ MOST_STYLES = 26  # a heat map of more can't be read
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
 _SIDE, _CELL, _BAND = 270, 44, 20
+_SVG, _LEAST_WIDTH = "http://www.w3.org/2000/svg", 360
 _LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=260)
 
 
 class Chart(NamedTuple):
-    """An SVG picture under a title. `name` is for its file."""
+    """An SVG picture under a title. `name` is for its file, and `key` says how to read it."""
 
     name: str
     title: str
     svg: str
+    key: str = ""
+
+    def with_key(self, key: str) -> "Chart":
+        """The chart, with a sentence on what its marks mean."""
+        return self._replace(key=key)
+
+
+def standing_alone(chart: Chart, source: str) -> str:
+    """A chart's SVG with its title above it, and its key and its source below."""
+    picture = fromstring(chart.svg)
+    width, height = (
+        max(float(picture.attrib["width"]), _LEAST_WIDTH),
+        float(picture.attrib["height"]),
+    )
+    svg = Element(f"{{{_SVG}}}svg", {"font-family": "sans-serif"})
+    ground = SubElement(svg, f"{{{_SVG}}}rect", fill="white")
+
+    def write(text: str, size: int, weight: str, top: float) -> float:
+        for line in wrap(printable(text), int((width - 10) / (0.6 * size))):
+            top += 1.35 * size
+            style = {"font-size": str(size), "font-weight": weight}
+            SubElement(svg, f"{{{_SVG}}}text", style, x="5", y=f"{top:.0f}").text = line
+        return top
+
+    top = write(chart.title, 14, "bold", 0) + 10
+    SubElement(svg, f"{{{_SVG}}}g", transform=f"translate(0 {top:.0f})").extend(picture)
+    bottom = write(f"{source}.", 11, "normal", write(chart.key, 11, "normal", top + height)) + 8
+    svg.attrib |= {"font-size": "12", "viewBox": f"0 0 {width:.0f} {bottom:.0f}"}
+    for part in (svg, ground):
+        part.attrib |= {"width": f"{width:.0f}", "height": f"{bottom:.0f}"}
+    register_namespace("", _SVG)
+    return tostring(svg, "unicode")
 
 
 class Bar(NamedTuple):
@@ -99,7 +134,8 @@ def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
         base.mark_rule(color=COLOURS[0], strokeWidth=2).encode(alt.X("low:Q"), alt.X2("high:Q")),
         _of([{"value": 1}]).mark_rule(strokeDash=[4, 3]).encode(alt.X("value:Q")),
     )
-    return _drawn(name, title, chart.properties(width=_SIDE, height=(_BAND + 4) * len(ratios)))
+    drawn = _drawn(name, title, chart.properties(width=_SIDE, height=(_BAND + 4) * len(ratios)))
+    return drawn.with_key("A dot is an odds ratio, and its line a 95% interval. 1 means no effect.")
 
 
 def scatter(
@@ -161,8 +197,13 @@ def path(
     return _drawn(name, title, chart.properties(width=_SIDE + 30, height=_SIDE))
 
 
-def heat_map(table: Table, axes: tuple[str, str], form: str = ".2f", skip: int = 1) -> Chart | str:
-    """A table's figures, after its first `skip` columns. The first names the rows."""
+def heat_map(
+    table: Table, axes: tuple[str, str, str], form: str = ".2f", skip: int = 1
+) -> Chart | str:
+    """A table's figures, after its first `skip` columns. The first names the rows.
+
+    `axes` name the columns, the rows and the figures.
+    """
     columns = table.columns[skip:]
     if len(columns) > MOST_STYLES:
         return f"{table.title}: too large to draw. See tables/{table.name}.csv."
@@ -179,7 +220,8 @@ def heat_map(table: Table, axes: tuple[str, str], form: str = ".2f", skip: int =
         alt.X("column:N", title=axes[0], sort=None, axis=alt.Axis(labelAngle=angle)),
         alt.Y("row:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=170)),
     )
-    shade = alt.Color("value:Q", scale=alt.Scale(scheme="blues", domain=[0, top]), legend=None)
+    key = alt.Legend(title=axes[2], orient="bottom", gradientLength=150, titleLimit=300)
+    shade = alt.Color("value:Q", scale=alt.Scale(scheme="blues", domain=[0, top]), legend=key)
     ink = (
         alt.when(alt.datum.value > 0.6 * top).then(alt.value("white")).otherwise(alt.value("black"))
     )
@@ -201,8 +243,8 @@ def _colours(names: Iterable[str]) -> alt.Scale:
 
 
 def _drawn(name: str, title: str, chart: Any) -> Chart:
-    text = {"labelFontSize": 12, "titleFontSize": 12}
-    styled = chart.configure_axis(**text, titleFontWeight="normal").configure_legend(**text)
+    text = {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal"}
+    styled = chart.configure_axis(**text).configure_legend(**text)
     # The layout assumes Arial's widths, and a reader's browser may draw long labels wider.
     styled = styled.configure_axisYBand(titlePadding=24)
     specification = styled.configure_view(stroke=None).to_dict(validate=False)

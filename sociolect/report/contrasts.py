@@ -5,7 +5,7 @@ from typing import Any
 
 from sociolect.errors import listed
 from sociolect.evidence import counted
-from sociolect.report.tables import Cell, Table
+from sociolect.report.tables import Cell, Table, p_value
 from sociolect.studies.statistics import LEVEL, holm
 from sociolect.style.kit import StyleKit
 
@@ -76,7 +76,9 @@ def contrast_table(kit: StyleKit) -> Table:
         people = own["speakers"], own["listeners"], own["conversations"]
         for held, key in ways.items():
             check = own["p_one_direction"] if held == (controls or "none") else None
-            rows.append((value, held, *people, own[f"ratio{key}"], own[f"p{key}"], check))
+            rows.append(
+                (value, held, *people, own[f"ratio{key}"], *map(p_value, (own[f"p{key}"], check)))
+            )
     title = (
         f"The listener contrast: how closely words go with the listener's "
         f"{kit.settings['data']['attribute']}, as a ratio to chance"
@@ -91,7 +93,7 @@ def contrast_table(kit: StyleKit) -> Table:
         "p",
         "p check",
     )
-    return Table("contrast", title, columns, rows)
+    return Table("contrast", title, columns, rows, names=2)
 
 
 def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
@@ -104,7 +106,7 @@ def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
             word["rates"][word["towards"]],
             word["others"],
             word["z"],
-            word["q"],
+            p_value(word["q"]),
         )
         for value, own in kit.metrics["contrast"].items()
         for word in own["words"][:most]
@@ -114,4 +116,4 @@ def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
         f"Only a q under {LEVEL} singles a word out"
     )
     columns = ("speaker", "word", "more to", "rate", "to others", "z", "q")
-    return Table("contrast-words", title, columns, rows)
+    return Table("contrast-words", title, columns, rows, names=2)

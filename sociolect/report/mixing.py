@@ -51,13 +51,19 @@ def _amount(results: Results) -> str:
         f"{whole['own']:,} between two utterances of one speaker, and {whole['across']:,} from "
         f"one speaker to the next. {whole['share_mixed']:.1%} of the utterances mix languages."
     )
-    rates = results.speakers.loc[results.speakers["utterances"] >= _ENOUGH, "share_mixed"]
-    if len(rates) >= FEWEST_FOR_AN_INTERVAL:
+    if spread := _spread(results):
         text += (
-            f" Among speakers with {_ENOUGH} utterances or more, that runs from {rates.min():.1%} "
-            f"to {rates.max():.1%}, with a median of {rates.median():.1%}."
+            f" Among speakers with {_ENOUGH} utterances or more, that runs from "
+            "{lowest:.1%} to {highest:.1%}, with a median of {median:.1%}.".format(**spread)
         )
     return text
+
+
+def _spread(results: Results) -> dict[str, float]:
+    """The share of mixed utterances among the speakers who say enough, if enough do."""
+    rates = results.speakers.loc[results.speakers["utterances"] >= _ENOUGH, "share_mixed"]
+    found = {"lowest": rates.min(), "median": rates.median(), "highest": rates.max()}
+    return found if len(rates) >= FEWEST_FOR_AN_INTERVAL else {}
 
 
 def meaning(term: Any) -> str:
@@ -89,10 +95,10 @@ def _effects(model: Model) -> str:
     parts[1:] = [part.replace("95% interval ", "") for part in parts[1:]]
     text = f"With the other terms held fixed, the odds that {event} are multiplied "
     sentences = [f"{text}{listed(parts, 10, '; ')}."] * bool(clear)
-    if unclear := [term.term for term in terms if term.p >= LEVEL]:
+    if unclear := [meaning(term) for term in terms if term.p >= LEVEL]:
         sentences.append(
-            f"The evidence falls short for {listed(unclear, 10)}, which doesn't show that there "
-            "is no effect."
+            f"The evidence of a change falls short {listed(unclear, 10, '; ')}. That doesn't show "
+            "that there is none."
         )
     return " ".join(sentences)
 
@@ -139,6 +145,11 @@ def corpus_table(results: Results) -> Table:
             for (a, b), name in directions(results.languages).items()
         ),
         ("mixed utterances", whole["mixed_utterances"]),
+        ("mixed utterances, %", scaled(whole["share_mixed"])),
+        *(
+            (f"mixed utterances, %: {name} speaker", scaled(v))
+            for name, v in _spread(results).items()
+        ),
         *((title, figure(whole[name], form)) for name, (title, form) in _MEASURES.items()),
     ]
     return Table("corpus", "Mixing in the whole corpus", ("measure", "value"), rows)
@@ -157,7 +168,7 @@ def mixing_table(results: Results, name: str, most: int | None = None) -> Table:
 
     columns = [*counts, *shares.values(), *(title for title, _ in _MEASURES.values())]
     title = f"Mixing by {name.removesuffix('s')}"
-    return Table(name, title, columns, list(map(row, frame.to_dict("records"))))
+    return Table(name, title, columns, list(map(row, frame.to_dict("records"))), len(labels[:2]))
 
 
 def effects_table(results: Results, name: str) -> Table:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sociolect.report.labels import CLASSIFIER_WORDS
 from sociolect.report.tables import Cell, Table, figure, scaled
 from sociolect.style.schemes import Style
 
@@ -33,7 +34,7 @@ _AT_STRENGTHS = {
 
 def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iterator[Table]:
     """A generator's tables, from one command's scores and its `by_style.json`."""
-    second = by_style.get("second_judge") or "a second judge"
+    second = _second_judge(by_style)
     rows: list[tuple[Cell, ...]] = [
         (
             title.format(second=second),
@@ -43,7 +44,9 @@ def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iter
         if key in scores
     ]
     rows.append(("replies", *(sum(by_style[name]["replies"]) for name in _SETS)))
-    title = "Table 4: in the real styles; the people's replies; the same posts in every style"
+    title = (
+        "The model's replies, the corpus's own, and the model's to the same posts in every style"
+    )
     yield Table("scores", title, ("score", *_SETS), rows)
 
     styles, model = [str(Style(**style)) for style in by_style["styles"]], by_style["model"]
@@ -53,7 +56,7 @@ def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iter
             styles, model["replies"], model["pwp"], model["cross_pwr"], strict=True
         )
     ]
-    title = "Table 5, in %: each style's PWP, and its PWR of each style's pivots"
+    title = "Each style's PWP, and its PWR of each style's pivots, in %"
     yield Table(
         "cross-style", title, ("replies in", "replies", "PWP", *by_style["pivots_of"]), rows
     )
@@ -69,15 +72,19 @@ def reply_tables(scores: Mapping[str, Any], by_style: Mapping[str, Any]) -> Iter
 
 def strengths_table(by_style: Mapping[str, Any]) -> Table:
     """The scores at each strength that a validation tried, and the people's."""
-    people, second = by_style["people_at_strengths"], by_style["second_judge"] or "a second judge"
+    people, second = by_style["people_at_strengths"], _second_judge(by_style)
     named = {f"{own['strength']:g}": own for own in by_style["strengths"]} | {"the people": people}
     rows = [
         (name, *(_cell(key, title, own[key]) for key, title in _AT_STRENGTHS.items()))
         for name, own in named.items()
     ]
     columns = ("strength", *(title.format(second=second) for title in _AT_STRENGTHS.values()))
-    title = f"Each strength, on {people['replies']:,.0f} validation posts in their real styles"
+    title = f"Each strength, on {people['replies']:,.0f} validation posts in their own styles"
     return Table("strengths", title, columns, rows)
+
+
+def _second_judge(by_style: Mapping[str, Any]) -> str:
+    return CLASSIFIER_WORDS.get(by_style.get("second_judge", ""), "a second classifier")
 
 
 def _cell(key: str, title: str, value: float | None) -> Cell:

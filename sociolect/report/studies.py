@@ -41,7 +41,8 @@ class StudyResults:
         for trial, state in zip(self.trials, self.states, strict=True):
             reason = trial.failure.read_text("utf-8") if state == "failed" else ""
             rows.append((*trial.levels.values(), trial.seed, state, reason))
-        return Table("runs", "Runs", (*self.trials[0].levels, "seed", "state", "reason"), rows)
+        names = (*self.trials[0].levels, "seed")
+        return Table("runs", "Runs", (*names, "state", "reason"), rows, len(names))
 
     def phrase_tables(self) -> list[Table]:
         """Agreement, the influential phrases' language and distance, and the attributes' ranks."""
@@ -85,7 +86,7 @@ def summary(comparison: Comparison) -> Table:
         for line, row in zip(lines, rows, strict=True):
             sample = row.samples[score]
             line += [_spread(sample), *[figure(sample.paper, "g")] * (score in published)]
-    return Table(comparison.name, comparison.title, columns, lines)
+    return Table(comparison.name, comparison.title, columns, lines, len(comparison.factors))
 
 
 def statistics(comparison: Comparison) -> Table:
@@ -100,7 +101,8 @@ def statistics(comparison: Comparison) -> Table:
     ]
     columns = ("score", "runs", "failed", "mean", "deviation", "p", "Holm p", "paper")
     title = f"{comparison.title}: tests against the baseline"
-    return Table(f"{comparison.name}-statistics", title, (*comparison.factors, *columns), lines)
+    names = (*comparison.factors, *columns)
+    return Table(f"{comparison.name}-statistics", title, names, lines, len(comparison.factors) + 1)
 
 
 def _count(row: Row) -> Figure:
@@ -160,7 +162,7 @@ def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
         f"validation examples ({found.switches:,} are switches)"
     )
     columns = ["models", "groups", "agreement", "deviation", "chance", "examples", "left out"]
-    yield Table("agreement", title, columns, rows)
+    yield Table("agreement", title, columns, rows, names=2)
 
     languages = ("same", "other", "mixed", "unclear")
     rows = [
@@ -175,7 +177,9 @@ def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
         for label, one in side.profiles.items()
     ]
     title = "Influential phrases: % in the language in use, and median words to the boundary"
-    yield Table("influences", title, ["models", "truth", "phrases", *languages, "distance"], rows)
+    yield Table(
+        "influences", title, ["models", "truth", "phrases", *languages, "distance"], rows, 2
+    )
 
     rows = [
         [side.name, name, *(figure(scaled(share)) for share in shares)]
@@ -184,4 +188,4 @@ def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
     ]
     if rows:
         title = "Speaker attributes: % of prompts where each matters most, and flips the prediction"
-        yield Table("attribute-ranks", title, ["models", "attribute", "top", "flips"], rows)
+        yield Table("attribute-ranks", title, ["models", "attribute", "top", "flips"], rows, 2)

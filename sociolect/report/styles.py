@@ -6,7 +6,8 @@ from torch.utils.tensorboard import SummaryWriter
 
 from sociolect.corpora.words import bare
 from sociolect.report.contrasts import contrast_finding, contrast_table, contrast_words
-from sociolect.report.tables import Cell, Table
+from sociolect.report.labels import CLASSIFIER_WORDS
+from sociolect.report.tables import Cell, Table, p_value
 from sociolect.style.kit import StyleKit
 
 _LEVEL = 0.05
@@ -93,7 +94,7 @@ def f1(kit: StyleKit) -> Table:
         f"Macro F1 on test documents of {kit.settings['data']['pool']} replies, and 95% interval"
     )
     return Table(
-        "f1", title, ("scheme", "styles", "classifier", "f1", "low", "high", *behind), rows
+        "f1", title, ("scheme", "styles", "classifier", "f1", "low", "high", *behind), rows, names=3
     )
 
 
@@ -111,7 +112,7 @@ def lengths(kit: StyleKit, *schemes: str) -> Table:
         for style in kit.schemes[scheme]
     ]
     columns = ("scheme", "style", "replies", "mean", "median", "90th percentile")
-    return Table("lengths", "Words in a reply", columns, rows)
+    return Table("lengths", "Words in a reply", columns, rows, names=2)
 
 
 def confusion(kit: StyleKit, scheme: str, classifier: str) -> Table:
@@ -121,7 +122,7 @@ def confusion(kit: StyleKit, scheme: str, classifier: str) -> Table:
         (str(style), *(count / sum(counts) if any(counts) else None for count in counts))
         for style, counts in zip(styles, matrix, strict=True)
     ]
-    title = f"{scheme}, {classifier}: the share of each style's documents given to each style"
+    title = f"{scheme}, {CLASSIFIER_WORDS[classifier]}: the style given to each style's documents"
     return Table(
         f"confusion-{scheme}-{classifier}", title, ("true", *(s.code for s in styles)), rows
     )
@@ -141,7 +142,11 @@ def pivots(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
     if use:
         title += "; uses per thousand words in the style and in the others; speakers"
     return Table(
-        f"pivots-{scheme}", title, ("style", "rank", "word", "count", "example", *more), rows
+        f"pivots-{scheme}",
+        title,
+        ("style", "rank", "word", "count", "example", *more),
+        rows,
+        names=3,
     )
 
 
@@ -151,16 +156,19 @@ def pivot_free(kit: StyleKit, scheme: str) -> Table:
     names = {style.code: str(style) for each in kit.schemes.values() for style in each}
     rows: list[tuple[Cell, ...]] = [("nothing", *results["recall"].values())]
     rows += [(names[code], *recalls.values()) for code, recalls in results["without"].items()]
-    title = f"{scheme}, bow: each style's recall once a style's pivots are removed"
+    title = f"{scheme}, bag of words: each style's recall once a style's pivots are removed"
     return Table(f"pivot-free-{scheme}", title, ("removed", *(s.code for s in styles)), rows)
 
 
 def listener(kit: StyleKit) -> Table:
     """The listener test, for each value of the speaker."""
-    keys = ("speakers", "conversations", "accuracy", "null_mean", "p")
+    keys = ("speakers", "conversations", "accuracy", "null_mean")
+    tested = kit.metrics["listener"]["speakers"]
+    results = tested | {"any, corrected": kit.metrics["listener"]}
     rows = [
-        (value, *((result or {}).get(key) for key in keys))
-        for value, result in kit.metrics["listener"]["speakers"].items()
+        (value, *(own.get(key) if value in tested else None for key in keys), p_value(own.get("p")))
+        for value, result in results.items()
+        for own in [result or {}]
     ]
     attribute = kit.settings["data"]["attribute"]
     title = f"A classifier's test: telling the listener's {attribute}, for held-out speakers"

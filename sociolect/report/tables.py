@@ -3,12 +3,12 @@
 import html
 import io
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import isnan
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import rich.table
 from rich import box
@@ -41,14 +41,36 @@ class Percent(float):
     """A share in %, which is shown to one decimal place."""
 
 
+class PValue(float):
+    """A probability, which is shown to two significant figures."""
+
+
 @dataclass(frozen=True)
 class Table:
-    """Rows under a title. `name` is for its file, or its TensorBoard tag."""
+    """Rows under a title.
+
+    Attributes:
+        name: For its file, or its TensorBoard tag.
+        names: How many of the first columns say what a row is.
+    """
 
     name: str
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    names: int = 1
+
+    def relabelled(self, labels: Mapping[str, str], *columns: str) -> Self:
+        """The table with other words for some of its headings, and for cells of some columns."""
+        chosen = [name in columns for name in self.columns]
+        rows = [
+            [
+                labels.get(c, c) if own and type(c) is str else c
+                for c, own in zip(row, chosen, strict=True)
+            ]
+            for row in self.rows
+        ]
+        return replace(self, columns=[labels.get(name, name) for name in self.columns], rows=rows)
 
     @property
     def numeric(self) -> list[bool]:
@@ -135,13 +157,18 @@ def figure(number: float | None, form: str = ".1f") -> Figure | None:
     return None if number is None or isnan(number) else Figure(format(number, form))
 
 
+def p_value(p: float | None) -> PValue | None:
+    """A p-value as a cell, or None if there is none."""
+    return None if p is None else PValue(p)
+
+
 def written(cell: Cell) -> str:
     """A cell as people read it."""
     if isinstance(cell, str):
         return printable(cell)
     if cell is None or isnan(cell):
         return "n/a"
-    return format(cell, {int: ",", Percent: ".1f"}.get(type(cell), ".3f"))
+    return format(cell, {int: ",", Percent: ".1f", PValue: ".2g"}.get(type(cell), ".3f"))
 
 
 def _text(cell: Cell) -> Text:

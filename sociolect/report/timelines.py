@@ -56,7 +56,8 @@ def timeline_chart(conversation: str, line: Timeline, languages: Sequence[str]) 
         bottom + 30,
         "middle",
     )
-    return Chart(f"timeline-{printable(conversation)}", title, tostring(svg, "unicode"))
+    key = "A bar's height is a speaker's words at that point, and its colours are their languages."
+    return Chart(f"timeline-{printable(conversation)}", title, tostring(svg, "unicode"), key)
 
 
 def _ticks(length: float) -> list[float]:

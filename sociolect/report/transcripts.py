@@ -1,6 +1,6 @@
 """A transcript coloured by the chance of a switch, and the phrases behind one boundary."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from rich.text import Text
@@ -9,14 +9,18 @@ from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.explain.removal import Removal
 from sociolect.corpora import Conversation
 from sociolect.errors import printable
-from sociolect.report.tables import Cell, Table
+from sociolect.report.tables import Cell, Table, figure
 
 LEGEND = (
     "The deeper a word's colour, the likelier a switch after it. From {threshold:.0%}, one is "
     "predicted,\nand the figure is given. | marks a switch in the transcript's tags, and < the "
     "boundary explained."
 )
-_SHOWN = 8  # phrases of each kind
+SIGNS = (
+    "Plus is towards a switch, and minus away from one. Without a row marked *, the model would "
+    "decide otherwise."
+)
+_SHOWN = 8  # of each kind
 _SHADES = ((1.0, "black on #fd8d3c"), (0.5, "black on #fdbe85"), (0.25, "black on #feedde"))
 
 
@@ -37,20 +41,32 @@ def coloured(
         yield line
 
 
-def removal_tables(removals: Sequence[Removal], probability: float) -> Iterator[Table]:
-    """The phrases, and then the attributes, whose removal changes the probability most."""
-    ranked = sorted(removals, key=lambda removal: -abs(removal.probability - probability))
-    lil = ["LIL"] * any(removal.estimate is not None for removal in removals)
+def ranked(removals: Iterable[Removal], probability: float) -> list[Removal]:
+    """Some removals, from the one that changes a probability most."""
+    return sorted(removals, key=lambda removal: -abs(removal.probability - probability))
+
+
+def removal_tables(
+    removals: Sequence[Removal], probability: float, threshold: float
+) -> Iterator[Table]:
+    """The facts of the history, the phrases, and the attributes, whose removal changes most."""
+    lil = ["by LIL"] * any(removal.estimate is not None for removal in removals)
     for name, source, title in (
+        ("history", "family", "What in the history matters most"),
         ("phrases", "utterance", "The phrases that matter most"),
         ("attributes", "attribute", "The speaker attributes that matter most"),
     ):
+        own = [one for one in ranked(removals, probability) if getattr(one, source)][:_SHOWN]
+        who = ["speaker"] * (name != "history")
         rows: list[list[Cell]] = [
-            [r.text, r.speaker, r.attribute or r.utterance, r.probability, added, r.estimate]
-            for r in ranked
-            for added in [probability - r.probability]
-            if getattr(r, source)
+            [
+                one.text + " *" * one.flips(probability, threshold),
+                *(getattr(one, column) for column in (*who, source)),
+                one.probability,
+                figure(probability - one.probability, "+.3f"),
+                *(figure(probability - (one.estimate or 0), "+.3f") for _ in lil),
+            ]
+            for one in own
         ]
         if rows:
-            columns = ("text", "speaker", source, "without it", "it adds", *lil)
-            yield Table(name, title, columns, [row[: len(columns)] for row in rows[:_SHOWN]])
+            yield Table(name, title, ("text", *who, source, "without it", "it adds", *lil), rows)

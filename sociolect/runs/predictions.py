@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 PREDICTIONS_FILE = "predictions.csv"
+ABOUT_FILE = "about.json"  # what a report says of the data
 # What some callbacks write beside the predictions.
-DETAILS = ("phrases.jsonl", "breakdown.json", "by_style.json", "bleu_counts.csv")
+DETAILS = ("phrases.jsonl", "breakdown.json", "families.json", "by_style.json", "bleu_counts.csv")
 
 
 def read_predictions(folder: Path, task: Task) -> "DataFrame":

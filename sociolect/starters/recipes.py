@@ -44,8 +44,8 @@ class Starter:
     reading: Reading
     survey: Survey
 
-    def switch(self) -> tuple[str, str]:
-        """What the switch task would learn from, and its recipe."""
+    def switch(self) -> tuple[str, str, str]:
+        """What the switch task would learn from, the trees' recipe, and the stream model's."""
         if self.survey.untagged:
             raise SociolectError("it needs a language for each word, which tag gives.")
         task = SwitchTask(dict(sorted(self.survey.tagged.items())))
@@ -57,19 +57,14 @@ class Starter:
         except SociolectError:
             protocol = "every"
         names = [name for name, _ in self.survey.attributes.most_common()]
-        recipe = self._fill(
-            "switch",
-            languages=task.languages,
-            protocol=protocol,
-            prompt="list" if self.speakers else None,
-            leave_out=names[_IN_A_PROMPT:],
-        )
+        values: dict[str, Any] = {"languages": task.languages, "protocol": protocol}
+        values |= {"prompt": "list" if self.speakers else None, "leave_out": names[_IN_A_PROMPT:]}
         about = f"{switches:,} switches between {' and '.join(task.languages)}"
         if untagged := self.survey.conversations - len(self.survey.tagged):
             about += f", leaving out {untagged:,} conversations with no language tags"
-        return about + ", by a model's tags" * bool(
-            tags_warning(task.conversations.values())
-        ), recipe
+        if tags_warning(task.conversations.values()):
+            about += ", by a model's tags"
+        return about, self._fill("trees", **values), self._fill("switch", **values)
 
     def pairs(self) -> tuple[Replies, Scheme]:
         """The replies, by the first attribute that gives styles: gender, or else the best known."""

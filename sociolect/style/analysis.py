@@ -22,6 +22,7 @@ from sociolect.style.scores import confusion, interval, macro_f1
 from sociolect.style.settings import StyleSettings
 from sociolect.style.splits import TEST, TRAIN
 from sociolect.style.support import (
+    about_replies,
     count_copies,
     power_warnings,
     reasons_against_an_interval,
@@ -77,6 +78,7 @@ def analyse(
     for scheme in analysis.schemes:
         _analyse_scheme(analysis, scheme, tuners, 0 if unfounded[scheme.name] else _RESAMPLES)
     metrics.update(replies=replies.counts(), skipped=dict(replies.skipped.most_common()))
+    metrics["about"] = about_replies(replies, replies.rows(TEST), "test")._asdict()
     metrics["warnings"] = warnings
     return analysis
 

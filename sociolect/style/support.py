@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from sociolect.about import About, corpus_title
 from sociolect.errors import listed
 from sociolect.evidence import (
     FEWEST_FOR_AN_INTERVAL,
     copy_warnings,
     interval_warnings,
+    people_and_conversations,
     people_warnings,
 )
 from sociolect.style.replies import Replies
@@ -22,6 +24,31 @@ def support(replies: Replies, rows: Ints) -> dict[str, int]:
     rows = replies.without_copies(rows)
     names = ("speaker", "listener", "conversation")
     return {f"{name}s": len(np.unique(getattr(replies, name)[rows])) for name in names}
+
+
+def about_replies(replies: Replies, scored: Ints, part: str) -> About:
+    """The corpus, its split, and the people behind the pairs that are scored, of a named part."""
+    whole, own, settings = (
+        support(replies, replies.rows()),
+        support(replies, scored),
+        replies.settings,
+    )
+    sizes = replies.counts()
+    text = (
+        f"It has {sum(sizes.values()):,} replies by {people_and_conversations(whole)}, and gives "
+        f"the {settings.attribute} of each speaker and listener. The replies were divided "
+        f"{'as the corpus has them' if settings.split == 'given' else f'by {settings.split}'}, "
+        "into {:,} for training, {:,} for validation and {:,} for the test. ".format(
+            *sizes.values()
+        )
+        + f"The scores are for {len(scored):,} {part} replies, "
+        f"from {people_and_conversations(own)}."
+    )
+    purposes = ("training", "validation", "the test")
+    figures = {"replies": sum(sizes.values()), **whole}
+    figures |= {f"replies for {p}": size for p, size in zip(purposes, sizes.values(), strict=True)}
+    figures |= {f"scored {unit}": n for unit, n in ({"replies": len(scored)} | own).items()}
+    return About(corpus_title(settings.corpus), text, figures)
 
 
 def count_copies(replies: Replies) -> int:

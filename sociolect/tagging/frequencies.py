@@ -57,14 +57,17 @@ def base_code(language: str) -> str:
 
 
 @cache
-def public_frequencies(language: str) -> Frequencies | None:
-    """A language's frequencies in `wordfreq`, if it has that very language."""
+def public_frequencies(language: str, size: str = "best") -> Frequencies | None:
+    """A language's frequencies in `wordfreq`, if it has that very language.
+
+    The `small` list has the words that are at least one in a million.
+    """
     import wordfreq  # slow to import
 
     code = base_code(language)
     if (code := _LISTED_AS.get(code, code)) not in wordfreq.available_languages():
         return None
-    return Frequencies(wordfreq.get_frequency_dict(code), unlisted=0.02)
+    return Frequencies(wordfreq.get_frequency_dict(code, size), unlisted=0.02)
 
 
 def counted(counts: Counter[str]) -> Frequencies:

@@ -38,6 +38,7 @@ class Results:
         warnings: A sentence for each reason to doubt a result, or why one isn't given.
         notes: A sentence for each thing that was left out by design.
         skipped: Counts by reason of what was read but not used as it stood.
+        title: What a report calls the corpus.
     """
 
     name: str
@@ -56,6 +57,7 @@ class Results:
     warnings: Sequence[str]
     notes: Sequence[str]
     skipped: Counter[str]
+    title: str = "a corpus"
 
     @classmethod
     def of(

@@ -8,6 +8,7 @@ from typing import Any
 
 from pandas import DataFrame
 
+from sociolect.about import corpus_title
 from sociolect.corpora import Reading
 from sociolect.corpora.files import corpus_name
 from sociolect.corpora.reading import read_spoken
@@ -142,6 +143,7 @@ def describe(
     talks = read_spoken(corpus, speakers, reading, partial=False)
     name = corpus_name(Path(corpus)) if isinstance(corpus, str | PathLike) else "the corpus"
     description = Description.of(name, talks.values(), languages, formula)
+    description.title = corpus_title(corpus)
     description.skipped += reading.skipped
     if out is not None:
         description.save(out)

@@ -11,11 +11,11 @@ from lightning import Callback
 
 from sociolect.corpora.tables import read_written
 from sociolect.errors import SociolectError
-from sociolect.folders import locked, next_folder, temporary_folder, writing_to
-from sociolect.report.scores import detail_tables, score_table
+from sociolect.folders import locked, next_folder, temporary_folder, write_json, writing_to
+from sociolect.report.scores import detail_tables, shown_tables
 from sociolect.report.tables import as_html
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.predictions import DETAILS, PREDICTIONS_FILE, predictions_frame
+from sociolect.runs.predictions import ABOUT_FILE, DETAILS, PREDICTIONS_FILE, predictions_frame
 from sociolect.runs.tasks import Task
 from sociolect.user_code import import_named
 from sociolect.workflows.job import Job, scores_by_name
@@ -51,8 +51,7 @@ class Scores(dict[str, float]):
         self._task, self._file = task, folder / PREDICTIONS_FILE
         self._rows = read_written(self._file) if self._file.exists() else None  # it may be replaced
         self.details = detail_tables(self, folder)
-        # A generator's details begin with the paper's table of scores, which replaces the list.
-        self.shown = list({t.name: t for t in (score_table(self), *self.details)}.values())
+        self.shown = shown_tables(self, self.details)
 
     @property
     def predictions(self) -> "DataFrame":
@@ -103,6 +102,8 @@ def evaluate(settings: TrainerSettings, home: RunFolder | None = None) -> Scores
         found = scores_by_name(trainer.callback_metrics) | job.support
         if job.first:
             _clear(folder, earlier)
+            if job.about:
+                write_json(folder / ABOUT_FILE, job.about._asdict())
             scores = _keep(settings, Scores(found, job.task, home, folder, job.warnings))
         home, folder = trainer.strategy.broadcast((home, folder))
         return scores if job.first else Scores(found, job.task, home, folder, job.warnings)

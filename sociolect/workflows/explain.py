@@ -11,7 +11,7 @@ from sociolect.codeswitch.explain.removal import Removal
 from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError, listed
 from sociolect.report.tables import Table, as_html
-from sociolect.report.transcripts import removal_tables
+from sociolect.report.transcripts import SIGNS, ranked, removal_tables
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -25,14 +25,14 @@ _AROUND = 10  # utterances scored on each side of a chosen boundary
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """One boundary's probability of a switch, and what each phrase before it adds to that.
+    """One boundary's probability of a switch, and what each thing that the model read adds to that.
 
     Attributes:
         conversation: The conversation.
         boundary: The boundary that is explained.
         probabilities: The probability of a switch at it, and at each boundary around it.
         threshold: The probability from which a switch is predicted.
-        removals: Each phrase, and the probability without it.
+        removals: Each phrase, attribute and fact of the history, and the probability without it.
     """
 
     conversation: Conversation
@@ -50,16 +50,35 @@ class Explanation:
     def phrases(self) -> "DataFrame":
         """Every phrase and attribute, from the one whose removal changes the probability most.
 
-        A model with a LIL head adds the column `lil`, its own estimate.
+        `adds` is positive if it makes a switch likelier, and `flips` says that the model would
+        decide otherwise without it. A window model has `lil` too: LIL's estimate of `adds`.
         """
-        columns = ("text", "speaker", "utterance", "attribute", "without", "adds", "lil")
+        table = self._frame(("text", "speaker", "utterance", "attribute"), history=False)
+        return table.astype({"utterance": "Int64"})
+
+    @property
+    def history(self) -> "DataFrame":
+        """Each fact of the talk so far, in words, and what it adds. A window model has none."""
+        return self._frame(("text", "family"), history=True)
+
+    @property
+    def shown(self) -> list[Table]:
+        """The tables that a terminal or a notebook shows."""
+        return list(removal_tables(self.removals, self.probability, self.threshold))
+
+    def _frame(self, columns: Sequence[str], history: bool) -> "DataFrame":
+        whole = self.probability
+        own = [one for one in ranked(self.removals, whole) if bool(one.family) == history]
+        lil = ["lil"] * any(one.estimate is not None for one in own)
         rows = [
-            (r.text, r.speaker, r.utterance, r.attribute, r.probability, added, r.estimate)
-            for r in sorted(self.removals, key=lambda r: -abs(self.probability - r.probability))
-            for added in [self.probability - r.probability]
+            [
+                *(getattr(one, column) for column in columns),
+                *(one.probability, whole - one.probability, one.flips(whole, self.threshold)),
+                *(whole - (one.estimate or 0) for _ in lil),
+            ]
+            for one in own
         ]
-        table = Table("phrases", "", columns, rows).to_pandas().astype({"utterance": "Int64"})
-        return table if table["lil"].notna().any() else table.drop(columns="lil")
+        return Table("", "", (*columns, "without", "adds", "flips", *lil), rows).to_pandas()
 
     @property
     def words(self) -> "DataFrame":
@@ -81,7 +100,7 @@ class Explanation:
         _, number, words = self.boundary.place
         said = next(u for u in self.conversation.utterances if u.number == number)
         heard = f"{said.speaker}: {' '.join(said.words[:words])} …"
-        return as_html([heard, repr(self), *removal_tables(self.removals, self.probability)])
+        return as_html([heard, repr(self), *self.shown, SIGNS])
 
 
 def explain(

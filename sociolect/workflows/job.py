@@ -17,6 +17,7 @@ from callbacks import ResultsCallback
 from callbacks.checkpoints import WholeCheckpoints
 from datamodules import ShardedData
 from lightning_modules import ShardedModule
+from sociolect.about import About
 from sociolect.errors import SociolectError
 from sociolect.folders import lack_of_room, writing_to
 from sociolect.private_names import starts_the_program_again
@@ -38,6 +39,7 @@ class Job:
         trial: Whether this is a `fast_dev_run`, which keeps nothing.
         warnings: The reasons to doubt the scores, once the job is prepared.
         support: The numbers of people and conversations that are scored, likewise.
+        about: What a report says of the data, likewise.
     """
 
     def __init__(self, settings: TrainerSettings) -> None:
@@ -54,6 +56,7 @@ class Job:
         self.keeps_checkpoints = self._options["enable_checkpointing"] is not False
         self.warnings: list[str] = []
         self.support: dict[str, int] = {}
+        self.about: About | None = None
         if not self.first:
             only_errors()
 
@@ -86,7 +89,8 @@ class Job:
                 self.model.prepare(self.data, self._checkpoint)
         if isinstance(self.data, ShardedData):
             self.warnings = self.data.warnings(command)
-            self.support = self.data.support(command) if command in ("validate", "test") else {}
+            if command in ("validate", "test"):
+                self.support, self.about = self.data.support(command), self.data.about(command)
         for warning in self.warnings:
             log.warning(warning)
 

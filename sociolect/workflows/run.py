@@ -117,7 +117,7 @@ class Run:
         format: str | Reader | None = None,
         **options: Any,
     ) -> Explanation:
-        """Explain a switch model's prediction at one boundary, by removing each phrase in turn.
+        """Explain a switch model's prediction at one boundary, by removing each thing that it read.
 
         Args:
             source: A transcript or a corpus, which needs no language tags.

@@ -54,9 +54,11 @@ def mixed_languages(survey: Survey) -> list[str]:
 def _tasks(starter: Starter) -> Iterator[tuple[str, tuple[str, str] | SociolectError]]:
     """Each task's summary and recipe, or why there is none."""
     try:
-        yield "switch", starter.switch()
+        about, trees, stream = starter.switch()
+        yield "trees", (about, trees)
+        yield "switch", (about, stream)
     except SociolectError as error:
-        yield "switch", error
+        yield "trees", error
     task = "styles"
     try:
         pairs = starter.pairs()

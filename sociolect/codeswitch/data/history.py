@@ -1,9 +1,11 @@
 """What the talk so far says about its speakers, as numbers. Languages are guessed, not read."""
 
-from copy import deepcopy
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cache
 from math import inf, log, log1p
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +15,8 @@ from sociolect.corpora import Conversation
 
 Features = NDArray[np.float32]
 
-FEATURES = 78
 _FLIP_AT_START, _FLIP_INSIDE = 0.12, 0.015  # the guesser's chances of a switch
-_LONG_AGO = 2000  # words; counts stop here, so that no conversation is too long
+LONG_AGO = 2000  # words; counts stop here, so that no conversation is too long
 # For each rate: its prior, the prior's weight, and the spans that it is decayed over.
 _RATES = {
     "words": (0.5, 0.2, (5, 20, 100, 500, inf)),  # in the second language
@@ -27,23 +28,83 @@ _RATES = {
     "yielding": (0.5, 2, (5, 50)),  # utterances that another speaker follows
     "ending": (0.2, 5, (20,)),  # words that end an utterance
 }
+_RECENT, _OWN_RECENT = (10, 30, 100), (20, 100)  # words, in which switches are counted
+_REMEMBERED = 50_000  # words and pairs of words; past that, a conversation's are forgotten
+_NEW = (0, 0, 0, -LONG_AGO)
+_TURNS = 6  # utterances, in which speakers are counted
 
 
-class _Rate:
-    """How often something has happened, as log odds over several spans."""
+def _spans(name: str, rate: str) -> list[str]:
+    return [f"{name}/{'all' if span == inf else span}" for span in _RATES[rate][2]]
 
-    def __init__(self, prior: float, weight: float, spans: tuple[float, ...]) -> None:
-        self.prior = (prior * weight, (1 - prior) * weight)
-        self.kept = [1 - 1 / span for span in spans]
-        self.counts = [(0.0, 0.0)] * len(spans)
-        self.add(0, 0)
 
-    def add(self, hits: int, tries: int = 1) -> None:
-        self.counts = [
+# The features, in the order of their columns. A model reads the columns that there were when it
+# was trained, so a new feature goes last. What follows a slash is the span, in words or utterances.
+NAMES = (
+    *("language", "just switched", "certainty", "word's leaning", "word is unclear"),
+    *("utterance has both", "utterance has this", "utterance's switches", "odd switches"),
+    *("opened with a switch", "utterance's words", "clear words", "unclear words"),
+    *("last utterance's words", "run's words", "run's utterances", "last run's words"),
+    *("turn's utterances", "words heard", "since the speaker's other language"),
+    *_spans("everyone's words", "words"),
+    *_spans("everyone's utterances", "utterances"),
+    *_spans("speaker's words", "own words"),
+    *_spans("partner's words", "own words"),
+    *_spans("speaker's utterances", "utterances"),
+    *_spans("partner's utterances", "utterances"),
+    *("ending/4", "ending/3", "ending/2", "ending/1", "speaker's ending", "partner's ending"),
+    *(
+        name
+        for kind in ("outer switches", "inner switches")
+        for scope in ("", " from here", " by the speaker")
+        for name in _spans(kind + scope, kind)
+    ),
+    *(name for kind in ("mixing", "yielding", "ending") for name in _spans(f"{kind} rate", kind)),
+    *(
+        f"{outcome}/{words}"
+        for words in (1, 2, 3)
+        for outcome in ("seen", "then an end", "then a turn", "then inner", "then outer")
+    ),
+    *("frequency here", "frequency there", "commoner here", "letters", "capital", "compound"),
+    *("word before's frequency", "word before commoner here", "least at home", "most at home"),
+    *("mean at home", "words from there"),
+    *("echo", "echoes the end", "share echoed", "partner's length", "repetition"),
+    *(f"switches/{span}" for span in _RECENT),
+    *(f"speaker's switches/{span}" for span in _OWN_RECENT),
+    *("recent speakers", "speaker's recent utterances", "spoke before last"),
+    "since this word",
+    *(
+        f"{outcome}/{n}"
+        for n in (1, 2)
+        for outcome in ("said before", "ended before", "led before")
+    ),
+)
+FEATURES = len(NAMES)
+
+
+class _Rate(NamedTuple):
+    """How often something has happened and not, and the log odds of it, over several spans."""
+
+    counts: list[tuple[float, float]]
+    odds: list[float]
+
+    def after(self, kind: str, hits: int, tries: int) -> "_Rate":
+        """The rate once there have been some more tries."""
+        shares_kept, before, against = _constants(kind)
+        counts = [
             (yes * kept + hits, no * kept + tries - hits)
-            for (yes, no), kept in zip(self.counts, self.kept, strict=True)
+            for (yes, no), kept in zip(self.counts, shares_kept, strict=True)
         ]
-        self.odds = [log((yes + self.prior[0]) / (no + self.prior[1])) for yes, no in self.counts]
+        return _Rate(counts, [log((yes + before) / (no + against)) for yes, no in counts])
+
+
+@cache
+def _constants(kind: str) -> tuple[list[float], float, float]:
+    prior, weight, spans = _RATES[kind]
+    return [1 - 1 / span for span in spans], prior * weight, (1 - prior) * weight
+
+
+_UNTRIED = {k: _Rate([(0, 0)] * len(own[2]), []).after(k, 0, 0) for k, own in _RATES.items()}
 
 
 @dataclass
@@ -56,13 +117,17 @@ class _Utterance:
     switches: int = 0
     opened_with_switch: bool = False
     evidence: tuple[float, float] = (0.0, 0.0)  # the best chance that a word was in each language
+    echoed: int = 0  # words that the partner has just said
+    # Of how much commoner each word is in the second language: the least, the most and the sum.
+    gaps: tuple[float, float, float] = (inf, -inf, 0.0)
+    typical: tuple[int, int] = (0, 0)  # words that are much commoner in each language
 
 
 class History:
     """Follows one conversation word by word.
 
-    The *language* is that of the last clear word, 0 or 1. Shares are given for the other one.
-    The *partner* is whoever spoke before the present speaker.
+    The *language* is that of the last clear word, 0 or 1. It is *here*, and the other is *there*.
+    Shares are given for the other one. The *partner* is whoever spoke before the present speaker.
     """
 
     def __init__(self, lexicon: Lexicon) -> None:
@@ -77,10 +142,22 @@ class History:
         self.endings: list[int | None] = [None] * 4  # the last utterances' languages
         self.own_endings: dict[str, int] = {}
         self.last_used: dict[tuple[str, int], int] = {}  # by speaker and language
+        self.switched: dict[str | None, int] = {}  # a bit for each recent word, by speaker and all
+        self.turns: tuple[str, ...] = ()  # who said the last utterances
+        self.answered: tuple[str, ...] = ()  # the partner's last utterance
+        # For each word and pair of words: its uses, how many ended an utterance, how many a switch
+        # followed, and the place of the last.
+        self.sequels: dict[tuple[str, ...], tuple[int, int, int, int]] = {}
+        self.last_runs: tuple[tuple[str, ...], ...] = ()  # the last word, and the last two
+        self._answered_runs: set[tuple[str, ...]] = set()
 
     def copy(self) -> Self:
         """A history that goes on separately from this one."""
-        return deepcopy(self, {id(self.lexicon): self.lexicon})
+        other = copy(self)
+        other.utterance = replace(self.utterance, words=list(self.utterance.words))
+        for name in ("rates", "own_endings", "last_used", "switched", "sequels"):
+            setattr(other, name, dict(getattr(self, name)))
+        return other
 
     def add(self, speaker: str, word: str, opens: bool) -> Features:
         """Hear a word, which may open an utterance. Returns the features of the boundary after."""
@@ -94,12 +171,15 @@ class History:
         if self.heard > 1:
             kind = "outer switches" if opens else "inner switches"
             for scope in ((), (before,), (before, spoke)):
-                self._rate(kind, *scope).add(switched)
+                self._note(kind, scope, switched)
         self._count(switched, clear=unclear < 0.5)
-        guess = [log_odds(self.belief), max(-12, min(12, leaning))]
-        guess = [value if self.language else -value for value in guess]
-        found = [self.language, switched, *guess, log_odds(unclear), *self._present()]
-        found += [*self._shares(), *self._habits(), *self.lexicon.outlook(self.utterance.words)]
+        side = 1 if self.language else -1
+        found: list[float] = [self.language, switched, side * log_odds(self.belief)]
+        found += [side * max(-12, min(12, leaning)), log_odds(unclear)]
+        found += self._present() + self._shares() + self._habits()
+        found += self.lexicon.outlook(self.utterance.words)
+        found += self._frequencies() + self._echoes() + self._recent()
+        found += self._sequels(word.lower(), opens, switched)
         return np.array(found, np.float32)
 
     def _open(self, speaker: str) -> None:
@@ -107,14 +187,17 @@ class History:
         if ended.clear:
             self.endings = [*self.endings[1:], self.language]
             self.own_endings[spoke] = self.language
-            self._rate("utterances").add(self.language)
-            self._rate("utterances", spoke).add(self.language)
-            self._rate("mixing", spoke).add(ended.switches > 0)
+            self._note("utterances", (), self.language)
+            self._note("utterances", (spoke,), self.language)
+            self._note("mixing", (spoke,), ended.switches > 0)
         if ended.words:
-            self._rate("yielding", spoke).add(speaker != spoke)
-            self._rate("ending", spoke).add(1, len(ended.words))
+            self._note("yielding", (spoke,), speaker != spoke)
+            self._note("ending", (spoke,), 1, len(ended.words))
+            self.turns = (*self.turns, spoke)[-_TURNS:]
         if speaker != spoke:
             self.partner, self.turn_utterances = spoke, 0
+            said = self.answered = tuple(word.lower() for word in ended.words)
+            self._answered_runs = {said[n : n + k] for n in range(len(said)) for k in (1, 2, 3)}
         self.previous_length = len(ended.words)
         self.turn_utterances += 1
         self.run_utterances += 1
@@ -128,8 +211,9 @@ class History:
         first, second, neither = self.lexicon.likelihoods(word)
         flip = _FLIP_INSIDE if self.utterance.clear else _FLIP_AT_START
         expected = self.belief * (1 - flip) + (1 - self.belief) * flip
-        weights = (first * (1 - expected), second * expected, neither)
-        in_first, in_second, unclear = (weight / sum(weights) for weight in weights)
+        total = first * (1 - expected) + second * expected + neither
+        in_first, in_second = first * (1 - expected) / total, second * expected / total
+        unclear = neither / total
         self.belief = in_second + unclear * self.belief
         best = self.utterance.evidence
         self.utterance.evidence = (max(best[0], in_first), max(best[1], in_second))
@@ -144,10 +228,12 @@ class History:
             utterance.switches += utterance.clear > 0
             utterance.opened_with_switch |= not utterance.clear
         self.run_words += 1
+        for who in (None, utterance.speaker):
+            self.switched[who] = (2 * self.switched.get(who, 0) + switched) % 2 ** _RECENT[-1]
         if clear:
             utterance.clear += 1
-            self._rate("words").add(self.language)
-            self._rate("own words", utterance.speaker).add(self.language)
+            self._note("words", (), self.language)
+            self._note("own words", (utterance.speaker,), self.language)
             self.last_used[utterance.speaker, self.language] = self.heard
 
     def _present(self) -> list[float]:
@@ -160,31 +246,85 @@ class History:
         return [
             *(log_odds(min(now.evidence)), log_odds(now.evidence[self.language])),
             *(min(now.switches, 3), now.switches % 2, now.opened_with_switch),
-            *(log1p(min(count, _LONG_AGO)) for count in counts),
+            *[log1p(count if count < LONG_AGO else LONG_AGO) for count in counts],
         ]
 
     def _shares(self) -> list[float]:
         """How much the other language is used: by all, by the speaker, and by the partner."""
         people = self.utterance.speaker, self.partner
-        rates = [self._rate("words"), self._rate("utterances")]
-        rates += [self._rate(kind, p) for kind in ("own words", "utterances") for p in people]
+        keys: list[tuple[str, ...]] = [("words",), ("utterances",)]
+        keys += [(kind, who) for kind in ("own words", "utterances") for who in people]
         endings = [*self.endings, *map(self.own_endings.get, people)]
-        towards_second = [odds for rate in rates for odds in rate.odds]
-        towards_second += [0 if ending is None else 2 * ending - 1 for ending in endings]
+        towards_second = self._odds(keys) + [0 if e is None else 2 * e - 1 for e in endings]
         return [-value for value in towards_second] if self.language else towards_second
 
     def _habits(self) -> list[float]:
         """Switch rates: all, out of this language, and the speaker's out of it. And turn-taking."""
-        speaker = self.utterance.speaker
-        scopes = ((), (self.language,), (self.language, speaker))
-        rates = [self._rate(k, *s) for k in ("outer switches", "inner switches") for s in scopes]
-        rates += [self._rate(kind, speaker) for kind in ("mixing", "yielding", "ending")]
-        return [odds for rate in rates for odds in rate.odds]
+        speaker, here = self.utterance.speaker, self.language
+        keys: list[tuple[object, ...]] = []
+        for kind in ("outer switches", "inner switches"):
+            keys += [(kind,), (kind, here), (kind, here, speaker)]
+        return self._odds([*keys, ("mixing", speaker), ("yielding", speaker), ("ending", speaker)])
 
-    def _rate(self, kind: str, *scope: object) -> _Rate:
-        if (key := (kind, *scope)) not in self.rates:
-            self.rates[key] = _Rate(*_RATES[kind])
-        return self.rates[key]
+    def _frequencies(self) -> list[float]:
+        """The form of the last word, and how common the utterance's words are in public texts."""
+        now, here, word = self.utterance, self.language, self.utterance.words[-1]
+        last = self.lexicon.commonness(word)
+        before = self.lexicon.commonness(now.words[-2]) if len(now.words) > 1 else (0.0, 0.0)
+        gap, (least, most, total) = last[1] - last[0], now.gaps
+        least, most, total = now.gaps = min(least, gap), max(most, gap), total + gap
+        now.typical = now.typical[0] + (gap < -1), now.typical[1] + (gap > 1)
+        at_home = (least, most, total) if here else (-most, -least, -total)
+        return [
+            *(last[here], last[1 - here], last[here] - last[1 - here]),
+            *(min(len(word), 15), word[:1].isupper(), "_" in word),
+            *(before[here], before[here] - before[1 - here]),
+            *(at_home[0], at_home[1], at_home[2] / len(now.words), min(now.typical[1 - here], 5)),
+        ]
+
+    def _echoes(self) -> list[float]:
+        """How far the last words repeat the partner's last utterance, or the word before."""
+        now, last = self.utterance, tuple(map(str.lower, self.utterance.words[-3:]))
+        echo = sum(last[n:] in self._answered_runs for n in range(len(last)))
+        now.echoed += echo > 0
+        return [
+            *(echo, self.answered[-1:] == last[-1:], now.echoed / len(now.words)),
+            *(log1p(len(self.answered)), last[-2:-1] == last[-1:]),
+        ]
+
+    def _recent(self) -> list[float]:
+        """How many switches there have just been, and who has just spoken."""
+        speaker, turns = self.utterance.speaker, self.turns
+        every, own = self.switched[None], self.switched[speaker]
+        return [
+            *[log1p((every % 2**span).bit_count()) for span in _RECENT],
+            *[log1p((own % 2**span).bit_count()) for span in _OWN_RECENT],
+            *(len({speaker, *turns}), turns.count(speaker), turns[-2:-1] == (speaker,)),
+        ]
+
+    def _sequels(self, word: str, opens: bool, switched: bool) -> list[float]:
+        """What followed the last word, and the last two, earlier in this conversation."""
+        if len(self.sequels) > _REMEMBERED:
+            self.sequels = {}
+        for run in self.last_runs:
+            uses, ends, switches, _ = self.sequels.get(run, _NEW)
+            self.sequels[run] = uses + 1, ends + opens, switches + switched, self.heard - 1
+        self.last_runs = (word,), (self.last_runs[0][0] if self.last_runs else "", word)
+        known = [self.sequels.get(run, _NEW) for run in self.last_runs]
+        found = [log1p(min(self.heard - known[0][-1], LONG_AGO))]
+        for uses, ends, switches, _ in known:
+            found += [log1p(uses), (ends + 0.2) / (uses + 1), (switches + 0.05) / (uses + 1)]
+        return found
+
+    def _note(self, kind: str, scope: tuple[object, ...], hits: int, tries: int = 1) -> None:
+        key = (kind, *scope)
+        self.rates[key] = self.rates.get(key, _UNTRIED[kind]).after(kind, hits, tries)
+
+    def _odds(self, keys: Sequence[tuple[Any, ...]]) -> list[float]:
+        found: list[float] = []
+        for key in keys:
+            found += (self.rates.get(key) or _UNTRIED[key[0]]).odds
+        return found
 
 
 def history_features(conversation: Conversation, lexicon: Lexicon) -> Features:

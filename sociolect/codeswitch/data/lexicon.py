@@ -1,24 +1,31 @@
 """What training conversations say about each word: its language, and what tends to follow it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import compress
 from math import log, log1p
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from sociolect.codeswitch.data.boundaries import Follows, surroundings
 from sociolect.corpora import Conversation
+from sociolect.tagging.frequencies import plain_form, public_frequencies
 
 _FOLDS = 5
+_PUBLIC = 0.2  # the weight of a public list in a word's likelihood
+_RARE = 3e-7  # a share below any in the public lists
+_KEPT_RUNS = 10_000  # whose outlook is remembered
 _LETTERS = 3  # of context, in the spelling models
 _LONGEST = 30  # letters of a word that they read
 _LETTER_PRIOR, _LETTER_WEIGHT = 0.02, 8
 # How many sightings it takes for a run of words to outweigh a shorter one, as evidence that the
 # utterance ends, that another speaker follows, and of a switch inside and after the utterance.
 _WEIGHTS = (3, 5, 30, 20)
+_UNSEEN = [0] * (1 + len(_WEIGHTS))
 
 
 class Lexicon:
@@ -28,6 +35,7 @@ class Lexicon:
         tags: Words by how often they have the first language, the second, and any other tag.
         events: For a run of up to three words, its sightings and the four outcomes of `_WEIGHTS`.
         hashed: Whether the keys of `events` are the runs' hashes, as they are in an export.
+        languages: The pair, whose public word frequencies are used where there are any.
     """
 
     def __init__(
@@ -35,10 +43,12 @@ class Lexicon:
         tags: Sequence[Mapping[str, int]],
         events: Mapping[str, Sequence[int]],
         hashed: bool = False,
+        languages: Sequence[str] = (),
     ) -> None:
         self.tags = [Counter(words) for words in tags]
         self.events = events
         self.hashed = hashed
+        self.languages = list(languages)
         self._totals = [words.total() for words in self.tags]
         self._letters = [
             Counter(gram for word in words for grams in _letter_grams(word) for gram in grams)
@@ -49,28 +59,28 @@ class Lexicon:
             for gram, count in letters.items():
                 contexts[gram[:-1]] += count
         self.likelihoods = lru_cache(100_000)(self._likelihoods)
+        self.commonness = lru_cache(100_000)(self._commonness)
+        self._outlook = lru_cache(_KEPT_RUNS)(self._outlook_after)
 
     @classmethod
-    def count(cls, conversations: Iterable[Conversation], languages: Sequence[str]) -> Self:
-        """Read the tags. A run of words that is seen only once says too little to keep."""
-        tags = [Counter[str]() for _ in range(3)]
-        events: dict[str, list[int]] = defaultdict(lambda: [0] * (1 + len(_WEIGHTS)))
-        for conversation in conversations:
-            around = iter(surroundings(conversation, languages))
-            for utterance in conversation.utterances:
-                for index, word in enumerate(utterance.words):
-                    here = next(around)
-                    tags[here.language][word] += 1
-                    ends, yields = here.follows != Follows.WORD, here.follows == Follows.TURN
-                    outcomes = (True, ends, yields, here.switch and not ends, here.switch and ends)
-                    for run in ("", *_runs(utterance.words[max(0, index - 2) : index + 1])):
-                        events[run] = [a + b for a, b in zip(events[run], outcomes, strict=True)]
-        return cls(tags, {run: counts for run, counts in events.items() if counts[0] > 1})
+    def count(cls, conversations: Iterable[Conversation], languages: Sequence[str]) -> "Lexicon":
+        """The lexicon of some tagged conversations."""
+        return _Counts([conversations], languages).lexicon()
+
+    def _commonness(self, word: str) -> tuple[float, float]:
+        """The log of a word's share in public texts of each language, from 0 for a rare word."""
+        first, second = (log1p((share or 0) / _RARE) for share in self._public_shares(word))
+        return first, second
+
+    def _public_shares(self, word: str) -> list[float | None]:
+        """A word's share in each language's public list; None for a language with no list."""
+        known = [public_frequencies(language, "small") for language in self.languages]
+        return [own.share(plain_form(word)) if own else None for own in known] or [None, None]
 
     def _likelihoods(self, word: str) -> tuple[float, float, float]:
         """The word's probability in each language; and that of it together with another tag.
 
-        A word that is new to a language gets its share by how it is spelt.
+        A word that is new to a language gets its share by how it is spelt, and from public lists.
         """
         found = []
         for tag, (words, total) in enumerate(zip(self.tags, self._totals, strict=True)):
@@ -83,21 +93,26 @@ class Lexicon:
                 spelling *= chance
             kinds = len(words) + 1
             found.append((words[word] + kinds * spelling) / (total + kinds))
+        for tag, share in enumerate(self._public_shares(word)):
+            found[tag] += 0 if share is None else _PUBLIC * (share - found[tag])
         return found[0], found[1], found[2] * (self._totals[2] + 1) / (sum(self._totals) + 1)
 
     def outlook(self, words: Sequence[str]) -> list[float]:
         """For an utterance's last word, two and three: their sightings, and each outcome's odds."""
-        unseen = [0] * (1 + len(_WEIGHTS))
-        seen, *outcomes = self.events.get("", unseen)
-        rates, found = [(count + 1) / (seen + 2) for count in outcomes], []
-        for run in _runs(words):
-            seen, *outcomes = self.events.get(_hash(run) if self.hashed else run, unseen)
-            rates = [
-                (count + weight * rate) / (seen + weight)
-                for count, rate, weight in zip(outcomes, rates, _WEIGHTS, strict=True)
-            ]
-            found += [log1p(seen), *map(log_odds, rates)]
-        return found
+        return [value for values in self._outlook(_runs(words))[1:] for value in values]
+
+    def _outlook_after(self, runs: tuple[str, ...]) -> Any:
+        """The outcomes' rates after the longest of some runs, and then each run's features."""
+        key = runs[-1] if runs else ""
+        seen, *outcomes = self.events.get(_hash(key) if self.hashed and key else key, _UNSEEN)
+        if not runs:
+            return ([(count + 1) / (seen + 2) for count in outcomes],)
+        shorter, *found = self._outlook(runs[:-1])
+        rates = [
+            (count + weight * rate) / (seen + weight)
+            for count, rate, weight in zip(outcomes, shorter, _WEIGHTS, strict=True)
+        ]
+        return rates, *found, [log1p(seen), *map(log_odds, rates)]
 
     def without_quotations(self) -> "Lexicon":
         """A lexicon that gives the same features, and in which no run of words can be read."""
@@ -106,7 +121,7 @@ class Lexicon:
         events = {run and _hash(run): counts for run, counts in self.events.items()}
         # In the order of their first use, the words would spell out the start of the corpus.
         tags = [dict(sorted(words.items())) for words in self.tags]
-        return Lexicon(tags, dict(sorted(events.items())), hashed=True)
+        return Lexicon(tags, dict(sorted(events.items())), True, self.languages)
 
     def describe(self) -> dict[str, Any]:
         """The whole lexicon, in types that a checkpoint may hold, and that load quickly."""
@@ -115,6 +130,7 @@ class Lexicon:
             "runs": "\n".join(self.events),
             "counts": torch.tensor(list(self.events.values())),
             "hashed": self.hashed,
+            "languages": self.languages,
         }
 
     @classmethod
@@ -122,22 +138,55 @@ class Lexicon:
         """The lexicon that `describe` described."""
         runs, counts = described["runs"].split("\n"), described["counts"].tolist()
         events = dict(zip(runs, counts, strict=False))
-        return cls(described["tags"], events, described.get("hashed", False))
+        pair = described.get("languages", ())
+        return cls(described["tags"], events, described.get("hashed", False), pair)
+
+
+class _Counts:
+    """The words and runs of several folds of conversations, so that each is read only once."""
+
+    def __init__(self, folds: Sequence[Iterable[Conversation]], languages: Sequence[str]) -> None:
+        self.languages = languages
+        self.tags = [[Counter[str]() for _ in range(3)] for _ in folds]
+        self.runs = {"": 0}  # each one's row of counts
+        rows, outcomes, places = [], [], []
+        for fold, conversation in ((n, talk) for n, own in enumerate(folds) for talk in own):
+            around = iter(surroundings(conversation, languages))
+            for utterance in conversation.utterances:
+                for index, word in enumerate(utterance.words):
+                    here = next(around)
+                    self.tags[fold][here.language][word] += 1
+                    runs = _runs(utterance.words[max(0, index - 2) : index + 1])
+                    rows += [0, *(self.runs.setdefault(run, len(self.runs)) for run in runs)]
+                    ends, yields = here.follows != Follows.WORD, here.follows == Follows.TURN
+                    outcomes += [True, ends, yields, here.switch and not ends, here.switch and ends]
+                    places.append(fold)
+        self.events = np.zeros((len(folds), len(self.runs), len(_UNSEEN)), np.int32)
+        at = np.array(places, int)[:, None], np.array(rows, int).reshape(-1, 4)
+        np.add.at(self.events, at, np.array(outcomes, np.int32).reshape(-1, 1, len(_UNSEEN)))
+
+    def lexicon(self, without: int | None = None) -> Lexicon:
+        """The lexicon of every fold, or of all but one. A run seen once says too little to keep."""
+        kept = [fold for fold in range(len(self.tags)) if fold != without]
+        tags = [sum((self.tags[fold][tag] for fold in kept), Counter[str]()) for tag in range(3)]
+        events = self.events[kept].sum(axis=0)
+        repeated = events[:, 0] > 1
+        counts = zip(compress(self.runs, repeated), events[repeated].tolist(), strict=True)
+        return Lexicon(tags, dict(counts), languages=self.languages)
 
 
 def out_of_fold(
     conversations: Sequence[Conversation], languages: Sequence[str]
-) -> dict[str, Lexicon]:
-    """For each training conversation, a lexicon that hasn't read it.
+) -> tuple[Lexicon, dict[str, Lexicon]]:
+    """The lexicon of some training conversations and, for each, a lexicon that hasn't read it.
 
     Its features are then no better than those of a new conversation will be.
     """
-    lexicons: dict[str, Lexicon] = {}
-    for fold in range(min(_FOLDS, len(conversations))):
-        rest = (c for place, c in enumerate(conversations) if place % _FOLDS != fold)
-        lexicon = Lexicon.count(rest, languages)
-        lexicons |= {conversation.id: lexicon for conversation in conversations[fold::_FOLDS]}
-    return lexicons
+    folds = [conversations[fold::_FOLDS] for fold in range(min(_FOLDS, len(conversations)))]
+    counts, lexicons = _Counts(folds, languages), dict[str, Lexicon]()
+    for number, fold in enumerate(folds):
+        lexicons |= dict.fromkeys((talk.id for talk in fold), counts.lexicon(without=number))
+    return counts.lexicon(), lexicons
 
 
 def log_odds(chance: float) -> float:

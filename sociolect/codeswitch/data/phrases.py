@@ -32,3 +32,11 @@ class Passage(NamedTuple):
 
     text: str = ""
     phrases: tuple[Phrase, ...] = ()
+
+    def without(self, phrase: Phrase) -> "Passage":
+        """The text without one phrase, or the comma that set it off. It keeps no phrases."""
+        before, after = self.text[: phrase.start], self.text[phrase.end :]
+        if phrase.attribute:
+            listed = after.startswith(", ")
+            before, after = (before, after[2:]) if listed else (before.removesuffix(", "), after)
+        return Passage(" ".join((before + after).split()))

@@ -7,6 +7,7 @@ from random import Random
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.errors import SociolectError
 
+PROTOCOLS = ("sampled", "every")  # in the order of a model's two switch logits
 KEEP_UTTERANCE = 0.75
 PER_UTTERANCE = 3
 OTHERS_PER_SWITCH = 3

@@ -93,20 +93,17 @@ class SwitchTask:
 
     def lexicon_for(self, name: str) -> Lexicon:
         """A lexicon of training conversations that doesn't hold this one."""
-        return self._folds[name] if name in self.split["train"] else self.lexicon
-
-    @cached_property
-    def lexicon(self) -> Lexicon:
-        """The lexicon of all the training conversations."""
-        return Lexicon.count(self._training, self.languages)
-
-    @cached_property
-    def _folds(self) -> dict[str, Lexicon]:
-        return out_of_fold(self._training, self.languages)
+        whole, without_each = self._lexicons
+        return without_each.get(name, whole)
 
     @property
-    def _training(self) -> list[Conversation]:
-        return [self.conversations[name] for name in self.split["train"]]
+    def lexicon(self) -> Lexicon:
+        """The lexicon of all the training conversations."""
+        return self._lexicons[0]
+
+    @cached_property
+    def _lexicons(self) -> tuple[Lexicon, dict[str, Lexicon]]:
+        return out_of_fold([self.conversations[n] for n in self.split["train"]], self.languages)
 
 
 def _tagged_talk(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:

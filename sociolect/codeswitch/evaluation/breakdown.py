@@ -60,12 +60,7 @@ def break_down(
     undefined score is NaN, as is the interval of a kind that too few conversations have.
     """
     switch = np.array([bool(boundary.switch) for boundary in examples])
-    names, talk = np.unique(
-        [(originals or {}).get(b.conversation, b.conversation) for b in examples],
-        return_inverse=True,
-    )
-    draws = draw_copies(len(names), _RESAMPLES, np.random.default_rng(0))
-    copies = np.vstack([np.ones(len(names)), draws])  # (1 + resamples, conversations)
+    talk, copies = _resamples(examples, originals or {})
     results = {}
     for kind, mask in kinds.items():
         talks = len(np.unique(talk[mask]))
@@ -79,6 +74,42 @@ def break_down(
             for name, (probability, said) in models.items()
         }
     return results
+
+
+def losses(
+    examples: Sequence[Boundary],
+    probability: Floats,
+    others: Mapping[str, Floats],
+    originals: Mapping[str, str],
+) -> dict[str, Any]:
+    """What is lost when each of some other probabilities takes the place of a model's.
+
+    Each has the fall in average precision as [fall, low, high], and the mean size of the change in
+    probability. The 95% intervals are as in `break_down`.
+    """
+    switch = np.array([bool(boundary.switch) for boundary in examples])
+    talk, copies = _resamples(examples, originals)
+    copies = copies if copies.shape[1] >= FEWEST_FOR_AN_INTERVAL else copies[:1]
+
+    def precision(own: Floats) -> Floats:
+        return resampled_scores(switch, Guesses(own, own > 0.5), talk, copies)["average_precision"]
+
+    whole, found = precision(probability), {}
+    for name, own in others.items():
+        fall, change = whole - precision(own), float(np.abs(own - probability).mean())
+        found[name] = {"fall": [float(fall[0]), *_interval(fall[1:])], "change": change}
+    return found
+
+
+def _resamples(
+    examples: Sequence[Boundary], originals: Mapping[str, str]
+) -> tuple[NDArray[np.intp], Floats]:
+    """Each example's conversation; and how often the data, and then each resample, holds each."""
+    names, talk = np.unique(
+        [originals.get(b.conversation, b.conversation) for b in examples], return_inverse=True
+    )
+    draws = draw_copies(len(names), _RESAMPLES, np.random.default_rng(0))
+    return talk, np.vstack([np.ones(len(names)), draws])
 
 
 def _scores(
@@ -109,7 +140,7 @@ def resampled_scores(
             "accuracy": count(guesses.predicted == switch) / count(np.ones_like(switch)),
             "precision": hits / said,
             "recall": hits / true,
-            "f1": 2 * hits / (said + true),
+            "f1": np.where(true > 0, 2 * hits / (said + true), np.nan),
             "average_precision": _precision_sums(switch, guesses.probability, talk, copies) / true,
         }
 

@@ -10,13 +10,13 @@ from torch import Tensor
 
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.lexicon import Lexicon
-from sociolect.codeswitch.evaluation.predictions import Prediction, window_predictions
-from sociolect.codeswitch.explain.removal import Removal, stream_removals, without
+from sociolect.codeswitch.evaluation.predictions import Prediction
+from sociolect.codeswitch.explain.removal import Removal, stream_removals
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
 from sociolect.codeswitch.window.batches import WindowBatch, WindowEncoder
 from sociolect.codeswitch.window.lil import Logits
-from sociolect.codeswitch.window.windows import Window, Windows
+from sociolect.codeswitch.window.windows import Window, Windows, without
 from sociolect.corpora import Conversation, Speaker
 
 Item = TypeVar("Item")
@@ -25,10 +25,10 @@ _BATCH = 16
 
 
 class Reasons(NamedTuple):
-    """A boundary's probability, and from the top each phrase's text, speaker, attribute, score."""
+    """A boundary's probability, and what it would be without each thing that the model read."""
 
     probability: float
-    phrases: list[tuple[str, str, str | None, float]]
+    removals: list[Removal]
 
 
 class Explainer(Protocol):
@@ -54,19 +54,23 @@ class Explainer(Protocol):
 
 @dataclass
 class StreamExplainer:
-    """Explains a stream model.
+    """Explains a stream model, or the trees.
 
     Attributes:
         model: Gives the probability after each scored word of some chunks.
         reader: Turns words into chunks as the model was trained to read them.
         lexicon: The training counts behind the history features, if the model has those.
         threshold: The probability from which a switch is predicted.
+        mean: The mean in training of each history feature that the model reads.
+        languages: The model's pair.
     """
 
     model: Callable[[Chunks], Tensor]
     reader: StreamReader
     lexicon: Lexicon | None
     threshold: float
+    mean: Tensor
+    languages: Sequence[str]
     removes_phrases: ClassVar[bool] = True
 
     def stream(self, speakers: Mapping[str, Speaker]) -> Stream:
@@ -88,28 +92,27 @@ class StreamExplainer:
         return [found[place] for place in wanted]
 
     def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
-        """Each phrase before a boundary, and the probability without it."""
+        """Each phrase and fact before a boundary, and the probability without it."""
         return self._removals(talk, [boundary])[0]
 
     def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
-        """Each phrase's score is the probability that it adds, found by really removing it."""
-        found = []
-        removals = self._removals(talk, boundaries)
-        for probability, own in zip(self.probabilities(talk, boundaries), removals, strict=True):
-            scored = [(r.text, r.speaker, r.attribute, probability - r.probability) for r in own]
-            found.append(Reasons(probability, sorted(scored, key=lambda one: -abs(one[-1]))))
-        return found
+        """Each phrase and fact is really removed."""
+        probabilities = self.probabilities(talk, boundaries)
+        return list(map(Reasons, probabilities, self._removals(talk, boundaries)))
 
     def after(self, chunk: Chunk) -> float:
         """The probability after a chunk's last word."""
         return self._score([Chunk(chunk.words, scored=1)])[0]
 
     def _removals(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[list[Removal]]:
-        return stream_removals(self.stream(talk.speakers), talk, boundaries, self._score)
+        stream, features = self.stream(talk.speakers), len(self.mean) if self.lexicon else 0
+        return stream_removals(stream, talk, boundaries, self._score, features, self.languages)
 
     @torch.inference_mode()
-    def _score(self, chunks: Sequence[Chunk]) -> list[float]:
-        batches = (Chunks.of(batch, self.reader) for batch in _batches(chunks))
+    def _score(self, chunks: Sequence[Chunk], averaged: Sequence[int] = ()) -> list[float]:
+        batches = (
+            Chunks.of(b, self.reader).averaged(averaged, self.mean) for b in _batches(chunks)
+        )
         return [probability for batch in batches for probability in self.model(batch).tolist()]
 
 
@@ -133,33 +136,40 @@ class WindowExplainer:
         windows, encoder = self.windows({talk.id: talk})
         return self._score([windows[boundary] for boundary in boundaries], encoder)
 
-    @torch.inference_mode()
     def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
         """Each phrase of a boundary's window, the probability without it, and LIL's estimate."""
         windows, encoder = self.windows({talk.id: talk})
-        batch = encoder.collate([window := windows[boundary]])
-        estimates = self.model(batch).relevance()[0]
-        phrases, text = batch.phrases[0], Prediction(window, 0, False).text
-        probabilities = self._score([without(window, phrase) for phrase in phrases], encoder)
-        return [
-            Removal(text(p), probability, p.speaker, p.attribute, p.utterance, estimate)
-            for p, probability, estimate in zip(
-                phrases, probabilities, estimates.tolist(), strict=False
-            )
-        ]
+        return self.checked(windows[boundary], encoder).removals
 
-    @torch.inference_mode()
+    def checked(self, window: Window, encoder: WindowEncoder) -> Reasons:
+        """A window's probability, and both the real one and LIL's estimate without each phrase."""
+        batch = encoder.collate([window])
+        real = self._score([without(window, phrase) for phrase in batch.phrases[0]], encoder)
+        whole, estimated = self._estimates(batch)[0]
+        return Reasons(
+            whole, [e._replace(probability=p) for e, p in zip(estimated, real, strict=True)]
+        )
+
     def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
-        """Each phrase's score is LIL's estimate of its relevance."""
+        """The probability without each phrase is LIL's estimate."""
         windows, encoder = self.windows({talk.id: talk})
         batches = (encoder.collate([windows[b] for b in batch]) for batch in _batches(boundaries))
-        return [
-            Reasons(
-                one.probability, [(one.text(p), p.speaker, p.attribute, r) for p, r in one.phrases]
-            )
-            for batch in batches
-            for one in window_predictions(batch, self.model(batch), self.threshold)
-        ]
+        return [reasons for batch in batches for reasons in self._estimates(batch)]
+
+    @torch.inference_mode()
+    def _estimates(self, batch: WindowBatch) -> list[Reasons]:
+        full, ablated = (own.tolist() for own in self.model(batch).probabilities())
+        found = []
+        for window, phrases, probability, own in zip(
+            batch.windows, batch.phrases, full, ablated, strict=True
+        ):
+            text = Prediction(window, probability, False).text
+            removals = [
+                Removal(text(p), estimate, p.speaker, p.attribute, p.utterance, estimate)
+                for p, estimate in zip(phrases, own, strict=False)  # the rest is padding
+            ]
+            found.append(Reasons(probability, removals))
+        return found
 
     @torch.inference_mode()
     def _score(self, windows: Sequence[Window], encoder: WindowEncoder) -> list[float]:
@@ -167,7 +177,7 @@ class WindowExplainer:
         found = torch.empty(len(windows))
         for places in _batches(order):
             logits = self.model(encoder.collate([windows[place] for place in places])).full
-            found[places] = logits.softmax(dim=-1)[:, 1]
+            found[places] = logits.softmax(dim=-1)[:, 1].cpu()
         return found.tolist()
 
 

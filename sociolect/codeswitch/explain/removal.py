@@ -1,27 +1,33 @@
 """What a phrase does to a prediction, found by really removing it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.data.phrases import PHRASE_WORDS, Passage, Phrase
+from sociolect.codeswitch.data.phrases import PHRASE_WORDS, Passage
+from sociolect.codeswitch.explain.facts import FACTS, Scene
 from sociolect.codeswitch.stream.streams import Chunk, Said, Stream, Word, spoken
-from sociolect.codeswitch.window.windows import Window
 from sociolect.corpora import Conversation
 
-Scorer = Callable[[Sequence[Chunk]], list[float]]
+REACH = 40  # words before a boundary, whose phrases a model with history is asked about
 
-_REACH = 40  # words before a boundary, whose phrases the stream model is asked about
+
+class Scorer(Protocol):
+    """Gives the probability after each scored word of some chunks."""
+
+    def __call__(self, chunks: Sequence[Chunk], averaged: Sequence[int] = ()) -> list[float]:
+        """`averaged` are columns of the history, which are put at their mean in training."""
 
 
 class Removal(NamedTuple):
-    """A phrase, and the probability of a switch without it.
+    """A phrase, an attribute or a fact of the history, and the probability of a switch without it.
 
     Attributes:
         speaker: Whom it describes, or who said it.
         attribute: The attribute that it words, in a prompt.
         utterance: Its utterance's number, in the dialogue.
-        estimate: The window model's LIL relevance.
+        estimate: What a window model's LIL expects `probability` to be.
+        family: The family of a fact of the history.
     """
 
     text: str
@@ -30,40 +36,54 @@ class Removal(NamedTuple):
     attribute: str | None = None
     utterance: int | None = None
     estimate: float | None = None
+    family: str | None = None
 
-
-def without(window: Window, phrase: Phrase) -> Window:
-    """A window with one of its phrases cut out of the text."""
-    if phrase.attribute:
-        return window._replace(prompt=Passage(_cut(window.prompt.text, phrase)))
-    return window._replace(dialogue=Passage(_cut(window.dialogue.text, phrase)))
+    def flips(self, probability: float, threshold: float) -> bool:
+        """Whether the decision is another than at the probability with nothing removed."""
+        return (self.probability >= threshold) != (probability >= threshold)
 
 
 def stream_removals(
-    stream: Stream, conversation: Conversation, boundaries: Sequence[Boundary], score: Scorer
+    stream: Stream,
+    conversation: Conversation,
+    boundaries: Sequence[Boundary],
+    score: Scorer,
+    features: int,
+    languages: Sequence[str],
 ) -> list[list[Removal]]:
-    """For each boundary, remove each recent phrase, from the history too, and each attribute.
+    """For each boundary, remove each recent phrase, each attribute and each fact of the history.
 
-    The model is causal, so one pass without a phrase serves every boundary after it.
+    The model is causal, so one pass without a phrase serves every boundary after it. A phrase
+    is removed from the history too.
 
     Args:
         stream: A stream that has heard nothing yet.
         conversation: The whole of it.
         boundaries: Some that follow one another.
-        score: Gives the probability after each scored word of some chunks.
+        score: The model.
+        features: How many history features the model reads.
+        languages: The model's pair.
     """
     places = [(u.number, n + 1) for u in conversation.utterances for n in range(len(u.words))]
     first = places.index(boundaries[0].place[1:])
     words = list(spoken(conversation.utterances))[: first + len(boundaries)]
-    start = max(0, first + 1 - _REACH)
+    start = max(0, first + 1 - REACH)
     stream.read(words[: max(0, start - 1)])
 
     whole = stream.copy()
     chunks = whole.read(words[max(0, start - 1) :])
     after = dict(enumerate(score(chunks), max(0, start - 1)))
     found: dict[int, list[Removal]] = {place: [] for place in after}
-    for place, removal in _without_attributes(whole, chunks, score):
-        found[min(after) + place].append(removal)
+    asked = _ending_with(chunks, len(boundaries))
+    for place, removal in _without_attributes(whole.prompts, asked, score):
+        found[first + place].append(removal)
+    said = {utterance.number: utterance.words for utterance in conversation.utterances}
+    scenes = [
+        Scene(word.features, *word.people, said[b.utterance][: b.words], languages)
+        for word, b in zip(_scored(asked), boundaries, strict=True)
+    ]
+    for place, removal in _without_facts(scenes, asked, score, features):
+        found[first + place].append(removal)
 
     stream.read(words[max(0, start - 1) : start])
     for begin in range(start, len(words)):
@@ -85,7 +105,7 @@ def _phrases_from(words: Sequence[Said], begin: int) -> Iterator[tuple[int, list
     """
     opens = words[begin].opens
     for end in range(begin + 1, min(begin + PHRASE_WORDS, len(words)) + 1):
-        later = list(words[end : begin + _REACH])
+        later = list(words[end : begin + REACH])
         ends_utterance = not later or later[0].opens
         if end - begin == PHRASE_WORDS or (opens and ends_utterance):
             yield end, [said._replace(opens=said.opens or opens) for said in later[:1]] + later[1:]
@@ -95,14 +115,43 @@ def _phrases_from(words: Sequence[Said], begin: int) -> Iterator[tuple[int, list
             return
 
 
+def _ending_with(chunks: Sequence[Chunk], words: int) -> list[Chunk]:
+    """Those of some chunks that score the last few words, made to score no others."""
+    kept = []
+    for chunk in reversed(chunks):
+        if words > 0:
+            kept.append(Chunk(chunk.words, min(words, chunk.scored)))
+        words -= chunk.scored
+    return kept[::-1]
+
+
+def _scored(chunks: Sequence[Chunk]) -> list[Word]:
+    return [word for chunk in chunks for word in chunk.words[-chunk.scored :]]
+
+
+def _without_facts(
+    scenes: Sequence[Scene], chunks: Sequence[Chunk], score: Scorer, features: int
+) -> Iterator[tuple[int, Removal]]:
+    """Each fact of each scored word's history, put at its mean, by the word's place."""
+    for fact in FACTS:
+        if columns := fact.columns(features):
+            for place, probability in enumerate(score(chunks, columns)):
+                scene = scenes[place]
+                yield (
+                    place,
+                    Removal(fact.words(scene), probability, scene.speaker, family=fact.family),
+                )
+
+
 def _without_attributes(
-    stream: Stream, chunks: Sequence[Chunk], score: Scorer
+    prompts: Mapping[str, Passage], chunks: Sequence[Chunk], score: Scorer
 ) -> Iterator[tuple[int, Removal]]:
     """Each removal from the prompt of a scored word's speaker or partner, by the word's place."""
-    scored = [word for chunk in chunks for word in chunk.words[-chunk.scored :]]
-    for speaker, prompt in stream.prompts.items():
+    scored = _scored(chunks)
+    for speaker in dict.fromkeys(who for word in scored for who in word.people if who in prompts):
+        prompt = prompts[speaker]
         for phrase in prompt.phrases:
-            text, shorter = prompt.text[phrase.start : phrase.end], _cut(prompt.text, phrase)
+            text, shorter = prompt.text[phrase.start : phrase.end], prompt.without(phrase).text
             edited = [
                 Chunk([_told(w, speaker, shorter) for w in c.words], c.scored) for c in chunks
             ]
@@ -114,12 +163,3 @@ def _without_attributes(
 def _told(word: Word, speaker: str, prompt: str) -> Word:
     own = zip(word.people, word.prompts, strict=True)
     return word._replace(prompts=tuple(prompt if who == speaker else text for who, text in own))
-
-
-def _cut(text: str, phrase: Phrase) -> str:
-    """A text without one phrase, or the comma that set it off."""
-    before, after = text[: phrase.start], text[phrase.end :]
-    if phrase.attribute:
-        listed = after.startswith(", ")
-        before, after = (before, after[2:]) if listed else (before.removesuffix(", "), after)
-    return " ".join((before + after).split())

@@ -1,15 +1,17 @@
 """Turn chunks into padded tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from sociolect.codeswitch.data.boundaries import Boundary, Surroundings
+from sociolect.codeswitch.data.history import Features
 from sociolect.codeswitch.stream.streams import Chunk, StreamReader
 from sociolect.errors import SociolectError
 
@@ -36,7 +38,7 @@ class Chunks(NamedTuple):
     @classmethod
     def of(cls, chunks: Sequence[Chunk], reader: StreamReader) -> Self:
         """Pad some chunks."""
-        start = reader.tokenizer.cls_token_id or reader.tokenizer.bos_token_id or 0
+        start = reader.start
         rows = [[start, *(t for word in chunk.words for t in word.tokens)] for chunk in chunks]
         width = max(map(len, rows))
         ends: list[int] = []
@@ -48,7 +50,7 @@ class Chunks(NamedTuple):
         texts = dict.fromkeys(["", *(text for word in words for text in word.prompts)])
         places = {text: place for place, text in enumerate(texts)}
         prompts = [torch.tensor([start, *reader.tokens(text)]) for text in texts if text]
-        if (longest := max(map(len, prompts), default=0)) > reader.tokenizer.model_max_length:
+        if (longest := max(map(len, prompts), default=0)) > reader.longest:
             raise SociolectError(
                 f"a speaker's prompt has {longest} tokens, more than the encoder allows. "
                 "Use data.leave_out."
@@ -62,6 +64,12 @@ class Chunks(NamedTuple):
             torch.tensor([[places[text] for text in word.prompts] for word in words]),
         )
 
+    def averaged(self, columns: Sequence[int], mean: Tensor) -> Self:
+        """The same chunks, with some history features at their mean after every word."""
+        features = self.features.clone()
+        features[:, list(columns)] = mean[list(columns)].to(features)
+        return self._replace(features=features)
+
 
 class Labelled(NamedTuple):
     """A chunk and, for each boundary that it scores, the truth, a weight, and its examples."""
@@ -70,6 +78,27 @@ class Labelled(NamedTuple):
     around: list[Surroundings]
     weights: list[float]
     examples: list[list[Boundary]]
+
+
+class Rows(NamedTuple):
+    """Each scored boundary's history features, label and weight, as the trees learn from them."""
+
+    features: Features
+    switch: NDArray[np.bool_]
+    weights: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, chunks: Iterable[Labelled]) -> Self:
+        """The rows of some chunks, none of which is kept."""
+        parts = [
+            (
+                np.stack([word.features for word in one.chunk.words[-one.chunk.scored :]]),
+                [here.switch for here in one.around],
+                one.weights,
+            )
+            for one in chunks
+        ]
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class StreamBatch(NamedTuple):

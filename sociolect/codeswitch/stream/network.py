@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.data.sampling import PROTOCOLS
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.errors import SociolectError
 
-PROTOCOLS = ("sampled", "every")  # the order of the two switch logits
 _SIDE_TASKS, _SIDE_CLASSES = 3, 3
 _HEAD_WIDTH = 256
 _HINT_SCALE = 0.05  # about the spread of a word embedding
@@ -37,18 +37,18 @@ class StreamNetwork(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, encoder: Any, dropout: float = 0.1) -> None:
+    def __init__(self, encoder: Any, dropout: float = 0.1, features: int = FEATURES) -> None:
         super().__init__()
         self.encoder = encoder
         width = encoder.config.hidden_size
-        self.register_buffer("mean", torch.zeros(FEATURES))
-        self.register_buffer("spread", torch.ones(FEATURES))
+        self.register_buffer("mean", torch.zeros(features))
+        self.register_buffer("spread", torch.ones(features))
         self.dropout = nn.Dropout(dropout)
-        self.hint = nn.Linear(FEATURES + 2 * width, encoder.get_input_embeddings().embedding_dim)
+        self.hint = nn.Linear(features + 2 * width, encoder.get_input_embeddings().embedding_dim)
         for parameter in self.hint.parameters():
             nn.init.zeros_(parameter)
-        self.head = _head(width + FEATURES, len(PROTOCOLS) + _SIDE_TASKS * _SIDE_CLASSES, dropout)
-        self.history_head = _head(FEATURES, len(PROTOCOLS), dropout)
+        self.head = _head(width + features, len(PROTOCOLS) + _SIDE_TASKS * _SIDE_CLASSES, dropout)
+        self.history_head = _head(features, len(PROTOCOLS), dropout)
         self._check_causal()
 
     def standardise(self, features: Tensor) -> None:
@@ -59,7 +59,7 @@ class StreamNetwork(nn.Module):
 
     def forward(self, chunks: Chunks) -> StreamLogits:
         """The logits after each scored word of some chunks, in float32."""
-        features = self.dropout((chunks.features - self.mean) / self.spread)
+        features = self.dropout((chunks.features[:, : len(self.mean)] - self.mean) / self.spread)
         profiles = self._profiles(chunks.prompts)[chunks.people].flatten(1)  # (words, 2 × width)
         hints = _HINT_SCALE * self.hint(torch.cat([features, profiles], dim=1))
         embedded = self.encoder.get_input_embeddings()(chunks.tokens)

@@ -35,7 +35,7 @@ class Word(NamedTuple):
 
     tokens: tuple[int, ...]
     features: Features
-    people: tuple[str, ...]
+    people: tuple[str, str]
     prompts: tuple[str, ...]
 
 
@@ -58,7 +58,8 @@ class StreamReader:
     """How a run turns words into chunks.
 
     Args:
-        tokenizer: The encoder's, with the utterance markers.
+        tokenizer: The encoder's, with the utterance markers. Without one, as for the trees, every
+            word is the same token.
         prompter: Describes each speaker, if prompts are used.
         context: Forget all but this many earlier utterances.
         max_tokens: The most tokens in a chunk.
@@ -66,7 +67,7 @@ class StreamReader:
 
     def __init__(
         self,
-        tokenizer: PreTrainedTokenizerBase,
+        tokenizer: PreTrainedTokenizerBase | None,
         prompter: Prompter | None,
         context: int | None,
         max_tokens: int,
@@ -74,12 +75,19 @@ class StreamReader:
         self.tokenizer = tokenizer
         self.prompter = prompter
         self.context = context
-        self.max_tokens = min(max_tokens, tokenizer.model_max_length)
-        self.markers = [tokenizer.get_added_vocab()[m] for m in (END_OF_UTTERANCE, END_OF_TURN)]
+        self.max_tokens = self.longest = max_tokens
+        self.start, self.markers = 0, [0, 0]
+        if tokenizer is not None:
+            self.longest = tokenizer.model_max_length
+            self.max_tokens = min(max_tokens, self.longest)
+            self.start = tokenizer.cls_token_id or tokenizer.bos_token_id or 0
+            self.markers = [tokenizer.get_added_vocab()[m] for m in (END_OF_UTTERANCE, END_OF_TURN)]
         self.tokens = lru_cache(100_000)(self._tokens)
 
     def _tokens(self, text: str) -> tuple[int, ...]:
         """Each word is tokenised alone, so that no later one changes it."""
+        if self.tokenizer is None:
+            return (0,)
         options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
         tokens = self.tokenizer(f" {text}", **options)["input_ids"]
         return tuple(tokens) or (self.tokenizer.unk_token_id or 0,)
@@ -163,7 +171,7 @@ class Stream:
             self.chunk = Chunk(_last_words(self.chunk.words, _OVERLAP * reader.max_tokens))
             self._size = 1 + sum(len(kept.tokens) for kept in self.chunk.words)
         people = (speaker, self.partner)
-        prompts = tuple(self.prompts.get(who, Passage()).text for who in people)
+        prompts = tuple(self.prompts[who].text if who in self.prompts else "" for who in people)
         features = self._history.add(*said) if self._history else _NO_FEATURES
         self.chunk.words.append(Word(tokens, features, people, prompts))
         self._size += len(tokens)

@@ -1,38 +1,36 @@
-"""The baseline that every model is set beside: gradient-boosted trees on the history features."""
+"""The baseline that every other model is set beside: the trees, grown there and then."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.data.history import Features, history_features
+from sociolect.codeswitch.data.history import FEATURES, Features, history_features
+from sociolect.codeswitch.data.sampling import PROTOCOLS
 from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.codeswitch.evaluation.metrics import best_threshold
+from sociolect.codeswitch.trees.forest import Forest
 
 
 def trees(
     task: SwitchTask, protocol: Protocol, part: str, examples: Sequence[Boundary]
 ) -> tuple[NDArray[np.float64], float]:
     """Train for a protocol. Returns some of a part's probabilities, and validation's threshold."""
-    (switch, weight), validation = (_targets(task, protocol, name) for name in ("train", "val"))
-    features = {name: _features(task, name) for name in {"train", "val", part}}
-    model = HistGradientBoostingClassifier(
-        max_iter=150,
-        learning_rate=0.06,
-        max_leaf_nodes=16,
-        min_samples_leaf=min(200, 1 + len(switch) // 200),
-        max_features=0.3,
-        max_bins=48,  # each weighted bin edge is slow to find
-        early_stopping=False,
-        random_state=0,
-    ).fit(features["train"][weight > 0], switch[weight > 0], weight[weight > 0])
-    held_out = model.predict_proba(features["val"])[:, 1]
-    threshold = best_threshold(held_out, *validation)
+    training, validation = (_targets(task, protocol, name) for name in ("train", "val"))
+    forest = Forest(FEATURES)
+    forest.grow(_features(task, "train"), *training, seed=0, protocols=[protocol])
+    found = {
+        name: forest(torch.from_numpy(_features(task, name)))[:, PROTOCOLS.index(protocol)]
+        .double()
+        .sigmoid()
+        .numpy()
+        for name in {"val", part}
+    }
     rows = {boundary.place: row for row, boundary in enumerate(task.every(part))}
-    chosen = features[part][[rows[boundary.place] for boundary in examples]]
-    return model.predict_proba(chosen)[:, 1], threshold
+    chosen = found[part][[rows[boundary.place] for boundary in examples]]
+    return chosen, best_threshold(found["val"], *validation)
 
 
 def _features(task: SwitchTask, part: str) -> Features:

@@ -17,10 +17,15 @@ _MIN_DIALOGUE_TOKENS = 16
 
 
 class Encoded(NamedTuple):
-    """A window's tokens, and the first and past-the-last token of each phrase that survives."""
+    """A window's tokens, and the first and past-the-last token of each phrase that survives.
+
+    Attributes:
+        opening: How many tokens come before the dialogue.
+    """
 
     tokens: list[int]
     spans: dict[Phrase, tuple[int, int]]
+    opening: int = 0
 
 
 @dataclass
@@ -34,6 +39,8 @@ class WindowBatch:
         mask: True for real tokens, (batch, tokens).
         phrase_mask: True for a phrase's tokens, (batch, phrases, tokens); padding has none.
         labels: 1 for a switch, (batch,).
+        anchored: Each token's position if the dialogue is moved to the end of the encoder's
+            positions, so that the boundary is always in the same place, (batch, tokens).
     """
 
     windows: Sequence[Window]
@@ -42,6 +49,7 @@ class WindowBatch:
     mask: Tensor
     phrase_mask: Tensor
     labels: Tensor
+    anchored: Tensor | None = None
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Move the tensors, as `Tensor.to` does."""
@@ -75,7 +83,7 @@ class WindowEncoder:
                 "Raise data.max_tokens if the encoder allows, or use data.leave_out."
             )
         dialogue = self._encode(window.dialogue, len(head), room)
-        return Encoded(head + dialogue.tokens + self.end, prompt.spans | dialogue.spans)
+        return Encoded(head + dialogue.tokens + self.end, prompt.spans | dialogue.spans, len(head))
 
     def collate(self, windows: Sequence[Window]) -> WindowBatch:
         """Tokenise some windows, and pad them into a batch."""
@@ -84,13 +92,17 @@ class WindowEncoder:
         depth = max(1, *(len(row.spans) for row in rows))
         spans = torch.tensor([_pad(list(row.spans.values()), depth, (0, 0)) for row in rows])
         places = torch.arange(width)
+        openings, lengths = torch.tensor([(r.opening, len(r.tokens)) for r in rows]).T[..., None]
+        mask = places < lengths
         return WindowBatch(
             windows=windows,
             phrases=[list(row.spans) for row in rows],
             tokens=torch.tensor([_pad(row.tokens, width, self.pad) for row in rows]),
-            mask=places < torch.tensor([[len(row.tokens)] for row in rows]),
+            mask=mask,
             phrase_mask=(spans[..., :1] <= places) & (places < spans[..., 1:]),
             labels=torch.tensor([int(bool(window.boundary.switch)) for window in windows]),
+            anchored=(places + (places >= openings) * (self.tokenizer.model_max_length - lengths))
+            * mask,
         )
 
     def _encode(self, passage: Passage, offset: int, room: int | None) -> Encoded:

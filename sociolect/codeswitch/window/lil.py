@@ -14,6 +14,10 @@ class Logits(NamedTuple):
     full: Tensor
     ablated: Tensor
 
+    def probabilities(self) -> tuple[Tensor, Tensor]:
+        """The probability of a switch, (batch,), and that without each phrase, (batch, phrases)."""
+        return self.full.softmax(dim=-1)[..., 1], self.ablated.softmax(dim=-1)[..., 1]
+
     def relevance(self) -> Tensor:
         """Each phrase's relevance, (batch, phrases)."""
         return relevance(self.full.softmax(dim=-1), self.ablated.softmax(dim=-1))
@@ -33,8 +37,8 @@ class WindowNetwork(nn.Module):
         states = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
         # Relevance is a small difference of two predictions, which half precision would drown.
         with torch.autocast(states.device.type, enabled=False):
-            whole = _masked_mean(states.float(), mask[:, None])  # (batch, 1, width)
-            phrases = _masked_mean(states.float(), phrase_mask)  # (batch, phrases, width)
+            whole = masked_mean(states.float(), mask[:, None])  # (batch, 1, width)
+            phrases = masked_mean(states.float(), phrase_mask)  # (batch, phrases, width)
             return Logits(self.head(whole[:, 0]), self.lil_head(relu(whole) - relu(phrases)))
 
 
@@ -59,7 +63,7 @@ def relevance(full: Tensor, ablated: Tensor) -> Tensor:
     return torch.where(ablated.argmax(dim=-1) == chosen, change, -change)
 
 
-def _masked_mean(values: Tensor, masks: Tensor) -> Tensor:
+def masked_mean(values: Tensor, masks: Tensor) -> Tensor:
     """Average (batch, items, width) under each of (batch, masks, items). An empty mask gives 0."""
     weights = masks / masks.sum(dim=-1, keepdim=True).clamp(min=1)
     return weights.to(values.dtype) @ values

@@ -25,6 +25,13 @@ class Window(NamedTuple):
     dialogue: Passage
 
 
+def without(window: Window, phrase: Phrase) -> Window:
+    """A window with one of its phrases cut out of the text."""
+    if phrase.attribute:
+        return window._replace(prompt=window.prompt.without(phrase))
+    return window._replace(dialogue=window.dialogue.without(phrase))
+
+
 class Windows:
     """Cuts windows from conversations.
 

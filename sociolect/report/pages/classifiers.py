@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
+from sociolect.about import About
 from sociolect.corpora.tables import read_written
 from sociolect.report.charts import heat_map
+from sociolect.report.labels import CONFUSION_AXES, STYLE_WORDS
 from sociolect.report.page import Page
 from sociolect.report.tables import Cell, Table
 
 
-def classifier_page(folder: Path, split: str, scores: Mapping[str, float]) -> Page:
+def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
     """The page of a classifier's scores and confusions, from an evaluation's folder."""
     guesses = [(row["style"], row["predicted"]) for row in read_written(folder / "predictions.csv")]
     styles = sorted({style for guess in guesses for style in guess})
@@ -19,11 +21,11 @@ def classifier_page(folder: Path, split: str, scores: Mapping[str, float]) -> Pa
         [true, *(counts[true, s] / sizes[true] for s in styles)] for true in sorted(sizes)
     ]
     title = "The share of each style's documents given to each style"
-    confusion = Table("confusion", title, ("true", *styles), rows)
+    confusion = Table("confusion", title, ("true", *styles), rows).relabelled(STYLE_WORDS, "true")
     finding = (
-        f"On {len(guesses):,} {split} documents of pooled replies, the classifier tells "
-        f"{len(styles)} styles apart with macro F1 {scores['f1']:.2f}, and gets "
+        f"On {len(guesses):,} documents of pooled replies, the classifier tells "
+        f"the styles apart with macro F1 {scores['f1']:.2f}, and gets "
         f"{scores['accuracy']:.0%} right."
     )
-    chart = heat_map(confusion, ("Predicted style", "True style"))
-    return Page("A style classifier", [finding], {"Confusions": [confusion, chart]})
+    chart = heat_map(confusion, CONFUSION_AXES)
+    return Page("Telling styles apart", about, [finding], {"Confusions": [chart]})

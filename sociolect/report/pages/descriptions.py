@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from sociolect.about import About, language_title
 from sociolect.errors import printable, tally
 from sociolect.report import mixing
 from sociolect.report.charts import Bar, forest, scatter
@@ -63,7 +64,7 @@ def description_page(results: Results) -> Page:
         "The choice of language": [
             *_model(results, "language_choice", results.choice_model, choice)
         ],
-        "Triggers": [Searchable(mixing.triggers_table(results, _ROWS)), _TRIGGERS]
+        "Triggers": [Searchable(mixing.triggers_table(results, _ROWS), ["word"]), _TRIGGERS]
         * bool(len(results.triggers)),
         "Every switch": list(_concordance(results)),
         "What was left out": [
@@ -71,8 +72,12 @@ def description_page(results: Results) -> Page:
             *[f"Reading the corpus skipped: {tally(results.skipped)}."] * bool(results.skipped),
         ],
     }
-    title = f"Code-switching in {results.name}"
-    return Page(title, mixing.findings(results), sections, results.warnings)
+    title = f"Code-switching in {results.title}"
+    languages = " and ".join(map(language_title, results.languages))
+    about = About(
+        results.title, f"Its speakers use {languages}. All of it is counted; no model was trained."
+    )
+    return Page(title, about, mixing.findings(results), sections, results.warnings)
 
 
 def _long(results: Results, name: str) -> Iterator[Block]:
@@ -95,12 +100,8 @@ def _timelines(results: Results) -> Iterator[Block]:
     charts = {name: [timeline_chart(name, lines[name], results.languages)] for name in lines}
     yield Choice("Conversation", charts)
     left = len(results.conversations) - len(lines)
-    yield (
-        "Each speaker has a row. A bar's height is the number of her words at that point, and its "
-        "colours are their languages."
-        + f" The {left:,} conversations with the fewest clear words aren't drawn."
-        * bool(left)
-    )
+    if left:
+        yield f"The {left:,} conversations with the fewest clear words aren't drawn."
 
 
 def _scatters(results: Results) -> Iterator[Block]:

@@ -1,20 +1,30 @@
 """The page of a style kit."""
 
-import json
 from collections.abc import Iterator
 
+from sociolect.about import About, corpus_title
 from sociolect.evidence import people_and_conversations
 from sociolect.report import styles
 from sociolect.report.charts import MOST_STYLES, Bar, bars, heat_map
 from sociolect.report.contrasts import contrast_table, contrast_words
-from sociolect.report.page import Block, Choice, Code, Page, Searchable
+from sociolect.report.labels import CLASSIFIER_WORDS, CONFUSION_AXES, STYLE_WORDS
+from sociolect.report.page import Block, Choice, Page, Searchable, Settings, data_table
+from sociolect.report.tables import Table
 from sociolect.style.kit import StyleKit
 
 _PIVOTS = 2000  # of a scheme
+_LABELS = (
+    STYLE_WORDS
+    | CLASSIFIER_WORDS
+    | {"f1": "macro F1", "permuted": "baseline: listeners shuffled", "control": "held fixed"}
+    | {"p check": "p, one speaker each", "count": "documents", "others": "rate in the others"}
+)
 
 
 def kit_page(kit: StyleKit) -> Page:
     """The page of a kit's scores, and each scheme's confusions, lengths and pivots."""
+    data = kit.settings["data"]
+    about = About(**kit.metrics.get("about", {"corpus": corpus_title(data["corpus"])}))
     scores = ", ".join(_best_score(kit, scheme) for scheme in kit.metrics["f1"])
     findings = [
         styles.finding(kit),
@@ -24,20 +34,22 @@ def kit_page(kit: StyleKit) -> Page:
     sizes = {name: len(own) for name, own in kit.schemes.items()}
     finest = sorted(sizes, key=lambda name: (sizes[name] > MOST_STYLES, -sizes[name]))
     config = kit.folder / "config.yaml"
-    settings = config.read_text("utf-8") if config.exists() else json.dumps(kit.settings, indent=2)
+    settings = Settings.read(config) if config.exists() else Settings(config.name, kit.settings)
     sections: dict[str, list[Block]] = {
         "Does the listener matter?": list(_listener(kit)),
-        "Scores": [styles.f1(kit)],
+        "Scores": [_plain(styles.f1(kit))],
         "The styles": [
             "These describe groups in one corpus, topics included. They say nothing of any person.",
             Choice("Scheme", {scheme: _scheme(kit, scheme) for scheme in finest}),
         ],
-        "Settings": [Code("config.yaml", settings)],
+        "Data and settings": [*data_table(about), settings],
     }
-    attribute = kit.settings["data"]["attribute"]
-    return Page(
-        f"Styles by {attribute}: {kit.folder.resolve().name}", findings, sections, kit.warnings
-    )
+    title = f"How replies differ by {data['attribute']} in {about.corpus}"
+    return Page(title, about, findings, sections, kit.warnings)
+
+
+def _plain(table: Table) -> Table:
+    return table.relabelled(_LABELS, "classifier", "style", "true", "removed")
 
 
 def _best_score(kit: StyleKit, scheme: str) -> str:
@@ -49,34 +61,42 @@ def _best_score(kit: StyleKit, scheme: str) -> str:
 
 def _listener(kit: StyleKit) -> Iterator[Block]:
     if "contrast" in kit.metrics:
-        yield contrast_table(kit)
+        yield _plain(contrast_table(kit))
         yield (
             "A ratio of 1 is what comes of dealing the values at random among the listeners. The "
             "last column repeats the test with one speaker of each conversation, since two "
             "speakers share what they talk about."
         )
         if (words := contrast_words(kit, _PIVOTS // len(kit.metrics["contrast"]))).rows:
-            yield Searchable(words)
+            yield Searchable(words, ["word"])
     if "listener" in kit.metrics:
-        yield styles.listener(kit)
-        yield "This second test has no controls, and can't tell a listener from her group."
+        yield _plain(styles.listener(kit))
+        yield (
+            "This second test has no controls, and can't tell a listener from her group. Its last "
+            "row asks whether the listener matters to any kind of speaker."
+        )
 
 
 def _scheme(kit: StyleKit, scheme: str) -> list[Block]:
     own, lengths = kit.schemes[scheme], kit.metrics["length"][scheme]
-    values = [Bar(str(s), "", lengths[s.code]["mean"], mark=lengths[s.code]["median"]) for s in own]
+    values = [
+        Bar(s.description, "", lengths[s.code]["mean"], mark=lengths[s.code]["median"]) for s in own
+    ]
     confusions = {
-        name: [heat_map(styles.confusion(kit, scheme, name), ("Predicted style", "True style"))]
+        CLASSIFIER_WORDS[name]: [
+            heat_map(_plain(styles.confusion(kit, scheme, name)), CONFUSION_AXES)
+        ]
         for name in kit.metrics["f1"][scheme]
     }
     pivots = styles.pivots(kit, scheme)
     if len(pivots.rows) > _PIVOTS:
         pivots = styles.pivots(kit, scheme, _PIVOTS // len(own))
+    none = "No word is a pivot. A lower pivots.min_count may find some."
     return [
-        Searchable(pivots) if pivots.rows else "No word is a pivot. See pivots.min_count.",
-        heat_map(styles.pivot_free(kit, scheme), ("Recall of", "Pivots removed")),
-        bars(
-            f"lengths-{scheme}", "Reply lengths: mean, and median (◆)", ("Words", "Style"), values
+        Searchable(_plain(pivots), ["word", "example"]) if pivots.rows else none,
+        heat_map(_plain(styles.pivot_free(kit, scheme)), ("Style", "Pivots removed", "Recall")),
+        bars(f"lengths-{scheme}", "Reply lengths", ("Words in a reply", "Style"), values).with_key(
+            "A bar is the mean, and a diamond the median."
         ),
         Choice("Confusions of", confusions),
     ]

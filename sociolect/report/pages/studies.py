@@ -1,12 +1,15 @@
 """The page of a study."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-import yaml
-
+from sociolect.about import About
+from sociolect.evidence import counted
 from sociolect.report.charts import Bar, Chart, bars, heat_map
-from sociolect.report.page import Block, Choice, Code, Page, Searchable
+from sociolect.report.labels import PWR_AXES, STYLE_WORDS
+from sociolect.report.page import Block, Choice, Page, Searchable, Settings, data_table
+from sociolect.report.pages.runs import about_run
+from sociolect.report.privacy import without_folders
 from sociolect.report.studies import KEY, StudyResults, score_title, statistics, summary
 from sociolect.report.tables import Table
 from sociolect.studies.comparison import Comparison
@@ -16,10 +19,13 @@ from sociolect.studies.trials import Trial
 
 def study_page(trials: Sequence[Trial]) -> Page:
     """The page of a study's tables, phrases and runs."""
-    results, study = StudyResults(trials), trials[0].study
+    results, study, about = StudyResults(trials), trials[0].study, _about(trials)
     first, *rest = results.comparisons
-    sections: dict[str, list[Block]] = {"Scores": [summary(first), KEY, *_charts(first)]}
-    sections["More tables"] = [block for one in rest for block in (summary(one), *_crossed(one))]
+    scores = _plain(summary(first))
+    if scores.title == study.title:
+        scores = replace(scores, title="The mean of each setting's runs")
+    sections: dict[str, list[Block]] = {"Scores": [scores, KEY, *_charts(first)]}
+    sections["More tables"] = [b for one in rest for b in (_plain(summary(one)), *_crossed(one))]
     if results.phrases:
         sections["Do the models rest on the same phrases?"] = [
             "A phrase is influential if LIL says that removing it flips the prediction. An example "
@@ -28,16 +34,47 @@ def study_page(trials: Sequence[Trial]) -> Page:
             *_agreement(results.phrases),
             *results.phrase_tables(),
         ]
-    tests = {one.name: [Searchable(statistics(one))] for one in results.comparisons}
+    title = "Each score's mean over runs, and its test against the baseline"
+    tests = {
+        one.name: [Searchable(replace(_plain(statistics(one)), title=title))]
+        for one in results.comparisons
+    }
     sections["Tests"] = [Choice("Table", tests)]
-    sections["Runs"] = [Searchable(results.runs())]
-    settings = yaml.safe_dump(asdict(study), allow_unicode=True, sort_keys=False)
+    runs = results.runs()
+    rows = [(*row[:-1], without_folders(str(row[-1]))) for row in runs.rows]
+    sections["Runs"] = [Searchable(replace(runs, title="How far each run has got", rows=rows))]
     cells = {str(t): t.run for t in trials if t.seed == study.seeds[0]}
-    sections["Settings"] = [
-        Code("The study", settings),
-        *(Code(name, run.config.read_text("utf-8")) for name, run in cells.items() if run),
+    sections["Data and settings"] = [
+        *data_table(about),
+        Settings("The study", asdict(study)),
+        *(Settings.read(run.config, without_folders(name)) for name, run in cells.items() if run),
     ]
-    return Page(study.title, results.findings(), sections, results.warnings())
+    return Page(study.title, about, results.findings(), sections, results.warnings())
+
+
+def _about(trials: Sequence[Trial]) -> About:
+    """The data of the finished runs, and what the study varies."""
+    study = trials[0].study
+    found = [about_run(t.run) for t in trials if t.run and t.state == "finished"]
+    about = found[0] if found else About("not known until a run has finished")
+    if len(corpora := dict.fromkeys(own.corpus for own in found)) > 1:
+        about = About(" and ".join(corpora))
+    elif any(own != about for own in found):
+        about = About(about.corpus, "The runs divide it, or choose what to score, in several ways.")
+    varied = f" for each {' and '.join(study.grid)}" * bool(study.grid)
+    design = f"The study trains a model{varied}, with {counted(len(study.seeds), 'seed')}."
+    design += "".join(
+        f" Its baseline is {name} “{level}”." for name, level in study.baseline.items()
+    )
+    figures = {**about.figures, "seeds": len(study.seeds), "runs": len(trials)}
+    return About(about.corpus, f"{about.text} {without_folders(design)}", figures)
+
+
+def _plain(table: Table) -> Table:
+    """A table with its styles in words, and with no folder in a factor's levels."""
+    levels = {cell for row in table.rows for cell in row[: table.names] if isinstance(cell, str)}
+    labels = {level: without_folders(level) for level in levels}
+    return table.relabelled(labels, *table.columns[: table.names]).relabelled(STYLE_WORDS, "style")
 
 
 def _charts(comparison: Comparison) -> Iterator[Chart]:
@@ -48,10 +85,14 @@ def _charts(comparison: Comparison) -> Iterator[Chart]:
             for sample in [row.samples[score]]
             if (mean := sample.mean) is not None and (spread := sample.deviation) is not None
         ]
-        paper = ", and the paper's (◆)" * any(bar.mark is not None for bar in values)
+        paper = " A diamond is the paper's figure." * any(bar.mark is not None for bar in values)
         axes = (score_title(score), ", ".join(comparison.factors))
         if values:
-            yield bars(score.replace("/", "-"), f"Mean ± deviation{paper}", axes, values)
+            yield bars(
+                score.replace("/", "-"), f"The {axes[0]}, by {axes[1]}", axes, values
+            ).with_key(
+                f"A bar is the mean over runs, and its line one standard deviation each way.{paper}"
+            )
 
 
 def _crossed(comparison: Comparison) -> Iterator[Chart | str]:
@@ -59,8 +100,8 @@ def _crossed(comparison: Comparison) -> Iterator[Chart | str]:
     if comparison.scores and all("/pwr_of_" in score for score in comparison.scores):
         columns = ["", *(score.partition("pwr_of_")[2] for score in comparison.scores)]
         rows = [(str(r), *(sample.mean for sample in r.samples.values())) for r in comparison.rows]
-        table = Table(comparison.name, "Cross-style PWR, in %", columns, rows)
-        yield heat_map(table, ("Pivots of", "Replies in"), ".0f")
+        table = Table(comparison.name, "Whose pivots each style's replies use", columns, rows)
+        yield heat_map(table.relabelled(STYLE_WORDS, ""), PWR_AXES, ".0f")
 
 
 def _agreement(found: PhraseComparison) -> Iterator[Chart]:
@@ -72,5 +113,8 @@ def _agreement(found: PhraseComparison) -> Iterator[Chart]:
         if one["examples"]
     ]
     if values:
-        title = "Agreement: mean ± deviation over examples, and chance (◆)"
-        yield bars("agreement", title, ("Models that share a group, %", "Phrases"), values)
+        axes = ("Models that share a group of phrases, %", "Phrases")
+        yield bars("agreement", "Agreement between seeds", axes, values).with_key(
+            "A bar is the mean over examples, its line one standard deviation each way, and a "
+            "diamond is chance."
+        )

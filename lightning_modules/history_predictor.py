@@ -1,0 +1,130 @@
+"""What the trees and the stream model share: they score every boundary from the talk so far."""
+
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from datamodules import SwitchStreams
+from lightning_modules.results import PREDICTIONS, ResultName, Results
+from lightning_modules.switch_predictor import SwitchPredictor
+from sociolect.codeswitch.data.phrases import Passage
+from sociolect.codeswitch.data.sampling import PROTOCOLS
+from sociolect.codeswitch.evaluation.calibration import Calibration
+from sociolect.codeswitch.evaluation.metrics import switch_scores
+from sociolect.codeswitch.evaluation.predictions import Prediction
+from sociolect.codeswitch.explain.explainers import StreamExplainer
+from sociolect.codeswitch.stream.batches import Chunks, StreamBatch
+from sociolect.codeswitch.window.windows import Window
+from sociolect.private_names import attached_trainer
+
+Data = TypeVar("Data", bound=SwitchStreams)
+
+
+class _Boundaries(NamedTuple):
+    logits: Tensor  # (boundaries, protocols)
+    switch: Tensor
+    mixed: Tensor
+    weight: Tensor
+
+
+_EVERY, _EXAMPLES = ResultName[_Boundaries]("every"), ResultName[_Boundaries]("examples")
+
+
+class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
+    """Predicts a switch after every word, with a probability for each protocol.
+
+    Each validation during `fit` calibrates both, and chooses their thresholds. A subclass gives
+    `logits`, and its network has the `mean` of each history feature that it reads.
+    """
+
+    def __init__(self, threshold: float | None, gradient_checkpointing: bool = False) -> None:
+        super().__init__(threshold, gradient_checkpointing)
+        self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
+
+    def logits(self, chunks: Chunks) -> Tensor:
+        """The log odds of a switch after each scored word, (boundaries, protocols)."""
+        raise NotImplementedError
+
+    def explainer(self, data: Data) -> StreamExplainer:
+        """What scores and explains any conversation, with the probabilities of running speech."""
+        return StreamExplainer(
+            lambda chunks: self.probability(self.logits(chunks), "every"),
+            data.reader(self.tokenizer),
+            data.lexicon,
+            self.threshold("every"),
+            self.network.mean,
+            data.languages or (),
+        )
+
+    def probability(self, logits: Tensor, protocol: str) -> Tensor:
+        """The calibrated chance of a switch, from the network's two switch logits."""
+        return self.calibrations[protocol](logits[:, PROTOCOLS.index(protocol)])
+
+    def threshold(self, protocol: str) -> float:
+        """The probability from which a switch is predicted."""
+        if self.given_threshold is not None and protocol == self.protocol:
+            return self.given_threshold
+        return self.calibrations[protocol].threshold
+
+    def evaluate(self, batch: StreamBatch) -> Results:
+        """Under `PREDICTIONS`, each example's probability and decision.
+
+        The logits are kept too, since they can only be scored once they are calibrated.
+        """
+        logits = self.logits(batch.chunks)
+        every = [tensor.cpu() for tensor in (logits, batch.switch, batch.mixed, batch.weight)]
+        examples = [tensor[batch.rows.cpu()] for tensor in every]
+        examples[1] = torch.tensor([bool(example.switch) for example in batch.examples]).bool()
+        probability = self.probability(examples[0], self.protocol)
+        predicted = probability >= self.threshold(self.protocol)
+        windows = [Window(boundary, Passage(), Passage()) for boundary in batch.examples]
+        found = zip(windows, probability.tolist(), predicted.tolist(), strict=True)
+        predictions = [Prediction(*one) for one in found]
+        return {
+            PREDICTIONS: predictions,
+            _EVERY: [_Boundaries(*every)],
+            _EXAMPLES: [_Boundaries(*examples)],
+        }
+
+    def on_validation_epoch_end(self) -> None:
+        """Log the scores of the protocol's examples, and of every boundary.
+
+        The mean of the two average precisions picks the best checkpoint.
+        """
+        every, examples = (
+            _Boundaries(*map(torch.cat, zip(*self.gathered(name), strict=True)))
+            for name in (_EVERY, _EXAMPLES)
+        )
+        if self.trainer.sanity_checking or not len(examples.switch):
+            return
+        if self.fitting:
+            weights = (every.weight, torch.ones_like(every.weight))
+            for protocol, logits, weight in zip(PROTOCOLS, every.logits.T, weights, strict=True):
+                self.calibrations[protocol] = Calibration.fit(logits, every.switch, weight)
+        precisions = []
+        for prefix, found, protocol in (("", examples, self.protocol), ("every_", every, "every")):
+            probability, labels = self.probability(found.logits, protocol), found.switch.long()
+            scores = switch_scores(probability, labels, found.mixed, self.threshold(protocol))
+            self.log_scores({prefix + name: score for name, score in scores.items()})
+            precisions.append(scores["average_precision"])
+        if self.fitting:
+            self.log_scores({"score": sum(precisions) / 2})
+
+    on_test_epoch_end = on_validation_epoch_end
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Keep the calibrations with the weights that they were fitted for."""
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["calibrations"] = {name: c._asdict() for name, c in self.calibrations.items()}
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Restore the calibrations."""
+        super().on_load_checkpoint(checkpoint)
+        self.calibrations = {n: Calibration(**c) for n, c in checkpoint["calibrations"].items()}
+
+    @property
+    def protocol(self) -> str:
+        """The protocol that is being scored. `predict` scores running speech."""
+        trainer = attached_trainer(self)
+        return "every" if trainer is None or trainer.predicting else self.datamodule.protocol

@@ -1,0 +1,68 @@
+"""Do LIL's estimates agree with really removing the phrases, and more than distance alone does?"""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+from scipy.stats import sem, spearmanr
+
+from sociolect.codeswitch.data.boundaries import Boundary
+from sociolect.codeswitch.explain.explainers import Reasons
+from sociolect.codeswitch.window.batches import WindowEncoder
+from sociolect.codeswitch.window.windows import Windows
+
+_MOST_EXAMPLES, _FEWEST_EXAMPLES, _FEWEST_PHRASES = 200, 20, 3
+
+
+class Check(NamedTuple):
+    """At one boundary, two rankings' correlations with the sizes of the real changes.
+
+    Attributes:
+        direction: The share of the phrases for which LIL has the sign of the real change.
+    """
+
+    lil: float
+    distance: float
+    direction: float
+
+    @classmethod
+    def of(cls, reasons: Reasons) -> "Check":
+        """The check of some removals, which come in the order of the text, and have estimates."""
+        real, estimated = (
+            np.array([(one.probability, one.estimate) for one in reasons.removals], float).T
+            - reasons.probability
+        )
+        with warnings.catch_warnings(action="ignore"):  # a constant ranking correlates with nothing
+            lil, distance = (
+                float(np.nan_to_num(spearmanr(abs(real), ranking).statistic))
+                for ranking in (abs(estimated), np.arange(len(real)))
+            )
+        return cls(lil, distance, float(np.mean(np.sign(real) == np.sign(estimated))))
+
+
+def boundaries_to_check(
+    examples: Iterable[Boundary], windows: Windows, encoder: WindowEncoder
+) -> set[Boundary]:
+    """A fair sample of the examples that have enough phrases to rank. No seed changes it."""
+    shuffled = sorted(set(examples), key=lambda b: (crc32(repr(b.place).encode()), b.place))
+    ranked = (b for b in shuffled if len(encoder.encode(windows[b]).spans) >= _FEWEST_PHRASES)
+    return set(islice(ranked, _MOST_EXAMPLES))
+
+
+def faithfulness_scores(checks: Sequence[Check]) -> dict[str, float]:
+    """The means over examples, with standard errors. Too few examples give no scores."""
+    if len(checks) < _FEWEST_EXAMPLES:
+        return {}
+    lil, distance, direction = np.array(checks).T
+    scores: dict[str, float] = {}
+    named = {
+        "lil_correlation": lil,
+        "distance_correlation": distance,
+        "lil_advantage": lil - distance,
+    }
+    for name, values in named.items():
+        scores |= {name: float(values.mean()), f"{name}_error": float(sem(values))}
+    return scores | {"lil_direction": float(direction.mean()), "lil_examples": len(checks)}
