@@ -27,7 +27,7 @@ class SwitchHistories(SwitchStreams):
 
     def training_rows(self) -> Rows:
         """Every training boundary's features, label and weight."""
-        return Rows.of(self._labelled(self.reader(None), "train"))
+        return Rows.of(self._labelled(self.reader(None), "train"), len(self.examples["train"]))
 
     def train_dataloader(self) -> TrainingBatches[Any]:
         """One empty step, since the trees learn from `training_rows` all at once."""

@@ -11,8 +11,10 @@ from datamodules import SwitchStreams
 from lightning_modules.history_predictor import HistoryPredictor
 from lightning_modules.optimizers import adamw
 from sociolect.codeswitch.data.history import FEATURES
-from sociolect.codeswitch.stream.batches import Chunks, StreamBatch
+from sociolect.codeswitch.stream.batches import Chunks, Rows, StreamBatch, following_tokens
 from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
+from sociolect.codeswitch.stream.next_words import NextWords
+from sociolect.codeswitch.trees.forest import Forest
 from sociolect.errors import check_at_least, check_share
 
 
@@ -34,6 +36,10 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         weight_decay: AdamW's decay.
         threshold: Predict a switch from this probability up, whatever the checkpoint holds.
         gradient_checkpointing: Save memory by running each layer again for its gradients.
+        next_word_weight: The weight of another side task, the next word, which adapts the encoder
+            to the transcripts.
+        trees: Also grow this many trees on the history, which then have a third of the vote.
+        joint: Predict a switch together with whether the utterance or the turn ends there.
     """
 
     data_class = SwitchStreams
@@ -52,17 +58,27 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         weight_decay: float = 0.01,
         threshold: float | None = None,
         gradient_checkpointing: bool = False,
+        next_word_weight: float = 0.0,
+        trees: int = 0,
+        joint: bool = False,
     ) -> None:
         super().__init__(threshold, gradient_checkpointing)
         self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing"])
-        for name in ("side_weight", "learning_rate", "head_learning_rate", "weight_decay"):
+        rates = ("learning_rate", "head_learning_rate", "weight_decay")
+        for name in ("side_weight", "next_word_weight", "trees", *rates):
             check_at_least(f"model.{name}", self.hparams[name], 0)
         check_share("model.dropout", dropout)
         self._features = FEATURES
 
     def build(self, encoder: Any) -> StreamNetwork:
-        """Make the causal network around an encoder."""
-        return StreamNetwork(encoder, self.hparams["dropout"], self._features)
+        """Make the causal network around an encoder, with any trees and next-word head."""
+        joint = self.hparams.get("joint", False)
+        network = StreamNetwork(encoder, self.hparams["dropout"], self._features, joint)
+        if self.hparams.get("next_word_weight"):
+            network.next_words = NextWords(encoder.config.hidden_size)
+        if trees := self.hparams.get("trees"):
+            network.forest = Forest(self._features, trees)
+        return network
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with a rate of their own for the new layers."""
@@ -75,21 +91,34 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         return adamw(self.trainer, groups, settings["learning_rate"], settings["weight_decay"])
 
     def on_train_start(self) -> None:
-        """Scale the history features, unless training is resumed."""
-        if not self.global_step:
-            loader: Any = self.trainer.train_dataloader
-            features = [w.features for one in loader.draw(loader.seed, 0) for w in one.chunk.words]
-            self.network.standardise(torch.from_numpy(np.stack(features)))
+        """Scale the history features and grow any trees, unless training is resumed."""
+        if self.global_step:
+            return
+        loader: Any = self.trainer.train_dataloader
+        network, data, chunks = self.network, self.datamodule, loader.draw(loader.seed, 0)
+        features = [word.features for one in chunks for word in one.chunk.words]
+        network.standardise(torch.from_numpy(np.stack(features)))
+        if hasattr(network, "next_words"):
+            reader = data.reader(self.tokenizer)
+            tokens = (token for one in chunks for token in following_tokens(one.chunk, reader))
+            network.next_words.choose(tokens, network.encoder.get_input_embeddings().weight)
+        if hasattr(network, "forest") and data.history:
+            network.forest.grow(*Rows.of(chunks, len(data.examples["train"])), loader.seed)
 
     def logits(self, chunks: Chunks) -> Tensor:
-        """The mean of the heads' log odds."""
-        switch: Tensor = self.network(chunks).switch
-        return switch
+        """The mean of the heads' log odds, and of any trees'."""
+        heads: Tensor = self.network(chunks).heads
+        if hasattr(self.network, "forest"):
+            heads = torch.cat([heads, self.network.forest(chunks.features[chunks.scored])[None]])
+        return heads.mean(dim=0)
 
     def loss(self, batch: StreamBatch) -> Tensor:
         """The loss of both protocols' switch logits, and of the side tasks."""
         logits, side_weight = self.network(batch.chunks), self.hparams["side_weight"]
-        return stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
+        loss = stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
+        if weight := self.hparams.get("next_word_weight"):
+            loss = loss + weight * self.network.next_words(logits.states, batch.following)
+        return loss
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Read as many history features as there were when the checkpoint was trained."""

@@ -28,6 +28,10 @@ RECIPES = {
     "textcnn": ["configs/style/textcnn.yaml", *_REPLIES],
     "lstm": ["configs/style/lstm.yaml", *_REPLIES],
 }
+TREES = (
+    "configs/codeswitch/trees.yaml",
+    {"data.corpus": "sample/chat", "data.split": None, "model.trees": 40},
+)
 RELEASE = Path(__file__).parent / "fixtures/v1"
 TINY = {
     "trainer.max_steps": 2,

@@ -84,7 +84,9 @@ def test_test_prints_the_tables_and_repeats_at_another_batch_size(run, cli):
     assert rows(run / "predictions.csv") == before[0]
     assert_same((scores(run), []), (before[1], []), within=1e-4)
     assert re.search(rf"ACC, % +{100 * before[1]['acc']:.1f}", printed)
-    assert re.search(r"Table 5.*\n fm \(man to woman\) +270( +\d+\.\d){7} \n", printed, re.DOTALL)
+    assert re.search(
+        r"Each style's PWP.*\n fm \(man to woman\) +270( +\d+\.\d){7} \n", printed, re.DOTALL
+    )
     assert len(rows(run / "tables/cross-style.csv")) == 4
 
 

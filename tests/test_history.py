@@ -17,7 +17,7 @@ from sociolect.codeswitch.data.boundaries import (
     boundaries,
     surroundings,
 )
-from sociolect.codeswitch.data.history import FEATURES, History, history_features
+from sociolect.codeswitch.data.history import FEATURES, NAMES, History, history_features
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
 from sociolect.codeswitch.data.sampling import chances
 from sociolect.codeswitch.data.sampling import sample as draw
@@ -53,12 +53,12 @@ def test_languages_are_guessed_from_words_their_neighbours_and_their_spelling():
 def test_a_decayed_share_is_the_sum_written_out():
     history, said = History(LEXICON), ["the", "pan", "pan", "bread", "pan"]
     for word in said:
-        history.add("A", word, opens=True)
+        features = history.add("A", word, opens=True)
     weights = dict.fromkeys(("pan", "other"), 0.0)
     for age, word in enumerate(reversed(said)):
         weights["pan" if word == "pan" else "other"] += 0.8**age
     expected = log((weights["pan"] + 0.1) / (weights["other"] + 0.1))
-    assert history.rates["words",].odds[0] == pytest.approx(expected)
+    assert features[NAMES.index("everyone's words/5")] == pytest.approx(-expected)  # of the other
 
 
 @given(lines)
@@ -73,7 +73,8 @@ def test_features_are_finite_and_the_same_from_a_restored_or_an_empty_lexicon(li
 
 def test_a_training_conversations_lexicon_has_not_read_it():
     talks = [conversation(f"A: only{n} only{n} hoy/s", id=f"talk{n}") for n in range(7)]
-    lexicons = out_of_fold(talks, LANGUAGES)
+    whole, lexicons = out_of_fold(talks, LANGUAGES)
+    assert whole.describe()["tags"] == Lexicon.count(talks, LANGUAGES).describe()["tags"]
     assert [lexicons[f"talk{n}"].outlook([f"only{n}"])[0] for n in range(7)] == [0] * 7
     assert lexicons["talk0"].outlook(["only1"])[0] == log1p(2)
 
@@ -134,3 +135,10 @@ def test_switches_are_sorted_by_place_and_direction():
         "eng to spa": [1, 0, 1],
         "spa to eng": [0, 1, 0],
     }
+
+
+def test_a_kind_with_no_switch_has_no_f1():
+    examples = [Boundary("talk", 1, n, False, False) for n in range(3)]
+    guesses = Guesses(np.array([0.9, 0.1, 0.1]), np.array([True, False, False]))
+    found = break_down(examples, {"model": guesses}, {"all": np.ones(3, bool)})
+    assert np.isnan(found["all"]["model"]["f1"][0])

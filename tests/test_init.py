@@ -54,8 +54,10 @@ def test_from_two_workbooks_to_replies_and_reports(cli):
 def test_from_transcripts_to_an_explanation_and_an_edited_recipe_is_kept(cli):
     init = ["init", "sample/chat", "--speakers", "sample/speakers.csv"]
     printed = cli(*init).out.partition("Styles")[0]
-    quick = [*TINY, "--trainer.max_steps=2"]
-    assert follow(cli, printed, fit=quick) == ["describe", "fit", "test", "explain", "report"]
+    trees, _, stream = printed.partition("The stream model")
+    assert "sample-trees.yaml" in trees and "sample-switch.yaml" in stream
+    assert follow(cli, trees) == ["describe", "fit", "test", "explain", "report"]
+    assert follow(cli, stream, fit=[*TINY, "--trainer.max_steps=2", "--model.trees=5"]) == ["fit"]
     Path("sample-switch.yaml").write_text("edited")
     assert "sample-switch-2.yaml" in cli(*init).out and not Path("sample-styles-2.yaml").exists()
     assert Path("sample-switch.yaml").read_text() == "edited"

@@ -3,16 +3,28 @@ import shutil
 
 import pytest
 import torch
+from pandas import DataFrame
 from torch.nn.functional import cross_entropy
 from transformers import AutoConfig, AutoModel
 
+import sociolect
 from sociolect import SociolectError
+from sociolect.codeswitch.data.attributes import DEFAULTS
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.codeswitch.data.phrases import Phrase
+from sociolect.codeswitch.data.prompts import Prompter
 from sociolect.codeswitch.encoders import load_encoder
 from sociolect.codeswitch.evaluation.predictions import top_phrases
+from sociolect.codeswitch.explain.explainers import Reasons
+from sociolect.codeswitch.explain.faithfulness import (
+    Check,
+    boundaries_to_check,
+    faithfulness_scores,
+)
+from sociolect.codeswitch.explain.removal import Removal
 from sociolect.codeswitch.window import lil
 from sociolect.codeswitch.window.batches import WindowEncoder
+from sociolect.codeswitch.window.faithful import FaithfulNetwork
 from sociolect.codeswitch.window.windows import Windows
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES
@@ -31,10 +43,10 @@ def test_batched_lil_and_its_loss_equal_a_loop_over_phrases(sample):
     network = lil.WindowNetwork(encoder).eval()
     batch, alone = batch_of(sample, tokenizer)
     logits = network(batch.tokens, batch.mask, batch.phrase_mask)
-    assert len({len(spans) for _, spans in alone}) > 1
+    assert len({len(spans) for _, spans, _ in alone}) > 1
 
     losses = []
-    for row, (tokens, spans) in enumerate(alone):
+    for row, (tokens, spans, _) in enumerate(alone):
         states = encoder(torch.tensor([tokens])).last_hidden_state[0]
         whole = states.mean(dim=0)
         full = network.head(whole)
@@ -71,6 +83,61 @@ def test_a_prompts_phrases_crowd_out_none_of_the_dialogues():
     assert [phrase.start for phrase, _ in ranked] == [*range(10), *range(12, 22)]
 
 
+def test_anchored_positions_keep_the_boundary_in_one_place(sample):
+    _, tokenizer = load_encoder("sample/encoder", pretrained=False)
+    windows = Windows(sample, 2, Prompter("list", DEFAULTS, {"gender": []}))
+    chosen = [windows[b] for b in boundaries(sample["madeup01"], LANGUAGES)[:40:3]]
+    encoder, end = WindowEncoder(tokenizer, 100), tokenizer.model_max_length
+    batch = encoder.collate(chosen)
+    for row, (tokens, _, opening) in enumerate(map(encoder.encode, chosen)):
+        expected = [*range(opening), *range(end - len(tokens) + opening, end)]
+        assert opening > 2 and batch.anchored[row, : len(tokens)].tolist() == expected
+
+
+def test_teaching_lil_gives_the_encoder_no_gradient(sample):
+    encoder, tokenizer = load_encoder("sample/encoder", pretrained=False)
+    network, (batch, _) = FaithfulNetwork(encoder), batch_of(sample, tokenizer)
+    gradients = []
+    for weight in (0, 1):
+        network.zero_grad()
+        torch.manual_seed(0)
+        network.loss(batch, WindowEncoder(tokenizer, 256).collate, weight).backward()
+        gradients.append({name: own.grad.clone() for name, own in network.named_parameters()})
+    changed = {name for name, own in gradients[0].items() if not own.equal(gradients[1][name])}
+    assert changed == {f"lil_head.{name}" for name, _ in network.lil_head.named_parameters()}
+    assert encoder.training
+
+
+def test_a_check_of_a_worked_case():
+    real, estimated = [0.5, 0.1, 0.45, 0.9], [0.55, 0.2, 0.62, 0.8]
+    removals = [Removal("", r, "A", estimate=e) for r, e in zip(real, estimated, strict=True)]
+    # The real sizes rank 1, 4, 2, 3; LIL's 2, 4, 1, 3; and nearness 1, 2, 3, 4.
+    assert Check.of(Reasons(0.6, removals)) == pytest.approx((0.8, 0.4, 0.75))
+    assert faithfulness_scores([Check(1, 0, 1)] * 19) == {}
+
+
+@pytest.mark.slow
+def test_a_taught_lil_beats_distance_and_the_papers(demo, tmp_path):
+    given = {"model.faithful": True, "trainer.max_epochs": 2, "trainer.default_root_dir": tmp_path}
+    run = sociolect.fit("configs/codeswitch/sample.yaml", given | {"trainer.callbacks": None})
+    scores, plain = run.test(), sociolect.open_run(demo[0] / "prompted/version_0").metrics["test"]
+    assert scores["lil_advantage"] > 2 * scores["lil_advantage_error"] > 0
+    assert scores["lil_correlation"] > plain["lil_correlation"] + 0.15
+    assert "lil_correlation" not in run.metrics["fit"] and scores["lil_examples"] == 200
+
+    run.data.setup("test")
+    windows, found = run.data.windows(run.model.tokenizer, run.data.conversations), []
+    for boundary in boundaries_to_check(run.data.examples["test"], *windows):
+        talk = run.data.conversations[boundary.conversation]
+        (whole,), removals = (
+            run.explainer.probabilities(talk, [boundary]),
+            run.explainer.removals(talk, boundary),
+        )
+        sizes = [[abs(one.probability - whole), abs(one.estimate - whole)] for one in removals]
+        found.append(DataFrame(sizes).corr("spearman").iloc[0, 1])
+    assert scores["lil_correlation"] == pytest.approx(sum(found) / len(found), abs=0.005)
+
+
 @pytest.fixture
 def folder(tmp_path):
     return shutil.copytree(locate("sample/encoder"), tmp_path / "encoder")
@@ -94,6 +161,9 @@ def test_any_encoder_loads_ready_to_train(sample, folder, kind):
     logits = network(batch.tokens, batch.mask, batch.phrase_mask)
     lil.loss(logits, batch.phrase_mask, batch.labels, 0.1).backward()
     assert [name for name, p in network.named_parameters() if p.grad is None] == []
+    faithful = FaithfulNetwork(encoder)
+    faithful.loss(batch, WindowEncoder(tokenizer, 256).collate, 0.1).backward()
+    assert [name for name, p in faithful.named_parameters() if p.grad is None] == []
 
 
 def test_an_encoder_that_cannot_load_is_named(folder):

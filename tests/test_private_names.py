@@ -71,6 +71,17 @@ def test_a_regression_that_is_cut_short_has_not_converged():
         assert private_names.has_converged(model) == converged
 
 
+def test_a_boosted_models_trees_and_start_add_up_to_its_log_odds():
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    x = np.arange(100.0)[:, None]
+    model = HistGradientBoostingClassifier(max_iter=1, max_leaf_nodes=2).fit(x, x[:, 0] >= 70)
+    start, (nodes,) = private_names.grown_trees(model)
+    assert nodes["is_leaf"].tolist() == [0, 1, 1] and nodes["num_threshold"][0] == 69.5
+    leaves = nodes["value"][[nodes["left"][0], nodes["right"][0]]]
+    assert start + leaves == pytest.approx(model.decision_function(x[[0, -1]]))
+
+
 def test_no_other_module_reaches_into_another_objects_private_names():
     packages = ("sociolect", "datamodules", "lightning_modules", "callbacks")
     reach = re.compile(r"(?<!self)(?<!cls)\._(?!_|asdict|replace|fields)\w+|[(, ]_[a-z_]+=")

@@ -9,7 +9,7 @@ from tests.builders import rows
 
 FOLDER = locate("configs/codeswitch")
 OVERLAYS = {
-    "published": ["baseline", "list", "sentence", "partner", "quick", "stream"],
+    "published": ["baseline", "list", "sentence", "partner", "quick", "stream", "trees"],
     "miami-questionnaire": ["partner"],
     "siarad-questionnaire": ["siarad", "stream-siarad"],
 }
@@ -29,7 +29,8 @@ def test_every_recipe_loads_and_takes_a_step(cli, tmp_path, stack):
     """With the sample and its tiny encoder in place of the recipe's own."""
     data = ["--data.corpus=sample/chat", "--data.languages=null", "--data.speakers=null"]
     points = ["--data.val_points=null", "--data.test_points=null"]
-    cli("fit", *configs(*stack), *TINY, *data, *points, "--trainer.max_steps=1")
+    model = ["--model.trees=5"] * (stack[0] in ("trees", "stream")) + TINY * (stack[0] != "trees")
+    cli("fit", *configs(*stack), *model, *data, *points, "--trainer.max_steps=1")
     assert (tmp_path / "runs" / stack[0] / "version_0/checkpoints/best.ckpt").exists()
 
 

@@ -42,8 +42,10 @@ def test_released_runs_and_a_kit_answer_as_they_did(release, monkeypatch):
     assert (now["replies"], now["labels"]) == (then["replies"], then["labels"])
     assert now["live"] == pytest.approx(then["live"], abs=1e-5)
     for run, figures in then["explain"].items():
-        found, expected = (sorted(map(float, own)) for own in (now["explain"][run], figures))
-        assert found == pytest.approx(expected, abs=2e-3)
+        # There are more figures now, and LIL's has the sign of the change, not the paper's.
+        found = [abs(float(figure)) for figure in now["explain"][run]]
+        for figure in figures:
+            found.remove(pytest.approx(abs(float(figure)), abs=2e-3))
 
 
 @pytest.mark.parametrize("run", RUNS)

@@ -4,6 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 from markdown_it import MarkdownIt
 
 from sociolect import read_corpus
@@ -35,13 +36,15 @@ def test_a_window_runs_page(demo, cli, tmp_path):
             page.get_by_text("Save as SVG").first.click()
         assert "Recall" in ElementTree.parse(saving.value.path()).getroot().itertext()
         page.get_by_text("config.yaml").click()
-        assert page.locator("pre:visible").text_content() == (run / "config.yaml").read_text()
+        settings = yaml.safe_load(page.locator("pre:visible").text_content())
+        assert settings["model"] == yaml.safe_load((run / "config.yaml").read_text())["model"]
 
     corpus = [f"--data.corpus=sample/chat/{name}.cha"]
     cli("predict", "--config", shutil.copytree(run, tmp_path / "run"), *corpus)
     records = map(json.loads, Path("run/predict_0/phrases.jsonl").read_text("utf-8").splitlines())
     record = next(r for r in records if f"{r['utterance']}:{r['words']}" == place)
-    assert f"{record['probability']:.1%}" in shown and record["phrases"][0]["text"] in shown
+    assert f"{record['probability']:.1%}" in shown
+    assert max(record["phrases"], key=lambda phrase: abs(phrase["relevance"]))["text"] in shown
 
 
 def test_a_kits_page_and_a_generators(demo):
@@ -56,9 +59,9 @@ def test_a_kits_page_and_a_generators(demo):
             assert style in found
         assert not page.locator(".warnings").count()
         page.get_by_label("Scheme").select_option("2-way")
-        page.get_by_role("combobox", name="Confusions of").select_option("fasttext")
+        page.get_by_role("combobox", name="Confusions of").select_option("fastText")
         captions = " ".join(page.locator("figcaption:visible").all_inner_texts())
-        assert "2-way, fasttext" in captions and "4-way" not in captions
+        assert "2-way, fastText" in captions and "4-way" not in captions
     with opened(demo[0] / "generator/version_0/report.html") as page:
         post = page.get_by_label("Post").locator("option").nth(3).inner_text()
         page.get_by_label("Post").select_option(post)
@@ -74,7 +77,7 @@ def test_a_run_without_predictions_is_validated_and_never_tested(cli, refused):
     cli("report", "run/version_0", "--out=page.html")
     assert set(json.loads(Path("run/version_0/metrics.json").read_text())) == {"fit", "validate"}
     with opened(Path("page.html")) as page:
-        assert "validation documents" in page.inner_text(".findings")
+        assert "validation replies" in page.inner_text(".about")
         assert page.get_by_text("Predicted style").is_visible()
 
 

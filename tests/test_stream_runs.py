@@ -4,27 +4,34 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from itertools import product
+from math import log
 from random import Random
 
 import pytest
+import torch
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, f1_score
 
-from sociolect import SociolectError, open_run
+from sociolect import SociolectError, fit, open_run
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.stream.network import StreamNetwork
+from sociolect.codeswitch.stream.batches import Chunks, following_tokens
+from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
+from sociolect.codeswitch.stream.streams import spoken
 from sociolect.commands import main
 from sociolect.inference.live import LivePredictor
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES, rows
+from tests.models import TREES
 
 SAMPLE = ("--config", "configs/codeswitch/stream-sample.yaml")
 CHAT, SPEAKERS = "sample/chat/madeup01.cha", "sample/speakers.csv"
+EXTRAS = ["--model.next_word_weight=0.5", "--model.trees=20", "--model.joint=true"]
 VARIANTS = {
     "both": [],
-    "limited": ["--data.context=2", "--data.max_tokens=32", "--trainer.max_epochs=1"],
+    "limited": ["--data.context=2", "--data.max_tokens=32", "--trainer.max_epochs=1", *EXTRAS],
     "history": ["--data.prompt=null"],
     "prompt": ["--data.history=false", "--trainer.max_epochs=8"],
     "neither": ["--data.history=false", "--data.prompt=null"],
@@ -36,10 +43,11 @@ def runs(tmp_path_factory):
     root = tmp_path_factory.mktemp("streams")
     for name, options in VARIANTS.items():
         main(["fit", *SAMPLE, *options, f"--trainer.default_root_dir={root / name}"])
-    return {name: root / name / "version_0" for name in VARIANTS}
+    fit(*TREES, {"trainer.default_root_dir": root / "trees"})
+    return {name: root / name / "version_0" for name in (*VARIANTS, "trees")}
 
 
-@pytest.fixture(scope="module", params=["both", "limited"])
+@pytest.fixture(scope="module", params=["both", "limited", "trees"])
 def model(request, runs):
     return open_run(runs[request.param]).explainer
 
@@ -102,7 +110,7 @@ def test_the_gold_tags_change_no_prediction(run, cli, tmp_path):
     assert [row["label"] for row in one] != [row["label"] for row in other]
 
 
-@pytest.mark.parametrize("name", ["both", "limited"])
+@pytest.mark.parametrize("name", ["both", "limited", "trees"])
 def test_the_live_predictor_equals_predict(runs, name, cli, sample, tmp_path):
     run, talk = shutil.copytree(runs[name], tmp_path / "run"), sample["madeup01"]
     cli("predict", "--config", run, f"--data.corpus={CHAT}")
@@ -139,6 +147,7 @@ def test_scores_are_calibrated_and_those_of_the_written_predictions(run, cli, pr
     assert low < f1 == pytest.approx(found["f1"]) and f1 < high
     assert whole["majority"]["accuracy"][0] == pytest.approx(1 - sum(label) / len(label))
     assert whole["trees"]["average_precision"][0] > 2 * sum(label) / len(label)
+    assert "calibration_error" not in printed and "every_f1" not in printed
     assert "between speakers" in printed and re.search(r"trees +0\.\d{3}", printed)
 
 
@@ -172,7 +181,7 @@ def test_a_removal_is_the_prediction_for_the_edited_conversation(model, sample):
     assert [removal.probability] == pytest.approx(model.probabilities(edited, [boundary]), abs=1e-5)
 
     speaker = talk.speakers[talk.utterances[19].speaker]
-    for name in ("gender", "prefers", "switches"):
+    for name in ("gender", "prefers", "switches") if model.reader.prompter else ():
         facts = {key: value for key, value in speaker.attributes.items() if key != name}
         edited = replace(
             talk, speakers={**talk.speakers, speaker.id: replace(speaker, attributes=facts)}
@@ -188,7 +197,7 @@ def test_a_stretchs_reasons_are_each_boundarys_own_and_real(model, sample):
         stretch = every[start : start + 9]
         for boundary, reasons in zip(stretch, model.reasons(talk, stretch), strict=True):
             alone = [r.probability for r in model.removals(talk, boundary)]
-            together = [reasons.probability - added for *_, added in reasons.phrases]
+            together = [removal.probability for removal in reasons.removals]
             assert sorted(together) == pytest.approx(sorted(alone), abs=1e-5)
 
     long = replace(talk, utterances=(with_words(talk.utterances[0], tuple("abcdefgh")),))
@@ -205,6 +214,7 @@ def test_explain_shows_the_transcript_and_the_phrases_for_both_models(run, demo,
         printed = cli("explain", folder, CHAT, "--speakers", SPEAKERS).out
         assert len(re.findall(r"(?m)^ +\d+ SP\d:", printed)) == len(sample["madeup01"].utterances)
         assert "The speaker attributes that matter most" in printed and ("LIL" in printed) == lil
+        assert ("What in the history matters most" in printed) != lil
         cli("predict", "--config", shutil.copytree(folder, f"{lil}"), f"--data.corpus={CHAT}")
         top = max(rows(f"{lil}/predict_0/predictions.csv"), key=lambda r: float(r["probability"]))
         said = f"At {top['utterance']}:{top['words']}, the chance of a switch is "
@@ -225,6 +235,56 @@ def test_explain_shows_markup_as_text_and_names_its_mistakes(run, demo, cli, ref
     assert "not a switch model's" in refused("explain", demo[0] / "generator/version_0", CHAT)
     with pytest.raises(SociolectError, match="needs a stream model"):
         LivePredictor(demo[0] / "prompted/version_0")
+
+
+def test_explaining_costs_no_more_with_500_speakers(runs, sample, monkeypatch):
+    explainer, talk = open_run(runs["both"]).explainer, sample["madeup01"]
+    said, person = talk.utterances * 20, talk.speakers["SP1"]
+    model, chunks = explainer.model, []
+    monkeypatch.setattr(explainer, "model", lambda b: chunks.append(len(b.tokens)) or model(b))
+    costs = []
+    for people in (2, 500):
+        utterances = [replace(u, number=n, speaker=f"P{n % people}") for n, u in enumerate(said, 1)]
+        speakers = {f"P{n}": replace(person, id=f"P{n}") for n in range(people)}
+        crowd = replace(talk, utterances=tuple(utterances), speakers=speakers)
+        chunks.clear()
+        removals = explainer.removals(crowd, boundaries(crowd, LANGUAGES)[-1])
+        assert len({removal.speaker for removal in removals if removal.attribute}) == 2
+        costs.append(sum(chunks))
+    assert costs[0] == costs[1]
+
+
+def test_the_next_word_is_learnt_and_the_trees_vote(runs, sample):
+    run = open_run(runs["limited"])
+    model, talk = run.model, sample["madeup01"]
+    reader = run.data.reader(model.tokenizer)
+    chunk = run.explainer.stream(talk.speakers).read(spoken(talk.utterances[:2]))[0]
+    words = [word for utterance in talk.utterances[:2] for word in utterance.words][: chunk.scored]
+    following = following_tokens(chunk, reader)
+    assert following == [*(reader.tokens(word)[0] for word in words[1:]), -1]
+
+    chunks = Chunks.of([chunk], reader)
+    logits, trees = model.network(chunks), model.network.forest(chunks.features)
+    assert model.network.next_words(logits.states, torch.tensor(following)) < log(1500) - 2
+    assert trees.std(dim=0).min() > 0.1
+    torch.testing.assert_close(model.logits(chunks), (logits.heads.sum(dim=0) + trees) / 3)
+
+
+def test_a_joint_heads_switch_is_the_sum_of_its_three_kinds_and_its_loss_their_likelihood():
+    torch.manual_seed(0)
+    network, words = StreamNetwork(encoder("bert"), joint=True).eval(), torch.arange(4)
+    features, nobody = torch.randn(4, len(network.mean)), torch.zeros(4, 2).long()
+    logits = network(Chunks(words[None], words, words, features, torch.ones(0), nobody))
+    chances = logits.outcomes.flatten(3).softmax(dim=3)
+    torch.testing.assert_close(logits.heads.sigmoid(), chances[..., 3:].sum(dim=3))
+    switch, follows, weight = [False, True, True, False], [0, 0, 2, 1], [0.5, 2, 1, 0]
+    expected = sum(
+        -chances[head, n, protocol, 3 * switch[n] + follows[n]].log() * (weight[n], 1)[protocol]
+        for head, n, protocol in product(range(2), range(4), range(2))
+    )
+    side = torch.tensor([[0, 0, kind] for kind in follows])
+    found = stream_loss(logits, torch.tensor(switch), torch.tensor(weight), side, 0)
+    torch.testing.assert_close(found, expected / 4)
 
 
 def encoder(kind, **sizes):

@@ -21,4 +21,3 @@ trainer:
   callbacks:
     - class_path: callbacks.SwitchWriter
     - class_path: callbacks.SwitchBreakdown
-    - class_path: callbacks.HistoryFamilies

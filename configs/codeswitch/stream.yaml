@@ -4,6 +4,10 @@ model:
   init_args:
     encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     layers: 3
+    learning_rate: 2.0e-4
+    next_word_weight: 0.3
+    joint: true
+    trees: 200
 data:
   class_path: datamodules.SwitchStreams
   init_args:
@@ -15,7 +19,7 @@ data:
              sastre4, sastre8, zeledon11, zeledon4]
     per_utterance: 1  # as in the paper's published points
 trainer:
-  max_epochs: 2
+  max_epochs: 3
   gradient_clip_val: 1.0
   callbacks:
     - class_path: callbacks.SwitchWriter

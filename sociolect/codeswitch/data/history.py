@@ -1,10 +1,9 @@
 """What the talk so far says about its speakers, as numbers. Languages are guessed, not read."""
 
-from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cache
 from math import inf, log, log1p
+from struct import Struct
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -82,32 +81,33 @@ NAMES = (
 FEATURES = len(NAMES)
 
 
-class _Rate(NamedTuple):
-    """How often something has happened and not, and the log odds of it, over several spans."""
-
-    counts: list[tuple[float, float]]
-    odds: list[float]
-
-    def after(self, kind: str, hits: int, tries: int) -> "_Rate":
-        """The rate once there have been some more tries."""
-        shares_kept, before, against = _constants(kind)
-        counts = [
-            (yes * kept + hits, no * kept + tries - hits)
-            for (yes, no), kept in zip(self.counts, shares_kept, strict=True)
-        ]
-        return _Rate(counts, [log((yes + before) / (no + against)) for yes, no in counts])
-
-
-@cache
-def _constants(kind: str) -> tuple[list[float], float, float]:
-    prior, weight, spans = _RATES[kind]
-    return [1 - 1 / span for span in spans], prior * weight, (1 - prior) * weight
+# A rate is never changed, only replaced, so that a history can be copied quickly. It holds how
+# often something has happened and not over each span, and then the log odds of it over each.
+_Rate = tuple[list[tuple[float, float]], list[float]]
+_DECAY = {
+    kind: ([1 - 1 / span for span in spans], prior * weight, (1 - prior) * weight)
+    for kind, (prior, weight, spans) in _RATES.items()
+}
+_UNTRIED: dict[str, _Rate] = {
+    kind: ([(0, 0)] * len(kept), [log(before / against)] * len(kept))
+    for kind, (kept, before, against) in _DECAY.items()
+}
+_MASKS, _OWN_MASKS = ([2**span - 1 for span in spans] for spans in (_RECENT, _OWN_RECENT))
+_LOGS = [log1p(count) for count in range(LONG_AGO + 1)]
+_ROW = Struct(f"{FEATURES}f")
 
 
-_UNTRIED = {k: _Rate([(0, 0)] * len(own[2]), []).after(k, 0, 0) for k, own in _RATES.items()}
+class _Steady(NamedTuple):
+    """The runs of features that stay as they are from word to word of one language."""
+
+    everyone: list[float]
+    others: list[float]
+    outer: list[float]
+    habits: list[float]
+    turns: list[float]
 
 
-@dataclass
+@dataclass(slots=True)
 class _Utterance:
     """An utterance under way. Its words are *clear* if they seem to be in either language."""
 
@@ -149,6 +149,7 @@ class History:
         # followed, and the place of the last.
         self.sequels: dict[tuple[str, ...], tuple[int, int, int, int]] = {}
         self.last_runs: tuple[tuple[str, ...], ...] = ()  # the last word, and the last two
+        self._steady = _Steady([], [], [], [], [])
         self._answered_runs: set[tuple[str, ...]] = set()
 
     def copy(self) -> Self:
@@ -170,9 +171,11 @@ class History:
         switched = self.language != before and self.heard > 1
         if self.heard > 1:
             kind = "outer switches" if opens else "inner switches"
-            for scope in ((), (before,), (before, spoke)):
-                self._note(kind, scope, switched)
+            for key in ((kind,), (kind, before), (kind, before, spoke)):
+                self._note(key, switched)
         self._count(switched, clear=unclear < 0.5)
+        if opens or self.language != before or self.heard == 1:
+            self._settle()
         side = 1 if self.language else -1
         found: list[float] = [self.language, switched, side * log_odds(self.belief)]
         found += [side * max(-12, min(12, leaning)), log_odds(unclear)]
@@ -180,19 +183,19 @@ class History:
         found += self.lexicon.outlook(self.utterance.words)
         found += self._frequencies() + self._echoes() + self._recent()
         found += self._sequels(word.lower(), opens, switched)
-        return np.array(found, np.float32)
+        return np.frombuffer(_ROW.pack(*found), np.float32)
 
     def _open(self, speaker: str) -> None:
         ended, spoke = self.utterance, self.utterance.speaker
         if ended.clear:
             self.endings = [*self.endings[1:], self.language]
             self.own_endings[spoke] = self.language
-            self._note("utterances", (), self.language)
-            self._note("utterances", (spoke,), self.language)
-            self._note("mixing", (spoke,), ended.switches > 0)
+            self._note(("utterances",), self.language)
+            self._note(("utterances", spoke), self.language)
+            self._note(("mixing", spoke), ended.switches > 0)
         if ended.words:
-            self._note("yielding", (spoke,), speaker != spoke)
-            self._note("ending", (spoke,), 1, len(ended.words))
+            self._note(("yielding", spoke), speaker != spoke)
+            self._note(("ending", spoke), 1, len(ended.words))
             self.turns = (*self.turns, spoke)[-_TURNS:]
         if speaker != spoke:
             self.partner, self.turn_utterances = spoke, 0
@@ -229,11 +232,11 @@ class History:
             utterance.opened_with_switch |= not utterance.clear
         self.run_words += 1
         for who in (None, utterance.speaker):
-            self.switched[who] = (2 * self.switched.get(who, 0) + switched) % 2 ** _RECENT[-1]
+            self.switched[who] = (2 * self.switched.get(who, 0) + switched) & _MASKS[-1]
         if clear:
             utterance.clear += 1
-            self._note("words", (), self.language)
-            self._note("own words", (utterance.speaker,), self.language)
+            self._note(("words",), self.language)
+            self._note(("own words", utterance.speaker), self.language)
             self.last_used[utterance.speaker, self.language] = self.heard
 
     def _present(self) -> list[float]:
@@ -246,25 +249,40 @@ class History:
         return [
             *(log_odds(min(now.evidence)), log_odds(now.evidence[self.language])),
             *(min(now.switches, 3), now.switches % 2, now.opened_with_switch),
-            *[log1p(count if count < LONG_AGO else LONG_AGO) for count in counts],
+            *[_LOGS[count if count < LONG_AGO else LONG_AGO] for count in counts],
         ]
+
+    def _settle(self) -> None:
+        """Work out the features that only a new utterance or a switch can change."""
+        speaker, partner, here = self.utterance.speaker, self.partner, self.language
+        endings = [*self.endings, *map(self.own_endings.get, (speaker, partner))]
+        others = self._odds(
+            ("own words", partner), ("utterances", speaker), ("utterances", partner)
+        )
+        outer = "outer switches"
+        self._steady = _Steady(
+            self._odds(("utterances",)),
+            others + [0 if ending is None else 2 * ending - 1 for ending in endings],
+            self._odds((outer,), (outer, here), (outer, here, speaker)),
+            self._odds(("mixing", speaker), ("yielding", speaker), ("ending", speaker)),
+            [
+                len({speaker, *self.turns}),
+                self.turns.count(speaker),
+                self.turns[-2:-1] == (speaker,),
+            ],
+        )
 
     def _shares(self) -> list[float]:
         """How much the other language is used: by all, by the speaker, and by the partner."""
-        people = self.utterance.speaker, self.partner
-        keys: list[tuple[str, ...]] = [("words",), ("utterances",)]
-        keys += [(kind, who) for kind in ("own words", "utterances") for who in people]
-        endings = [*self.endings, *map(self.own_endings.get, people)]
-        towards_second = self._odds(keys) + [0 if e is None else 2 * e - 1 for e in endings]
+        towards_second = self._odds(("words",)) + self._steady.everyone
+        towards_second += self._odds(("own words", self.utterance.speaker)) + self._steady.others
         return [-value for value in towards_second] if self.language else towards_second
 
     def _habits(self) -> list[float]:
         """Switch rates: all, out of this language, and the speaker's out of it. And turn-taking."""
-        speaker, here = self.utterance.speaker, self.language
-        keys: list[tuple[object, ...]] = []
-        for kind in ("outer switches", "inner switches"):
-            keys += [(kind,), (kind, here), (kind, here, speaker)]
-        return self._odds([*keys, ("mixing", speaker), ("yielding", speaker), ("ending", speaker)])
+        inner, here = "inner switches", self.language
+        rates = self._odds((inner,), (inner, here), (inner, here, self.utterance.speaker))
+        return self._steady.outer + rates + self._steady.habits
 
     def _frequencies(self) -> list[float]:
         """The form of the last word, and how common the utterance's words are in public texts."""
@@ -285,7 +303,8 @@ class History:
     def _echoes(self) -> list[float]:
         """How far the last words repeat the partner's last utterance, or the word before."""
         now, last = self.utterance, tuple(map(str.lower, self.utterance.words[-3:]))
-        echo = sum(last[n:] in self._answered_runs for n in range(len(last)))
+        runs = self._answered_runs
+        echo = last[-1:] in runs and sum(last[n:] in runs for n in range(len(last)))
         now.echoed += echo > 0
         return [
             *(echo, self.answered[-1:] == last[-1:], now.echoed / len(now.words)),
@@ -294,13 +313,9 @@ class History:
 
     def _recent(self) -> list[float]:
         """How many switches there have just been, and who has just spoken."""
-        speaker, turns = self.utterance.speaker, self.turns
-        every, own = self.switched[None], self.switched[speaker]
-        return [
-            *[log1p((every % 2**span).bit_count()) for span in _RECENT],
-            *[log1p((own % 2**span).bit_count()) for span in _OWN_RECENT],
-            *(len({speaker, *turns}), turns.count(speaker), turns[-2:-1] == (speaker,)),
-        ]
+        every, own = self.switched[None], self.switched[self.utterance.speaker]
+        found = [_LOGS[(every & mask).bit_count()] for mask in _MASKS]
+        return found + [_LOGS[(own & mask).bit_count()] for mask in _OWN_MASKS] + self._steady.turns
 
     def _sequels(self, word: str, opens: bool, switched: bool) -> list[float]:
         """What followed the last word, and the last two, earlier in this conversation."""
@@ -316,14 +331,20 @@ class History:
             found += [log1p(uses), (ends + 0.2) / (uses + 1), (switches + 0.05) / (uses + 1)]
         return found
 
-    def _note(self, kind: str, scope: tuple[object, ...], hits: int, tries: int = 1) -> None:
-        key = (kind, *scope)
-        self.rates[key] = self.rates.get(key, _UNTRIED[kind]).after(kind, hits, tries)
+    def _note(self, key: tuple[Any, ...], hits: int, tries: int = 1) -> None:
+        """Add some tries to a rate, whose key is its kind and then whose it is."""
+        shares_kept, before, against = _DECAY[key[0]]
+        counts, odds, misses = [], [], tries - hits
+        for span, (yes, no) in enumerate((self.rates.get(key) or _UNTRIED[key[0]])[0]):
+            yes, no = yes * shares_kept[span] + hits, no * shares_kept[span] + misses
+            counts.append((yes, no))
+            odds.append(log((yes + before) / (no + against)))
+        self.rates[key] = counts, odds
 
-    def _odds(self, keys: Sequence[tuple[Any, ...]]) -> list[float]:
+    def _odds(self, *keys: tuple[Any, ...]) -> list[float]:
         found: list[float] = []
         for key in keys:
-            found += (self.rates.get(key) or _UNTRIED[key[0]]).odds
+            found += (self.rates.get(key) or _UNTRIED[key[0]])[1]
         return found
 
 

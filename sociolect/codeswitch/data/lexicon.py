@@ -18,7 +18,7 @@ from sociolect.tagging.frequencies import plain_form, public_frequencies
 _FOLDS = 5
 _PUBLIC = 0.2  # the weight of a public list in a word's likelihood
 _RARE = 3e-7  # a share below any in the public lists
-_KEPT_RUNS = 10_000  # whose outlook is remembered
+_KEPT_RUNS = 4000  # of one word or two, whose outlook is remembered
 _LETTERS = 3  # of context, in the spelling models
 _LONGEST = 30  # letters of a word that they read
 _LETTER_PRIOR, _LETTER_WEIGHT = 0.02, 8
@@ -99,20 +99,22 @@ class Lexicon:
 
     def outlook(self, words: Sequence[str]) -> list[float]:
         """For an utterance's last word, two and three: their sightings, and each outcome's odds."""
-        return [value for values in self._outlook(_runs(words))[1:] for value in values]
+        return self._outlook_after(_runs(words))[1]
 
-    def _outlook_after(self, runs: tuple[str, ...]) -> Any:
-        """The outcomes' rates after the longest of some runs, and then each run's features."""
+    def _outlook_after(self, runs: tuple[str, ...]) -> tuple[list[float], list[float]]:
+        """The outcomes' rates after the longest of some runs, and the features of them all."""
         key = runs[-1] if runs else ""
         seen, *outcomes = self.events.get(_hash(key) if self.hashed and key else key, _UNSEEN)
         if not runs:
-            return ([(count + 1) / (seen + 2) for count in outcomes],)
-        shorter, *found = self._outlook(runs[:-1])
+            return [(count + 1) / (seen + 2) for count in outcomes], []
+        rates, found = self._outlook(runs[:-1])
+        if not seen and found:  # as most runs of three words are
+            return rates, [*found, 0.0, *found[-len(_WEIGHTS) :]]
         rates = [
             (count + weight * rate) / (seen + weight)
-            for count, rate, weight in zip(outcomes, shorter, _WEIGHTS, strict=True)
+            for count, rate, weight in zip(outcomes, rates, _WEIGHTS, strict=True)
         ]
-        return rates, *found, [log1p(seen), *map(log_odds, rates)]
+        return rates, [*found, log1p(seen), *map(log_odds, rates)]
 
     def without_quotations(self) -> "Lexicon":
         """A lexicon that gives the same features, and in which no run of words can be read."""
@@ -200,7 +202,7 @@ def _hash(run: str) -> str:
 
 def _runs(words: Sequence[str]) -> tuple[str, str, str]:
     """The last word, two and three. Blanks stand for the start of the utterance."""
-    earlier, before, word = (word.lower() for word in ["", "", *words[-3:]][-3:])
+    earlier, before, word = map(str.lower, ("", "", *words[-3:])[-3:])
     return word, f"{before} {word}", f"{earlier} {before} {word}"
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from sociolect.codeswitch.data.boundaries import Boundary, Surroundings
-from sociolect.codeswitch.data.history import Features
+from sociolect.codeswitch.data.history import FEATURES, Features
 from sociolect.codeswitch.stream.streams import Chunk, StreamReader
 from sociolect.errors import SociolectError
 
@@ -59,13 +59,15 @@ class Chunks(NamedTuple):
             pad_sequence(list(map(torch.tensor, rows)), batch_first=True, padding_value=start),
             torch.tensor(ends),
             torch.tensor(scored),
-            torch.from_numpy(np.stack([word.features for word in words])),
+            torch.from_numpy(np.array([word.features for word in words])),
             pad_sequence(prompts, batch_first=True, padding_value=-1) if prompts else torch.ones(0),
             torch.tensor([[places[text] for text in word.prompts] for word in words]),
         )
 
     def averaged(self, columns: Sequence[int], mean: Tensor) -> Self:
         """The same chunks, with some history features at their mean after every word."""
+        if not columns:
+            return self
         features = self.features.clone()
         features[:, list(columns)] = mean[list(columns)].to(features)
         return self._replace(features=features)
@@ -88,17 +90,17 @@ class Rows(NamedTuple):
     weights: NDArray[np.float64]
 
     @classmethod
-    def of(cls, chunks: Iterable[Labelled]) -> Self:
-        """The rows of some chunks, none of which is kept."""
-        parts = [
-            (
-                np.stack([word.features for word in one.chunk.words[-one.chunk.scored :]]),
-                [here.switch for here in one.around],
-                one.weights,
-            )
-            for one in chunks
-        ]
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def of(cls, chunks: Iterable[Labelled], boundaries: int) -> Self:
+        """The rows of some chunks, which score so many boundaries. No chunk is kept."""
+        features = np.empty((boundaries, FEATURES), np.float32)
+        switch: list[bool] = []
+        weights: list[float] = []
+        for one in chunks:
+            scored = [word.features for word in one.chunk.words[-one.chunk.scored :]]
+            features[len(switch) : len(switch) + len(scored)] = scored
+            switch += [here.switch for here in one.around]
+            weights += one.weights
+        return cls(features, np.array(switch), np.array(weights))
 
 
 class StreamBatch(NamedTuple):
@@ -111,6 +113,7 @@ class StreamBatch(NamedTuple):
         side: The word's language, the next word's, and what follows, (boundaries, 3).
         examples: The boundaries that the protocol scores. Their labels may be a table's.
         rows: Their places among the boundaries.
+        following: The next word's first token, or -1 at a chunk's end.
     """
 
     chunks: Chunks
@@ -120,6 +123,7 @@ class StreamBatch(NamedTuple):
     side: Tensor
     examples: list[Boundary]
     rows: Tensor
+    following: Tensor
 
     @classmethod
     def of(cls, reader: StreamReader, batch: Sequence[Labelled]) -> Self:
@@ -134,4 +138,11 @@ class StreamBatch(NamedTuple):
             torch.tensor([(here.language, here.following, here.follows) for here in around]),
             [example for found in examples for example in found],
             torch.tensor([row for row, found in enumerate(examples) for _ in found]).long(),
+            torch.tensor([token for one in batch for token in following_tokens(one.chunk, reader)]),
         )
+
+
+def following_tokens(chunk: Chunk, reader: StreamReader) -> list[int]:
+    """For each scored word of a chunk, the next word's first token, or -1 for the last."""
+    later = chunk.words[len(chunk.words) - chunk.scored + 1 :]
+    return [*(word.tokens[word.tokens[0] in reader.markers] for word in later), -1]

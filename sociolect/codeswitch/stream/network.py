@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from sociolect.codeswitch.data.boundaries import Follows
 from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.data.sampling import PROTOCOLS
 from sociolect.codeswitch.stream.batches import Chunks
@@ -17,38 +18,47 @@ _HINT_SCALE = 0.05  # about the spread of a word embedding
 
 
 class StreamLogits(NamedTuple):
-    """Each head's switch logits, (heads, boundaries, protocols), and the side tasks' logits."""
+    """What the network gives for each scored word.
+
+    Attributes:
+        heads: Each head's switch logits, (heads, boundaries, protocols).
+        side: The side tasks' logits.
+        states: The encoder's state.
+        outcomes: From joint heads, the logits of no switch and of a switch with each thing that may
+            follow, (heads, boundaries, protocols, 2, 3).
+    """
 
     heads: Tensor
     side: Tensor
-
-    @property
-    def switch(self) -> Tensor:
-        """The heads' mean, (boundaries, protocols)."""
-        return self.heads.mean(dim=0)
+    states: Tensor
+    outcomes: Tensor | None = None
 
 
 class StreamNetwork(nn.Module):
     """Adds a word's history and its speakers' prompts to its last token, and reads its state.
 
     A second head reads the history alone. It overfits less, and the mean of the two beats either.
+    `joint` heads predict a switch together with what follows: a word, an utterance or a turn.
     """
 
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, encoder: Any, dropout: float = 0.1, features: int = FEATURES) -> None:
+    def __init__(
+        self, encoder: Any, dropout: float = 0.1, features: int = FEATURES, joint: bool = False
+    ) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.joint = encoder, joint
         width = encoder.config.hidden_size
+        self.outputs = len(PROTOCOLS) * (2 * len(Follows) if joint else 1)
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
         self.dropout = nn.Dropout(dropout)
         self.hint = nn.Linear(features + 2 * width, encoder.get_input_embeddings().embedding_dim)
         for parameter in self.hint.parameters():
             nn.init.zeros_(parameter)
-        self.head = _head(width + features, len(PROTOCOLS) + _SIDE_TASKS * _SIDE_CLASSES, dropout)
-        self.history_head = _head(features, len(PROTOCOLS), dropout)
+        self.head = _head(width + features, self.outputs + _SIDE_TASKS * _SIDE_CLASSES, dropout)
+        self.history_head = _head(features, self.outputs, dropout)
         self._check_causal()
 
     def standardise(self, features: Tensor) -> None:
@@ -67,9 +77,12 @@ class StreamNetwork(nn.Module):
         states = self._encode(hinted.view_as(embedded)).flatten(0, 1)[chunks.ends[chunks.scored]]
         with torch.autocast(states.device.type, enabled=False):
             logits = self.head(torch.cat([states.float(), features[chunks.scored]], dim=1))
-            heads = [logits[:, : len(PROTOCOLS)], self.history_head(features[chunks.scored])]
-        side = logits[:, len(PROTOCOLS) :].unflatten(1, (_SIDE_CLASSES, _SIDE_TASKS))
-        return StreamLogits(torch.stack(heads), side)
+            heads = [logits[:, : self.outputs], self.history_head(features[chunks.scored])]
+        side = logits[:, self.outputs :].unflatten(1, (_SIDE_CLASSES, _SIDE_TASKS))
+        if not self.joint:
+            return StreamLogits(torch.stack(heads), side, states)
+        outcomes = torch.stack(heads).unflatten(2, (len(PROTOCOLS), 2, len(Follows)))
+        return StreamLogits(outcomes.logsumexp(dim=-1).diff()[..., 0], side, states, outcomes)
 
     def _encode(self, embedded: Tensor) -> Tensor:
         """Padding comes last, so the causal mask hides it too."""
@@ -123,9 +136,11 @@ def stream_loss(
         side: The side tasks' classes, (boundaries, 3).
         side_weight: The weight of the side tasks' mean loss.
     """
-    labels = switch.float()[:, None].expand_as(logits.heads)
-    weights = torch.stack([weight, torch.ones_like(weight)], dim=1)
-    summed = functional.binary_cross_entropy_with_logits(
-        logits.heads, labels, weights, reduction="sum"
-    )
+    if logits.outcomes is None:
+        labels = switch.float()[:, None].expand_as(logits.heads)
+        losses = functional.binary_cross_entropy_with_logits(logits.heads, labels, reduction="none")
+    else:
+        outcome = (len(Follows) * switch + side[:, -1])[None, :, None, None]
+        losses = -logits.outcomes.flatten(3).log_softmax(dim=3).take_along_dim(outcome, 3)[..., 0]
+    summed = (losses * torch.stack([weight, torch.ones_like(weight)], dim=1)).sum()
     return summed / len(switch) + side_weight * functional.cross_entropy(logits.side, side)

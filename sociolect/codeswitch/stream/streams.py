@@ -19,6 +19,7 @@ from sociolect.corpora import Speaker, Utterance
 _WORD_TOKENS = 15  # with its marker, a word then fits the smallest chunk beside the overlap
 _OVERLAP = 1 / 8  # of a chunk
 _NAME = "This person"  # a real id would let the model recognise its training speakers
+_NO_PROMPTS: tuple[str, ...] = ("", "")
 _NO_FEATURES = np.zeros(FEATURES, np.float32)
 
 
@@ -76,7 +77,7 @@ class StreamReader:
         self.prompter = prompter
         self.context = context
         self.max_tokens = self.longest = max_tokens
-        self.start, self.markers = 0, [0, 0]
+        self.start, self.markers = 0, [1, 2]
         if tokenizer is not None:
             self.longest = tokenizer.model_max_length
             self.max_tokens = min(max_tokens, self.longest)
@@ -171,7 +172,9 @@ class Stream:
             self.chunk = Chunk(_last_words(self.chunk.words, _OVERLAP * reader.max_tokens))
             self._size = 1 + sum(len(kept.tokens) for kept in self.chunk.words)
         people = (speaker, self.partner)
-        prompts = tuple(self.prompts[who].text if who in self.prompts else "" for who in people)
+        prompts = _NO_PROMPTS
+        if self.prompts:
+            prompts = tuple(self.prompts.get(who, Passage()).text for who in people)
         features = self._history.add(*said) if self._history else _NO_FEATURES
         self.chunk.words.append(Word(tokens, features, people, prompts))
         self._size += len(tokens)

@@ -98,6 +98,7 @@ class Forest(nn.Module):
                 random_state=int(random.integers(2**31)),
             ).fit(bins, switch[rows], weights)
             self._adopt(protocol, *grown_trees(model), edges)
+            del bins  # before the next protocol's are made
 
     def _adopt(self, protocol: int, start: float, trees: list[Any], edges: list[Any]) -> None:
         """Take over scikit-learn's trees, whose cuts lie between the numbers of two bins."""

@@ -1,0 +1,278 @@
+"""A report makes sense to someone who was only sent the page."""
+
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+import sociolect
+from sociolect.about import MADE_UP, About, corpus_title, language_title
+from sociolect.report.page import Choice, Page, Searchable, render
+from sociolect.report.privacy import public_settings, without_folders
+from sociolect.report.scores import meaning
+from sociolect.report.switches import switch_tables
+from sociolect.report.tables import Table
+from tests.browser import opened
+from tests.models import RELEASE, TREES
+
+KINDS = ["window", "trees", "generator", "kit", "description", "study", "classifier"]
+JARGON = ["PWP", "PWR", "ACC-2", "DIST", "LIL", "pivot", "2-way", "F1", "perplexity", "BLEU"]
+PHONE = {"width": 390, "height": 700}
+
+
+@pytest.fixture(scope="module")
+def pages(demo, tmp_path_factory):
+    """The demo's reports, one of the trees, and two of folders from the first release."""
+    folder = tmp_path_factory.mktemp("pages")
+    trees = sociolect.fit(*TREES, {"trainer.default_root_dir": folder})
+    trees.test()
+    made = {"window": "prompted/version_0", "generator": "generator/version_0"}
+    made |= {"kit": "styles", "description": "mixing"}
+    found = {kind: demo[0] / place / "report.html" for kind, place in made.items()}
+    for kind, subject in {"trees": trees, **{k: RELEASE / k for k in KINDS[-2:]}}.items():
+        found[kind] = sociolect.write_report(subject, folder / f"{kind}.html")
+    return found
+
+
+def shown(tmp_path, *blocks):
+    path = tmp_path / "page.html"
+    path.write_text(render(Page("A page", About(MADE_UP), [], {"Part": blocks})), encoding="utf-8")
+    return opened(path)
+
+
+def numbers(text):
+    return re.findall(r"(?<![\w.-])(\d[\d,]*(?:\.\d+)?)(?![\w-])", text)
+
+
+def check_terms(page):
+    """Nothing but definitions, and perhaps a menu's line, stands between a term and its own."""
+    parts = page.locator("main > :not(section), section > *").evaluate_all(
+        "parts => parts.map(part => [part.className, part.tagName, part.textContent])"
+    )
+    prose = [(kind, text) for kind, tag, text in parts if tag not in ("DETAILS", "SCRIPT")]
+    for term in JARGON:
+        places = [n for n, (_, text) in enumerate(prose) if re.search(rf"\b{term}", text)]
+        if places:
+            following = next(text for kind, text in prose[places[0] :] if kind == "terms")
+            assert re.search(term, following, re.IGNORECASE), term
+    assert len(names := page.locator("dt").all_text_contents()) == len(set(names))
+    unexplained = (
+        r"\bbow\b|shortcut\b(?<!_shortcut)|Table [45]|\b[mf]{2} \(|majority|the people|real replies"
+    )
+    assert not re.search(unexplained, " ".join(text for _, text in prose))
+
+
+def check_figures(page):
+    """Each figure of the opening is in a table, as it stands or as a share, to its own decimals."""
+    opening = " ".join(page.locator(".about, .findings p").all_inner_texts())
+    opening = re.sub(
+        r"95% interval|q < 0.05|with 20 utterances|2.7 times as|\d+ words tested", "", opening
+    )
+    cells = " ".join(page.locator("td, .caption, .searchable output").all_text_contents())
+    known = [float(cell.replace(",", "")) for cell in numbers(cells)]
+    for figure in numbers(opening):
+        value, step = float(figure.replace(",", "")), 10 ** -len(figure.partition(".")[2])
+        assert any(
+            abs(value - scale * own) <= 0.56 * step for own in known for scale in (1, 100)
+        ), figure
+
+
+def check_phone(page):
+    page.set_viewport_size(PHONE)
+    page.wait_for_timeout(100)
+    for box in page.locator(".scroll:visible").all():
+        cut = box.evaluate("box => box.scrollWidth > box.clientWidth + 1")
+        cue = box.locator("xpath=preceding-sibling::*[1]")
+        assert cue.is_visible() == cut
+        if cut:
+            last, name = box.locator("th").last, box.locator("td").first
+            assert last.text_content() in cue.text_content() or "more" in cue.text_content()
+            before = name.bounding_box()["x"]
+            box.evaluate("box => { box.scrollLeft = box.scrollWidth }")
+            assert name.bounding_box()["x"] == pytest.approx(before, abs=1)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_page_names_its_data_defines_its_terms_and_fits_a_phone(pages, kind, tmp_path):
+    with opened(pages[kind]) as page:
+        assert page.locator("h1 + p").inner_text().startswith("The data is the made-up sample: no")
+        assert "version_0" not in page.title()
+        check_terms(page)
+        check_figures(page)
+        headings = page.locator("h1, h2, .caption:visible, figcaption:visible").all_inner_texts()
+        assert len(headings) == len(set(headings))
+        assert all(menu.locator("option").count() > 1 for menu in page.locator("select").all())
+        check_phone(page)
+    assert str(tmp_path.parents[1]) not in pages[kind].read_text("utf-8")
+
+
+def test_a_switch_page_says_how_its_rows_were_chosen_and_names_both_thresholds(pages):
+    with opened(pages["trees"]) as page:
+        about, scores = page.inner_text(".about"), page.locator("table").first.inner_text()
+        for words in ("30 conversations among 60 speakers", "Spanish (spa)", "English (eng)"):
+            assert words in about
+        assert re.search(r"a sample: .* so \d+% are switches, against [\d.]+% in running", about)
+        assert "threshold" in scores and "running speech" in scores
+        assert "baseline: never a switch" in page.inner_text("main")
+        assert page.get_by_text("What is lost without each family").first.is_visible()
+        assert "the history" in page.inner_text("aside:visible")
+    assert meaning("threshold") != meaning("every_threshold")
+
+
+def test_each_of_our_scores_has_a_meaning(pages):
+    for kind in ("window", "generator"):
+        metrics = json.loads(pages[kind].with_name("metrics.json").read_text())
+        assert all(map(meaning, [*metrics["fit"], *metrics["test"]]))
+    assert not meaning("brier") and not meaning("every_brier")
+
+
+@pytest.mark.parametrize("kind", ["window", "trees"])
+def test_plus_is_towards_a_switch_and_each_phrase_is_in_the_talk_shown(pages, demo, sample, kind):
+    folder = pages[kind].parent / "version_0" if kind == "trees" else pages[kind].parent
+    run, signs = sociolect.open_run(folder), set()
+    with opened(pages[kind]) as page:
+        talk = sample[page.get_by_label("Conversation").input_value()]
+        lines = {
+            line.split()[0]: line for line in page.locator(".talk:visible p").all_inner_texts()
+        }
+        words = page.locator(".talk:visible button").evaluate_all(
+            "own => own.map(b => ({...b.dataset}))"
+        )
+        assert "'s " not in "".join(
+            source for w in words for _, source, *_ in json.loads(w["reasons"])
+        )
+    for word in words[:12]:
+        explained = run.explain(talk, word["place"])
+        for text, source, adds, flips in json.loads(word["reasons"]):
+            if line := source.partition(", line ")[2]:
+                assert text[1:-1] in lines[line]
+                table = explained.phrases.query(
+                    "text == @text[1:-1] and utterance == @line_",
+                    local_dict={"text": text, "line_": int(line)},
+                )
+                assert adds == pytest.approx(
+                    table["lil" if kind == "window" else "adds"].iloc[0], abs=1e-3
+                )
+                without = explained.probability - adds
+                assert flips == (
+                    min(without, explained.probability)
+                    < explained.threshold
+                    <= max(without, explained.probability)
+                )
+                signs.add(adds > 0)
+    assert signs == {True, False}
+
+
+def test_controls_and_content_agree_after_going_back(pages, tmp_path):
+    with opened(pages["trees"]) as page:
+        menu, first = page.get_by_label("Conversation"), page.inner_text(".talk:visible")
+        menu.select_option(index=1)
+        second = page.inner_text(".talk:visible")
+        page.goto("about:blank")
+        page.go_back()
+        assert (
+            page.inner_text(".talk:visible")
+            == (first, second)[menu.evaluate("m => m.selectedIndex")]
+        )
+        # Some browsers put a menu back whatever it asks, and tell the page only that it is shown.
+        menu.evaluate("m => { m.selectedIndex = 1; dispatchEvent(new Event('pageshow')) }")
+        assert page.inner_text(".talk:visible") == second != first
+
+
+def test_a_search_puts_the_word_first_and_marks_it(tmp_path):
+    rows = [
+        ("woman to man", "today", "not today"),
+        ("woman to man", "go", "I go to it"),
+        ("man to man", "To", "to you too, Tó"),
+        ("man to man", "好", "你好吗"),
+    ]
+    table = Searchable(Table("", "", ("style", "word", "example"), rows), ["word", "example"])
+    with shown(tmp_path, table) as page:
+        for wanted, words, marks in (
+            ("to", ["To", "go"], ["To", "to", "Tó", "to"]),
+            ("tod", ["today"], ["tod", "tod"]),
+            ("吗", ["好"], ["吗"]),
+            ("", ["today", "go", "To", "好"], []),
+        ):
+            page.get_by_role("searchbox").fill(wanted)
+            assert page.locator("td:nth-child(2)").all_inner_texts() == words
+            assert page.locator("mark").all_inner_texts() == marks
+        assert page.locator("td:nth-child(3)").all_inner_texts() == [row[2] for row in rows]
+
+
+def test_the_talk_is_one_tab_stop_with_arrow_keys_and_a_focus_in_view(pages):
+    with opened(pages["trees"]) as page:
+        page.set_viewport_size(PHONE)
+        page.get_by_label("Conversation").focus()
+        page.keyboard.press("Tab")
+        focus, chosen = page.locator(":focus"), page.locator("[aria-pressed=true]:visible")
+        assert focus.get_attribute("data-place") == chosen.get_attribute("data-place")
+        places = page.locator(".talk:visible button").evaluate_all(
+            "b => b.map(w => w.dataset.place)"
+        )
+        for key, place in (("Home", places[0]), ("ArrowRight", places[1]), ("End", places[-1])):
+            page.keyboard.press(key)
+            assert focus.get_attribute("data-place") == place
+        page.keyboard.press("Home")
+        for _ in range(15):
+            page.keyboard.press("ArrowDown")
+            word, panel = focus.bounding_box(), page.locator("aside:visible").bounding_box()
+            assert 0 <= word["y"] < panel["y"] - word["height"]
+        outlines = (
+            own.evaluate("b => getComputedStyle(b).outlineStyle") for own in (focus, chosen)
+        )
+        assert list(outlines) == ["dotted", "none"]
+        page.keyboard.press("Enter")
+        assert focus.get_attribute("aria-pressed") == "true"
+        page.keyboard.press("Tab")
+        assert focus.get_attribute("data-place") is None
+
+
+def test_a_saved_chart_has_its_title_its_unit_its_key_and_its_source(pages):
+    for kind, title, words in (
+        ("generator", "Whose pivots", "Pivots that the replies use (PWR), %"),
+        ("kit", "Reply lengths", "a diamond the median"),
+        ("description", "Who speaks which", "its colours are their languages"),
+    ):
+        with opened(pages[kind]) as page, page.expect_download() as saving:
+            page.locator("figcaption:visible", has_text=title).get_by_role("link").click()
+            text = " ".join(ElementTree.parse(saving.value.path()).getroot().itertext())
+        assert title in text and words in text and "made-up sample" in " ".join(text.split())
+
+
+def test_no_folder_of_the_senders_is_in_a_page(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", "/srv/Field Laptop")
+    settings = {
+        "corpus": "/home/fieldwork/My Talks/calls.csv",
+        "root": "/Users/fieldwork",
+        "extra": ["--data.speakers=C:\\Users\\fieldwork\\people.xlsx", "../fieldwork/a.yaml"],
+        "files": "--files=[/home/fieldwork/a.jsonl, ~/b.jsonl]",
+        "kept": ["configs/a.yaml", "owner/model", "test/f1", 3],
+    }
+    assert "fieldwork" not in (text := public_settings(settings))
+    for kept in ("…/calls.csv", "--data.speakers=…/people.xlsx", "configs/a.yaml", "owner/model"):
+        assert kept in text
+    said = "/srv/Field Laptop/talk.cha, line 3: and/or. Log: /home/fieldwork/runs/1.out"
+    assert without_folders(said) == "…/talk.cha, line 3: and/or. Log: …/1.out"
+    assert corpus_title("/srv/Field Laptop/chat") == "a corpus with no name"
+
+
+def test_a_corpus_is_made_up_only_if_it_is_the_bundled_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert corpus_title("sample/chat") == MADE_UP
+    Path("sample/chat").mkdir(parents=True)
+    assert corpus_title("sample/chat") == "the corpus “sample”"
+    assert list(map(language_title, ["cym", "English", "l1"])) == ["Welsh (cym)", "English", "l1"]
+
+
+def test_a_menu_of_one_is_no_menu(tmp_path):
+    with shown(tmp_path, Choice("Table", {"only": ["Its text."]})) as page:
+        assert page.get_by_text("Its text.").is_visible() and not page.locator("select").count()
+
+
+def test_a_stored_kind_with_no_switch_shows_no_f1():
+    stored = json.loads((RELEASE / "window/breakdown.json").read_text())
+    rows = list(switch_tables(stored))[1].rows
+    assert {row[2] for row in rows if not row[1]} == {None}
