@@ -1,9 +1,8 @@
-"""Time the stream model against the window model, on long conversations, and word by word.
+"""Time the trees or the stream model: against the window model, at length, live, and explaining.
 
-Usage: python benchmarks/streaming.py STREAM_RUN data/miami/chat
+Usage: python benchmarks/streaming.py RUN data/miami/chat
 
-The window model gets the run's encoder and layers, context 5 and List prompts. Both times cover
-everything from the words to the probabilities.
+The window model is that of quick.yaml. Each time covers everything from words to probabilities.
 """
 
 import sys
@@ -22,7 +21,7 @@ from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.inference.live import LivePredictor
 from sociolect.workflows.messages import quiet_libraries
 
-WINDOWS, LIVE_UTTERANCES, ROUNDS = 512, 150, 3
+WINDOWS, LIVE_UTTERANCES, ROUNDS = 256, 150, 3
 
 
 def main(run: str, corpus: str) -> None:
@@ -31,10 +30,10 @@ def main(run: str, corpus: str) -> None:
     longest = max(talks, key=lambda talk: len(boundaries(talk, ())))
     every = boundaries(longest, ())
     stream = open_run(run)
-    data = SwitchWindows(corpus=corpus, context=5, prompt="list")
+    data = SwitchWindows(corpus=corpus, context=2, prompt="list")
     speakers = [speaker for talk in talks for speaker in talk.speakers.values()]
     data.cuts = fit_attributes(DEFAULTS, [], speakers, speakers)
-    model = WindowPredictor(stream.model.hparams["encoder"], layers=stream.model.hparams["layers"])
+    model = WindowPredictor("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", layers=6)
     model.configure_model()
 
     some = Random(0).sample(every, WINDOWS)
@@ -45,7 +44,9 @@ def main(run: str, corpus: str) -> None:
     rounds = [list(map(_seconds, ways)) for _ in range(1 + ROUNDS)][1:]
     once, windows = map(median, zip(*rounds, strict=True))
     ours, theirs = len(every) / once, WINDOWS / windows
-    print(f"Boundaries a second: stream {ours:.0f}, window {theirs:.0f}; {ours / theirs:.1f} times")
+    print(
+        f"Boundaries a second: this run {ours:.0f}, window {theirs:.0f}; {ours / theirs:.1f} times"
+    )
 
     long = _repeated(longest, 10)
     tenfold = _seconds(partial(stream.explainer.probabilities, long, boundaries(long, ())))
@@ -56,6 +57,17 @@ def main(run: str, corpus: str) -> None:
         times += [1000 * _seconds(partial(live.add, utterance.speaker, w)) for w in utterance.words]
         live.end_utterance()
     print(f"Live: median {median(times):.0f} ms a word, 95% in {quantiles(times, n=20)[-1]:.0f}")
+
+    crowds = [_shared_among(longest, people) for people in (2, 2, 500)]  # the first warms up
+    _, two, many = (_seconds(partial(stream.explainer.removals, c, every[-1])) for c in crowds)
+    print(f"Explaining a boundary: {two:.1f} s; {many / two:.1f} times that with 500 speakers")
+
+
+def _shared_among(talk: Conversation, people: int) -> Conversation:
+    said = [replace(u, speaker=f"P{n % people}") for n, u in enumerate(talk.utterances)]
+    person = next(iter(talk.speakers.values()))
+    speakers = {u.speaker: replace(person, id=u.speaker) for u in said}
+    return replace(talk, utterances=tuple(said), speakers=speakers)
 
 
 def _repeated(talk: Conversation, times: int) -> Conversation:

@@ -1,6 +1,6 @@
 """Store what a release makes and answers, so that tests can hold later releases to it.
 
-Usage, with that release installed: python scripts/make_fixtures.py tests/fixtures/v1, or v2
+Usage, with that release installed: python scripts/make_fixtures.py tests/fixtures/NAME
 
 It uses only the command line and the public names, on the bundled sample.
 """
@@ -94,6 +94,32 @@ def write_second_formats() -> None:
     )
 
 
+def write_later_models() -> None:
+    """Exports of the trees, a stream model with trees and a faithful LIL, and what they answer."""
+    sociolect: Any = import_module("sociolect")
+    _write_encoder()
+    encoder = {"model.encoder": "encoder", "trainer.max_steps": 5}
+    extras = {"model.trees": 3, "model.joint": True, "model.next_word_weight": 0.3}
+    found = {}
+    for name, recipe, given in (
+        ("trees", "trees", {"data.corpus": "sample/chat", "data.split": None, "model.trees": 8}),
+        ("stream", "stream-sample", encoder | extras),
+        ("faithful", "sample", encoder | {"model.faithful": True}),
+    ):
+        found[name] = reasons(
+            sociolect.fit(f"configs/codeswitch/{recipe}.yaml", given).export(name)
+        )
+    Path("answers.json").write_text(json.dumps(found) + "\n")
+
+
+def reasons(export: Path) -> list[float]:
+    """An export's probabilities around one boundary, and without each thing that it read."""
+    run = import_module("sociolect").open_run(export)
+    found = run.explain("sample/chat/madeup01.cha", "9:2", speakers="sample/speakers.csv")
+    without = sorted(p for one in found.removals for p in (one.probability, one.estimate) if p)
+    return [round(figure, 6) for figure in (*found.probabilities.values(), *without)]
+
+
 def answers() -> dict[str, Any]:
     """What the runs and the kit say outside `test`."""
     live = import_module("sociolect.inference.live").LivePredictor("stream")
@@ -164,6 +190,6 @@ if __name__ == "__main__":
             Path("answers.json").write_text(json.dumps(answers(), indent=1) + "\n")
             Path("surface.json").write_text(json.dumps(surface(), indent=1) + "\n")
         else:
-            write_second_formats()
+            (write_second_formats if target.name == "v2" else write_later_models)()
             bulk += ["encoder", "runs", "tables"]
         shutil.copytree(scratch, target, ignore=shutil.ignore_patterns(*bulk))

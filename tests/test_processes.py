@@ -150,3 +150,22 @@ def test_two_torchrun_nodes_build_one_kit_and_equal_accumulation(cli, tmp_path, 
     cli(*fit("generator", "one", *options, "--trainer.accumulate_grad_batches=22"))
     one, two = (gradients(Path(root, "version_0")) for root in ("one", "two"))
     assert (two - one).norm() < 1e-4 * one.norm()
+
+
+@pytest.mark.parametrize("recipe", ["trees", "faithful"])
+def test_the_trees_and_a_taught_lil_are_the_same_on_two_processes(cli, recipe):
+    """Two processes draw as one that accumulates two batches does."""
+    data = ["--data.corpus=sample/chat", "--data.split=null", "--model.trees=10"]
+    trees = ["fit", "--config", "configs/codeswitch/trees.yaml", *data]
+    faithful = fit("window", "", *STEPS[1:], "--trainer.max_steps=2", "--model.faithful=true")
+    command, one, two = trees if recipe == "trees" else faithful, *map(Path, ("one", "two"))
+    on_two_processes(*command, "--trainer.default_root_dir=two", *TWO)
+    cli(*command, "--trainer.default_root_dir=one", "--trainer.accumulate_grad_batches=2")
+    one, two = one / "version_0", two / "version_0"
+    torch.testing.assert_close(weights(two), weights(one), atol=1e-3, rtol=0)
+    cli("test", "--config", two)
+    alone, details = results(two), {f: f.read_text() for f in two.glob("families.json")}
+    on_two_processes("test", "--config", two, *TWO)
+    assert_same(results(two), alone)
+    assert {file: file.read_text() for file in details} == details
+    assert details or "lil_correlation" in alone[0]

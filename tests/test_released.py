@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from lightning_modules import StreamPredictor
 from scripts import make_fixtures
 from sociolect import open_run
 from tests.builders import rows
@@ -118,3 +119,16 @@ def test_stored_exports_answer_as_their_runs_did():
     exported, run = (open_run(folder / name) for name in ("stream-export", "stream"))
     found, expected = (one.explain("sample/chat/madeup01.cha", "9:2") for one in (exported, run))
     assert found.probabilities == expected.probabilities
+
+
+@pytest.mark.parametrize("name", ["trees", "stream", "faithful"])
+def test_the_later_models_exports_answer_as_they_did(name):
+    folder = RELEASE.with_name("v2-models")
+    then = json.loads((folder / "answers.json").read_text())[name]
+    assert make_fixtures.reasons(folder / name) == pytest.approx(then, abs=1e-4)
+
+
+def test_lightning_itself_opens_a_released_stream_checkpoint_with_its_78_features():
+    with chdir(RELEASE):
+        model = StreamPredictor.load_from_checkpoint("stream/checkpoints/best.ckpt")
+    assert len(model.network.mean) == 78

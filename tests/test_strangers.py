@@ -53,7 +53,9 @@ def check_terms(page):
     )
     prose = [(kind, text) for kind, tag, text in parts if tag not in ("DETAILS", "SCRIPT")]
     for term in JARGON:
-        places = [n for n, (_, text) in enumerate(prose) if re.search(rf"\b{term}", text)]
+        places = [
+            n for n, (_, text) in enumerate(prose) if re.search(rf"\b({term}|{term.title()})", text)
+        ]
         if places:
             following = next(text for kind, text in prose[places[0] :] if kind == "terms")
             assert re.search(term, following, re.IGNORECASE), term

@@ -40,9 +40,9 @@ TERMS = (
     Term(
         "Precision",
         "The share of the predicted switches that are real.",
-        "(?<!average )[Pp]recision",
+        "(?<!average )(?<!word )[Pp]recision",
     ),
-    Term("Recall", "The share of the real cases that are found."),
+    Term("Recall", "The share of the real cases that are found.", "(?<!word )[Rr]ecall"),
     Term(
         "F1",
         "A score from 0 to 1 that is high only if most real cases are found, and most of the "
@@ -85,7 +85,7 @@ TERMS = (
     ),
     Term("Post", "The turn that a reply answers."),
     Term(
-        "Document",
+        "Document, or pooled replies",
         "Some replies in one style, joined together, since one reply shows too little.",
         "(?i:documents?|pooled replies)",
     ),

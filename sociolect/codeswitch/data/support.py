@@ -59,6 +59,8 @@ def about_boundaries(
         + f"The scores are for {len(examples):,} {name} boundaries, from "
         f"{people_and_conversations(scored)}. {chosen}"
     )
+    if not any(s.shared for talk in task.conversations.values() for s in talk.speakers.values()):
+        text += " A person who is in several conversations counts as a speaker of each."
     figures = {"conversations": talks, "speakers": people} | {
         f"conversations for {purpose}": size
         for purpose, size in zip(("training", "validation", "the test"), sizes, strict=True)

@@ -22,7 +22,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
     results, study, about = StudyResults(trials), trials[0].study, _about(trials)
     first, *rest = results.comparisons
     scores = _plain(summary(first))
-    if scores.title == study.title:
+    if scores.title in (study.title, "Scores"):
         scores = replace(scores, title="The mean of each setting's runs")
     sections: dict[str, list[Block]] = {"Scores": [scores, KEY, *_charts(first)]}
     sections["More tables"] = [b for one in rest for b in (_plain(summary(one)), *_crossed(one))]

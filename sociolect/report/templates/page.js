@@ -148,10 +148,12 @@ for (const transcript of document.querySelectorAll(".transcript")) {
     for (const [text, source, adds, flips] of JSON.parse(reasons)) {
       const row = body.insertRow();
       const points = `${adds < 0 ? "−" : "+"}${Math.abs(100 * adds).toFixed(1)}`;
-      for (const cell of [text, source, points]) row.insertCell().textContent = cell;
+      for (const cell of [text, points]) row.insertCell().textContent = cell;
       row.lastChild.className = "n";
-      const flag = { className: "flips", textContent: "decides" };
-      if (flips) row.firstChild.append(Object.assign(document.createElement("span"), flag));
+      const note = (className, textContent) =>
+        row.firstChild.append(" ", Object.assign(document.createElement("span"), { className, textContent }));
+      note("speaker", source);
+      if (flips) note("flips", "decides");
     }
   };
   transcript.querySelector(".talk").addEventListener("keydown", (event) => {
