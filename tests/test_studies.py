@@ -28,6 +28,7 @@ SIZES = {
     "styles": 9,
     "styles-laptop": 3,
     "quick": 6,
+    "faithful": 6,
     "sample": 4,
 }
 STUDY = """
