@@ -7,12 +7,13 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11+ is needed: set PYTHON')"
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
-	touch $@
+	@echo "Installing into .venv, which takes a few minutes."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@
 
 demo: install
-	$(BIN)/sociolect demo
+	@$(BIN)/sociolect demo
 
 quick: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 -m "not slow"

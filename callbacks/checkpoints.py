@@ -56,6 +56,7 @@ class RunCheckpoints(Checkpoint):
         """Save if it is time. If a validation is next, wait: resuming would skip it."""
         step = trainer.global_step
         due = step >= self._saved + self.every or step == trainer.max_steps
+        due |= trainer.received_sigterm and trainer.world_size == 1  # others may not have it yet
         if due and not validation_is_next(trainer):
             self._save_last(trainer)
 

@@ -16,7 +16,8 @@ def adamw(
 ) -> OptimizerLRScheduler:
     """AdamW; if scheduled, with a short warm-up and then a linear fall to zero."""
     # Lightning can't clip gradients for a fused optimizer under mixed precision.
-    fused = "mixed" not in trainer.precision
+    # False, unlike None, would turn off the `foreach` kernels too.
+    fused = None if "mixed" in trainer.precision else True
     optimizer = torch.optim.AdamW(parameters, lr=rate, weight_decay=decay, fused=fused)
     if not scheduled:
         return optimizer

@@ -10,7 +10,7 @@ from torch import Tensor
 from datamodules import SwitchStreams
 from lightning_modules.history_predictor import HistoryPredictor
 from lightning_modules.optimizers import adamw
-from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.data.features import FEATURES
 from sociolect.codeswitch.stream.batches import Chunks, Rows, StreamBatch, following_tokens
 from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
 from sociolect.codeswitch.stream.next_words import NextWords

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from datamodules import SwitchHistories
 from lightning_modules.history_predictor import HistoryPredictor
-from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.data.features import FEATURES
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.codeswitch.trees.forest import TREES, Forest
 from sociolect.errors import check_at_least

@@ -17,7 +17,8 @@ from sociolect.codeswitch.data.boundaries import (
     boundaries,
     surroundings,
 )
-from sociolect.codeswitch.data.history import FEATURES, NAMES, History, history_features
+from sociolect.codeswitch.data.features import FEATURES, NAMES
+from sociolect.codeswitch.data.history import History, history_features
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
 from sociolect.codeswitch.data.sampling import chances
 from sociolect.codeswitch.data.sampling import sample as draw

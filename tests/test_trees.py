@@ -13,7 +13,8 @@ from sklearn.metrics import average_precision_score
 import sociolect
 from sociolect import SociolectError
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.data.history import FEATURES, NAMES, History, history_features
+from sociolect.codeswitch.data.features import FEATURES, NAMES
+from sociolect.codeswitch.data.history import History, history_features
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.explain.facts import FACTS, FAMILIES, Scene, family_columns
 from sociolect.codeswitch.stream.streams import spoken
@@ -55,6 +56,13 @@ def test_thinning_the_non_switches_keeps_each_protocols_rate():
     sampled, every = trees(torch.zeros(1, 1))[0].sigmoid().tolist()
     assert every == pytest.approx(switch.mean(), rel=0.03)
     assert sampled == pytest.approx(4 / (4 + 0.1 * (1 / switch.mean() - 1)), rel=0.03)
+
+
+def test_trees_grow_though_no_non_switch_can_be_sampled():
+    switch, trees = np.arange(400) % 4 == 0, forest.Forest(1, trees=20)
+    trees.grow(switch[:, None].astype(np.float32), switch, switch.astype(float), seed=0)
+    found = trees(torch.tensor([[0.0], [1.0]]))
+    assert found.isfinite().all() and found[0, 1] < 0 < found[1, 1]
 
 
 def test_every_feature_has_a_name_and_belongs_to_one_fact_and_one_family():

@@ -1,4 +1,4 @@
-# Add after a study, to send its runs to a SLURM cluster as one job array. Copy it to add your
+# Add after a study, to send its runs to a Slurm cluster as one job array. Copy it to add your
 # partition or account, or any other setting of submitit's SlurmExecutor.
 slurm:
   gpus_per_node: 1

@@ -1,4 +1,4 @@
-# Add after ddp.yaml, to use several machines: as many as SLURM gives, or else two.
+# Add after ddp.yaml, to use several machines: as many as Slurm gives, or else two.
 # docs/gpus.md has the launches.
 trainer:
   num_nodes: ${oc.decode:${oc.env:SLURM_NNODES,2}}

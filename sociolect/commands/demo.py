@@ -1,10 +1,15 @@
 """`demo`: both jobs from end to end, on the bundled sample."""
 
 import json
+import logging
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from textwrap import fill, indent
+
+import torch
+from threadpoolctl import threadpool_limits
 
 from sociolect.commands.generate import labelled
 from sociolect.hints import command_line, tensorboard_command
@@ -12,11 +17,13 @@ from sociolect.inference.generator import Generator
 from sociolect.workflows.analyse import StyleAnalysis, analyse_styles
 from sociolect.workflows.describe import describe
 from sociolect.workflows.fit import fit
+from sociolect.workflows.messages import nothing_up_to
 from sociolect.workflows.report import write_report
 from sociolect.workflows.run import Run
 
 _RECIPE = "configs/codeswitch/sample.yaml"
 _MODELS = {"baseline": None, "prompted": "list"}
+_NO_BARS = {"trainer.enable_progress_bar": False, "trainer.enable_model_summary": False}
 _POST, _STRENGTH = "I saw the keys", 2
 _SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 
@@ -27,19 +34,24 @@ def run(command: str, options: Sequence[str]) -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR")
     out = parser.parse_args(options).out
 
-    print("Describing the made-up sample.", flush=True)
-    mixing = describe("sample/chat", "sample/speakers.csv", out=out / "mixing")
-    runs, tested = {}, {}
-    for name, prompt in _MODELS.items():
-        print(f"\nTraining the {name} model on the made-up sample.", flush=True)
-        runs[name] = fit(_RECIPE, {"data.prompt": prompt, "trainer.default_root_dir": out / name})
-        tested[name] = runs[name].test()
-    print("\nAnalysing styles in the made-up replies.", flush=True)
-    kit = analyse_styles("configs/style/sample.yaml", {"out": out / "styles"})
-    print("\nTraining a generator on the made-up replies.", flush=True)
-    settings = {"data.kit": kit, "trainer.default_root_dir": out / "generator"}
-    generator = fit("configs/generator/sample.yaml", settings)
-    generator.test()
+    with _tiny_jobs():
+        print("1/6 Describing the mixing in the made-up sample", flush=True)
+        mixing = describe("sample/chat", "sample/speakers.csv", out=out / "mixing")
+        runs, tested = {}, {}
+        for step, (name, prompt) in enumerate(_MODELS.items(), start=2):
+            print(f"{step}/6 Training and testing the {name} switch model", flush=True)
+            settings = {"data.prompt": prompt, "trainer.default_root_dir": out / name}
+            runs[name] = fit(_RECIPE, settings, _NO_BARS)
+            tested[name] = runs[name].test()
+        print("4/6 Analysing the styles of made-up replies", flush=True)
+        kit = analyse_styles("configs/style/sample.yaml", {"out": out / "styles"})
+        print("5/6 Training and testing a generator", flush=True)
+        given = {"data.kit": kit, "trainer.default_root_dir": out / "generator"}
+        generator = fit("configs/generator/sample.yaml", given, _NO_BARS)
+        generator.test()
+        print("6/6 Writing the reports", flush=True)
+        folders = (out / "mixing", runs["prompted"].folder, kit.folder, generator.folder)
+        reports, replies = list(map(write_report, folders)), _replies(generator)
 
     print("\nWho mixes languages, in the made-up sample?\n")
     for text in (*mixing.findings[:2], *(f"Warning: {own}" for own in mixing.warnings)):
@@ -57,10 +69,22 @@ def run(command: str, options: Sequence[str]) -> None:
     for folder in (*(fitted.folder for fitted in runs.values()), kit.folder, generator.folder):
         print(f"  {folder}")
     print(f"See curves and examples:\n  {tensorboard_command(out)}")
-    print(_replies(generator))
+    print(replies)
     print("\nOpen a report in a browser:")
-    for folder in (out / "mixing", runs["prompted"].folder, kit.folder, generator.folder):
-        print(f"  {write_report(folder)}")
+    for report in reports:
+        print(f"  {report}")
+
+
+@contextmanager
+def _tiny_jobs() -> Iterator[None]:
+    """Hide all but warnings, and use one thread: more would only fight over such small models."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1), nothing_up_to(logging.INFO):
+            yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _styles(kit: StyleAnalysis) -> str:

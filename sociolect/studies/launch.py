@@ -1,36 +1,37 @@
-"""Run a study's trials through submitit: on this machine's devices, or on a SLURM cluster."""
+"""Run a study's trials: on this machine's devices, or through submitit on a Slurm cluster."""
 
 import os
+import pickle
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from time import sleep
 from typing import Any
 
 from filelock import FileLock
-from submitit import Job, LocalExecutor, SlurmExecutor
-from submitit.core.utils import FailedJobError
-from submitit.helpers import DelayedSubmission
 
 from sociolect.errors import SociolectError
 from sociolect.recipes import Layer
+from sociolect.studies.slurm import executor_settings
 from sociolect.studies.trials import Trial
 
 DoStep = Callable[[str, list[Layer]], None]  # carries out a trial's next step
 
-_YEAR = 365 * 24 * 60  # minutes; a local job must have a limit
+_WORKER = "import pickle, sys; work, *given = pickle.load(sys.stdin.buffer); work(*given)"
 
 
 class _Work:
     """Takes a trial from where it is to its end."""
 
-    def checkpoint(self, *arguments: Any) -> DelayedSubmission:
+    def checkpoint(self, *arguments: Any) -> Any:
         """At its time limit, a job is queued again as it stands."""
+        from submitit.helpers import DelayedSubmission
+
         return DelayedSubmission(self, *arguments)
 
-    def __call__(self, do_step: DoStep, trial: Trial, environment: Mapping[str, str]) -> None:
-        os.environ.update(environment)  # torch is not imported yet
+    def __call__(self, do_step: DoStep, trial: Trial) -> None:
         trial.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(trial.folder / ".lock"):  # an earlier start's job may still be at it
             previous = None
@@ -45,53 +46,57 @@ class _Work:
 
 
 def launch(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[Trial]:
-    """Run some trials of one study, each in a process of its own. Yields each as it ends.
-
-    `do_step` must be in a module that imports no numerical library, whose threads would start
-    before the process has been given its share of the cores.
-    """
+    """Run some trials of one study, each in a process of its own. Yields each as it ends."""
     for trial in trials:
         trial.failure.unlink(missing_ok=True)
     ended = _on_slurm if trials[0].study.slurm else _here
-    for trial, job in ended(do_step, trials, logs):
+    for trial, log in ended(do_step, trials, logs):
         if trial.state != "finished":
             trial.folder.mkdir(parents=True, exist_ok=True)
             told = trial.failure.exists() and trial.failure.read_text("utf-8")
             reason = told or "it stopped without saving its result."
-            trial.failure.write_text(f"{reason}\nLog: {job.paths.stdout}", encoding="utf-8")
+            trial.failure.write_text(f"{reason}\nLog: {log}", encoding="utf-8")
         yield trial
 
 
-def _here(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Trial, Job[Any]]]:
-    executor = LocalExecutor(logs)
-    executor.update_parameters(timeout_min=_YEAR, stderr_to_stdout=True)
+def _here(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Trial, Path]]:
+    """Yields each trial as it ends, with its log."""
+    logs.mkdir(parents=True, exist_ok=True)
     waiting, free = list(trials), places(trials[0].study.devices, *_hardware())
-    running: dict[Job[Any], tuple[Trial, dict[str, str]]] = {}
+    running: dict[subprocess.Popen[bytes], tuple[Trial, Path, dict[str, str]]] = {}
     try:
         while waiting or running:
             while waiting and free:
-                given = waiting.pop(0), free.pop(0)
-                with _errors_to(logs / "submitit.log"):
-                    running[executor.submit(_Work(), do_step, *given)] = given
+                trial, place = waiting.pop(0), free.pop(0)
+                log = logs / f"{'-'.join(trial.folder.parts[-1 - len(trial.levels) :])}.log"
+                running[_start(do_step, trial, place, log)] = trial, log, place
             sleep(0.2)
-            for job in [job for job in running if job.done()]:
-                trial, place = running.pop(job)
+            for process in [process for process in running if process.poll() is not None]:
+                trial, log, place = running.pop(process)
                 free.append(place)
-                yield trial, job
+                yield trial, log
     finally:
-        for job in running:
-            job.cancel()
+        for process in running:
+            process.terminate()
+        for process in running:
+            process.wait()
 
 
-@contextmanager
-def _errors_to(path: Path) -> Iterator[None]:
-    """Send new processes' stderr to a file: submitit's watchers print a traceback at Ctrl-C."""
-    with path.open("a") as file, os.fdopen(os.dup(2)) as terminal:
-        os.dup2(file.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(terminal.fileno(), 2)
+def _start(
+    do_step: DoStep, trial: Trial, environment: Mapping[str, str], log: Path
+) -> "subprocess.Popen[bytes]":
+    with log.open("ab") as file:
+        process = subprocess.Popen(
+            [sys.executable, "-u", "-c", _WORKER],
+            stdin=subprocess.PIPE,
+            stdout=file,
+            stderr=file,
+            env={**os.environ, **environment},
+        )
+    assert process.stdin is not None
+    with process.stdin:
+        pickle.dump((_Work(), do_step, trial), process.stdin)
+    return process
 
 
 def _hardware() -> tuple[list[str], int]:
@@ -115,18 +120,20 @@ def places(devices: int | None, gpus: Sequence[str], threads: int) -> list[dict[
     ]
 
 
-def _on_slurm(
-    do_step: DoStep, trials: Sequence[Trial], logs: Path
-) -> Iterator[tuple[Trial, Job[Any]]]:
-    settings = {k: int(v) if v.isdecimal() else v for k, v in trials[0].study.slurm.items()}
+def _on_slurm(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Trial, Path]]:
+    """Sends the trials as one job array, and yields each as it ends, with its log."""
+    from submitit import SlurmExecutor  # it needs a POSIX system
+    from submitit.core.utils import FailedJobError
+
+    settings = executor_settings(trials[0].study.slurm)
     try:
-        executor = SlurmExecutor(logs)
-        executor.update_parameters(**{"job_name": "sociolect", "stderr_to_stdout": True} | settings)
-        jobs = executor.map_array(_Work(), [do_step] * len(trials), trials, [{}] * len(trials))
+        executor = SlurmExecutor(logs, settings.pop("max_num_timeout"))
+        executor.update_parameters(**settings)
+        jobs = executor.map_array(_Work(), [do_step] * len(trials), trials)
     except (RuntimeError, ValueError, FailedJobError) as error:
         raise SociolectError(f"slurm: {error}") from error
     running = dict(zip(jobs, trials, strict=True))
     while running:
         sleep(1)
         for job in [job for job in running if job.done()]:
-            yield running.pop(job), job
+            yield running.pop(job), job.paths.stdout

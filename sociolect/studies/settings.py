@@ -14,6 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from sociolect.errors import SociolectError, check_at_least, listed
 from sociolect.recipes import find_config, read_config
+from sociolect.studies.slurm import executor_settings
 
 STYLE = "style"  # in a table's `by`: a row for each of a generator's styles
 MAX_RUNS = 10_000
@@ -53,7 +54,7 @@ class Study:
         baseline: The factor and the level that the others are tested against.
         agreement: For some factors, the levels whose phrases are compared. Null compares none.
         devices: Runs at a time on this machine. By default one for each GPU, or else one.
-        slurm: Send the runs to a cluster, with these of submitit's SLURM settings.
+        slurm: Send the runs to a cluster, with these of submitit's Slurm settings.
         keep_checkpoints: Otherwise a finished run's are deleted.
     """
 
@@ -67,7 +68,7 @@ class Study:
     tables: dict[str, TableSettings] = field(default_factory=dict)
     agreement: dict[str, list[str]] | None = None
     devices: int | None = None
-    slurm: dict[str, str] = field(default_factory=dict)
+    slurm: dict[str, Any] = field(default_factory=dict)
     keep_checkpoints: bool = True
 
     def __post_init__(self) -> None:
@@ -78,6 +79,7 @@ class Study:
             raise SociolectError(f"the grid has {runs:,} runs, and may have 1 to {MAX_RUNS:,}.")
         if not self.evaluate or not set(self.evaluate) <= {"validate", "test"}:
             raise SociolectError("evaluate must list validate, test or both.")
+        executor_settings(self.slurm)  # a wrong one stops here
         if len(self.baseline) > 1:
             raise SociolectError("baseline must name one factor and its level, as {input: XLM-R}.")
         self._check_levels("baseline", {name: [level] for name, level in self.baseline.items()})

@@ -16,6 +16,7 @@ from sociolect.folders import locked, next_folder, temporary_folder
 from sociolect.recipes import Layer
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.saved import Saved
+from sociolect.workflows.cluster import job_facts, requeued_run
 from sociolect.workflows.job import Job, scores_by_name
 from sociolect.workflows.messages import own_messages, quiet_libraries
 from sociolect.workflows.run import Run
@@ -41,9 +42,18 @@ def fit(recipe: Layer, *overrides: Layer) -> Run:
 @own_messages()
 @quiet_libraries()
 def train(settings: TrainerSettings) -> Run:
-    """Carry out a fit's settings. One that resumes a run's checkpoint goes on in its folder."""
+    """Carry out a fit's settings. One that resumes a run's checkpoint goes on in its folder.
+
+    So does one that Slurm has requeued, which runs the same command again.
+    """
+    on_slurm = job_facts(settings.text)
+    requeued = requeued_run(settings.root, on_slurm)
+    if requeued and requeued.last.exists():
+        settings.resume(requeued)
     job = Job(settings)
-    run = settings.saved.run if settings.saved and not job.trial else None
+    run = None if job.trial else requeued or (settings.saved and settings.saved.run)
+    if run and requeued:
+        log.info(f"This job was requeued, so it goes on in {run.folder}.")
     with ExitStack() as held:
         if run and job.first:
             held.enter_context(_one_fit_at_a_time(run))
@@ -53,7 +63,7 @@ def train(settings: TrainerSettings) -> Run:
         if not run and job.first:
             facts = {"task": job.task.name, "seed": torch.initial_seed(), "data": job.fingerprint}
             root = next_folder(temporary_folder(), "trial") if job.trial else settings.root
-            run = RunFolder.create(root, facts)
+            run = RunFolder.create(root, facts | on_slurm)
             held.enter_context(_one_fit_at_a_time(run))
         run = run or RunFolder(settings.root)
         if job.first:

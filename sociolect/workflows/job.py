@@ -10,11 +10,14 @@ from typing import Any
 
 from lightning import Callback, Trainer, seed_everything
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from callbacks import ResultsCallback
 from callbacks.checkpoints import WholeCheckpoints
+from callbacks.progress_lines import ProgressLines, shows_bars
 from datamodules import ShardedData
 from lightning_modules import ShardedModule
 from sociolect.about import About
@@ -24,6 +27,7 @@ from sociolect.private_names import starts_the_program_again
 from sociolect.runs.checkpoints import read_checkpoint
 from sociolect.runs.tasks import OWN, Task
 from sociolect.user_code import current_folder_importable
+from sociolect.workflows.cluster import check_processes, launcher_plugins
 from sociolect.workflows.messages import nothing_up_to, only_errors
 from sociolect.workflows.restore import adopt_hyperparameters, restore_data
 from sociolect.workflows.trainer_settings import HARDWARE, TrainerSettings
@@ -99,6 +103,11 @@ class Job:
         command, values = self.settings.command, self.settings.values
         options: dict[str, Any] = self._options | {"callbacks": [*self.callbacks, *callbacks]}
         options["default_root_dir"] = results
+        options["plugins"] = options["plugins"] or launcher_plugins()
+        if not shows_bars():
+            options["callbacks"].append(ProgressLines())
+            own_bar = any(isinstance(callback, ProgressBar) for callback in self.callbacks)
+            options["enable_progress_bar"] = options["enable_progress_bar"] or own_bar
         if options["logger"] in (None, True):
             logger = TensorBoardLogger(home, name="", version="", default_hp_metric=False)
             options["logger"] = command != "predict" and logger
@@ -122,7 +131,8 @@ def _is_first_process(options: dict[str, Any]) -> bool:
     """Check the hardware settings with a trainer that starts no process."""
     try:
         with nothing_up_to(logging.INFO):
-            probe = Trainer(**{name: options[name] for name in HARDWARE}, barebones=True)
+            hardware = {name: options[name] for name in HARDWARE}
+            probe = Trainer(**hardware, plugins=launcher_plugins(), barebones=True)
     except (ValueError, MisconfigurationException) as error:
         raise SociolectError(f"trainer: {error}") from error
     strategy = probe.strategy
@@ -134,12 +144,13 @@ def _is_first_process(options: dict[str, Any]) -> bool:
         )
     if "true" in probe.precision and probe.precision != "32-true":
         raise SociolectError("trainer.precision must be 32-true, bf16-mixed or 16-mixed.")
+    check_processes(probe)
     return probe.is_global_zero
 
 
 @contextmanager
 def _trainer_errors() -> Iterator[None]:
-    """Name the trainer in its errors, and undo what Lightning does to Ctrl-C."""
+    """Name the trainer in its errors, and undo what Lightning does to Ctrl-C and SIGTERM."""
 
     def report(failure: threading.ExceptHookArgs) -> None:
         if not lack_of_room(failure.exc_value):  # TensorBoard raises that again in this thread
@@ -154,6 +165,9 @@ def _trainer_errors() -> Iterator[None]:
             raise
         raise SociolectError(f"trainer: {error}") from error
     except SystemExit as stop:  # which would end a notebook's kernel, deaf to the next Ctrl-C
+        if isinstance(stop, SIGTERMException):  # whose status is 0
+            log.warning("Stopped by SIGTERM.")
+            raise SystemExit(128 + signal.SIGTERM) from None
         if not isinstance(stop.__context__, KeyboardInterrupt):
             raise
         signal.signal(signal.SIGINT, on_interrupt)

@@ -1,6 +1,6 @@
 """Run a grid of recipes and seeds, and compare them.
 
-A trial's process imports this module before it has its device, so the heavy imports are late.
+The heavy imports are late, so that a study is planned, or refused, at once.
 """
 
 import signal

@@ -79,6 +79,15 @@ class TrainerSettings:
         with config_errors():
             return self._parser.instantiate(self.values)
 
+    def text(self) -> str:
+        """Every setting, as YAML."""
+        with config_errors():
+            return str(self._parser.dump(self.values, skip_unset=False))
+
+    def resume(self, run: RunFolder) -> None:
+        """Go on from a run's latest checkpoint."""
+        self.saved, self.values.ckpt_path = Saved(run.last, run), str(run.last)
+
     def save(self, path: Path, run: RunFolder) -> None:
         """Write the settings into a run's folder, with any data that they hold in memory."""
         values = self.values.clone()

@@ -7,92 +7,35 @@ from struct import Struct
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sociolect.codeswitch.data.features import (
+    FEATURES,
+    LONG_AGO,
+    OWN_RECENT,
+    RATES,
+    RECENT,
+    Features,
+)
 from sociolect.codeswitch.data.lexicon import Lexicon, log_odds
 from sociolect.corpora import Conversation
 
-Features = NDArray[np.float32]
-
 _FLIP_AT_START, _FLIP_INSIDE = 0.12, 0.015  # the guesser's chances of a switch
-LONG_AGO = 2000  # words; counts stop here, so that no conversation is too long
-# For each rate: its prior, the prior's weight, and the spans that it is decayed over.
-_RATES = {
-    "words": (0.5, 0.2, (5, 20, 100, 500, inf)),  # in the second language
-    "own words": (0.5, 0.2, (10, 50, inf)),
-    "utterances": (0.5, 0.2, (3, 10, 50)),  # that end in the second language
-    "outer switches": (0.15, 2, (10, inf)),  # between utterances
-    "inner switches": (0.015, 20, (100, inf)),
-    "mixing": (0.05, 3, (20, inf)),  # utterances with a switch inside
-    "yielding": (0.5, 2, (5, 50)),  # utterances that another speaker follows
-    "ending": (0.2, 5, (20,)),  # words that end an utterance
-}
-_RECENT, _OWN_RECENT = (10, 30, 100), (20, 100)  # words, in which switches are counted
 _REMEMBERED = 50_000  # words and pairs of words; past that, a conversation's are forgotten
 _NEW = (0, 0, 0, -LONG_AGO)
 _TURNS = 6  # utterances, in which speakers are counted
-
-
-def _spans(name: str, rate: str) -> list[str]:
-    return [f"{name}/{'all' if span == inf else span}" for span in _RATES[rate][2]]
-
-
-# The features, in the order of their columns. A model reads the columns that there were when it
-# was trained, so a new feature goes last. What follows a slash is the span, in words or utterances.
-NAMES = (
-    *("language", "just switched", "certainty", "word's leaning", "word is unclear"),
-    *("utterance has both", "utterance has this", "utterance's switches", "odd switches"),
-    *("opened with a switch", "utterance's words", "clear words", "unclear words"),
-    *("last utterance's words", "run's words", "run's utterances", "last run's words"),
-    *("turn's utterances", "words heard", "since the speaker's other language"),
-    *_spans("everyone's words", "words"),
-    *_spans("everyone's utterances", "utterances"),
-    *_spans("speaker's words", "own words"),
-    *_spans("partner's words", "own words"),
-    *_spans("speaker's utterances", "utterances"),
-    *_spans("partner's utterances", "utterances"),
-    *("ending/4", "ending/3", "ending/2", "ending/1", "speaker's ending", "partner's ending"),
-    *(
-        name
-        for kind in ("outer switches", "inner switches")
-        for scope in ("", " from here", " by the speaker")
-        for name in _spans(kind + scope, kind)
-    ),
-    *(name for kind in ("mixing", "yielding", "ending") for name in _spans(f"{kind} rate", kind)),
-    *(
-        f"{outcome}/{words}"
-        for words in (1, 2, 3)
-        for outcome in ("seen", "then an end", "then a turn", "then inner", "then outer")
-    ),
-    *("frequency here", "frequency there", "commoner here", "letters", "capital", "compound"),
-    *("word before's frequency", "word before commoner here", "least at home", "most at home"),
-    *("mean at home", "words from there"),
-    *("echo", "echoes the end", "share echoed", "partner's length", "repetition"),
-    *(f"switches/{span}" for span in _RECENT),
-    *(f"speaker's switches/{span}" for span in _OWN_RECENT),
-    *("recent speakers", "speaker's recent utterances", "spoke before last"),
-    "since this word",
-    *(
-        f"{outcome}/{n}"
-        for n in (1, 2)
-        for outcome in ("said before", "ended before", "led before")
-    ),
-)
-FEATURES = len(NAMES)
-
 
 # A rate is never changed, only replaced, so that a history can be copied quickly. It holds how
 # often something has happened and not over each span, and then the log odds of it over each.
 _Rate = tuple[list[tuple[float, float]], list[float]]
 _DECAY = {
     kind: ([1 - 1 / span for span in spans], prior * weight, (1 - prior) * weight)
-    for kind, (prior, weight, spans) in _RATES.items()
+    for kind, (prior, weight, spans) in RATES.items()
 }
 _UNTRIED: dict[str, _Rate] = {
     kind: ([(0, 0)] * len(kept), [log(before / against)] * len(kept))
     for kind, (kept, before, against) in _DECAY.items()
 }
-_MASKS, _OWN_MASKS = ([2**span - 1 for span in spans] for spans in (_RECENT, _OWN_RECENT))
+_MASKS, _OWN_MASKS = ([2**span - 1 for span in spans] for spans in (RECENT, OWN_RECENT))
 _LOGS = [log1p(count) for count in range(LONG_AGO + 1)]
 _ROW = Struct(f"{FEATURES}f")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import exp, expm1
 from typing import NamedTuple
 
-from sociolect.codeswitch.data.history import LONG_AGO, NAMES, Features
+from sociolect.codeswitch.data.features import LONG_AGO, NAMES, Features
 from sociolect.evidence import counted
 
 _COLUMNS = {name: column for column, name in enumerate(NAMES)}

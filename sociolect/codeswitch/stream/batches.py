@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from sociolect.codeswitch.data.boundaries import Boundary, Surroundings
-from sociolect.codeswitch.data.history import FEATURES, Features
+from sociolect.codeswitch.data.features import FEATURES, Features
 from sociolect.codeswitch.stream.streams import Chunk, StreamReader
 from sociolect.errors import SociolectError
 

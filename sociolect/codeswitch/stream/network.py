@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sociolect.codeswitch.data.boundaries import Follows
-from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.data.features import FEATURES
 from sociolect.codeswitch.data.sampling import PROTOCOLS
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.errors import SociolectError

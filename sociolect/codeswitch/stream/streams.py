@@ -10,7 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
-from sociolect.codeswitch.data.history import FEATURES, Features, History
+from sociolect.codeswitch.data.features import FEATURES, Features
+from sociolect.codeswitch.data.history import History
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.data.phrases import END_OF_TURN, END_OF_UTTERANCE, Passage
 from sociolect.codeswitch.data.prompts import Prompter

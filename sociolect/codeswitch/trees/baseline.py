@@ -7,7 +7,8 @@ import torch
 from numpy.typing import NDArray
 
 from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.data.history import FEATURES, Features, history_features
+from sociolect.codeswitch.data.features import FEATURES, Features
+from sociolect.codeswitch.data.history import history_features
 from sociolect.codeswitch.data.sampling import PROTOCOLS
 from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.codeswitch.evaluation.metrics import best_threshold

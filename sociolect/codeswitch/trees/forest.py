@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier
 from torch import Tensor, nn
 
-from sociolect.codeswitch.data.history import Features
+from sociolect.codeswitch.data.features import Features
 from sociolect.codeswitch.data.sampling import PROTOCOLS
 from sociolect.private_names import grown_trees
 

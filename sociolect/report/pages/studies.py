@@ -32,7 +32,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
             "is contested if most baseline models get it wrong, and most of the others right. "
             "Chance depends on the number of models, so read each bar against its own.",
             *_agreement(results.phrases),
-            *results.phrase_tables(),
+            *map(_plain, results.phrase_tables()),
         ]
     title = "Each score's mean over runs, and its test against the baseline"
     tests = {
@@ -40,7 +40,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
         for one in results.comparisons
     }
     sections["Tests"] = [Choice("Table", tests)]
-    runs = results.runs()
+    runs = _plain(results.runs())
     rows = [(*row[:-1], without_folders(str(row[-1]))) for row in runs.rows]
     sections["Runs"] = [Searchable(replace(runs, title="How far each run has got", rows=rows))]
     cells = {str(t): t.run for t in trials if t.seed == study.seeds[0]}
@@ -80,7 +80,7 @@ def _plain(table: Table) -> Table:
 def _charts(comparison: Comparison) -> Iterator[Chart]:
     for score in comparison.scores[:2]:
         values = [
-            Bar(str(row), "", mean, mean - spread, mean + spread, sample.paper)
+            Bar(without_folders(str(row)), "", mean, mean - spread, mean + spread, sample.paper)
             for row in comparison.rows
             for sample in [row.samples[score]]
             if (mean := sample.mean) is not None and (spread := sample.deviation) is not None
@@ -99,14 +99,24 @@ def _crossed(comparison: Comparison) -> Iterator[Chart | str]:
     """The heat map of a table of cross-style PWR."""
     if comparison.scores and all("/pwr_of_" in score for score in comparison.scores):
         columns = ["", *(score.partition("pwr_of_")[2] for score in comparison.scores)]
-        rows = [(str(r), *(sample.mean for sample in r.samples.values())) for r in comparison.rows]
+        rows = [
+            (without_folders(str(r)), *(sample.mean for sample in r.samples.values()))
+            for r in comparison.rows
+        ]
         table = Table(comparison.name, "Whose pivots each style's replies use", columns, rows)
         yield heat_map(table.relabelled(STYLE_WORDS, ""), PWR_AXES, ".0f")
 
 
 def _agreement(found: PhraseComparison) -> Iterator[Chart]:
     values = [
-        Bar(group, side.name, mean, max(0, mean - spread), min(100, mean + spread), chance)
+        Bar(
+            group,
+            without_folders(side.name),
+            mean,
+            max(0, mean - spread),
+            min(100, mean + spread),
+            chance,
+        )
         for side in found.sides
         for group, one in side.agreement.items()
         for mean, spread, chance in [(100 * one[key] for key in ("mean", "deviation", "chance"))]
