@@ -5,6 +5,7 @@ Run `python scripts/make_sample.py` after changing this file. A test checks that
 
 import json
 import re
+from math import exp
 from pathlib import Path
 from random import Random
 
@@ -40,6 +41,20 @@ STYLE_WORDS = {
     ("male", "male"): "meanwhile",
 }
 STYLE_RATE = 0.15
+
+# The log odds of a switch between two parts of an utterance in the ELAN files.
+AT_45, FOR_EACH_YEAR = -1.2, -0.04
+EAF = """<?xml version="1.0" encoding="UTF-8"?>
+<ANNOTATION_DOCUMENT AUTHOR="" DATE="2026-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0"
+ xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+ xsi:noNamespaceSchemaLocation="http://www.mpi.nl/tools/elan/EAFv3.0.xsd">
+<HEADER MEDIA_FILE="" TIME_UNITS="milliseconds"/>
+<TIME_ORDER>
+{slots}
+</TIME_ORDER>
+{tiers}
+<LINGUISTIC_TYPE LINGUISTIC_TYPE_ID="text" TIME_ALIGNABLE="true"/>
+</ANNOTATION_DOCUMENT>"""
 
 
 def utterance(random: Random, language: str, prefers: str, habit: str) -> tuple[str, str]:
@@ -99,6 +114,49 @@ def write_replies(folder: Path) -> None:
     write_table(folder / "replies.csv", ("conversation", "speaker", "gender", "text"), rows)
 
 
+def write_elan(folder: Path) -> None:
+    """Write untagged talk in `elan/`, and `people.csv`. The young mix more; gender has no effect."""
+    random = Random(0)
+    people = [
+        (f"P{number:02}", random.randint(18, 75), random.choice(["female", "male"]))
+        for number in range(1, 51)
+    ]
+    (folder / "elan").mkdir(exist_ok=True)
+    for number, two in enumerate(zip(people[::2], people[1::2], strict=True), start=1):
+        odds = {
+            person: exp(random.gauss(AT_45 + FOR_EACH_YEAR * (age - 45), 0.3))
+            for person, age, _ in two
+        }
+        said, spanish = [("comment", "Made up by a program.")], random.random() < 0.5
+        for _ in range(UTTERANCES):
+            person, words = random.choice(list(odds)), []
+            for index, part in enumerate(PARTS):
+                spanish ^= random.random() < (odds[person] / (1 + odds[person]) if index else 0.1)
+                words.append(random.choice(part.split(", ")).split("/")[spanish])
+            said.append((person, " ".join(words) + " [laughs]" * (random.random() < 0.03)))
+        _write(folder / "elan" / f"madeup{number:02}.eaf", _as_eaf(said))
+    write_table(folder / "people.csv", ("speaker", "age", "gender"), people)
+
+
+def _as_eaf(said: list[tuple[str, str]]) -> str:
+    """An ELAN file of some (tier, text) annotations, each of which lasts two seconds."""
+    slots = (
+        f'<TIME_SLOT TIME_SLOT_ID="t{n}" TIME_VALUE="{2000 * n}"/>' for n in range(len(said) + 1)
+    )
+    tiers = []
+    for name in dict.fromkeys(tier for tier, _ in said):
+        tiers.append(f'<TIER LINGUISTIC_TYPE_REF="text" TIER_ID="{name}">')
+        tiers += [
+            f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a{n}" TIME_SLOT_REF1="t{n}" '
+            f'TIME_SLOT_REF2="t{n + 1}"><ANNOTATION_VALUE>{text}</ANNOTATION_VALUE>'
+            "</ALIGNABLE_ANNOTATION></ANNOTATION>"
+            for n, (tier, text) in enumerate(said)
+            if tier == name
+        ]
+        tiers.append("</TIER>")
+    return EAF.format(slots="\n".join(slots), tiers="\n".join(tiers))
+
+
 def write_encoder(folder: Path) -> None:
     """Write the vocabulary and the shape of a two-layer BERT. It has no weights."""
     words = {*re.findall(r"\w+", " ".join(PARTS).lower()), *PROMPT_WORDS.split()}
@@ -123,6 +181,7 @@ def write_sample(folder: Path) -> None:
     """Write every generated file of the sample."""
     write_conversations(folder)
     write_replies(folder)
+    write_elan(folder)
     write_encoder(folder / "encoder")
 
 

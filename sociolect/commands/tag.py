@@ -13,6 +13,8 @@ from sociolect.errors import printable
 from sociolect.hints import command_line
 from sociolect.workflows.tag import TaggedCorpus, tag
 
+_SHOWN = 6  # of the reader's choices
+
 
 def run(command: str, options: Sequence[str]) -> None:
     """Tag a corpus, write the table, and print what was done."""
@@ -44,7 +46,11 @@ def run(command: str, options: Sequence[str]) -> None:
         print(json.dumps(summary, indent=2, ensure_ascii=False))
         return
     counts = {"Tagged": corpus.counts(), "Words by language tag": tags}
-    print(as_text(counts | {"Taken": corpus.choices, "Skipped": corpus.skipped}), end="\n\n")
+    taken = dict(corpus.choices.most_common(_SHOWN))
+    if others := len(corpus.choices) - len(taken):  # as where each person has a tier of her own
+        rest = corpus.choices.total() - sum(taken.values())
+        taken[f"of {others:,} more kinds, which sociolect corpus lists"] = rest
+    print(as_text(counts | {"Taken": taken, "Skipped": corpus.skipped}), end="\n\n")
     print(*map(printable, _findings(corpus)), sep="\n", end="\n\n")
     print(printable(f"Wrote {given.out}. Correct its language column if you like, and go on with:"))
     print(f"  {command_line('sociolect', 'init', given.out)}")

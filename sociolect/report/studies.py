@@ -13,7 +13,7 @@ from sociolect.studies.phrases import PhraseComparison, compare_phrases
 from sociolect.studies.statistics import LEVEL, least_p
 from sociolect.studies.trials import Trial
 
-_CAPITALS = ("f1", "bleu", "dist", "acc", "pwp", "pwr")
+_CAPITALS = ("f1", "bleu", "dist", "acc", "pwp", "pwr", "lil")
 KEY = (
     "Mean ± population deviation over runs, with shares in %. * differs from the baseline at "
     f"p < {LEVEL}, by Mann-Whitney U with Holm's correction over the table."

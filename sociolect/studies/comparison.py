@@ -20,7 +20,8 @@ from sociolect.studies.trials import State, Trial
 log = logging.getLogger(__name__)
 
 _NOT_SHARES = re.compile(
-    "bleu|dist_|perplexity|length|replies|examples|documents|speakers|listeners|conversations|threshold|score$"
+    "bleu|dist_|perplexity|fluency|gain|strength|length|correlation|advantage|threshold|score$"
+    "|replies|examples|documents|speakers|listeners|conversations"
 )
 _USUAL = ("accuracy", "f1", "average_precision", "bleu", "dist_1", "acc", "counterfactual_acc")
 

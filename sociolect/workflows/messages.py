@@ -14,6 +14,7 @@ _HARMLESS = (
     "The number of training batches .* is smaller than the logging interval",  # a small corpus
     "Precision .* is not supported by the model summary",  # only its estimate of the size is off
     "You're resuming from a checkpoint that ended before",  # RunCheckpoints restores the order
+    "The `srun` command is available",  # `cluster` checks how the processes were started
     "The dirpath has changed from",  # of a plain Trainer's checkpoints, which we don't write to
     "`gradient_checkpointing_enable` is deprecated",  # its successor isn't in every transformers 5
 )
