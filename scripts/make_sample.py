@@ -115,7 +115,7 @@ def write_replies(folder: Path) -> None:
 
 
 def write_elan(folder: Path) -> None:
-    """Write untagged talk in `elan/`, and `people.csv`. The young mix more; gender has no effect."""
+    """Write untagged talk in `elan/`, and `people.csv`. The young mix more, of either gender."""
     random = Random(0)
     people = [
         (f"P{number:02}", random.randint(18, 75), random.choice(["female", "male"]))

@@ -21,6 +21,7 @@ from lightning_modules import StreamPredictor, StyleClassifier, StyleGenerator, 
 from sociolect import SociolectError, open_run, read_corpus
 from sociolect.inference.generator import Generator
 from sociolect.packaged import locate
+from sociolect.report.tables import Table
 from tests.builders import rows
 from tests.models import RELEASE, TINY, weights
 
@@ -115,6 +116,11 @@ def test_words_stay_text_in_a_dataframe_and_in_a_notebook(release):
     assert run.predict(talk, speakers=None)["word"].tolist() == words
     shown = run.explain(talk, at=(1, 5))._repr_html_()
     assert "&lt;b&gt;bold" in shown and "<b>bold" not in shown
+
+
+def test_a_table_for_tensorboard_is_written_and_not_shown_in_a_notebook(monkeypatch):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    assert "0.250" in Table("name", "Title", ["score"], [[0.25]]).as_code_block()
 
 
 def test_results_show_as_tables(release, corpus):

@@ -1,15 +1,18 @@
 """The manual's examples that need no download run as printed."""
 
+import doctest
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
 
+import sociolect
 from datamodules import TrainingBatches
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/*.ipynb")]
 WITH_EXAMPLES = (
     "corpora generation mixing own-corpus python reports runs stream studies styles tagging"
 )
@@ -37,3 +40,18 @@ def test_links_lead_somewhere(page):
         target = (page.parent / file if file else page).read_text("utf-8", "replace")
         headings = re.findall(r"^#+ (.*)", target, re.MULTILINE)
         assert not anchor or anchor in [re.sub(r"\W+", "-", h.lower()).strip("-") for h in headings]
+
+
+def test_the_reference_is_current_and_has_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert page == runpy.run_path(ROOT / "scripts" / "make_api.py")["page"]()
+    assert set(sociolect.__all__) <= set(re.findall(r"^### (.*)", page, re.MULTILINE))
+
+
+@pytest.mark.slow
+def test_the_references_examples_print_what_they_show(cli):
+    text = (ROOT / "docs" / "api.md").read_text("utf-8").replace("```", "\n")
+    examples = doctest.DocTestParser().get_doctest(text, {"sociolect": sociolect}, "api", None, 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    failed, tried = runner.run(examples)
+    assert not failed and tried == text.count(">>> ") > 20

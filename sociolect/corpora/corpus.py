@@ -55,6 +55,13 @@ class Corpus:
                 attributes. Words and utterances get a `split` column if the corpus comes divided.
                 Words are those of the switch task, and utterances keep their punctuation.
             languages: The pair that a word's `switch` is about; by default, the two most used.
+
+        Example:
+            >>> corpus.to_pandas("words")[["speaker", "word", "language", "switch"]].head(3)
+              speaker    word language  switch
+            0     SP2      él      spa       0
+            1     SP2  perdió      spa       1
+            2     SP2     the      eng       0
         """
         from pandas import DataFrame  # slow to import
 

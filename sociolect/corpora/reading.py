@@ -58,6 +58,11 @@ def read_corpus(
 
     Raises:
         SociolectError: If a file is missing or malformed.
+
+    Example:
+        >>> corpus = sociolect.read_corpus("sample/chat", speakers="sample/speakers.csv")
+        >>> corpus
+        <Corpus: 30 conversations, 60 speakers, 1,200 utterances, 7,022 words>
     """
     reading = Reading(
         columns,

@@ -19,6 +19,11 @@ class Generator:
 
     Attributes:
         styles: The generator's styles, each with a `code` and a `description`.
+
+    Example:
+        >>> from sociolect.inference.generator import Generator
+        >>> [style.description for style in Generator(generator).styles]
+        ['woman to woman', 'woman to man', 'man to woman', 'man to man']
     """
 
     def __init__(self, run: str | PathLike[str], **decoding: Any) -> None:

@@ -24,6 +24,12 @@ class LivePredictor:
 
     Attributes:
         threshold: The probability from which predicting a switch had the best validation F1.
+
+    Example:
+        >>> from sociolect.inference.live import LivePredictor
+        >>> live = LivePredictor(run)
+        >>> [round(live.add("SP2", word), 1) for word in ["él", "perdió", "the"]]
+        [0.0, 0.5, 0.0]
     """
 
     def __init__(

@@ -103,7 +103,9 @@ class Table:
     def as_code_block(self) -> str:
         """Markdown in which nothing is read as Markdown or HTML."""
         file = io.StringIO()
-        self.show(Console(file=file, width=max(120, 20 * len(self.columns)), color_system=None))
+        width = max(120, 20 * len(self.columns))
+        # In a notebook, a Console would show the table there, and write nothing to its file.
+        self.show(Console(file=file, width=width, color_system=None, force_jupyter=False))
         return indent(file.getvalue().strip(), "    ")
 
     def as_markdown(self) -> str:

@@ -64,7 +64,12 @@ class StyleKit:
         return segment(text, data["segmentation"], data.get("punctuation"))
 
     def pivots(self, scheme: str) -> dict[str, list[Pivot]]:
-        """Each style's pivots, by its code, from the most decisive."""
+        """Each style's pivots, by its code, from the most decisive.
+
+        Example:
+            >>> kit.pivots("4-way")["ff"][0].word
+            'anyway'
+        """
         found = self._scheme(scheme)["pivots"]
         with self._reading("kit.json"):
             return {code: [Pivot(**pivot) for pivot in words] for code, words in found.items()}

@@ -56,6 +56,11 @@ def analyse_styles(recipe: Layer, *overrides: Layer) -> StyleAnalysis:
 
     Raises:
         SociolectError: If a setting or the corpus is wrong.
+
+    Example:
+        >>> kit = sociolect.analyse_styles("configs/style/sample.yaml", {"out": "runs/kits/mine"})
+        >>> print(kit.finding)
+        Replies differ by the listener's gender among women (p = ...
     """
     parser, layers = style_parser(), style_layers([recipe, *overrides])
     given = parser.merge(layers)

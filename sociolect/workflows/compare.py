@@ -52,6 +52,14 @@ def compare(
 
     Raises:
         SociolectError: If the runs weren't scored on the same rows.
+
+    Example:
+        >>> other = sociolect.fit("configs/codeswitch/trees.yaml", mine, {"model.trees": 5})
+        >>> scores = other.test()
+        >>> sociolect.compare(run, other).loc[["f1"]].round(2)
+                run  other  difference   low  high     p
+        score
+        f1     0.95   0.97       -0.02 -0.08  0.03  0.31
     """
     from pandas import DataFrame  # slow to import
 

@@ -60,6 +60,12 @@ class Description(Results):
             speaker: Who makes the switch, as `MAR`, or as `sastre1/MAR` where codes repeat.
             kind: `inside`, `own` or `across`.
             direction: As `eng>spa` or `eng-spa`.
+
+        Example:
+            >>> mixing.concordance(word="coffee", kind="inside")[["left", "right"]].head(2)
+                             left    right
+            11  I saw some coffee  en casa
+            25  I saw some coffee   afuera
         """
         speakers = self.speakers["speaker"].tolist()
         return choose(self.switches, speakers, self.languages, word, speaker, kind, direction)
@@ -138,6 +144,13 @@ def describe(
 
     Raises:
         SociolectError: If the corpus has no two languages, or the formula can't be read.
+
+    Example:
+        >>> mixing = sociolect.describe(tagged)
+        >>> mixing.effects[["term", "odds_ratio", "low", "high"]].head(2).round(2)
+             term  odds_ratio   low  high
+        0     age        0.95  0.94  0.96
+        1  gender        1.00  0.73  1.37
     """
     reading = Reading(**options)
     talks = read_spoken(corpus, speakers, reading, partial=False)

@@ -35,6 +35,12 @@ def fit(recipe: Layer, *overrides: Layer) -> Run:
 
     Raises:
         SociolectError: If a setting or the corpus is wrong. No folder is left behind.
+
+    Example:
+        >>> mine = {"data.corpus": corpus, "data.split": None}
+        >>> run = sociolect.fit("configs/codeswitch/trees.yaml", mine)
+        >>> run
+        <Run of a switch model: runs/trees/version_0>
     """
     return train(TrainerSettings("fit", [recipe, *overrides]))
 

@@ -29,6 +29,10 @@ def write_report(
     Args:
         subject: A run, a style kit or a study, or its folder; or what `describe` returned.
         out: The page's file; by default, `report.html` in that folder.
+
+    Example:
+        >>> print(sociolect.write_report(run))
+        runs/trees/version_0/report.html
     """
     if not isinstance(subject, str | PathLike):
         from sociolect.report.pages.descriptions import description_page

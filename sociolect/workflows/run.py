@@ -41,6 +41,10 @@ def open_run(source: str | PathLike[str]) -> "Run":
 
     Raises:
         SociolectError: If that holds no model, or one from a newer release.
+
+    Example:
+        >>> sociolect.open_run(run.export("mine"))
+        <Run of a switch model: mine>
     """
     saved = source.saved if isinstance(source, Run) else find_saved(source)
     saved.settings()  # a damaged one stops here
@@ -80,7 +84,12 @@ class Run:
         return self._restored[1]
 
     def test(self, *overrides: Layer) -> Scores:
-        """Score the test split that the run was trained with. `overrides` are as for `fit`."""
+        """Score the test split that the run was trained with. `overrides` are as for `fit`.
+
+        Example:
+            >>> round(run.test()["f1"], 1)
+            0.9
+        """
         return self._score("test", overrides)
 
     def validate(self, *overrides: Layer) -> Scores:
@@ -97,6 +106,13 @@ class Run:
                 some posts, or a file with one on each line.
             overrides: As for `fit`.
             data: Settings under `data`, such as `speakers` or `columns`, in place of the run's.
+
+        Example:
+            >>> run.predict(corpus)[["utterance", "word", "probability"]].head(3).round(1)
+               utterance    word  probability
+            0          1      él          0.0
+            1          1  perdió          0.5
+            2          1     the          0.0
         """
         setting = self.saved.task.predicts_from
         given = {setting: _posts(source) if setting == "posts" else source, **data}
@@ -127,6 +143,12 @@ class Run:
             conversation: Which one, if the source has several and `at` names none.
             speakers: As for `read_corpus`, and so are `columns`, `encoding` and `format`.
             options: The other arguments of `read_corpus`, such as `tiers`.
+
+        Example:
+            >>> explained = run.explain(corpus, at=("madeup01", 9, 2))
+            >>> explained.history[["family", "adds"]].head(1).round(1)
+                                family  adds
+            0  what follows such words   0.5
         """
         reading = Reading(columns, encoding, format=format, **options)
         named, place = read_place(at)
@@ -159,6 +181,11 @@ class Run:
             style: A code or a description, such as `fm` or `woman to man`.
             decoding: Settings of `model.decoding` to change, such as `strength=2` or
                 `strength="natural"`.
+
+        Example:
+            >>> generator = sociolect.fit("configs/generator/sample.yaml", {"data.kit": kit})
+            >>> generator.reply("I saw the keys", style="woman to woman", strength=3)
+            'anyway ...'
         """
         replier = self.replier
         replier.natural = self.metrics.get("validate", {}).get("natural_strength", replier.natural)

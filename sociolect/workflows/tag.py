@@ -120,6 +120,11 @@ def tag(
 
     Raises:
         SociolectError: If a language has no public frequencies, and nothing to learn it from.
+
+    Example:
+        >>> tagged = sociolect.tag("sample/elan", ["eng", "spa"], speakers="sample/people.csv")
+        >>> tagged.counts()["words tagged by the model"]
+        5793
     """
     names, reading = _checked(languages), Reading(**options)
     lessons = Lessons(tuple(name.lower() for name in names), reading)
