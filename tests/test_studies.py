@@ -11,6 +11,7 @@ import torch
 
 from sociolect.commands import main
 from sociolect.packaged import locate
+from sociolect.studies.comparison import _in_percent
 from sociolect.studies.launch import places
 from sociolect.studies.settings import read_study
 from sociolect.studies.trials import plan
@@ -84,6 +85,13 @@ def test_a_bad_study_is_refused_before_any_run(refused, change, message):
     Path("change.yaml").write_text(change)
     assert message in refused("study", "--config", "study.yaml", "change.yaml")
     assert not Path("runs").exists()
+
+
+def test_only_shares_are_shown_in_percent():
+    shares = ["f1", "every_average_precision", "counterfactual_acc", "lil_direction"]
+    others = ["lil_correlation", "lil_advantage", "style_gain", "natural_strength", "dist_1"]
+    shown = _in_percent(dict.fromkeys(shares + others, 0.5))
+    assert shown == dict.fromkeys(shares, 50) | dict.fromkeys(others, 0.5)
 
 
 def test_each_device_gets_one_run_and_its_share_of_the_cores():
