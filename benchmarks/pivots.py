@@ -9,7 +9,8 @@ from time import perf_counter
 
 from scipy.special import softmax
 
-from sociolect.style.classifiers.bow import BagOfWords, Floats
+from sociolect.arrays import Floats
+from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.documents import Documents, Sample
 from sociolect.style.pivots import find_pivots
 from sociolect.style.replies import Replies

@@ -16,6 +16,7 @@ from lightning_modules.reply_generator import ReplyGenerator
 from sociolect.corpora.tables import write_table
 from sociolect.generation.examples import Answer
 from sociolect.generation.reply_model import tidy
+from sociolect.runs.predictions import PREDICTIONS_FILE
 from sociolect.style.schemes import Style
 
 _COLUMNS = ("id", "post", "style", "reply", "human_style", "human_reply", "conversation", "earlier")
@@ -47,7 +48,7 @@ class ReplyWriter(ResultsCallback[StylePairs]):
             return
         codes = [*(style.code for style in styles), ""]  # a bare post's style is -1
         rows = (_row(answer, codes) for answer in answers)
-        write_table(folder / "predictions.csv", _COLUMNS, rows)
+        write_table(folder / PREDICTIONS_FILE, _COLUMNS, rows)
 
     def _examples(self, answers: list[Answer], styles: list[Style]) -> str:
         """Text that shows the posts with the most replies whose ids hash lowest."""

@@ -11,6 +11,7 @@ from lightning_modules import (
     ShardedModule,
 )
 from sociolect.corpora.tables import write_table
+from sociolect.runs.predictions import PREDICTIONS_FILE
 
 
 class StyleWriter(ResultsCallback[StyleDocuments]):
@@ -29,4 +30,4 @@ class StyleWriter(ResultsCallback[StyleDocuments]):
                 (g.document, codes[g.style], codes[g.predicted], round(g.probability, 7))
                 for g in guesses
             )
-            write_table(folder / "predictions.csv", columns, rows)
+            write_table(folder / PREDICTIONS_FILE, columns, rows)

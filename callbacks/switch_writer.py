@@ -13,6 +13,7 @@ from lightning_modules import (
 )
 from sociolect.codeswitch.evaluation.records import PhraseRecords, write_predictions
 from sociolect.folders import replacing
+from sociolect.runs.predictions import PREDICTIONS_FILE
 
 
 class SwitchWriter(ResultsCallback[SwitchData]):
@@ -31,11 +32,9 @@ class SwitchWriter(ResultsCallback[SwitchData]):
         predictions = sorted(model.gathered(PREDICTIONS), key=lambda p: p.boundary.place)
         if not (predictions and (folder := results_folder(trainer))):
             return
-        write_predictions(folder / "predictions.csv", predictions, data.conversations)
-        if not any(
-            prediction.phrases for prediction in predictions
-        ):  # the stream model's phrases need `explain`
-            return
+        write_predictions(folder / PREDICTIONS_FILE, predictions, data.conversations)
+        if not any(prediction.phrases for prediction in predictions):
+            return  # the stream model's phrases need `explain`
         records = map(PhraseRecords(data.conversations, data.languages or ()), predictions)
         with (
             replacing(folder / "phrases.jsonl") as draft,

@@ -8,13 +8,14 @@ import torch
 
 from datamodules.sharded import ShardedData
 from sociolect.about import About
+from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, listed
 from sociolect.evidence import interval_warnings
 from sociolect.style.cache import fingerprint
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Style, build_scheme, kind_of
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, VAL, Ints
+from sociolect.style.splits import TEST, VAL
 from sociolect.style.support import about_replies, style_warnings, support
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.style_data import StyleData
+from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.style.classifiers.training import (
     BATCH_SIZE,
@@ -19,7 +20,7 @@ from sociolect.style.classifiers.training import (
 )
 from sociolect.style.documents import Sample
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, TRAIN, Ints
+from sociolect.style.splits import TEST, TRAIN
 
 
 class DocumentBatch(NamedTuple):

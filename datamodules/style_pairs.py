@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.style_data import StyleData
+from sociolect.arrays import Ints
 from sociolect.corpora.files import read_lines
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.generation.examples import Example
@@ -17,7 +18,7 @@ from sociolect.packaged import locate
 from sociolect.style.history import earlier_pairs, earlier_turns
 from sociolect.style.judge import open_judge
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, TRAIN, VAL, Ints
+from sociolect.style.splits import TEST, TRAIN, VAL
 
 log = logging.getLogger(__name__)
 

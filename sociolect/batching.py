@@ -16,14 +16,14 @@ def by_length(
     examples: Sequence[Example], length: Callable[[Example], int], size: int
 ) -> list[list[Example]]:
     """Batches from the longest down, so that little of each is padding."""
-    return _chunks(sorted(examples, key=length, reverse=True), size)
+    return in_batches(sorted(examples, key=length, reverse=True), size)
 
 
 def shuffled_by_length(
     examples: Sequence[Example], length: Callable[[Example], int], size: int, random: Random
 ) -> list[list[Example]]:
     """Batches of like length, in a random order. The examples should be shuffled already."""
-    pools = _chunks(list(examples), size * _POOL)
+    pools = in_batches(examples, size * _POOL)
     batches = [batch for pool in pools for batch in by_length(pool, length, size)]
     random.shuffle(batches)
     return batches
@@ -50,8 +50,9 @@ def dropout_seed(seed: int, epoch: int, step: int, part: int = 0) -> int:
     return Random(f"dropout {seed} {epoch} {step} {part}").getrandbits(32)
 
 
-def _chunks(items: list[Example], size: int) -> list[list[Example]]:
-    return [items[start : start + size] for start in range(0, len(items), size)]
+def in_batches(items: Sequence[Example], size: int) -> list[list[Example]]:
+    """Some items in their order, cut into batches. The last may be smaller."""
+    return [list(items[start : start + size]) for start in range(0, len(items), size)]
 
 
 def seed_dropout(seed: int, device: torch.device) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import t
 
-Floats = NDArray[np.float64]
+from sociolect.arrays import Floats
+
 # From copies, (resamples, conversations), to each score in each resample, by the score's name.
 Scorer = Callable[[Floats], Mapping[str, Floats]]
 

@@ -1,7 +1,8 @@
 """The one error that sociolect raises for input that a user can correct."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Self
@@ -58,3 +59,13 @@ def check_at_least(key: str, value: float, least: float) -> None:
     """Refuse a setting that is too low."""
     if not value >= least:
         raise SociolectError(f"{key} is {value}, and must be at least {least}.")
+
+
+@contextmanager
+def loading(name: str, setting: str = "model.pretrained") -> Iterator[None]:
+    """Turn any failure to load a model into an error that names it, and its setting."""
+    try:
+        yield
+    except Exception as error:  # the hub's client and each file format raise their own
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise SociolectError(f'{setting}: can\'t load "{name}": {cause}.') from error

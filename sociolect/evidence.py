@@ -6,6 +6,7 @@ import numpy as np
 
 from sociolect.errors import listed
 
+LEVEL = 0.05  # of significance, for every test
 FEWEST_FOR_AN_INTERVAL = 5  # conversations, or people
 FEWEST_PEOPLE = 10
 _A_FEW = 3  # people, who shouldn't give over half of anything

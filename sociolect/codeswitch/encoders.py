@@ -18,7 +18,7 @@ from transformers import (
 )
 
 from sociolect.codeswitch.data.phrases import END_OF_TURN, END_OF_UTTERANCE
-from sociolect.errors import SociolectError
+from sociolect.errors import loading
 from sociolect.packaged import locate
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def load_encoder(
         drop_attention: Keep its attention dropout, which rules out the fused kernel on a CPU.
     """
     source = str(path) if (path := locate(name)).exists() else name
-    try:
+    with loading(name, "model.encoder"):
         config = AutoConfig.from_pretrained(source)
         if config.is_encoder_decoder:
             raise ValueError("it is an encoder-decoder model, and an encoder is needed")
@@ -52,10 +52,6 @@ def load_encoder(
         if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("it has no tokenizer that gives character offsets")
         encoder = _weights(source, config) if pretrained else _random(config)
-    except Exception as error:  # the hub, JSON, safetensors and tokenizers each raise their own
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
-        raise SociolectError(f'model.encoder: can\'t load "{name}": {reason}.') from error
-
     _add_markers(encoder, tokenizer)
     # RoBERTa's positions start at 2.
     positions = getattr(config, "max_position_embeddings", tokenizer.model_max_length + 2) - 2

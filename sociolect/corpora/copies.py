@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from sociolect.arrays import Ints
 from sociolect.corpora.conversation import Conversation
 
-Ints = NDArray[np.int64]
 Sketches = NDArray[np.uint8]
 
 _RUN, _BINS, _BAND = 4, 96, 3

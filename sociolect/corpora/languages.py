@@ -9,6 +9,7 @@ from unicodedata import normalize
 from sociolect.corpora.conversation import Conversation
 from sociolect.errors import SociolectError
 
+MOST_LANGUAGES = 8  # to tag or describe
 _NO_LANGUAGE = re.compile(
     r".*[&+/].*|\W*|other|both|mixed|amb(ig(uous)?)?|unk(nown)?|none|na|punct|nolg|univ|fw"
 )
@@ -40,6 +41,11 @@ def language_among(tag: str, languages: tuple[str, ...]) -> str | None:
     if tag in languages:
         return tag
     return next((name for name in languages if language_code(name) == language_code(tag)), None)
+
+
+def has_tags(conversation: Conversation) -> bool:
+    """Whether any word of a conversation has a language tag."""
+    return any(any(utterance.languages) for utterance in conversation.utterances)
 
 
 def language_counts(conversations: Iterable[Conversation]) -> Counter[str]:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+from sociolect.arrays import Ints
 
 _NUMBER = re.compile(r"-?\d{1,15}([.,]\d+)?")
 # Words of an attribute's name that settle it. Otherwise, a few whole numbers are codes.

@@ -1,1 +1,1 @@
-"""The attention-routed GPT: its network, pretrained weights and decoding."""
+"""Generators that answer a post in a style, and the scores of their replies."""

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sociolect.bootstrap import Floats
+from sociolect.arrays import Floats
 
 COUNTS = ("replies", "words", "human_words", "shared_words", "pairs", "shared_pairs")
 

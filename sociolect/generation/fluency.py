@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from sociolect.batching import in_batches
 from sociolect.generation.pretrained import load_causal, logits_only_at
 from sociolect.generation.reply_model import tidy
 
@@ -36,8 +37,8 @@ class Fluency:
         """Of each token, over all the replies' first `MOST_TOKENS`. It is NaN if there is none."""
         texts = list(map(tidy, replies))
         new = sorted(set(texts) - self._rated.keys(), key=lambda text: (len(text), text))
-        for start in range(0, len(new), _BATCH):
-            self._rate(new[start : start + _BATCH])
+        for batch in in_batches(new, _BATCH):
+            self._rate(batch)
         loss, tokens = (sum(self._rated[text][n] for text in texts) for n in (0, 1))
         return exp(loss / tokens) if tokens else nan
 

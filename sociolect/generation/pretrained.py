@@ -8,20 +8,10 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from sociolect.errors import SociolectError
+from sociolect.errors import loading
 from sociolect.private_names import model_file
 
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
-
-
-@contextmanager
-def loading(name: str, setting: str = "model.pretrained") -> Iterator[None]:
-    """Turn any failure to load a model into an error that names it, and its setting."""
-    try:
-        yield
-    except Exception as error:  # the hub's client and each file format raise their own
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise SociolectError(f'{setting}: can\'t load "{name}": {cause}.') from error
 
 
 def pinned(name: str, revision: str | None) -> tuple[str, str | None]:

@@ -84,6 +84,14 @@ def as_turns(turns: Turns) -> Sequence[str]:
     return [turns] if isinstance(turns, str) else turns
 
 
+def padded(sequences: Sequence[Sequence[int]], device: torch.device, left: bool = False) -> Tensor:
+    """(batch, longest) tokens, with -1 after each sequence's end, or before its start."""
+    longest = max(map(len, sequences))
+    gaps = ([-1] * (longest - len(own)) for own in sequences)
+    rows = [[*g, *own] if left else [*own, *g] for own, g in zip(sequences, gaps, strict=True)]
+    return torch.tensor(rows, device=device)
+
+
 def like_lengths(sequences: Sequence[Sequence[int]]) -> list[list[int]]:
     """Places, in groups whose lengths are within a factor of two, so that little is padding."""
     places = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))

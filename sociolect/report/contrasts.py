@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from sociolect.errors import listed
-from sociolect.evidence import counted
+from sociolect.evidence import LEVEL, counted
 from sociolect.report.tables import Cell, Table, p_value
-from sociolect.studies.statistics import LEVEL, holm
+from sociolect.studies.statistics import holm
 from sociolect.style.kit import StyleKit
 
 _PEOPLE = {"female": "women", "male": "men"}

@@ -7,9 +7,8 @@ from typing import Any
 from pandas import DataFrame
 
 from sociolect.errors import listed
-from sociolect.evidence import FEWEST_FOR_AN_INTERVAL, counted
+from sociolect.evidence import FEWEST_FOR_AN_INTERVAL, LEVEL, counted
 from sociolect.report.tables import Cell, Figure, Table, figure, scaled
-from sociolect.studies.statistics import LEVEL
 from sociolect.variation.mixing import directions
 from sociolect.variation.regression import Model
 from sociolect.variation.results import Results

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sociolect.errors import listed
+from sociolect.evidence import LEVEL
 from sociolect.report.tables import Cell, Figure, Table, figure, scaled
 from sociolect.studies.comparison import Comparison, Row, Sample, comparisons
 from sociolect.studies.corpora import states_of
 from sociolect.studies.phrases import PhraseComparison, compare_phrases
-from sociolect.studies.statistics import LEVEL, least_p
+from sociolect.studies.statistics import least_p
 from sociolect.studies.trials import Trial
 
 _CAPITALS = ("f1", "bleu", "dist", "acc", "pwp", "pwr", "lil")

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from torch.utils.tensorboard import SummaryWriter
 
 from sociolect.corpora.words import bare
+from sociolect.evidence import LEVEL
 from sociolect.report.contrasts import contrast_finding, contrast_table, contrast_words
 from sociolect.report.labels import CLASSIFIER_WORDS
 from sociolect.report.tables import Cell, Table, p_value
 from sociolect.style.kit import StyleKit
 
-_LEVEL = 0.05
 _WIDEST = 6  # styles in a matrix that fits a terminal
 _SHOWN = 5  # pivots of a style
 
@@ -69,7 +69,7 @@ def finding(kit: StyleKit) -> str:
     attribute, p = kit.settings["data"]["attribute"], kit.metrics.get("listener", {}).get("p")
     if p is None:
         return f"Whether the listener's {attribute} matters was not tested."
-    if p <= _LEVEL:
+    if p <= LEVEL:
         return f"Replies differ by the listener's {attribute} (p = {p:.3f})."
     return f"The test finds no sign that the listener's {attribute} changes replies (p = {p:.3f})."
 

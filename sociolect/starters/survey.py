@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import regex
 
 from sociolect.corpora import Conversation
+from sociolect.corpora.languages import has_tags
 from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.style.settings import Segmentation
 
@@ -38,7 +39,7 @@ class Survey:
         self.utterances += len(talk.utterances)
         self.parts.add(talk.part)
         self.posted = talk.posted
-        if any(any(utterance.languages) for utterance in talk.utterances):
+        if has_tags(talk):
             self.tagged[talk.id] = talk
         if self.conversations <= _SAMPLED:
             self.words += [word for utterance in talk.utterances[:20] for word in utterance.words]

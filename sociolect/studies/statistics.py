@@ -5,8 +5,6 @@ from math import comb
 
 from scipy.stats import mannwhitneyu
 
-LEVEL = 0.05
-
 
 def mann_whitney(ours: Sequence[float], baseline: Sequence[float]) -> float:
     """The two-sided p of the U test."""

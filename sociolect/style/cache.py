@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sociolect.corpora.copies import CopyFinder, Ints
+from sociolect.arrays import Ints
+from sociolect.corpora.copies import CopyFinder
 from sociolect.corpora.files import Reading
 from sociolect.corpora.reading import digest_files, stream_corpus
 from sociolect.errors import SociolectError, tally

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csc_array, csr_array, diags_array
 
+from sociolect.arrays import Floats, Ints
 from sociolect.corpora.words import bare
-from sociolect.evidence import FEWEST_PEOPLE, counted
+from sociolect.evidence import FEWEST_PEOPLE, LEVEL, counted
 from sociolect.style.replies import Replies
-from sociolect.style.splits import Ints, distinct, within_budget
+from sociolect.style.splits import distinct, within_budget
 from sociolect.variation.contrast import Contrast, contrast
-from sociolect.variation.fixed_effects import FixedEffects, Floats
+from sociolect.variation.fixed_effects import FixedEffects
 
 _MOST_ROWS = 100_000  # for one value of the speaker; a larger corpus gives a sample of speakers
 _USED_BY = 0.05  # of the rows, for a word to be a feature
@@ -183,7 +184,7 @@ def _lack_of_power(
         return f"it can compare only {counted(speakers, 'speaker')}, where it takes {FEWEST_PEOPLE}"
     if not found:
         return "the controls leave nothing to compare" if plain else "no common word varies"
-    if (1 + permutations) * 0.05 < len(listeners):
+    if (1 + permutations) * LEVEL < len(listeners):
         return f"{permutations} permutations are too few"
     return None
 

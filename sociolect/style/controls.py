@@ -7,6 +7,7 @@ from itertools import count
 
 import numpy as np
 
+from sociolect.arrays import Floats, Ints
 from sociolect.corpora import Conversation, Speaker
 from sociolect.corpora.reading import stream_corpus
 from sociolect.corpora.tables import column_name
@@ -14,7 +15,6 @@ from sociolect.corpora.values import as_number, is_quantity
 from sociolect.errors import SociolectError, listed
 from sociolect.style.pairs import pairs
 from sociolect.style.settings import PairSettings
-from sociolect.variation.fixed_effects import Floats, Ints
 
 log = logging.getLogger(__name__)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from sociolect.arrays import Ints
 from sociolect.style.replies import Replies
-from sociolect.style.splits import Ints
 
 _AT_ONCE = 50_000  # pairs
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sociolect.style.classifiers.bow import BagOfWords, Floats
+from sociolect.arrays import Floats, Ints
+from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.documents import Documents, pool
 from sociolect.style.replies import Replies
-from sociolect.style.splits import TEST, TRAIN, Ints, deal, within_budget
+from sociolect.style.splits import TEST, TRAIN, deal, within_budget
 
 log = logging.getLogger(__name__)
 

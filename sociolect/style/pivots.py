@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import softmax
 
+from sociolect.arrays import Ints
 from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.documents import Documents
 from sociolect.style.scores import confusion, recalls
 from sociolect.style.settings import PivotSettings
-from sociolect.style.splits import Ints
 
 _LOGITS_AT_ONCE = 2_000_000
 _READABLE = 8  # words in an ideal example

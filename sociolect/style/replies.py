@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from sociolect.arrays import Ints
 from sociolect.corpora.notes import NOTE
 from sociolect.corpora.parts import PARTS
 from sociolect.corpora.values import group_values, is_quantity
@@ -21,7 +22,6 @@ from sociolect.style.splits import (
     SEVENTY_TEN_TWENTY,
     TEST,
     TRAIN,
-    Ints,
     can_keep_together,
     copies_of_held_out,
     deal,

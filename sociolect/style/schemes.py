@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, listed
 from sociolect.style.replies import Replies
 from sociolect.style.settings import Kind, SchemeName
-from sociolect.style.splits import TEST, TRAIN, Ints, distinct
+from sociolect.style.splits import TEST, TRAIN, distinct
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import t
 
-from sociolect.style.splits import Ints
+from sociolect.arrays import Ints
 
 
 def confusion(labels: Ints, predicted: Ints, styles: int) -> Ints:

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from sociolect.about import About, corpus_title
+from sociolect.arrays import Ints
 from sociolect.errors import listed
 from sociolect.evidence import (
     FEWEST_FOR_AN_INTERVAL,
+    LEVEL,
     copy_warnings,
     interval_warnings,
     people_and_conversations,
@@ -16,7 +18,7 @@ from sociolect.evidence import (
 )
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme
-from sociolect.style.splits import TEST, Ints, distinct
+from sociolect.style.splits import TEST, distinct
 
 
 def support(replies: Replies, rows: Ints) -> dict[str, int]:
@@ -121,7 +123,7 @@ def power_warnings(
     if not powerless:
         return []
     found = [f"The listener contrast has no power: {listed(powerless, 3, '; ')}."]
-    if listener_p is not None and listener_p <= 0.05:
+    if listener_p is not None and listener_p <= LEVEL:
         found.append(
             "The classifier's test of the listener has a small p, but it may only have learnt to "
             "recognise a few people. Don't report it as an effect."

@@ -9,10 +9,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from sociolect.arrays import Floats, Ints
 
 # What lies before a word. At START, nothing is known of the words before.
 GAPS = INSIDE, OWN_UTTERANCE, OTHER_SPEAKER, START = range(4)

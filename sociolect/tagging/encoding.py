@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
 from sociolect.corpora.languages import language_among
-from sociolect.tagging.chain import INSIDE, OTHER_SPEAKER, OWN_UTTERANCE, START, Ints
+from sociolect.tagging.chain import INSIDE, OTHER_SPEAKER, OWN_UTTERANCE, START
 from sociolect.tagging.frequencies import base_code, plain_form
 
 UNTAGGED = -1

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import EncodingError, Reading, read_lines, stem, suffix
-from sociolect.corpora.languages import language_counts, language_tag
+from sociolect.corpora.languages import has_tags, language_counts, language_tag
 from sociolect.corpora.reading import find, read_spoken
 from sociolect.corpora.snapshots import Source, is_data
 from sociolect.corpora.words import bare_words, is_unspaced
@@ -84,9 +84,7 @@ class Lessons:
             talks = []
         tags = language_counts(talks)
         if any(label_of(tag, self.languages) < len(self.languages) for tag in tags):
-            self.tagged += [
-                talk for talk in talks if any(any(u.languages) for u in talk.utterances)
-            ]
+            self.tagged += [talk for talk in talks if has_tags(talk)]
         elif (
             path
             and _is_text(path, self.reading)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sociolect.tagging.chain import Floats
+from sociolect.arrays import Floats
 from sociolect.tagging.encoding import Form
 from sociolect.tagging.frequencies import RARE, Frequencies
 from sociolect.tagging.spelling import Spelling

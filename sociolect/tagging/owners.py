@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from sociolect.corpora import Conversation, Utterance
+from sociolect.corpora.languages import has_tags
 
 
 def given_tags(talk: Conversation) -> set[tuple[int, int, str]]:
@@ -29,7 +30,7 @@ def has_guesses(talk: Conversation) -> bool:
 
 def untagged(talk: Conversation) -> Conversation:
     """A conversation without its tags."""
-    if not any(any(said.languages) for said in talk.utterances):
+    if not has_tags(talk):
         return talk
     bare = (replace(u, languages=("",) * len(u.words), confidences=()) for u in talk.utterances)
     return replace(talk, utterances=tuple(bare), unmarked=False)

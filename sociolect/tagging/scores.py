@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
-from sociolect.tagging.chain import Ints
 from sociolect.tagging.encoding import UNTAGGED, encode
 from sociolect.tagging.frequencies import Frequencies
 from sociolect.tagging.owners import untagged

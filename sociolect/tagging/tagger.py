@@ -7,8 +7,9 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
+from sociolect.arrays import Floats, Ints
 from sociolect.corpora import Conversation, Utterance
-from sociolect.tagging.chain import START, Floats, Ints, smooth, usual_steps
+from sociolect.tagging.chain import START, smooth, usual_steps
 from sociolect.tagging.encoding import UNTAGGED, Encoded, encode
 from sociolect.tagging.frequencies import Frequencies, plain_form
 from sociolect.tagging.likelihoods import Likelihoods

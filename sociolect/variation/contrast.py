@@ -6,7 +6,8 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.stats import false_discovery_control, norm
 
-from sociolect.variation.fixed_effects import FixedEffects, Floats, Ints
+from sociolect.arrays import Floats, Ints
+from sociolect.variation.fixed_effects import FixedEffects
 
 _AT_ONCE = 4_000_000  # cells of a dense matrix
 _NOTHING = 1e-6  # the length of a column that the fixed effects explain entirely

@@ -7,6 +7,7 @@ from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.copies import originals_of
 from sociolect.corpora.corpus import tags_warning
 from sociolect.corpora.languages import (
+    MOST_LANGUAGES,
     absent_languages,
     language_among,
     language_code,
@@ -17,7 +18,6 @@ from sociolect.errors import SociolectError, listed
 from sociolect.evidence import counted, people_warnings
 from sociolect.variation.talk import Talk
 
-MOST_LANGUAGES = 8
 _A_THIRD_LANGUAGE = 0.05  # of the tagged words
 _NAMES = "ne"  # the shared tasks' tag for a named entity, and not Nepali
 _MUCH = 0.1

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from pandas import Categorical, DataFrame, Series, concat, factorize
 
+from sociolect.arrays import Floats, Ints
 from sociolect.errors import SociolectError
-from sociolect.variation.fixed_effects import Floats, Ints
 from sociolect.variation.formulas import Formula, Variable
 
 MAX_TERMS = 200

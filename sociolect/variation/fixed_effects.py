@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from scipy.linalg import pinvh
 from scipy.sparse import csr_array, diags_array, hstack
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from sociolect.arrays import Floats, Ints
 
 
 class FixedEffects:

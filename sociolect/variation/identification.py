@@ -6,10 +6,10 @@ import numpy as np
 from pandas import DataFrame
 from scipy.special import expit
 
+from sociolect.arrays import Floats
 from sociolect.errors import listed
 from sociolect.evidence import counted
 from sociolect.variation.design import UNITS, Design
-from sociolect.variation.fixed_effects import Floats
 
 FEWEST_APART = 3  # speakers on each side of a comparison
 _NEWTON_STEPS = 22  # a finite optimum takes under half as many

@@ -6,8 +6,8 @@ from itertools import permutations
 import numpy as np
 from pandas import DataFrame, Series, concat
 
+from sociolect.arrays import Floats, Ints
 from sociolect.variation.attributes import Attributes, renamed
-from sociolect.variation.fixed_effects import Floats, Ints
 from sociolect.variation.formulas import as_factor
 from sociolect.variation.talk import KINDS, NONE, Talk
 

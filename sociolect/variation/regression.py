@@ -10,11 +10,11 @@ import numpy as np
 from pandas import DataFrame, factorize
 from scipy import stats
 
+from sociolect.arrays import Floats
 from sociolect.errors import listed
-from sociolect.evidence import FEWEST_FOR_AN_INTERVAL, counted
+from sociolect.evidence import FEWEST_FOR_AN_INTERVAL, LEVEL, counted
 from sociolect.private_names import has_converged
 from sociolect.variation.design import Design, Group, design_of
-from sociolect.variation.fixed_effects import Floats
 from sociolect.variation.formulas import Formula, is_coded, read_formula
 from sociolect.variation.identification import (
     FEWEST_APART,
@@ -245,7 +245,7 @@ def _extreme(effects: DataFrame) -> dict[str, str]:
     """A sentence for each odds ratio that is too far from 1, or too uncertain, to mean anything."""
     found = {}
     for term in effects.itertuples():
-        if abs(term.estimate) > np.log(MOST_ODDS) and term.p < 0.05:
+        if abs(term.estimate) > np.log(MOST_ODDS) and term.p < LEVEL:
             found[term.term] = (
                 f"one unit of {term.term} {'raises' if term.estimate > 0 else 'lowers'} the odds "
                 f"over {MOST_ODDS:,}-fold, so no figure is given. It nearly decides the outcome "

@@ -8,9 +8,9 @@ from itertools import chain
 import numpy as np
 from pandas import DataFrame
 
+from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
 from sociolect.corpora.languages import language_among
-from sociolect.variation.fixed_effects import Ints
 
 KINDS = ("inside", "own", "across")
 NONE = -1  # in place of an index

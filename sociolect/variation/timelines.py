@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sociolect.variation.fixed_effects import Ints
+from sociolect.arrays import Ints
 from sociolect.variation.talk import Talk
 
 MOST_TIMELINES = 1000

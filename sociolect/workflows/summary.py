@@ -8,7 +8,7 @@ from typing import Any
 from sociolect.corpora import Conversation
 from sociolect.corpora.corpus import tags_warning
 from sociolect.corpora.files import Reading
-from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
+from sociolect.corpora.languages import choose_languages, has_tags, language_counts, switch_labels
 from sociolect.corpora.reading import check_not_read, stream_corpus
 from sociolect.corpora.snapshots import Source
 from sociolect.corpora.word_table import write_words
@@ -61,7 +61,7 @@ def _count(corpus: Iterable[Conversation], chosen: Sequence[str] | None) -> dict
                 people.add(speaker.id)
         for speaker, listener, _, _ in pairs(conversation, "gender", "first", Counter()):
             first_pairs[f"{speaker.attributes['gender']}>{listener.attributes['gender']}"] += 1
-        if any(any(utterance.languages) for utterance in conversation.utterances):
+        if has_tags(conversation):
             tagged.append(conversation)
     tags = language_counts(tagged)
     languages = choose_languages(tags, chosen, "--languages")

@@ -10,7 +10,13 @@ from typing import Any
 
 from sociolect.corpora import Conversation, Corpus, Reading, read_corpus
 from sociolect.corpora.corpus import guesses, tags_warning
-from sociolect.corpora.languages import language_among, language_counts, languages_used
+from sociolect.corpora.languages import (
+    MOST_LANGUAGES,
+    has_tags,
+    language_among,
+    language_counts,
+    languages_used,
+)
 from sociolect.corpora.reading import find, spoken, stream_corpus
 from sociolect.corpora.snapshots import Source
 from sociolect.corpora.word_table import DOUBTFUL, check_ending, write_to_correct
@@ -32,7 +38,6 @@ from sociolect.workflows.messages import own_messages
 
 log = logging.getLogger(__name__)
 
-_MOST_LANGUAGES = 8
 _UNKNOWN = 0.2  # of the words; Miami has 1% that neither English nor Spanish is known to have
 
 
@@ -94,8 +99,7 @@ class TaggedCorpus(Corpus):
             return False
         nothing = Conversation("", (), {})
         return not any(why.startswith(("column", "sheet")) for why in earlier.skipped) and all(
-            any(any(said.languages) for said in talk.utterances)
-            and given_tags(talk) <= given_tags(self.conversations.get(name, nothing))
+            has_tags(talk) and given_tags(talk) <= given_tags(self.conversations.get(name, nothing))
             for name, talk in earlier.conversations.items()
         )
 
@@ -164,9 +168,9 @@ def tag(
 def _checked(languages: Sequence[str]) -> tuple[str, ...]:
     written = [languages] if isinstance(languages, str) else languages
     names = tuple(name for text in written for name in map(str.strip, text.split(",")) if name)
-    if not 2 <= len(set(map(base_code, names))) == len(names) <= _MOST_LANGUAGES:
+    if not 2 <= len(set(map(base_code, names))) == len(names) <= MOST_LANGUAGES:
         raise SociolectError(
-            f"languages needs 2 to {_MOST_LANGUAGES} different languages, as eng spa, "
+            f"languages needs 2 to {MOST_LANGUAGES} different languages, as eng spa, "
             f"not {listed(names) or 'none'}."
         )
     return names

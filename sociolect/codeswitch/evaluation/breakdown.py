@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from sociolect.bootstrap import Floats, draw_copies
+from sociolect.arrays import Floats
+from sociolect.bootstrap import draw_copies
 from sociolect.codeswitch.data.boundaries import Boundary, Follows, surroundings
 from sociolect.evidence import FEWEST_FOR_AN_INTERVAL
 

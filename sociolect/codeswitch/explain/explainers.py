@@ -1,13 +1,14 @@
 """Score and explain any conversation with a trained switch model, outside a trainer."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import ClassVar, NamedTuple, Protocol, TypeVar
+from typing import ClassVar, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
 
+from sociolect.batching import in_batches
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.evaluation.predictions import Prediction
@@ -18,8 +19,6 @@ from sociolect.codeswitch.window.batches import WindowBatch, WindowEncoder
 from sociolect.codeswitch.window.lil import Logits
 from sociolect.codeswitch.window.windows import Window, Windows, without
 from sociolect.corpora import Conversation, Speaker
-
-Item = TypeVar("Item")
 
 _BATCH = 16
 
@@ -111,7 +110,8 @@ class StreamExplainer:
     @torch.inference_mode()
     def _score(self, chunks: Sequence[Chunk], averaged: Sequence[int] = ()) -> list[float]:
         batches = (
-            Chunks.of(b, self.reader).averaged(averaged, self.mean) for b in _batches(chunks)
+            Chunks.of(b, self.reader).averaged(averaged, self.mean)
+            for b in in_batches(chunks, _BATCH)
         )
         return [probability for batch in batches for probability in self.model(batch).tolist()]
 
@@ -153,7 +153,9 @@ class WindowExplainer:
     def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
         """The probability without each phrase is LIL's estimate."""
         windows, encoder = self.windows({talk.id: talk})
-        batches = (encoder.collate([windows[b] for b in batch]) for batch in _batches(boundaries))
+        batches = (
+            encoder.collate([windows[b] for b in batch]) for batch in in_batches(boundaries, _BATCH)
+        )
         return [reasons for batch in batches for reasons in self._estimates(batch)]
 
     @torch.inference_mode()
@@ -175,11 +177,7 @@ class WindowExplainer:
     def _score(self, windows: Sequence[Window], encoder: WindowEncoder) -> list[float]:
         order = sorted(range(len(windows)), key=lambda n: len(windows[n].dialogue.text))
         found = torch.empty(len(windows))
-        for places in _batches(order):
+        for places in in_batches(order, _BATCH):
             logits = self.model(encoder.collate([windows[place] for place in places])).full
             found[places] = logits.softmax(dim=-1)[:, 1].cpu()
         return found.tolist()
-
-
-def _batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from sociolect.errors import SociolectError
+from sociolect.generation.reply_model import padded
 from sociolect.generation.routed.network import Cache, RoutedGPT
 from sociolect.generation.sampling import Decoding, next_tokens, random_draws
 
@@ -59,12 +60,6 @@ def generate(
             rows = going.repeat(copies).nonzero()[:, 0]
             active, styles, cache = active[going], styles[rows], cache.select(rows)
     return [row[: [*row, end].index(end)] for row in replies[:, 1:].tolist()]
-
-
-def padded(sequences: Sequence[Sequence[int]], device: torch.device) -> Tensor:
-    """(batch, longest) tokens, with -1 after each sequence's end."""
-    longest = max(map(len, sequences))
-    return torch.tensor([[*s, *[-1] * (longest - len(s))] for s in sequences], device=device)
 
 
 def _prepare(

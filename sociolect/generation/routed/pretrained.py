@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from transformers import GPT2Model, OpenAIGPTModel, PreTrainedConfig
 
-from sociolect.generation.pretrained import loading
+from sociolect.errors import loading
 from sociolect.generation.routed.blocks import GPTConfig
 from sociolect.generation.routed.network import RoutedGPT
 from sociolect.generation.routed.vocabulary import Vocabulary

@@ -10,9 +10,16 @@ from torch.nn import functional
 
 from sociolect.errors import SociolectError
 from sociolect.generation.examples import Answer, Example, Likelihoods
-from sociolect.generation.reply_model import ReplyModel, Turns, as_turns, like_lengths, style_gains
+from sociolect.generation.reply_model import (
+    ReplyModel,
+    Turns,
+    as_turns,
+    like_lengths,
+    padded,
+    style_gains,
+)
 from sociolect.generation.routed.blocks import GPTConfig
-from sociolect.generation.routed.decoding import Request, check_length, generate, padded
+from sociolect.generation.routed.decoding import Request, check_length, generate
 from sociolect.generation.routed.network import Cache, RoutedGPT
 from sociolect.generation.routed.vocabulary import Vocabulary
 from sociolect.generation.sampling import Decoding

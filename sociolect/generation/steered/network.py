@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from sociolect.generation.pretrained import logits_only_at
+from sociolect.generation.reply_model import padded
 
 Tokens = Sequence[Sequence[int]]
 
@@ -115,10 +116,7 @@ class StyledModel(nn.Module):
 
     def padded(self, sequences: Tokens, left: bool = False) -> tuple[Tensor, Tensor]:
         """Some sequences as (batch, longest) tokens, and a mask of the real ones."""
-        longest = max(map(len, sequences))
-        gaps = ([-1] * (longest - len(own)) for own in sequences)
-        rows = [[*g, *own] if left else [*own, *g] for own, g in zip(sequences, gaps, strict=True)]
-        tokens = torch.tensor(rows, device=self.device)
+        tokens = padded(sequences, self.device, left)
         return tokens.clamp(min=0), tokens >= 0
 
     def _embed(self, tokens: Tensor, styles: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from sociolect.batching import in_batches
 from sociolect.errors import SociolectError
 from sociolect.generation.examples import Answer, Example, Likelihoods
 from sociolect.generation.pretrained import Precision, load_causal
@@ -81,7 +82,7 @@ class SteeredResponder(ReplyModel):
         least: int,
     ) -> None:
         """Learn the bias from some replies, and allow the tokens that `least` conversations use."""
-        parts = (replies[start : start + _AT_ONCE] for start in range(0, len(replies), _AT_ONCE))
+        parts = in_batches(replies, _AT_ONCE)
         encoded = list(chain.from_iterable(map(self.prompts.replies, parts)))
         size, tokenizer = len(self.allowed), self.prompts.tokenizer
         uses, spread = count_tokens(encoded, styles, conversations, (self.design.styles, size))

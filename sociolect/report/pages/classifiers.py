@@ -10,11 +10,12 @@ from sociolect.report.charts import heat_map
 from sociolect.report.labels import CONFUSION_AXES, STYLE_WORDS
 from sociolect.report.page import Page
 from sociolect.report.tables import Cell, Table
+from sociolect.runs.predictions import PREDICTIONS_FILE
 
 
 def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
     """The page of a classifier's scores and confusions, from an evaluation's folder."""
-    guesses = [(row["style"], row["predicted"]) for row in read_written(folder / "predictions.csv")]
+    guesses = [(row["style"], row["predicted"]) for row in read_written(folder / PREDICTIONS_FILE)]
     styles = sorted({style for guess in guesses for style in guess})
     counts, sizes = Counter(guesses), Counter(style for style, _ in guesses)
     rows: list[list[Cell]] = [

@@ -15,6 +15,7 @@ from sociolect.report.labels import PWR_AXES, STYLE_WORDS
 from sociolect.report.page import Block, Choice, Page
 from sociolect.report.replies import reply_tables, strengths_table
 from sociolect.report.tables import Cell, Table, scaled
+from sociolect.runs.predictions import PREDICTIONS_FILE
 
 _POSTS = 20
 _MODEL, _CORPUS = "the model", "the corpus's replies"
@@ -74,7 +75,7 @@ def generator_page(folder: Path, about: About, scores: Mapping[str, Any]) -> Pag
         ]
     sections["One post in each style"] = [
         "The replies imitate one corpus. They are no evidence of how any group speaks.",
-        _posts(folder / "predictions.csv"),
+        _posts(folder / PREDICTIONS_FILE),
     ]
     return Page("Generating replies in the styles found", about, findings, sections)
 

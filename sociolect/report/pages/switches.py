@@ -25,6 +25,7 @@ from sociolect.report.scores import detail_tables
 from sociolect.report.tables import Table
 from sociolect.report.transcripts import ranked
 from sociolect.runs.folder import RunFolder
+from sociolect.runs.predictions import PREDICTIONS_FILE
 
 _POINTS = 200  # of a curve
 _SHOWN = {"family": 4, "utterance": 4, "attribute": 3}  # facts, phrases and attributes for a word
@@ -57,7 +58,7 @@ def switch_page(
     run: RunFolder, trained: Trained, folder: Path, about: About, scores: Mapping[str, Any]
 ) -> Page:
     """The page of a switch model's scores and curves, with some talk and its reasons."""
-    rows = read_written(folder / "predictions.csv")
+    rows = read_written(folder / PREDICTIONS_FILE)
     probability, label = (np.array([float(r[c]) for r in rows]) for c in ("probability", "label"))
     details = {table.name: table for table in detail_tables(scores, folder)}
     shown: dict[str, list[Block]] = {

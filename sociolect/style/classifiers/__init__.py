@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from sociolect.arrays import Ints
 from sociolect.style.documents import Sample
-from sociolect.style.splits import Ints
 
 
 class Classifier(Protocol):

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_matrix
 from sklearn.exceptions import ConvergenceWarning
@@ -17,10 +16,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
+from sociolect.arrays import Floats, Ints
 from sociolect.style.documents import Documents
-from sociolect.style.splits import Ints
-
-Floats = NDArray[np.float64]
 
 DEFAULT_C = 0.02
 _MOST_WORDS, _MOST_WEIGHTS = 100_000, 2_000_000

@@ -10,9 +10,9 @@ from typing import Any, Self
 import fasttext
 import numpy as np
 
+from sociolect.arrays import Ints
 from sociolect.errors import SociolectError
 from sociolect.style.documents import Documents
-from sociolect.style.splits import Ints
 
 _LABEL = "__label__"
 # It averages its inputs and so learns slowly: the library's 5 epochs at rate 0.1 score chance.

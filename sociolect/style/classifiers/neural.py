@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from sociolect.arrays import Ints
 from sociolect.style.classifiers.networks import NETWORKS, PAD, UNKNOWN, NetworkName
-from sociolect.style.splits import Ints
 
 MAX_WORDS = 2_000  # of a document; 20 Switchboard replies have about 330
 _MOST_TYPES, _LEAST_COUNT, _BATCH = 30_000, 3, 32
