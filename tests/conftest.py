@@ -135,6 +135,7 @@ def cli(tmp_path, monkeypatch, capsys):
             for hidden in (DeprecationWarning, PendingDeprecationWarning, ResourceWarning):
                 warnings.simplefilter("ignore", hidden)  # as outside pytest
             warnings.filterwarnings("ignore", ".*available.* but .*not used")  # a GPU, or srun
+            warnings.filterwarnings("ignore", ".*newer than your current Lightning")  # a fixture
             main([str(arg) for arg in args])
         assert [str(warning.message) for warning in shown] == []
         return capsys.readouterr()
