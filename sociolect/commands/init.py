@@ -11,7 +11,7 @@ from sociolect.starters.recipes import Starter
 from sociolect.tagging.frequencies import likeliest_pair
 from sociolect.workflows.starters import mixed_languages, write_recipes
 
-_NETWORK = "The stream model scores a little higher, but needs a download and much longer:"
+_NETWORK = "The stream model ranks switches a little better, but needs a download and much longer:"
 _TITLES = {"trees": "Code-switching", "styles": "Styles", "generator": "Generation"}
 
 
