@@ -217,7 +217,9 @@ def test_analyse_styles_gives_the_released_kits_results(release):
     then = json.loads(Path("kit/metrics.json").read_text())
     assert kit.metrics["tuned"]["2-way"] == then["tuned"]["2-way"]
     assert kit.tables["f1"]["f1"].tolist() == pytest.approx(list(then["f1"]["2-way"].values()))
-    assert rows(kit.folder / "tables/listener.csv") == rows("kit/tables/listener.csv")
+    *each, overall = rows(kit.folder / "tables/listener.csv")
+    assert each == rows("kit/tables/listener.csv")
+    assert float(overall["p"]) == pytest.approx(then["listener"]["p"])
     assert "Replies differ by the listener" in kit._repr_html_()
 
 

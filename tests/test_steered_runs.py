@@ -54,7 +54,7 @@ def test_a_steered_run_from_counts_to_a_conversation(cli, refused, tmp_path, mon
     skipped = cli("test", "-c", run.folder, "--data.max_scored=9", "--data.fluency_model=./absent")
     assert "Fluency isn't scored" in skipped.err and run.metrics["test"]["fluency"] is None
     with opened(sociolect.write_report(run)) as page:
-        assert "the people" in page.locator("figure", has_text="ACC against fluency").inner_text()
+        assert "the corpus" in page.locator("figure", has_text="ACC against fluency").inner_text()
 
     export, turns = run.export(tmp_path / "export"), ["I saw the keys"]
     (tmp_path / "elsewhere").mkdir()

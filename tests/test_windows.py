@@ -103,7 +103,7 @@ def test_markers_are_single_tokens(tokenizer):
 
 def test_truncation_drops_the_oldest_dialogue_and_its_phrases(tokenizer):
     window = windows(conversation(*["SP1: I saw the keys"] * 9, "SP1: yo/s vi/s"), 9, "list")[-1]
-    tokens, spans = WindowEncoder(tokenizer, 25).encode(window)
+    tokens, spans, _ = WindowEncoder(tokenizer, 25).encode(window)
     assert tokenizer.decode(tokens) == (
         "[CLS] sp1 is first speaker. [SEP] "
         "keys sp1 : i saw the keys sp1 : i saw the keys sp1 : yo vi [SEP]"
