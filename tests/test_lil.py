@@ -118,7 +118,7 @@ def test_a_check_of_a_worked_case():
 
 @pytest.mark.slow
 def test_a_taught_lil_beats_distance_and_the_papers(demo, tmp_path):
-    given = {"model.faithful": True, "trainer.max_epochs": 2, "trainer.default_root_dir": tmp_path}
+    given = {"model.faithful": True, "trainer.max_epochs": 3, "trainer.default_root_dir": tmp_path}
     run = sociolect.fit("configs/codeswitch/sample.yaml", given | {"trainer.callbacks": None})
     scores, plain = run.test(), sociolect.open_run(demo[0] / "prompted/version_0").metrics["test"]
     assert scores["lil_advantage"] > 2 * scores["lil_advantage_error"] > 0

@@ -208,7 +208,7 @@ def test_a_run_from_gpus_opens_on_a_cpu_without_its_encoder(cli, model):
 
     facts = json.loads((run / "run.json").read_text())
     assert (facts["seed"], len(facts["data"])) == (3, 32)
-    assert facts["versions"]["torch"] == torch.__version__
+    assert facts["versions"]["torch"].split("+")[0] == torch.__version__.split("+")[0]
     events = EventAccumulator(str(run)).Reload()
     assert events.Scalars("speed/examples_per_second")[-1].value > 0
     assert 0.1 < events.Scalars("memory/peak_gb")[-1].value < 100

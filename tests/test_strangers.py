@@ -151,8 +151,8 @@ def test_plus_is_towards_a_switch_and_each_phrase_is_in_the_talk_shown(pages, de
             if line := source.partition(", line ")[2]:
                 assert text[1:-1] in lines[line]
                 table = explained.phrases.query(
-                    "text == @text[1:-1] and utterance == @line_",
-                    local_dict={"text": text, "line_": int(line)},
+                    "text == @text and utterance == @line_",
+                    local_dict={"text": text[1:-1], "line_": int(line)},
                 )
                 assert adds == pytest.approx(
                     table["lil" if kind == "window" else "adds"].iloc[0], abs=1e-3
