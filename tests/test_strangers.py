@@ -9,6 +9,7 @@ import pytest
 
 import sociolect
 from sociolect.about import MADE_UP, About, corpus_title, language_title
+from sociolect.report import charts
 from sociolect.report.page import Choice, Page, Searchable, render
 from sociolect.report.privacy import public_settings, without_folders
 from sociolect.report.scores import meaning
@@ -81,6 +82,16 @@ def check_figures(page):
         ), figure
 
 
+def cut_labels(page):
+    """The texts that stick out of their chart."""
+    return page.locator("figure svg:visible text").evaluate_all(
+        """texts => texts.filter(text => {
+            const [own, chart] = [text, text.closest("svg")].map(e => e.getBoundingClientRect());
+            return own.width && (own.left < chart.left - 1 || own.right > chart.right + 1);
+        }).map(text => text.textContent)"""
+    )
+
+
 def check_phone(page):
     page.set_viewport_size(PHONE)
     page.wait_for_timeout(100)
@@ -102,6 +113,7 @@ def test_a_page_names_its_data_defines_its_terms_and_fits_a_phone(pages, kind, t
         assert page.locator("h1 + p").inner_text().startswith("The data is the made-up sample: no")
         assert "version_0" not in page.title()
         check_terms(page)
+        assert cut_labels(page) == []
         check_figures(page)
         headings = page.locator("h1, h2, .caption:visible, figcaption:visible").all_inner_texts()
         assert len(headings) == len(set(headings))
@@ -267,6 +279,35 @@ def test_a_corpus_is_made_up_only_if_it_is_the_bundled_one(tmp_path, monkeypatch
     Path("sample/chat").mkdir(parents=True)
     assert corpus_title("sample/chat") == "the corpus “sample”"
     assert list(map(language_title, ["cym", "English", "l1"])) == ["Welsh (cym)", "English", "l1"]
+
+
+def test_a_name_or_a_word_of_the_corpus_is_not_defined_as_a_term(tmp_path):
+    theirs = Table("t", "Theirs", ("speaker", "word", "uses"), [("LIL", "post", 3)], names=2)
+    ours = Table("t", "Ours", ("score", "value"), [("BLEU", 3)])
+    with shown(tmp_path, theirs, Searchable(theirs), ours) as page:
+        assert page.locator("dt").all_text_contents() == ["BLEU"]
+
+
+def test_a_phone_shows_both_sides_of_a_switch_without_scrolling(pages):
+    with opened(pages["description"]) as page:
+        page.set_viewport_size(PHONE)
+        cells = page.locator(".concordance tbody tr:first-child td").all()
+        boxes = [cell.bounding_box() for cell in cells]
+    assert all(0 <= box["x"] < box["x"] + box["width"] <= PHONE["width"] for box in boxes)
+    assert boxes[3]["y"] == boxes[4]["y"]
+
+
+def test_a_browsers_wider_font_cuts_no_label_of_a_chart(tmp_path):
+    long = "gender (male against female), among the elderly"
+    values = [charts.Bar(long, long, 2, 1, 3), charts.Bar("age", long + "!", 1, 0.5, 2)]
+    drawn = [
+        charts.forest("a", "A", values),
+        charts.bars("b", "B", ("F1", ""), values),
+        charts.bars("c", "C", ("F1", "style"), values),
+        charts.scatter("d", "D", ("age", "mixed", "Utterances"), [(20, 1, 9), (30, 2, 99)]),
+    ]
+    with shown(tmp_path, *drawn) as page:
+        assert cut_labels(page) == []
 
 
 def test_a_menu_of_one_is_no_menu(tmp_path):

@@ -18,7 +18,7 @@ MOST_STYLES = 26  # a heat map of more can't be read
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
 _SIDE, _CELL, _BAND = 270, 44, 20
 _SVG, _LEAST_WIDTH = "http://www.w3.org/2000/svg", 360
-_LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=260)
+_LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=300)
 
 
 class Chart(NamedTuple):
@@ -100,7 +100,7 @@ def bars(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) ->
     """Bars that lie on their side, with a colour for each series. A mark is a black diamond."""
     series = dict.fromkeys(printable(bar.series) for bar in values)
     base = _of(bar._asdict() for bar in values).encode(
-        alt.Y("label:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=170)),
+        alt.Y("label:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=200)),
         alt.YOffset("series:N", scale=alt.Scale(domain=list(series))),
     )
     colour = alt.Color(
@@ -126,7 +126,7 @@ def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
         alt.Axis(values=ticks, format="~r") if max(ends) / min(ends) > 4 else alt.Axis(format="~r")
     )
     base = _of(bar._asdict() for bar in ratios).encode(
-        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=240))
+        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=280))
     )
     x = alt.X("value:Q", title="Odds ratio, with its 95% interval", scale=scale, axis=axis)
     chart = alt.layer(
@@ -161,7 +161,7 @@ def scatter(
     )
     if isinstance(points[0][0], str):
         spread = alt.XOffset("shift:Q", scale=alt.Scale(domain=[-0.4, 1.4]))
-        x = alt.X("x:N", title=printable(axes[0]), axis=alt.Axis(labelAngle=-30, labelLimit=120))
+        x = alt.X("x:N", title=printable(axes[0]), axis=alt.Axis(labelAngle=-30, labelLimit=140))
         chart = chart.encode(x, spread)
     else:
         scale, axis = alt.Scale(zero=False), alt.Axis(tickCount=6, format="~r")
@@ -218,9 +218,9 @@ def heat_map(
     top, angle = 1 if form == ".2f" else 100, 0 if max(map(len, columns)) < 7 else -45
     base = _of(rows).encode(
         alt.X("column:N", title=axes[0], sort=None, axis=alt.Axis(labelAngle=angle)),
-        alt.Y("row:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=170)),
+        alt.Y("row:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=200)),
     )
-    key = alt.Legend(title=axes[2], orient="bottom", gradientLength=150, titleLimit=300)
+    key = alt.Legend(title=axes[2], orient="bottom", gradientLength=150, titleLimit=350)
     shade = alt.Color("value:Q", scale=alt.Scale(scheme="blues", domain=[0, top]), legend=key)
     ink = (
         alt.when(alt.datum.value > 0.6 * top).then(alt.value("white")).otherwise(alt.value("black"))
@@ -243,9 +243,9 @@ def _colours(names: Iterable[str]) -> alt.Scale:
 
 
 def _drawn(name: str, title: str, chart: Any) -> Chart:
-    text = {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal"}
-    styled = chart.configure_axis(**text).configure_legend(**text)
-    # The layout assumes Arial's widths, and a reader's browser may draw long labels wider.
-    styled = styled.configure_axisYBand(titlePadding=24)
-    specification = styled.configure_view(stroke=None).to_dict(validate=False)
-    return Chart(name, title, vl_convert.vegalite_to_svg(specification, allowed_base_urls=[]))
+    # The layout assumes Arial's widths, and a reader's font may be a sixth wider. So the labels
+    # are laid out at 14 pixels, and drawn at 12.
+    text = {"labelFontSize": 14, "titleFontSize": 14, "titleFontWeight": "normal"}
+    styled = chart.configure_axis(**text).configure_legend(**text).configure_view(stroke=None)
+    svg = vl_convert.vegalite_to_svg(styled.to_dict(validate=False), allowed_base_urls=[])
+    return Chart(name, title, svg.replace('font-size="14px"', 'font-size="12px"'))

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +19,8 @@ from sociolect.report.tables import Table, written
 from sociolect.report.terms import Glossary
 
 _TEMPLATES = Path(__file__).with_name("templates")
+# A speaker called LIL, or the word "post", is no use of a term.
+_FROM_THE_CORPUS = ("speaker", "conversation", "attribute", "group", "word")
 
 
 class Settings(NamedTuple):
@@ -141,9 +143,10 @@ def texts(block: Block) -> Iterator[str]:
         yield block
     elif isinstance(block, Table):
         yield from (block.title, *block.columns)
-        yield from (cell for row in block.rows for cell in row[: block.names] if type(cell) is str)
-    elif isinstance(block, Searchable):  # the columns that are searched are the corpus's words
-        yield from texts(replace(block.table, rows=[] if block.columns else block.table.rows))
+        ours = [n for n in range(block.names) if block.columns[n] not in _FROM_THE_CORPUS]
+        yield from (row[n] for row in block.rows for n in ours if isinstance(row[n], str))
+    elif isinstance(block, Searchable):
+        yield from texts(block.table)
     elif isinstance(block, Chart):
         yield from (block.title, block.key)
     elif isinstance(block, Choice):

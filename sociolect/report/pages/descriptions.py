@@ -74,9 +74,7 @@ def description_page(results: Results) -> Page:
     }
     title = f"Code-switching in {results.title}"
     languages = " and ".join(map(language_title, results.languages))
-    about = About(
-        results.title, f"Its speakers use {languages}. All of it is counted; no model was trained."
-    )
+    about = About(results.title, f"Its speakers use {languages}. Every conversation is counted.")
     return Page(title, about, mixing.findings(results), sections, results.warnings)
 
 
