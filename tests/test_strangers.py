@@ -135,6 +135,15 @@ def test_a_switch_page_says_how_its_rows_were_chosen_and_names_both_thresholds(p
     assert meaning("threshold") != meaning("every_threshold")
 
 
+def test_a_studys_charts_give_their_unit_and_a_classifier_its_baseline(pages):
+    with opened(pages["study"]) as page:
+        assert re.search(
+            r"(validation|test) \w+, %", page.locator("figure svg").first.text_content()
+        )
+        assert not re.search(r"\bval\b", " ".join(page.locator(".findings p").all_inner_texts()))
+    assert "The baseline of guessing gets 25%." in pages["classifier"].read_text("utf-8")
+
+
 def test_each_of_our_scores_has_a_meaning(pages):
     for kind in ("window", "generator"):
         metrics = json.loads(pages[kind].with_name("metrics.json").read_text())

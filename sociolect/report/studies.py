@@ -72,7 +72,7 @@ class StudyResults:
 
 def score_title(score: str) -> str:
     """`test/dist_1` is `test DIST 1`."""
-    words = re.split("[/_]", score.replace("validate/", "val/"))
+    words = re.split("[/_]", score.replace("validate/", "validation/"))
     return " ".join(word.upper() if word in _CAPITALS else word for word in words)
 
 
@@ -83,7 +83,8 @@ def summary(comparison: Comparison) -> Table:
     columns = [*comparison.factors, "runs"]
     lines: list[list[Cell]] = [[*row.levels, _count(row)] for row in rows]
     for score in scores:
-        columns += [score_title(score), *[f"paper's {score_title(score)}"] * (score in published)]
+        title = score_title(score).replace("validation ", "val ")
+        columns += [title, *[f"paper's {title}"] * (score in published)]
         for line, row in zip(lines, rows, strict=True):
             sample = row.samples[score]
             line += [_spread(sample), *[figure(sample.paper, "g")] * (score in published)]

@@ -25,9 +25,9 @@ TERMS = (
         "(?i:boundar(?:y|ies))",
     ),
     Term(
-        "Validation, test",
+        "Validation (val), test",
         "Talk that training never saw. Validation guides choices; the test is for the final score.",
-        "(?i:validation)",
+        "(?i:validation)|^val",
     ),
     Term("Running speech", "Every boundary, as a listener meets them. Few are switches."),
     Term("Baseline", "A simpler predictor or setting, which a model should beat."),

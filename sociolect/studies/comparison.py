@@ -163,9 +163,14 @@ def _style_scores(run: RunFolder, command: str) -> Iterator[tuple[str, dict[str,
         yield style["code"], {f"{command}/{name}": score for name, score in own.items()}
 
 
+def is_share(score: str) -> bool:
+    """Whether the score of this name is a share, which a study gives in %."""
+    return not _NOT_SHARES.search(score)
+
+
 def _in_percent(scores: Mapping[str, float | None]) -> dict[str, float]:
     return {
-        name: score if _NOT_SHARES.search(name) else 100 * score
+        name: 100 * score if is_share(name) else score
         for name, score in scores.items()
         if score is not None
     }

@@ -23,10 +23,13 @@ def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> 
     ]
     title = "The share of each style's documents given to each style"
     confusion = Table("confusion", title, ("true", *styles), rows).relabelled(STYLE_WORDS, "true")
+    guessing = 1 / len(styles)
     finding = (
         f"On {len(guesses):,} documents of pooled replies, the classifier tells "
         f"the styles apart with macro F1 {scores['f1']:.2f}, and gets "
-        f"{scores['accuracy']:.0%} right."
+        f"{scores['accuracy']:.0%} right. The baseline of guessing gets {guessing:.0%}."
     )
     chart = heat_map(confusion, CONFUSION_AXES)
-    return Page("Telling styles apart", about, [finding], {"Confusions": [chart]})
+    accuracies = [("the classifier", scores["accuracy"]), ("baseline: guessing", guessing)]
+    table = Table("accuracy", "The share of documents told right", ("by", "accuracy"), accuracies)
+    return Page("Telling styles apart", about, [finding], {"Scores": [table, chart]})

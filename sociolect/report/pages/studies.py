@@ -12,7 +12,7 @@ from sociolect.report.pages.runs import about_run
 from sociolect.report.privacy import without_folders
 from sociolect.report.studies import KEY, StudyResults, score_title, statistics, summary
 from sociolect.report.tables import Table
-from sociolect.studies.comparison import Comparison
+from sociolect.studies.comparison import Comparison, is_share
 from sociolect.studies.phrases import PhraseComparison
 from sociolect.studies.trials import Trial
 
@@ -86,11 +86,10 @@ def _charts(comparison: Comparison) -> Iterator[Chart]:
             if (mean := sample.mean) is not None and (spread := sample.deviation) is not None
         ]
         paper = " A diamond is the paper's figure." * any(bar.mark is not None for bar in values)
-        axes = (score_title(score), ", ".join(comparison.factors))
+        name, factors = score_title(score), ", ".join(comparison.factors)
+        axes = (name + ", %" * is_share(score), factors)
         if values:
-            yield bars(
-                score.replace("/", "-"), f"The {axes[0]}, by {axes[1]}", axes, values
-            ).with_key(
+            yield bars(score.replace("/", "-"), f"The {name}, by {factors}", axes, values).with_key(
                 f"A bar is the mean over runs, and its line one standard deviation each way.{paper}"
             )
 
