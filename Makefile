@@ -9,7 +9,7 @@ install: .venv/installed
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11+ is needed: set PYTHON')"
 	@echo "Installing into .venv, which takes a few minutes."
 	@$(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@$(BIN)/pip install -qq --constraint constraints.txt --editable ".[dev]"
 	@touch $@
 
 demo: install
