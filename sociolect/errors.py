@@ -49,16 +49,20 @@ def listed(items: Iterable[str], most: int = 8, separator: str = ", ") -> str:
     return separator.join(every[:most] + more)
 
 
-def check_share(key: str, value: float) -> None:
+def check_share(key: str, value: float | None) -> None:
     """Refuse a rate of dropping that isn't a share, or that would drop everything."""
-    if not 0 <= value < 1:
-        raise SociolectError(f"{key} is {value}, and must be from 0 to under 1.")
+    if value is None or not 0 <= value < 1:
+        raise SociolectError(f"{key} is {_shown(value)}, and must be from 0 to under 1.")
 
 
-def check_at_least(key: str, value: float, least: float) -> None:
-    """Refuse a setting that is too low."""
-    if not value >= least:
-        raise SociolectError(f"{key} is {value}, and must be at least {least}.")
+def check_at_least(key: str, value: float | None, least: float) -> None:
+    """Refuse a setting that is too low, or that a recipe leaves empty."""
+    if value is None or not value >= least:
+        raise SociolectError(f"{key} is {_shown(value)}, and must be at least {least}.")
+
+
+def _shown(value: float | None) -> str:
+    return "empty" if value is None else str(value)
 
 
 @contextmanager

@@ -3,7 +3,9 @@ import json
 import pytest
 from omegaconf import OmegaConf
 
+import sociolect
 from scripts.make_sample import write_sample
+from sociolect import SociolectError
 from sociolect.packaged import locate
 from tests.builders import rows
 
@@ -81,3 +83,17 @@ def test_the_sample_is_what_its_script_writes(tmp_path):
     assert len(written) == 61
     for path in written:
         assert (locate("sample") / path).read_bytes() == (tmp_path / path).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "key"),
+    [
+        ("codeswitch/sample", "data.context"),
+        ("codeswitch/sample", "model.learning_rate"),
+        ("codeswitch/stream-sample", "model.dropout"),
+    ],
+)
+def test_a_number_that_is_left_empty_is_named(recipe, key, tmp_path):
+    settings = {key: None, "trainer.default_root_dir": tmp_path}
+    with pytest.raises(SociolectError, match=f"^{key} is empty, and must be"):
+        sociolect.fit(f"configs/{recipe}.yaml", settings)
