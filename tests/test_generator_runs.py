@@ -35,7 +35,7 @@ def scores(run, command="test"):
 
 def test_the_demo_answers_a_post_in_four_styles_as_generate_does(demo, cli):
     *_, command, _, ff, mf, fm, mm = demo[1].partition("\n\nOpen a report")[0].splitlines()
-    again = cli("generate", command.split()[2], "--post", "I saw the keys", "--strength=2").out
+    again = cli("generate", command.split()[2], "--post", "I saw the keys", "--strength=3").out
     assert again.splitlines() == [line.strip() for line in (ff, mf, fm, mm)]
     assert fm.strip().startswith("fm (man to woman) ")
 

@@ -24,7 +24,7 @@ from sociolect.workflows.run import Run
 _RECIPE = "configs/codeswitch/sample.yaml"
 _MODELS = {"baseline": None, "prompted": "list"}
 _NO_BARS = {"trainer.enable_progress_bar": False, "trainer.enable_model_summary": False}
-_POST, _STRENGTH = "I saw the keys", 2
+_POST, _STRENGTH = "I saw the keys", 3
 _SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 
 
