@@ -12,7 +12,7 @@ from sociolect.about import MADE_UP, About, corpus_title, language_title
 from sociolect.report import charts
 from sociolect.report.page import Choice, Page, Searchable, render
 from sociolect.report.privacy import public_settings, without_folders
-from sociolect.report.scores import meaning
+from sociolect.report.scores import every_score, meaning
 from sociolect.report.switches import switch_tables
 from sociolect.report.tables import Table
 from tests.browser import opened
@@ -328,3 +328,8 @@ def test_a_stored_kind_with_no_switch_shows_no_f1():
     stored = json.loads((RELEASE / "window/breakdown.json").read_text())
     rows = list(switch_tables(stored))[1].rows
     assert {row[2] for row in rows if not row[1]} == {None}
+
+
+def test_a_fit_without_validation_has_no_column_of_scores():
+    table = every_score({"fit": {}, "test": {"f1": 0.5}})
+    assert list(table.columns) == ["score", "test", "what it is"]

@@ -52,7 +52,8 @@ def meaning(score: str) -> str:
 
 
 def every_score(metrics: Mapping[str, Mapping[str, float | None]]) -> Table:
-    """A run's `metrics.json`, with a column for each command."""
+    """A run's `metrics.json`, with a column for each command that gave scores."""
+    metrics = {command: scores for command, scores in metrics.items() if scores}
     names = dict.fromkeys(name for scores in metrics.values() for name in scores)
     rows = [
         (name, *(_count_or_score(own.get(name)) for own in metrics.values()), meaning(name))

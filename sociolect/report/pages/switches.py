@@ -103,7 +103,7 @@ def _findings(
             )
     if (correlation := scores.get("lil_correlation")) is not None:
         yield (
-            f"Its own scores for phrases (LIL) have a rank correlation of {correlation:.2f} with "
+            f"The model's phrase scores (LIL) have a rank correlation of {correlation:.2f} with "
             "what really removing the phrases does. A baseline that knows only how near a phrase "
             f"is has {scores['distance_correlation']:.2f}."
         )
