@@ -144,7 +144,7 @@ def texts(block: Block) -> Iterator[str]:
     elif isinstance(block, Table):
         yield from (block.title, *block.columns)
         ours = [n for n in range(block.names) if block.columns[n] not in _FROM_THE_CORPUS]
-        yield from (row[n] for row in block.rows for n in ours if isinstance(row[n], str))
+        yield from (name for row in block.rows for n in ours if isinstance(name := row[n], str))
     elif isinstance(block, Searchable):
         yield from texts(block.table)
     elif isinstance(block, Chart):
