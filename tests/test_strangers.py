@@ -11,10 +11,12 @@ import sociolect
 from sociolect.about import MADE_UP, About, corpus_title, language_title
 from sociolect.report import charts
 from sociolect.report.page import Choice, Page, Searchable, render
+from sociolect.report.pages.classifiers import classifier_page
 from sociolect.report.privacy import public_settings, without_folders
 from sociolect.report.scores import every_score, meaning
 from sociolect.report.switches import switch_tables
 from sociolect.report.tables import Table
+from sociolect.runs.predictions import PREDICTIONS_FILE
 from tests.browser import opened
 from tests.models import RELEASE, TREES
 
@@ -142,6 +144,13 @@ def test_a_studys_charts_give_their_unit_and_a_classifier_its_baseline(pages):
         )
         assert not re.search(r"\bval\b", " ".join(page.locator(".findings p").all_inner_texts()))
     assert "The baseline of guessing gets 25%." in pages["classifier"].read_text("utf-8")
+
+
+def test_a_classifier_that_names_one_style_only_equals_its_baseline(tmp_path):
+    (tmp_path / PREDICTIONS_FILE).write_text("style,predicted\n" + "ff,ff\n" * 9 + "mm,ff\n")
+    page = classifier_page(tmp_path, About(MADE_UP), {"accuracy": 0.9, "f1": 0.47})
+    assert page.findings[0].endswith("Always naming the commonest style gets 90%.")
+    assert [accuracy for _, accuracy in page.sections["Scores"][0].rows] == [0.9, 0.5, 0.9]
 
 
 def test_each_of_our_scores_has_a_meaning(pages):

@@ -23,13 +23,18 @@ def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> 
     ]
     title = "The share of each style's documents given to each style"
     confusion = Table("confusion", title, ("true", *styles), rows).relabelled(STYLE_WORDS, "true")
-    guessing = 1 / len(styles)
+    guessing, commonest = 1 / len(styles), max(sizes.values()) / len(guesses)
     finding = (
         f"On {len(guesses):,} documents of pooled replies, the classifier tells "
         f"the styles apart with macro F1 {scores['f1']:.2f}, and gets "
-        f"{scores['accuracy']:.0%} right. The baseline of guessing gets {guessing:.0%}."
+        f"{scores['accuracy']:.0%} right. The baseline of guessing gets {guessing:.0%}. "
+        f"Always naming the commonest style gets {commonest:.0%}."
     )
     chart = heat_map(confusion, CONFUSION_AXES)
-    accuracies = [("the classifier", scores["accuracy"]), ("baseline: guessing", guessing)]
+    accuracies = [
+        ("the classifier", scores["accuracy"]),
+        ("baseline: guessing", guessing),
+        ("baseline: the commonest style", commonest),
+    ]
     table = Table("accuracy", "The share of documents told right", ("by", "accuracy"), accuracies)
     return Page("Telling styles apart", about, [finding], {"Scores": [table, chart]})
