@@ -83,6 +83,7 @@ def summary(comparison: Comparison) -> Table:
     columns = [*comparison.factors, "runs"]
     lines: list[list[Cell]] = [[*row.levels, _count(row)] for row in rows]
     for score in scores:
+        # Users' programs read these columns from the CSV file by their short names.
         title = score_title(score).replace("validation ", "val ")
         columns += [title, *[f"paper's {title}"] * (score in published)]
         for line, row in zip(lines, rows, strict=True):
