@@ -8,8 +8,8 @@ from collections.abc import Callable
 from random import Random
 from time import perf_counter
 
+from datamodules.batches import by_length
 from sociolect import read_corpus
-from sociolect.batching import shuffled_by_length
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.codeswitch.encoders import load_encoder
 from sociolect.codeswitch.window import lil
@@ -35,7 +35,7 @@ def main(corpus: str) -> None:
     seconds = {}
     for name, length in lengths.items():
         start = perf_counter()
-        for batch in map(encoder.collate, shuffled_by_length(windows, length, 16, Random(0))):
+        for batch in map(encoder.collate, by_length(windows, length, 16)):
             logits = network(batch.tokens, batch.mask, batch.phrase_mask)
             lil.loss(logits, batch.phrase_mask, batch.labels, 0.1).backward()
         seconds[name] = perf_counter() - start

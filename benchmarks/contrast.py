@@ -8,14 +8,14 @@ recurs and draws words of her own. Each corpus gives two tests, for women and fo
 
 import os
 import sys
+from collections.abc import Mapping
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 
-from sociolect.style.contrasts import listener_contrasts
-from sociolect.style.controls import read_controls
+from sociolect.style.contrasts import listener_contrasts, read_controls
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
 
@@ -56,7 +56,7 @@ def made_up(
     return DataFrame(rows, columns=["conversation", "speaker", "gender", "topic", "text"])
 
 
-def contrasts(corpus: DataFrame, permutations: int = 199) -> list[dict[str, Any]]:
+def contrasts(corpus: DataFrame, permutations: int = 199) -> list[Mapping[str, Any]]:
     """The results for women and for men, with the topic held fixed."""
     settings = PairSettings(corpus)
     controls, _ = read_controls(settings, ["topic"])

@@ -16,7 +16,7 @@ from time import perf_counter
 import pandas as pd
 
 from sociolect import describe
-from sociolect.variation.regression import regress
+from sociolect.statistics.regression import regress
 
 SIARAD = Path(os.environ.get("SOCIOLECT_DATA", "data"), "siarad").absolute()
 MANUAL = Path(__file__).parents[1] / "docs/mixing.md"

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from transformers import XLMRobertaConfig, XLMRobertaModel
 
-from sociolect.codeswitch.data.features import FEATURES
+from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
 from sociolect.codeswitch.window import lil

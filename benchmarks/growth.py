@@ -20,8 +20,7 @@ from time import process_time
 from sociolect import read_corpus
 from sociolect.corpora.tables import read_written, write_table
 from sociolect.style.analysis import analyse
-from sociolect.style.contrasts import listener_contrasts
-from sociolect.style.controls import read_controls
+from sociolect.style.contrasts import listener_contrasts, read_controls
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings, StyleSettings
 

@@ -14,9 +14,9 @@ import numpy as np
 import torch
 
 from sociolect.generation.examples import Example
+from sociolect.generation.history import earlier_pairs, earlier_turns
 from sociolect.generation.sampling import Decoding
-from sociolect.generation.steered.responder import Design, SteeredResponder
-from sociolect.style.history import earlier_pairs, earlier_turns
+from sociolect.generation.steered.responder import Blueprint, SteeredResponder
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
 from sociolect.style.splits import TRAIN, VAL
@@ -30,7 +30,7 @@ def main() -> None:
     """Answer some validation posts one at a time, as `generate` does, and then all at once."""
     corpus, speakers = (str(SWITCHBOARD / name) for name in ("utterances.csv.gz", "speakers.csv"))
     replies = Replies(PairSettings(corpus, speakers))
-    design = Design("HuggingFaceTB/SmolLM2-135M", None, True, STYLES, 0, True, 64, 48)
+    design = Blueprint("HuggingFaceTB/SmolLM2-135M", None, True, STYLES, 0, True, 64, 48)
     model, train = SteeredResponder(design, "float32").eval(), replies.rows(TRAIN)
     styles = 2 * replies.speaker_value[train] + replies.listener_value[train]
     talks = replies.conversation[train].tolist()

@@ -16,10 +16,10 @@ from time import perf_counter
 from datamodules import SwitchWindows
 from lightning_modules import WindowPredictor
 from sociolect import Conversation, open_run, read_corpus
-from sociolect.codeswitch.data.attributes import DEFAULTS, fit_attributes
 from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.data.prompts import DEFAULTS, fit_attributes
 from sociolect.inference.live import LivePredictor
-from sociolect.workflows.messages import quiet_libraries
+from sociolect.messages import quiet_libraries
 
 WINDOWS, LIVE_UTTERANCES, ROUNDS = 256, 150, 3
 
@@ -29,7 +29,8 @@ def main(run: str, corpus: str) -> None:
     talks = read_corpus(corpus).conversations.values()
     longest = max(talks, key=lambda talk: len(boundaries(talk, ())))
     every = boundaries(longest, ())
-    stream = open_run(run)
+    trained, its_data = open_run(run).switch_model()
+    explainer = trained.explainer(its_data)
     data = SwitchWindows(corpus=corpus, context=2, prompt="list")
     speakers = [speaker for talk in talks for speaker in talk.speakers.values()]
     data.cuts = fit_attributes(DEFAULTS, [], speakers, speakers)
@@ -38,7 +39,7 @@ def main(run: str, corpus: str) -> None:
 
     some = Random(0).sample(every, WINDOWS)
     ways = (
-        partial(stream.explainer.probabilities, longest, every),
+        partial(explainer.probabilities, longest, every),
         partial(model.eval().explainer(data).probabilities, longest, some),
     )
     rounds = [list(map(_seconds, ways)) for _ in range(1 + ROUNDS)][1:]
@@ -49,7 +50,7 @@ def main(run: str, corpus: str) -> None:
     )
 
     long = _repeated(longest, 10)
-    tenfold = _seconds(partial(stream.explainer.probabilities, long, boundaries(long, ())))
+    tenfold = _seconds(partial(explainer.probabilities, long, boundaries(long, ())))
     print(f"Ten times {longest.id}'s {len(every):,} words: {tenfold / once:.1f} times the time")
 
     live, times = LivePredictor(run), []
@@ -59,7 +60,7 @@ def main(run: str, corpus: str) -> None:
     print(f"Live: median {median(times):.0f} ms a word, 95% in {quantiles(times, n=20)[-1]:.0f}")
 
     crowds = [_shared_among(longest, people) for people in (2, 2, 500)]  # the first warms up
-    _, two, many = (_seconds(partial(stream.explainer.removals, c, every[-1])) for c in crowds)
+    _, two, many = (_seconds(partial(explainer.removals, c, every[-1])) for c in crowds)
     print(f"Explaining a boundary: {two:.1f} s; {many / two:.1f} times that with 500 speakers")
 
 

@@ -18,8 +18,8 @@ from lingua import Language, LanguageDetectorBuilder
 
 from sociolect import Conversation, Corpus, read_corpus, tag
 from sociolect.corpora.downloads import data_folder
+from sociolect.folders import read_yaml
 from sociolect.packaged import locate
-from sociolect.recipes import read_config
 from sociolect.tagging.frequencies import public_frequencies
 from sociolect.tagging.owners import untagged
 from sociolect.tagging.scores import agreement
@@ -83,7 +83,7 @@ def speeds(miami: Talks) -> None:
 def main() -> None:
     miami = read_corpus(data_folder() / "miami/chat").conversations
     speeds(list(miami.values()))
-    split = read_config(locate("configs/codeswitch/stream.yaml"))["data"]["init_args"]["split"]
+    split = read_yaml(locate("configs/codeswitch/stream.yaml"))["data"]["init_args"]["split"]
     test = [miami[name] for name in split["test"]]
     train = [talk for name, talk in miami.items() if name not in split["val"] + split["test"]]
     show("Miami, by lingua", test, by_lingua(test), MIAMI)

@@ -48,11 +48,11 @@ class RunCheckpoints(Checkpoint):
         if self._order and isinstance(batches := trainer.train_dataloader, TrainingBatches):
             batches.resume(self._order)
 
-    def on_train_batch_start(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+    def on_train_batch_start(self, trainer: Trainer, *_: object, **__: object) -> None:
         """Note the step, to tell whether this batch ends one."""
         self._before = trainer.global_step
 
-    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+    def on_train_batch_end(self, trainer: Trainer, *_: object, **__: object) -> None:
         """Save if it is time. If a validation is next, wait: resuming would skip it."""
         step = trainer.global_step
         due = step >= self._saved + self.every or step == trainer.max_steps

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from textwrap import indent
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import ClassVar, Generic, TypeVar, cast
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
@@ -25,7 +25,7 @@ class ResultsCallback(Callback, Generic[Data]):
 
     data_class: ClassVar[type] = object
 
-    def on_results(self, trainer: Trainer, model: ShardedModule[Any, Any], data: Data) -> None:
+    def on_results(self, trainer: Trainer, model: ShardedModule, data: Data) -> None:
         """Called in every process after each validation, test and prediction.
 
         It can read `model.gathered` and, unless `trainer.predicting`, call `model.log_scores`.
@@ -44,7 +44,7 @@ class ResultsCallback(Callback, Generic[Data]):
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         """Pass the model and its data to `on_results`."""
-        model = cast("ShardedModule[Any, Any]", pl_module)
+        model = cast(ShardedModule, pl_module)
         self.on_results(trainer, model, data_of(trainer, self.data_class, self))
 
     on_validation_epoch_end = on_predict_epoch_end = on_test_epoch_end

@@ -5,8 +5,7 @@ from datamodules.sharded import ShardedData
 from datamodules.style_documents import StyleDocuments
 from datamodules.style_pairs import StylePairs
 from datamodules.switch_data import SwitchData
-from datamodules.switch_histories import SwitchHistories
-from datamodules.switch_streams import SwitchStreams
+from datamodules.switch_streams import SwitchHistories, SwitchStreams
 from datamodules.switch_windows import SwitchWindows
 from sociolect.codeswitch.window.batches import WindowBatch
 

@@ -5,19 +5,28 @@ Every process gets equally many. Where one has no example left, its batch is Non
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle, islice
 from math import ceil
+from random import Random
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 from lightning import Trainer
 
-from sociolect.batching import by_length, dropout_seed, epoch_steps
-
-__all__ = ["EvaluationBatches", "TrainingBatches", "by_length"]
+from sociolect.arrays import in_batches
 
 log = logging.getLogger(__name__)
 
+_POOL = 50  # steps sorted together: few enough that an example's company changes each epoch
+
 Example = TypeVar("Example")
+
+
+def by_length(
+    examples: Sequence[Example], length: Callable[[Example], int], size: int
+) -> list[list[Example]]:
+    """Batches from the longest down, so that little of each is padding."""
+    return in_batches(sorted(examples, key=length, reverse=True), size)
 
 
 class Share(NamedTuple):
@@ -41,7 +50,7 @@ class EvaluationBatches(Generic[Example]):
         self,
         trainer: Trainer | None,
         batches: Sequence[list[Example]],
-        collate: Callable[[list[Example]], Any],
+        collate: Callable[[list[Example]], object],
     ) -> None:
         rank, processes = (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
         self.batches = [*batches, *[[]] * (-len(batches) % processes)][rank::processes]
@@ -50,7 +59,7 @@ class EvaluationBatches(Generic[Example]):
     def __len__(self) -> int:
         return len(self.batches)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         return (self.collate(batch) if batch else None for batch in self.batches)
 
 
@@ -75,7 +84,7 @@ class TrainingBatches(Generic[Example]):
         draw: Callable[[int, int], Sequence[Example]],
         length: Callable[[Example], int],
         size: int,
-        collate: Callable[[list[Example]], Any],
+        collate: Callable[[list[Example]], object],
         terms: Callable[[Example], int] = lambda _: 1,
     ) -> None:
         assert trainer is not None
@@ -96,20 +105,27 @@ class TrainingBatches(Generic[Example]):
     def __iter__(self) -> Iterator[Share]:
         # This runs at the first batch, once Lightning has restored its place.
         trainer, epoch = self.trainer, self.trainer.current_epoch
-        examples, size = self.draw(self.seed, epoch), self.batch_size * self.parts
-        # Lightning validates after a fixed number of batches, so each epoch has the first's size.
-        steps = epoch_steps(
-            examples, self.length, size, seed=self.seed, epoch=epoch, count=self._count
-        )
+        steps = self._steps(epoch)
         for number in range(trainer.fit_loop.epoch_loop.batch_idx + 1, len(self)):
             step, turn = divmod(number, self.accumulated)
             part = turn * trainer.world_size + trainer.global_rank
             own = steps[step][part :: self.parts]
             share = sum(map(self.terms, own)) / sum(map(self.terms, steps[step]))
-            seed = dropout_seed(self.seed, epoch, step, part)
+            seed = Random(f"dropout {self.seed} {epoch} {step} {part}").getrandbits(32)
             yield Share(self.collate(own) if own else None, share * self.parts, seed)
 
-    def order(self) -> dict[str, Any]:
+    def _steps(self, epoch: int) -> list[list[Example]]:
+        """Draw the examples of each step of an epoch: of like length, in a random order."""
+        examples, random = list(self.draw(self.seed, epoch)), Random(f"order {self.seed} {epoch}")
+        random.shuffle(examples)
+        # Lightning validates after a fixed number of batches, so each epoch has the first's size.
+        examples, size = list(islice(cycle(examples), self._count)), self.batch_size * self.parts
+        pools = in_batches(examples, size * _POOL)
+        steps = [step for pool in pools for step in by_length(pool, self.length, size)]
+        random.shuffle(steps)
+        return steps
+
+    def order(self) -> dict[str, int]:
         """The settings that the order of the examples depends on, for a checkpoint."""
         return {
             "seed": self.seed,
@@ -117,7 +133,7 @@ class TrainingBatches(Generic[Example]):
             "accumulated": self.accumulated,
         }
 
-    def resume(self, state: dict[str, Any]) -> None:
+    def resume(self, state: dict[str, int]) -> None:
         """Go on with a checkpoint's order."""
         self.seed = state["seed"]
         if state != self.order():

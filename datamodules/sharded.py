@@ -5,9 +5,10 @@ from typing import Any, ClassVar, TypeVar
 
 from lightning import LightningDataModule, Trainer
 
-from sociolect.about import About
+from sociolect.corpora.reading import CorpusSettings
 from sociolect.errors import SociolectError
-from sociolect.runs.arguments import construction_of
+from sociolect.results.evidence import About
+from sociolect.runs.recipes import construction_of
 
 Data = TypeVar("Data")
 
@@ -23,11 +24,7 @@ class ShardedData(LightningDataModule):
         corpus_settings: What an export has in place of the arguments that tell of the corpus.
     """
 
-    corpus_settings: ClassVar[Mapping[str, Any]] = {
-        **dict.fromkeys(["speakers", "columns", "format", "tiers", "language_tiers"]),
-        **dict.fromkeys(["conversations", "speakers_encoding"]),
-        **{"corpus": "", "encoding": "utf-8"},
-    }
+    corpus_settings: ClassVar[Mapping[str, object]] = vars(CorpusSettings(corpus=""))
 
     def __init__(self) -> None:
         super().__init__()
@@ -51,7 +48,7 @@ class ShardedData(LightningDataModule):
         return {}
 
     def about(self, stage: str) -> About | None:
-        """What a report says of the corpus, and of the rows that `validate` or `test` scores."""
+        """Describe the corpus, and the rows that `validate` or `test` scores, for a report."""
         return None
 
     def exported_state(self) -> dict[str, Any]:
@@ -62,7 +59,7 @@ class ShardedData(LightningDataModule):
 def require_data(data: object, kind: type[Data], user: object) -> Data:
     """A DataModule, once it is known to be of the class that a model or a callback needs."""
     if not isinstance(data, kind):
-        package = "datamodules." * kind.__module__.startswith("datamodules.")
+        package = "datamodules." if kind.__module__.startswith("datamodules.") else ""
         raise SociolectError(
             f"for a {type(user).__name__}, data must be {package}{kind.__name__}, "
             f"not {type(data).__name__}."
@@ -73,3 +70,8 @@ def require_data(data: object, kind: type[Data], user: object) -> Data:
 def data_of(trainer: Trainer, kind: type[Data], user: object) -> Data:
     """A trainer's DataModule, for a model or a callback that needs it to be of some class."""
     return require_data(getattr(trainer, "datamodule", None), kind, user)
+
+
+def scored_part(stage: str) -> str:
+    """Name the part whose scores a stage gives or, for a fit, leads up to."""
+    return "val" if stage == "validate" else "test"

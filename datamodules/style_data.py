@@ -1,4 +1,4 @@
-"""What the style classifiers' and the generator's DataModules share: replies and their split."""
+"""The base class of the style classifiers' and the generator's DataModules."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from datamodules.sharded import ShardedData
-from sociolect.about import About
+from datamodules.sharded import ShardedData, scored_part
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, listed
-from sociolect.evidence import interval_warnings
+from sociolect.results.evidence import About, interval_warnings
 from sociolect.style.cache import fingerprint
 from sociolect.style.replies import Replies
-from sociolect.style.schemes import Style, build_scheme, kind_of
+from sociolect.style.schemes import Style, build_scheme, kind_of, style_warnings
 from sociolect.style.settings import PairSettings, SchemeName
 from sociolect.style.splits import TEST, VAL
-from sociolect.style.support import about_replies, style_warnings, support
 
 
 class StyleData(ShardedData):
@@ -69,19 +67,17 @@ class StyleData(ShardedData):
         """Says if too few people or conversations are behind a style, or if styles were lost."""
         if stage == "predict" or not self.styles:
             return []
-        scored = self.support("validate" if stage == "validate" else "test")
-        unit = "speaker" if self.settings.split == "speaker" else "conversation"
-        few = interval_warnings(scored[f"{unit}s"], "val" if stage == "validate" else "test", unit)
+        sizes = np.bincount(self.replies.unit[self.scored_rows(stage)])
+        few = interval_warnings(sizes, scored_part(stage), self.replies.unit_name)
         return style_warnings(self.replies, [self.scheme]) + few
 
     def support(self, stage: str) -> dict[str, int]:
         """How many speakers, listeners and conversations a stage scores."""
-        return support(self.replies, self.scored_rows(stage))
+        return self.replies.evidence.support(self.scored_rows(stage))
 
     def about(self, stage: str) -> About:
         """The corpus and its split, and the people whose replies are scored."""
-        part = "validation" if stage == "validate" else "test"
-        return about_replies(self.replies, self.scored_rows(stage), part)
+        return self.replies.about(self.scored_rows(stage), scored_part(stage))
 
     def scored_rows(self, stage: str) -> Ints:
         """The pairs that `validate` or `test` scores."""

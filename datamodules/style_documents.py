@@ -1,9 +1,10 @@
 """Documents of pooled replies, labelled by style, for the neural classifiers."""
 
 from collections.abc import Sequence
-from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,16 +12,11 @@ from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, check_at_least
-from sociolect.style.classifiers.training import (
-    BATCH_SIZE,
-    Document,
-    document_length,
-    epoch_documents,
-    numbered,
-)
-from sociolect.style.documents import Sample
+from sociolect.style.documents import Documents, Sample
 from sociolect.style.settings import PairSettings, SchemeName
 from sociolect.style.splits import TEST, TRAIN
+
+Document = tuple[int, str, int]  # its number, its text and its style
 
 
 class DocumentBatch(NamedTuple):
@@ -42,9 +38,7 @@ class StyleDocuments(StyleData):
         batch_size: Documents in a batch.
     """
 
-    def __init__(
-        self, scheme: SchemeName = "4-way", batch_size: int = BATCH_SIZE, **pairs: Any
-    ) -> None:
+    def __init__(self, scheme: SchemeName = "4-way", batch_size: int = 16, **pairs: Any) -> None:
         super().__init__(PairSettings(**pairs), scheme)
         check_at_least("data.batch_size", batch_size, 1)
         self.batch_size = batch_size
@@ -76,8 +70,11 @@ class StyleDocuments(StyleData):
 
     def train_dataloader(self) -> TrainingBatches[Document]:
         """Equally many documents of each style."""
-        draw = partial(epoch_documents, self.samples["train"])
-        return TrainingBatches(self.trainer, draw, document_length, self.batch_size, _collate)
+
+        def draw(seed: int, epoch: int) -> list[Document]:
+            return _numbered(self.samples["train"].balanced(np.random.default_rng([seed, epoch])))
+
+        return TrainingBatches(self.trainer, draw, _length, self.batch_size, _collate)
 
     def val_dataloader(self) -> EvaluationBatches[Document]:
         """The documents of the held-out tenth."""
@@ -88,11 +85,19 @@ class StyleDocuments(StyleData):
         return self._loader("test")
 
     def _loader(self, part: str) -> EvaluationBatches[Document]:
-        documents = numbered(self.samples[part].for_scoring)
-        batches = by_length(documents, document_length, self.batch_size)
+        documents = _numbered(self.samples[part].for_scoring)
+        batches = by_length(documents, _length, self.batch_size)
         return EvaluationBatches(self.trainer, batches, _collate)
 
 
 def _collate(documents: Sequence[Document]) -> DocumentBatch:
     numbers, texts, styles = map(list, zip(*documents, strict=True))
     return DocumentBatch(numbers, texts, torch.tensor(styles))
+
+
+def _numbered(documents: Documents) -> list[Document]:
+    return list(zip(count(1), documents.texts, documents.labels.tolist()))
+
+
+def _length(document: Document) -> int:
+    return document[1].count(" ")

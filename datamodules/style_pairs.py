@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from math import isfinite
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,9 +14,10 @@ from sociolect.arrays import Ints
 from sociolect.corpora.files import read_lines
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.generation.examples import Example
+from sociolect.generation.history import earlier_pairs, earlier_turns
+from sociolect.generation.judge import open_judge
 from sociolect.packaged import locate
-from sociolect.style.history import earlier_pairs, earlier_turns
-from sociolect.style.judge import open_judge
+from sociolect.style.schemes import Style
 from sociolect.style.settings import PairSettings, SchemeName
 from sociolect.style.splits import TEST, TRAIN, VAL
 
@@ -47,7 +48,7 @@ class StylePairs(StyleData):
             openai-community/gpt2. It should know their language, and not be the generator's own.
     """
 
-    corpus_settings: ClassVar[Mapping[str, Any]] = {
+    corpus_settings: ClassVar[Mapping[str, object]] = {
         **StyleData.corpus_settings,
         "kit": "",
         "posts": None,
@@ -164,7 +165,7 @@ class StylePairs(StyleData):
     def predict_dataloader(self) -> EvaluationBatches[int]:
         """The lines of `posts`, each to be answered in every style of the checkpoint."""
         assert self.trainer is not None
-        styles: Any = self.trainer.lightning_module.styles
+        styles = cast(list[Style], self.trainer.lightning_module.styles)
         every = list(range(len(styles)))  # Lightning copies predictions, and fails on a range
         return EvaluationBatches(
             self.trainer,
@@ -172,7 +173,7 @@ class StylePairs(StyleData):
             lambda lines: [Example(line, self._lines[line], every) for line in lines],
         )
 
-    def transfer_batch_to_device(self, batch: Any, *_: Any, **__: Any) -> Any:
+    def transfer_batch_to_device(self, batch: Any, *_: object, **__: object) -> Any:
         """Leave a batch where it is, since it is text."""
         return batch
 
@@ -214,7 +215,7 @@ class StylePairs(StyleData):
 
     @property
     def _length(self) -> Callable[[int], int]:
-        """What gives the length of a pair's post, with the turns before it.
+        """The function that gives the length of a pair's post, with the turns before it.
 
         Grouping by the reply's length would make every step a push for shorter or for longer
         replies, which drowns out the styles.

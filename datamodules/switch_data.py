@@ -1,27 +1,35 @@
-"""What the DataModules of the switch models share: the corpus, its split, and the prompts."""
+"""The base class of the switch models' DataModules: the corpus, its split, and the prompts."""
 
 import logging
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
+
+from transformers import PreTrainedTokenizerBase
 
 from datamodules.sharded import ShardedData
-from sociolect.about import About
-from sociolect.codeswitch.data.attributes import DEFAULTS, ORDER, Attribute, Cuts, fit_attributes
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
-from sociolect.codeswitch.data.prompts import Form, Prompter
-from sociolect.codeswitch.data.sampling import PER_UTTERANCE
+from sociolect.codeswitch.data.prompts import (
+    DEFAULTS,
+    ORDER,
+    Attribute,
+    Cuts,
+    Form,
+    Prompter,
+    fit_attributes,
+    with_plain_numbers,
+)
+from sociolect.codeswitch.data.protocols import PER_UTTERANCE
 from sociolect.codeswitch.data.splits import Split
-from sociolect.codeswitch.data.support import about_boundaries, support, switch_warnings
 from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.corpora import Conversation
 from sociolect.corpora.corpus import tags_warning
-from sociolect.corpora.files import UTF8, Reading
 from sociolect.corpora.languages import absent_languages, language_counts
-from sociolect.corpora.reading import digest_files, read_spoken, table_name
+from sociolect.corpora.reading import CorpusSettings, read_spoken
 from sociolect.corpora.snapshots import Source, source_name
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, check_at_least, listed
 from sociolect.packaged import locate
+from sociolect.results.evidence import About
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +40,6 @@ class SwitchData(ShardedData):
     """Reads a corpus, and finds the boundaries to learn from and to score.
 
     Args:
-        corpus: A transcript, a folder of them, or a table with one word a row.
-        speakers: A table of speaker attributes, with the columns conversation and speaker.
-        columns: The tables' own names for columns, by ours, such as word: Token.
-        encoding: The encoding of the corpus's text files.
         languages: The two language tags. By default, the two most used.
         split: Conversation names under val and test; the rest train. By default, the parts that
             the corpus comes with, or else 60:20:20.
@@ -46,14 +50,9 @@ class SwitchData(ShardedData):
         prompt: The prompt form. Null describes no speaker.
         attributes: Wording by attribute name, over the built-in wording of age and gender.
         leave_out: Attributes that prompts must not mention; order is one.
-        format: A format's name, or a reader of your own, as my_file.read.
-        tiers: The ELAN or Praat tiers that hold talk. By default, their names tell.
-        language_tiers: The ELAN or Praat tiers that hold each word's language.
-        conversations: A table of conversation attributes. Its split column gives the parts.
-        speakers_encoding: The encoding of the speaker and conversation tables.
     """
 
-    corpus_settings: ClassVar[Mapping[str, Any]] = {
+    corpus_settings: ClassVar[Mapping[str, object]] = {
         **ShardedData.corpus_settings,
         **dict.fromkeys(["split", "val_points", "test_points"]),
     }
@@ -61,10 +60,7 @@ class SwitchData(ShardedData):
 
     def __init__(
         self,
-        corpus: Source,
-        speakers: Source | None = None,
-        columns: dict[str, str] | None = None,
-        encoding: str = UTF8,
+        *,
         languages: list[str] | None = None,
         split: dict[str, list[str]] | None = None,
         protocol: Protocol = "sampled",
@@ -74,22 +70,11 @@ class SwitchData(ShardedData):
         prompt: Form | None = None,
         attributes: dict[str, Attribute] | None = None,
         leave_out: list[str] | None = None,
-        format: str | None = None,
-        tiers: list[str] | None = None,
-        language_tiers: list[str] | None = None,
-        conversations: Source | None = None,
-        speakers_encoding: str | None = None,
+        **source: Any,
     ) -> None:
         super().__init__()
         check_at_least("data.per_utterance", per_utterance, 1)
-        self.corpus = source_name(corpus, "corpus")
-        self.speakers = table_name(speakers, "speakers")
-        self.conversation_table = table_name(conversations, "conversations")
-        self.tiers, self.language_tiers = tiers, language_tiers
-        self.speakers_encoding = speakers_encoding
-        self.format = format
-        self.columns = columns
-        self.encoding = encoding
+        self.source = CorpusSettings(**source)
         self.languages = self._given_languages = languages
         self.split = split
         self.protocol = protocol
@@ -115,16 +100,9 @@ class SwitchData(ShardedData):
         """Read the corpus, and find the boundaries that this stage needs."""
         if stage == self._stage:
             return
-        reading = Reading(
-            self.columns,
-            self.encoding,
-            format=self.format,
-            tiers=self.tiers,
-            language_tiers=self.language_tiers,
-            conversations=self.conversation_table,
-            speakers_encoding=self.speakers_encoding,
-        )
-        self.conversations = read_spoken(self.corpus, self.speakers, reading, stage == "predict")
+        source = self.source
+        read = read_spoken(source.corpus, source.speakers, source.afresh(), stage == "predict")
+        self.conversations = self.for_prompts(read)
         if stage == "predict":
             self.warn_of_missing_attributes(self.conversations.values())
         else:
@@ -172,7 +150,7 @@ class SwitchData(ShardedData):
             )
 
     def state_dict(self) -> dict[str, Any]:
-        """What evaluation and prediction need to know of training."""
+        """The state that evaluation and prediction need from training."""
         names = ("languages", "context", "prompt", "cuts", "trained_on")
         return {name: getattr(self, name) for name in names} | {"split": self._stored_split}
 
@@ -196,7 +174,7 @@ class SwitchData(ShardedData):
     @property
     def fingerprint(self) -> str:
         """A digest of the content of the corpus and its tables."""
-        return digest_files(self.corpus, self.speakers, self.format, self.conversation_table)
+        return self.source.digest()
 
     def warnings(self, stage: str) -> list[str]:
         """Says if a model gave the tags, or if too few people or conversations are scored."""
@@ -204,19 +182,18 @@ class SwitchData(ShardedData):
         if stage == "predict" or not hasattr(self, "task"):
             return found
         part = "val" if stage == "validate" or not self.task.split["test"] else "test"
-        scored = {boundary.conversation for boundary in self.examples.get(part, ())}
-        return found + switch_warnings(self.task, part, scored or self.task.split[part])
+        return found + self.task.warnings(part, self.examples.get(part) or self.task.every(part))
 
     def support(self, stage: str) -> dict[str, int]:
         """How many speakers and conversations a stage scores."""
         examples = self.examples.get(_PARTS[stage][0])
-        return support(self.task, examples) if examples and hasattr(self, "task") else {}
+        return self.task.evidence.support(self.task.rows(examples)) if examples else {}
 
     def about(self, stage: str) -> About | None:
         """The corpus, its languages and its split, and how the scored boundaries were chosen."""
         if not (examples := self.examples.get(part := _PARTS[stage][0])):
             return None
-        return about_boundaries(self.task, self.corpus, part, examples, bool(self.points[part]))
+        return self.task.about(self.source.corpus, part, examples, bool(self.points[part]))
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Each conversation's part."""
@@ -225,11 +202,11 @@ class SwitchData(ShardedData):
 
     @property
     def prompter(self) -> Prompter | None:
-        """What words the speakers' attributes, if the model is given prompts."""
+        """The writer of the prompts, if the model is given any."""
         return Prompter(self.prompt, self.wording, self.cuts) if self.prompt else None
 
     @property
-    def tokenizer(self) -> Any:
+    def tokenizer(self) -> PreTrainedTokenizerBase:
         """The tokenizer of the model that this data is being given to."""
         assert self.trainer is not None
         if not hasattr(model := self.trainer.lightning_module, "tokenizer"):
@@ -237,7 +214,12 @@ class SwitchData(ShardedData):
                 f"{type(self).__name__} uses its model's tokenizer, and {type(model).__name__} has "
                 "none. Subclass SwitchPredictor, or set self.tokenizer to a Hugging Face one."
             )
-        return model.tokenizer
+        return cast(PreTrainedTokenizerBase, model.tokenizer)
+
+    def for_prompts(self, talks: Mapping[str, Conversation]) -> Mapping[str, Conversation]:
+        """Read the numbers of each attribute that a prompt cuts into groups, as a whole column."""
+        grouped = [name for name, attribute in self.wording.items() if attribute.groups]
+        return with_plain_numbers(talks, grouped) if self.prompt else talks
 
     def warn_of_missing_attributes(self, conversations: Iterable[Conversation]) -> None:
         """Say which attributes the prompts had in training, and none of these speakers has."""

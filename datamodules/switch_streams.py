@@ -1,21 +1,19 @@
-"""Whole conversations in overlapping chunks, for the stream model."""
+"""Whole conversations in chunks, for the stream model and the trees."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
-from statistics import fmean
 from typing import Any
 
-import torch
+from transformers import PreTrainedTokenizerBase
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.switch_data import SwitchData
-from sociolect.codeswitch.data.boundaries import Boundary, surroundings
+from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.lexicon import Lexicon
-from sociolect.codeswitch.stream.batches import Labelled, StreamBatch
-from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
-from sociolect.corpora import Conversation
+from sociolect.codeswitch.stream.batches import Labelled, Rows, StreamBatch, labelled_chunks
+from sociolect.codeswitch.stream.streams import StreamReader
+from sociolect.codeswitch.trees import TREE_CHUNK
 from sociolect.errors import SociolectError, check_at_least
 
 
@@ -54,7 +52,7 @@ class SwitchStreams(SwitchData):
             self.lexicon = self.task.lexicon
 
     def state_dict(self) -> dict[str, Any]:
-        """What evaluation and prediction need to know of training, the lexicon included."""
+        """The state that evaluation and prediction need from training, the lexicon included."""
         return super().state_dict() | {"lexicon": self.lexicon and self.lexicon.describe()}
 
     def exported_state(self) -> dict[str, Any]:
@@ -69,11 +67,11 @@ class SwitchStreams(SwitchData):
         super().load_state_dict(state_dict)
         self.lexicon = Lexicon.restore(state_dict["lexicon"]) if self.history else None
 
-    def reader(self, tokenizer: Any) -> StreamReader:
-        """What turns words into chunks."""
+    def reader(self, tokenizer: PreTrainedTokenizerBase | None) -> StreamReader:
+        """Make the reader that turns words into chunks."""
         return StreamReader(tokenizer, self.prompter, self.context, self.max_tokens)
 
-    def train_dataloader(self) -> TrainingBatches[Any]:
+    def train_dataloader(self) -> TrainingBatches[Labelled]:
         """Every training boundary."""
         reader = self.reader(self.tokenizer)
         chunks, collate = list(self._labelled(reader, "train")), partial(StreamBatch.of, reader)
@@ -103,27 +101,18 @@ class SwitchStreams(SwitchData):
     def _labelled(
         self, reader: StreamReader, part: str | None, examples: Sequence[Boundary] = ()
     ) -> Iterator[Labelled]:
-        """A part's chunks, or with no part the whole corpus's."""
-        wanted = defaultdict(list)
-        for example in examples:
-            wanted[example.place].append(example)
+        """Label a part's chunks, or with no part the whole corpus's."""
         chances = self.task.chances(part) if part else [1.0] * len(examples)
         if part == "val" and self.points[part] and self.protocol == "sampled":
-            chances = [len(wanted[b.place]) for b in self.task.every(part)]  # they are the sample
-        weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
+            listed = Counter(example.place for example in examples)  # they are the sample
+            chances = [listed[boundary.place] for boundary in self.task.every(part)]
+        names, training = self.task.split[part] if part else self.conversations, part == "train"
 
-        for name in self.task.split[part] if part else self.conversations:
-            conversation = self.conversations[name]
-            around = iter(surroundings(conversation, self.languages or ()))
-            for chunk in self._chunks(reader, conversation, part == "train"):
-                own = list(islice(around, chunk.scored))
-                found = [wanted.get(here.boundary.place, []) for here in own]
-                yield Labelled(chunk, own, list(islice(weights, len(own))), found)
+        def lexicon_for(name: str) -> Lexicon | None:
+            return self.task.lexicon_for(name) if training and self.history else self.lexicon
 
-    def _chunks(self, reader: StreamReader, talk: Conversation, training: bool) -> list[Chunk]:
-        lexicon = self.task.lexicon_for(talk.id) if training and self.history else self.lexicon
-        stream = Stream(reader, lexicon, talk.speakers, slide=not training)
-        return stream.read(spoken(talk.utterances))
+        talks, pair = (self.conversations[name] for name in names), self.languages or ()
+        return labelled_chunks(reader, talks, lexicon_for, pair, chances, examples, not training)
 
 
 def _tokens(labelled: Labelled) -> int:
@@ -132,3 +121,27 @@ def _tokens(labelled: Labelled) -> int:
 
 def _boundaries(labelled: Labelled) -> int:
     return labelled.chunk.scored
+
+
+class SwitchHistories(SwitchStreams):
+    """Every boundary of each conversation, with features of the talk so far and no text.
+
+    Args:
+        context: Limit the history to this many earlier utterances.
+    """
+
+    def __init__(self, context: int | None = None, **corpus: Any) -> None:
+        super().__init__(True, context, TREE_CHUNK, batch_size=8, **corpus)
+        if self.prompt:
+            raise SociolectError(
+                "data.prompt: the trees read no text, so they can't be given a prompt. Set it to "
+                "null, or use the stream model."
+            )
+
+    def training_rows(self) -> Rows:
+        """Every training boundary's features, label and weight."""
+        return Rows.of(self._labelled(self.reader(None), "train"), len(self.examples["train"]))
+
+    def train_dataloader(self) -> TrainingBatches[Any]:
+        """One empty step, since the trees learn from `training_rows` all at once."""
+        return TrainingBatches(self.trainer, lambda *_: [()], len, 1, list)

@@ -5,11 +5,13 @@ from functools import cache
 from random import Random
 from typing import Any
 
+from transformers import PreTrainedTokenizerBase
+
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.switch_data import SwitchData
 from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.data.sampling import balance, sample
-from sociolect.codeswitch.window.batches import WindowEncoder
+from sociolect.codeswitch.data.protocols import balance, sample
+from sociolect.codeswitch.window.batches import WindowBatch, WindowEncoder
 from sociolect.codeswitch.window.windows import Windows
 from sociolect.corpora import Conversation
 from sociolect.errors import check_at_least
@@ -45,9 +47,9 @@ class SwitchWindows(SwitchData):
         self.batch_size = batch_size
 
     def windows(
-        self, tokenizer: Any, conversations: Mapping[str, Conversation]
+        self, tokenizer: PreTrainedTokenizerBase, conversations: Mapping[str, Conversation]
     ) -> tuple[Windows, WindowEncoder]:
-        """What cuts windows from some conversations, and what tokenises them."""
+        """Make the cutter of some conversations' windows, and their encoder."""
         encoder = WindowEncoder(tokenizer, min(self.max_tokens, tokenizer.model_max_length))
         # A word is at least a token, so more words than that would only be truncated again.
         return Windows(conversations, self.context, self.prompter, encoder.max_tokens), encoder
@@ -85,8 +87,10 @@ class SwitchWindows(SwitchData):
         batches = by_length(examples, length, self.batch_size)
         return EvaluationBatches(self.trainer, batches, collate)
 
-    def _encoding(self) -> tuple[Callable[[Boundary], int], Callable[[list[Boundary]], Any]]:
-        """What gives a boundary's tokens' number, and what makes a batch of some."""
+    def _encoding(
+        self,
+    ) -> tuple[Callable[[Boundary], int], Callable[[list[Boundary]], WindowBatch]]:
+        """Make the functions that count a boundary's tokens, and that batch some boundaries."""
         windows, encoder = self.windows(self.tokenizer, self.conversations)
         return (
             cache(lambda boundary: len(encoder.encode(windows[boundary]).tokens)),

@@ -1,20 +1,20 @@
-"""What the trees and the stream model share: they score every boundary from the talk so far."""
+"""The base class of the trees and the stream model, which score every boundary in one pass."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor
 
 from datamodules import SwitchStreams
+from datamodules.batches import TrainingBatches
 from lightning_modules.results import PREDICTIONS, ResultName, Results
 from lightning_modules.switch_predictor import SwitchPredictor
 from sociolect.codeswitch.data.phrases import Passage
-from sociolect.codeswitch.data.sampling import PROTOCOLS
-from sociolect.codeswitch.evaluation.calibration import Calibration
-from sociolect.codeswitch.evaluation.metrics import switch_scores
+from sociolect.codeswitch.data.protocols import PROTOCOLS
+from sociolect.codeswitch.evaluation.metrics import Calibration, switch_scores
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.codeswitch.explain.explainers import StreamExplainer
-from sociolect.codeswitch.stream.batches import Chunks, StreamBatch
+from sociolect.codeswitch.stream.batches import Chunks, Labelled, StreamBatch
 from sociolect.codeswitch.window.windows import Window
 from sociolect.private_names import attached_trainer
 
@@ -47,7 +47,7 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         raise NotImplementedError
 
     def explainer(self, data: Data) -> StreamExplainer:
-        """What scores and explains any conversation, with the probabilities of running speech."""
+        """Make an explainer for any conversation, with the probabilities of running speech."""
         return StreamExplainer(
             lambda chunks: self.probability(self.logits(chunks), "every"),
             data.reader(self.tokenizer),
@@ -122,6 +122,11 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         """Restore the calibrations."""
         super().on_load_checkpoint(checkpoint)
         self.calibrations = {n: Calibration(**c) for n, c in checkpoint["calibrations"].items()}
+
+    @property
+    def training_batches(self) -> TrainingBatches[Labelled]:
+        """The loader of the fit that is under way."""
+        return cast("TrainingBatches[Labelled]", self.trainer.train_dataloader)
 
     @property
     def protocol(self) -> str:

@@ -12,16 +12,15 @@ from torch import Tensor
 from datamodules import StylePairs
 from lightning_modules.results import ANSWERS, OTHER_STRENGTHS, ResultName, Results
 from lightning_modules.sharded import ShardedModule
-from sociolect.generation.examples import Example, Likelihoods
+from sociolect.generation.examples import Example, HumanLosses
 from sociolect.generation.reply_model import ReplyModel
-from sociolect.generation.replying import Replier
 from sociolect.generation.sampling import Decoding
 from sociolect.runs.tasks import GENERATOR
 from sociolect.style.schemes import Style
 
 log = logging.getLogger(__name__)
 
-_LIKELIHOODS = ResultName[Likelihoods]("likelihoods")
+_LIKELIHOODS = ResultName[HumanLosses]("likelihoods")
 
 
 class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
@@ -70,10 +69,6 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
         super().setup(stage)
         if not self.styles and stage != "predict":
             self.build(self.datamodule)
-
-    def replier(self, history: int = 0) -> Replier:
-        """What answers outside a trainer, from a post and `history` turns before it."""
-        return Replier(self.responder, self.styles, self.decoding, history, self.natural_strength)
 
     def loss(self, batch: list[Example]) -> Tensor:
         """The mean loss of a reply. A mean over tokens would favour batches of short replies."""

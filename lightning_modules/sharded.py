@@ -1,27 +1,28 @@
 """The base class of every model. It makes one give the same answer on any number of processes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Generic, SupportsFloat, cast, overload
 
 import torch
-from lightning import LightningDataModule, LightningModule
+from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, distributed
+from transformers import get_linear_schedule_with_warmup
 from typing_extensions import TypeVar
 
 import datamodules
 from datamodules.batches import Share
 from datamodules.sharded import data_of, require_data
 from lightning_modules.results import Item, ResultName, Results
-from sociolect.batching import seed_dropout
 from sociolect.errors import SociolectError, listed
 from sociolect.private_names import attached_trainer
-from sociolect.runs.arguments import construction_of
 from sociolect.runs.checkpoints import describe_origin
+from sociolect.runs.recipes import construction_of
 from sociolect.runs.tasks import OWN, Task
 
 Batch = TypeVar("Batch", default=Any)
-Data = TypeVar("Data", bound=LightningDataModule, default=LightningDataModule)
+Data = TypeVar("Data", bound=LightningDataModule, default=Any)
+_WARM_UP = 0.06
 
 
 class ShardedModule(LightningModule, Generic[Batch, Data]):
@@ -88,7 +89,8 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
             raise SociolectError(
                 f"for a {type(self).__name__}, train_dataloader must return TrainingBatches."
             )
-        seed_dropout(share.seed, self.device)
+        # On a CPU, `torch.manual_seed` would spend milliseconds on absent GPUs.
+        (torch.default_generator if self.device.type == "cpu" else torch).manual_seed(share.seed)
         if share.batch is None:  # the others wait for a gradient of every weight
             loss = 0 * torch.stack([weights.flatten()[0] for weights in self.parameters()]).sum()
         else:
@@ -151,3 +153,18 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     def _data_class(self) -> type:
         kind = self.data_class
         return cast(type, getattr(datamodules, kind)) if isinstance(kind, str) else kind
+
+
+def adamw(
+    trainer: Trainer, parameters: Iterable[Any], rate: float, decay: float, scheduled: bool = True
+) -> OptimizerLRScheduler:
+    """AdamW; if scheduled, with a short warm-up and then a linear fall to zero."""
+    # Lightning can't clip gradients for a fused optimizer under mixed precision.
+    # False, unlike None, would turn off the `foreach` kernels too.
+    fused = None if "mixed" in trainer.precision else True
+    optimizer = torch.optim.AdamW(parameters, lr=rate, weight_decay=decay, fused=fused)
+    if not scheduled:
+        return optimizer
+    steps = int(trainer.estimated_stepping_batches)
+    schedule = get_linear_schedule_with_warmup(optimizer, int(_WARM_UP * steps), steps)
+    return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

@@ -9,13 +9,13 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from datamodules import StylePairs
-from lightning_modules.optimizers import adamw
 from lightning_modules.reply_generator import ReplyGenerator
+from lightning_modules.sharded import adamw
 from sociolect.errors import SociolectError, check_at_least, check_share
 from sociolect.generation.examples import Example
 from sociolect.generation.pretrained import Precision, pinned
 from sociolect.generation.sampling import Decoding
-from sociolect.generation.steered.responder import Design, SteeredResponder
+from sociolect.generation.steered.responder import Blueprint, SteeredResponder
 from sociolect.style.schemes import Style
 
 _DEFAULT_DECODING = Decoding(steering=1.0, min_p=0.01)
@@ -91,7 +91,7 @@ class SteeredGenerator(ReplyGenerator):
     def build(self, data: StylePairs) -> None:
         """Load the language model, and count the tokens of the training replies."""
         settings = self.hparams
-        design = Design(
+        design = Blueprint(
             *pinned(settings["pretrained"], settings["revision"]),
             styles=len(data.styles),
             has_plain=bool(settings["style_dropout"]),
@@ -103,7 +103,7 @@ class SteeredGenerator(ReplyGenerator):
 
     def restore(self, described: dict[str, Any], styles: list[Style]) -> None:
         """Load the language model that a checkpoint names, and refuse any other."""
-        design = Design(**described["design"])
+        design = Blueprint(**described["design"])
         if not self.styles or self.responder.design != design:
             self._adopt(design, styles)
         ours, theirs = (torch.tensor(d["sample"]) for d in (self.responder.describe(), described))
@@ -113,7 +113,7 @@ class SteeredGenerator(ReplyGenerator):
                 "Name a copy of that one as model.base_folder."
             )
 
-    def _adopt(self, design: Design, styles: list[Style]) -> None:
+    def _adopt(self, design: Blueprint, styles: list[Style]) -> None:
         responder = SteeredResponder(design, self.base_precision, self.base_folder)
         if self.gradient_checkpointing and design.rank:
             responder.network.base.gradient_checkpointing_enable({"use_reentrant": False})

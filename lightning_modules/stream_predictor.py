@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from datamodules import SwitchStreams
 from lightning_modules.history_predictor import HistoryPredictor
-from lightning_modules.optimizers import adamw
-from sociolect.codeswitch.data.features import FEATURES
+from lightning_modules.sharded import adamw
+from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.stream.batches import Chunks, Rows, StreamBatch, following_tokens
-from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
-from sociolect.codeswitch.stream.next_words import NextWords
-from sociolect.codeswitch.trees.forest import Forest
+from sociolect.codeswitch.stream.network import NextWords, StreamNetwork, stream_loss
+from sociolect.codeswitch.trees import Forest
 from sociolect.errors import check_at_least, check_share
 
 
@@ -70,13 +70,13 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         check_share("model.dropout", dropout)
         self._features = FEATURES
 
-    def build(self, encoder: Any) -> StreamNetwork:
+    def build(self, encoder: PreTrainedModel) -> StreamNetwork:
         """Make the causal network around an encoder, with any trees and next-word head."""
-        joint = self.hparams.get("joint", False)
+        joint = self.hparams["joint"]
         network = StreamNetwork(encoder, self.hparams["dropout"], self._features, joint)
-        if self.hparams.get("next_word_weight"):
+        if self.hparams["next_word_weight"]:
             network.next_words = NextWords(encoder.config.hidden_size)
-        if trees := self.hparams.get("trees"):
+        if trees := self.hparams["trees"]:
             network.forest = Forest(self._features, trees)
         return network
 
@@ -94,7 +94,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         """Scale the history features and grow any trees, unless training is resumed."""
         if self.global_step:
             return
-        loader: Any = self.trainer.train_dataloader
+        loader = self.training_batches
         network, data, chunks = self.network, self.datamodule, loader.draw(loader.seed, 0)
         features = [word.features for one in chunks for word in one.chunk.words]
         network.standardise(torch.from_numpy(np.stack(features)))
@@ -103,7 +103,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
             tokens = (token for one in chunks for token in following_tokens(one.chunk, reader))
             network.next_words.choose(tokens, network.encoder.get_input_embeddings().weight)
         if hasattr(network, "forest") and data.history:
-            network.forest.grow(*Rows.of(chunks, len(data.examples["train"])), loader.seed)
+            network.forest.grow(Rows.of(chunks, len(data.examples["train"])), loader.seed)
 
     def logits(self, chunks: Chunks) -> Tensor:
         """The mean of the heads' log odds, and of any trees'."""
@@ -116,7 +116,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         """The loss of both protocols' switch logits, and of the side tasks."""
         logits, side_weight = self.network(batch.chunks), self.hparams["side_weight"]
         loss = stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
-        if weight := self.hparams.get("next_word_weight"):
+        if weight := self.hparams["next_word_weight"]:
             loss = loss + weight * self.network.next_words(logits.states, batch.following)
         return loss
 

@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 import torch
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from sklearn.metrics import f1_score
 from torch import Tensor
+from torch.nn import functional
 
 from datamodules.style_data import check_styles
 from datamodules.style_documents import DocumentBatch, StyleDocuments
@@ -12,10 +15,7 @@ from lightning_modules.results import GUESSES, Guess, Results
 from lightning_modules.sharded import ShardedModule
 from sociolect.errors import check_at_least, check_share
 from sociolect.runs.tasks import CLASSIFIER
-from sociolect.style.classifiers.networks import NetworkName
-from sociolect.style.classifiers.neural import NeuralClassifier, build_vocabulary
-from sociolect.style.classifiers.training import DROPOUT, LEARNING_RATE, WIDTH, classifier_loss
-from sociolect.style.scores import confusion, macro_f1
+from sociolect.style.classifiers.neural import NetworkName, NeuralClassifier, build_vocabulary
 
 
 class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
@@ -34,9 +34,9 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
     def __init__(
         self,
         network: NetworkName = "textcnn",
-        width: int = WIDTH,
-        dropout: float = DROPOUT,
-        learning_rate: float = LEARNING_RATE,
+        width: int = 64,
+        dropout: float = 0.3,
+        learning_rate: float = 4e-3,
     ) -> None:
         super().__init__()
         check_at_least("model.width", width, 1)
@@ -57,7 +57,7 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
         self.styles = styles
         self.classifier = NeuralClassifier(network, vocabulary, len(styles), width, dropout)
 
-    def configure_optimizers(self) -> Any:
+    def configure_optimizers(self) -> OptimizerLRScheduler:
         """Adam, with a linear decay."""
         optimizer = torch.optim.Adam(self.parameters(), self.hparams["learning_rate"])
         steps = int(self.trainer.estimated_stepping_batches)
@@ -66,7 +66,7 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
 
     def loss(self, batch: DocumentBatch) -> Tensor:
         """The documents' mean cross-entropy."""
-        return classifier_loss(self.classifier, batch.texts, batch.styles)
+        return functional.cross_entropy(self.classifier(batch.texts).float(), batch.styles)
 
     def evaluate(self, batch: DocumentBatch) -> Results:
         """Under `GUESSES`, each document's likeliest style."""
@@ -78,7 +78,7 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
     def on_validation_epoch_end(self) -> None:
         """Log the scores. Macro F1 picks the best checkpoint."""
         true, predicted = np.array([(g.style, g.predicted) for g in self.gathered(GUESSES)]).T
-        f1 = macro_f1(confusion(true, predicted, len(self.styles)))
+        f1 = f1_score(true, predicted, average="macro")
         self.log_scores({"f1": f1, "accuracy": np.mean(true == predicted), "documents": len(true)})
         if not self.trainer.testing:
             self.log_scores({"score": f1})

@@ -5,8 +5,8 @@ from typing import Any
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 
 from datamodules import StylePairs
-from lightning_modules.optimizers import adamw
 from lightning_modules.reply_generator import ReplyGenerator
+from lightning_modules.sharded import adamw
 from sociolect.errors import SociolectError, check_at_least, check_share
 from sociolect.generation.routed.blocks import GPTConfig
 from sociolect.generation.routed.network import RoutedGPT

@@ -1,9 +1,10 @@
-"""What the switch models share: their scores, and an encoder that a checkpoint holds whole."""
+"""The base class of the switch models: their scores, and an encoder that a checkpoint holds."""
 
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 from typing_extensions import TypeVar
 
 from datamodules import SwitchData
@@ -46,12 +47,12 @@ class SwitchPredictor(ShardedModule[Batch, Data]):
         self.given_threshold = threshold
         self.gradient_checkpointing = gradient_checkpointing
 
-    def build(self, encoder: Any) -> nn.Module:
+    def build(self, encoder: PreTrainedModel) -> nn.Module:
         """Make the network around a Hugging Face encoder."""
         raise NotImplementedError(f"{type(self).__name__} needs a build method.")
 
     def explainer(self, data: Data) -> Explainer:
-        """What scores and explains any conversation with this model, outside a trainer."""
+        """Make the object that scores and explains any conversation, outside a trainer."""
         raise SociolectError(f"a {type(self).__name__} can't explain its predictions.")
 
     def prepare(self, data: Data, checkpoint: dict[str, Any] | None) -> None:

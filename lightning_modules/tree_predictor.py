@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from datamodules import SwitchHistories
 from lightning_modules.history_predictor import HistoryPredictor
-from sociolect.codeswitch.data.features import FEATURES
+from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.stream.batches import Chunks
-from sociolect.codeswitch.trees.forest import TREES, Forest
+from sociolect.codeswitch.trees import TREES, Forest
 from sociolect.errors import check_at_least
 
 log = logging.getLogger(__name__)
@@ -40,8 +40,7 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
         """Grow the trees, unless training is resumed. Every process grows the same."""
         if not self.global_step:
             log.info("Growing the trees.")
-            loader: Any = self.trainer.train_dataloader
-            self.network.grow(*self.datamodule.training_rows(), loader.seed)
+            self.network.grow(self.datamodule.training_rows(), self.training_batches.seed)
 
     def loss(self, batch: object) -> Tensor:
         """Zero: nothing is left to learn by gradient."""

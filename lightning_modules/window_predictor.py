@@ -7,13 +7,14 @@ from typing import Any, Literal
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
+from transformers import PreTrainedModel
 
 from datamodules import SwitchWindows
-from lightning_modules.optimizers import adamw
 from lightning_modules.results import PREDICTIONS, ResultName, Results
+from lightning_modules.sharded import adamw
 from lightning_modules.switch_predictor import SwitchPredictor
 from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.data.sampling import OTHERS_PER_SWITCH
+from sociolect.codeswitch.data.protocols import OTHERS_PER_SWITCH
 from sociolect.codeswitch.evaluation.metrics import best_threshold, switch_scores
 from sociolect.codeswitch.evaluation.predictions import window_predictions
 from sociolect.codeswitch.explain.explainers import WindowExplainer
@@ -79,12 +80,12 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
         self.tuned_thresholds: dict[str, float] = {}  # by protocol
         self._to_check: set[Boundary] = set()
 
-    def build(self, encoder: Any) -> lil.WindowNetwork | FaithfulNetwork:
+    def build(self, encoder: PreTrainedModel) -> lil.WindowNetwork | FaithfulNetwork:
         """Make the prediction head and the LIL head around an encoder."""
         return (FaithfulNetwork if self.hparams.get("faithful") else lil.WindowNetwork)(encoder)
 
     def explainer(self, data: SwitchWindows) -> WindowExplainer:
-        """What scores and explains any conversation, under the protocol that was learnt from."""
+        """Make an explainer for any conversation, under the protocol that was learnt from."""
         windows = partial(data.windows, self.tokenizer)
         threshold = self._threshold(data.protocol)
         return WindowExplainer(lambda batch: self(batch.to(self.device)), windows, threshold)
@@ -136,7 +137,8 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
             if window.boundary in self._to_check and not self.trainer.predicting:
                 data = self.datamodule
                 encoder = data.windows(self.tokenizer, {})[1]
-                checks.append(Check.of(self.explainer(data).checked(window, encoder)))
+                reasons = self.explainer(data).checked(window, encoder)
+                checks.append(Check.of(reasons, window.boundary.conversation))
         predictions = window_predictions(batch, self(batch), self.threshold)
         return {PREDICTIONS: predictions, _CHECKS: checks}
 

@@ -10,6 +10,7 @@ from textwrap import dedent, fill
 from typing import Any
 
 import sociolect
+from sociolect.corpora.files import ReadingOptions
 from sociolect.inference.generator import Generator
 from sociolect.inference.live import LivePredictor
 from sociolect.style.kit import StyleKit
@@ -29,7 +30,7 @@ PARTS = {
     "Reports and errors": "write_report SociolectError",
 }
 IN_OWN_MODULES = {own.__name__: own for own in (StyleKit, LivePredictor, Generator)}
-FOR_THE_COMMANDS = {"require", "explainer", "replier", "shown", "mismatch", "place"}
+FOR_THE_COMMANDS = {"switch_model", "shown", "mismatch"}
 RECIPE_CLASSES = """## Classes for recipes
 
 A recipe names these by `class_path`. `sociolect fit --model.help TreePredictor` lists a model's
@@ -66,7 +67,11 @@ def _entry(name: str) -> Iterator[str]:
     yield f"### {name}"
     yield f"`{path}{_arguments(subject) if is_called else ''}`"
     yield from _docstring(subject)
-    for part, member in vars(subject).items() if inspect.isclass(subject) else ():
+    members = dict(vars(subject)) if inspect.isclass(subject) else {}
+    if subject is sociolect.Reading:  # its options are those of its base class
+        yield from list(_docstring(ReadingOptions))[1:]
+        members |= vars(ReadingOptions)
+    for part, member in members.items():
         is_property = isinstance(member, property | cached_property)
         is_public = not part.startswith("_") and part not in FOR_THE_COMMANDS
         if is_public and (is_property or inspect.isfunction(member)):

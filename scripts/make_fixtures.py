@@ -1,195 +1,121 @@
 """Store what a release makes and answers, so that tests can hold later releases to it.
 
-Usage, with that release installed: python scripts/make_fixtures.py tests/fixtures/NAME
+Usage, in a checkout of that release: python -m scripts.make_fixtures tests/fixtures/NAME
 
-It uses only the command line and the public names, on the bundled sample.
+It uses only the command line and the manual's names, on the bundled sample.
 """
 
-import inspect
 import io
 import json
 import os
 import re
 import shutil
 import sys
-from collections import Counter
-from contextlib import chdir, redirect_stdout, suppress
-from importlib import import_module
-from itertools import islice
+from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-import yaml
-
+import sociolect
 from sociolect.commands import main
+from sociolect.inference.generator import Generator
+from sociolect.inference.live import LivePredictor
 from sociolect.packaged import locate
+from sociolect.style.kit import StyleKit
 
-_PUBLIC = (
-    *("sociolect", "sociolect.corpora", "sociolect.commands", "sociolect.style.kit"),
-    *("sociolect.inference.generator", "sociolect.inference.live"),
-    *("datamodules", "lightning_modules", "callbacks"),
-)
-_SWITCH = "--model.encoder=encoder --trainer.max_epochs=1"
+DOCS = Path(__file__).parents[1] / "docs"
+_BULK = (".*", "events.out.*", "logs", "runs.*", "*.tex", "*.md", "last.ckpt")
+_REPLIES = "--data.corpus=sample/replies.csv --data.speakers=null --data.kit=kit"
+_TREES = "configs/codeswitch/trees.yaml --data.corpus=sample/chat --data.split=null"
 _RUNS = {
-    "window": f"configs/codeswitch/sample.yaml {_SWITCH}",
-    "stream": f"configs/codeswitch/stream-sample.yaml {_SWITCH}",
-    "classifier": "configs/style/textcnn.yaml --data.corpus=sample/replies.csv "
-    "--data.speakers=null --model.width=8 --trainer.max_epochs=20",
-    "generator": "configs/generator/sample.yaml --data.kit=kit --model.width=16 "
-    "--trainer.max_epochs=2 --data.max_scored=120 --data.counterfactual_posts=20",
+    "trees": f"{_TREES} --model.trees=8",
+    "steered": f"configs/generator/steered.yaml {_REPLIES} --model.pretrained=base --model.rank=2 "
+    "--model.smoothing=5 --model.decoding.max_tokens=6 --data.fluency_model=null "
+    "--data.max_scored=120 --data.counterfactual_posts=20 --data.strengths=[0,4] "
+    "--data.strength_posts=120 --trainer.limit_train_batches=3",
 }
 _STUDY = f"""\
-title: Prompts against none
-recipe: configs/codeswitch/sample.yaml {_SWITCH} --trainer.callbacks=callbacks.SwitchExamples
-grid: {{data.prompt: ["null", list]}}
+title: Few trees against more
+recipe: {_TREES} --trainer.callbacks=callbacks.SwitchWriter
+grid: {{model.trees: [2, 8]}}
 seeds: 1
-baseline: {{data.prompt: "null"}}
+baseline: {{model.trees: 2}}
 keep_checkpoints: false
 """
 
 
-def printed(command: str) -> str:
-    """What a command prints."""
-    with redirect_stdout(io.StringIO()) as out, suppress(SystemExit):
-        main(command.split())
-    return out.getvalue()
-
-
-def _write_encoder() -> None:
-    config = Path(shutil.copytree(locate("sample/encoder"), "encoder"), "config.json")
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
-    config.write_text(json.dumps(json.loads(config.read_text()) | sizes))
-
-
 def write_folders() -> None:
-    """A kit, a run of each model and a study, in the current folder."""
-    _write_encoder()
-    kit = "--classifiers=[bow,fasttext,textcnn] --schemes=[2-way,4-way] --out=kit"
+    """Write a kit, runs, an export, a study, a description and tables of tags, in this folder."""
+    from tests.language_models import save_language_model
+
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "intermediate_size": 8}
+    save_language_model("base", **sizes)  # type: ignore[no-untyped-call]
+    kit = "--classifiers=[bow,fasttext] --schemes=[2-way,4-way] --out=kit"
     main(f"styles --config configs/style/sample.yaml {kit}".split())
     for name, recipe in _RUNS.items():
         main(f"fit --config {recipe} --trainer.default_root_dir=runs".split())
         Path("runs/version_0").rename(name)
-        main(["test", "--config", name])
+        for command in ("validate", "test"):
+            main([command, "--config", name])
+    Path("runs").rmdir()
+    main(["export", "steered", "--out", "steered-export"])
     Path("study.yaml").write_text(_STUDY)
     main(["study", "--config", "study.yaml", "--out", "study"])
+    with TemporaryDirectory() as few:
+        for file in sorted(locate("sample/chat").iterdir())[:6]:
+            shutil.copy(file, few)
+        sociolect.describe(sociolect.read_corpus(few), out="description")
+    for table in ("tags.csv", "tags.xlsx"):
+        main(f"tag sample/elan/madeup01.eaf --languages eng spa --out {table}".split())
 
 
-def write_second_formats() -> None:
-    """Runs that hold their splits, one of them with data from memory, and two exports."""
-    sociolect: Any = import_module("sociolect")
-    _write_encoder()
-    talks = dict(islice(sociolect.read_corpus("sample/chat").conversations.items(), 0, 30, 5))
-    given = {"data.corpus": sociolect.Corpus(talks, Counter()), "model.encoder": "encoder"}
-    given |= {"data.speakers": None, "data.prompt": None, "trainer.max_epochs": 1}
-    sociolect.fit("configs/codeswitch/stream-sample.yaml", given).folder.rename("stream")
-    main(f"fit --config {_RUNS['classifier']}".split())
-    Path("runs/textcnn/version_0").rename("classifier")
-    for name in ("stream", "classifier"):
-        main(["test", "--config", name])
-        Path(name, "checkpoints/last.ckpt").unlink()
-    sociolect.open_run("stream").export("stream-export")
-    sociolect.open_run(Path(__file__).parents[1] / "tests/fixtures/v1/generator").export(
-        "generator-export"
-    )
+def answers(switch_run: str, generator: str) -> dict[str, object]:
+    """Ask a switch model, a generator and the folder's kit what `test` doesn't."""
+    live, kit = LivePredictor(switch_run), StyleKit("kit")
+    documents = [f"{word} i saw the keys " * 5 for word in ("anyway", "honestly", "indeed")]
+    return {
+        "live": [live.add("A", word) for word in ("she", "wants", "el", "pan")],
+        "replies": list(Generator(generator, seed=3).reply("I saw the keys").values()),
+        "labels": {
+            name: kit.classifier("4-way", name).predict(documents).tolist()
+            for name in kit.metrics["f1"]["4-way"]
+        },
+    }
 
 
-def write_later_models() -> None:
-    """Exports of the trees, a stream model with trees and a faithful LIL, and what they answer."""
-    sociolect: Any = import_module("sociolect")
-    _write_encoder()
-    encoder = {"model.encoder": "encoder", "trainer.max_steps": 5}
-    extras = {"model.trees": 3, "model.joint": True, "model.next_word_weight": 0.3}
-    found = {}
-    for name, recipe, given in (
-        ("trees", "trees", {"data.corpus": "sample/chat", "data.split": None, "model.trees": 8}),
-        ("stream", "stream-sample", encoder | extras),
-        ("faithful", "sample", encoder | {"model.faithful": True}),
-    ):
-        found[name] = reasons(
-            sociolect.fit(f"configs/codeswitch/{recipe}.yaml", given).export(name)
-        )
-    Path("answers.json").write_text(json.dumps(found) + "\n")
+def printed_figures(run: str) -> list[str]:
+    """List the decimal figures that `explain` prints for one boundary."""
+    command = f"explain {run} sample/chat/madeup01.cha --speakers sample/speakers.csv --at 9:2"
+    with redirect_stdout(io.StringIO()) as out:
+        main(command.split())
+    return re.findall(r"-?\d+\.\d+", out.getvalue())
 
 
-def reasons(export: Path) -> list[float]:
-    """An export's probabilities around one boundary, and without each thing that it read."""
-    run = import_module("sociolect").open_run(export)
+def reasons(source: Path) -> list[float]:
+    """List a model's probabilities around one boundary, and without each thing that it read."""
+    run = sociolect.open_run(source)
     found = run.explain("sample/chat/madeup01.cha", "9:2", speakers="sample/speakers.csv")
     without = sorted(p for one in found.removals for p in (one.probability, one.estimate) if p)
     return [round(figure, 6) for figure in (*found.probabilities.values(), *without)]
 
 
-def answers() -> dict[str, Any]:
-    """What the runs and the kit say outside `test`."""
-    live = import_module("sociolect.inference.live").LivePredictor("stream")
-    generator = import_module("sociolect.inference.generator").Generator("generator", seed=3)
-    kit = import_module("sociolect.style.kit").StyleKit("kit")
-    documents = [f"{word} i saw the keys " * 5 for word in ("anyway", "honestly", "indeed")]
-    talk = "sample/chat/madeup01.cha --speakers sample/speakers.csv --at 9:2"
+def examples(page: Path) -> dict[str, list[str]]:
+    """Collect the commands and the programs of a manual's page that need no download."""
+    text = page.read_text("utf-8")
     return {
-        "live": [live.add("A", word) for word in ("she", "wants", "el", "pan")],
-        "replies": list(generator.reply("I saw the keys").values()),
-        "labels": {
-            name: kit.classifier("4-way", name).predict(documents).tolist()
-            for name in kit.metrics["f1"]["4-way"]
-        },
-        "explain": {
-            run: re.findall(r"-?\d+\.\d+", printed(f"explain {run} {talk}"))
-            for run in ("window", "stream")
-        },
+        "commands": re.findall(r"^sociolect (.*(?:sample|replies-styles).*)$", text, re.MULTILINE),
+        "programs": re.findall(r"```python\n(.*?)```", text, re.DOTALL),
+        "prompts": re.findall(r"^>>> (.*)", text, re.MULTILINE),
     }
-
-
-def surface() -> dict[str, Any]:
-    """Every public name with its parameters, every flag, and every config key."""
-    names: dict[str, list[str]] = {}
-    for module in _PUBLIC:
-        for name in import_module(module).__all__:
-            thing = getattr(import_module(module), name)
-            own = {f".{n}": v for n, v in vars(thing).items() if not n.startswith("_")}
-            wired = module in _PUBLIC[-3:]  # their methods are Lightning's hooks and our wiring
-            for member, value in ({"": thing} | ({} if wired else own)).items():
-                names[f"{module}:{name}{member}"] = _parameters(value)
-    commands = re.findall(r"(?m)^  ([a-z]+)  ", printed("--help").partition("commands:")[2])
-    flags = {command: _flags(command) for command in commands}
-    keys = {
-        name: _keys(yaml.safe_load(printed(f"fit --config {name} --print_config")))
-        for name in _RUNS
-    }
-    configs = locate("configs")
-    recipes = sorted(path.relative_to(configs).as_posix() for path in configs.rglob("*.yaml"))
-    return {"names": names, "flags": flags, "keys": keys, "recipes": recipes}
-
-
-def _flags(command: str) -> list[str]:
-    listed = re.findall(r"(?m)^  (-.*?)(?:  |$)", printed(f"{command} --help"))
-    return sorted(set(re.findall(r"(?<![\w\]-])--?[a-z][\w.+-]*", " ".join(listed))))
-
-
-def _parameters(value: Any) -> list[str]:
-    try:
-        return list(inspect.signature(value).parameters)
-    except (TypeError, ValueError):  # an attribute, or a built-in class
-        return []
-
-
-def _keys(settings: Any, prefix: str = "") -> list[str]:
-    if not isinstance(settings, dict):
-        return [prefix[:-1]]
-    return [key for name, value in settings.items() for key in _keys(value, f"{prefix}{name}.")]
 
 
 if __name__ == "__main__":
     target = Path(sys.argv[1]).absolute()
-    os.environ["COLUMNS"] = "100"
     with TemporaryDirectory() as scratch, chdir(scratch):
-        bulk = ["events.out.*", "logs", "runs.*", "*.lock", "*.tex", "*.md", "phrases.jsonl"]
-        if target.name == "v1":
-            write_folders()
-            Path("answers.json").write_text(json.dumps(answers(), indent=1) + "\n")
-            Path("surface.json").write_text(json.dumps(surface(), indent=1) + "\n")
-        else:
-            (write_second_formats if target.name == "v2" else write_later_models)()
-            bulk += ["encoder", "runs", "tables"]
-        shutil.copytree(scratch, target, ignore=shutil.ignore_patterns(*bulk))
+        os.environ["HOME"] = scratch  # so that the steered run names its base as ~/base
+        write_folders()
+        stored = answers("trees", "steered") | {"reasons": reasons(Path("trees"))}
+        Path("answers.json").write_text(json.dumps(stored, indent=1) + "\n")
+        manual = {page.stem: examples(page) for page in sorted(DOCS.glob("*.md"))}
+        manual = {name: own for name, own in manual.items() if any(own.values())}
+        Path("manual.json").write_text(json.dumps(manual, indent=1) + "\n")
+        shutil.copytree(scratch, target, ignore=shutil.ignore_patterns(*_BULK))

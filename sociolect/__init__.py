@@ -29,39 +29,40 @@ __all__ = [
     "write_report",
 ]
 
-# The workflows' libraries take seconds to import, so each name is imported when it is first used.
-_WORKFLOWS = {
-    "Description": "describe",
-    "Explanation": "explain",
-    "Run": "run",
-    "Scores": "evaluate",
-    "StyleAnalysis": "analyse",
-    "TaggedCorpus": "tag",
-    "analyse_styles": "analyse",
-    "compare": "compare",
-    "describe": "describe",
-    "fit": "fit",
-    "open_run": "run",
-    "tag": "tag",
-    "write_report": "report",
+# The jobs' libraries take seconds to import, so each name is imported when it is first used.
+_MODULES = {
+    "Description": "mixing.description",
+    "Explanation": "codeswitch.explain.explanation",
+    "Run": "training.run",
+    "Scores": "training.evaluate",
+    "StyleAnalysis": "style.report",
+    "TaggedCorpus": "tagging.tag",
+    "analyse_styles": "training.styles",
+    "compare": "training.compare",
+    "describe": "mixing.description",
+    "fit": "training.fit",
+    "open_run": "training.run",
+    "tag": "tagging.tag",
+    "write_report": "reports",
 }
 
 if TYPE_CHECKING:
-    from sociolect.workflows.analyse import StyleAnalysis, analyse_styles
-    from sociolect.workflows.compare import compare
-    from sociolect.workflows.describe import Description, describe
-    from sociolect.workflows.evaluate import Scores
-    from sociolect.workflows.explain import Explanation
-    from sociolect.workflows.fit import fit
-    from sociolect.workflows.report import write_report
-    from sociolect.workflows.run import Run, open_run
-    from sociolect.workflows.tag import TaggedCorpus, tag
+    from sociolect.codeswitch.explain.explanation import Explanation
+    from sociolect.mixing.description import Description, describe
+    from sociolect.reports import write_report
+    from sociolect.style.report import StyleAnalysis
+    from sociolect.tagging.tag import TaggedCorpus, tag
+    from sociolect.training.compare import compare
+    from sociolect.training.evaluate import Scores
+    from sociolect.training.fit import fit
+    from sociolect.training.run import Run, open_run
+    from sociolect.training.styles import analyse_styles
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _WORKFLOWS:
+        if name not in _MODULES:
             raise AttributeError(f"module 'sociolect' has no attribute '{name}'")
-        return getattr(import_module(f"sociolect.workflows.{_WORKFLOWS[name]}"), name)
+        return getattr(import_module(f"sociolect.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -73,3 +73,8 @@ def loading(name: str, setting: str = "model.pretrained") -> Iterator[None]:
     except Exception as error:  # the hub's client and each file format raise their own
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise SociolectError(f'{setting}: can\'t load "{name}": {cause}.') from error
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 speaker`, or `1,200 speakers`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,4 +1,4 @@
-"""Make folders and files safely, though a process be killed or others start with it."""
+"""Read and write our own files safely, though a process be killed or others start with it."""
 
 import atexit
 import errno
@@ -40,6 +40,33 @@ def read_json(path: Path) -> dict[str, Any]:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
         raise SociolectError(f"{path} is damaged: {error}.") from error
+
+
+def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
+    """Read a file of settings, with its interpolations unresolved.
+
+    With `as_text` every value stays as it was typed, so that `12:00:00` and `no` aren't numbers.
+    """
+    import yaml  # these are slow to import
+    from omegaconf import OmegaConf
+    from omegaconf.errors import OmegaConfBaseException
+
+    try:
+        if as_text:
+            content = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        else:
+            content = OmegaConf.to_container(OmegaConf.load(path))
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        line = mark.line + 1 if mark else 1
+        raise SociolectError.at(path, line, f"not valid YAML: {problem}.") from error
+    except (OSError, UnicodeError, OmegaConfBaseException) as error:
+        raise SociolectError(f"{path} can't be read: {str(error).splitlines()[0]}.") from error
+    if not (content and isinstance(content, dict)):
+        raise SociolectError(
+            f"{path}: holds no settings. A config has keys such as data: and model:."
+        )
+    return {str(key): value for key, value in content.items()}
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -3,11 +3,13 @@
 import csv
 import json
 
+import numpy as np
 import torch
 from hypothesis import strategies as st
 from transformers import OpenAIGPTConfig, OpenAIGPTLMHeadModel
 
 from sociolect import Conversation, Speaker, Utterance
+from sociolect.codeswitch.data.history import History
 from sociolect.packaged import locate
 
 LANGUAGES = ("eng", "spa")
@@ -74,3 +76,15 @@ def save_cdial(folder, characters):
     )
     save_as_cdial(OpenAIGPTLMHeadModel(config), folder)
     return len(tokens)
+
+
+def history_features(conversation, lexicon):
+    """(boundaries, FEATURES) for a whole conversation."""
+    history = History(lexicon)
+    return np.stack(
+        [
+            history.add(utterance.speaker, word, opens=not index)
+            for utterance in conversation.utterances
+            for index, word in enumerate(utterance.words)
+        ]
+    )

@@ -10,12 +10,13 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+import vl_convert
 from hypothesis import settings
 
-from callbacks import switch_breakdown
+from callbacks import switches
 from sociolect import read_corpus
 from sociolect.commands import main
-from sociolect.style.analysis import TUNERS
+from sociolect.style.tuning import TUNERS
 from tests.models import RELEASE
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -57,16 +58,16 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="session", autouse=True)
 def fitted():
-    """Fit the baseline trees, and each style classifier, once for the same inputs.
+    """Fit the baseline trees and each style classifier, and draw a chart, once for the same inputs.
 
-    Both are deterministic, and many tests need them only on the way. Clear this to fit afresh.
+    All are deterministic, and many tests need them only on the way. Clear this to fit afresh.
     """
     kept = {}
 
     def once(function, inputs):
-        def fit(*args):
+        def fit(*args, **options):
             if (key := (function, sha256(pickle.dumps(inputs(*args))).digest())) not in kept:
-                kept[key] = function(*args)
+                kept[key] = function(*args, **options)
             return kept[key]
 
         return fit
@@ -79,7 +80,8 @@ def fitted():
         return repr((sample.replies.fingerprint, settings, sample.scheme.styles)), sample.rows
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(switch_breakdown, "trees", once(switch_breakdown.trees, of_trees))
+        patch.setattr(switches, "baseline_guesses", once(switches.baseline_guesses, of_trees))
+        patch.setattr(vl_convert, "vegalite_to_svg", once(vl_convert.vegalite_to_svg, repr))
         for name, tuner in TUNERS.items():
             patch.setitem(TUNERS, name, once(tuner, of_classifier))
         yield kept

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from sociolect.training.run import open_run
 from tests.builders import rows
 from tests.language_models import save_language_model
 
@@ -82,3 +83,8 @@ def assert_same(ours, theirs, within=1e-5):
     for one, other in [*pairs, *zip(cells, other_cells, strict=True)]:
         close = isinstance(other, float)
         assert one == (pytest.approx(other, abs=within, rel=within) if close else other)
+
+
+def explainer_of(run):
+    model, data = open_run(run).switch_model()
+    return model.explainer(data)

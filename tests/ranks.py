@@ -9,8 +9,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from sociolect.commands import main
-from sociolect.commands.imports import quick_imports
+from sociolect.commands import main, quick_imports
 
 with quick_imports():
     from lightning.pytorch.utilities import rank_zero_only

@@ -7,8 +7,7 @@ from statistics import fmean
 import pytest
 
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.evaluation.predictions import Prediction
-from sociolect.codeswitch.evaluation.records import PhraseRecords
+from sociolect.codeswitch.evaluation.predictions import PhraseRecords, Prediction
 from sociolect.codeswitch.explain.agreement import (
     Explained,
     Influence,

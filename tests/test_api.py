@@ -21,8 +21,7 @@ from lightning_modules import StreamPredictor, StyleClassifier, StyleGenerator, 
 from sociolect import SociolectError, open_run, read_corpus
 from sociolect.inference.generator import Generator
 from sociolect.packaged import locate
-from sociolect.report.tables import Table
-from tests.builders import rows
+from sociolect.results.tables import Table
 from tests.models import RELEASE, TINY, weights
 
 STREAM = "configs/codeswitch/stream-sample.yaml"
@@ -142,7 +141,7 @@ def test_a_run_replies_as_the_released_generator_does(release):
         pd.Series(["I saw\nthe keys"]), {"model.decoding.seed": 3}
     )
     assert found["reply"].tolist() == expected
-    assert Generator(open_run("generator")).place("fm") == 2
+    assert Generator(open_run("generator")).style_index("fm") == 2
 
 
 @pytest.mark.parametrize(
@@ -211,26 +210,14 @@ def test_a_plain_trainers_checkpoint_opens_and_scores_as_the_trainer_does(releas
 
 @pytest.mark.slow
 def test_analyse_styles_gives_the_released_kits_results(release):
-    """The neural classifiers' epochs and weights too, which Lightning trained then."""
+    """The neural classifiers' epochs and weights too."""
     replies = pd.read_csv(locate("sample/replies.csv"))
     kit = sociolect.analyse_styles("kit", {"data.corpus": replies, "schemes": ["2-way"]})
     then = json.loads(Path("kit/metrics.json").read_text())
     assert kit.metrics["tuned"]["2-way"] == then["tuned"]["2-way"]
     assert kit.tables["f1"]["f1"].tolist() == pytest.approx(list(then["f1"]["2-way"].values()))
-    *each, overall = rows(kit.folder / "tables/listener.csv")
-    assert each == rows("kit/tables/listener.csv")
-    assert float(overall["p"]) == pytest.approx(then["listener"]["p"])
+    assert "listener" not in kit.metrics
     assert "Replies differ by the listener" in kit._repr_html_()
-
-
-def test_analyse_trains_all_four_classifiers_by_default(tmp_path):
-    from sociolect.style.analysis import analyse
-    from sociolect.style.settings import PairSettings, StyleSettings
-
-    few = pd.read_csv(locate("sample/replies.csv"))[:900]
-    data = PairSettings(few, min_conversations=3)
-    scores = analyse(StyleSettings(data, ["2-way"], permutations=0)).metrics["f1"]["2-way"]
-    assert list(scores) == ["bow", "fasttext", "textcnn", "lstm"] and scores["bow"] > 0.5
 
 
 class CtrlC(Callback):

@@ -6,8 +6,7 @@ from hypothesis import given
 
 from sociolect import SociolectError
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.data.points import read_points
-from sociolect.codeswitch.data.sampling import balance, sample
+from sociolect.codeswitch.data.protocols import balance, read_points, sample
 from tests.builders import LANGUAGES, conversation, lines
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from sociolect import read_corpus
-from sociolect.style.pairs import pairs
+from sociolect.corpora.pairs import pairs
 from tests.builders import said
 
 CASES = Path(__file__).with_name("cases")

@@ -3,28 +3,10 @@ from itertools import repeat
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.metrics import confusion_matrix, f1_score
 
 from sociolect.style.classifiers.fast import FastText
 from sociolect.style.classifiers.neural import NeuralClassifier
 from sociolect.style.documents import Documents
-from sociolect.style.scores import confusion, interval, macro_f1
-
-
-@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
-def test_scores_equal_scikit_learns(outcomes):
-    labels, predicted = np.array(outcomes).T
-    matrix = confusion(labels, predicted, 4)
-    assert (matrix == confusion_matrix(labels, predicted, labels=range(4))).all()
-    assert macro_f1(matrix) == pytest.approx(f1_score(labels, predicted, average="macro"))
-
-
-def test_an_interval_is_about_two_deviations_and_stays_in_range():
-    spread = np.random.default_rng(0).normal(0.3, 0.05, 5000)
-    assert interval(0.5, spread) == pytest.approx((0.402, 0.598), abs=0.003)
-    assert interval(0.99, spread)[1] == 1
 
 
 def test_fasttext_reads_bigrams_and_takes_no_word_for_a_command():

@@ -9,10 +9,9 @@ import pytest
 import torch
 from lightning import Callback
 
-from callbacks import progress_lines
+from callbacks import progress
 from sociolect import SociolectError
-from sociolect.studies.settings import read_study
-from sociolect.studies.slurm import executor_settings
+from sociolect.studies.settings import executor_settings, read_study
 from tests.models import fit, weights
 
 RUN = Path("run/version_0")
@@ -61,7 +60,7 @@ def test_other_tasks_than_the_trainer_wants_are_refused(
 
 def test_a_log_gets_a_line_now_and_then(cli, monkeypatch):
     clock = iter(range(0, 10_000, 25))
-    monkeypatch.setattr(progress_lines, "monotonic", lambda: next(clock))
+    monkeypatch.setattr(progress, "monotonic", lambda: next(clock))
     printed = cli(*fit("window", "run", "--trainer.max_steps=7", "--trainer.limit_val_batches=0"))
     assert re.findall(
         r"Step (\d) of 7, loss \d\.\d+, 0.04 steps a second, (.*) left", printed.err

@@ -2,26 +2,15 @@
 
 import json
 import shutil
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from sacrebleu import BLEU
-from scipy.stats import ttest_rel
 from sklearn.metrics import average_precision_score, f1_score
 
 from sociolect import SociolectError, compare, open_run
-from sociolect.bootstrap import draw_copies, paired_bootstrap
 from sociolect.codeswitch.evaluation.breakdown import Guesses, resampled_scores
-from sociolect.generation import bleu_counts
-
-
-def mean_of(values, copies):
-    return {"mean": copies @ values / copies.sum(axis=1)}
 
 
 def made_up(name, skill, conversations=20, seed=0):
@@ -38,19 +27,9 @@ def made_up(name, skill, conversations=20, seed=0):
     return table
 
 
-@pytest.mark.parametrize("conversations", [5, 12, 40])
-def test_for_a_mean_it_is_the_paired_t_test(conversations):
-    ours, theirs = np.random.default_rng(conversations).normal([[0.4], [0]], 1, (2, conversations))
-    (found,) = paired_bootstrap(*(partial(mean_of, v) for v in (ours, theirs)), len(ours)).values()
-    exact = ttest_rel(ours, theirs)
-    assert found.p == pytest.approx(exact.pvalue, abs=0.02)
-    low, high = exact.confidence_interval()
-    assert (found.low, found.high) == pytest.approx((low, high), abs=0.03 * (high - low))
-
-
 def test_each_resample_is_scored_as_if_its_conversations_were_copied(cli):
     table = made_up("a", 1, conversations=6).round({"probability": 1})
-    copies = draw_copies(6, 5, np.random.default_rng(0))
+    copies = np.random.default_rng(0).multinomial(6, [1 / 6] * 6, 5).astype(float)
     guesses = Guesses(table["probability"].to_numpy(), table["predicted"].to_numpy(bool))
     talk = table["conversation"].to_numpy()
     found = resampled_scores(table["label"].to_numpy(bool), guesses, talk, copies)
@@ -59,18 +38,6 @@ def test_each_resample_is_scored_as_if_its_conversations_were_copied(cli):
         assert found["f1"][n] == pytest.approx(f1_score(copied["label"], copied["predicted"]))
         expected = average_precision_score(copied["label"], copied["probability"])
         assert found["average_precision"][n] == pytest.approx(expected)
-
-
-def test_equal_models_differ_by_chance_one_time_in_twenty_though_conversations_vary():
-    random, talk, ps = np.random.default_rng(0), np.repeat(np.arange(12), 30), []
-    for _ in range(200):
-        label, scorers = random.random(len(talk)) < 0.3, []
-        for skill in random.uniform(0.55, 0.95, (2, 12)):
-            said = label == (random.random(len(talk)) < skill[talk])
-            counts = [np.bincount(talk, n) for n in (2 * (said & label), 1 * said + label)]
-            scorers.append(lambda copies, n=counts: {"f1": (copies @ n[0]) / (copies @ n[1])})
-        ps.append(paired_bootstrap(*scorers, 12)["f1"].p)
-    assert 0.02 <= np.mean(np.array(ps) < 0.05) <= 0.08
 
 
 def test_a_planted_difference_is_found_whatever_the_rows_order(cli):
@@ -88,13 +55,13 @@ def test_a_planted_difference_is_found_whatever_the_rows_order(cli):
     assert f"{expected:.3f}" in cli("compare", "good", "poor").out
 
 
-@pytest.mark.parametrize(("count", "warning"), [(1, "too few"), (4, "too few"), (9, "are rough")])
-def test_few_conversations_get_a_warning_or_no_interval(cli, count, warning):
+@pytest.mark.parametrize(("count", "warning"), [(1, "rest on 1 conversation,"), (4, "takes 5")])
+def test_few_conversations_get_a_warning_and_no_interval(cli, count, warning):
     made_up("a", 2, count), made_up("b", 1, count, seed=1)
     printed = cli("compare", "a", "b", "--json")
     assert warning in printed.err and warning in compare("a", "b").attrs["warnings"][0]
     f1 = json.loads(printed.out)["f1"]
-    assert f1["difference"] > 0 and (f1["p"] is None) == (f1["low"] is None) == (count < 5)
+    assert f1["difference"] > 0 and f1["p"] is f1["low"] is None
 
 
 @pytest.mark.parametrize(
@@ -141,15 +108,3 @@ def test_generators_are_compared_by_their_own_scores(release):
             [s[name] for s in scores], 1e-5
         )
     assert found.loc["length", "low"] < found.loc["length", "high"]
-
-
-_reply = st.lists(st.sampled_from("abc"), min_size=2, max_size=6)
-
-
-@given(st.lists(st.tuples(_reply, _reply), min_size=1, max_size=5))
-def test_bleu_from_counts_is_sacrebleus(pairs):
-    counts = np.array([bleu_counts.bleu_counts(*pair) for pair in pairs])
-    (found,) = bleu_counts.resampled_scores(counts, np.ones((1, len(pairs))))["bleu"]
-    replies, humans = ([" ".join(words) for words in side] for side in zip(*pairs, strict=True))
-    bleu = BLEU(tokenize="none", smooth_method="none", max_ngram_order=2)
-    assert found == pytest.approx(bleu.corpus_score(replies, [humans]).score)

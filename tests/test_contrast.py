@@ -11,12 +11,10 @@ from scipy.sparse import csc_array
 
 from benchmarks.contrast import PLANTED, contrasts, made_up
 from sociolect import SociolectError, analyse_styles
-from sociolect.style.contrasts import listener_contrasts
-from sociolect.style.controls import read_controls
+from sociolect.statistics.contrast import FixedEffects, contrast
+from sociolect.style.contrasts import listener_contrasts, read_controls
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
-from sociolect.variation.contrast import contrast
-from sociolect.variation.fixed_effects import FixedEffects
 
 
 def literal_residuals(columns, *effects):

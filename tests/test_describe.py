@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from sociolect import describe, write_report
-from sociolect.variation.regression import regress
+from sociolect.statistics.regression import regress
 from tests.bilinguals import bilinguals
 from tests.browser import opened
 from tests.builders import conversation, rows

@@ -1,6 +1,8 @@
-"""The manual's examples that need no download run as printed."""
+"""The examples that need no download run as printed: today's manual's, and the release's."""
 
 import doctest
+import json
+import os
 import re
 import runpy
 import shlex
@@ -10,6 +12,8 @@ import pytest
 
 import sociolect
 from datamodules import TrainingBatches
+from scripts.make_fixtures import examples
+from tests.builders import rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/*.ipynb")]
@@ -18,20 +22,81 @@ WITH_EXAMPLES = (
 )
 
 
-@pytest.mark.parametrize("name", WITH_EXAMPLES.split())
+RELEASED = json.loads((ROOT / "tests/fixtures/340e439/manual.json").read_text("utf-8"))
+
+
+def versions(name):
+    """A page's examples as they were released, and today's if they have changed since."""
+    yield pytest.param(RELEASED[name], id=name)
+    if (today := examples(ROOT / "docs" / f"{name}.md")) != RELEASED[name]:
+        yield pytest.param(today, id=f"{name}-today")
+
+
+def expected(command, *options):
+    """Some text that a command must have printed, from the sample's facts or the files written."""
+    places = [
+        Path(word.removesuffix("config.yaml")) for word in options if word.startswith("runs/")
+    ]
+    match command:
+        case "corpus":
+            return "7,022 words"
+        case "describe":
+            return "7,022 words by 60 speakers in 30 conversations"
+        case "init":
+            return "Styles: yes, with 4,800 replies in 4 styles, by gender."
+        case "styles":
+            return "Replies differ by the listener's gender among women (p = 0.001;"
+        case "study":
+            return "4 runs in runs/studies/sample, 4 of them to do."
+        case "fit":
+            latest = max(Path("runs").glob("*/*/checkpoints/last.ckpt"), key=os.path.getmtime)
+            return f"Run folder: {latest.parents[1]}"
+        case "test" | "validate":
+            scores = sociolect.open_run(places[0]).metrics[command]
+            return f"{scores.get('perplexity') or scores['f1']:.3f}"
+        case "predict":
+            assert len(rows(file := places[0] / "predict_0/predictions.csv")) == 227
+            return f"Predictions: {file}"
+        case "compare":
+            ours, theirs = (sociolect.open_run(run).metrics["test"]["recall"] for run in places)
+            return f"recall {ours:.3f} {theirs:.3f} {ours - theirs:.3f}"
+        case "explain":
+            at = options[-1] if "--at" in options else None
+            speakers = "sample/speakers.csv" if at else None
+            return repr(sociolect.open_run(options[0]).explain(options[1], at, speakers=speakers))
+        case "generate":
+            return sociolect.open_run(places[0]).reply("I saw the keys", "fm", strength=2)
+        case "export":
+            return f"Export: {sociolect.open_run('mine').folder}"
+        case "report":
+            assert "Replies differ by" in (page := places[0] / "report.html").read_text("utf-8")
+            return f"Report: {page}"
+
+
+@pytest.mark.parametrize("page", [own for name in WITH_EXAMPLES.split() for own in versions(name)])
 @pytest.mark.slow
-def test_a_pages_examples_run(cli, monkeypatch, name):
-    """Each epoch is cut to two batches. Other tests check what the models learn."""
+def test_a_pages_examples_run(cli, short_epochs, page):
+    assert page["commands"] or page["programs"]
+    for command in map(shlex.split, page["commands"]):
+        printed = " ".join(cli(*command).out.split())
+        assert expected(*command) in printed
+    names = {}
+    for program in page["programs"]:
+        exec(program, names)
+
+
+@pytest.mark.parametrize("name", sorted(RELEASED.keys() - set(WITH_EXAMPLES.split())))
+def test_the_releases_other_examples_are_still_among_those_that_tests_run(name):
+    today = examples(ROOT / "docs" / f"{name}.md")
+    for kind, released in RELEASED[name].items():
+        assert set(released) <= set(today[kind])
+
+
+@pytest.fixture
+def short_epochs(monkeypatch):
+    """Cut each epoch to two batches. Other tests check what the models learn."""
     whole = TrainingBatches.__len__
     monkeypatch.setattr(TrainingBatches, "__len__", lambda batches: min(2, whole(batches)))
-    text = (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
-    commands = re.findall(r"^sociolect (.*(?:sample|replies-styles).*)$", text, re.MULTILINE)
-    programs, names = re.findall(r"```python\n(.*?)```", text, re.DOTALL), {}
-    assert commands or programs
-    for command in commands:
-        assert cli(*shlex.split(command)).out
-    for program in programs:
-        exec(program, names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

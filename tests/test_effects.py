@@ -7,11 +7,11 @@ from scipy.special import expit
 from scipy.stats import binom
 
 from sociolect import SociolectError, describe
-from sociolect.variation import regression
-from sociolect.variation.formulas import quoted
-from sociolect.variation.regression import regress
-from sociolect.variation.talk import Talk
-from sociolect.variation.triggers import triggers
+from sociolect.mixing.talk import Talk
+from sociolect.mixing.triggers import triggers
+from sociolect.statistics import regression
+from sociolect.statistics.formulas import quoted
+from sociolect.statistics.regression import regress
 from tests.bilinguals import bilinguals
 
 # From lme4 1.1.31 on the sample's utterances.csv, with glmerControl("bobyqa", tolPwrss = 1e-13).

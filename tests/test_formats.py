@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, read_corpus
+from sociolect.corpora.pairs import pairs
 from sociolect.corpora.words import as_spoken
-from sociolect.style.pairs import pairs
 from tests.builders import said
 from tests.transcripts import WRITERS, dependent, eaf, textgrid
 

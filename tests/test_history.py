@@ -17,15 +17,14 @@ from sociolect.codeswitch.data.boundaries import (
     boundaries,
     surroundings,
 )
-from sociolect.codeswitch.data.features import FEATURES, NAMES
-from sociolect.codeswitch.data.history import History, history_features
+from sociolect.codeswitch.data.history import FEATURES, NAMES, History
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
-from sociolect.codeswitch.data.sampling import chances
-from sociolect.codeswitch.data.sampling import sample as draw
+from sociolect.codeswitch.data.protocols import chances
+from sociolect.codeswitch.data.protocols import sample as draw
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.codeswitch.evaluation.breakdown import Guesses, break_down, subsets
-from sociolect.codeswitch.evaluation.calibration import Calibration
-from tests.builders import LANGUAGES, conversation, lines
+from sociolect.codeswitch.evaluation.metrics import Calibration
+from tests.builders import LANGUAGES, conversation, history_features, lines
 
 TAUGHT = conversation(
     *["A: the bread is no good", "B: el/s pan/s no/s es/s bueno/s", "B: okay/?"] * 20
@@ -76,8 +75,8 @@ def test_a_training_conversations_lexicon_has_not_read_it():
     talks = [conversation(f"A: only{n} only{n} hoy/s", id=f"talk{n}") for n in range(7)]
     whole, lexicons = out_of_fold(talks, LANGUAGES)
     assert whole.describe()["tags"] == Lexicon.count(talks, LANGUAGES).describe()["tags"]
-    assert [lexicons[f"talk{n}"].outlook([f"only{n}"])[0] for n in range(7)] == [0] * 7
-    assert lexicons["talk0"].outlook(["only1"])[0] == log1p(2)
+    assert [lexicons[f"talk{n}"].outlook([f"only{n}"])[1][0] for n in range(7)] == [0] * 7
+    assert lexicons["talk0"].outlook(["only1"])[1][0] == log1p(2)
 
 
 @pytest.mark.parametrize("per_utterance", [1, 3])
@@ -109,7 +108,7 @@ def test_the_bootstrap_equals_scikit_learn_on_resampled_conversations():
     probability = (0.3 * switch + 0.7 * random.random(300)).round(1)  # with ties
     examples = [Boundary(f"t{t}", 1, 1, s, False) for t, s in zip(talk, switch, strict=True)]
     guesses = Guesses(probability, probability > 0.5)
-    found = break_down(examples, {"model": guesses}, {"all": np.ones(300, bool)})["all"]["model"]
+    found = break_down(examples, {"model": guesses}, {"all": np.ones(300, bool)}, {})["all"]
 
     copies = np.random.default_rng(0).multinomial(6, [1 / 6] * 6, 500)
     for name, score, given_as in (
@@ -118,8 +117,10 @@ def test_the_bootstrap_equals_scikit_learn_on_resampled_conversations():
         ("average_precision", metrics.average_precision_score, probability),
     ):
         resampled = [score(switch, given_as, sample_weight=each[talk]) for each in copies]
-        expected = [score(switch, given_as), *np.quantile(resampled, [0.025, 0.975])]
-        assert found[name] == pytest.approx(expected)
+        estimate = found.models["model"][name]
+        assert estimate.value == pytest.approx(score(switch, given_as))
+        deviation = np.std(resampled, ddof=1)
+        assert estimate.error == pytest.approx(deviation * (6 / 5) ** 0.5, rel=0.02)
 
 
 def test_switches_are_sorted_by_place_and_direction():
@@ -141,5 +142,5 @@ def test_switches_are_sorted_by_place_and_direction():
 def test_a_kind_with_no_switch_has_no_f1():
     examples = [Boundary("talk", 1, n, False, False) for n in range(3)]
     guesses = Guesses(np.array([0.9, 0.1, 0.1]), np.array([True, False, False]))
-    found = break_down(examples, {"model": guesses}, {"all": np.ones(3, bool)})
-    assert np.isnan(found["all"]["model"]["f1"][0])
+    found = break_down(examples, {"model": guesses}, {"all": np.ones(3, bool)}, {})
+    assert np.isnan(found["all"].models["model"]["f1"].value)

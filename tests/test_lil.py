@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from pandas import DataFrame
@@ -9,10 +10,9 @@ from transformers import AutoConfig, AutoModel
 
 import sociolect
 from sociolect import SociolectError
-from sociolect.codeswitch.data.attributes import DEFAULTS
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.codeswitch.data.phrases import Phrase
-from sociolect.codeswitch.data.prompts import Prompter
+from sociolect.codeswitch.data.prompts import DEFAULTS, Prompter
 from sociolect.codeswitch.encoders import load_encoder
 from sociolect.codeswitch.evaluation.predictions import top_phrases
 from sociolect.codeswitch.explain.explainers import Reasons
@@ -28,6 +28,7 @@ from sociolect.codeswitch.window.faithful import FaithfulNetwork
 from sociolect.codeswitch.window.windows import Windows
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES
+from tests.models import explainer_of
 
 
 def batch_of(sample, tokenizer):
@@ -112,8 +113,12 @@ def test_a_check_of_a_worked_case():
     real, estimated = [0.5, 0.1, 0.45, 0.9], [0.55, 0.2, 0.62, 0.8]
     removals = [Removal("", r, "A", estimate=e) for r, e in zip(real, estimated, strict=True)]
     # The real sizes rank 1, 4, 2, 3; LIL's 2, 4, 1, 3; and nearness 1, 2, 3, 4.
-    assert Check.of(Reasons(0.6, removals)) == pytest.approx((0.8, 0.4, 0.75))
-    assert faithfulness_scores([Check(1, 0, 1)] * 19) == {}
+    assert Check.of(Reasons(0.6, removals), "a")[:3] == pytest.approx((0.8, 0.4, 0.75))
+    assert faithfulness_scores([Check(1, 0, 1, "a")] * 19) == {}
+    values = np.random.default_rng(0).random(10)
+    checks = [Check(value, 0, 1, str(talk)) for talk, value in enumerate(values)]
+    error = faithfulness_scores(checks * 20)["lil_correlation_error"]  # of 10 talks, not 200 rows
+    assert error == pytest.approx(values.std(ddof=1) / 10**0.5, rel=0.1)
 
 
 @pytest.mark.slow
@@ -130,8 +135,8 @@ def test_a_taught_lil_beats_distance_and_the_papers(demo, tmp_path):
     for boundary in boundaries_to_check(run.data.examples["test"], *windows):
         talk = run.data.conversations[boundary.conversation]
         (whole,), removals = (
-            run.explainer.probabilities(talk, [boundary]),
-            run.explainer.removals(talk, boundary),
+            explainer_of(run).probabilities(talk, [boundary]),
+            explainer_of(run).removals(talk, boundary),
         )
         sizes = [[abs(one.probability - whole), abs(one.estimate - whole)] for one in removals]
         found.append(DataFrame(sizes).corr("spearman").iloc[0, 1])

@@ -22,7 +22,8 @@ def test_scores_equal_scikit_learns_on_the_whole_split(rows, threshold):
     probability, label, mixed = map(np.array, zip(*rows, strict=True))
     predicted = probability >= threshold
     scores = switch_scores(*tensors(rows), threshold)
-    assert 0 <= scores.pop("calibration_error") <= 1
+    bins = np.floor(probability * 15)  # fifteen of equal width, and one for certainty
+    gaps = [abs((probability - label)[bins == own].sum()) for own in np.unique(bins)]
     assert {name: float(score) for name, score in scores.items()} == pytest.approx(
         {
             "accuracy": reference.accuracy_score(label, predicted),
@@ -31,6 +32,7 @@ def test_scores_equal_scikit_learns_on_the_whole_split(rows, threshold):
             "f1": reference.f1_score(label, predicted),
             "f1_no_shortcut": reference.f1_score(label[~mixed], predicted[~mixed]),
             "average_precision": reference.average_precision_score(label, probability),
+            "calibration_error": sum(gaps) / len(rows),
             "threshold": threshold,
             "examples": len(rows),
         },

@@ -12,11 +12,10 @@ from hypothesis import given, settings
 
 from sociolect import Corpus, SociolectError, Speaker, describe, read_corpus, tag
 from sociolect.corpora.languages import switch_labels
-from sociolect.variation.attributes import attributes_of
-from sociolect.variation.concordance import switches
-from sociolect.variation.mixing import Mixing
-from sociolect.variation.rows import utterance_rows
-from sociolect.variation.talk import Talk
+from sociolect.mixing.concordance import switches
+from sociolect.mixing.measures import Mixing
+from sociolect.mixing.models import utterance_rows
+from sociolect.mixing.talk import Talk, attributes_of
 from tests.builders import LANGUAGES, conversation, lines
 from tests.transcripts import dependent, eaf
 

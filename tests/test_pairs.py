@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, Speaker
-from sociolect.corpora.values import group_values
+from sociolect.corpora.pairs import pairs
+from sociolect.corpora.values import group_values, read_numbers
 from sociolect.style import cache as pair_cache
 from sociolect.style.documents import Sample, pool
-from sociolect.style.pairs import pairs
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import build_scheme
 from sociolect.style.segmentation import segment
@@ -69,7 +69,7 @@ def test_segmentation_loses_only_spaces(text, segmentation):
     ],
 )
 def test_values_are_grouped(written, people, expected):
-    names, group = group_values(written, np.array(people), 2, quantity=True)
+    names, group = group_values(written, np.array(people), 2, read_numbers("x", written))
     assert [names[index] for index in group] == expected
 
 

@@ -2,8 +2,7 @@ import pytest
 from omegaconf import OmegaConf
 
 from sociolect import SociolectError, Speaker
-from sociolect.codeswitch.data.attributes import DEFAULTS, Attribute, fit_attributes
-from sociolect.codeswitch.data.prompts import Prompter
+from sociolect.codeswitch.data.prompts import DEFAULTS, Attribute, Prompter, fit_attributes
 from sociolect.packaged import locate
 
 _CONFIG = OmegaConf.load(locate("configs/codeswitch/miami-questionnaire.yaml"))

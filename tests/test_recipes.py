@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from omegaconf import OmegaConf
@@ -7,6 +8,8 @@ import sociolect
 from scripts.make_sample import write_sample
 from sociolect import SociolectError
 from sociolect.packaged import locate
+from sociolect.training.job import Job
+from sociolect.training.settings import TrainerSettings
 from tests.builders import rows
 
 FOLDER = locate("configs/codeswitch")
@@ -26,14 +29,14 @@ def configs(*names):
 
 
 @pytest.mark.parametrize("stack", STACKS, ids="+".join)
-@pytest.mark.slow
-def test_every_recipe_loads_and_takes_a_step(cli, tmp_path, stack):
-    """With the sample and its tiny encoder in place of the recipe's own."""
-    data = ["--data.corpus=sample/chat", "--data.languages=null", "--data.speakers=null"]
-    points = ["--data.val_points=null", "--data.test_points=null"]
-    model = ["--model.trees=5"] * (stack[0] in ("trees", "stream")) + TINY * (stack[0] != "trees")
-    cli("fit", *configs(*stack), *model, *data, *points, "--trainer.max_steps=1")
-    assert (tmp_path / "runs" / stack[0] / "version_0/checkpoints/best.ckpt").exists()
+def test_every_recipe_makes_a_model_and_the_data_that_it_needs(stack):
+    """Nothing is read or downloaded. Other tests train each kind of model."""
+    job = Job(TrainerSettings("fit", configs(*stack)[1:]))
+    model = {"trees": "Tree", "stream": "Stream"}.get(stack[0].partition("-")[0], "Window")
+    assert type(job.model).__name__ == f"{model}Predictor"
+    assert job.settings.root == Path("runs", stack[0])
+    assert bool(job.data.points["test"]) == ("published" in stack)
+    assert (len(job.data.wording) > 2) >= stack[-1].endswith("questionnaire")
 
 
 @pytest.mark.parametrize("name", ["baseline", "list", "sentence", "partner"])

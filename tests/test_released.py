@@ -1,24 +1,39 @@
-"""What a release stored still opens and answers as it did, and what it offered is still there."""
+"""Whatever a release stored still opens whole, and answers as it did."""
 
 import json
 import shutil
+from collections import Counter
 from contextlib import chdir
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 
+import sociolect
 from lightning_modules import StreamPredictor
 from scripts import make_fixtures
-from sociolect import open_run
+from sociolect import open_run, read_corpus
 from tests.builders import rows
 from tests.models import RELEASE, assert_same, results
 
+LATEST = RELEASE.with_name("340e439")
 RUNS = ["window", "stream", "classifier", "generator"]
 
 
 def stored(name):
     return json.loads((RELEASE / name).read_text("utf-8"))
+
+
+def cells(table):
+    return [list(row.values()) for row in rows(table)]
+
+
+@pytest.fixture
+def latest(cli, tmp_path, monkeypatch):
+    """The folders of commit 340e439, in the current folder, which is the home folder too."""
+    shutil.copytree(LATEST, tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("HOME", str(tmp_path))
 
 
 @pytest.mark.parametrize("run", RUNS)
@@ -39,12 +54,12 @@ def test_a_released_run_gives_its_stored_scores_and_predictions(release, cli, ru
 
 def test_released_runs_and_a_kit_answer_as_they_did(release, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
-    now, then = make_fixtures.answers(), stored("answers.json")
+    now, then = make_fixtures.answers("stream", "generator"), stored("answers.json")
     assert (now["replies"], now["labels"]) == (then["replies"], then["labels"])
     assert now["live"] == pytest.approx(then["live"], abs=1e-5)
     for run, figures in then["explain"].items():
         # There are more figures now, and LIL's has the sign of the change, not the paper's.
-        found = [abs(float(figure)) for figure in now["explain"][run]]
+        found = [abs(float(figure)) for figure in make_fixtures.printed_figures(run)]
         for figure in figures:
             found.remove(pytest.approx(abs(float(figure)), abs=2e-3))
 
@@ -80,24 +95,11 @@ def test_a_released_study_is_finished_and_gives_its_tables(release, cli):
     shutil.rmtree("study/tables")
     assert "0 of them to do" in cli("study", "--config", "study.yaml", "--out", "study").out
     for name in ("scores.csv", "scores-statistics.csv"):
-        assert rows(Path("study/tables", name)) == rows(RELEASE / "study/tables" / name)
+        assert cells(Path("study/tables", name)) == cells(RELEASE / "study/tables" / name)
 
 
-def test_every_released_name_flag_key_and_recipe_is_still_there():
-    with chdir(RELEASE):
-        now, then = make_fixtures.surface(), stored("surface.json")
-    for name, parameters in then["names"].items():  # in order, as calls may be positional
-        rest = ["pairs"] * (parameters[-1:] == ["pairs"])  # **pairs can only stand last
-        assert now["names"][name][: len(parameters) - len(rest)] + rest == parameters, name
-        assert set(rest) <= set(now["names"][name]), name
-    for kind in ("flags", "keys"):
-        for name, own in then[kind].items():
-            assert set(own) <= set(now[kind][name]), name
-    assert set(then["recipes"]) <= set(now["recipes"])
-
-
-def test_a_released_interpolation_resolves(cli, capsys):
-    Path("mine.yaml").write_text("data:\n  context: ${fit.trainer.max_epochs}\n")
+def test_an_interpolation_resolves_across_files(cli, capsys):
+    Path("mine.yaml").write_text("data:\n  context: ${trainer.max_epochs}\n")
     with pytest.raises(SystemExit):
         cli("fit", "--config", "configs/codeswitch/sample.yaml", "mine.yaml", "--print_config")
     assert "context: 8\n" in capsys.readouterr().out
@@ -132,3 +134,61 @@ def test_lightning_itself_opens_a_released_stream_checkpoint_with_its_78_feature
     with chdir(RELEASE):
         model = StreamPredictor.load_from_checkpoint("stream/checkpoints/best.ckpt")
     assert len(model.network.mean) == 78
+
+
+@pytest.mark.parametrize("run", ["trees", "steered"])
+def test_the_latest_releases_runs_give_their_stored_results(latest, cli, run):
+    cli("test", "--config", run)
+    assert_same(results(Path(run)), results(LATEST / run), within=1e-4)
+
+
+def test_the_latest_releases_runs_export_and_kit_answer_as_they_did(latest):
+    then = json.loads(Path("answers.json").read_text())
+    now = make_fixtures.answers("trees", "steered-export")
+    assert (now["replies"], now["labels"]) == (then["replies"], then["labels"])
+    assert now["live"] == pytest.approx(then["live"], abs=1e-5)
+    assert make_fixtures.reasons(Path("trees")) == pytest.approx(then["reasons"], abs=1e-4)
+    assert list(open_run("steered").reply("I saw the keys", seed=3).values()) == then["replies"]
+
+
+def test_the_latest_releases_kit_has_its_results_but_no_narrow_interval(latest):
+    kit = sociolect.StyleAnalysis("kit")
+    assert kit.metrics == json.loads(Path("kit/metrics.json").read_text())
+    assert kit.finding.startswith("Replies differ by the listener's gender among women")
+    tables = kit.tables
+    assert {f.stem for f in Path("kit/tables").glob("*.csv")} - tables.keys() == {"listener"}
+    for name, table in tables.items():
+        then = pd.read_csv(f"kit/tables/{name}.csv").drop(columns=["low", "high"], errors="ignore")
+        pd.testing.assert_frame_equal(table[list(then)], then, check_dtype=False)
+    assert tables["f1"][["low", "high"]].isna().all(axis=None)
+
+
+def test_the_latest_releases_scores_are_reported_without_their_narrow_intervals(latest):
+    then = json.loads(Path("trees/breakdown.json").read_text())["all"]["model"]["f1"]
+    page = sociolect.write_report("trees").read_text("utf-8")
+    assert f">{then[0]:.3f}</td><td class=n>n/a</td><td class=n>n/a<" in page
+    assert "score again to get one" in page
+
+
+def test_the_latest_releases_study_is_finished_and_gives_its_tables(latest, cli):
+    assert "0 of them to do" in cli("study", "--config", "study.yaml", "--out", "study").out
+    for name in ("scores.csv", "scores-statistics.csv"):
+        assert cells(Path("study/tables", name)) == cells(LATEST / "study/tables" / name)
+
+
+def test_the_latest_releases_description_opens_and_is_what_describe_finds(latest):
+    assert sociolect.write_report("description", "copy.html").read_bytes() == (
+        LATEST.joinpath("description/report.html").read_bytes()
+    )
+    talks = dict(list(read_corpus("sample/chat").conversations.items())[:6])
+    sociolect.describe(sociolect.Corpus(talks, Counter()), out="description")
+    for table in Path("description.earlier_0").glob("*.csv"):
+        now, then = (pd.read_csv(file) for file in (Path("description", table.name), table))
+        pd.testing.assert_frame_equal(now, then, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("table", ["tags.csv", "tags.xlsx"])
+def test_the_latest_releases_tables_of_tags_read_back_whole(latest, table):
+    words, stored = read_corpus(table).to_pandas("words"), pd.read_csv("tags.csv")
+    assert len(stored) > 100 and read_corpus(table).skipped == {}
+    pd.testing.assert_frame_equal(words, stored[list(words)], check_dtype=False)

@@ -8,18 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sacrebleu import BLEU
 
-from sociolect.generation.metrics import Bleu, Distinct
+from sociolect.generation.metrics import (
+    bleu_and_length,
+    bleu_counts,
+    distinct_share,
+    expected_recall,
+    pivot_scores,
+    style_accuracy,
+)
 from sociolect.generation.scores import natural_strength
-from sociolect.style.metrics import PivotUse, StyleAccuracy, expected_recall
 
 words = st.lists(st.sampled_from(["a", "b", "c", "你好", "?"]), max_size=7)
-
-
-def fed(metric, *columns):
-    """In two uneven batches, of which one may be empty."""
-    metric.update(*(column[:1] for column in columns))
-    metric.update(*(column[1:] for column in columns))
-    return metric.compute()
 
 
 @given(st.lists(st.tuples(words, words.filter(bool)), min_size=1, max_size=9))
@@ -28,20 +27,23 @@ def test_bleu_is_sacrebleus(pairs):
     reference = BLEU(max_ngram_order=2, tokenize="none", smooth_method="none").corpus_score(
         list(map(" ".join, replies)), [list(map(" ".join, humans))]
     )
-    assert float(fed(Bleu(), replies, humans)) == pytest.approx(reference.score, abs=1e-3)
+    counts = np.array([bleu_counts(*pair) for pair in pairs])
+    found = bleu_and_length(counts, np.ones((1, len(pairs))))
+    assert found["bleu"] == pytest.approx([reference.score], abs=1e-3)
+    assert found["length"] == pytest.approx([np.mean(list(map(len, replies)))])
 
 
 @given(st.lists(words, max_size=9), st.sampled_from([1, 2]))
 def test_dist_is_distinct_n_grams_over_all(replies, n):
     grams = [tuple(r[i : i + n]) for r in replies for i in range(len(r)) if len(r[i:]) >= n]
     expected = len(set(grams)) / len(grams) if grams else np.nan
-    assert float(fed(Distinct(n), replies)) == pytest.approx(expected, nan_ok=True)
+    assert distinct_share(replies, n) == pytest.approx(expected, nan_ok=True)
 
 
 def test_pwp_and_pwr_of_a_worked_case():
     pivots = [{"oh", "dear", "so"}, {"so", "well"}, set()]
     replies = ["oh oh so it is", "well then", "so so dear me", "oh no"]
-    scores = fed(PivotUse(pivots), [reply.split() for reply in replies], [0, 0, 1, 2])
+    scores = pivot_scores([reply.split() for reply in replies], [0, 0, 1, 2], 3, pivots)
     assert scores.style_precision.tolist() == pytest.approx([3 / 7, 2 / 4, np.nan], nan_ok=True)
     assert float(scores.precision) == pytest.approx(5 / 13)
     assert float(scores.recall) == pytest.approx(3 / 5)
@@ -50,7 +52,7 @@ def test_pwp_and_pwr_of_a_worked_case():
 
 
 def test_without_pivots_pwp_and_pwr_are_undefined():
-    scores = fed(PivotUse([set(), set()]), [["a"], ["b"]], [0, 1])
+    scores = pivot_scores([["a"], ["b"]], [0, 1], 2, [set(), set()])
     assert isnan(scores.precision) and isnan(scores.recall)
 
 
@@ -61,8 +63,8 @@ class Majority:
 
 
 def accuracy(rows):
-    metric = StyleAccuracy(Majority(), styles=2, size=3)
-    return float(fed(metric, [[word] for word, _ in rows], [label for _, label in rows]))
+    replies, labels = [[word] for word, _ in rows], [label for _, label in rows]
+    return style_accuracy(Majority(), replies, labels, styles=2, size=3)
 
 
 def test_acc_counts_documents_and_needs_one_of_each_style():

@@ -8,7 +8,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from sociolect import read_corpus
-from sociolect.report.tables import Table
+from sociolect.results.tables import Table
 from tests.browser import opened
 from tests.builders import rows, table
 from tests.models import fit, results

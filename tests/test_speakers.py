@@ -76,7 +76,7 @@ def test_rows_about_other_conversations_and_silent_people_are_counted(chat, tmp_
 
 
 @pytest.mark.parametrize(
-    ("saved_as", "option"), [("utf-8", None), ("cp1252", None), ("mac_roman", "mac_roman")]
+    ("saved_as", "option"), [("utf-8", None), ("cp1252", "cp1252"), ("mac_roman", "mac_roman")]
 )
 def test_a_speaker_table_has_an_encoding_of_its_own(tmp_path, saved_as, option):
     (tmp_path / "talk.txt").write_text("José: sí", "cp1252")
@@ -105,3 +105,12 @@ def test_a_conversation_table_gives_attributes_and_parts(chat, cli, tmp_path):
         table.write_text(f"conversation;topic\ntalk1;pets\n{row}")
         with pytest.raises(SociolectError, match=f"line 3: .*{message}"):
             read_corpus(folder, conversations=table)
+
+
+def test_no_other_encoding_is_tried_for_a_speaker_table(tmp_path):
+    (tmp_path / "talk.txt").write_text("José: sí", "cp1252")
+    (tmp_path / "people.csv").write_text("conversation,speaker,town\ntalk,José,León", "cp1252")
+    with pytest.raises(
+        SociolectError, match=r"people\.csv, line 2: not UTF-8.*--speakers-encoding"
+    ):
+        read_corpus(tmp_path / "talk.txt", tmp_path / "people.csv", encoding="cp1252")

@@ -3,7 +3,7 @@ from statistics import mean
 import pytest
 
 from sociolect import SociolectError
-from sociolect.codeswitch.data.splits import m_index, split_conversations
+from sociolect.codeswitch.data.splits import _m_index, split_conversations
 from tests.builders import LANGUAGES, conversation
 
 # From nearly all English to half Spanish.
@@ -18,14 +18,14 @@ GRADED = {
     [("A: a b", 0), ("A: a b/s c/?", 1), ("A: a b c d/s", 0.6), ("A: a/?", 0)],
 )
 def test_m_index(line, expected):
-    assert m_index(conversation(line), LANGUAGES) == pytest.approx(expected)
+    assert _m_index(conversation(line), LANGUAGES) == pytest.approx(expected)
 
 
 def test_the_default_split_is_60_20_20_with_like_mixing_in_each_part():
     split = split_conversations(GRADED, LANGUAGES, None)
     assert [len(names) for names in split.values()] == [30, 10, 10]
     assert sorted(name for names in split.values() for name in names) == list(GRADED)
-    means = [mean(m_index(GRADED[n], LANGUAGES) for n in names) for names in split.values()]
+    means = [mean(_m_index(GRADED[n], LANGUAGES) for n in names) for names in split.values()]
     assert max(means) - min(means) < 0.05
 
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from sociolect.report.studies import summary
+from sociolect.statistics.ranks import holm, least_p, mann_whitney
 from sociolect.studies.comparison import Outcome, compare
+from sociolect.studies.report import summary
 from sociolect.studies.settings import TableSettings, read_study
-from sociolect.studies.statistics import holm, least_p, mann_whitney
 from tests.builders import rows
 
 

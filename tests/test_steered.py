@@ -14,7 +14,7 @@ from sociolect.generation.examples import Example
 from sociolect.generation.fluency import Fluency
 from sociolect.generation.sampling import Decoding
 from sociolect.generation.steered.prompts import Prompts
-from sociolect.generation.steered.responder import Design, SteeredResponder
+from sociolect.generation.steered.responder import Blueprint, SteeredResponder
 from sociolect.packaged import locate
 from tests.language_models import save_language_model
 
@@ -35,7 +35,7 @@ GREEDY = Decoding(strength=0, temperature=0, max_tokens=9, steering=1)
 
 
 def responder(folder, family="llama", chat=False, rank=0, least=1):
-    design = Design(save_language_model(folder, family, chat), None, True, 3, rank, True, 60, 12)
+    design = Blueprint(save_language_model(folder, family, chat), None, True, 3, rank, True, 60, 12)
     model = SteeredResponder(design, "float32")
     model.count(REPLIES, STYLES, TALKS, 2, least)
     torch.manual_seed(0)
@@ -179,4 +179,4 @@ def test_what_is_no_causal_model_is_refused(tmp_path):
         AutoConfig.from_pretrained(locate("sample/encoder"))
     ).save_pretrained(tmp_path)
     with pytest.raises(SociolectError, match="bert model, and not a causal one"):
-        SteeredResponder(Design(str(tmp_path), None, True, 2, 0, True, 9, 9), "float32")
+        SteeredResponder(Blueprint(str(tmp_path), None, True, 2, 0, True, 9, 9), "float32")

@@ -12,8 +12,8 @@ from safetensors.torch import load_file
 
 import sociolect
 from datamodules import StylePairs
+from sociolect.generation.history import earlier_pairs, earlier_turns
 from sociolect.inference.generator import Generator
-from sociolect.style.history import earlier_pairs, earlier_turns
 from sociolect.style.kit import StyleKit
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings

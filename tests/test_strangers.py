@@ -8,15 +8,24 @@ from xml.etree import ElementTree
 import pytest
 
 import sociolect
-from sociolect.about import MADE_UP, About, corpus_title, language_title
-from sociolect.report import charts
-from sociolect.report.page import Choice, Page, Searchable, render
-from sociolect.report.pages.classifiers import classifier_page
-from sociolect.report.privacy import public_settings, without_folders
-from sociolect.report.scores import every_score, meaning
-from sociolect.report.switches import switch_tables
-from sociolect.report.tables import Table
-from sociolect.runs.predictions import PREDICTIONS_FILE
+from sociolect.codeswitch.evaluation.breakdown import read_breakdown
+from sociolect.codeswitch.report import breakdown_table
+from sociolect.mixing.report import meaning
+from sociolect.results import charts
+from sociolect.results.evidence import MADE_UP, About, corpus_title, language_title
+from sociolect.results.page import (
+    Choice,
+    Page,
+    Searchable,
+    public_settings,
+    render,
+    without_folders,
+)
+from sociolect.results.tables import Table, written
+from sociolect.runs.folder import PREDICTIONS_FILE
+from sociolect.runs.tasks import SWITCH
+from sociolect.style.page import classifier_page
+from sociolect.training.report import every_score
 from tests.browser import opened
 from tests.models import RELEASE, TREES
 
@@ -334,11 +343,10 @@ def test_a_menu_of_one_is_no_menu(tmp_path):
 
 
 def test_a_stored_kind_with_no_switch_shows_no_f1():
-    stored = json.loads((RELEASE / "window/breakdown.json").read_text())
-    rows = list(switch_tables(stored))[1].rows
-    assert {row[2] for row in rows if not row[1]} == {None}
+    rows = breakdown_table(read_breakdown(RELEASE / "window")).rows
+    assert {written(row[2]) for row in rows if not row[1]} == {"n/a"}
 
 
 def test_a_fit_without_validation_has_no_column_of_scores():
-    table = every_score({"fit": {}, "test": {"f1": 0.5}})
+    table = every_score(SWITCH, {"fit": {}, "test": {"f1": 0.5}})
     assert list(table.columns) == ["score", "test", "what it is"]

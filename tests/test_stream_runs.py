@@ -24,7 +24,7 @@ from sociolect.commands import main
 from sociolect.inference.live import LivePredictor
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES, rows
-from tests.models import TREES
+from tests.models import TREES, explainer_of
 
 SAMPLE = ("--config", "configs/codeswitch/stream-sample.yaml")
 CHAT, SPEAKERS = "sample/chat/madeup01.cha", "sample/speakers.csv"
@@ -49,7 +49,7 @@ def runs(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["both", "limited", "trees"])
 def model(request, runs):
-    return open_run(runs[request.param]).explainer
+    return explainer_of(runs[request.param])
 
 
 @pytest.fixture
@@ -238,7 +238,7 @@ def test_explain_shows_markup_as_text_and_names_its_mistakes(run, demo, cli, ref
 
 
 def test_explaining_costs_no_more_with_500_speakers(runs, sample, monkeypatch):
-    explainer, talk = open_run(runs["both"]).explainer, sample["madeup01"]
+    explainer, talk = explainer_of(runs["both"]), sample["madeup01"]
     said, person = talk.utterances * 20, talk.speakers["SP1"]
     model, chunks = explainer.model, []
     monkeypatch.setattr(explainer, "model", lambda b: chunks.append(len(b.tokens)) or model(b))
@@ -258,7 +258,7 @@ def test_the_next_word_is_learnt_and_the_trees_vote(runs, sample):
     run = open_run(runs["limited"])
     model, talk = run.model, sample["madeup01"]
     reader = run.data.reader(model.tokenizer)
-    chunk = run.explainer.stream(talk.speakers).read(spoken(talk.utterances[:2]))[0]
+    chunk = explainer_of(run).stream(talk.speakers).read(spoken(talk.utterances[:2]))[0]
     words = [word for utterance in talk.utterances[:2] for word in utterance.words][: chunk.scored]
     following = following_tokens(chunk, reader)
     assert following == [*(reader.tokens(word)[0] for word in words[1:]), -1]

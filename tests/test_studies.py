@@ -11,7 +11,8 @@ import torch
 
 from sociolect.commands import main
 from sociolect.packaged import locate
-from sociolect.studies.comparison import _in_percent
+from sociolect.runs.folder import RunFolder
+from sociolect.studies.comparison import comparisons
 from sociolect.studies.launch import places
 from sociolect.studies.settings import read_study
 from sociolect.studies.trials import plan
@@ -87,11 +88,26 @@ def test_a_bad_study_is_refused_before_any_run(refused, change, message):
     assert not Path("runs").exists()
 
 
-def test_only_shares_are_shown_in_percent():
-    shares = ["f1", "every_average_precision", "counterfactual_acc", "lil_direction"]
-    others = ["lil_correlation", "lil_advantage", "style_gain", "natural_strength", "dist_1"]
-    shown = _in_percent(dict.fromkeys(shares + others, 0.5))
-    assert shown == dict.fromkeys(shares, 50) | dict.fromkeys(others, 0.5)
+@pytest.mark.parametrize(
+    ("task", "shares", "others"),
+    [
+        ("switch", "f1 every_average_precision lil_direction", "lil_advantage mae brier acc"),
+        ("generator", "counterfactual_acc pwr_of_ff", "style_gain dist_1 f1 human_mae"),
+        (None, "", "mae f1 accuracy score"),
+    ],
+)
+def test_only_our_own_shares_are_shown_in_percent(cli, task, shares, others):
+    """A user's score stays as she logged it, even under a name that another task has."""
+    keys = [f"test/{key}" for key in f"{shares} {others}".split()]
+    Path("study.yaml").write_text(f"recipe: x.yaml\nseeds: 1\ntables: {{t: {{scores: {keys}}}}}")
+    (trial,) = plan(read_study(["study.yaml"], {}, []), Path("out"))
+    run = RunFolder.create(trial.folder, {"task": task})
+    run.config.write_text("data: {}")
+    for command in ("fit", "validate", "test"):
+        run.record(command, dict.fromkeys(f"{shares} {others}".split(), 0.5), [])
+    (row,) = comparisons([trial])[0].rows
+    shown = {key.removeprefix("test/"): own.mean for key, own in row.samples.items()}
+    assert shown == dict.fromkeys(shares.split(), 50) | dict.fromkeys(others.split(), 0.5)
 
 
 def test_each_device_gets_one_run_and_its_share_of_the_cores():
@@ -125,7 +141,7 @@ def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
     assert "With so few seeds, none could be" in printed
     assert first.run.last.stat().st_mtime_ns == written
     assert [path.name for path in second.folder.glob("version_*")] == ["version_0"]
-    cli("fit", *second.arguments, "--trainer.default_root_dir=unbroken")
+    cli("fit", "--config", *second.arguments, "--trainer.default_root_dir=unbroken")
     torch.testing.assert_close(weights(second.run.folder), weights(Path("unbroken/version_0")))
 
     f1 = [json.loads(p.read_text())["test"]["f1"] for p in out.glob("runs/*none/*/*/metrics.json")]
@@ -180,4 +196,7 @@ def test_on_slurm_a_failed_run_stops_no_other_and_shows(refused, cluster, demo):
     crossed = {row["style"]: row for row in rows("out/tables/table-5.csv")}
     assert list(crossed) == ["ff", "mf", "fm", "mm"]
     assert crossed["ff"]["paper's test PWR of female"] == "66.97"
-    assert 0 <= float(crossed["ff"]["test PWR of female"]) <= 100
+    (stored,) = (json.loads(p.read_text()) for p in Path("out").glob("runs/*/*/*/by_style.json"))
+    for style, recalls in zip(crossed.values(), stored["model"]["cross_pwr"], strict=True):
+        shown = [float(style[f"test PWR of {code}"]) for code in stored["pivots_of"]]
+        assert shown == pytest.approx([100 * recall for recall in recalls], abs=0.051)

@@ -12,14 +12,14 @@ from sklearn.metrics import average_precision_score
 
 import sociolect
 from sociolect import SociolectError
+from sociolect.codeswitch import trees as forest
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.data.features import FEATURES, NAMES
-from sociolect.codeswitch.data.history import History, history_features
+from sociolect.codeswitch.data.history import FEATURES, NAMES, History
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.explain.facts import FACTS, FAMILIES, Scene, family_columns
+from sociolect.codeswitch.stream.batches import Rows
 from sociolect.codeswitch.stream.streams import spoken
-from sociolect.codeswitch.trees import forest
-from tests.builders import LANGUAGES, conversation
+from tests.builders import LANGUAGES, conversation, history_features
 from tests.models import TREES
 
 TAUGHT = conversation(*["A: the bread is no good", "B: el/s pan/s no/s es/s bueno/s"] * 20)
@@ -41,7 +41,7 @@ def test_the_forest_gives_scikit_learns_log_odds(monkeypatch):
     taken = forest.grown_trees
     monkeypatch.setattr(forest, "grown_trees", lambda model: models.append(model) or taken(model))
     trees = forest.Forest(20, trees=30)
-    trees.grow(features, switch, np.where(switch, 1, random.random(3000)), seed=0)
+    trees.grow(Rows(features, switch, np.where(switch, 1, random.random(3000))), seed=0)
     found = trees(torch.from_numpy(features)).numpy()
     for protocol, model in enumerate(models):
         assert found[:, protocol] == pytest.approx(model.decision_function(features), abs=1e-4)
@@ -52,7 +52,7 @@ def test_thinning_the_non_switches_keeps_each_protocols_rate():
     random = np.random.default_rng(0)
     switch = random.random(100_000) < 0.01
     trees = forest.Forest(1, trees=1)
-    trees.grow(np.zeros((100_000, 1), np.float32), switch, np.where(switch, 4, 0.1), seed=1)
+    trees.grow(Rows(np.zeros((100_000, 1), np.float32), switch, np.where(switch, 4, 0.1)), seed=1)
     sampled, every = trees(torch.zeros(1, 1))[0].sigmoid().tolist()
     assert every == pytest.approx(switch.mean(), rel=0.03)
     assert sampled == pytest.approx(4 / (4 + 0.1 * (1 / switch.mean() - 1)), rel=0.03)
@@ -60,7 +60,7 @@ def test_thinning_the_non_switches_keeps_each_protocols_rate():
 
 def test_trees_grow_though_no_non_switch_can_be_sampled():
     switch, trees = np.arange(400) % 4 == 0, forest.Forest(1, trees=20)
-    trees.grow(switch[:, None].astype(np.float32), switch, switch.astype(float), seed=0)
+    trees.grow(Rows(switch[:, None].astype(np.float32), switch, switch.astype(float)), seed=0)
     found = trees(torch.tensor([[0.0], [1.0]]))
     assert found.isfinite().all() and found[0, 1] < 0 < found[1, 1]
 

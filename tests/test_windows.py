@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, Speaker
-from sociolect.codeswitch.data.attributes import DEFAULTS
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.data.prompts import Prompter
+from sociolect.codeswitch.data.prompts import DEFAULTS, Prompter
 from sociolect.codeswitch.encoders import load_encoder
 from sociolect.codeswitch.window.batches import WindowEncoder
 from sociolect.codeswitch.window.windows import Windows

@@ -59,7 +59,7 @@ def load_encoder(
     return _trainable(encoder), tokenizer
 
 
-def describe_encoder(encoder: Any, tokenizer: Any) -> dict[str, Any]:
+def describe_encoder(encoder: PreTrainedModel, tokenizer: Any) -> dict[str, Any]:
     """Everything but the weights, in plain types."""
     config = json.loads(encoder.config.to_json_string(use_diff=False))
     config.pop("_name_or_path", None)  # it may be a folder on this machine

@@ -1,14 +1,15 @@
 """The command line. A subcommand's module is imported only when it runs."""
 
+import gc
 import io
 import sys
-from argparse import REMAINDER, ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Sequence
+from argparse import REMAINDER, Action, ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
-from sociolect.commands.imports import quick_imports
 from sociolect.errors import SociolectError, printable
-from sociolect.workflows.messages import own_messages
+from sociolect.messages import own_messages
 
 __all__ = ["main"]
 
@@ -33,6 +34,14 @@ _COMMANDS = {
 }
 
 
+class _Version(Action):
+    def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # slow to import
+
+        print(f"sociolect {version('sociolect')}")
+        parser.exit()
+
+
 def main(args: Sequence[str] | None = None) -> None:
     """Run one command; `args` defaults to the process's own."""
     listing = "\n".join(f"  {name:10}{about}" for name, (_, about) in _COMMANDS.items())
@@ -42,6 +51,7 @@ def main(args: Sequence[str] | None = None) -> None:
         epilog=f"commands:\n{listing}",
         formatter_class=RawDescriptionHelpFormatter,
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of those below")
     parser.add_argument("options", nargs=REMAINDER, help="see sociolect COMMAND --help")
     given = parser.parse_args((sys.argv[1:] if args is None else list(args)) or ["--help"])
@@ -58,3 +68,17 @@ def main(args: Sequence[str] | None = None) -> None:
         raise SystemExit(1) from error
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Pause the garbage collector, which would spend seconds on objects that are never garbage."""
+    if "torch" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from sociolect.errors import printable
-from sociolect.report.tables import Table, figure
-from sociolect.workflows.compare import compare
+from sociolect.results.tables import Table, figure
+from sociolect.training.compare import compare
 
 
 def run(command: str, options: Sequence[str]) -> None:

@@ -4,11 +4,9 @@ import json
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from sociolect.commands.counts import as_text
-from sociolect.commands.options import add_reading_options, reading_of
-from sociolect.workflows.summary import summarise_corpus
+from sociolect.commands.terminal import add_reading_options, as_text, reading_of
+from sociolect.corpora.summary import Summary, summarise_corpus
 
 
 def run(command: str, options: Sequence[str]) -> None:
@@ -26,20 +24,25 @@ def run(command: str, options: Sequence[str]) -> None:
     summary = summarise_corpus(
         given.path, given.speakers, reading_of(given), given.languages, given.words
     )
-    print(json.dumps(summary, indent=2, ensure_ascii=False) if given.json else _as_text(summary))
+    print(
+        json.dumps(vars(summary), indent=2, ensure_ascii=False) if given.json else _as_text(summary)
+    )
 
 
-def _as_text(summary: dict[str, Any]) -> str:
-    totals = {name: summary[name] for name in ("conversations", "speakers", "utterances", "words")}
-    if len(summary["languages"]) == 2:
-        totals[f"switches between {' and '.join(summary['languages'])}"] = summary["switch_points"]
+def _as_text(summary: Summary) -> str:
+    totals = {
+        name: getattr(summary, name)
+        for name in ("conversations", "speakers", "utterances", "words")
+    }
+    if len(summary.languages) == 2:
+        totals[f"switches between {' and '.join(summary.languages)}"] = summary.switch_points
     sections = {
         "Read": totals,
-        "Words by language tag": summary["tags"],
-        "Speakers with each attribute": summary["attributes"],
-        "Conversations with each attribute": summary["conversation_attributes"],
-        "First replies, where both genders are known (speaker>listener)": summary["pairs"],
-        "Taken": summary["choices"],
-        "Skipped": summary["skipped"],
+        "Words by language tag": summary.tags,
+        "Speakers with each attribute": summary.attributes,
+        "Conversations with each attribute": summary.conversation_attributes,
+        "First replies, where both genders are known (speaker>listener)": summary.pairs,
+        "Taken": summary.choices,
+        "Skipped": summary.skipped,
     }
-    return "\n\n".join([as_text(sections), *summary["warnings"]])
+    return "\n\n".join([as_text(sections), *summary.warnings])

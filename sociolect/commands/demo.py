@@ -14,18 +14,21 @@ from threadpoolctl import threadpool_limits
 from sociolect.commands.generate import labelled
 from sociolect.hints import command_line, tensorboard_command
 from sociolect.inference.generator import Generator
-from sociolect.workflows.analyse import StyleAnalysis, analyse_styles
-from sociolect.workflows.describe import describe
-from sociolect.workflows.fit import fit
-from sociolect.workflows.messages import nothing_up_to
-from sociolect.workflows.report import write_report
-from sociolect.workflows.run import Run
+from sociolect.messages import nothing_up_to
+from sociolect.mixing.description import describe
+from sociolect.reports import write_report
+from sociolect.results.scores import find_score
+from sociolect.runs.folder import PHRASES_FILE
+from sociolect.style.report import StyleAnalysis
+from sociolect.training.fit import fit
+from sociolect.training.run import Run
+from sociolect.training.styles import analyse_styles
 
 _RECIPE = "configs/codeswitch/sample.yaml"
 _MODELS = {"baseline": None, "prompted": "list"}
 _NO_BARS = {"trainer.enable_progress_bar": False, "trainer.enable_model_summary": False}
 _POST, _STRENGTH = "I saw the keys", 3
-_SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
+_SCORES = [find_score(key, "switch") for key in ("accuracy", "precision", "recall", "f1")]
 
 
 def run(command: str, options: Sequence[str]) -> None:
@@ -57,9 +60,9 @@ def run(command: str, options: Sequence[str]) -> None:
     for text in (*mixing.findings[:2], *(f"Warning: {own}" for own in mixing.warnings)):
         print(indent(fill(text, 96), "  "))
     print("\nDoes a switch follow this word? Test conversations of the made-up sample, in %:\n")
-    print(" " * 10 + "".join(f"{title:>11}" for title in _SCORES.values()))
+    print(" " * 10 + "".join(f"{score.title:>11}" for score in _SCORES))
     for name, scores in tested.items():
-        print(f"{name:>10}" + "".join(f"{100 * scores[score]:11.1f}" for score in _SCORES))
+        print(f"{name:>10}" + "".join(f"{100 * scores[score.key]:11.1f}" for score in _SCORES))
     print(
         "\nThe sample's speakers switch as their answers say. Only the prompted model reads those."
     )
@@ -89,7 +92,7 @@ def _tiny_jobs() -> Iterator[None]:
 
 def _styles(kit: StyleAnalysis) -> str:
     """The four-way score, and each style's top pivot."""
-    pivots, f1 = kit.pivots("4-way"), kit.metrics["f1"]["4-way"]["fasttext"]
+    pivots, f1 = kit.pivots("4-way"), kit.results.f1["4-way"]["fasttext"]
     lines = [
         f"\nWho speaks to whom? Four-way macro F1 on made-up replies is {100 * f1:.1f}%.",
         "One word was planted in each style. The top pivot words found are:\n",
@@ -115,7 +118,7 @@ def _replies(fitted: Run) -> str:
 
 def _example(fitted: Run) -> str:
     """The likeliest switch after an utterance's first two words."""
-    with (fitted.folder / "phrases.jsonl").open(encoding="utf-8") as file:
+    with (fitted.folder / PHRASES_FILE).open(encoding="utf-8") as file:
         record = max(map(json.loads, file), key=lambda r: (r["words"] == 2, r["probability"]))
     return (
         f"For example:\n\n  {record['prompt']}\n  {record['dialogue']} …\n"

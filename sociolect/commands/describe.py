@@ -6,12 +6,11 @@ from pathlib import Path
 
 from rich.console import Console
 
-from sociolect.commands.counts import print_warnings
-from sociolect.commands.options import add_reading_options, reading_of
+from sociolect.commands.terminal import add_reading_options, print_warnings, reading_of
 from sociolect.errors import printable
-from sociolect.report.mixing import concordance_table, main_tables
-from sociolect.variation.talk import KINDS
-from sociolect.workflows.describe import describe
+from sociolect.mixing.description import describe
+from sociolect.mixing.report import concordance_table, main_tables
+from sociolect.mixing.talk import KINDS
 
 _FILTERS = {
     "word": "the word just before or just after the switch",

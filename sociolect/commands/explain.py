@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from sociolect.commands.options import add_reading_options, reading_of
-from sociolect.report.transcripts import LEGEND, SIGNS, coloured
-from sociolect.workflows.run import open_run
+from sociolect.codeswitch.explain.explanation import LEGEND, SIGNS, coloured
+from sociolect.commands.terminal import add_reading_options, reading_of
+from sociolect.training.run import open_run
 
 
 def run(command: str, options: Sequence[str]) -> None:

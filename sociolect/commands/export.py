@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sociolect.hints import command_line
-from sociolect.runs.exports import CARD
-from sociolect.workflows.run import open_run
+from sociolect.runs.checkpoints import CARD
+from sociolect.training.run import open_run
 
 
 def run(command: str, options: Sequence[str]) -> None:

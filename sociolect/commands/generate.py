@@ -37,8 +37,8 @@ def run(command: str, options: Sequence[str]) -> None:
     parser.add_argument("--style", metavar="S", help='such as fm or "man to woman"; else all')
     group = parser.add_argument_group("decoding", "The defaults are the run's.")
     for name, (kind, about) in _DECODING.items():
-        flags = dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"])
-        group.add_argument(*flags, type=kind, default=SUPPRESS, metavar="N", help=about)
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, type=kind, default=SUPPRESS, metavar="N", help=about)
     given = vars(parser.parse_args(options))
     post, style = given.pop("post"), given.pop("style")
 

@@ -4,12 +4,11 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from sociolect.commands.options import add_reading_options, options_of, reading_of
+from sociolect.commands.terminal import add_reading_options, options_of, reading_of
 from sociolect.errors import SociolectError, printable, tally
 from sociolect.hints import command_line
-from sociolect.starters.recipes import Starter
+from sociolect.starters.recipes import Starter, mixed_languages, write_recipes
 from sociolect.tagging.frequencies import likeliest_pair
-from sociolect.workflows.starters import mixed_languages, write_recipes
 
 _NETWORK = "The stream model ranks switches a little better, but needs a download and much longer:"
 _TITLES = {"trees": "Code-switching", "styles": "Styles", "generator": "Generation"}
@@ -56,7 +55,8 @@ def _offer_tags(starter: Starter, out: Path) -> None:
     options = options_of(starter.speakers, starter.reading)
     print(f"\n{_TITLES['trees']}: first, each word needs a language. These two are a guess:")
     print(f"  {command_line('sociolect', *tag, '--out', table, *options)}")
-    print(f"  {command_line('sociolect', 'init', table, *['--out', str(out)] * (out != Path()))}")
+    elsewhere = [] if out == Path() else ["--out", str(out)]
+    print(f"  {command_line('sociolect', 'init', table, *elsewhere)}")
 
 
 def _steps(task: str, recipe: Path, starter: Starter) -> list[list[str | Path]]:

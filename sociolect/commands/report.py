@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from sociolect.commands.imports import quick_imports
-from sociolect.workflows.report import write_report
+from sociolect.commands import quick_imports
+from sociolect.reports import write_report
 
 
 def run(command: str, options: Sequence[str]) -> None:
@@ -17,5 +17,5 @@ def run(command: str, options: Sequence[str]) -> None:
     given = parser.parse_args(options)
     if (given.folder / "run.json").exists():
         with quick_imports():
-            import_module("sociolect.workflows.run")
+            import_module("sociolect.training.run")
     print(f"Report: {write_report(given.folder, given.out)}")

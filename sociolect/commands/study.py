@@ -5,17 +5,15 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 
-from sociolect.commands.counts import print_warnings
+from sociolect.commands.terminal import print_warnings
 from sociolect.errors import SociolectError, listed, printable
 from sociolect.hints import command_line
-from sociolect.report.studies import KEY, StudyResults, summary
-from sociolect.studies.corpora import on_other_data
-from sociolect.studies.trials import Trial
-from sociolect.workflows.study import plan_study, run_study
+from sociolect.studies.report import KEY, StudyResults, summary
+from sociolect.studies.study import plan_study, run_study
+from sociolect.studies.trials import Trial, on_other_data
 
 _WIDTH = 200  # of a table that is printed to a file
 
@@ -28,9 +26,9 @@ def run(command: str, options: Sequence[str]) -> None:
         epilog="Any other option, written as --data.context=2, goes to every run.",
         allow_abbrev=False,
     )
-    files: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "FILE"}
-    parser.add_argument("-c", "--config", required=True, help="later ones override", **files)
-    parser.add_argument("--extra", default=[], help="configs for every run", **files)
+    add_files = partial(parser.add_argument, nargs="+", action="extend", metavar="FILE")
+    add_files("-c", "--config", required=True, help="later ones override")
+    add_files("--extra", default=[], help="configs for every run")
     parser.add_argument("--out", type=Path, metavar="DIR", help="by default, runs/studies/STUDY")
     parser.add_argument("--seeds", metavar="N", help="how many")
     parser.add_argument("--devices", metavar="N", help="runs at a time on this machine")
@@ -44,7 +42,7 @@ def run(command: str, options: Sequence[str]) -> None:
     trials, left, out = planned.trials, planned.left, planned.out
     if given.dry_run:
         for trial in trials:
-            print(printable(f"{trial} ({trial.state}): fit {shlex.join(trial.arguments)}"))
+            print(printable(f"{trial} ({trial.state}): fit --config {shlex.join(trial.arguments)}"))
     print(f"{len(trials)} runs in {out}, {len(left)} of them to do.", flush=True)
     if given.dry_run:
         return

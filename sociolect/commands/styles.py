@@ -4,20 +4,16 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from sociolect.commands.counts import print_warnings
-from sociolect.commands.options import layers_and_question
+from sociolect.commands.terminal import joined_options, print_warnings
 from sociolect.errors import printable
 from sociolect.hints import tensorboard_command
-from sociolect.report.styles import main_tables
-from sociolect.workflows.analyse import analyse_styles, style_layers, style_parser
+from sociolect.style.report import main_tables
+from sociolect.training.styles import build_style_kit
 
 
 def run(command: str, options: Sequence[str]) -> None:
     """Analyse a corpus, and print the main results."""
-    layers, question = layers_and_question(command, options)
-    if question:
-        style_parser().merge(style_layers(layers), after=question)
-    kit, console = analyse_styles({}, *layers), Console()
+    kit, console = build_style_kit(joined_options(command, options)), Console()
     for table in main_tables(kit):
         table.show(console)
     print(f"\n{printable(kit.finding)}\n")

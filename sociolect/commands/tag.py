@@ -5,13 +5,12 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from sociolect.commands.counts import as_text
-from sociolect.commands.options import add_reading_options, reading_of
+from sociolect.commands.terminal import add_reading_options, as_text, reading_of
 from sociolect.corpora.languages import language_counts
 from sociolect.corpora.word_table import check_ending
 from sociolect.errors import printable
 from sociolect.hints import command_line
-from sociolect.workflows.tag import TaggedCorpus, tag
+from sociolect.tagging.tag import TaggedCorpus, tag
 
 _SHOWN = 6  # of the reader's choices
 

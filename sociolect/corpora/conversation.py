@@ -1,4 +1,4 @@
-"""What every reader yields."""
+"""Conversations, with their utterances and speakers, as every reader yields them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -60,7 +60,7 @@ class Utterance:
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    """What some people said to each other.
+    """Some people's talk with each other.
 
     Attributes:
         id: Its name, which no other in the corpus has.

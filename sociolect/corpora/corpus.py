@@ -1,6 +1,5 @@
 """A corpus that has been read, and its words, utterances and speakers as tables."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from sociolect.corpora.conversation import RENDERINGS, Conversation, Speaker
 from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
+from sociolect.corpora.values import has_leading_zeros, read_numbers
 from sociolect.corpora.words import as_spoken
 from sociolect.errors import SociolectError
 
@@ -26,7 +26,6 @@ _IF_KNOWN = {
     "reply_to": "Int64",
     **dict.fromkeys(RENDERINGS, object),
 }
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")  # 007 is a code, and stays text
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -150,7 +149,7 @@ def guesses(conversations: Iterable[Conversation]) -> Iterator[tuple[float, str]
 
 
 def tags_warning(conversations: Iterable[Conversation]) -> str | None:
-    """What to tell the reader of a result, if a model gave some of the language tags."""
+    """Warn the reader of a result, if a model gave some of the language tags."""
     guessed = tagged = 0
     for said in (said for talk in conversations for said in talk.utterances):
         guessed += len(said.confidences) - said.confidences.count(None)
@@ -165,10 +164,14 @@ def tags_warning(conversations: Iterable[Conversation]) -> str | None:
 
 def _attributes(rows: Iterable[tuple[dict[str, str], Speaker | Conversation]]) -> "DataFrame":
     """A table of some ids, with the attributes of the speaker or the conversation beside each."""
-    from pandas import DataFrame, to_numeric
+    from pandas import DataFrame
 
     table = DataFrame({**ids, **owner.attributes} | ids for ids, owner in rows)
     for attribute in table.columns.difference(["conversation", "speaker"]):
-        if all(_NUMBER.fullmatch(str(value)) for value in table[attribute].dropna()):
-            table[attribute] = to_numeric(table[attribute])
+        cells = set(table[attribute].dropna().map(str))
+        numbers = read_numbers(attribute, cells)
+        if len(numbers) == len(cells) and not has_leading_zeros(cells):
+            table[attribute] = table[attribute].map(lambda cell, of=numbers: of.get(str(cell)))
+            if table[attribute].notna().all() and all(map(float.is_integer, numbers.values())):
+                table[attribute] = table[attribute].astype(int)
     return table

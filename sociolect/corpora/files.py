@@ -1,4 +1,4 @@
-"""Read text files, plain or gzipped, and keep account of a reading."""
+"""Read text files, plain or gzipped, tell what their names say, and keep account of a reading."""
 
 import codecs
 import gzip
@@ -6,72 +6,89 @@ import io
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, TypeAlias
 from unicodedata import normalize
 
 from tqdm import tqdm
 
 from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.snapshots import Source
 from sociolect.errors import IN_MEMORY, SociolectError
 
 if TYPE_CHECKING:
-    from sociolect.corpora.snapshots import Source
+    FormatName: TypeAlias = "str | Reader"
+else:
+    FormatName = str  # all that a recipe can give, and so all that the settings parser should see
 
 UTF8 = "utf-8"
 MAX_LINE = 1_000_000  # characters
 MAX_DOCUMENT = 200_000_000  # characters or bytes, of a file that has to be parsed whole
-# The fields of a `Reading` that a user sets. Recipes and options have the same names.
-SETTINGS = (
-    *("columns", "encoding", "format", "tiers"),
-    *("language_tiers", "conversations", "speakers_encoding"),
-)
-_BAR: dict[str, Any] = {"unit": "B", "unit_scale": True, "delay": 5, "mininterval": 1}
+PARTS = ("train", "val", "test")
+_SPELLINGS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
+    "test": "test",
+}
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How a corpus's files are read, and what has been taken and left out so far.
+@dataclass(kw_only=True)
+class ReadingOptions:
+    """How a corpus's files are read. Recipes, commands and Python calls all take these.
 
-    Attributes:
+    Args:
         columns: The tables' own names for columns, by ours; in a token file, their numbers.
         encoding: The encoding of the corpus's text files.
-        skipped: Counts by reason. A reader adds to them whatever it leaves out.
-        format: A format's name, a reader, or a reader's dotted name. None goes by each file.
-        tiers: The ELAN or Praat tiers that hold talk. None goes by their names.
+        format: A format's name, or a reader of your own, as my_file.read. By default, each file's
+            name and header tell.
+        tiers: The ELAN or Praat tiers that hold talk. By default, their names tell.
         language_tiers: The ELAN or Praat tiers that hold each word's language.
-        conversations: A table of conversation attributes.
-        speakers_encoding: The encoding of the speaker and conversation tables.
-        choices: Counts of what a reader decided by itself, such as the tiers that it took.
+        conversations: A table of conversation attributes. Its split column gives the parts.
+        speakers_encoding: The encoding of the speaker and conversation tables, if not UTF-8.
     """
 
-    columns: Mapping[str, str] | None = None
+    columns: dict[str, str] | None = None
     encoding: str = UTF8
-    skipped: Counter[str] = field(default_factory=Counter)
-    format: "str | Reader | None" = None
-    tiers: Sequence[str] | None = None
-    language_tiers: Sequence[str] | None = None
-    conversations: "Source | None" = None
+    format: FormatName | None = None
+    tiers: list[str] | None = None
+    language_tiers: list[str] | None = None
+    conversations: Source | None = None
     speakers_encoding: str | None = None
-    choices: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
         for name in ("tiers", "language_tiers"):
             if isinstance(one := getattr(self, name), str):
-                object.__setattr__(self, name, [one])
+                setattr(self, name, [one])
 
     def settings(self) -> dict[str, Any]:
-        """The settings that aren't the default, by name."""
-        given = {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
-        return {n: v for n, v in given.items() if (n, self.encoding) != ("encoding", UTF8)}
+        """The options that aren't the default, by name."""
+        given = {own.name: (getattr(self, own.name), own.default) for own in fields(ReadingOptions)}
+        return {
+            name: value
+            for name, (value, default) in given.items()
+            if value is not None and (default is None or value != default)
+        }
 
-    def afresh(self, **changes: Any) -> Self:
-        """A reading with the same settings, but for some changes, that has counted nothing."""
-        return replace(self, skipped=Counter(), choices=Counter(), **changes)
+    def afresh(self, **changes: Any) -> "Reading":
+        """Start a reading with these options, but for some changes. It has counted nothing."""
+        return Reading(**self.settings() | changes)
+
+
+@dataclass(kw_only=True)
+class Reading(ReadingOptions):
+    """One reading of a corpus: its options, and what it has taken and left out so far.
+
+    Attributes:
+        skipped: Counts by reason. A reader adds to them whatever it leaves out.
+        choices: Counts of what a reader decided by itself, such as the tiers that it took.
+    """
+
+    skipped: Counter[str] = field(default_factory=Counter)
+    choices: Counter[str] = field(default_factory=Counter)
 
 
 Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]
@@ -83,10 +100,10 @@ class EncodingError(SociolectError):
 
 def read_lines(path: Path, encoding: str = UTF8) -> Iterator[str]:
     """Stream the lines of a file, plain or `.gz`. A slow read gets a progress bar."""
-    line = 0
+    line, size = 0, path.stat().st_size if path.exists() else 0
     with (
         _opened(path, encoding, lambda: line) as (raw, file),
-        tqdm(desc=path.name, total=path.stat().st_size, **_BAR) as bar,
+        tqdm(desc=path.name, total=size, unit="B", unit_scale=True, delay=5, mininterval=1) as bar,
     ):
         for line, text in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), start=1):
             if len(text.removesuffix("\n")) > MAX_LINE:
@@ -96,7 +113,7 @@ def read_lines(path: Path, encoding: str = UTF8) -> Iterator[str]:
             if line % 1000 == 0:
                 bar.update(raw.tell() - bar.n)
             yield normalize("NFC", text)
-        bar.update(path.stat().st_size - bar.n)
+        bar.update(size - bar.n)
 
 
 def read_text(path: Path, encoding: str = UTF8, start: int | None = None) -> str:
@@ -165,3 +182,21 @@ def corpus_name(corpus: Path) -> str:
     corpus = corpus.resolve()
     own = corpus.parent.name if stem(corpus).lower() in ("chat", "utterances") else stem(corpus)
     return re.sub(r"\W+", "-", own.lower()).strip("-") or "corpus"
+
+
+def part_name(written: str) -> str:
+    """One spelling for a part: `Dev` is `val`."""
+    return _SPELLINGS.get(written.lower(), written.lower())
+
+
+def part_of_folder(folder: Path) -> str:
+    """The part that one of a path's folders is named after; else nothing."""
+    return next((part for part in map(part_name, folder.parts) if part in PARTS), "")
+
+
+def part_of_file(path: Path) -> str:
+    """The part that a file's name speaks of, as `valid_split.csv` does; else nothing."""
+    words = re.findall("[a-z]+", stem(path).lower())
+    part = next((_SPELLINGS[word] for word in words if word in _SPELLINGS), "")
+    # PersonalDialog's biased sets were picked for replies that reveal a profile.
+    return f"biased {part}" if part and "biased" in words else part

@@ -3,22 +3,22 @@
 import hashlib
 import inspect
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
-from sociolect.corpora.choosing import choose_readers, own_reader
+from sociolect.corpora.attributes import join_conversations, join_speakers
 from sociolect.corpora.conversation import Conversation
-from sociolect.corpora.conversation_table import join_conversations
 from sociolect.corpora.corpus import Corpus
 from sociolect.corpora.downloads import download_hint
-from sociolect.corpora.files import UTF8, Reader, Reading
-from sociolect.corpora.naming import read_files
+from sociolect.corpora.files import UTF8, Reader, Reading, ReadingOptions
+from sociolect.corpora.folder import choose_readers, own_reader, read_files
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS
 from sociolect.corpora.snapshots import Source, is_snapshot, source_name
-from sociolect.corpora.speakers import join_speakers
 from sociolect.corpora.words import as_spoken
 from sociolect.errors import SociolectError, tally
 from sociolect.packaged import locate
@@ -26,17 +26,58 @@ from sociolect.packaged import locate
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class CorpusSettings(ReadingOptions):
+    """The corpus of a recipe. Data in memory is saved, so that the settings can name it.
+
+    Args:
+        corpus: A transcript or a table, or a folder of them.
+        speakers: A table of speaker attributes.
+    """
+
+    corpus: str
+    speakers: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.corpus = source_name(self.corpus, "corpus")
+        self.speakers = table_name(self.speakers, "speakers")
+        self.conversations = table_name(self.conversations, "conversations")
+
+    def digest(self, with_conversations: bool = True) -> str:
+        """Hash the names and the content of the files, wherever they are.
+
+        The hash covers the format too and, for a user's own reader, the file of its code.
+        """
+        contents = [(self.format, _reader_code(str(self.format)))] if self.format else []
+        given = find(self.corpus)
+        beside = [
+            file for one in FORMATS.values() if given.is_file() for file in one.companions(given)
+        ]
+        tables = {find(self.speakers): "speakers"} if self.speakers else {}
+        if self.conversations and with_conversations:
+            tables[find(str(self.conversations))] = "conversations"
+        for path in [*corpus_files(given), *beside, *tables]:
+            try:
+                with path.open("rb") as file:
+                    contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+            except OSError as error:
+                hint = (
+                    f" For no such table, set data.{tables[path]} to null."
+                    if path in tables
+                    else ""
+                )
+                raise SociolectError(f"{path}: {error.strerror}.{hint}") from error
+        return hashlib.sha256(ascii([contents, bool(self.speakers)]).encode()).hexdigest()[:32]
+
+
 def read_corpus(
     path: Source,
     speakers: Source | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: dict[str, str] | None = None,
     encoding: str = UTF8,
     format: str | Reader | None = None,
-    *,
-    conversations: Source | None = None,
-    tiers: Sequence[str] | None = None,
-    language_tiers: Sequence[str] | None = None,
-    speakers_encoding: str | None = None,
+    **options: Any,
 ) -> Corpus:
     """Read a file, a folder and all below it, or a table in memory.
 
@@ -46,15 +87,10 @@ def read_corpus(
         path: Transcripts or tables, in a format of docs/formats.md. A table may be a DataFrame or
             a Dataset. A Corpus can be given again, to add attributes to it.
         speakers: A table of speaker attributes, in a file or in memory.
-        columns: The tables' own names for columns, by ours, as `{"text": "Utterance"}`; in a
-            token file, their numbers.
+        columns: The tables' own names for columns, by ours, as `{"text": "Utterance"}`.
         encoding: The encoding of the corpus's text files.
-        format: A format's name, or your own function from a path and a `Reading` to
-            conversations. By default, each file's name and header tell.
-        conversations: A table of conversation attributes, in a file or in memory.
-        tiers: The ELAN or Praat tiers that hold talk. By default, their names tell.
-        language_tiers: The ELAN or Praat tiers that hold each word's language.
-        speakers_encoding: The encoding of the speaker and conversation tables.
+        format: A format's name, or your own function from a path and a `Reading` to conversations.
+        options: The other options of a `Reading`, such as `tiers` and `conversations`.
 
     Raises:
         SociolectError: If a file is missing or malformed.
@@ -64,15 +100,7 @@ def read_corpus(
         >>> corpus
         <Corpus: 30 conversations, 60 speakers, 1,200 utterances, 7,022 words>
     """
-    reading = Reading(
-        columns,
-        encoding,
-        format=format,
-        tiers=tiers,
-        language_tiers=language_tiers,
-        conversations=conversations,
-        speakers_encoding=speakers_encoding,
-    )
+    reading = Reading(columns=columns, encoding=encoding, format=format, **options)
     found = {talk.id: talk for talk in stream_corpus(path, speakers, reading)}
     return Corpus(dict(sorted(found.items())), +reading.skipped, +reading.choices)
 
@@ -145,29 +173,6 @@ def corpus_files(path: Path) -> list[Path]:
         if file.is_file()
         and not any(p.startswith((".", "~$")) for p in file.relative_to(path).parts)
     )
-
-
-def digest_files(
-    corpus: str, speakers: str | None, format: str | None = None, conversations: str | None = None
-) -> str:
-    """A fingerprint of the names and the content of a corpus's files, wherever they are.
-
-    It covers the format too and, for a user's own reader, the file of its code.
-    """
-    contents = [(format, _reader_code(format))] if format else []
-    given = find(corpus)
-    beside = [file for one in FORMATS.values() if given.is_file() for file in one.companions(given)]
-    tables = {
-        find(n): role for role, n in (("speakers", speakers), ("conversations", conversations)) if n
-    }
-    for path in [*corpus_files(given), *beside, *tables]:
-        try:
-            with path.open("rb") as file:
-                contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-        except OSError as error:
-            hint = f" For no such table, set data.{tables[path]} to null." if path in tables else ""
-            raise SociolectError(f"{path}: {error.strerror}.{hint}") from error
-    return hashlib.sha256(ascii([contents, bool(speakers)]).encode()).hexdigest()[:32]
 
 
 def find(name: str) -> Path:

@@ -18,8 +18,8 @@ from sociolect.corpora.conversation import Conversation, conversation_as_json
 from sociolect.corpora.corpus import Corpus
 from sociolect.errors import IN_MEMORY, SociolectError
 from sociolect.folders import temporary_folder, writing_to
+from sociolect.formats import SNAPSHOT
 from sociolect.packaged import add_snapshots
-from sociolect.runs.formats import SNAPSHOT
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict

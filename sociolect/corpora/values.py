@@ -1,13 +1,21 @@
 """Turn an attribute's values, as written, into numbers or groups."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from sociolect.arrays import Ints
+from sociolect.errors import SociolectError
 
-_NUMBER = re.compile(r"-?\d{1,15}([.,]\d+)?")
+# A number with each decimal mark. The other mark, a space or an apostrophe may part its thousands.
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+−]?(?:\d{{1,15}}|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}}){{1,4}}|(?=[{mark}]\d))"
+        rf"(?:[{mark}]\d+)?(?:[eE][-+]\d\d?)?"
+    )
+    for mark, other in (".,", ",.")
+}
 # Words of an attribute's name that settle it. Otherwise, a few whole numbers are codes.
 _CODES = {
     *("gender", "sex", "género", "sexo", "id", "code", "zip", "postcode", "area", "region"),
@@ -17,27 +25,60 @@ _QUANTITIES = {"age", "edad", "year", "years", "months", "born", "birth", "yob",
 _MOST_CODES = 10
 
 
-def is_quantity(name: str, written: Sequence[str]) -> bool:
+def read_numbers(name: str, column: Iterable[str]) -> dict[str, float]:
+    """Read the numbers among a column's cells, with one decimal mark for the whole column.
+
+    Raises:
+        SociolectError: If a cell such as 1,200 could be two numbers, and no other cell tells which.
+    """
+    cells = set(column)
+    point, comma = (_read(cells, mark) for mark in ".,")
+    either = sorted(cell for cell in point.keys() & comma.keys() if point[cell] != comma[cell])
+    if not either:
+        return point | comma
+    if (point.keys() > comma.keys()) or (comma.keys() > point.keys()):  # as 2,5 beside 1,200
+        return max(point, comma, key=len)
+
+    marks = {cell[-4] for cell in either}
+    whole = [abs(number) for cell, number in point.items() if cell not in either]
+    padded = any(cell.endswith("0") for cell in either)
+    if len(marks) == 1 and point.keys() == comma.keys() and max(whole, default=0) < 1000:
+        if padded and whole:  # whoever writes 950 without decimals doesn't write 52 as 52,000
+            return point if marks == {","} else comma
+        if marks == {"."} and not padded and max(whole, default=0) < 100:  # as programs write
+            return point
+    cell = either[0]
+    low, high = sorted((point[cell], comma[cell]), key=abs)
+    raise SociolectError(
+        f'{name}: "{cell}" could be {high:g} or {low:g}, and no other value of that column tells '
+        f"which. Write it as {high:g}, or with a fourth decimal, as {cell}0."
+    )
+
+
+def _read(cells: Iterable[str], mark: str) -> dict[str, float]:
+    plain = str.maketrans({**dict.fromkeys(".,' ’"), mark: ".", "−": "-"})
+    return {cell: float(cell.translate(plain)) for cell in cells if _NUMBERS[mark].fullmatch(cell)}
+
+
+def is_quantity(name: str, written: Collection[str]) -> bool:
     """Whether an attribute's numbers measure something, and aren't codes such as 1, 2 and 3."""
     words = set(re.findall(r"[^\W\d_]+", name.lower()))
-    numbers = [value for value in written if _NUMBER.fullmatch(value)]
-    if not numbers or words & _CODES:
+    if words & _CODES or not (numbers := read_numbers(name, written)):
         return False
     if words & _QUANTITIES:  # CHAT writes an age as 02;06
         return True
-    if any(re.match(r"0\d", number) for number in numbers):
+    if has_leading_zeros(numbers):
         return False
-    fractions = any(re.search(r"[.,]0*[1-9]", number) for number in numbers)
-    return fractions or len(numbers) > _MOST_CODES
+    return len(numbers) > _MOST_CODES or not all(map(float.is_integer, numbers.values()))
 
 
-def as_number(written: str) -> float | None:
-    """The number that a value is, if it is one."""
-    return float(written.replace(",", ".")) if _NUMBER.fullmatch(written) else None
+def has_leading_zeros(cells: Iterable[str]) -> bool:
+    """Whether a cell is written as 007, which makes it a code."""
+    return any(re.match(r"0\d", cell) for cell in cells)
 
 
 def group_values(
-    written: Sequence[str], people: Ints, groups: int, quantity: bool
+    written: Sequence[str], people: Ints, groups: int, quantities: Mapping[str, float]
 ) -> tuple[list[str], Ints]:
     """The groups' names, and each written value's group.
 
@@ -48,15 +89,15 @@ def group_values(
         written: The distinct values.
         people: How many people have each.
         groups: How many quantile groups to aim for; ties can leave fewer.
-        quantity: Whether the numbers are a quantity, and not codes.
+        quantities: The numbers among the values, unless those are codes.
     """
-    numeric = np.array([quantity and as_number(value) is not None for value in written])
+    numeric = np.array([value in quantities for value in written])
     if numeric.sum() <= groups or people[numeric].sum() <= people[~numeric].sum():
         numeric[:] = False
     names: list[str] = []
     group = np.empty(len(written), np.int64)
     if numeric.any():
-        numbers = np.array([as_number(written[i]) for i in np.flatnonzero(numeric).tolist()])
+        numbers = np.array([quantities[written[i]] for i in np.flatnonzero(numeric).tolist()])
         shares = np.arange(1, groups) / groups
         cuts = np.quantile(numbers, shares, weights=people[numeric], method="inverted_cdf")
         cuts = np.minimum(cuts, numbers[numbers < numbers.max()].max(initial=numbers.min()))

@@ -1,5 +1,6 @@
 """Write tables with one word a row, which a user can correct and give back."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
@@ -23,10 +24,18 @@ def write_words(
 
     def rows(talk: Conversation) -> Iterator[tuple[Any, ...]]:
         both = zip(word_rows([talk], languages), guesses([talk]), strict=True)
-        return (row + guess * guessed for row, guess in both)
+        return (row + guess if guessed else row for row, guess in both)
 
-    columns = WORD_COLUMNS + ("confidence", "guess") * guessed
+    columns = (*WORD_COLUMNS, "confidence", "guess") if guessed else WORD_COLUMNS
     write_table(path, columns, chain.from_iterable(map(rows, conversations)))
+
+
+def is_table_of_tags(path: Path) -> bool:
+    """Whether a CSV file has the header that `write_to_correct` gives it."""
+    if not path.is_file() or path.suffix.lower() != ".csv":
+        return False
+    with path.open("rb") as file:
+        return set(re.findall(rb"\w+", file.readline(2000))) >= set(map(str.encode, _TO_CORRECT))
 
 
 def check_ending(path: Path) -> None:
@@ -67,13 +76,14 @@ def write_to_correct(
                 *(
                     spellings.get(guess, guess),
                     *(None if place else getattr(said, name) for name in renderings),
-                    *[said.reply_to] * threaded,
-                    *[None if talk.speakers[said.speaker].shared else "yes"] * local,
+                    *([said.reply_to] if threaded else []),
+                    *([None if talk.speakers[said.speaker].shared else "yes"] if local else []),
                     *own[said.speaker],
                 ),
             ]
 
-    columns = [*_TO_CORRECT, *renderings, *["reply_to"] * threaded, *["local_id"] * local, *facts]
+    optional = [name for name, used in (("reply_to", threaded), ("local_id", local)) if used]
+    columns = [*_TO_CORRECT, *renderings, *optional, *facts]
     every = chain.from_iterable(map(rows, conversations))
     if path.suffix.lower() == ".csv":
         write_table(path, columns, every)

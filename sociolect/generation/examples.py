@@ -1,4 +1,4 @@
-"""What a generator is given, and what it gives back."""
+"""A generator's input and output: posts, replies and their losses."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class Answer:
         return self.style == self.example.style
 
 
-class Likelihoods(NamedTuple):
+class HumanLosses(NamedTuple):
     """How well a model foresees the people's replies in one batch.
 
     These are plain numbers, as a tensor that is kept stops the logits' memory from being reused.

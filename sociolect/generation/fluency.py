@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from sociolect.batching import in_batches
+from sociolect.arrays import in_batches
 from sociolect.generation.pretrained import load_causal, logits_only_at
 from sociolect.generation.reply_model import tidy
 
@@ -34,7 +34,7 @@ class Fluency:
         self._rated: dict[str, tuple[float, int]] = {}
 
     def perplexity(self, replies: Sequence[str]) -> float:
-        """Of each token, over all the replies' first `MOST_TOKENS`. It is NaN if there is none."""
+        """Compute the perplexity of a token, over the replies' first `MOST_TOKENS`; or NaN."""
         texts = list(map(tidy, replies))
         new = sorted(set(texts) - self._rated.keys(), key=lambda text: (len(text), text))
         for batch in in_batches(new, _BATCH):

@@ -1,4 +1,4 @@
-"""What every generator does, whichever way it does it."""
+"""The base class of every generator's network."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import regex
 import torch
 from torch import Tensor, nn
 
-from sociolect.generation.examples import Answer, Example, Likelihoods
+from sociolect.generation.examples import Answer, Example, HumanLosses
 from sociolect.generation.sampling import Decoding
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]"
@@ -42,7 +42,7 @@ class ReplyModel(nn.Module):
 
     def evaluate(
         self, examples: Sequence[Example], decoding: Decoding
-    ) -> tuple[list[Answer], Likelihoods]:
+    ) -> tuple[list[Answer], HumanLosses]:
         """Answer some examples, and score the people's replies to them."""
         raise NotImplementedError
 
@@ -60,7 +60,7 @@ class ReplyModel(nn.Module):
         return True
 
     def lost_text(self) -> str:
-        """What was lost of the text read since this was last asked, in sentences."""
+        """Report the text that was cut or unknown since this was last asked, in sentences."""
         counts, self.read = self.read, Counter()
         problems: Mapping[tuple[str, str], str] = {
             ("cut posts", "posts"): f"were cut to their last {self.post_tokens} tokens",

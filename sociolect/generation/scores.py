@@ -2,19 +2,26 @@
 
 from collections.abc import Sequence
 from math import isnan, nan
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 from zlib import crc32
 
 import numpy as np
 from sklearn.isotonic import isotonic_regression
-from torchmetrics import Metric
 
 from sociolect.generation.examples import Answer
 from sociolect.generation.fluency import Fluency
-from sociolect.generation.metrics import Bleu, Distinct
+from sociolect.generation.judge import Judge
+from sociolect.generation.metrics import (
+    COUNTS,
+    bleu_and_length,
+    bleu_counts,
+    distinct_share,
+    expected_recall,
+    pivot_scores,
+    style_accuracy,
+)
+from sociolect.generation.report import StyleScores
 from sociolect.style.classifiers import Classifier
-from sociolect.style.judge import Judge
-from sociolect.style.metrics import PivotUse, StyleAccuracy, expected_recall
 from sociolect.style.segmentation import segment, segment_generated
 
 FIXED_REPLIES = 20  # of each style, for `pwr_20`
@@ -47,45 +54,47 @@ class Reply(NamedTuple):
 
 def score(
     replies: Sequence[Reply], judge: Judge, fluency: Fluency | None, thorough: bool
-) -> tuple[dict[str, float], dict[str, Any]]:
+) -> tuple[dict[str, float], StyleScores]:
     """One set's scores, and those of each style. Only a `thorough` one asks the second judge."""
     words, styles = [reply.words for reply in replies], [reply.style for reply in replies]
-    count = len(judge.styles)
+    count, sources = len(judge.styles), list(judge.sources.values())
 
     def accuracy(classifier: Classifier | None, labels: Sequence[int]) -> float:
         if classifier is None:
             return nan
-        metric = StyleAccuracy(classifier, len(set(labels)), judge.pool)
-        return float(_over(metric, words, [labels[style] for style in styles]))
+        true = [labels[style] for style in styles]
+        return style_accuracy(classifier, words, true, len(set(labels)), judge.pool)
 
-    pivots = _over(PivotUse(judge.pivots), words, styles)
-    sources = list(judge.sources.values())
+    counts = np.array([bleu_counts(r.words, r.reference) for r in replies]).reshape(-1, len(COUNTS))
+    in_style = np.arange(count)[:, None] == np.array(styles)
+    # The first row is of all the replies, and the others of each style's.
+    found = bleu_and_length(counts, np.vstack([np.ones(len(replies)), in_style]))
+    pivots = pivot_scores(words, styles, count, sources)
     fixed = expected_recall(words, styles, count, sources, FIXED_REPLIES)
-    own = [list(judge.sources).index(style.code) for style in judge.styles]
-    sizes = np.array([len(pivots) for pivots in judge.pivots])
-    found = (fixed[range(count), own] * sizes)[sizes > 0].sum()
+    sizes = np.array(list(map(len, sources[:count])))
+    recalled = (fixed.diagonal() * sizes)[sizes > 0].sum()
     rated = sorted(replies, key=lambda r: (crc32(b"%d" % r.id), r.id, r.style))[:FLUENCY_REPLIES]
     scores = {
-        "bleu": _over(Bleu(), words, [reply.reference for reply in replies]),
-        "dist_1": _over(Distinct(1), words),
-        "dist_2": _over(Distinct(2), words),
+        "bleu": found["bleu"][0],
+        "dist_1": distinct_share(words, 1),
+        "dist_2": distinct_share(words, 2),
         "acc": accuracy(judge.classifier, range(count)),
         "acc_2": accuracy(judge.speaker_classifier, judge.speakers),
         "acc_second": accuracy(judge.second if thorough else None, range(count)),
         "pwp": pivots.precision,
         "pwr": pivots.recall,
-        f"pwr_{FIXED_REPLIES}": found / sizes.sum() if sizes.any() else nan,
+        "pwr_20": recalled / sizes.sum() if sizes.any() else nan,
         "fluency": fluency.perplexity([reply.text for reply in rated]) if fluency else nan,
         "unseen": np.mean([not judge.known.issuperset(own) for own in words]) if words else nan,
-        "length": pivots.words.sum() / pivots.replies.sum(),
-        "replies": pivots.replies.sum(),
+        "length": found["length"][0],
+        "replies": len(replies),
     }
-    by_style = {
-        "replies": pivots.replies.tolist(),
+    by_style: StyleScores = {
+        "replies": in_style.sum(axis=1).tolist(),
         "pwp": pivots.style_precision.tolist(),
-        "length": (pivots.words / pivots.replies).tolist(),
-        "cross_pwr": _over(PivotUse(sources), words, styles).cross_recall[:count].tolist(),
-        f"cross_pwr_{FIXED_REPLIES}": fixed.tolist(),
+        "length": found["length"][1:].tolist(),
+        "cross_pwr": pivots.cross_recall.tolist(),
+        "cross_pwr_20": fixed.tolist(),
     }
     return {name: float(value) for name, value in scores.items()}, by_style
 
@@ -103,8 +112,3 @@ def natural_strength(
         return strengths[0]
     around = slice(above - 1, above + 1)
     return float(np.interp(people, rising[around], strengths[around]))
-
-
-def _over(metric: Metric, *everything: Any) -> Any:
-    metric.update(*everything)
-    return metric.compute()

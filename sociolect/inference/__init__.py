@@ -1,1 +1,1 @@
-"""The first release's classes for using a trained model, over `open_run`."""
+"""Use a trained model outside a trainer: predict switches live, and hold a conversation."""

@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from os import PathLike
 from unicodedata import normalize
 
-from sociolect.codeswitch.explain.explainers import StreamExplainer
+from datamodules import SwitchStreams
+from lightning_modules.history_predictor import HistoryPredictor
 from sociolect.codeswitch.stream.streams import Said
 from sociolect.corpora import Speaker
-from sociolect.corpora.speakers import given_attributes
+from sociolect.corpora.attributes import given_attributes
+from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.errors import SociolectError
-from sociolect.workflows.run import open_run
+from sociolect.inference.restore import require, restore
+from sociolect.runs.saved import find_saved
+from sociolect.runs.tasks import SWITCH
 
 __all__ = ["LivePredictor"]
 
@@ -35,13 +39,13 @@ class LivePredictor:
     def __init__(
         self, run: str | PathLike[str], speakers: Mapping[str, Mapping[str, object]] | None = None
     ) -> None:
-        opened = open_run(run).explainer
-        if not isinstance(opened, StreamExplainer):
+        model, data = restore(require(find_saved(run), SWITCH))
+        if not (isinstance(model, HistoryPredictor) and isinstance(data, SwitchStreams)):
             raise SociolectError(
                 f"{run} has a window model. Live use needs a stream model, or the trees."
             )
-        self._explainer = opened
-        self.threshold = opened.threshold
+        self._explainer, self._data = model.explainer(data), data
+        self.threshold = self._explainer.threshold
         self.reset(speakers)
 
     def reset(self, speakers: Mapping[str, Mapping[str, object]] | None = None) -> None:
@@ -49,7 +53,8 @@ class LivePredictor:
         people = {
             id: Speaker(id, given_attributes(facts)) for id, facts in (speakers or {}).items()
         }
-        self._stream = self._explainer.stream(people)
+        (talk,) = self._data.for_prompts({"": Conversation("", (), people)}).values()
+        self._stream = self._explainer.stream(talk.speakers)
         self._ended = True
 
     def add(self, speaker: str, text: str) -> float:

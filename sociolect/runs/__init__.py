@@ -1,1 +1,1 @@
-"""What a fit leaves behind: its folder, its checkpoints, and the versions of their formats."""
+"""Recipes, and the things that a fit stores: its folder, its checkpoints and its exports."""

@@ -1,14 +1,20 @@
-"""Read a checkpoint, and record in one what it was made from."""
+"""Read and write checkpoints, and exports: their content as safetensors and JSON, unpickled."""
 
+import json
+import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from sociolect.errors import SociolectError
-from sociolect.runs.exports import is_export, read_export
-from sociolect.runs.formats import CHECKPOINT
+from sociolect.folders import read_json
+from sociolect.formats import CHECKPOINT, EXPORT
 from sociolect.runs.tasks import OWN
+
+MANIFEST, WEIGHTS, SETTINGS, CARD = "export.json", "model.safetensors", "config.yaml", "README.md"
+_TENSOR = "$tensor"  # in the manifest, the key of an object that stands for a tensor
 
 
 def describe_origin(model: object, data: object) -> dict[str, Any]:
@@ -43,3 +49,55 @@ def read_checkpoint(path: Path, mapped: bool = True) -> dict[str, Any]:
     except Exception as error:  # zip, pickle and torch each raise their own
         raise SociolectError(f"{path} is damaged, or is not a sociolect checkpoint.") from error
     return CHECKPOINT.up_to_date(checkpoint, path)
+
+
+def is_export(folder: Path) -> bool:
+    """Whether a folder holds an export."""
+    return (folder / MANIFEST).is_file()
+
+
+def write_export(checkpoint: Mapping[str, Any], folder: Path) -> None:
+    """Write a checkpoint's tensors into the weights file, and the rest into the manifest."""
+    import torch  # slow to import, and a folder is looked at before it is known to need it
+    from safetensors.torch import save_file
+
+    rest = dict(checkpoint)
+    tensors = dict(rest.pop("state_dict"))
+
+    def set_aside(value: Any) -> dict[str, str]:
+        if not isinstance(value, torch.Tensor):
+            raise SociolectError(
+                f"the checkpoint holds a {type(value).__name__}, which an export can't. Keep only "
+                "text, numbers, lists, dicts and tensors in it."
+            )
+        tensors[name := f"{_TENSOR}.{len(tensors)}"] = value
+        return {_TENSOR: name}
+
+    manifest = json.dumps(EXPORT.stamped({"checkpoint": rest}), default=set_aside)
+    (folder / MANIFEST).write_text(manifest, encoding="utf-8")
+    # Copies, since safetensors refuses weights that are tied to each other.
+    copies = {name: tensor.detach().contiguous().clone() for name, tensor in tensors.items()}
+    save_file(copies, folder / WEIGHTS, metadata={"format": "pt"})
+    shutil.copymode(folder / MANIFEST, folder / WEIGHTS)  # safetensors lets only the owner read
+
+
+def read_export(folder: Path) -> dict[str, Any]:
+    """The checkpoint that `write_export` wrote."""
+    from safetensors import SafetensorError
+    from safetensors.torch import load_file
+
+    def put_back(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(put_back, value))
+        if not isinstance(value, dict):
+            return value
+        if value.keys() == {_TENSOR} and isinstance(value[_TENSOR], str):
+            return tensors.pop(value[_TENSOR])
+        return {name: put_back(own) for name, own in value.items()}
+
+    manifest = EXPORT.up_to_date(read_json(folder / MANIFEST), folder)
+    try:
+        tensors = load_file(folder / WEIGHTS)
+        return {**put_back(manifest["checkpoint"]), "state_dict": tensors}
+    except (OSError, SafetensorError, KeyError) as error:
+        raise SociolectError(f"{folder / WEIGHTS} is missing or damaged: {error}.") from error

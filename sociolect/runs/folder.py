@@ -7,16 +7,27 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from platform import python_version
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sociolect.corpora.snapshots import is_snapshot
+from sociolect.corpora.tables import Row, read_written
 from sociolect.errors import SociolectError
-from sociolect.folders import locked, next_folder, read_json, replacing, write_json
+from sociolect.folders import locked, next_folder, read_json, read_yaml, replacing, write_json
+from sociolect.formats import RUN
 from sociolect.packaged import add_snapshots, locate
-from sociolect.runs.formats import RUN
+from sociolect.results.evidence import About, corpus_title
 from sociolect.runs.tasks import OWN, TASKS, Task
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 _LIBRARIES = ("sociolect", "torch", "lightning", "transformers", "tokenizers", "torchmetrics")
+PREDICTIONS_FILE = "predictions.csv"
+ABOUT_FILE = "about.json"  # what a report says of the data
+# What some callbacks write beside the predictions.
+PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE = "phrases.jsonl", "breakdown.json", "families.json"
+BY_STYLE_FILE, BLEU_FILE = "by_style.json", "bleu_counts.csv"
+DETAILS = (PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE, BY_STYLE_FILE, BLEU_FILE)
 
 
 @dataclass(frozen=True)
@@ -26,7 +37,7 @@ class RunFolder:
     folder: Path
 
     @classmethod
-    def create(cls, root: Path, facts: Mapping[str, Any], stem: str = "version") -> Self:
+    def create(cls, root: Path, facts: Mapping[str, object], stem: str = "version") -> Self:
         """Start the next `version_N` under `root`, and record what it is made from."""
         run = cls(next_folder(root, stem))
         versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
@@ -88,8 +99,25 @@ class RunFolder:
 
     @property
     def task(self) -> Task:
-        """What kind of model was trained."""
+        """The kind of model that was trained."""
         return TASKS.get(self.facts().get("task"), OWN)
+
+    @property
+    def latest_evaluation(self) -> str | None:
+        """`test` if the run has been tested, or else `validate` if it has been validated."""
+        return next((name for name in ("test", "validate") if name in self.metrics()), None)
+
+    def about(self) -> About:
+        """Describe the data of the latest evaluation. Without a record, only name the corpus."""
+        command = self.latest_evaluation
+        folder = self.results(command or "")
+        if command and (folder / ABOUT_FILE).exists():
+            return About(**read_json(folder / ABOUT_FILE))
+        files = (file for file in (folder / f"{command}.yaml", self.config) if file.exists())
+        data = next(map(read_yaml, files), {}).get("data", {})
+        part = "validation" if command == "validate" else command
+        text = f"The scores are for its {part} part." if command else ""
+        return About(corpus_title(data.get("init_args", {}).get("corpus")), text)
 
     def keep_snapshot(self, setting: object) -> None:
         """Copy in the file that stands for some data in memory, if a setting names one."""
@@ -99,8 +127,8 @@ class RunFolder:
                 with replacing(copy) as draft:
                     shutil.copyfile(source, draft)
 
-    def metrics(self) -> dict[str, Any]:
-        """The latest scores of each of `fit`, `validate` and `test`."""
+    def metrics(self) -> dict[str, dict[str, float]]:
+        """The latest scores of each of `fit`, `validate` and `test`. An undefined one is None."""
         return {name: own for name, own in self._recorded().items() if name != "warnings"}
 
     def warnings(self) -> list[str]:
@@ -127,3 +155,21 @@ def scored_folder(run: str | PathLike[str]) -> RunFolder:
     """The folder with the scores of a run that a user names, or that she has opened."""
     folder: RunFolder | None = getattr(run, "scored_in", None)
     return folder or RunFolder.find(Path(run))
+
+
+def read_predictions(folder: Path, task: Task) -> "DataFrame":
+    """A folder's predictions."""
+    return predictions_frame(read_written(path := folder / PREDICTIONS_FILE), task, path)
+
+
+def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":
+    """The rows of a file. Only the task's columns of numbers are parsed: "NA" stays a word."""
+    from pandas import DataFrame, to_numeric  # slow to import
+
+    table = DataFrame(rows)
+    try:
+        for name in task.numbers.keys() & set(table.columns):
+            table[name] = to_numeric(table[name].replace("", None)).astype(task.numbers[name])
+    except (ValueError, TypeError) as error:
+        raise SociolectError(f"{path} is damaged: {error}.") from error
+    return table

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from sociolect.errors import SociolectError
-from sociolect.runs import exports
-from sociolect.runs.checkpoints import read_checkpoint
+from sociolect.folders import read_yaml
+from sociolect.runs.checkpoints import MANIFEST, SETTINGS, WEIGHTS, is_export, read_checkpoint
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.tasks import OWN, TASKS, Task
 
@@ -34,7 +32,7 @@ class Saved:
     @property
     def exported(self) -> bool:
         """Whether it is an export, which has no optimizer state and no split."""
-        return self.checkpoint.name == exports.WEIGHTS
+        return self.checkpoint.name == WEIGHTS
 
     @property
     def folder(self) -> Path:
@@ -43,20 +41,20 @@ class Saved:
 
     @property
     def task(self) -> Task:
-        """What kind of model it is."""
+        """The kind of model."""
         if self.run:
             return self.run.task
         return TASKS.get(read_checkpoint(self.checkpoint)["task"], OWN)
 
-    def validated(self) -> dict[str, Any]:
-        """What its run's latest validation chose, as entries for its checkpoint."""
+    def validated(self) -> dict[str, float]:
+        """The choices of its run's latest validation, as entries for its checkpoint."""
         found = self.run.metrics().get("validate", {}) if self.run else {}
         return {name: found[name] for name in ("natural_strength",) if name in found}
 
     def settings(self) -> dict[str, Any]:
         """The `class_path` and the `init_args` of its `model` and of its `data`."""
         if self.run or self.exported:
-            return self._settings_file(self.folder / exports.SETTINGS)
+            return self._settings_file(self.folder / SETTINGS)
         if not (settings := read_checkpoint(self.checkpoint)["settings"]):
             raise SociolectError(
                 f"{self.checkpoint} doesn't hold its settings. Put it back into its run folder, or "
@@ -65,11 +63,10 @@ class Saved:
         return dict(settings)
 
     def _settings_file(self, path: Path) -> dict[str, Any]:
-        try:
-            stored = yaml.safe_load(path.read_bytes())
-            settings = {name: dict(stored[name]) for name in ("model", "data")}
-        except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError) as error:
-            raise SociolectError(f"{path} is damaged: it needs a model and data.") from error
+        stored = read_yaml(path)
+        settings = {name: stored.get(name, {}) for name in ("model", "data")}
+        if not all(own and isinstance(own, dict) for own in settings.values()):
+            raise SociolectError(f"{path} is damaged: it needs a model and data.")
         if self.exported:  # it may be a stranger's, and a format names a function to call
             settings["data"].get("init_args", {}).pop("format", None)
         return settings
@@ -79,12 +76,14 @@ def model_in(path: Path) -> Saved | None:
     """The model that a path holds if it is a checkpoint or an export, and not a run or a recipe."""
     if path.suffix == ".ckpt":
         return Saved.at(path)
-    folder = path.parent if path.name in (exports.WEIGHTS, exports.SETTINGS) else path
-    return Saved(folder / exports.WEIGHTS) if exports.is_export(folder) else None
+    folder = path.parent if path.name in (WEIGHTS, SETTINGS) else path
+    return Saved(folder / WEIGHTS) if is_export(folder) else None
 
 
 def find_saved(source: str | os.PathLike[str]) -> Saved:
-    """The model that a user names. A name on this disk goes before a repository's."""
+    """Find a model that a user names or has opened. A local name goes before a repository's."""
+    if isinstance(opened := getattr(source, "saved", None), Saved):
+        return opened
     path = Path(source).expanduser()
     named = isinstance(source, str) and _REPOSITORY.fullmatch(source)
     if named and not path.parent.exists() and path.suffix != ".ckpt" and path.parts[0] != "runs":
@@ -106,8 +105,8 @@ def _download(repository: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        folder = Path(hf_hub_download(repository, exports.MANIFEST, revision=revision)).parent
-        for name in (exports.SETTINGS, exports.WEIGHTS):  # of the same commit as the manifest
+        folder = Path(hf_hub_download(repository, MANIFEST, revision=revision)).parent
+        for name in (SETTINGS, WEIGHTS):  # of the same commit as the manifest
             hf_hub_download(repository, name, revision=folder.name)
     except Exception as error:  # the hub's client and its HTTP library each raise their own
         raise SociolectError(

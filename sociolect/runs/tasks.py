@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
+
+Command = Literal["fit", "validate", "test", "predict"]
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """What the workflows need to know about one kind of model.
+    """One kind of model, and the facts that fitting, scoring and exporting it need.
 
     Attributes:
         name: What is stored.

@@ -1,18 +1,23 @@
 """Find the tasks that a corpus supports, by trying them, and write a recipe for each."""
 
 import json
-from dataclasses import dataclass
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple, get_args
 
 from langcodes import Language
 
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.corpus import tags_warning
-from sociolect.corpora.files import Reading
-from sociolect.corpora.parts import PARTS
+from sociolect.corpora.files import PARTS, Reading, corpus_name
+from sociolect.corpora.reading import stream_corpus
 from sociolect.errors import SociolectError, listed, printable
+from sociolect.messages import nothing_up_to
+from sociolect.mixing.coverage import languages_of
 from sociolect.starters.survey import Survey
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme, build_scheme
@@ -45,7 +50,7 @@ class Starter:
     survey: Survey
 
     def switch(self) -> tuple[str, str, str]:
-        """What the switch task would learn from, the trees' recipe, and the stream model's."""
+        """Sum up the switch task's data, and write the trees' recipe and the stream model's."""
         if self.survey.untagged:
             raise SociolectError("it needs a language for each word, which tag gives.")
         task = SwitchTask(dict(sorted(self.survey.tagged.items())))
@@ -105,13 +110,13 @@ class Starter:
         )
 
     def styles(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
-        """What the style analysis would work on, and its recipe."""
+        """Sum up the style analysis's data, and write its recipe."""
         settings, train = replies.settings, len(scheme.rows(replies, TRAIN))
         others = {*self.survey.of_conversations, *self.survey.attributes} - {settings.attribute}
         recipe = self._fill(
             "styles",
             self._pair_settings(settings, "  "),
-            schemes=["speaker", *["unordered pair", "ordered pair"] * (scheme.kind != "speaker")],
+            schemes=["speaker"] if scheme.kind == "speaker" else get_args(Kind),
             others=sorted(others)[:8],
             min_count=10 if train >= 2000 * settings.pool else 3,
         )
@@ -119,7 +124,7 @@ class Starter:
         return f"{about}, by {settings.attribute}", recipe
 
     def generator(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
-        """What a generator would learn from, and its recipe."""
+        """Sum up a generator's data, and write its recipe."""
         if not len(scheme.rows(replies, VAL)):
             raise SociolectError("there are too few conversations to hold some out for validation.")
         train = len(scheme.rows(replies, TRAIN))
@@ -166,3 +171,71 @@ def _yaml(value: Any) -> str:
     if "${" in (text := json.dumps(value, ensure_ascii=False)):
         raise SociolectError(f"a recipe would read the ${{ in {text} as a variable. Rename it.")
     return text
+
+
+class Offer(NamedTuple):
+    """A task, with what it would work on and its recipe's file; or with why there is no recipe."""
+
+    task: str
+    about: str
+    recipe: Path | None
+
+
+def write_recipes(
+    corpus: str, speakers: str | None, reading: Reading, out: Path
+) -> tuple[Starter, list[Offer]]:
+    """Try each task on a corpus. Returns what was learnt of the corpus, and each task's outcome."""
+    survey = Survey(stream_corpus(corpus, speakers, reading))
+    corpus, speakers = _whole(corpus), speakers and _whole(speakers)
+    if isinstance(reading.conversations, str):
+        reading = replace(reading, conversations=_whole(reading.conversations))
+    starter = Starter(corpus_name(Path(corpus)), corpus, speakers, reading, survey)
+    with nothing_up_to(logging.WARNING):  # about settings that are only tried
+        tried = dict(_tasks(starter))
+    return starter, [
+        Offer(task, str(found), None)
+        if isinstance(found, SociolectError)
+        else Offer(task, found[0], _write(out, f"{starter.name}-{task}", found[1]))
+        for task, found in tried.items()
+    ]
+
+
+def mixed_languages(survey: Survey) -> list[str]:
+    """The languages that `describe` would take, or none if the corpus lacks two."""
+    try:
+        return languages_of(survey.tagged.values(), None)
+    except SociolectError:
+        return []
+
+
+def _tasks(starter: Starter) -> Iterator[tuple[str, tuple[str, str] | SociolectError]]:
+    """Each task's summary and recipe, or why there is none."""
+    try:
+        about, trees, stream = starter.switch()
+        yield "trees", (about, trees)
+        yield "switch", (about, stream)
+    except SociolectError as error:
+        yield "trees", error
+    task = "styles"
+    try:
+        pairs = starter.pairs()
+        yield task, starter.styles(*pairs)
+        task = "generator"
+        yield task, starter.generator(*pairs)
+    except SociolectError as error:
+        yield task, error
+
+
+def _whole(name: str) -> str:
+    """A path that holds from any folder. A packaged one does already."""
+    path = Path(name).expanduser()
+    return str(path.absolute()) if path.exists() else name
+
+
+def _write(folder: Path, name: str, recipe: str) -> Path:
+    """Write a recipe. One of that name that differs, and may have been edited, is left alone."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = (folder / (f"{name}-{n}.yaml" if n > 1 else f"{name}.yaml") for n in count(1))
+    path = next(path for path in paths if not path.exists() or path.read_bytes() == recipe.encode())
+    path.write_bytes(recipe.encode())
+    return path

@@ -1,4 +1,4 @@
-"""What a corpus is like, as far as its recipes depend on it."""
+"""Survey a corpus for the facts that its recipes depend on."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ _OF_CHAT = regex.compile(r"\p{Emoji_Presentation}|https?://|(?<!\S)(?:[@#]\w|[:;
 
 
 class Survey:
-    """What one pass over a corpus shows. Only conversations with language tags are kept."""
+    """The facts from one pass over a corpus. Only conversations with language tags are kept."""
 
     def __init__(self, conversations: Iterable[Conversation]) -> None:
         self.conversations = self.utterances = 0

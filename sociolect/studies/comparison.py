@@ -1,7 +1,6 @@
 """Gather a study's scores into rows, and test each against the baseline."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,31 +10,28 @@ from typing import NamedTuple
 
 from sociolect.errors import closest
 from sociolect.folders import read_json
-from sociolect.runs.folder import RunFolder
-from sociolect.studies.corpora import states_of
+from sociolect.results.scores import Score, find_score
+from sociolect.runs.folder import BY_STYLE_FILE, RunFolder
+from sociolect.statistics.ranks import holm, mann_whitney
 from sociolect.studies.settings import STYLE, TableSettings
-from sociolect.studies.statistics import holm, mann_whitney
-from sociolect.studies.trials import State, Trial
+from sociolect.studies.trials import State, Trial, states_of
 
 log = logging.getLogger(__name__)
 
-_NOT_SHARES = re.compile(
-    "bleu|dist_|perplexity|fluency|gain|strength|length|correlation|advantage|threshold|score$"
-    "|replies|examples|documents|speakers|listeners|conversations"
-)
 _USUAL = ("accuracy", "f1", "average_precision", "bleu", "dist_1", "acc", "counterfactual_acc")
 
 
 class Outcome(NamedTuple):
-    """A run's levels, how far it got, and its scores by `command/name`, with shares in %."""
+    """A run's levels, its state, its scores by `command/name` with shares in %, and its task."""
 
     levels: Mapping[str, str]
     state: State
     scores: Mapping[str, float]
+    task: str | None = None
 
 
 @dataclass
-class Sample:
+class Spread:
     """One score of one row's finished runs, its p against the baseline, and the paper's figure."""
 
     values: list[float] = field(default_factory=list)
@@ -60,7 +56,7 @@ class Row:
 
     levels: tuple[str, ...]
     states: Counter[State]
-    samples: dict[str, Sample]
+    samples: dict[str, Spread]
     baseline: "Row | None" = None
 
     def __str__(self) -> str:
@@ -75,6 +71,16 @@ class Comparison(NamedTuple):
     factors: Sequence[str]
     scores: Sequence[str]
     rows: list[Row]
+    task: str | None
+
+    def kind(self, score: str) -> Score:
+        """Look up a score such as `test/f1` in the table of scores."""
+        return find_score(score.partition("/")[2], self.task)
+
+    def heading(self, score: str) -> str:
+        """Name a score in words, as `validation F1`."""
+        command = score.partition("/")[0].replace("validate", "validation")
+        return f"{command} {self.kind(score).title}"
 
 
 def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
@@ -101,11 +107,11 @@ def compare(
     factors = list(outcomes[0].levels) if table.by is None else table.by
     merged = {level: label for label, levels in table.merge.items() for level in levels}
     rows: dict[tuple[str, ...], Row] = {}
-    for levels, state, scores in outcomes:
+    for levels, state, scores, _ in outcomes:
         if any(levels[factor] not in kept for factor, kept in table.only.items()):
             continue
         key = tuple(merged.get(levels[factor], levels[factor]) for factor in factors)
-        row = rows.setdefault(key, Row(key, Counter(), {score: Sample() for score in table.scores}))
+        row = rows.setdefault(key, Row(key, Counter(), {score: Spread() for score in table.scores}))
         row.states[state] += 1
         for score in scores.keys() & row.samples.keys():
             row.samples[score].values.append(scores[score])
@@ -120,7 +126,9 @@ def compare(
         for score, figure in zip(table.scores, table.paper.get(str(row), []), strict=False):
             row.samples[score].paper = figure
     _test(list(rows.values()))
-    return Comparison(name, table.title or "Scores", factors, table.scores, list(rows.values()))
+    task = next((outcome.task for outcome in outcomes if outcome.task), None)
+    title = table.title or "Scores"
+    return Comparison(name, title, factors, table.scores, list(rows.values()), task)
 
 
 def _test(rows: Sequence[Row]) -> None:
@@ -138,7 +146,7 @@ def _test(rows: Sequence[Row]) -> None:
 def _outcome(trial: Trial, state: State) -> Outcome:
     stored = trial.run.metrics() if trial.run and state == "finished" else {}
     scores = {f"{command}/{n}": v for command, own in stored.items() for n, v in own.items()}
-    return Outcome(trial.levels, state, _in_percent(scores))
+    return _in_percent(trial, trial.levels, state, scores)
 
 
 def _by_style(trial: Trial, state: State) -> Iterator[Outcome]:
@@ -149,28 +157,28 @@ def _by_style(trial: Trial, state: State) -> Iterator[Outcome]:
             for style, scores in _style_scores(trial.run, command):
                 found.setdefault(style, {}).update(scores)
     for style, scores in (found or {"": {}}).items():
-        yield Outcome({**trial.levels, STYLE: style}, state, _in_percent(scores))
+        yield _in_percent(trial, {**trial.levels, STYLE: style}, state, scores)
 
 
 def _style_scores(run: RunFolder, command: str) -> Iterator[tuple[str, dict[str, float | None]]]:
-    if not (path := run.results(command) / "by_style.json").exists():
+    if not (path := run.results(command) / BY_STYLE_FILE).exists():
         return
     stored = read_json(path)
     for place, style in enumerate(stored["styles"]):
         own = {name: values[place] for name, values in stored["model"].items()}
+        own.pop("cross_pwr_20", None)
         recalls = zip(stored["pivots_of"], own.pop("cross_pwr"), strict=True)
         own |= {f"pwr_of_{code}": recall for code, recall in recalls}
         yield style["code"], {f"{command}/{name}": score for name, score in own.items()}
 
 
-def is_share(score: str) -> bool:
-    """Whether the score of this name is a share, which a study gives in %."""
-    return not _NOT_SHARES.search(score)
-
-
-def _in_percent(scores: Mapping[str, float | None]) -> dict[str, float]:
-    return {
-        name: 100 * score if is_share(name) else score
-        for name, score in scores.items()
-        if score is not None
-    }
+def _in_percent(
+    trial: Trial, levels: Mapping[str, str], state: State, scores: Mapping[str, float | None]
+) -> Outcome:
+    """Make a trial's outcome, with each of its task's shares in %, and other scores as logged."""
+    task, shown = trial.run.task.name if trial.run else None, {}
+    for name, value in scores.items():
+        if value is not None:
+            is_share = find_score(name.partition("/")[2], task).unit == "share"
+            shown[name] = 100 * value if is_share else value
+    return Outcome(levels, state, shown, task)

@@ -8,16 +8,15 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from time import sleep
-from typing import Any
 
 from filelock import FileLock
 
 from sociolect.errors import SociolectError
-from sociolect.recipes import Layer
-from sociolect.studies.slurm import executor_settings
+from sociolect.runs.tasks import Command
+from sociolect.studies.settings import executor_settings
 from sociolect.studies.trials import Trial
 
-DoStep = Callable[[str, list[Layer]], None]  # carries out a trial's next step
+DoStep = Callable[[Command, list[str]], None]  # carries out a trial's next step
 
 _WORKER = "import pickle, sys; work, *given = pickle.load(sys.stdin.buffer); work(*given)"
 
@@ -25,7 +24,7 @@ _WORKER = "import pickle, sys; work, *given = pickle.load(sys.stdin.buffer); wor
 class _Work:
     """Takes a trial from where it is to its end."""
 
-    def checkpoint(self, *arguments: Any) -> Any:
+    def checkpoint(self, *arguments: object) -> object:
         """At its time limit, a job is queued again as it stands."""
         from submitit.helpers import DelayedSubmission
 

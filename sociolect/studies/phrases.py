@@ -13,14 +13,14 @@ from sociolect.codeswitch.explain.agreement import (
     read_model,
     shared_examples,
 )
-from sociolect.studies.corpora import states_of
-from sociolect.studies.trials import Trial
+from sociolect.runs.folder import PHRASES_FILE
+from sociolect.studies.trials import Trial, states_of
 
 log = logging.getLogger(__name__)
 
 
 class Side(NamedTuple):
-    """What one group of models rests on, in the contested examples. Profiles are by label."""
+    """The phrases that a group of models rests on, in contested examples. Profiles are by label."""
 
     name: str
     models: int
@@ -48,7 +48,7 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
     groups: dict[str, list[Model]] = {others: [], baseline: []}
     for trial, state in zip(trials, states_of(trials), strict=True):
         if trial.run and state == "finished" and trial.matches(study.agreement):
-            path = trial.run.results("validate") / "phrases.jsonl"
+            path = trial.run.results("validate") / PHRASES_FILE
             own = groups[baseline if trial.levels[factor] == baseline else others]
             own += [read_model(path)] if path.exists() else []
     if min(map(len, groups.values())) < 2:

@@ -1,11 +1,11 @@
-"""What a study's file says."""
+"""Read and check a study's file."""
 
 import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import prod
+from math import ceil, prod
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +13,16 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from sociolect.errors import SociolectError, check_at_least, listed
-from sociolect.recipes import find_config, read_config
-from sociolect.studies.slurm import executor_settings
+from sociolect.folders import read_yaml
+from sociolect.runs.recipes import find_config
 
 STYLE = "style"  # in a table's `by`: a row for each of a generator's styles
 MAX_RUNS = 10_000
 _MERGED = ("grid", "tables", "slurm")  # a later file replaces their entries, and any other key
+_DEFAULTS = {"job_name": "sociolect", "stderr_to_stdout": True, "max_num_timeout": 3}
+_LISTS = ("setup", "teardown", "srun_args")  # any other list is one option's, joined by commas
+_SWITCHES = ("stderr_to_stdout", "use_srun")  # any other false leaves its option out
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
 @dataclass
@@ -114,7 +118,9 @@ class Study:
                 raise SociolectError(f'{key}: {factor} has no level "{unknown[0]}", only {known}.')
 
 
-def read_study(files: Sequence[str], overrides: Mapping[str, Any], extra: Sequence[str]) -> Study:
+def read_study(
+    files: Sequence[str], overrides: Mapping[str, object], extra: Sequence[str]
+) -> Study:
     """Later files override earlier ones, then `overrides` do, and `extra` is added to theirs."""
     given: dict[str, Any] = {}
     for file in files:
@@ -145,7 +151,7 @@ def _read(path: Path, within: list[Path]) -> dict[str, Any]:
     """A file, over the one that it extends, which may lie beside it."""
     if path.resolve() in within:
         raise SociolectError(f"{path} extends itself.")
-    own = read_config(path)
+    own = read_yaml(path, as_text=True)  # levels name folders, and a time may be 12:00:00
     if not (name := str(own.pop("extends", ""))):
         return own
     parent = find_config(path.parent / name if (path.parent / name).exists() else name)
@@ -190,3 +196,41 @@ def _arguments(given: Any) -> Any:
 
 def _as_lists(chosen: dict[str, Any]) -> dict[str, Any]:
     return {key: [value] if isinstance(value, str) else value for key, value in chosen.items()}
+
+
+def executor_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings of a `SlurmExecutor`, and its `max_num_timeout`."""
+    settings = _DEFAULTS | _typed(given)
+    if "time" in settings:
+        settings["time"] = _minutes(str(settings["time"]))
+    if type(settings["max_num_timeout"]) is not int:
+        raise SociolectError("slurm.max_num_timeout must be a whole number of requeues.")
+    return settings
+
+
+def _typed(given: Mapping[str, Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for written, value in given.items():
+        name = written.replace("-", "_")
+        if isinstance(value, str):
+            value = int(value) if value.isdecimal() else _WORDS.get(value.lower(), value)
+        if value is None or (value is False and name not in _SWITCHES):
+            continue
+        if isinstance(value, Mapping):
+            value = _typed(value)
+        elif name in _LISTS:
+            value = value if isinstance(value, list) else [value]
+        elif isinstance(value, list):
+            value = ",".join(map(str, value))
+        found[name] = value
+    return found
+
+
+def _minutes(time: str) -> int:
+    """A time limit in any of Slurm's forms: `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`."""
+    if not (found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", time)):
+        raise SociolectError(f'slurm.time is "{time}". Give minutes, or a time such as 12:00:00.')
+    parts = list(map(int, found[2].split(":")))
+    from_hours = found[1] or len(parts) == 3
+    seconds = sum(n * unit for n, unit in zip(parts, (3600, 60, 1)[not from_hours :], strict=False))
+    return int(found[1] or 0) * 24 * 60 + ceil(seconds / 60)

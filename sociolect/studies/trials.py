@@ -3,23 +3,30 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
+from sociolect.corpora.reading import CorpusSettings
 from sociolect.errors import SociolectError
-from sociolect.folders import read_json, write_json
-from sociolect.recipes import Layer, as_layers, find_config, read_config
+from sociolect.folders import read_json, read_yaml, write_json
+from sociolect.formats import STUDY
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.formats import STUDY
+from sociolect.runs.recipes import as_options, find_config, is_file
+from sociolect.runs.tasks import Command
 from sociolect.studies.settings import Study, as_study
 
 State = Literal["finished", "failed", "unfinished", "not started", "on other data"]
 
 # A study gives each run one device, whatever its recipe says.
-_ALONE: dict[str, Any] = {"trainer.devices": 1, "trainer.num_nodes": 1, "trainer.strategy": "auto"}
+_ALONE = {"trainer.devices": 1, "trainer.num_nodes": 1, "trainer.strategy": "auto"}
+# The data settings that a fingerprint depends on, besides the files' content.
+_READING = (
+    *(own.name for own in fields(CorpusSettings)),
+    *("local_speakers", "attribute", "turns", "segmentation", "punctuation"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class Trial:
         """The options of the trial's `fit`: its files and then the rest, in the order given."""
         own = (a for factor, level in self.levels.items() for a in self.study.grid[factor][level])
         given = [*self.study.recipe, *own, *self.study.extra, f"--seed_everything={self.seed}"]
-        return ["--config", *sorted(given, key=lambda argument: argument.startswith("-"))]
+        return sorted(given, key=lambda argument: not is_file(argument))
 
     @property
     def run(self) -> RunFolder | None:
@@ -63,23 +70,23 @@ class Trial:
         """Whether the trial has one of the chosen levels of each of some factors."""
         return all(self.levels[factor] in levels for factor, levels in chosen.items())
 
-    def next_step(self) -> tuple[str, list[Layer]] | None:
+    def next_step(self) -> tuple[Command, list[str]] | None:
         """The command that the trial has to do next, if any, and that command's settings."""
         if not (run := self.run):
             own = {"trainer.default_root_dir": self.folder, "trainer.enable_progress_bar": False}
-            return "fit", [*as_layers(self.arguments), _ALONE | own]
+            return "fit", [*self.arguments, *as_options(_ALONE, own)]
         done = run.metrics()
         if "fit" not in done:
-            return "fit", [run.config, {"ckpt_path": "last"}]
+            return "fit", [str(run.config), "--ckpt_path=last"]
         left = [command for command in self.study.evaluate if command not in done]
-        return (left[0], [run.config]) if left else None
+        return (cast(Command, left[0]), [str(run.config)]) if left else None
 
     def fingerprint(self) -> str:
         """A digest of the trial's options and its files' settings, wherever those files are."""
-        given = self.arguments[1:]
-        if given[0].startswith("-"):
+        given = self.arguments
+        if not is_file(given[0]):
             raise SociolectError(f"the run with {self} has no recipe. Name one under recipe.")
-        settings = [a if a.startswith("-") else read_config(find_config(a)) for a in given]
+        settings = [read_yaml(find_config(a), as_text=True) if is_file(a) else a for a in given]
         return sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -136,3 +143,36 @@ def open_study(folder: Path) -> list[Trial]:
 
 def _stored(folder: Path) -> dict[str, Any]:
     return STUDY.up_to_date(read_json(folder / "study.json"), folder)
+
+
+def on_other_data(trials: Sequence[Trial]) -> list[Path]:
+    """The folder of each trial whose data differs from that of an earlier trial.
+
+    Runs must have the same data if they are in one cell of the grid, or name the same files and
+    read them in the same way. A grid may still vary the corpus on purpose.
+    """
+    first: dict[str, str] = {}
+    found = []
+    for trial in trials:
+        if not (run := trial.run) or not (data := run.facts().get("data")):
+            continue
+        keys = [json.dumps(dict(trial.levels)), _source(run)]
+        if any(first.get(key, data) != data for key in keys):
+            found.append(trial.folder)
+        else:
+            first |= dict.fromkeys(keys, data)
+    return found
+
+
+def states_of(trials: Sequence[Trial]) -> list[State]:
+    """Each trial's state. One that is on other data doesn't count as finished."""
+    strays = set(on_other_data(trials))
+    return ["on other data" if trial.folder in strays else trial.state for trial in trials]
+
+
+def _source(run: RunFolder) -> str:
+    """The settings behind a run's fingerprint, as text."""
+    data = read_yaml(run.config).get("data", {})
+    own = data.get("init_args", {})
+    ours = "corpus" in own  # of a user's own DataModule, any setting may change the data
+    return json.dumps({name: own.get(name) for name in _READING} if ours else data)

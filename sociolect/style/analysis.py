@@ -1,52 +1,79 @@
 """The listener-identity paper's analysis, from replies to results."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
+from sklearn.metrics import confusion_matrix
 
+from sociolect.arrays import Floats, Item
 from sociolect.errors import listed
+from sociolect.statistics.intervals import Estimate, bootstrap
 from sociolect.style import pivots
-from sociolect.style.classifiers import Classifier, Tuner, bow
-from sociolect.style.contrasts import listener_contrasts
-from sociolect.style.controls import read_controls
+from sociolect.style.classifiers import Classifier, Tuner, bow, macro_f1
+from sociolect.style.contrasts import ListenerContrast, listener_contrasts, read_controls
 from sociolect.style.documents import Documents, Sample
-from sociolect.style.listeners import listener_test
 from sociolect.style.replies import Replies
-from sociolect.style.schemes import Scheme, TooFewRepliesError, build_scheme, kind_of
-from sociolect.style.scores import confusion, interval, macro_f1
+from sociolect.style.schemes import (
+    Scheme,
+    TooFewRepliesError,
+    build_scheme,
+    kind_of,
+    style_warnings,
+)
 from sociolect.style.settings import StyleSettings
 from sociolect.style.splits import TEST, TRAIN
-from sociolect.style.support import (
-    about_replies,
-    count_copies,
-    power_warnings,
-    reasons_against_an_interval,
-    style_warnings,
-    support,
-)
-from sociolect.style.tuning import CLASSIFIERS, training_documents
+from sociolect.style.tuning import TUNERS, training_documents
 
 log = logging.getLogger(__name__)
 
-TUNERS: dict[str, Tuner] = {name: kind.tune for name, kind in CLASSIFIERS.items()}
-_RESAMPLES = 30
+_RESAMPLES = 20  # each is pooled and classified afresh, which is slow
+ByClassifier = dict[str, dict[str, Item]]  # by scheme, and then by classifier
+
+
+class PivotFree(TypedDict):
+    """Each style's recall with every word, and without each style's pivots."""
+
+    recall: dict[str, float]
+    without: dict[str, dict[str, float]]
+
+
+@dataclass
+class KitResults:
+    """The content of a kit's `metrics.json`, which docs/styles.md defines. Most is by scheme."""
+
+    f1: ByClassifier[float] = field(default_factory=dict)
+    f1_interval: ByClassifier[Sequence[float | None]] = field(default_factory=dict)
+    confusion: ByClassifier[list[list[int]]] = field(default_factory=dict)
+    tuned: ByClassifier[dict[str, float]] = field(default_factory=dict)
+    documents: dict[str, dict[str, int]] = field(default_factory=dict)
+    length: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    pivots: dict[str, dict[str, int]] = field(default_factory=dict)
+    pivot_use: dict[str, dict[str, dict[str, dict[str, float]]]] = field(default_factory=dict)
+    pivot_free: dict[str, PivotFree] = field(default_factory=dict)
+    lost_styles: dict[str, list[str]] = field(default_factory=dict)
+    support: dict[str, dict[str, int]] = field(default_factory=dict)
+    contrast: dict[str, ListenerContrast] = field(default_factory=dict)
+    replies: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, int] = field(default_factory=dict)
+    copies: int = 0
+    about: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """All that goes into a style kit. Classifiers and pivots are by scheme name, then their own."""
+    """All that goes into a style kit. Pivots are by scheme, and then by style."""
 
     settings: StyleSettings
     replies: Replies
     schemes: list[Scheme]
-    classifiers: dict[str, dict[str, Classifier]]
+    classifiers: ByClassifier[Classifier]
     pivots: dict[str, dict[str, list[pivots.Pivot]]]
-    metrics: dict[str, Any]
+    results: KitResults
 
 
 def analyse(
@@ -61,44 +88,63 @@ def analyse(
     """
     replies = replies or Replies(settings.data)
     controls, warnings = read_controls(settings.data, settings.controls)
-    analysis = Analysis(
-        settings, replies, _schemes(replies, settings, warnings), {}, {}, defaultdict(dict)
-    )
-    metrics = analysis.metrics
-    # What needs every reply comes first, while no classifier takes up memory.
-    warnings = style_warnings(replies, analysis.schemes) + warnings
-    unfounded = {one.name: reasons_against_an_interval(replies, one) for one in analysis.schemes}
-    warnings += dict.fromkeys(reason for own in unfounded.values() for reason in own)
-    metrics["copies"] = count_copies(replies)
+    schemes, results = _schemes(replies, settings, warnings), KitResults()
+    analysis = Analysis(settings, replies, schemes, {}, {}, results)
+    # Whatever needs every reply comes first, while no classifier takes up memory.
+    unfounded = {scheme.name: scheme.reasons_against_an_interval(replies) for scheme in schemes}
+    results.warnings = style_warnings(replies, schemes) + warnings
+    results.warnings += dict.fromkeys(reason for own in unfounded.values() for reason in own)
+    results.copies = replies.evidence.copies
     if settings.permutations:
         log.info("Testing whether the listener matters.")
-        metrics["listener"] = listener_test(replies, settings.permutations)
-        metrics["contrast"] = listener_contrasts(replies, controls, settings.permutations)
-        warnings += power_warnings(metrics["contrast"], metrics["listener"]["p"])
-    for scheme in analysis.schemes:
-        _analyse_scheme(analysis, scheme, tuners, 0 if unfounded[scheme.name] else _RESAMPLES)
-    metrics.update(replies=replies.counts(), skipped=dict(replies.skipped.most_common()))
-    metrics["about"] = about_replies(replies, replies.rows(TEST), "test")._asdict()
-    metrics["warnings"] = warnings
+        results.contrast = listener_contrasts(replies, controls, settings.permutations)
+    lacks = [
+        f"for {n} speakers, {c['no_power']}" for n, c in results.contrast.items() if c["no_power"]
+    ]
+    if lacks:
+        results.warnings.append(f"The listener contrast has no power: {listed(lacks, 3, '; ')}.")
+    for scheme in schemes:
+        _analyse_scheme(analysis, scheme, tuners, has_interval=not unfounded[scheme.name])
+    results.replies, results.skipped = replies.counts(), dict(replies.skipped.most_common())
+    results.about = replies.about(replies.rows(TEST), "test")._asdict()
     return analysis
 
 
+def estimate_f1(classifier: Classifier, test: Sample, has_interval: bool) -> Estimate:
+    """Estimate a classifier's macro F1, with an interval over the test's conversations."""
+    random = test.replies.random("bootstrap", test.scheme.kind)
+
+    def scorer(copies: Floats) -> dict[str, Floats]:
+        return {"f1": np.array([macro_f1(classifier, test.resampled(c, random)) for c in copies])}
+
+    resamples = _RESAMPLES if has_interval else 0
+    return bootstrap(scorer, np.bincount(test.units), shares=True, resamples=resamples)["f1"]
+
+
 def _analyse_scheme(
-    analysis: Analysis, scheme: Scheme, tuners: Mapping[str, Tuner], resamples: int
+    analysis: Analysis, scheme: Scheme, tuners: Mapping[str, Tuner], has_interval: bool
 ) -> None:
-    """Train and score a scheme's classifiers, and find its pivots. No `resamples`, no intervals."""
-    replies, metrics = analysis.replies, analysis.metrics
+    """Train and score a scheme's classifiers, and find its pivots."""
+    replies, results = analysis.replies, analysis.results
     train, test = (Sample.of(replies, scheme, part) for part in (TRAIN, TEST))
-    metrics["length"][scheme.name] = _lengths(replies, scheme)
-    metrics["support"][scheme.name] = support(replies, test.rows)
-    metrics["lost_styles"][scheme.name] = [style.code for style in scheme.lost]
-    metrics["documents"][scheme.name] = {
+    results.length[scheme.name] = _lengths(replies, scheme)
+    results.support[scheme.name] = replies.evidence.support(test.rows)
+    results.lost_styles[scheme.name] = [style.code for style in scheme.lost]
+    results.documents[scheme.name] = {
         "train": int(train.sizes.min()) * len(scheme.styles),
         "test": int(test.sizes.sum()),
     }
-    analysis.classifiers[scheme.name] = {}
     for name in dict.fromkeys(["bow", *analysis.settings.classifiers]):
-        _classify(analysis, name, tuners[name], train, test, resamples)
+        start = perf_counter()
+        classifier, chosen = tuners[name](train)
+        f1, (texts, labels) = estimate_f1(classifier, test, has_interval), test.for_scoring
+        matrix = confusion_matrix(labels, classifier.predict(texts), labels=range(len(test.sizes)))
+        analysis.classifiers.setdefault(scheme.name, {})[name] = classifier
+        results.f1.setdefault(scheme.name, {})[name] = f1.value
+        results.f1_interval.setdefault(scheme.name, {})[name] = f1.low, f1.high
+        results.confusion.setdefault(scheme.name, {})[name] = matrix.tolist()
+        results.tuned.setdefault(scheme.name, {})[name] = chosen
+        log.info(f"{scheme.name}, {name}: macro F1 {f1.value:.3f} ({perf_counter() - start:.0f} s)")
     model = analysis.classifiers[scheme.name]["bow"]
     assert isinstance(model, bow.BagOfWords)
     _find_pivots(analysis, model, train)
@@ -124,31 +170,6 @@ def _schemes(replies: Replies, settings: StyleSettings, warnings: list[str]) -> 
     return schemes
 
 
-def _classify(
-    analysis: Analysis, name: str, tuner: Tuner, train: Sample, test: Sample, resamples: int
-) -> None:
-    start, scheme = perf_counter(), train.scheme
-    classifier, chosen = tuner(train)
-
-    def matrix(documents: Documents) -> Any:
-        return confusion(documents.labels, classifier.predict(documents.texts), len(scheme.styles))
-
-    scored = matrix(test.for_scoring)
-    random = analysis.replies.random("bootstrap", scheme.kind)
-    drawn = (test.resampled(random) for _ in range(resamples))
-    spread = [macro_f1(matrix(documents)) for documents in drawn if documents.texts]
-    results = {
-        "f1": (f1 := macro_f1(scored)),
-        "f1_interval": interval(f1, spread) if len(spread) > 1 else (None, None),
-        "confusion": scored.tolist(),
-        "tuned": chosen,
-    }
-    analysis.classifiers[scheme.name][name] = classifier
-    for key, result in results.items():
-        analysis.metrics[key].setdefault(scheme.name, {})[name] = result
-    log.info(f"{scheme.name}, {name}: macro F1 {f1:.3f} ({perf_counter() - start:.0f} s)")
-
-
 def _find_pivots(analysis: Analysis, model: bow.BagOfWords, train: Sample) -> None:
     scheme, settings = train.scheme, analysis.settings.pivots
     found = pivots.find_pivots(model, training_documents(train), settings)
@@ -158,8 +179,8 @@ def _find_pivots(analysis: Analysis, model: bow.BagOfWords, train: Sample) -> No
         places = pivots.examples(counts, (train.texts[index] for index in own))
         texts = analysis.replies.text(train.rows[own[[places[w] for w in counts]]], "reply")
         ranked[style.code] = list(map(pivots.Pivot, counts, counts.values(), texts))
-    analysis.metrics["pivot_use"][scheme.name] = _pivot_use(train, model, found)
-    analysis.metrics["pivots"][scheme.name] = {code: len(words) for code, words in ranked.items()}
+    analysis.results.pivot_use[scheme.name] = _pivot_use(train, model, found)
+    analysis.results.pivots[scheme.name] = {code: len(words) for code, words in ranked.items()}
     if bare := [str(style) for style in scheme.styles if not ranked[style.code]]:
         log.warning(
             f"{scheme.name} has no pivots for {listed(bare)}: no word is decisive in more than "
@@ -204,7 +225,7 @@ def _remove_pivots(
         dict(zip(codes, recalls, strict=True))
         for recalls in pivots.pivot_free_recalls(model, documents, removals)
     )
-    analysis.metrics["pivot_free"][scheme.name] = {
+    analysis.results.pivot_free[scheme.name] = {
         "recall": whole,
         "without": dict(zip(sources, rest, strict=True)),
     }

@@ -15,15 +15,15 @@ import pyarrow as pa
 from sociolect.arrays import Ints
 from sociolect.corpora.copies import CopyFinder
 from sociolect.corpora.files import Reading
-from sociolect.corpora.reading import digest_files, stream_corpus
+from sociolect.corpora.pairs import pairs
+from sociolect.corpora.reading import stream_corpus
 from sociolect.errors import SociolectError, tally
 from sociolect.folders import scratch_folder
-from sociolect.style.pairs import pairs
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 
 _FORMAT = 1  # in every fingerprint, which kits and checkpoints store
-_READERS = 3  # raise it when reading, pairing or segmentation changes
+_READERS = 4  # raise it when reading, pairing or segmentation changes
 _BATCH = 50_000
 # Every start reads the columns down to `part`. Together, they are a small stretch of each batch.
 _SCHEMA = pa.schema(
@@ -63,9 +63,7 @@ class Cached(NamedTuple):
 def fingerprint(settings: PairSettings) -> str:
     """Changes with the files' content, and with each setting that changes the pairs."""
     names = ("columns", "encoding", "local_speakers", "attribute", "turns", "segmentation")
-    files = digest_files(
-        settings.corpus, settings.speakers, settings.format, _parts_table(settings)
-    )
+    files = settings.digest(with_conversations=settings.split == "given")
     key = [_FORMAT, files, [getattr(settings, name) for name in names]]
     later = [
         settings.tiers,
@@ -73,13 +71,9 @@ def fingerprint(settings: PairSettings) -> str:
         settings.speakers_encoding,
         settings.punctuation is False,
     ]
-    key += [later] if any(later) else []  # so that stored fingerprints still hold
+    if any(later):  # kits and checkpoints store fingerprints from before these settings
+        key.append(later)
     return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
-
-
-def _parts_table(settings: PairSettings) -> str | None:
-    """The conversation table, if it can change the pairs. Controls need no other cache or kit."""
-    return settings.conversations if settings.split == "given" else None
 
 
 def cached_pairs(settings: PairSettings, key: str) -> Cached:
@@ -107,7 +101,9 @@ def _write(settings: PairSettings, folder: Path) -> None:
     from datasets.arrow_writer import ArrowWriter
 
     folder.mkdir()
-    reading, copies = settings.reading().afresh(conversations=_parts_table(settings)), CopyFinder()
+    reading, copies = settings.afresh(), CopyFinder()
+    if settings.split != "given":  # only its parts change the pairs, so controls share a cache
+        reading.conversations = None
     rows = _rows(settings, reading, copies)
     with ArrowWriter(schema=_SCHEMA, path=str(folder / "pairs.arrow")) as writer:
         while batch := list(islice(rows, _BATCH)):

@@ -1,27 +1,39 @@
 """The listener contrast: do the same speakers use other words with other kinds of listener?"""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import count
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array, diags_array
 
-from sociolect.arrays import Floats, Ints
+from sociolect.arrays import Floats, Ints, Mask, distinct
+from sociolect.corpora import Conversation, Speaker
+from sociolect.corpora.pairs import pairs
+from sociolect.corpora.reading import stream_corpus
+from sociolect.corpora.tables import column_name
+from sociolect.corpora.values import is_quantity, read_numbers
 from sociolect.corpora.words import bare
-from sociolect.evidence import FEWEST_PEOPLE, LEVEL, counted
+from sociolect.errors import SociolectError, counted, listed
+from sociolect.statistics import FEWEST_PEOPLE, LEVEL
+from sociolect.statistics.contrast import Contrast, FixedEffects, contrast
 from sociolect.style.replies import Replies
-from sociolect.style.splits import distinct, within_budget
-from sociolect.variation.contrast import Contrast, contrast
-from sociolect.variation.fixed_effects import FixedEffects
+from sociolect.style.settings import PairSettings
+from sociolect.style.splits import within_budget
+
+log = logging.getLogger(__name__)
 
 _MOST_ROWS = 100_000  # for one value of the speaker; a larger corpus gives a sample of speakers
 _USED_BY = 0.05  # of the rows, for a word to be a feature
 _FEWEST_WORDS, _FEWEST_USES = 100, 20  # if rows are so short that fewer words reach that share
 _FEWEST_LISTENERS = 5  # of each of two values
 _AT_ONCE = 50_000  # replies
+MAX_LEVELS = 2000  # of all the controls together
 
 
-class _Rows(NamedTuple):
+class _Meetings(NamedTuple):
     """Each speaker's words to one listener in one conversation.
 
     Attributes:
@@ -37,11 +49,40 @@ class _Rows(NamedTuple):
     lengths: Floats
 
 
+class ContrastWord(TypedDict):
+    """A word, the listeners that it goes with, its uses per thousand words, and its tests."""
+
+    word: str
+    towards: str
+    rates: dict[str, float]
+    others: float
+    z: float
+    q: float
+    q_uncontrolled: float
+
+
+class ListenerContrast(TypedDict):
+    """The contrast for one value of the speaker. docs/styles.md defines each key."""
+
+    p: float | None
+    p_uncontrolled: float | None
+    p_one_direction: float | None
+    ratio: float | None
+    ratio_uncontrolled: float | None
+    ratio_one_direction: float | None
+    design: str
+    speakers: int
+    listeners: int
+    conversations: int
+    no_power: str | None
+    words: list[ContrastWord]
+
+
 def listener_contrasts(
     replies: Replies, controls: Sequence[Ints | Floats], permutations: int
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, ListenerContrast]:
     """For each value of the speaker's attribute, the results that docs/styles.md lists."""
-    usable = replies.without_copies(replies.rows())
+    usable = replies.evidence.without_copies(replies.rows())
     usable = usable[replies.length[usable] > 0]
     return {
         name: _for_speakers(
@@ -53,7 +94,7 @@ def listener_contrasts(
 
 def _for_speakers(
     replies: Replies, pairs: Ints, name: str, controls: Sequence[Ints | Floats], permutations: int
-) -> dict[str, Any]:
+) -> ListenerContrast:
     random = replies.random("contrast", name)
     varied = _speakers_who_vary(replies, pairs)
     speakers = len(np.unique(replies.speaker[pairs]))
@@ -81,9 +122,9 @@ def _for_speakers(
     compared = np.isin(speaker, varied) if within else np.ones(len(at), bool)
     listeners = distinct(value[compared], listener[compared], len(replies.values))
     return {
-        "p": found and found.p,
-        "p_uncontrolled": plain and plain.p,
-        "p_one_direction": check and check.p,
+        "p": found.p if found else None,
+        "p_uncontrolled": plain.p if plain else None,
+        "p_one_direction": check.p if check else None,
         "ratio": _ratio(found),
         "ratio_uncontrolled": _ratio(plain),
         "ratio_one_direction": _ratio(check),
@@ -136,7 +177,7 @@ def _sampled(replies: Replies, pairs: Ints, random: np.random.Generator) -> Ints
     return kept
 
 
-def _rows(replies: Replies, pairs: Ints) -> _Rows:
+def _rows(replies: Replies, pairs: Ints) -> _Meetings:
     first, row = _row_numbers(replies, pairs)
     places: dict[str, int] = {}
     parts = []
@@ -157,7 +198,7 @@ def _rows(replies: Replies, pairs: Ints) -> _Rows:
     least = max(min(_USED_BY * len(first), max(commonest, _FEWEST_USES)), 1)
     chosen = np.flatnonzero(uses >= least)
     words = list(places)
-    return _Rows(
+    return _Meetings(
         pairs[first],
         [words[n] for n in chosen.tolist()],
         counts[:, chosen],
@@ -190,13 +231,17 @@ def _lack_of_power(
 
 
 def _words(
-    rows: _Rows, value: Ints, names: Sequence[str], found: Contrast | None, plain: Contrast | None
-) -> list[dict[str, Any]]:
+    rows: _Meetings,
+    value: Ints,
+    names: Sequence[str],
+    found: Contrast | None,
+    plain: Contrast | None,
+) -> list[ContrastWord]:
     """Each word's direction, its rates per thousand words, and its z and q; the clearest first."""
     if not (found and plain):
         return []
 
-    def rate(heard: Any) -> Floats:
+    def rate(heard: Mask) -> Floats:
         uses: Floats = rows.counts.T @ heard
         return 1000 * uses / max(float(rows.lengths[heard].sum()), 1)
 
@@ -214,3 +259,69 @@ def _words(
         }
         for n in np.argsort(-found.z, kind="stable").tolist()
     ]
+
+
+def read_controls(
+    settings: PairSettings, given: Sequence[str]
+) -> tuple[list[Ints | Floats], list[str]]:
+    """Columns for `FixedEffects`, with an entry for each pair in the cache, and any warnings.
+
+    A quantity has a linear effect, and any other control has one for each value. An unknown value
+    counts as one more.
+    """
+    names = list(dict.fromkeys(map(_name, given)))
+    if settings.attribute in (name.removeprefix("listener_") for name in names):
+        raise SociolectError(
+            f"controls: {settings.attribute} is what the contrast tests. Remove it."
+        )
+    columns: list[Ints | Floats] = []
+    warnings, levels = [], 0
+    for name, (written, places) in (_read(settings, names) if names else {}).items():
+        if (unknown := places == 0).mean() > 0.05:
+            warnings.append(
+                f"The control {name} is unknown for {unknown.mean():.0%} of the replies, so it is "
+                "held fixed only in part."
+            )
+        read = read_numbers(name, written) if is_quantity(name, written) else {}
+        numbers = np.array([read.get(value, np.nan) for value in written])[places]
+        if read and np.isnan(numbers).mean() - unknown.mean() < 0.5:
+            columns.append(np.nan_to_num(numbers, nan=float(np.nanmean(numbers))))
+            columns.append(np.where(np.isnan(numbers), places, -1))
+        else:
+            columns.append(places)
+        if (levels := levels + len(np.unique(columns[-1]))) > MAX_LEVELS:
+            problem = f"with {name}, they have {levels:,} values, and the most is {MAX_LEVELS:,}"
+            raise SociolectError(f"controls: {problem}. Group its values.")
+    return columns, warnings
+
+
+def _name(written: str) -> str:
+    name = column_name(written.replace(".", "_"))
+    return {"sex": "gender", "listener_sex": "listener_gender"}.get(name, name)
+
+
+def _read(settings: PairSettings, names: Sequence[str]) -> dict[str, tuple[list[str], Ints]]:
+    """For each control, its values from the unknown one, and each pair's place among them."""
+    values = {name: defaultdict(count(1).__next__, {"": 0}) for name in names}
+    places: dict[str, list[int]] = {name: [] for name in names}
+    known: set[str] = set()
+    for talk in stream_corpus(settings.corpus, settings.speakers, settings.afresh()):
+        for pair in pairs(talk, settings.attribute, settings.turns, Counter()):
+            known.update(talk.attributes, pair.listener.attributes)
+            for name in names:
+                places[name].append(values[name][_value(name, talk, pair.listener).casefold()])
+    if absent := [name for name in names if len(values[name]) == 1]:
+        raise SociolectError(
+            f'controls: no conversation or listener has "{absent[0]}". They have: '
+            f"{listed(sorted(known), 20)}. A table in data.conversations adds more."
+        )
+    return {name: (list(values[name]), np.array(places[name])) for name in names}
+
+
+def _value(name: str, talk: Conversation, listener: Speaker) -> str:
+    theirs: Mapping[str, str] = listener.attributes
+    return (
+        talk.attributes.get(name)
+        or theirs.get(name)
+        or theirs.get(name.removeprefix("listener_"), "")
+    )

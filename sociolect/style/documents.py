@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sociolect.arrays import Ints
+from sociolect.arrays import Floats, Ints
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme
 from sociolect.style.splits import TRAIN, deal, within_budget
@@ -88,10 +89,9 @@ class Sample:
         A small sample is pooled up to five times, which averages out the luck of one pooling.
         """
         random = self.replies.random("scoring", self.scheme.kind)
-        poolings = min(_MOST_POOLINGS, -(-_ENOUGH_TO_SCORE // max(1, int(self.sizes.sum()))))
         size = self.replies.settings.pool
         return self._join(
-            np.concatenate([pool(self.labels, size, random) for _ in range(poolings)])
+            np.concatenate([pool(self.labels, size, random) for _ in range(self._poolings)])
         )
 
     def balanced(self, random: np.random.Generator) -> Documents:
@@ -99,12 +99,19 @@ class Sample:
         each = int(self.sizes.min())
         return self._join(pool(self.labels, self.replies.settings.pool, random, each))
 
-    def resampled(self, random: np.random.Generator) -> Documents:
-        """Documents from a bootstrap sample of the split's conversations, or speakers."""
-        units, unit = np.unique(self.replies.unit[self.rows], return_inverse=True)
-        copies = np.bincount(random.integers(len(units), size=len(units)), minlength=len(units))
-        drawn = np.repeat(np.arange(len(unit)), copies[unit])
-        return self._join(drawn[pool(self.labels[drawn], self.replies.settings.pool, random)])
+    @cached_property
+    def units(self) -> Ints:
+        """Each reply's conversation, or its speaker in a split by speaker, numbered from 0."""
+        return np.unique(self.replies.unit[self.rows], return_inverse=True)[1]
+
+    def resampled(self, copies: Floats, random: np.random.Generator) -> Documents:
+        """Pool the replies of a resample, which holds so many copies of each of the `units`."""
+        if (copies == 1).all():
+            return self.for_scoring
+        drawn = np.repeat(np.arange(len(self.units)), copies.astype(int)[self.units])
+        size, labels = self.replies.settings.pool, self.labels[drawn]
+        poolings = [pool(labels, size, random) for _ in range(min(self._poolings, 2))]
+        return self._join(drawn[np.concatenate(poolings)])
 
     def hold_out(self) -> tuple["Sample", "Sample"] | None:
         """Nine tenths to train on and a tenth to tune on, if each has a document of every style."""
@@ -112,6 +119,10 @@ class Sample:
         held = deal(self.replies.unit[self.rows], self.labels, _TUNING_TENTH, random) == 1
         rest, tenth = (Sample(self.replies, self.scheme, self.rows[m]) for m in (~held, held))
         return (rest, tenth) if rest.sizes.all() and np.count_nonzero(tenth.sizes) > 1 else None
+
+    @property
+    def _poolings(self) -> int:
+        return min(_MOST_POOLINGS, ceil(_ENOUGH_TO_SCORE / max(1, int(self.sizes.sum()))))
 
     def _join(self, groups: Ints) -> Documents:
         texts = [" ".join([self.texts[index] for index in group]) for group in groups.tolist()]

@@ -12,16 +12,24 @@ import pyarrow.parquet as pq
 
 from sociolect.errors import SociolectError, listed
 from sociolect.folders import build_folder, read_json, write_json
-from sociolect.runs.formats import KIT
-from sociolect.style.analysis import Analysis
+from sociolect.formats import KIT
+from sociolect.style.analysis import Analysis, KitResults
 from sociolect.style.classifiers import Classifier
+from sociolect.style.classifiers.bow import BagOfWords
+from sociolect.style.classifiers.fast import FastText
+from sociolect.style.classifiers.neural import NETWORKS, NeuralClassifier
 from sociolect.style.pivots import Pivot
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import Scheme, Style
 from sociolect.style.segmentation import segment
-from sociolect.style.tuning import CLASSIFIERS
 
 __all__ = ["StyleKit"]
+
+_LOADERS: dict[str, Callable[[Path, str], Classifier]] = {
+    "bow": BagOfWords.load,
+    "fasttext": FastText.load,
+    **dict.fromkeys(NETWORKS, NeuralClassifier.load),
+}
 
 
 class StyleKit:
@@ -30,6 +38,7 @@ class StyleKit:
     Attributes:
         folder: Where the kit is.
         metrics: The results, as in `metrics.json`.
+        results: The same as typed attributes, and in the latest format for an older kit.
         settings: The analysis's settings.
         schemes: Each scheme's styles, by its name. A style's place is its label.
 
@@ -41,8 +50,11 @@ class StyleKit:
         self.folder = Path(folder)
         if not (self.folder / "kit.json").is_file():
             raise SociolectError(f"{folder} is not a style kit. Build one with sociolect styles.")
-        self._manifest = KIT.up_to_date(read_json(self.folder / "kit.json"), self.folder)
+        manifest = read_json(self.folder / "kit.json")
         self.metrics = read_json(self.folder / "metrics.json")
+        self._manifest = KIT.up_to_date(manifest | {"results": self.metrics}, self.folder)
+        with self._reading("metrics.json"):
+            self.results = KitResults(**self._manifest["results"])
         with self._reading("kit.json"):
             self.settings: dict[str, Any] = self._manifest["settings"]
             self.schemes = {
@@ -56,12 +68,12 @@ class StyleKit:
     @property
     def warnings(self) -> list[str]:
         """A sentence for each reason to doubt the results."""
-        return list(self.metrics.get("warnings", []))
+        return self.results.warnings
 
     def words(self, text: str) -> list[str]:
         """Segment a text as the kit's replies were."""
         data = self.settings["data"]
-        return segment(text, data["segmentation"], data.get("punctuation"))
+        return segment(text, data["segmentation"], data["punctuation"])
 
     def pivots(self, scheme: str) -> dict[str, list[Pivot]]:
         """Each style's pivots, by its code, from the most decisive.
@@ -85,7 +97,7 @@ class StyleKit:
             # fastText would load half a file without complaint, or never finish.
             if any((folder / file).stat().st_size != sizes[file] for file in files):
                 raise ValueError("its size has changed")
-            return CLASSIFIERS[name].load(folder, name)
+            return _LOADERS[name](folder, name)
 
     def split(self) -> dict[str, str]:
         """Each conversation's part, or each speaker's if the split was by speaker."""
@@ -99,7 +111,7 @@ class StyleKit:
             ours, theirs = self.settings["data"][name], getattr(replies.settings, name)
             if ours != theirs:
                 return f"it was built with data.{name} {ours}, not {theirs}"
-        if (self.settings["data"].get("punctuation") is False) != (
+        if (self.settings["data"]["punctuation"] is False) != (
             replies.settings.punctuation is False
         ):
             return "it was built with another data.punctuation"
@@ -144,7 +156,7 @@ def write_kit(analysis: Analysis, folder: Path) -> StyleKit:
             "pivots": {c: _as_dicts(words) for c, words in analysis.pivots[scheme.name].items()},
         }
     pq.write_table(analysis.replies.split(), folder / "split.parquet")
-    write_json(folder / "metrics.json", analysis.metrics)
+    write_json(folder / "metrics.json", asdict(analysis.results))
     manifest = {
         "sociolect": version("sociolect"),
         "settings": asdict(analysis.settings),
@@ -155,7 +167,7 @@ def write_kit(analysis: Analysis, folder: Path) -> StyleKit:
     return StyleKit(folder)
 
 
-def _as_dicts(records: Sequence[Style] | Sequence[Pivot]) -> list[dict[str, Any]]:
+def _as_dicts(records: Sequence[Style] | Sequence[Pivot]) -> list[dict[str, object]]:
     return [record._asdict() for record in records]
 
 

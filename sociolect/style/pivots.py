@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import softmax
+from sklearn.metrics import recall_score
 
 from sociolect.arrays import Ints
 from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.documents import Documents
-from sociolect.style.scores import confusion, recalls
 from sociolect.style.settings import PivotSettings
 
 _LOGITS_AT_ONCE = 2_000_000
@@ -76,7 +76,7 @@ def examples(words: Collection[str], replies: Iterable[str]) -> dict[str, int]:
 
 def pivot_free_recalls(
     model: BagOfWords, documents: Documents, removals: Sequence[Collection[str]]
-) -> list[list[float | None]]:
+) -> list[list[float]]:
     """For each set of words, each style's recall once those words are removed from every text."""
     counts, styles = model.counts(documents.texts), len(model.bias)
     logits, by_word = model.logits(counts), counts.tocsc()
@@ -85,5 +85,8 @@ def pivot_free_recalls(
     for words in removals:
         removed = [places[word] for word in words if word in places]
         predicted = (logits - by_word[:, removed] @ model.weights[removed]).argmax(axis=1)
-        results.append(recalls(confusion(documents.labels, predicted, styles)))
+        recalls = recall_score(
+            documents.labels, predicted, labels=range(styles), average=None, zero_division=np.nan
+        )
+        results.append(recalls.tolist())
     return results

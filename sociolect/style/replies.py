@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from sociolect.arrays import Ints
+from sociolect.arrays import Ints, distinct
+from sociolect.corpora.files import PARTS
 from sociolect.corpora.notes import NOTE
-from sociolect.corpora.parts import PARTS
-from sociolect.corpora.values import group_values, is_quantity
+from sociolect.corpora.values import group_values, is_quantity, read_numbers
 from sociolect.errors import SociolectError, listed, tally
+from sociolect.results.evidence import About, Evidence
 from sociolect.style.cache import cached_pairs, fingerprint
 from sociolect.style.settings import PairSettings
 from sociolect.style.splits import (
@@ -25,7 +26,6 @@ from sociolect.style.splits import (
     can_keep_together,
     copies_of_held_out,
     deal,
-    distinct,
 )
 
 log = logging.getLogger(__name__)
@@ -81,12 +81,23 @@ class Replies:
         """The pairs in these parts, or in any."""
         return np.flatnonzero(np.isin(self.part, parts) if parts else self.part >= 0)
 
-    def without_copies(self, rows: Ints) -> Ints:
-        """Those of some pairs that are in the first of their conversation's copies among them."""
-        first = np.full(self.family.max() + 1, np.iinfo(np.int32).max, np.int32)
-        np.minimum.at(first, self.family[rows], self.conversation[rows])
-        kept: Ints = rows[self.conversation[rows] == first[self.family[rows]]]
-        return kept
+    @property
+    def evidence(self) -> Evidence:
+        """Whose talk each pair is."""
+        people = {"speakers": self.speaker, "listeners": self.listener}
+        return Evidence("replies", people, self.conversation, self.family, self.part)
+
+    @property
+    def unit_name(self) -> str:
+        """The thing that the split keeps together: `speaker` or `conversation`."""
+        return "speaker" if self.settings.split == "speaker" else "conversation"
+
+    def about(self, scored: Ints, part: str) -> About:
+        """Describe the corpus, its split, and the scored pairs of the part `val` or `test`."""
+        settings = self.settings
+        holds = f"It gives the {settings.attribute} of each speaker and listener."
+        divided = "by its makers" if settings.split == "given" else f"by {settings.split}"
+        return self.evidence.about(settings.corpus, holds, divided, scored, part)
 
     def counts(self) -> dict[str, int]:
         """The number of replies in each part."""
@@ -110,8 +121,7 @@ class Replies:
         """Each conversation's part, or each speaker's if the split is by speaker."""
         if self._split is not None:
             return self._split
-        rows = self.rows()
-        column = "speaker" if self.settings.split == "speaker" else "conversation"
+        rows, column = self.rows(), self.unit_name
         rows = rows[np.unique(getattr(self, column)[rows], return_index=True)[1]]
         parts = pa.array(PARTS).take(self.part[rows])
         return pa.table({column: self.text(rows, column), "part": parts})
@@ -166,7 +176,7 @@ class Replies:
     def _keep_copies_together(self) -> None:
         """Deal copies as one conversation or, where conversations aren't dealt, leave some out."""
         if self.settings.split == "speaker":
-            self._skip(np.setdiff1d(self.rows(), self.without_copies(self.rows())), _COPY)
+            self._skip(np.setdiff1d(self.rows(), self.evidence.without_copies(self.rows())), _COPY)
             return
         self.unit = self.family
         if self.settings.split == "given":  # the held-out parts stay as their makers gave them
@@ -245,7 +255,8 @@ class Replies:
             quantity = settings.groups > 2 or is_quantity(attribute, written)
         quantity = was_cut or (quantity and attribute != "gender")
         people = distinct(value, person, len(written))
-        names, group = group_values(written, people, settings.groups, quantity)
+        numbers = read_numbers(attribute, written) if quantity else {}
+        names, group = group_values(written, people, settings.groups, numbers)
         value = group[value]
         if (several := np.flatnonzero(distinct(self.speaker, group[sides[0]]) > 1)).size:
             (name,) = self.text(np.flatnonzero(self.speaker == several[0])[:1], "speaker")

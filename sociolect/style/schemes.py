@@ -4,21 +4,24 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 
-from sociolect.arrays import Ints
+from sociolect.arrays import Ints, distinct
 from sociolect.errors import SociolectError, listed
+from sociolect.results.evidence import interval_warnings, people_warnings
+from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
+from sociolect.statistics.intervals import supports_an_interval
 from sociolect.style.replies import Replies
 from sociolect.style.settings import Kind, SchemeName
-from sociolect.style.splits import TEST, TRAIN, distinct
+from sociolect.style.splits import TEST, TRAIN
 
 log = logging.getLogger(__name__)
 
 MAX_STYLES = 150
 _BINARY: dict[Kind, str] = {"speaker": "2-way", "unordered pair": "3-way", "ordered pair": "4-way"}
-_PEOPLE = {"female": ("woman", "women"), "male": ("man", "men")}
+PEOPLE = {"female": ("woman", "women"), "male": ("man", "men")}
 
 
 class TooFewRepliesError(SociolectError):
@@ -53,6 +56,49 @@ class Scheme:
         rows = replies.rows(*parts)
         return rows[self.label[rows] >= 0]
 
+    def reasons_against_an_interval(self, replies: Replies) -> list[str]:
+        """Say why resampling the test conversations can't show how far a score may be off."""
+        rows = replies.evidence.without_copies(self.rows(replies, TEST))
+        if found := interval_warnings(np.bincount(replies.unit[rows]), "test", replies.unit_name):
+            return found
+        every = replies.evidence.without_copies(self.rows(replies))
+        people = distinct(self.label[every], replies.speaker[every], len(self.styles))
+        thin = [
+            str(style)
+            for label, style in enumerate(self.styles)
+            if people[label] < FEWEST_FOR_AN_INTERVAL
+            or not supports_an_interval(np.bincount(replies.unit[rows[self.label[rows] == label]]))
+        ]
+        if not thin:
+            return []
+        return [
+            f"The {self.name} scores have no interval: there is too little of {listed(thin, 4)}. A "
+            f"style takes {FEWEST_FOR_AN_INTERVAL} speakers, and as many test "
+            f"{replies.unit_name}s of like size."
+        ]
+
+
+def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
+    """List the reasons to doubt any score of some schemes: few people, lost styles, and copies."""
+    found, evidence = [], replies.evidence
+    for role in evidence.people:
+        amounts = {
+            str(style): evidence.amounts(rows[scheme.label[rows] == label], role)
+            for scheme in schemes
+            if role == "speakers" or scheme.kind != "speaker"
+            for rows in [scheme.rows(replies)]
+            for label, style in enumerate(scheme.styles)
+        }
+        found += people_warnings(role, "replies", amounts)
+    for scheme in schemes:
+        if scheme.lost:
+            found.append(
+                f"{scheme.name} has only {len(scheme.styles)} of its "
+                f"{len(scheme.styles) + len(scheme.lost)} styles, with too few replies for "
+                f"{listed(map(str, scheme.lost), 4)}. Its scores aren't a whole scheme's."
+            )
+    return found + evidence.copy_warnings()
+
 
 def kind_of(name: SchemeName) -> Kind:
     """The kind of scheme that a name stands for."""
@@ -64,7 +110,7 @@ def all_styles(kind: Kind, values: Sequence[str]) -> tuple[list[Style], Ints]:
 
     Gender codes are the paper's, and put the listener first: `fm` is a man speaking to a woman.
     """
-    gendered = list(values) == list(_PEOPLE)
+    gendered = list(values) == list(PEOPLE)
     places = range(len(values))
     styles: list[Style] = []
     table = np.empty((len(values), len(values)), np.int64)
@@ -76,7 +122,7 @@ def all_styles(kind: Kind, values: Sequence[str]) -> tuple[list[Style], Ints]:
             a, b = values[s], values[h]
             table[s, h] = len(styles)
             styles.append(
-                Style(b[0] + a[0], f"{_PEOPLE[a][0]} to {_PEOPLE[b][0]}")
+                Style(b[0] + a[0], f"{PEOPLE[a][0]} to {PEOPLE[b][0]}")
                 if gendered
                 else Style(f"{a} to {b}", f"{a} to {b}")
             )
@@ -87,7 +133,7 @@ def all_styles(kind: Kind, values: Sequence[str]) -> tuple[list[Style], Ints]:
         if not gendered:
             styles.append(Style(f"{a} with {b}", f"{a} with {b}"))
         elif s == h:
-            styles.append(Style(a[0] * 2, f"two {_PEOPLE[a][1]}"))
+            styles.append(Style(a[0] * 2, f"two {PEOPLE[a][1]}"))
         else:
             styles.append(Style("fm/mf", "a woman and a man"))
     return styles, table
@@ -138,3 +184,13 @@ def build_scheme(replies: Replies, kind: Kind) -> Scheme:
     places = np.where(enough, np.cumsum(enough) - 1, -1)
     kept, lost = ([styles[i] for i in np.flatnonzero(mask)] for mask in (enough, ~enough))
     return Scheme(name, kind, kept, places[label], lost)
+
+
+# The paper's codes put the listener first, so `mf (woman to man)` looks like a slip.
+STYLE_WORDS = {
+    name: style.description
+    for kind in get_args(Kind)
+    for style in all_styles(kind, ["female", "male"])[0]
+    for name in (style.code, str(style))
+}
+PWR_AXES = ("Pivots of", "Replies in", "Pivots that the replies use (PWR), %")

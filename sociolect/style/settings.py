@@ -1,30 +1,30 @@
-"""What the user chooses about the pairs and their analysis."""
+"""The settings of the pairs and of their analysis."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sociolect.corpora.files import SETTINGS, Reading
-from sociolect.corpora.reading import table_name
-from sociolect.corpora.snapshots import source_name
+from sociolect.corpora.pairs import WhichTurns
+from sociolect.corpora.reading import CorpusSettings
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, check_at_least
 
-Turns = Literal["first", "all"]
 Segmentation = Literal["given", "jieba", "words", "characters"]
 Kind = Literal["speaker", "unordered pair", "ordered pair"]
 SchemeName = Literal["2-way", "3-way", "4-way", "speaker", "unordered pair", "ordered pair"]
 ClassifierName = Literal["bow", "fasttext", "textcnn", "lstm"]
+CLASSIFIER_TITLES = {
+    "bow": "bag of words",
+    "fasttext": "fastText",
+    "textcnn": "TextCNN",
+    "lstm": "LSTM",
+}
 
 
 @dataclass
-class PairSettings:
+class PairSettings(CorpusSettings):
     """Which replies are studied, and how they are labelled and divided.
 
     Args:
-        corpus: An utterance table, PersonalDialog, transcripts, or a folder of them.
-        speakers: A table of speaker attributes.
-        columns: The tables' own names for columns, by ours, such as text: Utterance.
-        encoding: The encoding of the corpus's text files.
         local_speakers: A table's speaker ids start afresh in each conversation, as A and B do.
         attribute: What a style is about.
         groups: How many equal-sized groups an attribute that is a quantity is cut into.
@@ -36,52 +36,32 @@ class PairSettings:
         min_conversations: A value or a style in fewer conversations is dropped.
         pool: Replies in a document.
         max_documents: The most documents to train on. A tenth as many are scored.
-        format: A format's name, or a reader of your own, as my_file.read.
-        tiers: The ELAN or Praat tiers that hold talk. By default, their names tell.
-        language_tiers: The ELAN or Praat tiers that hold each word's language.
-        conversations: A table of conversation attributes.
-        speakers_encoding: The encoding of the speaker and conversation tables.
         punctuation: Whether punctuation counts as words. In speech it is the transcriber's. If
             this isn't set, classifiers see it, and the contrast does only in posted messages.
         quantity: Whether the attribute's numbers are a quantity, and not codes. If this isn't set,
             its name and its values tell.
     """
 
-    corpus: str
-    speakers: str | None = None
-    columns: dict[str, str] | None = None
-    encoding: str = "utf-8"
     local_speakers: bool = False
     attribute: str = "gender"
     groups: int = 2
-    turns: Turns = "all"
+    turns: WhichTurns = "all"
     segmentation: Segmentation = "words"
     split: Literal["conversation", "speaker", "given"] = "conversation"
     seed: int = 0
     min_conversations: int = 10
     pool: int = 20
     max_documents: int = 40_000
-    format: str | None = None
-    tiers: list[str] | None = None
-    language_tiers: list[str] | None = None
-    conversations: str | None = None
-    speakers_encoding: str | None = None
     punctuation: bool | None = None
     quantity: bool | None = None
 
     def __post_init__(self) -> None:
-        self.corpus = source_name(self.corpus, "corpus")
-        self.speakers = table_name(self.speakers, "speakers")
-        self.conversations = table_name(self.conversations, "conversations")
+        super().__post_init__()
         name = column_name(self.attribute)
         self.attribute = "gender" if name == "sex" else name
         least = {"groups": 2, "seed": 0, "min_conversations": 1, "pool": 1, "max_documents": 200}
         for setting, bound in least.items():
             check_at_least(f"data.{setting}", getattr(self, setting), bound)
-
-    def reading(self) -> Reading:
-        """A new reading of the corpus."""
-        return Reading(**{name: getattr(self, name) for name in SETTINGS})
 
 
 @dataclass
@@ -113,7 +93,7 @@ class StyleSettings:
             unordered pair and ordered pair.
         classifiers: Which to train. Pivots need bow, so it is always trained.
         pivots: When a word is a pivot.
-        permutations: For the tests of whether the listener matters. Zero leaves them out.
+        permutations: For the listener contrast. Zero leaves it out.
         controls: Attributes of the conversation or of the listener that the contrast holds fixed.
     """
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from sociolect.arrays import Ints
+from sociolect.arrays import Ints, distinct
 
 TRAIN, VAL, TEST = range(3)  # places in `sociolect.corpora.parts.PARTS`
 SEVENTY_TEN_TWENTY = (TRAIN, TEST, TRAIN, TRAIN, VAL, TRAIN, TEST, TRAIN, TRAIN, TRAIN)
@@ -33,13 +33,6 @@ def within_budget(unit: Ints, budget: int, random: np.random.Generator) -> NDArr
     chosen = np.empty(len(sizes), np.bool_)
     chosen[order] = np.cumsum(sizes[order]) - sizes[order] < budget
     return chosen[inverse]
-
-
-def distinct(group: Ints, member: Ints, groups: int = 0) -> Ints:
-    """How many different members each group has."""
-    span = int(member.max(initial=0)) + 1
-    keys = np.sort(group.astype(np.int64) * span + member)
-    return np.bincount(keys[np.diff(keys, prepend=-1) > 0] // span, minlength=groups)
 
 
 def can_keep_together(family: Ints, conversation: Ints) -> bool:

@@ -1,18 +1,12 @@
-"""The table of style classifiers. Each is tuned on a held-out tenth, and then fit on all."""
+"""Tune a classifier on a held-out tenth of the training replies, and then fit it on all."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import count
-from pathlib import Path
-from typing import NamedTuple
 
-from sociolect.style.classifiers import Classifier, Tuned, Tuner
+from sociolect.style.classifiers import Classifier, Tuned, Tuner, macro_f1
 from sociolect.style.classifiers.bow import DEFAULT_C, BagOfWords
 from sociolect.style.classifiers.fast import FastText
-from sociolect.style.classifiers.neural import NeuralClassifier
-from sociolect.style.classifiers.training import tune_network
 from sociolect.style.documents import Documents, Sample
-from sociolect.style.scores import confusion, macro_f1
 
 
 def training_documents(sample: Sample, pooling: int = 0) -> Documents:
@@ -46,24 +40,9 @@ def _tune(
     if divided := train.hold_out():
         rest, held = divided[0], divided[1].for_scoring
 
-        def score(value: float) -> float:
-            predicted = fit(rest, value).predict(held.texts)
-            return macro_f1(confusion(held.labels, predicted, len(train.scheme.styles)))
-
-        best = max(values, key=score)
+        best = max(values, key=lambda value: macro_f1(fit(rest, value), held))
     return Tuned(fit(train, best), {name: best})
 
 
-class ClassifierKind(NamedTuple):
-    """How to train one kind of classifier, and how to load it from a folder by its name."""
-
-    tune: Tuner
-    load: Callable[[Path, str], Classifier]
-
-
-CLASSIFIERS = {
-    "bow": ClassifierKind(tune_bow, BagOfWords.load),
-    "fasttext": ClassifierKind(tune_fasttext, FastText.load),
-    "textcnn": ClassifierKind(partial(tune_network, "textcnn"), NeuralClassifier.load),
-    "lstm": ClassifierKind(partial(tune_network, "lstm"), NeuralClassifier.load),
-}
+# The networks are trained by Lightning, so `training/styles.py` adds their tuners to these.
+TUNERS: dict[str, Tuner] = {"bow": tune_bow, "fasttext": tune_fasttext}

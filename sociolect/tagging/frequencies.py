@@ -1,4 +1,4 @@
-"""What is known of a language before any tagged talk: public frequencies, a text, a word list."""
+"""A language's word frequencies, from public lists, a text or a word list."""
 
 import re
 from collections import Counter
@@ -70,7 +70,7 @@ def public_frequencies(language: str, size: str = "best") -> Frequencies | None:
     return Frequencies(wordfreq.get_frequency_dict(code, size), unlisted=0.02)
 
 
-def counted(counts: Counter[str]) -> Frequencies:
+def frequencies_of(counts: Counter[str]) -> Frequencies:
     """The frequencies in a text. In a bare list of words, the shorter are taken to be commoner."""
     total, once = counts.total(), list(counts.values()).count(1)
     if once < 0.9 * len(counts):

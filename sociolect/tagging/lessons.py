@@ -14,10 +14,16 @@ from sociolect.corpora.files import EncodingError, Reading, read_lines, stem, su
 from sociolect.corpora.languages import has_tags, language_counts, language_tag
 from sociolect.corpora.reading import find, read_spoken
 from sociolect.corpora.snapshots import Source, is_data
+from sociolect.corpora.word_table import is_table_of_tags
 from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.errors import SociolectError, listed
 from sociolect.tagging.encoding import label_of
-from sociolect.tagging.frequencies import Frequencies, counted, plain_form, public_frequencies
+from sociolect.tagging.frequencies import (
+    Frequencies,
+    frequencies_of,
+    plain_form,
+    public_frequencies,
+)
 from sociolect.tagging.owners import without_default_tags
 
 if TYPE_CHECKING:
@@ -34,11 +40,11 @@ _HEADER = re.compile(r"words?(\W+(count|freq|frequency|n|language|lang))?", re.I
 
 @dataclass
 class Lessons:
-    """What there is to learn from.
+    """The tagged talk and the word frequencies to learn from.
 
     Attributes:
         languages: The languages to tell apart, in lower case.
-        reading: How the corpus to tag is read, which may suit the lessons too.
+        reading: How the corpus to tag is read. The lessons have its encoding.
         tagged: Conversations with language tags.
         known: For each language, its frequencies from each source.
         sources: For each language, what those sources are, in words.
@@ -74,6 +80,9 @@ class Lessons:
     def _add(self, source: Source) -> None:
         """A source whose kind and language have to be told from what it holds."""
         path = self._path(source)
+        if path and is_table_of_tags(path):  # ours, so none of the corpus's options applies
+            self.tagged += read_spoken(path, None, Reading(), partial=True).values()
+            return
         if path and self._add_tagged_list(path):
             return
         try:
@@ -129,7 +138,7 @@ class Lessons:
         self._add_counts(language, counts, name)
 
     def _add_counts(self, language: str, counts: Counter[str], name: str) -> None:
-        self.known[language].append(counted(counts))
+        self.known[language].append(frequencies_of(counts))
         self.sources[language].append(f"{len(counts):,} different words from {name}")
 
     def _path(self, source: object) -> Path | None:
@@ -141,16 +150,15 @@ class Lessons:
         return path
 
     def _read(self, source: Source) -> list[Conversation]:
-        """Read a lesson with the corpus's options or, if they don't suit it, without them."""
-        readings = [self.reading.afresh(conversations=None), Reading()]
-        if isinstance(source, str | PathLike) and suffix(Path(source)) in (".csv", ".xlsx"):
-            readings.reverse()  # most likely the tagger's own table, which is in UTF-8
+        """Read a lesson with the corpus's options or, if they don't suit it, with its encoding."""
+        reading = self.reading.afresh(conversations=None)
         try:
-            return list(read_spoken(source, None, readings[0], partial=True).values())
+            return list(read_spoken(source, None, reading, partial=True).values())
         except SociolectError:
             with suppress(SociolectError):
-                if self.reading.settings():
-                    return list(read_spoken(source, None, readings[1], partial=True).values())
+                if reading.settings().keys() - {"encoding"}:
+                    plain = Reading(encoding=reading.encoding)
+                    return list(read_spoken(source, None, plain, partial=True).values())
             raise
 
     def _language(self, written: str) -> str:

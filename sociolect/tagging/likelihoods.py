@@ -38,7 +38,7 @@ _LEAST = 1e-60
 
 
 class Likelihoods:
-    """What words to expect in a language, in an insertion from it, and among shared words.
+    """The words to expect in a language, in an insertion from it, and among shared words.
 
     Args:
         known: For each language, any frequencies of its words.

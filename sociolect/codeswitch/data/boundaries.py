@@ -38,7 +38,7 @@ class Boundary(NamedTuple):
 
     @property
     def place(self) -> tuple[str, int, int]:
-        """What identifies the boundary; sorting by it gives the corpus's order."""
+        """The boundary's identity. Sorting by it gives the corpus's order."""
         return self.conversation, self.utterance, self.words
 
 
@@ -81,7 +81,7 @@ def boundaries_to_predict(
 
 
 class Follows(IntEnum):
-    """What comes after a boundary."""
+    """The thing that comes after a boundary."""
 
     WORD = 0  # of the same utterance
     UTTERANCE = 1  # of the same speaker, or nothing
@@ -89,7 +89,7 @@ class Follows(IntEnum):
 
 
 class Surroundings(NamedTuple):
-    """What the transcript shows around a boundary: for training and scoring, never for input.
+    """The transcript around a boundary: for training and scoring, never for input.
 
     A language is its place in the pair, or `NEITHER`.
 

@@ -1,57 +1,70 @@
-"""What the talk so far says about its speakers, as numbers. Languages are guessed, not read."""
+"""The history: what the talk so far says about its speakers, as named numbers.
 
+Languages are guessed, not read. In a feature's name, what follows a slash is a span of words or
+utterances. A model reads the columns that there were when it was trained, so a new one goes last.
+"""
+
+from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
 from math import inf, log, log1p
+from operator import neg, truediv
 from struct import Struct
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sociolect.codeswitch.data.features import (
-    FEATURES,
-    LONG_AGO,
-    OWN_RECENT,
-    RATES,
-    RECENT,
-    Features,
-)
 from sociolect.codeswitch.data.lexicon import Lexicon, log_odds
-from sociolect.corpora import Conversation
 
+Features = NDArray[np.float32]
+Group = tuple[Iterable[str], Iterable[float]]  # some features' names, and their values
+
+LONG_AGO = 2000  # words; counts stop here, so that no conversation is too long
+# For each rate: its prior, the prior's weight, and the spans that it is decayed over.
+RATES = {
+    "words": (0.5, 0.2, (5, 20, 100, 500, inf)),  # in the second language
+    "own words": (0.5, 0.2, (10, 50, inf)),
+    "utterances": (0.5, 0.2, (3, 10, 50)),  # that end in the second language
+    "outer switches": (0.15, 2, (10, inf)),  # between utterances
+    "inner switches": (0.015, 20, (100, inf)),
+    "mixing": (0.05, 3, (20, inf)),  # utterances with a switch inside
+    "yielding": (0.5, 2, (5, 50)),  # utterances that another speaker follows
+    "ending": (0.2, 5, (20,)),  # words that end an utterance
+}
 _FLIP_AT_START, _FLIP_INSIDE = 0.12, 0.015  # the guesser's chances of a switch
 _REMEMBERED = 50_000  # words and pairs of words; past that, a conversation's are forgotten
 _NEW = (0, 0, 0, -LONG_AGO)
 _TURNS = 6  # utterances, in which speakers are counted
 
-# A rate is never changed, only replaced, so that a history can be copied quickly. It holds how
-# often something has happened and not over each span, and then the log odds of it over each.
-_Rate = tuple[list[tuple[float, float]], list[float]]
-_DECAY = {
-    kind: ([1 - 1 / span for span in spans], prior * weight, (1 - prior) * weight)
-    for kind, (prior, weight, spans) in RATES.items()
+# A rate is never changed, only replaced, so that a history can be copied quickly. For each span it
+# holds how often something has happened and not, with the share of that which a step keeps; and
+# then the log odds of it.
+_Rate = tuple[list[tuple[float, float, float]], list[float]]
+_Key = tuple[str, *tuple[str | int, ...]]  # a kind of rate, and then whose it is
+_PRIORS = {
+    kind: (prior * weight, (1 - prior) * weight) for kind, (prior, weight, _) in RATES.items()
 }
 _UNTRIED: dict[str, _Rate] = {
-    kind: ([(0, 0)] * len(kept), [log(before / against)] * len(kept))
-    for kind, (kept, before, against) in _DECAY.items()
+    kind: ([(0, 0, 1 - 1 / span) for span in spans], [log(truediv(*_PRIORS[kind]))] * len(spans))
+    for kind, (_, _, spans) in RATES.items()
 }
-_MASKS, _OWN_MASKS = ([2**span - 1 for span in spans] for spans in (RECENT, OWN_RECENT))
-_LOGS = [log1p(count) for count in range(LONG_AGO + 1)]
-_ROW = Struct(f"{FEATURES}f")
+_LAST_100 = 2**100 - 1  # a bit for each of the last hundred words
 
 
 class _Steady(NamedTuple):
     """The runs of features that stay as they are from word to word of one language."""
 
-    everyone: list[float]
-    others: list[float]
-    outer: list[float]
-    habits: list[float]
-    turns: list[float]
+    everyone: Group
+    others: Group
+    outer: Group
+    habits: Group
+    turns: Group
 
 
 @dataclass(slots=True)
-class _Utterance:
+class _Underway:
     """An utterance under way. Its words are *clear* if they seem to be in either language."""
 
     speaker: str
@@ -75,8 +88,8 @@ class History:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
-        self.rates: dict[tuple[object, ...], _Rate] = {}
-        self.utterance = _Utterance("")
+        self.rates: dict[_Key, _Rate] = {}
+        self.utterance = _Underway("")
         self.partner = ""
         self.belief = 0.5  # that the language is 1
         self.language = 0
@@ -92,7 +105,7 @@ class History:
         # followed, and the place of the last.
         self.sequels: dict[tuple[str, ...], tuple[int, int, int, int]] = {}
         self.last_runs: tuple[tuple[str, ...], ...] = ()  # the last word, and the last two
-        self._steady = _Steady([], [], [], [], [])
+        self._steady = _Steady(*[((), ())] * 5)
         self._answered_runs: set[tuple[str, ...]] = set()
 
     def copy(self) -> Self:
@@ -105,6 +118,13 @@ class History:
 
     def add(self, speaker: str, word: str, opens: bool) -> Features:
         """Hear a word, which may open an utterance. Returns the features of the boundary after."""
+        row: list[float] = []
+        for _, values in self.hear(speaker, word, opens):
+            row += values
+        return np.frombuffer(_ROW.pack(*row), np.float32)
+
+    def hear(self, speaker: str, word: str, opens: bool) -> list[Group]:
+        """Do the same, and return the features by name, in groups."""
         before, spoke = self.language, self.utterance.speaker
         if opens:
             self._open(speaker)
@@ -120,13 +140,25 @@ class History:
         if opens or self.language != before or self.heard == 1:
             self._settle()
         side = 1 if self.language else -1
-        found: list[float] = [self.language, switched, side * log_odds(self.belief)]
-        found += [side * max(-12, min(12, leaning)), log_odds(unclear)]
-        found += self._present() + self._shares() + self._habits()
-        found += self.lexicon.outlook(self.utterance.words)
-        found += self._frequencies() + self._echoes() + self._recent()
-        found += self._sequels(word.lower(), opens, switched)
-        return np.frombuffer(_ROW.pack(*found), np.float32)
+        guess = {
+            "language": self.language,
+            "just switched": switched,
+            "certainty": side * log_odds(self.belief),
+            "word's leaning": side * max(-12, min(12, leaning)),
+            "word is unclear": log_odds(unclear),
+        }
+        return [
+            _group(guess),
+            _group(self._present()),
+            *self._shares(),
+            *self._habits(),
+            self.lexicon.outlook(self.utterance.words),
+            _group(self._frequencies()),
+            _group(self._echoes()),
+            _group(self._recent()),
+            self._steady.turns,
+            _group(self._sequels(word.lower(), opens, switched)),
+        ]
 
     def _open(self, speaker: str) -> None:
         ended, spoke = self.utterance, self.utterance.speaker
@@ -147,7 +179,7 @@ class History:
         self.previous_length = len(ended.words)
         self.turn_utterances += 1
         self.run_utterances += 1
-        self.utterance = _Utterance(speaker)
+        self.utterance = _Underway(speaker)
 
     def _guess(self, word: str) -> tuple[float, float]:
         """One step of a hidden Markov filter over the language.
@@ -175,59 +207,93 @@ class History:
             utterance.opened_with_switch |= not utterance.clear
         self.run_words += 1
         for who in (None, utterance.speaker):
-            self.switched[who] = (2 * self.switched.get(who, 0) + switched) & _MASKS[-1]
+            self.switched[who] = (2 * self.switched.get(who, 0) + switched) & _LAST_100
         if clear:
             utterance.clear += 1
             self._note(("words",), self.language)
             self._note(("own words", utterance.speaker), self.language)
             self.last_used[utterance.speaker, self.language] = self.heard
 
-    def _present(self) -> list[float]:
+    def _present(self) -> dict[str, float]:
         """The utterance, the turn and the run of one language that are under way."""
         now, words = self.utterance, len(self.utterance.words)
         since_other = self.heard - self.last_used.get((now.speaker, 1 - self.language), 0)
-        counts = [words - 1, now.clear, words - now.clear, self.previous_length]
-        counts += [self.run_words, self.run_utterances, self.previous_run]
-        counts += [self.turn_utterances - 1, self.heard, since_other]
-        return [
-            *(log_odds(min(now.evidence)), log_odds(now.evidence[self.language])),
-            *(min(now.switches, 3), now.switches % 2, now.opened_with_switch),
-            *[_LOGS[count if count < LONG_AGO else LONG_AGO] for count in counts],
-        ]
+        return {
+            "utterance has both": log_odds(min(now.evidence)),
+            "utterance has this": log_odds(now.evidence[self.language]),
+            "utterance's switches": min(now.switches, 3),
+            "odd switches": now.switches % 2,
+            "opened with a switch": now.opened_with_switch,
+            "utterance's words": _log_count(words - 1),
+            "clear words": _log_count(now.clear),
+            "unclear words": _log_count(words - now.clear),
+            "last utterance's words": _log_count(self.previous_length),
+            "run's words": _log_count(self.run_words),
+            "run's utterances": _log_count(self.run_utterances),
+            "last run's words": _log_count(self.previous_run),
+            "turn's utterances": _log_count(self.turn_utterances - 1),
+            "words heard": _log_count(self.heard),
+            "since the speaker's other language": _log_count(since_other),
+        }
 
     def _settle(self) -> None:
         """Work out the features that only a new utterance or a switch can change."""
         speaker, partner, here = self.utterance.speaker, self.partner, self.language
-        endings = [*self.endings, *map(self.own_endings.get, (speaker, partner))]
-        others = self._odds(
-            ("own words", partner), ("utterances", speaker), ("utterances", partner)
+        endings = dict(
+            zip(("ending/4", "ending/3", "ending/2", "ending/1"), self.endings, strict=True)
         )
+        endings["speaker's ending"] = self.own_endings.get(speaker)
+        endings["partner's ending"] = self.own_endings.get(partner)
+        sign = -1 if here else 1  # shares are of the other language
         outer = "outer switches"
+        turns = {
+            "recent speakers": len({speaker, *self.turns}),
+            "speaker's recent utterances": self.turns.count(speaker),
+            "spoke before last": self.turns[-2:-1] == (speaker,),
+        }
         self._steady = _Steady(
-            self._odds(("utterances",)),
-            others + [0 if ending is None else 2 * ending - 1 for ending in endings],
-            self._odds((outer,), (outer, here), (outer, here, speaker)),
-            self._odds(("mixing", speaker), ("yielding", speaker), ("ending", speaker)),
-            [
-                len({speaker, *self.turns}),
-                self.turns.count(speaker),
-                self.turns[-2:-1] == (speaker,),
-            ],
+            everyone=self._odds("everyone's utterances", ("utterances",), sign),
+            others=_joined(
+                self._odds("partner's words", ("own words", partner), sign),
+                self._odds("speaker's utterances", ("utterances", speaker), sign),
+                self._odds("partner's utterances", ("utterances", partner), sign),
+                (endings, [0 if own is None else sign * (2 * own - 1) for own in endings.values()]),
+            ),
+            outer=_joined(
+                self._odds(outer, (outer,)),
+                self._odds("outer switches from here", (outer, here)),
+                self._odds("outer switches by the speaker", (outer, here, speaker)),
+            ),
+            habits=_joined(
+                self._odds("mixing rate", ("mixing", speaker)),
+                self._odds("yielding rate", ("yielding", speaker)),
+                self._odds("ending rate", ("ending", speaker)),
+            ),
+            turns=_group(turns),
         )
 
-    def _shares(self) -> list[float]:
+    def _shares(self) -> list[Group]:
         """How much the other language is used: by all, by the speaker, and by the partner."""
-        towards_second = self._odds(("words",)) + self._steady.everyone
-        towards_second += self._odds(("own words", self.utterance.speaker)) + self._steady.others
-        return [-value for value in towards_second] if self.language else towards_second
+        sign = -1 if self.language else 1
+        return [
+            self._odds("everyone's words", ("words",), sign),
+            self._steady.everyone,
+            self._odds("speaker's words", ("own words", self.utterance.speaker), sign),
+            self._steady.others,
+        ]
 
-    def _habits(self) -> list[float]:
+    def _habits(self) -> list[Group]:
         """Switch rates: all, out of this language, and the speaker's out of it. And turn-taking."""
         inner, here = "inner switches", self.language
-        rates = self._odds((inner,), (inner, here), (inner, here, self.utterance.speaker))
-        return self._steady.outer + rates + self._steady.habits
+        return [
+            self._steady.outer,
+            self._odds(inner, (inner,)),
+            self._odds("inner switches from here", (inner, here)),
+            self._odds("inner switches by the speaker", (inner, here, self.utterance.speaker)),
+            self._steady.habits,
+        ]
 
-    def _frequencies(self) -> list[float]:
+    def _frequencies(self) -> dict[str, float]:
         """The form of the last word, and how common the utterance's words are in public texts."""
         now, here, word = self.utterance, self.language, self.utterance.words[-1]
         last = self.lexicon.commonness(word)
@@ -236,68 +302,106 @@ class History:
         least, most, total = now.gaps = min(least, gap), max(most, gap), total + gap
         now.typical = now.typical[0] + (gap < -1), now.typical[1] + (gap > 1)
         at_home = (least, most, total) if here else (-most, -least, -total)
-        return [
-            *(last[here], last[1 - here], last[here] - last[1 - here]),
-            *(min(len(word), 15), word[:1].isupper(), "_" in word),
-            *(before[here], before[here] - before[1 - here]),
-            *(at_home[0], at_home[1], at_home[2] / len(now.words), min(now.typical[1 - here], 5)),
-        ]
+        return {
+            "frequency here": last[here],
+            "frequency there": last[1 - here],
+            "commoner here": last[here] - last[1 - here],
+            "letters": min(len(word), 15),
+            "capital": word[:1].isupper(),
+            "compound": "_" in word,
+            "word before's frequency": before[here],
+            "word before commoner here": before[here] - before[1 - here],
+            "least at home": at_home[0],
+            "most at home": at_home[1],
+            "mean at home": at_home[2] / len(now.words),
+            "words from there": min(now.typical[1 - here], 5),
+        }
 
-    def _echoes(self) -> list[float]:
+    def _echoes(self) -> dict[str, float]:
         """How far the last words repeat the partner's last utterance, or the word before."""
         now, last = self.utterance, tuple(map(str.lower, self.utterance.words[-3:]))
         runs = self._answered_runs
         echo = last[-1:] in runs and sum(last[n:] in runs for n in range(len(last)))
         now.echoed += echo > 0
-        return [
-            *(echo, self.answered[-1:] == last[-1:], now.echoed / len(now.words)),
-            *(log1p(len(self.answered)), last[-2:-1] == last[-1:]),
-        ]
+        return {
+            "echo": echo,
+            "echoes the end": self.answered[-1:] == last[-1:],
+            "share echoed": now.echoed / len(now.words),
+            "partner's length": log1p(len(self.answered)),
+            "repetition": last[-2:-1] == last[-1:],
+        }
 
-    def _recent(self) -> list[float]:
-        """How many switches there have just been, and who has just spoken."""
+    def _recent(self) -> dict[str, float]:
+        """How many switches there have just been."""
         every, own = self.switched[None], self.switched[self.utterance.speaker]
-        found = [_LOGS[(every & mask).bit_count()] for mask in _MASKS]
-        return found + [_LOGS[(own & mask).bit_count()] for mask in _OWN_MASKS] + self._steady.turns
+        return {
+            "switches/10": _log_count((every % 2**10).bit_count()),
+            "switches/30": _log_count((every % 2**30).bit_count()),
+            "switches/100": _log_count(every.bit_count()),
+            "speaker's switches/20": _log_count((own % 2**20).bit_count()),
+            "speaker's switches/100": _log_count(own.bit_count()),
+        }
 
-    def _sequels(self, word: str, opens: bool, switched: bool) -> list[float]:
-        """What followed the last word, and the last two, earlier in this conversation."""
+    def _sequels(self, word: str, opens: bool, switched: bool) -> dict[str, float]:
+        """The sequels of the last word, and of the last two, earlier in this conversation."""
         if len(self.sequels) > _REMEMBERED:
             self.sequels = {}
         for run in self.last_runs:
             uses, ends, switches, _ = self.sequels.get(run, _NEW)
             self.sequels[run] = uses + 1, ends + opens, switches + switched, self.heard - 1
         self.last_runs = (word,), (self.last_runs[0][0] if self.last_runs else "", word)
-        known = [self.sequels.get(run, _NEW) for run in self.last_runs]
-        found = [log1p(min(self.heard - known[0][-1], LONG_AGO))]
-        for uses, ends, switches, _ in known:
-            found += [log1p(uses), (ends + 0.2) / (uses + 1), (switches + 0.05) / (uses + 1)]
-        return found
+        uses, ends, switches, last = self.sequels.get(self.last_runs[0], _NEW)
+        pair_uses, pair_ends, pair_switches, _ = self.sequels.get(self.last_runs[1], _NEW)
+        return {
+            "since this word": _log_count(self.heard - last),
+            "said before/1": log1p(uses),
+            "ended before/1": (ends + 0.2) / (uses + 1),
+            "led before/1": (switches + 0.05) / (uses + 1),
+            "said before/2": log1p(pair_uses),
+            "ended before/2": (pair_ends + 0.2) / (pair_uses + 1),
+            "led before/2": (pair_switches + 0.05) / (pair_uses + 1),
+        }
 
-    def _note(self, key: tuple[Any, ...], hits: int, tries: int = 1) -> None:
-        """Add some tries to a rate, whose key is its kind and then whose it is."""
-        shares_kept, before, against = _DECAY[key[0]]
+    def _note(self, key: _Key, hits: int, tries: int = 1) -> None:
+        """Add some tries to a rate."""
+        before, against = _PRIORS[key[0]]
         counts, odds, misses = [], [], tries - hits
-        for span, (yes, no) in enumerate((self.rates.get(key) or _UNTRIED[key[0]])[0]):
-            yes, no = yes * shares_kept[span] + hits, no * shares_kept[span] + misses
-            counts.append((yes, no))
+        for yes, no, kept in (self.rates.get(key) or _UNTRIED[key[0]])[0]:
+            yes, no = yes * kept + hits, no * kept + misses
+            counts.append((yes, no, kept))
             odds.append(log((yes + before) / (no + against)))
         self.rates[key] = counts, odds
 
-    def _odds(self, *keys: tuple[Any, ...]) -> list[float]:
-        found: list[float] = []
-        for key in keys:
-            found += (self.rates.get(key) or _UNTRIED[key[0]])[1]
-        return found
+    def _odds(self, name: str, key: _Key, sign: int = 1) -> Group:
+        """A rate's log odds over each of its spans."""
+        odds = (self.rates.get(key) or _UNTRIED[key[0]])[1]
+        return _span_names(name, key[0]), odds if sign > 0 else list(map(neg, odds))
 
 
-def history_features(conversation: Conversation, lexicon: Lexicon) -> Features:
-    """(boundaries, FEATURES) for a whole conversation."""
-    history = History(lexicon)
-    return np.stack(
-        [
-            history.add(utterance.speaker, word, opens=not index)
-            for utterance in conversation.utterances
-            for index, word in enumerate(utterance.words)
-        ]
-    )
+def _group(named: Mapping[str, float]) -> Group:
+    return named, named.values()
+
+
+def _joined(*groups: Group) -> Group:
+    names: list[str] = []
+    values: list[float] = []
+    for own_names, own_values in groups:
+        names += own_names
+        values += own_values
+    return names, values
+
+
+@lru_cache(2 * LONG_AGO)
+def _log_count(count: int) -> float:
+    return log1p(min(count, LONG_AGO))
+
+
+@cache
+def _span_names(name: str, kind: str) -> list[str]:
+    return [f"{name}/{'all' if span == inf else span}" for span in RATES[kind][2]]
+
+
+_FIRST_WORD = History(Lexicon([{}] * 3, {})).hear("A", "word", opens=True)
+NAMES = tuple(name for names, _ in _FIRST_WORD for name in names)
+FEATURES = len(NAMES)
+_ROW = Struct(f"{FEATURES}f")

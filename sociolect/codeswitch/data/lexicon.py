@@ -1,4 +1,4 @@
-"""What training conversations say about each word: its language, and what tends to follow it."""
+"""Count each training word's languages, and what tends to follow it."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,6 +25,11 @@ _LETTER_PRIOR, _LETTER_WEIGHT = 0.02, 8
 # How many sightings it takes for a run of words to outweigh a shorter one, as evidence that the
 # utterance ends, that another speaker follows, and of a switch inside and after the utterance.
 _WEIGHTS = (3, 5, 30, 20)
+_OUTLOOK = [
+    f"{name}/{words}"
+    for words in (1, 2, 3)
+    for name in ("seen", "then an end", "then a turn", "then inner", "then outer")
+]
 _UNSEEN = [0] * (1 + len(_WEIGHTS))
 
 
@@ -97,9 +102,9 @@ class Lexicon:
             found[tag] += 0 if share is None else _PUBLIC * (share - found[tag])
         return found[0], found[1], found[2] * (self._totals[2] + 1) / (sum(self._totals) + 1)
 
-    def outlook(self, words: Sequence[str]) -> list[float]:
-        """For an utterance's last word, two and three: their sightings, and each outcome's odds."""
-        return self._outlook_after(_runs(words))[1]
+    def outlook(self, words: Sequence[str]) -> tuple[Sequence[str], list[float]]:
+        """Name and compute the sightings and outcomes of an utterance's last 1, 2 and 3 words."""
+        return _OUTLOOK, self._outlook_after(_runs(words))[1]
 
     def _outlook_after(self, runs: tuple[str, ...]) -> tuple[list[float], list[float]]:
         """The outcomes' rates after the longest of some runs, and the features of them all."""

@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 from math import isqrt
 
+import numpy as np
+
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.corpora import Conversation
+from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import language_among, language_counts
-from sociolect.corpora.parts import PARTS
 from sociolect.errors import SociolectError, closest, listed
+from sociolect.mixing.measures import m_index
 
 log = logging.getLogger(__name__)
 
@@ -19,16 +22,12 @@ Split = dict[str, list[str]]  # the names of the conversations in each part
 _DEAL = ("train", "val", "test", "train", "train")
 
 
-def m_index(conversation: Conversation, languages: Sequence[str]) -> float:
-    """Barnett et al.'s multilingual index: 0 for one language, 1 for equal shares of the two."""
-    counts: Counter[str | None] = Counter()
+def _m_index(conversation: Conversation, languages: Sequence[str]) -> float:
+    words: Counter[str | None] = Counter()
     for tag, count in language_counts([conversation]).items():
-        counts[language_among(tag, tuple(languages))] += count
-    total = sum(counts[language] for language in languages)
-    if not total:
-        return 0.0
-    concentration = sum((counts[language] / total) ** 2 for language in languages)
-    return (1 - concentration) / concentration
+        words[language_among(tag, tuple(languages))] += count
+    counts = np.array([[words[language] for language in languages]])
+    return float(m_index(counts / counts.sum())[0]) if counts.any() else 0.0
 
 
 def stratified_split(conversations: Mapping[str, Conversation], languages: Sequence[str]) -> Split:
@@ -41,7 +40,7 @@ def stratified_split(conversations: Mapping[str, Conversation], languages: Seque
         found = boundaries(conversations[name], languages)
         return sum(bool(boundary.switch) for boundary in found) / len(found)
 
-    ranked = sorted(conversations, key=lambda n: (-m_index(conversations[n], languages), n))
+    ranked = sorted(conversations, key=lambda n: (-_m_index(conversations[n], languages), n))
     band = len(_DEAL) * max(1, isqrt(len(ranked) // len(_DEAL)))
     part_of: dict[str, str] = {}
     for start in range(0, len(ranked), band):

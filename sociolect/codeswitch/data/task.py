@@ -1,25 +1,34 @@
 """A corpus made ready for the switch task, whatever model reads it."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from random import Random
+from statistics import fmean
 from typing import Literal
 
-from sociolect.codeswitch.data.boundaries import (
-    Boundary,
-    boundaries,
-)
+import numpy as np
+
+from sociolect.arrays import Ints
+from sociolect.codeswitch.data.boundaries import Boundary, boundaries
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
-from sociolect.codeswitch.data.points import read_points
-from sociolect.codeswitch.data.sampling import PER_UTTERANCE, chances, sample
+from sociolect.codeswitch.data.protocols import PER_UTTERANCE, chances, read_points, sample
 from sociolect.codeswitch.data.splits import Split, split_conversations
 from sociolect.corpora import Conversation
+from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.copies import originals_of
+from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import choose_languages, language_counts
 from sociolect.errors import SociolectError, listed
+from sociolect.results.evidence import (
+    About,
+    Evidence,
+    interval_warnings,
+    language_title,
+    people_warnings,
+)
 
 log = logging.getLogger(__name__)
 
@@ -102,6 +111,66 @@ class SwitchTask:
         return self._lexicons[0]
 
     @cached_property
+    def evidence(self) -> Evidence:
+        """Whose talk each boundary is, in the order of the conversations."""
+        part_of = {name: PARTS.index(part) for part, names in self.split.items() for name in names}
+        numbers = {name: number for number, name in enumerate(self.conversations)}
+        people: dict[tuple[str, str], int] = {}
+        rows, words = [], []
+        for name, talk in self.conversations.items():
+            place = numbers[name], numbers[self.originals[name]], part_of.get(name, -1)
+            for said in talk.utterances:
+                rows.append((people.setdefault(_person(talk, said.speaker), len(people)), *place))
+                words.append(len(said.words))
+        speaker, conversation, family, part = np.repeat(np.array(rows), words, axis=0).T
+        return Evidence("boundaries", {"speakers": speaker}, conversation, family, part)
+
+    def rows(self, examples: Iterable[Boundary]) -> Ints:
+        """Find some boundaries' rows in `evidence`."""
+        starts, total = {}, 0
+        for name, talk in self.conversations.items():
+            for said in talk.utterances:
+                starts[name, said.number], total = total, total + len(said.words)
+        return np.array([starts[b.conversation, b.utterance] + b.words - 1 for b in examples], int)
+
+    def warnings(self, part: str, examples: Sequence[Boundary]) -> list[str]:
+        """List the reasons to doubt the scores on some of a part's boundaries."""
+        evidence = self.evidence
+        words = evidence.amounts(np.flatnonzero(evidence.part >= 0), "speakers")
+        switches = self.rows(boundary for boundary in examples if boundary.switch)
+        return [
+            *people_warnings("speakers", "words", {"the corpus": words}),
+            *interval_warnings(np.bincount(evidence.family[switches]), part),
+            *evidence.copy_warnings(),
+        ]
+
+    def about(self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool) -> About:
+        """Describe the corpus, and how a part's examples were chosen; `listed` if by a table."""
+        holds = f"Its speakers switch between {' and '.join(map(language_title, self.languages))}."
+        if not any(
+            s.shared for talk in self.conversations.values() for s in talk.speakers.values()
+        ):
+            holds += " A person who is in several conversations counts as a speaker of each."
+        about = self.evidence.about(corpus, holds, "by conversation", self.rows(examples), part)
+        every = self.every(part)
+        scored, running = (fmean(bool(b.switch) for b in own) for own in (examples, every))
+        shares = f"so {scored:.0%} are switches, against {running:.1%} in running speech."
+        if len(examples) == len(every):
+            chosen = "They are all the boundaries of those conversations."
+        elif listed:
+            chosen = f"They come from a fixed list, {shares}"
+        else:
+            chosen = (
+                "They are a sample: every switch, and some other boundaries of utterances in one "
+                f"language, {shares}"
+            )
+        figures = {
+            "share of switches among those": scored,
+            "share of switches in running speech": running,
+        }
+        return About(about.corpus, f"{about.text} {chosen}", {**about.figures, **figures})
+
+    @cached_property
     def _lexicons(self) -> tuple[Lexicon, dict[str, Lexicon]]:
         return out_of_fold([self.conversations[n] for n in self.split["train"]], self.languages)
 
@@ -128,3 +197,10 @@ def _tagged_talk(conversations: Mapping[str, Conversation]) -> dict[str, Convers
             "They count as monolingual. If nobody has tagged them, take them out of the corpus."
         )
     return kept
+
+
+def _person(talk: Conversation, code: str) -> tuple[str, str]:
+    """Tell who a code stands for. With another gender or age, an id is another person's."""
+    if (speaker := talk.speakers.get(code)) and speaker.shared and code != UNKNOWN:
+        return f"{speaker.attributes.get('gender')} {speaker.attributes.get('age')}", code
+    return talk.id, code

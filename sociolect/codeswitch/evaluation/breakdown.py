@@ -1,28 +1,46 @@
 """Scores for each kind of boundary, with intervals from a bootstrap over conversations."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from sociolect.arrays import Floats
-from sociolect.bootstrap import draw_copies
+from sociolect.arrays import Floats, Ints, Mask
 from sociolect.codeswitch.data.boundaries import Boundary, Follows, surroundings
-from sociolect.evidence import FEWEST_FOR_AN_INTERVAL
+from sociolect.folders import read_json, write_json
+from sociolect.formats import ESTIMATES, Stored
+from sociolect.runs.folder import BREAKDOWN_FILE, FAMILIES_FILE
+from sociolect.statistics.intervals import Estimate, bootstrap
 
 if TYPE_CHECKING:  # it imports torch, which `compare` has no need of
     from sociolect.codeswitch.data.task import SwitchTask
 
-Mask = NDArray[np.bool_]
 
-_RESAMPLES = 500
 _PLACES = {
     Follows.WORD: "inside an utterance",
     Follows.UTTERANCE: "between one speaker's utterances",
     Follows.TURN: "between speakers",
 }
+
+
+class KindScores(NamedTuple):
+    """The size of one kind of boundary, and each model's scores on it."""
+
+    examples: int
+    switches: int
+    conversations: int
+    models: dict[str, dict[str, Estimate]]
+
+
+class Ablation(NamedTuple):
+    """The fall in average precision without something, and the mean change in probability."""
+
+    fall: Estimate
+    change: float
 
 
 class Guesses(NamedTuple):
@@ -53,75 +71,56 @@ def break_down(
     examples: Sequence[Boundary],
     models: Mapping[str, Guesses],
     kinds: Mapping[str, Mask],
-    originals: Mapping[str, str] | None = None,
-) -> dict[str, Any]:
-    """By kind: its size, and each model's scores as [score, low, high] for a 95% interval.
-
-    Every model gets the same resamples. The copies of one of the `originals` are drawn together. An
-    undefined score is NaN, as is the interval of a kind that too few conversations have.
-    """
-    switch = np.array([bool(boundary.switch) for boundary in examples])
-    talk, copies = _resamples(examples, originals or {})
+    originals: Mapping[str, str],
+) -> dict[str, KindScores]:
+    """Score each model on each kind of boundary. The copies of one conversation count as one."""
     results = {}
     for kind, mask in kinds.items():
-        talks = len(np.unique(talk[mask]))
-        own = copies if talks >= FEWEST_FOR_AN_INTERVAL else copies[:1]
-        results[kind] = {
-            "examples": int(mask.sum()),
-            "switches": int(switch[mask].sum()),
-            "conversations": talks,
-        } | {
-            name: _scores(switch[mask], Guesses(probability[mask], said[mask]), talk[mask], own)
-            for name, (probability, said) in models.items()
-        }
+        switch, talk = _labels_and_talks(list(compress(examples, mask)), originals)
+        sizes, found = switches_in_each(switch, talk), {}
+        for name, (probability, said) in models.items():
+            scorer = partial(resampled_scores, switch, Guesses(probability[mask], said[mask]), talk)
+            found[name] = bootstrap(scorer, sizes, shares=True)
+        results[kind] = KindScores(len(switch), int(switch.sum()), len(sizes), found)
     return results
 
 
-def losses(
+def ablations(
     examples: Sequence[Boundary],
     probability: Floats,
     others: Mapping[str, Floats],
     originals: Mapping[str, str],
-) -> dict[str, Any]:
-    """What is lost when each of some other probabilities takes the place of a model's.
+) -> dict[str, Ablation]:
+    """Measure the fall in average precision for each ablation, given its probabilities."""
+    switch, talk = _labels_and_talks(examples, originals)
 
-    Each has the fall in average precision as [fall, low, high], and the mean size of the change in
-    probability. The 95% intervals are as in `break_down`.
-    """
-    switch = np.array([bool(boundary.switch) for boundary in examples])
-    talk, copies = _resamples(examples, originals)
-    copies = copies if copies.shape[1] >= FEWEST_FOR_AN_INTERVAL else copies[:1]
+    def falls(copies: Floats) -> dict[str, Floats]:
+        whole = _average_precision(switch, probability, talk, copies)
+        return {
+            n: whole - _average_precision(switch, own, talk, copies) for n, own in others.items()
+        }
 
-    def precision(own: Floats) -> Floats:
-        return resampled_scores(switch, Guesses(own, own > 0.5), talk, copies)["average_precision"]
-
-    whole, found = precision(probability), {}
-    for name, own in others.items():
-        fall, change = whole - precision(own), float(np.abs(own - probability).mean())
-        found[name] = {"fall": [float(fall[0]), *_interval(fall[1:])], "change": change}
-    return found
+    return {
+        name: Ablation(fall, float(np.abs(others[name] - probability).mean()))
+        for name, fall in bootstrap(falls, switches_in_each(switch, talk)).items()
+    }
 
 
-def _resamples(
+def switches_in_each(switch: Mask, talk: Ints) -> Ints:
+    """Count each conversation's switches, which is how much it weighs in a score."""
+    return np.bincount(talk[switch], minlength=talk.max(initial=-1) + 1)
+
+
+def _labels_and_talks(
     examples: Sequence[Boundary], originals: Mapping[str, str]
-) -> tuple[NDArray[np.intp], Floats]:
-    """Each example's conversation; and how often the data, and then each resample, holds each."""
-    names, talk = np.unique(
-        [originals.get(b.conversation, b.conversation) for b in examples], return_inverse=True
-    )
-    draws = draw_copies(len(names), _RESAMPLES, np.random.default_rng(0))
-    return talk, np.vstack([np.ones(len(names)), draws])
-
-
-def _scores(
-    switch: Mask, guesses: Guesses, talk: NDArray[np.intp], copies: Floats
-) -> dict[str, list[float]]:
-    scores = resampled_scores(switch, guesses, talk, copies)
-    return {name: [float(found[0]), *_interval(found[1:])] for name, found in scores.items()}
+) -> tuple[Mask, Ints]:
+    names = [originals.get(boundary.conversation, boundary.conversation) for boundary in examples]
+    switch = np.array([bool(boundary.switch) for boundary in examples], bool)
+    return switch, np.unique(names, return_inverse=True)[1]
 
 
 def resampled_scores(
-    switch: Mask, guesses: Guesses, talk: NDArray[np.intp], copies: Floats
+    switch: Mask, guesses: Guesses, talk: Ints, copies: Floats
 ) -> dict[str, Floats]:
     """Each score in each resample.
 
@@ -142,27 +141,68 @@ def resampled_scores(
             "precision": hits / said,
             "recall": hits / true,
             "f1": np.where(true > 0, 2 * hits / (said + true), np.nan),
-            "average_precision": _precision_sums(switch, guesses.probability, talk, copies) / true,
+            "average_precision": _average_precision(switch, guesses.probability, talk, copies),
         }
 
 
-def _precision_sums(
-    switch: Mask, probability: Floats, talk: NDArray[np.intp], copies: Floats
-) -> Floats:
-    """For each resample, the sum over switches of the precision at their probability."""
+def _average_precision(switch: Mask, probability: Floats, talk: Ints, copies: Floats) -> Floats:
+    """For each resample, the mean over switches of the precision at their probability."""
     cuts, own = np.unique(probability[switch], return_inverse=True)
     step = np.searchsorted(cuts, probability, "right")  # how many cuts an example reaches
 
-    def from_the_highest_cut(steps: NDArray[np.intp], talks: NDArray[np.intp]) -> Any:
+    def from_the_highest_cut(steps: Ints, talks: Ints) -> Floats:
         shape = len(cuts) + 1, copies.shape[1]
-        return (csr_array((np.ones(len(steps)), (steps, talks)), shape) @ copies.T)[:0:-1]
+        counts: Floats = csr_array((np.ones(len(steps)), (steps, talks)), shape) @ copies.T
+        return counts[:0:-1]
 
     every, switches = from_the_highest_cut(step, talk), from_the_highest_cut(own + 1, talk[switch])
     precision = switches.cumsum(axis=0) / np.maximum(every.cumsum(axis=0), 1)
-    sums: Floats = (switches * precision).sum(axis=0)
-    return sums
+    with np.errstate(invalid="ignore"):
+        return np.asarray((switches * precision).sum(axis=0) / switches.sum(axis=0))
 
 
-def _interval(resampled: Floats) -> list[float]:
-    defined = resampled[~np.isnan(resampled)]
-    return np.quantile(defined, [0.025, 0.975]).tolist() if len(defined) else [np.nan, np.nan]
+def write_breakdown(folder: Path, results: Mapping[str, KindScores]) -> None:
+    """Write each kind's size, and each model's scores as [score, low, high]."""
+    entries = {}
+    for kind, found in results.items():
+        sizes = found._asdict()
+        models = {m: {n: s[:3] for n, s in own.items()} for m, own in sizes.pop("models").items()}
+        entries[kind] = ESTIMATES.stamped(sizes | models)
+    write_json(folder / BREAKDOWN_FILE, entries)
+
+
+def read_breakdown(folder: Path) -> dict[str, KindScores]:
+    """Read what `write_breakdown` wrote, if it did."""
+    results = {}
+    for kind, entry in _entries(folder / BREAKDOWN_FILE):
+        models = {
+            model: {name: _estimate(stored) for name, stored in own.items()}
+            for model, own in entry.items()
+            if isinstance(own, dict)
+        }
+        talks = entry.get("conversations", 0)
+        results[kind] = KindScores(entry["examples"], entry["switches"], talks, models)
+    return results
+
+
+def write_families(folder: Path, results: Mapping[str, Ablation]) -> None:
+    """Write each family's fall as [fall, low, high], and its change."""
+    entries = {name: {"fall": own.fall[:3], "change": own.change} for name, own in results.items()}
+    write_json(folder / FAMILIES_FILE, {n: ESTIMATES.stamped(own) for n, own in entries.items()})
+
+
+def read_families(folder: Path) -> dict[str, Ablation]:
+    """Read what `write_families` wrote, if it did, from the family that matters most."""
+    found = {
+        n: Ablation(_estimate(e["fall"]), e["change"]) for n, e in _entries(folder / FAMILIES_FILE)
+    }
+    return dict(sorted(found.items(), key=lambda one: -np.nan_to_num(one[1].fall.value)))
+
+
+def _entries(path: Path) -> Iterator[tuple[str, Stored]]:
+    for name, entry in (read_json(path) if path.exists() else {}).items():
+        yield name, ESTIMATES.up_to_date({"format": 1} | entry, path)
+
+
+def _estimate(stored: Sequence[float | None]) -> Estimate:
+    return Estimate(*np.array(stored, float).tolist())

@@ -1,18 +1,24 @@
-"""What a model says about one boundary."""
+"""A model's prediction at one boundary, and the files that hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from sociolect.codeswitch.data.boundaries import Boundary
+from sociolect.codeswitch.data.boundaries import NEITHER, Boundary, surroundings
 from sociolect.codeswitch.data.phrases import Phrase
 from sociolect.codeswitch.window.windows import Window
+from sociolect.corpora import Conversation
+from sociolect.corpora.tables import write_table
 
 if TYPE_CHECKING:
     from sociolect.codeswitch.window.batches import WindowBatch
     from sociolect.codeswitch.window.lil import Logits
 
 TOP_PHRASES = 10
+COLUMNS = ("conversation", "utterance", "words", "probability", "predicted", "label")
+MIXED = "mixed"
 
 
 class Prediction(NamedTuple):
@@ -56,3 +62,67 @@ def top_phrases(phrases: Sequence[Phrase], scores: Sequence[float]) -> list[tupl
 
 def _rank(scored: tuple[Phrase, float]) -> tuple[bool, float]:
     return scored[1] >= 0, -abs(scored[1])
+
+
+def row(prediction: Prediction) -> dict[str, Any]:
+    """A prediction's place, probability, decision and label, by column."""
+    conversation, utterance, words, switch, _ = prediction.boundary
+    probability, predicted = round(prediction.probability, 7), int(prediction.predicted)
+    label = None if switch is None else int(switch)
+    cells = (conversation, utterance, words, probability, predicted, label)
+    return dict(zip(COLUMNS, cells, strict=True))
+
+
+def write_predictions(
+    path: Path, predictions: Sequence[Prediction], conversations: Mapping[str, Conversation]
+) -> None:
+    """Write a row for each prediction, with the word before its boundary and who said that."""
+    said = {(name, u.number): u for name, talk in conversations.items() for u in talk.utterances}
+
+    def cells(prediction: Prediction) -> tuple[Any, ...]:
+        conversation, number, words = prediction.boundary.place
+        utterance = said[conversation, number]
+        return *row(prediction).values(), utterance.speaker, utterance.words[words - 1]
+
+    write_table(path, (*COLUMNS, "speaker", "word"), map(cells, predictions))
+
+
+class PhraseRecords:
+    """Describes a window model's predictions, with what the transcript says of their phrases."""
+
+    def __init__(self, conversations: Mapping[str, Conversation], languages: Sequence[str]) -> None:
+        self.conversations = conversations
+        self.languages = dict(enumerate(languages))
+        self._words = cache(self._read)
+
+    def __call__(self, prediction: Prediction) -> dict[str, Any]:
+        """The row, the model's input, and its top phrases."""
+        boundary, prompt, dialogue = prediction.window
+        places, _, current = self._words(boundary.conversation)
+        return {
+            **row(prediction),
+            "language": self.languages.get(current[places[boundary.utterance, boundary.words]]),
+            "prompt": prompt.text,
+            "dialogue": dialogue.text,
+            "candidates": len(dialogue.phrases),
+            "phrases": [self._phrase(prediction, *scored) for scored in prediction.phrases],
+        }
+
+    def _phrase(self, prediction: Prediction, phrase: Phrase, relevance: float) -> dict[str, Any]:
+        text, boundary = prediction.text(phrase), prediction.boundary
+        found = {"text": text, "relevance": round(relevance, 7)}
+        found |= {name: value for name, value in phrase._asdict().items() if value is not None}
+        if phrase.utterance and phrase.position:
+            places, tags, _ = self._words(boundary.conversation)
+            first = places[phrase.utterance, phrase.position]
+            past = first + len(text.split())
+            used = [self.languages[tag] for tag in set(tags[first:past]) - {NEITHER}]
+            found["language"] = MIXED if len(used) > 1 else next(iter(used), None)
+            found["distance"] = places[boundary.utterance, boundary.words] + 1 - past
+        return found
+
+    def _read(self, name: str) -> tuple[dict[tuple[int, int], int], list[int], list[int]]:
+        """Each word's place in a conversation, its language, and the last clear one by then."""
+        around = surroundings(self.conversations[name], list(self.languages.values()))
+        places = {here.boundary.place[1:]: place for place, here in enumerate(around)}
+        return places, [here.language for here in around], [here.current for here in around]

@@ -9,7 +9,7 @@ from random import Random
 from statistics import fmean, median, pstdev
 from typing import Any, NamedTuple, Self
 
-from sociolect.codeswitch.evaluation.records import MIXED
+from sociolect.codeswitch.evaluation.predictions import MIXED
 from sociolect.corpora.json_files import read_records
 from sociolect.errors import SociolectError
 

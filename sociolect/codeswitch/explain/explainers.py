@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, Protocol
 import torch
 from torch import Tensor
 
-from sociolect.batching import in_batches
+from sociolect.arrays import in_batches
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.evaluation.predictions import Prediction
@@ -31,7 +31,7 @@ class Reasons(NamedTuple):
 
 
 class Explainer(Protocol):
-    """What `explain` and the report need of a switch model.
+    """The interface through which `explain` and the report use a switch model.
 
     Attributes:
         threshold: The probability from which a switch is predicted.

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from math import exp, expm1
 from typing import NamedTuple
 
-from sociolect.codeswitch.data.features import LONG_AGO, NAMES, Features
-from sociolect.evidence import counted
+from sociolect.codeswitch.data.history import LONG_AGO, NAMES, Features
+from sociolect.errors import counted
 
 _COLUMNS = {name: column for column, name in enumerate(NAMES)}
 _MUCH = 2.2  # log odds of nine to one
@@ -83,7 +83,9 @@ def _word(scene: Scene) -> str:
 
 def _mixing(scene: Scene) -> str:
     if switches := int(scene.value("utterance's switches")):
-        return f"This utterance has switched {_times(switches)}" + " or more" * (switches == 3)
+        return f"This utterance has switched {_times(switches)}" + (
+            " or more" if switches == 3 else ""
+        )
     return f"This utterance has not switched, and its words look like {scene.here}"
 
 
@@ -138,7 +140,9 @@ def _after(scene: Scene, what: str, outcome: str) -> str:
 
 
 def _words(scene: Scene, name: str) -> str:
-    return counted(scene.number(name), "word") + " or more" * (scene.number(name) == LONG_AGO)
+    return counted(scene.number(name), "word") + (
+        " or more" if scene.number(name) == LONG_AGO else ""
+    )
 
 
 def _times(count: int) -> str:

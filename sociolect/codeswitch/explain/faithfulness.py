@@ -7,12 +7,14 @@ from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
-from scipy.stats import sem, spearmanr
+from scipy.stats import spearmanr
 
+from sociolect.arrays import Floats
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.explain.explainers import Reasons
 from sociolect.codeswitch.window.batches import WindowEncoder
 from sociolect.codeswitch.window.windows import Windows
+from sociolect.statistics.intervals import bootstrap
 
 _MOST_EXAMPLES, _FEWEST_EXAMPLES, _FEWEST_PHRASES = 200, 20, 3
 
@@ -27,9 +29,10 @@ class Check(NamedTuple):
     lil: float
     distance: float
     direction: float
+    conversation: str
 
     @classmethod
-    def of(cls, reasons: Reasons) -> "Check":
+    def of(cls, reasons: Reasons, conversation: str) -> "Check":
         """The check of some removals, which come in the order of the text, and have estimates."""
         real, estimated = (
             np.array([(one.probability, one.estimate) for one in reasons.removals], float).T
@@ -40,7 +43,7 @@ class Check(NamedTuple):
                 float(np.nan_to_num(spearmanr(abs(real), ranking).statistic))
                 for ranking in (abs(estimated), np.arange(len(real)))
             )
-        return cls(lil, distance, float(np.mean(np.sign(real) == np.sign(estimated))))
+        return cls(lil, distance, float(np.mean(np.sign(real) == np.sign(estimated))), conversation)
 
 
 def boundaries_to_check(
@@ -53,16 +56,22 @@ def boundaries_to_check(
 
 
 def faithfulness_scores(checks: Sequence[Check]) -> dict[str, float]:
-    """The means over examples, with standard errors. Too few examples give no scores."""
+    """Average the checks, with standard errors over conversations. Too few give no scores."""
     if len(checks) < _FEWEST_EXAMPLES:
         return {}
-    lil, distance, direction = np.array(checks).T
-    scores: dict[str, float] = {}
+    lil, distance, direction, names = map(np.array, zip(*checks, strict=True))
+    talk = np.unique(names, return_inverse=True)[1]
     named = {
         "lil_correlation": lil,
         "distance_correlation": distance,
         "lil_advantage": lil - distance,
     }
-    for name, values in named.items():
-        scores |= {name: float(values.mean()), f"{name}_error": float(sem(values))}
-    return scores | {"lil_direction": float(direction.mean()), "lil_examples": len(checks)}
+
+    def means(copies: Floats) -> dict[str, Floats]:
+        count = copies @ np.bincount(talk)
+        return {name: copies @ np.bincount(talk, own) / count for name, own in named.items()}
+
+    scores = {"lil_direction": float(direction.mean()), "lil_examples": len(checks)}
+    for name, found in bootstrap(means, np.bincount(talk)).items():
+        scores |= {name: found.value, f"{name}_error": found.error}
+    return scores

@@ -1,4 +1,4 @@
-"""What a phrase does to a prediction, found by really removing it."""
+"""Measure a phrase's effect on a prediction, by really removing it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
@@ -116,7 +116,7 @@ def _phrases_from(words: Sequence[Said], begin: int) -> Iterator[tuple[int, list
 
 
 def _ending_with(chunks: Sequence[Chunk], words: int) -> list[Chunk]:
-    """Those of some chunks that score the last few words, made to score no others."""
+    """Keep the chunks that score the last few words, and make them score no others."""
     kept = []
     for chunk in reversed(chunks):
         if words > 0:

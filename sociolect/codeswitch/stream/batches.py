@@ -1,7 +1,9 @@
 """Turn chunks into padded tensors."""
 
-from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, islice
+from statistics import fmean
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,9 +12,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from sociolect.codeswitch.data.boundaries import Boundary, Surroundings
-from sociolect.codeswitch.data.features import FEATURES, Features
-from sociolect.codeswitch.stream.streams import Chunk, StreamReader
+from sociolect.codeswitch.data.boundaries import Boundary, Surroundings, surroundings
+from sociolect.codeswitch.data.history import FEATURES, Features
+from sociolect.codeswitch.data.lexicon import Lexicon
+from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
+from sociolect.corpora.conversation import Conversation
 from sociolect.errors import SociolectError
 
 
@@ -80,6 +84,39 @@ class Labelled(NamedTuple):
     around: list[Surroundings]
     weights: list[float]
     examples: list[list[Boundary]]
+
+
+def labelled_chunks(
+    reader: StreamReader,
+    talks: Iterable[Conversation],
+    lexicon_for: Callable[[str], Lexicon | None],
+    languages: Sequence[str],
+    chances: Sequence[float],
+    examples: Iterable[Boundary] = (),
+    slide: bool = True,
+) -> Iterator[Labelled]:
+    """Read some conversations into chunks, and label each boundary.
+
+    Args:
+        reader: Turns words into chunks.
+        talks: The conversations.
+        lexicon_for: Gives the lexicon for a conversation's history, by its name.
+        languages: The pair.
+        chances: In proportion to each boundary's chance of being sampled.
+        examples: The boundaries that the protocol scores.
+        slide: As for `Stream`.
+    """
+    wanted = defaultdict(list)
+    for example in examples:
+        wanted[example.place].append(example)
+    weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
+    for talk in talks:
+        around = iter(surroundings(talk, languages))
+        stream = Stream(reader, lexicon_for(talk.id), talk.speakers, slide)
+        for chunk in stream.read(spoken(talk.utterances)):
+            own = list(islice(around, chunk.scored))
+            found = [wanted.get(here.boundary.place, []) for here in own]
+            yield Labelled(chunk, own, list(islice(weights, len(own))), found)
 
 
 class Rows(NamedTuple):

@@ -1,5 +1,7 @@
 """The stream network: a pretrained encoder under a causal mask, which scores every boundary."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import torch
@@ -7,18 +9,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sociolect.codeswitch.data.boundaries import Follows
-from sociolect.codeswitch.data.features import FEATURES
-from sociolect.codeswitch.data.sampling import PROTOCOLS
+from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.errors import SociolectError
 
 _SIDE_TASKS, _SIDE_CLASSES = 3, 3
 _HEAD_WIDTH = 256
 _HINT_SCALE = 0.05  # about the spread of a word embedding
+_COMMON = 1500  # tokens that are told apart
+_START = 0.3  # of a token's embedding, as the start of its weights
 
 
 class StreamLogits(NamedTuple):
-    """What the network gives for each scored word.
+    """The network's outputs for each scored word.
 
     Attributes:
         heads: Each head's switch logits, (heads, boundaries, protocols).
@@ -144,3 +148,29 @@ def stream_loss(
         losses = -logits.outcomes.flatten(3).log_softmax(dim=3).take_along_dim(outcome, 3)[..., 0]
     summed = (losses * torch.stack([weight, torch.ones_like(weight)], dim=1)).sum()
     return summed / len(switch) + side_weight * functional.cross_entropy(logits.side, side)
+
+
+class NextWords(nn.Module):
+    """Predicts the next word's first token, among the commonest. All the others are one class."""
+
+    common: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("common", torch.full((_COMMON,), -1))
+        self.head = nn.Linear(width, 1 + _COMMON)
+
+    @torch.no_grad()
+    def choose(self, tokens: Iterable[int], embeddings: Tensor) -> None:
+        """Take the training words' commonest first tokens, and start from their embeddings."""
+        common = [token for token, _ in Counter(t for t in tokens if t >= 0).most_common(_COMMON)]
+        self.common[: len(common)] = torch.tensor(common)
+        if embeddings.shape[1] == self.head.in_features:  # ALBERT's and ELECTRA's may be narrower
+            self.head.weight[1 : 1 + len(common)] = _START * embeddings[common]
+
+    def forward(self, states: Tensor, following: Tensor) -> Tensor:
+        """The mean loss over some words' states. A word that -1 follows adds none."""
+        matches = following[:, None] == self.common
+        classes = torch.where(matches.any(dim=1), 1 + matches.byte().argmax(dim=1), 0)
+        losses = functional.cross_entropy(self.head(states).float(), classes, reduction="none")
+        return (losses * (following >= 0)).mean()

@@ -10,8 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
-from sociolect.codeswitch.data.features import FEATURES, Features
-from sociolect.codeswitch.data.history import History
+from sociolect.codeswitch.data.history import FEATURES, Features, History
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.data.phrases import END_OF_TURN, END_OF_UTTERANCE, Passage
 from sociolect.codeswitch.data.prompts import Prompter
@@ -141,7 +140,8 @@ class Stream:
                 self._forget()
                 for earlier in chain.from_iterable(self._recent):
                     self._push(earlier)
-            self._recent += [[]] * said.opens
+            if said.opens:
+                self._recent.append([])
             self._recent[-1].append(said)
         self._push(said)
         self.chunk.scored += 1

@@ -16,7 +16,7 @@ from sociolect.errors import SociolectError
 _MIN_DIALOGUE_TOKENS = 16
 
 
-class Encoded(NamedTuple):
+class EncodedWindow(NamedTuple):
     """A window's tokens, and the first and past-the-last token of each phrase that survives.
 
     Attributes:
@@ -67,9 +67,9 @@ class WindowEncoder:
         self.start = _first_id(tokenizer.cls_token_id, tokenizer.bos_token_id)
         self.end = _first_id(tokenizer.sep_token_id, tokenizer.eos_token_id)
         self.pad = tokenizer.pad_token_id or 0
-        self._prompts: dict[Passage, Encoded] = {}
+        self._prompts: dict[Passage, EncodedWindow] = {}
 
-    def encode(self, window: Window) -> Encoded:
+    def encode(self, window: Window) -> EncodedWindow:
         """Tokenise one window."""
         if window.prompt not in self._prompts:
             self._prompts[window.prompt] = self._encode(window.prompt, len(self.start), None)
@@ -83,7 +83,9 @@ class WindowEncoder:
                 "Raise data.max_tokens if the encoder allows, or use data.leave_out."
             )
         dialogue = self._encode(window.dialogue, len(head), room)
-        return Encoded(head + dialogue.tokens + self.end, prompt.spans | dialogue.spans, len(head))
+        return EncodedWindow(
+            head + dialogue.tokens + self.end, prompt.spans | dialogue.spans, len(head)
+        )
 
     def collate(self, windows: Sequence[Window]) -> WindowBatch:
         """Tokenise some windows, and pad them into a batch."""
@@ -105,7 +107,7 @@ class WindowEncoder:
             * mask,
         )
 
-    def _encode(self, passage: Passage, offset: int, room: int | None) -> Encoded:
+    def _encode(self, passage: Passage, offset: int, room: int | None) -> EncodedWindow:
         """The last `room` tokens, and the phrases wholly in them, shifted by `offset`."""
         encoding = self.tokenizer(
             passage.text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
@@ -119,7 +121,7 @@ class WindowEncoder:
             first, past = bisect_right(ends, phrase.start), bisect_left(starts, phrase.end)
             if dropped <= first < past:
                 spans[phrase] = (first - dropped + offset, past - dropped + offset)
-        return Encoded(tokens[dropped:], spans)
+        return EncodedWindow(tokens[dropped:], spans)
 
 
 def _first_id(*ids: Any) -> list[int]:

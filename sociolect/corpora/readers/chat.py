@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from sociolect.corpora.attributes import clean_attributes
 from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
 from sociolect.corpora.files import Reading, read_lines, stem
-from sociolect.corpora.speakers import clean_attributes
 from sociolect.errors import SociolectError
 
 _UNSPOKEN = {"xxx", "yyy", "www"}
@@ -142,7 +142,7 @@ def _tagged_words(
 def _parse(token: str, default: str, languages: tuple[str, ...]) -> tuple[str, str, str]:
     """A token's word, its language, and what to count it as. Each may be empty."""
     if not (token.isascii() and token.isalpha()):
-        if _BREATH.fullmatch(_ANALYSIS.sub(lambda mark: "∙" * (mark[0] == "∙"), token)):
+        if _BREATH.fullmatch(_ANALYSIS.sub(lambda mark: "∙" if mark[0] == "∙" else "", token)):
             return "", "", "fragment or event"
         token = _GREEK_MARKS.sub("", _ANALYSIS.sub("", token))
     form, _, marker = token.strip(_PUNCTUATION).partition("@")

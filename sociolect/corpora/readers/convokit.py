@@ -6,13 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from sociolect.corpora.attributes import given_attributes, speaker_id
 from sociolect.corpora.conversation import Conversation
-from sociolect.corpora.files import Reading, stem
+from sociolect.corpora.files import Reading, part_name, stem
 from sociolect.corpora.json_files import read_document, read_records
-from sociolect.corpora.parts import part_name
 from sociolect.corpora.readers.drafts import Drafts
 from sociolect.corpora.readers.utterances import attributed
-from sociolect.corpora.speakers import given_attributes, speaker_id
 from sociolect.corpora.tables import Row, cell_text
 from sociolect.corpora.times import seconds
 from sociolect.errors import SociolectError

@@ -8,12 +8,11 @@ from pathlib import Path
 from sys import intern
 from unicodedata import normalize
 
+from sociolect.corpora.attributes import clean_attributes, speaker_id
 from sociolect.corpora.conversation import Conversation, Speaker
-from sociolect.corpora.files import Reading
+from sociolect.corpora.files import Reading, part_name, part_of_file
 from sociolect.corpora.notes import shows_a_transcriber
-from sociolect.corpora.parts import part_name, part_of_file
-from sociolect.corpora.readers.table_turns import Turn, add_word, utterances
-from sociolect.corpora.speakers import clean_attributes, speaker_id
+from sociolect.corpora.readers.table_turns import RowsSoFar, add_word, utterances
 from sociolect.corpora.tables import Row
 from sociolect.corpora.times import seconds
 from sociolect.errors import SociolectError, where
@@ -35,7 +34,7 @@ class _Draft:
     part: str = ""
     checked: bool = False
     local: bool = False
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[RowsSoFar] = field(default_factory=list)
     attributes: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
@@ -63,7 +62,7 @@ class Drafts:
         """Take a row that has a conversation and a speaker."""
         draft = self._draft(line, row.pop("conversation"), part_name(row.pop("split", "")))
         code, threaded = intern(speaker_id(row.pop("speaker"))), "reply_to" in row
-        turn = Turn(
+        turn = RowsSoFar(
             line,
             code,
             normalize("NFKC", row.pop("utterance", "")),

@@ -48,7 +48,7 @@ def layout(path: Path, reading: Reading) -> Layout:
         MissingColumnError: If it holds no talk.
     """
     given = {column_name(ours): str(own) for ours, own in (reading.columns or {}).items()}
-    also = ("conversation",) * ("conversation" in given)
+    also = ("conversation",) if "conversation" in given else ()
     problems = []
     for required in (_WORDS, _TEXT, _SCRIPT, _UNTAGGED):
         try:
@@ -67,7 +67,7 @@ def layout(path: Path, reading: Reading) -> Layout:
         columns = (first.keys() - names.values()) | names.keys()
         ours = _TEXT if required == _SCRIPT else required
         return Layout(
-            ("conversation",) * ("conversation" in columns) + ours,
+            (("conversation",) if "conversation" in columns else ()) + ours,
             names | given,
             frozenset(columns),
         )

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from sociolect.corpora.attributes import given_attributes
 from sociolect.corpora.conversation import Conversation, Speaker, conversation_from_json
-from sociolect.corpora.files import Reader, Reading
-from sociolect.corpora.parts import part_name
-from sociolect.corpora.speakers import given_attributes
+from sociolect.corpora.files import Reader, Reading, part_name
 from sociolect.errors import SociolectError, where
-from sociolect.runs.formats import SNAPSHOT
+from sociolect.formats import SNAPSHOT
 
 
 def read_snapshot(path: Path, reading: Reading) -> Iterator[Conversation]:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from sociolect.corpora.attributes import clean_attributes
 from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
-from sociolect.corpora.files import Reading, stem
+from sociolect.corpora.files import Reading, part_of_file, stem
 from sociolect.corpora.json_files import read_records
-from sociolect.corpora.parts import part_of_file
-from sociolect.corpora.speakers import clean_attributes
 
 log = logging.getLogger(__name__)
 

@@ -1,14 +1,13 @@
-"""What CoNLL-U and token files share: sentences between blank lines, and comments above them."""
+"""Read sentences between blank lines, and their comments, for CoNLL-U and token files."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker, utterance_at
-from sociolect.corpora.files import Reading, read_lines, stem
-from sociolect.corpora.parts import part_of_file
-from sociolect.corpora.speakers import speaker_id
+from sociolect.corpora.files import Reading, part_of_file, read_lines, stem
 
 
 class Sentence(NamedTuple):
@@ -29,7 +28,7 @@ def blocks(path: Path, encoding: str) -> Iterator[list[tuple[int, str]]]:
 
 
 def speaker_and_document(comments: Mapping[str, str | None], unnamed: str) -> tuple[str, str]:
-    """What a sentence's comments say. A new document with no name is given `unnamed`."""
+    """Read a sentence's comments. A new document with no name is given `unnamed`."""
     said = {name.lower().replace(" ", "_"): value or "" for name, value in comments.items()}
     document = said.get("newdoc_id") or said.get("conversation") or said.get("conversation_id", "")
     speaker = said.get("speaker") or said.get("speaker_id", "")

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import RENDERINGS, UNKNOWN, Conversation, Speaker, utterance_at
 from sociolect.corpora.files import Reading, stem
 from sociolect.corpora.notes import without_notes
-from sociolect.corpora.speakers import speaker_id
 
 
 class Turn(NamedTuple):

@@ -1,4 +1,4 @@
-"""Turn the rows of one conversation into its utterances: their order, times and replies."""
+"""RowsSoFar the rows of one conversation into its utterances: their order, times and replies."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,11 +8,11 @@ from math import inf
 from pathlib import Path
 from sys import intern
 
+from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import Utterance, utterance_at
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import language_tag
 from sociolect.corpora.notes import without_notes
-from sociolect.corpora.speakers import speaker_id
 from sociolect.corpora.tables import Row, whole_number
 from sociolect.errors import SociolectError
 
@@ -20,7 +20,7 @@ _NO_POST = ("", "none", "null", "nan", "na", "n/a", "-", "-1")
 
 
 @dataclass(slots=True)
-class Turn:
+class RowsSoFar:
     """An utterance's rows so far.
 
     Attributes:
@@ -50,7 +50,9 @@ class Turn:
     gloss: str = ""
 
 
-def add_word(path: Path, turns: list[Turn], new: Turn, row: Row, reading: Reading) -> None:
+def add_word(
+    path: Path, turns: list[RowsSoFar], new: RowsSoFar, row: Row, reading: Reading
+) -> None:
     """Another speaker starts an utterance, and so does another value in the `utterance` column."""
     position = whole_number(path, new.line, row, "position") if row.get("position") else None
     same = bool(turns) and turns[-1].speaker == new.speaker and new.name in ("", turns[-1].name)
@@ -83,7 +85,7 @@ def _confidence(row: Row) -> float:
 
 
 def utterances(
-    path: Path, turns: Sequence[Turn], spoken: bool, checked: bool, reading: Reading
+    path: Path, turns: Sequence[RowsSoFar], spoken: bool, checked: bool, reading: Reading
 ) -> Iterator[Utterance]:
     """A conversation's utterances, in order.
 
@@ -127,7 +129,7 @@ def utterances(
         )
 
 
-def _check_together(path: Path, turns: Sequence[Turn]) -> None:
+def _check_together(path: Path, turns: Sequence[RowsSoFar]) -> None:
     seen = set()
     for turn in (turn for turn in turns if turn.name and turn.words):
         if (turn.speaker, turn.name) in seen:
@@ -136,7 +138,7 @@ def _check_together(path: Path, turns: Sequence[Turn]) -> None:
         seen.add((turn.speaker, turn.name))
 
 
-def _in_time(turns: Sequence[Turn], reading: Reading) -> Sequence[Turn]:
+def _in_time(turns: Sequence[RowsSoFar], reading: Reading) -> Sequence[RowsSoFar]:
     """Turns by their starts. One with no start stays after the row above it."""
     if all(turn.start is None for turn in turns):
         return turns
@@ -149,7 +151,7 @@ def _in_time(turns: Sequence[Turn], reading: Reading) -> Sequence[Turn]:
 
 
 def _replies(
-    turns: Sequence[Turn], numbers: Sequence[int], reading: Reading
+    turns: Sequence[RowsSoFar], numbers: Sequence[int], reading: Reading
 ) -> Iterator[int | None]:
     """The number of what each turn answers: the row with that id, or that speaker's latest."""
     if all(turn.reply_to is None for turn in turns):

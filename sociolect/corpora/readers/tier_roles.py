@@ -1,9 +1,15 @@
-"""A tier of ELAN or Praat, and what its name says that it holds."""
+"""The tiers of ELAN and Praat: what each one's name says it holds, and the languages on some."""
 
 import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+
+from sociolect.corpora.files import Reading
+from sociolect.corpora.languages import language_tag
+from sociolect.corpora.notes import without_notes
 
 # The first role with a word of a tier's name is that tier's. One with no role is a speaker.
 _ROLES = {
@@ -28,6 +34,7 @@ _PATTERNS = {
     for role, words in _ROLES.items()
 }
 _NOBODY = ("", "[none]", "none", "unknown", "unspecified", "***")
+Pieces = list[tuple[str, str]]
 
 
 class Span(NamedTuple):
@@ -58,7 +65,7 @@ class Tier:
 
     @cached_property
     def role(self) -> str:
-        """What it holds, such as `words` or `notes`; nothing if its name doesn't tell."""
+        """The tier's content, such as `words` or `notes`; nothing if its name doesn't tell."""
         if self.points:
             return "points"
         if len(self.name) <= 3 and self.name.isupper():  # a speaker's initials
@@ -74,3 +81,74 @@ class Tier:
         for words in _PATTERNS.values() if self.role else ():
             name = words.sub("", name)
         return name.strip(" -_@.:()[]/")
+
+
+class LanguageTiers:
+    """The tiers of language tags in one file.
+
+    Args:
+        languages: Those tiers. Each is a speaker's or, if it names none, everyone's.
+        tiers: All the file's tiers, among which are any with the words' times.
+        speakers: The speakers of the tiers of talk.
+        reading: It counts the utterances that can't be tagged.
+    """
+
+    def __init__(
+        self, languages: Sequence[Tier], tiers: Sequence[Tier], speakers: Set[str], reading: Reading
+    ) -> None:
+        by_name, self._reading = {tier.name: tier for tier in tiers}, reading
+        self._tags = {owner_of(tier, by_name, speakers): tier for tier in languages}
+        self._words = {owner_of(t, by_name, speakers): t for t in tiers if t.role == "words"}
+        for owner, tier in self._tags.items():
+            if (parent := by_name.get(tier.parent)) and parent.parent:
+                self._words[owner] = parent
+
+    def pieces(self, tier: Tier, said: Span) -> Pieces:
+        """An utterance's text, in pieces with a tag each. The tag is empty if it can't be told."""
+        if not (own := self._tags.get(tier.speaker) or self._tags.get("")):
+            return [(said.text, "")]
+        text = without_notes(said.text, self._reading.skipped)
+        tokens, labels = text.split(), during(own.spans, said) or _around(own.spans, said)
+        words = [token for token in tokens if any(map(str.isalnum, token))]
+        tags = [language_tag(tag) for label in labels for tag in label.text.split()]
+        if len(tags) == len(words):
+            each = iter(tags)
+            return [(t, next(each) if any(map(str.isalnum, t)) else "") for t in tokens]
+        if (
+            tags
+            and (timed := self._words.get(tier.speaker))
+            and (spans := during(timed.spans, said))
+        ):
+            found = ((word, _around(own.spans, word)) for word in spans)
+            return [(word.text, language_tag(at[0].text) if at else "") for word, at in found]
+        if len(tags) == len(tokens):
+            return list(zip(tokens, tags, strict=True))
+        if len(set(tags)) == 1:
+            return [(text, tags[0])]
+        self._reading.skipped["tags of an utterance that has another number of words"] += bool(tags)
+        return [(text, "")]
+
+
+def owner_of(tier: Tier, by_name: Mapping[str, Tier], speakers: Set[str]) -> str:
+    """The speaker of a tier, or of the nearest above it that has talk."""
+    for _ in by_name:
+        if tier.speaker in speakers or tier.parent not in by_name:
+            break
+        tier = by_name[tier.parent]
+    return tier.speaker
+
+
+def _middle(span: Span) -> float:
+    return (span.start + span.end) / 2
+
+
+def during(spans: Sequence[Span], whole: Span) -> list[Span]:
+    """The spans whose middles lie within another."""
+    first, last = (bisect_left(spans, time, key=_middle) for time in (whole.start, whole.end))
+    return list(spans[first:last])
+
+
+def _around(spans: Sequence[Span], part: Span) -> list[Span]:
+    """The span, if any, that another's middle lies within."""
+    place = bisect_right(spans, _middle(part), key=lambda span: span.start)
+    return [span for span in spans[max(place - 1, 0) : place] if _middle(part) <= span.end]

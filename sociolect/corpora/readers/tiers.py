@@ -9,8 +9,7 @@ from pathlib import Path
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import Reading
 from sociolect.corpora.readers.speech import Turn, speech
-from sociolect.corpora.readers.tier_languages import LanguageTiers, during, owner_of
-from sociolect.corpora.readers.tier_roles import Span, Tier
+from sociolect.corpora.readers.tier_roles import LanguageTiers, Span, Tier, during, owner_of
 from sociolect.errors import SociolectError, listed
 
 _RENDERING_ROLES = ("translations", "glosses")

@@ -20,7 +20,7 @@ def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
     Its columns besides those of its layout are attributes.
     """
     found = layout(path, reading)
-    rows: Rows = read_table(path, found.required, replace(reading, columns=found.names))
+    rows: Rows = read_table(path, found.required, replace(reading, columns=dict(found.names)))
     if "conversation" not in found.columns:
         reading.choices["table with no conversation column, read as one conversation"] += 1
         name = stem(path)

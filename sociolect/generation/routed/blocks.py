@@ -22,7 +22,7 @@ class GPTConfig:
 
 
 class Memory(NamedTuple):
-    """What a block attends to: keys and values, each (batch, heads, length, head width)."""
+    """The keys and values that a block attends to, each (batch, heads, length, head width)."""
 
     keys: Tensor
     values: Tensor

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from sociolect.errors import SociolectError
-from sociolect.generation.examples import Answer, Example, Likelihoods
+from sociolect.generation.examples import Answer, Example, HumanLosses
 from sociolect.generation.reply_model import (
     ReplyModel,
     Turns,
@@ -92,14 +92,14 @@ class Responder(ReplyModel):
 
     def evaluate(
         self, examples: Sequence[Example], decoding: Decoding
-    ) -> tuple[list[Answer], Likelihoods]:
+    ) -> tuple[list[Answer], HumanLosses]:
         """Answer some examples, and score the people's replies to them."""
         answers, replies = self.answer(examples, decoding), [example.reply for example in examples]
         styles = torch.tensor([e.style for e in examples], device=self.network.styles.weight.device)
         right = self([example.turns for example in examples], replies, styles)
         wrong = self([example.other_turns for example in examples], replies, styles)
         gains = self._gains([e for e in examples if e.counterfactual], float(decoding.strength))
-        return answers, Likelihoods(float(right.sum()), float(wrong.sum()), len(right), gains)
+        return answers, HumanLosses(float(right.sum()), float(wrong.sum()), len(right), gains)
 
     def check(self, decoding: Decoding) -> None:
         """Refuse what this model can't do."""

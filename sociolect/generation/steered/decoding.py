@@ -10,7 +10,7 @@ from sociolect.generation.sampling import Decoding, next_tokens, random_draws
 from sociolect.generation.steered.network import Past, StyledModel
 
 
-class Request(NamedTuple):
+class SteeredRequest(NamedTuple):
     """A reply to write. With the seed, `id` fixes it, whatever its batch.
 
     Attributes:
@@ -38,7 +38,7 @@ class Choices(NamedTuple):
 def generate(
     network: StyledModel,
     past: Past,
-    requests: Sequence[Request],
+    requests: Sequence[SteeredRequest],
     choices: Choices,
     decoding: Decoding,
 ) -> list[list[int]]:

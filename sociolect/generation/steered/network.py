@@ -17,7 +17,7 @@ Tokens = Sequence[Sequence[int]]
 
 @dataclass
 class Past:
-    """What a batch has read so far.
+    """The cache of the text that a batch has read so far.
 
     Attributes:
         mask: Which positions hold a token, as (batch, length).

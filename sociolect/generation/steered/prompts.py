@@ -106,7 +106,7 @@ class Prompts:
         return str(self.tokenizer.apply_chat_template(said, tokenize=False, **options))
 
     def _around_a_reply(self) -> tuple[str, str]:
-        """What the chat template puts between the prompt and a reply, and what it ends one with."""
+        """Find the text that the chat template puts before a reply, and after it."""
         try:
             prompt = self._templated(["a"], ends_with="user")
             before, _, after = self._templated(["a", _MARK], ends_with="assistant").partition(_MARK)
@@ -115,4 +115,4 @@ class Prompts:
                 f"model.pretrained: its chat template fails: {error}. Set model.chat to false."
             ) from error
         special = self._special.search(after)
-        return " " * (before == f"{prompt} "), special[0] if special else self._end
+        return " " if before == f"{prompt} " else "", special[0] if special else self._end

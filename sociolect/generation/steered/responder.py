@@ -1,22 +1,22 @@
 """A language model as a generator, from text to text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from sociolect.batching import in_batches
+from sociolect.arrays import in_batches
 from sociolect.errors import SociolectError
-from sociolect.generation.examples import Answer, Example, Likelihoods
+from sociolect.generation.examples import Answer, Example, HumanLosses
 from sociolect.generation.pretrained import Precision, load_causal
 from sociolect.generation.reply_model import ReplyModel, Turns, as_turns, like_lengths, style_gains
 from sociolect.generation.sampling import Decoding
-from sociolect.generation.steered.counts import allowed_tokens, count_tokens, style_bias
-from sociolect.generation.steered.decoding import Choices, Request, generate, steered
+from sociolect.generation.steered.decoding import Choices, SteeredRequest, generate, steered
 from sociolect.generation.steered.network import Past, StyledModel, Tokens
 from sociolect.generation.steered.prompts import Prompts
 
@@ -25,8 +25,8 @@ _LEAST_FILLED = 0.75  # of a training pass's positions
 
 
 @dataclass(frozen=True)
-class Design:
-    """What a steered generator is made from. A checkpoint holds this in place of the base.
+class Blueprint:
+    """The settings that make a steered generator. A checkpoint holds these in place of the base.
 
     Attributes:
         base, revision: The language model's name and commit, or its folder.
@@ -61,7 +61,7 @@ class SteeredResponder(ReplyModel):
     bias: Tensor
     allowed: Tensor
 
-    def __init__(self, design: Design, precision: Precision, folder: str | None = None) -> None:
+    def __init__(self, design: Blueprint, precision: Precision, folder: str | None = None) -> None:
         super().__init__(design.post_tokens, design.reply_tokens)
         source = (folder, None) if folder else (design.base, design.revision)
         base, tokenizer = load_causal(*source, precision)
@@ -110,7 +110,7 @@ class SteeredResponder(ReplyModel):
     @torch.inference_mode()
     def evaluate(
         self, examples: Sequence[Example], decoding: Decoding
-    ) -> tuple[list[Answer], Likelihoods]:
+    ) -> tuple[list[Answer], HumanLosses]:
         """Answer some examples, and score the people's replies, from one reading of the turns."""
         prompts = self._prompts([example.turns for example in examples])
         replies, past = self._replies([e.reply for e in examples]), self.network.read(prompts)
@@ -125,7 +125,7 @@ class SteeredResponder(ReplyModel):
             loss, gains = loss + part, gains + more
         others = [self.prompts.prompt(e.other_turns, self.post_tokens)[0] for e in examples]
         shuffled = self._losses(others, replies, styles, decoding.steering)
-        scored = Likelihoods(loss, float(shuffled.sum()), len(shuffled), gains)
+        scored = HumanLosses(loss, float(shuffled.sum()), len(shuffled), gains)
         return self._answers(examples, prompts, past, decoding), scored
 
     def check(self, decoding: Decoding) -> None:
@@ -224,7 +224,7 @@ class SteeredResponder(ReplyModel):
         self.check(decoding)
         asked = [(row, *one) for row, example in enumerate(examples) for one in example.requests()]
         requests = [
-            Request(
+            SteeredRequest(
                 examples[row].id * self.design.styles + style,
                 *(row, prompts[row][-1], style),
                 float(decoding.strength if strength is None else strength),
@@ -252,3 +252,34 @@ def _well_filled(lengths: Sequence[int]) -> list[list[int]]:
             groups.append([])
         groups[-1].append(place)
     return groups
+
+
+def count_tokens(
+    replies: Sequence[Sequence[int]],
+    styles: Sequence[int],
+    conversations: Sequence[int],
+    sizes: tuple[int, int],
+) -> tuple[Tensor, Tensor]:
+    """Each token's uses, as (styles, tokens), and the number of conversations that use it."""
+    lengths = list(map(len, replies))
+    tokens = np.fromiter(chain.from_iterable(replies), np.int64, sum(lengths))
+    style, talk = (np.repeat(np.asarray(own, np.int64), lengths) for own in (styles, conversations))
+    uses = np.bincount(style * sizes[1] + tokens, minlength=sizes[0] * sizes[1]).reshape(sizes)
+    spread = np.bincount(np.unique(talk * sizes[1] + tokens) % sizes[1], minlength=sizes[1])
+    return torch.from_numpy(uses), torch.from_numpy(spread)
+
+
+def style_bias(uses: Tensor, smoothing: float) -> Tensor:
+    """log((n + smoothing) / (e + smoothing)), for n uses, or e if the styles were alike."""
+    uses = uses.double()
+    expected = uses.sum(dim=1, keepdim=True) * uses.sum(dim=0) / uses.sum()
+    return ((uses + smoothing) / (expected + smoothing)).log().float()
+
+
+def allowed_tokens(
+    spread: Tensor, least: int, ends: Collection[int], never: Collection[int]
+) -> Tensor:
+    """A mask of the tokens that `least` conversations use, less those that are no text."""
+    allowed = spread >= least
+    allowed[[token for token in never if token not in ends and token < len(spread)]] = False
+    return allowed

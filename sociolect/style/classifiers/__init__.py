@@ -1,11 +1,14 @@
 """The four classifiers, and what they have in common."""
 
 from collections.abc import Callable, Sequence
+from math import nan
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from sklearn.metrics import f1_score
+
 from sociolect.arrays import Ints
-from sociolect.style.documents import Sample
+from sociolect.style.documents import Documents, Sample
 
 
 class Classifier(Protocol):
@@ -16,6 +19,13 @@ class Classifier(Protocol):
 
     def save(self, folder: Path, name: str) -> None:
         """Write files that start with `name`, without pickle. The class's `load` reads them."""
+
+
+def macro_f1(classifier: Classifier, documents: Documents) -> float:
+    """Score a classifier by the mean F1 of the styles that are true or predicted."""
+    if not documents.texts:
+        return nan
+    return float(f1_score(documents.labels, classifier.predict(documents.texts), average="macro"))
 
 
 class Tuned(NamedTuple):

@@ -1,0 +1,226 @@
+"""Write, break down and show a switch model's predictions."""
+
+import json
+import logging
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import torch
+from lightning import LightningModule, Trainer
+
+from callbacks.results import ResultsCallback, log_text, results_folder
+from datamodules import SwitchData, SwitchStreams
+from lightning_modules import PREDICTIONS, ShardedModule, TreePredictor, WindowPredictor
+from lightning_modules.history_predictor import HistoryPredictor
+from sociolect.codeswitch.evaluation.breakdown import (
+    Guesses,
+    ablations,
+    break_down,
+    subsets,
+    write_breakdown,
+    write_families,
+)
+from sociolect.codeswitch.evaluation.predictions import PhraseRecords, Prediction, write_predictions
+from sociolect.codeswitch.explain.agreement import (
+    Explained,
+    Model,
+    agreements,
+    read_model,
+    shared_examples,
+)
+from sociolect.codeswitch.explain.facts import FAMILIES, family_columns
+from sociolect.codeswitch.stream.batches import StreamBatch
+from sociolect.codeswitch.trees import baseline_guesses
+from sociolect.errors import SociolectError
+from sociolect.folders import replacing
+from sociolect.packaged import locate
+from sociolect.runs.folder import PHRASES_FILE, PREDICTIONS_FILE
+
+log = logging.getLogger(__name__)
+
+_WITHOUT = "without each family"
+
+
+class SwitchWriter(ResultsCallback[SwitchData]):
+    """After `validate`, `test` or `predict`, writes two files into the trainer's root folder.
+
+    `predictions.csv` has a row for each boundary, in the corpus's order. For the window
+    model, `phrases.jsonl` has a line for each, with the model's input and its top phrases.
+    """
+
+    data_class = SwitchData
+
+    def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
+        """Write the predictions, and their phrases if they have any."""
+        predictions = sorted(model.gathered(PREDICTIONS), key=lambda p: p.boundary.place)
+        if not (predictions and (folder := results_folder(trainer))):
+            return
+        write_predictions(folder / PREDICTIONS_FILE, predictions, data.conversations)
+        if not any(prediction.phrases for prediction in predictions):
+            return  # the stream model's phrases need `explain`
+        records = map(PhraseRecords(data.conversations, data.languages or ()), predictions)
+        with (
+            replacing(folder / PHRASES_FILE) as draft,
+            draft.open("w", encoding="utf-8") as file,
+        ):
+            file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+class SwitchBreakdown(ResultsCallback[SwitchData]):
+    """After `validate` or `test`, writes `breakdown.json` into the trainer's root folder.
+
+    It scores the model and its baselines, the majority class and the trees, on the same examples.
+    """
+
+    data_class = SwitchData
+
+    def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
+        """Train the trees, and write the file."""
+        if trainer.predicting:
+            return
+        predictions = model.gathered(PREDICTIONS)
+        if not (predictions and (folder := results_folder(trainer))):
+            return
+        examples = [prediction.boundary for prediction in predictions]
+        models = {"majority": Guesses(np.zeros(len(examples)), np.zeros(len(examples), bool))}
+        if not isinstance(model, TreePredictor):
+            log.info("Training the baseline trees.")
+            try:
+                part = "test" if trainer.testing else "val"
+                models["trees"] = baseline_guesses(data.task, data.protocol, part, examples)
+            except SociolectError as error:  # a corpus that is all test still gets its scores
+                log.warning(f"Left out the trees: {error}")
+        models["model"] = Guesses(
+            np.array([prediction.probability for prediction in predictions]),
+            np.array([prediction.predicted for prediction in predictions]),
+        )
+        results = break_down(examples, models, subsets(data.task, examples), data.task.originals)
+        write_breakdown(folder, results)
+
+
+class HistoryFamilies(ResultsCallback[SwitchStreams]):
+    """After `validate` or `test`, writes `families.json` into the trainer's root folder.
+
+    It scores the examples again for each family, with its features at their mean in training.
+    """
+
+    data_class = SwitchStreams
+
+    def check(self, model: LightningModule, data: object) -> None:
+        """Refuse a model that has no history."""
+        if not isinstance(model, HistoryPredictor):
+            raise SociolectError("HistoryFamilies needs a TreePredictor or a StreamPredictor.")
+
+    def on_test_batch_end(
+        self, trainer: Trainer, model: Any, outputs: Any, batch: StreamBatch | None, *_: object
+    ) -> None:
+        """Add each example's probability without each family to the batch's results."""
+        if batch is None or not batch.examples or model.fitting or not model.datamodule.history:
+            return
+        mean, found = model.network.mean, []
+        with trainer.precision_plugin.forward_context():
+            for columns in family_columns(len(mean)).values():
+                logits = model.logits(batch.chunks.averaged(columns, mean))[batch.rows]
+                found.append(model.probability(logits, model.protocol))
+        outputs[_WITHOUT] = torch.stack(found, dim=1).tolist()
+
+    on_validation_batch_end = on_test_batch_end  # type: ignore[assignment]
+
+    def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchStreams) -> None:
+        """Write how far the average precision falls without each family."""
+        if trainer.predicting or model.fitting or not data.history:
+            return
+        if not (
+            (predictions := model.gathered(PREDICTIONS)) and (folder := results_folder(trainer))
+        ):
+            return
+        found = ablations(
+            [prediction.boundary for prediction in predictions],
+            np.array([prediction.probability for prediction in predictions]),
+            dict(zip(FAMILIES, np.array(model.gathered(_WITHOUT)).T, strict=True)),
+            data.task.originals,
+        )
+        write_families(folder, found)
+
+
+class SwitchExamples(ResultsCallback[SwitchData]):
+    """Logs the same few validation or test examples each time, with their top phrases.
+
+    Args:
+        count: How many examples.
+    """
+
+    data_class = SwitchData
+
+    def __init__(self, count: int = 8) -> None:
+        self.count = count
+
+    def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
+        """Log the examples whose ids hash lowest: a fair sample that no batch order changes."""
+        if trainer.predicting:
+            return
+        predictions = model.gathered(PREDICTIONS)
+        predictions.sort(key=lambda p: crc32(repr(p.boundary.place).encode()))
+        log_text(trainer, "explained", "\n\n".join(map(_describe, predictions[: self.count])))
+
+
+def _describe(prediction: Prediction) -> str:
+    boundary, prompt, dialogue = prediction.window
+    lines = [
+        f"{boundary.conversation}, utterance {boundary.utterance}, after word {boundary.words}: "
+        f"probability {prediction.probability:.2f}, label {boundary.switch:d}",
+        prompt.text,
+        dialogue.text,
+        *(f"  {score:+.3f}  {prediction.text(phrase)}" for phrase, score in prediction.phrases[:3]),
+    ]
+    return "\n".join(filter(None, lines))
+
+
+class PhraseAgreement(ResultsCallback[SwitchData]):
+    """At each validation, logs the agreement among this model and earlier ones, and its chance.
+
+    Args:
+        files: The earlier runs' `validate/phrases.jsonl`. They need this run's corpus and context.
+    """
+
+    data_class = SwitchData
+
+    def __init__(self, files: list[str]) -> None:
+        if not files:
+            raise SociolectError("PhraseAgreement needs files: earlier runs' phrases.jsonl.")
+        self.files = files
+        self._earlier: list[Model] = []
+
+    def check(self, model: LightningModule, data: object) -> None:
+        """Refuse a model that scores no phrases."""
+        if not isinstance(model, WindowPredictor):
+            raise SociolectError("PhraseAgreement needs a WindowPredictor: it scores phrases.")
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        """Read the files, if this command validates."""
+        super().setup(trainer, pl_module, stage)
+        if stage in ("fit", "validate"):
+            self._earlier = [read_model(locate(file)) for file in self.files]
+
+    def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
+        """Log the agreement on singles, pairs and trios, over the examples that all models have."""
+        if not trainer.validating:
+            return
+        record = PhraseRecords(data.conversations, data.languages or ())
+        predictions = model.gathered(PREDICTIONS)
+        own = {p.boundary.place: Explained.of(record(p)) for p in predictions}
+        models = [own, *self._earlier]
+        examples = shared_examples(models)
+        if len(examples) < len(own):
+            log.warning(f"PhraseAgreement's files have {len(examples):,} of {len(own):,} examples.")
+        if any(len({model[place].candidates for model in models}) > 1 for place in examples):
+            log.warning("PhraseAgreement's files have other windows. Compare runs of one context.")
+        for name, found in agreements(models, examples).items():
+            model.log_scores(
+                {
+                    f"agreement_{name}": found["mean"],
+                    f"agreement_{name}_chance": found["chance"],
+                    f"agreement_{name}_examples": found["examples"],
+                }
+            )

@@ -1,0 +1,204 @@
+"""The page of a switch model's run."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from pathlib import Path
+
+import numpy as np
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import precision_recall_curve
+
+from sociolect.arrays import Floats
+from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.evaluation.breakdown import Ablation, read_breakdown, read_families
+from sociolect.codeswitch.explain.excerpts import Excerpt
+from sociolect.codeswitch.explain.explainers import Explainer, Reasons
+from sociolect.codeswitch.explain.explanation import ranked
+from sociolect.codeswitch.explain.facts import FAMILIES
+from sociolect.codeswitch.explain.removal import Removal
+from sociolect.codeswitch.report import families_table, switch_tables
+from sociolect.corpora.tables import read_written
+from sociolect.errors import printable
+from sociolect.results.charts import Bar, Chart, bars, curves
+from sociolect.results.evidence import NO_INTERVAL, About
+from sociolect.results.page import Block, Choice, Page, Reason, ShadedWord, Transcript
+from sociolect.runs.folder import PREDICTIONS_FILE
+
+_POINTS = 200  # of a curve
+_SHOWN = {"family": 4, "utterance": 4, "attribute": 3}  # facts, phrases and attributes for a word
+_SHADES = (0.25, 0.5, 1)  # of the threshold; the last shade starts halfway from it to certainty
+_FAITHFUL = 0.5  # a rank correlation below which LIL's phrases come with a caution
+_LABELS = {
+    "majority": "baseline: never a switch",
+    "trees": "baseline: trees on the history",
+    "model": "the model",
+    "AP": "average precision",
+    **{f"{score} {end}": end for score in ("F1", "AP") for end in ("low", "high")},
+    "without the shortcut": "in an utterance of one language so far",
+    "after a mixed prefix": "in an utterance that has switched",
+}
+
+
+def switch_page(
+    folder: Path, about: About, scores: Mapping[str, float], talk: Iterable[Block]
+) -> Page:
+    """The page of a switch model's scores and curves, with the blocks of `explained_talk`."""
+    rows = read_written(folder / PREDICTIONS_FILE)
+    probability, label = (np.array([float(r[c]) for r in rows]) for c in ("probability", "label"))
+    shown: dict[str, list[Block]] = defaultdict(list)
+    for table in switch_tables(scores, folder):
+        shown[table.name] = [table.relabelled(_LABELS, table.columns[0])]
+    if shown["baselines"]:
+        shown["baselines"].append(NO_INTERVAL)
+    sections: dict[str, list[Block]] = {
+        "Scores": shown["scores"] + shown["baselines"],
+        "Where it expects a switch, and why": list(talk),
+        "What matters in the history": list(_families(read_families(folder))),
+        "Can its phrase scores be trusted?": shown["faithfulness"],
+        "Curves": list(_curves(probability, label)) if 0 < label.mean() < 1 else [],
+        "Kinds of boundary": shown["breakdown"],
+    }
+    findings = list(_findings(scores, folder, any(row["predicted"] == "1" for row in rows)))
+    return Page("Predicting a switch of language", about, findings, sections)
+
+
+def _findings(scores: Mapping[str, float], folder: Path, any_predicted: bool) -> Iterator[str]:
+    found = (
+        f"it finds {scores['recall']:.0%} of the switches, and {scores['precision']:.0%} of those "
+        "that it predicts are real"
+        if any_predicted
+        else "it predicts no switch at all"
+    )
+    yield f"On these boundaries, the model has an F1 of {scores['f1']:.3f}: {found}."
+    if (kinds := read_breakdown(folder)) and (trees := kinds["all"].models.get("trees")):
+        yield f"A baseline, trees on the history of the talk, has an F1 of {trees['f1'].value:.3f}."
+    if scores.get("every_examples", 0) > scores["examples"]:
+        yield (
+            f"On running speech, all {scores['every_examples']:,.0f} boundaries, its F1 is "
+            f"{scores['every_f1']:.3f}. Switches are rarer there, so false alarms weigh more."
+        )
+    for family, (fall, _) in islice(read_families(folder).items(), 1):
+        if fall.low > 0:
+            yield (
+                f"Of the history, it rests most on {family}: without that, its average precision "
+                f"falls by {fall.value:.3f}."
+            )
+    if (correlation := scores.get("lil_correlation")) is not None:
+        yield (
+            f"The model's phrase scores (LIL) have a rank correlation of {correlation:.2f} with "
+            "what really removing the phrases does. A baseline that knows only how near a phrase "
+            f"is has {scores['distance_correlation']:.2f}."
+        )
+
+
+def _families(results: Mapping[str, Ablation]) -> Iterator[Block]:
+    if not results:
+        return
+    values = [Bar(family, "", *own.fall[:3]) for family, own in results.items()]
+    axes = ("Fall in average precision", "Family")
+    yield bars("families", "What is lost without each family", axes, values).with_key(
+        "A line is a 95% interval. A family is taken away by giving it its average in training."
+    )
+    yield families_table(results)
+    holds = " ".join(f"{name.capitalize()}: {about}." for name, about in FAMILIES.items())
+    yield (
+        "Families overlap, so the others may make up for one that is taken away. The last column "
+        f"is the mean size of the change in the chance of a switch. {holds}"
+    )
+
+
+def _curves(probability: Floats, label: Floats) -> Iterator[Chart]:
+    precision, recall, _ = precision_recall_curve(label, probability, drop_intermediate=True)
+    kept = np.unique(np.linspace(0, len(recall) - 2, _POINTS).astype(int))
+    lines = {
+        "the model": list(zip(recall[kept].tolist(), precision[kept].tolist(), strict=True)),
+        "guessing": [(0.0, float(label.mean())), (1.0, float(label.mean()))],
+    }
+    yield curves(
+        "precision-recall",
+        "Precision and recall, over all thresholds",
+        ("Recall", "Precision"),
+        lines,
+    )
+
+    observed, predicted = calibration_curve(label, probability, n_bins=10)
+    lines = {
+        "the model": list(zip(predicted.tolist(), observed.tolist(), strict=True)),
+        "perfect": [(0.0, 0.0), (1.0, 1.0)],
+    }
+    axes = ("Predicted chance of a switch", "Share that are switches")
+    yield curves("calibration", "Calibration, in ten bins", axes, lines)
+
+
+def explained_talk(
+    model: Explainer, languages: Sequence[str], excerpts: Sequence[Excerpt], faithful: float
+) -> Iterator[Block]:
+    """Show some excerpts with each word's reasons. `faithful` is LIL's correlation, if any."""
+    if model.removes_phrases:
+        how = (
+            "Each row was really taken away, and the model run again. The chances and the "
+            "threshold are those for running speech."
+        )
+    else:
+        how = "The figures are LIL's estimates"
+        if faithful < _FAITHFUL:
+            how += ", and say little of what removing a phrase really does"
+        how += ". A model that learnt from a sample of boundaries expects too many switches."
+    yield (
+        "Stretches of validation talk, picked for their many switches. Choose a word to see what "
+        "moved the chance of a switch after it, in percentage points: plus is towards a switch, "
+        f"and minus away from one. Without a row marked “decides”, the verdict would flip. {how}"
+    )
+    yield Choice(
+        "Conversation", {one.talk.id: [_transcript(model, languages, one)] for one in excerpts}
+    )
+
+
+def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) -> Transcript:
+    talk, cuts = excerpt.talk, [share * model.threshold for share in _SHADES]
+    cuts.append((1 + model.threshold) / 2)
+    shown = boundaries(talk, languages)[excerpt.start : excerpt.stop]
+    said = {utterance.number: utterance for utterance in talk.utterances}
+    reasons = [(one, _main_removals(one)) for one in model.reasons(talk, shown)]
+    utterances = []
+    for number, own in groupby(zip(shown, reasons, strict=True), lambda one: one[0].utterance):
+        words = [
+            ShadedWord(
+                printable(said[number].words[boundary.words - 1]),
+                found.probability,
+                bisect_right(cuts, found.probability),
+                bool(boundary.switch),
+                [_reason(one, found.probability, model.threshold) for one in removals],
+            )
+            for boundary, (found, removals) in own
+        ]
+        utterances.append((number, said[number].speaker, words))
+    first = shown[0].utterance
+    quoted = min((one.utterance or first for _, own in reasons for one in own), default=first)
+    earlier = [
+        (number, one.speaker, printable(" ".join(one.words)))
+        for number, one in said.items()
+        if quoted <= number < first
+    ]
+    shades = [f"under {cuts[0]:.0%}", *(f"from {cut:.0%}" for cut in cuts)]
+    shades[len(_SHADES)] += ", the threshold"
+    return Transcript(earlier, utterances, shades)
+
+
+def _main_removals(reasons: Reasons) -> list[Removal]:
+    """The facts, then the phrases, and then the attributes that change the probability most."""
+    every = ranked(reasons.removals, reasons.probability)
+    kinds = ([one for one in every if getattr(one, kind)][:most] for kind, most in _SHOWN.items())
+    return [one for own in kinds for one in own]
+
+
+def _reason(removal: Removal, probability: float, threshold: float) -> Reason:
+    text, source = f"“{removal.text}”", f"{removal.speaker}, line {removal.utterance}"
+    if removal.family:
+        text, source = removal.text, "the history"
+    elif removal.attribute:
+        source = f"the prompt on {removal.speaker}: {removal.attribute.replace('_', ' ')}"
+    adds = round(probability - removal.probability, 3)
+    return Reason(printable(text), source, adds, removal.flips(probability, threshold))

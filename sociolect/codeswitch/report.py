@@ -1,0 +1,82 @@
+"""A switch model's scores, its baselines, and the checks of its explanations, as tables."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from sociolect.codeswitch.evaluation.breakdown import (
+    Ablation,
+    KindScores,
+    read_breakdown,
+    read_families,
+)
+from sociolect.results.scores import find_score
+from sociolect.results.tables import Cell, Table
+
+_SHOWN = ("f1", "precision", "recall", "accuracy", "average_precision", "threshold")
+
+
+def score_table(scores: Mapping[str, float]) -> Table:
+    """The scores on the examples and, if those are only some of the boundaries, on all of them."""
+    sets = {"those scored": ""}
+    if scores.get("every_examples", 0) > scores["examples"]:
+        sets["running speech"] = "every_"
+    known = [find_score(key, "switch") for key in _SHOWN if key in scores]
+    rows: list[tuple[Cell, ...]] = [
+        (name, int(scores[f"{prefix}examples"]), *(scores[prefix + score.key] for score in known))
+        for name, prefix in sets.items()
+    ]
+    columns = ("boundaries", "count", *(score.title for score in known))
+    return Table("scores", "How well the model predicts a switch", columns, rows)
+
+
+def switch_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
+    """Lay out one evaluation's scores, and whatever its callbacks wrote into its folder."""
+    if "examples" in scores:  # a subclass may log scores of its own instead
+        yield score_table(scores)
+    if breakdown := read_breakdown(folder):
+        yield from (baselines_table(breakdown["all"]), breakdown_table(breakdown))
+    if families := read_families(folder):
+        yield families_table(families)
+    if scores.get("lil_examples"):
+        yield faithfulness_table(scores)
+
+
+def baselines_table(whole: KindScores) -> Table:
+    """The model beside its baselines, on all the examples."""
+    rows = [
+        (name, own["accuracy"].value, *own["f1"][:3], *own["average_precision"][:3])
+        for name, own in whole.models.items()
+    ]
+    title = f"The model and its baselines on {whole.examples:,} boundaries, with 95% intervals"
+    columns = ("predictor", "accuracy", "F1", "F1 low", "F1 high", "AP", "AP low", "AP high")
+    return Table("baselines", title, columns, rows)
+
+
+def breakdown_table(results: Mapping[str, KindScores]) -> Table:
+    """F1 for each kind of boundary, with the trees' if they are a baseline."""
+    trees = ["trees"] if "trees" in results["all"].models else []
+    rows: list[tuple[Cell, ...]] = []
+    for kind, own in results.items():
+        scores = [*own.models["model"]["f1"][:3], *(own.models[n]["f1"].value for n in trees)]
+        rows.append((kind, own.switches, *(score if own.switches else None for score in scores)))
+    title = "F1 by kind of boundary, with 95% intervals"
+    return Table("breakdown", title, ("boundaries", "switches", "F1", "low", "high", *trees), rows)
+
+
+def families_table(results: Mapping[str, Ablation]) -> Table:
+    """The fall in average precision without each family of history features."""
+    rows = [(name, *own.fall[:3], own.change) for name, own in results.items()]
+    title = "The fall in average precision without each family of the history, with 95% intervals"
+    return Table("families", title, ("family", "fall", "low", "high", "change in chance"), rows)
+
+
+def faithfulness_table(scores: Mapping[str, float]) -> Table:
+    """How well LIL, and distance alone, rank phrases by what really removing them changes."""
+    rankings = {
+        "LIL": "lil_correlation",
+        "baseline: the nearest first": "distance_correlation",
+        "LIL less the baseline": "lil_advantage",
+    }
+    rows = [(name, scores[key], scores[f"{key}_error"]) for name, key in rankings.items()]
+    title = f"Phrase scores against real removal, at {scores['lil_examples']:,.0f} boundaries"
+    return Table("faithfulness", title, ("ranking", "rank correlation", "standard error"), rows)

@@ -1,1 +1,0 @@
-"""Gradient-boosted trees on the history of a conversation."""

@@ -1,0 +1,85 @@
+"""The options and the printing that several commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable, Mapping, Sequence
+
+from sociolect.corpora.files import UTF8, Reading, ReadingOptions
+from sociolect.corpora.readers import NAMED_FORMATS
+from sociolect.errors import SociolectError, printable
+from sociolect.runs.recipes import is_file
+
+
+def joined_options(command: str, words: Sequence[str]) -> list[str]:
+    """Join each `--key value` into `--key=value`, and leave config files as bare names."""
+    if not words:
+        raise SociolectError(f"{command} needs --config FILE. See sociolect {command} --help.")
+    options: list[str] = []
+    left = list(words)
+    while left:
+        word = left.pop(0)
+        key, equals, value = word.partition("=")
+        if key in ("--config", "-c"):
+            options += filter(None, [value])
+        elif is_file(word) or equals or key in ("-h", "--help", "--print_config"):
+            options.append(word)
+        elif left and not left[0].startswith("--"):
+            options.append(f"{word}={left.pop(0)}")
+        elif word.endswith(".help"):
+            options.append(word)
+        else:
+            raise SociolectError(f"{word} needs a value, as {word}=VALUE.")
+    return options
+
+
+def add_reading_options(parser: ArgumentParser) -> None:
+    """Add `--speakers`, and an option for each setting of a `Reading`."""
+    add = parser.add_argument_group("reading the corpus").add_argument
+    add("--speakers", metavar="FILE", help="a table of speaker attributes")
+    add("--conversations", metavar="FILE", help="a table of conversation attributes")
+    formats = f"one of {', '.join(NAMED_FORMATS)}, or your own reader, as my_file.read"
+    add("--format", metavar="NAME", help=formats)
+    columns = "such as text=Said; in a token file, word=2 language=3"
+    add("--columns", nargs="+", type=_renaming, metavar="OURS=THEIRS", help=columns)
+    add("--tiers", nargs="+", metavar="NAME", help="the ELAN or Praat tiers that hold talk")
+    add("--language-tiers", nargs="+", metavar="NAME", help="those with each word's language")
+    add("--encoding", default=UTF8, metavar="NAME", help="the corpus's, such as cp1252")
+    add("--speakers-encoding", metavar="NAME", help="the speaker and conversation tables'")
+
+
+def reading_of(given: Namespace) -> Reading:
+    """A new reading, as those options describe it."""
+    settings = {name: getattr(given, name) for name in vars(ReadingOptions())}
+    settings["columns"] = dict(given.columns) if given.columns else None
+    return Reading(**settings)
+
+
+def options_of(speakers: str | None, reading: Reading) -> list[str]:
+    """The options that give a speaker table and a reading."""
+    options = [f"--speakers={speakers}"] if speakers else []
+    for name, value in reading.settings().items():
+        flag = f"--{name.replace('_', '-')}"
+        values = [f"{ours}={own}" for ours, own in value.items()] if name == "columns" else value
+        options += [f"{flag}={value}"] if isinstance(value, str) else [flag, *values]
+    return options
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    ours, _, theirs = text.partition("=")
+    if not theirs:
+        raise ArgumentTypeError(f"takes OURS=THEIRS, such as text=Said, not {text}")
+    return ours, theirs
+
+
+def as_text(sections: Mapping[str, Mapping[str, int]]) -> str:
+    """Each section that has counts, with a line for each."""
+    return "\n\n".join(
+        "\n".join([title, *(f"{count:>11,}  {printable(name)}" for name, count in counts.items())])
+        for title, counts in sections.items()
+        if counts
+    )
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    """Print each reason to doubt the results above, with a blank line after it."""
+    for warning in warnings:
+        print(printable(f"Warning: {warning}"), end="\n\n")

@@ -1,0 +1,225 @@
+"""Attributes, and the tables that add them to a corpus's speakers and conversations."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
+
+from sociolect.corpora.conversation import UNKNOWN, Conversation
+from sociolect.corpora.files import UTF8, Reading, part_name
+from sociolect.corpora.tables import Row, cell_text, column_name, read_table
+from sociolect.errors import SociolectError, listed, where
+
+log = logging.getLogger(__name__)
+
+_MEND = "Correct the row, or remove it."
+_MISSING = {"", "?", "unknown", "#n/a", "#value!", "#ref!", "#div/0!", "#name?"}
+_NO_ANSWER = {"na", "n/a", "nan", "-"}  # for age and gender; elsewhere, NA may be a place or a code
+_GENDERS = {
+    **dict.fromkeys(["f", "female", "woman", "女", "女性"], "female"),
+    **dict.fromkeys(["m", "male", "man", "男", "男性"], "male"),
+}
+
+
+@lru_cache(2**12)
+def speaker_id(written: str) -> str:
+    """One spelling for an id, whatever its letter case and spaces."""
+    return " ".join(normalize("NFKC", written).split()).upper()
+
+
+def clean_attributes(given: Mapping[str, str]) -> dict[str, str]:
+    """Drop missing values, and give age and gender one spelling each."""
+    attributes = {}
+    for name, raw in given.items():
+        value = " ".join(normalize("NFKC", raw).split())
+        if value.lower() in _MISSING | (_NO_ANSWER if name in ("age", "gender", "sex") else set()):
+            continue
+        if name in ("gender", "sex"):
+            name, value = "gender", _GENDERS.get(value.lower().rstrip("."), value.lower())
+        elif name == "age" and (years := re.fullmatch(r"(\d+)(;[\d.]*|[.,]\d*)", value)):
+            value = years[1]  # CHAT writes years;months.days
+        attributes[name] = value
+    return attributes
+
+
+def given_attributes(facts: Mapping[str, object]) -> dict[str, str]:
+    """Attributes that a program gave, as a table's would be read."""
+    return clean_attributes({column_name(str(n)): cell_text(value) for n, value in facts.items()})
+
+
+class _Entry(NamedTuple):
+    line: int
+    conversation: str | None  # as written; None in a table without that column
+    attributes: dict[str, str]
+
+
+def join_speakers(
+    conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
+) -> Iterator[Conversation]:
+    """Add a table's columns to its speakers. Its values win over a transcript's.
+
+    A row about nobody in the corpus is counted, unless it looks like a slip for someone who is.
+
+    Args:
+        conversations: The corpus.
+        path: A table with a `speaker` column and one for each attribute. It needs `conversation`
+            too, unless speaker ids hold across the corpus.
+        reading: It counts the rows that aren't used.
+        partial: Whether the table may have been made for another corpus.
+    """
+    entries, skipped = _read_speakers(path, reading), reading.skipped
+    unused, named, names = dict(entries), {name for name, _ in entries}, Names()
+    rowless: dict[str | None, dict[str, str]] = defaultdict(dict)  # as a spreadsheet shows each id
+    codes: dict[str | None, list[str]] = {}
+    for conversation in conversations:
+        name = None if None in named else names.add(conversation.id)
+        speakers = dict(conversation.speakers)
+        for code, speaker in speakers.items():
+            if name is None and speaker.shared is False:
+                raise SociolectError.at(
+                    path, 1, 'no column "conversation", and this corpus reuses its speaker codes.'
+                )
+            if name is None and not speaker.shared and code != UNKNOWN:
+                speakers[code] = speaker = replace(speaker, shared=True)
+            if entry := entries.get(key := (name, speaker_id(code))):
+                unused.pop(key, None)
+                attributes = {**speaker.attributes, **entry.attributes}
+                speakers[code] = replace(speaker, attributes=attributes)
+            elif name in named:
+                rowless[name][_as_number(code)] = code
+                codes[name] = list(speakers)
+        yield replace(conversation, speakers=speakers)
+
+    near = {} if partial else names.by_loose_spelling()
+    for (name, code), (line, written, _) in unused.items():
+        whose = f' of "{written}"' if name else ""
+        problem = f'speaker "{code}"{whose} is in no transcript'
+        if name is None and (other := rowless[None].get(_as_number(code))):
+            problem += (
+                f', but "{other}" is. A spreadsheet may have taken the id for a number. '
+                "Spell it alike in both files."
+            )
+        elif name is None and not partial and len(unused) == len(entries):
+            problem += ", and nor is any other here."
+        elif name is not None and name in rowless:
+            problem += f".\nIts speakers: {listed(codes[name])}. {_MEND}"
+        elif name is not None and name not in names.by_key and loose(name) in near:
+            problem += f'.\nClosest conversation: "{near[loose(name)]}". {_MEND}'
+        else:
+            here = name is None or name in names.by_key
+            about = "someone who doesn't speak" if here else "another conversation"
+            skipped[f"speaker row about {about}"] += 1
+            continue
+        raise SociolectError.at(path, line, problem)
+    if not partial:
+        names.warn_if_none_is_in(path, sorted(filter(None, named)))
+
+
+def _as_number(code: str) -> str:
+    return code.lstrip("0").removesuffix(".0")
+
+
+def _read_speakers(path: Path, reading: Reading) -> dict[tuple[str | None, str], _Entry]:
+    entries: dict[tuple[str | None, str], _Entry] = {}
+    for line, row in attribute_rows(path, "speaker", reading):
+        written, code = row.pop("conversation", None), speaker_id(row.pop("speaker"))
+        if not code:
+            reading.skipped["speaker row without a speaker"] += 1
+            continue
+        name = written and conversation_key(written)
+        entry = _Entry(line, written, clean_attributes(row))
+        earlier = entries.setdefault((name, code), entry)
+        if earlier.attributes != entry.attributes:
+            whose = f' of "{written}"' if written else ""
+            raise SociolectError.at(
+                path, line, f'speaker "{code}"{whose} has other values on line {earlier.line}.'
+            )
+        if earlier is not entry:
+            reading.skipped["repeated speaker row"] += 1
+    return entries
+
+
+def attribute_rows(path: Path, key: str, reading: Reading) -> Iterator[tuple[int, Row]]:
+    """Read the rows of a speaker or conversation table, which has an encoding of its own."""
+    return read_table(path, (key,), replace(reading, encoding=reading.speakers_encoding or UTF8))
+
+
+def conversation_key(name: str) -> str:
+    """One spelling for a conversation's name, whatever its letter case and its file's ending."""
+    return re.sub(r"\.(cha|eaf|textgrid|vtt|srt|txt|csv|json|wav|mp[34])$", "", name.casefold())
+
+
+class Names:
+    """The conversations of a corpus, to tell a row that misspells one from a row about another."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[str, str] = {}
+
+    def add(self, name: str) -> str:
+        """Note a conversation, and return its key."""
+        self.by_key[key := conversation_key(name)] = name
+        return key
+
+    def by_loose_spelling(self) -> dict[str, str]:
+        """The conversations' names, by how `loose` spells them."""
+        return {loose(key): name for key, name in self.by_key.items()}
+
+    def warn_if_none_is_in(self, path: Path, named: Collection[str]) -> None:
+        """Say so if a table is about none of them."""
+        if named and self.by_key.keys().isdisjoint(named):
+            log.warning(
+                f"{where(path)} is about none of these conversations. It names {listed(named, 3)}, "
+                f"and the corpus has {listed(self.by_key.values(), 3)}."
+            )
+
+
+def loose(key: str) -> str:
+    """A name without its punctuation and its numbers' leading zeros."""
+    return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", key))
+
+
+def join_conversations(
+    conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
+) -> Iterator[Conversation]:
+    """Add a table's columns to its conversations. One named `split` gives their parts.
+
+    The arguments are as for `join_speakers`, and the table needs a `conversation` column.
+    """
+    entries, names = _read_conversations(path, reading), Names()
+    for talk in conversations:
+        if (key := names.add(talk.id)) not in entries:
+            reading.skipped["attributes of a conversation that has no row"] += 1
+            yield talk
+            continue
+        attributes = {**talk.attributes, **entries[key][1]}
+        part = part_name(attributes.pop("split", talk.part))
+        yield replace(talk, attributes=attributes, part=part)
+
+    near = {} if partial else names.by_loose_spelling()
+    for key, (line, _) in entries.items():
+        if key not in names.by_key and loose(key) in near:
+            problem = f'no conversation is named "{key}". Closest: "{near[loose(key)]}".'
+            raise SociolectError.at(path, line, f"{problem} Correct the row, or remove it.")
+        reading.skipped["conversation row about another conversation"] += key not in names.by_key
+    if not partial:
+        names.warn_if_none_is_in(path, entries)
+
+
+def _read_conversations(path: Path, reading: Reading) -> dict[str, tuple[int, dict[str, str]]]:
+    """Each conversation's line and attributes, by its key."""
+    entries: dict[str, tuple[int, dict[str, str]]] = {}
+    for line, row in attribute_rows(path, "conversation", reading):
+        if not (name := row.pop("conversation")):
+            reading.skipped["conversation row without a conversation"] += 1
+            continue
+        attributes = clean_attributes(row)
+        first, earlier = entries.setdefault(conversation_key(name), (line, attributes))
+        if earlier != attributes:
+            raise SociolectError.at(path, line, f'"{name}" has other values on line {first}.')
+        reading.skipped["repeated conversation row"] += first != line
+    return entries

@@ -1,0 +1,106 @@
+"""Which languages a description is about, and what its reader should know of the corpus."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from sociolect.corpora.conversation import UNKNOWN, Conversation
+from sociolect.corpora.copies import originals_of
+from sociolect.corpora.corpus import tags_warning
+from sociolect.corpora.languages import (
+    MOST_LANGUAGES,
+    absent_languages,
+    language_among,
+    language_code,
+    language_counts,
+    languages_used,
+)
+from sociolect.errors import SociolectError, counted, listed
+from sociolect.mixing.talk import Talk
+from sociolect.results.evidence import people_warnings
+
+_A_THIRD_LANGUAGE = 0.05  # of the tagged words
+_NAMES = "ne"  # the shared tasks' tag for a named entity, and not Nepali
+_MUCH = 0.1
+
+
+def languages_of(talks: Collection[Conversation], given: Sequence[str] | None) -> list[str]:
+    """The given languages, checked; or the two most used, and any other with 5% of the words."""
+    counts = language_counts(talks)
+    used = languages_used(counts)
+    if len(used) < 2 or all(talk.unmarked for talk in talks):
+        found = f"Its words are all tagged {used[0]}" if len(used) == 1 else "It marks no language"
+        raise SociolectError(
+            f"the corpus needs words in two languages. {found}. `sociolect tag` can give them."
+        )
+    if given is None:
+        words: Counter[str | None] = Counter()
+        for tag, count in counts.items():
+            words[language_among(tag, tuple(used))] += count
+        used = [tag for tag in used if tag != _NAMES] if len(used) > 2 else used
+        more = [tag for tag in used[2:] if words[tag] >= _A_THIRD_LANGUAGE * counts.total()]
+        return [*used[:2], *more][:MOST_LANGUAGES]
+    written = [given] if isinstance(given, str) else given
+    names = [name for text in written for name in text.lower().replace(",", " ").split()]
+    if not 2 <= len(set(map(language_code, names))) == len(names) <= MOST_LANGUAGES:
+        raise SociolectError(
+            f"languages needs 2 to {MOST_LANGUAGES} different languages, not {listed(names)}."
+        )
+    if absent := absent_languages(counts, names):
+        raise SociolectError(
+            f'languages: no word is tagged "{absent[0]}". The corpus has: {listed(used, 10)}.'
+        )
+    return names
+
+
+def corpus_warnings(talk: Talk) -> list[str]:
+    """A sentence for each reason to doubt all that is found in a corpus."""
+    talks, said = talk.conversations, talk.utterances
+    words = talk.clear.groupby(talk.roles["speaker"].to_numpy()[talk.clear["role"]]).size()
+    found = [
+        *filter(None, [tags_warning(talks)]),
+        *people_warnings("speakers", "words", {"the corpus": words.tolist()}),
+    ]
+    if (nobody := sum(one.speaker == UNKNOWN for one in said)) > _MUCH * len(said):
+        found.append(
+            f"{nobody:,} of {len(said):,} utterances have no speaker. Those of one conversation "
+            "count as one person's, so the measures of speakers may not be about people."
+        )
+    if (untagged := sum(not any(one.languages) for one in said)) > _MUCH * len(said):
+        found.append(
+            f"{untagged:,} of {len(said):,} utterances have no language tags, so any switch in "
+            "or next to them is missed."
+        )
+    if (unmarked := sum(one.unmarked for one in talks)) > _MUCH * len(talks):
+        found.append(
+            f"{unmarked:,} of {len(talks):,} transcripts mark no word's language, and count as "
+            "monolingual. If they were never tagged, tag them or leave them out."
+        )
+    originals = originals_of(talks)
+    copies = [name for name, original in originals.items() if name != original]
+    if len(copies) > 0.01 * len(talks):
+        found.append(
+            f"{len(copies):,} of {len(talks):,} conversations are copies or near copies of another "
+            f"({listed(copies, 3)}). Their talk counts more than once, so intervals are too narrow."
+        )
+    return found
+
+
+def corpus_notes(talk: Talk) -> list[str]:
+    """Say what was left out of the measures, and how people were told apart."""
+    counts = language_counts(talk.conversations)
+    others = Counter({t: n for t, n in counts.items() if not language_among(t, talk.languages)})
+    others["no tag"] = len(talk.words) - counts.total()
+    notes = []
+    if others := +others:
+        tags = listed((f"{tag} ({count:,})" for tag, count in others.most_common()), 5)
+        notes.append(
+            f"The measures count clear words: those tagged {' or '.join(talk.languages)} alone. "
+            f"They pass over {counted(others.total(), 'other')}: {tags}."
+        )
+    undecided = Counter(s.id for s in talk.speakers if s.shared is None and s.id != UNKNOWN)
+    if again := [name for name, count in undecided.items() if count > 1]:
+        notes.append(
+            f"A name that is in several conversations ({listed(again, 3)}) counts as another "
+            "person in each. A speaker table with no conversation column makes it one person's."
+        )
+    return notes

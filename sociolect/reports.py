@@ -1,0 +1,70 @@
+"""Write one HTML page about a run, a style kit or a study."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sociolect.errors import SociolectError
+from sociolect.folders import write_text
+from sociolect.messages import own_messages
+from sociolect.results.page import Page, render
+from sociolect.runs.folder import RunFolder
+from sociolect.studies.trials import is_study, open_study
+
+if TYPE_CHECKING:
+    from sociolect.mixing.description import Description
+
+
+@own_messages()
+def write_report(
+    subject: "str | PathLike[str] | Description", out: str | PathLike[str] | None = None
+) -> Path:
+    """Write a page that works offline, and return its path.
+
+    A run with no predictions yet is validated first. Its test split is left for you to score.
+
+    Args:
+        subject: A run, a style kit or a study, or its folder; or what `describe` returned.
+        out: The page's file; by default, `report.html` in that folder.
+
+    Example:
+        >>> print(sociolect.write_report(run))
+        runs/trees/version_0/report.html
+    """
+    if not isinstance(subject, str | PathLike):
+        from sociolect.mixing.page import description_page
+
+        return _written(Path(out or subject.folder or ""), render(description_page(subject)))
+    scored_in: RunFolder | None = getattr(subject, "scored_in", None)
+    folder = scored_in.folder if scored_in else Path(subject).expanduser()
+    folder = folder.parent if folder.is_file() else folder
+    if (folder / "description.json").exists():  # its page was written with its tables
+        return _written(Path(out or folder), (folder / "report.html").read_text("utf-8"))
+    return _written(Path(out or folder), render(_page(folder)))
+
+
+def _written(out: Path, page: str) -> Path:
+    path = out.expanduser()
+    path = path / "report.html" if path.is_dir() else path
+    write_text(path, page)
+    return path
+
+
+def _page(folder: Path) -> Page:
+    """The page of whatever a folder holds. Each kind's libraries take a while to import."""
+    if is_study(folder):
+        from sociolect.studies.page import study_page
+
+        return study_page(open_study(folder))
+    if (folder / "kit.json").exists():
+        from sociolect.style.kit import StyleKit
+        from sociolect.style.page import kit_page
+
+        return kit_page(StyleKit(folder))
+    if not (run := RunFolder.open(folder)):
+        latest = RunFolder.latest(folder)
+        hint = f" The latest run in it is {latest.folder}." if latest else ""
+        raise SociolectError(f"{folder} is not a run, a style kit or a study.{hint}")
+    from sociolect.training.page import run_page
+
+    return run_page(run)

@@ -1,0 +1,212 @@
+"""A report: what it is made of, and the one HTML file that it becomes."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import yaml
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from sociolect.folders import read_yaml
+from sociolect.results.charts import Chart, standing_alone
+from sociolect.results.evidence import About
+from sociolect.results.tables import Table, written
+from sociolect.results.terms import Glossary
+
+_TEMPLATES = Path(__file__).with_name("templates")
+# A speaker called LIL, or the word "post", is no use of a term.
+_FROM_THE_CORPUS = ("speaker", "conversation", "attribute", "group", "word")
+_START = r"(?:/|~[\w.-]*/|\.\./|[A-Za-z]:[\\/]|\\\\)"
+_WHOLE = re.compile(rf"(--[\w.+-]+=)?({_START}[^\n]*)")  # a setting, or an option, with any spaces
+_INSIDE = re.compile(rf"""(?<![^\s"'“(\[=,]){_START}[^\s"'”)\],]+""")
+_HOMES = ("home", "users")  # what lies in these is named after a person
+
+
+class Settings(NamedTuple):
+    """A file's settings. The page shows no folder that they name."""
+
+    name: str
+    content: Mapping[str, object]
+
+    @classmethod
+    def read(cls, path: Path, name: str | None = None) -> Self:
+        """Read the settings in a YAML or a JSON file."""
+        return cls(name or path.name, read_yaml(path))
+
+
+class Searchable(NamedTuple):
+    """A long table, with a box that filters its rows.
+
+    Attributes:
+        columns: Those to search, if not all. A row whose first one is the very word comes first.
+    """
+
+    table: Table
+    columns: Sequence[str] = ()
+
+    @property
+    def places(self) -> list[int]:
+        """The places of the columns to search."""
+        return list(map(list(self.table.columns).index, self.columns or self.table.columns))
+
+
+class Reason(NamedTuple):
+    """Something that a model read, where it is from, and what it adds to the chance of a switch.
+
+    Attributes:
+        flips: Whether the model would decide otherwise without it.
+    """
+
+    text: str
+    source: str
+    adds: float
+    flips: bool
+
+
+class ShadedWord(NamedTuple):
+    """A word, and the boundary after it.
+
+    Attributes:
+        shade: From 0, for an unlikely switch, to 4.
+        switch: Whether one does follow.
+    """
+
+    text: str
+    probability: float
+    shade: int
+    switch: bool
+    reasons: list[Reason]
+
+
+class Transcript(NamedTuple):
+    """Some talk to choose words from.
+
+    Attributes:
+        earlier: Each utterance's number, speaker and text, for the talk just before it.
+        utterances: Each one's number, speaker and words.
+        shades: What each shade means.
+    """
+
+    earlier: list[tuple[int, str, str]]
+    utterances: list[tuple[int, str, list[ShadedWord]]]
+    shades: Sequence[str]
+
+
+class Concordance(NamedTuple):
+    """Switches to search. The browser draws only some of those that match.
+
+    Attributes:
+        lines: Each one's place, kind, direction, left words, right words and translation.
+    """
+
+    lines: Sequence[Sequence[str]]
+
+    def values(self, column: int) -> list[str]:
+        """The distinct values of one column, for a menu."""
+        return sorted({line[column] for line in self.lines})
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Some alternatives by name, of which one shows at a time."""
+
+    label: str
+    options: Mapping[str, Sequence["Block"]]
+
+
+Block = str | Table | Searchable | Chart | Transcript | Concordance | Choice | Settings
+
+
+class Page(NamedTuple):
+    """A paragraph on the data, some findings, each section's blocks by heading, and warnings."""
+
+    title: str
+    about: About
+    findings: Sequence[str]
+    sections: Mapping[str, Sequence[Block]]
+    warnings: Sequence[str] = ()
+
+
+def data_table(about: About) -> list[Block]:
+    """The figures of a page's first paragraph, if it has any."""
+    if not (rows := list(about.figures.items())):
+        return []
+    return [Table("data", "The data in figures", ("count or share", "value"), rows)]
+
+
+def texts(block: Block) -> Iterator[str]:
+    """The words of ours that a block shows, in which a term may be used."""
+    if isinstance(block, str):
+        yield block
+    elif isinstance(block, Table):
+        yield from (block.title, *block.columns)
+        ours = [n for n in range(block.names) if block.columns[n] not in _FROM_THE_CORPUS]
+        yield from (name for row in block.rows for n in ours if isinstance(name := row[n], str))
+    elif isinstance(block, Searchable):
+        yield from texts(block.table)
+    elif isinstance(block, Chart):
+        yield from (block.title, block.key)
+    elif isinstance(block, Choice):
+        yield from (text for own in block.options.values() for one in own for text in texts(one))
+
+
+def render(page: Page) -> str:
+    """HTML that may load nothing, and may run no script but its own."""
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    glossary = Glossary()
+    environment.filters.update(
+        written=written,
+        kind=lambda block: type(block).__name__,
+        saved=lambda chart: b64encode(standing_alone(chart, page.title).encode()).decode(),
+        new_terms=lambda blocks: glossary.new_in(text for one in blocks for text in texts(one)),
+        public=public_settings,
+        without_folders=without_folders,
+    )
+    style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    return environment.get_template("page.html").render(
+        page=page,
+        style=style,
+        script=script,
+        digest=b64encode(sha256(script.encode()).digest()).decode(),
+        version=version("sociolect"),
+    )
+
+
+def without_folders(text: str) -> str:
+    """Some prose, with only the last name of each path that leads outside the current folder."""
+    if len((home := Path.home()).parts) > 1:  # its name may have spaces
+        text = re.sub(rf"{re.escape(str(home))}(?!\w)", "~", text)
+    return _INSIDE.sub(lambda found: _last_name(found[0]), text)
+
+
+def public_settings(settings: object) -> str:
+    """Some settings as YAML, with only the last name of each such path."""
+
+    def public(value: object) -> object:
+        if isinstance(value, dict):
+            return {public(name): public(own) for name, own in value.items()}
+        if isinstance(value, list):
+            return list(map(public, value))
+        if isinstance(value, str) and (path := _WHOLE.fullmatch(value)):
+            return (path[1] or "") + _last_name(path[2])
+        return without_folders(value) if isinstance(value, str) else value
+
+    return yaml.safe_dump(public(settings), allow_unicode=True, sort_keys=False)
+
+
+def _last_name(path: str) -> str:
+    *folders, name = re.split(r"[\\/]+", path.rstrip("\\/"))
+    is_home = not folders or folders[-1].lower() in _HOMES or Path(path) == Path.home()
+    return "…" if is_home else f"…/{name}"

@@ -1,0 +1,93 @@
+"""Recipes, the settings that override them, and the arguments that a model was made with."""
+
+import inspect
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from sociolect.corpora.snapshots import is_data, source_name
+from sociolect.errors import SociolectError
+from sociolect.packaged import locate
+from sociolect.user_code import name_of
+
+# A config file, or settings by their dotted keys. Of several layers, later ones override.
+Layer = str | PathLike[str] | Mapping[str, Any]
+
+
+def find_config(name: str | Path) -> Path:
+    """A file, or a folder's `config.yaml`. A missing `configs/…` is looked for in the package."""
+    path = locate(name)
+    path = path / "config.yaml" if path.is_dir() else path
+    if not path.exists():
+        names = sorted(file.name for file in locate(path.parent).glob("*.yaml"))
+        hint = f" That folder has: {', '.join(names)}." if names else ""
+        raise SociolectError(f"{path}: no such config file.{hint}")
+    return path
+
+
+def as_options(*layers: Layer) -> list[str]:
+    """Spell layers as the command line does: a file by its name, and a setting as `--key=value`."""
+    options = []
+    for layer in layers:
+        if not isinstance(layer, Mapping):
+            options.append(fspath(layer))
+            continue
+        for key, given in layer.items():
+            value = plain(given, key)
+            if key in ("model", "data") and isinstance(value, dict) and "class_path" not in value:
+                own = value.get("init_args", value)
+                options += as_options({f"{key}.{name}": item for name, item in own.items()})
+            else:
+                text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+                options.append(f"--{key}={text}")
+    return options
+
+
+def is_file(option: str) -> bool:
+    """Whether an option names a config file or a run, and isn't a setting."""
+    return not option.startswith("-")
+
+
+def plain(value: Any, key: str) -> Any:
+    """A setting's value as a recipe would give it. Data in memory becomes a snapshot's name."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if is_data(value):
+        return source_name(value, key.rpartition(".")[2])
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if inspect.isclass(value) or inspect.isfunction(value):
+        return name_of(value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return plain(asdict(value), key)
+    if isinstance(value, Mapping):
+        return {plain(name, key): plain(own, f"{key}.{name}") for name, own in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain(item, key) for item in value]
+    if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays
+        return plain(value.tolist(), key)
+    raise SociolectError(
+        f"{key} is a {type(value).__name__}, which a run can't store. Give text, numbers, lists "
+        'and dicts; and for an object its class, or {"class_path": …, "init_args": {…}}.'
+    )
+
+
+def construction_of(instance: object) -> dict[str, Any] | None:
+    """The `class_path` and `init_args` of an object that is being made, if they can be stored.
+
+    Call it from a base class's `__init__`. It finds the arguments of the outermost `__init__`.
+    """
+    arguments: dict[str, Any] = {}
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        names, _, keywords, values = inspect.getargvalues(frame)
+        if frame.f_code.co_name != "__init__" or values.get("self") is not instance:
+            break
+        arguments = {name: values[name] for name in names[1:]} | values.get(keywords or "", {})
+    try:
+        return {"class_path": name_of(type(instance)), "init_args": plain(arguments, "init_args")}
+    except SociolectError:
+        return None

@@ -1,0 +1,136 @@
+"""The page of a study."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+
+from sociolect.errors import counted
+from sociolect.results.charts import Bar, Chart, bars, heat_map
+from sociolect.results.evidence import About
+from sociolect.results.page import (
+    Block,
+    Choice,
+    Page,
+    Searchable,
+    Settings,
+    data_table,
+    without_folders,
+)
+from sociolect.results.tables import Table
+from sociolect.studies.comparison import Comparison
+from sociolect.studies.phrases import PhraseComparison
+from sociolect.studies.report import KEY, StudyResults, statistics, summary
+from sociolect.studies.trials import Trial
+from sociolect.style.schemes import PWR_AXES, STYLE_WORDS
+
+
+def study_page(trials: Sequence[Trial]) -> Page:
+    """The page of a study's tables, phrases and runs."""
+    results, study, about = StudyResults(trials), trials[0].study, _about(trials)
+    first, *rest = results.comparisons
+    scores = _plain(summary(first))
+    if scores.title in (study.title, "Scores"):
+        scores = replace(scores, title="The mean of each setting's runs")
+    sections: dict[str, list[Block]] = {"Scores": [scores, KEY, *_charts(first)]}
+    sections["More tables"] = [b for one in rest for b in (_plain(summary(one)), *_crossed(one))]
+    if results.phrases:
+        sections["Do the models rest on the same phrases?"] = [
+            "A phrase is influential if LIL says that removing it flips the prediction. An example "
+            "is contested if most baseline models get it wrong, and most of the others right. "
+            "Chance depends on the number of models, so read each bar against its own.",
+            *_agreement(results.phrases),
+            *map(_plain, results.phrase_tables()),
+        ]
+    title = "Each score's mean over runs, and its test against the baseline"
+    tests = {
+        one.name: [Searchable(replace(_plain(statistics(one)), title=title))]
+        for one in results.comparisons
+    }
+    sections["Tests"] = [Choice("Table", tests)]
+    runs = _plain(results.runs())
+    rows = [(*row[:-1], without_folders(str(row[-1]))) for row in runs.rows]
+    sections["Runs"] = [Searchable(replace(runs, title="How far each run has got", rows=rows))]
+    cells = {str(t): t.run for t in trials if t.seed == study.seeds[0]}
+    sections["Data and settings"] = [
+        *data_table(about),
+        Settings("The study", asdict(study)),
+        *(Settings.read(run.config, without_folders(name)) for name, run in cells.items() if run),
+    ]
+    return Page(study.title, about, results.findings(), sections, results.warnings())
+
+
+def _about(trials: Sequence[Trial]) -> About:
+    """The data of the finished runs, and what the study varies."""
+    study = trials[0].study
+    found = [t.run.about() for t in trials if t.run and t.state == "finished"]
+    about = found[0] if found else About("not known until a run has finished")
+    if len(corpora := dict.fromkeys(own.corpus for own in found)) > 1:
+        about = About(" and ".join(corpora))
+    elif any(own != about for own in found):
+        about = About(about.corpus, "The runs divide it, or choose what to score, in several ways.")
+    varied = f" for each {' and '.join(study.grid)}" if study.grid else ""
+    design = f"The study trains a model{varied}, with {counted(len(study.seeds), 'seed')}."
+    design += "".join(
+        f" Its baseline is {name} “{level}”." for name, level in study.baseline.items()
+    )
+    figures = {**about.figures, "seeds": len(study.seeds), "runs": len(trials)}
+    return About(about.corpus, f"{about.text} {without_folders(design)}", figures)
+
+
+def _plain(table: Table) -> Table:
+    """A table with its styles in words, and with no folder in a factor's levels."""
+    levels = {cell for row in table.rows for cell in row[: table.names] if isinstance(cell, str)}
+    labels = {level: without_folders(level) for level in levels}
+    return table.relabelled(labels, *table.columns[: table.names]).relabelled(STYLE_WORDS, "style")
+
+
+def _charts(comparison: Comparison) -> Iterator[Chart]:
+    for score in comparison.scores[:2]:
+        values = [
+            Bar(without_folders(str(row)), "", mean, mean - spread, mean + spread, sample.paper)
+            for row in comparison.rows
+            for sample in [row.samples[score]]
+            if (mean := sample.mean) is not None and (spread := sample.deviation) is not None
+        ]
+        key = "A bar is the mean over runs, and its line one standard deviation each way."
+        if any(bar.mark is not None for bar in values):
+            key += " A diamond is the paper's figure."
+        name, factors = comparison.heading(score), ", ".join(comparison.factors)
+        axes = (f"{name}, %" if comparison.kind(score).unit == "share" else name, factors)
+        if values:
+            title = f"The {name}, by {factors}"
+            yield bars(score.replace("/", "-"), title, axes, values).with_key(key)
+
+
+def _crossed(comparison: Comparison) -> Iterator[Chart | str]:
+    """The heat map of a table of cross-style PWR."""
+    if comparison.scores and all("/pwr_of_" in score for score in comparison.scores):
+        columns = ["", *(score.partition("pwr_of_")[2] for score in comparison.scores)]
+        rows = [
+            (without_folders(str(r)), *(sample.mean for sample in r.samples.values()))
+            for r in comparison.rows
+        ]
+        table = Table(comparison.name, "Whose pivots each style's replies use", columns, rows)
+        yield heat_map(table.relabelled(STYLE_WORDS, ""), PWR_AXES, ".0f")
+
+
+def _agreement(found: PhraseComparison) -> Iterator[Chart]:
+    values = [
+        Bar(
+            group,
+            without_folders(side.name),
+            mean,
+            max(0, mean - spread),
+            min(100, mean + spread),
+            chance,
+        )
+        for side in found.sides
+        for group, one in side.agreement.items()
+        for mean, spread, chance in [(100 * one[key] for key in ("mean", "deviation", "chance"))]
+        if one["examples"]
+    ]
+    if values:
+        axes = ("Models that share a group of phrases, %", "Phrases")
+        yield bars("agreement", "Agreement between seeds", axes, values).with_key(
+            "A bar is the mean over examples, its line one standard deviation each way, and a "
+            "diamond is chance."
+        )

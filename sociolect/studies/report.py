@@ -1,0 +1,187 @@
+"""A study's results as tables and sentences."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from sociolect.errors import listed
+from sociolect.results.tables import Cell, Figure, Table, figure, scaled
+from sociolect.statistics import LEVEL
+from sociolect.statistics.ranks import least_p
+from sociolect.studies.comparison import Comparison, Row, Spread, comparisons
+from sociolect.studies.phrases import PhraseComparison, compare_phrases
+from sociolect.studies.trials import Trial, states_of
+
+KEY = (
+    "Mean ± population deviation over runs, with shares in %. * differs from the baseline at "
+    f"p < {LEVEL}, by Mann-Whitney U with Holm's correction over the table."
+)
+
+
+class StudyResults:
+    """Everything that a study's finished runs show."""
+
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        self.trials = trials
+        self.states = states_of(trials)
+        self.comparisons = comparisons(trials)
+        self.phrases = compare_phrases(trials)
+
+    def save(self, folder: Path) -> None:
+        """Write every table."""
+        main = (lay_out(one) for one in self.comparisons for lay_out in (summary, statistics))
+        for table in (*main, *self.phrase_tables(), self.runs()):
+            table.save(folder)
+
+    def runs(self) -> Table:
+        """Each run's state, and why it failed."""
+        rows: list[tuple[Cell, ...]] = []
+        for trial, state in zip(self.trials, self.states, strict=True):
+            reason = trial.failure.read_text("utf-8") if state == "failed" else ""
+            rows.append((*trial.levels.values(), trial.seed, state, reason))
+        names = (*self.trials[0].levels, "seed")
+        return Table("runs", "Runs", (*names, "state", "reason"), rows, len(names))
+
+    def phrase_tables(self) -> list[Table]:
+        """Agreement, the influential phrases' language and distance, and the attributes' ranks."""
+        return list(_phrase_tables(self.phrases)) if self.phrases else []
+
+    def warnings(self) -> list[str]:
+        """The runs' reasons to doubt their scores, each once."""
+        return list(dict.fromkeys(w for t in self.trials if t.run for w in t.run.warnings()))
+
+    def findings(self) -> list[str]:
+        """How far the study is, and what its first table and its phrases show."""
+        states = Counter(self.states)
+        rest = "".join(f"; {n} {state}" for state, n in states.items() if state != "finished")
+        found = [f"{states['finished']} of {len(self.trials)} runs finished{rest}."]
+        if states["on other data"]:
+            found.append("Runs that were trained on other data than the rest are in no table.")
+        found += _differences(self.comparisons[0])
+        for side in self.phrases.sides if self.phrases else ():
+            if (singles := side.agreement["singles"])["examples"]:
+                found.append(
+                    f'For "{side.name}", agreement on single phrases is {singles["mean"]:.0%}, '
+                    f"where chance for {side.models} models is {singles['chance']:.0%}."
+                )
+        return found
+
+
+def summary(comparison: Comparison) -> Table:
+    """A line for each row, as in a paper."""
+    rows = comparison.rows
+    columns = [*comparison.factors, "runs"]
+    lines: list[list[Cell]] = [[*row.levels, _count(row)] for row in rows]
+    for score in comparison.scores:
+        columns.append(comparison.heading(score))
+        for line, row in zip(lines, rows, strict=True):
+            line.append(_spread(row.samples[score]))
+        if any(row.samples[score].paper is not None for row in rows):
+            columns.append(f"paper's {comparison.heading(score)}")
+            for line, row in zip(lines, rows, strict=True):
+                line.append(figure(row.samples[score].paper, "g"))
+    return Table(comparison.name, comparison.title, columns, lines, len(comparison.factors))
+
+
+def statistics(comparison: Comparison) -> Table:
+    """A line for each score of each row, with its tests."""
+    lines = [
+        [
+            *(*row.levels, score, len(s.values), row.states["failed"], s.mean, s.deviation),
+            *(figure(s.p, ".2g"), figure(s.corrected, ".2g"), s.paper),
+        ]
+        for row in comparison.rows
+        for score, s in row.samples.items()
+    ]
+    columns = ("score", "runs", "failed", "mean", "deviation", "p", "Holm p", "paper")
+    title = f"{comparison.title}: tests against the baseline"
+    names = (*comparison.factors, *columns)
+    return Table(f"{comparison.name}-statistics", title, names, lines, len(comparison.factors) + 1)
+
+
+def _count(row: Row) -> Figure:
+    others = (f", {n} {state}" for state, n in row.states.items() if state != "finished")
+    return Figure(f"{row.states['finished']}{''.join(others)}")
+
+
+def _spread(sample: Spread) -> Figure | None:
+    if sample.mean is None:
+        return None
+    digits = 3 if abs(sample.mean) < 1 else 2 if abs(sample.mean) < 10 else 1
+    text = f"{sample.mean:.{digits}f}"
+    if len(sample.values) > 1:
+        text += f" ± {sample.deviation:.{max(digits, 2)}f}"
+    return Figure(f"{text}*" if _differs(sample) else text)
+
+
+def _differs(sample: Spread) -> bool:
+    return sample.corrected is not None and sample.corrected < LEVEL
+
+
+def _differences(comparison: Comparison) -> Iterator[str]:
+    for score in comparison.scores[:2]:
+        rows = [row for row in comparison.rows if row.samples[score].values]
+        rows.sort(key=lambda row: row.samples[score].mean or 0)
+        if len(rows) > 1:
+            low, high = (
+                f'{_spread(row.samples[score])} for "{row}"' for row in (rows[0], rows[-1])
+            )
+            yield f"The {comparison.heading(score)} runs from {low} to {high}."
+    tests = [
+        (f"{row} in {comparison.heading(score)}", sample, row.baseline.samples[score])
+        for row in comparison.rows
+        for score, sample in row.samples.items()
+        if row.baseline and sample.p is not None
+    ]
+    if differing := [name for name, sample, _ in tests if _differs(sample)]:
+        yield f"These differ significantly from the baseline: {listed(differing, 6, '; ')}."
+    elif tests:
+        least = len(tests) * min(least_p(len(a.values), len(b.values)) for _, a, b in tests)
+        power = " With so few seeds, none could be." if least >= LEVEL else ""
+        yield f"No difference from the baseline is significant.{power}"
+
+
+def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
+    rows: list[list[Cell]] = [
+        [
+            side.name,
+            group,
+            *(figure(scaled(one[key])) for key in ("mean", "deviation", "chance")),
+            one["examples"],
+            one["left out"],
+        ]
+        for side in found.sides
+        for group, one in side.agreement.items()
+    ]
+    title = (
+        f"Agreement on phrases, in %, on the {found.contested:,} contested of {found.examples:,} "
+        f"validation examples ({found.switches:,} are switches)"
+    )
+    columns = ["models", "groups", "agreement", "deviation", "chance", "examples", "left out"]
+    yield Table("agreement", title, columns, rows, names=2)
+
+    languages = ("same", "other", "mixed", "unclear")
+    rows = [
+        [
+            side.name,
+            label,
+            one["phrases"],
+            *(figure(scaled(one[key])) for key in languages),
+            figure(one["distance"]),
+        ]
+        for side in found.sides
+        for label, one in side.profiles.items()
+    ]
+    title = "Influential phrases: % in the language in use, and median words to the boundary"
+    yield Table(
+        "influences", title, ["models", "truth", "phrases", *languages, "distance"], rows, 2
+    )
+
+    rows = [
+        [side.name, name, *(figure(scaled(share)) for share in shares)]
+        for side in found.sides
+        for name, shares in side.attributes.items()
+    ]
+    if rows:
+        title = "Speaker attributes: % of prompts where each matters most, and flips the prediction"
+        yield Table("attribute-ranks", title, ["models", "attribute", "top", "flips"], rows, 2)

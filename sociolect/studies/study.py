@@ -1,0 +1,93 @@
+"""Run a grid of recipes and seeds, and compare them.
+
+The heavy imports are late, so that a study is planned, or refused, at once.
+"""
+
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sociolect.errors import SociolectError
+from sociolect.messages import own_messages
+from sociolect.runs.tasks import Command
+from sociolect.studies.launch import launch
+from sociolect.studies.report import StudyResults
+from sociolect.studies.settings import read_study
+from sociolect.studies.trials import Trial, check_unchanged, on_other_data, plan, save_study
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    """A study's folder, all its trials, and a digest of each one's settings."""
+
+    out: Path
+    trials: list[Trial]
+    fingerprints: Mapping[str, str]
+
+    @property
+    def left(self) -> list[Trial]:
+        """The trials that aren't finished."""
+        return [trial for trial in self.trials if trial.state != "finished"]
+
+
+def plan_study(
+    files: Sequence[str], overrides: Mapping[str, object], extra: Sequence[str], out: Path | None
+) -> StudyPlan:
+    """List a study's trials, and write nothing. The arguments are as for `read_study`."""
+    out = (out or Path("runs/studies", Path(files[0]).stem)).expanduser()
+    trials = plan(read_study(files, overrides, extra), out)
+    return StudyPlan(out, trials, check_unchanged(trials, out))
+
+
+def run_study(planned: StudyPlan, on_end: Callable[[int, Trial], None]) -> StudyResults:
+    """Do what a study has left, and write its tables. `on_end` hears of each trial that ends."""
+
+    trials, left = planned.trials, planned.left
+    if left:
+        _check_data(trials)
+    save_study(trials[0].study, planned.fingerprints, planned.out)
+    if left:
+        _finish(left, planned.out, on_end)
+    results = StudyResults(trials)
+    results.save(planned.out / "tables")
+    return results
+
+
+def do_step(command: Command, options: list[str]) -> None:
+    """Carry out one step of a trial."""
+    from sociolect.training.evaluate import evaluate
+    from sociolect.training.fit import train
+    from sociolect.training.settings import TrainerSettings
+
+    with own_messages(always=True):
+        (train if command == "fit" else evaluate)(TrainerSettings(command, options))
+
+
+def _check_data(trials: Sequence[Trial]) -> None:
+    """Refuse to add runs if the data is no longer what the study's first runs were trained on."""
+    strays = on_other_data(trials)
+    started = [(t, t.run) for t in trials if t.run and t.folder not in strays]
+    for trial, run in {str(t.levels): (t, run) for t, run in started}.values():
+        from sociolect.training.settings import TrainerSettings
+
+        data = TrainerSettings("fit", trial.arguments).instantiate().data
+        if run.facts().get("data") != getattr(data, "fingerprint", None):
+            raise SociolectError(
+                f"the data has changed since {run.folder} was trained, and a study can't mix the "
+                "two. Put the data back as it was, or name another --out."
+            )
+
+
+def _finish(trials: Sequence[Trial], out: Path, on_end: Callable[[int, Trial], None]) -> None:
+    stops = (signal.SIGINT, signal.SIGTERM)
+    handlers = [signal.signal(stop, signal.default_int_handler) for stop in stops]
+    try:
+        for number, trial in enumerate(launch(do_step, trials, out / "logs"), start=1):
+            on_end(number, trial)
+    except KeyboardInterrupt:
+        queued = " The cluster's jobs go on." if trials[0].study.slurm else ""
+        raise SociolectError(f"interrupted.{queued} Run the same command to go on.") from None
+    finally:
+        for stop, handler in zip(stops, handlers, strict=True):
+            signal.signal(stop, handler)

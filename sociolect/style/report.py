@@ -1,0 +1,274 @@
+"""A style kit's results as sentences and tables."""
+
+from collections.abc import Iterator
+
+from pandas import DataFrame
+from torch.utils.tensorboard import SummaryWriter
+
+from sociolect.corpora.words import bare
+from sociolect.errors import counted, listed
+from sociolect.results.tables import Cell, Table, as_html, p_value
+from sociolect.statistics import LEVEL
+from sociolect.statistics.ranks import holm
+from sociolect.style.contrasts import ListenerContrast
+from sociolect.style.kit import StyleKit
+from sociolect.style.schemes import PEOPLE
+from sociolect.style.settings import CLASSIFIER_TITLES
+
+CONFUSION_AXES = ("Predicted style", "True style", "Share of the true style's documents")
+_WIDEST = 6  # styles in a matrix that fits a terminal
+_SHOWN = 5  # pivots of a style
+_NAMED = 4  # values of the speaker that one sentence gives figures for
+
+
+def save_tables(kit: StyleKit) -> None:
+    """Write every table into the kit, as CSV and for TensorBoard."""
+    with SummaryWriter(str(kit.folder)) as board:
+        for table in all_tables(kit):
+            table.save(kit.folder / "tables")
+            board.add_text(table.name, table.as_code_block())
+        for scheme, scores in kit.results.f1.items():
+            for classifier, score in scores.items():
+                board.add_scalar(f"f1/{scheme}/{classifier}", score)
+
+
+def all_tables(kit: StyleKit) -> Iterator[Table]:
+    """Every table of a kit's results."""
+    yield f1_table(kit)
+    yield lengths_table(kit, *kit.schemes)
+    for scheme, scores in kit.results.f1.items():
+        yield from (confusion_table(kit, scheme, classifier) for classifier in scores)
+        yield pivots_table(kit, scheme)
+        yield pivot_free_table(kit, scheme)
+    if kit.results.contrast:
+        yield from (contrast_table(kit), contrast_words(kit))
+
+
+def main_tables(kit: StyleKit) -> Iterator[Table]:
+    """The tables for a terminal: the finest scheme that fits it, and then the headline results."""
+    narrow = [name for name, styles in kit.schemes.items() if len(styles) <= _WIDEST]
+    scheme = narrow[-1] if narrow else next(iter(kit.schemes))
+    yield lengths_table(kit, scheme)
+    if any(kit.results.pivots[scheme].values()):
+        yield pivots_table(kit, scheme, _SHOWN)
+        if narrow:
+            yield pivot_free_table(kit, scheme)
+    if narrow:
+        yield confusion_table(
+            kit, scheme, "fasttext" if "fasttext" in kit.results.f1[scheme] else "bow"
+        )
+    yield f1_table(kit)
+    if kit.results.contrast:
+        yield from (
+            table for table in (contrast_words(kit, _SHOWN), contrast_table(kit)) if table.rows
+        )
+
+
+def f1_table(kit: StyleKit) -> Table:
+    """Each classifier's macro F1 in each scheme: the paper's Table 1."""
+    support = kit.results.support
+    behind = ("speakers", "conversations") if support else ()
+    rows: list[tuple[Cell, ...]] = [
+        (
+            scheme,
+            len(kit.schemes[scheme]),
+            name,
+            f1,
+            kit.results.f1_interval[scheme][name][0],
+            kit.results.f1_interval[scheme][name][1],
+            *(support[scheme][key] for key in behind),
+        )
+        for scheme, scores in kit.results.f1.items()
+        for name, f1 in scores.items()
+    ]
+    title = (
+        f"Macro F1 on test documents of {kit.settings['data']['pool']} replies, and 95% interval"
+    )
+    return Table(
+        "f1", title, ("scheme", "styles", "classifier", "f1", "low", "high", *behind), rows, names=3
+    )
+
+
+def scheme_name(kit: StyleKit, scheme: str) -> str:
+    """A scheme's name, which says so if it has lost styles."""
+    kept, lost = len(kit.schemes[scheme]), len(kit.results.lost_styles.get(scheme, ()))
+    return f"{scheme}, but only {kept} of its {kept + lost} styles" if lost else scheme
+
+
+def lengths_table(kit: StyleKit, *schemes: str) -> Table:
+    """How long each style's replies are."""
+    rows = [
+        (scheme, str(style), *kit.results.length[scheme][style.code].values())
+        for scheme in schemes
+        for style in kit.schemes[scheme]
+    ]
+    columns = ("scheme", "style", "replies", "mean", "median", "90th percentile")
+    return Table("lengths", "Words in a reply", columns, rows, names=2)
+
+
+def confusion_table(kit: StyleKit, scheme: str, classifier: str) -> Table:
+    """Which styles a classifier mistakes for which."""
+    styles, matrix = kit.schemes[scheme], kit.results.confusion[scheme][classifier]
+    rows = [
+        (str(style), *(count / sum(counts) if any(counts) else None for count in counts))
+        for style, counts in zip(styles, matrix, strict=True)
+    ]
+    title = f"{scheme}, {CLASSIFIER_TITLES[classifier]}: the style given to each style's documents"
+    return Table(
+        f"confusion-{scheme}-{classifier}", title, ("true", *(s.code for s in styles)), rows
+    )
+
+
+def pivots_table(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
+    """Each style's pivots, or its `most` first. Words come before punctuation."""
+    found, use = kit.pivots(scheme), kit.results.pivot_use.get(scheme, {})
+    more = ("rate", "others", "speakers") if use else ()
+    rows: list[tuple[Cell, ...]] = []
+    for style in kit.schemes[scheme]:
+        ranked = sorted(enumerate(found[style.code], 1), key=lambda own: not bare(own[1].word))
+        for rank, (word, count, example) in ranked[:most]:
+            rates = (use[style.code][word][key] for key in more)
+            rows.append((str(style), rank, word, count, example, *rates))
+    title = f"{scheme}: {'top ' if most else ''}pivot words, and how many documents rest on each"
+    if use:
+        title += "; uses per thousand words in the style and in the others; speakers"
+    return Table(
+        f"pivots-{scheme}",
+        title,
+        ("style", "rank", "word", "count", "example", *more),
+        rows,
+        names=3,
+    )
+
+
+def pivot_free_table(kit: StyleKit, scheme: str) -> Table:
+    """Each style's recall once a style's pivots are removed: the paper's Table 3."""
+    results, styles = kit.results.pivot_free[scheme], kit.schemes[scheme]
+    names = {style.code: str(style) for each in kit.schemes.values() for style in each}
+    rows: list[tuple[Cell, ...]] = [("nothing", *results["recall"].values())]
+    rows += [(names[code], *recalls.values()) for code, recalls in results["without"].items()]
+    title = f"{scheme}, bag of words: each style's recall once a style's pivots are removed"
+    return Table(f"pivot-free-{scheme}", title, ("removed", *(s.code for s in styles)), rows)
+
+
+def contrast_finding(kit: StyleKit) -> str:
+    """Say what the contrast shows for each value of the speaker, in sentences to quote."""
+    attribute, controls = kit.settings["data"]["attribute"], kit.settings["controls"]
+    if not kit.results.contrast:
+        return f"Whether the listener's {attribute} matters was not tested."
+    every = {_group(attribute, value): own for value, own in kit.results.contrast.items()}
+    tested = {name: own for name, own in every.items() if not own["no_power"]}
+    corrected = dict(zip(tested, holm([own["p"] or 1 for own in tested.values()]), strict=True))
+    clear = [n for n, own in tested.items() if corrected[n] <= LEVEL and not _rests_on_pairs(own)]
+
+    def among(names: list[str]) -> str:
+        return listed(
+            (f"among {n} ({_figures(tested[n], controls)})" for n in names), _NAMED, " and "
+        )
+
+    held = f", with {listed(controls)} held fixed" if controls else ""
+    subject = f"the listener's {attribute}"
+    sentences = []
+    if clear:
+        sentences.append(f"Replies differ by {subject} {among(clear)}{held}.")
+    if unclear := [name for name in tested if name not in clear]:
+        sentences.append(f"The evidence that {subject} matters falls short {among(unclear)}{held}.")
+    if powerless := [name for name in every if name not in tested]:
+        sentences.append(
+            f"This corpus can't tell whether {subject} matters among "
+            f"{listed(powerless, _NAMED, ' or ')}."
+        )
+    between = [name for name, own in tested.items() if own["design"] == "between speakers"]
+    if between:
+        sentences.append(
+            f"Few {listed(between, _NAMED, ' or ')} have more than one kind of listener, so their "
+            "test is between speakers, which is weaker evidence."
+        )
+    elif tested:
+        sentences.append("The test is within speakers, and permutes whole listeners.")
+    return " ".join(sentences)
+
+
+def _group(attribute: str, value: str) -> str:
+    if attribute == "gender" and value in PEOPLE:
+        return PEOPLE[value][1]
+    return f"speakers of {attribute} {value}"
+
+
+def _rests_on_pairs(result: ListenerContrast) -> bool:
+    """Whether a small p goes once each conversation counts for one of its speakers only."""
+    return (result["p"] or 1) <= LEVEL < (result["p_one_direction"] or 1)
+
+
+def _figures(result: ListenerContrast, controls: list[str]) -> str:
+    p = f"p = {result['p']:.2g}"
+    if controls and (result["p"] or 1) > LEVEL >= (result["p_uncontrolled"] or 1):
+        p += f", but {result['p_uncontrolled']:.2g} without the controls"
+    if _rests_on_pairs(result):
+        p += f", but {result['p_one_direction'] or 1:.2g} with one speaker of each conversation"
+    return (
+        f"{p}; {counted(result['speakers'], 'speaker')}, {counted(result['listeners'], 'listener')}"
+    )
+
+
+def contrast_table(kit: StyleKit) -> Table:
+    """A row for each value of the speaker: without the controls, with them, and the check."""
+    controls = listed(kit.settings["controls"])
+    rows: list[tuple[Cell, ...]] = []
+    for value, own in kit.results.contrast.items():
+        people = own["speakers"], own["listeners"], own["conversations"]
+        if controls:
+            plain = own["ratio_uncontrolled"], p_value(own["p_uncontrolled"])
+            rows.append((value, "none", *people, *plain, None))
+        tests = p_value(own["p"]), p_value(own["p_one_direction"])
+        rows.append((value, controls or "none", *people, own["ratio"], *tests))
+    title = (
+        f"The listener contrast: how closely words go with the listener's "
+        f"{kit.settings['data']['attribute']}, as a ratio to chance"
+    )
+    people_columns = ("speakers", "listeners", "conversations")
+    columns = ("speaker", "control", *people_columns, "ratio", "p", "p check")
+    return Table("contrast", title, columns, rows, names=2)
+
+
+def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
+    """For each value of the speaker, its words, or the `most` that go most with one listener."""
+    rows = [
+        (
+            value,
+            word["word"],
+            word["towards"],
+            word["rates"][word["towards"]],
+            word["others"],
+            word["z"],
+            p_value(word["q"]),
+        )
+        for value, own in kit.results.contrast.items()
+        for word in own["words"][:most]
+    ]
+    title = (
+        "Uses per thousand words, to the listeners that a word goes with and to the others. "
+        f"Only a q under {LEVEL} singles a word out"
+    )
+    columns = ("speaker", "word", "more to", "rate", "to others", "z", "q")
+    return Table("contrast-words", title, columns, rows, names=2)
+
+
+class StyleAnalysis(StyleKit):
+    """A style kit with its results as tables. A notebook shows the main ones."""
+
+    @property
+    def finding(self) -> str:
+        """Whether the listener matters, in sentences to quote."""
+        return contrast_finding(self)
+
+    @property
+    def tables(self) -> dict[str, DataFrame]:
+        """Every table of the kit's `tables` folder, by its name, such as `f1` or `pivots-4-way`."""
+        return {table.name: table.to_pandas() for table in all_tables(self)}
+
+    def __repr__(self) -> str:
+        return f"<Style kit in {self.folder}. {' Warning: '.join([self.finding, *self.warnings])}>"
+
+    def _repr_html_(self) -> str:
+        return as_html([self.finding, *main_tables(self)], self.warnings)

@@ -1,0 +1,167 @@
+"""Test whether two runs differ, by a paired bootstrap over the conversations of their rows."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from sociolect.arrays import Floats, Ints
+from sociolect.codeswitch.evaluation.breakdown import Guesses, resampled_scores, switches_in_each
+from sociolect.corpora.tables import read_written
+from sociolect.errors import SociolectError
+from sociolect.generation.metrics import COUNTS, bleu_and_length
+from sociolect.messages import own_messages
+from sociolect.results.evidence import interval_warnings
+from sociolect.runs.folder import (
+    BLEU_FILE,
+    PREDICTIONS_FILE,
+    RunFolder,
+    read_predictions,
+    scored_folder,
+)
+from sociolect.runs.tasks import GENERATOR, SWITCH, Task
+from sociolect.statistics.intervals import Scorer, bootstrap, difference
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+log = logging.getLogger(__name__)
+
+_COLUMNS = ("run", "other", "difference", "low", "high", "p")
+_COMMANDS = {"test": "test", "val": "validate"}
+
+
+@own_messages()
+def compare(
+    run: str | PathLike[str],
+    other: str | PathLike[str],
+    split: Literal["test", "val"] | None = None,
+) -> "DataFrame":
+    """Compare two switch models or two generators that have been scored on the same rows.
+
+    The interval covers the luck of which conversations were held out. It doesn't cover that of
+    the training seed, which a study does.
+
+    Args:
+        run: A run, or its folder.
+        other: The run to compare it with.
+        split: Whose predictions to use; by default the test's if both have them, or else val's.
+
+    Returns:
+        A row for each score, with the columns `run`, `other`, `difference` (the first minus the
+        second), `low` and `high` (its 95% interval), and `p`. Its `attrs` hold the `split`, the
+        number of `conversations`, and any `warnings`.
+
+    Raises:
+        SociolectError: If the runs weren't scored on the same rows.
+
+    Example:
+        >>> other = sociolect.fit("configs/codeswitch/trees.yaml", mine, {"model.trees": 5})
+        >>> scores = other.test()
+        >>> sociolect.compare(run, other).loc[["f1"]].round(2)
+                run  other  difference   low  high     p
+        score
+        f1     0.95   0.97       -0.02 -0.08  0.03  0.31
+    """
+    from pandas import DataFrame  # slow to import
+
+    runs = scored_folder(run), scored_folder(other)
+    task = _shared_task(*runs)
+    part = split or _shared_split(runs)
+    ours, theirs = (_scored(one, part) for one in runs)
+    columns, scorer_of = _WAYS[task]
+    first, second = (read_predictions(folder, task) for folder in (ours, theirs))
+    if "conversation" not in first.columns or "conversation" not in second.columns:
+        raise SociolectError("these predictions don't name their conversations. Score them again.")
+    first, second = _same_rows(first, second, columns, runs)
+
+    (scorer, sizes), (other_scorer, _) = scorer_of(first, ours), scorer_of(second, theirs)
+    whole = np.ones((1, len(sizes)))
+    scores, other_scores = scorer(whole), other_scorer(whole)
+    found = {
+        name: (scores[name][0], other_scores[name][0], own.value, own.low, own.high, own.p)
+        for name, own in bootstrap(difference(scorer, other_scorer), sizes).items()
+    }
+    table = DataFrame.from_dict(found, orient="index", columns=_COLUMNS)
+    warnings = [*runs[0].warnings(), *runs[1].warnings(), *interval_warnings(sizes, part)]
+    warnings = list(dict.fromkeys(warnings))
+    for warning in warnings:
+        log.warning(warning)
+    table.index.name = "score"
+    table.attrs = {"split": part, "conversations": len(sizes), "warnings": warnings}
+    return table
+
+
+def _shared_task(run: RunFolder, other: RunFolder) -> Task:
+    if (task := run.task) is not other.task:
+        raise SociolectError(
+            f"{run.folder} is a {task.subject}'s run, and {other.folder} a {other.task.subject}'s."
+        )
+    if task not in _WAYS:
+        raise SociolectError(
+            f"compare resamples conversations, and a {task.subject}'s rows aren't each from one. "
+            "Compare such models over seeds, with a study."
+        )
+    return task
+
+
+def _shared_split(runs: tuple[RunFolder, RunFolder]) -> str:
+    for part, command in _COMMANDS.items():
+        if all((run.results(command) / PREDICTIONS_FILE).exists() for run in runs):
+            return part
+    return "test"
+
+
+def _scored(run: RunFolder, part: str) -> Path:
+    if not (command := _COMMANDS.get(part)):
+        raise SociolectError(f'split is "{part}", and must be test or val.')
+    if not (run.results(command) / PREDICTIONS_FILE).exists():
+        raise SociolectError(f"{run.folder} has no {part} predictions. Run {command} on it first.")
+    return run.results(command)
+
+
+def _same_rows(
+    first: "DataFrame", second: "DataFrame", columns: list[str], runs: tuple[RunFolder, RunFolder]
+) -> tuple["DataFrame", "DataFrame"]:
+    """Both runs' predictions, if they are of the same examples, with the same right answers."""
+    first, second = (_factual(table) for table in (first, second))
+    shared = [name for name in columns if name in first.columns and name in second.columns]
+    ours, theirs = (table.value_counts(shared, dropna=False) for table in (first, second))
+    if differing := int(ours.sub(theirs, fill_value=0).abs().sum()):
+        raise SociolectError(
+            f"the runs were scored on other rows: {runs[0].folder} on {len(first):,} and "
+            f"{runs[1].folder} on {len(second):,}, of which {differing:,} have no match in the "
+            "other. Score both with the same corpus, split, and protocol or points."
+        )
+    return first, second
+
+
+def _factual(table: "DataFrame") -> "DataFrame":
+    """Without a generator's replies in other styles than the person's."""
+    return table[table["style"] == table["human_style"]] if "human_style" in table else table
+
+
+def _switch_scorer(table: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
+    talk = np.unique(table["conversation"].to_numpy(str), return_inverse=True)[1]
+    switch = table["label"].to_numpy(bool)
+    guesses = Guesses(table["probability"].to_numpy(), table["predicted"].to_numpy(bool))
+    return partial(resampled_scores, switch, guesses, talk), switches_in_each(switch, talk)
+
+
+def _generator_scorer(table: "DataFrame", folder: Path) -> tuple[Scorer, Floats]:
+    if not (path := folder / BLEU_FILE).exists():
+        raise SociolectError(f"{folder} has no BLEU counts. Score it with callbacks.ReplyScores.")
+    counts = np.array([[float(row[name]) for name in COUNTS] for row in read_written(path)])
+    return partial(bleu_and_length, counts), counts[:, COUNTS.index("replies")]
+
+
+# For each task, the columns that two runs must agree on, and what gives one run's scorer with the
+# size of each conversation.
+_WAYS: dict[Task, tuple[list[str], Callable[["DataFrame", Path], tuple[Scorer, Floats | Ints]]]] = {
+    SWITCH: (["conversation", "utterance", "words", "word", "label"], _switch_scorer),
+    GENERATOR: (["conversation", "post", "human_reply"], _generator_scorer),
+}

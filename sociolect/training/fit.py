@@ -1,0 +1,101 @@
+"""Train a recipe into a run folder."""
+
+import logging
+from contextlib import AbstractContextManager, ExitStack
+
+import torch
+from lightning import Callback
+
+from callbacks.checkpoints import RunCheckpoints
+from callbacks.progress import Throughput
+from datamodules import ShardedData, SwitchData
+from sociolect.codeswitch.explain.excerpts import choose_excerpts, write_excerpts
+from sociolect.corpora.tables import write_table
+from sociolect.folders import locked, next_folder, temporary_folder
+from sociolect.messages import own_messages, quiet_libraries
+from sociolect.runs.folder import RunFolder
+from sociolect.runs.recipes import Layer, as_options
+from sociolect.runs.saved import Saved
+from sociolect.training.cluster import job_facts, requeued_run
+from sociolect.training.job import Job, scores_by_name
+from sociolect.training.run import Run
+from sociolect.training.settings import TrainerSettings
+
+log = logging.getLogger(__name__)
+
+
+def fit(recipe: Layer, *overrides: Layer) -> Run:
+    """Train a model into a new run folder, or resume a run.
+
+    Args:
+        recipe: A config file, or settings. To resume, give a run and `{"ckpt_path": "last"}`.
+        overrides: More files, or settings by their dotted keys, as `{"trainer.max_steps": 5}`.
+            Later ones win. A corpus or a speaker table may be a DataFrame, a Dataset or a Corpus.
+
+    Raises:
+        SociolectError: If a setting or the corpus is wrong. No folder is left behind.
+
+    Example:
+        >>> mine = {"data.corpus": corpus, "data.split": None}
+        >>> run = sociolect.fit("configs/codeswitch/trees.yaml", mine)
+        >>> run
+        <Run of a switch model: runs/trees/version_0>
+    """
+    return train(TrainerSettings("fit", as_options(recipe, *overrides)))
+
+
+@own_messages()
+@quiet_libraries()
+def train(settings: TrainerSettings) -> Run:
+    """Carry out a fit's settings. One that resumes a run's checkpoint goes on in its folder.
+
+    So does one that Slurm has requeued, which runs the same command again.
+    """
+    on_slurm = job_facts(settings.text)
+    requeued = requeued_run(settings.root, on_slurm)
+    if requeued and requeued.last.exists():
+        settings.resume(requeued)
+    job = Job(settings)
+    run = None if job.trial else requeued or (settings.saved and settings.saved.run)
+    if run and requeued:
+        log.info(f"This job was requeued, so it goes on in {run.folder}.")
+    with ExitStack() as held:
+        if run and job.first:
+            held.enter_context(_one_fit_at_a_time(run))
+        job.prepare()
+        if run and run.facts().get("data") != job.fingerprint:
+            log.warning(f"The data has changed since {run.folder} was started.")
+        if not run and job.first:
+            facts = {"task": job.task.name, "seed": torch.initial_seed(), "data": job.fingerprint}
+            root = next_folder(temporary_folder(), "trial") if job.trial else settings.root
+            run = RunFolder.create(root, facts | on_slurm)
+            held.enter_context(_one_fit_at_a_time(run))
+        run = run or RunFolder(settings.root)
+        if job.first:
+            _describe(job, run)
+
+        checkpoints = RunCheckpoints(run.best, run.last, settings.values.save_every)
+        callbacks: list[Callback] = [Throughput()]
+        if job.keeps_checkpoints:
+            callbacks.append(checkpoints)
+        trainer = job.run(run.folder, run.folder, callbacks)
+        if job.first and job.keeps_checkpoints and run.last.exists():
+            if not checkpoints.scores:
+                log.warning("Training ended before any validation, so best.ckpt is the last state.")
+            run.record("fit", scores_by_name(checkpoints.scores), job.warnings)
+        run = RunFolder(trainer.strategy.broadcast(run.folder))
+    return Run(Saved(run.best, run))
+
+
+def _one_fit_at_a_time(run: RunFolder) -> AbstractContextManager[None]:
+    refusal = f"another fit is at work in {run.folder}. Let it end, or stop it, and then resume."
+    return locked(run.folder / ".fit.lock", refusal)
+
+
+def _describe(job: Job, run: RunFolder) -> None:
+    """Write the settings, the split, and the talk that a report shows."""
+    job.settings.save(run.config, run)
+    if isinstance(job.data, ShardedData) and (split := job.data.split_table()):
+        write_table(run.folder / "split.csv", list(split), zip(*split.values(), strict=True))
+    if isinstance(job.data, SwitchData):
+        write_excerpts(run.excerpts, choose_excerpts(job.data.task))

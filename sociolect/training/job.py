@@ -1,0 +1,176 @@
+"""Turn settings into a model, its data and a running trainer, for a fit or an evaluation."""
+
+import logging
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lightning import Callback, Trainer, seed_everything
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
+from lightning.pytorch.utilities.exceptions import SIGTERMException
+
+from callbacks import ResultsCallback
+from callbacks.checkpoints import WholeCheckpoints
+from callbacks.progress import ProgressLines, shows_bars
+from datamodules import ShardedData
+from lightning_modules import ShardedModule
+from sociolect.errors import SociolectError
+from sociolect.folders import lack_of_room, writing_to
+from sociolect.inference.restore import adopt_hyperparameters, restore_data
+from sociolect.messages import nothing_up_to, only_errors
+from sociolect.private_names import starts_the_program_again
+from sociolect.results.evidence import About
+from sociolect.runs.checkpoints import read_checkpoint
+from sociolect.runs.tasks import OWN, Task
+from sociolect.training.cluster import check_processes, launcher_plugins
+from sociolect.training.settings import HARDWARE, TrainerSettings
+from sociolect.user_code import current_folder_importable
+
+log = logging.getLogger(__name__)
+
+
+class Job:
+    """Builds and checks what some settings name, so that a mistake leaves no folder behind.
+
+    Attributes:
+        first: Whether this is the first process. Only that one makes or writes to any folder.
+        trial: Whether this is a `fast_dev_run`, which keeps nothing.
+        warnings: The reasons to doubt the scores, once the job is prepared.
+        support: The numbers of people and conversations that are scored, likewise.
+        about: What a report says of the data, likewise.
+    """
+
+    def __init__(self, settings: TrainerSettings) -> None:
+        self.settings, values = settings, settings.values
+        if (seed := values.seed_everything) is not False:
+            values.seed_everything = seed_everything(None if seed is True else seed, workers=True)
+        if settings.saved:
+            adopt_hyperparameters(values.model, read_checkpoint(settings.saved.checkpoint))
+        built = settings.instantiate()
+        self.model, self.data, self._options = built.model, built.data, dict(vars(built.trainer))
+        self.task: Task = getattr(self.model, "task", OWN)
+        self.first = _is_first_process(self._options)
+        self.trial = bool(self._options["fast_dev_run"])
+        self.keeps_checkpoints = self._options["enable_checkpointing"] is not False
+        self.warnings: list[str] = []
+        self.support: dict[str, int] = {}
+        self.about: About | None = None
+        if not self.first:
+            only_errors()
+
+        given = self._options.pop("callbacks") or []
+        self.callbacks: list[Callback] = given if isinstance(given, list) else [given]
+        if isinstance(self.model, ShardedModule):
+            self.model.check_data(self.data)
+        for callback in self.callbacks:
+            if isinstance(callback, ResultsCallback):
+                callback.check(self.model, self.data)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Text that changes when the data does, if the data has such."""
+        return getattr(self.data, "fingerprint", None)
+
+    def prepare(self) -> None:
+        """Read the corpus and load the network, before any process can time out waiting."""
+        command, saved = self.settings.command, self.settings.saved
+        # A fit replaces the file that it resumes from, so that one isn't mapped.
+        self._checkpoint = read_checkpoint(saved.checkpoint, command != "fit") if saved else None
+        if saved and self._checkpoint:
+            self._checkpoint |= saved.validated() if command != "fit" else {}
+            restore_data(self.data, self._checkpoint)
+        with current_folder_importable():
+            if self.first:
+                self.data.prepare_data()
+            self.data.setup(command)
+            if isinstance(self.model, ShardedModule):
+                self.model.prepare(self.data, self._checkpoint)
+        if isinstance(self.data, ShardedData):
+            self.warnings = self.data.warnings(command)
+            if command in ("validate", "test"):
+                self.support, self.about = self.data.support(command), self.data.about(command)
+        for warning in self.warnings:
+            log.warning(warning)
+
+    def run(self, home: Path, results: Path, callbacks: Sequence[Callback] = ()) -> Trainer:
+        """Run the command, with its curves in `home` and its callbacks' files in `results`."""
+        command, values = self.settings.command, self.settings.values
+        options: dict[str, Any] = self._options | {"callbacks": [*self.callbacks, *callbacks]}
+        options["default_root_dir"] = results
+        options["plugins"] = options["plugins"] or launcher_plugins()
+        if not shows_bars():
+            options["callbacks"].append(ProgressLines())
+            own_bar = any(isinstance(callback, ProgressBar) for callback in self.callbacks)
+            options["enable_progress_bar"] = options["enable_progress_bar"] or own_bar
+        if options["logger"] in (None, True):
+            logger = TensorBoardLogger(home, name="", version="", default_hp_metric=False)
+            options["logger"] = command != "predict" and logger
+        arguments = {"ckpt_path": values.ckpt_path}
+        arguments |= {"verbose": False} if "verbose" in values else {}
+        arguments |= {"return_predictions": False} if command == "predict" else {}
+        with writing_to(home), _trainer_errors(), current_folder_importable():
+            trainer = Trainer(**options)
+            trainer.strategy.checkpoint_io = WholeCheckpoints(self._checkpoint)
+            self._checkpoint = None
+            getattr(trainer, command)(self.model, datamodule=self.data, **arguments)
+        return trainer
+
+
+def scores_by_name(logged: Any) -> dict[str, float]:
+    """Logged scores as plain numbers, without their `val/` or `test/`."""
+    return {name.rpartition("/")[2]: float(score) for name, score in logged.items()}
+
+
+def _is_first_process(options: dict[str, Any]) -> bool:
+    """Check the hardware settings with a trainer that starts no process."""
+    try:
+        with nothing_up_to(logging.INFO):
+            hardware = {name: options[name] for name in HARDWARE}
+            probe = Trainer(**hardware, plugins=launcher_plugins(), barebones=True)
+    except (ValueError, MisconfigurationException) as error:
+        raise SociolectError(f"trainer: {error}") from error
+    strategy = probe.strategy
+    scripted = type(strategy) is DDPStrategy and starts_the_program_again(strategy)
+    if not (scripted or isinstance(strategy, SingleDeviceStrategy)):
+        raise SociolectError(
+            "trainer.strategy: only ddp works on several devices, and it needs a script or a "
+            "command, not a notebook."
+        )
+    if "true" in probe.precision and probe.precision != "32-true":
+        raise SociolectError("trainer.precision must be 32-true, bf16-mixed or 16-mixed.")
+    check_processes(probe)
+    return probe.is_global_zero
+
+
+@contextmanager
+def _trainer_errors() -> Iterator[None]:
+    """Name the trainer in its errors, and undo what Lightning does to Ctrl-C and SIGTERM."""
+
+    def report(failure: threading.ExceptHookArgs) -> None:
+        if not lack_of_room(failure.exc_value):  # TensorBoard raises that again in this thread
+            usual(failure)
+
+    usual, threading.excepthook = threading.excepthook, report
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except (MisconfigurationException, ValueError) as error:
+        if isinstance(error, ValueError) and "`val_check_interval`" not in str(error):
+            raise
+        raise SociolectError(f"trainer: {error}") from error
+    except SystemExit as stop:  # which would end a notebook's kernel, deaf to the next Ctrl-C
+        if isinstance(stop, SIGTERMException):  # whose status is 0
+            log.warning("Stopped by SIGTERM.")
+            raise SystemExit(128 + signal.SIGTERM) from None
+        if not isinstance(stop.__context__, KeyboardInterrupt):
+            raise
+        signal.signal(signal.SIGINT, on_interrupt)
+        raise KeyboardInterrupt from None
+    finally:
+        threading.excepthook = usual

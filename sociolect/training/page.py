@@ -1,0 +1,95 @@
+"""The page of a run: what its kind of model adds, between its scores and its settings."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from sociolect.codeswitch.explain.excerpts import read_excerpts
+from sociolect.codeswitch.page import explained_talk, switch_page
+from sociolect.errors import SociolectError
+from sociolect.generation.page import generator_page
+from sociolect.results.evidence import About
+from sociolect.results.page import Block, Page, Searchable, Settings, data_table, without_folders
+from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder
+from sociolect.runs.saved import Saved
+from sociolect.runs.tasks import CLASSIFIER, GENERATOR, SWITCH, Task
+from sociolect.style.page import classifier_page
+from sociolect.training.report import every_score
+from sociolect.training.run import Run
+
+log = logging.getLogger(__name__)
+
+_MODELS = {
+    "TreePredictor": "trees on the history of the talk",
+    "StreamPredictor": "the stream model, a neural network that reads the talk word by word",
+    "WindowPredictor": "the window model, a neural network that reads the last few utterances",
+    "StyleGenerator": "the routed generator, a neural network that learns each style",
+    "SteeredGenerator": "a pretrained language model, steered towards each style's words",
+}
+
+
+_LIGHT = 15e6  # weights in an encoder's layers; a larger one has time for one excerpt only
+
+
+def run_page(folder: RunFolder) -> Page:
+    """The page of a run's latest test or else its latest validation, which is done if need be."""
+    run = Run(Saved(folder.best, folder))
+    if not run.metrics:
+        raise SociolectError(f"{run.folder} has no scores yet. Let its fit finish.")
+    if not folder.latest_evaluation:
+        log.info("This run has no predictions yet, so it is validated first.")
+        try:
+            run.validate()
+        except SociolectError as error:
+            log.warning(f"The report has only the fit's scores: {error}")
+
+    about, command = folder.about(), folder.latest_evaluation
+    files = [folder.config, folder.folder / "run.json"]
+    if command:
+        page = _task_page(run, folder.results(command), about, folder.metrics()[command])
+        files.append(folder.results(command) / f"{command}.yaml")
+    else:
+        only_fit = "It has not been evaluated, so there are only the scores of its fit."
+        page = Page("A run", about, [only_fit], {})
+    settings = [Settings.read(file) for file in files if file.exists()]
+    last: dict[str, list[Block]] = {
+        "Every score": [Searchable(every_score(folder.task, run.metrics))],
+        "Data and settings": [*data_table(about), *settings],
+    }
+    if folder.config.exists():
+        name = run.saved.settings()["model"]["class_path"].rpartition(".")[2]
+        if name in _MODELS:
+            about = about._replace(text=f"{about.text} The model is {_MODELS[name]}.")
+    title = f"{page.title} in {about.corpus}"
+    return Page(title, about, page.findings, {**page.sections, **last}, run.warnings)
+
+
+def _task_page(run: Run, results: Path, about: About, scores: Mapping[str, float]) -> Page:
+    pages: dict[Task, Callable[[Path, About, Mapping[str, float]], Page]] = {
+        SWITCH: partial(switch_page, talk=_explained_talk(run, scores)),
+        GENERATOR: generator_page,
+        CLASSIFIER: classifier_page,
+    }
+    if run.saved.task in pages and (results / PREDICTIONS_FILE).exists():
+        return pages[run.saved.task](results, about, scores)
+    return Page("A run", about, [], {})
+
+
+def _explained_talk(run: Run, scores: Mapping[str, float]) -> Iterator[Block]:
+    folder = RunFolder(run.folder)
+    if not (folder.best.exists() and folder.excerpts.exists()):
+        yield "This needs the run's best.ckpt and excerpts.json."
+        return
+    excerpts = read_excerpts(folder.excerpts)
+    model, data = run.switch_model()
+    try:
+        explainer = model.explainer(data)
+    except SociolectError as error:  # a user's own model may have no explainer
+        yield f"None is shown: {without_folders(str(error))}"
+        return
+    encoder = getattr(model.network, "encoder", None)
+    if encoder and encoder.num_parameters(exclude_embeddings=True) >= _LIGHT:
+        excerpts = excerpts[:1]
+    faithful = scores.get("lil_correlation") or 0
+    yield from explained_talk(explainer, data.languages or (), excerpts, faithful)

@@ -1,0 +1,246 @@
+"""A trained model, and all that can be done with it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from os import PathLike, fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast, overload
+
+from lightning import LightningDataModule, LightningModule
+
+from datamodules import SwitchData
+from lightning_modules import SwitchPredictor
+from sociolect.codeswitch.explain.explanation import (
+    Explanation,
+    Place,
+    choose_conversation,
+    explain,
+    read_place,
+)
+from sociolect.corpora import Corpus
+from sociolect.corpora.files import Reading
+from sociolect.corpora.reading import read_spoken
+from sociolect.corpora.snapshots import Source, is_data, save_snapshot
+from sociolect.errors import SociolectError
+from sociolect.folders import next_folder, temporary_folder
+from sociolect.inference.generator import Generator
+from sociolect.inference.restore import require, restore
+from sociolect.messages import own_messages
+from sociolect.results.tables import Table, as_html
+from sociolect.runs.folder import RunFolder
+from sociolect.runs.recipes import Layer, as_options
+from sociolect.runs.saved import Saved, find_saved
+from sociolect.runs.tasks import SWITCH, Command
+from sociolect.training.evaluate import Scores, evaluate
+from sociolect.training.export import export
+from sociolect.training.report import every_score
+from sociolect.training.settings import TrainerSettings
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+def open_run(source: str | PathLike[str]) -> "Run":
+    """Open a trained model. Its weights are loaded when they are first needed.
+
+    Args:
+        source: A run folder, for its best checkpoint; a checkpoint, from `fit` or from a plain
+            Lightning Trainer; an export; or an export's hub repository, as `owner/name`, with
+            `@revision` if you like.
+
+    Raises:
+        SociolectError: If that holds no model, or one from a newer release.
+
+    Example:
+        >>> sociolect.open_run(run.export("mine"))
+        <Run of a switch model: mine>
+    """
+    saved = find_saved(source)
+    saved.settings()  # a damaged one stops here
+    return Run(saved)
+
+
+class Run:
+    """A trained model, as `fit` and `open_run` give it. It stands for its path wherever one goes.
+
+    Attributes:
+        folder: Its run folder, or the folder that holds its checkpoint or its export.
+    """
+
+    def __init__(self, saved: Saved) -> None:
+        self.saved = saved
+        self.folder = saved.folder
+        self.scored_in = saved.run  # outside a run folder, a new one once it has scores
+
+    @property
+    def metrics(self) -> Mapping[str, Mapping[str, float | None]]:
+        """The latest scores of each of `fit`, `validate` and `test`, as in `metrics.json`."""
+        return self.scored_in.metrics() if self.scored_in else {}
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each reason to doubt those scores, such as tags that a model gave."""
+        return self.scored_in.warnings() if self.scored_in else []
+
+    @property
+    def model(self) -> LightningModule:
+        """The LightningModule with its trained weights, on the CPU."""
+        return self._restored[0]
+
+    @property
+    def data(self) -> LightningDataModule:
+        """The DataModule, with what training fixed of it. It has read no corpus yet."""
+        return self._restored[1]
+
+    def test(self, *overrides: Layer) -> Scores:
+        """Score the test split that the run was trained with. `overrides` are as for `fit`.
+
+        Example:
+            >>> round(run.test()["f1"], 1)
+            0.9
+        """
+        return self._score("test", overrides)
+
+    def validate(self, *overrides: Layer) -> Scores:
+        """Score the validation split. `overrides` are as for `fit`."""
+        return self._score("validate", overrides)
+
+    def predict(
+        self, source: Source | Iterable[str], *overrides: Layer, **data: Any
+    ) -> "DataFrame":
+        """Apply the model to new data, and return the rows of `predictions.csv`.
+
+        Args:
+            source: For a switch model, a corpus, which needs no language tags. For a generator,
+                some posts, or a file with one on each line.
+            overrides: As for `fit`.
+            data: Settings under `data`, such as `speakers` or `columns`, in place of the run's.
+
+        Example:
+            >>> run.predict(corpus)[["utterance", "word", "probability"]].head(3).round(1)
+               utterance    word  probability
+            0          1      él          0.0
+            1          1  perdió          0.5
+            2          1     the          0.0
+        """
+        setting = self.saved.task.predicts_from
+        given = {setting: _posts(source) if setting == "posts" else source, **data}
+        options = as_options(self.saved.checkpoint, *overrides, {"data": given})
+        scratch = RunFolder(next_folder(temporary_folder(), "predictions"))
+        return evaluate(TrainerSettings("predict", options), scratch).predictions
+
+    @own_messages()
+    def explain(
+        self,
+        source: Source,
+        at: Place | None = None,
+        *,
+        conversation: str | None = None,
+        speakers: Source | None = None,
+        **options: Any,
+    ) -> Explanation:
+        """Explain a switch model's prediction at one boundary, by removing each thing that it read.
+
+        Args:
+            source: A transcript or a corpus, which needs no language tags.
+            at: The boundary after a word, as `(utterance, word)`, `"12:3"`, `(conversation,
+                utterance, word)` or a row of `predict`; or an utterance, for its likeliest switch.
+                By default, the conversation's likeliest switch.
+            conversation: Which one, if the source has several and `at` names none.
+            speakers: As for `read_corpus`.
+            options: The other arguments of `read_corpus`, such as `tiers`.
+
+        Example:
+            >>> explained = run.explain(corpus, at=("madeup01", 9, 2))
+            >>> explained.history[["family", "adds"]].head(1).round(1)
+                                family  adds
+            0  what follows such words   0.5
+        """
+        reading, (named, place) = Reading(**options), read_place(at)
+        model, data = self.switch_model()
+        if isinstance(source, Corpus):  # so that its other conversations aren't read again
+            source = choose_conversation(source.conversations, conversation or named)
+        talks = data.for_prompts(read_spoken(source, speakers, reading, partial=True))
+        talk = choose_conversation(talks, conversation or named)
+        data.warn_of_missing_attributes([talk])
+        return explain(model.explainer(data), talk, data.languages or (), place)
+
+    @overload
+    def reply(self, turns: str | Sequence[str], style: str, **decoding: Any) -> str: ...
+
+    @overload
+    def reply(
+        self, turns: str | Sequence[str], style: None = None, **decoding: Any
+    ) -> dict[str, str]: ...
+
+    @own_messages()
+    def reply(
+        self, turns: str | Sequence[str], style: str | None = None, **decoding: Any
+    ) -> str | dict[str, str]:
+        """A generator's reply in one style or, with none given, its reply in each by the code.
+
+        Each call draws afresh, and the seed fixes the whole series.
+
+        Args:
+            turns: A post, or the turns so far. It reads the last, and `data.history` before that.
+            style: A code or a description, such as `fm` or `woman to man`.
+            decoding: Settings of `model.decoding` to change, such as `strength=2` or
+                `strength="natural"`.
+
+        Example:
+            >>> generator = sociolect.fit("configs/generator/sample.yaml", {"data.kit": kit})
+            >>> generator.reply("I saw the keys", style="woman to woman", strength=3)
+            'anyway ...'
+        """
+        if "natural_strength" in (validated := self.metrics.get("validate", {})):
+            self._generator.natural_strength = validated["natural_strength"]
+        replies = self._generator.reply(turns, style, **decoding)
+        by_code = {own.code: text for own, text in replies.items()}
+        return by_code if style is None else by_code.popitem()[1]
+
+    @own_messages()
+    def export(self, folder: str | PathLike[str]) -> Path:
+        """Write the weights, the settings and a model card, to share, and return the folder."""
+        return export(self.saved, self.scored_in, Path(folder).expanduser())
+
+    def switch_model(self) -> tuple[SwitchPredictor, SwitchData]:
+        """The model and its data, once they are known to be a switch model's."""
+        require(self.saved, SWITCH)
+        return cast(SwitchPredictor, self.model), cast(SwitchData, self.data)
+
+    @cached_property
+    def _generator(self) -> Generator:
+        return Generator(self)
+
+    @cached_property
+    def _restored(self) -> tuple[LightningModule, LightningDataModule]:
+        return restore(self.saved)
+
+    def _score(self, command: Command, overrides: Sequence[Layer]) -> Scores:
+        settings = TrainerSettings(command, as_options(self.saved.checkpoint, *overrides))
+        scores = evaluate(settings, None if self.saved.run else self.scored_in)
+        self.scored_in = self.scored_in or scores.run
+        return scores
+
+    def __fspath__(self) -> str:
+        run, checkpoint = self.saved.run, self.saved.checkpoint
+        return fspath(run.folder if run and run.best == checkpoint else checkpoint)
+
+    def __repr__(self) -> str:
+        return f"<Run of a {self.saved.task.subject}: {self.folder}>"
+
+    def _repr_html_(self) -> str:
+        blocks: list[str | Table] = [f"A {self.saved.task.subject} in {self.folder}"]
+        if self.metrics:
+            blocks.append(every_score(self.saved.task, self.metrics))
+        return as_html(blocks, self.warnings)
+
+
+def _posts(source: Source | Iterable[str]) -> str | PathLike[str]:
+    """The name of a file of posts."""
+    if isinstance(source, str | PathLike):
+        return source
+    posts = list(source) if isinstance(source, Iterable) and not is_data(source) else [None]
+    if not all(isinstance(post, str) for post in posts):
+        raise SociolectError("a generator predicts from a list or a column of texts, or a file.")
+    return save_snapshot("posts", ".txt", (" ".join(str(post).split()) for post in posts))

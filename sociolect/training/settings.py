@@ -1,0 +1,176 @@
+"""The settings of a fit or an evaluation, and the run and the checkpoint that they name."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import cast
+
+import lightning
+from jsonargparse import Namespace
+from lightning import LightningDataModule, LightningModule, Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+from sociolect.errors import SociolectError, check_at_least
+from sociolect.folders import read_yaml, write_text
+from sociolect.hints import command_line
+from sociolect.packaged import locate
+from sociolect.runs.folder import RunFolder
+from sociolect.runs.parser import BriefParser, config_errors
+from sociolect.runs.recipes import as_options, find_config, is_file
+from sociolect.runs.saved import Saved, model_in
+from sociolect.runs.tasks import Command
+
+# What follows a run's own settings when it is evaluated, so that any machine can do that.
+HARDWARE = {
+    "accelerator": "auto",
+    "devices": 1,
+    "num_nodes": 1,
+    "strategy": "auto",
+    "precision": None,
+}
+_ABOUT = {
+    "fit": "Train a recipe into a new run folder, or resume a run.",
+    "validate": "Score a run on its validation split.",
+    "test": "Score a run on its test split.",
+    "predict": "Apply a run to new transcripts or posts.",
+}
+
+
+class _Parser(BriefParser, LightningArgumentParser):
+    """Takes Lightning's classes as LightningCLI's parser does."""
+
+
+class TrainerSettings:
+    """Merges options into the settings that LightningCLI would have for one command.
+
+    Args:
+        command: What the trainer is to do.
+        options: Recipes, runs, checkpoints, exports and `--key=value`. Later ones override.
+
+    Attributes:
+        values: Every setting.
+        saved: The trained model that the command starts from, if any.
+    """
+
+    def __init__(self, command: Command, options: Sequence[str]) -> None:
+        self.command = command
+        self._files: list[Path] = []
+        expanded = [one for option in options for one in self._expand(option)]
+        if self._files and not any(map(_has_model, expanded)):
+            raise SociolectError(
+                f"{self._files[0]} has no model. Give it after a recipe or a run that has one, "
+                "or, if it is a style recipe, to sociolect styles."
+            )
+        self._parser = _parser(command)
+        self.values = self._parser.merge(expanded)
+        if self.values.get("data") is None:
+            raise SociolectError("no data is set. Pass a recipe with --config.")
+        check_at_least("save_every", self.values.save_every, 1)
+        if self.values.trainer.default_root_dir is None:
+            name = self._files[0].stem if self._files else "default"
+            self.values.trainer.default_root_dir = f"runs/{name}"
+        self.root = Path(self.values.trainer.default_root_dir)
+        self.saved = self._find_checkpoint()
+
+    def instantiate(self) -> Namespace:
+        """The same settings, with the model, the data and the trainer's callbacks as objects."""
+        with config_errors():
+            return cast(Namespace, self._parser.instantiate(self.values))
+
+    def text(self) -> str:
+        """Every setting, as YAML."""
+        with config_errors():
+            return str(self._parser.dump(self.values, skip_unset=False))
+
+    def resume(self, run: RunFolder) -> None:
+        """Go on from a run's latest checkpoint."""
+        self.saved, self.values.ckpt_path = Saved(run.last, run), str(run.last)
+
+    def save(self, path: Path, run: RunFolder) -> None:
+        """Write the settings into a run's folder, with any data that they hold in memory."""
+        values = self.values.clone()
+        if self.command == "fit":
+            values.ckpt_path = None  # or evaluation would load the checkpoint resumed from
+        for value in values.data.values():
+            run.keep_snapshot(value)
+        with config_errors():
+            write_text(path, self._parser.dump(values, skip_unset=False))
+
+    def _expand(self, option: str) -> Iterator[str]:
+        """Turn a run, a checkpoint or an export into config files and settings."""
+        if not is_file(option):
+            yield option
+        elif saved := model_in(path := locate(option)):
+            if saved.run:
+                yield from self._expand(str(saved.run.config))
+            else:
+                self._files.append(saved.folder.absolute() if saved.exported else path)
+                scorers = [{"class_path": name} for name in saved.task.scorers]
+                yield from as_options(saved.settings() | {"trainer.callbacks": scorers})
+            yield f"--ckpt_path={saved.checkpoint}"
+        else:
+            self._files.append(file := find_config(path))
+            read_yaml(file)  # the parser's own errors don't name the file
+            yield str(file.absolute())
+            run = RunFolder.open(file.parent)
+            if run and run.config == file and self.command != "fit":
+                yield from as_options(
+                    {f"trainer.{name}": value for name, value in HARDWARE.items()}
+                )
+
+    def _find_checkpoint(self) -> Saved | None:
+        name = self.values.ckpt_path or (None if self.command == "fit" else "best")
+        if name in ("best", "last"):
+            run = self._configured_run()
+            name = run.best if name == "best" else run.last
+        if not name:
+            return None
+        saved = model_in(path := Path(name).expanduser()) or Saved.at(path)
+        if saved.exported and self.command != "predict":
+            raise SociolectError(
+                f"{saved.folder} is an export, which has no split and no optimizer state. It can "
+                f"predict, explain and generate; {self.command} needs the run that it came from."
+            )
+        self.values.ckpt_path = str(saved.checkpoint)
+        return saved
+
+    def _configured_run(self) -> RunFolder:
+        for file in self._files:
+            if found := RunFolder.open(file.parent):
+                return found
+        command, root = self.command, self.root
+        if latest := RunFolder.latest(root):
+            raise SociolectError(
+                f"{command} needs a trained run, not a recipe. For the latest in {root}:\n  "
+                + command_line("sociolect", command, "--config", latest.config, *self._files[1:])
+            )
+        raise SociolectError(
+            f"{command} needs a trained run, and {root} has none. Run fit first, then pass "
+            "that run's config.yaml, or name a checkpoint with --ckpt_path."
+        )
+
+
+def _has_model(option: str) -> bool:
+    keys = read_yaml(Path(option)) if is_file(option) else [option.lstrip("-").partition("=")[0]]
+    return any(key.partition(".")[0] == "model" for key in keys)
+
+
+def _parser(command: Command) -> _Parser:
+    header = [f"lightning.pytorch=={lightning.__version__}"]
+    parser = _Parser(
+        prog=f"sociolect {command}",
+        description=_ABOUT[command],
+        parser_mode="omegaconf+",
+        dump_header=header,
+    )
+    about = "Recipes, or a run, a checkpoint or an export. Later ones override."
+    parser.add_argument("-c", "--config", action="config", help=about)
+    about = "The seed of every random choice; true draws one."
+    parser.add_argument("--seed_everything", type=bool | int, default=0, help=about)
+    parser.add_lightning_class_args(Trainer, "trainer")
+    parser.set_defaults({"trainer.devices": 1})
+    parser.add_lightning_class_args(LightningModule, "model", subclass_mode=True)
+    parser.add_lightning_class_args(LightningDataModule, "data", subclass_mode=True, required=False)
+    about = "In fit, the most steps between saves of last.ckpt."
+    parser.add_argument("--save_every", type=int, default=500, help=about)
+    parser.add_method_arguments(Trainer, command, skip={*LightningCLI.subcommands()[command]})
+    return parser
