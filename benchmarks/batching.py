@@ -13,8 +13,7 @@ from sociolect import read_corpus
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.codeswitch.encoders import load_encoder
 from sociolect.codeswitch.window import lil
-from sociolect.codeswitch.window.batches import WindowEncoder
-from sociolect.codeswitch.window.windows import Window, Windows
+from sociolect.codeswitch.window.windows import Window, WindowEncoder, Windows
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 

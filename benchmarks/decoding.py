@@ -11,9 +11,8 @@ from typing import Any
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel
 
-from sociolect.generation.routed.blocks import GPTConfig
-from sociolect.generation.routed.decoding import Request, generate
-from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.network import GPTConfig, RoutedGPT
+from sociolect.generation.routed.responder import Request, generate
 from sociolect.generation.sampling import Decoding
 
 BATCH, POST, REPLY, ROUNDS = 64, 20, 24, 3

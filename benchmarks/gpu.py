@@ -21,8 +21,7 @@ from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
 from sociolect.codeswitch.window import lil
-from sociolect.generation.routed.blocks import GPTConfig
-from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.network import GPTConfig, RoutedGPT
 
 TRIAL = "--trial" in sys.argv
 WIDTH, LAYERS, HEADS, BATCH, STEPS = (32, 1, 2, 2, 2) if TRIAL else (768, 12, 12, 32, 20)

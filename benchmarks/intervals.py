@@ -29,8 +29,8 @@ from sociolect.statistics.intervals import Estimate, bootstrap, difference
 from sociolect.statistics.regression import regress
 from sociolect.style.analysis import estimate_f1
 from sociolect.style.documents import Sample
+from sociolect.style.replies import TEST
 from sociolect.style.schemes import Scheme, Style
-from sociolect.style.splits import TEST
 
 Random = np.random.Generator
 # From each conversation's size, relative to a usual one, to each interval by its name.

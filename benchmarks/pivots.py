@@ -13,10 +13,9 @@ from sociolect.arrays import Floats
 from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.documents import Documents, Sample
 from sociolect.style.pivots import find_pivots
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TRAIN, Replies
 from sociolect.style.schemes import build_scheme
 from sociolect.style.settings import PairSettings, PivotSettings
-from sociolect.style.splits import TRAIN
 from sociolect.style.tuning import training_documents
 
 

@@ -13,13 +13,12 @@ from time import perf_counter
 import numpy as np
 import torch
 
-from sociolect.generation.examples import Example
 from sociolect.generation.history import earlier_pairs, earlier_turns
+from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
 from sociolect.generation.steered.responder import Blueprint, SteeredResponder
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TRAIN, VAL, Replies
 from sociolect.style.settings import PairSettings
-from sociolect.style.splits import TRAIN, VAL
 
 SWITCHBOARD = Path(os.environ.get("SOCIOLECT_DATA", "data"), "switchboard")
 POSTS, STYLES = 12, 4

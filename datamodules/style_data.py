@@ -11,10 +11,9 @@ from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, listed
 from sociolect.results.evidence import About, interval_warnings
 from sociolect.style.cache import fingerprint
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TEST, VAL, Replies
 from sociolect.style.schemes import Style, build_scheme, kind_of, style_warnings
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, VAL
 
 
 class StyleData(ShardedData):

@@ -13,8 +13,8 @@ from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.style.documents import Documents, Sample
+from sociolect.style.replies import TEST, TRAIN
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, TRAIN
 
 Document = tuple[int, str, int]  # its number, its text and its style
 

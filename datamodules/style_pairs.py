@@ -13,13 +13,13 @@ from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.corpora.files import read_lines
 from sociolect.errors import SociolectError, check_at_least
-from sociolect.generation.examples import Example
 from sociolect.generation.history import earlier_pairs, earlier_turns
 from sociolect.generation.judge import open_judge
+from sociolect.generation.reply_model import Example
 from sociolect.packaged import locate
+from sociolect.style.replies import TEST, TRAIN, VAL
 from sociolect.style.schemes import Style
 from sociolect.style.settings import PairSettings, SchemeName
-from sociolect.style.splits import TEST, TRAIN, VAL
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,7 @@ from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.switch_data import SwitchData
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.protocols import balance, sample
-from sociolect.codeswitch.window.batches import WindowBatch, WindowEncoder
-from sociolect.codeswitch.window.windows import Windows
+from sociolect.codeswitch.window.windows import WindowBatch, WindowEncoder, Windows
 from sociolect.corpora import Conversation
 from sociolect.errors import check_at_least
 

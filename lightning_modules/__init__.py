@@ -1,16 +1,23 @@
 """LightningModules: each wraps a plain network from a topic package."""
 
-from lightning_modules.results import ANSWERS, GUESSES, PREDICTIONS, Guess, ResultName, Results
-from lightning_modules.sharded import ShardedModule
+from lightning_modules.history_predictor import TreePredictor
+from lightning_modules.sharded import (
+    ANSWERS,
+    GUESSES,
+    PREDICTIONS,
+    Guess,
+    ResultName,
+    Results,
+    ShardedModule,
+)
 from lightning_modules.steered_generator import SteeredGenerator
 from lightning_modules.stream_predictor import StreamPredictor
 from lightning_modules.style_classifier import StyleClassifier
 from lightning_modules.style_generator import StyleGenerator
 from lightning_modules.switch_predictor import SwitchPredictor
-from lightning_modules.tree_predictor import TreePredictor
 from lightning_modules.window_predictor import WindowPredictor
 from sociolect.codeswitch.evaluation.predictions import Prediction
-from sociolect.generation.examples import Answer
+from sociolect.generation.reply_model import Answer
 
 __all__ = [
     "ANSWERS",

@@ -1,22 +1,28 @@
-"""The base class of the trees and the stream model, which score every boundary in one pass."""
+"""The trees, and the base class that they share with the stream model."""
 
+import logging
 from typing import Any, NamedTuple, TypeVar, cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from datamodules import SwitchStreams
+from datamodules import SwitchHistories, SwitchStreams
 from datamodules.batches import TrainingBatches
-from lightning_modules.results import PREDICTIONS, ResultName, Results
+from lightning_modules.sharded import PREDICTIONS, ResultName, Results
 from lightning_modules.switch_predictor import SwitchPredictor
+from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.data.phrases import Passage
 from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.evaluation.metrics import Calibration, switch_scores
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.codeswitch.explain.explainers import StreamExplainer
 from sociolect.codeswitch.stream.batches import Chunks, Labelled, StreamBatch
+from sociolect.codeswitch.trees import TREES, Forest
 from sociolect.codeswitch.window.windows import Window
+from sociolect.errors import check_at_least
 from sociolect.private_names import attached_trainer
+
+log = logging.getLogger(__name__)
 
 Data = TypeVar("Data", bound=SwitchStreams)
 
@@ -133,3 +139,45 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         """The protocol that is being scored. `predict` scores running speech."""
         trainer = attached_trainer(self)
         return "every" if trainer is None or trainer.predicting else self.datamodule.protocol
+
+
+class TreePredictor(HistoryPredictor[SwitchHistories]):
+    """Predicts a switch after every word from the history alone. It downloads nothing.
+
+    The trees are grown when the fit starts, and its validation calibrates them.
+
+    Args:
+        trees: How many are grown for each protocol. More learn in smaller steps.
+        threshold: Predict a switch from this probability up, whatever the checkpoint holds.
+    """
+
+    data_class = SwitchHistories
+
+    def __init__(self, trees: int = TREES, threshold: float | None = None) -> None:
+        super().__init__(threshold)
+        check_at_least("model.trees", trees, 1)
+        self.save_hyperparameters(ignore=["threshold"])
+        self.tokenizer = None
+        self.network = Forest(FEATURES, trees)
+        self.idle = nn.Parameter(torch.zeros(()))  # an optimizer, and DDP, need a weight
+
+    def on_train_start(self) -> None:
+        """Grow the trees, unless training is resumed. Every process grows the same."""
+        if not self.global_step:
+            log.info("Growing the trees.")
+            self.network.grow(self.datamodule.training_rows(), self.training_batches.seed)
+
+    def loss(self, batch: object) -> Tensor:
+        """Zero: nothing is left to learn by gradient."""
+        return 0 * self.idle
+
+    def logits(self, chunks: Chunks) -> Tensor:
+        """The sum of the leaves that each scored word's history reaches."""
+        found: Tensor = self.network(chunks.features[chunks.scored])
+        return found
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Read as many history features as there were when the trees were grown."""
+        super().on_load_checkpoint(checkpoint)
+        features = len(checkpoint["state_dict"]["network.mean"])
+        self.network = Forest(features, self.hparams["trees"])

@@ -10,10 +10,8 @@ import torch
 from torch import Tensor
 
 from datamodules import StylePairs
-from lightning_modules.results import ANSWERS, OTHER_STRENGTHS, ResultName, Results
-from lightning_modules.sharded import ShardedModule
-from sociolect.generation.examples import Example, HumanLosses
-from sociolect.generation.reply_model import ReplyModel
+from lightning_modules.sharded import ANSWERS, OTHER_STRENGTHS, ResultName, Results, ShardedModule
+from sociolect.generation.reply_model import Example, HumanLosses, ReplyModel
 from sociolect.generation.sampling import Decoding
 from sociolect.runs.tasks import GENERATOR
 from sociolect.style.schemes import Style

@@ -1,7 +1,7 @@
 """The base class of every model. It makes one give the same answer on any number of processes."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Generic, SupportsFloat, cast, overload
+from typing import Any, ClassVar, Generic, NamedTuple, SupportsFloat, cast, overload
 
 import torch
 from lightning import LightningDataModule, LightningModule, Trainer
@@ -10,19 +10,40 @@ from torch import Tensor, distributed
 from transformers import get_linear_schedule_with_warmup
 from typing_extensions import TypeVar
 
-import datamodules
 from datamodules.batches import Share
 from datamodules.sharded import data_of, require_data
-from lightning_modules.results import Item, ResultName, Results
+from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.errors import SociolectError, listed
+from sociolect.generation.reply_model import Answer
 from sociolect.private_names import attached_trainer
 from sociolect.runs.checkpoints import describe_origin
 from sociolect.runs.recipes import construction_of
 from sociolect.runs.tasks import OWN, Task
 
+Item = TypeVar("Item")
+Results = dict[str, list[Any]]
 Batch = TypeVar("Batch", default=Any)
 Data = TypeVar("Data", bound=LightningDataModule, default=Any)
 _WARM_UP = 0.06
+
+
+class ResultName(str, Generic[Item]):
+    """The name of a list of results. It tells a type checker what `gathered` returns for it."""
+
+
+class Guess(NamedTuple):
+    """A document's number and style, and the likeliest style with its probability."""
+
+    document: int
+    style: int
+    predicted: int
+    probability: float
+
+
+PREDICTIONS = ResultName[Prediction]("predictions")  # a switch model's, one for each boundary
+ANSWERS = ResultName[Answer]("answers")  # a generator's, one for each post and style
+OTHER_STRENGTHS = ResultName[Answer]("other strengths")  # its replies at data.strengths
+GUESSES = ResultName[Guess]("guesses")  # a style classifier's, one for each document
 
 
 class ShardedModule(LightningModule, Generic[Batch, Data]):
@@ -32,12 +53,12 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     scores to `log_scores`. Its batches come from `TrainingBatches` and `EvaluationBatches`.
 
     Attributes:
-        data_class: The DataModule that it needs, or the name of one in `datamodules`.
+        data_class: The DataModule that it needs.
         task: Its row in the table of tasks, which says what a run of it can do.
         construction: The class and the arguments that it was made with, if they can be stored.
     """
 
-    data_class: ClassVar[type[LightningDataModule] | str] = LightningDataModule
+    data_class: ClassVar[type[LightningDataModule]] = LightningDataModule
     task: ClassVar[Task] = OWN
 
     def __init__(self) -> None:
@@ -67,12 +88,12 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
 
     def check_data(self, data: object) -> None:
         """Refuse a DataModule that isn't a `data_class`."""
-        require_data(data, self._data_class(), self)
+        require_data(data, self.data_class, self)
 
     @property
     def datamodule(self) -> Data:
         """The trainer's DataModule."""
-        return cast(Data, data_of(self.trainer, self._data_class(), self))
+        return cast(Data, data_of(self.trainer, self.data_class, self))
 
     @property
     def fitting(self) -> bool:
@@ -149,10 +170,6 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         checkpoint.update(
             describe_origin(self, getattr(attached_trainer(self), "datamodule", None))
         )
-
-    def _data_class(self) -> type:
-        kind = self.data_class
-        return cast(type, getattr(datamodules, kind)) if isinstance(kind, str) else kind
 
 
 def adamw(

@@ -12,8 +12,8 @@ from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
 from lightning_modules.sharded import adamw
 from sociolect.errors import SociolectError, check_at_least, check_share
-from sociolect.generation.examples import Example
 from sociolect.generation.pretrained import Precision, pinned
+from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
 from sociolect.generation.steered.responder import Blueprint, SteeredResponder
 from sociolect.style.schemes import Style

@@ -11,8 +11,7 @@ from torch.nn import functional
 
 from datamodules.style_data import check_styles
 from datamodules.style_documents import DocumentBatch, StyleDocuments
-from lightning_modules.results import GUESSES, Guess, Results
-from lightning_modules.sharded import ShardedModule
+from lightning_modules.sharded import GUESSES, Guess, Results, ShardedModule
 from sociolect.errors import check_at_least, check_share
 from sociolect.runs.tasks import CLASSIFIER
 from sociolect.style.classifiers.neural import NetworkName, NeuralClassifier, build_vocabulary

@@ -8,8 +8,7 @@ from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
 from lightning_modules.sharded import adamw
 from sociolect.errors import SociolectError, check_at_least, check_share
-from sociolect.generation.routed.blocks import GPTConfig
-from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.network import GPTConfig, RoutedGPT
 from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
 from sociolect.generation.routed.responder import Responder
 from sociolect.generation.routed.vocabulary import Vocabulary

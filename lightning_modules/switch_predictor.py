@@ -8,8 +8,7 @@ from transformers import PreTrainedModel
 from typing_extensions import TypeVar
 
 from datamodules import SwitchData
-from lightning_modules.results import PREDICTIONS
-from lightning_modules.sharded import Batch, ShardedModule
+from lightning_modules.sharded import PREDICTIONS, Batch, ShardedModule
 from sociolect.codeswitch.encoders import describe_encoder, load_encoder, restore_encoder
 from sociolect.codeswitch.evaluation.metrics import switch_scores
 from sociolect.codeswitch.explain.explainers import Explainer

@@ -10,8 +10,7 @@ from torch import Tensor
 from transformers import PreTrainedModel
 
 from datamodules import SwitchWindows
-from lightning_modules.results import PREDICTIONS, ResultName, Results
-from lightning_modules.sharded import adamw
+from lightning_modules.sharded import PREDICTIONS, ResultName, Results, adamw
 from lightning_modules.switch_predictor import SwitchPredictor
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.protocols import OTHERS_PER_SWITCH
@@ -24,8 +23,8 @@ from sociolect.codeswitch.explain.faithfulness import (
     faithfulness_scores,
 )
 from sociolect.codeswitch.window import lil
-from sociolect.codeswitch.window.batches import WindowBatch
 from sociolect.codeswitch.window.faithful import FaithfulNetwork
+from sociolect.codeswitch.window.windows import WindowBatch
 from sociolect.errors import check_at_least
 from sociolect.private_names import attached_trainer
 

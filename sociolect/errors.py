@@ -1,5 +1,9 @@
-"""The one error that sociolect raises for input that a user can correct."""
+"""The one error for input that a user can correct, and the wording of what she is told."""
 
+import os
+import shlex
+import shutil
+import sysconfig
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -78,3 +82,30 @@ def loading(name: str, setting: str = "model.pretrained") -> Iterator[None]:
 def counted(count: int, noun: str) -> str:
     """`1 speaker`, or `1,200 speakers`."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def command_line(program: str, *arguments: str | Path) -> str:
+    """Quote a command. Outside its virtual environment, the program needs its path."""
+    beside = shutil.which(program, path=sysconfig.get_path("scripts"))
+    if beside and beside != shutil.which(program):
+        inside = Path(beside).is_relative_to(Path.cwd())
+        program = os.path.relpath(beside) if inside else beside
+    return " ".join(_quoted(str(word)) for word in (program, *arguments))
+
+
+def _quoted(word: str) -> str:
+    """A word for a shell, with any code that a terminal would obey written as an escape."""
+    if word.isprintable():
+        return shlex.quote(word)
+    plain = (
+        c
+        if c.isprintable() and c not in "'\\"
+        else "".join(f"\\x{byte:02x}" for byte in os.fsencode(c))
+        for c in word
+    )
+    return f"$'{''.join(plain)}'"
+
+
+def tensorboard_command(folder: Path) -> str:
+    """The command that shows the runs in a folder."""
+    return command_line("tensorboard", "--logdir", folder)

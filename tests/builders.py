@@ -10,6 +10,7 @@ from transformers import OpenAIGPTConfig, OpenAIGPTLMHeadModel
 
 from sociolect import Conversation, Speaker, Utterance
 from sociolect.codeswitch.data.history import History
+from sociolect.codeswitch.data.lexicon import out_of_fold
 from sociolect.packaged import locate
 
 LANGUAGES = ("eng", "spa")
@@ -88,3 +89,7 @@ def history_features(conversation, lexicon):
             for index, word in enumerate(utterance.words)
         ]
     )
+
+
+def lexicon_of(talks, languages):
+    return out_of_fold(talks, languages)[0]

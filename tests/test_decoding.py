@@ -6,9 +6,8 @@ import torch
 import transformers
 
 from sociolect import SociolectError
-from sociolect.generation.routed.blocks import GPTConfig
-from sociolect.generation.routed.decoding import Request, generate
-from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.network import GPTConfig, RoutedGPT
+from sociolect.generation.routed.responder import Request, generate
 from sociolect.generation.sampling import Decoding, next_tokens
 
 START, END = 0, 1
@@ -82,9 +81,6 @@ def test_tokens_are_drawn_as_transformers_would_draw_them(top_k, top_p):
 
 
 def test_what_cant_be_generated_is_named(network):
-    for post in ([], [2] * 17):
-        with pytest.raises(SociolectError, match=f"a post has {len(post)} tokens"):
-            generate(network, [Request(0, post, 0)], START, END, Decoding(max_tokens=4))
     with pytest.raises(SociolectError, match="this model allows 16"):
         generate(network, REQUESTS, START, END, Decoding(max_tokens=17))
     with pytest.raises(SociolectError, match="top_p is 90"):

@@ -16,7 +16,7 @@ from scripts.make_fixtures import examples
 from tests.builders import rows
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/*.ipynb")]
+PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/*.ipynb")]
 WITH_EXAMPLES = (
     "corpora generation mixing own-corpus python reports runs stream studies styles tagging"
 )
@@ -55,7 +55,9 @@ def expected(command, *options):
             scores = sociolect.open_run(places[0]).metrics[command]
             return f"{scores.get('perplexity') or scores['f1']:.3f}"
         case "predict":
-            assert len(rows(file := places[0] / "predict_0/predictions.csv")) == 227
+            file = places[0] / "predict_0/predictions.csv"
+            talk = sociolect.read_corpus("sample/chat/madeup01.cha").to_pandas("words")
+            assert [row["word"] for row in rows(file)] == talk["word"].tolist()
             return f"Predictions: {file}"
         case "compare":
             ours, theirs = (sociolect.open_run(run).metrics["test"]["recall"] for run in places)
@@ -69,7 +71,8 @@ def expected(command, *options):
         case "export":
             return f"Export: {sociolect.open_run('mine').folder}"
         case "report":
-            assert "Replies differ by" in (page := places[0] / "report.html").read_text("utf-8")
+            page = places[0] / "report.html"
+            assert "Replies differ by" in page.read_text("utf-8")
             return f"Report: {page}"
 
 

@@ -24,12 +24,12 @@ from sociolect.codeswitch.data.protocols import sample as draw
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.codeswitch.evaluation.breakdown import Guesses, break_down, subsets
 from sociolect.codeswitch.evaluation.metrics import Calibration
-from tests.builders import LANGUAGES, conversation, history_features, lines
+from tests.builders import LANGUAGES, conversation, history_features, lexicon_of, lines
 
 TAUGHT = conversation(
     *["A: the bread is no good", "B: el/s pan/s no/s es/s bueno/s", "B: okay/?"] * 20
 )
-LEXICON = Lexicon.count([TAUGHT], LANGUAGES)
+LEXICON = lexicon_of([TAUGHT], LANGUAGES)
 
 
 def test_surroundings_of_a_worked_case():
@@ -67,14 +67,14 @@ def test_features_are_finite_and_the_same_from_a_restored_or_an_empty_lexicon(li
     found = history_features(talk, LEXICON)
     assert found.shape[1] == FEATURES and np.isfinite(found).all()
     assert (found == history_features(talk, Lexicon.restore(LEXICON.describe()))).all()
-    empty = Lexicon.restore(Lexicon.count([], LANGUAGES).describe())
+    empty = Lexicon.restore(lexicon_of([], LANGUAGES).describe())
     assert np.isfinite(history_features(talk, empty)).all()
 
 
 def test_a_training_conversations_lexicon_has_not_read_it():
     talks = [conversation(f"A: only{n} only{n} hoy/s", id=f"talk{n}") for n in range(7)]
     whole, lexicons = out_of_fold(talks, LANGUAGES)
-    assert whole.describe()["tags"] == Lexicon.count(talks, LANGUAGES).describe()["tags"]
+    assert whole.describe()["tags"] == [{f"only{n}": 2 for n in range(7)}, {"hoy": 7}, {}]
     assert [lexicons[f"talk{n}"].outlook([f"only{n}"])[1][0] for n in range(7)] == [0] * 7
     assert lexicons["talk0"].outlook(["only1"])[1][0] == log1p(2)
 

@@ -23,9 +23,8 @@ from sociolect.codeswitch.explain.faithfulness import (
 )
 from sociolect.codeswitch.explain.removal import Removal
 from sociolect.codeswitch.window import lil
-from sociolect.codeswitch.window.batches import WindowEncoder
 from sociolect.codeswitch.window.faithful import FaithfulNetwork
-from sociolect.codeswitch.window.windows import Windows
+from sociolect.codeswitch.window.windows import WindowEncoder, Windows
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES
 from tests.models import explainer_of

@@ -11,11 +11,10 @@ from sociolect.corpora.pairs import pairs
 from sociolect.corpora.values import group_values, read_numbers
 from sociolect.style import cache as pair_cache
 from sociolect.style.documents import Sample, pool
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TEST, TRAIN, VAL, Replies
 from sociolect.style.schemes import build_scheme
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
-from sociolect.style.splits import TEST, TRAIN, VAL
 from tests.builders import conversation, rows, table
 from tests.test_personaldialog import HER, RECORD, write
 

@@ -7,10 +7,8 @@ from hypothesis import strategies as st
 from transformers import OpenAIGPTModel
 
 from sociolect import SociolectError
-from sociolect.generation.examples import Example
-from sociolect.generation.reply_model import tidy
-from sociolect.generation.routed.blocks import GPTConfig
-from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.reply_model import Example, tidy
+from sociolect.generation.routed.network import GPTConfig, RoutedGPT
 from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
 from sociolect.generation.routed.responder import Responder
 from sociolect.generation.routed.vocabulary import Vocabulary

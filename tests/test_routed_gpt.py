@@ -6,8 +6,7 @@ from huggingface_hub import try_to_load_from_cache
 from transformers import GPT2Config, GPT2LMHeadModel, OpenAIGPTConfig, OpenAIGPTLMHeadModel
 
 from sociolect import SociolectError
-from sociolect.generation.routed.blocks import GPTConfig, RoutedBlock
-from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.network import GPTConfig, RoutedBlock, RoutedGPT
 from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
 from tests.builders import save_as_cdial
 

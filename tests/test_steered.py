@@ -10,9 +10,9 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from sociolect import SociolectError
-from sociolect.generation.examples import Example
-from sociolect.generation.fluency import Fluency
+from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
+from sociolect.generation.scores import Fluency
 from sociolect.generation.steered.prompts import Prompts
 from sociolect.generation.steered.responder import Blueprint, SteeredResponder
 from sociolect.packaged import locate

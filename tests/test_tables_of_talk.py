@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from sociolect import SociolectError, read_corpus
 from sociolect.corpora.delimited import tabbed_rows
-from sociolect.corpora.times import seconds
+from sociolect.corpora.values import seconds
 from sociolect.corpora.words import bare_words
 from tests.builders import said
 from tests.transcripts import clock

@@ -20,9 +20,9 @@ from sociolect.folders import read_yaml
 from sociolect.packaged import locate
 from sociolect.tagging.chain import START, smooth, usual_steps
 from sociolect.tagging.frequencies import public_frequencies
+from sociolect.tagging.likelihoods import Spelling
 from sociolect.tagging.owners import untagged
 from sociolect.tagging.scores import agreement
-from sociolect.tagging.spelling import Spelling
 from sociolect.tagging.tagger import Tagger
 from tests.builders import LANGUAGES, conversation, lines, rows
 from tests.test_init import follow

@@ -19,11 +19,11 @@ from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.explain.facts import FACTS, FAMILIES, Scene, family_columns
 from sociolect.codeswitch.stream.batches import Rows
 from sociolect.codeswitch.stream.streams import spoken
-from tests.builders import LANGUAGES, conversation, history_features
+from tests.builders import LANGUAGES, conversation, history_features, lexicon_of
 from tests.models import TREES
 
 TAUGHT = conversation(*["A: the bread is no good", "B: el/s pan/s no/s es/s bueno/s"] * 20)
-LEXICON = Lexicon.count([TAUGHT], LANGUAGES)
+LEXICON = lexicon_of([TAUGHT], LANGUAGES)
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.copies import originals_of
 from sociolect.corpora.tables import read_written, write_table
 from sociolect.corpora.values import is_quantity
-from sociolect.hints import command_line
+from sociolect.errors import command_line
 from sociolect.packaged import locate
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings

@@ -8,8 +8,7 @@ from sociolect import SociolectError, Speaker
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.codeswitch.data.prompts import DEFAULTS, Prompter
 from sociolect.codeswitch.encoders import load_encoder
-from sociolect.codeswitch.window.batches import WindowEncoder
-from sociolect.codeswitch.window.windows import Windows
+from sociolect.codeswitch.window.windows import WindowEncoder, Windows
 from tests.builders import LANGUAGES, conversation, lines
 
 TALK = conversation(

@@ -12,7 +12,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from sociolect.commands.generate import labelled
-from sociolect.hints import command_line, tensorboard_command
+from sociolect.errors import command_line, tensorboard_command
 from sociolect.inference.generator import Generator
 from sociolect.messages import nothing_up_to
 from sociolect.mixing.description import describe

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from sociolect.hints import command_line
+from sociolect.errors import command_line
 from sociolect.runs.checkpoints import CARD
 from sociolect.training.run import open_run
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sociolect.commands.terminal import add_reading_options, options_of, reading_of
-from sociolect.errors import SociolectError, printable, tally
-from sociolect.hints import command_line
+from sociolect.errors import SociolectError, command_line, printable, tally
 from sociolect.starters.recipes import Starter, mixed_languages, write_recipes
 from sociolect.tagging.frequencies import likeliest_pair
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from rich.console import Console
 
 from sociolect.commands.terminal import print_warnings
-from sociolect.errors import SociolectError, listed, printable
-from sociolect.hints import command_line
+from sociolect.errors import SociolectError, command_line, listed, printable
 from sociolect.studies.report import KEY, StudyResults, summary
 from sociolect.studies.study import plan_study, run_study
 from sociolect.studies.trials import Trial, on_other_data

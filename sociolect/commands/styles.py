@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from sociolect.commands.terminal import joined_options, print_warnings
-from sociolect.errors import printable
-from sociolect.hints import tensorboard_command
+from sociolect.errors import printable, tensorboard_command
 from sociolect.style.report import main_tables
 from sociolect.training.styles import build_style_kit
 

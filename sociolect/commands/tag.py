@@ -8,8 +8,7 @@ from pathlib import Path
 from sociolect.commands.terminal import add_reading_options, as_text, reading_of
 from sociolect.corpora.languages import language_counts
 from sociolect.corpora.word_table import check_ending
-from sociolect.errors import printable
-from sociolect.hints import command_line
+from sociolect.errors import command_line, printable
 from sociolect.tagging.tag import TaggedCorpus, tag
 
 _SHOWN = 6  # of the reader's choices

@@ -6,7 +6,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
 
 from sociolect.commands.terminal import joined_options, print_warnings
-from sociolect.hints import command_line, tensorboard_command
+from sociolect.errors import command_line, tensorboard_command
 from sociolect.results.evidence import people_and_conversations
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.runs.tasks import Command

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from unicodedata import normalize
 
 from sociolect.corpora.conversation import Conversation
-from sociolect.errors import SociolectError
+from sociolect.errors import SociolectError, listed
 
 MOST_LANGUAGES = 8  # to tag or describe
 _NO_LANGUAGE = re.compile(
@@ -104,3 +104,20 @@ def switch_labels(conversation: Conversation, languages: Sequence[str]) -> list[
                 current = language
             labels.append(False)
     return labels
+
+
+def listed_languages(given: Sequence[str]) -> list[str]:
+    """Check the languages that a user lists, with or without commas between them."""
+    written = given.split() if isinstance(given, str) else given
+    names = [name for text in written for name in map(str.strip, text.split(",")) if name]
+    if not 2 <= len(set(map(base_code, names))) == len(names) <= MOST_LANGUAGES:
+        raise SociolectError(
+            f"languages needs 2 to {MOST_LANGUAGES} different languages, as eng spa, "
+            f"not {listed(names) or 'none'}."
+        )
+    return names
+
+
+def base_code(language: str) -> str:
+    """A language's usual code, without any region or script: `en` for `English` and `en-US`."""
+    return language_code(re.split("[-_]", language.lower())[0])

@@ -12,10 +12,9 @@ from sociolect.errors import SociolectError
 from sociolect.style.analysis import analyse
 from sociolect.style.classifiers import Classifier
 from sociolect.style.kit import StyleKit, build_kit, write_kit
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TRAIN, Replies
 from sociolect.style.schemes import Scheme, Style
 from sociolect.style.settings import Segmentation, StyleSettings
-from sociolect.style.splits import TRAIN
 
 log = logging.getLogger(__name__)
 

@@ -1,21 +1,93 @@
-"""The base class of every generator's network."""
+"""The base class of every generator's network, with its input and its output."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import regex
 import torch
 from torch import Tensor, nn
 
-from sociolect.generation.examples import Answer, Example, HumanLosses
 from sociolect.generation.sampling import Decoding
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]"
 _NEEDLESS_SPACE = regex.compile(rf"(?<={_UNSPACED}) | (?={_UNSPACED})")
 
 Turns = str | Sequence[str]  # a post, or several turns that end with it
+
+
+@dataclass(slots=True)
+class Example:
+    """A post and, where it is known, a person's reply.
+
+    Attributes:
+        id: The pair's place in its corpus. With the seed, it fixes the generated replies.
+        answer_in: The styles to generate a reply in.
+        style: The style of the person's reply.
+        other_turns: A random pair's `turns`, to show how much the right ones help.
+        conversation: The name of the conversation that the pair is from.
+        earlier: The turns before the post, from the oldest.
+        strengths: Further strengths at which to reply in the person's style.
+    """
+
+    id: int
+    post: str
+    answer_in: Sequence[int] = ()
+    reply: str = ""
+    style: int = -1
+    other_turns: Sequence[str] = ()
+    conversation: str = ""
+    earlier: Sequence[str] = ()
+    strengths: Sequence[float] = ()
+
+    @property
+    def turns(self) -> list[str]:
+        """All that the reply follows, with the post last."""
+        return [*self.earlier, self.post]
+
+    @property
+    def counterfactual(self) -> bool:
+        """Whether it is answered in every style."""
+        return len(self.answer_in) > 1
+
+    def requests(self) -> Iterator[tuple[int, float | None]]:
+        """The style of each reply to generate, and its strength if that isn't the usual one."""
+        yield from ((style, None) for style in self.answer_in)
+        yield from ((self.style, strength) for strength in self.strengths)
+
+
+@dataclass(slots=True)
+class Answer:
+    """A generated reply. It has a `strength` only if that is one of its example's `strengths`."""
+
+    example: Example
+    style: int
+    text: str
+    strength: float | None = None
+
+    @property
+    def factual(self) -> bool:
+        """Whether the reply is in the style of the person who really replied."""
+        return self.style == self.example.style
+
+
+class HumanLosses(NamedTuple):
+    """How well a model foresees the people's replies in one batch.
+
+    These are plain numbers, as a tensor that is kept stops the logits' memory from being reused.
+
+    Attributes:
+        loss, shuffled_loss: Summed over the `tokens`, after their own turns and after others.
+        gains: For each counterfactual example, the log-likelihood of its reply in its true style,
+            less its mean in the other styles.
+    """
+
+    loss: float
+    shuffled_loss: float
+    tokens: int
+    gains: list[float]
 
 
 class ReplyModel(nn.Module):

@@ -11,8 +11,7 @@ import torch
 from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
 from sociolect.errors import SociolectError, listed
-from sociolect.generation.examples import Example
-from sociolect.generation.reply_model import Turns, as_turns
+from sociolect.generation.reply_model import Example, Turns, as_turns
 from sociolect.generation.sampling import Decoding
 from sociolect.inference.restore import require, restore
 from sociolect.runs.saved import find_saved

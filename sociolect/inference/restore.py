@@ -12,7 +12,7 @@ from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError
 from sociolect.messages import quiet_libraries
 from sociolect.runs.checkpoints import read_checkpoint
-from sociolect.runs.parser import BriefParser, config_errors
+from sociolect.runs.recipes import BriefParser, config_errors
 from sociolect.runs.saved import Saved
 from sociolect.runs.tasks import Task
 

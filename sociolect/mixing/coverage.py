@@ -10,9 +10,9 @@ from sociolect.corpora.languages import (
     MOST_LANGUAGES,
     absent_languages,
     language_among,
-    language_code,
     language_counts,
     languages_used,
+    listed_languages,
 )
 from sociolect.errors import SociolectError, counted, listed
 from sociolect.mixing.talk import Talk
@@ -39,12 +39,7 @@ def languages_of(talks: Collection[Conversation], given: Sequence[str] | None) -
         used = [tag for tag in used if tag != _NAMES] if len(used) > 2 else used
         more = [tag for tag in used[2:] if words[tag] >= _A_THIRD_LANGUAGE * counts.total()]
         return [*used[:2], *more][:MOST_LANGUAGES]
-    written = [given] if isinstance(given, str) else given
-    names = [name for text in written for name in text.lower().replace(",", " ").split()]
-    if not 2 <= len(set(map(language_code, names))) == len(names) <= MOST_LANGUAGES:
-        raise SociolectError(
-            f"languages needs 2 to {MOST_LANGUAGES} different languages, not {listed(names)}."
-        )
+    names = [name.lower() for name in listed_languages(given)]
     if absent := absent_languages(counts, names):
         raise SociolectError(
             f'languages: no word is tagged "{absent[0]}". The corpus has: {listed(used, 10)}.'

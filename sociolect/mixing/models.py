@@ -9,8 +9,8 @@ from pandas import DataFrame, Series, concat
 from sociolect.errors import listed
 from sociolect.mixing.talk import NONE, Attributes, Talk
 from sociolect.statistics import FEWEST_PEOPLE
+from sociolect.statistics.design import FEWEST_APART
 from sociolect.statistics.formulas import is_coded, quoted
-from sociolect.statistics.identification import FEWEST_APART
 
 _COLUMNS = (
     *("conversation", "utterance", "speaker", "partner", "start", "end", "words", "clear"),

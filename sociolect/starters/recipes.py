@@ -19,10 +19,9 @@ from sociolect.errors import SociolectError, listed, printable
 from sociolect.messages import nothing_up_to
 from sociolect.mixing.coverage import languages_of
 from sociolect.starters.survey import Survey
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TRAIN, VAL, Replies
 from sociolect.style.schemes import Scheme, build_scheme
 from sociolect.style.settings import Kind, PairSettings
-from sociolect.style.splits import TRAIN, VAL
 from sociolect.tagging.frequencies import likeliest_pair
 
 _SIZES = ((20, 10), (10, 5), (5, 3))  # of `pool` and `min_conversations`, from the paper's down

@@ -13,16 +13,18 @@ from sociolect.arrays import Floats
 from sociolect.errors import counted, listed
 from sociolect.private_names import has_converged
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
-from sociolect.statistics.design import Design, Group, design_of
-from sociolect.statistics.formulas import Formula, is_coded, read_formula
-from sociolect.statistics.identification import (
+from sociolect.statistics.design import (
     FEWEST_APART,
+    Design,
+    Group,
     TermSupport,
+    design_of,
     independent,
     separation,
     standardised,
     support,
 )
+from sociolect.statistics.formulas import Formula, is_coded, read_formula
 from sociolect.statistics.intervals import t_interval
 
 MOST_ODDS, MOST_BOUND = 1000, 10_000  # of an odds ratio and its interval, or their inverses

@@ -1,4 +1,4 @@
-"""Gather a study's scores into rows, and test each against the baseline."""
+"""Gather a study's scores and phrases, and set each group of runs beside the baseline."""
 
 import logging
 from collections import Counter
@@ -8,10 +8,19 @@ from itertools import chain
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
+from sociolect.codeswitch.explain.agreement import (
+    Model,
+    agreements,
+    contested,
+    profile,
+    rank_attributes,
+    read_model,
+    shared_examples,
+)
 from sociolect.errors import closest
 from sociolect.folders import read_json
 from sociolect.results.scores import Score, find_score
-from sociolect.runs.folder import BY_STYLE_FILE, RunFolder
+from sociolect.runs.folder import BY_STYLE_FILE, PHRASES_FILE, RunFolder
 from sociolect.statistics.ranks import holm, mann_whitney
 from sociolect.studies.settings import STYLE, TableSettings
 from sociolect.studies.trials import State, Trial, states_of
@@ -182,3 +191,53 @@ def _in_percent(
             is_share = find_score(name.partition("/")[2], task).unit == "share"
             shown[name] = 100 * value if is_share else value
     return Outcome(levels, state, shown, task)
+
+
+class Side(NamedTuple):
+    """The phrases that a group of models rests on, in contested examples. Profiles are by label."""
+
+    name: str
+    models: int
+    agreement: dict[str, dict[str, float]]
+    profiles: dict[str, dict[str, float]]
+    attributes: dict[str, tuple[float, float]]
+
+
+class PhraseComparison(NamedTuple):
+    """The validation examples, how many are contested and are switches too, and both sides."""
+
+    examples: int
+    contested: int
+    switches: int
+    sides: list[Side]
+
+
+def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
+    """Compare the phrases, if the study asks and each side has two finished runs with phrases."""
+    study = trials[0].study
+    if study.agreement is None:
+        return None
+    ((factor, baseline),) = study.baseline.items()
+    others = " + ".join(level for level in study.grid[factor] if level != baseline)
+    groups: dict[str, list[Model]] = {others: [], baseline: []}
+    for trial, state in zip(trials, states_of(trials), strict=True):
+        if trial.run and state == "finished" and trial.matches(study.agreement):
+            path = trial.run.results("validate") / PHRASES_FILE
+            own = groups[baseline if trial.levels[factor] == baseline else others]
+            own += [read_model(path)] if path.exists() else []
+    if min(map(len, groups.values())) < 2:
+        log.warning("Phrase agreement needs two finished window models on each side.")
+        return None
+
+    examples, sides = contested(groups[others], groups[baseline]), []
+    for name, models in groups.items():
+        explained = [model[place] for model in models for place in examples]
+        profiles = {
+            label: profile([one for one in explained if one.switch == switch])
+            for label, switch in (("switch", True), ("no switch", False))
+        }
+        agreed = agreements(models, examples)
+        sides.append(Side(name, len(models), agreed, profiles, rank_attributes(explained)))
+    every = shared_examples([*groups[others], *groups[baseline]])
+    switches = sum(groups[baseline][0][place].switch for place in examples)
+    return PhraseComparison(len(every), len(examples), switches, sides)

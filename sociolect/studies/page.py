@@ -16,8 +16,7 @@ from sociolect.results.page import (
     without_folders,
 )
 from sociolect.results.tables import Table
-from sociolect.studies.comparison import Comparison
-from sociolect.studies.phrases import PhraseComparison
+from sociolect.studies.comparison import Comparison, PhraseComparison
 from sociolect.studies.report import KEY, StudyResults, statistics, summary
 from sociolect.studies.trials import Trial
 from sociolect.style.schemes import PWR_AXES, STYLE_WORDS

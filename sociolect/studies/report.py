@@ -8,8 +8,14 @@ from sociolect.errors import listed
 from sociolect.results.tables import Cell, Figure, Table, figure, scaled
 from sociolect.statistics import LEVEL
 from sociolect.statistics.ranks import least_p
-from sociolect.studies.comparison import Comparison, Row, Spread, comparisons
-from sociolect.studies.phrases import PhraseComparison, compare_phrases
+from sociolect.studies.comparison import (
+    Comparison,
+    PhraseComparison,
+    Row,
+    Spread,
+    compare_phrases,
+    comparisons,
+)
 from sociolect.studies.trials import Trial, states_of
 
 KEY = (

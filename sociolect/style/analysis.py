@@ -16,7 +16,7 @@ from sociolect.style import pivots
 from sociolect.style.classifiers import Classifier, Tuner, bow, macro_f1
 from sociolect.style.contrasts import ListenerContrast, listener_contrasts, read_controls
 from sociolect.style.documents import Documents, Sample
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TEST, TRAIN, Replies
 from sociolect.style.schemes import (
     Scheme,
     TooFewRepliesError,
@@ -25,7 +25,6 @@ from sociolect.style.schemes import (
     style_warnings,
 )
 from sociolect.style.settings import StyleSettings
-from sociolect.style.splits import TEST, TRAIN
 from sociolect.style.tuning import TUNERS, training_documents
 
 log = logging.getLogger(__name__)

@@ -19,9 +19,8 @@ from sociolect.corpora.words import bare
 from sociolect.errors import SociolectError, counted, listed
 from sociolect.statistics import FEWEST_PEOPLE, LEVEL
 from sociolect.statistics.contrast import Contrast, FixedEffects, contrast
-from sociolect.style.replies import Replies
+from sociolect.style.replies import Replies, within_budget
 from sociolect.style.settings import PairSettings
-from sociolect.style.splits import within_budget
 
 log = logging.getLogger(__name__)
 

@@ -8,9 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sociolect.arrays import Floats, Ints
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TRAIN, Replies, deal, within_budget
 from sociolect.style.schemes import Scheme
-from sociolect.style.splits import TRAIN, deal, within_budget
 
 _TUNING_TENTH = (0, 1, 0, 0, 0, 0, 0, 0, 0, 0)
 _TRAIN_PER_TEST = 10

@@ -74,8 +74,7 @@ def f1_table(kit: StyleKit) -> Table:
             len(kit.schemes[scheme]),
             name,
             f1,
-            kit.results.f1_interval[scheme][name][0],
-            kit.results.f1_interval[scheme][name][1],
+            *kit.results.f1_interval[scheme][name],
             *(support[scheme][key] for key in behind),
         )
         for scheme, scores in kit.results.f1.items()
@@ -97,7 +96,7 @@ def scheme_name(kit: StyleKit, scheme: str) -> str:
 
 def lengths_table(kit: StyleKit, *schemes: str) -> Table:
     """How long each style's replies are."""
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (scheme, str(style), *kit.results.length[scheme][style.code].values())
         for scheme in schemes
         for style in kit.schemes[scheme]

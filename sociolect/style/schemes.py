@@ -13,9 +13,8 @@ from sociolect.errors import SociolectError, listed
 from sociolect.results.evidence import interval_warnings, people_warnings
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
 from sociolect.statistics.intervals import supports_an_interval
-from sociolect.style.replies import Replies
+from sociolect.style.replies import TEST, TRAIN, Replies
 from sociolect.style.settings import Kind, SchemeName
-from sociolect.style.splits import TEST, TRAIN
 
 log = logging.getLogger(__name__)
 

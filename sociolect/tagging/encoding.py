@@ -9,9 +9,9 @@ import numpy as np
 
 from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
-from sociolect.corpora.languages import language_among
+from sociolect.corpora.languages import base_code, language_among
 from sociolect.tagging.chain import INSIDE, OTHER_SPEAKER, OWN_UTTERANCE, START
-from sociolect.tagging.frequencies import base_code, plain_form
+from sociolect.tagging.frequencies import plain_form
 
 UNTAGGED = -1
 _STRETCH = 1000  # words, after which the chain starts afresh at the next utterance

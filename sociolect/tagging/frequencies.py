@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
 
-from sociolect.corpora.languages import language_code
+from sociolect.corpora.languages import base_code
 
 RARE = 3e-5  # a word that is new to some talk is no likelier for having a larger share than this
 _SPELT_FROM = 8000  # the commonest words, from which a language's spelling is learnt
@@ -49,11 +49,6 @@ class Frequencies:
 def plain_form(word: str) -> str:
     """The spelling under which a word is counted."""
     return word.casefold().replace("i\u0307", "i")  # Turkish İ
-
-
-def base_code(language: str) -> str:
-    """A language's usual code, without any region or script: `en` for `English` and `en-US`."""
-    return language_code(re.split("[-_]", language.lower())[0])
 
 
 @cache

@@ -11,11 +11,11 @@ from typing import Any
 from sociolect.corpora import Conversation, Corpus, Reading, read_corpus
 from sociolect.corpora.corpus import guesses, tags_warning
 from sociolect.corpora.languages import (
-    MOST_LANGUAGES,
     has_tags,
     language_among,
     language_counts,
     languages_used,
+    listed_languages,
 )
 from sociolect.corpora.reading import find, spoken, stream_corpus
 from sociolect.corpora.snapshots import Source
@@ -23,7 +23,6 @@ from sociolect.corpora.word_table import DOUBTFUL, check_ending, write_to_correc
 from sociolect.errors import SociolectError, listed
 from sociolect.messages import own_messages
 from sociolect.tagging.encoding import label_of
-from sociolect.tagging.frequencies import base_code
 from sociolect.tagging.lessons import Lessons, Teaching
 from sociolect.tagging.owners import (
     adopt,
@@ -130,7 +129,7 @@ def tag(
         >>> tagged.counts()["words tagged by the model"]
         5793
     """
-    names, reading = _checked(languages), Reading(**options)
+    names, reading = tuple(listed_languages(languages)), Reading(**options)
     lessons = Lessons(tuple(name.lower() for name in names), reading)
     lessons.add_all(learn_from)
     read = without_default_tags(spoken(stream_corpus(corpus, speakers, reading), reading))
@@ -163,17 +162,6 @@ def tag(
         warnings=[*filter(None, [tags_warning(tagged)]), *warnings],
         inputs=[*lessons.files, *(find(str(s)) for s in given if isinstance(s, str | PathLike))],
     )
-
-
-def _checked(languages: Sequence[str]) -> tuple[str, ...]:
-    written = [languages] if isinstance(languages, str) else languages
-    names = tuple(name for text in written for name in map(str.strip, text.split(",")) if name)
-    if not 2 <= len(set(map(base_code, names))) == len(names) <= MOST_LANGUAGES:
-        raise SociolectError(
-            f"languages needs 2 to {MOST_LANGUAGES} different languages, as eng spa, "
-            f"not {listed(names) or 'none'}."
-        )
-    return names
 
 
 def _to_learn_from(

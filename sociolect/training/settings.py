@@ -9,13 +9,11 @@ from jsonargparse import Namespace
 from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
-from sociolect.errors import SociolectError, check_at_least
+from sociolect.errors import SociolectError, check_at_least, command_line
 from sociolect.folders import read_yaml, write_text
-from sociolect.hints import command_line
 from sociolect.packaged import locate
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.parser import BriefParser, config_errors
-from sociolect.runs.recipes import as_options, find_config, is_file
+from sociolect.runs.recipes import BriefParser, as_options, config_errors, find_config, is_file
 from sociolect.runs.saved import Saved, model_in
 from sociolect.runs.tasks import Command
 

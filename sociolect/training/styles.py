@@ -16,8 +16,14 @@ from lightning_modules import StyleClassifier
 from sociolect.errors import SociolectError
 from sociolect.folders import read_yaml
 from sociolect.messages import nothing_up_to, own_messages, quiet_libraries
-from sociolect.runs.parser import BriefParser, config_errors
-from sociolect.runs.recipes import Layer, as_options, find_config, is_file
+from sociolect.runs.recipes import (
+    BriefParser,
+    Layer,
+    as_options,
+    config_errors,
+    find_config,
+    is_file,
+)
 from sociolect.style.analysis import analyse
 from sociolect.style.classifiers import Tuned
 from sociolect.style.classifiers.neural import NETWORKS, NetworkName, NeuralClassifier

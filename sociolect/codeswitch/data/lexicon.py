@@ -67,11 +67,6 @@ class Lexicon:
         self.commonness = lru_cache(100_000)(self._commonness)
         self._outlook = lru_cache(_KEPT_RUNS)(self._outlook_after)
 
-    @classmethod
-    def count(cls, conversations: Iterable[Conversation], languages: Sequence[str]) -> "Lexicon":
-        """The lexicon of some tagged conversations."""
-        return _Counts([conversations], languages).lexicon()
-
     def _commonness(self, word: str) -> tuple[float, float]:
         """The log of a word's share in public texts of each language, from 0 for a rare word."""
         first, second = (log1p((share or 0) / _RARE) for share in self._public_shares(word))

@@ -13,8 +13,8 @@ from sociolect.corpora import Conversation
 from sociolect.corpora.tables import write_table
 
 if TYPE_CHECKING:
-    from sociolect.codeswitch.window.batches import WindowBatch
     from sociolect.codeswitch.window.lil import Logits
+    from sociolect.codeswitch.window.windows import WindowBatch
 
 TOP_PHRASES = 10
 COLUMNS = ("conversation", "utterance", "words", "probability", "predicted", "label")

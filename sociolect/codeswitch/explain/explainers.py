@@ -15,9 +15,8 @@ from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.codeswitch.explain.removal import Removal, stream_removals
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
-from sociolect.codeswitch.window.batches import WindowBatch, WindowEncoder
 from sociolect.codeswitch.window.lil import Logits
-from sociolect.codeswitch.window.windows import Window, Windows, without
+from sociolect.codeswitch.window.windows import Window, WindowBatch, WindowEncoder, Windows, without
 from sociolect.corpora import Conversation, Speaker
 
 _BATCH = 16

@@ -12,8 +12,7 @@ from scipy.stats import spearmanr
 from sociolect.arrays import Floats
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.explain.explainers import Reasons
-from sociolect.codeswitch.window.batches import WindowEncoder
-from sociolect.codeswitch.window.windows import Windows
+from sociolect.codeswitch.window.windows import WindowEncoder, Windows
 from sociolect.statistics.intervals import bootstrap
 
 _MOST_EXAMPLES, _FEWEST_EXAMPLES, _FEWEST_PHRASES = 200, 20, 3

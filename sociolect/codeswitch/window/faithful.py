@@ -14,9 +14,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sociolect.codeswitch.window.batches import WindowBatch
 from sociolect.codeswitch.window.lil import Logits, masked_mean
-from sociolect.codeswitch.window.windows import Window, without
+from sociolect.codeswitch.window.windows import Window, WindowBatch, without
 from sociolect.errors import SociolectError
 
 _TAUGHT, _REMOVALS = 1 / 3, 4  # the share of a batch's windows, and the phrases of each

@@ -1,9 +1,14 @@
-"""The text that the window model reads to score one boundary."""
+"""The text that the window model reads to score one boundary, and its padded tensors."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedTokenizerBase
 
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.phrases import (
@@ -15,6 +20,9 @@ from sociolect.codeswitch.data.phrases import (
 )
 from sociolect.codeswitch.data.prompts import Prompter
 from sociolect.corpora import Conversation, Utterance
+from sociolect.errors import SociolectError
+
+_MIN_DIALOGUE_TOKENS = 16
 
 
 class Window(NamedTuple):
@@ -106,3 +114,119 @@ class Windows:
 def _speaking_order(conversation: Conversation) -> dict[str, int]:
     codes = dict.fromkeys(utterance.speaker for utterance in conversation.utterances)
     return {code: place for place, code in enumerate(codes)}
+
+
+class EncodedWindow(NamedTuple):
+    """A window's tokens, and the first and past-the-last token of each phrase that survives.
+
+    Attributes:
+        opening: How many tokens come before the dialogue.
+    """
+
+    tokens: list[int]
+    spans: dict[Phrase, tuple[int, int]]
+    opening: int = 0
+
+
+@dataclass
+class WindowBatch:
+    """Windows padded to the longest of them.
+
+    Attributes:
+        windows: The text behind each row.
+        phrases: Each row's phrases, in the order of `phrase_mask`.
+        tokens: Token ids, (batch, tokens).
+        mask: True for real tokens, (batch, tokens).
+        phrase_mask: True for a phrase's tokens, (batch, phrases, tokens); padding has none.
+        labels: 1 for a switch, (batch,).
+        anchored: Each token's position if the dialogue is moved to the end of the encoder's
+            positions, so that the boundary is always in the same place, (batch, tokens).
+    """
+
+    windows: Sequence[Window]
+    phrases: list[list[Phrase]]
+    tokens: Tensor
+    mask: Tensor
+    phrase_mask: Tensor
+    labels: Tensor
+    anchored: Tensor | None = None
+
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        """Move the tensors, as `Tensor.to` does."""
+        tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        moved: dict[str, Any] = {name: value.to(*args, **kwargs) for name, value in tensors.items()}
+        return replace(self, **moved)
+
+
+class WindowEncoder:
+    """Lays a window out as `<s> prompt </s> dialogue </s>`, dropping the oldest dialogue to fit."""
+
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, max_tokens: int) -> None:
+        self.tokenizer = tokenizer
+        self.max_tokens = max_tokens
+        self.start = _first_id(tokenizer.cls_token_id, tokenizer.bos_token_id)
+        self.end = _first_id(tokenizer.sep_token_id, tokenizer.eos_token_id)
+        self.pad = tokenizer.pad_token_id or 0
+        self._prompts: dict[Passage, EncodedWindow] = {}
+
+    def encode(self, window: Window) -> EncodedWindow:
+        """Tokenise one window."""
+        if window.prompt not in self._prompts:
+            self._prompts[window.prompt] = self._encode(window.prompt, len(self.start), None)
+        prompt = self._prompts[window.prompt]
+        head = self.start + prompt.tokens + (self.end if prompt.tokens else [])
+        room = self.max_tokens - len(head) - len(self.end)
+        if room < _MIN_DIALOGUE_TOKENS:
+            raise SociolectError(
+                f'a prompt of {len(prompt.tokens)} tokens in "{window.boundary.conversation}" '
+                f"leaves too few of {self.max_tokens} for the dialogue.\n"
+                "Raise data.max_tokens if the encoder allows, or use data.leave_out."
+            )
+        dialogue = self._encode(window.dialogue, len(head), room)
+        return EncodedWindow(
+            head + dialogue.tokens + self.end, prompt.spans | dialogue.spans, len(head)
+        )
+
+    def collate(self, windows: Sequence[Window]) -> WindowBatch:
+        """Tokenise some windows, and pad them into a batch."""
+        rows = [self.encode(window) for window in windows]
+        width = max(len(row.tokens) for row in rows)
+        depth = max(1, *(len(row.spans) for row in rows))
+        spans = torch.tensor([_pad(list(row.spans.values()), depth, (0, 0)) for row in rows])
+        places = torch.arange(width)
+        openings, lengths = torch.tensor([(r.opening, len(r.tokens)) for r in rows]).T[..., None]
+        mask = places < lengths
+        return WindowBatch(
+            windows=windows,
+            phrases=[list(row.spans) for row in rows],
+            tokens=torch.tensor([_pad(row.tokens, width, self.pad) for row in rows]),
+            mask=mask,
+            phrase_mask=(spans[..., :1] <= places) & (places < spans[..., 1:]),
+            labels=torch.tensor([int(bool(window.boundary.switch)) for window in windows]),
+            anchored=(places + (places >= openings) * (self.tokenizer.model_max_length - lengths))
+            * mask,
+        )
+
+    def _encode(self, passage: Passage, offset: int, room: int | None) -> EncodedWindow:
+        """The last `room` tokens, and the phrases wholly in them, shifted by `offset`."""
+        encoding = self.tokenizer(
+            passage.text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        tokens = encoding["input_ids"]
+        starts = [start for start, _ in encoding["offset_mapping"]]
+        ends = [end for _, end in encoding["offset_mapping"]]
+        dropped = 0 if room is None else max(0, len(tokens) - room)
+        spans = {}
+        for phrase in passage.phrases:
+            first, past = bisect_right(ends, phrase.start), bisect_left(starts, phrase.end)
+            if dropped <= first < past:
+                spans[phrase] = (first - dropped + offset, past - dropped + offset)
+        return EncodedWindow(tokens[dropped:], spans)
+
+
+def _first_id(*ids: Any) -> list[int]:
+    return [id for id in ids if id is not None][:1]
+
+
+def _pad(items: list[Any], length: int, filler: object) -> list[Any]:
+    return items + [filler] * (length - len(items))

@@ -11,12 +11,11 @@ from sociolect.corpora.readers.chat import read_chat
 from sociolect.corpora.readers.conllu import is_conllu, read_conllu
 from sociolect.corpora.readers.convokit import convokit_files, is_convokit, read_convokit
 from sociolect.corpora.readers.elan import read_elan
-from sociolect.corpora.readers.layouts import layout
 from sociolect.corpora.readers.personaldialog import is_personaldialog, read_personaldialog
 from sociolect.corpora.readers.plain import read_plain
 from sociolect.corpora.readers.textgrid import read_textgrid
 from sociolect.corpora.readers.tokens import is_tokens, read_tokens
-from sociolect.corpora.readers.utterances import read_utterances
+from sociolect.corpora.readers.utterances import layout, read_utterances
 from sociolect.corpora.readers.whisper import is_whisper, read_whisper
 
 # Of a folder's files, only those with the first rank that holds a corpus are read.

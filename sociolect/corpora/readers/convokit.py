@@ -13,7 +13,7 @@ from sociolect.corpora.json_files import read_document, read_records
 from sociolect.corpora.readers.drafts import Drafts
 from sociolect.corpora.readers.utterances import attributed
 from sociolect.corpora.tables import Row, cell_text
-from sociolect.corpora.times import seconds
+from sociolect.corpora.values import seconds
 from sociolect.errors import SociolectError
 
 _BESIDE = ("speakers.json", "users.json", "conversations.json", "corpus.json", "index.json")

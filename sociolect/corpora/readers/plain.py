@@ -6,9 +6,8 @@ from pathlib import Path
 from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
 from sociolect.corpora.files import Reading, read_lines, stem
-from sociolect.corpora.notes import without_notes
-from sociolect.corpora.times import CLOCK, seconds
-from sociolect.corpora.words import bare_words, is_unspaced
+from sociolect.corpora.values import CLOCK, seconds
+from sociolect.corpora.words import bare_words, is_unspaced, without_notes
 from sociolect.errors import SociolectError
 
 _TIMES = rf"[\[(#]?({CLOCK})(?:\s?(?:-->|[-–])\s?({CLOCK}))?[\])#]?"

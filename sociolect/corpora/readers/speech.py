@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import RENDERINGS, UNKNOWN, Conversation, Speaker, utterance_at
 from sociolect.corpora.files import Reading, stem
-from sociolect.corpora.notes import without_notes
+from sociolect.corpora.words import without_notes
 
 
 class Turn(NamedTuple):

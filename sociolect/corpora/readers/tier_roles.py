@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import language_tag
-from sociolect.corpora.notes import without_notes
+from sociolect.corpora.words import without_notes
 
 # The first role with a word of a tier's name is that tier's. One with no role is a speaker.
 _ROLES = {

@@ -8,7 +8,7 @@ from sociolect.corpora.files import Reading
 from sociolect.corpora.json_files import is_json_lines, read_document
 from sociolect.corpora.readers.speech import Turn, speech
 from sociolect.corpora.tables import cell_text
-from sociolect.corpora.times import seconds
+from sociolect.corpora.values import seconds
 from sociolect.errors import SociolectError
 
 

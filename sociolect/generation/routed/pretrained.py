@@ -8,8 +8,7 @@ from torch import Tensor
 from transformers import GPT2Model, OpenAIGPTModel, PreTrainedConfig
 
 from sociolect.errors import loading
-from sociolect.generation.routed.blocks import GPTConfig
-from sociolect.generation.routed.network import RoutedGPT
+from sociolect.generation.routed.network import GPTConfig, RoutedGPT
 from sociolect.generation.routed.vocabulary import Vocabulary
 
 _MODELS: dict[str, Any] = {"gpt2": GPT2Model, "openai-gpt": OpenAIGPTModel}

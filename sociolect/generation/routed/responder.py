@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from sociolect.errors import SociolectError
-from sociolect.generation.examples import Answer, Example, HumanLosses
 from sociolect.generation.reply_model import (
+    Answer,
+    Example,
+    HumanLosses,
     ReplyModel,
     Turns,
     as_turns,
@@ -18,13 +20,80 @@ from sociolect.generation.reply_model import (
     padded,
     style_gains,
 )
-from sociolect.generation.routed.blocks import GPTConfig
-from sociolect.generation.routed.decoding import Request, check_length, generate
-from sociolect.generation.routed.network import Cache, RoutedGPT
+from sociolect.generation.routed.network import Cache, GPTConfig, RoutedGPT
 from sociolect.generation.routed.vocabulary import Vocabulary
-from sociolect.generation.sampling import Decoding
+from sociolect.generation.sampling import Decoding, next_tokens, random_draws
 
 _SETTINGS = ("post_tokens", "reply_tokens", "style_dropout")
+
+
+class Request(NamedTuple):
+    """A post's tokens and a style. With the seed, `id` fixes the reply, whatever its batch."""
+
+    id: int
+    post: Sequence[int]
+    style: int
+
+
+@torch.inference_mode()
+def generate(
+    network: RoutedGPT,
+    requests: Sequence[Request],
+    start: int,
+    end: int,
+    decoding: Decoding,
+    never: Sequence[int] = (),
+) -> list[list[int]]:
+    """Each reply's tokens, between `start` and `end`: at least one, and none from `never`.
+
+    Finished replies leave the batch. The network should be in evaluation mode.
+    """
+    check_length(network, decoding)
+    if not requests:
+        return []
+    device, strength = network.tokens.weight.device, float(decoding.strength)
+    cache, styles = _prepare(network, requests, strength, device)
+    copies = len(styles) // len(requests)
+    uniform = random_draws([request.id for request in requests], decoding, device)
+
+    replies = torch.full((len(requests), 1 + decoding.max_tokens), end, device=device)
+    replies[:, 0] = start
+    active = torch.arange(len(requests), device=device)
+    for step in range(decoding.max_tokens):
+        states = network.decode(replies[active, step].repeat(copies)[:, None], styles, cache)[:, 0]
+        if copies == 2:  # the output layer is linear, so mixing the states mixes the logits
+            styled, plain = states.float().chunk(2)
+            states = (plain + strength * (styled - plain)).to(states.dtype)
+        logits, earlier = network.logits(states), replies[active, 1 : step + 1]
+        logits[:, [*never] if step else [*never, end]] = -torch.inf
+        tokens = next_tokens(logits, earlier, uniform[active, step], decoding)
+        replies[active, step + 1] = tokens
+        if not (going := tokens != end).all():
+            if not going.any():
+                break
+            rows = going.repeat(copies).nonzero()[:, 0]
+            active, styles, cache = active[going], styles[rows], cache.select(rows)
+    return [row[: [*row, end].index(end)] for row in replies[:, 1:].tolist()]
+
+
+def _prepare(
+    network: RoutedGPT, requests: Sequence[Request], strength: float, device: torch.device
+) -> tuple[Cache, Tensor]:
+    """Encode the posts. To mix two sets of logits, the batch comes again without styles."""
+    posts = padded([request.post for request in requests], device)
+    cache = network.encode(posts.clamp(min=0), posts >= 0)
+    styles = torch.tensor([request.style for request in requests], device=device)
+    plain = torch.full_like(styles, network.no_style)
+    if strength in (0, 1):
+        return cache, styles if strength else plain
+    twice = torch.arange(len(requests), device=device).repeat(2)
+    return cache.select(twice), torch.cat([styles, plain])
+
+
+def check_length(network: RoutedGPT, decoding: Decoding) -> None:
+    """Refuse replies longer than the network has positions for."""
+    if decoding.max_tokens > (most := network.shape.positions):
+        raise SociolectError(f"max_tokens is {decoding.max_tokens}, and this model allows {most}.")
 
 
 class Responder(ReplyModel):

@@ -12,9 +12,17 @@ from torch.nn import functional
 
 from sociolect.arrays import in_batches
 from sociolect.errors import SociolectError
-from sociolect.generation.examples import Answer, Example, HumanLosses
 from sociolect.generation.pretrained import Precision, load_causal
-from sociolect.generation.reply_model import ReplyModel, Turns, as_turns, like_lengths, style_gains
+from sociolect.generation.reply_model import (
+    Answer,
+    Example,
+    HumanLosses,
+    ReplyModel,
+    Turns,
+    as_turns,
+    like_lengths,
+    style_gains,
+)
 from sociolect.generation.sampling import Decoding
 from sociolect.generation.steered.decoding import Choices, SteeredRequest, generate, steered
 from sociolect.generation.steered.network import Past, StyledModel, Tokens
