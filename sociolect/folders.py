@@ -8,8 +8,10 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
+from copy import deepcopy
+from functools import cache, lru_cache
 from glob import escape
+from io import StringIO
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -48,14 +50,13 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
     With `as_text` every value stays as it was typed, so that `12:00:00` and `no` aren't numbers.
     """
     import yaml  # these are slow to import
-    from omegaconf import OmegaConf
     from omegaconf.errors import OmegaConfBaseException
 
     try:
         if as_text:
             content = yaml.load(path.read_bytes(), yaml.BaseLoader)
         else:
-            content = OmegaConf.to_container(OmegaConf.load(path))
+            content = deepcopy(_parsed(path.read_text("utf-8")))
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         line = mark.line + 1 if mark else 1
@@ -67,6 +68,13 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
             f"{path}: holds no settings. A config has keys such as data: and model:."
         )
     return {str(key): value for key, value in content.items()}
+
+
+@lru_cache(64)  # OmegaConf is slow, and a command looks at a run's settings several times
+def _parsed(text: str) -> object:
+    from omegaconf import OmegaConf
+
+    return OmegaConf.to_container(OmegaConf.load(StringIO(text)))
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

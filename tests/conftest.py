@@ -15,9 +15,11 @@ from hypothesis import settings
 
 from callbacks import switches
 from sociolect import read_corpus
+from sociolect.codeswitch.explain import faithfulness
 from sociolect.commands import main
 from sociolect.style.tuning import TUNERS
 from tests.models import RELEASE
+from tests.ranks import ForkedTrial
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -82,9 +84,15 @@ def fitted():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(switches, "baseline_guesses", once(switches.baseline_guesses, of_trees))
         patch.setattr(vl_convert, "vegalite_to_svg", once(vl_convert.vegalite_to_svg, repr))
+        patch.setattr(faithfulness, "_MOST_EXAMPLES", 25)  # each takes many passes of the model
         for name, tuner in TUNERS.items():
             patch.setitem(TUNERS, name, once(tuner, of_classifier))
         yield kept
+
+
+@pytest.fixture(autouse=True)
+def forked_trials(monkeypatch):
+    monkeypatch.setattr("sociolect.studies.launch._start", ForkedTrial)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Run a command on two processes, as torchrun would, but forked from one that has its imports.
+"""Run commands and trials in other processes, forked from one that has their imports.
 
 Starting each afresh takes far longer than the commands do. Other tests cover the real launchers.
 """
@@ -15,19 +15,18 @@ with quick_imports():
     from lightning.pytorch.utilities import rank_zero_only
 
     import sociolect.commands.trainer  # noqa: F401
+    from sociolect.codeswitch.explain import faithfulness
+    from sociolect.studies import launch
 
 
 def on_two_processes(*args):
     """What both processes printed."""
-    forks = get_context("forkserver")
-    forks.set_forkserver_preload([__name__])
     with socket.create_server(("127.0.0.1", 0)) as server:
         place = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(server.getsockname()[1])}
+    place |= {"NODE_RANK": "0", "WORLD_SIZE": "2"}
     with TemporaryDirectory() as folder:
-        log, given = Path(folder, "log"), ([*map(str, args)], os.environ | place)
-        ranks = [forks.Process(target=_run, args=(rank, *given, log)) for rank in range(2)]
-        for process in ranks:
-            process.start()
+        log = Path(folder, "log")
+        ranks = [_fork(place | {"LOCAL_RANK": n}, log, main, [*map(str, args)]) for n in "01"]
         for process in ranks:
             process.join(timeout=120)
             process.kill()
@@ -36,10 +35,31 @@ def on_two_processes(*args):
     return printed
 
 
-def _run(rank, args, environment, log):
-    os.environ.update(environment, LOCAL_RANK=str(rank), NODE_RANK="0", WORLD_SIZE="2")
-    rank_zero_only.rank = rank  # which Lightning reads from the environment as it is imported
+class ForkedTrial:
+    """Stands in for the process that a study starts."""
+
+    def __init__(self, do_step, trial, environment, log):
+        self.process = _fork(environment, log, launch._Work(), do_step, trial)
+        self.terminate, self.wait = self.process.terminate, self.process.join
+
+    def poll(self):
+        return self.process.exitcode
+
+
+def _fork(environment, log, *call):
+    forks = get_context("forkserver")
+    forks.set_forkserver_preload([__name__])
+    given = (os.environ | environment, faithfulness._MOST_EXAMPLES, log, *call)
+    (process := forks.Process(target=_run, args=given)).start()
+    return process
+
+
+def _run(environment, most_examples, log, function, *args):
+    os.environ.update(environment)
+    # Lightning reads the rank from the environment as it is imported.
+    rank_zero_only.rank = int(environment.get("LOCAL_RANK", 0))
+    faithfulness._MOST_EXAMPLES = most_examples
     with log.open("a") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
-    main(args)
+    function(*args)

@@ -15,6 +15,7 @@ from sociolect.codeswitch.data.phrases import Phrase
 from sociolect.codeswitch.data.prompts import DEFAULTS, Prompter
 from sociolect.codeswitch.encoders import load_encoder
 from sociolect.codeswitch.evaluation.predictions import top_phrases
+from sociolect.codeswitch.explain import faithfulness
 from sociolect.codeswitch.explain.explainers import Reasons
 from sociolect.codeswitch.explain.faithfulness import (
     Check,
@@ -121,7 +122,8 @@ def test_a_check_of_a_worked_case():
 
 
 @pytest.mark.slow
-def test_a_taught_lil_beats_distance_and_the_papers(demo, tmp_path):
+def test_a_taught_lil_beats_distance_and_the_papers(demo, tmp_path, monkeypatch):
+    monkeypatch.setattr(faithfulness, "_MOST_EXAMPLES", 200)
     given = {"model.faithful": True, "trainer.max_epochs": 3, "trainer.default_root_dir": tmp_path}
     run = sociolect.fit("configs/codeswitch/sample.yaml", given | {"trainer.callbacks": None})
     scores, plain = run.test(), sociolect.open_run(demo[0] / "prompted/version_0").metrics["test"]
@@ -130,12 +132,13 @@ def test_a_taught_lil_beats_distance_and_the_papers(demo, tmp_path):
     assert "lil_correlation" not in run.metrics["fit"] and scores["lil_examples"] == 200
 
     run.data.setup("test")
+    explainer = explainer_of(run)
     windows, found = run.data.windows(run.model.tokenizer, run.data.conversations), []
     for boundary in boundaries_to_check(run.data.examples["test"], *windows):
         talk = run.data.conversations[boundary.conversation]
         (whole,), removals = (
-            explainer_of(run).probabilities(talk, [boundary]),
-            explainer_of(run).removals(talk, boundary),
+            explainer.probabilities(talk, [boundary]),
+            explainer.removals(talk, boundary),
         )
         sizes = [[abs(one.probability - whole), abs(one.estimate - whole)] for one in removals]
         found.append(DataFrame(sizes).corr("spearman").iloc[0, 1])

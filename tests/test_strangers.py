@@ -10,7 +10,6 @@ import pytest
 import sociolect
 from sociolect.codeswitch.evaluation.breakdown import read_breakdown
 from sociolect.codeswitch.report import breakdown_table
-from sociolect.mixing.report import meaning
 from sociolect.results import charts
 from sociolect.results.evidence import MADE_UP, About, corpus_title, language_title
 from sociolect.results.page import (
@@ -21,6 +20,7 @@ from sociolect.results.page import (
     render,
     without_folders,
 )
+from sociolect.results.scores import find_score
 from sociolect.results.tables import Table, written
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.runs.tasks import SWITCH
@@ -133,10 +133,14 @@ def test_a_page_names_its_data_defines_its_terms_and_fits_a_phone(pages, kind, t
     assert str(tmp_path.parents[1]) not in pages[kind].read_text("utf-8")
 
 
+def meaning(key, task="switch"):
+    return find_score(key, task).meaning
+
+
 def test_a_switch_page_says_how_its_rows_were_chosen_and_names_both_thresholds(pages):
     with opened(pages["trees"]) as page:
         about, scores = page.inner_text(".about"), page.locator("table").first.inner_text()
-        for words in ("30 conversations among 60 speakers", "Spanish (spa)", "English (eng)"):
+        for words in ("60 speakers in 30 conversations", "Spanish (spa)", "English (eng)"):
             assert words in about
         assert re.search(r"a sample: .* so \d+% are switches, against [\d.]+% in running", about)
         assert "threshold" in scores and "running speech" in scores
@@ -165,7 +169,8 @@ def test_a_classifier_that_names_one_style_only_equals_its_baseline(tmp_path):
 def test_each_of_our_scores_has_a_meaning(pages):
     for kind in ("window", "generator"):
         metrics = json.loads(pages[kind].with_name("metrics.json").read_text())
-        assert all(map(meaning, [*metrics["fit"], *metrics["test"]]))
+        task = "switch" if kind == "window" else kind
+        assert all(meaning(key, task) for key in (*metrics["fit"], *metrics["test"]))
     assert not meaning("brier") and not meaning("every_brier")
 
 

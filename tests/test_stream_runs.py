@@ -92,7 +92,7 @@ def test_a_limit_on_context_hides_what_came_before(runs, sample):
     changed = replace(talk, utterances=(with_words(first, ["afuera"] * len(first.words)), *rest))
     beyond = sum(len(utterance.words) for utterance in talk.utterances[:3])
     for name, hidden in (("limited", True), ("both", False)):
-        model = open_run(runs[name]).explainer
+        model = explainer_of(runs[name])
         before, after = (probabilities(model, one) for one in (talk, changed))
         assert (after[beyond:] == pytest.approx(before[beyond:], abs=1e-6)) == hidden
         assert after[beyond - 1] != pytest.approx(before[beyond - 1], abs=1e-6)

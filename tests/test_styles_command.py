@@ -40,7 +40,8 @@ def test_each_classifier_learns_the_planted_styles_and_loads_again(kit, name):
     assert list(kit.metrics["f1"]) == ["2-way", "4-way"]
     for scheme, scores in kit.metrics["f1"].items():
         low, high = kit.metrics["f1_interval"][scheme][name]
-        assert low < scores[name] <= high and scores[name] > 0.85
+        assert low < scores[name] < high if scores[name] < 1 else low is high is None
+        assert scores[name] > 0.85
     filler = ["I bought the bread", "we found some coffee today", "he lost my shoes again"] * 6
     texts = [[*filler, *[f"{PLANTED[s.code]} I saw the keys"] * 4] for s in kit.schemes["4-way"]]
     documents = [" ".join(kit.words(" ".join(replies))) for replies in texts]
@@ -54,7 +55,7 @@ def test_planted_pivots_are_found_and_removing_them_collapses_recall(kit):
         assert top.word == PLANTED[code] and top.word in top.example
         for target, recall in results["without"][code].items():
             assert recall < 0.45 if target == code else recall > 0.85
-    assert kit.metrics["listener"]["p"] < 0.01
+    assert all(own["p"] < 0.01 for own in kit.metrics["contrast"].values())
 
 
 def test_lengths_and_split_are_the_corpuss(kit):
@@ -83,7 +84,7 @@ def test_a_kits_config_builds_it_again_and_the_earlier_one_is_kept(cli, kit, tmp
     assert again.pivots("4-way") == kit.pivots("4-way")
     for key in ("f1", "f1_interval"):
         assert again.metrics[key]["4-way"].items() <= kit.metrics[key]["4-way"].items()
-    assert again.metrics["listener"] == kit.metrics["listener"]
+    assert again.metrics["contrast"] == kit.metrics["contrast"]
 
 
 def test_a_damaged_or_newer_kit_is_named(kit):
@@ -94,7 +95,7 @@ def test_a_damaged_or_newer_kit_is_named(kit):
             kit.classifier("4-way", name)
     with pytest.raises(SociolectError, match=r'no scheme "3-way"\. It has: 2-way, 4-way'):
         kit.pivots("3-way")
-    (kit.folder / "kit.json").write_text('{"format": 2}')
+    (kit.folder / "kit.json").write_text('{"format": 99}')
     with pytest.raises(SociolectError, match="newer sociolect"):
         StyleKit(kit.folder)
 

@@ -63,9 +63,9 @@ def compare(
         >>> other = sociolect.fit("configs/codeswitch/trees.yaml", mine, {"model.trees": 5})
         >>> scores = other.test()
         >>> sociolect.compare(run, other).loc[["f1"]].round(2)
-                run  other  difference   low  high     p
+                run  other  difference  low  high    p
         score
-        f1     0.95   0.97       -0.02 -0.08  0.03  0.31
+        f1     0.95   0.97       -0.02 -0.1  0.05  0.4
     """
     from pandas import DataFrame  # slow to import
 
