@@ -10,7 +10,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
 from datamodules.batches import TrainingBatches
-from sociolect.folders import replacing
+from sociolect.outputs import replacing_checkpoint
 from sociolect.private_names import validation_is_next
 from sociolect.runs.checkpoints import describe_origin, read_checkpoint
 
@@ -25,15 +25,17 @@ class RunCheckpoints(Checkpoint):
         best: The file for the best state.
         last: The file for the latest. It is written after each validation too, and at the end.
         every: The most steps between saves of `last`.
+        fingerprint: That of the data, to keep in both.
 
     Attributes:
         scores: The best validation's scores.
     """
 
-    def __init__(self, best: Path, last: Path, every: int) -> None:
+    def __init__(self, best: Path, last: Path, every: int, fingerprint: str | None = None) -> None:
         self.best = best
         self.last = last
         self.every = every
+        self.fingerprint = fingerprint
         # From best.ckpt itself, which may be later than the checkpoint that is resumed.
         self.scores: dict[str, float] = read_checkpoint(best)["scores"] if best.exists() else {}
         self._saved = self._before = 0
@@ -85,7 +87,7 @@ class RunCheckpoints(Checkpoint):
     ) -> None:
         """Add the format's version, the best scores so far, and the examples' order."""
         checkpoint.update(describe_origin(pl_module, getattr(trainer, "datamodule", None)))
-        checkpoint["scores"] = self.scores
+        checkpoint["scores"], checkpoint["fingerprint"] = self.scores, self.fingerprint
         if isinstance(batches := trainer.train_dataloader, TrainingBatches):
             checkpoint["order"] = batches.order()
 
@@ -122,7 +124,7 @@ class WholeCheckpoints(TorchCheckpointIO):
         self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
     ) -> None:
         """Write beside the file, and then take its place."""
-        with replacing(Path(path)) as draft, draft.open("wb") as file:
+        with replacing_checkpoint(Path(path)) as draft, draft.open("wb") as file:
             torch.save(checkpoint, file)
 
     def load_checkpoint(self, *args: Any, **kwargs: Any) -> dict[str, Any]:

@@ -17,12 +17,12 @@ from lightning_modules.reply_generator import ReplyGenerator
 from lightning_modules.sharded import OTHER_STRENGTHS
 from sociolect.corpora.tables import write_table
 from sociolect.errors import SociolectError
-from sociolect.folders import write_json
 from sociolect.generation.judge import Judge
 from sociolect.generation.metrics import COUNTS, bleu_counts
 from sociolect.generation.reply_model import Answer, tidy
 from sociolect.generation.report import SETS, ByStyle
 from sociolect.generation.scores import Fluency, Reply, natural_strength, score
+from sociolect.outputs import write_json
 from sociolect.runs.folder import BLEU_FILE, BY_STYLE_FILE, PREDICTIONS_FILE
 from sociolect.style.schemes import Style
 

@@ -33,7 +33,7 @@ from sociolect.codeswitch.explain.facts import FAMILIES, family_columns
 from sociolect.codeswitch.stream.batches import StreamBatch
 from sociolect.codeswitch.trees import baseline_guesses
 from sociolect.errors import SociolectError
-from sociolect.folders import replacing
+from sociolect.outputs import replacing
 from sociolect.packaged import locate
 from sociolect.runs.folder import PHRASES_FILE, PREDICTIONS_FILE
 

@@ -51,6 +51,9 @@ class ShardedData(LightningDataModule):
         """Describe the corpus, and the rows that `validate` or `test` scores, for a report."""
         return None
 
+    def start_from(self, state: Mapping[str, Any]) -> None:
+        """Before `setup`, see in a model's state what it was trained on, to hold out none."""
+
     def exported_state(self) -> dict[str, Any]:
         """As much of `state_dict` as a model needs to predict, and may be published."""
         return self.state_dict()

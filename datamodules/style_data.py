@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from datamodules.sharded import ShardedData, scored_part
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, listed
 from sociolect.results.evidence import About, interval_warnings
 from sociolect.style.cache import fingerprint
-from sociolect.style.replies import TEST, VAL, Replies
+from sociolect.style.replies import TEST, TRAIN, VAL, Replies
 from sociolect.style.schemes import Style, build_scheme, kind_of, style_warnings
 from sociolect.style.settings import PairSettings, SchemeName
 
@@ -29,12 +30,15 @@ class StyleData(ShardedData):
         self.kind = kind_of(scheme)
         self.styles: list[Style] = []
         self._state: dict[str, Any] = {}
+        self._inherited: Tensor | None = None  # the content that an earlier model was trained on
 
     def read_replies(self) -> None:
         """Read the corpus, or its cache, and label it. A subclass goes on to make its examples."""
         state = self._state
         stored = state | {"split": state["split"].numpy()} if "split" in state else state
-        self.replies = Replies(self.settings, stored)
+        changed = state and state["corpus"] != fingerprint(self.settings)
+        learnt = state.get("content") if changed else self._inherited
+        self.replies = Replies(self.settings, stored, None if learnt is None else learnt.numpy())
         self.scheme = build_scheme(self.replies, self.kind)
         self.styles = self.scheme.styles
         check_styles([style.code for style in self.styles], state.get("styles"))
@@ -45,15 +49,23 @@ class StyleData(ShardedData):
             identity = self.replies.identity()
             identity["split"] = torch.from_numpy(np.array(identity["split"]).view(np.uint8))
             self._state = identity | {"styles": [style.code for style in self.styles]}
+        if self.styles and "content" not in self._state:
+            own = torch.from_numpy(self.replies.content(self.replies.rows(TRAIN))[1])
+            every = own if self._inherited is None else torch.cat([own, self._inherited])
+            self._state |= {"content": every.unique(), "inherited": self._inherited}
         return self._state
 
     def exported_state(self) -> dict[str, Any]:
-        """Nothing: the model holds all that it needs to be used."""
-        return {}
+        """Only the hashes of what it was trained on: the model holds all that it needs."""
+        return {name: own for name, own in self._state.items() if name == "content"}
+
+    def start_from(self, state: Mapping[str, Any]) -> None:
+        """Hold out nothing that another model was trained on."""
+        self._inherited = state.get("content")
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Keep a checkpoint's split, and refuse other styles than its own."""
-        self._state = state_dict
+        self._state, self._inherited = state_dict, state_dict.get("inherited")
         if self.styles:
             self.read_replies()
 
@@ -84,7 +96,7 @@ class StyleData(ShardedData):
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Each conversation's part, or each speaker's if the split is by speaker."""
-        return dict(self.replies.split().to_pydict())
+        return dict(self.replies.parts_in_use().to_pydict())
 
 
 def check_styles(given: list[str], trained: list[str] | None) -> None:

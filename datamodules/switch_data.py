@@ -1,13 +1,14 @@
 """The base class of the switch models' DataModules: the corpus, its split, and the prompts."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, cast
 
 from transformers import PreTrainedTokenizerBase
 
 from datamodules.sharded import ShardedData
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
+from sociolect.codeswitch.data.heard import Heard, check_languages
 from sociolect.codeswitch.data.prompts import (
     DEFAULTS,
     ORDER,
@@ -19,11 +20,16 @@ from sociolect.codeswitch.data.prompts import (
     with_plain_numbers,
 )
 from sociolect.codeswitch.data.protocols import PER_UTTERANCE
-from sociolect.codeswitch.data.splits import Split
 from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.corpora import Conversation
 from sociolect.corpora.corpus import tags_warning
-from sociolect.corpora.languages import absent_languages, language_counts
+from sociolect.corpora.languages import (
+    absent_languages,
+    language_counts,
+    languages_used,
+    names_a_language,
+)
+from sociolect.corpora.privacy import Census, Told, keeping, say_left_out
 from sociolect.corpora.reading import CorpusSettings, read_spoken
 from sociolect.corpora.snapshots import Source, source_name
 from sociolect.corpora.tables import column_name
@@ -48,7 +54,8 @@ class SwitchData(ShardedData):
         val_points: A table of fixed validation boundaries, in place of the protocol's.
         test_points: A table of fixed test boundaries.
         prompt: The prompt form. Null describes no speaker.
-        attributes: Wording by attribute name, over the built-in wording of age and gender.
+        attributes: Wording by attribute name, over the built-in wording of age and gender. Of an
+            attribute that isn't named here, prompts leave out what singles people out.
         leave_out: Attributes that prompts must not mention; order is one.
     """
 
@@ -91,8 +98,10 @@ class SwitchData(ShardedData):
         self.examples: dict[str, list[Boundary]] = {}
         # What training fixes, and a checkpoint restores.
         self.cuts: Cuts = {}
-        self.trained_on: list[str] = []
-        self._stored_split: Split | None = None
+        self.told: Told | None = None  # before version 3, a model was told every value
+        self._heard: Heard | None = None
+        self._earlier: Heard | None = None
+        self._learnt_languages: Sequence[str] = ()
         self._restored = False
         self._stage = ""
 
@@ -102,18 +111,30 @@ class SwitchData(ShardedData):
             return
         source = self.source
         read = read_spoken(source.corpus, source.speakers, source.afresh(), stage == "predict")
+        if stage == "fit" and not self._restored:
+            self._choose_attributes(read)
         self.conversations = self.for_prompts(read)
         if stage == "predict":
-            self.warn_of_missing_attributes(self.conversations.values())
+            self.check_new_talk(self.conversations)
         else:
             self._set_up_task(stage)
         self._stage = stage
 
+    def _choose_attributes(self, talks: Mapping[str, Conversation]) -> None:
+        census = Census(talks.values())
+        self.told, private = census.harmless(self.wording), census.identifying(self.wording)
+        if self.prompt:
+            unlisted = [name for name in private if name not in self.leave_out]
+            say_left_out(unlisted, "To tell a model one, name it under data.attributes.")
+        self.leave_out = [name for name in self.leave_out if name not in private]
+
     def _set_up_task(self, stage: str) -> None:
-        pair = self._languages_to_score()
-        task = SwitchTask(
-            self.conversations, pair, self.split, self.per_utterance, self._stored_split
-        )
+        if self._restored:
+            self._check_languages(self.conversations)
+        pair, known = self._languages_to_score(), (self._heard, self._earlier)
+        task = SwitchTask(self.conversations, pair, self.split, self.per_utterance, *known)
+        if self._heard and not self._heard.content:  # a checkpoint from before version 3
+            self._heard = Heard.of(self.conversations, task.split, Heard())
         self.task, self.conversations, self.languages = task, task.conversations, task.languages
         sizes = ", ".join(f"{len(names)} {part}" for part, names in task.split.items())
         log.info("Switches between %s. Conversations: %s.", " and ".join(task.languages), sizes)
@@ -130,33 +151,46 @@ class SwitchData(ShardedData):
         """The pair that was given or trained on; None to take the corpus's two most used."""
         if self._given_languages or not self.languages:
             return self._given_languages
-        if absent := absent_languages(language_counts(self.conversations.values()), self.languages):
-            log.warning(f'The model learnt "{absent[0]}", which no word of this corpus is tagged.')
-        return None if absent else self.languages
+        tags = language_counts(self.conversations.values())
+        comparable = all(map(names_a_language, (*self.languages, *languages_used(tags)[:2])))
+        return None if absent_languages(tags, self.languages) and not comparable else self.languages
+
+    def _check_languages(self, talks: Mapping[str, Conversation]) -> None:
+        heard = self._heard or Heard()
+        # Before version 3, a checkpoint didn't list the other languages of its own conversations.
+        its_own = {name for names in heard.names.values() for name in names if not heard.content}
+        new = (talk for name, talk in talks.items() if name not in its_own)
+        check_languages(new, self._learnt_languages, heard.languages)
 
     def _set_up_training(self, task: SwitchTask) -> None:
         if self.split and not self.split.get("test") and not task.split["test"]:
             log.warning("data.split has no test part, so this run can only be validated.")
         else:  # find out now, and not after hours of training, that it can't be scored
             task.evaluation("test", "every" if self.points["test"] else self.protocol, None)
-        self._stored_split = task.split
-        self.trained_on = sorted({*self.trained_on, *task.split["train"]})
+        self._heard = Heard.of(
+            task.conversations, task.split, self._heard or self._earlier or Heard()
+        )
         if self.prompt and not self._restored:
             self.cuts = fit_attributes(
                 self.wording,
                 self.leave_out,
-                [s for n in self.trained_on for s in self.conversations[n].speakers.values()],
+                [s for n in task.split["train"] for s in self.conversations[n].speakers.values()],
                 [s for c in self.conversations.values() for s in c.speakers.values()],
             )
 
     def state_dict(self) -> dict[str, Any]:
         """The state that evaluation and prediction need from training."""
-        names = ("languages", "context", "prompt", "cuts", "trained_on")
-        return {name: getattr(self, name) for name in names} | {"split": self._stored_split}
+        names = ("languages", "context", "prompt", "cuts", "told")
+        heard = self._heard or Heard()
+        return {name: getattr(self, name) for name in names} | heard.describe()
 
     def exported_state(self) -> dict[str, Any]:
         """The state without the conversations' names."""
         return self.state_dict() | {"trained_on": [], "split": None}
+
+    def start_from(self, state: Mapping[str, Any]) -> None:
+        """Hold out nothing that another model was trained on."""
+        self._earlier = Heard.restore(state)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Divide the corpus and describe its speakers as training did, whatever it holds now."""
@@ -165,8 +199,8 @@ class SwitchData(ShardedData):
                 log.warning(f"data.{name} is {now}, but training used {state_dict[name]}.")
         self.languages = self._given_languages or state_dict["languages"]
         self.cuts = {n: cuts for n, cuts in state_dict["cuts"].items() if n not in self.leave_out}
-        self.trained_on = state_dict["trained_on"]
-        self._stored_split = state_dict.get("split") or {"train": self.trained_on}
+        self._learnt_languages = state_dict["languages"] or ()
+        self.told, self._heard = state_dict.get("told"), Heard.restore(state_dict)
         stage, self._stage, self._restored = self._stage, "", True
         if stage:
             self.setup(stage)
@@ -217,13 +251,15 @@ class SwitchData(ShardedData):
         return cast(PreTrainedTokenizerBase, model.tokenizer)
 
     def for_prompts(self, talks: Mapping[str, Conversation]) -> Mapping[str, Conversation]:
-        """Read the numbers of each attribute that a prompt cuts into groups, as a whole column."""
+        """Keep only what a model may be told, and read the numbers that it is told in groups."""
+        talks = talks if self.told is None else keeping(talks, self.told)
         grouped = [name for name, attribute in self.wording.items() if attribute.groups]
         return with_plain_numbers(talks, grouped) if self.prompt else talks
 
-    def warn_of_missing_attributes(self, conversations: Iterable[Conversation]) -> None:
-        """Say which attributes the prompts had in training, and none of these speakers has."""
-        known = {name for c in conversations for s in c.speakers.values() for name in s.attributes}
+    def check_new_talk(self, talks: Mapping[str, Conversation]) -> None:
+        """Refuse talk in other languages, and warn if it lacks attributes that the prompts had."""
+        self._check_languages(talks)
+        known = {name for c in talks.values() for s in c.speakers.values() for name in s.attributes}
         if self.prompt and (missing := [n for n in self.cuts if n not in known and n != ORDER]):
             log.warning(
                 f"The model was told each speaker's {listed(missing)} in training, and no speaker "
@@ -232,12 +268,3 @@ class SwitchData(ShardedData):
 
     def _all_boundaries(self) -> list[Boundary]:
         return boundaries_to_predict(list(self.conversations.values()), self.languages or ())
-
-    def _held_out(self, part: str) -> list[Boundary]:
-        examples = self.examples[part]
-        if seen := {b.conversation for b in examples}.intersection(self.trained_on):
-            raise SociolectError(
-                f'data.split puts "{min(seen)}" in {part}, but the checkpoint was trained on it.\n'
-                "Use the run's own config.yaml, or score the conversation with predict."
-            )
-        return examples

@@ -1,7 +1,7 @@
 """Whole conversations in chunks, for the stream model and the trees."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -62,10 +62,18 @@ class SwitchStreams(SwitchData):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Guess languages as training did, whatever the corpus is now."""
-        if self.history != bool(state_dict["lexicon"]):
-            raise SociolectError(f"data.history is {self.history}, but wasn't in training.")
+        self._check_history(state_dict)
         super().load_state_dict(state_dict)
         self.lexicon = Lexicon.restore(state_dict["lexicon"]) if self.history else None
+
+    def start_from(self, state: Mapping[str, Any]) -> None:
+        """Hold out nothing that another model was trained on. Its lexicon isn't taken."""
+        self._check_history(state)
+        super().start_from(state)
+
+    def _check_history(self, state: Mapping[str, Any]) -> None:
+        if self.history != bool(state["lexicon"]):
+            raise SociolectError(f"data.history is {self.history}, but wasn't in training.")
 
     def reader(self, tokenizer: PreTrainedTokenizerBase | None) -> StreamReader:
         """Make the reader that turns words into chunks."""
@@ -81,11 +89,11 @@ class SwitchStreams(SwitchData):
 
     def val_dataloader(self) -> EvaluationBatches[Labelled]:
         """Every validation boundary, with the protocol's marked as examples."""
-        return self._loader("val", self._held_out("val"))
+        return self._loader("val", self.examples["val"])
 
     def test_dataloader(self) -> EvaluationBatches[Labelled]:
         """Every test boundary, with the protocol's marked as examples."""
-        return self._loader("test", self._held_out("test"))
+        return self._loader("test", self.examples["test"])
 
     def predict_dataloader(self) -> EvaluationBatches[Labelled]:
         """Every boundary of the corpus."""

@@ -68,14 +68,14 @@ class SwitchWindows(SwitchData):
 
     def val_dataloader(self) -> EvaluationBatches[Boundary]:
         """While fitting under the sampled protocol, these are thinned to half switches too."""
-        examples = self._held_out("val")
+        examples = self.examples["val"]
         if self._stage == "fit" and self.protocol == "sampled":
             examples = balance(examples, Random(0))
         return self._loader(examples)
 
     def test_dataloader(self) -> EvaluationBatches[Boundary]:
         """The test boundaries."""
-        return self._loader(self._held_out("test"))
+        return self._loader(self.examples["test"])
 
     def predict_dataloader(self) -> EvaluationBatches[Boundary]:
         """Every boundary of the corpus."""

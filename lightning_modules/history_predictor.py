@@ -19,7 +19,7 @@ from sociolect.codeswitch.explain.explainers import StreamExplainer
 from sociolect.codeswitch.stream.batches import Chunks, Labelled, StreamBatch
 from sociolect.codeswitch.trees import TREES, Forest
 from sociolect.codeswitch.window.windows import Window
-from sociolect.errors import check_at_least
+from sociolect.errors import SociolectError, check_at_least
 from sociolect.private_names import attached_trainer
 
 log = logging.getLogger(__name__)
@@ -160,6 +160,13 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
         self.tokenizer = None
         self.network = Forest(FEATURES, trees)
         self.idle = nn.Parameter(torch.zeros(()))  # an optimizer, and DDP, need a weight
+
+    def start_from(self, data: SwitchHistories, checkpoint: dict[str, Any]) -> None:
+        """Refuse, since trees have no weights to train on."""
+        raise SociolectError(
+            "--init_from: trees are grown afresh, and gain little from another corpus's. "
+            "Fit the recipe without it."
+        )
 
     def on_train_start(self) -> None:
         """Grow the trees, unless training is resumed. Every process grows the same."""

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from datamodules import StylePairs
+from datamodules.style_data import check_styles
 from lightning_modules.sharded import ANSWERS, OTHER_STRENGTHS, ResultName, Results, ShardedModule
 from sociolect.generation.reply_model import Example, HumanLosses, ReplyModel
 from sociolect.generation.sampling import Decoding
@@ -61,6 +62,13 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
             self.on_load_checkpoint(checkpoint)
         else:
             self.build(data)
+
+    def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
+        """Take the weights, if the styles are the same. The natural strength must be found anew."""
+        check_styles(
+            [style.code for style in data.styles], [own[0] for own in checkpoint["styles"]]
+        )
+        super().start_from(data, checkpoint | {"natural_strength": None})
 
     def setup(self, stage: str) -> None:
         """Build for the trainer's data, unless that is done or a checkpoint will do it."""

@@ -55,11 +55,13 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     Attributes:
         data_class: The DataModule that it needs.
         task: Its row in the table of tasks, which says what a run of it can do.
+        architecture: The hyperparameters that a fit with `init_from` takes with the weights.
         construction: The class and the arguments that it was made with, if they can be stored.
     """
 
     data_class: ClassVar[type[LightningDataModule]] = LightningDataModule
     task: ClassVar[Task] = OWN
+    architecture: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,6 +87,11 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         """
         if checkpoint:
             self.on_load_checkpoint(checkpoint)
+
+    def start_from(self, data: Data, checkpoint: dict[str, Any]) -> None:
+        """Take another model's weights for a new fit, in place of `prepare`. The data is set up."""
+        self.prepare(data, checkpoint)
+        self.load_state_dict(checkpoint["state_dict"])
 
     def check_data(self, data: object) -> None:
         """Refuse a DataModule that isn't a `data_class`."""

@@ -46,6 +46,10 @@ class SteeredGenerator(ReplyGenerator):
     """
 
     responder: SteeredResponder
+    architecture = (
+        *("pretrained", "revision", "chat", "rank"),
+        *("post_tokens", "reply_tokens", "style_dropout"),
+    )
 
     def __init__(
         self,
@@ -98,7 +102,15 @@ class SteeredGenerator(ReplyGenerator):
             **{name: settings[name] for name in ("chat", "rank", "post_tokens", "reply_tokens")},
         )
         self._adopt(design, data.styles)
-        counting = settings["smoothing"], settings["min_word_conversations"]
+        self._count(data)
+
+    def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
+        """Take the adapters, and count the tokens of the new training replies."""
+        super().start_from(data, checkpoint)
+        self._count(data)
+
+    def _count(self, data: StylePairs) -> None:
+        counting = self.hparams["smoothing"], self.hparams["min_word_conversations"]
         self.responder.count(*data.training_replies(), *counting)
 
     def restore(self, described: dict[str, Any], styles: list[Style]) -> None:

@@ -12,6 +12,8 @@ from datamodules import SwitchStreams
 from lightning_modules.history_predictor import HistoryPredictor
 from lightning_modules.sharded import adamw
 from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.data.protocols import PROTOCOLS
+from sociolect.codeswitch.evaluation.metrics import Calibration
 from sociolect.codeswitch.stream.batches import Chunks, Rows, StreamBatch, following_tokens
 from sociolect.codeswitch.stream.network import NextWords, StreamNetwork, stream_loss
 from sociolect.codeswitch.trees import Forest
@@ -69,6 +71,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
             check_at_least(f"model.{name}", self.hparams[name], 0)
         check_share("model.dropout", dropout)
         self._features = FEATURES
+        self._inherited: set[str] = set()  # the parts of the network that `start_from` took
 
     def build(self, encoder: PreTrainedModel) -> StreamNetwork:
         """Make the causal network around an encoder, with any trees and next-word head."""
@@ -97,13 +100,25 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         loader = self.training_batches
         network, data, chunks = self.network, self.datamodule, loader.draw(loader.seed, 0)
         features = [word.features for one in chunks for word in one.chunk.words]
-        network.standardise(torch.from_numpy(np.stack(features)))
-        if hasattr(network, "next_words"):
+        if not self._inherited:
+            network.standardise(torch.from_numpy(np.stack(features)))
+        if hasattr(network, "next_words") and "next_words" not in self._inherited:
             reader = data.reader(self.tokenizer)
             tokens = (token for one in chunks for token in following_tokens(one.chunk, reader))
             network.next_words.choose(tokens, network.encoder.get_input_embeddings().weight)
         if hasattr(network, "forest") and data.history:
             network.forest.grow(Rows.of(chunks, len(data.examples["train"])), loader.seed)
+
+    def start_from(self, data: SwitchStreams, checkpoint: dict[str, Any]) -> None:
+        """Take the weights with the features' scale. Trees and calibrations are made afresh."""
+        self.prepare(data, checkpoint)
+        self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
+        if hasattr(self.network, "forest"):
+            self.network.forest = Forest(FEATURES, self.hparams["trees"])
+        ours, theirs = self.state_dict(), checkpoint["state_dict"]
+        taken = {name: theirs[name] for name in ours if name in theirs and ".forest." not in name}
+        self.load_state_dict(ours | taken)
+        self._inherited = {name.split(".")[1] for name in taken}
 
     def logits(self, chunks: Chunks) -> Tensor:
         """The mean of the heads' log odds, and of any trees'."""
@@ -126,3 +141,8 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         super().on_load_checkpoint(checkpoint)
         if len(self.network.mean) != self._features:  # a plain Trainer builds the network first
             self.network = self.build(self.network.encoder)
+        means = checkpoint["state_dict"].get("network.forest.mean", ())
+        if (
+            hasattr(self.network, "forest") and len(means) > self._features
+        ):  # regrown on old weights
+            self.network.forest = Forest(len(means), self.hparams["trees"])

@@ -29,6 +29,7 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
 
     data_class = StyleDocuments
     task = CLASSIFIER
+    architecture = ("network", "width")
 
     def __init__(
         self,

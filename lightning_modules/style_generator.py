@@ -41,6 +41,10 @@ class StyleGenerator(ReplyGenerator):
     """
 
     responder: Responder
+    architecture = (
+        *("pretrained", "layers", "width", "heads", "vocabulary"),
+        *("post_tokens", "reply_tokens", "style_dropout"),
+    )
 
     def __init__(
         self,
@@ -93,6 +97,11 @@ class StyleGenerator(ReplyGenerator):
     def restore(self, described: dict[str, Any], styles: list[Style]) -> None:
         """Take a checkpoint's network and vocabulary, so that neither is fetched or learnt."""
         self._adopt(Responder.restore(described), styles)
+
+    def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
+        """Take the network and its vocabulary, with this model's own dropout."""
+        described = checkpoint["responder"] | {"dropout": self.hparams["dropout"]}
+        super().start_from(data, checkpoint | {"responder": described})
 
     def _adopt(self, responder: Responder, styles: list[Style]) -> None:
         responder.network.tokens.requires_grad_(not self.hparams["freeze_embeddings"])

@@ -35,6 +35,13 @@ class SwitchPredictor(ShardedModule[Batch, Data]):
 
     data_class: ClassVar[type[SwitchData]] = SwitchData
     task = SWITCH
+    architecture: ClassVar[tuple[str, ...]] = (
+        "encoder",
+        "pretrained",
+        "layers",
+        "faithful",
+        "joint",
+    )
     drop_attention = True
 
     def __init__(

@@ -183,6 +183,10 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows]):
         super().on_load_checkpoint(checkpoint)
         self.tuned_thresholds = checkpoint["tuned_thresholds"]
 
+    def start_from(self, data: SwitchWindows, checkpoint: dict[str, Any]) -> None:
+        """Take the weights, and none of the thresholds that were chosen for them."""
+        super().start_from(data, checkpoint | {"tuned_thresholds": {}})
+
     @property
     def _protocol(self) -> str:
         return self.datamodule.protocol if attached_trainer(self) else "sampled"

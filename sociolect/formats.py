@@ -71,6 +71,11 @@ def _checkpoint_holds_its_settings(checkpoint: Stored, path: Path) -> Stored:
     return checkpoint | {"settings": None, "task": None, "data_key": data_key}
 
 
+def _checkpoint_knows_its_data(checkpoint: Stored, path: Path) -> Stored:
+    """Version 2 knew its conversations only by name, and only its run had their fingerprint."""
+    return checkpoint | {"fingerprint": None}
+
+
 def _kit_has_every_key(kit: Stored, path: Path) -> Stored:
     """Version 1 gained keys unannounced, had too narrow intervals, and tested with a classifier."""
     settings = {"controls": [], **kit["settings"]}
@@ -101,11 +106,16 @@ def _without_narrow_intervals(entry: Stored, path: Path) -> Stored:
 
 
 RUN = StoredFormat("run", [_run_names_its_task])
-CHECKPOINT = StoredFormat("checkpoint", [_checkpoint_holds_its_settings], key="sociolect_format")
+CHECKPOINT = StoredFormat(
+    "checkpoint",
+    [_checkpoint_holds_its_settings, _checkpoint_knows_its_data],
+    key="sociolect_format",
+)
 EXPORT = StoredFormat("export")
 KIT = StoredFormat("style kit", [_kit_has_every_key])
 # Each entry of `breakdown.json` and `families.json`. Version 1 carried no number.
 ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals])
+PROVENANCE = StoredFormat("record of scores")
 DESCRIPTION = StoredFormat("description")
 STUDY = StoredFormat("study")
 SNAPSHOT = StoredFormat("corpus")

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sociolect.errors import SociolectError
-from sociolect.folders import write_text
 from sociolect.messages import own_messages
+from sociolect.outputs import check_free, write_text
 from sociolect.results.page import Page, render
 from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import is_study, open_study
@@ -31,6 +31,7 @@ def write_report(
         >>> print(sociolect.write_report(run))
         runs/trees/version_0/report.html
     """
+    out = _checked(Path(out).expanduser()) if out else None
     if not isinstance(subject, str | PathLike):
         from sociolect.mixing.page import description_page
 
@@ -43,9 +44,16 @@ def write_report(
     return _written(Path(out or folder), render(_page(folder)))
 
 
+def _checked(out: Path) -> Path:
+    if not out.is_dir():
+        check_free(out)
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise SociolectError(f"{out}: a report's file ends in .html.")
+    return out
+
+
 def _written(out: Path, page: str) -> Path:
-    path = out.expanduser()
-    path = path / "report.html" if path.is_dir() else path
+    path = out / "report.html" if out.is_dir() else out
     write_text(path, page)
     return path
 

@@ -18,7 +18,9 @@ def run(command: str, options: Sequence[str]) -> None:
         "--languages", nargs=2, metavar="TAG", help="the pair to count switches between"
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--words", type=Path, metavar="OUT.csv", help="write a row for each word")
+    parser.add_argument(
+        "--words", type=Path, metavar="FILE", help="a row for each word: .csv or .xlsx"
+    )
     given = parser.parse_args(options)
 
     summary = summarise_corpus(

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from sociolect.commands.terminal import add_reading_options, as_text, reading_of
 from sociolect.corpora.languages import language_counts
-from sociolect.corpora.word_table import check_ending
+from sociolect.corpora.reading import files_read
+from sociolect.corpora.word_table import check_table
 from sociolect.errors import command_line, printable
 from sociolect.tagging.tag import TaggedCorpus, tag
 
@@ -33,7 +34,7 @@ def run(command: str, options: Sequence[str]) -> None:
     add_reading_options(parser)
     given = parser.parse_args(options)
 
-    check_ending(given.out)
+    check_table(given.out, files_read(given.path, given.speakers, *given.learn_from or ()))
     settings = reading_of(given).settings()
     corpus = tag(given.path, given.languages, given.learn_from, given.speakers, **settings)
     corpus.save(given.out)

@@ -5,6 +5,7 @@ that agree on a small band of the sketch are compared.
 """
 
 from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,26 +40,15 @@ class CopyFinder:
 
     def add(self, talk: Conversation) -> None:
         """Take the next conversation. Its speakers, letter case and punctuation don't count."""
-        self._waiting.append(text := " ".join([" ".join(said.words) for said in talk.utterances]))
+        self._waiting.append(text := _text(talk))
         self._size += len(text)
         if self._size > _AT_ONCE:
             self._sketch_waiting()
 
     def originals(self) -> Ints:
         """For each conversation, the place of the first that it is a copy of, or else its own."""
-        from scipy.sparse import coo_array  # slow to import
-        from scipy.sparse.csgraph import connected_components
-
         self._sketch_waiting()
-        sketches = np.frombuffer(self._sketches, np.uint8).reshape(-1, _BINS)
-        sizes = (_BAND, _BAND - 1) if len(sketches) <= _SMALL else (_BAND,)
-        bands = [list(range(at, at + size)) for size in sizes for at in range(0, _BINS, size)]
-        found = [_alike(sketches, band) for band in (*bands, list(range(_BINS)))]
-        first, second = np.concatenate(found, axis=1)
-        links = coo_array((np.ones(len(first), bool), (first, second)), (len(sketches),) * 2)
-        group = connected_components(links, directed=False)[1]
-        places: Ints = np.unique(group, return_index=True)[1][group]
-        return places
+        return _originals(np.frombuffer(self._sketches, np.uint8).reshape(-1, _BINS))
 
     def _sketch_waiting(self) -> None:
         self._sketches += _sketch(self._waiting).tobytes()
@@ -72,6 +62,40 @@ def originals_of(conversations: Iterable[Conversation]) -> dict[str, str]:
         finder.add(talk)
         names.append(talk.id)
     return dict(zip(names, (names[place] for place in finder.originals().tolist()), strict=True))
+
+
+def signatures(conversations: Iterable[Conversation]) -> Sketches:
+    """For each conversation, its sketch and then 8 bytes of a hash of its words."""
+    rows = [
+        _sketch([text])[0].tobytes() + blake2b(text.lower().encode(errors="replace")).digest()[:8]
+        for text in map(_text, conversations)
+    ]
+    return np.frombuffer(bytearray().join(rows), np.uint8).reshape(-1, _BINS + 8)
+
+
+def families(signed: Sketches) -> Ints:
+    """Number some `signatures`, alike for copies and for the same words, however few."""
+    _, first, same = np.unique(signed, return_index=True, return_inverse=True, axis=0)
+    numbers: Ints = _originals(signed[first, :_BINS])[same.ravel()]
+    return numbers
+
+
+def _text(talk: Conversation) -> str:
+    return " ".join([" ".join(said.words) for said in talk.utterances])
+
+
+def _originals(sketches: Sketches) -> Ints:
+    from scipy.sparse import coo_array  # slow to import
+    from scipy.sparse.csgraph import connected_components
+
+    sizes = (_BAND, _BAND - 1) if len(sketches) <= _SMALL else (_BAND,)
+    bands = [list(range(at, at + size)) for size in sizes for at in range(0, _BINS, size)]
+    found = [_alike(sketches, band) for band in (*bands, list(range(_BINS)))]
+    first, second = np.concatenate(found, axis=1)
+    links = coo_array((np.ones(len(first), bool), (first, second)), (len(sketches),) * 2)
+    group = connected_components(links, directed=False)[1]
+    places: Ints = np.unique(group, return_index=True)[1][group]
+    return places
 
 
 def _sketch(texts: Sequence[str]) -> Sketches:

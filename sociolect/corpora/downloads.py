@@ -14,7 +14,7 @@ from zipfile import ZipFile
 
 from sociolect.corpora.tables import Row, write_table
 from sociolect.errors import SociolectError
-from sociolect.folders import scratch_folder
+from sociolect.outputs import scratch_folder
 
 log = logging.getLogger(__name__)
 

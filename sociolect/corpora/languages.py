@@ -43,6 +43,14 @@ def language_among(tag: str, languages: tuple[str, ...]) -> str | None:
     return next((name for name in languages if language_code(name) == language_code(tag)), None)
 
 
+@cache
+def names_a_language(tag: str) -> bool:
+    """Whether a tag is a real language's code or name, and not one such as `lang1` or `other`."""
+    import langcodes  # slow to import
+
+    return not _NO_LANGUAGE.fullmatch(tag) and langcodes.tag_is_valid(language_code(tag))
+
+
 def has_tags(conversation: Conversation) -> bool:
     """Whether any word of a conversation has a language tag."""
     return any(any(utterance.languages) for utterance in conversation.utterances)

@@ -154,11 +154,10 @@ def table_name(table: Source | None, role: str) -> str | None:
     return None if table is None else source_name(table, role)
 
 
-def check_not_read(out: Path, corpus: Source, speakers: Source | None, reading: Reading) -> None:
-    """Refuse to write over a file that a corpus is read from."""
-    for source in (corpus, speakers, reading.conversations):
-        if isinstance(source, str | PathLike) and locate(fspath(source)).resolve() == out.resolve():
-            raise SociolectError(f"{out} is being read, so it can't be written. Name another file.")
+def files_read(*sources: Source | None) -> list[Path]:
+    """The files behind some corpora and tables. Data in memory has none."""
+    named = (locate(fspath(own)) for own in sources if isinstance(own, str | PathLike))
+    return [file for path in named if path.exists() for file in corpus_files(path)]
 
 
 def corpus_files(path: Path) -> list[Path]:

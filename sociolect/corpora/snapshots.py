@@ -17,8 +17,9 @@ from uuid import uuid4
 from sociolect.corpora.conversation import Conversation, conversation_as_json
 from sociolect.corpora.corpus import Corpus
 from sociolect.errors import IN_MEMORY, SociolectError
-from sociolect.folders import temporary_folder, writing_to
+from sociolect.folders import temporary_folder
 from sociolect.formats import SNAPSHOT
+from sociolect.outputs import writing_to
 from sociolect.packaged import add_snapshots
 
 if TYPE_CHECKING:

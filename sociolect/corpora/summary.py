@@ -10,9 +10,9 @@ from sociolect.corpora.corpus import tags_warning
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import choose_languages, has_tags, language_counts, switch_labels
 from sociolect.corpora.pairs import pairs
-from sociolect.corpora.reading import check_not_read, stream_corpus
+from sociolect.corpora.reading import files_read, stream_corpus
 from sociolect.corpora.snapshots import Source
-from sociolect.corpora.word_table import write_words
+from sociolect.corpora.word_table import check_table, write_words
 from sociolect.corpora.words import as_spoken
 
 
@@ -48,12 +48,13 @@ def summarise_corpus(
         corpus: As for `read_corpus`, and so is `speakers`.
         reading: How its files are read.
         languages: The pair to count switches between; by default, the two most used.
-        words: A file to write a row for each word into.
+        words: A `.csv` or `.xlsx` file to write a row for each word into.
     """
+    if words:
+        check_table(words, files_read(corpus, speakers, reading.conversations))
     summary = _count(stream_corpus(corpus, speakers, reading), languages)
     summary.skipped, summary.choices = _ranked(reading.skipped), _ranked(reading.choices)
     if words:
-        check_not_read(words, corpus, speakers, reading)
         again = map(as_spoken, stream_corpus(corpus, speakers, reading))
         write_words(words, again, summary.languages, guessed=bool(summary.warnings))
     return summary

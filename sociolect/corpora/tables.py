@@ -14,7 +14,7 @@ from sociolect.corpora.files import Reading, read_lines, suffix
 from sociolect.corpora.json_files import is_json_lines, read_document, read_records
 from sociolect.corpora.workbooks import read_sheets
 from sociolect.errors import SociolectError, listed
-from sociolect.folders import replacing
+from sociolect.outputs import replacing
 
 Row = dict[str, str]
 
@@ -232,10 +232,15 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
 
 def read_written(path: Path) -> list[Row]:
     """The rows of a table that `write_table` wrote, with their text as it was."""
-    return [
-        {unguarded(name): unguarded(cell) for name, cell in row.items()}
-        for row in csv.DictReader(read_lines(path), restval="")
-    ]
+    reader, rows = csv.reader(read_lines(path), strict=True), []
+    try:
+        columns = list(map(unguarded, next(reader, [])))
+        for cells in filter(None, reader):
+            rows.append(dict(zip(columns, map(unguarded, cells), strict=True)))
+    except (csv.Error, ValueError) as error:
+        problem = "the row is cut short or has other columns, so the file is damaged."
+        raise SociolectError.at(path, reader.line_num, problem) from error
+    return rows
 
 
 def unguarded(cell: str) -> str:

@@ -11,6 +11,7 @@ from sociolect.corpora.corpus import WORD_COLUMNS, guesses, word_rows
 from sociolect.corpora.tables import write_table
 from sociolect.corpora.workbooks import write_sheet
 from sociolect.errors import SociolectError
+from sociolect.outputs import check_free
 
 DOUBTFUL = 0.9  # a tag with less confidence is marked
 _TO_CORRECT = (*WORD_COLUMNS, "confidence", "doubtful", "context", "checked", "guess")
@@ -27,7 +28,7 @@ def write_words(
         return (row + guess if guessed else row for row, guess in both)
 
     columns = (*WORD_COLUMNS, "confidence", "guess") if guessed else WORD_COLUMNS
-    write_table(path, columns, chain.from_iterable(map(rows, conversations)))
+    _write(path, columns, chain.from_iterable(map(rows, conversations)))
 
 
 def is_table_of_tags(path: Path) -> bool:
@@ -38,10 +39,11 @@ def is_table_of_tags(path: Path) -> bool:
         return set(re.findall(rb"\w+", file.readline(2000))) >= set(map(str.encode, _TO_CORRECT))
 
 
-def check_ending(path: Path) -> None:
-    """Refuse a file that `write_to_correct` can't write."""
+def check_table(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a file for a table of words, by its ending or by what it holds."""
+    check_free(path, inputs)
     if path.suffix.lower() not in (".csv", ".xlsx"):
-        raise SociolectError(f"{path}: a table of tags ends in .csv or .xlsx.")
+        raise SociolectError(f"{path}: a table of words ends in .csv or .xlsx.")
 
 
 def write_to_correct(
@@ -58,7 +60,6 @@ def write_to_correct(
         pair: The languages that `switch` is about.
         spellings: How to write some tags.
     """
-    check_ending(path)
     facts = list(dict.fromkeys(name for talk in conversations for name in _facts(talk, None)))
     local = any(not s.shared for talk in conversations for s in talk.speakers.values())
     every_said = [said for talk in conversations for said in talk.utterances]
@@ -84,12 +85,14 @@ def write_to_correct(
 
     optional = [name for name, used in (("reply_to", threaded), ("local_id", local)) if used]
     columns = [*_TO_CORRECT, *renderings, *optional, *facts]
-    every = chain.from_iterable(map(rows, conversations))
+    _write(path, columns, chain.from_iterable(map(rows, conversations)))
+
+
+def _write(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     if path.suffix.lower() == ".csv":
-        write_table(path, columns, every)
+        write_table(path, columns, rows)
     else:
-        size = sum(len(said.words) for said in every_said)
-        write_sheet(path, columns, every, size, marked_by="doubtful", wide="context")
+        write_sheet(path, columns, rows, marked_by="doubtful", wide="context")
 
 
 def _facts(talk: Conversation, speaker: str | None) -> dict[str, str]:

@@ -3,16 +3,18 @@
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from functools import lru_cache
+from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 from zipfile import ZipFile
 
 from sociolect.errors import SociolectError
-from sociolect.folders import replacing
+from sociolect.outputs import replacing
 
 Sheets = dict[str, list[list[str]]]
 
@@ -108,7 +110,6 @@ def write_sheet(
     path: Path,
     columns: Sequence[str],
     rows: Iterable[Iterable[object]],
-    size: int,
     marked_by: str,
     wide: str,
 ) -> None:
@@ -118,8 +119,7 @@ def write_sheet(
         path: The file.
         columns: The header, which stays in view and has filters.
         rows: The rows below it.
-        size: How many they are.
-        marked_by: A row with something in this column is coloured.
+        marked_by: A row with something in this column, if there is such, is coloured.
         wide: A column of long texts.
     """
     from openpyxl import Workbook
@@ -138,8 +138,8 @@ def write_sheet(
         cell.data_type = "s"
         return cell
 
-    if size > MAX_ROWS:
-        raise SociolectError(f"{path}: a sheet holds {MAX_ROWS:,} rows, not {size:,}. Write CSV.")
+    if (size := len(rows := list(islice(rows, MAX_ROWS + 1)))) > MAX_ROWS:
+        raise SociolectError(f"{path}: a sheet holds only {MAX_ROWS:,} rows. Write CSV.")
     book = Workbook(write_only=True)
     sheet: Any = book.create_sheet("words")
     letters = {name: get_column_letter(place) for place, name in enumerate(columns, start=1)}
@@ -147,11 +147,16 @@ def write_sheet(
     sheet.auto_filter.ref = cells = f"A1:{letters[columns[-1]]}{size + 1}"
     for name, letter in letters.items():
         sheet.column_dimensions[letter].width = 70 if name == wide else 14
-    colour = DifferentialStyle(fill=PatternFill(bgColor="FFF2CC"))
-    marked = f'AND(ROW()>1,${letters[marked_by]}1<>"")'
-    sheet.conditional_formatting.add(cells, Rule("expression", dxf=colour, formula=[marked]))
+    if marked_by in letters:
+        colour = DifferentialStyle(fill=PatternFill(bgColor="FFF2CC"))
+        marked = f'AND(ROW()>1,${letters[marked_by]}1<>"")'
+        sheet.conditional_formatting.add(cells, Rule("expression", dxf=colour, formula=[marked]))
     with replacing(path) as draft:
-        sheet.append(list(map(as_text, columns)))
-        for row in rows:
-            sheet.append(list(map(as_text, row)))
-        book.save(draft)
+        try:
+            for row in (columns, *rows):
+                sheet.append(list(map(as_text, row)))
+            book.save(packed := BytesIO())
+        finally:  # openpyxl would try again when it is collected, and print a traceback
+            with suppress(Exception):
+                sheet.close()
+        draft.write_bytes(packed.getvalue())

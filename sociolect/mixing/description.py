@@ -1,5 +1,6 @@
 """Describe a bilingual corpus: who mixes, how much, after what, and with whom."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -12,10 +13,10 @@ from pandas import DataFrame
 from sociolect.corpora import Reading
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.files import corpus_name
+from sociolect.corpora.privacy import Census, say_left_out, without_attributes
 from sociolect.corpora.reading import read_spoken
 from sociolect.corpora.snapshots import Source
 from sociolect.corpora.tables import write_table
-from sociolect.folders import build_folder, write_json, write_text
 from sociolect.formats import DESCRIPTION
 from sociolect.messages import own_messages
 from sociolect.mixing import report
@@ -26,6 +27,7 @@ from sociolect.mixing.models import choice_columns, default_formulas, own_column
 from sociolect.mixing.talk import Talk, attributes_of
 from sociolect.mixing.timelines import Timeline, timelines
 from sociolect.mixing.triggers import triggers
+from sociolect.outputs import build_folder, write_json, write_text
 from sociolect.results.evidence import corpus_title
 from sociolect.results.tables import as_html
 from sociolect.statistics.regression import Model, regress
@@ -202,6 +204,10 @@ def describe(
     """
     reading = Reading(**options)
     talks = read_spoken(corpus, speakers, reading, partial=False)
+    asked = re.findall(r"\w+", (formula or "").replace("partner_", "").lower())
+    private = Census(talks.values()).identifying(asked)
+    left_out = say_left_out(private, "To use one, name it in a formula.")
+    talks = without_attributes(talks, private)
     talk = Talk(talks.values(), languages_of(talks.values(), languages))
     known = attributes_of(talk, own_columns(talk.languages))
     rows, measures = utterance_rows(talk, known), Mixing(talk, known)
@@ -210,7 +216,7 @@ def describe(
     default = default_formulas(rows, known.personal, talk.languages[1])
     replies = rows.dropna(subset=list(choice_columns(talk.languages[1])))
     models = regress(formula or default.mixing, rows), regress(default.choice, replies)
-    notes = corpus_notes(talk)
+    notes = [*corpus_notes(talk), *filter(None, [left_out])]
     if short := len(talk.utterances) - len(rows):
         notes.append(f"The models leave out {short:,} utterances with fewer than two clear words.")
     people = known.table[list(known.personal)].groupby(talk.roles["speaker"], sort=False)

@@ -7,6 +7,7 @@ import numpy as np
 from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Floats, Ints
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.mixing.talk import KINDS, NONE, Attributes, Talk, renamed
 from sociolect.statistics.formulas import as_factor
 
@@ -65,7 +66,7 @@ class Mixing:
         return concat([renamed(facts, table), table], axis=1).reset_index(names="speaker")
 
     def groups(self) -> DataFrame:
-        """A row for each group of each attribute, with its speakers' talk pooled."""
+        """A row for each group of each attribute, with its talk pooled, if it has three people."""
         tables = []
         for name, values in self._attributes.table.items():
             if 0 < (groups := self._attributes.groups(name)).nunique() <= _MOST_GROUPS:
@@ -73,7 +74,7 @@ class Mixing:
                 order = as_factor(firsts).sort_values().index
                 table = self._table(self._own, groups).loc[order].reset_index(names="group")
                 table.insert(0, "attribute", name)
-                tables.append(table)
+                tables.append(table[table["speakers"] >= FEWEST_IN_A_GROUP])
         if not tables:
             return DataFrame(columns=["attribute", "group"])
         return concat(tables, ignore_index=True)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pandas import DataFrame, Series, concat
 
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import listed
 from sociolect.mixing.talk import NONE, Attributes, Talk
 from sociolect.statistics import FEWEST_PEOPLE
@@ -141,6 +142,8 @@ def _attributes(table: DataFrame, attributes: Sequence[str]) -> tuple[list[str],
             why = "constant, with one value throughout"
         elif terms[name] > speakers / _SPEAKERS_A_TERM:
             why = "too many values for these speakers"
+        elif name not in _USUAL and table[name].dtype != float and _has_a_tiny_group(table, name):
+            why = f"under {FEWEST_IN_A_GROUP} speakers have one of the values"
         else:
             continue
         left.setdefault(why, []).append(name)
@@ -154,6 +157,10 @@ def _attributes(table: DataFrame, attributes: Sequence[str]) -> tuple[list[str],
         others = []
     notes = [f"The default models leave out {listed(own, 20)}: {why}." for why, own in left.items()]
     return [name for name in terms if name not in others], notes
+
+
+def _has_a_tiny_group(table: DataFrame, name: str) -> bool:
+    return bool(table.groupby(name)["speaker"].nunique().min() < FEWEST_IN_A_GROUP)
 
 
 def _term(table: DataFrame, name: str) -> str:

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import printable, tally
 from sociolect.mixing import report
 from sociolect.mixing.timelines import Timeline
@@ -103,7 +104,8 @@ def _groups(results: "Description") -> Iterator[Block]:
         yield from _long(results, "groups")
         yield (
             "A group's talk is pooled, so those who say most count most, and a group of a few "
-            "speakers describes only them. The model below allows for both."
+            "speakers describes only them. The model below allows for both. A group of under "
+            f"{FEWEST_IN_A_GROUP} people isn't shown."
         )
 
 
@@ -120,6 +122,8 @@ def _scatters(results: "Description") -> Iterator[Block]:
     people = results.speakers.nlargest(_ROWS, "utterances")
     charts: dict[str, list[Block]] = {}
     for name, values in results.attributes.loc[people.index].items():
+        if values.dtype != float:
+            values = values.where(values.map(values.value_counts()) >= FEWEST_IN_A_GROUP)
         drawable = values.nunique() > 1 and (values.dtype == float or values.nunique() <= _VALUES)
         if drawable and len(charts) < _ATTRIBUTES:
             own = people[values.notna()]

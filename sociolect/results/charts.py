@@ -1,6 +1,9 @@
 """Charts, drawn once into SVG so that a page needs no library."""
 
+import logging
+import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from math import isnan
 from textwrap import wrap
 from typing import Any, NamedTuple
@@ -17,6 +20,8 @@ Point = tuple[float, float]
 MOST_STYLES = 26  # a heat map of more can't be read
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
+log = logging.getLogger(__name__)
+
 _SIDE, _CELL, _BAND = 270, 44, 20
 _SVG, _LEAST_WIDTH = "http://www.w3.org/2000/svg", 360
 _LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=300)
@@ -250,7 +255,27 @@ def _colours(names: Iterable[str]) -> alt.Scale:
     return alt.Scale(domain=list(names), range=COLOURS)
 
 
+def _address_space_is_limited() -> bool:
+    """Whether `ulimit -v` is set. The library that draws would then abort the whole process."""
+    if sys.platform == "win32":
+        return False
+    import resource
+
+    return resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY
+
+
+@cache
+def _undrawn() -> str:
+    """Say once why no chart is drawn, and make a picture that says so too."""
+    lines = ("No chart can be drawn under ulimit -v.", "Make the report again without that limit.")
+    log.warning(" ".join(lines))
+    texts = "".join(f'<text x="0" y="{20 * n}">{line}</text>' for n, line in enumerate(lines, 1))
+    return f'<svg xmlns="{_SVG}" width="360" height="50" viewBox="0 0 360 50">{texts}</svg>'
+
+
 def _drawn(name: str, title: str, chart: Any) -> Chart:
+    if _address_space_is_limited():
+        return Chart(name, title, _undrawn())
     # The layout assumes Arial's widths, and a reader's font may be a sixth wider. So the labels
     # are laid out at 14 pixels, and drawn at 12.
     text = {"labelFontSize": 14, "titleFontSize": 14, "titleFontWeight": "normal"}

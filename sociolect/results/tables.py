@@ -3,7 +3,7 @@
 import html
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
 from pathlib import Path
@@ -17,6 +17,7 @@ from rich.text import Text
 
 from sociolect.corpora.tables import write_table
 from sociolect.errors import printable
+from sociolect.outputs import EARLIER, discard, write_text
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -130,8 +131,17 @@ class Table:
         """Write `name.csv`, `name.md` and `name.tex`."""
         rows = ([None if cell != cell else cell for cell in row] for row in self.rows)  # NaN
         write_table(folder / f"{self.name}.csv", self.columns, rows)
-        (folder / f"{self.name}.md").write_text(self.as_markdown(), encoding="utf-8")
-        (folder / f"{self.name}.tex").write_text(self.as_latex(), encoding="utf-8")
+        write_text(folder / f"{self.name}.md", self.as_markdown())
+        write_text(folder / f"{self.name}.tex", self.as_latex())
+
+
+def discard_tables(folder: Path, keep: Collection[str]) -> None:
+    """Clear away the other tables that `Table.save` has written into a folder."""
+    for latex in sorted(folder.glob("*.tex")):
+        files = [latex.with_suffix(ending) for ending in (".csv", ".md", ".tex")]
+        if latex.stem not in keep and EARLIER not in latex.stem and all(map(Path.exists, files)):
+            for file in files:
+                discard(file)
 
 
 def as_html(blocks: Iterable[Table | str], warnings: Iterable[str] = ()) -> str:

@@ -26,6 +26,7 @@ def describe_origin(model: object, data: object) -> dict[str, Any]:
             "settings": settings if all(settings.values()) else None,
             "task": getattr(model, "task", OWN).name,
             "data_key": None if data is None else type(data).__qualname__,
+            "fingerprint": None,  # a fit fills it in
         }
     )
 

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sociolect.corpora.snapshots import is_snapshot
 from sociolect.corpora.tables import Row, read_written
-from sociolect.errors import SociolectError
-from sociolect.folders import locked, next_folder, read_json, read_yaml, replacing, write_json
+from sociolect.errors import SociolectError, listed
+from sociolect.folders import locked, next_folder, read_json, read_yaml
 from sociolect.formats import RUN
+from sociolect.outputs import replacing, write_json
 from sociolect.packaged import add_snapshots, locate
 from sociolect.results.evidence import About, corpus_title
+from sociolect.runs.provenance import Provenance, read_provenance, unrecorded, write_provenance
 from sociolect.runs.tasks import OWN, TASKS, Task
 
 if TYPE_CHECKING:
@@ -28,6 +30,10 @@ ABOUT_FILE = "about.json"  # what a report says of the data
 PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE = "phrases.jsonl", "breakdown.json", "families.json"
 BY_STYLE_FILE, BLEU_FILE = "by_style.json", "bleu_counts.csv"
 DETAILS = (PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE, BY_STYLE_FILE, BLEU_FILE)
+_FILES = {
+    "test": (PREDICTIONS_FILE, ABOUT_FILE, "test.yaml", "tables", *DETAILS),
+    "validate": ("validate",),
+}
 
 
 @dataclass(frozen=True)
@@ -128,27 +134,93 @@ class RunFolder:
                     shutil.copyfile(source, draft)
 
     def metrics(self) -> dict[str, dict[str, float]]:
-        """The latest scores of each of `fit`, `validate` and `test`. An undefined one is None."""
-        return {name: own for name, own in self._recorded().items() if name != "warnings"}
+        """The latest scores of each of `fit`, `validate` and `test`. An undefined one is None.
+
+        Scores of weights that have been replaced since are left out.
+        """
+        stale = self.out_of_date()
+        return {name: own for name, own in self._scores().items() if name not in stale}
 
     def warnings(self) -> list[str]:
-        """A sentence for each reason to doubt those scores."""
-        return list(self._recorded().get("warnings", []))
+        """A sentence for each reason to doubt those scores, or to miss some."""
+        stale = self.out_of_date()
+        found = [t for name, own in self._warnings().items() if name not in stale for t in own]
+        for command in self._scores():
+            if command in stale:
+                found.append(f"The {command} scores are of earlier weights, so they aren't shown.")
+            elif changes := self.changes(command):
+                other = f"another {listed(changes)} than the run's own"
+                found.append(f"The {command} scores were made with {other}.")
+        return list(dict.fromkeys(found))
 
-    def record(self, command: str, scores: Mapping[str, float], warnings: Sequence[str]) -> None:
+    def out_of_date(self) -> list[str]:
+        """The commands whose scores are of weights that have been replaced since."""
+        records = read_provenance(self.folder)
+        return [
+            name
+            for name in self._scores()
+            if (
+                records[name].is_out_of_date(self.folder)
+                if name in records
+                else self._unrecorded(name)[0]
+            )
+        ]
+
+    def changes(self, command: str) -> list[str]:
+        """What differed from the model's own data, settings and best checkpoint, in some scores."""
+        record = read_provenance(self.folder).get(command)
+        return record.changes if record else self._unrecorded(command)[1]
+
+    def other_scores(self) -> list["RunFolder"]:
+        """The folders of its scores on other data, with other settings, or of other checkpoints."""
+        files = sorted(self.folder.glob("scores_*/metrics.json"))
+        return [RunFolder(file.parent) for file in files]
+
+    def record(
+        self, command: str, scores: Mapping[str, float], warnings: Sequence[str], origin: Provenance
+    ) -> None:
         """Replace one command's scores. The warnings of the others' stay with them."""
         with locked(self.folder / ".metrics.lock"):
-            path = self.folder / "warnings.json"
-            earlier = read_json(path) if path.exists() else {}
-            if any((by_command := earlier | {command: list(warnings)}).values()) or earlier:
-                write_json(path, by_command)
-            every = list(dict.fromkeys(text for own in by_command.values() for text in own))
-            recorded = self.metrics() | {command: scores} | ({"warnings": every} if every else {})
-            write_json(self.folder / "metrics.json", recorded)
+            self._write(self._scores() | {command: scores}, self._warnings() | {command: warnings})
+            write_provenance(self.folder, read_provenance(self.folder) | {command: origin})
 
-    def _recorded(self) -> dict[str, Any]:
-        path = self.folder / "metrics.json"
-        return read_json(path) if path.exists() else {}
+    def pin_scores(self) -> None:
+        """Tie any scores from before version 0.2 to their weights, ahead of more training."""
+        records = read_provenance(self.folder)
+        for command in self._scores().keys() - records.keys():
+            stale, changes = self._unrecorded(command)
+            now = Provenance.of(self.best, self.folder, True, None, changes)
+            records[command] = now._replace(weights="earlier") if stale else now
+            write_provenance(self.folder, records)
+
+    def retire(self, commands: Sequence[str]) -> Path:
+        """Move some commands' scores and files, and the report, into a new `earlier_N` folder."""
+        earlier = next_folder(self.folder, "earlier")
+        names = ["report.html", *(name for command in commands for name in _FILES[command])]
+        with locked(self.folder / ".metrics.lock"):
+            scores, warnings = self._scores(), self._warnings()
+            write_json(earlier / "metrics.json", {name: scores.pop(name) for name in commands})
+            self._write(scores, {name: own for name, own in warnings.items() if name in scores})
+        for name in names:
+            if (self.folder / name).exists():
+                (self.folder / name).rename(earlier / name)
+        return earlier
+
+    def _scores(self) -> dict[str, Any]:
+        stored = read_json(path) if (path := self.folder / "metrics.json").exists() else {}
+        return {name: own for name, own in stored.items() if name != "warnings"}
+
+    def _warnings(self) -> dict[str, Sequence[str]]:
+        return read_json(path) if (path := self.folder / "warnings.json").exists() else {}
+
+    def _write(self, scores: dict[str, Any], warnings: Mapping[str, Sequence[str]]) -> None:
+        every = list(dict.fromkeys(text for own in warnings.values() for text in own))
+        if every or self._warnings():
+            write_json(self.folder / "warnings.json", warnings)
+        write_json(self.folder / "metrics.json", scores | ({"warnings": every} if every else {}))
+
+    def _unrecorded(self, command: str) -> tuple[bool, list[str]]:
+        return unrecorded(self.config, self.results(command) / f"{command}.yaml")
 
 
 def scored_folder(run: str | PathLike[str]) -> RunFolder:
@@ -159,7 +231,9 @@ def scored_folder(run: str | PathLike[str]) -> RunFolder:
 
 def read_predictions(folder: Path, task: Task) -> "DataFrame":
     """A folder's predictions."""
-    return predictions_frame(read_written(path := folder / PREDICTIONS_FILE), task, path)
+    if not (rows := read_written(path := folder / PREDICTIONS_FILE)):
+        raise SociolectError(f"{path} is damaged: it has no rows. Score the run again.")
+    return predictions_frame(rows, task, path)
 
 
 def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":

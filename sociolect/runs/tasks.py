@@ -38,6 +38,7 @@ class Task:
     holds: str = "Whatever the author's model and DataModule put into a checkpoint."
 
 
+_HASHES = "A hash of each conversation lets a later fit know which it has learnt."
 SWITCH = Task(
     "switch",
     "switch model",
@@ -54,10 +55,10 @@ SWITCH = Task(
     "word is in the other language.",
     usage='run.predict("transcript.cha")',
     tags=("code-switching",),
-    holds="The two languages' tags, and the names and group limits of the speaker attributes in "
-    "its prompts. A model with history also holds each training word with its count in each "
+    holds="The two languages' tags, and the speaker attributes' names, group limits and "
+    "common values. A model with history also holds each training word with its count in each "
     "language, names included, and counts for repeated runs of up to three words. The runs are "
-    "stored as hashes, which can't be read, but which confirm a right guess.",
+    "stored as hashes, which can't be read, but which confirm a right guess. " + _HASHES,
 )
 GENERATOR = Task(
     "generator",
@@ -73,7 +74,7 @@ GENERATOR = Task(
     tags=("dialogue", "style"),
     holds="The names of its styles. A model from scratch has a vocabulary of the corpus's frequent "
     "words and parts of words. A steered one has a mark on each token that the replies use, and "
-    "how much each style favours it. A generator can repeat text that it learnt from.",
+    "how much each style favours it. A generator can repeat text that it learnt from. " + _HASHES,
 )
 CLASSIFIER = Task(
     "classifier",
@@ -85,7 +86,7 @@ CLASSIFIER = Task(
     "one corpus, and must not be used to guess anything about a person.",
     tags=("style",),
     holds="The names of its styles, and the words that the training replies use three times or "
-    "more, names included.",
+    "more, names included. " + _HASHES,
 )
 OWN = Task(None, "model")
 TASKS = {task.name: task for task in (SWITCH, GENERATOR, CLASSIFIER, OWN)}

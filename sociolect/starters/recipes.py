@@ -14,10 +14,12 @@ from langcodes import Language
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.corpus import tags_warning
 from sociolect.corpora.files import PARTS, Reading, corpus_name
+from sociolect.corpora.privacy import say_left_out
 from sociolect.corpora.reading import stream_corpus
 from sociolect.errors import SociolectError, listed, printable
 from sociolect.messages import nothing_up_to
 from sociolect.mixing.coverage import languages_of
+from sociolect.outputs import write_text
 from sociolect.starters.survey import Survey
 from sociolect.style.replies import TRAIN, VAL, Replies
 from sociolect.style.schemes import Scheme, build_scheme
@@ -63,6 +65,7 @@ class Starter:
         names = [name for name, _ in self.survey.attributes.most_common()]
         values: dict[str, Any] = {"languages": task.languages, "protocol": protocol}
         values |= {"prompt": "list" if self.speakers else None, "leave_out": names[_IN_A_PROMPT:]}
+        values["told"] = names[:_IN_A_PROMPT]
         about = f"{switches:,} switches between {' and '.join(task.languages)}"
         if untagged := self.survey.conversations - len(self.survey.tagged):
             about += f", leaving out {untagged:,} conversations with no language tags"
@@ -185,6 +188,7 @@ def write_recipes(
 ) -> tuple[Starter, list[Offer]]:
     """Try each task on a corpus. Returns what was learnt of the corpus, and each task's outcome."""
     survey = Survey(stream_corpus(corpus, speakers, reading))
+    say_left_out(survey.private, "To use one, name it in a recipe.")
     corpus, speakers = _whole(corpus), speakers and _whole(speakers)
     if isinstance(reading.conversations, str):
         reading = replace(reading, conversations=_whole(reading.conversations))
@@ -233,8 +237,7 @@ def _whole(name: str) -> str:
 
 def _write(folder: Path, name: str, recipe: str) -> Path:
     """Write a recipe. One of that name that differs, and may have been edited, is left alone."""
-    folder.mkdir(parents=True, exist_ok=True)
     paths = (folder / (f"{name}-{n}.yaml" if n > 1 else f"{name}.yaml") for n in count(1))
     path = next(path for path in paths if not path.exists() or path.read_bytes() == recipe.encode())
-    path.write_bytes(recipe.encode())
+    write_text(path, recipe)
     return path

@@ -7,6 +7,7 @@ import regex
 
 from sociolect.corpora import Conversation
 from sociolect.corpora.languages import has_tags
+from sociolect.corpora.privacy import Census
 from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.style.settings import Segmentation
 
@@ -16,12 +17,17 @@ _OF_CHAT = regex.compile(r"\p{Emoji_Presentation}|https?://|(?<!\S)(?:[@#]\w|[:;
 
 
 class Survey:
-    """The facts from one pass over a corpus. Only conversations with language tags are kept."""
+    """The facts from one pass over a corpus. Only conversations with language tags are kept.
+
+    Attributes:
+        private: The attributes that single people out. They are in no other list.
+    """
 
     def __init__(self, conversations: Iterable[Conversation]) -> None:
         self.conversations = self.utterances = 0
         self.tagged: dict[str, Conversation] = {}
         self.attributes: Counter[str] = Counter()
+        self.census = Census()
         self.parts: set[str] = set()
         self.posted = False
         self.words: list[str] = []
@@ -33,10 +39,15 @@ class Survey:
         self._meetings = self._changes = 0
         for talk in conversations:
             self._add(talk)
+        self.private = self.census.identifying()
+        for name in self.private:
+            del self.attributes[name]
+            self.of_conversations.discard(name)
 
     def _add(self, talk: Conversation) -> None:
         self.conversations += 1
         self.utterances += len(talk.utterances)
+        self.census.add(talk)
         self.parts.add(talk.part)
         self.posted = talk.posted
         if has_tags(talk):

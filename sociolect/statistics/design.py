@@ -8,6 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from pandas import Categorical, DataFrame, Series, concat, factorize
+from scipy.sparse import block_array, coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from sociolect.arrays import Floats, Ints
@@ -253,7 +255,8 @@ def support(design: Design) -> TermSupport:
     """Find how many speakers, partners or conversations each term rests on.
 
     A term that never changes within a speaker, such as age, is known only as well as the number of
-    speakers allows. The same goes for partners and conversations.
+    speakers allows. The same goes for partners and conversations. Where conversations have a random
+    effect, people who talk only with each other share it, and such a couple is one comparison.
     """
     freedom, widening = np.full(len(design.terms), np.inf), np.ones(len(design.terms))
     problems: dict[str, str] = {}
@@ -262,9 +265,14 @@ def support(design: Design) -> TermSupport:
         by_unit = DataFrame(design.fixed[known]).groupby(design.units[unit][known])
         low, high = by_unit.min(), by_unit.max()
         steady = ((low == high).all() & (low.min() < high.max())).to_numpy()
-        left = max(len(low) - 1 - steady.sum(), 1)
+        size, taken = len(low), 1 + steady.sum()
+        if unit != "conversation" and any(group.name == "conversation" for group in design.groups):
+            circles = _circles(design.units[unit][known], design.units["conversation"][known])
+            if 1 < circles < size:
+                size, taken = max(size - circles, circles), steady.sum()
+        left = max(size - taken, 1)
         fewer = steady & (left < freedom)
-        freedom[fewer], widening[fewer] = left, np.sqrt(len(low) / left)
+        freedom[fewer], widening[fewer] = left, np.sqrt(size / left)
         for place, (name, _) in enumerate(design.terms):
             alike = low[place][low[place] == high[place]].value_counts()
             apart = len(low) - max(alike, default=0)
@@ -274,3 +282,10 @@ def support(design: Design) -> TermSupport:
                 few = counted(apart if apart < FEWEST_APART else len(low), unit)
                 problems.setdefault(name, f"{name} rests on {few}, too few for an estimate.")
     return TermSupport(freedom, widening, problems)
+
+
+def _circles(people: Ints, conversations: Ints) -> int:
+    """Count the groups of people that no conversation links."""
+    person, talk = (np.unique(own, return_inverse=True)[1] for own in (people, conversations))
+    meetings = coo_array((np.ones(len(person)), (person, talk)))
+    return int(connected_components(block_array([[None, meetings], [meetings.T, None]]))[0])

@@ -208,7 +208,13 @@ def _useful_groups(design: Design, freedom: Floats, warnings: list[str]) -> list
 
 
 def _fit(design: Design) -> _Fit:
-    import gpboost  # slow to import
+    try:
+        import gpboost  # slow to import
+    except (ImportError, OSError) as error:
+        raise _NoFitError(
+            "gpboost, which fits it, can't be loaded. It needs OpenMP: on a Mac, run "
+            "brew install libomp; on Debian or Ubuntu, apt install libgomp1."
+        ) from error
 
     x, means, deviations = standardised(design)
     intercepts = [group for group in design.groups if group.slope is None]

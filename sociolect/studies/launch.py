@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ from time import sleep
 from filelock import FileLock
 
 from sociolect.errors import SociolectError
+from sociolect.outputs import discard, write_text
 from sociolect.runs.tasks import Command
 from sociolect.studies.settings import executor_settings
 from sociolect.studies.trials import Trial
@@ -38,23 +38,23 @@ class _Work:
                 try:
                     do_step(*(previous := step))
                 except Exception as error:
-                    trial.failure.write_text(str(error) or repr(error), encoding="utf-8")
+                    write_text(trial.failure, str(error) or repr(error))
                     raise
             if not step and trial.run and not trial.study.keep_checkpoints:
-                shutil.rmtree(trial.run.last.parent, ignore_errors=True)
+                for checkpoint in (trial.run.best, trial.run.last):
+                    checkpoint.unlink(missing_ok=True)
 
 
 def launch(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[Trial]:
     """Run some trials of one study, each in a process of its own. Yields each as it ends."""
     for trial in trials:
-        trial.failure.unlink(missing_ok=True)
+        discard(trial.failure)
     ended = _on_slurm if trials[0].study.slurm else _here
     for trial, log in ended(do_step, trials, logs):
         if trial.state != "finished":
-            trial.folder.mkdir(parents=True, exist_ok=True)
             told = trial.failure.exists() and trial.failure.read_text("utf-8")
             reason = told or "it stopped without saving its result."
-            trial.failure.write_text(f"{reason}\nLog: {log}", encoding="utf-8")
+            write_text(trial.failure, f"{reason}\nLog: {log}")
         yield trial
 
 

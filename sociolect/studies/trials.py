@@ -11,8 +11,9 @@ from typing import Any, Literal, cast
 
 from sociolect.corpora.reading import CorpusSettings
 from sociolect.errors import SociolectError
-from sociolect.folders import read_json, read_yaml, write_json
+from sociolect.folders import read_json, read_yaml
 from sociolect.formats import STUDY
+from sociolect.outputs import write_json
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.recipes import as_options, find_config, is_file
 from sociolect.runs.tasks import Command

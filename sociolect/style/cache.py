@@ -18,7 +18,7 @@ from sociolect.corpora.files import Reading
 from sociolect.corpora.pairs import pairs
 from sociolect.corpora.reading import stream_corpus
 from sociolect.errors import SociolectError, tally
-from sociolect.folders import scratch_folder
+from sociolect.outputs import scratch_folder
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 
@@ -131,7 +131,7 @@ def _rows(
         for speaker, listener, post, reply in pairs(talk, attribute, settings.turns, skipped):
             words = segment(reply, settings.segmentation, settings.punctuation)
             values = speaker.attributes[attribute], listener.attributes[attribute]
-            digest = _digest(*values, post, reply) if talk.posted else 0
+            digest = pair_digest(*values, post, reply) if talk.posted else 0
             name = speaker.id if shared else f"{talk.id}/{speaker.id}"
             found = True
             yield (
@@ -150,6 +150,7 @@ def _rows(
     raise SociolectError(f"{problem}\nSkipped: {tally(+skipped)}.")
 
 
-def _digest(*texts: str) -> int:
+def pair_digest(*texts: str) -> int:
+    """Hash a pair's texts."""
     digest = hashlib.blake2b("\n".join(texts).encode(), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)

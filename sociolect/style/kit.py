@@ -11,8 +11,9 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from sociolect.errors import SociolectError, listed
-from sociolect.folders import build_folder, read_json, write_json
+from sociolect.folders import read_json
 from sociolect.formats import KIT
+from sociolect.outputs import build_folder, write_json
 from sociolect.style.analysis import Analysis, KitResults
 from sociolect.style.classifiers import Classifier
 from sociolect.style.classifiers.bow import BagOfWords

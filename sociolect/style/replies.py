@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from sociolect.arrays import Ints, distinct
 from sociolect.corpora.files import PARTS
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.values import group_values, is_quantity, read_numbers
 from sociolect.corpora.words import NOTE
-from sociolect.errors import SociolectError, listed, tally
+from sociolect.errors import SociolectError, counted, listed, tally
 from sociolect.results.evidence import About, Evidence
-from sociolect.style.cache import cached_pairs, fingerprint
+from sociolect.style.cache import cached_pairs, fingerprint, pair_digest
 from sociolect.style.settings import PairSettings
 
 log = logging.getLogger(__name__)
@@ -73,6 +74,7 @@ class Replies:
     Args:
         settings: Which replies, and how they are divided.
         trained_on: The `identity` of the replies that a model was trained on, to keep their split.
+        learnt: The `content` of what an earlier model was trained on, of which none is held out.
 
     Attributes:
         part: A place in `PARTS`, or -1 for a pair that is skipped.
@@ -86,7 +88,12 @@ class Replies:
         skipped: Counts by reason.
     """
 
-    def __init__(self, settings: PairSettings, trained_on: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        settings: PairSettings,
+        trained_on: Mapping[str, Any] | None = None,
+        learnt: Ints | None = None,
+    ) -> None:
         self.settings = settings
         self.fingerprint = self.dealt_on = fingerprint(settings)
         cached = cached_pairs(settings, self.fingerprint)
@@ -104,9 +111,14 @@ class Replies:
         if self._split is None:
             self.part = self._given_parts()
         self._skip_repeats()
+        # Before version 3 of a checkpoint, a style could be one person's.
+        self.fewest_people = trained_on.get("fewest_people", 1) if trained_on else FEWEST_IN_A_GROUP
         self._group_values(any(".." in code for code in (trained_on or {}).get("styles", ())))
         if self._split is None:
             self._divide(trained_on, read_anew=bool(cached.choices or cached.skipped[NOTE]))
+        self._test = self._test_digest()
+        if learnt is not None:
+            self._skip_learnt(learnt)
         log.info(f"Replies: {', '.join(f'{n:,} {part}' for part, n in self.counts().items())}.")
         if self.skipped:
             log.info(f"Skipped: {tally(self.skipped)}.")
@@ -153,8 +165,10 @@ class Replies:
 
     def split(self) -> pa.Table:
         """Each conversation's part, or each speaker's if the split is by speaker."""
-        if self._split is not None:
-            return self._split
+        return self.parts_in_use() if self._split is None else self._split
+
+    def parts_in_use(self) -> pa.Table:
+        """The `split`, without what is left out because a model has learnt it."""
         rows, column = self.rows(), self.unit_name
         rows = rows[np.unique(getattr(self, column)[rows], return_index=True)[1]]
         parts = pa.array(PARTS).take(self.part[rows])
@@ -163,11 +177,37 @@ class Replies:
     def identity(self) -> dict[str, Any]:
         """Which corpus this is, and its split as the bytes of a Parquet file."""
         pq.write_table(self.split(), file := pa.BufferOutputStream(), compression="zstd")
-        return {"corpus": self.fingerprint, "test": self._test_digest(), "split": file.getvalue()}
+        kept = {"test": self._test, "split": file.getvalue(), "fewest_people": self.fewest_people}
+        return {"corpus": self.fingerprint, **kept}
+
+    def content(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Know some pairs' talk by its words: each person's longest pair in each conversation.
+
+        Returns those pairs' rows, and a hash of each.
+        """
+        role = self.conversation[rows].astype(np.int64) << 32 | self.speaker[rows]
+        order = np.lexsort((-self.length[rows], role))
+        longest = rows[order[np.unique(role[order], return_index=True)[1]]]
+        hashes = self.table["digest"].to_numpy()[longest]  # which a posted pair has already
+        spoken = longest[hashes == 0]
+        texts = (self.text(spoken, column) for column in ("post", "reply"))
+        hashes[hashes == 0] = list(map(pair_digest, *texts))
+        return longest, hashes
 
     def random(self, *purpose: object) -> np.random.Generator:
         """A generator of its own for each purpose, so that no step changes another's result."""
         return np.random.default_rng([self.settings.seed, *repr(purpose).encode()])
+
+    def _skip_learnt(self, learnt: Ints) -> None:
+        held_out = self.rows(VAL, TEST)
+        rows, hashes = self.content(held_out)
+        if len(units := np.unique(self.unit[rows[np.isin(hashes, learnt)]])):
+            log.warning(
+                f"The model was trained on {len(units):,} of the held-out {self.unit_name}s, so "
+                "they aren't scored."
+            )
+            self._split = self.split()  # a kit knows the corpus by the whole split
+            self._skip(held_out[np.isin(self.unit[held_out], units)], "pair that the model learnt")
 
     def _test_digest(self) -> str:
         return sha256(self.rows(TEST).tobytes()).hexdigest()
@@ -302,6 +342,14 @@ class Replies:
         used = np.tile(self.part >= 0, 2)
         talks = distinct(value[used], np.tile(self.conversation, 2)[used], len(names))
         common = talks >= least
+        a_group = distinct(value[used], person[used], len(names)) >= self.fewest_people
+        if (common & a_group).sum() >= 2 and (alone := common & ~a_group).any():
+            log.warning(
+                f"Dropped {counted(int(alone.sum()), 'value')} of {attribute} that under "
+                f"{self.fewest_people} people have."
+            )
+        else:
+            alone = np.zeros_like(common)
         rare = listed(f'"{names[i]}" ({talks[i]})' for i in np.flatnonzero(~common))
         if common.sum() < 2:
             found = listed(f'"{name}" in {n}' for name, n in zip(names, talks, strict=True))
@@ -311,6 +359,7 @@ class Replies:
             )
         if rare:
             log.warning(f"Dropped the {attribute} values in under {least} conversations: {rare}.")
+        common &= ~alone
         dropped = ~common[value].reshape(2, -1).all(axis=0)
         self._skip(np.flatnonzero(dropped), f"pair with a rare {attribute}")
         self.values = [names[index] for index in np.flatnonzero(common)]

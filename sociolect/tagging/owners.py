@@ -2,20 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 
 from sociolect.corpora import Conversation, Utterance
 from sociolect.corpora.languages import has_tags
-
-
-def given_tags(talk: Conversation) -> set[tuple[int, int, str]]:
-    """The tags that a person gave, each with its utterance's number and its word's place."""
-    return {
-        (said.number, place, tag)
-        for said in talk.utterances
-        for place, (tag, confidence) in enumerate(zip_longest(said.languages, said.confidences))
-        if tag and confidence is None
-    }
 
 
 def is_reviewed(talk: Conversation) -> bool:

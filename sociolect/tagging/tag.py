@@ -8,30 +8,23 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from sociolect.corpora import Conversation, Corpus, Reading, read_corpus
+from sociolect.corpora import Conversation, Corpus, Reading
 from sociolect.corpora.corpus import guesses, tags_warning
 from sociolect.corpora.languages import (
-    has_tags,
     language_among,
     language_counts,
     languages_used,
     listed_languages,
 )
-from sociolect.corpora.reading import find, spoken, stream_corpus
+from sociolect.corpora.privacy import Census, say_left_out, without_attributes
+from sociolect.corpora.reading import files_read, spoken, stream_corpus
 from sociolect.corpora.snapshots import Source
-from sociolect.corpora.word_table import DOUBTFUL, check_ending, write_to_correct
+from sociolect.corpora.word_table import DOUBTFUL, check_table, write_to_correct
 from sociolect.errors import SociolectError, listed
 from sociolect.messages import own_messages
 from sociolect.tagging.encoding import label_of
 from sociolect.tagging.lessons import Lessons, Teaching
-from sociolect.tagging.owners import (
-    adopt,
-    given_tags,
-    has_guesses,
-    is_reviewed,
-    untagged,
-    without_default_tags,
-)
+from sociolect.tagging.owners import adopt, has_guesses, is_reviewed, untagged, without_default_tags
 from sociolect.tagging.scores import cross_validate
 from sociolect.tagging.tagger import Tagger
 
@@ -50,7 +43,7 @@ class TaggedCorpus(Corpus):
         scores: Cross-validated `accuracy` and `switch_f1`, with the numbers of `conversations`,
             `words` and `switches` behind them. It is empty with no tagged talk to learn from.
         warnings: A sentence for each reason to doubt the tags or the scores.
-        inputs: The files and folders that were read.
+        inputs: The files that were read.
     """
 
     languages: tuple[str, ...]
@@ -63,16 +56,9 @@ class TaggedCorpus(Corpus):
         """Write a `.csv` or `.xlsx` table of words to correct, which is a corpus too.
 
         Raises:
-            SociolectError: If that would write over an input, or over someone's corrections.
+            SociolectError: If that would write over an input, or over someone's work.
         """
-        check_ending(path := Path(path).expanduser())
-        if path.resolve() in map(Path.resolve, self.inputs):
-            raise SociolectError(f"{path} was read, so it can't be written. Name another file.")
-        if path.is_file() and path.stat().st_size and not self._holds_all_of(path):
-            raise SociolectError(
-                f"{path} holds tags or other work that would be lost. Name another file; to keep "
-                "its corrections, give it as --learn-from."
-            )
+        check_table(path := Path(path).expanduser(), self.inputs)
         talks, own = list(self.conversations.values()), [name.lower() for name in self.languages]
         used = languages_used(language_counts(talks)) if len(own) > 2 else own
         pair = [name for tag in used if (name := language_among(tag, tuple(own)))][:2]
@@ -89,18 +75,6 @@ class TaggedCorpus(Corpus):
             "of them doubtful": sum(confidence < DOUBTFUL for confidence in guessed),
             "words with your own tag": len(found) - len(guessed),
         }
-
-    def _holds_all_of(self, path: Path) -> bool:
-        """Whether a file is a table of tags with nothing of a user's that this corpus lacks."""
-        try:
-            earlier = read_corpus(path)
-        except SociolectError:
-            return False
-        nothing = Conversation("", (), {})
-        return not any(why.startswith(("column", "sheet")) for why in earlier.skipped) and all(
-            has_tags(talk) and given_tags(talk) <= given_tags(self.conversations.get(name, nothing))
-            for name, talk in earlier.conversations.items()
-        )
 
 
 @own_messages()
@@ -151,16 +125,17 @@ def tag(
         warnings += doubts
     for warning in warnings:
         log.warning(warning)
-    given = (corpus, speakers, reading.conversations)
+    private = Census(tagged).identifying()
+    say_left_out(private, "A speaker table can give it again.")
     return TaggedCorpus(
-        {talk.id: talk for talk in tagged},
+        without_attributes({talk.id: talk for talk in tagged}, private),
         +reading.skipped,
         +reading.choices,
         languages=names,
         sources=dict(zip(names, sources, strict=True)),
         scores=scores,
         warnings=[*filter(None, [tags_warning(tagged)]), *warnings],
-        inputs=[*lessons.files, *(find(str(s)) for s in given if isinstance(s, str | PathLike))],
+        inputs=files_read(corpus, speakers, reading.conversations, *lessons.files),
     )
 
 

@@ -47,7 +47,7 @@ def compare(
     the training seed, which a study does.
 
     Args:
-        run: A run, or its folder.
+        run: A run or its folder, or the scores that `test` gave on another corpus, or theirs.
         other: The run to compare it with.
         split: Whose predictions to use; by default the test's if both have them, or else val's.
 
@@ -111,15 +111,19 @@ def _shared_task(run: RunFolder, other: RunFolder) -> Task:
 
 def _shared_split(runs: tuple[RunFolder, RunFolder]) -> str:
     for part, command in _COMMANDS.items():
-        if all((run.results(command) / PREDICTIONS_FILE).exists() for run in runs):
+        if all(_has_predictions(run, command) for run in runs):
             return part
     return "test"
+
+
+def _has_predictions(run: RunFolder, command: str) -> bool:
+    return command not in run.out_of_date() and (run.results(command) / PREDICTIONS_FILE).exists()
 
 
 def _scored(run: RunFolder, part: str) -> Path:
     if not (command := _COMMANDS.get(part)):
         raise SociolectError(f'split is "{part}", and must be test or val.')
-    if not (run.results(command) / PREDICTIONS_FILE).exists():
+    if not _has_predictions(run, command):
         raise SociolectError(f"{run.folder} has no {part} predictions. Run {command} on it first.")
     return run.results(command)
 

@@ -1,7 +1,6 @@
 """Score a trained model on a split, or apply it to new data."""
 
 import logging
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,10 +9,11 @@ from typing import TYPE_CHECKING
 from lightning import Callback
 
 from sociolect.corpora.tables import read_written
-from sociolect.errors import SociolectError
-from sociolect.folders import locked, next_folder, temporary_folder, write_json, writing_to
+from sociolect.errors import SociolectError, listed
+from sociolect.folders import locked, next_folder, temporary_folder
 from sociolect.messages import own_messages, quiet_libraries
-from sociolect.results.tables import as_html
+from sociolect.outputs import discard, write_json, writing_to
+from sociolect.results.tables import as_html, discard_tables
 from sociolect.runs.folder import (
     ABOUT_FILE,
     DETAILS,
@@ -21,6 +21,7 @@ from sociolect.runs.folder import (
     RunFolder,
     predictions_frame,
 )
+from sociolect.runs.provenance import Provenance
 from sociolect.runs.tasks import Task
 from sociolect.training.job import Job, scores_by_name
 from sociolect.training.report import task_tables
@@ -36,9 +37,12 @@ log = logging.getLogger(__name__)
 class Scores(dict[str, float]):
     """A test's or a validation's scores by name. A notebook shows them as tables.
 
+    `write_report` and `compare` take them in place of a run.
+
     Attributes:
         folder: Where its files are.
         warnings: A sentence for each reason to doubt them.
+        changes: What wasn't the run's own, as `data.corpus`. With any, they are kept apart.
     """
 
     def __init__(
@@ -48,11 +52,13 @@ class Scores(dict[str, float]):
         run: RunFolder,
         folder: Path,
         warnings: Sequence[str] = (),
+        changes: Sequence[str] = (),
     ) -> None:
         super().__init__(scores)
         self.folder = folder
         self.run = run
         self.warnings = list(warnings)
+        self.changes = list(changes)
         self._task, self._file = task, folder / PREDICTIONS_FILE
         self._rows = read_written(self._file) if self._file.exists() else None  # it may be replaced
         self.shown = task_tables(task, self, folder)
@@ -69,6 +75,9 @@ class Scores(dict[str, float]):
         """The tables that a notebook shows, by name."""
         return {table.name: table.to_pandas() for table in self.shown}
 
+    def __fspath__(self) -> str:
+        return str(self.run.folder)
+
     def _repr_html_(self) -> str:
         return as_html(self.shown, self.warnings)
 
@@ -78,23 +87,28 @@ class Scores(dict[str, float]):
 def evaluate(settings: TrainerSettings, home: RunFolder | None = None) -> Scores:
     """Carry out the settings of a validation, a test or a prediction, which has no scores.
 
-    The results go into `home`, or else into the model's run folder. A model from outside any run
-    gets a new `scores_N` folder.
+    A model's own scores go into `home`, or else into its run folder. Those on other data or with
+    other settings get a new `scores_N` folder, and so does a model from outside any run.
     """
     job, command, saved = Job(settings), settings.command, settings.saved
     assert saved is not None
     job.prepare()
-    trained_on = saved.run.facts().get("data") if saved.run and command != "predict" else None
-    if trained_on and trained_on != job.fingerprint:
-        log.warning(f"The data has changed since {saved.folder} was trained.")
-
-    home = home or saved.run
+    home = None if job.changes else home or saved.run
     if job.trial:
         home = RunFolder(next_folder(temporary_folder(), "trial"))
     elif not home and job.first:
-        home = RunFolder.create(settings.root, {"task": job.task.name}, "scores")
+        root = saved.run.folder if saved.run else settings.root
+        home = RunFolder.create(root, {"task": job.task.name}, "scores")
+        if job.changes:
+            log.warning(
+                f"This has another {listed(job.changes)} than the model's own, so its scores are "
+                f"kept apart, in {home.folder}."
+            )
     home = home or RunFolder(settings.root)
     folder = home.results(command)
+    in_run = saved.run is not None and not job.trial
+    data = None if command == "predict" else job.fingerprint
+    origin = Provenance.of(saved.checkpoint, home.folder, in_run, data, job.changes)
     with ExitStack() as held:
         if job.first:
             held.enter_context(writing_to(folder))
@@ -105,12 +119,16 @@ def evaluate(settings: TrainerSettings, home: RunFolder | None = None) -> Scores
         trainer = job.run(home.folder, folder, _missing_writer(job))
         found = scores_by_name(trainer.callback_metrics) | job.support
         if job.first:
-            _clear(folder, earlier)
+            for file, _ in (stale := earlier & _details(folder)):
+                discard(file)
             if job.about:
                 write_json(folder / ABOUT_FILE, job.about._asdict())
-            scores = _keep(settings, Scores(found, job.task, home, folder, job.warnings))
+            scores = Scores(found, job.task, home, folder, job.warnings, job.changes)
+            _keep(settings, scores, origin, fewer_tables=bool(stale))
         home, folder = trainer.strategy.broadcast((home, folder))
-        return scores if job.first else Scores(found, job.task, home, folder, job.warnings)
+        if not job.first:
+            scores = Scores(found, job.task, home, folder, job.warnings, job.changes)
+        return scores
 
 
 def _missing_writer(job: Job) -> list[Callback]:
@@ -126,19 +144,16 @@ def _details(folder: Path) -> set[tuple[Path, int]]:
     return {(file, file.stat().st_mtime_ns) for n in DETAILS if (file := folder / n).exists()}
 
 
-def _clear(folder: Path, earlier: set[tuple[Path, int]]) -> None:
-    """Delete the details, and their tables, that are of predictions that have been replaced."""
-    for file, _ in earlier & _details(folder):
-        file.unlink()
-        shutil.rmtree(folder / "tables", ignore_errors=True)
-
-
-def _keep(settings: TrainerSettings, scores: Scores) -> Scores:
+def _keep(
+    settings: TrainerSettings, scores: Scores, origin: Provenance, fewer_tables: bool
+) -> None:
     """Write an evaluation's settings and tables, and last of all its scores."""
+    tables = scores.folder / "tables"
     for table in scores.shown:
-        table.save(scores.folder / "tables")
+        table.save(tables)
+    if fewer_tables:  # than the evaluation that this one replaces
+        discard_tables(tables, keep=[table.name for table in scores.shown])
     if (scores.folder / PREDICTIONS_FILE).exists():
         settings.save(scores.folder / f"{settings.command}.yaml", scores.run)
     if settings.command != "predict":
-        scores.run.record(settings.command, scores, scores.warnings)
-    return scores
+        scores.run.record(settings.command, scores, scores.warnings, origin)

@@ -12,9 +12,9 @@ import yaml
 
 from datamodules import ShardedData
 from sociolect.corpora.languages import language_code
-from sociolect.folders import build_folder
 from sociolect.formats import Stored
 from sociolect.inference.restore import restore
+from sociolect.outputs import build_folder
 from sociolect.runs.checkpoints import (
     CARD,
     MANIFEST,

@@ -14,6 +14,7 @@ from sociolect.corpora.tables import write_table
 from sociolect.folders import locked, next_folder, temporary_folder
 from sociolect.messages import own_messages, quiet_libraries
 from sociolect.runs.folder import RunFolder
+from sociolect.runs.provenance import Provenance
 from sociolect.runs.recipes import Layer, as_options
 from sociolect.runs.saved import Saved
 from sociolect.training.cluster import job_facts, requeued_run
@@ -29,6 +30,7 @@ def fit(recipe: Layer, *overrides: Layer) -> Run:
 
     Args:
         recipe: A config file, or settings. To resume, give a run and `{"ckpt_path": "last"}`.
+            To start a new run from another's weights, add `{"init_from": run}`.
         overrides: More files, or settings by their dotted keys, as `{"trainer.max_steps": 5}`.
             Later ones win. A corpus or a speaker table may be a DataFrame, a Dataset or a Corpus.
 
@@ -56,15 +58,13 @@ def train(settings: TrainerSettings) -> Run:
     if requeued and requeued.last.exists():
         settings.resume(requeued)
     job = Job(settings)
-    run = None if job.trial else requeued or (settings.saved and settings.saved.run)
+    run = None if job.trial else requeued or _resumed_run(settings)
     if run and requeued:
         log.info(f"This job was requeued, so it goes on in {run.folder}.")
     with ExitStack() as held:
         if run and job.first:
             held.enter_context(_one_fit_at_a_time(run))
         job.prepare()
-        if run and run.facts().get("data") != job.fingerprint:
-            log.warning(f"The data has changed since {run.folder} was started.")
         if not run and job.first:
             facts = {"task": job.task.name, "seed": torch.initial_seed(), "data": job.fingerprint}
             root = next_folder(temporary_folder(), "trial") if job.trial else settings.root
@@ -74,7 +74,8 @@ def train(settings: TrainerSettings) -> Run:
         if job.first:
             _describe(job, run)
 
-        checkpoints = RunCheckpoints(run.best, run.last, settings.values.save_every)
+        every = settings.values.save_every
+        checkpoints = RunCheckpoints(run.best, run.last, every, job.fingerprint)
         callbacks: list[Callback] = [Throughput()]
         if job.keeps_checkpoints:
             callbacks.append(checkpoints)
@@ -82,9 +83,21 @@ def train(settings: TrainerSettings) -> Run:
         if job.first and job.keeps_checkpoints and run.last.exists():
             if not checkpoints.scores:
                 log.warning("Training ended before any validation, so best.ckpt is the last state.")
-            run.record("fit", scores_by_name(checkpoints.scores), job.warnings)
+            origin = Provenance.of(run.best, run.folder, True, job.fingerprint, [])
+            run.record("fit", scores_by_name(checkpoints.scores), job.warnings, origin)
+            if stale := run.out_of_date():
+                log.warning(
+                    f"The scores of {' and '.join(stale)} were of the earlier weights, and are "
+                    f"now in {run.retire(stale)}. Score the run again."
+                )
         run = RunFolder(trainer.strategy.broadcast(run.folder))
     return Run(Saved(run.best, run))
+
+
+def _resumed_run(settings: TrainerSettings) -> RunFolder | None:
+    """The run that goes on in its own folder. Under another root, it goes on in a new one."""
+    run = settings.saved and settings.saved.run
+    return run if run and not settings.has_another_root() else None
 
 
 def _one_fit_at_a_time(run: RunFolder) -> AbstractContextManager[None]:
@@ -94,6 +107,7 @@ def _one_fit_at_a_time(run: RunFolder) -> AbstractContextManager[None]:
 
 def _describe(job: Job, run: RunFolder) -> None:
     """Write the settings, the split, and the talk that a report shows."""
+    run.pin_scores()
     job.settings.save(run.config, run)
     if isinstance(job.data, ShardedData) and (split := job.data.split_table()):
         write_table(run.folder / "split.csv", list(split), zip(*split.values(), strict=True))

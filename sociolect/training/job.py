@@ -3,7 +3,7 @@
 import logging
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,18 +21,28 @@ from callbacks.progress import ProgressLines, shows_bars
 from datamodules import ShardedData
 from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError
-from sociolect.folders import lack_of_room, writing_to
 from sociolect.inference.restore import adopt_hyperparameters, restore_data
 from sociolect.messages import nothing_up_to, only_errors
+from sociolect.outputs import lack_of_room, writing_to
 from sociolect.private_names import starts_the_program_again
 from sociolect.results.evidence import About
 from sociolect.runs.checkpoints import read_checkpoint
+from sociolect.runs.saved import Saved
 from sociolect.runs.tasks import OWN, Task
 from sociolect.training.cluster import check_processes, launcher_plugins
+from sociolect.training.earlier import (
+    adopt_architecture,
+    another_job,
+    refuse_other_hyperparameters,
+    state_with_content,
+    take_weights,
+)
 from sociolect.training.settings import HARDWARE, TrainerSettings
 from sociolect.user_code import current_folder_importable
 
 log = logging.getLogger(__name__)
+
+_FILES = ("data.corpus", "data.speakers", "data.conversations")
 
 
 class Job:
@@ -41,7 +51,8 @@ class Job:
     Attributes:
         first: Whether this is the first process. Only that one makes or writes to any folder.
         trial: Whether this is a `fast_dev_run`, which keeps nothing.
-        warnings: The reasons to doubt the scores, once the job is prepared.
+        changes: What isn't as the model was trained, as `data.corpus`, once the job is prepared.
+        warnings: The reasons to doubt the scores, likewise.
         support: The numbers of people and conversations that are scored, likewise.
         about: What a report says of the data, likewise.
     """
@@ -51,13 +62,19 @@ class Job:
         if (seed := values.seed_everything) is not False:
             values.seed_everything = seed_everything(None if seed is True else seed, workers=True)
         if settings.saved:
-            adopt_hyperparameters(values.model, read_checkpoint(settings.saved.checkpoint))
+            stored = read_checkpoint(settings.saved.checkpoint)
+            if settings.command == "fit":
+                refuse_other_hyperparameters(settings, stored)
+            adopt_hyperparameters(values.model, stored)
+        elif settings.start:
+            adopt_architecture(values.model, settings.start)
         built = settings.instantiate()
         self.model, self.data, self._options = built.model, built.data, dict(vars(built.trainer))
         self.task: Task = getattr(self.model, "task", OWN)
         self.first = _is_first_process(self._options)
         self.trial = bool(self._options["fast_dev_run"])
         self.keeps_checkpoints = self._options["enable_checkpointing"] is not False
+        self.changes: list[str] = []
         self.warnings: list[str] = []
         self.support: dict[str, int] = {}
         self.about: About | None = None
@@ -84,19 +101,51 @@ class Job:
         self._checkpoint = read_checkpoint(saved.checkpoint, command != "fit") if saved else None
         if saved and self._checkpoint:
             self._checkpoint |= saved.validated() if command != "fit" else {}
+            if command != "predict":
+                self._compare_with(saved, self._checkpoint)
             restore_data(self.data, self._checkpoint)
+        start = read_checkpoint(self.settings.start.checkpoint) if self.settings.start else None
+        if self.settings.start and start and isinstance(self.data, ShardedData):
+            self.data.start_from(state := state_with_content(self.settings.start, start))
+            self._doubt_unless_known(state)
         with current_folder_importable():
             if self.first:
                 self.data.prepare_data()
             self.data.setup(command)
-            if isinstance(self.model, ShardedModule):
+            if start:
+                take_weights(self.model, self.data, start)
+            elif isinstance(self.model, ShardedModule):
                 self.model.prepare(self.data, self._checkpoint)
         if isinstance(self.data, ShardedData):
-            self.warnings = self.data.warnings(command)
+            self.warnings += self.data.warnings(command)
             if command in ("validate", "test"):
                 self.support, self.about = self.data.support(command), self.data.about(command)
         for warning in self.warnings:
             log.warning(warning)
+
+    def _compare_with(self, saved: Saved, checkpoint: dict[str, Any]) -> None:
+        """Find what is not as the model was trained. A fit resumes only if nothing is."""
+        trained_on = saved.run.facts().get("data") if saved.run else checkpoint["fingerprint"]
+        changes = self.settings.changes()
+        if trained_on:  # which tells of the files, wherever they are now
+            files = [key for key in changes if key in _FILES]
+            changes = [key for key in changes if key not in _FILES]
+            changes += (files or ["data"]) if trained_on != self.fingerprint else []
+        if changes and self.settings.command == "fit":
+            raise another_job(saved, changes)
+        if trained_on and trained_on != self.fingerprint and checkpoint["data_key"] in checkpoint:
+            checkpoint[checkpoint["data_key"]] = state = state_with_content(saved, checkpoint)
+            self._doubt_unless_known(state)
+        if saved.run and saved.checkpoint.resolve() != saved.run.best.resolve():
+            changes.append("checkpoint")
+        self.changes = changes
+
+    def _doubt_unless_known(self, state: Mapping[str, Any]) -> None:
+        if "content" not in state and self.task is not OWN:
+            self.warnings.append(
+                "The model is too old to know its conversations by their words, and its corpus "
+                "isn't where it was. If this one has any of them renamed, the scores are too high."
+            )
 
     def run(self, home: Path, results: Path, callbacks: Sequence[Callback] = ()) -> Trainer:
         """Run the command, with its curves in `home` and its callbacks' files in `results`."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sociolect.codeswitch.explain.excerpts import read_excerpts
 from sociolect.codeswitch.page import explained_talk, switch_page
-from sociolect.errors import SociolectError
+from sociolect.errors import SociolectError, listed
 from sociolect.generation.page import generator_page
 from sociolect.results.evidence import About
 from sociolect.results.page import Block, Page, Searchable, Settings, data_table, without_folders
@@ -36,11 +36,13 @@ def run_page(folder: RunFolder) -> Page:
     """The page of a run's latest test or else its latest validation, which is done if need be."""
     run = Run(Saved(folder.best, folder))
     if not run.metrics:
-        raise SociolectError(f"{run.folder} has no scores yet. Let its fit finish.")
+        why = "They were of earlier weights." if folder.out_of_date() else "Let its fit finish."
+        raise SociolectError(f"{run.folder} has no scores. {why}")
     if not folder.latest_evaluation:
         log.info("This run has no predictions yet, so it is validated first.")
         try:
-            run.validate()
+            if (validated := run.validate()).changes:
+                return run_page(validated.run)
         except SociolectError as error:
             log.warning(f"The report has only the fit's scores: {error}")
 
@@ -54,7 +56,7 @@ def run_page(folder: RunFolder) -> Page:
         page = Page("A run", about, [only_fit], {})
     settings = [Settings.read(file) for file in files if file.exists()]
     last: dict[str, list[Block]] = {
-        "Every score": [Searchable(every_score(folder.task, run.metrics))],
+        "Every score": [Searchable(every_score(folder.task, run.metrics)), *_kept_apart(folder)],
         "Data and settings": [*data_table(about), *settings],
     }
     if folder.config.exists():
@@ -63,6 +65,13 @@ def run_page(folder: RunFolder) -> Page:
             about = about._replace(text=f"{about.text} The model is {_MODELS[name]}.")
     title = f"{page.title} in {about.corpus}"
     return Page(title, about, page.findings, {**page.sections, **last}, run.warnings)
+
+
+def _kept_apart(folder: RunFolder) -> Iterator[str]:
+    for other in folder.other_scores():
+        for command in other.metrics():
+            changes = listed(other.changes(command))
+            yield f"{other.folder.name} has {command} scores with another {changes}."
 
 
 def _task_page(run: Run, results: Path, about: About, scores: Mapping[str, float]) -> Page:

@@ -95,6 +95,8 @@ class Run:
     def test(self, *overrides: Layer) -> Scores:
         """Score the test split that the run was trained with. `overrides` are as for `fit`.
 
+        With another corpus or other settings, the scores are kept beside the run's own.
+
         Example:
             >>> round(run.test()["f1"], 1)
             0.9
@@ -162,7 +164,7 @@ class Run:
             source = choose_conversation(source.conversations, conversation or named)
         talks = data.for_prompts(read_spoken(source, speakers, reading, partial=True))
         talk = choose_conversation(talks, conversation or named)
-        data.warn_of_missing_attributes([talk])
+        data.check_new_talk({talk.id: talk})
         return explain(model.explainer(data), talk, data.languages or (), place)
 
     @overload
@@ -219,7 +221,8 @@ class Run:
     def _score(self, command: Command, overrides: Sequence[Layer]) -> Scores:
         settings = TrainerSettings(command, as_options(self.saved.checkpoint, *overrides))
         scores = evaluate(settings, None if self.saved.run else self.scored_in)
-        self.scored_in = self.scored_in or scores.run
+        if not (self.scored_in or scores.changes):
+            self.scored_in = scores.run
         return scores
 
     def __fspath__(self) -> str:

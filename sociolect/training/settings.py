@@ -10,11 +10,14 @@ from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from sociolect.errors import SociolectError, check_at_least, command_line
-from sociolect.folders import read_yaml, write_text
+from sociolect.folders import read_yaml
+from sociolect.outputs import write_text
 from sociolect.packaged import locate
+from sociolect.runs.checkpoints import read_checkpoint
 from sociolect.runs.folder import RunFolder
+from sociolect.runs.provenance import changed_settings
 from sociolect.runs.recipes import BriefParser, as_options, config_errors, find_config, is_file
-from sociolect.runs.saved import Saved, model_in
+from sociolect.runs.saved import Saved, find_saved, model_in
 from sociolect.runs.tasks import Command
 
 # What follows a run's own settings when it is evaluated, so that any machine can do that.
@@ -25,6 +28,8 @@ HARDWARE = {
     "strategy": "auto",
     "precision": None,
 }
+_INIT_FROM = "--init_from="
+_LIMITS = {"validate": "trainer.limit_val_batches", "test": "trainer.limit_test_batches"}
 _ABOUT = {
     "fit": "Train a recipe into a new run folder, or resume a run.",
     "validate": "Score a run on its validation split.",
@@ -46,13 +51,17 @@ class TrainerSettings:
 
     Attributes:
         values: Every setting.
-        saved: The trained model that the command starts from, if any.
+        saved: The trained model that the command evaluates or resumes, if any.
+        start: The trained model whose weights a new fit starts from, if any.
     """
 
     def __init__(self, command: Command, options: Sequence[str]) -> None:
         self.command = command
         self._files: list[Path] = []
         expanded = [one for option in options for one in self._expand(option)]
+        starts = [o.removeprefix(_INIT_FROM) for o in options if o.startswith(_INIT_FROM)]
+        if starts and not any(map(_has_model, expanded)):
+            expanded[:0] = self._settings_of(find_saved(starts[-1]))
         if self._files and not any(map(_has_model, expanded)):
             raise SociolectError(
                 f"{self._files[0]} has no model. Give it after a recipe or a run that has one, "
@@ -63,11 +72,16 @@ class TrainerSettings:
         if self.values.get("data") is None:
             raise SociolectError("no data is set. Pass a recipe with --config.")
         check_at_least("save_every", self.values.save_every, 1)
-        if self.values.trainer.default_root_dir is None:
+        self._names_a_root = self.values.trainer.default_root_dir is not None
+        if not self._names_a_root:
             name = self._files[0].stem if self._files else "default"
             self.values.trainer.default_root_dir = f"runs/{name}"
         self.root = Path(self.values.trainer.default_root_dir)
         self.saved = self._find_checkpoint()
+        if starts and self.saved:
+            raise SociolectError("--init_from starts a new fit, so it takes no checkpoint to open.")
+        start = None if self.saved else self.values.init_from
+        self.start = find_saved(start) if start else None
 
     def instantiate(self) -> Namespace:
         """The same settings, with the model, the data and the trainer's callbacks as objects."""
@@ -81,7 +95,31 @@ class TrainerSettings:
 
     def resume(self, run: RunFolder) -> None:
         """Go on from a run's latest checkpoint."""
-        self.saved, self.values.ckpt_path = Saved(run.last, run), str(run.last)
+        self.saved, self.values.ckpt_path, self.start = Saved(run.last, run), str(run.last), None
+
+    def changes(self) -> list[str]:
+        """The keys of the model's and the data's settings that aren't those of `saved`."""
+        if not (theirs := self._trained_with()):
+            return []
+        found = changed_settings(self.values.as_dict(), theirs.as_dict())
+        if limit := _LIMITS.get(self.command):
+            found += [limit] if self.values[limit] != theirs[limit] else []
+        return found
+
+    def has_another_root(self) -> bool:
+        """Whether the run of `saved` was neither started nor lies where these settings put runs."""
+        assert self.saved and self.saved.run
+        stored = read_yaml(self.saved.run.config).get("trainer", {}).get("default_root_dir")
+        usual = (self.saved.run.folder.parent, Path(stored or self.root))
+        return self._names_a_root and self.root.resolve() not in map(Path.resolve, usual)
+
+    def _trained_with(self) -> Namespace | None:
+        """The settings of `saved`, with today's defaults. An old lone checkpoint has none."""
+        assert self.saved is not None
+        if self.saved.run:
+            return self._parser.merge([str(self.saved.run.config)])
+        stored = read_checkpoint(self.saved.checkpoint)["settings"]
+        return self._parser.merge(as_options(stored)) if stored else None
 
     def save(self, path: Path, run: RunFolder) -> None:
         """Write the settings into a run's folder, with any data that they hold in memory."""
@@ -98,12 +136,7 @@ class TrainerSettings:
         if not is_file(option):
             yield option
         elif saved := model_in(path := locate(option)):
-            if saved.run:
-                yield from self._expand(str(saved.run.config))
-            else:
-                self._files.append(saved.folder.absolute() if saved.exported else path)
-                scorers = [{"class_path": name} for name in saved.task.scorers]
-                yield from as_options(saved.settings() | {"trainer.callbacks": scorers})
+            yield from self._settings_of(saved)
             yield f"--ckpt_path={saved.checkpoint}"
         else:
             self._files.append(file := find_config(path))
@@ -114,6 +147,13 @@ class TrainerSettings:
                 yield from as_options(
                     {f"trainer.{name}": value for name, value in HARDWARE.items()}
                 )
+
+    def _settings_of(self, saved: Saved) -> list[str]:
+        if saved.run:
+            return list(self._expand(str(saved.run.config)))
+        self._files.append(saved.folder.absolute() if saved.exported else saved.checkpoint)
+        scorers = [{"class_path": name} for name in saved.task.scorers]
+        return as_options(saved.settings() | {"trainer.callbacks": scorers})
 
     def _find_checkpoint(self) -> Saved | None:
         name = self.values.ckpt_path or (None if self.command == "fit" else "best")
@@ -126,7 +166,8 @@ class TrainerSettings:
         if saved.exported and self.command != "predict":
             raise SociolectError(
                 f"{saved.folder} is an export, which has no split and no optimizer state. It can "
-                f"predict, explain and generate; {self.command} needs the run that it came from."
+                f"predict, explain and generate, and fit --init_from can start from it; "
+                f"{self.command} needs the run that it came from."
             )
         self.values.ckpt_path = str(saved.checkpoint)
         return saved
@@ -170,5 +211,7 @@ def _parser(command: Command) -> _Parser:
     parser.add_lightning_class_args(LightningDataModule, "data", subclass_mode=True, required=False)
     about = "In fit, the most steps between saves of last.ckpt."
     parser.add_argument("--save_every", type=int, default=500, help=about)
+    about = "In fit, a run or an export whose weights a new run starts from."
+    parser.add_argument("--init_from", type=str | None, help=about)
     parser.add_method_arguments(Trainer, command, skip={*LightningCLI.subcommands()[command]})
     return parser

@@ -121,16 +121,16 @@ class Lexicon:
         if self.hashed:
             return self
         events = {run and _hash(run): counts for run, counts in self.events.items()}
-        # In the order of their first use, the words would spell out the start of the corpus.
-        tags = [dict(sorted(words.items())) for words in self.tags]
-        return Lexicon(tags, dict(sorted(events.items())), True, self.languages)
+        return Lexicon(self.tags, events, True, self.languages)
 
     def describe(self) -> dict[str, Any]:
         """The whole lexicon, in types that a checkpoint may hold, and that load quickly."""
+        # In the order of their first use, the words would spell out the start of the corpus.
+        runs = sorted(self.events)
         return {
-            "tags": [dict(words) for words in self.tags],
-            "runs": "\n".join(self.events),
-            "counts": torch.tensor(list(self.events.values())),
+            "tags": [dict(sorted(words.items())) for words in self.tags],
+            "runs": "\n".join(runs),
+            "counts": torch.tensor([self.events[run] for run in runs]),
             "hashed": self.hashed,
             "languages": self.languages,
         }

@@ -2,13 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import cycle
 from math import isqrt
 
 import numpy as np
 
 from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.codeswitch.data.heard import Heard, Split
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import language_among, language_counts
@@ -16,8 +17,6 @@ from sociolect.errors import SociolectError, closest, listed
 from sociolect.mixing.measures import m_index
 
 log = logging.getLogger(__name__)
-
-Split = dict[str, list[str]]  # the names of the conversations in each part
 
 _DEAL = ("train", "val", "test", "train", "train")
 
@@ -56,20 +55,22 @@ def split_conversations(
     conversations: Mapping[str, Conversation],
     languages: Sequence[str],
     named: Mapping[str, Sequence[str]] | None,
-    stored: Split | None = None,
+    stored: Heard | None = None,
     originals: Mapping[str, str] | None = None,
+    earlier: Heard | None = None,
 ) -> Split:
     """Divide a corpus in the first of these ways that applies to it.
 
     They are: lists of names other than a run's own; a run's split; the parts that the corpus comes
-    with; and `stratified_split`.
+    with; and `stratified_split`. Only a run's own split holds out a copy of what a model learnt.
 
     Args:
         conversations: The corpus.
         languages: The two languages that the switches are between.
         named: Names by part. Training has the rest, unless it is named too.
-        stored: The split that a run was trained with, if one is being evaluated or resumed.
+        stored: A run's corpus, if one is being evaluated or resumed.
         originals: What each conversation is a copy of. No new split has copies in two parts.
+        earlier: The corpus of the model that a new fit starts from, if any.
     """
     originals = {name: (originals or {}).get(name, name) for name in conversations}
     if len(set(originals.values())) < len(PARTS):  # too few to divide in any other way
@@ -77,21 +78,58 @@ def split_conversations(
     if named and any(named.values()) and not _overlaps(named, conversations):
         log.warning("data.split names no conversation of this corpus, so it is not used.")
         named = None
+    known = (stored or earlier or Heard()).recognise(conversations)
     its_own = stored and all(
-        set(own) == set(stored.get(part, ())) for part, own in (named or {}).items()
+        set(own) == set(stored.names.get(part, ())) for part, own in (named or {}).items()
     )
     if named and not its_own:
-        return _without_leaks(_named_split(conversations, named), originals)
-    if stored and _overlaps(stored, conversations):
-        return _stored_split(conversations, languages, stored)
-    if stored:
-        log.warning("No conversation here is named in the run's split, so this is another corpus.")
+        split = _without_leaks(_named_split(conversations, named), originals)
+        if stored and (seen := known.learnt.intersection(split["val"] + split["test"])):
+            raise SociolectError(
+                f'data.split holds out "{min(seen)}", but the checkpoint was trained on it.\n'
+                "Use the run's own config.yaml, or score the conversation with predict."
+            )
+    elif stored and _is_its_corpus(known.split, conversations):
+        return _stored_split(conversations, languages, known.split, stored.names)
+    else:
+        if stored:
+            log.warning("This has none of the run's held-out conversations: it is another corpus.")
+        split = _new_split(conversations, languages, originals, bool(stored), known.split)
+    return _without_learnt(split, known.learnt)
+
+
+def _is_its_corpus(known: Split, conversations: Mapping[str, Conversation]) -> bool:
+    held_out = {part: names for part, names in known.items() if part != "train"}
+    return _overlaps(held_out or known, conversations)
+
+
+def _new_split(
+    conversations: Mapping[str, Conversation],
+    languages: Sequence[str],
+    originals: Mapping[str, str],
+    only_scored: bool,
+    known: Split,
+) -> Split:
+    """The corpus's own parts; or else those that some conversations had, with the rest dealt."""
     parts = {talk.part for talk in conversations.values()}
-    if parts & {"val", "test"} and (stored or parts & {"train", ""}):
+    if parts & {"val", "test"} and (only_scored or parts & {"train", ""}):
         return _without_leaks(_given_split(conversations, languages), originals)
-    dealt = stratified_split({n: conversations[n] for n in originals.values()}, languages)
-    part_of = {name: part for part, names in dealt.items() for name in names}
+    part_of = {originals[n]: p for p in reversed(PARTS) for n in known.get(p, ()) if n in originals}
+    rest = {name: conversations[name] for name in originals.values() if name not in part_of}
+    part_of |= {n: part for part, own in stratified_split(rest, languages).items() for n in own}
     return {part: [n for n in conversations if part_of[originals[n]] == part] for part in PARTS}
+
+
+def _without_learnt(split: Split, learnt: Collection[str]) -> Split:
+    """Move what a model was trained on out of the held-out parts, and into training."""
+    if not (moved := [name for part in ("val", "test") for name in split[part] if name in learnt]):
+        return split
+    log.warning(
+        f"The model was trained on {len(moved):,} of the held-out conversations, so they aren't "
+        f"scored: {listed(moved)}."
+    )
+    kept = {part: [name for name in split[part] if name not in learnt] for part in ("val", "test")}
+    return {"train": split["train"] + moved, **kept}
 
 
 def _without_leaks(split: Split, originals: Mapping[str, str]) -> Split:
@@ -132,9 +170,9 @@ def _named_split(
 
 
 def _stored_split(
-    conversations: Mapping[str, Conversation], languages: Sequence[str], stored: Split
+    conversations: Mapping[str, Conversation], languages: Sequence[str], stored: Split, whole: Split
 ) -> Split:
-    """A run's split, as far as the corpus still has its conversations."""
+    """A run's split, as far as the corpus still has it. `whole` has the names as they were."""
     if "test" not in stored:  # version 1 of a checkpoint lists only the training conversations
         dealt = stratified_split(conversations, languages)
         if dealt["train"] != stored["train"]:
@@ -148,10 +186,12 @@ def _stored_split(
         log.warning(
             f"Left out {len(new):,} conversations that the run's split lacks: {listed(new)}."
         )
-    for part in PARTS:
-        if gone := [name for name in stored[part] if name not in conversations]:
-            log.warning(f"The corpus has lost {len(gone):,} {part} conversations: {listed(gone)}.")
-    return {part: [name for name in stored[part] if name in conversations] for part in PARTS}
+    split = {part: [name for name in stored[part] if name in conversations] for part in PARTS}
+    for part, names in split.items():
+        if (lost := len(whole[part]) - len(names)) > 0:
+            gone = listed(sorted({*whole[part]} - {*names}))
+            log.warning(f"The corpus has lost {lost:,} {part} conversations: {gone}.")
+    return split
 
 
 def _given_split(conversations: Mapping[str, Conversation], languages: Sequence[str]) -> Split:

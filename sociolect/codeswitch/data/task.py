@@ -13,9 +13,10 @@ import numpy as np
 
 from sociolect.arrays import Ints
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries
+from sociolect.codeswitch.data.heard import Heard
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
 from sociolect.codeswitch.data.protocols import PER_UTTERANCE, chances, read_points, sample
-from sociolect.codeswitch.data.splits import Split, split_conversations
+from sociolect.codeswitch.data.splits import split_conversations
 from sociolect.corpora import Conversation
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.copies import originals_of
@@ -43,7 +44,8 @@ class SwitchTask:
         languages: The pair; by default, the two most used.
         split: The names of the conversations in some parts.
         per_utterance: How many non-switches the sampled protocol draws from an utterance.
-        stored: The split that a run was trained with, if one is being evaluated or resumed.
+        stored: A run's corpus, if one is being evaluated or resumed.
+        earlier: The corpus of the model that a new fit starts from, if any.
 
     Attributes:
         originals: For each conversation, the first that it is a copy of, or else itself.
@@ -55,7 +57,8 @@ class SwitchTask:
         languages: Sequence[str] | None = None,
         split: Mapping[str, Sequence[str]] | None = None,
         per_utterance: int = PER_UTTERANCE,
-        stored: Split | None = None,
+        stored: Heard | None = None,
+        earlier: Heard | None = None,
     ) -> None:
         self.per_utterance = per_utterance
         counts = language_counts(conversations.values())
@@ -70,7 +73,7 @@ class SwitchTask:
         # Lists may name an untagged conversation. Dealing must not count on one.
         divided = conversations if split or stored else self.conversations
         self.originals = originals_of(self.conversations.values())
-        parts = split_conversations(divided, self.languages, split, stored, self.originals)
+        parts = split_conversations(divided, self.languages, split, stored, self.originals, earlier)
         self.split = {p: [n for n in own if n in self.conversations] for p, own in parts.items()}
 
     def every(self, part: str) -> list[Boundary]:

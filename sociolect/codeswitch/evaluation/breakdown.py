@@ -11,8 +11,9 @@ from scipy.sparse import csr_array
 
 from sociolect.arrays import Floats, Ints, Mask
 from sociolect.codeswitch.data.boundaries import Boundary, Follows, surroundings
-from sociolect.folders import read_json, write_json
+from sociolect.folders import read_json
 from sociolect.formats import ESTIMATES, Stored
+from sociolect.outputs import write_json
 from sociolect.runs.folder import BREAKDOWN_FILE, FAMILIES_FILE
 from sociolect.statistics.intervals import Estimate, bootstrap
 

@@ -10,7 +10,8 @@ from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora import Conversation
 from sociolect.corpora.conversation import conversation_as_json, conversation_from_json
 from sociolect.errors import SociolectError
-from sociolect.folders import read_json, write_json
+from sociolect.folders import read_json
+from sociolect.outputs import write_json
 
 _EXCERPTS, _WORDS = 2, 150
 

@@ -80,9 +80,10 @@ def _max_pool(states: Tensor, tokens: Tensor) -> Tensor:
 
 
 def build_vocabulary(texts: Iterable[str]) -> list[str]:
-    """The commonest words."""
+    """The commonest words. Ties go by spelling, as the order of first use would quote the texts."""
     counts = Counter(word for text in texts for word in text.split())
-    return [word for word, count in counts.most_common(_MOST_TYPES) if count >= _LEAST_COUNT]
+    common = sorted(word for word, count in counts.items() if count >= _LEAST_COUNT)
+    return sorted(common, key=lambda word: -counts[word])[:_MOST_TYPES]
 
 
 class NeuralClassifier(nn.Module):

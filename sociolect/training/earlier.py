@@ -1,0 +1,78 @@
+"""Go on from an earlier model: resume the same job, or start a new one from its weights."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from jsonargparse import Namespace
+from lightning import LightningDataModule, LightningModule
+
+from datamodules import ShardedData
+from lightning_modules import ShardedModule
+from sociolect.errors import SociolectError, command_line, listed
+from sociolect.inference.restore import adopt_hyperparameters, restore
+from sociolect.runs.checkpoints import read_checkpoint
+from sociolect.runs.saved import Saved
+from sociolect.training.settings import TrainerSettings
+from sociolect.user_code import import_named
+
+
+def another_job(saved: Saved, changes: Sequence[str]) -> SociolectError:
+    """The refusal to resume with other data or settings."""
+    source = saved.run.folder if saved.run else saved.checkpoint
+    return SociolectError(
+        f"resuming is for the same job, and this has another {listed(changes)} than {source}. "
+        "To train on from its weights in a new run, give your settings after:\n  "
+        + command_line("sociolect", "fit", "--init_from", source)
+    )
+
+
+def refuse_other_hyperparameters(settings: TrainerSettings, checkpoint: dict[str, Any]) -> None:
+    """Refuse to resume with settings that the checkpoint's own would silently replace."""
+    given, stored = settings.values.model.get("init_args") or {}, checkpoint.get("hyper_parameters")
+    if changes := [f"model.{n}" for n, own in (stored or {}).items() if given.get(n, own) != own]:
+        assert settings.saved is not None
+        raise another_job(settings.saved, changes)
+
+
+def adopt_architecture(model_settings: Namespace, start: Saved) -> None:
+    """Take the settings that the weights' shapes depend on. The others stay the user's."""
+    theirs = import_named(start.settings()["model"]["class_path"], "init_from")
+    if not issubclass(ours := import_named(model_settings.class_path, "model"), theirs):
+        raise SociolectError(
+            f"--init_from: {start.folder} has a {theirs.__name__}, and this recipe a "
+            f"{ours.__name__}."
+        )
+    stored = read_checkpoint(start.checkpoint).get("hyper_parameters", {})
+    fixed = {name: stored[name] for name in getattr(ours, "architecture", ()) if name in stored}
+    adopt_hyperparameters(model_settings, {"hyper_parameters": fixed})
+
+
+def take_weights(
+    model: LightningModule, data: LightningDataModule, checkpoint: dict[str, Any]
+) -> None:
+    """Give a new model a checkpoint's weights, and nothing of its optimizer."""
+    try:
+        if isinstance(model, ShardedModule):
+            model.start_from(data, checkpoint)
+        else:
+            model.load_state_dict(checkpoint["state_dict"])
+    except RuntimeError as error:
+        problem = " ".join(str(error).split())[:300]
+        raise SociolectError(f"--init_from: the weights don't fit the model: {problem}") from error
+
+
+def state_with_content(saved: Saved, checkpoint: dict[str, Any]) -> dict[str, Any]:
+    """A checkpoint's state of its data, which knows its conversations by their words if it can.
+
+    Before version 3 it held only their names, so the run's own corpus is read if it is there.
+    """
+    state: dict[str, Any] = checkpoint.get(checkpoint["data_key"], {})
+    if "content" in state or not saved.run:
+        return state
+    with suppress(SociolectError):
+        data = restore(saved)[1]
+        if isinstance(data, ShardedData) and data.fingerprint == saved.run.facts().get("data"):
+            data.setup("validate")
+            return data.state_dict()
+    return state
