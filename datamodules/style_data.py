@@ -50,7 +50,11 @@ class StyleData(ShardedData):
             identity["split"] = torch.from_numpy(np.array(identity["split"]).view(np.uint8))
             self._state = identity | {"styles": [style.code for style in self.styles]}
         if self.styles and "content" not in self._state:
-            own = torch.from_numpy(self.replies.content(self.replies.rows(TRAIN))[1])
+            learnt, held_out = (
+                self.replies.content(self.replies.rows(*parts))[1]
+                for parts in ([TRAIN], [VAL, TEST])
+            )
+            own = torch.from_numpy(np.setdiff1d(learnt, held_out))  # some pairs are commonplace
             every = own if self._inherited is None else torch.cat([own, self._inherited])
             self._state |= {"content": every.unique(), "inherited": self._inherited}
         return self._state

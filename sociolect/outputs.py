@@ -25,7 +25,11 @@ log = logging.getLogger(__name__)
 WRITTEN, EARLIER = ".sociolect-written", ".earlier_"
 
 
-_NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+_NO_ROOM = {
+    words: os.strerror(code)
+    for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    for words in (os.strerror(code), f"IO_{errno.errorcode[code]}")  # the second are lxml's
+}
 
 
 @contextmanager
@@ -90,7 +94,7 @@ def lack_of_room(error: BaseException | None) -> str | None:
     torch, safetensors and Arrow each wrap the system's error in one of their own.
     """
     while error and not isinstance(error, SociolectError):
-        if reason := next((text for text in _NO_ROOM if text in str(error)), None):
+        if reason := next((own for words, own in _NO_ROOM.items() if words in str(error)), None):
             return reason
         error = error.__cause__ or error.__context__
     return None

@@ -64,6 +64,11 @@ def launch(*args, program=PROGRAM):
     return done.stdout + done.stderr
 
 
+def apart(run):
+    """The folder of a run's latest scores that aren't its own."""
+    return max(Path(run).glob("scores_*"), key=lambda folder: int(folder.name[7:]))
+
+
 def weights(run, name="last"):
     return torch.load(run / f"checkpoints/{name}.ckpt", "cpu")["state_dict"]
 

@@ -96,7 +96,7 @@ def test_the_callback_logs_the_same_on_two_processes(cli, refused, demo, tmp_pat
     validate = ["validate", "--config", run, "--data.context=2"]
     cli(*validate, "--trainer.callbacks=callbacks.SwitchWriter")
     records = list(
-        map(json.loads, (run / "validate/phrases.jsonl").read_text("utf-8").splitlines())
+        map(json.loads, (apart(run) / "validate/phrases.jsonl").read_text("utf-8").splitlines())
     )
 
     def scores(earlier, command=cli, *options):
@@ -105,7 +105,7 @@ def test_the_callback_logs_the_same_on_two_processes(cli, refused, demo, tmp_pat
         printed = command(
             *validate, callback, "--trainer.callbacks.files=[earlier.jsonl]", *options
         )
-        return results(run, "validate") if command is not refused else printed
+        return results(apart(run), "validate") if command is not refused else printed
 
     alone = scores(records)
     assert alone[0]["agreement_singles"] == 1 > alone[0]["agreement_singles_chance"]

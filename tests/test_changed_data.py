@@ -1,6 +1,7 @@
 """Corpora that are partly tagged, spell their tags otherwise, come divided, or change."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -84,16 +85,13 @@ def test_a_switch_run_keeps_its_split_when_the_corpus_grows_or_shrinks(cli):
     for file in sorted(chat.iterdir())[:7]:
         shutil.copy(file, chat / f"added{file.name}")
     printed = cli("test", "--config", run.folder).err
-    assert "The data has changed" in printed and "Left out 7 conversations" in printed
-    assert run.metrics["test"] == before
-    split = parts(run)
-    assert parts(sociolect.fit(run, {"ckpt_path": "last", "trainer.max_steps": 3})) == split
+    assert "has another corpus" in printed and "Left out 7 conversations" in printed
+    assert rows(apart(run.folder) / "predictions.csv") == rows(run.folder / "predictions.csv")
 
-    (chat / f"{min(tested)}.cha").unlink()
+    for file in chat.glob(f"*{min(tested)}.cha"):
+        file.unlink()
     assert "has lost 1 test conversations" in cli("test", "--config", run.folder).err
-    assert {row["conversation"] for row in rows(run.folder / "predictions.csv")} == tested - {
-        min(tested)
-    }
+    assert scored(run.test()) == tested - {min(tested)}
 
 
 @pytest.mark.parametrize("name", ["classifier", "generator"])
@@ -117,8 +115,12 @@ def test_a_released_switch_run_is_not_scored_on_a_new_deal(release):
     chat = Path(shutil.copytree(locate("sample/chat"), "chat"))
     for file in sorted(chat.iterdir())[:7]:
         shutil.copy(file, chat / f"added{file.name}")
+    run = open_run("stream")
+    assert scored(run.test({"data.corpus": chat})) == scored(run.test())
+    config = Path("stream/config.yaml")
+    config.write_text(config.read_text().replace("sample/chat", "chat"))  # its own is gone
     with pytest.raises(SociolectError, match="too old to hold its split"):
-        open_run("stream").test({"data.corpus": chat})
+        run.test()
 
 
 def test_a_test_part_with_no_switch_stops_fit_before_it_trains(cli, words):
@@ -155,3 +157,17 @@ def test_a_study_averages_no_runs_that_were_made_on_other_data(release, cli, ref
     assert "2 of 4 runs were trained on other data" in error and "prompt_list/seed_1" in error
     assert rows("study/tables/scores-statistics.csv") == expected
     assert "2 on other data" in sociolect.write_report("study").read_text("utf-8")
+
+
+def test_a_transcript_that_nobody_tagged_is_not_taken_for_monolingual(tmp_path):
+    folder = shutil.copytree(locate("sample/chat"), tmp_path / "chat")
+    first = folder / "madeup01.cha"
+    first.write_text(re.sub(r"@s(:\S+)?(?=\s)|\[- \w+] ", "", first.read_text()))
+    head = first.read_text().partition("\n*")[0]
+    language = re.search(r"@Languages:\t(\w+)", head)[1]
+    line = {"eng": "we found the keys at home", "spa": "ella perdió las llaves"}[language]
+    (folder / "plain.cha").write_text(head + f"\n*SP1:\t{line} ." * 9 + "\n@End\n")
+    used = SwitchTask(read_corpus(folder).conversations).conversations
+    assert "plain" in used and "madeup01" not in used
+    talks = set(sociolect.describe(folder).utterances["conversation"])
+    assert "plain" in talks and "madeup01" not in talks

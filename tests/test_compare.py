@@ -102,7 +102,7 @@ def test_released_switch_runs_are_compared_by_their_own_scores(release):
 def test_generators_are_compared_by_their_own_scores(release):
     runs = open_run("generator"), open_run(shutil.copytree("generator", "greedy"))
     scores = runs[0].test(), runs[1].test({"model.decoding.temperature": 0})
-    found = compare(*runs)
+    found = compare(*scores)
     for name in ("bleu", "length"):
         assert found.loc[name, "run":"other"].tolist() == pytest.approx(
             [s[name] for s in scores], 1e-5

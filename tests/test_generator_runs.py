@@ -44,9 +44,10 @@ def test_strength_takes_the_planted_style_from_chance_to_exaggerated(run, cli):
     found = {}
     for strength in (0, 1, 2):
         cli("validate", "--config", run, f"--model.decoding.strength={strength}")
-        replies = rows(run / "validate/predictions.csv")
+        scored = run if strength == 1 else apart(run)
+        replies = rows(scored / "validate/predictions.csv")
         planted = sum(PLANTED[row["style"]] in row["reply"] for row in replies) / len(replies)
-        found[strength] = scores(run, "validate")["counterfactual_acc"], planted
+        found[strength] = scores(scored, "validate")["counterfactual_acc"], planted
     assert found[0] == pytest.approx((0.25, 0.15 / 4), abs=0.12)
     assert found[1][0] > 0.75 and found[1][1] == pytest.approx(0.15, abs=0.06)
     assert found[2][1] > 1.5 * found[1][1]
@@ -93,7 +94,7 @@ def test_test_prints_the_tables_and_repeats_at_another_batch_size(run, cli):
 def test_too_few_replies_leave_acc_undefined(run, cli):
     printed = cli("test", "--config", run, "--data.max_scored=10").out
     assert re.search(r"ACC, % +n/a +n/a +n/a", printed)
-    assert scores(run)["acc"] is None and scores(run)["replies"] == 10
+    assert scores(apart(run))["acc"] is None and scores(apart(run))["replies"] == 10
 
 
 def test_tensorboard_has_scores_and_replies(run):

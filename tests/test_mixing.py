@@ -170,13 +170,13 @@ def test_no_switch_is_counted_over_untagged_talk():
 
 def test_groups_pool_their_speakers_and_attributes_keep_clear_of_our_columns():
     facts = {
-        "switches": {"A": "Often", "B": "often", "C": "never"},
-        "mixed": {"A": 1, "B": 2, "C": 2},
+        "switches": {"A": "Often", "B": "often", "C": "never", "D": "often"},
+        "mixed": {"A": 1, "B": 2, "C": 2, "D": 1},
     }
-    found = describe(words("A eng spa", "B eng spa eng", "C spa spa", **facts))
+    found = describe(words("A eng spa", "B eng spa eng", "C spa spa", "D spa spa", **facts))
     groups = found.groups.set_index(["attribute", "group"])[["speakers", "inside", "i_index"]]
-    assert groups.loc["switches"].to_numpy().tolist() == [[1, 0, 0], [2, 3, 1]]
-    assert found.speakers["switches"].tolist() == [1, 2, 0]
+    assert groups.loc["switches"].to_numpy().tolist() == [[3, 3, 0.75]]
+    assert found.speakers["switches"].tolist() == [1, 2, 0, 0]
     assert found.speakers["attribute_switches"].nunique() == 2
     assert found.utterances[["mixed", "attribute_mixed"]].iloc[2].tolist() == [0, "2"]
 

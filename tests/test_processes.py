@@ -93,16 +93,15 @@ def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     shutil.copy(two / "predictions.csv", two / "all.csv")
     for options in (odd(model, two), tiny(model, two)):
         cli("test", "--config", two, *options)
-        alone = results(two)
-        files = {path: path.read_bytes() for path in two.glob("phrases.jsonl")}
-        for path in (two / "predictions.csv", two / "metrics.json", *files):
-            path.unlink()
+        its_own = options == ["--data.batch_size=999"]
+        first = shutil.copytree(two if its_own else apart(two), "first", dirs_exist_ok=True)
+        alone = results(first := Path(first))
+        (two / "predictions.csv").unlink(missing_ok=True)
         on_two_processes("test", "--config", two, *options, *TWO)
-        assert_same(results(two), alone)
-        assert all(
-            len(path.read_bytes().splitlines()) == len(text.splitlines())
-            for path, text in files.items()
-        )
+        second = two if its_own else apart(two)
+        assert_same(results(second), alone)
+        for path in first.glob("phrases.jsonl"):
+            assert path.read_text().count("\n") == (second / path.name).read_text().count("\n")
         if "--data.batch_size=999" not in options:
             counts = [alone[0][n] for n in ("examples", "replies", "documents") if n in alone[0]]
             assert counts[0] % 2 == 1

@@ -63,7 +63,9 @@ def test_published_points_are_scored_with_the_authors_labels(cli, data, tmp_path
         columns = ("conversation", "utterance", "words", "label")
         return sorted([row[c] for c in columns] for row in rows(path) if row["words"])
 
-    assert labelled(tmp_path / "runs/quick/version_0/predictions.csv") == labelled(published)
+    assert labelled(tmp_path / "runs/quick/version_0/scores_0/predictions.csv") == labelled(
+        published
+    )
 
 
 def test_siarad_prompts_hold_the_whole_questionnaire(cli, data, tmp_path, monkeypatch):
@@ -74,7 +76,7 @@ def test_siarad_prompts_hold_the_whole_questionnaire(cli, data, tmp_path, monkey
         (few / file.name).write_bytes(file.read_bytes())
     cli("fit", *configs("siarad", "siarad-questionnaire"), *TINY, *quick, f"--data.corpus={few}")
     cli("test", "--config", "runs/siarad/version_0", "--trainer.limit_test_batches=1", NO_TREES)
-    with (tmp_path / "runs/siarad/version_0/phrases.jsonl").open(encoding="utf-8") as file:
+    with (tmp_path / "runs/siarad/version_0/scores_0/phrases.jsonl").open(encoding="utf-8") as file:
         prompt = json.loads(next(file))["prompt"]
     assert prompt.count(", ") == 13  # order, then the table's 13 columns
     assert "learnt Welsh" in prompt and " W " not in prompt
@@ -82,7 +84,7 @@ def test_siarad_prompts_hold_the_whole_questionnaire(cli, data, tmp_path, monkey
 
 def test_the_sample_is_what_its_script_writes(tmp_path):
     write_sample(tmp_path)
-    written = [path.relative_to(tmp_path) for path in tmp_path.rglob("*.*")]
+    written = [path.relative_to(tmp_path) for path in tmp_path.rglob("[!.]*.*")]
     assert len(written) == 61
     for path in written:
         assert (locate("sample") / path).read_bytes() == (tmp_path / path).read_bytes()

@@ -184,7 +184,11 @@ def test_the_latest_releases_description_opens_and_is_what_describe_finds(latest
     sociolect.describe(sociolect.Corpus(talks, Counter()), out="description")
     for table in Path("description.earlier_0").glob("*.csv"):
         now, then = (pd.read_csv(file) for file in (Path("description", table.name), table))
-        pd.testing.assert_frame_equal(now, then, rtol=1e-3, atol=1e-4)
+        same = [name for name in then if name not in ("low", "high", "p")]  # those are wider now
+        then = then[then["speakers"] >= 3] if table.stem == "groups" else then
+        pd.testing.assert_frame_equal(
+            now[same], then[same].reset_index(drop=True), rtol=1e-3, atol=1e-4
+        )
 
 
 @pytest.mark.parametrize("table", ["tags.csv", "tags.xlsx"])

@@ -90,7 +90,7 @@ def test_a_broken_run_resumes_exactly_though_moved(cli, refused, monkeypatch, mo
 @pytest.mark.slow
 def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli, model, length):
     options = [length, "--save_every=1"]
-    last, draft = BROKEN / "checkpoints/last.ckpt", BROKEN / "checkpoints/.last.ckpt.draft"
+    last, draft = BROKEN / "checkpoints/last.ckpt", BROKEN / "checkpoints/.last.ckpt.next.draft"
     threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
     with subprocess.Popen(
         [*PROGRAM, *fit(model, "broken", *options)], env=os.environ | threads
@@ -120,12 +120,13 @@ def test_resuming_keeps_a_better_checkpoint_and_says_what_changed(cli, refused):
     best = ONE / "checkpoints/best.ckpt"
     torch.save(torch.load(best) | {"scores": {"val/score": 2.0}}, best)
     before = best.read_bytes()
-    with Path("chat/madeup01.cha").open("a") as file:
-        file.write("\n")
     resume = ("fit", "--config", ONE, "--ckpt_path=last", "--trainer.max_epochs=4")
     printed = cli(*resume, "--data.batch_size=8").err
-    assert "data has changed" in printed and "may repeat or miss examples" in printed
+    assert "may repeat or miss examples" in printed
     assert best.read_bytes() == before
+    with Path("chat/madeup01.cha").open("a") as file:
+        file.write("\n")
+    assert "has another corpus" in refused(*resume)
 
     last = ONE / "checkpoints/last.ckpt"
     last.write_bytes(last.read_bytes()[:-100])
@@ -136,7 +137,7 @@ def test_a_killed_builder_leaves_the_earlier_folder_and_frees_the_lock(tmp_path)
     kit = tmp_path / "kit"
     build_kit(kit, lambda draft: (draft / "kit.json").write_text("first"), keep=False, setting="")
     killed = (
-        "import os, pathlib, sys\nfrom sociolect.folders import scratch_folder\n"
+        "import os, pathlib, sys\nfrom sociolect.outputs import scratch_folder\n"
         "with scratch_folder(pathlib.Path(sys.argv[1])) as scratch:\n"
         "    (scratch / 'kit').mkdir()\n    os.kill(os.getpid(), 9)"
     )

@@ -145,7 +145,7 @@ def test_every_boundary_uses_a_threshold_chosen_on_validation(cli, sample, tmp_p
     assert len(table) == sum(len(u.words) for c in tested for u in c.utterances)
 
     cli("test", "--config", run, "--model.threshold=0")
-    assert metrics(run)["test"]["recall"] == 1
+    assert metrics(apart(run))["test"]["recall"] == 1
 
 
 def test_a_sampled_threshold_is_tuned_only_if_asked_and_serves_only_its_protocol(cli, run):
@@ -155,7 +155,7 @@ def test_a_sampled_threshold_is_tuned_only_if_asked_and_serves_only_its_protocol
     cli("test", "--config", tuned)
     assert metrics(tuned)["test"]["threshold"] == metrics(tuned)["fit"]["best_threshold"] != 0.5
     assert "a poor threshold" in cli("test", "--config", tuned, "--data.protocol=every").err
-    assert metrics(tuned)["test"]["threshold"] == 0.5
+    assert metrics(apart(tuned))["test"]["threshold"] == 0.5
 
 
 @pytest.mark.parametrize("resample", [False, True])

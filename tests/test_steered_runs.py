@@ -20,7 +20,7 @@ from sociolect.style.settings import PairSettings
 from tests.browser import opened
 from tests.builders import rows
 from tests.language_models import save_language_model
-from tests.models import TINY, weights
+from tests.models import TINY, results, weights
 
 SAMPLE = TINY | {"data.corpus": "sample/replies.csv", "data.speakers": None}
 
@@ -30,7 +30,11 @@ def test_a_steered_run_from_counts_to_a_conversation(cli, refused, tmp_path, mon
     base = save_language_model(tmp_path / "base", initializer_range=0.02)
     judge = save_language_model(tmp_path / "judge", "gpt2")
     settings = {"model.pretrained": "base", "data.fluency_model": judge, "model.smoothing": 5}
-    settings |= {"data.kit": "kit", "model.decoding.max_tokens": 8}
+    settings |= {
+        "data.counterfactual_posts": 100,
+        "data.kit": "kit",
+        "model.decoding.max_tokens": 8,
+    }
     run = sociolect.fit("configs/generator/steered.yaml", SAMPLE, settings)
     assert set(weights(run.folder)) == {
         f"responder.{name}"
@@ -38,7 +42,7 @@ def test_a_steered_run_from_counts_to_a_conversation(cli, refused, tmp_path, mon
     }
     assert "no natural strength yet" in refused("generate", run.folder, "--strength=natural")
 
-    found = run.validate({"data.strengths": [0, 1, 4], "data.counterfactual_posts": 100})
+    found = run.validate({"data.strengths": [0, 1, 4]})
     tried = found.tables["strengths"].set_index("strength")["ACC, %"]
     assert tried["0"] < 45 and tried["4"] >= tried["the people"] > 80
     assert 0 < found["natural_strength"] <= 4 and found["counterfactual_acc_second"] > 0.9
@@ -52,7 +56,9 @@ def test_a_steered_run_from_counts_to_a_conversation(cli, refused, tmp_path, mon
     assert written["earlier"].str.count(" / ").max() == 1
 
     skipped = cli("test", "-c", run.folder, "--data.max_scored=9", "--data.fluency_model=./absent")
-    assert "Fluency isn't scored" in skipped.err and run.metrics["test"]["fluency"] is None
+    assert (
+        "Fluency isn't scored" in skipped.err and results(apart(run.folder))[0]["fluency"] is None
+    )
     with opened(sociolect.write_report(run)) as page:
         assert "the corpus" in page.locator("figure", has_text="ACC against fluency").inner_text()
 

@@ -131,6 +131,7 @@ def test_the_live_predictor_equals_predict(runs, name, cli, sample, tmp_path):
 @pytest.mark.parametrize("protocol", ["sampled", "every"])
 def test_scores_are_calibrated_and_those_of_the_written_predictions(run, cli, protocol):
     printed = cli("test", "--config", run, f"--data.protocol={protocol}").out
+    run = run if protocol == "sampled" else apart(run)
     found, table = scores(run, "test"), rows(run / "predictions.csv")
     label, predicted, probability = (
         [float(row[name]) for row in table] for name in ("label", "predicted", "probability")
@@ -152,9 +153,11 @@ def test_scores_are_calibrated_and_those_of_the_written_predictions(run, cli, pr
 
 
 def test_a_corpus_that_is_all_test_is_scored_without_trees(run, cli, tmp_path):
-    shutil.copy(locate(CHAT), tmp_path / "new.cha")
+    unseen = next(row["conversation"] for row in rows(run / "split.csv") if row["part"] == "val")
+    shutil.copy(locate(f"sample/chat/{unseen}.cha"), tmp_path / "new.cha")
     data = ["--data.corpus=new.cha", "--data.speakers=null", "--data.split={test: [new]}"]
     assert "Left out the trees" in cli("test", "--config", run, *data).err
+    run = apart(run)
     whole = json.loads((run / "breakdown.json").read_text())["all"]
     assert whole["model"]["f1"] == [pytest.approx(scores(run, "test")["f1"]), None, None]
 
@@ -165,6 +168,7 @@ def test_fixed_points_are_scored_with_their_own_labels_and_repeats(run, cli, tmp
     points = [f"{places[0]},1", f"{places[0]},0", f"{places[9]},1"]
     (tmp_path / "points.csv").write_text("\n".join(["conversation,utterance,words,label", *points]))
     cli("validate", "--config", run, "--data.val_points=points.csv")
+    run = apart(run)
     assert [row["label"] for row in rows(run / "validate/predictions.csv")] == ["1", "0", "1"]
 
 

@@ -12,6 +12,7 @@ import torch
 from sociolect.commands import main
 from sociolect.packaged import locate
 from sociolect.runs.folder import RunFolder
+from sociolect.runs.provenance import Provenance
 from sociolect.studies.comparison import comparisons
 from sociolect.studies.launch import places
 from sociolect.studies.settings import read_study
@@ -40,8 +41,7 @@ grid:
   prompt:
     none: --data.prompt=null
     "=1+1 <script> 5%": --data.prompt=list
-extra: [--trainer.max_epochs=2, --trainer.limit_train_batches=12, --data.context=1, --save_every=5,
-  --data.per_utterance=1]
+extra: [--trainer.max_epochs=2, --trainer.limit_train_batches=12, --data.context=1, --save_every=5]
 seeds: 2
 baseline: {prompt: none}
 agreement: {}
@@ -104,8 +104,9 @@ def test_only_our_own_shares_are_shown_in_percent(cli, task, shares, others):
     (trial,) = plan(read_study(["study.yaml"], {}, []), Path("out"))
     run = RunFolder.create(trial.folder, {"task": task})
     run.config.write_text("data: {}")
+    origin = Provenance(None, None, None, [])
     for command in ("fit", "validate", "test"):
-        run.record(command, dict.fromkeys(f"{shares} {others}".split(), 0.5), [])
+        run.record(command, dict.fromkeys(f"{shares} {others}".split(), 0.5), [], origin)
     (row,) = comparisons([trial])[0].rows
     shown = {key.removeprefix("test/"): own.mean for key, own in row.samples.items()}
     assert shown == dict.fromkeys(shares.split(), 50) | dict.fromkeys(others.split(), 0.5)

@@ -179,7 +179,7 @@ def test_corrections_are_kept_and_learnt_from_and_never_written_over(cli, refuse
     saved = Path(first).read_bytes()
 
     assert "would be lost" in refused(*command, first)
-    assert "was read" in refused(*command, first, "--learn-from", first)
+    assert "is being read" in refused(*command, first, "--learn-from", first)
     assert Path(first).read_bytes() == saved
     printed = cli(*command, "second.csv", "--learn-from", first)
     assert "Cross-validated" in printed.out and "count as right throughout: one" in printed.err

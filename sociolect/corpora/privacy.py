@@ -42,7 +42,8 @@ class Census:
         self._of_conversations.update(talk.attributes)
         for speaker in talk.speakers.values() if len(self._counted) < _MOST_FACTS else ():
             for name, value in speaker.attributes.items():
-                entry = "" if speaker.shared else talk.id, speaker.id, name, value.casefold()
+                whose = str(speaker.attributes) if speaker.shared else talk.id
+                entry = whose, speaker.id, name, value.casefold()
                 self._people[name][entry[-1]] += entry not in self._counted
                 self._counted.add(entry)
 

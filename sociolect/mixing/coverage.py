@@ -68,7 +68,7 @@ def corpus_warnings(talk: Talk) -> list[str]:
     if (unmarked := sum(one.unmarked for one in talks)) > _MUCH * len(talks):
         found.append(
             f"{unmarked:,} of {len(talks):,} transcripts mark no word's language, and count as "
-            "monolingual. If they were never tagged, tag them or leave them out."
+            "monolingual."
         )
     originals = originals_of(talks)
     copies = [name for name, original in originals.items() if name != original]

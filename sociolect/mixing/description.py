@@ -31,6 +31,7 @@ from sociolect.outputs import build_folder, write_json, write_text
 from sociolect.results.evidence import corpus_title
 from sociolect.results.tables import as_html
 from sociolect.statistics.regression import Model, regress
+from sociolect.tagging.owners import without_false_tags
 
 MARKER = "description.json"
 _TABLES = (
@@ -208,7 +209,8 @@ def describe(
     private = Census(talks.values()).identifying(asked)
     left_out = say_left_out(private, "To use one, name it in a formula.")
     talks = without_attributes(talks, private)
-    talk = Talk(talks.values(), languages_of(talks.values(), languages))
+    used = languages_of(talks.values(), languages)
+    talk = Talk(without_false_tags(talks, used).values(), used)
     known = attributes_of(talk, own_columns(talk.languages))
     rows, measures = utterance_rows(talk, known), Mixing(talk, known)
     nobody = talk.roles.loc[talk.roles["code"] == UNKNOWN, "speaker"]

@@ -142,8 +142,6 @@ def _attributes(table: DataFrame, attributes: Sequence[str]) -> tuple[list[str],
             why = "constant, with one value throughout"
         elif terms[name] > speakers / _SPEAKERS_A_TERM:
             why = "too many values for these speakers"
-        elif name not in _USUAL and table[name].dtype != float and _has_a_tiny_group(table, name):
-            why = f"under {FEWEST_IN_A_GROUP} speakers have one of the values"
         else:
             continue
         left.setdefault(why, []).append(name)
@@ -153,14 +151,15 @@ def _attributes(table: DataFrame, attributes: Sequence[str]) -> tuple[list[str],
         left[f"{needed} terms are too many for {speakers} speakers; choose in a formula"] = others
     elif others and table[list(terms)].notna().all(axis=1).mean() < _KNOWN:
         left["too few speakers have them all; choose in a formula"] = others
-    else:
-        others = []
+    elif others := [name for name in others if _has_a_tiny_group(table, name)]:
+        left[f"under {FEWEST_IN_A_GROUP} speakers have one of the values"] = others
     notes = [f"The default models leave out {listed(own, 20)}: {why}." for why, own in left.items()]
     return [name for name in terms if name not in others], notes
 
 
 def _has_a_tiny_group(table: DataFrame, name: str) -> bool:
-    return bool(table.groupby(name)["speaker"].nunique().min() < FEWEST_IN_A_GROUP)
+    people = table.groupby(name)["speaker"].nunique()
+    return table[name].dtype != float and bool(people.min() < FEWEST_IN_A_GROUP)
 
 
 def _term(table: DataFrame, name: str) -> str:

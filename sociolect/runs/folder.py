@@ -125,6 +125,15 @@ class RunFolder:
         text = f"The scores are for its {part} part." if command else ""
         return About(corpus_title(data.get("init_args", {}).get("corpus")), text)
 
+    def check_predictions(self, command: str) -> None:
+        """Refuse a file of predictions that has fewer rows than were scored."""
+        scores, path = self.metrics().get(command, {}), self.results(command) / PREDICTIONS_FILE
+        scored = max(scores.get(count) or 0 for count in ("examples", "documents", "replies"))
+        if path.exists() and (rows := len(read_written(path))) < scored:
+            raise SociolectError(
+                f"{path} is damaged: it has {rows:,} of {scored:,.0f} rows. Run {command} again."
+            )
+
     def keep_snapshot(self, setting: object) -> None:
         """Copy in the file that stands for some data in memory, if a setting names one."""
         if isinstance(setting, str) and is_snapshot(setting) and not Path(setting).exists():
@@ -231,9 +240,7 @@ def scored_folder(run: str | PathLike[str]) -> RunFolder:
 
 def read_predictions(folder: Path, task: Task) -> "DataFrame":
     """A folder's predictions."""
-    if not (rows := read_written(path := folder / PREDICTIONS_FILE)):
-        raise SociolectError(f"{path} is damaged: it has no rows. Score the run again.")
-    return predictions_frame(rows, task, path)
+    return predictions_frame(read_written(path := folder / PREDICTIONS_FILE), task, path)
 
 
 def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":

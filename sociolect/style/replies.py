@@ -259,10 +259,6 @@ class Replies:
     def _restore_split(self, trained_on: Mapping[str, Any]) -> None:
         """Give each pair of a changed corpus the part that it had in training, if any had one."""
         if "split" not in trained_on:
-            log.warning(
-                "The corpus, or the way it is read, is not the checkpoint's, which is too old to "
-                "hold its split. If the two share conversations, these scores are too high."
-            )
             return
         split = pq.read_table(pa.BufferReader(trained_on["split"]))
         unit = split.column_names[0]

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from sociolect.corpora import Conversation, Utterance
-from sociolect.corpora.languages import has_tags
+from sociolect.corpora.languages import has_tags, language_among, language_counts
+from sociolect.tagging.frequencies import RARE, plain_form, public_frequencies
+
+_FAR, _STRAY = 30, 0.02  # times as common; and the share of such words that names may account for
 
 
 def is_reviewed(talk: Conversation) -> bool:
@@ -74,4 +78,27 @@ def _mostly_in(lesson: Conversation, utterances: Mapping[int, Utterance]) -> boo
 def _with_words(said: Utterance, other: Utterance) -> Utterance:
     return replace(
         said, words=other.words, languages=other.languages, confidences=other.confidences
+    )
+
+
+def without_false_tags(
+    talks: Mapping[str, Conversation], languages: Sequence[str]
+) -> dict[str, Conversation]:
+    """Untag each CHAT file that marks no word, though its words show that it mixes languages."""
+    return {
+        name: untagged(talk) if talk.unmarked and _foreign_share(talk, languages) > _STRAY else talk
+        for name, talk in talks.items()
+    }
+
+
+def _foreign_share(talk: Conversation, languages: Sequence[str]) -> float:
+    """The share of the words that are far commoner in another language than in the header's."""
+    tags = {language_among(tag, tuple(languages)) for tag in language_counts([talk])}
+    lists = {language: public_frequencies(language, "small") for language in languages}
+    if len(tags) != 1 or not (own := lists.pop(tags.pop() or "", None)):
+        return 0.0
+    words = [plain_form(word) for said in talk.utterances for word in said.words]
+    others = [known for known in lists.values() if known]
+    return fmean(
+        any(o.share(word) > _FAR * own.share(word) + RARE for o in others) for word in words
     )

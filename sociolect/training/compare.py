@@ -12,7 +12,7 @@ import numpy as np
 from sociolect.arrays import Floats, Ints
 from sociolect.codeswitch.evaluation.breakdown import Guesses, resampled_scores, switches_in_each
 from sociolect.corpora.tables import read_written
-from sociolect.errors import SociolectError
+from sociolect.errors import SociolectError, listed
 from sociolect.generation.metrics import COUNTS, bleu_and_length
 from sociolect.messages import own_messages
 from sociolect.results.evidence import interval_warnings
@@ -124,7 +124,12 @@ def _scored(run: RunFolder, part: str) -> Path:
     if not (command := _COMMANDS.get(part)):
         raise SociolectError(f'split is "{part}", and must be test or val.')
     if not _has_predictions(run, command):
-        raise SociolectError(f"{run.folder} has no {part} predictions. Run {command} on it first.")
+        others = listed(str(own.folder) for own in run.other_scores() if command in own.metrics())
+        step = f"For those with other settings, name {others}." if others else ""
+        raise SociolectError(
+            f"{run.folder} has no {part} predictions. Run {command} on it first. {step}".strip()
+        )
+    run.check_predictions(command)
     return run.results(command)
 
 

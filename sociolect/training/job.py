@@ -130,7 +130,7 @@ class Job:
         if trained_on:  # which tells of the files, wherever they are now
             files = [key for key in changes if key in _FILES]
             changes = [key for key in changes if key not in _FILES]
-            changes += (files or ["data"]) if trained_on != self.fingerprint else []
+            changes += (files or ["corpus"]) if trained_on != self.fingerprint else []
         if changes and self.settings.command == "fit":
             raise another_job(saved, changes)
         if trained_on and trained_on != self.fingerprint and checkpoint["data_key"] in checkpoint:

@@ -49,6 +49,7 @@ def run_page(folder: RunFolder) -> Page:
     about, command = folder.about(), folder.latest_evaluation
     files = [folder.config, folder.folder / "run.json"]
     if command:
+        folder.check_predictions(command)
         page = _task_page(run, folder.results(command), about, folder.metrics()[command])
         files.append(folder.results(command) / f"{command}.yaml")
     else:

@@ -60,7 +60,7 @@ class TrainerSettings:
         self._files: list[Path] = []
         expanded = [one for option in options for one in self._expand(option)]
         starts = [o.removeprefix(_INIT_FROM) for o in options if o.startswith(_INIT_FROM)]
-        if starts and not any(map(_has_model, expanded)):
+        if starts and not any(map(_names_a_model, expanded)):
             expanded[:0] = self._settings_of(find_saved(starts[-1]))
         if self._files and not any(map(_has_model, expanded)):
             raise SociolectError(
@@ -186,6 +186,10 @@ class TrainerSettings:
             f"{command} needs a trained run, and {root} has none. Run fit first, then pass "
             "that run's config.yaml, or name a checkpoint with --ckpt_path."
         )
+
+
+def _names_a_model(option: str) -> bool:
+    return _has_model(option) and not option.startswith("--model.")
 
 
 def _has_model(option: str) -> bool:

@@ -30,6 +30,7 @@ from sociolect.results.evidence import (
     language_title,
     people_warnings,
 )
+from sociolect.tagging.owners import without_false_tags
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ class SwitchTask:
                 f"{''.join(self.languages) or 'with no language'} only. "
                 "sociolect tag gives each word a language; or mark them, as casa@s:spa."
             )
-        self.conversations = _tagged_talk(conversations)
+        self.conversations = _tagged_talk(without_false_tags(conversations, self.languages))
         # Lists may name an untagged conversation. Dealing must not count on one.
         divided = conversations if split or stored else self.conversations
         self.originals = originals_of(self.conversations.values())
@@ -193,12 +194,8 @@ def _tagged_talk(conversations: Mapping[str, Conversation]) -> dict[str, Convers
         )
     if utterances:
         log.warning(f"Left out {utterances:,} untagged utterances of tagged conversations.")
-    # CHAT gives every unmarked word the default language, so an unmarked file looks tagged.
     if uniform := [name for name, talk in kept.items() if len(language_counts([talk])) == 1]:
-        log.warning(
-            f"In {len(uniform):,} conversations every word has the same tag: {listed(uniform)}. "
-            "They count as monolingual. If nobody has tagged them, take them out of the corpus."
-        )
+        log.warning(f"{len(uniform):,} conversations count as monolingual: {listed(uniform)}.")
     return kept
 
 
