@@ -19,7 +19,7 @@ from sociolect.codeswitch.explain.agreement import (
 )
 from sociolect.codeswitch.window.windows import Windows
 from tests.builders import LANGUAGES, conversation
-from tests.models import assert_same, results
+from tests.models import apart, assert_same, results
 from tests.ranks import on_two_processes
 
 

@@ -13,7 +13,7 @@ from sociolect import SociolectError, open_run, read_corpus
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.packaged import locate
 from tests.builders import rows
-from tests.models import TINY
+from tests.models import TINY, apart
 
 STREAM, WINDOW = (f"configs/codeswitch/{name}.yaml" for name in ("stream-sample", "sample"))
 BARE = {"data.speakers": None, "data.prompt": None, "trainer.callbacks": None}

@@ -17,7 +17,7 @@ from scripts.make_sample import STYLE_WORDS
 from sociolect.inference.generator import Generator
 from sociolect.style.kit import StyleKit
 from tests.builders import rows, save_cdial, table
-from tests.models import assert_same
+from tests.models import apart, assert_same
 
 SAMPLE = ("--config", "configs/generator/sample.yaml")
 PLANTED = {listener[0] + speaker[0]: word for (speaker, listener), word in STYLE_WORDS.items()}

@@ -12,7 +12,7 @@ import torch
 
 from sociolect.packaged import locate
 from tests.builders import rows
-from tests.models import assert_same, fit, launch, results, weights
+from tests.models import apart, assert_same, fit, launch, results, weights
 from tests.ranks import on_two_processes
 
 pytestmark = pytest.mark.slow

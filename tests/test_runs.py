@@ -14,6 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from sociolect.codeswitch.window.windows import WindowEncoder
 from tests.builders import rows
+from tests.models import apart
 
 SAMPLE = ("--config", "configs/codeswitch/sample.yaml")
 

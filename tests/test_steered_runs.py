@@ -20,7 +20,7 @@ from sociolect.style.settings import PairSettings
 from tests.browser import opened
 from tests.builders import rows
 from tests.language_models import save_language_model
-from tests.models import TINY, results, weights
+from tests.models import TINY, apart, results, weights
 
 SAMPLE = TINY | {"data.corpus": "sample/replies.csv", "data.speakers": None}
 

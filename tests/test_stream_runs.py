@@ -24,7 +24,7 @@ from sociolect.commands import main
 from sociolect.inference.live import LivePredictor
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES, rows
-from tests.models import TREES, explainer_of
+from tests.models import TREES, apart, explainer_of
 
 SAMPLE = ("--config", "configs/codeswitch/stream-sample.yaml")
 CHAT, SPEAKERS = "sample/chat/madeup01.cha", "sample/speakers.csv"
