@@ -22,7 +22,7 @@ from sociolect.codeswitch.data.prompts import (
 from sociolect.codeswitch.data.protocols import PER_UTTERANCE
 from sociolect.codeswitch.data.task import Protocol, SwitchTask
 from sociolect.corpora import Conversation
-from sociolect.corpora.corpus import tags_warning
+from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.languages import (
     absent_languages,
     language_counts,
@@ -110,7 +110,9 @@ class SwitchData(ShardedData):
         if stage == self._stage:
             return
         source = self.source
-        read = read_spoken(source.corpus, source.speakers, source.afresh(), stage == "predict")
+        read = read_spoken(
+            source.corpus, source.speakers, source.afresh(codes=None), stage == "predict"
+        )
         if stage == "fit" and not self._restored:
             self._choose_attributes(read)
         self.conversations = self.for_prompts(read)
@@ -211,8 +213,8 @@ class SwitchData(ShardedData):
         return self.source.digest()
 
     def warnings(self, stage: str) -> list[str]:
-        """Says if a model gave the tags, or if too few people or conversations are scored."""
-        found = list(filter(None, [tags_warning(self.conversations.values())]))
+        """Says if the reading is in doubt, or if too few people or conversations are scored."""
+        found = Doubts(self.conversations.values()).warnings()
         if stage == "predict" or not hasattr(self, "task"):
             return found
         part = "val" if stage == "validate" or not self.task.split["test"] else "test"

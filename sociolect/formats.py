@@ -118,4 +118,5 @@ ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals])
 PROVENANCE = StoredFormat("record of scores")
 DESCRIPTION = StoredFormat("description")
 STUDY = StoredFormat("study")
-SNAPSHOT = StoredFormat("corpus")
+# Version 2 may have people, annotations and guessed notes.
+SNAPSHOT = StoredFormat("corpus", [lambda head, _: head])

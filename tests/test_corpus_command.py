@@ -20,13 +20,13 @@ def test_word_table_keeps_formulas_as_text(cli, chat, tmp_path):
     cli("corpus", chat(*TALK), "--words", "out/words.csv")
     table = rows(tmp_path / "out/words.csv")
     assert ",".join(table[0]) == (
-        "conversation,utterance,position,speaker,word,language,switch,start,end"
+        "conversation,utterance,position,speaker,word,language,switch,start,end,person,gap"
     )
     assert [",".join(row.values()) for row in table] == [
-        "talk,2,1,AAA,my,eng,1,1.2,3.4",
-        "talk,2,2,AAA,casa,spa,0,1.2,3.4",
-        "talk,3,1,BBB,ok,eng&spa,1,,",
-        "talk,3,2,BBB,'=yes,eng,0,,",
+        "talk,2,1,AAA,my,eng,1,1.2,3.4,talk/AAA,BBB",
+        "talk,2,2,AAA,casa,spa,0,1.2,3.4,talk/AAA,BBB",
+        "talk,3,1,BBB,ok,eng&spa,1,,,talk/BBB,",
+        "talk,3,2,BBB,'=yes,eng,0,,,talk/BBB,",
     ]
 
 

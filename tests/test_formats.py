@@ -140,8 +140,8 @@ def test_elans_slots_without_a_time_lie_between_their_neighbours(read):
 
 def test_ids_hold_across_files_if_a_speaker_table_goes_by_them(read, tmp_path):
     for name in ("a", "b"):
-        read(f"talk/{name}.eaf", eaf({("tier 1", "Ana"): [(0, 1, "hi")]}))
-    (tmp_path / "people.csv").write_text("speaker,age\nana,30\n")
+        read(f"talk/{name}.eaf", eaf({("tier 1", "S1"): [(0, 1, "hi")]}))
+    (tmp_path / "people.csv").write_text("speaker,age\ns1,30\n")
     assert "2 speakers" in repr(read_corpus(tmp_path / "talk"))
     assert "1 speakers" in repr(read_corpus(tmp_path / "talk", tmp_path / "people.csv"))
 
@@ -158,8 +158,8 @@ ROW = "1\thola\t_\t_\t_\t_\t0\troot\t_\tLang=es\n"
         ("a.eaf", eaf(TIERS)[:-30], "XML: .* line 38"),
         ("a.eaf", eaf(TIERS).replace('ID="ts1"', 'ID="ts99"'), "'ts1' is missing"),
         ("a.eaf", eaf({"A": [(0, 1, "a " * 10_001)]}), "an utterance may have up to"),
-        ("a.TextGrid", textgrid(TIERS).partition("intervals [2]")[0], "line 7: it announces 6"),
-        ("a.TextGrid", textgrid(TIERS, short=True)[:-9], "announces 1 .* and 0 follow"),
+        ("a.TextGrid", textgrid(TIERS).partition("intervals [2]")[0], "line 18: it is cut short"),
+        ("a.TextGrid", textgrid(TIERS, short=True)[:-9], "line 73: it is cut short"),
         ("a.TextGrid", textgrid({"words": [(0, 1, "a")]}), "no tier is a speaker.*--tiers"),
         ("a.TextGrid", textgrid(TIERS).encode("cp1252"), "line 22: not UTF-8.*--encoding"),
         ("a.srt", "1\n00:01 --> later\nhi\n", "line 2: .* isn't a cue's times"),

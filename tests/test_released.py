@@ -195,4 +195,5 @@ def test_the_latest_releases_description_opens_and_is_what_describe_finds(latest
 def test_the_latest_releases_tables_of_tags_read_back_whole(latest, table):
     words, stored = read_corpus(table).to_pandas("words"), pd.read_csv("tags.csv")
     assert len(stored) > 100 and read_corpus(table).skipped == {}
+    words = words.drop(columns="person")
     pd.testing.assert_frame_equal(words, stored[list(words)], check_dtype=False)

@@ -272,4 +272,5 @@ def test_a_full_disk_names_the_file_and_loses_nothing(release, refused, size, co
         error = refused(*command.split())
     assert path in error and "can't be written: File too large" in error
     changed = {file.name for file, content in before.items() if file.read_bytes() != content}
-    assert changed <= {"config.yaml", "hparams.yaml"} and not list(Path().rglob("*.draft"))
+    assert changed <= {"config.yaml", "hparams.yaml", "excerpts.json"}
+    assert not list(Path().rglob("*.draft"))

@@ -90,9 +90,9 @@ def test_a_reply_may_name_a_speaker_and_one_that_names_nothing_is_counted(read):
 def test_speech_loses_its_notes_and_written_chat_keeps_its_brackets(read):
     chat = "speaker,text\na,see [link] (really) {x} [哈哈]\n"
     assert said(read(chat)) == ["A: see [link] (really) {x} [哈哈]"]
-    assert said(read(chat, format="spoken")) == ["A: see (really)"]
+    assert said(read(chat, format="spoken")) == ["A: see link (really) 哈哈"]
     speech = chat + "b,(pause 0.28) well <yeah> ((coughs)) (laughs)\nb,[inaudible].\n"
-    assert said(read(speech)) == ["A: see (really)", "B: well <yeah>"]
+    assert said(read(speech)) == ["A: see link (really) 哈哈", "B: well <yeah>"]
     assert len(said(read(speech, format="written"))) == 3
 
 

@@ -242,7 +242,7 @@ def test_a_switch_corpuss_copies_stay_in_one_part(sample):
     assert not {"madeup01b", "madeup02b"} & set(SwitchTask(doubled, split=named).split["train"])
     stored = {"train": ["madeup03b"], "val": ["madeup01"], "test": ["madeup03"]}
     old = SwitchTask(doubled, stored=Heard(stored))
-    assert "too high" in old.warnings("test", old.every("test"))[-1]
+    assert "too high" in " ".join(old.warnings("test", old.every("test")))
 
 
 @pytest.mark.slow

@@ -33,16 +33,20 @@ def run(command: str, options: Sequence[str]) -> None:
 
 def _as_text(summary: Summary) -> str:
     totals = {
-        name: getattr(summary, name)
-        for name in ("conversations", "speakers", "utterances", "words")
+        "conversations": summary.conversations,
+        "speakers": summary.people,
+        **({"bystanders, who hardly speak": summary.bystanders} if summary.bystanders else {}),
+        "utterances": summary.utterances,
+        "words": summary.words,
     }
-    if len(summary.languages) == 2:
+    if len(summary.languages) == 2 and summary.switch_points is not None:
         totals[f"switches between {' and '.join(summary.languages)}"] = summary.switch_points
     sections = {
         "Read": totals,
         "Words by language tag": summary.tags,
         "Speakers with each attribute": summary.attributes,
         "Conversations with each attribute": summary.conversation_attributes,
+        "Utterances with each annotation": summary.annotations,
         "First replies, where both genders are known (speaker>listener)": summary.pairs,
         "Taken": summary.choices,
         "Skipped": summary.skipped,

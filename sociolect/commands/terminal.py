@@ -36,6 +36,9 @@ def add_reading_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading the corpus").add_argument
     add("--speakers", metavar="FILE", help="a table of speaker attributes")
     add("--conversations", metavar="FILE", help="a table of conversation attributes")
+    add("--codes", metavar="FILE", help="a table that sociolect wrote, with your own columns")
+    together = "join files of one speaker each, by their folder or the start of their name"
+    add("--join-files", choices=("folder", "name"), help=together)
     formats = f"one of {', '.join(NAMED_FORMATS)}, or your own reader, as my_file.read"
     add("--format", metavar="NAME", help=formats)
     columns = "such as text=Said; in a token file, word=2 language=3"

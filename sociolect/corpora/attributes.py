@@ -47,6 +47,19 @@ def clean_attributes(given: Mapping[str, str]) -> dict[str, str]:
     return attributes
 
 
+def with_clear_genders(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
+    """Refuse M beside H or V, as it may stand for mujer, and not for male."""
+    seen: set[str | None] = set()
+    for talk in conversations:
+        seen.update(speaker.attributes.get("gender") for speaker in talk.speakers.values())
+        if "male" in seen and (other := seen & {"h", "v"}):
+            raise SociolectError(
+                f"gender has {str(other.pop()).upper()} and M, so M could be male or mujer. "
+                "Write female and male."
+            )
+        yield talk
+
+
 def given_attributes(facts: Mapping[str, object]) -> dict[str, str]:
     """Attributes that a program gave, as a table's would be read."""
     return clean_attributes({column_name(str(n)): cell_text(value) for n, value in facts.items()})
@@ -85,7 +98,7 @@ def join_speakers(
                     path, 1, 'no column "conversation", and this corpus reuses its speaker codes.'
                 )
             if name is None and not speaker.shared and code != UNKNOWN:
-                speakers[code] = speaker = replace(speaker, shared=True)
+                speakers[code] = speaker = replace(speaker, shared=True, person="")
             if entry := entries.get(key := (name, speaker_id(code))):
                 unused.pop(key, None)
                 attributes = {**speaker.attributes, **entry.attributes}

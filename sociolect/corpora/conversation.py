@@ -1,7 +1,7 @@
 """Conversations, with their utterances and speakers, as every reader yields them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,17 @@ from sociolect.errors import SociolectError
 MAX_WORDS, MAX_CHARACTERS = 10_000, 100_000  # of an utterance
 UNKNOWN = "UNKNOWN"  # the speaker of words that their source gives to nobody
 RENDERINGS = ("translation", "gloss")
-_DETAILS = ("start", "end", "reply_to", "confidences", *RENDERINGS)
+GAP, POS, AFTER_PAUSE, AFTER_RETRACE = "gap", "pos", "after_pause", "after_retrace"
+UNALIGNED = "parts of speech of an utterance that has another number of words"
+_DETAILS = (
+    "start",
+    "end",
+    "reply_to",
+    "confidences",
+    *RENDERINGS,
+    "annotations",
+    "word_annotations",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +32,16 @@ class Speaker:
         attributes: Values by name. An attribute with no value is absent.
         shared: Whether the id names the same person in the corpus's other conversations. None
             means that the source doesn't say: it does if a speaker table goes by ids alone.
+        person: Who she is across the corpus, where her id doesn't tell. Ask `Conversation.person`.
+        clues: What else a transcript says of her, by which she is recognised in others: her `name`,
+            her `role` and the recording's `date`. A corpus that has been read keeps none.
     """
 
     id: str
     attributes: Mapping[str, str] = field(default_factory=dict)
     shared: bool | None = False
+    person: str = ""
+    clues: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +59,9 @@ class Utterance:
         confidences: For each word, a model's confidence in its tag, or None if a person gave the
             tag. It is empty if a model gave none.
         translation, gloss: The source's own, where it has them. No model reads them.
+        annotations: What the source says of it, by name, such as its dialogue act. `gap` lists the
+            speakers of any untranscribed turns just before it.
+        word_annotations: A value for each word, by name, such as `pos`. It is empty for none.
     """
 
     number: int
@@ -56,6 +74,13 @@ class Utterance:
     confidences: tuple[float | None, ...] = ()
     translation: str = ""
     gloss: str = ""
+    annotations: Mapping[str, str] = field(default_factory=dict, hash=False)
+    word_annotations: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+
+    @property
+    def gap(self) -> list[str]:
+        """The speakers of the untranscribed turns just before it."""
+        return own.split("; ") if (own := self.annotations.get(GAP)) else []
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +95,7 @@ class Conversation:
         posted: Whether each utterance is a whole message, where in speech several make a turn.
         attributes: Facts about the whole conversation, such as its topic, by name.
         unmarked: Whether its tags only repeat a header's language, as no word is marked.
+        guessed_notes: Each bracket that was left out as a note, though it may have been talk.
     """
 
     id: str
@@ -79,6 +105,27 @@ class Conversation:
     posted: bool = False
     attributes: Mapping[str, str] = field(default_factory=dict)
     unmarked: bool = False
+    guessed_notes: tuple[str, ...] = ()
+
+    def person(self, code: str) -> str:
+        """Who a speaker is. Every count, split and test of people goes by this."""
+        speaker = self.speakers[code]
+        return speaker.person or (code if speaker.shared else f"{self.id}/{code}")
+
+
+def with_gaps(turns: Iterable[Utterance | str]) -> tuple[Utterance, ...]:
+    """Utterances that each tell of the untranscribed turns before them, given by their speakers."""
+    utterances: list[Utterance] = []
+    unheard: dict[str, None] = {}
+    for turn in turns:
+        if isinstance(turn, str):
+            unheard[turn] = None
+        elif unheard:
+            gap, unheard = {GAP: "; ".join(unheard)}, {}
+            utterances.append(replace(turn, annotations={**turn.annotations, **gap}))
+        else:
+            utterances.append(turn)
+    return tuple(utterances)
 
 
 def utterance_at(
@@ -101,28 +148,38 @@ def conversation_as_json(talk: Conversation) -> dict[str, Any]:
     """A conversation in the types that JSON has."""
     utterances = [
         {"number": u.number, "speaker": u.speaker, "words": u.words, "languages": u.languages}
-        | {name: value for name in _DETAILS if (value := getattr(u, name)) not in (None, (), "")}
+        | {
+            name: value
+            for name in _DETAILS
+            if (value := getattr(u, name)) not in (None, (), "", {})
+        }
         for u in talk.utterances
     ]
     speakers = {
         code: {"id": speaker.id, "attributes": dict(speaker.attributes), "shared": speaker.shared}
+        | ({"person": speaker.person} if speaker.person else {})
         for code, speaker in talk.speakers.items()
     }
     whole: dict[str, Any] = {"id": talk.id, "utterances": utterances, "speakers": speakers}
-    later = {"attributes": dict(talk.attributes), "unmarked": talk.unmarked}
+    later: dict[str, object] = {"attributes": dict(talk.attributes), "unmarked": talk.unmarked}
+    later["guessed_notes"] = talk.guessed_notes
     whole |= {name: value for name, value in later.items() if value}
     return whole | {"part": talk.part, "posted": talk.posted}
 
 
 def conversation_from_json(stored: Mapping[str, Any]) -> Conversation:
     """The conversation that `conversation_as_json` described."""
-    utterances = tuple(
-        Utterance(
-            *(u["number"], u["speaker"], tuple(u["words"]), tuple(u["languages"])),
-            *(u.get("start"), u.get("end"), u.get("reply_to"), tuple(u.get("confidences", ()))),
-            *(u.get(name, "") for name in RENDERINGS),
-        )
-        for u in stored["utterances"]
-    )
-    speakers = {code: Speaker(**speaker) for code, speaker in stored["speakers"].items()}
-    return Conversation(**{**stored, "utterances": utterances, "speakers": speakers})
+    made: dict[str, Any] = {
+        "utterances": tuple(map(_utterance_from_json, stored["utterances"])),
+        "speakers": {code: Speaker(**speaker) for code, speaker in stored["speakers"].items()},
+    }
+    return Conversation(**_with_tuples(stored) | made)
+
+
+def _utterance_from_json(stored: Mapping[str, Any]) -> Utterance:
+    notes: dict[str, Any] = {"word_annotations": _with_tuples(stored.get("word_annotations", {}))}
+    return Utterance(**_with_tuples(stored) | notes)
+
+
+def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: tuple(own) if isinstance(own, list) else own for name, own in stored.items()}

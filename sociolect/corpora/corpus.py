@@ -1,13 +1,15 @@
 """A corpus that has been read, and its words, utterances and speakers as tables."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal
 
 from sociolect.corpora.conversation import RENDERINGS, Conversation, Speaker
+from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
+from sociolect.corpora.people import Headcount
 from sociolect.corpora.values import has_leading_zeros, read_numbers
 from sociolect.corpora.words import as_spoken
 from sociolect.errors import SociolectError
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 WORD_COLUMNS = (
     *("conversation", "utterance", "position", "speaker"),
-    *("word", "language", "switch", "start", "end"),
+    *("word", "language", "switch", "start", "end", "person"),
 )
 _UTTERANCE_COLUMNS = ("conversation", "utterance", "speaker", "text")
 _IF_KNOWN = {
@@ -51,7 +53,8 @@ class Corpus:
 
         Args:
             rows: What a row is. A speaker has a row in each of her conversations, with her
-                attributes. Words and utterances get a `split` column if the corpus comes divided.
+                attributes. Each row has its `person`. Words and utterances have their annotations,
+                and a `split` column if the corpus comes divided.
                 Words are those of the switch task, and utterances keep their punctuation.
             languages: The pair that a word's `switch` is about; by default, the two most used.
 
@@ -66,18 +69,22 @@ class Corpus:
 
         talks = self.conversations.values()
         if rows == "speakers":
-            people = ((t, s) for t in talks for s in t.speakers.values())
-            return _attributes(({"conversation": t.id, "speaker": s.id}, s) for t, s in people)
+            return _attributes(
+                ({"conversation": talk.id, "speaker": code, "person": talk.person(code)}, speaker)
+                for talk in talks
+                for code, speaker in talk.speakers.items()
+            )
         if rows == "conversations":
             return _attributes(({"conversation": talk.id}, talk) for talk in talks)
         if rows == "words":
             pair = choose_languages(language_counts(talks), languages, "languages")
-            table = DataFrame(word_rows(map(as_spoken, talks), pair), columns=WORD_COLUMNS)
+            bare = list(map(as_spoken, talks))
+            table = DataFrame(word_rows(bare, pair), columns=WORD_COLUMNS)
             table = table.astype({"switch": "Int64", "start": float, "end": float})
-            if tags_warning(talks):
-                table["confidence"], table["guess"] = zip(
-                    *guesses(map(as_spoken, talks)), strict=True
-                )
+            if Doubts(talks).guessed:
+                table["confidence"], table["guess"] = zip(*guesses(bare), strict=True)
+            names = annotation_names(bare)
+            table[headings(names, table)] = DataFrame(annotation_rows(bare, names), columns=names)
         elif rows == "utterances":
             said = (
                 (
@@ -89,6 +96,9 @@ class Corpus:
             )
             table = DataFrame(said, columns=[*_UTTERANCE_COLUMNS, *_IF_KNOWN]).astype(_IF_KNOWN)
             table = table.drop(columns=[name for name in _IF_KNOWN if table[name].isna().all()])
+            table["person"] = [t.person(u.speaker) for t in talks for u in t.utterances]
+            notes = DataFrame(u.annotations for t in talks for u in t.utterances)
+            table[headings(list(notes), table)] = notes.fillna("")
         else:
             raise SociolectError(
                 f'to_pandas gives words, utterances, speakers or conversations, not "{rows}".'
@@ -109,10 +119,11 @@ class Corpus:
 
     def _totals(self) -> dict[str, int]:
         talks = self.conversations.values()
-        people = {("" if s.shared else t.id, s.id) for t in talks for s in t.speakers.values()}
+        heads = Headcount(talks)
         return {
             "conversations": len(talks),
-            "speakers": len(people),
+            "speakers": heads.people,
+            **({"bystanders": heads.bystanders} if heads.bystanders else {}),
             "utterances": sum(len(talk.utterances) for talk in talks),
             "words": sum(len(utterance.words) for talk in talks for utterance in talk.utterances),
         }
@@ -125,6 +136,7 @@ def word_rows(
     for talk in conversations:
         labels = iter(switch_labels(talk, languages))
         for said in talk.utterances:
+            person = talk.person(said.speaker)
             for position, (word, tag) in enumerate(zip(said.words, said.languages, strict=True), 1):
                 label = next(labels)
                 switch = None if label is None or not languages else int(label)
@@ -138,6 +150,7 @@ def word_rows(
                     switch,
                     said.start,
                     said.end,
+                    person,
                 )
 
 
@@ -148,18 +161,25 @@ def guesses(conversations: Iterable[Conversation]) -> Iterator[tuple[float, str]
             yield (1.0, "") if own is None else (own, tag)
 
 
-def tags_warning(conversations: Iterable[Conversation]) -> str | None:
-    """Warn the reader of a result, if a model gave some of the language tags."""
-    guessed = tagged = 0
+def annotation_names(conversations: Iterable[Conversation]) -> list[str]:
+    """The names of the annotations of words and of utterances, in the order met."""
+    said = (one for talk in conversations for one in talk.utterances)
+    return list({name: 0 for one in said for name in (*one.word_annotations, *one.annotations)})
+
+
+def annotation_rows(
+    conversations: Iterable[Conversation], names: Sequence[str]
+) -> Iterator[tuple[str, ...]]:
+    """Each word's value of some annotations. An utterance's holds for all its words."""
     for said in (said for talk in conversations for said in talk.utterances):
-        guessed += len(said.confidences) - said.confidences.count(None)
-        tagged += len(said.languages) - said.languages.count("")
-    if not guessed:
-        return None
-    return (
-        f"A model gave {guessed:,} of the corpus's {tagged:,} language tags, so its switches are "
-        "model-labelled, and each result includes the tagger's errors."
-    )
+        own, whole = said.word_annotations, said.annotations
+        for place in range(len(said.words)):
+            yield tuple((own[n][place] if n in own else "") or whole.get(n, "") for n in names)
+
+
+def headings(names: Iterable[str], taken: Collection[str]) -> list[str]:
+    """Columns for some names, with `original_` before each that a table has another use for."""
+    return [f"original_{name}" if name in taken else name for name in names]
 
 
 def _attributes(rows: Iterable[tuple[dict[str, str], Speaker | Conversation]]) -> "DataFrame":
@@ -167,7 +187,7 @@ def _attributes(rows: Iterable[tuple[dict[str, str], Speaker | Conversation]]) -
     from pandas import DataFrame
 
     table = DataFrame({**ids, **owner.attributes} | ids for ids, owner in rows)
-    for attribute in table.columns.difference(["conversation", "speaker"]):
+    for attribute in table.columns.difference(["conversation", "speaker", "person"]):
         cells = set(table[attribute].dropna().map(str))
         numbers = read_numbers(attribute, cells)
         if len(numbers) == len(cells) and not has_leading_zeros(cells):

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from unicodedata import normalize
 
 from tqdm import tqdm
@@ -48,7 +48,11 @@ class ReadingOptions:
         tiers: The ELAN or Praat tiers that hold talk. By default, their names tell.
         language_tiers: The ELAN or Praat tiers that hold each word's language.
         conversations: A table of conversation attributes. Its split column gives the parts.
-        speakers_encoding: The encoding of the speaker and conversation tables, if not UTF-8.
+        speakers_encoding: The encoding of the speaker and conversation tables and the codes, if
+            not UTF-8.
+        codes: A table of words, utterances or switches that sociolect wrote, with your own columns.
+        join_files: Make one conversation of the files in each folder, or of those whose name is the
+            same up to its last _ or -. Each holds one speaker's talk, with times.
     """
 
     columns: dict[str, str] | None = None
@@ -58,6 +62,8 @@ class ReadingOptions:
     language_tiers: list[str] | None = None
     conversations: Source | None = None
     speakers_encoding: str | None = None
+    codes: Source | None = None
+    join_files: Literal["folder", "name"] | None = None
 
     def __post_init__(self) -> None:
         for name in ("tiers", "language_tiers"):
@@ -85,10 +91,12 @@ class Reading(ReadingOptions):
     Attributes:
         skipped: Counts by reason. A reader adds to them whatever it leaves out.
         choices: Counts of what a reader decided by itself, such as the tiers that it took.
+        guessed_notes: Those of the conversation that is being read.
     """
 
     skipped: Counter[str] = field(default_factory=Counter)
     choices: Counter[str] = field(default_factory=Counter)
+    guessed_notes: list[str] = field(default_factory=list)
 
 
 Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]

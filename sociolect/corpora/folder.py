@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.downloads import download_hint
@@ -16,12 +17,14 @@ from sociolect.corpora.readers.own import read_snapshot, read_with
 from sociolect.corpora.readers.tiers import absent_tier
 from sociolect.corpora.snapshots import CONVERSATIONS, is_snapshot
 from sociolect.corpora.tables import MissingColumnError
+from sociolect.corpora.tracks import joined
 from sociolect.errors import SociolectError, listed, tally, where
 from sociolect.user_code import import_named
 
 log = logging.getLogger(__name__)
 
 _ABOUT = re.compile(r"(readme|licen[cs]e|copying)\b", re.IGNORECASE)
+_SOUND = {".wav", ".mp3", ".m4a", ".flac", ".ogg", ".opus", ".aac", ".mp4", ".mov", ".webm"}
 _MOST_NAMED = 20  # bad files in one message
 _Found = Iterable[tuple[Path, Conversation]]
 
@@ -71,6 +74,12 @@ def _recognised(
         if readers:
             break
     else:
+        if sound := next((file for file in files if suffix(file) in _SOUND), None):
+            raise SociolectError(
+                f"{sound} is a recording, and sociolect reads transcripts. Transcribe it in ELAN "
+                "or CLAN or, for a draft with speakers, run: whisperx FILE --diarize "
+                "--output_format json"
+            )
         known = ", ".join(dict.fromkeys(end for one in formats.values() for end in one.endings))
         raise (
             combined(list(unfit.values()))
@@ -146,6 +155,7 @@ def read_files(
 ) -> Iterator[Conversation]:
     """Yield the conversations with a word. The error for bad files comes last, and names all."""
     found = _each(path, readers, reading)
+    found = joined(found, reading) if reading.join_files else found
     groups = {file: _group(path, file) for file in readers}
     if len(set(groups.values())) > 1 and FORMATS["personaldialog"].read not in readers.values():
         found = _told_apart(list(found), groups, readers, reading)
@@ -177,8 +187,12 @@ def _each(path: Path, readers: Mapping[Path, Reader], reading: Reading) -> _Foun
         try:
             found = reader(file, reading)
             for talk in [found] if isinstance(found, Conversation) else found:
+                changes: dict[str, Any] = {"part": part} if part and not talk.part else {}
+                if reading.guessed_notes:
+                    changes["guessed_notes"] = tuple(reading.guessed_notes)
+                    reading.guessed_notes.clear()
                 if not errors:
-                    yield file, replace(talk, part=part) if part and not talk.part else talk
+                    yield file, replace(talk, **changes) if changes else talk
         except SociolectError as error:
             errors.append(error)
     if errors:

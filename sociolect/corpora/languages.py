@@ -11,8 +11,12 @@ from sociolect.errors import SociolectError, listed
 
 MOST_LANGUAGES = 8  # to tag or describe
 _NO_LANGUAGE = re.compile(
-    r".*[&+/].*|\W*|other|both|mixed|amb(ig(uous)?)?|unk(nown)?|none|na|punct|nolg|univ|fw"
+    r".*[&+/].*|[\W\d]*|o|other|both|mix(ed)?|amb(ig(uous)?)?|unk(nown)?|none|na|punct|nolg|univ|fw"
+    r"|und|zxx|mul|mis|q[a-t][a-z]|[bi]-[a-z]+"  # ISO's codes for no one language; names' BIO tags
 )
+_NAMES = "ne"  # the shared tasks' tag for a named entity, and also Nepali's code
+_REGIONAL = re.compile(r"([a-z]{2,3})[-_](?:[a-z]{2}|[a-z]{4}|\d{3})")
+_NAMED_IN = ("en", "es", "fr", "de", "it", "pt", "nl", "cy", "tr", "ru", "zh", "ja", "ar", "hi")
 
 
 @lru_cache(2**10)
@@ -24,15 +28,36 @@ def language_tag(written: str) -> str:
 
 @cache
 def language_code(tag: str) -> str:
-    """One code for all spellings of a language, as `en`, `eng` and `english`; else the tag."""
-    if _NO_LANGUAGE.fullmatch(tag) or not tag.isalpha():
+    """One code for all spellings of a language, as `eng`, `en-us` and `english`; else the tag."""
+    if regional := _REGIONAL.fullmatch(tag):
+        return language_code(regional[1])
+    if not (is_language(tag) and tag.isalpha()):
         return tag
     import langcodes  # slow to import
 
     try:
-        return langcodes.standardize_tag(tag) if len(tag) <= 3 else str(langcodes.find(tag))
+        if len(tag) <= 3:
+            return langcodes.standardize_tag(tag)
+        found = langcodes.find(tag)  # which takes any name that the tag starts with
     except (LookupError, ValueError):
         return tag
+    names = (found.display_name(language).lower() for language in (str(found), *_NAMED_IN))
+    return str(found) if _ends_a_name(tag) or tag in names else tag
+
+
+def _ends_a_name(tag: str) -> bool:
+    """Whether a tag is some name of a language, or that and one more letter."""
+    import langcodes
+
+    try:
+        return bool(langcodes.find(tag[:-2]) != langcodes.find(tag))
+    except LookupError:
+        return True
+
+
+def is_language(tag: str) -> bool:
+    """Whether a tag stands for one language, and not for a mixture, a name or nothing."""
+    return not _NO_LANGUAGE.fullmatch(tag)
 
 
 @cache
@@ -48,7 +73,7 @@ def names_a_language(tag: str) -> bool:
     """Whether a tag is a real language's code or name, and not one such as `lang1` or `other`."""
     import langcodes  # slow to import
 
-    return not _NO_LANGUAGE.fullmatch(tag) and langcodes.tag_is_valid(language_code(tag))
+    return is_language(tag) and langcodes.tag_is_valid(language_code(tag))
 
 
 def has_tags(conversation: Conversation) -> bool:
@@ -66,9 +91,10 @@ def languages_used(counts: Counter[str]) -> list[str]:
     spellings: dict[str, str] = {}
     words: Counter[str] = Counter()
     for tag, count in counts.most_common():
-        if not _NO_LANGUAGE.fullmatch(tag):
+        if is_language(tag):
             words[spellings.setdefault(language_code(tag), tag)] += count
-    return [language for language, _ in words.most_common()]
+    used = [language for language, _ in words.most_common()]
+    return [tag for tag in used if tag != _NAMES or len(used) <= 2]
 
 
 def absent_languages(counts: Counter[str], languages: Sequence[str]) -> list[str]:

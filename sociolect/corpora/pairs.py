@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, islice, pairwise
+from itertools import islice, pairwise
 from typing import Literal, NamedTuple
 
 from sociolect.corpora import Conversation, Speaker
@@ -54,8 +54,17 @@ def _exchanges(conversation: Conversation) -> Iterator[tuple[tuple[str, str], tu
 def _turns(conversation: Conversation) -> Iterator[tuple[str, str]]:
     """Each turn's speaker and text. In speech, one person's consecutive utterances are a turn."""
     if not conversation.posted:
-        for speaker, run in groupby(conversation.utterances, lambda u: u.speaker):
-            yield speaker, " ".join(word for utterance in run for word in utterance.words)
+        speaker, words = "", list[str]()
+        for said in conversation.utterances:
+            unheard = bool(said.annotations and {*said.gap} - {said.speaker})
+            if words and (unheard or said.speaker != speaker):
+                yield speaker, " ".join(words)
+                words = []
+            if unheard and speaker:
+                yield "", ""
+            speaker = said.speaker
+            words += said.words
+        yield speaker, " ".join(words)
         return
     previous = 0
     for utterance in conversation.utterances:

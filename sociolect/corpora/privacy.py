@@ -32,7 +32,7 @@ class Census:
 
     def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
         self._people: dict[str, Counter[str]] = defaultdict(Counter)
-        self._counted: set[tuple[str, str, str, str]] = set()
+        self._counted: set[tuple[str, str, str]] = set()
         self._of_conversations: set[str] = set()
         for talk in conversations:
             self.add(talk)
@@ -40,10 +40,9 @@ class Census:
     def add(self, talk: Conversation) -> None:
         """Count a conversation's speakers, unless they have been."""
         self._of_conversations.update(talk.attributes)
-        for speaker in talk.speakers.values() if len(self._counted) < _MOST_FACTS else ():
+        for code, speaker in talk.speakers.items() if len(self._counted) < _MOST_FACTS else ():
             for name, value in speaker.attributes.items():
-                whose = str(speaker.attributes) if speaker.shared else talk.id
-                entry = whose, speaker.id, name, value.casefold()
+                entry = talk.person(code), name, value.casefold()
                 self._people[name][entry[-1]] += entry not in self._counted
                 self._counted.add(entry)
 

@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from sociolect.corpora.attributes import join_conversations, join_speakers
+from sociolect.corpora.attributes import join_conversations, join_speakers, with_clear_genders
+from sociolect.corpora.codes import join_codes
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.corpus import Corpus
 from sociolect.corpora.downloads import download_hint
 from sociolect.corpora.files import UTF8, Reader, Reading, ReadingOptions
 from sociolect.corpora.folder import choose_readers, own_reader, read_files
+from sociolect.corpora.people import with_people
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS
 from sociolect.corpora.snapshots import Source, is_snapshot, source_name
 from sociolect.corpora.words import as_spoken
@@ -43,13 +45,17 @@ class CorpusSettings(ReadingOptions):
         self.corpus = source_name(self.corpus, "corpus")
         self.speakers = table_name(self.speakers, "speakers")
         self.conversations = table_name(self.conversations, "conversations")
+        self.codes = table_name(self.codes, "codes")
 
     def digest(self, with_conversations: bool = True) -> str:
         """Hash the names and the content of the files, wherever they are.
 
         The hash covers the format too and, for a user's own reader, the file of its code.
         """
-        contents = [(self.format, _reader_code(str(self.format)))] if self.format else []
+        contents: list[tuple[object, str]] = (
+            [(self.format, _reader_code(str(self.format)))] if self.format else []
+        )
+        contents += [("join_files", self.join_files)] if self.join_files else []
         given = find(self.corpus)
         beside = [
             file for one in FORMATS.values() if given.is_file() for file in one.companions(given)
@@ -136,21 +142,23 @@ def stream_corpus(
 ) -> Iterator[Conversation]:
     """Yield the conversations in the order of the files. `partial` is as for `join_speakers`."""
     path = find(source_name(corpus, "corpus"))
-    people, occasions = (
-        find(name) if (name := table_name(table, role)) else None
-        for role, table in (("speakers", speakers), ("conversations", reading.conversations))
+    given = {"speakers": speakers, "conversations": reading.conversations, "codes": reading.codes}
+    people, occasions, codes = (
+        find(name) if (name := table_name(table, role)) else None for role, table in given.items()
     )
     files = corpus_files(path)
     if len(files) > 1:  # one workbook may hold everything
-        tables = {table.resolve() for table in (people, occasions) if table}
+        tables = {table.resolve() for table in (people, occasions, codes) if table}
         files = [file for file in files if file.resolve() not in tables]
     found = read_files(path, choose_readers(path, files, reading), reading)
     found = join_conversations(found, occasions, reading, partial) if occasions else found
-    return join_speakers(found, people, reading, partial) if people else found
+    found = join_speakers(found, people, reading, partial) if people else found
+    found = with_people(with_clear_genders(found), reading.choices)
+    return join_codes(found, codes, reading, partial) if codes else found
 
 
 def table_name(table: Source | None, role: str) -> str | None:
-    """The path or the snapshot of the table of `speakers` or `conversations`, if there is one."""
+    """The path or the snapshot of a table, such as that of `speakers`, if there is one."""
     return None if table is None else source_name(table, role)
 
 

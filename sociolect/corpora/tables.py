@@ -168,7 +168,11 @@ def _from_records(
     renamed: Mapping[str, str],
 ) -> Iterator[tuple[int, Row]]:
     for index, (line, record) in enumerate(records):
-        row = dict(zip(_names(record, renamed), map(cell_text, record.values()), strict=True))
+        values = dict(zip(_names(record, renamed), record.values(), strict=True))
+        if isinstance(speakers := values.get("speaker"), list) and len(speakers) > 1:
+            problem = "a row holds a list of speakers. Give each utterance a row of its own."
+            raise SociolectError.at(path, line, problem)
+        row = {name: cell_text(value) for name, value in values.items()}
         if absent := [column for column in required if column not in row]:
             kind = SociolectError if index else MissingColumnError
             raise kind.at(path, line, f'no column "{absent[0]}". Found: {listed(record, 20)}.')

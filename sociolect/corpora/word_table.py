@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from sociolect.corpora.conversation import RENDERINGS, Conversation, Utterance
-from sociolect.corpora.corpus import WORD_COLUMNS, guesses, word_rows
+from sociolect.corpora.corpus import (
+    WORD_COLUMNS,
+    annotation_names,
+    annotation_rows,
+    guesses,
+    headings,
+    word_rows,
+)
 from sociolect.corpora.tables import write_table
 from sociolect.corpora.workbooks import write_sheet
 from sociolect.errors import SociolectError
@@ -15,19 +22,24 @@ from sociolect.outputs import check_free
 
 DOUBTFUL = 0.9  # a tag with less confidence is marked
 _TO_CORRECT = (*WORD_COLUMNS, "confidence", "doubtful", "context", "checked", "guess")
+_TAKEN = {*_TO_CORRECT, *RENDERINGS, "reply_to", "local_id", "split", "text", "id"}
 _AROUND = 60  # words of context on each side, in a long utterance
 
 
 def write_words(
-    path: Path, conversations: Iterable[Conversation], languages: Sequence[str], guessed: bool
+    path: Path,
+    conversations: Iterable[Conversation],
+    languages: Sequence[str],
+    guessed: bool,
+    annotations: Sequence[str],
 ) -> None:
-    """Write `WORD_COLUMNS` and, if some tags are `guessed`, the columns that tell which."""
+    """Write `WORD_COLUMNS`, those that tell which tags are `guessed`, and some annotations."""
 
     def rows(talk: Conversation) -> Iterator[tuple[Any, ...]]:
-        both = zip(word_rows([talk], languages), guesses([talk]), strict=True)
-        return (row + guess if guessed else row for row, guess in both)
+        parts = word_rows([talk], languages), guesses([talk]), annotation_rows([talk], annotations)
+        return (row + guess * guessed + notes for row, guess, notes in zip(*parts, strict=True))
 
-    columns = (*WORD_COLUMNS, "confidence", "guess") if guessed else WORD_COLUMNS
+    columns = (*WORD_COLUMNS, *(("confidence", "guess") * guessed), *headings(annotations, _TAKEN))
     _write(path, columns, chain.from_iterable(map(rows, conversations)))
 
 
@@ -36,7 +48,8 @@ def is_table_of_tags(path: Path) -> bool:
     if not path.is_file() or path.suffix.lower() != ".csv":
         return False
     with path.open("rb") as file:
-        return set(re.findall(rb"\w+", file.readline(2000))) >= set(map(str.encode, _TO_CORRECT))
+        header = re.findall(r"\w+", file.readline(2000).decode(errors="replace"))
+    return {*header, "person"} >= {*_TO_CORRECT}  # version 0.1.0 wrote no person
 
 
 def check_table(path: Path, inputs: Iterable[Path]) -> None:
@@ -64,13 +77,14 @@ def write_to_correct(
     local = any(not s.shared for talk in conversations for s in talk.speakers.values())
     every_said = [said for talk in conversations for said in talk.utterances]
     threaded = any(said.reply_to is not None for said in every_said)
+    notes = [name for name in annotation_names(conversations) if name not in facts]
     renderings = [name for name in RENDERINGS if any(getattr(s, name) for s in every_said)]
 
     def rows(talk: Conversation) -> Iterator[list[Any]]:
         own = {code: list(map(_facts(talk, code).get, facts)) for code in talk.speakers}
         places = ((said, place) for said in talk.utterances for place in range(len(said.words)))
-        words = zip(word_rows([talk], pair), guesses([talk]), places, strict=True)
-        for row, (confidence, guess), (said, place) in words:
+        parts = word_rows([talk], pair), guesses([talk]), places, annotation_rows([talk], notes)
+        for row, (confidence, guess), (said, place), annotations in zip(*parts, strict=True):
             yield [
                 *(*row[:5], spellings.get(row[5], row[5]), *row[6:], confidence),
                 *("yes" if confidence < DOUBTFUL else None, _context(said, place), None),
@@ -80,11 +94,12 @@ def write_to_correct(
                     *([said.reply_to] if threaded else []),
                     *([None if talk.speakers[said.speaker].shared else "yes"] if local else []),
                     *own[said.speaker],
+                    *annotations,
                 ),
             ]
 
     optional = [name for name, used in (("reply_to", threaded), ("local_id", local)) if used]
-    columns = [*_TO_CORRECT, *renderings, *optional, *facts]
+    columns = [*_TO_CORRECT, *renderings, *optional, *facts, *headings(notes, _TAKEN)]
     _write(path, columns, chain.from_iterable(map(rows, conversations)))
 
 
@@ -99,8 +114,7 @@ def _facts(talk: Conversation, speaker: str | None) -> dict[str, str]:
     """A conversation's part and attributes, with one speaker's or, for their names, everyone's."""
     people = [talk.speakers[speaker]] if speaker else talk.speakers.values()
     facts = dict(chain(talk.attributes.items(), *(s.attributes.items() for s in people)))
-    taken = {*_TO_CORRECT, *RENDERINGS, "reply_to", "local_id", "split", "text", "id"}
-    renamed = {f"original_{name}" if name in taken else name: v for name, v in facts.items()}
+    renamed = dict(zip(headings(facts, _TAKEN), facts.values(), strict=True))
     return ({"split": talk.part} if talk.part else {}) | renamed
 
 

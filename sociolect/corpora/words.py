@@ -1,16 +1,15 @@
-"""Cut text into words, and take a transcriber's notes, such as `[inaudible]`, out of speech."""
+"""Cut text into bare words."""
 
 import logging
 import re
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 
 import regex
 
-from sociolect.corpora.conversation import Conversation, Utterance
+from sociolect.corpora.conversation import Conversation, Utterance, with_gaps
 
 # A word may start or end with these: @ana, #tbt, 50%, 'cause, C++.
 _EDGE = r"[[\p{P}\p{S}\p{Cf}\p{Cc}\uFE0F]--[@#%&'_=+\p{Sc}]]"
@@ -25,30 +24,6 @@ _BETWEEN_WORDS = regex.compile(
     r"|(?<=[^\p{Han}\p{Hiragana}\p{Katakana}])(?=\p{Han})"
 )
 _LONGEST_SPACED = 3  # mean characters between the spaces of Chinese that is cut into words
-NOTE = "transcriber's note"
-# Only a transcriber writes these. People who chat in writing also write the others.
-_OF_TRANSCRIBERS = (
-    r"inaudible|unintelligible|unclear|indistinct|incomprehensible|cross-?talk|pausa|pause[sd]?"
-    r"|ininteligible|unverständlich|inint|overlap(?:s|ping)?|vocali[sz]ed-noise|throat-?clear\w*"
-)
-_EVENTS = (
-    rf"{_OF_TRANSCRIBERS}|laugh\w*|chuckl\w*|giggl\w*|cough\w*|sigh(?:s|ing)?|sniff\w*|sneez\w*"
-    r"|breath\w*|inhales?|exhales?|noises?|silence|music|applause|clears throat|unk|x{2,}"
-    r"|risas?|ríe|rires?|lacht|lachen|笑声?|停顿"
-)
-_LENGTH = r"(?:\.{1,3}|\d{0,2}[.,]\d{1,3} ?s?|\d{1,2} ?s(?:ec\w*)?)"  # of a pause
-_NOTE = re.compile(
-    r"(?<!\w)\[[^\[\]]{0,300}\]|\[[^\[\]]{0,300}\](?![A-Za-z])|\{[^{}]{0,300}\}|\(\([^()]{0,300}\)\)"
-    rf"|[(（<](?:\w{{1,20}} ){{0,2}}(?:{_EVENTS})\b[^()（）<>]{{0,30}}[)）>]|\({_LENGTH}\)"
-    r"|(?<=[^\s(])\([^\W\d_]{4,40}\)(?!\w)",  # the word that was meant, as in famly(family)
-    re.IGNORECASE,
-)
-_TELLTALE = re.compile(
-    rf"[(\[<{{](?:\w{{1,20}} )?(?:{_OF_TRANSCRIBERS})\b[^()\[\]<>{{}}]{{0,30}}[)\]>}}]"
-    r"|\[laughter\]|<laughter>|\(\.\)|\(0\.\d{1,2}\) \w",
-    re.IGNORECASE,
-)
-_BRACKET = re.compile(r"[(（\[<{]")
 
 
 def as_spoken(talk: Conversation) -> Conversation:
@@ -58,7 +33,8 @@ def as_spoken(talk: Conversation) -> Conversation:
     """
     unspaced = is_unspaced(" ".join(u.words) for u in talk.utterances if not any(u.languages))
     utterances = (_bare_utterance(said, unspaced) for said in talk.utterances)
-    return replace(talk, utterances=tuple(said for said in utterances if said.words))
+    kept = (turn for said in utterances for turn in ([said] if said.words else said.gap))
+    return replace(talk, utterances=with_gaps(kept))
 
 
 def bare_words(text: str, unspaced: bool = False) -> list[str]:
@@ -127,6 +103,10 @@ def _bare_utterance(said: Utterance, unspaced: bool) -> Utterance:
         words=words,
         languages=tuple(said.languages[place] for _, place in found),
         confidences=said.confidences and tuple(said.confidences[place] for _, place in found),
+        word_annotations={
+            name: tuple(own[place] for _, place in found)
+            for name, own in said.word_annotations.items()
+        },
     )
 
 
@@ -139,17 +119,3 @@ def cut_chinese() -> Callable[[str], list[str]]:
     jieba.setLogLevel(logging.WARNING)
     cut: Callable[[str], list[str]] = jieba.Tokenizer().lcut  # unaffected by a user's dictionary
     return cut
-
-
-def without_notes(text: str, skipped: Counter[str]) -> str:
-    """Transcribed speech without its notes, which are counted."""
-    if not _BRACKET.search(text):
-        return text
-    text, notes = _NOTE.subn(" ", text)
-    skipped[NOTE] += notes
-    return text
-
-
-def shows_a_transcriber(text: str) -> bool:
-    """Whether a text holds a note that nobody would write in a chat."""
-    return bool(_BRACKET.search(text) and _TELLTALE.search(text))

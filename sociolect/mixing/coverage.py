@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.copies import originals_of
-from sociolect.corpora.corpus import tags_warning
+from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.languages import (
     MOST_LANGUAGES,
     absent_languages,
@@ -19,7 +19,6 @@ from sociolect.mixing.talk import Talk
 from sociolect.results.evidence import people_warnings
 
 _A_THIRD_LANGUAGE = 0.05  # of the tagged words
-_NAMES = "ne"  # the shared tasks' tag for a named entity, and not Nepali
 _MUCH = 0.1
 
 
@@ -36,7 +35,6 @@ def languages_of(talks: Collection[Conversation], given: Sequence[str] | None) -
         words: Counter[str | None] = Counter()
         for tag, count in counts.items():
             words[language_among(tag, tuple(used))] += count
-        used = [tag for tag in used if tag != _NAMES] if len(used) > 2 else used
         more = [tag for tag in used[2:] if words[tag] >= _A_THIRD_LANGUAGE * counts.total()]
         return [*used[:2], *more][:MOST_LANGUAGES]
     names = [name.lower() for name in listed_languages(given)]
@@ -52,7 +50,7 @@ def corpus_warnings(talk: Talk) -> list[str]:
     talks, said = talk.conversations, talk.utterances
     words = talk.clear.groupby(talk.roles["speaker"].to_numpy()[talk.clear["role"]]).size()
     found = [
-        *filter(None, [tags_warning(talks)]),
+        *Doubts(talks).warnings(),
         *people_warnings("speakers", "words", {"the corpus": words.tolist()}),
     ]
     if (nobody := sum(one.speaker == UNKNOWN for one in said)) > _MUCH * len(said):
@@ -92,10 +90,20 @@ def corpus_notes(talk: Talk) -> list[str]:
             f"The measures count clear words: those tagged {' or '.join(talk.languages)} alone. "
             f"They pass over {counted(others.total(), 'other')}: {tags}."
         )
-    undecided = Counter(s.id for s in talk.speakers if s.shared is None and s.id != UNKNOWN)
-    if again := [name for name, count in undecided.items() if count > 1]:
+    return notes + _people_notes(talk)
+
+
+def _people_notes(talk: Talk) -> list[str]:
+    """Say who was joined across conversations, and which codes weren't."""
+    roles = talk.roles[talk.roles["code"] != UNKNOWN]
+    meetings = roles.loc[roles["speaker"] != roles["code"], "speaker"].value_counts()
+    people = roles.groupby("code")["speaker"].nunique()
+    notes = []
+    if joined := [f"{person} ({count})" for person, count in meetings.items() if count > 1]:
+        notes.append(f"These count as one person in several conversations: {listed(joined)}.")
+    if apart := list(people.index[people > 1]):
         notes.append(
-            f"A name that is in several conversations ({listed(again, 3)}) counts as another "
-            "person in each. A speaker table with no conversation column makes it one person's."
+            f"These codes stand for different people in different conversations: {listed(apart)}. "
+            "If that is wrong, give the speaker table a person column."
         )
     return notes

@@ -47,7 +47,8 @@ class Mixing:
     def corpus(self) -> DataFrame:
         """One row, for the whole corpus."""
         whole = Series(0, index=self._talk.roles.index)
-        return self._table(self._everyone, whole).reset_index(drop=True)
+        table = self._table(self._everyone, whole).reset_index(drop=True)
+        return table.assign(bystanders=self._talk.bystanders)
 
     def conversations(self) -> DataFrame:
         """A row for each conversation, with its attributes."""

@@ -1,6 +1,7 @@
 """The table of utterances that the regressions are fitted to, and their default formulas."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,9 @@ def utterance_rows(talk: Talk, attributes: Attributes) -> DataFrame:
         flags[f"own_{name}"] = own & flags[name][before]
         flags[f"heard_{name}"] = heard & flags[name][before]
 
+    last_gap = talk.said["own_gap"].to_numpy()
+    unknown = {"own": last_gap, "heard": talk.said["heard_gap"].to_numpy() & ~last_gap}
+
     language = Series(main).where(main != NONE)
     partners = Series(language.to_numpy()[before]).where(heard)
     last = language.groupby(role).ffill().groupby(role).shift()
@@ -78,6 +82,9 @@ def utterance_rows(talk: Talk, attributes: Attributes) -> DataFrame:
             **{name: column.array[kept] for name, column in choices.items()},
         }
     )
+    for whose, name in product(unknown, ("mixed", "shared")):
+        if (unheard := unknown[whose][kept]).any():
+            table[f"{whose}_{name}"] = table[f"{whose}_{name}"].astype("Int64").mask(unheard)
     theirs = attributes.table[list(attributes.personal)].add_prefix("partner_")
     facts = (attributes.table.reindex(role), theirs.reindex(partner))
     table = concat([table, *(part.reset_index(drop=True) for part in facts)], axis=1)

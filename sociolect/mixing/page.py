@@ -31,8 +31,8 @@ _MEASURES = (
 )
 _KINDS = (
     "Inside counts switches within an utterance, own those between two utterances of one speaker, "
-    "and across those from one speaker to the next. A speaker's or a group's measures leave out "
-    "the last kind."
+    "across those from one speaker to the next, and gap those after another's untranscribed turn. "
+    "A speaker's or a group's measures leave out the last two kinds."
 )
 _ODDS = (
     "A mixed-effects logistic regression. An odds ratio above 1 makes the outcome likelier, with "

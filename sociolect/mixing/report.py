@@ -43,14 +43,19 @@ def findings(results: "Description") -> list[str]:
 
 def _amount(results: "Description") -> str:
     whole = results.corpus.to_dict("records")[0]
-    size = (counted(whole[f"{name}s"], name) for name in ("word", "speaker", "conversation"))
+    size = [counted(whole[f"{name}s"], name) for name in ("word", "speaker", "conversation")]
+    if bystanders := whole["bystanders"]:
+        participants = counted(whole["speakers"] - bystanders, "speaker")
+        size[1] = f"{participants} and {counted(bystanders, 'bystander')}"
+    unheard = f" The other {whole['gap']:,} follow an untranscribed turn." if whole["gap"] else ""
     shares = " and ".join(f"{whole[f'share_{tag}']:.1%} {tag}" for tag in results.languages)
     text = (
         "The corpus has {} by {} in {}. ".format(*size)
         + f"The words with one language are {shares}. The language changes "
         f"{counted(whole['switches'], 'time')}: {whole['inside']:,} inside an utterance, "
         f"{whole['own']:,} between two utterances of one speaker, and {whole['across']:,} from "
-        f"one speaker to the next. {whole['share_mixed']:.1%} of the utterances mix languages."
+        f"one speaker to the next.{unheard} "
+        f"{whole['share_mixed']:.1%} of the utterances mix languages."
     )
     if spread := _spread(results):
         text += (
@@ -135,12 +140,15 @@ def corpus_table(results: "Description") -> Table:
     """The whole corpus's counts and measures, one in a row."""
     whole = results.corpus.to_dict("records")[0]
     rows: list[tuple[str, Cell]] = [
-        *((name, whole[name]) for name in ("conversations", "speakers", "utterances", "words")),
+        *((name, whole[name]) for name in ("conversations", "speakers")),
+        ("bystanders among those", whole["bystanders"]),
+        *((name, whole[name]) for name in ("utterances", "words")),
         *((f"{tag}, % of clear words", scaled(whole[f"share_{tag}"])) for tag in results.languages),
         ("switches", whole["switches"]),
         ("switches inside an utterance", whole["inside"]),
         ("switches between one speaker's utterances", whole["own"]),
         ("switches across speakers", whole["across"]),
+        ("switches after another's untranscribed turn", whole["gap"]),
         *(
             (f"switches from {results.languages[a]} to {results.languages[b]}", whole[name])
             for (a, b), name in directions(results.languages).items()

@@ -13,9 +13,10 @@ from pandas import DataFrame, Series
 from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
 from sociolect.corpora.languages import language_among
+from sociolect.corpora.people import participants
 from sociolect.corpora.values import group_values, is_quantity, read_numbers
 
-KINDS = ("inside", "own", "across")
+KINDS = ("inside", "own", "across", "gap")
 NONE = -1  # in place of an index
 _SHARED = re.compile(r"both|amb(ig(uous)?)?")
 _GROUPS = 4  # of a quantity
@@ -30,11 +31,12 @@ class Talk:
         conversations, languages: As given.
         utterances: Every utterance.
         words: Every word.
-        roles: For each role, its `conversation`, its `code` in the transcript, and a `speaker`
-            that no other person in the corpus has.
+        roles: For each role, its `conversation`, its `code` in the transcript, and as its
+            `speaker`, who she is across the corpus.
         speakers: Each role's `Speaker`.
         said: For each utterance, its `conversation` and `role` as numbers; the place of its `first`
             word; the utterance `before` it, or that it replies to; and its `partner`'s role.
+            `own_gap` and `heard_gap` say whose untranscribed turn, if any, is just before it.
         utterance, language, shared: For each word, its utterance, its language or `NONE`, and
             whether its tag names several of the languages.
         clear: For each clear word, its `place` among the words, `utterance`, `role` and `language`;
@@ -54,7 +56,15 @@ class Talk:
         codes = np.fromiter(map(cache(self._code), tags), np.int8, len(self.words))
         self.shared = codes == len(self.languages)
         self.language = np.where(self.shared, NONE, codes).astype(np.int8)
+        self.said["own_gap"] = [said.gap[-1:] == [said.speaker] for said in self.utterances]
+        self.said["heard_gap"] = [bool({*said.gap} - {said.speaker}) for said in self.utterances]
         self.clear = self._clear_words()
+
+    @property
+    def bystanders(self) -> int:
+        """How many of the speakers are participants of none of their conversations."""
+        taking_part = set[str]().union(*map(participants, self.conversations))
+        return len({*self.roles["speaker"]} - taking_part)
 
     def words_by_language(self) -> Ints:
         """Each utterance's clear words, as (utterances, languages)."""
@@ -77,8 +87,8 @@ class Talk:
             codes = dict.fromkeys(said.speaker for said in talk.utterances)
             role = {code: len(roles) + place for place, code in enumerate(codes)}
             for code in codes:
-                self.speakers.append(speaker := talk.speakers[code])
-                roles.append((talk.id, code, code if speaker.shared else f"{talk.id}/{code}"))
+                self.speakers.append(talk.speakers[code])
+                roles.append((talk.id, code, talk.person(code)))
             rows += _links(talk, number, role, len(rows))
         self.roles = DataFrame(roles, columns=["conversation", "code", "speaker"])
         self.said = DataFrame(rows, columns=["conversation", "role", "before", "partner"])
@@ -91,6 +101,8 @@ class Talk:
         stretch = (self.said["conversation"].to_numpy() + np.cumsum(untagged))[utterance]
         starts = np.diff(stretch, prepend=NONE) != 0
         kind = (utterance != np.roll(utterance, 1)).astype(np.int8) + (role != np.roll(role, 1))
+        gaps = np.cumsum(self.said["heard_gap"].to_numpy())[utterance]
+        kind[gaps != np.roll(gaps, 1)] = KINDS.index("gap")
         return DataFrame(
             {"place": place, "utterance": utterance, "role": role, "language": language}
             | {"previous": np.where(starts, NONE, np.roll(language, 1))}
@@ -112,7 +124,10 @@ def _links(
     for place, (said, speaker) in enumerate(zip(talk.utterances, speakers, strict=True)):
         if place and speakers[place - 1] != speaker:
             other = speakers[place - 1]
+        if unheard := [code for code in said.gap if code != said.speaker]:
+            other = role.get(unheard[-1], NONE)
         before = place - 1 if said.reply_to is None else places.get(said.reply_to, NONE)
+        before = NONE if said.gap and said.reply_to is None else before
         partner = other if before == NONE or speakers[before] == speaker else speakers[before]
         rows.append((number, speaker, NONE if before == NONE else first + before, partner))
     return rows

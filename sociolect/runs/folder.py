@@ -181,9 +181,16 @@ class RunFolder:
         return record.changes if record else self._unrecorded(command)[1]
 
     def other_scores(self) -> list["RunFolder"]:
-        """The folders of its scores on other data, with other settings, or of other checkpoints."""
-        files = sorted(self.folder.glob("scores_*/metrics.json"))
-        return [RunFolder(file.parent) for file in files]
+        """The folders of its scores on other data, or with other settings, from the earliest."""
+        folders = (file.parent for file in self.folder.glob("scores_*/metrics.json"))
+        return [
+            RunFolder(one) for one in sorted(folders, key=lambda one: (len(one.name), one.name))
+        ]
+
+    def scores_of(self, *commands: str) -> "RunFolder":
+        """Its own folder or, if only others have any of these commands' scores, the latest such."""
+        folders = (self, *reversed(self.other_scores()))
+        return next((one for one in folders if not one.metrics().keys().isdisjoint(commands)), self)
 
     def record(
         self, command: str, scores: Mapping[str, float], warnings: Sequence[str], origin: Provenance

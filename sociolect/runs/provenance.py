@@ -15,7 +15,7 @@ PROVENANCE_FILE = "provenance.json"
 # These leave a model's scores its own: how it is run, what judges it, and what else is tried.
 _INCIDENTAL = {
     *("batch_size", "gradient_checkpointing", "base_folder", "base_precision"),
-    *("kit", "fluency_model", "strengths", "strength_posts"),
+    *("codes", "kit", "fluency_model", "strengths", "strength_posts"),
     *("posts", "posts_while_fitting", "scored_while_fitting"),
 }
 _LENGTHS = ("max_epochs", "max_steps")

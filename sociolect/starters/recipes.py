@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, get_args
 from langcodes import Language
 
 from sociolect.codeswitch.data.task import SwitchTask
-from sociolect.corpora.corpus import tags_warning
+from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.files import PARTS, Reading, corpus_name
 from sociolect.corpora.privacy import say_left_out
 from sociolect.corpora.reading import stream_corpus
@@ -69,7 +69,7 @@ class Starter:
         about = f"{switches:,} switches between {' and '.join(task.languages)}"
         if untagged := self.survey.conversations - len(self.survey.tagged):
             about += f", leaving out {untagged:,} conversations with no language tags"
-        if tags_warning(task.conversations.values()):
+        if Doubts(task.conversations.values()).guessed:
             about += ", by a model's tags"
         return about, self._fill("trees", **values), self._fill("switch", **values)
 
@@ -190,8 +190,9 @@ def write_recipes(
     survey = Survey(stream_corpus(corpus, speakers, reading))
     say_left_out(survey.private, "To use one, name it in a recipe.")
     corpus, speakers = _whole(corpus), speakers and _whole(speakers)
-    if isinstance(reading.conversations, str):
-        reading = replace(reading, conversations=_whole(reading.conversations))
+    for table in ("conversations", "codes"):
+        if isinstance(name := getattr(reading, table), str):
+            setattr(reading := replace(reading), table, _whole(name))
     starter = Starter(corpus_name(Path(corpus)), corpus, speakers, reading, survey)
     with nothing_up_to(logging.WARNING):  # about settings that are only tried
         tried = dict(_tasks(starter))

@@ -64,7 +64,7 @@ class Survey:
         )
         for speaker in talk.speakers.values():
             self.attributes.update(speaker.attributes.keys())
-            if speaker.shared:
+            if speaker.shared and not speaker.person:
                 gender = speaker.attributes.get("gender")
                 facts = (
                     [("gender", gender)]

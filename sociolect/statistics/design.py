@@ -17,6 +17,7 @@ from sociolect.errors import SociolectError, counted, listed
 from sociolect.statistics.formulas import Formula, Variable
 
 MAX_TERMS = 200
+_DRIFT = 0.2  # of a term's range; an age that rises so little between talks is still a person's
 UNITS = ("speaker", "partner", "conversation")
 _PART = re.compile(r"v(\d+)(?:\[(T\.)?(\d+)\])?")  # of a column's name from formulaic
 FEWEST_APART = 3  # speakers on each side of a comparison
@@ -264,7 +265,8 @@ def support(design: Design) -> TermSupport:
         known = design.units[unit] >= 0
         by_unit = DataFrame(design.fixed[known]).groupby(design.units[unit][known])
         low, high = by_unit.min(), by_unit.max()
-        steady = ((low == high).all() & (low.min() < high.max())).to_numpy()
+        spread, drift = high.max() - low.min(), _DRIFT * (unit != "conversation")
+        steady = (((high - low).max() <= drift * spread) & (spread > 0)).to_numpy()
         size, taken = len(low), 1 + steady.sum()
         if unit != "conversation" and any(group.name == "conversation" for group in design.groups):
             circles = _circles(design.units[unit][known], design.units["conversation"][known])

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from sociolect.arrays import Ints
 from sociolect.corpora.copies import CopyFinder
+from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.files import Reading
 from sociolect.corpora.pairs import pairs
 from sociolect.corpora.reading import stream_corpus
@@ -23,7 +24,7 @@ from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 
 _FORMAT = 1  # in every fingerprint, which kits and checkpoints store
-_READERS = 4  # raise it when reading, pairing or segmentation changes
+READERS = 5  # raise it when reading, pairing or segmentation changes
 _BATCH = 50_000
 # Every start reads the columns down to `part`. Together, they are a small stretch of each batch.
 _SCHEMA = pa.schema(
@@ -52,12 +53,14 @@ class Cached(NamedTuple):
         table: The pairs.
         originals: By a conversation's number, that of the first that it is a copy of, or its own.
         skipped, choices: The reading's counts.
+        warnings: The reasons to doubt it.
     """
 
     table: pa.Table
     originals: Ints
     skipped: Counter[str]
     choices: Counter[str]
+    warnings: list[str]
 
 
 def fingerprint(settings: PairSettings) -> str:
@@ -80,9 +83,7 @@ def cached_pairs(settings: PairSettings, key: str) -> Cached:
     """The pairs with this fingerprint."""
     import datasets  # slow to import, and the switch task has no use for it
 
-    root = Path(
-        datasets.config.HF_DATASETS_CACHE, "sociolect", f"{version('sociolect')}-{_READERS}"
-    )
+    root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", f"{version('sociolect')}-{READERS}")
     folder = root / key
     if not folder.exists():
         with scratch_folder(folder) as scratch:
@@ -90,9 +91,10 @@ def cached_pairs(settings: PairSettings, key: str) -> Cached:
                 _write(settings, scratch / key)
                 (scratch / key).rename(folder)
     try:
-        skipped, choices = json.loads((folder / "counts.json").read_bytes())
+        skipped, choices, warnings = json.loads((folder / "counts.json").read_bytes())
         table = datasets.Dataset.from_file(str(folder / "pairs.arrow")).data.table
-        return Cached(table, np.load(folder / "originals.npy"), Counter(skipped), Counter(choices))
+        originals = np.load(folder / "originals.npy")
+        return Cached(table, originals, Counter(skipped), Counter(choices), warnings)
     except (OSError, ValueError, EOFError) as error:
         raise SociolectError(f"the cache {folder} is damaged. Delete it, and run again.") from error
 
@@ -101,21 +103,21 @@ def _write(settings: PairSettings, folder: Path) -> None:
     from datasets.arrow_writer import ArrowWriter
 
     folder.mkdir()
-    reading, copies = settings.afresh(), CopyFinder()
+    reading, copies, doubts = settings.afresh(codes=None), CopyFinder(), Doubts()
     if settings.split != "given":  # only its parts change the pairs, so controls share a cache
         reading.conversations = None
-    rows = _rows(settings, reading, copies)
+    rows = _rows(settings, reading, copies, doubts)
     with ArrowWriter(schema=_SCHEMA, path=str(folder / "pairs.arrow")) as writer:
         while batch := list(islice(rows, _BATCH)):
             writer.write_table(pa.table(list(zip(*batch, strict=True)), schema=_SCHEMA))
         writer.finalize()
     np.save(folder / "originals.npy", copies.originals().astype(np.int32))
-    counts = json.dumps([+reading.skipped, +reading.choices])
+    counts = json.dumps([+reading.skipped, +reading.choices, doubts.of_words()])
     (folder / "counts.json").write_text(counts, encoding="utf-8")
 
 
 def _rows(
-    settings: PairSettings, reading: Reading, copies: CopyFinder
+    settings: PairSettings, reading: Reading, copies: CopyFinder, doubts: Doubts
 ) -> Iterator[tuple[Any, ...]]:
     attribute, skipped, found = settings.attribute, reading.skipped, False
     attributes: set[str] = set()
@@ -126,16 +128,18 @@ def _rows(
         copies.add(talk)
         if not found:
             attributes.update(name for s in talk.speakers.values() for name in s.attributes)
-        shared = not settings.local_speakers and all(s.shared for s in talk.speakers.values())
-        number = everywhere if shared else defaultdict(numbers.__next__)
+        doubts.add(talk)
+        local = settings.local_speakers or talk.posted
+        person = {c: f"{talk.id}/{c}" if local else talk.person(c) for c in talk.speakers}
+        number = defaultdict(numbers.__next__) if local else everywhere
         for speaker, listener, post, reply in pairs(talk, attribute, settings.turns, skipped):
             words = segment(reply, settings.segmentation, settings.punctuation)
             values = speaker.attributes[attribute], listener.attributes[attribute]
             digest = pair_digest(*values, post, reply) if talk.posted else 0
-            name = speaker.id if shared else f"{talk.id}/{speaker.id}"
+            name, other = person[speaker.id], person[listener.id]
             found = True
             yield (
-                *(index, number[speaker.id], number[listener.id], len(words), digest, *values),
+                *(index, number[name], number[other], len(words), digest, *values),
                 *(talk.part, talk.id, name, post, reply, " ".join(words)),
             )
     if found:

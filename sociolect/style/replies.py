@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from sociolect.arrays import Ints, distinct
 from sociolect.corpora.files import PARTS
+from sociolect.corpora.notes import NOTE
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.values import group_values, is_quantity, read_numbers
-from sociolect.corpora.words import NOTE
 from sociolect.errors import SociolectError, counted, listed, tally
 from sociolect.results.evidence import About, Evidence
-from sociolect.style.cache import cached_pairs, fingerprint, pair_digest
+from sociolect.style.cache import READERS, Cached, cached_pairs, fingerprint, pair_digest
 from sociolect.style.settings import PairSettings
 
 log = logging.getLogger(__name__)
@@ -68,6 +68,12 @@ def copies_of_held_out(family: Ints, part: Ints) -> Ints:
     return np.flatnonzero(part < furthest[family])
 
 
+def _read_otherwise(trained_on: Mapping[str, Any], cached: Cached) -> bool:
+    """Whether an earlier release may have found other pairs or people in the same files."""
+    decided = cached.choices or cached.skipped
+    return bool(decided and "split" in trained_on and trained_on.get("readers") != READERS)
+
+
 class Replies:
     """Arrays with an entry for each pair in the cache. The text stays on disk.
 
@@ -97,7 +103,7 @@ class Replies:
         self.settings = settings
         self.fingerprint = self.dealt_on = fingerprint(settings)
         cached = cached_pairs(settings, self.fingerprint)
-        self.table, self.skipped = cached.table, cached.skipped
+        self.table, self.skipped, self.warnings = cached.table, cached.skipped, cached.warnings
         self.length: Ints = self.table["length"].to_numpy()
         self.conversation: Ints = self.table["conversation_number"].to_numpy()
         self.speaker: Ints = self.table["speaker_number"].to_numpy()
@@ -106,7 +112,9 @@ class Replies:
         self.unit = self.speaker if settings.split == "speaker" else self.conversation
 
         self._split: pa.Table | None = None
-        if trained_on and trained_on["corpus"] != self.fingerprint:
+        if trained_on and (
+            trained_on["corpus"] != self.fingerprint or _read_otherwise(trained_on, cached)
+        ):
             self._restore_split(trained_on)
         if self._split is None:
             self.part = self._given_parts()
@@ -178,7 +186,7 @@ class Replies:
         """Which corpus this is, and its split as the bytes of a Parquet file."""
         pq.write_table(self.split(), file := pa.BufferOutputStream(), compression="zstd")
         kept = {"test": self._test, "split": file.getvalue(), "fewest_people": self.fewest_people}
-        return {"corpus": self.fingerprint, **kept}
+        return {"corpus": self.fingerprint, "readers": READERS, **kept}
 
     def content(self, rows: Ints) -> tuple[Ints, Ints]:
         """Know some pairs' talk by its words: each person's longest pair in each conversation.
@@ -272,10 +280,11 @@ class Replies:
         self._skip(np.flatnonzero(place < 0), f"pair of a {unit} that the run's split lacks")
         new = len(pc.unique(self.table[unit].filter(place < 0)))
         gone = len(split) - len(np.unique(place[place >= 0]))
-        log.warning(
-            f"The corpus has changed, and the run keeps its split: {new:,} other {unit}s are left "
-            f"out, and {gone:,} of its own are missing."
-        )
+        if new or gone:
+            log.warning(
+                f"The corpus has changed, and the run keeps its split: {new:,} other {unit}s are "
+                f"left out, and {gone:,} of its own are missing."
+            )
 
     def _numbered(self, *columns: str) -> tuple[list[str], list[Ints]]:
         """The distinct strings of these columns, and each column as places among them."""

@@ -96,7 +96,7 @@ def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
                 f"{len(scheme.styles) + len(scheme.lost)} styles, with too few replies for "
                 f"{listed(map(str, scheme.lost), 4)}. Its scores aren't a whole scheme's."
             )
-    return found + evidence.copy_warnings()
+    return found + evidence.copy_warnings() + replies.warnings
 
 
 def kind_of(name: SchemeName) -> Kind:

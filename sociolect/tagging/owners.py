@@ -76,9 +76,9 @@ def _mostly_in(lesson: Conversation, utterances: Mapping[int, Utterance]) -> boo
 
 
 def _with_words(said: Utterance, other: Utterance) -> Utterance:
-    return replace(
-        said, words=other.words, languages=other.languages, confidences=other.confidences
-    )
+    notes = said.word_annotations if said.words == other.words else other.word_annotations
+    tags = replace(said, languages=other.languages, confidences=other.confidences)
+    return replace(tags, words=other.words, word_annotations=notes)
 
 
 def without_false_tags(

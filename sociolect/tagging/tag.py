@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from sociolect.corpora import Conversation, Corpus, Reading
-from sociolect.corpora.corpus import guesses, tags_warning
+from sociolect.corpora.corpus import guesses
+from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.languages import (
     language_among,
     language_counts,
@@ -134,8 +135,8 @@ def tag(
         languages=names,
         sources=dict(zip(names, sources, strict=True)),
         scores=scores,
-        warnings=[*filter(None, [tags_warning(tagged)]), *warnings],
-        inputs=files_read(corpus, speakers, reading.conversations, *lessons.files),
+        warnings=[*Doubts(tagged).warnings(), *warnings],
+        inputs=files_read(corpus, speakers, reading.conversations, reading.codes, *lessons.files),
     )
 
 

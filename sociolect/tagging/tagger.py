@@ -103,8 +103,7 @@ def _filled(said: Utterance, guesses: Iterator[tuple[str, float]]) -> Utterance:
     """An utterance with a guess for each of its missing tags. It uses up one for every word."""
     if not any(said.languages):
         tags, confidences = zip(*islice(guesses, len(said.words)), strict=True)
-        kept = said.start, said.end, said.reply_to, confidences, said.translation, said.gloss
-        return Utterance(said.number, said.speaker, said.words, tags, *kept)
+        return replace(said, languages=tags, confidences=confidences)
     earlier = said.confidences or (None,) * len(said.words)
     own = zip(said.languages, earlier, guesses, strict=False)
     tags, confidences = zip(*((tag, c) if tag else guess for tag, c, guess in own), strict=True)

@@ -12,7 +12,7 @@ import numpy as np
 from sociolect.arrays import Floats, Ints
 from sociolect.codeswitch.evaluation.breakdown import Guesses, resampled_scores, switches_in_each
 from sociolect.corpora.tables import read_written
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError
 from sociolect.generation.metrics import COUNTS, bleu_and_length
 from sociolect.messages import own_messages
 from sociolect.results.evidence import interval_warnings
@@ -72,6 +72,7 @@ def compare(
     runs = scored_folder(run), scored_folder(other)
     task = _shared_task(*runs)
     part = split or _shared_split(runs)
+    runs = runs[0].scores_of(_COMMANDS.get(part, "")), runs[1].scores_of(_COMMANDS.get(part, ""))
     ours, theirs = (_scored(one, part) for one in runs)
     columns, scorer_of = _WAYS[task]
     first, second = (read_predictions(folder, task) for folder in (ours, theirs))
@@ -111,7 +112,7 @@ def _shared_task(run: RunFolder, other: RunFolder) -> Task:
 
 def _shared_split(runs: tuple[RunFolder, RunFolder]) -> str:
     for part, command in _COMMANDS.items():
-        if all(_has_predictions(run, command) for run in runs):
+        if all(_has_predictions(run.scores_of(command), command) for run in runs):
             return part
     return "test"
 
@@ -124,11 +125,7 @@ def _scored(run: RunFolder, part: str) -> Path:
     if not (command := _COMMANDS.get(part)):
         raise SociolectError(f'split is "{part}", and must be test or val.')
     if not _has_predictions(run, command):
-        others = listed(str(own.folder) for own in run.other_scores() if command in own.metrics())
-        step = f"For those with other settings, name {others}." if others else ""
-        raise SociolectError(
-            f"{run.folder} has no {part} predictions. Run {command} on it first. {step}".strip()
-        )
+        raise SociolectError(f"{run.folder} has no {part} predictions. Run {command} on it first.")
     run.check_predictions(command)
     return run.results(command)
 

@@ -38,34 +38,35 @@ def run_page(folder: RunFolder) -> Page:
     if not run.metrics:
         why = "They were of earlier weights." if folder.out_of_date() else "Let its fit finish."
         raise SociolectError(f"{run.folder} has no scores. {why}")
-    if not folder.latest_evaluation:
+    if not folder.scores_of("test", "validate").latest_evaluation:
         log.info("This run has no predictions yet, so it is validated first.")
         try:
-            if (validated := run.validate()).changes:
-                return run_page(validated.run)
+            run.validate()
         except SociolectError as error:
             log.warning(f"The report has only the fit's scores: {error}")
 
-    about, command = folder.about(), folder.latest_evaluation
+    scored = folder.scores_of("test", "validate")
+    about, command = scored.about(), scored.latest_evaluation
     files = [folder.config, folder.folder / "run.json"]
     if command:
-        folder.check_predictions(command)
-        page = _task_page(run, folder.results(command), about, folder.metrics()[command])
-        files.append(folder.results(command) / f"{command}.yaml")
+        scored.check_predictions(command)
+        page = _task_page(run, scored.results(command), about, scored.metrics()[command])
+        files.append(scored.results(command) / f"{command}.yaml")
     else:
         only_fit = "It has not been evaluated, so there are only the scores of its fit."
         page = Page("A run", about, [only_fit], {})
     settings = [Settings.read(file) for file in files if file.exists()]
+    scores = every_score(folder.task, folder.metrics() | scored.metrics())
     last: dict[str, list[Block]] = {
-        "Every score": [Searchable(every_score(folder.task, run.metrics)), *_kept_apart(folder)],
+        "Every score": [Searchable(scores), *_kept_apart(folder)],
         "Data and settings": [*data_table(about), *settings],
     }
     if folder.config.exists():
         name = run.saved.settings()["model"]["class_path"].rpartition(".")[2]
         if name in _MODELS:
             about = about._replace(text=f"{about.text} The model is {_MODELS[name]}.")
-    title = f"{page.title} in {about.corpus}"
-    return Page(title, about, page.findings, {**page.sections, **last}, run.warnings)
+    title, warnings = f"{page.title} in {about.corpus}", [*folder.warnings(), *scored.warnings()]
+    return Page(title, about, page.findings, {**page.sections, **last}, [*dict.fromkeys(warnings)])
 
 
 def _kept_apart(folder: RunFolder) -> Iterator[str]:

@@ -7,12 +7,14 @@ from itertools import cycle
 from math import isqrt
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.codeswitch.data.heard import Heard, Split
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import language_among, language_counts
+from sociolect.corpora.people import participants
 from sociolect.errors import SociolectError, closest, listed
 from sociolect.mixing.measures import m_index
 
@@ -114,10 +116,30 @@ def _new_split(
     parts = {talk.part for talk in conversations.values()}
     if parts & {"val", "test"} and (only_scored or parts & {"train", ""}):
         return _without_leaks(_given_split(conversations, languages), originals)
+    originals = _circles(conversations, originals)
     part_of = {originals[n]: p for p in reversed(PARTS) for n in known.get(p, ()) if n in originals}
     rest = {name: conversations[name] for name in originals.values() if name not in part_of}
     part_of |= {n: part for part, own in stratified_split(rest, languages).items() for n in own}
     return {part: [n for n in conversations if part_of[originals[n]] == part] for part in PARTS}
+
+
+def _circles(
+    conversations: Mapping[str, Conversation], originals: Mapping[str, str]
+) -> Mapping[str, str]:
+    """For each conversation, the first that it is linked to, as a copy or through its people.
+
+    If that would leave too few groups to divide, or too large a one, only copies are linked.
+    """
+    linked, first = DisjointSet(conversations), dict[str, str]()
+    for name, talk in conversations.items():
+        linked.merge(name, originals[name])
+        for person in participants(talk):
+            linked.merge(name, first.setdefault(person, name))
+    circles = linked.subsets()
+    if len(circles) < len(_DEAL) or max(map(len, circles)) > len(conversations) / 3:
+        return originals
+    earliest: dict[str, str] = {}
+    return {name: earliest.setdefault(linked[name], name) for name in conversations}
 
 
 def _without_learnt(split: Split, learnt: Collection[str]) -> Split:

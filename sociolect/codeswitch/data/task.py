@@ -18,12 +18,13 @@ from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
 from sociolect.codeswitch.data.protocols import PER_UTTERANCE, chances, read_points, sample
 from sociolect.codeswitch.data.splits import split_conversations
 from sociolect.corpora import Conversation
-from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.copies import originals_of
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import choose_languages, language_counts
+from sociolect.corpora.people import participants
 from sociolect.errors import SociolectError, listed
 from sociolect.results.evidence import (
+    PART_NAMES,
     About,
     Evidence,
     interval_warnings,
@@ -119,12 +120,12 @@ class SwitchTask:
         """Whose talk each boundary is, in the order of the conversations."""
         part_of = {name: PARTS.index(part) for part, names in self.split.items() for name in names}
         numbers = {name: number for number, name in enumerate(self.conversations)}
-        people: dict[tuple[str, str], int] = {}
+        people: dict[str, int] = {}
         rows, words = [], []
         for name, talk in self.conversations.items():
             place = numbers[name], numbers[self.originals[name]], part_of.get(name, -1)
             for said in talk.utterances:
-                rows.append((people.setdefault(_person(talk, said.speaker), len(people)), *place))
+                rows.append((people.setdefault(talk.person(said.speaker), len(people)), *place))
                 words.append(len(said.words))
         speaker, conversation, family, part = np.repeat(np.array(rows), words, axis=0).T
         return Evidence("boundaries", {"speakers": speaker}, conversation, family, part)
@@ -146,15 +147,26 @@ class SwitchTask:
             *people_warnings("speakers", "words", {"the corpus": words}),
             *interval_warnings(np.bincount(evidence.family[switches]), part),
             *evidence.copy_warnings(),
+            *self._known_people(part),
+        ]
+
+    def _known_people(self, part: str) -> list[str]:
+        """Say how many of a held-out part's people are in training too. Only the log names them."""
+        learnt, scored = (
+            set[str]().union(*(participants(self.conversations[name]) for name in self.split[own]))
+            for own in ("train", part)
+        )
+        if not (both := sorted(learnt & scored)):
+            return []
+        log.info(f"In both training and {PART_NAMES[part]}: {listed(both)}.")
+        return [
+            f"Training has {len(both):,} of the {len(scored):,} {PART_NAMES[part]} speakers too, "
+            "so the scores may be lower for new people."
         ]
 
     def about(self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool) -> About:
         """Describe the corpus, and how a part's examples were chosen; `listed` if by a table."""
         holds = f"Its speakers switch between {' and '.join(map(language_title, self.languages))}."
-        if not any(
-            s.shared for talk in self.conversations.values() for s in talk.speakers.values()
-        ):
-            holds += " A person who is in several conversations counts as a speaker of each."
         about = self.evidence.about(corpus, holds, "by conversation", self.rows(examples), part)
         every = self.every(part)
         scored, running = (fmean(bool(b.switch) for b in own) for own in (examples, every))
@@ -197,10 +209,3 @@ def _tagged_talk(conversations: Mapping[str, Conversation]) -> dict[str, Convers
     if uniform := [name for name, talk in kept.items() if len(language_counts([talk])) == 1]:
         log.warning(f"{len(uniform):,} conversations count as monolingual: {listed(uniform)}.")
     return kept
-
-
-def _person(talk: Conversation, code: str) -> tuple[str, str]:
-    """Tell who a code stands for. With another gender or age, an id is another person's."""
-    if (speaker := talk.speakers.get(code)) and speaker.shared and code != UNKNOWN:
-        return f"{speaker.attributes.get('gender')} {speaker.attributes.get('age')}", code
-    return talk.id, code

@@ -36,7 +36,8 @@ def _busiest(talk: Conversation, languages: list[str]) -> tuple[int, Excerpt]:
     spans = [(n, min(n + _WORDS, len(every))) for n, b in enumerate(every) if b.words == 1]
     start, stop = max(spans, key=lambda span: before[span[1]] - before[span[0]])
     last = every[min(stop, len(every) - 1)].utterance  # the next word settles the last label
-    heard = replace(talk, utterances=tuple(u for u in talk.utterances if u.number <= last))
+    said = (replace(u, annotations={}, word_annotations={}) for u in talk.utterances)
+    heard = replace(talk, utterances=tuple(u for u in said if u.number <= last), guessed_notes=())
     return before[stop] - before[start], Excerpt(heard, start, stop)
 
 

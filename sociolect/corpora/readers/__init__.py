@@ -16,6 +16,7 @@ from sociolect.corpora.readers.plain import read_plain
 from sociolect.corpora.readers.textgrid import read_textgrid
 from sociolect.corpora.readers.tokens import is_tokens, read_tokens
 from sociolect.corpora.readers.utterances import layout, read_utterances
+from sociolect.corpora.readers.whatsapp import is_whatsapp, read_whatsapp
 from sociolect.corpora.readers.whisper import is_whisper, read_whisper
 
 # Of a folder's files, only those with the first rank that holds a corpus are read.
@@ -52,6 +53,7 @@ FORMATS = {
     "personaldialog": Format(_JSON, read_personaldialog, is_personaldialog),
     "convokit": Format(_JSON, read_convokit, is_convokit, convokit_files),
     "cgwords": Format(_DELIMITED, read_cgwords, is_cgwords),
+    "whatsapp": Format({".txt": TEXTS}, read_whatsapp, is_whatsapp),
     "table": _TABLE,
     "elan": Format({".eaf": TRANSCRIPTS}, read_elan),
     "textgrid": Format({".textgrid": TRANSCRIPTS}, read_textgrid),

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
+from sociolect.corpora.conversation import POS, Conversation, Speaker, utterance_at
 from sociolect.corpora.files import Reading, read_lines, stem, suffix
+from sociolect.corpora.readers.chat import part_of_speech
 from sociolect.corpora.tables import read_table, whole_number
 from sociolect.errors import SociolectError
 
@@ -50,15 +51,18 @@ def read_cgwords(path: Path, reading: Reading) -> Conversation:
     utterances = []
     for number in sorted(tokens):
         tagged = [
-            (word, language)
-            for _, (word, language) in sorted(tokens[number].items())
+            (word, language, part_of_speech(glosses[number][location]))
+            for location, (word, language) in sorted(tokens[number].items())
             if language != _PUNCTUATION and any(map(str.isalnum, word))
         ]
         if tagged:
-            words, tags = zip(*tagged, strict=True)
+            words, tags, parts = zip(*tagged, strict=True)
             gloss = " ".join(text for _, text in sorted(glosses[number].items()) if text)
+            notes = {POS: parts} if any(parts) else {}
             said = number, speaker_of[number], words, tags
-            utterances.append(utterance_at(path, lines[number], *said, gloss=gloss))
+            utterances.append(
+                utterance_at(path, lines[number], *said, gloss=gloss, word_annotations=notes)
+            )
         else:
             skipped["utterance without a word"] += 1
     name = re.sub("_cgwords$", "", stem(path), flags=re.IGNORECASE)

@@ -2,20 +2,40 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from sociolect.corpora.attributes import clean_attributes
-from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
+from sociolect.corpora.conversation import (
+    AFTER_PAUSE,
+    AFTER_RETRACE,
+    POS,
+    UNALIGNED,
+    Conversation,
+    Speaker,
+    Utterance,
+    utterance_at,
+    with_gaps,
+)
 from sociolect.corpora.files import Reading, read_lines, stem
 from sociolect.errors import SociolectError
 
 _UNSPOKEN = {"xxx", "yyy", "www"}
 _MAIN_TIER = re.compile(r"\*\s*([^\s:]+)\s*:(.*)", re.DOTALL)
 _PRECODE = re.compile(r"\[-\s*(\w+)\s*\]")
-_CODES = re.compile(r"\x15[^\x15]*\x15|\[[^\[\]]*\]|\([\d:]*\.+\d*\)")  # bullets, codes, pauses
+_CODES = re.compile(r"\x15[^\x15]*\x15|\[[^\[\]]*\]")  # bullets and codes
+_PAUSE, _RETRACE = re.compile(r"\([\d:]*\.+\d*\)"), re.compile(r"\[/[/?-]{0,2}\]")
+_PAUSED, _RESTARTED = "\ue000", "\ue001"  # stand for those while a tier is cut into words
+_SCOPE = r"(<(?:[^<>]|<[^<>]*+>)*+>|(?<!\S)[^\s\[\]]++)\s*"  # what a code after it is about
+_SPAN = re.compile(rf"{_SCOPE}(?:\[[^@\[\]]*\]\s*)*\[(@s[^\s\]]*)\]")
+_RETRACED = re.compile(rf"{_SCOPE}\[/[/?-]{{0,2}}\]")
+_UNTAGGED = re.compile(r"\[[^\[\]]*\]|(?<![^\s<])(\w[^\s<>@]*+)(?!@)")
+_UNTRANSCRIBED = re.compile(r"\b(?:xxx|yyy|www)\b", re.IGNORECASE)
+_PART = re.compile(r"(?:^|#)([^\s|#]+)\||^[^\s|]+?\.([A-Z]+)\b")
+_NO_WORD = re.compile(r"[\W_]+|(?:cm|beg|end|bq|eq)\|\S*")
 _TIME = re.compile(r"\W*\d+_\d+\W*")  # a bullet whose control characters an editor replaced
 _BULLET = re.compile(
     r'([0-9](?:(?<!\w.)|(?<="_.))[0-9]{0,11})_([0-9]{1,12})(?!\w)'
@@ -41,24 +61,34 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
     languages: tuple[str, ...] = ()
     speakers: dict[str, Speaker] = {}
     spoken: list[tuple[int, str, dict[str, Any]]] = []
+    clues: dict[str, list[tuple[str, str]]] = {}
+    analyses: dict[int, str] = {}  # by an utterance's number
+    date = ""
     for line, tier in _tiers(path, reading.encoding):
         name, _, value = tier.partition(":")
         match name.strip().lower():
             case "@languages":
                 languages = tuple(re.findall(r"[\w-]+", value.lower()))
             case "@participants":
-                for code, *_ in filter(None, map(str.split, value.upper().split(","))):
+                for code, *about in filter(None, map(str.split, value.upper().split(","))):
                     speakers.setdefault(code, Speaker(code))
+                    clues[code] = [("name", " ".join(about[:-1])), ("role", "".join(about[-1:]))]
+            case "@date":
+                date = date or value.strip()
             case "@id":
                 speaker = _identify(path, line, value)
                 speakers[speaker.id] = speaker
             case _ if tier.startswith("*"):
                 spoken.append((line, tier, {}))
+            case "%mor" | "%xmor" | "%pos":
+                analyses[len(spoken)] = value
             case code if spoken and (field := _RENDERINGS.get(code.lstrip("%x"))):
                 spoken[-1][2].setdefault(field, value.strip())
+                if code.endswith("aut"):
+                    analyses.setdefault(len(spoken), value)
 
     declared = set(speakers)
-    utterances = []
+    utterances: list[Utterance | str] = []
     for number, (line, tier, details) in enumerate(spoken, start=1):
         code, text = _split_tier(path, line, tier)
         if declared and code not in declared:
@@ -69,13 +99,57 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
         except ValueError as error:
             raise SociolectError.at(path, line, str(error)) from error
         if tagged:
-            words, tags = zip(*tagged, strict=True)
+            words, tags, before = zip(*tagged, strict=True)
             details |= _times(text)
+            if any(before) or number in analyses:
+                parts = _parts_of_speech(analyses.get(number), text, len(words), languages, skipped)
+                details["word_annotations"] = _hesitations(before) | parts
             utterances.append(utterance_at(path, line, number, code, words, tags, **details))
         else:
             skipped["utterance without a word"] += 1
+            utterances += [code] * bool(_UNTRANSCRIBED.search(text))
     unmarked = not any("@s" in tier.lower() or _PRECODE.search(tier) for _, tier, _ in spoken)
-    return Conversation(stem(path), tuple(utterances), speakers, unmarked=unmarked)
+    for code, speaker in speakers.items():
+        known = (clue for clue in (*clues.get(code, ()), ("date", date)) if clue[1])
+        speakers[code] = replace(speaker, clues=tuple(known))
+    return Conversation(stem(path), with_gaps(utterances), speakers, unmarked=unmarked)
+
+
+def part_of_speech(analysis: str) -> str:
+    """That of a word's entry in `%mor`, as `n|dog-PL`, or in Bangor's `%aut`, as `dog.N.PL`."""
+    found = _PART.search(analysis)
+    return (found[1] or found[2]) if found else ""
+
+
+def _parts_of_speech(
+    analysis: str | None, text: str, words: int, languages: tuple[str, ...], skipped: Counter[str]
+) -> dict[str, tuple[str, ...]]:
+    """Each word's part of speech, if a tier has one for each, or for each that isn't retraced."""
+    if analysis is None:
+        return {}
+    entries = (entry for entry in analysis.split() if not _NO_WORD.fullmatch(entry))
+    parts = [part_of_speech(entry) for entry in entries]
+    analysed = [True] * words
+    if len(parts) != words:
+        pieces = enumerate(_RETRACED.split(text))
+        analysed = [
+            n % 2 == 0 for n, own in pieces for _ in _tagged_words(own, languages, Counter())
+        ]
+    if (len(analysed), sum(analysed)) != (words, len(parts)):
+        skipped[UNALIGNED] += 1
+        return {}
+    each = iter(parts)
+    return {POS: tuple(next(each) if own else "" for own in analysed)}
+
+
+def _hesitations(before: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Mark the words that a pause or a retrace comes before."""
+    marks = {AFTER_PAUSE: _PAUSED, AFTER_RETRACE: _RESTARTED}
+    return {
+        name: tuple(["yes" if mark in own else "" for own in before])
+        for name, mark in marks.items()
+        if mark in "".join(before)
+    }
 
 
 def _times(text: str) -> dict[str, float]:
@@ -123,11 +197,17 @@ def _split_tier(path: Path, line: int, tier: str) -> tuple[str, str]:
 
 def _tagged_words(
     text: str, languages: tuple[str, ...], skipped: Counter[str]
-) -> Iterator[tuple[str, str]]:
-    """The spoken words of a main tier, each with its language."""
+) -> Iterator[tuple[str, str, str]]:
+    """The spoken words of a main tier, each with its language and any hesitation before it."""
     precode = _PRECODE.search(text)
     default = precode[1].lower() if precode else "".join(languages[:1])
-    text = _CODES.sub(" ", text)
+    if "[@" in text:
+        text = _SPAN.sub(_tag_each_word, text)
+    if "[/" in text:
+        text = _RETRACE.sub(f" {_RESTARTED} ", text)
+    if "(" in text:
+        text = _PAUSE.sub(f" {_PAUSED} ", text)
+    text, before = _CODES.sub(" ", text), ""
     if "[" in text or "]" in text:
         raise ValueError("a square bracket has no partner.")
     for token in text.split():
@@ -135,7 +215,15 @@ def _tagged_words(
         if note:
             skipped[note] += 1
         if word:
-            yield word, language
+            yield word, language, before
+            before = ""
+        elif token in (_PAUSED, _RESTARTED):
+            before += token
+
+
+def _tag_each_word(span: re.Match[str]) -> str:
+    """Spell `<a b> [@s:eng]` as `<a@s:eng b@s:eng>`. A word's own tag wins."""
+    return _UNTAGGED.sub(lambda word: word[0] + (span[2] if word[1] else ""), span[1])
 
 
 @lru_cache(maxsize=2**16)

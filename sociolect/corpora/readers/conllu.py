@@ -1,14 +1,15 @@
 """Read Universal Dependencies' CoNLL-U, with each word's language in its MISC column."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.conversation import POS, Conversation
 from sociolect.corpora.files import Reading, stem
-from sociolect.corpora.languages import language_tag
+from sociolect.corpora.languages import is_language, language_tag
 from sociolect.corpora.readers.sentences import (
     Sentence,
+    TaggedWord,
     blocks,
     conversations,
     speaker_and_document,
@@ -16,7 +17,7 @@ from sociolect.corpora.readers.sentences import (
 from sociolect.errors import SociolectError
 
 _KEYS = ("lang", "lango", "langid", "language", "csid")  # the treebanks' names for a language
-_TRANSLATIONS = ("text_en", "text_eng", "text[eng]", "translation", "english_text")
+_TRANSLATIONS = ("text_en", "text_eng", "text[eng]", "translation", "english_text", "trans")
 _FIELDS = 10
 
 
@@ -44,7 +45,7 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
     keys = (str(own).lower(),) if own else _KEYS
     comments: dict[str, str | None] = {}
     for block in blocks(path, reading.encoding):
-        words: list[tuple[Any, str, str]] = []
+        words: list[tuple[Any, TaggedWord]] = []
         glosses: list[str] = []
         for line, text in block:
             if text.startswith("#"):
@@ -55,7 +56,10 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
                 raise SociolectError.at(path, line, f"{problem} For others, give --format conll.")
             try:
                 misc = parse_dict_value(cells[-1]) or {}
-                words.append((parse_id_value(cells[0]), cells[1], _language(misc, keys)))
+                notes = {POS: cells[3], "lemma": cells[2], "csid": misc.get("CSID") or ""}
+                notes = {name: value for name, value in notes.items() if value != "_"}
+                token = TaggedWord(cells[1], _language(misc, keys), notes)
+                words.append((parse_id_value(cells[0]), token))
                 glosses += filter(None, [misc.get("Gloss")])
             except (ParseException, ValueError) as error:
                 problem = f'"{cells[0][:40]}" isn\'t the number of a word.'
@@ -71,22 +75,35 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
 
 def _language(misc: Mapping[str, Any], keys: tuple[str, ...]) -> str:
     values = {name.lower(): value for name, value in misc.items()}
-    return language_tag(next((values[key] for key in keys if values.get(key)), ""))
+    tag = language_tag(next((values[key] for key in keys if values.get(key)), ""))
+    mixed = language_tag(values.get("csid") or "") == "mixed"
+    return "mixed" if mixed and not is_language(tag) else tag
 
 
-def _as_written(rows: list[tuple[Any, str, str]], reading: Reading) -> list[tuple[str, str]]:
-    """The tokens. A range row, as `3-4 del`, stands for its parts, and takes their languages."""
-    tokens: list[tuple[str, str, list[str]]] = []
+def _as_written(rows: list[tuple[Any, TaggedWord]], reading: Reading) -> list[TaggedWord]:
+    """The tokens. A range row, as `3-4 del`, stands for its parts."""
+    tokens: list[tuple[TaggedWord, list[TaggedWord]]] = []
     covered = 0
-    for number, form, tag in rows:
+    for number, token in rows:
         match number:
             case (_, "-", last):
-                tokens.append((form, tag, []))
+                tokens.append((token, []))
                 covered = last
             case (_, ".", _):
                 reading.skipped["empty node"] += 1
             case int() if tokens and 0 < number <= covered:
-                tokens[-1][2].append(tag)
+                tokens[-1][1].append(token)
             case _:
-                tokens.append((form, tag, []))
-    return [(f, tag or "+".join(dict.fromkeys(filter(None, parts)))) for f, tag, parts in tokens]
+                tokens.append((token, []))
+    return [_whole(token, parts) if parts else token for token, parts in tokens]
+
+
+def _whole(token: TaggedWord, parts: list[TaggedWord]) -> TaggedWord:
+    """A token with its parts' languages and annotations, as `ADP+DET`."""
+
+    def together(values: Iterable[str]) -> str:
+        return "+".join(dict.fromkeys(filter(None, values)))
+
+    names = dict.fromkeys(name for part in parts for name in part.annotations)
+    notes = {name: together(part.annotations.get(name, "") for part in parts) for name in names}
+    return TaggedWord(token.word, token.tag or together(part.tag for part in parts), notes)

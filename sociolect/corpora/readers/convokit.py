@@ -11,8 +11,9 @@ from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import Reading, part_name, stem
 from sociolect.corpora.json_files import read_document, read_records
 from sociolect.corpora.readers.drafts import Drafts
+from sociolect.corpora.readers.turns import ANNOTATION
 from sociolect.corpora.readers.utterances import attributed
-from sociolect.corpora.tables import Row, cell_text
+from sociolect.corpora.tables import Row, cell_text, column_name
 from sociolect.corpora.values import seconds
 from sociolect.errors import SociolectError
 
@@ -71,7 +72,10 @@ def _rows(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
             values["speaker"] = values["speaker"].get("id")
         row = {name: cell_text(value) for name, value in values.items()}
         stamp = cell_text(record.get("timestamp"))
-        reading.skipped["utterance's metadata"] += bool(record.get("meta"))
+        meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
+        plain = {name: own for name, own in meta.items() if not isinstance(own, dict | list)}
+        reading.skipped["list or object in an utterance's metadata"] += len(meta) - len(plain)
+        row |= {ANNOTATION + column_name(name): cell_text(own) for name, own in plain.items()}
         yield line, row | {"start": stamp if seconds(stamp) is not None else ""}
 
 

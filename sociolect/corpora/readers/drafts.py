@@ -1,184 +1,40 @@
-"""Gather a table's rows into utterances and conversations, with what its other columns describe."""
+"""Gather a table's rows into conversations, and tell what its other columns describe."""
 
 import logging
-import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
-from math import inf
 from pathlib import Path
+from statistics import median
 from sys import intern
 from unicodedata import normalize
 
 from sociolect.corpora.attributes import clean_attributes, speaker_id
-from sociolect.corpora.conversation import Conversation, Speaker, Utterance, utterance_at
+from sociolect.corpora.conversation import (
+    AFTER_PAUSE,
+    AFTER_RETRACE,
+    GAP,
+    POS,
+    Conversation,
+    Speaker,
+)
 from sociolect.corpora.files import Reading, part_name, part_of_file
-from sociolect.corpora.languages import language_tag
-from sociolect.corpora.tables import Row, whole_number
+from sociolect.corpora.notes import shows_a_transcriber
+from sociolect.corpora.readers.turns import ANNOTATION, OtherCells, RowsSoFar, add_word, utterances
+from sociolect.corpora.tables import Row
 from sociolect.corpora.values import seconds
-from sociolect.corpora.words import shows_a_transcriber, without_notes
 from sociolect.errors import SociolectError, where
 
 log = logging.getLogger(__name__)
 
-_NO_POST = ("", "none", "null", "nan", "na", "n/a", "-", "-1")
+_ANNOTATIONS = (GAP, POS, "lemma", AFTER_PAUSE, AFTER_RETRACE)  # whatever their values
+_OF_WORDS = ("word", "language", "position", "switch", "confidence", "guess", "doubtful", "context")
+_SLOWEST = 30  # seconds a word; times that are slower must be milliseconds
 # A column that changes within more than this share of speakers describes utterances, not people.
 _CHANGING = 0.2
 _NOTED = 1 / 1000  # a table with so many rows that show a transcriber is speech
 _NO_TIME = ("", "na", "n/a", "nan", "nat", "none", "null", "-", "?")
 _NO = ("", "no", "n", "false", "0")
-
-
-@dataclass(slots=True)
-class RowsSoFar:
-    """An utterance's rows so far.
-
-    Attributes:
-        line: The line of its first row.
-        speaker: Its speaker's id.
-        name: Its cell in the `utterance` column.
-        id: What a reply calls it.
-        reply_to: Its cell in that column, if there is one.
-        start, end: Its times.
-        text: Its text, in a table of utterances.
-        words: In a table of words, each with its tag and, if that is a model's, its confidence.
-        position: The position of its last word.
-        translation, gloss: Its cells in those columns.
-    """
-
-    line: int
-    speaker: str
-    name: str
-    id: str
-    reply_to: str | None
-    start: float | None
-    end: float | None
-    text: str = ""
-    words: list[tuple[str, str, float | None]] = field(default_factory=list)
-    position: int = -1
-    translation: str = ""
-    gloss: str = ""
-
-
-def add_word(
-    path: Path, turns: list[RowsSoFar], new: RowsSoFar, row: Row, reading: Reading
-) -> None:
-    """Another speaker starts an utterance, and so does another value in the `utterance` column."""
-    position = whole_number(path, new.line, row, "position") if row.get("position") else None
-    same = bool(turns) and turns[-1].speaker == new.speaker and new.name in ("", turns[-1].name)
-    if same and position is not None and position <= turns[-1].position:
-        if new.name:
-            raise SociolectError.at(path, new.line, "out of order. Sort the rows as spoken.")
-        same = False
-    if not same:
-        turns.append(new)
-    turn, tag = turns[-1], language_tag(row.pop("language", ""))
-    turn.position = turn.position if position is None else position
-    if same and new.gloss:  # a gloss is a word's, and a translation is the utterance's
-        turn.gloss = f"{turn.gloss} {new.gloss}".lstrip()
-    turn.translation = turn.translation or new.translation
-    turn.end = turn.end if new.end is None else new.end
-    confidence = _confidence(row) if tag and tag == language_tag(row.get("guess", "")) else None
-    for word in row.pop("word").split() or [""]:
-        if word.isalnum() or any(map(str.isalnum, word)):
-            turn.words.append((intern(word), tag, confidence))
-        else:
-            reading.skipped["word without a letter or a digit"] += 1
-    for column in ("position", "switch", "confidence", "guess", "doubtful", "context"):
-        row.pop(column, None)  # `corpus --words` and `tag` write them
-
-
-def _confidence(row: Row) -> float:
-    """The confidence in a tag that is still the tagger's guess; zero if the cell is spoilt."""
-    written = row.get("confidence", "").replace(",", ".")
-    return float(written) if re.fullmatch(r"0?\.\d{1,20}|[01](\.0{1,20})?", written) else 0.0
-
-
-def utterances(
-    path: Path, turns: Sequence[RowsSoFar], spoken: bool, checked: bool, reading: Reading
-) -> Iterator[Utterance]:
-    """A conversation's utterances, in order.
-
-    Args:
-        path: The table.
-        turns: The conversation's turns, in the table's order.
-        spoken: Whether the text is transcribed speech, from which notes go.
-        checked: Whether someone has checked all its tags.
-        reading: It counts what is left out.
-    """
-    _check_together(path, turns)
-    own = [int(turn.name) if re.fullmatch(r"\d{1,9}", turn.name) else 0 for turn in turns]
-    rising = all(a < b for a, b in pairwise([0, *own]))
-    turns = turns if rising else _in_time(turns, reading)
-    of_words = any(turn.words for turn in turns)
-    numbers = own if rising and of_words else range(1, len(turns) + 1)
-    for number, turn, answered in zip(
-        numbers, turns, _replies(turns, numbers, reading), strict=True
-    ):
-        if of_words:
-            kept = [
-                w for w in turn.words if not spoken or without_notes(w[0], reading.skipped).strip()
-            ]
-            words, tags, guesses = zip(*kept, strict=True) if kept else ((), (), ())
-        else:
-            text = without_notes(turn.text, reading.skipped) if spoken else turn.text
-            noted = text != turn.text and not any(map(str.isalnum, text))
-            words, tags, guesses = () if noted else tuple(map(intern, text.split())), (), ()
-        if not words:
-            reading.skipped["utterance without a word"] += 1
-            continue
-        guessed = not checked and any(guess is not None for guess in guesses)
-        yield utterance_at(
-            *(path, turn.line, number, turn.speaker, words, tags),
-            start=turn.start,
-            end=turn.end,
-            reply_to=answered,
-            confidences=guesses if guessed else (),
-            translation=turn.translation,
-            gloss=turn.gloss,
-        )
-
-
-def _check_together(path: Path, turns: Sequence[RowsSoFar]) -> None:
-    seen = set()
-    for turn in (turn for turn in turns if turn.name and turn.words):
-        if (turn.speaker, turn.name) in seen:
-            problem = f'utterance "{turn.name}" is in two places. Sort the rows as spoken.'
-            raise SociolectError.at(path, turn.line, problem)
-        seen.add((turn.speaker, turn.name))
-
-
-def _in_time(turns: Sequence[RowsSoFar], reading: Reading) -> Sequence[RowsSoFar]:
-    """Turns by their starts. One with no start stays after the row above it."""
-    if all(turn.start is None for turn in turns):
-        return turns
-    starts = [-inf]
-    for turn in turns:
-        starts.append(starts[-1] if turn.start is None else turn.start)
-    order = sorted(range(len(turns)), key=starts[1:].__getitem__)
-    reading.choices["conversation put in the order of its start column"] += order != sorted(order)
-    return [turns[place] for place in order]
-
-
-def _replies(
-    turns: Sequence[RowsSoFar], numbers: Sequence[int], reading: Reading
-) -> Iterator[int | None]:
-    """The number of what each turn answers: the row with that id, or that speaker's latest."""
-    if all(turn.reply_to is None for turn in turns):
-        yield from [None] * len(turns)
-        return
-    reading.choices["conversation whose listeners are those of its reply_to column"] += 1
-    by_id = {turn.id or turn.name: number for turn, number in zip(turns, numbers, strict=True)}
-    latest: dict[str, int] = {}
-    for turn, number in zip(turns, numbers, strict=True):
-        named = turn.reply_to or ""
-        found = named and (by_id.get(named) or by_id.get(named.removesuffix(".0")))
-        found = found or latest.get(speaker_id(named), 0)
-        lost = not found and named.lower() not in (*_NO_POST, "0")
-        reading.skipped["reply_to that names nothing in its conversation"] += lost
-        latest[turn.speaker] = number
-        yield 0 if found == number else found
 
 
 @dataclass(slots=True, eq=False)
@@ -210,6 +66,8 @@ class Drafts:
         self._latest: dict[str, tuple[_Draft, Row]] = {}  # most rows repeat their attributes
         self._restarts: list[SociolectError] = []
         self._changes: dict[str, dict[tuple[_Draft, str], int]] = defaultdict(dict)  # to a line
+        self._late: dict[str, set[tuple[_Draft, str]]] = defaultdict(set)  # empty in a first row
+        self._cells: dict[OtherCells, OtherCells] = {}  # so that equal ones are kept once
         self._counts: Counter[str] = Counter()  # of rows, noted rows, and times by column
         self._bad_times: dict[str, SociolectError] = {}
 
@@ -234,15 +92,21 @@ class Drafts:
             self._counts["noted"] += 1
         if self._of_words:
             draft.checked |= "guess" in row and row.pop("checked", "").lower() not in _NO
-            add_word(self._path, draft.turns, turn, row, self._reading)
+            ours = {name: row.pop(name) for name in _OF_WORDS if name in row}
         else:
             turn.text = row.pop("text")
+        turn.cells = self._cells.setdefault(cells := tuple(row.items()), cells)
+        if self._of_words:
+            add_word(self._path, draft.turns, turn, ours, self._reading)
+        else:
             draft.turns.append(turn)
         if self._latest.get(code) == (draft, row):
             return
         self._latest[code] = draft, row
-        known = draft.attributes.setdefault(code, {})
+        first, known = code not in draft.attributes, draft.attributes.setdefault(code, {})
         for column, value in clean_attributes(row).items():
+            if not (first or column in known):
+                self._late[column].add((draft, code))
             if known.setdefault(column, value).casefold() != value.casefold():
                 self._changes[column].setdefault((draft, code), line)
 
@@ -252,11 +116,14 @@ class Drafts:
             raise self._restarts[0]
         self._reading.choices["table whose ids start again in each part"] += bool(self._restarts)
         self._check_times()
-        self._drop_changing()
+        self._scale_milliseconds()
+        annotations = self._take_annotations()
+        self._drop_disagreeing()
         spoken, constant = self._is_speech(), self._constant_columns()
         default_part = part_of_file(self._path)
         for draft in self._drafts:
-            said = tuple(utterances(self._path, draft.turns, spoken, draft.checked, self._reading))
+            how = spoken, draft.checked, annotations
+            said = utterances(self._path, draft.turns, *how, self._reading)
             draft.turns.clear()
             facts, shared = draft.attributes.values(), None if draft.local else True
             yield Conversation(
@@ -309,20 +176,60 @@ class Drafts:
             return self._reading.format == "spoken"
         return bool(self._counts["end"]) or self._counts["noted"] >= _NOTED * self._counts["rows"]
 
-    def _drop_changing(self) -> None:
-        """Remove the columns that describe utterances, and a speaker's values that disagree."""
-        everyone = [own for draft in self._drafts for own in draft.attributes.values()]
-        skipped = self._reading.skipped
+    def _scale_milliseconds(self) -> None:
+        turns = (
+            [turn for draft in self._drafts for turn in draft.turns] if self._counts["end"] else []
+        )
+        timed = [(t, t.start, t.end) for t in turns if t.start is not None and t.end is not None]
+        if not timed or any(start % 1 or end % 1 for _, start, end in timed):
+            return
+        paces = ((end - start) / (len(t.words or t.text.split()) or 1) for t, start, end in timed)
+        if median(paces) > _SLOWEST:
+            self._reading.choices["table whose times are read as milliseconds"] += 1
+            for turn in turns:
+                turn.start, turn.end = (time and time / 1000 for time in (turn.start, turn.end))
+
+    def _take_annotations(self) -> dict[str, bool]:
+        """Take the columns about the talk from the attributes. Says which are about one word."""
+        columns = dict.fromkeys(name for cells in self._cells for name, _ in cells)
+        rows = Counter[tuple[_Draft, str]]()
+        for draft in self._drafts if self._changes or self._late else ():
+            for turn in draft.turns:
+                rows[draft, turn.speaker] += len(turn.words) or 1
+        could_vary = sum(count > 1 for count in rows.values())
+        facts = [own for draft in self._drafts for own in draft.attributes.values()]
+
+        def varies(name: str) -> bool:
+            late = len(self._late.get(name, ())) > _CHANGING * sum(name in own for own in facts)
+            return late or len(self._changes.get(name, ())) > _CHANGING * could_vary
+
+        found = [
+            name
+            for name in columns
+            if name in _ANNOTATIONS
+            or name.startswith(ANNOTATION)
+            or (name not in ("age", "gender", "sex") and varies(name))
+        ]
+        for name in found:
+            self._changes.pop(name, None)
+            for own in facts:
+                own.pop(name, None)
+        return {name: self._of_words and self._is_of_words(name) for name in found}
+
+    def _is_of_words(self, column: str) -> bool:
+        if column in _ANNOTATIONS:
+            return column != GAP
+        values = {cells: dict(cells).get(column) for cells in self._cells}
+        turns = (turn for draft in self._drafts for turn in draft.turns)
+        return any(len({values[word.cells] for word in turn.words}) > 1 for turn in turns)
+
+    def _drop_disagreeing(self) -> None:
+        """Remove a speaker's attribute if her rows give it different values."""
         for column, lines in self._changes.items():
-            if len(lines) > _CHANGING * len(everyone):
-                skipped[f'column "{column}", which changes between one speaker\'s rows'] += 1
-                for attributes in everyone:
-                    attributes.pop(column, None)
-                continue
             (_, code), line = next(iter(lines.items()))
             problem = f'"{code}" has a second {column}, so it counts as unknown.'
             log.warning(f"{where(self._path, line)}: {problem}")
-            skipped[f"{column} of a speaker whose rows disagree on it"] += len(lines)
+            self._reading.skipped[f"{column} of a speaker whose rows disagree on it"] += len(lines)
             for draft, code in lines:
                 del draft.attributes[code][column]
 

@@ -1,10 +1,11 @@
 """Read ELAN's `.eaf` files."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 from unicodedata import normalize
+from xml.etree.ElementTree import Element, ParseError, parse
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import MAX_DOCUMENT, Reading, too_large
@@ -12,78 +13,110 @@ from sociolect.corpora.readers.tier_roles import Span, Tier
 from sociolect.corpora.readers.tiers import tiered
 from sociolect.errors import SociolectError
 
-_SCHEMA = "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation"
+_INSTANT = 1e-6  # seconds
 Times = dict[str, tuple[float, float]]  # by an annotation's id
+
+
+class _Annotations(NamedTuple):
+    """A tier's annotations by their ids: their texts, and where they stand.
+
+    Attributes:
+        aligned: The first and the last time slot of those that have such.
+        referring: For the others, the annotation that each depends on, and the one before it.
+    """
+
+    texts: dict[str, str]
+    aligned: dict[str, tuple[str, str]]
+    referring: dict[str, tuple[str, str | None]]
+
+    @classmethod
+    def of(cls, tier: Element) -> "_Annotations":
+        found = cls({}, {}, {})
+        for one in tier.iterfind("ANNOTATION/*"):
+            name, about = one.attrib["ANNOTATION_ID"], one.attrib
+            found.texts[name] = normalize("NFC", one.findtext("ANNOTATION_VALUE", "")).strip()
+            if one.tag == "REF_ANNOTATION":
+                found.referring[name] = about["ANNOTATION_REF"], about.get("PREVIOUS_ANNOTATION")
+            else:
+                found.aligned[name] = about["TIME_SLOT_REF1"], about["TIME_SLOT_REF2"]
+        return found
 
 
 def read_elan(path: Path, reading: Reading) -> Conversation:
     """Read one transcript. XML names its own encoding."""
-    document = _parse(path)
-    participants = {name: tier[2].get("PARTICIPANT", "") for name, tier in document.tiers.items()}
+    root = _parse(path)
+    elements, tiers = root.findall("TIER"), []
+    participants = {tier.get("TIER_ID"): tier.get("PARTICIPANT", "") for tier in elements}
     try:
-        times, tiers = _times(document), []
-        for name, (aligned, referring, about, _) in document.tiers.items():
-            texts = {i: a[2] for i, a in aligned.items()} | {i: r[1] for i, r in referring.items()}
-            spans = [Span(*times[i], normalize("NFC", text).strip()) for i, text in texts.items()]
+        annotations = list(map(_Annotations.of, elements))
+        times, untimed = _times(root, annotations)
+        for tier, own in zip(elements, annotations, strict=True):
+            spans = [
+                Span(*times[n], text, times[n][0] not in untimed) for n, text in own.texts.items()
+            ]
             said = sorted((span for span in spans if span.text), key=lambda span: span.start)
             reading.skipped["empty annotation"] += len(spans) - len(said)
-            above = about.get("PARENT_REF", "")
-            whose = about.get("PARTICIPANT") or participants.get(above, "")
-            names = (name, whose, above)
-            own, participant, parent = (normalize("NFC", text) for text in names)
-            tiers.append(Tier(own, said, participant, parent))
-    except KeyError as error:
+            above = tier.get("PARENT_REF", "")
+            names = (
+                tier.attrib["TIER_ID"],
+                tier.get("PARTICIPANT") or participants.get(above, ""),
+                above,
+            )
+            name, participant, parent = (normalize("NFC", text) for text in names)
+            tiers.append(Tier(name, said, participant, parent, language=tier.get("LANG_REF", "")))
+    except (KeyError, ValueError) as error:
         problem = f"the annotation or time slot {error} is missing, or has no place in time"
         raise SociolectError(f"{path}: {problem}. Open it in ELAN, and save it again.") from error
     return tiered(path, tiers, reading)
 
 
-def _parse(path: Path) -> Any:
-    from pympi.Elan import Eaf, parse_eaf
-
+def _parse(path: Path) -> Element:
     if path.stat().st_size > MAX_DOCUMENT:
         raise too_large(path)
     if path.suffix.lower() == ".gz":
         raise SociolectError(f"{path}: an ELAN file can't be read gzipped. Unpack it.")
     if b"<!DOCTYPE" in path.read_bytes().replace(b"\0", b""):  # its entities could be of any size
         raise SociolectError(f"{path} has a DOCTYPE, which ELAN never writes. Remove it.")
-    document = Eaf()
-    document.tiers.clear()
-    document.adocument[_SCHEMA] = ""  # pympi expects it, and programs other than ELAN omit it
     try:
-        parse_eaf(path, document, suppress_version_warning=True)
-    except Exception as error:  # pympi raises a bare one for bad XML, and others for a bad field
-        cause = error.__context__ or f"{type(error).__name__} {error}"
-        raise SociolectError(f"{path} can't be read as ELAN's XML: {cause}.") from error
-    return document
+        return parse(path).getroot()
+    except (ParseError, LookupError, ValueError) as error:  # the last two are for its encoding
+        raise SociolectError(f"{path} can't be read as ELAN's XML: {error}.") from error
 
 
-def _times(document: Any) -> Times:
-    """Every annotation's times. Those that divide a parent share its stretch equally."""
+def _times(root: Element, tiers: Sequence[_Annotations]) -> tuple[Times, set[float]]:
+    """Every annotation's times, and those that only keep the order of talk that has none.
+
+    Annotations that divide a parent share its stretch equally.
+    """
     times: Times = {}
     children: dict[str, list[list[str]]] = defaultdict(list)
-    slots = {slot: ms / 1000 for slot, ms in document.timeslots.items() if ms is not None}
-    for aligned, referring, *_ in document.tiers.values():
-        _place_between({start: end for start, end, *_ in aligned.values()}, slots)
+    given = {s.attrib["TIME_SLOT_ID"]: s.get("TIME_VALUE") for s in root.iter("TIME_SLOT")}
+    slots = {slot: float(ms) / 1000 for slot, ms in given.items() if ms}
+    for _, aligned, referring in tiers:
+        _place_between(dict(aligned.values()), slots)
         siblings = defaultdict(list)
-        for name, (parent, *_) in referring.items():
+        for name, (parent, _) in referring.items():
             siblings[parent].append(name)
         for parent, names in siblings.items():
             children[parent].append(_in_order(names, referring))
-    last = 0.0
-    for slot in document.timeslots:  # talk that was never aligned keeps its place in the file
-        last = slots.setdefault(slot, last)
-    for aligned, *_ in document.tiers.values():
-        times |= {name: (slots[start], slots[end]) for name, (start, end, *_) in aligned.items()}
+    last, untimed = 0.0, set()
+    for slot in given:
+        if slot not in slots:
+            untimed.add(last + _INSTANT)
+        last = slots.setdefault(slot, last + _INSTANT)
+    for tier in tiers:
+        times |= {name: (slots[start], slots[end]) for name, (start, end) in tier.aligned.items()}
     placed = list(times)
     for parent in placed:
         start, end = times[parent]
         for names in children.pop(parent, ()):
             step = (end - start) / len(names)
             for place, name in enumerate(names):
-                times[name] = round(start + place * step, 6), round(start + (place + 1) * step, 6)
+                times[name] = round(start + place * step, 9), round(start + (place + 1) * step, 9)
+                if start in untimed:
+                    untimed.add(times[name][0])
             placed += names
-    return times
+    return times, untimed
 
 
 def _place_between(following: dict[str, str], slots: dict[str, float]) -> None:
@@ -97,9 +130,9 @@ def _place_between(following: dict[str, str], slots: dict[str, float]) -> None:
             slots |= {slot: slots[first] + n * step for n, slot in enumerate(chain[1:-1], 1)}
 
 
-def _in_order(names: list[str], referring: Mapping[str, Any]) -> list[str]:
+def _in_order(names: list[str], referring: Mapping[str, tuple[str, str | None]]) -> list[str]:
     """Annotations under one parent, in the order that each gives by naming the one before."""
-    after = {referring[name][2]: name for name in names}
+    after = {referring[name][1]: name for name in names}
     ordered: list[str] = []
     while (name := after.pop(ordered[-1] if ordered else None, None)) is not None:
         ordered.append(name)

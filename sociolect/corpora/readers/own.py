@@ -20,7 +20,7 @@ def read_snapshot(path: Path, reading: Reading) -> Iterator[Conversation]:
             reading.skipped.update(head["skipped"])
             for line in file:
                 yield _checked(conversation_from_json(json.loads(line)), path, reading)
-    except (ValueError, KeyError, StopIteration) as error:
+    except (ValueError, KeyError, TypeError, StopIteration) as error:
         raise SociolectError(f"{path} is damaged: {error}.") from error
 
 
@@ -47,6 +47,8 @@ def _checked(talk: Conversation, path: Path, reading: Reading) -> Conversation:
             problem = f"has {len(said.words)} words and {len(said.languages)} language tags"
         elif said.confidences and len(said.confidences) != len(said.words):
             problem = f"has {len(said.words)} words and {len(said.confidences)} confidences"
+        elif any(len(own) != len(said.words) for own in said.word_annotations.values()):
+            problem = f"has {len(said.words)} words, and an annotation with another number"
         elif said.number <= previous:
             problem = f"follows number {previous}. The numbers must rise, from 1 up"
         if problem:

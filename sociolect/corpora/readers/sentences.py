@@ -10,11 +10,19 @@ from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker, utter
 from sociolect.corpora.files import Reading, part_of_file, read_lines, stem
 
 
+class TaggedWord(NamedTuple):
+    """A row's word and language tag, and its annotations by name."""
+
+    word: str
+    tag: str
+    annotations: Mapping[str, str] = {}
+
+
 class Sentence(NamedTuple):
-    """A sentence's first line, its tokens with their tags, and what else its file says of it."""
+    """A sentence's first line, its tokens, and what else its file says of it."""
 
     line: int
-    tokens: list[tuple[str, str]]
+    tokens: list[TaggedWord]
     speaker: str = ""
     document: str = ""
     translation: str = ""
@@ -56,13 +64,18 @@ def conversations(
     for document, own in documents.items():
         utterances = []
         for number, sentence in enumerate(own, start=1):
-            tokens = [(w, tag) for token, tag in sentence.tokens for w in token.split()]
+            tokens = [one._replace(word=w) for one in sentence.tokens for w in one.word.split()]
             words = [token for token in tokens if any(map(str.isalnum, token[0]))]
             reading.skipped["word without a letter or a digit"] += len(tokens) - len(words)
             if words:
                 code = speaker_id(sentence.speaker) or UNKNOWN
-                said, tags = zip(*words, strict=True)
-                more = {"translation": sentence.translation, "gloss": sentence.gloss}
+                said, tags, notes = zip(*words, strict=True)
+                names = dict.fromkeys(name for own in notes for name in own if own[name])
+                more = {
+                    "translation": sentence.translation,
+                    "gloss": sentence.gloss,
+                    "word_annotations": {n: tuple(own.get(n, "") for own in notes) for n in names},
+                }
                 utterances.append(
                     utterance_at(path, sentence.line, number, code, said, tags, **more)
                 )

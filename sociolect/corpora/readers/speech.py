@@ -1,13 +1,27 @@
 """Make a conversation of the turns that a reader found in transcribed speech."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sociolect.corpora.attributes import speaker_id
-from sociolect.corpora.conversation import RENDERINGS, UNKNOWN, Conversation, Speaker, utterance_at
+from sociolect.corpora.conversation import (
+    POS,
+    RENDERINGS,
+    UNALIGNED,
+    UNKNOWN,
+    Conversation,
+    Speaker,
+    Utterance,
+    utterance_at,
+    with_gaps,
+)
 from sociolect.corpora.files import Reading, stem
-from sociolect.corpora.words import without_notes
+from sociolect.corpora.notes import is_untranscribed, without_marks, without_notes
+
+_PARTICLE = re.compile("de|del|della|di|d[ao]s?|du|l[aeo]s?|v[ao]n|de[nr]|te[nr]|bin|al|el|y|e")
+_DEVICE = re.compile(r"\b(?:iPhone|iPad|Galaxy|Android)\b|\(\w+/\w+\)$")  # or pronouns
 
 
 class Turn(NamedTuple):
@@ -19,6 +33,7 @@ class Turn(NamedTuple):
         start, end: Its times in seconds.
         line: Where it is in the file, if the format's library tells.
         translation, gloss: Those of other tiers.
+        tiers: What the speaker's other tiers say of it, by name: each annotation's text.
     """
 
     speaker: str
@@ -28,23 +43,51 @@ class Turn(NamedTuple):
     line: int | None = None
     translation: str = ""
     gloss: str = ""
+    tiers: Mapping[str, Sequence[str]] = {}
+
+
+def looks_like_a_name(label: str) -> bool:
+    """Whether the words before a colon are written as a name is, or a caller's number or phone."""
+    first, *rest = label.split()
+    capitals = not first[0].islower() and all(
+        not word[0].islower() or _PARTICLE.fullmatch(word) for word in rest
+    )
+    return capitals or bool(_DEVICE.search(label))
 
 
 def speech(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
     """A file's conversation, with its turns in the order given and without their notes."""
-    utterances = []
+    utterances: list[Utterance | str] = []
     speakers: dict[str, Speaker] = {}
     for number, turn in enumerate(turns, start=1):
         words, tags = _words(turn.pieces, reading)
+        code = speaker_id(turn.speaker) or UNKNOWN
         if not words:
             reading.skipped["utterance without a word"] += 1
+            utterances += [code] * any(is_untranscribed(text) for text, _ in turn.pieces)
             continue
-        code = speaker_id(turn.speaker) or UNKNOWN
         reading.choices[f"utterance without a speaker, given to {UNKNOWN}"] += not turn.speaker
         speakers.setdefault(code, Speaker(code, shared=None))
         details = {name: getattr(turn, name) for name in ("start", "end", *RENDERINGS)}
+        details |= _annotations(turn.tiers, len(words), reading)
         utterances.append(utterance_at(path, turn.line, number, code, words, tags, **details))
-    return Conversation(stem(path), tuple(utterances), speakers)
+    return Conversation(stem(path), without_marks(with_gaps(utterances), reading), speakers)
+
+
+def _annotations(
+    tiers: Mapping[str, Sequence[str]], words: int, reading: Reading
+) -> dict[str, Any]:
+    """A tier is about the words if it has as many annotations, and else about the utterance."""
+    whole, each = {}, {}
+    for name, texts in tiers.items():
+        values = " ".join(texts).split() if name == POS else texts
+        if len(values) == words and (words > 1 or name == POS):
+            each[name] = tuple(values)
+        elif name == POS:
+            reading.skipped[UNALIGNED] += 1
+        else:
+            whole[name] = " ".join(texts)
+    return {"annotations": whole, "word_annotations": each}
 
 
 def _words(pieces: Iterable[tuple[str, str]], reading: Reading) -> tuple[list[str], list[str]]:
@@ -53,7 +96,7 @@ def _words(pieces: Iterable[tuple[str, str]], reading: Reading) -> tuple[list[st
     opening: list[str] = []
     tags = []
     for text, tag in pieces:
-        for token in without_notes(text, reading.skipped).split():
+        for token in without_notes(text, reading).split():
             if any(map(str.isalnum, token)):
                 words.append([token] if words else [*opening, token])
                 tags.append(tag)

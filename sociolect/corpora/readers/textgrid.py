@@ -3,7 +3,6 @@
 import codecs
 import re
 from pathlib import Path
-from typing import Any
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import Reading, read_text
@@ -11,10 +10,9 @@ from sociolect.corpora.readers.tier_roles import Span, Tier
 from sociolect.corpora.readers.tiers import tiered
 from sociolect.errors import SociolectError
 
-# How many tiers the file has, and how many entries each tier has, by their own account.
-_SIZES = re.compile(
-    r'(?:<exists>\s+(?:size ?= ?)?|"(?:Interval|Text)Tier" *\n(?:.*\n){3}(?:.*size ?= ?)?)(\d{1,9})'
-)
+# Praat reads only the texts, and the numbers that stand alone. All else is a comment to it.
+_VALUE = re.compile(r'"((?:[^"]|"")*+)"|!.*|(?<![^\s=])([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)(?!\S)')
+_REMEDY = 'Open it in Praat, and choose "Save as text file".'
 
 
 def read_textgrid(path: Path, reading: Reading) -> Conversation:
@@ -25,25 +23,47 @@ def read_textgrid(path: Path, reading: Reading) -> Conversation:
     return tiered(path, found, reading)
 
 
-def _parse(path: Path, text: str) -> list[Tier]:
-    from praatio.utilities.textgrid_io import parseTextgridStr
+class _Values:
+    """A file's texts and numbers, in their order. The long form and the short have the same."""
 
-    remedy = 'Open it in Praat, and choose "Save as text file".'
-    try:
-        stored = parseTextgridStr(f"{text.strip()}\n", includeEmptyIntervals=True)["tiers"]
-        tiers = list(map(_tier, stored))
-    except Exception as error:  # praatio raises whatever its slicing meets
-        problem = "it is cut short, or isn't a TextGrid"
-        raise SociolectError(f"{path}: {problem}. {remedy}") from error
-    sizes = [len(stored), *(len(tier["entries"]) for tier in stored)]
-    for declared, size in zip(_SIZES.finditer(text), sizes, strict=False):
-        if int(declared[1]) != size:
-            line = text.count("\n", 0, declared.end()) + 1
-            problem = f"it announces {declared[1]} tiers or intervals, and {size} follow"
-            raise SociolectError.at(path, line, f"{problem}. It may be cut short. {remedy}")
+    def __init__(self, path: Path, text: str) -> None:
+        self._path, self._text = path, text
+        self._found = (match for match in _VALUE.finditer(text) if match.lastindex)
+
+    def text(self) -> str:
+        return self._next(1).replace('""', '"').strip()
+
+    def number(self) -> float:
+        return float(self._next(2))
+
+    def end(self) -> None:
+        if extra := next(self._found, None):
+            raise self._error(extra.start(), "it has more tiers or intervals than it announces")
+
+    def _next(self, group: int) -> str:
+        if not (match := next(self._found, None)) or match.lastindex != group:
+            place = match.start() if match else len(self._text.rstrip())
+            raise self._error(place, "it is cut short, or isn't a TextGrid")
+        return match[group]
+
+    def _error(self, place: int, problem: str) -> SociolectError:
+        line = self._text.count("\n", 0, place) + 1
+        return SociolectError.at(self._path, line, f"{problem}. {_REMEDY}")
+
+
+def _parse(path: Path, text: str) -> list[Tier]:
+    values = _Values(path, text)
+    values.text(), values.text(), values.number(), values.number()  # its kind and its times
+    tiers = [_tier(values) for _ in range(int(values.number()))]
+    values.end()
     return tiers
 
 
-def _tier(stored: dict[str, Any]) -> Tier:
-    spans = [Span(float(e[0]), float(e[-2]), e[-1]) for e in stored["entries"] if e[-1]]
-    return Tier(stored["name"], sorted(spans), points=stored["class"] != "IntervalTier")
+def _tier(values: _Values) -> Tier:
+    points, name = values.text() != "IntervalTier", values.text()
+    values.number(), values.number()  # its times
+    spans = []
+    for _ in range(int(values.number())):
+        start = values.number()
+        spans.append(Span(start, start if points else values.number(), values.text()))
+    return Tier(name, sorted(span for span in spans if span.text), points=points)

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from sociolect.corpora.conversation import POS
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import language_tag
-from sociolect.corpora.words import without_notes
+from sociolect.corpora.notes import without_notes
 
 # The first role with a word of a tier's name is that tier's. One with no role is a speaker.
 _ROLES = {
+    POS: "u?pos",
     "notes": (
-        "notes? notas? comments? comentarios? commentaires? noises? events? pos lemmas? "
+        "notes? notas? comments? comentarios? commentaires? noises? events? titles? lemmas? "
         "morph(?:emes?|ology)? gestures? gaze topics? pitch tones? prosody stress laughter "
         "background nonverbal actions? remarks? situation context misc codes? coding"
     ),
@@ -34,15 +36,17 @@ _PATTERNS = {
     for role, words in _ROLES.items()
 }
 _NOBODY = ("", "[none]", "none", "unknown", "unspecified", "***")
+_MOSTLY = 0.8  # of an utterance must lie under one tag, for that to be the tag of all its words
 Pieces = list[tuple[str, str]]
 
 
 class Span(NamedTuple):
-    """An annotation, with its times in seconds."""
+    """An annotation, with its times in seconds. If it isn't `timed`, they only give its order."""
 
     start: float
     end: float
     text: str
+    timed: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,7 @@ class Tier:
         participant: Whose it is, if the file says.
         parent: The name of the tier that it depends on.
         points: Whether it marks moments, where others mark stretches.
+        language: The language that the file gives for all of it.
     """
 
     name: str
@@ -62,6 +67,7 @@ class Tier:
     participant: str = ""
     parent: str = ""
     points: bool = False
+    language: str = ""
 
     @cached_property
     def role(self) -> str:
@@ -107,7 +113,9 @@ class LanguageTiers:
         """An utterance's text, in pieces with a tag each. The tag is empty if it can't be told."""
         if not (own := self._tags.get(tier.speaker) or self._tags.get("")):
             return [(said.text, "")]
-        text = without_notes(said.text, self._reading.skipped)
+        if not without_notes(said.text, Reading()).strip():
+            return [(said.text, "")]
+        text = without_notes(said.text, self._reading)
         tokens, labels = text.split(), during(own.spans, said) or _around(own.spans, said)
         words = [token for token in tokens if any(map(str.isalnum, token))]
         tags = [language_tag(tag) for label in labels for tag in label.text.split()]
@@ -123,9 +131,12 @@ class LanguageTiers:
             return [(word.text, language_tag(at[0].text) if at else "") for word, at in found]
         if len(tags) == len(tokens):
             return list(zip(tokens, tags, strict=True))
-        if len(set(tags)) == 1:
+        covered = sum(min(label.end, said.end) - max(label.start, said.start) for label in labels)
+        if len(set(tags)) == 1 and covered >= _MOSTLY * (said.end - said.start):
             return [(text, tags[0])]
-        self._reading.skipped["tags of an utterance that has another number of words"] += bool(tags)
+        partly, unequal = len(set(tags)) == 1, len(set(tags)) > 1
+        self._reading.skipped["tag that covers only part of an utterance"] += partly
+        self._reading.skipped["tags of an utterance that has another number of words"] += unequal
         return [(text, "")]
 
 

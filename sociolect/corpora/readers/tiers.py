@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.conversation import POS, Conversation
 from sociolect.corpora.files import Reading
+from sociolect.corpora.languages import language_tag
 from sociolect.corpora.readers.speech import Turn, speech
 from sociolect.corpora.readers.tier_roles import LanguageTiers, Span, Tier, during, owner_of
+from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, listed
 
 _RENDERING_ROLES = ("translations", "glosses")
@@ -34,36 +36,45 @@ def tiered(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
             f"{path}: {problem}. It has {names}. Name those with talk in --tiers or data.tiers."
         )
     tags = LanguageTiers(languages, tiers, {tier.speaker for tier in taken}, reading)
-    sharing = Counter(tier.speaker for tier in taken if tier.spans)
-    renderings = _renderings(tiers, taken)
-    placed: Counter[Tier | None] = Counter()  # annotations of those
-    turns: list[Turn] = []
+    beside = _companions(tiers, taken, languages)
+    placed: Counter[Tier] = Counter()  # annotations of those
+    turns: list[tuple[float, Turn]] = []
     for tier in taken:
-        speaker = tier.speaker if sharing[tier.speaker] == 1 else tier.name
+        own = [other for other in taken if other.spans and other.speaker == tier.speaker]
+        by_language = len(own) == len({other.language for other in own} - {""}) > 1
+        speaker = tier.speaker if len(own) == 1 or by_language else tier.name
         taken_as = f'annotation taken from the tier "{tier.name}", as {speaker or "nobody"}\'s talk'
         reading.choices[taken_as] += len(tier.spans)
-        spans = _utterances(tier.spans, reading) if tier.role == "words" else tier.spans
-        beside = [renderings.get((tier.speaker, role)) for role in _RENDERING_ROLES]
-        for span in spans:
-            found = [during(other.spans, span) if other else [] for other in beside]
-            placed.update({other: len(own) for other, own in zip(beside, found, strict=True)})
-            texts = (" ".join(part.text for part in own) for own in found)
-            turns.append(Turn(speaker, tags.pieces(tier, span), span.start, span.end, None, *texts))
+        hers = {name: other for (whose, name), other in beside.items() if whose == tier.speaker}
+        for span in _utterances(tier.spans, reading) if tier.role == "words" else tier.spans:
+            found = {name: during(other.spans, span) for name, other in hers.items()}
+            placed.update({hers[name]: len(spans) for name, spans in found.items()})
+            texts = {name: [one.text for one in spans] for name, spans in found.items() if spans}
+            translation, gloss = (" ".join(texts.pop(role, ())) for role in _RENDERING_ROLES)
+            pieces = tags.pieces(tier, span)
+            if by_language:
+                pieces = [(text, tag or language_tag(tier.language)) for text, tag in pieces]
+            start, end = (span.start, span.end) if span.timed else (None, None)
+            turn = Turn(speaker, pieces, start, end, None, translation, gloss, texts)
+            turns.append((span.start, turn))
+    roles = {tier: name for (_, name), tier in beside.items()}
     for tier in tiers:
         if not tier.spans:
             reading.skipped[f'tier "{tier.name}", which is empty'] += 1
-        elif tier in renderings.values():
-            own = min(placed[tier], len(tier.spans))
-            reading.choices[f'annotation taken from the tier "{tier.name}", as {tier.role}'] += own
+        elif tier in roles:
+            used = min(placed[tier], len(tier.spans))
+            reading.choices[f'annotation taken from the tier "{tier.name}", as {roles[tier]}'] += (
+                used
+            )
             stray = f'annotation of the tier "{tier.name}" that is beside no utterance'
-            reading.skipped[stray] += len(tier.spans) - own
+            reading.skipped[stray] += len(tier.spans) - used
         elif tier in languages:
             taken_as = f'annotation taken from the tier "{tier.name}", as language tags'
             reading.choices[taken_as] += len(tier.spans)
         elif tier not in taken:
             why = "wasn't named" if reading.tiers else _why_left(tier)
             reading.skipped[f'annotation of the tier "{tier.name}", which {why}'] += len(tier.spans)
-    return speech(path, sorted(turns, key=lambda turn: turn.start or 0), reading)
+    return speech(path, [turn for _, turn in sorted(turns, key=lambda one: one[0])], reading)
 
 
 def _named(
@@ -90,15 +101,22 @@ def _speakers(tiers: Sequence[Tier]) -> list[Tier]:
     return talk or [tier for tier in free if tier.role == "words" and tier.speaker]
 
 
-def _renderings(tiers: Sequence[Tier], taken: Sequence[Tier]) -> dict[tuple[str, str], Tier]:
-    """Each speaker's first tier of translations and of glosses, by her name and its role."""
+def _companions(
+    tiers: Sequence[Tier], taken: Sequence[Tier], languages: Sequence[Tier]
+) -> dict[tuple[str, str], Tier]:
+    """Each speaker's tiers of translations, glosses and annotations, by her name and theirs."""
     by_name, speakers = {tier.name: tier for tier in tiers}, {tier.speaker for tier in taken}
-    return {
-        (owner, tier.role): tier
-        for tier in reversed(tiers)
-        if tier.role in _RENDERING_ROLES and tier.spans and tier not in taken
-        if (owner := owner_of(tier, by_name, speakers)) in speakers
-    }
+    found: dict[tuple[str, str], Tier] = {}
+    for tier in tiers:
+        owner = owner_of(tier, by_name, speakers)
+        if not tier.spans or tier in (*taken, *languages) or owner not in speakers:
+            continue
+        if tier.role in (*_RENDERING_ROLES, POS):
+            found.setdefault((owner, tier.role), tier)
+        elif tier.role == "notes" or (tier.parent and not tier.role):
+            name = re.sub(rf"(?<![^\W_]){re.escape(owner)}(?![^\W_])|[\W_]+", " ", tier.name)
+            found.setdefault((owner, column_name(name) or "note"), tier)
+    return found
 
 
 def _why_left(tier: Tier) -> str:
@@ -117,4 +135,6 @@ def _utterances(words: Sequence[Span], reading: Reading) -> Iterator[Span]:
             runs[-1].append(word)
         else:
             runs.append([word])
-    return (Span(run[0].start, run[-1].end, " ".join(w.text for w in run)) for run in runs)
+    return (
+        Span(run[0].start, run[-1].end, " ".join(w.text for w in run), run[0].timed) for run in runs
+    )

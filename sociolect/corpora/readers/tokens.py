@@ -5,21 +5,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import dropwhile, groupby, islice
 from pathlib import Path
 
-from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.conversation import POS, Conversation
 from sociolect.corpora.files import Reading, read_lines, stem, suffix
 from sociolect.corpora.languages import language_tag
 from sociolect.corpora.readers.sentences import (
     Sentence,
+    TaggedWord,
     blocks,
     conversations,
     speaker_and_document,
 )
 from sociolect.errors import SociolectError
 
-_COLUMNS = ("word", "language", "speaker", "conversation")
+_COLUMNS = ("word", "language", "speaker", "conversation", POS)
 _HEADERS = {"speaker", "conversation", "utterance"}  # a table has one of these
-_OWN_HEADER = re.compile(r"(word|token|form)s?\s+(language|lang|lid|tag|label)s?", re.IGNORECASE)
-_COMMENT = re.compile(r"# [^\t]*|#\w+ ?=[^\t]*|-DOCSTART-.*")
+_HEADINGS = {
+    "word": re.compile("(word|token|form)s?", re.IGNORECASE),
+    "language": re.compile("(language|lang|lid|tag|label)s?", re.IGNORECASE),
+    POS: re.compile("u?pos", re.IGNORECASE),
+}
+_COMMENT = re.compile(r"# [^\t]*|#\w+(?: ?=|: )[^\t]*|-DOCSTART-.*")
 _SENTENCE_END = re.compile(r"[.?!…。？！][\"'»”)]*$")
 _LOOKED_AT, _MOST_TAGS = 200, 30
 
@@ -57,7 +62,9 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
         [(n, _cells(text, tabbed)) for n, text in b if n >= first and not _COMMENT.fullmatch(text)]
         for b in every
     ]
-    places = _numbers(reading) or _obvious(path, [row for block in rows for row in block], reading)
+    headed = (_heading(_cells(text, tabbed)) for n, text in texts if n < first)
+    places = _numbers(reading) or next(filter(None, headed), {})
+    places = places or _obvious(path, [row for block in rows for row in block], reading)
     unbroken = sum(map(bool, rows)) == 1
     comments: dict[str, str | None] = {}
     for block, own in zip(every, rows, strict=True):
@@ -69,7 +76,9 @@ def _sentences(path: Path, reading: Reading) -> Iterator[Sentence]:
         comments = {}
         named = [(line, _named(path, line, cells, places)) for line, cells in own]
         for run in _runs(named, at_punctuation=unbroken):
-            tokens = [(row["word"], language_tag(row["language"])) for _, row in run]
+            tokens = [
+                TaggedWord(r["word"], language_tag(r["language"]), {POS: r[POS]}) for _, r in run
+            ]
             line, row = run[0]
             yield Sentence(line, tokens, row["speaker"] or speaker, row["conversation"] or document)
 
@@ -79,7 +88,18 @@ def _is_tabbed(texts: Sequence[str]) -> bool:
 
 
 def _is_row(text: str, tabbed: bool) -> bool:
-    return ("\t" in text or not tabbed) and not _OWN_HEADER.fullmatch(text.strip())
+    return ("\t" in text or not tabbed) and not _heading(_cells(text, tabbed))
+
+
+def _heading(cells: Sequence[str]) -> dict[str, int]:
+    """The places of the columns that a header names; none unless it has a word and a language."""
+    named = {
+        n: at
+        for at, cell in enumerate(cells)
+        for n, own in _HEADINGS.items()
+        if own.fullmatch(cell)
+    }
+    return named if {"word", "language"} <= named.keys() else {}
 
 
 def _cells(text: str, tabbed: bool) -> list[str]:

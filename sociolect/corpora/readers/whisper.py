@@ -1,4 +1,4 @@
-"""Read the JSON of Whisper and WhisperX: timed segments, which may have speakers."""
+"""Read the JSON of Whisper, WhisperX and whisper.cpp: timed segments, which may have speakers."""
 
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,18 @@ def _segments(path: Path, reading: Reading) -> list[Any] | None:
     match read_document(path, reading.encoding):
         case {"segments": list(segments)}:
             return segments
+        case {"transcription": list(segments)}:
+            return list(map(_from_cpp, segments))
     return None
+
+
+def _from_cpp(segment: Any) -> Any:
+    """A segment of whisper.cpp, whose times are in milliseconds, as Whisper would give it."""
+    match segment:
+        case {"offsets": {"from": int(start), "to": int(end)}}:
+            speaker = f"speaker {own}" if (own := cell_text(segment.get("speaker"))) else None
+            return segment | {"start": start / 1000, "end": end / 1000, "speaker": speaker}
+    return segment
 
 
 def _objects(words: Any) -> list[dict[str, Any]]:

@@ -1,0 +1,110 @@
+"""Join a sheet that sociolect wrote, and that a user has coded, to the words that it is about."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from sociolect.corpora.attributes import conversation_key, loose
+from sociolect.corpora.conversation import Conversation, Utterance
+from sociolect.corpora.files import UTF8, Reading
+from sociolect.corpora.tables import Row, read_table, unguarded, whole_number
+from sociolect.corpora.words import as_spoken
+from sociolect.errors import SociolectError
+
+# The columns of our own tables of words, switches and utterances.
+_OURS = re.compile(
+    "conversation|utterance|position|speaker|person|word|language|switch|start|end|split|text"
+    "|confidence|doubtful|context|checked|guess|reply_to|local_id|translation|gloss"
+    "|kind|direction|left|right|word_before|span|span_in_utterance|previous_speaker"
+    "|words|clear|(own_|heard_)?(mixed|shared)|partner"
+)
+_DERIVED = re.compile("attribute_|original_|partner_")
+_Rows = list[tuple[int, Row]]
+
+
+def join_codes(
+    conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
+) -> Iterator[Conversation]:
+    """Add a sheet's own columns as annotations. Its places count bare words, so all become bare.
+
+    Args:
+        conversations: The corpus.
+        path: A table with `conversation` and `utterance`, and `position` and `word` or else `text`.
+        reading: It counts the rows.
+        partial: Whether the sheet may be about other conversations too.
+    """
+    plain = Reading(encoding=reading.speakers_encoding or UTF8)
+    sheet: dict[str, _Rows] = defaultdict(list)
+    for line, row in read_table(path, ("conversation", "utterance"), plain):
+        row.update({name: unguarded(cell) for name, cell in row.items()})
+        if not ({"position", "word"} <= row.keys() or "text" in row):
+            problem = "codes need position and word, or text, so that their places can be checked."
+            raise SociolectError.at(path, line, problem)
+        sheet[conversation_key(row["conversation"])].append((line, row))
+    for talk in map(as_spoken, conversations):
+        key = conversation_key(talk.id)
+        rows = sheet.pop(key, None) or (sheet.pop(loose(key), []) if key.isdecimal() else [])
+        reading.choices["row of codes"] += len(rows)
+        yield _coded(talk, rows, path) if rows else talk
+    if sheet and not partial:
+        line, row = next(iter(sheet.values()))[0]
+        raise SociolectError.at(path, line, f'the corpus has no "{row["conversation"]}".')
+
+
+def _coded(talk: Conversation, rows: _Rows, path: Path) -> Conversation:
+    utterances = {said.number: said for said in talk.utterances}
+    columns = _coded_columns(rows[0][1], talk)
+    codes: dict[int, dict[tuple[str, int | None], str]] = defaultdict(dict)
+    for line, row in rows:
+        said = utterances.get(whole_number(path, line, row, "utterance"))
+        place = whole_number(path, line, row, "position") - 1 if "position" in row else None
+        if not said or not _is_about(row, said, place):
+            raise SociolectError.at(
+                path,
+                line,
+                f'"{talk.id}" doesn\'t have "{row.get("word", row.get("text", ""))[:40]}" there, '
+                "so it has changed since this sheet was written. Give the corpus as it was then.",
+            )
+        for name in filter(row.get, columns):
+            if codes[said.number].setdefault((name, place), row[name]) != row[name]:
+                raise SociolectError.at(path, line, f"an earlier row gives this another {name}.")
+    coded = (_with_codes(said, codes.get(said.number, {})) for said in talk.utterances)
+    return replace(talk, utterances=tuple(coded))
+
+
+def _coded_columns(row: Row, talk: Conversation) -> list[str]:
+    """The columns that are neither ours nor the corpus's attributes."""
+    known = {name for speaker in talk.speakers.values() for name in speaker.attributes}
+    known |= talk.attributes.keys()
+    tags = (name.removeprefix("last_in_") for name in row if name.startswith("last_in_"))
+    known |= {f"{start}in_{tag}" for tag in tags for start in ("", "last_")}
+    known |= {name.removeprefix("partner_") for name in row if name.startswith("partner_")}
+    return [n for n in row if not (n in known or _OURS.fullmatch(n) or _DERIVED.match(n))]
+
+
+def _is_about(row: Row, said: Utterance, place: int | None) -> bool:
+    if place is None:
+        return _same(row["text"], " ".join(said.words))
+    if not (0 <= place < len(said.words) and _same(row["word"], said.words[place])):
+        return False
+    return not (place and row.get("word_before")) or _same(
+        row["word_before"], said.words[place - 1]
+    )
+
+
+def _same(cell: str, text: str) -> bool:
+    """Whether a cell has some text, which a spreadsheet may have taken for a number or a truth."""
+    return loose(cell.casefold().removesuffix(".0")) == loose(text.casefold())
+
+
+def _with_codes(said: Utterance, codes: Mapping[tuple[str, int | None], str]) -> Utterance:
+    whole, words = dict(said.annotations), dict(said.word_annotations)
+    for (name, place), code in codes.items():
+        if place is None:
+            whole[name] = code
+        elif whole.get(name) != code:
+            own = words.get(name, ("",) * len(said.words))
+            words[name] = (*own[:place], code, *own[place + 1 :])
+    return replace(said, annotations=whole, word_annotations=words) if codes else said
