@@ -217,24 +217,24 @@ def test_translations_and_glosses_come_from_every_source_that_has_them(chat, tmp
     [
         (
             "miami",
-            [3951, 3301, 3752, 2824],
+            [3951, 2556, 3691, 806, 2824],
             [0.8404, 0.0427],
-            (36481, 92),
-            [0.0043, 0.001, 0.808, 0.731, 0.353, -0.067, 0.098, 1.097],
+            (32904, 77),
+            [0.0029, 0.034, 0.761, 0.730, 0.388, -0.055, 0.113, 1.117],
         ),
         (
             "siarad",
-            [11661, 2881, 3093, 6861],
+            [11661, 2799, 3043, 132, 6861],
             [0.0895, 0.0452],
-            (52862, 155),
-            [-0.0229, -0.064, 0.424, 0.250, 0.240, 0.012, 0.050, 0.920],
+            (51353, 155),
+            [-0.0228, -0.067, 0.431, 0.265, 0.239, 0.015, 0.036, 0.928],
         ),
     ],
 )
 def test_the_bangor_corpora(data, name, counts, indices, size, effects):
     found = describe(data(f"{name}/chat"), data(f"{name}/speakers.csv"))
     whole, model = found.corpus.iloc[0], found.mixing_model
-    assert whole[["inside", "own", "across", "mixed_utterances"]].tolist() == counts
+    assert whole[["inside", "own", "across", "gap", "mixed_utterances"]].tolist() == counts
     assert whole[["m_index", "i_index"]].tolist() == pytest.approx(indices, abs=5e-5)
     assert (model.utterances, model.speakers) == size and found.warnings == []
     assert (abs(found.effects["estimate"] - effects) < found.effects["standard_error"] / 10).all()
