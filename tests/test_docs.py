@@ -72,7 +72,8 @@ def expected(command, *options):
             return f"Export: {sociolect.open_run('mine').folder}"
         case "report":
             page = places[0] / "report.html"
-            assert "Replies differ by" in page.read_text("utf-8")
+            finding = "another model.threshold" if "scores_" in str(page) else "Replies differ by"
+            assert finding in page.read_text("utf-8")
             return f"Report: {page}"
 
 

@@ -77,7 +77,7 @@ def test_a_new_run_starts_from_anothers_weights(cli, words, model, source):
     cli("export", RUN, "--out", "export")
     table, old_name = renumbered(words)
     new = bilinguals(pairs=10, turns=20).to_pandas("words")
-    pd.concat([table, new[list(table)]]).to_csv("new.csv", index=False)
+    pd.concat([table, new[table.columns.intersection(new.columns)]]).to_csv("new.csv", index=False)
     before, second = files(RUN), Path("second/version_0")
     own = ["--data.corpus=new.csv", "--trainer.default_root_dir=second", "--model.learning_rate=0"]
     cli("fit", "--init_from", source, *own, "--trainer.max_steps=1")

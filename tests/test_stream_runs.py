@@ -229,8 +229,9 @@ def test_explain_shows_the_transcript_and_the_phrases_for_both_models(run, demo,
 
 
 def test_explain_shows_markup_as_text_and_names_its_mistakes(run, demo, cli, refused, tmp_path):
-    (tmp_path / "typed.txt").write_text("A: a[bold]b \x1b[31mred\nB: hoy\n", encoding="utf-8")
-    printed = cli("explain", run, "typed.txt").out
+    (tmp_path / "typed.txt").write_text("A: a b\nB: hoy\n", encoding="utf-8")
+    (tmp_path / "chat.csv").write_text("speaker,text\nA,a[bold]b \x1b[31mred\n", encoding="utf-8")
+    printed = cli("explain", run, "chat.csv").out
     assert "a[bold]b" in printed and "\x1b" not in printed
     assert "has words 1 to 2" in refused("explain", run, "typed.txt", "--at=1:3")
     assert "Its last is 2" in refused("explain", run, "typed.txt", "--at=9")

@@ -19,7 +19,7 @@ _OF_TRANSCRIBERS = (
 _EVENTS = (
     rf"{_OF_TRANSCRIBERS}|laugh\w*|chuckl\w*|giggl\w*|cough\w*|sigh(?:s|ing)?|sniff\w*|sneez\w*"
     r"|breath\w*|inhales?|exhales?|noises?|silence|music|applause|clears throat|unk|x{2,}"
-    r"|rings|ringing|whispers|whispering|nods|redacted|anonymi[sz]ed|sic"
+    r"|clicks?|rings|ringing|whispers|whispering|nods|redacted|anonymi[sz]ed|sic"
     r"|risas?|ríe|ruido|música|rires?|lacht|lachen|笑声?|停顿"
 )
 _LENGTH = r"(?:\.{1,3}|\d{0,2}[.,]\d{1,3} ?s?|\d{1,2} ?s(?:ec\w*)?)"  # of a pause
@@ -33,6 +33,7 @@ _NOTE = re.compile(
     # And those that are guessed.
     rf"|\{{[^{{}}]{{0,300}}\}}|\(\([^()]{{0,300}}\)\)"
     rf"|[(（<\[](?:\w{{1,20}} ){{0,2}}(?:{_EVENTS})\b{_INSIDE}{{0,30}}[)）>\]]"
+    r"|\[(?:(?-i:[A-Z]{2,5}):[^\[\]]{0,60}|[^\s\[\]]{0,40}[@{~=][^\s\[\]]{0,40})\]"  # [CS:fre]
     r"|(?<=[^\s(])\([^\W\d_]{4,40}\)(?!\w)",  # the word that was meant, as in famly(family)
     re.IGNORECASE,
 )

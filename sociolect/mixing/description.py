@@ -201,7 +201,7 @@ def describe(
         >>> mixing.effects[["term", "odds_ratio", "low", "high"]].head(2).round(2)
              term  odds_ratio   low  high
         0     age        0.95  0.94  0.96
-        1  gender        1.00  0.73  1.37
+        1  gender        1.00  0.72  1.38
     """
     reading = Reading(**options)
     talks = read_spoken(corpus, speakers, reading, partial=False)
