@@ -3,9 +3,10 @@
 Usage, after `sociolect download miami` and `sociolect download siarad`:
 
     pip install lingua-language-detector
-    python benchmarks/tagging.py [FAME.conllu]
+    python benchmarks/tagging.py [FAME.conllu [KILLKAN.conllu]]
 
-FAME is the test file of the Universal Dependencies treebank UD_Frisian_Dutch-Fame.
+FAME is the test file of the Universal Dependencies treebank UD_Frisian_Dutch-Fame, and KILLKAN
+that of the Kichwa-Spanish Killkan corpus.
 """
 
 import sys
@@ -13,13 +14,19 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from time import perf_counter
+from typing import Any
 
+import numpy as np
 from lingua import Language, LanguageDetectorBuilder
 
 from sociolect import Conversation, Corpus, read_corpus, tag
+from sociolect.arrays import Floats
 from sociolect.corpora.downloads import data_folder
+from sociolect.corpora.word_table import DOUBTFUL
 from sociolect.folders import read_yaml
 from sociolect.packaged import locate
+from sociolect.tagging.confidence import TAUGHT, UNTAUGHT
+from sociolect.tagging.encoding import encode
 from sociolect.tagging.frequencies import public_frequencies
 from sociolect.tagging.owners import untagged
 from sociolect.tagging.scores import agreement
@@ -29,9 +36,34 @@ Talks = Sequence[Conversation]
 MIAMI, SIARAD = ("eng", "spa"), ("cym", "eng")
 
 
-def guess(talks: Talks, languages: Sequence[str], taught: Talks = ()) -> Talks:
+def tagger(languages: Sequence[str], taught: Talks = ()) -> Tagger:
     known = {name: [found] for name in languages if (found := public_frequencies(name))}
-    return Tagger(languages, known, taught).tag(list(map(untagged, talks)))
+    return Tagger(languages, known, taught)
+
+
+def guess(talks: Talks, languages: Sequence[str], taught: Talks = ()) -> Talks:
+    return tagger(languages, taught).tag(list(map(untagged, talks)))
+
+
+def errors(talks: Talks, languages: Sequence[str], taught: Talks = ()) -> tuple[Floats, Any]:
+    """Each guess's signs of being wrong, and whether it is."""
+    labels, signs = tagger(languages, taught).guess(encode(map(untagged, talks), languages))
+    return signs, labels != encode(talks, languages).labels
+
+
+def confidences(train: Talks, test: Talks, siarad: Talks) -> None:
+    """Fit the weights of the confidences to training talk, and score those in use on the test."""
+    print("Untaught weights:", np.round(UNTAUGHT.fitted(*errors(train, MIAMI)).weights, 3))
+    both = errors(train[2:], MIAMI, train[:2]), errors(siarad[2:14], SIARAD, siarad[:2])
+    signs, wrong = np.vstack([own[0] for own in both]), np.hstack([own[1] for own in both])
+    print("Taught weights:", np.round(TAUGHT.fitted(signs, wrong).weights, 3))
+    signs, wrong = errors(test, MIAMI)
+    risk = 1 - UNTAUGHT.confidence(signs)
+    least, marked = np.argsort(-risk)[: len(risk) // 20], risk > 1 - DOUBTFUL
+    print(f"The least sure 5% hold {wrong[least].sum() / wrong.sum():.1%} of the wrong tags.")
+    print(f"Wrong: {wrong.mean():.2%}; expected {risk.mean():.2%}.")
+    found, expected = (own[marked].sum() / own.sum() for own in (wrong, risk))
+    print(f"The doubtful {marked.mean():.1%} hold {found:.1%} of them; expected {expected:.1%}.")
 
 
 def by_lingua(talks: Talks) -> Talks:
@@ -91,11 +123,13 @@ def main() -> None:
     show(f"Miami, from {len(train)} conversations", test, guess(test, MIAMI, train), MIAMI)
 
     siarad = list(read_corpus(data_folder() / "siarad/chat").conversations.values())
-    test, train = siarad[::5], [talk for place, talk in enumerate(siarad) if place % 5]
+    welsh = [talk for place, talk in enumerate(siarad) if place % 5]
+    confidences(train, test, welsh)
+    test, train = siarad[::5], welsh
     for taught in (train[:2], train):
         show(f"Siarad, from {len(taught)} conversations", test, guess(test, SIARAD, taught), SIARAD)
-    for path in sys.argv[1:]:
-        print("Frisian-Dutch, cross-validated:", tag(path, ("fy", "nl")).scores)
+    for path, languages in zip(sys.argv[1:], (("fy", "nl"), ("qu", "es")), strict=False):
+        print(languages, "cross-validated:", tag(path, languages).scores)
 
 
 if __name__ == "__main__":

@@ -42,6 +42,10 @@ NAMED = {
     "tag": (command("tag talk --languages eng spa --out out.csv"), "out.csv"),
     "tag to a workbook": (command("tag talk --languages eng spa --out out.xlsx"), "out.xlsx"),
     "TaggedCorpus.save": (lambda: tagged().save("out.xlsx"), "out.xlsx"),
+    "tag into copies": (
+        command("tag sample/chat/madeup01.cha --languages eng spa --format chat --out ."),
+        "madeup01.cha",
+    ),
     "report --out": (command("report description --out out.html"), "out.html"),
     "write_report": (lambda: sociolect.write_report(described(), "out.html"), "out.html"),
 }

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -15,10 +16,12 @@ from sklearn.metrics import f1_score
 
 import sociolect
 from sociolect import SociolectError, read_corpus, tag
+from sociolect.corpora.corpus import guesses
 from sociolect.corpora.languages import switch_labels
 from sociolect.folders import read_yaml
 from sociolect.packaged import locate
 from sociolect.tagging.chain import START, smooth, usual_steps
+from sociolect.tagging.encoding import encode
 from sociolect.tagging.frequencies import public_frequencies
 from sociolect.tagging.likelihoods import Spelling
 from sociolect.tagging.owners import untagged
@@ -155,11 +158,11 @@ def test_talk_in_another_language_gets_a_warning():
     assert len(tag(talk(*MIXED), LANGUAGES).warnings) == 1
 
 
-def test_chat_is_tagged_only_if_no_file_marks_a_word(chat):
+def test_a_chat_file_is_tagged_if_it_marks_no_word(chat):
     path = chat("*AAA:\tI said que no tengo nada .")
     assert tags_of(tag(path, LANGUAGES)) == ["eng"] * 2 + ["spa"] * 4
     chat("*AAA:\tthe casa@s .", name="z")
-    assert tags_of(tag(path.parent, LANGUAGES)) == ["eng"] * 7 + ["spa"]
+    assert tags_of(tag(path.parent, LANGUAGES)) == ["eng"] * 2 + ["spa"] * 4 + ["eng", "spa"]
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx"])
@@ -182,12 +185,12 @@ def test_corrections_are_kept_and_learnt_from_and_never_written_over(cli, refuse
     assert "is being read" in refused(*command, first, "--learn-from", first)
     assert Path(first).read_bytes() == saved
     printed = cli(*command, "second.csv", "--learn-from", first)
-    assert "Cross-validated" in printed.out and "count as right throughout: one" in printed.err
+    assert "Cross-validated" not in printed.out and "in one are kept, but not" in printed.err
     cli("tag", first, *command[2:], "third.csv")
     for name in ("second.csv", "third.csv"):
         corpus = read_corpus(name)
         words = corpus.to_pandas("words")
-        assert set(words[words.word == "mall"].language) == {"eng&spa"}
+        assert set(words.query("word == 'mall' and conversation == 'one'").language) == {"eng&spa"}
         assert set(words[words.guess == ""].word) == {"mall"} and "=sum" in set(words.word)
         assert corpus.conversations["two"].speakers["A"].attributes == {"gender": "female"}
 
@@ -239,8 +242,27 @@ def test_miami_is_tagged_well_with_no_training_and_better_with_some(data):
     assert plain["switches"] == 2312 and plain["accuracy"] >= 0.99
     assert plain["switch_f1"] >= 0.82 and taught["switch_f1"] >= 0.88
 
+    guessed = Tagger(LANGUAGES, known).tag(list(map(untagged, key)))
+    wrong = encode(guessed, LANGUAGES).labels != encode(key, LANGUAGES).labels
+    risk = 1 - np.array([sure for sure, _ in guesses(guessed)])
+    assert wrong[np.argsort(-risk)[: len(risk) // 20]].sum() >= 0.7 * wrong.sum()
+    assert 1 / 1.5 < risk.mean() / wrong.mean() < 1.5
+
 
 def test_a_lesson_need_not_be_in_the_corpuss_format(tmp_path):
     (tmp_path / "a.eaf").write_text(eaf({"A": [(0, 1, "el pan today")]}))
     corpus = tag(tmp_path / "a.eaf", LANGUAGES, "sample/chat", format="elan", tiers=["A"])
     assert tags_of(corpus) == ["spa", "spa", "eng"] and corpus.scores["conversations"] == 30
+
+
+def test_only_a_marked_chat_file_is_a_persons(tmp_path):
+    for number, file in enumerate(sorted(locate("sample/chat").iterdir())[:6]):
+        text = file.read_text("utf-8")
+        bare = re.sub(r"@s(:\S+)?(?=\s)|\[- \w+] ", "", text)
+        (tmp_path / file.name).write_text(bare if number else text, "utf-8")
+    corpus = tag(tmp_path, LANGUAGES)
+    words = corpus.to_pandas("words")
+    assert set(words[words.guess == ""].conversation) == {"madeup01"}
+    assert corpus.scores["conversations"] == 1
+    assert "model-labelled" in sociolect.describe(corpus).warnings[0]
+    assert 0 < corpus.errors_in_doubtful() < 1

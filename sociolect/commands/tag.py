@@ -29,19 +29,23 @@ def run(command: str, options: Sequence[str]) -> None:
         metavar="PATH",
         help="tagged conversations, a word list or a text; cym=PATH names its language",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".csv or .xlsx")
+    about = "a .csv or .xlsx table; with --format elan or chat, a folder for copies of your files"
+    parser.add_argument("--out", type=Path, required=True, metavar="PATH", help=about)
     parser.add_argument("--json", action="store_true", help="print JSON")
     add_reading_options(parser)
     given = parser.parse_args(options)
 
-    check_table(given.out, files_read(given.path, given.speakers, *given.learn_from or ()))
+    copies = given.format in ("elan", "chat") and given.out.suffix.lower() not in (".csv", ".xlsx")
+    if not copies:
+        check_table(given.out, files_read(given.path, given.speakers, *given.learn_from or ()))
     settings = reading_of(given).settings()
     corpus = tag(given.path, given.languages, given.learn_from, given.speakers, **settings)
-    corpus.save(given.out)
+    (corpus.write_back if copies else corpus.save)(given.out)
     tags = dict(language_counts(corpus.conversations.values()).most_common())
     if given.json:
         names = ("sources", "scores", "warnings", "choices", "skipped")
         summary = {"tags": tags, **{name: getattr(corpus, name) for name in names}}
+        summary["errors_in_doubtful"] = corpus.errors_in_doubtful()
         print(json.dumps(summary, indent=2, ensure_ascii=False))
         return
     counts = {"Tagged": corpus.counts(), "Words by language tag": tags}
@@ -51,7 +55,8 @@ def run(command: str, options: Sequence[str]) -> None:
         taken[f"of {others:,} more kinds, which sociolect corpus lists"] = rest
     print(as_text(counts | {"Taken": taken, "Skipped": corpus.skipped}), end="\n\n")
     print(*map(printable, _findings(corpus)), sep="\n", end="\n\n")
-    print(printable(f"Wrote {given.out}. Correct its language column if you like, and go on with:"))
+    place = "new tier" if copies else "language column"
+    print(printable(f"Wrote {given.out}. Correct its {place} if you like, and go on with:"))
     print(f"  {command_line('sociolect', 'init', given.out)}")
 
 
@@ -62,6 +67,10 @@ def _findings(corpus: TaggedCorpus) -> list[str]:
         if "switch_f1" in scores:
             found += f", and switch F1 {scores['switch_f1']:.1%} on {scores['switches']:,} switches"
         lines.append(f"Cross-validated on {scores['conversations']:,} conversations: {found}.")
+    if share := corpus.errors_in_doubtful():
+        lines.append(
+            f"Expect about {round(share, 1):.0%} of the wrong tags among the doubtful words."
+        )
     if corpus.counts()["words tagged by the model"]:
         lines.append("The new tags are a model's. Report them as model-labelled.")
     return lines

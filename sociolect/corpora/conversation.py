@@ -23,6 +23,19 @@ _DETAILS = (
 )
 
 
+class _NoAnnotations(dict[str, Any]):
+    """One empty mapping for all utterances. Two new ones for each would cost time and memory."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return 0
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        raise TypeError("an utterance can't be changed. Use dataclasses.replace.")
+
+
+_NONE = _NoAnnotations()
+
+
 @dataclass(frozen=True, slots=True)
 class Speaker:
     """A participant of one conversation.
@@ -74,8 +87,8 @@ class Utterance:
     confidences: tuple[float | None, ...] = ()
     translation: str = ""
     gloss: str = ""
-    annotations: Mapping[str, str] = field(default_factory=dict, hash=False)
-    word_annotations: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    annotations: Mapping[str, str] = field(default=_NONE, hash=False)
+    word_annotations: Mapping[str, tuple[str, ...]] = field(default=_NONE, hash=False)
 
     @property
     def gap(self) -> list[str]:
@@ -148,11 +161,7 @@ def conversation_as_json(talk: Conversation) -> dict[str, Any]:
     """A conversation in the types that JSON has."""
     utterances = [
         {"number": u.number, "speaker": u.speaker, "words": u.words, "languages": u.languages}
-        | {
-            name: value
-            for name in _DETAILS
-            if (value := getattr(u, name)) not in (None, (), "", {})
-        }
+        | {name: value for name in _DETAILS if (value := getattr(u, name)) or value == 0}
         for u in talk.utterances
     ]
     speakers = {
@@ -177,8 +186,13 @@ def conversation_from_json(stored: Mapping[str, Any]) -> Conversation:
 
 
 def _utterance_from_json(stored: Mapping[str, Any]) -> Utterance:
-    notes: dict[str, Any] = {"word_annotations": _with_tuples(stored.get("word_annotations", {}))}
-    return Utterance(**_with_tuples(stored) | notes)
+    own = stored.get
+    return Utterance(
+        *(stored["number"], stored["speaker"], tuple(stored["words"]), tuple(stored["languages"])),
+        *(own("start"), own("end"), own("reply_to"), tuple(own("confidences", ()))),
+        *(own("translation", ""), own("gloss", ""), own("annotations", _NONE)),
+        _with_tuples(notes) if (notes := own("word_annotations")) else _NONE,
+    )
 
 
 def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:

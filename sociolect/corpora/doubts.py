@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher
+from itertools import chain
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.languages import is_language, language_among, languages_used
@@ -32,9 +33,9 @@ class Doubts:
             self._notes.update(talk.guessed_notes)
         for said in talk.utterances:
             self._words += len(said.words)
-            if any(said.languages):
-                self._tags.update(said.languages)
-                self.guessed += len(said.confidences) - said.confidences.count(None)
+            self.guessed += len(said.confidences) - said.confidences.count(None)
+        if tagged := [said.languages for said in talk.utterances if any(said.languages)]:
+            self._tags.update(chain.from_iterable(tagged))
 
     def warnings(self) -> list[str]:
         """A sentence for each reason."""

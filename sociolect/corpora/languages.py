@@ -65,7 +65,15 @@ def language_among(tag: str, languages: tuple[str, ...]) -> str | None:
     """Which of some languages a tag names, however it spells it; None for an ambiguous word."""
     if tag in languages:
         return tag
+    if _joins_two(tag, languages):
+        return None
     return next((name for name in languages if language_code(name) == language_code(tag)), None)
+
+
+def _joins_two(tag: str, others: Iterable[str]) -> bool:
+    """Whether a tag such as `fy-nl` names two of a corpus's languages, and not one's region."""
+    parts = set(map(language_code, re.split("[-_]", tag)))
+    return len(parts) > 1 and parts <= set(map(language_code, others))
 
 
 @cache
@@ -91,7 +99,7 @@ def languages_used(counts: Counter[str]) -> list[str]:
     spellings: dict[str, str] = {}
     words: Counter[str] = Counter()
     for tag, count in counts.most_common():
-        if is_language(tag):
+        if is_language(tag) and not _joins_two(tag, counts):
             words[spellings.setdefault(language_code(tag), tag)] += count
     used = [language for language, _ in words.most_common()]
     return [tag for tag in used if tag != _NAMES or len(used) <= 2]

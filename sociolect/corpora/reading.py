@@ -3,9 +3,10 @@
 import hashlib
 import inspect
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -20,9 +21,10 @@ from sociolect.corpora.files import UTF8, Reader, Reading, ReadingOptions
 from sociolect.corpora.folder import choose_readers, own_reader, read_files
 from sociolect.corpora.people import with_people
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS
-from sociolect.corpora.snapshots import Source, is_snapshot, source_name
+from sociolect.corpora.readers.own import read_with
+from sociolect.corpora.snapshots import CONVERSATIONS, Source, is_snapshot, source_name
 from sociolect.corpora.words import as_spoken
-from sociolect.errors import SociolectError, tally
+from sociolect.errors import IN_MEMORY, SociolectError, tally
 from sociolect.packaged import locate
 
 log = logging.getLogger(__name__)
@@ -141,20 +143,28 @@ def stream_corpus(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
     """Yield the conversations in the order of the files. `partial` is as for `join_speakers`."""
-    path = find(source_name(corpus, "corpus"))
     given = {"speakers": speakers, "conversations": reading.conversations, "codes": reading.codes}
     people, occasions, codes = (
         find(name) if (name := table_name(table, role)) else None for role, table in given.items()
     )
-    files = corpus_files(path)
-    if len(files) > 1:  # one workbook may hold everything
-        tables = {table.resolve() for table in (people, occasions, codes) if table}
-        files = [file for file in files if file.resolve() not in tables]
-    found = read_files(path, choose_readers(path, files, reading), reading)
+    found = _as_given(corpus, reading, [table for table in (people, occasions, codes) if table])
     found = join_conversations(found, occasions, reading, partial) if occasions else found
     found = join_speakers(found, people, reading, partial) if people else found
     found = with_people(with_clear_genders(found), reading.choices)
     return join_codes(found, codes, reading, partial) if codes else found
+
+
+def _as_given(corpus: Source, reading: Reading, tables: Sequence[Path]) -> Iterator[Conversation]:
+    """A corpus's conversations before any tables are joined to them."""
+    if isinstance(corpus, Corpus):
+        reading.skipped.update(corpus.skipped)
+        path, talks = Path(IN_MEMORY, f"corpus-{CONVERSATIONS}"), corpus.conversations.values()
+        return read_files(path, {path: partial(read_with, lambda *_: talks)}, reading)
+    files = corpus_files(path := find(source_name(corpus, "corpus")))
+    if len(files) > 1:  # one workbook may hold everything
+        others = set(map(Path.resolve, tables))
+        files = [file for file in files if file.resolve() not in others]
+    return read_files(path, choose_readers(path, files, reading), reading)
 
 
 def table_name(table: Source | None, role: str) -> str | None:

@@ -32,7 +32,9 @@ def as_spoken(talk: Conversation) -> Conversation:
     A word that has a language tag is never divided. An utterance with no word left goes.
     """
     unspaced = is_unspaced(" ".join(u.words) for u in talk.utterances if not any(u.languages))
-    utterances = (_bare_utterance(said, unspaced) for said in talk.utterances)
+    utterances = tuple([_bare_utterance(said, unspaced) for said in talk.utterances])
+    if all(said.words for said in utterances):
+        return replace(talk, utterances=utterances)
     kept = (turn for said in utterances for turn in ([said] if said.words else said.gap))
     return replace(talk, utterances=with_gaps(kept))
 

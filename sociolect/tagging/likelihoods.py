@@ -6,8 +6,8 @@ The constants were chosen on Miami's and Siarad's training and validation conver
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence, Set
+from functools import cache, lru_cache
 from math import log
 from typing import NamedTuple
 
@@ -16,8 +16,11 @@ import numpy as np
 from sociolect.arrays import Floats
 from sociolect.tagging.encoding import Form
 from sociolect.tagging.frequencies import RARE, Frequencies
+from sociolect.tagging.scripts import first_script, scripts_in, usual_scripts
 
 _ORDER = 5
+_LONGEST = 30  # letters of a word that are read
+_GRAMS = [slice(max(end - _ORDER, 0), end) for end in range(2, _LONGEST + 3)]
 _ALPHABET = 2000  # how many characters a language might yet use
 
 
@@ -36,12 +39,12 @@ class Spelling:
         for gram, count in self._counts.items():
             self._totals[gram[:-1]] += count
         self._known: dict[str, float] = {}
+        self._log_chance = cache(lambda gram: log(self._chance(gram)))
 
     def log_chance(self, word: str) -> float:
         """The log of the chance that a new word is this one."""
         text = _padded(word)
-        grams = (text[max(end - _ORDER, 0) : end] for end in range(2, len(text) + 1))
-        return sum(log(self._chance(gram)) for gram in grams)
+        return sum(map(self._log_chance, map(text.__getitem__, _GRAMS[: len(text) - 1])))
 
     def _chance(self, gram: str) -> float:
         """The chance of a gram's last character after its others."""
@@ -55,7 +58,7 @@ class Spelling:
 
 
 def _padded(word: str) -> str:
-    return f" {word[:30]} "
+    return f" {word[:_LONGEST]} "
 
 
 class _Role(NamedTuple):
@@ -75,40 +78,72 @@ class _Role(NamedTuple):
 _OWN, _INSERTED, _SHARED = _Role(0.9, 3000, 0.01), _Role(0.5, 200, 0.01), _Role(0.85, 300, 0.5)
 _SHARED_PRIOR = 0.02, 1.5  # times a word's share in its second language: small, and with a capital
 _COMMON = 1e-3  # above this share a word is mostly grammar, which is seldom inserted alone
-_LEAST = 1e-60
+_FOREIGN = 1e-80  # what a word is worth to a language that has another script
+_ODDEST, _LEAST = 1e-60, 1e-150
 
 
 class Likelihoods:
     """The words to expect in a language, in an insertion from it, and among shared words.
 
     Args:
+        languages: Their tags.
         known: For each language, any frequencies of its words.
         forms: The different words of the tagged talk.
         counts: Their counts in each state, as [form, language of the talk, label].
+
+    Attributes:
+        scripts: Each language's: those of all that is known of it, or else its usual ones.
     """
 
     def __init__(
-        self, known: Sequence[Sequence[Frequencies]], forms: Sequence[Form], counts: Floats
+        self,
+        languages: Sequence[str],
+        known: Sequence[Sequence[Frequencies]],
+        forms: Sequence[Form],
+        counts: Floats,
     ) -> None:
         self._known, self._size, self._forms = known, len(known), forms
         self._places = {form: place for place, form in enumerate(forms)}
         self._counts = np.concatenate([counts, np.zeros((1, *counts.shape[1:]))])  # a new word's
         self._totals = self._counts.sum(axis=1)
         self._capital = np.array([*(form.capital for form in forms), False])
+        self.scripts = [self._scripts(n) or usual_scripts(tag) for n, tag in enumerate(languages)]
 
-    def knows(self, text: str) -> bool:
-        """Whether the tagged talk or any frequencies hold a word."""
-        taught = Form(text, False) in self._places or Form(text, True) in self._places
-        return taught or any(source.share(text) for own in self._known for source in own)
+    def _scripts(self, label: int) -> Set[str]:
+        taught = scripts_in(dict.fromkeys(self._taught(label), 1))
+        return taught.union(*(source.scripts for source in self._known[label]))
+
+    def owner(self, script: str) -> int | None:
+        """The only language that is written in a script, if there is just one."""
+        owners = [label for label, own in enumerate(self.scripts) if script in own]
+        return owners[0] if len(owners) == 1 else None
+
+    def shares(self, texts: Sequence[str]) -> Floats:
+        """Some words' shares in each language's frequencies, or none in another's script."""
+        found = np.zeros((len(texts), self._size))
+        for label, sources in enumerate(self._known):
+            for source in sources:
+                found[:, label] = np.maximum(found[:, label], list(map(source.share, texts)))
+        return found * self._fit(texts)
+
+    def _fit(self, texts: Sequence[str]) -> Floats:
+        """For each word and language, 1 unless the word's script is only other languages'."""
+        firsts = list(map(first_script, texts))
+        rows = {first: [first in own for own in self.scripts] for first in set(firsts)}
+        rows = {first: own if any(own) else [True] * self._size for first, own in rows.items()}
+        return np.where([rows[first] for first in firsts], 1, _FOREIGN)
+
+    def was_taught(self, text: str) -> bool:
+        """Whether the tagged talk holds a word."""
+        return Form(text, False) in self._places or Form(text, True) in self._places
 
     def of(self, forms: Sequence[Form]) -> Floats:
         """Some words' likelihoods, as [form, language of the talk, label]."""
         size, texts = self._size, [form.text for form in forms]
         at = np.array([self._places.get(form, -1) for form in forms])
         capital = np.array([form.capital for form in forms])
-        usual, new = np.transpose(
-            [self._untaught(label, texts) for label in range(size)], (1, 2, 0)
-        )
+        untaught = np.transpose([self._untaught(label, texts) for label in range(size)], (1, 2, 0))
+        usual, new = untaught * self._fit(texts)
         case = np.where(capital, _OWN.capitals, 1 - _OWN.capitals)
 
         def estimate(counts: Floats, role: _Role, prior: Floats, novel: Floats) -> Floats:
@@ -139,7 +174,9 @@ class Likelihoods:
         """Some words' chances in a language: as any word, and as one that is new to the talk."""
         sources = self._known[label]
         listed = [word for source in sources for word in source.commonest()]
-        spelt = np.exp(_spelt([*listed, *self._taught(label)], texts)).clip(_LEAST)
+        respell = sources[0].spelling if sources else str
+        examples = [*listed, *map(respell, self._taught(label))]
+        spelt = np.exp(_spelt(examples, list(map(respell, texts)))).clip(_ODDEST)
         usual, new = [], []
         for source in sources:
             shares = np.array(list(map(source.share, texts)))

@@ -11,8 +11,13 @@ from sociolect.tagging.frequencies import RARE, plain_form, public_frequencies
 _FAR, _STRAY = 30, 0.02  # times as common; and the share of such words that names may account for
 
 
-def is_reviewed(talk: Conversation) -> bool:
-    """Whether a person gave or corrected any of a conversation's tags."""
+def is_checked(talk: Conversation) -> bool:
+    """Whether a conversation has tags, and a person gave or checked every one."""
+    return has_tags(talk) and not has_guesses(talk)
+
+
+def is_corrected(talk: Conversation) -> bool:
+    """Whether a person gave any of a conversation's tags."""
     return any(map(_has_given_tag, talk.utterances))
 
 
@@ -30,9 +35,21 @@ def untagged(talk: Conversation) -> Conversation:
 
 
 def without_default_tags(talks: Iterable[Conversation]) -> list[Conversation]:
-    """A corpus without its headers' tags, if none of its CHAT files marks a word."""
-    every = list(talks)
-    return list(map(untagged, every)) if all(talk.unmarked for talk in every) else every
+    """A corpus without the tags that CHAT's header gives to a file that marks no word."""
+    return [untagged(talk) if talk.unmarked else talk for talk in talks]
+
+
+def without_guesses(talk: Conversation) -> Conversation:
+    """A conversation with only the tags that a person gave."""
+
+    def own(said: Utterance) -> Utterance:
+        pairs = zip(said.languages, said.confidences, strict=True)
+        tags = tuple(tag if confidence is None else "" for tag, confidence in pairs)
+        return replace(said, languages=tags, confidences=())
+
+    if not has_guesses(talk):
+        return talk
+    return replace(talk, utterances=tuple(own(u) if u.confidences else u for u in talk.utterances))
 
 
 def adopt(
@@ -47,7 +64,7 @@ def adopt(
     for lesson in lessons:
         talk = by_name.get(lesson.id.casefold())
         own = {said.number: said for said in talk.utterances} if talk else {}
-        if talk and is_reviewed(lesson) and _mostly_in(lesson, own):
+        if talk and is_corrected(lesson) and _mostly_in(lesson, own):
             for said in lesson.utterances:
                 if said.number not in own or not _has_given_tag(own[said.number]):
                     own[said.number] = _with_words(own.get(said.number, said), said)

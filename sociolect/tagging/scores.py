@@ -7,6 +7,7 @@ import numpy as np
 
 from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
+from sociolect.tagging.confidence import TAUGHT, Calibration
 from sociolect.tagging.encoding import UNTAGGED, encode
 from sociolect.tagging.frequencies import Frequencies
 from sociolect.tagging.owners import untagged
@@ -25,7 +26,13 @@ def agreement(
         `accuracy` over the `words` that the key gives exactly one of the languages, if any;
         and `switch_f1` against the key's `switches`, if any.
     """
-    right, guess = (encode(talks, languages).labels for talks in (key, guessed))
+    return _agreement(key, encode(guessed, languages).labels, languages)
+
+
+def _agreement(
+    key: Sequence[Conversation], guess: Ints, languages: Sequence[str]
+) -> dict[str, float]:
+    right = encode(key, languages).labels
     guess[right == UNTAGGED] = UNTAGGED
     sizes = [sum(len(said.words) for said in talk.utterances) for talk in key]
     talks = np.repeat(np.arange(len(key)), sizes)
@@ -52,10 +59,13 @@ def cross_validate(
     languages: Sequence[str],
     known: Mapping[str, Sequence[Frequencies]],
     tagged: Sequence[Conversation],
-) -> tuple[dict[str, float], list[str]]:
-    """Tag each fifth of the conversations after learning from the rest. Returns `agreement`.
+) -> tuple[dict[str, float], list[str], Calibration]:
+    """Tag each fifth of the conversations after learning from the rest.
 
-    A lone conversation is cut into five stretches. The second result is a list of warnings.
+    A lone conversation is cut into five stretches.
+
+    Returns:
+        The scores of `agreement`, any warnings, and the calibration that fits those guesses.
     """
     units, warnings = list(tagged), []
     if len(tagged) == 1:
@@ -65,15 +75,19 @@ def cross_validate(
         ]
         warnings.append("The scores come from one conversation, and may not hold for other people.")
     if len(units) < 2:
-        return {}, ["One tagged utterance is too little to score the tagger on."]
+        return {}, ["One tagged utterance is too little to score the tagger on."], TAUGHT
     folds = min(_FOLDS, len(units))
-    key, guessed = [], []
+    key, guessed = list[Conversation](), []
     for fold in range(folds):
         rest = [talk for place, talk in enumerate(units) if place % folds != fold]
         key += units[fold::folds]
-        guessed += Tagger(languages, known, rest).tag(list(map(untagged, units[fold::folds])))
-    scores = agreement(key, guessed, languages) | {"conversations": len(tagged)}
+        held_out = encode(map(untagged, units[fold::folds]), languages)
+        guessed.append(Tagger(languages, known, rest).guess(held_out))
+    labels, signs = (np.concatenate(own) for own in zip(*guessed, strict=True))
+    right = encode(key, languages).labels
+    calibration = TAUGHT.fitted(signs[right != UNTAGGED], (labels != right)[right != UNTAGGED])
+    scores = _agreement(key, labels, languages) | {"conversations": len(tagged)}
     if scores["switches"] < _FEW_SWITCHES:
         few = f"The tagged talk has {scores['switches']} switches"
         warnings.append(f"{few}, too few to say well how many the tagger finds.")
-    return scores, warnings
+    return scores, warnings, calibration

@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
-from os import PathLike
+from itertools import chain, permutations
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +19,28 @@ from sociolect.corpora.languages import (
     listed_languages,
 )
 from sociolect.corpora.privacy import Census, say_left_out, without_attributes
-from sociolect.corpora.reading import files_read, spoken, stream_corpus
+from sociolect.corpora.reading import files_read, find, spoken, stream_corpus
 from sociolect.corpora.snapshots import Source
 from sociolect.corpora.word_table import DOUBTFUL, check_table, write_to_correct
 from sociolect.errors import SociolectError, listed
 from sociolect.messages import own_messages
 from sociolect.tagging.encoding import label_of
 from sociolect.tagging.lessons import Lessons, Teaching
-from sociolect.tagging.owners import adopt, has_guesses, is_reviewed, untagged, without_default_tags
+from sociolect.tagging.owners import (
+    adopt,
+    is_checked,
+    is_corrected,
+    without_default_tags,
+    without_guesses,
+)
 from sociolect.tagging.scores import cross_validate
+from sociolect.tagging.scripts import cut_into_words, script_names, scripts_of
 from sociolect.tagging.tagger import Tagger
+from sociolect.tagging.write_back import write_back
 
 log = logging.getLogger(__name__)
 
+_STRAY, _FAMILIAR = 0.01, 1e-6  # shares: of the talk, and of a language's frequencies
 _UNKNOWN = 0.2  # of the words; Miami has 1% that neither English nor Spanish is known to have
 
 
@@ -45,6 +55,7 @@ class TaggedCorpus(Corpus):
             `words` and `switches` behind them. It is empty with no tagged talk to learn from.
         warnings: A sentence for each reason to doubt the tags or the scores.
         inputs: The files that were read.
+        source, reading: The corpus's file or folder, if it has one, and how it was read.
     """
 
     languages: tuple[str, ...]
@@ -52,6 +63,8 @@ class TaggedCorpus(Corpus):
     scores: Mapping[str, float]
     warnings: Sequence[str]
     inputs: Sequence[Path]
+    source: Path | None
+    reading: Reading
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Write a `.csv` or `.xlsx` table of words to correct, which is a corpus too.
@@ -63,9 +76,27 @@ class TaggedCorpus(Corpus):
         talks, own = list(self.conversations.values()), [name.lower() for name in self.languages]
         used = languages_used(language_counts(talks)) if len(own) > 2 else own
         pair = [name for tag in used if (name := language_among(tag, tuple(own)))][:2]
-        spellings = {name.lower(): name for name in (*self.languages, "&".join(self.languages))}
+        mixtures = ["&".join(self.languages), *map("+".join, permutations(self.languages, 2))]
+        spellings = {name.lower(): name for name in (*self.languages, *mixtures)}
         write_to_correct(path, talks, pair, spellings)
         return path
+
+    def write_back(self, folder: str | PathLike[str]) -> list[Path]:
+        """Copy the corpus's ELAN or CHAT files into a folder, with the tags as one more tier.
+
+        Raises:
+            SociolectError: If it has no such files, or a copy would replace someone's work.
+        """
+        if self.source is None:
+            raise SociolectError("this corpus was given in memory, so it has no files to copy.")
+        target = Path(folder).expanduser()
+        return write_back(self.conversations, self.source, self.reading, target, self.inputs)
+
+    def errors_in_doubtful(self) -> float | None:
+        """The share of the wrong tags to expect among the doubtful ones, by their confidences."""
+        risks = [(1 - sure, sure) for sure, guess in guesses(self.conversations.values()) if guess]
+        total = sum(risk for risk, _ in risks)
+        return sum(risk for risk, sure in risks if sure < DOUBTFUL) / total if total else None
 
     def counts(self) -> dict[str, int]:
         """How many words the model tagged, how many of those are doubtful, and how many it kept."""
@@ -86,7 +117,7 @@ def tag(
     speakers: Source | None = None,
     **options: Any,
 ) -> TaggedCorpus:
-    """Give each word a language. A tag that a person gave is kept, and learnt from.
+    """Give each word a language. A person's tags are kept, and checked talk is learnt from.
 
     Args:
         corpus: As for `read_corpus`, and so is `speakers`.
@@ -108,22 +139,23 @@ def tag(
     lessons = Lessons(tuple(name.lower() for name in names), reading)
     lessons.add_all(learn_from)
     read = without_default_tags(spoken(stream_corpus(corpus, speakers, reading), reading))
-    talks = [talk if is_reviewed(talk) else untagged(talk) for talk in read]
-    talks, others = adopt(sorted(talks, key=lambda talk: talk.id), lessons.tagged)
+    read = sorted(map(cut_into_words, read), key=lambda talk: talk.id)
+    talks, others = adopt(read, lessons.tagged)
     taught, warnings = _to_learn_from([*talks, *others], lessons)
-    sources = _sources(lessons, taught)
-
     tagger = Tagger(lessons.languages, lessons.known, taught)
-    tagged = tagger.tag(talks)
-    if (unknown := tagger.unknown_share(talks)) > _UNKNOWN:
+    sources = _sources(lessons, taught, tagger.scripts)
+    words = Counter(chain.from_iterable(said.words for talk in talks for said in talk.utterances))
+    _check_scripts(tagger, words)
+    if (unknown := tagger.unknown_share(words)) > _UNKNOWN:
         warnings.append(
             f"{unknown:.0%} of the words are new to the tagger. If the talk has another language "
             "or another spelling, give it some to learn from."
         )
     scores: dict[str, float] = {}
-    if reviewed := list(filter(is_reviewed, taught)):
-        scores, doubts = cross_validate(lessons.languages, lessons.known, reviewed)
+    if taught:
+        scores, doubts, tagger.calibration = cross_validate(tagger.languages, lessons.known, taught)
         warnings += doubts
+    tagged = tagger.tag(list(map(without_guesses, talks)))
     for warning in warnings:
         log.warning(warning)
     private = Census(tagged).identifying()
@@ -135,6 +167,8 @@ def tag(
         languages=names,
         sources=dict(zip(names, sources, strict=True)),
         scores=scores,
+        source=find(fspath(corpus)) if isinstance(corpus, str | PathLike) else None,
+        reading=reading,
         warnings=[*Doubts(tagged).warnings(), *warnings],
         inputs=files_read(corpus, speakers, reading.conversations, reading.codes, *lessons.files),
     )
@@ -143,23 +177,39 @@ def tag(
 def _to_learn_from(
     talks: Sequence[Conversation], lessons: Lessons
 ) -> tuple[list[Conversation], list[str]]:
-    """The conversations that someone has tagged or corrected, and what to warn of."""
-    taught = list(filter(is_reviewed, talks))
-    if corrected := [talk.id for talk in taught if has_guesses(talk)]:
-        return taught, [
-            f"Conversations with a correction count as right throughout: {listed(corrected, 5)}. "
-            "If errors are left in them, the scores are too high."
-        ]
+    """The conversations that someone has tagged or checked, and what to say of the others."""
+    taught = list(filter(is_checked, talks))
+    how = "If you have checked one from end to end, write yes in its checked column."
+    if partly := [talk.id for talk in talks if is_corrected(talk) and not is_checked(talk)]:
+        kept = (
+            f"Your corrections in {listed(partly, 5)} are kept, but not learnt from or scored on."
+        )
+        return taught, [f"{kept} {how}"]
     if lessons.tagged and not taught:
-        return lessons.tagged, [
-            "Every tag to learn from is the model's own guess, so there are no scores. If a "
-            "conversation needed no correction, write yes in its checked column."
-        ]
+        return taught, [f"Every conversation to learn from has only the model's own guesses. {how}"]
     return taught, []
 
 
-def _sources(lessons: Lessons, taught: Sequence[Conversation]) -> list[list[str]]:
-    """List each language's sources. A language with none is refused."""
+def _check_scripts(tagger: Tagger, words: Counter[str]) -> None:
+    """Refuse unfamiliar talk that has next to nothing in the script of one of its languages."""
+    used = Counter[str]()
+    for word, count in words.items():
+        for script in scripts_of(word):
+            used[script] += count
+    for language, scripts in tagger.scripts.items():
+        absent = scripts and sum(used[script] for script in scripts) < _STRAY * words.total()
+        if absent and tagger.unknown_share(words, _FAMILIAR) > _UNKNOWN:
+            raise SociolectError(
+                f"the frequencies of {language} are in {script_names(scripts)}, and this talk "
+                f"isn't. Teach the tagger its spelling: give --learn-from {language}=PATH a text "
+                "or a word list in that spelling, or give it some tagged conversations."
+            )
+
+
+def _sources(
+    lessons: Lessons, taught: Sequence[Conversation], scripts: Mapping[str, Set[str]]
+) -> list[list[str]]:
+    """List each language's sources. One with none needs a script of its own, other than Latin."""
     words: Counter[int] = Counter()
     for name, count in language_counts(taught).items():
         words[label_of(name, lessons.languages)] += count
@@ -168,6 +218,9 @@ def _sources(lessons: Lessons, taught: Sequence[Conversation]) -> list[list[str]
         found.append(list(lessons.sources[language]))
         if words[label]:
             found[-1].append(f"{words[label]:,} tagged words")
+        others = set[str]().union(*(own for name, own in scripts.items() if name != language))
+        if not found[-1] and scripts[language] and scripts[language].isdisjoint({*others, "Latn"}):
+            found[-1].append("its script")
         if not found[-1]:
             raise SociolectError(
                 f'"{language}" has no public word frequencies. Check its code, or give '

@@ -1,18 +1,20 @@
 """The tagger: how likely each word is in each language, smoothed along the conversation."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from sociolect.arrays import Floats, Ints
 from sociolect.corpora import Conversation, Utterance
 from sociolect.tagging.chain import START, smooth, usual_steps
+from sociolect.tagging.confidence import TAUGHT, UNTAUGHT, signs
 from sociolect.tagging.encoding import UNTAGGED, Encoded, encode
 from sociolect.tagging.frequencies import Frequencies, plain_form
 from sociolect.tagging.likelihoods import Likelihoods
+from sociolect.tagging.scripts import scripts_of
 
 _ROUNDS = 3  # of expectation-maximisation
 _TRUST = 100  # how many steps from each state the usual ones are worth
@@ -26,6 +28,9 @@ class Tagger:
         languages: Two or more, in lower case.
         known: For each language, any frequencies of its words.
         taught: Tagged conversations, from which it learns more words and how people mix.
+
+    Attributes:
+        calibration: What makes its confidences.
     """
 
     def __init__(
@@ -38,11 +43,11 @@ class Tagger:
         self._steps = usual_steps(self._size)
         talk = encode(taught, languages)
         own = [known.get(language, ()) for language in languages]
-        self._likelihoods = Likelihoods(own, talk.forms, self._learn(talk))
+        self._likelihoods = Likelihoods(languages, own, talk.forms, self._learn(talk))
+        self.calibration = TAUGHT if taught else UNTAUGHT
 
-    def chances(self, conversations: Sequence[Conversation]) -> Floats:
+    def chances(self, talk: Encoded) -> Floats:
         """For each word, the chance of each language and, last, that they share it."""
-        talk = encode(conversations, self.languages)
         by_form = self._likelihoods.of(talk.forms).reshape(len(talk.forms), -1)
         by_form /= by_form.max(axis=1, keepdims=True)
         found = [
@@ -54,25 +59,55 @@ class Tagger:
         chances: Floats = np.concatenate(found).reshape(-1, self._size, self._size + 1).sum(axis=1)
         return chances
 
+    def guess(self, talk: Encoded) -> tuple[Ints, Floats]:
+        """Each word's label, and the `signs` that it may be wrong."""
+        chances = self.chances(talk)
+        labels = np.where(chances[:, -1] > 0.5, self._size, chances[:, :-1].argmax(axis=1))
+        shares = self._likelihoods.shares([form.text for form in talk.forms])
+        return labels, signs(talk, chances, labels, shares)
+
     def tag(self, conversations: Sequence[Conversation]) -> list[Conversation]:
         """The conversations with a tag on every word. The tags that they have stay."""
-        chances = self.chances(conversations)
-        labels = np.where(chances[:, -1] > 0.5, self._size, chances[:, :-1].argmax(axis=1))
+        labels, doubts = self.guess(talk := encode(conversations, self.languages))
         names = np.array([*self.languages, "&".join(self.languages)], object)
-        confidences = chances[np.arange(len(labels)), labels].round(3)
-        guesses = zip(names[labels].tolist(), confidences.tolist(), strict=True)
+        mixed = np.array([self._mixture(form.text) for form in talk.forms], object)
+        tags = np.where((mixed == "")[talk.words], names[labels], mixed[talk.words])
+        confidences = self.calibration.confidence(doubts).round(3)
+        guesses = zip(tags.tolist(), confidences.tolist(), strict=True)
         return [
             replace(
-                talk, utterances=tuple(_filled(u, guesses) for u in talk.utterances), unmarked=False
+                one, utterances=tuple(_filled(u, guesses) for u in one.utterances), unmarked=False
             )
-            for talk in conversations
+            for one in conversations
         ]
 
-    def unknown_share(self, conversations: Sequence[Conversation]) -> float:
-        """The share of the words that no frequencies and no tagged talk hold."""
-        counts = Counter(chain.from_iterable(u.words for t in conversations for u in t.utterances))
-        new = (n for word, n in counts.items() if not self._likelihoods.knows(plain_form(word)))
-        return sum(new) / counts.total()
+    def _mixture(self, word: str) -> str:
+        """The tag of a word whose parts are in different languages' scripts, as `eng+kor`."""
+        if word.isascii():
+            return ""
+        owners = dict.fromkeys(map(self._likelihoods.owner, scripts_of(word)))
+        found = [self.languages[label] for label in owners if label is not None]
+        return "+".join(found) if len(found) > 1 else ""
+
+    @property
+    def scripts(self) -> dict[str, Set[str]]:
+        """Each language's scripts."""
+        return dict(zip(self.languages, self._likelihoods.scripts, strict=True))
+
+    def unknown_share(self, counts: Counter[str], rarest: float = 0) -> float:
+        """The share of some words that no tagged talk holds, and no frequencies above `rarest`.
+
+        A word of any but the Latin script is known by that alone, if only one language has it.
+        """
+        known, texts = self._likelihoods, list(map(plain_form, counts))
+        listed = known.shares(texts).max(axis=1) > max(rarest, 1e-12)
+
+        def is_new(text: str) -> bool:
+            told = any(s != "Latn" and known.owner(s) is not None for s in scripts_of(text))
+            return not (told or known.was_taught(text))
+
+        new = zip(counts.values(), texts, listed, strict=True)
+        return sum(n for n, text, found in new if not found and is_new(text)) / counts.total()
 
     def _learn(self, talk: Encoded) -> Floats:
         """Fit the chain's steps to some tags. Returns each form's expected count in each state."""
@@ -103,7 +138,9 @@ def _filled(said: Utterance, guesses: Iterator[tuple[str, float]]) -> Utterance:
     """An utterance with a guess for each of its missing tags. It uses up one for every word."""
     if not any(said.languages):
         tags, confidences = zip(*islice(guesses, len(said.words)), strict=True)
-        return replace(said, languages=tags, confidences=confidences)
+        kept = said.start, said.end, said.reply_to, confidences, said.translation, said.gloss
+        notes = said.annotations, said.word_annotations  # `replace` would be slower
+        return Utterance(said.number, said.speaker, said.words, tags, *kept, *notes)
     earlier = said.confidences or (None,) * len(said.words)
     own = zip(said.languages, earlier, guesses, strict=False)
     tags, confidences = zip(*((tag, c) if tag else guess for tag, c, guess in own), strict=True)

@@ -13,7 +13,7 @@ import torch
 
 from sociolect.codeswitch.data.boundaries import Follows, surroundings
 from sociolect.corpora import Conversation
-from sociolect.tagging.frequencies import plain_form, public_frequencies
+from sociolect.tagging.frequencies import Frequencies, plain_form, public_frequencies
 
 _FOLDS = 5
 _PUBLIC = 0.2  # the weight of a public list in a word's likelihood
@@ -41,6 +41,7 @@ class Lexicon:
         events: For a run of up to three words, its sightings and the four outcomes of `_WEIGHTS`.
         hashed: Whether the keys of `events` are the runs' hashes, as they are in an export.
         languages: The pair, whose public word frequencies are used where there are any.
+        as_spelt: Look words up there as they stand, as a model of version 0.1.0 did.
     """
 
     def __init__(
@@ -49,10 +50,12 @@ class Lexicon:
         events: Mapping[str, Sequence[int]],
         hashed: bool = False,
         languages: Sequence[str] = (),
+        as_spelt: bool = False,
     ) -> None:
         self.tags = [Counter(words) for words in tags]
         self.events = events
         self.hashed = hashed
+        self.as_spelt = as_spelt
         self.languages = list(languages)
         self._totals = [words.total() for words in self.tags]
         self._letters = [
@@ -75,7 +78,8 @@ class Lexicon:
     def _public_shares(self, word: str) -> list[float | None]:
         """A word's share in each language's public list; None for a language with no list."""
         known = [public_frequencies(language, "small") for language in self.languages]
-        return [own.share(plain_form(word)) if own else None for own in known] or [None, None]
+        share = Frequencies.share_as_spelt if self.as_spelt else Frequencies.share
+        return [share(own, plain_form(word)) if own else None for own in known] or [None, None]
 
     def _likelihoods(self, word: str) -> tuple[float, float, float]:
         """The word's probability in each language; and that of it together with another tag.
@@ -121,7 +125,7 @@ class Lexicon:
         if self.hashed:
             return self
         events = {run and _hash(run): counts for run, counts in self.events.items()}
-        return Lexicon(self.tags, events, True, self.languages)
+        return Lexicon(self.tags, events, True, self.languages, self.as_spelt)
 
     def describe(self) -> dict[str, Any]:
         """The whole lexicon, in types that a checkpoint may hold, and that load quickly."""
@@ -132,6 +136,7 @@ class Lexicon:
             "runs": "\n".join(runs),
             "counts": torch.tensor([self.events[run] for run in runs]),
             "hashed": self.hashed,
+            "as_spelt": self.as_spelt,
             "languages": self.languages,
         }
 
@@ -140,8 +145,8 @@ class Lexicon:
         """The lexicon that `describe` described."""
         runs, counts = described["runs"].split("\n"), described["counts"].tolist()
         events = dict(zip(runs, counts, strict=False))
-        pair = described.get("languages", ())
-        return cls(described["tags"], events, described.get("hashed", False), pair)
+        pair, as_spelt = described.get("languages", ()), described.get("as_spelt", True)
+        return cls(described["tags"], events, described.get("hashed", False), pair, as_spelt)
 
 
 class _Counts:

@@ -21,6 +21,7 @@ from sociolect.corpora.conversation import (
     with_gaps,
 )
 from sociolect.corpora.files import Reading, read_lines, stem
+from sociolect.corpora.tag_tiers import CHAT_TIER, with_tier
 from sociolect.errors import SociolectError
 
 _UNSPOKEN = {"xxx", "yyy", "www"}
@@ -63,8 +64,12 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
     spoken: list[tuple[int, str, dict[str, Any]]] = []
     clues: dict[str, list[tuple[str, str]]] = {}
     analyses: dict[int, str] = {}  # by an utterance's number
+    written: dict[int, str] = {}  # the tags that `tag` gave back, likewise
     date = ""
     for line, tier in _tiers(path, reading.encoding):
+        if tier[0] == "*":
+            spoken.append((line, tier, {}))
+            continue
         name, _, value = tier.partition(":")
         match name.strip().lower():
             case "@languages":
@@ -78,8 +83,8 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
             case "@id":
                 speaker = _identify(path, line, value)
                 speakers[speaker.id] = speaker
-            case _ if tier.startswith("*"):
-                spoken.append((line, tier, {}))
+            case code if code == CHAT_TIER:
+                written[len(spoken)] = value
             case "%mor" | "%xmor" | "%pos":
                 analyses[len(spoken)] = value
             case code if spoken and (field := _RENDERINGS.get(code.lstrip("%x"))):
@@ -95,7 +100,7 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
             skipped[f'speaker code "{code}" not in @Participants (utterance kept)'] += 1
         speakers.setdefault(code, Speaker(code))
         try:
-            tagged = list(_tagged_words(text, languages, skipped))
+            tagged = _tagged_words(text, languages, skipped)
         except ValueError as error:
             raise SociolectError.at(path, line, str(error)) from error
         if tagged:
@@ -104,11 +109,15 @@ def read_chat(path: Path, reading: Reading) -> Conversation:
             if any(before) or number in analyses:
                 parts = _parts_of_speech(analyses.get(number), text, len(words), languages, skipped)
                 details["word_annotations"] = _hesitations(before) | parts
-            utterances.append(utterance_at(path, line, number, code, words, tags, **details))
+            said = utterance_at(path, line, number, code, words, tags, **details)
+            utterances.append(
+                with_tier(said, written[number], reading) if number in written else said
+            )
         else:
             skipped["utterance without a word"] += 1
             utterances += [code] * bool(_UNTRANSCRIBED.search(text))
-    unmarked = not any("@s" in tier.lower() or _PRECODE.search(tier) for _, tier, _ in spoken)
+    marks = ("@s" in tier.lower() or _PRECODE.search(tier) for _, tier, _ in spoken)
+    unmarked = not (written or any(marks))
     for code, speaker in speakers.items():
         known = (clue for clue in (*clues.get(code, ()), ("date", date)) if clue[1])
         speakers[code] = replace(speaker, clues=tuple(known))
@@ -144,11 +153,11 @@ def _parts_of_speech(
 
 def _hesitations(before: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """Mark the words that a pause or a retrace comes before."""
-    marks = {AFTER_PAUSE: _PAUSED, AFTER_RETRACE: _RESTARTED}
+    every = "".join(before)
     return {
         name: tuple(["yes" if mark in own else "" for own in before])
-        for name, mark in marks.items()
-        if mark in "".join(before)
+        for name, mark in ((AFTER_PAUSE, _PAUSED), (AFTER_RETRACE, _RESTARTED))
+        if mark in every
     }
 
 
@@ -197,7 +206,7 @@ def _split_tier(path: Path, line: int, tier: str) -> tuple[str, str]:
 
 def _tagged_words(
     text: str, languages: tuple[str, ...], skipped: Counter[str]
-) -> Iterator[tuple[str, str, str]]:
+) -> list[tuple[str, str, str]]:
     """The spoken words of a main tier, each with its language and any hesitation before it."""
     precode = _PRECODE.search(text)
     default = precode[1].lower() if precode else "".join(languages[:1])
@@ -210,15 +219,17 @@ def _tagged_words(
     text, before = _CODES.sub(" ", text), ""
     if "[" in text or "]" in text:
         raise ValueError("a square bracket has no partner.")
+    found = []
     for token in text.split():
         word, language, note = _parse(token, default, languages)
         if note:
             skipped[note] += 1
         if word:
-            yield word, language, before
+            found.append((word, language, before))
             before = ""
         elif token in (_PAUSED, _RESTARTED):
             before += token
+    return found
 
 
 def _tag_each_word(span: re.Match[str]) -> str:

@@ -11,6 +11,7 @@ from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import MAX_DOCUMENT, Reading, too_large
 from sociolect.corpora.readers.tier_roles import Span, Tier
 from sociolect.corpora.readers.tiers import tiered
+from sociolect.corpora.tag_tiers import ELAN_TYPE
 from sociolect.errors import SociolectError
 
 _INSTANT = 1e-6  # seconds
@@ -44,30 +45,36 @@ class _Annotations(NamedTuple):
 
 def read_elan(path: Path, reading: Reading) -> Conversation:
     """Read one transcript. XML names its own encoding."""
+    return tiered(path, read_tiers(path, reading), reading)
+
+
+def read_tiers(path: Path, reading: Reading) -> list[Tier]:
+    """A file's tiers. Those that `tag` wrote go into the spans that they are about."""
     root = _parse(path)
-    elements, tiers = root.findall("TIER"), []
+    ours = root.findall(f"TIER[@LINGUISTIC_TYPE_REF='{ELAN_TYPE}']")
+    elements, tiers = [tier for tier in root.findall("TIER") if tier not in ours], []
     participants = {tier.get("TIER_ID"): tier.get("PARTICIPANT", "") for tier in elements}
     try:
         annotations = list(map(_Annotations.of, elements))
         times, untimed = _times(root, annotations)
+        written = map(_Annotations.of, ours)
+        tags = {own.referring[n][0]: text for own in written for n, text in own.texts.items()}
         for tier, own in zip(elements, annotations, strict=True):
             spans = [
-                Span(*times[n], text, times[n][0] not in untimed) for n, text in own.texts.items()
+                Span(*times[name], text, times[name][0] not in untimed, name, tags.get(name, ""))
+                for name, text in own.texts.items()
             ]
             said = sorted((span for span in spans if span.text), key=lambda span: span.start)
             reading.skipped["empty annotation"] += len(spans) - len(said)
             above = tier.get("PARENT_REF", "")
-            names = (
-                tier.attrib["TIER_ID"],
-                tier.get("PARTICIPANT") or participants.get(above, ""),
-                above,
-            )
-            name, participant, parent = (normalize("NFC", text) for text in names)
+            whose = tier.get("PARTICIPANT") or participants.get(above, "")
+            names = (normalize("NFC", text) for text in (tier.attrib["TIER_ID"], whose, above))
+            name, participant, parent = names
             tiers.append(Tier(name, said, participant, parent, language=tier.get("LANG_REF", "")))
     except (KeyError, ValueError) as error:
         problem = f"the annotation or time slot {error} is missing, or has no place in time"
         raise SociolectError(f"{path}: {problem}. Open it in ELAN, and save it again.") from error
-    return tiered(path, tiers, reading)
+    return tiers
 
 
 def _parse(path: Path) -> Element:

@@ -19,6 +19,7 @@ from sociolect.corpora.conversation import (
 )
 from sociolect.corpora.files import Reading, stem
 from sociolect.corpora.notes import is_untranscribed, without_marks, without_notes
+from sociolect.corpora.tag_tiers import with_tier
 
 _PARTICLE = re.compile("de|del|della|di|d[ao]s?|du|l[aeo]s?|v[ao]n|de[nr]|te[nr]|bin|al|el|y|e")
 _DEVICE = re.compile(r"\b(?:iPhone|iPad|Galaxy|Android)\b|\(\w+/\w+\)$")  # or pronouns
@@ -34,6 +35,7 @@ class Turn(NamedTuple):
         line: Where it is in the file, if the format's library tells.
         translation, gloss: Those of other tiers.
         tiers: What the speaker's other tiers say of it, by name: each annotation's text.
+        id, tags: As a `Span` has them.
     """
 
     speaker: str
@@ -44,6 +46,8 @@ class Turn(NamedTuple):
     translation: str = ""
     gloss: str = ""
     tiers: Mapping[str, Sequence[str]] = {}
+    id: str = ""
+    tags: str = ""
 
 
 def looks_like_a_name(label: str) -> bool:
@@ -70,7 +74,8 @@ def speech(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
         speakers.setdefault(code, Speaker(code, shared=None))
         details = {name: getattr(turn, name) for name in ("start", "end", *RENDERINGS)}
         details |= _annotations(turn.tiers, len(words), reading)
-        utterances.append(utterance_at(path, turn.line, number, code, words, tags, **details))
+        said = utterance_at(path, turn.line, number, code, words, tags, **details)
+        utterances.append(with_tier(said, turn.tags, reading) if turn.tags else said)
     return Conversation(stem(path), without_marks(with_gaps(utterances), reading), speakers)
 
 

@@ -41,12 +41,17 @@ Pieces = list[tuple[str, str]]
 
 
 class Span(NamedTuple):
-    """An annotation, with its times in seconds. If it isn't `timed`, they only give its order."""
+    """An annotation, with its times in seconds. If it isn't `timed`, they only give its order.
+
+    In ELAN it has an `id`, and perhaps the `tags` that `tag` gave back.
+    """
 
     start: float
     end: float
     text: str
     timed: bool = True
+    id: str = ""
+    tags: str = ""
 
 
 @dataclass(frozen=True, eq=False)

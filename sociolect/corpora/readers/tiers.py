@@ -25,7 +25,12 @@ def absent_tier(name: str) -> str:
 
 
 def tiered(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
-    """The conversation in a file's tiers. Those that are taken and those left are counted."""
+    """The conversation in a file's tiers."""
+    return speech(path, turns_in(path, tiers, reading), reading)
+
+
+def turns_in(path: Path, tiers: Sequence[Tier], reading: Reading) -> list[Turn]:
+    """The turns, in order of time. The tiers that are taken and those left are counted."""
     languages = _named(tiers, reading.language_tiers or (), reading, by_speaker=False)
     others = [tier for tier in tiers if tier not in languages]
     taken = _named(others, reading.tiers, reading) if reading.tiers else _speakers(others)
@@ -55,7 +60,9 @@ def tiered(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
             if by_language:
                 pieces = [(text, tag or language_tag(tier.language)) for text, tag in pieces]
             start, end = (span.start, span.end) if span.timed else (None, None)
-            turn = Turn(speaker, pieces, start, end, None, translation, gloss, texts)
+            turn = Turn(
+                speaker, pieces, start, end, None, translation, gloss, texts, span.id, span.tags
+            )
             turns.append((span.start, turn))
     roles = {tier: name for (_, name), tier in beside.items()}
     for tier in tiers:
@@ -74,7 +81,7 @@ def tiered(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
         elif tier not in taken:
             why = "wasn't named" if reading.tiers else _why_left(tier)
             reading.skipped[f'annotation of the tier "{tier.name}", which {why}'] += len(tier.spans)
-    return speech(path, [turn for _, turn in sorted(turns, key=lambda one: one[0])], reading)
+    return [turn for _, turn in sorted(turns, key=lambda one: one[0])]
 
 
 def _named(
@@ -135,6 +142,4 @@ def _utterances(words: Sequence[Span], reading: Reading) -> Iterator[Span]:
             runs[-1].append(word)
         else:
             runs.append([word])
-    return (
-        Span(run[0].start, run[-1].end, " ".join(w.text for w in run), run[0].timed) for run in runs
-    )
+    return (run[0]._replace(end=run[-1].end, text=" ".join(w.text for w in run)) for run in runs)
