@@ -194,7 +194,7 @@ def test_whatsapps_notices_and_dates(tmp_path):
         '1/12/24, 9:06\u202fPM - Ana changed the subject to "plan: sábado"\n'
         "1/12/24, 9:07\u202fPM - +1 305 555 0100: mira: [link] <This message was edited>\n"
         "1/13/24, 12:07\u202fAM - Ana: This message was deleted\n"
-        "1/13/24, 12:08\u202fAM - Ana: ok\n",
+        " 1/13/24,  12:08\u202fAM -\xa0Ana:\xa0ok\n",
         "utf-8",
     )
     corpus = read_corpus(path)
@@ -254,3 +254,13 @@ def test_each_word_of_a_source_is_read_or_counted(tmp_path_factory, name, texts)
     assert corpus.skipped.total() == len(notes)
     (talk,) = corpus.conversations.values()
     assert list(talk.guessed_notes) == [note for note in notes if " " in note]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [("csv", ",1,", ",?,"), ("srt", "speaker 1", "speaker ?"), ("json", '"1"', '"?"')],
+)
+def test_whisper_cpps_undecided_speaker_is_nobody(tmp_path, name, old, new):
+    text = (CASES / f"whispercpp.{name}").read_text("utf-8")
+    (path := tmp_path / f"a.{name}").write_text(text.replace(old, new), "utf-8")
+    assert said(read_corpus(path))[1] == "UNKNOWN: Hola."

@@ -182,3 +182,9 @@ def test_files_of_one_speaker_are_joined_by_time(tmp_path, way, names):
     path.write_text(WRITERS["talk.json"]([("", None, None, "when")]))
     with pytest.raises(SociolectError, match="without times"):
         read_corpus(tmp_path, join_files=way)
+
+
+def test_rows_that_disagree_on_a_person_are_told_of(caplog):
+    rows = {"speaker": [*"ABAB"], "text": "hi", "person": ["Ana", "Ben", "Anna", "Ben"]}
+    assert list(read_corpus(pd.DataFrame(rows)).to_pandas()["person"]) == ["A", "BEN"] * 2
+    assert '"A" has a second person' in caplog.text

@@ -28,8 +28,9 @@ _GENDERS = {
 
 @lru_cache(2**12)
 def speaker_id(written: str) -> str:
-    """One spelling for an id, whatever its letter case and spaces."""
-    return " ".join(normalize("NFKC", written).split()).upper()
+    """One spelling for an id, whatever its letter case and spaces. A question mark is nobody's."""
+    code = " ".join(normalize("NFKC", written).split()).upper()
+    return UNKNOWN if code in ("?", "SPEAKER ?") else code
 
 
 def clean_attributes(given: Mapping[str, str]) -> dict[str, str]:

@@ -22,7 +22,7 @@ _LITTLE, _FEW_WORDS = 0.02, 100  # a bystander has a smaller share of a talk, an
 
 @dataclass(frozen=True)
 class _Sighting:
-    """What one transcript, with its row of a speaker table, says of a speaker."""
+    """A speaker as one transcript, with its row of a speaker table, describes her."""
 
     conversation: str
     facts: Mapping[str, str]

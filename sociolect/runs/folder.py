@@ -176,7 +176,7 @@ class RunFolder:
         ]
 
     def changes(self, command: str) -> list[str]:
-        """What differed from the model's own data, settings and best checkpoint, in some scores."""
+        """List how some scores' data, settings or checkpoint differed from the model's own."""
         record = read_provenance(self.folder).get(command)
         return record.changes if record else self._unrecorded(command)[1]
 

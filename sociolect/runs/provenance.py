@@ -22,7 +22,7 @@ _LENGTHS = ("max_epochs", "max_steps")
 
 
 class Provenance(NamedTuple):
-    """What gave one command's scores.
+    """The weights, data and settings behind one command's scores.
 
     Attributes:
         checkpoint: Its path from the scores' folder, if it is in the same run.

@@ -18,7 +18,7 @@ _RARE = 1e-8  # a share below any in the lists
 _FEWEST_ERRORS = 100  # in checked talk, to fit weights of its own
 
 
-class Calibration(NamedTuple):
+class Confidence(NamedTuple):
     """A weight for each of `signs`. They give the log odds that a tag is wrong."""
 
     weights: tuple[float, ...]
@@ -27,24 +27,24 @@ class Calibration(NamedTuple):
         """Each tag's chance of being right."""
         return np.asarray(expit(-signs @ self.weights))
 
-    def fitted(self, signs: Floats, wrong: NDArray[np.bool_]) -> "Calibration":
+    def fitted(self, signs: Floats, wrong: NDArray[np.bool_]) -> "Confidence":
         """The calibration for some held-out guesses, or this one if they have too few errors."""
         from sklearn.linear_model import LogisticRegression  # slow to import
 
         if min(wrong.sum(), (~wrong).sum()) < _FEWEST_ERRORS:
             return self
         model = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(signs, wrong)
-        return Calibration(tuple(model.coef_[0]))
+        return Confidence(tuple(model.coef_[0]))
 
 
 # Fitted to Miami's training conversations, with no training; and to Miami's and Siarad's, held out
 # from a tagger that had learnt from two others. `benchmarks/tagging.py` fits them again.
-UNTAUGHT = Calibration((1.949, 0.465, 0.016, -3.611, 1.72, 0.35, -0.228, 2.523, 0.552))
-TAUGHT = Calibration((0.74, 0.485, 0.34, -0.336, 0.109, -0.038, -0.035, 0.604, -0.076))
+UNTAUGHT = Confidence((1.949, 0.465, 0.016, -3.611, 1.72, 0.35, -0.228, 2.523, 0.552))
+TAUGHT = Confidence((0.74, 0.485, 0.34, -0.336, 0.109, -0.038, -0.035, 0.604, -0.076))
 
 
 def signs(talk: Encoded, chances: Floats, labels: Ints, shares: Floats) -> Floats:
-    """What tells of a wrong tag, as (words, signs).
+    """Measure the signs of a wrong tag, as (words, signs).
 
     Args:
         talk: The words.

@@ -7,7 +7,7 @@ import numpy as np
 
 from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
-from sociolect.tagging.confidence import TAUGHT, Calibration
+from sociolect.tagging.confidence import TAUGHT, Confidence
 from sociolect.tagging.encoding import UNTAGGED, encode
 from sociolect.tagging.frequencies import Frequencies
 from sociolect.tagging.owners import untagged
@@ -59,7 +59,7 @@ def cross_validate(
     languages: Sequence[str],
     known: Mapping[str, Sequence[Frequencies]],
     tagged: Sequence[Conversation],
-) -> tuple[dict[str, float], list[str], Calibration]:
+) -> tuple[dict[str, float], list[str], Confidence]:
     """Tag each fifth of the conversations after learning from the rest.
 
     A lone conversation is cut into five stretches.

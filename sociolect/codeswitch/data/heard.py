@@ -42,7 +42,7 @@ class Recognised(NamedTuple):
 
 @dataclass(frozen=True)
 class Heard:
-    """What a checkpoint keeps of its corpus. Before version 3 it had only the names.
+    """A checkpoint's record of its corpus. Before version 3 it had only the names.
 
     Attributes:
         names: The split. An export has none.
@@ -68,7 +68,7 @@ class Heard:
 
     @classmethod
     def restore(cls, state: Mapping[str, Any]) -> Self:
-        """What a DataModule's state holds."""
+        """Read the record in a DataModule's state."""
         names = state.get("split") or ({"train": own} if (own := state["trained_on"]) else {})
         content = {part: rows.numpy() for part, rows in state.get("content", {}).items()}
         return cls(names, content, state.get("languages_heard", ()))

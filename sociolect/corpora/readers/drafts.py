@@ -203,12 +203,14 @@ class Drafts:
             late = len(self._late.get(name, ())) > _CHANGING * sum(name in own for own in facts)
             return late or len(self._changes.get(name, ())) > _CHANGING * could_vary
 
+        # Among words, `person` may be the grammar's.
+        personal = ("age", "gender", "sex", *(() if self._of_words else ("person",)))
         found = [
             name
             for name in columns
             if name in _ANNOTATIONS
             or name.startswith(ANNOTATION)
-            or (name not in ("age", "gender", "sex") and varies(name))
+            or (name not in personal and varies(name))
         ]
         for name in found:
             self._changes.pop(name, None)

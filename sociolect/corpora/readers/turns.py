@@ -23,7 +23,7 @@ ANNOTATION = "@"  # a reader may start a column's name with this, to say that it
 OtherCells = tuple[tuple[str, str], ...]  # a row's other columns, with their values
 
 
-class Word(NamedTuple):
+class TableWord(NamedTuple):
     """A word of a table, with its tag, its confidence if that is a model's, and its row's cells."""
 
     text: str
@@ -58,7 +58,7 @@ class RowsSoFar:
     start: float | None
     end: float | None
     text: str = ""
-    words: list[Word] = field(default_factory=list)
+    words: list[TableWord] = field(default_factory=list)
     position: int = -1
     translation: str = ""
     gloss: str = ""
@@ -88,7 +88,7 @@ def add_word(
     confidence = _confidence(row) if tag and tag == language_tag(row.get("guess", "")) else None
     for word, own in zip(words, tags, strict=True):
         if word.isalnum() or any(map(str.isalnum, word)):
-            turn.words.append(Word(intern(word), own, confidence, new.cells))
+            turn.words.append(TableWord(intern(word), own, confidence, new.cells))
         else:
             reading.skipped["word without a letter or a digit"] += 1
 
@@ -162,7 +162,7 @@ def utterances(
     return without_marks(with_gaps(found), reading) if spoken else with_gaps(found)
 
 
-def _spoken_words(words: Sequence[Word], reading: Reading) -> Iterator[Word]:
+def _spoken_words(words: Sequence[TableWord], reading: Reading) -> Iterator[TableWord]:
     for word in words:
         if word.text.isalnum():
             yield word

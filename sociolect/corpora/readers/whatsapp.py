@@ -14,8 +14,8 @@ from sociolect.corpora.files import Reading, read_lines, stem
 from sociolect.errors import SociolectError
 
 _STAMP = re.compile(
-    r"\u200e?\[?(\d{1,4})[./-](\d\d?)[./-](\d{1,4}),?\s(\d\d?)[:.](\d\d)(?:[:.](\d\d))?"
-    r"(?:\s?([ap])\.?\s?m\.?)?(?:\]|\s[-–])\s",
+    r"[\s\u200e]{0,9}\[?(\d{1,4})[./-](\d\d?)[./-](\d{1,4})\s?,?\s+(\d\d?)[:.](\d\d)(?:[:.](\d\d))?"
+    r"(?:\s?([ap])\.?\s?m\.?)?(?:\]|\s+[-–])\s+",
     re.IGNORECASE,
 )
 # A notice, such as `Ana changed the subject to "a: b"`, has no sender.
@@ -48,7 +48,7 @@ def read_whatsapp(path: Path, reading: Reading) -> Conversation:
     turns: list[Utterance | str] = []
     speakers: dict[str, Speaker] = {}
     for message, time in zip(messages, _times(path, messages, reading), strict=True):
-        text = " ".join(message.lines)
+        text = " ".join(" ".join(message.lines).split())
         if not (sender := _SENDER.match(text)):
             reading.skipped["notice from WhatsApp"] += 1
             continue
