@@ -1,6 +1,9 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 from tests.builders import rows
 
@@ -50,3 +53,10 @@ def test_reading_imports_no_torch():
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0
+
+
+def test_the_version_is_the_changelogs_latest(cli, capsys):
+    with pytest.raises(SystemExit):
+        cli("--version")
+    changes = (Path(__file__).parents[1] / "CHANGELOG.md").read_text("utf-8")
+    assert capsys.readouterr().out.split() == ["sociolect", changes.split("\n## ")[1].split()[0]]

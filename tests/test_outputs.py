@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from threading import Barrier
 
@@ -27,6 +28,7 @@ def command(line):
     return lambda: main(line.split())
 
 
+@cache
 def tagged():
     return sociolect.tag("talk/one.csv", ["eng", "spa"])
 
