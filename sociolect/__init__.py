@@ -7,6 +7,7 @@ from sociolect.corpora import Conversation, Corpus, Reading, Speaker, Utterance,
 from sociolect.errors import SociolectError
 
 __all__ = [
+    "Communities",
     "Conversation",
     "Corpus",
     "Description",
@@ -31,6 +32,7 @@ __all__ = [
 
 # The jobs' libraries take seconds to import, so each name is imported when it is first used.
 _MODULES = {
+    "Communities": "mixing.communities",
     "Description": "mixing.description",
     "Explanation": "codeswitch.explain.explanation",
     "Run": "training.run",
@@ -39,7 +41,7 @@ _MODULES = {
     "TaggedCorpus": "tagging.tag",
     "analyse_styles": "training.styles",
     "compare": "training.compare",
-    "describe": "mixing.description",
+    "describe": "mixing.describe",
     "fit": "training.fit",
     "open_run": "training.run",
     "tag": "tagging.tag",
@@ -48,7 +50,9 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from sociolect.codeswitch.explain.explanation import Explanation
-    from sociolect.mixing.description import Description, describe
+    from sociolect.mixing.communities import Communities
+    from sociolect.mixing.describe import describe
+    from sociolect.mixing.description import Description
     from sociolect.reports import write_report
     from sociolect.style.report import StyleAnalysis
     from sociolect.tagging.tag import TaggedCorpus, tag

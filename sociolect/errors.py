@@ -81,7 +81,12 @@ def loading(name: str, setting: str = "model.pretrained") -> Iterator[None]:
 
 def counted(count: int, noun: str) -> str:
     """`1 speaker`, or `1,200 speakers`."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    """`speakers`, or `switches`."""
+    return noun + ("es" if noun.endswith("ch") else "s")
 
 
 def command_line(program: str, *arguments: str | Path) -> str:

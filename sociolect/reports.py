@@ -12,12 +12,12 @@ from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import is_study, open_study
 
 if TYPE_CHECKING:
-    from sociolect.mixing.description import Description
+    from sociolect.results.analysis import Analysis
 
 
 @own_messages()
 def write_report(
-    subject: "str | PathLike[str] | Description", out: str | PathLike[str] | None = None
+    subject: "str | PathLike[str] | Analysis", out: str | PathLike[str] | None = None
 ) -> Path:
     """Write a page that works offline, and return its path.
 
@@ -33,9 +33,7 @@ def write_report(
     """
     out = _checked(Path(out).expanduser()) if out else None
     if not isinstance(subject, str | PathLike):
-        from sociolect.mixing.page import description_page
-
-        return _written(Path(out or subject.folder or ""), render(description_page(subject)))
+        return _written(Path(out or subject.folder or ""), render(subject.page()))
     scored_in: RunFolder | None = getattr(subject, "scored_in", None)
     folder = scored_in.folder if scored_in else Path(subject).expanduser()
     folder = folder.parent if folder.is_file() else folder

@@ -69,6 +69,9 @@ def test_sentences_with_no_speakers_are_not_taken_for_people(tmp_path):
     found = describe(path)
     assert found.corpus.loc[0, "inside"] == 60 and found.effects.empty and found.triggers.empty
     assert "60 of 60 utterances have no speaker" in " ".join(found.warnings)
+    assert found.findings[0].startswith("The corpus has 150 words in 60 conversations.")
+    assert found.corpus.loc[0, "speakers"] == len(found.speakers) == 0
+    assert found.insertions.to_numpy().tolist() == [["big", "eng", 30, 0]]
 
 
 @pytest.mark.slow
@@ -98,7 +101,11 @@ def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path)
                 link.click()
             texts.append(set(ElementTree.parse(saving.value.path()).getroot().itertext()))
         timeline, scatter, forest, _ = texts
-        assert {"P18", "P19", "spa"} < timeline and "=2+2" in scatter and "own_mixed" in forest
+        assert (
+            {"P18", "P19", "Spanish"} < timeline
+            and "=2+2" in scatter
+            and "in longer utterances" in forest
+        )
 
         part = page.locator(".concordance")
         shown, total = part.locator("tbody tr"), len(found.switches)

@@ -1,5 +1,7 @@
 """Regressions and triggers: against lme4, on planted effects, and on data that can't tell."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +9,13 @@ from scipy.special import expit
 from scipy.stats import binom
 
 from sociolect import SociolectError, describe
-from sociolect.mixing.talk import Talk
+from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.triggers import triggers
-from sociolect.statistics import regression
-from sociolect.statistics.formulas import quoted
+from sociolect.statistics import laplace
+from sociolect.statistics.formulas import quoted, read_formula
 from sociolect.statistics.regression import regress
 from tests.bilinguals import bilinguals
+from tests.builders import conversation
 
 # From lme4 1.1.31 on the sample's utterances.csv, with glmerControl("bobyqa", tolPwrss = 1e-13).
 LME4 = {
@@ -48,6 +51,48 @@ def test_the_estimates_are_those_of_lme4():
         assert [model.intercept, *model.deviations.values()] == pytest.approx(rest, abs=2e-3)
 
 
+def test_the_default_models_table_is_that_of_lme4():
+    found = describe(bilinguals(15, 60, age=-0.03, heard=1.0, school=lambda n: "abc"[n % 3]))
+    model, rows = found.mixing_model, found.utterances
+    estimates = [-0.0225, -0.1878, 0.1888, 0.2753, 0.4286, 0.6722, -0.062, 0.2061, -0.3372, 0.3804]
+    assert found.effects["estimate"][:10].tolist() == pytest.approx(estimates, abs=3e-3)
+    drop1 = [7.966, 0.5785, 0.9002, 2.8943, 6.7477, 0.1059, 0.6362, 1.4612, 1.0845, 0.1623, 0.2]
+    assert model.tests["chi_square"][:11].tolist() == pytest.approx(drop1, abs=2e-3)
+
+    table = next(one for one in found.paper_tables() if one.name == "mixing_model").to_pandas()
+    table = table.assign(factor=table["factor"].replace("", None).ffill()).set_index("factor")
+    schools = rows.groupby("school").agg({"mixed": ["size", "mean"], "speaker": "nunique"})
+    shown = table.loc["school", ["utterances", "%", "speakers"]].to_numpy(float)
+    assert shown == pytest.approx(schools.to_numpy() * [1, 100, 1])
+    assert table.loc["school", "df"].tolist() == [2, "", ""]
+    figures = table.loc[["intercept", "random effect of speaker"], "log odds"].astype(float)
+    assert figures.tolist() == pytest.approx([-0.7472, 0.4909], abs=0.01)
+    # drop1's p is 0.009, but drift could give as much. No p of the table says otherwise.
+    heard = table.loc["right after hearing a mixed utterance"]
+    assert heard["p"].iloc[1] == heard["p of the factor"].iloc[0] > "0.05"
+
+
+@pytest.mark.parametrize(
+    ("term", "in_r"),
+    [
+        ("I((x > 0) + (z > 0))", [1, 2, 1, 2]),
+        ("I(-(x > 0))", [0, -1, -1, -1]),
+        ("I((x > 0) - (z > 0))", [-1, 0, 1, 0]),
+        ('I(x == "1")', [0, 1, 0, 0]),
+        ("I(factor(x) == 2)", [0, 0, 1, 0]),
+        ("I(-x^2)", [0, -1, -4, -9]),
+        ('I(g > "a")', [1, 0, 1, 0]),
+        ("relevel(factor(x), ref = 2)", ["1", "0", "2", "3"]),
+        ('relevel(factor(x), ref = "2")', ["2", "0", "1", "3"]),
+        ("relevel(factor(g), ref = 3)", ["c", "a", "b"]),
+    ],
+)
+def test_a_term_has_the_values_or_the_levels_that_r_gives_it(term, in_r):
+    table = pd.DataFrame({"x": range(4), "z": [1, 1, 0, 2], "g": list("baca")})
+    values = read_formula(f"z ~ {term} + (1 | g)", list(table)).variables[0].values(table)
+    assert list(values.cat.categories if values.dtype == "category" else values) == in_r
+
+
 def test_planted_effects_and_a_trigger_are_found():
     planted = {"age": -0.04, "heard": 1.0, "follow": 1.5, "trigger": 0.2}
     found = describe(bilinguals(30, 120, **planted, school=lambda n: "abc"[n % 3]))
@@ -56,7 +101,7 @@ def test_planted_effects_and_a_trigger_are_found():
     distance = (terms["estimate"] - truth.reindex(terms.index).fillna(0)) / terms["standard_error"]
     assert (distance.abs() < 3).all() and (terms.loc[truth.index, "p"] < 1e-4).all()
     assert terms.loc["school[b]", "contrast"] == "b against a" and found.warnings == []
-    assert "People follow their partner's language" in found.findings[2]
+    assert "People follow their partner's language" in " ".join(found.findings)
 
     words = found.triggers.set_index("word")
     assert words.index[words["q"] < 0.05].tolist() == ["like"]
@@ -64,34 +109,40 @@ def test_planted_effects_and_a_trigger_are_found():
 
 def test_a_pet_word_of_the_keenest_switchers_is_no_trigger():
     talks = bilinguals(20, 120, age=-0.06).conversations.values()
-    words = triggers(Talk(talks, ("eng", "spa"))).set_index("word")
+    words = triggers(TaggedTalk(talks, ("eng", "spa"))).set_index("word")
     overall, pet = words["observed"].sum() / words["uses"].sum(), words.loc["dude"]
     assert binom.sf(pet["observed"], pet["uses"], overall) < 1e-4  # against everyone's rate
     assert words["q"].min() > 0.05 and pet["p"] > 0.05
 
 
-def test_a_triggers_counts_are_those_of_each_speakers_own_rate():
+def test_a_words_counts_are_of_switches_out_of_the_host_in_its_own_utterances():
     talks = bilinguals(4, 40, trigger=0.3).conversations.values()
-    steps = pd.DataFrame(
-        (said.speaker, word, tag, tag != following)
-        for talk in talks
-        for said in talk.utterances
-        for word, tag, following in zip(
-            said.words, said.languages, said.languages[1:], strict=False
-        )
-        if "&" not in tag
-    ).set_axis(["speaker", "word", "language", "switch"], axis=1)
-    steps["rate"] = steps.groupby(["speaker", "language"])["switch"].transform("mean")
-    own = steps[steps["word"] == "like"]
-    row = triggers(Talk(talks, ("eng", "spa"))).set_index("word").loc["like"]
-    expected = [len(own), own["switch"].sum(), own["rate"].sum(), own["speaker"].nunique()]
-    assert row[["uses", "observed", "expected", "speakers"]].tolist() == pytest.approx(expected)
+    uses, speakers = np.zeros(3), set()
+    for said in (said for talk in talks for said in talk.utterances):
+        words = [one for one in zip(said.words, said.languages, strict=True) if "&" not in one[1]]
+        host = words[0][1]
+        steps = [
+            (word, after != host) for (word, own), (_, after) in pairwise(words) if own == host
+        ]
+        for word, leaves in steps:
+            if word == "like":
+                uses += [1, leaves, np.mean([leaves for _, leaves in steps])]
+                speakers.add(said.speaker)
+    row = triggers(TaggedTalk(talks, ("eng", "spa"))).set_index("word").loc["like"]
+    found = row[["uses", "observed", "expected", "speakers"]].tolist()
+    assert found == pytest.approx([*uses, len(speakers)])
+
+
+def test_a_switched_word_is_no_word_before_a_switch():
+    lines = [f"P{n % 8}: we went pues/s to town" for n in range(80)]
+    words = triggers(TaggedTalk([conversation(*lines)], ("eng", "spa"))).set_index("word")
+    assert words.index[words["q"] < 0.05].tolist() == ["went"] and "pues" not in words.index
 
 
 def test_one_speakers_habit_is_no_trigger():
     talks = [*bilinguals(10, 100).conversations.values()]
     talks[0] = bilinguals(1, 3000, trigger=1).conversations["c00"]
-    row = triggers(Talk(talks, ("eng", "spa"))).set_index("word").loc["like"]
+    row = triggers(TaggedTalk(talks, ("eng", "spa"))).set_index("word").loc["like"]
     assert row["ratio"] > 3 and row["q"] > 0.05
 
 
@@ -111,8 +162,11 @@ def rows():
         (lambda t: 1, "z has one value throughout"),
         (lambda t: "a", "z has one value throughout"),
         (lambda t: 3 - 2 * t.x, "z is collinear with x"),
-        (lambda t: t.mixed * (t.index % 7 == 0), "from z (separation) in 52 utterances"),
-        (lambda t: np.where((t.mixed == 0) & (t.index % 7 == 0), "a", "b"), "it is always 0"),
+        (lambda t: t.mixed * (t.index % 7 == 0), "always happens where z is 1 (separation). So 52"),
+        (
+            lambda t: np.where((t.mixed == 0) & (t.index % 7 == 0), "a", "b"),
+            "it never happens where z is a",
+        ),
         (lambda t: t.speaker < 2, "z rests on 2 speakers"),
         (lambda t: (t.mixed + t.index // 30 % 5) / 1e4, "over 1,000-fold"),
         (lambda t: t.x + 1e-3 * np.sin(t.index), None),
@@ -131,9 +185,10 @@ def test_a_term_that_the_data_cant_support_gets_a_sentence(rows, column, sentenc
     ("change", "sentence"),
     [
         (lambda t: t[t.speaker < 4], "too few speakers"),
-        (lambda t: t[:0], "too few speakers"),
-        (lambda t: t.assign(mixed=1 * (t.index < 9)), "it holds for 9 of 900"),
-        (lambda t: t.assign(x=t.mixed + t.index / 1000), "without fail from x (separation)"),
+        (lambda t: t[:0], "its rows have 0."),
+        (lambda t: t.assign(x=t.x.where(t.speaker < 2)), "have 30, but only 2 without those that"),
+        (lambda t: t.assign(mixed=1 * (t.index < 9)), "happens in 9 of the 900"),
+        (lambda t: t.assign(x=t.mixed + t.index / 1000), "x foretells the outcome without"),
         (lambda t: t.assign(mixed=t.speaker % 2), "every speaker has one outcome"),
     ],
 )
@@ -143,7 +198,7 @@ def test_a_model_that_the_data_cant_support_gets_a_sentence(rows, change, senten
 
 
 def test_a_fit_that_is_cut_short_gives_no_estimate(rows, monkeypatch):
-    monkeypatch.setattr(regression, "_OPTIMIZER", {"maxit": 1})
+    monkeypatch.setattr(laplace, "_OPTIMIZER", {"maxit": 1})
     model = regress("mixed ~ x + (1 | speaker)", rows)
     assert model.effects.empty and "did not converge" in model.warnings[0]
 
@@ -195,13 +250,17 @@ def test_codes_are_categories_by_default_and_numbers_in_a_formula_as_in_r():
         ("mixed ~ x - 1 + (1 | speaker)", "keep the intercept"),
         ("mixed ~ x partner + (1 | speaker)", "between them"),
         ("mixed ~ x + + (1 | speaker)", "no term beside it"),
+        ("mixed ~ log(x) + (1 | speaker)", "log(x) is infinite or undefined in 423 rows"),
+        ("mixed ~ sqrt(x - 1) + (1 | speaker)", "undefined in 423 rows"),
+        ("mixed ~ I(1 / x) + (1 | speaker)", "infinite or undefined"),
+        ("mixed ~ relevel(factor(x), ref = 0) + (1 | speaker)", 'write ref = "0"'),
         ("mixed ~ log(x, x) + (1 | speaker)", "can't be computed"),
         ("speaker ~ x + (1 | speaker)", "must be 0 or 1"),
         ("mixed ~ factor(speaker):factor(partner) + (1 | speaker)", "the most is 200"),
         ("mixed ~ (x + partner)^9 + (1 | speaker)", "too many interactions"),
         ("mixed ~ " + "(" * 1500 + "x" + ")" * 1500 + " + x x + (1 | speaker)", "between them"),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_a_formula_that_cant_be_read_says_why(rows, formula, message):
     with pytest.raises(SociolectError) as error:

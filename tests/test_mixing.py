@@ -11,11 +11,13 @@ import pytest
 from hypothesis import given, settings
 
 from sociolect import Corpus, SociolectError, Speaker, describe, read_corpus, tag
+from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.languages import switch_labels
+from sociolect.corpora.talk import attributes_of
 from sociolect.mixing.concordance import switches
 from sociolect.mixing.measures import Mixing
-from sociolect.mixing.models import utterance_rows
-from sociolect.mixing.talk import Talk, attributes_of
+from sociolect.mixing.talk import KINDS, TaggedTalk
+from sociolect.mixing.utterances import Utterances
 from tests.builders import LANGUAGES, conversation, lines
 from tests.transcripts import dependent, eaf
 
@@ -66,7 +68,7 @@ def literal(talks, who=None):
 def test_every_measure_equals_its_definition(one, other):
     talks = [conversation(*one, id="one"), conversation(*other, id="other")]
     talks = [replace(t, speakers={c: Speaker(c, shared=True) for c in t.speakers}) for t in talks]
-    talk = Talk(talks, LANGUAGES)
+    talk = TaggedTalk(talks, LANGUAGES)
     known = attributes_of(talk, ())
     mixing = Mixing(talk, known)
     pairs = [(mixing.corpus().iloc[0], literal(talks))]
@@ -75,7 +77,11 @@ def test_every_measure_equals_its_definition(one, other):
     for row, expected in pairs:
         assert row[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
     labels = [sum(switch_labels(one, LANGUAGES)) for one in talks]
-    assert len(switches(talk, known)) == sum(labels) == pairs[0][0]["switches"]
+    assert (
+        len(switches(talk, known, Annotations(talk, Counter())))
+        == sum(labels)
+        == pairs[0][0]["switches"]
+    )
 
 
 TALK = conversation(
@@ -119,8 +125,8 @@ def test_a_monolingual_does_not_switch_when_her_partner_does():
 
 def test_the_rows_look_back_one_utterance_or_to_what_they_answer():
     def rows(talk):
-        whole = Talk([talk], LANGUAGES)
-        return utterance_rows(whole, attributes_of(whole, ())).set_index("utterance")
+        whole = TaggedTalk([talk], LANGUAGES)
+        return Utterances(whole, attributes_of(whole, ())).table.set_index("utterance")
 
     found = rows(TALK)
     assert found[["mixed", "shared", "own_mixed", "own_shared", "heard_mixed"]].T.to_dict(
@@ -212,29 +218,34 @@ def test_translations_and_glosses_come_from_every_source_that_has_them(chat, tmp
     assert [said.translation for said in again] == [expected[0], ""]
 
 
-@pytest.mark.parametrize(
-    ("name", "counts", "indices", "size", "effects"),
-    [
-        (
-            "miami",
-            [3951, 2556, 3691, 806, 2824],
-            [0.8404, 0.0427],
-            (32904, 77),
-            [0.0029, 0.034, 0.761, 0.730, 0.388, -0.055, 0.113, 1.117],
-        ),
-        (
-            "siarad",
-            [11661, 2799, 3043, 132, 6861],
-            [0.0895, 0.0452],
-            (51353, 155),
-            [-0.0228, -0.067, 0.431, 0.265, 0.239, 0.015, 0.036, 0.928],
-        ),
-    ],
-)
-def test_the_bangor_corpora(data, name, counts, indices, size, effects):
+# The stretches, lone and longer by their place, and the returns to the host are a prototype's.
+BANGOR = {
+    "miami": (
+        [3951, 2556, 3691, 806, 2824, 1931],
+        [0.8404, 0.0427],
+        [616, 546, 611, 441, 328, 535],
+        {"pero": 105, "so": 45, "like": 42},
+        1.49,
+    ),
+    "siarad": (
+        [11661, 2799, 3043, 132, 6861, 5264],
+        [0.0895, 0.0452],
+        [964, 3376, 1908, 210, 714, 399],
+        {"because": 449, "really": 423, "anyway": 203},
+        1.06,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BANGOR)
+def test_the_bangor_corpora(data, name):
+    counts, indices, places, lone, heard = BANGOR[name]
     found = describe(data(f"{name}/chat"), data(f"{name}/speakers.csv"))
-    whole, model = found.corpus.iloc[0], found.mixing_model
-    assert whole[["inside", "own", "across", "gap", "mixed_utterances"]].tolist() == counts
+    whole, stretches = found.corpus.iloc[0], found.stretches
+    assert whole[[*KINDS, "mixed_utterances", "returns"]].tolist() == counts
     assert whole[["m_index", "i_index"]].tolist() == pytest.approx(indices, abs=5e-5)
-    assert (model.utterances, model.speakers) == size and found.warnings == []
-    assert (abs(found.effects["estimate"] - effects) < found.effects["standard_error"] / 10).all()
+    assert stretches.groupby([stretches["length"] > 1, "place"]).size().tolist() == places
+    assert dict(found.insertions[["word", "uses"]][:3].to_numpy()) == lone
+    assert found.triggers.query("q < 0.05 and word in @lone").empty and found.warnings == []
+    assert found.mixing_model.term("heard_mixed").odds_ratio == pytest.approx(heard, abs=0.05)
+    assert "People follow their partner's language" in " ".join(found.findings)

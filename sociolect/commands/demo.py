@@ -15,7 +15,7 @@ from sociolect.commands.generate import labelled
 from sociolect.errors import command_line, tensorboard_command
 from sociolect.inference.generator import Generator
 from sociolect.messages import nothing_up_to
-from sociolect.mixing.description import describe
+from sociolect.mixing.describe import describe
 from sociolect.reports import write_report
 from sociolect.results.scores import find_score
 from sociolect.runs.folder import PHRASES_FILE

@@ -1,15 +1,18 @@
-"""`describe`: the whole quantitative study of a bilingual corpus."""
+"""`describe`: the whole quantitative study of a bilingual corpus, or of several."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from pandas import DataFrame
 from rich.console import Console
 
-from sociolect.commands.terminal import add_reading_options, print_warnings, reading_of
-from sociolect.errors import printable
-from sociolect.mixing.description import describe
-from sociolect.mixing.report import concordance_table, main_tables
+from sociolect.commands.analysis import print_analysis
+from sociolect.commands.terminal import TABLES, add_reading_options, pair, reading_options
+from sociolect.errors import SociolectError
+from sociolect.mixing.describe import describe
+from sociolect.mixing.description import Description
+from sociolect.mixing.tables import concordance_table
 from sociolect.mixing.talk import KINDS
 
 _FILTERS = {
@@ -22,36 +25,49 @@ _SHOWN = 20  # chosen switches
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Describe a corpus, save the results, and print the main ones."""
+    """Describe some corpora, save the results, and print the main ones."""
+    given = _parser(command).parse_args(options)
+    settings = reading_options(given) | {"speakers": given.speakers}
+    settings |= {name: own[0] for name in TABLES if len(own := settings[name] or []) == 1}
+    settings |= {name: getattr(given, name) for name in ("languages", "formula", "loans")}
+    filtered = given.where or any(getattr(given, name) for name in _FILTERS)
+    if len(given.corpus) > 1 and filtered:
+        raise SociolectError("switches are chosen from one corpus at a time. Give only that one.")
+
+    found = describe(given.corpus if len(given.corpus) > 1 else given.corpus[0], **settings)
+    chosen = _chosen(found, given) if filtered and isinstance(found, Description) else {}
+    folder = found.save(given.out or Path("runs/mixing", found.name), chosen).parent
+    print_analysis(found, folder, given.json)
+    if "switches" in chosen and not given.json:
+        concordance_table(chosen["switches"][:_SHOWN]).show(Console())
+    for name, rows in {} if given.json else chosen.items():
+        print(f"{len(rows):,} {name} match: {folder / f'chosen_{name}.csv'}")
+
+
+def _parser(command: str) -> ArgumentParser:
     about = "Measure mixing, list every switch, and test what goes with it."
     parser = ArgumentParser(f"sociolect {command}", description=about)
-    parser.add_argument("path", help="a tagged transcript or table, a folder, or sample/chat")
+    corpus = "a tagged transcript or table, a folder, or sample/chat; several are compared"
+    parser.add_argument("corpus", nargs="+", help=corpus)
     parser.add_argument("--out", type=Path, metavar="DIR", help="by default, runs/mixing/NAME")
     parser.add_argument("--languages", nargs="+", metavar="TAG", help="by default, the most used")
     parser.add_argument("--formula", help='as in R: "mixed ~ age + log(clear) + (1 | speaker)"')
+    loans = "leave out all lone items, or the words in a file, as borrowings"
+    parser.add_argument("--loans", metavar="lone|FILE", help=loans)
     parser.add_argument("--json", action="store_true", help="print JSON")
-    filters = parser.add_argument_group("choosing switches, for chosen_switches.csv")
+    add = parser.add_argument_group("choosing switches, for chosen_switches.csv").add_argument
     for name, meaning in _FILTERS.items():
-        filters.add_argument(f"--{name}", nargs="+", action="extend", help=meaning)
-    add_reading_options(parser)
-    given = parser.parse_args(options)
+        add(f"--{name}", nargs="+", action="extend", help=meaning)
+    where = "values of your codes or of attributes; stretches and utterances are chosen too"
+    add("--where", nargs="+", action="extend", type=pair, metavar="NAME=VALUE", help=where)
+    add_reading_options(parser, tables="append")
+    return parser
 
-    settings = {"languages": given.languages, "formula": given.formula}
-    found = describe(given.path, given.speakers, **settings, **reading_of(given).settings())
-    wanted = {name: getattr(given, name) for name in _FILTERS}
-    chosen = found.concordance(**wanted) if any(wanted.values()) else None
-    report = found.save(given.out or Path("runs/mixing", found.name), chosen)
-    if given.json:
-        print((report.parent / "metrics.json").read_text("utf-8"), end="")
-        return
-    console = Console()
-    for table in main_tables(found):
-        table.show(console)
-    print()
-    for paragraph in (*found.findings, " ".join(found.notes)):
-        print(printable(paragraph), end="\n\n")
-    print_warnings(found.warnings)
-    if chosen is not None:
-        concordance_table(chosen[:_SHOWN]).show(console)
-        print(f"\n{len(chosen):,} switches match: {report.parent / 'chosen_switches.csv'}")
-    print(f"Tables: {report.parent}\nReport: {report}")
+
+def _chosen(found: Description, given: Namespace) -> dict[str, DataFrame]:
+    where: dict[str, list[str]] = {}
+    for name, value in given.where or ():
+        where.setdefault(name, []).append(value)
+    if any((wanted := {name: getattr(given, name) for name in _FILTERS}).values()):
+        return {"switches": found.concordance(**wanted, where=where)}
+    return found.rows_where(where)

@@ -2,11 +2,18 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from sociolect.corpora.files import UTF8, Reading, ReadingOptions
 from sociolect.corpora.readers import NAMED_FORMATS
 from sociolect.errors import SociolectError, printable
 from sociolect.runs.recipes import is_file
+
+TABLES = {
+    "speakers": "a table of speaker attributes",
+    "conversations": "a table of conversation attributes",
+    "codes": "a table that sociolect wrote, with your own columns",
+}
 
 
 def joined_options(command: str, words: Sequence[str]) -> list[str]:
@@ -31,18 +38,20 @@ def joined_options(command: str, words: Sequence[str]) -> list[str]:
     return options
 
 
-def add_reading_options(parser: ArgumentParser) -> None:
-    """Add `--speakers`, and an option for each setting of a `Reading`."""
+def add_reading_options(parser: ArgumentParser, tables: str = "store") -> None:
+    """Add `--speakers`, and an option for each setting of a `Reading`.
+
+    `tables` is the action of the options that name a table: `append` allows one for each corpus.
+    """
     add = parser.add_argument_group("reading the corpus").add_argument
-    add("--speakers", metavar="FILE", help="a table of speaker attributes")
-    add("--conversations", metavar="FILE", help="a table of conversation attributes")
-    add("--codes", metavar="FILE", help="a table that sociolect wrote, with your own columns")
+    for name, meaning in TABLES.items():
+        add(f"--{name}", action=tables, metavar="FILE", help=meaning)
     together = "join files of one speaker each, by their folder or the start of their name"
     add("--join-files", choices=("folder", "name"), help=together)
     formats = f"one of {', '.join(NAMED_FORMATS)}, or your own reader, as my_file.read"
     add("--format", metavar="NAME", help=formats)
     columns = "such as text=Said; in a token file, word=2 language=3"
-    add("--columns", nargs="+", type=_renaming, metavar="OURS=THEIRS", help=columns)
+    add("--columns", nargs="+", type=pair, metavar="OURS=THEIRS", help=columns)
     add("--tiers", nargs="+", metavar="NAME", help="the ELAN or Praat tiers that hold talk")
     add("--language-tiers", nargs="+", metavar="NAME", help="those with each word's language")
     add("--encoding", default=UTF8, metavar="NAME", help="the corpus's, such as cp1252")
@@ -51,9 +60,14 @@ def add_reading_options(parser: ArgumentParser) -> None:
 
 def reading_of(given: Namespace) -> Reading:
     """A new reading, as those options describe it."""
+    return Reading(**reading_options(given))
+
+
+def reading_options(given: Namespace) -> dict[str, Any]:
+    """The settings of a `Reading` among those options."""
     settings = {name: getattr(given, name) for name in vars(ReadingOptions())}
     settings["columns"] = dict(given.columns) if given.columns else None
-    return Reading(**settings)
+    return settings
 
 
 def options_of(speakers: str | None, reading: Reading) -> list[str]:
@@ -66,11 +80,12 @@ def options_of(speakers: str | None, reading: Reading) -> list[str]:
     return options
 
 
-def _renaming(text: str) -> tuple[str, str]:
-    ours, _, theirs = text.partition("=")
-    if not theirs:
-        raise ArgumentTypeError(f"takes OURS=THEIRS, such as text=Said, not {text}")
-    return ours, theirs
+def pair(text: str) -> tuple[str, str]:
+    """Read an option's `NAME=VALUE`."""
+    name, _, value = text.partition("=")
+    if not value:
+        raise ArgumentTypeError(f"takes two words with = between them, as text=Said, not {text}")
+    return name, value
 
 
 def as_text(sections: Mapping[str, Mapping[str, int]]) -> str:

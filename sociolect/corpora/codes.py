@@ -20,7 +20,13 @@ _OURS = re.compile(
     "|kind|direction|left|right|word_before|span|span_in_utterance|previous_speaker"
     "|words|clear|(own_|heard_)?(mixed|shared)|partner"
 )
+# Further columns of ours, in a table that has three of them. In another, such a name is the user's.
+_TOGETHER = (
+    {"host", "length", "place", "pos", "after_pause", "after_retrace"},
+    {"continues", "own_recent_mixed", "heard_recent_mixed"},
+)
 _DERIVED = re.compile("attribute_|original_|partner_")
+_CHOICES = ("", "last_", "own_recent_", "heard_recent_")
 _Rows = list[tuple[int, Row]]
 
 
@@ -79,7 +85,8 @@ def _coded_columns(row: Row, talk: Conversation) -> list[str]:
     known = {name for speaker in talk.speakers.values() for name in speaker.attributes}
     known |= talk.attributes.keys()
     tags = (name.removeprefix("last_in_") for name in row if name.startswith("last_in_"))
-    known |= {f"{start}in_{tag}" for tag in tags for start in ("", "last_")}
+    known |= {f"{start}in_{tag}" for tag in tags for start in _CHOICES}
+    known |= {name for names in _TOGETHER if len(names & row.keys()) > 2 for name in names}
     known |= {name.removeprefix("partner_") for name in row if name.startswith("partner_")}
     return [n for n in row if not (n in known or _OURS.fullmatch(n) or _DERIVED.match(n))]
 

@@ -16,7 +16,7 @@ FEWEST_IN_A_GROUP = 3  # people
 Told = Mapping[str, Collection[str] | None]
 """The attributes to keep, each with the values to keep, in lower case; or None for any value."""
 
-_USUAL = ("age", "gender")
+USUAL = ("age", "gender")
 _IDENTIFIER = re.compile(
     r"((first|last|full|real|given|family|middle|maiden|user|nick|sur|fore|speaker|participant) ?)?"
     r"name|pseudonym|initials|date of birth|birth ?(date|day)|dob"
@@ -48,14 +48,14 @@ class Census:
 
     def identifying(self, asked: Collection[str] = ()) -> list[str]:
         """The attributes that single people out, and that nobody has asked for by name."""
-        return [n for n in self._people if n not in (*_USUAL, *asked) and self._singles_out(n)]
+        return [n for n in self._people if n not in (*USUAL, *asked) and self._singles_out(n)]
 
     def harmless(self, asked: Collection[str] = ()) -> dict[str, list[str] | None]:
         """The other attributes, each without the values that fewer than three people have."""
         left_out = self.identifying(asked)
         return {
             name: None
-            if name in (*_USUAL, *asked) or is_quantity(name, people)
+            if name in (*USUAL, *asked) or is_quantity(name, people)
             else sorted(value for value, count in people.items() if count >= FEWEST_IN_A_GROUP)
             for name, people in self._people.items()
             if name not in left_out
@@ -110,3 +110,12 @@ def without_attributes(
     every = {name for talk in talks.values() for name in talk.attributes}
     every |= {n for talk in talks.values() for s in talk.speakers.values() for n in s.attributes}
     return keeping(talks, dict.fromkeys(every - {*names}))
+
+
+def without_identifiers(
+    talks: Mapping[str, Conversation], asked: Collection[str]
+) -> tuple[Mapping[str, Conversation], list[str]]:
+    """Leave out what singles people out, unless a formula has `asked` for it, and note it."""
+    private = Census(talks.values()).identifying({name.removeprefix("partner_") for name in asked})
+    note = say_left_out(private, "To use one, name it in a formula.")
+    return (without_attributes(talks, private), [note]) if note else (talks, [])

@@ -17,7 +17,7 @@ from sociolect.corpora.codes import join_codes
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.corpus import Corpus
 from sociolect.corpora.downloads import download_hint
-from sociolect.corpora.files import UTF8, Reader, Reading, ReadingOptions
+from sociolect.corpora.files import UTF8, Reader, Reading, ReadingOptions, corpus_name
 from sociolect.corpora.folder import choose_readers, own_reader, read_files
 from sociolect.corpora.people import with_people
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS
@@ -170,6 +170,11 @@ def _as_given(corpus: Source, reading: Reading, tables: Sequence[Path]) -> Itera
 def table_name(table: Source | None, role: str) -> str | None:
     """The path or the snapshot of a table, such as that of `speakers`, if there is one."""
     return None if table is None else source_name(table, role)
+
+
+def source_stem(corpus: Source) -> str:
+    """A corpus's name, for a folder of results."""
+    return corpus_name(Path(corpus)) if isinstance(corpus, str | PathLike) else "the corpus"
 
 
 def files_read(*sources: Source | None) -> list[Path]:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import combinations
+
+import numpy as np
 
 from sociolect.corpora.conversation import UNKNOWN, Conversation
-from sociolect.corpora.copies import originals_of
 from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.languages import (
     MOST_LANGUAGES,
@@ -15,10 +17,11 @@ from sociolect.corpora.languages import (
     listed_languages,
 )
 from sociolect.errors import SociolectError, counted, listed
-from sociolect.mixing.talk import Talk
-from sociolect.results.evidence import people_warnings
+from sociolect.mixing.talk import TaggedTalk
+from sociolect.results.evidence import copy_warnings, language_name, people_notes, people_warnings
 
 _A_THIRD_LANGUAGE = 0.05  # of the tagged words
+_SPOKEN = 0.01  # of a conversation's words
 _MUCH = 0.1
 
 
@@ -36,7 +39,13 @@ def languages_of(talks: Collection[Conversation], given: Sequence[str] | None) -
         for tag, count in counts.items():
             words[language_among(tag, tuple(used))] += count
         more = [tag for tag in used[2:] if words[tag] >= _A_THIRD_LANGUAGE * counts.total()]
-        return [*used[:2], *more][:MOST_LANGUAGES]
+        chosen = [*used[:2], *more][:MOST_LANGUAGES]
+        if apart := _apart(talks, chosen):
+            raise SociolectError(
+                f"{apart} Give each as a corpus of its own, as: describe A B. To pool them all the "
+                f"same, add --languages {' '.join(chosen)}."
+            )
+        return chosen
     names = [name.lower() for name in listed_languages(given)]
     if absent := absent_languages(counts, names):
         raise SociolectError(
@@ -45,18 +54,48 @@ def languages_of(talks: Collection[Conversation], given: Sequence[str] | None) -
     return names
 
 
-def corpus_warnings(talk: Talk) -> list[str]:
+def _apart(talks: Collection[Conversation], languages: Sequence[str]) -> str:
+    """Say so if two of three languages or more hardly ever meet in a conversation."""
+    if len(languages) < 3:
+        return ""
+    words = np.zeros((len(talks), len(languages)))
+    for row, talk in zip(words, talks, strict=True):
+        for tag, count in language_counts([talk]).items():
+            if language := language_among(tag, tuple(languages)):
+                row[languages.index(language)] += count
+    spoken = words > _SPOKEN * words.sum(axis=1, keepdims=True)
+    for pair in map(list, combinations(range(len(languages)), 2)):
+        together = words[spoken[:, pair].all(axis=1)][:, pair].sum(axis=0)
+        if (together < _MUCH * words[:, pair].sum(axis=0)).all():
+            one, other = (
+                f"{language_name(languages[own])} in {spoken[:, own].sum():,}, such as "
+                f"{list(talks)[words[:, own].argmax()].id}"
+                for own in pair
+            )
+            return (
+                f"the corpus seems to hold two communities. Two languages hardly share a "
+                f"conversation: {one}; and {other}."
+            )
+    return ""
+
+
+def corpus_warnings(talk: TaggedTalk) -> list[str]:
     """A sentence for each reason to doubt all that is found in a corpus."""
     talks, said = talk.conversations, talk.utterances
-    words = talk.clear.groupby(talk.roles["speaker"].to_numpy()[talk.clear["role"]]).size()
+    words = talk.clear.groupby(talk.people.to_numpy()[talk.clear["role"]]).size()
     found = [
         *Doubts(talks).warnings(),
         *people_warnings("speakers", "words", {"the corpus": words.tolist()}),
     ]
     if (nobody := sum(one.speaker == UNKNOWN for one in said)) > _MUCH * len(said):
         found.append(
-            f"{nobody:,} of {len(said):,} utterances have no speaker. Those of one conversation "
-            "count as one person's, so the measures of speakers may not be about people."
+            f"{nobody:,} of {len(said):,} utterances have no speaker. They count in the corpus's "
+            "totals, but in nothing about speakers, and in no model."
+        )
+    if apart := _apart(talks, talk.languages):
+        found.append(
+            f"T{apart[1:]} Pooled, each conversation's M-index is out of {len(talk.languages)} "
+            "languages, and so lower than in its own."
         )
     if (untagged := sum(not any(one.languages) for one in said)) > _MUCH * len(said):
         found.append(
@@ -68,17 +107,10 @@ def corpus_warnings(talk: Talk) -> list[str]:
             f"{unmarked:,} of {len(talks):,} transcripts mark no word's language, and count as "
             "monolingual."
         )
-    originals = originals_of(talks)
-    copies = [name for name, original in originals.items() if name != original]
-    if len(copies) > 0.01 * len(talks):
-        found.append(
-            f"{len(copies):,} of {len(talks):,} conversations are copies or near copies of another "
-            f"({listed(copies, 3)}). Their talk counts more than once, so intervals are too narrow."
-        )
-    return found
+    return found + copy_warnings(talks)
 
 
-def corpus_notes(talk: Talk) -> list[str]:
+def corpus_notes(talk: TaggedTalk) -> list[str]:
     """Say what was left out of the measures, and how people were told apart."""
     counts = language_counts(talk.conversations)
     others = Counter({t: n for t, n in counts.items() if not language_among(t, talk.languages)})
@@ -90,20 +122,4 @@ def corpus_notes(talk: Talk) -> list[str]:
             f"The measures count clear words: those tagged {' or '.join(talk.languages)} alone. "
             f"They pass over {counted(others.total(), 'other')}: {tags}."
         )
-    return notes + _people_notes(talk)
-
-
-def _people_notes(talk: Talk) -> list[str]:
-    """Say who was joined across conversations, and which codes weren't."""
-    roles = talk.roles[talk.roles["code"] != UNKNOWN]
-    meetings = roles.loc[roles["speaker"] != roles["code"], "speaker"].value_counts()
-    people = roles.groupby("code")["speaker"].nunique()
-    notes = []
-    if joined := [f"{person} ({count})" for person, count in meetings.items() if count > 1]:
-        notes.append(f"These count as one person in several conversations: {listed(joined)}.")
-    if apart := list(people.index[people > 1]):
-        notes.append(
-            f"These codes stand for different people in different conversations: {listed(apart)}. "
-            "If that is wrong, give the speaker table a person column."
-        )
-    return notes
+    return notes + people_notes(talk)

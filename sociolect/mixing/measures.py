@@ -8,7 +8,8 @@ from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Floats, Ints
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.mixing.talk import KINDS, NONE, Attributes, Talk, renamed
+from sociolect.corpora.talk import NONE, Attributes, renamed
+from sociolect.mixing.talk import KINDS, TaggedTalk
 from sociolect.statistics.formulas import as_factor
 
 _MOST_GROUPS = 100  # an attribute with more values, such as a name, has no table
@@ -40,7 +41,7 @@ class Mixing:
     A speaker's and a group's measures leave out the switches between two speakers.
     """
 
-    def __init__(self, talk: Talk, attributes: Attributes) -> None:
+    def __init__(self, talk: TaggedTalk, attributes: Attributes) -> None:
         self._talk, self._attributes = talk, attributes
         self._everyone, self._own = _counts(talk, own=False), _counts(talk, own=True)
 
@@ -60,9 +61,9 @@ class Mixing:
     def speakers(self) -> DataFrame:
         """A row for each person, with her attributes, and her conversation if she has only one."""
         roles, known = self._talk.roles, self._attributes
-        table = self._table(self._own, roles["speaker"]).drop(columns="speakers")
+        table = self._table(self._own, self._talk.people).drop(columns="speakers")
         facts = concat([roles[["conversation"]], known.table[list(known.personal)]], axis=1)
-        facts = facts.groupby(roles["speaker"], sort=False).first()
+        facts = facts.groupby(self._talk.people, sort=False).first()
         facts["conversation"] = facts["conversation"].where(table["conversations"] == 1)
         return concat([renamed(facts, table), table], axis=1).reset_index(names="speaker")
 
@@ -82,7 +83,8 @@ class Mixing:
 
     def _table(self, counts: DataFrame, key: Series) -> DataFrame:
         key = key.rename(None)
-        behind = self._talk.roles[["conversation", "speaker"]].groupby(key, sort=False).nunique()
+        behind = self._talk.roles[["conversation"]].assign(speaker=self._talk.people)
+        behind = behind.groupby(key, sort=False).nunique()
         sums = counts.groupby(key, sort=False).sum()
         return concat([behind.add_suffix("s"), _measures(sums, self._talk.languages)], axis=1)
 
@@ -93,9 +95,9 @@ def directions(languages: Sequence[str]) -> dict[tuple[int, int], str]:
     return {(a, b): f"{languages[a]}_to_{languages[b]}" for a, b in pairs}
 
 
-def _counts(talk: Talk, own: bool) -> DataFrame:
+def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
     """Count each role's words and switches. A switch is counted for whoever says the new word."""
-    by_language, of_utterance = talk.words_by_language(), talk.said["role"].to_numpy()
+    by_language, of_utterance = talk.counts, talk.said["role"].to_numpy()
     role, language, previous, kind = (
         talk.clear[name].to_numpy() for name in ("role", "language", "previous", "kind")
     )
@@ -107,6 +109,8 @@ def _counts(talk: Talk, own: bool) -> DataFrame:
     kinds = KINDS[:2] if own else KINDS
     paired = (kind != NONE) & (kind < len(kinds))
     at = np.flatnonzero(paired & (language != previous))
+    stretches = talk.stretches()
+    returns = (kind[at] == 0) & (language[at] == talk.host[talk.clear["utterance"].to_numpy()[at]])
     columns = {
         "utterances": count(of_utterance),
         "words": count(of_utterance[talk.utterance]),
@@ -118,7 +122,11 @@ def _counts(talk: Talk, own: bool) -> DataFrame:
             name: count(role[at][(previous[at] == a) & (language[at] == b)])
             for (a, b), name in directions(talk.languages).items()
         },
-        "mixed_utterances": count(of_utterance[by_language.max(axis=1) < clear]),
+        "returns": count(role[at][returns]),
+        "lone_items": count(role[stretches["start"][stretches["length"] == 1]]),
+        "longer_stretches": count(role[stretches["start"][stretches["length"] > 1]]),
+        "mixed_words": count(of_utterance[talk.utterance[talk.mixed]]),
+        "mixed_utterances": count(of_utterance[talk.mixed_utterances]),
         "_pairs": count(role[paired]),
         "_with_clear": count(of_utterance[clear > 0]),
         "_cmi": count(of_utterance, 100 * (clear - by_language.max(axis=1)) / np.maximum(clear, 1)),
@@ -133,14 +141,14 @@ def _counts(talk: Talk, own: bool) -> DataFrame:
     starts = np.flatnonzero(fresh | (language != np.roll(language, 1)))
     lengths = np.diff(starts, append=len(role)).astype(float)
     spans = {"_spans": count(role[starts]), "_squares": count(role[starts], lengths**2)}
-    return DataFrame(columns | spans | {"_stretches": count(role[fresh])})
+    return DataFrame(columns | spans | {"_runs": count(role[fresh])})
 
 
 def _measures(sums: DataFrame, languages: Sequence[str]) -> DataFrame:
     """Summed counts with the measures that follow from them, which are empty where undefined."""
     clear = sums["clear"].where(sums["clear"] > 0)
     shares = sums[[f"words_{name}" for name in languages]].div(clear, axis=0).to_numpy()
-    spans = sums["_spans"].where(sums["_spans"] > sums["_stretches"])  # one span has no rhythm
+    spans = sums["_spans"].where(sums["_spans"] > sums["_runs"])  # one span has no rhythm
     measures = {
         **{f"share_{name}": shares[:, n] for n, name in enumerate(languages)},
         "share_mixed": sums["mixed_utterances"] / sums["utterances"],

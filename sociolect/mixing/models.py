@@ -1,174 +1,123 @@
-"""The table of utterances that the regressions are fitted to, and their default formulas."""
+"""The models of mixing and of the choice of language, and the checks that their claims pass."""
 
 from collections.abc import Sequence
-from itertools import product
-from typing import NamedTuple
+from math import ceil
 
 import numpy as np
-from pandas import DataFrame, Series, concat
+from pandas import DataFrame
 
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.arrays import Floats, Ints
 from sociolect.errors import listed
-from sociolect.mixing.talk import NONE, Attributes, Talk
-from sociolect.statistics import FEWEST_PEOPLE
-from sociolect.statistics.design import FEWEST_APART
-from sociolect.statistics.formulas import is_coded, quoted
+from sociolect.mixing.talk import TaggedTalk
+from sociolect.mixing.utterances import ChoiceColumns, Utterances
+from sociolect.mixing.wording import outcome_names, wording_of
+from sociolect.statistics.defaults import default_formula
+from sociolect.statistics.design import newton
+from sociolect.statistics.drift import FAR, NEAR, allowing_for_drift, stricter
+from sociolect.statistics.model import Model
+from sociolect.statistics.regression import regress
 
-_COLUMNS = (
-    *("conversation", "utterance", "speaker", "partner", "start", "end", "words", "clear"),
-    *("language", "mixed", "shared", "own_mixed", "heard_mixed", "own_shared", "heard_shared"),
-    "text",
-)
-_USUAL = ("age", "gender")
-_CONTEXT = ("own_mixed", "heard_mixed", "shared", "own_shared", "heard_shared")
-_KNOWN = 0.8  # of the utterances
-_SPEAKERS_A_TERM = 5
-
-
-def choice_columns(language: str) -> tuple[str, str, str]:
-    """The columns that say whether a language is an utterance's, the partner's, and her last."""
-    return f"in_{language}", f"partner_in_{language}", f"last_in_{language}"
+_PRIMING = ("own_mixed", "heard_mixed")
+_SHARING = ("shared", "own_shared", "heard_shared")
+_ALLOWANCES = ("continues", "own_recent_mixed", "heard_recent_mixed")
+_HABITS = "(0 + continues | speaker)"
+_PLACEBO_ROWS = 400_000  # which give its log odds to about 0.01
 
 
-def own_columns(languages: Sequence[str]) -> list[str]:
-    """The table's columns, besides those of attributes."""
-    choices = [name for language in languages for name in choice_columns(language)]
-    return [*_COLUMNS, *choices]
+class Models:
+    """Fits formulas to a corpus's utterances.
 
+    Attributes:
+        notes: What the fits so far have left out by design, and what their placebos gave.
+    """
 
-def utterance_rows(talk: Talk, attributes: Attributes) -> DataFrame:
-    """A row for each utterance with two clear words or more, since a shorter one can't mix."""
-    counts = talk.words_by_language()
-    role, before, partner = (talk.said[name].to_numpy() for name in ("role", "before", "partner"))
-    clear, main = counts.sum(axis=1), _main_languages(talk, counts)
-    flags = {
-        "mixed": counts.max(axis=1) < clear,
-        "shared": np.bincount(talk.utterance[talk.shared], minlength=len(role)) > 0,
-    }
-    own, heard = (
-        (before != NONE) & (role[before] == role),
-        (before != NONE) & (role[before] != role),
-    )
-    for name in ("mixed", "shared"):
-        flags[f"own_{name}"] = own & flags[name][before]
-        flags[f"heard_{name}"] = heard & flags[name][before]
+    def __init__(self, talk: TaggedTalk, utterances: Utterances, rows: DataFrame) -> None:
+        """`rows` is the utterances' table, with any codes."""
+        self._talk, self._utterances, self._rows = talk, utterances, rows
+        self.notes: list[str] = []
 
-    last_gap = talk.said["own_gap"].to_numpy()
-    unknown = {"own": last_gap, "heard": talk.said["heard_gap"].to_numpy() & ~last_gap}
+    def of_mixing(self, attributes: Sequence[str]) -> Model:
+        """Fit the default model of a mixed utterance."""
+        rows, usual = self._rows, (*_PRIMING, *_SHARING, *_ALLOWANCES)
+        context = [name for name in usual if rows[name].nunique() > 1]
+        if constant := [name for name in usual if name not in context]:
+            self.notes.append(
+                f"The default model leaves out what never varies: {listed(constant)}."
+            )
+        terms = [name for name in context if name not in _ALLOWANCES]
+        terms += ["log(clear)"] * (rows["clear"].nunique() > 1)
+        terms += [name for name in context if name in _ALLOWANCES]
+        return self.fit(default_formula(rows, "mixed", attributes, *terms))
 
-    language = Series(main).where(main != NONE)
-    partners = Series(language.to_numpy()[before]).where(heard)
-    last = language.groupby(role).ffill().groupby(role).shift()
-    choices = {
-        name: (column == number).astype("Int64").where(column.notna())
-        for number, tag in enumerate(talk.languages)
-        for name, column in zip(choice_columns(tag), (language, partners, last), strict=True)
-    }
+    def of_choice(self, attributes: Sequence[str]) -> Model:
+        """Fit the default model of answering in the second language."""
+        names = ChoiceColumns.of(self._talk.languages[1])
+        terms = [names.partner, names.last, *attributes, names.own_recent, names.heard_recent]
+        answers = self._rows.dropna(subset=list(names))
+        return self.fit(default_formula(self._rows, names.chosen, terms), answers)
 
-    kept = np.flatnonzero(clear >= 2)
-    said, role, partner = [talk.utterances[n] for n in kept], role[kept], partner[kept]
-    table = DataFrame(
-        {
-            "conversation": talk.roles["conversation"].to_numpy()[role],
-            "utterance": [one.number for one in said],
-            "speaker": talk.roles["speaker"].to_numpy()[role],
-            "partner": talk.roles["speaker"].reindex(partner).to_numpy(),
-            "start": np.array([one.start for one in said], float),
-            "end": np.array([one.end for one in said], float),
-            "words": [len(one.words) for one in said],
-            "clear": clear[kept],
-            "language": np.array(talk.languages, object)[main[kept]],
-            **{name: flag[kept].astype(int) for name, flag in flags.items()},
-            **{name: column.array[kept] for name, column in choices.items()},
+    def fit(self, formula: str, rows: DataFrame | None = None) -> Model:
+        """Fit a formula to the utterances, or to some, and check what drift could explain."""
+        rows = self._rows if rows is None else rows
+        model = regress(formula, rows, about=outcome_names(self._talk.languages))
+        series: dict[str, Sequence[str]] = {"mixed": (*_PRIMING, "continues"), "shared": _SHARING}
+        series |= {
+            n.chosen: (n.partner, n.last) for n in map(ChoiceColumns.of, self._talk.languages)
         }
-    )
-    for whose, name in product(unknown, ("mixed", "shared")):
-        if (unheard := unknown[whose][kept]).any():
-            table[f"{whose}_{name}"] = table[f"{whose}_{name}"].astype("Int64").mask(unheard)
-    theirs = attributes.table[list(attributes.personal)].add_prefix("partner_")
-    facts = (attributes.table.reindex(role), theirs.reindex(partner))
-    table = concat([table, *(part.reset_index(drop=True) for part in facts)], axis=1)
-    return table.assign(text=[" ".join(one.words) for one in said])
+        terms = [name for own in series.values() for name in own if model.term(name)]
+        if not terms:
+            return model
+
+        places = self._utterances.kept[rows.index]
+        drifting = [
+            name for name, own in series.items() if {*own} & {*terms} or name == model.outcome
+        ]
+        sums = [own[places] for name in drifting for own in self._neighbours(name)]
+        habits = "continues" in terms and "continues | speaker" not in model.deviations
+        strict = stricter(model, rows, sums, _HABITS * habits)
+        wording = wording_of(model, self._talk.languages, ())
+        checked = allowing_for_drift(model, strict, {name: wording.title(name) for name in terms})
+        if model.outcome != "mixed" or not checked.term("shared"):
+            return checked
+
+        lengths = [name for name in ("clear", "words") if model.term(f"log({name})")]
+        placebos = _placebos(self._talk, lengths)
+        self.notes.append(
+            "As a placebo for the shared words, random words give an odds ratio of {:.2f} where "
+            "they replace others, and {:.2f} where they are added.".format(*np.exp(placebos))
+        )
+        found = [term for fit in (model, strict) if (term := fit.term("shared"))]
+        rivals = [term.less(placebo) for term in found for placebo in placebos]
+        return checked.allowing_for("placebo", {"shared": rivals})
+
+    def _neighbours(self, series: str) -> list[Floats]:
+        """The weighted sums of one series around each utterance."""
+        neighbours, values = self._utterances.neighbours, self._utterances.series[series]
+        if series != "shared":
+            return neighbours.fading(values, NEAR, FAR)
+        own, heard = neighbours.fading(values, NEAR)
+        return [own + heard, neighbours.coming(values, NEAR)]
 
 
-def _main_languages(talk: Talk, counts: np.ndarray) -> np.ndarray:
-    """Each utterance's commonest language, or `NONE`. In a tie it is the one that comes first."""
-    utterance, language = (talk.clear[name].to_numpy() for name in ("utterance", "language"))
-    top = counts[utterance, language] == counts.max(axis=1)[utterance]
-    owners, firsts = np.unique(utterance[top], return_index=True)
-    main = np.full(len(counts), NONE)
-    main[owners] = language[top][firsts]
-    return main
+def _placebos(talk: TaggedTalk, lengths: Sequence[str]) -> list[float]:
+    """The log odds that `shared` gets from words that are shared at random, at the corpus's rate.
+
+    In the first they take the place of clear words, and in the second they are added to them.
+    `lengths` are the measures of length that the model allows for.
+    """
+    random = np.random.default_rng(0)
+    rate = talk.shared.sum() / (talk.shared.sum() + len(talk.clear))
+    counts = talk.counts[talk.counts.sum(axis=1) >= 2]
+    counts = np.tile(counts, (ceil(_PLACEBO_ROWS / len(counts)), 1))
+    drawn = random.binomial(counts, rate)
+    return [_shared_odds(own, drawn.sum(axis=1), lengths) for own in (counts - drawn, counts)]
 
 
-class Defaults(NamedTuple):
-    """The formulas of mixing and of the choice of language, and a note on all that they omit."""
-
-    mixing: str
-    choice: str
-    notes: list[str]
-
-
-def default_formulas(table: DataFrame, attributes: Sequence[str], language: str) -> Defaults:
-    """The formulas for a table of utterances, with the speaker attributes that it can support."""
-    names, notes = _attributes(table, attributes)
-    facts = [_term(table, name) for name in names]
-    context = [name for name in _CONTEXT if table[name].nunique() > 1]
-    if constant := [name for name in _CONTEXT if name not in context]:
-        notes.append(f"The default model leaves out what never varies: {listed(constant)}.")
-    length = ["log(clear)"] if table["clear"].nunique() > 1 else []
-    random = ["(1 | speaker)"]
-    meetings = len(table[["speaker", "conversation"]].drop_duplicates())
-    conversations = table["conversation"].nunique()
-    if (
-        conversations >= FEWEST_APART
-        and not meetings == conversations == table["speaker"].nunique()
-    ):
-        random.append("(1 | conversation)")
-    chosen, *before = map(quoted, choice_columns(language))
-    return Defaults(
-        f"mixed ~ {' + '.join([*facts, *context, *length, *random])}",
-        f"{chosen} ~ {' + '.join([*before, *facts, *random])}",
-        notes,
-    )
-
-
-def _attributes(table: DataFrame, attributes: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Age and gender; and all the other attributes, if there are speakers enough, or else none."""
-    speakers = table["speaker"].nunique()
-    left: dict[str, list[str]] = {}
-    terms = {}
-    for name in sorted(attributes, key=lambda name: (*_USUAL, name).index(name)):
-        values = table[name].nunique()
-        terms[name] = 1 if table[name].dtype == float else values - 1
-        if speakers < FEWEST_PEOPLE:
-            why = f"it takes {FEWEST_PEOPLE} speakers to compare them"
-        elif table[name].notna().mean() < _KNOWN:
-            why = f"unknown for over {1 - _KNOWN:.0%} of the utterances"
-        elif values < 2:
-            why = "constant, with one value throughout"
-        elif terms[name] > speakers / _SPEAKERS_A_TERM:
-            why = "too many values for these speakers"
-        else:
-            continue
-        left.setdefault(why, []).append(name)
-        del terms[name]
-    others = [name for name in terms if name not in _USUAL]
-    if others and (needed := sum(terms.values())) > speakers / _SPEAKERS_A_TERM:
-        left[f"{needed} terms are too many for {speakers} speakers; choose in a formula"] = others
-    elif others and table[list(terms)].notna().all(axis=1).mean() < _KNOWN:
-        left["too few speakers have them all; choose in a formula"] = others
-    elif others := [name for name in others if _has_a_tiny_group(table, name)]:
-        left[f"under {FEWEST_IN_A_GROUP} speakers have one of the values"] = others
-    notes = [f"The default models leave out {listed(own, 20)}: {why}." for why, own in left.items()]
-    return [name for name in terms if name not in others], notes
-
-
-def _has_a_tiny_group(table: DataFrame, name: str) -> bool:
-    people = table.groupby(name)["speaker"].nunique()
-    return table[name].dtype != float and bool(people.min() < FEWEST_IN_A_GROUP)
-
-
-def _term(table: DataFrame, name: str) -> str:
-    """An attribute's term. R would take codes such as 1, 2 and 3 for a quantity."""
-    return f"factor({quoted(name)})" if is_coded(table[name]) else quoted(name)
+def _shared_odds(counts: Ints, shared: Ints, lengths: Sequence[str]) -> float:
+    """Regress mixing on having a shared word, from each utterance's clear and shared words."""
+    clear = counts.sum(axis=1)
+    columns = {"mixed": counts.max(axis=1) < clear, "clear": clear, "words": clear + shared}
+    cells = DataFrame(columns)[clear >= 2].value_counts(sort=False).reset_index().astype(float)
+    logs = (np.log(cells[name]) for name in lengths)
+    x = np.column_stack([cells["words"] > cells["clear"], np.ones(len(cells)), *logs])
+    return float(np.sum(list(newton(x, *cells[["mixed", "count"]].to_numpy().T)), axis=0)[0])

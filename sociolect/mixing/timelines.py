@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sociolect.arrays import Ints
-from sociolect.mixing.talk import Talk
+from sociolect.mixing.talk import TaggedTalk
 
 MOST_TIMELINES = 1000
 _STEPS, _MOST_SPEAKERS = 120, 8
@@ -27,7 +27,7 @@ class Timeline(NamedTuple):
     unit: str
 
 
-def timelines(talk: Talk) -> dict[str, Timeline]:
+def timelines(talk: TaggedTalk) -> dict[str, Timeline]:
     """The timeline of each conversation with a clear word, or of the longest if there are many."""
     conversation = talk.said["conversation"].to_numpy()[talk.clear["utterance"].to_numpy()]
     edges = np.searchsorted(conversation, np.arange(len(talk.conversations) + 1))
@@ -39,7 +39,7 @@ def timelines(talk: Talk) -> dict[str, Timeline]:
     }
 
 
-def _timeline(talk: Talk, own: slice) -> Timeline:
+def _timeline(talk: TaggedTalk, own: slice) -> Timeline:
     clear = talk.clear.iloc[own]
     utterances, which = np.unique(clear["utterance"], return_inverse=True)
     starts = np.array([talk.utterances[number].start for number in utterances], float)

@@ -1,39 +1,40 @@
-"""Words after which a switch is likelier than the speaker's own habits predict."""
+"""Words after which a speaker leaves her utterance's host language more than after its others."""
 
 import numpy as np
 from pandas import DataFrame, Series, factorize
 from scipy import stats
 
-from sociolect.corpora.conversation import UNKNOWN
-from sociolect.mixing.talk import KINDS, NONE, Talk
+from sociolect.corpora.talk import NONE
+from sociolect.mixing.talk import KINDS, TaggedTalk
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
 
 FEWEST_USES = 10
 COLUMNS = ("word", "language", "uses", "observed", "expected", "ratio", "speakers", "p", "q")
 
 
-def triggers(talk: Talk) -> DataFrame:
-    """Test each word that enough speakers use, and list them from the likeliest trigger.
+def triggers(talk: TaggedTalk) -> DataFrame:
+    """Test each word that enough speakers use, and list them from the likeliest before a switch.
 
-    A use counts if a switch inside the utterance could follow it: the next word is clear, and so
-    is this or an earlier one. It is expected to be followed by one at its speaker's rate in the
-    language that she was then speaking.
+    A use counts if the speaker could leave the host right after it: it is the host's or shared, the
+    last clear word was the host's, and the next word is clear. Each utterance's switches are
+    expected to fall evenly among such uses, so that no speaker's habit and no topic can count.
     """
-    named = (talk.roles["code"] != UNKNOWN).to_numpy()[talk.clear["role"]]
-    steps = talk.clear[named & (talk.clear["kind"] == KINDS.index("inside"))]
-    place = steps["place"].to_numpy() - 1
-    written, spellings = factorize(np.array(talk.words, object)[place])
-    folded, words = factorize(np.array([word.casefold() for word in spellings], object))
-    uses = DataFrame(
-        {
-            "word": folded[written],
-            "speaker": factorize(talk.roles["speaker"])[0][steps["role"].to_numpy()],
-            "observed": (steps["language"] != steps["previous"]).to_numpy(int),
-            "uses": 1,
-        }
-    )
-    in_language = uses.groupby(["speaker", steps["previous"].to_numpy()])
-    uses["expected"] = in_language["observed"].transform("mean")
+    clear, people = talk.clear, factorize(talk.people)[0]
+    place = clear["place"].to_numpy() - 1
+    in_host = clear["previous"] == talk.host[clear["utterance"]]
+    known = (talk.language[place] != NONE) | talk.shared[place]
+    counts = (clear["kind"] == KINDS.index("inside")) & in_host & known
+    counts &= people[clear["role"]] != NONE
+    # Shared words hide where the language changed, so a step over them is several chances.
+    chances = clear["place"].diff()[counts]
+    steps, place = clear[counts], place[counts]
+    numbers, words = talk.folded(place)
+    switches = (steps["language"] != steps["previous"]).astype(int)
+    totals = DataFrame({"switches": switches, "chances": chances})
+    totals = totals.groupby(steps["utterance"]).transform("sum")
+    uses = DataFrame({"word": numbers, "speaker": people[steps["role"]], "uses": 1}, steps.index)
+    uses = uses.assign(observed=switches, expected=chances * totals["switches"] / totals["chances"])
+
     each = uses.groupby(["word", "speaker"]).sum()
     excess = (each["observed"] - each["expected"]).groupby("word").agg(["size", "mean", "sem"])
     table = each.groupby("word").sum().assign(speakers=excess["size"])
@@ -44,10 +45,11 @@ def triggers(talk: Talk) -> DataFrame:
     table["p"] = _p_values(table, excess.loc[table.index])
     table["q"] = stats.false_discovery_control(table["p"])
     table["ratio"] = table["observed"] / table["expected"]
-    kinds = np.where(talk.shared[place], len(talk.languages), talk.language[place])
-    commonest = Series(kinds).groupby(uses["word"]).value_counts().unstack().idxmax(axis=1)
-    names = {**dict(enumerate([*talk.languages, "shared"])), NONE: "other"}
-    table = table.assign(language=commonest.map(names), word=words[table.index])
+    kinds = Series(talk.language[place]).groupby(numbers).value_counts()
+    names = {**dict(enumerate(talk.languages)), NONE: "shared"}
+    table = table.assign(
+        language=kinds.unstack().idxmax(axis=1).map(names), word=words[table.index]
+    )
     table = table.reset_index(drop=True)[list(COLUMNS)]
     return table.sort_values(["p", "word"], ignore_index=True)
 

@@ -1,14 +1,16 @@
 """The data behind some scores, and the reasons to doubt them. Every task shares these."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sociolect.arrays import Floats, Ints, distinct
+from sociolect.corpora.conversation import UNKNOWN, Conversation
+from sociolect.corpora.copies import originals_of
 from sociolect.corpora.files import corpus_name
 from sociolect.corpora.languages import language_code
 from sociolect.corpora.snapshots import is_snapshot
@@ -16,6 +18,9 @@ from sociolect.errors import counted, listed
 from sociolect.packaged import locate
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, FEWEST_PEOPLE
 from sociolect.statistics.intervals import FEWEST_EFFECTIVE, effective_number, supports_an_interval
+
+if TYPE_CHECKING:
+    from sociolect.corpora.talk import Talk
 
 MADE_UP = "the made-up sample"
 NO_INTERVAL = (
@@ -57,15 +62,19 @@ def corpus_title(corpus: object) -> str:
     return "a corpus with no name" if at_home else f"the corpus “{corpus_name(path)}”"
 
 
-def language_title(tag: str) -> str:
-    """A language's name with its tag, as `Spanish (spa)`, or the tag alone if it names none."""
+def language_name(tag: str) -> str:
+    """A language's name, as `Spanish`, or the tag itself if it names none."""
     import langcodes  # slow to import
 
     code = language_code(tag)
     if not (len(code) <= 3 and langcodes.tag_is_valid(code)):
         return tag
-    name = langcodes.Language.get(code).display_name()
-    return name if name.lower() == tag.lower() else f"{name} ({tag})"
+    return str(langcodes.Language.get(code).display_name())
+
+
+def language_title(tag: str) -> str:
+    """A language's name with its tag, as `Spanish (spa)`, where the two differ."""
+    return name if (name := language_name(tag)).lower() == tag.lower() else f"{name} ({tag})"
 
 
 def people_warnings(role: str, things: str, amounts: Mapping[str, Sequence[int]]) -> list[str]:
@@ -89,6 +98,33 @@ def people_warnings(role: str, things: str, amounts: Mapping[str, Sequence[int]]
     if dominated:
         found.append(f"{_A_FEW} {role} account for most of the {things}: {listed(dominated, 4)}.")
     return [f"{text} The scores may describe those people, and nobody else." for text in found]
+
+
+def people_notes(talk: "Talk") -> list[str]:
+    """Say who was joined across conversations, and which codes weren't."""
+    roles = talk.roles[talk.roles["code"] != UNKNOWN]
+    meetings = roles.loc[roles["speaker"] != roles["code"], "speaker"].value_counts()
+    people = roles.groupby("code")["speaker"].nunique()
+    notes = []
+    if joined := [f"{person} ({count})" for person, count in meetings.items() if count > 1]:
+        notes.append(f"These count as one person in several conversations: {listed(joined)}.")
+    if apart := list(people.index[people > 1]):
+        notes.append(
+            f"These codes stand for different people in different conversations: {listed(apart)}. "
+            "If that is wrong, give the speaker table a person column."
+        )
+    return notes
+
+
+def copy_warnings(talks: Collection[Conversation]) -> list[str]:
+    """Say so if many of a corpus's conversations repeat another."""
+    copies = [name for name, original in originals_of(talks).items() if name != original]
+    if len(copies) <= _MANY_COPIES * len(talks):
+        return []
+    return [
+        f"{len(copies):,} of {len(talks):,} conversations are copies or near copies of another "
+        f"({listed(copies, 3)}). Their talk counts more than once, so intervals are too narrow."
+    ]
 
 
 def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation") -> list[str]:

@@ -1,7 +1,7 @@
 """Turn a formula and a table into a regression's numbers, and find the terms they can't support."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple, Self
@@ -12,7 +12,7 @@ from scipy.sparse import block_array, coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
-from sociolect.arrays import Floats, Ints
+from sociolect.arrays import Floats, Ints, Mask
 from sociolect.errors import SociolectError, counted, listed
 from sociolect.statistics.formulas import Formula, Variable
 
@@ -22,13 +22,16 @@ UNITS = ("speaker", "partner", "conversation")
 _PART = re.compile(r"v(\d+)(?:\[(T\.)?(\d+)\])?")  # of a column's name from formulaic
 FEWEST_APART = 3  # speakers on each side of a comparison
 _NEWTON_STEPS = 22  # a finite optimum takes under half as many
-_NOTHING = 1e-7
+_NOTHING, _SETTLED = 1e-7, 1e-4
 
 
 class Coefficient(NamedTuple):
-    """One coefficient's name and, for a category, which value it sets against which."""
+    """One coefficient of a formula's `factor`. A category's sets a value against its first."""
 
     name: str
+    factor: str
+    level: str = ""
+    reference: str = ""
     contrast: str = ""
 
 
@@ -46,11 +49,12 @@ class Design:
 
     Attributes:
         outcome: 0 or 1.
-        weights: How many utterances each row stands for.
+        weights: How many of the table's rows each stands for.
         fixed: As (rows, terms), without the intercept.
         terms: Its columns.
         groups: The random effects.
         units: Each row's speaker, partner and conversation. One that is unknown is -1.
+        values: Each row's value of each variable of the fixed part.
     """
 
     outcome: Floats
@@ -59,6 +63,7 @@ class Design:
     terms: Sequence[Coefficient]
     groups: Sequence[Group]
     units: Mapping[str, Ints]
+    values: Mapping[str, Series]
 
     def count(self, unit: str) -> int:
         """How many speakers, partners or conversations it has."""
@@ -76,6 +81,7 @@ class Design:
                 for name, codes, slope in self.groups
             ],
             units={name: codes[kept] for name, codes in self.units.items()},
+            values={name: own[kept] for name, own in self.values.items()},
         )
 
     def columns(self, kept: Sequence[int]) -> Self:
@@ -112,14 +118,15 @@ def design_of(formula: Formula, table: DataFrame) -> tuple[Design, dict[str, int
         *_fixed(formula, [own[variable] for variable in formula.variables], len(rows)),
         groups,
         {name: rows[name].to_numpy() for name in UNITS},
+        {variable.name: own[variable] for variable in formula.variables},
     ), missing
 
 
 def _outcome(variable: Variable, values: Series) -> Floats:
     if values.dtype == "category" or not values.isin([0, 1]).all():
         raise SociolectError(
-            f"formula: the outcome must be 0 or 1, and {variable.name} isn't. Use mixed, or a "
-            'comparison such as I(language == "eng").'
+            f"formula: the outcome must be 0 or 1, and {variable.name} isn't. Use a comparison, "
+            'such as I(language == "eng").'
         )
     return np.asarray(values, float)
 
@@ -170,14 +177,17 @@ def _term(
     column: str, variables: Sequence[Variable], levels: Sequence[Sequence[str]]
 ) -> Coefficient:
     """A category goes by its column's name, with its value in brackets if there are over two."""
-    names, contrasts = [], []
+    names, factors, contrasts = [], [], []
     for number, against, code in _PART.findall(column):
         name, own = variables[int(number)].name, levels[int(number)]
+        factors.append(name)
         names.append(
             f"{name}[{own[int(code)]}]" if code and (len(own) > 2 or not against) else name
         )
-        contrasts += [f"{own[int(code)]} against {own[0]}"] if against else []
-    return Coefficient(":".join(names), "; ".join(contrasts))
+        contrasts += [(own[int(code)], own[0])] if against else []
+    level, reference = contrasts[0] if len(contrasts) == len(names) == 1 else ("", "")
+    contrast = "; ".join(map(" against ".join, contrasts))
+    return Coefficient(":".join(names), ":".join(factors), level, reference, contrast)
 
 
 class Standardised(NamedTuple):
@@ -201,7 +211,7 @@ def independent(design: Design) -> tuple[Design, dict[str, str]]:
     products, sizes = centred.T @ centred, (design.fixed**2).sum(axis=0)
     kept: list[int] = []
     problems = {}
-    for place, (name, _) in enumerate(design.terms):
+    for place, (name, *_) in enumerate(design.terms):
         if (own := products[place, place]) <= _NOTHING**2 * sizes[place]:
             problems[name] = f"{name} has one value throughout, so it has no estimate."
             continue
@@ -218,23 +228,30 @@ def independent(design: Design) -> tuple[Design, dict[str, str]]:
     return design.columns(kept), problems
 
 
-def separation(design: Design) -> tuple[np.ndarray, list[str]]:
+def newton(x: Floats, outcome: Floats, weights: Floats) -> Iterator[Floats]:
+    """The steps of Newton's method for a plain logistic regression, until they die away."""
+    odds = np.zeros(len(outcome))
+    for _ in range(_NEWTON_STEPS):
+        chance = expit(odds)
+        curvature = (x.T * (weights * chance * expit(-odds))) @ x
+        step = np.linalg.lstsq(curvature, x.T @ (weights * (outcome - chance)), rcond=1e-15)[0]
+        odds += (moved := x @ step)
+        yield step
+        if np.abs(moved).max() < _SETTLED:
+            return
+
+
+def separation(design: Design) -> tuple[Mask, list[str]]:
     """The rows whose outcome the terms predict without fail, and the terms that do so.
 
     Plain logistic regression has no optimum then. Newton's method keeps moving those rows' log
     odds by about 1 a step, along those terms, long after all else has settled.
     """
-    x, y = standardised(design).matrix, design.outcome
-    odds = np.zeros(len(y))
-    for _ in range(_NEWTON_STEPS):
-        chance = expit(odds)
-        curvature = (x.T * (design.weights * chance * expit(-odds))) @ x
-        step = np.linalg.lstsq(curvature, x.T @ (design.weights * (y - chance)), rcond=1e-15)[0]
-        odds += (moved := x @ step)
-        if np.abs(moved).max() < 1e-4:
-            return np.zeros(len(y), bool), []
+    x = standardised(design).matrix
+    *_, step = newton(x, design.outcome, design.weights)
     moving = np.flatnonzero(np.abs(step[1:]) > 1e-3 * np.abs(step[1:]).max(initial=0))
-    return moved * (2 * y - 1) > 0.1, [design.terms[place].name for place in moving.tolist()]
+    perfect = (x @ step) * (2 * design.outcome - 1) > 0.1
+    return perfect, [design.terms[place].name for place in moving.tolist()]
 
 
 class TermSupport(NamedTuple):
@@ -275,7 +292,7 @@ def support(design: Design) -> TermSupport:
         left = max(size - taken, 1)
         fewer = steady & (left < freedom)
         freedom[fewer], widening[fewer] = left, np.sqrt(size / left)
-        for place, (name, _) in enumerate(design.terms):
+        for place, (name, *_) in enumerate(design.terms):
             alike = low[place][low[place] == high[place]].value_counts()
             apart = len(low) - max(alike, default=0)
             if (steady[place] or unit == "speaker") and (

@@ -4,8 +4,10 @@ Nothing that a user wrote is run. A column's name or a quoted text is only ever 
 is computed is put together here from numbers, operators and the functions in `FUNCTIONS`.
 """
 
+import ast
+import operator
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +17,7 @@ from pandas import Categorical, DataFrame, Series
 
 from sociolect.corpora.tables import column_name
 from sociolect.corpora.values import read_numbers
-from sociolect.errors import SociolectError, closest, listed
+from sociolect.errors import SociolectError, closest, counted, listed
 
 MAX_LENGTH, MAX_CROSSINGS = 4000, 10
 _TOKEN = re.compile(
@@ -25,18 +27,29 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _MATHEMATICS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs")
+_FAULTS = (SyntaxError, KeyError, TypeError, ValueError, AttributeError, RecursionError)
 _RESERVED = {"if", "else", "repeat", "while", "function", "for", "next", "break", "in"}  # in R
 
 
 def as_factor(column: Series, ref: str | float | None = None) -> Series:
-    """A column as categories, in R's order: by number or alphabet, unless `ref` is to be first."""
+    """A column as categories, in R's order: by number or alphabet, unless `ref` is to be first.
+
+    As in R, a `ref` that is a number is a position in that order, from 1.
+    """
     if column.dtype == "category":
         levels, names = list(column.cat.categories), column
     else:
         values = sorted(column.dropna().unique(), key=lambda v: v.casefold() if _is_text(v) else v)
         levels, names = list(map(_level, values)), column.map(_level, na_action="ignore")
+    if ref is not None and not isinstance(ref, str):
+        if ref not in range(1, len(levels) + 1):
+            raise SociolectError(
+                f"formula: ref = {ref:g} is a position, and there are {len(levels)} values. "
+                f'To name a value, write ref = "{ref:g}".'
+            )
+        ref = levels[int(ref) - 1]
     if ref is not None:
-        if (first := _level(ref).casefold()) not in map(str.casefold, levels):
+        if (first := str(ref).casefold()) not in map(str.casefold, levels):
             raise SociolectError(f'formula: no value is "{ref}". There are: {listed(levels)}.')
         levels.sort(key=lambda level: level.casefold() != first)
     return Series(Categorical(names.astype(object), levels), column.index)
@@ -68,6 +81,46 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "I": lambda column: column,
     **dict.fromkeys(("factor", "as.factor", "relevel"), as_factor),
 }
+
+
+_OPERATORS: dict[type, Any] = {
+    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
+    **{ast.Div: operator.truediv, ast.Pow: operator.pow},
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+    **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Lt: operator.lt},
+    **{ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
+}
+
+
+def _computed(node: ast.expr, known: Mapping[str, Any]) -> Any:
+    """Compute an expression over some named values. As in R, a comparison counts as 0 or 1."""
+    match node:
+        case ast.Name(name):
+            return known[name]
+        case ast.UnaryOp(sign, operand):
+            return _OPERATORS[type(sign)](_computed(operand, known))
+        case ast.BinOp(left, sign, right):
+            return _OPERATORS[type(sign)](_computed(left, known), _computed(right, known))
+        case ast.Compare(left, [comparison], [right]):
+            sides = _comparable([_computed(left, known), _computed(right, known)])
+            return 1.0 * _OPERATORS[type(comparison)](*sides)
+        case ast.Call(function, arguments, keywords):
+            named = {str(own.arg): _computed(own.value, known) for own in keywords}
+            return _computed(function, known)(*(_computed(a, known) for a in arguments), **named)
+    raise SyntaxError
+
+
+def _comparable(sides: list[Any]) -> list[Any]:
+    """Two sides of a comparison. As in R, a number beside a text is taken as text."""
+    if not any(_is_text(side) or side.dtype.kind == "O" for side in sides):
+        return sides
+    return [
+        side.astype(object).map(_level, na_action="ignore").fillna("")
+        if isinstance(side, Series)
+        else _level(side)
+        for side in sides
+    ]
 
 
 class Token(NamedTuple):
@@ -115,16 +168,21 @@ class Variable:
                 known[code[-1]] = np.float64(text) if kind == "number" else found
         try:
             with np.errstate(all="ignore"):
-                values = eval(" ".join(code), {"__builtins__": {}}, known)
-            values = values.where(table[self.columns].notna().all(axis=1))
-        except (SyntaxError, TypeError, ValueError, AttributeError, RecursionError) as error:
+                values = _computed(ast.parse(" ".join(code), mode="eval").body, known)
+            values = values.where(given := table[self.columns].notna().all(axis=1))
+        except _FAULTS as error:
             raise SociolectError(
                 f"formula: {self.name} can't be computed. Check its brackets, and that it does "
                 "arithmetic on columns of numbers only."
             ) from error
         if values.dtype.kind == "O" and any(map(_is_text, values.dropna()[:1])):
             return as_factor(values)
-        return values.astype(float).replace([np.inf, -np.inf], np.nan)
+        if undefined := int((given & ~np.isfinite(values := values.astype(float))).sum()):
+            raise SociolectError(
+                f"formula: {self.name} is infinite or undefined in {counted(undefined, 'row')}. "
+                "For the logarithm of a count that may be 0, use log1p()."
+            )
+        return values
 
 
 class Random(NamedTuple):
@@ -165,13 +223,20 @@ def quoted(name: str) -> str:
     return "`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`"
 
 
-def read_formula(text: str, columns: Collection[str]) -> Formula:
-    """Read a formula about a table with some columns. With no left side, it is about `mixed`."""
+def names_in(formula: str) -> set[str]:
+    """The columns that a formula may name, as a table spells them."""
+    names = (match["quoted"] or match["name"] for match in _TOKEN.finditer(formula[:MAX_LENGTH]))
+    return {column_name(re.sub(r"\\(.)", r"\1", name)) for name in names if name}
+
+
+def read_formula(text: str, columns: Collection[str], usual: str = "mixed") -> Formula:
+    """Read a formula about a table with some columns. With no left side, it is about `usual`."""
     if len(text) > MAX_LENGTH:
         raise SociolectError(f"formula: it may have up to {MAX_LENGTH:,} characters.")
     *left, right = _split(list(_tokens(text, columns)), "~")
     if not any(left):
-        left, text = [[Token("column", "mixed")]], f"mixed ~ {text.strip().lstrip('~').strip()}"
+        left = [[Token("column", _column(usual, columns))]]
+        text = f"{quoted(usual)} ~ {text.strip().lstrip('~').strip()}"
     outcome = list(_pieces(left[0]))
     if len(left) > 1 or len(outcome) > 1 or not isinstance(outcome[0], Variable) or not right:
         raise _misread("it needs one outcome, one ~, and then the terms")
@@ -185,7 +250,7 @@ def read_formula(text: str, columns: Collection[str]) -> Formula:
         else:
             fixed.append(_with_placeholders(term, variables))
     if not random:
-        raise _misread("utterances aren't independent, so it needs a random effect")
+        raise _misread("one speaker's rows aren't independent, so it needs a random effect")
     joined = " + ".join(fixed) or "1"
     powers = [float(power) for power in re.findall(r"\^ ([\d.]+)", joined)]
     if sum(map(joined.count, "*/")) + 3 * sum(powers) > MAX_CROSSINGS + 2 * bool(powers):
@@ -195,7 +260,7 @@ def read_formula(text: str, columns: Collection[str]) -> Formula:
 
 def _misread(problem: str) -> SociolectError:
     return SociolectError(
-        f"formula: {problem}. Write it as: mixed ~ age + log(clear) + (1 | speaker)."
+        f"formula: {problem}. Write it as: outcome ~ age + gender + (1 | speaker)."
     )
 
 
@@ -299,6 +364,6 @@ def _random(term: Sequence[Token]) -> list[Random]:
     if len(effects) > 1 and Token("sign", "||") not in term:
         raise SociolectError(
             "formula: correlated random slopes can't be fitted here. Write || for independent "
-            "ones, as (1 + shared || speaker), or fit utterances.csv in R."
+            "ones, as (1 + shared || speaker), or fit the table in R."
         )
     return [Random(group, slope) for group in groups for slope in effects]

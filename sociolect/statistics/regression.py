@@ -1,18 +1,17 @@
 """Mixed-effects logistic regression, which gives only the estimates that its data can support."""
 
-import io
-from collections.abc import Mapping, Sequence
-from contextlib import redirect_stdout
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
-from pandas import DataFrame, factorize
+from pandas import DataFrame, Series, factorize
+from scipy.special import chdtrc, fdtrc
 
-from sociolect.arrays import Floats
-from sociolect.errors import counted, listed
-from sociolect.private_names import has_converged
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
+from sociolect.arrays import Floats, Mask
+from sociolect.errors import counted, listed, plural
+from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
 from sociolect.statistics.design import (
     FEWEST_APART,
     Design,
@@ -21,117 +20,79 @@ from sociolect.statistics.design import (
     design_of,
     independent,
     separation,
-    standardised,
     support,
 )
 from sociolect.statistics.formulas import Formula, is_coded, read_formula
-from sociolect.statistics.intervals import t_interval
+from sociolect.statistics.laplace import Fit, NoFitError, likelihood_ratio, maximise
+from sociolect.statistics.model import Effect, Level, Model, RatioTest, odds_of
 
 MOST_ODDS, MOST_BOUND = 1000, 10_000  # of an odds ratio and its interval, or their inverses
 _FEWEST_EVENTS = 10  # of the rarer outcome: for any model, and for each term of a sound one
-_WIDEST = 6  # a random intercept's deviation, at which nearly every group has one outcome only
 _MANY_MISSING = 0.2
-_OPTIMIZER = {"delta_rel_conv": 1e-11, "max_num_restarts_lbfgs": 2}  # the default stops early
 
 
-class Effect(NamedTuple):
-    """One term's `estimate` in log odds, and its odds ratio with a 95% interval.
+def regress(
+    formula: str, table: DataFrame, unit: str = "utterance", about: Mapping[str, str] = {}
+) -> Model:
+    """Fit a formula to a table, whose rows each have a speaker, a partner and a conversation.
 
-    For a category, `contrast` says which values it compares.
-    """
-
-    term: str
-    estimate: float
-    standard_error: float
-    odds_ratio: float
-    low: float
-    high: float
-    p: float
-    contrast: str
-
-
-@dataclass(frozen=True)
-class Model:
-    """A fitted regression. Where there is no fit, it has no effects, and its warnings say why.
-
-    Attributes:
+    Args:
         formula: In the notation of R.
-        outcome: What stands before its `~`.
-        effects: A row for each term, with the fields of an `Effect`.
-        utterances, speakers, conversations: How many it was fitted to.
-        missing: For each variable, how many utterances were left out for lack of it.
-        intercept: The log odds where every term is 0.
-        deviations: Each random effect's standard deviation.
-        warnings: A sentence for each estimate that is withheld, and each reason for doubt.
-    """
-
-    formula: str
-    outcome: str
-    effects: DataFrame = field(default_factory=lambda: DataFrame(columns=Effect._fields))
-    utterances: int = 0
-    speakers: int = 0
-    conversations: int = 0
-    missing: Mapping[str, int] = field(default_factory=dict)
-    intercept: float | None = None
-    deviations: Mapping[str, float] = field(default_factory=dict)
-    warnings: Sequence[str] = ()
-
-    @property
-    def terms(self) -> list[Effect]:
-        """The rows of `effects`."""
-        return [Effect(*row) for row in self.effects.itertuples(index=False)]
-
-
-class _NoFitError(Exception):
-    """Why a model can't be fitted at all."""
-
-
-class _Fit(NamedTuple):
-    intercept: float
-    estimates: Floats
-    errors: Floats
-    deviations: dict[str, float]
-
-
-def regress(formula: str, table: DataFrame) -> Model:
-    """Fit a formula to a table of utterances, by Laplace's approximation, as lme4's `glmer` does.
+        table: The rows.
+        unit: What a row is.
+        about: For the table's own outcomes, a name for warnings to use. The first of them is the
+            outcome of a formula that has no left side.
 
     Raises:
         SociolectError: If the formula can't be read. What the data can't support is a warning.
     """
-    read = read_formula(formula, list(table))
+    read = read_formula(formula, list(table), next(iter(about), "mixed"))
     design, missing = design_of(read, table)
     outcome, warnings = read.outcome.name, _codes(read, table)
-    model = Model(read.text, outcome, missing=missing)
+    model, title = Model(read.text, outcome, unit, missing=missing), about.get(outcome, outcome)
     try:
-        design, withheld = _estimable(design, warnings)
+        _check_speakers(design, table["speaker"].nunique(), missing)
+        design, withheld = _estimable(design, unit, warnings)
         behind = support(design)
         design = replace(design, groups=_useful_groups(design, behind.freedom, warnings))
-        fit = _fit(design)
-    except _NoFitError as reason:
-        return replace(model, warnings=[f"There is no model of {outcome}: {reason}"])
-    effects = _effects(design, fit, behind)
-    withheld = _extreme(effects) | behind.problems | withheld
+        fit = maximise(design)
+    except NoFitError as reason:
+        return replace(model, warnings=[f"There is no model of {title}: {reason}"])
+    terms = list(_effects(design, fit, behind))
+    withheld = _extreme(terms, unit) | behind.problems | withheld
     warnings += filter(None, dict.fromkeys(withheld.values()))
-    events = min(design.weights @ design.outcome, design.weights @ (1 - design.outcome))
-    if events < _FEWEST_EVENTS * len(design.terms):
+    rows, ones = int(design.weights.sum()), int(design.weights @ design.outcome)
+    if (events := min(ones, rows - ones)) < _FEWEST_EVENTS * len(terms):
         warnings.append(
-            f"the rarer outcome has {events:,.0f} utterances, which is few for "
-            f"{counted(len(design.terms), 'term')}. The estimates may be too large."
+            f"the rarer outcome has {counted(events, unit)}, which is few for "
+            f"{counted(len(terms), 'term')}. The estimates may be too large."
         )
+    if many := [f"{k} ({n / len(table):.0%})" for k, n in missing.items() if _many(n, table)]:
+        warnings.insert(0, f"many {plural(unit)} are left out for lack of {listed(many)}.")
+    categories = _categories(design)
     return replace(
         model,
-        effects=effects[~effects["term"].isin(withheld)].reset_index(drop=True),
-        utterances=int(design.weights.sum()),
+        terms=[term for term in terms if term.term not in withheld],
+        rows=rows,
+        outcomes=ones,
         speakers=design.count("speaker"),
         conversations=design.count("conversation"),
         intercept=fit.intercept,
         deviations=fit.deviations,
-        warnings=[
-            f"In the model of {outcome}, {warning}"
-            for warning in (*_missing(missing, len(table)), *warnings)
-        ],
+        groups={group.name: int(group.codes.max()) + 1 for group in design.groups},
+        levels=[level for name, own in categories.items() for level in _levels(design, name, own)],
+        ranges={
+            name: (float(own.min()), float(own.max()))
+            for name, own in design.values.items()
+            if name not in categories
+        },
+        warnings=[f"In the model of {title}, {warning}" for warning in warnings],
+        tester=cache(partial(_ratio_test, design, fit, behind)),
     )
+
+
+def _many(count: int, table: DataFrame) -> bool:
+    return count > _MANY_MISSING * len(table)
 
 
 def _codes(formula: Formula, table: DataFrame) -> list[str]:
@@ -143,43 +104,54 @@ def _codes(formula: Formula, table: DataFrame) -> list[str]:
     ]
 
 
-def _missing(missing: Mapping[str, int], total: int) -> list[str]:
-    many = [f"{name} ({n / total:.0%})" for name, n in missing.items() if n > _MANY_MISSING * total]
-    return [f"many utterances are left out for lack of {listed(many)}."] if many else []
+def _check_speakers(design: Design, had: int, missing: Mapping[str, int]) -> None:
+    """Refuse too few speakers, and say whether there were more before rows were left out."""
+    if (speakers := design.count("speaker")) >= FEWEST_FOR_AN_INTERVAL:
+        return
+    problem = f"too few speakers. It takes {FEWEST_FOR_AN_INTERVAL}, and its rows have {had:,}"
+    if speakers < had:
+        lacking = listed(sorted(missing, key=missing.__getitem__, reverse=True), 3)
+        problem += f", but only {speakers} without those that lack {lacking}"
+    raise NoFitError(f"{problem}.")
 
 
-def _estimable(design: Design, warnings: list[str]) -> tuple[Design, dict[str, str]]:
+def _estimable(design: Design, unit: str, warnings: list[str]) -> tuple[Design, dict[str, str]]:
     """The rows and terms that have a finite optimum, and why each other term has no estimate."""
-    _check_size(design)
+    _check_outcomes(design, unit)
     design, withheld = independent(design)
     while (found := separation(design))[0].any():
         perfect, terms = found
-        reason = f"the outcome follows without fail from {listed(terms)} (separation)"
-        if len(np.unique(design.outcome[~perfect])) < 2:
-            raise _NoFitError(f"{reason}. Leave that out of the formula.")
-        count = counted(int(design.weights[perfect].sum()), "utterance")
-        ones = design.outcome[perfect].mean()
-        always = f", where it is always {ones:.0f}" if ones in (0, 1) else ""
+        reason = _separated(design, perfect, terms)
+        rest = design.rows(~perfect)
+        if len(np.unique(rest.outcome)) < 2 or rest.count("speaker") < FEWEST_FOR_AN_INTERVAL:
+            raise NoFitError(f"{reason} (separation). Leave that out of the formula.")
+        count = counted(int(design.weights[perfect].sum()), unit)
         warnings.append(
-            f"{reason} in {count}{always}. Those are left out, with no estimate for that."
+            f"{reason} (separation). So {count} are left out, and it has no odds ratio."
         )
-        _check_size(design := design.rows(~perfect))
-        design, more = independent(design)
+        _check_outcomes(rest, unit)
+        design, more = independent(rest)
         withheld |= more | dict.fromkeys(terms, "")
     return design, withheld
 
 
-def _check_size(design: Design) -> None:
-    if (speakers := design.count("speaker")) < FEWEST_FOR_AN_INTERVAL:
-        raise _NoFitError(
-            f"too few speakers. It takes {FEWEST_FOR_AN_INTERVAL} with all that the formula "
-            f"names, and the corpus has {speakers}."
-        )
+def _separated(design: Design, perfect: Mask, terms: Iterable[str]) -> str:
+    """Say which rows have an outcome that is certain."""
+    if (share := design.outcome[perfect].mean()) in (0, 1):
+        for name, values in _categories(design).items():
+            own = values[perfect].unique()
+            if not values[~perfect].isin(own).any():
+                when = "always" if share else "never"
+                return f"it {when} happens where {name} is {' or '.join(own)}"
+    return f"{listed(terms)} foretells the outcome without fail"
+
+
+def _check_outcomes(design: Design, unit: str) -> None:
     ones, total = int(design.weights @ design.outcome), int(design.weights.sum())
     if min(ones, total - ones) < _FEWEST_EVENTS:
-        raise _NoFitError(
-            f"it holds for {ones:,} of {total:,} utterances. A model takes {_FEWEST_EVENTS} for "
-            "which it does, and as many for which it doesn't."
+        raise NoFitError(
+            f"it happens in {ones:,} of the {counted(total, unit)} that it can use. A model takes "
+            f"{_FEWEST_EVENTS} in which it does, and as many in which it doesn't."
         )
 
 
@@ -200,80 +172,27 @@ def _useful_groups(design: Design, freedom: Floats, warnings: list[str]) -> list
                 own = (design.fixed == slope[:, None]).all(axis=0)
                 freedom[own] = np.minimum(freedom[own], count - 1)
     if not kept:
-        raise _NoFitError("no random effect has enough groups. Add (1 | speaker).")
+        raise NoFitError("no random effect has enough groups. Add (1 | speaker).")
     speakers = factorize(design.units["speaker"])[0]
     if not any(g.slope is None and np.array_equal(g.codes, speakers) for g in kept):
         warnings.append("speakers have no random intercept, so the intervals may be too narrow.")
     return kept
 
 
-def _fit(design: Design) -> _Fit:
-    try:
-        import gpboost  # slow to import
-    except (ImportError, OSError) as error:
-        raise _NoFitError(
-            "gpboost, which fits it, can't be loaded. It needs OpenMP: on a Mac, run "
-            "brew install libomp; on Debian or Ubuntu, apt install libgomp1."
-        ) from error
-
-    x, means, deviations = standardised(design)
-    intercepts = [group for group in design.groups if group.slope is None]
-    slopes = [group for group in design.groups if group.slope is not None]
-    # gpboost hangs each slope on a grouping column, whose own intercept it can drop.
-    codes = np.column_stack([group.codes for group in (*intercepts, *slopes)])
-    options: dict[str, np.ndarray] = {"group_data": codes}
-    values = [np.asarray(group.slope) for group in slopes]
-    sizes = np.array([1.0] * len(intercepts) + [np.sqrt((own**2).mean()) for own in values])
-    if slopes:
-        options |= {
-            "group_rand_coef_data": np.column_stack(values) / sizes[len(intercepts) :],
-            "ind_effect_group_rand_coef": len(intercepts) + 1 + np.arange(len(slopes)),
-            "drop_intercept_group_rand_effect": np.arange(len(sizes)) >= len(intercepts),
-        }
-    failure = "the fit did not converge. Try fewer terms."
-    try:
-        with redirect_stdout(io.StringIO()):  # its own messages
-            model = gpboost.GPModel(
-                "bernoulli_logit",
-                weights=design.weights,
-                matrix_inversion_method="cholesky",
-                num_parallel_threads=1,  # more are no faster, and round otherwise
-                **options,
-            )
-            model.fit(design.outcome, x, _OPTIMIZER)
-            estimates, errors = model.get_coef(std_err=True, format_pandas=False)
-    except gpboost.basic.GPBoostError as error:
-        raise _NoFitError(failure) from error
-    spreads = np.sqrt(model.get_cov_pars(format_pandas=False))
-    names = [group.name for group in (*intercepts, *slopes)]
-    if spreads.max() > _WIDEST:
-        name = names[spreads.argmax()]
-        raise _NoFitError(f"nearly every {name} has one outcome throughout (separation).")
-    if not has_converged(model) or not np.isfinite([estimates, errors]).all():
-        raise _NoFitError(failure)
-    own = estimates[1:] / deviations
-    found = dict(zip(names, (spreads / sizes).tolist(), strict=True))
-    return _Fit(float(estimates[0] - own @ means), own, errors[1:] / deviations, found)
-
-
-def _effects(design: Design, fit: _Fit, behind: TermSupport) -> DataFrame:
-    rows = []
-    for place, (name, contrast) in enumerate(design.terms):
-        error = fit.errors[place]
-        odds = t_interval(
+def _effects(design: Design, fit: Fit, behind: TermSupport) -> Iterator[Effect]:
+    for place, term in enumerate(design.terms):
+        error = float(fit.errors[place])
+        fields: dict[str, Any] = term._asdict() | odds_of(
             fit.estimates[place], error * behind.widening[place], behind.freedom[place]
         )
-        with np.errstate(over="ignore"):
-            ratios = np.exp([odds.value, odds.low, odds.high])
-        rows.append((name, odds.value, error, *ratios, odds.p, contrast))
-    return DataFrame(rows, columns=Effect._fields)
+        yield Effect(fields.pop("name"), standard_error=error, checks="", **fields)
 
 
-def _extreme(effects: DataFrame) -> dict[str, str]:
+def _extreme(terms: Iterable[Effect], unit: str) -> dict[str, str]:
     """A sentence for each odds ratio that is too far from 1, or too uncertain, to mean anything."""
     found = {}
-    for term in effects.itertuples():
-        if abs(term.estimate) > np.log(MOST_ODDS) and term.p < LEVEL:
+    for term in terms:
+        if abs(term.estimate) > np.log(MOST_ODDS) and term.is_clear:
             found[term.term] = (
                 f"one unit of {term.term} {'raises' if term.estimate > 0 else 'lowers'} the odds "
                 f"over {MOST_ODDS:,}-fold, so no figure is given. It nearly decides the outcome "
@@ -282,6 +201,39 @@ def _extreme(effects: DataFrame) -> dict[str, str]:
         elif term.high > MOST_BOUND or term.low < 1 / MOST_BOUND:
             found[term.term] = (
                 f"{term.term} is too uncertain for an estimate. It may be nearly collinear with "
-                "another term, or rest on very few utterances."
+                f"another term, or rest on very few {plural(unit)}."
             )
     return found
+
+
+def _categories(design: Design) -> dict[str, Series]:
+    """The variables that are categories, or that are 0 or 1, with their values as text."""
+    return {
+        name: own if own.dtype == "category" else own.map({0: "0", 1: "1"})
+        for name, own in design.values.items()
+        if own.dtype == "category" or own.isin([0, 1]).all()
+    }
+
+
+def _levels(design: Design, name: str, values: Series) -> Iterator[Level]:
+    for level, places in values.groupby(values, observed=True).indices.items():
+        weights, speakers = design.weights[places], design.units["speaker"][places]
+        ones, people = weights @ design.outcome[places], np.unique(speakers[speakers >= 0])
+        yield Level(name, str(level), int(weights.sum()), int(ones), len(people))
+
+
+def _ratio_test(design: Design, fit: Fit, behind: TermSupport, factor: str) -> RatioTest | None:
+    """Test a factor as its intervals do: with few speakers, F takes the place of chi-square."""
+    if any({*factor.split(":")} < {*term.factor.split(":")} for term in design.terms):
+        return None
+    places = [place for place, term in enumerate(design.terms) if term.factor == factor]
+    try:
+        ratio = likelihood_ratio(design, fit, places)
+    except NoFitError:
+        return None
+    size, freedom = len(places), behind.freedom[places].min()
+    if np.isinf(freedom):
+        return RatioTest(factor, ratio, size, float(chdtrc(size, ratio)))
+    units = freedom * behind.widening[places].max() ** 2
+    f = np.expm1(ratio / units) * freedom / size  # exact for a linear model of that many units
+    return RatioTest(factor, ratio, size, float(fdtrc(size, freedom, f)))

@@ -1,0 +1,57 @@
+"""The annotations of a `Talk` as columns: those of its source, and a user's own codes."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from pandas import DataFrame, concat
+
+from sociolect.arrays import Ints
+from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, GAP, POS
+from sociolect.corpora.corpus import headings
+from sociolect.corpora.talk import Talk, typed
+
+_OF_TRANSCRIPTS = (GAP, POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
+
+
+class Annotations:
+    """A column for each annotation. What has no value is missing.
+
+    Attributes:
+        of_utterances, of_words: A row for each of those. What is given word by word, but never
+            varies within an utterance, is the utterance's.
+        codes: The names of those that say more than a transcript does.
+    """
+
+    def __init__(self, talk: Talk, skipped: Counter[str]) -> None:
+        self._talk, size = talk, len(talk.utterances)
+        whole: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, None))
+        words: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(talk.words), None))
+        for number, said in enumerate(talk.utterances):
+            for name, value in said.annotations.items():
+                whole[name][number] = value or None
+            for name, values in said.word_annotations.items():
+                words[name][talk.edges[number] : talk.edges[number + 1]] = [
+                    value or None for value in values
+                ]
+        self.codes = [name for name in {**whole, **words} if name not in _OF_TRANSCRIPTS]
+        for name, own in list(words.items()):
+            if name in whole:
+                words[name] = own = np.where(own.astype(bool), own, whole.pop(name)[talk.utterance])
+            firsts = own[talk.edges[:-1]]
+            if name in self.codes and (own == firsts[talk.utterance]).all():
+                whole[name] = firsts
+                del words[name]
+        self.of_utterances, self.of_words = (
+            DataFrame({name: typed(name, own, skipped) for name, own in part.items()}, range(rows))
+            for part, rows in ((whole, size), (words, len(talk.words)))
+        )
+
+    def at(self, places: Ints) -> DataFrame:
+        """Each annotation of some words, and of their utterances."""
+        parts = self.of_words.iloc[places], self.of_utterances.iloc[self._talk.utterance[places]]
+        return concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+    def beside(self, table: DataFrame, values: DataFrame) -> DataFrame:
+        """A table with the codes among some `values`. One whose name is taken gets another."""
+        codes = values[[name for name in self.codes if name in values]].reset_index(drop=True)
+        return concat([table, codes.set_axis(headings(codes, table), axis=1)], axis=1)

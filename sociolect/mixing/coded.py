@@ -1,0 +1,75 @@
+"""Count a user's own codes, and choose rows by them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from pandas import DataFrame, Series, concat
+
+from sociolect.corpora.annotations import Annotations
+from sociolect.corpora.tables import cell_text, column_name
+from sociolect.errors import SociolectError, closest, listed
+from sociolect.mixing.talk import TaggedTalk
+
+COLUMNS = ("code", "value", "switches", "stretches", "utterances", "people")
+_MOST_VALUES = 100  # a code with more, such as a comment, has no table
+
+Wanted = str | Sequence[str] | None
+
+
+def code_counts(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
+    """For each value of each code, the switches, stretches, utterances and people that have it."""
+    clear = talk.clear["place"].to_numpy()
+    kinds = {"switches": clear[talk.switches()], "stretches": clear[talk.stretches()["start"]]}
+    coded = {kind: annotations.at(places) for kind, places in kinds.items()}
+    people = talk.people.to_numpy()[talk.said["role"]]
+    tables = []
+    for name in annotations.codes:
+        if name in annotations.of_words:
+            values = annotations.of_words[name].dropna()
+            said = talk.utterance[values.index]
+        else:
+            values = annotations.of_utterances[name].dropna()
+            said = values.index.to_numpy()
+        if 0 < values.nunique() <= _MOST_VALUES:
+            behind = DataFrame({"utterances": said, "people": people[said]})
+            table = behind.groupby(values.to_numpy()).nunique()
+            table = table.assign(**{kind: own[name].value_counts() for kind, own in coded.items()})
+            table = table.fillna(0).astype(int).rename(cell_text).reset_index(names="value")
+            tables.append(table.assign(code=name))
+    return (
+        concat(tables, ignore_index=True)[list(COLUMNS)] if tables else DataFrame(columns=COLUMNS)
+    )
+
+
+def rows_where(
+    tables: Mapping[str, DataFrame], where: Mapping[str, Wanted]
+) -> dict[str, DataFrame]:
+    """The rows with one of the wanted values in each column, of each table that has the columns."""
+    wanted = {column_name(name): as_list(values) for name, values in where.items() if values}
+    every = {name for table in tables.values() for name in table}
+    for name, values in wanted.items():
+        if name not in every:
+            raise SociolectError(
+                f'no code is named "{name}". The closest is {closest(name, every)}.'
+            )
+        known = concat(_texts(own[name]) for own in tables.values() if name in own).unique()
+        if absent := [value for value in values if cell_text(value).casefold() not in known]:
+            some = listed(sorted(filter(None, known)))
+            raise SociolectError(f'no {name} is "{absent[0]}". There are: {some}.')
+
+    def chosen(table: DataFrame) -> DataFrame:
+        keep = np.ones(len(table), bool)
+        for name, values in wanted.items():
+            keep &= _texts(table[name]).isin([cell_text(v).casefold() for v in values]).to_numpy()
+        return table[keep]
+
+    return {name: chosen(own) for name, own in tables.items() if wanted.keys() <= {*own}}
+
+
+def _texts(column: Series) -> Series:
+    return Series([cell_text(own).casefold() for own in column.to_numpy(object, na_value=None)])
+
+
+def as_list(wanted: object) -> list[str]:
+    """One value or several, as a list."""
+    return list(wanted) if isinstance(wanted, list | tuple | set) else [wanted]  # type: ignore[list-item]

@@ -1,0 +1,66 @@
+"""Leave borrowed words out of every measure: all lone items, or the words of a list."""
+
+import numpy as np
+
+from sociolect.corpora import Reading
+from sociolect.corpora.files import UTF8, read_lines, suffix
+from sociolect.corpora.languages import language_among, language_tag
+from sociolect.corpora.reading import find
+from sociolect.corpora.snapshots import Source, source_name
+from sociolect.corpora.tables import read_table, unguarded
+from sociolect.corpora.talk import NONE
+from sociolect.corpora.words import bare, bare_words
+from sociolect.errors import SociolectError, counted, listed
+from sociolect.mixing.talk import TaggedTalk
+
+LONE = "lone"
+Loans = Source | list[str] | tuple[str, ...] | set[str]
+
+
+def leave_out_loans(talk: TaggedTalk, loans: Loans, reading: Reading) -> str:
+    """Have every measure pass over the lone items, or every use of some words. Return a note."""
+    if isinstance(loans, str) and loans.lower() == LONE:
+        talk.pass_over(places := talk.lone_items())
+        return f"As loans, {counted(len(places), 'lone item')} are left out of all that is counted."
+
+    listed_words = _loans(loans, talk.languages, reading)
+    clear = talk.clear["place"].to_numpy()
+    numbers, words = talk.folded(clear)
+    is_loan = np.zeros((len(words), len(talk.languages)), bool)
+    known = {word: number for number, word in enumerate(words)}
+    for word, language in listed_words:
+        if word in known:
+            is_loan[known[word], slice(None) if language == NONE else language] = True
+    places = clear[is_loan[numbers, talk.language[clear]]]
+    if not len(places):
+        some = listed(word for word, _ in listed_words)
+        raise SociolectError(
+            f"loans: the corpus has none of these words: {some or 'none is given'}."
+        )
+    talk.pass_over(places)
+    absent = [word for word, _ in listed_words if word not in known]
+    return (
+        f"As loans, {counted(len(places), 'use')} of {counted(is_loan.any(axis=1).sum(), 'word')} "
+        "are left out of all that is counted."
+    ) + f" The corpus has no {listed(absent)}." * bool(absent)
+
+
+def _loans(loans: Loans, languages: tuple[str, ...], reading: Reading) -> list[tuple[str, int]]:
+    """Each listed word, and its language if the list gives one."""
+    found = []
+    for word, tag in _listed(loans, Reading(encoding=reading.speakers_encoding or UTF8)):
+        language = language_among(language_tag(tag), languages) if tag else ""
+        if (own := bare(word.strip()).casefold()) and language is not None:
+            found.append((own, languages.index(language) if language else NONE))
+    return found
+
+
+def _listed(loans: Loans, reading: Reading) -> list[tuple[str, str]]:
+    """The words of a list, of a text file, or of a table such as insertions.csv, with any tags."""
+    if isinstance(loans, list | tuple | set):
+        return [(str(word), "") for word in loans]
+    path = find(source_name(loans, "loans"))
+    if suffix(path) == ".txt":
+        return [(w, "") for line in read_lines(path, reading.encoding) for w in bare_words(line)]
+    rows = read_table(path, ["word"], reading)
+    return [(unguarded(row["word"]), row.get("language", "")) for _, row in rows]

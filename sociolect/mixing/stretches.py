@@ -1,0 +1,67 @@
+"""What is switched: stretches of another language, lone items, and their parts of speech."""
+
+import numpy as np
+from pandas import DataFrame, Series, concat
+
+from sociolect.arrays import Ints
+from sociolect.corpora.annotations import Annotations
+from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, POS
+from sociolect.corpora.talk import Attributes, renamed
+from sociolect.mixing.talk import TaggedTalk
+
+
+def stretches(talk: TaggedTalk, attributes: Attributes, annotations: Annotations) -> DataFrame:
+    """A row for each stretch, with its codes and the attributes of whoever says it."""
+    runs, names = talk.stretches(), np.array(talk.languages, object)
+    places = talk.clear["place"].to_numpy()
+    starts, stops = places[runs["start"]], places[runs["start"] + runs["length"] - 1] + 1
+    said, notes = talk.utterance[starts], annotations.at(starts)
+    tags = annotations.of_words[POS].fillna("_").tolist() if POS in annotations.of_words else []
+    spans = list(zip(talk.edges[said], starts, stops, talk.edges[said + 1], strict=True))
+    table = talk.where(starts)
+    table.insert(3, "person", table["speaker"])
+    table = table.assign(
+        host=names[talk.host[said]],
+        language=names[talk.language[starts]],
+        length=runs["length"],
+        place=np.select([runs["first"], runs["last"]], ["first", "last"], "inner").astype(object),
+        left=[talk.left(first, start) for first, start, _, _ in spans],
+        words=[" ".join(talk.words[start:stop]) for _, start, stop, _ in spans],
+        right=[talk.right(stop, last) for _, _, stop, last in spans],
+        word=[talk.words[start] for start in starts],
+        pos=[" ".join(tags[start:stop]) or None for _, start, stop, _ in spans],
+        **{
+            name: notes[name].notna().astype(int) if name in notes else np.nan
+            for name in (AFTER_PAUSE, AFTER_RETRACE)
+        },
+    )
+    table = annotations.beside(concat([table, talk.times(said)], axis=1), notes)
+    return concat([table, renamed(attributes.of(talk, said), table)], axis=1)
+
+
+def word_counts(talk: TaggedTalk, places: Ints, by_language: bool = False) -> DataFrame:
+    """Each word at some places, with its uses and the people who use it, from the commonest."""
+    numbers, words = talk.folded(places)
+    uses = DataFrame({"word": words[numbers]})
+    if by_language:
+        uses["language"] = np.array(talk.languages, object)[talk.language[places]]
+    people = talk.people.to_numpy()[talk.said["role"].to_numpy()[talk.utterance[places]]]
+    table = Series(people).groupby([own for _, own in uses.items()]).agg(["size", "nunique"])
+    table = table.set_axis(["uses", "people"], axis=1).reset_index()
+    return table.sort_values("uses", ascending=False, kind="stable", ignore_index=True)
+
+
+def parts_of_speech(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
+    """Each part of speech's share of the lone items, the longer stretches, and all clear words."""
+    utterance, language = (talk.clear[name].to_numpy() for name in ("utterance", "language"))
+    clear, lone = talk.clear["place"].to_numpy(), talk.lone_items()
+    kinds = {
+        "lone": lone,
+        "longer": np.setdiff1d(clear[language != talk.host[utterance]], lone),
+        "all": clear,
+    }
+    tags = annotations.of_words.get(POS, Series(dtype=object))
+    counts = DataFrame({kind: tags.reindex(own).value_counts() for kind, own in kinds.items()})
+    counts = counts.fillna(0).astype(int).sort_values(["lone", "all"], ascending=False)
+    table = concat([counts, (counts / counts.sum()).add_prefix("share_")], axis=1)
+    return table.reset_index(names=POS)

@@ -1,0 +1,71 @@
+"""Draw who speaks which language, along one conversation."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+import numpy as np
+
+from sociolect.errors import printable
+from sociolect.mixing.timelines import Timeline
+from sociolect.results.charts import COLOURS, Chart
+
+_LEFT, _WIDTH, _ROW, _GAP, _TOP = 90, 720, 44, 8, 28
+_LONGEST_NAME = 11
+
+
+def timeline_chart(conversation: str, line: Timeline, languages: Sequence[str]) -> Chart:
+    """A row of bars for each speaker, as high as she has words, coloured by their languages."""
+    title = f"Who speaks which language in {printable(conversation)}"
+    bottom = _TOP + len(line.speakers) * (_ROW + _GAP)
+    width, height = str(_LEFT + _WIDTH + 20), str(bottom + 40)
+    svg = Element("svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height, role="img")
+    svg.attrib |= {
+        "viewBox": f"0 0 {width} {height}",
+        "font-family": "sans-serif",
+        "font-size": "12",
+    }
+    SubElement(svg, "title").text = title
+    SubElement(svg, "rect", width=width, height=height, fill="white")
+
+    tops = np.cumsum(line.words, axis=2) * _ROW / line.words.sum(axis=2).max()
+    step = _WIDTH / tops.shape[1]
+    floors = _TOP + _ROW + (_ROW + _GAP) * np.arange(len(line.speakers))
+    for number in reversed(range(len(languages))):  # each is drawn over those stacked on it
+        bars = (
+            f"M{_LEFT + at * step:.0f} {floors[row]}v{-tops[row, at, number]:.1f}"
+            f"h{step:.1f}V{floors[row]}"
+            for row, at in np.argwhere(line.words[:, :, number])
+        )
+        SubElement(svg, "path", d="".join(bars), fill=COLOURS[number])
+    for number, language in enumerate(languages):
+        x = _LEFT + 90 * number
+        SubElement(svg, "path", d=f"M{x} 6h12v12h-12", fill=COLOURS[number])
+        _text(svg, language, x + 17, 16, "start")
+    for name, floor in zip(line.speakers, floors.tolist(), strict=True):
+        SubElement(svg, "path", d=f"M{_LEFT} {floor}h{_WIDTH}", stroke="#bbb")
+        short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+        _text(svg, short, _LEFT - 8, floor - _ROW // 2 + 4, "end")
+    for tick in _ticks(line.length):
+        x = round(_LEFT + _WIDTH * tick / line.length)
+        SubElement(svg, "path", d=f"M{x} {bottom - _GAP}v5", stroke="#888")
+        _text(svg, f"{tick:,g}", x, bottom + 10, "middle")
+    _text(
+        svg,
+        f"{line.unit.capitalize()} from the first word",
+        _LEFT + _WIDTH // 2,
+        bottom + 30,
+        "middle",
+    )
+    key = "A bar's height is a speaker's words at that point, and its colours are their languages."
+    return Chart(f"timeline-{printable(conversation)}", title, tostring(svg, "unicode"), key)
+
+
+def _ticks(length: float) -> list[float]:
+    """Up to eight round numbers from 0."""
+    power = 10 ** np.floor(np.log10(length / 7))
+    step = next(size * power for size in (1, 2, 5, 10) if size * power >= length / 7)
+    return [float(number * step) for number in range(int(length // step) + 1)]
+
+
+def _text(svg: Element, text: str, x: int, y: int, anchor: str) -> None:
+    SubElement(svg, "text", {"text-anchor": anchor}, x=str(x), y=str(y)).text = printable(text)

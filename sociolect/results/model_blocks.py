@@ -1,0 +1,77 @@
+"""The parts of a page that show a regression, and how its outcome differs between people."""
+
+from collections.abc import Iterator
+
+from pandas import DataFrame, Series
+
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.errors import plural
+from sociolect.results.charts import Bar, forest, scatter
+from sociolect.results.effects import Wording, paper_table, step
+from sociolect.results.page import Block, Choice
+from sociolect.statistics.model import Effect, Model
+
+MOST_ROWS = 2000  # of a table or a chart
+_ATTRIBUTES, _VALUES = 20, 20  # that are drawn
+_ODDS = (
+    "A mixed-effects logistic regression. An odds ratio above 1 makes the outcome likelier, with "
+    "the other terms held fixed, and an interval that holds 1 leaves the direction open. A level "
+    "is set against its factor's first. SE is the standard error of the log odds, and chi-square "
+    "is a likelihood-ratio test of the whole factor."
+)
+_CHECKED = (
+    "The intervals and p-values of these also allow for drifting topics, and so are wider than "
+    "their standard errors imply: {}."
+)
+
+
+def model_blocks(name: str, model: Model, wording: Wording) -> Iterator[Block]:
+    """A model's forest plot, its table for a paper, and how to read them."""
+    if model.intercept is None:
+        yield from model.warnings
+        return
+    if model.terms:
+        bars = [odds_bar(model, term, wording.label(term)) for term in model.terms]
+        yield forest(name, f"Odds of {wording.noun}", bars)
+    yield paper_table(name, model, wording)
+    yield _ODDS
+    if checked := [wording.label(term) for term in model.terms if term.checks]:
+        yield _CHECKED.format("; ".join(checked))
+    yield f"Formula: {model.formula}."
+    if missing := ", ".join(f"{n:,} with no {lack}" for lack, n in model.missing.items()):
+        yield f"{plural(model.unit).capitalize()} left out: {missing}."
+
+
+def odds_bar(model: Model, term: Effect, label: str) -> Bar:
+    """A term's odds ratio, for a forest plot. That of one year would be too near 1 to see."""
+    units = step(model, term)
+    ratios = (own**units for own in (term.odds_ratio, term.low, term.high))
+    return Bar(label + ", for 10 years" * (units > 1), "", *ratios)
+
+
+def people_charts(
+    noun: str, attributes: DataFrame, shares: Series, sizes: Series, axes: tuple[str, str]
+) -> Iterator[Block]:
+    """A chart for each attribute, in which each person is a dot.
+
+    Args:
+        noun: What is drawn, as `mixing`.
+        attributes: A row for each person, and so have `shares` and `sizes`.
+        shares: Her height in the chart, from 0 to 1.
+        sizes: How much she said.
+        axes: The names of those two.
+    """
+    charts: dict[str, list[Block]] = {}
+    for name, values in attributes.loc[sizes.nlargest(MOST_ROWS).index].items():
+        if values.dtype != float:
+            values = values.where(values.map(values.value_counts()) >= FEWEST_IN_A_GROUP)
+        drawable = values.nunique() > 1 and (values.dtype == float or values.nunique() <= _VALUES)
+        if drawable and len(charts) < _ATTRIBUTES:
+            known, plain = values.dropna(), name.replace("_", " ")
+            points = zip(known, 100 * shares[known.index], sizes[known.index], strict=True)
+            title = (
+                f"{noun[0].upper()}{noun[1:]} by {plain}: each of {len(known):,} speakers is a dot"
+            )
+            charts[name] = [scatter(f"by-{name}", title, (plain, *axes), list(points))]
+    if charts:
+        yield Choice("Attribute", charts)

@@ -1,0 +1,88 @@
+"""Tell a reaction to the last thing said from a topic's drift, which makes all neighbours alike.
+
+A model asks whether the last row predicts more than the last three do. Short topics leave some
+excess even so. So the model is fitted again, with the earlier rows weighted by their nearness, and
+an effect is clear only if both fits find it.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from pandas import DataFrame
+
+from sociolect.arrays import Floats, Ints, Mask
+from sociolect.errors import listed
+from sociolect.statistics.model import Model
+from sociolect.statistics.regression import regress
+
+NEAR, FAR = 0.72, 0.93  # what is left of a row's weight with each step away
+_RECENT, _REACH = 3, 40  # rows
+
+
+class Neighbours:
+    """The rows before each of some rows, and whose they are.
+
+    Args:
+        earlier: For each row, the one before it in its conversation, or -1.
+        speaker: A number for each row's speaker.
+    """
+
+    def __init__(self, earlier: Ints, speaker: Ints) -> None:
+        self._earlier, self._speaker = np.append(earlier, -1), speaker
+
+    def recent(self, values: Floats) -> tuple[Ints, Ints]:
+        """Sum the speaker's own last three values, and the others'. NaN is passed over."""
+        sums, seen = np.zeros((2, 2, len(values)), np.int64)
+        for place, whose in self._steps():
+            counts = whose & (seen < _RECENT) & ~np.isnan(values[place])
+            seen += counts
+            sums += counts & (values[place] > 0)
+        return sums[0], sums[1]
+
+    def fading(self, values: Floats, *rates: float) -> list[Floats]:
+        """For each rate, the weighted sum of the speaker's own earlier values, and the others'."""
+        centred = np.nan_to_num(values - np.nanmean(values))
+        sums = np.zeros((len(rates), 2, len(values)))
+        for step, (place, whose) in enumerate(self._steps()):
+            sums += np.power(rates, step)[:, None, None] * (whose * centred[place])
+        return list(sums.reshape(-1, len(values)))
+
+    def coming(self, values: Floats, rate: float) -> Floats:
+        """The weighted sum of each row's own value and those that follow it."""
+        centred = values - values.mean()
+        sums: Floats = centred.copy()
+        for step, (place, whose) in enumerate(self._steps(), 1):
+            there = whose.any(axis=0)
+            sums += rate**step * np.bincount(place[there], centred[there], len(values))
+        return sums
+
+    def _steps(self) -> Iterator[tuple[Ints, Mask]]:
+        """Step back from every row. Yield the row reached, and whether it is own or another's."""
+        place = np.arange(len(self._speaker))
+        for _ in range(_REACH):
+            place = self._earlier[place]
+            own = self._speaker[place] == self._speaker
+            yield place, np.stack([own, ~own]) & (place >= 0)
+
+
+def stricter(model: Model, table: DataFrame, sums: Collection[Floats], more: str = "") -> Model:
+    """Fit a model again, with some weighted sums of the neighbours, and any `more` of a formula."""
+    columns = {f"neighbours_{number}": own for number, own in enumerate(sums)}
+    formula = " + ".join([model.formula, *columns, *filter(None, [more])])
+    return regress(formula, table.assign(**columns), model.unit)
+
+
+def allowing_for_drift(model: Model, strict: Model, terms: Mapping[str, str]) -> Model:
+    """Stretch some terms' intervals over a stricter fit's. One that it can't estimate is withheld.
+
+    `terms` has a title for each, by its name.
+    """
+    rivals = {name: [rival] for name in terms if (rival := strict.term(name))}
+    model = model.allowing_for("drift", rivals)
+    if not (lost := [name for name in terms if name not in rivals]):
+        return model
+    titles = listed((terms[name] for name in lost), separator="; ")
+    warning = f"The talk is too little to tell these from drift, so they have no figure: {titles}."
+    kept = [term for term in model.terms if term.term not in lost]
+    return replace(model, terms=kept, warnings=[*model.warnings, warning])
