@@ -29,10 +29,12 @@ NULL = {
 _ON_PEOPLE = {"age": -0.04, "gender": 1.2, "school": 1.5}
 PLANTED = {
     "people": World(planted=_ON_PEOPLE | {f"choice {k}": own for k, own in _ON_PEOPLE.items()}),
+    "convergence": World(planted={"convergence": 1.0}, spread=1.5),
     "context": World(
+        shared="inserted",
         planted=dict.fromkeys(("own_mixed", "heard_mixed", "shared", "own_shared"), 0.7)
         | {"heard_shared": 0.7, "length": 0.7, "before": 0.2}
-        | {"choice partner": 0.7, "choice last": 0.7}
+        | {"choice partner": 0.7, "choice last": 0.7},
     ),
 }
 _NAMES = {
@@ -50,6 +52,7 @@ def claims(found: Description) -> dict[str, bool]:
         for start, model in models.items()
         for factor in model.factors
     }
+    made["convergence"] = found.convergence.closing.p < LEVEL
     return made | {"before": bool((found.triggers["q"] < LEVEL).any())}
 
 

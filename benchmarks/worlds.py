@@ -27,6 +27,8 @@ class World:
         shared: Whether shared words are `tagged` among the others, or `inserted` between them.
         planted: The log odds of each real effect, by its term. Those on the choice of language
             start with `choice`, and `before` is the share of switches that "like" comes before.
+            `convergence` is the share of the gap in a couple's choices that has closed by the end.
+        spread: The standard deviation of people's log odds.
     """
 
     people: int = 40
@@ -36,6 +38,7 @@ class World:
     habit: float = 0
     shared: str = "tagged"
     planted: Mapping[str, float] = field(default_factory=dict)
+    spread: float = 0.7
 
     def effect(self, terms: Mapping[str, float], start: str = "") -> float:
         """The log odds that the planted effects give to some terms' values."""
@@ -93,16 +96,19 @@ def bilinguals(world: World, seed: int) -> Corpus:
             "school": one.attributes["school"] == "b",
         }
         bent[one.id] = (
-            random.gauss(-1.3, 0.7) + world.effect(facts),
-            random.gauss(-0.5, 0.7) + world.effect(facts, "choice "),
+            random.gauss(-1.3, world.spread) + world.effect(facts),
+            random.gauss(-0.5, world.spread) + world.effect(facts, "choice "),
             random.gauss(1, 0.5) * world.habit,
         )
 
     def utterances(couple: list[Speaker]) -> Iterator[Utterance]:
         mood, last, was = random.gauss(0, 0.3), -1, {"mixed": False, "shared": False}
         spoke = [False, False]
-        for number, (who, topic) in enumerate(turns(world, random), 1):
+        course = list(turns(world, random))
+        for number, (who, topic) in enumerate(course, 1):
             mixes, speaks, habit = bent[couple[who].id]
+            gap = bent[couple[1 - who].id][1] - speaks
+            speaks += world.effect({"convergence": gap / 2 * number / len(course)})
             size = 1 if random.random() < _BACKCHANNELS else 2 + int(random.expovariate(1 / 5))
             shared = [happens(random, -3 + mixing[topic] / 2) for _ in range(size)]
             before = {("own_" if who == last else "heard_") + k: own for k, own in was.items()}

@@ -1,4 +1,4 @@
-"""`describe`'s sentences: silent where nothing is planted, and in a linguist's words where it is."""
+"""`describe`'s sentences: silent where nothing is planted, and plain where something is."""
 
 import json
 import re
@@ -27,12 +27,12 @@ def test_few_claims_are_made_of_talk_with_no_effect():
     assert len(made) > 80 and np.mean(made) < 0.06
 
 
-def test_drift_passes_for_priming_without_its_check():
-    found = findings.described(World(topic=10), 0)
+def test_drift_is_not_taken_for_priming_in_a_formula_of_ones_own():
     plain = "mixed ~ own_mixed + heard_mixed + (1 | speaker)"
-    own = describe(findings.bilinguals(World(topic=10), 0), formula=plain).effects
-    assert (own["estimate"] > 3 * own["standard_error"]).all() and (own["p"] > 0.05).all()
-    assert "no clear change in mixing right after hearing" in " ".join(found.findings)
+    found = describe(findings.bilinguals(World(topic=10), 0), formula=plain)
+    own = found.effects
+    assert (own["estimate"] > 2 * own["standard_error"]).all() and (own["p"] > 0.05).all()
+    assert "; nor right after hearing a mixed utterance" in " ".join(found.findings)
 
 
 @pytest.mark.slow
@@ -48,6 +48,7 @@ def test_each_planted_effect_is_told_with_its_direction(name):
             "Younger people speak Spanish more often",
             "Men speak Spanish more often than women",
         ],
+        "convergence": ["Partners grow more alike in speaking Spanish than people who never met"],
         "context": [
             "People mix more right after a mixed utterance of their own",
             "People mix more right after hearing a mixed utterance",
@@ -84,10 +85,10 @@ def test_the_sums_of_neighbours_equal_their_definitions():
             before = [n for n in range(start, row) if (speaker[n] == speaker[row]) == own]
             known = [values[n] for n in before if not np.isnan(values[n])]
             assert neighbours.recent(values)[whose][row] == sum(known[-3:])
-            faded = sum(0.5 ** (row - n - 1) * centred[n] for n in before)
-            assert neighbours.fading(values, 0.5)[whose][row] == pytest.approx(faded)
-        coming = sum(0.5 ** (n - row) * centred[n] for n in range(row, end))
-        assert neighbours.coming(centred, 0.5)[row] == pytest.approx(coming)
+            faded = sum(max(1 - (row - n - 1) / 5, 0) * centred[n] for n in before)
+            assert neighbours.fading(values, 5, 8)[whose][row] == pytest.approx(faded)
+        coming = sum(max(1 - (n - row) / 5, 0) * centred[n] for n in range(row, end))
+        assert neighbours.coming(centred, 5)[row] == pytest.approx(coming)
 
 
 def welsh(corpus):

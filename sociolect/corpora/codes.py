@@ -27,6 +27,7 @@ _TOGETHER = (
 )
 _DERIVED = re.compile("attribute_|original_|partner_")
 _CHOICES = ("", "last_", "own_recent_", "heard_recent_")
+_FOR_R = {"NA": "", "'NA": "NA"}
 _Rows = list[tuple[int, Row]]
 
 
@@ -45,6 +46,8 @@ def join_codes(
     sheet: dict[str, _Rows] = defaultdict(list)
     for line, row in read_table(path, ("conversation", "utterance"), plain):
         row.update({name: unguarded(cell) for name, cell in row.items()})
+        if "clear" in row:  # the utterances are written for R
+            row.update({name: _FOR_R[cell] for name, cell in row.items() if cell in _FOR_R})
         if not ({"position", "word"} <= row.keys() or "text" in row):
             problem = "codes need position and word, or text, so that their places can be checked."
             raise SociolectError.at(path, line, problem)

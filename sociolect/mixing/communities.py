@@ -15,7 +15,7 @@ from sociolect.mixing.description import Description
 from sociolect.mixing.tables import corpus_table
 from sociolect.mixing.utterances import ChoiceColumns
 from sociolect.results.analysis import Analysis, write_frame
-from sociolect.results.effects import Wording, odds, p_cell, ratio_text, sentences
+from sociolect.results.effects import Wording, is_clear, odds, p_cell, ratio_text
 from sociolect.results.evidence import About, language_name
 from sociolect.results.tables import Cell, Figure, Table
 from sociolect.statistics import LEVEL
@@ -117,13 +117,13 @@ class Communities(Analysis):
             f"{one.corpus['share_mixed'].item():.1%} of its utterances"
             for name, one in self.descriptions.items()
         ]
-        model = self.amount_model
-        wording = Wording("mixing, in utterances of one length", "mix")
-        amount = sentences(model, wording, {"corpus"} & {*model.factors}) or model.warnings
         clear = [_told(one) for one in self._differences if one.p < LEVEL]
         if rest := [one.label for one in self._differences if one.p >= LEVEL]:
             clear.append(f"They don't clearly differ in these effects: {listed(rest, 20, '; ')}.")
-        paragraphs = [" ".join([f"The corpus {'; '.join(amounts)}.", *amount]), " ".join(clear)]
+        paragraphs = [
+            " ".join([f"Of the corpora, {'; '.join(amounts)}.", *_amount(self.amount_model)]),
+            " ".join(clear),
+        ]
         return [*filter(None, paragraphs), _CAUTION]
 
     def main_tables(self) -> list[Table]:
@@ -132,7 +132,8 @@ class Communities(Analysis):
         each = [
             {row[0]: row[1] for row in corpus_table(d).rows} for d in self.descriptions.values()
         ]
-        measures = dict.fromkeys(name for own in each for name in own)
+        places = {name: place for own in each[::-1] for place, name in enumerate(own)}
+        measures = sorted(places, key=places.__getitem__)
         rows = [[name, *(own.get(name, Figure("")) for own in each)] for name in measures]
         effects: list[list[Cell]] = [
             [one.label, *(_cell(one.found.get(name)) for name in names), p_cell(one.p)]
@@ -198,6 +199,22 @@ class Communities(Analysis):
         write_frame(folder / "differences.csv", self.differences)
         for name, one in self.descriptions.items():
             one.write_into(folder / name)
+
+
+def _amount(model: Model) -> Sequence[str]:
+    """Say whether people mix more in one corpus than in the first."""
+    if "corpus" not in model.factors:
+        return model.warnings
+    wording = Wording("mixing", "mix")
+    each = "; ".join(
+        f"{wording.does(term.estimate > 0) if term.is_clear else 'show no clear difference'} in "
+        f"{term.level} ({ratio_text(model, term, wording)})"
+        for term in model.factors["corpus"]
+    )
+    if not is_clear(model, "corpus"):
+        return ["In utterances of one length, they don't clearly differ in how much people mix."]
+    reference = model.factors["corpus"][0].reference
+    return [f"In utterances of one length, and beside those of {reference}, people {each}."]
 
 
 def _comparable(one: Description) -> Iterator[tuple[tuple[str, str, str], Found]]:

@@ -25,10 +25,11 @@ from sociolect.mixing.measures import Mixing
 from sociolect.mixing.models import Models
 from sociolect.mixing.stretches import parts_of_speech, stretches, word_counts
 from sociolect.mixing.talk import TaggedTalk
-from sociolect.mixing.timelines import timelines
 from sociolect.mixing.triggers import triggers
 from sociolect.mixing.utterances import Utterances, own_columns
 from sociolect.results.evidence import corpus_title
+from sociolect.results.timelines import timelines
+from sociolect.statistics.convergence import convergence
 from sociolect.statistics.defaults import left_out_notes, usable_attributes
 from sociolect.statistics.formulas import names_in
 from sociolect.statistics.model import Model
@@ -154,6 +155,7 @@ class _Counted:
                 f"The models leave out {short:,} utterances with fewer than two clear words."
             )
         people = known.table[list(known.personal)].groupby(talk.people, sort=False)
+        clear, spoken = talk.clear["place"].to_numpy(), self.utterances.kept
         return Description(
             name=source_stem(self.corpus),
             title=corpus_title(self.corpus),
@@ -174,7 +176,10 @@ class _Counted:
             triggers=triggers(talk),
             mixing_model=mixing,
             choice_model=choice,
-            timelines=timelines(talk),
+            convergence=convergence(
+                talk, spoken, 1.0 * (talk.main[spoken] == 1), np.ones(len(spoken))
+            ),
+            timelines=timelines(talk, clear, talk.language[clear], len(talk.languages)),
             warnings=[*corpus_warnings(talk), *mixing.warnings, *choice.warnings],
             notes=[*corpus_notes(talk), *self.notes, *left_out_notes(self.left_out), *models.notes],
             skipped=known.skipped + self.reading.skipped,

@@ -12,11 +12,12 @@ from pandas import DataFrame
 from sociolect.mixing import findings, tables
 from sociolect.mixing.coded import Wanted, rows_where
 from sociolect.mixing.concordance import choose
-from sociolect.mixing.timelines import Timeline
 from sociolect.mixing.wording import wording_of
 from sociolect.results.analysis import Analysis, write_frame
 from sociolect.results.effects import Wording
 from sociolect.results.tables import Table
+from sociolect.results.timelines import Timeline
+from sociolect.statistics.convergence import Convergence
 from sociolect.statistics.model import Model
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _TABLES = (
     *("corpus", "conversations", "speakers", "groups", "switches", "stretches", "utterances"),
     *("insertions", "shared_words", "mixed_words", "parts_of_speech", "codes"),
-    *("effects", "language_choice", "triggers"),
+    *("effects", "language_choice", "pairs", "triggers"),
 )
 
 
@@ -48,6 +49,7 @@ class Description(Analysis):
         triggers: Words before a switch, from the likeliest.
         mixing_model: What goes with a mixed utterance, or the model of a formula that was given.
         choice_model: What goes with answering in the second language.
+        convergence: Whether partners grow more alike in that, over a conversation.
         timelines: Who speaks which language when, by conversation.
         warnings: A sentence for each reason to doubt a result, or why one isn't given.
         notes: A sentence for each thing that was left out by design.
@@ -73,6 +75,7 @@ class Description(Analysis):
     triggers: DataFrame
     mixing_model: Model
     choice_model: Model
+    convergence: Convergence
     timelines: Mapping[str, Timeline]
     warnings: Sequence[str]
     notes: Sequence[str]
@@ -88,6 +91,11 @@ class Description(Analysis):
     def language_choice(self) -> DataFrame:
         """The odds ratios of `choice_model`."""
         return self.choice_model.effects
+
+    @property
+    def pairs(self) -> DataFrame:
+        """Each pair's use of the second language, in each half of their conversation."""
+        return self.convergence.pairs
 
     @property
     def findings(self) -> list[str]:
@@ -167,6 +175,7 @@ class Description(Analysis):
             **self.corpus.to_dict("records")[0],
             "mixing_model": self.mixing_model.summary,
             "choice_model": self.choice_model.summary,
+            "convergence": self.convergence.closing._asdict(),
             "skipped": dict(self.skipped),
         }
 

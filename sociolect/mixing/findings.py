@@ -6,6 +6,7 @@ from pandas import DataFrame
 
 from sociolect.errors import counted, listed
 from sociolect.mixing.triggers import FEWEST_USES
+from sociolect.results.courses import convergence_sentence
 from sociolect.results.effects import ASSOCIATIONS, sentences
 from sociolect.results.evidence import language_name
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
@@ -20,7 +21,7 @@ _NAMED = 3  # people, words or parts of speech
 def findings(results: "Description") -> list[str]:
     """Put the results into paragraphs to quote."""
     mixing, choice = results.mixing_model, results.choice_model
-    wording = results.wording(mixing)
+    wording, speaking = results.wording(mixing), results.wording(choice)
     people = [name for name in mixing.factors if wording.is_about_people(name)]
     context = sentences(mixing, wording, [name for name in mixing.factors if name not in people])
     paragraphs = (
@@ -28,7 +29,8 @@ def findings(results: "Description") -> list[str]:
         [*sentences(mixing, wording, people), _keenest(results)],
         [_insertions(results), _parts_of_speech(results)],
         [*context, _shared(results)],
-        sentences(choice, results.wording(choice)),
+        sentences(choice, speaking),
+        [convergence_sentence(results.convergence, speaking.noun, "utterances")],
         [_before_a_switch(results)],
         [ASSOCIATIONS],
     )
@@ -64,7 +66,7 @@ def _kinds(results: "Description") -> str:
         f"{whole['share_mixed']:.1%} of the utterances mix languages. They hold "
         f"{counted(whole['lone_items'], 'lone word')} of another language, which much of the field "
         f"counts as borrowings, and {counted(whole['longer_stretches'], 'longer stretch')}."
-    ) + f" Apart from those, {counted(whole['mixed_words'], 'word')} mix languages inside." * bool(
+    ) + f" The corpus also has {counted(whole['mixed_words'], 'word')} mixed inside." * bool(
         whole["mixed_words"]
     )
 

@@ -79,7 +79,10 @@ class Models:
         checked = allowing_for_drift(model, strict, {name: wording.title(name) for name in terms})
         if model.outcome != "mixed" or not checked.term("shared"):
             return checked
+        return self._with_placebos(checked, strict, rows)
 
+    def _with_placebos(self, model: Model, strict: Model, rows: DataFrame) -> Model:
+        """Check the effect of shared words against random ones, and that of length without them."""
         lengths = [name for name in ("clear", "words") if model.term(f"log({name})")]
         placebos = _placebos(self._talk, lengths)
         self.notes.append(
@@ -88,7 +91,12 @@ class Models:
         )
         found = [term for fit in (model, strict) if (term := fit.term("shared"))]
         rivals = [term.less(placebo) for term in found for placebo in placebos]
-        return checked.allowing_for("placebo", {"shared": rivals})
+        model = model.allowing_for("placebo", {"shared": rivals})
+        if not (length := model.term("log(clear)")):
+            return model
+        # A shared word tells less of the topic in a long utterance, which could pass for an effect.
+        slope = np.polyfit(np.log(rows["clear"]), rows["shared"].astype(float), 1)[0]
+        return model.allowing_for("drift", {length.term: [length.less(-slope * found[0].estimate)]})
 
     def _neighbours(self, series: str) -> list[Floats]:
         """The weighted sums of one series around each utterance."""

@@ -7,10 +7,11 @@ from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import printable, tally
 from sociolect.mixing import tables
-from sociolect.mixing.timeline_chart import timeline_chart
+from sociolect.results.courses import pairs_table
 from sociolect.results.evidence import About, language_name, language_title
 from sociolect.results.model_blocks import MOST_ROWS, model_blocks, people_charts
-from sociolect.results.page import Block, Choice, Concordance, Page, Searchable
+from sociolect.results.page import Block, Concordance, Page, Searchable
+from sociolect.results.timeline_chart import timeline_choice
 
 if TYPE_CHECKING:
     from sociolect.mixing.description import Description
@@ -65,6 +66,7 @@ def description_page(results: "Description") -> Page:
         "The choice of language": [
             "Each row is an answer to another speaker, and its language is its commonest.",
             *model_blocks("choice_model", choice, results.wording(choice)),
+            *_pairs(results),
         ],
         "Words before a switch": [],
         "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
@@ -82,6 +84,13 @@ def description_page(results: "Description") -> Page:
     languages = " and ".join(map(language_title, results.languages))
     about = About(results.title, f"Its speakers use {languages}. Every conversation is counted.")
     return Page(title, about, results.findings, sections, results.warnings)
+
+
+def _pairs(results: "Description") -> Iterator[Block]:
+    if len(results.pairs):
+        noun = results.wording(results.choice_model).noun
+        yield Searchable(pairs_table(results.convergence, noun, MOST_ROWS))
+        yield from _cut(results, "pairs")
 
 
 def _switched(results: "Description") -> Iterator[Block]:
@@ -122,8 +131,7 @@ def _groups(results: "Description") -> Iterator[Block]:
 
 def _timelines(results: "Description") -> Iterator[Block]:
     lines, languages = results.timelines, list(map(language_name, results.languages))
-    charts = {name: [timeline_chart(name, lines[name], languages)] for name in lines}
-    yield Choice("Conversation", charts)
+    yield timeline_choice(lines, languages, "language")
     left = len(results.conversations) - len(lines)
     if left:
         yield f"The {left:,} conversations with the fewest clear words aren't drawn."

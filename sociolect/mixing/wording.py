@@ -15,8 +15,8 @@ _CONDITIONS = {
     "heard_shared": "right after hearing a shared word",
     "log(clear)": "in longer utterances",
     "continues": "when they go on with a turn",
-    "own_recent_mixed": "when more of their last three were mixed",
-    "heard_recent_mixed": "when more of the others' last three were mixed",
+    "own_recent_mixed": "when more of their last three utterances were mixed",
+    "heard_recent_mixed": "when more of the others' last three utterances were mixed",
 }
 _UNITS = {"log(clear)": "for 2.7 times the length"}
 _FOLLOWING = (
@@ -42,8 +42,8 @@ def wording_of(model: Model, languages: Sequence[str], personal: Collection[str]
         conditions |= {
             columns.partner: f"right after hearing {name}",
             columns.last: f"when they last spoke {name}",
-            columns.own_recent: f"when more of their last three were {name}",
-            columns.heard_recent: f"when more of the others' last three were {name}",
+            columns.own_recent: f"when more of their last three utterances were {name}",
+            columns.heard_recent: f"when more of the others' last three utterances were {name}",
         }
         if model.outcome == columns.chosen:
             verb, verdicts = f"speak {name}", {columns.partner: _FOLLOWING}

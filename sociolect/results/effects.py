@@ -72,8 +72,25 @@ class Wording:
 
 def sentences(model: Model, wording: Wording, factors: Iterable[str] | None = None) -> list[str]:
     """A sentence for each factor: first those with a clear effect, and then the rest."""
-    told = [_told(model, name, wording) for name in (model.factors if factors is None else factors)]
-    return [text for _, text in sorted(told, key=lambda one: not one[0]) if text]
+    clear, unclear, conditions = [], [], []
+    for factor in model.factors if factors is None else factors:
+        terms = model.factors[factor]
+        if any({*factor.split(":")} < {*other.split(":")} for other in model.factors):
+            title = wording.title(factor)
+            unclear.append(f"The effect of {title} depends on another term: see its interaction.")
+        elif is_clear(model, factor):
+            clear += [_overall(model, factor, wording)] * (len(terms) > 1)
+            clear += [_direction(model, term, wording) for term in terms if term.is_clear]
+        elif factor in wording.conditions and factor not in wording.allowances:
+            conditions.append(terms[0])
+        elif factor not in wording.allowances:
+            unclear.append(_overall(model, factor, wording))
+    if conditions:
+        each = (f"{wording.label(one)} ({ratio_text(model, one, wording)})" for one in conditions)
+        drifts = any(term.checks for term in conditions)
+        opening = "With drifting topics allowed for, there" if drifts else "There"
+        unclear.append(f"{opening} is no clear change in {wording.noun} {'; nor '.join(each)}.")
+    return clear + unclear
 
 
 def is_clear(model: Model, factor: str) -> bool:
@@ -87,28 +104,15 @@ def _p_of(model: Model, factor: str) -> float:
     return test.p if test else min(1, len(terms) * min(term.p for term in terms))
 
 
-def _told(model: Model, factor: str, wording: Wording) -> tuple[bool, str]:
-    """Whether a factor's effect is clear, and the sentences on it."""
-    terms, clear = model.factors[factor], is_clear(model, factor)
-    title, parts = wording.title(factor), {*factor.split(":")}
-    if not clear and factor in wording.allowances:
-        return False, ""
-    if any(parts < {*other.split(":")} for other in model.factors):
-        return False, f"The effect of {title} depends on another term: see its interaction."
-    subject = f"The interaction of {title}" if len(parts) > 1 else _opening(title)
-    if len(terms) > 1:
-        verdict = f"{subject} makes {'a' if clear else 'no clear'} difference to {wording.noun}"
-        each = [_direction(model, term, wording) for term in terms if clear and term.is_clear]
-        return clear, " ".join([f"{verdict} (p {_p_text(_p_of(model, factor))}).", *each])
-    if clear:
-        return True, _direction(model, terms[0], wording)
-    if factor in wording.conditions:
-        beyond = ", beyond what drifting topics give" * ("drift" in terms[0].checks)
-        beyond += " or random words would" * ("placebo" in terms[0].checks)
-        verdict = f"There is no clear change in {wording.noun} {title}{beyond}"
-    else:
-        verdict = f"{subject} makes no clear difference to {wording.noun}"
-    return False, f"{verdict} ({ratio_text(model, terms[0], wording)})."
+def _overall(model: Model, factor: str, wording: Wording) -> str:
+    """Say whether a factor makes a difference, with its odds ratio or the p of all its values."""
+    terms, title = model.factors[factor], wording.title(factor)
+    subject = f"The interaction of {title}" if ":" in factor else _opening(title)
+    difference = "a difference" if is_clear(model, factor) else "no clear difference"
+    figures = (
+        f"p {_p_text(_p_of(model, factor))}" if terms[1:] else ratio_text(model, terms[0], wording)
+    )
+    return f"{subject} makes {difference} to {wording.noun} ({figures})."
 
 
 def _opening(title: str) -> str:

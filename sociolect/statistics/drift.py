@@ -16,7 +16,7 @@ from sociolect.errors import listed
 from sociolect.statistics.model import Model
 from sociolect.statistics.regression import regress
 
-NEAR, FAR = 0.72, 0.93  # what is left of a row's weight with each step away
+NEAR, FAR = 5, 20  # rows, over which a neighbour's weight falls evenly to nothing
 _RECENT, _REACH = 3, 40  # rows
 
 
@@ -34,33 +34,34 @@ class Neighbours:
     def recent(self, values: Floats) -> tuple[Ints, Ints]:
         """Sum the speaker's own last three values, and the others'. NaN is passed over."""
         sums, seen = np.zeros((2, 2, len(values)), np.int64)
-        for place, whose in self._steps():
+        for place, whose in self._steps(_REACH):
             counts = whose & (seen < _RECENT) & ~np.isnan(values[place])
             seen += counts
             sums += counts & (values[place] > 0)
         return sums[0], sums[1]
 
-    def fading(self, values: Floats, *rates: float) -> list[Floats]:
-        """For each rate, the weighted sum of the speaker's own earlier values, and the others'."""
+    def fading(self, values: Floats, *spans: int) -> list[Floats]:
+        """For each span, the weighted sum of the speaker's own earlier values, and the others'."""
         centred = np.nan_to_num(values - np.nanmean(values))
-        sums = np.zeros((len(rates), 2, len(values)))
-        for step, (place, whose) in enumerate(self._steps()):
-            sums += np.power(rates, step)[:, None, None] * (whose * centred[place])
+        sums = np.zeros((len(spans), 2, len(values)))
+        for step, (place, whose) in enumerate(self._steps(max(spans))):
+            weights = np.maximum(1 - step / np.array(spans), 0)
+            sums += weights[:, None, None] * (whose * centred[place])
         return list(sums.reshape(-1, len(values)))
 
-    def coming(self, values: Floats, rate: float) -> Floats:
+    def coming(self, values: Floats, span: int) -> Floats:
         """The weighted sum of each row's own value and those that follow it."""
         centred = values - values.mean()
         sums: Floats = centred.copy()
-        for step, (place, whose) in enumerate(self._steps(), 1):
+        for step, (place, whose) in enumerate(self._steps(span - 1), 1):
             there = whose.any(axis=0)
-            sums += rate**step * np.bincount(place[there], centred[there], len(values))
+            sums += (1 - step / span) * np.bincount(place[there], centred[there], len(values))
         return sums
 
-    def _steps(self) -> Iterator[tuple[Ints, Mask]]:
+    def _steps(self, steps: int) -> Iterator[tuple[Ints, Mask]]:
         """Step back from every row. Yield the row reached, and whether it is own or another's."""
         place = np.arange(len(self._speaker))
-        for _ in range(_REACH):
+        for _ in range(steps):
             place = self._earlier[place]
             own = self._speaker[place] == self._speaker
             yield place, np.stack([own, ~own]) & (place >= 0)

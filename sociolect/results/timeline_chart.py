@@ -1,21 +1,28 @@
-"""Draw who speaks which language, along one conversation."""
+"""Draw who uses which language, or which variant, along one conversation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
 from sociolect.errors import printable
-from sociolect.mixing.timelines import Timeline
 from sociolect.results.charts import COLOURS, Chart
+from sociolect.results.page import Choice
+from sociolect.results.timelines import Timeline
 
 _LEFT, _WIDTH, _ROW, _GAP, _TOP = 90, 720, 44, 8, 28
 _LONGEST_NAME = 11
 
 
-def timeline_chart(conversation: str, line: Timeline, languages: Sequence[str]) -> Chart:
-    """A row of bars for each speaker, as high as she has words, coloured by their languages."""
-    title = f"Who speaks which language in {printable(conversation)}"
+def timeline_choice(lines: Mapping[str, Timeline], kinds: Sequence[str], noun: str) -> Choice:
+    """A chart for each conversation. Its colours are some `kinds` of a `noun`, as languages."""
+    charts = {name: [_chart(name, line, kinds, noun)] for name, line in lines.items()}
+    return Choice("Conversation", charts)
+
+
+def _chart(conversation: str, line: Timeline, kinds: Sequence[str], noun: str) -> Chart:
+    """A row of bars for each speaker, as high as she has words, coloured by their kinds."""
+    title = f"Who uses which {noun} in {printable(conversation)}"
     bottom = _TOP + len(line.speakers) * (_ROW + _GAP)
     width, height = str(_LEFT + _WIDTH + 20), str(bottom + 40)
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height, role="img")
@@ -30,21 +37,20 @@ def timeline_chart(conversation: str, line: Timeline, languages: Sequence[str]) 
     tops = np.cumsum(line.words, axis=2) * _ROW / line.words.sum(axis=2).max()
     step = _WIDTH / tops.shape[1]
     floors = _TOP + _ROW + (_ROW + _GAP) * np.arange(len(line.speakers))
-    for number in reversed(range(len(languages))):  # each is drawn over those stacked on it
+    for number in reversed(range(len(kinds))):  # each is drawn over those stacked on it
         bars = (
             f"M{_LEFT + at * step:.0f} {floors[row]}v{-tops[row, at, number]:.1f}"
             f"h{step:.1f}V{floors[row]}"
             for row, at in np.argwhere(line.words[:, :, number])
         )
         SubElement(svg, "path", d="".join(bars), fill=COLOURS[number])
-    for number, language in enumerate(languages):
+    for number, kind in enumerate(kinds):
         x = _LEFT + 90 * number
         SubElement(svg, "path", d=f"M{x} 6h12v12h-12", fill=COLOURS[number])
-        _text(svg, language, x + 17, 16, "start")
+        _text(svg, _short(kind), x + 17, 16, "start")
     for name, floor in zip(line.speakers, floors.tolist(), strict=True):
         SubElement(svg, "path", d=f"M{_LEFT} {floor}h{_WIDTH}", stroke="#bbb")
-        short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-        _text(svg, short, _LEFT - 8, floor - _ROW // 2 + 4, "end")
+        _text(svg, _short(name), _LEFT - 8, floor - _ROW // 2 + 4, "end")
     for tick in _ticks(line.length):
         x = round(_LEFT + _WIDTH * tick / line.length)
         SubElement(svg, "path", d=f"M{x} {bottom - _GAP}v5", stroke="#888")
@@ -56,8 +62,14 @@ def timeline_chart(conversation: str, line: Timeline, languages: Sequence[str]) 
         bottom + 30,
         "middle",
     )
-    key = "A bar's height is a speaker's words at that point, and its colours are their languages."
+    key = f"A bar's height is a speaker's words at that point, and its colours are their {noun}s."
     return Chart(f"timeline-{printable(conversation)}", title, tostring(svg, "unicode"), key)
+
+
+def _short(name: str) -> str:
+    """A name that fits. Its middle goes, since names often differ only in their ends."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
 
 
 def _ticks(length: float) -> list[float]:
