@@ -5,7 +5,7 @@ its own words, language and rate of mixing. A fifth of the utterances are one-wo
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import exp, log
 from random import Random
@@ -123,9 +123,38 @@ def bilinguals(world: World, seed: int) -> Corpus:
             last = who
             yield Utterance(number, couple[who].id, words, tags)
 
+    return _corpus(couples(world, everyone, random), utterances)
+
+
+def fillers(world: World, seed: int) -> Corpus:
+    """A corpus with "um" or "uh" in each utterance. A habit is one's own log odds of "um"."""
+    random = Random(seed)
+    everyone, topics = people(world, random), topic_effects(world, random)
+    men = {one.id: one.attributes["gender"] == "male" for one in everyone}
+    habits = {
+        k: random.gauss(0, world.spread) + world.effect({"gender": man}) for k, man in men.items()
+    }
+
+    def utterances(couple: list[Speaker]) -> Iterator[Utterance]:
+        moods, last = [random.gauss(0, 0.3) for _ in couple], [False, False]
+        for number, (who, topic) in enumerate(turns(world, random), 1):
+            speaker, partner = couple[who].id, couple[1 - who].id
+            heard = {"gender": men[partner], "habit": habits[partner], "last": last[1 - who]}
+            odds = habits[speaker] + moods[who] + topics[topic] + world.effect(heard, "partner_")
+            last[who] = happens(random, odds)
+            others = (f"w{random.randrange(99)}" for _ in range(random.randint(1, 6)))
+            words = ("um" if last[who] else "uh", *others)
+            yield Utterance(number, speaker, words, ("",) * len(words))
+
+    return _corpus(couples(world, everyone, random), utterances)
+
+
+def _corpus(
+    pairs: Iterable[list[Speaker]], utterances: Callable[[list[Speaker]], Iterable[Utterance]]
+) -> Corpus:
     talks = (
         Conversation(f"c{number:03}", tuple(utterances(couple)), {one.id: one for one in couple})
-        for number, couple in enumerate(couples(world, everyone, random))
+        for number, couple in enumerate(pairs)
     )
     return Corpus({talk.id: talk for talk in talks}, Counter())
 

@@ -44,6 +44,9 @@ STYLE_RATE = 0.15
 
 # The log odds of a switch between two parts of an utterance in the ELAN files.
 AT_45, FOR_EACH_YEAR = -1.2, -0.04
+
+# The log odds of "um" against "uh". The last is for each unit of the partner's own log odds.
+UM_FOR_MEN, UM_FOR_EACH_YEAR, UM_AT_THE_START, UM_MATCHING = -1.6, -0.03, 0.8, 0.5
 EAF = """<?xml version="1.0" encoding="UTF-8"?>
 <ANNOTATION_DOCUMENT AUTHOR="" DATE="2026-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0"
  xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
@@ -114,6 +117,29 @@ def write_replies(folder: Path) -> None:
     write_table(folder / "replies.csv", ("conversation", "speaker", "gender", "text"), rows)
 
 
+def write_fillers(folder: Path) -> None:
+    """Write `fillers.csv`. People match their partner's habit, and ignore who she is."""
+    random = Random(0)
+    people = {f"P{n:02}": (random.randint(18, 75), ("female", "male")[n % 2]) for n in range(1, 61)}
+    habits = {
+        person: random.gauss(
+            0.6 + UM_FOR_MEN * (gender == "male") + UM_FOR_EACH_YEAR * (age - 45), 0.8
+        )
+        for person, (age, gender) in people.items()
+    }
+    english = [[entry.split("/")[0] for entry in part.split(", ")] for part in PARTS[:2]]
+    order = [person for _ in range(5) for person in random.sample(list(people), len(people))]
+    rows = []
+    for number, two in enumerate(zip(order[::2], order[1::2], strict=True), start=1):
+        for turn in range(24):
+            speaker, partner = two[turn % 2], two[1 - turn % 2]
+            words, place = list(map(random.choice, english)), random.randrange(2)
+            odds = habits[speaker] + UM_MATCHING * habits[partner] + UM_AT_THE_START * (place == 0)
+            words.insert(place, "um" if random.random() < 1 / (1 + exp(-odds)) else "uh")
+            rows.append((f"madeup{number:03}", speaker, *people[speaker], " ".join(words)))
+    write_table(folder / "fillers.csv", ("conversation", "speaker", "age", "gender", "text"), rows)
+
+
 def write_elan(folder: Path) -> None:
     """Write untagged talk in `elan/`, and `people.csv`. The young mix more, of either gender."""
     random = Random(0)
@@ -181,6 +207,7 @@ def write_sample(folder: Path) -> None:
     """Write every generated file of the sample."""
     write_conversations(folder)
     write_replies(folder)
+    write_fillers(folder)
     write_elan(folder)
     write_encoder(folder / "encoder")
 

@@ -20,6 +20,7 @@ __all__ = [
     "StyleAnalysis",
     "TaggedCorpus",
     "Utterance",
+    "VariableAnalysis",
     "analyse_styles",
     "compare",
     "describe",
@@ -27,6 +28,7 @@ __all__ = [
     "open_run",
     "read_corpus",
     "tag",
+    "variable",
     "write_report",
 ]
 
@@ -39,12 +41,14 @@ _MODULES = {
     "Scores": "training.evaluate",
     "StyleAnalysis": "style.report",
     "TaggedCorpus": "tagging.tag",
+    "VariableAnalysis": "variables.results",
     "analyse_styles": "training.styles",
     "compare": "training.compare",
     "describe": "mixing.describe",
     "fit": "training.fit",
     "open_run": "training.run",
     "tag": "tagging.tag",
+    "variable": "variables.variable",
     "write_report": "reports",
 }
 
@@ -61,6 +65,8 @@ if TYPE_CHECKING:
     from sociolect.training.fit import fit
     from sociolect.training.run import Run, open_run
     from sociolect.training.styles import analyse_styles
+    from sociolect.variables.results import VariableAnalysis
+    from sociolect.variables.variable import variable
 else:
 
     def __getattr__(name: str) -> object:

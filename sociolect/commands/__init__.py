@@ -19,6 +19,7 @@ _COMMANDS = {
     "corpus": ("corpus", "Say what a corpus holds, and what was skipped"),
     "tag": ("tag", "Give each word a language, in a table that you can correct"),
     "describe": ("describe", "Measure who mixes languages, how much, after what, and with whom"),
+    "variable": ("variable", "Study any variable, such as um or uh: who uses which, and with whom"),
     "init": ("init", "Write a recipe for each task that your corpus supports"),
     "styles": ("styles", "Find how the listener changes a reply, and write a style kit"),
     "fit": ("trainer", "Train a recipe into a new run folder"),
@@ -81,4 +82,5 @@ def quick_imports() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(50_000, 20, 20)  # nor is a corpus's talk, as it is read
         gc.enable()

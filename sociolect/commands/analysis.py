@@ -18,6 +18,6 @@ def print_analysis(found: Analysis, folder: Path, as_json: bool) -> None:
     console = Console()
     for table in found.main_tables():
         table.show(console)
-    print("", printable(" ".join(found.notes)), "", sep="\n")
+    print(f"\n{printable(' '.join(found.notes))}\n" if found.notes else "")
     print_warnings(found.warnings)
     print(f"Tables: {folder}\nReport: {folder / 'report.html'}")

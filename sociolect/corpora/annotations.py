@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 import numpy as np
-from pandas import DataFrame, concat
+from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Ints
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, GAP, POS
@@ -46,12 +46,34 @@ class Annotations:
             for part, rows in ((whole, size), (words, len(talk.words)))
         )
 
+    @property
+    def names(self) -> list[str]:
+        """The names of all the annotations."""
+        return [*self.of_words, *self.of_utterances]
+
+    def values(self, name: str) -> Series:
+        """An annotation's values by their words' places. An utterance's is at its first word."""
+        if name in self.of_words:
+            return self.of_words[name].dropna()
+        return self.of_utterances[name].set_axis(self._talk.edges[:-1]).dropna()
+
+    def drop(self, *names: str) -> None:
+        """Forget some annotations, if there are such."""
+        self.codes = [name for name in self.codes if name not in names]
+        for table in (self.of_words, self.of_utterances):
+            table.drop(columns=list(names), errors="ignore", inplace=True)
+
     def at(self, places: Ints) -> DataFrame:
         """Each annotation of some words, and of their utterances."""
         parts = self.of_words.iloc[places], self.of_utterances.iloc[self._talk.utterance[places]]
         return concat([part.reset_index(drop=True) for part in parts], axis=1)
 
-    def beside(self, table: DataFrame, values: DataFrame) -> DataFrame:
+    def beside(
+        self, table: DataFrame, values: DataFrame, transcripts_too: bool = False
+    ) -> DataFrame:
         """A table with the codes among some `values`. One whose name is taken gets another."""
-        codes = values[[name for name in self.codes if name in values]].reset_index(drop=True)
+        names = [n for n in values if n in self.codes or (transcripts_too and n != GAP)]
+        codes = values[names].reset_index(drop=True)
+        if transcripts_too:  # a word with no mark of a pause before it had none
+            codes = codes.fillna(dict.fromkeys((AFTER_PAUSE, AFTER_RETRACE), "no"))
         return concat([table, codes.set_axis(headings(codes, table), axis=1)], axis=1)

@@ -1,8 +1,7 @@
 """Join a sheet that sociolect wrote, and that a user has coded, to the words that it is about."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,20 +12,24 @@ from sociolect.corpora.tables import Row, read_table, unguarded, whole_number
 from sociolect.corpora.words import as_spoken
 from sociolect.errors import SociolectError
 
-# The columns of our own tables of words, switches and utterances.
-_OURS = re.compile(
-    "conversation|utterance|position|speaker|person|word|language|switch|start|end|split|text"
-    "|confidence|doubtful|context|checked|guess|reply_to|local_id|translation|gloss"
-    "|kind|direction|left|right|word_before|span|span_in_utterance|previous_speaker"
-    "|words|clear|(own_|heard_)?(mixed|shared)|partner"
+_PLACE = ("conversation", "utterance", "position", "speaker", "person", "partner", "start", "end")
+TOKEN_COLUMNS = (
+    *(*_PLACE, "left", "word", "right", "word_before", "word_after"),
+    *("own_last", "partner_last", "partner_habit"),
 )
-# Further columns of ours, in a table that has three of them. In another, such a name is the user's.
-_TOGETHER = (
-    {"host", "length", "place", "pos", "after_pause", "after_retrace"},
-    {"continues", "own_recent_mixed", "heard_recent_mixed"},
-)
-_DERIVED = re.compile("attribute_|original_|partner_")
-_CHOICES = ("", "last_", "own_recent_", "heard_recent_")
+# Our own columns in each kind of table. In another kind, such a name is the user's.
+_OURS = {
+    "words": "word language switch split text confidence doubtful context checked guess reply_to "
+    "local_id translation gloss",
+    "switches": "kind direction left right word_before word span span_in_utterance "
+    "previous_speaker translation gloss",
+    "stretches": "host language length place left words right word pos after_pause after_retrace",
+    "utterances": "words clear language mixed shared own_mixed heard_mixed own_shared heard_shared "
+    "continues own_recent_mixed heard_recent_mixed text",
+    "tokens": " ".join(TOKEN_COLUMNS[len(_PLACE) :]),
+}
+_CHOICES = ("", "partner_", "last_", "own_recent_", "heard_recent_")
+_RENAMED = ("attribute_", "original_")
 _FOR_R = {"NA": "", "'NA": "NA"}
 _Rows = list[tuple[int, Row]]
 
@@ -42,11 +45,10 @@ def join_codes(
         reading: It counts the rows.
         partial: Whether the sheet may be about other conversations too.
     """
-    plain = Reading(encoding=reading.speakers_encoding or UTF8)
     sheet: dict[str, _Rows] = defaultdict(list)
-    for line, row in read_table(path, ("conversation", "utterance"), plain):
+    for line, row in _read(path, reading):
         row.update({name: unguarded(cell) for name, cell in row.items()})
-        if "clear" in row:  # the utterances are written for R
+        if "clear" in row and "text" in row:  # the utterances are written for R
             row.update({name: _FOR_R[cell] for name, cell in row.items() if cell in _FOR_R})
         if not ({"position", "word"} <= row.keys() or "text" in row):
             problem = "codes need position and word, or text, so that their places can be checked."
@@ -60,6 +62,17 @@ def join_codes(
     if sheet and not partial:
         line, row = next(iter(sheet.values()))[0]
         raise SociolectError.at(path, line, f'the corpus has no "{row["conversation"]}".')
+
+
+def is_sheet_of_tokens(path: Path, reading: Reading) -> bool:
+    """Whether some codes are a variable's tokens, with their variants."""
+    _, row = next(_read(path, reading), (0, {}))
+    return "variant" in row and (_kind_of(row) == "tokens" or "language" not in row)
+
+
+def _read(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
+    plain = Reading(encoding=reading.speakers_encoding or UTF8)
+    return read_table(path, ("conversation", "utterance"), plain)
 
 
 def _coded(talk: Conversation, rows: _Rows, path: Path) -> Conversation:
@@ -83,25 +96,32 @@ def _coded(talk: Conversation, rows: _Rows, path: Path) -> Conversation:
     return replace(talk, utterances=tuple(coded))
 
 
+def _kind_of(columns: Collection[str]) -> str:
+    """Which of our tables a sheet was: the one that it has most columns of."""
+    return max(_OURS, key=lambda kind: len({*_OURS[kind].split()} & {*columns}))
+
+
 def _coded_columns(row: Row, talk: Conversation) -> list[str]:
     """The columns that are neither ours nor the corpus's attributes."""
-    known = {name for speaker in talk.speakers.values() for name in speaker.attributes}
-    known |= talk.attributes.keys()
+    facts = {name for speaker in talk.speakers.values() for name in speaker.attributes}
+    facts |= {name for name in row if f"partner_{name}" in row}
+    known = {*_PLACE, *_OURS[_kind_of(row)].split(), *talk.attributes, *facts}
+    known |= {f"partner_{name}" for name in facts}
     tags = (name.removeprefix("last_in_") for name in row if name.startswith("last_in_"))
     known |= {f"{start}in_{tag}" for tag in tags for start in _CHOICES}
-    known |= {name for names in _TOGETHER if len(names & row.keys()) > 2 for name in names}
-    known |= {name.removeprefix("partner_") for name in row if name.startswith("partner_")}
-    return [n for n in row if not (n in known or _OURS.fullmatch(n) or _DERIVED.match(n))]
+    return [name for name in row if name not in known and not name.startswith(_RENAMED)]
 
 
 def _is_about(row: Row, said: Utterance, place: int | None) -> bool:
     if place is None:
         return _same(row["text"], " ".join(said.words))
-    if not (0 <= place < len(said.words) and _same(row["word"], said.words[place])):
+    if not 0 <= place < len(said.words):
         return False
-    return not (place and row.get("word_before")) or _same(
-        row["word_before"], said.words[place - 1]
-    )
+    phrase = " ".join(said.words[place : place + 1 + row["word"].count(" ")])
+    if not (_same(row["word"], said.words[place]) or _same(row["word"], phrase)):
+        return False
+    before = row.get("word_before") if place else None
+    return not before or _same(before, said.words[place - 1])
 
 
 def _same(cell: str, text: str) -> bool:

@@ -228,10 +228,15 @@ def whole_number(path: Path, line: int, row: Row, column: str) -> int:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    write_guarded(path, columns, (map(guarded, row) for row in rows))
+
+
+def write_guarded(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write CSV from cells that are `guarded` already."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_as_text, columns))
-        writer.writerows(map(_as_text, row) for row in rows)
+        writer.writerow(map(guarded, columns))
+        writer.writerows(rows)
 
 
 def read_written(path: Path) -> list[Row]:
@@ -252,5 +257,6 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and cell.startswith(_FORMULA_STARTS, 1) else cell
 
 
-def _as_text(cell: object) -> object:
+def guarded(cell: object) -> object:
+    """A cell that no spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -107,7 +107,7 @@ def _write(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]])
     if path.suffix.lower() == ".csv":
         write_table(path, columns, rows)
     else:
-        write_sheet(path, columns, rows, marked_by="doubtful", wide="context")
+        write_sheet(path, columns, rows, marked_by="doubtful", wide=["context"])
 
 
 def _facts(talk: Conversation, speaker: str | None) -> dict[str, str]:

@@ -92,6 +92,9 @@ def _divided(token: str, unspaced: bool) -> Sequence[str]:
 def _bare_utterance(said: Utterance, unspaced: bool) -> Utterance:
     if _PLAIN.fullmatch(" ".join(said.words)):
         return said
+    if not (said.confidences or said.word_annotations or any(said.languages)):  # only words move
+        words = tuple([word for token in said.words for word in _divided(token, unspaced)])
+        return replace(said, words=words, languages=("",) * len(words))
     found = [
         (word, place)
         for place, (token, tag) in enumerate(zip(said.words, said.languages, strict=True))

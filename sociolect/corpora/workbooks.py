@@ -2,16 +2,17 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from datetime import datetime
 from functools import lru_cache
 from io import BytesIO
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
-from zipfile import ZipFile
+from xml.sax.saxutils import escape
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from sociolect.errors import SociolectError
 from sociolect.outputs import replacing
@@ -20,6 +21,8 @@ Sheets = dict[str, list[list[str]]]
 
 MAX_UNPACKED = 10**9  # bytes; a sheet that is full of utterances has about a third as many
 MAX_ROWS = 2**20 - 1  # below a sheet's header
+_LONGEST_CELL = 2**15 - 1
+_NOT_XML = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\ud800-\\udfff\\ufffe\\uffff]")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 
 
@@ -111,7 +114,7 @@ def write_sheet(
     columns: Sequence[str],
     rows: Iterable[Iterable[object]],
     marked_by: str,
-    wide: str,
+    wide: Collection[str],
 ) -> None:
     """Write a workbook in which text stays text, even if it looks like a formula.
 
@@ -120,43 +123,63 @@ def write_sheet(
         columns: The header, which stays in view and has filters.
         rows: The rows below it.
         marked_by: A row with something in this column, if there is such, is coloured.
-        wide: A column of long texts.
+        wide: The columns of long texts.
     """
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
     from openpyxl.formatting.rule import Rule
     from openpyxl.styles import PatternFill
     from openpyxl.styles.differential import DifferentialStyle
     from openpyxl.utils import get_column_letter
 
-    def as_text(value: object) -> object:
-        if not isinstance(value, str):
-            return value
-        if not (text := ILLEGAL_CHARACTERS_RE.sub("\ufffd", value)).startswith(("=", "#")):
-            return text or None
-        cell = WriteOnlyCell(sheet, text)
-        cell.data_type = "s"
-        return cell
-
     if (size := len(rows := list(islice(rows, MAX_ROWS + 1)))) > MAX_ROWS:
         raise SociolectError(f"{path}: a sheet holds only {MAX_ROWS:,} rows. Write CSV.")
     book = Workbook(write_only=True)
     sheet: Any = book.create_sheet("words")
-    letters = {name: get_column_letter(place) for place, name in enumerate(columns, start=1)}
+    letters = [get_column_letter(place + 1) for place in range(len(columns))]
     sheet.freeze_panes = "A2"
-    sheet.auto_filter.ref = cells = f"A1:{letters[columns[-1]]}{size + 1}"
-    for name, letter in letters.items():
-        sheet.column_dimensions[letter].width = 70 if name == wide else 14
-    if marked_by in letters:
+    sheet.auto_filter.ref = cells = f"A1:{letters[-1]}{size + 1}"
+    for name, letter in zip(columns, letters, strict=True):
+        sheet.column_dimensions[letter].width = 70 if name in wide else 14
+    if marked_by in columns:
         colour = DifferentialStyle(fill=PatternFill(bgColor="FFF2CC"))
-        marked = f'AND(ROW()>1,${letters[marked_by]}1<>"")'
+        marked = f'AND(ROW()>1,${letters[columns.index(marked_by)]}1<>"")'
         sheet.conditional_formatting.add(cells, Rule("expression", dxf=colour, formula=[marked]))
     with replacing(path) as draft:
         try:
-            for row in (columns, *rows):
-                sheet.append(list(map(as_text, row)))
-            book.save(packed := BytesIO())
+            book.save(empty := BytesIO())
         finally:  # openpyxl would try again when it is collected, and print a traceback
             with suppress(Exception):
                 sheet.close()
-        draft.write_bytes(packed.getvalue())
+        lines = (_row(n, letters, row) for n, row in enumerate((columns, *rows), 1))
+        _fill(empty, lines, draft)
+
+
+def _fill(empty: BytesIO, rows: Iterable[str], path: Path) -> None:
+    """Copy a workbook, with some rows in its one empty sheet. openpyxl takes ten times as long."""
+    with ZipFile(empty) as source, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as book:
+        for name in source.namelist():
+            top, *rest = re.split(rb"<sheetData ?/>|<sheetData></sheetData>", source.read(name))
+            with book.open(name, "w") as part:
+                part.write(top)
+                if rest:
+                    pieces = chain(["<sheetData>"], rows, ["</sheetData>"])
+                    part.writelines(piece.encode() for piece in pieces)
+                    part.write(rest[0])
+
+
+def _row(number: int, letters: Iterable[str], values: Iterable[object]) -> str:
+    """A row's XML. An inline text is never taken for a formula."""
+    cells = (
+        f'<c r="{letter}{number}" t="inlineStr">{_inline(own)}</c>'
+        if isinstance(own, str)
+        else f'<c r="{letter}{number}"><v>{int(own) if isinstance(own, bool) else own}</v></c>'
+        for letter, own in zip(letters, values, strict=True)
+        if own is not None and own == own and own != ""
+    )
+    return f'<row r="{number}">{"".join(cells)}</row>'
+
+
+@lru_cache(2**14)
+def _inline(text: str) -> str:
+    safe = escape(_NOT_XML.sub("\ufffd", text[:_LONGEST_CELL]), {"\r": "&#13;"})
+    return f'<is><t xml:space="preserve">{safe}</t></is>'

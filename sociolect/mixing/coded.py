@@ -24,12 +24,8 @@ def code_counts(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
     people = talk.people.to_numpy()[talk.said["role"]]
     tables = []
     for name in annotations.codes:
-        if name in annotations.of_words:
-            values = annotations.of_words[name].dropna()
-            said = talk.utterance[values.index]
-        else:
-            values = annotations.of_utterances[name].dropna()
-            said = values.index.to_numpy()
+        values = annotations.values(name)
+        said = talk.utterance[values.index]
         if 0 < values.nunique() <= _MOST_VALUES:
             behind = DataFrame({"utterances": said, "people": people[said]})
             table = behind.groupby(values.to_numpy()).nunique()

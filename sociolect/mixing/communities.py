@@ -19,7 +19,7 @@ from sociolect.results.effects import Wording, is_clear, odds, p_cell, ratio_tex
 from sociolect.results.evidence import About, language_name
 from sociolect.results.tables import Cell, Figure, Table
 from sociolect.statistics import LEVEL
-from sociolect.statistics.defaults import default_formula
+from sociolect.statistics.defaults import default_terms
 from sociolect.statistics.model import Effect, Model
 from sociolect.statistics.regression import regress
 
@@ -106,7 +106,7 @@ class Communities(Analysis):
             ignore_index=True,
         )
         length = ["log(clear)"] * (rows["clear"].nunique() > 1)
-        formula = default_formula(rows, "mixed", ["corpus"], *length)
+        formula = f"mixed ~ {default_terms(rows, ['corpus'], *length)}"
         return regress(formula, rows, about={"mixed": "how much the corpora mix"})
 
     @property

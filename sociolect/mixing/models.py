@@ -11,9 +11,10 @@ from sociolect.errors import listed
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.utterances import ChoiceColumns, Utterances
 from sociolect.mixing.wording import outcome_names, wording_of
-from sociolect.statistics.defaults import default_formula
+from sociolect.statistics.defaults import default_terms
 from sociolect.statistics.design import newton
 from sociolect.statistics.drift import FAR, NEAR, allowing_for_drift, stricter
+from sociolect.statistics.formulas import quoted
 from sociolect.statistics.model import Model
 from sociolect.statistics.regression import regress
 
@@ -47,14 +48,14 @@ class Models:
         terms = [name for name in context if name not in _ALLOWANCES]
         terms += ["log(clear)"] * (rows["clear"].nunique() > 1)
         terms += [name for name in context if name in _ALLOWANCES]
-        return self.fit(default_formula(rows, "mixed", attributes, *terms))
+        return self.fit(f"mixed ~ {default_terms(rows, attributes, *terms)}")
 
     def of_choice(self, attributes: Sequence[str]) -> Model:
         """Fit the default model of answering in the second language."""
         names = ChoiceColumns.of(self._talk.languages[1])
         terms = [names.partner, names.last, *attributes, names.own_recent, names.heard_recent]
         answers = self._rows.dropna(subset=list(names))
-        return self.fit(default_formula(self._rows, names.chosen, terms), answers)
+        return self.fit(f"{quoted(names.chosen)} ~ {default_terms(self._rows, terms)}", answers)
 
     def fit(self, formula: str, rows: DataFrame | None = None) -> Model:
         """Fit a formula to the utterances, or to some, and check what drift could explain."""

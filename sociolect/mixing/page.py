@@ -9,14 +9,21 @@ from sociolect.errors import printable, tally
 from sociolect.mixing import tables
 from sociolect.results.courses import pairs_table
 from sociolect.results.evidence import About, language_name, language_title
-from sociolect.results.model_blocks import MOST_ROWS, model_blocks, people_charts
-from sociolect.results.page import Block, Concordance, Page, Searchable
+from sociolect.results.model_blocks import MOST_ROWS, cut_short, model_blocks, people_charts
+from sociolect.results.page import MOST_LINES, Block, Concordance, Page, Searchable, line_place
 from sociolect.results.timeline_chart import timeline_choice
 
 if TYPE_CHECKING:
     from sociolect.mixing.description import Description
 
-_LINES = 50_000  # of the concordance
+_HEADINGS = (
+    "speaker, utterance",
+    "kind",
+    "direction",
+    "before the switch",
+    "from the switch",
+    "translation",
+)
 
 _MEASURES = (
     "A clear word has exactly one of the languages, and only such words count. An utterance is "
@@ -90,7 +97,7 @@ def _pairs(results: "Description") -> Iterator[Block]:
     if len(results.pairs):
         noun = results.wording(results.choice_model).noun
         yield Searchable(pairs_table(results.convergence, noun, MOST_ROWS))
-        yield from _cut(results, "pairs")
+        yield from cut_short("pairs", len(results.pairs))
 
 
 def _switched(results: "Description") -> Iterator[Block]:
@@ -106,17 +113,12 @@ def _switched(results: "Description") -> Iterator[Block]:
 def _words(results: "Description", name: str) -> Iterator[Block]:
     if len(getattr(results, name)):
         yield Searchable(tables.words_table(results, name, MOST_ROWS), ["word"])
-        yield from _cut(results, name)
-
-
-def _cut(results: "Description", name: str) -> Iterator[Block]:
-    if (size := len(getattr(results, name))) > MOST_ROWS:
-        yield f"These are the first {MOST_ROWS:,} of {size:,}. {name}.csv has them all."
+        yield from cut_short(name, len(getattr(results, name)))
 
 
 def _long(results: "Description", name: str) -> Iterator[Block]:
     yield Searchable(tables.mixing_table(results, name, MOST_ROWS))
-    yield from _cut(results, name)
+    yield from cut_short(name, len(getattr(results, name)))
 
 
 def _groups(results: "Description") -> Iterator[Block]:
@@ -140,20 +142,16 @@ def _timelines(results: "Description") -> Iterator[Block]:
 def _concordance(results: "Description") -> Iterator[Block]:
     if results.switches.empty:
         return
-    shown = results.switches[:_LINES].fillna({"translation": "", "speaker": UNKNOWN})
+    shown = results.switches[:MOST_LINES].fillna({"translation": "", "speaker": UNKNOWN})
 
-    def place(line: tuple[str, ...]) -> str:
-        conversation, speaker, utterance = line
-        return f"{conversation}/{speaker.removeprefix(f'{conversation}/')} {utterance}"
-
-    places = map(place, shown[["conversation", "speaker", "utterance"]].itertuples(index=False))
+    places = map(line_place, shown["conversation"], shown["speaker"], shown["utterance"])
     rest = shown[["kind", "direction", "left", "right", "translation"]].itertuples(index=False)
-    yield Concordance([[*map(printable, (at, *own))] for at, own in zip(places, rest, strict=True)])
-    size = len(results.switches)
+    yield Concordance(
+        [[*map(printable, (at, *own))] for at, own in zip(places, rest, strict=True)], _HEADINGS
+    )
     yield (
         "A slash ends an utterance. A search lists first the lines that have the word right at the "
         "switch. switches.csv adds times, glosses, the new span's length and the speaker's "
         "attributes."
     )
-    if size > _LINES:
-        yield f"These are the first {_LINES:,} of its {size:,}."
+    yield from cut_short("switches", len(results.switches), MOST_LINES)

@@ -1,7 +1,7 @@
 """What the results of the jobs that need no training share: their folder, and how they show."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from pandas import DataFrame, Series, factorize
 
-from sociolect.corpora.tables import write_table
+from sociolect.corpora.tables import guarded, write_guarded
 from sociolect.formats import DESCRIPTION
 from sociolect.messages import own_messages
 from sociolect.outputs import build_folder, write_json, write_text
@@ -104,19 +104,22 @@ class Analysis(ABC):
         return as_html([*self.findings, *self.main_tables(), *self.notes], self.warnings)
 
 
-def cells(table: DataFrame, marks: Mapping[object, str] = {}) -> Iterator[tuple[object, ...]]:
-    """A table's rows, with whole numbers as such. A missing value is None, or its mark."""
+def cells(
+    table: DataFrame, shown: Callable[[object], object] = lambda value: value
+) -> Iterator[tuple[object, ...]]:
+    """A table's rows, with None for a missing value. Each distinct value is `shown` only once."""
+
+    def column_cells(column: Series) -> list[object]:
+        places, values = factorize(column)
+        plain = (int(v) if type(v) is float and v.is_integer() else v for v in values.tolist())
+        return list(np.array([*map(shown, plain), shown(None)], object)[places])
+
     for start in range(0, len(table), _AT_ONCE):
         some = table[start : start + _AT_ONCE]
-        yield from zip(*(_cells(column, marks) for _, column in some.items()), strict=True)
-
-
-def _cells(column: Series, marks: Mapping[object, str]) -> list[object]:
-    places, values = factorize(column)
-    shown = [int(v) if type(v) is float and v.is_integer() else v for v in (*values.tolist(), None)]
-    return list(np.array([marks.get(value, value) for value in shown], object)[places])
+        yield from zip(*(column_cells(column) for _, column in some.items()), strict=True)
 
 
 def write_frame(path: Path, table: DataFrame, for_r: bool = False) -> None:
     """Write CSV. For R, a missing value is NA, so the text NA gets an apostrophe."""
-    write_table(path, list(table), cells(table, {None: "NA", "NA": "'NA"} if for_r else {}))
+    marks: dict[object, str] = {None: "NA", "NA": "'NA"} if for_r else {}
+    write_guarded(path, list(table), cells(table, lambda value: marks.get(value) or guarded(value)))

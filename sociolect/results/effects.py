@@ -95,10 +95,11 @@ def sentences(model: Model, wording: Wording, factors: Iterable[str] | None = No
 
 def is_clear(model: Model, factor: str) -> bool:
     """Whether a factor has a clear effect. One of several values is judged by its one test."""
-    return _p_of(model, factor) < LEVEL
+    return factor_p(model, factor) < LEVEL
 
 
-def _p_of(model: Model, factor: str) -> float:
+def factor_p(model: Model, factor: str) -> float:
+    """A factor's p: that of its one effect, or of the test of them all."""
     terms = model.factors[factor]
     test = model.test(factor) if len(terms) > 1 else None
     return test.p if test else min(1, len(terms) * min(term.p for term in terms))
@@ -110,7 +111,9 @@ def _overall(model: Model, factor: str, wording: Wording) -> str:
     subject = f"The interaction of {title}" if ":" in factor else _opening(title)
     difference = "a difference" if is_clear(model, factor) else "no clear difference"
     figures = (
-        f"p {_p_text(_p_of(model, factor))}" if terms[1:] else ratio_text(model, terms[0], wording)
+        f"p {_p_text(factor_p(model, factor))}"
+        if terms[1:]
+        else ratio_text(model, terms[0], wording)
     )
     return f"{subject} makes {difference} to {wording.noun} ({figures})."
 

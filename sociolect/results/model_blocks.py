@@ -20,8 +20,8 @@ _ODDS = (
     "is a likelihood-ratio test of the whole factor."
 )
 _CHECKED = (
-    "The intervals and p-values of these also allow for drifting topics, and so are wider than "
-    "their standard errors imply: {}."
+    "The intervals and p-values of these allow for more than chance, and so are wider than their "
+    "standard errors imply: {}."
 )
 
 
@@ -35,11 +35,16 @@ def model_blocks(name: str, model: Model, wording: Wording) -> Iterator[Block]:
         yield forest(name, f"Odds of {wording.noun}", bars)
     yield paper_table(name, model, wording)
     yield _ODDS
-    if checked := [wording.label(term) for term in model.terms if term.checks]:
+    if checked := [f"{wording.label(t)}, for {t.checks}" for t in model.terms if t.checks]:
         yield _CHECKED.format("; ".join(checked))
     yield f"Formula: {model.formula}."
     if missing := ", ".join(f"{n:,} with no {lack}" for lack, n in model.missing.items()):
         yield f"{plural(model.unit).capitalize()} left out: {missing}."
+
+
+def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:
+    """Say so if a page shows only some of a table's rows."""
+    return [f"These are {most:,} of the {size:,}. {name}.csv has them all."] if size > most else []
 
 
 def odds_bar(model: Model, term: Effect, label: str) -> Bar:

@@ -18,6 +18,7 @@ from sociolect.results.evidence import About
 from sociolect.results.tables import Table, written
 from sociolect.results.terms import Glossary
 
+MOST_LINES = 50_000  # of a concordance
 _TEMPLATES = Path(__file__).with_name("templates")
 # A speaker called LIL, or the word "post", is no use of a term.
 _FROM_THE_CORPUS = ("speaker", "conversation", "attribute", "group", "word")
@@ -98,17 +99,24 @@ class Transcript(NamedTuple):
 
 
 class Concordance(NamedTuple):
-    """Switches to search. The browser draws only some of those that match.
+    """Switches or tokens to search. The browser draws only some of those that match.
 
     Attributes:
-        lines: Each one's place, kind, direction, left words, right words and translation.
+        lines: Each one's place, two values to choose by, left words, right words and a remark.
+        headings: For those six.
     """
 
     lines: Sequence[Sequence[str]]
+    headings: Sequence[str]
 
     def values(self, column: int) -> list[str]:
         """The distinct values of one column, for a menu."""
         return sorted({line[column] for line in self.lines})
+
+
+def line_place(conversation: str, person: str, utterance: int) -> str:
+    """Say whose a line of a concordance is, and where."""
+    return f"{conversation}/{person.removeprefix(f'{conversation}/')} {utterance}"
 
 
 @dataclass(frozen=True)

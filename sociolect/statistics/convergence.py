@@ -46,7 +46,8 @@ def convergence(talk: Talk, utterances: Ints, hits: Floats, totals: Floats) -> C
     if not (known := ~np.isnan(apart[:, 0])).any():
         return Convergence(pairs, (np.nan, np.nan), Estimate(np.nan))
     gaps, apart = pairs[["gap_early", "gap_late"]].to_numpy()[known], apart[known]
-    closing = (gaps - apart) @ np.array([1, -1])
+    # Each speaker is also a stranger to the others, so she sways the strangers' mean twice over.
+    closing = (gaps - 2 * apart + apart.mean(axis=0)) @ np.array([1, -1])
     found = bootstrap(lambda n: {"": n @ closing / n.sum(axis=1)}, np.ones(len(closing)))[""]
     return Convergence(pairs, (apart[:, 0].mean(), apart[:, 1].mean()), found)
 

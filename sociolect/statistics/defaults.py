@@ -61,15 +61,19 @@ def left_out_notes(left: Mapping[str, Sequence[str]]) -> list[str]:
     return [f"The default models leave out {listed(own, 20)}: {why}." for why, own in left.items()]
 
 
-def default_formula(
-    table: DataFrame, outcome: str, columns: Sequence[str], *more: str, partners: bool = False
+def column_terms(table: DataFrame, columns: Sequence[str]) -> list[str]:
+    """Some columns as terms. R would take codes such as 1, 2 and 3 for a quantity."""
+    return [f"factor({quoted(n)})" if is_coded(table[n]) else quoted(n) for n in columns]
+
+
+def default_terms(
+    table: DataFrame, columns: Sequence[str], *more: str, partners: bool = False
 ) -> str:
-    """A formula of some columns and any `more` terms, with the random intercepts that are distinct.
+    """A formula's right side: some columns, any `more` terms, and the distinct random intercepts.
 
     Those are the speaker's and the conversation's and, with `partners`, the partner's.
     """
-    # R would take codes such as 1, 2 and 3 for a quantity.
-    terms = [f"factor({quoted(n)})" if is_coded(table[n]) else quoted(n) for n in columns]
+    terms = column_terms(table, columns)
     groups = ["speaker"]
     for name in ("partner", "conversation") if partners else ("conversation",):
         count = table[name].nunique()
@@ -79,7 +83,7 @@ def default_formula(
         )
         if count >= FEWEST_APART and not any(repeats) and table[name].notna().mean() >= _KNOWN:
             groups.append(name)
-    return f"{quoted(outcome)} ~ {' + '.join([*terms, *more, *(f'(1 | {g})' for g in groups)])}"
+    return " + ".join([*terms, *more, *(f"(1 | {name})" for name in groups)])
 
 
 def _has_a_tiny_group(table: DataFrame, name: str, whose: str) -> bool:

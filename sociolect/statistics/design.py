@@ -18,6 +18,7 @@ from sociolect.statistics.formulas import Formula, Variable
 
 MAX_TERMS = 200
 _DRIFT = 0.2  # of a term's range; an age that rises so little between talks is still a person's
+WEIGHT = "Weight"  # of a table's row. No column of a user's has a capital letter
 UNITS = ("speaker", "partner", "conversation")
 _PART = re.compile(r"v(\d+)(?:\[(T\.)?(\d+)\])?")  # of a column's name from formulaic
 FEWEST_APART = 3  # speakers on each side of a comparison
@@ -97,11 +98,14 @@ def design_of(formula: Formula, table: DataFrame) -> tuple[Design, dict[str, int
     grouping = [*dict.fromkeys(name for group, _ in formula.random for name in group)]
     names = [*(variable.name for variable in variables), *grouping]
     absent = concat([values, table[grouping]], axis=1).isna()
-    missing = {name: int(n) for name, n in zip(names, absent.sum(), strict=True) if n}
+    weights = table.get(WEIGHT, Series(1, table.index))
+    lacking = weights.to_numpy() @ absent.to_numpy()
+    missing = {name: int(n) for name, n in zip(names, lacking, strict=True) if n}
 
     keys = DataFrame({name: factorize(table[name])[0] for name in (*UNITS, *grouping)}, table.index)
     whole = concat([values, keys], axis=1)[~absent.any(axis=1)]
-    distinct = whole.groupby(list(whole), observed=True, sort=False).size()
+    distinct = whole.assign(**{WEIGHT: weights}).groupby(list(whole), observed=True, sort=False)
+    distinct = distinct[WEIGHT].sum()
     rows = distinct.index.to_frame(index=False)
     own = {variable: rows[place] for place, variable in enumerate(variables)}
     groups = [

@@ -229,14 +229,14 @@ def names_in(formula: str) -> set[str]:
     return {column_name(re.sub(r"\\(.)", r"\1", name)) for name in names if name}
 
 
-def read_formula(text: str, columns: Collection[str], usual: str = "mixed") -> Formula:
-    """Read a formula about a table with some columns. With no left side, it is about `usual`."""
+def read_formula(text: str, columns: Collection[str]) -> Formula:
+    """Read a formula about a table with some columns. With no left side, it is about `mixed`."""
     if len(text) > MAX_LENGTH:
         raise SociolectError(f"formula: it may have up to {MAX_LENGTH:,} characters.")
     *left, right = _split(list(_tokens(text, columns)), "~")
     if not any(left):
-        left = [[Token("column", _column(usual, columns))]]
-        text = f"{quoted(usual)} ~ {text.strip().lstrip('~').strip()}"
+        left = [[Token("column", _column("mixed", columns))]]
+        text = f"mixed ~ {text.strip().lstrip('~').strip()}"
     outcome = list(_pieces(left[0]))
     if len(left) > 1 or len(outcome) > 1 or not isinstance(outcome[0], Variable) or not right:
         raise _misread("it needs one outcome, one ~, and then the terms")

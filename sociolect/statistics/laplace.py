@@ -14,7 +14,7 @@ from sociolect.statistics.design import Design, Group, standardised
 _WIDEST = 6  # a random intercept's deviation, at which nearly every group has one outcome only
 # By default it stops early, and remembers too few steps to get there quickly.
 _OPTIMIZER = {"delta_rel_conv": 1e-11, "m_lbfgs": 50}
-_FROM_NEARBY = _OPTIMIZER | {"delta_rel_conv": 1e-9}
+_SETTLED = 2e-4  # a step in the deviance, after which a chi-square's second decimal is fixed
 _FAILURE = "the fit did not converge. Try fewer terms."
 
 
@@ -67,11 +67,12 @@ def likelihood_ratio(design: Design, fit: Fit, dropped: Sequence[int]) -> float:
     x = standardised(design.columns(kept)).matrix
     spreads = np.array([fit.deviations[group.name] * _size(group) for group in _ordered(design)])
     start = {
+        "delta_rel_conv": _SETTLED / fit.deviance,
         "init_coef": np.linalg.lstsq(x, fit.intercept + design.fixed @ fit.estimates)[0],
         "init_cov_pars": np.maximum(spreads, 0.1) ** 2,  # it would never leave a variance of 0
     }
     with _model(design) as model:
-        model.fit(design.outcome, x, _FROM_NEARBY | start)
+        model.fit(design.outcome, x, _OPTIMIZER | start)
     if not has_converged(model):
         raise NoFitError(_FAILURE)
     return max(2 * float(model.get_current_neg_log_likelihood()) - fit.deviance, 0)

@@ -128,7 +128,8 @@ class Model:
         """
         if not (found := self.tester and self.tester(factor)):
             return None
-        return found._replace(p=max([found.p, *(t.p for t in self.factors[factor] if t.checks)]))
+        checked = min((term.p for term in self.factors[factor] if term.checks), default=0)
+        return found._replace(p=max(found.p, checked))
 
     @property
     def tests(self) -> DataFrame:

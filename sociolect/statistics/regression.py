@@ -14,6 +14,7 @@ from sociolect.errors import counted, listed, plural
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
 from sociolect.statistics.design import (
     FEWEST_APART,
+    WEIGHT,
     Design,
     Group,
     TermSupport,
@@ -38,15 +39,14 @@ def regress(
 
     Args:
         formula: In the notation of R.
-        table: The rows.
+        table: The rows. With a `WEIGHT` column, each stands for so many.
         unit: What a row is.
-        about: For the table's own outcomes, a name for warnings to use. The first of them is the
-            outcome of a formula that has no left side.
+        about: For the table's own outcomes, a name for warnings to use.
 
     Raises:
         SociolectError: If the formula can't be read. What the data can't support is a warning.
     """
-    read = read_formula(formula, list(table), next(iter(about), "mixed"))
+    read = read_formula(formula, list(table))
     design, missing = design_of(read, table)
     outcome, warnings = read.outcome.name, _codes(read, table)
     model, title = Model(read.text, outcome, unit, missing=missing), about.get(outcome, outcome)
@@ -67,7 +67,8 @@ def regress(
             f"the rarer outcome has {counted(events, unit)}, which is few for "
             f"{counted(len(terms), 'term')}. The estimates may be too large."
         )
-    if many := [f"{k} ({n / len(table):.0%})" for k, n in missing.items() if _many(n, table)]:
+    total = table[WEIGHT].sum() if WEIGHT in table else len(table)
+    if many := [f"{k} ({n / total:.0%})" for k, n in missing.items() if n > _MANY_MISSING * total]:
         warnings.insert(0, f"many {plural(unit)} are left out for lack of {listed(many)}.")
     categories = _categories(design)
     return replace(
@@ -89,10 +90,6 @@ def regress(
         warnings=[f"In the model of {title}, {warning}" for warning in warnings],
         tester=cache(partial(_ratio_test, design, fit, behind)),
     )
-
-
-def _many(count: int, table: DataFrame) -> bool:
-    return count > _MANY_MISSING * len(table)
 
 
 def _codes(formula: Formula, table: DataFrame) -> list[str]:

@@ -1,0 +1,185 @@
+"""A variable's tokens: found in the talk or in an annotation, and corrected by a user's sheet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from pandas import DataFrame, Series, concat
+
+from sociolect.arrays import Ints
+from sociolect.corpora.annotations import Annotations
+from sociolect.corpora.tables import cell_text, column_name
+from sociolect.corpora.talk import CONTEXT, NONE, Talk
+from sociolect.errors import SociolectError, counted, listed
+from sociolect.variables.patterns import (
+    MOST_VARIANTS,
+    Variant,
+    Variants,
+    find_tokens,
+    never_occurs,
+    read_variants,
+)
+
+VARIANT, EXCLUDE = "variant", "exclude"
+_KEEP = ("", "no", "n", "0", "false", "keep")  # in a sheet's column of exclusions
+_DELETED = "not in your sheet"
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The tokens of a variable, in the order spoken.
+
+    Attributes:
+        variants: Their names.
+        table: Each token's `place`, `stop`, `variant` as a number, and any reason to `exclude` it.
+        of_utterances: Whether a token is a whole utterance, and not a word or a phrase.
+        notes, warnings: What a user's sheet changed, and what it may have changed unawares.
+    """
+
+    variants: Sequence[str]
+    table: DataFrame
+    of_utterances: bool = False
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+    @property
+    def used(self) -> DataFrame:
+        """The tokens that aren't excluded."""
+        return self.table[self.table[EXCLUDE].isna()]
+
+
+def tokens_of(
+    talk: Talk, notes: Annotations, given: Variants | None, annotation: str | None, sheet: bool
+) -> Tokens:
+    """Find the tokens of some variants, or of an annotation's values.
+
+    Args:
+        talk: The corpus.
+        notes: Its annotations, with any codes.
+        given: The variants. With an annotation, they are its values, and by default all of them.
+        annotation: The name of the annotation, if the variants aren't in the words.
+        sheet: Whether the codes are a sheet of tokens, whose corrections and exclusions then hold.
+    """
+    if annotation is None:
+        if given is None:
+            raise SociolectError("name the variants, as --variants um uh, or an --annotation.")
+        variants = read_variants(given)
+        table, whole = find_tokens(talk, variants), False
+    else:
+        name = column_name(annotation)
+        # A sheet that was written for this annotation has it as its variants.
+        name = VARIANT if sheet and name not in notes.names else name
+        variants, table = _annotated(talk, notes, name, given)
+        whole = name in notes.of_utterances
+    names = [variant.name for variant in variants]
+    tokens = Tokens(names, table.assign(**{EXCLUDE: None}), whole)
+    if sheet:
+        tokens = _corrected(talk, notes, tokens, variants, corrects=annotation is None)
+    for number, variant in enumerate(variants):
+        if number not in tokens.table[VARIANT].to_numpy():
+            raise never_occurs(talk, variant)
+        if number not in tokens.used[VARIANT].to_numpy():
+            raise SociolectError(f"codes: every token of “{variant.name}” is excluded.")
+    return tokens
+
+
+def _annotated(
+    talk: Talk, notes: Annotations, name: str, given: Variants | None
+) -> tuple[list[Variant], DataFrame]:
+    """The variants among an annotation's values, and their tokens."""
+    if name not in notes.names:
+        has = listed(notes.names, 20) or "none. Give your own with --codes"
+        raise SociolectError(f'no annotation is named "{name}". The corpus has: {has}.')
+    values = notes.values(name).map(cell_text)
+    known = values.value_counts().index
+    if given is None and len(known) > MOST_VARIANTS:
+        raise SociolectError(
+            f"{name} has {len(known):,} values. Choose up to {MOST_VARIANTS} with --variants: "
+            f"{listed(known, 20)}."
+        )
+    variants = read_variants({value: [value] for value in known} if given is None else given)
+    numbers = _numbers(values, variants)
+    if absent := [one.name for number, one in enumerate(variants) if number not in numbers]:
+        raise SociolectError(
+            f'variants: no {name} is "{absent[0]}". There are: {listed(known, 20)}.'
+        )
+    places = values.index.to_numpy()
+    stops = talk.edges[talk.utterance[places] + 1] if name in notes.of_utterances else places + 1
+    table = DataFrame({"place": places, "stop": stops, VARIANT: numbers})
+    return variants, table[numbers != NONE].reset_index(drop=True)
+
+
+def _numbers(values: Series, variants: Sequence[Variant]) -> Ints:
+    """Which variant each value names, by its name or by one of its forms; or `NONE`."""
+    known = {form.casefold(): n for n, one in enumerate(variants) for form in one.forms}
+    known |= {one.name.casefold(): n for n, one in enumerate(variants)}
+    return np.array([known.get(cell_text(value).casefold(), NONE) for value in values], np.int64)
+
+
+def _corrected(
+    talk: Talk, notes: Annotations, tokens: Tokens, variants: Sequence[Variant], corrects: bool
+) -> Tokens:
+    """Apply a sheet. Its variants win, if it `corrects` them; a row that it lacks is excluded."""
+    written = notes.values(VARIANT) if VARIANT in notes.names else Series(dtype=object)
+    reasons = notes.values(EXCLUDE).map(cell_text) if EXCLUDE in notes.names else written[:0]
+    reasons = reasons[[reason.casefold() not in _KEEP for reason in reasons]]
+    table, changes, warnings = tokens.table.set_index("place"), [], []
+    if corrects:
+        numbers = Series(_numbers(written, variants), written.index)
+        if len(unknown := numbers.index[numbers == NONE].difference(reasons.index)):
+            at = talk.where(unknown[:1].to_numpy()).iloc[0]
+            raise SociolectError(
+                f'codes: the variant "{written[unknown[0]]}" in utterance {at["utterance"]} of '
+                f'"{at["conversation"]}" is none of {listed(tokens.variants)}. Correct it, exclude '
+                "the row, or add it to the variants."
+            )
+        numbers = numbers[numbers != NONE]
+        if changed := int((numbers != table[VARIANT].reindex(numbers.index)).sum()):
+            changes.append(f"corrects or adds {counted(changed, 'token')}")
+        coded = DataFrame({"stop": numbers.index + 1, VARIANT: numbers})
+        table = concat([table, coded[~coded.index.isin(table.index)]]).sort_index()
+        table.loc[numbers.index, VARIANT] = numbers
+    table[EXCLUDE] = reasons.reindex(table.index).astype(object)
+    if excluded := int(table[EXCLUDE].count()):
+        changes.append(f"excludes {counted(excluded, 'token')}")
+    if deleted := len(absent := table.index.difference(written.index.union(reasons.index))):
+        table.loc[absent, EXCLUDE] = _DELETED
+        warnings.append(
+            f"Your sheet has no variant for {deleted:,} of the {len(table):,} tokens, so they are "
+            f"excluded. To count one, empty its cell under {EXCLUDE} in the new sheet."
+        )
+    said = [f"Your sheet {' and '.join(changes)}."] if changes else []
+    table = table.reset_index(names="place")
+    return Tokens(tokens.variants, table, tokens.of_utterances, said, warnings)
+
+
+def token_rows(talk: Talk, tokens: Tokens) -> DataFrame:
+    """A row for each token: where it is, the talk on each side, and its variant."""
+    places, stops = (tokens.table[name].to_numpy() for name in ("place", "stop"))
+    said = talk.utterance[places]
+    conversation = talk.said["conversation"].to_numpy()
+    firsts = talk.edges[conversation.searchsorted(conversation[said])].tolist()
+    lasts = talk.edges[conversation.searchsorted(conversation[said], "right")].tolist()
+    spans = list(zip(firsts, places.tolist(), stops.tolist(), lasts, strict=True))
+    starts, ends = places == talk.edges[said], stops == talk.edges[said + 1]
+    after = np.minimum(stops, len(talk.words) - 1)
+    around = {
+        "left": [talk.left(first, place) for first, place, _, _ in spans],
+        "word": [" ".join(talk.words[a : min(b, a + CONTEXT)]).lower() for _, a, b, _ in spans],
+        "right": [talk.right(stop, last) for _, _, stop, last in spans],
+    }
+    around["right"] = [
+        f"/ {own}" if end else own for own, end in zip(around["right"], ends, strict=True)
+    ]
+    neighbours = {
+        "word_before": Series([talk.words[n - 1].lower() for n in places], dtype=object).mask(
+            starts
+        ),
+        "word_after": Series([talk.words[n].lower() for n in after], dtype=object).mask(ends),
+    }
+    return concat([talk.where(places), talk.times(said)], axis=1).assign(
+        **around,
+        variant=np.array(tokens.variants, object)[tokens.table[VARIANT]],
+        exclude=tokens.table[EXCLUDE],
+        **neighbours,
+    )
