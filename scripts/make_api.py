@@ -13,6 +13,7 @@ import sociolect
 from sociolect.corpora.files import ReadingOptions
 from sociolect.inference.generator import Generator
 from sociolect.inference.live import LivePredictor
+from sociolect.results.analysis import Analysis
 from sociolect.style.kit import StyleKit
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
@@ -24,13 +25,15 @@ The examples use the made-up sample and follow on from one another, after `impor
 # In an order in which each example has what it needs.
 PARTS = {
     "Corpora": "read_corpus Corpus Conversation Utterance Speaker Reading",
-    "Tags and mixing": "tag TaggedCorpus describe Description",
+    "Tags and mixing": "tag TaggedCorpus describe Description Communities",
+    "Variables": "variable VariableAnalysis",
     "Styles": "analyse_styles StyleAnalysis StyleKit",
     "Models": "fit Run Scores Explanation open_run compare LivePredictor Generator",
     "Reports and errors": "write_report SociolectError",
 }
 IN_OWN_MODULES = {own.__name__: own for own in (StyleKit, LivePredictor, Generator)}
-FOR_THE_COMMANDS = {"switch_model", "shown", "mismatch"}
+FOR_THE_COMMANDS = {"switch_model", "shown", "mismatch", "wording", "write_into"}
+FOR_THE_COMMANDS |= {"main_tables", "paper_tables", "page"}
 RECIPE_CLASSES = """## Classes for recipes
 
 A recipe names these by `class_path`. `sociolect fit --model.help TreePredictor` lists a model's
@@ -68,6 +71,8 @@ def _entry(name: str) -> Iterator[str]:
     yield f"`{path}{_arguments(subject) if is_called else ''}`"
     yield from _docstring(subject)
     members = dict(vars(subject)) if inspect.isclass(subject) else {}
+    if inspect.isclass(subject) and issubclass(subject, Analysis):
+        members |= {part: own for part, own in vars(Analysis).items() if part not in members}
     if subject is sociolect.Reading:  # its options are those of its base class
         yield from list(_docstring(ReadingOptions))[1:]
         members |= vars(ReadingOptions)

@@ -2,29 +2,26 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sociolect.errors import SociolectError
 from sociolect.messages import own_messages
 from sociolect.outputs import check_free, write_text
+from sociolect.results.analysis import MARKER, Analysis
 from sociolect.results.page import Page, render
 from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import is_study, open_study
 
-if TYPE_CHECKING:
-    from sociolect.results.analysis import Analysis
-
 
 @own_messages()
 def write_report(
-    subject: "str | PathLike[str] | Analysis", out: str | PathLike[str] | None = None
+    subject: str | PathLike[str] | Analysis, out: str | PathLike[str] | None = None
 ) -> Path:
     """Write a page that works offline, and return its path.
 
     A run with no predictions yet is validated first. Its test split is left for you to score.
 
     Args:
-        subject: A run, a style kit or a study, or its folder; or what `describe` returned.
+        subject: A run, a style kit or a study, or its folder; or a description or a variable.
         out: The page's file; by default, `report.html` in that folder.
 
     Example:
@@ -37,7 +34,7 @@ def write_report(
     scored_in: RunFolder | None = getattr(subject, "scored_in", None)
     folder = scored_in.folder if scored_in else Path(subject).expanduser()
     folder = folder.parent if folder.is_file() else folder
-    if (folder / "description.json").exists():  # its page was written with its tables
+    if (folder / MARKER).exists():  # its page was written with its tables
         return _written(Path(out or folder), (folder / "report.html").read_text("utf-8"))
     return _written(Path(out or folder), render(_page(folder)))
 

@@ -56,7 +56,7 @@ def test_from_transcripts_to_an_explanation_and_an_edited_recipe_is_kept(cli):
     printed = cli(*init).out.partition("Styles")[0]
     trees, _, stream = printed.partition("The stream model")
     assert "sample-trees.yaml" in trees and "sample-switch.yaml" in stream
-    assert follow(cli, trees) == ["describe", "fit", "test", "explain", "report"]
+    assert follow(cli, trees) == ["variable", "describe", "fit", "test", "explain", "report"]
     assert follow(cli, stream, fit=[*TINY, "--trainer.max_steps=2", "--model.trees=5"]) == ["fit"]
     Path("sample-switch.yaml").write_text("edited")
     assert "sample-switch-2.yaml" in cli(*init).out and not Path("sample-styles-2.yaml").exists()
@@ -91,6 +91,6 @@ def test_the_settings_follow_the_corpus(cli, tmp_path):
 def test_a_corpus_that_supports_no_training_gets_no_recipe(cli, refused, chat, tmp_path):
     assert "supports no task" in refused("init", chat("*AAA:\tsí@s:spa ."))
     for corpus in ("sample/chat/madeup01.cha", shutil.copytree(locate("sample/chat"), "${a}")):
-        (command,) = re.findall(r"(?m)^  (.*)", cli("init", corpus).out)
+        *_, command = re.findall(r"(?m)^  (.*)", cli("init", corpus).out)
         assert shlex.split(command)[1] == "describe"
     assert not list(tmp_path.glob("*.yaml"))

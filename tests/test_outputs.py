@@ -55,6 +55,7 @@ STYLES = "configs/style/sample.yaml --classifiers=[bow] --permutations=0 --schem
 INSIDE = {
     "describe": (command("describe talk --out out"), "out/switches.csv"),
     "Description.save": (lambda: described().save("out"), "out/tables/corpus.tex"),
+    "variable": (command("variable talk --variants the el --out out"), "out/tokens.xlsx"),
     "init": (command("init talk"), "talk-trees.yaml"),
     "styles": (command(f"styles --config {STYLES} --out out"), "out/tables/f1.csv"),
     "fit": (command("fit --config trees --ckpt_path=best"), "trees/split.csv"),
@@ -134,7 +135,7 @@ def test_work_in_one_of_our_folders_is_kept(work, name):
     assert attempt(write) and Path("talk/one.csv").read_bytes() == corpus
 
 
-@pytest.mark.parametrize("name", ["describe", "styles", "export"])
+@pytest.mark.parametrize("name", ["describe", "variable", "styles", "export"])
 def test_a_strangers_folder_is_refused(work, name):
     shutil.copytree("talk", "out")
     assert not attempt(INSIDE[name][0]) and len([*Path("out").iterdir()]) == 2

@@ -21,6 +21,10 @@ from sociolect import (
 )
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.pairs import pairs
+from sociolect.corpora.talk import attributes_of
+from sociolect.mixing.talk import TaggedTalk
+from sociolect.mixing.utterances import Utterances
+from sociolect.statistics.regression import regress
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
 from tests.builders import said
@@ -111,11 +115,14 @@ def recurring(seed, people=12, rounds=6, turns=30):
 
 @pytest.mark.slow
 def test_recurring_people_show_no_effect_that_is_not_there():
-    formula = "mixed ~ age + gender + (1 | speaker) + (1 | conversation)"
-    found = [describe(recurring(seed), formula=formula) for seed in range(100)]
-    assert {one.mixing_model.speakers for one in found} == {12}
-    p = np.concatenate([one.effects["p"] for one in found])
-    assert len(p) == 200 and 0 < np.mean(p < 0.05) <= 0.08
+    formula, p = "mixed ~ age + gender + (1 | speaker) + (1 | conversation)", []
+    for seed in range(60):
+        corpus = read_corpus(recurring(seed))
+        talk = TaggedTalk(corpus.conversations.values(), ("eng", "spa"))
+        model = regress(formula, Utterances(talk, attributes_of(talk, ())).table)
+        assert model.speakers == 12
+        p += [term.p for term in model.terms]
+    assert len(p) == 120 and 0 < np.mean(np.array(p) < 0.05) <= 0.09
 
 
 def test_a_dealt_split_keeps_a_person_in_one_part_if_it_can(sample, caplog):

@@ -70,10 +70,14 @@ def test_a_recipe_lists_what_its_model_is_told(people, cli):
 
 def test_a_description_and_a_table_of_tags_name_nobody(people, cli):
     cli("describe", "sample/chat", *PEOPLE, "--out", "d")
+    cli("variable", "sample/chat", *PEOPLE, "--variants", "the", "el", "--out", "v")
     cli("tag", "sample/chat", *PEOPLE, "--languages", "eng", "spa", "--out", "tags.csv")
     cli("corpus", "sample/chat", *PEOPLE, "--words", "words.csv")
     assert not leaks(re.compile(rb"zq(name|mail|badge)", re.IGNORECASE))
-    assert leaks() == ["d/speakers.csv", "d/switches.csv", "d/utterances.csv", "tags.csv"]
+    assert leaks() == [
+        *("d/speakers.csv", "d/stretches.csv", "d/switches.csv", "d/utterances.csv", "tags.csv"),
+        *("v/speakers.csv", "v/tokens.csv"),
+    ]
     groups = rows("d/tables/groups.csv")
     assert min(int(row["speakers"]) for row in groups) >= 3
     assert {row["group"] for row in groups if row["attribute"] == "diagnosis"} == {

@@ -184,11 +184,19 @@ def test_the_latest_releases_description_opens_and_is_what_describe_finds(latest
     sociolect.describe(sociolect.Corpus(talks, Counter()), out="description")
     for table in Path("description.earlier_0").glob("*.csv"):
         now, then = (pd.read_csv(file) for file in (Path("description", table.name), table))
-        same = [name for name in then if name not in ("low", "high", "p")]  # those are wider now
-        then = then[then["speakers"] >= 3] if table.stem == "groups" else then
-        pd.testing.assert_frame_equal(
-            now[same], then[same].reset_index(drop=True), rtol=1e-3, atol=1e-4
-        )
+        assert set(then) <= set(now)
+        if table.stem not in ("effects", "language_choice", "triggers"):  # those are corrected
+            then = then[then["speakers"] >= 3] if table.stem == "groups" else then
+            pd.testing.assert_frame_equal(
+                now[list(then)], then.reset_index(drop=True), rtol=1e-3, atol=1e-4
+            )
+
+
+@pytest.mark.parametrize("table", ["switches", "utterances"])
+def test_the_latest_releases_tables_can_be_coded_and_given_back(latest, table):
+    sheet = pd.read_csv(f"description/{table}.csv").assign(mine="x")
+    words = read_corpus("sample/chat", codes=sheet).to_pandas("words")
+    assert set(words) - set(read_corpus("sample/chat").to_pandas("words")) == {"mine"}
 
 
 @pytest.mark.parametrize("table", ["tags.csv", "tags.xlsx"])

@@ -1,4 +1,4 @@
-"""`demo`: both jobs from end to end, on the bundled sample."""
+"""`demo`: each job from end to end, on the bundled sample."""
 
 import json
 import logging
@@ -17,12 +17,14 @@ from sociolect.inference.generator import Generator
 from sociolect.messages import nothing_up_to
 from sociolect.mixing.describe import describe
 from sociolect.reports import write_report
+from sociolect.results.analysis import Analysis
 from sociolect.results.scores import find_score
 from sociolect.runs.folder import PHRASES_FILE
 from sociolect.style.report import StyleAnalysis
 from sociolect.training.fit import fit
 from sociolect.training.run import Run
 from sociolect.training.styles import analyse_styles
+from sociolect.variables.variable import variable
 
 _RECIPE = "configs/codeswitch/sample.yaml"
 _MODELS = {"baseline": None, "prompted": "list"}
@@ -32,33 +34,40 @@ _SCORES = [find_score(key, "switch") for key in ("accuracy", "precision", "recal
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Describe the mixing, and predict it without and with prompts; find and generate styles."""
+    """Describe the mixing, and predict it; study a variable; find and generate styles."""
     parser = ArgumentParser(f"sociolect {command}", description="Train and test on the sample.")
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR")
     out = parser.parse_args(options).out
 
     with _tiny_jobs():
-        print("1/6 Describing the mixing in the made-up sample", flush=True)
+        print("1/7 Describing the mixing in the made-up sample", flush=True)
         mixing = describe("sample/chat", "sample/speakers.csv", out=out / "mixing")
         runs, tested = {}, {}
         for step, (name, prompt) in enumerate(_MODELS.items(), start=2):
-            print(f"{step}/6 Training and testing the {name} switch model", flush=True)
+            print(f"{step}/7 Training and testing the {name} switch model", flush=True)
             settings = {"data.prompt": prompt, "trainer.default_root_dir": out / name}
             runs[name] = fit(_RECIPE, settings, _NO_BARS)
             tested[name] = runs[name].test()
-        print("4/6 Analysing the styles of made-up replies", flush=True)
+        print("4/7 Studying “um” and “uh” in made-up talk", flush=True)
+        fillers = variable("sample/fillers.csv", variants=["um", "uh"], out=out / "variable")
+        print("5/7 Analysing the styles of made-up replies", flush=True)
         kit = analyse_styles("configs/style/sample.yaml", {"out": out / "styles"})
-        print("5/6 Training and testing a generator", flush=True)
+        print("6/7 Training and testing a generator", flush=True)
         given = {"data.kit": kit, "trainer.default_root_dir": out / "generator"}
         generator = fit("configs/generator/sample.yaml", given, _NO_BARS)
         generator.test()
-        print("6/6 Writing the reports", flush=True)
-        folders = (out / "mixing", runs["prompted"].folder, kit.folder, generator.folder)
+        print("7/7 Writing the reports", flush=True)
+        folders = (
+            out / "mixing",
+            runs["prompted"].folder,
+            out / "variable",
+            kit.folder,
+            generator.folder,
+        )
         reports, replies = list(map(write_report, folders)), _replies(generator)
 
     print("\nWho mixes languages, in the made-up sample?\n")
-    for text in (*mixing.findings[:2], *(f"Warning: {own}" for own in mixing.warnings)):
-        print(indent(fill(text, 96), "  "))
+    print(_first_findings(mixing, 2))
     print("\nDoes a switch follow this word? Test conversations of the made-up sample, in %:\n")
     print(" " * 10 + "".join(f"{score.title:>11}" for score in _SCORES))
     for name, scores in tested.items():
@@ -67,6 +76,8 @@ def run(command: str, options: Sequence[str]) -> None:
         "\nThe sample's speakers switch as their answers say. Only the prompted model reads those."
     )
     print(_example(runs["prompted"]))
+    print("\nWho says “um”, and who “uh”? These made-up people match their partner's habit.\n")
+    print(_first_findings(fillers, 3))
     print(_styles(kit))
     print("\nScores, predictions, phrases and the style kit are in:")
     for folder in (*(fitted.folder for fitted in runs.values()), kit.folder, generator.folder):
@@ -88,6 +99,12 @@ def _tiny_jobs() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(threads)
+
+
+def _first_findings(found: Analysis, count: int) -> str:
+    """The first paragraphs of some findings, and any warnings."""
+    texts = (*found.findings[:count], *(f"Warning: {own}" for own in found.warnings))
+    return "\n\n".join(indent(fill(text, 96), "  ") for text in texts)
 
 
 def _styles(kit: StyleAnalysis) -> str:

@@ -28,8 +28,12 @@ def run(command: str, options: Sequence[str]) -> None:
         print(printable(f"Taken: {tally(choices, 4)}."))
     if skipped := +starter.reading.skipped:
         print(printable(f"Skipped: {tally(skipped)}."))
+    options = options_of(starter.speakers, starter.reading)
+    if variants := survey.some_variants():
+        print("\nA variable: yes, for any words or phrases, with no training. For example:")
+        example = ["variable", starter.corpus, "--variants", *variants, *options]
+        print(f"  {command_line('sociolect', *example)}")
     if languages := mixed_languages(survey):
-        options = options_of(starter.speakers, starter.reading)
         about = f"yes, for {' and '.join(languages)}, with no training."
         print("", printable(f"Describing the mixing: {about}"), sep="\n")
         print(f"  {command_line('sociolect', 'describe', starter.corpus, *options)}")
@@ -44,7 +48,7 @@ def run(command: str, options: Sequence[str]) -> None:
         print("", printable(f"{_TITLES[task]}: {answer}"), sep="\n")
         for arguments in _steps(task, recipe, starter) if recipe else ():
             print(f"  {command_line('sociolect', *arguments)}")
-    if not (languages or survey.untagged or any(offer.recipe for offer in offers)):
+    if not (variants or languages or survey.untagged or any(offer.recipe for offer in offers)):
         raise SociolectError("the corpus supports no task as it stands, so no recipe was written.")
 
 

@@ -12,6 +12,8 @@ from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.style.settings import Segmentation
 
 _SAMPLED = 200  # conversations whose script is looked at
+_VARIABLES = (["um", "uh"], ["um", "er"], ["yeah", "yes"])
+_FEWEST_FOR_A_VARIABLE = 3  # conversations
 _UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _OF_CHAT = regex.compile(r"\p{Emoji_Presentation}|https?://|(?<!\S)(?:[@#]\w|[:;]-?[()DP](?!\w))")
 
@@ -96,6 +98,14 @@ class Survey:
         """A sample of its words, as the tagger would see them."""
         text = " ".join(self._sample)
         return bare_words(text, is_unspaced([text]))
+
+    def some_variants(self) -> list[str]:
+        """A variable to start with: a well-known one that the talk has, or its commonest word."""
+        if self.conversations < _FEWEST_FOR_A_VARIABLE:
+            return []
+        words = Counter(word.lower() for word in self.bare_words() if word.isalpha())
+        known = (pair for pair in _VARIABLES if min(words[word] for word in pair) > 2)
+        return next(known, [word for word, _ in words.most_common(1)])
 
     @property
     def local_speakers(self) -> bool:

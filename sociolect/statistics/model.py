@@ -83,7 +83,8 @@ class Model:
         intercept: The log odds where every term is 0.
         deviations: Each random effect's standard deviation.
         groups: How many groups each random effect has.
-        levels: The counts for each value of each category, and of each term that is 0 or 1.
+        levels: The counts for each value of each category, and of each term that is 0 or 1, if
+            three speakers have it.
         ranges: The least and the greatest value of each other variable.
         warnings: A sentence for each estimate that is withheld, and each reason for doubt.
         tester: Gives a factor's test, or None if it has none. Each takes a fit, so it is kept.

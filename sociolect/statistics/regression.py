@@ -10,6 +10,7 @@ from pandas import DataFrame, Series, factorize
 from scipy.special import chdtrc, fdtrc
 
 from sociolect.arrays import Floats, Mask
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import counted, listed, plural
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
 from sociolect.statistics.design import (
@@ -216,7 +217,8 @@ def _levels(design: Design, name: str, values: Series) -> Iterator[Level]:
     for level, places in values.groupby(values, observed=True).indices.items():
         weights, speakers = design.weights[places], design.units["speaker"][places]
         ones, people = weights @ design.outcome[places], np.unique(speakers[speakers >= 0])
-        yield Level(name, str(level), int(weights.sum()), int(ones), len(people))
+        if len(people) >= FEWEST_IN_A_GROUP:
+            yield Level(name, str(level), int(weights.sum()), int(ones), len(people))
 
 
 def _ratio_test(design: Design, fit: Fit, behind: TermSupport, factor: str) -> RatioTest | None:

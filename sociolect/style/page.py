@@ -21,6 +21,7 @@ from sociolect.style.report import (
     pivot_free_table,
     pivots_table,
     scheme_name,
+    standing_out,
 )
 from sociolect.style.schemes import STYLE_WORDS
 from sociolect.style.settings import CLASSIFIER_TITLES
@@ -82,6 +83,11 @@ def _listener(kit: StyleKit) -> Iterator[Block]:
         )
         if (words := contrast_words(kit, _PIVOTS // len(kit.results.contrast))).rows:
             yield Searchable(words, ["word"])
+        if standing := standing_out(kit):
+            yield (
+                f"People may vary a word such as “{standing[0]}” by who their listener is, or by "
+                "how she talks. The command sociolect variable tells those apart."
+            )
 
 
 def _scheme(kit: StyleKit, scheme: str) -> list[Block]:

@@ -253,6 +253,13 @@ def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
     return Table("contrast-words", title, columns, rows, names=2)
 
 
+def standing_out(kit: StyleKit) -> list[str]:
+    """The words that the contrast singles out, from the surest."""
+    words = (word for own in (kit.results.contrast or {}).values() for word in own["words"])
+    found = sorted((word for word in words if word["q"] < LEVEL), key=lambda word: word["q"])
+    return list(dict.fromkeys(word["word"] for word in found if bare(word["word"]) == word["word"]))
+
+
 class StyleAnalysis(StyleKit):
     """A style kit with its results as tables. A notebook shows the main ones."""
 

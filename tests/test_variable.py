@@ -1,0 +1,246 @@
+"""`variable`: its tokens against literal versions, a coded sheet, its verdicts, and its page."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import replace
+from math import log, nan
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from openpyxl import load_workbook
+
+from benchmarks import variables
+from benchmarks.worlds import World, fillers
+from sociolect import Corpus, SociolectError, Speaker, read_corpus, variable, write_report
+from sociolect.corpora.talk import Talk
+from sociolect.variables import patterns
+from sociolect.variables.patterns import find_tokens, read_variants
+from tests.browser import opened
+from tests.builders import conversation, lines
+
+TALK = conversation(
+    "A: Yeah you know um I like that",
+    "B: yep ummm you",
+    "A: know uh huh like uh",
+    "B: yes I’m sure",
+)
+
+
+def said(variants, talk=TALK):
+    whole = Talk([talk])
+    named = read_variants(variants)
+    found = find_tokens(whole, named).to_numpy()
+    return [(" ".join(whole.words[start:stop]), named[n].name) for start, stop, n in found]
+
+
+@pytest.mark.parametrize(
+    ("variants", "tokens"),
+    [
+        (["yes=yes, yep", "YEAH"], [("Yeah", "YEAH"), ("yep", "yes"), ("yes", "yes")]),
+        ({"yes": ["yes", "yep"]}, [("yep", "yes"), ("yes", "yes")]),
+        ("you know", [("you know", "you know")]),
+        (["um=u+m+"], [("um", "um"), ("ummm", "um")]),
+        (["um=/um.*/"], [("um", "um"), ("ummm", "um")]),
+        (["uh", "uh huh"], [("uh huh", "uh huh"), ("uh", "uh")]),
+        (["x=uh,uh huh"], [("uh huh", "x"), ("uh", "x")]),
+        (["x=like(?= that)"], [("like", "x")]),
+        ([r"x=you\s+know|z*"], [("you know", "x")]),
+    ],
+)
+def test_variants_are_words_phrases_or_patterns_inside_one_utterance(variants, tokens):
+    assert said(variants) == tokens
+
+
+@settings(max_examples=40)
+@given(lines)
+def test_the_tokens_are_those_of_a_search_word_by_word(turns):
+    talk, expected = conversation(*turns), []
+    for words in (list(one.words) for one in talk.utterances):
+        while words:
+            size = 2 if words[:2] == ["the", "bread"] else 1
+            if (text := " ".join(words[:size])) in ("the bread", "bread", "I'm"):
+                expected.append(text)
+            del words[:size]
+    assert [text for text, _ in said(["the bread", "bread", "i’m"], talk)] == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (
+            {"variants": ["um", "umm"]},
+            "“umm” never occurs in the corpus. The closest word is “ummm”",
+        ),
+        ({"variants": ["z+"]}, "never occurs in the corpus. A pattern must match whole words"),
+        ({"variants": ["um("]}, "is broken: missing )"),
+        ({"variants": ["um", "UM"]}, "two are named"),
+        ({"variants": ["um", "u.*"]}, "“um” counts as both um and u.*"),
+        ({"variants": ["um="]}, "needs a form"),
+        ({"variants": list("abcdefghi")}, "give 1 to 8"),
+        ({"variants": ["((a{999}){999}){999}"]}, "1,000 repeats"),
+        ({"variants": ["(?R)"]}, "calls itself"),
+        ({"annotation": "act"}, 'no annotation is named "act"'),
+        ({}, "name the variants"),
+        ({"variants": ["um", "uh"], "formula": "uh ~ (1 | speaker)"}, "put uh first"),
+    ],
+)
+def test_a_variable_that_cant_be_studied_says_why(options, message):
+    with pytest.raises(SociolectError, match=re.escape(message)):
+        variable(TALK, **options)
+
+
+def test_a_pattern_that_would_never_end_is_stopped(monkeypatch):
+    monkeypatch.setattr(patterns, "_SECONDS", 0.1)
+    with pytest.raises(SociolectError, match="takes too long"):
+        variable(conversation(f"A: {'a' * 60}b"), variants=["(a|aa)+"])
+
+
+def test_a_token_has_its_context_and_too_few_people_get_counts_but_no_model():
+    found = variable(TALK, variants=["um=um+", "uh"])
+    columns = ["utterance", "position", "left", "word", "own_last", "partner_last", "word_after"]
+    assert found.tokens[columns].fillna("").to_numpy().tolist()[:3] == [
+        [1, 4, "Yeah you know", "um", "", "", "i"],
+        [2, 2, "Yeah you know um I like that / yep", "ummm", "", "um", "you"],
+        [3, 2, "Yeah you know um I like that / yep ummm you / know", "uh", "um", "um", "huh"],
+    ]
+    assert found.speakers[["total", "n_um"]].to_numpy().tolist() == [[3, 1], [1, 1]]
+    assert found.effects.empty and "too few speakers. It takes 5" in " ".join(found.warnings)
+
+
+@pytest.fixture(scope="module")
+def small():
+    return fillers(World(people=20, rounds=4, turns=30, planted={"gender": -1.5}), 0)
+
+
+def test_a_habit_is_the_log_odds_in_the_partners_talk_with_others(small):
+    tokens = variable(small, variants=["um", "uh"], formula="~ (1 | speaker)").tokens
+    for (speaker, partner), own in tokens.groupby(["speaker", "partner"]):
+        met = tokens.loc[tokens["speaker"] == speaker, "conversation"]
+        others = tokens[(tokens["speaker"] == partner) & ~tokens["conversation"].isin(met)]
+        counts = others["variant"].value_counts().reindex(["um", "uh"], fill_value=0) + 0.5
+        habit = log(counts["um"] / counts["uh"]) if len(others) >= 10 else nan
+        assert own["partner_habit"].tolist() == pytest.approx([habit] * len(own), nan_ok=True)
+
+
+def test_one_variant_is_a_rate_and_three_are_each_set_against_the_rest(small):
+    formula = "~ gender + (1 | speaker)"
+    rate = variable(small, variants="um", formula=formula)
+    words = small.to_pandas("words").merge(small.to_pandas("speakers"))
+    assert (rate.model.rows, rate.model.outcomes) == (len(words), (words["word"] == "um").sum())
+    shares = (words["word"] == "um").groupby(words["gender"]).mean().tolist()
+    assert rate.levels.query("factor == 'gender'")["share_um"].tolist() == pytest.approx(shares)
+    assert "Men use “um” less than women" in rate.findings[1]
+
+    three = variable(small, variants=["um", "uh", "w=w1.?"], formula=formula)
+    signs = np.sign(three.effects.set_index("variant")["estimate"])
+    assert list(signs.index) == ["um", "uh", "w"] and signs[:2].tolist() == [-1, 1]
+
+
+def test_a_coded_sheet_is_used_and_nothing_of_hers_is_lost(cli, refused, small):
+    small.to_pandas().merge(small.to_pandas("speakers")).to_csv("talk.csv", index=False)
+    command = ["variable", "talk.csv", "--variants", "um", "uh", "--out=out"]
+    cli(*command, "--formula=~ (1 | speaker)")
+    sheet = pd.read_excel("out/tokens.xlsx")
+    sheet["Context"] = np.where((sheet["variant"] == "um") ^ (sheet.index % 4 == 0), "slow", "fast")
+    sheet["partner_role"] = "friend"
+    sheet.loc[:4, "variant"] = sheet["variant"][:5].map({"um": "UH", "uh": "um"})
+    sheet["exclude"] = ["a name" if 10 <= n < 17 else "no" for n in sheet.index]
+    sheet = sheet.drop(index=[20, 21]).sample(frac=1, random_state=0)
+    sheet.to_excel("out/tokens.xlsx", index=False)
+    hers = Path("out/tokens.xlsx").read_bytes()
+
+    command += ["--codes=out/tokens.xlsx", "--formula=variant ~ context + (1 | speaker)"]
+    printed = cli(*command).out
+    assert "corrects or adds 5 tokens and excludes 7" in printed and "variant for 2 of" in printed
+    assert "People use “um” more where context is slow than where it is fast" in printed
+    assert Path("out.earlier_0/tokens.xlsx").read_bytes() == hers
+    first = json.loads(Path("out/metrics.json").read_text("utf-8"))
+    used = sheet[sheet["exclude"] == "no"]["variant"].str.lower()
+    assert (first["total"], first["n_um"]) == (len(used), (used == "um").sum())
+    assert set(pd.read_excel("out/tokens.xlsx")["partner_role"].dropna()) == {"friend"}
+
+    again = json.loads(cli(*command, "--json").out)  # from the sheet that it has just written
+    assert again["models"] == first["models"]
+    by_code = ["variable", "talk.csv", "--annotation=Context", "--variants", "slow", "fast"]
+    by_code += ["--formula=~ (1 | speaker)", "--json", "--out=code"]
+    counts = [json.loads(cli(*by_code, f"--codes={d}/tokens.xlsx").out) for d in ("out", "code")]
+    assert counts[0]["total"] == counts[1]["total"] == len(used)
+
+    sheet.assign(variant=sheet["variant"].replace("uh", "hu")).to_csv("slip.csv", index=False)
+    assert 'the variant "hu" in utterance' in refused(*command, "--codes=slip.csv")
+
+
+def test_an_utterances_annotation_can_be_the_variable():
+    acts = ["ask", "tell", "Ask", "thank"]
+    talk = [replace(u, annotations={"act": a}) for u, a in zip(TALK.utterances, acts, strict=True)]
+    talk = replace(TALK, utterances=tuple(talk))
+    found = variable(talk, annotation="act", variants=["ask", "rest=tell,thank"])
+    assert found.tokens["variant"].tolist() == ["ask", "rest"] * 2
+    assert found.tokens["word"][1] == "yep ummm you"
+    rate = variable(talk, annotation="act", variants="ask")
+    assert (
+        rate.findings[0].startswith("The corpus has 4 utterances") and "50.00%" in rate.findings[0]
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["shared topics", "audience design", "matching", "last token"])
+def test_each_kind_of_talk_gets_its_true_verdict(name):
+    world, variants, true = variables.WORLDS[name]
+    made = variables.claims(variable(fillers(world, 1), variants=variants.split()))
+    claimed = {claim for claim, is_made in made.items() if is_made}
+    assert true <= claimed and len(claimed - true) <= 1
+
+
+def test_the_sample_agrees_with_lme4_and_its_planted_matching():
+    found = variable("sample/fillers.csv", variants=["um", "uh"])
+    # From lme4 1.1.31, on tokens.csv.
+    assert found.matching["estimate"].tolist() == pytest.approx(
+        [-0.0158, -1.4005, -0.0046, -0.1459, 0.444], abs=2e-3
+    )
+    assert (
+        found.verdict == "matching" and "partner's gender is no longer clear" in found.findings[2]
+    )
+
+
+@pytest.mark.slow
+def test_um_and_uh_in_switchboard(data):
+    tables = data("switchboard/utterances.csv.gz"), data("switchboard/speakers.csv")
+    found = variable(*tables, variants=["um", "uh"])
+    assert (found.model.rows, found.model.speakers, found.verdict) == (39344, 439, "matching")
+    # A prototype's estimates.
+    for table, estimates in (
+        (found.effects, [-1.482, 0.0449, -0.262, -0.0054]),
+        (found.matching, [-1.578, 0.0453, -0.010, -0.0115, 0.178]),
+    ):
+        assert (abs(table["estimate"] - estimates) < table["standard_error"] / 20).all()
+
+
+@pytest.mark.slow
+def test_the_sheet_and_the_page_show_a_users_text_as_text(small, tmp_path):
+    awkward = "=1+1</script><b>&\x07"
+    talks = {
+        name: replace(
+            talk,
+            speakers={
+                code: Speaker(code, {"gender": awkward if code < "P10" else "x"}, shared=True)
+                for code in talk.speakers
+            },
+        )
+        for name, talk in small.conversations.items()
+    }
+    found = variable(read_corpus(Corpus(talks, Counter())), variants=["<i>=um", "uh"], out=tmp_path)
+    cells = [cell for row in load_workbook(tmp_path / "tokens.xlsx").active for cell in row]
+    assert {c.data_type for c in cells if str(c.value).startswith("=1+1</script><b>&")} == {"s"}
+
+    with opened(write_report(found, tmp_path / "page.html")) as page:
+        assert page.locator(".findings p").count() == len(found.findings)
+        assert not page.locator("b, i").count() and page.locator("figure:visible").count() == 4
+        part = page.locator(".concordance")
+        part.get_by_label("Variant").select_option("uh")
+        counts = found.corpus.iloc[0]
+        assert part.locator("output").inner_text() == f"{counts.n_uh:,.0f} of {counts.total:,.0f}"
