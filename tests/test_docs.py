@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/*.ipynb")]
 WITH_EXAMPLES = (
     "corpora generation mixing own-corpus python reports runs stream studies styles tagging"
+    " variables"
 )
 
 
@@ -27,8 +28,9 @@ RELEASED = json.loads((ROOT / "tests/fixtures/340e439/manual.json").read_text("u
 
 def versions(name):
     """A page's examples as they were released, and today's if they have changed since."""
-    yield pytest.param(RELEASED[name], id=name)
-    if (today := examples(ROOT / "docs" / f"{name}.md")) != RELEASED[name]:
+    if name in RELEASED:
+        yield pytest.param(RELEASED[name], id=name)
+    if (today := examples(ROOT / "docs" / f"{name}.md")) != RELEASED.get(name):
         yield pytest.param(today, id=f"{name}-today")
 
 
@@ -42,6 +44,8 @@ def expected(command, *options):
             return "7,022 words"
         case "describe":
             return "7,022 words by 60 speakers in 30 conversations"
+        case "variable":
+            return "3,600 tokens by 60 speakers in 150 conversations"
         case "init":
             return "Styles: yes, with 4,800 replies in 4 styles, by gender."
         case "styles":

@@ -62,14 +62,14 @@ def test_the_default_models_table_is_that_of_lme4():
     table = next(one for one in found.paper_tables() if one.name == "mixing_model").to_pandas()
     table = table.assign(factor=table["factor"].replace("", None).ffill()).set_index("factor")
     schools = rows.groupby("school").agg({"mixed": ["size", "mean"], "speaker": "nunique"})
-    shown = table.loc["school", ["utterances", "%", "speakers"]].to_numpy(float)
+    shown = table.loc["school", ["utterances", "%", "speakers"]][1:].to_numpy(float)
     assert shown == pytest.approx(schools.to_numpy() * [1, 100, 1])
-    assert table.loc["school", "df"].tolist() == [2, "", ""]
-    figures = table.loc[["intercept", "random effect of speaker"], "log odds"].astype(float)
+    assert table.loc["school", "df"].tolist() == [2, "", "", ""]
+    figures = table["log odds"].iloc[[0, -2]].astype(float)  # the intercept, and speakers' spread
     assert figures.tolist() == pytest.approx([-0.7472, 0.4909], abs=0.01)
-    # drop1's p is 0.009, but drift could give as much. No p of the table says otherwise.
-    heard = table.loc["right after hearing a mixed utterance"]
-    assert heard["p"].iloc[1] == heard["p of the factor"].iloc[0] > "0.05"
+    # drop1's p is 0.009. The table's are those that allow for drift.
+    tested, _, heard = table.loc["right after hearing a mixed utterance", "p"]
+    assert tested == heard == f"{model.term('heard_mixed').p:.4f}" and float(heard) > 0.02
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Both tutorials work as written, print what they show, and find what was planted."""
+"""The tutorials work as written, print what they show, and find what was planted."""
 
 import json
 import re
@@ -18,16 +18,33 @@ def wording(text):
     return " ".join(re.sub(r" ?\[\d+%\]|[-+<]?\d[\d,.]*", " ", text).split())
 
 
+def follow(cli, name):
+    """Run a tutorial's commands and programs, and count the outputs that were as it shows them."""
+    page, printed, shown = (DOCS / name).read_text("utf-8"), "", 0
+    for kind, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
+        if kind == "python":
+            exec(block, {})
+        elif kind == "sh":
+            outputs = [cli(*shlex.split(command)[1:]) for command in block.splitlines()]
+            printed = wording(" ".join(output.err + output.out for output in outputs))
+        else:
+            shown += 1
+            for line in block.replace("…", "").splitlines():
+                assert wording(line) in printed
+    return shown
+
+
+def test_from_a_question_through_a_coded_sheet_to_a_table(cli):
+    assert follow(cli, "tutorial-variables.md") == 2
+    table = Path("um/tables/model.md").read_text("utf-8").partition("\n\n")[2]
+    assert wording(table) in wording((DOCS / "tutorial-variables.md").read_text("utf-8"))
+    slot = pd.read_csv("um/effects.csv", index_col="term").loc["slot"]
+    assert slot["low"] < 2.23 < slot["high"]  # exp(0.8)
+
+
 def test_from_elan_files_to_a_report_on_mixing_and_a_switch_model(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
-    page = (DOCS / "tutorial-mixing.md").read_text("utf-8")
-    steps = re.findall(r"```sh\n(.*?)```\n\n```text\n(.*?)```", page, re.DOTALL)
-    assert len(steps) == page.count("```sh") == 6
-    for commands, shown in steps:
-        outputs = [cli(*shlex.split(command)[1:]) for command in commands.splitlines()]
-        printed = wording(" ".join(output.err + output.out for output in outputs))
-        for line in shown.replace("…", "").splitlines():
-            assert wording(line) in printed
+    assert follow(cli, "tutorial-mixing.md") == 6
     effects = pd.read_csv("runs/mixing/tags/effects.csv", index_col="term")
     assert effects.loc["age", "low"] < 0.961 < effects.loc["age", "high"] < 1  # exp(-0.04)
     assert effects.loc["gender", "low"] < 1 < effects.loc["gender", "high"]

@@ -60,8 +60,10 @@ class Annotations:
     def drop(self, *names: str) -> None:
         """Forget some annotations, if there are such."""
         self.codes = [name for name in self.codes if name not in names]
-        for table in (self.of_words, self.of_utterances):
-            table.drop(columns=list(names), errors="ignore", inplace=True)
+        self.of_words, self.of_utterances = (
+            table.drop(columns=list(names), errors="ignore")
+            for table in (self.of_words, self.of_utterances)
+        )
 
     def at(self, places: Ints) -> DataFrame:
         """Each annotation of some words, and of their utterances."""

@@ -11,7 +11,7 @@ from sociolect.results.courses import pairs_table
 from sociolect.results.evidence import About, language_name, language_title
 from sociolect.results.model_blocks import MOST_ROWS, cut_short, model_blocks, people_charts
 from sociolect.results.page import MOST_LINES, Block, Concordance, Page, Searchable, line_place
-from sociolect.results.timeline_chart import timeline_choice
+from sociolect.results.timeline_chart import timeline_blocks
 
 if TYPE_CHECKING:
     from sociolect.mixing.description import Description
@@ -58,7 +58,13 @@ def description_page(results: "Description") -> Page:
     sections: dict[str, list[Block]] = {
         "How much is mixed": [tables.corpus_table(results), _MEASURES],
         "What is switched": list(_switched(results)),
-        "The conversations": [*_timelines(results), *_long(results, "conversations"), _KINDS],
+        "The conversations": [
+            *timeline_blocks(
+                results.timelines, list(map(language_name, results.languages)), "language"
+            ),
+            *_long(results, "conversations"),
+            _KINDS,
+        ],
         "Who mixes": [
             *people_charts(
                 "mixing", results.attributes, people["share_mixed"], people["utterances"], axes
@@ -129,14 +135,6 @@ def _groups(results: "Description") -> Iterator[Block]:
             "speakers describes only them. The model below allows for both. A group of under "
             f"{FEWEST_IN_A_GROUP} people isn't shown."
         )
-
-
-def _timelines(results: "Description") -> Iterator[Block]:
-    lines, languages = results.timelines, list(map(language_name, results.languages))
-    yield timeline_choice(lines, languages, "language")
-    left = len(results.conversations) - len(lines)
-    if left:
-        yield f"The {left:,} conversations with the fewest clear words aren't drawn."
 
 
 def _concordance(results: "Description") -> Iterator[Block]:

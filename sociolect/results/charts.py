@@ -132,7 +132,7 @@ def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
         alt.Axis(values=ticks, format="~r") if max(ends) / min(ends) > 4 else alt.Axis(format="~r")
     )
     base = _of(bar._asdict() for bar in ratios).encode(
-        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=280))
+        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=440))
     )
     x = alt.X("value:Q", title="Odds ratio, with its 95% interval", scale=scale, axis=axis)
     chart = alt.layer(

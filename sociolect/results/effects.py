@@ -8,7 +8,7 @@ from math import floor, log10
 from sociolect.errors import counted, plural
 from sociolect.results.tables import Cell, Figure, Table, figure, scaled
 from sociolect.statistics import LEVEL
-from sociolect.statistics.model import Effect, Model
+from sociolect.statistics.model import Effect, Level, Model
 
 ASSOCIATIONS = "All these are associations in one corpus, and none shows a cause."
 # For a rise in each, and for a fall: the speakers, and the partners.
@@ -229,39 +229,48 @@ def effects_table(name: str, model: Model, wording: Wording) -> Table:
 
 
 def paper_table(name: str, model: Model, wording: Wording) -> Table:
-    """The whole model, as a journal expects it. Each factor's first row has its test."""
-    counts = (plural(model.unit), "%", "speakers")
-    columns = ("factor", "level", *counts, *_FIGURES, "chi-square", "df", "p of the factor")
-    rows = [[*row, *[_BLANK] * (len(columns) - len(row))] for row in _paper_rows(model, wording)]
-    return Table(name, _title(model, wording), columns, rows, names=2)
+    """The whole model, as a journal expects it. A factor's own row has its test."""
+    columns = ("factor", "level", plural(model.unit), "%", "speakers", *_FIGURES[:-1])
+    columns += ("chi-square", "df", "p")
+    rows = [[row.get(own, _BLANK) for own in columns] for row in _paper_rows(model, wording)]
+    return Table(name, _title(model, wording), columns, rows)
 
 
-def _paper_rows(model: Model, wording: Wording) -> Iterator[list[Cell]]:
+def _paper_rows(model: Model, wording: Wording) -> Iterator[dict[str, Cell]]:
+    """Each row's cells, by their columns."""
     if model.intercept is None:
         return
-    whole: list[Cell] = [model.rows, scaled(model.outcomes / model.rows), model.speakers]
-    yield ["intercept", "", *whole, *[_BLANK] * 3, figure(model.intercept, ".4f")]
+    whole = _counts(model, Level("", "", model.rows, model.outcomes, model.speakers))
+    yield whole | {"factor": "intercept", "log odds": figure(model.intercept, ".4f")}
     for factor in model.factors:
-        first, *rest = _level_rows(model, factor, wording)
-        test = model.test(factor)
-        tested = [figure(test.chi_square, ".2f"), test.df, p_cell(test.p)] if test else []
-        yield [wording.title(factor), *first, *tested]
-        yield from (["", *row] for row in rest)
+        row: dict[str, Cell] = {"factor": wording.title(factor)}
+        if test := model.test(factor):
+            row |= {
+                "chi-square": figure(test.chi_square, ".2f"),
+                "df": test.df,
+                "p": p_cell(test.p),
+            }
+        yield row
+        yield from _level_rows(model, factor, wording)
+    yield {"factor": "random effects' standard deviations"}
     for group, deviation in model.deviations.items():
-        label = f"standard deviation of {model.groups[group]:,}"
-        yield [f"random effect of {group}", label, *[_BLANK] * 6, figure(deviation, ".4f")]
+        yield {"level": f"{group} ({model.groups[group]:,})", "log odds": figure(deviation, ".4f")}
 
 
-def _level_rows(model: Model, factor: str, wording: Wording) -> Iterator[list[Cell]]:
+def _counts(model: Model, level: Level) -> dict[str, Cell]:
+    share = scaled(level.outcomes / level.rows)
+    return {plural(model.unit): level.rows, "%": share, "speakers": level.speakers}
+
+
+def _level_rows(model: Model, factor: str, wording: Wording) -> Iterator[dict[str, Cell]]:
     """A row for each of a category's values, or else for each of a factor's effects."""
     terms = model.factors[factor]
+    figures = {term: dict(zip(_FIGURES, _figures(term), strict=True)) for term in terms}
     levels = [level for level in model.levels if level.factor == factor]
     for level in levels:
-        counts: list[Cell] = [level.rows, scaled(level.outcomes / level.rows), level.speakers]
-        term = next((one for one in terms if (one.level or "1") == level.level), None)
+        own = next((figures[one] for one in terms if (one.level or "1") == level.level), {})
         name = level.level if terms[0].level else {"0": "no", "1": "yes"}[level.level]
-        yield [name, *counts, *(_figures(term) if term else [_BLANK] * len(_FIGURES))]
+        yield {"level": name, **_counts(model, level), **own}
     for term in () if levels else terms:
         span = "{:.4g} to {:.4g}".format(*model.ranges[factor]) if factor in model.ranges else ""
-        span = wording.units.get(factor, span)
-        yield [span or wording.label(term), *[_BLANK] * 3, *_figures(term)]
+        yield {"level": wording.units.get(factor, span or term.contrast), **figures[term]}

@@ -7,17 +7,20 @@ import numpy as np
 
 from sociolect.errors import printable
 from sociolect.results.charts import COLOURS, Chart
-from sociolect.results.page import Choice
-from sociolect.results.timelines import Timeline
+from sociolect.results.page import Block, Choice
+from sociolect.results.timelines import MOST_TIMELINES, Timeline
 
 _LEFT, _WIDTH, _ROW, _GAP, _TOP = 90, 720, 44, 8, 28
 _LONGEST_NAME = 11
 
 
-def timeline_choice(lines: Mapping[str, Timeline], kinds: Sequence[str], noun: str) -> Choice:
+def timeline_blocks(lines: Mapping[str, Timeline], kinds: Sequence[str], noun: str) -> list[Block]:
     """A chart for each conversation. Its colours are some `kinds` of a `noun`, as languages."""
     charts = {name: [_chart(name, line, kinds, noun)] for name, line in lines.items()}
-    return Choice("Conversation", charts)
+    blocks: list[Block] = [Choice("Conversation", charts)]
+    if len(lines) == MOST_TIMELINES:
+        blocks.append(f"Only the {MOST_TIMELINES:,} conversations with the most to show are drawn.")
+    return blocks
 
 
 def _chart(conversation: str, line: Timeline, kinds: Sequence[str], noun: str) -> Chart:

@@ -10,7 +10,7 @@ from sociolect.results.courses import pairs_table
 from sociolect.results.evidence import About
 from sociolect.results.model_blocks import MOST_ROWS, cut_short, model_blocks, people_charts
 from sociolect.results.page import MOST_LINES, Block, Concordance, Page, Searchable, line_place
-from sociolect.results.timeline_chart import timeline_choice
+from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.variables import tables
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def variable_page(results: "VariableAnalysis") -> Page:
         ],
         "The model": list(_models(results, "model")),
         "Who the partner is, or how she talks?": [_MATCHING, *_models(results, "matching")],
-        "Over the conversation": [timeline_choice(results.timelines, results.variants, "variant")],
+        "Over the conversation": timeline_blocks(results.timelines, results.variants, "variant"),
         "Every token": list(_concordance(results)),
         "What was left out": list(results.notes),
     }
