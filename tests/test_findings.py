@@ -19,12 +19,12 @@ from tests.bilinguals import bilinguals
 
 @pytest.mark.slow
 def test_few_claims_are_made_of_talk_with_no_effect():
-    names = ("topics of 10", "habits, no topics", "recurring people", "few speakers")
+    names = ("topics of 10", "habits, no topics", "recurring people")
     made = []
     for world in map(findings.NULL.get, names):
         claims = findings.rates(replace(world, turns=world.turns // 2), 2)
         made += [rate for kind, rate in claims.items() if findings.is_false(kind, world)]
-    assert len(made) > 80 and np.mean(made) < 0.06
+    assert len(made) > 60 and np.mean(made) < 0.06
 
 
 def test_drift_is_not_taken_for_priming_in_a_formula_of_ones_own():

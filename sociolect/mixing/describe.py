@@ -78,7 +78,7 @@ def describe(
         >>> mixing.effects[["term", "odds_ratio", "low", "high"]].head(2).round(2)
              term  odds_ratio   low  high
         0     age        0.95  0.94  0.96
-        1  gender        1.00  0.72  1.38
+        1  gender        1.00  0.71  1.41
     """
     several = isinstance(corpus, list | tuple)
     corpora: Sequence[Any] = corpus if isinstance(corpus, list | tuple) else [corpus]

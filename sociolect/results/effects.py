@@ -230,8 +230,8 @@ def effects_table(name: str, model: Model, wording: Wording) -> Table:
 
 def paper_table(name: str, model: Model, wording: Wording) -> Table:
     """The whole model, as a journal expects it. A factor's own row has its test."""
-    columns = ("factor", "level", plural(model.unit), "%", "speakers", *_FIGURES[:-1])
-    columns += ("chi-square", "df", "p")
+    counts = (plural(model.unit), "%", "speakers")
+    columns = ("factor", "level", *counts, *_FIGURES[:-1], "chi-square", "df", "p")
     rows = [[row.get(own, _BLANK) for own in columns] for row in _paper_rows(model, wording)]
     return Table(name, _title(model, wording), columns, rows)
 

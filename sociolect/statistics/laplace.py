@@ -15,6 +15,7 @@ _WIDEST = 6  # a random intercept's deviation, at which nearly every group has o
 # By default it stops early, and remembers too few steps to get there quickly.
 _OPTIMIZER = {"delta_rel_conv": 1e-11, "m_lbfgs": 50}
 _SETTLED = 2e-4  # a step in the deviance, after which a chi-square's second decimal is fixed
+_NARROW = 0.1  # a deviation under which the optimizer creeps, either to 0 or away from it
 _FAILURE = "the fit did not converge. Try fewer terms."
 
 
@@ -67,9 +68,9 @@ def likelihood_ratio(design: Design, fit: Fit, dropped: Sequence[int]) -> float:
     x = standardised(design.columns(kept)).matrix
     spreads = np.array([fit.deviations[group.name] * _size(group) for group in _ordered(design)])
     start = {
-        "delta_rel_conv": _SETTLED / fit.deviance,
+        "delta_rel_conv": _SETTLED / fit.deviance if spreads.min() > _NARROW else 1e-9,
         "init_coef": np.linalg.lstsq(x, fit.intercept + design.fixed @ fit.estimates)[0],
-        "init_cov_pars": np.maximum(spreads, 0.1) ** 2,  # it would never leave a variance of 0
+        "init_cov_pars": np.maximum(spreads, _NARROW) ** 2,
     }
     with _model(design) as model:
         model.fit(design.outcome, x, _OPTIMIZER | start)

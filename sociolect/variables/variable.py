@@ -72,7 +72,7 @@ def variable(
         >>> fillers = sociolect.variable("sample/fillers.csv", variants=["um", "uh"])
         >>> fillers.matching[["term", "odds_ratio", "low", "high"]].tail(1).round(1)
                     term  odds_ratio  low  high
-        4  partner_habit         1.5  1.3   1.8
+        4  partner_habit         1.6  1.4   1.7
     """
     reading = Reading(**options)
     talks = read_spoken(corpus, speakers, reading, partial=False)
