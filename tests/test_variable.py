@@ -244,3 +244,19 @@ def test_the_sheet_and_the_page_show_a_users_text_as_text(small, tmp_path):
         part.get_by_label("Variant").select_option("uh")
         counts = found.corpus.iloc[0]
         assert part.locator("output").inner_text() == f"{counts.n_uh:,.0f} of {counts.total:,.0f}"
+
+
+def test_people_who_talk_alone_get_a_model_and_no_claim_about_partners(small):
+    talk = small.to_pandas().merge(small.to_pandas("speakers"))
+    alone = talk.assign(conversation=talk["speaker"] + talk["conversation"])
+    found = variable(alone.drop(columns="utterance"), variants=["um", "uh"])
+    assert "Men use “um” less than women" in found.findings[1]
+    assert found.matching.empty and found.verdict == "unknown" and found.warnings == []
+
+
+def test_a_coded_sheet_of_the_first_format_is_read_whole():
+    sheet = Path(__file__).parent / "fixtures/tokens.xlsx"
+    found = variable(TALK, variants=["um=um+", "uh"], codes=sheet).tokens.fillna("")
+    assert found[["variant", "exclude", "mood"]].to_numpy().tolist() == [
+        *(["uh", "", "calm"], ["um", "", "calm"], ["uh", "a nod", ""], ["uh", "", "cross"])
+    ]

@@ -31,7 +31,7 @@ def stretches(talk: TaggedTalk, attributes: Attributes, annotations: Annotations
         word=[talk.words[start] for start in starts],
         pos=[" ".join(tags[start:stop]) or None for _, start, stop, _ in spans],
         **{
-            name: notes[name].notna().astype(int) if name in notes else np.nan
+            name: notes[name].eq("yes").astype(int) if name in notes else np.nan
             for name in (AFTER_PAUSE, AFTER_RETRACE)
         },
     )

@@ -283,7 +283,8 @@ def support(design: Design) -> TermSupport:
     freedom, widening = np.full(len(design.terms), np.inf), np.ones(len(design.terms))
     problems: dict[str, str] = {}
     for unit in UNITS:
-        known = design.units[unit] >= 0
+        if not (known := design.units[unit] >= 0).any():
+            continue
         by_unit = DataFrame(design.fixed[known]).groupby(design.units[unit][known])
         low, high = by_unit.min(), by_unit.max()
         spread, drift = high.max() - low.min(), _DRIFT * (unit != "conversation")

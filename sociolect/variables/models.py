@@ -18,6 +18,7 @@ from sociolect.variables.choices import Choices
 
 HABIT, PARTNER_LAST, OWN_LAST = "partner_habit", "partner_last", "own_last"
 RECENT = ("own_recent", "heard_recent")
+_MATCHING = " that tests matching"
 _TITLES = {PARTNER_LAST: "the partner's last token", OWN_LAST: "the speaker's last token"}
 
 
@@ -65,18 +66,22 @@ class Fitter:
         """Fit the right side of a formula as it is, and with a test of matching."""
         formula, rows = f"{outcome_of(self._name)} ~ {terms}", self._rows
         model, known = self.fit(formula, rows), rows[rows[HABIT].notna()]
+        if rows["partner"].isna().all():
+            return Fits(model, Model(formula, model.outcome, self._unit), None)
         if known["partner"].nunique() < FEWEST_PEOPLE:
             more = " + ".join([PARTNER_LAST, OWN_LAST, *RECENT])
-            return Fits(model, self.fit(f"{formula} + {more}", self._with_last_tokens()), None)
+            return Fits(
+                model, self.fit(f"{formula} + {more}", self._with_last_tokens(), _MATCHING), None
+            )
         if model.term(HABIT):
             return Fits(model, model, model)
-        same_rows = model if len(known) == len(rows) else self.fit(formula, known)
-        return Fits(model, self.fit(f"{formula} + {HABIT}", known), same_rows)
+        same_rows = model if len(known) == len(rows) else self.fit(formula, known, _MATCHING)
+        return Fits(model, self.fit(f"{formula} + {HABIT}", known, _MATCHING), same_rows)
 
-    def fit(self, formula: str, rows: DataFrame | None = None) -> Model:
+    def fit(self, formula: str, rows: DataFrame | None = None, purpose: str = "") -> Model:
         """Fit a formula, and check any term about the partner's habit or the last token."""
         table = self._table(self._rows if rows is None else rows)
-        about = {outcome_of(self._name).replace(" == ", "=="): f"“{self._name}”"}
+        about = {outcome_of(self._name).replace(" == ", "=="): f"“{self._name}”{purpose}"}
         model = regress(formula, table, self._unit, about)
         if model.term(HABIT):
             model = self._allowing_for_error(self._allowing_for_topics(model, table))
