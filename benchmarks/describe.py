@@ -1,4 +1,4 @@
-"""`describe` on Siarad: its regression beside R's lme4, and its cost at ten times the size.
+"""`describe` on Siarad and `variable` on Switchboard: beside R's lme4, and at ten times the size.
 
 It needs Rscript with lme4, as Debian's r-cran-lme4 has it. The R is that of docs/mixing.md.
 """
@@ -15,21 +15,37 @@ from time import perf_counter
 
 import pandas as pd
 
-from sociolect import describe
+from sociolect import describe, variable
 from sociolect.statistics.regression import regress
 
 SIARAD = Path(os.environ.get("SOCIOLECT_DATA", "data"), "siarad").absolute()
+SWITCHBOARD = SIARAD.with_name("switchboard")
 MANUAL = Path(__file__).parents[1] / "docs/mixing.md"
 
 
 def against_r(folder: Path) -> None:
-    """Fit the default model to utterances.csv in both, and compare estimates and times."""
+    """Fit the default models to their rows in both, and compare estimates and times."""
     found = describe(SIARAD / "chat", SIARAD / "speakers.csv", out=folder / "runs/mixing/siarad")
-    start = perf_counter()
-    ours = regress(found.mixing_model.formula, found.utterances).effects
-    seconds = perf_counter() - start
-
     program = re.findall(r"```r\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[0]
+    compare(folder, found.mixing_model.formula, found.utterances, program)
+
+    tables = SWITCHBOARD / "utterances.csv.gz", SWITCHBOARD / "speakers.csv"
+    um = variable(*tables, variants=["um", "uh"], out=folder / "um")
+    formula = re.sub(
+        r"\w*birth_year", r"scale(\g<0>)", um.model.formula
+    )  # lme4 needs small numbers
+    program = (
+        'library(lme4)\nrows <- read.csv("um/tokens.csv", na.strings = "")\n'
+        f"model <- glmer({formula}, data = rows, family = binomial)\nsummary(model)"
+    )
+    compare(folder, formula, um.tokens, program)
+
+
+def compare(folder: Path, formula: str, rows: pd.DataFrame, program: str) -> None:
+    """Fit a formula, and run a program that fits it in R."""
+    start = perf_counter()
+    ours = regress(formula, rows).effects
+    seconds = perf_counter() - start
     timed = re.sub(r"(?ms)^(model <- .*?)\nsummary.*", r"took <- system.time(\1)[[3]]", program)
     timed += "\nwrite.csv(cbind(coef(summary(model)), took))"
     (folder / "fit.R").write_text(timed)
@@ -37,36 +53,56 @@ def against_r(folder: Path) -> None:
     theirs = pd.read_csv(io.StringIO(printed), index_col=0).iloc[1:]
     apart = abs(ours["estimate"].to_numpy() - theirs["Estimate"])
     errors = ours["standard_error"].to_numpy() / theirs["Std. Error"]
-    print(f"Estimates differ by up to {apart.max():.5f}.")
+    print(f"{formula}\nEstimates differ by up to {apart.max():.5f}.")
     print(f"Our standard errors are {errors.min():.3f} to {errors.max():.3f} of lme4's.")
     took = theirs["took"].iloc[0]
     print(f"Ours {seconds:.1f} s, lme4 {took:.1f} s: {took / seconds:.0f} times as fast.")
 
 
-def whole_command(folder: Path, times: int) -> float:
-    """The seconds that `sociolect describe` takes on some copies of Siarad."""
+def siarad(folder: Path, times: int) -> list[str]:
+    """Copy Siarad some times, and give the arguments that describe the copies."""
     (chat := folder / f"chat{times}").mkdir()
-    speakers = pd.read_csv(SIARAD / "speakers.csv", dtype=str, keep_default_na=False)
-    copies = [
-        speakers.assign(conversation=speakers["conversation"] + f"x{n}") for n in range(times)
-    ]
-    pd.concat(copies).to_csv(table := folder / f"speakers{times}.csv", index=False)
     for path in (SIARAD / "chat").glob("*.cha"):
         for number in range(times):
             shutil.copy(path, chat / f"{path.stem}x{number}.cha")
-    command = [sys.executable, "-m", "sociolect", "describe", str(chat), f"--speakers={table}"]
-    start = perf_counter()
-    quiet = subprocess.DEVNULL
+    table = copied(SIARAD / "speakers.csv", folder, times, ["conversation"])
+    return ["describe", str(chat), f"--speakers={table}"]
+
+
+def switchboard(folder: Path, times: int) -> list[str]:
+    """Copy Switchboard some times, with other people, and give the arguments that study "um"."""
+    talk = copied(SWITCHBOARD / "utterances.csv.gz", folder, times, ["conversation", "speaker"])
+    table = copied(SWITCHBOARD / "speakers.csv", folder, times, ["speaker"])
+    return ["variable", str(talk), f"--speakers={table}", "--variants", "um", "uh"]
+
+
+def copied(path: Path, folder: Path, times: int, ids: list[str]) -> Path:
+    """Write a table some times over, with other ids in each copy."""
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    copy = folder / f"{path.parent.name}{times}-{path.name.removesuffix('.gz')}"
+    for number in range(times):
+        own = table.assign(**{name: table[name] + f"x{number}" for name in ids})
+        own.to_csv(copy, mode="a", header=not number, index=False)
+    return copy
+
+
+def whole_command(folder: Path, arguments: list[str]) -> float:
+    """The seconds of processor time that a command takes."""
+    command, quiet = [sys.executable, "-m", "sociolect", *arguments], subprocess.DEVNULL
     process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    seconds = perf_counter() - start
-    print(f"{times} × Siarad: {seconds:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB.")
+    seconds = usage.ru_utime + usage.ru_stime
+    print(
+        f"{Path(arguments[1]).name}: {seconds:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB.", flush=True
+    )
     return seconds
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        once, tenfold = (whole_command(Path(scratch), times) for times in (1, 10))
-        print(f"Ten times the corpus takes {tenfold / once:.1f} times as long.")
-        against_r(Path(scratch))
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        for corpus in (siarad, switchboard):
+            once, tenfold = (whole_command(scratch, corpus(scratch, times)) for times in (1, 10))
+            print(f"Ten times the corpus takes {tenfold / once:.1f} times as long.", flush=True)
+        against_r(scratch)

@@ -53,6 +53,7 @@ def claims(found: Description) -> dict[str, bool]:
         for factor in model.factors
     }
     made["convergence"] = found.convergence.closing.p < LEVEL
+    made["no model"] = not all(model.terms for model in models.values())
     return made | {"before": bool((found.triggers["q"] < LEVEL).any())}
 
 
@@ -60,7 +61,8 @@ def differences(first: Description, second: Description) -> dict[str, bool]:
     """For each kind of sentence on two communities, whether it claims that they differ."""
     both = Communities([first, second])
     found = both.differences.drop_duplicates("term").set_index("term")["p"] < LEVEL
-    amount = {"amount": is_clear(both.amount_model, "corpus")}
+    model = both.amount_model
+    amount = {"amount": "corpus" in model.factors and is_clear(model, "corpus")}
     return {f"corpora differ: {name}": own for name, own in {**found, **amount}.items()}
 
 

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import astuple
 from typing import Any, ClassVar, cast
 
 from transformers import PreTrainedTokenizerBase
 
 from datamodules.sharded import ShardedData
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
+from sociolect.codeswitch.data.folds import Fold
 from sociolect.codeswitch.data.heard import Heard, check_languages
 from sociolect.codeswitch.data.prompts import (
     DEFAULTS,
@@ -49,6 +51,9 @@ class SwitchData(ShardedData):
         languages: The two language tags. By default, the two most used.
         split: Conversation names under val and test; the rest train. By default, the parts that
             the corpus comes with, or else 60:20:20.
+        folds: Deal the conversations into this many folds, in place of a split. If `split` has a
+            list under train, only the conversations that it names are dealt.
+        fold: Which fold is the test, from 0. The next one validates.
         protocol: The paper's sample of boundaries, or every one.
         per_utterance: How many non-switches the sample draws from an utterance.
         val_points: A table of fixed validation boundaries, in place of the protocol's.
@@ -61,7 +66,8 @@ class SwitchData(ShardedData):
 
     corpus_settings: ClassVar[Mapping[str, object]] = {
         **ShardedData.corpus_settings,
-        **dict.fromkeys(["split", "val_points", "test_points"]),
+        **dict.fromkeys(["split", "folds", "val_points", "test_points"]),
+        "fold": 0,
     }
     context: int | None = None
 
@@ -70,6 +76,8 @@ class SwitchData(ShardedData):
         *,
         languages: list[str] | None = None,
         split: dict[str, list[str]] | None = None,
+        folds: int | None = None,
+        fold: int = 0,
         protocol: Protocol = "sampled",
         per_utterance: int = PER_UTTERANCE,
         val_points: Source | None = None,
@@ -84,6 +92,15 @@ class SwitchData(ShardedData):
         self.source = CorpusSettings(**source)
         self.languages = self._given_languages = languages
         self.split = split
+        if folds is None and fold:
+            raise SociolectError(
+                f"data.fold is {fold}. Give the number of folds too, as data.folds."
+            )
+        if folds is not None and (val_points is not None or test_points is not None):
+            raise SociolectError(
+                "fixed points belong to one split, so they can't go with data.folds."
+            )
+        self.fold = None if folds is None else Fold(folds, fold)
         self.protocol = protocol
         self.per_utterance = per_utterance
         self.points = {
@@ -102,6 +119,7 @@ class SwitchData(ShardedData):
         self._heard: Heard | None = None
         self._earlier: Heard | None = None
         self._learnt_languages: Sequence[str] = ()
+        self._learnt_fold: Fold | None = None
         self._restored = False
         self._stage = ""
 
@@ -134,7 +152,11 @@ class SwitchData(ShardedData):
         if self._restored:
             self._check_languages(self.conversations)
         pair, known = self._languages_to_score(), (self._heard, self._earlier)
-        task = SwitchTask(self.conversations, pair, self.split, self.per_utterance, *known)
+        # A run keeps the fold that it was dealt, though a changed corpus would be dealt otherwise.
+        split, fold = self.split, self.fold
+        if fold and fold == self._learnt_fold:
+            split, fold = None, None
+        task = SwitchTask(self.conversations, pair, split, self.per_utterance, *known, fold)
         if self._heard and not self._heard.content:  # a checkpoint from before version 3
             self._heard = Heard.of(self.conversations, task.split, Heard())
         self.task, self.conversations, self.languages = task, task.conversations, task.languages
@@ -184,7 +206,8 @@ class SwitchData(ShardedData):
         """The state that evaluation and prediction need from training."""
         names = ("languages", "context", "prompt", "cuts", "told")
         heard = self._heard or Heard()
-        return {name: getattr(self, name) for name in names} | heard.describe()
+        fold = {"fold": astuple(self.fold)} if self.fold else {}
+        return {name: getattr(self, name) for name in names} | fold | heard.describe()
 
     def exported_state(self) -> dict[str, Any]:
         """The state without the conversations' names."""
@@ -202,6 +225,7 @@ class SwitchData(ShardedData):
         self.languages = self._given_languages or state_dict["languages"]
         self.cuts = {n: cuts for n, cuts in state_dict["cuts"].items() if n not in self.leave_out}
         self._learnt_languages = state_dict["languages"] or ()
+        self._learnt_fold = Fold(*state_dict["fold"]) if "fold" in state_dict else None
         self.told, self._heard = state_dict.get("told"), Heard.restore(state_dict)
         stage, self._stage, self._restored = self._stage, "", True
         if stage:
@@ -235,6 +259,15 @@ class SwitchData(ShardedData):
         """Each conversation's part."""
         parts = {name: part for part, names in self.task.split.items() for name in names}
         return {"conversation": list(parts), "part": list(parts.values())}
+
+    def leaves_out_nothing(self) -> bool:
+        """Whether prompts are to leave out only attributes that no training speaker has."""
+        asked = {*self.leave_out}
+        if not (self.prompt and asked) or ORDER in asked:
+            return False
+        self.setup("fit")
+        talks = (self.conversations[name] for name in self.task.split["train"])
+        return all(asked.isdisjoint(s.attributes) for c in talks for s in c.speakers.values())
 
     @property
     def prompter(self) -> Prompter | None:

@@ -4,6 +4,7 @@ from itertools import combinations, product
 from random import Random
 from statistics import fmean
 
+import numpy as np
 import pytest
 
 from sociolect.codeswitch.data.boundaries import boundaries
@@ -12,6 +13,7 @@ from sociolect.codeswitch.explain.agreement import (
     Explained,
     Influence,
     agreement,
+    agreement_test,
     agreements,
     contested,
     profile,
@@ -114,3 +116,22 @@ def test_the_callback_logs_the_same_on_two_processes(cli, refused, demo, tmp_pat
     )
     assert scores([record | {"phrases": []} for record in records])[0]["agreement_singles"] == 0.5
     assert "earlier.jsonl, line 1: not a line" in scores([{"conversation": "a"}], refused)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_the_sides_differ_only_if_their_models_do_whatever_their_numbers(size):
+    def model(random, spread):
+        """Each has its own number of phrases, and all prefer the first ones."""
+        count, weights = random.integers(2, 6), 1 / np.arange(1, 21) ** (1 / spread)
+        drawn = (random.choice(20, count, False, weights / weights.sum()) for _ in range(8))
+        influences = ([Influence((1, n), "same", 0) for n in own.tolist()] for own in drawn)
+        return {("c", n, 1): Explained(True, True, own, 20, []) for n, own in enumerate(influences)}
+
+    def test(seed, spread):
+        random = np.random.default_rng(seed)
+        sides = [model(random, spread) for _ in range(12)], [model(random, 1) for _ in range(4)]
+        return agreement_test(*sides, size)
+
+    assert np.mean([test(seed, 1)[1] < 0.05 for seed in range(40)]) <= 0.1
+    lead, p = test(0, 0.25)
+    assert lead > 0 and p < 0.05

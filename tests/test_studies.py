@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from sklearn.metrics import accuracy_score, f1_score
 
 from sociolect.commands import main
 from sociolect.packaged import locate
@@ -31,6 +32,7 @@ SIZES = {
     "styles": 9,
     "styles-laptop": 3,
     "quick": 6,
+    "questionnaire": 10,
     "faithful": 6,
     "sample": 4,
 }
@@ -79,6 +81,7 @@ def test_a_shipped_study_lists_its_runs_and_its_last_has_valid_settings(cli, cap
         ("tables: {t: {scores: [f1]}}", "as test/f1"),
         ("tables: {../t: {scores: [test/f1]}}", "plain file name"),
         ("tables: {t: {scores: [test/f1], by: [size]}}", 'no factor is "size"'),
+        ("extra: --data.folds=3", "they have no agreement"),
         ("extends: change.yaml", "extends itself"),
     ],
 )
@@ -151,6 +154,15 @@ def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
     expected = [50 * sum(f1), 50 * abs(f1[0] - f1[1])]
     assert [float(row["mean"]), float(row["deviation"])] == pytest.approx(expected)
     assert len(rows(out / "tables/agreement.csv")) == 6
+    labels = [row["label"] == "1" for row in rows(first.run.folder / "predictions.csv")]
+    guessed = [
+        f1_score(labels, [True] * len(labels)),
+        accuracy_score(labels, [False] * len(labels)),
+    ]
+    shown = rows(out / "tables/guesses.csv")[1]
+    assert [
+        float(shown[k]) / 100 for k in ("F1 of always a switch", "majority's accuracy")
+    ] == pytest.approx(guessed)
     assert rows(out / "tables/scores.csv")[1]["prompt"] == "'=1+1 <script> 5%"
     assert "started with other settings" in refused(*study, "--data.context=2")
 

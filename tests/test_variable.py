@@ -256,7 +256,7 @@ def test_people_who_talk_alone_get_a_model_and_no_claim_about_partners(small):
 
 def test_a_coded_sheet_of_the_first_format_is_read_whole():
     sheet = Path(__file__).parent / "fixtures/tokens.xlsx"
-    found = variable(TALK, variants=["um=um+", "uh"], codes=sheet).tokens.fillna("")
-    assert found[["variant", "exclude", "mood"]].to_numpy().tolist() == [
+    found = variable(TALK, variants=["um=um+", "uh"], codes=sheet).tokens
+    assert found[["variant", "exclude", "mood"]].fillna("").to_numpy().tolist() == [
         *(["uh", "", "calm"], ["um", "", "calm"], ["uh", "a nod", ""], ["uh", "", "cross"])
     ]

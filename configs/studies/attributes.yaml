@@ -1,6 +1,6 @@
 # The code-switching paper's Table 5: leave one speaker attribute out. 140 runs of XLM-R.
 # It needs the training speakers' answers in miami/speakers.csv. Without those, the rows for
-# language, mixing and country repeat the full model.
+# language, mixing and country are skipped.
 title: Leaving out one speaker attribute, on Bangor Miami
 grid:
   input:

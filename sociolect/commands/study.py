@@ -10,6 +10,7 @@ from rich.console import Console
 
 from sociolect.commands.terminal import print_warnings
 from sociolect.errors import SociolectError, command_line, listed, printable
+from sociolect.studies.folds import POOLED_KEY
 from sociolect.studies.report import KEY, StudyResults, summary
 from sociolect.studies.study import plan_study, run_study
 from sociolect.studies.trials import Trial, on_other_data
@@ -68,9 +69,21 @@ def _announce(total: int, number: int, trial: Trial) -> None:
 def _show(results: StudyResults, out: Path) -> None:
     console = Console()
     console.width = console.width if console.is_terminal else _WIDTH
-    for table in (*map(summary, results.comparisons), *results.phrase_tables()):
+    for table in (
+        *map(summary, results.comparisons),
+        *results.prediction_tables(),
+        *results.phrase_tables(),
+    ):
         table.show(console)
-    print("", KEY, "", *map(printable, results.findings()), "", sep="\n")
+    print(
+        "",
+        KEY,
+        *[POOLED_KEY] * bool(results.pooled),
+        "",
+        *map(printable, results.findings()),
+        "",
+        sep="\n",
+    )
     print_warnings(results.warnings())
     print(f"Tables: {out / 'tables'}")
     print(f"Report: {command_line('sociolect', 'report', out)}")

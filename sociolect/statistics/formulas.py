@@ -154,6 +154,8 @@ class Variable:
 
     def values(self, table: DataFrame) -> Series:
         """Its value in each row: numbers or categories, and missing where a column of its is."""
+        if len(self.tokens) == 1 and (column := table[self.name]).dtype.kind in "biu":
+            return column.astype(float)  # most terms, quickly
         known: dict[str, Any] = {}
         code = []
         for place, (kind, text) in enumerate(self.tokens):

@@ -1,7 +1,7 @@
 """Maximise a mixed-effects logistic regression's likelihood with gpboost, as lme4's glmer does."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, NamedTuple
 
@@ -43,8 +43,7 @@ class Fit(NamedTuple):
 def maximise(design: Design) -> Fit:
     """Fit a design, by Laplace's approximation."""
     x, means, deviations = standardised(design)
-    with _model(design) as model:
-        model.fit(design.outcome, x, _OPTIMIZER)
+    with _fitted(design, x, _OPTIMIZER) as model:
         estimates, errors = model.get_coef(std_err=True, format_pandas=False)
     groups, spreads = _ordered(design), np.sqrt(model.get_cov_pars(format_pandas=False))
     if spreads.max() > _WIDEST:
@@ -72,10 +71,9 @@ def likelihood_ratio(design: Design, fit: Fit, dropped: Sequence[int]) -> float:
         "init_coef": np.linalg.lstsq(x, fit.intercept + design.fixed @ fit.estimates)[0],
         "init_cov_pars": np.maximum(spreads, _NARROW) ** 2,
     }
-    with _model(design) as model:
-        model.fit(design.outcome, x, _OPTIMIZER | start)
-    if not has_converged(model):
-        raise NoFitError(_FAILURE)
+    with _fitted(design, x, _OPTIMIZER | start) as model:
+        if not has_converged(model):
+            raise NoFitError(_FAILURE)
     return max(2 * float(model.get_current_neg_log_likelihood()) - fit.deviance, 0)
 
 
@@ -90,8 +88,8 @@ def _size(group: Group) -> float:
 
 
 @contextmanager
-def _model(design: Design) -> Iterator[Any]:
-    """Yield a model to fit, hide what it prints, and turn its failures into ours."""
+def _fitted(design: Design, x: Floats, optimizer: Mapping[str, Any]) -> Iterator[Any]:
+    """Yield gpboost's fit of some columns, hide what it prints, and turn its failures into ours."""
     try:
         import gpboost  # slow to import
     except (ImportError, OSError) as error:
@@ -112,12 +110,18 @@ def _model(design: Design) -> Iterator[Any]:
         }
     try:
         with redirect_stdout(io.StringIO()):
-            yield gpboost.GPModel(
-                "bernoulli_logit",
-                weights=design.weights,
-                matrix_inversion_method="cholesky",
-                num_parallel_threads=1,  # more are no faster, and round otherwise
-                **options,
-            )
+            # At the optimum, a line search may fail. Restarts get past that, in twice the time.
+            for restarts in (0, 2):
+                model = gpboost.GPModel(
+                    "bernoulli_logit",
+                    weights=design.weights,
+                    matrix_inversion_method="cholesky",
+                    num_parallel_threads=1,  # more are no faster, and round otherwise
+                    **options,
+                )
+                model.fit(design.outcome, x, {**optimizer, "max_num_restarts_lbfgs": restarts})
+                if has_converged(model):
+                    break
+            yield model
     except gpboost.basic.GPBoostError as error:
         raise NoFitError(_FAILURE) from error

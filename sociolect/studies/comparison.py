@@ -9,7 +9,9 @@ from statistics import fmean, pstdev
 from typing import NamedTuple
 
 from sociolect.codeswitch.explain.agreement import (
+    GROUPS,
     Model,
+    agreement_test,
     agreements,
     contested,
     profile,
@@ -22,7 +24,7 @@ from sociolect.folders import read_json
 from sociolect.results.scores import Score, find_score
 from sociolect.runs.folder import BY_STYLE_FILE, PHRASES_FILE, RunFolder
 from sociolect.statistics.ranks import holm, mann_whitney
-from sociolect.studies.settings import STYLE, TableSettings
+from sociolect.studies.settings import FOLD, STYLE, TableSettings
 from sociolect.studies.trials import State, Trial, states_of
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,7 @@ class Outcome(NamedTuple):
     state: State
     scores: Mapping[str, float]
     task: str | None = None
+    seed: int = 0
 
 
 @dataclass
@@ -105,7 +108,24 @@ def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
     for name, table in tables.items():
         by_style = STYLE in (table.by or []) and STYLE not in study.grid
         outcomes = list(chain(*map(_by_style, trials, states))) if by_style else whole
+        if FOLD in study.grid and FOLD not in (*(table.by or []), *table.only):
+            outcomes = _over_folds(outcomes)
         found.append(compare(name, table, outcomes, study.baseline))
+    return found
+
+
+def _over_folds(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """One outcome for each seed of each cell, with the mean of its folds once all are finished."""
+    alike: dict[str, list[Outcome]] = {}
+    for one in outcomes:
+        levels = {factor: level for factor, level in one.levels.items() if factor != FOLD}
+        alike.setdefault(repr((levels, one.seed)), []).append(one._replace(levels=levels))
+    found = []
+    for folds in alike.values():
+        shared = set.intersection(*({*one.scores} for one in folds))
+        means = {name: fmean(one.scores[name] for one in folds) for name in shared}
+        behind = next((one for one in folds if one.state != "finished"), folds[0])
+        found.append(behind._replace(scores=means))
     return found
 
 
@@ -116,7 +136,7 @@ def compare(
     factors = list(outcomes[0].levels) if table.by is None else table.by
     merged = {level: label for label, levels in table.merge.items() for level in levels}
     rows: dict[tuple[str, ...], Row] = {}
-    for levels, state, scores, _ in outcomes:
+    for levels, state, scores, *_ in outcomes:
         if any(levels[factor] not in kept for factor, kept in table.only.items()):
             continue
         key = tuple(merged.get(levels[factor], levels[factor]) for factor in factors)
@@ -190,7 +210,7 @@ def _in_percent(
         if value is not None:
             is_share = find_score(name.partition("/")[2], task).unit == "share"
             shown[name] = 100 * value if is_share else value
-    return Outcome(levels, state, shown, task)
+    return Outcome(levels, state, shown, task, trial.seed)
 
 
 class Side(NamedTuple):
@@ -204,12 +224,17 @@ class Side(NamedTuple):
 
 
 class PhraseComparison(NamedTuple):
-    """The validation examples, how many are contested and are switches too, and both sides."""
+    """The validation examples, how many are contested and are switches too, and both sides.
+
+    Attributes:
+        tests: For singles, pairs and trios: the first side's lead in agreement, and its p.
+    """
 
     examples: int
     contested: int
     switches: int
     sides: list[Side]
+    tests: dict[str, tuple[float, float]]
 
 
 def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
@@ -240,4 +265,7 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
         sides.append(Side(name, len(models), agreed, profiles, rank_attributes(explained)))
     every = shared_examples([*groups[others], *groups[baseline]])
     switches = sum(groups[baseline][0][place].switch for place in examples)
-    return PhraseComparison(len(every), len(examples), switches, sides)
+    tests = {
+        name: agreement_test(groups[others], groups[baseline], n) for name, n in GROUPS.items()
+    }
+    return PhraseComparison(len(every), len(examples), switches, sides, tests)

@@ -17,7 +17,9 @@ from sociolect.results.page import (
 )
 from sociolect.results.tables import Table
 from sociolect.studies.comparison import Comparison, PhraseComparison
+from sociolect.studies.folds import POOLED_KEY
 from sociolect.studies.report import KEY, StudyResults, statistics, summary
+from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import Trial
 from sociolect.style.schemes import PWR_AXES, STYLE_WORDS
 
@@ -29,7 +31,10 @@ def study_page(trials: Sequence[Trial]) -> Page:
     scores = _plain(summary(first))
     if scores.title in (study.title, "Scores"):
         scores = replace(scores, title="The mean of each setting's runs")
-    sections: dict[str, list[Block]] = {"Scores": [scores, KEY, *_charts(first)]}
+    sections: dict[str, list[Block]] = {"Scores": [*map(_plain, results.prediction_tables())]}
+    if results.pooled:
+        sections["Scores"].insert(1, POOLED_KEY)
+    sections["Scores"] += [scores, KEY, *_charts(first)]
     sections["More tables"] = [b for one in rest for b in (_plain(summary(one)), *_crossed(one))]
     if results.phrases:
         sections["Do the models rest on the same phrases?"] = [
@@ -66,7 +71,8 @@ def _about(trials: Sequence[Trial]) -> About:
         about = About(" and ".join(corpora))
     elif any(own != about for own in found):
         about = About(about.corpus, "The runs divide it, or choose what to score, in several ways.")
-    varied = f" for each {' and '.join(study.grid)}" if study.grid else ""
+    factors = ["fold" if name == FOLD else name for name in study.grid]
+    varied = f" for each {' and '.join(factors)}" if factors else ""
     design = f"The study trains a model{varied}, with {counted(len(study.seeds), 'seed')}."
     design += "".join(
         f" Its baseline is {name} “{level}”." for name, level in study.baseline.items()

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import isnan
 from pathlib import Path
 
 from sociolect.errors import listed
-from sociolect.results.tables import Cell, Figure, Table, figure, scaled
+from sociolect.results.tables import Cell, Figure, Table, figure, p_value, scaled
 from sociolect.statistics import LEVEL
 from sociolect.statistics.ranks import least_p
 from sociolect.studies.comparison import (
@@ -16,7 +17,10 @@ from sociolect.studies.comparison import (
     compare_phrases,
     comparisons,
 )
-from sociolect.studies.trials import Trial, states_of
+from sociolect.studies.folds import pooled, pooled_findings, pooled_table
+from sociolect.studies.guesses import guesses_table
+from sociolect.studies.settings import FOLD
+from sociolect.studies.trials import SKIPPED, Trial, states_of
 
 KEY = (
     "Mean ± population deviation over runs, with shares in %. * differs from the baseline at "
@@ -32,11 +36,13 @@ class StudyResults:
         self.states = states_of(trials)
         self.comparisons = comparisons(trials)
         self.phrases = compare_phrases(trials)
+        self.pooled = pooled(trials, self.states)
+        self._guesses = guesses_table(trials, self.states)
 
     def save(self, folder: Path) -> None:
         """Write every table."""
         main = (lay_out(one) for one in self.comparisons for lay_out in (summary, statistics))
-        for table in (*main, *self.phrase_tables(), self.runs()):
+        for table in (*main, *self.prediction_tables(), *self.phrase_tables(), self.runs()):
             table.save(folder)
 
     def runs(self) -> Table:
@@ -44,9 +50,15 @@ class StudyResults:
         rows: list[tuple[Cell, ...]] = []
         for trial, state in zip(self.trials, self.states, strict=True):
             reason = trial.failure.read_text("utf-8") if state == "failed" else ""
+            reason = SKIPPED if state == "skipped" else reason
             rows.append((*trial.levels.values(), trial.seed, state, reason))
         names = (*self.trials[0].levels, "seed")
         return Table("runs", "Runs", (*names, "state", "reason"), rows, len(names))
+
+    def prediction_tables(self) -> list[Table]:
+        """The scores over all the folds together, and those of guessing, where there are such."""
+        factors = [name for name in self.trials[0].levels if name != FOLD]
+        return [t for t in (pooled_table(factors, self.pooled), self._guesses) if t.rows]
 
     def phrase_tables(self) -> list[Table]:
         """Agreement, the influential phrases' language and distance, and the attributes' ranks."""
@@ -63,13 +75,23 @@ class StudyResults:
         found = [f"{states['finished']} of {len(self.trials)} runs finished{rest}."]
         if states["on other data"]:
             found.append("Runs that were trained on other data than the rest are in no table.")
-        found += _differences(self.comparisons[0])
+        if states["skipped"]:
+            found.append(f"The skipped runs are no ablations: {SKIPPED}")
+        found += pooled_findings(self.pooled) if self.pooled else _differences(self.comparisons[0])
         for side in self.phrases.sides if self.phrases else ():
             if (singles := side.agreement["singles"])["examples"]:
                 found.append(
                     f'For "{side.name}", agreement on single phrases is {singles["mean"]:.0%}, '
                     f"where chance for {side.models} models is {singles['chance']:.0%}."
                 )
+        if self.phrases and not isnan((test := self.phrases.tests["singles"])[1]):
+            (lead, p), (first, second) = test, (side.name for side in self.phrases.sides)
+            verdict = (
+                f"agree {'more' if lead > 0 else 'less'}"
+                if p < LEVEL
+                else "don't clearly agree more"
+            )
+            found.append(f'On single phrases, "{first}" {verdict} than "{second}" (p = {p:.2g}).')
         return found
 
 
@@ -165,6 +187,10 @@ def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
     )
     columns = ["models", "groups", "agreement", "deviation", "chance", "examples", "left out"]
     yield Table("agreement", title, columns, rows, names=2)
+
+    rows = [[group, scaled(lead), p_value(p)] for group, (lead, p) in found.tests.items()]
+    title = f'How much more the models of "{found.sides[0].name}" agree than the others, in points'
+    yield Table("agreement-test", title, ["groups", "lead", "p"], rows)
 
     languages = ("same", "other", "mixed", "unclear")
     rows = [

@@ -14,9 +14,10 @@ from omegaconf.errors import OmegaConfBaseException
 
 from sociolect.errors import SociolectError, check_at_least, listed
 from sociolect.folders import read_yaml
-from sociolect.runs.recipes import find_config
+from sociolect.runs.recipes import find_config, is_file
 
 STYLE = "style"  # in a table's `by`: a row for each of a generator's styles
+FOLD = "data.fold"  # a factor whose levels are parts of one result
 MAX_RUNS = 10_000
 _MERGED = ("grid", "tables", "slurm")  # a later file replaces their entries, and any other key
 _DEFAULTS = {"job_name": "sociolect", "stderr_to_stdout": True, "max_num_timeout": 3}
@@ -84,6 +85,10 @@ class Study:
         if not self.evaluate or not set(self.evaluate) <= {"validate", "test"}:
             raise SociolectError("evaluate must list validate, test or both.")
         executor_settings(self.slurm)  # a wrong one stops here
+        if FOLD in self.baseline or (FOLD in self.grid and self.agreement is not None):
+            raise SociolectError(
+                "folds score other rows, so none is a baseline, and they have no agreement."
+            )
         if len(self.baseline) > 1:
             raise SociolectError("baseline must name one factor and its level, as {input: XLM-R}.")
         self._check_levels("baseline", {name: [level] for name, level in self.baseline.items()})
@@ -130,11 +135,26 @@ def read_study(
     try:
         given = _in_full(given | dict(overrides))
         given["extra"] = [*given["extra"], *extra]
+        if FOLD not in given["grid"] and (folds := _folds([*given["recipe"], *given["extra"]])):
+            given["grid"][FOLD] = _levels(FOLD, list(range(min(folds, MAX_RUNS + 1))))
         return as_study(given)
     except (AttributeError, TypeError, ValueError) as error:
         raise SociolectError(f"{files[-1]}: a setting has the wrong shape: {error}.") from error
     except SociolectError as error:
         raise SociolectError(f"{files[-1]}: {error}") from error
+
+
+def _folds(arguments: Sequence[str]) -> int:
+    """How many folds the arguments of every run ask for, unless they choose one of them."""
+    found: dict[str, object] = {}
+    for argument in sorted(arguments, key=lambda own: not is_file(own)):
+        if is_file(argument):
+            data = read_yaml(find_config(argument)).get("data") or {}
+            found["folds"] = data.get("init_args", data).get("folds", found.get("folds"))
+        elif option := re.fullmatch(r"--data\.(?:init_args\.)?(folds?)=(.*)", argument):
+            found[option[1]] = option[2]
+    folds = str(found.get("folds"))
+    return int(folds) if folds.isdecimal() and "fold" not in found else 0
 
 
 def as_study(given: Mapping[str, Any]) -> Study:

@@ -3,18 +3,30 @@
 The heavy imports are late, so that a study is planned, or refused, at once.
 """
 
+import logging
 import signal
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sociolect.errors import SociolectError
-from sociolect.messages import own_messages
+from sociolect.errors import SociolectError, listed
+from sociolect.messages import nothing_up_to, own_messages
+from sociolect.outputs import discard, write_text
 from sociolect.runs.tasks import Command
 from sociolect.studies.launch import launch
 from sociolect.studies.report import StudyResults
 from sociolect.studies.settings import read_study
-from sociolect.studies.trials import Trial, check_unchanged, on_other_data, plan, save_study
+from sociolect.studies.trials import (
+    SKIPPED,
+    Trial,
+    check_unchanged,
+    on_other_data,
+    plan,
+    save_study,
+)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -27,8 +39,8 @@ class StudyPlan:
 
     @property
     def left(self) -> list[Trial]:
-        """The trials that aren't finished."""
-        return [trial for trial in self.trials if trial.state != "finished"]
+        """The trials that aren't finished, and weren't skipped."""
+        return [trial for trial in self.trials if trial.state not in ("finished", "skipped")]
 
 
 def plan_study(
@@ -47,7 +59,8 @@ def run_study(planned: StudyPlan, on_end: Callable[[int, Trial], None]) -> Study
     if left:
         _check_data(trials)
     save_study(trials[0].study, planned.fingerprints, planned.out)
-    if left:
+    _skip_empty_ablations(trials)
+    if left := planned.left:
         _finish(left, planned.out, on_end)
     results = StudyResults(trials)
     results.save(planned.out / "tables")
@@ -77,6 +90,32 @@ def _check_data(trials: Sequence[Trial]) -> None:
                 f"the data has changed since {run.folder} was trained, and a study can't mix the "
                 "two. Put the data back as it was, or name another --out."
             )
+
+
+def _skip_empty_ablations(trials: Sequence[Trial]) -> None:
+    """Mark the trials whose prompts would leave out only what no training speaker has."""
+    is_empty: dict[str, bool] = {}
+    for trial in trials:
+        if trial.run or not any("leave_out" in argument for argument in trial.arguments):
+            continue
+        if (cell := listed(map(" ".join, trial.levels.items()), len(trial.levels))) not in is_empty:
+            is_empty[cell] = _leaves_out_nothing(trial)
+            if is_empty[cell]:
+                log.warning(f"Skipping the runs with {cell}: {SKIPPED}")
+        if is_empty[cell]:
+            write_text(trial.skipped, SKIPPED)
+        else:
+            discard(trial.skipped)
+
+
+def _leaves_out_nothing(trial: Trial) -> bool:
+    from datamodules import SwitchData
+    from sociolect.training.settings import TrainerSettings
+
+    with suppress(SociolectError), nothing_up_to(logging.WARNING):  # the run itself will say it all
+        data = TrainerSettings("fit", trial.arguments).instantiate().data
+        return isinstance(data, SwitchData) and data.leaves_out_nothing()
+    return False
 
 
 def _finish(trials: Sequence[Trial], out: Path, on_end: Callable[[int, Trial], None]) -> None:

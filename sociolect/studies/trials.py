@@ -19,7 +19,8 @@ from sociolect.runs.recipes import as_options, find_config, is_file
 from sociolect.runs.tasks import Command
 from sociolect.studies.settings import Study, as_study
 
-State = Literal["finished", "failed", "unfinished", "not started", "on other data"]
+State = Literal["finished", "failed", "unfinished", "not started", "on other data", "skipped"]
+SKIPPED = "no training speaker has what their prompts would leave out."
 
 # A study gives each run one device, whatever its recipe says.
 _ALONE = {"trainer.devices": 1, "trainer.num_nodes": 1, "trainer.strategy": "auto"}
@@ -61,10 +62,17 @@ class Trial:
         return self.folder / "failure.txt"
 
     @property
+    def skipped(self) -> Path:
+        """The file that is there if the trial would only repeat the full model."""
+        return self.folder / "skipped.txt"
+
+    @property
     def state(self) -> State:
         """How far the trial has got."""
         if self.next_step() is None:
             return "finished"
+        if self.skipped.exists():
+            return "skipped"
         return "failed" if self.failure.exists() else "unfinished" if self.run else "not started"
 
     def matches(self, chosen: Mapping[str, Sequence[str]]) -> bool:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+SWITCH_ROWS = ["conversation", "utterance", "words", "word", "label"]
 _COLUMNS = ("run", "other", "difference", "low", "high", "p")
 _COMMANDS = {"test": "test", "val": "validate"}
 
@@ -151,7 +152,8 @@ def _factual(table: "DataFrame") -> "DataFrame":
     return table[table["style"] == table["human_style"]] if "human_style" in table else table
 
 
-def _switch_scorer(table: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
+def switch_scorer(table: "DataFrame") -> tuple[Scorer, Ints]:
+    """Make a scorer of a switch model's predictions, and count each conversation's switches."""
     talk = np.unique(table["conversation"].to_numpy(str), return_inverse=True)[1]
     switch = table["label"].to_numpy(bool)
     guesses = Guesses(table["probability"].to_numpy(), table["predicted"].to_numpy(bool))
@@ -168,6 +170,6 @@ def _generator_scorer(table: "DataFrame", folder: Path) -> tuple[Scorer, Floats]
 # For each task, the columns that two runs must agree on, and what gives one run's scorer with the
 # size of each conversation.
 _WAYS: dict[Task, tuple[list[str], Callable[["DataFrame", Path], tuple[Scorer, Floats | Ints]]]] = {
-    SWITCH: (["conversation", "utterance", "words", "word", "label"], _switch_scorer),
+    SWITCH: (SWITCH_ROWS, lambda table, _: switch_scorer(table)),
     GENERATOR: (["conversation", "post", "human_reply"], _generator_scorer),
 }

@@ -85,7 +85,7 @@ def split_conversations(
         set(own) == set(stored.names.get(part, ())) for part, own in (named or {}).items()
     )
     if named and not its_own:
-        split = _without_leaks(_named_split(conversations, named), originals)
+        split = _without_leaks(named_split(conversations, named), originals)
         if stored and (seen := known.learnt.intersection(split["val"] + split["test"])):
             raise SociolectError(
                 f'data.split holds out "{min(seen)}", but the checkpoint was trained on it.\n'
@@ -116,19 +116,20 @@ def _new_split(
     parts = {talk.part for talk in conversations.values()}
     if parts & {"val", "test"} and (only_scored or parts & {"train", ""}):
         return _without_leaks(_given_split(conversations, languages), originals)
-    originals = _circles(conversations, originals)
+    originals = circles_of(conversations, originals)
     part_of = {originals[n]: p for p in reversed(PARTS) for n in known.get(p, ()) if n in originals}
     rest = {name: conversations[name] for name in originals.values() if name not in part_of}
     part_of |= {n: part for part, own in stratified_split(rest, languages).items() for n in own}
     return {part: [n for n in conversations if part_of[originals[n]] == part] for part in PARTS}
 
 
-def _circles(
-    conversations: Mapping[str, Conversation], originals: Mapping[str, str]
+def circles_of(
+    conversations: Mapping[str, Conversation], originals: Mapping[str, str], fewest: int = 0
 ) -> Mapping[str, str]:
     """For each conversation, the first that it is linked to, as a copy or through its people.
 
-    If that would leave too few groups to divide, or too large a one, only copies are linked.
+    If that would leave too few groups to divide, or under `fewest`, or too large a one, only copies
+    are linked.
     """
     linked, first = DisjointSet(conversations), dict[str, str]()
     for name, talk in conversations.items():
@@ -136,7 +137,7 @@ def _circles(
         for person in participants(talk):
             linked.merge(name, first.setdefault(person, name))
     circles = linked.subsets()
-    if len(circles) < len(_DEAL) or max(map(len, circles)) > len(conversations) / 3:
+    if len(circles) < max(fewest, len(_DEAL)) or max(map(len, circles)) > len(conversations) / 3:
         return originals
     earliest: dict[str, str] = {}
     return {name: earliest.setdefault(linked[name], name) for name in conversations}
@@ -169,9 +170,10 @@ def _overlaps(split: Mapping[str, Sequence[str]], conversations: Mapping[str, ob
     return any(name in conversations for names in split.values() for name in names)
 
 
-def _named_split(
+def named_split(
     conversations: Mapping[str, Conversation], named: Mapping[str, Sequence[str]]
 ) -> Split:
+    """Divide a corpus by lists of names. Training has the rest, unless it is listed too."""
     part_of: dict[str, str] = {}
     for part, names in named.items():
         if part not in PARTS:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -13,6 +14,7 @@ import numpy as np
 
 from sociolect.arrays import Ints
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries
+from sociolect.codeswitch.data.folds import Fold
 from sociolect.codeswitch.data.heard import Heard
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
 from sociolect.codeswitch.data.protocols import PER_UTTERANCE, chances, read_points, sample
@@ -20,7 +22,7 @@ from sociolect.codeswitch.data.splits import split_conversations
 from sociolect.corpora import Conversation
 from sociolect.corpora.copies import originals_of
 from sociolect.corpora.files import PARTS
-from sociolect.corpora.languages import choose_languages, language_counts
+from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
 from sociolect.corpora.people import participants
 from sociolect.errors import SociolectError, listed
 from sociolect.results.evidence import (
@@ -48,6 +50,7 @@ class SwitchTask:
         per_utterance: How many non-switches the sampled protocol draws from an utterance.
         stored: A run's corpus, if one is being evaluated or resumed.
         earlier: The corpus of the model that a new fit starts from, if any.
+        fold: The fold to test on, in place of the split.
 
     Attributes:
         originals: For each conversation, the first that it is a copy of, or else itself.
@@ -61,6 +64,7 @@ class SwitchTask:
         per_utterance: int = PER_UTTERANCE,
         stored: Heard | None = None,
         earlier: Heard | None = None,
+        fold: Fold | None = None,
     ) -> None:
         self.per_utterance = per_utterance
         counts = language_counts(conversations.values())
@@ -75,6 +79,14 @@ class SwitchTask:
         # Lists may name an untagged conversation. Dealing must not count on one.
         divided = conversations if split or stored else self.conversations
         self.originals = originals_of(self.conversations.values())
+        if fold:
+            sizes = {
+                n: sum(map(bool, switch_labels(c, self.languages))) for n, c in divided.items()
+            }
+            split = fold.split(
+                divided, sizes, {name: name for name in divided} | self.originals, split
+            )
+            divided = {name: divided[name] for name in sorted(chain(*split.values()))}
         parts = split_conversations(divided, self.languages, split, stored, self.originals, earlier)
         self.split = {p: [n for n in own if n in self.conversations] for p, own in parts.items()}
 

@@ -9,6 +9,8 @@ from random import Random
 from statistics import fmean, median, pstdev
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
 from sociolect.codeswitch.evaluation.predictions import MIXED
 from sociolect.corpora.json_files import read_records
 from sociolect.errors import SociolectError
@@ -17,6 +19,7 @@ Place = tuple[str, int, int]
 
 GROUPS = {"singles": 1, "pairs": 2, "trios": 3}
 _MOST_SHARED = 10
+_DEALS, _TESTED = 999, 200  # of the models to sides, and examples, for the test between sides
 _SIMULATIONS = 2000  # over all the examples
 
 
@@ -105,6 +108,42 @@ def agreement(phrases: Sequence[Collection[Any]], size: int) -> float | None:
     groups = Counter(group for own in phrases for group in combinations(sorted(own), size))
     most = [holders for _, holders in groups.most_common(_MOST_SHARED)]
     return fmean(most) / len(phrases) if most else None
+
+
+def agreement_test(
+    first: Sequence[Model], second: Sequence[Model], size: int
+) -> tuple[float, float]:
+    """How much more the first models agree than any as many of them all, and the two-sided p.
+
+    The models are dealt at random to two sides of these sizes, since agreement depends on their
+    number. The examples are a sample of all, as the contested ones depend on the sides.
+    """
+    models, random = [*first, *second], np.random.default_rng(0)
+    deals = np.tile(np.arange(len(models)) < len(first), (_DEALS + 1, 1))
+    deals[1:] = random.permuted(deals[1:], axis=1)
+    sides = np.stack([deals, ~deals]).astype(np.float32)  # (2, deals, models)
+    sums, counts = np.zeros((2, *sides.shape[:2]))
+    places = shared_examples(models)
+    for number in random.permutation(len(places))[:_TESTED]:
+        groups: dict[object, list[int]] = defaultdict(list)
+        for row, model in enumerate(models):
+            for group in combinations(
+                sorted(i.start for i in model[places[number]].influences), size
+            ):
+                groups[group].append(row)
+        held = np.zeros((len(models), len(groups) + _MOST_SHARED), np.float32)
+        for column, rows in enumerate(groups.values()):
+            held[rows, column] = 1
+        most = np.partition(sides @ held, -_MOST_SHARED)[..., -_MOST_SHARED:]
+        found = (most > 0).sum(axis=-1)
+        sums += most.sum(axis=-1) / np.maximum(found, 1) / sides.sum(axis=-1)
+        counts += found > 0
+    if not counts[:, 0].all():
+        return nan, nan
+    means = sums / np.maximum(counts, 1)
+    gaps = (means[0] - means[1]).round(9)
+    p = 2 * min((gaps >= gaps[0]).mean(), (gaps <= gaps[0]).mean())
+    return float(gaps[0] - gaps.mean()), min(float(p), 1)
 
 
 def agreements(models: Sequence[Model], examples: Sequence[Place]) -> dict[str, dict[str, float]]:

@@ -1,0 +1,148 @@
+"""Pool the held-out predictions of a study's folds, for one interval and a paired test."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from math import isnan
+from typing import NamedTuple
+
+import numpy as np
+from pandas import DataFrame, concat
+
+from sociolect.arrays import Floats
+from sociolect.errors import counted
+from sociolect.results.scores import find_score
+from sociolect.results.tables import Cell, Table, figure, p_value, scaled
+from sociolect.runs.folder import PREDICTIONS_FILE, read_predictions
+from sociolect.runs.tasks import SWITCH
+from sociolect.statistics import LEVEL
+from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
+from sociolect.statistics.ranks import holm
+from sociolect.studies.settings import FOLD
+from sociolect.studies.trials import State, Trial
+from sociolect.training.compare import SWITCH_ROWS, switch_scorer
+
+SCORES = ("f1", "average_precision", "accuracy")
+POOLED_KEY = (
+    "Each conversation is scored once, by the model that was tested on its fold, and a score is "
+    "the mean over seeds. The intervals resample conversations, so they don't cover the luck of "
+    "training. p is of a paired test against the baseline, with Holm's correction over the table."
+)
+
+
+class Pooled(NamedTuple):
+    """One cell of a grid, scored on all its folds together.
+
+    Attributes:
+        levels: The cell's, without the fold.
+        seeds: How many have all their folds finished.
+        scores: Each score with its interval.
+        gains: Each score less the baseline's, with its corrected p, if both have the same rows.
+    """
+
+    levels: tuple[str, ...]
+    seeds: int
+    conversations: int
+    scores: Mapping[str, Estimate]
+    gains: dict[str, Estimate]
+
+    def __str__(self) -> str:
+        return ", ".join(self.levels) or "all runs"
+
+
+def pooled(trials: Sequence[Trial], states: Sequence[State]) -> list[Pooled]:
+    """Score each cell of a study of switch models, once all of a seed's folds are tested."""
+    study = trials[0].study
+    factors = [name for name in study.grid if name != FOLD]
+    cells = _predictions(trials, states, factors) if FOLD in study.grid else {}
+    scorers = {levels: _mean_scorer(tables) for levels, tables in cells.items()}
+    found = []
+    for levels, (scorer, sizes) in scorers.items():
+        other, gains = tuple(map(study.baseline.get, factors, levels)), {}
+        if other != levels and other in cells and _same_rows(cells[levels][0], cells[other][0]):
+            gains = bootstrap(difference(scorer, scorers[other][0]), sizes)
+        scores = bootstrap(scorer, sizes, shares=True)
+        found.append(Pooled(levels, len(cells[levels]), len(sizes), scores, gains))
+    tests = [
+        (one.gains, name) for one in found for name in one.gains if not isnan(one.gains[name].p)
+    ]
+    for (gains, name), p in zip(tests, holm([own[name].p for own, name in tests]), strict=True):
+        gains[name] = gains[name]._replace(p=p)
+    return found
+
+
+def _predictions(
+    trials: Sequence[Trial], states: Sequence[State], factors: Sequence[str]
+) -> dict[tuple[str, ...], list[DataFrame]]:
+    """For each cell, the test predictions of each seed whose folds are all there."""
+    folds: dict[tuple[tuple[str, ...], int], list[DataFrame]] = defaultdict(list)
+    for trial, state in zip(trials, states, strict=True):
+        if not ((run := trial.run) and state == "finished" and run.task is SWITCH):
+            continue
+        if "test" in trial.study.evaluate and (run.results("test") / PREDICTIONS_FILE).exists():
+            run.check_predictions("test")
+            levels = tuple(trial.levels[name] for name in factors)
+            table = read_predictions(run.results("test"), SWITCH)
+            folds[levels, trial.seed].append(table[[*SWITCH_ROWS, "probability", "predicted"]])
+    cells = defaultdict(list)
+    for (levels, _), tables in folds.items():
+        if len(tables) == len(trials[0].study.grid[FOLD]):
+            cells[levels].append(concat(tables, ignore_index=True))
+    return cells
+
+
+def _mean_scorer(seeds: Sequence[DataFrame]) -> tuple[Scorer, Floats]:
+    """A scorer of the mean over seeds, and each conversation's size."""
+    each = list(map(switch_scorer, seeds))
+
+    def scorer(copies: Floats) -> dict[str, Floats]:
+        scores = [own(copies) for own, _ in each]
+        return {name: np.mean([own[name] for own in scores], axis=0) for name in SCORES}
+
+    return scorer, each[0][1].astype(float)
+
+
+def _same_rows(first: DataFrame, second: DataFrame) -> bool:
+    ours, theirs = (
+        own[SWITCH_ROWS].sort_values(SWITCH_ROWS, ignore_index=True) for own in (first, second)
+    )
+    return bool(ours.equals(theirs))
+
+
+def pooled_table(factors: Sequence[str], cells: Sequence[Pooled]) -> Table:
+    """A line for each score of each cell, in %."""
+    rows: list[list[Cell]] = []
+    for one in cells:
+        for name, score in one.scores.items():
+            gain = one.gains.get(name, Estimate(np.nan))
+            figures = map(scaled, (*score[:3], *gain[:3]))
+            title, counts = find_score(name, SWITCH.name).title, (one.seeds, one.conversations)
+            rows.append([*one.levels, title, *counts, *figures, p_value(gain.p)])
+    columns = ("score", "seeds", "conversations", "pooled", "95% low", "95% high")
+    gains = ("over the baseline", "its 95% low", "its 95% high", "p")
+    title = "Test scores over all the folds together, in %"
+    return Table("pooled", title, (*factors, *columns, *gains), rows, len(factors) + 1)
+
+
+def pooled_findings(cells: Sequence[Pooled]) -> Iterator[str]:
+    """Say how each cell's pooled F1 stands, and where it differs from the baseline."""
+    for one in cells:
+        text = (
+            f'Over all the folds, with {counted(one.conversations, "conversation")}, "{one}" has a '
+            f"test F1 of {_points(one.scores['f1'], '.1f')}."
+        )
+        told = [
+            f"{find_score(name, SWITCH.name).title} "
+            + (
+                ("is higher" if gain.value > 0 else "is lower")
+                if gain.p < LEVEL
+                else "doesn't clearly differ"
+            )
+            + f", by {_points(gain, '+.1f')}"
+            for name, gain in one.gains.items()
+        ]
+        yield text + f" Beside the baseline's, its {'; its '.join(told)}." * bool(told)
+
+
+def _points(score: Estimate, form: str) -> str:
+    value, low, high = (figure(100 * own, form) or "n/a" for own in score[:3])
+    return f"{value} (95% interval {low} to {high})"
