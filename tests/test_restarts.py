@@ -83,12 +83,9 @@ def test_a_broken_run_resumes_exactly_though_moved(cli, refused, monkeypatch, mo
     assert_as_unbroken(moved)
 
 
-@pytest.mark.parametrize(
-    ("model", "length"),
-    [("window", "--trainer.max_epochs=2"), ("lora", "--trainer.limit_train_batches=24")],
-)
 @pytest.mark.slow
-def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli, model, length):
+def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli):
+    model, length = "lora", "--trainer.limit_train_batches=24"  # every model has the one writer
     options = [length, "--save_every=1"]
     last, draft = BROKEN / "checkpoints/last.ckpt", BROKEN / "checkpoints/.last.ckpt.next.draft"
     threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}

@@ -29,7 +29,7 @@ from sociolect.training.report import every_score
 from tests.browser import opened
 from tests.models import RELEASE, TREES
 
-KINDS = ["window", "trees", "generator", "kit", "description", "study", "classifier"]
+KINDS = ["window", "trees", "generator", "kit", "description", "variable", "study", "classifier"]
 JARGON = ["PWP", "PWR", "ACC-2", "DIST", "LIL", "pivot", "2-way", "F1", "perplexity", "BLEU"]
 PHONE = {"width": 390, "height": 700}
 
@@ -41,7 +41,7 @@ def pages(demo, tmp_path_factory):
     trees = sociolect.fit(*TREES, {"trainer.default_root_dir": folder})
     trees.test()
     made = {"window": "prompted/version_0", "generator": "generator/version_0"}
-    made |= {"kit": "styles", "description": "mixing"}
+    made |= {"kit": "styles", "description": "mixing", "variable": "variable"}
     found = {kind: demo[0] / place / "report.html" for kind, place in made.items()}
     for kind, subject in {"trees": trees, **{k: RELEASE / k for k in KINDS[-2:]}}.items():
         found[kind] = sociolect.write_report(subject, folder / f"{kind}.html")
@@ -82,8 +82,9 @@ def check_figures(page):
     """Each figure of the opening is in a table, as it stands or as a share, to its own decimals."""
     opening = " ".join(page.locator(".about, .findings p").all_inner_texts())
     opening = re.sub(
-        r"95% interval|q < 0.05|with 20 utterances|2.7 times as|\d+ words tested", "", opening
+        r"95% interval|q < 0.05|with 20 utterances|2.7 times|\d+ words tested", "", opening
     )
+    opening = re.sub(r"by \d+% with each decade[^)]*", "", opening)  # 1 less a table's odds ratio
     cells = " ".join(page.locator("td, .caption, .searchable output").all_text_contents())
     known = [float(cell.replace(",", "")) for cell in numbers(cells)]
     for figure in numbers(opening):
@@ -280,7 +281,7 @@ def test_a_saved_chart_has_its_title_its_unit_its_key_and_its_source(pages):
     for kind, title, words in (
         ("generator", "Whose pivots", "Pivots that the replies use (PWR), %"),
         ("kit", "Reply lengths", "a diamond the median"),
-        ("description", "Who speaks which", "its colours are their languages"),
+        ("description", "Who uses which", "its colours are their languages"),
     ):
         with opened(pages[kind]) as page, page.expect_download() as saving:
             page.locator("figcaption:visible", has_text=title).get_by_role("link").click()

@@ -161,7 +161,7 @@ def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
     ]
     shown = rows(out / "tables/guesses.csv")[1]
     assert [
-        float(shown[k]) / 100 for k in ("F1 of always a switch", "majority's accuracy")
+        float(shown[k]) / 100 for k in ("F1 of always", "accuracy of never a switch")
     ] == pytest.approx(guessed)
     assert rows(out / "tables/scores.csv")[1]["prompt"] == "'=1+1 <script> 5%"
     assert "started with other settings" in refused(*study, "--data.context=2")

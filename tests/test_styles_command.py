@@ -1,5 +1,7 @@
 import io
 import json
+import re
+import shlex
 import shutil
 from contextlib import redirect_stdout
 
@@ -183,3 +185,10 @@ def test_the_personaldialog_recipe_reads_real_records(refused, cli, data, tmp_pa
         + sum(n for reason, n in counts["skipped"].items() if "too rare" not in reason)
         == 120
     )
+
+
+def test_a_word_that_stands_out_comes_with_the_command_that_studies_it(built, cli):
+    (command,) = re.findall(r"sociolect (variable .*)", built[1])
+    *_, word = options = shlex.split(command)
+    assert word in PLANTED.values()
+    assert f"of “{word}” (" in cli(*options, "--formula=~ (1 | speaker)").out

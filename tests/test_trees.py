@@ -95,6 +95,11 @@ def test_the_facts_of_a_worked_case():
         "echo": "“pan” repeats nothing that was just said",
         "progress": "The conversation has had 11 words",
     }.items() <= said.items()
+    assert "ends after “pan” " in said["ending"]  # the training talk has no "the pan"
+    unknown = history_features(conversation("A: the zebra"), LEXICON)[-1]
+    for fact in FACTS:
+        text = fact.words(Scene(unknown, "A", "B", ("the", "zebra"), LANGUAGES))
+        assert not (text.startswith("By the training talk") and "zebra" in text)
     heard = Scene(history_features(talk, LEXICON)[8], "A", "B", ("es", "the", "bread"), LANGUAGES)
     assert {f.name: f.words(heard) for f in FACTS}["echo"] == "“the bread” repeats what B said last"
 

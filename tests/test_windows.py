@@ -122,3 +122,10 @@ def test_a_limit_on_words_bounds_a_window_and_changes_no_token(tokenizer, spoken
         assert ours.tokens == theirs.tokens
         assert list(ours.spans.values()) == list(theirs.spans.values())
         assert [p.position for p in ours.spans] == [p.position for p in theirs.spans]
+
+
+def test_a_label_of_a_third_class_is_refused_and_not_cut_down(tokenizer):
+    window = windows(TALK, 0)[0]
+    third = window._replace(boundary=window.boundary._replace(switch=3))
+    with pytest.raises(SociolectError, match="two classes"):
+        WindowEncoder(tokenizer, 64).collate([window, third])

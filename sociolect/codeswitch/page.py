@@ -18,7 +18,7 @@ from sociolect.codeswitch.explain.explainers import Explainer, Reasons
 from sociolect.codeswitch.explain.explanation import ranked
 from sociolect.codeswitch.explain.facts import FAMILIES
 from sociolect.codeswitch.explain.removal import Removal
-from sociolect.codeswitch.report import families_table, switch_tables
+from sociolect.codeswitch.report import always_f1, families_table, switch_tables
 from sociolect.corpora.tables import read_written
 from sociolect.errors import printable
 from sociolect.results.charts import Bar, Chart, bars, curves
@@ -32,6 +32,7 @@ _SHADES = (0.25, 0.5, 1)  # of the threshold; the last shade starts halfway from
 _FAITHFUL = 0.5  # a rank correlation below which LIL's phrases come with a caution
 _LABELS = {
     "majority": "baseline: never a switch",
+    "always": "baseline: always a switch",
     "trees": "baseline: trees on the history",
     "model": "the model",
     "AP": "average precision",
@@ -72,7 +73,10 @@ def _findings(scores: Mapping[str, float], folder: Path, any_predicted: bool) ->
         else "it predicts no switch at all"
     )
     yield f"On these boundaries, the model has an F1 of {scores['f1']:.3f}: {found}."
-    if (kinds := read_breakdown(folder)) and (trees := kinds["all"].models.get("trees")):
+    if kinds := read_breakdown(folder):
+        always = always_f1(kinds["all"].switches / kinds["all"].examples)
+        yield f"Always guessing a switch has an F1 of {always:.3f}."
+    if kinds and (trees := kinds["all"].models.get("trees")):
         yield f"A baseline, trees on the history of the talk, has an F1 of {trees['f1'].value:.3f}."
     if scores.get("every_examples", 0) > scores["examples"]:
         yield (

@@ -41,12 +41,19 @@ def switch_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
         yield faithfulness_table(scores)
 
 
+def always_f1(share: float) -> float:
+    """The F1 of always guessing a switch, where some share of the examples are switches."""
+    return 2 * share / (1 + share)
+
+
 def baselines_table(whole: KindScores) -> Table:
     """The model beside its baselines, on all the examples."""
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (name, own["accuracy"].value, *own["f1"][:3], *own["average_precision"][:3])
         for name, own in whole.models.items()
     ]
+    share = whole.switches / max(whole.examples, 1)
+    rows.insert(1, ("always", share, always_f1(share), None, None, share, None, None))
     title = f"The model and its baselines on {whole.examples:,} boundaries, with 95% intervals"
     columns = ("predictor", "accuracy", "F1", "F1 low", "F1 high", "AP", "AP low", "AP high")
     return Table("baselines", title, columns, rows)

@@ -7,9 +7,14 @@ from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import printable, tally
 from sociolect.mixing import tables
-from sociolect.results.courses import pairs_table
 from sociolect.results.evidence import About, language_name, language_title
-from sociolect.results.model_blocks import MOST_ROWS, cut_short, model_blocks, people_charts
+from sociolect.results.model_blocks import (
+    MOST_ROWS,
+    course_blocks,
+    cut_short,
+    model_blocks,
+    people_charts,
+)
 from sociolect.results.page import MOST_LINES, Block, Concordance, Page, Searchable, line_place
 from sociolect.results.timeline_chart import timeline_blocks
 
@@ -79,7 +84,7 @@ def description_page(results: "Description") -> Page:
         "The choice of language": [
             "Each row is an answer to another speaker, and its language is its commonest.",
             *model_blocks("choice_model", choice, results.wording(choice)),
-            *_pairs(results),
+            *course_blocks(results.convergence, results.wording(choice).noun),
         ],
         "Words before a switch": [],
         "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
@@ -97,13 +102,6 @@ def description_page(results: "Description") -> Page:
     languages = " and ".join(map(language_title, results.languages))
     about = About(results.title, f"Its speakers use {languages}. Every conversation is counted.")
     return Page(title, about, results.findings, sections, results.warnings)
-
-
-def _pairs(results: "Description") -> Iterator[Block]:
-    if len(results.pairs):
-        noun = results.wording(results.choice_model).noun
-        yield Searchable(pairs_table(results.convergence, noun, MOST_ROWS))
-        yield from cut_short("pairs", len(results.pairs))
 
 
 def _switched(results: "Description") -> Iterator[Block]:

@@ -67,6 +67,8 @@ def corpus_table(results: "Description") -> Table:
             for name, tag in zip(names, results.languages, strict=True)
         ),
         ("lone items", whole["lone_items"]),
+        ("different words among those", len(results.insertions)),
+        ("of which used only once", int((results.insertions["uses"] == 1).sum())),
         ("longer stretches", whole["longer_stretches"]),
         ("words mixed inside", whole["mixed_words"]),
         ("switches", whole["switches"]),
@@ -148,10 +150,17 @@ def parts_table(results: "Description") -> Table:
 
 def words_table(results: "Description", name: str, most: int) -> Table:
     """The commonest of the `insertions`, the `shared_words` or the `mixed_words`."""
-    frame = getattr(results, name)[:most]
+    frame = getattr(results, name)
+    running = map(scaled, frame["uses"].cumsum() / frame["uses"].sum())
+    frame = frame[:most]
     if "language" in frame:
         frame = frame.assign(language=frame["language"].map(language_name))
-    return Table(name, _WORDS[name], list(frame), frame.to_numpy().tolist())
+    return Table(
+        name,
+        _WORDS[name],
+        [*frame, "running % of uses"],
+        [[*row, share] for row, share in zip(frame.to_numpy().tolist(), running, strict=False)],
+    )
 
 
 def codes_table(results: "Description") -> Table:
@@ -176,7 +185,7 @@ def triggers_table(results: "Description", most: int | None = None) -> Table:
         for w in results.triggers[:most].itertuples()
     ]
     columns = ("word", "language", "uses", "speakers", "observed", "expected", "ratio", "q")
-    return Table("triggers", "Words before a switch", columns, rows)
+    return Table("triggers", "Words before a switch out of the host language", columns, rows)
 
 
 def concordance_table(switches: DataFrame) -> Table:

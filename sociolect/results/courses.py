@@ -3,7 +3,7 @@
 from math import isnan
 
 from sociolect.errors import counted
-from sociolect.results.tables import Cell, Table, scaled
+from sociolect.results.tables import Cell, Figure, Table, scaled
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
 from sociolect.statistics.convergence import FEWEST_IN_A_HALF, Convergence
 
@@ -18,17 +18,30 @@ def convergence_sentence(found: Convergence, noun: str, tokens: str) -> str:
         )
     verdict = "grow more alike" if closing.value > 0 else "grow less alike"
     verdict = verdict if closing.p < LEVEL else "don't clearly grow more alike"
-    gaps = (*found.pairs[["gap_early", "gap_late"]].mean(), *found.strangers)
-    digits = 1 if max(gaps) > 0.02 else 3
-    early, late, before, after, *interval = (
-        f"{100 * own:.{digits}f}" for own in (*gaps, closing.value, closing.low, closing.high)
-    )
+    early, late, before, after, *interval = _figures(found)
     return (
         f"Partners {verdict} in {noun} than people who never met. From the first half to the "
         f"second, the gap in {counted(len(found.pairs), 'pair')} goes from {early} to {late} "
         f"percentage points, and among strangers from {before} to {after} "
-        + "(it closes by {} more, 95% interval {} to {}).".format(*interval)
+        + "(a difference of {}, 95% interval {} to {}).".format(*interval)
     )
+
+
+def _figures(found: Convergence) -> list[Figure]:
+    """The partners' and the strangers' gaps, and the difference with its interval, in points."""
+    gaps = (*found.pairs[["gap_early", "gap_late"]].mean(), *found.strangers)
+    digits = 1 if max(gaps) > 0.02 else 3
+    return [Figure(f"{100 * own:.{digits}f}") for own in (*gaps, *found.closing[:3])]
+
+
+def gaps_table(found: Convergence) -> Table:
+    """The mean gaps of partners and of strangers, and how much more the partners' closes."""
+    columns = ("pairs", "partners, early", "partners, late", "strangers, early", "strangers, late")
+    rows: list[list[Cell]] = (
+        [] if isnan(found.closing.p) else [[len(found.pairs), *_figures(found)]]
+    )
+    title = "The mean gap between two speakers, in percentage points, in each half of their talk"
+    return Table("gaps", title, (*columns, "difference in closing", "95% low", "95% high"), rows, 0)
 
 
 def pairs_table(found: Convergence, noun: str, most: int | None = None) -> Table:

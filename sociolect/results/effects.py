@@ -36,6 +36,7 @@ class Wording:
         units: For some quantities, what their odds ratio is for, as "for each".
         verdicts: For some terms, what it means if they raise the odds, and if they lower them.
         allowances: Terms that are there for the others' sake, and are told only if they are clear.
+        remark: What a heading adds, to tell the model from another of the same outcome.
     """
 
     noun: str
@@ -46,6 +47,12 @@ class Wording:
     units: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     allowances: Collection[str] = ()
+    remark: str = ""
+
+    @property
+    def heading(self) -> str:
+        """The title of the model's charts and tables."""
+        return f"Odds of {self.noun}{self.remark}"
 
     def does(self, more: bool) -> str:
         """The verb with its direction, as "mix less"."""
@@ -158,7 +165,7 @@ def _direction(model: Model, term: Effect, wording: Wording) -> str:
     years = step(model, term)
     changes = sorted(abs(own**years - 1) for own in (term.low, term.high))
     who = f"People {more} with {listeners}" if partners else f"{speakers} {more}"
-    span = ("decade" if years > 1 else "year") + (" of age" if attribute == "age" else " later")
+    span = ("decade" if years > 1 else "year") + " of age" * (attribute == "age")
     return (
         f"{who}: the odds {'rise' if up else 'fall'} by {_share(abs(term.odds_ratio**years - 1))} "
         f"with each {span} (95% interval {' to '.join(map(_share, changes))})."
@@ -209,7 +216,7 @@ def _p_text(p: float) -> str:
 
 def _title(model: Model, wording: Wording) -> str:
     return (
-        f"Odds of {wording.noun}: {counted(model.rows, model.unit)} of "
+        f"{wording.heading}: {counted(model.rows, model.unit)} of "
         f"{counted(model.speakers, 'speaker')} in {counted(model.conversations, 'conversation')}"
     )
 
@@ -274,3 +281,8 @@ def _level_rows(model: Model, factor: str, wording: Wording) -> Iterator[dict[st
     for term in () if levels else terms:
         span = "{:.4g} to {:.4g}".format(*model.ranges[factor]) if factor in model.ranges else ""
         yield {"level": wording.units.get(factor, span or term.contrast), **figures[term]}
+        if (years := step(model, term)) > 1:
+            yield {
+                "level": f"for {years} years",
+                **dict(zip(_FIGURES, odds(term, years), strict=False)),
+            }

@@ -7,8 +7,10 @@ from pandas import DataFrame, Series
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import plural
 from sociolect.results.charts import Bar, forest, scatter
+from sociolect.results.courses import gaps_table, pairs_table
 from sociolect.results.effects import Wording, paper_table, step
-from sociolect.results.page import Block, Choice
+from sociolect.results.page import Block, Choice, Searchable
+from sociolect.statistics.convergence import Convergence
 from sociolect.statistics.model import Effect, Model
 
 MOST_ROWS = 2000  # of a table or a chart
@@ -32,7 +34,7 @@ def model_blocks(name: str, model: Model, wording: Wording) -> Iterator[Block]:
         return
     if model.terms:
         bars = [odds_bar(model, term, wording.label(term)) for term in model.terms]
-        yield forest(name, f"Odds of {wording.noun}", bars)
+        yield forest(name, wording.heading, bars)
     yield paper_table(name, model, wording)
     yield _ODDS
     if checked := [f"{wording.label(t)}, for {t.checks}" for t in model.terms if t.checks]:
@@ -40,6 +42,15 @@ def model_blocks(name: str, model: Model, wording: Wording) -> Iterator[Block]:
     yield f"Formula: {model.formula}."
     if missing := ", ".join(f"{n:,} with no {lack}" for lack, n in model.missing.items()):
         yield f"{plural(model.unit).capitalize()} left out: {missing}."
+
+
+def course_blocks(found: Convergence, noun: str) -> Iterator[Block]:
+    """The gaps between partners and between strangers, and each pair's course."""
+    if (gaps := gaps_table(found)).rows:
+        yield gaps
+    if len(found.pairs):
+        yield Searchable(pairs_table(found, noun, MOST_ROWS))
+        yield from cut_short("pairs", len(found.pairs))
 
 
 def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:

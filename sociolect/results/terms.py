@@ -105,9 +105,13 @@ TERMS = (
         "p(?= [=<])|^p$|p-value",
     ),
     Term(
-        "q, Holm's correction",
-        "Ways to raise a p, to allow for how many tests were made.",
-        "q(?= [=<]| under)|^q$|Holm",
+        "q",
+        "A p that allows for how many words were tested, by Benjamini and Hochberg's rule: of the "
+        "words with a q under 0.05, about 5% at most are there by chance.",
+        "q(?= [=<]| under)|^q$",
+    ),
+    Term(
+        "Holm's correction", "A way to raise each p, to allow for how many tests were made.", "Holm"
     ),
     Term("z", "How many standard deviations a word lies from what chance gives.", "^z$"),
     Term("Mann-Whitney U", "A test of whether one set of runs tends to score above another."),

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from sociolect.codeswitch.report import always_f1
 from sociolect.results.tables import Cell, Table, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE, read_predictions
 from sociolect.runs.tasks import SWITCH
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import State, Trial
 
-_COLUMNS = ("part", "examples", "switches", "majority's accuracy", "minority's accuracy")
+_COLUMNS = ("part", "examples", "switches", "accuracy of never a switch", "accuracy of always")
 
 
 def guesses_table(trials: Sequence[Trial], states: Sequence[State]) -> Table:
@@ -26,7 +27,7 @@ def guesses_table(trials: Sequence[Trial], states: Sequence[State]) -> Table:
     rows: list[tuple[Cell, ...]] = []
     for (command, _), own in counts.items():
         share, part = own[True] / own.total(), command.replace("validate", "validation")
-        figures = (share, max(share, 1 - share), min(share, 1 - share), 2 * share / (1 + share))
+        figures = (share, 1 - share, share, always_f1(share))
         rows.append((part, own.total(), *map(scaled, figures)))
     title = "The share of switches, and the scores of always giving one answer, in %"
-    return Table("guesses", title, (*_COLUMNS, "F1 of always a switch"), list(dict.fromkeys(rows)))
+    return Table("guesses", title, (*_COLUMNS, "F1 of always"), list(dict.fromkeys(rows)))

@@ -147,7 +147,8 @@ def _differs(sample: Spread) -> bool:
 
 
 def _differences(comparison: Comparison) -> Iterator[str]:
-    for score in comparison.scores[:2]:
+    tested = [score for score in comparison.scores if score.startswith("test/")]
+    for score in (tested or comparison.scores)[:2]:
         rows = [row for row in comparison.rows if row.samples[score].values]
         rows.sort(key=lambda row: row.samples[score].mean or 0)
         if len(rows) > 1:
@@ -161,7 +162,12 @@ def _differences(comparison: Comparison) -> Iterator[str]:
         for score, sample in row.samples.items()
         if row.baseline and sample.p is not None
     ]
-    if differing := [name for name, sample, _ in tests if _differs(sample)]:
+    differing = [
+        f"{name} is {'higher' if (sample.mean or 0) > (other.mean or 0) else 'lower'}"
+        for name, sample, other in tests
+        if _differs(sample)
+    ]
+    if differing:
         yield f"These differ significantly from the baseline: {listed(differing, 6, '; ')}."
     elif tests:
         least = len(tests) * min(least_p(len(a.values), len(b.values)) for _, a, b in tests)

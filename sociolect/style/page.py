@@ -10,6 +10,7 @@ from sociolect.results.evidence import NO_INTERVAL, About, corpus_title, people_
 from sociolect.results.page import Block, Choice, Page, Searchable, Settings, data_table
 from sociolect.results.tables import Cell, Table
 from sociolect.runs.folder import PREDICTIONS_FILE
+from sociolect.statistics import LEVEL
 from sociolect.style.kit import StyleKit
 from sociolect.style.report import (
     CONFUSION_AXES,
@@ -39,10 +40,10 @@ def kit_page(kit: StyleKit) -> Page:
     """The page of a kit's scores, and each scheme's confusions, lengths and pivots."""
     data = kit.settings["data"]
     about = About(**kit.results.about or {"corpus": corpus_title(data["corpus"])})
-    scores = ", ".join(_best_score(kit, scheme) for scheme in kit.results.f1)
+    scores = "; and ".join(_best_score(kit, scheme) for scheme in kit.results.f1)
     findings = [
         contrast_finding(kit),
-        f"Classifiers tell the styles apart with macro F1 up to {scores}.",
+        f"At naming the style, the best classifier has a macro F1 of {scores}.",
     ]
     # The finest scheme that can be drawn comes first.
     sizes = {name: len(own) for name, own in kit.schemes.items()}
@@ -70,7 +71,8 @@ def _best_score(kit: StyleKit, scheme: str) -> str:
     about = scheme_name(kit, scheme)
     if behind := kit.results.support.get(scheme):
         about += f"; {people_and_conversations(behind)}"
-    return f"{max(kit.metrics['f1'][scheme].values()):.2f} ({about})"
+    best, chance = max(kit.metrics["f1"][scheme].values()), 1 / len(kit.schemes[scheme])
+    return f"{best:.2f}, where chance is {chance:.2f} ({about})"
 
 
 def _listener(kit: StyleKit) -> Iterator[Block]:
@@ -83,6 +85,8 @@ def _listener(kit: StyleKit) -> Iterator[Block]:
         )
         if (words := contrast_words(kit, _PIVOTS // len(kit.results.contrast))).rows:
             yield Searchable(words, ["word"])
+        if not any(w["q"] < LEVEL for own in kit.results.contrast.values() for w in own["words"]):
+            yield "No single word stands out. Any that are listed could be there by chance."
         if standing := standing_out(kit):
             yield (
                 f"People may vary a word such as “{standing[0]}” by who their listener is, or by "
@@ -127,8 +131,8 @@ def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> 
     confusion = Table("confusion", title, ("true", *styles), rows).relabelled(STYLE_WORDS, "true")
     guessing, commonest = 1 / len(styles), max(sizes.values()) / len(guesses)
     finding = (
-        f"On {len(guesses):,} documents of pooled replies, the classifier tells "
-        f"the styles apart with macro F1 {scores['f1']:.2f}, and gets "
+        f"On {len(guesses):,} documents of pooled replies, the classifier names "
+        f"the style with macro F1 {scores['f1']:.2f}, and gets "
         f"{scores['accuracy']:.0%} right. The baseline of guessing gets {guessing:.0%}. "
         f"Always naming the commonest style gets {commonest:.0%}."
     )

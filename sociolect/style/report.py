@@ -76,6 +76,7 @@ def f1_table(kit: StyleKit) -> Table:
             f1,
             *kit.results.f1_interval[scheme][name],
             *(support[scheme][key] for key in behind),
+            1 / len(kit.schemes[scheme]),
         )
         for scheme, scores in kit.results.f1.items()
         for name, f1 in scores.items()
@@ -84,7 +85,11 @@ def f1_table(kit: StyleKit) -> Table:
         f"Macro F1 on test documents of {kit.settings['data']['pool']} replies, and 95% interval"
     )
     return Table(
-        "f1", title, ("scheme", "styles", "classifier", "f1", "low", "high", *behind), rows, names=3
+        "f1",
+        title,
+        ("scheme", "styles", "classifier", "f1", "low", "high", *behind, "chance"),
+        rows,
+        names=3,
     )
 
 
@@ -162,7 +167,9 @@ def contrast_finding(kit: StyleKit) -> str:
 
     def among(names: list[str]) -> str:
         return listed(
-            (f"among {n} ({_figures(tested[n], controls)})" for n in names), _NAMED, " and "
+            (f"among {n} ({_figures(tested[n], controls, corrected[n])})" for n in names),
+            _NAMED,
+            " and ",
         )
 
     held = f", with {listed(controls)} held fixed" if controls else ""
@@ -199,8 +206,10 @@ def _rests_on_pairs(result: ListenerContrast) -> bool:
     return (result["p"] or 1) <= LEVEL < (result["p_one_direction"] or 1)
 
 
-def _figures(result: ListenerContrast, controls: list[str]) -> str:
+def _figures(result: ListenerContrast, controls: list[str], corrected: float) -> str:
     p = f"p = {result['p']:.2g}"
+    if (result["p"] or 1) <= LEVEL < corrected:
+        p += f", but {corrected:.2g} with Holm's correction for the number of groups"
     if controls and (result["p"] or 1) > LEVEL >= (result["p_uncontrolled"] or 1):
         p += f", but {result['p_uncontrolled']:.2g} without the controls"
     if _rests_on_pairs(result):

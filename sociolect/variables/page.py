@@ -6,9 +6,15 @@ from typing import TYPE_CHECKING
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import listed, plural, printable, tally
-from sociolect.results.courses import pairs_table
+from sociolect.results.effects import paper_table
 from sociolect.results.evidence import About
-from sociolect.results.model_blocks import MOST_ROWS, cut_short, model_blocks, people_charts
+from sociolect.results.model_blocks import (
+    MOST_ROWS,
+    course_blocks,
+    cut_short,
+    model_blocks,
+    people_charts,
+)
 from sociolect.results.page import MOST_LINES, Block, Concordance, Page, Searchable, line_place
 from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.variables import tables
@@ -36,20 +42,25 @@ def variable_page(results: "VariableAnalysis") -> Page:
     axes = (f"{first}, %", plural(results.unit).capitalize())
     sections: dict[str, list[Block]] = {
         "Who uses which variant": [
+            tables.corpus_table(results),
             *people_charts(f"use of {first}", results.attributes, shares, people["total"], axes),
             *((tables.levels_table(results), _POOLED) if len(results.levels) else ()),
             Searchable(tables.speakers_table(results, MOST_ROWS)),
             *cut_short("speakers", len(people)),
         ],
         "The model": list(_models(results, "model")),
-        "Who the partner is, or how she talks?": [_MATCHING, *_models(results, "matching")],
-        "Over the conversation": timeline_blocks(results.timelines, results.variants, "variant"),
+        "Who the partner is, or how she talks?": [
+            _MATCHING,
+            *_models(results, "matching"),
+            *(paper_table(*own) for own in tables.models(results, "same_rows")),
+        ],
+        "Over the conversation": [
+            *timeline_blocks(results.timelines, results.variants, "variant"),
+            *course_blocks(results.convergence, first),
+        ],
         "Every token": list(_concordance(results)),
         "What was left out": list(results.notes),
     }
-    if len(results.pairs):
-        pairs = Searchable(pairs_table(results.convergence, first, MOST_ROWS))
-        sections["Over the conversation"] += [pairs, *cut_short("pairs", len(results.pairs))]
     if results.skipped:
         sections["What was left out"].append(
             f"Reading the corpus skipped: {tally(results.skipped)}."

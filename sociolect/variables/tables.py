@@ -1,6 +1,7 @@
 """What was found about a variable, as tables to read."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from pandas import DataFrame
@@ -15,6 +16,7 @@ from sociolect.variables.findings import wording_of
 if TYPE_CHECKING:
     from sociolect.variables.results import VariableAnalysis
 
+_REMARKS = {"model": "", "matching": ", with matching", "same_rows": ", on the rows with a habit"}
 _SHOWN = 30  # levels, in a terminal
 
 
@@ -27,10 +29,12 @@ class Named(NamedTuple):
 
 
 def models(results: "VariableAnalysis", kind: str) -> Iterator[Named]:
-    """Each variant's `model`, or its model of `matching`. Those after the first have a number."""
+    """One kind of each variant's `Fits`, unless it repeats `model`. Later ones have a number."""
     for number, (variant, fits) in enumerate(results.fits.items(), 1):
-        model = getattr(fits, kind)
-        yield Named(kind + f"_{number}" * (number > 1), model, wording_of(results, variant, model))
+        if (model := getattr(fits, kind)) and (kind == "model" or model is not fits.model):
+            name = kind + f"_{number}" * (number > 1)
+            wording = replace(wording_of(results, variant, model), remark=_REMARKS[kind])
+            yield Named(name, model, wording)
 
 
 def main_tables(results: "VariableAnalysis") -> list[Table]:
@@ -41,9 +45,16 @@ def main_tables(results: "VariableAnalysis") -> list[Table]:
 
 def paper_tables(results: "VariableAnalysis") -> list[Table]:
     """The tables for a paper."""
-    whole = (paper_table(*own) for kind in ("model", "matching") for own in models(results, kind))
+    whole = (paper_table(*own) for kind in _REMARKS for own in models(results, kind))
     pairs = pairs_table(results.convergence, f"“{results.variants[0]}”")
     return [levels_table(results), speakers_table(results), *whole, pairs]
+
+
+def corpus_table(results: "VariableAnalysis") -> Table:
+    """The counts and the shares in the whole corpus."""
+    return _shares(
+        results, "corpus", "The whole corpus", results.corpus, ["conversations", "people"]
+    )
 
 
 def levels_table(results: "VariableAnalysis", most: int | None = None) -> Table:

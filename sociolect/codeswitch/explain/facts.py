@@ -134,9 +134,10 @@ def _earlier_uses(scene: Scene) -> str:
 
 
 def _after(scene: Scene, what: str, outcome: str) -> str:
-    return (
-        f"By the training talk, {what} {scene.quoted(3)} {scene.share(f'{outcome}/3')} of the time"
-    )
+    """Quote the longest run that the training talk has. Longer ones only repeat its rate."""
+    counted_words = next((size for size in (3, 2, 1) if scene.number(f"seen/{size}")), 0)
+    run = scene.quoted(counted_words) if counted_words else "a word"
+    return f"By the training talk, {what} {run} {scene.share(f'{outcome}/3')} of the time"
 
 
 def _words(scene: Scene, name: str) -> str:

@@ -189,6 +189,8 @@ class WindowEncoder:
 
     def collate(self, windows: Sequence[Window]) -> WindowBatch:
         """Tokenise some windows, and pad them into a batch."""
+        if any(window.boundary.switch not in (None, 0, 1) for window in windows):
+            raise SociolectError("a window model has two classes, so each label must be 0 or 1.")
         rows = [self.encode(window) for window in windows]
         width = max(len(row.tokens) for row in rows)
         depth = max(1, *(len(row.spans) for row in rows))
