@@ -181,6 +181,9 @@ def test_an_utterances_annotation_can_be_the_variable():
     found = variable(talk, annotation="act", variants=["ask", "rest=tell,thank"])
     assert found.tokens["variant"].tolist() == ["ask", "rest"] * 2
     assert found.tokens["word"][1] == "yep ummm you"
+    corrected = found.tokens.assign(variant=["ask", "ask", "ask", "rest"])
+    again = variable(talk, annotation="act", variants=["ask", "rest=tell,thank"], codes=corrected)
+    assert again.tokens["variant"].tolist() == corrected["variant"].tolist()
     rate = variable(talk, annotation="act", variants="ask")
     assert (
         rate.findings[0].startswith("The corpus has 4 utterances") and "50.00%" in rate.findings[0]

@@ -64,10 +64,11 @@ def join_codes(
         raise SociolectError.at(path, line, f'the corpus has no "{row["conversation"]}".')
 
 
-def is_sheet_of_tokens(path: Path, reading: Reading) -> bool:
-    """Whether some codes are a variable's tokens, with their variants."""
+def token_sheet_columns(path: Path, reading: Reading) -> list[str]:
+    """The columns of some codes, if they are a variable's tokens with their variants; else none."""
     _, row = next(_read(path, reading), (0, {}))
-    return "variant" in row and (_kind_of(row) == "tokens" or "language" not in row)
+    are_tokens = "variant" in row and (_kind_of(row) == "tokens" or "language" not in row)
+    return list(row) if are_tokens else []
 
 
 def _read(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:

@@ -1,6 +1,6 @@
 """A variable's tokens: found in the talk or in an annotation, and corrected by a user's sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +49,11 @@ class Tokens:
 
 
 def tokens_of(
-    talk: Talk, notes: Annotations, given: Variants | None, annotation: str | None, sheet: bool
+    talk: Talk,
+    notes: Annotations,
+    given: Variants | None,
+    annotation: str | None,
+    sheet: Collection[str],
 ) -> Tokens:
     """Find the tokens of some variants, or of an annotation's values.
 
@@ -58,7 +62,7 @@ def tokens_of(
         notes: Its annotations, with any codes.
         given: The variants. With an annotation, they are its values, and by default all of them.
         annotation: The name of the annotation, if the variants aren't in the words.
-        sheet: Whether the codes are a sheet of tokens, whose corrections and exclusions then hold.
+        sheet: The codes' columns, if they are a sheet of tokens. Its corrections then hold.
     """
     if annotation is None:
         if given is None:
@@ -74,7 +78,9 @@ def tokens_of(
     names = [variant.name for variant in variants]
     tokens = Tokens(names, table.assign(**{EXCLUDE: None}), whole)
     if sheet:
-        tokens = _corrected(talk, notes, tokens, variants, corrects=annotation is None)
+        # If the variable is a code of the sheet's, the sheet's variants are another variable's.
+        corrects = annotation is None or column_name(annotation) not in {*sheet} - {VARIANT}
+        tokens = _corrected(talk, notes, tokens, variants, corrects)
     for number, variant in enumerate(variants):
         if number not in tokens.table[VARIANT].to_numpy():
             raise never_occurs(talk, variant)

@@ -9,7 +9,7 @@ from pandas import DataFrame, concat
 
 from sociolect.corpora import Reading
 from sociolect.corpora.annotations import Annotations
-from sociolect.corpora.codes import TOKEN_COLUMNS, is_sheet_of_tokens
+from sociolect.corpora.codes import TOKEN_COLUMNS, token_sheet_columns
 from sociolect.corpora.privacy import without_identifiers
 from sociolect.corpora.reading import find, read_spoken, source_stem, table_name
 from sociolect.corpora.snapshots import Source
@@ -80,7 +80,7 @@ def variable(
     talk = Talk(talks.values())
     attributes, annotations = attributes_of(talk, _OURS), Annotations(talk, reading.skipped)
     codes = table_name(reading.codes, "codes")
-    sheet = bool(codes and is_sheet_of_tokens(find(codes), reading))
+    sheet = token_sheet_columns(find(codes), reading) if codes else []
     tokens = tokens_of(talk, annotations, variants, annotation, sheet)
     if sheet:
         annotations.drop(VARIANT, EXCLUDE)
