@@ -31,13 +31,15 @@ def against_r(folder: Path) -> None:
 
     tables = SWITCHBOARD / "utterances.csv.gz", SWITCHBOARD / "speakers.csv"
     um = variable(*tables, variants=["um", "uh"], out=folder / "um")
-    formula = re.sub(
-        r"\w*birth_year", r"scale(\g<0>)", um.model.formula
-    )  # lme4 needs small numbers
-    program = (
-        'library(lme4)\nrows <- read.csv("um/tokens.csv", na.strings = "")\n'
-        f"model <- glmer({formula}, data = rows, family = binomial)\nsummary(model)"
-    )
+    formula = re.sub(r"\w*birth_year", r"I((\g<0> - 1950) / 10)", um.model.formula)
+    # At its default tolerance, lme4 stops short here. Adding up the tokens only makes it quicker.
+    program = f"""library(lme4)
+tokens <- transform(read.csv("um/tokens.csv"), um = variant == "um", uh = variant == "uh")
+rows <- aggregate(cbind(um, uh) ~ speaker + partner + conversation + gender + birth_year +
+  partner_gender + partner_birth_year, tokens, sum)
+model <- glmer(cbind(um, uh) ~ {formula.partition("~")[2]}, data = rows, family = binomial,
+  control = glmerControl("bobyqa", tolPwrss = 1e-13))
+summary(model)"""
     compare(folder, formula, um.tokens, program)
 
 
@@ -87,12 +89,13 @@ def copied(path: Path, folder: Path, times: int, ids: list[str]) -> Path:
 
 
 def whole_command(folder: Path, arguments: list[str]) -> float:
-    """The seconds of processor time that a command takes."""
+    """The seconds that a command takes."""
     command, quiet = [sys.executable, "-m", "sociolect", *arguments], subprocess.DEVNULL
+    start = perf_counter()
     process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    seconds = usage.ru_utime + usage.ru_stime
+    seconds = perf_counter() - start
     print(
         f"{Path(arguments[1]).name}: {seconds:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB.", flush=True
     )

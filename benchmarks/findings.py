@@ -14,7 +14,7 @@ from benchmarks.worlds import World, bilinguals
 from sociolect import describe
 from sociolect.mixing.communities import Communities
 from sociolect.mixing.description import Description
-from sociolect.results.effects import is_clear
+from sociolect.results.effects import is_clear, is_told
 from sociolect.statistics import LEVEL
 
 NULL = {
@@ -48,7 +48,9 @@ def claims(found: Description) -> dict[str, bool]:
     """For each kind of sentence, whether a description claims an effect."""
     models = {"": found.mixing_model, "choice ": found.choice_model}
     made = {
-        _NAMES.get(start + factor, start + factor).removesuffix("_in_spa"): is_clear(model, factor)
+        _NAMES.get(start + factor, start + factor).removesuffix("_in_spa"): is_told(
+            model, factor, found.wording(model)
+        )
         for start, model in models.items()
         for factor in model.factors
     }

@@ -102,6 +102,7 @@ def test_a_bad_study_is_refused_before_any_run(refused, change, message):
 )
 def test_only_our_own_shares_are_shown_in_percent(cli, task, shares, others):
     """A user's score stays as she logged it, even under a name that another task has."""
+    Path("x.yaml").write_text("data: {}")
     keys = [f"test/{key}" for key in f"{shares} {others}".split()]
     Path("study.yaml").write_text(f"recipe: x.yaml\nseeds: 1\ntables: {{t: {{scores: {keys}}}}}")
     (trial,) = plan(read_study(["study.yaml"], {}, []), Path("out"))

@@ -212,7 +212,7 @@ def test_untagged_elan_files_become_a_model_that_says_whose_tags_it_had(cli, sam
         Path(f"talk/{name}.eaf").write_text(eaf(spans), "utf-8")
     printed = cli("init", "talk").out
     assert "--languages en es" in printed or "--languages es en" in printed
-    assert follow(cli, printed) == ["tag", "init"]
+    assert follow(cli, printed) == ["variable", "tag", "init"]
     tagged = list(read_corpus("talk-tags.csv").conversations.values())
     assert agreement(list(sample.values()), tagged, LANGUAGES)["accuracy"] > 0.97
 

@@ -64,7 +64,7 @@ def test_one_woman_and_one_man_get_warnings_and_no_interval(analyse, cli):
     )
     assert list(kit.tables["f1"].loc[0, ["speakers", "conversations"]]) == [2, 8]
     page = Path(write_report(kit)).read_text("utf-8")
-    assert page.index("Too few speakers") < page.index("Classifiers tell")
+    assert page.index("Too few speakers") < page.index("the best classifier has")
     assert "Too few speakers" in kit._repr_html_()
     talks([[("a", "f"), ("b", "m")]] * 40).to_csv("two.csv")
     printed = cli("styles", "--data.corpus=two.csv", "--classifiers=[bow]", "--data.pool=5").out

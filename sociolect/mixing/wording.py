@@ -49,5 +49,8 @@ def wording_of(model: Model, languages: Sequence[str], personal: Collection[str]
             verb, verdicts = f"speak {name}", {columns.partner: _FOLLOWING}
     recent = [name for name in conditions if name.startswith(("own_recent_", "heard_recent_"))]
     units |= dict.fromkeys(recent, "for each")
+    runs = (f"People {verb} in runs, which may just be topics", "People alternate")
+    together = ("Partners share such runs", "Partners take turns at it")
+    verdicts |= {name: runs if name.startswith("own_") else together for name in recent}
     noun = outcome_names(languages).get(model.outcome, model.outcome)
     return Wording(noun, verb, often, personal, conditions, units, verdicts, [*recent, "continues"])

@@ -41,7 +41,7 @@ def gaps_table(found: Convergence) -> Table:
         [] if isnan(found.closing.p) else [[len(found.pairs), *_figures(found)]]
     )
     title = "The mean gap between two speakers, in percentage points, in each half of their talk"
-    return Table("gaps", title, (*columns, "difference in closing", "95% low", "95% high"), rows, 0)
+    return Table("gaps", title, (*columns, "difference in closing", "95% low", "95% high"), rows)
 
 
 def pairs_table(found: Convergence, noun: str, most: int | None = None) -> Table:

@@ -20,6 +20,7 @@ _YEARS = {
     ),
 }
 _GENDERS = {"female": "women", "male": "men"}
+_SURER = 0.01
 _DECADE = 10
 _BLANK = Figure("")
 
@@ -35,7 +36,7 @@ class Wording:
         conditions: For some terms, when they hold, as "after hearing a mixed utterance".
         units: For some quantities, what their odds ratio is for, as "for each".
         verdicts: For some terms, what it means if they raise the odds, and if they lower them.
-        allowances: Terms that are there for the others' sake, and are told only if they are clear.
+        allowances: Terms that are there for the others' sake, and are told only at p < 0.01.
         remark: What a heading adds, to tell the model from another of the same outcome.
     """
 
@@ -85,7 +86,7 @@ def sentences(model: Model, wording: Wording, factors: Iterable[str] | None = No
         if any({*factor.split(":")} < {*other.split(":")} for other in model.factors):
             title = wording.title(factor)
             unclear.append(f"The effect of {title} depends on another term: see its interaction.")
-        elif is_clear(model, factor):
+        elif is_told(model, factor, wording):
             clear += [_overall(model, factor, wording)] * (len(terms) > 1)
             clear += [_direction(model, term, wording) for term in terms if term.is_clear]
         elif factor in wording.conditions and factor not in wording.allowances:
@@ -94,10 +95,18 @@ def sentences(model: Model, wording: Wording, factors: Iterable[str] | None = No
             unclear.append(_overall(model, factor, wording))
     if conditions:
         each = (f"{wording.label(one)} ({ratio_text(model, one, wording)})" for one in conditions)
-        drifts = any(term.checks for term in conditions)
+        drifts = any("drift" in term.checks for term in conditions)
         opening = "With drifting topics allowed for, there" if drifts else "There"
         unclear.append(f"{opening} is no clear change in {wording.noun} {'; nor '.join(each)}.")
     return clear + unclear
+
+
+def is_told(model: Model, factor: str, wording: Wording) -> bool:
+    """Whether a sentence claims a factor's effect.
+
+    A sum of earlier outcomes takes up a little of its speaker's own rate, so it must be surer.
+    """
+    return factor_p(model, factor) < (_SURER if factor in wording.allowances else LEVEL)
 
 
 def is_clear(model: Model, factor: str) -> bool:

@@ -75,33 +75,40 @@ class Fitter:
             )
         if model.term(HABIT):
             return Fits(model, model, model)
-        same_rows = model if len(known) == len(rows) else self.fit(formula, known, _MATCHING)
+        same_rows = (
+            model if len(known) == len(rows) else self.fit(formula, known, _MATCHING, checked=False)
+        )
         return Fits(model, self.fit(f"{formula} + {HABIT}", known, _MATCHING), same_rows)
 
-    def fit(self, formula: str, rows: DataFrame | None = None, purpose: str = "") -> Model:
-        """Fit a formula, and check any term about the partner's habit or the last token."""
+    def fit(
+        self, formula: str, rows: DataFrame | None = None, purpose: str = "", checked: bool = True
+    ) -> Model:
+        """Fit a formula, and check its terms about the last token and, if `checked`, people."""
         table = self._table(self._rows if rows is None else rows)
         about = {outcome_of(self._name).replace(" == ", "=="): f"“{self._name}”{purpose}"}
         model = regress(formula, table, self._unit, about)
-        if model.term(HABIT):
-            model = self._allowing_for_error(self._allowing_for_topics(model, table))
+        if checked:
+            model = self._allowing_for_error(self._allowing_for_pairs(model, table))
         if not (terms := {t.term: _TITLES[t.factor] for t in model.terms if t.factor in _TITLES}):
             return model
         sums = self._choices.neighbours.fading(self._series, NEAR, FAR)
         strict = stricter(model, table, [own[table["occasion"]] for own in sums])
         return allowing_for_drift(model, strict, terms)
 
-    def _allowing_for_topics(self, model: Model, table: DataFrame) -> Model:
-        """Check the habit's effect in a fit where two partners share no random effect.
+    def _allowing_for_pairs(self, model: Model, table: DataFrame) -> Model:
+        """Check the terms about people in a fit where two partners share no random effect.
 
-        A habit leaves one conversation out, so it is low where that conversation's topic favoured
-        the variant. Beside the conversation's random effect, that can pass for matching.
+        If partners match each other, the conversation's random effect takes up what is really the
+        people's, and their attributes seem surer than they are. And a habit leaves one conversation
+        out, so it is low where that one's topic favoured the variant, which can pass for matching.
         """
+        terms = [term.term for term in model.terms if term.term == HABIT or term.freedom < np.inf]
         apart = re.sub(r"\|\s*conversation\s*\)", "| speaker:conversation)", model.formula)
-        if apart == model.formula:
+        if apart == model.formula or not terms:
             return model
         strict = regress(apart, table, self._unit)
-        return allowing_for_drift(model, strict, {HABIT: "the partner's habit"})
+        rivals = {name: [rival] for name in terms if (rival := strict.term(name))}
+        return model.allowing_for("pairs", rivals)
 
     def _allowing_for_error(self, model: Model) -> Model:
         """Check the partner's attributes against what mere matching would leave to them.
