@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import listed, plural, printable, tally
-from sociolect.results.effects import paper_table
 from sociolect.results.evidence import About
 from sociolect.results.model_blocks import (
     MOST_ROWS,
@@ -52,7 +51,7 @@ def variable_page(results: "VariableAnalysis") -> Page:
         "Who the partner is, or how she talks?": [
             _MATCHING,
             *_models(results, "matching"),
-            *(paper_table(*own) for own in tables.models(results, "same_rows")),
+            *tables.without_habit(results),
         ],
         "Over the conversation": [
             *timeline_blocks(results.timelines, results.variants, "variant"),

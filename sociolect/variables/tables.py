@@ -45,9 +45,14 @@ def main_tables(results: "VariableAnalysis") -> list[Table]:
 
 def paper_tables(results: "VariableAnalysis") -> list[Table]:
     """The tables for a paper."""
-    whole = (paper_table(*own) for kind in _REMARKS for own in models(results, kind))
+    whole = (paper_table(*own) for kind in ("model", "matching") for own in models(results, kind))
     pairs = pairs_table(results.convergence, f"“{results.variants[0]}”")
-    return [levels_table(results), speakers_table(results), *whole, pairs]
+    return [levels_table(results), speakers_table(results), *whole, *without_habit(results), pairs]
+
+
+def without_habit(results: "VariableAnalysis") -> list[Table]:
+    """The effects without the habit, on the rows that have one, where those are only some."""
+    return [effects_table(*own) for own in models(results, "same_rows")]
 
 
 def corpus_table(results: "VariableAnalysis") -> Table:
