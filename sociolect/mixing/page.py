@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import printable, tally
+from sociolect.errors import printable
 from sociolect.mixing import tables
 from sociolect.results.evidence import About, language_name, language_title
 from sociolect.results.model_blocks import (
     MOST_ROWS,
     course_blocks,
     cut_short,
+    left_out,
     model_blocks,
     people_charts,
 )
@@ -89,15 +90,11 @@ def description_page(results: "Description") -> Page:
         "Words before a switch": [],
         "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
         "Every switch": list(_concordance(results)),
-        "What was left out": list(results.notes),
+        "What was left out": left_out(results.notes, results.skipped),
     }
     if len(results.triggers):
         before = Searchable(tables.triggers_table(results, MOST_ROWS), ["word"])
         sections["Words before a switch"] = [before, _BEFORE]
-    if results.skipped:
-        sections["What was left out"].append(
-            f"Reading the corpus skipped: {tally(results.skipped)}."
-        )
     title = f"Code-switching in {results.title}"
     languages = " and ".join(map(language_title, results.languages))
     about = About(results.title, f"Its speakers use {languages}. Every conversation is counted.")

@@ -1,11 +1,12 @@
 """The parts of a page that show a regression, and how its outcome differs between people."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from pandas import DataFrame, Series
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import plural
+from sociolect.errors import plural, tally
 from sociolect.results.charts import Bar, forest, scatter
 from sociolect.results.courses import gaps_table, pairs_table
 from sociolect.results.effects import Wording, paper_table, step
@@ -51,6 +52,12 @@ def course_blocks(found: Convergence, noun: str) -> Iterator[Block]:
     if len(found.pairs):
         yield Searchable(pairs_table(found, noun, MOST_ROWS))
         yield from cut_short("pairs", len(found.pairs))
+
+
+def left_out(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
+    """The notes on what was left out by design, and the counts of what reading skipped."""
+    reading = [f"Reading the corpus skipped: {tally(skipped)}."] if skipped else []
+    return [*notes, *reading]
 
 
 def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:

@@ -14,7 +14,7 @@ from sociolect.results.effects import (
 )
 from sociolect.statistics import FEWEST_PEOPLE, LEVEL
 from sociolect.statistics.model import Model
-from sociolect.variables.models import HABIT, OWN_LAST, PARTNER_LAST, RECENT, Fits, outcome_of
+from sociolect.variables.models import HABIT, OWN_LAST, PARTNER_LAST, RECENT, Fits, outcome_name
 
 if TYPE_CHECKING:
     from sociolect.variables.results import VariableAnalysis
@@ -48,7 +48,7 @@ def wording_of(results: "VariableAnalysis", variant: str, model: Model) -> Wordi
     said, personal = f"“{variant}”", list(results.attributes)
     conditions = {HABIT: f"with partners who use {said} more elsewhere"}
     units = {HABIT: "for each unit of its log odds", **dict.fromkeys(RECENT, "for each")}
-    if model.outcome != outcome_of(variant).replace(" == ", "=="):
+    if model.outcome != outcome_name(variant):
         return Wording(model.outcome, f"meet the condition {model.outcome}", " often", personal)
     if model.term(RECENT[0]) or model.term(RECENT[1]):
         last = "utterance had" if len(results.variants) == 1 else "token was"

@@ -42,6 +42,11 @@ def outcome_of(variant: str) -> str:
     return f'I(variant == "{variant}")'
 
 
+def outcome_name(variant: str) -> str:
+    """That outcome as a fitted model names it."""
+    return outcome_of(variant).replace(" == ", "==")
+
+
 class Fitter:
     """Fits the models of one variant.
 
@@ -60,7 +65,7 @@ class Fitter:
         self._hits = choices.hits[:, number]
         self._series = (self._hits > 0).astype(float)
         self._rows = rows.assign(**{HABIT: choices.habits(number)})
-        self._own_habits = choices.habits(number, "role")
+        self._number = number
 
     def fits(self, terms: str) -> Fits:
         """Fit the right side of a formula as it is, and with a test of matching."""
@@ -85,7 +90,7 @@ class Fitter:
     ) -> Model:
         """Fit a formula, and check its terms about the last token and, if `checked`, people."""
         table = self._table(self._rows if rows is None else rows)
-        about = {outcome_of(self._name).replace(" == ", "=="): f"“{self._name}”{purpose}"}
+        about = {outcome_name(self._name): f"“{self._name}”{purpose}"}
         model = regress(formula, table, self._unit, about)
         if checked:
             model = self._allowing_for_error(self._allowing_for_pairs(model, table))
@@ -120,7 +125,8 @@ class Fitter:
         own = [name for name, other in theirs.items() if name != other and name in self._rows]
         if not (own and (habit := model.term(HABIT))):
             return model
-        rows = self._table(self._rows.assign(**{HABIT: self._own_habits}))
+        own_habits = self._choices.habits(self._number, "role")
+        rows = self._table(self._rows.assign(**{HABIT: own_habits}))
         terms = " + ".join([*column_terms(rows, own), HABIT, "(1 | speaker:conversation)"])
         talks = regress(f"{outcome_of(self._name)} ~ {terms}", rows, self._unit)
         if not ((slope := talks.term(HABIT)) and slope.is_clear and slope.estimate > 0):

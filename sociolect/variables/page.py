@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import listed, plural, printable, tally
+from sociolect.errors import listed, plural, printable
 from sociolect.results.evidence import About
 from sociolect.results.model_blocks import (
     MOST_ROWS,
     course_blocks,
     cut_short,
+    left_out,
     model_blocks,
     people_charts,
 )
@@ -58,12 +59,8 @@ def variable_page(results: "VariableAnalysis") -> Page:
             *course_blocks(results.convergence, first),
         ],
         "Every token": list(_concordance(results)),
-        "What was left out": list(results.notes),
+        "What was left out": left_out(results.notes, results.skipped),
     }
-    if results.skipped:
-        sections["What was left out"].append(
-            f"Reading the corpus skipped: {tally(results.skipped)}."
-        )
     title = f"{listed(f'“{name}”' for name in results.variants)} in {results.title}"
     return Page(title, About(results.title), results.findings, sections, results.warnings)
 
