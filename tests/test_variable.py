@@ -17,6 +17,7 @@ from benchmarks import variables
 from benchmarks.worlds import World, fillers
 from sociolect import Corpus, SociolectError, Speaker, read_corpus, variable, write_report
 from sociolect.corpora.talk import Talk
+from sociolect.statistics.regression import regress
 from sociolect.variables import patterns
 from sociolect.variables.patterns import find_tokens, read_variants
 from tests.browser import opened
@@ -263,3 +264,13 @@ def test_a_coded_sheet_of_the_first_format_is_read_whole():
     assert found[["variant", "exclude", "mood"]].fillna("").to_numpy().tolist() == [
         *(["uh", "", "calm"], ["um", "", "calm"], ["uh", "a nod", ""], ["uh", "", "cross"])
     ]
+
+
+def test_a_habit_whose_check_cant_be_fitted_gives_no_claim_of_matching(monkeypatch):
+    def failing(formula, table, *rest):
+        return regress(formula, table[:0] if "speaker:conversation" in formula else table, *rest)
+
+    monkeypatch.setattr("sociolect.variables.models.regress", failing)
+    found = variable("sample/fillers.csv", variants=["um", "uh"])
+    assert found.verdict == "unknown" and "partner_habit" not in set(found.matching["term"])
+    assert "no figure: the partner's habit" in " ".join(found.warnings)

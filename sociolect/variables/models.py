@@ -112,6 +112,8 @@ class Fitter:
         if apart == model.formula or not terms:
             return model
         strict = regress(apart, table, self._unit)
+        if HABIT in terms and not strict.term(HABIT):  # unchecked, it could pass for matching
+            model = allowing_for_drift(model, strict, {HABIT: "the partner's habit"})
         rivals = {name: [rival] for name in terms if (rival := strict.term(name))}
         return model.allowing_for("pairs", rivals)
 
