@@ -1,10 +1,11 @@
 """Lightning callbacks that write and log what a model predicts."""
 
+from callbacks.agreement import PhraseAgreement
+from callbacks.labels import LabelWriter
 from callbacks.results import ResultsCallback, results_folder
 from callbacks.styles import ReplyScores, ReplyWriter, StyleWriter
 from callbacks.switches import (
     HistoryFamilies,
-    PhraseAgreement,
     SwitchBreakdown,
     SwitchExamples,
     SwitchWriter,
@@ -12,6 +13,7 @@ from callbacks.switches import (
 
 __all__ = [
     "HistoryFamilies",
+    "LabelWriter",
     "PhraseAgreement",
     "ReplyScores",
     "ReplyWriter",

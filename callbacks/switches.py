@@ -1,6 +1,5 @@
 """Write, break down and show a switch model's predictions."""
 
-import json
 import logging
 from typing import Any
 from zlib import crc32
@@ -11,7 +10,7 @@ from lightning import LightningModule, Trainer
 
 from callbacks.results import ResultsCallback, log_text, results_folder
 from datamodules import SwitchData, SwitchStreams
-from lightning_modules import PREDICTIONS, ShardedModule, TreePredictor, WindowPredictor
+from lightning_modules import PREDICTIONS, ShardedModule, TreePredictor
 from lightning_modules.history_predictor import HistoryPredictor
 from sociolect.codeswitch.evaluation.breakdown import (
     Guesses,
@@ -21,20 +20,16 @@ from sociolect.codeswitch.evaluation.breakdown import (
     write_breakdown,
     write_families,
 )
-from sociolect.codeswitch.evaluation.predictions import PhraseRecords, Prediction, write_predictions
-from sociolect.codeswitch.explain.agreement import (
-    Explained,
-    Model,
-    agreements,
-    read_model,
-    shared_examples,
+from sociolect.codeswitch.evaluation.predictions import (
+    PhraseRecords,
+    Prediction,
+    write_phrases,
+    write_predictions,
 )
 from sociolect.codeswitch.explain.facts import FAMILIES, family_columns
 from sociolect.codeswitch.stream.batches import StreamBatch
 from sociolect.codeswitch.trees import baseline_guesses
 from sociolect.errors import SociolectError
-from sociolect.outputs import replacing
-from sociolect.packaged import locate
 from sociolect.runs.folder import PHRASES_FILE, PREDICTIONS_FILE
 
 log = logging.getLogger(__name__)
@@ -60,11 +55,7 @@ class SwitchWriter(ResultsCallback[SwitchData]):
         if not any(prediction.phrases for prediction in predictions):
             return  # the stream model's phrases need `explain`
         records = map(PhraseRecords(data.conversations, data.languages or ()), predictions)
-        with (
-            replacing(folder / PHRASES_FILE) as draft,
-            draft.open("w", encoding="utf-8") as file,
-        ):
-            file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+        write_phrases(folder / PHRASES_FILE, records)
 
 
 class SwitchBreakdown(ResultsCallback[SwitchData]):
@@ -175,52 +166,3 @@ def _describe(prediction: Prediction) -> str:
         *(f"  {score:+.3f}  {prediction.text(phrase)}" for phrase, score in prediction.phrases[:3]),
     ]
     return "\n".join(filter(None, lines))
-
-
-class PhraseAgreement(ResultsCallback[SwitchData]):
-    """At each validation, logs the agreement among this model and earlier ones, and its chance.
-
-    Args:
-        files: The earlier runs' `validate/phrases.jsonl`. They need this run's corpus and context.
-    """
-
-    data_class = SwitchData
-
-    def __init__(self, files: list[str]) -> None:
-        if not files:
-            raise SociolectError("PhraseAgreement needs files: earlier runs' phrases.jsonl.")
-        self.files = files
-        self._earlier: list[Model] = []
-
-    def check(self, model: LightningModule, data: object) -> None:
-        """Refuse a model that scores no phrases."""
-        if not isinstance(model, WindowPredictor):
-            raise SociolectError("PhraseAgreement needs a WindowPredictor: it scores phrases.")
-
-    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        """Read the files, if this command validates."""
-        super().setup(trainer, pl_module, stage)
-        if stage in ("fit", "validate"):
-            self._earlier = [read_model(locate(file)) for file in self.files]
-
-    def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
-        """Log the agreement on singles, pairs and trios, over the examples that all models have."""
-        if not trainer.validating:
-            return
-        record = PhraseRecords(data.conversations, data.languages or ())
-        predictions = model.gathered(PREDICTIONS)
-        own = {p.boundary.place: Explained.of(record(p)) for p in predictions}
-        models = [own, *self._earlier]
-        examples = shared_examples(models)
-        if len(examples) < len(own):
-            log.warning(f"PhraseAgreement's files have {len(examples):,} of {len(own):,} examples.")
-        if any(len({model[place].candidates for model in models}) > 1 for place in examples):
-            log.warning("PhraseAgreement's files have other windows. Compare runs of one context.")
-        for name, found in agreements(models, examples).items():
-            model.log_scores(
-                {
-                    f"agreement_{name}": found["mean"],
-                    f"agreement_{name}_chance": found["chance"],
-                    f"agreement_{name}_examples": found["examples"],
-                }
-            )

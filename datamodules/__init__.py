@@ -1,6 +1,8 @@
 """LightningDataModules: from a corpus to batches."""
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
+from datamodules.label_windows import LabelWindows
+from datamodules.prompted_data import PromptedData
 from datamodules.sharded import ShardedData
 from datamodules.style_documents import StyleDocuments
 from datamodules.style_pairs import StylePairs
@@ -11,6 +13,8 @@ from sociolect.codeswitch.window.windows import WindowBatch
 
 __all__ = [
     "EvaluationBatches",
+    "LabelWindows",
+    "PromptedData",
     "ShardedData",
     "StyleDocuments",
     "StylePairs",

@@ -75,6 +75,14 @@ def data_of(trainer: Trainer, kind: type[Data], user: object) -> Data:
     return require_data(getattr(trainer, "datamodule", None), kind, user)
 
 
+def without_a_trainer(data: object) -> SociolectError:
+    """The error for a loader that needs its model, and is asked for outside a Trainer."""
+    return SociolectError(
+        f"a {type(data).__name__} makes its batches with its model's tokenizer, so it needs a "
+        "Trainer. Pass it as datamodule= to fit, validate, test or predict."
+    )
+
+
 def scored_part(stage: str) -> str:
     """Name the part whose scores a stage gives or, for a fit, leads up to."""
     return "val" if stage == "validate" else "test"

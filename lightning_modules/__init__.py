@@ -1,6 +1,7 @@
 """LightningModules: each wraps a plain network from a topic package."""
 
 from lightning_modules.history_predictor import TreePredictor
+from lightning_modules.label_predictor import LABELS, LabelPredictor
 from lightning_modules.sharded import (
     ANSWERS,
     GUESSES,
@@ -18,13 +19,17 @@ from lightning_modules.switch_predictor import SwitchPredictor
 from lightning_modules.window_predictor import WindowPredictor
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.generation.reply_model import Answer
+from sociolect.labels.predictions import LabelPrediction
 
 __all__ = [
     "ANSWERS",
     "GUESSES",
+    "LABELS",
     "PREDICTIONS",
     "Answer",
     "Guess",
+    "LabelPrediction",
+    "LabelPredictor",
     "Prediction",
     "ResultName",
     "Results",

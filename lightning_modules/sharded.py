@@ -154,16 +154,21 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         Raises:
             SociolectError: If `evaluate` gave nothing under that name.
         """
+        found = self.gathered_if_any(ResultName[Any](name))
+        if (names := {key for results in self._all or () for key in results}) and name not in names:
+            raise SociolectError(
+                f'{type(self).__name__}.evaluate gives no "{name}". '
+                f"It gives: {listed(sorted(names))}."
+            )
+        return found
+
+    def gathered_if_any(self, name: ResultName[Item]) -> list[Item]:
+        """As `gathered`, but empty if `evaluate` gave nothing under the name."""
         if self._all is None:
             shards = [self._own] * self.trainer.world_size
             if len(shards) > 1:
                 distributed.all_gather_object(shards, self._own)
             self._all = [results for turn in zip(*shards, strict=True) for results in turn]
-        if (names := {key for results in self._all for key in results}) and name not in names:
-            raise SociolectError(
-                f'{type(self).__name__}.evaluate gives no "{name}". '
-                f"It gives: {listed(sorted(names))}."
-            )
         return [item for results in self._all for item in results.get(name, [])]
 
     def log_scores(self, scores: Mapping[str, SupportsFloat]) -> None:

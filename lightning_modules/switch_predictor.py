@@ -1,15 +1,14 @@
-"""The base class of the switch models: their scores, and an encoder that a checkpoint holds."""
+"""The base class of the switch models: it scores their predictions."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import torch
-from torch import Tensor, nn
-from transformers import PreTrainedModel
+from torch import Tensor
 from typing_extensions import TypeVar
 
 from datamodules import SwitchData
-from lightning_modules.sharded import PREDICTIONS, Batch, ShardedModule
-from sociolect.codeswitch.encoders import describe_encoder, load_encoder, restore_encoder
+from lightning_modules.encoder_module import EncoderModule
+from lightning_modules.sharded import PREDICTIONS, Batch
 from sociolect.codeswitch.evaluation.metrics import switch_scores
 from sociolect.codeswitch.explain.explainers import Explainer
 from sociolect.errors import SociolectError
@@ -18,8 +17,8 @@ from sociolect.runs.tasks import SWITCH
 Data = TypeVar("Data", bound=SwitchData, default=SwitchData)
 
 
-class SwitchPredictor(ShardedModule[Batch, Data]):
-    """Builds a network around the encoder that the settings name, or that a checkpoint holds.
+class SwitchPredictor(EncoderModule[Batch, Data]):
+    """Scores the switches that a network around a Hugging Face encoder predicts.
 
     A subclass saves the hyperparameter `encoder`, and any of `pretrained`, `layers` and
     `freeze_embeddings`. It gives `build` and `loss`, and its `evaluate` gives `PREDICTIONS`.
@@ -35,50 +34,18 @@ class SwitchPredictor(ShardedModule[Batch, Data]):
 
     data_class: ClassVar[type[SwitchData]] = SwitchData
     task = SWITCH
-    architecture: ClassVar[tuple[str, ...]] = (
-        "encoder",
-        "pretrained",
-        "layers",
-        "faithful",
-        "joint",
-    )
-    drop_attention = True
 
     def __init__(
         self, threshold: float | None = None, gradient_checkpointing: bool = False
     ) -> None:
-        super().__init__()
+        super().__init__(gradient_checkpointing)
         if threshold is not None and not 0 <= threshold <= 1:
             raise SociolectError(f"model.threshold is {threshold}, and must be from 0 to 1.")
         self.given_threshold = threshold
-        self.gradient_checkpointing = gradient_checkpointing
-
-    def build(self, encoder: PreTrainedModel) -> nn.Module:
-        """Make the network around a Hugging Face encoder."""
-        raise NotImplementedError(f"{type(self).__name__} needs a build method.")
 
     def explainer(self, data: Data) -> Explainer:
         """Make the object that scores and explains any conversation, outside a trainer."""
         raise SociolectError(f"a {type(self).__name__} can't explain its predictions.")
-
-    def prepare(self, data: Data, checkpoint: dict[str, Any] | None) -> None:
-        """Load the encoder, from the checkpoint if there is one."""
-        super().prepare(data, checkpoint)
-        self.configure_model()
-
-    def configure_model(self) -> None:
-        """Load the encoder by name, unless that is done."""
-        if hasattr(self, "network"):
-            return
-        if "encoder" not in (settings := self.hparams):
-            raise SociolectError(
-                f"{type(self).__name__} needs an encoder argument, and to call "
-                "self.save_hyperparameters() in its __init__."
-            )
-        options = {"pretrained": settings.get("pretrained", True), "layers": settings.get("layers")}
-        self._adopt(
-            *load_encoder(settings["encoder"], drop_attention=self.drop_attention, **options)
-        )
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores of the predictions. Average precision picks the best checkpoint."""
@@ -100,24 +67,3 @@ class SwitchPredictor(ShardedModule[Batch, Data]):
             torch.tensor([int(bool(boundary.switch)) for boundary in boundaries]),
             torch.tensor([boundary.mixed for boundary in boundaries]),
         )
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Keep the encoder's config and its tokenizer with the weights."""
-        super().on_save_checkpoint(checkpoint)
-        if self.tokenizer is not None:  # the trees read no text
-            checkpoint["encoder"] = describe_encoder(self.network.encoder, self.tokenizer)
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Take the checkpoint's encoder and tokenizer, so that nothing is downloaded."""
-        if not hasattr(self, "network"):
-            self._adopt(*restore_encoder(checkpoint["encoder"]))
-
-    def _adopt(self, encoder: Any, tokenizer: Any) -> None:
-        encoder.get_input_embeddings().requires_grad_(not self.hparams.get("freeze_embeddings"))
-        if self.gradient_checkpointing:
-            if not encoder.supports_gradient_checkpointing:
-                kind = encoder.config.model_type
-                raise SociolectError(f"model.gradient_checkpointing: a {kind} encoder has none.")
-            encoder.gradient_checkpointing_enable({"use_reentrant": False})
-        self.tokenizer: Any = tokenizer
-        self.network: Any = self.build(encoder)

@@ -5,9 +5,12 @@ Run `python scripts/make_sample.py` after changing this file. A test checks that
 
 import json
 import re
+from collections.abc import Iterable
 from math import exp
 from pathlib import Path
 from random import Random
+from statistics import median
+from string import ascii_lowercase, digits, punctuation
 
 from sociolect.corpora.tables import write_table
 
@@ -47,6 +50,8 @@ AT_45, FOR_EACH_YEAR = -1.2, -0.04
 
 # The log odds of "um" against "uh". The last is for each unit of the partner's own log odds.
 UM_FOR_MEN, UM_FOR_EACH_YEAR, UM_AT_THE_START, UM_MATCHING = -1.6, -0.03, 0.8, 0.5
+# The chance that "right" agrees, and doesn't only listen: for the older half, and the younger.
+RIGHT_AGREES, CODED_TURNS = (0.05, 0.95), 26
 EAF = """<?xml version="1.0" encoding="UTF-8"?>
 <ANNOTATION_DOCUMENT AUTHOR="" DATE="2026-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0"
  xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
@@ -140,6 +145,35 @@ def write_fillers(folder: Path) -> None:
     write_table(folder / "fillers.csv", ("conversation", "speaker", "age", "gender", "text"), rows)
 
 
+def write_acts(folder: Path) -> None:
+    """Write `acts.csv`. An act follows the words, the utterance before, and in one case age."""
+    random = Random(0)
+    people = {f"P{n:02}": (random.randint(18, 75), ("female", "male")[n % 2]) for n in range(1, 61)}
+    english = [[entry.split("/")[0] for entry in part.split(", ")] for part in PARTS[:2]]
+    middle = median(age for age, _ in people.values())
+    order = [person for _ in range(2) for person in random.sample(list(people), len(people))]
+    rows = []
+    for number, two in enumerate(zip(order[::2], order[1::2], strict=True), start=1):
+        act = "answer"
+        for turn in range(30):
+            speaker, clause = two[turn % 2], " ".join(map(random.choice, english))
+            ways = {("statement", f"{clause}."): 3.0, ("question", f"{clause}?"): 2.0}
+            if act == "question":
+                ways = {("answer", "yeah."): 2, ("answer", "no."): 1}
+            elif act == "statement":
+                agrees = random.random() < RIGHT_AGREES[people[speaker][0] <= middle]
+                ways |= {
+                    ("backchannel", "yeah."): 2,
+                    ("agreement" if agrees else "backchannel", "right."): 9,
+                }
+                ways |= {("thanks", "thanks."): 0.15, ("apology", "sorry."): 0.15}
+            ((act, text),) = random.choices(list(ways), list(ways.values()))
+            coded = act if turn < CODED_TURNS else ""
+            rows.append((f"madeup{number:02}", speaker, *people[speaker], text, coded))
+    columns = ("conversation", "speaker", "age", "gender", "text", "act")
+    write_table(folder / "acts.csv", columns, rows)
+
+
 def write_elan(folder: Path) -> None:
     """Write untagged talk in `elan/`, and `people.csv`. The young mix more, of either gender."""
     random = Random(0)
@@ -183,9 +217,9 @@ def _as_eaf(said: list[tuple[str, str]]) -> str:
     return EAF.format(slots="\n".join(slots), tiers="\n".join(tiers))
 
 
-def write_encoder(folder: Path) -> None:
-    """Write the vocabulary and the shape of a two-layer BERT. It has no weights."""
-    words = {*re.findall(r"\w+", " ".join(PARTS).lower()), *PROMPT_WORDS.split()}
+def write_encoder(folder: Path, more: Iterable[str] = ()) -> None:
+    """Write the vocabulary, with any `more`, and the shape of a two-layer BERT without weights."""
+    words = {*re.findall(r"\w+", " ".join(PARTS).lower()), *PROMPT_WORDS.split(), *more}
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)]
     config = {
         "model_type": "bert",
@@ -209,7 +243,11 @@ def write_sample(folder: Path) -> None:
     write_replies(folder)
     write_fillers(folder)
     write_elan(folder)
+    write_acts(folder)
     write_encoder(folder / "encoder")
+    letters = ascii_lowercase + digits
+    pieces = [*letters, *(f"##{letter}" for letter in letters), *punctuation]
+    write_encoder(folder / "speller", [*pieces, "yeah", "no", "right", "um", "uh", "has"])
 
 
 def _write(path: Path, text: str) -> None:

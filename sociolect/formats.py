@@ -115,6 +115,7 @@ EXPORT = StoredFormat("export")
 KIT = StoredFormat("style kit", [_kit_has_every_key])
 # Each entry of `breakdown.json` and `families.json`. Version 1 carried no number.
 ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals])
+LABEL_RESULTS = StoredFormat("table of a label's scores")
 PROVENANCE = StoredFormat("record of scores")
 DESCRIPTION = StoredFormat("description")
 STUDY = StoredFormat("study")

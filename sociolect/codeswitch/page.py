@@ -18,7 +18,12 @@ from sociolect.codeswitch.explain.explainers import Explainer, Reasons
 from sociolect.codeswitch.explain.explanation import ranked
 from sociolect.codeswitch.explain.facts import FAMILIES
 from sociolect.codeswitch.explain.removal import Removal
-from sociolect.codeswitch.report import always_f1, families_table, switch_tables
+from sociolect.codeswitch.report import (
+    always_f1,
+    faithfulness_finding,
+    families_table,
+    switch_tables,
+)
 from sociolect.corpora.tables import read_written
 from sociolect.errors import printable
 from sociolect.results.charts import Bar, Chart, bars, curves
@@ -89,12 +94,7 @@ def _findings(scores: Mapping[str, float], folder: Path, any_predicted: bool) ->
                 f"Of the history, it rests most on {family}: without that, its average precision "
                 f"falls by {fall.value:.3f}."
             )
-    if (correlation := scores.get("lil_correlation")) is not None:
-        yield (
-            f"The model's phrase scores (LIL) have a rank correlation of {correlation:.2f} with "
-            "what really removing the phrases does. A baseline that knows only how near a phrase "
-            f"is has {scores['distance_correlation']:.2f}."
-        )
+    yield from faithfulness_finding(scores)
 
 
 def _families(results: Mapping[str, Ablation]) -> Iterator[Block]:

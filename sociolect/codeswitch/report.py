@@ -77,7 +77,17 @@ def families_table(results: Mapping[str, Ablation]) -> Table:
     return Table("families", title, ("family", "fall", "low", "high", "change in chance"), rows)
 
 
-def faithfulness_table(scores: Mapping[str, float]) -> Table:
+def faithfulness_finding(scores: Mapping[str, float]) -> Iterator[str]:
+    """Say how well LIL ranks phrases, if that was checked."""
+    if (correlation := scores.get("lil_correlation")) is not None:
+        yield (
+            f"The model's phrase scores (LIL) have a rank correlation of {correlation:.2f} with "
+            "what really removing the phrases does. A baseline that knows only how near a phrase "
+            f"is has {scores['distance_correlation']:.2f}."
+        )
+
+
+def faithfulness_table(scores: Mapping[str, float], things: str = "boundaries") -> Table:
     """How well LIL, and distance alone, rank phrases by what really removing them changes."""
     rankings = {
         "LIL": "lil_correlation",
@@ -85,5 +95,5 @@ def faithfulness_table(scores: Mapping[str, float]) -> Table:
         "LIL less the baseline": "lil_advantage",
     }
     rows = [(name, scores[key], scores[f"{key}_error"]) for name, key in rankings.items()]
-    title = f"Phrase scores against real removal, at {scores['lil_examples']:,.0f} boundaries"
+    title = f"Phrase scores against real removal, at {scores['lil_examples']:,.0f} {things}"
     return Table("faithfulness", title, ("ranking", "rank correlation", "standard error"), rows)

@@ -1,4 +1,4 @@
-"""`explain`: where a transcript may switch, and the reasons for one prediction."""
+"""`explain`: the reasons for one prediction of a switch or a label."""
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -7,13 +7,17 @@ from rich.console import Console
 
 from sociolect.codeswitch.explain.explanation import LEGEND, SIGNS, coloured
 from sociolect.commands.terminal import add_reading_options, reading_of
+from sociolect.errors import printable
+from sociolect.labels import explanation as labels
 from sociolect.training.run import open_run
 
 
 def run(command: str, options: Sequence[str]) -> None:
     """Print a transcript, and explain a chosen boundary or else the likeliest switch."""
-    parser = ArgumentParser(f"sociolect {command}", description="Explain a model's switches.")
-    parser.add_argument("run", metavar="RUN", help="a switch model's run, checkpoint or export")
+    parser = ArgumentParser(f"sociolect {command}", description="Explain a switch or a label.")
+    parser.add_argument(
+        "run", metavar="RUN", help="a switch or a label model's run, checkpoint or export"
+    )
     parser.add_argument("transcript", metavar="TRANSCRIPT", help="it needs no language tags")
     add_reading_options(parser)
     parser.add_argument("--conversation", metavar="NAME", help="which, if the file has several")
@@ -21,7 +25,8 @@ def run(command: str, options: Sequence[str]) -> None:
         "--at",
         metavar="U[:W]",
         help="explain the boundary after word W of utterance U, or U's likeliest switch, and show "
-        "only the utterances around it; by default, the transcript's likeliest switch",
+        "only the utterances around it; by default, the transcript's likeliest switch. For a "
+        "label model, explain utterance U or its word W",
     )
     given = parser.parse_args(options)
 
@@ -33,9 +38,14 @@ def run(command: str, options: Sequence[str]) -> None:
         **reading_of(given).settings(),
     )
     console = Console(highlight=False)
-    for line in coloured(found.conversation, found.probabilities, found.threshold, found.boundary):
-        console.print(line)
-    print(f"\n{LEGEND.format(threshold=found.threshold)}\n\n{found}")
+    if isinstance(found, labels.LabelExplanation):
+        print(*map(printable, (*found.read, "", repr(found))), sep="\n")
+    else:
+        for line in coloured(
+            found.conversation, found.probabilities, found.threshold, found.boundary
+        ):
+            console.print(line)
+        print(f"\n{LEGEND.format(threshold=found.threshold)}\n\n{found}")
     for table in found.shown:
         table.show(console)
-    console.print(f"\n{SIGNS}")
+    console.print(f"\n{labels.SIGNS if isinstance(found, labels.LabelExplanation) else SIGNS}")

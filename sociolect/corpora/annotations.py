@@ -8,6 +8,7 @@ from pandas import DataFrame, Series, concat
 from sociolect.arrays import Ints
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, GAP, POS
 from sociolect.corpora.corpus import headings
+from sociolect.corpora.model_labels import labels_by_model
 from sociolect.corpora.talk import Talk, typed
 
 _OF_TRANSCRIPTS = (GAP, POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
@@ -79,3 +80,13 @@ class Annotations:
         if transcripts_too:  # a word with no mark of a pause before it had none
             codes = codes.fillna(dict.fromkeys((AFTER_PAUSE, AFTER_RETRACE), "no"))
         return concat([table, codes.set_axis(headings(codes, table), axis=1)], axis=1)
+
+
+def places_by_model(talk: Talk, name: str) -> set[int]:
+    """The places, as `Annotations.values` gives them, of the labels that a model gave."""
+    return {
+        int(start) + place
+        for start, said in zip(talk.edges, talk.utterances, strict=False)
+        for own, place in labels_by_model(said)
+        if own == name
+    }

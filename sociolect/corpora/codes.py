@@ -8,6 +8,7 @@ from pathlib import Path
 from sociolect.corpora.attributes import conversation_key, loose
 from sociolect.corpora.conversation import Conversation, Utterance
 from sociolect.corpora.files import UTF8, Reading
+from sociolect.corpora.model_labels import is_mark
 from sociolect.corpora.tables import Row, read_table, unguarded, whole_number
 from sociolect.corpora.words import as_spoken
 from sociolect.errors import SociolectError
@@ -28,6 +29,18 @@ _OURS = {
     "continues own_recent_mixed heard_recent_mixed text",
     "tokens": " ".join(TOKEN_COLUMNS[len(_PLACE) :]),
 }
+_OF_PREDICTIONS = (
+    *_PLACE,
+    "text",
+    "left",
+    "word",
+    "right",
+    "label",
+    "predicted",
+    "confidence",
+    "probability",
+    "cluster",
+)
 _CHOICES = ("", "partner_", "last_", "own_recent_", "heard_recent_")
 _RENAMED = ("attribute_", "original_")
 _FOR_R = {"NA": "", "'NA": "NA"}
@@ -71,6 +84,11 @@ def token_sheet_columns(path: Path, reading: Reading) -> list[str]:
     return list(row) if are_tokens else []
 
 
+def is_a_column_of_predictions(name: str) -> bool:
+    """Whether a label model's sheet has a use of its own for a name."""
+    return name in _OF_PREDICTIONS
+
+
 def _read(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
     plain = Reading(encoding=reading.speakers_encoding or UTF8)
     return read_table(path, ("conversation", "utterance"), plain)
@@ -106,7 +124,9 @@ def _coded_columns(row: Row, talk: Conversation) -> list[str]:
     """The columns that are neither ours nor the corpus's attributes."""
     facts = {name for speaker in talk.speakers.values() for name in speaker.attributes}
     facts |= {name for name in row if f"partner_{name}" in row}
-    known = {*_PLACE, *_OURS[_kind_of(row)].split(), *talk.attributes, *facts}
+    by_a_model = "predicted" in row and any(map(is_mark, row))
+    ours = _OF_PREDICTIONS if by_a_model else _OURS[_kind_of(row)].split()
+    known = {*_PLACE, *ours, *talk.attributes, *facts}
     known |= {f"partner_{name}" for name in facts}
     tags = (name.removeprefix("last_in_") for name in row if name.startswith("last_in_"))
     known |= {f"{start}in_{tag}" for tag in tags for start in _CHOICES}

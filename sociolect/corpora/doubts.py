@@ -7,6 +7,7 @@ from itertools import chain
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.languages import is_language, language_among, languages_used
+from sociolect.corpora.model_labels import labels_by_model
 from sociolect.errors import counted, listed
 
 _MANY_GUESSED = 0.02  # of the words
@@ -24,6 +25,7 @@ class Doubts:
         self.guessed = self._words = 0
         self._tags: Counter[str] = Counter()
         self._notes: Counter[str] = Counter()
+        self._labels: Counter[str] = Counter()
         for talk in conversations:
             self.add(talk)
 
@@ -34,12 +36,23 @@ class Doubts:
         for said in talk.utterances:
             self._words += len(said.words)
             self.guessed += len(said.confidences) - said.confidences.count(None)
+            if said.annotations or said.word_annotations:
+                for name, _ in labels_by_model(said):
+                    self._labels[name] += 1
         if tagged := [said.languages for said in talk.utterances if any(said.languages)]:
             self._tags.update(chain.from_iterable(tagged))
 
     def warnings(self) -> list[str]:
         """A sentence for each reason."""
-        return [*self.of_tags(), *self.of_words()]
+        return [*self.of_tags(), *self.of_words(), *self.of_labels()]
+
+    def of_labels(self) -> list[str]:
+        """Say so if a model gave some of an annotation's labels."""
+        return [
+            f"A model gave {counted(count, 'label')} of {name}, so they are model-labelled, and "
+            "each result on them includes its errors, and any bias of its prompts."
+            for name, count in self._labels.items()
+        ]
 
     def of_tags(self) -> list[str]:
         """Say so if a model gave some tags, or if one looks mistyped."""

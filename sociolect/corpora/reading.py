@@ -49,7 +49,7 @@ class CorpusSettings(ReadingOptions):
         self.conversations = table_name(self.conversations, "conversations")
         self.codes = table_name(self.codes, "codes")
 
-    def digest(self, with_conversations: bool = True) -> str:
+    def digest(self, with_conversations: bool = True, with_codes: bool = False) -> str:
         """Hash the names and the content of the files, wherever they are.
 
         The hash covers the format too and, for a user's own reader, the file of its code.
@@ -65,6 +65,8 @@ class CorpusSettings(ReadingOptions):
         tables = {find(self.speakers): "speakers"} if self.speakers else {}
         if self.conversations and with_conversations:
             tables[find(str(self.conversations))] = "conversations"
+        if self.codes and with_codes:
+            tables[find(str(self.codes))] = "codes"
         for path in [*corpus_files(given), *beside, *tables]:
             try:
                 with path.open("rb") as file:
@@ -120,7 +122,21 @@ def read_spoken(
 
     `partial` is as for `join_speakers`.
     """
-    found = {t.id: t for t in spoken(stream_corpus(corpus, speakers, reading, partial), reading)}
+    return _spoken_by_name(stream_corpus(corpus, speakers, reading, partial), reading)
+
+
+def read_written_and_spoken(
+    corpus: Source, speakers: Source | None, reading: Reading, partial: bool
+) -> tuple[Mapping[str, Conversation], Mapping[str, Conversation]]:
+    """Read a corpus as it is written, and as `read_spoken` does. Only that one has the codes."""
+    found, codes = _before_codes(corpus, speakers, reading, partial)
+    written = {talk.id: talk for talk in found}
+    coded = join_codes(written.values(), codes, reading, partial) if codes else written.values()
+    return written, _spoken_by_name(coded, reading)
+
+
+def _spoken_by_name(talks: Iterable[Conversation], reading: Reading) -> dict[str, Conversation]:
+    found = {talk.id: talk for talk in spoken(talks, reading)}
     if choices := +reading.choices:
         log.info("Reading the corpus chose: %s.", tally(choices, 4))
     if skipped := +reading.skipped:
@@ -143,6 +159,14 @@ def stream_corpus(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
     """Yield the conversations in the order of the files. `partial` is as for `join_speakers`."""
+    found, codes = _before_codes(corpus, speakers, reading, partial)
+    return join_codes(found, codes, reading, partial) if codes else found
+
+
+def _before_codes(
+    corpus: Source, speakers: Source | None, reading: Reading, partial: bool
+) -> tuple[Iterator[Conversation], Path | None]:
+    """The conversations with their attributes, and the file of their codes, if there is one."""
     given = {"speakers": speakers, "conversations": reading.conversations, "codes": reading.codes}
     people, occasions, codes = (
         find(name) if (name := table_name(table, role)) else None for role, table in given.items()
@@ -150,8 +174,7 @@ def stream_corpus(
     found = _as_given(corpus, reading, [table for table in (people, occasions, codes) if table])
     found = join_conversations(found, occasions, reading, partial) if occasions else found
     found = join_speakers(found, people, reading, partial) if people else found
-    found = with_people(with_clear_genders(found), reading.choices)
-    return join_codes(found, codes, reading, partial) if codes else found
+    return with_people(with_clear_genders(found), reading.choices), codes
 
 
 def _as_given(corpus: Source, reading: Reading, tables: Sequence[Path]) -> Iterator[Conversation]:

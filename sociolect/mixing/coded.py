@@ -6,6 +6,7 @@ import numpy as np
 from pandas import DataFrame, Series, concat
 
 from sociolect.corpora.annotations import Annotations
+from sociolect.corpora.model_labels import is_mark
 from sociolect.corpora.tables import cell_text, column_name
 from sociolect.errors import SociolectError, closest, listed
 from sociolect.mixing.talk import TaggedTalk
@@ -26,7 +27,7 @@ def code_counts(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
     for name in annotations.codes:
         values = annotations.values(name)
         said = talk.utterance[values.index]
-        if 0 < values.nunique() <= _MOST_VALUES:
+        if 0 < values.nunique() <= _MOST_VALUES and not is_mark(name):
             behind = DataFrame({"utterances": said, "people": people[said]})
             table = behind.groupby(values.to_numpy()).nunique()
             table = table.assign(**{kind: own[name].value_counts() for kind, own in coded.items()})

@@ -1,6 +1,7 @@
 """The data behind some scores, and the reasons to doubt them. Every task shares these."""
 
-from collections.abc import Collection, Mapping, Sequence
+import logging
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -21,6 +22,8 @@ from sociolect.statistics.intervals import FEWEST_EFFECTIVE, effective_number, s
 
 if TYPE_CHECKING:
     from sociolect.corpora.talk import Talk
+
+log = logging.getLogger(__name__)
 
 MADE_UP = "the made-up sample"
 NO_INTERVAL = (
@@ -141,6 +144,17 @@ def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation
     return [
         f"{opening}, but so unequally that they count as {effective_number(sizes):.1f}. They have "
         f"no interval, which takes {FEWEST_EFFECTIVE}."
+    ]
+
+
+def known_people_warnings(learnt: Set[str], scored: Set[str], part: str) -> list[str]:
+    """Say how many of a held-out part's people are in training too. Only the log names them."""
+    if not (both := sorted(learnt & scored)):
+        return []
+    log.info(f"In both training and {PART_NAMES[part]}: {listed(both)}.")
+    return [
+        f"Training has {len(both):,} of the {len(scored):,} {PART_NAMES[part]} speakers too, "
+        "so the scores may be lower for new people."
     ]
 
 

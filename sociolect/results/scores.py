@@ -82,9 +82,26 @@ _EVERY_TASK = (
     _count("conversations", "conversations", "How many conversations were scored."),
 )
 _ACCURACY = _share("accuracy", "accuracy", "The share of the predictions that are right.")
+_PHRASES = (
+    _correlation("lil_correlation", "LIL correlation", "How well LIL ranks real removals."),
+    _correlation("distance_correlation", "distance correlation", "How well nearness ranks them."),
+    Score("lil_advantage", "LIL advantage", "LIL's correlation less distance's.", better="higher"),
+    _share("lil_direction", "LIL direction", "The share of removals whose sign LIL gets right."),
+    _count("lil_examples", "LIL examples", "In how many windows phrases were really removed."),
+    *(
+        score
+        for group in ("singles", "pairs", "trios")
+        for key, title in [(f"agreement_{group}", f"agreement {group}")]
+        for score in (
+            _share(key, title, "The share of the models that rest on the same phrases."),
+            _share(f"{key}_chance", f"{title} chance", "That share for random phrases.", None),
+            _count(f"{key}_examples", f"{title} examples", "How many examples it is over."),
+        )
+    ),
+)
 _SWITCH = (
     _ACCURACY,
-    _share("precision", "precision", "The share of the predicted switches that are real."),
+    _share("precision", "precision", "The share of the predicted cases that are real."),
     _share("recall", "recall", "The share of the real cases that are found."),
     _share("f1", "F1", "High only if most real cases are found, and most predicted ones are real."),
     _share("f1_no_shortcut", "F1 no shortcut", "F1 where the utterance has one language so far."),
@@ -98,25 +115,23 @@ _SWITCH = (
     Score("threshold", "threshold", "The chance from which a switch is predicted.", bounds=(0, 1)),
     Score("best_threshold", "best threshold", "The threshold with the best F1.", bounds=(0, 1)),
     _count("examples", "examples", "How many boundaries were scored."),
-    _correlation("lil_correlation", "LIL correlation", "How well LIL ranks real removals."),
-    _correlation("distance_correlation", "distance correlation", "How well nearness ranks them."),
-    Score("lil_advantage", "LIL advantage", "LIL's correlation less distance's.", better="higher"),
-    _share("lil_direction", "LIL direction", "The share of removals whose sign LIL gets right."),
-    _count("lil_examples", "LIL examples", "At how many boundaries phrases were really removed."),
-    *(
-        score
-        for group in ("singles", "pairs", "trios")
-        for key, title in [(f"agreement_{group}", f"agreement {group}")]
-        for score in (
-            _share(key, title, "The share of the models that rest on the same phrases."),
-            _share(f"{key}_chance", f"{title} chance", "That share for random phrases.", None),
-            _count(f"{key}_examples", f"{title} examples", "How many examples it is over."),
-        )
+    *_PHRASES,
+)
+_LABEL = (
+    _ACCURACY,
+    _share("f1", "macro F1", "The mean of each class's F1, so that a rare class counts in full."),
+    _share(
+        "auc",
+        "AUC",
+        "Given one case of each of two classes, the chance that the model puts them in the right "
+        "order. Guessing scores 0.5.",
     ),
+    _count("examples", "examples", "How many labels were scored."),
+    *_PHRASES,
 )
 _CLASSIFIER = (
     _ACCURACY,
-    _share("f1", "macro F1", "The mean of each style's F1."),
+    _share("f1", "macro F1", "The mean of each class's F1, so that a rare class counts in full."),
     _count("documents", "documents", "How many documents were scored."),
 )
 _GENERATOR = (
@@ -177,11 +192,18 @@ _GENERATOR = (
 )
 SCORES: dict[str | None, dict[str, Score]] = {
     task: {score.key: score for score in (*_EVERY_TASK, *own)}
-    for task, own in (("switch", _SWITCH), ("classifier", _CLASSIFIER), ("generator", _GENERATOR))
+    for task, own in {
+        "switch": _SWITCH,
+        "label": _LABEL,
+        "classifier": _CLASSIFIER,
+        "generator": _GENERATOR,
+    }.items()
 }
 # A prefix names the rows that a score is of.
 _PREFIXES = {
     "every": "On running speech.",
+    "commonest": "For always guessing the commonest class.",
+    "linear": "For a linear model on word counts.",
     "human": "For the corpus's own replies.",
     "counterfactual": "With every post answered in every style.",
 }

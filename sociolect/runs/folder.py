@@ -29,7 +29,8 @@ ABOUT_FILE = "about.json"  # what a report says of the data
 # What some callbacks write beside the predictions.
 PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE = "phrases.jsonl", "breakdown.json", "families.json"
 BY_STYLE_FILE, BLEU_FILE = "by_style.json", "bleu_counts.csv"
-DETAILS = (PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE, BY_STYLE_FILE, BLEU_FILE)
+LABELS_FILE = "labels.json"
+DETAILS = (PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE, BY_STYLE_FILE, BLEU_FILE, LABELS_FILE)
 _FILES = {
     "test": (PREDICTIONS_FILE, ABOUT_FILE, "test.yaml", "tables", *DETAILS),
     "validate": ("validate",),

@@ -60,6 +60,25 @@ SWITCH = Task(
     "language, names included, and counts for repeated runs of up to three words. The runs are "
     "stored as hashes, which can't be read, but which confirm a right guess. " + _HASHES,
 )
+LABEL = Task(
+    "label",
+    "label model",
+    "configs/labels",
+    writer="callbacks.LabelWriter",
+    numbers={
+        "utterance": "int64",
+        "position": "int64",
+        "confidence": "float64",
+        "probability": "float64",
+    },
+    purpose="This model gives a label to each utterance of a conversation, or to some of its "
+    "words. Report what it gives as model-labelled.",
+    usage='run.predict("transcript.cha")',
+    tags=("dialogue", "text-classification"),
+    holds="The names of its classes; for a label of a few different words, those words; and the "
+    "speaker attributes' names, group limits and common values. A hash of each speaker's talk lets "
+    "a later fit know which it has learnt.",
+)
 GENERATOR = Task(
     "generator",
     "generator",
@@ -89,4 +108,4 @@ CLASSIFIER = Task(
     "more, names included. " + _HASHES,
 )
 OWN = Task(None, "model")
-TASKS = {task.name: task for task in (SWITCH, GENERATOR, CLASSIFIER, OWN)}
+TASKS = {task.name: task for task in (SWITCH, LABEL, GENERATOR, CLASSIFIER, OWN)}

@@ -23,13 +23,23 @@ from sociolect.errors import closest
 from sociolect.folders import read_json
 from sociolect.results.scores import Score, find_score
 from sociolect.runs.folder import BY_STYLE_FILE, PHRASES_FILE, RunFolder
+from sociolect.runs.tasks import SWITCH
 from sociolect.statistics.ranks import holm, mann_whitney
 from sociolect.studies.settings import FOLD, STYLE, TableSettings
 from sociolect.studies.trials import State, Trial, states_of
 
 log = logging.getLogger(__name__)
 
-_USUAL = ("accuracy", "f1", "average_precision", "bleu", "dist_1", "acc", "counterfactual_acc")
+_USUAL = (
+    "accuracy",
+    "f1",
+    "auc",
+    "average_precision",
+    "bleu",
+    "dist_1",
+    "acc",
+    "counterfactual_acc",
+)
 
 
 class Outcome(NamedTuple):
@@ -232,7 +242,7 @@ class PhraseComparison(NamedTuple):
 
     examples: int
     contested: int
-    switches: int
+    switches: int | None
     sides: list[Side]
     tests: dict[str, tuple[float, float]]
 
@@ -254,17 +264,19 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
         log.warning("Phrase agreement needs two finished window models on each side.")
         return None
 
+    of_switches = any(trial.run and trial.run.task is SWITCH for trial in trials)
     examples, sides = contested(groups[others], groups[baseline]), []
     for name, models in groups.items():
         explained = [model[place] for model in models for place in examples]
         profiles = {
             label: profile([one for one in explained if one.switch == switch])
             for label, switch in (("switch", True), ("no switch", False))
+            if of_switches
         }
         agreed = agreements(models, examples)
         sides.append(Side(name, len(models), agreed, profiles, rank_attributes(explained)))
     every = shared_examples([*groups[others], *groups[baseline]])
-    switches = sum(groups[baseline][0][place].switch for place in examples)
+    switches = sum(groups[baseline][0][place].switch for place in examples) if of_switches else None
     tests = {
         name: agreement_test(groups[others], groups[baseline], n) for name, n in GROUPS.items()
     }

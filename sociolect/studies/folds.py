@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from math import isnan
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,19 +14,21 @@ from sociolect.errors import counted
 from sociolect.results.scores import find_score
 from sociolect.results.tables import Cell, Table, figure, p_value, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE, read_predictions
-from sociolect.runs.tasks import SWITCH
+from sociolect.runs.tasks import LABEL, SWITCH, Task
 from sociolect.statistics import LEVEL
 from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
 from sociolect.statistics.ranks import holm
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import State, Trial
-from sociolect.training.compare import SWITCH_ROWS, switch_scorer
+from sociolect.training.compare import WAYS
 
-SCORES = ("f1", "average_precision", "accuracy")
+# The tasks that have folds, and the scores of each that are pooled, if a run has them.
+_SCORES = {SWITCH: ("f1", "average_precision", "accuracy"), LABEL: ("auc", "accuracy", "f1")}
 POOLED_KEY = (
-    "Each conversation is scored once, by the model that was tested on its fold, and a score is "
-    "the mean over seeds. The intervals resample conversations, so they don't cover the luck of "
-    "training. p is of a paired test against the baseline, with Holm's correction over the table."
+    "Each example is scored once, by the model that was tested on its fold, and a score is the "
+    "mean over seeds. The intervals resample conversations or people, so they don't cover the "
+    "luck of training. p is of a paired test against the baseline, with Holm's correction over "
+    "the table."
 )
 
 
@@ -39,6 +42,7 @@ class Pooled(NamedTuple):
         gains: Each score less the baseline's, with its corrected p, if both have the same rows.
     """
 
+    task: Task
     levels: tuple[str, ...]
     seeds: int
     conversations: int
@@ -50,18 +54,26 @@ class Pooled(NamedTuple):
 
 
 def pooled(trials: Sequence[Trial], states: Sequence[State]) -> list[Pooled]:
-    """Score each cell of a study of switch models, once all of a seed's folds are tested."""
+    """Score each cell of a study with folds, once all of a seed's folds are tested."""
     study = trials[0].study
     factors = [name for name in study.grid if name != FOLD]
-    cells = _predictions(trials, states, factors) if FOLD in study.grid else {}
-    scorers = {levels: _mean_scorer(tables) for levels, tables in cells.items()}
+    task = next((run.task for trial in trials if (run := trial.run)), None)
+    if FOLD not in study.grid or task not in _SCORES:
+        return []
+    cells = _predictions(trials, states, factors, task)
+    scorers = {levels: _mean_scorer(tables, task) for levels, tables in cells.items()}
     found = []
     for levels, (scorer, sizes) in scorers.items():
         other, gains = tuple(map(study.baseline.get, factors, levels)), {}
-        if other != levels and other in cells and _same_rows(cells[levels][0], cells[other][0]):
+        if (
+            other != levels
+            and other in cells
+            and _same_rows(cells[levels][0], cells[other][0], task)
+        ):
             gains = bootstrap(difference(scorer, scorers[other][0]), sizes)
         scores = bootstrap(scorer, sizes, shares=True)
-        found.append(Pooled(levels, len(cells[levels]), len(sizes), scores, gains))
+        talks = cells[levels][0]["conversation"].nunique()
+        found.append(Pooled(task, levels, len(cells[levels]), talks, scores, gains))
     tests = [
         (one.gains, name) for one in found for name in one.gains if not isnan(one.gains[name].p)
     ]
@@ -71,18 +83,17 @@ def pooled(trials: Sequence[Trial], states: Sequence[State]) -> list[Pooled]:
 
 
 def _predictions(
-    trials: Sequence[Trial], states: Sequence[State], factors: Sequence[str]
+    trials: Sequence[Trial], states: Sequence[State], factors: Sequence[str], task: Task
 ) -> dict[tuple[str, ...], list[DataFrame]]:
     """For each cell, the test predictions of each seed whose folds are all there."""
     folds: dict[tuple[tuple[str, ...], int], list[DataFrame]] = defaultdict(list)
     for trial, state in zip(trials, states, strict=True):
-        if not ((run := trial.run) and state == "finished" and run.task is SWITCH):
+        if not ((run := trial.run) and state == "finished" and run.task is task):
             continue
         if "test" in trial.study.evaluate and (run.results("test") / PREDICTIONS_FILE).exists():
             run.check_predictions("test")
             levels = tuple(trial.levels[name] for name in factors)
-            table = read_predictions(run.results("test"), SWITCH)
-            folds[levels, trial.seed].append(table[[*SWITCH_ROWS, "probability", "predicted"]])
+            folds[levels, trial.seed].append(read_predictions(run.results("test"), task))
     cells = defaultdict(list)
     for (levels, _), tables in folds.items():
         if len(tables) == len(trials[0].study.grid[FOLD]):
@@ -90,21 +101,24 @@ def _predictions(
     return cells
 
 
-def _mean_scorer(seeds: Sequence[DataFrame]) -> tuple[Scorer, Floats]:
+def _mean_scorer(seeds: Sequence[DataFrame], task: Task) -> tuple[Scorer, Floats]:
     """A scorer of the mean over seeds, and each conversation's size."""
-    each = list(map(switch_scorer, seeds))
+    each = [WAYS[task][1](table, Path()) for table in seeds]
 
     def scorer(copies: Floats) -> dict[str, Floats]:
         scores = [own(copies) for own, _ in each]
-        return {name: np.mean([own[name] for own in scores], axis=0) for name in SCORES}
+        return {
+            name: np.mean([own[name] for own in scores], axis=0)
+            for name in _SCORES[task]
+            if name in scores[0]
+        }
 
     return scorer, each[0][1].astype(float)
 
 
-def _same_rows(first: DataFrame, second: DataFrame) -> bool:
-    ours, theirs = (
-        own[SWITCH_ROWS].sort_values(SWITCH_ROWS, ignore_index=True) for own in (first, second)
-    )
+def _same_rows(first: DataFrame, second: DataFrame, task: Task) -> bool:
+    rows = [name for name in WAYS[task][0] if name in first and name in second]
+    ours, theirs = (own[rows].sort_values(rows, ignore_index=True) for own in (first, second))
     return bool(ours.equals(theirs))
 
 
@@ -115,7 +129,7 @@ def pooled_table(factors: Sequence[str], cells: Sequence[Pooled]) -> Table:
         for name, score in one.scores.items():
             gain = one.gains.get(name, Estimate(np.nan))
             figures = map(scaled, (*score[:3], *gain[:3]))
-            title, counts = find_score(name, SWITCH.name).title, (one.seeds, one.conversations)
+            title, counts = find_score(name, one.task.name).title, (one.seeds, one.conversations)
             rows.append([*one.levels, title, *counts, *figures, p_value(gain.p)])
     columns = ("score", "seeds", "conversations", "pooled", "95% low", "95% high")
     gains = ("over the baseline", "its 95% low", "its 95% high", "p")
@@ -124,14 +138,15 @@ def pooled_table(factors: Sequence[str], cells: Sequence[Pooled]) -> Table:
 
 
 def pooled_findings(cells: Sequence[Pooled]) -> Iterator[str]:
-    """Say how each cell's pooled F1 stands, and where it differs from the baseline."""
+    """Say how each cell's first pooled score stands, and where it differs from the baseline."""
     for one in cells:
+        first, score = next(iter(one.scores.items()))
         text = (
             f'Over all the folds, with {counted(one.conversations, "conversation")}, "{one}" has a '
-            f"test F1 of {_points(one.scores['f1'], '.1f')}."
+            f"test {find_score(first, one.task.name).title} of {_points(score, '.1f')}."
         )
         told = [
-            f"{find_score(name, SWITCH.name).title} "
+            f"{find_score(name, one.task.name).title} "
             + (
                 ("is higher" if gain.value > 0 else "is lower")
                 if gain.p < LEVEL

@@ -189,8 +189,9 @@ def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
     ]
     title = (
         f"Agreement on phrases, in %, on the {found.contested:,} contested of {found.examples:,} "
-        f"validation examples ({found.switches:,} are switches)"
+        "validation examples"
     )
+    title += "" if found.switches is None else f" ({found.switches:,} are switches)"
     columns = ["models", "groups", "agreement", "deviation", "chance", "examples", "left out"]
     yield Table("agreement", title, columns, rows, names=2)
 
@@ -211,9 +212,9 @@ def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
         for label, one in side.profiles.items()
     ]
     title = "Influential phrases: % in the language in use, and median words to the boundary"
-    yield Table(
-        "influences", title, ["models", "truth", "phrases", *languages, "distance"], rows, 2
-    )
+    if rows:
+        columns = ["models", "truth", "phrases", *languages, "distance"]
+        yield Table("influences", title, columns, rows, 2)
 
     rows = [
         [side.name, name, *(figure(scaled(share)) for share in shares)]

@@ -109,12 +109,12 @@ def _skip_empty_ablations(trials: Sequence[Trial]) -> None:
 
 
 def _leaves_out_nothing(trial: Trial) -> bool:
-    from datamodules import SwitchData
+    from datamodules import PromptedData
     from sociolect.training.settings import TrainerSettings
 
     with suppress(SociolectError), nothing_up_to(logging.WARNING):  # the run itself will say it all
         data = TrainerSettings("fit", trial.arguments).instantiate().data
-        return isinstance(data, SwitchData) and data.leaves_out_nothing()
+        return isinstance(data, PromptedData) and data.leaves_out_nothing()
     return False
 
 

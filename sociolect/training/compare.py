@@ -12,8 +12,9 @@ import numpy as np
 from sociolect.arrays import Floats, Ints
 from sociolect.codeswitch.evaluation.breakdown import Guesses, resampled_scores, switches_in_each
 from sociolect.corpora.tables import read_written
-from sociolect.errors import SociolectError
+from sociolect.errors import SociolectError, counted
 from sociolect.generation.metrics import COUNTS, bleu_and_length
+from sociolect.labels.scores import table_scorer
 from sociolect.messages import own_messages
 from sociolect.results.evidence import interval_warnings
 from sociolect.runs.folder import (
@@ -23,7 +24,7 @@ from sociolect.runs.folder import (
     read_predictions,
     scored_folder,
 )
-from sociolect.runs.tasks import GENERATOR, SWITCH, Task
+from sociolect.runs.tasks import GENERATOR, LABEL, SWITCH, Task
 from sociolect.statistics.intervals import Scorer, bootstrap, difference
 
 if TYPE_CHECKING:
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-SWITCH_ROWS = ["conversation", "utterance", "words", "word", "label"]
 _COLUMNS = ("run", "other", "difference", "low", "high", "p")
 _COMMANDS = {"test": "test", "val": "validate"}
 
@@ -42,10 +42,10 @@ def compare(
     other: str | PathLike[str],
     split: Literal["test", "val"] | None = None,
 ) -> "DataFrame":
-    """Compare two switch models or two generators that have been scored on the same rows.
+    """Compare two switch models, label models or generators that have been scored on the same rows.
 
-    The interval covers the luck of which conversations were held out. It doesn't cover that of
-    the training seed, which a study does.
+    The interval covers the luck of which conversations, or for labels which people, were held out.
+    It doesn't cover that of the training seed, which a study does.
 
     Args:
         run: A run or its folder, or the scores that `test` gave on another corpus, or theirs.
@@ -55,7 +55,7 @@ def compare(
     Returns:
         A row for each score, with the columns `run`, `other`, `difference` (the first minus the
         second), `low` and `high` (its 95% interval), and `p`. Its `attrs` hold the `split`, the
-        number of `conversations`, and any `warnings`.
+        number of `conversations`, what was `resampled`, and any `warnings`.
 
     Raises:
         SociolectError: If the runs weren't scored on the same rows.
@@ -75,7 +75,7 @@ def compare(
     part = split or _shared_split(runs)
     runs = runs[0].scores_of(_COMMANDS.get(part, "")), runs[1].scores_of(_COMMANDS.get(part, ""))
     ours, theirs = (_scored(one, part) for one in runs)
-    columns, scorer_of = _WAYS[task]
+    columns, scorer_of = WAYS[task]
     first, second = (read_predictions(folder, task) for folder in (ours, theirs))
     if "conversation" not in first.columns or "conversation" not in second.columns:
         raise SociolectError("these predictions don't name their conversations. Score them again.")
@@ -89,12 +89,18 @@ def compare(
         for name, own in bootstrap(difference(scorer, other_scorer), sizes).items()
     }
     table = DataFrame.from_dict(found, orient="index", columns=_COLUMNS)
-    warnings = [*runs[0].warnings(), *runs[1].warnings(), *interval_warnings(sizes, part)]
+    unit = resampled_unit(first)
+    warnings = [*runs[0].warnings(), *runs[1].warnings(), *interval_warnings(sizes, part, unit)]
     warnings = list(dict.fromkeys(warnings))
     for warning in warnings:
         log.warning(warning)
     table.index.name = "score"
-    table.attrs = {"split": part, "conversations": len(sizes), "warnings": warnings}
+    table.attrs = {
+        "split": part,
+        "conversations": first["conversation"].nunique() if "cluster" in first else len(sizes),
+        "resampled": counted(len(sizes), unit),
+        "warnings": warnings,
+    }
     return table
 
 
@@ -103,7 +109,7 @@ def _shared_task(run: RunFolder, other: RunFolder) -> Task:
         raise SociolectError(
             f"{run.folder} is a {task.subject}'s run, and {other.folder} a {other.task.subject}'s."
         )
-    if task not in _WAYS:
+    if task not in WAYS:
         raise SociolectError(
             f"compare resamples conversations, and a {task.subject}'s rows aren't each from one. "
             "Compare such models over seeds, with a study."
@@ -152,7 +158,17 @@ def _factual(table: "DataFrame") -> "DataFrame":
     return table[table["style"] == table["human_style"]] if "human_style" in table else table
 
 
-def switch_scorer(table: "DataFrame") -> tuple[Scorer, Ints]:
+def resampled_unit(table: "DataFrame") -> str:
+    """The word for the groups of some predictions that an interval resamples."""
+    if "cluster" not in table:
+        return "conversation"
+    spans = table.groupby("cluster")[["conversation", "person"]].nunique().max()
+    if spans["conversation"] == 1:
+        return "conversation"
+    return "speaker" if spans["person"] == 1 else "unconnected group"
+
+
+def _switch_scorer(table: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
     """Make a scorer of a switch model's predictions, and count each conversation's switches."""
     talk = np.unique(table["conversation"].to_numpy(str), return_inverse=True)[1]
     switch = table["label"].to_numpy(bool)
@@ -169,7 +185,11 @@ def _generator_scorer(table: "DataFrame", folder: Path) -> tuple[Scorer, Floats]
 
 # For each task, the columns that two runs must agree on, and what gives one run's scorer with the
 # size of each conversation.
-_WAYS: dict[Task, tuple[list[str], Callable[["DataFrame", Path], tuple[Scorer, Floats | Ints]]]] = {
-    SWITCH: (SWITCH_ROWS, lambda table, _: switch_scorer(table)),
+WAYS: dict[Task, tuple[list[str], Callable[["DataFrame", Path], tuple[Scorer, Floats | Ints]]]] = {
+    SWITCH: (["conversation", "utterance", "words", "word", "label"], _switch_scorer),
+    LABEL: (
+        ["conversation", "utterance", "position", "label", "cluster"],
+        lambda table, _: table_scorer(table),
+    ),
     GENERATOR: (["conversation", "post", "human_reply"], _generator_scorer),
 }

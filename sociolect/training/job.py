@@ -42,7 +42,7 @@ from sociolect.user_code import current_folder_importable
 
 log = logging.getLogger(__name__)
 
-_FILES = ("data.corpus", "data.speakers", "data.conversations")
+_FILES = ("data.corpus", "data.speakers", "data.conversations", "data.codes")
 
 
 class Job:

@@ -9,11 +9,12 @@ from sociolect.codeswitch.explain.excerpts import read_excerpts
 from sociolect.codeswitch.page import explained_talk, switch_page
 from sociolect.errors import SociolectError, listed
 from sociolect.generation.page import generator_page
+from sociolect.labels.page import label_page
 from sociolect.results.evidence import About
 from sociolect.results.page import Block, Page, Searchable, Settings, data_table, without_folders
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder
 from sociolect.runs.saved import Saved
-from sociolect.runs.tasks import CLASSIFIER, GENERATOR, SWITCH, Task
+from sociolect.runs.tasks import CLASSIFIER, GENERATOR, LABEL, SWITCH, Task
 from sociolect.style.page import classifier_page
 from sociolect.training.report import every_score
 from sociolect.training.run import Run
@@ -24,6 +25,7 @@ _MODELS = {
     "TreePredictor": "trees on the history of the talk",
     "StreamPredictor": "the stream model, a neural network that reads the talk word by word",
     "WindowPredictor": "the window model, a neural network that reads the last few utterances",
+    "LabelPredictor": "the window model, a neural network that reads the last few utterances",
     "StyleGenerator": "the routed generator, a neural network that learns each style",
     "SteeredGenerator": "a pretrained language model, steered towards each style's words",
 }
@@ -79,6 +81,7 @@ def _kept_apart(folder: RunFolder) -> Iterator[str]:
 def _task_page(run: Run, results: Path, about: About, scores: Mapping[str, float]) -> Page:
     pages: dict[Task, Callable[[Path, About, Mapping[str, float]], Page]] = {
         SWITCH: partial(switch_page, talk=_explained_talk(run, scores)),
+        LABEL: label_page,
         GENERATOR: generator_page,
         CLASSIFIER: classifier_page,
     }

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from sociolect.codeswitch.report import switch_tables
 from sociolect.generation.report import generator_tables
+from sociolect.labels.report import label_tables
 from sociolect.results.scores import find_score
 from sociolect.results.tables import Table
-from sociolect.runs.tasks import GENERATOR, SWITCH, Task
+from sociolect.runs.tasks import GENERATOR, LABEL, SWITCH, Task
 
-_TABLES = {SWITCH: switch_tables, GENERATOR: generator_tables}
+_TABLES = {SWITCH: switch_tables, LABEL: label_tables, GENERATOR: generator_tables}
 
 
 def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[Table]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from lightning import LightningDataModule, LightningModule
 
-from datamodules import SwitchData
-from lightning_modules import SwitchPredictor
+from datamodules import LabelWindows, SwitchData
+from lightning_modules import LabelPredictor, SwitchPredictor
 from sociolect.codeswitch.explain.explanation import (
     Explanation,
     Place,
@@ -19,18 +19,19 @@ from sociolect.codeswitch.explain.explanation import (
 )
 from sociolect.corpora import Corpus
 from sociolect.corpora.files import Reading
-from sociolect.corpora.reading import read_spoken
+from sociolect.corpora.reading import read_spoken, read_written_and_spoken
 from sociolect.corpora.snapshots import Source, is_data, save_snapshot
 from sociolect.errors import SociolectError
 from sociolect.folders import next_folder, temporary_folder
 from sociolect.inference.generator import Generator
 from sociolect.inference.restore import require, restore
+from sociolect.labels.explanation import LabelExplanation
 from sociolect.messages import own_messages
 from sociolect.results.tables import Table, as_html
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.recipes import Layer, as_options
 from sociolect.runs.saved import Saved, find_saved
-from sociolect.runs.tasks import SWITCH, Command
+from sociolect.runs.tasks import LABEL, SWITCH, Command
 from sociolect.training.evaluate import Scores, evaluate
 from sociolect.training.export import export
 from sociolect.training.report import every_score
@@ -113,8 +114,8 @@ class Run:
         """Apply the model to new data, and return the rows of `predictions.csv`.
 
         Args:
-            source: For a switch model, a corpus, which needs no language tags. For a generator,
-                some posts, or a file with one on each line.
+            source: For a switch or a label model, a corpus, which needs no tags or labels. For a
+                generator, some posts, or a file with one on each line.
             overrides: As for `fit`.
             data: Settings under `data`, such as `speakers` or `columns`, in place of the run's.
 
@@ -140,14 +141,15 @@ class Run:
         conversation: str | None = None,
         speakers: Source | None = None,
         **options: Any,
-    ) -> Explanation:
-        """Explain a switch model's prediction at one boundary, by removing each thing that it read.
+    ) -> Explanation | LabelExplanation:
+        """Explain one prediction of a switch or a label, by removing each thing that was read.
 
         Args:
             source: A transcript or a corpus, which needs no language tags.
             at: The boundary after a word, as `(utterance, word)`, `"12:3"`, `(conversation,
                 utterance, word)` or a row of `predict`; or an utterance, for its likeliest switch.
-                By default, the conversation's likeliest switch.
+                By default, the conversation's likeliest switch. For a label model, it is the word
+                or the utterance itself, and by default the one that the model is surest of.
             conversation: Which one, if the source has several and `at` names none.
             speakers: As for `read_corpus`.
             options: The other arguments of `read_corpus`, such as `tiers`.
@@ -159,9 +161,14 @@ class Run:
             0  what follows such words   0.5
         """
         reading, (named, place) = Reading(**options), read_place(at)
-        model, data = self.switch_model()
         if isinstance(source, Corpus):  # so that its other conversations aren't read again
             source = choose_conversation(source.conversations, conversation or named)
+        if self.saved.task is LABEL:
+            written, spoken = read_written_and_spoken(source, speakers, reading, partial=True)
+            talk = choose_conversation(spoken, conversation or named)
+            labeller, labels = cast(LabelPredictor, self.model), cast(LabelWindows, self.data)
+            return labeller.explain(labels, *labels.to_predict(written, {talk.id: talk}), place)
+        model, data = self.switch_model()
         talks = data.for_prompts(read_spoken(source, speakers, reading, partial=True))
         talk = choose_conversation(talks, conversation or named)
         data.check_new_talk({talk.id: talk})

@@ -122,13 +122,20 @@ def _numbers(values: Series, variants: Sequence[Variant]) -> Ints:
     return np.array([known.get(cell_text(value).casefold(), NONE) for value in values], np.int64)
 
 
+def exclusions(notes: Annotations) -> Series:
+    """The reason for each token that a sheet excludes, by its place."""
+    reasons = (
+        notes.values(EXCLUDE).map(cell_text) if EXCLUDE in notes.names else Series(dtype=object)
+    )
+    return reasons[[reason.casefold() not in _KEEP for reason in reasons]]
+
+
 def _corrected(
     talk: Talk, notes: Annotations, tokens: Tokens, variants: Sequence[Variant], corrects: bool
 ) -> Tokens:
     """Apply a sheet. Its variants win, if it `corrects` them; a row that it lacks is excluded."""
     written = notes.values(VARIANT) if VARIANT in notes.names else Series(dtype=object)
-    reasons = notes.values(EXCLUDE).map(cell_text) if EXCLUDE in notes.names else written[:0]
-    reasons = reasons[[reason.casefold() not in _KEEP for reason in reasons]]
+    reasons = exclusions(notes)
     table, changes, warnings = tokens.table.set_index("place"), [], []
     if corrects:
         numbers = Series(_numbers(written, variants), written.index)

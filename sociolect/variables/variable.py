@@ -8,8 +8,10 @@ import numpy as np
 from pandas import DataFrame, concat
 
 from sociolect.corpora import Reading
-from sociolect.corpora.annotations import Annotations
+from sociolect.corpora.annotations import Annotations, places_by_model
 from sociolect.corpora.codes import TOKEN_COLUMNS, token_sheet_columns
+from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.model_labels import BY_MODEL, is_mark
 from sociolect.corpora.privacy import without_identifiers
 from sociolect.corpora.reading import find, read_spoken, source_stem, table_name
 from sociolect.corpora.snapshots import Source
@@ -84,10 +86,13 @@ def variable(
     tokens = tokens_of(talk, annotations, variants, annotation, sheet)
     if sheet:
         annotations.drop(VARIANT, EXCLUDE)
-    annotations.drop(column_name(annotation or ""))  # it is the variant now
+    label = column_name(annotation or "")
+    annotations.drop(label, label + BY_MODEL, VARIANT + BY_MODEL)  # it is the variant now
 
     choices = Choices(talk, tokens)
     table = _token_table(talk, tokens, choices, attributes, annotations)
+    if by_model := places_by_model(talk, label or VARIANT) | places_by_model(talk, VARIANT):
+        table[VARIANT + BY_MODEL] = table[VARIANT].where(tokens.table["place"].isin(by_model))
     rows, unit = _model_rows(talk, tokens, choices, table, attributes, annotations)
     fitters = [
         Fitter(choices, rows, tokens.variants, number, unit)
@@ -98,7 +103,7 @@ def variable(
     counts = Counts(talk, choices, rows, tokens.variants)
     places, kinds = tokens.used[["place", VARIANT]].to_numpy().T
     people, facts = counts.speakers(attributes)
-    coded = {name: rows[name] for name in annotations.codes if name in rows}
+    coded = {name: rows[name] for name in annotations.codes if name in rows and not is_mark(name)}
     amounts = {"the corpus": people["total"].tolist()}
     models = (model for own in fits.values() for model in (own.model, own.matching))
     found = VariableAnalysis(
@@ -116,6 +121,7 @@ def variable(
         timelines=timelines(talk, places, kinds, len(tokens.variants)),
         warnings=[
             *tokens.warnings,
+            *Doubts(talk.conversations).of_labels(),
             *people_warnings("speakers", plural(unit), amounts),
             *copy_warnings(talk.conversations),
             *dict.fromkeys(warning for model in models for warning in model.warnings),

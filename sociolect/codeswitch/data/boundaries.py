@@ -13,6 +13,7 @@ from sociolect.corpora.languages import (
     languages_used,
     switch_labels,
 )
+from sociolect.errors import SociolectError
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,16 @@ class Boundary(NamedTuple):
     def place(self) -> tuple[str, int, int]:
         """The boundary's identity. Sorting by it gives the corpus's order."""
         return self.conversation, self.utterance, self.words
+
+    @property
+    def label(self) -> int | None:
+        """The class: 1 for a switch."""
+        if self.switch not in (None, 0, 1):
+            raise SociolectError(
+                f"a switch is 0 or 1, not {self.switch}. For other labels, start from "
+                "configs/labels/sample.yaml, and name yours as data.label."
+            )
+        return None if self.switch is None else int(self.switch)
 
 
 def boundaries(conversation: Conversation, languages: Sequence[str]) -> list[Boundary]:

@@ -37,8 +37,8 @@ class Fold:
     ) -> Split:
         """Test on this fold, validate on the next, and train on the rest.
 
-        Copies stay together, and so do a person's conversations where the corpus allows. From the
-        largest, each such group joins the fold that has least so far. No seed is involved.
+        Copies stay together, and so do a person's conversations where the corpus allows. No seed
+        is involved.
 
         Args:
             conversations: The corpus.
@@ -63,12 +63,15 @@ class Fold:
                 "anything to predict. Use fewer folds."
             )
 
-        dealt: list[list[str]] = [[] for _ in range(self.count)]
-        totals = [0] * self.count
-        for first in sorted(groups, key=lambda name: (-weights[name], name)):
-            least = min(range(self.count), key=lambda fold: (totals[fold], len(dealt[fold])))
-            dealt[least] += groups[first]
-            totals[least] += weights[first]
-        held = {"test": dealt[self.number], "val": dealt[(self.number + 1) % self.count]}
-        part_of = {name: part for part, own in held.items() for name in own}
-        return {p: [n for n in conversations if part_of.get(n, "train") == p] for p in PARTS}
+        part_of = {n: part for first, part in self.deal(weights).items() for n in groups[first]}
+        return {part: [n for n in conversations if part_of[n] == part] for part in PARTS}
+
+    def deal(self, weights: Mapping[str, int]) -> dict[str, str]:
+        """Give each group its part. From the largest, each joins the fold that has least so far."""
+        parts = {self.number: "test", (self.number + 1) % self.count: "val"}
+        held, found = [(0, 0)] * self.count, {}  # each fold's weight, and its number of groups
+        for name in sorted(weights, key=lambda name: (-weights[name], name)):
+            least = held.index(min(held))
+            held[least] = held[least][0] + weights[name], held[least][1] + 1
+            found[name] = parts.get(least, "train")
+        return found

@@ -28,10 +28,15 @@ class Phrase(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """A prompt or a stretch of dialogue, with its phrases."""
+    """A prompt or a stretch of dialogue, with its phrases.
+
+    Attributes:
+        context: How many of its first characters a model reads, but leaves out of its mean.
+    """
 
     text: str = ""
     phrases: tuple[Phrase, ...] = ()
+    context: int = 0
 
     def without(self, phrase: Phrase) -> "Passage":
         """The text without one phrase, or the comma that set it off. It keeps no phrases."""
@@ -39,4 +44,6 @@ class Passage(NamedTuple):
         if phrase.attribute:
             listed = after.startswith(", ")
             before, after = (before, after[2:]) if listed else (before.removesuffix(", "), after)
-        return Passage(" ".join((before + after).split()))
+        context = self.text[: self.context]
+        context = " ".join((context[: phrase.start] + context[phrase.end :]).split())
+        return Passage(" ".join((before + after).split()), (), len(context))

@@ -26,10 +26,10 @@ from sociolect.corpora.languages import choose_languages, language_counts, switc
 from sociolect.corpora.people import participants
 from sociolect.errors import SociolectError, listed
 from sociolect.results.evidence import (
-    PART_NAMES,
     About,
     Evidence,
     interval_warnings,
+    known_people_warnings,
     language_title,
     people_warnings,
 )
@@ -155,25 +155,15 @@ class SwitchTask:
         evidence = self.evidence
         words = evidence.amounts(np.flatnonzero(evidence.part >= 0), "speakers")
         switches = self.rows(boundary for boundary in examples if boundary.switch)
-        return [
-            *people_warnings("speakers", "words", {"the corpus": words}),
-            *interval_warnings(np.bincount(evidence.family[switches]), part),
-            *evidence.copy_warnings(),
-            *self._known_people(part),
-        ]
-
-    def _known_people(self, part: str) -> list[str]:
-        """Say how many of a held-out part's people are in training too. Only the log names them."""
         learnt, scored = (
             set[str]().union(*(participants(self.conversations[name]) for name in self.split[own]))
             for own in ("train", part)
         )
-        if not (both := sorted(learnt & scored)):
-            return []
-        log.info(f"In both training and {PART_NAMES[part]}: {listed(both)}.")
         return [
-            f"Training has {len(both):,} of the {len(scored):,} {PART_NAMES[part]} speakers too, "
-            "so the scores may be lower for new people."
+            *people_warnings("speakers", "words", {"the corpus": words}),
+            *interval_warnings(np.bincount(evidence.family[switches]), part),
+            *evidence.copy_warnings(),
+            *known_people_warnings(learnt, scored, part),
         ]
 
     def about(self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool) -> About:

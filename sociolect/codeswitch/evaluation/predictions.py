@@ -1,6 +1,7 @@
 """A model's prediction at one boundary, and the files that hold them."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sociolect.codeswitch.data.boundaries import NEITHER, Boundary, surroundings
 from sociolect.codeswitch.data.phrases import Phrase
-from sociolect.codeswitch.window.windows import Window
+from sociolect.codeswitch.window.windows import Window, text_of
 from sociolect.corpora import Conversation
 from sociolect.corpora.tables import write_table
+from sociolect.outputs import replacing
 
 if TYPE_CHECKING:
     from sociolect.codeswitch.window.lil import Logits
@@ -36,8 +38,7 @@ class Prediction(NamedTuple):
 
     def text(self, phrase: Phrase) -> str:
         """The words of one of the phrases."""
-        passage = self.window.prompt if phrase.attribute else self.window.dialogue
-        return passage.text[phrase.start : phrase.end]
+        return text_of(self.window, phrase)
 
 
 def window_predictions(
@@ -87,6 +88,24 @@ def write_predictions(
     write_table(path, (*COLUMNS, "speaker", "word"), map(cells, predictions))
 
 
+def write_phrases(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    """Write a line of JSON for each record."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def window_record(window: Window[Any]) -> dict[str, Any]:
+    """Describe a model's input, for `phrases.jsonl`."""
+    _, prompt, dialogue = window
+    return {"prompt": prompt.text, "dialogue": dialogue.text, "candidates": len(dialogue.phrases)}
+
+
+def phrase_record(window: Window[Any], phrase: Phrase, relevance: float) -> dict[str, Any]:
+    """Describe one of its phrases."""
+    found = {"text": text_of(window, phrase), "relevance": round(relevance, 7)}
+    return found | {name: value for name, value in phrase._asdict().items() if value is not None}
+
+
 class PhraseRecords:
     """Describes a window model's predictions, with what the transcript says of their phrases."""
 
@@ -97,21 +116,18 @@ class PhraseRecords:
 
     def __call__(self, prediction: Prediction) -> dict[str, Any]:
         """The row, the model's input, and its top phrases."""
-        boundary, prompt, dialogue = prediction.window
+        boundary = prediction.boundary
         places, _, current = self._words(boundary.conversation)
         return {
             **row(prediction),
             "language": self.languages.get(current[places[boundary.utterance, boundary.words]]),
-            "prompt": prompt.text,
-            "dialogue": dialogue.text,
-            "candidates": len(dialogue.phrases),
+            **window_record(prediction.window),
             "phrases": [self._phrase(prediction, *scored) for scored in prediction.phrases],
         }
 
     def _phrase(self, prediction: Prediction, phrase: Phrase, relevance: float) -> dict[str, Any]:
         text, boundary = prediction.text(phrase), prediction.boundary
-        found = {"text": text, "relevance": round(relevance, 7)}
-        found |= {name: value for name, value in phrase._asdict().items() if value is not None}
+        found = phrase_record(prediction.window, phrase, relevance)
         if phrase.utterance and phrase.position:
             places, tags, _ = self._words(boundary.conversation)
             first = places[phrase.utterance, phrase.position]

@@ -53,20 +53,20 @@ class Explained(NamedTuple):
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Self:
-        """The example that a line of `phrases.jsonl` describes."""
-        relations = {record["language"]: "same", MIXED: MIXED, None: "unclear"}
+        """Read a line of `phrases.jsonl`. Only a switch model's has languages and distances."""
+        relations = {record.get("language"): "same", MIXED: MIXED, None: "unclear"}
         influences = [
             Influence(
                 (p["utterance"], p["position"]),
-                relations.get(p["language"], "other"),
-                p["distance"],
+                relations.get(p.get("language"), "other"),
+                p.get("distance", 0),
             )
             for p in record["phrases"]
             if "utterance" in p and p["relevance"] < 0
         ]
         prompt = [(p["attribute"], p["relevance"]) for p in record["phrases"] if "attribute" in p]
         right = record["predicted"] == record["label"]
-        return cls(bool(record["label"]), right, influences, record["candidates"], prompt)
+        return cls(record["label"] == 1, right, influences, record["candidates"], prompt)
 
 
 Model = Mapping[Place, Explained]

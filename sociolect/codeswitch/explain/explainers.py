@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -11,15 +12,13 @@ from torch import Tensor
 from sociolect.arrays import in_batches
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.lexicon import Lexicon
-from sociolect.codeswitch.evaluation.predictions import Prediction
+from sociolect.codeswitch.data.phrases import Phrase
 from sociolect.codeswitch.explain.removal import Removal, stream_removals
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
-from sociolect.codeswitch.window.lil import Logits
-from sociolect.codeswitch.window.windows import Window, WindowBatch, WindowEncoder, Windows, without
+from sociolect.codeswitch.window.removal import BATCH, Model, chances, remove_each
+from sociolect.codeswitch.window.windows import Window, WindowBatch, WindowEncoder, Windows, text_of
 from sociolect.corpora import Conversation, Speaker
-
-_BATCH = 16
 
 
 class Reasons(NamedTuple):
@@ -110,7 +109,7 @@ class StreamExplainer:
     def _score(self, chunks: Sequence[Chunk], averaged: Sequence[int] = ()) -> list[float]:
         batches = (
             Chunks.of(b, self.reader).averaged(averaged, self.mean)
-            for b in in_batches(chunks, _BATCH)
+            for b in in_batches(chunks, BATCH)
         )
         return [probability for batch in batches for probability in self.model(batch).tolist()]
 
@@ -125,7 +124,7 @@ class WindowExplainer:
         threshold: The probability from which a switch is predicted.
     """
 
-    model: Callable[[WindowBatch], Logits]
+    model: Model
     windows: Callable[[Mapping[str, Conversation]], tuple[Windows, WindowEncoder]]
     threshold: float
     removes_phrases: ClassVar[bool] = False
@@ -133,50 +132,35 @@ class WindowExplainer:
     def probabilities(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[float]:
         """The probability of a switch at each of some boundaries of a conversation."""
         windows, encoder = self.windows({talk.id: talk})
-        return self._score([windows[boundary] for boundary in boundaries], encoder)
+        found = chances(self.model, [windows[boundary] for boundary in boundaries], encoder)
+        return [float(row[1]) for row in found]
 
     def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
         """Each phrase of a boundary's window, the probability without it, and LIL's estimate."""
         windows, encoder = self.windows({talk.id: talk})
-        return self.checked(windows[boundary], encoder).removals
-
-    def checked(self, window: Window, encoder: WindowEncoder) -> Reasons:
-        """A window's probability, and both the real one and LIL's estimate without each phrase."""
-        batch = encoder.collate([window])
-        real = self._score([without(window, phrase) for phrase in batch.phrases[0]], encoder)
-        whole, estimated = self._estimates(batch)[0]
-        return Reasons(
-            whole, [e._replace(probability=p) for e, p in zip(estimated, real, strict=True)]
+        window, phrases, _, real, estimated = remove_each(self.model, windows[boundary], encoder)
+        return list(
+            map(partial(_removal, window), phrases, real[:, 1].tolist(), estimated[:, 1].tolist())
         )
 
     def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
         """The probability without each phrase is LIL's estimate."""
         windows, encoder = self.windows({talk.id: talk})
         batches = (
-            encoder.collate([windows[b] for b in batch]) for batch in in_batches(boundaries, _BATCH)
+            encoder.collate([windows[b] for b in batch]) for batch in in_batches(boundaries, BATCH)
         )
         return [reasons for batch in batches for reasons in self._estimates(batch)]
 
     @torch.inference_mode()
     def _estimates(self, batch: WindowBatch) -> list[Reasons]:
         full, ablated = (own.tolist() for own in self.model(batch).probabilities())
-        found = []
-        for window, phrases, probability, own in zip(
-            batch.windows, batch.phrases, full, ablated, strict=True
-        ):
-            text = Prediction(window, probability, False).text
-            removals = [
-                Removal(text(p), estimate, p.speaker, p.attribute, p.utterance, estimate)
-                for p, estimate in zip(phrases, own, strict=False)  # the rest is padding
-            ]
-            found.append(Reasons(probability, removals))
-        return found
+        rows = zip(batch.windows, batch.phrases, full, ablated, strict=True)
+        return [
+            Reasons(probability, list(map(partial(_removal, window), phrases, own, own)))
+            for window, phrases, probability, own in rows
+        ]
 
-    @torch.inference_mode()
-    def _score(self, windows: Sequence[Window], encoder: WindowEncoder) -> list[float]:
-        order = sorted(range(len(windows)), key=lambda n: len(windows[n].dialogue.text))
-        found = torch.empty(len(windows))
-        for places in in_batches(order, _BATCH):
-            logits = self.model(encoder.collate([windows[place] for place in places])).full
-            found[places] = logits.softmax(dim=-1)[:, 1].cpu()
-        return found.tolist()
+
+def _removal(window: Window, phrase: Phrase, probability: float, estimate: float) -> Removal:
+    where = phrase.speaker, phrase.attribute, phrase.utterance
+    return Removal(text_of(window, phrase), probability, *where, estimate)

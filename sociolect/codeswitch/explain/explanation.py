@@ -134,7 +134,7 @@ def read_place(at: Place | None) -> tuple[str | None, str | None]:
     """The conversation, if one is named, and the `U:W` or `U` of a place in any of its forms."""
     if hasattr(at, "keys"):  # a row of predictions
         row: Any = at
-        at = [row[name] for name in ("conversation", "utterance", "words") if name in row]
+        at = [row[n] for n in ("conversation", "utterance", "words", "position") if n in row]
     if not isinstance(at, list | tuple):
         return None, None if at is None else str(at)
     named = bool(at) and isinstance(at[0], str) and (len(at) == 3 or not at[0].isdecimal())

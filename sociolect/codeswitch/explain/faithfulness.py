@@ -4,15 +4,13 @@ import warnings
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 from scipy.stats import spearmanr
 
 from sociolect.arrays import Floats
-from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.explain.explainers import Reasons
-from sociolect.codeswitch.window.windows import WindowEncoder, Windows
+from sociolect.codeswitch.window.removal import Removed
+from sociolect.codeswitch.window.windows import At, WindowEncoder, Windows, fair_sample
 from sociolect.statistics.intervals import bootstrap
 
 _MOST_EXAMPLES, _FEWEST_EXAMPLES, _FEWEST_PHRASES = 200, 20, 3
@@ -31,25 +29,24 @@ class Check(NamedTuple):
     conversation: str
 
     @classmethod
-    def of(cls, reasons: Reasons, conversation: str) -> "Check":
-        """The check of some removals, which come in the order of the text, and have estimates."""
-        real, estimated = (
-            np.array([(one.probability, one.estimate) for one in reasons.removals], float).T
-            - reasons.probability
-        )
+    def of(cls, removed: Removed) -> "Check":
+        """Check LIL's estimates for a window's likeliest class."""
+        top = removed.whole.argmax()
+        real, estimated = (own[:, top] - removed.whole[top] for own in removed[-2:])
         with warnings.catch_warnings(action="ignore"):  # a constant ranking correlates with nothing
             lil, distance = (
                 float(np.nan_to_num(spearmanr(abs(real), ranking).statistic))
                 for ranking in (abs(estimated), np.arange(len(real)))
             )
-        return cls(lil, distance, float(np.mean(np.sign(real) == np.sign(estimated))), conversation)
+        direction = float(np.mean(np.sign(real) == np.sign(estimated)))
+        return cls(lil, distance, direction, removed.window.boundary.place[0])
 
 
 def boundaries_to_check(
-    examples: Iterable[Boundary], windows: Windows, encoder: WindowEncoder
-) -> set[Boundary]:
+    examples: Iterable[At], windows: Windows, encoder: WindowEncoder
+) -> set[At]:
     """A fair sample of the examples that have enough phrases to rank. No seed changes it."""
-    shuffled = sorted(set(examples), key=lambda b: (crc32(repr(b.place).encode()), b.place))
+    shuffled = fair_sample(set(examples))
     ranked = (b for b in shuffled if len(encoder.encode(windows[b]).spans) >= _FEWEST_PHRASES)
     return set(islice(ranked, _MOST_EXAMPLES))
 

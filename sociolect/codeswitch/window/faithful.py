@@ -3,6 +3,7 @@
 Two things make that learnable. Positions are counted from the boundary: otherwise removing any
 phrase moves every later word, and that shift, not the phrase, is most of the effect. And LIL gives
 the direction and the size of the change apart, so that doubt about one doesn't shrink the other.
+The change is in the log odds of one class: the second of two, or else the likeliest.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,7 +27,7 @@ _UNIT, _NOISE = 0.1, 0.003  # in log odds: a usual change, and one too small to 
 class FaithfulNetwork(nn.Module):
     """Classifies a window's mean state. Its LIL reads the states, and passes them no gradient."""
 
-    def __init__(self, encoder: Any) -> None:
+    def __init__(self, encoder: Any, classes: int = 2) -> None:
         super().__init__()
         if "position_ids" not in signature(encoder.forward).parameters:
             raise SociolectError(
@@ -36,7 +37,7 @@ class FaithfulNetwork(nn.Module):
         self.encoder, width = encoder, encoder.config.hidden_size
         # RoBERTa's positions start after its padding token's number.
         self.first_position = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
-        self.head = nn.Linear(width, 2)
+        self.head = nn.Linear(width, classes)
         self.lil_head = nn.Sequential(
             *(nn.Linear(_CLUES + 2 * width, _WIDTH), nn.GELU()),
             *(nn.Linear(_WIDTH, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 2)),
@@ -47,10 +48,13 @@ class FaithfulNetwork(nn.Module):
         states, full = self._read(batch)
         direction, size = self._estimate(batch, states).unbind(dim=-1)
         change = direction.sign() * size.exp() * _UNIT
-        return Logits(full, full[:, None] + functional.pad(change[..., None], (1, 0)))
+        return Logits(full, full[:, None] + change[..., None] * _target(full)[:, None])
 
     def loss(
-        self, batch: WindowBatch, collate: Callable[[Sequence[Window]], WindowBatch], weight: float
+        self,
+        batch: WindowBatch,
+        collate: Callable[[Sequence[Window[Any]]], WindowBatch],
+        weight: float,
     ) -> Tensor:
         """The prediction's cross-entropy, plus `weight` times LIL's error on some real removals."""
         predicting = functional.cross_entropy(self._read(batch)[1], batch.labels)
@@ -70,7 +74,8 @@ class FaithfulNetwork(nn.Module):
         with torch.no_grad():
             (states, whole), (_, less) = map(self._read, (taught, edited.to(batch.tokens.device)))
         self.encoder.train(training)
-        change = (less - whole[row]).diff()[:, 0]
+        target = _target(whole)[row]
+        change = _log_odds(less, target) - _log_odds(whole[row], target)
         direction, size = self._estimate(taught, states)[row, place].unbind(dim=-1)
         error = functional.binary_cross_entropy_with_logits(direction, (change > 0).float())
         error += functional.l1_loss(size, ((change.abs() + _NOISE) / _UNIT).log())
@@ -78,14 +83,14 @@ class FaithfulNetwork(nn.Module):
 
     def _read(self, batch: WindowBatch) -> tuple[Tensor, Tensor]:
         """Each token's state, and each window's logits, in float32."""
-        assert batch.anchored is not None
         positions = batch.anchored + self.first_position
         states = self.encoder(batch.tokens, batch.mask, position_ids=positions).last_hidden_state
         with torch.autocast(states.device.type, enabled=False):
-            return states.float(), self.head(masked_mean(states.float(), batch.mask[:, None])[:, 0])
+            mean = masked_mean(states.float(), batch.averaged[:, None])[:, 0]
+            return states.float(), self.head(mean)
 
     def _estimate(self, batch: WindowBatch, states: Tensor) -> Tensor:
-        """For each phrase, the log odds that its removal favours a switch, and the log size."""
+        """For each phrase, the log odds that its removal favours the class, and the log size."""
         with torch.autocast(states.device.type, enabled=False):
             with torch.no_grad():
                 inputs = self._inputs(batch, states)
@@ -95,8 +100,12 @@ class FaithfulNetwork(nn.Module):
     def _inputs(self, batch: WindowBatch, states: Tensor) -> Tensor:
         """The phrase's mean state and the window's, with clues to the phrase's place and weight."""
         inside, real = batch.phrase_mask, batch.mask[:, None]
-        whole, phrase, rest = (masked_mean(states, own) for own in (real, inside, real & ~inside))
-        odds, own_odds, rest_odds = (self.head(own).diff()[..., 0] for own in (whole, phrase, rest))
+        masks = batch.averaged[:, None], inside, batch.averaged[:, None] & ~inside
+        whole, phrase, rest = (masked_mean(states, own) for own in masks)
+        target = _target(self.head(whole))
+        odds, own_odds, rest_odds = (
+            _log_odds(self.head(own), target) for own in (whole, phrase, rest)
+        )
         tokens, length = real.sum(dim=-1), inside.sum(dim=-1).clamp(min=1)
         last = (inside * torch.arange(inside.shape[-1], device=inside.device)).amax(dim=-1)
         after = (tokens - 2 - last).clamp(min=0)  # the end token follows the boundary
@@ -110,3 +119,17 @@ class FaithfulNetwork(nn.Module):
         sizes = (length.log(), 3 * length / tokens, tokens.log() - 4, told.to(states))
         columns = torch.broadcast_tensors(*(own.float() for own in (*clues, *sizes)))
         return torch.cat([torch.stack(columns, dim=-1), phrase, whole.expand_as(phrase)], dim=-1)
+
+
+def _target(logits: Tensor) -> Tensor:
+    """Mark the class whose log odds LIL is about."""
+    classes = logits.shape[-1]
+    chosen = logits.argmax(dim=-1, keepdim=True)
+    return torch.arange(classes, device=logits.device) == (
+        torch.ones_like(chosen) if classes == 2 else chosen
+    )
+
+
+def _log_odds(logits: Tensor, target: Tensor) -> Tensor:
+    """The log odds of the marked class against all the others."""
+    return (logits * target).sum(dim=-1) - logits.masked_fill(target, -torch.inf).logsumexp(dim=-1)

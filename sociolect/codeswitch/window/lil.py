@@ -9,7 +9,12 @@ from transformers import PreTrainedModel
 
 
 class Logits(NamedTuple):
-    """Logits for the whole input, (batch, 2), and with each phrase removed, (batch, phrases, 2)."""
+    """Logits for the whole input, and with each phrase removed.
+
+    Attributes:
+        full: (batch, classes).
+        ablated: (batch, phrases, classes).
+    """
 
     full: Tensor
     ablated: Tensor
@@ -26,18 +31,21 @@ class Logits(NamedTuple):
 class WindowNetwork(nn.Module):
     """Classifies a window's mean state, and that state less each phrase's."""
 
-    def __init__(self, encoder: PreTrainedModel) -> None:
+    def __init__(self, encoder: PreTrainedModel, classes: int = 2) -> None:
         super().__init__()
         self.encoder = encoder
-        self.head = nn.Linear(encoder.config.hidden_size, 2)
-        self.lil_head = nn.Linear(encoder.config.hidden_size, 2)
+        self.head = nn.Linear(encoder.config.hidden_size, classes)
+        self.lil_head = nn.Linear(encoder.config.hidden_size, classes)
 
-    def forward(self, tokens: Tensor, mask: Tensor, phrase_mask: Tensor) -> Logits:
-        """`tokens` and `mask` are (batch, tokens); `phrase_mask` is (batch, phrases, tokens)."""
+    def forward(
+        self, tokens: Tensor, mask: Tensor, phrase_mask: Tensor, averaged: Tensor | None = None
+    ) -> Logits:
+        """The arguments are a `WindowBatch`'s. By default, every real token is averaged."""
+        averaged = mask if averaged is None else averaged
         states = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
         # Relevance is a small difference of two predictions, which half precision would drown.
         with torch.autocast(states.device.type, enabled=False):
-            whole = masked_mean(states.float(), mask[:, None])  # (batch, 1, width)
+            whole = masked_mean(states.float(), averaged[:, None])  # (batch, 1, width)
             phrases = masked_mean(states.float(), phrase_mask)  # (batch, phrases, width)
             return Logits(self.head(whole[:, 0]), self.lil_head(relu(whole) - relu(phrases)))
 

@@ -1,14 +1,16 @@
-"""The text that the window model reads to score one boundary, and its padded tensors."""
+"""The text that the window model reads to make one prediction, and its padded tensors."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, NamedTuple, Protocol, Self
+from zlib import crc32
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedTokenizerBase
+from typing_extensions import TypeVar
 
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.phrases import (
@@ -25,15 +27,41 @@ from sociolect.errors import SociolectError
 _MIN_DIALOGUE_TOKENS = 16
 
 
-class Window(NamedTuple):
+class Point(Protocol):
+    """Where a window ends, and its class: a `Boundary`, or the `Item` of any other label."""
+
+    @property
+    def place(self) -> tuple[str, int, int]:
+        """Its conversation, its utterance's number, and how many words of that are read."""
+
+    @property
+    def label(self) -> int | None:
+        """Its class, from 0, if that is known."""
+
+
+At = TypeVar("At", bound=Point, default=Boundary)
+
+
+class Window(NamedTuple, Generic[At]):
     """A boundary, the prompt about the speakers in view, and the dialogue up to the boundary."""
 
-    boundary: Boundary
+    boundary: At
     prompt: Passage
     dialogue: Passage
 
 
-def without(window: Window, phrase: Phrase) -> Window:
+def fair_sample(examples: Iterable[At], size: int | None = None) -> list[At]:
+    """Some examples, or all, in an order that is as good as random, and that no seed changes."""
+    return sorted(examples, key=lambda one: (crc32(repr(one.place).encode()), one.place))[:size]
+
+
+def text_of(window: Window[Any], phrase: Phrase) -> str:
+    """The words of one of a window's phrases."""
+    passage = window.prompt if phrase.attribute else window.dialogue
+    return passage.text[phrase.start : phrase.end]
+
+
+def without(window: Window[At], phrase: Phrase) -> Window[At]:
     """A window with one of its phrases cut out of the text."""
     if phrase.attribute:
         return window._replace(prompt=window.prompt.without(phrase))
@@ -50,6 +78,8 @@ class Windows:
         max_words: The most words that a window holds; the oldest go first.
     """
 
+    averages_context = True  # whether earlier utterances are part of the state that is classified
+
     def __init__(
         self,
         conversations: Mapping[str, Conversation],
@@ -62,41 +92,52 @@ class Windows:
         self.prompter = prompter
         self.max_words = max_words
         self._places = {name: _speaking_order(c) for name, c in conversations.items()}
-        self._prompts: dict[tuple[str, frozenset[str]], Passage] = {}
+        self._prompts: dict[tuple[object, ...], Passage] = {}
 
-    def __getitem__(self, boundary: Boundary) -> Window:
-        shown = self._shown(boundary)
-        speakers = frozenset(utterance.speaker for utterance, _ in shown)
-        return Window(
-            boundary, self._prompt(boundary.conversation, speakers), self._dialogue(shown)
-        )
+    def __getitem__(self, boundary: At) -> Window[At]:
+        shown, conversation = self.shown(boundary), boundary.place[0]
+        names = self.names(conversation, [utterance.speaker for utterance, _ in shown])
+        return Window(boundary, self._prompt(conversation, names), self._dialogue(shown, names))
 
-    def _shown(self, boundary: Boundary) -> list[tuple[Utterance, range]]:
+    def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
         """The utterances in view, each with the indices of its words that are."""
-        utterances = self.conversations[boundary.conversation].utterances
-        last = bisect_left(utterances, boundary.utterance, key=lambda u: u.number)
+        conversation, number, words = boundary.place
+        utterances = self.conversations[conversation].utterances
+        last = bisect_left(utterances, number, key=lambda u: u.number)
         shown, room = [], self.max_words
         for index in range(last, max(0, last - self.context) - 1, -1):
-            past = boundary.words if index == last else len(utterances[index].words)
+            past = words if index == last else len(utterances[index].words)
             shown.append((utterances[index], range(max(0, past - room), past)))
             if (room := room - past) <= 0:
                 break
         return shown[::-1]
 
-    def _prompt(self, name: str, codes: frozenset[str]) -> Passage:
+    def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
+        """For each speaker in view, her place in the prompt, and what the window calls her."""
+        places = self._places[conversation]
+        return {code: (places[code], code) for code in speakers}
+
+    def _prompt(self, conversation: str, names: Mapping[str, tuple[int, str]]) -> Passage:
         if self.prompter is None:
             return Passage()
-        if (name, codes) not in self._prompts:
-            speakers, places = self.conversations[name].speakers, self._places[name]
-            self._prompts[name, codes] = self.prompter({places[c]: speakers[c] for c in codes})
-        return self._prompts[name, codes]
+        if (key := (conversation, *sorted(names.items()))) not in self._prompts:
+            speakers = self.conversations[conversation].speakers
+            codes = {name: code for code, (_, name) in names.items()}
+            text, phrases, _ = self.prompter(
+                {place: replace(speakers[code], id=name) for code, (place, name) in names.items()}
+            )
+            own = (one._replace(speaker=codes.get(one.speaker, one.speaker)) for one in phrases)
+            self._prompts[key] = Passage(text, tuple(own))
+        return self._prompts[key]
 
-    def _dialogue(self, shown: Sequence[tuple[Utterance, range]]) -> Passage:
-        text, phrases, previous = "", [], None
+    def _dialogue(
+        self, shown: Sequence[tuple[Utterance, range]], names: Mapping[str, tuple[int, str]]
+    ) -> Passage:
+        text, phrases, previous, earlier = "", [], None, 0
         for utterance, kept in shown:
-            speaker = utterance.speaker
+            speaker, earlier = utterance.speaker, len(text)
             if self.prompter:
-                text += f" {speaker}: " if previous else f"{speaker}: "
+                text += f"{' ' if previous else ''}{names[speaker][1]}: "
             elif previous:
                 text += f" {END_OF_UTTERANCE if speaker == previous else END_OF_TURN} "
             words = utterance.words[kept.start : kept.stop]
@@ -108,7 +149,7 @@ class Windows:
             ]
             text += " ".join(words)
             previous = speaker
-        return Passage(text, tuple(phrases))
+        return Passage(text, tuple(phrases), 0 if self.averages_context else earlier)
 
 
 def _speaking_order(conversation: Conversation) -> dict[str, int]:
@@ -121,11 +162,13 @@ class EncodedWindow(NamedTuple):
 
     Attributes:
         opening: How many tokens come before the dialogue.
+        context: How many after those are left out of the mean.
     """
 
     tokens: list[int]
     spans: dict[Phrase, tuple[int, int]]
     opening: int = 0
+    context: int = 0
 
 
 @dataclass
@@ -138,18 +181,20 @@ class WindowBatch:
         tokens: Token ids, (batch, tokens).
         mask: True for real tokens, (batch, tokens).
         phrase_mask: True for a phrase's tokens, (batch, phrases, tokens); padding has none.
-        labels: 1 for a switch, (batch,).
+        labels: Each row's class, which is 1 for a switch, (batch,).
         anchored: Each token's position if the dialogue is moved to the end of the encoder's
             positions, so that the boundary is always in the same place, (batch, tokens).
+        averaged: True for the tokens whose mean state is classified, (batch, tokens).
     """
 
-    windows: Sequence[Window]
+    windows: Sequence[Window[Any]]
     phrases: list[list[Phrase]]
     tokens: Tensor
     mask: Tensor
     phrase_mask: Tensor
     labels: Tensor
-    anchored: Tensor | None = None
+    anchored: Tensor
+    averaged: Tensor
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Move the tensors, as `Tensor.to` does."""
@@ -169,7 +214,7 @@ class WindowEncoder:
         self.pad = tokenizer.pad_token_id or 0
         self._prompts: dict[Passage, EncodedWindow] = {}
 
-    def encode(self, window: Window) -> EncodedWindow:
+    def encode(self, window: Window[Any]) -> EncodedWindow:
         """Tokenise one window."""
         if window.prompt not in self._prompts:
             self._prompts[window.prompt] = self._encode(window.prompt, len(self.start), None)
@@ -178,25 +223,23 @@ class WindowEncoder:
         room = self.max_tokens - len(head) - len(self.end)
         if room < _MIN_DIALOGUE_TOKENS:
             raise SociolectError(
-                f'a prompt of {len(prompt.tokens)} tokens in "{window.boundary.conversation}" '
+                f'a prompt of {len(prompt.tokens)} tokens in "{window.boundary.place[0]}" '
                 f"leaves too few of {self.max_tokens} for the dialogue.\n"
                 "Raise data.max_tokens if the encoder allows, or use data.leave_out."
             )
         dialogue = self._encode(window.dialogue, len(head), room)
-        return EncodedWindow(
-            head + dialogue.tokens + self.end, prompt.spans | dialogue.spans, len(head)
-        )
+        tokens = head + dialogue.tokens + self.end
+        return EncodedWindow(tokens, prompt.spans | dialogue.spans, len(head), dialogue.context)
 
-    def collate(self, windows: Sequence[Window]) -> WindowBatch:
+    def collate(self, windows: Sequence[Window[Any]]) -> WindowBatch:
         """Tokenise some windows, and pad them into a batch."""
-        if any(window.boundary.switch not in (None, 0, 1) for window in windows):
-            raise SociolectError("a window model has two classes, so each label must be 0 or 1.")
         rows = [self.encode(window) for window in windows]
         width = max(len(row.tokens) for row in rows)
         depth = max(1, *(len(row.spans) for row in rows))
         spans = torch.tensor([_pad(list(row.spans.values()), depth, (0, 0)) for row in rows])
         places = torch.arange(width)
-        openings, lengths = torch.tensor([(r.opening, len(r.tokens)) for r in rows]).T[..., None]
+        sizes = torch.tensor([(row.opening, row.context, len(row.tokens)) for row in rows])
+        openings, contexts, lengths = sizes.T[..., None]
         mask = places < lengths
         return WindowBatch(
             windows=windows,
@@ -204,9 +247,10 @@ class WindowEncoder:
             tokens=torch.tensor([_pad(row.tokens, width, self.pad) for row in rows]),
             mask=mask,
             phrase_mask=(spans[..., :1] <= places) & (places < spans[..., 1:]),
-            labels=torch.tensor([int(bool(window.boundary.switch)) for window in windows]),
+            labels=torch.tensor([window.boundary.label or 0 for window in windows]),
             anchored=(places + (places >= openings) * (self.tokenizer.model_max_length - lengths))
             * mask,
+            averaged=mask & ((places < openings) | (places >= openings + contexts)),
         )
 
     def _encode(self, passage: Passage, offset: int, room: int | None) -> EncodedWindow:
@@ -223,7 +267,8 @@ class WindowEncoder:
             first, past = bisect_right(ends, phrase.start), bisect_left(starts, phrase.end)
             if dropped <= first < past:
                 spans[phrase] = (first - dropped + offset, past - dropped + offset)
-        return EncodedWindow(tokens[dropped:], spans)
+        context = max(0, bisect_left(starts, passage.context) - dropped)
+        return EncodedWindow(tokens[dropped:], spans, context=context)
 
 
 def _first_id(*ids: Any) -> list[int]:

@@ -1,0 +1,26 @@
+# Will this speaker say "um" or "uh" here? Switchboard, on held-out speakers, for a laptop's CPU.
+# For what the prompts add, fit it again with --data.prompt=null, and compare the two.
+model:
+  class_path: lightning_modules.LabelPredictor
+  init_args:
+    encoder: sentence-transformers/all-MiniLM-L6-v2
+    layers: 3
+    freeze_embeddings: true
+    learning_rate: 1.0e-4
+data:
+  class_path: datamodules.LabelWindows
+  init_args:
+    corpus: ${oc.env:SOCIOLECT_DATA,data}/switchboard/utterances.csv.gz
+    speakers: ${oc.env:SOCIOLECT_DATA,data}/switchboard/speakers.csv
+    label: variant
+    variants: [um, uh]
+    context: 0
+    prompt: list
+    attributes:
+      birth_year: {role: adjective, groups: [oldest, older, younger, youngest]}
+      dialect_area: {role: modifier, phrase: "from {value}"}
+    max_tokens: 48
+    batch_size: 32
+trainer:
+  max_epochs: 1
+  gradient_clip_val: 1.0

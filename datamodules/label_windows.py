@@ -1,0 +1,202 @@
+"""Windows of dialogue for the utterances or words that have a label."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any, Literal
+
+from datamodules.batches import EvaluationBatches, TrainingBatches
+from datamodules.prompted_data import STAGE_PARTS
+from datamodules.sharded import scored_part
+from datamodules.window_data import WindowData
+from sociolect.codeswitch.data.heard import Heard
+from sociolect.codeswitch.data.prompts import ORDER
+from sociolect.codeswitch.window.windows import fair_sample
+from sociolect.corpora import Conversation, Speaker
+from sociolect.corpora.codes import token_sheet_columns
+from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.reading import find, read_written_and_spoken
+from sociolect.corpora.tables import column_name
+from sociolect.corpora.talk import Talk
+from sociolect.errors import SociolectError, check_at_least, counted
+from sociolect.labels.items import Classes, Item, Labels, as_written, refuse_a_persons_label
+from sociolect.labels.split import role
+from sociolect.labels.task import LabelTask
+from sociolect.labels.windows import ItemWindows
+from sociolect.results.evidence import About
+from sociolect.variables.tokens import VARIANT
+
+log = logging.getLogger(__name__)
+
+_MOST_WHILE_FITTING = 5000  # validation items; so many tell one checkpoint from another
+
+
+class LabelWindows(WindowData):
+    """One window of dialogue for each utterance or word that has a label.
+
+    Args:
+        label: An annotation of the corpus, or a column of `codes`. The model reads an utterance
+            with its context, and for a word, only what came before it.
+        variants: Words to choose between, as for `variable`, if the label is `variant`.
+        min_count: Classes with fewer labels than this are pooled into one.
+        hold_out: Whether the parts and the folds are of whole people, where the corpus allows,
+            or of whole conversations.
+        context_words: The most words that a window holds of each earlier utterance.
+    """
+
+    examples: dict[str, list[Item]]
+
+    def __init__(
+        self,
+        *,
+        label: str,
+        variants: list[str] | None = None,
+        min_count: int = 10,
+        hold_out: Literal["people", "conversations"] = "people",
+        context_words: int = 12,
+        **windows: Any,
+    ) -> None:
+        super().__init__(**windows)
+        check_at_least("data.min_count", min_count, 1)
+        check_at_least("data.context_words", context_words, 1)
+        self.label = column_name(label)
+        if variants and self.label != VARIANT:
+            raise SociolectError(
+                f'data.variants go with the label "{VARIANT}". For "{label}", set them to null.'
+            )
+        self.variants = variants
+        self.min_count = min_count
+        self.hold_out = hold_out
+        self.context_words = context_words
+        self.examples = {}
+        self.classes: Classes | None = None
+        self._doubts: list[str] = []
+
+    def setup(self, stage: str) -> None:
+        """Read the corpus, and find the items that this stage needs."""
+        if stage == self._stage:
+            return
+        source, predicting = self.source, stage == "predict"
+        written, spoken = read_written_and_spoken(
+            source.corpus, source.speakers, source.afresh(), predicting
+        )
+        self._doubts = Doubts(spoken.values()).of_words()
+        if predicting:
+            self.conversations, self.examples["predict"] = self.to_predict(written, spoken)
+        else:
+            self._set_up_task(stage, written, spoken)
+        self._stage = stage
+
+    def to_predict(
+        self, written: Mapping[str, Conversation], spoken: Mapping[str, Conversation]
+    ) -> tuple[Mapping[str, Conversation], list[Item]]:
+        """Some new talk as the model reads it, and all of its items."""
+        if not (classes := self.classes):
+            raise SociolectError("predict needs a trained model, whose checkpoint has the classes.")
+        talks = self.for_prompts(spoken if classes.of_words else as_written(spoken, written))
+        self.check_new_talk(talks)
+        labels = Labels.to_predict(Talk(spoken.values()), classes, self.variants)
+        if labels.values.empty:
+            raise SociolectError("this talk has none of the words that the model labels.")
+        return talks, labels.items(classes, talks)
+
+    def _set_up_task(
+        self, stage: str, written: Mapping[str, Conversation], spoken: Mapping[str, Conversation]
+    ) -> None:
+        labels = self._labels(spoken)
+        if not (self._restored and self.classes):
+            self._choose_attributes(spoken)
+            self.classes = labels.classes(self.min_count)
+        talks = self.for_prompts(spoken if labels.of_words else as_written(spoken, written))
+        items = labels.items(self.classes, talks)
+        self.conversations, heard = talks, self._heard if self._restored else self._earlier
+        self.task = task = LabelTask(
+            *(talks, items, self.classes, self.split, self.fold, self.hold_out == "people", heard),
+            keep_parts=not self.fold or self.fold == self._learnt_fold,
+        )
+        self.examples = {part: task.part(part) for part in STAGE_PARTS[stage]}
+        if stage == "fit":
+            task.part("test")  # find out now, and not after hours of training, that it has none
+            self._heard = task.heard(heard or Heard())
+            self._fit_prompts()
+            self.cuts.pop(ORDER, None)  # whoever says the item is always described first
+            refuse_a_persons_label(self.label, items, talks, self.cuts)
+        sizes = ", ".join(f"{len(task.rows(part)):,} {part}" for part in ("train", "val", "test"))
+        classes = len(self.classes.names)
+        log.info(f"{classes:,} classes of {self.label}. Labels, divided {task.divided}: {sizes}.")
+
+    def _labels(self, spoken: Mapping[str, Conversation]) -> Labels:
+        """Find the labels. Those that a model gave are left out, unless there are no others."""
+        codes = self.source.codes
+        sheet = token_sheet_columns(find(str(codes)), self.source.afresh()) if codes else []
+        labels = Labels.find(Talk(spoken.values()), self.label, self.variants, sheet)
+        if len(labels.by_model) == len(labels.values):
+            self._doubts += Doubts(spoken.values()).of_labels()
+            return labels
+        if labels.by_model:
+            self._doubts.append(
+                f"{counted(len(labels.by_model), 'label')} of {self.label} were model-labelled, so "
+                "they are neither learnt from nor scored."
+            )
+        return labels.by_people()
+
+    def _training_speakers(self) -> list[Speaker]:
+        roles = dict.fromkeys((one.conversation, one.speaker) for one in self.task.any_in("train"))
+        return [self.conversations[name].speakers[code] for name, code in roles]
+
+    def _cutter(self, conversations: Mapping[str, Conversation], max_words: int) -> ItemWindows:
+        return ItemWindows(
+            conversations, self.context, self.prompter, max_words, self.context_words
+        )
+
+    def train_dataloader(self) -> TrainingBatches[Item]:
+        """Every training item."""
+        return self._training_loader(lambda seed, epoch: self.examples["train"])
+
+    def val_dataloader(self) -> EvaluationBatches[Item]:
+        """The validation items; while fitting, up to 5,000 of them."""
+        items = self.examples["val"]
+        return self._loader(
+            fair_sample(items, _MOST_WHILE_FITTING) if self._stage == "fit" else items
+        )
+
+    def predict_dataloader(self) -> EvaluationBatches[Item]:
+        """Every utterance, or every word of the kind that had labels."""
+        return self._loader(self.examples["predict"])
+
+    def state_dict(self) -> dict[str, Any]:
+        """The state that evaluation and prediction need from training."""
+        return super().state_dict() | {"classes": self.classes and asdict(self.classes)}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Take training's classes too."""
+        self.classes = Classes(**state_dict["classes"])
+        super().load_state_dict(state_dict)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the content of the corpus, its tables and its codes."""
+        return self.source.digest(with_codes=True)
+
+    def warnings(self, stage: str) -> list[str]:
+        """Says if the labels are in doubt, or if too few people or conversations are scored."""
+        return self._doubts + ([] if stage == "predict" else self.task.warnings(scored_part(stage)))
+
+    def support(self, stage: str) -> dict[str, int]:
+        """How many speakers and conversations a stage scores."""
+        return self.task.evidence.support(self.task.rows(scored_part(stage)))
+
+    def about(self, stage: str) -> About:
+        """The corpus, its classes and its split."""
+        return self.task.about(self.source.corpus, scored_part(stage))
+
+    def split_table(self) -> Mapping[str, list[str]]:
+        """The part of each speaker of each conversation."""
+        rows = [
+            (name, code, talk.person(code), self.task.parts[own])
+            for name, talk in self.conversations.items()
+            for code in talk.speakers
+            if (own := role(name, code)) in self.task.parts
+        ]
+        columns = ("conversation", "speaker", "person", "part")
+        return dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))

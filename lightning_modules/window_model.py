@@ -1,0 +1,105 @@
+"""The paper's model, whatever it predicts: an encoder over a window, a head, and LIL."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+from transformers import PreTrainedModel
+from typing_extensions import TypeVar
+
+from datamodules.window_data import WindowData
+from lightning_modules.encoder_module import EncoderModule
+from lightning_modules.sharded import ResultName, Results, adamw
+from sociolect.codeswitch.explain.faithfulness import (
+    Check,
+    boundaries_to_check,
+    faithfulness_scores,
+)
+from sociolect.codeswitch.window import lil
+from sociolect.codeswitch.window.faithful import FaithfulNetwork
+from sociolect.codeswitch.window.removal import Removed, remove_each
+from sociolect.codeswitch.window.windows import Point, WindowBatch
+from sociolect.errors import check_at_least
+
+Data = TypeVar("Data", bound=WindowData)
+
+REMOVALS = ResultName[Removed]("removals")  # of each phrase, in the windows where LIL is checked
+_LIL_RATE = 2e-3  # a taught LIL starts from nothing, and has only a few removals to learn from
+
+
+class WindowModel(EncoderModule[WindowBatch, Data]):
+    """Trains the window network, and checks its LIL. A subclass scores what it predicts."""
+
+    _to_check: frozenset[Point] = frozenset()
+
+    @property
+    def class_count(self) -> int:
+        """How many classes it tells apart."""
+        return 2
+
+    def phrase_records(self) -> Callable[[Any], dict[str, Any]]:
+        """Make the function that describes a prediction, for `phrases.jsonl`."""
+        raise NotImplementedError
+
+    def _check_settings(self) -> None:
+        for name in ("lil_weight", "learning_rate", "weight_decay"):
+            check_at_least(f"model.{name}", self.hparams[name], 0)
+
+    def build(self, encoder: PreTrainedModel) -> lil.WindowNetwork | FaithfulNetwork:
+        """Make the prediction head and the LIL head around an encoder."""
+        kind = FaithfulNetwork if self.hparams.get("faithful") else lil.WindowNetwork
+        return kind(encoder, self.class_count)
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        """AdamW, with the chosen schedule."""
+        rate, decay = self.hparams["learning_rate"], self.hparams["weight_decay"]
+        parameters = [parameter for parameter in self.parameters() if parameter.requires_grad]
+        groups: list[dict[str, Any]] = [{"params": parameters}]
+        if self.hparams.get("faithful"):
+            taught = list(self.network.lil_head.parameters())
+            rest = [parameter for parameter in parameters if parameter not in set(taught)]
+            groups = [{"params": rest}, {"params": taught, "lr": _LIL_RATE}]
+        return adamw(self.trainer, groups, rate, decay, self.hparams["schedule"] == "linear")
+
+    def forward(self, batch: WindowBatch) -> lil.Logits:
+        """Logits for whole windows, and with each phrase removed."""
+        plain = batch.tokens, batch.mask, batch.phrase_mask, batch.averaged
+        logits: lil.Logits = self.network(*([batch] if self.hparams.get("faithful") else plain))
+        return logits
+
+    def loss(self, batch: WindowBatch) -> Tensor:
+        """The prediction's cross-entropy, plus `lil_weight` times LIL's."""
+        weight = self.hparams["lil_weight"]
+        if isinstance(self.network, FaithfulNetwork):
+            _, encoder = self.datamodule.windows(self.tokenizer, {})
+            return self.network.loss(batch, encoder.collate, weight)
+        return lil.loss(self(batch), batch.phrase_mask, batch.labels, weight)
+
+    def read(self, batch: WindowBatch) -> lil.Logits:
+        """The logits of a batch that no trainer has moved to the model's device."""
+        logits: lil.Logits = self(batch.to(self.device))
+        return logits
+
+    def on_test_start(self) -> None:
+        """Choose the examples at which LIL is checked. A fit's validations check none."""
+        data = self.datamodule
+        examples = [] if self.fitting else data.examples["test" if self.trainer.testing else "val"]
+        windows = data.windows(self.tokenizer, data.conversations)
+        self._to_check = frozenset(boundaries_to_check(examples, *windows))
+
+    on_validation_start = on_test_start
+
+    def on_predict_start(self) -> None:
+        """Check nothing."""
+        self._to_check = frozenset()
+
+    def _judge(self, batch: WindowBatch) -> tuple[lil.Logits, Results]:
+        """A batch's logits, and the results that `_log_lil` needs."""
+        _, encoder = self.datamodule.windows(self.tokenizer, {})
+        checked = (window for window in batch.windows if window.boundary in self._to_check)
+        return self(batch), {REMOVALS: [remove_each(self.read, one, encoder) for one in checked]}
+
+    def _log_lil(self) -> None:
+        removals = self.gathered_if_any(REMOVALS)  # a subclass's `evaluate` may check nothing
+        self.log_scores(faithfulness_scores(list(map(Check.of, removals))))

@@ -1,0 +1,115 @@
+"""A label model's prediction for one item, and the sheet that holds them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from pandas import DataFrame
+
+from sociolect.arrays import Ints
+from sociolect.codeswitch.data.phrases import Phrase
+from sociolect.codeswitch.evaluation.predictions import phrase_record, top_phrases, window_record
+from sociolect.codeswitch.window.lil import Logits
+from sociolect.codeswitch.window.windows import Window, WindowBatch
+from sociolect.corpora import Conversation
+from sociolect.corpora.codes import is_a_column_of_predictions
+from sociolect.corpora.model_labels import BY_MODEL
+from sociolect.corpora.talk import CONTEXT
+from sociolect.labels.items import Classes, Item
+from sociolect.labels.scores import label_scorer
+from sociolect.statistics.intervals import Scorer
+
+_DIGITS = 7
+
+
+class LabelPrediction(NamedTuple):
+    """The likeliest class of an item, and its top phrases with their relevance.
+
+    Attributes:
+        window: The model's input.
+        predicted: That class's place among the classes.
+        confidence: Its probability.
+    """
+
+    window: Window[Item]
+    predicted: int
+    confidence: float
+    phrases: Sequence[tuple[Phrase, float]] = ()
+
+    @property
+    def item(self) -> Item:
+        """The utterance or the word, with its label."""
+        return self.window.boundary
+
+    @property
+    def probability(self) -> float:
+        """Of two classes, the probability of the first."""
+        return 1 - self.confidence if self.predicted else self.confidence
+
+
+def label_predictions(batch: WindowBatch, logits: Logits) -> list[LabelPrediction]:
+    """The prediction for each window of a batch, with its top phrases by LIL's relevance."""
+    confidence, predicted = logits.full.softmax(dim=-1).max(dim=-1)
+    phrases = map(top_phrases, batch.phrases, logits.relevance().tolist())
+    columns = batch.windows, predicted.tolist(), confidence.tolist(), phrases
+    return list(map(LabelPrediction, *columns))
+
+
+def scorer_of(
+    predictions: Sequence[LabelPrediction], classes: Classes, cluster: Callable[[Item], str]
+) -> tuple[Scorer, Ints]:
+    """Make a scorer of some predictions, and count each cluster's."""
+    items = [one.item for one in predictions]
+    first = np.array([item.label == 0 for item in items])
+    ranking = first, np.round([one.probability for one in predictions], _DIGITS)
+    return label_scorer(
+        list(map(classes.name, items)),
+        [classes.names[one.predicted] for one in predictions],
+        list(map(cluster, items)),
+        ranking if len(classes.names) == 2 else None,
+    )
+
+
+def prediction_sheet(
+    predictions: Sequence[LabelPrediction], classes: Classes, talks: Mapping[str, Conversation]
+) -> DataFrame:
+    """A row for each prediction. Its last two columns are the codes that `--codes` reads back.
+
+    The first has a person's label wherever there is one, and else the model's. The second has the
+    model's alone.
+    """
+    said = {(name, u.number): u.words for name, talk in talks.items() for u in talk.utterances}
+    name = f"filled_{classes.label}" if is_a_column_of_predictions(classes.label) else classes.label
+
+    def row(one: LabelPrediction) -> dict[str, Any]:
+        item, predicted = one.item, classes.names[one.predicted]
+        words, person = said[item.place[:2]], talks[item.conversation].person(item.speaker)
+        cells: dict[str, Any] = {"conversation": item.conversation, "utterance": item.utterance}
+        if classes.of_words:
+            cells |= {"position": item.words + 1, "speaker": item.speaker, "person": person}
+            cells["left"] = " ".join(words[max(0, item.words - CONTEXT) : item.words])
+            cells["word"] = words[item.words]
+            cells["right"] = " ".join(words[item.words + 1 : item.words + 1 + CONTEXT])
+        else:
+            cells |= {"speaker": item.speaker, "person": person, "text": " ".join(words)}
+        cells |= {"label": classes.name(item), "predicted": predicted}
+        cells["confidence"] = round(one.confidence, _DIGITS)
+        if len(classes.names) == 2:
+            cells["probability"] = round(one.probability, _DIGITS)
+        guess = "" if item.value else predicted
+        return cells | {name: item.value or guess, name + BY_MODEL: guess}
+
+    return DataFrame(map(row, predictions))
+
+
+def label_record(classes: Classes, prediction: LabelPrediction) -> dict[str, Any]:
+    """A prediction, the model's input and its top phrases, for `phrases.jsonl`."""
+    item, window = prediction.item, prediction.window
+    return {
+        **dict(zip(("conversation", "utterance", "words"), item.place, strict=True)),
+        "label": classes.name(item) or None,
+        "predicted": classes.names[prediction.predicted],
+        "confidence": round(prediction.confidence, _DIGITS),
+        **window_record(window),
+        "phrases": [phrase_record(window, *scored) for scored in prediction.phrases],
+    }

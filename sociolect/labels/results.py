@@ -1,0 +1,241 @@
+"""Everything that one evaluation of a label model found, and the file that holds it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from math import isnan, nan
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+from zlib import crc32
+
+import numpy as np
+from sklearn.metrics import precision_recall_fscore_support
+
+from sociolect.codeswitch.explain.agreement import Explained, rank_attributes
+from sociolect.codeswitch.window.removal import Removed
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.talk import Talk, attributes_of
+from sociolect.errors import SociolectError
+from sociolect.folders import read_json
+from sociolect.formats import LABEL_RESULTS
+from sociolect.labels.explanation import Ground, LabelExplanation
+from sociolect.labels.predictions import LabelPrediction, label_record, scorer_of
+from sociolect.labels.scores import headline, whole_scores
+from sociolect.labels.task import LabelTask
+from sociolect.outputs import write_json
+from sociolect.runs.folder import LABELS_FILE
+from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
+from sociolect.statistics.ranks import holm
+
+MODEL = "model"
+_EXAMPLES, _WRONG = 12, 4  # that a report explains, and how many of those are errors
+
+
+class Scored(NamedTuple):
+    """One score of the model or of a baseline, with its 95% interval."""
+
+    predictor: str
+    score: str
+    value: float
+    low: float
+    high: float
+
+
+class Gap(NamedTuple):
+    """How far the model's headline score is above something's, with its interval and Holm's p."""
+
+    name: str
+    value: float
+    low: float
+    high: float
+    p: float
+
+
+class ClassScores(NamedTuple):
+    """One class's number of labels, and its scores."""
+
+    name: str
+    labels: int
+    precision: float
+    recall: float
+    f1: float
+
+
+class Confusion(NamedTuple):
+    """How many labels of one class were predicted as one."""
+
+    label: str
+    predicted: str
+    labels: int
+
+
+class GroupScores(NamedTuple):
+    """The scores on the talk of the people with one value of an attribute.
+
+    Attributes:
+        low, high: The accuracy's 95% interval.
+        commonest: The share of their own commonest class, which is how easy their labels are.
+    """
+
+    attribute: str
+    group: str
+    people: int
+    labels: int
+    accuracy: float
+    low: float
+    high: float
+    commonest: float
+    f1: float
+
+
+_ROWS = {
+    "scores": Scored,
+    "gains": Gap,
+    "classes": ClassScores,
+    "confusion": Confusion,
+    "groups": GroupScores,
+    "falls": Gap,
+}
+
+
+@dataclass(frozen=True)
+class LabelResults:
+    """The scores of one part, broken down, and what the predictions rest on.
+
+    Attributes:
+        label, unit: The annotation's name, and whether an `utterance` or a `word` has it.
+        scores: The model's and each baseline's.
+        gains: The model's lead over each baseline.
+        falls: Its lead over itself when an attribute is shuffled among the people.
+        lil_tops: The share of the prompts in which LIL ranks each attribute first.
+    """
+
+    label: str
+    unit: str
+    scores: Sequence[Scored]
+    gains: Sequence[Gap]
+    classes: Sequence[ClassScores]
+    confusion: Sequence[Confusion]
+    groups: Sequence[GroupScores]
+    falls: Sequence[Gap]
+    lil_tops: Mapping[str, float]
+    examples: Sequence[LabelExplanation]
+
+    @classmethod
+    def of(
+        cls,
+        task: LabelTask,
+        predictions: Sequence[LabelPrediction],
+        baselines: Mapping[str, Scorer],
+        shuffled: Mapping[str, Sequence[LabelPrediction]],
+        removals: Sequence[Removed],
+    ) -> Self:
+        """Score some predictions. `shuffled` has those of a sample, for each attribute."""
+        classes = task.classes
+        model, sizes = scorer_of(predictions, classes, task.cluster)
+        scores = [
+            Scored(predictor, score, *found[:3])
+            for predictor, scorer in {**baselines, MODEL: model}.items()
+            for score, found in bootstrap(scorer, sizes, shares=True).items()
+        ]
+        gains = {name: bootstrap(difference(model, own), sizes) for name, own in baselines.items()}
+        plain, falls = {one.item: one for one in predictions}, {}
+        for name, own in shuffled.items():
+            before, sampled = scorer_of([plain[one.item] for one in own], classes, task.cluster)
+            after, _ = scorer_of(own, classes, task.cluster)
+            falls[name] = bootstrap(difference(before, after), sampled)
+        pairs = [(classes.name(one.item), classes.names[one.predicted]) for one in predictions]
+        ranks = rank_attributes([Explained.of(label_record(classes, one)) for one in predictions])
+        return cls(
+            *(classes.label, classes.unit, scores, _gaps(gains), _by_class(pairs, classes.names)),
+            [Confusion(*pair, count) for pair, count in Counter(pairs).most_common()],
+            list(_by_group(task, predictions)),
+            sorted(_gaps(falls), key=lambda gap: -np.nan_to_num(gap.value)),
+            {name: top for name, (top, _) in ranks.items()},
+            _examples([LabelExplanation.of(one, classes) for one in removals]),
+        )
+
+    @property
+    def headline(self) -> str:
+        """The key of the score that the gains and the falls are in."""
+        return headline({one.score for one in self.scores})
+
+    def score(self, predictor: str, key: str) -> Scored:
+        """One predictor's score."""
+        return next(one for one in self.scores if one[:2] == (predictor, key))
+
+    def save(self, folder: Path) -> None:
+        """Write the file into an evaluation's folder."""
+        write_json(folder / LABELS_FILE, LABEL_RESULTS.stamped(asdict(self)))
+
+    @classmethod
+    def read(cls, folder: Path) -> Self | None:
+        """Read what `save` wrote, if it did."""
+        if not (path := folder / LABELS_FILE).exists():
+            return None
+        stored = LABEL_RESULTS.up_to_date(read_json(path), path)
+
+        def rows(kind: Any, name: str) -> list[Any]:
+            return [kind(*(nan if cell is None else cell for cell in row)) for row in stored[name]]
+
+        try:
+            examples = [
+                LabelExplanation(**own | {"grounds": [Ground(*row) for row in own["grounds"]]})
+                for own in stored["examples"]
+            ]
+            tables: dict[str, Any] = {name: rows(kind, name) for name, kind in _ROWS.items()}
+            rest = {name: stored[name] for name in ("label", "unit", "lil_tops")}
+            return cls(**tables, **rest, examples=examples)
+        except (KeyError, TypeError) as error:
+            raise SociolectError(f"{path} is damaged: {error}. Score the run again.") from error
+
+
+def _gaps(differences: Mapping[str, Mapping[str, Estimate]]) -> list[Gap]:
+    """Each difference in the headline score, with Holm's correction over them all."""
+    gaps = [Gap(name, *own[headline(own)][:4]) for name, own in differences.items()]
+    corrected = iter(holm([gap.p for gap in gaps if not isnan(gap.p)]))
+    return [gap if isnan(gap.p) else gap._replace(p=next(corrected)) for gap in gaps]
+
+
+def _by_class(pairs: Sequence[tuple[str, str]], order: Sequence[str]) -> list[ClassScores]:
+    met = {name for pair in pairs for name in pair}
+    names = [name for name in dict.fromkeys([*order, *sorted(met)]) if name in met]
+    label, predicted = zip(*pairs, strict=True)
+    *scores, counts = precision_recall_fscore_support(
+        label, predicted, labels=names, zero_division=np.nan
+    )
+    return list(map(ClassScores, names, counts.tolist(), *(own.tolist() for own in scores)))
+
+
+def _by_group(task: LabelTask, predictions: Sequence[LabelPrediction]) -> Iterator[GroupScores]:
+    """Score each value of each attribute that enough of the scored people have."""
+    talk = Talk(task.conversations[n] for n in sorted({p.item.conversation for p in predictions}))
+    attributes, roles = attributes_of(talk, ()), talk.roles
+    places = {
+        own: n for n, own in enumerate(zip(roles["conversation"], roles["code"], strict=True))
+    }
+    role = [places[one.item.conversation, one.item.speaker] for one in predictions]
+    people = roles["speaker"].to_numpy()[role]
+    for name in attributes.personal:
+        values = attributes.groups(name).iloc[role].reset_index(drop=True)
+        for value, rows in sorted(values.groupby(values).indices.items()):
+            if (count := len(set(people[rows]))) < FEWEST_IN_A_GROUP:
+                continue
+            own = [predictions[row] for row in rows]
+            scorer, sizes = scorer_of(own, task.classes, task.cluster)
+            accuracy = bootstrap(scorer, sizes, shares=True)["accuracy"]
+            commonest = max(Counter(one.item.label for one in own).values()) / len(own)
+            f1 = whole_scores(scorer, sizes)["f1"]
+            yield GroupScores(name, str(value), count, len(own), *accuracy[:3], commonest, f1)
+
+
+def _examples(explained: Sequence[LabelExplanation]) -> list[LabelExplanation]:
+    """Draw some right predictions and some errors, of as many classes as there is room for."""
+    seen: dict[tuple[str, bool], int] = defaultdict(int)
+    turns: dict[bool, list[tuple[int, LabelExplanation]]] = {True: [], False: []}
+    for one in sorted(explained, key=lambda one: crc32(one.place.encode())):
+        right = one.predicted == one.label
+        seen[one.predicted, right] += 1
+        turns[right].append((seen[one.predicted, right], one))
+    hits, errors = ([one for _, one in sorted(own, key=lambda n: n[0])] for own in turns.values())
+    return hits[: _EXAMPLES - len(errors[:_WRONG])] + errors[:_WRONG]
