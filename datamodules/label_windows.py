@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict
+from random import Random
 from typing import Any, Literal
 
 from datamodules.batches import EvaluationBatches, TrainingBatches
@@ -22,7 +23,7 @@ from sociolect.errors import SociolectError, check_at_least, counted
 from sociolect.labels.items import Classes, Item, Labels, as_written, refuse_a_persons_label
 from sociolect.labels.split import role
 from sociolect.labels.task import LabelTask
-from sociolect.labels.windows import ItemWindows
+from sociolect.labels.windows import ItemWindows, with_some_untold
 from sociolect.results.evidence import About
 from sociolect.variables.tokens import VARIANT
 
@@ -150,8 +151,13 @@ class LabelWindows(WindowData):
         )
 
     def train_dataloader(self) -> TrainingBatches[Item]:
-        """Every training item."""
-        return self._training_loader(lambda seed, epoch: self.examples["train"])
+        """Every training item. A fifth of the prompts lack one attribute."""
+
+        def draw(seed: int, epoch: int) -> list[Item]:
+            random = Random(f"untold {seed} {epoch}")
+            return with_some_untold(self.examples["train"], list(self.cuts), random)
+
+        return self._training_loader(draw)
 
     def val_dataloader(self) -> EvaluationBatches[Item]:
         """The validation items; while fitting, up to 5,000 of them."""

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from math import isnan
 from typing import Any, Literal
+
+from transformers import PreTrainedModel
 
 from datamodules import LabelWindows
 from lightning_modules.sharded import ResultName, Results
 from lightning_modules.window_model import WindowModel
+from sociolect.codeswitch.window.faithful import FaithfulNetwork
+from sociolect.codeswitch.window.lil import WindowNetwork
 from sociolect.codeswitch.window.windows import WindowBatch, Windows, fair_sample
 from sociolect.corpora import Conversation
 from sociolect.labels.explanation import LabelExplanation, explain_item
@@ -20,6 +25,7 @@ from sociolect.runs.tasks import LABEL
 LABELS = ResultName[LabelPrediction]("labels")  # a label model's, one for each item
 # With one attribute shuffled among the people, for a sample of the items.
 SHUFFLED = ResultName[tuple[str, LabelPrediction]]("shuffled")
+_LATER = 1e-4  # less than one label of a validation
 _MOST_SHUFFLED, _FEWEST_SHUFFLED = 15_000, 1000  # windows for all the attributes, and for each
 
 
@@ -63,10 +69,11 @@ class LabelPredictor(WindowModel[LabelWindows]):
         self._shuffled: dict[str, Windows] = {}
         self._sampled: set[Item] = set()
 
-    @property
-    def class_count(self) -> int:
-        """How many classes it tells apart."""
-        return len(self.class_names)
+    def build(self, encoder: PreTrainedModel) -> WindowNetwork | FaithfulNetwork:
+        """Make a head for the classes, and the LIL head, around an encoder."""
+        if self.hparams["faithful"]:
+            return FaithfulNetwork(encoder, len(self.class_names), reads_words=True)
+        return WindowNetwork(encoder, len(self.class_names))
 
     @property
     def classes(self) -> Classes:
@@ -145,7 +152,9 @@ class LabelPredictor(WindowModel[LabelWindows]):
         scores = whole_scores(*scorer_of(predictions, self.classes, self.datamodule.task.cluster))
         if self.fitting:  # a part that has only one of two classes has no AUC
             best = scores[headline(scores)]
-            scores["score"] = best if best == best else scores["accuracy"]
+            scores["score"] = scores["accuracy"] if isnan(best) else best
+            # Of equal checkpoints, the later one's LIL has been taught more.
+            scores["score"] += _LATER * self.global_step / self.trainer.estimated_stepping_batches
         self.log_scores(scores | {"examples": len(predictions)})
         self._log_lil()
 
@@ -158,7 +167,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Take the checkpoint's classes."""
-        had, self.class_names = self.class_count, checkpoint["classes"]
-        if hasattr(self, "network") and had != self.class_count:
+        had, self.class_names = len(self.class_names), checkpoint["classes"]
+        if hasattr(self, "network") and had != len(self.class_names):
             self.network = self.build(self.network.encoder)
         super().on_load_checkpoint(checkpoint)

@@ -5,7 +5,6 @@ from typing import Any
 
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
-from transformers import PreTrainedModel
 from typing_extensions import TypeVar
 
 from datamodules.window_data import WindowData
@@ -33,11 +32,6 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
 
     _to_check: frozenset[Point] = frozenset()
 
-    @property
-    def class_count(self) -> int:
-        """How many classes it tells apart."""
-        return 2
-
     def phrase_records(self) -> Callable[[Any], dict[str, Any]]:
         """Make the function that describes a prediction, for `phrases.jsonl`."""
         raise NotImplementedError
@@ -45,11 +39,6 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
     def _check_settings(self) -> None:
         for name in ("lil_weight", "learning_rate", "weight_decay"):
             check_at_least(f"model.{name}", self.hparams[name], 0)
-
-    def build(self, encoder: PreTrainedModel) -> lil.WindowNetwork | FaithfulNetwork:
-        """Make the prediction head and the LIL head around an encoder."""
-        kind = FaithfulNetwork if self.hparams.get("faithful") else lil.WindowNetwork
-        return kind(encoder, self.class_count)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW, with the chosen schedule."""

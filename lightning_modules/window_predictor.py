@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Literal
 
 import torch
+from transformers import PreTrainedModel
 
 from datamodules import SwitchWindows
 from lightning_modules.sharded import PREDICTIONS, Results
@@ -14,6 +15,8 @@ from sociolect.codeswitch.data.protocols import OTHERS_PER_SWITCH
 from sociolect.codeswitch.evaluation.metrics import best_threshold, switch_scores
 from sociolect.codeswitch.evaluation.predictions import PhraseRecords, window_predictions
 from sociolect.codeswitch.explain.explainers import WindowExplainer
+from sociolect.codeswitch.window.faithful import FaithfulNetwork
+from sociolect.codeswitch.window.lil import WindowNetwork
 from sociolect.codeswitch.window.windows import WindowBatch
 from sociolect.private_names import attached_trainer
 
@@ -61,6 +64,10 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing"])
         self._check_settings()
         self.tuned_thresholds: dict[str, float] = {}  # by protocol
+
+    def build(self, encoder: PreTrainedModel) -> WindowNetwork | FaithfulNetwork:
+        """Make the prediction head and the LIL head around an encoder."""
+        return (FaithfulNetwork if self.hparams.get("faithful") else WindowNetwork)(encoder)
 
     def explainer(self, data: SwitchWindows) -> WindowExplainer:
         """Make an explainer for any conversation, under the protocol that was learnt from."""

@@ -13,12 +13,14 @@ from tests.builders import rows
 from tests.language_models import save_language_model
 
 _REPLIES = ["--data.corpus=sample/replies.csv", "--data.speakers=null", "--data.pool=5"]
+_CHANCES = ("probability", "confidence")
 RECIPES = {
     "window": ["configs/codeswitch/sample.yaml", "--trainer.callbacks=callbacks.SwitchWriter"],
     "stream": [
         "configs/codeswitch/stream-sample.yaml",
         "--trainer.callbacks=callbacks.SwitchWriter",
     ],
+    "label": ["configs/labels/sample.yaml"],
     "generator": ["configs/generator/sample.yaml", "--trainer.check_val_every_n_epoch=1"],
     "lora": [
         *("configs/generator/lora.yaml", *_REPLIES[:2], "--data.kit=runs/kits/sample"),
@@ -78,7 +80,7 @@ def results(run, command="test", only=None):
     scores = json.loads((run / "metrics.json").read_text())[command]
     scores = {name: scores[name] for name in only or scores}
     table = rows(run / "predictions.csv") if command == "test" else []
-    return scores, [float(v) if k == "probability" else v for r in table for k, v in r.items()]
+    return scores, [float(v) if k in _CHANCES else v for r in table for k, v in r.items()]
 
 
 def assert_same(ours, theirs, within=1e-5):

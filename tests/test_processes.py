@@ -151,12 +151,13 @@ def test_two_torchrun_nodes_build_one_kit_and_equal_accumulation(cli, tmp_path, 
     assert (two - one).norm() < 1e-4 * one.norm()
 
 
-@pytest.mark.parametrize("recipe", ["trees", "faithful"])
-def test_the_trees_and_a_taught_lil_are_the_same_on_two_processes(cli, recipe):
+@pytest.mark.parametrize("recipe", ["trees", "faithful", "label"])
+def test_the_trees_and_a_taught_lil_for_any_label_are_the_same_on_two_processes(cli, recipe):
     """Two processes draw as one that accumulates two batches does."""
     data = ["--data.corpus=sample/chat", "--data.split=null", "--model.trees=10"]
     trees = ["fit", "--config", "configs/codeswitch/trees.yaml", *data]
-    faithful = fit("window", "", *STEPS[1:], "--trainer.max_steps=2", "--model.faithful=true")
+    model = "label" if recipe == "label" else "window"
+    faithful = fit(model, "", *STEPS[1:], "--trainer.max_steps=2", "--model.faithful=true")
     command, one, two = trees if recipe == "trees" else faithful, *map(Path, ("one", "two"))
     on_two_processes(*command, "--trainer.default_root_dir=two", *TWO)
     cli(*command, "--trainer.default_root_dir=one", "--trainer.accumulate_grad_batches=2")
@@ -164,6 +165,7 @@ def test_the_trees_and_a_taught_lil_are_the_same_on_two_processes(cli, recipe):
     torch.testing.assert_close(weights(two), weights(one), atol=1e-3, rtol=0)
     cli("test", "--config", two)
     alone, details = results(two), {f: f.read_text() for f in two.glob("families.json")}
+    details |= {file: file.read_text() for file in two.glob("tables/attributes.md")}
     on_two_processes("test", "--config", two, *TWO)
     assert_same(results(two), alone)
     assert {file: file.read_text() for file in details} == details

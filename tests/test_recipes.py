@@ -39,6 +39,11 @@ def test_every_recipe_makes_a_model_and_the_data_that_it_needs(stack):
     assert (len(job.data.wording) > 2) >= stack[-1].endswith("questionnaire")
 
 
+@pytest.mark.parametrize("name", ["acts", "fillers"])
+def test_each_label_recipe_makes_its_model(name):
+    assert Job(TrainerSettings("fit", [f"configs/labels/{name}.yaml"])).task.name == "label"
+
+
 @pytest.mark.parametrize("name", ["baseline", "list", "sentence", "partner"])
 def test_the_papers_recipes_have_its_settings(name):
     recipe, quick = (OmegaConf.load(FOLDER / f"{stem}.yaml") for stem in (name, "quick"))
@@ -85,7 +90,7 @@ def test_siarad_prompts_hold_the_whole_questionnaire(cli, data, tmp_path, monkey
 def test_the_sample_is_what_its_script_writes(tmp_path):
     write_sample(tmp_path)
     written = [path.relative_to(tmp_path) for path in tmp_path.rglob("[!.]*.*")]
-    assert len(written) == 62
+    assert len(written) == 66
     for path in written:
         assert (locate("sample") / path).read_bytes() == (tmp_path / path).read_bytes()
 

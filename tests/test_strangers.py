@@ -29,7 +29,17 @@ from sociolect.training.report import every_score
 from tests.browser import opened
 from tests.models import RELEASE, TREES
 
-KINDS = ["window", "trees", "generator", "kit", "description", "variable", "study", "classifier"]
+KINDS = [
+    "window",
+    "trees",
+    "label",
+    "generator",
+    "kit",
+    "description",
+    "variable",
+    "study",
+    "classifier",
+]
 JARGON = ["PWP", "PWR", "ACC-2", "DIST", "LIL", "pivot", "2-way", "F1", "perplexity", "BLEU"]
 PHONE = {"width": 390, "height": 700}
 
@@ -41,7 +51,12 @@ def pages(demo, tmp_path_factory):
     trees = sociolect.fit(*TREES, {"trainer.default_root_dir": folder})
     trees.test()
     made = {"window": "prompted/version_0", "generator": "generator/version_0"}
-    made |= {"kit": "styles", "description": "mixing", "variable": "variable"}
+    made |= {
+        "kit": "styles",
+        "description": "mixing",
+        "variable": "variable",
+        "label": "labels/version_0",
+    }
     found = {kind: demo[0] / place / "report.html" for kind, place in made.items()}
     for kind, subject in {"trees": trees, **{k: RELEASE / k for k in KINDS[-2:]}}.items():
         found[kind] = sociolect.write_report(subject, folder / f"{kind}.html")
@@ -168,7 +183,7 @@ def test_a_classifier_that_names_one_style_only_equals_its_baseline(tmp_path):
 
 
 def test_each_of_our_scores_has_a_meaning(pages):
-    for kind in ("window", "generator"):
+    for kind in ("window", "generator", "label"):
         metrics = json.loads(pages[kind].with_name("metrics.json").read_text())
         task = "switch" if kind == "window" else kind
         assert all(meaning(key, task) for key in (*metrics["fit"], *metrics["test"]))

@@ -5,6 +5,7 @@ model:
     encoder: sample/speller
     pretrained: false
     learning_rate: 2.0e-3
+    faithful: true
 data:
   class_path: datamodules.LabelWindows
   init_args:
@@ -13,7 +14,7 @@ data:
     prompt: list
     batch_size: 32
 trainer:
-  max_epochs: 10
+  max_epochs: 8
   gradient_clip_val: 1.0
   log_every_n_steps: 10
   enable_model_summary: false

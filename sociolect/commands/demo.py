@@ -34,33 +34,38 @@ _SCORES = [find_score(key, "switch") for key in ("accuracy", "precision", "recal
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Describe the mixing, and predict it; study a variable; find and generate styles."""
+    """Describe and predict mixing; study a variable; label acts; find and generate styles."""
     parser = ArgumentParser(f"sociolect {command}", description="Train and test on the sample.")
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR")
     out = parser.parse_args(options).out
 
     with _tiny_jobs():
-        print("1/7 Describing the mixing in the made-up sample", flush=True)
+        print("1/8 Describing the mixing in the made-up sample", flush=True)
         mixing = describe("sample/chat", "sample/speakers.csv", out=out / "mixing")
         runs, tested = {}, {}
         for step, (name, prompt) in enumerate(_MODELS.items(), start=2):
-            print(f"{step}/7 Training and testing the {name} switch model", flush=True)
+            print(f"{step}/8 Training and testing the {name} switch model", flush=True)
             settings = {"data.prompt": prompt, "trainer.default_root_dir": out / name}
             runs[name] = fit(_RECIPE, settings, _NO_BARS)
             tested[name] = runs[name].test()
-        print("4/7 Studying “um” and “uh” in made-up talk", flush=True)
+        print("4/8 Studying “um” and “uh” in made-up talk", flush=True)
         fillers = variable("sample/fillers.csv", variants=["um", "uh"], out=out / "variable")
-        print("5/7 Analysing the styles of made-up replies", flush=True)
+        print("5/8 Training and testing a model of made-up dialogue acts", flush=True)
+        given: dict[str, object] = {"trainer.default_root_dir": out / "labels"}
+        acts = fit("configs/labels/sample.yaml", given, _NO_BARS)
+        labelled_acts = acts.test()
+        print("6/8 Analysing the styles of made-up replies", flush=True)
         kit = analyse_styles("configs/style/sample.yaml", {"out": out / "styles"})
-        print("6/7 Training and testing a generator", flush=True)
+        print("7/8 Training and testing a generator", flush=True)
         given = {"data.kit": kit, "trainer.default_root_dir": out / "generator"}
         generator = fit("configs/generator/sample.yaml", given, _NO_BARS)
         generator.test()
-        print("7/7 Writing the reports", flush=True)
+        print("8/8 Writing the reports", flush=True)
         folders = (
             out / "mixing",
             runs["prompted"].folder,
             out / "variable",
+            acts.folder,
             kit.folder,
             generator.folder,
         )
@@ -78,9 +83,14 @@ def run(command: str, options: Sequence[str]) -> None:
     print(_example(runs["prompted"]))
     print("\nWho says “um”, and who “uh”? These made-up people match their partner's habit.\n")
     print(_first_findings(fillers, 3))
+    print(
+        "\nWhich dialogue act is this utterance? On made-up people that it has never heard, the "
+        f"model\nis right {labelled_acts['accuracy']:.0%} of the time, and one that counts words "
+        f"{labelled_acts['linear_accuracy']:.0%}."
+    )
     print(_styles(kit))
     print("\nScores, predictions, phrases and the style kit are in:")
-    for folder in (*(fitted.folder for fitted in runs.values()), kit.folder, generator.folder):
+    for folder in (*(own.folder for own in (*runs.values(), acts)), kit.folder, generator.folder):
         print(f"  {folder}")
     print(f"See curves and examples:\n  {tensorboard_command(out)}")
     print(replies)

@@ -36,6 +36,7 @@ class Item(NamedTuple):
         speaker: Who said it.
         value: Its label as the corpus has it; empty for none.
         label: That label's place among the classes, if it is in one.
+        untold: An attribute that its prompt leaves out, in training.
     """
 
     conversation: str
@@ -44,6 +45,7 @@ class Item(NamedTuple):
     speaker: str
     value: str = ""
     label: int | None = None
+    untold: str = ""
 
     @property
     def place(self) -> tuple[str, int, int]:

@@ -7,6 +7,9 @@ from random import Random
 from sociolect.codeswitch.data.prompts import Prompter
 from sociolect.codeswitch.window.windows import Point, Windows
 from sociolect.corpora import Conversation, Speaker, Utterance
+from sociolect.labels.items import Item
+
+_UNTOLD = 0.2  # of the training prompts
 
 
 class ItemWindows(Windows):
@@ -33,6 +36,11 @@ class ItemWindows(Windows):
     ) -> None:
         super().__init__(conversations, context, prompter, max_words)
         self.context_words = context_words
+        self._without = {name: prompter.without(name) for name in prompter.cuts} if prompter else {}
+
+    def prompter_for(self, boundary: Item) -> Prompter | None:
+        """The writer of an item's prompt, which may leave out one attribute."""
+        return self._without.get(boundary.untold, self.prompter)
 
     def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
         """The end of each earlier utterance, and then the item's own."""
@@ -43,6 +51,21 @@ class ItemWindows(Windows):
         """Give the speakers in view a letter each, from the latest."""
         latest = dict.fromkeys(reversed(speakers))
         return {code: (place, chr(ord("A") + place)) for place, code in enumerate(latest)}
+
+
+def with_some_untold(
+    items: Sequence[Item], attributes: Sequence[str], random: Random
+) -> list[Item]:
+    """Leave one attribute out of some training prompts.
+
+    A model that has never seen a prompt without one is thrown by any removal, whatever is removed.
+    """
+    return [
+        item._replace(untold=random.choice(attributes))
+        if attributes and random.random() < _UNTOLD
+        else item
+        for item in items
+    ]
 
 
 def with_shuffled(talks: Mapping[str, Conversation], attribute: str) -> dict[str, Conversation]:

@@ -120,6 +120,8 @@ def _brief(message: str) -> SociolectError:
     key = ".".join(_KEY.findall(message))
     lines = (line.strip().removeprefix("- ") for line in _KEY.sub("", message).splitlines())
     cause = " ".join(line for line in lines if line and not _NOISE.match(line))
+    if cause.endswith("'label' is not accepted"):
+        cause += ". For a label of your own, start from configs/labels/sample.yaml."
     return SociolectError(f"{key}: {cause}" if key else cause)
 
 

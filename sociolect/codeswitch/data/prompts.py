@@ -170,6 +170,11 @@ class Prompter:
         self.cuts = cuts
         self.wording = {name: wording.get(name, Attribute()) for name in cuts if name != ORDER}
 
+    def without(self, attribute: str) -> "Prompter":
+        """Make a writer of the same prompts, less one attribute."""
+        cuts = {name: own for name, own in self.cuts.items() if name != attribute}
+        return Prompter(self.form, self.wording, cuts)
+
     def __call__(self, speakers: Mapping[int, Speaker]) -> Passage:
         """The prompt for speakers, keyed by the order (from 0) in which they first spoke."""
         subjects = {place: self._subject(speakers[place]) for place in sorted(speakers)}

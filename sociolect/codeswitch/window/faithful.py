@@ -25,9 +25,16 @@ _UNIT, _NOISE = 0.1, 0.003  # in log odds: a usual change, and one too small to 
 
 
 class FaithfulNetwork(nn.Module):
-    """Classifies a window's mean state. Its LIL reads the states, and passes them no gradient."""
+    """Classifies a window's mean state. Its LIL reads the states, and passes them no gradient.
 
-    def __init__(self, encoder: Any, classes: int = 2) -> None:
+    Args:
+        encoder: A Hugging Face encoder.
+        classes: How many there are.
+        reads_words: Let LIL read each phrase's word embeddings too. Where one word settles the
+            class, the last layer's states all tell of the class, and none of which word it was.
+    """
+
+    def __init__(self, encoder: Any, classes: int = 2, reads_words: bool = False) -> None:
         super().__init__()
         if "position_ids" not in signature(encoder.forward).parameters:
             raise SociolectError(
@@ -38,8 +45,10 @@ class FaithfulNetwork(nn.Module):
         # RoBERTa's positions start after its padding token's number.
         self.first_position = getattr(getattr(encoder, "embeddings", None), "padding_idx", -1) + 1
         self.head = nn.Linear(width, classes)
+        self.reads_words = reads_words
+        words = encoder.get_input_embeddings().embedding_dim if reads_words else 0
         self.lil_head = nn.Sequential(
-            *(nn.Linear(_CLUES + 2 * width, _WIDTH), nn.GELU()),
+            *(nn.Linear(_CLUES + 2 * width + words, _WIDTH), nn.GELU()),
             *(nn.Linear(_WIDTH, _WIDTH), nn.GELU(), nn.Linear(_WIDTH, 2)),
         )
 
@@ -118,7 +127,11 @@ class FaithfulNetwork(nn.Module):
         clues = (3 * (rest_odds - odds), own_odds - odds, odds, after.log1p(), after == 0)
         sizes = (length.log(), 3 * length / tokens, tokens.log() - 4, told.to(states))
         columns = torch.broadcast_tensors(*(own.float() for own in (*clues, *sizes)))
-        return torch.cat([torch.stack(columns, dim=-1), phrase, whole.expand_as(phrase)], dim=-1)
+        inputs = [torch.stack(columns, dim=-1), phrase, whole.expand_as(phrase)]
+        if self.reads_words:
+            words = masked_mean(self.encoder.get_input_embeddings()(batch.tokens).float(), inside)
+            inputs.append(functional.layer_norm(words, words.shape[-1:]))
+        return torch.cat(inputs, dim=-1)
 
 
 def _target(logits: Tensor) -> Tensor:

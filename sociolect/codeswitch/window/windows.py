@@ -97,7 +97,8 @@ class Windows:
     def __getitem__(self, boundary: At) -> Window[At]:
         shown, conversation = self.shown(boundary), boundary.place[0]
         names = self.names(conversation, [utterance.speaker for utterance, _ in shown])
-        return Window(boundary, self._prompt(conversation, names), self._dialogue(shown, names))
+        prompt = self._prompt(self.prompter_for(boundary), conversation, names)
+        return Window(boundary, prompt, self._dialogue(shown, names))
 
     def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
         """The utterances in view, each with the indices of its words that are."""
@@ -117,13 +118,19 @@ class Windows:
         places = self._places[conversation]
         return {code: (places[code], code) for code in speakers}
 
-    def _prompt(self, conversation: str, names: Mapping[str, tuple[int, str]]) -> Passage:
-        if self.prompter is None:
+    def prompter_for(self, boundary: Any) -> Prompter | None:
+        """The writer of one window's prompt."""
+        return self.prompter
+
+    def _prompt(
+        self, prompter: Prompter | None, conversation: str, names: Mapping[str, tuple[int, str]]
+    ) -> Passage:
+        if prompter is None:
             return Passage()
-        if (key := (conversation, *sorted(names.items()))) not in self._prompts:
+        if (key := (prompter, conversation, *sorted(names.items()))) not in self._prompts:
             speakers = self.conversations[conversation].speakers
             codes = {name: code for code, (_, name) in names.items()}
-            text, phrases, _ = self.prompter(
+            text, phrases, _ = prompter(
                 {place: replace(speakers[code], id=name) for code, (place, name) in names.items()}
             )
             own = (one._replace(speaker=codes.get(one.speaker, one.speaker)) for one in phrases)

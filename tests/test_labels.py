@@ -1,0 +1,185 @@
+"""Any label: its items, its split and its scores. Nothing here trains a network."""
+
+from collections import Counter
+from random import Random
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
+from transformers import AutoTokenizer
+
+import sociolect
+from benchmarks.labels import CLASSES, World, claims, corpus, rates_of
+from datamodules import LabelWindows
+from sociolect import SociolectError
+from sociolect.codeswitch.data.folds import Fold
+from sociolect.codeswitch.data.heard import Heard
+from sociolect.codeswitch.window.windows import without
+from sociolect.labels.scores import label_scorer
+from sociolect.labels.task import LabelTask
+from sociolect.packaged import locate
+
+ACTS = pd.read_csv(locate("sample/acts.csv"), keep_default_na=False)
+
+
+def data_of(corpus=ACTS, label="act", stage="fit", **settings):
+    data = LabelWindows(corpus=corpus, label=label, **settings)
+    data.setup(stage)
+    return data
+
+
+def windows_of(data):
+    tokenizer = AutoTokenizer.from_pretrained(locate("sample/speller"), model_max_length=256)
+    return data.windows(tokenizer, data.conversations)
+
+
+def people_in(task):
+    return [{item.speaker for item in task.any_in(part)} for part in ("train", "val", "test")]
+
+
+@given(st.lists(st.tuples(*[st.integers(0, 3)] * 4), min_size=1, max_size=30), st.data())
+def test_a_resample_scores_as_scikit_learn_does_on_its_rows(rows, data):
+    label, predicted, cluster, sureness = np.array(rows).T
+    scorer, sizes = label_scorer(label, predicted, cluster, (label == 0, sureness))
+    copies = data.draw(
+        st.lists(st.integers(0, 2), min_size=len(sizes), max_size=len(sizes)).filter(any)
+    )
+    kept = np.repeat(
+        np.arange(len(rows)), np.array(copies)[np.unique(cluster, return_inverse=True)[1]]
+    )
+    scores = {name: own[0] for name, own in scorer(np.array([copies], float)).items()}
+    label, predicted, sureness = label[kept], predicted[kept], sureness[kept]
+    assert scores["accuracy"] == pytest.approx(accuracy_score(label, predicted))
+    assert scores["f1"] == pytest.approx(f1_score(label, predicted, average="macro"))
+    auc = roc_auc_score(label == 0, sureness) if len({*(label == 0)}) == 2 else np.nan
+    assert scores["auc"] == pytest.approx(auc, nan_ok=True)
+
+
+def test_an_utterance_is_read_with_its_punctuation_and_unlabelled_rows_are_context():
+    table = ACTS.assign(act=ACTS["act"].where(ACTS.index % 2 == 1, "").str.upper())
+    data = data_of(table, prompt="list", context_words=2, min_count=30)
+    assert len(data.task.items) == (table["act"] != "").sum()
+    counts = table["act"].replace("", None).value_counts()
+    assert data.classes.names == [*counts.index[counts >= 30], "(other)"]
+    assert data.about("test").figures["pooled labels"] == counts[counts < 30].sum() > 0
+
+    (windows, encoder), item = windows_of(data), data.task.items[0]
+    earlier, own = table.iloc[0], table.iloc[1]
+    window = windows[item]
+    assert window.dialogue.text == f"B: {' '.join(earlier.text.split()[-2:])} A: {own.text}"
+    assert window.prompt.text.startswith("A is ") and own.speaker not in window.prompt.text
+    assert window.prompt.phrases[0].speaker == own.speaker
+
+    def averaged(window):
+        batch = encoder.collate([window])
+        return encoder.tokenizer.decode(batch.tokens[batch.averaged]).split("[SEP]")[1].split()
+
+    assert averaged(window)[:2] == ["a", ":"]
+    assert averaged(without(window, window.dialogue.phrases[0])) == averaged(window)
+
+
+def test_for_a_word_nothing_from_it_on_is_read_and_a_sheets_corrections_hold():
+    found = sociolect.variable(
+        "sample/fillers.csv", variants=["um", "uh"], formula="variant ~ (1 | speaker)"
+    )
+    sheet = found.tokens.assign(exclude=["unclear" if n < 5 else "" for n in range(3600)])
+    flipped = {"um": "uh", "uh": "um"}[sheet.loc[5, "variant"]]
+    sheet.loc[5, "variant"] = flipped
+    by_sheet = data_of("sample/fillers.csv", "variant", codes=sheet, context=0)
+    both = data_of("sample/fillers.csv", "variant", codes=sheet, variants=["um", "uh"])
+    for data in (by_sheet, both):
+        items = data.task.items
+        assert [one.words + 1 for one in items] == sheet["position"][5:].tolist()
+        assert items[0].value == flipped and data.classes.of_words
+    windows, _ = windows_of(by_sheet)
+    assert not {word for one in items for word in windows[one].dialogue.text.split()} & {"um", "uh"}
+    assert (
+        both.fingerprint
+        != data_of("sample/fillers.csv", "variant", variants=["um", "uh"]).fingerprint
+    )
+
+
+@pytest.mark.parametrize(
+    ("label", "changes", "message"),
+    [
+        ("gender", {}, "gender is a fact about a person"),
+        ("Partner Age", {}, "partner_age is a fact about a person"),
+        ("speaker", {}, "speaker is a fact about a person"),
+        ("akt", {}, 'no annotation is named "akt". The corpus has: act.'),
+        ("act", {"min_count": 9999}, "needs two classes"),
+        ("act", {"variants": ["a", "b"]}, "set them to null"),
+        ("act", {"folds": 61}, "takes 61 different speakers or conversations"),
+    ],
+)
+def test_a_label_that_cant_be_learnt_is_refused(label, changes, message):
+    with pytest.raises(SociolectError, match=message):
+        data_of(label=label, **changes)
+
+
+def test_an_attribute_is_refused_under_another_name_too():
+    sheet = sociolect.read_corpus(ACTS).to_pandas()[["conversation", "utterance", "text"]]
+    sheet["style"] = ACTS["gender"].map({"female": "soft", "male": "loud"})
+    for settings in ({}, {"prompt": "list", "leave_out": ["gender"]}):
+        with pytest.raises(SociolectError, match="is a fact about a person"):
+            data_of(label="style", codes=sheet, **settings)
+    assert data_of(label="style", codes=sheet, prompt="list").classes  # it guesses nothing
+
+
+@pytest.mark.parametrize(
+    ("world", "by"),
+    [
+        (World(people=40), "by person"),
+        (World(people=40, rounds=1), "by person and conversation"),
+        (World(people=4, rounds=8), "by conversation"),
+    ],
+)
+def test_folds_test_each_label_once_and_hold_out_people_where_they_can(world, by):
+    talks, items = corpus(world, 0)
+    tasks = [LabelTask(talks, items, CLASSES, fold=Fold(5, number)) for number in range(5)]
+    assert Counter(item for task in tasks for item in task.part("test")) == Counter(items)
+    for task in (*tasks, LabelTask(talks, items, CLASSES)):
+        train, val, test = people_in(task)
+        assert task.divided == by and bool(train & (val | test)) == (by == "by conversation")
+        assert any("speakers too" in text for text in task.warnings("test")) == bool(train & test)
+
+
+def test_prompts_change_no_split_and_conversations_can_be_held_out_instead():
+    assert data_of().split_table() == data_of(prompt="partner").split_table()
+    for settings in ({"hold_out": "conversations"}, {"split": {"test": ["madeup01", "madeup02"]}}):
+        table = pd.DataFrame(data_of(**settings).split_table())
+        assert table.groupby("conversation")["part"].nunique().max() == 1
+        assert table["part"].nunique() == 3
+
+
+def test_a_model_is_never_scored_on_what_it_learnt_under_other_names_or_in_a_copy():
+    first = data_of()
+    learnt = people_in(first.task)[0]
+    order = Random(0).sample(sorted({*ACTS["speaker"]}), 60)
+    new = {old: f"Q{number}" for number, old in enumerate(order)}
+    renamed = ACTS.assign(speaker=ACTS["speaker"].map(new), conversation=ACTS["conversation"] + "b")
+    for meet in ("load_state_dict", "start_from"):
+        later = LabelWindows(corpus=renamed, label="act")
+        getattr(later, meet)(first.exported_state())
+        later.setup("test")
+        assert people_in(later.task)[0] == {new[person] for person in learnt}
+    assert "P01" not in repr(first.exported_state())
+
+    talks, items = corpus(World(people=40), 0)
+    heard = LabelTask(talks, items, CLASSES, fold=Fold(5, 0)).heard(Heard())
+    other = LabelTask(talks, items, CLASSES, fold=Fold(5, 2), heard=heard, keep_parts=False)
+    assert other.any_in("test") == []
+
+    copy = ACTS[ACTS["conversation"] <= "madeup03"]
+    copy = copy.assign(conversation=copy["conversation"] + "b", speaker=copy["speaker"] + "b")
+    table = pd.DataFrame(data_of(pd.concat([ACTS, copy])).split_table())
+    copied = table[table["conversation"] < "madeup04"]
+    assert copied.groupby(copied["conversation"].str[:8])["part"].nunique().max() == 1
+
+
+def test_no_effect_is_claimed_of_talk_without_one_and_a_planted_one_is_found():
+    assert rates_of("30 people", 30).max() <= 0.1
+    planted = claims(World(people=300, rounds=1, gender=3), 0)
+    assert [claim for claim, made in planted.items() if not made] == ["rests on town"]
