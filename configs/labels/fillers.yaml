@@ -6,7 +6,8 @@ model:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     layers: 3
     freeze_embeddings: true
-    learning_rate: 1.0e-4
+    learning_rate: 3.0e-4
+    faithful: true
 data:
   class_path: datamodules.LabelWindows
   init_args:
