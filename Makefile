@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo quick test
+.PHONY: install demo quick test gpu-check
 
 install: .venv/installed
 
@@ -14,6 +14,10 @@ install: .venv/installed
 
 demo: install
 	@$(BIN)/sociolect demo
+
+# It installs nothing, so that it uses the PyTorch that a GPU's machine has.
+gpu-check:
+	$(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON)) -m benchmarks.gpu_check
 
 quick: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 -m "not slow"

@@ -36,7 +36,7 @@ def main(corpus: str) -> None:
         start = perf_counter()
         for batch in map(encoder.collate, by_length(windows, length, 16)):
             logits = network(batch.tokens, batch.mask, batch.phrase_mask)
-            lil.loss(logits, batch.phrase_mask, batch.labels, 0.1).backward()
+            lil.losses(logits, batch.phrase_mask, batch.labels).total(0.1).backward()
         seconds[name] = perf_counter() - start
         print(f"{name}: {seconds[name]:.1f} s")
     print(f"grouping is {seconds['random'] / seconds['grouped']:.2f} times as fast")

@@ -1,12 +1,14 @@
 """The base class of the callbacks that use a model's results, and where they put their own."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from textwrap import indent
-from typing import ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
 
+from callbacks.run_logger import RunLogger
 from datamodules.sharded import ShardedData, data_of, require_data
 from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError
@@ -57,9 +59,20 @@ def results_folder(trainer: Trainer) -> Path | None:
     return Path(trainer.default_root_dir) if writes else None
 
 
+def boards(trainer: Trainer, name: str) -> Iterator[tuple[Any, str, int | None]]:
+    """Each TensorBoard writer, with the tag and the step for something that an evaluation shows.
+
+    `name` follows `val` or `test` in the tag, so it starts with a slash or with a group of its own.
+    """
+    tag, step = f"{'test' if trainer.testing else 'val'}{name}", trainer.global_step
+    for logger in [] if trainer.sanity_checking else trainer.loggers:
+        if isinstance(logger, RunLogger):
+            yield logger.experiment, *logger.place(tag, step)
+        elif isinstance(logger, TensorBoardLogger):
+            yield logger.experiment, tag, step
+
+
 def log_text(trainer: Trainer, name: str, text: str) -> None:
     """Log an evaluation's text as a code block, which isn't read as Markdown or HTML."""
-    tag = f"{'test' if trainer.testing else 'val'}/{name}"
-    for logger in trainer.loggers:
-        if isinstance(logger, TensorBoardLogger) and not trainer.sanity_checking:
-            logger.experiment.add_text(tag, indent(text, "    "), trainer.global_step)
+    for board, tag, step in boards(trainer, f"/{name}"):
+        board.add_text(tag, indent(text, "    "), step)

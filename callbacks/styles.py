@@ -10,7 +10,7 @@ from zlib import crc32
 
 from lightning import Trainer
 
-from callbacks.results import ResultsCallback, log_text, results_folder
+from callbacks.results import ResultsCallback, boards, log_text, results_folder
 from datamodules import StyleDocuments, StylePairs
 from lightning_modules import ANSWERS, GUESSES, ShardedModule
 from lightning_modules.reply_generator import ReplyGenerator
@@ -132,6 +132,8 @@ class ReplyScores(ResultsCallback[StylePairs]):
                 del scores["bleu"]  # they are the references
             model.log_scores({prefix + key: value for key, value in scores.items()})
             by_style.append(of_styles)
+            if name == "model":
+                _log_pwp(trainer, judge.styles, of_styles["pwp"])
         styles, (own, human, counterfactual) = [s._asdict() for s in judge.styles], by_style
         details = ByStyle(styles, [*judge.sources], own, human, counterfactual, judge.second_name)
         if isinstance(model, ReplyGenerator) and (tried := model.gathered(OTHER_STRENGTHS)):
@@ -140,6 +142,12 @@ class ReplyScores(ResultsCallback[StylePairs]):
             write_json(folder / BY_STYLE_FILE, asdict(details))
             rows = _counts_by_conversation(factual, sets["model"])
             write_table(folder / BLEU_FILE, ("conversation", *COUNTS), rows)
+
+
+def _log_pwp(trainer: Trainer, styles: Sequence[Style], shares: Sequence[float]) -> None:
+    for style, share in zip(styles, shares, strict=True):
+        for board, tag, step in [] if isnan(share) else boards(trainer, f"_pwp/{style.code}"):
+            board.add_scalar(tag, share, step)
 
 
 def _fluency(model: ShardedModule, name: str | None) -> Fluency | None:

@@ -5,6 +5,7 @@ Every process gets equally many. Where one has no example left, its batch is Non
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from math import ceil
 from random import Random
@@ -14,6 +15,7 @@ import torch
 from lightning import Trainer
 
 from sociolect.arrays import in_batches
+from sociolect.hardware import is_gpu
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +45,23 @@ class Share(NamedTuple):
     seed: int
 
 
+def _place_of(trainer: Trainer | None) -> tuple[int, int]:
+    """This process's rank, and the number of processes."""
+    return (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
+
+
+def _ahead(batches: Iterator[Example], trainer: Trainer | None) -> Iterator[Example]:
+    """For a GPU, make each batch in a thread while the one before is being run."""
+    if not (trainer and is_gpu(trainer.strategy.root_device)):
+        yield from batches
+        return
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(list, islice(batches, 1))
+        while made := coming.result():
+            coming = thread.submit(list, islice(batches, 1))
+            yield from made
+
+
 class EvaluationBatches(Generic[Example]):
     """Deals out whole batches in turn, so that each is what one process would have made."""
 
@@ -52,7 +71,8 @@ class EvaluationBatches(Generic[Example]):
         batches: Sequence[list[Example]],
         collate: Callable[[list[Example]], object],
     ) -> None:
-        rank, processes = (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
+        rank, processes = _place_of(trainer)
+        self.trainer = trainer
         self.batches = [*batches, *[[]] * (-len(batches) % processes)][rank::processes]
         self.collate = collate
 
@@ -60,7 +80,9 @@ class EvaluationBatches(Generic[Example]):
         return len(self.batches)
 
     def __iter__(self) -> Iterator[object]:
-        return (self.collate(batch) if batch else None for batch in self.batches)
+        return _ahead(
+            (self.collate(batch) if batch else None for batch in self.batches), self.trainer
+        )
 
 
 class TrainingBatches(Generic[Example]):
@@ -70,7 +92,8 @@ class TrainingBatches(Generic[Example]):
     that resuming needs.
 
     Args:
-        trainer: Gives the processes, the accumulation and the place.
+        trainer: Gives the processes, the accumulation and the place. Without one, the batches
+            are those of one process in the first epoch.
         draw: Gives an epoch's examples, from the seed and the epoch's number.
         length: Gives an example's length.
         size: Examples in a batch.
@@ -87,28 +110,34 @@ class TrainingBatches(Generic[Example]):
         collate: Callable[[list[Example]], object],
         terms: Callable[[Example], int] = lambda _: 1,
     ) -> None:
-        assert trainer is not None
         self.trainer = trainer
         self.draw = draw
         self.length = length
         self.batch_size = size
         self.collate = collate
         self.terms = terms
-        self.seed: int = trainer.strategy.broadcast(torch.initial_seed())
-        self.accumulated = trainer.accumulate_grad_batches
-        self.parts = trainer.world_size * self.accumulated
+        seed = torch.initial_seed()
+        self.seed: int = trainer.strategy.broadcast(seed) if trainer else seed
+        self.accumulated = trainer.accumulate_grad_batches if trainer else 1
+        self.rank, self.processes = _place_of(trainer)
+        self.parts = self.processes * self.accumulated
         self._count = len(draw(self.seed, 0))
 
     def __len__(self) -> int:
         return ceil(self._count / (self.batch_size * self.parts)) * self.accumulated
 
     def __iter__(self) -> Iterator[Share]:
+        return _ahead(self._shares(), self.trainer)
+
+    def _shares(self) -> Iterator[Share]:
         # This runs at the first batch, once Lightning has restored its place.
-        trainer, epoch = self.trainer, self.trainer.current_epoch
-        steps = self._steps(epoch)
-        for number in range(trainer.fit_loop.epoch_loop.batch_idx + 1, len(self)):
+        trainer, epoch, first = self.trainer, 0, 0
+        if trainer:
+            epoch, first = trainer.current_epoch, trainer.fit_loop.epoch_loop.batch_idx + 1
+        steps = self._steps(0 if getattr(trainer, "overfit_batches", 0) else epoch)
+        for number in range(first, len(self)):
             step, turn = divmod(number, self.accumulated)
-            part = turn * trainer.world_size + trainer.global_rank
+            part = turn * self.processes + self.rank
             own = steps[step][part :: self.parts]
             share = sum(map(self.terms, own)) / sum(map(self.terms, steps[step]))
             seed = Random(f"dropout {self.seed} {epoch} {step} {part}").getrandbits(32)

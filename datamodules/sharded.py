@@ -78,8 +78,8 @@ def data_of(trainer: Trainer, kind: type[Data], user: object) -> Data:
 def without_a_trainer(data: object) -> SociolectError:
     """The error for a loader that needs its model, and is asked for outside a Trainer."""
     return SociolectError(
-        f"a {type(data).__name__} makes its batches with its model's tokenizer, so it needs a "
-        "Trainer. Pass it as datamodule= to fit, validate, test or predict."
+        f"a {type(data).__name__} needs its model to make these batches, and so a Trainer. "
+        "Pass it as datamodule= to fit, validate, test or predict."
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
+from datamodules.sharded import without_a_trainer
 from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.corpora.files import read_lines
@@ -164,7 +165,8 @@ class StylePairs(StyleData):
 
     def predict_dataloader(self) -> EvaluationBatches[int]:
         """The lines of `posts`, each to be answered in every style of the checkpoint."""
-        assert self.trainer is not None
+        if self.trainer is None:
+            raise without_a_trainer(self)
         styles = cast(list[Style], self.trainer.lightning_module.styles)
         every = list(range(len(styles)))  # Lightning copies predictions, and fails on a range
         return EvaluationBatches(

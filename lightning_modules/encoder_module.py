@@ -1,12 +1,18 @@
 """The base class of the models around an encoder, which their checkpoints hold whole."""
 
+from pathlib import Path
 from typing import Any, ClassVar
 
 from torch import nn
 from transformers import PreTrainedModel
 
 from lightning_modules.sharded import Batch, Data, ShardedModule
-from sociolect.codeswitch.encoders import describe_encoder, load_encoder, restore_encoder
+from sociolect.codeswitch.encoders import (
+    describe_encoder,
+    load_encoder,
+    restore_encoder,
+    restore_tokenizer,
+)
 from sociolect.errors import SociolectError
 
 
@@ -59,6 +65,15 @@ class EncoderModule(ShardedModule[Batch, Data]):
         """Take the checkpoint's encoder and tokenizer, so that nothing is downloaded."""
         if not hasattr(self, "network"):
             self._adopt(*restore_encoder(checkpoint["encoder"]))
+
+    def export_beside(self, folder: Path) -> str:
+        """Write the encoder's config and tokenizer, so that `AutoModel` opens the export."""
+        if self.tokenizer is None:
+            return ""
+        self.network.encoder.config.save_pretrained(folder)
+        described = describe_encoder(self.network.encoder, self.tokenizer)
+        restore_tokenizer(described).save_pretrained(folder)  # ours may name a local folder
+        return "network.encoder."
 
     def _adopt(self, encoder: Any, tokenizer: Any) -> None:
         encoder.get_input_embeddings().requires_grad_(not self.hparams.get("freeze_embeddings"))

@@ -55,7 +55,7 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
     def explainer(self, data: Data) -> StreamExplainer:
         """Make an explainer for any conversation, with the probabilities of running speech."""
         return StreamExplainer(
-            lambda chunks: self.probability(self.logits(chunks), "every"),
+            lambda chunks: self.probability(self.logits(chunks.to(self.device)), "every"),
             data.reader(self.tokenizer),
             data.lexicon,
             self.threshold("every"),

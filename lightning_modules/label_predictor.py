@@ -8,7 +8,7 @@ from typing import Any, Literal
 from transformers import PreTrainedModel
 
 from datamodules import LabelWindows
-from lightning_modules.sharded import ResultName, Results
+from lightning_modules.sharded import LOSSES, ResultName, Results
 from lightning_modules.window_model import WindowModel
 from sociolect.codeswitch.window.faithful import FaithfulNetwork
 from sociolect.codeswitch.window.lil import WindowNetwork
@@ -43,6 +43,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
         schedule: A constant rate, or a short warm-up and a linear decay to zero.
         gradient_checkpointing: Save memory by running each layer again for its gradients.
         faithful: Teach LIL what really removing a phrase does, in place of the paper's loss.
+        compile: Train with `torch.compile`, which takes a minute to start.
     """
 
     data_class = LabelWindows
@@ -61,9 +62,11 @@ class LabelPredictor(WindowModel[LabelWindows]):
         schedule: Literal["constant", "linear"] = "linear",
         gradient_checkpointing: bool = False,
         faithful: bool = False,
+        compile: bool = False,
     ) -> None:
         super().__init__(gradient_checkpointing)
-        self.save_hyperparameters(ignore=["gradient_checkpointing"])
+        self.compiles = compile
+        self.save_hyperparameters(ignore=["gradient_checkpointing", "compile"])
         self._check_settings()
         self.class_names: Sequence[str] = ()
         self._shuffled: dict[str, Windows] = {}
@@ -156,6 +159,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
             # Of equal checkpoints, the later one's LIL has been taught more.
             scores["score"] += _LATER * self.global_step / self.trainer.estimated_stepping_batches
         self.log_scores(scores | {"examples": len(predictions)})
+        self.log_mean("loss", LOSSES)
         self._log_lil()
 
     on_test_epoch_end = on_validation_epoch_end

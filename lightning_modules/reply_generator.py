@@ -102,7 +102,7 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
         sums = torch.tensor([own[:3] for own in every]).sum(dim=0)
         right, wrong = sums[:2] / sums[2]
         gains = [gain for own in every for gain in own.gains]
-        scores = {"perplexity": right.exp(), "shuffled_perplexity": wrong.exp()}
+        scores = {"loss": right, "perplexity": right.exp(), "shuffled_perplexity": wrong.exp()}
         self.log_scores({**scores, "style_gain": fmean(gains) if gains else nan})
         if self.fitting:
             self.log_scores({"score": -right})

@@ -1,13 +1,15 @@
 """The base class of every model. It makes one give the same answer on any number of processes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from statistics import fmean
 from typing import Any, ClassVar, Generic, NamedTuple, SupportsFloat, cast, overload
 
 import torch
 from lightning import LightningDataModule, LightningModule, Trainer
 from lightning.pytorch.utilities.types import OptimizerLRScheduler
-from torch import Tensor, distributed
-from transformers import get_linear_schedule_with_warmup
+from torch import Tensor, distributed, nn
+from transformers import GradientCheckpointingLayer, get_linear_schedule_with_warmup
 from typing_extensions import TypeVar
 
 from datamodules.batches import Share
@@ -15,6 +17,8 @@ from datamodules.sharded import data_of, require_data
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.errors import SociolectError, listed
 from sociolect.generation.reply_model import Answer
+from sociolect.generation.routed.network import RoutedBlock
+from sociolect.hardware import Hardware, compile_for_training
 from sociolect.private_names import attached_trainer
 from sociolect.runs.checkpoints import describe_origin
 from sociolect.runs.recipes import construction_of
@@ -43,6 +47,7 @@ class Guess(NamedTuple):
 PREDICTIONS = ResultName[Prediction]("predictions")  # a switch model's, one for each boundary
 ANSWERS = ResultName[Answer]("answers")  # a generator's, one for each post and style
 OTHER_STRENGTHS = ResultName[Answer]("other strengths")  # its replies at data.strengths
+LOSSES = ResultName[float]("losses")  # one for each example
 GUESSES = ResultName[Guess]("guesses")  # a style classifier's, one for each document
 
 
@@ -57,11 +62,15 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         task: Its row in the table of tasks, which says what a run of it can do.
         architecture: The hyperparameters that a fit with `init_from` takes with the weights.
         construction: The class and the arguments that it was made with, if they can be stored.
+        hardware: Where it will run. A run sets that before `prepare`, and a Trainer at `setup`.
+        compiles: Whether a fit compiles its layers.
     """
 
     data_class: ClassVar[type[LightningDataModule]] = LightningDataModule
     task: ClassVar[Task] = OWN
     architecture: ClassVar[tuple[str, ...]] = ()
+    hardware = Hardware()
+    compiles = False
 
     def __init__(self) -> None:
         super().__init__()
@@ -110,6 +119,28 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     def setup(self, stage: str) -> None:
         """Refuse the wrong DataModule."""
         self.check_data(getattr(self.trainer, "datamodule", None))
+        self.hardware = hardware_of(self.trainer)
+
+    def on_fit_start(self) -> None:
+        """Compile each layer's methods that training calls, if that is asked for."""
+        self._compiled = list(_layer_methods(self)) if self.compiles else []
+        if self.compiles and not self._compiled:
+            raise SociolectError("model.compile: this network has no layers that can be compiled.")
+        for layer, method in self._compiled:
+            compile_for_training(layer, method)
+
+    def on_fit_end(self) -> None:
+        """Leave the network as it was, so that it can be copied."""
+        for layer, method in getattr(self, "_compiled", ()):
+            delattr(layer, method)
+
+    def export_beside(self, folder: Path) -> str:
+        """Write what other libraries need to open a part of an export.
+
+        Returns:
+            A prefix to take off the names of that part's weights, or nothing.
+        """
+        return ""
 
     def training_step(self, share: Share) -> Tensor:
         """This share's loss, weighted so that the mean over shares is the whole step's."""
@@ -177,11 +208,30 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         for name, score in scores.items():
             self.log(f"{part}/{name}", float(score), prog_bar=name == "score", sync_dist=True)
 
+    def log_mean(self, score: str, name: ResultName[float]) -> None:
+        """Log the mean of some results, if `evaluate` gave any."""
+        if found := self.gathered_if_any(name):
+            self.log_scores({score: fmean(found)})
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Add what `open_run` needs to make this model and its data again."""
         checkpoint.update(
             describe_origin(self, getattr(attached_trainer(self), "datamodule", None))
         )
+
+
+def hardware_of(trainer: Trainer) -> Hardware:
+    """A trainer's device and precision."""
+    return Hardware(trainer.strategy.root_device, trainer.precision)
+
+
+def _layer_methods(model: nn.Module) -> Iterator[tuple[nn.Module, str]]:
+    """The repeated layers, which share one compiled graph, and the methods that run them."""
+    for layer in model.modules():
+        if isinstance(layer, GradientCheckpointingLayer):
+            yield layer, "forward"
+        elif isinstance(layer, RoutedBlock):
+            yield from ((layer, "encode"), (layer, "decode"))
 
 
 def adamw(

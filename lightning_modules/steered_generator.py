@@ -1,6 +1,7 @@
 """Any causal language model as a generator."""
 
 from dataclasses import replace
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -15,6 +16,7 @@ from sociolect.errors import SociolectError, check_at_least, check_share
 from sociolect.generation.pretrained import Precision, pinned
 from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
+from sociolect.generation.steered.adapters import save_adapters
 from sociolect.generation.steered.responder import Blueprint, SteeredResponder
 from sociolect.style.schemes import Style
 
@@ -40,9 +42,11 @@ class SteeredGenerator(ReplyGenerator):
         style_learning_rate: AdamW's peak rate for the style embeddings, which start at zero.
         weight_decay: AdamW's decay.
         decoding: How replies are generated. It can be changed after training.
-        base_precision: That of the frozen weights; auto is half precision on a GPU.
+        base_precision: That of the frozen weights; auto is the trainer's on a GPU, and float32 on
+            a CPU.
         base_folder: A copy of the pretrained model, to use in place of the one that a run names.
         gradient_checkpointing: Save memory by running each layer again for its gradients.
+        compile: Train with `torch.compile`, which takes a minute to start.
     """
 
     responder: SteeredResponder
@@ -69,10 +73,12 @@ class SteeredGenerator(ReplyGenerator):
         base_precision: Precision = "auto",
         base_folder: str | None = None,
         gradient_checkpointing: bool = False,
+        compile: bool = False,
     ) -> None:
         super().__init__(decoding)
+        self.compiles = compile
         # A checkpoint's hyperparameters win over the command line, so these aren't any.
-        free = ["decoding", "base_precision", "base_folder", "gradient_checkpointing"]
+        free = ["decoding", "base_precision", "base_folder", "gradient_checkpointing", "compile"]
         self.save_hyperparameters(ignore=free)
         settings = self.hparams
         for name in ("post_tokens", "reply_tokens", "smoothing"):
@@ -126,10 +132,17 @@ class SteeredGenerator(ReplyGenerator):
             )
 
     def _adopt(self, design: Blueprint, styles: list[Style]) -> None:
-        responder = SteeredResponder(design, self.base_precision, self.base_folder)
+        responder = SteeredResponder(design, self.base_precision, self.base_folder, self.hardware)
         if self.gradient_checkpointing and design.rank:
             responder.network.base.gradient_checkpointing_enable({"use_reentrant": False})
         self.adopt(responder, styles)
+
+    def export_beside(self, folder: Path) -> str:
+        """Write any adapters as `peft` reads them. A base in a local folder isn't named."""
+        name, revision = self.base_model
+        if self.responder.network.adapted:
+            save_adapters(self.responder.network.base, revision and name, revision, folder)
+        return ""
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW on the adapters, with a rate of their own for the styles."""

@@ -42,6 +42,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
             to the transcripts.
         trees: Also grow this many trees on the history, which then have a third of the vote.
         joint: Predict a switch together with whether the utterance or the turn ends there.
+        compile: Train with `torch.compile`, which takes a minute to start.
     """
 
     data_class = SwitchStreams
@@ -63,9 +64,11 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         next_word_weight: float = 0.0,
         trees: int = 0,
         joint: bool = False,
+        compile: bool = False,
     ) -> None:
         super().__init__(threshold, gradient_checkpointing)
-        self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing"])
+        self.compiles = compile
+        self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing", "compile"])
         rates = ("learning_rate", "head_learning_rate", "weight_decay")
         for name in ("side_weight", "next_word_weight", "trees", *rates):
             check_at_least(f"model.{name}", self.hparams[name], 0)

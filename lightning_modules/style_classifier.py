@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from datamodules.style_data import check_styles
 from datamodules.style_documents import DocumentBatch, StyleDocuments
-from lightning_modules.sharded import GUESSES, Guess, Results, ShardedModule
+from lightning_modules.sharded import GUESSES, LOSSES, Guess, Results, ShardedModule
 from sociolect.errors import check_at_least, check_share
 from sociolect.runs.tasks import CLASSIFIER
 from sociolect.style.classifiers.neural import NetworkName, NeuralClassifier, build_vocabulary
@@ -71,15 +71,18 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
     def evaluate(self, batch: DocumentBatch) -> Results:
         """Under `GUESSES`, each document's likeliest style."""
         numbers, documents, labels = batch
-        probability, predicted = self.classifier(documents).float().softmax(dim=1).max(dim=1)
+        logits = self.classifier(documents).float()
+        probability, predicted = logits.softmax(dim=1).max(dim=1)
+        losses = functional.cross_entropy(logits, labels, reduction="none").tolist()
         columns = (column.tolist() for column in (labels, predicted, probability))
-        return {GUESSES: list(map(Guess, numbers, *columns))}
+        return {GUESSES: list(map(Guess, numbers, *columns)), LOSSES: losses}
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores. Macro F1 picks the best checkpoint."""
         true, predicted = np.array([(g.style, g.predicted) for g in self.gathered(GUESSES)]).T
         f1 = f1_score(true, predicted, average="macro")
         self.log_scores({"f1": f1, "accuracy": np.mean(true == predicted), "documents": len(true)})
+        self.log_mean("loss", LOSSES)
         if not self.trainer.testing:
             self.log_scores({"score": f1})
 

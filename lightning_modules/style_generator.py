@@ -38,6 +38,7 @@ class StyleGenerator(ReplyGenerator):
         weight_decay: AdamW's decay.
         decoding: How replies are generated. It can be changed after training.
         gradient_checkpointing: Save memory by running each layer again for its gradients.
+        compile: Train with `torch.compile`, which takes a minute to start.
     """
 
     responder: Responder
@@ -63,10 +64,12 @@ class StyleGenerator(ReplyGenerator):
         weight_decay: float = 0.01,
         decoding: Decoding = _DEFAULT_DECODING,
         gradient_checkpointing: bool = False,
+        compile: bool = False,
     ) -> None:
         super().__init__(decoding)
-        # A checkpoint's hyperparameters win over the command line, so these two aren't any.
-        self.save_hyperparameters(ignore=["decoding", "gradient_checkpointing"])
+        self.compiles = compile
+        # A checkpoint's hyperparameters win over the command line, so these aren't any.
+        self.save_hyperparameters(ignore=["decoding", "gradient_checkpointing", "compile"])
         settings = self.hparams
         for name in ("layers", "width", "heads", "vocabulary", "post_tokens", "reply_tokens"):
             check_at_least(f"model.{name}", settings[name], 1)

@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 
 from datamodules.window_data import WindowData
 from lightning_modules.encoder_module import EncoderModule
-from lightning_modules.sharded import ResultName, Results, adamw
+from lightning_modules.sharded import LOSSES, ResultName, Results, adamw
 from sociolect.codeswitch.explain.faithfulness import (
     Check,
     boundaries_to_check,
@@ -24,6 +24,7 @@ from sociolect.errors import check_at_least
 Data = TypeVar("Data", bound=WindowData)
 
 REMOVALS = ResultName[Removed]("removals")  # of each phrase, in the windows where LIL is checked
+_LIL_LOSSES = ResultName[float]("LIL's losses")
 _LIL_RATE = 2e-3  # a taught LIL starts from nothing, and has only a few removals to learn from
 
 
@@ -59,11 +60,14 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
 
     def loss(self, batch: WindowBatch) -> Tensor:
         """The prediction's cross-entropy, plus `lil_weight` times LIL's."""
-        weight = self.hparams["lil_weight"]
         if isinstance(self.network, FaithfulNetwork):
             _, encoder = self.datamodule.windows(self.tokenizer, {})
-            return self.network.loss(batch, encoder.collate, weight)
-        return lil.loss(self(batch), batch.phrase_mask, batch.labels, weight)
+            losses = self.network.losses(batch, encoder.collate)
+        else:
+            losses = lil.losses(self(batch), batch.phrase_mask, batch.labels)
+        if self.training:  # the first process's own, since another may have no batch to log
+            self.log("train/lil_loss", losses.lil, rank_zero_only=True)
+        return losses.total(self.hparams["lil_weight"])
 
     def read(self, batch: WindowBatch) -> lil.Logits:
         """The logits of a batch that no trainer has moved to the model's device."""
@@ -87,8 +91,15 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
         """A batch's logits, and the results that `_log_lil` needs."""
         _, encoder = self.datamodule.windows(self.tokenizer, {})
         checked = (window for window in batch.windows if window.boundary in self._to_check)
-        return self(batch), {REMOVALS: [remove_each(self.read, one, encoder) for one in checked]}
+        logits, size = self(batch), len(batch.windows)
+        losses = lil.losses(logits, batch.phrase_mask, batch.labels)
+        return logits, {
+            REMOVALS: [remove_each(self.read, window, encoder) for window in checked],
+            LOSSES: [float(losses.prediction)] * size,
+            _LIL_LOSSES: [] if self.hparams.get("faithful") else [float(losses.lil)] * size,
+        }
 
     def _log_lil(self) -> None:
         removals = self.gathered_if_any(REMOVALS)  # a subclass's `evaluate` may check nothing
         self.log_scores(faithfulness_scores(list(map(Check.of, removals))))
+        self.log_mean("lil_loss", _LIL_LOSSES)

@@ -41,6 +41,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         gradient_checkpointing: Save memory by running each layer again for its gradients.
         faithful: Teach LIL what really removing a phrase does, in place of the paper's loss, and
             count positions from the boundary. A step takes about 1.5 times as long.
+        compile: Train with `torch.compile`, which takes a minute to start.
     """
 
     data_class = SwitchWindows
@@ -59,9 +60,11 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         threshold: float | None = None,
         gradient_checkpointing: bool = False,
         faithful: bool = False,
+        compile: bool = False,
     ) -> None:
         super().__init__(threshold, gradient_checkpointing)
-        self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing"])
+        self.compiles = compile
+        self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing", "compile"])
         self._check_settings()
         self.tuned_thresholds: dict[str, float] = {}  # by protocol
 

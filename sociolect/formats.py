@@ -111,7 +111,8 @@ CHECKPOINT = StoredFormat(
     [_checkpoint_holds_its_settings, _checkpoint_knows_its_data],
     key="sociolect_format",
 )
-EXPORT = StoredFormat("export")
+# Version 2 stores an encoder's weights under the names that transformers gives them.
+EXPORT = StoredFormat("export", [lambda manifest, _: manifest | {"renamed": {}}])
 KIT = StoredFormat("style kit", [_kit_has_every_key])
 # Each entry of `breakdown.json` and `families.json`. Version 1 carried no number.
 ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals])

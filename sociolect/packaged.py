@@ -1,9 +1,10 @@
-"""Find the files that a setting may name from any folder: recipes, the sample, and snapshots."""
+"""The package's version, and the files that a setting may name from any folder."""
 
 from pathlib import Path
 
 from sociolect.errors import IN_MEMORY
 
+VERSION = "0.2.0"  # here, so that a checkout runs without being installed
 _PACKAGE = Path(__file__).parent
 _PARENTS = {"configs": [_PACKAGE.parent], "sample": [_PACKAGE / "corpora"], IN_MEMORY: []}
 

@@ -14,7 +14,10 @@ from sociolect.studies.trials import is_study, open_study
 
 @own_messages()
 def write_report(
-    subject: str | PathLike[str] | Analysis, out: str | PathLike[str] | None = None
+    subject: str | PathLike[str] | Analysis,
+    out: str | PathLike[str] | None = None,
+    *,
+    device: str = "auto",
 ) -> Path:
     """Write a page that works offline, and return its path.
 
@@ -23,6 +26,7 @@ def write_report(
     Args:
         subject: A run, a style kit or a study, or its folder; or a description or a variable.
         out: The page's file; by default, `report.html` in that folder.
+        device: Where a run's model explains its examples; `auto` is a GPU if there is one.
 
     Example:
         >>> print(sociolect.write_report(run))
@@ -36,7 +40,7 @@ def write_report(
     folder = folder.parent if folder.is_file() else folder
     if (folder / MARKER).exists():  # its page was written with its tables
         return _written(Path(out or folder), (folder / "report.html").read_text("utf-8"))
-    return _written(Path(out or folder), render(_page(folder)))
+    return _written(Path(out or folder), render(_page(folder, device)))
 
 
 def _checked(out: Path) -> Path:
@@ -53,7 +57,7 @@ def _written(out: Path, page: str) -> Path:
     return path
 
 
-def _page(folder: Path) -> Page:
+def _page(folder: Path, device: str) -> Page:
     """The page of whatever a folder holds. Each kind's libraries take a while to import."""
     if is_study(folder):
         from sociolect.studies.page import study_page
@@ -70,4 +74,4 @@ def _page(folder: Path) -> Page:
         raise SociolectError(f"{folder} is not a run, a style kit or a study.{hint}")
     from sociolect.training.page import run_page
 
-    return run_page(run)
+    return run_page(run, device)

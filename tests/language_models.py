@@ -16,11 +16,36 @@ CHAT = (
 _SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "initializer_range": 0.3}
 _ATTENTION = {"num_attention_heads": 4, "max_position_embeddings": 256}
 _GROUPED = {**_ATTENTION, "num_key_value_heads": 2, "intermediate_size": 48}
-_FAMILIES = {
-    "llama": _GROUPED,
-    "gpt2": _ATTENTION,
-    "gemma2": {**_GROUPED, "head_dim": 8, "sliding_window": 6, "final_logit_softcapping": 3.0},
+_HEADS = {**_GROUPED, "head_dim": 8}
+_WINDOW = {**_HEADS, "sliding_window": 6}
+_MAMBA = {"mamba_d_state": 4, "mamba_n_heads": 4, "mamba_d_head": 8, "mamba_chunk_size": 4}
+_EYES = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+FAMILIES = {
+    **dict.fromkeys(["llama", "qwen2", "olmo2", "phi3", "granite"], _GROUPED),
+    **dict.fromkeys(["gpt2", "gpt_neox", "bloom", "falcon"], _ATTENTION),
+    **dict.fromkeys(["mistral", "gemma3_text"], _WINDOW),
+    "qwen3": _HEADS,
+    "mixtral": {**_GROUPED, "num_local_experts": 4},
+    "gemma2": {**_WINDOW, "final_logit_softcapping": 3.0},
+    "gemma3": {
+        "vision_config": {**_EYES, "image_size": 8, "patch_size": 4},
+        "mm_tokens_per_image": 4,
+    },
+    "gemma4_text": {
+        **_WINDOW,
+        "global_head_dim": 8,
+        "hidden_size_per_layer_input": 4,
+        "vocab_size_per_layer_input": 603,
+    },
     "mamba": {"state_size": 4},
+    "falcon_h1": {**_HEADS, **_MAMBA, "mamba_d_ssm": 32, "embedding_multiplier": 5.0},
+    "rwkv": {"attention_hidden_size": 32, "intermediate_size": 48},
+    "recurrent_gemma": {
+        **_HEADS,
+        "lru_width": 32,
+        "attention_window_size": 16,
+        "block_types": ["recurrent", "attention"],
+    },
 }
 
 
@@ -45,9 +70,17 @@ def save_language_model(folder, family="llama", chat=False, seed=0, **sizes):
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=_tokenizer(), eos_token="<|stop|>")
     tokenizer.chat_template = CHAT if chat else None
     tokenizer.save_pretrained(folder)
-    tokens = {"vocab_size": len(tokenizer) + 3, "bos_token_id": 0, "eos_token_id": 0}
-    config = AutoConfig.for_model(family, **tokens, **_SIZES | _FAMILIES[family] | sizes)
+    language_model(family, seed, vocab_size=len(tokenizer) + 3, **sizes).save_pretrained(folder)
+    return str(folder)
+
+
+def language_model(family, seed=0, **sizes):
+    sizes = {"vocab_size": 100, "bos_token_id": 0, "eos_token_id": 0, **_SIZES} | sizes
+    if family == "gemma3":
+        config = AutoConfig.for_model(family, text_config=sizes | _WINDOW, **FAMILIES[family])
+    else:
+        padding = {"pad_token_id": 0} if family == "phi3" else {}
+        config = AutoConfig.for_model(family, **FAMILIES[family] | padding | sizes)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    return str(folder)
+        return AutoModelForCausalLM.from_config(config)

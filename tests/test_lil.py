@@ -61,7 +61,7 @@ def test_batched_lil_and_its_loss_equal_a_loop_over_phrases(sample):
         torch.testing.assert_close(logits.ablated[row, : len(spans)], ablated)
         label = batch.labels[row]
         losses.append(cross_entropy(full, label) + 0.3 * cross_entropy(ablated.mean(dim=0), label))
-    loss = lil.loss(logits, batch.phrase_mask, batch.labels, 0.3)
+    loss = lil.losses(logits, batch.phrase_mask, batch.labels).total(0.3)
     torch.testing.assert_close(loss, torch.stack(losses).mean())
 
 
@@ -102,7 +102,7 @@ def test_teaching_lil_gives_the_encoder_no_gradient(sample):
     for weight in (0, 1):
         network.zero_grad()
         torch.manual_seed(0)
-        network.loss(batch, WindowEncoder(tokenizer, 256).collate, weight).backward()
+        network.losses(batch, WindowEncoder(tokenizer, 256).collate).total(weight).backward()
         gradients.append({name: own.grad.clone() for name, own in network.named_parameters()})
     changed = {name for name, own in gradients[0].items() if not own.equal(gradients[1][name])}
     assert changed == {f"lil_head.{name}" for name, _ in network.lil_head.named_parameters()}
@@ -166,10 +166,10 @@ def test_any_encoder_loads_ready_to_train(sample, folder, kind):
     network = lil.WindowNetwork(encoder)
     batch, _ = batch_of(sample, tokenizer)
     logits = network(batch.tokens, batch.mask, batch.phrase_mask)
-    lil.loss(logits, batch.phrase_mask, batch.labels, 0.1).backward()
+    lil.losses(logits, batch.phrase_mask, batch.labels).total(0.1).backward()
     assert [name for name, p in network.named_parameters() if p.grad is None] == []
     faithful = FaithfulNetwork(encoder)
-    faithful.loss(batch, WindowEncoder(tokenizer, 256).collate, 0.1).backward()
+    faithful.losses(batch, WindowEncoder(tokenizer, 256).collate).total(0.1).backward()
     assert [name for name, p in faithful.named_parameters() if p.grad is None] == []
 
 

@@ -1,16 +1,13 @@
-"""Mixed precision and gradient checkpointing, on the CPU and on any GPUs."""
+"""Mixed precision and gradient checkpointing, on the CPU. `make gpu-check` does it on GPUs."""
 
-from math import isfinite
 from pathlib import Path
 
 import pytest
 import torch
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from lightning_modules.sharded import ShardedModule
-from sociolect import open_run
 from sociolect.codeswitch.window import lil
-from tests.models import RECIPES, assert_same, fit, launch, results, weights
+from tests.models import fit, weights
 
 SHORT = (
     "--trainer.max_epochs=1",
@@ -20,32 +17,6 @@ SHORT = (
     "--trainer.limit_test_batches=2",
 )
 RUN = Path("run/version_0")
-GPUS = torch.cuda.device_count()
-HARDWARE = [
-    ("cpu", "bf16-mixed"),
-    *(
-        pytest.param("gpu", precision, marks=pytest.mark.skipif(not GPUS, reason="needs a GPU"))
-        for precision in ("bf16-mixed", "16-mixed")
-    ),
-]
-
-
-@pytest.mark.parametrize(("accelerator", "precision"), HARDWARE)
-@pytest.mark.parametrize("model", RECIPES)
-@pytest.mark.slow
-def test_mixed_precision_gives_finite_losses_and_scores(cli, model, accelerator, precision):
-    hardware = [f"--trainer.accelerator={accelerator}", f"--trainer.precision={precision}"]
-    cli(*fit(model, "run", *SHORT, *hardware))
-    losses = [event.value for event in EventAccumulator(str(RUN)).Reload().Scalars("train/loss")]
-    assert len(losses) == 3 and all(map(isfinite, losses))
-    assert all(weight.isfinite().all() for weight in weights(RUN).values())
-    found = []
-    for options in (hardware, ["--trainer.accelerator=cpu"]):
-        cli("test", "--config", RUN, *options)
-        scores, cells = results(RUN)
-        probabilities = [cell for cell in cells if isinstance(cell, float)]
-        found.append([scores["perplexity"]] if "perplexity" in scores else probabilities)
-    assert found[0] != found[1] and found[0] == pytest.approx(found[1], rel=0.02, abs=0.01)
 
 
 @pytest.mark.parametrize("model", ["window", "stream", "generator", "textcnn"])
@@ -103,23 +74,3 @@ def test_gradient_checkpointing_keeps_less_and_changes_no_step(cli, model):
             cli(*fit(model, on, *options, f"--model.gradient_checkpointing={on}"))
     assert kept[True] < 0.7 * kept[False]
     torch.testing.assert_close(*(weights(Path(f"{on}/version_0")) for on in kept))
-
-
-@pytest.mark.skipif(GPUS < 2, reason="needs two GPUs")
-@pytest.mark.parametrize("model", RECIPES)
-def test_all_gpus_score_as_one_does(cli, model):
-    every = ("--config", "configs/trainer/ddp.yaml")
-    launch(*fit(model, "run", "--trainer.max_epochs=1", *every))
-    cli("test", "--config", RUN)
-    alone = results(RUN)
-    launch("test", "--config", RUN, *every, "--trainer.precision=32-true")
-    assert_same(results(RUN), alone)
-
-
-@pytest.mark.skipif(not GPUS, reason="needs a GPU")
-@pytest.mark.parametrize("model", ["generator", "lora"])
-def test_replies_are_generated_on_a_gpu(cli, model):
-    cli(*fit(model, "run", *SHORT, "--trainer.accelerator=cpu"))
-    run = open_run(RUN)
-    assert all(run.reply(["the keys", "so"], strength=2).values())
-    assert {weights.device.type for weights in run.model.parameters()} == {"cuda"}

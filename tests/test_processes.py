@@ -78,8 +78,9 @@ def points(run, count):
 @pytest.mark.parametrize("model", ["window", "stream", "generator", "lora", "textcnn"])
 def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     one, two = Path("one/version_0"), Path("two/version_0")
-    start = launch if model == "window" else on_two_processes
-    printed = start(*fit(model, "two", *no_dropout[model], *STEPS, "--data.batch_size=3", *TWO))
+    printed = on_two_processes(
+        *fit(model, "two", *no_dropout[model], *STEPS, "--data.batch_size=3", *TWO)
+    )
     assert printed.count("Run folder:") == 1 and "Warning" not in printed
     assert list(Path("two").iterdir()) == [two]
     cli(*fit(model, "one", *no_dropout[model], *STEPS, "--data.batch_size=6"))

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -193,6 +194,24 @@ def cluster(tmp_path, monkeypatch):
         (tmp_path / "bin" / name).write_text(f"#!/bin/bash\n{script}\n")
         (tmp_path / "bin" / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+
+
+def test_on_slurm_a_suspended_job_is_waited_for_and_a_killed_one_is_not(
+    refused, cluster, monkeypatch
+):
+    """Neither job ever writes a result, and the cluster has no accounting."""
+    Path("bin/sbatch").write_text('#!/bin/bash\ncp "$1" submitted.sh; echo Submitted batch job 7')
+    Path("bin/squeue").write_text(
+        "#!/bin/bash\necho >> asked; echo 7_1 CANCELLED\n"
+        "case $(wc -l < asked) in 1) ;; 2) exit 1 ;; [3-6]) echo 7_0 SUSPENDED ;; esac"
+    )
+    Path("bin/squeue").chmod(0o755)
+    monkeypatch.setattr("sociolect.studies.launch.sleep", lambda _: None)
+    files = ("configs/studies/sample.yaml", "configs/studies/slurm.yaml")
+    assert "2 of 2 runs failed" in refused("study", "--config", *files, "--seeds=1")
+    assert Path("asked").read_text().count("\n") == 8
+    for script in (Path("submitted.sh"), locate("configs/trainer/fit.sbatch")):
+        assert re.search("export SRUN_CPUS_PER_TASK=.*\nsrun ", script.read_text(), re.DOTALL)
 
 
 def test_on_slurm_a_failed_run_stops_no_other_and_shows(refused, cluster, demo):

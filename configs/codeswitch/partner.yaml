@@ -18,7 +18,9 @@ data:
     prompt: partner
     context: 5
     batch_size: 16
+tf32: true
 trainer:
+  precision: 32-true  # for mixed precision, add configs/trainer/gpu.yaml
   max_epochs: 10
   gradient_clip_val: 1.0
   callbacks:

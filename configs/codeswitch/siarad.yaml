@@ -18,7 +18,9 @@ data:
     context: 2
     resample: true
     batch_size: 16
+tf32: true
 trainer:
+  precision: 32-true  # for mixed precision, add configs/trainer/gpu.yaml
   max_epochs: 2
   gradient_clip_val: 1.0
   callbacks:

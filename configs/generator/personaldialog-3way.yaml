@@ -19,7 +19,9 @@ data:
     kit: runs/kits/personaldialog
     scheme: 3-way
     batch_size: 128
+tf32: true
 trainer:
+  precision: 32-true  # for mixed precision, add configs/trainer/gpu.yaml
   max_epochs: 2
   callbacks:
     - class_path: callbacks.ReplyScores

@@ -16,6 +16,7 @@
 
 trap 'scontrol requeue "$SLURM_JOB_ID"' USR1
 export OMP_NUM_THREADS="${SLURM_CPUS_PER_TASK:-1}"
+export SRUN_CPUS_PER_TASK="${SLURM_CPUS_PER_TASK:-1}"  # Slurm 22.05 to 23.11 doesn't pass it on
 srun --kill-on-bad-exit sociolect fit "$@" &
 # A signal ends a wait, and the fit must go on until Slurm stops it.
 until wait $!; status=$?; ! kill -0 $! 2> /dev/null; do :; done

@@ -75,12 +75,17 @@ def restore_encoder(
     described: Mapping[str, Any],
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """Rebuild from `describe_encoder`, with random weights."""
-    tokenizer = PreTrainedTokenizerFast(
+    config = AutoConfig.for_model(**json.loads(described["config"]))
+    return _trainable(_random(config)), restore_tokenizer(described)
+
+
+def restore_tokenizer(described: Mapping[str, Any]) -> PreTrainedTokenizerBase:
+    """Rebuild the tokenizer alone."""
+    return PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_str(described["tokenizer"]),
         model_max_length=described["max_tokens"],
         **described["special_tokens"],
     )
-    return _trainable(_random(AutoConfig.for_model(**json.loads(described["config"])))), tokenizer
 
 
 def _trainable(encoder: Any) -> Any:

@@ -125,7 +125,7 @@ class Forest(nn.Module):
             (features, cuts, paths, values),
             strict=True,
         ):
-            buffer[protocol] = torch.from_numpy(own)
+            buffer[protocol].copy_(torch.from_numpy(own))
 
 
 def _leaves(

@@ -10,6 +10,7 @@ from importlib import import_module
 
 from sociolect.errors import SociolectError, printable
 from sociolect.messages import own_messages
+from sociolect.packaged import VERSION
 
 __all__ = ["main"]
 
@@ -37,9 +38,7 @@ _COMMANDS = {
 
 class _Version(Action):
     def __call__(self, parser: ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version  # slow to import
-
-        print(f"sociolect {version('sociolect')}")
+        print(f"sociolect {VERSION}")
         parser.exit()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from sociolect.codeswitch.explain.explanation import LEGEND, SIGNS, coloured
-from sociolect.commands.terminal import add_reading_options, reading_of
+from sociolect.commands.terminal import add_device_option, add_reading_options, reading_of
 from sociolect.errors import printable
 from sociolect.labels import explanation as labels
 from sociolect.training.run import open_run
@@ -20,6 +20,7 @@ def run(command: str, options: Sequence[str]) -> None:
     )
     parser.add_argument("transcript", metavar="TRANSCRIPT", help="it needs no language tags")
     add_reading_options(parser)
+    add_device_option(parser)
     parser.add_argument("--conversation", metavar="NAME", help="which, if the file has several")
     parser.add_argument(
         "--at",
@@ -30,7 +31,7 @@ def run(command: str, options: Sequence[str]) -> None:
     )
     given = parser.parse_args(options)
 
-    found = open_run(given.run).explain(
+    found = open_run(given.run, given.device).explain(
         given.transcript,
         given.at,
         conversation=given.conversation,

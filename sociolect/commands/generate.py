@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 
+from sociolect.commands.terminal import add_device_option
 from sociolect.errors import printable
 from sociolect.inference.generator import Generator
 from sociolect.style.schemes import Style
@@ -35,6 +36,7 @@ def run(command: str, options: Sequence[str]) -> None:
     parser.add_argument("run", metavar="RUN", help="a generator's run, checkpoint or export")
     parser.add_argument("--post", metavar="TEXT", help="without it, each line typed is your turn")
     parser.add_argument("--style", metavar="S", help='such as fm or "man to woman"; else all')
+    add_device_option(parser)
     group = parser.add_argument_group("decoding", "The defaults are the run's.")
     for name, (kind, about) in _DECODING.items():
         flag = f"--{name.replace('_', '-')}"

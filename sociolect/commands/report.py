@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from sociolect.commands import quick_imports
+from sociolect.commands.terminal import add_device_option
 from sociolect.reports import write_report
 
 
@@ -14,8 +15,9 @@ def run(command: str, options: Sequence[str]) -> None:
     parser = ArgumentParser(f"sociolect {command}", description="Write a page that works offline.")
     parser.add_argument("folder", type=Path, metavar="DIR", help="a run, a style kit or a study")
     parser.add_argument("--out", type=Path, metavar="FILE", help="by default, DIR/report.html")
+    add_device_option(parser)
     given = parser.parse_args(options)
     if (given.folder / "run.json").exists():
         with quick_imports():
             import_module("sociolect.training.run")
-    print(f"Report: {write_report(given.folder, given.out)}")
+    print(f"Report: {write_report(given.folder, given.out, device=given.device)}")

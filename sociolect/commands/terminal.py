@@ -101,3 +101,9 @@ def print_warnings(warnings: Iterable[str]) -> None:
     """Print each reason to doubt the results above, with a blank line after it."""
     for warning in warnings:
         print(printable(f"Warning: {warning}"), end="\n\n")
+
+
+def add_device_option(parser: ArgumentParser) -> None:
+    """Let a command be told where to run a model."""
+    about = "cpu, or a GPU as cuda:0; by default, a GPU if there is one"
+    parser.add_argument("--device", default="auto", metavar="NAME", help=about)

@@ -27,7 +27,7 @@ def pinned(name: str, revision: str | None) -> tuple[str, str | None]:
 
 
 def load_causal(
-    name: str, revision: str | None, precision: Precision, setting: str = "model.pretrained"
+    name: str, revision: str | None, dtype: torch.dtype, setting: str = "model.pretrained"
 ) -> tuple[Any, Any]:
     """A frozen model and its tokenizer. No code that comes with a model is run."""
     from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -36,7 +36,7 @@ def load_causal(
     options = {"revision": revision, "trust_remote_code": False}
     with loading(name, setting):
         loaded: Any = AutoModelForCausalLM.from_pretrained(
-            source, dtype=_dtype(precision), output_loading_info=True, **options
+            source, dtype=dtype, output_loading_info=True, **options
         )
         model, report = loaded
         if report["missing_keys"]:
@@ -47,15 +47,6 @@ def load_causal(
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("it has no tokenizer")
     return model.requires_grad_(False), tokenizer
-
-
-def _dtype(precision: Precision) -> torch.dtype:
-    """`auto` is half precision on a GPU. Most CPUs are much slower in it."""
-    if precision != "auto":
-        return {"float32": torch.float32, "bfloat16": torch.bfloat16}.get(precision, torch.float16)
-    if not torch.cuda.is_available():
-        return torch.float32
-    return torch.bfloat16 if torch.cuda.is_bf16_supported(False) else torch.float16
 
 
 def _looks_only_back(model: Any) -> bool:

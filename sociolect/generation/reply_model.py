@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from sociolect.generation.sampling import Decoding
+from sociolect.hardware import is_gpu
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]"
 _NEEDLESS_SPACE = regex.compile(rf"(?<={_UNSPACED}) | (?={_UNSPACED})")
@@ -164,8 +165,10 @@ def padded(sequences: Sequence[Sequence[int]], device: torch.device, left: bool 
     return torch.tensor(rows, device=device)
 
 
-def like_lengths(sequences: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Places, in groups whose lengths are within a factor of two, so that little is padding."""
+def like_lengths(sequences: Sequence[Sequence[int]], device: torch.device) -> list[list[int]]:
+    """Places, in groups whose lengths are within a factor of two; for a GPU, in one group."""
+    if is_gpu(device):
+        return [list(range(len(sequences)))]
     places = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))
     groups = groupby(places, lambda place: max(len(sequences[place]), 4).bit_length())
     return [list(group) for _, group in groups]

@@ -42,7 +42,7 @@ class Fluency:
     """
 
     def __init__(self, name: str, device: torch.device) -> None:
-        model, self._tokenizer = load_causal(name, None, "float32", "data.fluency_model")
+        model, self._tokenizer = load_causal(name, None, torch.float32, "data.fluency_model")
         self._model, self._device = model.to(device).eval(), device
         starts = (
             self._tokenizer.bos_token_id,

@@ -6,8 +6,6 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any
 
-import torch
-
 from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
 from sociolect.errors import SociolectError, listed
@@ -24,10 +22,11 @@ log = logging.getLogger(__name__)
 
 
 class Generator:
-    """Answers posts in each style. It needs no corpus and no kit, and uses a GPU if there is one.
+    """Answers posts in each style. It needs no corpus and no kit.
 
     Args:
         run: A generator's run, or anything else that `open_run` takes.
+        device: Such as `cpu` or `cuda:1`; `auto` is a GPU if there is one.
         decoding: Settings of `model.decoding` to change, such as `strength=3`.
 
     Attributes:
@@ -40,11 +39,11 @@ class Generator:
         ['woman to woman', 'woman to man', 'man to woman', 'man to man']
     """
 
-    def __init__(self, run: str | PathLike[str], **decoding: Any) -> None:
-        model, data = restore(require(find_saved(run), GENERATOR))
+    def __init__(self, run: str | PathLike[str], device: str = "auto", **decoding: Any) -> None:
+        model, data = restore(require(find_saved(run), GENERATOR), device)
         assert isinstance(model, ReplyGenerator) and isinstance(data, StylePairs)
         self.styles, self.natural_strength = model.styles, model.natural_strength
-        self._responder = model.responder.cuda() if torch.cuda.is_available() else model.responder
+        self._responder = model.responder
         self._history, self._asked = data.history, 0
         self._decoding = self._changed(model.decoding, decoding)
 

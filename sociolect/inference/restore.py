@@ -10,6 +10,7 @@ import datamodules
 from datamodules import ShardedData
 from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError
+from sociolect.hardware import Hardware
 from sociolect.messages import quiet_libraries
 from sociolect.runs.checkpoints import read_checkpoint
 from sociolect.runs.recipes import BriefParser, config_errors
@@ -20,8 +21,9 @@ log = logging.getLogger(__name__)
 
 
 @quiet_libraries()
-def restore(saved: Saved) -> tuple[LightningModule, LightningDataModule]:
-    """A model with its weights, on the CPU and set to evaluate, and its data, which isn't read."""
+def restore(saved: Saved, device: str = "cpu") -> tuple[LightningModule, LightningDataModule]:
+    """A model with its weights, on a device and set to evaluate, and its data, which isn't read."""
+    hardware = Hardware.for_inference(device)
     checkpoint, parser = read_checkpoint(saved.checkpoint) | saved.validated(), BriefParser()
     parser.add_subclass_arguments(LightningModule, "model", fail_untyped=False)
     parser.add_subclass_arguments(LightningDataModule, "data", fail_untyped=False)
@@ -32,6 +34,7 @@ def restore(saved: Saved) -> tuple[LightningModule, LightningDataModule]:
     model, data = built.model, built.data
     restore_data(data, checkpoint)
     if isinstance(model, ShardedModule):
+        model.hardware = hardware
         model.prepare(data, checkpoint)
     else:
         model.on_load_checkpoint(checkpoint)
@@ -40,7 +43,7 @@ def restore(saved: Saved) -> tuple[LightningModule, LightningDataModule]:
     except RuntimeError as error:
         problem = str(error).splitlines()[1].strip()[:200]
         raise SociolectError(f"{saved.checkpoint} doesn't fit its model: {problem}") from error
-    return model.eval(), data
+    return model.to(hardware.device).eval(), data
 
 
 def require(saved: Saved, task: Task) -> Saved:

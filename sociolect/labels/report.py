@@ -8,7 +8,7 @@ from sociolect.codeswitch.report import faithfulness_finding, faithfulness_table
 from sociolect.errors import listed
 from sociolect.labels.results import MODEL, Gap, LabelResults, Scored
 from sociolect.results.scores import find_score
-from sociolect.results.tables import Cell, Table, p_value
+from sociolect.results.tables import Cell, Table, confusion_matrix, p_value
 from sociolect.statistics import LEVEL
 
 _PREDICTORS = {
@@ -16,7 +16,6 @@ _PREDICTORS = {
     "linear": "a linear model on word counts",
     MODEL: "the model",
 }
-_MOST_CONFUSED = 24  # classes in the confusion matrix
 
 
 def label_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
@@ -31,7 +30,8 @@ def label_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
         yield Table("baselines", lead, ("baseline", "lead", "low", "high", "p"), rows)
     columns = ("class", "labels", "precision", "recall", "F1")
     yield Table("classes", "Scores by class", columns, results.classes)
-    yield _confusion_table(results)
+    counts = {one[:2]: one.labels for one in results.confusion}
+    yield confusion_matrix(counts, [one.name for one in results.classes])
     if results.groups:
         yield _group_table(results)
     if results.falls:
@@ -63,18 +63,6 @@ def _score_table(results: LabelResults) -> Table:
     title = f"How well “{results.label}” is predicted for {count:,} {results.unit}s"
     columns = ("predictor", _title(keys[0]), "95% low", "95% high", *map(_title, keys[1:]))
     return Table("scores", title, columns, rows)
-
-
-def _confusion_table(results: LabelResults) -> Table:
-    names = [one.name for one in results.classes[:_MOST_CONFUSED]]
-    counts = {one[:2]: one.labels for one in results.confusion}
-    rows: list[list[Cell]] = [
-        [label, *(counts.get((label, said), 0) for said in names)] for label in names
-    ]
-    title = "Confusion matrix: each class's labels, by what the model predicted"
-    if len(results.classes) > len(names):
-        title += f", for the first {len(names)} of {len(results.classes):,} classes"
-    return Table("confusion", title, ("true class", *names), rows)
 
 
 def _group_table(results: LabelResults) -> Table:

@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -13,6 +12,7 @@ import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sociolect.folders import read_yaml
+from sociolect.packaged import VERSION
 from sociolect.results.charts import Chart, standing_alone
 from sociolect.results.evidence import About
 from sociolect.results.tables import Table, written
@@ -188,7 +188,7 @@ def render(page: Page) -> str:
         style=style,
         script=script,
         digest=b64encode(sha256(script.encode()).digest()).decode(),
-        version=version("sociolect"),
+        version=VERSION,
     )
 
 

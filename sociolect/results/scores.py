@@ -77,12 +77,20 @@ def _distinct(n: int, things: str) -> Score:
 
 _EVERY_TASK = (
     Score("score", "score", "The figure that chose the best checkpoint."),
+    Score(
+        "loss",
+        "loss",
+        "The cross-entropy of an example, or of a reply's token.",
+        bounds=(0, inf),
+        better="lower",
+    ),
     _count("speakers", "speakers", "How many speakers were scored."),
     _count("listeners", "listeners", "How many listeners were scored."),
     _count("conversations", "conversations", "How many conversations were scored."),
 )
 _ACCURACY = _share("accuracy", "accuracy", "The share of the predictions that are right.")
 _PHRASES = (
+    Score("lil_loss", "LIL loss", "The paper's loss for LIL.", bounds=(0, inf), better="lower"),
     _correlation("lil_correlation", "LIL correlation", "How well LIL ranks real removals."),
     _correlation("distance_correlation", "distance correlation", "How well nearness ranks them."),
     Score("lil_advantage", "LIL advantage", "LIL's correlation less distance's.", better="higher"),

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Cell = str | float | None
 
+_MOST_CONFUSED = 24  # classes
 _LATEX = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -133,6 +134,16 @@ class Table:
         write_table(folder / f"{self.name}.csv", self.columns, rows)
         write_text(folder / f"{self.name}.md", self.as_markdown())
         write_text(folder / f"{self.name}.tex", self.as_latex())
+
+
+def confusion_matrix(counts: Mapping[tuple[str, str], int], classes: Sequence[str]) -> Table:
+    """Lay out how often each true class got each prediction. Of very many, it has the first."""
+    names = classes[:_MOST_CONFUSED]
+    rows: list[list[Cell]] = [[true, *(counts.get((true, n), 0) for n in names)] for true in names]
+    title = "Confusion matrix: each class's examples, by what the model predicted"
+    if len(classes) > len(names):
+        title += f", for the first {len(names)} of {len(classes):,} classes"
+    return Table("confusion", title, ("true class", *names), rows)
 
 
 def discard_tables(folder: Path, keep: Collection[str]) -> None:

@@ -57,13 +57,19 @@ def is_export(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
 
-def write_export(checkpoint: Mapping[str, Any], folder: Path) -> None:
-    """Write a checkpoint's tensors into the weights file, and the rest into the manifest."""
-    import torch  # slow to import, and a folder is looked at before it is known to need it
+def write_export(checkpoint: Mapping[str, Any], folder: Path, prefix: str = "") -> None:
+    """Write a checkpoint's tensors into the weights file, and the rest into the manifest.
+
+    Weights whose names have the `prefix` are stored without it, as their own library names them.
+    """
     from safetensors.torch import save_file
 
     rest = dict(checkpoint)
-    tensors = dict(rest.pop("state_dict"))
+    weights = rest.pop("state_dict")
+    tensors = {name.removeprefix(prefix): own for name, own in weights.items()}
+    renamed = {
+        name.removeprefix(prefix): name for name in weights if prefix and name.startswith(prefix)
+    }
 
     def set_aside(value: Any) -> dict[str, str]:
         if not isinstance(value, torch.Tensor):
@@ -74,12 +80,15 @@ def write_export(checkpoint: Mapping[str, Any], folder: Path) -> None:
         tensors[name := f"{_TENSOR}.{len(tensors)}"] = value
         return {_TENSOR: name}
 
-    manifest = json.dumps(EXPORT.stamped({"checkpoint": rest}), default=set_aside)
+    manifest = json.dumps(
+        EXPORT.stamped({"checkpoint": rest, "renamed": renamed}), default=set_aside
+    )
     (folder / MANIFEST).write_text(manifest, encoding="utf-8")
     # Copies, since safetensors refuses weights that are tied to each other.
     copies = {name: tensor.detach().contiguous().clone() for name, tensor in tensors.items()}
     save_file(copies, folder / WEIGHTS, metadata={"format": "pt"})
-    shutil.copymode(folder / MANIFEST, folder / WEIGHTS)  # safetensors lets only the owner read
+    for file in folder.glob("*.safetensors"):  # that library lets only the owner read
+        shutil.copymode(folder / MANIFEST, file)
 
 
 def read_export(folder: Path) -> dict[str, Any]:
@@ -98,7 +107,8 @@ def read_export(folder: Path) -> dict[str, Any]:
 
     manifest = EXPORT.up_to_date(read_json(folder / MANIFEST), folder)
     try:
-        tensors = load_file(folder / WEIGHTS)
+        stored = load_file(folder / WEIGHTS)
+        tensors = {manifest["renamed"].get(name, name): own for name, own in stored.items()}
         return {**put_back(manifest["checkpoint"]), "state_dict": tensors}
     except (OSError, SafetensorError, KeyError) as error:
         raise SociolectError(f"{folder / WEIGHTS} is missing or damaged: {error}.") from error

@@ -15,7 +15,7 @@ from sociolect.errors import SociolectError, listed
 from sociolect.folders import locked, next_folder, read_json, read_yaml
 from sociolect.formats import RUN
 from sociolect.outputs import replacing, write_json
-from sociolect.packaged import add_snapshots, locate
+from sociolect.packaged import VERSION, add_snapshots, locate
 from sociolect.results.evidence import About, corpus_title
 from sociolect.runs.provenance import Provenance, read_provenance, unrecorded, write_provenance
 from sociolect.runs.tasks import OWN, TASKS, Task
@@ -23,7 +23,7 @@ from sociolect.runs.tasks import OWN, TASKS, Task
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_LIBRARIES = ("sociolect", "torch", "lightning", "transformers", "tokenizers", "torchmetrics")
+_LIBRARIES = ("torch", "lightning", "transformers", "tokenizers", "torchmetrics")
 PREDICTIONS_FILE = "predictions.csv"
 ABOUT_FILE = "about.json"  # what a report says of the data
 # What some callbacks write beside the predictions.
@@ -47,7 +47,8 @@ class RunFolder:
     def create(cls, root: Path, facts: Mapping[str, object], stem: str = "version") -> Self:
         """Start the next `version_N` under `root`, and record what it is made from."""
         run = cls(next_folder(root, stem))
-        versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
+        versions = {"python": python_version(), "sociolect": VERSION}
+        versions |= {name: version(name) for name in _LIBRARIES}
         write_json(run.folder / "run.json", RUN.stamped({**facts, "versions": versions}))
         return run
 

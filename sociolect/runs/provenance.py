@@ -14,7 +14,7 @@ from sociolect.outputs import write_json
 PROVENANCE_FILE = "provenance.json"
 # These leave a model's scores its own: how it is run, what judges it, and what else is tried.
 _INCIDENTAL = {
-    *("batch_size", "gradient_checkpointing", "base_folder", "base_precision"),
+    *("batch_size", "gradient_checkpointing", "compile", "base_folder", "base_precision"),
     *("codes", "kit", "fluency_model", "strengths", "strength_posts"),
     *("posts", "posts_while_fitting", "scored_while_fitting"),
 }

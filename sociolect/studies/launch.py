@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 from time import sleep
 
@@ -18,6 +19,18 @@ from sociolect.studies.trials import Trial
 
 DoStep = Callable[[Command, list[str]], None]  # carries out a trial's next step
 
+_ASK_EVERY = 20  # seconds between questions to Slurm
+_ENDED = (
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+)
 _WORKER = "import pickle, sys; work, *given = pickle.load(sys.stdin.buffer); work(*given)"
 
 
@@ -102,8 +115,8 @@ def _hardware() -> tuple[list[str], int]:
     import torch
 
     named = os.environ.get("CUDA_VISIBLE_DEVICES")
-    count = torch.cuda.device_count()
-    gpus = named.split(",")[:count] if named else list(map(str, range(count)))
+    present = torch.cuda.device_count()
+    gpus = named.split(",")[:present] if named else list(map(str, range(present)))
     return gpus, torch.get_num_threads()
 
 
@@ -132,7 +145,31 @@ def _on_slurm(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[
     except (RuntimeError, ValueError, FailedJobError) as error:
         raise SociolectError(f"slurm: {error}") from error
     running = dict(zip(jobs, trials, strict=True))
-    while running:
+    gone: set[str] = set()
+    for second in count(1):
+        if not running:
+            return
         sleep(1)
-        for job in [job for job in running if job.done()]:
-            yield running.pop(job), job.paths.stdout
+        ended: set[str] = set()
+        if second % _ASK_EVERY == 0 and (queued := _queued_jobs()) is not None:
+            # Twice in a row, since a job seems to have ended while it is being requeued.
+            before, gone = gone, {job.job_id for job in running} - queued
+            ended = before & gone
+        for job in list(running):
+            if job.paths.result_pickle.exists() or job.job_id in ended:
+                yield running.pop(job), job.paths.stdout
+
+
+def _queued_jobs() -> set[str] | None:
+    """The ids of the user's jobs that may yet run, or None if Slurm doesn't answer.
+
+    submitit's `done` takes a suspended job for an ended one and, on a cluster without accounting,
+    never learns that a job was killed.
+    """
+    asking = ["squeue", "--me", "--all", "--array", "--noheader", "--states=all", "--format=%i %T"]
+    try:
+        answer = subprocess.run(asking, capture_output=True, text=True, check=True, timeout=60)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    jobs = (line.partition(" ") for line in answer.stdout.splitlines())
+    return {job for job, _, state in jobs if state.strip() not in _ENDED}

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil, prod
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from omegaconf import OmegaConf
@@ -220,9 +221,14 @@ def _as_lists(chosen: dict[str, Any]) -> dict[str, Any]:
 
 def executor_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings of a `SlurmExecutor`, and its `max_num_timeout`."""
-    settings = _DEFAULTS | _typed(given)
+    settings: dict[str, Any] = _DEFAULTS | _typed(given)
     if "time" in settings:
         settings["time"] = _minutes(str(settings["time"]))
+    if cpus := settings.get("cpus_per_task"):  # Slurm 22.05 to 23.11 doesn't pass it on to srun
+        settings["setup"] = [
+            f"export SRUN_CPUS_PER_TASK={quote(str(cpus))}",
+            *settings.get("setup", ()),
+        ]
     if type(settings["max_num_timeout"]) is not int:
         raise SociolectError("slurm.max_num_timeout must be a whole number of requeues.")
     return settings

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from importlib.metadata import version
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from sociolect.corpora.pairs import pairs
 from sociolect.corpora.reading import stream_corpus
 from sociolect.errors import SociolectError, tally
 from sociolect.outputs import scratch_folder
+from sociolect.packaged import VERSION
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 
@@ -83,7 +83,7 @@ def cached_pairs(settings: PairSettings, key: str) -> Cached:
     """The pairs with this fingerprint."""
     import datasets  # slow to import, and the switch task has no use for it
 
-    root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", f"{version('sociolect')}-{READERS}")
+    root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", f"{VERSION}-{READERS}")
     folder = root / key
     if not folder.exists():
         with scratch_folder(folder) as scratch:

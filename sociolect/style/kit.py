@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
-from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from sociolect.errors import SociolectError, listed
 from sociolect.folders import read_json
 from sociolect.formats import KIT
 from sociolect.outputs import build_folder, write_json
+from sociolect.packaged import VERSION
 from sociolect.style.analysis import Analysis, KitResults
 from sociolect.style.classifiers import Classifier
 from sociolect.style.classifiers.bow import BagOfWords
@@ -159,7 +159,7 @@ def write_kit(analysis: Analysis, folder: Path) -> StyleKit:
     pq.write_table(analysis.replies.split(), folder / "split.parquet")
     write_json(folder / "metrics.json", asdict(analysis.results))
     manifest = {
-        "sociolect": version("sociolect"),
+        "sociolect": VERSION,
         "settings": asdict(analysis.settings),
         "fingerprint": analysis.replies.fingerprint,
         "schemes": schemes,

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,12 @@ import lightning
 import yaml
 
 from datamodules import ShardedData
+from lightning_modules import ShardedModule
 from sociolect.corpora.languages import language_code
 from sociolect.formats import Stored
 from sociolect.inference.restore import restore
 from sociolect.outputs import build_folder
+from sociolect.packaged import VERSION
 from sociolect.runs.checkpoints import (
     CARD,
     MANIFEST,
@@ -65,6 +66,14 @@ only as far as those allow, and add a `license` to the header above.
 """
 
 
+_OPENS_ELSEWHERE = {
+    "config.json": "`AutoModel.from_pretrained` and `AutoTokenizer.from_pretrained` open its "
+    "encoder alone, without the heads.",
+    "adapter_config.json": "`peft.PeftModel.from_pretrained` opens its adapters alone, which give "
+    "the replies no style.",
+}
+
+
 def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
     """Write an export, which appears only once it is whole and has been opened again.
 
@@ -85,11 +94,15 @@ def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
     metrics, warnings = (scored.metrics(), scored.warnings()) if scored else ({}, [])
 
     def fill(draft: Path) -> None:
-        write_export(checkpoint, draft)
+        prefix = model.export_beside(draft) if isinstance(model, ShardedModule) else ""
+        write_export(checkpoint, draft, prefix)
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
         (draft / SETTINGS).write_text(text, encoding="utf-8")
         name, base = folder.resolve().name, getattr(model, "base_model", None)
         card = model_card(saved.task, name, settings, metrics, warnings, data, base)
+        for file, sentence in _OPENS_ELSEWHERE.items():
+            if (draft / file).exists():
+                card = card.replace("## Scores", f"{sentence}\n\n## Scores", 1)
         (draft / CARD).write_text(card, encoding="utf-8")
         if not getattr(model, "base_folder", None):  # the export doesn't know of that copy
             restore(Saved(draft / WEIGHTS))
@@ -153,7 +166,7 @@ def model_card(
         header=yaml.safe_dump(header, sort_keys=False),
         name=re.sub(r"[^\w.-]+", "-", name),
         purpose=task.purpose,
-        version=version("sociolect"),
+        version=VERSION,
         usage=task.usage,
         needs="".join(f"\n{sentence}\n" for sentence in needs),
         scores="\n\n".join([scores, *warnings]),

@@ -11,16 +11,19 @@ from typing import Any
 from lightning import Callback, Trainer, seed_everything
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import ProgressBar
-from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from callbacks import ResultsCallback
 from callbacks.checkpoints import WholeCheckpoints
+from callbacks.classes import ClassBoards
 from callbacks.progress import ProgressLines, shows_bars
+from callbacks.run_logger import RunLogger
 from datamodules import ShardedData
 from lightning_modules import ShardedModule
+from lightning_modules.sharded import hardware_of
 from sociolect.errors import SociolectError
+from sociolect.hardware import tf32
 from sociolect.inference.restore import adopt_hyperparameters, restore_data
 from sociolect.messages import nothing_up_to, only_errors
 from sociolect.outputs import lack_of_room, writing_to
@@ -37,6 +40,7 @@ from sociolect.training.earlier import (
     state_with_content,
     take_weights,
 )
+from sociolect.training.optimizers import override_optimizers
 from sociolect.training.settings import HARDWARE, TrainerSettings
 from sociolect.user_code import current_folder_importable
 
@@ -71,7 +75,9 @@ class Job:
         built = settings.instantiate()
         self.model, self.data, self._options = built.model, built.data, dict(vars(built.trainer))
         self.task: Task = getattr(self.model, "task", OWN)
-        self.first = _is_first_process(self._options)
+        probe = _checked_hardware(self._options)
+        self.first = probe.is_global_zero
+        override_optimizers(self.model, values.get("optimizer"), values.get("lr_scheduler"))
         self.trial = bool(self._options["fast_dev_run"])
         self.keeps_checkpoints = self._options["enable_checkpointing"] is not False
         self.changes: list[str] = []
@@ -85,6 +91,7 @@ class Job:
         self.callbacks: list[Callback] = given if isinstance(given, list) else [given]
         if isinstance(self.model, ShardedModule):
             self.model.check_data(self.data)
+            self.model.hardware = hardware_of(probe)
         for callback in self.callbacks:
             if isinstance(callback, ResultsCallback):
                 callback.check(self.model, self.data)
@@ -150,7 +157,9 @@ class Job:
     def run(self, home: Path, results: Path, callbacks: Sequence[Callback] = ()) -> Trainer:
         """Run the command, with its curves in `home` and its callbacks' files in `results`."""
         command, values = self.settings.command, self.settings.values
-        options: dict[str, Any] = self._options | {"callbacks": [*self.callbacks, *callbacks]}
+        options: dict[str, Any] = self._options | {
+            "callbacks": [*self.callbacks, *callbacks, ClassBoards()]
+        }
         options["default_root_dir"] = results
         options["plugins"] = options["plugins"] or launcher_plugins()
         if not shows_bars():
@@ -158,12 +167,14 @@ class Job:
             own_bar = any(isinstance(callback, ProgressBar) for callback in self.callbacks)
             options["enable_progress_bar"] = options["enable_progress_bar"] or own_bar
         if options["logger"] in (None, True):
-            logger = TensorBoardLogger(home, name="", version="", default_hp_metric=False)
+            step = (self._checkpoint or {}).get("global_step", 0)
+            shown = self.settings.main() if command == "fit" else {}
+            logger = RunLogger(home, command, self.task, shown, step)
             options["logger"] = command != "predict" and logger
         arguments = {"ckpt_path": values.ckpt_path}
         arguments |= {"verbose": False} if "verbose" in values else {}
         arguments |= {"return_predictions": False} if command == "predict" else {}
-        with writing_to(home), _trainer_errors(), current_folder_importable():
+        with writing_to(home), _trainer_errors(), current_folder_importable(), tf32(values.tf32):
             trainer = Trainer(**options)
             trainer.strategy.checkpoint_io = WholeCheckpoints(self._checkpoint)
             self._checkpoint = None
@@ -176,7 +187,7 @@ def scores_by_name(logged: Any) -> dict[str, float]:
     return {name.rpartition("/")[2]: float(score) for name, score in logged.items()}
 
 
-def _is_first_process(options: dict[str, Any]) -> bool:
+def _checked_hardware(options: dict[str, Any]) -> Trainer:
     """Check the hardware settings with a trainer that starts no process."""
     try:
         with nothing_up_to(logging.INFO):
@@ -194,7 +205,7 @@ def _is_first_process(options: dict[str, Any]) -> bool:
     if "true" in probe.precision and probe.precision != "32-true":
         raise SociolectError("trainer.precision must be 32-true, bf16-mixed or 16-mixed.")
     check_processes(probe)
-    return probe.is_global_zero
+    return probe
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from sociolect.codeswitch.explain.excerpts import read_excerpts
 from sociolect.codeswitch.page import explained_talk, switch_page
 from sociolect.errors import SociolectError, listed
 from sociolect.generation.page import generator_page
+from sociolect.hardware import Hardware
 from sociolect.labels.page import label_page
 from sociolect.results.evidence import About
 from sociolect.results.page import Block, Page, Searchable, Settings, data_table, without_folders
@@ -34,16 +35,16 @@ _MODELS = {
 _LIGHT = 15e6  # weights in an encoder's layers; a larger one has time for one excerpt only
 
 
-def run_page(folder: RunFolder) -> Page:
+def run_page(folder: RunFolder, device: str) -> Page:
     """The page of a run's latest test or else its latest validation, which is done if need be."""
-    run = Run(Saved(folder.best, folder))
+    run = Run(Saved(folder.best, folder), device)
     if not run.metrics:
         why = "They were of earlier weights." if folder.out_of_date() else "Let its fit finish."
         raise SociolectError(f"{run.folder} has no scores. {why}")
     if not folder.scores_of("test", "validate").latest_evaluation:
         log.info("This run has no predictions yet, so it is validated first.")
         try:
-            run.validate()
+            run.validate(Hardware.for_inference(device).as_settings())
         except SociolectError as error:
             log.warning(f"The report has only the fit's scores: {error}")
 

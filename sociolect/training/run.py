@@ -41,13 +41,15 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def open_run(source: str | PathLike[str]) -> "Run":
+def open_run(source: str | PathLike[str], device: str | None = None) -> "Run":
     """Open a trained model. Its weights are loaded when they are first needed.
 
     Args:
         source: A run folder, for its best checkpoint; a checkpoint, from `fit` or from a plain
             Lightning Trainer; an export; or an export's hub repository, as `owner/name`, with
             `@revision` if you like.
+        device: Where `model`, `explain` and `reply` run, as `cpu`, `cuda:1` or `auto`. By default,
+            replies are generated on a GPU if there is one, and the rest is on the CPU.
 
     Raises:
         SociolectError: If that holds no model, or one from a newer release.
@@ -58,7 +60,7 @@ def open_run(source: str | PathLike[str]) -> "Run":
     """
     saved = find_saved(source)
     saved.settings()  # a damaged one stops here
-    return Run(saved)
+    return Run(saved, device)
 
 
 class Run:
@@ -68,8 +70,8 @@ class Run:
         folder: Its run folder, or the folder that holds its checkpoint or its export.
     """
 
-    def __init__(self, saved: Saved) -> None:
-        self.saved = saved
+    def __init__(self, saved: Saved, device: str | None = None) -> None:
+        self.saved, self._device = saved, device
         self.folder = saved.folder
         self.scored_in = saved.run  # outside a run folder, a new one once it has scores
 
@@ -85,7 +87,7 @@ class Run:
 
     @property
     def model(self) -> LightningModule:
-        """The LightningModule with its trained weights, on the CPU."""
+        """The LightningModule with its trained weights, on the device that `open_run` was given."""
         return self._restored[0]
 
     @property
@@ -219,11 +221,11 @@ class Run:
 
     @cached_property
     def _generator(self) -> Generator:
-        return Generator(self)
+        return Generator(self, self._device or "auto")
 
     @cached_property
     def _restored(self) -> tuple[LightningModule, LightningDataModule]:
-        return restore(self.saved)
+        return restore(self.saved, self._device or "cpu")
 
     def _score(self, command: Command, overrides: Sequence[Layer]) -> Scores:
         settings = TrainerSettings(command, as_options(self.saved.checkpoint, *overrides))

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import lightning
+import yaml
 from jsonargparse import Namespace
 from lightning import LightningDataModule, LightningModule, Trainer
-from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, LRSchedulerTypeTuple
+from torch.optim import Optimizer
 
 from sociolect.errors import SociolectError, check_at_least, command_line
 from sociolect.folders import read_yaml
@@ -28,6 +30,8 @@ HARDWARE = {
     "strategy": "auto",
     "precision": None,
 }
+_TRAINING = ("max_epochs", "max_steps", "accumulate_grad_batches", "precision")
+_OPTIMIZING = ("optimizer", "lr_scheduler")
 _INIT_FROM = "--init_from="
 _LIMITS = {"validate": "trainer.limit_val_batches", "test": "trainer.limit_test_batches"}
 _ABOUT = {
@@ -93,6 +97,13 @@ class TrainerSettings:
         with config_errors():
             return str(self._parser.dump(self.values, skip_unset=False))
 
+    def main(self) -> dict[str, Any]:
+        """The settings by which one run differs from another, in plain types."""
+        values = yaml.safe_load(self.text())
+        trainer = {name: values["trainer"][name] for name in _TRAINING}
+        own = {name: values[name] for name in ("model", "data", *_OPTIMIZING) if values.get(name)}
+        return {**own, "trainer": trainer, "seed": values["seed_everything"]}
+
     def resume(self, run: RunFolder) -> None:
         """Go on from a run's latest checkpoint."""
         self.saved, self.values.ckpt_path, self.start = Saved(run.last, run), str(run.last), None
@@ -102,6 +113,8 @@ class TrainerSettings:
         if not (theirs := self._trained_with()):
             return []
         found = changed_settings(self.values.as_dict(), theirs.as_dict())
+        if self.command == "fit" and self.saved and self.saved.run:
+            found += [key for key in _OPTIMIZING if self.values.get(key) != theirs.get(key)]
         if limit := _LIMITS.get(self.command):
             found += [limit] if self.values[limit] != theirs[limit] else []
         return found
@@ -145,7 +158,7 @@ class TrainerSettings:
             run = RunFolder.open(file.parent)
             if run and run.config == file and self.command != "fit":
                 yield from as_options(
-                    {f"trainer.{name}": value for name, value in HARDWARE.items()}
+                    {f"trainer.{name}": value for name, value in HARDWARE.items()}, {"tf32": False}
                 )
 
     def _settings_of(self, saved: Saved) -> list[str]:
@@ -213,6 +226,10 @@ def _parser(command: Command) -> _Parser:
     parser.set_defaults({"trainer.devices": 1})
     parser.add_lightning_class_args(LightningModule, "model", subclass_mode=True)
     parser.add_lightning_class_args(LightningDataModule, "data", subclass_mode=True, required=False)
+    parser.add_optimizer_args((Optimizer,))
+    parser.add_lr_scheduler_args(LRSchedulerTypeTuple)
+    about = "Let a GPU multiply float32 matrices faster and less exactly."
+    parser.add_argument("--tf32", type=bool, default=False, help=about)
     about = "In fit, the most steps between saves of last.ckpt."
     parser.add_argument("--save_every", type=int, default=500, help=about)
     about = "In fit, a run or an export whose weights a new run starts from."

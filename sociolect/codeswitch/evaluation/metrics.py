@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy
 from torchmetrics.functional import classification
 
 _FLATTEST = 0.01  # a scale of zero or less would undo the model's ranking
@@ -37,6 +38,7 @@ def switch_scores(
         "f1_no_shortcut": classification.binary_f1_score(predicted * ~mixed, label * ~mixed),
         "average_precision": classification.binary_average_precision(probability, label),
         "calibration_error": classification.binary_calibration_error(probability, label),
+        "loss": binary_cross_entropy(probability.nan_to_num(), label.to(probability)),
         **cut,
         "examples": probability.new_tensor(len(label)),
     }

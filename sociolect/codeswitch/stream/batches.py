@@ -68,6 +68,10 @@ class Chunks(NamedTuple):
             torch.tensor([[places[text] for text in word.prompts] for word in words]),
         )
 
+    def to(self, device: torch.device) -> Self:
+        """Move the tensors."""
+        return type(self)(*(tensor.to(device) for tensor in self))
+
     def averaged(self, columns: Sequence[int], mean: Tensor) -> Self:
         """The same chunks, with some history features at their mean after every word."""
         if not columns:

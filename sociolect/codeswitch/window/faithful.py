@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sociolect.codeswitch.window.lil import Logits, masked_mean
+from sociolect.codeswitch.window.lil import Logits, Losses, masked_mean
 from sociolect.codeswitch.window.windows import Window, WindowBatch, without
 from sociolect.errors import SociolectError
 
@@ -59,13 +59,10 @@ class FaithfulNetwork(nn.Module):
         change = direction.sign() * size.exp() * _UNIT
         return Logits(full, full[:, None] + change[..., None] * _target(full)[:, None])
 
-    def loss(
-        self,
-        batch: WindowBatch,
-        collate: Callable[[Sequence[Window[Any]]], WindowBatch],
-        weight: float,
-    ) -> Tensor:
-        """The prediction's cross-entropy, plus `weight` times LIL's error on some real removals."""
+    def losses(
+        self, batch: WindowBatch, collate: Callable[[Sequence[Window[Any]]], WindowBatch]
+    ) -> Losses:
+        """The prediction's cross-entropy, and LIL's error on some real removals."""
         predicting = functional.cross_entropy(self._read(batch)[1], batch.labels)
         rows = torch.randperm(len(batch.windows))[: ceil(_TAUGHT * len(batch.windows))].tolist()
         taught = collate([batch.windows[row] for row in rows]).to(batch.tokens.device)
@@ -75,7 +72,9 @@ class FaithfulNetwork(nn.Module):
             for place in torch.randperm(len(phrases))[:_REMOVALS].tolist()
         ]
         if not removed:  # DDP waits for a gradient of every weight
-            return predicting + 0 * sum(own.sum() for own in self.lil_head.parameters())
+            return Losses(
+                predicting, 0 * torch.stack([w.sum() for w in self.lil_head.parameters()]).sum()
+            )
         edited = collate([without(taught.windows[r], taught.phrases[r][p]) for r, p in removed])
         row, place = torch.tensor(removed).T
         training = self.encoder.training
@@ -88,7 +87,7 @@ class FaithfulNetwork(nn.Module):
         direction, size = self._estimate(taught, states)[row, place].unbind(dim=-1)
         error = functional.binary_cross_entropy_with_logits(direction, (change > 0).float())
         error += functional.l1_loss(size, ((change.abs() + _NOISE) / _UNIT).log())
-        return predicting + weight * error
+        return Losses(predicting, error)
 
     def _read(self, batch: WindowBatch) -> tuple[Tensor, Tensor]:
         """Each token's state, and each window's logits, in float32."""

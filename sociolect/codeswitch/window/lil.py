@@ -50,11 +50,22 @@ class WindowNetwork(nn.Module):
             return Logits(self.head(whole[:, 0]), self.lil_head(relu(whole) - relu(phrases)))
 
 
-def loss(logits: Logits, phrase_mask: Tensor, labels: Tensor, lil_weight: float) -> Tensor:
-    """Cross-entropy, plus `lil_weight` times that of the mean ablated logits."""
+class Losses(NamedTuple):
+    """The prediction's mean cross-entropy, and LIL's own loss."""
+
+    prediction: Tensor
+    lil: Tensor
+
+    def total(self, lil_weight: float) -> Tensor:
+        """The loss that is trained on."""
+        return self.prediction + lil_weight * self.lil
+
+
+def losses(logits: Logits, phrase_mask: Tensor, labels: Tensor) -> Losses:
+    """The cross-entropy of the whole input's logits, and that of the mean ablated logits."""
     real = phrase_mask.any(dim=-1, keepdim=True)  # (batch, phrases, 1)
     local = (logits.ablated * real).sum(dim=1) / real.sum(dim=1).clamp(min=1)
-    return cross_entropy(logits.full, labels) + lil_weight * cross_entropy(local, labels)
+    return Losses(cross_entropy(logits.full, labels), cross_entropy(local, labels))
 
 
 def relevance(full: Tensor, ablated: Tensor) -> Tensor:

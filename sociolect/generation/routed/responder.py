@@ -127,7 +127,7 @@ class Responder(ReplyModel):
         self._first = vocabulary.marks[1] if vocabulary.marks else vocabulary.start  # of a reply
 
     def forward(self, posts: Sequence[Turns], replies: Sequence[str], styles: Tensor) -> Tensor:
-        """The negative log-likelihood of each token of the replies, from the shortest reply."""
+        """The negative log-likelihood of each token of the replies."""
         if self.training:
             dropped = torch.rand(len(styles), device=styles.device) < self.style_dropout
             styles = styles.masked_fill(dropped, self.network.no_style)
@@ -214,7 +214,7 @@ class Responder(ReplyModel):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """For each token of the replies, the state before it, itself, and its reply's place."""
         parts = []
-        for group in like_lengths(replies):
+        for group in like_lengths(replies, styles.device):
             rows = torch.tensor(group, device=styles.device)
             reply = padded([replies[row] for row in group], styles.device)
             decoded = self.network.decode(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +12,8 @@ from sociolect.errors import SociolectError
 from sociolect.generation.reply_model import tidy
 
 _MARK = "\N{SNOWMAN}"  # stands for a reply, to see what a chat template puts around one
+_NOW = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
+_TODAY = date(2024, 7, 26)  # for a template that asks
 
 
 class Prompts:
@@ -35,7 +38,11 @@ class Prompts:
             raise SociolectError("model.pretrained: its tokenizer has nothing to end a reply with.")
         self._lead, self._end = " ", "\n" if breaks_lines else closing
         if self.chat:
-            self._lead, self._end = self._around_a_reply()
+            # With today's date in its prompts, a run's scores would change from day to day.
+            self._template = _NOW.sub(
+                lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template()
+            )
+            self._lead, self._end = self._lead_and_end()
         first = tokenizer.encode("a")[:1]
         opens = not self.chat and first != self._tokens("a")[:1]
         self._start: list[int] = first * opens
@@ -95,24 +102,34 @@ class Prompts:
             lines = (f"{'BA'[(len(turns) - n) % 2]}: {turn}" for n, turn in enumerate(turns))
             return self._end.join([*lines, "B:"])
         try:
-            return self._templated(turns, ends_with="user")
+            return self._around_a_reply(turns)[0].removesuffix(self._lead)
         except TemplateError:  # many refuse a conversation that the assistant starts
-            return self._templated(turns[1:], ends_with="user")
+            return self._around_a_reply(turns[1:])[0].removesuffix(self._lead)
 
-    def _templated(self, turns: Sequence[str], ends_with: str) -> str:
-        roles = ("assistant", "user") if ends_with == "user" else ("user", "assistant")
-        said = [{"role": roles[(len(turns) - n) % 2], "content": t} for n, t in enumerate(turns)]
-        options = {"add_generation_prompt": ends_with == "user", "enable_thinking": False}
-        return str(self.tokenizer.apply_chat_template(said, tokenize=False, **options))
+    def _around_a_reply(self, turns: Sequence[str]) -> tuple[str, str]:
+        """The text that the chat template puts before a finished reply to some turns, and after it.
 
-    def _around_a_reply(self) -> tuple[str, str]:
-        """Find the text that the chat template puts before a reply, and after it."""
+        Its prompt for generating may stop short of the reply, or open some reasoning.
+        """
+        roles = ("user", "assistant")
+        said = [
+            {"role": roles[(len(turns) - n + 1) % 2], "content": t}
+            for n, t in enumerate([*turns, _MARK])
+        ]
+        options = {"enable_thinking": False, "chat_template": self._template}
+        written = str(self.tokenizer.apply_chat_template(said, tokenize=False, **options))
+        before, mark, after = written.rpartition(_MARK)
+        if not mark:
+            raise TemplateError("it leaves the reply out")
+        return before, after
+
+    def _lead_and_end(self) -> tuple[str, str]:
+        """The space, if any, that starts a reply's first token, and the text that ends a reply."""
         try:
-            prompt = self._templated(["a"], ends_with="user")
-            before, _, after = self._templated(["a", _MARK], ends_with="assistant").partition(_MARK)
+            before, after = self._around_a_reply(["a"])
         except TemplateError as error:
             raise SociolectError(
                 f"model.pretrained: its chat template fails: {error}. Set model.chat to false."
             ) from error
         special = self._special.search(after)
-        return " " if before == f"{prompt} " else "", special[0] if special else self._end
+        return " " * before.endswith(" "), special[0] if special else self._end

@@ -27,7 +27,9 @@ from sociolect.generation.sampling import Decoding
 from sociolect.generation.steered.decoding import Choices, SteeredRequest, generate, steered
 from sociolect.generation.steered.network import Past, StyledModel, Tokens
 from sociolect.generation.steered.prompts import Prompts
+from sociolect.hardware import Hardware, is_gpu
 
+_ON_A_CPU = Hardware()
 _AT_ONCE = 4096  # replies to encode
 _LEAST_FILLED = 0.75  # of a training pass's positions
 
@@ -60,6 +62,7 @@ class SteeredResponder(ReplyModel):
         design: What to make it from.
         precision: That of the frozen base.
         folder: Where the base is, if not where the design says.
+        hardware: Where it will run.
 
     Attributes:
         bias: What each style adds to each token's logit, at strength 1.
@@ -69,10 +72,19 @@ class SteeredResponder(ReplyModel):
     bias: Tensor
     allowed: Tensor
 
-    def __init__(self, design: Blueprint, precision: Precision, folder: str | None = None) -> None:
+    def __init__(
+        self,
+        design: Blueprint,
+        precision: Precision,
+        folder: str | None = None,
+        hardware: Hardware = _ON_A_CPU,
+    ) -> None:
         super().__init__(design.post_tokens, design.reply_tokens)
         source = (folder, None) if folder else (design.base, design.revision)
-        base, tokenizer = load_causal(*source, precision)
+        dtype = hardware.frozen_dtype if precision == "auto" else getattr(torch, precision)
+        base, tokenizer = load_causal(*source, dtype)
+        if design.rank and not is_gpu(hardware.device):  # there, fused attention's gradient is slow
+            base.set_attn_implementation("eager")
         self.design = design
         self.prompts = Prompts(tokenizer, design.chat)
         self.network = StyledModel(base, design.styles, design.rank)
@@ -96,8 +108,8 @@ class SteeredResponder(ReplyModel):
         uses, spread = count_tokens(encoded, styles, conversations, (self.design.styles, size))
         specials = [n for n, token in tokenizer.added_tokens_decoder.items() if token.special]
         never = [*specials, *range(len(tokenizer), size)]
-        self.bias = style_bias(uses, smoothing)
-        self.allowed = allowed_tokens(spread, least, self.prompts.ends, never)
+        self.bias.copy_(style_bias(uses, smoothing))
+        self.allowed.copy_(allowed_tokens(spread, least, self.prompts.ends, never))
         choices = self._choices()
         if (choices.ends | choices.blanks).all():
             raise SociolectError(
@@ -125,7 +137,7 @@ class SteeredResponder(ReplyModel):
         styles = torch.tensor([example.style for example in examples], device=self.network.device)
         loss = 0.0
         gains: list[float] = []
-        for group in like_lengths(replies):
+        for group in like_lengths(replies, styles.device):
             own = [examples[row] for row in group]
             inputs = [[prompts[row][-1], *replies[row]] for row in group]
             rows = torch.tensor(group, device=styles.device)
@@ -179,9 +191,10 @@ class SteeredResponder(ReplyModel):
         ]
 
     def _losses(self, prompts: Tokens, replies: Tokens, styles: Tensor, steering: float) -> Tensor:
-        """Each token's loss at strength 1, from passes over sequences of like length."""
+        """Each token's loss at strength 1, on a CPU from passes over sequences of like length."""
         losses = []
-        for group in _well_filled([len(p) + len(r) for p, r in zip(prompts, replies, strict=True)]):
+        lengths = [len(prompt) + len(reply) for prompt, reply in zip(prompts, replies, strict=True)]
+        for group in [[*range(len(lengths))]] if is_gpu(styles.device) else _well_filled(lengths):
             own = [replies[row] for row in group]
             logits = self.network([prompts[row] for row in group], own, styles[group])
             targets, mask = self.network.padded(own)

@@ -1,0 +1,98 @@
+"""What a run shows in TensorBoard: its curves in a few groups, and its settings with its scores."""
+
+import re
+from collections.abc import Iterator, Mapping
+from math import isfinite
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.loggers import TensorBoardLogger
+from lightning.pytorch.utilities import rank_zero_only
+from torch.utils.tensorboard.summary import hparams
+
+from sociolect.runs.tasks import Command, Task
+
+# A score with one of these prefixes goes into a group of its own, as `val_people/bleu`.
+_GROUPS = {
+    "human": "people",
+    "counterfactual": "counterfactual",
+    "every": "running_speech",
+    "commonest": "commonest",
+    "linear": "linear",
+}
+_TAG = re.compile(rf"(val|test)(?:/({'|'.join(_GROUPS)})_|(?=[/_]))")
+_LONGEST = 80  # characters of a setting in the HParams tab
+
+
+class RunLogger(TensorBoardLogger):
+    """Writes a run's events into its own folder. Only a fit writes to `train` and `val`.
+
+    `validate` scores other rows than a fit's validations do, so its scores go under `validate`.
+
+    Args:
+        home: The run's folder.
+        command: What the trainer is doing.
+        task: The kind of model.
+        settings: The `model`, the `data` and the `trainer`, and any more settings to show.
+        step: How far the checkpoint that is being evaluated was trained.
+    """
+
+    def __init__(
+        self, home: Path, command: Command, task: Task, settings: Mapping[str, Any], step: int
+    ) -> None:
+        super().__init__(home, name="", version="", default_hp_metric=False)
+        self._command, self._task, self._step = command, task, step
+        self._settings = dict(_flat(settings))
+
+    def place(self, tag: str, step: int | None) -> tuple[str, int | None]:
+        """Give something that a model logs its group and its step."""
+
+        def group(found: re.Match[str]) -> str:
+            part = "validate" if self._command == "validate" else found[1]
+            return f"{part}_{_GROUPS[found[2]]}/" if found[2] else part
+
+        tag = _TAG.sub(group, tag, count=1) if _TAG.match(tag) else tag
+        return tag, step if self._command == "fit" else self._step
+
+    @rank_zero_only
+    def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
+        """Log the scores that are defined. A loss that isn't must show."""
+        for tag, value in metrics.items():
+            if tag == "epoch" and self._command != "fit":
+                continue
+            if isinstance(value, dict) or isfinite(value) or tag.startswith("train/"):
+                tag, at = self.place(tag, step)
+                super().log_metrics({tag: value}, at)
+
+    @rank_zero_only
+    def log_hyperparams(self, *_: object, **__: object) -> None:
+        """In a fit, log the run's settings, and name the scores that go beside them."""
+        if self._command != "fit":
+            return
+        self.hparams = self._settings  # for hparams.yaml
+        shown = {name: _cell(value) for name, value in self._settings.items()}
+        scores = [
+            "val/score",
+            *(f"{p}/{n}" for p in ("val", "test") for n in self._task.main_scores),
+        ]
+        # `add_hparams` would start another run, and put a point at step 0 of each of these curves.
+        for summary in hparams(shown, dict.fromkeys(scores, 0)):
+            assert self.experiment.file_writer is not None
+            self.experiment.file_writer.add_summary(summary)
+
+
+def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if name == "class_path":
+            yield prefix.removesuffix("."), value
+        elif isinstance(value, Mapping) and name not in ("attributes", "split", "columns"):
+            yield from _flat(value, prefix if name == "init_args" else f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _cell(value: object) -> str | float:
+    """A setting as the HParams tab takes it, which would leave out one that is null."""
+    if isinstance(value, int | float):
+        return value
+    return "null" if value is None else str(value)[-_LONGEST:]
