@@ -28,7 +28,7 @@ from typing import Any, NamedTuple
 import torch
 from lightning import Callback, Trainer
 from rich.console import Console
-from transformers import AutoModelForCausalLM, LlamaConfig, XLMRobertaConfig
+from transformers import AutoConfig, AutoModelForCausalLM, XLMRobertaConfig
 
 import sociolect
 from sociolect.packaged import locate
@@ -176,8 +176,9 @@ def write_inputs(tiny: bool) -> None:
             vocab_size=250_002, pad_token_id=0, max_position_embeddings=514
         ).save_pretrained("xlm-r")
     for name, shape in list(shapes.items())[: 1 if tiny else 2]:
-        config: Any = LlamaConfig(**dict(zip(sizes, shape, strict=True)), tie_word_embeddings=True)
-        AutoModelForCausalLM.from_config(config).save_pretrained(name)  # type: ignore[no-untyped-call]
+        config = AutoConfig.for_model("llama", **dict(zip(sizes, shape, strict=True)))
+        config.tie_word_embeddings = True
+        AutoModelForCausalLM.from_config(config).save_pretrained(name)
 
 
 def plan(tiny: bool) -> Iterator[tuple[list[Check], bool]]:

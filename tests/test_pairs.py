@@ -10,6 +10,7 @@ from sociolect import SociolectError, Speaker
 from sociolect.corpora.pairs import pairs
 from sociolect.corpora.values import group_values, read_numbers
 from sociolect.style import cache as pair_cache
+from sociolect.style import pair_files
 from sociolect.style.documents import Sample, pool
 from sociolect.style.replies import TEST, TRAIN, VAL, Replies
 from sociolect.style.schemes import build_scheme
@@ -137,7 +138,7 @@ def test_ids_that_start_afresh_are_noticed(tmp_path, caplog):
 
 
 def test_the_cache_follows_content_and_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(pair_cache, "_BATCH", 700)
+    monkeypatch.setattr(pair_files, "_BATCH", 700)
     shouted = [r | {"text": r["text"].upper()} for r in rows(SAMPLE)]
     path = table(tmp_path, shouted)
     wanted = np.array([4799, 0, 700, 699, 0])

@@ -1,11 +1,15 @@
 import gzip
 import json
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sociolect import read_corpus
+from benchmarks.scale import write_dialogues
+from sociolect import SociolectError, read_corpus
+from sociolect.style import pair_files
+from sociolect.style.settings import PairSettings
 
 HER = {"gender": "female", "loc": "广东 广州", "tag": ["旅游;美食"]}
 HIM = {"gender": "male", "loc": "其他", "tag": [""]}
@@ -83,3 +87,30 @@ def test_any_record_is_read_or_counted(tmp_path_factory, change):
     corpus = read_corpus(write(tmp_path_factory.getbasetemp() / "a.json", RECORD, RECORD | change))
     lost = sum(n for reason, n in corpus.skipped.items() if not reason.startswith("utterance"))
     assert len(corpus.conversations) + lost == 2
+
+
+@pytest.mark.parametrize("turns", ["first", "all"])
+def test_several_processes_write_the_pairs_that_one_does(tmp_path, monkeypatch, turns):
+    (corpus := tmp_path / "corpus").mkdir()
+    for name, count in (("dialogues_train", 150), ("dev_random", 20), ("test_random", 61)):
+        write_dialogues(corpus / f"{name}.jsonl.gz", count)
+    first = gzip.decompress((corpus / "dialogues_train.jsonl.gz").read_bytes()).splitlines()
+    (corpus / "more.jsonl").write_bytes(
+        b"\n".join([*first[:9], b"", b'{"dialog": []}', *first[50:]])
+    )
+    settings = PairSettings(str(corpus), turns=turns, segmentation="given", split="given")
+
+    def written(name):
+        originals, reading, _ = pair_files.write_pairs(settings, tmp_path / name)
+        return pa.ipc.open_stream(tmp_path / name).read_all(), originals.tolist(), +reading.skipped
+
+    alone = written("alone")
+    monkeypatch.setattr(pair_files, "_LARGE", 0)
+    monkeypatch.setattr(pair_files, "_BATCH", 16)
+    monkeypatch.setattr(pair_files.os, "sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
+    with monkeypatch.context() as shared_only:
+        shared_only.setattr(pair_files, "stream_corpus", None)
+        assert written("shared") == alone and len(set(alone[1])) < len(alone[1])
+    (corpus / "more.jsonl").write_bytes(b"\n".join([*first[:40], b"{", *first[:40], b"{"]))
+    with pytest.raises(SociolectError, match="line 41: broken JSON"):
+        written("broken")

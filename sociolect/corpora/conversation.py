@@ -151,7 +151,7 @@ def utterance_at(
     **details: Any,
 ) -> Utterance:
     """The utterance on a file's line, unless it is too long. `details` are its other fields."""
-    if len(words) > MAX_WORDS or sum(map(len, words)) > MAX_CHARACTERS:
+    if len(words) > MAX_WORDS or len("".join(words)) > MAX_CHARACTERS:
         limits = f"{MAX_WORDS:,} words and {MAX_CHARACTERS:,} characters"
         raise SociolectError.at(path, line, f"an utterance may have up to {limits}. Divide it.")
     return Utterance(number, speaker, tuple(words), tuple(tags) or ("",) * len(words), **details)

@@ -21,7 +21,7 @@ _EMPTY = 255  # a bin into which no run fell
 _FEWEST = 12  # bins; shorter talk, such as two greetings, is alike by chance
 # The share of their runs that copies have in common. Changing one word in ten leaves about half.
 _ALIKE, _ALIKE_IF_SHORT = 0.4, 0.8
-_AT_ONCE = 1_000_000  # characters
+_AT_ONCE = 20_000  # characters; the arrays of so many stay in a processor's cache
 
 _random = np.random.default_rng(0)
 _BYTES = _random.integers(2**64, size=256, dtype=np.uint64)
@@ -47,8 +47,17 @@ class CopyFinder:
 
     def originals(self) -> Ints:
         """For each conversation, the place of the first that it is a copy of, or else its own."""
+        return _originals(self.sketches())
+
+    def sketches(self) -> Sketches:
+        """All that it has kept, for another finder's `add_sketches`."""
         self._sketch_waiting()
-        return _originals(np.frombuffer(self._sketches, np.uint8).reshape(-1, _BINS))
+        return np.frombuffer(self._sketches, np.uint8).reshape(-1, _BINS)
+
+    def add_sketches(self, sketches: Sketches) -> None:
+        """Take the next conversations, which another finder has sketched."""
+        self._sketch_waiting()
+        self._sketches += sketches.tobytes()
 
     def _sketch_waiting(self) -> None:
         self._sketches += _sketch(self._waiting).tobytes()

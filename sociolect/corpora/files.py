@@ -99,6 +99,7 @@ class Reading(ReadingOptions):
     guessed_notes: list[str] = field(default_factory=list)
 
 
+Lines = Callable[[int], bool]
 Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]
 
 
@@ -106,15 +107,21 @@ class EncodingError(SociolectError):
     """A file isn't text in the encoding that it was read with."""
 
 
-def read_lines(path: Path, encoding: str = UTF8) -> Iterator[str]:
-    """Stream the lines of a file, plain or `.gz`. A slow read gets a progress bar."""
+def read_lines(path: Path, encoding: str = UTF8, wanted: Lines | None = None) -> Iterator[str]:
+    """Stream the lines of a file, plain or `.gz`. A slow read gets a progress bar.
+
+    A line that isn't `wanted`, by its number, comes as a blank one.
+    """
     line, size = 0, path.stat().st_size if path.exists() else 0
     with (
         _opened(path, encoding, lambda: line) as (raw, file),
         tqdm(desc=path.name, total=size, unit="B", unit_scale=True, delay=5, mininterval=1) as bar,
     ):
         for line, text in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), start=1):
-            if len(text.removesuffix("\n")) > MAX_LINE:
+            if wanted and not wanted(line):
+                yield "\n"
+                continue
+            if len(text) > MAX_LINE and len(text.removesuffix("\n")) > MAX_LINE:
                 raise SociolectError.at(path, line, f"longer than {MAX_LINE:,} characters.")
             if "\0" in text:
                 raise _not_text(path, line, encoding)

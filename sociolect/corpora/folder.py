@@ -160,9 +160,9 @@ def read_files(
     if len(set(groups.values())) > 1 and FORMATS["personaldialog"].read not in readers.values():
         found = _told_apart(list(found), groups, readers, reading)
     sources: dict[str, Path] = {}
-    empty = True
+    empty, stems = True, {file: stem(file) for file in readers}
     for file, talk in found:
-        name = stem(file) if talk.posted else talk.id  # millions are named after their file
+        name = stems[file] if talk.posted else talk.id  # millions are named after their file
         if (other := sources.setdefault(name.casefold(), file)) is not file:
             raise _both(other, file, name)
         if talk.utterances:

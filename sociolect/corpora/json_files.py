@@ -6,15 +6,22 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sociolect.corpora.files import MAX_LINE, UTF8, read_lines, read_text, suffix
+from sociolect.corpora.files import MAX_LINE, UTF8, Lines, read_lines, read_text, suffix
 from sociolect.errors import SociolectError
 
 _ONE_A_LINE = "Each line must hold one whole record, as {…}."
 
 
-def read_records(path: Path, encoding: str = UTF8) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield each object of a file with its line; in an array, with its place from 1."""
-    values = _lines(path, encoding) if is_json_lines(path, encoding) else _items(path, encoding)
+def read_records(
+    path: Path, encoding: str = UTF8, wanted: Lines | None = None
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each object of a file with its line; in an array, with its place from 1.
+
+    Of JSON Lines, only those that are `wanted` are read.
+    """
+    values = (
+        _lines(path, encoding, wanted) if is_json_lines(path, encoding) else _items(path, encoding)
+    )
     for line, value in values:
         if not isinstance(value, dict):
             raise SociolectError.at(path, line, f"not a JSON object. {_ONE_A_LINE}")
@@ -51,8 +58,8 @@ def _items(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
     return enumerate(document if isinstance(document, list) else [document], start=1)
 
 
-def _lines(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
-    for line, text in enumerate(read_lines(path, encoding), start=1):
+def _lines(path: Path, encoding: str, wanted: Lines | None) -> Iterator[tuple[int, Any]]:
+    for line, text in enumerate(read_lines(path, encoding, wanted), start=1):
         if text.isspace():
             continue
         try:

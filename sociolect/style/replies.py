@@ -19,7 +19,8 @@ from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.values import group_values, is_quantity, read_numbers
 from sociolect.errors import SociolectError, counted, listed, tally
 from sociolect.results.evidence import About, Evidence
-from sociolect.style.cache import READERS, Cached, cached_pairs, fingerprint, pair_digest
+from sociolect.style.cache import READERS, Cached, cached_pairs, fingerprint
+from sociolect.style.pair_files import pair_digest
 from sociolect.style.settings import PairSettings
 
 log = logging.getLogger(__name__)

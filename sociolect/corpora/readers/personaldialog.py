@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from unicodedata import normalize
 
 from sociolect.corpora.attributes import clean_attributes
 from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
-from sociolect.corpora.files import Reading, part_of_file, stem
+from sociolect.corpora.files import Lines, Reading, part_of_file, stem
 from sociolect.corpora.json_files import read_records
 
 log = logging.getLogger(__name__)
@@ -27,10 +28,12 @@ def is_personaldialog(path: Path, reading: Reading) -> bool:
     return any(isinstance(record.get("dialog"), list) for _, record in first)
 
 
-def read_personaldialog(path: Path, reading: Reading) -> Iterator[Conversation]:
+def read_personaldialog(
+    path: Path, reading: Reading, wanted: Lines | None = None
+) -> Iterator[Conversation]:
     """Stream a file's dialogues, named by file and line. A malformed record is counted."""
     name, part, skipped = stem(path), part_of_file(path), reading.skipped
-    for line, record in read_records(path, reading.encoding):
+    for line, record in read_records(path, reading.encoding, wanted):
         try:
             profiles, turns = _parse(record)
         except _MalformedError as error:
@@ -39,9 +42,11 @@ def read_personaldialog(path: Path, reading: Reading) -> Iterator[Conversation]:
             skipped[reason] += 1
             continue
         utterances = tuple(
-            utterance_at(path, line, number, str(uid), words)
-            for number, (uid, text) in enumerate(turns, start=1)
-            if (words := text.split())
+            [
+                utterance_at(path, line, number, str(uid), words)
+                for number, (uid, text) in enumerate(turns, start=1)
+                if (words := text.split())
+            ]
         )
         if silent := len(turns) - len(utterances):
             skipped["utterance without a word"] += silent
@@ -57,8 +62,7 @@ def _parse(record: dict[str, Any]) -> tuple[list[dict[str, str]], list[tuple[int
     profiles = list(map(_attributes, record["profile"]))
     if len(record["uid"]) != len(record["dialog"]):
         raise _MalformedError('whose "uid" and "dialog" differ in length')
-    places = {str(uid): uid for uid in range(len(profiles))}
-    uids = [places.get(str(uid).removesuffix(".0"), -1) for uid in record["uid"]]
+    uids = [_place(str(uid), len(profiles)) for uid in record["uid"]]
     if -1 in uids:
         raise _MalformedError('whose "uid" names no profile')
     turns = list(zip(uids, map(_text, record["dialog"]), strict=True))
@@ -72,15 +76,32 @@ def _parse(record: dict[str, Any]) -> tuple[list[dict[str, str]], list[tuple[int
     return profiles, turns
 
 
+@lru_cache(2**10)
+def _place(uid: str, profiles: int) -> int:
+    """The profile that a uid names, or -1."""
+    return {str(place): place for place in range(profiles)}.get(uid.removesuffix(".0"), -1)
+
+
 def _attributes(profile: Any) -> dict[str, str]:
-    if not isinstance(profile, dict | None):
+    if not profile and isinstance(profile, dict | None):
+        return {}
+    if not isinstance(profile, dict):
         raise _MalformedError("with a profile that isn't an object")
-    given = {name: _text(value, ";") for name, value in (profile or {}).items()}
+    given = {name: own if type(own) is str else _text(own, ";") for name, own in profile.items()}
     province = given.get("loc", "").partition(" ")[0]
-    return clean_attributes({"province": "" if province == _ELSEWHERE else province, **given})
+    given = {"province": "" if province == _ELSEWHERE else province} | given
+    return dict(filter(None, map(_cleaned, given.items())))
+
+
+@lru_cache(2**14)
+def _cleaned(attribute: tuple[str, str]) -> tuple[str, str] | None:
+    """A name and its value, as `clean_attributes` gives them. Most recur millions of times."""
+    return next(iter(clean_attributes(dict([attribute])).items()), None)
 
 
 def _text(value: Any, separator: str = " ") -> str:
+    if type(value) is list and len(value) == 1:  # as nearly every turn is
+        value, separator = value[0], " "
     if isinstance(value, str):
         return normalize("NFC", value)
     if isinstance(value, list):
