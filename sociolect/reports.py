@@ -6,7 +6,7 @@ from pathlib import Path
 from sociolect.errors import SociolectError
 from sociolect.messages import own_messages
 from sociolect.outputs import check_free, write_text
-from sociolect.results.analysis import MARKER, Analysis
+from sociolect.results.analysis import MARKER, REPORT, WITHOUT_TALK, Analysis
 from sociolect.results.page import Page, render
 from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import is_study, open_study
@@ -17,6 +17,7 @@ def write_report(
     subject: str | PathLike[str] | Analysis,
     out: str | PathLike[str] | None = None,
     *,
+    no_talk: bool = False,
     device: str = "auto",
 ) -> Path:
     """Write a page that works offline, and return its path.
@@ -26,6 +27,8 @@ def write_report(
     Args:
         subject: A run, a style kit or a study, or its folder; or a description or a variable.
         out: The page's file; by default, `report.html` in that folder.
+        no_talk: Leave out every transcript, and every name or attribute of any one person. The
+            file is then `report-no-talk.html`.
         device: Where a run's model explains its examples; `auto` is a GPU if there is one.
 
     Example:
@@ -33,14 +36,24 @@ def write_report(
         runs/trees/version_0/report.html
     """
     out = _checked(Path(out).expanduser()) if out else None
-    if not isinstance(subject, str | PathLike):
-        return _written(Path(out or subject.folder or ""), render(subject.page()))
-    scored_in: RunFolder | None = getattr(subject, "scored_in", None)
-    folder = scored_in.folder if scored_in else Path(subject).expanduser()
-    folder = folder.parent if folder.is_file() else folder
-    if (folder / MARKER).exists():  # its page was written with its tables
-        return _written(Path(out or folder), (folder / "report.html").read_text("utf-8"))
-    return _written(Path(out or folder), render(_page(folder, device)))
+    name = WITHOUT_TALK if no_talk else REPORT
+    if isinstance(subject, str | PathLike):
+        scored_in: RunFolder | None = getattr(subject, "scored_in", None)
+        folder = scored_in.folder if scored_in else Path(subject).expanduser()
+        folder = folder.parent if folder.is_file() else folder
+        if (folder / MARKER).exists():
+            return _written(out or folder, name, _stored(folder / name))
+        page = _page(folder, device)
+    else:
+        folder, page = subject.folder or Path(), subject.page()
+    return _written(out or folder, name, render(page.without_talk() if no_talk else page))
+
+
+def _stored(page: Path) -> str:
+    """A description's or a variable's page, which was written with its tables."""
+    if not page.exists():
+        raise SociolectError(f"{page.parent} has no {page.name}. Run describe or variable again.")
+    return page.read_text("utf-8")
 
 
 def _checked(out: Path) -> Path:
@@ -51,8 +64,8 @@ def _checked(out: Path) -> Path:
     return out
 
 
-def _written(out: Path, page: str) -> Path:
-    path = out / "report.html" if out.is_dir() else out
+def _written(out: Path, name: str, page: str) -> Path:
+    path = out / name if out.is_dir() else out
     write_text(path, page)
     return path
 

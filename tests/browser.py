@@ -6,6 +6,9 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
+from sociolect.results.evidence import MADE_UP, About
+from sociolect.results.page import Page, render
+
 
 @contextmanager
 def opened(path):
@@ -25,3 +28,9 @@ def opened(path):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert page.locator("script").count() == 1
     assert problems == []
+
+
+def shown(tmp_path, *blocks):
+    path = tmp_path / "page.html"
+    path.write_text(render(Page("A page", About(MADE_UP), [], {"Part": blocks})), encoding="utf-8")
+    return opened(path)

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from sociolect import SociolectError, Speaker
 from sociolect.corpora.pairs import pairs
 from sociolect.corpora.values import group_values, read_numbers
-from sociolect.style import cache as pair_cache
 from sociolect.style import pair_files
 from sociolect.style.documents import Sample, pool
 from sociolect.style.replies import TEST, TRAIN, VAL, Replies
@@ -146,7 +145,7 @@ def test_the_cache_follows_content_and_settings(tmp_path, monkeypatch):
     assert Replies(PairSettings(path, segmentation="given")).text(wanted) == expected
     assert Replies(PairSettings(path)).text(wanted) == [text.lower() for text in expected]
     assert len(Replies(PairSettings(table(tmp_path, shouted[:-21]))).rows()) == 4780
-    monkeypatch.setattr(pair_cache, "stream_corpus", None)
+    monkeypatch.setattr(pair_files, "stream_corpus", None)
     assert len(Replies(PairSettings(path, seed=3)).rows()) == 4780
 
 

@@ -18,8 +18,8 @@ AWKWARD = ["<script>alert(1)</script>", "=1+1", "[bold]", "100%", "__label__x", 
 
 def test_the_demo_ends_with_its_reports(demo):
     paths = demo[1].rpartition("in a browser:")[2].split()
-    assert len(demo[1].splitlines()) < 95
-    assert len(paths) == 5 and all(Path(path).stat().st_size < 2e6 for path in paths)
+    assert len(demo[1].splitlines()) < 102
+    assert len(paths) == 6 and all(Path(path).stat().st_size < 2e6 for path in paths)
 
 
 def test_a_window_runs_page(demo, cli, tmp_path):

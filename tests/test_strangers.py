@@ -14,10 +14,8 @@ from sociolect.results import charts
 from sociolect.results.evidence import MADE_UP, About, corpus_title, language_title
 from sociolect.results.page import (
     Choice,
-    Page,
     Searchable,
     public_settings,
-    render,
     without_folders,
 )
 from sociolect.results.scores import find_score
@@ -26,7 +24,7 @@ from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.runs.tasks import SWITCH
 from sociolect.style.page import classifier_page
 from sociolect.training.report import every_score
-from tests.browser import opened
+from tests.browser import opened, shown
 from tests.models import RELEASE, TREES
 
 KINDS = [
@@ -61,12 +59,6 @@ def pages(demo, tmp_path_factory):
     for kind, subject in {"trees": trees, **{k: RELEASE / k for k in KINDS[-2:]}}.items():
         found[kind] = sociolect.write_report(subject, folder / f"{kind}.html")
     return found
-
-
-def shown(tmp_path, *blocks):
-    path = tmp_path / "page.html"
-    path.write_text(render(Page("A page", About(MADE_UP), [], {"Part": blocks})), encoding="utf-8")
-    return opened(path)
 
 
 def numbers(text):
@@ -352,7 +344,9 @@ def test_a_browsers_wider_font_cuts_no_label_of_a_chart(tmp_path):
         charts.forest("a", "A", values),
         charts.bars("b", "B", ("F1", ""), values),
         charts.bars("c", "C", ("F1", "style"), values),
-        charts.scatter("d", "D", ("age", "mixed", "Utterances"), [(20, 1, 9), (30, 2, 99)]),
+        charts.scatter(
+            "d", "D", ("age", "mixed", "Utterances"), [(20, 1, 9, "a"), (30, 2, 99, "madeup/SP1")]
+        ),
     ]
     with shown(tmp_path, *drawn) as page:
         assert cut_labels(page) == []

@@ -28,13 +28,18 @@ from sociolect.corpora.tables import read_written
 from sociolect.errors import printable
 from sociolect.results.charts import Bar, Chart, bars, curves
 from sociolect.results.evidence import NO_INTERVAL, About
-from sociolect.results.page import Block, Choice, Page, Reason, ShadedWord, Transcript
+from sociolect.results.methods import BOOTSTRAP
+from sociolect.results.page import Block, Choice, Page, Personal, Reason, ShadedWord, Transcript
 from sociolect.runs.folder import PREDICTIONS_FILE
 
 _POINTS = 200  # of a curve
 _SHOWN = {"family": 4, "utterance": 4, "attribute": 3}  # facts, phrases and attributes for a word
 _SHADES = (0.25, 0.5, 1)  # of the threshold; the last shade starts halfway from it to certainty
 _FAITHFUL = 0.5  # a rank correlation below which LIL's phrases come with a caution
+_METHODS = (
+    "A boundary is the point after a word, and a switch if the next word is in the other language. "
+    f"F1 is that of the switches. {BOOTSTRAP.format('conversations')}"
+)
 _LABELS = {
     "majority": "baseline: never a switch",
     "always": "baseline: always a switch",
@@ -60,14 +65,14 @@ def switch_page(
         shown["baselines"].append(NO_INTERVAL)
     sections: dict[str, list[Block]] = {
         "Scores": shown["scores"] + shown["baselines"],
-        "Where it expects a switch, and why": list(talk),
+        "Where it expects a switch, and why": [Personal(list(talk))],
         "What matters in the history": list(_families(read_families(folder))),
         "Can its phrase scores be trusted?": shown["faithfulness"],
         "Curves": list(_curves(probability, label)) if 0 < label.mean() < 1 else [],
         "Kinds of boundary": shown["breakdown"],
     }
     findings = list(_findings(scores, folder, any(row["predicted"] == "1" for row in rows)))
-    return Page("Predicting a switch of language", about, findings, sections)
+    return Page("Predicting a switch of language", about, findings, sections, methods=_METHODS)
 
 
 def _findings(scores: Mapping[str, float], folder: Path, any_predicted: bool) -> Iterator[str]:

@@ -13,11 +13,19 @@ from sociolect.reports import write_report
 def run(command: str, options: Sequence[str]) -> None:
     """Write the page, and say where it is."""
     parser = ArgumentParser(f"sociolect {command}", description="Write a page that works offline.")
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a run, a style kit or a study")
+    parser.add_argument(
+        "folder",
+        type=Path,
+        metavar="DIR",
+        help="a run, a style kit, a study, a description or a variable",
+    )
     parser.add_argument("--out", type=Path, metavar="FILE", help="by default, DIR/report.html")
+    about = "leave out all talk, and all that is about one person, for readers outside your team"
+    parser.add_argument("--no-talk", action="store_true", help=about)
     add_device_option(parser)
     given = parser.parse_args(options)
     if (given.folder / "run.json").exists():
         with quick_imports():
             import_module("sociolect.training.run")
-    print(f"Report: {write_report(given.folder, given.out, device=given.device)}")
+    page = write_report(given.folder, given.out, no_talk=given.no_talk, device=given.device)
+    print(f"Report: {page}")

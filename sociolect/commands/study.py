@@ -69,21 +69,14 @@ def _announce(total: int, number: int, trial: Trial) -> None:
 def _show(results: StudyResults, out: Path) -> None:
     console = Console()
     console.width = console.width if console.is_terminal else _WIDTH
+    print("", *map(printable, results.findings()), sep="\n")
     for table in (
-        *map(summary, results.comparisons),
         *results.prediction_tables(),
+        *map(summary, results.comparisons),
         *results.phrase_tables(),
     ):
         table.show(console)
-    print(
-        "",
-        KEY,
-        *[POOLED_KEY] * bool(results.pooled),
-        "",
-        *map(printable, results.findings()),
-        "",
-        sep="\n",
-    )
+    print("", *[POOLED_KEY] * bool(results.pooled), KEY, "", sep="\n")
     print_warnings(results.warnings())
     print(f"Tables: {out / 'tables'}")
     print(f"Report: {command_line('sociolect', 'report', out)}")

@@ -9,16 +9,17 @@ from sociolect.commands.terminal import joined_options, options_of, print_warnin
 from sociolect.corpora.files import Reading, ReadingOptions
 from sociolect.errors import command_line, listed, printable, tensorboard_command
 from sociolect.style.kit import StyleKit
-from sociolect.style.report import main_tables, standing_out
+from sociolect.style.report import main_tables, no_word_stands_out, standing_out
 from sociolect.training.styles import build_style_kit
 
 
 def run(command: str, options: Sequence[str]) -> None:
     """Analyse a corpus, and print the main results."""
     kit, console = build_style_kit(joined_options(command, options)), Console()
+    print(printable(" ".join([kit.finding, *no_word_stands_out(kit)])))
     for table in main_tables(kit):
         table.show(console)
-    print(f"\n{printable(kit.finding)}\n")
+    print()
     print_warnings(kit.warnings)
     _point_to_variable(kit)
     print(f"Style kit:   {kit.folder}")

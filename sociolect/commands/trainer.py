@@ -6,7 +6,9 @@ from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
 
 from sociolect.commands.terminal import joined_options, print_warnings
-from sociolect.errors import command_line, tensorboard_command
+from sociolect.errors import command_line, printable, tensorboard_command
+from sociolect.labels.report import label_findings
+from sociolect.labels.results import LabelResults
 from sociolect.results.evidence import people_and_conversations
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.runs.tasks import Command
@@ -40,6 +42,8 @@ def _show_run(fitted: Run, kept: bool) -> None:
 @rank_zero_only
 def _show_scores(scores: Scores, verbose: bool, kept: bool) -> None:
     if verbose:
+        if results := LabelResults.read(scores.folder):
+            print("", *map(printable, label_findings(results, scores)), sep="\n")
         for table in scores.shown:
             if len(table.columns) <= _WIDEST:
                 table.show(Console())

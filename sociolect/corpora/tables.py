@@ -20,7 +20,7 @@ Row = dict[str, str]
 
 _HEADER_WITHIN = 20  # lines of title and notes that may stand above a header
 _WHOLE = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")
-_FORMULA_STARTS = tuple("-=+@\t\r")
+FORMULA_STARTS = tuple("-=+@\t\r")
 
 
 class MissingColumnError(SociolectError):
@@ -254,9 +254,9 @@ def read_written(path: Path) -> list[Row]:
 
 def unguarded(cell: str) -> str:
     """A cell that `write_table` wrote, as it was."""
-    return cell[1:] if cell[:1] == "'" and cell.startswith(_FORMULA_STARTS, 1) else cell
+    return cell[1:] if cell[:1] == "'" and cell.startswith(FORMULA_STARTS, 1) else cell
 
 
 def guarded(cell: object) -> object:
     """A cell that no spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell

@@ -10,13 +10,17 @@ from sociolect.corpora.tables import read_written
 from sociolect.generation.report import ByStyle, generator_tables, strengths_table
 from sociolect.results.charts import Bar, bars, heat_map, path
 from sociolect.results.evidence import About
-from sociolect.results.page import Block, Choice, Page
+from sociolect.results.page import Block, Choice, Page, Personal
 from sociolect.results.scores import SCORES
 from sociolect.results.tables import Table, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.style.schemes import PWR_AXES, STYLE_WORDS
 
 _POSTS = 20
+_METHODS = (
+    "A style's recognition is the accuracy of a fastText classifier, trained on the corpus's own "
+    "replies, on pooled generated ones."
+)
 _MODEL, _CORPUS = "the model", "the corpus's replies"
 _LABELS = STYLE_WORDS | {
     "model": _MODEL,
@@ -64,10 +68,16 @@ def generator_page(folder: Path, about: About, scores: Mapping[str, float]) -> P
             bars("lengths", "Reply lengths", ("Mean words in a reply", "Style"), lengths),
         ]
     sections["One post in each style"] = [
-        "The replies imitate one corpus. They are no evidence of how any group speaks.",
-        _posts(folder / PREDICTIONS_FILE),
+        Personal(
+            [
+                "The replies imitate one corpus. They are no evidence of how any group speaks.",
+                _posts(folder / PREDICTIONS_FILE),
+            ]
+        )
     ]
-    return Page("Generating replies in the styles found", about, findings, sections)
+    return Page(
+        "Generating replies in the styles found", about, findings, sections, methods=_METHODS
+    )
 
 
 def _plain(table: Table) -> Table:

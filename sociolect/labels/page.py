@@ -10,9 +10,15 @@ from sociolect.labels.report import label_findings, label_tables
 from sociolect.labels.results import LabelResults
 from sociolect.results.charts import Bar, bars, heat_map
 from sociolect.results.evidence import About
-from sociolect.results.page import Block, Choice, Page
+from sociolect.results.methods import BOOTSTRAP
+from sociolect.results.page import Block, Choice, Page, Personal
 from sociolect.results.tables import Table
 
+_METHODS = (
+    "The baselines are the commonest class in training, and a linear support vector machine on "
+    "which words a window has. An attribute's weight is the fall in the score when its values are "
+    f"shuffled among the people. {BOOTSTRAP.format('speakers or conversations')}"
+)
 _NOTES = {
     "baselines": "Both baselines learnt from the training labels, and read no prompt. p is of a "
     "paired test, with Holm's correction.",
@@ -41,11 +47,11 @@ def label_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
             *shown["confusion"],
         ],
         "Groups of speakers": shown["groups"],
-        "Explained examples": list(_examples(results)),
+        "Explained examples": [Personal(list(_examples(results)))] if results.examples else [],
         "Can its phrase scores be trusted?": shown["faithfulness"],
     }
     findings = list(label_findings(results, scores))
-    return Page(f"Predicting “{results.label}”", about, findings, sections)
+    return Page(f"Predicting “{results.label}”", about, findings, sections, methods=_METHODS)
 
 
 def _falls(results: LabelResults) -> Iterator[Block]:
@@ -67,8 +73,6 @@ def _confusion(results: LabelResults, counts: Table) -> Block:
 
 
 def _examples(results: LabelResults) -> Iterator[Block]:
-    if not results.examples:
-        return
     yield (
         "Some right predictions and some errors, drawn at random. Each row was really removed, and "
         f"the model run again. {SIGNS} [EOU] parts one speaker's utterances, and [EOT] two turns."

@@ -151,8 +151,10 @@ class Communities(Analysis):
 
     def page(self) -> "Page":
         """The report."""
+        from sociolect.mixing.page import DEFINITIONS
         from sociolect.results.charts import forest  # the charts' libraries are slow to import
-        from sociolect.results.model_blocks import odds_bar
+        from sociolect.results.methods import installed, software
+        from sociolect.results.model_blocks import left_out, model_sentence, odds_bar
         from sociolect.results.page import Block, Page
 
         measures, effects = self.main_tables()
@@ -169,11 +171,16 @@ class Communities(Analysis):
             "Do the effects differ?": [effects, forest("differences", "Effects by corpus", bars)]
             if bars
             else [],
-            "What was left out": list(self.notes),
+            "What was left out": left_out(self.notes, Counter()),
         }
         about = About(" and ".join(dict.fromkeys(one.title for one in self.descriptions.values())))
         title = f"Code-switching in {listed(self.descriptions)}"
-        return Page(title, about, self.findings, sections, self.warnings)
+        each = self.descriptions.values()
+        models = model_sentence([*(one.mixing_model for one in each), self.amount_model])
+        tests = "The corpora's effects are compared by Cochran's Q."
+        methods = f"{DEFINITIONS} {models} {tests} {software(installed('gpboost'))}"
+        names = {name for one in each for name in one.conversations["conversation"]}
+        return Page(title, about, self.findings, sections, self.warnings, methods, names=names)
 
     @cached_property
     def _differences(self) -> list[Difference]:

@@ -27,6 +27,7 @@ from sociolect.mixing.stretches import parts_of_speech, stretches, word_counts
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.triggers import triggers
 from sociolect.mixing.utterances import Utterances, own_columns
+from sociolect.results.concordance import talk_around
 from sociolect.results.evidence import corpus_title
 from sociolect.results.timelines import timelines
 from sociolect.statistics.convergence import convergence
@@ -180,6 +181,7 @@ class _Counted:
                 talk, spoken, 1.0 * (talk.main[spoken] == 1), np.ones(len(spoken))
             ),
             timelines=timelines(talk, clear, talk.language[clear], len(talk.languages)),
+            around=talk_around(talk, rows["switch"]),
             warnings=[*corpus_warnings(talk), *mixing.warnings, *choice.warnings],
             notes=[*corpus_notes(talk), *self.notes, *left_out_notes(self.left_out), *models.notes],
             skipped=known.skipped + self.reading.skipped,

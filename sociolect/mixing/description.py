@@ -14,6 +14,7 @@ from sociolect.mixing.coded import Wanted, rows_where
 from sociolect.mixing.concordance import choose
 from sociolect.mixing.wording import wording_of
 from sociolect.results.analysis import Analysis, write_frame
+from sociolect.results.concordance import Around
 from sociolect.results.effects import Wording
 from sociolect.results.tables import Table
 from sociolect.results.timelines import Timeline
@@ -51,6 +52,7 @@ class Description(Analysis):
         choice_model: What goes with answering in the second language.
         convergence: Whether partners grow more alike in that, over a conversation.
         timelines: Who speaks which language when, by conversation.
+        around: The talk around each switch, for the report.
         warnings: A sentence for each reason to doubt a result, or why one isn't given.
         notes: A sentence for each thing that was left out by design.
         skipped: Counts by reason of what was read but not used as it stood.
@@ -77,6 +79,7 @@ class Description(Analysis):
     choice_model: Model
     convergence: Convergence
     timelines: Mapping[str, Timeline]
+    around: Around
     warnings: Sequence[str]
     notes: Sequence[str]
     skipped: Counter[str]

@@ -37,6 +37,11 @@ def findings(results: "Description") -> list[str]:
     return [text for own in paragraphs if (text := " ".join(filter(None, own)))]
 
 
+def personal_sentences(results: "Description") -> list[str]:
+    """The sentences among the findings that name a person, or quote the corpus's words."""
+    return [say(results) for say in (_keenest, _insertions, _shared, _before_a_switch)]
+
+
 def spread(results: "Description") -> dict[str, float]:
     """The share of mixed utterances among the speakers who say enough, if enough do."""
     rates = _quotable(results)["share_mixed"]

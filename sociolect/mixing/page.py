@@ -5,18 +5,21 @@ from typing import TYPE_CHECKING
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import printable
 from sociolect.mixing import tables
+from sociolect.mixing.findings import personal_sentences
+from sociolect.results.concordance import MOST_LINES, Concordance, Line
 from sociolect.results.evidence import About, language_name, language_title
+from sociolect.results.methods import installed, software
 from sociolect.results.model_blocks import (
     MOST_ROWS,
     course_blocks,
     cut_short,
     left_out,
     model_blocks,
+    model_sentence,
     people_charts,
 )
-from sociolect.results.page import MOST_LINES, Block, Concordance, Page, Searchable, line_place
+from sociolect.results.page import Block, Page, Personal, Searchable
 from sociolect.results.timeline_chart import timeline_blocks
 
 if TYPE_CHECKING:
@@ -31,6 +34,7 @@ _HEADINGS = (
     "translation",
 )
 
+_PLACES = ("just before the switch", "just after the switch", "on either side of the switch")
 _MEASURES = (
     "A clear word has exactly one of the languages, and only such words count. An utterance is "
     "mixed if it has clear words of two. The M-index runs from 0, for one language, to 1, for "
@@ -38,6 +42,10 @@ _MEASURES = (
     "from word to word that switch. Burstiness runs from −1, for switches at even distances, "
     "towards 1, for switches in clusters. CMI is the percentage of an utterance's words that are "
     "not in its main language, on average."
+)
+DEFINITIONS = (
+    "A switch is a change of language from one clear word to the next, where a clear word has "
+    "exactly one language. An utterance is mixed if it has clear words of two."
 )
 _KINDS = (
     "Inside counts switches within an utterance, own those between two utterances of one speaker, "
@@ -68,15 +76,19 @@ def description_page(results: "Description") -> Page:
             *timeline_blocks(
                 results.timelines, list(map(language_name, results.languages)), "language"
             ),
-            *_long(results, "conversations"),
-            _KINDS,
+            Personal([*_long(results, "conversations"), _KINDS]),
         ],
         "Who mixes": [
             *people_charts(
-                "mixing", results.attributes, people["share_mixed"], people["utterances"], axes
+                "mixing",
+                results.attributes,
+                people["speaker"],
+                people["share_mixed"],
+                people["utterances"],
+                axes,
             ),
             *_groups(results),
-            *_long(results, "speakers"),
+            Personal([*_long(results, "speakers")]),
         ],
         "What goes with mixing": [
             *model_blocks("mixing_model", mixing, results.wording(mixing)),
@@ -89,16 +101,30 @@ def description_page(results: "Description") -> Page:
         ],
         "Words before a switch": [],
         "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
-        "Every switch": list(_concordance(results)),
+        "Every switch": [Personal(lines)] if (lines := [*_concordance(results)]) else [],
         "What was left out": left_out(results.notes, results.skipped),
     }
     if len(results.triggers):
         before = Searchable(tables.triggers_table(results, MOST_ROWS), ["word"])
-        sections["Words before a switch"] = [before, _BEFORE]
+        sections["Words before a switch"] = [Personal([before, _BEFORE])]
     title = f"Code-switching in {results.title}"
     languages = " and ".join(map(language_title, results.languages))
     about = About(results.title, f"Its speakers use {languages}. Every conversation is counted.")
-    return Page(title, about, results.findings, sections, results.warnings)
+    size = results.findings[0].partition(". ")[0]
+    methods = (
+        f"{size}. {DEFINITIONS} {model_sentence([mixing, choice])} {software(installed('gpboost'))}"
+    )
+    names = {*people["speaker"], *results.conversations["conversation"]}
+    return Page(
+        title,
+        about,
+        results.findings,
+        sections,
+        results.warnings,
+        methods,
+        personal_sentences(results),
+        names,
+    )
 
 
 def _switched(results: "Description") -> Iterator[Block]:
@@ -107,14 +133,14 @@ def _switched(results: "Description") -> Iterator[Block]:
     if len(results.parts_of_speech):
         yield tables.parts_table(results)
     if len(results.insertions):
-        yield from (*_words(results, "insertions"), _LOANS)
+        yield Personal([*_words(results, "insertions"), _LOANS])
     yield from _words(results, "mixed_words")
 
 
 def _words(results: "Description", name: str) -> Iterator[Block]:
     if len(getattr(results, name)):
-        yield Searchable(tables.words_table(results, name, MOST_ROWS), ["word"])
-        yield from cut_short(name, len(getattr(results, name)))
+        words = Searchable(tables.words_table(results, name, MOST_ROWS), ["word"])
+        yield Personal([words, *cut_short(name, len(getattr(results, name)))])
 
 
 def _long(results: "Description", name: str) -> Iterator[Block]:
@@ -136,15 +162,14 @@ def _concordance(results: "Description") -> Iterator[Block]:
     if results.switches.empty:
         return
     shown = results.switches[:MOST_LINES].fillna({"translation": "", "speaker": UNKNOWN})
-
-    places = map(line_place, shown["conversation"], shown["speaker"], shown["utterance"])
-    rest = shown[["kind", "direction", "left", "right", "translation"]].itertuples(index=False)
-    yield Concordance(
-        [[*map(printable, (at, *own))] for at, own in zip(places, rest, strict=True)], _HEADINGS
+    previous = shown["previous_speaker"].fillna(UNKNOWN)
+    shown = shown.assign(previous=previous.where(previous != shown["speaker"], ""))
+    columns = [*Line._fields[:4], "kind", "direction", "left", "right", "translation"]
+    yield Concordance.of(
+        shown[columns].to_numpy(object).tolist(), _HEADINGS, _PLACES, results.around
     )
     yield (
-        "A slash ends an utterance. A search lists first the lines that have the word right at the "
-        "switch. switches.csv adds times, glosses, the new span's length and the speaker's "
-        "attributes."
+        "A slash ends an utterance. Choose a line to see the talk around it. switches.csv adds "
+        "times, glosses, the new span's length and the speaker's attributes."
     )
     yield from cut_short("switches", len(results.switches), MOST_LINES)

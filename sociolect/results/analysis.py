@@ -18,7 +18,7 @@ from sociolect.results.tables import Table, as_html
 if TYPE_CHECKING:
     from sociolect.results.page import Page
 
-MARKER = "description.json"
+MARKER, REPORT, WITHOUT_TALK = "description.json", "report.html", "report-no-talk.html"
 _AT_ONCE = 20_000  # rows
 
 
@@ -83,7 +83,7 @@ class Analysis(ABC):
         refusal = f"{path} holds other files. Name a new or empty folder for the results."
         build_folder(path, fill, marker=MARKER, keep=False, refusal=refusal)
         self.folder = path
-        return path / "report.html"
+        return path / REPORT
 
     def write_into(self, folder: Path) -> None:
         """Write every file into an empty folder."""
@@ -94,7 +94,8 @@ class Analysis(ABC):
             table.save(folder / "tables")
         write_json(folder / "metrics.json", self.metrics)
         write_json(folder / MARKER, DESCRIPTION.stamped({"name": self.name}))
-        write_text(folder / "report.html", render(self.page()))
+        write_text(folder / REPORT, render(page := self.page()))
+        write_text(folder / WITHOUT_TALK, render(page.without_talk()))
 
     def __repr__(self) -> str:
         text = " Warning: ".join([" ".join(self.findings), *self.warnings])

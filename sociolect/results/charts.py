@@ -1,6 +1,7 @@
 """Charts, drawn once into SVG so that a page needs no library."""
 
 import logging
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -24,7 +25,9 @@ log = logging.getLogger(__name__)
 
 _SIDE, _CELL, _BAND = 270, 44, 20
 _SVG, _LEAST_WIDTH = "http://www.w3.org/2000/svg", 360
-_LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=300)
+_LONGEST = 900  # pixels of a label; cut any shorter, two labels could look alike
+_DOT = re.compile(r'<path aria-label="([^"]*)"( role="graphics-symbol"[^>]*)/>')
+_LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=_LONGEST)
 
 
 class Chart(NamedTuple):
@@ -34,6 +37,12 @@ class Chart(NamedTuple):
     title: str
     svg: str
     key: str = ""
+
+    @property
+    def width(self) -> int:
+        """The picture's own width, in pixels."""
+        found = re.search(r'<svg[^>]* width="(\d+)', self.svg)
+        return int(found[1]) if found else 0
 
     def with_key(self, key: str) -> "Chart":
         """The chart, with a sentence on what its marks mean."""
@@ -106,7 +115,7 @@ def bars(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) ->
     """Bars that lie on their side, with a colour for each series. A mark is a black diamond."""
     series = dict.fromkeys(printable(bar.series) for bar in values)
     base = _of(bar._asdict() for bar in values).encode(
-        alt.Y("label:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=200)),
+        alt.Y("label:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=_LONGEST)),
         alt.YOffset("series:N", scale=alt.Scale(domain=list(series))),
     )
     colour = alt.Color(
@@ -132,7 +141,7 @@ def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
         alt.Axis(values=ticks, format="~r") if max(ends) / min(ends) > 4 else alt.Axis(format="~r")
     )
     base = _of(bar._asdict() for bar in ratios).encode(
-        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=440))
+        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=_LONGEST))
     )
     x = alt.X("value:Q", title="Odds ratio, with its 95% interval", scale=scale, axis=axis)
     chart = alt.layer(
@@ -148,34 +157,45 @@ def scatter(
     name: str,
     title: str,
     axes: tuple[str, str, str],
-    points: Sequence[tuple[str | float, float, float]],
+    points: Sequence[tuple[str | float, float, float, str]],
 ) -> Chart:
-    """Points with an x, a y and a size, which `axes` name. Categories of x are spread a little."""
+    """Points with an x, a y and a size, which `axes` name, and with a name of their own.
+
+    A pointer shows any point's name, and the highest has its beside it. Categories are spread.
+    """
+    highest = max(points, key=lambda point: point[1] if point[1] == point[1] else 0)[3]
     rows = (
-        {"x": x, "y": y, "size": size, "shift": place * 0.618 % 1}
-        for place, (x, y, size) in enumerate(points)
+        {"x": x, "y": y, "size": size, "shift": place * 0.618 % 1, "about": f"{who}: {y:.1f}"}
+        | {"name": who if who == highest else ""}
+        for place, (x, y, size, who) in enumerate(points)
     )
-    chart = (
-        _of(rows)
-        .mark_circle(color=COLOURS[0], opacity=0.55, aria=False)
-        .encode(
-            alt.Y("y:Q", title=axes[1], axis=alt.Axis(tickCount=5)),
-            alt.Size(
-                "size:Q",
-                title=axes[2],
-                scale=alt.Scale(range=[8, 160]),
-                legend=alt.Legend(tickCount=3),
-            ),
-        )
-    )
+    chart = _of(rows).encode(alt.Y("y:Q", title=axes[1], axis=alt.Axis(tickCount=5)))
     if isinstance(points[0][0], str):
         spread = alt.XOffset("shift:Q", scale=alt.Scale(domain=[-0.4, 1.4]))
-        x = alt.X("x:N", title=printable(axes[0]), axis=alt.Axis(labelAngle=-30, labelLimit=140))
+        x = alt.X(
+            "x:N", title=printable(axes[0]), axis=alt.Axis(labelAngle=-30, labelLimit=_LONGEST)
+        )
         chart = chart.encode(x, spread)
     else:
         scale, axis = alt.Scale(zero=False), alt.Axis(tickCount=6, format="~r")
         chart = chart.encode(alt.X("x:Q", title=printable(axes[0]), scale=scale, axis=axis))
-    return _drawn(name, title, chart.properties(width=_SIDE + 90, height=_SIDE))
+    sizes = alt.Size(
+        "size:Q", title=axes[2], scale=alt.Scale(range=[8, 160]), legend=alt.Legend(tickCount=3)
+    )
+    dots = chart.mark_circle(color=COLOURS[0], opacity=0.55).encode(sizes, description="about:N")
+    label = (
+        chart.transform_filter("datum.name")
+        .mark_text(dy=-12, fontSize=12, aria=False)
+        .encode(text="name:N")
+    )
+    drawn = _drawn(
+        name,
+        title,
+        (dots + label).properties(
+            width=_SIDE + 90, height=_SIDE, padding={"right": 40, "left": 5, "top": 5, "bottom": 5}
+        ),
+    )
+    return drawn._replace(svg=_DOT.sub(r"<path\2><title>\1</title></path>", drawn.svg))
 
 
 def path(
@@ -227,7 +247,7 @@ def heat_map(
     top, angle = 1 if form == ".2f" else 100, 0 if max(map(len, columns)) < 7 else -45
     base = _of(rows).encode(
         alt.X("column:N", title=axes[0], sort=None, axis=alt.Axis(labelAngle=angle)),
-        alt.Y("row:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=200)),
+        alt.Y("row:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=_LONGEST)),
     )
     key = alt.Legend(title=axes[2], orient="bottom", gradientLength=150, titleLimit=350)
     shade = alt.Color("value:Q", scale=alt.Scale(scheme="blues", domain=[0, top]), legend=key)

@@ -1,7 +1,7 @@
 """The parts of a page that show a regression, and how its outcome differs between people."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pandas import DataFrame, Series
 
@@ -10,7 +10,8 @@ from sociolect.errors import plural, tally
 from sociolect.results.charts import Bar, forest, scatter
 from sociolect.results.courses import gaps_table, pairs_table
 from sociolect.results.effects import Wording, paper_table, step
-from sociolect.results.page import Block, Choice, Searchable
+from sociolect.results.methods import REGRESSION
+from sociolect.results.page import Block, Choice, Personal, Searchable
 from sociolect.statistics.convergence import Convergence
 from sociolect.statistics.model import Effect, Model
 
@@ -45,19 +46,25 @@ def model_blocks(name: str, model: Model, wording: Wording) -> Iterator[Block]:
         yield f"{plural(model.unit).capitalize()} left out: {missing}."
 
 
+def model_sentence(models: Iterable[Model]) -> str:
+    """Say for a paper's methods which regressions were fitted, if any were."""
+    formulas = dict.fromkeys(model.formula for model in models if model.intercept is not None)
+    return f"{REGRESSION} The formulas were: {'; '.join(formulas)}." if formulas else ""
+
+
 def course_blocks(found: Convergence, noun: str) -> Iterator[Block]:
     """The gaps between partners and between strangers, and each pair's course."""
     if (gaps := gaps_table(found)).rows:
         yield gaps
     if len(found.pairs):
-        yield Searchable(pairs_table(found, noun, MOST_ROWS))
-        yield from cut_short("pairs", len(found.pairs))
+        pairs = Searchable(pairs_table(found, noun, MOST_ROWS))
+        yield Personal([pairs, *cut_short("pairs", len(found.pairs))])
 
 
 def left_out(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
     """The notes on what was left out by design, and the counts of what reading skipped."""
     reading = [f"Reading the corpus skipped: {tally(skipped)}."] if skipped else []
-    return [*notes, *reading]
+    return [Personal([*notes, *reading])] if notes or reading else []
 
 
 def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:
@@ -73,13 +80,19 @@ def odds_bar(model: Model, term: Effect, label: str) -> Bar:
 
 
 def people_charts(
-    noun: str, attributes: DataFrame, shares: Series, sizes: Series, axes: tuple[str, str]
+    noun: str,
+    attributes: DataFrame,
+    names: Series,
+    shares: Series,
+    sizes: Series,
+    axes: tuple[str, str],
 ) -> Iterator[Block]:
     """A chart for each attribute, in which each person is a dot.
 
     Args:
         noun: What is drawn, as `mixing`.
-        attributes: A row for each person, and so have `shares` and `sizes`.
+        attributes: A row for each person, and so have the next three.
+        names: Who she is.
         shares: Her height in the chart, from 0 to 1.
         sizes: How much she said.
         axes: The names of those two.
@@ -91,10 +104,16 @@ def people_charts(
         drawable = values.nunique() > 1 and (values.dtype == float or values.nunique() <= _VALUES)
         if drawable and len(charts) < _ATTRIBUTES:
             known, plain = values.dropna(), name.replace("_", " ")
-            points = zip(known, 100 * shares[known.index], sizes[known.index], strict=True)
+            points = zip(
+                known,
+                100 * shares[known.index],
+                sizes[known.index],
+                names[known.index],
+                strict=True,
+            )
             title = (
                 f"{noun[0].upper()}{noun[1:]} by {plain}: each of {len(known):,} speakers is a dot"
             )
             charts[name] = [scatter(f"by-{name}", title, (plain, *axes), list(points))]
     if charts:
-        yield Choice("Attribute", charts)
+        yield Personal([Choice("Attribute", charts)])

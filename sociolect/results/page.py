@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -11,14 +11,16 @@ from typing import NamedTuple, Self
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from sociolect.corpora.tables import FORMULA_STARTS
 from sociolect.folders import read_yaml
 from sociolect.packaged import VERSION
 from sociolect.results.charts import Chart, standing_alone
+from sociolect.results.concordance import AROUND, Concordance
 from sociolect.results.evidence import About
-from sociolect.results.tables import Table, written
+from sociolect.results.tables import LATEX, Table, written
 from sociolect.results.terms import Glossary
 
-MOST_LINES = 50_000  # of a concordance
+_NO_TALK = "This copy leaves out the corpus's talk, and all that is about any one person."
 _TEMPLATES = Path(__file__).with_name("templates")
 # A speaker called LIL, or the word "post", is no use of a term.
 _FROM_THE_CORPUS = ("speaker", "conversation", "attribute", "group", "word")
@@ -98,27 +100,6 @@ class Transcript(NamedTuple):
     shades: Sequence[str]
 
 
-class Concordance(NamedTuple):
-    """Switches or tokens to search. The browser draws only some of those that match.
-
-    Attributes:
-        lines: Each one's place, two values to choose by, left words, right words and a remark.
-        headings: For those six.
-    """
-
-    lines: Sequence[Sequence[str]]
-    headings: Sequence[str]
-
-    def values(self, column: int) -> list[str]:
-        """The distinct values of one column, for a menu."""
-        return sorted({line[column] for line in self.lines})
-
-
-def line_place(conversation: str, person: str, utterance: int) -> str:
-    """Say whose a line of a concordance is, and where."""
-    return f"{conversation}/{person.removeprefix(f'{conversation}/')} {utterance}"
-
-
 @dataclass(frozen=True)
 class Choice:
     """Some alternatives by name, of which one shows at a time."""
@@ -127,17 +108,60 @@ class Choice:
     options: Mapping[str, Sequence["Block"]]
 
 
-Block = str | Table | Searchable | Chart | Transcript | Concordance | Choice | Settings
+@dataclass(frozen=True)
+class Personal:
+    """Blocks that quote the corpus, or tell of single people or conversations."""
+
+    blocks: Sequence["Block"]
+
+
+Block = str | Table | Searchable | Chart | Transcript | Concordance | Choice | Settings | Personal
 
 
 class Page(NamedTuple):
-    """A paragraph on the data, some findings, each section's blocks by heading, and warnings."""
+    """A paragraph on the data, some findings, each section's blocks by heading, and warnings.
+
+    Attributes:
+        methods: What the last paragraph says after the data: the definitions and the models.
+        personal: The sentences of the findings that quote the corpus or name a person.
+        names: The people and the conversations that a warning may name.
+    """
 
     title: str
     about: About
     findings: Sequence[str]
     sections: Mapping[str, Sequence[Block]]
     warnings: Sequence[str] = ()
+    methods: str = ""
+    personal: Sequence[str] = ()
+    names: Collection[str] = ()
+
+    def without_talk(self) -> "Page":
+        """The page with no transcript, and no name or attribute of any one person."""
+        findings = self.findings
+        for sentence in filter(None, self.personal):
+            findings = [text.replace(sentence, "").strip() for text in findings]
+        warnings = self.warnings
+        for name in sorted(self.names, key=len, reverse=True):
+            if any(name in text for text in warnings):  # in a list, and so not a word or a figure
+                listed = re.compile(rf"(?:(?<=[:,] )|(?<=\()){re.escape(name)}(?=[,.)]| \()")
+                warnings = [listed.sub("…", text) for text in warnings]
+        return self._replace(
+            findings=[*filter(None, findings), _NO_TALK],
+            sections={heading: _impersonal(own) for heading, own in self.sections.items()},
+            warnings=warnings,
+        )
+
+
+def _impersonal(blocks: Sequence[Block]) -> list[Block]:
+    """Settings go too, since they may list conversations."""
+    return [
+        Choice(one.label, {name: _impersonal(own) for name, own in one.options.items()})
+        if isinstance(one, Choice)
+        else one
+        for one in blocks
+        if not isinstance(one, Personal | Transcript | Concordance | Settings)
+    ]
 
 
 def data_table(about: About) -> list[Block]:
@@ -159,6 +183,8 @@ def texts(block: Block) -> Iterator[str]:
         yield from texts(block.table)
     elif isinstance(block, Chart):
         yield from (block.title, block.key)
+    elif isinstance(block, Personal):
+        yield from (text for one in block.blocks for text in texts(one))
     elif isinstance(block, Choice):
         yield from (text for own in block.options.values() for one in own for text in texts(one))
 
@@ -185,6 +211,7 @@ def render(page: Page) -> str:
     style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(
         page=page,
+        rules={"latex": LATEX, "formulas": FORMULA_STARTS, "around": AROUND},
         style=style,
         script=script,
         digest=b64encode(sha256(script.encode()).digest()).decode(),

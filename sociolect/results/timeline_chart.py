@@ -1,17 +1,19 @@
 """Draw who uses which language, or which variant, along one conversation."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from unicodedata import east_asian_width
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
 from sociolect.errors import printable
 from sociolect.results.charts import COLOURS, Chart
-from sociolect.results.page import Block, Choice
+from sociolect.results.page import Block, Choice, Personal
 from sociolect.results.timelines import MOST_TIMELINES, Timeline
 
-_LEFT, _WIDTH, _ROW, _GAP, _TOP = 90, 720, 44, 8, 28
-_LONGEST_NAME = 11
+_WIDTH, _ROW, _GAP, _TOP = 720, 44, 8, 28
+_LETTER = 9  # pixels that a wide letter takes
 
 
 def timeline_blocks(lines: Mapping[str, Timeline], kinds: Sequence[str], noun: str) -> list[Block]:
@@ -20,14 +22,16 @@ def timeline_blocks(lines: Mapping[str, Timeline], kinds: Sequence[str], noun: s
     blocks: list[Block] = [Choice("Conversation", charts)]
     if len(lines) == MOST_TIMELINES:
         blocks.append(f"Only the {MOST_TIMELINES:,} conversations with the most to show are drawn.")
-    return blocks
+    return [Personal(blocks)]
 
 
 def _chart(conversation: str, line: Timeline, kinds: Sequence[str], noun: str) -> Chart:
     """A row of bars for each speaker, as high as she has words, coloured by their kinds."""
     title = f"Who uses which {noun} in {printable(conversation)}"
+    left = 16 + max(map(_room, line.speakers))
+    keys = list(accumulate((30 + _room(kind) for kind in kinds), initial=left))
     bottom = _TOP + len(line.speakers) * (_ROW + _GAP)
-    width, height = str(_LEFT + _WIDTH + 20), str(bottom + 40)
+    width, height = str(max(left + _WIDTH, keys[-1]) + 20), str(bottom + 40)
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height, role="img")
     svg.attrib |= {
         "viewBox": f"0 0 {width} {height}",
@@ -42,26 +46,26 @@ def _chart(conversation: str, line: Timeline, kinds: Sequence[str], noun: str) -
     floors = _TOP + _ROW + (_ROW + _GAP) * np.arange(len(line.speakers))
     for number in reversed(range(len(kinds))):  # each is drawn over those stacked on it
         bars = (
-            f"M{_LEFT + at * step:.0f} {floors[row]}v{-tops[row, at, number]:.1f}"
+            f"M{left + at * step:.0f} {floors[row]}v{-tops[row, at, number]:.1f}"
             f"h{step:.1f}V{floors[row]}"
             for row, at in np.argwhere(line.words[:, :, number])
         )
         SubElement(svg, "path", d="".join(bars), fill=COLOURS[number])
     for number, kind in enumerate(kinds):
-        x = _LEFT + 90 * number
+        x = keys[number]
         SubElement(svg, "path", d=f"M{x} 6h12v12h-12", fill=COLOURS[number])
-        _text(svg, _short(kind), x + 17, 16, "start")
+        _text(svg, kind, x + 17, 16, "start")
     for name, floor in zip(line.speakers, floors.tolist(), strict=True):
-        SubElement(svg, "path", d=f"M{_LEFT} {floor}h{_WIDTH}", stroke="#bbb")
-        _text(svg, _short(name), _LEFT - 8, floor - _ROW // 2 + 4, "end")
+        SubElement(svg, "path", d=f"M{left} {floor}h{_WIDTH}", stroke="#bbb")
+        _text(svg, name, left - 8, floor - _ROW // 2 + 4, "end")
     for tick in _ticks(line.length):
-        x = round(_LEFT + _WIDTH * tick / line.length)
+        x = round(left + _WIDTH * tick / line.length)
         SubElement(svg, "path", d=f"M{x} {bottom - _GAP}v5", stroke="#888")
         _text(svg, f"{tick:,g}", x, bottom + 10, "middle")
     _text(
         svg,
         f"{line.unit.capitalize()} from the first word",
-        _LEFT + _WIDTH // 2,
+        left + _WIDTH // 2,
         bottom + 30,
         "middle",
     )
@@ -69,10 +73,9 @@ def _chart(conversation: str, line: Timeline, kinds: Sequence[str], noun: str) -
     return Chart(f"timeline-{printable(conversation)}", title, tostring(svg, "unicode"), key)
 
 
-def _short(name: str) -> str:
-    """A name that fits. Its middle goes, since names often differ only in their ends."""
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[-half:]}"
+def _room(name: str) -> int:
+    """The pixels that a name may need. None is cut, since names may differ anywhere."""
+    return sum(2 * _LETTER if east_asian_width(sign) in "WF" else _LETTER for sign in name)
 
 
 def _ticks(length: float) -> list[float]:

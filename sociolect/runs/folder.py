@@ -214,7 +214,11 @@ class RunFolder:
     def retire(self, commands: Sequence[str]) -> Path:
         """Move some commands' scores and files, and the report, into a new `earlier_N` folder."""
         earlier = next_folder(self.folder, "earlier")
-        names = ["report.html", *(name for command in commands for name in _FILES[command])]
+        names = [
+            "report.html",
+            "report-no-talk.html",
+            *(name for command in commands for name in _FILES[command]),
+        ]
         with locked(self.folder / ".metrics.lock"):
             scores, warnings = self._scores(), self._warnings()
             write_json(earlier / "metrics.json", {name: scores.pop(name) for name in commands})

@@ -10,18 +10,25 @@ from sociolect.results.page import (
     Block,
     Choice,
     Page,
+    Personal,
     Searchable,
     Settings,
     data_table,
     without_folders,
 )
 from sociolect.results.tables import Table
+from sociolect.runs.methods import run_software, training_sentence
 from sociolect.studies.comparison import Comparison, PhraseComparison
 from sociolect.studies.folds import POOLED_KEY
 from sociolect.studies.report import KEY, StudyResults, statistics, summary
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import Trial
 from sociolect.style.schemes import PWR_AXES, STYLE_WORDS
+
+_TESTS = (
+    "Scores are means over seeds, and each setting is tested against the baseline by Mann-Whitney "
+    "U, with Holm's correction."
+)
 
 
 def study_page(trials: Sequence[Trial]) -> Page:
@@ -52,14 +59,25 @@ def study_page(trials: Sequence[Trial]) -> Page:
     sections["Tests"] = [Choice("Table", tests)]
     runs = _plain(results.runs())
     rows = [(*row[:-1], without_folders(str(row[-1]))) for row in runs.rows]
-    sections["Runs"] = [Searchable(replace(runs, title="How far each run has got", rows=rows))]
+    sections["Runs"] = [
+        Personal([Searchable(replace(runs, title="How far each run has got", rows=rows))])
+    ]
     cells = {str(t): t.run for t in trials if t.seed == study.seeds[0]}
     sections["Data and settings"] = [
         *data_table(about),
         Settings("The study", asdict(study)),
         *(Settings.read(run.config, without_folders(name)) for name, run in cells.items() if run),
     ]
-    return Page(study.title, about, results.findings(), sections, results.warnings())
+    methods = [POOLED_KEY if results.pooled else _TESTS]
+    if first_run := next((run for run in cells.values() if run), None):
+        methods = [
+            training_sentence(first_run).replace("Its", "The first run's", 1),
+            *methods,
+            run_software(first_run),
+        ]
+    return Page(
+        study.title, about, results.findings(), sections, results.warnings(), " ".join(methods)
+    )
 
 
 def _about(trials: Sequence[Trial]) -> About:

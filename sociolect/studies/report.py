@@ -152,10 +152,14 @@ def _differences(comparison: Comparison) -> Iterator[str]:
         rows = [row for row in comparison.rows if row.samples[score].values]
         rows.sort(key=lambda row: row.samples[score].mean or 0)
         if len(rows) > 1:
-            low, high = (
-                f'{_spread(row.samples[score])} for "{row}"' for row in (rows[0], rows[-1])
+            better = comparison.kind(score).better
+            last, first = (rows[-1], rows[0]) if better == "lower" else (rows[0], rows[-1])
+            ends = ("best", "worst") if better else ("highest", "lowest")
+            yield (
+                f'The {ends[0]} mean {comparison.heading(score)} is that of "{first}", at '
+                f'{_spread(first.samples[score])}, and the {ends[1]} that of "{last}", at '
+                f"{_spread(last.samples[score])}."
             )
-            yield f"The {comparison.heading(score)} runs from {low} to {high}."
     tests = [
         (f"{row} in {comparison.heading(score)}", sample, row.baseline.samples[score])
         for row in comparison.rows

@@ -71,6 +71,11 @@ class StyleKit:
         """A sentence for each reason to doubt the results."""
         return self.results.warnings
 
+    @property
+    def made_with(self) -> str:
+        """The version of sociolect that wrote it."""
+        return str(self._manifest["sociolect"])
+
     def words(self, text: str) -> list[str]:
         """Segment a text as the kit's replies were."""
         data = self.settings["data"]

@@ -7,10 +7,10 @@ from pathlib import Path
 from sociolect.corpora.tables import read_written
 from sociolect.results.charts import MOST_STYLES, Bar, bars, heat_map
 from sociolect.results.evidence import NO_INTERVAL, About, corpus_title, people_and_conversations
-from sociolect.results.page import Block, Choice, Page, Searchable, Settings, data_table
+from sociolect.results.methods import STYLE_PAPER, software
+from sociolect.results.page import Block, Choice, Page, Personal, Searchable, Settings, data_table
 from sociolect.results.tables import Cell, Table
 from sociolect.runs.folder import PREDICTIONS_FILE
-from sociolect.statistics import LEVEL
 from sociolect.style.kit import StyleKit
 from sociolect.style.report import (
     CONFUSION_AXES,
@@ -19,6 +19,7 @@ from sociolect.style.report import (
     contrast_table,
     contrast_words,
     f1_table,
+    no_word_stands_out,
     pivot_free_table,
     pivots_table,
     scheme_name,
@@ -28,6 +29,10 @@ from sociolect.style.schemes import STYLE_WORDS
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 _PIVOTS = 2000  # of a scheme
+_WITHIN = (
+    "“More to” compares each speaker with herself. The rates pool all speakers, so those who say "
+    "most count most, and they can point the other way."
+)
 _LABELS = (
     STYLE_WORDS
     | CLASSIFIER_TITLES
@@ -42,7 +47,7 @@ def kit_page(kit: StyleKit) -> Page:
     about = About(**kit.results.about or {"corpus": corpus_title(data["corpus"])})
     scores = "; and ".join(_best_score(kit, scheme) for scheme in kit.results.f1)
     findings = [
-        contrast_finding(kit),
+        " ".join([contrast_finding(kit), *no_word_stands_out(kit)]),
         f"At naming the style, the best classifier has a macro F1 of {scores}.",
     ]
     # The finest scheme that can be drawn comes first.
@@ -60,7 +65,13 @@ def kit_page(kit: StyleKit) -> Page:
         "Data and settings": [*data_table(about), settings],
     }
     title = f"How replies differ by {data['attribute']} in {about.corpus}"
-    return Page(title, about, findings, sections, kit.warnings)
+    methods = (
+        f"Classifiers read documents of {data['pool']} replies in one style. The listener contrast "
+        "correlates each word's use with the listener's value, with the speaker and any controls "
+        "held fixed, and tests that by permuting the values among whole listeners. "
+        f"{software({'sociolect': kit.made_with}, STYLE_PAPER)}"
+    )
+    return Page(title, about, findings, sections, kit.warnings, methods)
 
 
 def _plain(table: Table) -> Table:
@@ -84,14 +95,15 @@ def _listener(kit: StyleKit) -> Iterator[Block]:
             "speakers share what they talk about."
         )
         if (words := contrast_words(kit, _PIVOTS // len(kit.results.contrast))).rows:
-            yield Searchable(words, ["word"])
-        if not any(w["q"] < LEVEL for own in kit.results.contrast.values() for w in own["words"]):
-            yield "No single word stands out. Any that are listed could be there by chance."
+            yield Personal([Searchable(words, ["word"]), _WITHIN])
+        if no_word_stands_out(kit):
+            yield "Any words that are listed could be there by chance."
         if standing := standing_out(kit):
-            yield (
+            hint = (
                 f"People may vary a word such as “{standing[0]}” by who their listener is, or by "
                 "how she talks. The command sociolect variable tells those apart."
             )
+            yield Personal([hint])
 
 
 def _scheme(kit: StyleKit, scheme: str) -> list[Block]:
@@ -110,7 +122,7 @@ def _scheme(kit: StyleKit, scheme: str) -> list[Block]:
         pivots = pivots_table(kit, scheme, _PIVOTS // len(own))
     none = "No word is a pivot. A lower pivots.min_count may find some."
     return [
-        Searchable(_plain(pivots), ["word", "example"]) if pivots.rows else none,
+        Personal([Searchable(_plain(pivots), ["word", "example"])]) if pivots.rows else none,
         heat_map(_plain(pivot_free_table(kit, scheme)), ("Style", "Pivots removed", "Recall")),
         bars(f"lengths-{scheme}", "Reply lengths", ("Words in a reply", "Style"), values).with_key(
             "A bar is the mean, and a diamond the median."

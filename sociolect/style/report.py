@@ -1,6 +1,7 @@
 """A style kit's results as sentences and tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from pandas import DataFrame
 from torch.utils.tensorboard import SummaryWriter
@@ -16,6 +17,7 @@ from sociolect.style.schemes import PEOPLE
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 CONFUSION_AXES = ("Predicted style", "True style", "Share of the true style's documents")
+_NOT_POOLED = ", though not in these pooled rates"
 _WIDEST = 6  # styles in a matrix that fits a terminal
 _SHOWN = 5  # pivots of a style
 _NAMED = 4  # values of the speaker that one sentence gives figures for
@@ -45,7 +47,13 @@ def all_tables(kit: StyleKit) -> Iterator[Table]:
 
 
 def main_tables(kit: StyleKit) -> Iterator[Table]:
-    """The tables for a terminal: the finest scheme that fits it, and then the headline results."""
+    """The tables for a terminal: the headline results, and then the finest scheme that fits it."""
+    if kit.results.contrast:
+        yield contrast_table(kit)
+        words = contrast_words(kit, _SHOWN)
+        if clear := [row for row in words.rows if float(row[-1] or 0) < LEVEL]:
+            yield replace(words, rows=clear)
+    yield f1_table(kit)
     narrow = [name for name, styles in kit.schemes.items() if len(styles) <= _WIDEST]
     scheme = narrow[-1] if narrow else next(iter(kit.schemes))
     yield lengths_table(kit, scheme)
@@ -56,11 +64,6 @@ def main_tables(kit: StyleKit) -> Iterator[Table]:
     if narrow:
         yield confusion_table(
             kit, scheme, "fasttext" if "fasttext" in kit.results.f1[scheme] else "bow"
-        )
-    yield f1_table(kit)
-    if kit.results.contrast:
-        yield from (
-            table for table in (contrast_words(kit, _SHOWN), contrast_table(kit)) if table.rows
         )
 
 
@@ -245,7 +248,7 @@ def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
         (
             value,
             word["word"],
-            word["towards"],
+            word["towards"] + _NOT_POOLED * (word["rates"][word["towards"]] <= word["others"]),
             word["rates"][word["towards"]],
             word["others"],
             word["z"],
@@ -260,6 +263,13 @@ def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
     )
     columns = ("speaker", "word", "more to", "rate", "to others", "z", "q")
     return Table("contrast-words", title, columns, rows, names=2)
+
+
+def no_word_stands_out(kit: StyleKit) -> list[str]:
+    """Say so if the contrast was tested, and singles out no word."""
+    contrasts = (kit.results.contrast or {}).values()
+    none = contrasts and all(word["q"] >= LEVEL for own in contrasts for word in own["words"])
+    return ["No single word stands out."] if none else []
 
 
 def standing_out(kit: StyleKit) -> list[str]:

@@ -14,6 +14,7 @@ from sociolect.labels.page import label_page
 from sociolect.results.evidence import About
 from sociolect.results.page import Block, Page, Searchable, Settings, data_table, without_folders
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder
+from sociolect.runs.methods import run_software, training_sentence
 from sociolect.runs.saved import Saved
 from sociolect.runs.tasks import CLASSIFIER, GENERATOR, LABEL, SWITCH, Task
 from sociolect.style.page import classifier_page
@@ -64,12 +65,17 @@ def run_page(folder: RunFolder, device: str) -> Page:
         "Every score": [Searchable(scores), *_kept_apart(folder)],
         "Data and settings": [*data_table(about), *settings],
     }
+    training = ""
     if folder.config.exists():
         name = run.saved.settings()["model"]["class_path"].rpartition(".")[2]
         if name in _MODELS:
             about = about._replace(text=f"{about.text} The model is {_MODELS[name]}.")
+        training = training_sentence(folder)
+    methods = " ".join(filter(None, [training, page.methods, run_software(folder)]))
     title, warnings = f"{page.title} in {about.corpus}", [*folder.warnings(), *scored.warnings()]
-    return Page(title, about, page.findings, {**page.sections, **last}, [*dict.fromkeys(warnings)])
+    return Page(
+        title, about, page.findings, {**page.sections, **last}, [*dict.fromkeys(warnings)], methods
+    )
 
 
 def _kept_apart(folder: RunFolder) -> Iterator[str]:

@@ -5,17 +5,20 @@ from typing import TYPE_CHECKING
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import listed, plural, printable
+from sociolect.errors import listed, plural
+from sociolect.results.concordance import MOST_LINES, Concordance, Line
 from sociolect.results.evidence import About
+from sociolect.results.methods import installed, software
 from sociolect.results.model_blocks import (
     MOST_ROWS,
     course_blocks,
     cut_short,
     left_out,
     model_blocks,
+    model_sentence,
     people_charts,
 )
-from sociolect.results.page import MOST_LINES, Block, Concordance, Page, Searchable, line_place
+from sociolect.results.page import Block, Page, Personal, Searchable
 from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.variables import tables
 
@@ -32,6 +35,11 @@ _MATCHING = (
     "topic. Her habit can: the log odds of the variant in her conversations with other people. "
     "Without a habit, the model asks whether her last token predicts more than its neighbours do."
 )
+_HABIT = (
+    "A partner's habit is the log odds of the outcome in her conversations with other people, "
+    "after Cohen Priva and Sanker."
+)
+_PLACES = ("just before the token", "as the token", "as the token, or just before it")
 _HEADINGS = ("speaker, utterance", "variant", "said", "before", "from the token", "excluded")
 
 
@@ -43,10 +51,21 @@ def variable_page(results: "VariableAnalysis") -> Page:
     sections: dict[str, list[Block]] = {
         "Who uses which variant": [
             tables.corpus_table(results),
-            *people_charts(f"use of {first}", results.attributes, shares, people["total"], axes),
+            *people_charts(
+                f"use of {first}",
+                results.attributes,
+                people["speaker"],
+                shares,
+                people["total"],
+                axes,
+            ),
             *((tables.levels_table(results), _POOLED) if len(results.levels) else ()),
-            Searchable(tables.speakers_table(results, MOST_ROWS)),
-            *cut_short("speakers", len(people)),
+            Personal(
+                [
+                    Searchable(tables.speakers_table(results, MOST_ROWS)),
+                    *cut_short("speakers", len(people)),
+                ]
+            ),
         ],
         "The model": list(_models(results, "model")),
         "Who the partner is, or how she talks?": [
@@ -58,11 +77,28 @@ def variable_page(results: "VariableAnalysis") -> Page:
             *timeline_blocks(results.timelines, results.variants, "variant"),
             *course_blocks(results.convergence, first),
         ],
-        "Every token": list(_concordance(results)),
+        "Every token": [Personal([*_concordance(results)])],
         "What was left out": left_out(results.notes, results.skipped),
     }
     title = f"{listed(f'“{name}”' for name in results.variants)} in {results.title}"
-    return Page(title, About(results.title), results.findings, sections, results.warnings)
+    models = model_sentence(
+        own for fits in results.fits.values() for own in (fits.model, fits.matching)
+    )
+    size, habit = (
+        results.findings[0].partition(". ")[0].removesuffix("."),
+        _HABIT * (results.verdict != "unknown"),
+    )
+    methods = f"{size}. The outcome is {first}. {habit} {models} {software(installed('gpboost'))}"
+    names = {*people["speaker"], *results.around}
+    return Page(
+        title,
+        About(results.title),
+        results.findings,
+        sections,
+        results.warnings,
+        methods,
+        names=names,
+    )
 
 
 def _models(results: "VariableAnalysis", kind: str) -> Iterator[Block]:
@@ -73,14 +109,14 @@ def _models(results: "VariableAnalysis", kind: str) -> Iterator[Block]:
 def _concordance(results: "VariableAnalysis") -> Iterator[Block]:
     shown = results.tokens[:MOST_LINES].fillna({"speaker": UNKNOWN, "exclude": ""})
     common = shown["word"].isin(shown["word"].value_counts().index[:50])
-    lines = [
-        (
-            line_place(one.conversation, one.speaker, one.utterance),
-            *(one.variant, one.word if often else "another", one.left),
-            *(f"{one.word} {one.right}", one.exclude),
-        )
-        for one, often in zip(shown.itertuples(), common, strict=True)
-    ]
-    yield Concordance([list(map(printable, line)) for line in lines], _HEADINGS)
-    yield "A slash ends an utterance. tokens.xlsx has these rows, to code and to correct."
+    said, right = shown["word"].where(common, "another"), shown["word"] + " " + shown["right"]
+    shown = shown.assign(previous="", said=said, right=right)
+    columns = [*Line._fields[:4], "variant", "said", "left", "right", "exclude"]
+    yield Concordance.of(
+        shown[columns].to_numpy(object).tolist(), _HEADINGS, _PLACES, results.around
+    )
+    yield (
+        "A slash ends an utterance. Choose a line to see the talk around it. tokens.xlsx has these "
+        "rows, to code and to correct."
+    )
     yield from cut_short("tokens", len(results.tokens), MOST_LINES)

@@ -10,6 +10,7 @@ from pandas import DataFrame, concat
 
 from sociolect.corpora.workbooks import MAX_ROWS, write_sheet
 from sociolect.results.analysis import Analysis, cells, write_frame
+from sociolect.results.concordance import Around
 from sociolect.results.tables import Table
 from sociolect.results.timelines import Timeline
 from sociolect.statistics.convergence import Convergence
@@ -37,6 +38,7 @@ class VariableAnalysis(Analysis):
         fits: The models of each variant that is an outcome, by its name.
         convergence: Whether partners grow more alike over a conversation.
         timelines: Who uses which variant when, by conversation.
+        around: The talk around each token, for the report.
         warnings: A sentence for each reason to doubt a result, or why one isn't given.
         notes: A sentence for each thing that was left out by design.
         skipped: Counts by reason of what was read but not used as it stood.
@@ -54,6 +56,7 @@ class VariableAnalysis(Analysis):
     fits: Mapping[str, Fits]
     convergence: Convergence
     timelines: Mapping[str, Timeline]
+    around: Around
     warnings: Sequence[str]
     notes: Sequence[str]
     skipped: Counter[str]

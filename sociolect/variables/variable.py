@@ -19,6 +19,7 @@ from sociolect.corpora.tables import column_name
 from sociolect.corpora.talk import NONE, Attributes, Talk, attributes_of
 from sociolect.errors import SociolectError, plural
 from sociolect.messages import own_messages
+from sociolect.results.concordance import talk_around
 from sociolect.results.evidence import copy_warnings, corpus_title, people_notes, people_warnings
 from sociolect.results.timelines import timelines
 from sociolect.statistics.convergence import convergence
@@ -119,6 +120,7 @@ def variable(
         fits=fits,
         convergence=convergence(talk, choices.utterances, choices.hits[:, 0], choices.totals),
         timelines=timelines(talk, places, kinds, len(tokens.variants)),
+        around=talk_around(talk, table),
         warnings=[
             *tokens.warnings,
             *Doubts(talk.conversations).of_labels(),

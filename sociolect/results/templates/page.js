@@ -1,5 +1,8 @@
 const plain = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 
+const rules = JSON.parse(document.querySelector("main").dataset.rules);
+const made = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
 // A browser may put back what a control held, without an event, when a reader returns to the page.
 const follow = (part, update) => {
   part.addEventListener("input", update);
@@ -18,7 +21,7 @@ for (const choice of document.querySelectorAll(".choice")) {
 for (const box of document.querySelectorAll(".scroll")) {
   const table = box.querySelector("table");
   const heads = [...table.tHead.rows[0].cells];
-  const cue = Object.assign(document.createElement("p"), { className: "more", hidden: true });
+  const cue = made("p", { className: "more", hidden: true });
   box.before(cue);
   let names = 0;
   const announce = () => {
@@ -56,8 +59,8 @@ for (const box of document.querySelectorAll(".scroll")) {
 const fold = (text) => text.replace(/[^a-z ]/g, (letter) => plain(letter).length === 1 ? plain(letter) : letter);
 
 // Where a text holds some letters, as a whole word or anywhere.
-const find = (text, wanted, whole) => {
-  const folded = fold(text);
+const find = (text, wanted, whole, folding = fold) => {
+  const folded = folding(text);
   const edge = (letter) => !whole || !/[\p{L}\p{N}']/u.test(letter ?? "");
   const places = [];
   for (let at = folded.indexOf(wanted); at >= 0; at = folded.indexOf(wanted, at + wanted.length)) {
@@ -71,65 +74,160 @@ const mark = (cell, places, length) => {
   if (!places.length && !cell.children.length) return;
   const pieces = places.flatMap((at, n) => [
     text.slice(n && places[n - 1] + length, at),
-    Object.assign(document.createElement("mark"), { textContent: text.slice(at, at + length) }),
+    made("mark", { textContent: text.slice(at, at + length) }),
   ]);
   cell.replaceChildren(...pieces, text.slice(places.length && places.at(-1) + length));
 };
 
-for (const part of document.querySelectorAll(".searchable")) {
-  const [box, body] = ["input", "tbody"].map((name) => part.querySelector(name));
-  const rows = [...body.rows].map((row) =>
-    ({ row, cells: JSON.parse(part.dataset.columns).map((place) => row.cells[place]) }));
-  follow(box, () => {
-    const wanted = fold(box.value.trim().normalize());
-    const holds = (whole) => ({ cells }) => cells.some((c) => find(c.textContent, wanted, whole).length);
+// The first figure in a text, or NaN.
+const figure = (text) => parseFloat(text.replace("−", "-").replace(/,(?=\d{3})/g, "").match(/-?\d*\.?\d+(e[-+]?\d+)?/)?.[0]);
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+// Let a table's headings sort some items, of which `text` gives one column. Figures start from the highest.
+const sortable = (table, items, text, redraw) => {
+  const heads = [...table.tHead.rows[0].cells];
+  heads.forEach((head, column) => {
+    const numeric = head.classList.contains("n");
+    const sort = () => {
+      const falling = head.ariaSort ? head.ariaSort === "ascending" : numeric;
+      for (const other of heads) other.ariaSort = null;
+      head.ariaSort = falling ? "descending" : "ascending";
+      const keys = new Map(items.map((item) => [item, (numeric ? figure : String)(text(item, column))]));
+      items.sort((one, other) => {
+        const [a, b] = [keys.get(one), keys.get(other)];
+        if (numeric && (isNaN(a) || isNaN(b))) return isNaN(a) - isNaN(b);
+        return (numeric ? a - b : collator.compare(a, b)) * (falling ? -1 : 1);
+      });
+      redraw();
+    };
+    Object.assign(head, { tabIndex: 0, title: "Sort by this column", onclick: sort });
+    head.addEventListener("keydown", (event) => event.key === "Enter" && sort());
+  });
+};
+
+// Offer some rows of text as files, under a table's own headings.
+const savable = (table, rows) => {
+  const heads = [...table.tHead.rows[0].cells];
+  const numeric = heads.map((head) => head.classList.contains("n"));
+  const titles = heads.map((head) => head.textContent);
+  const quoted = (text) => `"${rules.formulas.includes(text[0]) ? "'" : ""}${text.replaceAll('"', '""')}"`;
+  const cell = (text, column) => {
+    const number = text.replace("−", "-").replaceAll(",", "");
+    if (numeric[column] && text === "n/a") return "";
+    return numeric[column] && /^[-+]?[\d.]+(e[-+]?\d+)?$/.test(number) ? number : quoted(text);
+  };
+  const escaped = (text) => [...text].map((sign) => rules.latex[sign] ?? sign).join("");
+  const line = (row) => `${row.map(escaped).join(" & ")} \\\\`;
+  const formats = {
+    CSV: () => ["csv", [`\ufeff${titles.map(quoted)}`, ...rows().map((row) => row.map(cell).join())]],
+    LaTeX: () => ["tex", [
+      "\\begin{table}", "\\centering", `\\caption{${escaped(table.dataset.title)}}`,
+      `\\begin{tabular}{${numeric.map((own) => (own ? "r" : "l")).join("")}}`, "\\toprule", line(titles),
+      "\\midrule", ...rows().map(line), "\\bottomrule", "\\end{tabular}", "\\end{table}",
+    ]],
+  };
+  const links = made("p", { className: "save", textContent: "Save this table as" });
+  for (const [textContent, write] of Object.entries(formats)) {
+    const link = made("a", { textContent, href: "#" });
+    link.onclick = () => {
+      const [ending, lines] = write();
+      link.download = `${table.dataset.name}.${ending}`;
+      link.href = URL.createObjectURL(new Blob([lines.join("\n"), "\n"]));
+    };
+    links.append(links.children.length ? " or " : " ", link);
+  }
+  table.parentElement.after(links);
+};
+
+for (const table of document.querySelectorAll(".scroll table")) {
+  if (table.closest(".concordance")) continue;
+  const [body, part] = [table.tBodies[0], table.closest(".searchable")];
+  const rows = [...body.rows];
+  const redraw = () => {
+    if (!part) return body.replaceChildren(...rows);
+    const wanted = fold(part.querySelector("input").value.trim().normalize());
+    const searched = (row) => JSON.parse(part.dataset.columns).map((place) => row.cells[place]);
+    const holds = (whole) => (row) => searched(row).some((c) => find(c.textContent, wanted, whole).length);
     const whole = Boolean(wanted) && rows.some(holds(true));
     const found = wanted ? rows.filter(holds(whole)) : rows;
-    const exact = ({ cells }) => Boolean(wanted) && fold(cells[0].textContent) === wanted;
-    for (const cell of found.flatMap(({ cells }) => cells)) {
+    const exact = (row) => Boolean(wanted) && fold(searched(row)[0].textContent) === wanted;
+    for (const cell of found.flatMap(searched)) {
       mark(cell, wanted ? find(cell.textContent, wanted, whole) : [], wanted.length);
     }
-    body.replaceChildren(...found.toSorted((a, b) => exact(b) - exact(a)).map(({ row }) => row));
+    body.replaceChildren(...found.toSorted((a, b) => exact(b) - exact(a)));
+    table.parentElement.scrollTop = 0;
     part.querySelector("output").textContent = wanted && `${found.length} of ${rows.length}`;
-  });
+  };
+  if (part) follow(part.querySelector("input"), redraw);
+  if (rows.length > 2) sortable(table, rows, (row, column) => row.cells[column].textContent, redraw);
+  savable(table, () => [...body.rows].map((row) => [...row.cells].map((cell) => cell.textContent)));
 }
 
 for (const part of document.querySelectorAll(".concordance")) {
-  const lines = JSON.parse(part.dataset.lines);
-  const [box, more, body] = ["input", "button", "tbody"].map((name) => part.querySelector(name));
-  const menus = [...part.querySelectorAll("select")];
-  let texts, found;
-  // A line ranks first if the words stand right at its switch, then if they stand whole in it.
-  const rank = (place, wanted) => {
-    const [left, right, all] = texts[place];
-    const whole = ` ${wanted} `;
-    if (left.endsWith(whole) || right.startsWith(whole)) return 1;
-    return all.includes(whole) ? 2 : all.includes(wanted) ? 3 : 0;
+  const around = JSON.parse(part.dataset.around);
+  const lines = JSON.parse(part.dataset.lines).map(
+    ([conversation, utterance, speaker, previous, first, second, left, right, remark]) => {
+      const who = [previous, speaker].filter(Boolean).map((name) => name.split("/").at(-1)).join(" → ");
+      const cells = [`${conversation}/${who} ${utterance}`, first, second, left, right, remark];
+      return { conversation, utterance, speaker, first, second, cells };
+    });
+  const [box, more, table, body] = ["input", "button", "table", "tbody"].map((name) => part.querySelector(name));
+  const [where, ...menus] = part.querySelectorAll("select");
+  const lower = (text) => text.toLowerCase().replaceAll("’", "'");
+  let found, shown, wanted, folding;
+  // For the left side, the right and the remark, the places where a line has the words.
+  const hits = ({ cells: [, , , left, right, remark] }) => {
+    if (where.value === "anywhere") return [left, right, remark].map((text) => find(text, wanted, true, folding));
+    const [before, after] = [folding(left).replace(/ \/$/, ""), folding(right)];
+    const ends = where.value !== "right" && ` ${before}`.endsWith(` ${wanted}`);
+    const starts = where.value !== "left" && `${after} `.startsWith(`${wanted} `);
+    return [ends ? [before.length - wanted.length] : [], starts ? [0] : [], []];
+  };
+  const open = (row, { conversation, utterance }) => {
+    row.ariaExpanded = row.ariaExpanded !== "true";
+    if (row.ariaExpanded === "false") return row.nextSibling.remove();
+    const talk = around[conversation];
+    const own = talk.findIndex(([number]) => number === utterance);
+    const cell = made("td", { colSpan: row.cells.length });
+    for (const [number, speaker, text] of talk.slice(Math.max(0, own - rules.around), own + rules.around + 1)) {
+      const said = made(number === utterance ? "strong" : "span", { textContent: text });
+      cell.appendChild(made("p")).append(made("span", { className: "speaker", textContent: `${number} ${speaker} ` }), said);
+    }
+    row.after(made("tr", { className: "around" }));
+    row.nextSibling.append(cell);
   };
   const showMore = () => {
-    for (const place of found.slice(body.rows.length, body.rows.length + 100)) {
-      const row = body.insertRow();
-      for (const cell of lines[place]) row.insertCell().textContent = cell;
+    for (const line of found.slice(shown, shown += 100)) {
+      const row = body.appendChild(made("tr", { className: "line", tabIndex: 0, ariaExpanded: false }));
+      for (const cell of line.cells) row.insertCell().textContent = cell;
+      if (wanted) hits(line).forEach((places, side) => mark(row.cells[3 + side], places, wanted.length));
+      row.onclick = () => getSelection().isCollapsed && open(row, line);
+      row.onkeydown = (event) => event.key === "Enter" && open(row, line);
     }
-    more.hidden = body.rows.length === found.length;
-    const [count, total] = [found.length, lines.length].map((n) => n.toLocaleString("en"));
+    more.hidden = shown >= found.length;
+    const [count, total, drawn] = [found.length, lines.length, shown].map((n) => n.toLocaleString("en"));
     part.querySelector("output").textContent = `${count} of ${total}`;
+    part.querySelector(".shown").textContent = more.hidden ? "" : `This list stops after ${drawn} of its ${count} lines.`;
   };
   const update = () => {
-    const wanted = plain(box.value.trim());
-    found = [...lines.keys()].filter((place) =>
-      menus.every((menu, column) => !menu.value || menu.value === lines[place][column + 1]));
-    if (wanted) {
-      texts ??= lines.map(([who, , , left, right, translation]) =>
-        [left.replace(/ \/$/, ""), right, `${who} ${left} ${right} ${translation}`]
-          .map((text) => ` ${plain(text)} `));
-      found = [1, 2, 3].flatMap((best) => found.filter((place) => rank(place, wanted) === best));
+    found = lines.filter((line) => menus.every((menu) => !menu.value || menu.value === line[menu.name]));
+    const typed = box.value.trim().normalize().replace(/\s+/g, " ");
+    // Accents count, as si is not sí, unless no line has the words as they were typed.
+    for (folding of [lower, fold]) {
+      wanted = folding(typed);
+      const has = (line) => hits(line).some((places) => places.length);
+      if (wanted && folding === lower && !lines.some(has)) continue;
+      found = wanted ? found.filter(has) : found;
+      break;
     }
+    shown = table.parentElement.scrollTop = 0;
     body.replaceChildren();
     showMore();
   };
   more.addEventListener("click", showMore);
   follow(part, update);
+  sortable(table, lines, (line, column) => line.cells[column], update);
+  savable(table, () => found.map((line) => line.cells));
 }
 
 for (const transcript of document.querySelectorAll(".transcript")) {
@@ -151,7 +249,7 @@ for (const transcript of document.querySelectorAll(".transcript")) {
       for (const cell of [text, points]) row.insertCell().textContent = cell;
       row.lastChild.className = "n";
       const note = (className, textContent) =>
-        row.firstChild.append(" ", Object.assign(document.createElement("span"), { className, textContent }));
+        row.firstChild.append(" ", made("span", { className, textContent }));
       note("speaker", source);
       if (flips) note("flips", "decides");
     }
