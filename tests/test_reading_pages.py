@@ -56,7 +56,8 @@ def test_a_page_prints_whole_tables_ends_with_its_methods_and_can_leave_out_the_
         tables = page.locator(".scroll table:visible").evaluate_all(
             """tables => tables.map(table => [table.getBoundingClientRect().right,
                 table.parentElement.scrollHeight - table.parentElement.clientHeight,
-                [...table.rows].map(row => [...row.cells].filter(c => c.matches("td.n")).map(c => c.textContent).join(""))])"""
+                [...table.rows].map(row => [...row.querySelectorAll("td.n")]
+                    .map(cell => cell.textContent).join(""))])"""
         )
         text = printed(page, tmp_path / "page.pdf")
         assert tables and all(right <= 718 and hidden <= 1 for right, hidden, _ in tables)
@@ -102,10 +103,8 @@ def test_who_mixes_most_is_a_click_away_and_a_table_can_be_saved(demo):
             text.partition(":")[0] for text in figure.locator("path title").all_text_contents()
         }
         assert named == {*speakers["speaker"]}
-        assert (
-            speakers["speaker"][speakers["share_mixed"].idxmax()]
-            in figure.locator("text").all_text_contents()
-        )
+        highest = speakers["speaker"][speakers["share_mixed"] == speakers["share_mixed"].max()]
+        assert {*highest} & {*figure.locator("text").all_text_contents()}
 
 
 def test_a_saved_table_has_the_pages_headings_and_keeps_text_as_text(tmp_path):
@@ -133,11 +132,11 @@ def test_a_search_counts_what_the_file_has_and_a_line_opens(demo, sample):
             part.get_by_role("searchbox").fill(word)
             return int(part.locator("output").inner_text().split()[0].replace(",", ""))
 
-        for word in ("el", "él", "keys", "the", "he"):  # "he" is inside "the", and "el" isn't "él"
-            if (found := (before == word).sum()) or word == "the":
-                assert count(word.upper(), "left") == found
+        for word in ("el", "keys", "the", "he"):  # "he" is inside "the", and "el" isn't "él"
+            assert count(word.upper(), "left") == (before == word).sum()
             assert count(word, "either") == ((before == word) | (after == word)).sum()
             assert count(word, "anywhere") == sides.str.contains(f" {word} ").sum()
+        assert count("él", "anywhere") == sides.str.contains(" él ").sum() > 0
         part.locator(".scroll").evaluate("box => { box.scrollTop = 900 }")
         assert count("the", "right") == (after == "the").sum()
         assert part.locator(".scroll").evaluate("box => box.scrollTop") == 0

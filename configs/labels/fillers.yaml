@@ -6,7 +6,7 @@ model:
     encoder: sentence-transformers/all-MiniLM-L6-v2
     layers: 3
     freeze_embeddings: true
-    learning_rate: 3.0e-4
+    learning_rate: 1.5e-4
     faithful: true
 data:
   class_path: datamodules.LabelWindows
@@ -19,7 +19,7 @@ data:
     prompt: list
     attributes:
       birth_year: {role: adjective, groups: [oldest, older, younger, youngest]}
-      dialect_area: {role: modifier, phrase: "from {value}"}
+    leave_out: [dialect_area]  # with it, a prompt fits so few people that it stands for a name
     max_tokens: 48
     batch_size: 32
 trainer:

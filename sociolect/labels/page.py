@@ -17,7 +17,7 @@ from sociolect.results.tables import Table
 _METHODS = (
     "The baselines are the commonest class in training, and a linear support vector machine on "
     "which words a window has. An attribute's weight is the fall in the score when its values are "
-    f"shuffled among the people. {BOOTSTRAP.format('speakers or conversations')}"
+    f"shuffled among speakers. {BOOTSTRAP.format('speakers or conversations')}"
 )
 _NOTES = {
     "baselines": "Both baselines learnt from the training labels, and read no prompt. p is of a "

@@ -213,13 +213,10 @@ for (const part of document.querySelectorAll(".concordance")) {
     found = lines.filter((line) => menus.every((menu) => !menu.value || menu.value === line[menu.name]));
     const typed = box.value.trim().normalize().replace(/\s+/g, " ");
     // Accents count, as si is not sí, unless no line has the words as they were typed.
-    for (folding of [lower, fold]) {
-      wanted = folding(typed);
-      const has = (line) => hits(line).some((places) => places.length);
-      if (wanted && folding === lower && !lines.some(has)) continue;
-      found = wanted ? found.filter(has) : found;
-      break;
-    }
+    const has = (line) => line.cells.slice(3).some((text) => find(text, lower(typed), true, lower).length);
+    folding = typed && !lines.some(has) ? fold : lower;
+    wanted = folding(typed);
+    if (wanted) found = found.filter((line) => hits(line).some((places) => places.length));
     shown = table.parentElement.scrollTop = 0;
     body.replaceChildren();
     showMore();
