@@ -19,7 +19,7 @@ from sociolect.style.kit import StyleKit
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 OPENING = """# API reference
 
-Each public function and class, as `help()` shows it. [Python](python.md) is the guide to them.
+Each public function and class, as `help()` shows it. [Runs](runs.md#in-python) is the guide.
 The examples use the made-up sample and follow on from one another, after `import sociolect`.
 `scripts/make_api.py` writes this page from the docstrings."""
 # In an order in which each example has what it needs.
@@ -28,7 +28,8 @@ PARTS = {
     "Tags and mixing": "tag TaggedCorpus describe Description Communities",
     "Variables": "variable VariableAnalysis",
     "Styles": "analyse_styles StyleAnalysis StyleKit",
-    "Models": "fit Run Scores Explanation open_run compare LivePredictor Generator",
+    "Models": "fit Run Scores Explanation LabelExplanation open_run compare "
+    "LivePredictor Generator",
     "Reports and errors": "write_report SociolectError",
 }
 IN_OWN_MODULES = {own.__name__: own for own in (StyleKit, LivePredictor, Generator)}
@@ -39,11 +40,12 @@ RECIPE_CLASSES = """## Classes for recipes
 A recipe names these by `class_path`. `sociolect fit --model.help TreePredictor` lists a model's
 settings, and `--data.help` those of its data. [Extending](extending.md) has their base classes."""
 RECIPE_NAMES = {
-    "lightning_modules": "TreePredictor StreamPredictor WindowPredictor StyleClassifier "
-    "SteeredGenerator StyleGenerator",
-    "datamodules": "SwitchHistories SwitchStreams SwitchWindows StyleDocuments StylePairs",
+    "lightning_modules": "TreePredictor StreamPredictor WindowPredictor LabelPredictor "
+    "StyleClassifier SteeredGenerator StyleGenerator",
+    "datamodules": "SwitchHistories SwitchStreams SwitchWindows LabelWindows StyleDocuments "
+    "StylePairs",
     "callbacks": "SwitchWriter SwitchBreakdown SwitchExamples HistoryFamilies PhraseAgreement "
-    "StyleWriter ReplyWriter ReplyScores",
+    "LabelWriter StyleWriter ReplyWriter ReplyScores",
 }
 
 

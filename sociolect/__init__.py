@@ -12,6 +12,7 @@ __all__ = [
     "Corpus",
     "Description",
     "Explanation",
+    "LabelExplanation",
     "Reading",
     "Run",
     "Scores",
@@ -37,6 +38,7 @@ _MODULES = {
     "Communities": "mixing.communities",
     "Description": "mixing.description",
     "Explanation": "codeswitch.explain.explanation",
+    "LabelExplanation": "labels.explanation",
     "Run": "training.run",
     "Scores": "training.evaluate",
     "StyleAnalysis": "style.report",
@@ -54,6 +56,7 @@ _MODULES = {
 
 if TYPE_CHECKING:
     from sociolect.codeswitch.explain.explanation import Explanation
+    from sociolect.labels.explanation import LabelExplanation
     from sociolect.mixing.communities import Communities
     from sociolect.mixing.describe import describe
     from sociolect.mixing.description import Description

@@ -13,25 +13,25 @@ import pytest
 import sociolect
 from datamodules import TrainingBatches
 from scripts.make_fixtures import examples
+from sociolect.packaged import locate
 from tests.builders import rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/*.ipynb")]
-WITH_EXAMPLES = (
-    "corpora generation mixing own-corpus python reports runs stream studies styles tagging"
-    " variables"
-)
-
-
+TODAY = {page.stem: examples(page) for page in sorted((ROOT / "docs").glob("*.md"))}
 RELEASED = json.loads((ROOT / "tests/fixtures/340e439/manual.json").read_text("utf-8"))
+TESTED_ELSEWHERE = ("api", "extending", "tutorial-mixing", "tutorial-variables")
 
 
-def versions(name):
-    """A page's examples as they were released, and today's if they have changed since."""
-    if name in RELEASED:
-        yield pytest.param(RELEASED[name], id=name)
-    if (today := examples(ROOT / "docs" / f"{name}.md")) != RELEASED.get(name):
-        yield pytest.param(today, id=f"{name}-today")
+def pages_to_run():
+    """Today's pages, and each released page with an example that the manual has since lost."""
+    for name, page in TODAY.items():
+        if any(page.values()) and name not in TESTED_ELSEWHERE:
+            yield pytest.param(page, id=name)
+    for name, page in RELEASED.items():
+        kept = {kind: {one for own in TODAY.values() for one in own[kind]} for kind in page}
+        if not all(kept[kind].issuperset(own) for kind, own in page.items()):
+            yield pytest.param(page, id=f"{name}-as-released")
 
 
 def expected(command, *options):
@@ -58,6 +58,10 @@ def expected(command, *options):
         case "test" | "validate":
             scores = sociolect.open_run(places[0]).metrics[command]
             return f"{scores.get('perplexity') or scores['f1']:.3f}"
+        case "predict" if not any("--data.corpus" in word for word in options):
+            file = places[0] / "predict_0/predictions.csv"
+            assert len(rows(file)) == len(rows(locate("sample/acts.csv")))
+            return f"Predictions: {file}"
         case "predict":
             file = places[0] / "predict_0/predictions.csv"
             talk = sociolect.read_corpus("sample/chat/madeup01.cha").to_pandas("words")
@@ -76,12 +80,11 @@ def expected(command, *options):
             return f"Export: {sociolect.open_run('mine').folder}"
         case "report":
             page = places[0] / "report.html"
-            finding = "another model.threshold" if "scores_" in str(page) else "Replies differ by"
-            assert finding in page.read_text("utf-8")
+            assert "Replies differ by" in page.read_text("utf-8")
             return f"Report: {page}"
 
 
-@pytest.mark.parametrize("page", [own for name in WITH_EXAMPLES.split() for own in versions(name)])
+@pytest.mark.parametrize("page", list(pages_to_run()))
 @pytest.mark.slow
 def test_a_pages_examples_run(cli, short_epochs, page):
     assert page["commands"] or page["programs"]
@@ -91,13 +94,6 @@ def test_a_pages_examples_run(cli, short_epochs, page):
     names = {}
     for program in page["programs"]:
         exec(program, names)
-
-
-@pytest.mark.parametrize("name", sorted(RELEASED.keys() - set(WITH_EXAMPLES.split())))
-def test_the_releases_other_examples_are_still_among_those_that_tests_run(name):
-    today = examples(ROOT / "docs" / f"{name}.md")
-    for kind, released in RELEASED[name].items():
-        assert set(released) <= set(today[kind])
 
 
 @pytest.fixture
