@@ -1,7 +1,7 @@
 """What a run shows in TensorBoard: its curves in a few groups, and its settings with its scores."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from math import isfinite
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 from torch.utils.tensorboard.summary import hparams
 
+from sociolect.runs.provenance import dotted
 from sociolect.runs.tasks import Command, Task
 
 # A score with one of these prefixes goes into a group of its own, as `val_people/bleu`.
@@ -42,7 +43,8 @@ class RunLogger(TensorBoardLogger):
     ) -> None:
         super().__init__(home, name="", version="", default_hp_metric=False)
         self._command, self._task, self._step = command, task, step
-        self._settings = dict(_flat(settings))
+        flat = dotted(settings, whole=("attributes", "split", "columns"))
+        self._settings = {key.removesuffix(".class_path"): own for key, own in flat.items()}
 
     def place(self, tag: str, step: int | None) -> tuple[str, int | None]:
         """Give something that a model logs its group and its step."""
@@ -79,16 +81,6 @@ class RunLogger(TensorBoardLogger):
         for summary in hparams(shown, dict.fromkeys(scores, 0)):
             assert self.experiment.file_writer is not None
             self.experiment.file_writer.add_summary(summary)
-
-
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in settings.items():
-        if name == "class_path":
-            yield prefix.removesuffix("."), value
-        elif isinstance(value, Mapping) and name not in ("attributes", "split", "columns"):
-            yield from _flat(value, prefix if name == "init_args" else f"{prefix}{name}.")
-        else:
-            yield f"{prefix}{name}", value
 
 
 def _cell(value: object) -> str | float:

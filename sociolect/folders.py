@@ -15,6 +15,8 @@ from typing import Any
 
 from sociolect.errors import SociolectError
 
+REPORT, WITHOUT_TALK = "report.html", "report-no-talk.html"
+
 
 def next_folder(parent: Path, stem: str) -> Path:
     """Create `parent/stem_N`, with N above any that is there, even if others do so at once."""

@@ -4,9 +4,10 @@ from os import PathLike
 from pathlib import Path
 
 from sociolect.errors import SociolectError
+from sociolect.folders import REPORT, WITHOUT_TALK
 from sociolect.messages import own_messages
 from sociolect.outputs import check_free, write_text
-from sociolect.results.analysis import MARKER, REPORT, WITHOUT_TALK, Analysis
+from sociolect.results.analysis import MARKER, Analysis
 from sociolect.results.page import Page, render
 from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import is_study, open_study

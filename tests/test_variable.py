@@ -273,4 +273,5 @@ def test_a_habit_whose_check_cant_be_fitted_gives_no_claim_of_matching(monkeypat
     monkeypatch.setattr("sociolect.variables.models.regress", failing)
     found = variable("sample/fillers.csv", variants=["um", "uh"])
     assert found.verdict == "unknown" and "partner_habit" not in set(found.matching["term"])
-    assert "no figure: the partner's habit" in " ".join(found.warnings)
+    assert "the partner's habit." in " ".join(found.warnings)
+    assert found.model.terms == [] and "no figure: gender" in " ".join(found.warnings)

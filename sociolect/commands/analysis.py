@@ -6,6 +6,7 @@ from rich.console import Console
 
 from sociolect.commands.terminal import print_warnings
 from sociolect.errors import printable
+from sociolect.folders import REPORT
 from sociolect.results.analysis import Analysis
 
 
@@ -20,4 +21,4 @@ def print_analysis(found: Analysis, folder: Path, as_json: bool) -> None:
         table.show(console)
     print(f"\n{printable(' '.join(found.notes))}\n" if found.notes else "")
     print_warnings(found.warnings)
-    print(f"Tables: {folder}\nReport: {folder / 'report.html'}")
+    print(f"Tables: {folder}\nReport: {folder / REPORT}")

@@ -10,6 +10,7 @@ import regex
 import torch
 from torch import Tensor, nn
 
+from sociolect.errors import SociolectError
 from sociolect.generation.sampling import Decoding
 from sociolect.hardware import is_gpu
 
@@ -121,7 +122,11 @@ class ReplyModel(nn.Module):
 
     def check(self, decoding: Decoding) -> None:
         """Refuse what this model can't do."""
-        raise NotImplementedError
+        if decoding.strength != 1 and not self.has_strength:
+            raise SociolectError(
+                f"strength is {decoding.strength}, but a model trained with model.style_dropout "
+                "at 0 has never replied without a style. Only 1 works."
+            )
 
     def describe(self) -> dict[str, Any]:
         """Everything but the weights, in plain types."""

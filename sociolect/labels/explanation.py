@@ -1,12 +1,12 @@
 """The label that a model gives one utterance or word, and the phrases behind it."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sociolect.codeswitch.data.boundaries import utterance_and_word
 from sociolect.codeswitch.window.removal import Model, Removed, chances, remove_each
 from sociolect.codeswitch.window.windows import WindowEncoder, Windows, text_of
 from sociolect.errors import SociolectError
@@ -142,11 +142,10 @@ def explain_item(
 ) -> LabelExplanation:
     """Explain the word at `U:W`, or the item of utterance `U`, or of all, that is surest."""
     if at is not None:
-        if not (match := re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", at.strip())):
-            raise SociolectError(f'--at is "{at}". Give an utterance, as 12, or a word, as 12:3.')
-        items = [item for item in items if item.utterance == int(match[1])]
-        if match[2] and classes.of_words:
-            items = [item for item in items if item.words + 1 == int(match[2])]
+        utterance, word = utterance_and_word(at)
+        items = [item for item in items if item.utterance == utterance]
+        if word is not None and classes.of_words:
+            items = [item for item in items if item.words + 1 == word]
     if not items:
         where = "the conversation" if at is None else f"--at: {at}"
         raise SociolectError(f"{where} has no {classes.unit} of the kind that this model labels.")

@@ -13,7 +13,7 @@ from sociolect.mixing.utterances import ChoiceColumns, Utterances
 from sociolect.mixing.wording import outcome_names, wording_of
 from sociolect.statistics.defaults import default_terms
 from sociolect.statistics.design import newton
-from sociolect.statistics.drift import FAR, NEAR, allowing_for_drift, stricter
+from sociolect.statistics.drift import FAR, NEAR, stricter
 from sociolect.statistics.formulas import quoted
 from sociolect.statistics.model import Model
 from sociolect.statistics.regression import regress
@@ -77,7 +77,7 @@ class Models:
         habits = "continues" in terms and "continues | speaker" not in model.deviations
         strict = stricter(model, rows, sums, _HABITS * habits)
         wording = wording_of(model, self._talk.languages, ())
-        checked = allowing_for_drift(model, strict, {name: wording.title(name) for name in terms})
+        checked = model.checked_by(strict, {name: wording.title(name) for name in terms})
         if model.outcome != "mixed" or not checked.term("shared"):
             return checked
         return self._with_placebos(checked, strict, rows)

@@ -10,6 +10,7 @@ import numpy as np
 from pandas import DataFrame, Series, factorize
 
 from sociolect.corpora.tables import guarded, write_guarded
+from sociolect.folders import REPORT, WITHOUT_TALK
 from sociolect.formats import DESCRIPTION
 from sociolect.messages import own_messages
 from sociolect.outputs import build_folder, write_json, write_text
@@ -18,7 +19,7 @@ from sociolect.results.tables import Table, as_html
 if TYPE_CHECKING:
     from sociolect.results.page import Page
 
-MARKER, REPORT, WITHOUT_TALK = "description.json", "report.html", "report-no-talk.html"
+MARKER = "description.json"
 _AT_ONCE = 20_000  # rows
 
 

@@ -125,9 +125,10 @@ _SWITCH = (
     _count("examples", "examples", "How many boundaries were scored."),
     *_PHRASES,
 )
+_MACRO_F1 = _share("f1", "macro F1", "The mean of each class's F1, so a rare class counts in full.")
 _LABEL = (
     _ACCURACY,
-    _share("f1", "macro F1", "The mean of each class's F1, so that a rare class counts in full."),
+    _MACRO_F1,
     _share(
         "auc",
         "AUC",
@@ -139,7 +140,7 @@ _LABEL = (
 )
 _CLASSIFIER = (
     _ACCURACY,
-    _share("f1", "macro F1", "The mean of each class's F1, so that a rare class counts in full."),
+    _MACRO_F1,
     _count("documents", "documents", "How many documents were scored."),
 )
 _GENERATOR = (

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Cell = str | float | None
 
 _MOST_CONFUSED = 24  # classes
+_UNBROKEN = 16  # characters of a word that a narrow terminal keeps in one line
 LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # after a row's end, they would be its options
@@ -84,11 +85,12 @@ class Table:
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
         for index, (name, numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):
             pieces = (piece for row in self.rows for piece in written(row[index]).split())
+            longest = max(map(len, [*pieces, *name.split()]), default=1)
             table.add_column(
                 _text(name),
                 justify="right" if numeric else "left",
                 overflow="fold",
-                min_width=max(map(len, pieces), default=None) if numeric else None,
+                min_width=longest if numeric else min(longest, _UNBROKEN),
             )
         for row in self.rows:
             table.add_row(*map(_text, row))

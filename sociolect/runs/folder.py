@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sociolect.corpora.snapshots import is_snapshot
 from sociolect.corpora.tables import Row, read_written
 from sociolect.errors import SociolectError, listed
-from sociolect.folders import locked, next_folder, read_json, read_yaml
+from sociolect.folders import REPORT, WITHOUT_TALK, locked, next_folder, read_json, read_yaml
 from sociolect.formats import RUN
 from sociolect.outputs import replacing, write_json
 from sociolect.packaged import VERSION, add_snapshots, locate
@@ -214,11 +214,7 @@ class RunFolder:
     def retire(self, commands: Sequence[str]) -> Path:
         """Move some commands' scores and files, and the report, into a new `earlier_N` folder."""
         earlier = next_folder(self.folder, "earlier")
-        names = [
-            "report.html",
-            "report-no-talk.html",
-            *(name for command in commands for name in _FILES[command]),
-        ]
+        names = [REPORT, WITHOUT_TALK, *(name for command in commands for name in _FILES[command])]
         with locked(self.folder / ".metrics.lock"):
             scores, warnings = self._scores(), self._warnings()
             write_json(earlier / "metrics.json", {name: scores.pop(name) for name in commands})

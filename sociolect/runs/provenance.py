@@ -1,7 +1,7 @@
 """Tie each stored score to the weights, the data and the settings that gave it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -77,7 +77,7 @@ def write_provenance(folder: Path, records: Mapping[str, Provenance]) -> None:
 def changed_settings(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> list[str]:
     """The dotted keys under `model` and `data` that differ, and that could change a score."""
     first, second = (
-        _flat({name: own.get(name) for name in ("model", "data")}) for own in (ours, theirs)
+        dotted({name: own.get(name) for name in ("model", "data")}) for own in (ours, theirs)
     )
     differing = (key for key in first | second if first.get(key) != second.get(key))
     named = dict.fromkeys(".".join(key.split(".")[:3]) for key in differing)
@@ -93,16 +93,18 @@ def unrecorded(config: Path, evaluated: Path) -> tuple[bool, list[str]]:
         return False, []
     fit, then = (read_yaml(path, as_text=True) for path in (config, evaluated))
     lengths = [[own.get("trainer", {}).get(name) for name in _LENGTHS] for own in (fit, then)]
-    shared = _flat(fit).keys() & _flat(then).keys()  # a later release has more settings
+    shared = dotted(fit).keys() & dotted(then).keys()  # a later release has more settings
     changes = [key for key in changed_settings(fit, then) if key in shared]
     return lengths[0] != lengths[1], changes
 
 
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def dotted(settings: Mapping[str, Any], whole: Collection[str] = ()) -> dict[str, Any]:
+    """Nested settings by their keys on a command line. Those named in `whole` aren't opened."""
     flat: dict[str, Any] = {}
     for name, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= _flat(value, prefix if name == "init_args" else f"{prefix}{name}.")
+        if isinstance(value, Mapping) and name not in whole:
+            prefix = "" if name == "init_args" else f"{name}."
+            flat |= {f"{prefix}{key}": own for key, own in dotted(value, whole).items()}
         else:
-            flat[f"{prefix}{name}"] = value
+            flat[name] = value
     return flat

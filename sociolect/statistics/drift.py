@@ -5,14 +5,12 @@ excess even so. So the model is fitted again, with the earlier rows weighted by 
 an effect is clear only if both fits find it.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator
 
 import numpy as np
 from pandas import DataFrame
 
 from sociolect.arrays import Floats, Ints, Mask
-from sociolect.errors import listed
 from sociolect.statistics.model import Model
 from sociolect.statistics.regression import regress
 
@@ -72,18 +70,3 @@ def stricter(model: Model, table: DataFrame, sums: Collection[Floats], more: str
     columns = {f"neighbours_{number}": own for number, own in enumerate(sums)}
     formula = " + ".join([model.formula, *columns, *filter(None, [more])])
     return regress(formula, table.assign(**columns), model.unit)
-
-
-def allowing_for_drift(model: Model, strict: Model, terms: Mapping[str, str]) -> Model:
-    """Stretch some terms' intervals over a stricter fit's. One that it can't estimate is withheld.
-
-    `terms` has a title for each, by its name.
-    """
-    rivals = {name: [rival] for name in terms if (rival := strict.term(name))}
-    model = model.allowing_for("drift", rivals)
-    if not (lost := [name for name in terms if name not in rivals]):
-        return model
-    titles = listed((terms[name] for name in lost), separator="; ")
-    warning = f"The talk is too little to tell these from drift, so they have no figure: {titles}."
-    kept = [term for term in model.terms if term.term not in lost]
-    return replace(model, terms=kept, warnings=[*model.warnings, warning])

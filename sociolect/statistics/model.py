@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from pandas import DataFrame
 
-from sociolect.errors import plural
+from sociolect.errors import listed, plural
 from sociolect.statistics import LEVEL
 from sociolect.statistics.intervals import t_interval
 
@@ -157,6 +157,26 @@ class Model:
             )
 
         return replace(self, terms=list(map(stretched, self.terms)))
+
+    def checked_by(
+        self, strict: "Model", terms: Mapping[str, str], check: str = "drift", rival: str = "drift"
+    ) -> Self:
+        """Stretch some terms' intervals over a stricter fit's, and withhold those that it lacks.
+
+        Args:
+            strict: The stricter fit.
+            terms: A title for each term, by its name.
+            check: The name of the check, for the table of effects.
+            rival: What could pass for an effect without it, for a warning.
+        """
+        rivals = {name: [other] for name in terms if (other := strict.term(name))}
+        model = self.allowing_for(check, rivals)
+        if not (lost := [name for name in terms if name not in rivals]):
+            return model
+        titles = listed((terms[name] for name in lost), separator="; ")
+        warning = f"The talk is too little to tell these from {rival}, so they have no figure: "
+        kept = [term for term in model.terms if term.term not in lost]
+        return replace(model, terms=kept, warnings=[*model.warnings, f"{warning}{titles}."])
 
     @property
     def summary(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, differen
 from sociolect.statistics.ranks import holm
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import State, Trial
-from sociolect.training.compare import WAYS
+from sociolect.training.compare import WAYS, unmatched_rows
 
 # The tasks that have folds, and the scores of each that are pooled, if a run has them.
 _SCORES = {SWITCH: ("f1", "average_precision", "accuracy"), LABEL: ("auc", "accuracy", "f1")}
@@ -68,7 +68,7 @@ def pooled(trials: Sequence[Trial], states: Sequence[State]) -> list[Pooled]:
         if (
             other != levels
             and other in cells
-            and _same_rows(cells[levels][0], cells[other][0], task)
+            and not unmatched_rows(cells[levels][0], cells[other][0], task)
         ):
             gains = bootstrap(difference(scorer, scorers[other][0]), sizes)
         scores = bootstrap(scorer, sizes, shares=True)
@@ -116,12 +116,6 @@ def _mean_scorer(seeds: Sequence[DataFrame], task: Task) -> tuple[Scorer, Floats
     return scorer, each[0][1].astype(float)
 
 
-def _same_rows(first: DataFrame, second: DataFrame, task: Task) -> bool:
-    rows = [name for name in WAYS[task][0] if name in first and name in second]
-    ours, theirs = (own[rows].sort_values(rows, ignore_index=True) for own in (first, second))
-    return bool(ours.equals(theirs))
-
-
 def pooled_table(factors: Sequence[str], cells: Sequence[Pooled]) -> Table:
     """A line for each score of each cell, in %."""
     rows: list[list[Cell]] = []
@@ -152,7 +146,7 @@ def pooled_findings(cells: Sequence[Pooled]) -> Iterator[str]:
                 if gain.p < LEVEL
                 else "doesn't clearly differ"
             )
-            + f", by {_points(gain, '+.1f')}"
+            + f": {_points(gain, '+.1f')}"
             for name, gain in one.gains.items()
         ]
         yield text + f" Beside the baseline's, its {'; its '.join(told)}." * bool(told)

@@ -66,7 +66,9 @@ class StudyResults:
 
     def warnings(self) -> list[str]:
         """The runs' reasons to doubt their scores, each once."""
-        return list(dict.fromkeys(w for t in self.trials if t.run for w in t.run.warnings()))
+        where = "In a single fold: " if self.pooled else ""
+        runs = (trial.run for trial in self.trials if trial.run)
+        return list(dict.fromkeys(where + own for run in runs for own in run.warnings()))
 
     def findings(self) -> list[str]:
         """How far the study is, and what its first table and its phrases show."""

@@ -75,11 +75,11 @@ def compare(
     part = split or _shared_split(runs)
     runs = runs[0].scores_of(_COMMANDS.get(part, "")), runs[1].scores_of(_COMMANDS.get(part, ""))
     ours, theirs = (_scored(one, part) for one in runs)
-    columns, scorer_of = WAYS[task]
+    _, scorer_of = WAYS[task]
     first, second = (read_predictions(folder, task) for folder in (ours, theirs))
     if "conversation" not in first.columns or "conversation" not in second.columns:
         raise SociolectError("these predictions don't name their conversations. Score them again.")
-    first, second = _same_rows(first, second, columns, runs)
+    first, second = _same_rows(first, second, task, runs)
 
     (scorer, sizes), (other_scorer, _) = scorer_of(first, ours), scorer_of(second, theirs)
     whole = np.ones((1, len(sizes)))
@@ -137,14 +137,19 @@ def _scored(run: RunFolder, part: str) -> Path:
     return run.results(command)
 
 
+def unmatched_rows(first: "DataFrame", second: "DataFrame", task: Task) -> int:
+    """How many rows of two runs' predictions are of another example, or right answer."""
+    shared = [name for name in WAYS[task][0] if name in first.columns and name in second.columns]
+    ours, theirs = (table.value_counts(shared, dropna=False) for table in (first, second))
+    return int(ours.sub(theirs, fill_value=0).abs().sum())
+
+
 def _same_rows(
-    first: "DataFrame", second: "DataFrame", columns: list[str], runs: tuple[RunFolder, RunFolder]
+    first: "DataFrame", second: "DataFrame", task: Task, runs: tuple[RunFolder, RunFolder]
 ) -> tuple["DataFrame", "DataFrame"]:
     """Both runs' predictions, if they are of the same examples, with the same right answers."""
     first, second = (_factual(table) for table in (first, second))
-    shared = [name for name in columns if name in first.columns and name in second.columns]
-    ours, theirs = (table.value_counts(shared, dropna=False) for table in (first, second))
-    if differing := int(ours.sub(theirs, fill_value=0).abs().sum()):
+    if differing := unmatched_rows(first, second, task):
         raise SociolectError(
             f"the runs were scored on other rows: {runs[0].folder} on {len(first):,} and "
             f"{runs[1].folder} on {len(second):,}, of which {differing:,} have no match in the "

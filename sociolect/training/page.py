@@ -23,11 +23,12 @@ from sociolect.training.run import Run
 
 log = logging.getLogger(__name__)
 
+_WINDOW = "the window model, a neural network that reads the last few utterances"
 _MODELS = {
     "TreePredictor": "trees on the history of the talk",
     "StreamPredictor": "the stream model, a neural network that reads the talk word by word",
-    "WindowPredictor": "the window model, a neural network that reads the last few utterances",
-    "LabelPredictor": "the window model, a neural network that reads the last few utterances",
+    "WindowPredictor": _WINDOW,
+    "LabelPredictor": _WINDOW,
     "StyleGenerator": "the routed generator, a neural network that learns each style",
     "SteeredGenerator": "a pretrained language model, steered towards each style's words",
 }

@@ -11,7 +11,7 @@ from sociolect.corpora.talk import NONE
 from sociolect.statistics import FEWEST_PEOPLE
 from sociolect.statistics.defaults import column_terms
 from sociolect.statistics.design import WEIGHT
-from sociolect.statistics.drift import FAR, NEAR, allowing_for_drift, stricter
+from sociolect.statistics.drift import FAR, NEAR, stricter
 from sociolect.statistics.model import Model
 from sociolect.statistics.regression import regress
 from sociolect.variables.choices import Choices
@@ -98,7 +98,7 @@ class Fitter:
             return model
         sums = self._choices.neighbours.fading(self._series, NEAR, FAR)
         strict = stricter(model, table, [own[table["occasion"]] for own in sums])
-        return allowing_for_drift(model, strict, terms)
+        return model.checked_by(strict, terms)
 
     def _allowing_for_pairs(self, model: Model, table: DataFrame) -> Model:
         """Check the terms about people in a fit where two partners share no random effect.
@@ -112,10 +112,8 @@ class Fitter:
         if apart == model.formula or not terms:
             return model
         strict = regress(apart, table, self._unit)
-        if HABIT in terms and not strict.term(HABIT):  # unchecked, it could pass for matching
-            model = allowing_for_drift(model, strict, {HABIT: "the partner's habit"})
-        rivals = {name: [rival] for name in terms if (rival := strict.term(name))}
-        return model.allowing_for("pairs", rivals)
+        titles = {name: "the partner's habit" if name == HABIT else name for name in terms}
+        return model.checked_by(strict, titles, "pairs", "what two partners share")
 
     def _allowing_for_error(self, model: Model) -> Model:
         """Check the partner's attributes against what mere matching would leave to them.

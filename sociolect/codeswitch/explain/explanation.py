@@ -1,6 +1,5 @@
 """Where a switch model expects switches in one conversation, and the phrases behind one."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rich.text import Text
 
-from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
+from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict, utterance_and_word
 from sociolect.codeswitch.explain.explainers import Explainer
 from sociolect.codeswitch.explain.removal import Removal
 from sociolect.corpora import Conversation
@@ -154,16 +153,15 @@ def choose_conversation(talks: Mapping[str, Conversation], name: str | None) -> 
 
 
 def _boundaries_at(talk: Conversation, every: Sequence[Boundary], at: str) -> list[Boundary]:
-    if not (match := re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", at.strip())):
-        raise SociolectError(f'--at is "{at}". Give an utterance, as 12, or a word in it, as 12:3.')
-    if not (found := [boundary for boundary in every if boundary.utterance == int(match[1])]):
+    utterance, word = utterance_and_word(at)
+    if not (found := [boundary for boundary in every if boundary.utterance == utterance]):
         raise SociolectError(
-            f'--at: "{talk.id}" has no words in utterance {match[1]}. '
+            f'--at: "{talk.id}" has no words in utterance {utterance}. '
             f"Its last is {every[-1].utterance}."
         )
-    if match[2] and not 1 <= int(match[2]) <= len(found):
-        raise SociolectError(f"--at: utterance {match[1]} has words 1 to {len(found)}.")
-    return [found[int(match[2]) - 1]] if match[2] else found
+    if word is not None and not 1 <= word <= len(found):
+        raise SociolectError(f"--at: utterance {utterance} has words 1 to {len(found)}.")
+    return found if word is None else [found[word - 1]]
 
 
 def coloured(

@@ -175,11 +175,7 @@ class Responder(ReplyModel):
         check_length(self.network, decoding)
         if decoding.steering or decoding.min_p:
             raise SociolectError("steering and min_p are settings of a SteeredGenerator alone.")
-        if decoding.strength != 1 and not self.has_strength:
-            raise SociolectError(
-                f"strength is {decoding.strength}, but a model trained with model.style_dropout "
-                "at 0 has never replied without a style. Only 1 works."
-            )
+        super().check(decoding)
 
     @property
     def has_strength(self) -> bool:

@@ -151,11 +151,7 @@ class SteeredResponder(ReplyModel):
     def check(self, decoding: Decoding) -> None:
         """Refuse what this model can't do."""
         self._check_room("max_tokens", decoding.max_tokens)
-        if decoding.strength != 1 and not self.has_strength:
-            raise SociolectError(
-                f"strength is {decoding.strength}, but adapters trained with model.style_dropout "
-                "at 0 have never replied without a style. Only 1 works."
-            )
+        super().check(decoding)
 
     @property
     def has_strength(self) -> bool:
