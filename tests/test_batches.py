@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +15,7 @@ def trainer(rank=0, processes=1, accumulated=1, epoch=0, done=0):
         accumulate_grad_batches=accumulated,
         current_epoch=epoch,
         fit_loop=SimpleNamespace(epoch_loop=SimpleNamespace(batch_idx=done - 1)),
-        strategy=SimpleNamespace(broadcast=lambda _: 0),
+        strategy=SimpleNamespace(broadcast=lambda _: 0, root_device=torch.device("cpu")),
     )
 
 

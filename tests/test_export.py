@@ -23,6 +23,8 @@ CHAT, SPEAKERS = "sample/chat/madeup01.cha", "sample/speakers.csv"
 def test_an_export_has_the_weights_and_a_card_and_no_pickle(release, cli, name):
     assert "hf upload OWNER/mine mine" in cli("export", name, "--out", "mine").out
     files = {"README.md", "config.yaml", "export.json", "model.safetensors"}
+    if name in ("window", "stream"):
+        files |= {"config.json", "tokenizer.json", "tokenizer_config.json"}
     assert {path.name for path in Path("mine").iterdir()} == files
     best = weights(Path(name), "best")
     torch.testing.assert_close(open_run("mine").model.state_dict(), best)

@@ -99,7 +99,7 @@ def test_too_few_replies_leave_acc_undefined(run, cli):
 
 def test_tensorboard_has_scores_and_replies(run):
     events = EventAccumulator(str(run)).Reload()
-    assert len(events.Scalars("val/counterfactual_acc")) == 3
+    assert len(events.Scalars("val_counterfactual/acc")) == 3
     text = events.Tensors("val/replies/text_summary")[-1].tensor_proto.string_val[0].decode()
     assert text.count("    Post: ") == 8 and text.count("      mm (man to man): ") == 8
 

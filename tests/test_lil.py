@@ -16,15 +16,14 @@ from sociolect.codeswitch.data.prompts import DEFAULTS, Prompter
 from sociolect.codeswitch.encoders import load_encoder
 from sociolect.codeswitch.evaluation.predictions import top_phrases
 from sociolect.codeswitch.explain import faithfulness
-from sociolect.codeswitch.explain.explainers import Reasons
 from sociolect.codeswitch.explain.faithfulness import (
     Check,
     boundaries_to_check,
     faithfulness_scores,
 )
-from sociolect.codeswitch.explain.removal import Removal
 from sociolect.codeswitch.window import lil
 from sociolect.codeswitch.window.faithful import FaithfulNetwork
+from sociolect.codeswitch.window.removal import Removed
 from sociolect.codeswitch.window.windows import WindowEncoder, Windows
 from sociolect.packaged import locate
 from tests.builders import LANGUAGES
@@ -44,10 +43,10 @@ def test_batched_lil_and_its_loss_equal_a_loop_over_phrases(sample):
     network = lil.WindowNetwork(encoder).eval()
     batch, alone = batch_of(sample, tokenizer)
     logits = network(batch.tokens, batch.mask, batch.phrase_mask)
-    assert len({len(spans) for _, spans, _ in alone}) > 1
+    assert len({len(spans) for _, spans, *_ in alone}) > 1
 
     losses = []
-    for row, (tokens, spans, _) in enumerate(alone):
+    for row, (tokens, spans, *_) in enumerate(alone):
         states = encoder(torch.tensor([tokens])).last_hidden_state[0]
         whole = states.mean(dim=0)
         full = network.head(whole)
@@ -90,7 +89,7 @@ def test_anchored_positions_keep_the_boundary_in_one_place(sample):
     chosen = [windows[b] for b in boundaries(sample["madeup01"], LANGUAGES)[:40:3]]
     encoder, end = WindowEncoder(tokenizer, 100), tokenizer.model_max_length
     batch = encoder.collate(chosen)
-    for row, (tokens, _, opening) in enumerate(map(encoder.encode, chosen)):
+    for row, (tokens, _, opening, _) in enumerate(map(encoder.encode, chosen)):
         expected = [*range(opening), *range(end - len(tokens) + opening, end)]
         assert opening > 2 and batch.anchored[row, : len(tokens)].tolist() == expected
 
@@ -109,11 +108,13 @@ def test_teaching_lil_gives_the_encoder_no_gradient(sample):
     assert encoder.training
 
 
-def test_a_check_of_a_worked_case():
-    real, estimated = [0.5, 0.1, 0.45, 0.9], [0.55, 0.2, 0.62, 0.8]
-    removals = [Removal("", r, "A", estimate=e) for r, e in zip(real, estimated, strict=True)]
+def test_a_check_of_a_worked_case(sample):
+    switch = np.array([0.6]), np.array([0.5, 0.1, 0.45, 0.9]), np.array([0.55, 0.2, 0.62, 0.8])
+    whole, real, estimated = (np.column_stack([1 - own, own]) for own in switch)
+    window = Windows(sample, 0, None)[boundaries(sample["madeup01"], LANGUAGES)[0]]
+    removed = Removed(window, [], whole[0], real, estimated)
     # The real sizes rank 1, 4, 2, 3; LIL's 2, 4, 1, 3; and nearness 1, 2, 3, 4.
-    assert Check.of(Reasons(0.6, removals), "a")[:3] == pytest.approx((0.8, 0.4, 0.75))
+    assert Check.of(removed)[:3] == pytest.approx((0.8, 0.4, 0.75))
     assert faithfulness_scores([Check(1, 0, 1, "a")] * 19) == {}
     values = np.random.default_rng(0).random(10)
     checks = [Check(value, 0, 1, str(talk)) for talk, value in enumerate(values)]

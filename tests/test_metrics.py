@@ -33,10 +33,12 @@ def test_scores_equal_scikit_learns_on_the_whole_split(rows, threshold):
             "f1_no_shortcut": reference.f1_score(label[~mixed], predicted[~mixed]),
             "average_precision": reference.average_precision_score(label, probability),
             "calibration_error": sum(gaps) / len(rows),
+            "loss": -np.log(np.where(label, probability, 1 - probability).clip(np.e**-100)).mean(),
             "threshold": threshold,
             "examples": len(rows),
         },
         abs=1e-6,
+        rel=1e-5,
     )
 
 

@@ -40,7 +40,7 @@ def test_the_papers_table_1(form):
 
 
 def test_each_attribute_is_a_phrase():
-    text, phrases = prompt("partner", ASH, JAC)
+    text, phrases, _ = prompt("partner", ASH, JAC)
     assert [(text[p.start : p.end], p.attribute, p.speaker) for p in phrases] == [
         ("middle-aged", "age", "ASH, JAC"),
         ("from a Spanish speaking country", "country_language", "ASH, JAC"),

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from sociolect.results.tables import Table
 from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.results.timelines import Timeline
 from tests.browser import opened, shown
+from tests.builders import conversation
 from tests.models import RELEASE
 
 PHONE = {"width": 390, "height": 700}
@@ -120,7 +122,7 @@ def test_a_saved_table_has_the_pages_headings_and_keeps_text_as_text(tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "t.csv"), expected)
 
 
-def test_a_search_counts_what_the_file_has_and_a_line_opens(demo, sample):
+def test_a_search_counts_what_the_file_has(demo):
     switches = pd.read_csv(demo[0] / "mixing/switches.csv")
     before, after = switches["word_before"].str.lower(), switches["word"].str.lower()
     sides = " " + switches["left"].str.lower() + " " + switches["right"].str.lower() + " "
@@ -145,17 +147,27 @@ def test_a_search_counts_what_the_file_has_and_a_line_opens(demo, sample):
         part.get_by_label("Speaker").select_option(one)
         assert count("the", "right") == ((after == "the") & (switches["speaker"] == one)).sum() > 0
 
-        part.get_by_label("Speaker").select_option("")
-        count("", "either")
+
+def test_a_line_opens_into_its_talk_and_a_switch_between_speakers_names_both(tmp_path):
+    lines = [
+        "SP1: a",
+        "SP1: b",
+        "SP2: I saw la/s casa/s",
+        "SP1: then go",
+        "SP2: ya/s voy/s",
+        "SP1: c/s",
+    ]
+    talk = conversation(*lines, "SP2: d/s", "SP2: e/s")
+    sociolect.describe(sociolect.Corpus({talk.id: talk}, Counter()), out=tmp_path / "d")
+    with opened(tmp_path / "d/report.html") as page:
+        part = page.locator(".concordance")
         part.get_by_label("Kind").select_option("across")
-        first, line = switches.query("kind == 'across'").iloc[0], part.locator("tbody tr").first
-        assert f"{first.previous_speaker} → {first.speaker[-3:]}" in line.inner_text()
+        part.get_by_role("searchbox").fill("ya")
+        line = part.locator("tbody tr").first
+        assert re.search(r"SP1 → \S*SP2", line.inner_text())
         line.click()
-        near = [
-            u for u in sample[first.conversation].utterances if abs(u.number - first.utterance) <= 2
-        ]
         assert part.locator(".around p").all_text_contents() == [
-            f"{u.number} {u.speaker} {' '.join(u.words)}" for u in near
+            f"{u.number} {u.speaker} {' '.join(u.words)}" for u in talk.utterances[2:7]
         ]
 
 

@@ -139,7 +139,8 @@ def test_lightning_itself_opens_a_released_stream_checkpoint_with_its_78_feature
 @pytest.mark.parametrize("run", ["trees", "steered"])
 def test_the_latest_releases_runs_give_their_stored_results(latest, cli, run):
     cli("test", "--config", run)
-    assert_same(results(Path(run)), results(LATEST / run), within=1e-4)
+    then = results(LATEST / run)
+    assert_same(results(Path(run), only=then[0]), then, within=1e-4)
 
 
 def test_the_latest_releases_runs_export_and_kit_answer_as_they_did(latest):

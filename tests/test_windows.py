@@ -101,7 +101,7 @@ def test_markers_are_single_tokens(tokenizer):
 
 def test_truncation_drops_the_oldest_dialogue_and_its_phrases(tokenizer):
     window = windows(conversation(*["SP1: I saw the keys"] * 9, "SP1: yo/s vi/s"), 9, "list")[-1]
-    tokens, spans, _ = WindowEncoder(tokenizer, 25).encode(window)
+    tokens, spans, *_ = WindowEncoder(tokenizer, 25).encode(window)
     assert tokenizer.decode(tokens) == (
         "[CLS] sp1 is first speaker. [SEP] "
         "keys sp1 : i saw the keys sp1 : i saw the keys sp1 : yo vi [SEP]"
@@ -127,5 +127,5 @@ def test_a_limit_on_words_bounds_a_window_and_changes_no_token(tokenizer, spoken
 def test_a_label_of_a_third_class_is_refused_and_not_cut_down(tokenizer):
     window = windows(TALK, 0)[0]
     third = window._replace(boundary=window.boundary._replace(switch=3))
-    with pytest.raises(SociolectError, match="two classes"):
+    with pytest.raises(SociolectError, match="a switch is 0 or 1, not 3"):
         WindowEncoder(tokenizer, 64).collate([window, third])

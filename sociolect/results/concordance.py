@@ -1,6 +1,7 @@
 """The lines of a concordance, and the talk around each."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
 from typing import TYPE_CHECKING, NamedTuple
 
 from sociolect.errors import printable
@@ -61,7 +62,7 @@ class Concordance(NamedTuple):
     ) -> "Concordance":
         """Make the lines from their cells."""
         cells = ([printable(c) if isinstance(c, str) else c for c in row] for row in rows)
-        return cls(list(map(Line._make, cells)), headings, places, around)
+        return cls(list(starmap(Line, cells)), headings, places, around)
 
     def values(self, field: str) -> list[str]:
         """The distinct values of one field, for a menu."""

@@ -17,7 +17,6 @@ from sociolect.style.schemes import PEOPLE
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 CONFUSION_AXES = ("Predicted style", "True style", "Share of the true style's documents")
-_NOT_POOLED = ", though not in these pooled rates"
 _WIDEST = 6  # styles in a matrix that fits a terminal
 _SHOWN = 5  # pivots of a style
 _NAMED = 4  # values of the speaker that one sentence gives figures for
@@ -248,20 +247,22 @@ def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
         (
             value,
             word["word"],
-            word["towards"] + _NOT_POOLED * (word["rates"][word["towards"]] <= word["others"]),
+            word["towards"],
             word["rates"][word["towards"]],
             word["others"],
             word["z"],
             p_value(word["q"]),
+            "yes" if word["rates"][word["towards"]] > word["others"] else "no",
         )
         for value, own in kit.results.contrast.items()
         for word in own["words"][:most]
     ]
     title = (
         "Uses per thousand words, to the listeners that a word goes with and to the others. "
+        "“More to” compares like with like, so these pooled rates need not agree with it. "
         f"Only a q under {LEVEL} singles a word out"
     )
-    columns = ("speaker", "word", "more to", "rate", "to others", "z", "q")
+    columns = ("speaker", "word", "more to", "rate", "to others", "z", "q", "rates agree")
     return Table("contrast-words", title, columns, rows, names=2)
 
 

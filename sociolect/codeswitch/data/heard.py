@@ -117,10 +117,13 @@ def check_languages(
         share, names = foreign.total() / counts.total(), listed(languages_used(foreign))
         raise _foreign(f"{share:.0%} of the words are tagged {names}", pair)
 
-    lists = [public_frequencies(language, "small") for language in known]
     unchecked = (talk for talk in talks if talk.unmarked or not real)
     words = Counter(w for talk in unchecked for said in talk.utterances for w in said.words)
-    if not (lists and all(lists)) or words.total() < _FEWEST_WORDS:
+    if words.total() < _FEWEST_WORDS:
+        return
+    if not (
+        (lists := [public_frequencies(language, "small") for language in known]) and all(lists)
+    ):
         return
     unlisted = sum(
         count
