@@ -85,6 +85,7 @@ def fitted():
         patch.setattr(switches, "baseline_guesses", once(switches.baseline_guesses, of_trees))
         patch.setattr(vl_convert, "vegalite_to_svg", once(vl_convert.vegalite_to_svg, repr))
         patch.setattr(faithfulness, "_MOST_EXAMPLES", 25)  # each takes many passes of the model
+        patch.setattr("sociolect.training.styles._MOST_EPOCHS", 12)
         for name, tuner in TUNERS.items():
             patch.setitem(TUNERS, name, once(tuner, of_classifier))
         yield kept

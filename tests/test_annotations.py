@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections import Counter
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 import sociolect
 from sociolect import Conversation, Corpus, SociolectError, Speaker, Utterance, read_corpus
+from sociolect.commands import main
 from sociolect.corpora.files import Reading
 from sociolect.corpora.summary import summarise_corpus
 from sociolect.packaged import locate
@@ -112,12 +114,19 @@ def test_a_word_table_reads_back_the_same(tmp_path_factory, ending, talks):
     pd.testing.assert_frame_equal(ours, theirs, check_like=True)
 
 
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("sheets")):
+        shutil.copytree(locate("sample/chat"), "chat")
+        given = ["chat", "--speakers", "sample/speakers.csv"]
+        main(["corpus", *given, "--words", "words.csv"])
+        main(["describe", *given, "--out", ".d"])
+    return folder
+
+
 @pytest.fixture
-def sheets(cli):
-    shutil.copytree(locate("sample/chat"), "chat")
-    given = ["chat", "--speakers", "sample/speakers.csv"]
-    cli("corpus", *given, "--words", "words.csv")
-    cli("describe", *given, "--out", ".d")
+def sheets(written, cli):
+    shutil.copytree(written, ".", dirs_exist_ok=True)
     return {"words": "words.csv", "switches": ".d/switches.csv", "utterances": ".d/utterances.csv"}
 
 

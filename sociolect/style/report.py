@@ -50,7 +50,8 @@ def main_tables(kit: StyleKit) -> Iterator[Table]:
     if kit.results.contrast:
         yield contrast_table(kit)
         words = contrast_words(kit, _SHOWN)
-        if clear := [row for row in words.rows if float(row[-1] or 0) < LEVEL]:
+        q = words.columns.index("q")
+        if clear := [row for row in words.rows if float(row[q] or 0) < LEVEL]:
             yield replace(words, rows=clear)
     yield f1_table(kit)
     narrow = [name for name, styles in kit.schemes.items() if len(styles) <= _WIDEST]
