@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo quick test gpu-check
+.PHONY: install demo quick test test-all gpu-check
 
 install: .venv/installed
 
@@ -20,11 +20,14 @@ gpu-check:
 	$(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON)) -m benchmarks.gpu_check
 
 quick: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 -m "not slow"
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 -m "not slow and not long"
 
 test: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup -m "not long"
+
+test-all: test
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup -m long

@@ -11,6 +11,7 @@ weights. Each check has a process of its own, so one that fails or hangs stops n
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -61,8 +62,8 @@ MODELS: dict[str, tuple[str, Settings]] = {
 }
 # XLM-R base, CDial-GPT's layers, and a language model of 135 million weights.
 FULL_SIZES: dict[str, Settings] = {
-    "window": {"model.encoder": "xlm-r", "data.context": 8, "data.corpus": "sample/chat"},
-    "stream": {"model.encoder": "xlm-r", "data.batch_size": 8, "data.corpus": "sample/chat"},
+    "window": {"model.encoder": "xlm-r", "data.context": 8, "data.corpus": "all"},
+    "stream": {"model.encoder": "xlm-r", "data.batch_size": 8, "data.corpus": "all"},
     "routed generator": {"model.layers": 12, "model.width": 768, "model.heads": 12},
     "steered generator": {"model.pretrained": "large"},
 }
@@ -160,7 +161,11 @@ def timed(model: str, settings: Settings, steps: int) -> str:
 
 def write_inputs(tiny: bool) -> None:
     """Write a few conversations, and the random models, into the current folder."""
-    shutil.copytree(locate("sample/chat"), "chat", ignore=shutil.ignore_patterns("madeup[123]*"))
+    Path("all").mkdir()
+    for file in locate("sample/chat").glob("*.cha"):  # no list of words has these two languages
+        text = re.sub(r"\bspa\b", "lang2", re.sub(r"\beng\b", "lang1", file.read_text("utf-8")))
+        Path("all", file.name).write_text(text, "utf-8")
+    shutil.copytree("all", "chat", ignore=shutil.ignore_patterns("madeup[123]*"))
     for name in ("xlm-r", "small", "large"):
         shutil.copytree(locate("sample/speller"), name)
     sizes = (
@@ -269,7 +274,7 @@ def main(arguments: Sequence[str]) -> int:
     os.environ.update(
         HF_HUB_OFFLINE="1", HF_DATASETS_CACHE=f"{folder}/cache", PYTHONPATH=os.pathsep.join(paths)
     )
-    get_context("forkserver").set_forkserver_preload(["benchmarks.gpu_check"])
+    get_context("forkserver").set_forkserver_preload(["sociolect.training.fit"])
     os.chdir(folder)
     write_inputs(tiny)
     rows: list[list[str]] = []

@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import contextmanager
+from functools import cache
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -10,14 +11,19 @@ from sociolect.results.evidence import MADE_UP, About
 from sociolect.results.page import Page, render
 
 
+@cache
+def _browser():
+    """One Chromium for all of a process's tests. It ends with that process."""
+    if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), "")):
+        pytest.skip("needs Chromium on the PATH")
+    return sync_playwright().start().chromium.launch(executable_path=program)
+
+
 @contextmanager
 def opened(path):
     """Yield the page. It must make no request, log no error, and fit a phone."""
-    if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), "")):
-        pytest.skip("needs Chromium on the PATH")
     problems, address = [], path.absolute().as_uri()
-    with sync_playwright() as driver, driver.chromium.launch(executable_path=program) as browser:
-        page = browser.new_page()
+    with _browser().new_page() as page:
         page.on("request", lambda request: request.url == address or problems.append(request.url))
         page.on("console", lambda message: problems.append(message.text))
         for event in ("pageerror", "dialog"):

@@ -93,6 +93,7 @@ def test_a_phrases_language_and_distance():
     assert (profile([found])["same"], profile([found])["distance"]) == (0.4, 6)
 
 
+@pytest.mark.long
 def test_the_callback_logs_the_same_on_two_processes(cli, refused, demo, tmp_path):
     run = shutil.copytree(demo[0] / "prompted/version_0", tmp_path / "run")
     validate = ["validate", "--config", run, "--data.context=2"]

@@ -142,6 +142,7 @@ def test_the_contrast_is_the_headline_and_a_sound_corpus_has_no_warning(cli):
     ]
 
 
+@pytest.mark.long
 def test_switchboards_topics_explain_most_of_the_mens_effect(data):
     talk, people, calls = (
         data(f"switchboard/{name}")

@@ -88,7 +88,7 @@ def test_a_task_of_ones_own(cli):
     assert open_run(run.export("mine")).model.line.weight == run.model.line.weight
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_task_of_ones_own_is_the_same_on_two_processes_from_a_script(cli):
     Path("script.py").write_text(
         "import sociolect, my_task\n"

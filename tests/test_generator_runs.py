@@ -118,7 +118,7 @@ def test_training_and_test_pairs_follow_the_kits_split(demo):
         assert {parts[talk] for talk in talks} == {part}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_model_uses_a_post_that_foretells_the_reply(cli, tmp_path):
     echoed = rows("sample/replies.csv")
     for row in echoed:
@@ -216,7 +216,7 @@ def write_personaldialog(folder):
     return dict.fromkeys("".join([*common, *planted.values()]))
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_personaldialog_recipes_from_styles_to_generate(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("SOCIOLECT_DATA", str(tmp_path / "data"))
     characters = write_personaldialog(tmp_path / "data/personaldialog")

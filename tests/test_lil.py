@@ -122,7 +122,7 @@ def test_a_check_of_a_worked_case(sample):
     assert error == pytest.approx(values.std(ddof=1) / 10**0.5, rel=0.1)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_taught_lil_beats_distance_and_the_papers(demo, tmp_path, monkeypatch):
     monkeypatch.setattr(faithfulness, "_MOST_EXAMPLES", 200)
     given = {"model.faithful": True, "trainer.max_epochs": 3, "trainer.default_root_dir": tmp_path}

@@ -75,7 +75,15 @@ def points(run, count):
     return f"--data.test_points={count}.csv"
 
 
-@pytest.mark.parametrize("model", ["window", "stream", "generator", "lora", "textcnn"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "window",
+        "stream",
+        "textcnn",
+        *(pytest.param(name, marks=pytest.mark.long) for name in ("generator", "lora")),
+    ],
+)
 def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     one, two = Path("one/version_0"), Path("two/version_0")
     printed = on_two_processes(

@@ -57,6 +57,7 @@ def test_the_papers_recipes_have_its_settings(name):
     assert (recipe.trainer.max_epochs, recipe.trainer.gradient_clip_val) == (10, 1.0)
 
 
+@pytest.mark.long
 def test_published_points_are_scored_with_the_authors_labels(cli, data, tmp_path, monkeypatch):
     published = data("miami/published/test.csv")
     monkeypatch.setenv("SOCIOLECT_DATA", str(published.parents[2]))

@@ -80,7 +80,7 @@ def test_a_steered_run_from_counts_to_a_conversation(cli, refused, tmp_path, mon
     assert "Predictions" in cli(*predict, f"--model.base_folder={moved}").out
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_adapters_learn_a_style_on_a_frozen_half_precision_base(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     corpus = pd.DataFrame(rows("sample/replies.csv"))

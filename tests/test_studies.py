@@ -214,6 +214,7 @@ def test_on_slurm_a_suspended_job_is_waited_for_and_a_killed_one_is_not(
         assert re.search("export SRUN_CPUS_PER_TASK=.*\nsrun ", script.read_text(), re.DOTALL)
 
 
+@pytest.mark.long
 def test_on_slurm_a_failed_run_stops_no_other_and_shows(refused, cluster, demo):
     Path("study.yaml").write_text(
         "extends: configs/studies/styles.yaml\n"

@@ -211,7 +211,7 @@ def test_the_sample_agrees_with_lme4_and_its_planted_matching():
     )
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_um_and_uh_in_switchboard(data):
     tables = data("switchboard/utterances.csv.gz"), data("switchboard/speakers.csv")
     found = variable(*tables, variants=["um", "uh"])
@@ -274,4 +274,4 @@ def test_a_habit_whose_check_cant_be_fitted_gives_no_claim_of_matching(monkeypat
     found = variable("sample/fillers.csv", variants=["um", "uh"])
     assert found.verdict == "unknown" and "partner_habit" not in set(found.matching["term"])
     assert "the partner's habit." in " ".join(found.warnings)
-    assert found.model.terms == [] and "no figure: gender" in " ".join(found.warnings)
+    assert found.model.terms == [] and "no figure: age; gender" in " ".join(found.warnings)

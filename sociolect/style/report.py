@@ -260,7 +260,7 @@ def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
     ]
     title = (
         "Uses per thousand words, to the listeners that a word goes with and to the others. "
-        "“More to” compares like with like, so these pooled rates need not agree with it. "
+        "“More to” is within speakers, so these pooled rates need not agree with it. "
         f"Only a q under {LEVEL} singles a word out"
     )
     columns = ("speaker", "word", "more to", "rate", "to others", "z", "q", "rates agree")

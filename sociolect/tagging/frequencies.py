@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import islice
 
-from sociolect.corpora.languages import base_code
+from sociolect.corpora.languages import base_code, names_a_language
 from sociolect.tagging.scripts import scripts_in, usual_scripts
 
 RARE = 3e-5  # a word that is new to some talk is no likelier for having a larger share than this
@@ -80,9 +80,10 @@ def public_frequencies(language: str, size: str = "best") -> Frequencies | None:
 
     The `small` list has the words that are at least one in a million.
     """
+    if not names_a_language(code := base_code(language)):
+        return None
     import wordfreq  # slow to import
 
-    code = base_code(language)
     if (code := _LISTED_AS.get(code, code)) not in wordfreq.available_languages():
         return None
     return Frequencies(wordfreq.get_frequency_dict(code, size), 0.02, code)
