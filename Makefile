@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo quick test test-all gpu-check
+.PHONY: install demo quick test lint pytest test-all gpu-check
 
 install: .venv/installed
 
@@ -22,12 +22,17 @@ gpu-check:
 quick: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 -m "not slow and not long"
 
-test: install
+test: lint pytest
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup -m "not long"
+
+# Three workers keep two cores busy, since some tests wait for other programs.
+pytest: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadgroup -m "not long"
 
 test-all: test
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup -m long

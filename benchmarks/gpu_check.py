@@ -43,6 +43,15 @@ SECONDS, LONGEST = 440, 150  # for all the checks, and for one
 # How far a GPU's test loss may lie from the CPU's in float32, as a share of it.
 PRECISIONS = {"32-true": 0.001, "bf16-mixed": 0.03, "16-mixed": 0.01}
 _WARM_UP = 5  # steps
+# These are imported once, and not by each check's process.
+_SHARED_IMPORTS = [
+    "sociolect.training.fit",
+    "datasets",
+    "peft",
+    "sklearn.ensemble",
+    "torch._dynamo",
+]
+_SHARED_IMPORTS += [f"transformers.models.{name}.modeling_{name}" for name in ("bert", "llama")]
 _REPLIES: Settings = {"data.corpus": "sample/replies.csv", "data.speakers": None}
 _ANSWERS: Settings = {
     **{"data.kit": "kit", "data.fluency_model": None, "model.decoding.max_tokens": 6},
@@ -132,7 +141,7 @@ def on_every_device(model: str, overlay: str) -> str:
 
 
 def _compared(loss: float, run: sociolect.Run, precision: str) -> str:
-    expected = run.test({"trainer.accelerator": "cpu"})["loss"]
+    expected = run.test({"trainer.accelerator": "cpu", "trainer.precision": "32-true"})["loss"]
     if not abs(loss - expected) <= PRECISIONS[precision] * expected:
         raise ArithmeticError(f"the test loss is {loss:.4f}, and on the CPU {expected:.4f}")
     return f"the test loss is {abs(loss / expected - 1):.2%} from the CPU's"
@@ -274,7 +283,7 @@ def main(arguments: Sequence[str]) -> int:
     os.environ.update(
         HF_HUB_OFFLINE="1", HF_DATASETS_CACHE=f"{folder}/cache", PYTHONPATH=os.pathsep.join(paths)
     )
-    get_context("forkserver").set_forkserver_preload(["sociolect.training.fit"])
+    get_context("forkserver").set_forkserver_preload(_SHARED_IMPORTS)
     os.chdir(folder)
     write_inputs(tiny)
     rows: list[list[str]] = []
