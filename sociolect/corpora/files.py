@@ -113,9 +113,18 @@ def read_lines(path: Path, encoding: str = UTF8, wanted: Lines | None = None) ->
     A line that isn't `wanted`, by its number, comes as a blank one.
     """
     line, size = 0, path.stat().st_size if path.exists() else 0
+    shared = bool(wanted and not wanted(1))  # then the reader of the first line has the bar
     with (
         _opened(path, encoding, lambda: line) as (raw, file),
-        tqdm(desc=path.name, total=size, unit="B", unit_scale=True, delay=5, mininterval=1) as bar,
+        tqdm(
+            desc=path.name,
+            total=size,
+            unit="B",
+            unit_scale=True,
+            delay=5,
+            mininterval=1,
+            disable=shared,
+        ) as bar,
     ):
         for line, text in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), start=1):
             if wanted and not wanted(line):
