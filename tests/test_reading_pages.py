@@ -177,7 +177,7 @@ def test_long_names_differ_and_a_phone_keeps_charts_legible_and_rows_named(tmp_p
     bars = charts.bars("b", "B", ("F1", ""), [charts.Bar(name, "", 1) for name in names])
     rows = [["a long name of a prompt", "a long context", "test/average_precision", *range(9)]] * 3
     table = Table("t", "T", ["prompt", "context", "score", *"abcdefghi"], rows, names=3)
-    long = Searchable(Table("n", "N", ["n"], [[f"row {n}"] for n in range(200)]))
+    long = Searchable(Table("n", "N", ["n"], [[f"row {n}"] for n in range(600)]))
     many = Choice("Post", {str(n): [f"post {n}"] for n in range(20)})
     with shown(
         tmp_path, *timeline_blocks({"a": line}, ["x", "y"], "kind"), bars, table, long, many
@@ -200,7 +200,8 @@ def test_long_names_differ_and_a_phone_keeps_charts_legible_and_rows_named(tmp_p
         page.get_by_role("searchbox").fill("row")
         assert page.locator(".searchable .scroll").evaluate("box => box.scrollTop") == 0
         text = printed(page, tmp_path / "page.pdf")
-        assert text.count("row") >= 200 and "Onlythisoneofthe20" in text
+        assert "row499" in text and "row500" not in text and "after500rows.Ithas600." in text
+        assert "Onlythisoneofthe20" in text
 
 
 def test_the_citation_file_has_what_a_citation_needs():

@@ -206,3 +206,19 @@ def test_the_latest_releases_tables_of_tags_read_back_whole(latest, table):
     assert len(stored) > 100 and read_corpus(table).skipped == {}
     words = words.drop(columns="person")
     pd.testing.assert_frame_equal(words, stored[list(words)], check_dtype=False)
+
+
+def test_a_stored_label_run_and_its_export_give_its_stored_results(cli):
+    stored = RELEASE.with_name("labels")
+    shutil.copytree(stored, ".", dirs_exist_ok=True)
+    then = results(stored / "run")
+    assert f"accuracy is {then[0]['accuracy']:.3f}" in sociolect.write_report("run").read_text(
+        "utf-8"
+    )
+    cli("test", "--config", "run")
+    assert_same(
+        results(Path("run"), only=["accuracy", "f1", "loss"]),
+        results(stored / "run", only=["accuracy", "f1", "loss"]),
+        within=1e-3,
+    )
+    torch.testing.assert_close(*(open_run(name).model.state_dict() for name in ("run", "export")))

@@ -157,7 +157,8 @@ def read_files(
     found = _each(path, readers, reading)
     found = joined(found, reading) if reading.join_files else found
     groups = {file: _group(path, file) for file in readers}
-    if len(set(groups.values())) > 1 and FORMATS["personaldialog"].read not in readers.values():
+    functions = {own.func if isinstance(own, partial) else own for own in readers.values()}
+    if len(set(groups.values())) > 1 and FORMATS["personaldialog"].read not in functions:
         found = _told_apart(list(found), groups, readers, reading)
     sources: dict[str, Path] = {}
     empty, stems = True, {file: stem(file) for file in readers}

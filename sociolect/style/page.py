@@ -65,10 +65,13 @@ def kit_page(kit: StyleKit) -> Page:
         "Data and settings": [*data_table(about), settings],
     }
     title = f"How replies differ by {data['attribute']} in {about.corpus}"
+    tested = (
+        "The listener contrast correlates each word's use with the listener's value, with the "
+        "speaker and any controls held fixed, and tests that by permuting the values among whole "
+        "listeners. "
+    ) * bool(kit.results.contrast)
     methods = (
-        f"Classifiers read documents of {data['pool']} replies in one style. The listener contrast "
-        "correlates each word's use with the listener's value, with the speaker and any controls "
-        "held fixed, and tests that by permuting the values among whole listeners. "
+        f"Classifiers read documents of {data['pool']} replies in one style. {tested}"
         f"{software({'sociolect': kit.made_with}, STYLE_PAPER)}"
     )
     return Page(title, about, findings, sections, kit.warnings, methods)
