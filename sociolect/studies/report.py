@@ -148,6 +148,13 @@ def _differs(sample: Spread) -> bool:
     return sample.corrected is not None and sample.corrected < LEVEL
 
 
+def _tied_with(row: Row, rows: Sequence[Row], score: str) -> tuple[str, Figure | None]:
+    """The names of the rows that have one row's mean, and its figure."""
+    tied = [f'"{one}"' for one in rows if one.samples[score].mean == row.samples[score].mean]
+    own = row.samples[score]
+    return listed(tied, 6, " and "), _spread(own if len(tied) == 1 else Spread([own.mean or 0]))
+
+
 def _differences(comparison: Comparison) -> Iterator[str]:
     tested = [score for score in comparison.scores if score.startswith("test/")]
     for score in (tested or comparison.scores)[:2]:
@@ -156,11 +163,18 @@ def _differences(comparison: Comparison) -> Iterator[str]:
         if len(rows) > 1:
             better = comparison.kind(score).better
             last, first = (rows[-1], rows[0]) if better == "lower" else (rows[0], rows[-1])
-            ends = ("best", "worst") if better else ("highest", "lowest")
+            ends, title = (
+                ("best", "worst") if better else ("highest", "lowest"),
+                comparison.heading(score),
+            )
+            (top, at_top), (bottom, at_bottom) = (
+                _tied_with(one, rows, score) for one in (first, last)
+            )
             yield (
-                f'The {ends[0]} mean {comparison.heading(score)} is that of "{first}", at '
-                f'{_spread(first.samples[score])}, and the {ends[1]} that of "{last}", at '
-                f"{_spread(last.samples[score])}."
+                f"Every setting has a mean {title} of {at_top}."
+                if top == bottom
+                else f"The {ends[0]} mean {title} is that of {top}, at {at_top}, and the {ends[1]} "
+                f"that of {bottom}, at {at_bottom}."
             )
     tests = [
         (f"{row} in {comparison.heading(score)}", sample, row.baseline.samples[score])
