@@ -152,7 +152,9 @@ def _tied_with(row: Row, rows: Sequence[Row], score: str) -> tuple[str, Figure |
     """The names of the rows that have one row's mean, and its figure."""
     tied = [f'"{one}"' for one in rows if one.samples[score].mean == row.samples[score].mean]
     own = row.samples[score]
-    return listed(tied, 6, " and "), _spread(own if len(tied) == 1 else Spread([own.mean or 0]))
+    return listed(tied, 6, " and "), _spread(
+        Spread(own.values if len(tied) == 1 else [own.mean or 0])
+    )
 
 
 def _differences(comparison: Comparison) -> Iterator[str]:
