@@ -4,6 +4,7 @@ import csv
 import json
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import strategies as st
 from transformers import OpenAIGPTConfig, OpenAIGPTLMHeadModel
@@ -15,6 +16,11 @@ from sociolect.packaged import locate
 
 LANGUAGES = ("eng", "spa")
 _TAGS = {"e": "eng", "s": "spa", "?": "eng&spa"}
+
+
+def long(*values):
+    """A test's case that only `make test-all` runs."""
+    return pytest.param(*values, marks=pytest.mark.long)
 
 
 def conversation(*lines, id="talk"):

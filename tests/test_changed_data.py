@@ -12,7 +12,7 @@ import sociolect
 from sociolect import SociolectError, open_run, read_corpus
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.packaged import locate
-from tests.builders import rows
+from tests.builders import long, rows
 from tests.models import TINY, apart
 
 STREAM, WINDOW = (f"configs/codeswitch/{name}.yaml" for name in ("stream-sample", "sample"))
@@ -32,7 +32,7 @@ def scored(scores):
     return set(scores.predictions["conversation"])
 
 
-@pytest.mark.parametrize("recipe", [STREAM, WINDOW])
+@pytest.mark.parametrize("recipe", [long(STREAM), WINDOW])
 @pytest.mark.slow
 def test_untagged_conversations_change_no_score(cli, caplog, words, recipe):
     untagged = words.assign(conversation="new" + words["conversation"], language="")

@@ -118,6 +118,7 @@ def test_the_reference_is_current_and_has_every_public_name():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_references_examples_print_what_they_show(cli):
     text = (ROOT / "docs" / "api.md").read_text("utf-8").replace("```", "\n")
     examples = doctest.DocTestParser().get_doctest(text, {"sociolect": sociolect}, "api", None, 0)

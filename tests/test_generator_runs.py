@@ -40,6 +40,7 @@ def test_the_demo_answers_a_post_in_four_styles_as_generate_does(demo, cli):
     assert fm.strip().startswith("fm (man to woman) ")
 
 
+@pytest.mark.long
 def test_strength_takes_the_planted_style_from_chance_to_exaggerated(run, cli):
     found = {}
     for strength in (0, 1, 2):

@@ -22,6 +22,7 @@ def follow(cli, printed, **options):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_from_two_workbooks_to_replies_and_reports(cli):
     sample = rows("sample/replies.csv")
     talk = [

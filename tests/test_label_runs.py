@@ -100,6 +100,7 @@ def test_an_export_predicts_and_explains_as_its_run_does(run, cli, refused):
     assert "has no utterance" in refused("explain", "mine", "new.csv", "--at", 99)
 
 
+@pytest.mark.long
 def test_a_new_fit_takes_the_encoder_for_other_classes_and_words_are_compared(run, cli):
     given = {
         "data.corpus": "sample/fillers.csv",

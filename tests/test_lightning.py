@@ -14,6 +14,7 @@ import sociolect
 from datamodules import StyleDocuments, SwitchWindows
 from lightning_modules import WindowPredictor
 from sociolect import SociolectError
+from tests.builders import long
 from tests.models import fit, weights
 
 pytestmark = pytest.mark.slow
@@ -131,7 +132,7 @@ def test_a_loader_outside_a_trainer_works_or_says_what_it_needs():
             loader()
 
 
-@pytest.mark.parametrize("model", ["window", "generator", "lora"])
+@pytest.mark.parametrize("model", ["window", "generator", long("lora")])
 def test_training_runs_the_compiled_layers_and_takes_the_same_steps(cli, monkeypatch, model):
     runs, real = [], torch.compile
 

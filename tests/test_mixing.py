@@ -238,6 +238,7 @@ BANGOR = {
 
 
 @pytest.mark.parametrize("name", BANGOR)
+@pytest.mark.long
 def test_the_bangor_corpora(data, name):
     counts, indices, places, lone, heard = BANGOR[name]
     found = describe(data(f"{name}/chat"), data(f"{name}/speakers.csv"))

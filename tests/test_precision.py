@@ -57,6 +57,7 @@ def test_relevance_is_float32_under_mixed_precision(cli, monkeypatch):
 
 @pytest.mark.parametrize("model", ["window", "stream", "generator", "lora"])
 @pytest.mark.slow
+@pytest.mark.long
 def test_gradient_checkpointing_keeps_less_and_changes_no_step(cli, model):
     kept = {False: 0, True: 0}
     for on in kept:

@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from sociolect.packaged import locate
-from tests.builders import rows
+from tests.builders import long, rows
 from tests.models import apart, assert_same, fit, launch, results, weights
 from tests.ranks import on_two_processes
 
@@ -76,13 +76,7 @@ def points(run, count):
 
 
 @pytest.mark.parametrize(
-    "model",
-    [
-        "window",
-        "stream",
-        "textcnn",
-        *(pytest.param(name, marks=pytest.mark.long) for name in ("generator", "lora")),
-    ],
+    "model", ["window", long("stream"), long("textcnn"), long("generator"), long("lora")]
 )
 def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     one, two = Path("one/version_0"), Path("two/version_0")
@@ -116,6 +110,7 @@ def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
             assert counts[0] % 2 == 1
 
 
+@pytest.mark.long
 def test_sampled_replies_are_the_same_on_two_processes(cli, demo):
     run = shutil.copytree(demo[0] / "generator/version_0", "run")
     Path("posts.txt").write_text("I saw the keys\nwe want bread\nhello there my friend\n")
@@ -127,6 +122,7 @@ def test_sampled_replies_are_the_same_on_two_processes(cli, demo):
     assert alone == shared and len({row["reply"] for row in alone}) > 4
 
 
+@pytest.mark.long
 def test_two_torchrun_nodes_build_one_kit_and_equal_accumulation(cli, tmp_path, monkeypatch):
     """With dropout on, and a step that has only 16 of the 3,360 pairs for its 22 batches."""
     monkeypatch.setenv("HF_DATASETS_CACHE", str(tmp_path / "cache"))
@@ -161,6 +157,7 @@ def test_two_torchrun_nodes_build_one_kit_and_equal_accumulation(cli, tmp_path, 
 
 
 @pytest.mark.parametrize("recipe", ["trees", "faithful", "label"])
+@pytest.mark.long
 def test_the_trees_and_a_taught_lil_for_any_label_are_the_same_on_two_processes(cli, recipe):
     """Two processes draw as one that accumulates two batches does."""
     data = ["--data.corpus=sample/chat", "--data.split=null", "--model.trees=10"]

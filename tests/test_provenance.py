@@ -12,7 +12,7 @@ import sociolect
 from sociolect import SociolectError, open_run, read_corpus
 from sociolect.packaged import locate
 from tests.bilinguals import bilinguals
-from tests.builders import rows
+from tests.builders import long, rows
 from tests.models import RELEASE, TINY, TREES, fit, weights
 
 pytestmark = pytest.mark.slow
@@ -71,7 +71,7 @@ def test_another_job_is_not_resumed(cli, refused, words):
     assert files(RUN) == before and Path("second/version_0/checkpoints/last.ckpt").exists()
 
 
-@pytest.mark.parametrize(("model", "source"), [("stream", RUN), ("window", "export")])
+@pytest.mark.parametrize(("model", "source"), [long("stream", RUN), ("window", "export")])
 def test_a_new_run_starts_from_anothers_weights(cli, words, model, source):
     cli(*fit(model, "first", *SHORT, *BARE))
     cli("export", RUN, "--out", "export")
@@ -101,7 +101,7 @@ def test_a_new_run_starts_from_anothers_weights(cli, words, model, source):
     assert {row["conversation"] for row in rows(second / "predictions.csv")} == part(second, "test")
 
 
-@pytest.mark.parametrize("model", ["generator", "lora", "textcnn"])
+@pytest.mark.parametrize("model", [long("generator"), "lora", "textcnn"])
 def test_a_style_model_is_never_scored_on_what_it_or_its_start_learnt(cli, model):
     few = [] if model == "textcnn" else ["--data.counterfactual_posts=5", "--data.max_scored=60"]
     cli(*fit(model, "first", *SHORT, *few))

@@ -74,6 +74,7 @@ def test_published_points_are_scored_with_the_authors_labels(cli, data, tmp_path
     )
 
 
+@pytest.mark.long
 def test_siarad_prompts_hold_the_whole_questionnaire(cli, data, tmp_path, monkeypatch):
     monkeypatch.setenv("SOCIOLECT_DATA", str(data("siarad/speakers.csv").parents[1]))
     quick = ["--data.context=0", "--trainer.max_steps=1", "--trainer.num_sanity_val_steps=0"]

@@ -21,6 +21,7 @@ from sociolect.packaged import locate
 from sociolect.style.kit import build_kit
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
+from tests.builders import long
 from tests.models import PROGRAM, fit, results, weights
 
 UNBROKEN = ("--trainer.max_epochs=3", "--trainer.limit_train_batches=6", "--save_every=2")
@@ -56,9 +57,9 @@ def assert_as_unbroken(run):
     [
         ("window", ("batch", 10), []),
         ("window", ("batch", 7), []),  # just after an epoch's validation
-        ("window", ("batch", 7), ["--trainer.check_val_every_n_epoch=3"]),
+        long("window", ("batch", 7), ["--trainer.check_val_every_n_epoch=3"]),
         ("stream", ("validation", 4), []),  # the last, as the first is the sanity check
-        (
+        long(
             "stream",
             ("batch", 11),
             ["--trainer.val_check_interval=3", "--trainer.accumulate_grad_batches=2"],
@@ -175,7 +176,7 @@ def test_builders_that_start_together_build_once(tmp_path):
     assert len(built) == 1 and (tmp_path / "kit/kit.json").exists()
 
 
-@pytest.mark.parametrize("model", ["window", "stream"])
+@pytest.mark.parametrize("model", ["window", long("stream")])
 @pytest.mark.slow
 def test_a_run_from_gpus_opens_on_a_cpu_without_its_encoder(cli, model):
     encoder = shutil.copytree(locate("sample/encoder"), "encoder")

@@ -149,6 +149,7 @@ def test_every_boundary_uses_a_threshold_chosen_on_validation(cli, sample, tmp_p
     assert metrics(apart(run))["test"]["recall"] == 1
 
 
+@pytest.mark.long
 def test_a_sampled_threshold_is_tuned_only_if_asked_and_serves_only_its_protocol(cli, run):
     assert metrics(run)["test"]["threshold"] == 0.5
     cli("fit", *SAMPLE, "--model.tune_threshold=true", "--trainer.max_epochs=1")

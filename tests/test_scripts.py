@@ -83,6 +83,7 @@ def test_every_language_of_wordfreq_has_a_text():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("language", TEXTS)
+@pytest.mark.long
 def test_each_language_is_told_from_english(language):
     for text in TEXTS[language]:
         words = with_english(text, language)

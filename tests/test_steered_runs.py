@@ -26,6 +26,7 @@ SAMPLE = TINY | {"data.corpus": "sample/replies.csv", "data.speakers": None}
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_steered_run_from_counts_to_a_conversation(cli, refused, tmp_path, monkeypatch):
     base = save_language_model(tmp_path / "base", initializer_range=0.02)
     judge = save_language_model(tmp_path / "judge", "gpt2")

@@ -127,6 +127,7 @@ def test_each_device_gets_one_run_and_its_share_of_the_cores():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
     Path("study.yaml").write_text(STUDY)
     study, out = ("study", "--config", "study.yaml"), Path("runs/studies/study")

@@ -13,7 +13,7 @@ from sociolect import SociolectError
 from sociolect.commands import main
 from sociolect.packaged import locate
 from sociolect.style.kit import StyleKit
-from tests.builders import rows, table
+from tests.builders import long, rows, table
 
 RECIPE = ["--config", "configs/style/sample.yaml"]
 QUICK = ["--classifiers=[bow]", "--permutations=0"]
@@ -139,7 +139,7 @@ def test_a_mistake_is_named_and_leaves_no_kit(refused, tmp_path, option, message
     assert left == ["mine.txt"]
 
 
-@pytest.mark.parametrize("network", ["textcnn", "lstm"])
+@pytest.mark.parametrize("network", ["textcnn", long("lstm")])
 @pytest.mark.slow
 def test_a_network_trains_by_fit_and_is_tested_from_its_run(cli, refused, tmp_path, network):
     cli("fit", "--config", f"configs/style/{network}.yaml", *ON_SAMPLE, "--trainer.max_epochs=25")
@@ -166,6 +166,7 @@ def test_a_recipe_for_the_other_command_is_named(refused):
     assert "a recipe for fit" in refused("styles", "--config", "configs/style/lstm.yaml")
 
 
+@pytest.mark.long
 def test_real_cped_goes_through_jieba(cli, data, tmp_path):
     recipe = ["--config", "configs/style/cped.yaml", f"--data.corpus={data('cped')}"]
     cli("styles", *recipe, *QUICK, "--schemes=[2-way]", "--out=kit")

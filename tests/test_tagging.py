@@ -203,6 +203,7 @@ def test_a_checked_conversation_counts_as_hers(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_untagged_elan_files_become_a_model_that_says_whose_tags_it_had(cli, sample):
     Path("talk").mkdir()
     for name, own in sample.items():
@@ -229,6 +230,7 @@ def test_untagged_elan_files_become_a_model_that_says_whose_tags_it_had(cli, sam
     assert punctuated[["word", "probability"]].equals(plain[["word", "probability"]])
 
 
+@pytest.mark.long
 def test_miami_is_tagged_well_with_no_training_and_better_with_some(data):
     miami = read_corpus(data("miami/chat")).conversations
     split = read_yaml(locate("configs/codeswitch/stream.yaml"))["data"]["init_args"]["split"]

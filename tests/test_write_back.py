@@ -54,6 +54,7 @@ def tags(corpus):
 
 
 @pytest.mark.parametrize("name", REAL)
+@pytest.mark.long
 def test_a_real_file_comes_back_with_its_tags_and_all_else(data, tmp_path, name):
     corpus = tag(data(name), ["zho", "eng"] if "FC-" in name else LANGUAGES)
     (copy,) = corpus.write_back(tmp_path / "once")
