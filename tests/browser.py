@@ -30,6 +30,7 @@ def opened(path):
             page.on(event, lambda found: problems.append(found))
         page.goto(address)
         yield page
+        page.emulate_media(media="screen")
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert page.locator("script").count() == 1

@@ -72,7 +72,6 @@ def test_a_page_prints_whole_tables_ends_with_its_methods_and_can_leave_out_the_
             )
         numeric = [row for *_, rows in tables for row in rows if len(row) > 12]
         assert sum(row.replace(" ", "") in text for row in numeric) >= 0.6 * len(numeric)
-        page.emulate_media(media="screen")
 
     shared = sociolect.write_report(folder, tmp_path / "b.html", no_talk=True).read_text("utf-8")
     assert not re.search(
