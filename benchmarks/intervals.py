@@ -62,8 +62,9 @@ def switch_intervals(sizes: Floats, random: Random) -> dict[str, Estimate]:
     scores = breakdown.break_down(examples, {"": models[0]}, every, {})["all"].models[""]
     without = {"": models[1].probability}
     fall = breakdown.ablations(examples, models[0].probability, without, {})[""].fall
-    first, second = (partial(breakdown.resampled_scores, switch, own, talk) for own in models)
-    compared = bootstrap(difference(first, second), breakdown.switches_in_each(switch, talk))
+    tables = [breakdown.switch_table(examples, guesses, {}) for guesses in models]
+    first, second = (table.scorer(breakdown.SWITCH_SCORES) for table in tables)
+    compared = bootstrap(difference(first, second), tables[0].count(switch))
     return {
         **{name: scores[name] for name in ("f1", "average_precision")},
         "fall without a family": fall,

@@ -20,9 +20,10 @@ from scipy.special import expit
 
 from sociolect import Conversation, Speaker, Utterance
 from sociolect.labels.items import Classes, Item
-from sociolect.labels.predictions import LabelPrediction, scorer_of
+from sociolect.labels.predictions import LabelPrediction, prediction_table
 from sociolect.labels.report import label_findings
 from sociolect.labels.results import LabelResults
+from sociolect.labels.scores import label_scorer
 from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import with_shuffled
 from sociolect.prediction.phrases import Passage
@@ -105,13 +106,13 @@ def claims(world: World, seed: int) -> dict[str, bool]:
         predictions(talks),
         {n: predictions(with_shuffled(talks, n)) for n in ("gender", "town")},
     )
-    (prompted, sizes), (plain, _) = (
-        scorer_of(one, CLASSES, task.cluster) for one in (own, predictions(None))
-    )
+    prompted = prediction_table(own, CLASSES, task.cluster)
+    plain = prediction_table(predictions(None), CLASSES, task.cluster)
     said = " ".join(
         label_findings(LabelResults.of(task, own, {"commonest": plain}, shuffled, []), {})
     )
-    gain = bootstrap(difference(prompted, plain), sizes)["auc"]
+    lead = difference(label_scorer(prompted), label_scorer(plain))
+    gain = bootstrap(lead, prompted.count())["auc"]
     return {
         "rests on gender": "rests on gender" in said,
         "rests on town": "rests on town" in said,

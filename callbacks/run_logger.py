@@ -10,8 +10,8 @@ from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.utilities import rank_zero_only
 from torch.utils.tensorboard.summary import hparams
 
-from sociolect.runs.provenance import dotted
 from sociolect.runs.tasks import Command
+from sociolect.setting_changes import dotted
 
 # A score with one of these prefixes goes into a group of its own, as `val_people/bleu`.
 _GROUPS = {

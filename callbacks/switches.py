@@ -1,7 +1,6 @@
 """Write, break down and show a switch model's predictions."""
 
 import logging
-from collections.abc import Mapping, Sequence
 from typing import Any
 from zlib import crc32
 
@@ -28,6 +27,7 @@ from sociolect.codeswitch.trees import baseline_guesses
 from sociolect.errors import SociolectError
 from sociolect.prediction.phrase_records import write_phrases
 from sociolect.runs.folder import PHRASES_FILE, PREDICTIONS_FILE
+from sociolect.splits.groups import group_names
 
 log = logging.getLogger(__name__)
 
@@ -53,19 +53,15 @@ class SwitchWriter(ResultsCallback[SwitchData]):
         predictions = sorted(model.gathered(PREDICTIONS), key=lambda p: p.boundary.place)
         if not (predictions and (folder := results_folder(trainer))):
             return
-        clusters = None if trainer.predicting else _clusters(predictions, data.task.originals)
+        clusters = None
+        if not trainer.predicting:
+            scored = {prediction.boundary.conversation for prediction in predictions}
+            clusters = group_names(scored, data.task.originals)
         write_predictions(folder / PREDICTIONS_FILE, predictions, data.conversations, clusters)
         if not any(prediction.phrases for prediction in predictions):
             return  # the stream model's phrases need `explain`
         records = map(PhraseRecords(data.conversations, data.languages or ()), predictions)
         write_phrases(folder / PHRASES_FILE, records)
-
-
-def _clusters(predictions: Sequence[Prediction], originals: Mapping[str, str]) -> dict[str, str]:
-    """Name each scored conversation's cluster, after the first of its copies that is scored."""
-    names = sorted({prediction.boundary.conversation for prediction in predictions})
-    first_copy_of: dict[str, str] = {}
-    return {name: first_copy_of.setdefault(originals[name], name) for name in names}
 
 
 class SwitchBreakdown(ResultsCallback[SwitchData]):

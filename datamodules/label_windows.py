@@ -117,6 +117,7 @@ class LabelWindows(WindowData):
             items=items,
             classes=self.classes,
             named=self._split_for(talks),
+            split_is_inherited=self.split_is_inherited,
             fold=self.fold,
             people=self.hold_out == "people",
             record=record,

@@ -13,6 +13,7 @@ from sociolect.corpora.privacy import Census, Told, keeping, say_left_out
 from sociolect.corpora.reading import CorpusSettings
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, listed
+from sociolect.formats import IN_A_CHECKPOINT, PROMPTED_STATE
 from sociolect.prediction.prompts import (
     DEFAULTS,
     ORDER,
@@ -23,7 +24,7 @@ from sociolect.prediction.prompts import (
     fit_attributes,
     with_plain_numbers,
 )
-from sociolect.splits.folds import Fold
+from sociolect.splits.assignment import Fold
 from sociolect.splits.given import SplitLists, names_any
 from sociolect.splits.record import TrainingCorpusRecord
 
@@ -84,7 +85,7 @@ class PromptedData(ShardedData):
         self.conversations: Mapping[str, Conversation] = {}
         # What training fixes, and a checkpoint restores.
         self.cuts: Cuts = {}
-        self.told: Told | None = None  # before version 3, a model was told every value
+        self.told: Told | None = None  # None tells every value
         self._record: TrainingCorpusRecord | None = None
         self._earlier_record: TrainingCorpusRecord | None = None
         self._learnt_fold: Fold | None = None
@@ -123,32 +124,39 @@ class PromptedData(ShardedData):
 
     def state_dict(self) -> dict[str, Any]:
         """The state that evaluation and prediction need from training."""
-        names = ("context", "prompt", "cuts", "told")
+        state = {
+            "context": self.context,
+            "prompt": self.prompt,
+            "cuts": self.cuts,
+            "told": self.told,
+            "fold": astuple(self.fold) if self.fold else None,
+        }
         record = self._record or TrainingCorpusRecord()
-        fold = {"fold": astuple(self.fold)} if self.fold else {}
-        return {name: getattr(self, name) for name in names} | fold | record.to_state()
+        return PROMPTED_STATE.stamped(state | record.to_state())
 
     def exported_state(self) -> dict[str, Any]:
         """The state without the conversations' names."""
-        return self.state_dict() | {"trained_on": [], "split": None}
+        return self.state_dict() | {"split": {}}
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Hold out nothing that another model was trained on."""
+        """Exclude the source model's training data from validation and test."""
+        state = PROMPTED_STATE.up_to_date(dict(state), IN_A_CHECKPOINT)
         self._earlier_record = TrainingCorpusRecord.from_state(state)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Divide the corpus and describe its speakers as training did, whatever it holds now."""
+        state_dict = PROMPTED_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
         for name in ("context", "prompt"):
             if (now := getattr(self, name)) != state_dict[name]:
                 log.warning(f"data.{name} is {now}, but training used {state_dict[name]}.")
         self.cuts = {n: cuts for n, cuts in state_dict["cuts"].items() if n not in self.leave_out}
-        self._learnt_fold = Fold(*state_dict["fold"]) if "fold" in state_dict else None
-        self.told, self._record = (
-            state_dict.get("told"),
-            TrainingCorpusRecord.from_state(state_dict),
-        )
+        self._learnt_fold = Fold(*state_dict["fold"]) if state_dict["fold"] else None
+        self.told = state_dict["told"]
+        self._record = TrainingCorpusRecord.from_state(state_dict)
         self.split_is_inherited = True
-        stage, self._stage, self._restored = self._stage, "", True
+        self._restored = True
+        stage = self._stage
+        self._stage = ""
         if stage:
             self.setup(stage)
 

@@ -1,7 +1,7 @@
 """The base class of every DataModule."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from lightning import LightningDataModule, Trainer
 
@@ -25,10 +25,13 @@ class ShardedData(LightningDataModule):
     """
 
     corpus_settings: ClassVar[Mapping[str, object]] = vars(CorpusSettings(corpus=""))
+    construction: dict[str, Any] | None
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.construction = construction_of(self)
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        """Record the arguments, so that a checkpoint can make the same again."""
+        instance = super().__new__(cls)
+        instance.construction = construction_of(cls, arguments, keywords)
+        return instance
 
     @property
     def fingerprint(self) -> str | None:

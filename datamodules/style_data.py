@@ -4,17 +4,29 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import torch
 from torch import Tensor
 
 from datamodules.sharded import ShardedData, scored_part
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, listed
+from sociolect.formats import IN_A_CHECKPOINT, STYLE_STATE
 from sociolect.results.evidence import About, interval_warnings
 from sociolect.style.cache import fingerprint
-from sociolect.style.replies import TEST, TRAIN, VAL, Replies
+from sociolect.style.replies import TEST, TRAIN, VAL, Replies, SplitRules, StoredSplit
 from sociolect.style.schemes import Style, build_scheme, kind_of, style_warnings
 from sociolect.style.settings import PairSettings, SchemeName
+
+_NO_STATE: dict[str, Any] = {
+    "corpus": None,  # its fingerprint
+    "split": None,  # the bytes of a Parquet file
+    "rules": {},
+    "styles": [],
+    "content": None,  # hashes of what the model was trained on
+    "inherited": None,  # those of the model that it started from
+}
 
 
 class StyleData(ShardedData):
@@ -29,47 +41,80 @@ class StyleData(ShardedData):
         self.settings = settings
         self.kind = kind_of(scheme)
         self.styles: list[Style] = []
-        self._state: dict[str, Any] = {}
-        self._inherited: Tensor | None = None  # the content that an earlier model was trained on
+        self._state: dict[str, Any] = STYLE_STATE.stamped(_NO_STATE)
 
     def read_replies(self) -> None:
         """Read the corpus, or its cache, and label it. A subclass goes on to make its examples."""
         state = self._state
-        stored = state | {"split": state["split"].numpy()} if "split" in state else state
-        changed = state and state["corpus"] != fingerprint(self.settings)
-        learnt = state.get("content") if changed else self._inherited
-        self.replies = Replies(self.settings, stored, None if learnt is None else learnt.numpy())
+        same_corpus = state["corpus"] == fingerprint(self.settings)
+        learnt = state["inherited"] if same_corpus or state["content"] is None else state["content"]
+        self.replies = Replies(
+            self.settings,
+            stored=self._stored_split(),
+            learnt=None if learnt is None else learnt.numpy(),
+            rules=SplitRules(**state["rules"])
+            if state["corpus"]
+            else self._rules_for_a_new_split(),
+        )
+        if same_corpus and state["split"] is None:
+            self._check_test_rows(state["test_digest"])
         self.scheme = build_scheme(self.replies, self.kind)
         self.styles = self.scheme.styles
-        check_styles([style.code for style in self.styles], state.get("styles"))
+        check_styles([style.code for style in self.styles], state["styles"])
+
+    def _rules_for_a_new_split(self) -> SplitRules:
+        return SplitRules()
+
+    def _stored_split(self) -> StoredSplit | None:
+        if self._state["split"] is None:
+            return None
+        table = pq.read_table(pa.BufferReader(self._state["split"].numpy()))
+        return StoredSplit(self._state["corpus"], table)
+
+    def _check_test_rows(self, test_digest: str) -> None:
+        """For a model that has only a digest of its test rows, see that the split gave the same."""
+        if self.replies.test_digest() != test_digest:
+            self.replies.warnings.append(
+                "The checkpoint is too old to hold its split, and these settings give another. If "
+                "it was trained on some of these test replies, the scores are too high."
+            )
 
     def state_dict(self) -> dict[str, Any]:
         """Which corpus, split and styles the model is trained on."""
-        if self.styles and "split" not in self._state:
-            identity = self.replies.identity()
-            identity["split"] = torch.from_numpy(np.array(identity["split"]).view(np.uint8))
-            self._state = identity | {"styles": [style.code for style in self.styles]}
-        if self.styles and "content" not in self._state:
-            learnt, held_out = (
-                self.replies.content(self.replies.rows(*parts))[1]
-                for parts in ([TRAIN], [VAL, TEST])
-            )
-            own = torch.from_numpy(np.setdiff1d(learnt, held_out))  # some pairs are commonplace
-            every = own if self._inherited is None else torch.cat([own, self._inherited])
-            self._state |= {"content": every.unique(), "inherited": self._inherited}
+        if self.styles and self._state["split"] is None:
+            file = pa.BufferOutputStream()
+            pq.write_table(self.replies.split(), file, compression="zstd")
+            self._state |= {
+                "corpus": self.replies.fingerprint,
+                "split": torch.from_numpy(np.array(file.getvalue()).view(np.uint8)),
+                "rules": self.replies.rules._asdict(),
+                "styles": [style.code for style in self.styles],
+            }
+        if self.styles and self._state["content"] is None:
+            self._state["content"] = self._training_content()
         return self._state
+
+    def _training_content(self) -> Tensor:
+        """Hash what this model and any before it are trained on, but no commonplace pair."""
+        _, training = self.replies.content(self.replies.rows(TRAIN))
+        _, held_out = self.replies.content(self.replies.rows(VAL, TEST))
+        hashes = [torch.from_numpy(np.setdiff1d(training, held_out))]
+        if self._state["inherited"] is not None:
+            hashes.append(self._state["inherited"])
+        content: Tensor = torch.cat(hashes).unique()
+        return content
 
     def exported_state(self) -> dict[str, Any]:
         """Only the hashes of what it was trained on: the model holds all that it needs."""
-        return {name: own for name, own in self._state.items() if name == "content"}
+        return STYLE_STATE.stamped(_NO_STATE | {"content": self.state_dict()["content"]})
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Hold out nothing that another model was trained on."""
-        self._inherited = state.get("content")
+        """Exclude the source model's training data from validation and test."""
+        self._state["inherited"] = STYLE_STATE.up_to_date(dict(state), IN_A_CHECKPOINT)["content"]
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Keep a checkpoint's split, and refuse other styles than its own."""
-        self._state, self._inherited = state_dict, state_dict.get("inherited")
+        self._state = STYLE_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
         if self.styles:
             self.read_replies()
 

@@ -6,7 +6,6 @@ from math import isfinite
 from typing import Any, ClassVar, cast
 
 import numpy as np
-import pyarrow.compute as pc
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.sharded import without_a_trainer
@@ -18,7 +17,8 @@ from sociolect.generation.history import earlier_pairs, earlier_turns
 from sociolect.generation.judge import open_judge
 from sociolect.generation.reply_model import Example
 from sociolect.packaged import locate
-from sociolect.style.replies import TEST, TRAIN, VAL
+from sociolect.style.kit import StyleKit
+from sociolect.style.replies import TEST, TRAIN, VAL, SplitRules
 from sociolect.style.schemes import Style
 from sociolect.style.settings import PairSettings, SchemeName
 
@@ -114,6 +114,11 @@ class StylePairs(StyleData):
             )
         self.judge = open_judge(locate(self.kit), self.replies, self.scheme)
         self._earlier = earlier_pairs(self.replies) if self.history else None
+
+    def _rules_for_a_new_split(self) -> SplitRules:
+        """Those of the kit, if it is there, since the generator shares its split."""
+        folder = locate(self.kit)
+        return StyleKit(folder).split_rules if (folder / "kit.json").exists() else SplitRules()
 
     def _read_posts(self) -> dict[int, str]:
         if not self.posts:
@@ -222,7 +227,7 @@ class StylePairs(StyleData):
         Grouping by the reply's length would make every step a push for shorter or for longer
         replies, which drowns out the styles.
         """
-        posts = pc.utf8_length(self.replies.table["post"]).to_numpy()
+        posts = self.replies.post_lengths()
         total, current = posts, np.arange(len(posts))
         for _ in range(min(self.history, _LENGTH_TURNS)):
             assert self._earlier is not None

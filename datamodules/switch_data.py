@@ -22,6 +22,7 @@ from sociolect.corpora.snapshots import Source, source_name
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.packaged import locate
 from sociolect.results.evidence import About
+from sociolect.splits.given import parts_by_name
 from sociolect.splits.record import TrainingCorpusRecord
 
 log = logging.getLogger(__name__)
@@ -89,18 +90,29 @@ class SwitchData(PromptedData):
     def _set_up_task(self, stage: str) -> None:
         if self._restored:
             self._check_languages(self.conversations)
-        pair, known = self._languages_to_score(), (self._record, self._earlier_record)
-        # A run keeps the fold that it was dealt, though a changed corpus would be dealt otherwise.
         split = self._split_for(self.conversations)
         fold = self.fold
         if fold and fold == self._learnt_fold:
-            split, fold = None, None
-        task = SwitchTask(self.conversations, pair, split, self.per_utterance, *known, fold)
-        if self._record and not self._record.content:  # a checkpoint from before version 3
+            # The run keeps its split, though a changed corpus would be assigned otherwise.
+            split = None
+            fold = None
+        task = SwitchTask(
+            self.conversations,
+            languages=self._languages_to_score(),
+            split=split,
+            split_is_inherited=self.split_is_inherited,
+            per_utterance=self.per_utterance,
+            stored=self._record,
+            earlier=self._earlier_record,
+            fold=fold,
+        )
+        if self._record and not self._record.content:  # it knew only the conversations' names
             self._record = TrainingCorpusRecord.of(
                 self.conversations, task.split, TrainingCorpusRecord()
             )
-        self.task, self.conversations, self.languages = task, task.conversations, task.languages
+        self.task = task
+        self.conversations = task.conversations
+        self.languages = task.languages
         sizes = ", ".join(f"{len(names)} {part}" for part, names in task.split.items())
         log.info("Switches between %s. Conversations: %s.", " and ".join(task.languages), sizes)
         for part in STAGE_PARTS[stage]:
@@ -120,12 +132,12 @@ class SwitchData(PromptedData):
         comparable = all(map(names_a_language, (*self.languages, *languages_used(tags)[:2])))
         return None if absent_languages(tags, self.languages) and not comparable else self.languages
 
-    def _check_languages(self, talks: Mapping[str, Conversation]) -> None:
+    def _check_languages(self, conversations: Mapping[str, Conversation]) -> None:
         record = self._record or TrainingCorpusRecord()
-        # Before version 3, a checkpoint didn't list the other languages of its own conversations.
-        its_own = {name for names in record.names.values() for name in names if not record.content}
-        new = (talk for name, talk in talks.items() if name not in its_own)
-        check_languages(new, self._learnt_languages, record.languages)
+        # A record that lists no languages can still vouch for its own conversations.
+        exempt = {} if record.languages else parts_by_name(record.names)
+        checked = (conversations[name] for name in conversations if name not in exempt)
+        check_languages(checked, self._learnt_languages, record.languages)
 
     def _set_up_training(self, task: SwitchTask) -> None:
         if self.split and not self.split.get("test") and not task.split["test"]:
@@ -180,7 +192,7 @@ class SwitchData(PromptedData):
 
     def split_table(self) -> Mapping[str, list[str]]:
         """Each conversation's part."""
-        parts = {name: part for part, names in self.task.split.items() for name in names}
+        parts = parts_by_name(self.task.split)
         return {"conversation": list(parts), "part": list(parts.values())}
 
     def check_new_talk(self, talks: Mapping[str, Conversation]) -> None:

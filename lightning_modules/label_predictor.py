@@ -13,8 +13,13 @@ from lightning_modules.window_model import WindowModel
 from sociolect.corpora import Conversation
 from sociolect.labels.explanation import LabelExplanation, explain_item
 from sociolect.labels.items import Classes, Item
-from sociolect.labels.predictions import LabelPrediction, label_predictions, label_record, scorer_of
-from sociolect.labels.scores import whole_scores
+from sociolect.labels.predictions import (
+    LabelPrediction,
+    label_predictions,
+    label_record,
+    prediction_table,
+)
+from sociolect.labels.scores import label_scores
 from sociolect.labels.windows import with_shuffled
 from sociolect.prediction.faithful import FaithfulNetwork
 from sociolect.prediction.lil import WindowNetwork
@@ -137,15 +142,13 @@ class LabelPredictor(WindowModel[LabelWindows]):
         return found | {LABELS: label_predictions(batch, logits), SHUFFLED: shuffled}
 
     def explain(
-        self,
-        data: LabelWindows,
-        talks: Mapping[str, Conversation],
-        items: Sequence[Item],
-        at: str | None,
+        self, data: LabelWindows, spoken: Conversation, written: Conversation, at: str | None
     ) -> LabelExplanation:
-        """Explain one of the items that `data.to_predict` found, outside a trainer."""
+        """Explain one prediction in a conversation, given without and with its punctuation."""
         assert data.classes is not None
-        return explain_item(self.read, data.windows(self.tokenizer, talks), items, data.classes, at)
+        conversations, items = data.to_predict({written.id: written}, {spoken.id: spoken})
+        windows = data.windows(self.tokenizer, conversations)
+        return explain_item(self.read, windows, items, data.classes, at)
 
     def phrase_records(self) -> Callable[[LabelPrediction], dict[str, Any]]:
         """Make the function that describes a prediction."""
@@ -156,7 +159,8 @@ class LabelPredictor(WindowModel[LabelWindows]):
         if self.trainer.sanity_checking:
             return
         predictions = self.gathered(LABELS)
-        scores = whole_scores(*scorer_of(predictions, self.classes, self.datamodule.task.cluster))
+        table = prediction_table(predictions, self.classes, self.datamodule.task.cluster)
+        scores = table.scores(label_scores(table))
         if self.fitting:
             self._log_fit_score(predictions, scores)
         self.log_scores(scores | {"examples": len(predictions)})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
-from typing import Any, ClassVar, Generic, NamedTuple, SupportsFloat, cast, overload
+from typing import Any, ClassVar, Generic, NamedTuple, Self, SupportsFloat, cast, overload
 
 import torch
 from lightning import LightningDataModule, LightningModule, Trainer
@@ -72,10 +72,16 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     hardware = Hardware()
     compiles = False
     takes_shares = True  # tells the loaders to give `Share`s, and None where no example is left
+    construction: dict[str, Any] | None
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        """Record the arguments, so that a checkpoint can make the same again."""
+        instance = super().__new__(cls)
+        instance.construction = construction_of(cls, arguments, keywords)
+        return instance
 
     def __init__(self) -> None:
         super().__init__()
-        self.construction = construction_of(self)
         self.on_test_epoch_start()
 
     def loss(self, batch: Batch) -> Tensor:

@@ -11,6 +11,8 @@ from lightning_modules.encoder_module import EncoderModule
 from lightning_modules.sharded import PREDICTIONS, Batch
 from sociolect.codeswitch.evaluation.metrics import switch_scores
 from sociolect.codeswitch.explain.explainers import Explainer
+from sociolect.codeswitch.explain.explanation import SwitchExplanation, explain
+from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError
 from sociolect.runs.tasks import SWITCH
 from sociolect.statistics.chance import ranking_p_value
@@ -47,6 +49,14 @@ class SwitchPredictor(EncoderModule[Batch, Data]):
     def explainer(self, data: Data) -> Explainer:
         """Make the object that scores and explains any conversation, outside a trainer."""
         raise SociolectError(f"a {type(self).__name__} can't explain its predictions.")
+
+    def explain(
+        self, data: Data, spoken: Conversation, written: Conversation, at: str | None
+    ) -> SwitchExplanation:
+        """Explain one prediction in a conversation, given without and with its punctuation."""
+        conversations = data.for_prompts({spoken.id: spoken})
+        data.check_new_talk(conversations)
+        return explain(self.explainer(data), conversations[spoken.id], data.languages or (), at)
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores of the predictions. Average precision picks the best checkpoint."""

@@ -28,12 +28,12 @@ PARTS = {
     "Tags and mixing": "tag TaggedCorpus describe Description Communities",
     "Variables": "variable VariableAnalysis",
     "Styles": "analyse_styles StyleAnalysis StyleKit",
-    "Models": "fit Run Scores Explanation LabelExplanation open_run compare "
+    "Models": "fit Run Scores Explanation SwitchExplanation LabelExplanation open_run compare "
     "LivePredictor Generator",
     "Reports and errors": "write_report SociolectError",
 }
 IN_OWN_MODULES = {own.__name__: own for own in (StyleKit, LivePredictor, Generator)}
-FOR_THE_COMMANDS = {"switch_model", "shown", "mismatch", "wording", "write_into"}
+FOR_THE_COMMANDS = {"switch_model", "shown", "mismatch", "wording", "write_into", "terminal_lines"}
 FOR_THE_COMMANDS |= {"main_tables", "paper_tables", "page"}
 RECIPE_CLASSES = """## Classes for recipes
 

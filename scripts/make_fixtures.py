@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import sociolect
-from sociolect.codeswitch.explain.explanation import Explanation
+from sociolect.codeswitch.explain.explanation import SwitchExplanation
 from sociolect.commands import main
 from sociolect.inference.generator import Generator
 from sociolect.inference.live import LivePredictor
@@ -133,7 +133,7 @@ def reasons(source: Path) -> list[float]:
     """List a model's probabilities around one boundary, and without each thing that it read."""
     run = sociolect.open_run(source)
     found = run.explain("sample/chat/madeup01.cha", "9:2", speakers="sample/speakers.csv")
-    assert isinstance(found, Explanation)
+    assert isinstance(found, SwitchExplanation)
     without = sorted(p for one in found.removals for p in (one.probability, one.estimate) if p)
     return [round(figure, 6) for figure in (*found.probabilities.values(), *without)]
 

@@ -19,6 +19,7 @@ __all__ = [
     "SociolectError",
     "Speaker",
     "StyleAnalysis",
+    "SwitchExplanation",
     "TaggedCorpus",
     "Utterance",
     "VariableAnalysis",
@@ -37,11 +38,12 @@ __all__ = [
 _MODULES = {
     "Communities": "mixing.communities",
     "Description": "mixing.description",
-    "Explanation": "codeswitch.explain.explanation",
+    "Explanation": "prediction.explanation",
     "LabelExplanation": "labels.explanation",
     "Run": "training.run",
     "Scores": "training.evaluate",
     "StyleAnalysis": "style.report",
+    "SwitchExplanation": "codeswitch.explain.explanation",
     "TaggedCorpus": "tagging.tag",
     "VariableAnalysis": "variables.results",
     "analyse_styles": "training.styles",
@@ -55,11 +57,12 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
-    from sociolect.codeswitch.explain.explanation import Explanation
+    from sociolect.codeswitch.explain.explanation import SwitchExplanation
     from sociolect.labels.explanation import LabelExplanation
     from sociolect.mixing.communities import Communities
     from sociolect.mixing.describe import describe
     from sociolect.mixing.description import Description
+    from sociolect.prediction.explanation import Explanation
     from sociolect.reports import write_report
     from sociolect.style.report import StyleAnalysis
     from sociolect.tagging.tag import TaggedCorpus, tag

@@ -11,8 +11,11 @@ from typing import Any
 
 from sociolect.errors import SociolectError
 from sociolect.folders import read_yaml
+from sociolect.setting_changes import changed_settings, dotted
 
 Stored = dict[str, Any]
+IN_A_CHECKPOINT = Path("the checkpoint")  # Lightning gives a DataModule its state without a path
+REPLACED_WEIGHTS = "earlier"  # in place of the digest of weights that are gone
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,13 @@ class StoredFormat:
         migrations: The first turns version 1 into version 2, and so on. Each is given the content
             and the path that it was read from.
         key: The entry that holds the version.
+        began_unnumbered: Whether version 1 had no such entry.
     """
 
     name: str
     migrations: Sequence[Callable[[Stored, Path], Stored]] = ()
     key: str = "format"
+    began_unnumbered: bool = False
 
     @property
     def version(self) -> int:
@@ -41,13 +46,13 @@ class StoredFormat:
 
     def up_to_date(self, content: Stored, path: Path) -> Stored:
         """Stored content of any earlier version, as this release would have written it."""
-        found = content.get(self.key)
-        if type(found) is not int or found < 1:
+        version = content.get(self.key, 1 if self.began_unnumbered else None)
+        if type(version) is not int or version < 1:
             raise SociolectError(f"{path} is damaged, or is not a sociolect {self.name}.")
-        if found > self.version:
+        if version > self.version:
             raise SociolectError(f"{path} was written by a newer sociolect. Upgrade to open it.")
         try:
-            for migrate in self.migrations[found - 1 :]:
+            for migrate in self.migrations[version - 1 :]:
                 content = migrate(content, path)
         except (KeyError, TypeError) as error:
             raise SociolectError(f"{path} is damaged: it lacks {error}.") from error
@@ -74,6 +79,92 @@ def _checkpoint_holds_its_settings(checkpoint: Stored, path: Path) -> Stored:
 def _checkpoint_knows_its_data(checkpoint: Stored, path: Path) -> Stored:
     """Version 2 knew its conversations only by name, and only its run had their fingerprint."""
     return checkpoint | {"fingerprint": None}
+
+
+def _prompted_state_has_every_key(state: Stored, path: Path) -> Stored:
+    """Version 1 gained keys with each release. At first it had only the training conversations.
+
+    Without `told`, a model was told every attribute. Without `content`, it knows its conversations
+    by name alone.
+    """
+    split = state.get("split") or {}
+    if not split and state["trained_on"]:
+        split = {"train": state["trained_on"]}
+    defaults: Stored = {"told": None, "fold": None, "content": {}, "languages_heard": []}
+    return defaults | state | {"split": split}
+
+
+def _style_state_says_how_it_was_split(state: Stored, path: Path) -> Stored:
+    """Version 1 took the conversations in the files' order, and gained keys with each release.
+
+    At first it had only a digest of its test rows, and didn't look for copies. A style could be one
+    person's, and codes for genders could be cut into ranges. An export has no corpus at all.
+    """
+    defaults: Stored = {
+        "corpus": None,
+        "styles": [],
+        "split": None,
+        "content": None,
+        "inherited": None,
+    }
+    rules = {
+        "in_file_order": True,
+        "copies_together": "split" in state,
+        "min_people": state.get("fewest_people", 1),
+        "cut_into_ranges": any(".." in code for code in state.get("styles", ())),
+    }
+    return defaults | state | {"rules": rules, "test_digest": state.get("test")}
+
+
+def knows_its_words(state: Mapping[str, Any]) -> bool:
+    """Whether a DataModule's state, of any version, can recognise its corpus under other names."""
+    content = state.get("content")
+    return bool(content) if isinstance(content, dict) else content is not None
+
+
+def provenance_from_settings(run: Path, evaluation_settings: Path) -> Stored:
+    """The provenance of scores from before version 0.2, which stored none.
+
+    The fit and the evaluation each wrote their settings. Another length of training shows that the
+    fit went on after the scores were made.
+    """
+    record: Stored = {
+        "checkpoint": "checkpoints/best.ckpt",
+        "weights": None,
+        "data": None,
+        "changes": [],
+    }
+    if not ((run / "config.yaml").exists() and evaluation_settings.exists()):
+        return record
+    fit = read_yaml(run / "config.yaml", as_text=True)
+    evaluation = read_yaml(evaluation_settings, as_text=True)
+    flat_fit = dotted(fit)
+    flat_evaluation = dotted(evaluation)
+    lengths = ("trainer.max_epochs", "trainer.max_steps")
+    if any(flat_fit.get(key) != flat_evaluation.get(key) for key in lengths):
+        record["weights"] = REPLACED_WEIGHTS
+    shared_keys = flat_fit.keys() & flat_evaluation.keys()  # a later release has more settings
+    record["changes"] = [key for key in changed_settings(fit, evaluation) if key in shared_keys]
+    return record
+
+
+def predictions_up_to_date(rows: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Before version 0.3, a switch model's scored predictions had no `cluster`."""
+    return [{"cluster": row.get("conversation", "")} | row for row in rows]
+
+
+def _kit_keeps_the_files_order(kit: Stored, path: Path) -> Stored:
+    """Version 2 took the conversations in the files' order."""
+    return kit | {"in_file_order": True}
+
+
+def _attributions_have_a_family(results: Stored, path: Path) -> Stored:
+    """In version 1, only a switch model's attributions had that last field."""
+    examples = [
+        example | {"grounds": [[*row, None] for row in example["grounds"]]}
+        for example in results["examples"]
+    ]
+    return results | {"examples": examples}
 
 
 def _kit_has_every_key(kit: Stored, path: Path) -> Stored:
@@ -113,10 +204,13 @@ CHECKPOINT = StoredFormat(
 )
 # Version 2 stores an encoder's weights under the names that transformers gives them.
 EXPORT = StoredFormat("export", [lambda manifest, _: manifest | {"renamed": {}}])
-KIT = StoredFormat("style kit", [_kit_has_every_key])
-# Each entry of `breakdown.json` and `families.json`. Version 1 carried no number.
-ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals])
-LABEL_RESULTS = StoredFormat("table of a label's scores")
+# What a DataModule puts into a checkpoint or an export.
+PROMPTED_STATE = StoredFormat("model", [_prompted_state_has_every_key], began_unnumbered=True)
+STYLE_STATE = StoredFormat("model", [_style_state_says_how_it_was_split], began_unnumbered=True)
+KIT = StoredFormat("style kit", [_kit_has_every_key, _kit_keeps_the_files_order])
+# Each entry of `breakdown.json` and `families.json`.
+ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals], began_unnumbered=True)
+LABEL_RESULTS = StoredFormat("table of a label's scores", [_attributions_have_a_family])
 PROVENANCE = StoredFormat("record of scores")
 DESCRIPTION = StoredFormat("description")
 STUDY = StoredFormat("study")

@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import average_precision_score, f1_score
 
 from sociolect import SociolectError, compare, open_run
-from sociolect.codeswitch.evaluation.breakdown import Guesses, resampled_scores
+from sociolect.codeswitch.evaluation.breakdown import stored_scorer
 
 
 def made_up(name, skill, conversations=20, seed=0):
@@ -30,9 +30,9 @@ def made_up(name, skill, conversations=20, seed=0):
 def test_each_resample_is_scored_as_if_its_conversations_were_copied(cli):
     table = made_up("a", 1, conversations=6).round({"probability": 1})
     copies = np.random.default_rng(0).multinomial(6, [1 / 6] * 6, 5).astype(float)
-    guesses = Guesses(table["probability"].to_numpy(), table["predicted"].to_numpy(bool))
     talk = table["conversation"].to_numpy()
-    found = resampled_scores(table["label"].to_numpy(bool), guesses, talk, copies)
+    scorer, _ = stored_scorer(table.assign(cluster=talk), Path())
+    found = scorer(copies)
     for n, own in enumerate(copies):
         copied = table.loc[table.index.repeat(own.astype(int)[talk])]
         assert found["f1"][n] == pytest.approx(f1_score(copied["label"], copied["predicted"]))

@@ -13,7 +13,7 @@ from sociolect import SociolectError
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.packaged import locate
 from sociolect.runs.folder import RunFolder
-from sociolect.splits.folds import Fold
+from sociolect.splits.assignment import Fold
 from tests.builders import rows
 
 
@@ -87,7 +87,7 @@ def test_a_study_runs_every_fold_and_pools_them(cli, refused):
 
     # A run is never scored on another fold, and keeps its own when the corpus grows.
     run = next(out.glob("runs/without_age/fold_0/*/version_0"))
-    assert "was trained on it" in refused("test", "--config", run, "--data.fold=2")
+    assert "was trained on" in refused("test", "--config", run, "--data.fold=2")
     shutil.copy(locate("sample/chat/madeup25.cha"), "chat")
     cli("test", "--config", run)
     again = RunFolder(run / "scores_0").metrics()["test"]

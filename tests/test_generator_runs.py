@@ -7,6 +7,7 @@ import re
 import shutil
 from random import Random
 
+import numpy as np
 import pytest
 from lightning import Trainer
 from sacrebleu import BLEU
@@ -114,7 +115,7 @@ def test_training_and_test_pairs_follow_the_kits_split(demo):
         loader = getattr(data, f"{part}_dataloader")()
         ids = [example.id for batch in loader for example in batch]
         assert len(set(ids)) == len(ids) == data.replies.counts()[part]
-        talks = data.replies.table["conversation"].take(ids).to_pylist()
+        talks = data.replies.text(np.array(ids), "conversation")
         assert {parts[talk] for talk in talks} == {part}
 
 

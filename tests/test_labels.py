@@ -18,8 +18,9 @@ from sociolect import SociolectError
 from sociolect.labels.scores import label_scorer
 from sociolect.labels.task import LabelTask
 from sociolect.packaged import locate
+from sociolect.prediction.scores import PredictionTable
 from sociolect.prediction.windows import without
-from sociolect.splits.folds import Fold
+from sociolect.splits.assignment import Fold
 from sociolect.splits.record import TrainingCorpusRecord
 
 ACTS = pd.read_csv(locate("sample/acts.csv"), keep_default_na=False)
@@ -43,7 +44,10 @@ def people_in(task):
 @given(st.lists(st.tuples(*[st.integers(0, 3)] * 4), min_size=1, max_size=30), st.data())
 def test_a_resample_scores_as_scikit_learn_does_on_its_rows(rows, data):
     label, predicted, cluster, sureness = np.array(rows).T
-    scorer, sizes = label_scorer(label, predicted, cluster, (label == 0, sureness))
+    table = PredictionTable(
+        label=label, predicted=predicted, cluster=cluster, positive=0, probability=sureness
+    )
+    scorer, sizes = label_scorer(table), table.count()
     copies = data.draw(
         st.lists(st.integers(0, 2), min_size=len(sizes), max_size=len(sizes)).filter(any)
     )
@@ -169,8 +173,8 @@ def test_a_model_is_never_scored_on_what_it_learnt_under_other_names_or_in_a_cop
 
     talks, items = corpus(World(people=40), 0)
     heard = LabelTask(talks, items, CLASSES, fold=Fold(5, 0)).record(TrainingCorpusRecord())
-    other = LabelTask(talks, items, CLASSES, fold=Fold(5, 2), record=heard, keep_parts=False)
-    assert other.any_in("test") == []
+    with pytest.raises(SociolectError, match="one that the model was trained on"):
+        LabelTask(talks, items, CLASSES, fold=Fold(5, 2), record=heard, keep_parts=False)
 
     copy = ACTS[ACTS["conversation"] <= "madeup03"]
     copy = copy.assign(conversation=copy["conversation"] + "b", speaker=copy["speaker"] + "b")

@@ -197,8 +197,8 @@ def test_renumbered_and_corrected_conversations_keep_their_parts(trees, words, r
     scores = trees.test({"data.corpus": table})
     assert {old_name[name] for name in scores.predictions["conversation"]} == part("trees", "test")
     learnt = next(name for name, old in old_name.items() if old in part("trees", "train"))
-    with pytest.raises(SociolectError, match="was trained on it"):
-        trees.test({"data.corpus": table, "data.split": {"test": [learnt]}})
+    leaky = trees.test({"data.corpus": table, "data.split": {"test": [learnt]}})
+    assert "trained on 1 of the 1 test" in " ".join(leaky.run.warnings())
 
 
 def test_a_corpus_that_shares_only_training_talk_is_scored_without_it(trees, words):

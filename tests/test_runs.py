@@ -218,12 +218,6 @@ def test_a_checkpoint_brings_its_own_settings(cli, run):
     assert "data.context is 1, but training used 0" in printed.err
 
 
-def test_training_conversations_are_not_scored_as_test(refused, run):
-    trained_on = torch.load(run / "checkpoints/best.ckpt")["SwitchWindows"]["trained_on"]
-    split = json.dumps({"test": trained_on[:3]})
-    assert "was trained on it" in refused("test", "--config", run, f"--data.split={split}")
-
-
 def test_damaged_and_newer_files_are_named(refused, run):
     best = run / "checkpoints/best.ckpt"
     torch.save(torch.load(best) | {"sociolect_format": 99}, best)

@@ -30,13 +30,15 @@ def test_copies_are_one_cluster_in_test_compare_and_pooled_folds(cli):
     runs = [sociolect.fit(*TREES, settings, {"model.trees": trees}) for trees in (1, 20)]
     assert [run.test()["conversations"] for run in runs] == [2, 2]
 
+    table = sociolect.compare(*runs)
+    assert table.attrs["resampled"] == "2 conversations"
+    assert table["p"].isna().all()
+
     # The second stands for a run from before predictions had clusters.
     file = runs[1].folder / "predictions.csv"
     pd.read_csv(file).drop(columns="cluster").to_csv(file, index=False)
-    for pair in (runs, runs[::-1]):
-        table = sociolect.compare(*pair)
-        assert table.attrs["resampled"] == "2 conversations"
-        assert table["p"].isna().all()
+    with pytest.raises(sociolect.SociolectError, match="Score both again"):
+        sociolect.compare(*runs)
 
     Path("study.yaml").write_text(
         f"recipe: {TREES[0]} --data.corpus=words.csv --data.split=null --data.folds=3 "

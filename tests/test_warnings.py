@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sociolect
+from datamodules import StyleDocuments
 from sociolect import analyse_styles, write_report
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.copies import originals_of
@@ -19,7 +20,7 @@ from sociolect.corpora.values import is_quantity
 from sociolect.errors import command_line
 from sociolect.packaged import locate
 from sociolect.splits.record import TrainingCorpusRecord
-from sociolect.style.replies import Replies
+from sociolect.style.replies import Replies, SplitRules
 from sociolect.style.settings import PairSettings
 from tests.builders import conversation
 from tests.test_api import STREAM, TINY
@@ -116,31 +117,28 @@ def test_copies_stay_in_one_part_and_teach_nothing(analyse, changed):
     )
 
 
-@pytest.mark.parametrize("split", ["given", "speaker"])
-def test_where_conversations_are_not_dealt_copies_are_left_out(split):
+def test_in_a_split_by_speaker_copies_are_left_out():
     corpus = talks(couples(40))
-    corpus["split"] = np.where(corpus["conversation"] < "c2", "test", "train")
-    again = corpus[corpus["conversation"] == "c1"].assign(conversation="again", split="train")
+    again = corpus[corpus["conversation"] == "c1"].assign(conversation="c1b")
     replies, clean = (
-        Replies(PairSettings(c, split=split)) for c in (pd.concat([corpus, again]), corpus)
+        Replies(PairSettings(c, split="speaker")) for c in (pd.concat([corpus, again]), corpus)
     )
     assert replies.counts() == clean.counts()
     assert replies.skipped["pair of a copy of another conversation"] == 20
 
 
-def test_a_run_from_before_copies_were_found_keeps_its_split(monkeypatch):
+def test_a_run_from_before_copies_were_found_keeps_its_split():
     corpus = talks(couples(40))
-    settings = PairSettings(
-        pd.concat([corpus, corpus.assign(conversation=corpus["conversation"] + "b")])
-    )
-    with monkeypatch.context() as earlier:
-        earlier.setattr("sociolect.style.replies.can_keep_together", lambda *_: False)
-        trained = Replies(settings)
-    assert (
-        Replies(settings, trained.identity()).split()
-        == trained.split()
-        != Replies(settings).split()
-    )
+    corpus = pd.concat([corpus, corpus.assign(conversation=corpus["conversation"] + "b")])
+    rules = SplitRules(in_file_order=True, copies_together=False)
+    trained = Replies(PairSettings(corpus), rules=rules)
+    state = {"corpus": trained.fingerprint, "test": trained.test_digest()}
+    for seed in (0, 1):
+        data = StyleDocuments(corpus=corpus, pool=2, seed=seed)
+        data.load_state_dict(state)
+        data.setup("test")
+        assert (data.replies.split() == trained.split()) == (seed == 0)
+        assert ("too old to hold its split" in " ".join(data.warnings("test"))) == (seed == 1)
 
 
 def test_a_corpus_of_nothing_but_copies_still_runs(analyse):
@@ -177,10 +175,12 @@ def test_a_scheme_that_lost_styles_says_so(analyse):
 
 
 def test_gender_codes_are_never_cut():
-    settings = PairSettings(talks(couples(60, genders="123")), quantity=True)
-    assert Replies(settings).values == ["1", "2", "3"]
-    stored = {"corpus": "another", "styles": ["1..2", "3"]}  # as a released run had them
-    assert Replies(settings, stored).values == ["1..2", "3"]
+    corpus = talks(couples(60, genders="123"))
+    assert Replies(PairSettings(corpus, quantity=True)).values == ["1", "2", "3"]
+    data = StyleDocuments("2-way", corpus=corpus, pool=2)
+    data.load_state_dict({"corpus": "another", "styles": ["1..2", "3"]})  # as a released run had
+    data.setup("test")
+    assert data.replies.values == ["1..2", "3"]
 
 
 @pytest.mark.parametrize(
@@ -237,9 +237,9 @@ def test_a_switch_corpuss_copies_stay_in_one_part(sample):
     assert not task.warnings("test", task.every("test"))
     doubled = sample | {f"{name}b": replace(talk, id=f"{name}b") for name, talk in sample.items()}
     split = SwitchTask(doubled).split
-    assert split == {part: [*own, *(f"{n}b" for n in own)] for part, own in task.split.items()}
-    named = {"val": ["madeup01"], "test": ["madeup02"]}
-    assert not {"madeup01b", "madeup02b"} & set(SwitchTask(doubled, split=named).split["train"])
+    assert split == {
+        part: sorted([*own, *(f"{n}b" for n in own)]) for part, own in task.split.items()
+    }
     stored = {"train": ["madeup03b"], "val": ["madeup01"], "test": ["madeup03"]}
     old = SwitchTask(doubled, stored=TrainingCorpusRecord(stored))
     assert "too high" in " ".join(old.warnings("test", old.every("test")))

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -15,9 +15,8 @@ from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.codeswitch.evaluation.breakdown import Ablation, read_breakdown, read_families
 from sociolect.codeswitch.explain.excerpts import Excerpt
 from sociolect.codeswitch.explain.explainers import Explainer, Reasons
-from sociolect.codeswitch.explain.explanation import ranked
 from sociolect.codeswitch.explain.facts import FAMILIES
-from sociolect.codeswitch.explain.removal import Removal
+from sociolect.codeswitch.explain.removal import attributions_of
 from sociolect.codeswitch.report import (
     always_f1,
     families_table,
@@ -25,13 +24,15 @@ from sociolect.codeswitch.report import (
 )
 from sociolect.corpora.tables import read_written
 from sociolect.errors import printable
+from sociolect.prediction.explanation import Attribution
 from sociolect.prediction.report import faithfulness_finding
 from sociolect.results.charts import Bar, Chart, bars, curves
 from sociolect.results.evidence import NO_INTERVAL, About
 from sociolect.results.methods import BOOTSTRAP
-from sociolect.results.page import Block, Choice, Page, Personal, Reason, ShadedWord, Transcript
+from sociolect.results.page import Block, Choice, Page, Reason, ShadedWord, Transcript
 from sociolect.runs.folder import PREDICTIONS_FILE
 
+EXPLAINED_TALK = "Where it expects a switch, and why"  # a section, which needs the model
 _POINTS = 200  # of a curve
 _SHOWN = {"family": 4, "utterance": 4, "attribute": 3}  # facts, phrases and attributes for a word
 _SHADES = (0.25, 0.5, 1)  # of the threshold; the last shade starts halfway from it to certainty
@@ -52,10 +53,8 @@ _LABELS = {
 }
 
 
-def switch_page(
-    folder: Path, about: About, scores: Mapping[str, float], talk: Iterable[Block]
-) -> Page:
-    """The page of a switch model's scores and curves, with the blocks of `explained_talk`."""
+def switch_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
+    """The page of a switch model's scores and curves. It has a place for `explained_talk`."""
     rows = read_written(folder / PREDICTIONS_FILE)
     probability, label = (np.array([float(r[c]) for r in rows]) for c in ("probability", "label"))
     shown: dict[str, list[Block]] = defaultdict(list)
@@ -65,7 +64,7 @@ def switch_page(
         shown["baselines"].append(NO_INTERVAL)
     sections: dict[str, list[Block]] = {
         "Scores": shown["scores"] + shown["baselines"],
-        "Where it expects a switch, and why": [Personal(list(talk))],
+        EXPLAINED_TALK: [],
         "What matters in the history": list(_families(read_families(folder))),
         "Can its phrase scores be trusted?": shown["faithfulness"],
         "Curves": list(_curves(probability, label)) if 0 < label.mean() < 1 else [],
@@ -170,7 +169,9 @@ def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) ->
     cuts.append((1 + model.threshold) / 2)
     shown = boundaries(talk, languages)[excerpt.start : excerpt.stop]
     said = {utterance.number: utterance for utterance in talk.utterances}
-    reasons = [(one, _main_removals(one)) for one in model.reasons(talk, shown)]
+    reasons = [
+        (one, _main_attributions(one, model.threshold)) for one in model.reasons(talk, shown)
+    ]
     utterances = []
     for number, own in groupby(zip(shown, reasons, strict=True), lambda one: one[0].utterance):
         words = [
@@ -179,9 +180,9 @@ def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) ->
                 found.probability,
                 bisect_right(cuts, found.probability),
                 bool(boundary.switch),
-                [_reason(one, found.probability, model.threshold) for one in removals],
+                [_reason(attribution) for attribution in attributions],
             )
-            for boundary, (found, removals) in own
+            for boundary, (found, attributions) in own
         ]
         utterances.append((number, said[number].speaker, words))
     first = shown[0].utterance
@@ -196,18 +197,21 @@ def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) ->
     return Transcript(earlier, utterances, shades)
 
 
-def _main_removals(reasons: Reasons) -> list[Removal]:
+def _main_attributions(reasons: Reasons, threshold: float) -> list[Attribution]:
     """The facts, then the phrases, and then the attributes that change the probability most."""
-    every = ranked(reasons.removals, reasons.probability)
-    kinds = ([one for one in every if getattr(one, kind)][:most] for kind, most in _SHOWN.items())
-    return [one for own in kinds for one in own]
+    attributions = attributions_of(reasons.removals, reasons.probability, threshold)
+    main = []
+    for field, count in _SHOWN.items():
+        main += [attribution for attribution in attributions if getattr(attribution, field)][:count]
+    return main
 
 
-def _reason(removal: Removal, probability: float, threshold: float) -> Reason:
-    text, source = f"“{removal.text}”", f"{removal.speaker}, line {removal.utterance}"
-    if removal.family:
-        text, source = removal.text, "the history"
-    elif removal.attribute:
-        source = f"the prompt on {removal.speaker}: {removal.attribute.replace('_', ' ')}"
-    adds = round(probability - removal.probability, 3)
-    return Reason(printable(text), source, adds, removal.flips(probability, threshold))
+def _reason(attribution: Attribution) -> Reason:
+    text = f"“{attribution.text}”"
+    source = f"{attribution.speaker}, line {attribution.utterance}"
+    if attribution.family:
+        text = attribution.text
+        source = "the history"
+    elif attribution.attribute:
+        source = f"the prompt on {attribution.speaker}: {attribution.attribute.replace('_', ' ')}"
+    return Reason(printable(text), source, round(attribution.adds, 3), attribution.flips)

@@ -5,10 +5,7 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from sociolect.codeswitch.explain.explanation import LEGEND, SIGNS, coloured
 from sociolect.commands.terminal import add_device_option, add_reading_options, reading_options
-from sociolect.errors import printable
-from sociolect.labels import explanation as labels
 from sociolect.training.run import open_run
 
 
@@ -35,18 +32,12 @@ def run(command: str, options: Sequence[str]) -> None:
     # What isn't typed stays as the run has it, and null leaves out one of the run's tables.
     typed = reading_options(given) | {"speakers": given.speakers}
     overrides = {name: None if value == "null" else value for name, value in typed.items() if value}
-    found = open_run(given.run, given.device).explain(
+    explanation = open_run(given.run, given.device).explain(
         given.transcript, given.at, conversation=given.conversation, **overrides
     )
     console = Console(highlight=False)
-    if isinstance(found, labels.LabelExplanation):
-        print(*map(printable, (*found.read, "", repr(found))), sep="\n")
-    else:
-        for line in coloured(
-            found.conversation, found.probabilities, found.threshold, found.boundary
-        ):
-            console.print(line)
-        print(f"\n{LEGEND.format(threshold=found.threshold)}\n\n{found}")
-    for table in found.shown:
+    for line in explanation.terminal_lines():
+        console.print(line, soft_wrap=True)
+    for table in explanation.shown:
         table.show(console)
-    console.print(f"\n{labels.SIGNS if isinstance(found, labels.LabelExplanation) else SIGNS}")
+    console.print(f"\n{explanation.key}")

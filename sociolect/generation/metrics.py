@@ -5,8 +5,10 @@ A reply is a list of words, and an undefined score is NaN.
 
 from collections import Counter
 from collections.abc import Sequence, Set
+from functools import partial
 from itertools import pairwise
 from math import nan
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,10 @@ from numpy.typing import ArrayLike
 from scipy.stats import hypergeom
 
 from sociolect.arrays import Floats
+from sociolect.corpora.tables import read_written
+from sociolect.errors import SociolectError
+from sociolect.runs.folder import BLEU_FILE
+from sociolect.statistics.intervals import Scorer
 from sociolect.style.classifiers import Classifier
 from sociolect.style.documents import pool
 
@@ -123,3 +129,12 @@ def expected_recall(
 
 def _ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
     return np.asarray(np.divide(part, np.where(whole, whole, nan)))
+
+
+def stored_scorer(rows: object, folder: Path) -> tuple[Scorer, Floats]:
+    """Make a scorer from an evaluation's BLEU counts, and count each cluster's replies."""
+    path = folder / BLEU_FILE
+    if not path.exists():
+        raise SociolectError(f"{folder} has no BLEU counts. Score it with callbacks.ReplyScores.")
+    counts = np.array([[float(row[name]) for name in COUNTS] for row in read_written(path)])
+    return partial(bleu_and_length, counts), counts[:, COUNTS.index("replies")]

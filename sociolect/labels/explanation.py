@@ -2,46 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from sociolect.errors import SociolectError
 from sociolect.labels.items import Classes, Item
+from sociolect.prediction.explanation import MAX_ROWS, Attribution, Explanation, largest_first
 from sociolect.prediction.removal import Model, Removed, chances, remove_each
 from sociolect.prediction.windows import WindowEncoder, Windows, text_of, utterance_and_word
-from sociolect.results.tables import Cell, Table, as_html, figure
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-SIGNS = (
-    "Plus is towards the predicted class, and minus away from it. Without a row marked *, the "
-    "model would predict another."
-)
-_SHOWN = 8  # classes, phrases and attributes
-
-
-class Ground(NamedTuple):
-    """A phrase or an attribute, and what it adds to the probability of the predicted class.
-
-    Attributes:
-        flips: Whether the model would predict another class without it.
-        lil: LIL's estimate of `adds`.
-    """
-
-    text: str
-    speaker: str
-    utterance: int | None
-    attribute: str | None
-    adds: float
-    flips: bool
-    lil: float
+from sociolect.results.tables import Table
 
 
 @dataclass(frozen=True, repr=False)
-class LabelExplanation:
-    """One item's likeliest class, and what really removing each thing that was read does to it.
+class LabelExplanation(Explanation):
+    """The `Explanation` of one utterance's or word's likeliest class.
 
     Attributes:
         place: Its conversation and utterance, and for a word, its position there.
@@ -51,35 +25,48 @@ class LabelExplanation:
         grounds: Each phrase and attribute, from the one that changes the probability most.
     """
 
+    key = (
+        "Plus is towards the predicted class, and minus away from it. Without a row marked *, the "
+        "model would predict another."
+    )
     place: str
     prompt: str
     dialogue: str
     label: str
     probabilities: Mapping[str, float]
-    grounds: Sequence[Ground]
+    grounds: Sequence[Attribution]
 
     @classmethod
     def of(cls, removed: Removed, classes: Classes) -> "LabelExplanation":
         """Explain a window whose phrases have been removed."""
         window, phrases, whole, real, estimated = removed
-        item, top = window.boundary, int(whole.argmax())
-        grounds = [
-            Ground(
-                *(text_of(window, phrase), phrase.speaker, phrase.utterance, phrase.attribute),
-                adds=float(whole[top] - without[top]),
-                flips=bool(without.argmax() != top),
-                lil=float(whole[top] - estimate[top]),
+        item = window.boundary
+        predicted = int(whole.argmax())
+        attributions = [
+            Attribution(
+                text=text_of(window, phrase),
+                speaker=phrase.speaker,
+                utterance=phrase.utterance,
+                attribute=phrase.attribute,
+                adds=float(whole[predicted] - without[predicted]),
+                flips=bool(without.argmax() != predicted),
+                lil=float(whole[predicted] - estimate[predicted]),
             )
             for phrase, without, estimate in zip(phrases, real, estimated, strict=True)
         ]
-        word = f", word {item.words + 1}" * classes.of_words
+        place = f"{item.conversation}, utterance {item.utterance}"
+        dialogue = window.dialogue.text
+        if classes.of_words:
+            place += f", word {item.words + 1}"
+            dialogue += " …"
+        likeliest = np.argsort(-whole, kind="stable")[:MAX_ROWS]
         return cls(
-            f"{item.conversation}, utterance {item.utterance}{word}",
-            window.prompt.text,
-            window.dialogue.text + " …" * classes.of_words,
-            classes.name(item),
-            {classes.names[n]: float(whole[n]) for n in np.argsort(-whole, kind="stable")[:_SHOWN]},
-            sorted(grounds, key=lambda one: -abs(one.adds)),
+            place=place,
+            prompt=window.prompt.text,
+            dialogue=dialogue,
+            label=classes.name(item),
+            probabilities={classes.names[number]: float(whole[number]) for number in likeliest},
+            grounds=largest_first(attributions),
         )
 
     @property
@@ -93,9 +80,14 @@ class LabelExplanation:
         return self.probabilities[self.predicted]
 
     @property
-    def phrases(self) -> "DataFrame":
-        """The grounds as a table."""
-        return Table("", "", Ground._fields, self.grounds).to_pandas()
+    def attributions(self) -> Sequence[Attribution]:
+        """The `grounds`."""
+        return self.grounds
+
+    @property
+    def read(self) -> list[str]:
+        """The lines of the model's input."""
+        return [text for text in (self.prompt, self.dialogue) if text]
 
     @property
     def shown(self) -> list[Table]:
@@ -106,30 +98,11 @@ class LabelExplanation:
 
     def ground_tables(self) -> Iterator[Table]:
         """The phrases, and the attributes, whose removal changes most."""
-        for source, title in (("utterance", "phrases"), ("attribute", "speaker attributes")):
-            rows: list[list[Cell]] = [
-                [
-                    *(one.text + " *" * one.flips, one.speaker, getattr(one, source)),
-                    *(figure(one.adds, "+.3f"), figure(one.lil, "+.3f")),
-                ]
-                for one in self.grounds
-                if getattr(one, source)
-            ]
-            columns = ("text", "speaker", source, "it adds", "by LIL")
-            if rows:
-                yield Table(f"{source}s", f"The {title} that matter most", columns, rows[:_SHOWN])
-
-    @property
-    def read(self) -> list[str]:
-        """The lines of the model's input."""
-        return [text for text in (self.prompt, self.dialogue) if text]
+        return iter(self._attribution_tables())
 
     def __repr__(self) -> str:
-        said = f"In {self.place}, the model says “{self.predicted}” ({self.probability:.0%})."
-        return said + f" The corpus has “{self.label}”." * bool(self.label)
-
-    def _repr_html_(self) -> str:
-        return as_html([*self.read, repr(self), *self.shown, SIGNS])
+        sentence = f"In {self.place}, the model says “{self.predicted}” ({self.probability:.0%})."
+        return f"{sentence} The corpus has “{self.label}”." if self.label else sentence
 
 
 def explain_item(

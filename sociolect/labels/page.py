@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from sociolect.labels.explanation import SIGNS
+from sociolect.labels.explanation import LabelExplanation
 from sociolect.labels.report import label_findings, label_tables
 from sociolect.labels.results import LabelResults
 from sociolect.results.charts import Bar, bars, heat_map
@@ -75,7 +75,8 @@ def _confusion(results: LabelResults, counts: Table) -> Block:
 def _examples(results: LabelResults) -> Iterator[Block]:
     yield (
         "Some right predictions and some errors, drawn at random. Each row was really removed, and "
-        f"the model run again. {SIGNS} [EOU] parts one speaker's utterances, and [EOT] two turns."
+        f"the model run again. {LabelExplanation.key} [EOU] parts one speaker's utterances, and "
+        "[EOT] two turns."
     )
     options: dict[str, list[Block]] = {}
     for number, one in enumerate(results.examples, 1):

@@ -4,20 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pandas import DataFrame
 
-from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
 from sociolect.corpora.codes import is_a_column_of_predictions
 from sociolect.corpora.model_labels import BY_MODEL
 from sociolect.corpora.talk import CONTEXT
 from sociolect.labels.items import Classes, Item
-from sociolect.labels.scores import label_scorer
 from sociolect.prediction.lil import Logits
 from sociolect.prediction.phrase_records import phrase_record, top_phrases, window_record
 from sociolect.prediction.phrases import Phrase
+from sociolect.prediction.scores import PredictionTable
 from sociolect.prediction.windows import Window, WindowBatch
-from sociolect.statistics.intervals import Scorer
 
 _DIGITS = 7
 
@@ -55,18 +54,33 @@ def label_predictions(batch: WindowBatch, logits: Logits) -> list[LabelPredictio
     return list(map(LabelPrediction, *columns))
 
 
-def scorer_of(
+def item_table(
+    items: Sequence[Item],
+    predicted: ArrayLike,
+    probability: ArrayLike,
+    classes: Classes,
+    cluster: Callable[[Item], str],
+) -> PredictionTable:
+    """Tabulate the classes predicted for some items. Of two, `probability` is the first's."""
+    return PredictionTable(
+        label=[classes.name(item) for item in items],
+        predicted=predicted,
+        cluster=[cluster(item) for item in items],
+        positive=classes.names[0] if len(classes.names) == 2 else None,
+        probability=probability,
+    )
+
+
+def prediction_table(
     predictions: Sequence[LabelPrediction], classes: Classes, cluster: Callable[[Item], str]
-) -> tuple[Scorer, Ints]:
-    """Make a scorer of some predictions, and count each cluster's."""
-    items = [one.item for one in predictions]
-    first = np.array([item.label == 0 for item in items])
-    ranking = first, np.round([one.probability for one in predictions], _DIGITS)
-    return label_scorer(
-        list(map(classes.name, items)),
-        [classes.names[one.predicted] for one in predictions],
-        list(map(cluster, items)),
-        ranking if len(classes.names) == 2 else None,
+) -> PredictionTable:
+    """Tabulate a model's predictions, with the digits that `predictions.csv` keeps."""
+    return item_table(
+        items=[prediction.item for prediction in predictions],
+        predicted=[classes.names[prediction.predicted] for prediction in predictions],
+        probability=np.round([prediction.probability for prediction in predictions], _DIGITS),
+        classes=classes,
+        cluster=cluster,
     )
 
 

@@ -16,15 +16,17 @@ from sociolect.corpora.talk import Talk, attributes_of
 from sociolect.errors import SociolectError
 from sociolect.folders import read_json
 from sociolect.formats import LABEL_RESULTS
-from sociolect.labels.explanation import Ground, LabelExplanation
-from sociolect.labels.predictions import LabelPrediction, label_record, scorer_of
-from sociolect.labels.scores import headline, whole_scores
+from sociolect.labels.explanation import LabelExplanation
+from sociolect.labels.predictions import LabelPrediction, label_record, prediction_table
+from sociolect.labels.scores import headline, label_scorer
 from sociolect.labels.task import LabelTask
 from sociolect.outputs import write_json
 from sociolect.prediction.agreement import Explained, rank_attributes
+from sociolect.prediction.explanation import Attribution
 from sociolect.prediction.removal import Removed
+from sociolect.prediction.scores import PredictionTable
 from sociolect.runs.folder import LABELS_FILE
-from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
+from sociolect.statistics.intervals import Estimate, bootstrap, difference
 from sociolect.statistics.ranks import holm
 
 MODEL = "model"
@@ -126,33 +128,42 @@ class LabelResults:
         cls,
         task: LabelTask,
         predictions: Sequence[LabelPrediction],
-        baselines: Mapping[str, Scorer],
+        baselines: Mapping[str, PredictionTable],
         shuffled: Mapping[str, Sequence[LabelPrediction]],
         removals: Sequence[Removed],
     ) -> Self:
         """Score some predictions. `shuffled` has those of a sample, for each attribute."""
         classes = task.classes
-        model, sizes = scorer_of(predictions, classes, task.cluster)
-        scores = [
-            Scored(predictor, score, *found[:3])
-            for predictor, scorer in {**baselines, MODEL: model}.items()
-            for score, found in bootstrap(scorer, sizes, shares=True).items()
-        ]
-        gains = {name: bootstrap(difference(model, own), sizes) for name, own in baselines.items()}
-        plain, falls = {one.item: one for one in predictions}, {}
-        for name, own in shuffled.items():
-            before, sampled = scorer_of([plain[one.item] for one in own], classes, task.cluster)
-            after, _ = scorer_of(own, classes, task.cluster)
-            falls[name] = bootstrap(difference(before, after), sampled)
-        pairs = [(classes.name(one.item), classes.names[one.predicted]) for one in predictions]
-        ranks = rank_attributes([Explained.of(label_record(classes, one)) for one in predictions])
+        model = prediction_table(predictions, classes, task.cluster)
+        scores = []
+        for predictor, table in {**baselines, MODEL: model}.items():
+            estimates = bootstrap(label_scorer(table), table.count(), shares=True)
+            for score, estimate in estimates.items():
+                scores.append(Scored(predictor, score, estimate.value, estimate.low, estimate.high))
+        gains = {name: _lead(model, baseline) for name, baseline in baselines.items()}
+
+        prediction_of = {prediction.item: prediction for prediction in predictions}
+        falls = {}
+        for attribute, after in shuffled.items():
+            before = [prediction_of[prediction.item] for prediction in after]
+            falls[attribute] = _lead(
+                prediction_table(before, classes, task.cluster),
+                prediction_table(after, classes, task.cluster),
+            )
+        pairs = list(zip(model.label.tolist(), model.predicted.tolist(), strict=True))
+        records = [label_record(classes, prediction) for prediction in predictions]
+        ranks = rank_attributes([Explained.of(record) for record in records])
         return cls(
-            *(classes.label, classes.unit, scores, _gaps(gains), _by_class(pairs, classes.names)),
-            [Confusion(*pair, count) for pair, count in Counter(pairs).most_common()],
-            list(_by_group(task, predictions)),
-            sorted(_gaps(falls), key=lambda gap: -np.nan_to_num(gap.value)),
-            {name: top for name, (top, _) in ranks.items()},
-            _examples([LabelExplanation.of(one, classes) for one in removals]),
+            label=classes.label,
+            unit=classes.unit,
+            scores=scores,
+            gains=_gaps(gains),
+            classes=_by_class(pairs, classes.names),
+            confusion=[Confusion(*pair, count) for pair, count in Counter(pairs).most_common()],
+            groups=list(_by_group(task, predictions)),
+            falls=sorted(_gaps(falls), key=lambda gap: -np.nan_to_num(gap.value)),
+            lil_tops={name: top for name, (top, _) in ranks.items()},
+            examples=_examples([LabelExplanation.of(removed, classes) for removed in removals]),
         )
 
     @property
@@ -180,7 +191,7 @@ class LabelResults:
 
         try:
             examples = [
-                LabelExplanation(**own | {"grounds": [Ground(*row) for row in own["grounds"]]})
+                LabelExplanation(**own | {"grounds": [Attribution(*row) for row in own["grounds"]]})
                 for own in stored["examples"]
             ]
             tables: dict[str, Any] = {name: rows(kind, name) for name, kind in _ROWS.items()}
@@ -188,6 +199,11 @@ class LabelResults:
             return cls(**tables, **rest, examples=examples)
         except (KeyError, TypeError) as error:
             raise SociolectError(f"{path} is damaged: {error}. Score the run again.") from error
+
+
+def _lead(first: PredictionTable, second: PredictionTable) -> dict[str, Estimate]:
+    """Estimate how far each score of some predictions is above that of others for the same rows."""
+    return bootstrap(difference(label_scorer(first), label_scorer(second)), first.count())
 
 
 def _gaps(differences: Mapping[str, Mapping[str, Estimate]]) -> list[Gap]:
@@ -221,12 +237,21 @@ def _by_group(task: LabelTask, predictions: Sequence[LabelPrediction]) -> Iterat
         for value, rows in sorted(values.groupby(values).indices.items()):
             if (count := len(set(people[rows]))) < FEWEST_IN_A_GROUP:
                 continue
-            own = [predictions[row] for row in rows]
-            scorer, sizes = scorer_of(own, task.classes, task.cluster)
-            accuracy = bootstrap(scorer, sizes, shares=True)["accuracy"]
-            commonest = max(Counter(one.item.label for one in own).values()) / len(own)
-            f1 = whole_scores(scorer, sizes)["f1"]
-            yield GroupScores(name, str(value), count, len(own), *accuracy[:3], commonest, f1)
+            group = [predictions[row] for row in rows]
+            table = prediction_table(group, task.classes, task.cluster)
+            estimates = bootstrap(label_scorer(table), table.count(), shares=True)
+            class_counts = Counter(prediction.item.label for prediction in group)
+            yield GroupScores(
+                attribute=name,
+                group=str(value),
+                people=count,
+                labels=len(group),
+                accuracy=estimates["accuracy"].value,
+                low=estimates["accuracy"].low,
+                high=estimates["accuracy"].high,
+                commonest=max(class_counts.values()) / len(group),
+                f1=estimates["f1"].value,
+            )
 
 
 def _examples(explained: Sequence[LabelExplanation]) -> list[LabelExplanation]:

@@ -1,11 +1,10 @@
-"""Divide labelled talk into training, validation and test, by whole people where that can be done.
+"""Divide a labelled corpus into training, validation and test, by whole people where possible.
 
-What is divided is *roles*: one speaker in one conversation. All the talk stays there as context.
+What is divided is *roles*: one speaker in one conversation. Every utterance stays as context.
 """
 
-import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,14 +13,20 @@ from scipy.cluster.hierarchy import DisjointSet
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.people import participants
-from sociolect.errors import SociolectError, counted, listed
-from sociolect.splits.folds import Fold
-from sociolect.splits.given import named_split
-from sociolect.splits.record import Recognised
+from sociolect.errors import SociolectError
+from sociolect.splits.assignment import Fold
+from sociolect.splits.given import (
+    Split,
+    SplitLists,
+    by_part,
+    corpus_split,
+    named_split,
+    parts_by_name,
+    with_every_part,
+)
+from sociolect.splits.groups import MAX_GROUP_SHARE, MIN_GROUPS
 
-log = logging.getLogger(__name__)
-
-_FIFTHS = 5  # the default split is 60:20:20
+_MAX_PERSON_SHARE = 1 / 2  # of the labels
 
 
 def role(conversation: str, speaker: str) -> str:
@@ -29,27 +34,26 @@ def role(conversation: str, speaker: str) -> str:
     return f"{conversation}/{speaker}"
 
 
-def monologues(talks: Mapping[str, Conversation]) -> dict[str, Conversation]:
-    """Each role's own utterances, by which a model recognises it under any name."""
-    return {
-        role(name, code): replace(
-            talk, utterances=tuple(said for said in talk.utterances if said.speaker == code)
-        )
-        for name, talk in talks.items()
-        for code in _speakers(talk)
-    }
+def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
+    """Collect each role's utterances, by which a model recognises it under any name."""
+    by_role = {}
+    for name, conversation in conversations.items():
+        for speaker in _speakers(conversation):
+            utterances = tuple(said for said in conversation.utterances if said.speaker == speaker)
+            by_role[role(name, speaker)] = replace(conversation, utterances=utterances)
+    return by_role
 
 
-def _speakers(talk: Conversation) -> Iterable[str]:
-    return dict.fromkeys(said.speaker for said in talk.utterances)
+def _speakers(conversation: Conversation) -> Iterable[str]:
+    return dict.fromkeys(utterance.speaker for utterance in conversation.utterances)
 
 
 class Groups(NamedTuple):
-    """Roles that stay together.
+    """Roles that stay in one part.
 
     Attributes:
         by: What no two groups share, in words.
-        of: Each role's group, which is named after its first person or conversation.
+        of: Each role's group, which is named after one of its people or conversations.
         sizes: Each group's number of labels.
     """
 
@@ -57,114 +61,135 @@ class Groups(NamedTuple):
     of: Mapping[str, str]
     sizes: Counter[str]
 
-    def fit(self, count: int, largest: float) -> bool:
-        """Whether `count` of them have labels, and none has more than the `largest` share."""
-        sizes = self.sizes
-        return len(+sizes) >= count and max(sizes.values()) <= largest * sizes.total()
+    @property
+    def labelled_count(self) -> int:
+        """How many of the groups have any label."""
+        return sum(size > 0 for size in self.sizes.values())
+
+    def can_fill(self, fold_count: int, max_share: float = 1) -> bool:
+        """Whether enough groups have labels, and none has more than `max_share` of them all."""
+        if self.labelled_count < fold_count:
+            return False
+        return max(self.sizes.values()) <= max_share * self.sizes.total()
 
 
-class Grouping:
-    """Groups a corpus's roles. Copies of a conversation are always in one group.
+class RoleSplitter:
+    """Groups a corpus's roles, and chooses each one's part. Copies are always in one group.
 
     Args:
-        talks: The corpus.
-        labels: How many labels each role has.
+        conversations: The corpus.
+        label_counts: How many labels each role has.
         originals: What each conversation is a copy of.
+        lists: The value of `data.split`.
+
+    Attributes:
+        given: The roles in each part, if the lists or the corpus itself give the parts.
     """
 
     def __init__(
-        self, talks: Mapping[str, Conversation], labels: Counter[str], originals: Mapping[str, str]
+        self,
+        conversations: Mapping[str, Conversation],
+        label_counts: Counter[str],
+        originals: Mapping[str, str],
+        lists: SplitLists | None,
     ) -> None:
-        self._talks, self._labels, self._originals = talks, labels, originals
-        self._both = self._linked("person and conversation", people=True, conversations=True)
-        self._people = self._linked("person", people=True, conversations=False)
-        self._conversations = self._linked("conversation", people=False, conversations=True)
+        self._conversations = conversations
+        self._originals = originals
+        self.given = self._given_split(lists)
+        if self.given:
+            used_roles = parts_by_name(self.given)
+            label_counts = Counter({name: label_counts[name] for name in used_roles})
+        self._label_counts = label_counts
+        self._by_both = self._linked("person and conversation", people=True, conversations=True)
+        self._by_person = self._linked("person", people=True, conversations=False)
+        self._by_conversation = self._linked("conversation", people=False, conversations=True)
 
-    def best(self, count: int | None = None, people: bool = True) -> Groups:
-        """The groups that keep most apart, of those that can fill a `count` of folds."""
-        enough, fewest = max(count or 0, _FIFTHS), count or len(PARTS)
-        ways = [(self._both, enough, 1 / 3), (self._people, enough, 1 / 2)] * people
-        ways += [(self._conversations, fewest, 1), (self._people, fewest, 1)]
-        return next((one for one, n, most in ways if one.fit(n, most)), self._conversations)
+    def groups(self, fold_count: int | None = None, people: bool = True) -> Groups:
+        """Choose the grouping that keeps most apart, of those that can fill the folds.
+
+        Args:
+            fold_count: The number of folds, if there are any.
+            people: Whether to keep each person in one part, where the corpus allows.
+        """
+        preferred_count = max(fold_count or 0, MIN_GROUPS)
+        if people and self._by_both.can_fill(preferred_count, MAX_GROUP_SHARE):
+            return self._by_both
+        if people and self._by_person.can_fill(preferred_count, _MAX_PERSON_SHARE):
+            return self._by_person
+        needed_count = fold_count or len(PARTS)
+        if self._by_conversation.can_fill(needed_count):
+            return self._by_conversation
+        return self._by_person if self._by_person.can_fill(needed_count) else self._by_conversation
+
+    def completed_given_split(self) -> Split:
+        """The given split, with a fifth of training for each held-out part that it lacks."""
+        assert self.given is not None
+        groups = self.groups(people=False)
+
+        def divide(roles: list[str]) -> Split:
+            sizes = {groups.of[name]: groups.sizes[groups.of[name]] for name in roles}
+            part_of_group = _default_fold(len(sizes)).assign(sizes)
+            return by_part({name: part_of_group[groups.of[name]] for name in roles})
+
+        return with_every_part(self.given, divide)
+
+    def assigned(self, groups: Groups, fold: Fold | None, known: Split) -> Split:
+        """Assign groups of roles. One that has a part in `known` keeps the earliest."""
+        part_of_group: dict[str, str] = {}
+        for part in PARTS:
+            for name in known.get(part, ()):
+                part_of_group.setdefault(groups.of[name], part)
+        needed_count = fold.count if fold else len(PARTS)
+        if groups.labelled_count < needed_count and not part_of_group:
+            raise SociolectError(
+                f"{'data.folds' if fold else 'data.label'}: dividing the labels takes "
+                f"{needed_count} different speakers or conversations that have some, and there are "
+                f"{groups.labelled_count}."
+            )
+        new_sizes = {name: size for name, size in groups.sizes.items() if name not in part_of_group}
+        part_of_group |= (fold or _default_fold(groups.labelled_count)).assign(new_sizes)
+        roles = parts_by_name(self.given) if self.given else groups.of
+        return by_part({name: part_of_group[groups.of[name]] for name in roles})
+
+    def _given_split(self, lists: SplitLists | None) -> Split | None:
+        conversations = self._conversations
+        split = named_split(conversations, lists) if lists else corpus_split(conversations)
+        if not split:
+            return None
+        return {
+            part: [role(name, code) for name in names for code in _speakers(conversations[name])]
+            for part, names in split.items()
+        }
 
     def _linked(self, by: str, people: bool, conversations: bool) -> Groups:
-        linked, firsts, names = DisjointSet(), dict[tuple[str, str], str](), {}
-        copies = Counter(self._originals.values())
-        for name, talk in self._talks.items():
+        """Group the roles that share a person, a conversation, or either."""
+        linked = DisjointSet()
+        first_role_of: dict[tuple[str, str], str] = {}
+        titles = {}
+        copy_counts = Counter(self._originals.values())
+        for name, conversation in self._conversations.items():
+            original = self._originals[name]
             # A bystander would join conversations that have nobody else in common.
-            joining = participants(talk) if people and conversations else None
-            for code in _speakers(talk):
-                linked.add(own := role(name, code))
-                person, original = talk.person(code), self._originals[name]
-                names[own] = name if conversations else person
-                if people and (joining is None or person in joining):
-                    linked.merge(own, firsts.setdefault(("person", person), own))
-                if conversations or copies[original] > 1:
-                    linked.merge(own, firsts.setdefault(("conversation", original), own))
-        called: dict[str, str] = {}
-        of = {own: called.setdefault(linked[own], name) for own, name in names.items()}
-        sizes = Counter[str]()
-        for own, group in of.items():
-            sizes[group] += self._labels[own]
-        return Groups(by, of, sizes)
+            main_people = participants(conversation) if people and conversations else None
+            for speaker in _speakers(conversation):
+                member = role(name, speaker)
+                person = conversation.person(speaker)
+                linked.add(member)
+                titles[member] = name if conversations else person
+                if people and (main_people is None or person in main_people):
+                    linked.merge(member, first_role_of.setdefault(("person", person), member))
+                if conversations or copy_counts[original] > 1:
+                    linked.merge(member, first_role_of.setdefault(("copy", original), member))
+        group_of: dict[str, str] = {}
+        sizes: Counter[str] = Counter()
+        for members in linked.subsets():
+            title = min(titles[member] for member in members)
+            group_of.update(dict.fromkeys(members, title))
+            sizes[title] += sum(self._label_counts[member] for member in members)
+        return Groups(by, group_of, sizes)
 
 
-def listed_parts(
-    talks: Mapping[str, Conversation], named: Mapping[str, Sequence[str]] | None
-) -> dict[str, str] | None:
-    """Each role's part, if lists of conversations or the corpus itself give the parts."""
-    if named:
-        parts = {name: part for part, own in named_split(talks, named).items() for name in own}
-    elif any(talk.part in ("val", "test") for talk in talks.values()):
-        parts = {name: talk.part or "train" for name, talk in talks.items()}
-    else:
-        return None
-    return {
-        role(name, code): part
-        for name, part in parts.items()
-        if part in PARTS
-        for code in _speakers(talks[name])
-    }
-
-
-def dealt_parts(groups: Groups, fold: Fold | None, known: Recognised | None) -> dict[str, str]:
-    """Each role's part. A group that a model has met keeps its part, and the rest are dealt."""
-    usable = len(+groups.sizes)
-    if usable < (needed := fold.count if fold else len(PARTS)) and not known:
-        raise SociolectError(
-            f"{'data.folds' if fold else 'data.label'}: dividing the labels takes {needed} "
-            f"different speakers or conversations that have some, and there are {usable}."
-        )
-    kept = {
-        groups.of[own]: part
-        for part in reversed(PARTS)
-        for own in (known.split.get(part, ()) if known else ())
-    }
-    count = min(max(usable, len(PARTS)), _FIFTHS)
-    fold = fold or Fold(count, count - 2)  # the first folds get the largest groups, and they train
-    parts = kept | fold.assign({name: n for name, n in groups.sizes.items() if name not in kept})
-    return {own: parts[group] for own, group in groups.of.items()}
-
-
-def with_every_part(parts: Mapping[str, str], groups: Groups) -> dict[str, str]:
-    """Take a fifth of training for each held-out part that a corpus lacks."""
-    training = {groups.of[own] for own, part in parts.items() if part == "train"}
-    missing = [part for part in PARTS[1:] if training and part not in parts.values()]
-    for part in missing:
-        log.warning(f"The corpus has no {part} part, so some of its training part serves as one.")
-    count = min(max(len(training), len(PARTS)), _FIFTHS)
-    dealt = Fold(count, count - 2).assign({name: groups.sizes[name] for name in training})
-    return {
-        own: dealt[groups.of[own]] if part == "train" and dealt[groups.of[own]] in missing else part
-        for own, part in parts.items()
-    }
-
-
-def without_learnt(parts: Mapping[str, str], known: Recognised) -> dict[str, str]:
-    """Move what a model was trained on out of the held-out parts."""
-    if moved := [own for own in sorted(known.learnt) if parts.get(own, "train") != "train"]:
-        log.warning(
-            f"The model was trained on the talk of {counted(len(moved), 'held-out speaker')}, so "
-            f"it isn't scored: {listed(moved)}."
-        )
-    return {**parts, **dict.fromkeys(moved, "train")}
+def _default_fold(group_count: int) -> Fold:
+    """The fold of a 60:20:20 split. The first folds get the largest groups, and they train."""
+    fold_count = min(max(group_count, len(PARTS)), MIN_GROUPS)
+    return Fold(fold_count, fold_count - 2)

@@ -13,15 +13,7 @@ from sociolect.corpora.copies import originals_of
 from sociolect.corpora.files import PARTS
 from sociolect.errors import SociolectError, counted, listed
 from sociolect.labels.items import OTHER, Classes, Item
-from sociolect.labels.split import (
-    Grouping,
-    dealt_parts,
-    listed_parts,
-    monologues,
-    role,
-    with_every_part,
-    without_learnt,
-)
+from sociolect.labels.split import RoleSplitter, monologues, role
 from sociolect.results.evidence import (
     PART_NAMES,
     About,
@@ -30,9 +22,11 @@ from sociolect.results.evidence import (
     known_people_warnings,
     people_warnings,
 )
-from sociolect.splits.folds import Fold
+from sociolect.splits.assignment import Fold
+from sociolect.splits.given import HELD_OUT, SplitLists, by_part, parts_by_name
 from sociolect.splits.record import Recognised, TrainingCorpusRecord
 
+_ROLE = "conversation side"  # what messages call one speaker in one conversation
 _UNITS = {"person": "speaker", "conversation": "conversation"}
 
 
@@ -44,6 +38,7 @@ class LabelTask:
         items: All that have a label.
         classes: The classes of those labels.
         named: The names of the conversations in some parts.
+        split_is_inherited: Whether those came with a trained model, and not from the user.
         fold: The fold to test on. With it, `named` can only say which conversations are used.
         people: Whether to hold out whole people, where the corpus allows.
         record: The corpus of the model that is being scored, or that a new fit starts from.
@@ -60,26 +55,38 @@ class LabelTask:
         conversations: Mapping[str, Conversation],
         items: Sequence[Item],
         classes: Classes,
-        named: Mapping[str, Sequence[str]] | None = None,
+        *,
+        named: SplitLists | None = None,
+        split_is_inherited: bool = False,
         fold: Fold | None = None,
         people: bool = True,
         record: TrainingCorpusRecord | None = None,
         keep_parts: bool = True,
     ) -> None:
-        self.conversations, self.classes = conversations, classes
+        self.conversations = conversations
+        self.classes = classes
         self._originals = originals_of(conversations.values())
-        given = listed_parts(conversations, named if not fold or "train" in (named or ()) else None)
-        items = [item for item in items if given is None or _role(item) in given]
-        grouping = Grouping(conversations, Counter(map(_role, items)), self._originals)
-        self.clusters = grouping.best()
-        known = record.recognise(monologues(conversations)) if record else Recognised({}, set())
-        if given is None or fold:
-            groups = grouping.best(fold.count if fold else None, people)
-            has_met = keep_parts and any(known.split.values())
-            parts, by = dealt_parts(groups, fold, known if has_met else None), groups.by
+        if fold and "train" not in (named or ()):
+            named = None
+        splitter = RoleSplitter(conversations, Counter(map(_role, items)), self._originals, named)
+        self.clusters = splitter.groups()
+        recognised = Recognised({}, set())
+        if record:
+            recognised = record.recognise(monologues(conversations))
+
+        given_parts: list[str] = []
+        if splitter.given and not fold:
+            split = splitter.completed_given_split()
+            self.divided = "by conversation"
+            if not (named and split_is_inherited):
+                given_parts = [part for part in HELD_OUT if splitter.given[part]]
         else:
-            parts, by = with_every_part(given, grouping.best(people=False)), "conversation"
-        self.parts, self.divided = without_learnt(parts, known), f"by {by}"
+            groups = splitter.groups(fold.count if fold else None, people)
+            split = splitter.assigned(groups, fold, recognised.split if keep_parts else {})
+            self.divided = f"by {groups.by}"
+        split = recognised.without_learnt(split, _ROLE, given_parts)
+        self._overlap_warnings = recognised.overlap_warnings(split, _ROLE)
+        self.parts = parts_by_name(split)
         self.items = [item for item in items if _role(item) in self.parts]
 
     def part(self, part: str) -> list[Item]:
@@ -106,8 +113,7 @@ class LabelTask:
 
     def record(self, earlier: TrainingCorpusRecord) -> TrainingCorpusRecord:
         """Record each part's talk, for a checkpoint."""
-        split = {p: [own for own, part in self.parts.items() if part == p] for p in PARTS}
-        return TrainingCorpusRecord.of(monologues(self.conversations), split, earlier)
+        return TrainingCorpusRecord.of(monologues(self.conversations), by_part(self.parts), earlier)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -139,6 +145,7 @@ class LabelTask:
             *people_warnings("speakers", "labels", {"the corpus": labels}),
             *interval_warnings(sizes, part, self.unit),
             *evidence.copy_warnings(),
+            *self._overlap_warnings,
             *known_people_warnings(learnt, held_out, part),
         ]
         taught = {item.label for item in training} - {None} or range(len(self.classes.names))

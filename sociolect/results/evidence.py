@@ -158,6 +158,14 @@ def known_people_warnings(learnt: Set[str], scored: Set[str], part: str) -> list
     ]
 
 
+def overlap_warning(learnt_count: int, held_out_count: int, part: str, unit: str) -> str:
+    """Say that a given part is scored as it is, though a model was trained on some of it."""
+    return (
+        f"The model was trained on {learnt_count:,} of the {held_out_count:,} {PART_NAMES[part]} "
+        f"{unit}s, or on copies of them. The split is used as given, so the scores are too high."
+    )
+
+
 def people_and_conversations(counts: Mapping[str, float]) -> str:
     """Put the `speakers` and `conversations` among some scores into words."""
     return " in ".join(counted(int(counts[f"{n}s"]), n) for n in ("speaker", "conversation"))

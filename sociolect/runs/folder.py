@@ -13,11 +13,11 @@ from sociolect.corpora.snapshots import is_snapshot
 from sociolect.corpora.tables import Row, read_written
 from sociolect.errors import SociolectError, listed
 from sociolect.folders import REPORT, WITHOUT_TALK, locked, next_folder, read_json, read_yaml
-from sociolect.formats import RUN
+from sociolect.formats import RUN, predictions_up_to_date, provenance_from_settings
 from sociolect.outputs import replacing, write_json
 from sociolect.packaged import VERSION, add_snapshots, locate
 from sociolect.results.evidence import About, corpus_title
-from sociolect.runs.provenance import Provenance, read_provenance, unrecorded, write_provenance
+from sociolect.runs.provenance import Provenance, read_provenance, weights_digest, write_provenance
 from sociolect.runs.tasks import OWN, TASKS, Task
 
 if TYPE_CHECKING:
@@ -166,21 +166,13 @@ class RunFolder:
 
     def out_of_date(self) -> list[str]:
         """The commands whose scores are of weights that have been replaced since."""
-        records = read_provenance(self.folder)
-        return [
-            name
-            for name in self._scores()
-            if (
-                records[name].is_out_of_date(self.folder)
-                if name in records
-                else self._unrecorded(name)[0]
-            )
-        ]
+        records = self._provenance()
+        return [name for name in self._scores() if records[name].is_out_of_date(self.folder)]
 
     def changes(self, command: str) -> list[str]:
         """List how some scores' data, settings or checkpoint differed from the model's own."""
-        record = read_provenance(self.folder).get(command)
-        return record.changes if record else self._unrecorded(command)[1]
+        record = self._provenance().get(command)
+        return record.changes if record else []
 
     def other_scores(self) -> list["RunFolder"]:
         """The folders of its scores on other data, or with other settings, from the earliest."""
@@ -216,12 +208,11 @@ class RunFolder:
             write_provenance(self.folder, read_provenance(self.folder) | {command: origin})
 
     def pin_scores(self) -> None:
-        """Tie any scores from before version 0.2 to their weights, ahead of more training."""
-        records = read_provenance(self.folder)
-        for command in self._scores().keys() - records.keys():
-            stale, changes = self._unrecorded(command)
-            now = Provenance.of(self.best, self.folder, True, None, changes)
-            records[command] = now._replace(weights="earlier") if stale else now
+        """Tie scores whose weights aren't on record to the present ones, before more training."""
+        records = self._provenance()
+        for command, record in records.items():
+            records[command] = record._replace(weights=record.weights or weights_digest(self.best))
+        if records:
             write_provenance(self.folder, records)
 
     def retire(self, commands: Sequence[str]) -> Path:
@@ -250,8 +241,12 @@ class RunFolder:
             write_json(self.folder / "warnings.json", warnings)
         write_json(self.folder / "metrics.json", scores | ({"warnings": every} if every else {}))
 
-    def _unrecorded(self, command: str) -> tuple[bool, list[str]]:
-        return unrecorded(self.config, self.results(command) / f"{command}.yaml")
+    def _provenance(self) -> dict[str, Provenance]:
+        records = read_provenance(self.folder)
+        for command in self._scores().keys() - records.keys():
+            settings = self.results(command) / f"{command}.yaml"
+            records[command] = Provenance(**provenance_from_settings(self.folder, settings))
+        return records
 
 
 def scored_folder(run: str | PathLike[str]) -> RunFolder:
@@ -261,8 +256,9 @@ def scored_folder(run: str | PathLike[str]) -> RunFolder:
 
 
 def read_predictions(folder: Path, task: Task) -> "DataFrame":
-    """A folder's predictions."""
-    return predictions_frame(read_written(path := folder / PREDICTIONS_FILE), task, path)
+    """Read the predictions that a test or a validation wrote into a folder."""
+    path = folder / PREDICTIONS_FILE
+    return predictions_frame(predictions_up_to_date(read_written(path)), task, path)
 
 
 def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":

@@ -1,16 +1,9 @@
 """Say for a paper's methods how a run was trained, and with what software."""
 
 from sociolect.folders import read_yaml
-from sociolect.results.methods import STYLE_PAPER, SWITCH_PAPER, software
+from sociolect.results.methods import software
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.tasks import CLASSIFIER, GENERATOR, LABEL, SWITCH
 
-_PAPERS = {
-    SWITCH: SWITCH_PAPER,
-    LABEL: SWITCH_PAPER,
-    GENERATOR: STYLE_PAPER,
-    CLASSIFIER: STYLE_PAPER,
-}
 _NAMED = {
     "model": ("encoder", "pretrained", "layers", "faithful", "trees", "rank", "learning_rate"),
     "data": ("prompt", "context", "scheme", "batch_size"),
@@ -45,4 +38,4 @@ def run_software(run: RunFolder) -> str:
     named = {
         n: versions[n] for n in ("sociolect", "torch", "lightning", "transformers") if n in versions
     }
-    return software(named, *filter(None, [_PAPERS.get(run.task)]))
+    return software(named, *filter(None, [run.task.paper]))

@@ -127,20 +127,25 @@ def plain(value: Any, key: str) -> Any:
     )
 
 
-def construction_of(instance: object) -> dict[str, Any] | None:
-    """The `class_path` and `init_args` of an object that is being made, if they can be stored.
-
-    Call it from a base class's `__init__`. It finds the arguments of the outermost `__init__`.
-    """
-    arguments: dict[str, Any] = {}
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        names, _, keywords, values = inspect.getargvalues(frame)
-        if frame.f_code.co_name != "__init__" or values.get("self") is not instance:
-            break
-        arguments = {name: values[name] for name in names[1:]} | values.get(keywords or "", {})
+def construction_of(
+    cls: type, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> dict[str, Any] | None:
+    """The `class_path` and `init_args` of a call of some class, if a recipe could hold them."""
+    signature = inspect.signature(cls.__init__)  # type: ignore[misc]
     try:
-        return {"class_path": name_of(type(instance)), "init_args": plain(arguments, "init_args")}
+        call = signature.bind_partial(None, *arguments, **keywords)
+    except TypeError:  # `__init__` will say what is wrong
+        return None
+    call.apply_defaults()
+    init_args = {}
+    for name, value in list(call.arguments.items())[1:]:  # after `self`
+        kind = signature.parameters[name].kind
+        if kind is inspect.Parameter.VAR_KEYWORD:
+            init_args.update(value)
+        elif kind is not inspect.Parameter.VAR_POSITIONAL:
+            init_args[name] = value
+    try:
+        return {"class_path": name_of(cls), "init_args": plain(init_args, "init_args")}
     except SociolectError:
         return None
 

@@ -1,13 +1,15 @@
-"""Use the split that a user lists in `data.split`."""
+"""Use the split that a user lists in `data.split`, or that a corpus comes with."""
 
 import logging
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
+from sociolect.corpora import Conversation
 from sociolect.corpora.files import PARTS
 from sociolect.errors import SociolectError, closest
 
 log = logging.getLogger(__name__)
 
+HELD_OUT = ("val", "test")
 Split = dict[str, list[str]]  # the names of the conversations in each part
 SplitLists = Mapping[str, Sequence[str]]  # as `data.split` gives them; any part may be absent
 
@@ -34,7 +36,45 @@ def named_split(conversations: Collection[str], lists: SplitLists) -> Split:
         log.warning(
             f"{len(unlisted)} conversations are in no list of data.split, and are not used."
         )
-    return {part: [name for name in conversations if part_of.get(name) == part] for part in PARTS}
+    return by_part(part_of)
+
+
+def corpus_split(conversations: Mapping[str, Conversation]) -> Split | None:
+    """The parts that a corpus comes with, if it holds any out. Unmarked conversations train."""
+    part_of = {name: conversation.part or "train" for name, conversation in conversations.items()}
+    if {"val", "test"}.isdisjoint(part_of.values()):
+        return None
+    unused_count = sum(part not in PARTS for part in part_of.values())
+    if unused_count:
+        log.warning(
+            f"Left out {unused_count:,} conversations in parts other than train, val and test."
+        )
+    return by_part(part_of)
+
+
+def with_every_part(split: Split, divide: Callable[[list[str]], Split]) -> Split:
+    """Take each held-out part that a split lacks from training, as `divide` would assign it."""
+    missing = [part for part in HELD_OUT if not split[part]]
+    if not (missing and split["train"]):
+        return split
+    divided = divide(split["train"])
+    part_of = parts_by_name(split)
+    for part in missing:
+        log.warning(
+            f"The corpus has no {part} part, so a fifth of its training part serves as one."
+        )
+        part_of.update(dict.fromkeys(divided[part], part))
+    return by_part(part_of)
+
+
+def by_part(part_of: Mapping[str, str]) -> Split:
+    """List each part's names. They are sorted, so that the files' order changes nothing."""
+    return {part: sorted(name for name in part_of if part_of[name] == part) for part in PARTS}
+
+
+def parts_by_name(split: SplitLists) -> dict[str, str]:
+    """Look up each name's part."""
+    return {name: part for part, names in split.items() for name in names}
 
 
 def names_any(lists: SplitLists, conversations: Collection[str]) -> bool:

@@ -1,7 +1,8 @@
 """Record what a model was trained on, and recognise it later by its words, under any name."""
 
+import logging
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +13,11 @@ from sociolect.corpora import Conversation
 from sociolect.corpora.copies import Sketches, families, signatures
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import language_counts, languages_used
-from sociolect.splits.given import Split
+from sociolect.errors import SociolectError, counted, listed
+from sociolect.results.evidence import overlap_warning
+from sociolect.splits.given import HELD_OUT, Split, by_part, parts_by_name
+
+log = logging.getLogger(__name__)
 
 _MIN_LANGUAGE_SHARE = 0.05  # of the tagged training words, for a language to count as known
 
@@ -29,14 +34,48 @@ class Recognised(NamedTuple):
     split: Split
     learnt: set[str]
 
+    def without_learnt(self, split: Split, unit: str, given_parts: Collection[str]) -> Split:
+        """Move the model's training data out of validation and test, unless a part is given.
+
+        Args:
+            split: The names in each part.
+            unit: The word for what is named, such as `conversation`.
+            given_parts: Those that the user or the corpus gives, which stay as they are.
+        """
+        assigned_parts = [part for part in HELD_OUT if part not in given_parts]
+        moved = [name for part in assigned_parts for name in split[part] if name in self.learnt]
+        if not moved:
+            return split
+        if split["test"] and set(split["test"]) <= set(moved):
+            raise SociolectError(
+                f"every {unit} of the test part is one that the model was trained on. Use the "
+                "run's own config.yaml, or apply the model with predict."
+            )
+        log.warning(
+            f"The model was trained on {counted(len(moved), f'held-out {unit}')}, which won't be "
+            f"scored: {listed(moved)}."
+        )
+        return by_part(parts_by_name(split) | dict.fromkeys(moved, "train"))
+
+    def overlap_warnings(self, split: Split, unit: str) -> list[str]:
+        """Say how much of each held-out part the model was trained on."""
+        return [
+            overlap_warning(
+                len(self.learnt.intersection(split[part])), len(split[part]), part, unit
+            )
+            for part in HELD_OUT
+            if not self.learnt.isdisjoint(split[part])
+        ]
+
 
 @dataclass(frozen=True)
 class TrainingCorpusRecord:
-    """A checkpoint's record of its corpus. Before version 3 it had only the names.
+    """A checkpoint's record of its corpus.
 
     Attributes:
         names: The split. An export has none.
         content: Each part's `signatures`. Those of `train` include any earlier model's.
+            Without any, conversations are known only by name.
         languages: Those with a fair share of the training words.
     """
 
@@ -65,22 +104,16 @@ class TrainingCorpusRecord:
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """Read the record in a DataModule's state."""
-        names = state.get("split") or {}
-        if not names and state["trained_on"]:
-            names = {"train": state["trained_on"]}
-        content = {part: rows.numpy() for part, rows in state.get("content", {}).items()}
-        return cls(names, content, state.get("languages_heard", ()))
+        content = {part: rows.numpy() for part, rows in state["content"].items()}
+        return cls(state["split"], content, state["languages_heard"])
 
     def to_state(self) -> dict[str, Any]:
         """Make the entries of a DataModule's state."""
-        state: dict[str, Any] = {
-            "split": self.names or None,
-            "trained_on": self.names.get("train", []),
+        return {
+            "split": self.names,
+            "content": {part: torch.from_numpy(rows) for part, rows in self.content.items()},
+            "languages_heard": list(self.languages),
         }
-        if self.content:
-            state["content"] = {part: torch.from_numpy(rows) for part, rows in self.content.items()}
-            state["languages_heard"] = list(self.languages)
-        return state
 
     def recognise(self, conversations: Mapping[str, Conversation]) -> Recognised:
         """Find its conversations in a corpus. Where two have the same words, the name decides."""

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
 from math import isnan
 from pathlib import Path
 from typing import NamedTuple
@@ -11,20 +10,18 @@ import numpy as np
 from pandas import DataFrame, concat
 
 from sociolect.arrays import Floats
-from sociolect.errors import counted
+from sociolect.errors import SociolectError, counted
 from sociolect.results.scores import find_score
 from sociolect.results.tables import Cell, Table, figure, p_value, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE, read_predictions
-from sociolect.runs.tasks import LABEL, SWITCH, Task
+from sociolect.runs.tasks import Task
 from sociolect.statistics import LEVEL
 from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
 from sociolect.statistics.ranks import holm
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED, State, Trial
-from sociolect.training.compare import WAYS, unmatched_rows, with_shared_clusters
+from sociolect.training.compare import conversation_count, have_same_clusters, unmatched_rows
 
-# The tasks that have folds, and the scores of each that are pooled, if a run has them.
-_SCORES = {SWITCH: ("f1", "average_precision", "accuracy"), LABEL: ("auc", "accuracy", "f1")}
 POOLED_KEY = (
     "Each example is scored once, by the model that was tested on its fold, and a score is the "
     "mean over seeds. The intervals resample conversations or people, so they don't cover the "
@@ -59,31 +56,40 @@ def pooled(trials: Sequence[Trial], states: Sequence[State]) -> list[Pooled]:
     study = trials[0].study
     factors = [name for name in study.grid if name != FOLD]
     task = next((run.task for trial in trials if (run := trial.run)), None)
-    if FOLD not in study.grid or task not in _SCORES:
+    if FOLD not in study.grid or not (task and task.pooled_scores):
         return []
     cells = _predictions(trials, states, factors, task)
-    if task is SWITCH:
-        tables = iter(with_shared_clusters(list(chain(*cells.values()))))
-        cells = {levels: [next(tables) for _ in seeds] for levels, seeds in cells.items()}
     scorers = {levels: _mean_scorer(tables, task) for levels, tables in cells.items()}
-    found = []
+    results = []
     for levels, (scorer, sizes) in scorers.items():
-        other, gains = tuple(map(study.baseline.get, factors, levels)), {}
-        if (
-            other != levels
-            and other in cells
-            and not unmatched_rows(cells[levels][0], cells[other][0], task)
-        ):
-            gains = bootstrap(difference(scorer, scorers[other][0]), sizes)
-        scores = bootstrap(scorer, sizes, shares=True)
-        conversations = len(sizes) if task is SWITCH else cells[levels][0]["conversation"].nunique()
-        found.append(Pooled(task, levels, len(cells[levels]), conversations, scores, gains))
-    tests = [
-        (one.gains, name) for one in found for name in one.gains if not isnan(one.gains[name].p)
-    ]
-    for (gains, name), p in zip(tests, holm([own[name].p for own, name in tests]), strict=True):
-        gains[name] = gains[name]._replace(p=p)
-    return found
+        rows = cells[levels][0]
+        baseline = tuple(map(study.baseline.get, factors, levels))
+        gains = {}
+        if baseline != levels and baseline in cells:
+            baseline_rows = cells[baseline][0]
+            baseline_scorer, _ = scorers[baseline]
+            same_rows = not unmatched_rows(rows, baseline_rows, task)
+            if same_rows and have_same_clusters(rows, baseline_rows):
+                gains = bootstrap(difference(scorer, baseline_scorer), sizes)
+        result = Pooled(
+            task=task,
+            levels=levels,
+            seeds=len(cells[levels]),
+            conversations=conversation_count(rows, len(sizes)),
+            scores=bootstrap(scorer, sizes, shares=True),
+            gains=gains,
+        )
+        results.append(result)
+    _correct_for_the_table(results)
+    return results
+
+
+def _correct_for_the_table(cells: Sequence[Pooled]) -> None:
+    """Replace each gain's p by Holm's, over all the cells and scores."""
+    tests = [(cell, name) for cell in cells for name in cell.gains if not isnan(cell.gains[name].p)]
+    corrected = holm([cell.gains[name].p for cell, name in tests])
+    for (cell, name), p in zip(tests, corrected, strict=True):
+        cell.gains[name] = cell.gains[name]._replace(p=p)
 
 
 def _predictions(
@@ -110,18 +116,24 @@ def _predictions(
 
 
 def _mean_scorer(seeds: Sequence[DataFrame], task: Task) -> tuple[Scorer, Floats]:
-    """A scorer of the mean over seeds, and each conversation's size."""
-    each = [WAYS[task][1](table, Path()) for table in seeds]
+    """Make a scorer of the mean over seeds, and give each cluster's size."""
+    assert task.make_scorer is not None
+    scorers, sizes = zip(*(task.make_scorer(table, Path()) for table in seeds), strict=True)
+    if not all(have_same_clusters(seeds[0], table) for table in seeds):
+        raise SociolectError(
+            "the study's seeds group their test rows differently, as when only some count a "
+            "conversation's copies as one. Run test again on each run."
+        )
 
-    def scorer(copies: Floats) -> dict[str, Floats]:
-        scores = [own(copies) for own, _ in each]
+    def mean_scores(copies: Floats) -> dict[str, Floats]:
+        scores_of_seed = [scorer(copies) for scorer in scorers]
         return {
-            name: np.mean([own[name] for own in scores], axis=0)
-            for name in _SCORES[task]
-            if name in scores[0]
+            name: np.mean([scores[name] for scores in scores_of_seed], axis=0)
+            for name in task.pooled_scores
+            if name in scores_of_seed[0]
         }
 
-    return scorer, each[0][1].astype(float)
+    return mean_scores, sizes[0].astype(float)
 
 
 def pooled_table(factors: Sequence[str], cells: Sequence[Pooled]) -> Table:

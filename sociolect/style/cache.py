@@ -17,7 +17,7 @@ from sociolect.style.pair_files import write_pairs
 from sociolect.style.settings import PairSettings
 
 _FORMAT = 1  # in every fingerprint, which kits and checkpoints store
-READERS = 5  # raise it when reading, pairing or segmentation changes
+_READERS = 6  # raise it when reading, pairing or segmentation changes within a release
 
 
 class Cached(NamedTuple):
@@ -26,14 +26,13 @@ class Cached(NamedTuple):
     Attributes:
         table: The pairs.
         originals: By a conversation's number, that of the first that it is a copy of, or its own.
-        skipped, choices: The reading's counts.
+        skipped: What the reading left out, by reason.
         warnings: The reasons to doubt it.
     """
 
     table: pa.Table
     originals: Ints
     skipped: Counter[str]
-    choices: Counter[str]
     warnings: list[str]
 
 
@@ -57,7 +56,7 @@ def cached_pairs(settings: PairSettings, key: str) -> Cached:
     """The pairs with this fingerprint."""
     import datasets  # slow to import, and the switch task has no use for it
 
-    root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", f"{VERSION}-{READERS}")
+    root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", f"{VERSION}-{_READERS}")
     folder = root / key
     if not folder.exists():
         with scratch_folder(folder) as scratch:
@@ -65,10 +64,10 @@ def cached_pairs(settings: PairSettings, key: str) -> Cached:
                 _write(settings, scratch / key)
                 (scratch / key).rename(folder)
     try:
-        skipped, choices, warnings = json.loads((folder / "counts.json").read_bytes())
+        skipped, warnings = json.loads((folder / "counts.json").read_bytes())
         table = datasets.Dataset.from_file(str(folder / "pairs.arrow")).data.table
         originals = np.load(folder / "originals.npy")
-        return Cached(table, originals, Counter(skipped), Counter(choices), warnings)
+        return Cached(table, originals, Counter(skipped), warnings)
     except (OSError, ValueError, EOFError) as error:
         raise SociolectError(f"the cache {folder} is damaged. Delete it, and run again.") from error
 
@@ -77,5 +76,5 @@ def _write(settings: PairSettings, folder: Path) -> None:
     folder.mkdir()
     originals, reading, warnings = write_pairs(settings, folder / "pairs.arrow")
     np.save(folder / "originals.npy", originals.astype(np.int32))
-    counts = json.dumps([+reading.skipped, +reading.choices, warnings])
+    counts = json.dumps([+reading.skipped, warnings])
     (folder / "counts.json").write_text(counts, encoding="utf-8")

@@ -102,6 +102,7 @@ def _for_speakers(
         pairs = _one_listener_each(replies, _one_direction(replies, pairs, random), random)
     rows = _rows(replies, _sampled(replies, pairs, random))
     at = rows.pairs
+    cache_rows = replies.cache_row[at]
     speaker, listener, value = replies.speaker[at], replies.listener[at], replies.listener_value[at]
     groups = speaker if within else np.zeros_like(speaker)
     features = csc_array((diags_array(1 / np.maximum(rows.lengths, 1)) @ rows.counts).sqrt())
@@ -109,7 +110,7 @@ def _for_speakers(
     def test(held: Sequence[Ints | Floats], keep: Ints) -> Contrast | None:
         if not len(keep):
             return None
-        effects = FixedEffects(groups[keep], [column[at[keep]] for column in held])
+        effects = FixedEffects(groups[keep], [column[cache_rows[keep]] for column in held])
         dealer = replies.random("permutations", name)
         return contrast(features[keep], listener[keep], value[keep], effects, permutations, dealer)
 
@@ -189,7 +190,7 @@ def _rows(replies: Replies, pairs: Ints) -> _Meetings:
     for part in parts:
         part.resize(counts.shape)
         counts += part
-    posted = bool(len(pairs)) and replies.table["digest"][int(pairs[0])].as_py() != 0
+    posted = bool(len(pairs)) and replies.digest[pairs[0]] != 0
     punctuation = posted if replies.settings.punctuation is None else replies.settings.punctuation
     is_word = np.array([punctuation or bool(bare(word)) for word in places], bool)
     uses = (counts > 0).sum(axis=0) * is_word

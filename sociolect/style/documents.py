@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sociolect.arrays import Floats, Ints
-from sociolect.style.replies import TRAIN, Replies, deal, within_budget
+from sociolect.style.replies import TRAIN, Replies, assign_rows, within_budget
 from sociolect.style.schemes import Scheme
 
 _TUNING_TENTH = (0, 1, 0, 0, 0, 0, 0, 0, 0, 0)
@@ -115,7 +115,7 @@ class Sample:
     def hold_out(self) -> tuple["Sample", "Sample"] | None:
         """Nine tenths to train on and a tenth to tune on, if each has a document of every style."""
         random = self.replies.random("tuning", self.scheme.kind)
-        held = deal(self.replies.unit[self.rows], self.labels, _TUNING_TENTH, random) == 1
+        held = assign_rows(self.replies.unit[self.rows], self.labels, _TUNING_TENTH, random) == 1
         rest, tenth = (Sample(self.replies, self.scheme, self.rows[m]) for m in (~held, held))
         return (rest, tenth) if rest.sizes.all() and np.count_nonzero(tenth.sizes) > 1 else None
 

@@ -20,7 +20,7 @@ from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.classifiers.fast import FastText
 from sociolect.style.classifiers.neural import NETWORKS, NeuralClassifier
 from sociolect.style.pivots import Pivot
-from sociolect.style.replies import Replies
+from sociolect.style.replies import Replies, SplitRules
 from sociolect.style.schemes import Scheme, Style
 from sociolect.style.segmentation import segment
 
@@ -76,6 +76,11 @@ class StyleKit:
         """The version of sociolect that wrote it."""
         return str(self._manifest["sociolect"])
 
+    @property
+    def split_rules(self) -> SplitRules:
+        """The rules by which other replies of its corpus get the same split."""
+        return SplitRules(in_file_order=self._manifest["in_file_order"])
+
     def words(self, text: str) -> list[str]:
         """Segment a text as the kit's replies were."""
         data = self.settings["data"]
@@ -121,7 +126,7 @@ class StyleKit:
             replies.settings.punctuation is False
         ):
             return "it was built with another data.punctuation"
-        if self._manifest["fingerprint"] not in (replies.fingerprint, replies.dealt_on):
+        if self._manifest["fingerprint"] not in (replies.fingerprint, replies.split_fingerprint):
             return "it was built from other files, or read them in another way"
         if scheme.name not in self.schemes:
             return f"it has no {scheme.name} scheme, only {', '.join(self.schemes)}"
@@ -167,6 +172,7 @@ def write_kit(analysis: Analysis, folder: Path) -> StyleKit:
         "sociolect": VERSION,
         "settings": asdict(analysis.settings),
         "fingerprint": analysis.replies.fingerprint,
+        "in_file_order": analysis.replies.rules.in_file_order,
         "schemes": schemes,
     }
     write_json(folder / "kit.json", KIT.stamped(manifest))

@@ -100,7 +100,7 @@ def _rows(
     everywhere: dict[str, int] = defaultdict(numbers.__next__)
     for index, talk in enumerate(talks):
         copies.add(talk)
-        local = settings.local_speakers or talk.posted
+        local = talk.posted
         number = defaultdict(numbers.__next__) if local else everywhere
         for speaker, listener, post, reply in pairs(talk, attribute, settings.turns, skipped):
             words = segment(reply, settings.segmentation, settings.punctuation)

@@ -1,31 +1,23 @@
 """Test whether two runs differ, by a paired bootstrap over the conversations of their rows."""
 
 import logging
-from collections.abc import Callable, Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from sociolect.arrays import Floats, Ints
-from sociolect.codeswitch.evaluation.breakdown import Guesses, resampled_scores, switches_in_each
-from sociolect.corpora.tables import read_written
 from sociolect.errors import SociolectError, counted
-from sociolect.generation.metrics import COUNTS, bleu_and_length
-from sociolect.labels.scores import table_scorer
 from sociolect.messages import own_messages
 from sociolect.results.evidence import interval_warnings
 from sociolect.runs.folder import (
-    BLEU_FILE,
     PREDICTIONS_FILE,
     RunFolder,
     read_predictions,
     scored_folder,
 )
-from sociolect.runs.tasks import GENERATOR, LABEL, SWITCH, Task
-from sociolect.statistics.intervals import Scorer, bootstrap, difference
+from sociolect.runs.tasks import Task
+from sociolect.statistics.intervals import bootstrap, difference
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -79,19 +71,19 @@ def compare(
     part = split or _shared_split(runs)
     runs = runs[0].scores_of(_COMMANDS.get(part, "")), runs[1].scores_of(_COMMANDS.get(part, ""))
     ours, theirs = (_scored(one, part) for one in runs)
-    _, scorer_of = WAYS[task]
-    first, second = (read_predictions(folder, task) for folder in (ours, theirs))
+    first = read_predictions(ours, task)
+    second = read_predictions(theirs, task)
     if "conversation" not in first.columns or "conversation" not in second.columns:
         raise SociolectError("these predictions don't name their conversations. Score them again.")
     first, second = _same_rows(first, second, task, runs)
-    if task is SWITCH:
-        first, second = with_shared_clusters([first, second])
 
-    scorer, sizes = scorer_of(first, ours)
-    other_scorer, other_sizes = scorer_of(second, theirs)
-    if len(sizes) != len(other_sizes):
+    assert task.make_scorer is not None
+    scorer, sizes = task.make_scorer(first, ours)
+    other_scorer, other_sizes = task.make_scorer(second, theirs)
+    if len(sizes) != len(other_sizes) or not have_same_clusters(first, second):
         raise SociolectError(
-            "only one of these runs counts a conversation's copies as one. Score both again."
+            "these runs group their rows differently, as when only one counts a conversation's "
+            "copies as one. Score both again."
         )
     whole = np.ones((1, len(sizes)))
     scores, other_scores = scorer(whole), other_scorer(whole)
@@ -109,7 +101,7 @@ def compare(
     table.index.name = "score"
     table.attrs = {
         "split": part,
-        "conversations": first["conversation"].nunique() if task is LABEL else len(sizes),
+        "conversations": conversation_count(first, len(sizes)),
         "resampled": counted(len(sizes), unit),
         "warnings": warnings,
     }
@@ -121,7 +113,7 @@ def _shared_task(run: RunFolder, other: RunFolder) -> Task:
         raise SociolectError(
             f"{run.folder} is a {task.subject}'s run, and {other.folder} a {other.task.subject}'s."
         )
-    if task not in WAYS:
+    if not task.make_scorer:
         raise SociolectError(
             f"compare resamples conversations, and a {task.subject}'s rows aren't each from one. "
             "Compare such models over seeds, with a study."
@@ -151,9 +143,15 @@ def _scored(run: RunFolder, part: str) -> Path:
 
 def unmatched_rows(first: "DataFrame", second: "DataFrame", task: Task) -> int:
     """How many rows of two runs' predictions are of another example, or right answer."""
-    shared = [name for name in WAYS[task][0] if name in first.columns and name in second.columns]
+    shared = [name for name in task.row_key if name in first.columns and name in second.columns]
     ours, theirs = (table.value_counts(shared, dropna=False) for table in (first, second))
     return int(ours.sub(theirs, fill_value=0).abs().sum())
+
+
+def have_same_clusters(first: "DataFrame", second: "DataFrame") -> bool:
+    """Whether two runs' predictions of the same rows would be resampled alike."""
+    columns = ["conversation", "cluster"]
+    return dict(first.value_counts(columns)) == dict(second.value_counts(columns))
 
 
 def _same_rows(
@@ -185,44 +183,6 @@ def resampled_unit(table: "DataFrame") -> str:
     return "speaker" if spans["person"] == 1 else "unconnected group"
 
 
-def with_shared_clusters(tables: Sequence["DataFrame"]) -> list["DataFrame"]:
-    """Give the same clusters to some switch models' predictions.
-
-    Before version 0.3 these had no `cluster`. A conversation then takes the one that it has in
-    another of the tables, or else is its own.
-    """
-    known: dict[str, str] = {}
-    for table in tables:
-        if "cluster" in table:
-            known.update(zip(table["conversation"], table["cluster"], strict=True))
-    return [
-        table.assign(cluster=[known.get(name, name) for name in table["conversation"]])
-        for table in tables
-    ]
-
-
-def _switch_scorer(table: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
-    """Make a scorer of a switch model's predictions, and count each cluster's switches."""
-    _, cluster = np.unique(table["cluster"].to_numpy(str), return_inverse=True)
-    switch = table["label"].to_numpy(bool)
-    guesses = Guesses(table["probability"].to_numpy(), table["predicted"].to_numpy(bool))
-    return partial(resampled_scores, switch, guesses, cluster), switches_in_each(switch, cluster)
-
-
-def _generator_scorer(table: "DataFrame", folder: Path) -> tuple[Scorer, Floats]:
-    if not (path := folder / BLEU_FILE).exists():
-        raise SociolectError(f"{folder} has no BLEU counts. Score it with callbacks.ReplyScores.")
-    counts = np.array([[float(row[name]) for name in COUNTS] for row in read_written(path)])
-    return partial(bleu_and_length, counts), counts[:, COUNTS.index("replies")]
-
-
-# For each task, the columns that two runs must agree on, and what gives one run's scorer with the
-# size of each conversation.
-WAYS: dict[Task, tuple[list[str], Callable[["DataFrame", Path], tuple[Scorer, Floats | Ints]]]] = {
-    SWITCH: (["conversation", "utterance", "words", "word", "label"], _switch_scorer),
-    LABEL: (
-        ["conversation", "utterance", "position", "label", "cluster"],
-        lambda table, _: table_scorer(table),
-    ),
-    GENERATOR: (["conversation", "post", "human_reply"], _generator_scorer),
-}
+def conversation_count(table: "DataFrame", cluster_count: int) -> int:
+    """Count the conversations of some predictions. Where those are the clusters, copies are one."""
+    return table["conversation"].nunique() if "person" in table else cluster_count

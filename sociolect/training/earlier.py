@@ -10,6 +10,7 @@ from lightning import LightningDataModule, LightningModule
 from datamodules import PromptedData, ShardedData
 from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError, command_line, listed
+from sociolect.formats import knows_its_words
 from sociolect.inference.restore import adopt_hyperparameters, restore
 from sociolect.runs.checkpoints import read_checkpoint
 from sociolect.runs.saved import Saved
@@ -86,10 +87,10 @@ def take_weights(
 def state_with_content(saved: Saved, checkpoint: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint's state of its data, which knows its conversations by their words if it can.
 
-    Before version 3 it held only their names, so the run's own corpus is read if it is there.
+    If it has only their names, the run's own corpus is read, provided that it is still there.
     """
     state: dict[str, Any] = checkpoint.get(checkpoint["data_key"], {})
-    if "content" in state or not saved.run:
+    if knows_its_words(state) or not saved.run:
         return state
     with suppress(SociolectError):
         data = restore(saved)[1]

@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, ExitStack
 import torch
 from lightning import Callback
 
+from callbacks.boards import ExampleInput
 from callbacks.checkpoints import RunCheckpoints, validation_scores
-from callbacks.example_input import ExampleInput
 from callbacks.progress import Throughput
 from datamodules import ShardedData, SwitchData
 from sociolect.codeswitch.explain.excerpts import choose_excerpts, write_excerpts

@@ -15,14 +15,15 @@ from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from callbacks import ResultsCallback
+from callbacks.boards import ClassBoards
 from callbacks.checkpoints import WholeCheckpoints
-from callbacks.classes import ClassBoards
 from callbacks.progress import ProgressLines, shows_bars
 from callbacks.run_logger import RunLogger
 from datamodules import PromptedData, ShardedData
 from lightning_modules import ShardedModule
 from lightning_modules.sharded import hardware_of
 from sociolect.errors import SociolectError
+from sociolect.formats import knows_its_words
 from sociolect.hardware import tf32
 from sociolect.inference.restore import adopt_hyperparameters, restore_data
 from sociolect.messages import nothing_up_to, only_errors
@@ -162,7 +163,7 @@ class Job:
         self.changes = changes
 
     def _doubt_unless_known(self, state: Mapping[str, Any]) -> None:
-        if "content" not in state and self.task is not OWN:
+        if not knows_its_words(state) and self.task is not OWN:
             self.warnings.append(
                 "The model is too old to know its conversations by their words, and its corpus "
                 "isn't where it was. If this one has any of them renamed, the scores are too high."

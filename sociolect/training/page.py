@@ -1,23 +1,26 @@
 """The page of a run: what its kind of model adds, between its scores and its settings."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sociolect.codeswitch.explain.excerpts import read_excerpts
-from sociolect.codeswitch.page import explained_talk, switch_page
+from sociolect.codeswitch.page import EXPLAINED_TALK, explained_talk
 from sociolect.errors import SociolectError, listed
-from sociolect.generation.page import generator_page
 from sociolect.hardware import Hardware
-from sociolect.labels.page import label_page
 from sociolect.results.evidence import About
-from sociolect.results.page import Block, Page, Searchable, Settings, data_table, without_folders
+from sociolect.results.page import (
+    Block,
+    Page,
+    Personal,
+    Searchable,
+    Settings,
+    data_table,
+    without_folders,
+)
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder
 from sociolect.runs.methods import run_software, training_sentence
 from sociolect.runs.saved import Saved
-from sociolect.runs.tasks import CLASSIFIER, GENERATOR, LABEL, SWITCH, Task
-from sociolect.style.page import classifier_page
 from sociolect.training.report import every_score
 from sociolect.training.run import Run
 
@@ -87,15 +90,14 @@ def _kept_apart(folder: RunFolder) -> Iterator[str]:
 
 
 def _task_page(run: Run, results: Path, about: About, scores: Mapping[str, float]) -> Page:
-    pages: dict[Task, Callable[[Path, About, Mapping[str, float]], Page]] = {
-        SWITCH: partial(switch_page, talk=_explained_talk(run, scores)),
-        LABEL: label_page,
-        GENERATOR: generator_page,
-        CLASSIFIER: classifier_page,
-    }
-    if run.saved.task in pages and (results / PREDICTIONS_FILE).exists():
-        return pages[run.saved.task](results, about, scores)
-    return Page("A run", about, [], {})
+    make_page = run.saved.task.make_page
+    if not (make_page and (results / PREDICTIONS_FILE).exists()):
+        return Page("A run", about, [], {})
+    page: Page = make_page(results, about, scores)
+    if EXPLAINED_TALK not in page.sections:
+        return page
+    explained = Personal(list(_explained_talk(run, scores)))
+    return page._replace(sections={**page.sections, EXPLAINED_TALK: [explained]})
 
 
 def _explained_talk(run: Run, scores: Mapping[str, float]) -> Iterator[Block]:

@@ -3,19 +3,14 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sociolect.codeswitch.report import switch_tables
-from sociolect.generation.report import generator_tables
-from sociolect.labels.report import label_tables
 from sociolect.results.scores import find_score
 from sociolect.results.tables import Table
-from sociolect.runs.tasks import GENERATOR, LABEL, SWITCH, Task
-
-_TABLES = {SWITCH: switch_tables, LABEL: label_tables, GENERATOR: generator_tables}
+from sociolect.runs.tasks import Task
 
 
 def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[Table]:
     """Lay out an evaluation's scores as its task does, and then any that are the user's own."""
-    tables = list(_TABLES[task](scores, folder)) if scores and task in _TABLES else []
+    tables = list(task.make_tables(scores, folder)) if scores and task.make_tables else []
     laid_out = any(table.name == "scores" for table in tables)
     rest = [
         (key, score.stored(value))

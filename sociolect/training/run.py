@@ -1,6 +1,6 @@
 """A trained model, and all that can be done with it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
@@ -8,29 +8,22 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from lightning import LightningDataModule, LightningModule
 
-from datamodules import LabelWindows, PromptedData, SwitchData
-from lightning_modules import LabelPredictor, SwitchPredictor
-from sociolect.codeswitch.explain.explanation import (
-    Explanation,
-    Place,
-    choose_conversation,
-    explain,
-    read_place,
-)
+from datamodules import PromptedData, SwitchData
+from lightning_modules import SwitchPredictor
 from sociolect.corpora import Corpus
-from sociolect.corpora.reading import read_spoken, read_written_and_spoken
+from sociolect.corpora.reading import read_written_and_spoken
 from sociolect.corpora.snapshots import Source, is_data, save_snapshot
 from sociolect.errors import SociolectError
 from sociolect.folders import next_folder, temporary_folder
 from sociolect.inference.generator import Generator
 from sociolect.inference.restore import require, restore
-from sociolect.labels.explanation import LabelExplanation
 from sociolect.messages import own_messages
+from sociolect.prediction.explanation import Explanation, Place, choose_conversation, read_place
 from sociolect.results.tables import Table, as_html
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.recipes import Layer, as_options
 from sociolect.runs.saved import Saved, find_saved
-from sociolect.runs.tasks import LABEL, SWITCH, Command
+from sociolect.runs.tasks import SWITCH, Command
 from sociolect.training.evaluate import Scores, evaluate
 from sociolect.training.export import export
 from sociolect.training.report import every_score
@@ -141,7 +134,7 @@ class Run:
         *,
         conversation: str | None = None,
         **options: Any,
-    ) -> Explanation | LabelExplanation:
+    ) -> Explanation:
         """Explain one prediction of a switch or a label, by removing each thing that was read.
 
         Args:
@@ -161,24 +154,21 @@ class Run:
             0  what follows such words   0.5
         """
         named, place = read_place(at)
-        if self.saved.task is not LABEL:
-            require(self.saved, SWITCH)
-        options.setdefault("codes", None)  # the run's sheet is about its own corpus
+        if not self.saved.task.explains:
+            raise SociolectError(
+                f"{self.folder} is not a switch model's run, nor a label model's. Fit a "
+                "configs/codeswitch or a configs/labels recipe."
+            )
         trained_on = cast(PromptedData, self.data).source
+        options.setdefault("codes", None)  # the run's sheet is about its own corpus
         speakers = options.pop("speakers", trained_on.speakers)
         reading = trained_on.afresh(**options)
         if isinstance(source, Corpus):  # so that its other conversations aren't read again
             source = choose_conversation(source.conversations, conversation or named)
-        if self.saved.task is LABEL:
-            written, spoken = read_written_and_spoken(source, speakers, reading, partial=True)
-            talk = choose_conversation(spoken, conversation or named)
-            labeller, labels = cast(LabelPredictor, self.model), cast(LabelWindows, self.data)
-            return labeller.explain(labels, *labels.to_predict(written, {talk.id: talk}), place)
-        model, data = self.switch_model()
-        talks = data.for_prompts(read_spoken(source, speakers, reading, partial=True))
-        talk = choose_conversation(talks, conversation or named)
-        data.check_new_talk({talk.id: talk})
-        return explain(model.explainer(data), talk, data.languages or (), place)
+        written, spoken = read_written_and_spoken(source, speakers, reading, partial=True)
+        chosen = choose_conversation(spoken, conversation or named)
+        explain = cast(Callable[..., Explanation], self.model.explain)
+        return explain(self.data, spoken=chosen, written=written[chosen.id], at=place)
 
     @overload
     def reply(self, turns: str | Sequence[str], style: str, **decoding: Any) -> str: ...

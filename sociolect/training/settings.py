@@ -17,7 +17,6 @@ from sociolect.outputs import write_text
 from sociolect.packaged import locate
 from sociolect.runs.checkpoints import read_checkpoint
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.provenance import changed_settings
 from sociolect.runs.recipes import (
     BriefParser,
     as_options,
@@ -28,6 +27,7 @@ from sociolect.runs.recipes import (
 )
 from sociolect.runs.saved import Saved, find_saved, model_in
 from sociolect.runs.tasks import Command
+from sociolect.setting_changes import changed_settings
 from sociolect.training.optimizers import Interval
 
 # What follows a run's own settings when it is evaluated, so that any machine can do that.

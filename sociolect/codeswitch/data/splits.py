@@ -1,9 +1,8 @@
-"""Divide a corpus's conversations into training, validation and test."""
+"""Divide a switch corpus's conversations into training, validation and test."""
 
 import logging
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from itertools import cycle
 from math import isqrt
 
 import numpy as np
@@ -11,16 +10,191 @@ import numpy as np
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import PARTS
-from sociolect.corpora.languages import language_among, language_counts
+from sociolect.corpora.languages import language_among, language_counts, switch_labels
 from sociolect.errors import SociolectError, listed
 from sociolect.mixing.measures import m_index
-from sociolect.splits.given import Split, named_split, names_any
+from sociolect.splits.assignment import Fold, assign
+from sociolect.splits.given import (
+    HELD_OUT,
+    Split,
+    SplitLists,
+    by_part,
+    corpus_split,
+    named_split,
+    names_any,
+    parts_by_name,
+    with_every_part,
+)
 from sociolect.splits.groups import connected_groups
 from sociolect.splits.record import TrainingCorpusRecord
 
 log = logging.getLogger(__name__)
 
-_DEAL = ("train", "val", "test", "train", "train")
+_SIXTY_TWENTY_TWENTY = ("train", "val", "test", "train", "train")
+
+
+class ConversationSplitter:
+    """Chooses each conversation's part. No seed is involved, so a run's seeds share their split.
+
+    Args:
+        conversations: The corpus.
+        languages: The two languages that the switches are between.
+        originals: What each conversation is a copy of. An assigned split keeps copies together.
+        stored: The corpus of the run that is being evaluated or resumed, if any.
+        earlier: The corpus of the model that a new fit starts from, if any.
+
+    Attributes:
+        recognised: The conversations that either of those models has met.
+    """
+
+    def __init__(
+        self,
+        conversations: Mapping[str, Conversation],
+        languages: Sequence[str],
+        originals: Mapping[str, str],
+        stored: TrainingCorpusRecord | None = None,
+        earlier: TrainingCorpusRecord | None = None,
+    ) -> None:
+        self._conversations = conversations
+        self._languages = languages
+        self._originals = {name: originals.get(name, name) for name in conversations}
+        self._stored = stored
+        self.recognised = (stored or earlier or TrainingCorpusRecord()).recognise(conversations)
+
+    def split(self, lists: SplitLists | None, lists_are_inherited: bool = False) -> Split:
+        """Divide the corpus in the first of these ways that applies.
+
+        They are: lists of names other than the run's own; the run's split; the parts that the
+        corpus comes with; and a stratified 60:20:20 assignment.
+
+        Args:
+            lists: The value of `data.split`. Training has the rest, unless it is listed too.
+            lists_are_inherited: Whether they came with a trained model, and not from the user.
+        """
+        if lists and not self._are_the_runs_own(lists):
+            split = named_split(self._conversations, lists)
+            return self._without_learnt(split, given_parts=() if lists_are_inherited else HELD_OUT)
+        if self._stored and self._is_the_runs_corpus():
+            return self._stored_split(self._stored.names)
+        if self._stored:
+            log.warning("This has none of the run's held-out conversations: it is another corpus.")
+        given = corpus_split(self._conversations)
+        if given and (given["train"] or self._stored):
+            split = with_every_part(given, self._assigned)
+            return self._without_learnt(split, [part for part in HELD_OUT if given[part]])
+        return self._without_learnt(self._assigned(self._conversations, self.recognised.split))
+
+    def fold(self, fold: Fold, lists: SplitLists | None) -> Split:
+        """Test on one fold, validate on the next, and train on the rest.
+
+        The folds have about equally many switches. If `lists` has `train`, only the conversations
+        that it names are used.
+        """
+        used = self._conversations
+        if lists and "train" in lists:
+            used = {name: used[name] for name in parts_by_name(named_split(used, lists))}
+        elif lists:
+            log.info("The folds take the place of data.split.")
+        group_of = connected_groups(used, self._originals, min_groups=fold.count)
+        switch_counts: Counter[str] = Counter()
+        for name, group in group_of.items():
+            switch_counts[group] += sum(map(bool, switch_labels(used[name], self._languages)))
+        usable = sum(count > 0 for count in switch_counts.values())
+        if usable < fold.count:
+            raise SociolectError(
+                f"data.folds is {fold.count}, and only {usable} different conversations have "
+                "anything to predict. Use fewer folds."
+            )
+        part_of_group = fold.assign(switch_counts)
+        split = by_part({name: part_of_group[group] for name, group in group_of.items()})
+        return self._without_learnt(split)
+
+    def _without_learnt(self, split: Split, given_parts: Collection[str] = ()) -> Split:
+        return self.recognised.without_learnt(split, "conversation", given_parts)
+
+    def _are_the_runs_own(self, lists: SplitLists) -> bool:
+        if not self._stored:
+            return False
+        stored_names = self._stored.names
+        return all(set(names) == set(stored_names.get(part, ())) for part, names in lists.items())
+
+    def _is_the_runs_corpus(self) -> bool:
+        known = self.recognised.split
+        held_out = {part: names for part, names in known.items() if part in HELD_OUT}
+        return names_any(held_out or known, self._conversations)
+
+    def _assigned(self, names: Collection[str], known: Split | None = None) -> Split:
+        """Assign groups of conversations. One that has a part in `known` keeps the earliest."""
+        conversations = {name: self._conversations[name] for name in names}
+        group_of = connected_groups(conversations, self._originals)
+        if len(set(group_of.values())) < len(PARTS):  # too few to divide in any other way
+            group_of = {name: name for name in names}
+        part_of_group: dict[str, str] = {}
+        for part in PARTS:
+            for name in (known or {}).get(part, ()):
+                if name in group_of:
+                    part_of_group.setdefault(group_of[name], part)
+        new_groups = set(group_of.values()) - part_of_group.keys()
+        first_members = {name: conversations[name] for name in new_groups}
+        part_of_group |= stratified_parts(first_members, self._languages)
+        return by_part({name: part_of_group[group] for name, group in group_of.items()})
+
+    def _stored_split(self, stored_names: Split) -> Split:
+        """The run's split, as far as the corpus still has it."""
+        known = self.recognised.split
+        if "test" not in known:
+            return self._split_that_trains_on(known["train"])
+        known_names = parts_by_name(known)
+        new = [name for name in self._conversations if name not in known_names]
+        if new:
+            log.warning(
+                f"Left out {len(new):,} conversations that the run's split lacks: {listed(new)}."
+            )
+        split = {
+            part: [name for name in known[part] if name in self._conversations] for part in PARTS
+        }
+        for part, names in split.items():
+            lost_count = len(stored_names[part]) - len(names)
+            if lost_count > 0:
+                lost = listed(sorted(set(stored_names[part]) - set(names)))
+                log.warning(f"The corpus has lost {lost_count:,} {part} conversations: {lost}.")
+        return split
+
+    def _split_that_trains_on(self, training_names: Sequence[str]) -> Split:
+        """Find a run's held-out parts again, where it has recorded only its training part."""
+        part_of = stratified_parts(self._conversations, self._languages)
+        split = {
+            part: [name for name in self._conversations if part_of[name] == part] for part in PARTS
+        }
+        if split["train"] != training_names:
+            raise SociolectError(
+                "the corpus has changed since this run was trained, and the run is too old to hold "
+                "its split. Give its corpus as it was, or list val and test in data.split."
+            )
+        return split
+
+
+def stratified_parts(
+    conversations: Mapping[str, Conversation], languages: Sequence[str]
+) -> dict[str, str]:
+    """Assign conversations 60:20:20, stratified on switch rate within bands of M-index."""
+    names = sorted(
+        conversations, key=lambda name: (-_m_index(conversations[name], languages), name)
+    )
+    fold_count = len(_SIXTY_TWENTY_TWENTY)
+    band_size = fold_count * max(1, isqrt(len(names) // fold_count))
+    ranks = np.arange(len(names))
+    bands = ranks // band_size
+    rates = np.array([_switch_rate(conversations[name], languages) for name in names])
+    # The bands alternate in direction, so that no part always gets the higher rate.
+    signed_rates = np.where(bands % 2 == 0, -rates, rates)
+    parts = assign(_SIXTY_TWENTY_TWENTY, sort_keys=[bands, signed_rates, ranks])
+    return dict(zip(names, parts.tolist(), strict=True))
+
+
+def _switch_rate(conversation: Conversation, languages: Sequence[str]) -> float:
+    all_boundaries = boundaries(conversation, languages)
+    return sum(bool(boundary.switch) for boundary in all_boundaries) / len(all_boundaries)
 
 
 def _m_index(conversation: Conversation, languages: Sequence[str]) -> float:
@@ -29,155 +203,3 @@ def _m_index(conversation: Conversation, languages: Sequence[str]) -> float:
         words[language_among(tag, tuple(languages))] += count
     counts = np.array([[words[language] for language in languages]])
     return float(m_index(counts / counts.sum())[0]) if counts.any() else 0.0
-
-
-def stratified_split(conversations: Mapping[str, Conversation], languages: Sequence[str]) -> Split:
-    """Split 60:20:20, dealing conversations out in order of switch rate within bands of M-index.
-
-    No seed is involved, so runs that differ in seed share their split.
-    """
-
-    def switch_rate(name: str) -> float:
-        found = boundaries(conversations[name], languages)
-        return sum(bool(boundary.switch) for boundary in found) / len(found)
-
-    ranked = sorted(conversations, key=lambda n: (-_m_index(conversations[n], languages), n))
-    band = len(_DEAL) * max(1, isqrt(len(ranked) // len(_DEAL)))
-    part_of: dict[str, str] = {}
-    for start in range(0, len(ranked), band):
-        # Alternate directions, so that no part always gets the higher rate.
-        names = sorted(
-            ranked[start : start + band], key=switch_rate, reverse=start // band % 2 == 0
-        )
-        part_of.update(zip(names, cycle(_DEAL)))
-    return {part: [name for name in conversations if part_of[name] == part] for part in PARTS}
-
-
-def split_conversations(
-    conversations: Mapping[str, Conversation],
-    languages: Sequence[str],
-    named: Mapping[str, Sequence[str]] | None,
-    stored: TrainingCorpusRecord | None = None,
-    originals: Mapping[str, str] | None = None,
-    earlier: TrainingCorpusRecord | None = None,
-) -> Split:
-    """Divide a corpus in the first of these ways that applies to it.
-
-    They are: lists of names other than a run's own; a run's split; the parts that the corpus comes
-    with; and `stratified_split`. Only a run's own split holds out a copy of what a model learnt.
-
-    Args:
-        conversations: The corpus.
-        languages: The two languages that the switches are between.
-        named: Names by part. Training has the rest, unless it is named too.
-        stored: A run's corpus, if one is being evaluated or resumed.
-        originals: What each conversation is a copy of. No new split has copies in two parts.
-        earlier: The corpus of the model that a new fit starts from, if any.
-    """
-    originals = {name: (originals or {}).get(name, name) for name in conversations}
-    if len(set(originals.values())) < len(PARTS):  # too few to divide in any other way
-        originals = {name: name for name in conversations}
-    known = (stored or earlier or TrainingCorpusRecord()).recognise(conversations)
-    its_own = stored and all(
-        set(own) == set(stored.names.get(part, ())) for part, own in (named or {}).items()
-    )
-    if named and not its_own:
-        split = _without_leaks(named_split(conversations, named), originals)
-        if stored and (seen := known.learnt.intersection(split["val"] + split["test"])):
-            raise SociolectError(
-                f'data.split holds out "{min(seen)}", but the checkpoint was trained on it.\n'
-                "Use the run's own config.yaml, or score the conversation with predict."
-            )
-    elif stored and _is_its_corpus(known.split, conversations):
-        return _stored_split(conversations, languages, known.split, stored.names)
-    else:
-        if stored:
-            log.warning("This has none of the run's held-out conversations: it is another corpus.")
-        split = _new_split(conversations, languages, originals, bool(stored), known.split)
-    return _without_learnt(split, known.learnt)
-
-
-def _is_its_corpus(known: Split, conversations: Mapping[str, Conversation]) -> bool:
-    held_out = {part: names for part, names in known.items() if part != "train"}
-    return names_any(held_out or known, conversations)
-
-
-def _new_split(
-    conversations: Mapping[str, Conversation],
-    languages: Sequence[str],
-    originals: Mapping[str, str],
-    only_scored: bool,
-    known: Split,
-) -> Split:
-    """The corpus's own parts; or else those that some conversations had, with the rest dealt."""
-    parts = {talk.part for talk in conversations.values()}
-    if parts & {"val", "test"} and (only_scored or parts & {"train", ""}):
-        return _without_leaks(_given_split(conversations, languages), originals)
-    originals = connected_groups(conversations, originals)
-    part_of = {originals[n]: p for p in reversed(PARTS) for n in known.get(p, ()) if n in originals}
-    rest = {name: conversations[name] for name in originals.values() if name not in part_of}
-    part_of |= {n: part for part, own in stratified_split(rest, languages).items() for n in own}
-    return {part: [n for n in conversations if part_of[originals[n]] == part] for part in PARTS}
-
-
-def _without_learnt(split: Split, learnt: Collection[str]) -> Split:
-    """Move what a model was trained on out of the held-out parts, and into training."""
-    if not (moved := [name for part in ("val", "test") for name in split[part] if name in learnt]):
-        return split
-    log.warning(
-        f"The model was trained on {len(moved):,} of the held-out conversations, so they aren't "
-        f"scored: {listed(moved)}."
-    )
-    kept = {part: [name for name in split[part] if name not in learnt] for part in ("val", "test")}
-    return {"train": split["train"] + moved, **kept}
-
-
-def _without_leaks(split: Split, originals: Mapping[str, str]) -> Split:
-    """A split without what has a copy in a later part, unless that would empty a part."""
-    last = {originals[name]: part for part in PARTS for name in split[part]}
-    kept = {part: [n for n in names if last[originals[n]] == part] for part, names in split.items()}
-    if any(split[part] and not kept[part] for part in PARTS):
-        return split
-    if left := [n for part, names in split.items() for n in names if last[originals[n]] != part]:
-        log.warning(f"Left out {len(left):,} copies of held-out conversations: {listed(left)}.")
-    return kept
-
-
-def _stored_split(
-    conversations: Mapping[str, Conversation], languages: Sequence[str], stored: Split, whole: Split
-) -> Split:
-    """A run's split, as far as the corpus still has it. `whole` has the names as they were."""
-    if "test" not in stored:  # version 1 of a checkpoint lists only the training conversations
-        dealt = stratified_split(conversations, languages)
-        if dealt["train"] != stored["train"]:
-            raise SociolectError(
-                "the corpus has changed since this run was trained, and the run is too old to hold "
-                "its split. Give its corpus as it was, or list val and test in data.split."
-            )
-        return dealt
-    known = {name for names in stored.values() for name in names}
-    if new := [name for name in conversations if name not in known]:
-        log.warning(
-            f"Left out {len(new):,} conversations that the run's split lacks: {listed(new)}."
-        )
-    split = {part: [name for name in stored[part] if name in conversations] for part in PARTS}
-    for part, names in split.items():
-        if (lost := len(whole[part]) - len(names)) > 0:
-            gone = listed(sorted({*whole[part]} - {*names}))
-            log.warning(f"The corpus has lost {lost:,} {part} conversations: {gone}.")
-    return split
-
-
-def _given_split(conversations: Mapping[str, Conversation], languages: Sequence[str]) -> Split:
-    """The corpus's own parts. Unmarked conversations train, and supply a part that it lacks."""
-    split = {p: [n for n, c in conversations.items() if (c.part or "train") == p] for p in PARTS}
-    if unused := len(conversations) - sum(map(len, split.values())):
-        log.warning(f"Left out {unused:,} conversations in parts other than train, val and test.")
-    for part in (part for part in ("val", "test") if split["train"] and not split[part]):
-        log.warning(
-            f"The corpus has no {part} part, so a fifth of its training part serves as one."
-        )
-        rest = {name: conversations[name] for name in split["train"]}
-        split[part] = stratified_split(rest, languages)["val"]
-        split["train"] = sorted(rest.keys() - split[part])
-    return split

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -16,11 +15,11 @@ from sociolect.arrays import Ints
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
 from sociolect.codeswitch.data.protocols import PER_UTTERANCE, chances, read_points, sample
-from sociolect.codeswitch.data.splits import split_conversations
+from sociolect.codeswitch.data.splits import ConversationSplitter
 from sociolect.corpora import Conversation
 from sociolect.corpora.copies import originals_of
 from sociolect.corpora.files import PARTS
-from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
+from sociolect.corpora.languages import choose_languages, language_counts
 from sociolect.corpora.people import participants
 from sociolect.errors import SociolectError, listed
 from sociolect.results.evidence import (
@@ -31,7 +30,8 @@ from sociolect.results.evidence import (
     language_title,
     people_warnings,
 )
-from sociolect.splits.folds import Fold
+from sociolect.splits.assignment import Fold
+from sociolect.splits.given import SplitLists
 from sociolect.splits.record import TrainingCorpusRecord
 from sociolect.tagging.owners import without_false_tags
 
@@ -47,6 +47,7 @@ class SwitchTask:
         conversations: The corpus. Its talk without language tags is left out, and counted.
         languages: The pair; by default, the two most used.
         split: The names of the conversations in some parts.
+        split_is_inherited: Whether those came with a trained model, and not from the user.
         per_utterance: How many non-switches the sampled protocol draws from an utterance.
         stored: A run's corpus, if one is being evaluated or resumed.
         earlier: The corpus of the model that a new fit starts from, if any.
@@ -60,7 +61,9 @@ class SwitchTask:
         self,
         conversations: Mapping[str, Conversation],
         languages: Sequence[str] | None = None,
-        split: Mapping[str, Sequence[str]] | None = None,
+        split: SplitLists | None = None,
+        *,
+        split_is_inherited: bool = False,
         per_utterance: int = PER_UTTERANCE,
         stored: TrainingCorpusRecord | None = None,
         earlier: TrainingCorpusRecord | None = None,
@@ -76,19 +79,16 @@ class SwitchTask:
                 "sociolect tag gives each word a language; or mark them, as casa@s:spa."
             )
         self.conversations = _tagged_talk(without_false_tags(conversations, self.languages))
-        # Lists may name an untagged conversation. Dealing must not count on one.
-        divided = conversations if split or stored else self.conversations
         self.originals = originals_of(self.conversations.values())
-        if fold:
-            sizes = {
-                n: sum(map(bool, switch_labels(c, self.languages))) for n, c in divided.items()
-            }
-            split = fold.split(
-                divided, sizes, {name: name for name in divided} | self.originals, split
-            )
-            divided = {name: divided[name] for name in sorted(chain(*split.values()))}
-        parts = split_conversations(divided, self.languages, split, stored, self.originals, earlier)
-        self.split = {p: [n for n in own if n in self.conversations] for p, own in parts.items()}
+        # Lists may name an untagged conversation. An assigned split must not count on one.
+        divided = conversations if split or stored else self.conversations
+        splitter = ConversationSplitter(divided, self.languages, self.originals, stored, earlier)
+        parts = splitter.fold(fold, split) if fold else splitter.split(split, split_is_inherited)
+        self.split = {
+            part: [name for name in names if name in self.conversations]
+            for part, names in parts.items()
+        }
+        self._overlap_warnings = splitter.recognised.overlap_warnings(self.split, "conversation")
 
     def every(self, part: str) -> list[Boundary]:
         """All boundaries of `train`, `val` or `test`."""
@@ -163,6 +163,7 @@ class SwitchTask:
             *people_warnings("speakers", "words", {"the corpus": words}),
             *interval_warnings(np.bincount(evidence.family[switches]), part),
             *evidence.copy_warnings(),
+            *self._overlap_warnings,
             *known_people_warnings(learnt, scored, part),
         ]
 

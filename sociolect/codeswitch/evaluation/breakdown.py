@@ -1,26 +1,34 @@
 """Scores for each kind of boundary, with intervals from a bootstrap over conversations."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from sociolect.arrays import Floats, Ints, Mask
 from sociolect.codeswitch.data.boundaries import Boundary, Follows, surroundings
 from sociolect.folders import read_json
 from sociolect.formats import ESTIMATES, Stored
 from sociolect.outputs import write_json
+from sociolect.prediction.scores import PredictionTable, Score
 from sociolect.runs.folder import BREAKDOWN_FILE, FAMILIES_FILE
-from sociolect.statistics.intervals import Estimate, bootstrap
+from sociolect.splits.groups import group_names
+from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
 
-if TYPE_CHECKING:  # it imports torch, which `compare` has no need of
+if TYPE_CHECKING:  # these are slow to import, and `compare` has no need of torch
+    from pandas import DataFrame
+
     from sociolect.codeswitch.data.task import SwitchTask
 
-
+SWITCH_SCORES: dict[str, Score] = {
+    "accuracy": PredictionTable.accuracy,
+    "precision": PredictionTable.precision,
+    "recall": PredictionTable.recall,
+    "f1": PredictionTable.f1,
+    "average_precision": PredictionTable.average_precision,
+}
 _PLACES = {
     Follows.WORD: "inside an utterance",
     Follows.UTTERANCE: "between one speaker's utterances",
@@ -77,12 +85,19 @@ def break_down(
     """Score each model on each kind of boundary. The copies of one conversation count as one."""
     results = {}
     for kind, mask in kinds.items():
-        switch, talk = _labels_and_talks(list(compress(examples, mask)), originals)
-        sizes, found = switches_in_each(switch, talk), {}
-        for name, (probability, said) in models.items():
-            scorer = partial(resampled_scores, switch, Guesses(probability[mask], said[mask]), talk)
-            found[name] = bootstrap(scorer, sizes, shares=True)
-        results[kind] = KindScores(len(switch), int(switch.sum()), len(sizes), found)
+        chosen = list(compress(examples, mask))
+        estimates = {}
+        for name, guesses in models.items():
+            chosen_guesses = Guesses(guesses.probability[mask], guesses.predicted[mask])
+            table = switch_table(chosen, chosen_guesses, originals)
+            switch_counts = table.count(table.is_positive)
+            estimates[name] = bootstrap(table.scorer(SWITCH_SCORES), switch_counts, shares=True)
+        results[kind] = KindScores(
+            examples=len(chosen),
+            switches=int(switch_counts.sum()),
+            conversations=len(switch_counts),
+            models=estimates,
+        )
     return results
 
 
@@ -93,73 +108,45 @@ def ablations(
     originals: Mapping[str, str],
 ) -> dict[str, Ablation]:
     """Measure the fall in average precision for each ablation, given its probabilities."""
-    switch, talk = _labels_and_talks(examples, originals)
-
-    def falls(copies: Floats) -> dict[str, Floats]:
-        whole = _average_precision(switch, probability, talk, copies)
-        return {
-            n: whole - _average_precision(switch, own, talk, copies) for n, own in others.items()
-        }
-
-    return {
-        name: Ablation(fall, float(np.abs(others[name] - probability).mean()))
-        for name, fall in bootstrap(falls, switches_in_each(switch, talk)).items()
-    }
-
-
-def switches_in_each(switch: Mask, talk: Ints) -> Ints:
-    """Count each conversation's switches, which is how much it weighs in a score."""
-    return np.bincount(talk[switch], minlength=talk.max(initial=-1) + 1)
+    no_decisions = np.zeros(len(examples), bool)
+    ranking_score = {"average_precision": PredictionTable.average_precision}
+    whole = switch_table(examples, Guesses(probability, no_decisions), originals)
+    results = {}
+    for name, ablated_probability in others.items():
+        ablated = switch_table(examples, Guesses(ablated_probability, no_decisions), originals)
+        fall = difference(whole.scorer(ranking_score), ablated.scorer(ranking_score))
+        results[name] = Ablation(
+            fall=bootstrap(fall, whole.count(whole.is_positive))["average_precision"],
+            change=float(np.abs(ablated_probability - probability).mean()),
+        )
+    return results
 
 
-def _labels_and_talks(
-    examples: Sequence[Boundary], originals: Mapping[str, str]
-) -> tuple[Mask, Ints]:
-    names = [originals.get(boundary.conversation, boundary.conversation) for boundary in examples]
-    switch = np.array([bool(boundary.switch) for boundary in examples], bool)
-    return switch, np.unique(names, return_inverse=True)[1]
+def switch_table(
+    examples: Sequence[Boundary], guesses: Guesses, originals: Mapping[str, str]
+) -> PredictionTable:
+    """Tabulate a model's guesses. A conversation and its copies are one cluster."""
+    names = [boundary.conversation for boundary in examples]
+    cluster_of = group_names(set(names), {name: originals.get(name, name) for name in names})
+    return PredictionTable(
+        label=np.array([bool(boundary.switch) for boundary in examples], bool),
+        predicted=guesses.predicted,
+        cluster=[cluster_of[name] for name in names],
+        positive=True,
+        probability=guesses.probability,
+    )
 
 
-def resampled_scores(
-    switch: Mask, guesses: Guesses, talk: Ints, copies: Floats
-) -> dict[str, Floats]:
-    """Each score in each resample.
-
-    Args:
-        switch: Each example's label.
-        guesses: A model's predictions for them.
-        talk: Each example's conversation, as a column of `copies`.
-        copies: How often each resample holds each conversation.
-    """
-
-    def count(mask: Mask) -> Floats:
-        return copies @ np.bincount(talk[mask], minlength=copies.shape[1])
-
-    said, true, hits = map(count, (guesses.predicted, switch, guesses.predicted & switch))
-    with np.errstate(invalid="ignore"):
-        return {
-            "accuracy": count(guesses.predicted == switch) / count(np.ones_like(switch)),
-            "precision": hits / said,
-            "recall": hits / true,
-            "f1": np.where(true > 0, 2 * hits / (said + true), np.nan),
-            "average_precision": _average_precision(switch, guesses.probability, talk, copies),
-        }
-
-
-def _average_precision(switch: Mask, probability: Floats, talk: Ints, copies: Floats) -> Floats:
-    """For each resample, the mean over switches of the precision at their probability."""
-    cuts, own = np.unique(probability[switch], return_inverse=True)
-    step = np.searchsorted(cuts, probability, "right")  # how many cuts an example reaches
-
-    def from_the_highest_cut(steps: Ints, talks: Ints) -> Floats:
-        shape = len(cuts) + 1, copies.shape[1]
-        counts: Floats = csr_array((np.ones(len(steps)), (steps, talks)), shape) @ copies.T
-        return counts[:0:-1]
-
-    every, switches = from_the_highest_cut(step, talk), from_the_highest_cut(own + 1, talk[switch])
-    precision = switches.cumsum(axis=0) / np.maximum(every.cumsum(axis=0), 1)
-    with np.errstate(invalid="ignore"):
-        return np.asarray((switches * precision).sum(axis=0) / switches.sum(axis=0))
+def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
+    """Make a scorer of the rows of a `predictions.csv`, and count each cluster's switches."""
+    table = PredictionTable(
+        label=rows["label"].to_numpy(bool),
+        predicted=rows["predicted"].to_numpy(bool),
+        cluster=rows["cluster"].to_numpy(str),
+        positive=True,
+        probability=rows["probability"].to_numpy(),
+    )
+    return table.scorer(SWITCH_SCORES), table.count(table.is_positive)
 
 
 def write_breakdown(folder: Path, results: Mapping[str, KindScores]) -> None:
@@ -202,7 +189,7 @@ def read_families(folder: Path) -> dict[str, Ablation]:
 
 def _entries(path: Path) -> Iterator[tuple[str, Stored]]:
     for name, entry in (read_json(path) if path.exists() else {}).items():
-        yield name, ESTIMATES.up_to_date({"format": 1} | entry, path)
+        yield name, ESTIMATES.up_to_date(entry, path)
 
 
 def _estimate(stored: Sequence[float | None]) -> Estimate:

@@ -7,6 +7,7 @@ from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.explain.facts import FACTS, Scene
 from sociolect.codeswitch.stream.streams import Chunk, Said, Stream, Word, spoken
 from sociolect.corpora import Conversation
+from sociolect.prediction.explanation import Attribution, largest_first
 from sociolect.prediction.phrases import PHRASE_WORDS, Passage
 
 REACH = 40  # words before a boundary, whose phrases a model with history is asked about
@@ -38,9 +39,24 @@ class Removal(NamedTuple):
     estimate: float | None = None
     family: str | None = None
 
-    def flips(self, probability: float, threshold: float) -> bool:
-        """Whether the decision is another than at the probability with nothing removed."""
-        return (self.probability >= threshold) != (probability >= threshold)
+
+def attributions_of(
+    removals: Sequence[Removal], probability: float, threshold: float
+) -> list[Attribution]:
+    """Say what each removed thing adds to the probability of a switch, from the largest."""
+    return largest_first(
+        Attribution(
+            text=removal.text,
+            speaker=removal.speaker,
+            utterance=removal.utterance,
+            attribute=removal.attribute,
+            adds=probability - removal.probability,
+            flips=(removal.probability >= threshold) != (probability >= threshold),
+            lil=None if removal.estimate is None else probability - removal.estimate,
+            family=removal.family,
+        )
+        for removal in removals
+    )
 
 
 def stream_removals(
