@@ -35,7 +35,7 @@ def main(corpus: str) -> None:
     for name, length in lengths.items():
         start = perf_counter()
         for batch in map(encoder.collate, by_length(windows, length, 16)):
-            logits = network(batch.tokens, batch.mask, batch.phrase_mask)
+            logits = network(batch)
             lil.losses(logits, batch.phrase_mask, batch.labels).total(0.1).backward()
         seconds[name] = perf_counter() - start
         print(f"{name}: {seconds[name]:.1f} s")

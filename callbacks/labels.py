@@ -73,7 +73,12 @@ def _score(
     for name, one in model.gathered_if_any(SHUFFLED):
         shuffled[name].append(one)
     found = LabelResults.of(
-        data.task, predictions, rivals, shuffled, model.gathered_if_any(REMOVALS)
+        data.task,
+        predictions,
+        rivals,
+        shuffled,
+        model.gathered_if_any(REMOVALS),
+        model.hparams["monitor"],
     )
     found.save(folder)
     return {

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from random import Random
 from typing import Any, Literal
 
+from transformers import PreTrainedTokenizerBase
+
 from datamodules.batches import EvaluationBatches, TrainingBatches
 from datamodules.prompted_data import STAGE_PARTS
 from datamodules.sharded import scored_part
@@ -17,12 +19,13 @@ from sociolect.corpora.reading import find, read_written_and_spoken
 from sociolect.corpora.tables import column_name
 from sociolect.corpora.talk import Talk
 from sociolect.errors import SociolectError, check_at_least, counted
+from sociolect.formats import IN_A_CHECKPOINT, PROMPTED_STATE
 from sociolect.labels.items import Classes, Item, Labels, as_written, refuse_a_persons_label
 from sociolect.labels.split import role
 from sociolect.labels.task import LabelTask
-from sociolect.labels.windows import ItemWindows, with_some_untold
+from sociolect.labels.windows import ItemWindows, TextPairEncoder, with_some_untold
 from sociolect.prediction.prompts import ORDER
-from sociolect.prediction.windows import fair_sample
+from sociolect.prediction.windows import WindowEncoder, fair_sample
 from sociolect.results.evidence import About
 from sociolect.splits.record import TrainingCorpusRecord
 from sociolect.variables.tokens import VARIANT
@@ -71,6 +74,7 @@ class LabelWindows(WindowData):
         self.context_words = context_words
         self.examples = {}
         self.classes: Classes | None = None
+        self.as_text_pair = True  # as a sequence classifier reads; a checkpoint may say otherwise
         self._doubts: list[str] = []
 
     def setup(self, stage: str) -> None:
@@ -154,9 +158,17 @@ class LabelWindows(WindowData):
         roles = dict.fromkeys((one.conversation, one.speaker) for one in self.task.any_in("train"))
         return [self.conversations[name].speakers[code] for name, code in roles]
 
+    def _encoder(self, tokenizer: PreTrainedTokenizerBase, max_tokens: int) -> WindowEncoder:
+        return (TextPairEncoder if self.as_text_pair else WindowEncoder)(tokenizer, max_tokens)
+
     def _cutter(self, conversations: Mapping[str, Conversation], max_words: int) -> ItemWindows:
         return ItemWindows(
-            conversations, self.context, self.prompter, max_words, self.context_words
+            conversations,
+            self.context,
+            self.prompter,
+            max_words,
+            self.context_words,
+            self.as_text_pair,
         )
 
     def train_dataloader(self) -> TrainingBatches[Item]:
@@ -181,11 +193,19 @@ class LabelWindows(WindowData):
 
     def state_dict(self) -> dict[str, Any]:
         """The state that evaluation and prediction need from training."""
-        return super().state_dict() | {"classes": self.classes and asdict(self.classes)}
+        classes = self.classes and asdict(self.classes)
+        return super().state_dict() | {"classes": classes, "as_text_pair": self.as_text_pair}
+
+    def start_from(self, state: Mapping[str, Any]) -> None:
+        """Write the windows as the source model read them."""
+        self.as_text_pair = PROMPTED_STATE.up_to_date(dict(state), IN_A_CHECKPOINT)["as_text_pair"]
+        super().start_from(state)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take training's classes too."""
+        state_dict = PROMPTED_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
         self.classes = Classes(**state_dict["classes"])
+        self.as_text_pair = state_dict["as_text_pair"]
         super().load_state_dict(state_dict)
 
     @property

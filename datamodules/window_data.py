@@ -40,9 +40,12 @@ class WindowData(PromptedData):
         self, tokenizer: PreTrainedTokenizerBase, conversations: Mapping[str, Conversation]
     ) -> tuple[Windows, WindowEncoder]:
         """Make the cutter of some conversations' windows, and their encoder."""
-        encoder = WindowEncoder(tokenizer, min(self.max_tokens, tokenizer.model_max_length))
+        encoder = self._encoder(tokenizer, min(self.max_tokens, tokenizer.model_max_length))
         # A word is at least a token, so more words than that would only be truncated again.
         return self._cutter(conversations, encoder.max_tokens), encoder
+
+    def _encoder(self, tokenizer: PreTrainedTokenizerBase, max_tokens: int) -> WindowEncoder:
+        return WindowEncoder(tokenizer, max_tokens)
 
     def _cutter(self, conversations: Mapping[str, Conversation], max_words: int) -> Windows:
         return Windows(conversations, self.context, self.prompter, max_words)

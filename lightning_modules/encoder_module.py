@@ -1,5 +1,6 @@
 """The base class of the models around an encoder, which their checkpoints hold whole."""
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,10 +12,12 @@ from lightning_modules.sharded import Batch, Data, ShardedModule
 from sociolect.errors import SociolectError
 from sociolect.prediction.encoders import (
     describe_encoder,
+    identity_pooler,
     load_encoder,
     restore_encoder,
     restore_tokenizer,
 )
+from sociolect.runs.checkpoints import LibraryWeights
 
 
 class EncoderModule(ShardedModule[Batch, Data]):
@@ -73,14 +76,20 @@ class EncoderModule(ShardedModule[Batch, Data]):
         if not hasattr(self, "network"):
             self._adopt(*restore_encoder(checkpoint["encoder"]))
 
-    def export_beside(self, folder: Path) -> str:
+    def export_beside(self, folder: Path) -> LibraryWeights:
         """Write the encoder's config and tokenizer, so that `AutoModel` opens the export."""
         if self.tokenizer is None:
-            return ""
-        self.network.encoder.config.save_pretrained(folder)
-        described = describe_encoder(self.network.encoder, self.tokenizer)
+            return LibraryWeights()
+        encoder = self.network.encoder
+        config = deepcopy(encoder.config)
+        config.architectures = [type(encoder).__name__]
+        # A classification pipeline would add a random head. This is the label that it then gives.
+        config.id2label = {0: "UNTRAINED: open this model with sociolect.open_run"}
+        config.label2id = {config.id2label[0]: 0}
+        config.save_pretrained(folder)
+        described = describe_encoder(encoder, self.tokenizer)
         restore_tokenizer(described).save_pretrained(folder)  # ours may name a local folder
-        return "network.encoder."
+        return LibraryWeights("network.encoder.", identity_pooler(encoder))
 
     def _adopt(self, encoder: Any, tokenizer: Any) -> None:
         encoder.get_input_embeddings().requires_grad_(not self.hparams.get("freeze_embeddings"))

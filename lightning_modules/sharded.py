@@ -20,7 +20,7 @@ from sociolect.generation.reply_model import Answer
 from sociolect.generation.routed.network import RoutedBlock
 from sociolect.hardware import Hardware, compile_for_training
 from sociolect.private_names import attached_trainer
-from sociolect.runs.checkpoints import describe_origin
+from sociolect.runs.checkpoints import LibraryWeights, describe_origin
 from sociolect.runs.recipes import construction_of
 from sociolect.runs.tasks import OWN, Task
 
@@ -145,13 +145,9 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         for layer, method in getattr(self, "_compiled", ()):
             delattr(layer, method)
 
-    def export_beside(self, folder: Path) -> str:
-        """Write what other libraries need to open a part of an export.
-
-        Returns:
-            A prefix to take off the names of that part's weights, or nothing.
-        """
-        return ""
+    def export_beside(self, folder: Path) -> LibraryWeights:
+        """Write what other libraries need to open a part of an export, and say what they expect."""
+        return LibraryWeights()
 
     def training_step(self, share: Share) -> Tensor:
         """This share's loss, weighted so that the mean over shares is the whole step's."""

@@ -18,6 +18,7 @@ from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
 from sociolect.generation.steered.adapters import save_adapters
 from sociolect.generation.steered.responder import Blueprint, SteeredResponder
+from sociolect.runs.checkpoints import LibraryWeights
 from sociolect.style.schemes import Style
 
 _DEFAULT_DECODING = Decoding(steering=1.0, min_p=0.01)
@@ -137,12 +138,12 @@ class SteeredGenerator(ReplyGenerator):
             responder.network.base.gradient_checkpointing_enable({"use_reentrant": False})
         self.adopt(responder, styles)
 
-    def export_beside(self, folder: Path) -> str:
+    def export_beside(self, folder: Path) -> LibraryWeights:
         """Write any adapters as `peft` reads them. A base in a local folder isn't named."""
         name, revision = self.base_model
         if self.responder.network.adapted:
             save_adapters(self.responder.network.base, revision and name, revision, folder)
-        return ""
+        return LibraryWeights()
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW on the adapters, with a rate of their own for the styles."""

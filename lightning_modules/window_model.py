@@ -12,7 +12,7 @@ from lightning_modules.encoder_module import EncoderModule
 from lightning_modules.sharded import LOSSES, ResultName, Results, adamw
 from sociolect.errors import check_at_least
 from sociolect.prediction import lil
-from sociolect.prediction.faithful import FaithfulNetwork
+from sociolect.prediction.faithful import FaithfulLil
 from sociolect.prediction.faithfulness import (
     FEWEST_EXAMPLES,
     Check,
@@ -53,24 +53,27 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
         parameters = [parameter for parameter in self.parameters() if parameter.requires_grad]
         groups: list[dict[str, Any]] = [{"params": parameters}]
         if self.hparams.get("faithful"):
-            taught = list(self.network.lil_head.parameters())
+            taught = self.network.lil_parameters()
             rest = [parameter for parameter in parameters if parameter not in set(taught)]
             groups = [{"params": rest}, {"params": taught, "lr": _LIL_RATE}]
         return adamw(self.trainer, groups, rate, decay, self.hparams["schedule"] == "linear")
 
     def forward(self, batch: WindowBatch) -> lil.Logits:
         """Logits for whole windows, and with each phrase removed."""
-        plain = batch.tokens, batch.mask, batch.phrase_mask, batch.averaged
-        logits: lil.Logits = self.network(*([batch] if self.hparams.get("faithful") else plain))
+        logits: lil.Logits = self.network(batch)
         return logits
+
+    def loss_weights(self) -> Tensor | None:
+        """How much an example of each class counts in training. By default, all count alike."""
+        return None
 
     def loss(self, batch: WindowBatch) -> Tensor:
         """The prediction's cross-entropy, plus `lil_weight` times LIL's."""
-        if isinstance(self.network, FaithfulNetwork):
+        if isinstance(self.network, FaithfulLil):
             _, encoder = self.datamodule.windows(self.tokenizer, {})
-            losses = self.network.losses(batch, encoder.collate)
+            losses = self.network.losses(batch, encoder.collate, self.loss_weights())
         else:
-            losses = lil.losses(self(batch), batch.phrase_mask, batch.labels)
+            losses = lil.losses(self(batch), batch.phrase_mask, batch.labels, self.loss_weights())
         if self.training:  # the first process's own, since another may have no batch to log
             self.log("train/lil_loss", losses.lil, rank_zero_only=True)
         return losses.total(self.hparams["lil_weight"])

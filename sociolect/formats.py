@@ -81,17 +81,22 @@ def _checkpoint_knows_its_data(checkpoint: Stored, path: Path) -> Stored:
     return checkpoint | {"fingerprint": None}
 
 
+def _label_head_is_named(checkpoint: Stored, path: Path) -> Stored:
+    """Up to version 3, a label model classified the mean of its encoder's states."""
+    return checkpoint | {"standard_head": False} if "classes" in checkpoint else checkpoint
+
+
 def _prompted_state_has_every_key(state: Stored, path: Path) -> Stored:
     """Version 1 gained keys with each release. At first it had only the training conversations.
 
     Without `told`, a model was told every attribute. Without `content`, it knows its conversations
-    by name alone.
+    by name alone. A label model read its window as one text.
     """
     split = state.get("split") or {}
     if not split and state["trained_on"]:
         split = {"train": state["trained_on"]}
     defaults: Stored = {"told": None, "fold": None, "content": {}, "languages_heard": []}
-    return defaults | state | {"split": split}
+    return defaults | state | {"split": split, "as_text_pair": False}
 
 
 def _style_state_says_how_it_was_split(state: Stored, path: Path) -> Stored:
@@ -158,13 +163,14 @@ def _kit_keeps_the_files_order(kit: Stored, path: Path) -> Stored:
     return kit | {"in_file_order": True}
 
 
-def _attributions_have_a_family(results: Stored, path: Path) -> Stored:
-    """In version 1, only a switch model's attributions had that last field."""
+def _label_results_name_their_headline(results: Stored, path: Path) -> Stored:
+    """Version 1 had one field less in an attribution, and no choice of the headline score."""
     examples = [
         example | {"grounds": [[*row, None] for row in example["grounds"]]}
         for example in results["examples"]
     ]
-    return results | {"examples": examples}
+    has_auc = any(score == "auc" for _, score, *_ in results["scores"])
+    return results | {"examples": examples, "headline": "auc" if has_auc else "accuracy"}
 
 
 def _kit_has_every_key(kit: Stored, path: Path) -> Stored:
@@ -199,18 +205,25 @@ def _without_narrow_intervals(entry: Stored, path: Path) -> Stored:
 RUN = StoredFormat("run", [_run_names_its_task])
 CHECKPOINT = StoredFormat(
     "checkpoint",
-    [_checkpoint_holds_its_settings, _checkpoint_knows_its_data],
+    [_checkpoint_holds_its_settings, _checkpoint_knows_its_data, _label_head_is_named],
     key="sociolect_format",
 )
-# Version 2 stores an encoder's weights under the names that transformers gives them.
-EXPORT = StoredFormat("export", [lambda manifest, _: manifest | {"renamed": {}}])
+EXPORT = StoredFormat(
+    "export",
+    [
+        # Version 2 stores an encoder's weights under the names that transformers gives them.
+        lambda manifest, _: manifest | {"renamed": {}},
+        # Version 3 may have weights that only transformers needs.
+        lambda manifest, _: manifest | {"added": []},
+    ],
+)
 # What a DataModule puts into a checkpoint or an export.
 PROMPTED_STATE = StoredFormat("model", [_prompted_state_has_every_key], began_unnumbered=True)
 STYLE_STATE = StoredFormat("model", [_style_state_says_how_it_was_split], began_unnumbered=True)
 KIT = StoredFormat("style kit", [_kit_has_every_key, _kit_keeps_the_files_order])
 # Each entry of `breakdown.json` and `families.json`.
 ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals], began_unnumbered=True)
-LABEL_RESULTS = StoredFormat("table of a label's scores", [_attributions_have_a_family])
+LABEL_RESULTS = StoredFormat("table of a label's scores", [_label_results_name_their_headline])
 PROVENANCE = StoredFormat("record of scores")
 DESCRIPTION = StoredFormat("description")
 STUDY = StoredFormat("study")

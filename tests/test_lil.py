@@ -41,7 +41,7 @@ def test_batched_lil_and_its_loss_equal_a_loop_over_phrases(sample):
     encoder, tokenizer = load_encoder("sample/encoder", pretrained=False)
     network = lil.WindowNetwork(encoder).eval()
     batch, alone = batch_of(sample, tokenizer)
-    logits = network(batch.tokens, batch.mask, batch.phrase_mask)
+    logits = network(batch)
     assert len({len(spans) for _, spans, *_ in alone}) > 1
 
     losses = []
@@ -167,7 +167,7 @@ def test_any_encoder_loads_ready_to_train(sample, folder, kind):
 
     network = lil.WindowNetwork(encoder)
     batch, _ = batch_of(sample, tokenizer)
-    logits = network(batch.tokens, batch.mask, batch.phrase_mask)
+    logits = network(batch)
     lil.losses(logits, batch.phrase_mask, batch.labels).total(0.1).backward()
     assert [name for name, p in network.named_parameters() if p.grad is None] == []
     faithful = FaithfulNetwork(encoder)

@@ -12,6 +12,7 @@ from sociolect.results.charts import Bar, bars, heat_map
 from sociolect.results.evidence import About
 from sociolect.results.methods import BOOTSTRAP
 from sociolect.results.page import Block, Choice, Page, Personal
+from sociolect.results.scores import find_score
 from sociolect.results.tables import Table
 
 _METHODS = (
@@ -56,7 +57,7 @@ def label_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
 
 def _falls(results: LabelResults) -> Iterator[Block]:
     if values := [Bar(gap.name.replace("_", " "), "", *gap[1:4]) for gap in results.falls]:
-        axes = (f"Fall in {'AUC' if results.headline == 'auc' else 'accuracy'}", "Attribute")
+        axes = (f"Fall in {find_score(results.headline, 'label').title}", "Attribute")
         chart = bars("attributes", "What is lost when an attribute is shuffled", axes, values)
         yield chart.with_key("A line is a 95% interval.")
 

@@ -75,7 +75,8 @@ def label_findings(results: LabelResults, scores: Mapping[str, float]) -> Iterat
     """Say how good the model is, whether it beats the baselines, and what it rests on."""
     title, f1 = _title(results.headline), results.score(MODEL, "f1").value
     own = _with_interval(results.score(MODEL, results.headline))
-    yield f"The model's {title} is {own}, and its macro F1 {f1:.3f}."
+    macro_f1 = "" if results.headline == "f1" else f", and its macro F1 {f1:.3f}"
+    yield f"The model's {title} is {own}{macro_f1}."
     for gap in results.gains:
         verdict = "doesn't clearly differ from"
         if isnan(gap.p):

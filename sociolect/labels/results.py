@@ -18,7 +18,7 @@ from sociolect.folders import read_json
 from sociolect.formats import LABEL_RESULTS
 from sociolect.labels.explanation import LabelExplanation
 from sociolect.labels.predictions import LabelPrediction, label_record, prediction_table
-from sociolect.labels.scores import headline, label_scorer
+from sociolect.labels.scores import headline, label_scorer, label_scores
 from sociolect.labels.task import LabelTask
 from sociolect.outputs import write_json
 from sociolect.prediction.agreement import Explained, rank_attributes
@@ -106,6 +106,7 @@ class LabelResults:
 
     Attributes:
         label, unit: The annotation's name, and whether an `utterance` or a `word` has it.
+        headline: The key of the score that the gains and the falls are in.
         scores: The model's and each baseline's.
         gains: The model's lead over each baseline.
         falls: Its lead over itself when an attribute is shuffled among the people.
@@ -114,6 +115,7 @@ class LabelResults:
 
     label: str
     unit: str
+    headline: str
     scores: Sequence[Scored]
     gains: Sequence[Gap]
     classes: Sequence[ClassScores]
@@ -131,10 +133,15 @@ class LabelResults:
         baselines: Mapping[str, PredictionTable],
         shuffled: Mapping[str, Sequence[LabelPrediction]],
         removals: Sequence[Removed],
+        monitor: str | None = None,
     ) -> Self:
-        """Score some predictions. `shuffled` has those of a sample, for each attribute."""
+        """Score some predictions. `shuffled` has those of a sample, for each attribute.
+
+        `monitor` names the headline score, if the model has chosen one.
+        """
         classes = task.classes
         model = prediction_table(predictions, classes, task.cluster)
+        main_score = monitor or headline(label_scores(model))
         scores = []
         for predictor, table in {**baselines, MODEL: model}.items():
             estimates = bootstrap(label_scorer(table), table.count(), shares=True)
@@ -156,20 +163,16 @@ class LabelResults:
         return cls(
             label=classes.label,
             unit=classes.unit,
+            headline=main_score,
             scores=scores,
-            gains=_gaps(gains),
+            gains=_gaps(gains, main_score),
             classes=_by_class(pairs, classes.names),
             confusion=[Confusion(*pair, count) for pair, count in Counter(pairs).most_common()],
             groups=list(_by_group(task, predictions)),
-            falls=sorted(_gaps(falls), key=lambda gap: -np.nan_to_num(gap.value)),
+            falls=sorted(_gaps(falls, main_score), key=lambda gap: -np.nan_to_num(gap.value)),
             lil_tops={name: top for name, (top, _) in ranks.items()},
             examples=_examples([LabelExplanation.of(removed, classes) for removed in removals]),
         )
-
-    @property
-    def headline(self) -> str:
-        """The key of the score that the gains and the falls are in."""
-        return headline({one.score for one in self.scores})
 
     def score(self, predictor: str, key: str) -> Scored:
         """One predictor's score."""
@@ -195,7 +198,7 @@ class LabelResults:
                 for own in stored["examples"]
             ]
             tables: dict[str, Any] = {name: rows(kind, name) for name, kind in _ROWS.items()}
-            rest = {name: stored[name] for name in ("label", "unit", "lil_tops")}
+            rest = {name: stored[name] for name in ("label", "unit", "headline", "lil_tops")}
             return cls(**tables, **rest, examples=examples)
         except (KeyError, TypeError) as error:
             raise SociolectError(f"{path} is damaged: {error}. Score the run again.") from error
@@ -206,9 +209,9 @@ def _lead(first: PredictionTable, second: PredictionTable) -> dict[str, Estimate
     return bootstrap(difference(label_scorer(first), label_scorer(second)), first.count())
 
 
-def _gaps(differences: Mapping[str, Mapping[str, Estimate]]) -> list[Gap]:
-    """Each difference in the headline score, with Holm's correction over them all."""
-    gaps = [Gap(name, *own[headline(own)][:4]) for name, own in differences.items()]
+def _gaps(differences: Mapping[str, Mapping[str, Estimate]], score: str) -> list[Gap]:
+    """Each difference in one score, with Holm's correction over them all."""
+    gaps = [Gap(name, *estimates[score][:4]) for name, estimates in differences.items()]
     corrected = iter(holm([gap.p for gap in gaps if not isnan(gap.p)]))
     return [gap if isnan(gap.p) else gap._replace(p=next(corrected)) for gap in gaps]
 

@@ -13,10 +13,11 @@ if TYPE_CHECKING:
 
 
 def label_scores(table: PredictionTable) -> dict[str, Score]:
-    """The scores that some predictions have: accuracy, macro F1 and, of two classes, the AUC."""
+    """The scores that some predictions have: accuracy, both F1s and, of two classes, the AUC."""
     scores: dict[str, Score] = {
         "accuracy": PredictionTable.accuracy,
         "f1": PredictionTable.macro_f1,
+        "weighted_f1": PredictionTable.weighted_f1,
     }
     if table.positive is not None:
         scores["auc"] = PredictionTable.auc

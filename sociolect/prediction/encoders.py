@@ -102,6 +102,26 @@ def restore_tokenizer(described: Mapping[str, Any]) -> PreTrainedTokenizerBase:
     )
 
 
+def reads_token_types(config: PreTrainedConfig) -> bool:
+    """Whether an encoder is told which text of a pair each token is in, as BERT is."""
+    return getattr(config, "type_vocab_size", 0) > 1
+
+
+def identity_pooler(encoder: PreTrainedModel) -> dict[str, torch.Tensor]:
+    """Weights for a pooler that was removed, by which it only applies tanh to the first state.
+
+    `AutoModel` would otherwise fill it with random ones, which could pass for trained.
+    """
+    with torch.device("meta"):
+        whole = _random_encoder(encoder.config).state_dict()
+    removed = whole.keys() - encoder.state_dict().keys()
+    return {
+        name: torch.eye(*weight.shape) if weight.dim() == 2 else torch.zeros(weight.shape)
+        for name, weight in whole.items()
+        if name in removed
+    }
+
+
 def _prepare_for_training(encoder: PreTrainedModel) -> None:
     """Remove the encoder's pooler, and put the encoder in training mode."""
     if getattr(encoder, "pooler", None) is not None:

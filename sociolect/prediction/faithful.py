@@ -19,7 +19,7 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from sociolect.errors import SociolectError
-from sociolect.prediction.lil import Logits, Losses, masked_mean
+from sociolect.prediction.lil import Logits, Losses, masked_mean, weighted_cross_entropy
 from sociolect.prediction.windows import Window, WindowBatch, without
 
 _SAMPLED_WINDOW_SHARE = 1 / 3  # the share of a batch's windows that LIL is trained on
@@ -35,38 +35,32 @@ _TYPICAL_CHANGE = 0.1  # in log odds; the unit of LIL's estimate of size
 _NEGLIGIBLE_CHANGE = 0.003  # in log odds; is added to a real change's size before taking its log
 
 
-class FaithfulNetwork(nn.Module):
-    """Classify a window's mean state, and estimate how removing each phrase would change that.
+Collate = Callable[[Sequence[Window[Any]]], WindowBatch]
 
-    LIL reads the encoder's states, but passes no gradient back to them.
 
-    Args:
-        encoder: A Hugging Face encoder.
-        classes: The number of classes.
-        reads_words: Let LIL read each phrase's word embeddings too. Where one word decides the
-            class, every state of the last layer shows the class, and none shows which word it was.
+class FaithfulLil(nn.Module):
+    """Estimate how removing each phrase would change a network's prediction.
+
+    LIL reads the encoder's states, but passes no gradient back to them. A subclass sets `encoder`,
+    calls `_build_heads`, and gives `_states_and_logits`.
     """
 
-    def __init__(
-        self, encoder: PreTrainedModel, classes: int = 2, reads_words: bool = False
-    ) -> None:
-        super().__init__()
-        if "position_ids" not in signature(encoder.forward).parameters:
-            raise SociolectError(
-                f"model.faithful: a {encoder.config.model_type} encoder can't be given its tokens' "
-                "positions. BERT, RoBERTa and XLM-R can."
-            )
-        self.encoder = encoder
-        # RoBERTa's positions start after its padding token's id. Other encoders' start at 0.
-        embeddings = getattr(encoder, "embeddings", None)
-        self.first_position = getattr(embeddings, "padding_idx", -1) + 1
+    encoder: PreTrainedModel
 
-        hidden_size = encoder.config.hidden_size
+    def _build_heads(self, classes: int, reads_words: bool) -> None:
+        """Make `head`, which gives the logits of a mean state, and LIL's own layers.
+
+        Args:
+            classes: The number of classes.
+            reads_words: Let LIL read each phrase's word embeddings too. Where one word decides the
+                class, every state of the last layer shows the class, and none shows which word.
+        """
+        hidden_size = self.encoder.config.hidden_size
         self.head = nn.Linear(hidden_size, classes)
         self.reads_words = reads_words
         n_lil_inputs = _N_SCALAR_FEATURES + 2 * hidden_size  # a phrase's state and its window's
         if reads_words:
-            word_embeddings = cast(nn.Embedding, encoder.get_input_embeddings())
+            word_embeddings = cast(nn.Embedding, self.encoder.get_input_embeddings())
             n_lil_inputs += word_embeddings.embedding_dim
         self.lil_head = nn.Sequential(
             nn.Linear(n_lil_inputs, _LIL_HIDDEN_SIZE),
@@ -76,26 +70,28 @@ class FaithfulNetwork(nn.Module):
             nn.Linear(_LIL_HIDDEN_SIZE, _N_LIL_OUTPUTS),
         )
 
+    def lil_parameters(self) -> list[nn.Parameter]:
+        """The weights that only LIL's loss trains."""
+        return list(self.lil_head.parameters())
+
     def forward(self, batch: WindowBatch) -> Logits:
         """Compute each window's logits, and add LIL's estimated change for each removed phrase."""
         states, logits = self._states_and_logits(batch)
-        direction_logit, log_size = self._estimate_changes(batch, states).unbind(dim=-1)
+        direction_logit, log_size = self._estimate_changes(batch, states, logits).unbind(dim=-1)
         change = direction_logit.sign() * log_size.exp() * _TYPICAL_CHANGE  # (batch, phrases)
         is_target = _target_class_mask(logits)
         ablated = logits[:, None] + change[..., None] * is_target[:, None]
         return Logits(logits, ablated)
 
     def losses(
-        self, batch: WindowBatch, collate: Callable[[Sequence[Window[Any]]], WindowBatch]
+        self, batch: WindowBatch, collate: Collate, class_weights: Tensor | None = None
     ) -> Losses:
         """Compute the prediction's cross-entropy, and LIL's error on a sample of real removals."""
         _, logits = self._states_and_logits(batch)
-        prediction_loss = functional.cross_entropy(logits, batch.labels)
+        prediction_loss = weighted_cross_entropy(logits, batch.labels, class_weights)
         return Losses(prediction=prediction_loss, lil=self._lil_loss(batch, collate))
 
-    def _lil_loss(
-        self, batch: WindowBatch, collate: Callable[[Sequence[Window[Any]]], WindowBatch]
-    ) -> Tensor:
+    def _lil_loss(self, batch: WindowBatch, collate: Collate) -> Tensor:
         """Remove random phrases from random windows, and score LIL's estimates of the changes."""
         device = batch.tokens.device
         sampled_batch = collate(_sample_windows(batch.windows)).to(device)
@@ -123,7 +119,7 @@ class FaithfulNetwork(nn.Module):
         real_direction = (real_change > 0).float()
         real_log_size = ((real_change.abs() + _NEGLIGIBLE_CHANGE) / _TYPICAL_CHANGE).log()
 
-        estimates = self._estimate_changes(sampled_batch, states)[rows, phrase_indices]
+        estimates = self._estimate_changes(sampled_batch, states, full_logits)[rows, phrase_indices]
         direction_logit, log_size = estimates.unbind(dim=-1)
         direction_loss = functional.binary_cross_entropy_with_logits(
             direction_logit, real_direction
@@ -133,13 +129,9 @@ class FaithfulNetwork(nn.Module):
 
     def _states_and_logits(self, batch: WindowBatch) -> tuple[Tensor, Tensor]:
         """Run the encoder, and return each token's state and each window's logits, in float32."""
-        positions = batch.anchored + self.first_position
-        states = self.encoder(batch.tokens, batch.mask, position_ids=positions).last_hidden_state
-        with torch.autocast(states.device.type, enabled=False):
-            window_state = masked_mean(states.float(), batch.averaged[:, None])[:, 0]
-            return states.float(), self.head(window_state)
+        raise NotImplementedError
 
-    def _estimate_changes(self, batch: WindowBatch, states: Tensor) -> Tensor:
+    def _estimate_changes(self, batch: WindowBatch, states: Tensor, logits: Tensor) -> Tensor:
         """Estimate the change that removing each phrase makes, (batch, phrases, 2).
 
         The two outputs are the logit that the change favours the target class, and the log of its
@@ -147,22 +139,20 @@ class FaithfulNetwork(nn.Module):
         """
         with torch.autocast(states.device.type, enabled=False):
             with torch.no_grad():
-                inputs = self._lil_inputs(batch, states)
+                inputs = self._lil_inputs(batch, states, _target_class_mask(logits[:, None]))
             estimates: Tensor = self.lil_head(inputs)
         return estimates
 
-    def _lil_inputs(self, batch: WindowBatch, states: Tensor) -> Tensor:
+    def _lil_inputs(self, batch: WindowBatch, states: Tensor, is_target: Tensor) -> Tensor:
         """Join each phrase's scalar features, its mean state, and its window's mean state."""
         window_mask = batch.averaged[:, None]
         window_state = masked_mean(states, window_mask)  # (batch, 1, width)
         phrase_states = masked_mean(states, batch.phrase_mask)  # (batch, phrases, width)
         remainder_states = masked_mean(states, window_mask & ~batch.phrase_mask)
 
-        window_logits = self.head(window_state)
-        is_target = _target_class_mask(window_logits)
         scalar_features = _scalar_features(
             batch,
-            window_log_odds=_log_odds(window_logits, is_target),
+            window_log_odds=_log_odds(self.head(window_state), is_target),
             phrase_log_odds=_log_odds(self.head(phrase_states), is_target),
             remainder_log_odds=_log_odds(self.head(remainder_states), is_target),
         )
@@ -172,6 +162,32 @@ class FaithfulNetwork(nn.Module):
             phrase_embeddings = masked_mean(token_embeddings, batch.phrase_mask)
             inputs.append(functional.layer_norm(phrase_embeddings, phrase_embeddings.shape[-1:]))
         return torch.cat(inputs, dim=-1)
+
+
+class FaithfulNetwork(FaithfulLil):
+    """Classify a window's mean state, with positions counted from the boundary."""
+
+    def __init__(
+        self, encoder: PreTrainedModel, classes: int = 2, reads_words: bool = False
+    ) -> None:
+        super().__init__()
+        if "position_ids" not in signature(encoder.forward).parameters:
+            raise SociolectError(
+                f"model.faithful: a {encoder.config.model_type} encoder can't be given its tokens' "
+                "positions. BERT, RoBERTa and XLM-R can."
+            )
+        self.encoder = encoder
+        # RoBERTa's positions start after its padding token's id. Other encoders' start at 0.
+        embeddings = getattr(encoder, "embeddings", None)
+        self.first_position = getattr(embeddings, "padding_idx", -1) + 1
+        self._build_heads(classes, reads_words)
+
+    def _states_and_logits(self, batch: WindowBatch) -> tuple[Tensor, Tensor]:
+        positions = batch.anchored + self.first_position
+        states = self.encoder(batch.tokens, batch.mask, position_ids=positions).last_hidden_state
+        with torch.autocast(states.device.type, enabled=False):
+            window_state = masked_mean(states.float(), batch.averaged[:, None])[:, 0]
+            return states.float(), self.head(window_state)
 
 
 def _sample_windows(windows: Sequence[Window[Any]]) -> list[Window[Any]]:

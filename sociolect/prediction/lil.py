@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, relu
 from transformers import PreTrainedModel
 
+from sociolect.prediction.windows import WindowBatch
+
 _SWITCH_CLASS = 1
 
 
@@ -47,17 +49,13 @@ class WindowNetwork(nn.Module):
         self.head = nn.Linear(encoder.config.hidden_size, classes)
         self.lil_head = nn.Linear(encoder.config.hidden_size, classes)
 
-    def forward(
-        self, tokens: Tensor, mask: Tensor, phrase_mask: Tensor, averaged: Tensor | None = None
-    ) -> Logits:
-        """Compute the logits from a `WindowBatch`'s tensors. `averaged` defaults to `mask`."""
-        if averaged is None:
-            averaged = mask
-        states = self.encoder(input_ids=tokens, attention_mask=mask).last_hidden_state
+    def forward(self, batch: WindowBatch) -> Logits:
+        """Compute each window's logits, and LIL's without each phrase."""
+        states = self.encoder(input_ids=batch.tokens, attention_mask=batch.mask).last_hidden_state
         # Relevance is a small difference of two predictions, which half precision would lose.
         with torch.autocast(states.device.type, enabled=False):
-            window_state = masked_mean(states.float(), averaged[:, None])  # (batch, 1, width)
-            phrase_states = masked_mean(states.float(), phrase_mask)  # (batch, phrases, width)
+            window_state = masked_mean(states.float(), batch.averaged[:, None])
+            phrase_states = masked_mean(states.float(), batch.phrase_mask)
             full = self.head(window_state[:, 0])
             ablated = self.lil_head(relu(window_state) - relu(phrase_states))
         return Logits(full, ablated)
@@ -74,14 +72,26 @@ class Losses(NamedTuple):
         return self.prediction + lil_weight * self.lil
 
 
-def losses(logits: Logits, phrase_mask: Tensor, labels: Tensor) -> Losses:
+def weighted_cross_entropy(logits: Tensor, labels: Tensor, class_weights: Tensor | None) -> Tensor:
+    """Average the examples' weighted losses.
+
+    torch would divide by the batch's weights, and so depend on how processes share the batch.
+    """
+    if class_weights is None:
+        return cross_entropy(logits, labels)
+    return cross_entropy(logits, labels, class_weights, reduction="none").mean()
+
+
+def losses(
+    logits: Logits, phrase_mask: Tensor, labels: Tensor, class_weights: Tensor | None = None
+) -> Losses:
     """Compute the cross-entropy of the full logits, and that of the mean ablated logits."""
     is_phrase = phrase_mask.any(dim=-1, keepdim=True)  # False for padding, (batch, phrases, 1)
     n_phrases = is_phrase.sum(dim=1).clamp(min=1)
     mean_ablated = (logits.ablated * is_phrase).sum(dim=1) / n_phrases
     return Losses(
-        prediction=cross_entropy(logits.full, labels),
-        lil=cross_entropy(mean_ablated, labels),
+        prediction=weighted_cross_entropy(logits.full, labels, class_weights),
+        lil=weighted_cross_entropy(mean_ablated, labels, class_weights),
     )
 
 

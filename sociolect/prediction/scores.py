@@ -89,6 +89,12 @@ class PredictionTable:
         f1_of_class = 2 * hits / np.maximum(labels + predictions, 1)
         return np.asarray(f1_of_class.sum(axis=0) / (labels + predictions > 0).sum(axis=0))
 
+    def weighted_f1(self, copies: Floats) -> Floats:
+        """The mean of the classes' F1, each weighted by its number of labels."""
+        hits, labels, predictions = (counts @ copies.T for counts in self._class_counts)
+        f1_of_class = 2 * hits / np.maximum(labels + predictions, 1)
+        return np.asarray((f1_of_class * labels).sum(axis=0) / labels.sum(axis=0))
+
     def auc(self, copies: Floats) -> Floats:
         """The area under the ROC curve, in which a tie counts half."""
         positives, negatives = self._counts_by_probability(copies)

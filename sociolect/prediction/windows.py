@@ -100,8 +100,6 @@ class Windows:
         max_words: The most words that a window holds. The oldest are dropped first.
     """
 
-    averages_context = True  # whether earlier utterances are part of the state that is classified
-
     def __init__(
         self,
         conversations: Mapping[str, Conversation],
@@ -158,6 +156,13 @@ class Windows:
         """Choose the prompter for one window. A subclass may narrow the boundary's type."""
         return self.prompter
 
+    def context_length(self, utterance_start: int, words_start: int) -> int:
+        """How many characters are mere context, given where the last utterance and its words start.
+
+        A switch depends on the whole window, so by default none are.
+        """
+        return 0
+
     def _prompt(
         self, prompter: Prompter | None, conversation_id: str, names: Mapping[str, tuple[int, str]]
     ) -> Passage:
@@ -177,9 +182,9 @@ class Windows:
         text = ""
         phrases = []
         previous_speaker = None
-        last_utterance_start = 0
+        context = 0
         for utterance, word_indices in shown:
-            last_utterance_start = len(text)
+            utterance_start = len(text)
             if previous_speaker:
                 text += " "
             if self.prompter:
@@ -188,10 +193,10 @@ class Windows:
             elif previous_speaker:
                 marker = END_OF_UTTERANCE if utterance.speaker == previous_speaker else END_OF_TURN
                 text += f"{marker} "
+            context = self.context_length(utterance_start, words_start=len(text))
             phrases += _dialogue_phrases(utterance, word_indices, offset=len(text))
             text += " ".join(utterance.words[word_indices.start : word_indices.stop])
             previous_speaker = utterance.speaker
-        context = 0 if self.averages_context else last_utterance_start
         return Passage(text, tuple(phrases), context)
 
 
@@ -251,12 +256,14 @@ class EncodedWindow(NamedTuple):
             index after its last.
         opening: How many tokens come before the dialogue.
         context: How many tokens after those are left out of the mean state.
+        token_types: For a pair of texts, which of the two each token is in.
     """
 
     tokens: list[int]
     spans: dict[Phrase, tuple[int, int]]
     opening: int = 0
     context: int = 0
+    token_types: Sequence[int] = ()
 
 
 @dataclass
@@ -273,6 +280,7 @@ class WindowBatch:
         anchored: Each token's position if the dialogue is moved to the end of the encoder's
             positions, so that the boundary is always in the same place, (batch, tokens).
         averaged: True for the tokens whose mean state is classified, (batch, tokens).
+        token_types: 1 for the tokens of a label's context and prompt, as BERT's `token_type_ids`.
     """
 
     windows: Sequence[Window[Any]]
@@ -283,6 +291,7 @@ class WindowBatch:
     labels: Tensor
     anchored: Tensor
     averaged: Tensor
+    token_types: Tensor
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Move the tensors, as `Tensor.to` does."""
@@ -310,23 +319,12 @@ class WindowEncoder:
 
     def encode(self, window: Window[Any]) -> EncodedWindow:
         """Tokenise one window."""
-        if window.prompt not in self._prompt_cache:
-            self._prompt_cache[window.prompt] = self._encode_passage(
-                window.prompt, offset=len(self.start), max_tokens=None
-            )
-        prompt = self._prompt_cache[window.prompt]
+        prompt = self._encode_prompt(window)
         opening_tokens = self.start + prompt.tokens
         if prompt.tokens:
             opening_tokens += self.end
 
         max_dialogue_tokens = self.max_tokens - len(opening_tokens) - len(self.end)
-        if max_dialogue_tokens < _MIN_DIALOGUE_TOKENS:
-            conversation_id, _, _ = window.boundary.place
-            raise SociolectError(
-                f'a prompt of {len(prompt.tokens)} tokens in "{conversation_id}" '
-                f"leaves too few of {self.max_tokens} for the dialogue.\n"
-                "Raise data.max_tokens if the encoder allows, or use data.leave_out."
-            )
         dialogue = self._encode_passage(
             window.dialogue, offset=len(opening_tokens), max_tokens=max_dialogue_tokens
         )
@@ -370,7 +368,24 @@ class WindowEncoder:
             labels=torch.tensor([window.boundary.label or 0 for window in windows]),
             anchored=anchored.masked_fill(~mask, 0),
             averaged=mask & ~in_context,
+            token_types=torch.tensor([_pad(list(row.token_types), n_tokens, 0) for row in rows]),
         )
+
+    def _encode_prompt(self, window: Window[Any]) -> EncodedWindow:
+        """Tokenise a window's prompt, and refuse one that leaves no room for the dialogue."""
+        if window.prompt in self._prompt_cache:
+            return self._prompt_cache[window.prompt]
+        prompt = self._encode_passage(window.prompt, offset=len(self.start), max_tokens=None)
+        n_special_tokens = len(self.start) + 2 * len(self.end)
+        if self.max_tokens - len(prompt.tokens) - n_special_tokens < _MIN_DIALOGUE_TOKENS:
+            conversation_id, _, _ = window.boundary.place
+            raise SociolectError(
+                f'a prompt of {len(prompt.tokens)} tokens in "{conversation_id}" '
+                f"leaves too few of {self.max_tokens} for the dialogue.\n"
+                "Raise data.max_tokens if the encoder allows, or use data.leave_out."
+            )
+        self._prompt_cache[window.prompt] = prompt
+        return prompt
 
     def _encode_passage(
         self, passage: Passage, offset: int, max_tokens: int | None

@@ -136,6 +136,7 @@ _MACRO_F1 = _share("f1", "macro F1", "The mean of each class's F1, so a rare cla
 _LABEL = (
     _ACCURACY,
     _MACRO_F1,
+    _share("weighted_f1", "weighted F1", "The mean of each class's F1, weighted by its size."),
     _share(
         "auc",
         "AUC",

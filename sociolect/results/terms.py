@@ -22,7 +22,7 @@ class Term(NamedTuple):
 
 _SCORES_TO_DEFINE = {
     "switch": "precision recall f1 average_precision threshold",
-    "label": "f1 auc",
+    "label": "f1 weighted_f1 auc",
     "generator": "pwp pwr acc acc_2 bleu dist_1 dist_2 perplexity fluency unseen style_gain",
 }
 TERMS = (

@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -15,6 +15,18 @@ from sociolect.runs.tasks import OWN
 
 MANIFEST, WEIGHTS, SETTINGS, CARD = "export.json", "model.safetensors", "config.yaml", "README.md"
 _TENSOR = "$tensor"  # in the manifest, the key of an object that stands for a tensor
+
+
+class LibraryWeights(NamedTuple):
+    """How an export's weights are stored, so that another library can open a part of the model.
+
+    Attributes:
+        prefix: Is taken off the names of that part's weights.
+        added: Weights that the library expects, and that our model doesn't have.
+    """
+
+    prefix: str = ""
+    added: Mapping[str, torch.Tensor] = {}
 
 
 def describe_origin(model: object, data: object) -> dict[str, Any]:
@@ -57,16 +69,15 @@ def is_export(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
 
-def write_export(checkpoint: Mapping[str, Any], folder: Path, prefix: str = "") -> None:
-    """Write a checkpoint's tensors into the weights file, and the rest into the manifest.
-
-    Weights whose names have the `prefix` are stored without it, as their own library names them.
-    """
+def write_export(checkpoint: Mapping[str, Any], folder: Path, library: LibraryWeights) -> None:
+    """Write a checkpoint's tensors into the weights file, and the rest into the manifest."""
     from safetensors.torch import save_file
 
+    prefix = library.prefix
     rest = dict(checkpoint)
     weights = rest.pop("state_dict")
     tensors = {name.removeprefix(prefix): own for name, own in weights.items()}
+    tensors.update(library.added)
     renamed = {
         name.removeprefix(prefix): name for name in weights if prefix and name.startswith(prefix)
     }
@@ -80,9 +91,8 @@ def write_export(checkpoint: Mapping[str, Any], folder: Path, prefix: str = "") 
         tensors[name := f"{_TENSOR}.{len(tensors)}"] = value
         return {_TENSOR: name}
 
-    manifest = json.dumps(
-        EXPORT.stamped({"checkpoint": rest, "renamed": renamed}), default=set_aside
-    )
+    content = {"checkpoint": rest, "renamed": renamed, "added": list(library.added)}
+    manifest = json.dumps(EXPORT.stamped(content), default=set_aside)
     (folder / MANIFEST).write_text(manifest, encoding="utf-8")
     # Copies, since safetensors refuses weights that are tied to each other.
     copies = {name: tensor.detach().contiguous().clone() for name, tensor in tensors.items()}
@@ -108,7 +118,11 @@ def read_export(folder: Path) -> dict[str, Any]:
     manifest = EXPORT.up_to_date(read_json(folder / MANIFEST), folder)
     try:
         stored = load_file(folder / WEIGHTS)
-        tensors = {manifest["renamed"].get(name, name): own for name, own in stored.items()}
+        tensors = {
+            manifest["renamed"].get(name, name): tensor
+            for name, tensor in stored.items()
+            if name not in manifest["added"]
+        }
         return {**put_back(manifest["checkpoint"]), "state_dict": tensors}
     except (OSError, SafetensorError, KeyError) as error:
         raise SociolectError(f"{folder / WEIGHTS} is missing or damaged: {error}.") from error

@@ -109,7 +109,7 @@ LABEL = Task(
     },
     row_key=("conversation", "utterance", "position", "label"),
     make_scorer=Imported("sociolect.labels.scores.stored_scorer"),
-    pooled_scores=("auc", "accuracy", "f1"),
+    pooled_scores=("auc", "accuracy", "f1", "weighted_f1"),
     make_tables=Imported("sociolect.labels.report.label_tables"),
     make_page=Imported("sociolect.labels.page.label_page"),
     explains=True,

@@ -21,6 +21,7 @@ from sociolect.runs.checkpoints import (
     MANIFEST,
     SETTINGS,
     WEIGHTS,
+    LibraryWeights,
     describe_origin,
     write_export,
 )
@@ -94,8 +95,10 @@ def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
     metrics, warnings = (scored.metrics(), scored.warnings()) if scored else ({}, [])
 
     def fill(draft: Path) -> None:
-        prefix = model.export_beside(draft) if isinstance(model, ShardedModule) else ""
-        write_export(checkpoint, draft, prefix)
+        library = LibraryWeights()
+        if isinstance(model, ShardedModule):
+            library = model.export_beside(draft)
+        write_export(checkpoint, draft, library)
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
         (draft / SETTINGS).write_text(text, encoding="utf-8")
         name, base = folder.resolve().name, getattr(model, "base_model", None)

@@ -1,0 +1,128 @@
+"""A label model's network: transformers' own sequence classifier, with LIL beside it.
+
+An export of it opens with `AutoModelForSequenceClassification`, and needs no code of ours.
+"""
+
+from collections.abc import Sequence
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, relu
+from transformers import AutoModelForSequenceClassification, PreTrainedModel
+
+from sociolect.errors import loading
+from sociolect.prediction.encoders import reads_token_types
+from sociolect.prediction.faithful import Collate, FaithfulLil
+from sociolect.prediction.lil import Logits, Losses, masked_mean, weighted_cross_entropy
+from sociolect.prediction.windows import WindowBatch
+
+
+class ClassifierNetwork(nn.Module):
+    """A sequence classifier, and the paper's LIL on its last states."""
+
+    def __init__(self, encoder: PreTrainedModel, class_names: Sequence[str]) -> None:
+        super().__init__()
+        self.classifier = _classifier_around(encoder, class_names)
+        self.lil_head = nn.Linear(encoder.config.hidden_size, len(class_names))
+
+    @property
+    def encoder(self) -> PreTrainedModel:
+        """The classifier without its head."""
+        return cast(PreTrainedModel, self.classifier.base_model)
+
+    def forward(self, batch: WindowBatch) -> Logits:
+        """Compute each window's logits, and LIL's without each phrase."""
+        states, logits = _states_and_logits(self.classifier, batch)
+        with torch.autocast(states.device.type, enabled=False):
+            window_state = masked_mean(states, batch.averaged[:, None])
+            phrase_states = masked_mean(states, batch.phrase_mask)
+            return Logits(logits, self.lil_head(relu(window_state) - relu(phrase_states)))
+
+
+class FaithfulClassifierNetwork(FaithfulLil):
+    """A sequence classifier, and a LIL that learns what removing each phrase really does.
+
+    LIL needs a class's log odds from any mean of states, which the classifier's own head doesn't
+    give. So `head` is a linear probe here, which learns to copy the classifier.
+    """
+
+    def __init__(self, encoder: PreTrainedModel, class_names: Sequence[str]) -> None:
+        super().__init__()
+        self.classifier = _classifier_around(encoder, class_names)
+        self._build_heads(len(class_names), reads_words=True)
+
+    @property
+    def encoder(self) -> PreTrainedModel:  # type: ignore[override]
+        """The classifier without its head."""
+        return cast(PreTrainedModel, self.classifier.base_model)
+
+    def lil_parameters(self) -> list[nn.Parameter]:
+        """Those of LIL and of the probe."""
+        return [*self.lil_head.parameters(), *self.head.parameters()]
+
+    def losses(
+        self, batch: WindowBatch, collate: Collate, class_weights: Tensor | None = None
+    ) -> Losses:
+        """Compute the prediction's cross-entropy, and the errors of LIL and of the probe."""
+        states, logits = self._states_and_logits(batch)
+        with torch.autocast(states.device.type, enabled=False):
+            window_state = masked_mean(states.detach(), batch.averaged[:, None])[:, 0]
+            probe_loss = cross_entropy(self.head(window_state), logits.detach().softmax(dim=-1))
+        return Losses(
+            prediction=weighted_cross_entropy(logits, batch.labels, class_weights),
+            lil=self._lil_loss(batch, collate) + probe_loss,
+        )
+
+    def _states_and_logits(self, batch: WindowBatch) -> tuple[Tensor, Tensor]:
+        return _states_and_logits(self.classifier, batch)
+
+
+def copy_known_classes(
+    old: nn.Module, old_names: Sequence[str], new: nn.Module, new_names: Sequence[str]
+) -> None:
+    """Give a network another's weights, with each class's output matched by its name."""
+    new_weights = new.state_dict()
+    output_weights = {
+        f"{layer}.{weight}" for layer in _output_layers(new) for weight in ("weight", "bias")
+    }
+    known = [name for name in new_names if name in old_names]
+    old_rows = [old_names.index(name) for name in known]
+    new_rows = [new_names.index(name) for name in known]
+    for name, weight in old.state_dict().items():
+        if name in output_weights:
+            new_weights[name][new_rows] = weight[old_rows]
+        else:
+            new_weights[name].copy_(weight)
+
+
+def _output_layers(network: nn.Module) -> list[str]:
+    """Name the linear layers that have an output for each class."""
+    linear = [name for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
+    in_classifier = [name for name in linear if name.startswith("classifier.")]
+    return in_classifier[-1:] + [name for name in linear if name in ("head", "lil_head")]
+
+
+def _classifier_around(encoder: PreTrainedModel, class_names: Sequence[str]) -> PreTrainedModel:
+    """Put an encoder under a new classification head of its own architecture."""
+    config = encoder.config
+    config.id2label = dict(enumerate(class_names))
+    config.label2id = {name: number for number, name in enumerate(class_names)}
+    config.problem_type = "single_label_classification"
+    with loading(f"a classifier of the {config.model_type} architecture", "model.encoder"):
+        classifier: PreTrainedModel = AutoModelForSequenceClassification.from_config(config)
+    for name, part in classifier.base_model.named_children():
+        if name.startswith("pooler"):  # which BERT's head reads
+            setattr(encoder, name, part)
+    setattr(classifier, classifier.base_model_prefix, encoder)
+    config.architectures = [type(classifier).__name__]
+    return classifier.train()
+
+
+def _states_and_logits(classifier: PreTrainedModel, batch: WindowBatch) -> tuple[Tensor, Tensor]:
+    """Run the classifier, and return each token's last state and the logits, in float32."""
+    inputs = {"input_ids": batch.tokens, "attention_mask": batch.mask}
+    if reads_token_types(classifier.config):
+        inputs["token_type_ids"] = batch.token_types
+    outputs = classifier(**inputs, output_hidden_states=True)
+    return outputs.hidden_states[-1].float(), outputs.logits.float()
