@@ -98,7 +98,7 @@ def claims(world: World, seed: int) -> dict[str, bool]:
         test = task.part("test")
         firsts = [rates.get(prompt(item, told), 0.5) if told else 0.5 for item in test]
         return [
-            LabelPrediction(Window(item, Passage(), Passage()), int(p < 0.5), max(p, 1 - p))
+            LabelPrediction(Window(item, Passage(), Passage()), [p, 1 - p])
             for item, p in zip(test, firsts, strict=True)
         ]
 

@@ -13,10 +13,11 @@ from lightning_modules.label_predictor import SHUFFLED
 from lightning_modules.window_model import REMOVALS
 from sociolect.corpora.tables import write_table
 from sociolect.errors import SociolectError
-from sociolect.labels.baselines import baselines
+from sociolect.labels.baselines import Examples, baselines
 from sociolect.labels.predictions import LabelPrediction, prediction_sheet
 from sociolect.labels.results import MODEL, LabelResults
 from sociolect.prediction.phrase_records import write_phrases
+from sociolect.prediction.scores import PredictionTable
 from sociolect.runs.folder import PHRASES_FILE, PREDICTIONS_FILE
 
 log = logging.getLogger(__name__)
@@ -58,17 +59,30 @@ class LabelWriter(ResultsCallback[LabelWindows]):
             model.log_scores(trainer.strategy.broadcast(scores))
 
 
+def _baselines(
+    model: LabelPredictor, data: LabelWindows, predictions: list[LabelPrediction]
+) -> dict[str, PredictionTable]:
+    """Fit the baselines on the labels that the model learnt from, and predict the same items."""
+    log.info("Training the baselines.")
+    training_data = data.as_trained() or data
+    assert isinstance(training_data, LabelWindows)
+    training_windows, _ = training_data.windows(model.tokenizer, training_data.conversations)
+    windows, _ = data.windows(model.tokenizer, data.conversations)
+    scored = Examples(data.task, windows, [prediction.item for prediction in predictions])
+    tables = baselines(training_data.task, training_windows, scored)
+    if not tables:
+        log.warning(
+            "Left out the baselines: they learn from the model's own training labels, and two "
+            "classes of those aren't here. Is its corpus still where it was?"
+        )
+    return tables
+
+
 def _score(
     model: LabelPredictor, data: LabelWindows, predictions: list[LabelPrediction], folder: Path
 ) -> dict[str, float]:
     """Write the results, and return the baselines' scores."""
-    rivals = {}
-    if data.baselines:
-        log.info("Training the baselines.")
-        windows, _ = data.windows(model.tokenizer, data.conversations)
-        rivals = baselines(data.task, windows, [prediction.item for prediction in predictions])
-        if not rivals:
-            log.warning("Left out the baselines: the training part here doesn't have two classes.")
+    rivals = _baselines(model, data, predictions) if data.baselines else {}
     shuffled = defaultdict(list)
     for name, one in model.gathered_if_any(SHUFFLED):
         shuffled[name].append(one)

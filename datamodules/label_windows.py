@@ -126,6 +126,7 @@ class LabelWindows(WindowData):
             people=self.hold_out == "people",
             record=record,
             keep_parts=not self.fold or self.fold == self._learnt_fold,
+            scored_part=scored_part(stage) if self._restored and stage != "fit" else None,
         )
         self.task = task
         self.examples = {part: task.part(part) for part in STAGE_PARTS[stage]}

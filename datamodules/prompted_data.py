@@ -1,7 +1,7 @@
 """The base class of the DataModules whose models can be told who is speaking."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import astuple
 from typing import Any, ClassVar, cast
 
@@ -31,6 +31,10 @@ from sociolect.splits.record import TrainingCorpusRecord
 log = logging.getLogger(__name__)
 
 STAGE_PARTS = {"fit": ("train", "val"), "validate": ("val",), "test": ("test",)}
+
+
+def _no_other_data() -> None:
+    return None
 
 
 class PromptedData(ShardedData):
@@ -72,6 +76,8 @@ class PromptedData(ShardedData):
         self.source = CorpusSettings(**source)
         self.split = split
         self.split_is_inherited = False  # whether it came with a trained model's settings
+        # When a model is scored on other data, a run sets this to read the model's own.
+        self.as_trained: Callable[[], ShardedData | None] = _no_other_data
         if folds is None and fold:
             raise SociolectError(
                 f"data.fold is {fold}. Give the number of folds too, as data.folds."

@@ -91,6 +91,16 @@ class EncoderModule(ShardedModule[Batch, Data]):
         restore_tokenizer(described).save_pretrained(folder)  # ours may name a local folder
         return LibraryWeights("network.encoder.", identity_pooler(encoder))
 
+    def use_without_sociolect(self, data: Data) -> str:
+        """Say that transformers opens only the encoder."""
+        if self.tokenizer is None:
+            return ""
+        return (
+            "`AutoModel.from_pretrained` and `AutoTokenizer.from_pretrained` open its encoder "
+            "alone. Use `last_hidden_state`: the pooler wasn't trained, and only applies tanh to "
+            "the first state. A classification pipeline can't use this model's head."
+        )
+
     def _adopt(self, encoder: Any, tokenizer: Any) -> None:
         encoder.get_input_embeddings().requires_grad_(not self.hparams.get("freeze_embeddings"))
         if self.gradient_checkpointing:

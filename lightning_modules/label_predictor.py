@@ -18,6 +18,7 @@ from lightning_modules.window_model import WindowModel
 from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError, listed
 from sociolect.formats import CHECKPOINT, IN_A_CHECKPOINT
+from sociolect.labels.card import made_up_exchange, pipeline_usage
 from sociolect.labels.explanation import LabelExplanation, explain_item
 from sociolect.labels.items import Classes, Item
 from sociolect.labels.network import (
@@ -32,7 +33,7 @@ from sociolect.labels.predictions import (
     prediction_table,
 )
 from sociolect.labels.scores import headline, label_scores
-from sociolect.labels.windows import with_shuffled
+from sociolect.labels.windows import ItemWindows, with_shuffled
 from sociolect.prediction.encoders import (
     describe_encoder,
     identity_pooler,
@@ -269,11 +270,20 @@ class LabelPredictor(WindowModel[LabelWindows]):
         encoder = self.network.encoder
         encoder.config.save_pretrained(folder)
         tokenizer = restore_tokenizer(describe_encoder(encoder, self.tokenizer))
-        input_names = ["input_ids", "attention_mask"]
+        tokenizer.init_kwargs["truncation_side"] = "left"
         if reads_token_types(encoder.config):
-            input_names.insert(1, "token_type_ids")
-        tokenizer.init_kwargs |= {"truncation_side": "left", "model_input_names": input_names}
+            tokenizer.model_input_names = ["input_ids", "token_type_ids", "attention_mask"]
         tokenizer.save_pretrained(folder)
         base = self.network.classifier.base_model_prefix
         pooler = {f"{base}.{name}": weight for name, weight in identity_pooler(encoder).items()}
         return LibraryWeights("network.classifier.", pooler)
+
+    def use_without_sociolect(self, data: LabelWindows) -> str:
+        """Show how to call the model through a plain pipeline, on a made-up exchange."""
+        if not self.standard_head:
+            return super().use_without_sociolect(data)
+        assert data.classes is not None
+        exchange = made_up_exchange(data.cuts, data.told or {})
+        windows, encoder = data.windows(self.tokenizer, {exchange.id: exchange})
+        assert isinstance(windows, ItemWindows)
+        return pipeline_usage(windows, data.classes, encoder.max_tokens)

@@ -149,6 +149,10 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         """Write what other libraries need to open a part of an export, and say what they expect."""
         return LibraryWeights()
 
+    def use_without_sociolect(self, data: Data) -> str:
+        """Say in Markdown, for a model card, how other libraries open the export `{repository}`."""
+        return ""
+
     def training_step(self, share: Share) -> Tensor:
         """This share's loss, weighted so that the mean over shares is the whole step's."""
         if not isinstance(share, Share):

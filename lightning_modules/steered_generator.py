@@ -145,6 +145,15 @@ class SteeredGenerator(ReplyGenerator):
             save_adapters(self.responder.network.base, revision and name, revision, folder)
         return LibraryWeights()
 
+    def use_without_sociolect(self, data: object) -> str:
+        """Say that `peft` opens the adapters, if there are any."""
+        if not self.responder.network.adapted:
+            return ""
+        return (
+            "`peft.PeftModel.from_pretrained` opens its adapters alone, which give the replies no "
+            "style."
+        )
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
         """AdamW on the adapters, with a rate of their own for the styles."""
         network, settings = self.responder.network, self.hparams

@@ -14,6 +14,7 @@ from tests.language_models import save_language_model
 
 _REPLIES = ["--data.corpus=sample/replies.csv", "--data.speakers=null", "--data.pool=5"]
 _CHANCES = ("probability", "confidence")
+_NEWER = ("cluster", "probability_")  # columns that the fixtures may lack
 RECIPES = {
     "window": ["configs/codeswitch/sample.yaml", "--trainer.callbacks=callbacks.SwitchWriter"],
     "stream": [
@@ -80,7 +81,7 @@ def results(run, command="test", only=None):
     scores = json.loads((run / "metrics.json").read_text())[command]
     scores = {name: scores[name] for name in only or scores}
     table = rows(run / "predictions.csv") if command == "test" else []
-    table = [{name: row[name] for name in row if name != "cluster"} for row in table]  # since 0.3
+    table = [{name: row[name] for name in row if not name.startswith(_NEWER)} for row in table]
     return scores, [float(v) if k in _CHANCES else v for r in table for k, v in r.items()]
 
 

@@ -12,6 +12,7 @@ import torch
 
 import sociolect
 from benchmarks import gpu_check
+from datamodules import WindowBatch
 from datamodules.batches import TrainingBatches
 from sociolect.generation.routed.network import RoutedGPT
 from sociolect.hardware import Hardware
@@ -25,14 +26,10 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_simulated_device_refuses_what_a_gpu_would():
-    with second_device():
-        there, here = torch.ones(3, device=DEVICE), torch.ones(3)
-        assert (there[torch.tensor([0])] * torch.tensor(2.0) + here.to(there)).device == DEVICE
-        assert there.cpu().numpy().sum() == 3 and not is_there(here)
-        for mistake in (lambda: there + here, lambda: here[there.long()], there.numpy):
-            with pytest.raises((RuntimeError, TypeError), match="device"):
-                mistake()
+def test_a_batch_that_is_left_on_the_cpu_is_caught(release, monkeypatch):
+    monkeypatch.setattr(WindowBatch, "to", lambda batch, *_: batch)
+    with second_device(), pytest.raises(RuntimeError, match="two devices"):
+        sociolect.open_run("window", str(DEVICE)).explain("sample/chat/madeup01.cha", "2:2")
 
 
 @pytest.mark.parametrize("model", gpu_check.MODELS)

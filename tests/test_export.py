@@ -10,6 +10,7 @@ import torch
 import yaml
 from huggingface_hub import ModelCard
 from safetensors.torch import load_file
+from transformers import AutoModel, pipeline
 
 import sociolect
 from sociolect import SociolectError, open_run
@@ -28,7 +29,14 @@ def test_an_export_has_the_weights_and_a_card_and_no_pickle(release, cli, name):
     assert {path.name for path in Path("mine").iterdir()} == files
     best = weights(Path(name), "best")
     torch.testing.assert_close(open_run("mine").model.state_dict(), best)
-    assert len(load_file("mine/model.safetensors")) <= len(best) + 1  # and a lexicon's counts
+    # Besides, it may have a lexicon's counts and a pooler.
+    assert len(load_file("mine/model.safetensors")) <= len(best) + 3
+    if name in ("window", "stream"):
+        encoder, loading = AutoModel.from_pretrained("mine", output_loading_info=True)
+        states = encoder(torch.tensor([[2, 9, 3]]))
+        assert not loading["missing_keys"]
+        torch.testing.assert_close(states.pooler_output, states.last_hidden_state[:, 0].tanh())
+        assert "UNTRAINED" in pipeline("text-classification", "mine")("so")[0]["label"]
     card = ModelCard.load("mine/README.md")
     assert card.data.library_name == "sociolect"
     assert ("each training word with its count" in card.text) == (name in ("window", "stream"))

@@ -6,15 +6,21 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
 from lightning import Trainer
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
+from sklearn.utils import compute_class_weight
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 import sociolect
 from datamodules import LabelWindows
 from lightning_modules import LabelPredictor
+from sociolect import Reading
+from sociolect.corpora.reading import read_written_and_spoken
+from sociolect.labels.windows import text_pair
 from sociolect.packaged import locate
 from tests.builders import rows
 from tests.models import TINY
@@ -22,6 +28,7 @@ from tests.models import TINY
 pytestmark = pytest.mark.slow
 
 RECIPE = "configs/labels/sample.yaml"
+ACTS = pd.read_csv(locate("sample/acts.csv"))
 
 
 @pytest.fixture
@@ -215,4 +222,116 @@ def test_a_plain_trainer_fits_and_predicts_and_phrases_are_compared(run, cli):
 def test_a_switch_recipe_says_where_labels_are(refused):
     assert RECIPE in refused(
         "fit", "--config", "configs/codeswitch/sample.yaml", "--data.label=act"
+    )
+
+
+def card_example(export):
+    """Run the card's code for transformers, and return its names."""
+    card = (export / "README.md").read_text("utf-8")
+    code = card.split("### With transformers alone")[1].split("```")[1].removeprefix("python")
+    exec(code.replace(f"OWNER/{export.name}", str(export)), names := {})
+    return names
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"data.prompt": None, "data.context": 2, "data.max_tokens": 32, "model.faithful": False},
+        {"data.prompt": "sentence"},
+        {"data.prompt": None, "data.context": 0, "model.encoder": "roberta"},
+        {"data.prompt": "list", "model.encoder": "distilbert"},
+    ],
+    ids=["truncated", "prompted", "roberta", "distilbert"],
+)
+def test_a_plain_pipeline_gives_an_exports_own_classes_and_probabilities(cli, settings):
+    if architecture := settings.get("model.encoder"):
+        sizes = {"vocab_size": 231, "hidden_size": 16, "num_hidden_layers": 1}
+        config = AutoConfig.for_model(architecture, **sizes, num_attention_heads=2, pad_token_id=0)
+        config.type_vocab_size = 1
+        config.save_pretrained(architecture)
+        AutoTokenizer.from_pretrained(locate("sample/speller")).save_pretrained(architecture)
+    run = sociolect.fit(RECIPE, TINY, settings, {"data.corpus": ACTS[:600]})
+    export = run.export("mine")
+    for kind in (AutoModelForSequenceClassification, AutoModel):
+        _, loading = kind.from_pretrained(export, output_loading_info=True)
+        assert not loading["missing_keys"] and not loading["mismatched_keys"]
+    names = card_example(export)
+    assert {result["label"] for result in names["classify"]("so")[0]} == {*run.model.class_names}
+
+    table = ACTS[:12].assign(text=ACTS["text"][:12] * 3)
+    ours = run.predict(table)
+    conversations, items = run.data.to_predict(
+        *read_written_and_spoken(table, None, Reading(), True)
+    )
+    windows, encoder = run.data.windows(run.model.tokenizer, conversations)
+    for item, (_, row) in zip(items, ours.iterrows(), strict=True):
+        text, pair = text_pair(windows[item])
+        assert text == row["text"]
+        example = {"text": text, "text_pair": pair or None}
+        for result in names["classify"](example, truncation=True, max_length=encoder.max_tokens):
+            assert result["score"] == pytest.approx(row[f"probability_{result['label']}"], abs=1e-5)
+
+
+def test_a_fit_matches_the_source_models_classes_by_name(run, caplog):
+    common = ACTS.index[ACTS["act"] == "statement"]
+    changed = ACTS.copy()
+    changed.loc[common[:400], "act"] = "claim"
+    changed.loc[changed["act"] == "answer", "act"] = "question"
+    frozen = {"init_from": run, "model.learning_rate": 0, "model.weight_decay": 0}
+    second = sociolect.fit(frozen, {"data.corpus": changed, "data.speakers": None}, TINY)
+    assert "new, and start untrained: claim" in caplog.text and "dropped: answer" in caplog.text
+    old_names, new_names = run.model.class_names, second.model.class_names
+    assert new_names[:2] != old_names[:2]
+    before, after = (source.predict(ACTS[:40]) for source in (run, second))
+    for table in (before, after):  # a ratio of two classes' probabilities ignores the others
+        table["ratio"] = table["probability_statement"] / table["probability_agreement"]
+    assert after["ratio"].tolist() == pytest.approx(before["ratio"].tolist(), rel=1e-2)
+
+
+def test_another_corpus_is_scored_whole_but_for_what_was_learnt_and_with_baselines(run):
+    parts = pd.read_csv("run/split.csv")
+    learnt = parts[parts["part"] == "train"].iloc[0]
+    again = ACTS[ACTS["conversation"] == learnt["conversation"]]
+    again = again[again["speaker"] == learnt["speaker"]].assign(conversation="again")
+    other = ACTS[:400].dropna(subset="act")
+    other = other.assign(
+        conversation="new" + other["conversation"],
+        speaker="new" + other["speaker"],
+        text=other["text"].sample(frac=1, random_state=0).tolist(),
+    )
+    quick = {"model.lil_examples": 0}
+    for corpus in (pd.concat([other, again]), other.assign(split="test")):
+        scores = run.test({"data.corpus": corpus}, quick)
+        assert scores["examples"] == len(other)
+        assert scores["commonest_accuracy"] == pytest.approx((other["act"] == "statement").mean())
+        assert "linear_accuracy" in scores and "trained on" not in " ".join(scores.warnings)
+
+
+def test_the_monitored_score_picks_the_checkpoint_and_leads_the_report(cli):
+    settings = {"model.monitor": "weighted_f1", "model.lil_examples": 0, "data.corpus": ACTS[:600]}
+    run = sociolect.fit(RECIPE, settings, {"trainer.max_epochs": 1})
+    assert run.metrics["fit"]["score"] == run.metrics["fit"]["weighted_f1"]
+    scores = run.test()
+    table = scores.predictions
+    weighted = f1_score(table["label"], table["predicted"], average="weighted")
+    assert scores["weighted_f1"] == pytest.approx(weighted)
+    assert f"weighted F1 is {weighted:.3f}" in sociolect.write_report(run).read_text("utf-8")
+    with pytest.raises(sociolect.SociolectError, match="auc, which needs two classes"):
+        sociolect.fit(RECIPE, {"model.monitor": "auc"})
+
+
+def test_balanced_class_weights_are_scikit_learns_and_change_the_loss(cli):
+    data = LabelWindows(corpus="sample/acts.csv", label="act")
+    model = LabelPredictor(
+        "sample/speller", pretrained=False, lil_weight=0, class_weight="balanced"
+    )
+    quiet = {"logger": False, "enable_progress_bar": False, "enable_checkpointing": False}
+    Trainer(max_steps=1, limit_val_batches=0, **quiet).fit(model, data)
+    labels = [item.label for item in data.examples["train"]]
+    expected = compute_class_weight("balanced", classes=np.unique(labels), y=labels)
+    assert model.loss_weights()[np.unique(labels)].tolist() == pytest.approx(expected)
+    batch = next(iter(data.val_dataloader()))
+    each = -model.eval()(batch).full.log_softmax(dim=-1)[range(len(batch.labels)), batch.labels]
+    torch.testing.assert_close(
+        model.loss(batch), (each * model.loss_weights()[batch.labels]).mean()
     )

@@ -17,9 +17,10 @@ from datamodules import LabelWindows
 from sociolect import SociolectError
 from sociolect.labels.scores import label_scorer
 from sociolect.labels.task import LabelTask
+from sociolect.labels.windows import text_pair
 from sociolect.packaged import locate
 from sociolect.prediction.scores import PredictionTable
-from sociolect.prediction.windows import without
+from sociolect.prediction.windows import text_of, without
 from sociolect.splits.assignment import Fold
 from sociolect.splits.record import TrainingCorpusRecord
 
@@ -58,6 +59,7 @@ def test_a_resample_scores_as_scikit_learn_does_on_its_rows(rows, data):
     label, predicted, sureness = label[kept], predicted[kept], sureness[kept]
     assert scores["accuracy"] == pytest.approx(accuracy_score(label, predicted))
     assert scores["f1"] == pytest.approx(f1_score(label, predicted, average="macro"))
+    assert scores["weighted_f1"] == pytest.approx(f1_score(label, predicted, average="weighted"))
     auc = roc_auc_score(label == 0, sureness) if len({*(label == 0)}) == 2 else np.nan
     assert scores["auc"] == pytest.approx(auc, nan_ok=True)
 
@@ -77,12 +79,17 @@ def test_an_utterance_is_read_with_its_punctuation_and_unlabelled_rows_are_conte
     assert window.prompt.text.startswith("A is ") and own.speaker not in window.prompt.text
     assert window.prompt.phrases[0].speaker == own.speaker
 
-    def averaged(window):
-        batch = encoder.collate([window])
-        return encoder.tokenizer.decode(batch.tokens[batch.averaged]).split("[SEP]")[1].split()
-
-    assert averaged(window)[:2] == ["a", ":"]
-    assert averaged(without(window, window.dialogue.phrases[0])) == averaged(window)
+    context = f"B: {' '.join(earlier.text.split()[-2:])}"
+    assert text_pair(window) == (own.text, f"{context} {window.prompt.text}")
+    assert text_pair(without(window, window.dialogue.phrases[0])) == (
+        own.text,
+        f"B: {window.prompt.text}",
+    )
+    batch = encoder.collate([window])
+    assert len(batch.phrases[0]) == len(window.prompt.phrases + window.dialogue.phrases)
+    for phrase, mask in zip(batch.phrases[0], batch.phrase_mask[0], strict=True):
+        alone = encoder.tokenizer(text_of(window, phrase), add_special_tokens=False)
+        assert batch.tokens[0, mask].tolist() == alone["input_ids"]
 
 
 def test_for_a_word_nothing_from_it_on_is_read_and_a_sheets_corrections_hold():

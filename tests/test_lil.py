@@ -88,7 +88,7 @@ def test_anchored_positions_keep_the_boundary_in_one_place(sample):
     chosen = [windows[b] for b in boundaries(sample["madeup01"], LANGUAGES)[:40:3]]
     encoder, end = WindowEncoder(tokenizer, 100), tokenizer.model_max_length
     batch = encoder.collate(chosen)
-    for row, (tokens, _, opening, _) in enumerate(map(encoder.encode, chosen)):
+    for row, (tokens, _, opening, *_) in enumerate(map(encoder.encode, chosen)):
         expected = [*range(opening), *range(end - len(tokens) + opening, end)]
         assert opening > 2 and batch.anchored[row, : len(tokens)].tolist() == expected
 

@@ -64,6 +64,11 @@ def test_released_runs_and_a_kit_answer_as_they_did(release, monkeypatch):
             found.remove(pytest.approx(abs(float(figure)), abs=2e-3))
 
 
+def test_the_generate_command_gives_a_released_runs_replies(release, cli):
+    printed = cli("generate", "generator", "--post=I saw the keys", "--seed=3").out
+    assert all(reply in printed for reply in stored("answers.json")["replies"])
+
+
 @pytest.mark.parametrize("run", RUNS)
 def test_a_released_run_resumes(release, cli, run):
     last = Path(run, "checkpoints/last.ckpt")

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from sociolect.corpora.conversation import Utterance
 
 BY_MODEL = "_by_model"
+CLASS_PROBABILITY = "probability_"  # before a class's name, in a model's sheet
 
 
 def is_mark(name: str) -> bool:

@@ -4,9 +4,10 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_matrix
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
@@ -24,31 +25,43 @@ _TOKEN = re.compile(r"\w[\w'-]*|[^\w\s]")
 _COSTS = (0.01, 0.1, 1.0)  # of an error; validation chooses one
 
 
-def baselines(
-    task: LabelTask, windows: Windows, scored: Sequence[Item]
-) -> dict[str, PredictionTable]:
-    """Fit both on the training labels, and tabulate their predictions for some items.
+class Examples(NamedTuple):
+    """Some items, with their corpus's task and the cutter of their windows."""
 
-    The linear model reads the words of the same windows, and no prompt.
+    task: LabelTask
+    windows: Windows
+    items: Sequence[Item]
+
+    def features(self) -> Iterator[Iterator[str]]:
+        """Give each item's features."""
+        return (_features(self.windows, item) for item in self.items)
+
+    def table(self, predicted: ArrayLike, ranking: ArrayLike) -> PredictionTable:
+        """Tabulate some predictions for the items."""
+        return item_table(self.items, predicted, ranking, self.task.classes, self.task.cluster)
+
+
+def baselines(task: LabelTask, windows: Windows, scored: Examples) -> dict[str, PredictionTable]:
+    """Fit both on a task's training labels, and tabulate their predictions for some examples.
+
+    The linear model reads the words of the same windows as the model, and no prompt.
     """
-    training = task.any_in("train")
-    validation = task.any_in("val") or training
-    labels = np.array([task.classes.name(item) for item in training])
+    training = Examples(task, windows, task.any_in("train"))
+    validation = Examples(task, windows, task.any_in("val") or training.items)
+    labels = np.array([task.classes.name(item) for item in training.items])
     if len(set(labels)) < 2:
         return {}
-    counter = CountVectorizer(analyzer=partial(_features, windows), binary=True, dtype=np.float64)
-    training_counts = counter.fit_transform(training)
-    validation_counts = counter.transform(validation)
+    counter = CountVectorizer(analyzer=list, binary=True, dtype=np.float64)
+    training_counts = counter.fit_transform(training.features())
+    validation_counts = counter.transform(validation.features())
 
-    def linear_table(
-        model: LinearSVC, items: Sequence[Item], counts: csr_matrix
-    ) -> PredictionTable:
+    def linear_table(model: LinearSVC, examples: Examples, counts: csr_matrix) -> PredictionTable:
         margins = model.decision_function(counts)
         if margins.ndim == 1:  # it is towards the second class, in alphabetical order
             margins = np.stack([-margins, margins], axis=1)
         first_class = np.argmax(model.classes_ == task.classes.names[0])
         predicted = model.classes_[margins.argmax(axis=1)]
-        return item_table(items, predicted, margins[:, first_class], task.classes, task.cluster)
+        return examples.table(predicted, margins[:, first_class])
 
     def validation_score(model: LinearSVC) -> float:
         table = linear_table(model, validation, validation_counts)
@@ -61,11 +74,10 @@ def baselines(
         )
         best = max((model.fit(training_counts, labels) for model in models), key=validation_score)
     ((commonest, _),) = Counter(labels).most_common(1)
-    always_commonest = [commonest] * len(scored)
-    no_ranking = np.zeros(len(scored))
+    count = len(scored.items)
     return {
-        COMMONEST: item_table(scored, always_commonest, no_ranking, task.classes, task.cluster),
-        LINEAR: linear_table(best, scored, counter.transform(scored)),
+        COMMONEST: scored.table([commonest] * count, ranking=np.zeros(count)),
+        LINEAR: linear_table(best, scored, counter.transform(scored.features())),
     }
 
 

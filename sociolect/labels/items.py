@@ -62,12 +62,14 @@ class Classes:
         of_words: Whether it is a word's, and not an utterance's.
         names: The classes, from the commonest or in the variants' order. The last may be `OTHER`.
         forms: The words that had the label, unless there were many different ones.
+        case_matters: Whether any two of its values differed only in letter case.
     """
 
     label: str
     of_words: bool
     names: Sequence[str]
     forms: Sequence[str] = ()
+    case_matters: bool = False
 
     @property
     def unit(self) -> str:
@@ -75,8 +77,12 @@ class Classes:
         return "word" if self.of_words else "utterance"
 
     def number(self, value: str) -> int | None:
-        """The class of a label, whatever its letter case."""
-        return self._numbers.get(value.casefold(), self._numbers.get(OTHER)) if value else None
+        """The class of a label. One that is no class as written may be one in another case."""
+        if not value:
+            return None
+        if value in self._numbers:
+            return self._numbers[value]
+        return self._caseless_numbers.get(value.casefold(), self._numbers.get(OTHER))
 
     def name(self, item: Item) -> str:
         """An item's class; or its label, if the model has no class for that."""
@@ -84,7 +90,13 @@ class Classes:
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return {name.casefold(): number for number, name in enumerate(self.names)}
+        return {name: number for number, name in enumerate(self.names)}
+
+    @cached_property
+    def _caseless_numbers(self) -> dict[str, int]:
+        """Empty if the letter case tells any of the labels apart, as with T and t."""
+        numbers = {name.casefold(): number for number, name in enumerate(self.names)}
+        return {} if self.case_matters else numbers
 
 
 @dataclass(frozen=True)
@@ -160,7 +172,13 @@ class Labels:
                 f"under {fewest} labels count as one. Label more, or lower data.min_count."
             )
         words = {self.talk.words[n].lower() for n in self.values.index if self.of_words}
-        return Classes(self.name, self.of_words, names, sorted(words) * (len(words) <= _MOST_FORMS))
+        return Classes(
+            label=self.name,
+            of_words=self.of_words,
+            names=names,
+            forms=sorted(words) if len(words) <= _MOST_FORMS else [],
+            case_matters=len({value.casefold() for value in counts}) < len(counts),
+        )
 
     def items(self, classes: Classes, read: Mapping[str, Conversation]) -> list[Item]:
         """The items, in the order spoken. `read` is the corpus as the model reads it."""

@@ -116,7 +116,8 @@ def _classifier_around(encoder: PreTrainedModel, class_names: Sequence[str]) -> 
             setattr(encoder, name, part)
     setattr(classifier, classifier.base_model_prefix, encoder)
     config.architectures = [type(classifier).__name__]
-    return classifier.train()
+    classifier.train()
+    return classifier
 
 
 def _states_and_logits(classifier: PreTrainedModel, batch: WindowBatch) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,7 @@ from pandas import DataFrame
 
 from sociolect.corpora import Conversation
 from sociolect.corpora.codes import is_a_column_of_predictions
-from sociolect.corpora.model_labels import BY_MODEL
+from sociolect.corpora.model_labels import BY_MODEL, CLASS_PROBABILITY
 from sociolect.corpora.talk import CONTEXT
 from sociolect.labels.items import Classes, Item
 from sociolect.prediction.lil import Logits
@@ -22,18 +22,26 @@ _DIGITS = 7
 
 
 class LabelPrediction(NamedTuple):
-    """The likeliest class of an item, and its top phrases with their relevance.
+    """Each class's probability for an item, and its top phrases with their relevance.
 
     Attributes:
         window: The model's input.
-        predicted: That class's place among the classes.
-        confidence: Its probability.
+        probabilities: In the order of the classes.
     """
 
     window: Window[Item]
-    predicted: int
-    confidence: float
+    probabilities: Sequence[float]
     phrases: Sequence[tuple[Phrase, float]] = ()
+
+    @property
+    def predicted(self) -> int:
+        """The likeliest class's place among the classes."""
+        return max(range(len(self.probabilities)), key=self.probabilities.__getitem__)
+
+    @property
+    def confidence(self) -> float:
+        """That class's probability."""
+        return self.probabilities[self.predicted]
 
     @property
     def item(self) -> Item:
@@ -43,15 +51,14 @@ class LabelPrediction(NamedTuple):
     @property
     def probability(self) -> float:
         """Of two classes, the probability of the first."""
-        return 1 - self.confidence if self.predicted else self.confidence
+        return self.probabilities[0]
 
 
 def label_predictions(batch: WindowBatch, logits: Logits) -> list[LabelPrediction]:
     """The prediction for each window of a batch, with its top phrases by LIL's relevance."""
-    confidence, predicted = logits.full.softmax(dim=-1).max(dim=-1)
+    probabilities = logits.full.softmax(dim=-1).tolist()
     phrases = map(top_phrases, batch.phrases, logits.relevance().tolist())
-    columns = batch.windows, predicted.tolist(), confidence.tolist(), phrases
-    return list(map(LabelPrediction, *columns))
+    return list(map(LabelPrediction, batch.windows, probabilities, phrases))
 
 
 def item_table(
@@ -110,6 +117,8 @@ def prediction_sheet(
         cells["confidence"] = round(one.confidence, _DIGITS)
         if len(classes.names) == 2:
             cells["probability"] = round(one.probability, _DIGITS)
+        for class_name, probability in zip(classes.names, one.probabilities, strict=True):
+            cells[CLASS_PROBABILITY + class_name] = round(probability, _DIGITS)
         guess = "" if item.value else predicted
         return cells | {name: item.value or guess, name + BY_MODEL: guess}
 

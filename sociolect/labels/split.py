@@ -25,8 +25,10 @@ from sociolect.splits.given import (
     with_every_part,
 )
 from sociolect.splits.groups import MAX_GROUP_SHARE, MIN_GROUPS
+from sociolect.splits.record import Recognised, TrainingCorpusRecord
 
 _MAX_PERSON_SHARE = 1 / 2  # of the labels
+_MIN_DISTINCTIVE_WORDS = 15
 
 
 def role(conversation: str, speaker: str) -> str:
@@ -42,6 +44,36 @@ def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversat
             utterances = tuple(said for said in conversation.utterances if said.speaker == speaker)
             by_role[role(name, speaker)] = replace(conversation, utterances=utterances)
     return by_role
+
+
+def recognise_roles(
+    record: TrainingCorpusRecord, conversations: Mapping[str, Conversation]
+) -> Recognised:
+    """Find the roles that a model's corpus had.
+
+    Anyone may say "Oh.", so a short role counts only if most of its conversation is recognised too.
+    """
+    by_role = monologues(conversations)
+    recognised = record.recognise(by_role)
+    known = recognised.learnt.union(*recognised.split.values())
+    word_counts = {
+        name: sum(len(utterance.words) for utterance in monologue.utterances)
+        for name, monologue in by_role.items()
+    }
+    known_words: Counter[str] = Counter()
+    all_words: Counter[str] = Counter()
+    for name, monologue in by_role.items():
+        all_words[monologue.id] += word_counts[name]
+        if name in known:
+            known_words[monologue.id] += word_counts[name]
+
+    def is_certain(name: str) -> bool:
+        conversation = by_role[name].id
+        is_long = word_counts[name] >= _MIN_DISTINCTIVE_WORDS
+        return is_long or 2 * known_words[conversation] >= all_words[conversation]
+
+    split = {part: list(filter(is_certain, names)) for part, names in recognised.split.items()}
+    return Recognised(split, set(filter(is_certain, recognised.learnt)))
 
 
 def _speakers(conversation: Conversation) -> Iterable[str]:
@@ -148,8 +180,17 @@ class RoleSplitter:
             )
         new_sizes = {name: size for name, size in groups.sizes.items() if name not in part_of_group}
         part_of_group |= (fold or _default_fold(groups.labelled_count)).assign(new_sizes)
-        roles = parts_by_name(self.given) if self.given else groups.of
-        return by_part({name: part_of_group[groups.of[name]] for name in roles})
+        return by_part({name: part_of_group[groups.of[name]] for name in self._used_roles()})
+
+    def stored(self, known: Split, part_of_new_roles: str) -> Split:
+        """Keep the parts in `known`, and put all the other roles into the part that is scored."""
+        known_parts = parts_by_name(known)
+        return by_part(
+            {name: known_parts.get(name, part_of_new_roles) for name in self._used_roles()}
+        )
+
+    def _used_roles(self) -> Iterable[str]:
+        return parts_by_name(self.given) if self.given else self._by_conversation.of
 
     def _given_split(self, lists: SplitLists | None) -> Split | None:
         conversations = self._conversations

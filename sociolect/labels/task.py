@@ -13,7 +13,7 @@ from sociolect.corpora.copies import originals_of
 from sociolect.corpora.files import PARTS
 from sociolect.errors import SociolectError, counted, listed
 from sociolect.labels.items import OTHER, Classes, Item
-from sociolect.labels.split import RoleSplitter, monologues, role
+from sociolect.labels.split import RoleSplitter, monologues, recognise_roles, role
 from sociolect.results.evidence import (
     PART_NAMES,
     About,
@@ -43,6 +43,7 @@ class LabelTask:
         people: Whether to hold out whole people, where the corpus allows.
         record: The corpus of the model that is being scored, or that a new fit starts from.
         keep_parts: Whether what that model has met keeps its part.
+        scored_part: If that model is only being scored, the part for all that it hasn't met.
 
     Attributes:
         parts: Each role's part.
@@ -62,6 +63,7 @@ class LabelTask:
         people: bool = True,
         record: TrainingCorpusRecord | None = None,
         keep_parts: bool = True,
+        scored_part: str | None = None,
     ) -> None:
         self.conversations = conversations
         self.classes = classes
@@ -70,9 +72,7 @@ class LabelTask:
             named = None
         splitter = RoleSplitter(conversations, Counter(map(_role, items)), self._originals, named)
         self.clusters = splitter.groups()
-        recognised = Recognised({}, set())
-        if record:
-            recognised = record.recognise(monologues(conversations))
+        recognised = recognise_roles(record, conversations) if record else Recognised({}, set())
 
         given_parts: list[str] = []
         if splitter.given and not fold:
@@ -82,11 +82,19 @@ class LabelTask:
                 given_parts = [part for part in HELD_OUT if splitter.given[part]]
         else:
             groups = splitter.groups(fold.count if fold else None, people)
-            split = splitter.assigned(groups, fold, recognised.split if keep_parts else {})
             self.divided = f"by {groups.by}"
+            if scored_part and keep_parts:
+                split = splitter.stored(recognised.split, scored_part)
+                if split != by_part(parts_by_name(recognised.split)):
+                    self.divided = "by what the model has met before"
+            else:
+                split = splitter.assigned(groups, fold, recognised.split if keep_parts else {})
         split = recognised.without_learnt(split, _ROLE, given_parts)
         self._overlap_warnings = recognised.overlap_warnings(split, _ROLE)
         self.parts = parts_by_name(split)
+        self._has_all_training = not (record and scored_part) or (
+            len(recognised.split["train"]) == len(record.names.get("train", ()))
+        )
         self.items = [item for item in items if _role(item) in self.parts]
 
     def part(self, part: str) -> list[Item]:
@@ -148,7 +156,9 @@ class LabelTask:
             *self._overlap_warnings,
             *known_people_warnings(learnt, held_out, part),
         ]
-        taught = {item.label for item in training} - {None} or range(len(self.classes.names))
+        taught: set[int | None] = set(range(len(self.classes.names)))
+        if training and self._has_all_training:
+            taught &= {item.label for item in training}
         if new := sorted({self.classes.name(one) for one in scored if one.label not in taught}):
             found.append(f"The model learnt from no example of these classes: {listed(new)}.")
         return found

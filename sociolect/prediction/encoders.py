@@ -74,6 +74,7 @@ def describe_encoder(
     """Serialise an encoder's config and tokenizer, without its weights, for a checkpoint."""
     config = json.loads(encoder.config.to_json_string(use_diff=False))
     config.pop("_name_or_path", None)  # it may be a local folder
+    tokenizer.backend_tokenizer.no_truncation()  # which the latest call may have left on
     special_tokens = {name: str(token) for name, token in tokenizer.special_tokens_map.items()}
     return {
         "config": json.dumps(config),

@@ -9,6 +9,7 @@ from pathlib import Path
 from platform import python_version
 from typing import TYPE_CHECKING, Any, Self
 
+from sociolect.corpora.model_labels import CLASS_PROBABILITY
 from sociolect.corpora.snapshots import is_snapshot
 from sociolect.corpora.tables import Row, read_written
 from sociolect.errors import SociolectError, listed
@@ -267,8 +268,10 @@ def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame
 
     table = DataFrame(rows)
     try:
-        for name in task.numbers.keys() & set(table.columns):
-            table[name] = to_numeric(table[name].replace("", None)).astype(task.numbers[name])
+        for name in table.columns:
+            kind = "float64" if name.startswith(CLASS_PROBABILITY) else task.numbers.get(name)
+            if kind:
+                table[name] = to_numeric(table[name].replace("", None)).astype(kind)
     except (ValueError, TypeError) as error:
         raise SociolectError(f"{path} is damaged: {error}.") from error
     return table

@@ -46,6 +46,13 @@ class Saved:
             return self.run.task
         return TASKS.get(read_checkpoint(self.checkpoint)["task"], OWN)
 
+    def data_fingerprint(self) -> str | None:
+        """The fingerprint of the data that it was trained on, if that is on record."""
+        if self.run:
+            return self.run.facts().get("data")
+        fingerprint: str | None = read_checkpoint(self.checkpoint)["fingerprint"]
+        return fingerprint
+
     def validated(self) -> dict[str, float]:
         """The choices of its run's latest validation, as entries for its checkpoint."""
         found = self.run.metrics().get("validate", {}) if self.run else {}

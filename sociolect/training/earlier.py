@@ -90,11 +90,19 @@ def state_with_content(saved: Saved, checkpoint: dict[str, Any]) -> dict[str, An
     If it has only their names, the run's own corpus is read, provided that it is still there.
     """
     state: dict[str, Any] = checkpoint.get(checkpoint["data_key"], {})
-    if knows_its_words(state) or not saved.run:
+    if knows_its_words(state):
         return state
+    data = data_as_trained(saved)
+    return data.state_dict() if data else state
+
+
+def data_as_trained(saved: Saved) -> ShardedData | None:
+    """Read and divide a model's own corpus, if that is still there and unchanged."""
+    if not saved.data_fingerprint():
+        return None
     with suppress(SociolectError):
         data = restore(saved)[1]
-        if isinstance(data, ShardedData) and data.fingerprint == saved.run.facts().get("data"):
+        if isinstance(data, ShardedData) and data.fingerprint == saved.data_fingerprint():
             data.setup("validate")
-            return data.state_dict()
-    return state
+            return data
+    return None

@@ -48,7 +48,7 @@ import sociolect
 run = sociolect.open_run("OWNER/{name}")  # or this folder
 {usage}
 ```
-{needs}
+{needs}{elsewhere}
 ## Scores
 
 {scores}
@@ -65,14 +65,6 @@ It holds no transcript, speaker table, conversation name or optimizer state. It 
 To its author: name the corpus here, with its licence and its speakers' consent. Share this model
 only as far as those allow, and add a `license` to the header above.
 """
-
-
-_OPENS_ELSEWHERE = {
-    "config.json": "`AutoModel.from_pretrained` and `AutoTokenizer.from_pretrained` open its "
-    "encoder alone, without the heads.",
-    "adapter_config.json": "`peft.PeftModel.from_pretrained` opens its adapters alone, which give "
-    "the replies no style.",
-}
 
 
 def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
@@ -102,10 +94,8 @@ def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
         (draft / SETTINGS).write_text(text, encoding="utf-8")
         name, base = folder.resolve().name, getattr(model, "base_model", None)
-        card = model_card(saved.task, name, settings, metrics, warnings, data, base)
-        for file, sentence in _OPENS_ELSEWHERE.items():
-            if (draft / file).exists():
-                card = card.replace("## Scores", f"{sentence}\n\n## Scores", 1)
+        elsewhere = model.use_without_sociolect(data) if isinstance(model, ShardedModule) else ""
+        card = model_card(saved.task, name, settings, metrics, warnings, data, base, elsewhere)
         (draft / CARD).write_text(card, encoding="utf-8")
         if not getattr(model, "base_folder", None):  # the export doesn't know of that copy
             restore(Saved(draft / WEIGHTS))
@@ -142,10 +132,12 @@ def model_card(
     warnings: Sequence[str],
     data: object,
     base: tuple[str, str | None] | None = None,
+    elsewhere: str = "",
 ) -> str:
     """The text of `README.md`, with the header that the Hugging Face hub reads.
 
     `base` is the name and the commit, or the folder, of a pretrained model that isn't included.
+    `elsewhere` says how other libraries open the export, which it calls `{repository}`.
     """
     header: dict[str, object] = {"library_name": "sociolect", "tags": ["sociolect", *task.tags]}
     codes = map(language_code, getattr(data, "languages", None) or ())
@@ -162,12 +154,14 @@ def model_card(
             "It needs the language model that it was made with, which isn't here. `export.json` "
             "has that model's folder; to use a copy, name it as `base_folder` in `config.yaml`."
         )
+    name = re.sub(r"[^\w.-]+", "-", name)
     scores = "None were recorded."
     if metrics:
         scores = f"{every_score(task, metrics).as_markdown()}\nThey hold for its own corpus alone."
     return _CARD.format(
         header=yaml.safe_dump(header, sort_keys=False),
-        name=re.sub(r"[^\w.-]+", "-", name),
+        name=name,
+        elsewhere=elsewhere and "\n" + elsewhere.replace("{repository}", f"OWNER/{name}") + "\n",
         purpose=task.purpose,
         version=VERSION,
         usage=task.usage,

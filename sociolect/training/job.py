@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ from sociolect.training.cluster import check_processes, launcher_plugins
 from sociolect.training.earlier import (
     adopt_architecture,
     another_job,
+    data_as_trained,
     mark_inherited_split,
     refuse_other_hyperparameters,
     require_optimizer_state,
@@ -147,7 +149,7 @@ class Job:
 
     def _compare_with(self, saved: Saved, checkpoint: dict[str, Any]) -> None:
         """Find what is not as the model was trained. A fit resumes only if nothing is."""
-        trained_on = saved.run.facts().get("data") if saved.run else checkpoint["fingerprint"]
+        trained_on = saved.data_fingerprint()
         changes = self.settings.changes()
         if trained_on:  # which tells of the files, wherever they are now
             files = [key for key in changes if key in _FILES]
@@ -158,6 +160,8 @@ class Job:
         if trained_on and trained_on != self.fingerprint and checkpoint["data_key"] in checkpoint:
             checkpoint[checkpoint["data_key"]] = state = state_with_content(saved, checkpoint)
             self._doubt_unless_known(state)
+            if isinstance(self.data, PromptedData):
+                self.data.as_trained = partial(data_as_trained, saved)
         if saved.run and saved.checkpoint.resolve() != saved.run.best.resolve():
             changes.append("checkpoint")
         self.changes = changes

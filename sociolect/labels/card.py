@@ -1,0 +1,77 @@
+"""Show in a label model's card how to call it with transformers alone."""
+
+import json
+
+from sociolect.corpora import Conversation, Speaker, Utterance
+from sociolect.corpora.privacy import Told
+from sociolect.labels.items import Classes, Item
+from sociolect.labels.windows import ItemWindows, text_pair
+from sociolect.prediction.prompts import Cuts
+
+_TURNS = (("first", "Have you seen the keys?"), ("second", "They are at home."))
+_USAGE = """\
+### With transformers alone
+
+```python
+from transformers import pipeline
+
+classify = pipeline("text-classification", model="{{repository}}", top_k=None)
+example = {example}
+print(classify(example, truncation=True, max_length={max_tokens}))
+```
+
+"""
+
+
+def made_up_exchange(cuts: Cuts, told: Told) -> Conversation:
+    """A question and its answer, by speakers with a value of each attribute in the prompts."""
+    attributes = {}
+    for name, cut_points in cuts.items():
+        values = ["female"] if name == "gender" else sorted(told.get(name) or ["VALUE"])
+        attributes[name] = str(cut_points[0]) if cut_points else values[0]
+    utterances = tuple(
+        Utterance(number, speaker, tuple(text.split()), ("",) * len(text.split()))
+        for number, (speaker, text) in enumerate(_TURNS, start=1)
+    )
+    speakers = {speaker: Speaker(speaker, attributes) for speaker, _ in _TURNS}
+    return Conversation("example", utterances, speakers)
+
+
+def pipeline_usage(windows: ItemWindows, classes: Classes, max_tokens: int) -> str:
+    """Write the section, with the answer of `made_up_exchange` as the model reads it."""
+    answer = windows.conversations["example"].utterances[-1]
+    item = Item("example", answer.number, len(answer.words), answer.speaker)
+    text, pair = text_pair(windows[item])
+    example = {"text": text, "text_pair": pair} if pair else text
+    code = _USAGE.format(example=json.dumps(example), max_tokens=max_tokens)
+    return code + "\n".join(f"- {rule}" for rule in _rules(windows, classes))
+
+
+def _rules(windows: ItemWindows, classes: Classes) -> list[str]:
+    rules = ["The text is the utterance."]
+    if classes.of_words:
+        rules = ["The text is the utterance up to the word, without that word or punctuation."]
+    context = (
+        f"`text_pair` has up to {windows.context} earlier utterances, from the oldest, and at most "
+        f"the last {windows.context_words} words of each. "
+    )
+    prompter = windows.prompter
+    if windows.context and not prompter:
+        rules.append(
+            context + "`[EOT]` follows one if the next utterance is another speaker's, and `[EOU]` "
+            "if it is the same speaker's. Leave `text_pair` out where nothing came before."
+        )
+    if not prompter:
+        return rules
+    if windows.context:
+        rules.append(context + "Each follows its speaker's letter and a colon.")
+    rules.append(
+        "`text_pair` ends with the prompt, which describes each speaker in view. Whoever says the "
+        "text is A, the latest other speaker is B, and so on."
+    )
+    for name, cut_points in prompter.cuts.items():
+        if cut_points:
+            groups = ", ".join(prompter.wording[name].groups)
+            limits = ", ".join(f"{cut:g}" for cut in cut_points)
+            rules.append(f"The groups of {name} are {groups}. Their upper limits are {limits}.")
+    return rules
