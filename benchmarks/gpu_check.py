@@ -59,9 +59,10 @@ _ANSWERS: Settings = {
 }
 _FEW: Settings = {"trainer.callbacks": None, "data.corpus": "chat", "data.split": None}
 _FEW["data.speakers"] = None
+_FEW_REMOVALS: Settings = {"model.lil_examples": 20}
 MODELS: dict[str, tuple[str, Settings]] = {
-    "window": ("codeswitch/sample", _FEW),
-    "label, with a taught LIL": ("labels/sample", {}),
+    "window": ("codeswitch/sample", _FEW | _FEW_REMOVALS),
+    "label, with a taught LIL": ("labels/sample", _FEW_REMOVALS | {"data.baselines": False}),
     "stream": ("codeswitch/stream-sample", _FEW),
     "trees": ("codeswitch/trees", _FEW | {"model.trees": 5}),
     "routed generator": ("generator/sample", _ANSWERS | {"trainer.check_val_every_n_epoch": 1}),

@@ -269,10 +269,13 @@ class LabelPredictor(WindowModel[LabelWindows]):
             return super().export_beside(folder)
         encoder = self.network.encoder
         encoder.config.save_pretrained(folder)
-        tokenizer = restore_tokenizer(describe_encoder(encoder, self.tokenizer))
-        tokenizer.init_kwargs["truncation_side"] = "left"
+        input_names = ["input_ids", "attention_mask"]
         if reads_token_types(encoder.config):
-            tokenizer.model_input_names = ["input_ids", "token_type_ids", "attention_mask"]
+            input_names.append("token_type_ids")
+        described = describe_encoder(encoder, self.tokenizer)
+        tokenizer = restore_tokenizer(
+            described, truncation_side="left", model_input_names=input_names
+        )
         tokenizer.save_pretrained(folder)
         base = self.network.classifier.base_model_prefix
         pooler = {f"{base}.{name}": weight for name, weight in identity_pooler(encoder).items()}

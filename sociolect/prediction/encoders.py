@@ -94,12 +94,13 @@ def restore_encoder(
     return encoder, restore_tokenizer(described)
 
 
-def restore_tokenizer(described: Mapping[str, Any]) -> PreTrainedTokenizerBase:
-    """Rebuild only the tokenizer from `describe_encoder`."""
+def restore_tokenizer(described: Mapping[str, Any], **options: Any) -> PreTrainedTokenizerBase:
+    """Rebuild only the tokenizer from `describe_encoder`, with any other options of its class."""
     return PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_str(described["tokenizer"]),
         model_max_length=described["max_tokens"],
         **described["special_tokens"],
+        **options,
     )
 
 
