@@ -111,10 +111,19 @@ def _classifier_around(encoder: PreTrainedModel, class_names: Sequence[str]) -> 
     config.problem_type = "single_label_classification"
     with loading(f"a classifier of the {config.model_type} architecture", "model.encoder"):
         classifier: PreTrainedModel = AutoModelForSequenceClassification.from_config(config)
+    pretrained_layers = {layer for name, layer in encoder.named_modules() if "pooler" not in name}
     for name, part in classifier.base_model.named_children():
         if name.startswith("pooler"):  # which BERT's head reads
             setattr(encoder, name, part)
     setattr(classifier, classifier.base_model_prefix, encoder)
+    head_layers = [
+        layer
+        for layer in classifier.modules()
+        if isinstance(layer, nn.Linear) and layer not in pretrained_layers
+    ]
+    # A small random layer before the last would blur the encoder's states, and slow the start.
+    for layer in head_layers[:-1]:
+        nn.init.eye_(layer.weight)
     config.architectures = [type(classifier).__name__]
     classifier.train()
     return classifier
