@@ -1,6 +1,7 @@
 """Read our own files, and number and lock our folders, though other processes do so too."""
 
 import atexit
+import errno
 import json
 import shutil
 from collections.abc import Iterator
@@ -16,19 +17,44 @@ from typing import Any
 from sociolect.errors import SociolectError
 
 REPORT, WITHOUT_TALK = "report.html", "report-no-talk.html"
+_FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
+_NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
+
+
+@contextmanager
+def needing_permission(path: Path) -> Iterator[None]:
+    """Turn a refusal to write at, beside or above a path into an error that names the path."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _FORBIDDEN or not isinstance(error.filename, str | Path):
+            raise
+        refused = Path(error.filename).absolute()
+        target = path.absolute()
+        is_draft = refused.parent == target.parent and refused.name.startswith(".")
+        if not (is_draft or refused.is_relative_to(target) or target.is_relative_to(refused)):
+            raise
+        raise _not_permitted(path, error) from error
+
+
+def _not_permitted(path: Path, error: OSError) -> SociolectError:
+    return SociolectError(
+        f"{path} can't be written: {error.strerror}. Use a folder that you may write to."
+    )
 
 
 def next_folder(parent: Path, stem: str) -> Path:
     """Create `parent/stem_N`, with N above any that is there, even if others do so at once."""
-    parent.mkdir(parents=True, exist_ok=True)
-    suffixes = (path.name.rpartition("_")[2] for path in parent.glob(f"{escape(stem)}_*"))
-    number = max((int(suffix) for suffix in suffixes if suffix.isdecimal()), default=-1)
-    while True:
-        number += 1
-        folder = parent / f"{stem}_{number}"
-        with suppress(FileExistsError):
-            folder.mkdir()
-            return folder
+    with needing_permission(parent):
+        parent.mkdir(parents=True, exist_ok=True)
+        suffixes = (path.name.rpartition("_")[2] for path in parent.glob(f"{escape(stem)}_*"))
+        number = max((int(suffix) for suffix in suffixes if suffix.isdecimal()), default=-1)
+        while True:
+            number += 1
+            folder = parent / f"{stem}_{number}"
+            with suppress(FileExistsError):
+                folder.mkdir()
+                return folder
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -81,6 +107,15 @@ def locked(lock: Path, refusal: str | None = None) -> Iterator[None]:
         held = FileLock(lock).acquire(blocking=refusal is None)
     except Timeout as error:
         raise SociolectError(refusal) from error
+    except OSError as error:
+        if error.errno in _NO_LOCKS:
+            raise SociolectError(
+                f"{lock.parent} is on a disk that can't lock files ({error.strerror}), as some "
+                "network disks can't. Write to another disk, or have its locking turned on."
+            ) from error
+        if error.errno in _FORBIDDEN:
+            raise _not_permitted(lock.parent, error) from error
+        raise
     with held:
         yield
 

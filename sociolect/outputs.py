@@ -9,6 +9,7 @@ import json
 import logging
 import os
 import shutil
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from hashlib import file_digest
@@ -18,7 +19,7 @@ from typing import Any
 from uuid import uuid4
 
 from sociolect.errors import SociolectError
-from sociolect.folders import locked, next_folder
+from sociolect.folders import locked, needing_permission, next_folder
 
 log = logging.getLogger(__name__)
 
@@ -102,11 +103,13 @@ def lack_of_room(error: BaseException | None) -> str | None:
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """Turn a full disk into an error that names the file or folder being written."""
+    """Turn a full disk or a read-only folder into an error that names what is being written."""
     try:
-        yield
+        with needing_permission(path):
+            yield
     except Exception as error:
-        if not (reason := lack_of_room(error)):
+        reason = lack_of_room(error)
+        if not reason:
             raise
         raise SociolectError(
             f"{path} can't be written: {reason}. Make room on that disk, or use another."
@@ -151,8 +154,14 @@ def build_folder(
             raise SociolectError(refusal)
         if occupied and keep:
             return
-        (draft := scratch / "new").mkdir()
+        draft = scratch / "new"
+        draft.mkdir()
+        if folder.exists():
+            scratch.chmod(0o700)  # the results may be private until they have their permissions
         fill(draft)
+        for path in [*draft.rglob("*"), draft]:
+            _copy_permissions(folder / path.relative_to(draft), path)
+        draft.chmod(draft.stat().st_mode | stat.S_IRWXU)  # or it couldn't be moved into its place
         if occupied:
             earlier = next_folder(folder.parent, f"{folder.name}.earlier")
             earlier.rmdir()
@@ -164,16 +173,31 @@ def build_folder(
 
 @contextmanager
 def _draft(path: Path, mark: str) -> Iterator[Path]:
+    """Yield a hidden file that then replaces `path`, and has the permissions that it had."""
     draft = path.with_name(f".{path.name}.{mark}.draft")
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            if path.is_file() and not path.is_symlink():
+                draft.touch(mode=0o600)  # it may be private, even while it is being written
             yield draft
             with draft.open("ab") as file:
                 os.fsync(file.fileno())
+            _copy_permissions(path, draft)
             draft.replace(path)
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):  # on a read-only disk, this would hide the first error
+                draft.unlink()
+
+
+def _copy_permissions(earlier: Path, replacement: Path) -> None:
+    """Give a new file or folder the mode and the group of the one that it replaces, if any."""
+    if earlier.is_symlink() or not earlier.exists() or earlier.is_dir() != replacement.is_dir():
+        return
+    with suppress(OSError, AttributeError):  # some disks and systems have no groups
+        os.chown(replacement, -1, earlier.stat().st_gid)
+    with suppress(OSError):  # and some no modes
+        shutil.copymode(earlier, replacement)
 
 
 def _state(path: Path) -> tuple[int, int] | None:

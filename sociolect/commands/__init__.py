@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from argparse import REMAINDER, Action, ArgumentParser, RawDescriptionHelpFormatter
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from sociolect.packaged import VERSION
 
 __all__ = ["main"]
 
+_CLOSED_PIPE = 141  # the status that a shell gives a program which SIGPIPE ends
 _COMMANDS = {
     "demo": ("demo", "Train and test on the bundled sample, with no download"),
     "download": ("download", "Fetch a public corpus"),
@@ -54,20 +56,31 @@ def main(args: Sequence[str] | None = None) -> None:
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of those below")
     parser.add_argument("options", nargs=REMAINDER, help="see sociolect COMMAND --help")
-    given = parser.parse_args((sys.argv[1:] if args is None else list(args)) or ["--help"])
+    arguments = parser.parse_args((sys.argv[1:] if args is None else list(args)) or ["--help"])
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # a corpus may have letters that it can't show
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with quick_imports():
-            module = import_module(f"{__name__}.{_COMMANDS[given.command][0]}")
+            module = import_module(f"{__name__}.{_COMMANDS[arguments.command][0]}")
         with own_messages(always=True):
-            module.run(given.command, given.options)
+            module.run(arguments.command, arguments.options)
+        sys.stdout.flush()  # so that a closed pipe shows here, and not as Python exits
+    except BrokenPipeError:  # whoever reads our output has seen enough, as `head` has
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(_CLOSED_PIPE) from None
     except (SociolectError, OSError) as error:
-        print(*map(printable, f"error: {error}".splitlines()), sep="\n", file=sys.stderr)
+        print(*map(printable, f"error: {_message(error)}".splitlines()), sep="\n", file=sys.stderr)
         raise SystemExit(1) from error
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+def _message(error: Exception) -> str:
+    """Word an error for a user. The system's own is given without its number."""
+    if not (isinstance(error, OSError) and error.strerror):
+        return str(error)
+    return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
 
 
 @contextmanager
