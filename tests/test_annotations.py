@@ -56,9 +56,9 @@ def test_tiers_and_columns_are_kept_under_their_names(tmp_path):
     assert list(corpus.to_pandas()["code"]) == ["", "answer"]
 
     rows = {"speaker": [*"ABAB"], "text": "x y", "Act": [*"qaaq"], "note": ["", "", "hm", ""]}
-    corpus = read_corpus(pd.DataFrame(rows | {"town": ["x", "y", "", ""]}))
+    corpus = read_corpus(pd.DataFrame(rows | {"town": [*"xyxy"], "age": [30, 41, None, None]}))
     assert column(corpus, "act") == [*"qqaaaaqq"] and column(corpus, "note")[4] == "hm"
-    assert list(corpus.to_pandas("speakers"))[3:] == ["town"]
+    assert list(corpus.to_pandas("speakers"))[3:] == ["town", "age"]
 
 
 def test_the_real_corpora_keep_theirs(data):

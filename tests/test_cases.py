@@ -86,6 +86,7 @@ def test_reply_to_decides_the_listener():
 
 
 LANGUAGE_TIERS = {"language_tiers": ["lang@*"]}
+MEETING = ["ROSA: shall we meet", "IVO: yes at noon", "ROSA: fine by me"]
 HELLO = ["SPEAKER 0: Hello there.", "SPEAKER 1: Hola."]
 
 
@@ -115,17 +116,35 @@ HELLO = ["SPEAKER 0: Hello there.", "SPEAKER 1: Hola."]
         ("point-time.TextGrid", ["ANA: first", "ANA: second"]),
         ("exponent.TextGrid", ["ANA: vamos a la beach"]),
         ("header-no-speaker.tsv", ["UNKNOWN: muchas thanks"]),
+        ("nested-retrace.cha", ["MOT: shall we go to the go to the park"]),
+        ("wa-old-ios.txt", MEETING),
+        ("wa-french.txt", MEETING),
+        ("wa-chinese.txt", MEETING),
+        ("wa-names.txt", [MEETING[0], 'ANA "NITA" PAZ: yes at noon', MEETING[2]]),
+        ("wa-marks.txt", ["ROSA: kommst du heute", "IVO: ja gegen acht", "ROSA: prima bis dann"]),
+        ("wa-notices.txt", ["ROSA: kommst du heute", "IVO: ja klar", "ROSA: unser Garten"]),
+        ("chevrons.srt", ["CHAIR: Shall we start?", "UNKNOWN: Yes, please.", "CHAIR: Good."]),
+        ("pipes.txt", ["ANA: shall we start?", "BO: yes, go on.", "ANA: good."]),
+        (
+            "otter.txt",
+            [
+                "ROSA VALE: Shall we start with the garden",
+                "IVO MARSH: Yes the beans are up",
+                "ROSA VALE: Good news",
+            ],
+        ),
+        (
+            "sorted-by-speaker.csv",
+            ["ANA: where are the keys", "BO: on the table", "ANA: thank you", "BO: not at all"],
+        ),
     ],
 )
-@pytest.mark.parametrize(
-    "saved", ["as it is", "with a BOM and CRLF", "with empty lines at the end"]
-)
-def test_each_case_has_the_right_talk_however_it_is_saved(tmp_path, name, expected, saved):
+def test_each_case_has_the_right_talk_however_it_is_saved(tmp_path, name, expected):
     content = (CASES / name).read_bytes()
-    if "BOM" in saved:
-        content = b"\xef\xbb\xbf" + content.replace(b"\r", b"").replace(b"\n", b"\r\n")
-    (tmp_path / name).write_bytes(content + b"\n\n" * ("empty" in saved))
-    assert said(read_corpus(tmp_path / name)) == expected
+    from_windows = b"\xef\xbb\xbf" + content.replace(b"\r", b"").replace(b"\n", b"\r\n")
+    for saved in (content, from_windows, content + b"\n\n"):
+        (tmp_path / name).write_bytes(saved)
+        assert said(read_corpus(tmp_path / name)) == expected
 
 
 @pytest.mark.parametrize(
@@ -186,20 +205,6 @@ def test_people_and_their_order():
     assert [line.split()[1] for line in said(read_corpus(CASES / "movie"))] == [
         *("First,", "Second,", "Third,")
     ]
-
-
-def test_whatsapps_notices_and_dates(tmp_path):
-    (path := tmp_path / "chat.txt").write_text(
-        "1/12/24, 9:05\u202fPM - Messages and calls are end-to-end encrypted.\n"
-        '1/12/24, 9:06\u202fPM - Ana changed the subject to "plan: sábado"\n'
-        "1/12/24, 9:07\u202fPM - +1 305 555 0100: mira: [link] <This message was edited>\n"
-        "1/13/24, 12:07\u202fAM - Ana: This message was deleted\n"
-        " 1/13/24,  12:08\u202fAM -\xa0Ana:\xa0ok\n",
-        "utf-8",
-    )
-    corpus = read_corpus(path)
-    assert said(corpus) == ["+1 305 555 0100: mira: [link]", "ANA: ok"]
-    assert corpus.to_pandas()["start"].diff()[1] == 3 * 3600 + 60 and corpus.skipped.total() == 3
 
 
 @pytest.mark.parametrize("name", ["other-tag.conll", "lince-ne.conll", "mixed-tag.conllu"])

@@ -132,6 +132,44 @@ def test_any_text_gives_a_conversation_or_our_error(tmp_path_factory, pieces):
             assert len(utterance.words) == len(utterance.languages) > 0
 
 
+@st.composite
+def phrases(draw, depth=0):
+    """Text with nested groups and codes, and each of its words' language and whether it stands."""
+    pieces = []
+    expected = []
+    for _ in range(draw(st.integers(1, 3))):
+        if depth < 3 and draw(st.booleans()):
+            text, scope = draw(phrases(depth + 1))
+            text = f"<{text}>"
+        else:
+            text, scope = draw(st.sampled_from(["go", "(be)cause", "it's"])), [("", True)]
+        for code in draw(st.lists(st.sampled_from(SCOPED_CODES), max_size=2)):
+            text += f" {code}"
+            if code.startswith("[/"):
+                scope = [(language, False) for language, _ in scope]
+            elif code == "[@s:spa]":
+                scope = [("spa", stands) for _, stands in scope]
+        pieces += [draw(st.sampled_from(["", "(.) ", "&-uh ", "&=laughs ", "+< "])) + text]
+        expected += scope
+    return " ".join(pieces), expected
+
+
+SCOPED_CODES = ["[/]", "[//]", "[<]", "[>1]", "[@s:spa]", "[: a <b>]", "[=! loud]", "[*]", "[?]"]
+
+
+@given(phrases())
+def test_a_code_holds_for_its_whole_group_however_groups_are_nested(tmp_path_factory, phrase):
+    text, expected = phrase
+    analysis = " ".join("v|go" for _, stands in expected if stands)
+    path = tmp_path_factory.getbasetemp() / "nested.cha"
+    path.write_text(f"{HEADER}*AAA:\t{text} .\n%mor:\t{analysis} .\n", encoding="utf-8")
+    (utterance,) = read_chat(path, Reading()).utterances
+    assert list(utterance.languages) == [language or "eng" for language, _ in expected]
+    assert list(utterance.word_annotations["pos"]) == [
+        "v" if stands else "" for _, stands in expected
+    ]
+
+
 # The conversation-analysis marks of the CHAT manual.
 ANALYSIS = [*"⇗↗→↘⇘∞≡≈≋∾↻∆∇⁎⁇°◉▁▔☺♋∬Ϋ∮§↑↓≠Ἡ⤇⤆‹›〔〕⌈⌉⌊⌋", "⌈2", "⌉2", "⌊3", "⌋3", "⇗≋"]
 

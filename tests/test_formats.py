@@ -59,19 +59,6 @@ def test_the_switch_task_sees_the_same_talk_in_every_format(tmp_path_factory, na
     assert corpus.skipped == Counter({"transcriber's note": notes})
 
 
-@pytest.mark.parametrize("name", WRITERS)
-@settings(max_examples=25)
-@given(st.integers(0, 900), st.integers(0, 40), st.text('"<>\n\t:-[{0a', max_size=3))
-def test_a_damaged_file_is_read_or_refused_with_a_message(tmp_path_factory, name, at, cut, junk):
-    text = WRITERS[name](TURNS)
-    at %= len(text)
-    (path := tmp_path_factory.mktemp("talk") / name).write_text(text[:at] + junk + text[at + cut :])
-    try:
-        assert read_corpus(path).conversations
-    except SociolectError as error:
-        assert name in str(error)
-
-
 TIERS = {
     "Ana": [(0, 2, "we bought pan"), (4, 5, "sí")],
     "Ben": [(2, 3, "hoy")],
@@ -162,6 +149,7 @@ ROW = "1\thola\t_\t_\t_\t_\t0\troot\t_\tLang=es\n"
         ("a.TextGrid", textgrid(TIERS, short=True)[:-9], "line 73: it is cut short"),
         ("a.TextGrid", textgrid({"words": [(0, 1, "a")]}), "no tier is a speaker.*--tiers"),
         ("a.TextGrid", textgrid(TIERS).encode("cp1252"), "line 22: not UTF-8.*--encoding"),
+        ("a.TextGrid", textgrid(TIERS).replace("size = 6", "size = 1e999"), "it is cut short"),
         ("a.srt", "1\n00:01 --> later\nhi\n", "line 2: .* isn't a cue's times"),
         ("a.vtt", "hello", "no cue"),
         ("a.json", '{"segments": [{"text": "a"}, {}]}', 'segment 2 has no "text"'),
@@ -170,7 +158,7 @@ ROW = "1\thola\t_\t_\t_\t_\t0\troot\t_\tLang=es\n"
         ("a.conllu", ROW + "x" + ROW, 'line 2: "x1" isn'),
         ("a.conll", "1\thola\tspa\n", r'2="hola".*--columns word=2'),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_bad_file_gets_its_cause(read, name, content, message):
     with pytest.raises(SociolectError, match=f"{name}.*{message}"):

@@ -131,7 +131,7 @@ def test_a_word_table_equals_the_transcripts_that_it_was_written_from(cli, sampl
 def test_a_word_table_counts_punctuation_and_passes_over_tags_that_are_no_language(save, cli):
     more = [["call1", "NA", word, "other"] for word in ("New York", "lol", "!")]
     path = save("words.csv", text(WORDS + more))
-    corpus = read_corpus(path)
+    corpus = read_corpus(path, save("people.csv", text(PEOPLE)))
     assert corpus.conversations["call1"].utterances[1] == Utterance(
         2, "NA", ("sí", "New", "York", "lol"), ("es", "other", "other", "other")
     )

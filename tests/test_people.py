@@ -193,5 +193,6 @@ def test_files_of_one_speaker_are_joined_by_time(tmp_path, way, names):
 
 def test_rows_that_disagree_on_a_person_are_told_of(caplog):
     rows = {"speaker": [*"ABAB"], "text": "hi", "person": ["Ana", "Ben", "Anna", "Ben"]}
-    assert list(read_corpus(pd.DataFrame(rows)).to_pandas()["person"]) == ["A", "BEN"] * 2
+    assert list(read_corpus(pd.DataFrame(rows)).to_pandas()["person"]) == ["A", "B"] * 2
+    assert list(read_corpus(pd.DataFrame(rows)).to_pandas()["original_person"]) == rows["person"]
     assert '"A" has a second person' in caplog.text

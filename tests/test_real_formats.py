@@ -1,11 +1,11 @@
 """Real files in each format, against counts that are made without their readers."""
 
-import csv
 import json
 import re
 from collections import Counter
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 
 from sociolect import SociolectError, read_corpus
@@ -116,10 +116,37 @@ def test_chat(data):
         ] == []
 
 
-def test_meld(data):
-    dialogues = set()
-    for path in data("formats/meld").iterdir():
-        with path.open(encoding="utf-8", newline="") as file:
-            dialogues |= {(path, row["Dialogue_ID"]) for row in csv.DictReader(file)}
-    corpus = read_corpus(data("formats/meld"))
-    assert len(corpus.conversations) == len(dialogues) and len(said(corpus)) == 900
+def test_meld_is_read_with_every_row_in_its_order_and_its_part(data):
+    table = read_corpus(data("meld")).to_pandas()
+    for name, part in (("train", "train"), ("dev", "val"), ("test", "test")):
+        source = pd.read_csv(data(f"meld/{name}_sent_emo.csv"), dtype=str)
+        source["conversation"] = f"{part}/" + source["Dialogue_ID"]
+        source = source.sort_values("conversation", kind="stable")
+        rows = table[table["split"] == part]
+        assert (
+            rows[["conversation", "utterance_id", "emotion"]].to_numpy().tolist()
+            == source[["conversation", "Utterance_ID", "Emotion"]].to_numpy().tolist()
+        )
+    assert len(table) == 13_708
+
+
+@pytest.mark.parametrize(
+    ("name", "speaker", "size"),
+    [
+        ("dative.csv", "Speaker", 3263),
+        ("deletiondata.txt", "Speaker", 6989),
+        ("lexdec.csv", "Subject", 1659),
+    ],
+)
+def test_a_token_table_is_read_with_every_cell(data, name, speaker, size):
+    path = data(f"tokens/{name}")
+    source = pd.read_csv(path, sep=None, engine="python", dtype=str)
+    source = source.drop(columns="Unnamed: 0", errors="ignore")
+    corpus = read_corpus(path, columns={"speaker": speaker})
+    table = corpus.to_pandas().merge(corpus.to_pandas("speakers")).sort_values("utterance")
+    assert len(table) == len(source) == size and not corpus.skipped
+    assert list(table["speaker"]) == list(source.pop(speaker).fillna("UNKNOWN"))
+    if "Sex" in source:
+        assert list(table["gender"].str[0].str.upper()) == list(source.pop("Sex"))
+    for column, cells in source.items():
+        assert list(table[column.lower().replace("word", "text")].astype(str)) == list(cells)

@@ -19,7 +19,7 @@ def join(chat, tmp_path):
 
 def test_rows_join_on_conversation_and_speaker_and_win_over_the_transcript(join):
     talk, other = (join(CLEAN)[name].speakers for name in ("talk", "other"))
-    assert talk["AAA"].attributes == {"age": "30", "gender": "female", "home_town": "NA"}
+    assert talk["AAA"].attributes == {"age": "30", "gender": "female"}
     assert other["AAA"].attributes == {"age": "27", "gender": "male", "home_town": "007"}
     assert talk["BBB"].attributes == {"age": "61", "gender": "male"}
 

@@ -73,12 +73,12 @@ def test_start_decides_the_order(read, starts):
     assert said(read(table)) == ["B: x", "C: x", "A: x"]
 
 
-def test_a_bad_time_is_refused_and_a_column_of_none_is_counted(read, caplog):
+def test_a_bad_time_is_refused_and_a_column_of_none_is_kept(read, caplog):
     with pytest.raises(SociolectError, match='line 3: start is "soon"'):
         read("speaker,start,text\na,1,x\nb,soon,y\n")
     corpus = read("speaker,start,text\na,02/01/2024,x\nb,01/02/2024,y\n")
     assert said(corpus) == ["A: x", "B: y"] and "line 2" in caplog.text
-    assert corpus.skipped == {'column "start", which holds no times': 1}
+    assert list(corpus.to_pandas("speakers")["start"]) == ["02/01/2024", "01/02/2024"]
 
 
 def test_a_reply_may_name_a_speaker_and_one_that_names_nothing_is_counted(read):

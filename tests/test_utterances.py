@@ -11,13 +11,13 @@ from sociolect import SociolectError, Speaker, read_corpus
 
 CLEAN = """conversation,speaker,gender,text
 1,007,F,hello there
-2,NA,male,good day
-1,NA,male,hi
+2,Na,male,good day
+1,Na,male,hi
 """
 RECORDS = [
     {"conversation": 1, "speaker": "007", "gender": "F", "text": "hello there"},
-    {"conversation": 2.0, "speaker": "NA", "gender": "male", "text": ["good", "day"]},
-    {"conversation": "1", "speaker": "NA", "gender": "male", "text": "hi", "age": None},
+    {"conversation": 2.0, "speaker": "Na", "gender": "male", "text": ["good", "day"]},
+    {"conversation": "1", "speaker": "Na", "gender": "male", "text": "hi", "age": None},
 ]
 
 
@@ -87,16 +87,15 @@ def test_a_column_about_utterances_is_no_attribute_and_a_slip_costs_one_speaker(
     corpus = read("\n".join(["conversation,speaker,gender,act,text", *lines, "0,A0,m,ask,no"]))
     assert corpus.conversations["1"].speakers["A1"].attributes == {"gender": "female"}
     assert corpus.conversations["0"].speakers["A0"].attributes == {}
-    assert corpus.skipped["gender of a speaker whose rows disagree on it"] == 1
+    assert list(corpus.to_pandas()["gender"][:3]) == ["f", "f", "m"]
     assert 'line 20: "A0" has a second gender' in caplog.text
 
 
-def test_rows_that_cant_be_used_are_counted(read):
-    assert read(CLEAN + ",NA,male,lost\n1,,male,lost\n1,NA,male,\n").skipped == {
-        "row without a conversation": 1,
-        "row without a speaker": 1,
-        "utterance without a word": 1,
-    }
+def test_only_a_row_without_a_word_is_left_out(read):
+    corpus = read(CLEAN + ",Na,male,where\n1,,male,who\n1,Na,male,\nTotal,,,\n")
+    assert corpus.skipped == {"utterance without a word": 1, "row without a word": 1}
+    assert corpus.conversations["talks"].utterances[0].words == ("where",)
+    assert corpus.conversations["1"].utterances[2].speaker == "UNKNOWN"
 
 
 @pytest.mark.parametrize(
@@ -107,7 +106,7 @@ def test_rows_that_cant_be_used_are_counted(read):
         ("a.jsonl", json.dumps(RECORDS[0]) + '\n{"text": "a"}', 'line 2: no column "conversation"'),
         ("a.json", json.dumps([*RECORDS[:1], 7]), "line 2: not a JSON object"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "gzip file is truncated"),
-        ("a.csv", CLEAN.encode() + b"1,NA,male,fine\n" * 2000 + b"\xe9", "line 2005: not UTF-8"),
+        ("a.csv", CLEAN.encode() + b"1,Na,male,fine\n" * 2000 + b"\xe9", "line 2005: not UTF-8"),
         ("a.csv", "conversation,speaker,text,split\n1,A,a,dev\n1,B,b,test", "line 3: .* both val"),
     ],
     ids=range(7),

@@ -1,6 +1,8 @@
 """The annotations of a `Talk` as columns: those of its source, and a user's own codes."""
 
+import logging
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 from pandas import DataFrame, Series, concat
@@ -10,7 +12,11 @@ from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, GAP, POS
 from sociolect.corpora.corpus import headings
 from sociolect.corpora.model_labels import labels_by_model
 from sociolect.corpora.talk import Talk, typed
+from sociolect.corpora.values import LONGEST_CODE
 
+log = logging.getLogger(__name__)
+
+_MOST_LEVELS = 100  # a column with more values is free text
 _OF_TRANSCRIPTS = (GAP, POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
 
 
@@ -18,34 +24,27 @@ class Annotations:
     """A column for each annotation. What has no value is missing.
 
     Attributes:
-        of_utterances, of_words: A row for each of those. What is given word by word, but never
-            varies within an utterance, is the utterance's.
+        of_utterances, of_words: A row for each of those.
         codes: The names of those that say more than a transcript does.
     """
 
     def __init__(self, talk: Talk, skipped: Counter[str]) -> None:
-        self._talk, size = talk, len(talk.utterances)
-        whole: dict[str, np.ndarray] = defaultdict(lambda: np.full(size, None))
-        words: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(talk.words), None))
-        for number, said in enumerate(talk.utterances):
-            for name, value in said.annotations.items():
-                whole[name][number] = value or None
-            for name, values in said.word_annotations.items():
-                words[name][talk.edges[number] : talk.edges[number + 1]] = [
-                    value or None for value in values
-                ]
-        self.codes = [name for name in {**whole, **words} if name not in _OF_TRANSCRIPTS]
-        for name, own in list(words.items()):
-            if name in whole:
-                words[name] = own = np.where(own.astype(bool), own, whole.pop(name)[talk.utterance])
-            firsts = own[talk.edges[:-1]]
-            if name in self.codes and (own == firsts[talk.utterance]).all():
-                whole[name] = firsts
-                del words[name]
-        self.of_utterances, self.of_words = (
-            DataFrame({name: typed(name, own, skipped) for name, own in part.items()}, range(rows))
-            for part, rows in ((whole, size), (words, len(talk.words)))
-        )
+        self._talk = talk
+        utterance_count = len(talk.utterances)
+        word_count = len(talk.words)
+        by_utterance: dict[str, np.ndarray] = defaultdict(lambda: np.full(utterance_count, None))
+        by_word: dict[str, np.ndarray] = defaultdict(lambda: np.full(word_count, None))
+        for index, utterance in enumerate(talk.utterances):
+            for name, value in utterance.annotations.items():
+                by_utterance[name][index] = value
+            for name, values in utterance.word_annotations.items():
+                by_word[name][talk.edges[index] : talk.edges[index + 1]] = values
+        self.codes = [name for name in {**by_utterance, **by_word} if name not in _OF_TRANSCRIPTS]
+        for name in by_word.keys() & by_utterance.keys():  # a word's value wins
+            inherited = by_utterance.pop(name)[talk.utterance]
+            by_word[name] = np.where(by_word[name].astype(bool), by_word[name], inherited)
+        self.of_utterances = _table(by_utterance, utterance_count, skipped)
+        self.of_words = _table(by_word, word_count, skipped)
 
     @property
     def names(self) -> list[str]:
@@ -80,6 +79,30 @@ class Annotations:
         if transcripts_too:  # a word with no mark of a pause before it had none
             codes = codes.fillna(dict.fromkeys((AFTER_PAUSE, AFTER_RETRACE), "no"))
         return concat([table, codes.set_axis(headings(codes, table), axis=1)], axis=1)
+
+
+def _table(columns: Mapping[str, np.ndarray], row_count: int, skipped: Counter[str]) -> DataFrame:
+    """Type some annotations, and count the values that say they are missing, as a tier's NA."""
+    typed_columns = {name: typed(name, cells) for name, cells in columns.items()}
+    for name, cells in columns.items():
+        missing_count = int(cells.astype(bool).sum() - typed_columns[name].count())
+        if missing_count:
+            skipped[f"{name} that is written as a missing value"] += missing_count
+        _warn_of_letter_case(name, typed_columns[name])
+    return DataFrame(typed_columns, index=range(row_count))
+
+
+def _warn_of_letter_case(name: str, column: Series) -> None:
+    """Point out words that differ only in letter case. Short codes, as T and t, do so by design."""
+    values = column.dropna().unique()
+    if column.dtype == float or name in _OF_TRANSCRIPTS or len(values) > _MOST_LEVELS:
+        return
+    spellings: dict[str, str] = {}
+    for value in values:
+        first = spellings.setdefault(value.casefold(), value)
+        if first != value and len(value) > LONGEST_CODE:
+            log.warning(f'{name} has "{first}" and "{value}", which count as different values.')
+            return
 
 
 def places_by_model(talk: Talk, name: str) -> set[int]:

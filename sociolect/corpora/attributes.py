@@ -13,13 +13,14 @@ from unicodedata import normalize
 from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.files import UTF8, Reading, part_name
 from sociolect.corpora.tables import Row, cell_text, column_name, read_table
+from sociolect.corpora.values import MISSING
 from sociolect.errors import SociolectError, listed, where
 
 log = logging.getLogger(__name__)
 
 _MEND = "Correct the row, or remove it."
-_MISSING = {"", "?", "unknown", "#n/a", "#value!", "#ref!", "#div/0!", "#name?"}
-_NO_ANSWER = {"na", "n/a", "nan", "-"}  # for age and gender; elsewhere, NA may be a place or a code
+_UNKNOWN_VALUES = {"?", "unknown"}
+_NO_AGE_OR_GENDER = {"na", "n/a", "nan", "-"}  # in any letter case, since these can be no code
 _GENDERS = {
     **dict.fromkeys(["f", "female", "woman", "女", "女性"], "female"),
     **dict.fromkeys(["m", "male", "man", "男", "男性"], "male"),
@@ -33,17 +34,24 @@ def speaker_id(written: str) -> str:
     return UNKNOWN if code in ("?", "SPEAKER ?") else code
 
 
-def clean_attributes(given: Mapping[str, str]) -> dict[str, str]:
-    """Drop missing values, and give age and gender one spelling each."""
+def clean_attributes(cells: Mapping[str, str]) -> dict[str, str]:
+    """Drop missing values, and give age and gender one spelling each.
+
+    `sex` is named `gender`, unless there are both.
+    """
     attributes = {}
-    for name, raw in given.items():
-        value = " ".join(normalize("NFKC", raw).split())
-        if value.lower() in _MISSING | (_NO_ANSWER if name in ("age", "gender", "sex") else set()):
+    for name, cell in cells.items():
+        value = " ".join(normalize("NFKC", cell).split())
+        if value in MISSING or value.lower() in _UNKNOWN_VALUES:
+            continue
+        if name in ("age", "gender", "sex") and value.lower() in _NO_AGE_OR_GENDER:
             continue
         if name in ("gender", "sex"):
-            name, value = "gender", _GENDERS.get(value.lower().rstrip("."), value.lower())
-        elif name == "age" and (years := re.fullmatch(r"(\d+)(;[\d.]*|[.,]\d*)", value)):
-            value = years[1]  # CHAT writes years;months.days
+            value = _GENDERS.get(value.lower().rstrip("."), value.lower())
+        elif name == "age":
+            value = re.sub(r"^(\d+)(;[\d.]*|[.,]\d*)$", r"\1", value)  # CHAT has years;months.days
+        if name == "sex" and "gender" not in cells:
+            name = "gender"
         attributes[name] = value
     return attributes
 
@@ -90,8 +98,11 @@ def join_speakers(
     unused, named, names = dict(entries), {name for name, _ in entries}, Names()
     rowless: dict[str | None, dict[str, str]] = defaultdict(dict)  # as a spreadsheet shows each id
     codes: dict[str | None, list[str]] = {}
+    reading.described_speakers = {code for (_, code), entry in entries.items() if entry.attributes}
     for conversation in conversations:
         name = None if None in named else names.add(conversation.id)
+        if name is None:  # the table says that an id is one person
+            reading.ids_are_assumed = False
         speakers = dict(conversation.speakers)
         for code, speaker in speakers.items():
             if name is None and speaker.shared is False:

@@ -1,50 +1,41 @@
 """Join a sheet that sociolect wrote, and that a user has coded, to the words that it is about."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from sociolect.corpora.attributes import conversation_key, loose
-from sociolect.corpora.conversation import Conversation, Utterance
+from sociolect.corpora.conversation import (
+    AFTER_PAUSE,
+    AFTER_RETRACE,
+    POS,
+    Conversation,
+    Utterance,
+)
+from sociolect.corpora.corpus import annotation_names
 from sociolect.corpora.files import UTF8, Reading
-from sociolect.corpora.model_labels import is_mark
+from sociolect.corpora.people import PERSON
+from sociolect.corpora.places import PlaceCheck, names_speaker
+from sociolect.corpora.sheets import (
+    PREDICTION_COLUMNS,
+    TOKEN_COLUMNS,
+    is_about_words,
+    our_columns,
+    sheet_kind,
+)
 from sociolect.corpora.tables import Row, read_table, unguarded, whole_number
+from sociolect.corpora.values import MISSING
 from sociolect.corpora.words import as_spoken
 from sociolect.errors import SociolectError
 
-_PLACE = ("conversation", "utterance", "position", "speaker", "person", "partner", "start", "end")
-TOKEN_COLUMNS = (
-    *(*_PLACE, "left", "word", "right", "word_before", "word_after"),
-    *("own_last", "partner_last", "partner_habit"),
-)
-# Our own columns in each kind of table. In another kind, such a name is the user's.
-_OURS = {
-    "words": "word language switch split text confidence doubtful context checked guess reply_to "
-    "local_id translation gloss",
-    "switches": "kind direction left right word_before word span span_in_utterance "
-    "previous_speaker translation gloss",
-    "stretches": "host language length place left words right word pos after_pause after_retrace",
-    "utterances": "words clear language mixed shared own_mixed heard_mixed own_shared heard_shared "
-    "continues own_recent_mixed heard_recent_mixed text",
-    "tokens": " ".join(TOKEN_COLUMNS[len(_PLACE) :]),
-}
-_OF_PREDICTIONS = (
-    *_PLACE,
-    "text",
-    "left",
-    "word",
-    "right",
-    "label",
-    "predicted",
-    "confidence",
-    "probability",
-    "cluster",
-)
-_CHOICES = ("", "partner_", "last_", "own_recent_", "heard_recent_")
-_RENAMED = ("attribute_", "original_")
-_FOR_R = {"NA": "", "'NA": "NA"}
+__all__ = ["TOKEN_COLUMNS", "is_a_column_of_predictions", "join_codes", "token_sheet_columns"]
+
+_ALWAYS_OF_WORDS = (POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
+_RENAMED = re.compile("^(attribute_|original_)+")  # as a table does if it needs the name itself
 _Rows = list[tuple[int, Row]]
+_Codes = dict[tuple[str, int | None], str]  # by their column and their word's index, if any
 
 
 def join_codes(
@@ -58,35 +49,38 @@ def join_codes(
         reading: It counts the rows.
         partial: Whether the sheet may be about other conversations too.
     """
-    sheet: dict[str, _Rows] = defaultdict(list)
-    for line, row in _read(path, reading):
-        row.update({name: unguarded(cell) for name, cell in row.items()})
-        if "clear" in row and "text" in row:  # the utterances are written for R
-            row.update({name: _FOR_R[cell] for name, cell in row.items() if cell in _FOR_R})
-        if not ({"position", "word"} <= row.keys() or "text" in row):
-            problem = "codes need position and word, or text, so that their places can be checked."
-            raise SociolectError.at(path, line, problem)
-        sheet[conversation_key(row["conversation"])].append((line, row))
-    for talk in map(as_spoken, conversations):
-        key = conversation_key(talk.id)
-        rows = sheet.pop(key, None) or (sheet.pop(loose(key), []) if key.isdecimal() else [])
-        reading.choices["row of codes"] += len(rows)
-        yield _coded(talk, rows, path) if rows else talk
+    sheet = _rows_by_conversation(path, reading)
+    matched: list[tuple[Conversation, _Rows]] = []
+    for conversation in map(as_spoken, conversations):
+        key = conversation_key(conversation.id)
+        if key not in sheet and key.isdecimal():  # a spreadsheet may have dropped its zeros
+            key = loose(key)
+        matched.append((conversation, sheet.pop(key, [])))
     if sheet and not partial:
         line, row = next(iter(sheet.values()))[0]
         raise SociolectError.at(path, line, f'the corpus has no "{row["conversation"]}".')
+    reading.choices["row of codes"] += sum(len(rows) for _, rows in matched)
+
+    columns = list({name: None for _, rows in matched for _, row in rows for name in row})
+    ours = our_columns(columns)
+    repeated = _repeated_columns(path, columns, matched)
+    code_columns = [name for name in columns if name not in ours and name not in repeated]
+    coded = [_coded(path, conversation, rows, code_columns, ours) for conversation, rows in matched]
+    whole = _utterance_codes(coded, code_columns)
+    for conversation in coded:
+        yield _with_utterance_codes(conversation, whole) if whole else conversation
 
 
 def token_sheet_columns(path: Path, reading: Reading) -> list[str]:
-    """The columns of some codes, if they are a variable's tokens with their variants; else none."""
+    """List the columns of some codes, if they are a variable's tokens with their variants."""
     _, row = next(_read(path, reading), (0, {}))
-    are_tokens = "variant" in row and (_kind_of(row) == "tokens" or "language" not in row)
+    are_tokens = "variant" in row and (sheet_kind(row) == "tokens" or "language" not in row)
     return list(row) if are_tokens else []
 
 
 def is_a_column_of_predictions(name: str) -> bool:
     """Whether a label model's sheet has a use of its own for a name."""
-    return name in _OF_PREDICTIONS
+    return name in PREDICTION_COLUMNS
 
 
 def _read(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
@@ -94,68 +88,152 @@ def _read(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
     return read_table(path, ("conversation", "utterance"), plain)
 
 
-def _coded(talk: Conversation, rows: _Rows, path: Path) -> Conversation:
-    utterances = {said.number: said for said in talk.utterances}
-    columns = _coded_columns(rows[0][1], talk)
-    codes: dict[int, dict[tuple[str, int | None], str]] = defaultdict(dict)
+def _rows_by_conversation(path: Path, reading: Reading) -> dict[str, _Rows]:
+    sheet: dict[str, _Rows] = defaultdict(list)
+    for line, row in _read(path, reading):
+        if not (is_about_words(row) or "text" in row):
+            problem = "codes need position and word, or text, so that their places can be checked."
+            raise SociolectError.at(path, line, problem)
+        cells = {name: unguarded(cell) for name, cell in row.items()}
+        sheet[conversation_key(cells["conversation"])].append((line, cells))
+    return sheet
+
+
+def _repeated_columns(
+    path: Path, columns: Sequence[str], matched: Sequence[tuple[Conversation, _Rows]]
+) -> set[str]:
+    """Find the columns that only repeat what the corpus says. A name alone doesn't show that."""
+    conversations = [conversation for conversation, _ in matched]
+    attributes = set()
+    for conversation in conversations:
+        attributes.update(conversation.attributes)
+        for speaker in conversation.speakers.values():
+            attributes.update(speaker.attributes)
+    annotations = annotation_names(conversations)
+
+    repeated = {f"original_{name}" for name in annotations}
+    for name in columns:
+        attribute = _RENAMED.sub("", name)
+        if name == PERSON:
+            is_repeated = _names_people(path, matched)
+        elif attribute in attributes:
+            is_repeated = not _varies_within_a_speaker(path, name, matched)
+        else:
+            partners = _RENAMED.sub("", attribute.removeprefix("partner_"))
+            is_repeated = attribute.startswith("partner_") and partners in attributes
+        if is_repeated:
+            repeated.add(name)
+    return repeated
+
+
+def _cells_by_speaker(
+    path: Path, column: str, conversation: Conversation, rows: _Rows
+) -> dict[str, set[str]]:
+    speaker_of = {utterance.number: utterance.speaker for utterance in conversation.utterances}
+    cells = defaultdict(set)
     for line, row in rows:
-        said = utterances.get(whole_number(path, line, row, "utterance"))
-        place = whole_number(path, line, row, "position") - 1 if "position" in row else None
-        if not said or not _is_about(row, said, place):
+        speaker = speaker_of.get(whole_number(path, line, row, "utterance"))
+        if speaker and row.get(column, "") not in MISSING:
+            cells[speaker].add(row[column])
+    return cells
+
+
+def _varies_within_a_speaker(
+    path: Path, column: str, matched: Sequence[tuple[Conversation, _Rows]]
+) -> bool:
+    for conversation, rows in matched:
+        cells = _cells_by_speaker(path, column, conversation, rows)
+        if any(len(values) > 1 for values in cells.values()):
+            return True
+    return False
+
+
+def _names_people(path: Path, matched: Sequence[tuple[Conversation, _Rows]]) -> bool:
+    """Whether a sheet's `person` column names its rows' speakers, and isn't the grammar's."""
+    for conversation, rows in matched:
+        for speaker, values in _cells_by_speaker(path, PERSON, conversation, rows).items():
+            if not all(names_speaker(value, conversation, speaker) for value in values):
+                return False
+    return True
+
+
+def _coded(
+    path: Path,
+    conversation: Conversation,
+    rows: _Rows,
+    code_columns: Sequence[str],
+    ours: Collection[str],
+) -> Conversation:
+    """Put each row's codes on its word or its utterance, once its place is checked."""
+    if not rows:
+        return conversation
+    utterances = {utterance.number: utterance for utterance in conversation.utterances}
+    check = PlaceCheck(conversation, ours)
+    codes: dict[int, _Codes] = defaultdict(dict)
+    for line, row in rows:
+        number = whole_number(path, line, row, "utterance")
+        index = whole_number(path, line, row, "position") - 1 if is_about_words(row) else None
+        mismatch = "utterance"
+        if number in utterances:
+            mismatch = check.mismatch(row, utterances[number], index) or ""
+        if mismatch:
+            shown = row["text" if index is None else "word"][:40]
             raise SociolectError.at(
                 path,
                 line,
-                f'"{talk.id}" doesn\'t have "{row.get("word", row.get("text", ""))[:40]}" there, '
-                "so it has changed since this sheet was written. Give the corpus as it was then.",
+                f'utterance {number} of "{conversation.id}" doesn\'t fit the {mismatch} of this '
+                f'row, "{shown}", so the corpus has changed since this sheet was written. Give the '
+                "corpus and its speaker table as they were then, or correct the row.",
             )
-        for name in filter(row.get, columns):
-            if codes[said.number].setdefault((name, place), row[name]) != row[name]:
+        for name in code_columns:
+            code = row.get(name, "")
+            if code not in MISSING and codes[number].setdefault((name, index), code) != code:
                 raise SociolectError.at(path, line, f"an earlier row gives this another {name}.")
-    coded = (_with_codes(said, codes.get(said.number, {})) for said in talk.utterances)
-    return replace(talk, utterances=tuple(coded))
+    coded = (_with_codes(utterance, codes[number]) for number, utterance in utterances.items())
+    return replace(conversation, utterances=tuple(coded))
 
 
-def _kind_of(columns: Collection[str]) -> str:
-    """Which of our tables a sheet was: the one that it has most columns of."""
-    return max(_OURS, key=lambda kind: len({*_OURS[kind].split()} & {*columns}))
+def _with_codes(utterance: Utterance, codes: Mapping[tuple[str, int | None], str]) -> Utterance:
+    if not codes:
+        return utterance
+    annotations = dict(utterance.annotations)
+    word_annotations = dict(utterance.word_annotations)
+    for (name, index), code in codes.items():
+        if index is None:
+            annotations[name] = code
+        elif annotations.get(name) != code:
+            values = list(word_annotations.get(name, [""] * len(utterance.words)))
+            values[index] = code
+            word_annotations[name] = tuple(values)
+    return replace(utterance, annotations=annotations, word_annotations=word_annotations)
 
 
-def _coded_columns(row: Row, talk: Conversation) -> list[str]:
-    """The columns that are neither ours nor the corpus's attributes."""
-    facts = {name for speaker in talk.speakers.values() for name in speaker.attributes}
-    facts |= {name for name in row if f"partner_{name}" in row}
-    by_a_model = "predicted" in row and any(map(is_mark, row))
-    ours = _OF_PREDICTIONS if by_a_model else _OURS[_kind_of(row)].split()
-    known = {*_PLACE, *ours, *talk.attributes, *facts}
-    known |= {f"partner_{name}" for name in facts}
-    tags = (name.removeprefix("last_in_") for name in row if name.startswith("last_in_"))
-    known |= {f"{start}in_{tag}" for tag in tags for start in _CHOICES}
-    return [name for name in row if name not in known and not name.startswith(_RENAMED)]
+def _utterance_codes(conversations: Sequence[Conversation], columns: Sequence[str]) -> set[str]:
+    """Find the codes that a sheet gives to every word of an utterance alike, wherever they are."""
+    names = set(columns).difference(_ALWAYS_OF_WORDS)
+    for conversation in conversations:
+        for utterance in conversation.utterances:
+            for name in names.intersection(utterance.word_annotations):
+                inherited = utterance.annotations.get(name, "")
+                if len({value or inherited for value in utterance.word_annotations[name]}) > 1:
+                    names.remove(name)
+    return names
 
 
-def _is_about(row: Row, said: Utterance, place: int | None) -> bool:
-    if place is None:
-        return _same(row["text"], " ".join(said.words))
-    if not 0 <= place < len(said.words):
-        return False
-    phrase = " ".join(said.words[place : place + 1 + row["word"].count(" ")])
-    if not (_same(row["word"], said.words[place]) or _same(row["word"], phrase)):
-        return False
-    before = row.get("word_before") if place else None
-    return not before or _same(before, said.words[place - 1])
-
-
-def _same(cell: str, text: str) -> bool:
-    """Whether a cell has some text, which a spreadsheet may have taken for a number or a truth."""
-    return loose(cell.casefold().removesuffix(".0")) == loose(text.casefold())
-
-
-def _with_codes(said: Utterance, codes: Mapping[tuple[str, int | None], str]) -> Utterance:
-    whole, words = dict(said.annotations), dict(said.word_annotations)
-    for (name, place), code in codes.items():
-        if place is None:
-            whole[name] = code
-        elif whole.get(name) != code:
-            own = words.get(name, ("",) * len(said.words))
-            words[name] = (*own[:place], code, *own[place + 1 :])
-    return replace(said, annotations=whole, word_annotations=words) if codes else said
+def _with_utterance_codes(conversation: Conversation, names: set[str]) -> Conversation:
+    utterances = []
+    for utterance in conversation.utterances:
+        if names.isdisjoint(utterance.word_annotations):
+            utterances.append(utterance)
+            continue
+        annotations = dict(utterance.annotations)
+        word_annotations = {}
+        for name, values in utterance.word_annotations.items():
+            if name not in names:
+                word_annotations[name] = values
+            elif values[0]:
+                annotations[name] = values[0]
+        utterances.append(
+            replace(utterance, annotations=annotations, word_annotations=word_annotations)
+        )
+    return replace(conversation, utterances=tuple(utterances))

@@ -33,7 +33,7 @@ class _NoAnnotations(dict[str, Any]):
         raise TypeError("an utterance can't be changed. Use dataclasses.replace.")
 
 
-_NONE = _NoAnnotations()
+NO_ANNOTATIONS = _NoAnnotations()
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,8 +87,8 @@ class Utterance:
     confidences: tuple[float | None, ...] = ()
     translation: str = ""
     gloss: str = ""
-    annotations: Mapping[str, str] = field(default=_NONE, hash=False)
-    word_annotations: Mapping[str, tuple[str, ...]] = field(default=_NONE, hash=False)
+    annotations: Mapping[str, str] = field(default=NO_ANNOTATIONS, hash=False)
+    word_annotations: Mapping[str, tuple[str, ...]] = field(default=NO_ANNOTATIONS, hash=False)
 
     @property
     def gap(self) -> list[str]:
@@ -190,8 +190,8 @@ def _utterance_from_json(stored: Mapping[str, Any]) -> Utterance:
     return Utterance(
         *(stored["number"], stored["speaker"], tuple(stored["words"]), tuple(stored["languages"])),
         *(own("start"), own("end"), own("reply_to"), tuple(own("confidences", ()))),
-        *(own("translation", ""), own("gloss", ""), own("annotations", _NONE)),
-        _with_tuples(notes) if (notes := own("word_annotations")) else _NONE,
+        *(own("translation", ""), own("gloss", ""), own("annotations", NO_ANNOTATIONS)),
+        _with_tuples(notes) if (notes := own("word_annotations")) else NO_ANNOTATIONS,
     )
 
 

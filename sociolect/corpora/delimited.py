@@ -1,6 +1,7 @@
 """Cut the lines of CSV and TSV into cells, whatever quotation marks their talk holds."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,8 @@ from sociolect.errors import SociolectError
 
 Cells = Iterator[tuple[int, list[str]]]  # rows with their line numbers, from the header down
 
-_LONGEST_CELL = 200  # lines, of a quoted cell between tabs
+_LONGEST_CELL = 200  # lines, of a quoted cell between tabs or bars
+_RULE = re.compile(r"\s*:?-{2,}:?\s*")  # a cell of the line under a Markdown table's header
 
 
 def quoted_rows(path: Path, lines: Iterator[str], first: int, delimiter: str) -> Cells:
@@ -37,43 +39,58 @@ def _holds_a_row(cells: list[str], delimiter: str, width: int) -> bool:
     )
 
 
-def tabbed_rows(lines: Iterator[str], first: int, quoting: bool) -> Cells:
-    """The rows of text with tabs. Spreadsheets quote such cells, and most other programs don't.
+def tabbed_rows(lines: Iterator[str], first: int, quoting: bool, delimiter: str = "\t") -> Cells:
+    """Cut text with tabs into rows. Spreadsheets quote such cells, and most other programs don't.
 
     With `quoting`, a mark quotes a cell only if it closes as it should, and takes in no other row.
     """
     ahead: deque[str] = deque()
-    line, width = first, 0
-    while text := ahead.popleft() if ahead else next(lines, ""):
-        cells, taken = text.removesuffix("\n").split("\t"), 1
+    line = first
+    width = 0
+    while True:
+        text = ahead.popleft() if ahead else next(lines, "")
+        if not text:
+            return
+        cells = text.removesuffix("\n").split(delimiter)
+        line_count = 1
         width = width or len(cells)
         if quoting and '"' in text and any(cell.lstrip().startswith('"') for cell in cells):
-            cells, taken = _unquoted(text, ahead, lines, width) or (cells, 1)
+            cells, line_count = _unquoted(text, ahead, lines, width, delimiter) or (cells, 1)
         yield line, cells
-        line += taken
-        for _ in range(taken - 1):
+        line += line_count
+        for _ in range(line_count - 1):
             ahead.popleft()
 
 
+def piped_rows(lines: Iterator[str], first: int, quoting: bool) -> Cells:
+    """Cut text with `|` between its cells into rows. It may be a Markdown table."""
+    for line, cells in tabbed_rows(lines, first, quoting, delimiter="|"):
+        is_rule = line == first + 1 and all(map(_RULE.fullmatch, filter(str.strip, cells)))
+        if not is_rule:
+            yield line, cells
+
+
 def _unquoted(
-    text: str, ahead: deque[str], lines: Iterator[str], width: int
+    text: str, ahead: deque[str], lines: Iterator[str], width: int, delimiter: str
 ) -> tuple[list[str], int] | None:
-    """The quoted row that starts with a text, and its number of lines; None if it isn't one."""
+    """Read the quoted row that starts with a text, and count its lines; None if it isn't one."""
 
     def row_lines() -> Iterator[str]:
         yield text
-        tabs = text.count("\t")
-        for place in range(_LONGEST_CELL):
-            if place == len(ahead):
+        delimiter_count = text.count(delimiter)
+        for index in range(_LONGEST_CELL):
+            if index == len(ahead):
                 ahead.append(next(lines, ""))
-            tabs += ahead[place].count("\t")
-            if tabs >= width or not ahead[place]:
+            delimiter_count += ahead[index].count(delimiter)
+            if delimiter_count >= width or not ahead[index]:
                 return
-            yield ahead[place]
+            yield ahead[index]
 
-    reader = csv.reader(row_lines(), delimiter="\t", skipinitialspace=True, strict=True)
+    reader = csv.reader(row_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         cells = next(reader)
     except csv.Error:
         return None
-    return None if len(cells) < text.count("\t") + 1 == width else (cells, reader.line_num)
+    if len(cells) < width == text.count(delimiter) + 1:  # the line is a whole row without quoting
+        return None
+    return cells, reader.line_num

@@ -35,7 +35,9 @@ class Doubts:
             self._notes.update(talk.guessed_notes)
         for said in talk.utterances:
             self._words += len(said.words)
-            self.guessed += len(said.confidences) - said.confidences.count(None)
+            if said.confidences:
+                pairs = zip(said.languages, said.confidences, strict=True)
+                self.guessed += sum([1 for tag, sure in pairs if tag and sure is not None])
             if said.annotations or said.word_annotations:
                 for name, _ in labels_by_model(said):
                     self._labels[name] += 1

@@ -81,6 +81,11 @@ class ReadingOptions:
             if value is not None and (default is None or value != default)
         }
 
+    def ids_are_people(self) -> bool:
+        """Whether `columns` names the speakers' column as that of `person` too."""
+        names = {ours.lower(): str(theirs).lower() for ours, theirs in (self.columns or {}).items()}
+        return names.get("person") == names.get("speaker", "speaker")
+
     def afresh(self, **changes: Any) -> "Reading":
         """Start a reading with these options, but for some changes. It has counted nothing."""
         return Reading(**self.settings() | changes)
@@ -99,6 +104,10 @@ class Reading(ReadingOptions):
     skipped: Counter[str] = field(default_factory=Counter)
     choices: Counter[str] = field(default_factory=Counter)
     guessed_notes: list[str] = field(default_factory=list)
+    # Whether a table's speaker ids are taken for people, though nothing has said that they are.
+    ids_are_assumed: bool = field(default=False, init=False)
+    # The ids that a speaker table describes. Each is someone, even if it is spelt NA.
+    described_speakers: set[str] = field(default_factory=set, init=False)
 
 
 Lines = Callable[[int], bool]

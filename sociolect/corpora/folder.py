@@ -4,21 +4,26 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.downloads import download_hint
+from sociolect.corpora.earlier_outputs import written_table_kind
 from sociolect.corpora.files import Reader, Reading, part_of_file, part_of_folder, stem, suffix
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS, RANKS, TRANSCRIPTS, Format
 from sociolect.corpora.readers.own import read_snapshot, read_with
 from sociolect.corpora.readers.tiers import absent_tier
+from sociolect.corpora.readers.utterances import draft_table, read_utterances, table_conversations
+from sociolect.corpora.sheets import WORD_TABLES
 from sociolect.corpora.snapshots import CONVERSATIONS, is_snapshot
 from sociolect.corpora.tables import MissingColumnError
 from sociolect.corpora.tracks import joined
+from sociolect.corpora.words import letters
 from sociolect.errors import SociolectError, listed, tally, where
+from sociolect.messages import nothing_up_to
 from sociolect.user_code import import_named
 
 log = logging.getLogger(__name__)
@@ -36,11 +41,11 @@ def choose_readers(path: Path, files: Sequence[Path], reading: Reading) -> dict[
     if is_snapshot(path):
         return {path: FORMATS["table"].read}
     if reading.format is None:
-        return _recognised(path, files, reading, FORMATS)
+        return _choose(path, files, reading, FORMATS)
     if not (isinstance(name := reading.format, str) and name in NAMED_FORMATS):
         return dict.fromkeys(files, partial(read_with, own_reader(reading.format)))
     named = NAMED_FORMATS[name]
-    return _recognised(path, files, reading, {name: named}) if path.is_dir() else {path: named.read}
+    return _choose(path, files, reading, {name: named}) if path.is_dir() else {path: named.read}
 
 
 def own_reader(format: str | Reader) -> Reader:
@@ -54,6 +59,51 @@ def own_reader(format: str | Reader) -> Reader:
     if not callable(reader):
         raise SociolectError(f'format: "{format}" is not a function.')
     return reader
+
+
+def _choose(
+    path: Path, files: Sequence[Path], reading: Reading, formats: Mapping[str, Format]
+) -> dict[Path, Reader]:
+    """Choose among a folder's files, but not the tables that sociolect wrote from the others.
+
+    A table of words that is about other conversations is a corpus like any other.
+    """
+    kinds = {file: written_table_kind(file) for file in files} if len(files) > 1 else {}
+    sources = [file for file in files if not kinds.get(file)]
+    if not sources:
+        return _recognised(path, files, reading, formats)
+    source_names: set[str] = set()
+    if any(kind in WORD_TABLES for kind in kinds.values()):
+        source_names = _conversation_names(path, sources, reading, formats)
+        source_names.update(stem(file).casefold() for file in sources)
+    kept = []
+    for file in files:
+        kind = kinds.get(file)
+        if kind in WORD_TABLES:
+            if source_names.isdisjoint(_conversation_names(path, [file], Reading(), FORMATS)):
+                kept.append(file)
+                continue
+            log.warning(
+                f"Left {file}, which sociolect wrote from this folder's talk. To read that table "
+                "instead, name it."
+            )
+        if kind:
+            reading.skipped["table that sociolect wrote"] += 1
+        else:
+            kept.append(file)
+    return _recognised(path, kept, reading, formats)
+
+
+def _conversation_names(
+    path: Path, files: Sequence[Path], reading: Reading, formats: Mapping[str, Format]
+) -> set[str]:
+    """Name the conversations that can be read from some files, without their subfolders."""
+    names = set()
+    trial = reading.afresh()
+    with suppress(SociolectError), nothing_up_to(logging.WARNING):
+        for conversation in read_files(path, _recognised(path, files, trial, formats), trial):
+            names.add(conversation.id.rpartition("/")[2].casefold())
+    return names
 
 
 def _recognised(
@@ -182,22 +232,40 @@ def read_files(
 
 
 def _each(path: Path, readers: Mapping[Path, Reader], reading: Reading) -> _Found:
+    """Yield each file's conversations, with their part and their guessed notes."""
     errors: list[SociolectError] = []
-    for file, reader in readers.items():
-        part = part_of_folder(_subfolder(path, file))
-        try:
-            found = reader(file, reading)
-            for talk in [found] if isinstance(found, Conversation) else found:
-                changes: dict[str, Any] = {"part": part} if part and not talk.part else {}
-                if reading.guessed_notes:
-                    changes["guessed_notes"] = tuple(reading.guessed_notes)
-                    reading.guessed_notes.clear()
-                if not errors:
-                    yield file, replace(talk, **changes) if changes else talk
-        except SociolectError as error:
-            errors.append(error)
+    parts = {file: part_of_folder(_subfolder(path, file)) for file in readers}
+    for file, conversation in _read_each(readers, reading, errors):
+        if parts[file] and not conversation.part:
+            conversation = replace(conversation, part=parts[file])
+        if reading.guessed_notes:
+            conversation = replace(conversation, guessed_notes=tuple(reading.guessed_notes))
+            reading.guessed_notes.clear()
+        if not errors:
+            yield file, conversation
     if errors:
         raise combined(list({str(error): error for error in errors}.values()))
+
+
+def _read_each(
+    readers: Mapping[Path, Reader], reading: Reading, errors: list[SociolectError]
+) -> _Found:
+    """Read the files, and collect their errors. Tables share their columns' roles, so come last."""
+    tables = []
+    for file, reader in readers.items():
+        try:
+            if reader is read_utterances:
+                tables.append(draft_table(file, reading))
+                continue
+            result = reader(file, reading)
+            for conversation in [result] if isinstance(result, Conversation) else result:
+                yield file, conversation
+        except SociolectError as error:
+            errors.append(error)
+    try:
+        yield from table_conversations(tables, reading)
+    except SociolectError as error:
+        errors.append(error)
 
 
 def _subfolder(path: Path, file: Path) -> Path:
@@ -212,25 +280,40 @@ def _group(path: Path, file: Path) -> tuple[str, ...]:
 
 
 def _told_apart(
-    found: list[tuple[Path, Conversation]],
+    conversations: list[tuple[Path, Conversation]],
     groups: Mapping[Path, tuple[str, ...]],
     readers: Mapping[Path, Reader],
     reading: Reading,
 ) -> _Found:
     """If ids start again in another group, put its group before every name, as in `train/7`."""
-    first: dict[str, tuple[Path, Conversation]] = {}
+    first_by_name: dict[str, tuple[Path, Conversation]] = {}
     restarts = False
-    for file, talk in found:
-        other_file, other = first.setdefault(talk.id.casefold(), (file, talk))
-        if groups[other_file] != groups[file]:
-            restarts = True
-            if other.utterances == talk.utterances and readers[file] is not FORMATS["table"].read:
-                raise _both(other_file, file, talk.id)  # a copy, as in a folder of backups
+    for file, conversation in conversations:
+        first_file, first = first_by_name.setdefault(
+            conversation.id.casefold(), (file, conversation)
+        )
+        if groups[first_file] == groups[file]:
+            continue
+        restarts = True
+        if readers[file] is not read_utterances and _letters(first) == _letters(conversation):
+            raise _both(first_file, file, conversation.id)  # a backup, or a tagged copy
     if not restarts:
-        return found
-    reading.choices["name given its subfolder or part, as ids start again in each"] += len(found)
-    return ((file, replace(talk, id="/".join([*groups[file], talk.id]))) for file, talk in found)
+        return conversations
+    choice = "name given its subfolder or part, as ids start again in each"
+    reading.choices[choice] += len(conversations)
+    return (
+        (file, replace(conversation, id="/".join([*groups[file], conversation.id])))
+        for file, conversation in conversations
+    )
+
+
+def _letters(conversation: Conversation) -> list[tuple[str, str]]:
+    """List each utterance's speaker and letters, which tagging a file doesn't change."""
+    return [(utterance.speaker, letters(utterance.words)) for utterance in conversation.utterances]
 
 
 def _both(first: Path, second: Path, name: str) -> SociolectError:
-    return SociolectError(f'{first} and {second} both hold "{name}". Rename one, or remove it.')
+    return SociolectError(
+        f'{first} and {second} both hold "{name}". Rename one if they are different '
+        "conversations. Otherwise name a file or a folder that holds only one of them."
+    )

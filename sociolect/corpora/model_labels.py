@@ -23,7 +23,7 @@ def labels_by_model(said: Utterance) -> Iterator[tuple[str, int]]:
     for mark in filter(is_mark, (*said.annotations, *said.word_annotations)):
         name, guesses = mark.removesuffix(BY_MODEL), _values(said, mark)
         for place, (label, guess) in enumerate(zip(_values(said, name), guesses, strict=True)):
-            if guess and guess.casefold() == label.casefold():
+            if guess and guess == label:
                 yield name, place
                 if name not in said.word_annotations:
                     break

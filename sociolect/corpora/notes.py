@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
 from sociolect.corpora.conversation import Utterance
 from sociolect.corpora.files import Reading
@@ -45,8 +46,8 @@ _TELLTALE = re.compile(
 _UNTRANSCRIBED = re.compile(rf"\b(?:{_UNHEARD}|x{{2,}}|unk)\b|\(\s*\)|\[\?\]", re.IGNORECASE)
 _BRACKET = re.compile(r"[(（\[\]<{]|[.·]h")
 _SQUARE = re.compile(r"[\[\]⌈⌉⌊⌋]")
-_SHOWS_JEFFERSON = re.compile(r"[^\W\d]::|°[^\W\d]{2}|[↑↓]|\w\(h+\)")
-_JEFFERSON = re.compile(r"(?<=[^\W\d]):+|\(h+\)|[°↑↓£<>]|^=+|=+$")
+_SHOWS_JEFFERSON = re.compile(r"[^\W\d]::|°[^\W\d]{2}|[↑↓]|\w\(h+\)|[^\W\d][.,?]?=$")
+_JEFFERSON = re.compile(r"(?<=[^\W\d]):+|\(h+\)|[°↑↓£<>]")
 
 
 def without_notes(text: str, reading: Reading) -> str:
@@ -79,12 +80,37 @@ def shows_a_transcriber(text: str) -> bool:
 def without_marks(utterances: tuple[Utterance, ...], reading: Reading) -> tuple[Utterance, ...]:
     """Clean Jefferson's marks out of a conversation's words, if it shows any that are only his.
 
-    Otherwise a colon stays, as some languages are spelt with one.
+    Otherwise a colon stays, as some languages are spelt with one, and so does a clitic's `=`.
     """
-    if not any(_SHOWS_JEFFERSON.search(" ".join(said.words)) for said in utterances):
+    if not any(_SHOWS_JEFFERSON.search(" ".join(utterance.words)) for utterance in utterances):
         return utterances
     reading.choices["conversation cleaned of Jefferson's marks"] += 1
-    return tuple(
-        replace(said, words=tuple(_JEFFERSON.sub("", word) or word for word in said.words))
-        for said in utterances
+    return tuple(map(_without_jeffersons_marks, utterances))
+
+
+def _without_jeffersons_marks(utterance: Utterance) -> Utterance:
+    """Clean each word, and part those that `=` latches. The first of them keeps any codes."""
+    words = []
+    sources = []  # the index of each new word's old one
+    for index, word in enumerate(utterance.words):
+        cleaned = _JEFFERSON.sub("", word)
+        parts = [part for part in cleaned.split("=") if any(map(str.isalnum, part))]
+        for part in parts or [cleaned or word]:
+            words.append(part)
+            sources.append(index)
+    if len(words) == len(utterance.words):
+        return replace(utterance, words=tuple(words))
+
+    is_first = [source != before for before, source in pairwise([-1, *sources])]
+    word_annotations = {}
+    for name, values in utterance.word_annotations.items():
+        pairs = zip(sources, is_first, strict=True)
+        word_annotations[name] = tuple(values[source] if first else "" for source, first in pairs)
+    confidences = utterance.confidences
+    return replace(
+        utterance,
+        words=tuple(words),
+        languages=tuple(utterance.languages[source] for source in sources),
+        confidences=tuple(confidences[source] for source in sources) if confidences else (),
+        word_annotations=word_annotations,
     )

@@ -11,12 +11,21 @@ from unicodedata import combining, normalize
 from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker
 
 PERSON = "person"
-_SLOT = re.compile(
+LOCAL = ("id", "local")  # the clue by which a table says that an id holds for one conversation
+# Ids that may only say who spoke first.
+SLOT = re.compile(
     r"(S|SP|SPK|P|PAR|SPEAKER|PARTICIPANT|INTERVIEWEE|INFORMANT|RESPONDENT|SUBJECT)?[ _-]?\d*"
     r"|(SPEAKER[ _-]?)?[A-Z]"
 )
+# Roles that someone else usually has in each recording. An interviewer may well stay the same.
+ROLE = re.compile(
+    r"(THE )?(PARTICIPANT|INTERVIEWEE|INFORMANT|RESPONDENT|SUBJECT|CLIENT|PATIENT|CUSTOMER|CALLER"
+    r"|USER|HUMAN|STUDENT|PUPIL|LEARNER|CANDIDATE|GUEST|WITNESS|DEFENDANT|BUYER|FOLLOWER|SEEKER"
+    r"|CHILD|(PARTICIPANT|INFORMANT|CLIENT|PACIENT|ESTUDIANT|PAZIENT)E|ENTREVISTAD[OA]|ALUMN[OA]"
+    r"|ENQUÊTÉE?|ÉLÈVE|(KLIENT|PROBAND|SCHÜLER)(IN)?|PATIENTIN|BEFRAGTER?|KUNDE)"
+)
 _ANYONE = re.compile(r"other.*|non.?participant|unidentified|unknown|bystander")
-_OLDER = 10  # years by which someone may age between recordings that have no dates
+OLDER = 10  # years by which someone may age between recordings that have no dates
 _LITTLE, _FEW_WORDS = 0.02, 100  # a bystander has a smaller share of a talk, and fewer words
 
 
@@ -37,7 +46,14 @@ class _Sighting:
         year = _year(clues.pop("@date", ""))
         return cls(conversation, facts | clues, age, year)
 
-    def agrees_with(self, other: "_Sighting", older: int = _OLDER) -> bool:
+    @property
+    def is_local(self) -> bool:
+        """Whether her id holds for this conversation alone, as a table's or a bystander's may."""
+        name, value = LOCAL
+        is_anyone = bool(_ANYONE.fullmatch(self.facts.get("@name", "")))
+        return is_anyone or self.facts.get(f"@{name}") == value
+
+    def agrees_with(self, other: "_Sighting", older: int = OLDER) -> bool:
         if any(other.facts.get(name, value) != value for name, value in self.facts.items()):
             return False
         if self.age is None or other.age is None:
@@ -97,14 +113,14 @@ def _with_given_people(talk: Conversation) -> Conversation:
     speakers = {}
     for code, speaker in talk.speakers.items():
         facts = dict(speaker.attributes)
-        given = _spelling(facts.pop(PERSON, ""))
+        given = person_name(facts.pop(PERSON, ""))
         speakers[code] = replace(speaker, attributes=facts, person=given or speaker.person)
     about = {name: value for name, value in talk.attributes.items() if name != PERSON}
     return replace(talk, speakers=speakers, attributes=about)
 
 
-def _spelling(person: str) -> str:
-    """Capitals, as for a speaker's id. In our own `talk1/ANA`, the conversation keeps its case."""
+def person_name(person: str) -> str:
+    """Write a person in capitals, as a speaker's id is. In `talk1/ANA`, only the id changes."""
     conversation, slash, code = person.rpartition("/")
     return conversation + slash + code.upper()
 
@@ -124,11 +140,12 @@ def _people_of(code: str, sightings: Sequence[_Sighting], choices: Counter[str])
 def _groups(code: str, sightings: Sequence[_Sighting]) -> list[list[_Sighting]]:
     """Divide a code's sightings into people."""
     apart = [[one] for one in sightings]
-    if code == UNKNOWN or any(_ANYONE.fullmatch(one.facts.get("@name", "")) for one in sightings):
+    if code == UNKNOWN or any(sighting.is_local for sighting in sightings):
         return apart
-    if not _SLOT.fullmatch(code) or all("@name" in one.facts for one in sightings):
-        return _agreeing(sightings, _OLDER)
-    # A code such as A or SP1 may only say who spoke first, so it takes more to be the same person.
+    is_anonymous = SLOT.fullmatch(code) or ROLE.fullmatch(code)
+    if not is_anonymous or all("@name" in sighting.facts for sighting in sightings):
+        return _agreeing(sightings, OLDER)
+    # A code such as A or CLIENT names nobody, so it takes more to be the same person.
     if all(one.age is None and one.facts.keys() <= {"@role"} for one in sightings):
         return apart
     if len(groups := _agreeing(sightings, 1)) == 1:

@@ -17,8 +17,10 @@ from sociolect.corpora.codes import join_codes
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.corpus import Corpus
 from sociolect.corpora.downloads import download_hint
+from sociolect.corpora.earlier_outputs import marks_a_results_folder
 from sociolect.corpora.files import UTF8, Reader, Reading, ReadingOptions, corpus_name
 from sociolect.corpora.folder import choose_readers, own_reader, read_files
+from sociolect.corpora.ids import with_checked_ids
 from sociolect.corpora.people import with_local_speakers, with_people
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS
 from sociolect.corpora.readers.own import read_with
@@ -156,27 +158,49 @@ def spoken(conversations: Iterable[Conversation], reading: Reading) -> Iterator[
 
 
 def stream_corpus(
-    corpus: Source, speakers: Source | None, reading: Reading, partial: bool = False
+    corpus: Source,
+    speakers: Source | None,
+    reading: Reading,
+    partial: bool = False,
+    check_ids: bool = True,
 ) -> Iterator[Conversation]:
-    """Yield the conversations in the order of the files. `partial` is as for `join_speakers`."""
-    found, codes = _before_codes(corpus, speakers, reading, partial)
-    return join_codes(found, codes, reading, partial) if codes else found
+    """Yield the conversations in the order of the files.
+
+    Args:
+        corpus: As for `read_corpus`, and so is `speakers`.
+        reading: How the files are read. It counts what is left out.
+        partial: Whether this is new talk for tables that were made for another corpus.
+        check_ids: Whether to refuse ids that may not be people. Those of new talk never are.
+    """
+    conversations, codes = _before_codes(corpus, speakers, reading, partial, check_ids)
+    return join_codes(conversations, codes, reading, partial) if codes else conversations
 
 
 def _before_codes(
-    corpus: Source, speakers: Source | None, reading: Reading, partial: bool
+    corpus: Source, speakers: Source | None, reading: Reading, partial: bool, check_ids: bool = True
 ) -> tuple[Iterator[Conversation], Path | None]:
-    """The conversations with their attributes, and the file of their codes, if there is one."""
-    given = {"speakers": speakers, "conversations": reading.conversations, "codes": reading.codes}
-    people, occasions, codes = (
-        find(name) if (name := table_name(table, role)) else None for role, table in given.items()
-    )
-    found = _as_given(corpus, reading, [table for table in (people, occasions, codes) if table])
-    found = join_conversations(found, occasions, reading, partial) if occasions else found
-    found = join_speakers(found, people, reading, partial) if people else found
+    """Read the conversations with their attributes, and find the file of their codes, if any."""
+    speaker_table = _table_path(speakers, "speakers")
+    conversation_table = _table_path(reading.conversations, "conversations")
+    codes = _table_path(reading.codes, "codes")
+    tables = [table for table in (speaker_table, conversation_table, codes) if table]
+
+    conversations = _as_given(corpus, reading, tables)
+    if conversation_table:
+        conversations = join_conversations(conversations, conversation_table, reading, partial)
+    if speaker_table:
+        conversations = join_speakers(conversations, speaker_table, reading, partial)
     if reading.local_speakers:
-        found = map(with_local_speakers, found)
-    return with_people(with_clear_genders(found), reading.choices), codes
+        conversations = map(with_local_speakers, conversations)
+    conversations = with_people(with_clear_genders(conversations), reading.choices)
+    if check_ids and not partial:
+        conversations = with_checked_ids(conversations, reading)
+    return conversations, codes
+
+
+def _table_path(table: Source | None, role: str) -> Path | None:
+    name = table_name(table, role)
+    return find(name) if name else None
 
 
 def _as_given(corpus: Source, reading: Reading, tables: Sequence[Path]) -> Iterator[Conversation]:
@@ -209,17 +233,19 @@ def files_read(*sources: Source | None) -> list[Path]:
 
 
 def corpus_files(path: Path) -> list[Path]:
-    """The file itself, or those in the folder that aren't hidden, or Excel's locks."""
+    """List the file itself, or those in a folder but for hidden files, locks and our results."""
     if not path.exists():
         raise SociolectError(f"{path}: no such file or folder.{download_hint(path)}")
     if not path.is_dir():
         return [path]
-    return sorted(
+    files = [
         file
         for file in path.rglob("*")
         if file.is_file()
-        and not any(p.startswith((".", "~$")) for p in file.relative_to(path).parts)
-    )
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+    ]
+    results_folders = {file.parent for file in files if marks_a_results_folder(file)} - {path}
+    return sorted(file for file in files if results_folders.isdisjoint(file.parents))
 
 
 def find(name: str) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from sociolect.corpora.delimited import Cells, quoted_rows, tabbed_rows
+from sociolect.corpora.delimited import Cells, piped_rows, quoted_rows, tabbed_rows
 from sociolect.corpora.files import Reading, read_lines, suffix
 from sociolect.corpora.json_files import is_json_lines, read_document, read_records
 from sociolect.corpora.workbooks import read_sheets
@@ -19,6 +19,7 @@ from sociolect.outputs import replacing
 Row = dict[str, str]
 
 _HEADER_WITHIN = 20  # lines of title and notes that may stand above a header
+_DELIMITERS = ",;\t|"
 _WHOLE = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")
 FORMULA_STARTS = tuple("-=+@\t\r")
 
@@ -43,9 +44,10 @@ def read_table(
     In text and in a workbook, the header is the first line that names the required columns.
     Without `quoting`, quotation marks are text, unless the header has some.
     """
-    renamed = {
-        column_name(str(own)): column_name(ours) for ours, own in (reading.columns or {}).items()
-    }
+    columns = {column_name(ours): str(theirs) for ours, theirs in (reading.columns or {}).items()}
+    if reading.ids_are_people():  # the column stays the speakers'
+        columns.pop("person", None)
+    renamed = {column_name(theirs): ours for ours, theirs in columns.items()}
     match suffix(path):
         case ".parquet":
             rows = _from_records(path, _parquet_records(path), required, renamed)
@@ -89,22 +91,30 @@ def _delimited(
     encoding: str,
     quoting: bool,
 ) -> Cells:
+    """Yield a text file's rows from its header down. The header shows what parts the cells."""
     lines = read_lines(path, encoding)
     top = list(islice(lines, _HEADER_WITHIN))
 
     def split(text: str, delimiter: str) -> list[str]:
         return _names((cell.strip().strip('"') for cell in text.split(delimiter)), renamed)
 
-    ways = ((n, split(text, sign)) for n, text in enumerate(top, start=1) for sign in ",;\t")
-    first, names = _find_header(path, ways, required)
-    header, rest = top[first - 1], chain(top[first - 1 :], lines)
-    delimiter = next(sign for sign in ",;\t" if split(header, sign) == names)
-    if '"' in header or (quoting and delimiter != "\t"):
-        yield from quoted_rows(path, rest, first, delimiter)
+    candidates = (
+        (line, split(text, delimiter))
+        for line, text in enumerate(top, start=1)
+        for delimiter in _DELIMITERS
+    )
+    header_line, names = _find_header(path, candidates, required)
+    header = top[header_line - 1]
+    table_lines = chain(top[header_line - 1 :], lines)
+    delimiter = next(sign for sign in _DELIMITERS if split(header, sign) == names)
+    if '"' in header or (quoting and delimiter in ",;"):
+        yield from quoted_rows(path, table_lines, header_line, delimiter)
     elif delimiter == "\t":
-        yield from tabbed_rows(rest, first, quoting)
+        yield from tabbed_rows(table_lines, header_line, quoting)
+    elif delimiter == "|":
+        yield from piped_rows(table_lines, header_line, quoting)
     else:
-        yield from enumerate((line.split(delimiter) for line in rest), start=first)
+        yield from enumerate((text.split(delimiter) for text in table_lines), start=header_line)
 
 
 def _sheet(

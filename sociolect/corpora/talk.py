@@ -12,7 +12,14 @@ from pandas import DataFrame, Series, concat, factorize
 from sociolect.arrays import Ints
 from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.people import participants
-from sociolect.corpora.values import group_values, is_quantity, read_numbers
+from sociolect.corpora.values import (
+    LONGEST_CODE,
+    MISSING,
+    group_values,
+    is_quantity,
+    names_a_quantity,
+    read_numbers,
+)
 
 NONE = -1  # in place of an index
 CONTEXT = 12  # words on each side
@@ -185,7 +192,7 @@ def attributes_of(talk: Talk, taken: Collection[str]) -> Attributes:
     names = list(dict.fromkeys(name for own in facts for name in own))
     skipped = Counter[str]()
     table = DataFrame(
-        {name: typed(name, [own.get(name) for own in facts], skipped) for name in names},
+        {name: _attribute(name, [row.get(name) for row in facts], skipped) for name in names},
         talk.roles.index,
     )
     table = renamed(table, {*taken, *(f"partner_{name}" for name in names)})
@@ -203,15 +210,33 @@ def renamed(facts: DataFrame, taken: Collection[str]) -> DataFrame:
     return facts.rename(columns=names)
 
 
-def typed(name: str, cells: Iterable[str | None], skipped: Counter[str]) -> Series:
-    """A quantity's numbers, or else its values, each in its commonest letter case."""
-    written = Series(cells, dtype=object)
-    counts = written.value_counts()
-    if is_quantity(name, counts.index):
-        numbers = written.map(read_numbers(name, counts.index)).astype(float)
-        if numbers.count() > written.count() / 2:
-            lost = int(written.count() - numbers.count())
-            skipped[f"{name} that is no number, taken as unknown"] = lost
+def typed(name: str, cells: Iterable[str | None]) -> Series:
+    """Make a column of numbers if every value is one and they are no codes; else keep the text."""
+    column = Series([None if cell in MISSING else cell for cell in cells], dtype=object)
+    values = column.dropna().unique()
+    if is_quantity(name, values):
+        numbers = read_numbers(name, values)
+        if len(numbers) == len(values):
+            return column.map(numbers).astype(float)
+    return column
+
+
+def _attribute(name: str, cells: Iterable[str | None], skipped: Counter[str]) -> Series:
+    """Type an attribute. An age, or the like, stays a quantity though a few values are words."""
+    column = typed(name, cells)
+    if column.dtype == float:
+        return column
+    counts = column.value_counts()
+    if names_a_quantity(name) and is_quantity(name, counts.index):
+        numbers = column.map(read_numbers(name, counts.index)).astype(float)
+        if numbers.count() > column.count() / 2:
+            lost_count = int(column.count() - numbers.count())
+            skipped[f"{name} that is no number, taken as unknown"] = lost_count
             return numbers
-    spellings = {value.casefold(): value for value in reversed(counts.index)}
-    return written.map({own: spellings[own.casefold()] for own in counts.index}).astype(object)
+    # An answer such as "Often" gets its commonest letter case. A code such as S or s keeps its own.
+    commonest: dict[str, str] = {}
+    spellings = {}
+    for value in counts.index:
+        key = value if len(value) <= LONGEST_CODE else value.casefold()
+        spellings[value] = commonest.setdefault(key, value)
+    return column.map(spellings).astype(object)

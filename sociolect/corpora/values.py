@@ -13,6 +13,15 @@ import numpy as np
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError
 
+# How R, pandas, Excel and people write that a cell has no value. Letter case counts, since "na",
+# "Nan" and "null" may be a code, a name or a word.
+MISSING = frozenset(
+    {"", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NaT"}
+    | {"#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
+)
+LONGEST_CODE = 2  # characters; a longer value is more likely a word, whose letter case is chance
+NUMBERING = re.compile(r"\d{1,15}(?:[.,]\d{1,9})?")  # of rows; one that is put in may be 2.5
+
 # A number with each decimal mark. The other mark, a space or an apostrophe may part its thousands.
 _NUMBERS = {
     mark: re.compile(
@@ -72,14 +81,25 @@ def _read(cells: Iterable[str], mark: str) -> dict[str, float]:
 
 def is_quantity(name: str, written: Collection[str]) -> bool:
     """Whether an attribute's numbers measure something, and aren't codes such as 1, 2 and 3."""
-    words = set(re.findall(r"[^\W\d_]+", name.lower()))
-    if words & _CODES or not (numbers := read_numbers(name, written)):
+    if _words_of(name) & _CODES:
         return False
-    if words & _QUANTITIES:  # CHAT writes an age as 02;06
+    numbers = read_numbers(name, written)
+    if not numbers:
+        return False
+    if names_a_quantity(name):  # CHAT writes an age as 02;06
         return True
     if has_leading_zeros(numbers):
         return False
     return len(numbers) > _MOST_CODES or not all(map(float.is_integer, numbers.values()))
+
+
+def names_a_quantity(name: str) -> bool:
+    """Whether a column's name says that it measures something, as `age` does."""
+    return bool(_words_of(name) & _QUANTITIES)
+
+
+def _words_of(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", name.lower()))
 
 
 def has_leading_zeros(cells: Iterable[str]) -> bool:

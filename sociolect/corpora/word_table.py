@@ -64,6 +64,7 @@ def write_to_correct(
     conversations: Sequence[Conversation],
     pair: Sequence[str],
     spellings: Mapping[str, str],
+    knows_people: bool,
 ) -> None:
     """Write the tagger's table, with all that `read_corpus` needs to give the corpus back.
 
@@ -72,34 +73,49 @@ def write_to_correct(
         conversations: The tagged corpus.
         pair: The languages that `switch` is about.
         spellings: How to write some tags.
+        knows_people: Whether to fill in `person`. Left empty, it is asked for when it matters.
     """
-    facts = list(dict.fromkeys(name for talk in conversations for name in _facts(talk, None)))
-    local = any(not s.shared for talk in conversations for s in talk.speakers.values())
-    every_said = [said for talk in conversations for said in talk.utterances]
-    threaded = any(said.reply_to is not None for said in every_said)
-    notes = [name for name in annotation_names(conversations) if name not in facts]
-    renderings = [name for name in RENDERINGS if any(getattr(s, name) for s in every_said)]
+    utterances = [u for conversation in conversations for u in conversation.utterances]
+    speakers = [s for conversation in conversations for s in conversation.speakers.values()]
+    renderings = [name for name in RENDERINGS if any(getattr(u, name) for u in utterances)]
+    attributes = list({name: None for c in conversations for name in _facts(c, None)})
+    annotations = [name for name in annotation_names(conversations) if name not in attributes]
+    annotation_headings = headings(annotations, _TAKEN)
+    columns = [*_TO_CORRECT, *renderings]
+    if any(utterance.reply_to is not None for utterance in utterances):
+        columns.append("reply_to")
+    if not all(speaker.shared for speaker in speakers):
+        columns.append("local_id")
+    columns += [*attributes, *annotation_headings]
 
-    def rows(talk: Conversation) -> Iterator[list[Any]]:
-        own = {code: list(map(_facts(talk, code).get, facts)) for code in talk.speakers}
-        places = ((said, place) for said in talk.utterances for place in range(len(said.words)))
-        parts = word_rows([talk], pair), guesses([talk]), places, annotation_rows([talk], notes)
-        for row, (confidence, guess), (said, place), annotations in zip(*parts, strict=True):
-            yield [
-                *(*row[:5], spellings.get(row[5], row[5]), *row[6:], confidence),
-                *("yes" if confidence < DOUBTFUL else None, _context(said, place), None),
-                *(
-                    spellings.get(guess, guess),
-                    *(None if place else getattr(said, name) for name in renderings),
-                    *([said.reply_to] if threaded else []),
-                    *([None if talk.speakers[said.speaker].shared else "yes"] if local else []),
-                    *own[said.speaker],
-                    *annotations,
-                ),
-            ]
+    def rows(conversation: Conversation) -> Iterator[list[Any]]:
+        facts = {code: _facts(conversation, code) for code in conversation.speakers}
+        places = ((u, index) for u in conversation.utterances for index in range(len(u.words)))
+        for word_row, (confidence, guess), (utterance, index), annotation_row in zip(
+            word_rows([conversation], pair),
+            guesses([conversation]),
+            places,
+            annotation_rows([conversation], annotations),
+            strict=True,
+        ):
+            cells: dict[str, Any] = dict(zip(WORD_COLUMNS, word_row, strict=True))
+            cells["language"] = spellings.get(cells["language"], cells["language"])
+            cells["guess"] = spellings.get(guess, guess)
+            cells["confidence"] = confidence
+            cells["context"] = _context(utterance, index)
+            cells["reply_to"] = utterance.reply_to
+            if confidence < DOUBTFUL:
+                cells["doubtful"] = "yes"
+            if not conversation.speakers[utterance.speaker].shared:
+                cells["local_id"] = "yes"
+            if not knows_people:
+                del cells["person"]
+            if index == 0:
+                cells.update({name: getattr(utterance, name) for name in renderings})
+            cells.update(facts[utterance.speaker])
+            cells.update(zip(annotation_headings, annotation_row, strict=True))
+            yield list(map(cells.get, columns))
 
-    optional = [name for name, used in (("reply_to", threaded), ("local_id", local)) if used]
-    columns = [*_TO_CORRECT, *renderings, *optional, *facts, *headings(notes, _TAKEN)]
     _write(path, columns, chain.from_iterable(map(rows, conversations)))
 
 

@@ -44,6 +44,11 @@ def bare_words(text: str, unspaced: bool = False) -> list[str]:
     return [word for token in text.split() for word in _divided(token, unspaced)]
 
 
+def letters(words: Iterable[str]) -> str:
+    """Join the letters and digits of some words, which stay however the words are cut."""
+    return "".join(filter(str.isalnum, "".join(words)))
+
+
 def is_unspaced(texts: Iterable[str]) -> bool:
     """Whether some texts hold Chinese that has yet to be cut into words."""
     text = "\n".join(text for text in texts if not text.isascii())

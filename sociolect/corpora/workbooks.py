@@ -23,6 +23,7 @@ MAX_UNPACKED = 10**9  # bytes; a sheet that is full of utterances has about a th
 MAX_ROWS = 2**20 - 1  # below a sheet's header
 _LONGEST_CELL = 2**15 - 1
 _NOT_XML = re.compile("[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\\ud800-\\udfff\\ufffe\\uffff]")
+_LIKE_AN_ESCAPE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 
 
@@ -106,7 +107,17 @@ def _shown(cell: Any) -> str:
     if isinstance(value, int | float) and value % 1 == 0:
         padded = set(cell.number_format) == {"0"}  # 7 that is shown as 007
         return str(int(value)).zfill(len(cell.number_format) * padded)
-    return "" if value is None else normalize("NFC", str(value))
+    return "" if value is None else normalize("NFC", _unescaped(str(value)))
+
+
+def _unescaped(text: str) -> str:
+    """Undo Excel's escapes, such as `_x000D_` for a carriage return, which openpyxl leaves in."""
+    if "_x" not in text:
+        return text
+    from openpyxl.utils.escape import unescape
+
+    utf16 = unescape(text).encode("utf-16", "surrogatepass")  # an emoji is escaped in two halves
+    return utf16.decode("utf-16", "replace")
 
 
 def write_sheet(
@@ -181,5 +192,6 @@ def _row(number: int, letters: Iterable[str], values: Iterable[object]) -> str:
 
 @lru_cache(2**14)
 def _inline(text: str) -> str:
-    safe = escape(_NOT_XML.sub("\ufffd", text[:_LONGEST_CELL]), {"\r": "&#13;"})
+    text = _NOT_XML.sub("\ufffd", text[:_LONGEST_CELL])
+    safe = escape(_LIKE_AN_ESCAPE.sub("_x005F_", text), {"\r": "&#13;"})
     return f'<is><t xml:space="preserve">{safe}</t></is>'

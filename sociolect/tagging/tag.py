@@ -12,6 +12,7 @@ from typing import Any
 from sociolect.corpora import Conversation, Corpus, Reading
 from sociolect.corpora.corpus import guesses
 from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.ids import IdCheck
 from sociolect.corpora.languages import (
     language_among,
     language_counts,
@@ -78,7 +79,8 @@ class TaggedCorpus(Corpus):
         pair = [name for tag in used if (name := language_among(tag, tuple(own)))][:2]
         mixtures = ["&".join(self.languages), *map("+".join, permutations(self.languages, 2))]
         spellings = {name.lower(): name for name in (*self.languages, *mixtures)}
-        write_to_correct(path, talks, pair, spellings)
+        doubts_ids = self.reading.ids_are_assumed and IdCheck(talks).problem()
+        write_to_correct(path, talks, pair, spellings, knows_people=not doubts_ids)
         return path
 
     def write_back(self, folder: str | PathLike[str]) -> list[Path]:
@@ -138,7 +140,8 @@ def tag(
     names, reading = tuple(listed_languages(languages)), Reading(**options)
     lessons = Lessons(tuple(name.lower() for name in names), reading)
     lessons.add_all(learn_from)
-    read = without_default_tags(spoken(stream_corpus(corpus, speakers, reading), reading))
+    conversations = stream_corpus(corpus, speakers, reading, check_ids=False)
+    read = without_default_tags(spoken(conversations, reading))
     read = sorted(map(cut_into_words, read), key=lambda talk: talk.id)
     talks, others = adopt(read, lessons.tagged)
     taught, warnings = _to_learn_from([*talks, *others], lessons)

@@ -1,26 +1,30 @@
 """Copy a corpus's ELAN or CHAT files, with their tags as one more tier and all else unchanged."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
+from unicodedata import normalize
 from xml.etree.ElementTree import Element, SubElement, fromstring, indent, tostring
 
-from sociolect.corpora import Conversation, Reading
+from sociolect.corpora import Conversation, Reading, Utterance
 from sociolect.corpora.files import stem
-from sociolect.corpora.readers.elan import read_tiers
+from sociolect.corpora.readers.elan import is_our_tier, read_tiers
 from sociolect.corpora.readers.tiers import turns_in
 from sociolect.corpora.reading import corpus_files
-from sociolect.corpora.tag_tiers import CHAT_TIER, ELAN_TYPE, tier_text
+from sociolect.corpora.tag_tiers import (
+    CHAT_TIER,
+    CHAT_TIERS,
+    ELAN_TYPE,
+    is_tier_of_tags,
+    tier_text,
+)
 from sociolect.errors import SociolectError
 from sociolect.outputs import check_free, replacing
 
 _ASSOCIATION = "Symbolic_Association"
-_OUR_XML = re.compile(
-    rf'<TIER [^>]*"{ELAN_TYPE}"[^>]*(?<!/)>.*?</TIER>\s*|<(TIER|LINGUISTIC_TYPE) [^>]*"{ELAN_TYPE}"'
-    r"[^>]*>\s*".encode(),
-    re.DOTALL,
-)
+_CHAT_TIER_START = re.compile(r"(?m)^(?=[@*%]|[ \t]+[@*%][\w ]+:\s)")
+_ELAN_TIER = re.compile(rb"<!--.*?-->|(<TIER\s[^>]*?(?:/>|>.*?</TIER>)\s*)", re.DOTALL)
 # The elements that ELAN's schema puts after the tiers, and after the constraints.
 _LAST = "CONTROLLED_VOCABULARY|LEXICON_REF|REF_LINK_SET|EXTERNAL_REF|/ANNOTATION_DOCUMENT"
 _AFTER_TIERS = re.compile(rf"<(LINGUISTIC_TYPE|LOCALE|LANGUAGE|CONSTRAINT|{_LAST})[\s>]".encode())
@@ -40,11 +44,13 @@ def write_back(
     copies = {}
     for file in corpus_files(source):
         place = Path(file.name) if file == source else file.relative_to(source)
-        talk = tagged.get("/".join([*place.parent.parts, stem(file)])) or tagged.get(stem(file))
-        if talk and (writer := _WRITERS.get(file.suffix.lower())):
+        full_name = "/".join([*place.parent.parts, stem(file)])
+        conversation = tagged.get(full_name) or tagged.get(stem(file))
+        writer = _WRITERS.get(file.suffix.lower())
+        if conversation and writer:
             check_free(folder / place, inputs)
-            tiers = {said.number: tier_text(said) for said in talk.utterances}
-            copies[folder / place] = writer(file, tiers, reading.afresh())
+            utterances = {utterance.number: utterance for utterance in conversation.utterances}
+            copies[folder / place] = writer(file, utterances, reading.afresh())
     if not copies or reading.join_files:
         raise SociolectError(f"{source} has no .eaf or .cha file that is a conversation by itself.")
     for path, content in copies.items():
@@ -53,26 +59,55 @@ def write_back(
     return list(copies)
 
 
-def _chat(file: Path, tiers: Mapping[int, str], reading: Reading) -> bytes:
-    """Put each utterance's tags right below its main tier, in place of any earlier ones."""
+def _chat(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
+    """Put each utterance's tags right below its main tier, in place of any that `tag` wrote."""
     text = file.read_bytes().decode(reading.encoding)
-    end, numbers = "\r\n" if "\r\n" in text else "\n", count(1)
+    kept: list[tuple[str, Utterance | None]] = []  # each tier, and a main tier's utterance
+    names = set()
+    number = 0
+    for tier in _CHAT_TIER_START.split(text):
+        if tier.lstrip("\ufeff \t").startswith("*"):
+            number += 1
+            kept.append((tier, utterances.get(number)))
+            continue
+        name, _, value = normalize("NFC", tier).partition(":")
+        name = name.strip().lower()
+        words = utterances[number].words if number in utterances else ()
+        if not (CHAT_TIERS.fullmatch(name) and is_tier_of_tags(value, words)):
+            kept.append((tier, None))
+            names.add(name)
+
+    our_name = _unused_name(CHAT_TIER, "", names)
+    line_end = "\r\n" if "\r\n" in text else "\n"
     lines = []
-    for tier in re.split(r"(?m)^(?=[@*%]|[ \t]+[@*%][\w ]+:\s)", text):
-        if not tier.lstrip().lower().startswith(f"{CHAT_TIER}:"):
-            lines.append(tier)
-        if tier.lstrip().startswith("*") and (tags := tiers.get(next(numbers))):
-            lines.append(f"{'' if tier.endswith(chr(10)) else end}{CHAT_TIER}:\t{tags}{end}")
+    for tier, utterance in kept:
+        lines.append(tier)
+        if utterance:
+            if not tier.endswith("\n"):
+                lines.append(line_end)
+            lines.append(f"{our_name}:\t{tier_text(utterance)}{line_end}")
     return "".join(lines).encode(reading.encoding)
 
 
-def _elan(file: Path, tiers: Mapping[int, str], reading: Reading) -> bytes:
-    """Hang a tier of tags under each tier of talk, in place of any earlier one."""
+def _elan(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
+    """Hang a tier of tags under each tier of talk, in place of any that `tag` wrote."""
     turns = turns_in(file, read_tiers(file, reading), reading)
-    tags = {turn.id: tiers[n] for n, turn in enumerate(turns, start=1) if n in tiers}
-    content = _OUR_XML.sub(b"", file.read_bytes())
-    kind = {"LINGUISTIC_TYPE_ID": ELAN_TYPE, "TIME_ALIGNABLE": "false", "CONSTRAINTS": _ASSOCIATION}
-    added = [*_tiers(fromstring(content), tags), Element("LINGUISTIC_TYPE", kind)]
+    tags = {
+        turn.id: tier_text(utterances[number])
+        for number, turn in enumerate(turns, start=1)
+        if number in utterances
+    }
+    content = _without_our_tiers(file.read_bytes())
+    root = fromstring(content)
+    added = list(_tiers(root, tags))
+    if root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{ELAN_TYPE}']") is None:
+        tier_type = Element(
+            "LINGUISTIC_TYPE",
+            LINGUISTIC_TYPE_ID=ELAN_TYPE,
+            TIME_ALIGNABLE="false",
+            CONSTRAINTS=_ASSOCIATION,
+        )
+        added.append(tier_type)
     content = _inserted(file, content, _AFTER_TIERS, added)
     if f'STEREOTYPE="{_ASSOCIATION}"'.encode() in content:
         return content
@@ -80,18 +115,48 @@ def _elan(file: Path, tiers: Mapping[int, str], reading: Reading) -> bytes:
     return _inserted(file, content, _AFTER_CONSTRAINTS, [constraint])
 
 
+def _without_our_tiers(content: bytes) -> bytes:
+    tiers = iter(fromstring(content).findall("TIER"))
+
+    def unless_ours(match: re.Match[bytes]) -> bytes:
+        tier = next(tiers, None) if match[1] else None  # a comment is none
+        return b"" if tier is not None and is_our_tier(tier) else match[0]
+
+    return _ELAN_TIER.sub(unless_ours, content)
+
+
 def _tiers(root: Element, tags: Mapping[str, str]) -> Iterator[Element]:
+    """Make a tier of tags for each tier with tagged annotations. Every id is new to the file."""
+    tier_ids = {tier.attrib["TIER_ID"] for tier in root.iterfind("TIER")}
+    annotation_ids = {entry.attrib["ANNOTATION_ID"] for entry in root.iterfind("TIER/ANNOTATION/*")}
     for parent in root.iterfind("TIER"):
-        name = parent.attrib["TIER_ID"]
-        about = {"TIER_ID": f"tags@{name}", "PARENT_REF": name, "LINGUISTIC_TYPE_REF": ELAN_TYPE}
-        tier = Element("TIER", about, PARTICIPANT=parent.get("PARTICIPANT", ""))
+        parent_id = parent.attrib["TIER_ID"]
+        tier = Element(
+            "TIER",
+            TIER_ID=_unused_name("tags", f"@{parent_id}", tier_ids),
+            PARENT_REF=parent_id,
+            LINGUISTIC_TYPE_REF=ELAN_TYPE,
+            PARTICIPANT=parent.get("PARTICIPANT", ""),
+        )
         for annotation in parent.iterfind("ANNOTATION/*"):
-            if (own := annotation.attrib["ANNOTATION_ID"]) in tags:
-                ids = {"ANNOTATION_ID": f"tags-{own}", "ANNOTATION_REF": own}
-                entry = SubElement(SubElement(tier, "ANNOTATION"), "REF_ANNOTATION", ids)
-                SubElement(entry, "ANNOTATION_VALUE").text = tags[own]
+            tagged_id = annotation.attrib["ANNOTATION_ID"]
+            if tagged_id not in tags:
+                continue
+            entry = SubElement(
+                SubElement(tier, "ANNOTATION"),
+                "REF_ANNOTATION",
+                ANNOTATION_ID=_unused_name("tags", f"-{tagged_id}", annotation_ids),
+                ANNOTATION_REF=tagged_id,
+            )
+            SubElement(entry, "ANNOTATION_VALUE").text = tags[tagged_id]
         if len(tier):
             yield tier
+
+
+def _unused_name(start: str, end: str, taken: Collection[str]) -> str:
+    """Join two parts of a name, with a number from 2 between them if that name is taken."""
+    names = (f"{start}{number}{end}" for number in chain([""], count(2)))
+    return next(name for name in names if name not in taken)
 
 
 def _inserted(file: Path, content: bytes, before: re.Pattern[bytes], new: list[Element]) -> bytes:

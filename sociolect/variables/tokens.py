@@ -1,6 +1,6 @@
 """A variable's tokens: found in the talk or in an annotation, and corrected by a user's sheet."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,7 +80,7 @@ def tokens_of(
     if sheet:
         # If the variable is a code of the sheet's, the sheet's variants are another variable's.
         corrects = annotation is None or column_name(annotation) not in {*sheet} - {VARIANT}
-        tokens = _corrected(talk, notes, tokens, variants, corrects)
+        tokens = _corrected(talk, notes, tokens, variants, corrects, are_words=annotation is None)
     for number, variant in enumerate(variants):
         if number not in tokens.table[VARIANT].to_numpy():
             raise never_occurs(talk, variant)
@@ -103,8 +103,8 @@ def _annotated(
             f"{name} has {len(known):,} values. Choose up to {MOST_VARIANTS} with --variants: "
             f"{listed(known, 20)}."
         )
-    variants = read_variants({value: [value] for value in known} if given is None else given)
-    numbers = _numbers(values, variants)
+    variants = _code_variants({value: [value] for value in known} if given is None else given)
+    numbers = _numbers(values, variants, ignore_case=False)
     if absent := [one.name for number, one in enumerate(variants) if number not in numbers]:
         raise SociolectError(
             f'variants: no {name} is "{absent[0]}". There are: {listed(known, 20)}.'
@@ -115,11 +115,35 @@ def _annotated(
     return variants, table[numbers != NONE].reset_index(drop=True)
 
 
-def _numbers(values: Series, variants: Sequence[Variant]) -> Ints:
-    """Which variant each value names, by its name or by one of its forms; or `NONE`."""
-    known = {form.casefold(): n for n, one in enumerate(variants) for form in one.forms}
-    known |= {one.name.casefold(): n for n, one in enumerate(variants)}
-    return np.array([known.get(cell_text(value).casefold(), NONE) for value in values], np.int64)
+def _code_variants(named: Variants) -> list[Variant]:
+    """Read the variants of a code. Unlike those of words, two may differ in letter case alone."""
+    each: list[Variants]
+    if isinstance(named, Mapping):
+        each = [{name: forms} for name, forms in named.items()]
+    else:
+        each = [named] if isinstance(named, str) else [str(text) for text in named]
+    variants = [read_variants(text)[0] for text in each]
+    names = [variant.name for variant in variants]
+    if not 1 <= len(set(names)) == len(names) <= MOST_VARIANTS:
+        raise SociolectError(
+            f"variants: give 1 to {MOST_VARIANTS} with different names, not {listed(names, 20)}."
+        )
+    return variants
+
+
+def _numbers(values: Series, variants: Sequence[Variant], ignore_case: bool) -> Ints:
+    """Find which variant each value names, by its name or by one of its forms; or `NONE`."""
+
+    def spelling(value: object) -> str:
+        text = " ".join(cell_text(value).replace("’", "'").split())
+        return text.casefold() if ignore_case else text
+
+    number_of = {}
+    for number, variant in enumerate(variants):
+        number_of.update(dict.fromkeys(map(spelling, variant.forms), number))
+    for number, variant in enumerate(variants):
+        number_of[spelling(variant.name)] = number
+    return np.array([number_of.get(spelling(value), NONE) for value in values], np.int64)
 
 
 def exclusions(notes: Annotations) -> Series:
@@ -131,14 +155,22 @@ def exclusions(notes: Annotations) -> Series:
 
 
 def _corrected(
-    talk: Talk, notes: Annotations, tokens: Tokens, variants: Sequence[Variant], corrects: bool
+    talk: Talk,
+    notes: Annotations,
+    tokens: Tokens,
+    variants: Sequence[Variant],
+    corrects: bool,
+    are_words: bool,
 ) -> Tokens:
-    """Apply a sheet. Its variants win, if it `corrects` them; a row that it lacks is excluded."""
+    """Apply a sheet. Its variants win, if it `corrects` them; a row that it lacks is excluded.
+
+    Variants that `are_words` may be written in any letter case.
+    """
     written = notes.values(VARIANT) if VARIANT in notes.names else Series(dtype=object)
     reasons = exclusions(notes)
     table, changes, warnings = tokens.table.set_index("place"), [], []
     if corrects:
-        numbers = Series(_numbers(written, variants), written.index)
+        numbers = Series(_numbers(written, variants, ignore_case=are_words), written.index)
         if len(unknown := numbers.index[numbers == NONE].difference(reasons.index)):
             at = talk.where(unknown[:1].to_numpy()).iloc[0]
             raise SociolectError(

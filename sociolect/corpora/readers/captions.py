@@ -4,12 +4,12 @@ import html
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from sociolect.corpora.conversation import Conversation
+from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.files import Reading, read_text
 from sociolect.corpora.readers.speech import Turn, looks_like_a_name, speech
 from sociolect.errors import SociolectError
@@ -19,33 +19,38 @@ _MARKUP = re.compile(
     r"</?(?:[biucv]|lang|ruby|rt|font)\b[^<>]{0,200}>|<[\d:.]{5,15}>|\{\\\w{1,9}\}"
 )
 _NAME = re.compile(
-    r"(?:>>|-)?\s*(?:\[([^\[\]]{1,60})\]|([^\W\d_][^:：?!\"]{0,59}|\+?\d{5,15}))(?::(?!\S)|：)"
+    r"(?:>>+|-)?\s*(?:\[([^\[\]]{1,60})\]|(\+?[^\W_][^:：?!\"]{0,59}))(?::(?!\S)|：)"
 )
+_CHEVRONS = re.compile(r"(?<!\S)(?=>>)(?![^<]*<<)")  # another speaker starts, as broadcasters write
+_NEW_SPEAKER = re.compile(r"(?:>>+(?![^<]*<<)|[-–](?!\d))\s*")
 _WHISPER_CPP = re.compile(r"^\s*\((speaker [\d?]+)\)")
 _ROLLING = re.compile(r"<[\d:.]{5,15}><c>")
 _NO_CUE = re.compile(r"(?:WEBVTT|NOTE|STYLE|REGION)\b")
+_PHONE_DIGITS = 5  # at least; a shorter number is a name only if it opens several cues
 _MOSTLY = 0.8  # with more named cues, a name in lower case is one too
 _NAMED = 0.2  # in a file with fewer named cues, and none at its start, a colon is punctuation
 
 
 def read_captions(path: Path, reading: Reading) -> Conversation:
-    """Read one file. A cue without a speaker goes on with the one before."""
+    """Read one file. A cue without a speaker goes on with the one before, unless it has `>>`."""
     cues = _cues(path, reading)
     payloads = _without_repeats([cue.raw_text for _, cue in cues], reading)
-    parts = [list(_by_voice(_WHISPER_CPP.sub(r"<v \1>", payload))) for payload in payloads]
-    if not any(voice for cue in parts for voice, _ in cue):
-        parts = _by_name([cue[0][1] if cue else "" for cue in parts])
-    turns, speaker = list[Turn](), ""
-    for (line, cue), payload, own in zip(cues, payloads, parts, strict=True):
-        start, end = (time.in_milliseconds() / 1000 for time in (cue.start_time, cue.end_time))
+    divided = [list(_by_voice(_WHISPER_CPP.sub(r"<v \1>", payload))) for payload in payloads]
+    if not any(voice for parts in divided for voice, _ in parts):
+        divided = _by_name([parts[0][1] if parts else "" for parts in divided])
+    turns: list[Turn] = []
+    speaker = ""
+    for (line, cue), payload, parts in zip(cues, payloads, divided, strict=True):
+        start = cue.start_time.in_milliseconds() / 1000
+        end = cue.end_time.in_milliseconds() / 1000
         if turns and cue.raw_text.strip() and not payload:  # it only goes on showing the last
             turns[-1] = turns[-1]._replace(end=end)
             continue
-        for name, text in own or [("", "")]:
-            reading.choices["cue without a speaker, given to the one before"] += bool(
-                speaker and text and not name
-            )
-            speaker = name or speaker
+        for name, text in parts or [("", "")]:
+            if name:
+                speaker = "" if name == UNKNOWN else name
+            elif speaker and text:
+                reading.choices["cue without a speaker, given to the one before"] += 1
             turns.append(Turn(speaker, [(text, "")], start, end, line))
     return speech(path, sorted(turns, key=lambda turn: turn.start or 0), reading)
 
@@ -113,24 +118,44 @@ def _by_voice(payload: str) -> Iterator[tuple[str, str]]:
 
 
 def _by_name(cues: Sequence[str]) -> list[list[tuple[str, str]]]:
-    """Divide each cue where a line starts with a name and a colon."""
-    opening = [bool(_NAME.match(cue)) for cue in cues if cue]
-    share = sum(opening) / max(len(opening), 1)
-    if share < _NAMED and not any(opening[:1]):
-        return [[("", cue)] for cue in cues]
-    uses = Counter((own[1] or own[2]).strip() for own in map(_NAME.match, cues) if own)
-    found = []
-    for cue in cues:
-        parts: list[tuple[str, list[str]]] = []
-        for line in cue.splitlines():
-            match = _NAME.match(line)
-            name = (match[1] or match[2]).strip() if match else ""
-            usual = share > _MOSTLY and not parts and (name.islower() or uses[name] > 1)
-            if match and name and (looks_like_a_name(name) or usual):
-                parts.append((name, [line[match.end() :]]))
-            elif parts:
-                parts[-1][1].append(line)
-            else:
-                parts.append(("", [line]))
-        found.append([(name, " ".join(lines)) for name, lines in parts])
-    return found
+    """Divide each cue among its speakers. Whoever starts without being named is `UNKNOWN`."""
+    openings = [_NAME.match(cue) for cue in cues if cue]
+    named_share = sum(map(bool, openings)) / max(len(openings), 1)
+    has_names = named_share >= _NAMED or any(openings[:1])
+    uses = Counter(_label(opening) for opening in openings if opening)
+
+    def is_name(label: str, opens_the_cue: bool) -> bool:
+        if not (has_names and label):
+            return False
+        is_short_number = len(label) < _PHONE_DIGITS and not any(map(str.isalpha, label))
+        if looks_like_a_name(label) and not is_short_number:
+            return True
+        is_usual = named_share > _MOSTLY and opens_the_cue
+        return is_usual and (uses[label] > 1 or (label.islower() and label[0].isalpha()))
+
+    return [_divided(cue, is_name) for cue in cues]
+
+
+def _divided(cue: str, is_name: Callable[[str, bool], bool]) -> list[tuple[str, str]]:
+    """Divide a cue at each name, at each `>>`, and at the dashes of a dialogue."""
+    lines = [piece.strip() for line in cue.splitlines() for piece in _CHEVRONS.split(line)]
+    lines = list(filter(None, lines))
+    # A lone dash at a cue's start may only say that a sentence goes on.
+    is_dialogue = any(map(_NEW_SPEAKER.match, lines[1:]))
+    parts: list[tuple[str, list[str]]] = []
+    for line in lines:
+        name = _NAME.match(line)
+        new_speaker = _NEW_SPEAKER.match(line)
+        if name and is_name(_label(name), not parts):
+            parts.append((_label(name), [line[name.end() :]]))
+        elif new_speaker and (is_dialogue or line.startswith(">")):
+            parts.append((UNKNOWN, [line[new_speaker.end() :]]))
+        elif parts:
+            parts[-1][1].append(line)
+        else:
+            parts.append(("", [line]))
+    return [(speaker, " ".join(texts)) for speaker, texts in parts]
+
+
+def _label(name: re.Match[str]) -> str:
+    return (name[1] or name[2]).strip()

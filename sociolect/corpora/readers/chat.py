@@ -3,15 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from sociolect.corpora.attributes import clean_attributes
 from sociolect.corpora.conversation import (
     AFTER_PAUSE,
     AFTER_RETRACE,
+    NO_ANNOTATIONS,
     POS,
     UNALIGNED,
     Conversation,
@@ -21,151 +20,210 @@ from sociolect.corpora.conversation import (
     with_gaps,
 )
 from sociolect.corpora.files import Reading, read_lines, stem
-from sociolect.corpora.tag_tiers import CHAT_TIER, with_tier
+from sociolect.corpora.readers.chat_words import (
+    PAUSED,
+    RESTARTED,
+    MainTier,
+    UnpairedBracketError,
+    marks_a_language,
+    read_main_tier,
+    retraced_words,
+)
+from sociolect.corpora.tag_tiers import CHAT_TIERS, TagConflictError, is_tier_of_tags, with_tier
 from sociolect.errors import SociolectError
 
-_UNSPOKEN = {"xxx", "yyy", "www"}
 _MAIN_TIER = re.compile(r"\*\s*([^\s:]+)\s*:(.*)", re.DOTALL)
-_PRECODE = re.compile(r"\[-\s*(\w+)\s*\]")
-_CODES = re.compile(r"\x15[^\x15]*\x15|\[[^\[\]]*\]")  # bullets and codes
-_PAUSE, _RETRACE = re.compile(r"\([\d:]*\.+\d*\)"), re.compile(r"\[/[/?-]{0,2}\]")
-_PAUSED, _RESTARTED = "\ue000", "\ue001"  # stand for those while a tier is cut into words
-_SCOPE = r"(<(?:[^<>]|<[^<>]*+>)*+>|(?<!\S)[^\s\[\]]++)\s*"  # what a code after it is about
-_SPAN = re.compile(rf"{_SCOPE}(?:\[[^@\[\]]*\]\s*)*\[(@s[^\s\]]*)\]")
-_RETRACED = re.compile(rf"{_SCOPE}\[/[/?-]{{0,2}}\]")
-_UNTAGGED = re.compile(r"\[[^\[\]]*\]|(?<![^\s<])(\w[^\s<>@]*+)(?!@)")
 _UNTRANSCRIBED = re.compile(r"\b(?:xxx|yyy|www)\b", re.IGNORECASE)
 _PART = re.compile(r"(?:^|#)([^\s|#]+)\||^[^\s|]+?\.([A-Z]+)\b")
 _NO_WORD = re.compile(r"[\W_]+|(?:cm|beg|end|bq|eq)\|\S*")
-_TIME = re.compile(r"\W*\d+_\d+\W*")  # a bullet whose control characters an editor replaced
-_BULLET = re.compile(
-    r'([0-9](?:(?<!\w.)|(?<="_.))[0-9]{0,11})_([0-9]{1,12})(?!\w)'
-)  # in milliseconds
-# Conversation analysis: overlaps, which may be numbered; then pitch, pace, voice and intonation.
-_ANALYSIS = re.compile(r"[⌈⌉⌊⌋]\d?|[⇗↗→↘⇘∞≡≈≋∙∾↻∆∇⁎⁇⁑°◉▁▔☺♋∬∮§↑↓≠⤇⤆‹›〔〕\x02\x01]")
-_GREEK = r"(?![ΫἩ])[\u0370-\u03ff\u1f00-\u1fff]"
-_GREEK_MARKS = re.compile(rf"(?<!{_GREEK})[ΫἩ](?!{_GREEK})")  # a yawn and a laugh, outside Greek
-_BREATH = re.compile(r"[∙.]h+")
-_WORD_MARKS = re.compile(r"↫[^↫]*↫|[()<>:^ˈˌ]")
-_PUNCTUATION = '<>“”"„‡.,;?!'
-_TAG = re.compile(r"[a-z]{2,3}(?:[&+][a-z]{2,3})*")
-_RENDERINGS = {  # dependent tiers; a user's own starts with x
-    **dict.fromkeys(["eng", "tra", "trans"], "translation"),
-    **dict.fromkeys(["gls", "aut"], "gloss"),
-}
+# An utterance's times, in milliseconds.
+_BULLET = re.compile(r'([0-9](?:(?<!\w.)|(?<="_.))[0-9]{0,11})_([0-9]{1,12})(?!\w)')
 _ID_FIELDS = {"age": 3, "gender": 4, "group": 5, "ses": 6, "education": 8}
+
+
+@dataclass(slots=True)
+class _Entry:
+    """A main tier, with what its dependent tiers say.
+
+    Attributes:
+        analysis: Its `%mor` or `%aut`, if it has one.
+        tags: Its tier of tags, if `tag` wrote one.
+    """
+
+    line: int
+    speaker: str
+    text: str
+    translation: str = ""
+    gloss: str = ""
+    analysis: str | None = None
+    tags: str = ""
+
+
+@dataclass
+class _Headers:
+    """What a file's headers say. `clues` has each participant's name and role."""
+
+    languages: tuple[str, ...] = ()
+    speakers: dict[str, Speaker] = field(default_factory=dict)
+    clues: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    date: str = ""
 
 
 def read_chat(path: Path, reading: Reading) -> Conversation:
     """Read one transcript."""
-    skipped = reading.skipped
-    languages: tuple[str, ...] = ()
-    speakers: dict[str, Speaker] = {}
-    spoken: list[tuple[int, str, dict[str, Any]]] = []
-    clues: dict[str, list[tuple[str, str]]] = {}
-    analyses: dict[int, str] = {}  # by an utterance's number
-    written: dict[int, str] = {}  # the tags that `tag` gave back, likewise
-    date = ""
+    headers = _Headers()
+    entries: list[_Entry] = []
     for line, tier in _tiers(path, reading.encoding):
         if tier[0] == "*":
-            spoken.append((line, tier, {}))
-            continue
-        name, _, value = tier.partition(":")
-        match name.strip().lower():
-            case "@languages":
-                languages = tuple(re.findall(r"[\w-]+", value.lower()))
-            case "@participants":
-                for code, *about in filter(None, map(str.split, value.upper().split(","))):
-                    speakers.setdefault(code, Speaker(code))
-                    clues[code] = [("name", " ".join(about[:-1])), ("role", "".join(about[-1:]))]
-            case "@date":
-                date = date or value.strip()
-            case "@id":
-                speaker = _identify(path, line, value)
-                speakers[speaker.id] = speaker
-            case code if code == CHAT_TIER:
-                written[len(spoken)] = value
-            case "%mor" | "%xmor" | "%pos":
-                analyses[len(spoken)] = value
-            case code if spoken and (field := _RENDERINGS.get(code.lstrip("%x"))):
-                spoken[-1][2].setdefault(field, value.strip())
-                if code.endswith("aut"):
-                    analyses.setdefault(len(spoken), value)
+            entries.append(_Entry(line, *_split_tier(path, line, tier)))
+        elif tier[0] == "@":
+            _read_header(path, line, tier, headers)
+        elif entries:
+            _read_dependent_tier(path, tier, entries[-1])
 
-    declared = set(speakers)
-    utterances: list[Utterance | str] = []
-    for number, (line, tier, details) in enumerate(spoken, start=1):
-        code, text = _split_tier(path, line, tier)
-        if declared and code not in declared:
-            skipped[f'speaker code "{code}" not in @Participants (utterance kept)'] += 1
-        speakers.setdefault(code, Speaker(code))
+    is_tagged = any(entry.tags for entry in entries)
+    speakers = dict(headers.speakers)
+    turns: list[Utterance | str] = []
+    for number, entry in enumerate(entries, start=1):
+        if entry.speaker not in speakers:
+            speakers[entry.speaker] = Speaker(entry.speaker)
+        if headers.speakers and entry.speaker not in headers.speakers:
+            reason = f'speaker code "{entry.speaker}" not in @Participants (utterance kept)'
+            reading.skipped[reason] += 1
         try:
-            tagged = _tagged_words(text, languages, skipped)
-        except ValueError as error:
-            raise SociolectError.at(path, line, str(error)) from error
-        if tagged:
-            words, tags, before = zip(*tagged, strict=True)
-            details |= _times(text)
-            if any(before) or number in analyses:
-                parts = _parts_of_speech(analyses.get(number), text, len(words), languages, skipped)
-                details["word_annotations"] = _hesitations(before) | parts
-            said = utterance_at(path, line, number, code, words, tags, **details)
-            utterances.append(
-                with_tier(said, written[number], reading) if number in written else said
-            )
-        else:
-            skipped["utterance without a word"] += 1
-            utterances += [code] * bool(_UNTRANSCRIBED.search(text))
-    marks = ("@s" in tier.lower() or _PRECODE.search(tier) for _, tier, _ in spoken)
-    unmarked = not (written or any(marks))
+            utterance = _utterance(path, number, entry, headers.languages, is_tagged, reading)
+        except (UnpairedBracketError, TagConflictError) as error:
+            raise SociolectError.at(path, entry.line, str(error)) from error
+        if utterance:
+            turns.append(utterance)
+            continue
+        reading.skipped["utterance without a word"] += 1
+        if _UNTRANSCRIBED.search(entry.text):
+            turns.append(entry.speaker)
+
     for code, speaker in speakers.items():
-        known = (clue for clue in (*clues.get(code, ()), ("date", date)) if clue[1])
-        speakers[code] = replace(speaker, clues=tuple(known))
-    return Conversation(stem(path), with_gaps(utterances), speakers, unmarked=unmarked)
+        clues = [*headers.clues.get(code, ()), ("date", headers.date)]
+        speakers[code] = replace(speaker, clues=tuple(clue for clue in clues if clue[1]))
+    is_marked = is_tagged or any(marks_a_language(entry.text) for entry in entries)
+    return Conversation(stem(path), with_gaps(turns), speakers, unmarked=not is_marked)
 
 
 def part_of_speech(analysis: str) -> str:
-    """That of a word's entry in `%mor`, as `n|dog-PL`, or in Bangor's `%aut`, as `dog.N.PL`."""
-    found = _PART.search(analysis)
-    return (found[1] or found[2]) if found else ""
+    """Read it from a word's entry in `%mor`, as `n|dog-PL`, or in `%aut`, as `dog.N.PL`."""
+    match = _PART.search(analysis)
+    return (match[1] or match[2]) if match else ""
+
+
+def _read_header(path: Path, line: int, tier: str, headers: _Headers) -> None:
+    name, _, value = tier.partition(":")
+    match name.strip().lower():
+        case "@languages":
+            headers.languages = tuple(re.findall(r"[\w-]+", value.lower()))
+        case "@participants":
+            for code, *about in filter(None, map(str.split, value.upper().split(","))):
+                headers.speakers.setdefault(code, Speaker(code))
+                headers.clues[code] = [
+                    ("name", " ".join(about[:-1])),
+                    ("role", "".join(about[-1:])),
+                ]
+        case "@date":
+            headers.date = headers.date or value.strip()
+        case "@id":
+            speaker = _identify(path, line, value)
+            headers.speakers[speaker.id] = speaker
+
+
+def _read_dependent_tier(path: Path, tier: str, entry: _Entry) -> None:
+    name, _, value = tier.partition(":")
+    name = name.strip().lower()
+    match name.lstrip("%x"):  # a user's own tier starts with x
+        case "eng" | "tra" | "trans":
+            entry.translation = entry.translation or value.strip()
+        case "gls":
+            entry.gloss = entry.gloss or value.strip()
+        case "aut":
+            entry.gloss = entry.gloss or value.strip()
+            if entry.analysis is None:
+                entry.analysis = value
+        case "mor" | "pos":
+            entry.analysis = value
+        case _ if CHAT_TIERS.fullmatch(name):
+            try:
+                words = read_main_tier(entry.text, (), Counter()).words
+            except UnpairedBracketError as error:
+                raise SociolectError.at(path, entry.line, str(error)) from error
+            if is_tier_of_tags(value, words):
+                entry.tags = value
+
+
+def _utterance(
+    path: Path,
+    number: int,
+    entry: _Entry,
+    languages: tuple[str, ...],
+    is_tagged: bool,
+    reading: Reading,
+) -> Utterance | None:
+    """Make an entry's utterance, if it has a word.
+
+    In a file that `tag` has tagged, the header's first language is no word's default.
+    """
+    tier = read_main_tier(entry.text, languages, reading.skipped, marked_only=is_tagged)
+    if not tier.words:
+        return None
+    word_annotations = _hesitations(tier.hesitations)
+    if entry.analysis is not None:
+        word_annotations |= _parts_of_speech(entry.analysis, entry.text, tier, reading.skipped)
+    start, end = _times(entry.text)
+    utterance = utterance_at(
+        path,
+        entry.line,
+        number=number,
+        speaker=entry.speaker,
+        words=tier.words,
+        tags=tier.tags,
+        start=start,
+        end=end,
+        translation=entry.translation,
+        gloss=entry.gloss,
+        word_annotations=word_annotations or NO_ANNOTATIONS,
+    )
+    return with_tier(utterance, entry.tags, reading) if is_tagged else utterance
 
 
 def _parts_of_speech(
-    analysis: str | None, text: str, words: int, languages: tuple[str, ...], skipped: Counter[str]
+    analysis: str, text: str, tier: MainTier, skipped: Counter[str]
 ) -> dict[str, tuple[str, ...]]:
-    """Each word's part of speech, if a tier has one for each, or for each that isn't retraced."""
-    if analysis is None:
-        return {}
-    entries = (entry for entry in analysis.split() if not _NO_WORD.fullmatch(entry))
-    parts = [part_of_speech(entry) for entry in entries]
-    analysed = [True] * words
-    if len(parts) != words:
-        pieces = enumerate(_RETRACED.split(text))
-        analysed = [
-            n % 2 == 0 for n, own in pieces for _ in _tagged_words(own, languages, Counter())
-        ]
-    if (len(analysed), sum(analysed)) != (words, len(parts)):
+    """Give each word its part of speech, if a tier has one for each, or for each not retraced."""
+    parts = [part_of_speech(entry) for entry in analysis.split() if not _NO_WORD.fullmatch(entry)]
+    if len(parts) == len(tier.words):
+        return {POS: tuple(parts)}
+    retraced = retraced_words(text)
+    if len(retraced) != len(tier.words) or retraced.count(False) != len(parts):
         skipped[UNALIGNED] += 1
         return {}
-    each = iter(parts)
-    return {POS: tuple(next(each) if own else "" for own in analysed)}
+    remaining = iter(parts)
+    return {POS: tuple("" if is_retraced else next(remaining) for is_retraced in retraced)}
 
 
-def _hesitations(before: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """Mark the words that a pause or a retrace comes before."""
-    every = "".join(before)
-    return {
-        name: tuple(["yes" if mark in own else "" for own in before])
-        for name, mark in ((AFTER_PAUSE, _PAUSED), (AFTER_RETRACE, _RESTARTED))
-        if mark in every
-    }
-
-
-def _times(text: str) -> dict[str, float]:
-    """An utterance's start and end in seconds, from its first and last bullets."""
-    if "_" not in text or not (bullets := _BULLET.findall(text)):
+def _hesitations(marks: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Annotate the words that a pause or a retrace comes before."""
+    if not any(marks):
         return {}
-    return {"start": int(bullets[0][0]) / 1000, "end": int(bullets[-1][1]) / 1000}
+    annotations = {}
+    for name, mark in ((AFTER_PAUSE, PAUSED), (AFTER_RETRACE, RESTARTED)):
+        values = tuple(["yes" if mark in before else "" for before in marks])
+        if any(values):
+            annotations[name] = values
+    return annotations
+
+
+def _times(text: str) -> tuple[float | None, float | None]:
+    """Read an utterance's start and end in seconds, from its first and last bullets."""
+    bullets = _BULLET.findall(text) if "_" in text else []
+    if not bullets:
+        return None, None
+    return int(bullets[0][0]) / 1000, int(bullets[-1][1]) / 1000
 
 
 def _tiers(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
@@ -202,70 +260,3 @@ def _split_tier(path: Path, line: int, tier: str) -> tuple[str, str]:
     if match := _MAIN_TIER.fullmatch(tier):
         return match[1].upper(), match[2]
     raise SociolectError.at(path, line, 'an utterance starts with a code and a colon, as "*ABC:".')
-
-
-def _tagged_words(
-    text: str, languages: tuple[str, ...], skipped: Counter[str]
-) -> list[tuple[str, str, str]]:
-    """The spoken words of a main tier, each with its language and any hesitation before it."""
-    precode = _PRECODE.search(text)
-    default = precode[1].lower() if precode else "".join(languages[:1])
-    if "[@" in text:
-        text = _SPAN.sub(_tag_each_word, text)
-    if "[/" in text:
-        text = _RETRACE.sub(f" {_RESTARTED} ", text)
-    if "(" in text:
-        text = _PAUSE.sub(f" {_PAUSED} ", text)
-    text, before = _CODES.sub(" ", text), ""
-    if "[" in text or "]" in text:
-        raise ValueError("a square bracket has no partner.")
-    found = []
-    for token in text.split():
-        word, language, note = _parse(token, default, languages)
-        if note:
-            skipped[note] += 1
-        if word:
-            found.append((word, language, before))
-            before = ""
-        elif token in (_PAUSED, _RESTARTED):
-            before += token
-    return found
-
-
-def _tag_each_word(span: re.Match[str]) -> str:
-    """Spell `<a b> [@s:eng]` as `<a@s:eng b@s:eng>`. A word's own tag wins."""
-    return _UNTAGGED.sub(lambda word: word[0] + (span[2] if word[1] else ""), span[1])
-
-
-@lru_cache(maxsize=2**16)
-def _parse(token: str, default: str, languages: tuple[str, ...]) -> tuple[str, str, str]:
-    """A token's word, its language, and what to count it as. Each may be empty."""
-    if not (token.isascii() and token.isalpha()):
-        if _BREATH.fullmatch(_ANALYSIS.sub(lambda mark: "∙" if mark[0] == "∙" else "", token)):
-            return "", "", "fragment or event"
-        token = _GREEK_MARKS.sub("", _ANALYSIS.sub("", token))
-    form, _, marker = token.strip(_PUNCTUATION).partition("@")
-    word = _WORD_MARKS.sub("", form).strip(_PUNCTUATION)
-    if word.startswith("&"):
-        return "", "", "fragment or event"
-    if re.match(r"0(?!\d)", word):
-        return "", "", "omitted word"
-    if word.lower() in _UNSPOKEN and not marker:  # with a tag, the makers list it as a word
-        return "", "", "unintelligible or untranscribed speech"
-    if not any(map(str.isalnum, word)) or _TIME.fullmatch(word):
-        return "", "", ""
-    tag = _language(marker.lower(), default, languages)
-    if tag and not _TAG.fullmatch(tag) and tag not in languages:
-        return word, tag, "mistyped language tag (word kept as ambiguous)"
-    if languages and not set(re.split("[&+]", tag)) <= set(languages):
-        return word, tag, "language tag not in @Languages (word kept)"
-    return word, tag, ""
-
-
-def _language(marker: str, default: str, languages: tuple[str, ...]) -> str:
-    """A word's language, given what follows its `@`. Markers such as `@o` and `@si` name none."""
-    marker = next((m for m in marker.split("@") if re.match(r"s(?![a-z]{1,2}\b)", m)), "")
-    marker = marker.partition("$")[0]
-    if marker == "s":
-        return next((language for language in languages if language != default), "?")
-    return (marker.removeprefix("s:") or "?") if marker else default

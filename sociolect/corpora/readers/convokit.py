@@ -10,9 +10,10 @@ from sociolect.corpora.attributes import given_attributes, speaker_id
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import Reading, part_name, stem
 from sociolect.corpora.json_files import read_document, read_records
-from sociolect.corpora.readers.drafts import Drafts
-from sociolect.corpora.readers.turns import ANNOTATION
-from sociolect.corpora.readers.utterances import attributed
+from sociolect.corpora.readers.column_roles import ANNOTATION
+from sociolect.corpora.readers.drafts import TableDraft
+from sociolect.corpora.readers.layouts import Layout
+from sociolect.corpora.readers.utterances import table_conversations
 from sociolect.corpora.tables import Row, cell_text, column_name
 from sociolect.corpora.values import seconds
 from sociolect.errors import SociolectError
@@ -26,6 +27,7 @@ _FIELDS = {
     "id": ("id",),
     "reply_to": ("reply-to", "reply_to"),
 }
+_LAYOUT = Layout(row_kind="utterance", required=(), renamed={}, columns=frozenset(_FIELDS))
 
 
 def convokit_files(path: Path) -> list[Path]:
@@ -46,20 +48,23 @@ def is_convokit(path: Path, reading: Reading) -> bool:
 
 def read_convokit(path: Path, reading: Reading) -> Iterator[Conversation]:
     """Read a corpus. The `meta` of its speakers and its conversations gives their attributes."""
-    people = _facts(path, ("speakers.json", "users.json"), reading)
-    people = {speaker_id(name): facts for name, facts in people.items()}
-    occasions = _facts(path, ("conversations.json",), reading)
-    drafts = Drafts(path, reading, of_words=False)
-    for line, row in attributed(path, _rows(path, reading), reading):
-        drafts.add(line, row)
-    for talk in drafts.conversations():
-        facts = dict(occasions.get(talk.id, {}))
-        speakers = {c: replace(s, attributes=people.get(c, {})) for c, s in talk.speakers.items()}
-        said = talk.utterances
-        if not any(utterance.reply_to for utterance in said):  # the corpus has no reply structure
-            said = tuple(replace(utterance, reply_to=None) for utterance in said)
-        part = part_name(facts.pop("split", ""))
-        yield replace(talk, utterances=said, speakers=speakers, part=part, attributes=facts)
+    by_name = _facts(path, ("speakers.json", "users.json"), reading)
+    speaker_attributes = {speaker_id(name): values for name, values in by_name.items()}
+    conversation_attributes = _facts(path, ("conversations.json",), reading)
+    table = TableDraft(path, _LAYOUT, _rows(path, reading), reading)
+    for _, conversation in table_conversations([table], reading):
+        attributes = dict(conversation_attributes.get(conversation.id, {}))
+        part = part_name(attributes.pop("split", ""))
+        speakers = {
+            code: replace(speaker, attributes=speaker_attributes.get(code, {}))
+            for code, speaker in conversation.speakers.items()
+        }
+        utterances = conversation.utterances
+        if not any(utterance.reply_to for utterance in utterances):  # it has no reply structure
+            utterances = tuple(replace(utterance, reply_to=None) for utterance in utterances)
+        yield replace(
+            conversation, utterances=utterances, speakers=speakers, part=part, attributes=attributes
+        )
 
 
 def _rows(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:

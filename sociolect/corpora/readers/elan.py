@@ -11,7 +11,7 @@ from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import MAX_DOCUMENT, Reading, too_large
 from sociolect.corpora.readers.tier_roles import Span, Tier
 from sociolect.corpora.readers.tiers import tiered
-from sociolect.corpora.tag_tiers import ELAN_TYPE
+from sociolect.corpora.tag_tiers import ELAN_TYPE, has_tier_entries
 from sociolect.errors import SociolectError
 
 _INSTANT = 1e-6  # seconds
@@ -51,7 +51,7 @@ def read_elan(path: Path, reading: Reading) -> Conversation:
 def read_tiers(path: Path, reading: Reading) -> list[Tier]:
     """A file's tiers. Those that `tag` wrote go into the spans that they are about."""
     root = _parse(path)
-    ours = root.findall(f"TIER[@LINGUISTIC_TYPE_REF='{ELAN_TYPE}']")
+    ours = list(filter(is_our_tier, root.findall("TIER")))
     elements, tiers = [tier for tier in root.findall("TIER") if tier not in ours], []
     participants = {tier.get("TIER_ID"): tier.get("PARTICIPANT", "") for tier in elements}
     try:
@@ -75,6 +75,14 @@ def read_tiers(path: Path, reading: Reading) -> list[Tier]:
         problem = f"the annotation or time slot {error} is missing, or has no place in time"
         raise SociolectError(f"{path}: {problem}. Open it in ELAN, and save it again.") from error
     return tiers
+
+
+def is_our_tier(tier: Element) -> bool:
+    """Whether `tag` wrote a tier. A user may have given its type to a tier of her own."""
+    if tier.get("LINGUISTIC_TYPE_REF") != ELAN_TYPE:
+        return False
+    texts = (value.text or "" for value in tier.iterfind("ANNOTATION/REF_ANNOTATION/*"))
+    return any(map(has_tier_entries, texts))
 
 
 def _parse(path: Path) -> Element:

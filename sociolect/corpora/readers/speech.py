@@ -19,7 +19,8 @@ from sociolect.corpora.conversation import (
 )
 from sociolect.corpora.files import Reading, stem
 from sociolect.corpora.notes import is_untranscribed, without_marks, without_notes
-from sociolect.corpora.tag_tiers import with_tier
+from sociolect.corpora.tag_tiers import TagConflictError, with_tier
+from sociolect.errors import SociolectError
 
 _PARTICLE = re.compile("de|del|della|di|d[ao]s?|du|l[aeo]s?|v[ao]n|de[nr]|te[nr]|bin|al|el|y|e")
 _DEVICE = re.compile(r"\b(?:iPhone|iPad|Galaxy|Android)\b|\(\w+/\w+\)$")  # or pronouns
@@ -75,7 +76,10 @@ def speech(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
         details = {name: getattr(turn, name) for name in ("start", "end", *RENDERINGS)}
         details |= _annotations(turn.tiers, len(words), reading)
         said = utterance_at(path, turn.line, number, code, words, tags, **details)
-        utterances.append(with_tier(said, turn.tags, reading) if turn.tags else said)
+        try:
+            utterances.append(with_tier(said, turn.tags, reading) if turn.tags else said)
+        except TagConflictError as error:
+            raise SociolectError(f"{path}, utterance {number} of {code}: {error}") from error
     return Conversation(stem(path), without_marks(with_gaps(utterances), reading), speakers)
 
 

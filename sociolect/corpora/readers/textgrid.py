@@ -36,6 +36,9 @@ class _Values:
     def number(self) -> float:
         return float(self._next(2))
 
+    def count(self) -> int:
+        return int(min(max(self.number(), 0), len(self._text)))  # more would be cut short anyway
+
     def end(self) -> None:
         if extra := next(self._found, None):
             raise self._error(extra.start(), "it has more tiers or intervals than it announces")
@@ -54,7 +57,7 @@ class _Values:
 def _parse(path: Path, text: str) -> list[Tier]:
     values = _Values(path, text)
     values.text(), values.text(), values.number(), values.number()  # its kind and its times
-    tiers = [_tier(values) for _ in range(int(values.number()))]
+    tiers = [_tier(values) for _ in range(values.count())]
     values.end()
     return tiers
 
@@ -63,7 +66,7 @@ def _tier(values: _Values) -> Tier:
     points, name = values.text() != "IntervalTier", values.text()
     values.number(), values.number()  # its times
     spans = []
-    for _ in range(int(values.number())):
+    for _ in range(values.count()):
         start = values.number()
         spans.append(Span(start, start if points else values.number(), values.text()))
     return Tier(name, sorted(span for span in spans if span.text), points=points)

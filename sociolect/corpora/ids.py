@@ -1,0 +1,114 @@
+"""Ask about a table's speaker ids, if they can't be people or may only be roles.
+
+A table's id names one person throughout, unless `local_id` or `person` says otherwise. Where the
+corpus itself casts doubt on that, either reading could be wrong, so the user has to choose.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from sociolect.corpora.conversation import UNKNOWN, Conversation
+from sociolect.corpora.files import Reading
+from sociolect.corpora.people import OLDER, ROLE, SLOT
+from sociolect.errors import SociolectError, listed
+
+_SLIPS = 0.2  # of the ids; no more than these may contradict themselves by mistake
+_NEARLY_ALL = 0.8
+_FEWEST_WITH_SLOTS = 5  # conversations; in fewer, A and B may well be the same two
+_REMEDY = (
+    "If ids start afresh in each conversation, give --local-speakers (in a recipe, "
+    "data.local_speakers), or a local_id column with yes. If each id is one person throughout, "
+    "give --columns person=speaker. Otherwise say who is who in a person column."
+)
+
+
+class IdCheck:
+    """Collects what a corpus says about each id that is only assumed to be a person."""
+
+    def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
+        self._conversation_count = 0
+        self._appearances: Counter[str] = Counter()
+        self._genders: dict[str, set[str]] = defaultdict(set)
+        self._ages: dict[str, set[int]] = defaultdict(set)
+        for conversation in conversations:
+            self.add(conversation)
+
+    def add(self, conversation: Conversation) -> None:
+        """Take the next conversation."""
+        self._conversation_count += 1
+        for code, speaker in conversation.speakers.items():
+            if speaker.shared and not speaker.person and code != UNKNOWN:
+                self._appearances[code] += 1
+                self._add_age(code, speaker.attributes.get("age", ""))
+                if "gender" in speaker.attributes:
+                    self._genders[code].add(speaker.attributes["gender"])
+        for utterance in conversation.utterances:
+            if "age" in utterance.annotations and utterance.speaker in self._appearances:
+                self._add_age(utterance.speaker, utterance.annotations["age"])
+
+    def problem(self) -> str | None:
+        """Say why the ids may not be people, if there is a reason."""
+        return self._contradiction() or self._roles() or self._slots()
+
+    def _add_age(self, code: str, age: str) -> None:
+        if age.isdecimal() and len(age) <= 3:
+            self._ages[code].add(int(age))
+
+    def _contradiction(self) -> str | None:
+        contradictions = {}
+        for code in self._appearances:
+            ages = self._ages[code]
+            if len(self._genders[code]) > 1:
+                contradictions[code] = f"is {' and '.join(sorted(self._genders[code]))}"
+            elif ages and max(ages) - min(ages) > OLDER:
+                contradictions[code] = f"is aged from {min(ages)} to {max(ages)}"
+        recurring = {code for code, count in self._appearances.items() if count > 1}
+        if len(contradictions) <= max(1, _SLIPS * len(recurring.union(contradictions))):
+            return None
+        code, contradiction = next(iter(contradictions.items()))
+        return (
+            f'speaker "{code}" {contradiction}, and {len(contradictions) - 1:,} more ids disagree '
+            "with themselves, so an id may not be one person."
+        )
+
+    def _roles(self) -> str | None:
+        for code, count in self._appearances.items():
+            if ROLE.fullmatch(code) and count > max(1, self._conversation_count / 2):
+                return (
+                    f'"{code}" speaks in {count:,} of the {self._conversation_count:,} '
+                    "conversations, and may be a role that different people have."
+                )
+        return None
+
+    def _slots(self) -> str | None:
+        least = max(_FEWEST_WITH_SLOTS, _NEARLY_ALL * self._conversation_count)
+        slots = [
+            code
+            for code, count in self._appearances.items()
+            if count >= least and SLOT.fullmatch(code) and not self._is_described(code)
+        ]
+        appearances = sum(self._appearances[code] for code in slots)
+        if not slots or appearances < _NEARLY_ALL * self._appearances.total():
+            return None
+        return (
+            f"the same ids, {listed(slots)}, recur throughout the {self._conversation_count:,} "
+            "conversations, and may only say who spoke first."
+        )
+
+    def _is_described(self, code: str) -> bool:
+        """Whether an id has an age or a gender, and the same throughout."""
+        return max(len(self._genders[code]), len(self._ages[code])) == 1
+
+
+def with_checked_ids(
+    conversations: Iterable[Conversation], reading: Reading
+) -> Iterator[Conversation]:
+    """Pass some conversations on, and then refuse them if their ids are in doubt."""
+    check = IdCheck()
+    for conversation in conversations:
+        if reading.ids_are_assumed:
+            check.add(conversation)
+        yield conversation
+    problem = check.problem()
+    if problem:
+        raise SociolectError(f"{problem}\n{_REMEDY}")

@@ -1,0 +1,80 @@
+"""Recognise the tables that sociolect writes, and tell our columns in them from a user's."""
+
+from collections.abc import Collection
+
+from sociolect.corpora.model_labels import is_mark
+
+_PLACE = ("conversation", "utterance", "position", "speaker", "person", "partner", "start", "end")
+TOKEN_COLUMNS = (
+    *(*_PLACE, "left", "word", "right", "word_before", "word_after"),
+    *("own_last", "partner_last", "partner_habit"),
+)
+PREDICTION_COLUMNS = (
+    *(*_PLACE, "text", "left", "word", "right"),
+    *("label", "predicted", "confidence", "probability", "cluster"),
+)
+WORD_TABLES = ("words", "tags")  # the kinds that are a corpus too
+
+# The columns by which each kind of table is known. In another kind, such a name is the user's.
+_TYPICAL_COLUMNS = {
+    "words": "word language switch",
+    "tags": "word language switch confidence doubtful context checked guess",
+    "switches": "kind direction left right word_before word span span_in_utterance "
+    "previous_speaker translation gloss",
+    "stretches": "host language length place left words right word pos after_pause after_retrace",
+    "utterances": "words clear language mixed shared own_mixed heard_mixed own_shared heard_shared "
+    "continues own_recent_mixed heard_recent_mixed text",
+    "tokens": " ".join(TOKEN_COLUMNS[len(_PLACE) :]),
+}
+_FURTHER_COLUMNS = {
+    "words": "split",
+    "tags": "split reply_to local_id translation gloss",
+    "switches": "partner",
+    "stretches": "partner",
+    "utterances": "partner",
+    "tokens": "partner",
+}
+_LANGUAGE_CHOICES = ("", "partner_", "last_", "own_recent_", "heard_recent_")
+
+
+def sheet_kind(columns: Collection[str]) -> str | None:
+    """Name the table of ours that a sheet was. It must still have most of that one's columns."""
+    if "predicted" in columns and any(map(is_mark, columns)):
+        return "predictions"
+    best_kind = None
+    best_count = 0
+    for kind, typical in _TYPICAL_COLUMNS.items():
+        names = set(typical.split())
+        count = len(names.intersection(columns))
+        if count > max(best_count, len(names) / 2):
+            best_kind = kind
+            best_count = count
+    return best_kind
+
+
+def our_columns(columns: Collection[str]) -> set[str]:
+    """List the columns of a sheet that give a row's place, or that sociolect works out afresh."""
+    kind = sheet_kind(columns)
+    names = {"conversation", "utterance", "speaker", "start", "end"}
+    if is_about_words(columns):
+        names |= {"position", "word"}
+    else:
+        names |= {"text", "split", "reply_to", "translation", "gloss"}
+    if "left" in columns and "right" in columns:
+        names |= {"left", "right"}
+    if "confidence" in columns and "guess" in columns:
+        names |= {"confidence", "guess"}
+    if kind == "predictions":
+        names.update(PREDICTION_COLUMNS)
+    elif kind:
+        names.update(_TYPICAL_COLUMNS[kind].split(), _FURTHER_COLUMNS[kind].split())
+    for name in columns:
+        if name.startswith("last_in_"):
+            language = name.removeprefix("last_in_")
+            names.update(f"{choice}in_{language}" for choice in _LANGUAGE_CHOICES)
+    return names.intersection(columns)
+
+
+def is_about_words(columns: Collection[str]) -> bool:
+    """Whether each row of a sheet is about a word, and not about a whole utterance."""
+    return "position" in columns and "word" in columns
