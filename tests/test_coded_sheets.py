@@ -103,6 +103,13 @@ def test_a_code_that_all_of_an_utterances_words_share_is_the_utterances():
     assert list(acts) == ["", "agree", "", "", "close"]
 
 
+def test_of_a_sheet_of_predictions_only_the_labels_are_codes():
+    sheet = read_corpus(corpus_of(TURNS)).to_pandas()
+    sheet = sheet.assign(predicted="ask", probability_ask=0.7, act="ask", act_by_model="ask")
+    coded = read_corpus(corpus_of(TURNS), codes=sheet).to_pandas()
+    assert list(coded)[-3:] == ["person", "act", "act_by_model"]
+
+
 SOURCES = {
     "talk.eaf": eaf({"Ana": [(0, 1, "the old words")]}),
     "talk.txt": "Ana: the old words\n",

@@ -225,6 +225,7 @@ def test_na_is_nobody_unless_she_is_known_to_be_someone(chat):
         ("utterance", ["10", "2", "9"], ["1", "2", "3"], "bca"),
         ("Utterance_ID", ["0", "1", "2"], ["900", "950", "3"], "abc"),
         ("utterance", ["3", "2", "2.5"], ["", "", ""], "bca"),
+        ("utterance", ["3", "2", "2a"], ["", "", ""], "bca"),
         ("utterance", ["u10", "u2", "u9"], ["", "", ""], "bca"),
         ("utterance", ["5", "", "1"], ["", "", ""], "cab"),
         ("utterance", ["1", "1", "2"], ["7", "8", "6"], "cab"),  # each speaker's own count
@@ -240,6 +241,12 @@ def test_an_utterances_number_orders_it_before_its_time(tmp_path, column, number
     kept = table.get("original_utterance", table[column.lower()]).astype(str)
     for text, number in zip("abc", numbers, strict=True):
         assert number in ("", kept[text], str(table["utterance"][text]))
+
+
+def test_a_spoilt_number_among_rows_that_need_sorting_is_named(tmp_path):
+    table = (CASES / "sorted-by-speaker.csv").read_text("utf-8").replace(",4,", ",about 4,")
+    with pytest.raises(SociolectError, match='line 5: "about 4" is no number'):
+        read(tmp_path, table)
 
 
 def interviews(ids, count=6, **columns):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from sociolect.corpora.conversation import UNKNOWN, Conversation
+from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker
 from sociolect.corpora.files import UTF8, Reading, part_name
 from sociolect.corpora.tables import Row, cell_text, column_name, read_table
 from sociolect.corpora.values import MISSING
@@ -94,55 +94,64 @@ def join_speakers(
         reading: It counts the rows that aren't used.
         partial: Whether the table may have been made for another corpus.
     """
-    entries, skipped = _read_speakers(path, reading), reading.skipped
-    unused, named, names = dict(entries), {name for name, _ in entries}, Names()
+    entries = _read_speakers(path, reading)
+    reading.described_speakers = {code for (_, code), entry in entries.items() if entry.attributes}
+    listed_conversations = {key for key, _ in entries}
+    goes_by_ids = None in listed_conversations
+    unused = dict(entries)
+    names = Names()
     rowless: dict[str | None, dict[str, str]] = defaultdict(dict)  # as a spreadsheet shows each id
     codes: dict[str | None, list[str]] = {}
-    reading.described_speakers = {code for (_, code), entry in entries.items() if entry.attributes}
     for conversation in conversations:
-        name = None if None in named else names.add(conversation.id)
-        if name is None:  # the table says that an id is one person
-            reading.ids_are_assumed = False
+        key = None if goes_by_ids else names.add(conversation.id)
         speakers = dict(conversation.speakers)
+        if goes_by_ids:
+            reading.ids_are_assumed = False  # the table says that an id is one person
+            speakers = {code: _as_shared(path, speaker) for code, speaker in speakers.items()}
         for code, speaker in speakers.items():
-            if name is None and speaker.shared is False:
-                raise SociolectError.at(
-                    path, 1, 'no column "conversation", and this corpus reuses its speaker codes.'
-                )
-            if name is None and not speaker.shared and code != UNKNOWN:
-                speakers[code] = speaker = replace(speaker, shared=True, person="")
-            if entry := entries.get(key := (name, speaker_id(code))):
-                unused.pop(key, None)
+            entry = entries.get((key, speaker_id(code)))
+            if entry:
+                unused.pop((key, speaker_id(code)), None)
                 attributes = {**speaker.attributes, **entry.attributes}
                 speakers[code] = replace(speaker, attributes=attributes)
-            elif name in named:
-                rowless[name][_as_number(code)] = code
-                codes[name] = list(speakers)
+            elif key in listed_conversations:
+                rowless[key][_as_number(code)] = code
+                codes[key] = list(speakers)
         yield replace(conversation, speakers=speakers)
 
     near = {} if partial else names.by_loose_spelling()
-    for (name, code), (line, written, _) in unused.items():
-        whose = f' of "{written}"' if name else ""
+    for (key, code), entry in unused.items():
+        whose = f' of "{entry.conversation}"' if key else ""
         problem = f'speaker "{code}"{whose} is in no transcript'
-        if name is None and (other := rowless[None].get(_as_number(code))):
+        if key is None and _as_number(code) in rowless[None]:
             problem += (
-                f', but "{other}" is. A spreadsheet may have taken the id for a number. '
-                "Spell it alike in both files."
+                f', but "{rowless[None][_as_number(code)]}" is. A spreadsheet may have taken the '
+                "id for a number. Spell it alike in both files."
             )
-        elif name is None and not partial and len(unused) == len(entries):
+        elif key is None and not partial and len(unused) == len(entries):
             problem += ", and nor is any other here."
-        elif name is not None and name in rowless:
-            problem += f".\nIts speakers: {listed(codes[name])}. {_MEND}"
-        elif name is not None and name not in names.by_key and loose(name) in near:
-            problem += f'.\nClosest conversation: "{near[loose(name)]}". {_MEND}'
+        elif key is not None and key in rowless:
+            problem += f".\nIts speakers: {listed(codes[key])}. {_MEND}"
+        elif key is not None and key not in names.by_key and loose(key) in near:
+            problem += f'.\nClosest conversation: "{near[loose(key)]}". {_MEND}'
         else:
-            here = name is None or name in names.by_key
-            about = "someone who doesn't speak" if here else "another conversation"
-            skipped[f"speaker row about {about}"] += 1
+            is_here = key is None or key in names.by_key
+            subject = "someone who doesn't speak" if is_here else "another conversation"
+            reading.skipped[f"speaker row about {subject}"] += 1
             continue
-        raise SociolectError.at(path, line, problem)
+        raise SociolectError.at(path, entry.line, problem)
     if not partial:
-        names.warn_if_none_is_in(path, sorted(filter(None, named)))
+        names.warn_if_none_is_in(path, sorted(filter(None, listed_conversations)))
+
+
+def _as_shared(path: Path, speaker: Speaker) -> Speaker:
+    """Make a speaker's id name one person everywhere, for a table that goes by ids alone."""
+    if speaker.shared is False:
+        problem = 'no column "conversation", and this corpus reuses its speaker codes.'
+        raise SociolectError.at(path, 1, problem)
+    if speaker.shared or speaker.id == UNKNOWN:
+        return speaker
+    return replace(speaker, shared=True, person="")
 
 
 def _as_number(code: str) -> str:

@@ -19,8 +19,8 @@ from sociolect.corpora.files import UTF8, Reading
 from sociolect.corpora.people import PERSON
 from sociolect.corpora.places import PlaceCheck, names_speaker
 from sociolect.corpora.sheets import (
-    PREDICTION_COLUMNS,
     TOKEN_COLUMNS,
+    is_a_column_of_predictions,
     is_about_words,
     our_columns,
     sheet_kind,
@@ -78,11 +78,6 @@ def token_sheet_columns(path: Path, reading: Reading) -> list[str]:
     return list(row) if are_tokens else []
 
 
-def is_a_column_of_predictions(name: str) -> bool:
-    """Whether a label model's sheet has a use of its own for a name."""
-    return name in PREDICTION_COLUMNS
-
-
 def _read(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
     plain = Reading(encoding=reading.speakers_encoding or UTF8)
     return read_table(path, ("conversation", "utterance"), plain)
@@ -104,7 +99,7 @@ def _repeated_columns(
 ) -> set[str]:
     """Find the columns that only repeat what the corpus says. A name alone doesn't show that."""
     conversations = [conversation for conversation, _ in matched]
-    attributes = set()
+    attributes: set[str] = set()
     for conversation in conversations:
         attributes.update(conversation.attributes)
         for speaker in conversation.speakers.values():

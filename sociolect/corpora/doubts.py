@@ -29,19 +29,22 @@ class Doubts:
         for talk in conversations:
             self.add(talk)
 
-    def add(self, talk: Conversation) -> None:
+    def add(self, conversation: Conversation) -> None:
         """Take the next conversation."""
-        if talk.guessed_notes:
-            self._notes.update(talk.guessed_notes)
-        for said in talk.utterances:
-            self._words += len(said.words)
-            if said.confidences:
-                pairs = zip(said.languages, said.confidences, strict=True)
-                self.guessed += sum([1 for tag, sure in pairs if tag and sure is not None])
-            if said.annotations or said.word_annotations:
-                for name, _ in labels_by_model(said):
+        if conversation.guessed_notes:
+            self._notes.update(conversation.guessed_notes)
+        for utterance in conversation.utterances:
+            self._words += len(utterance.words)
+            if utterance.confidences:
+                pairs = zip(utterance.languages, utterance.confidences, strict=True)
+                self.guessed += sum(
+                    1 for tag, confidence in pairs if tag and confidence is not None
+                )
+            if utterance.annotations or utterance.word_annotations:
+                for name, _ in labels_by_model(utterance):
                     self._labels[name] += 1
-        if tagged := [said.languages for said in talk.utterances if any(said.languages)]:
+        tagged = [u.languages for u in conversation.utterances if any(u.languages)]
+        if tagged:
             self._tags.update(chain.from_iterable(tagged))
 
     def warnings(self) -> list[str]:

@@ -53,6 +53,11 @@ class _Sighting:
         is_anyone = bool(_ANYONE.fullmatch(self.facts.get("@name", "")))
         return is_anyone or self.facts.get(f"@{name}") == value
 
+    @property
+    def is_described(self) -> bool:
+        """Whether anything is known of her but her role."""
+        return self.age is not None or bool(self.facts.keys() - {"@role"})
+
     def agrees_with(self, other: "_Sighting", older: int = OLDER) -> bool:
         if any(other.facts.get(name, value) != value for name, value in self.facts.items()):
             return False
@@ -106,17 +111,17 @@ def _is_settled(speaker: Speaker) -> bool:
     return bool((speaker.person or speaker.shared) and not speaker.clues)
 
 
-def _with_given_people(talk: Conversation) -> Conversation:
+def _with_given_people(conversation: Conversation) -> Conversation:
     """Take a `person` column for what it says, and not for an attribute."""
-    if not any(PERSON in speaker.attributes for speaker in talk.speakers.values()):
-        return talk
+    if not any(PERSON in speaker.attributes for speaker in conversation.speakers.values()):
+        return conversation
     speakers = {}
-    for code, speaker in talk.speakers.items():
-        facts = dict(speaker.attributes)
-        given = person_name(facts.pop(PERSON, ""))
-        speakers[code] = replace(speaker, attributes=facts, person=given or speaker.person)
-    about = {name: value for name, value in talk.attributes.items() if name != PERSON}
-    return replace(talk, speakers=speakers, attributes=about)
+    for code, speaker in conversation.speakers.items():
+        attributes = dict(speaker.attributes)
+        person = person_name(attributes.pop(PERSON, "")) or speaker.person
+        speakers[code] = replace(speaker, attributes=attributes, person=person)
+    attributes = {name: value for name, value in conversation.attributes.items() if name != PERSON}
+    return replace(conversation, speakers=speakers, attributes=attributes)
 
 
 def person_name(person: str) -> str:
@@ -139,19 +144,21 @@ def _people_of(code: str, sightings: Sequence[_Sighting], choices: Counter[str])
 
 def _groups(code: str, sightings: Sequence[_Sighting]) -> list[list[_Sighting]]:
     """Divide a code's sightings into people."""
-    apart = [[one] for one in sightings]
+    apart = [[sighting] for sighting in sightings]
     if code == UNKNOWN or any(sighting.is_local for sighting in sightings):
         return apart
     is_anonymous = SLOT.fullmatch(code) or ROLE.fullmatch(code)
     if not is_anonymous or all("@name" in sighting.facts for sighting in sightings):
         return _agreeing(sightings, OLDER)
+
     # A code such as A or CLIENT names nobody, so it takes more to be the same person.
-    if all(one.age is None and one.facts.keys() <= {"@role"} for one in sightings):
+    if not any(sighting.is_described for sighting in sightings):
         return apart
-    if len(groups := _agreeing(sightings, 1)) == 1:
+    groups = _agreeing(sightings, older=1)
+    if len(groups) == 1:
         return groups
-    groups = _agreeing(sightings, 0)
-    recurring = sum(len(own) for own in groups if len(own) > 2 and own[0].age is not None)
+    groups = _agreeing(sightings, older=0)
+    recurring = sum(len(group) for group in groups if len(group) > 2 and group[0].age is not None)
     return groups if recurring > len(sightings) / 2 else apart
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 
-from sociolect.corpora.model_labels import is_mark
+from sociolect.corpora.model_labels import CLASS_PROBABILITY, is_mark
 
 _PLACE = ("conversation", "utterance", "position", "speaker", "person", "partner", "start", "end")
 TOKEN_COLUMNS = (
     *(*_PLACE, "left", "word", "right", "word_before", "word_after"),
     *("own_last", "partner_last", "partner_habit"),
 )
-PREDICTION_COLUMNS = (
+_PREDICTION_COLUMNS = (
     *(*_PLACE, "text", "left", "word", "right"),
     *("label", "predicted", "confidence", "probability", "cluster"),
 )
@@ -65,7 +65,7 @@ def our_columns(columns: Collection[str]) -> set[str]:
     if "confidence" in columns and "guess" in columns:
         names |= {"confidence", "guess"}
     if kind == "predictions":
-        names.update(PREDICTION_COLUMNS)
+        names.update(filter(is_a_column_of_predictions, columns))
     elif kind:
         names.update(_TYPICAL_COLUMNS[kind].split(), _FURTHER_COLUMNS[kind].split())
     for name in columns:
@@ -73,6 +73,11 @@ def our_columns(columns: Collection[str]) -> set[str]:
             language = name.removeprefix("last_in_")
             names.update(f"{choice}in_{language}" for choice in _LANGUAGE_CHOICES)
     return names.intersection(columns)
+
+
+def is_a_column_of_predictions(name: str) -> bool:
+    """Whether a label model's sheet has a use of its own for a name."""
+    return name in _PREDICTION_COLUMNS or name.startswith(CLASS_PROBABILITY)
 
 
 def is_about_words(columns: Collection[str]) -> bool:

@@ -73,14 +73,18 @@ class TaggedCorpus(Corpus):
         Raises:
             SociolectError: If that would write over an input, or over someone's work.
         """
-        check_table(path := Path(path).expanduser(), self.inputs)
-        talks, own = list(self.conversations.values()), [name.lower() for name in self.languages]
-        used = languages_used(language_counts(talks)) if len(own) > 2 else own
-        pair = [name for tag in used if (name := language_among(tag, tuple(own)))][:2]
+        path = Path(path).expanduser()
+        check_table(path, self.inputs)
+        conversations = list(self.conversations.values())
+        languages = tuple(name.lower() for name in self.languages)
+        by_use: Sequence[str] = languages
+        if len(languages) > 2:
+            by_use = languages_used(language_counts(conversations))
+        pair = list(filter(None, (language_among(tag, languages) for tag in by_use)))[:2]
         mixtures = ["&".join(self.languages), *map("+".join, permutations(self.languages, 2))]
         spellings = {name.lower(): name for name in (*self.languages, *mixtures)}
-        doubts_ids = self.reading.ids_are_assumed and IdCheck(talks).problem()
-        write_to_correct(path, talks, pair, spellings, knows_people=not doubts_ids)
+        doubts_ids = self.reading.ids_are_assumed and IdCheck(conversations).problem()
+        write_to_correct(path, conversations, pair, spellings, knows_people=not doubts_ids)
         return path
 
     def write_back(self, folder: str | PathLike[str]) -> list[Path]:

@@ -90,25 +90,28 @@ def tokens_of(
 
 
 def _annotated(
-    talk: Talk, notes: Annotations, name: str, given: Variants | None
+    talk: Talk, notes: Annotations, name: str, chosen: Variants | None
 ) -> tuple[list[Variant], DataFrame]:
-    """The variants among an annotation's values, and their tokens."""
+    """Find the variants among an annotation's values, and their tokens."""
     if name not in notes.names:
-        has = listed(notes.names, 20) or "none. Give your own with --codes"
-        raise SociolectError(f'no annotation is named "{name}". The corpus has: {has}.')
+        available = listed(notes.names, 20) or "none. Give your own with --codes"
+        raise SociolectError(f'no annotation is named "{name}". The corpus has: {available}.')
     values = notes.values(name).map(cell_text)
-    known = values.value_counts().index
-    if given is None and len(known) > MOST_VARIANTS:
-        raise SociolectError(
-            f"{name} has {len(known):,} values. Choose up to {MOST_VARIANTS} with --variants: "
-            f"{listed(known, 20)}."
-        )
-    variants = _code_variants({value: [value] for value in known} if given is None else given)
+    levels = values.value_counts().index
+    if chosen is None:
+        if len(levels) > MOST_VARIANTS:
+            raise SociolectError(
+                f"{name} has {len(levels):,} values. Choose up to {MOST_VARIANTS} with --variants: "
+                f"{listed(levels, 20)}."
+            )
+        chosen = {level: [level] for level in levels}
+    variants = _code_variants(chosen)
     numbers = _numbers(values, variants, ignore_case=False)
-    if absent := [one.name for number, one in enumerate(variants) if number not in numbers]:
-        raise SociolectError(
-            f'variants: no {name} is "{absent[0]}". There are: {listed(known, 20)}.'
-        )
+    for number, variant in enumerate(variants):
+        if number not in numbers:
+            raise SociolectError(
+                f'variants: no {name} is "{variant.name}". There are: {listed(levels, 20)}.'
+            )
     places = values.index.to_numpy()
     stops = talk.edges[talk.utterance[places] + 1] if name in notes.of_utterances else places + 1
     table = DataFrame({"place": places, "stop": stops, VARIANT: numbers})

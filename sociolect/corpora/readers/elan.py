@@ -49,28 +49,37 @@ def read_elan(path: Path, reading: Reading) -> Conversation:
 
 
 def read_tiers(path: Path, reading: Reading) -> list[Tier]:
-    """A file's tiers. Those that `tag` wrote go into the spans that they are about."""
+    """Read a file's tiers. Those that `tag` wrote go into the spans that they are about."""
     root = _parse(path)
-    ours = list(filter(is_our_tier, root.findall("TIER")))
-    elements, tiers = [tier for tier in root.findall("TIER") if tier not in ours], []
-    participants = {tier.get("TIER_ID"): tier.get("PARTICIPANT", "") for tier in elements}
+    our_elements = list(filter(is_our_tier, root.findall("TIER")))
+    elements = [element for element in root.findall("TIER") if element not in our_elements]
+    participants = {element.get("TIER_ID"): element.get("PARTICIPANT", "") for element in elements}
+    tiers = []
     try:
-        annotations = list(map(_Annotations.of, elements))
-        times, untimed = _times(root, annotations)
-        written = map(_Annotations.of, ours)
-        tags = {own.referring[n][0]: text for own in written for n, text in own.texts.items()}
-        for tier, own in zip(elements, annotations, strict=True):
+        annotations_by_tier = list(map(_Annotations.of, elements))
+        times, untimed = _times(root, annotations_by_tier)
+        tags = {}
+        for annotations in map(_Annotations.of, our_elements):
+            for name, text in annotations.texts.items():
+                tagged_name, _ = annotations.referring[name]
+                tags[tagged_name] = text
+        for element, annotations in zip(elements, annotations_by_tier, strict=True):
             spans = [
                 Span(*times[name], text, times[name][0] not in untimed, name, tags.get(name, ""))
-                for name, text in own.texts.items()
+                for name, text in annotations.texts.items()
             ]
-            said = sorted((span for span in spans if span.text), key=lambda span: span.start)
-            reading.skipped["empty annotation"] += len(spans) - len(said)
-            above = tier.get("PARENT_REF", "")
-            whose = tier.get("PARTICIPANT") or participants.get(above, "")
-            names = (normalize("NFC", text) for text in (tier.attrib["TIER_ID"], whose, above))
-            name, participant, parent = names
-            tiers.append(Tier(name, said, participant, parent, language=tier.get("LANG_REF", "")))
+            filled = sorted((span for span in spans if span.text), key=lambda span: span.start)
+            reading.skipped["empty annotation"] += len(spans) - len(filled)
+            parent = element.get("PARENT_REF", "")
+            participant = element.get("PARTICIPANT") or participants.get(parent, "")
+            tier = Tier(
+                name=normalize("NFC", element.attrib["TIER_ID"]),
+                spans=filled,
+                participant=normalize("NFC", participant),
+                parent=normalize("NFC", parent),
+                language=element.get("LANG_REF", ""),
+            )
+            tiers.append(tier)
     except (KeyError, ValueError) as error:
         problem = f"the annotation or time slot {error} is missing, or has no place in time"
         raise SociolectError(f"{path}: {problem}. Open it in ELAN, and save it again.") from error

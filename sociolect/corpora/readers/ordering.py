@@ -13,6 +13,7 @@ from sociolect.corpora.values import NUMBERING
 from sociolect.errors import SociolectError
 
 _A_DATE = 10**8  # seconds; a later time is a date's, and not a recording's
+_NUMBER = re.compile(rf"({NUMBERING.pattern})([a-z]?)")  # a row that is put in may be 12a
 _DIGITS = re.compile(r"\d{1,30}")
 
 SortKey = tuple[float, ...]
@@ -52,7 +53,7 @@ def in_spoken_order(
 ) -> Sequence[TableTurn]:
     """Order a conversation's turns. One with no number or time stays after the row above it."""
     has_times = any(turn.start is not None for turn in turns)
-    keys = _number_keys(turns, has_times)
+    keys = _number_keys(path, turns, has_times)
     if keys:
         return _sorted_by(keys, turns, "its utterances' numbers", reading)
     if not has_times:
@@ -74,25 +75,30 @@ def utterance_numbers(turns: Sequence[TableTurn]) -> Sequence[int]:
     return range(1, len(turns) + 1)
 
 
-def _number_keys(turns: Sequence[TableTurn], has_times: bool) -> list[SortKey]:
+def _number_keys(path: Path, turns: Sequence[TableTurn], has_times: bool) -> list[SortKey]:
     """Give each turn a key by its number; or none, if the numbers don't tell the order."""
     ranks = {turn.rank for turn in turns} - {""}
-    if not ranks:
-        return []
-    key_of: dict[str, SortKey]
-    if all(map(NUMBERING.fullmatch, ranks)):
-        key_of = {rank: (float(rank.replace(",", ".")),) for rank in ranks}
-    elif not has_times and len({_DIGITS.sub("0", rank) for rank in ranks}) == 1:  # u9 and u10
+    key_of: dict[str, SortKey] = {}
+    for rank in ranks:
+        match = _NUMBER.fullmatch(rank)
+        if match:
+            key_of[rank] = (float(match[1].replace(",", ".")), *map(ord, match[2]))
+    if len(key_of) <= len(ranks) / 2:
+        is_one_series = len({_DIGITS.sub("0", rank) for rank in ranks}) == 1  # as u9 and u10
+        if has_times or not is_one_series:
+            return []
         key_of = {rank: tuple(map(int, _DIGITS.findall(rank))) for rank in ranks}
-    else:
-        return []
 
     # One speaker's neighbouring rows may share a number. Any other repeat is a new count.
-    numbered = ((key_of[turn.rank], turn.speaker) for turn in turns if turn.rank)
+    numbered = [(key_of[turn.rank], turn.speaker) for turn in turns if turn.rank in key_of]
     if len(list(groupby(numbered))) > len(set(key_of.values())):
         return []
+    needs_sorting = numbered != sorted(numbered)
     keys: list[SortKey] = [()]
     for turn in turns:
+        if needs_sorting and turn.rank and turn.rank not in key_of:
+            problem = f'"{turn.rank[:40]}" is no number, so this row can\'t be put in order.'
+            raise SociolectError.at(path, turn.line, f"{problem} Number it as the others are.")
         keys.append(key_of.get(turn.rank, keys[-1]))
     return keys[1:]
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import (
     POS,
-    RENDERINGS,
     UNALIGNED,
     UNKNOWN,
     Conversation,
@@ -61,7 +60,7 @@ def looks_like_a_name(label: str) -> bool:
 
 
 def speech(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
-    """A file's conversation, with its turns in the order given and without their notes."""
+    """Make a file's conversation, with its turns in the order given and without their notes."""
     utterances: list[Utterance | str] = []
     speakers: dict[str, Speaker] = {}
     for number, turn in enumerate(turns, start=1):
@@ -69,17 +68,29 @@ def speech(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
         code = speaker_id(turn.speaker) or UNKNOWN
         if not words:
             reading.skipped["utterance without a word"] += 1
-            utterances += [code] * any(is_untranscribed(text) for text, _ in turn.pieces)
+            if any(is_untranscribed(text) for text, _ in turn.pieces):
+                utterances.append(code)
             continue
-        reading.choices[f"utterance without a speaker, given to {UNKNOWN}"] += not turn.speaker
+        if not turn.speaker:
+            reading.choices[f"utterance without a speaker, given to {UNKNOWN}"] += 1
         speakers.setdefault(code, Speaker(code, shared=None))
-        details = {name: getattr(turn, name) for name in ("start", "end", *RENDERINGS)}
-        details |= _annotations(turn.tiers, len(words), reading)
-        said = utterance_at(path, turn.line, number, code, words, tags, **details)
+        utterance = utterance_at(
+            path,
+            turn.line,
+            number=number,
+            speaker=code,
+            words=words,
+            tags=tags,
+            start=turn.start,
+            end=turn.end,
+            translation=turn.translation,
+            gloss=turn.gloss,
+            **_annotations(turn.tiers, len(words), reading),
+        )
         try:
-            utterances.append(with_tier(said, turn.tags, reading) if turn.tags else said)
+            utterances.append(with_tier(utterance, turn.tags, reading) if turn.tags else utterance)
         except TagConflictError as error:
-            raise SociolectError(f"{path}, utterance {number} of {code}: {error}") from error
+            raise SociolectError(f"{path}, utterance {number}, by {code}: {error}") from error
     return Conversation(stem(path), without_marks(with_gaps(utterances), reading), speakers)
 
 
