@@ -81,11 +81,6 @@ class ReadingOptions:
             if value is not None and (default is None or value != default)
         }
 
-    def ids_are_people(self) -> bool:
-        """Whether `columns` names the speakers' column as that of `person` too."""
-        names = {ours.lower(): str(theirs).lower() for ours, theirs in (self.columns or {}).items()}
-        return names.get("person") == names.get("speaker", "speaker")
-
     def afresh(self, **changes: Any) -> "Reading":
         """Start a reading with these options, but for some changes. It has counted nothing."""
         return Reading(**self.settings() | changes)
@@ -112,6 +107,12 @@ class Reading(ReadingOptions):
 
 Lines = Callable[[int], bool]
 Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]
+
+
+def ids_are_people(options: ReadingOptions) -> bool:
+    """Whether `columns` names the speakers' column as that of `person` too."""
+    names = {ours.lower(): str(theirs).lower() for ours, theirs in (options.columns or {}).items()}
+    return names.get("person") == names.get("speaker", "speaker")
 
 
 class EncodingError(SociolectError):

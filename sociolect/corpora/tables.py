@@ -10,7 +10,7 @@ from typing import Any
 from unicodedata import normalize
 
 from sociolect.corpora.delimited import Cells, piped_rows, quoted_rows, tabbed_rows
-from sociolect.corpora.files import Reading, read_lines, suffix
+from sociolect.corpora.files import Reading, ids_are_people, read_lines, suffix
 from sociolect.corpora.json_files import is_json_lines, read_document, read_records
 from sociolect.corpora.workbooks import read_sheets
 from sociolect.errors import SociolectError, listed
@@ -45,7 +45,7 @@ def read_table(
     Without `quoting`, quotation marks are text, unless the header has some.
     """
     columns = {column_name(ours): str(theirs) for ours, theirs in (reading.columns or {}).items()}
-    if reading.ids_are_people():  # the column stays the speakers'
+    if ids_are_people(reading):  # the column stays the speakers'
         columns.pop("person", None)
     renamed = {column_name(theirs): ours for ours, theirs in columns.items()}
     match suffix(path):

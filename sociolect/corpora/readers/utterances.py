@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from sociolect.corpora.conversation import Conversation, Speaker
-from sociolect.corpora.files import Reading
+from sociolect.corpora.files import Reading, ids_are_people
 from sociolect.corpora.people import LOCAL
 from sociolect.corpora.readers.column_roles import column_roles, conversation_columns
 from sociolect.corpora.readers.drafts import TableDraft
@@ -34,7 +34,7 @@ def draft_table(path: Path, reading: Reading) -> TableDraft:
     elif "conversation" not in layout.columns:
         reading.choices["table with no conversation column, read as one conversation"] += 1
     table = TableDraft(path, layout, rows, reading)
-    reading.ids_are_assumed |= not (table.explains_ids or reading.ids_are_people())
+    reading.ids_are_assumed |= not (table.explains_ids or ids_are_people(reading))
     return table
 
 
