@@ -64,7 +64,7 @@ def test_from_transcripts_to_an_explanation_and_an_edited_recipe_is_kept(cli):
     assert Path("sample-switch.yaml").read_text() == "edited"
 
 
-def test_the_settings_follow_the_corpus(cli, tmp_path):
+def test_the_settings_follow_the_corpus(cli, refused, tmp_path):
     first = {}
     edited = [
         {
@@ -77,9 +77,9 @@ def test_the_settings_follow_the_corpus(cli, tmp_path):
         }
         for row in rows("sample/replies.csv")[:700]
     ]
-    assert (
-        "seems to be in Chinese, so first name a model" in cli("init", table(tmp_path, edited)).out
-    )
+    assert "give --local-speakers" in refused("init", table(tmp_path, edited))
+    printed = cli("init", table(tmp_path, edited), "--local-speakers").out
+    assert "seems to be in Chinese, so first name a model" in printed
     found = yaml.safe_load(Path("table-styles.yaml").read_text("utf-8"))["data"]
     assert (found["attribute"], found["segmentation"], found["local_speakers"]) == (
         "town",

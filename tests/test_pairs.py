@@ -128,10 +128,10 @@ def test_a_rare_value_is_dropped_and_a_common_one_makes_more_styles(tmp_path, ca
     assert common.skipped["pair of a style too rare for ordered-pair"] == (scheme.label < 0).sum()
 
 
-def test_ids_that_start_afresh_are_noticed(tmp_path, caplog):
+def test_ids_that_start_afresh_are_noticed(tmp_path):
     local = [r | {"speaker": "AB"[n % 21 % 2]} for n, r in enumerate(rows(SAMPLE))]
-    Replies(PairSettings(table(tmp_path, local)))
-    assert "set data.local_speakers" in caplog.text
+    with pytest.raises(SociolectError, match=r"is female and male[\s\S]*data\.local_speakers"):
+        Replies(PairSettings(table(tmp_path, local)))
     replies = Replies(PairSettings(table(tmp_path, local), local_speakers=True))
     assert len(set(replies.speaker)) == 480
 

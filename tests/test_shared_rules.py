@@ -125,7 +125,8 @@ def test_local_speakers_is_a_reading_option_like_any_other(cli):
     def count(source, **options):
         return sociolect.read_corpus(source, **options).to_pandas("words")["person"].nunique()
 
-    assert (count("talk.csv"), count("talk.csv", local_speakers=True)) == (2, people)
+    assert count("talk.csv", columns={"person": "speaker"}) == 2
+    assert count("talk.csv", local_speakers=True) == people
     assert (
         json.loads(cli("corpus", "talk.csv", "--local-speakers", "--json").out)["speakers"]
         == people

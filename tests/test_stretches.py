@@ -1,7 +1,6 @@
 """Stretches, lone items and loans against literal versions; and a user's own codes."""
 
 from collections import Counter
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 
-from sociolect import SociolectError, describe
+from sociolect import SociolectError, describe, read_corpus
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.talk import attributes_of
 from sociolect.mixing.stretches import stretches
@@ -143,9 +142,6 @@ def test_a_code_may_have_a_name_that_another_table_of_ours_uses(tmp_path):
 
 
 def test_what_is_coded_on_every_word_of_an_utterance_is_the_utterances():
-    said = [
-        replace(one, word_annotations={"topic": (f"t{one.number % 2}",) * len(one.words)})
-        for one in LOANS.utterances
-    ]
-    found = describe(replace(LOANS, utterances=tuple(said)))
-    assert found.utterances["topic"].tolist() == ["t1", "t0", "t1", "t0"]
+    sheet = read_corpus(LOANS).to_pandas("words")
+    sheet["topic"] = [f"t{number % 2}" for number in sheet["utterance"]]
+    assert describe(LOANS, codes=sheet).utterances["topic"].tolist() == ["t1", "t0", "t1", "t0"]

@@ -176,7 +176,7 @@ def test_a_coded_sheet_is_used_and_nothing_of_hers_is_lost(cli, refused, small):
 
 
 def test_an_utterances_annotation_can_be_the_variable():
-    acts = ["ask", "tell", "Ask", "thank"]
+    acts = ["ask", "tell", "ask", "thank"]
     talk = [replace(u, annotations={"act": a}) for u, a in zip(TALK.utterances, acts, strict=True)]
     talk = replace(TALK, utterances=tuple(talk))
     found = variable(talk, annotation="act", variants=["ask", "rest=tell,thank"])

@@ -289,6 +289,8 @@ def _tokens(text: str, columns: Collection[str]) -> Iterator[Token]:
 
 
 def _column(name: str, columns: Collection[str]) -> str:
+    if column_name(name) == "sex" and "sex" not in columns and "gender" in columns:
+        return "gender"  # as a column of that name is read
     if found := next((own for own in (name, column_name(name)) if own in columns), None):
         return found
     raise SociolectError(

@@ -9,9 +9,8 @@ from itertools import count
 from pathlib import Path
 from time import sleep
 
-from filelock import FileLock
-
 from sociolect.errors import SociolectError
+from sociolect.folders import locked
 from sociolect.outputs import discard, write_text
 from sociolect.runs.tasks import Command
 from sociolect.studies.settings import executor_settings
@@ -45,7 +44,7 @@ class _Work:
 
     def __call__(self, do_step: DoStep, trial: Trial) -> None:
         trial.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(trial.folder / ".lock"):  # an earlier start's job may still be at it
+        with locked(trial.folder / ".lock"):  # an earlier start's job may still be at it
             previous = None
             while (step := trial.next_step()) and step != previous:
                 try:

@@ -17,7 +17,7 @@ from sociolect.style.pair_files import write_pairs
 from sociolect.style.settings import PairSettings
 
 _FORMAT = 1  # in every fingerprint, which kits and checkpoints store
-_READERS = 6  # raise it when reading, pairing or segmentation changes within a release
+_READERS = 7  # raise it when reading, pairing or segmentation changes within a release
 
 
 class Cached(NamedTuple):
