@@ -20,7 +20,14 @@ from sociolect.corpora.tables import column_name
 from sociolect.corpora.talk import Talk
 from sociolect.errors import SociolectError, check_at_least, counted
 from sociolect.formats import IN_A_CHECKPOINT, PROMPTED_STATE
-from sociolect.labels.items import Classes, Item, Labels, as_written, refuse_a_persons_label
+from sociolect.labels.items import (
+    Classes,
+    Item,
+    Labels,
+    as_written,
+    refuse_a_persons_label,
+    with_wordless,
+)
 from sociolect.labels.split import role
 from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import ItemWindows, TextPairEncoder, with_some_untold
@@ -98,6 +105,8 @@ class LabelWindows(WindowData):
         """Some new talk as the model reads it, and all of its items."""
         if not (classes := self.classes):
             raise SociolectError("predict needs a trained model, whose checkpoint has the classes.")
+        if not classes.of_words:
+            spoken = with_wordless(spoken, written)
         talks = self.for_prompts(spoken if classes.of_words else as_written(spoken, written))
         self.check_new_talk(talks)
         labels = Labels.to_predict(Talk(spoken.values()), classes, self.variants)
@@ -109,6 +118,11 @@ class LabelWindows(WindowData):
         self, stage: str, written: Mapping[str, Conversation], spoken: Mapping[str, Conversation]
     ) -> None:
         labels = self._labels(spoken)
+        # A model that reads no text pair was trained without the wordless utterances.
+        if self.as_text_pair and not labels.of_words and _size(spoken) < _size(written):
+            spoken = with_wordless(spoken, written)
+            labels = self._labels(spoken)
+        labels = self._by_people(labels, spoken)
         if not (self._restored and self.classes):
             self._choose_attributes(spoken)
             self.classes = labels.classes(self.min_count)
@@ -135,16 +149,25 @@ class LabelWindows(WindowData):
             self._record = task.record(record or TrainingCorpusRecord())
             self._fit_prompts()
             self.cuts.pop(ORDER, None)  # whoever says the item is always described first
+            if self.prompt and not (self.cuts or self.leave_out or self._restored):
+                raise SociolectError(
+                    f"data.prompt is {self.prompt}, but the corpus has no attribute of a person to "
+                    "put in a prompt. Add some with data.speakers, or set data.prompt to null. To "
+                    "prompt with the speakers' names, give "
+                    "--data.attributes='{speaker: {role: noun}}'."
+                )
             refuse_a_persons_label(self.label, items, talks, self.cuts)
         sizes = ", ".join(f"{len(task.rows(part)):,} {part}" for part in ("train", "val", "test"))
         classes = len(self.classes.names)
         log.info(f"{classes:,} classes of {self.label}. Labels, divided {task.divided}: {sizes}.")
 
     def _labels(self, spoken: Mapping[str, Conversation]) -> Labels:
-        """Find the labels. Those that a model gave are left out, unless there are no others."""
         codes = self.source.codes
         sheet = token_sheet_columns(find(str(codes)), self.source.afresh()) if codes else []
-        labels = Labels.find(Talk(spoken.values()), self.label, self.variants, sheet)
+        return Labels.find(Talk(spoken.values()), self.label, self.variants, sheet)
+
+    def _by_people(self, labels: Labels, spoken: Mapping[str, Conversation]) -> Labels:
+        """Leave out the labels that a model gave, unless there are no others."""
         if len(labels.by_model) == len(labels.values):
             self._doubts += Doubts(spoken.values()).of_labels()
             return labels
@@ -236,3 +259,7 @@ class LabelWindows(WindowData):
         ]
         columns = ("conversation", "speaker", "person", "part")
         return dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
+
+
+def _size(conversations: Mapping[str, Conversation]) -> int:
+    return sum(len(conversation.utterances) for conversation in conversations.values())

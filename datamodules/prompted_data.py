@@ -17,11 +17,14 @@ from sociolect.formats import IN_A_CHECKPOINT, PROMPTED_STATE
 from sociolect.prediction.prompts import (
     DEFAULTS,
     ORDER,
+    SPEAKER,
     Attribute,
     Cuts,
     Form,
     Prompter,
     fit_attributes,
+    impersonal_attributes,
+    with_ids_as_attributes,
     with_plain_numbers,
 )
 from sociolect.splits.assignment import Fold
@@ -48,7 +51,8 @@ class PromptedData(ShardedData):
         fold: Which fold is the test, from 0. The next one validates.
         prompt: The prompt form. Null describes no speaker.
         attributes: Wording by attribute name, over the built-in wording of age and gender. Of an
-            attribute that isn't named here, prompts leave out what singles people out.
+            attribute that isn't named here, prompts leave out what singles people out, and what
+            describes no person. Name `speaker` to prompt with the speakers' ids.
         leave_out: Attributes that prompts must not mention; order is one.
         baselines: In `validate` and `test`, train the baseline models too, and score them.
     """
@@ -113,13 +117,21 @@ class PromptedData(ShardedData):
     def _training_speakers(self) -> list[Speaker]:
         raise NotImplementedError
 
-    def _choose_attributes(self, talks: Mapping[str, Conversation]) -> None:
-        census = Census(talks.values())
-        self.told, private = census.harmless(self.wording), census.identifying(self.wording)
+    def _choose_attributes(self, conversations: Mapping[str, Conversation]) -> None:
+        """Decide what a model may be told: a person's attributes that don't single her out."""
+        census = Census(conversations.values())
+        told = census.harmless(self.wording)
+        left_out = census.identifying(self.wording)
         if self.prompt:
-            unlisted = [name for name in private if name not in self.leave_out]
-            say_left_out(unlisted, "To tell a model one, name it under data.attributes.")
-        self.leave_out = [name for name in self.leave_out if name not in private]
+            way_to_ask = "To tell a model one, name it under data.attributes."
+            say_left_out([name for name in left_out if name not in self.leave_out], way_to_ask)
+            impersonal = impersonal_attributes(conversations.values()) - self.wording.keys()
+            dropped = [name for name in told if name in impersonal]
+            if dropped:
+                log.warning(f"Left out what describes no person: {listed(dropped)}. {way_to_ask}")
+            left_out += dropped
+        self.told = {name: values for name, values in told.items() if name not in left_out}
+        self.leave_out = [name for name in self.leave_out if name not in left_out]
 
     def _fit_prompts(self) -> None:
         if self.prompt and not self._restored:
@@ -194,6 +206,8 @@ class PromptedData(ShardedData):
     def for_prompts(self, talks: Mapping[str, Conversation]) -> Mapping[str, Conversation]:
         """Keep only what a model may be told, and read the numbers that it is told in groups."""
         talks = talks if self.told is None else keeping(talks, self.told)
+        if self.prompt and SPEAKER in self.wording:
+            talks = with_ids_as_attributes(talks)
         grouped = [name for name, attribute in self.wording.items() if attribute.groups]
         return with_plain_numbers(talks, grouped) if self.prompt else talks
 

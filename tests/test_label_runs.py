@@ -335,3 +335,34 @@ def test_balanced_class_weights_are_scikit_learns_and_change_the_loss(cli):
     torch.testing.assert_close(
         model.loss(batch), (each * model.loss_weights()[batch.labels]).mean()
     )
+
+
+def test_texts_and_rows_get_one_row_each_in_their_order(run):
+    texts = ["did you find the keys?", "!!!", "right.", "", "Na.", *["we found it."] * 7]
+    table = run.predict(texts)
+    assert table["text"].fillna("").tolist() == texts
+    probabilities = table.filter(like="probability_").drop(index=3)
+    assert list(probabilities) == [f"probability_{name}" for name in run.model.class_names]
+    assert probabilities.sum(axis=1).tolist() == pytest.approx([1] * 11, abs=1e-5)
+    assert table["predicted"][0] == "question" and table.iloc[3].isna().all()
+
+    # No row is another's context, so their order changes nothing.
+    frame = pd.DataFrame({"Said": texts[::-1]}, index=list("abcdefghijkl"))
+    backwards = run.predict(frame, columns={"text": "Said"})
+    assert backwards.index.equals(frame.index)
+    assert backwards["confidence"][::-1].tolist() == pytest.approx(
+        table["confidence"].tolist(), abs=1e-5, nan_ok=True
+    )
+    explained = run.explain(texts, at=table.iloc[1])
+    assert explained.probability == pytest.approx(table["confidence"][1], abs=1e-5)
+
+
+def test_the_rows_of_conversations_come_back_as_they_were_given(run):
+    table = ACTS[:30].assign(utterance=ACTS[:30].groupby("conversation").cumcount() + 1)
+    table.loc[4, "text"] = "!!!"
+    shuffled = table.sample(frac=1, random_state=0)
+    in_order, predictions = run.predict(table), run.predict(shuffled)
+    assert predictions["text"].equals(shuffled["text"])
+    pd.testing.assert_frame_equal(predictions.sort_index(), in_order)
+    coded = sociolect.read_corpus(table.drop(columns="act"), codes=in_order).to_pandas()
+    assert len(coded) == 29 and not any(name.startswith("probability") for name in coded)

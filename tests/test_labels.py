@@ -13,12 +13,13 @@ from transformers import AutoTokenizer
 
 import sociolect
 from benchmarks.labels import CLASSES, World, claims, corpus, rates_of
-from datamodules import LabelWindows
+from datamodules import LabelWindows, SwitchWindows
 from sociolect import SociolectError
 from sociolect.labels.scores import label_scorer
 from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import text_pair
 from sociolect.packaged import locate
+from sociolect.prediction.prompts import Attribute
 from sociolect.prediction.scores import PredictionTable
 from sociolect.prediction.windows import text_of, without
 from sociolect.splits.assignment import Fold
@@ -194,3 +195,39 @@ def test_no_effect_is_claimed_of_talk_without_one_and_a_planted_one_is_found():
     assert rates_of("30 people", 30).max() <= 0.1
     planted = claims(World(people=300, rounds=1, gender=3), 0)
     assert [claim for claim, made in planted.items() if not made] == ["rests on town"]
+
+
+def test_only_a_persons_attributes_go_into_a_prompt_and_names_can_be_asked_for():
+    number = ACTS["conversation"].rank(method="dense").astype(int)
+    first_speaker = ACTS.groupby("conversation")["speaker"].transform("first")
+    table = ACTS.assign(episode=number % 3, mood=(number + (ACTS["speaker"] == first_speaker)) % 5)
+    assert set(data_of(table, prompt="list").cuts) == {"age", "gender"}
+    assert "episode" in data_of(table, prompt="list", attributes={"episode": Attribute()}).cuts
+
+    table = table.drop(columns=["age", "gender"])
+    with pytest.raises(SociolectError, match=r"no attribute of a person.*speaker: \{role: noun"):
+        data_of(table, prompt="list")
+    data = data_of(table, prompt="list", attributes={"speaker": Attribute(role="noun")})
+    item = data.task.items[0]
+    assert windows_of(data)[0][item].prompt.text == f"A is {item.speaker}."
+
+
+def test_a_switch_prompt_has_no_conversations_attribute_either():
+    words = sociolect.read_corpus("sample/chat").to_pandas("words")
+    episodes = words["conversation"].str[-1].astype(int) % 2
+    data = SwitchWindows(corpus=words.assign(episode=episodes), prompt="list")
+    data.setup("fit")
+    assert "episode" not in data.cuts
+
+
+def test_labels_that_differ_in_letter_case_are_two_classes():
+    table = ACTS.replace({"act": {"question": "T", "answer": "t", "agreement": "S"}})
+    classes = data_of(table, min_count=100).classes
+    assert classes.number("T") != classes.number("t")
+    assert classes.names[classes.number("Statement")] == "(other)"
+    assert data_of().classes.number("Statement") == 0  # as another corpus may write it
+
+
+def test_an_utterance_of_punctuation_keeps_its_label():
+    table = ACTS.assign(text=ACTS["text"].mask(ACTS.index % 10 == 0, "?!"))
+    assert len(data_of(table).task.items) == (ACTS["act"] != "").sum()

@@ -21,7 +21,7 @@ BARE = {"model.lil_examples": 0, "data.baselines": False}
 @pytest.mark.slow
 def test_copies_are_one_cluster_in_test_compare_and_pooled_folds(cli):
     words = sociolect.read_corpus("sample/chat").to_pandas("words")
-    words = words[words["conversation"] <= "madeup08"].drop(columns="person")
+    words = words[words["conversation"] <= "madeup08"].drop(columns="person").assign(local_id="yes")
     held_out = words[words["conversation"] <= "madeup02"]
     copies = [held_out.assign(conversation=held_out["conversation"] + letter) for letter in "bcd"]
     pd.concat([words, *copies]).to_csv("words.csv", index=False)
@@ -107,13 +107,8 @@ def test_a_corpuss_own_split_is_scored_whole_though_short_lines_recur():
 
 
 def test_every_row_of_melds_test_file_is_scored(data):
-    files = {part: data(f"meld/{part}_sent_emo.csv") for part in ("train", "dev", "test")}
-    table = pd.concat(pd.read_csv(file).assign(split=part) for part, file in files.items())
-    table = table.assign(conversation=table["split"] + table["Dialogue_ID"].astype(str))
-    table = table.rename(columns={"Utterance": "text"})
-    table = table[["conversation", "Speaker", "text", "Emotion", "split"]]
-    sizes = {"train": 9988, "val": 1109, "test": 2610}  # one training row has no word
-    assert_scored_as_given({"corpus": table, "label": "emotion"}, sizes)
+    sizes = {"train": 9989, "val": 1109, "test": 2610}
+    assert_scored_as_given({"corpus": str(data("meld")), "label": "emotion"}, sizes)
 
 
 def test_local_speakers_is_a_reading_option_like_any_other(cli):
@@ -160,7 +155,9 @@ def test_explain_takes_a_typed_encoding_and_not_the_runs_sheet(cli):
     sheet = words[["conversation", "utterance", "text"]].assign(odd=words["utterance"] % 2)
     sheet.to_csv("sheet.csv", index=False)
     settings = {"corpus": "talk.csv", "encoding": "cp1252", "codes": "sheet.csv", "label": "odd"}
-    run = sociolect.fit(RECIPES["label"], {"data": settings | {"prompt": None}}, TINY)
+    run = sociolect.fit(
+        RECIPES["label"], {"data": settings | {"prompt": None, "local_speakers": True}}, TINY
+    )
     Path("sheet.csv").unlink()
     for encoding, options in (("cp1252", []), ("utf-8", ["--encoding=utf-8"])):
         Path("new.csv").write_text("conversation,speaker,text\nmadeup01,A,un café\n", encoding)

@@ -20,17 +20,16 @@ from sociolect.corpora.people import PERSON
 from sociolect.corpora.places import PlaceCheck, names_speaker
 from sociolect.corpora.sheets import (
     TOKEN_COLUMNS,
-    is_a_column_of_predictions,
     is_about_words,
     our_columns,
     sheet_kind,
 )
 from sociolect.corpora.tables import Row, read_table, unguarded, whole_number
 from sociolect.corpora.values import MISSING
-from sociolect.corpora.words import as_spoken
+from sociolect.corpora.words import as_spoken, bare_words
 from sociolect.errors import SociolectError
 
-__all__ = ["TOKEN_COLUMNS", "is_a_column_of_predictions", "join_codes", "token_sheet_columns"]
+__all__ = ["TOKEN_COLUMNS", "join_codes", "token_sheet_columns"]
 
 _ALWAYS_OF_WORDS = (POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
 _RENAMED = re.compile("^(attribute_|original_)+")  # as a table does if it needs the name itself
@@ -89,6 +88,9 @@ def _rows_by_conversation(path: Path, reading: Reading) -> dict[str, _Rows]:
         if not (is_about_words(row) or "text" in row):
             problem = "codes need position and word, or text, so that their places can be checked."
             raise SociolectError.at(path, line, problem)
+        if not is_about_words(row) and row["text"] and not bare_words(row["text"]):
+            reading.skipped["row of codes for an utterance without a word"] += 1
+            continue
         cells = {name: unguarded(cell) for name, cell in row.items()}
         sheet[conversation_key(cells["conversation"])].append((line, cells))
     return sheet

@@ -200,6 +200,19 @@ class Labels:
         return found
 
 
+def with_wordless(
+    spoken: Mapping[str, Conversation], written: Mapping[str, Conversation]
+) -> dict[str, Conversation]:
+    """Put back the utterances that are all punctuation, such as "!!!", which have labels too."""
+    conversations = {}
+    for name in sorted(written):
+        conversation = spoken.get(name, written[name])
+        with_words = {utterance.number: utterance for utterance in conversation.utterances}
+        utterances = (with_words.get(said.number, said) for said in written[name].utterances)
+        conversations[name] = replace(conversation, utterances=tuple(utterances))
+    return conversations
+
+
 def as_written(
     talks: Mapping[str, Conversation], written: Mapping[str, Conversation]
 ) -> dict[str, Conversation]:

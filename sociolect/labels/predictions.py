@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from pandas import DataFrame
 
 from sociolect.corpora import Conversation
-from sociolect.corpora.codes import is_a_column_of_predictions
 from sociolect.corpora.model_labels import BY_MODEL, CLASS_PROBABILITY
+from sociolect.corpora.sheets import is_a_column_of_predictions
 from sociolect.corpora.talk import CONTEXT
 from sociolect.labels.items import Classes, Item
 from sociolect.prediction.lil import Logits

@@ -3,6 +3,7 @@
 import logging
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -18,6 +19,7 @@ from sociolect.prediction.phrases import Passage, Phrase
 log = logging.getLogger(__name__)
 
 ORDER = "order"  # who spoke first; it comes from the conversation, not from a table
+SPEAKER = "speaker"  # the speaker's id, which a prompt has only if `data.attributes` names it
 
 Cuts = dict[str, list[float]]
 """Maps each attribute in use to the cut points between its groups (none if it has no groups)."""
@@ -141,8 +143,39 @@ def fit_attributes(
     return cuts
 
 
+def impersonal_attributes(conversations: Iterable[Conversation]) -> set[str]:
+    """Find the speakers' attributes that describe the occasion, such as an episode's number.
+
+    Those are the conversations' own, and those that change for most of the people who recur.
+    """
+    names: set[str] = set()
+    values: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for conversation in conversations:
+        for code, speaker in conversation.speakers.items():
+            names.update(speaker.attributes.keys() & conversation.attributes.keys())
+            for name, value in speaker.attributes.items():
+                values[name][conversation.person(code)].append(value)
+    for name, values_by_person in values.items():
+        recurring = [cells for cells in values_by_person.values() if len(cells) > 1]
+        if sum(len(set(cells)) > 1 for cells in recurring) > len(recurring) / 2:
+            names.add(name)
+    return names
+
+
+def with_ids_as_attributes(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
+    """Give each speaker her id as the attribute `SPEAKER`."""
+    named = {}
+    for name, conversation in conversations.items():
+        speakers = {
+            code: replace(speaker, attributes={**speaker.attributes, SPEAKER: code})
+            for code, speaker in conversation.speakers.items()
+        }
+        named[name] = replace(conversation, speakers=speakers)
+    return named
+
+
 def with_plain_numbers(
-    talks: Mapping[str, Conversation], names: Iterable[str]
+    conversations: Mapping[str, Conversation], names: Iterable[str]
 ) -> dict[str, Conversation]:
     """Rewrite the named attributes' numbers with a decimal point and no thousands separator.
 
@@ -150,7 +183,9 @@ def with_plain_numbers(
     be read alone.
     """
     all_speakers = [
-        speaker for conversation in talks.values() for speaker in conversation.speakers.values()
+        speaker
+        for conversation in conversations.values()
+        for speaker in conversation.speakers.values()
     ]
     plain_cells = {}
     for name in names:
@@ -166,13 +201,13 @@ def with_plain_numbers(
         }
         return replace(speaker, attributes=attributes)
 
-    conversations = {}
-    for conversation_id, conversation in talks.items():
+    rewritten = {}
+    for conversation_id, conversation in conversations.items():
         speakers = {
             code: with_plain_cells(speaker) for code, speaker in conversation.speakers.items()
         }
-        conversations[conversation_id] = replace(conversation, speakers=speakers)
-    return conversations
+        rewritten[conversation_id] = replace(conversation, speakers=speakers)
+    return rewritten
 
 
 @lru_cache(maxsize=4096)

@@ -39,6 +39,7 @@ class Task:
         pooled_scores: Those that a study pools over its folds, from the most important.
         make_tables: From an evaluation's scores and its folder, to its tables.
         make_page: From that folder, the data's description and the scores, to a report's page.
+        labels_rows: Whether `Run.predict` takes texts, and answers each row of a DataFrame.
         explains: Whether its models have an `explain` method, for `Run.explain`.
         paper: The one to cite.
         purpose: A sentence for a model card on what the model does.
@@ -59,6 +60,7 @@ class Task:
     pooled_scores: tuple[str, ...] = ()
     make_tables: Imported | None = None
     make_page: Imported | None = None
+    labels_rows: bool = False
     explains: bool = False
     paper: str | None = None
     purpose: str = "This is a model of its author's own design."
@@ -112,11 +114,12 @@ LABEL = Task(
     pooled_scores=("auc", "accuracy", "f1", "weighted_f1"),
     make_tables=Imported("sociolect.labels.report.label_tables"),
     make_page=Imported("sociolect.labels.page.label_page"),
+    labels_rows=True,
     explains=True,
     paper=SWITCH_PAPER,
     purpose="This model gives a label to each utterance of a conversation, or to some of its "
     "words. Report what it gives as model-labelled.",
-    usage='run.predict("transcript.cha")',
+    usage='run.predict(["A text.", "Another text."])  # or a DataFrame, or a transcript',
     tags=("dialogue", "text-classification"),
     holds="The names of its classes; for a label of a few different words, those words; and the "
     "speaker attributes' names, group limits and common values. A hash of each speaker's talk lets "

@@ -17,6 +17,7 @@ from sociolect.errors import SociolectError
 from sociolect.folders import next_folder, temporary_folder
 from sociolect.inference.generator import Generator
 from sociolect.inference.restore import require, restore
+from sociolect.labels.rows import as_corpus, in_input_order
 from sociolect.messages import own_messages
 from sociolect.prediction.explanation import Explanation, Place, choose_conversation, read_place
 from sociolect.results.tables import Table, as_html
@@ -107,9 +108,13 @@ class Run:
     ) -> "DataFrame":
         """Apply the model to new data, and return the rows of `predictions.csv`.
 
+        For texts or a DataFrame, a model of utterances' labels returns one row for each of theirs,
+        in their order. Without a `conversation` column, no row is another's context.
+
         Args:
-            source: For a switch or a label model, a corpus, which needs no tags or labels. For a
-                generator, some posts, or a file with one on each line.
+            source: For a switch or a label model, a corpus, which needs no tags or labels. A label
+                model also takes a list of texts. For a generator, some posts, or a file with one on
+                each line.
             overrides: As for `fit`.
             data: Settings under `data`, such as `speakers` or `columns`, in place of the run's.
 
@@ -120,16 +125,26 @@ class Run:
             1          1  perdió          0.5
             2          1     the          0.0
         """
-        setting = self.saved.task.predicts_from
-        given = {setting: _posts(source) if setting == "posts" else source, **data}
-        options = as_options(self.saved.checkpoint, *overrides, {"data": given})
+        task = self.saved.task
+        if task.predicts_from == "posts":
+            source = _posts(source)
+        elif task.labels_rows:
+            source, data["columns"] = as_corpus(source, data.get("columns", self._columns))
+        data[task.predicts_from] = source
+        settings = TrainerSettings(
+            "predict", as_options(self.saved.checkpoint, *overrides, {"data": data})
+        )
         scratch = RunFolder(next_folder(temporary_folder(), "predictions"))
-        return evaluate(TrainerSettings("predict", options), scratch).predictions
+        predictions = evaluate(settings, scratch).predictions
+        if task.labels_rows:
+            reading = settings.instantiate().data.source
+            return in_input_order(predictions, cast(Source, source), reading)
+        return predictions
 
     @own_messages()
     def explain(
         self,
-        source: Source,
+        source: Source | Iterable[str],
         at: Place | None = None,
         *,
         conversation: str | None = None,
@@ -162,13 +177,17 @@ class Run:
         trained_on = cast(PromptedData, self.data).source
         options.setdefault("codes", None)  # the run's sheet is about its own corpus
         speakers = options.pop("speakers", trained_on.speakers)
+        if self.saved.task.labels_rows:
+            source, options["columns"] = as_corpus(source, options.get("columns", self._columns))
         reading = trained_on.afresh(**options)
         if isinstance(source, Corpus):  # so that its other conversations aren't read again
             source = choose_conversation(source.conversations, conversation or named)
-        written, spoken = read_written_and_spoken(source, speakers, reading, partial=True)
-        chosen = choose_conversation(spoken, conversation or named)
+        written, spoken = read_written_and_spoken(
+            cast(Source, source), speakers, reading, partial=True
+        )
+        chosen = choose_conversation(written, conversation or named)
         explain = cast(Callable[..., Explanation], self.model.explain)
-        return explain(self.data, spoken=chosen, written=written[chosen.id], at=place)
+        return explain(self.data, spoken=spoken.get(chosen.id, chosen), written=chosen, at=place)
 
     @overload
     def reply(self, turns: str | Sequence[str], style: str, **decoding: Any) -> str: ...
@@ -212,6 +231,12 @@ class Run:
         """The model and its data, once they are known to be a switch model's."""
         require(self.saved, SWITCH)
         return cast(SwitchPredictor, self.model), cast(SwitchData, self.data)
+
+    @property
+    def _columns(self) -> dict[str, str] | None:
+        """The names of the columns in its own corpus."""
+        columns: dict[str, str] | None = self.saved.settings()["data"]["init_args"].get("columns")
+        return columns
 
     @cached_property
     def _generator(self) -> Generator:

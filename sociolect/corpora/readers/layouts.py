@@ -1,6 +1,6 @@
 """Tell what a table's rows are, from its header: utterances, running words, or separate tokens."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -131,6 +131,11 @@ def is_table_of_codes(path: Path, reading: Reading) -> bool:
     code_columns = rows[0].keys() - {"speaker", "conversation"}
     sample = rows[:_SAMPLED_ROWS]
     return bool(code_columns) and not any(_holds_talk(sample, name) for name in code_columns)
+
+
+def has_column(headers: Set[str], name: str, overrides: Mapping[str, str]) -> bool:
+    """Whether a table has one of our columns, under our name, a usual one or the user's."""
+    return name in overrides or not headers.isdisjoint([name, *_OTHER_NAMES.get(name, ())])
 
 
 def _holds_talk(rows: list[Row], column: str) -> bool:
