@@ -47,7 +47,7 @@ def as_corpus(
     return table, present or None
 
 
-def _table_of_texts(source: Iterable[str]) -> DataFrame:
+def _table_of_texts(source: object) -> DataFrame:
     texts = list(source) if isinstance(source, Iterable) else [source]
     if not (texts and all(isinstance(text, str) for text in texts)):
         raise SociolectError(
