@@ -1,111 +1,158 @@
-"""`describe` on Siarad and `variable` on Switchboard: beside R's lme4, and at ten times the size.
+"""The time that `describe` and `variable` take, and whether `model.R` gives their tables.
 
-It needs Rscript with lme4, as Debian's r-cran-lme4 has it. The R is that of docs/mixing.md.
+python -m benchmarks.describe [speed] [growth] [lme4]
+
+`speed` times Siarad, Switchboard and 2,000 made-up speakers, in CPU seconds. `growth` times the
+first two at ten times their size. `lme4` runs each `model.R` of Miami, Siarad and Switchboard; it
+needs Rscript with lme4, as Debian's r-cran-lme4 has it. With no argument, all three run.
 """
 
-import io
 import os
 import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import numpy as np
 import pandas as pd
 
-from sociolect import describe, variable
-from sociolect.statistics.regression import regress
+from benchmarks.worlds import World, fillers
 
-SIARAD = Path(os.environ.get("SOCIOLECT_DATA", "data"), "siarad").absolute()
-SWITCHBOARD = SIARAD.with_name("switchboard")
-MANUAL = Path(__file__).parents[1] / "docs/mixing.md"
-
-
-def against_r(folder: Path) -> None:
-    """Fit the default models to their rows in both, and compare estimates and times."""
-    found = describe(SIARAD / "chat", SIARAD / "speakers.csv", out=folder / "runs/mixing/siarad")
-    program = re.findall(r"```r\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[0]
-    compare(folder, found.mixing_model.formula, found.utterances, program)
-
-    tables = SWITCHBOARD / "utterances.csv.gz", SWITCHBOARD / "speakers.csv"
-    um = variable(*tables, variants=["um", "uh"], out=folder / "um")
-    formula = re.sub(r"\w*birth_year", r"I((\g<0> - 1950) / 10)", um.model.formula)
-    # At its default tolerance, lme4 stops short here. Adding up the tokens only makes it quicker.
-    program = f"""library(lme4)
-tokens <- transform(read.csv("um/tokens.csv"), um = variant == "um", uh = variant == "uh")
-rows <- aggregate(cbind(um, uh) ~ speaker + partner + conversation + gender + birth_year +
-  partner_gender + partner_birth_year, tokens, sum)
-model <- glmer(cbind(um, uh) ~ {formula.partition("~")[2]}, data = rows, family = binomial,
-  control = glmerControl("bobyqa", tolPwrss = 1e-13))
-summary(model)"""
-    compare(folder, formula, um.tokens, program)
+DATA = Path(os.environ.get("SOCIOLECT_DATA", "data")).absolute()
+# Each of 2,000 people has six conversations of ten tokens, which makes 60,000 tokens.
+MANY_SPEAKERS = World(people=2000, rounds=6, turns=0, planted={"gender": -1, "partner_habit": 0.4})
 
 
-def compare(folder: Path, formula: str, rows: pd.DataFrame, program: str) -> None:
-    """Fit a formula, and run a program that fits it in R."""
-    start = perf_counter()
-    ours = regress(formula, rows).effects
-    seconds = perf_counter() - start
-    timed = re.sub(r"(?ms)^(model <- .*?)\nsummary.*", r"took <- system.time(\1)[[3]]", program)
-    timed += "\nwrite.csv(cbind(coef(summary(model)), took))"
-    (folder / "fit.R").write_text(timed)
-    printed = subprocess.check_output(["Rscript", "fit.R"], cwd=folder, text=True)
-    theirs = pd.read_csv(io.StringIO(printed), index_col=0).iloc[1:]
-    apart = abs(ours["estimate"].to_numpy() - theirs["Estimate"])
-    errors = ours["standard_error"].to_numpy() / theirs["Std. Error"]
-    print(f"{formula}\nEstimates differ by up to {apart.max():.5f}.")
-    print(f"Our standard errors are {errors.min():.3f} to {errors.max():.3f} of lme4's.")
-    took = theirs["took"].iloc[0]
-    print(f"Ours {seconds:.1f} s, lme4 {took:.1f} s: {took / seconds:.0f} times as fast.")
+def differences_from_r(folder: Path, printed: str) -> pd.DataFrame:
+    """Compare what a folder's `model.R` printed with each of its tables for a paper.
+
+    Returns:
+        For each table, its numbers of estimates and tests, and the largest difference in each.
+    """
+    rows = {}
+    for section in printed.split("==== tables/")[1:]:
+        name, _, text = section.partition(" ====\n")
+        fixed_part, _, rest = text.partition(" Groups ")
+        r_estimates = re.findall(r" (-?\d\S*) +\d\S*$", fixed_part, re.MULTILINE)
+        r_tests = re.findall(r"(\S+) +\d+$", rest.partition("chi_square")[2], re.MULTILINE)
+
+        table = pd.read_csv(folder / "tables" / f"{name}.csv")
+        has_estimate = table["SE"].notna() | (table["factor"] == "intercept")
+        estimates = table["log odds"][has_estimate].to_numpy()
+        chi_squares = table["chi-square"].dropna().to_numpy()
+        # A table leaves out the estimates that it withholds, so each is paired with R's nearest.
+        distances = np.abs(estimates[:, None] - np.array(r_estimates, float)).min(axis=1)
+        rows[name] = {
+            "estimates": len(estimates),
+            "estimate difference": distances.max(),
+            "tests": len(chi_squares),
+            "chi-square difference": np.abs(chi_squares - np.array(r_tests, float)).max(initial=0),
+        }
+    return pd.DataFrame.from_dict(rows, orient="index")
 
 
-def siarad(folder: Path, times: int) -> list[str]:
-    """Copy Siarad some times, and give the arguments that describe the copies."""
-    (chat := folder / f"chat{times}").mkdir()
-    for path in (SIARAD / "chat").glob("*.cha"):
-        for number in range(times):
+def run_model_r(folder: Path) -> str:
+    """Run a folder's `model.R`, and return what it prints."""
+    command = ["Rscript", "model.R"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+def bangor(name: str, scratch: Path, n_copies: int) -> list[str]:
+    """Copy Miami or Siarad some times, and give the arguments that describe the copies."""
+    chat = scratch / f"{name}{n_copies}"
+    chat.mkdir(exist_ok=True)
+    for path in (DATA / name / "chat").glob("*.cha"):
+        for number in range(n_copies):
             shutil.copy(path, chat / f"{path.stem}x{number}.cha")
-    table = copied(SIARAD / "speakers.csv", folder, times, ["conversation"])
-    return ["describe", str(chat), f"--speakers={table}"]
+    speakers = copied(DATA / name / "speakers.csv", scratch, n_copies, ["conversation"])
+    return ["describe", str(chat), f"--speakers={speakers}"]
 
 
-def switchboard(folder: Path, times: int) -> list[str]:
+def switchboard(scratch: Path, n_copies: int) -> list[str]:
     """Copy Switchboard some times, with other people, and give the arguments that study "um"."""
-    talk = copied(SWITCHBOARD / "utterances.csv.gz", folder, times, ["conversation", "speaker"])
-    table = copied(SWITCHBOARD / "speakers.csv", folder, times, ["speaker"])
-    return ["variable", str(talk), f"--speakers={table}", "--variants", "um", "uh"]
+    folder = DATA / "switchboard"
+    talk = copied(folder / "utterances.csv.gz", scratch, n_copies, ["conversation", "speaker"])
+    speakers = copied(folder / "speakers.csv", scratch, n_copies, ["speaker"])
+    return ["variable", str(talk), f"--speakers={speakers}", "--variants", "um", "uh"]
 
 
-def copied(path: Path, folder: Path, times: int, ids: list[str]) -> Path:
+def many_speakers(scratch: Path) -> list[str]:
+    """Make up a corpus of 2,000 speakers, and give the arguments that study "um"."""
+    corpus = fillers(MANY_SPEAKERS, seed=0)
+    path = scratch / "many_speakers.csv"
+    corpus.to_pandas().merge(corpus.to_pandas("speakers")).to_csv(path, index=False)
+    return ["variable", str(path), "--variants", "um", "uh"]
+
+
+def copied(path: Path, scratch: Path, n_copies: int, id_columns: list[str]) -> Path:
     """Write a table some times over, with other ids in each copy."""
     table = pd.read_csv(path, dtype=str, keep_default_na=False)
-    copy = folder / f"{path.parent.name}{times}-{path.name.removesuffix('.gz')}"
-    for number in range(times):
-        own = table.assign(**{name: table[name] + f"x{number}" for name in ids})
-        own.to_csv(copy, mode="a", header=not number, index=False)
-    return copy
+    copies = [
+        table.assign(**{name: table[name] + f"x{number}" for name in id_columns})
+        for number in range(n_copies)
+    ]
+    target = scratch / f"{path.parent.name}{n_copies}-{path.name.removesuffix('.gz')}"
+    pd.concat(copies).to_csv(target, index=False)
+    return target
 
 
-def whole_command(folder: Path, arguments: list[str]) -> float:
-    """The seconds that a command takes."""
-    command, quiet = [sys.executable, "-m", "sociolect", *arguments], subprocess.DEVNULL
-    start = perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet)
+def run_command(scratch: Path, arguments: list[str]) -> float:
+    """Run a command that writes into `out`, and print and return the CPU seconds that it takes."""
+    shutil.rmtree(scratch / "out", ignore_errors=True)
+    command = [sys.executable, "-m", "sociolect", *arguments, f"--out={scratch / 'out'}"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    seconds = perf_counter() - start
-    print(
-        f"{Path(arguments[1]).name}: {seconds:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB.", flush=True
-    )
+    seconds = usage.ru_utime + usage.ru_stime
+    name = Path(arguments[1]).name
+    print(f"{name}: {seconds:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB.", flush=True)
     return seconds
 
 
+def speed(scratch: Path) -> None:
+    """Time each corpus at its own size."""
+    for arguments in (
+        bangor("siarad", scratch, 1),
+        switchboard(scratch, 1),
+        many_speakers(scratch),
+    ):
+        run_command(scratch, arguments)
+
+
+def growth(scratch: Path) -> None:
+    """Time the real corpora at ten times their size."""
+    corpora: list[Callable[[int], list[str]]] = [
+        lambda n_copies: bangor("siarad", scratch, n_copies),
+        lambda n_copies: switchboard(scratch, n_copies),
+    ]
+    for arguments_for in corpora:
+        once = run_command(scratch, arguments_for(1))
+        tenfold = run_command(scratch, arguments_for(10))
+        print(f"Ten times the corpus takes {tenfold / once:.1f} times as long.", flush=True)
+
+
+def lme4(scratch: Path) -> None:
+    """Fit every table again in R."""
+    miami = ["describe", str(DATA / "miami/chat"), f"--speakers={DATA / 'miami/speakers.csv'}"]
+    for arguments in (miami, bangor("siarad", scratch, 1), switchboard(scratch, 1)):
+        run_command(scratch, arguments)
+        start = perf_counter()
+        printed = run_model_r(scratch / "out")
+        print(f"model.R: {perf_counter() - start:.0f} s.")
+        print(differences_from_r(scratch / "out", printed).to_string(), flush=True)
+
+
+def main(arguments: Sequence[str]) -> None:
+    """Run the parts that are named, or all."""
+    parts = {"speed": speed, "growth": growth, "lme4": lme4}
+    with TemporaryDirectory() as scratch:
+        for name in arguments or parts:
+            parts[name](Path(scratch))
+
+
 if __name__ == "__main__":
-    with TemporaryDirectory() as name:
-        scratch = Path(name)
-        for corpus in (siarad, switchboard):
-            once, tenfold = (whole_command(scratch, corpus(scratch, times)) for times in (1, 10))
-            print(f"Ten times the corpus takes {tenfold / once:.1f} times as long.", flush=True)
-        against_r(scratch)
+    main(sys.argv[1:])

@@ -33,7 +33,7 @@ PARTS = {
     "Reports and errors": "write_report SociolectError",
 }
 IN_OWN_MODULES = {own.__name__: own for own in (StyleKit, LivePredictor, Generator)}
-FOR_THE_COMMANDS = {"switch_model", "shown", "mismatch", "wording", "write_into"}
+FOR_THE_COMMANDS = {"switch_model", "shown", "mismatch", "write_into"}
 FOR_THE_COMMANDS |= {"main_tables", "paper_tables", "page"}
 RECIPE_CLASSES = """## Classes for recipes
 
@@ -74,7 +74,8 @@ def _entry(name: str) -> Iterator[str]:
     yield from _docstring(subject)
     members = dict(vars(subject)) if inspect.isclass(subject) else {}
     if inspect.isclass(subject) and issubclass(subject, Analysis):
-        members |= {part: own for part, own in vars(Analysis).items() if part not in members}
+        for base in subject.__mro__:
+            members |= {part: member for part, member in vars(base).items() if part not in members}
     if subject is sociolect.Reading:  # its options are those of its base class
         yield from list(_docstring(ReadingOptions))[1:]
         members |= vars(ReadingOptions)

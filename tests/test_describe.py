@@ -1,6 +1,7 @@
 """`describe` as a command: its files, and its page in a browser."""
 
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,8 +9,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from sociolect import describe, write_report
-from sociolect.statistics.regression import regress
+from sociolect import describe
 from tests.bilinguals import bilinguals
 from tests.browser import opened
 from tests.builders import conversation, rows
@@ -27,12 +27,22 @@ def test_the_files_agree_and_coded_switches_are_never_lost(cli, refused):
         assert pd.read_csv(out / f"{name}.csv")["inside"].sum() == len(every) == metrics["inside"]
     assert len(chosen) == (every["word_before"] == "tickets").sum() > 0
     model, effects = metrics["mixing_model"], pd.read_csv(out / "effects.csv")
-    again = regress(model["formula"], pd.read_csv(out / "utterances.csv")).effects
-    assert again["estimate"].tolist() == pytest.approx(effects["estimate"].tolist(), abs=1e-4)
+    table = pd.read_csv(out / "tables/effects.csv")
+    assert table["log odds"].tolist() == pytest.approx(effects["estimate"].tolist(), abs=1e-4)
+    fitted = pd.read_csv(out / "model_rows/mixing_model.csv")
+    assert fitted["count"].sum() == model["utterances"] and (out / "model.R").exists()
+    assert not re.search("madeup|SP1", fitted.to_csv() + (out / "model.R").read_text())
+    assert "No utterance is mixed where “switches” is “never” (a knockout)" in printed
+    assert "The attribute “prefers” makes no significant difference" in printed
     assert {path.suffix for path in (out / "tables").glob("effects.*")} == {".csv", ".md", ".tex"}
 
     (out / "switches.csv").write_text("my codes")
-    assert json.loads(cli(*SAMPLE[:2], "--json").out)["switches"] == len(every)
+    assert (
+        json.loads(cli("describe", "sample/chat/madeup01.cha", f"--out={out}", "--json").out)[
+            "switches"
+        ]
+        == (every["conversation"] == "madeup01").sum()
+    )
     assert Path("runs/mixing/sample.earlier_0/switches.csv").read_text() == "my codes"
     assert "holds other files" in refused(*SAMPLE, "--out=runs")
     assert "Report: sent.html" in cli("report", out, "--out=sent.html").out
@@ -57,10 +67,9 @@ def test_a_tiny_corpus_gets_its_counts_and_no_estimate(said, tmp_path):
     assert "too few speakers" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
-def test_an_age_that_is_no_number_is_counted(tmp_path):
-    describe(bilinguals(6, 20, years=lambda n: 20 + n if n else "thirties"), out=tmp_path)
-    skipped = json.loads((tmp_path / "metrics.json").read_text("utf-8"))["skipped"]
-    assert skipped == {"years that is no number, taken as unknown": 1}
+def test_an_age_that_is_no_number_is_counted():
+    description = describe(bilinguals(6, 20, years=lambda n: 20 + n if n else "thirties"))
+    assert description.metrics["skipped"] == {"years that is no number, taken as unknown": 1}
 
 
 def test_sentences_with_no_speakers_are_not_taken_for_people(tmp_path):
@@ -90,7 +99,7 @@ def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path)
     assert rows(tmp_path / "out/switches.csv")[-1]["left"] == "'=A1 zoë"
     assert {row[awkward] for row in rows(tmp_path / "out/utterances.csv")} == {"'=2+2", "'NA"}
 
-    with opened(write_report(found, tmp_path / "page.html")) as page:
+    with opened(tmp_path / "out/report.html") as page:
         assert page.locator(".findings p").all_inner_texts() == found.findings
         assert "model-labelled" in page.inner_text(".warnings") and not page.locator("b, i").count()
         page.get_by_label("Conversation").select_option("z<i>&")
@@ -104,7 +113,7 @@ def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path)
         assert (
             {"P18", "P19", "Spanish"} < timeline
             and "=2+2" in scatter
-            and "in longer utterances" in forest
+            and "in longer utterances, for each doubling of length" in forest
         )
 
         part = page.locator(".concordance")

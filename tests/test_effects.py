@@ -6,16 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
-from scipy.stats import binom
+from scipy.stats import binom, false_discovery_control
 
 from sociolect import SociolectError, describe
+from sociolect.corpora.talk import attributes_of
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.triggers import triggers
-from sociolect.statistics import laplace
-from sociolect.statistics.formulas import quoted, read_formula
+from sociolect.mixing.utterances import Utterances
+from sociolect.statistics import fitting
+from sociolect.statistics.expressions import quoted
+from sociolect.statistics.formulas import read_formula
 from sociolect.statistics.regression import regress
 from tests.bilinguals import bilinguals
 from tests.builders import conversation
+from tests.test_regression_tables import made_up
 
 # From lme4 1.1.31 on the sample's utterances.csv, with glmerControl("bobyqa", tolPwrss = 1e-13).
 LME4 = {
@@ -40,36 +44,42 @@ LME4 = {
 }
 
 
-def test_the_estimates_are_those_of_lme4():
-    rows = describe("sample/chat", "sample/speakers.csv").utterances
+def test_the_estimates_are_those_of_lme4(sample):
+    talk = TaggedTalk(sample.values(), ("spa", "eng"))
+    rows = Utterances(talk, attributes_of(talk, ())).table
     for formula, (terms, rest) in LME4.items():
         model = regress(formula, rows)
         estimates, errors = zip(*terms.values(), strict=True)
         assert model.effects["term"].tolist() == list(terms)
         assert model.effects["estimate"].tolist() == pytest.approx(estimates, abs=1e-3)
-        assert model.effects["standard_error"].tolist() == pytest.approx(errors, rel=0.02)
+        assert np.sqrt(model.fit.covariance.diagonal()[1:]) == pytest.approx(errors, rel=0.02)
         assert [model.intercept, *model.deviations.values()] == pytest.approx(rest, abs=2e-3)
 
 
-def test_the_default_models_table_is_that_of_lme4():
-    found = describe(bilinguals(15, 60, age=-0.03, heard=1.0, school=lambda n: "abc"[n % 3]))
-    model, rows = found.mixing_model, found.utterances
-    estimates = [-0.0225, -0.1878, 0.1888, 0.2753, 0.4286, 0.6722, -0.062, 0.2061, -0.3372, 0.3804]
-    assert found.effects["estimate"][:10].tolist() == pytest.approx(estimates, abs=3e-3)
-    drop1 = [7.966, 0.5785, 0.9002, 2.8943, 6.7477, 0.1059, 0.6362, 1.4612, 1.0845, 0.1623, 0.2]
-    assert model.tests["chi_square"][:11].tolist() == pytest.approx(drop1, abs=2e-3)
+# From lme4 1.1.31's glmer and drop1: the estimates, and each test's chi-square and df.
+DROP1 = {
+    "x:I(age > 4e1) + (1 | speaker)": ([0.1576, 0.4712, 0.1726], [13.6746], [2]),
+    "gender:x + slot:x + (1 | speaker)": (
+        [0.1538, 0.0619, 0.4589, 0.0624, -0.0515],
+        [5.6006, 0.3282],
+        [1, 2],
+    ),
+    "slot + x + (x - 1 | speaker) + (1 | word)": (
+        [-0.2647, -3e-04, 1.1625, 0.259],
+        [48.6553, 6.8912],
+        [2, 1],
+    ),
+    "x + (1 + x | speaker)": ([0.1447, 0.2584], [6.3019], [1]),
+}
 
-    table = next(one for one in found.paper_tables() if one.name == "mixing_model").to_pandas()
-    table = table.assign(factor=table["factor"].replace("", None).ffill()).set_index("factor")
-    schools = rows.groupby("school").agg({"mixed": ["size", "mean"], "speaker": "nunique"})
-    shown = table.loc["school", ["utterances", "%", "speakers"]][1:].to_numpy(float)
-    assert shown == pytest.approx(schools.to_numpy() * [1, 100, 1])
-    assert table.loc["school", "df"].tolist() == [2, "", "", ""]
-    figures = table["log odds"].iloc[[0, -2]].astype(float)  # the intercept, and speakers' spread
-    assert figures.tolist() == pytest.approx([-0.7472, 0.4909], abs=0.01)
-    # drop1's p is 0.009. The table's are those that allow for drift.
-    tested, _, heard = table.loc["right after hearing a mixed utterance", "p"]
-    assert tested == heard == f"{model.term('heard_mixed').p:.4f}" and float(heard) > 0.02
+
+@pytest.mark.parametrize("terms", DROP1)
+def test_a_formula_means_what_it_does_in_r(terms):
+    estimates, chi_squares, dfs = DROP1[terms]
+    model = regress(f"mixed ~ {terms}", made_up().query("slot != 'alone'"))
+    assert model.fit.coefficients == pytest.approx(estimates, abs=1e-3)
+    assert model.tests["chi_square"].tolist() == pytest.approx(chi_squares, abs=2e-3)
+    assert model.tests["df"].tolist() == dfs
 
 
 @pytest.mark.parametrize(
@@ -80,6 +90,7 @@ def test_the_default_models_table_is_that_of_lme4():
         ("I((x > 0) - (z > 0))", [-1, 0, 1, 0]),
         ('I(x == "1")', [0, 1, 0, 0]),
         ("I(factor(x) == 2)", [0, 0, 1, 0]),
+        ("I(x * 1e3 + 5E-1)", [0.5, 1000.5, 2000.5, 3000.5]),
         ("I(-x^2)", [0, -1, -4, -9]),
         ('I(g > "a")', [1, 0, 1, 0]),
         ("relevel(factor(x), ref = 2)", ["1", "0", "2", "3"]),
@@ -89,7 +100,8 @@ def test_the_default_models_table_is_that_of_lme4():
 )
 def test_a_term_has_the_values_or_the_levels_that_r_gives_it(term, in_r):
     table = pd.DataFrame({"x": range(4), "z": [1, 1, 0, 2], "g": list("baca")})
-    values = read_formula(f"z ~ {term} + (1 | g)", list(table)).variables[0].values(table)
+    (variable,) = read_formula(f"z ~ {term} + (1 | g)", list(table)).variables.values()
+    values = variable.values(table)
     assert list(values.cat.categories if values.dtype == "category" else values) == in_r
 
 
@@ -105,6 +117,14 @@ def test_planted_effects_and_a_trigger_are_found():
 
     words = found.triggers.set_index("word")
     assert words.index[words["q"] < 0.05].tolist() == ["like"]
+    assert words["q"].tolist() == pytest.approx(false_discovery_control(words["p"]))
+
+    # The default model's table counts its rows as pandas does.
+    table = next(table for table in found.paper_tables() if table.name == "mixing_model")
+    levels = table.to_pandas().set_index("level").loc[list("abc"), ["utterances", "%", "speakers"]]
+    schools = found.utterances.groupby("school")
+    counts = schools.agg({"mixed": ["size", "mean"], "speaker": "nunique"}).to_numpy()
+    assert levels.to_numpy(float) == pytest.approx(counts * [1, 100, 1])
 
 
 def test_a_pet_word_of_the_keenest_switchers_is_no_trigger():
@@ -159,15 +179,15 @@ def rows():
 @pytest.mark.parametrize(
     ("column", "sentence"),
     [
-        (lambda t: 1, "z has one value throughout"),
-        (lambda t: "a", "z has one value throughout"),
-        (lambda t: 3 - 2 * t.x, "z is collinear with x"),
-        (lambda t: t.mixed * (t.index % 7 == 0), "always happens where z is 1 (separation). So 52"),
+        (lambda t: 1, "“z” has one value throughout"),
+        (lambda t: "a", "“z” has one value throughout"),
+        (lambda t: 3 - 2 * t.x, "“z” is collinear with “x”"),
+        (lambda t: t.mixed * (t.index % 7 == 0), "“z” is 1 (a knockout), so those 52"),
         (
             lambda t: np.where((t.mixed == 0) & (t.index % 7 == 0), "a", "b"),
-            "it never happens where z is a",
+            "No utterance meets “mixed” where “z” is “a”",
         ),
-        (lambda t: t.speaker < 2, "z rests on 2 speakers"),
+        (lambda t: t.speaker < 2, "“z” rests on too few speakers"),
         (lambda t: (t.mixed + t.index // 30 % 5) / 1e4, "over 1,000-fold"),
         (lambda t: t.x + 1e-3 * np.sin(t.index), None),
     ],
@@ -188,7 +208,7 @@ def test_a_term_that_the_data_cant_support_gets_a_sentence(rows, column, sentenc
         (lambda t: t[:0], "its rows have 0."),
         (lambda t: t.assign(x=t.x.where(t.speaker < 2)), "have 30, but only 2 without those that"),
         (lambda t: t.assign(mixed=1 * (t.index < 9)), "happens in 9 of the 900"),
-        (lambda t: t.assign(x=t.mixed + t.index / 1000), "x foretells the outcome without"),
+        (lambda t: t.assign(x=t.mixed + t.index / 1000), "follows without fail from “x”"),
         (lambda t: t.assign(mixed=t.speaker % 2), "every speaker has one outcome"),
     ],
 )
@@ -198,7 +218,7 @@ def test_a_model_that_the_data_cant_support_gets_a_sentence(rows, change, senten
 
 
 def test_a_fit_that_is_cut_short_gives_no_estimate(rows, monkeypatch):
-    monkeypatch.setattr(laplace, "_OPTIMIZER", {"maxit": 1})
+    monkeypatch.setattr(fitting, "_MOST_STEPS", 1)
     model = regress("mixed ~ x + (1 | speaker)", rows)
     assert model.effects.empty and "did not converge" in model.warnings[0]
 
@@ -206,16 +226,24 @@ def test_a_fit_that_is_cut_short_gives_no_estimate(rows, monkeypatch):
 def test_two_interviewers_say_nothing_of_partners_at_large(rows):
     rows["partner"] = rows.index // 30 % 2
     model = regress("mixed ~ x + woman + (1 | speaker)", rows.assign(woman=rows["partner"]))
-    assert model.effects["term"].tolist() == ["x"] and "1 partner, too few" in model.warnings[0]
+    assert model.effects["term"].tolist() == ["x"] and "too few partners" in model.warnings[0]
 
 
 def test_few_speakers_widen_the_interval_of_what_only_differs_between_them(rows):
-    model = regress("mixed ~ x + z + (1 | speaker)", rows[rows.speaker < 8].assign(z=rows.speaker))
-    widths = np.log(model.effects["high"] / model.effects["odds_ratio"])
-    t_with_6 = 2.4469 * (8 / 6) ** 0.5
-    assert (widths / model.effects["standard_error"]).tolist() == pytest.approx(
-        [1.96, t_with_6], 1e-3
+    model = regress(
+        "mixed ~ x + z + (1 | speaker)", rows[rows.speaker < 8].assign(z=rows.speaker % 3)
     )
+    assert model.effects["df"].tolist() == [np.inf, 6]
+    scales = model.effects["standard_error"] / np.sqrt(model.fit.covariance.diagonal()[1:])
+    assert scales.tolist() == pytest.approx([1, (8 / 6) ** 0.5])
+
+    # So it is for an interaction that has to stand in for its main effect.
+    coded = rows.assign(z=rows.speaker % 2)
+    assert regress("mixed ~ factor(z):factor(x) + (1 | speaker)", coded).tests["f"].notna().all()
+
+    # The same goes for any other group with a random effect.
+    rows = rows.assign(word=rows.index // 30 % 10, z=rows.index // 30 % 10)
+    assert regress("mixed ~ z + (1 | speaker) + (1 | word)", rows).term("z").df == 8
 
 
 def test_a_columns_name_stays_a_name(tmp_path, monkeypatch):
@@ -246,7 +274,9 @@ def test_codes_are_categories_by_default_and_numbers_in_a_formula_as_in_r():
         ("mixed ~ x$y + (1 | speaker)", "$ has no meaning"),
         ("mixed ~ x", "needs a random effect"),
         ("mixed ~ x + (1 | speaker", "a bracket has no partner"),
-        ("mixed ~ x + (1 + x | speaker)", "Write ||"),
+        ("mixed ~ x + (0 | speaker)", "a 1 or a column must stand before the |"),
+        ("mixed ~ x + factor(x) + (1 | speaker)", "two codings of one column"),
+        ("mixed ~ x + (factor(partner) | speaker)", "the most is 12"),
         ("mixed ~ x - 1 + (1 | speaker)", "keep the intercept"),
         ("mixed ~ x partner + (1 | speaker)", "between them"),
         ("mixed ~ x + + (1 | speaker)", "no term beside it"),
@@ -260,7 +290,7 @@ def test_codes_are_categories_by_default_and_numbers_in_a_formula_as_in_r():
         ("mixed ~ (x + partner)^9 + (1 | speaker)", "too many interactions"),
         ("mixed ~ " + "(" * 1500 + "x" + ")" * 1500 + " + x x + (1 | speaker)", "between them"),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_a_formula_that_cant_be_read_says_why(rows, formula, message):
     with pytest.raises(SociolectError) as error:

@@ -14,6 +14,7 @@ from benchmarks import findings
 from benchmarks.worlds import World
 from sociolect import Corpus, SociolectError, describe
 from sociolect.statistics.drift import Neighbours
+from sociolect.statistics.regression import regress
 from tests.bilinguals import bilinguals
 
 
@@ -22,17 +23,38 @@ def test_few_claims_are_made_of_talk_with_no_effect():
     names = ("topics of 10", "habits, no topics", "recurring people")
     made = []
     for world in map(findings.NULL.get, names):
-        claims = findings.rates(replace(world, turns=world.turns // 2), 2)
-        made += [rate for kind, rate in claims.items() if findings.is_false(kind, world)]
-    assert len(made) > 60 and np.mean(made) < 0.06
+        for seed in range(2):
+            description = findings.described(replace(world, turns=world.turns // 3), seed)
+            claims = findings.description_claims(description)
+            made += [
+                is_made for claim, is_made in claims.items() if findings.is_false(claim, world)
+            ]
+    assert len(made) > 200 and np.mean(made) < 0.06
 
 
-def test_drift_is_not_taken_for_priming_in_a_formula_of_ones_own():
-    plain = "mixed ~ own_mixed + heard_mixed + (1 | speaker)"
-    found = describe(findings.bilinguals(World(topic=10), 0), formula=plain)
-    own = found.effects
-    assert (own["estimate"] > 2 * own["standard_error"]).all() and (own["p"] > 0.05).all()
-    assert "; nor right after hearing a mixed utterance" in " ".join(found.findings)
+def test_a_users_formula_is_fitted_as_written_and_its_sentences_allow_for_drift():
+    formula = "mixed ~ own_mixed + I(heard_mixed > 0) + gender + (1 | speaker)"
+    description = describe(findings.bilinguals(World(topic=10), 0), formula=formula)
+    effects = description.effects
+    as_written = regress(formula, description.utterances).effects
+    pd.testing.assert_frame_equal(effects.drop(columns="checks"), as_written.drop(columns="checks"))
+    assert effects["checks"].tolist() == ["drift", "drift", ""] and (effects["p"][:2] < 0.05).all()
+
+    text = " ".join(description.findings)
+    checked = description.mixing_model.checked.term("own_mixed")
+    assert f"of their own (odds ratio {checked.odds_ratio:.2f}" in text
+    assert "effect of “own_mixed” and of “heard_mixed > 0”, which doesn't survive" in text
+    assert "People mix more" not in text and "artner" not in text
+    tables = {table.name: table.as_markdown() for table in description.paper_tables()}
+    assert "of their own †" in tables["mixing_model"]
+    assert "own near mixed" in tables["mixing_model_checked"]
+    assert "own_near_mixed" in description.page().methods
+
+
+def test_a_shared_word_that_only_hides_switches_doesnt_survive_the_placebo():
+    description = findings.described(World(), 0)
+    assert description.mixing_model.term("shared").is_significant
+    assert "But that doesn't survive the placebo check" in " ".join(description.findings)
 
 
 @pytest.mark.slow
@@ -44,7 +66,7 @@ def test_each_planted_effect_is_told_with_its_direction(name):
         "people": [
             "Younger people mix more: the odds fall by",
             "Men mix more than women",
-            "People whose school is b mix more than people whose school is a",
+            "People whose “school” is “b” mix more than people whose “school” is “a”",
             "Younger people speak Spanish more often",
             "Men speak Spanish more often than women",
         ],
@@ -55,22 +77,22 @@ def test_each_planted_effect_is_told_with_its_direction(name):
             "People mix more in utterances with a shared word",
             "People mix more right after saying a shared word",
             "People mix more right after hearing a shared word",
+            "That survives the placebo check.",
             "People mix more in longer utterances",
             "People follow their partner's language: they speak Spanish more often",
             "(q < 0.05): “like”",
-            "Age makes no clear difference to mixing (odds ratio",
+            "Age makes no significant difference to mixing (odds ratio",
         ],
     }
     assert [sentence for sentence in told[name] if sentence not in text] == []
     assert not re.search(r"_|\b(eng|spa)\b|log\(", text)
 
 
-def test_a_term_in_an_interaction_is_not_told_as_if_it_held_for_all():
-    formula = "mixed ~ age * gender + scale(partner_age) + partner_gender + (1 | speaker)"
-    found = describe(bilinguals(20, 60, age=-0.05), formula=formula)
-    assert "The effect of age depends on another term" in found.findings[1]
-    assert "Younger" not in found.findings[1] and "age" not in set(
-        found.mixing_model.tests["factor"]
+def test_an_outcome_of_a_users_is_quoted():
+    formula = "I(length > 1) ~ place + (1 | speaker)"
+    description = describe(findings.bilinguals(World(people=12), 0), formula=formula)
+    assert "“length > 1” is more likely where “place” is “inner” than" in " ".join(
+        description.findings
     )
 
 
@@ -84,11 +106,12 @@ def test_the_sums_of_neighbours_equal_their_definitions():
         for whose, own in enumerate((True, False)):
             before = [n for n in range(start, row) if (speaker[n] == speaker[row]) == own]
             known = [values[n] for n in before if not np.isnan(values[n])]
-            assert neighbours.recent(values)[whose][row] == sum(known[-3:])
+            last_three = ([np.nanmean(values)] * 3 + known)[-3:]
+            assert neighbours.recent(values)[whose][row] == pytest.approx(sum(last_three), abs=1e-6)
             faded = sum(max(1 - (row - n - 1) / 5, 0) * centred[n] for n in before)
-            assert neighbours.fading(values, 5, 8)[whose][row] == pytest.approx(faded)
+            assert neighbours.fading(values, 5)[whose][row] == pytest.approx(faded, abs=1e-6)
         coming = sum(max(1 - (n - row) / 5, 0) * centred[n] for n in range(row, end))
-        assert neighbours.coming(centred, 5)[row] == pytest.approx(coming)
+        assert neighbours.coming(centred, 5)[row] == pytest.approx(coming, abs=1e-6)
 
 
 def welsh(corpus):
@@ -113,7 +136,7 @@ def test_communities_are_measured_in_their_own_languages_and_their_effects_compa
     tables = [f"--speakers={name}-people.csv" for name in corpora]
     printed = cli("describe", "bay.csv", "hill.csv", *tables).out
     assert "hill (English and Welsh)" in printed and printed.count("The corpora differ in") == 1
-    assert "differ in the effect “age”" in printed and "leave out school: not every" in printed
+    assert "differ in the effect “age”" in printed and "leave out “school”: not every" in printed
 
     out, alone = Path("runs/mixing/bay-hill"), describe("bay.csv").corpus["m_index"].item()
     assert pd.read_csv(out / "corpus.csv", index_col="corpus")["m_index"]["bay"] == pytest.approx(

@@ -225,14 +225,14 @@ BANGOR = {
         [0.8404, 0.0427],
         [616, 546, 611, 441, 328, 535],
         {"pero": 105, "so": 45, "like": 42},
-        1.49,
+        1.17,
     ),
     "siarad": (
         [11661, 2799, 3043, 132, 6861, 5264],
         [0.0895, 0.0452],
         [964, 3376, 1908, 210, 714, 399],
         {"because": 449, "really": 423, "anyway": 203},
-        1.06,
+        0.98,
     ),
 }
 
@@ -248,5 +248,5 @@ def test_the_bangor_corpora(data, name):
     assert stretches.groupby([stretches["length"] > 1, "place"]).size().tolist() == places
     assert dict(found.insertions[["word", "uses"]][:3].to_numpy()) == lone
     assert found.triggers.query("q < 0.05 and word in @lone").empty and found.warnings == []
-    assert found.mixing_model.term("heard_mixed").odds_ratio == pytest.approx(heard, abs=0.05)
+    assert found.mixing_model.term("heard_mixed").odds_ratio == pytest.approx(heard, abs=0.005)
     assert "People follow their partner's language" in " ".join(found.findings)

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -14,6 +13,7 @@ from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.talk import attributes_of
 from sociolect.mixing.stretches import stretches
 from sociolect.mixing.talk import TaggedTalk
+from sociolect.results.frames import write_frame
 from tests.bilinguals import bilinguals
 from tests.builders import LANGUAGES, conversation, lines
 
@@ -107,32 +107,45 @@ def test_lone_items_are_counted_by_use_and_by_person_or_left_out():
         describe(LOANS, loans=["perro"])
 
 
+@pytest.fixture(scope="module")
+def uncoded():
+    corpus = bilinguals(8, 60)
+    return corpus, describe(corpus, formula="~ 1 + (1 | speaker)")
+
+
+def coded(table):
+    sheet = table.sample(frac=0.9, random_state=0)
+    return sheet.assign(Function=["Quote" if n % 3 else "aside" for n in range(len(sheet))])
+
+
 @pytest.mark.parametrize("rows", ["switches", "stretches", "utterances"])
-def test_her_codes_are_counted_chosen_and_modelled(rows, cli, refused):
-    words = bilinguals(8, 60).to_pandas("words")
-    words.merge(bilinguals(8, 60).to_pandas("speakers")).to_csv("talk.csv", index=False)
-    found = describe("talk.csv", formula="~ 1 + (1 | speaker)")
-    sheet = getattr(found, rows).sample(frac=0.9, random_state=0)
-    sheet["Function"] = ["Quote" if n % 3 else "aside" for n in range(len(sheet))]
-    sheet.to_csv("coded.csv", index=False)
+def test_her_codes_are_counted_chosen_and_modelled(rows, uncoded, tmp_path):
+    corpus, description = uncoded
+    sheet = coded(getattr(description, rows))
     quotes = sheet[sheet["Function"] == "Quote"]
 
-    formula = '--formula=I(function == "Quote") ~ age + (1 | speaker)'
-    given = ["describe", "talk.csv", "--codes=coded.csv", "--out=out"]
-    printed = cli(*given, formula, "--where", "function=quote").out
-    assert f"{len(sheet)} {rows} of 16 speakers" in printed
-    counts = pd.read_csv("out/codes.csv").set_index(["code", "value"])
+    found = describe(corpus, codes=sheet, formula='I(function == "Quote") ~ age + (1 | speaker)')
+    assert f"{len(sheet)} {rows} of 16 speakers" in found.main_tables()[2].title
+    counts = found.codes.set_index(["code", "value"])
     assert counts.index.tolist() == [("function", "Quote"), ("function", "aside")]
     assert counts.loc["function", "Quote"][[rows, "people"]].tolist() == [len(quotes), 16]
     place = [name for name in ("conversation", "utterance", "position") if name in sheet]
-    chosen = pd.read_csv(f"out/chosen_{rows}.csv")[place]
+    chosen = found.rows_where({"function": "quote"})[rows][place]
     assert chosen.to_numpy().tolist() == sorted(quotes[place].to_numpy().tolist())
+    with pytest.raises(SociolectError, match=r'no function is "joke"\. There are: aside, quote'):
+        found.rows_where({"function": "joke"})
     # The new table has her codes, so it can take her sheet's place.
-    again = describe("talk.csv", codes=Path("out", f"{rows}.csv"), formula="~ 1 + (1 | speaker)")
+    write_frame(tmp_path / "new.csv", getattr(found, rows), for_r=rows == "utterances")
+    again = describe(corpus, codes=tmp_path / "new.csv", formula="~ 1 + (1 | speaker)")
     assert again.codes[rows].tolist() == counts[rows].tolist()
-    assert 'no function is "joke". There are: aside, quote' in refused(
-        *given, "--where=function=joke"
-    )
+
+
+def test_the_command_writes_the_rows_that_have_a_code(cli):
+    sheet = describe("sample/chat/madeup01.cha").stretches.assign(function="quote")[:3]
+    sheet.to_csv("coded.csv", index=False)
+    options = ("--codes=coded.csv", "--out=out", "--where", "function=quote")
+    assert "3 stretches match" in cli("describe", "sample/chat/madeup01.cha", *options).out
+    assert pd.read_csv("out/chosen_stretches.csv")["words"].tolist() == sheet["words"].tolist()
 
 
 def test_a_code_may_have_a_name_that_another_table_of_ours_uses(tmp_path):

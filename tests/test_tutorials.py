@@ -14,31 +14,60 @@ DOCS = Path(__file__).parents[1] / "docs"
 pytestmark = pytest.mark.slow
 
 
-def wording(text):
-    """A text without its spacing and its figures, which may differ a little between machines."""
-    return " ".join(re.sub(r" ?\[\d+%\]|[-+<]?\d[\d,.]*", " ", text).split())
+FIGURE = re.compile(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?")
+
+
+def without_figures(text):
+    """A text with plain spacing, and with § for each of its figures."""
+    return FIGURE.sub("§", " ".join(text.split()))
+
+
+def is_shown(expected, printed):
+    """Whether some text was printed. A decimal's last digit may differ by 1 between machines."""
+    wording, whole = without_figures(expected), without_figures(printed)
+    figures = FIGURE.findall(printed)
+    for match in re.finditer(f"(?={re.escape(wording)})", whole):
+        following = figures[whole.count("§", 0, match.start()) :]
+        if all(map(is_close, FIGURE.findall(expected), following)):
+            return True
+    return False
+
+
+def is_close(expected, printed):
+    n_decimals = len(expected.partition(".")[2])
+    difference = float(expected.replace(",", "")) - float(printed.replace(",", ""))
+    return abs(difference) <= (1.01 * 10**-n_decimals if n_decimals else 0)
 
 
 def follow(cli, name):
     """Run a tutorial's commands and programs, and count the outputs that were as it shows them."""
-    page, printed, shown = (DOCS / name).read_text("utf-8"), "", 0
-    for kind, block in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
+    printed = ""
+    n_shown = 0
+    for kind, block in re.findall(
+        r"```(\w+)\n(.*?)```", (DOCS / name).read_text("utf-8"), re.DOTALL
+    ):
         if kind == "python":
             exec(block, {})
         elif kind == "sh":
             outputs = [cli(*shlex.split(command)[1:]) for command in block.splitlines()]
-            printed = wording(" ".join(output.err + output.out for output in outputs))
+            printed = " ".join(output.err + output.out for output in outputs)
         else:
-            shown += 1
-            for line in block.replace("…", "").splitlines():
-                assert wording(line) in printed, printed
-    return shown
+            n_shown += 1
+            for piece in re.split("[…\n]", block):
+                assert is_shown(piece, printed), f"{piece}\n{printed}"
+    return n_shown
+
+
+def test_a_figure_that_differs_is_noticed():
+    printed = "Of 1,200 tokens, 3 are odd (odds ratio 0.49). Of 90 tokens, 3 are odd."
+    assert is_shown("Of 90  tokens", printed) and is_shown("odds ratio 0.48)", printed)
+    assert not is_shown("Of 91 tokens", printed) and not is_shown("odds ratio 0.47)", printed)
 
 
 def test_from_a_question_through_a_coded_sheet_to_a_table(cli):
     assert follow(cli, "tutorial-variables.md") == 2
     table = Path("um/tables/model.md").read_text("utf-8").partition("\n\n")[2]
-    assert wording(table) in wording((DOCS / "tutorial-variables.md").read_text("utf-8"))
+    assert is_shown(table, (DOCS / "tutorial-variables.md").read_text("utf-8"))
     slot = pd.read_csv("um/effects.csv", index_col="term").loc["slot"]
     assert slot["low"] < 2.23 < slot["high"]  # exp(0.8)
 

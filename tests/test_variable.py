@@ -141,8 +141,9 @@ def test_one_variant_is_a_rate_and_three_are_each_set_against_the_rest(small):
     assert list(signs.index) == ["um", "uh", "w"] and signs[:2].tolist() == [-1, 1]
 
 
-def test_a_coded_sheet_is_used_and_nothing_of_hers_is_lost(cli, refused, small):
-    small.to_pandas().merge(small.to_pandas("speakers")).to_csv("talk.csv", index=False)
+def test_a_coded_sheet_is_used_and_nothing_of_hers_is_lost(cli, refused):
+    corpus = fillers(World(people=8, turns=40), 0)
+    corpus.to_pandas().merge(corpus.to_pandas("speakers")).to_csv("talk.csv", index=False)
     command = ["variable", "talk.csv", "--variants", "um", "uh", "--out=out"]
     cli(*command, "--formula=~ (1 | speaker)")
     sheet = pd.read_excel("out/tokens.xlsx")
@@ -154,22 +155,32 @@ def test_a_coded_sheet_is_used_and_nothing_of_hers_is_lost(cli, refused, small):
     sheet.to_excel("out/tokens.xlsx", index=False)
     hers = Path("out/tokens.xlsx").read_bytes()
 
-    command += ["--codes=out/tokens.xlsx", "--formula=variant ~ context + (1 | speaker)"]
+    formula = "variant ~ context + (1 | speaker)"
+    command += ["--codes=out/tokens.xlsx", f"--formula={formula}"]
     printed = cli(*command).out
     assert "corrects or adds 5 tokens and excludes 7" in printed and "variant for 2 of" in printed
-    assert "People use “um” more where context is slow than where it is fast" in printed
+    assert "People use “um” more where “context” is “slow” than where it is “fast”" in printed
     assert Path("out.earlier_0/tokens.xlsx").read_bytes() == hers
     first = json.loads(Path("out/metrics.json").read_text("utf-8"))
     used = sheet[sheet["exclude"] == "no"]["variant"].str.lower()
     assert (first["total"], first["n_um"]) == (len(used), (used == "um").sum())
     assert set(pd.read_excel("out/tokens.xlsx")["partner_role"].dropna()) == {"friend"}
 
-    again = json.loads(cli(*command, "--json").out)  # from the sheet that it has just written
-    assert again["models"] == first["models"]
-    by_code = ["variable", "talk.csv", "--annotation=Context", "--variants", "slow", "fast"]
-    by_code += ["--formula=~ (1 | speaker)", "--json", "--out=code"]
-    counts = [json.loads(cli(*by_code, f"--codes={d}/tokens.xlsx").out) for d in ("out", "code")]
-    assert counts[0]["total"] == counts[1]["total"] == len(used)
+    # The sheet that it has just written can take the place of hers.
+    again = variable("talk.csv", variants=["um", "uh"], codes="out/tokens.xlsx", formula=formula)
+    assert again.model.effects["estimate"].tolist() == [
+        first["models"]["um"]["model"]["effects"][0]["estimate"]
+    ]
+    codes = "out/tokens.csv"
+    for _ in range(2):
+        options = {
+            "annotation": "Context",
+            "variants": ["slow", "fast"],
+            "formula": "~ (1 | speaker)",
+        }
+        by_code = variable("talk.csv", codes=codes, **options)
+        assert by_code.corpus["total"].item() == len(used)
+        codes = by_code.tokens
 
     sheet.assign(variant=sheet["variant"].replace("uh", "hu")).to_csv("slip.csv", index=False)
     assert 'the variant "hu" in utterance' in refused(*command, "--codes=slip.csv")
@@ -194,20 +205,27 @@ def test_an_utterances_annotation_can_be_the_variable():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["shared topics", "audience design", "matching", "last token"])
 def test_each_kind_of_talk_gets_its_true_verdict(name):
-    world, variants, true = variables.WORLDS[name]
-    made = variables.claims(variable(fillers(world, 1), variants=variants.split()))
-    claimed = {claim for claim, is_made in made.items() if is_made}
-    assert true <= claimed and len(claimed - true) <= 1
+    case = variables.CASES[name]
+    claims = variables.claims(variable(fillers(case.world, 1), variants=case.variants))
+    claimed = {subject for (_, subject), is_made in claims.items() if is_made}
+    assert set(case.truths) <= claimed
+    false_sentences = {
+        subject.removeprefix("matching ")
+        for (place, subject), is_made in claims.items()
+        if is_made and place in ("verdict", "sentence") and subject not in case.truths
+    }
+    assert len(false_sentences) <= 1
 
 
 def test_the_sample_agrees_with_lme4_and_its_planted_matching():
     found = variable("sample/fillers.csv", variants=["um", "uh"])
     # From lme4 1.1.31, on tokens.csv.
     assert found.matching["estimate"].tolist() == pytest.approx(
-        [-0.0158, -1.4005, -0.0046, -0.1459, 0.444], abs=2e-3
+        [-0.01582, -1.39826, -0.00467, -0.1495, 0.44275], abs=1e-4
     )
     assert (
-        found.verdict == "matching" and "partner's gender is no longer clear" in found.findings[2]
+        found.verdict == "matching"
+        and "partner's gender is no longer significant" in found.findings[2]
     )
 
 
@@ -215,13 +233,16 @@ def test_the_sample_agrees_with_lme4_and_its_planted_matching():
 def test_um_and_uh_in_switchboard(data):
     tables = data("switchboard/utterances.csv.gz"), data("switchboard/speakers.csv")
     found = variable(*tables, variants=["um", "uh"])
-    assert (found.model.rows, found.model.speakers, found.verdict) == (39344, 439, "matching")
-    # A prototype's estimates.
-    for table, estimates in (
-        (found.effects, [-1.482, 0.0449, -0.262, -0.0054]),
-        (found.matching, [-1.578, 0.0453, -0.010, -0.0115, 0.178]),
-    ):
-        assert (abs(table["estimate"] - estimates) < table["standard_error"] / 20).all()
+    assert (len(found.tokens), found.model.rows, found.model.speakers) == (39344, 39338, 438)
+    # From lme4 1.1.31, by model.R.
+    terms = ["gender", "birth_year", "partner_gender", "partner_birth_year"]
+    estimates = found.effects.set_index("term")["estimate"][terms]
+    assert estimates.tolist() == pytest.approx([-1.5021, 0.04684, -0.275, -0.00491], abs=5e-4)
+    chi_squares = [85.65, 38.41, 13.34, 9.30, 1.45, 17.58]
+    assert found.model.tests["chi_square"].tolist() == pytest.approx(chi_squares, abs=0.01)
+    estimates = found.matching.set_index("term")["estimate"][[*terms[2:], "partner_habit"]]
+    assert estimates.tolist() == pytest.approx([-0.0923, -0.00886, 0.1362], abs=5e-4)
+    assert found.model.factors["dialect_area"].test.df == 7
 
 
 @pytest.mark.slow
@@ -266,12 +287,35 @@ def test_a_coded_sheet_of_the_first_format_is_read_whole():
     ]
 
 
-def test_a_habit_whose_check_cant_be_fitted_gives_no_claim_of_matching(monkeypatch):
-    def failing(formula, table, *rest):
-        return regress(formula, table[:0] if "speaker:conversation" in formula else table, *rest)
+def test_a_formulas_terms_about_the_partners_talk_are_checked_against_drift():
+    corpus = fillers(World(people=20, rounds=2, turns=80, topic=10), 0)
+    terms = "gender + partner_last + partner_habit + (1 | speaker) + (1 | conversation)"
+    analysis = variable(corpus, variants=["um", "uh"], formula=f"variant ~ {terms}")
+    as_written = regress(f'I(variant == "um") ~ {terms}', analysis.tokens)
+    assert analysis.effects["estimate"].tolist() == as_written.effects["estimate"].tolist()
+    assert analysis.effects["checks"].tolist() == ["", "drift", "drift"]
+    assert list(analysis.model.checked.deviations) == ["speaker", "speaker:conversation"]
+    assert as_written.has_finding("partner_last") and not analysis.model.has_finding("partner_last")
+    assert "“partner_last”, which doesn't survive the check for drift" in analysis.findings[1]
+
+
+def test_a_term_whose_check_cant_be_fitted_gets_no_finding(small, monkeypatch):
+    def failing(formula, table, *rest, **options):
+        rows = table[:0] if "speaker:conversation" in formula else table
+        return regress(formula, rows, *rest, **options)
 
     monkeypatch.setattr("sociolect.variables.models.regress", failing)
-    found = variable("sample/fillers.csv", variants=["um", "uh"])
-    assert found.verdict == "unknown" and "partner_habit" not in set(found.matching["term"])
-    assert "the partner's habit." in " ".join(found.warnings)
-    assert found.model.terms == [] and "no figure: age; gender" in " ".join(found.warnings)
+    formula = "~ partner_habit + (1 | speaker) + (1 | conversation)"
+    analysis = variable(small, variants=["um", "uh"], formula=formula)
+    assert analysis.verdict == "unknown" and "elsewhere" not in " ".join(analysis.findings)
+    assert "they have no finding: “partner_habit”" in " ".join(analysis.warnings)
+
+
+def test_a_long_fit_shows_its_progress(small, monkeypatch, caplog):
+    monkeypatch.setattr("sociolect.statistics.regression._MANY_ROWS", 100)
+    monkeypatch.setattr("sociolect.statistics.regression._MANY_SPEAKERS", 10)
+    with caplog.at_level("INFO"):
+        n_tokens = variable(
+            small, variants=["um", "uh"], formula="~ age + (1 | speaker)"
+        ).model.rows
+    assert caplog.messages == [f"Fitting a model of “um” to {n_tokens:,} tokens.", "Testing “age”."]

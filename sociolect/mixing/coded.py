@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pandas import DataFrame, Series, concat
 
-from sociolect.corpora.annotations import Annotations
-from sociolect.corpora.model_labels import is_mark
+from sociolect.corpora.annotations import Annotations, places_by_model
+from sociolect.corpora.model_labels import BY_MODEL, is_mark
 from sociolect.corpora.tables import cell_text, column_name
 from sociolect.errors import SociolectError, closest, listed
 from sociolect.mixing.talk import TaggedTalk
@@ -18,24 +18,33 @@ Wanted = str | Sequence[str] | None
 
 
 def code_counts(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
-    """For each value of each code, the switches, stretches, utterances and people that have it."""
+    """Count the switches, stretches, utterances and people that have each value of each code.
+
+    If a model gave any labels, `model_labelled` counts the utterances that have one of those.
+    """
     clear = talk.clear["place"].to_numpy()
     kinds = {"switches": clear[talk.switches()], "stretches": clear[talk.stretches()["start"]]}
     coded = {kind: annotations.at(places) for kind, places in kinds.items()}
     people = talk.people.to_numpy()[talk.said["role"]]
+    has_marks = any(map(is_mark, annotations.codes))
+    columns = [*COLUMNS, "model_labelled"] if has_marks else list(COLUMNS)
     tables = []
     for name in annotations.codes:
         values = annotations.values(name)
-        said = talk.utterance[values.index]
-        if 0 < values.nunique() <= _MOST_VALUES and not is_mark(name):
-            behind = DataFrame({"utterances": said, "people": people[said]})
-            table = behind.groupby(values.to_numpy()).nunique()
-            table = table.assign(**{kind: own[name].value_counts() for kind, own in coded.items()})
-            table = table.fillna(0).astype(int).rename(cell_text).reset_index(names="value")
-            tables.append(table.assign(code=name))
-    return (
-        concat(tables, ignore_index=True)[list(COLUMNS)] if tables else DataFrame(columns=COLUMNS)
-    )
+        if is_mark(name) or not 0 < values.nunique() <= _MOST_VALUES:
+            continue
+        utterances = talk.utterance[values.index]
+        by_model = places_by_model(talk, name) if name + BY_MODEL in annotations.codes else set()
+        behind = {
+            "utterances": utterances,
+            "people": people[utterances],
+            "model_labelled": np.where(values.index.isin(by_model), utterances, np.nan),
+        }
+        table = DataFrame(behind).groupby(values.to_numpy()).nunique()
+        table = table.assign(**{kind: rows[name].value_counts() for kind, rows in coded.items()})
+        table = table.fillna(0).astype(int).rename(cell_text).reset_index(names="value")
+        tables.append(table.assign(code=name))
+    return concat(tables, ignore_index=True)[columns] if tables else DataFrame(columns=columns)
 
 
 def rows_where(

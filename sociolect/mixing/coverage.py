@@ -119,7 +119,7 @@ def corpus_notes(talk: TaggedTalk) -> list[str]:
     if others := +others:
         tags = listed((f"{tag} ({count:,})" for tag, count in others.most_common()), 5)
         notes.append(
-            f"The measures count clear words: those tagged {' or '.join(talk.languages)} alone. "
-            f"They pass over {counted(others.total(), 'other')}: {tags}."
+            f"The measures count unambiguous words: those tagged {' or '.join(talk.languages)} "
+            f"alone. They pass over {counted(others.total(), 'other')}: {tags}."
         )
     return notes + people_notes(talk)

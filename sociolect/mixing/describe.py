@@ -5,7 +5,7 @@ from os import PathLike
 from typing import Any, overload
 
 import numpy as np
-from pandas import DataFrame
+from pandas import DataFrame, concat
 
 from sociolect.corpora import Reading
 from sociolect.corpora.annotations import Annotations
@@ -16,22 +16,23 @@ from sociolect.corpora.talk import attributes_of
 from sociolect.errors import SociolectError, listed
 from sociolect.messages import own_messages
 from sociolect.mixing.coded import code_counts
-from sociolect.mixing.communities import Communities
+from sociolect.mixing.communities import Communities, by_distinct_name
 from sociolect.mixing.concordance import switches
 from sociolect.mixing.coverage import corpus_notes, corpus_warnings, languages_of
 from sociolect.mixing.description import Description
 from sociolect.mixing.loans import Loans, leave_out_loans
 from sociolect.mixing.measures import Mixing
 from sociolect.mixing.models import Models
+from sociolect.mixing.rendering import COMMUNITIES_RENDERER, DESCRIPTION_RENDERER
 from sociolect.mixing.stretches import parts_of_speech, stretches, word_counts
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.triggers import triggers
-from sociolect.mixing.utterances import Utterances, own_columns
+from sociolect.mixing.utterances import Utterances, reserved_columns
 from sociolect.results.concordance import talk_around
 from sociolect.results.evidence import corpus_title
 from sociolect.results.timelines import timelines
 from sociolect.statistics.convergence import convergence
-from sociolect.statistics.defaults import left_out_notes, usable_attributes
+from sociolect.statistics.defaults import choose_attributes
 from sociolect.statistics.formulas import names_in
 from sociolect.statistics.model import Model
 from sociolect.statistics.regression import regress
@@ -78,47 +79,79 @@ def describe(
         >>> mixing = sociolect.describe(tagged)
         >>> mixing.effects[["term", "odds_ratio", "low", "high"]].head(2).round(2)
              term  odds_ratio   low  high
-        0     age        0.95  0.94  0.96
-        1  gender        1.00  0.71  1.41
+        0     age        0.95  0.93  0.97
+        1  gender        0.99  0.69  1.41
     """
-    several = isinstance(corpus, list | tuple)
+    is_several = isinstance(corpus, list | tuple)
     corpora: Sequence[Any] = corpus if isinstance(corpus, list | tuple) else [corpus]
-    if several and not 2 <= len(corpora) <= MOST_CORPORA:
+    if is_several and not 2 <= len(corpora) <= MOST_CORPORA:
         raise SociolectError(f"give 2 to {MOST_CORPORA} corpora to compare, not {len(corpora)}.")
     tables = {name: options.pop(name, None) for name in ("conversations", "codes")}
     tables["speakers"] = speakers
-    each = {name: _one_each(name, own, len(corpora)) for name, own in tables.items()}
-    for_all = several and any(not isinstance(t, list | tuple | None) for t in tables.values())
+    has_a_common_table = any(
+        not isinstance(table, list | tuple | None) for table in tables.values()
+    )
+    tables = {name: _one_each(name, table, len(corpora)) for name, table in tables.items()}
 
-    counted = []
-    for place, source in enumerate(corpora):
-        own = {name: given[place] for name, given in each.items()}
-        people, reading = own.pop("speakers"), Reading(**own, **options)
-        counted.append(_Counted(source, people, reading, for_all, languages, formula, loans))
-    common = set.intersection(*({*one.usable} for one in counted))
-    descriptions = [one.described(formula, common) for one in counted]
-    found = Communities(descriptions) if several else descriptions[0]
+    prepared = [
+        _PreparedCorpus(
+            corpus=source,
+            speakers=tables["speakers"][place],
+            reading=Reading(
+                conversations=tables["conversations"][place],
+                codes=tables["codes"][place],
+                **options,
+            ),
+            partial=is_several and has_a_common_table,
+            languages=languages,
+            formula=formula,
+            loans=loans,
+        )
+        for place, source in enumerate(corpora)
+    ]
+    common_attributes = set.intersection(
+        *(set(each.default_attributes.columns) for each in prepared)
+    )
+    descriptions = [each.describe(common_attributes) for each in prepared]
+    result = side_by_side(descriptions) if is_several else descriptions[0]
     if out is not None:
-        found.save(out)
-    return found
+        result.save(out)
+    return result
 
 
-def _one_each(name: str, tables: Any, corpora: int) -> Sequence[Any]:
-    """A table for each corpus, from one for all or from a list."""
+def side_by_side(descriptions: Sequence[Description]) -> Communities:
+    """Set the descriptions of several corpora beside each other."""
+    named = by_distinct_name(descriptions)
+    return Communities(
+        name="-".join(named)[:100],
+        descriptions=named,
+        warnings=[f"{name}: {text}" for name in named for text in named[name].warnings],
+        notes=[f"{name}: {text}" for name in named for text in named[name].notes],
+        renderer=COMMUNITIES_RENDERER,
+    )
+
+
+def _one_each(name: str, tables: Any, n_corpora: int) -> Sequence[Any]:
+    """List a table for each corpus, from one for all or from a list."""
     if not isinstance(tables, list | tuple):
-        return [tables] * corpora
-    if len(tables) != corpora:
+        return [tables] * n_corpora
+    if len(tables) != n_corpora:
         raise SociolectError(
-            f"{name}: give one table for all the corpora, or one for each of the {corpora}."
+            f"{name}: give one table for all the corpora, or one for each of the {n_corpora}."
         )
     return tables
 
 
-class _Counted:
-    """A corpus that has been read, and whose models' rows are ready."""
+class _PreparedCorpus:
+    """A corpus that has been read, and whose models' rows are ready.
+
+    Attributes:
+        default_attributes: Those that its default models can support.
+    """
 
     def __init__(
         self,
+        *,
         corpus: Source,
         speakers: Source | None,
         reading: Reading,
@@ -127,77 +160,96 @@ class _Counted:
         formula: str | None,
         loans: Loans | None,
     ) -> None:
-        self.corpus, self.reading = corpus, reading
+        self._corpus = corpus
+        self._reading = reading
+        self._formula = formula
         talks = read_spoken(corpus, speakers, reading, partial)
-        talks, self.notes = without_identifiers(talks, names_in(formula or ""))
-        used = languages_of(talks.values(), languages)
-        self.talk = talk = TaggedTalk(without_false_tags(talks, used).values(), used)
+        talks, self._notes = without_identifiers(talks, names_in(formula or ""))
+        languages = languages_of(talks.values(), languages)
+        talk = TaggedTalk(without_false_tags(talks, languages).values(), languages)
         if loans is not None:
-            self.notes.append(leave_out_loans(talk, loans, reading))
-        self.attributes = attributes_of(talk, own_columns(talk.languages))
-        self.annotations = Annotations(talk, reading.skipped)
-        self.utterances = Utterances(talk, self.attributes)
-        codes = self.annotations.of_utterances.iloc[self.utterances.kept]
-        self.rows = self.annotations.beside(self.utterances.table, codes)
-        self.usable, self.left_out = usable_attributes(self.rows, self.attributes.personal)
+            self._notes.append(leave_out_loans(talk, loans, reading))
+        self._talk = talk
+        self._attributes = attributes_of(talk, reserved_columns(talk.languages))
+        self._annotations = Annotations(talk, reading.skipped)
 
-    def described(self, formula: str | None, common: Collection[str]) -> Description:
-        """Make every table, and fit the models with the attributes that all the corpora share."""
-        talk, known, notes = self.talk, self.attributes, self.annotations
-        measures, models = Mixing(talk, known), Models(talk, self.utterances, self.rows)
-        chosen = [name for name in self.usable if name in common]
-        if others := [name for name in self.usable if name not in common]:
-            self.left_out["not every corpus can support it"] = others
-        rows = {"stretch": stretches(talk, known, notes), "switch": switches(talk, known, notes)}
-        mixing = self._fit(formula, models, rows) if formula else models.of_mixing(chosen)
-        choice = models.of_choice(chosen)
-        if short := len(talk.utterances) - len(self.rows):
-            self.notes.append(
-                f"The models leave out {short:,} utterances with fewer than two clear words."
+        self._utterances = Utterances(talk, self._attributes)
+        n_short = len(talk.utterances) - len(self._utterances.kept)
+        if n_short:
+            self._notes.append(
+                f"The models leave out {n_short:,} utterances with under two unambiguous words."
             )
-        people = known.table[list(known.personal)].groupby(talk.people, sort=False)
-        clear, spoken = talk.clear["place"].to_numpy(), self.utterances.kept
+        table = concat([self._utterances.table, self._utterances.weighted_sums], axis=1)
+        codes = self._annotations.of_utterances.iloc[self._utterances.kept]
+        self._rows = self._annotations.beside(table, codes)
+        self.default_attributes = choose_attributes(self._rows, self._attributes.personal)
+
+    def describe(self, common_attributes: Collection[str]) -> Description:
+        """Make every table, and fit the models with the attributes that all the corpora share."""
+        talk = self._talk
+        attributes = self._attributes
+        chosen = self.default_attributes.only(common_attributes, "not every corpus can support it")
+        switch_table = switches(talk, attributes, self._annotations)
+        stretch_table = stretches(talk, attributes, self._annotations)
+
+        models = Models(talk, chosen.rows)
+        if self._formula:
+            other_tables = {"stretch": stretch_table, "switch": switch_table}
+            mixing_model = self._fit_formula(self._formula, other_tables)
+        else:
+            mixing_model = models.of_mixing(chosen.columns)
+        choice_model = models.of_choice(chosen.columns)
+
+        measures = Mixing(talk, attributes)
+        people = attributes.table[list(attributes.personal)].groupby(talk.people, sort=False)
+        places = talk.clear["place"].to_numpy()
+        kept = self._utterances.kept
+        in_second_language = (talk.main[kept] == 1).astype(float)
         return Description(
-            name=source_stem(self.corpus),
-            title=corpus_title(self.corpus),
+            name=source_stem(self._corpus),
+            title=corpus_title(self._corpus),
             languages=talk.languages,
             corpus=measures.corpus(),
             conversations=measures.conversations(),
             speakers=measures.speakers(),
             groups=measures.groups(),
             attributes=people.first().reset_index(drop=True),
-            switches=rows["switch"],
-            stretches=rows["stretch"],
+            switches=switch_table,
+            stretches=stretch_table,
             insertions=word_counts(talk, talk.lone_items(), by_language=True),
             shared_words=word_counts(talk, np.flatnonzero(talk.shared)),
             mixed_words=word_counts(talk, np.flatnonzero(talk.mixed)),
-            parts_of_speech=parts_of_speech(talk, notes),
-            codes=code_counts(talk, notes),
-            utterances=self.rows,
+            parts_of_speech=parts_of_speech(talk, self._annotations),
+            codes=code_counts(talk, self._annotations),
+            utterances=self._rows.drop(columns=list(self._utterances.weighted_sums)),
             triggers=triggers(talk),
-            mixing_model=mixing,
-            choice_model=choice,
-            convergence=convergence(
-                talk, spoken, 1.0 * (talk.main[spoken] == 1), np.ones(len(spoken))
-            ),
-            timelines=timelines(talk, clear, talk.language[clear], len(talk.languages)),
-            around=talk_around(talk, rows["switch"]),
-            warnings=[*corpus_warnings(talk), *mixing.warnings, *choice.warnings],
-            notes=[*corpus_notes(talk), *self.notes, *left_out_notes(self.left_out), *models.notes],
-            skipped=known.skipped + self.reading.skipped,
+            mixing_model=mixing_model,
+            choice_model=choice_model,
+            has_formula=bool(self._formula),
+            convergence=convergence(talk, kept, in_second_language, np.ones(len(kept))),
+            timelines=timelines(talk, places, talk.language[places], len(talk.languages)),
+            around=talk_around(talk, switch_table),
+            warnings=[*corpus_warnings(talk), *mixing_model.warnings, *choice_model.warnings],
+            notes=[*corpus_notes(talk), *self._notes, *chosen.notes, *models.notes],
+            skipped=attributes.skipped + self._reading.skipped,
+            renderer=DESCRIPTION_RENDERER,
         )
 
-    def _fit(self, formula: str, models: Models, others: dict[str, DataFrame]) -> Model:
+    def _fit_formula(self, formula: str, other_tables: dict[str, DataFrame]) -> Model:
         """Fit a user's formula to the utterances, or else to the rows that have its columns."""
-        names = names_in(formula) & {name for rows in others.values() for name in rows}
-        if not (beyond := names - {*self.rows}):
-            return models.fit(formula)
-        names |= names_in(formula) & {*self.rows}
-        if not (able := [unit for unit, rows in others.items() if names <= {*rows}]):
+        in_other_tables = {name for table in other_tables.values() for name in table}
+        names = names_in(formula) & (in_other_tables | set(self._rows))
+        not_of_utterances = names - set(self._rows)
+        if not not_of_utterances:
+            return Models(self._talk, self._rows).of_formula(formula)
+        units = [unit for unit, table in other_tables.items() if names <= set(table)]
+        if not units:
             raise SociolectError(
-                f"formula: {listed(sorted(beyond))} is about switches or stretches, and no one "
-                "table has all the formula's columns. See utterances.csv, stretches.csv and "
+                f"formula: {listed(sorted(not_of_utterances))} is about switches or stretches, and "
+                "no one table has all the formula's columns. See utterances.csv, stretches.csv and "
                 "switches.csv."
             )
-        unit = max(able, key=lambda own: len(others[own][list(beyond)].dropna()))
-        return regress(formula, others[unit], unit)
+        unit = max(
+            units, key=lambda unit: len(other_tables[unit][list(not_of_utterances)].dropna())
+        )
+        return regress(formula, other_tables[unit], unit)

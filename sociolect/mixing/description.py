@@ -1,28 +1,17 @@
 """The description of one bilingual corpus: who mixes, how much, after what, and with whom."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pandas import DataFrame
 
-from sociolect.mixing import findings, tables
 from sociolect.mixing.coded import Wanted, rows_where
 from sociolect.mixing.concordance import choose
-from sociolect.mixing.wording import wording_of
-from sociolect.results.analysis import Analysis, write_frame
-from sociolect.results.concordance import Around
-from sociolect.results.effects import Wording
-from sociolect.results.tables import Table
-from sociolect.results.timelines import Timeline
-from sociolect.statistics.convergence import Convergence
+from sociolect.results.analysis import CorpusAnalysis
+from sociolect.results.frames import write_frame
 from sociolect.statistics.model import Model
-
-if TYPE_CHECKING:
-    from sociolect.results.page import Page
 
 _TABLES = (
     *("corpus", "conversations", "speakers", "groups", "switches", "stretches", "utterances"),
@@ -31,8 +20,8 @@ _TABLES = (
 )
 
 
-@dataclass(repr=False, eq=False)
-class Description(Analysis):
+@dataclass(repr=False, eq=False, kw_only=True)
+class Description(CorpusAnalysis):
     """A bilingual corpus in figures. Its tables are DataFrames: see docs/mixing.md.
 
     Attributes:
@@ -49,6 +38,7 @@ class Description(Analysis):
         utterances: What the models are fitted to.
         triggers: Words before a switch, from the likeliest.
         mixing_model: What goes with a mixed utterance, or the model of a formula that was given.
+        has_formula: Whether a formula was given.
         choice_model: What goes with answering in the second language.
         convergence: Whether partners grow more alike in that, over a conversation.
         timelines: Who speaks which language when, by conversation.
@@ -59,13 +49,9 @@ class Description(Analysis):
         title: The corpus's name, for a report.
     """
 
-    name: str
     languages: Sequence[str]
-    corpus: DataFrame
     conversations: DataFrame
-    speakers: DataFrame
     groups: DataFrame
-    attributes: DataFrame
     switches: DataFrame
     stretches: DataFrame
     insertions: DataFrame
@@ -77,13 +63,7 @@ class Description(Analysis):
     triggers: DataFrame
     mixing_model: Model
     choice_model: Model
-    convergence: Convergence
-    timelines: Mapping[str, Timeline]
-    around: Around
-    warnings: Sequence[str]
-    notes: Sequence[str]
-    skipped: Counter[str]
-    title: str
+    has_formula: bool
 
     @property
     def effects(self) -> DataFrame:
@@ -94,16 +74,6 @@ class Description(Analysis):
     def language_choice(self) -> DataFrame:
         """The odds ratios of `choice_model`."""
         return self.choice_model.effects
-
-    @property
-    def pairs(self) -> DataFrame:
-        """Each pair's use of the second language, in each half of their conversation."""
-        return self.convergence.pairs
-
-    @property
-    def findings(self) -> list[str]:
-        """The main results, in paragraphs to quote."""
-        return findings.findings(self)
 
     def concordance(
         self,
@@ -138,48 +108,12 @@ class Description(Analysis):
         names = ("switches", "stretches", "utterances")
         return rows_where({name: getattr(self, name) for name in names}, where)
 
-    def save(
-        self,
-        folder: str | PathLike[str],
-        chosen: DataFrame | Mapping[str, DataFrame] | None = None,
-    ) -> Path:
-        """Write the tables and the report into a folder, and return the report's path.
-
-        An earlier description there, in which someone may have coded switches, is moved aside.
-
-        Args:
-            folder: A new or empty folder, or an earlier description's.
-            chosen: Rows from `concordance`, to write as `chosen_switches.csv`; or `rows_where`'s.
-        """
-        more = {"switches": chosen} if isinstance(chosen, DataFrame) else chosen
-        return super().save(folder, more)
-
-    def wording(self, model: Model) -> Wording:
-        """How to speak of one of its models."""
-        return wording_of(model, self.languages, list(self.attributes))
-
-    def main_tables(self) -> list[Table]:
-        """The tables that a terminal or a notebook shows."""
-        return tables.main_tables(self)
-
-    def paper_tables(self) -> list[Table]:
-        """The tables for a paper."""
-        return tables.paper_tables(self)
-
-    def page(self) -> "Page":
-        """The report."""
-        from sociolect.mixing.page import description_page  # its libraries are slow to import
-
-        return description_page(self)
-
     def _figures(self) -> dict[str, Any]:
         return {
             "languages": list(self.languages),
-            **self.corpus.to_dict("records")[0],
+            **super()._figures(),
             "mixing_model": self.mixing_model.summary,
             "choice_model": self.choice_model.summary,
-            "convergence": self.convergence.closing._asdict(),
-            "skipped": dict(self.skipped),
         }
 
     def _write_rows(self, folder: Path) -> None:

@@ -1,131 +1,140 @@
 """The description of a bilingual corpus in sentences."""
 
-from typing import TYPE_CHECKING
-
 from pandas import DataFrame
 
 from sociolect.errors import counted, listed
+from sociolect.mixing.description import Description
 from sociolect.mixing.triggers import FEWEST_USES
+from sociolect.mixing.wording import named_models
 from sociolect.results.courses import convergence_sentence
-from sociolect.results.effects import ASSOCIATIONS, sentences
+from sociolect.results.effects import ASSOCIATIONS, labels_sentence, sentences
 from sociolect.results.evidence import language_name
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
 
-if TYPE_CHECKING:
-    from sociolect.mixing.description import Description
-
-_ENOUGH = 20  # utterances, for a speaker's rate to be quoted
-_NAMED = 3  # people, words or parts of speech
+_FEWEST_UTTERANCES = 20  # for a speaker's rate to be quoted
+_N_NAMED = 3  # people, words or parts of speech
 
 
-def findings(results: "Description") -> list[str]:
-    """Put the results into paragraphs to quote."""
-    mixing, choice = results.mixing_model, results.choice_model
-    wording, speaking = results.wording(mixing), results.wording(choice)
-    people = [name for name in mixing.factors if wording.is_about_people(name)]
-    context = sentences(mixing, wording, [name for name in mixing.factors if name not in people])
-    paragraphs = (
-        [_size(results), _kinds(results), _switches(results)],
-        [*sentences(mixing, wording, people), _keenest(results)],
-        [_insertions(results), _parts_of_speech(results)],
-        [*context, _shared(results)],
-        sentences(choice, speaking),
-        [convergence_sentence(results.convergence, speaking.noun, "utterances")],
-        [_before_a_switch(results)],
-        [ASSOCIATIONS],
-    )
-    return [text for own in paragraphs if (text := " ".join(filter(None, own)))]
+def findings(description: Description) -> list[str]:
+    """Put the results into paragraphs to quote. With a user's formula, none is about partners."""
+    mixing, choice = named_models(description)
+    about_people = [name for name in mixing.model.factors if mixing.wording.attribute_of(name)]
+    about_context = [name for name in mixing.model.factors if name not in about_people]
+    paragraphs = [
+        [_size(description), _kinds(description), _switches(description)],
+        [labels_sentence(mixing.model)],
+        [*sentences(mixing.model, mixing.wording, about_people), _keenest(description)],
+        [_insertions(description), _parts_of_speech(description)],
+        [*sentences(mixing.model, mixing.wording, about_context), _shared(description)],
+    ]
+    if not description.has_formula:
+        course = convergence_sentence(description.convergence, choice.wording.noun, "utterances")
+        paragraphs += [sentences(choice.model, choice.wording), [course]]
+    paragraphs += [[_before_a_switch(description)], [ASSOCIATIONS]]
+    texts = (" ".join(filter(None, paragraph)) for paragraph in paragraphs)
+    return [text for text in texts if text]
 
 
-def personal_sentences(results: "Description") -> list[str]:
-    """The sentences among the findings that name a person, or quote the corpus's words."""
-    return [say(results) for say in (_keenest, _insertions, _shared, _before_a_switch)]
+def personal_sentences(description: Description) -> list[str]:
+    """List the sentences among the findings that name a person, or quote the corpus's words."""
+    return [write(description) for write in (_keenest, _insertions, _shared, _before_a_switch)]
 
 
-def spread(results: "Description") -> dict[str, float]:
-    """The share of mixed utterances among the speakers who say enough, if enough do."""
-    rates = _quotable(results)["share_mixed"]
-    found = {"lowest": rates.min(), "median": rates.median(), "highest": rates.max()}
-    return found if len(rates) >= FEWEST_FOR_AN_INTERVAL else {}
+def range_of_rates(description: Description) -> dict[str, float]:
+    """Sum up the shares of mixed utterances of the speakers who say enough, if enough do."""
+    rates = _quotable_speakers(description)["share_mixed"]
+    if len(rates) < FEWEST_FOR_AN_INTERVAL:
+        return {}
+    return {"lowest": rates.min(), "median": rates.median(), "highest": rates.max()}
 
 
-def _quotable(results: "Description") -> DataFrame:
-    return results.speakers[results.speakers["utterances"] >= _ENOUGH]
+def _quotable_speakers(description: Description) -> DataFrame:
+    return description.speakers[description.speakers["utterances"] >= _FEWEST_UTTERANCES]
 
 
-def _size(results: "Description") -> str:
-    whole = results.corpus.to_dict("records")[0]
-    people = f" by {counted(whole['speakers'] - whole['bystanders'], 'speaker')}"
-    people += f" and {counted(whole['bystanders'], 'bystander')}" * bool(whole["bystanders"])
-    shares = (f"{whole[f'share_{tag}']:.1%} {language_name(tag)}" for tag in results.languages)
+def _size(description: Description) -> str:
+    totals = description.corpus.to_dict("records")[0]
+    size = counted(totals["words"], "word")
+    if totals["speakers"]:
+        size += f" by {counted(totals['speakers'] - totals['bystanders'], 'speaker')}"
+    if totals["bystanders"]:
+        size += f" and {counted(totals['bystanders'], 'bystander')}"
+    shares = (f"{totals[f'share_{tag}']:.1%} {language_name(tag)}" for tag in description.languages)
     return (
-        f"The corpus has {counted(whole['words'], 'word')}{people * bool(whole['speakers'])} in "
-        f"{counted(whole['conversations'], 'conversation')}. The words with one language are "
-        f"{' and '.join(shares)}."
-    )
-
-
-def _kinds(results: "Description") -> str:
-    whole = results.corpus.to_dict("records")[0]
-    return (
-        f"{whole['share_mixed']:.1%} of the utterances mix languages. They hold "
-        f"{counted(whole['lone_items'], 'lone word')} of another language, which much of the field "
-        f"counts as borrowings, and {counted(whole['longer_stretches'], 'longer stretch')}."
-    ) + f" The corpus also has {counted(whole['mixed_words'], 'word')} mixed inside." * bool(
-        whole["mixed_words"]
+        f"The corpus has {size} in {counted(totals['conversations'], 'conversation')}. The words "
+        f"with one language are {' and '.join(shares)}."
     )
 
 
-def _switches(results: "Description") -> str:
-    whole = results.corpus.to_dict("records")[0]
-    return (
+def _kinds(description: Description) -> str:
+    totals = description.corpus.to_dict("records")[0]
+    text = (
+        f"{totals['share_mixed']:.1%} of the utterances mix languages. They hold "
+        f"{counted(totals['lone_items'], 'lone word')} of another language, which much of the "
+        f"field counts as borrowings, and {counted(totals['longer_stretches'], 'longer stretch')}."
+    )
+    if totals["mixed_words"]:
+        text += f" The corpus also has {counted(totals['mixed_words'], 'word')} mixed inside."
+    return text
+
+
+def _switches(description: Description) -> str:
+    totals = description.corpus.to_dict("records")[0]
+    text = (
         f"Counting both edges of a stretch, the language changes "
-        f"{counted(whole['switches'], 'time')}: {whole['inside']:,} inside an utterance "
-        f"({whole['returns']:,} of them back to its host language), {whole['own']:,} between two "
-        f"utterances of one speaker, and {whole['across']:,} from one speaker to the next."
-    ) + f" The other {whole['gap']:,} follow an untranscribed turn." * bool(whole["gap"])
+        f"{counted(totals['switches'], 'time')}: {totals['inside']:,} inside an utterance "
+        f"({totals['returns']:,} of them back to its host language), {totals['own']:,} between two "
+        f"utterances of one speaker, and {totals['across']:,} from one speaker to the next."
+    )
+    if totals["gap"]:
+        text += f" The other {totals['gap']:,} follow an untranscribed turn."
+    return text
 
 
-def _keenest(results: "Description") -> str:
-    if not ((rates := spread(results)) and rates["highest"]):
+def _keenest(description: Description) -> str:
+    rates = range_of_rates(description)
+    if not rates or rates["highest"] == 0:
         return ""
-    top = _quotable(results).nlargest(_NAMED, "share_mixed")
-    named = (
-        f"{one.speaker} ({one.share_mixed:.1%} of {one.utterances:,})" for one in top.itertuples()
+    keenest = _quotable_speakers(description).nlargest(_N_NAMED, "share_mixed")
+    names = (
+        f"{row.speaker} ({row.share_mixed:.1%} of {row.utterances:,})"
+        for row in keenest.itertuples()
     )
     return (
-        f"Among speakers with {_ENOUGH} utterances or more, the median share that is mixed is "
-        f"{rates['median']:.1%}, and the highest are those of {listed(named)}."
+        f"Among speakers with {_FEWEST_UTTERANCES} utterances or more, the median share that is "
+        f"mixed is {rates['median']:.1%}, and the highest are those of {listed(names)}."
     )
 
 
 def _commonest(words: DataFrame, most: int) -> str:
-    return listed(f"“{one.word}” ({one.uses:,})" for one in words[:most].itertuples())
+    return listed(f"“{row.word}” ({row.uses:,})" for row in words[:most].itertuples())
 
 
-def _insertions(results: "Description") -> str:
-    if (words := results.insertions).empty:
+def _insertions(description: Description) -> str:
+    words = description.insertions
+    if words.empty:
         return ""
     return (
         f"The lone items are {counted(len(words), 'different word')}, of which "
         f"{(words['uses'] == 1).sum():,} are used only once. The commonest are "
-        f"{_commonest(words, _NAMED)}."
+        f"{_commonest(words, _N_NAMED)}."
     )
 
 
-def _parts_of_speech(results: "Description") -> str:
-    top = results.parts_of_speech.query("lone > 0")[:_NAMED]
+def _parts_of_speech(description: Description) -> str:
+    commonest = description.parts_of_speech.query("lone > 0")[:_N_NAMED]
     shares = [
-        f"{one.share_lone:.0%} are {one.pos}, against {one.share_all:.0%} of all words"
-        for one in top.itertuples()
+        f"{row.share_lone:.0%} are {row.pos}, against {row.share_all:.0%} of all words"
+        for row in commonest.itertuples()
     ]
     return f"Of those with a part of speech, {'; '.join(shares)}." if shares else ""
 
 
-def _shared(results: "Description") -> str:
-    words, most = results.shared_words, 2 * _NAMED
-    if words.empty or not results.mixing_model.term("shared"):
+def _shared(description: Description) -> str:
+    words = description.shared_words
+    if words.empty or not description.mixing_model.term("shared"):
         return ""
+    most = 2 * _N_NAMED
     return (
         f"A shared word is one that both languages have. The commonest, with "
         f"{words['uses'][:most].sum() / words['uses'].sum():.0%} of all their uses, are "
@@ -133,16 +142,20 @@ def _shared(results: "Description") -> str:
     )
 
 
-def _before_a_switch(results: "Description") -> str:
-    if (tested := results.triggers).empty:
+def _before_a_switch(description: Description) -> str:
+    tested = description.triggers
+    if tested.empty:
         return (
             f"No word can be tested for coming before a switch: it takes {FEWEST_USES} uses by "
             f"{FEWEST_FOR_AN_INTERVAL} speakers."
         )
-    found = tested[tested["q"] < LEVEL]
-    words = listed((f"“{w.word}” ({w.ratio:.1f} times as often)" for w in found.itertuples()), 5)
-    return (
-        f"Words before a switch: people leave the host language after {len(found) or 'none'} of "
-        f"the {counted(len(tested), 'word')} tested clearly more often than elsewhere in the same "
-        f"utterances{f' (q < {LEVEL}): {words}' * bool(words)}."
+    significant = tested[tested["q"] < LEVEL]
+    text = (
+        f"Words before a switch: people leave the host language after {len(significant) or 'none'} "
+        f"of the {counted(len(tested), 'word')} tested significantly more often than elsewhere in "
+        "the same utterances"
     )
+    if significant.empty:
+        return f"{text}."
+    words = (f"“{row.word}” ({row.ratio:.1f} times as often)" for row in significant.itertuples())
+    return f"{text} (q < {LEVEL}): {listed(words, 5)}."

@@ -10,7 +10,7 @@ from sociolect.arrays import Floats, Ints
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.talk import NONE, Attributes, renamed
 from sociolect.mixing.talk import KINDS, TaggedTalk
-from sociolect.statistics.formulas import as_factor
+from sociolect.statistics.expressions import as_factor
 
 _MOST_GROUPS = 100  # an attribute with more values, such as a name, has no table
 

@@ -1,132 +1,198 @@
 """The models of mixing and of the choice of language, and the checks that their claims pass."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import ceil
 
 import numpy as np
 from pandas import DataFrame
 
-from sociolect.arrays import Floats, Ints
+from sociolect.arrays import Ints
 from sociolect.errors import listed
 from sociolect.mixing.talk import TaggedTalk
-from sociolect.mixing.utterances import ChoiceColumns, Utterances
-from sociolect.mixing.wording import outcome_names, wording_of
-from sociolect.statistics.defaults import default_terms
-from sociolect.statistics.design import newton
-from sociolect.statistics.drift import FAR, NEAR, stricter
-from sociolect.statistics.formulas import quoted
-from sociolect.statistics.model import Model
+from sociolect.mixing.utterances import (
+    SHARED_BEFORE,
+    SHARED_FROM_HERE,
+    ChoiceColumns,
+    all_controls,
+)
+from sociolect.results.evidence import language_name
+from sociolect.statistics.checks import check_against_bias, with_bias_checks, with_checked_model
+from sociolect.statistics.defaults import column_terms, random_intercepts
+from sociolect.statistics.drift import control_names
+from sociolect.statistics.expressions import quoted
+from sociolect.statistics.fitting import logistic_steps
+from sociolect.statistics.formulas import Formula, read_formula
+from sociolect.statistics.model import Model, OutcomeWords
 from sociolect.statistics.regression import regress
 
 _PRIMING = ("own_mixed", "heard_mixed")
 _SHARING = ("shared", "own_shared", "heard_shared")
-_ALLOWANCES = ("continues", "own_recent_mixed", "heard_recent_mixed")
-_HABITS = "(0 + continues | speaker)"
+_LENGTHS = ("clear", "words")
+_OWN_WAY_OF_CONTINUING = "(0 + continues | speaker)"
 _PLACEBO_ROWS = 400_000  # which give its log odds to about 0.01
 
 
+def outcome_words(languages: Sequence[str]) -> dict[str, OutcomeWords]:
+    """Give the words for each outcome that the table of utterances has."""
+    words = {"mixed": OutcomeWords(noun="mixing", predicate="is mixed")}
+    for language in languages:
+        name = language_name(language)
+        words[ChoiceColumns.of(language).chosen] = OutcomeWords(f"speaking {name}", f"is in {name}")
+    return words
+
+
 class Models:
-    """Fits formulas to a corpus's utterances.
+    """Fits models to a corpus's utterances.
+
+    Args:
+        talk: The corpus.
+        rows: The table of its utterances, with every control and any codes.
 
     Attributes:
-        notes: What the fits so far have left out by design, and what their placebos gave.
+        notes: What the fits so far have left out by design.
     """
 
-    def __init__(self, talk: TaggedTalk, utterances: Utterances, rows: DataFrame) -> None:
-        """`rows` is the utterances' table, with any codes."""
-        self._talk, self._utterances, self._rows = talk, utterances, rows
+    def __init__(self, talk: TaggedTalk, rows: DataFrame) -> None:
+        self._talk = talk
+        self._rows = rows
         self.notes: list[str] = []
 
     def of_mixing(self, attributes: Sequence[str]) -> Model:
         """Fit the default model of a mixed utterance."""
-        rows, usual = self._rows, (*_PRIMING, *_SHARING, *_ALLOWANCES)
-        context = [name for name in usual if rows[name].nunique() > 1]
-        if constant := [name for name in usual if name not in context]:
+        context = [*_PRIMING, *_SHARING, "continues"]
+        constant = [name for name in context if not self._varies(name)]
+        if constant:
             self.notes.append(
                 f"The default model leaves out what never varies: {listed(constant)}."
             )
-        terms = [name for name in context if name not in _ALLOWANCES]
-        terms += ["log(clear)"] * (rows["clear"].nunique() > 1)
-        terms += [name for name in context if name in _ALLOWANCES]
-        return self.fit(f"mixed ~ {default_terms(rows, attributes, *terms)}")
+
+        terms = column_terms(self._rows, attributes)
+        terms += filter(self._varies, [*_PRIMING, *_SHARING])
+        if self._varies("clear"):
+            terms.append("log(clear)")
+        controls = ["continues", *control_names("mixed"), *SHARED_BEFORE, *SHARED_FROM_HERE]
+        terms += filter(self._varies, controls)
+        terms += random_intercepts(self._rows)
+        if self._varies("continues"):
+            terms.append(_OWN_WAY_OF_CONTINUING)
+        return self._with_placebos(self._fit_with_controls(f"mixed ~ {' + '.join(terms)}"))
 
     def of_choice(self, attributes: Sequence[str]) -> Model:
         """Fit the default model of answering in the second language."""
-        names = ChoiceColumns.of(self._talk.languages[1])
-        terms = [names.partner, names.last, *attributes, names.own_recent, names.heard_recent]
-        answers = self._rows.dropna(subset=list(names))
-        return self.fit(f"{quoted(names.chosen)} ~ {default_terms(self._rows, terms)}", answers)
+        columns = ChoiceColumns.of(self._talk.languages[1])
+        controls = filter(self._varies, control_names(columns.chosen))
+        names = [columns.partner, columns.last, *attributes, *controls]
+        terms = column_terms(self._rows, names) + random_intercepts(self._rows)
+        answers = self._rows.dropna(subset=list(columns))
+        return self._fit_with_controls(f"{quoted(columns.chosen)} ~ {' + '.join(terms)}", answers)
 
-    def fit(self, formula: str, rows: DataFrame | None = None) -> Model:
-        """Fit a formula to the utterances, or to some, and check what drift could explain."""
-        rows = self._rows if rows is None else rows
-        model = regress(formula, rows, about=outcome_names(self._talk.languages))
-        series: dict[str, Sequence[str]] = {"mixed": (*_PRIMING, "continues"), "shared": _SHARING}
-        series |= {
-            n.chosen: (n.partner, n.last) for n in map(ChoiceColumns.of, self._talk.languages)
-        }
-        terms = [name for own in series.values() for name in own if model.term(name)]
-        if not terms:
-            return model
-
-        places = self._utterances.kept[rows.index]
-        drifting = [
-            name for name, own in series.items() if {*own} & {*terms} or name == model.outcome
+    def of_formula(self, text: str) -> Model:
+        """Fit a user's formula as it is, and again with any controls for drift that it lacks."""
+        formula = read_formula(text, list(self._rows))
+        drifting, controls = self._drifting_columns(formula)
+        additions = [
+            quoted(name)
+            for name in filter(self._varies, controls)
+            if (name,) not in formula.terms and name not in formula.outcome.columns
         ]
-        sums = [own[places] for name in drifting for own in self._neighbours(name)]
-        habits = "continues" in terms and "continues | speaker" not in model.deviations
-        strict = stricter(model, rows, sums, _HABITS * habits)
-        wording = wording_of(model, self._talk.languages, ())
-        checked = model.checked_by(strict, {name: wording.title(name) for name in terms})
-        if model.outcome != "mixed" or not checked.term("shared"):
-            return checked
-        return self._with_placebos(checked, strict, rows)
+        has_slope = any(("continues",) in random.slopes for random in formula.random)
+        if "continues" in controls and self._varies("continues") and not has_slope:
+            additions.append(_OWN_WAY_OF_CONTINUING)
 
-    def _with_placebos(self, model: Model, strict: Model, rows: DataFrame) -> Model:
-        """Check the effect of shared words against random ones, and that of length without them."""
-        lengths = [name for name in ("clear", "words") if model.term(f"log({name})")]
-        placebos = _placebos(self._talk, lengths)
-        self.notes.append(
-            "As a placebo for the shared words, random words give an odds ratio of {:.2f} where "
-            "they replace others, and {:.2f} where they are added.".format(*np.exp(placebos))
-        )
-        found = [term for fit in (model, strict) if (term := fit.term("shared"))]
-        rivals = [term.less(placebo) for term in found for placebo in placebos]
-        model = model.allowing_for("placebo", {"shared": rivals})
-        if not (length := model.term("log(clear)")):
+        if drifting and not additions:
+            return self._with_placebos(self._fit_with_controls(text))
+        model = regress(text, self._rows, outcome_words=outcome_words(self._talk.languages))
+        marked = model.factors.keys() & formula.terms_using(drifting)
+        if not marked:
             return model
-        # A shared word tells less of the topic in a long utterance, which could pass for an effect.
-        slope = np.polyfit(np.log(rows["clear"]), rows["shared"].astype(float), 1)[0]
-        return model.allowing_for("drift", {length.term: [length.less(-slope * found[0].estimate)]})
+        checked = self._fit_with_controls(" + ".join([formula.text, *additions]))
+        return self._with_placebos(with_checked_model(model, checked, marked))
 
-    def _neighbours(self, series: str) -> list[Floats]:
-        """The weighted sums of one series around each utterance."""
-        neighbours, values = self._utterances.neighbours, self._utterances.series[series]
-        if series != "shared":
-            return neighbours.fading(values, NEAR, FAR)
-        own, heard = neighbours.fading(values, NEAR)
-        return [own + heard, neighbours.coming(values, NEAR)]
+    def _drifting_columns(self, formula: Formula) -> tuple[list[str], list[str]]:
+        """List a formula's columns that drift could explain, and the controls that they need."""
+        # For each series, the columns that tell of it, and the controls for those.
+        series: dict[str, tuple[Sequence[str], Sequence[str]]] = {
+            "mixed": ([*_PRIMING, "continues"], ["continues", *control_names("mixed")]),
+            "shared": (_SHARING, ["continues", *SHARED_BEFORE]),
+        }
+        for columns in map(ChoiceColumns.of, self._talk.languages):
+            series[columns.chosen] = (
+                [columns.partner, columns.last],
+                control_names(columns.chosen),
+            )
+
+        drifting: list[str] = []
+        controls: list[str] = []
+        for name, (its_columns, its_controls) in series.items():
+            if formula.terms_using(its_columns):
+                drifting += its_columns
+            if formula.terms_using(its_columns) or name in formula.outcome.columns:
+                controls += its_controls
+        if formula.terms_using(_SHARING) and "shared" not in formula.outcome.columns:
+            controls += SHARED_FROM_HERE  # which hold the row's own shared word
+            drifting += _LENGTHS  # a shared word tells less of the topic in a long utterance
+        return drifting, list(dict.fromkeys(controls))
+
+    def _fit_with_controls(self, formula: str, rows: DataFrame | None = None) -> Model:
+        return regress(
+            formula,
+            self._rows if rows is None else rows,
+            outcome_words=outcome_words(self._talk.languages),
+            controls=all_controls(self._talk.languages),
+        )
+
+    def _varies(self, column: str) -> bool:
+        values = self._rows[column].dropna()
+        return len(values) > 0 and bool(values.min() < values.max())
+
+    def _with_placebos(self, model: Model) -> Model:
+        """Test the effect of a shared word against what words that are shared at random give."""
+        basis = model.basis_for("shared")
+        factor = basis.factors.get("shared")
+        if model.outcome != "mixed" or not factor or factor.is_in_interaction:
+            return model
+        if not factor.has_one_effect:
+            return model
+        sign = -1 if factor.effects[0].reference == "1" else 1
+        lengths = [name for name in _LENGTHS if f"log({name})" in basis.factors]
+        checks = [
+            check_against_bias(factor, [sign * log_odds], name="placebo", source=source)
+            for source, log_odds in _placebos(self._talk, lengths).items()
+        ]
+        return with_bias_checks(model, checks)
 
 
-def _placebos(talk: TaggedTalk, lengths: Sequence[str]) -> list[float]:
-    """The log odds that `shared` gets from words that are shared at random, at the corpus's rate.
+def _placebos(talk: TaggedTalk, lengths: Collection[str]) -> dict[str, float]:
+    """Find the log odds that `shared` gets from words shared at random, at the corpus's rate.
 
-    In the first they take the place of clear words, and in the second they are added to them.
-    `lengths` are the measures of length that the model allows for.
+    Args:
+        talk: The corpus.
+        lengths: The measures of length that the model allows for.
     """
     random = np.random.default_rng(0)
     rate = talk.shared.sum() / (talk.shared.sum() + len(talk.clear))
     counts = talk.counts[talk.counts.sum(axis=1) >= 2]
-    counts = np.tile(counts, (ceil(_PLACEBO_ROWS / len(counts)), 1))
+    counts = np.tile(counts.T, ceil(_PLACEBO_ROWS / len(counts)))
     drawn = random.binomial(counts, rate)
-    return [_shared_odds(own, drawn.sum(axis=1), lengths) for own in (counts - drawn, counts)]
+    n_shared = drawn.sum(axis=0)
+    return {
+        "random words turned shared": _log_odds_of_shared(counts - drawn, n_shared, lengths),
+        "shared words added at random": _log_odds_of_shared(counts, n_shared, lengths),
+    }
 
 
-def _shared_odds(counts: Ints, shared: Ints, lengths: Sequence[str]) -> float:
-    """Regress mixing on having a shared word, from each utterance's clear and shared words."""
-    clear = counts.sum(axis=1)
-    columns = {"mixed": counts.max(axis=1) < clear, "clear": clear, "words": clear + shared}
-    cells = DataFrame(columns)[clear >= 2].value_counts(sort=False).reset_index().astype(float)
-    logs = (np.log(cells[name]) for name in lengths)
-    x = np.column_stack([cells["words"] > cells["clear"], np.ones(len(cells)), *logs])
-    return float(np.sum(list(newton(x, *cells[["mixed", "count"]].to_numpy().T)), axis=0)[0])
+def _log_odds_of_shared(counts: Ints, n_shared: Ints, lengths: Collection[str]) -> float:
+    """Regress mixing on having a shared word. `counts` are words, as (languages, utterances)."""
+    n_clear = counts.sum(axis=0)
+    is_mixed = counts.max(axis=0) < n_clear
+    shape = (2, n_clear.max() + 1, n_shared.max() + 1)
+    kinds = np.ravel_multi_index((is_mixed, n_clear, n_shared), shape)[n_clear >= 2]
+    distinct_kinds, n_utterances = np.unique(kinds, return_counts=True)
+    mixed, clear, shared = np.unravel_index(distinct_kinds, shape)
+
+    sizes = {"clear": clear, "words": clear + shared}
+    columns = [shared > 0, np.ones(len(mixed)), *(np.log(sizes[name]) for name in lengths)]
+    steps = logistic_steps(
+        np.column_stack(columns), mixed.astype(float), n_utterances.astype(float)
+    )
+    return float(sum(step[0] for step in steps))

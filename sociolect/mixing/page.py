@@ -1,12 +1,18 @@
 """The page that describes a bilingual corpus."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.mixing import tables
+from sociolect.errors import listed
+from sociolect.mixing import comparison, tables
+from sociolect.mixing.communities import Communities, compare_effects
+from sociolect.mixing.description import Description
 from sociolect.mixing.findings import personal_sentences
+from sociolect.mixing.wording import named_models
+from sociolect.results.charts import forest
 from sociolect.results.concordance import MOST_LINES, Concordance, Line
 from sociolect.results.evidence import About, language_name, language_title
 from sociolect.results.methods import installed, software
@@ -15,15 +21,13 @@ from sociolect.results.model_blocks import (
     course_blocks,
     cut_short,
     left_out,
+    methods_text,
     model_blocks,
-    model_sentence,
+    odds_bar,
     people_charts,
 )
 from sociolect.results.page import Block, Page, Personal, Searchable
 from sociolect.results.timeline_chart import timeline_blocks
-
-if TYPE_CHECKING:
-    from sociolect.mixing.description import Description
 
 _HEADINGS = (
     "speaker, utterance",
@@ -36,16 +40,17 @@ _HEADINGS = (
 
 _PLACES = ("just before the switch", "just after the switch", "on either side of the switch")
 _MEASURES = (
-    "A clear word has exactly one of the languages, and only such words count. An utterance is "
-    "mixed if it has clear words of two. The M-index runs from 0, for one language, to 1, for "
-    "equal shares; entropy measures that balance in bits. The I-index is the share of steps "
+    "An unambiguous word has exactly one of the languages, and only such words count. An utterance "
+    "is mixed if it has unambiguous words of two. The M-index runs from 0, for one language, to 1, "
+    "for equal shares; entropy measures that balance in bits. The I-index is the share of steps "
     "from word to word that switch. Burstiness runs from −1, for switches at even distances, "
     "towards 1, for switches in clusters. CMI is the percentage of an utterance's words that are "
     "not in its main language, on average."
 )
-DEFINITIONS = (
-    "A switch is a change of language from one clear word to the next, where a clear word has "
-    "exactly one language. An utterance is mixed if it has clear words of two."
+_DEFINITIONS = (
+    "A switch is a change of language from one unambiguous word to the next, where such a word has "
+    "exactly one language. An utterance is mixed if it has unambiguous words of two. Models of "
+    "utterances use those with two such words or more, and clear is their number."
 )
 _KINDS = (
     "Inside counts switches within an utterance, own those between two utterances of one speaker, "
@@ -65,69 +70,107 @@ _BEFORE = (
 )
 
 
-def description_page(results: "Description") -> Page:
-    """The page of a corpus's measures, timelines, stretches, effects and switches."""
-    mixing, choice, people = results.mixing_model, results.choice_model, results.speakers
-    axes = ("Mixed utterances, %", "Utterances")
+def description_page(results: Description) -> Page:
+    """Make the page of a corpus's measures, timelines, stretches, effects and switches."""
+    mixing, choice = named_models(results)
+    people = results.speakers
+    language_names = list(map(language_name, results.languages))
     sections: dict[str, list[Block]] = {
         "How much is mixed": [tables.corpus_table(results), _MEASURES],
         "What is switched": list(_switched(results)),
         "The conversations": [
-            *timeline_blocks(
-                results.timelines, list(map(language_name, results.languages)), "language"
-            ),
+            *timeline_blocks(results.timelines, language_names, "language"),
             Personal([*_long(results, "conversations"), _KINDS]),
         ],
         "Who mixes": [
             *people_charts(
-                "mixing",
-                results.attributes,
-                people["speaker"],
-                people["share_mixed"],
-                people["utterances"],
-                axes,
+                noun="mixing",
+                attributes=results.attributes,
+                names=people["speaker"],
+                shares=people["share_mixed"],
+                sizes=people["utterances"],
+                axes=("Mixed utterances, %", "Utterances"),
             ),
             *_groups(results),
-            Personal([*_long(results, "speakers")]),
+            Personal(list(_long(results, "speakers"))),
         ],
-        "What goes with mixing": [
-            *model_blocks("mixing_model", mixing, results.wording(mixing)),
-            *_words(results, "shared_words"),
-        ],
+        "What goes with mixing": [*model_blocks(mixing), *_words(results, "shared_words")],
         "The choice of language": [
             "Each row is an answer to another speaker, and its language is its commonest.",
-            *model_blocks("choice_model", choice, results.wording(choice)),
-            *course_blocks(results.convergence, results.wording(choice).noun),
+            *model_blocks(choice),
+            *course_blocks(results.convergence, choice.wording.noun),
         ],
         "Words before a switch": [],
         "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
-        "Every switch": [Personal(lines)] if (lines := [*_concordance(results)]) else [],
+        "Every switch": [Personal(list(_concordance(results)))] if len(results.switches) else [],
         "What was left out": left_out(results.notes, results.skipped),
     }
     if len(results.triggers):
         before = Searchable(tables.triggers_table(results, MOST_ROWS), ["word"])
         sections["Words before a switch"] = [Personal([before, _BEFORE])]
-    title = f"Code-switching in {results.title}"
+
     languages = " and ".join(map(language_title, results.languages))
-    about = About(results.title, f"Its speakers use {languages}. Every conversation is counted.")
-    size = results.findings[0].partition(". ")[0]
-    methods = (
-        f"{size}. {DEFINITIONS} {model_sentence([mixing, choice])} {software(installed('gpboost'))}"
-    )
-    names = {*people["speaker"], *results.conversations["conversation"]}
+    findings = results.findings
+    size = findings[0].partition(". ")[0]
     return Page(
-        title,
-        about,
-        results.findings,
-        sections,
-        results.warnings,
-        methods,
-        personal_sentences(results),
-        names,
+        title=f"Code-switching in {results.title}",
+        about=About(results.title, f"Its speakers use {languages}. Every conversation is counted."),
+        findings=findings,
+        sections=sections,
+        warnings=results.warnings,
+        methods=f"{size}. {_DEFINITIONS} {methods_text([mixing, choice])} {software(installed())}",
+        personal=personal_sentences(results),
+        names={*people["speaker"], *results.conversations["conversation"]},
     )
 
 
-def _switched(results: "Description") -> Iterator[Block]:
+def communities_page(communities: Communities) -> Page:
+    """Make the page that sets several corpora side by side."""
+    descriptions = communities.descriptions
+    measures, differences = comparison.main_tables(communities)
+    (pooled,) = comparison.named_models(communities)
+    wording = comparison.shared_wording(communities)
+    bars = [
+        odds_bar(model, effect, wording, f"{name}: {comparison.difference_label(row, wording)}")
+        for row in compare_effects(descriptions)
+        for name, (effect, model) in row.estimates.items()
+    ]
+    sections: dict[str, list[Block]] = {
+        "How much is mixed": [
+            measures,
+            "Each corpus's own report is in the folder of its name.",
+            *model_blocks(pooled),
+        ],
+        "Do the effects differ?": [],
+        "What was left out": left_out(communities.notes, Counter()),
+    }
+    if bars:
+        chart = forest("differences", "Effects by corpus", bars)
+        sections["Do the effects differ?"] = [differences, *differences.notes, chart]
+
+    models = [
+        replace(named, wording=replace(named.wording, remark=f", in {name}"))
+        for name, description in descriptions.items()
+        for named in named_models(description)
+    ]
+    methods = (
+        f"{_DEFINITIONS} {methods_text([*models, pooled])} The corpora's effects are compared by "
+        f"Cochran's Q. {software(installed())}"
+    )
+    titles = dict.fromkeys(description.title for description in descriptions.values())
+    conversations = (description.conversations for description in descriptions.values())
+    return Page(
+        title=f"Code-switching in {listed(descriptions)}",
+        about=About(" and ".join(titles)),
+        findings=communities.findings,
+        sections=sections,
+        warnings=communities.warnings,
+        methods=methods,
+        names={name for table in conversations for name in table["conversation"]},
+    )
+
+
+def _switched(results: Description) -> Iterator[Block]:
     if len(results.stretches):
         yield from (tables.stretches_table(results), _STRETCHES)
     if len(results.parts_of_speech):
@@ -137,18 +180,18 @@ def _switched(results: "Description") -> Iterator[Block]:
     yield from _words(results, "mixed_words")
 
 
-def _words(results: "Description", name: str) -> Iterator[Block]:
+def _words(results: Description, name: str) -> Iterator[Block]:
     if len(getattr(results, name)):
         words = Searchable(tables.words_table(results, name, MOST_ROWS), ["word"])
         yield Personal([words, *cut_short(name, len(getattr(results, name)))])
 
 
-def _long(results: "Description", name: str) -> Iterator[Block]:
+def _long(results: Description, name: str) -> Iterator[Block]:
     yield Searchable(tables.mixing_table(results, name, MOST_ROWS))
     yield from cut_short(name, len(getattr(results, name)))
 
 
-def _groups(results: "Description") -> Iterator[Block]:
+def _groups(results: Description) -> Iterator[Block]:
     if len(results.groups):
         yield from _long(results, "groups")
         yield (
@@ -158,7 +201,7 @@ def _groups(results: "Description") -> Iterator[Block]:
         )
 
 
-def _concordance(results: "Description") -> Iterator[Block]:
+def _concordance(results: Description) -> Iterator[Block]:
     if results.switches.empty:
         return
     shown = results.switches[:MOST_LINES].fillna({"translation": "", "speaker": UNKNOWN})

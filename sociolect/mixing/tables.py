@@ -1,20 +1,21 @@
 """The description of a bilingual corpus as tables to read."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 from pandas import DataFrame, crosstab
 
-from sociolect.mixing.findings import spread
+from sociolect.mixing.description import Description
+from sociolect.mixing.findings import range_of_rates
 from sociolect.mixing.measures import directions
 from sociolect.mixing.talk import KINDS
-from sociolect.results.effects import effects_table, p_cell, paper_table
+from sociolect.mixing.wording import named_models
 from sociolect.results.evidence import language_name
+from sociolect.results.model_tables import brief_tables, effects_table, whole_tables
 from sociolect.results.tables import Cell, Table, figure, scaled
+from sociolect.results.wording import p_cell
 from sociolect.statistics import LEVEL
-
-if TYPE_CHECKING:
-    from sociolect.mixing.description import Description
 
 _MEASURES = {
     **{"m_index": ("M-index", ".3f"), "i_index": ("I-index", ".4f"), "entropy": ("entropy", ".3f")},
@@ -29,33 +30,37 @@ _PLACES = ("first", "inner", "last")
 _COMMONEST = 20  # words, in a table for a paper
 
 
-def main_tables(results: "Description") -> list[Table]:
-    """The tables that a terminal or a notebook shows."""
-    found = int((results.triggers["q"] < LEVEL).sum())
-    tables = [corpus_table(results), codes_table(results), *_effects(results)]
-    return [table for table in (*tables, triggers_table(results, min(found, 10))) if table.rows]
+def main_tables(results: Description) -> list[Table]:
+    """Make the tables that a terminal or a notebook shows."""
+    mixing, choice = named_models(results)
+    tables = [corpus_table(results), codes_table(results), *brief_tables(mixing)]
+    if not results.has_formula:
+        tables += brief_tables(choice)
+    tables.append(triggers_table(results, min(_count_triggers(results), 10)))
+    return [table for table in tables if table.rows]
 
 
-def paper_tables(results: "Description") -> list[Table]:
-    """The tables for a paper."""
-    models = {"mixing_model": results.mixing_model, "choice_model": results.choice_model}
+def paper_tables(results: Description) -> list[Table]:
+    """Make the tables for a paper."""
+    mixing, choice = named_models(results)
     return [
         corpus_table(results),
         *(mixing_table(results, name) for name in ("conversations", "speakers", "groups")),
         *(stretches_table(results), parts_table(results), codes_table(results)),
         *(words_table(results, name, _COMMONEST) for name in _WORDS),
-        *_effects(results),
-        *(paper_table(name, model, results.wording(model)) for name, model in models.items()),
-        triggers_table(results, max(_COMMONEST, int((results.triggers["q"] < LEVEL).sum()))),
+        effects_table(replace(mixing, name="effects")),
+        effects_table(replace(choice, name="language_choice")),
+        *whole_tables(mixing),
+        *whole_tables(choice),
+        triggers_table(results, max(_COMMONEST, _count_triggers(results))),
     ]
 
 
-def _effects(results: "Description") -> list[Table]:
-    models = {"effects": results.mixing_model, "language_choice": results.choice_model}
-    return [effects_table(name, model, results.wording(model)) for name, model in models.items()]
+def _count_triggers(results: Description) -> int:
+    return int((results.triggers["q"] < LEVEL).sum())
 
 
-def corpus_table(results: "Description") -> Table:
+def corpus_table(results: Description) -> Table:
     """The whole corpus's counts and measures, one in a row."""
     whole, names = results.corpus.to_dict("records")[0], list(map(language_name, results.languages))
     rows: list[tuple[str, Cell]] = [
@@ -63,7 +68,7 @@ def corpus_table(results: "Description") -> Table:
         ("bystanders among those", whole["bystanders"]),
         *((name, whole[name]) for name in ("utterances", "words")),
         *(
-            (f"{name}, % of clear words", scaled(whole[f"share_{tag}"]))
+            (f"{name}, % of unambiguous words", scaled(whole[f"share_{tag}"]))
             for name, tag in zip(names, results.languages, strict=True)
         ),
         ("lone items", whole["lone_items"]),
@@ -85,14 +90,14 @@ def corpus_table(results: "Description") -> Table:
         ("mixed utterances, %", scaled(whole["share_mixed"])),
         *(
             (f"mixed utterances, %: {name} speaker", scaled(v))
-            for name, v in spread(results).items()
+            for name, v in range_of_rates(results).items()
         ),
         *((title, figure(whole[name], form)) for name, (title, form) in _MEASURES.items()),
     ]
     return Table("corpus", "Mixing in the whole corpus", ("measure", "value"), rows)
 
 
-def mixing_table(results: "Description", name: str, most: int | None = None) -> Table:
+def mixing_table(results: Description, name: str, most: int | None = None) -> Table:
     """The table of `conversations`, `speakers` or `groups`, with its main columns."""
     frame = getattr(results, name)[:most]
     labels = ["attribute", "group", "speakers"] if name == "groups" else [name.removesuffix("s")]
@@ -101,12 +106,12 @@ def mixing_table(results: "Description", name: str, most: int | None = None) -> 
     shares = {f"share_{tag}": f"% {language_name(tag)}" for tag in results.languages}
     shares["share_mixed"] = "% mixed"
 
-    def row(own: Mapping[str, Any]) -> list[Cell]:
-        measures = (figure(own[column], form) for column, (_, form) in _MEASURES.items())
-        return [*map(own.get, counts), *(scaled(own[column]) for column in shares), *measures]
+    def row(record: Mapping[str, Any]) -> list[Cell]:
+        measures = (figure(record[column], form) for column, (_, form) in _MEASURES.items())
+        return [*map(record.get, counts), *(scaled(record[column]) for column in shares), *measures]
 
     columns = [
-        *(own.replace("_", " ") for own in counts),
+        *(column.replace("_", " ") for column in counts),
         *shares.values(),
         *(title for title, _ in _MEASURES.values()),
     ]
@@ -114,41 +119,47 @@ def mixing_table(results: "Description", name: str, most: int | None = None) -> 
     return Table(name, title, columns, list(map(row, frame.to_dict("records"))), len(labels[:2]))
 
 
-def stretches_table(results: "Description") -> Table:
+def stretches_table(results: Description) -> Table:
     """The stretches by their languages, their length and their place."""
-    found = results.stretches
-    kinds = [found["host"], found["language"], found["length"] > 1]
-    counts = crosstab(kinds, found["place"]).reindex(columns=_PLACES, fill_value=0)
+    stretches = results.stretches
+    kinds = [stretches["host"], stretches["language"], stretches["length"] > 1]
+    counts = crosstab(kinds, stretches["place"]).reindex(columns=_PLACES, fill_value=0)
     rows: list[list[Cell]] = [
         [
-            f"{language_name(own)} in {language_name(host)}",
+            f"{language_name(language)} in {language_name(host)}",
             "longer" if longer else "lone",
             *row,
             sum(row),
         ]
-        for (host, own, longer), row in zip(counts.index, counts.to_numpy().tolist(), strict=True)
+        for (host, language, longer), row in zip(
+            counts.index, counts.to_numpy().tolist(), strict=True
+        )
     ]
     columns = ("languages", "length", *_PLACES, "all")
     return Table("stretches", "Stretches by their place in the utterance", columns, rows, names=2)
 
 
-def parts_table(results: "Description") -> Table:
+def parts_table(results: Description) -> Table:
     """The parts of speech that are switched, against their share of all words."""
     rows: list[list[Cell]] = [
         [
-            one.pos,
-            one.lone,
-            one.longer,
-            *map(scaled, (one.share_lone, one.share_longer, one.share_all)),
+            part.pos,
+            part.lone,
+            part.longer,
+            *map(scaled, (part.share_lone, part.share_longer, part.share_all)),
         ]
-        for one in results.parts_of_speech.itertuples()
+        for part in results.parts_of_speech.itertuples()
     ]
     kinds = ("lone items", "words of longer stretches")
-    columns = ("part of speech", *kinds, *(f"% of {kind}" for kind in (*kinds, "all clear words")))
+    columns = (
+        "part of speech",
+        *kinds,
+        *(f"% of {kind}" for kind in (*kinds, "all unambiguous words")),
+    )
     return Table("parts_of_speech", "What is switched, by part of speech", columns, rows)
 
 
-def words_table(results: "Description", name: str, most: int) -> Table:
+def words_table(results: Description, name: str, most: int) -> Table:
     """The commonest of the `insertions`, the `shared_words` or the `mixed_words`."""
     frame = getattr(results, name)
     running = map(scaled, frame["uses"].cumsum() / frame["uses"].sum())
@@ -163,13 +174,13 @@ def words_table(results: "Description", name: str, most: int) -> Table:
     )
 
 
-def codes_table(results: "Description") -> Table:
+def codes_table(results: Description) -> Table:
     """How often each value of the user's codes occurs."""
-    rows = results.codes.to_numpy().tolist()
-    return Table("codes", "Codes", list(results.codes), rows, names=2)
+    codes = results.codes.rename(columns={"model_labelled": "model-labelled"})
+    return Table("codes", "Codes", list(codes), codes.to_numpy().tolist(), names=2)
 
 
-def triggers_table(results: "Description", most: int | None = None) -> Table:
+def triggers_table(results: Description, most: int | None = None) -> Table:
     """The words that were tested, from the likeliest before a switch."""
     rows: list[list[Cell]] = [
         [

@@ -18,7 +18,7 @@ _SHARED, _MIXED = -2, -3  # in place of a language
 
 
 class TaggedTalk(Talk):
-    """Talk in some languages. A *clear* word has exactly one of them.
+    """Talk in some languages. A *clear*, or unambiguous, word has exactly one of them.
 
     Attributes:
         languages: As given.

@@ -2,7 +2,7 @@
 
 import numpy as np
 from pandas import DataFrame, Series, factorize
-from scipy import stats
+from scipy.special import bdtrc, stdtr
 
 from sociolect.corpora.talk import NONE
 from sociolect.mixing.talk import KINDS, TaggedTalk
@@ -43,7 +43,7 @@ def triggers(talk: TaggedTalk) -> DataFrame:
         return DataFrame(columns=COLUMNS)
 
     table["p"] = _p_values(table, excess.loc[table.index])
-    table["q"] = stats.false_discovery_control(table["p"])
+    table["q"] = benjamini_hochberg(table["p"].to_numpy())
     table["ratio"] = table["observed"] / table["expected"]
     kinds = Series(talk.language[place]).groupby(numbers).value_counts()
     names = {**dict(enumerate(talk.languages)), NONE: "shared"}
@@ -54,6 +54,14 @@ def triggers(talk: TaggedTalk) -> DataFrame:
     return table.sort_values(["p", "word"], ignore_index=True)
 
 
+def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
+    """Turn p-values into q-values. `scipy.stats` would take half a second to import for this."""
+    descending = np.argsort(p)[::-1]
+    q = np.empty(len(p))
+    q[descending] = np.minimum.accumulate(p[descending] * len(p) / np.arange(len(p), 0, -1))
+    return q
+
+
 def _p_values(table: DataFrame, excess: DataFrame) -> np.ndarray:
     """The larger of two one-sided p-values.
 
@@ -61,7 +69,7 @@ def _p_values(table: DataFrame, excess: DataFrame) -> np.ndarray:
     test keeps a few speakers with nearly equal excesses from passing that on very little.
     """
     t = (excess["mean"] / excess["sem"]).fillna(0)
-    by_speakers = stats.t.sf(t, excess["size"] - 1)
+    by_speakers = stdtr(excess["size"] - 1, -t)
     rate = (table["expected"] / table["uses"]).clip(upper=1)
-    by_words = stats.binom.sf(table["observed"] - 1, table["uses"], rate)
+    by_words = bdtrc(table["observed"] - 1, table["uses"], rate)
     return np.asarray(np.maximum(by_speakers, by_words))

@@ -1,10 +1,13 @@
 """The words for the outcomes and the terms of the models of mixing."""
 
-from collections.abc import Collection, Sequence
-
+from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE
+from sociolect.mixing.description import Description
+from sociolect.mixing.models import outcome_words
 from sociolect.mixing.utterances import ChoiceColumns
-from sociolect.results.effects import Wording
 from sociolect.results.evidence import language_name
+from sociolect.results.model_tables import NamedModel
+from sociolect.results.wording import Wording
+from sociolect.statistics.expressions import readable
 from sociolect.statistics.model import Model
 
 _CONDITIONS = {
@@ -17,40 +20,53 @@ _CONDITIONS = {
     "continues": "when they go on with a turn",
     "own_recent_mixed": "when more of their last three utterances were mixed",
     "heard_recent_mixed": "when more of the others' last three utterances were mixed",
+    AFTER_PAUSE: "after a pause",
+    AFTER_RETRACE: "after a retrace",
 }
-_UNITS = {"log(clear)": "for 2.7 times the length"}
 _FOLLOWING = (
-    "People follow their partner's language",
-    "People go against their partner's language",
+    "people follow their partner's language",
+    "people go against their partner's language",
 )
+_OWN_RUNS = ("it comes in runs, which may just be topics", "people alternate")
+_SHARED_RUNS = ("partners share runs, which may just be topics", "partners take turns at it")
 
 
-def outcome_names(languages: Sequence[str]) -> dict[str, str]:
-    """What a sentence calls each outcome that the table of utterances has."""
-    choices = {ChoiceColumns.of(tag).chosen: f"speaking {language_name(tag)}" for tag in languages}
-    return {"mixed": "mixing", **choices}
+def named_models(description: Description) -> list[NamedModel]:
+    """List the model of mixing and that of the choice of language, with their words."""
+    models = {"mixing_model": description.mixing_model, "choice_model": description.choice_model}
+    return [
+        NamedModel(name, model, _wording_of(description, model)) for name, model in models.items()
+    ]
 
 
-def wording_of(model: Model, languages: Sequence[str], personal: Collection[str]) -> Wording:
-    """How to speak of a model, where the speakers have some `personal` attributes."""
-    conditions, units = dict(_CONDITIONS), dict(_UNITS)
-    verb, often, verdicts = f"meet the condition {model.outcome}", " often", {}
-    if model.outcome == "mixed":
-        verb, often = "mix", ""
-    for tag in languages:
-        columns, name = ChoiceColumns.of(tag), language_name(tag)
-        conditions |= {
-            columns.partner: f"right after hearing {name}",
-            columns.last: f"when they last spoke {name}",
-            columns.own_recent: f"when more of their last three utterances were {name}",
-            columns.heard_recent: f"when more of the others' last three utterances were {name}",
-        }
+def _wording_of(description: Description, model: Model) -> Wording:
+    conditions = dict(_CONDITIONS)
+    verdicts = {}
+    verb = "mix" if model.outcome == "mixed" else None
+    for language in description.languages:
+        columns = ChoiceColumns.of(language)
+        name = language_name(language)
+        last_three = f"last three utterances were {name}"
+        conditions[columns.partner] = f"right after hearing {name}"
+        conditions[columns.last] = f"when they last spoke {name}"
+        conditions[f"own_recent_{columns.chosen}"] = f"when more of their {last_three}"
+        conditions[f"heard_recent_{columns.chosen}"] = f"when more of the others' {last_three}"
         if model.outcome == columns.chosen:
-            verb, verdicts = f"speak {name}", {columns.partner: _FOLLOWING}
-    recent = [name for name in conditions if name.startswith(("own_recent_", "heard_recent_"))]
-    units |= dict.fromkeys(recent, "for each")
-    runs = (f"People {verb} in runs, which may just be topics", "People alternate")
-    together = ("Partners share such runs", "Partners take turns at it")
-    verdicts |= {name: runs if name.startswith("own_") else together for name in recent}
-    noun = outcome_names(languages).get(model.outcome, model.outcome)
-    return Wording(noun, verb, often, personal, conditions, units, verdicts, [*recent, "continues"])
+            verb = f"speak {name}"
+            verdicts[columns.partner] = _FOLLOWING
+
+    units = {"log(clear)": "for each doubling of length"}
+    for column in conditions:
+        if "_recent_" in column:
+            units[column] = "for each"
+            verdicts[column] = _OWN_RUNS if column.startswith("own_") else _SHARED_RUNS
+    words = outcome_words(description.languages).get(model.outcome)
+    return Wording(
+        noun=words.noun if words else f"“{readable(model.outcome)}”",
+        verb=verb,
+        adverb="" if model.outcome == "mixed" else "often",
+        personal=list(description.attributes),
+        conditions=conditions,
+        units=units,
+        verdicts=verdicts,
+    )

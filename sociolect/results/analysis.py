@@ -1,83 +1,89 @@
-"""What the results of the jobs that need no training share: their folder, and how they show."""
+"""What the results of the jobs that need no training share.
+
+A result holds figures. The job that makes it also gives it a `Renderer`, which turns it into
+sentences, tables and a page, so a result's type imports none of that code.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from pandas import DataFrame, Series, factorize
+from pandas import DataFrame
 
-from sociolect.corpora.tables import guarded, write_guarded
-from sociolect.folders import REPORT, WITHOUT_TALK
+from sociolect.folders import REPORT
 from sociolect.formats import DESCRIPTION
 from sociolect.messages import own_messages
-from sociolect.outputs import build_folder, write_json, write_text
-from sociolect.results.tables import Table, as_html
+from sociolect.outputs import build_folder, write_json
+from sociolect.results.concordance import Around
+from sociolect.results.frames import write_frame
+from sociolect.results.timelines import Timeline
+from sociolect.statistics.convergence import Convergence
 
 if TYPE_CHECKING:
     from sociolect.results.page import Page
+    from sociolect.results.renderer import Renderer
+    from sociolect.results.tables import Table
 
 MARKER = "description.json"
-_AT_ONCE = 20_000  # rows
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class Analysis(ABC):
-    """Some findings about a corpus, with their tables and their page."""
+    """Some findings about a corpus or several, with their tables and their page."""
 
     name: str
     warnings: Sequence[str]
     notes: Sequence[str]
+    renderer: "Renderer[Any]"
     folder: Path | None = None
 
     @property
-    @abstractmethod
     def findings(self) -> list[str]:
         """The main results, in paragraphs to quote."""
-
-    @abstractmethod
-    def main_tables(self) -> list[Table]:
-        """The tables that a terminal or a notebook shows."""
-
-    @abstractmethod
-    def paper_tables(self) -> list[Table]:
-        """The tables for a paper."""
-
-    @abstractmethod
-    def page(self) -> "Page":
-        """The report."""
-
-    @abstractmethod
-    def _figures(self) -> dict[str, Any]:
-        """The totals and the models, for `metrics`."""
-
-    @abstractmethod
-    def _write_rows(self, folder: Path) -> None:
-        """Write the files that hold the DataFrames."""
+        return self.renderer.findings(self)
 
     @property
     def metrics(self) -> dict[str, Any]:
         """The totals, the models and the sentences, as `metrics.json` holds them."""
-        said = {"findings": self.findings, "warnings": self.warnings, "notes": self.notes}
-        return self._figures() | said
+        sentences = {"findings": self.findings, "warnings": self.warnings, "notes": self.notes}
+        return self._figures() | sentences
+
+    def main_tables(self) -> list["Table"]:
+        """Make the tables that a terminal or a notebook shows."""
+        return self.renderer.main_tables(self)
+
+    def paper_tables(self) -> list["Table"]:
+        """Make the tables for a paper."""
+        return self.renderer.paper_tables(self)
+
+    def page(self) -> "Page":
+        """Make the report."""
+        return self.renderer.page(self)
 
     @own_messages()
     def save(
-        self, folder: str | PathLike[str], chosen: Mapping[str, DataFrame] | None = None
+        self,
+        folder: str | PathLike[str],
+        chosen: DataFrame | Mapping[str, DataFrame] | None = None,
     ) -> Path:
-        """Write the tables and the report into a folder, and return the report's path.
+        """Write the tables, `model.R` and the report into a folder, and return the report's path.
 
         Earlier results there, in which someone may have coded a table, are moved aside.
 
         Args:
             folder: A new or empty folder, or one with earlier results.
-            chosen: More tables to write, each as `chosen_NAME.csv`.
+            chosen: More tables by name, to write as `chosen_NAME.csv`. A single table, such as
+                a description's `concordance`, is written as `chosen_switches.csv`.
         """
+        more_tables = {"switches": chosen} if isinstance(chosen, DataFrame) else chosen or {}
 
         def fill(draft: Path) -> None:
             self.write_into(draft)
-            for name, rows in (chosen or {}).items():
+            for name, rows in more_tables.items():
                 write_frame(draft / f"chosen_{name}.csv", rows)
 
         path = Path(folder).expanduser()
@@ -88,40 +94,48 @@ class Analysis(ABC):
 
     def write_into(self, folder: Path) -> None:
         """Write every file into an empty folder."""
-        from sociolect.results.page import render  # the charts' libraries are slow to import
-
         self._write_rows(folder)
-        for table in self.paper_tables():
-            table.save(folder / "tables")
         write_json(folder / "metrics.json", self.metrics)
         write_json(folder / MARKER, DESCRIPTION.stamped({"name": self.name}))
-        write_text(folder / REPORT, render(page := self.page()))
-        write_text(folder / WITHOUT_TALK, render(page.without_talk()))
+        self.renderer.write(self, folder)
+
+    @abstractmethod
+    def _figures(self) -> dict[str, Any]:
+        """Collect the totals and the models, for `metrics`."""
+
+    @abstractmethod
+    def _write_rows(self, folder: Path) -> None:
+        """Write the files that hold the DataFrames."""
 
     def __repr__(self) -> str:
         text = " Warning: ".join([" ".join(self.findings), *self.warnings])
         return f"<{type(self).__name__} of {self.name}. {text}>"
 
     def _repr_html_(self) -> str:
-        return as_html([*self.findings, *self.main_tables(), *self.notes], self.warnings)
+        return self.renderer.for_notebook(self, self.notes, self.warnings)
 
 
-def cells(
-    table: DataFrame, shown: Callable[[object], object] = lambda value: value
-) -> Iterator[tuple[object, ...]]:
-    """A table's rows, with None for a missing value. Each distinct value is `shown` only once."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class CorpusAnalysis(Analysis):
+    """The findings about one corpus. Its subclasses describe these attributes."""
 
-    def column_cells(column: Series) -> list[object]:
-        places, values = factorize(column)
-        plain = (int(v) if type(v) is float and v.is_integer() else v for v in values.tolist())
-        return list(np.array([*map(shown, plain), shown(None)], object)[places])
+    title: str
+    corpus: DataFrame
+    speakers: DataFrame
+    attributes: DataFrame
+    convergence: Convergence
+    timelines: Mapping[str, Timeline]
+    around: Around
+    skipped: Counter[str]
 
-    for start in range(0, len(table), _AT_ONCE):
-        some = table[start : start + _AT_ONCE]
-        yield from zip(*(column_cells(column) for _, column in some.items()), strict=True)
+    @property
+    def pairs(self) -> DataFrame:
+        """Each pair's use of the second language or the first variant, early and late in a talk."""
+        return self.convergence.pairs
 
-
-def write_frame(path: Path, table: DataFrame, for_r: bool = False) -> None:
-    """Write CSV. For R, a missing value is NA, so the text NA gets an apostrophe."""
-    marks: dict[object, str] = {None: "NA", "NA": "'NA"} if for_r else {}
-    write_guarded(path, list(table), cells(table, lambda value: marks.get(value) or guarded(value)))
+    def _figures(self) -> dict[str, Any]:
+        return {
+            **self.corpus.to_dict("records")[0],
+            "convergence": self.convergence.closing._asdict(),
+            "skipped": dict(self.skipped),
+        }

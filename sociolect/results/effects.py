@@ -1,297 +1,281 @@
-"""A regression's effects in a linguist's words, and as tables."""
+"""A regression's findings, in a linguist's words."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from math import floor, log10
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from sociolect.errors import counted, plural
-from sociolect.results.tables import Cell, Figure, Table, figure, scaled
-from sociolect.statistics import LEVEL
-from sociolect.statistics.model import Effect, Level, Model
+from sociolect.results.wording import YEARS, Wording, capitalised, p_text, ratio_text, step_of
+from sociolect.statistics.design import TRUTH_VALUES
+from sociolect.statistics.expressions import readable
+from sociolect.statistics.model import Effect, Factor, Model
 
 ASSOCIATIONS = "All these are associations in one corpus, and none shows a cause."
-# For a rise in each, and for a fall: the speakers, and the partners.
-_YEARS = {
-    "age": (("Older people", "older partners"), ("Younger people", "younger partners")),
-    "birth_year": (
-        ("People born later", "partners born later"),
-        ("People born earlier", "partners born earlier"),
-    ),
-}
+_WITH_DRIFT = "with drifting topics allowed for"
 _GENDERS = {"female": "women", "male": "men"}
-_SURER = 0.01
-_DECADE = 10
-_BLANK = Figure("")
-
-
-@dataclass(frozen=True)
-class Wording:
-    """How to speak of one model.
-
-    Attributes:
-        noun: The outcome, as in "makes no difference to mixing".
-        verb, often: What stands around "more", as in "answer in Welsh more often".
-        personal: The speakers' attributes.
-        conditions: For some terms, when they hold, as "after hearing a mixed utterance".
-        units: For some quantities, what their odds ratio is for, as "for each".
-        verdicts: For some terms, what it means if they raise the odds, and if they lower them.
-        allowances: Terms that are there for the others' sake, and are told only at p < 0.01.
-        remark: What a heading adds, to tell the model from another of the same outcome.
-    """
-
-    noun: str
-    verb: str
-    often: str = ""
-    personal: Collection[str] = ()
-    conditions: Mapping[str, str] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
-    verdicts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    allowances: Collection[str] = ()
-    remark: str = ""
-
-    @property
-    def heading(self) -> str:
-        """The title of the model's charts and tables."""
-        return f"Odds of {self.noun}{self.remark}"
-
-    def does(self, more: bool) -> str:
-        """The verb with its direction, as "mix less"."""
-        return f"{self.verb} {'more' if more else 'less'}{self.often}"
-
-    def title(self, factor: str) -> str:
-        """A factor's name in plain words. One that a formula computes stays as it was typed."""
-        if factor in self.conditions or not re.fullmatch(r"[\w:]+", factor):
-            return self.conditions.get(factor, factor)
-        if ":" in factor:
-            return " × ".join(map(self.title, factor.split(":")))
-        return re.sub("^partner_", "partner's ", factor).replace("_", " ")
-
-    def label(self, term: Effect) -> str:
-        """A term's name in plain words, with the values that it compares."""
-        if term.contrast:
-            return f"{self.title(term.factor)} ({term.contrast})"
-        return self.title(term.term)
-
-    def is_about_people(self, factor: str) -> bool:
-        """Whether a factor is an attribute of the speaker or of the partner."""
-        return factor in self.personal or factor.removeprefix("partner_") in self.personal
+# For each quantity in years, the people who have more of it, and those who have less.
+_PEOPLE_BY_YEARS = {
+    "age": ("older {}", "younger {}"),
+    "birth_year": ("{} born later", "{} born earlier"),
+}
 
 
 def sentences(model: Model, wording: Wording, factors: Iterable[str] | None = None) -> list[str]:
-    """A sentence for each factor: first those with a clear effect, and then the rest."""
-    clear, unclear, conditions = [], [], []
-    for factor in model.factors if factors is None else factors:
-        terms = model.factors[factor]
-        if any({*factor.split(":")} < {*other.split(":")} for other in model.factors):
-            title = wording.title(factor)
-            unclear.append(f"The effect of {title} depends on another term: see its interaction.")
-        elif is_told(model, factor, wording):
-            clear += [_overall(model, factor, wording)] * (len(terms) > 1)
-            clear += [_direction(model, term, wording) for term in terms if term.is_clear]
-        elif factor in wording.conditions and factor not in wording.allowances:
-            conditions.append(terms[0])
-        elif factor not in wording.allowances:
-            unclear.append(_overall(model, factor, wording))
-    if conditions:
-        each = (f"{wording.label(one)} ({ratio_text(model, one, wording)})" for one in conditions)
-        drifts = any("drift" in term.checks for term in conditions)
-        opening = "With drifting topics allowed for, there" if drifts else "There"
-        unclear.append(f"{opening} is no clear change in {wording.noun} {'; nor '.join(each)}.")
-    return clear + unclear
+    """Write the findings about some factors, or all: first the significant ones, then the rest."""
+    names = list(model.factors if factors is None else factors)
+    significant: list[str] = []
+    others: list[str] = []
+    idle_conditions = []
+    for name in names:
+        basis = model.basis_for(name)
+        factor = basis.factors.get(name)
+        if factor is None or name in basis.controls:
+            continue
+        opening = f"{_WITH_DRIFT}, " if name in model.checked_factors else ""
+        if factor.is_in_interaction or len(factor.variables) > 1:
+            for is_significant, text in _about_interaction(basis, factor, wording):
+                (significant if is_significant else others).append(opening + text)
+        elif factor.is_significant:
+            texts = [opening + text for text in _significant(basis, factor, wording)]
+            texts[-1] += _bias_verdict(model, name)
+            significant += texts
+        elif name in wording.conditions and factor.has_one_effect:
+            idle_conditions.append(name)
+        else:
+            others.append(opening + _overall(basis, factor, wording))
+
+    if idle_conditions:
+        others.append(_idle_conditions(model, idle_conditions, wording))
+    others += _drift_verdict(model, names)
+    return [capitalised(text) for text in dict.fromkeys(significant + others)]
 
 
-def is_told(model: Model, factor: str, wording: Wording) -> bool:
-    """Whether a sentence claims a factor's effect.
-
-    A sum of earlier outcomes takes up a little of its speaker's own rate, so it must be surer.
-    """
-    return factor_p(model, factor) < (_SURER if factor in wording.allowances else LEVEL)
-
-
-def is_clear(model: Model, factor: str) -> bool:
-    """Whether a factor has a clear effect. One of several values is judged by its one test."""
-    return factor_p(model, factor) < LEVEL
-
-
-def factor_p(model: Model, factor: str) -> float:
-    """A factor's p: that of its one effect, or of the test of them all."""
-    terms = model.factors[factor]
-    test = model.test(factor) if len(terms) > 1 else None
-    return test.p if test else min(1, len(terms) * min(term.p for term in terms))
-
-
-def _overall(model: Model, factor: str, wording: Wording) -> str:
-    """Say whether a factor makes a difference, with its odds ratio or the p of all its values."""
-    terms, title = model.factors[factor], wording.title(factor)
-    subject = f"The interaction of {title}" if ":" in factor else _opening(title)
-    difference = "a difference" if is_clear(model, factor) else "no clear difference"
-    figures = (
-        f"p {_p_text(factor_p(model, factor))}"
-        if terms[1:]
-        else ratio_text(model, terms[0], wording)
+def labels_sentence(model: Model) -> str:
+    """Say that model-labelled rows were left out of a regression, if any were."""
+    if not model.model_labelled:
+        return ""
+    return (
+        f"The regression leaves out {counted(model.model_labelled, f'model-labelled {model.unit}')}"
+        f", since a model's errors would bias it. It uses only {plural(model.unit)} that a person "
+        "coded, so those should be a random sample of them all."
     )
+
+
+def _significant(model: Model, factor: Factor, wording: Wording) -> list[str]:
+    """Say that a factor makes a difference, and in which direction each of its effects goes."""
+    texts = [] if factor.has_one_effect else [_overall(model, factor, wording)]
+    effects = [effect for effect in factor.effects if effect.is_significant]
+    return texts + [_direction(model, effect, wording) for effect in effects]
+
+
+def _overall(model: Model, factor: Factor, wording: Wording) -> str:
+    """Say whether a factor makes a difference, with its odds ratio or the p of all its values."""
+    subject = _subject(factor.name, wording)
+    if not factor.has_one_effect and factor.test is None:
+        return f"{subject} can't be tested apart from the other terms."
+    figures = _figures(model, factor, wording)
+    return _difference(subject, factor.is_significant, wording, figures)
+
+
+def _figures(model: Model, factor: Factor, wording: Wording) -> str:
+    if factor.has_one_effect:
+        return ratio_text(model, factor.effects[0], wording)
+    return p_text(factor.p)
+
+
+def _subject(variable: str, wording: Wording) -> str:
+    """Name a variable so that a sentence can begin with it."""
+    mention = wording.mention(variable)
+    if not mention.startswith("“"):
+        return mention
+    return f"the {'attribute' if variable in wording.personal else 'term'} {mention}"
+
+
+def _difference(subject: str, is_significant: bool, wording: Wording, figures: str) -> str:
+    difference = "a significant difference" if is_significant else "no significant difference"
     return f"{subject} makes {difference} to {wording.noun} ({figures})."
 
 
-def _opening(title: str) -> str:
-    if title.startswith("partner's"):
-        return f"The {title}"
-    return title[:1].upper() + title[1:] if re.fullmatch(r"[\w ]+", title) else f"The term {title}"
+def _idle_conditions(model: Model, names: Sequence[str], wording: Wording) -> str:
+    """Say in one sentence that some conditions, such as what was heard last, change nothing."""
+    clauses = []
+    for name in names:
+        basis = model.basis_for(name)
+        clauses.append(f"{wording.title(name)} ({_figures(basis, basis.factors[name], wording)})")
+    allows_for_drift = model.controls or set(names) & set(model.checked_factors)
+    opening = f"{_WITH_DRIFT}, " if allows_for_drift else ""
+    return f"{opening}there is no significant change in {wording.noun} {'; nor '.join(clauses)}."
 
 
-def _direction(model: Model, term: Effect, wording: Wording) -> str:
-    """Say who does it more, or when."""
-    up, ratio, name = term.estimate > 0, ratio_text(model, term, wording), term.factor
-    does, title = wording.does(up), wording.title(name)
-    partners = name not in wording.personal and wording.is_about_people(name)
-    attribute = name.removeprefix("partner_") if partners else name
-    if name in wording.verdicts:
-        return f"{wording.verdicts[name][not up]}: they {does} {title} ({ratio})."
-    if name in wording.conditions:
-        return f"People {does} {title} ({ratio})."
-    if ":" in name:
-        change = f"{'raises' if up else 'lowers'} the odds of {wording.noun}"
-        return f"The interaction of {wording.label(term)} {change} ({ratio})."
-    if not wording.is_about_people(name):
-        holds = "is higher" if name in model.ranges else "holds"
-        when = f"is {term.level} than where it is {term.reference}" if term.level else holds
-        return f"People {does} where {title} {when} ({ratio})."
-    if term.level:
-        some, others = (
-            _group(wording.title(attribute), value, "partners" if partners else "people")
-            for value in (term.level, term.reference)
-        )
-        if partners:
-            return f"People {does} with {some} than with {others} ({ratio})."
-        return f"{some[0].upper()}{some[1:]} {does} than {others} ({ratio})."
-    if attribute not in _YEARS:
-        higher = f"whose {wording.title(attribute)} is higher"
-        who = f"People {does} with partners {higher}" if partners else f"People {higher} {does}"
-        return f"{who} ({ratio})."
-    speakers, listeners = _YEARS[attribute][not up]
-    more = wording.does(True)
-    years = step(model, term)
-    changes = sorted(abs(own**years - 1) for own in (term.low, term.high))
-    who = f"People {more} with {listeners}" if partners else f"{speakers} {more}"
-    span = ("decade" if years > 1 else "year") + " of age" * (attribute == "age")
-    return (
-        f"{who}: the odds {'rise' if up else 'fall'} by {_share(abs(term.odds_ratio**years - 1))} "
-        f"with each {span} (95% interval {' to '.join(map(_share, changes))})."
-    )
+def _drift_verdict(model: Model, names: Iterable[str]) -> list[str]:
+    """Say which factors are significant as the formula was written, and not once it is checked."""
+    lost = [
+        f"“{readable(name)}”"
+        for name in names
+        if name in model.checked_factors
+        and model.factors[name].is_significant
+        and not model.basis_for(name).factors.get(name, model.factors[name]).is_significant
+    ]
+    if not lost:
+        return []
+    return [
+        f"The formula as written shows an effect of {' and of '.join(lost)}, which doesn't survive "
+        "the check for drift."
+    ]
 
 
-def _group(attribute: str, value: str, people: str) -> str:
-    if attribute == "gender" and value in _GENDERS:
-        return _GENDERS[value]
-    return f"{people} whose {attribute} is {value}"
+def _bias_verdict(model: Model, name: str) -> str:
+    """Say whether a significant factor survived its checks against a bias, if it had any."""
+    checks = [check for check in model.bias_checks if check.factor == name]
+    if not checks:
+        return ""
+    if model.survives_checks(name):
+        return f" That survives the {checks[0].name} check."
+    return f" But that doesn't survive the {checks[0].name} check, so it may be no real effect."
 
 
-def _share(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.015 else f"{100 * share:.1g}%"
-
-
-def step(model: Model, term: Effect) -> int:
-    """How many units to tell an odds ratio for: ten years, where the people span two decades."""
-    low, high = model.ranges.get(term.term, (0, 0))
-    in_years = term.term.removeprefix("partner_") in _YEARS
-    return _DECADE if in_years and high - low >= 2 * _DECADE else 1
-
-
-def ratio_text(model: Model, term: Effect, wording: Wording) -> str:
-    """An odds ratio with its interval, as a sentence gives them in brackets."""
-    units = step(model, term)
-    ratio, low, high = odds(term, units)
-    each = "a decade" if units > 1 else wording.units.get(term.term, "for each unit")
-    each = f" {each}" if term.term in model.ranges else ""
-    return f"odds ratio {ratio}{each}, 95% interval {low} to {high}"
-
-
-def odds(term: Effect, units: int = 1) -> list[Figure]:
-    """An odds ratio and its bounds, with enough decimals to tell them apart."""
-    values = [own**units for own in (term.odds_ratio, term.low, term.high)]
-    places = min(max(2, 1 - floor(log10(max(values[2] - values[1], 1e-9)))), 6)
-    return [Figure(f"{value:.{places}f}") for value in values]
-
-
-def p_cell(p: float) -> Figure:
-    """A p-value, to four decimals."""
-    return Figure("<0.0001" if p < 0.0001 else f"{p:.4f}")
-
-
-def _p_text(p: float) -> str:
-    return "< 0.0001" if p < 0.0001 else f"= {p:.2g}"
-
-
-def _title(model: Model, wording: Wording) -> str:
-    return (
-        f"{wording.heading}: {counted(model.rows, model.unit)} of "
-        f"{counted(model.speakers, 'speaker')} in {counted(model.conversations, 'conversation')}"
-    )
-
-
-def _figures(term: Effect) -> list[Cell]:
-    errors = (figure(own, ".4f") for own in (term.estimate, term.standard_error))
-    return [*odds(term), *errors, p_cell(term.p)]
-
-
-_FIGURES = ("odds ratio", "95% low", "95% high", "log odds", "SE", "p")
-
-
-def effects_table(name: str, model: Model, wording: Wording) -> Table:
-    """A row for each effect."""
-    rows = [[wording.label(term), *_figures(term)] for term in model.terms]
-    return Table(name, _title(model, wording), ("term", *_FIGURES), rows)
-
-
-def paper_table(name: str, model: Model, wording: Wording) -> Table:
-    """The whole model, as a journal expects it. A factor's own row has its test."""
-    counts = (plural(model.unit), "%", "speakers")
-    columns = ("factor", "level", *counts, *_FIGURES[:-1], "chi-square", "df", "p")
-    rows = [[row.get(own, _BLANK) for own in columns] for row in _paper_rows(model, wording)]
-    return Table(name, _title(model, wording), columns, rows)
-
-
-def _paper_rows(model: Model, wording: Wording) -> Iterator[dict[str, Cell]]:
-    """Each row's cells, by their columns."""
-    if model.intercept is None:
+def _about_interaction(
+    model: Model, factor: Factor, wording: Wording
+) -> Iterator[tuple[bool, str]]:
+    """Yield the sentences on an interaction or on a term inside one, each with its significance."""
+    if factor.is_in_interaction:
+        yield from _simple_effects(model, factor.name, wording)
         return
-    whole = _counts(model, Level("", "", model.rows, model.outcomes, model.speakers))
-    yield whole | {"factor": "intercept", "log odds": figure(model.intercept, ".4f")}
-    for factor in model.factors:
-        row: dict[str, Cell] = {"factor": wording.title(factor)}
-        if test := model.test(factor):
-            row |= {
-                "chi-square": figure(test.chi_square, ".2f"),
-                "df": test.df,
-                "p": p_cell(test.p),
-            }
-        yield row
-        yield from _level_rows(model, factor, wording)
-    yield {"factor": "random effects' standard deviations"}
-    for group, deviation in model.deviations.items():
-        yield {"level": f"{group} ({model.groups[group]:,})", "log odds": figure(deviation, ".4f")}
+    yield factor.is_significant, _interaction(model, factor, wording)
+    if factor.is_significant:
+        for variable in _variables_without_a_term(model, factor):
+            yield from _simple_effects(model, variable, wording)
 
 
-def _counts(model: Model, level: Level) -> dict[str, Cell]:
-    share = scaled(level.outcomes / level.rows)
-    return {plural(model.unit): level.rows, "%": share, "speakers": level.speakers}
+def _variables_without_a_term(model: Model, interaction: Factor) -> list[str]:
+    """List an interaction's variables that have no main effect, as `x` in `g/x`."""
+    return [name for name in interaction.variables if name not in model.factors]
 
 
-def _level_rows(model: Model, factor: str, wording: Wording) -> Iterator[dict[str, Cell]]:
-    """A row for each of a category's values, or else for each of a factor's effects."""
-    terms = model.factors[factor]
-    figures = {term: dict(zip(_FIGURES, _figures(term), strict=True)) for term in terms}
-    levels = [level for level in model.levels if level.factor == factor]
-    for level in levels:
-        own = next((figures[one] for one in terms if (one.level or "1") == level.level), {})
-        name = level.level if terms[0].level else {"0": "no", "1": "yes"}[level.level]
-        yield {"level": name, **_counts(model, level), **own}
-    for term in () if levels else terms:
-        span = "{:.4g} to {:.4g}".format(*model.ranges[factor]) if factor in model.ranges else ""
-        yield {"level": wording.units.get(factor, span or term.contrast), **figures[term]}
-        if (years := step(model, term)) > 1:
-            yield {
-                "level": f"for {years} years",
-                **dict(zip(_FIGURES, odds(term, years), strict=False)),
-            }
+def _interaction(model: Model, factor: Factor, wording: Wording) -> str:
+    """Say whether an interaction, or a term that is nested in another, is significant."""
+    inner = _variables_without_a_term(model, factor)
+    outer = [name for name in factor.variables if name not in inner]
+    if inner and outer:
+        subject = " and ".join(_subject(name, wording) for name in inner)
+        subject += f", within {' and '.join(map(wording.mention, outer))},"
+        return _difference(subject, factor.is_significant, wording, p_text(factor.p))
+    if inner:
+        subject = f"the term “{factor.name}”"
+        return _difference(subject, factor.is_significant, wording, p_text(factor.p))
+
+    subject = f"the interaction of {' and '.join(map(wording.mention, factor.variables))}"
+    if not factor.is_significant:
+        return (
+            f"{subject} is not significant ({p_text(factor.p)}), so the findings about its terms "
+            "are from the model without it."
+        )
+    if factor.has_one_effect and all(name in model.ranges for name in factor.variables):
+        change = "raises" if factor.effects[0].estimate > 0 else "lowers"
+        figures = _figures(model, factor, wording)
+        return f"{subject} {change} the odds of {wording.noun} ({figures})."
+    return f"{subject} is significant ({p_text(factor.p)})."
+
+
+def _simple_effects(model: Model, variable: str, wording: Wording) -> Iterator[tuple[bool, str]]:
+    """Tell a variable's effect at each value of the variables that it interacts with."""
+    for effect, conditions in model.simple_effects:
+        if effect.factor != variable:
+            continue
+        where = conditions_text(model, conditions, wording)
+        if effect.is_significant:
+            yield True, f"{where}, {_direction(model, effect, wording)}"
+        elif effect.term == variable:  # it has two levels or none, so that is its whole effect
+            figures = ratio_text(model, effect, wording)
+            text = _difference(wording.mention(variable), False, wording, figures)
+            yield False, f"{where}, {text}"
+
+
+def conditions_text(model: Model, conditions: Mapping[str, str | float], wording: Wording) -> str:
+    """Say where a simple effect holds, as "among women"."""
+    clauses = []
+    for variable, value in conditions.items():
+        attribute = wording.attribute_of(variable)
+        if variable in model.ranges:
+            clauses.append(f"at the mean of {wording.mention(variable)}, {value:.4g}")
+        elif variable in wording.conditions and not isinstance(value, str):
+            condition = wording.conditions[variable]
+            clauses.append(condition if value else f"except {condition}")
+        elif attribute and wording.is_about_partners(variable):
+            clauses.append(f"with {_group(attribute, value, 'partners')}")
+        elif attribute:
+            clauses.append(f"among {_group(attribute, value, 'people')}")
+        else:
+            clauses.append(f"where {wording.mention(variable)} is {_value(value)}")
+    return " and ".join(clauses)
+
+
+def _direction(model: Model, effect: Effect, wording: Wording) -> str:
+    """Say who does it more, or when."""
+    name = effect.factor
+    is_more = effect.estimate > 0
+    ratio = ratio_text(model, effect, wording)
+    if wording.attribute_of(name):
+        return _direction_for_people(model, effect, wording)
+    if name in wording.verdicts:
+        verdict = wording.verdicts[name][0 if is_more else 1]
+        return f"{verdict}: {wording.claim(is_more, 'they')} {wording.title(name)} ({ratio})."
+    if name in wording.conditions and not effect.level:
+        return f"{wording.claim(is_more)} {wording.title(name)} ({ratio})."
+
+    if effect.level and effect.level not in TRUTH_VALUES:
+        state = f"{_value(effect.level)} than where it is {_value(effect.reference)}"
+    else:
+        state = "higher" if name in model.ranges else _value(effect.level or 1)
+    return f"{wording.claim(is_more)} where {wording.mention(name)} is {state} ({ratio})."
+
+
+def _direction_for_people(model: Model, effect: Effect, wording: Wording) -> str:
+    """Say which speakers do it more, or with which partners."""
+    attribute = wording.attribute_of(effect.factor)
+    assert attribute
+    is_more = effect.estimate > 0
+    are_partners = wording.is_about_partners(effect.factor)
+    people = "partners" if are_partners else "people"
+    ratio = ratio_text(model, effect, wording)
+
+    if effect.level:
+        group = _group(attribute, effect.level, people)
+        reference = _group(attribute, effect.reference, people)
+        if are_partners:
+            return f"{wording.claim(is_more)} with {group} than with {reference} ({ratio})."
+        return f"{wording.claim(is_more, group, than=reference)} ({ratio})."
+
+    def claim(is_more: bool, group: str) -> str:
+        if are_partners:
+            return f"{wording.claim(is_more)} with {group}"
+        return wording.claim(is_more, group)
+
+    if attribute not in YEARS:
+        return f"{claim(is_more, f'{people} whose “{attribute}” is higher')} ({ratio})."
+    keenest = _PEOPLE_BY_YEARS[attribute][0 if is_more else 1].format(people)
+    years = step_of(model, effect, wording).size
+    span = "decade" if years > 1 else "year"
+    if attribute == "age":
+        span += " of age"
+    change = _percent(abs(effect.odds_ratio**years - 1))
+    bounds = sorted(abs(bound**years - 1) for bound in (effect.low, effect.high))
+    return (
+        f"{claim(True, keenest)}: the odds {'rise' if is_more else 'fall'} by {change} with each "
+        f"{span} (95% interval {' to '.join(map(_percent, bounds))})."
+    )
+
+
+def _group(attribute: str, value: str | float, people: str) -> str:
+    if attribute == "gender" and value in _GENDERS:
+        return _GENDERS[str(value)]
+    name = attribute if attribute == "gender" else f"“{attribute}”"
+    return f"{people} whose {name} is {_value(value)}"
+
+
+def _value(value: str | float) -> str:
+    if not isinstance(value, str):
+        return f"{value:g}"
+    return value.lower() if value in TRUTH_VALUES else f"“{value}”"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.015 else f"{100 * share:.1g}%"

@@ -13,10 +13,6 @@ STYLE_PAPER = (
     "Chen, Zheng and Du (2020), “Listener's Social Identity Matters in Personalised Response "
     "Generation”"
 )
-REGRESSION = (
-    "Effects are from mixed-effects logistic regressions, fitted by maximum likelihood with "
-    "Laplace's approximation, and each factor has a likelihood-ratio test."
-)
 BOOTSTRAP = "Intervals are from a bootstrap over whole {}, with Student's t."
 
 

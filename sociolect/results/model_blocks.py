@@ -6,65 +6,129 @@ from collections.abc import Iterable, Iterator, Sequence
 from pandas import DataFrame, Series
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import plural, tally
+from sociolect.errors import counted, listed, tally
 from sociolect.results.charts import Bar, forest, scatter
 from sociolect.results.courses import gaps_table, pairs_table
-from sociolect.results.effects import Wording, paper_table, step
-from sociolect.results.methods import REGRESSION
+from sociolect.results.model_tables import (
+    NamedModel,
+    correction_notes,
+    omission_notes,
+    paper_table,
+    side_tables,
+)
 from sociolect.results.page import Block, Choice, Personal, Searchable
+from sociolect.results.wording import Wording, capitalised, step_of
 from sociolect.statistics.convergence import Convergence
 from sociolect.statistics.model import Effect, Model
 
 MOST_ROWS = 2000  # of a table or a chart
-_ATTRIBUTES, _VALUES = 20, 20  # that are drawn
-_ODDS = (
+_MOST_ATTRIBUTES = 20  # that are drawn
+_MOST_VALUES = 20  # of an attribute that is drawn
+_HOW_TO_READ = (
     "A mixed-effects logistic regression. An odds ratio above 1 makes the outcome likelier, with "
     "the other terms held fixed, and an interval that holds 1 leaves the direction open. A level "
-    "is set against its factor's first. SE is the standard error of the log odds, and chi-square "
-    "is a likelihood-ratio test of the whole factor."
+    "is set against its factor's first. SE is the standard error of the log odds, and df stands "
+    "for degrees of freedom. model.R fits it again in R."
 )
-_CHECKED = (
-    "The intervals and p-values of these allow for more than chance, and so are wider than their "
-    "standard errors imply: {}."
+_ESTIMATION = (
+    "Effects are from mixed-effects logistic regressions, fitted by maximum likelihood with "
+    "Laplace's approximation. Effects have Wald intervals and p-values, and factors have "
+    "likelihood-ratio tests."
+)
+_CORRECTION = (
+    "Terms that vary only between speakers or other groups, or that have a random slope, have a "
+    "small-sample correction: Student's t and F with between-within degrees of freedom (df), and "
+    "standard errors multiplied by the square root of n / df, for n independent groups."
 )
 
 
-def model_blocks(name: str, model: Model, wording: Wording) -> Iterator[Block]:
-    """A model's forest plot, its table for a paper, and how to read them."""
-    if model.intercept is None:
-        yield from model.warnings
-        return
-    if model.terms:
-        bars = [odds_bar(model, term, wording.label(term)) for term in model.terms]
-        yield forest(name, wording.heading, bars)
-    yield paper_table(name, model, wording)
-    yield _ODDS
-    if checked := [f"{wording.label(t)}, for {t.checks}" for t in model.terms if t.checks]:
-        yield _CHECKED.format("; ".join(checked))
-    yield f"Formula: {model.formula}."
-    if missing := ", ".join(f"{n:,} with no {lack}" for lack, n in model.missing.items()):
-        yield f"{plural(model.unit).capitalize()} left out: {missing}."
+def model_blocks(named: NamedModel) -> Iterator[Block]:
+    """Show a model and those beside it: a forest plot, the tables, and how to read them."""
+    for member in named.family():
+        model = member.model
+        if model.fit is None:
+            yield from model.warnings
+            continue
+        effects = model.terms
+        if effects:
+            wording = member.wording
+            bars = [odds_bar(model, effect, wording, wording.label(effect)) for effect in effects]
+            yield forest(member.name, wording.heading, bars)
+        for table in (paper_table(member), *side_tables(member)):
+            yield table
+            yield from table.notes
+        yield f"Formula: {model.formula}."
+    if named.model.fit:
+        yield _HOW_TO_READ
 
 
-def model_sentence(models: Iterable[Model]) -> str:
-    """Say for a paper's methods which regressions were fitted, if any were."""
-    formulas = dict.fromkeys(model.formula for model in models if model.intercept is not None)
-    return f"{REGRESSION} The formulas were: {'; '.join(formulas)}." if formulas else ""
+def methods_text(models: Iterable[NamedModel]) -> str:
+    """Say for a paper's methods which regressions were fitted, to which rows, and how checked."""
+    fitted = [member for named in models for member in named.family() if member.model.fit]
+    if not fitted:
+        return ""
+    texts = [_ESTIMATION]
+    if any(correction_notes(member.model, member.wording) for member in fitted):
+        texts.append(_CORRECTION)
+    for member in fitted:
+        texts += _model_methods(member.model, member.wording)
+    return " ".join(texts)
 
 
-def course_blocks(found: Convergence, noun: str) -> Iterator[Block]:
-    """The gaps between partners and between strangers, and each pair's course."""
-    if (gaps := gaps_table(found)).rows:
+def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
+    assert model.design
+    yield (
+        f"The model of {wording.noun}{wording.remark}{',' if wording.remark else ''} was "
+        f"{model.design.formula.text}, on {counted(model.rows, model.unit)} of "
+        f"{counted(model.speakers, 'speaker')}."
+    )
+    yield from omission_notes(model)
+    corrected = [
+        f"{name} ({factor.correction.df:,} df)"
+        for name, factor in model.factors.items()
+        if factor.correction
+    ]
+    if corrected:
+        yield f"The correction applied to {listed(corrected, 40)}."
+    if model.controls:
+        yield (
+            f"Of its terms, {len(model.controls)} are sums over neighbouring rows, weighted by "
+            "nearness, which control for drifting topics."
+        )
+    if model.checked_factors:
+        yield (
+            f"Drifting topics could explain {listed(model.checked_factors, 40)}, so the findings "
+            "about those rest on the model with drift allowed for."
+        )
+    if model.simplified:
+        yield "The main effects of an interaction that wasn't significant were tested without it."
+    if model.simple_effects:
+        yield "The variables of a significant interaction were estimated at each other's values."
+    if model.bias_checks:
+        factors = dict.fromkeys(check.factor for check in model.bias_checks)
+        sources = dict.fromkeys(check.source for check in model.bias_checks)
+        yield (
+            f"In the {model.bias_checks[0].name} check, {listed(factors, 40)} had a Wald test "
+            f"against the effect that would come from {' or from '.join(sources)}."
+        )
+
+
+def course_blocks(convergence: Convergence, noun: str) -> Iterator[Block]:
+    """Show the gaps between partners and between strangers, and each pair's course."""
+    gaps = gaps_table(convergence)
+    if gaps.rows:
         yield gaps
-    if len(found.pairs):
-        pairs = Searchable(pairs_table(found, noun, MOST_ROWS))
-        yield Personal([pairs, *cut_short("pairs", len(found.pairs))])
+    if len(convergence.pairs):
+        pairs = Searchable(pairs_table(convergence, noun, MOST_ROWS))
+        yield Personal([pairs, *cut_short("pairs", len(convergence.pairs))])
 
 
 def left_out(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
-    """The notes on what was left out by design, and the counts of what reading skipped."""
-    reading = [f"Reading the corpus skipped: {tally(skipped)}."] if skipped else []
-    return [Personal([*notes, *reading])] if notes or reading else []
+    """Show the notes on what was left out by design, and the counts of what reading skipped."""
+    texts = list(notes)
+    if skipped:
+        texts.append(f"Reading the corpus skipped: {tally(skipped)}.")
+    return [Personal(texts)] if texts else []
 
 
 def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:
@@ -72,11 +136,18 @@ def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:
     return [f"These are {most:,} of the {size:,}. {name}.csv has them all."] if size > most else []
 
 
-def odds_bar(model: Model, term: Effect, label: str) -> Bar:
-    """A term's odds ratio, for a forest plot. That of one year would be too near 1 to see."""
-    units = step(model, term)
-    ratios = (own**units for own in (term.odds_ratio, term.low, term.high))
-    return Bar(label + ", for 10 years" * (units > 1), "", *ratios)
+def odds_bar(model: Model, effect: Effect, wording: Wording, label: str) -> Bar:
+    """Make a forest plot's bar, for the same step of a quantity as its sentence has."""
+    step = step_of(model, effect, wording)
+    if step.size != 1:
+        label = f"{label}, {step.words}"
+    return Bar(
+        label=label,
+        series="",
+        value=effect.odds_ratio**step.size,
+        low=effect.low**step.size,
+        high=effect.high**step.size,
+    )
 
 
 def people_charts(
@@ -87,7 +158,7 @@ def people_charts(
     sizes: Series,
     axes: tuple[str, str],
 ) -> Iterator[Block]:
-    """A chart for each attribute, in which each person is a dot.
+    """Draw a chart for each attribute, in which each person is a dot.
 
     Args:
         noun: What is drawn, as `mixing`.
@@ -99,21 +170,17 @@ def people_charts(
     """
     charts: dict[str, list[Block]] = {}
     for name, values in attributes.loc[sizes.nlargest(MOST_ROWS).index].items():
-        if values.dtype != float:
+        is_quantity = values.dtype == float
+        if not is_quantity:
             values = values.where(values.map(values.value_counts()) >= FEWEST_IN_A_GROUP)
-        drawable = values.nunique() > 1 and (values.dtype == float or values.nunique() <= _VALUES)
-        if drawable and len(charts) < _ATTRIBUTES:
-            known, plain = values.dropna(), name.replace("_", " ")
-            points = zip(
-                known,
-                100 * shares[known.index],
-                sizes[known.index],
-                names[known.index],
-                strict=True,
-            )
-            title = (
-                f"{noun[0].upper()}{noun[1:]} by {plain}: each of {len(known):,} speakers is a dot"
-            )
-            charts[name] = [scatter(f"by-{name}", title, (plain, *axes), list(points))]
+        is_drawable = values.nunique() > 1 and (is_quantity or values.nunique() <= _MOST_VALUES)
+        if not is_drawable or len(charts) == _MOST_ATTRIBUTES:
+            continue
+        people = values.dropna().index
+        columns = (values[people], 100 * shares[people], sizes[people], names[people])
+        points = list(zip(*columns, strict=True))
+        plain_name = name.replace("_", " ")
+        title = f"{capitalised(noun)} by {plain_name}: each of {len(people):,} speakers is a dot"
+        charts[name] = [scatter(f"by-{name}", title, (plain_name, *axes), points)]
     if charts:
         yield Personal([Choice("Attribute", charts)])

@@ -15,7 +15,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from sociolect.corpora.tables import write_table
+from sociolect.corpora.tables import guarded, write_guarded
 from sociolect.errors import printable
 from sociolect.outputs import EARLIER, discard, write_text
 
@@ -54,6 +54,7 @@ class Table:
     Attributes:
         name: For its file, or its TensorBoard tag.
         names: How many of the first columns say what a row is.
+        notes: Sentences that stand under it, in every form but CSV.
     """
 
     name: str
@@ -61,6 +62,7 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     names: int = 1
+    notes: Sequence[str] = ()
 
     def relabelled(self, labels: Mapping[str, str], *columns: str) -> Self:
         """The table with other words for some of its headings, and for cells of some columns."""
@@ -96,6 +98,8 @@ class Table:
             table.add_row(*map(_text, row))
         console.print(Text("\n") + _text(self.title), style="bold")
         console.print(table, crop=False)
+        for note in self.notes:
+            console.print(_text(note))
 
     def to_pandas(self) -> "DataFrame":
         """The table as a DataFrame, with its figures unrounded."""
@@ -116,7 +120,8 @@ class Table:
         head, *rows = ([_markdown(cell) for cell in row] for row in (self.columns, *self.rows))
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
         lines = (f"| {' | '.join(row)} |\n" for row in (head, rule, *rows))
-        return f"{_markdown(self.title)}\n\n{''.join(lines)}"
+        notes = (f"\n{_markdown(note)}\n" for note in self.notes)
+        return f"{_markdown(self.title)}\n\n{''.join(lines)}{''.join(notes)}"
 
     def as_latex(self) -> str:
         """The table as a LaTeX float, for the booktabs package."""
@@ -125,14 +130,16 @@ class Table:
         lines = [
             *(r"\begin{table}", r"\centering", rf"\caption{{{_latex(self.title)}}}"),
             *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *rows),
-            *(r"\bottomrule", r"\end{tabular}", r"\end{table}", ""),
+            *(r"\bottomrule", r"\end{tabular}"),
+            *(rf"\par\smallskip{{\footnotesize {_latex(note)}\par}}" for note in self.notes),
+            *(r"\end{table}", ""),
         ]
         return "\n".join(lines)
 
     def save(self, folder: Path) -> None:
         """Write `name.csv`, `name.md` and `name.tex`."""
-        rows = ([None if cell != cell else cell for cell in row] for row in self.rows)  # NaN
-        write_table(folder / f"{self.name}.csv", self.columns, rows)
+        rows = (map(_csv, row) for row in self.rows)
+        write_guarded(folder / f"{self.name}.csv", self.columns, rows)
         write_text(folder / f"{self.name}.md", self.as_markdown())
         write_text(folder / f"{self.name}.tex", self.as_latex())
 
@@ -169,6 +176,7 @@ def as_html(blocks: Iterable[Table | str], warnings: Iterable[str] = ()) -> str:
         else:
             rows = "".join([row(block.columns, "th"), *(row(own, "td") for own in block.rows)])
             parts.append(f"<p><b>{html.escape(block.title)}</b></p><table>{rows}</table>")
+            parts += [f"<p>{html.escape(note)}</p>" for note in block.notes]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
@@ -198,6 +206,13 @@ def written(cell: Cell) -> str:
 
 def _text(cell: Cell) -> Text:
     return Text(written(cell))
+
+
+def _csv(cell: Cell) -> object:
+    """A cell that no spreadsheet would run. A negative figure stays a number, and NaN is empty."""
+    if isinstance(cell, Figure) and re.fullmatch(r"-\d+(\.\d+)?", cell):
+        return cell
+    return None if cell != cell else guarded(cell)
 
 
 def _markdown(cell: Cell) -> str:

@@ -14,10 +14,10 @@ class Term(NamedTuple):
     meaning: str
     pattern: str = ""
 
-    def is_in(self, text: str) -> bool:
-        """Whether a text uses the term."""
+    def is_in(self, lines: str) -> bool:
+        """Whether one of some texts, each on its own line, uses the term."""
         pattern = self.pattern or f"(?i:{re.escape(self.name)}s?)"
-        return bool(re.search(rf"(?<![\w-])(?:{pattern})(?!\w|-\d)", text))
+        return bool(re.search(rf"(?<![\w-])(?:{pattern})(?!\w|-\d)", lines, re.MULTILINE))
 
 
 _SCORES_TO_DEFINE = {
@@ -126,7 +126,7 @@ class Glossary:
 
     def new_in(self, texts: Iterable[str]) -> list[Term]:
         """The terms that some texts are the first to use, and any that their meanings use."""
-        distinct = set(texts)
-        found = [term for term in self._left if any(map(term.is_in, distinct))]
-        self._left = [term for term in self._left if term not in found]
-        return found + (self.new_in(term.meaning for term in found) if found else [])
+        lines = "\n".join(set(texts))
+        used = [term for term in self._left if term.is_in(lines)]
+        self._left = [term for term in self._left if term not in used]
+        return used + (self.new_in(term.meaning for term in used) if used else [])

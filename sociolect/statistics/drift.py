@@ -1,21 +1,27 @@
 """Tell a reaction to the last thing said from a topic's drift, which makes all neighbours alike.
 
-A model asks whether the last row predicts more than the last three do. Short topics leave some
-excess even so. So the model is fitted again, with the earlier rows weighted by their nearness, and
-an effect is clear only if both fits find it.
+A model asks whether the last row predicts more than its neighbours do. So it has sums over the
+earlier rows as controls: over the last three, and over more of them, weighted by their nearness.
+A value that is unknown counts as the mean, so that it doesn't matter which outcome is called 1.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
-from pandas import DataFrame
 
 from sociolect.arrays import Floats, Ints, Mask
-from sociolect.statistics.model import Model
-from sociolect.statistics.regression import regress
 
-NEAR, FAR = 5, 20  # rows, over which a neighbour's weight falls evenly to nothing
-_RECENT, _REACH = 3, 40  # rows
+NEAR = 5  # rows, over which a neighbour's weight falls evenly to nothing
+FAR = 20
+_RECENT = 3  # rows
+_REACH = 40  # rows, within which those are looked for
+_DECIMALS = 6  # of a sum, so that its file is short
+
+
+def control_names(series: str) -> list[str]:
+    """Name the controls for some series, such as `mixed`, in the order of `Neighbours.controls`."""
+    spans = ("recent", "near", "far")
+    return [f"{whose}_{span}_{series}" for span in spans for whose in ("own", "heard")]
 
 
 class Neighbours:
@@ -27,46 +33,56 @@ class Neighbours:
     """
 
     def __init__(self, earlier: Ints, speaker: Ints) -> None:
-        self._earlier, self._speaker = np.append(earlier, -1), speaker
+        self._earlier = np.append(earlier, -1)
+        self._speaker = speaker
 
-    def recent(self, values: Floats) -> tuple[Ints, Ints]:
-        """Sum the speaker's own last three values, and the others'. NaN is passed over."""
-        sums, seen = np.zeros((2, 2, len(values)), np.int64)
-        for place, whose in self._steps(_REACH):
-            counts = whose & (seen < _RECENT) & ~np.isnan(values[place])
-            seen += counts
-            sums += counts & (values[place] > 0)
-        return sums[0], sums[1]
+    def controls(self, series: str, values: Floats) -> dict[str, Floats]:
+        """Compute each control for a series of 0, 1 and NaN, under its name."""
+        sums = [*self.recent(values), *self.fading(values, NEAR), *self.fading(values, FAR)]
+        return dict(zip(control_names(series), sums, strict=True))
 
-    def fading(self, values: Floats, *spans: int) -> list[Floats]:
-        """For each span, the weighted sum of the speaker's own earlier values, and the others'."""
-        centred = np.nan_to_num(values - np.nanmean(values))
-        sums = np.zeros((len(spans), 2, len(values)))
-        for step, (place, whose) in enumerate(self._steps(max(spans))):
-            weights = np.maximum(1 - step / np.array(spans), 0)
-            sums += weights[:, None, None] * (whose * centred[place])
-        return list(sums.reshape(-1, len(values)))
+    def recent(self, values: Floats) -> tuple[Floats, Floats]:
+        """Sum the speaker's last three known values, and the others' last three."""
+        is_known = ~np.isnan(values)
+        sums = np.zeros((2, len(values)))
+        n_seen = np.zeros((2, len(values)), np.int8)
+        for rows, whose in self._steps_back(_REACH):
+            is_counted = whose & (n_seen < _RECENT) & is_known[rows]
+            n_seen += is_counted
+            sums += is_counted & (values[rows] > 0)
+        of_speaker, of_others = np.round(sums + (_RECENT - n_seen) * _mean(values), _DECIMALS)
+        return of_speaker, of_others
+
+    def fading(self, values: Floats, span: int) -> tuple[Floats, Floats]:
+        """Sum the speaker's earlier values, and the others', centred and weighted by nearness."""
+        centred = np.nan_to_num(values - _mean(values))
+        sums = np.zeros((2, len(values)))
+        for distance, (rows, whose) in enumerate(self._steps_back(span)):
+            sums += whose * ((1 - distance / span) * centred[rows])
+        of_speaker, of_others = np.round(sums, _DECIMALS)
+        return of_speaker, of_others
 
     def coming(self, values: Floats, span: int) -> Floats:
-        """The weighted sum of each row's own value and those that follow it."""
-        centred = values - values.mean()
-        sums: Floats = centred.copy()
-        for step, (place, whose) in enumerate(self._steps(span - 1), 1):
-            there = whose.any(axis=0)
-            sums += (1 - step / span) * np.bincount(place[there], centred[there], len(values))
-        return sums
+        """Sum each row's value and those that follow it, centred and weighted by nearness."""
+        centred = values - _mean(values)
+        sums = centred.copy()
+        for distance, (rows, whose) in enumerate(self._steps_back(span - 1), start=1):
+            exists = whose.any(axis=0)
+            sums += (1 - distance / span) * np.bincount(rows[exists], centred[exists], len(values))
+        return np.round(sums, _DECIMALS)
 
-    def _steps(self, steps: int) -> Iterator[tuple[Ints, Mask]]:
-        """Step back from every row. Yield the row reached, and whether it is own or another's."""
-        place = np.arange(len(self._speaker))
-        for _ in range(steps):
-            place = self._earlier[place]
-            own = self._speaker[place] == self._speaker
-            yield place, np.stack([own, ~own]) & (place >= 0)
+    def _steps_back(self, n_steps: int) -> Iterator[tuple[Ints, Mask]]:
+        """Step back from every row, and yield the rows that are reached.
+
+        With them come two masks: whether that row is the same speaker's, and another speaker's.
+        """
+        rows = np.arange(len(self._speaker))
+        for _ in range(n_steps):
+            rows = self._earlier[rows]
+            is_same_speaker = self._speaker[rows] == self._speaker
+            yield rows, np.stack([is_same_speaker, ~is_same_speaker]) & (rows >= 0)
 
 
-def stricter(model: Model, table: DataFrame, sums: Collection[Floats], more: str = "") -> Model:
-    """Fit a model again, with some weighted sums of the neighbours, and any `more` of a formula."""
-    columns = {f"neighbours_{number}": own for number, own in enumerate(sums)}
-    formula = " + ".join([model.formula, *columns, *filter(None, [more])])
-    return regress(formula, table.assign(**columns), model.unit)
+def _mean(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else 0.0

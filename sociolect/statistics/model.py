@@ -1,27 +1,41 @@
 """A fitted regression: its effects, the rows behind each level, and a test of each factor."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import inf
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pandas import DataFrame
 
-from sociolect.errors import listed, plural
+from sociolect.arrays import Floats
+from sociolect.errors import plural
 from sociolect.statistics import LEVEL
+from sociolect.statistics.design import Design
+from sociolect.statistics.fitting import Fit
+from sociolect.statistics.formulas import Term
 from sociolect.statistics.intervals import t_interval
+from sociolect.statistics.support import Correction
+
+
+class OutcomeWords(NamedTuple):
+    """How a warning speaks of an outcome: "the model of `noun`", and "no token `predicate`"."""
+
+    noun: str
+    predicate: str
 
 
 class Effect(NamedTuple):
-    """One term's `estimate` in log odds, and its odds ratio with a 95% interval.
+    """One `estimate` in log odds. Its interval and p follow from that, its error and its `df`.
 
     Attributes:
+        standard_error: With any small-sample correction.
+        low, high: The odds ratio's 95% interval.
         contrast: For a category, which values it compares.
         factor: The formula's term that it belongs to. A category of three values has two effects.
         level, reference: The two values that a category's effect compares.
-        checks: What the interval and p allow for besides chance, such as `drift`.
-        spread, freedom: The scale and the degrees of freedom of the interval's t distribution.
+        checks: The name of a check that the finding also depends on, such as `drift`.
+        df: The degrees of freedom of Student's t. They are infinite where there is no correction.
     """
 
     term: str
@@ -31,22 +45,36 @@ class Effect(NamedTuple):
     low: float
     high: float
     p: float
-    contrast: str
-    factor: str
-    level: str
-    reference: str
-    checks: str
-    spread: float
-    freedom: float
+    contrast: str = ""
+    factor: str = ""
+    level: str = ""
+    reference: str = ""
+    checks: str = ""
+    df: float = inf
+
+    @classmethod
+    def from_estimate(cls, term: str, estimate: float, standard_error: float, df: float) -> Self:
+        """Work out the odds ratio, its interval and p."""
+        interval = t_interval(estimate, standard_error, df)
+        with np.errstate(over="ignore"):
+            odds_ratio, low, high = np.exp([estimate, interval.low, interval.high]).tolist()
+        return cls(term, estimate, standard_error, odds_ratio, low, high, interval.p, df=df)
 
     @property
-    def is_clear(self) -> bool:
-        """Whether its interval leaves no doubt of its direction."""
+    def is_significant(self) -> bool:
+        """Whether its interval leaves out an odds ratio of 1."""
         return self.p < LEVEL
 
-    def less(self, bias: float) -> "Effect":
-        """The effect with some log odds taken off its estimate."""
-        return self._replace(**odds_of(self.estimate - bias, self.spread, self.freedom))
+
+class SimpleEffect(NamedTuple):
+    """The effect of one variable of an interaction, where the others have some values.
+
+    Attributes:
+        conditions: For each other variable, its level or its number.
+    """
+
+    effect: Effect
+    conditions: Mapping[str, str | float]
 
 
 class Level(NamedTuple):
@@ -60,141 +88,247 @@ class Level(NamedTuple):
 
 
 class RatioTest(NamedTuple):
-    """A likelihood-ratio test of one factor, whose `p` allows for few speakers."""
+    """A likelihood-ratio test of one factor.
+
+    Attributes:
+        f, denominator_df: With a small-sample correction, p is that of this F. Without one, there
+            is no F, and p is that of the chi-square.
+    """
 
     factor: str
     chi_square: float
     df: int
     p: float
+    f: float | None = None
+    denominator_df: float = inf
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One term of a formula, with all that was estimated for it.
+
+    Attributes:
+        variables: One for a main effect, and several for an interaction.
+        effects: Those that the data supports.
+        covariance: That of those effects' estimates, with the small-sample correction.
+        correction: That correction, if it has one.
+        test: None if it is part of an interaction, as in R's `drop1`, or can't be tested.
+        is_in_interaction: Whether a larger term holds all its variables.
+    """
+
+    name: str
+    variables: Term
+    effects: Sequence[Effect]
+    covariance: Floats
+    correction: Correction | None
+    test: RatioTest | None
+    is_in_interaction: bool
+
+    @property
+    def has_one_effect(self) -> bool:
+        """Whether one odds ratio says all that there is to say of it."""
+        return len(self.effects) == 1 and (self.test is None or self.test.df == 1)
+
+    @property
+    def p(self) -> float:
+        """The p of its one effect, or else of its test. It is 1 if it has neither."""
+        if self.has_one_effect:
+            return self.effects[0].p
+        return self.test.p if self.test else 1.0
+
+    @property
+    def is_significant(self) -> bool:
+        """Whether that p is under the level of significance."""
+        return self.p < LEVEL
+
+
+@dataclass(frozen=True)
+class BiasCheck:
+    """A Wald test of whether a factor's effect differs from what some bias alone would give.
+
+    Attributes:
+        name: That of the check, as `placebo` or `measurement error`.
+        source: What the bias comes from, as "random words in place of others".
+        bias: Its log odds. It is None for a factor with several effects, and so is `net`.
+        net: The effect less the bias.
+        f, df, denominator_df, p: The test. With one effect, F is the square of its t.
+        is_survived: Whether the factor is significant both with the bias and without, in the same
+            direction.
+    """
+
+    name: str
+    factor: str
+    source: str
+    bias: float | None
+    net: Effect | None
+    f: float
+    df: int
+    denominator_df: float
+    p: float
+    is_survived: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A fitted regression. Where there is no fit, it has no terms, and its warnings say why.
+    """A fitted regression. Where there is no fit, it has no factors, and its warnings say why.
 
     Attributes:
-        formula: In the notation of R.
+        formula: As it was asked for, in the notation of R.
         outcome: What stands before its `~`.
         unit: What a row is, such as an utterance.
-        terms: Each effect that the data supports.
+        factors: Each term that has an effect or a test, by name.
+        controls: The factors that are there for the others' sake. They get no test or sentence.
+        simple_effects: Those of the variables in its significant interactions.
         rows, outcomes: How many rows it was fitted to, and for how many the outcome holds.
         speakers, conversations: How many those rows come from.
         missing: For each variable, how many rows were left out for lack of it.
-        intercept: The log odds where every term is 0.
+        model_labelled: How many rows were left out because a model gave one of their labels.
+        knockouts: The levels that were left out because they have one outcome throughout.
+        omissions: A sentence for each knockout, and each other part that couldn't be fitted.
         deviations: Each random effect's standard deviation.
+        correlations: Those between random effects that may have one.
         groups: How many groups each random effect has.
-        levels: The counts for each value of each category, and of each term that is 0 or 1, if
-            three speakers have it.
+        levels: The counts for each value of each category, and of each variable that is 0 or 1,
+            if three people have it.
         ranges: The least and the greatest value of each other variable.
-        warnings: A sentence for each estimate that is withheld, and each reason for doubt.
-        tester: Gives a factor's test, or None if it has none. Each takes a fit, so it is kept.
+        warnings: A sentence for each omission, each withheld estimate and each reason for doubt.
+        design: The rows and the terms that were really fitted.
+        fit: The estimates for those, with no correction.
+        simplified: The model without its interactions that aren't significant, if it has such.
+        checked: The model with the controls that it lacks, if some of its terms need them.
+        checked_factors: Those terms, whose findings rest on `checked`.
+        bias_checks: Tests of some factors against what a known bias would give.
     """
 
     formula: str
     outcome: str
     unit: str = "utterance"
-    terms: Sequence[Effect] = ()
+    factors: Mapping[str, Factor] = field(default_factory=dict)
+    controls: Sequence[str] = ()
+    simple_effects: Sequence[SimpleEffect] = ()
     rows: int = 0
     outcomes: int = 0
     speakers: int = 0
     conversations: int = 0
     missing: Mapping[str, int] = field(default_factory=dict)
-    intercept: float | None = None
+    model_labelled: int = 0
+    knockouts: Sequence[Level] = ()
+    omissions: Sequence[str] = ()
     deviations: Mapping[str, float] = field(default_factory=dict)
+    correlations: Mapping[str, float] = field(default_factory=dict)
     groups: Mapping[str, int] = field(default_factory=dict)
     levels: Sequence[Level] = ()
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
-    tester: Callable[[str], RatioTest | None] | None = field(default=None, repr=False)
+    design: Design | None = field(default=None, repr=False)
+    fit: Fit | None = field(default=None, repr=False)
+    simplified: "Model | None" = field(default=None, repr=False)
+    checked: "Model | None" = field(default=None, repr=False)
+    checked_factors: Sequence[str] = ()
+    bias_checks: Sequence[BiasCheck] = ()
+
+    @property
+    def intercept(self) -> float | None:
+        """The log odds where every term is 0, or None if there is no fit."""
+        return float(self.fit.coefficients[0]) if self.fit else None
+
+    @property
+    def terms(self) -> list[Effect]:
+        """Each effect that the data supports, apart from the controls'."""
+        factors = (factor for name, factor in self.factors.items() if name not in self.controls)
+        return [effect for factor in factors for effect in factor.effects]
+
+    @property
+    def control_effects(self) -> list[Effect]:
+        """The controls' effects. Their p-values aren't shown, as they don't hold their level.
+
+        A sum of a speaker's earlier outcomes takes up some of her own rate, even with no topics.
+        """
+        factors = (factor for name, factor in self.factors.items() if name in self.controls)
+        return [effect for factor in factors for effect in factor.effects]
 
     @property
     def effects(self) -> DataFrame:
-        """A row for each term."""
-        return DataFrame(self.terms, columns=Effect._fields).drop(columns=["spread", "freedom"])
-
-    @cached_property
-    def factors(self) -> dict[str, list[Effect]]:
-        """The terms of each factor."""
-        names = dict.fromkeys(term.factor for term in self.terms)
-        return {name: [term for term in self.terms if term.factor == name] for name in names}
-
-    def term(self, name: str) -> Effect | None:
-        """The effect with some name, if there is one."""
-        return next((term for term in self.terms if term.term == name), None)
-
-    def test(self, factor: str) -> RatioTest | None:
-        """Test a factor. One that is part of an interaction has no test, as in R's `drop1`.
-
-        A factor's p is never below that of a check that it went through.
-        """
-        if not (found := self.tester and self.tester(factor)):
-            return None
-        checked = min((term.p for term in self.factors[factor] if term.checks), default=0)
-        return found._replace(p=max(found.p, checked))
+        """A row for each of `terms`."""
+        return DataFrame(self.terms, columns=Effect._fields)
 
     @property
     def tests(self) -> DataFrame:
         """A row for each factor's likelihood-ratio test."""
-        found = [test for name in self.factors if (test := self.test(name))]
-        return DataFrame(found, columns=RatioTest._fields)
+        tests = [factor.test for factor in self.factors.values() if factor.test]
+        return DataFrame(tests, columns=RatioTest._fields)
 
-    def allowing_for(self, check: str, rivals: Mapping[str, Sequence[Effect]]) -> Self:
-        """Stretch some terms' intervals over those of rival estimates, and take the largest p.
+    def term(self, name: str) -> Effect | None:
+        """Find the effect with some name, if there is one."""
+        effects = [*self.terms, *self.control_effects]
+        return next((effect for effect in effects if effect.term == name), None)
 
-        An effect is then clear only if every rival finds it, in the same direction.
+    def simplifications(self) -> Iterator["Model"]:
+        """Yield the model, and then each model that is simplified from it."""
+        yield self
+        if self.simplified:
+            yield from self.simplified.simplifications()
+
+    def basis_for(self, factor: str) -> "Model":
+        """Choose the model on which the finding about a factor rests.
+
+        A checked factor's rests on the checked model. A main effect's rests on the first model in
+        which no interaction holds it, and an interaction's on the last model that has it.
         """
+        start = self.checked if self.checked and factor in self.checked_factors else self
+        models = [model for model in start.simplifications() if factor in model.factors]
+        for model in models:
+            candidate = model.factors[factor]
+            if len(candidate.variables) == 1 and not candidate.is_in_interaction:
+                return model
+        return models[-1] if models else start
 
-        def stretched(term: Effect) -> Effect:
-            if term.term not in rivals:
-                return term
-            every = [term, *rivals[term.term]]
-            agree = len({np.sign(one.estimate) for one in every}) == 1
-            return term._replace(
-                low=min(one.low for one in every),
-                high=max(one.high for one in every),
-                p=max(one.p for one in every) if agree else 1.0,
-                checks=" and ".join(filter(None, [term.checks, check])),
-            )
+    def finding_p(self, factor: str) -> float:
+        """Give the p on which the finding about a factor rests, or 1 if there is no finding."""
+        tested = self.basis_for(factor).factors.get(factor)
+        return tested.p if tested and not tested.is_in_interaction else 1.0
 
-        return replace(self, terms=list(map(stretched, self.terms)))
+    def survives_checks(self, factor: str) -> bool:
+        """Tell whether a factor passed every check against a bias, if it had any."""
+        return all(check.is_survived for check in self.bias_checks if check.factor == factor)
 
-    def checked_by(
-        self, strict: "Model", terms: Mapping[str, str], check: str = "drift", rival: str = "drift"
-    ) -> Self:
-        """Stretch some terms' intervals over a stricter fit's, and withhold those that it lacks.
-
-        Args:
-            strict: The stricter fit.
-            terms: A title for each term, by its name.
-            check: The name of the check, for the table of effects.
-            rival: What could pass for an effect without it, for a warning.
-        """
-        rivals = {name: [other] for name in terms if (other := strict.term(name))}
-        model = self.allowing_for(check, rivals)
-        if not (lost := [name for name in terms if name not in rivals]):
-            return model
-        titles = listed((terms[name] for name in lost), separator="; ")
-        warning = f"The talk is too little to tell these from {rival}, so they have no figure: "
-        kept = [term for term in model.terms if term.term not in lost]
-        return replace(model, terms=kept, warnings=[*model.warnings, f"{warning}{titles}."])
+    def has_finding(self, factor: str) -> bool:
+        """Tell whether a sentence claims that a factor has an effect."""
+        is_significant = self.finding_p(factor) < LEVEL
+        return is_significant and factor not in self.controls and self.survives_checks(factor)
 
     @property
     def summary(self) -> dict[str, Any]:
         """The model as `metrics.json` holds it."""
-        plain = ("speakers", "conversations", "missing", "intercept", "deviations", "warnings")
-        return {
-            **{"formula": self.formula, "outcome": self.outcome, plural(self.unit): self.rows},
-            **{name: getattr(self, name) for name in plain},
-            "effects": self.effects.to_dict("records"),
+        summary = {
+            "formula": self.formula,
+            "outcome": self.outcome,
+            plural(self.unit): self.rows,
+            "speakers": self.speakers,
+            "conversations": self.conversations,
+            "missing": self.missing,
+            "model_labelled": self.model_labelled,
+            "knockouts": [knockout._asdict() for knockout in self.knockouts],
+            "intercept": self.intercept,
+            "deviations": self.deviations,
+            "correlations": self.correlations,
+            "warnings": self.warnings,
+            "effects": [effect._asdict() for effect in self.terms],
+            "controls": {effect.term: effect.estimate for effect in self.control_effects},
             "levels": [level._asdict() for level in self.levels],
             "tests": self.tests.to_dict("records"),
         }
-
-
-def odds_of(estimate: float, spread: float, freedom: float) -> dict[str, Any]:
-    """The fields of an `Effect` that follow from its log odds and their uncertainty."""
-    found = t_interval(estimate, spread, freedom)
-    with np.errstate(over="ignore"):
-        ratio, low, high = np.exp([estimate, found.low, found.high]).tolist()
-    odds = {"estimate": float(estimate), "odds_ratio": ratio, "low": low, "high": high}
-    return odds | {"p": found.p, "spread": float(spread), "freedom": float(freedom)}
+        if self.simple_effects:
+            summary["simple_effects"] = [
+                {"where": conditions, **effect._asdict()}
+                for effect, conditions in self.simple_effects
+            ]
+        if self.bias_checks:
+            summary["bias_checks"] = [
+                vars(check) | {"net": check.net._asdict() if check.net else None}
+                for check in self.bias_checks
+            ]
+        for name, other in (("simplified", self.simplified), ("checked", self.checked)):
+            if other:
+                summary[name] = other.summary
+        return summary

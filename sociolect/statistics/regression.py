@@ -1,238 +1,300 @@
 """Mixed-effects logistic regression, which gives only the estimates that its data can support."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any
+from itertools import combinations
 
 import numpy as np
-from pandas import DataFrame, Series, factorize
-from scipy.special import chdtrc, fdtrc
+from pandas import DataFrame, Series
 
-from sociolect.arrays import Floats, Mask
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import counted, listed, plural
+from sociolect.arrays import Floats, Mask, distinct
+from sociolect.corpora.model_labels import BY_MODEL
+from sociolect.corpora.tables import cell_text
+from sociolect.errors import SociolectError, counted, listed, plural
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
-from sociolect.statistics.design import (
-    FEWEST_APART,
-    WEIGHT,
-    Design,
-    Group,
-    TermSupport,
-    design_of,
-    independent,
-    separation,
-    support,
-)
-from sociolect.statistics.formulas import Formula, is_coded, read_formula
-from sociolect.statistics.laplace import Fit, NoFitError, likelihood_ratio, maximise
-from sociolect.statistics.model import Effect, Level, Model, RatioTest, odds_of
+from sociolect.statistics.design import WEIGHT, Design, build_design, model_matrix
+from sociolect.statistics.estimability import FEWEST_EVENTS, make_estimable
+from sociolect.statistics.expressions import is_coded, readable
+from sociolect.statistics.fitting import Fit, MixedLogit
+from sociolect.statistics.formulas import Formula, RandomTerm, read_formula, term_name
+from sociolect.statistics.inference import Inference
+from sociolect.statistics.laplace import NoFitError, RandomBlock
+from sociolect.statistics.model import Level, Model, OutcomeWords
+from sociolect.statistics.support import FEWEST_UNITS, Support
 
-MOST_ODDS, MOST_BOUND = 1000, 10_000  # of an odds ratio and its interval, or their inverses
-_FEWEST_EVENTS = 10  # of the rarer outcome: for any model, and for each term of a sound one
-_MANY_MISSING = 0.2
+_MANY_MISSING = 0.2  # of the rows
+_NEARLY_ALL = 0.8  # of the speakers
+_MOST_RANDOM_EFFECTS = 12  # that one row has
+_WIDEST = 6  # a random effect's deviation, at which nearly every group has one outcome only
+# From this many rows a fit says that it has begun, and from this many speakers each test does.
+_MANY_ROWS = 10_000
+_MANY_SPEAKERS = 500
+
+logger = logging.getLogger(__name__)
 
 
 def regress(
-    formula: str, table: DataFrame, unit: str = "utterance", about: Mapping[str, str] = {}
+    formula: str,
+    table: DataFrame,
+    unit: str = "utterance",
+    *,
+    outcome_words: Mapping[str, OutcomeWords] | None = None,
+    controls: Collection[str] = (),
+    n_model_labelled: int = 0,
 ) -> Model:
     """Fit a formula to a table, whose rows each have a speaker, a partner and a conversation.
+
+    A row is left out if a model gave it a label that the formula uses.
 
     Args:
         formula: In the notation of R.
         table: The rows. With a `WEIGHT` column, each stands for so many.
         unit: What a row is.
-        about: For the table's own outcomes, a name for warnings to use.
+        outcome_words: For the table's own outcomes, how warnings should speak of them.
+        controls: The terms that are there for the others' sake, and need no test.
+        n_model_labelled: How many such rows the caller has left out already.
 
     Raises:
         SociolectError: If the formula can't be read. What the data can't support is a warning.
     """
-    read = read_formula(formula, list(table))
-    design, missing = design_of(read, table)
-    outcome, warnings = read.outcome.name, _codes(read, table)
-    model, title = Model(read.text, outcome, unit, missing=missing), about.get(outcome, outcome)
+    parsed = read_formula(formula, list(table))
+    outcome = parsed.outcome.name
+    unnamed = OutcomeWords(noun=f"“{readable(outcome)}”", predicate=f"meets “{readable(outcome)}”")
+    words = (outcome_words or {}).get(outcome, unnamed)
+
+    weights = table[WEIGHT] if WEIGHT in table else Series(1, table.index)
+    by_model = is_model_labelled(table, parsed.columns)
+    if by_model.any():
+        table = table[~by_model]
+    design, missing = build_design(parsed, table)
+    unfitted = Model(
+        formula=parsed.text,
+        outcome=outcome,
+        unit=unit,
+        controls=[name for name in map(term_name, parsed.terms) if name in controls],
+        missing=missing,
+        model_labelled=n_model_labelled + int(weights[by_model].sum()),
+    )
+    too_few = _too_few_speakers(design, table["speaker"].nunique(), missing)
+    if too_few:
+        return replace(unfitted, warnings=[f"There is no model of {words.noun}: {too_few}"])
+
+    doubts = [*_many_missing(missing, weights.sum(), unit), *_coded_quantities(parsed, table)]
+    warnings = [f"In the model of {words.noun}, {doubt}" for doubt in doubts]
+    return _fit(replace(unfitted, warnings=warnings), design, words)
+
+
+def is_model_labelled(table: DataFrame, columns: Collection[str]) -> Mask:
+    """Find the rows in which a model, and no person, gave the value of one of some columns."""
+    by_model = np.zeros(len(table), bool)
+    for name in columns:
+        mark = name.removeprefix("original_") + BY_MODEL
+        if mark in table:
+            labels = _folded(table[name])
+            by_model |= (labels != "") & (labels == _folded(table[mark]))
+    return by_model
+
+
+def _folded(column: Series) -> np.ndarray:
+    return np.array([cell_text(cell).casefold() for cell in column.to_numpy(object, na_value=None)])
+
+
+def _too_few_speakers(design: Design, n_in_table: int, missing: Mapping[str, int]) -> str | None:
+    """Say so if there are too few speakers, and whether rows with gaps had more."""
+    n_speakers = design.count("speaker")
+    if n_speakers >= FEWEST_FOR_AN_INTERVAL:
+        return None
+    problem = (
+        f"too few speakers. It takes {FEWEST_FOR_AN_INTERVAL}, and its rows have {n_in_table:,}"
+    )
+    if n_speakers < n_in_table:
+        lacking = listed(sorted(missing, key=missing.__getitem__, reverse=True), 3)
+        problem += f", but only {n_speakers} without those that lack {lacking}"
+    return f"{problem}."
+
+
+def _many_missing(missing: Mapping[str, int], n_rows: float, unit: str) -> Iterator[str]:
+    shares = {name: count / n_rows for name, count in missing.items()}
+    many = [f"“{name}” ({share:.0%})" for name, share in shares.items() if share > _MANY_MISSING]
+    if many:
+        yield f"many {plural(unit)} are left out for lack of {listed(many)}."
+
+
+def _coded_quantities(formula: Formula, table: DataFrame) -> Iterator[str]:
+    for name, variable in formula.variables.items():
+        if len(variable.tokens) == 1 and is_coded(table[name]) and table[name].nunique() > 2:
+            yield (
+                f"“{name}” is taken as a quantity, as in R. If its numbers are codes, put it in "
+                "factor()."
+            )
+
+
+def _fit(unfitted: Model, whole_design: Design, words: OutcomeWords) -> Model:
+    """Fit a design, and fill in a model that so far only says what was asked for."""
+    unit = unfitted.unit
     try:
-        _check_speakers(design, table["speaker"].nunique(), missing)
-        design, withheld = _estimable(design, unit, warnings)
-        behind = support(design)
-        design = replace(design, groups=_useful_groups(design, behind.freedom, warnings))
-        fit = maximise(design)
+        design, fixed, omissions = make_estimable(whole_design, unit, words)
+        if design.n_observations >= _MANY_ROWS:
+            logger.info(
+                f"Fitting a model of {words.noun} to {counted(design.n_observations, unit)}."
+            )
+        matrix = fixed.matrix[:, fixed.is_fitted]
+        regression = _maximise(design, matrix)
     except NoFitError as reason:
-        return replace(model, warnings=[f"There is no model of {title}: {reason}"])
-    terms = list(_effects(design, fit, behind))
-    withheld = _extreme(terms, unit) | behind.problems | withheld
-    warnings += filter(None, dict.fromkeys(withheld.values()))
-    rows, ones = int(design.weights.sum()), int(design.weights @ design.outcome)
-    if (events := min(ones, rows - ones)) < _FEWEST_EVENTS * len(terms):
-        warnings.append(
-            f"the rarer outcome has {counted(events, unit)}, which is few for "
-            f"{counted(len(terms), 'term')}. The estimates may be too large."
-        )
-    total = table[WEIGHT].sum() if WEIGHT in table else len(table)
-    if many := [f"{k} ({n / total:.0%})" for k, n in missing.items() if n > _MANY_MISSING * total]:
-        warnings.insert(0, f"many {plural(unit)} are left out for lack of {listed(many)}.")
-    categories = _categories(design)
-    return replace(
-        model,
-        terms=[term for term in terms if term.term not in withheld],
-        rows=rows,
-        outcomes=ones,
+        return replace(unfitted, warnings=[f"There is no model of {words.noun}: {reason}"])
+
+    inference = Inference(design, fixed, regression, unit)
+    show_progress = design.count("speaker") >= _MANY_SPEAKERS
+    factors = inference.factors(untested=unfitted.controls, show_progress=show_progress)
+    deviations, correlations, groups = _random_effects(design, regression.fit)
+    n_effects = matrix.shape[1] - 1 - len(unfitted.controls)
+    doubts = [*omissions.term_notes, *inference.warnings, *_doubts(design, n_effects, unit)]
+    warnings = [f"In the model of {words.noun}, {doubt}" for doubt in dict.fromkeys(doubts)]
+    used = dict.fromkeys(name for term in design.formula.terms for name in term)
+    model = replace(
+        unfitted,
+        factors=factors,
+        rows=design.n_observations,
+        outcomes=design.n_outcomes,
         speakers=design.count("speaker"),
         conversations=design.count("conversation"),
-        intercept=fit.intercept,
-        deviations=fit.deviations,
-        groups={group.name: int(group.codes.max()) + 1 for group in design.groups},
-        levels=[level for name, own in categories.items() for level in _levels(design, name, own)],
+        knockouts=omissions.knockouts,
+        omissions=[*omissions.row_notes, *(n[0].upper() + n[1:] for n in omissions.term_notes)],
+        deviations=deviations,
+        correlations=correlations,
+        groups=groups,
+        levels=[level for name in used for level in _levels(design, name, inference.support)],
         ranges={
-            name: (float(own.min()), float(own.max()))
-            for name, own in design.values.items()
-            if name not in categories
+            name: (float(design.values[name].min()), float(design.values[name].max()))
+            for name in used
+            if design.levels_of(name) is None
         },
-        warnings=[f"In the model of {title}, {warning}" for warning in warnings],
-        tester=cache(partial(_ratio_test, design, fit, behind)),
+        warnings=[*unfitted.warnings, *omissions.row_notes, *warnings],
+        design=design,
+        fit=regression.fit,
     )
 
-
-def _codes(formula: Formula, table: DataFrame) -> list[str]:
-    bare = (variable.name for variable in formula.variables if len(variable.tokens) == 1)
-    return [
-        f"{name} is taken as a quantity, as in R. If its numbers are codes, put it in factor()."
-        for name in bare
-        if is_coded(table[name]) and table[name].nunique() > 2
-    ]
-
-
-def _check_speakers(design: Design, had: int, missing: Mapping[str, int]) -> None:
-    """Refuse too few speakers, and say whether there were more before rows were left out."""
-    if (speakers := design.count("speaker")) >= FEWEST_FOR_AN_INTERVAL:
-        return
-    problem = f"too few speakers. It takes {FEWEST_FOR_AN_INTERVAL}, and its rows have {had:,}"
-    if speakers < had:
-        lacking = listed(sorted(missing, key=missing.__getitem__, reverse=True), 3)
-        problem += f", but only {speakers} without those that lack {lacking}"
-    raise NoFitError(f"{problem}.")
+    simpler = _without_idle_interactions(model, whole_design.formula)
+    if simpler is None:
+        return replace(model, simple_effects=inference.simple_effects())
+    simplified = _fit(
+        replace(unfitted, formula=simpler.text), replace(whole_design, formula=simpler), words
+    )
+    all_warnings = list(dict.fromkeys([*model.warnings, *simplified.warnings]))
+    return replace(model, simplified=simplified, warnings=all_warnings)
 
 
-def _estimable(design: Design, unit: str, warnings: list[str]) -> tuple[Design, dict[str, str]]:
-    """The rows and terms that have a finite optimum, and why each other term has no estimate."""
-    _check_outcomes(design, unit)
-    design, withheld = independent(design)
-    while (found := separation(design))[0].any():
-        perfect, terms = found
-        reason = _separated(design, perfect, terms)
-        rest = design.rows(~perfect)
-        if len(np.unique(rest.outcome)) < 2 or rest.count("speaker") < FEWEST_FOR_AN_INTERVAL:
-            raise NoFitError(f"{reason} (separation). Leave that out of the formula.")
-        count = counted(int(design.weights[perfect].sum()), unit)
-        warnings.append(
-            f"{reason} (separation). So {count} are left out, and it has no odds ratio."
-        )
-        _check_outcomes(rest, unit)
-        design, more = independent(rest)
-        withheld |= more | dict.fromkeys(terms, "")
-    return design, withheld
-
-
-def _separated(design: Design, perfect: Mask, terms: Iterable[str]) -> str:
-    """Say which rows have an outcome that is certain."""
-    if (share := design.outcome[perfect].mean()) in (0, 1):
-        for name, values in _categories(design).items():
-            own = values[perfect].unique()
-            if not values[~perfect].isin(own).any():
-                when = "always" if share else "never"
-                return f"it {when} happens where {name} is {' or '.join(own)}"
-    return f"{listed(terms)} foretells the outcome without fail"
-
-
-def _check_outcomes(design: Design, unit: str) -> None:
-    ones, total = int(design.weights @ design.outcome), int(design.weights.sum())
-    if min(ones, total - ones) < _FEWEST_EVENTS:
-        raise NoFitError(
-            f"it happens in {ones:,} of the {counted(total, unit)} that it can use. A model takes "
-            f"{_FEWEST_EVENTS} in which it does, and as many in which it doesn't."
-        )
-
-
-def _useful_groups(design: Design, freedom: Floats, warnings: list[str]) -> list[Group]:
-    """The random effects with enough groups. A term with a random slope loses freedom."""
-    kept: list[Group] = []
-    for name, codes, slope in design.groups:
-        codes = factorize(codes)[0]
-        count = codes.max() + 1
-        same = (o.name for o in kept if o.slope is None and np.array_equal(o.codes, codes))
-        if count < FEWEST_APART or (slope is not None and not slope.std()):
-            warnings.append(f"the random effect of {name} is left out, as it has too few values.")
-        elif slope is None and (other := next(same, None)):
-            warnings.append(f"the random effect of {name} is left out, as it repeats {other}.")
-        else:
-            kept.append(Group(name, codes, slope))
-            if slope is not None:
-                own = (design.fixed == slope[:, None]).all(axis=0)
-                freedom[own] = np.minimum(freedom[own], count - 1)
-    if not kept:
-        raise NoFitError("no random effect has enough groups. Add (1 | speaker).")
-    speakers = factorize(design.units["speaker"])[0]
-    if not any(g.slope is None and np.array_equal(g.codes, speakers) for g in kept):
-        warnings.append("speakers have no random intercept, so the intervals may be too narrow.")
-    return kept
-
-
-def _effects(design: Design, fit: Fit, behind: TermSupport) -> Iterator[Effect]:
-    for place, term in enumerate(design.terms):
-        error = float(fit.errors[place])
-        fields: dict[str, Any] = term._asdict() | odds_of(
-            fit.estimates[place], error * behind.widening[place], behind.freedom[place]
-        )
-        yield Effect(fields.pop("name"), standard_error=error, checks="", **fields)
-
-
-def _extreme(terms: Iterable[Effect], unit: str) -> dict[str, str]:
-    """A sentence for each odds ratio that is too far from 1, or too uncertain, to mean anything."""
-    found = {}
-    for term in terms:
-        if abs(term.estimate) > np.log(MOST_ODDS) and term.is_clear:
-            found[term.term] = (
-                f"one unit of {term.term} {'raises' if term.estimate > 0 else 'lowers'} the odds "
-                f"over {MOST_ODDS:,}-fold, so no figure is given. It nearly decides the outcome "
-                "(separation), or its unit is too large, which scale() mends."
-            )
-        elif term.high > MOST_BOUND or term.low < 1 / MOST_BOUND:
-            found[term.term] = (
-                f"{term.term} is too uncertain for an estimate. It may be nearly collinear with "
-                f"another term, or rest on very few {plural(unit)}."
-            )
-    return found
-
-
-def _categories(design: Design) -> dict[str, Series]:
-    """The variables that are categories, or that are 0 or 1, with their values as text."""
-    return {
-        name: own if own.dtype == "category" else own.map({0: "0", 1: "1"})
-        for name, own in design.values.items()
-        if own.dtype == "category" or own.isin([0, 1]).all()
-    }
-
-
-def _levels(design: Design, name: str, values: Series) -> Iterator[Level]:
-    for level, places in values.groupby(values, observed=True).indices.items():
-        weights, speakers = design.weights[places], design.units["speaker"][places]
-        ones, people = weights @ design.outcome[places], np.unique(speakers[speakers >= 0])
-        if len(people) >= FEWEST_IN_A_GROUP:
-            yield Level(name, str(level), int(weights.sum()), int(ones), len(people))
-
-
-def _ratio_test(design: Design, fit: Fit, behind: TermSupport, factor: str) -> RatioTest | None:
-    """Test a factor as its intervals do: with few speakers, F takes the place of chi-square."""
-    if any({*factor.split(":")} < {*term.factor.split(":")} for term in design.terms):
+def _without_idle_interactions(model: Model, formula: Formula) -> Formula | None:
+    """Take out the fitted interactions that no larger one holds and that aren't significant."""
+    assert model.design
+    fitted = model.design.formula.terms
+    idle = []
+    for term in fitted:
+        factor = model.factors.get(term_name(term))
+        is_largest = not any(set(term) < set(other) for other in fitted)
+        if len(term) > 1 and is_largest and not (factor and factor.is_significant):
+            idle.append(term)
+    if not idle:
         return None
-    places = [place for place, term in enumerate(design.terms) if term.factor == factor]
+    return formula.with_terms([term for term in fitted if term not in idle], formula.random)
+
+
+def _random_blocks(design: Design) -> list[RandomBlock]:
+    blocks = []
+    for random in design.formula.random:
+        columns, _ = model_matrix(design.values, random.slopes, random.has_intercept)
+        if not columns.any(axis=0).all():
+            raise NoFitError(f"the random slope {random.name} has an empty cell. Leave it out.")
+        blocks.append(RandomBlock(design.group_numbers(random.group), columns))
+    n_effects = sum(block.columns.shape[1] for block in blocks)
+    if n_effects > _MOST_RANDOM_EFFECTS:
+        raise SociolectError(
+            f"formula: it has {n_effects} random intercepts and slopes, counting one for each "
+            f"level of a category, and the most is {_MOST_RANDOM_EFFECTS}. Leave some slopes out."
+        )
+    return blocks
+
+
+def _maximise(design: Design, matrix: Floats) -> MixedLogit:
+    """Fit a design's model matrix, unless its random effects alone decide the outcome."""
+    blocks = _random_blocks(design)
+    separation = "nearly every {} has one outcome throughout (separation)."
     try:
-        ratio = likelihood_ratio(design, fit, places)
-    except NoFitError:
-        return None
-    size, freedom = len(places), behind.freedom[places].min()
-    if np.isinf(freedom):
-        return RatioTest(factor, ratio, size, float(chdtrc(size, ratio)))
-    units = freedom * behind.widening[places].max() ** 2
-    f = np.expm1(ratio / units) * freedom / size  # exact for a linear model of that many units
-    return RatioTest(factor, ratio, size, float(fdtrc(size, freedom, f)))
+        regression = MixedLogit(design.outcome, design.weights, matrix, blocks)
+    except NoFitError as error:
+        n_outcomes = Series(design.outcome).groupby(design.groups["speaker"]).nunique()
+        if (n_outcomes == 1).mean() > _NEARLY_ALL:
+            raise NoFitError(separation.format("speaker")) from error
+        raise
+    triangles = regression.fit.triangles
+    for random, block, triangle in zip(design.formula.random, blocks, triangles, strict=True):
+        variances = ((block.columns @ triangle) ** 2).sum(axis=1)
+        if variances.mean() > _WIDEST**2:
+            raise NoFitError(separation.format(term_name(random.group)))
+    return regression
+
+
+def _random_effects(
+    design: Design, fit: Fit
+) -> tuple[dict[str, float], dict[str, float], dict[str, int]]:
+    """Give the random effects' standard deviations, correlations and numbers of groups by name."""
+    deviations = {}
+    correlations = {}
+    groups = {}
+    for random, triangle in zip(design.formula.random, fit.triangles, strict=True):
+        effects = _random_effect_names(design, random)
+        group = term_name(random.group)
+        covariance = triangle @ triangle.T
+        sizes = np.sqrt(covariance.diagonal())
+        for effect, size in zip(effects, sizes, strict=True):
+            name = group if effect == "intercept" else f"{effect} | {group}"
+            deviations[name] = float(size)
+            groups[name] = int(design.group_numbers(random.group).max()) + 1
+        for first, second in combinations(range(len(effects)), 2):
+            correlation = covariance[first, second] / (sizes[first] * sizes[second])
+            correlations[f"{effects[first]}, {effects[second]} | {group}"] = float(correlation)
+    return deviations, correlations, groups
+
+
+def _random_effect_names(design: Design, random: RandomTerm) -> list[str]:
+    _, coefficients = model_matrix(design.values[:0], random.slopes, random.has_intercept)
+    return [coefficient.name for coefficient in coefficients]
+
+
+def _doubts(design: Design, n_effects: int, unit: str) -> Iterator[str]:
+    """Yield a clause for each reason to doubt all of a model's figures."""
+    speakers = design.group_numbers(["speaker"])
+    if not any(
+        np.array_equal(design.group_numbers(random.group), speakers)
+        for random in design.formula.random
+        if random.has_intercept or any(design.is_category(slope[0]) for slope in random.slopes)
+    ):
+        yield "speakers have no random intercept, so the intervals may be too narrow."
+    n_events = min(design.n_outcomes, design.n_observations - design.n_outcomes)
+    if n_events < FEWEST_EVENTS * n_effects:
+        yield (
+            f"the rarer outcome has {counted(n_events, unit)}, which is few for "
+            f"{counted(n_effects, 'term')}. The estimates may be too large."
+        )
+
+
+def _levels(design: Design, variable: str, support: Support) -> Iterator[Level]:
+    """Count the rows of each of a variable's levels that enough people have."""
+    categories = design.levels_of(variable)
+    if categories is None:
+        return
+    codes = categories.codes.astype(np.int64)
+    speakers = design.groups["speaker"].to_numpy()
+    names = categories.categories
+    n_speakers = distinct(codes[speakers >= 0], speakers[speakers >= 0], len(names))
+    for code, name in enumerate(names):
+        in_level = codes == code
+        if n_speakers[code] >= FEWEST_UNITS and not support.singles_out((variable,), in_level):
+            yield Level(
+                factor=variable,
+                level=name,
+                rows=int(design.weights[in_level].sum()),
+                outcomes=int(design.weights[in_level] @ design.outcome[in_level]),
+                speakers=int(n_speakers[code]),
+            )

@@ -1,14 +1,16 @@
 """Counts and shares of the variants: for each speaker, and for each level of each factor."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from pandas import DataFrame, Series, concat
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.tables import cell_text
 from sociolect.corpora.talk import Attributes, Talk, renamed
-from sociolect.statistics.formulas import as_factor
+from sociolect.statistics.expressions import as_factor
+from sociolect.statistics.regression import is_model_labelled
 from sociolect.variables.choices import Choices
+from sociolect.variables.tokens import VARIANT
 
 _MOST_LEVELS = 100  # a factor with more, such as a comment, has no table
 
@@ -37,7 +39,7 @@ class Counts:
         table = concat([renamed(facts, table), table], axis=1).reset_index(names="speaker")
         return table, facts.reset_index(drop=True)
 
-    def levels(self, attributes: Attributes, codes: Mapping[str, Series]) -> DataFrame:
+    def levels(self, attributes: Attributes, codes: Sequence[str]) -> DataFrame:
         """A row for each level of each factor. An attribute's level needs three people."""
         tables = [self._by(Series(dtype=object)).assign(factor="", level="")]
         for name, levels, whose in self._factors(attributes, codes):
@@ -49,8 +51,15 @@ class Counts:
                 tables.append(table.assign(factor=name, level=table.index.map(cell_text)))
         return concat(tables).set_index(["factor", "level"]).reset_index()
 
+    def model_labelled(self, codes: Sequence[str], n_variants: int) -> dict[str, int]:
+        """Count the labels that a model gave of each code, beside `n_variants` of the variant."""
+        counts = {VARIANT: n_variants}
+        for name in codes:
+            counts[name] = int(self._counts["total"][is_model_labelled(self._rows, [name])].sum())
+        return {name: count for name, count in counts.items() if count}
+
     def _factors(
-        self, attributes: Attributes, codes: Mapping[str, Series]
+        self, attributes: Attributes, codes: Sequence[str]
     ) -> Iterator[tuple[str, Series, str | None]]:
         """Each factor's name, its level on each occasion, and whose attribute it is."""
         sides = [(name, "role", "speaker") for name in attributes.table]
@@ -60,7 +69,7 @@ class Counts:
             levels = groups.astype(object).astype("category").cat.set_categories(order)
             own = levels.reindex(self._said[role]).set_axis(self._rows.index)
             yield "partner_" * (role == "partner") + name, own, whose
-        yield from ((name, as_factor(values), None) for name, values in codes.items())
+        yield from ((name, as_factor(self._rows[name]), None) for name in codes)
 
     def _by(self, key: Series) -> DataFrame:
         key = key.reindex(self._rows.index).rename(None)

@@ -1,7 +1,6 @@
 """The page about a variable."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
@@ -14,16 +13,15 @@ from sociolect.results.model_blocks import (
     course_blocks,
     cut_short,
     left_out,
+    methods_text,
     model_blocks,
-    model_sentence,
     people_charts,
 )
 from sociolect.results.page import Block, Page, Personal, Searchable
 from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.variables import tables
-
-if TYPE_CHECKING:
-    from sociolect.variables.results import VariableAnalysis
+from sociolect.variables.models import HABIT
+from sociolect.variables.results import VariableAnalysis
 
 _POOLED = (
     "A level's tokens are pooled, so those who say most count most. The model below allows for "
@@ -43,80 +41,78 @@ _PLACES = ("just before the token", "as the token", "as the token, or just befor
 _HEADINGS = ("speaker, utterance", "variant", "said", "before", "from the token", "excluded")
 
 
-def variable_page(results: "VariableAnalysis") -> Page:
-    """The page of a variable's shares, models, courses and tokens."""
-    first, people = f"“{results.variants[0]}”", results.speakers
-    shares = people[f"share_{results.variants[0]}"]
-    axes = (f"{first}, %", plural(results.unit).capitalize())
+def variable_page(analysis: VariableAnalysis) -> Page:
+    """Make the page of a variable's shares, models, courses and tokens."""
+    outcome = f"“{analysis.variants[0]}”"
+    matching = _model_blocks(analysis, "matching", "same_rows")
     sections: dict[str, list[Block]] = {
-        "Who uses which variant": [
-            tables.corpus_table(results),
-            *people_charts(
-                f"use of {first}",
-                results.attributes,
-                people["speaker"],
-                shares,
-                people["total"],
-                axes,
-            ),
-            *((tables.levels_table(results), _POOLED) if len(results.levels) else ()),
-            Personal(
-                [
-                    Searchable(tables.speakers_table(results, MOST_ROWS)),
-                    *cut_short("speakers", len(people)),
-                ]
-            ),
-        ],
-        "The model": list(_models(results, "model")),
-        "Who the partner is, or how she talks?": [
-            _MATCHING,
-            *_models(results, "matching"),
-            *tables.without_habit(results),
-        ],
+        "Who uses which variant": list(_count_blocks(analysis)),
+        "The model": _model_blocks(analysis, "model"),
+        "Who the partner is, or how she talks?": [_MATCHING, *matching] if matching else [],
         "Over the conversation": [
-            *timeline_blocks(results.timelines, results.variants, "variant"),
-            *course_blocks(results.convergence, first),
+            *timeline_blocks(analysis.timelines, analysis.variants, "variant"),
+            *course_blocks(analysis.convergence, outcome),
         ],
-        "Every token": [Personal([*_concordance(results)])],
-        "What was left out": left_out(results.notes, results.skipped),
+        "Every token": [Personal(list(_concordance(analysis)))],
+        "What was left out": left_out(analysis.notes, analysis.skipped),
     }
-    title = f"{listed(f'“{name}”' for name in results.variants)} in {results.title}"
-    models = model_sentence(
-        own for fits in results.fits.values() for own in (fits.model, fits.matching)
-    )
-    size, habit = (
-        results.findings[0].partition(". ")[0].removesuffix("."),
-        _HABIT * (results.verdict != "unknown"),
-    )
-    methods = f"{size}. The outcome is {first}. {habit} {models} {software(installed('gpboost'))}"
-    names = {*people["speaker"], *results.around}
+    findings = analysis.findings
     return Page(
-        title,
-        About(results.title),
-        results.findings,
-        sections,
-        results.warnings,
-        methods,
-        names=names,
+        title=f"{listed(f'“{name}”' for name in analysis.variants)} in {analysis.title}",
+        about=About(analysis.title),
+        findings=findings,
+        sections=sections,
+        warnings=analysis.warnings,
+        methods=f"{findings[0]} {_methods(analysis)}",
+        names={*analysis.speakers["speaker"], *analysis.around},
     )
 
 
-def _models(results: "VariableAnalysis", kind: str) -> Iterator[Block]:
-    for named in tables.models(results, kind):
-        yield from model_blocks(*named)
+def _methods(analysis: VariableAnalysis) -> str:
+    models = tables.named_models(analysis)
+    texts = [methods_text(models), software(installed())]
+    if any(HABIT in named.model.factors for named in models):
+        texts.insert(0, _HABIT)
+    return " ".join(filter(None, texts))
 
 
-def _concordance(results: "VariableAnalysis") -> Iterator[Block]:
-    shown = results.tokens[:MOST_LINES].fillna({"speaker": UNKNOWN, "exclude": ""})
-    common = shown["word"].isin(shown["word"].value_counts().index[:50])
-    said, right = shown["word"].where(common, "another"), shown["word"] + " " + shown["right"]
-    shown = shown.assign(previous="", said=said, right=right)
+def _count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
+    first = analysis.variants[0]
+    people = analysis.speakers
+    yield tables.corpus_table(analysis)
+    yield from people_charts(
+        noun=f"use of “{first}”",
+        attributes=analysis.attributes,
+        names=people["speaker"],
+        shares=people[f"share_{first}"],
+        sizes=people["total"],
+        axes=(f"“{first}”, %", plural(analysis.unit).capitalize()),
+    )
+    if len(analysis.levels):
+        yield tables.levels_table(analysis)
+        yield _POOLED
+    speakers = Searchable(tables.speakers_table(analysis, MOST_ROWS))
+    yield Personal([speakers, *cut_short("speakers", len(people))])
+
+
+def _model_blocks(analysis: VariableAnalysis, *kinds: str) -> list[Block]:
+    models = tables.named_models(analysis, *kinds)
+    return [block for named in models for block in model_blocks(named)]
+
+
+def _concordance(analysis: VariableAnalysis) -> Iterator[Block]:
+    lines = analysis.tokens[:MOST_LINES].fillna({"speaker": UNKNOWN, "exclude": ""})
+    is_common = lines["word"].isin(lines["word"].value_counts().index[:50])
+    lines = lines.assign(
+        previous="",
+        said=lines["word"].where(is_common, "another"),
+        right=lines["word"] + " " + lines["right"],
+    )
     columns = [*Line._fields[:4], "variant", "said", "left", "right", "exclude"]
-    yield Concordance.of(
-        shown[columns].to_numpy(object).tolist(), _HEADINGS, _PLACES, results.around
-    )
+    cells = lines[columns].to_numpy(object).tolist()
+    yield Concordance.of(cells, _HEADINGS, _PLACES, analysis.around)
     yield (
         "A slash ends an utterance. Choose a line to see the talk around it. tokens.xlsx has these "
         "rows, to code and to correct."
     )
-    yield from cut_short("tokens", len(results.tokens), MOST_LINES)
+    yield from cut_short("tokens", len(analysis.tokens), MOST_LINES)

@@ -1,31 +1,23 @@
 """The results of studying a variable."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from pandas import DataFrame, concat
+from pandas import DataFrame
 
 from sociolect.corpora.workbooks import MAX_ROWS, write_sheet
-from sociolect.results.analysis import Analysis, cells, write_frame
-from sociolect.results.concordance import Around
-from sociolect.results.tables import Table
-from sociolect.results.timelines import Timeline
-from sociolect.statistics.convergence import Convergence
-from sociolect.statistics.model import Model
-from sociolect.variables import findings, tables
+from sociolect.results.analysis import CorpusAnalysis
+from sociolect.results.frames import cells, write_frame
+from sociolect.statistics.model import Effect, Model
 from sociolect.variables.models import Fits
-
-if TYPE_CHECKING:
-    from sociolect.results.page import Page
 
 _TABLES = ("tokens", "corpus", "speakers", "levels", "effects", "matching", "pairs")
 
 
-@dataclass(repr=False, eq=False)
-class VariableAnalysis(Analysis):
+@dataclass(repr=False, eq=False, kw_only=True)
+class VariableAnalysis(CorpusAnalysis):
     """One linguistic variable in figures. Its tables are DataFrames: see docs/variables.md.
 
     Attributes:
@@ -35,6 +27,8 @@ class VariableAnalysis(Analysis):
         tokens: A row for each token, with the talk on each side.
         corpus, speakers, levels: Counts and shares: in all, by person, and by each factor's levels.
         attributes: The speakers' attributes, with a row for each row of `speakers`.
+        model_labelled: For `variant` and each code, how many of the counted labels a model gave.
+        has_formula: Whether the models are of a formula that was given.
         fits: The models of each variant that is an outcome, by its name.
         convergence: Whether partners grow more alike over a conversation.
         timelines: Who uses which variant when, by conversation.
@@ -45,22 +39,13 @@ class VariableAnalysis(Analysis):
         title: The corpus's name, for a report.
     """
 
-    name: str
     variants: Sequence[str]
     unit: str
     tokens: DataFrame
-    corpus: DataFrame
-    speakers: DataFrame
     levels: DataFrame
-    attributes: DataFrame
+    model_labelled: Mapping[str, int]
+    has_formula: bool
     fits: Mapping[str, Fits]
-    convergence: Convergence
-    timelines: Mapping[str, Timeline]
-    around: Around
-    warnings: Sequence[str]
-    notes: Sequence[str]
-    skipped: Counter[str]
-    title: str
 
     @property
     def model(self) -> Model:
@@ -70,66 +55,48 @@ class VariableAnalysis(Analysis):
     @property
     def effects(self) -> DataFrame:
         """The odds ratios of each variant's model."""
-        return _stacked({name: own.model for name, own in self.fits.items()})
+        return _stacked({variant: fits.model for variant, fits in self.fits.items()})
 
     @property
     def matching(self) -> DataFrame:
         """The same with `partner_habit` or, where people have no habit, with `partner_last`."""
-        return _stacked({name: own.matching for name, own in self.fits.items()})
+        return _stacked({variant: fits.matching for variant, fits in self.fits.items()})
 
     @property
     def verdict(self) -> str:
         """One of `audience design`, `matching`, `both`, `neither` and `unknown`."""
-        return findings.verdict(self, self.variants[0])
-
-    @property
-    def pairs(self) -> DataFrame:
-        """Each pair's shares of the first variant, in each half of their conversation."""
-        return self.convergence.pairs
-
-    @property
-    def findings(self) -> list[str]:
-        """The main results, in paragraphs to quote."""
-        return findings.findings(self)
-
-    def main_tables(self) -> list[Table]:
-        """The tables that a terminal or a notebook shows."""
-        return tables.main_tables(self)
-
-    def paper_tables(self) -> list[Table]:
-        """The tables for a paper."""
-        return tables.paper_tables(self)
-
-    def page(self) -> "Page":
-        """The report."""
-        from sociolect.variables.page import variable_page  # its libraries are slow to import
-
-        return variable_page(self)
+        return self.fits[self.variants[0]].verdict
 
     def _figures(self) -> dict[str, Any]:
-        models = {
-            name: {"model": own.model.summary, "matching": own.matching.summary}
-            | {"verdict": findings.verdict(self, name)}
-            for name, own in self.fits.items()
-        }
+        models = {}
+        for variant, fits in self.fits.items():
+            unfitted = Model(fits.model.formula, fits.model.outcome, self.unit)
+            models[variant] = {
+                "model": fits.model.summary,
+                "matching": (fits.matching or unfitted).summary,
+                "verdict": fits.verdict,
+            }
         return {
             "variants": list(self.variants),
-            **self.corpus.to_dict("records")[0],
+            **super()._figures(),
+            "model_labelled": self.model_labelled,
             "verdict": self.verdict,
             "models": models,
-            "convergence": self.convergence.closing._asdict(),
-            "skipped": dict(self.skipped),
         }
 
     def _write_rows(self, folder: Path) -> None:
         for name in _TABLES:
             write_frame(folder / f"{name}.csv", getattr(self, name))
         if len(self.tokens) <= MAX_ROWS:
-            columns, rows = list(self.tokens), cells(self.tokens)
-            write_sheet(folder / "tokens.xlsx", columns, rows, "exclude", ("left", "right"))
+            rows = cells(self.tokens)
+            write_sheet(
+                folder / "tokens.xlsx", list(self.tokens), rows, "exclude", ("left", "right")
+            )
 
 
-def _stacked(models: Mapping[str, Model]) -> DataFrame:
-    return concat(
-        [own.effects.assign(variant=name) for name, own in models.items()], ignore_index=True
-    )
+def _stacked(models: Mapping[str, Model | None]) -> DataFrame:
+    """Put the effects of each variant's model into one table."""
+    rows = [
+        (*effect, variant) for variant, model in models.items() if model for effect in model.terms
+    ]
+    return DataFrame(rows, columns=[*Effect._fields, "variant"])

@@ -1,92 +1,88 @@
 """What was found about a variable, as tables to read."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
 
 from pandas import DataFrame
 
 from sociolect.errors import plural
 from sociolect.results.courses import pairs_table
-from sociolect.results.effects import Wording, effects_table, paper_table
+from sociolect.results.model_tables import NamedModel, brief_tables, whole_tables
 from sociolect.results.tables import Cell, Table, figure
-from sociolect.statistics.model import Model
+from sociolect.results.wording import Wording
 from sociolect.variables.findings import wording_of
+from sociolect.variables.results import VariableAnalysis
 
-if TYPE_CHECKING:
-    from sociolect.variables.results import VariableAnalysis
-
+# The fields of `Fits` that hold a model, and what each adds to its heading.
 _REMARKS = {"model": "", "matching": ", with matching", "same_rows": ", on the rows with a habit"}
-_SHOWN = 30  # levels, in a terminal
+_MOST_LEVELS_SHOWN = 30  # in a terminal
 
 
-class Named(NamedTuple):
-    """A model, with its table's name and the words for it."""
-
-    name: str
-    model: Model
-    wording: Wording
-
-
-def models(results: "VariableAnalysis", kind: str) -> Iterator[Named]:
-    """One kind of each variant's `Fits`, unless it repeats `model`. Later ones have a number."""
-    for number, (variant, fits) in enumerate(results.fits.items(), 1):
-        if (model := getattr(fits, kind)) and (kind == "model" or model is not fits.model):
-            name = kind + f"_{number}" * (number > 1)
-            wording = replace(wording_of(results, variant, model), remark=_REMARKS[kind])
-            yield Named(name, model, wording)
+def named_models(analysis: VariableAnalysis, *kinds: str) -> list[NamedModel]:
+    """List each variant's models, or some kinds of them. Later variants' names have a number."""
+    models = []
+    for kind in kinds or _REMARKS:
+        for number, (variant, fits) in enumerate(analysis.fits.items(), start=1):
+            model = getattr(fits, kind)
+            if model is None or (kind != "model" and model is fits.model):
+                continue
+            wording = replace(wording_of(analysis, variant, model), remark=_REMARKS[kind])
+            models.append(NamedModel(kind if number == 1 else f"{kind}_{number}", model, wording))
+    return models
 
 
-def main_tables(results: "VariableAnalysis") -> list[Table]:
-    """The tables that a terminal or a notebook shows."""
-    effects = (effects_table(*own) for own in models(results, "model"))
-    return [table for table in (levels_table(results, _SHOWN), *effects) if table.rows]
+def main_tables(analysis: VariableAnalysis) -> list[Table]:
+    """Make the tables that a terminal or a notebook shows."""
+    tables = [levels_table(analysis, _MOST_LEVELS_SHOWN)]
+    for named in named_models(analysis, "model"):
+        tables += brief_tables(named)
+    return [table for table in tables if table.rows]
 
 
-def paper_tables(results: "VariableAnalysis") -> list[Table]:
-    """The tables for a paper."""
-    whole = (paper_table(*own) for kind in ("model", "matching") for own in models(results, kind))
-    pairs = pairs_table(results.convergence, f"“{results.variants[0]}”")
-    return [levels_table(results), speakers_table(results), *whole, *without_habit(results), pairs]
+def paper_tables(analysis: VariableAnalysis) -> list[Table]:
+    """Make the tables for a paper."""
+    tables = [levels_table(analysis), speakers_table(analysis)]
+    for named in named_models(analysis):
+        tables += whole_tables(named)
+    return [*tables, pairs_table(analysis.convergence, f"“{analysis.variants[0]}”")]
 
 
-def without_habit(results: "VariableAnalysis") -> list[Table]:
-    """The effects without the habit, on the rows that have one, where those are only some."""
-    return [effects_table(*own) for own in models(results, "same_rows")]
+def corpus_table(analysis: VariableAnalysis) -> Table:
+    """Make the table of counts and shares in the whole corpus."""
+    labels = ["conversations", "people"]
+    return _shares_table(analysis, "corpus", "The whole corpus", analysis.corpus, labels)
 
 
-def corpus_table(results: "VariableAnalysis") -> Table:
-    """The counts and the shares in the whole corpus."""
-    return _shares(
-        results, "corpus", "The whole corpus", results.corpus, ["conversations", "people"]
-    )
-
-
-def levels_table(results: "VariableAnalysis", most: int | None = None) -> Table:
-    """The counts and the shares for each level of each factor."""
-    levels = results.levels[:most]
-    levels = levels.assign(factor=levels["factor"].map(Wording("", "").title))
+def levels_table(analysis: VariableAnalysis, most: int | None = None) -> Table:
+    """Make the table of counts and shares for each level of each factor."""
+    levels = analysis.levels[:most]
+    levels = levels.assign(factor=levels["factor"].map(Wording(noun="").title))
     title = "Counts and shares by level"
-    title += f": the first {most} of levels.csv" * (len(levels) < len(results.levels))
-    return _shares(results, "levels", title, levels, ["factor", "level", "people"])
+    if len(levels) < len(analysis.levels):
+        title += f": the first {most} of levels.csv"
+    return _shares_table(analysis, "levels", title, levels, ["factor", "level", "people"])
 
 
-def speakers_table(results: "VariableAnalysis", most: int | None = None) -> Table:
-    """Each speaker's counts and shares, from the one who uses the first variant most."""
-    people = results.speakers.nlargest(most or len(results.speakers), "total")
-    people = people.sort_values(f"share_{results.variants[0]}", ascending=False, kind="stable")
-    return _shares(results, "speakers", "Each speaker's rate", people, ["speaker"])
+def speakers_table(analysis: VariableAnalysis, most: int | None = None) -> Table:
+    """Make the table of each speaker's counts, from the one who uses the first variant most."""
+    people = analysis.speakers.nlargest(most or len(analysis.speakers), "total")
+    people = people.sort_values(f"share_{analysis.variants[0]}", ascending=False, kind="stable")
+    return _shares_table(analysis, "speakers", "Each speaker's rate", people, ["speaker"])
 
 
-def _shares(
-    results: "VariableAnalysis", name: str, title: str, frame: DataFrame, labels: list[str]
+def _shares_table(
+    analysis: VariableAnalysis, name: str, title: str, frame: DataFrame, labels: list[str]
 ) -> Table:
-    variants, form = results.variants, ".1f" if len(results.variants) > 1 else ".2f"
-    counts = frame[[*labels, "total", *(f"n_{own}" for own in variants)]].to_numpy(object).tolist()
-    shares = (100 * frame[[f"share_{own}" for own in variants]]).to_numpy().tolist()
+    variants = analysis.variants
+    form = ".1f" if len(variants) > 1 else ".2f"
+    count_columns = [*labels, "total", *(f"n_{variant}" for variant in variants)]
+    counts = frame[count_columns].to_numpy(object).tolist()
+    percents = (100 * frame[[f"share_{variant}" for variant in variants]]).to_numpy().tolist()
     rows: list[list[Cell]] = [
-        [*row, *(figure(share, form) for share in own)]
-        for row, own in zip(counts, shares, strict=True)
+        [*row_counts, *(figure(percent, form) for percent in row_percents)]
+        for row_counts, row_percents in zip(counts, percents, strict=True)
     ]
-    columns = [*labels, plural(results.unit), *variants, *(f"% {own}" for own in variants)]
+    columns = [*labels, plural(analysis.unit), *variants, *(f"% {name}" for name in variants)]
+    labelled = [f"{count:,} of “{column}”" for column, count in analysis.model_labelled.items()]
+    if labelled:
+        title += f", with model-labelled values ({', '.join(labelled)})"
     return Table(name, title, columns, rows, names=min(len(labels), 2))

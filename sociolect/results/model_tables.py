@@ -1,0 +1,314 @@
+"""A regression as tables. Every figure in a row comes from one fit, and the notes say how."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import floor, isinf, log10
+
+from sociolect.errors import counted, listed, plural
+from sociolect.results.effects import conditions_text
+from sociolect.results.tables import Cell, Figure, Table, figure, scaled
+from sociolect.results.wording import Wording, odds_figures, p_cell, step_of
+from sociolect.statistics import LEVEL
+from sociolect.statistics.design import TRUTH_VALUES
+from sociolect.statistics.model import Effect, Factor, Level, Model
+from sociolect.statistics.support import FEWEST_UNITS, Correction
+
+Row = dict[str, Cell]
+
+_ODDS_COLUMNS = ("odds ratio", "95% low", "95% high")
+_EFFECT_COLUMNS = (*_ODDS_COLUMNS, "log odds", "SE", "df", "p")
+_TEST_COLUMNS = ("chi-square", "df", "p", "F", "F's error df")
+_YES_OR_NO = {"0": "no", "1": "yes", TRUTH_VALUES[0]: "no", TRUTH_VALUES[1]: "yes"}
+_MARK = "†"
+_WALD = "An effect's interval and p follow from its log odds and SE, by Student's t with its df."
+_RATIO_TEST = "A factor's own row has its likelihood-ratio test."
+_MARGINS = (
+    "A term inside an interaction has no test, and its effect holds where the other variables are "
+    "at their first level, or at 0."
+)
+
+
+@dataclass(frozen=True)
+class NamedModel:
+    """A model, with the name of its table and the words for it."""
+
+    name: str
+    model: Model
+    wording: Wording
+
+    def family(self) -> Iterator["NamedModel"]:
+        """Yield the model, and then those that were fitted beside it."""
+        yield self
+        if self.model.simplified:
+            remark = ", without the interactions that aren't significant"
+            yield from self._relative("simplified", self.model.simplified, remark).family()
+        if self.model.checked:
+            remark = ", with drift allowed for"
+            yield from self._relative("checked", self.model.checked, remark).family()
+
+    def _relative(self, suffix: str, model: Model, remark: str) -> "NamedModel":
+        wording = replace(self.wording, remark=self.wording.remark.removesuffix(remark) + remark)
+        return NamedModel(f"{self.name}_{suffix}", model, wording)
+
+
+def brief_tables(named: NamedModel) -> list[Table]:
+    """Make a row for each effect of a model and of those beside it, and its other tables."""
+    tables = []
+    for member in named.family():
+        tables += [effects_table(member), *side_tables(member)]
+    return tables
+
+
+def whole_tables(named: NamedModel) -> list[Table]:
+    """Make the tables for a paper of a model and of those beside it."""
+    tables = []
+    for member in named.family():
+        tables += [paper_table(member), *side_tables(member)]
+    return tables
+
+
+def side_tables(named: NamedModel) -> Iterator[Table]:
+    """Yield the tables of a model's simple effects and of its checks, if it has any."""
+    if named.model.simple_effects:
+        yield _simple_effects_table(named)
+    if named.model.bias_checks:
+        yield _checks_table(named)
+
+
+def effects_table(named: NamedModel) -> Table:
+    """Make a row for each effect, apart from the controls."""
+    model = named.model
+    rows = [
+        {"term": _marked(named.wording.label(effect), effect.factor, model)} | _effect_cells(effect)
+        for effect in model.terms
+    ]
+    notes = [*_mark_notes(named), *_labels_notes(model)]
+    if model.controls:
+        notes.append(f"The model also has {counted(len(model.controls), 'control')} for drift.")
+    return _table(named.name, _title(named), ("term", *_EFFECT_COLUMNS), rows, notes)
+
+
+def paper_table(named: NamedModel) -> Table:
+    """Lay out the whole model as a journal expects it. A factor's own row has its test."""
+    model = named.model
+    counts = (plural(model.unit), "%", "speakers")
+    columns = ("factor", "level", *counts, *_ODDS_COLUMNS, "log odds", "SE", *_TEST_COLUMNS)
+    if model.intercept is None:
+        return _table(named.name, _title(named), columns, [], model.warnings)
+    notes = [
+        f"{_WALD} {_RATIO_TEST}",
+        *([_MARGINS] if any(factor.is_in_interaction for factor in model.factors.values()) else []),
+        *correction_notes(model, named.wording),
+        *_mark_notes(named),
+        *omission_notes(model),
+    ]
+    return _table(named.name, _title(named), columns, list(_paper_rows(named)), notes)
+
+
+def correction_notes(model: Model, wording: Wording) -> list[str]:
+    """Say which factors have a small-sample correction, and how their figures follow from it."""
+    titles: dict[Correction, list[str]] = {}
+    for factor in model.factors.values():
+        if factor.correction:
+            titles.setdefault(factor.correction, []).append(wording.title(factor.name))
+    if not titles:
+        return []
+    clauses = [
+        f"n = {correction.n_units:,} and df = {correction.df:,} for {listed(names, 40)}, by "
+        f"{correction.unit}"
+        for correction, names in titles.items()
+    ]
+    return [
+        "A term that rests on n comparisons between speakers or other groups has between-within "
+        "degrees of freedom (df). Its SE is that of maximum likelihood times the square root of "
+        "n / df. Its test's p is that of F = (exp(chi-square / n) − 1) × df / the chi-square's df. "
+        f"Here {'; '.join(clauses)}."
+    ]
+
+
+def omission_notes(model: Model) -> list[str]:
+    """Say which rows and terms a model leaves out."""
+    notes = [*_labels_notes(model), *model.omissions]
+    if model.missing:
+        gaps = ", ".join(f"{count:,} with no “{name}”" for name, count in model.missing.items())
+        notes.append(f"{plural(model.unit).capitalize()} left out: {gaps}.")
+    return notes
+
+
+def _labels_notes(model: Model) -> list[str]:
+    if not model.model_labelled:
+        return []
+    return [
+        f"Only {plural(model.unit)} that a person coded are used, and "
+        f"{model.model_labelled:,} model-labelled ones are left out."
+    ]
+
+
+def _mark_notes(named: NamedModel) -> list[str]:
+    """Say on which other tables the findings about the marked factors rest."""
+    model = named.model
+    notes = []
+    if model.checked_factors:
+        notes.append(
+            f"{_MARK} Drifting topics could explain this term. Its finding rests on the table "
+            "with drift allowed for."
+        )
+    if model.bias_checks:
+        notes.append(
+            f"{_MARK} The finding also rests on the table of the {model.bias_checks[0].name} check."
+        )
+    return notes
+
+
+def _marked(title: str, factor: str, model: Model) -> str:
+    is_checked = any(check.factor == factor for check in model.bias_checks)
+    return f"{title} {_MARK}" if is_checked or factor in model.checked_factors else title
+
+
+def _title(named: NamedModel) -> str:
+    model = named.model
+    return (
+        f"{named.wording.heading}: {counted(model.rows, model.unit)} of "
+        f"{counted(model.speakers, 'speaker')} in {counted(model.conversations, 'conversation')}"
+    )
+
+
+def _table(
+    name: str, title: str, columns: Sequence[str], rows: Sequence[Row], notes: Sequence[str]
+) -> Table:
+    cells = [[row.get(column, Figure("")) for column in columns] for row in rows]
+    return Table(name, title, columns, cells, notes=notes)
+
+
+def _effect_cells(effect: Effect) -> Row:
+    """Write an effect's figures, with enough decimals for its p to be worked out from them."""
+    decimals = min(max(4, 2 - floor(log10(effect.standard_error))), 12)
+    return {
+        **dict(zip(_ODDS_COLUMNS, odds_figures(effect), strict=True)),
+        "log odds": figure(effect.estimate, f".{decimals}f"),
+        "SE": figure(effect.standard_error, f".{decimals}f"),
+        "df": _df_cell(effect.df),
+        "p": p_cell(effect.p),
+    }
+
+
+def _df_cell(df: float) -> Cell:
+    return Figure("Inf") if isinf(df) else int(df)
+
+
+def _count_cells(model: Model, level: Level) -> Row:
+    share = scaled(level.outcomes / level.rows)
+    return {plural(model.unit): level.rows, "%": share, "speakers": level.speakers}
+
+
+def _paper_rows(named: NamedModel) -> Iterator[Row]:
+    model = named.model
+    everyone = Level("", "", model.rows, model.outcomes, model.speakers)
+    intercept = figure(model.intercept, ".4f")
+    yield {"factor": "intercept", "log odds": intercept} | _count_cells(model, everyone)
+
+    knocked_out = (knockout.factor for knockout in model.knockouts)
+    for name in dict.fromkeys([*model.factors, *knocked_out]):
+        if name in model.controls:
+            continue
+        heading: Row = {"factor": _marked(named.wording.title(name), name, model)}
+        factor = model.factors.get(name)
+        if factor:
+            yield heading | _test_cells(factor)
+            yield from _level_rows(model, factor, named.wording)
+        else:
+            yield heading
+        for knockout in model.knockouts:
+            if knockout.factor == name and knockout.speakers >= FEWEST_UNITS:
+                level = _YES_OR_NO.get(knockout.level, knockout.level)
+                yield {"level": f"{level} (knockout)"} | _count_cells(model, knockout)
+
+    if model.control_effects:
+        yield {"factor": "controls for drift"}
+    for effect in model.control_effects:
+        cells = _effect_cells(effect)
+        yield {
+            "level": effect.term.replace("_", " "),
+            "log odds": cells["log odds"],
+            "SE": cells["SE"],
+        }
+
+    yield {"factor": "random effects' standard deviations"}
+    for name, deviation in model.deviations.items():
+        yield {"level": f"{name} ({model.groups[name]:,})", "log odds": figure(deviation, ".4f")}
+    if model.correlations:
+        yield {"factor": "random effects' correlations"}
+    for name, correlation in model.correlations.items():
+        yield {"level": name, "log odds": figure(correlation, ".2f")}
+
+
+def _test_cells(factor: Factor) -> Row:
+    test = factor.test
+    if test is None:
+        return {}
+    cells: Row = {"chi-square": figure(test.chi_square, ".2f"), "df": test.df, "p": p_cell(test.p)}
+    if test.f is not None:
+        cells |= {"F": figure(test.f, ".2f"), "F's error df": _df_cell(test.denominator_df)}
+    return cells
+
+
+def _level_rows(model: Model, factor: Factor, wording: Wording) -> Iterator[Row]:
+    """Yield a row for each of a category's values, or else for each of a factor's effects."""
+    effects = {effect.level or "1": effect for effect in factor.effects}
+    levels = [level for level in model.levels if level.factor == factor.name]
+    assert model.design
+    for level in levels:
+        is_named = model.design.is_category(factor.name) and level.level not in TRUTH_VALUES
+        row: Row = {"level": level.level if is_named else _YES_OR_NO[level.level]}
+        row |= _count_cells(model, level)
+        yield row | _effect_cells(effects[level.level]) if level.level in effects else row
+
+    shown = {level.level for level in levels}
+    for effect in factor.effects:
+        if (effect.level or "1") in shown:
+            continue
+        span = model.ranges.get(factor.name)
+        label = f"{span[0]:.4g} to {span[1]:.4g}" if span else effect.contrast
+        if span and factor.name.startswith("log("):
+            label = f"logarithm, {label}"
+        yield {"level": label} | _effect_cells(effect)
+        step = step_of(model, effect, wording)
+        if step.size != 1:
+            odds = dict(zip(_ODDS_COLUMNS, odds_figures(effect, step.size), strict=True))
+            yield {"level": step.words, **odds}
+
+
+def _simple_effects_table(named: NamedModel) -> Table:
+    rows = [
+        {
+            "term": named.wording.label(effect),
+            "where": conditions_text(named.model, conditions, named.wording),
+            **_effect_cells(effect),
+        }
+        for effect, conditions in named.model.simple_effects
+    ]
+    title = f"{named.wording.heading}: each variable of an interaction, at the others' values"
+    columns = ("term", "where", *_EFFECT_COLUMNS)
+    return _table(f"{named.name}_simple_effects", title, columns, rows, [_WALD])
+
+
+def _checks_table(named: NamedModel) -> Table:
+    rows = []
+    for check in named.model.bias_checks:
+        row: Row = {"factor": named.wording.title(check.factor), "bias from": check.source}
+        if check.net:
+            row |= {"bias": figure(check.bias, ".4f"), **_effect_cells(check.net)}
+        else:
+            row |= {"F": figure(check.f, ".2f"), "df": check.df, "p": p_cell(check.p)}
+            row["F's error df"] = _df_cell(check.denominator_df)
+        if named.model.finding_p(check.factor) < LEVEL:
+            row["survived"] = "yes" if check.is_survived else "no"
+        rows.append(row)
+
+    columns = ["factor", "bias from", "bias", "log odds", "SE", "df"]
+    note = "The log odds are the model's, less the bias. Their p is by Student's t with the df."
+    if not all(check.net for check in named.model.bias_checks):
+        columns += ["F", "F's error df"]
+        note += " A factor with several effects has one Wald test of them all."
+    title = f"{named.wording.heading}: the {named.model.bias_checks[0].name} check"
+    return _table(f"{named.name}_check", title, [*columns, "p", "survived"], rows, [note])

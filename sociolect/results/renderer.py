@@ -1,0 +1,51 @@
+"""How one kind of result becomes sentences, tables, a script for R and a page."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from sociolect.folders import REPORT, WITHOUT_TALK
+from sociolect.outputs import write_text
+from sociolect.results.model_tables import NamedModel
+from sociolect.results.r_script import write_r_script
+from sociolect.results.tables import Table, as_html
+
+if TYPE_CHECKING:
+    from sociolect.results.page import Page
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Renderer(Generic[Result]):
+    """The functions that show one kind of result.
+
+    Attributes:
+        findings: Makes the paragraphs to quote.
+        main_tables: Makes the tables for a terminal or a notebook.
+        paper_tables: Makes those for a paper.
+        models: Lists the regressions that have a table.
+        page: Makes the report.
+    """
+
+    findings: Callable[[Result], list[str]]
+    main_tables: Callable[[Result], list[Table]]
+    paper_tables: Callable[[Result], list[Table]]
+    models: Callable[[Result], list[NamedModel]]
+    page: Callable[[Result], "Page"]
+
+    def write(self, result: Result, folder: Path) -> None:
+        """Write the tables for a paper, the script for R, and the report with and without talk."""
+        from sociolect.results.page import render  # the charts' libraries are slow to import
+
+        for table in self.paper_tables(result):
+            table.save(folder / "tables")
+        write_r_script(folder, self.models(result))
+        page = self.page(result)
+        write_text(folder / REPORT, render(page))
+        write_text(folder / WITHOUT_TALK, render(page.without_talk()))
+
+    def for_notebook(self, result: Result, notes: Sequence[str], warnings: Sequence[str]) -> str:
+        """Lay out the findings and the main tables as HTML."""
+        return as_html([*self.findings(result), *self.main_tables(result), *notes], warnings)

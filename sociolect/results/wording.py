@@ -1,0 +1,140 @@
+"""The words for one regression's outcome and terms, and the forms of its figures."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from math import floor, log, log10
+from typing import NamedTuple
+
+from sociolect.results.tables import Figure
+from sociolect.statistics.design import TRUTH_VALUES
+from sociolect.statistics.expressions import readable
+from sociolect.statistics.model import Effect, Model
+
+YEARS = ("age", "birth_year")
+_DECADE = 10
+
+
+@dataclass(frozen=True)
+class Wording:
+    """How to speak of one model.
+
+    Attributes:
+        noun: The outcome, as in "makes no difference to mixing".
+        verb, adverb: What stands around "more", as in "speak Welsh more often". With no verb, the
+            outcome is said to be "more likely".
+        personal: The speakers' attributes.
+        conditions: For some terms, when they hold, as "after hearing a mixed utterance".
+        units: For some quantities, what their odds ratio is for, as "for each".
+        verdicts: For some terms, what it means if they raise the odds, and if they lower them.
+        remark: What a heading adds, to tell the model from another of the same outcome.
+    """
+
+    noun: str
+    verb: str | None = None
+    adverb: str = ""
+    personal: Collection[str] = ()
+    conditions: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    verdicts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    remark: str = ""
+
+    @property
+    def heading(self) -> str:
+        """The title of the model's charts and tables."""
+        return f"Odds of {self.noun}{self.remark}"
+
+    def claim(self, is_more: bool, who: str = "people", than: str | None = None) -> str:
+        """Say that some people do it more or less, as "men mix less than women"."""
+        direction = "more" if is_more else "less"
+        if self.verb:
+            text = f"{who} {self.verb} {direction} {self.adverb}".rstrip()
+            return f"{text} than {than}" if than else text
+        text = f"{self.noun} is {direction} likely"
+        if who not in ("people", "they"):
+            text += f" among {who}"
+        return f"{text} than among {than}" if than else text
+
+    def title(self, factor: str) -> str:
+        """Name a factor in plain words, for a table or a chart."""
+        if factor in self.conditions:
+            return self.conditions[factor]
+        if not re.fullmatch(r"[\w:]+", factor):
+            return readable(factor)
+        if ":" in factor:
+            return " × ".join(map(self.title, factor.split(":")))
+        return re.sub("^partner_", "partner's ", factor).replace("_", " ")
+
+    def mention(self, variable: str) -> str:
+        """Name a variable in a sentence. A user's column is quoted."""
+        attribute = self.attribute_of(variable)
+        name = attribute or variable
+        is_ours = name in ("gender", *YEARS)
+        text = name.replace("_", " ") if is_ours else f"“{readable(name)}”"
+        return f"the partner's {text}" if self.is_about_partners(variable) else text
+
+    def label(self, effect: Effect) -> str:
+        """Name an effect in plain words, with the values that it compares."""
+        if effect.contrast and effect.level not in TRUTH_VALUES:
+            return f"{self.title(effect.factor)} ({effect.contrast})"
+        return self.title(effect.factor)
+
+    def attribute_of(self, variable: str) -> str | None:
+        """Name the attribute of the speaker or of the partner that a variable is, if it is one."""
+        for name in (variable, variable.removeprefix("partner_")):
+            if name in self.personal:
+                return name
+        return None
+
+    def is_about_partners(self, variable: str) -> bool:
+        """Tell whether a variable is an attribute of the partner."""
+        return self.attribute_of(variable) not in (None, variable)
+
+
+class Step(NamedTuple):
+    """The change in a quantity for which its odds ratio is told: in its own units, and in words."""
+
+    size: float
+    words: str
+
+
+def step_of(model: Model, effect: Effect, wording: Wording) -> Step:
+    """Choose a decade where people span two, a doubling for a logarithm, or else one unit."""
+    if effect.factor not in model.ranges:
+        return Step(1, "")
+    lowest, highest = model.ranges[effect.factor]
+    if effect.factor.removeprefix("partner_") in YEARS and highest - lowest >= 2 * _DECADE:
+        return Step(_DECADE, "a decade")
+    if re.fullmatch(r"log\([^()]*\)", effect.factor):
+        return Step(log(2), wording.units.get(effect.factor, "for each doubling"))
+    return Step(1, wording.units.get(effect.factor, "for each unit"))
+
+
+def ratio_text(model: Model, effect: Effect, wording: Wording) -> str:
+    """Write an odds ratio with its interval, as a sentence gives them in brackets."""
+    step = step_of(model, effect, wording)
+    ratio, low, high = odds_figures(effect, step.size)
+    return f"odds ratio {ratio} {step.words}".rstrip() + f", 95% interval {low} to {high}"
+
+
+def odds_figures(effect: Effect, step: float = 1) -> list[Figure]:
+    """Write an odds ratio and its bounds, with enough decimals to tell them apart."""
+    ratio, low, high = (odds**step for odds in (effect.odds_ratio, effect.low, effect.high))
+    decimals = min(max(2, 1 - floor(log10(max(high - low, 1e-9)))), 8)
+    return [Figure(f"{odds:.{decimals}f}") for odds in (ratio, low, high)]
+
+
+def p_cell(p: float) -> Figure:
+    """Write a p-value, to four decimals."""
+    return Figure("<0.0001" if p < 0.0001 else f"{p:.4f}")
+
+
+def p_text(p: float) -> str:
+    """Write a p-value for a sentence, as its table has it."""
+    cell = p_cell(p)
+    return f"p < {cell[1:]}" if cell.startswith("<") else f"p = {cell}"
+
+
+def capitalised(text: str) -> str:
+    """Raise a text's first letter, and leave the rest as it is."""
+    return text[:1].upper() + text[1:]

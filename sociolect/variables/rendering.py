@@ -1,0 +1,25 @@
+"""The functions that show what was found about a variable."""
+
+from typing import TYPE_CHECKING
+
+from sociolect.results.renderer import Renderer
+from sociolect.variables import findings, tables
+from sociolect.variables.results import VariableAnalysis
+
+if TYPE_CHECKING:
+    from sociolect.results.page import Page
+
+
+def _page(analysis: VariableAnalysis) -> "Page":
+    from sociolect.variables.page import variable_page  # the charts' libraries are slow to import
+
+    return variable_page(analysis)
+
+
+RENDERER = Renderer(
+    findings=findings.findings,
+    main_tables=tables.main_tables,
+    paper_tables=tables.paper_tables,
+    models=tables.named_models,
+    page=_page,
+)
