@@ -17,7 +17,7 @@ def convergence_sentence(found: Convergence, noun: str, tokens: str) -> str:
             "their conversation, and people who never met."
         )
     verdict = "grow more alike" if closing.value > 0 else "grow less alike"
-    verdict = verdict if closing.p < LEVEL else "don't clearly grow more alike"
+    verdict = verdict if closing.p < LEVEL else "don't grow significantly more alike"
     early, late, before, after, *interval = _figures(found)
     return (
         f"Partners {verdict} in {noun} than people who never met. From the first half to the "
