@@ -34,11 +34,6 @@ def model_file(model: str, name: str, revision: str | None = None) -> str | None
     return cached_file(model, name, revision=revision, _raise_exceptions_for_missing_entries=False)
 
 
-def has_converged(model: Any) -> bool:
-    """Whether the optimizer of a fitted `gpboost.GPModel` reached its tolerance."""
-    return bool(model._get_convergence_status() == 0)
-
-
 def grown_trees(model: Any) -> tuple[float, list[Any]]:
     """The starting log odds of a binary `HistGradientBoostingClassifier`, and each tree's nodes."""
     return float(model._baseline_prediction.item()), [tree.nodes for (tree,) in model._predictors]

@@ -95,7 +95,7 @@ def test_a_frozen_base_has_the_trainers_precision_and_a_device_is_checked(
 
 
 def test_the_gpu_check_needs_no_library_of_charts_statistics_or_frequencies(tmp_path):
-    for name in ("altair", "vl_convert", "gpboost", "formulaic", "wordfreq"):
+    for name in ("altair", "vl_convert", "formulaic", "wordfreq"):
         (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError('{name}')")
     environment = os.environ | {"PYTHONPATH": str(tmp_path), "TMPDIR": str(tmp_path)}
     command = [sys.executable, "-m", "benchmarks.gpu_check", "--tiny"]

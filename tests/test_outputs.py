@@ -16,7 +16,6 @@ import pytest
 import sociolect
 from sociolect import SociolectError, outputs
 from sociolect.commands import _COMMANDS, main
-from sociolect.packaged import locate
 from tests.builders import rows
 from tests.models import PROGRAM, RELEASE
 
@@ -218,9 +217,3 @@ def test_a_limit_on_memory_costs_only_the_charts(cli):
     done = limited(resource.RLIMIT_AS, 16 * 2**30, "describe", "sample/chat", *SPEAKERS, "--out=d")
     assert done.returncode == 0 and done.stderr.count("ulimit -v") == 1
     assert rows("d/effects.csv") and "without that limit" in Path("d/report.html").read_text()
-
-
-def test_without_openmp_only_the_models_are_lost(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "gpboost", None)
-    assert "brew install libomp" in "".join(cli("describe", locate("sample/chat"), "--out=d"))
-    assert rows("d/switches.csv") and not rows("d/effects.csv")

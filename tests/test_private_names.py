@@ -59,18 +59,6 @@ def test_a_models_missing_file_is_no_error():
     assert private_names.model_file(str(folder), "absent.txt") is None
 
 
-def test_a_regression_that_is_cut_short_has_not_converged():
-    import gpboost
-
-    random = np.random.default_rng(0)
-    groups = np.arange(400) % 20
-    x = np.column_stack([np.ones(400), random.normal(size=400)])
-    y = 1.0 * (x[:, 1] + random.normal(size=20)[groups] > random.logistic(size=400))
-    for steps, converged in ((1, False), (1000, True)):
-        model = gpboost.GPModel("bernoulli_logit", groups).fit(y, x, {"maxit": steps})
-        assert private_names.has_converged(model) == converged
-
-
 def test_a_boosted_models_trees_and_start_add_up_to_its_log_odds():
     from sklearn.ensemble import HistGradientBoostingClassifier
 
