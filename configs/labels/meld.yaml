@@ -2,16 +2,16 @@
 model:
   class_path: lightning_modules.LabelPredictor
   init_args:
-    encoder: sentence-transformers/all-MiniLM-L6-v2
+    encoder: distilbert/distilbert-base-uncased
     freeze_embeddings: true
-    learning_rate: 1.0e-4
+    learning_rate: 6.0e-5
     monitor: weighted_f1  # MELD's usual score; almost half of its labels are neutral
 data:
   class_path: datamodules.LabelWindows
   init_args:
     corpus: ${oc.env:SOCIOLECT_DATA,data}/meld
     label: emotion
-    context: 1
+    context: 0
     max_tokens: 96
     batch_size: 32
 trainer:

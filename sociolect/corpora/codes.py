@@ -19,7 +19,6 @@ from sociolect.corpora.files import UTF8, Reading
 from sociolect.corpora.people import PERSON
 from sociolect.corpora.places import PlaceCheck, names_speaker
 from sociolect.corpora.sheets import (
-    TOKEN_COLUMNS,
     is_about_words,
     our_columns,
     sheet_kind,
@@ -28,8 +27,6 @@ from sociolect.corpora.tables import Row, read_table, unguarded, whole_number
 from sociolect.corpora.values import MISSING
 from sociolect.corpora.words import as_spoken, bare_words
 from sociolect.errors import SociolectError
-
-__all__ = ["TOKEN_COLUMNS", "join_codes", "token_sheet_columns"]
 
 _ALWAYS_OF_WORDS = (POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
 _RENAMED = re.compile("^(attribute_|original_)+")  # as a table does if it needs the name itself
