@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo quick test lint pytest test-all gpu-check
+.PHONY: install demo quick test lint pytest test-all pytest-all gpu-check
 
 install: .venv/installed
 
@@ -34,5 +34,7 @@ lint: install
 pytest: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadgroup -m "not long"
 
-test-all: test
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup -m long
+test-all: lint pytest-all
+
+pytest-all: install
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadgroup
