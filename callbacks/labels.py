@@ -64,17 +64,21 @@ def _baselines(
 ) -> dict[str, PredictionTable]:
     """Fit the baselines on the labels that the model learnt from, and predict the same items."""
     log.info("Training the baselines.")
-    training_data = data.as_trained() or data
-    assert isinstance(training_data, LabelWindows)
+    training_data = data.as_trained() if data.as_trained else data
+    if training_data is None and data.task.has_models_training:
+        training_data = data
+    if not isinstance(training_data, LabelWindows):
+        log.warning(
+            "Left out the baselines: they learn from the model's own corpus, which has moved or "
+            "changed."
+        )
+        return {}
     training_windows, _ = training_data.windows(model.tokenizer, training_data.conversations)
     windows, _ = data.windows(model.tokenizer, data.conversations)
     scored = Examples(data.task, windows, [prediction.item for prediction in predictions])
     tables = baselines(training_data.task, training_windows, scored)
     if not tables:
-        log.warning(
-            "Left out the baselines: they learn from the model's own training labels, and two "
-            "classes of those aren't here. Is its corpus still where it was?"
-        )
+        log.warning("Left out the baselines: the training part doesn't have two classes.")
     return tables
 
 

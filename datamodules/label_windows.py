@@ -147,6 +147,7 @@ class LabelWindows(WindowData):
         if stage == "fit":
             task.part("test")  # find out now, and not after hours of training, that it has none
             self._record = task.record(record or TrainingCorpusRecord())
+            self._overlap_warnings += task.overlap_warnings
             self._fit_prompts()
             self.cuts.pop(ORDER, None)  # whoever says the item is always described first
             if self.prompt and not (self.cuts or self.leave_out or self._restored):
@@ -239,7 +240,9 @@ class LabelWindows(WindowData):
 
     def warnings(self, stage: str) -> list[str]:
         """Says if the labels are in doubt, or if too few people or conversations are scored."""
-        return self._doubts + ([] if stage == "predict" else self.task.warnings(scored_part(stage)))
+        if stage == "predict":
+            return self._doubts
+        return self._doubts + self._warnings_of_training() + self.task.warnings(scored_part(stage))
 
     def support(self, stage: str) -> dict[str, int]:
         """How many speakers and conversations a stage scores."""

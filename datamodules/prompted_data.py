@@ -36,10 +36,6 @@ log = logging.getLogger(__name__)
 STAGE_PARTS = {"fit": ("train", "val"), "validate": ("val",), "test": ("test",)}
 
 
-def _no_other_data() -> None:
-    return None
-
-
 class PromptedData(ShardedData):
     """A corpus, how it is divided, and how its speakers are described.
 
@@ -81,7 +77,7 @@ class PromptedData(ShardedData):
         self.split = split
         self.split_is_inherited = False  # whether it came with a trained model's settings
         # When a model is scored on other data, a run sets this to read the model's own.
-        self.as_trained: Callable[[], ShardedData | None] = _no_other_data
+        self.as_trained: Callable[[], ShardedData | None] | None = None
         if folds is None and fold:
             raise SociolectError(
                 f"data.fold is {fold}. Give the number of folds too, as data.folds."
@@ -99,6 +95,7 @@ class PromptedData(ShardedData):
         self._record: TrainingCorpusRecord | None = None
         self._earlier_record: TrainingCorpusRecord | None = None
         self._learnt_fold: Fold | None = None
+        self._overlap_warnings: list[str] = []  # of a given split, with the source model's training
         self._restored = False
         self._stage = ""
 
@@ -147,6 +144,7 @@ class PromptedData(ShardedData):
             "prompt": self.prompt,
             "cuts": self.cuts,
             "told": self.told,
+            "overlap_warnings": self._overlap_warnings,
             "fold": astuple(self.fold) if self.fold else None,
         }
         record = self._record or TrainingCorpusRecord()
@@ -170,6 +168,7 @@ class PromptedData(ShardedData):
         self.cuts = {n: cuts for n, cuts in state_dict["cuts"].items() if n not in self.leave_out}
         self._learnt_fold = Fold(*state_dict["fold"]) if state_dict["fold"] else None
         self.told = state_dict["told"]
+        self._overlap_warnings = list(state_dict["overlap_warnings"])
         self._record = TrainingCorpusRecord.from_state(state_dict)
         self.split_is_inherited = True
         self._restored = True
@@ -177,6 +176,10 @@ class PromptedData(ShardedData):
         self._stage = ""
         if stage:
             self.setup(stage)
+
+    def _warnings_of_training(self) -> list[str]:
+        """Repeat the fit's warnings about its split, when that split is scored."""
+        return self._overlap_warnings if self._restored and not self.as_trained else []
 
     def leaves_out_nothing(self) -> bool:
         """Whether prompts are to leave out only attributes that no training speaker has."""

@@ -149,6 +149,7 @@ class SwitchData(PromptedData):
             task.split,
             self._record or self._earlier_record or TrainingCorpusRecord(),
         )
+        self._overlap_warnings += task.overlap_warnings
         self._fit_prompts()
 
     def _training_speakers(self) -> list[Speaker]:
@@ -177,6 +178,7 @@ class SwitchData(PromptedData):
         if stage == "predict" or not hasattr(self, "task"):
             return found
         part = "val" if stage == "validate" or not self.task.split["test"] else "test"
+        found += self._warnings_of_training()
         return found + self.task.warnings(part, self.examples.get(part) or self.task.every(part))
 
     def support(self, stage: str) -> dict[str, int]:

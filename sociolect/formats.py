@@ -96,7 +96,7 @@ def _prompted_state_has_every_key(state: Stored, path: Path) -> Stored:
     if not split and state["trained_on"]:
         split = {"train": state["trained_on"]}
     defaults: Stored = {"told": None, "fold": None, "content": {}, "languages_heard": []}
-    return defaults | state | {"split": split, "as_text_pair": False}
+    return defaults | state | {"split": split, "as_text_pair": False, "overlap_warnings": []}
 
 
 def _style_state_says_how_it_was_split(state: Stored, path: Path) -> Stored:

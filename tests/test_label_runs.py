@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from datasets import Dataset
 from lightning import Trainer
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from sklearn.utils import compute_class_weight
@@ -366,3 +367,17 @@ def test_the_rows_of_conversations_come_back_as_they_were_given(run):
     pd.testing.assert_frame_equal(predictions.sort_index(), in_order)
     coded = sociolect.read_corpus(table.drop(columns="act"), codes=in_order).to_pandas()
     assert len(coded) == 29 and not any(name.startswith("probability") for name in coded)
+
+
+def test_any_kind_of_table_is_predicted_and_its_rows_are_explained(run):
+    texts = ["did you find the keys?", "we found it.", "right."]
+    alone = run.predict(Dataset.from_dict({"text": texts}))
+    odd = pd.DataFrame({"text": "so", "x": texts, "word": "a", "conversation": [None, 7, 8]})
+    renamed = run.predict(odd, {"data.columns": {"text": "x"}})
+    assert renamed["confidence"].tolist() == pytest.approx(alone["confidence"].tolist(), abs=1e-5)
+
+    numbered = pd.DataFrame({"conversation": 1, "speaker": list("aba"), "text": texts})
+    row = run.predict(numbered).iloc[2]
+    assert run.explain(numbered, at=row).place == "1, utterance 3"
+    with pytest.raises(sociolect.SociolectError, match="a list of texts"):
+        run.predict({"text": texts})

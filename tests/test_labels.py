@@ -231,3 +231,31 @@ def test_labels_that_differ_in_letter_case_are_two_classes():
 def test_an_utterance_of_punctuation_keeps_its_label():
     table = ACTS.assign(text=ACTS["text"].mask(ACTS.index % 10 == 0, "?!"))
     assert len(data_of(table).task.items) == (ACTS["act"] != "").sum()
+
+
+def scored_by(trained, corpus, **settings):
+    data = LabelWindows(corpus=corpus, label="act", **settings)
+    data.load_state_dict(trained.state_dict())
+    data.setup("test")
+    return {item.conversation for item in data.examples["test"]}
+
+
+def test_a_run_keeps_the_test_that_it_took_from_training_when_its_corpus_grows():
+    table = ACTS.assign(split=np.where(ACTS["conversation"] <= "madeup05", "dev", "train"))
+    trained = data_of(table)
+    new = table[:60].assign(conversation="a", split="train", text=table["text"][:60].values[::-1])
+    tested = {item.conversation for item in trained.task.part("test")}
+    assert scored_by(trained, pd.concat([new, table])) == tested
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_another_corpus_is_scored_on_its_test_part_or_else_whole(folds):
+    trained = data_of(folds=folds)
+    other = ACTS[ACTS["conversation"] <= "madeup06"]
+    other = other.assign(
+        conversation="new" + other["conversation"], text=other["text"].values[::-1]
+    )
+    first = other["conversation"] == "newmadeup01"
+    for held_out, expected in (("test", {"newmadeup01"}), ("dev", set(other["conversation"]))):
+        divided = other.assign(split=np.where(first, held_out, "train"))
+        assert scored_by(trained, divided, folds=folds) == expected

@@ -11,6 +11,7 @@ from transformers import AutoConfig, AutoModel
 import sociolect
 from sociolect import SociolectError
 from sociolect.codeswitch.data.boundaries import boundaries
+from sociolect.labels.network import FaithfulClassifierNetwork
 from sociolect.packaged import locate
 from sociolect.prediction import faithfulness, lil
 from sociolect.prediction.encoders import load_encoder
@@ -183,3 +184,12 @@ def test_an_encoder_that_cannot_load_is_named(folder):
     (folder / "vocab.txt").unlink()
     with pytest.raises(SociolectError, match="tokenizer"):
         load_encoder(str(folder), pretrained=False)
+
+
+def test_a_label_networks_lil_learns_from_changes_without_any_dropout(sample):
+    encoder, tokenizer = load_encoder("sample/encoder", pretrained=False)
+    network, (batch, _) = FaithfulClassifierNetwork(encoder, "abc"), batch_of(sample, tokenizer)
+    modes = []
+    network.classifier.dropout.register_forward_hook(lambda layer, *_: modes.append(layer.training))
+    network.losses(batch, WindowEncoder(tokenizer, 100).collate)
+    assert modes == [True, False, False] and network.classifier.dropout.training

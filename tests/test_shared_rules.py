@@ -94,6 +94,10 @@ def assert_scored_as_given(settings, sizes):
     tested.load_state_dict(fitted.state_dict())
     continued.start_from(fitted.state_dict())
     assert labels_by_part(tested, "test") == labels_by_part(continued, "fit") == sizes
+    from_export = LabelWindows(**settings)
+    from_export.start_from(fitted.exported_state())
+    assert labels_by_part(from_export, "fit") == sizes
+    return from_export.warnings("fit")
 
 
 def test_a_corpuss_own_split_is_scored_whole_though_short_lines_recur():
@@ -103,7 +107,8 @@ def test_a_corpuss_own_split_is_scored_whole_though_short_lines_recur():
     parts = {"madeup01": "val", "madeup02": "test", "madeup03": "test"}
     table["split"] = table["conversation"].map(parts).fillna("train")
     sizes = table.dropna(subset="act")["split"].value_counts().to_dict()
-    assert_scored_as_given({"corpus": table, "label": "act"}, sizes)
+    warnings = assert_scored_as_given({"corpus": table, "label": "act"}, sizes)
+    assert "trained on" not in " ".join(warnings)
 
 
 def test_every_row_of_melds_test_file_is_scored(data):

@@ -214,6 +214,10 @@ def test_what_a_model_learnt_stays_in_a_given_split_with_a_warning_and_leaves_an
     people = 2 if task == "label" else 1
     overlap = f"trained on {people * len(tested & learnt)} of the {people * len(tested)} test"
     assert overlap in " ".join(second.warnings("fit"))
+    scored = kind(corpus=divided, **settings | ({"split": "given"} if task == "style" else {}))
+    scored.load_state_dict(second.state_dict())
+    assert parts_of(scored, "test") == parts
+    assert overlap in " ".join(scored.warnings("test"))
 
     third = kind(corpus=table, **settings | ({"seed": 1} if task == "style" else {}))
     third.start_from(first.exported_state())

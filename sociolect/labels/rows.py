@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
+from typing import Any, cast
 
-from pandas import DataFrame
+from pandas import DataFrame, Series
 
 from sociolect.corpora.conversation import UNKNOWN
-from sociolect.corpora.readers.layouts import has_column
+from sociolect.corpora.readers.layouts import find_column
 from sociolect.corpora.reading import CorpusSettings, stream_corpus
 from sociolect.corpora.snapshots import Source, is_data
-from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError
 
 Columns = dict[str, str]  # a table's names for columns, by ours
@@ -28,33 +28,44 @@ def as_corpus(
     Returns:
         The corpus, and those of `columns` that apply to it.
     """
-    if isinstance(source, DataFrame):
-        table = source
-    elif isinstance(source, str | PathLike) or is_data(source):
-        return source, dict(columns) if columns else None
-    else:
-        table = _table_of_texts(source)
-    headers = {column_name(str(name)) for name in (*table.columns, *table.index.names)}
+    table = _as_table(source)
+    if table is None:
+        return cast(Source, source), dict(columns) if columns else None
+    headers = [str(name) for name in (*table.columns, *table.index.names) if name is not None]
     present = {
-        ours: theirs for ours, theirs in (columns or {}).items() if column_name(theirs) in headers
+        ours: theirs
+        for ours, theirs in (columns or {}).items()
+        if find_column(headers, ours, {ours: theirs})
     }
-    if not has_column(headers, "conversation", present) and not has_column(
-        headers, "word", present
-    ):
-        table = table.assign(conversation=range(len(table)))
-    if not has_column(headers, "speaker", present):
+    conversation = find_column(headers, "conversation", present)
+    has_text = find_column(headers, "text", present) or not find_column(headers, "word", present)
+    digits = len(str(len(table)))  # so that the names sort as the rows do
+    row_names = [f"row {number:0{digits}}" for number in range(len(table))]
+    if has_text and not conversation:
+        table = table.assign(conversation=row_names)
+    elif has_text and conversation in table:
+        names = table[conversation].convert_dtypes().astype(object)
+        table = table.assign(**{conversation: names.where(names.notna() & names.ne(""), row_names)})
+    if not find_column(headers, "speaker", present):
         table = table.assign(speaker=UNKNOWN)
     return table, present or None
 
 
-def _table_of_texts(source: object) -> DataFrame:
-    texts = list(source) if isinstance(source, Iterable) else [source]
-    if not (texts and all(isinstance(text, str) for text in texts)):
+def _as_table(source: Any) -> DataFrame | None:
+    """Make a DataFrame of texts or of rows. A file or a corpus gives None."""
+    if isinstance(source, DataFrame):
+        return source
+    if hasattr(source, "features"):  # a Dataset
+        return source.to_pandas()
+    if isinstance(source, str | PathLike) or is_data(source):
+        return None
+    is_sequence = isinstance(source, Iterable) and not isinstance(source, Mapping)
+    texts = source if isinstance(source, Series) else Series(list(source) if is_sequence else [])
+    if texts.dropna().empty or not all(isinstance(text, str) for text in texts.dropna()):
         raise SociolectError(
-            "a label model predicts from a list of texts, a DataFrame, a Corpus or a file."
+            "a label model predicts from a list of texts, a table, a Corpus or a file."
         )
-    index = getattr(source, "index", None)  # a Series keeps its own
-    return DataFrame({"text": texts}, index=None if callable(index) else index)
+    return texts.to_frame("text")
 
 
 def in_input_order(predictions: DataFrame, corpus: Source, settings: CorpusSettings) -> DataFrame:

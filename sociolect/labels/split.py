@@ -55,25 +55,32 @@ def recognise_roles(
     """
     by_role = monologues(conversations)
     recognised = record.recognise(by_role)
-    known = recognised.learnt.union(*recognised.split.values())
     word_counts = {
         name: sum(len(utterance.words) for utterance in monologue.utterances)
         for name, monologue in by_role.items()
     }
-    known_words: Counter[str] = Counter()
-    all_words: Counter[str] = Counter()
+    conversation_sizes: Counter[str] = Counter()
     for name, monologue in by_role.items():
-        all_words[monologue.id] += word_counts[name]
-        if name in known:
-            known_words[monologue.id] += word_counts[name]
+        conversation_sizes[monologue.id] += word_counts[name]
 
-    def is_certain(name: str) -> bool:
-        conversation = by_role[name].id
-        is_long = word_counts[name] >= _MIN_DISTINCTIVE_WORDS
-        return is_long or 2 * known_words[conversation] >= all_words[conversation]
+    def certain_of(names: set[str]) -> set[str]:
+        matched_words: Counter[str] = Counter()
+        for name in names:
+            matched_words[by_role[name].id] += word_counts[name]
+        return {
+            name
+            for name in names
+            if word_counts[name] >= _MIN_DISTINCTIVE_WORDS
+            or 2 * matched_words[by_role[name].id] >= conversation_sizes[by_role[name].id]
+        }
 
-    split = {part: list(filter(is_certain, names)) for part, names in recognised.split.items()}
-    return Recognised(split, set(filter(is_certain, recognised.learnt)))
+    certain = certain_of(recognised.learnt.union(*recognised.split.values()))
+    split = {
+        part: [name for name in names if name in certain]
+        for part, names in recognised.split.items()
+    }
+    named_in_training = recognised.learnt.intersection(record.names.get("train", ()))
+    return Recognised(split, certain_of(recognised.learnt) | (named_in_training & certain))
 
 
 def _speakers(conversation: Conversation) -> Iterable[str]:
@@ -182,12 +189,16 @@ class RoleSplitter:
         part_of_group |= (fold or _default_fold(groups.labelled_count)).assign(new_sizes)
         return by_part({name: part_of_group[groups.of[name]] for name in self._used_roles()})
 
-    def stored(self, known: Split, part_of_new_roles: str) -> Split:
-        """Keep the parts in `known`, and put all the other roles into the part that is scored."""
+    def stored(self, known: Split, scored_part: str, is_own_corpus: bool) -> Split:
+        """Keep the parts in `known`, and put the other roles into the part that is scored.
+
+        In the model's own corpus, a new role takes the part that it is given, if any.
+        """
+        part_of = dict.fromkeys(self._used_roles(), scored_part)
+        if is_own_corpus and self.given:
+            part_of = parts_by_name(self.given)
         known_parts = parts_by_name(known)
-        return by_part(
-            {name: known_parts.get(name, part_of_new_roles) for name in self._used_roles()}
-        )
+        return by_part({name: known_parts.get(name, part) for name, part in part_of.items()})
 
     def _used_roles(self) -> Iterable[str]:
         return parts_by_name(self.given) if self.given else self._by_conversation.of

@@ -49,6 +49,8 @@ class LabelTask:
         parts: Each role's part.
         divided: How they were divided, as "by person".
         clusters: The groups of roles that an interval resamples. No setting changes them.
+        overlap_warnings: A sentence for each given part that the model was trained on some of.
+        has_models_training: Whether its training part is the one that the model learnt from.
     """
 
     def __init__(
@@ -74,26 +76,36 @@ class LabelTask:
         self.clusters = splitter.groups()
         recognised = recognise_roles(record, conversations) if record else Recognised({}, set())
 
+        trained_split = record.names if record else {}
+        is_own_corpus = any(
+            set(recognised.split.get(part, ())) & set(trained_split.get(part, ()))
+            for part in HELD_OUT
+        )
+        has_users_lists = bool(named) and not split_is_inherited and not fold
+        keeps_stored_parts = bool(scored_part) and keep_parts and not has_users_lists
+        uses_given = bool(splitter.given) and not fold
+        if keeps_stored_parts:
+            uses_given = not is_own_corpus and bool((splitter.given or {}).get(scored_part or ""))
+
         given_parts: list[str] = []
-        if splitter.given and not fold:
+        groups = splitter.groups(fold.count if fold else None, people)
+        self.divided = "by conversation" if splitter.given and not fold else f"by {groups.by}"
+        if splitter.given and uses_given:
             split = splitter.completed_given_split()
-            self.divided = "by conversation"
             if not (named and split_is_inherited):
                 given_parts = [part for part in HELD_OUT if splitter.given[part]]
+        elif scored_part and keeps_stored_parts:
+            split = splitter.stored(recognised.split, scored_part, is_own_corpus)
+            if not is_own_corpus:
+                self.divided = "by what the model has met before"
         else:
-            groups = splitter.groups(fold.count if fold else None, people)
-            self.divided = f"by {groups.by}"
-            if scored_part and keep_parts:
-                split = splitter.stored(recognised.split, scored_part)
-                if split != by_part(parts_by_name(recognised.split)):
-                    self.divided = "by what the model has met before"
-            else:
-                split = splitter.assigned(groups, fold, recognised.split if keep_parts else {})
+            split = splitter.assigned(groups, fold, recognised.split if keep_parts else {})
         split = recognised.without_learnt(split, _ROLE, given_parts)
-        self._overlap_warnings = recognised.overlap_warnings(split, _ROLE)
+        self.overlap_warnings = recognised.overlap_warnings(split, _ROLE)
         self.parts = parts_by_name(split)
-        self._has_all_training = not (record and scored_part) or (
-            len(recognised.split["train"]) == len(record.names.get("train", ()))
+        self.has_models_training = not scored_part or (
+            len(split["train"]) == len(trained_split.get("train", ()))
+            and set(split["train"]) == set(recognised.split["train"])
         )
         self.items = [item for item in items if _role(item) in self.parts]
 
@@ -153,11 +165,11 @@ class LabelTask:
             *people_warnings("speakers", "labels", {"the corpus": labels}),
             *interval_warnings(sizes, part, self.unit),
             *evidence.copy_warnings(),
-            *self._overlap_warnings,
+            *self.overlap_warnings,
             *known_people_warnings(learnt, held_out, part),
         ]
         taught: set[int | None] = set(range(len(self.classes.names)))
-        if training and self._has_all_training:
+        if training and self.has_models_training:
             taught &= {item.label for item in training}
         if new := sorted({self.classes.name(one) for one in scored if one.label not in taught}):
             found.append(f"The model learnt from no example of these classes: {listed(new)}.")

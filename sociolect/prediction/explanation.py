@@ -142,7 +142,8 @@ def read_place(at: Place | None) -> tuple[str | None, str | None]:
     """Split a place, in any of its forms, into its conversation, if it names one, and `U[:W]`."""
     if hasattr(at, "keys"):  # a row of predictions
         row: Any = at
-        at = [row[key] for key in ("conversation", "utterance", "words", "position") if key in row]
+        numbers = [str(int(row[key])) for key in ("utterance", "words", "position") if key in row]
+        return str(row["conversation"]) if "conversation" in row else None, ":".join(numbers)
     if not isinstance(at, list | tuple):
         return None, None if at is None else str(at)
     if at and isinstance(at[0], str) and (len(at) == 3 or not at[0].isdecimal()):

@@ -106,12 +106,12 @@ class FaithfulLil(nn.Module):
             for row, phrase_index in removals
         ]
         ablated_batch = collate(ablated_windows).to(device)
-        was_training = self.encoder.training
-        self.encoder.eval()  # the noise of dropout would hide the change
+        was_training = self.training
+        self.eval()  # the noise of dropout would hide the change
         with torch.no_grad():
             states, full_logits = self._states_and_logits(sampled_batch)
             _, ablated_logits = self._states_and_logits(ablated_batch)
-        self.encoder.train(was_training)
+        self.train(was_training)
 
         rows, phrase_indices = torch.tensor(removals).unbind(dim=-1)
         is_target = _target_class_mask(full_logits)[rows]

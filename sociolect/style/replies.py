@@ -151,7 +151,8 @@ class Replies:
         elif settings.split != "given":
             self._assign_parts()
 
-        if learnt is not None and settings.split == "given" and stored_parts is None:
+        is_as_given = settings.split == "given" and self.split_fingerprint == self.fingerprint
+        if learnt is not None and is_as_given:
             self._warn_of_learnt(learnt)
         elif learnt is not None:
             self._skip_learnt(learnt)

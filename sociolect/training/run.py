@@ -129,7 +129,9 @@ class Run:
         if task.predicts_from == "posts":
             source = _posts(source)
         elif task.labels_rows:
-            source, data["columns"] = as_corpus(source, data.get("columns", self._columns))
+            options = as_options(self.saved.checkpoint, *overrides, {"data": data})
+            columns = TrainerSettings("predict", options).values.data.init_args.columns
+            source, data["columns"] = as_corpus(source, columns)
         data[task.predicts_from] = source
         settings = TrainerSettings(
             "predict", as_options(self.saved.checkpoint, *overrides, {"data": data})
@@ -178,7 +180,9 @@ class Run:
         options.setdefault("codes", None)  # the run's sheet is about its own corpus
         speakers = options.pop("speakers", trained_on.speakers)
         if self.saved.task.labels_rows:
-            source, options["columns"] = as_corpus(source, options.get("columns", self._columns))
+            source, options["columns"] = as_corpus(
+                source, options.get("columns", trained_on.columns)
+            )
         reading = trained_on.afresh(**options)
         if isinstance(source, Corpus):  # so that its other conversations aren't read again
             source = choose_conversation(source.conversations, conversation or named)
@@ -231,12 +235,6 @@ class Run:
         """The model and its data, once they are known to be a switch model's."""
         require(self.saved, SWITCH)
         return cast(SwitchPredictor, self.model), cast(SwitchData, self.data)
-
-    @property
-    def _columns(self) -> dict[str, str] | None:
-        """The names of the columns in its own corpus."""
-        columns: dict[str, str] | None = self.saved.settings()["data"]["init_args"].get("columns")
-        return columns
 
     @cached_property
     def _generator(self) -> Generator:

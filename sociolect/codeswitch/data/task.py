@@ -88,7 +88,7 @@ class SwitchTask:
             part: [name for name in names if name in self.conversations]
             for part, names in parts.items()
         }
-        self._overlap_warnings = splitter.recognised.overlap_warnings(self.split, "conversation")
+        self.overlap_warnings = splitter.recognised.overlap_warnings(self.split, "conversation")
 
     def every(self, part: str) -> list[Boundary]:
         """All boundaries of `train`, `val` or `test`."""
@@ -163,7 +163,7 @@ class SwitchTask:
             *people_warnings("speakers", "words", {"the corpus": words}),
             *interval_warnings(np.bincount(evidence.family[switches]), part),
             *evidence.copy_warnings(),
-            *self._overlap_warnings,
+            *self.overlap_warnings,
             *known_people_warnings(learnt, scored, part),
         ]
 

@@ -1,6 +1,6 @@
 """Tell what a table's rows are, from its header: utterances, running words, or separate tokens."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -133,9 +133,12 @@ def is_table_of_codes(path: Path, reading: Reading) -> bool:
     return bool(code_columns) and not any(_holds_talk(sample, name) for name in code_columns)
 
 
-def has_column(headers: Set[str], name: str, overrides: Mapping[str, str]) -> bool:
-    """Whether a table has one of our columns, under our name, a usual one or the user's."""
-    return name in overrides or not headers.isdisjoint([name, *_OTHER_NAMES.get(name, ())])
+def find_column(headers: Collection[str], name: str, overrides: Mapping[str, str]) -> str | None:
+    """Find one of our columns in a table, under the user's name for it, ours or a usual one."""
+    wanted = [overrides[name]] if name in overrides else [name, *_OTHER_NAMES.get(name, ())]
+    by_plain_name = {column_name(header): header for header in headers}
+    matches = (by_plain_name.get(column_name(candidate)) for candidate in wanted)
+    return next(filter(None, matches), None)
 
 
 def _holds_talk(rows: list[Row], column: str) -> bool:
