@@ -42,7 +42,9 @@ def differences_from_r(folder: Path, printed: str) -> pd.DataFrame:
 
         table = pd.read_csv(folder / "tables" / f"{name}.csv")
         has_estimate = table["SE"].notna() | (table["factor"] == "intercept")
-        estimates = table["log odds"][has_estimate].to_numpy()
+        estimates = table["log odds" if "log odds" in table else "estimate"][
+            has_estimate
+        ].to_numpy()
         chi_squares = table["chi-square"].dropna().to_numpy()
         # A table leaves out the estimates that it withholds, so each is paired with R's nearest.
         distances = np.abs(estimates[:, None] - np.array(r_estimates, float)).min(axis=1)

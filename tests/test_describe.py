@@ -86,7 +86,7 @@ def test_sentences_with_no_speakers_are_not_taken_for_people(tmp_path):
 @pytest.mark.slow
 def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path):
     awkward = "</script><b>=1+'x'"
-    corpus = bilinguals(10, 80, trigger=0.3, **{awkward: lambda n: ["=2+2", "NA"][n // 2 % 2]})
+    corpus = bilinguals(10, 80, trigger=0.3, **{awkward: lambda n: ["=2+2", "@NA"][n // 2 % 2]})
     talk = corpus.conversations.pop("c09")
     tags = ("eng", "eng", "spa")
     last = replace(talk.utterances[-1], words=("=A1", "zoë", "niño"), languages=tags)
@@ -97,7 +97,7 @@ def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path)
     found = describe(corpus, out=tmp_path / "out")
     assert "<b>=1" not in found._repr_html_()
     assert rows(tmp_path / "out/switches.csv")[-1]["left"] == "'=A1 zoë"
-    assert {row[awkward] for row in rows(tmp_path / "out/utterances.csv")} == {"'=2+2", "'NA"}
+    assert {row[awkward] for row in rows(tmp_path / "out/utterances.csv")} == {"'=2+2", "'@NA"}
 
     with opened(tmp_path / "out/report.html") as page:
         assert page.locator(".findings p").all_inner_texts() == found.findings

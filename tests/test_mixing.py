@@ -221,18 +221,18 @@ def test_translations_and_glosses_come_from_every_source_that_has_them(chat, tmp
 # The stretches, lone and longer by their place, and the returns to the host are a prototype's.
 BANGOR = {
     "miami": (
-        [3951, 2556, 3691, 806, 2824, 1931],
+        [3951, 2556, 3691, 806, 2844, 1931],
         [0.8404, 0.0427],
         [616, 546, 611, 441, 328, 535],
         {"pero": 105, "so": 45, "like": 42},
-        1.17,
+        1.19,
     ),
     "siarad": (
-        [11661, 2799, 3043, 132, 6861, 5264],
+        [11661, 2799, 3043, 132, 7310, 5264],
         [0.0895, 0.0452],
         [964, 3376, 1908, 210, 714, 399],
         {"because": 449, "really": 423, "anyway": 203},
-        0.98,
+        1.04,
     ),
 }
 

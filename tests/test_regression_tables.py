@@ -255,6 +255,7 @@ def test_model_r_gives_each_table_and_runs_no_text_of_a_users(lme4, tmp_path):
     formulas = {
         "nested": "mixed ~ gender/slot + count + (1 | speaker) + (1 | `a\\`); q(`)",
         "slopes": "mixed ~ gender:function + slot:function + (1 + function | speaker)",
+        "linear": "I(100 * x + count / 99) ~ gender + slot + (1 + mixed | speaker) + (1 | word)",
     }
     models = [NamedModel(name, regress(text, rows), WORDING) for name, text in formulas.items()]
     write_r_script(tmp_path, models)

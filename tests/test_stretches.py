@@ -129,10 +129,10 @@ def test_her_codes_are_counted_chosen_and_modelled(rows, uncoded, tmp_path):
     assert counts.index.tolist() == [("function", "Quote"), ("function", "aside")]
     assert counts.loc["function", "Quote"][[rows, "people"]].tolist() == [len(quotes), 16]
     place = [name for name in ("conversation", "utterance", "position") if name in sheet]
-    chosen = found.rows_where({"function": "quote"})[rows][place]
+    chosen = found.rows_where({"function": "Quote"})[rows][place]
     assert chosen.to_numpy().tolist() == sorted(quotes[place].to_numpy().tolist())
-    with pytest.raises(SociolectError, match=r'no function is "joke"\. There are: aside, quote'):
-        found.rows_where({"function": "joke"})
+    with pytest.raises(SociolectError, match=r'no function is "quote"\. There are: Quote, aside'):
+        found.rows_where({"function": "quote"})
     # The new table has her codes, so it can take her sheet's place.
     write_frame(tmp_path / "new.csv", getattr(found, rows), for_r=rows == "utterances")
     again = describe(corpus, codes=tmp_path / "new.csv", formula="~ 1 + (1 | speaker)")

@@ -7,8 +7,8 @@ from pathlib import Path
 from pandas import DataFrame
 from rich.console import Console
 
-from sociolect.commands.analysis import print_analysis
-from sociolect.commands.terminal import TABLES, add_reading_options, pair, reading_options
+from sociolect.commands.analysis import add_where_option, joined_conditions, print_analysis
+from sociolect.commands.terminal import TABLES, add_reading_options, reading_options
 from sociolect.errors import SociolectError
 from sociolect.mixing.describe import describe
 from sociolect.mixing.description import Description
@@ -17,7 +17,7 @@ from sociolect.mixing.talk import KINDS
 
 _FILTERS = {
     "word": "the word just before or just after the switch",
-    "speaker": "who makes it",
+    "speaker": "who makes it; --where restricts the counts and the models too",
     "kind": f"one of {', '.join(KINDS)}",
     "direction": "as eng-spa",
 }
@@ -30,18 +30,21 @@ def run(command: str, options: Sequence[str]) -> None:
     settings = reading_options(given) | {"speakers": given.speakers}
     settings |= {name: own[0] for name in TABLES if len(own := settings[name] or []) == 1}
     settings |= {name: getattr(given, name) for name in ("languages", "formula", "loans")}
-    filtered = given.where or any(getattr(given, name) for name in _FILTERS)
+    settings["where"] = joined_conditions(given.where)
+    filtered = any(getattr(given, name) for name in _FILTERS)
     if len(given.corpus) > 1 and filtered:
         raise SociolectError("switches are chosen from one corpus at a time. Give only that one.")
 
     found = describe(given.corpus if len(given.corpus) > 1 else given.corpus[0], **settings)
-    chosen = _chosen(found, given) if filtered and isinstance(found, Description) else {}
+    chosen = _chosen(found, given) if isinstance(found, Description) else {}
     folder = found.save(given.out or Path("runs/mixing", found.name), chosen).parent
     print_analysis(found, folder, given.json)
     if "switches" in chosen and not given.json:
         concordance_table(chosen["switches"][:_SHOWN]).show(Console())
     for name, rows in {} if given.json else chosen.items():
         print(f"{len(rows):,} {name} match: {folder / f'chosen_{name}.csv'}")
+    if given.speaker and not given.json:
+        print("--speaker chooses only those switches. For her counts and models, give --where.")
 
 
 def _parser(command: str) -> ArgumentParser:
@@ -52,22 +55,23 @@ def _parser(command: str) -> ArgumentParser:
     parser.add_argument("--out", type=Path, metavar="DIR", help="by default, runs/mixing/NAME")
     parser.add_argument("--languages", nargs="+", metavar="TAG", help="by default, the most used")
     parser.add_argument("--formula", help='as in R: "mixed ~ age + log(clear) + (1 | speaker)"')
+    add_where_option(parser)
     loans = "leave out all lone items, or the words in a file, as borrowings"
     parser.add_argument("--loans", metavar="lone|FILE", help=loans)
     parser.add_argument("--json", action="store_true", help="print JSON")
     add = parser.add_argument_group("choosing switches, for chosen_switches.csv").add_argument
     for name, meaning in _FILTERS.items():
         add(f"--{name}", nargs="+", action="extend", help=meaning)
-    where = "values of your codes or of attributes; stretches and utterances are chosen too"
-    add("--where", nargs="+", action="extend", type=pair, metavar="NAME=VALUE", help=where)
     add_reading_options(parser, tables="append")
     return parser
 
 
 def _chosen(found: Description, given: Namespace) -> dict[str, DataFrame]:
-    where: dict[str, list[str]] = {}
-    for name, value in given.where or ():
-        where.setdefault(name, []).append(value)
-    if any((wanted := {name: getattr(given, name) for name in _FILTERS}).values()):
-        return {"switches": found.concordance(**wanted, where=where)}
-    return found.rows_where(where)
+    wanted = {name: getattr(given, name) for name in _FILTERS}
+    if not any(wanted.values()):
+        return dict(found.chosen)
+    switches = found.concordance(**wanted)
+    if found.chosen and "switches" not in found.chosen:
+        raise SociolectError("where: switches don't have its columns, so it can't choose them.")
+    meeting_where = found.chosen.get("switches", switches)
+    return {"switches": switches[switches.index.isin(meeting_where.index)]}

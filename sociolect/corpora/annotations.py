@@ -1,6 +1,7 @@
 """The annotations of a `Talk` as columns: those of its source, and a user's own codes."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
@@ -17,6 +18,8 @@ from sociolect.corpora.values import LONGEST_CODE
 log = logging.getLogger(__name__)
 
 _MOST_LEVELS = 100  # a column with more values is free text
+# What CHAT, Universal Dependencies and the Penn Treebank give a foreign or unanalysed word.
+_NO_PART_OF_SPEECH = r"(?i:L\d|unk|FW)(?::.*)?|X"
 _OF_TRANSCRIPTS = (GAP, POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
 
 
@@ -56,6 +59,14 @@ class Annotations:
         if name in self.of_words:
             return self.of_words[name].dropna()
         return self.of_utterances[name].set_axis(self._talk.edges[:-1]).dropna()
+
+    def forget_placeholder_tags(self) -> None:
+        """Take a part of speech such as `L2`, which only says "foreign", for unknown."""
+        if POS in self.of_words:
+            tags = self.of_words[POS]
+            known = tags.dropna().unique()
+            placeholders = [tag for tag in known if re.fullmatch(_NO_PART_OF_SPEECH, str(tag))]
+            self.of_words[POS] = tags.mask(tags.isin(placeholders))
 
     def drop(self, *names: str) -> None:
         """Forget some annotations, if there are such."""

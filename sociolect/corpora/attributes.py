@@ -13,12 +13,13 @@ from unicodedata import normalize
 from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker
 from sociolect.corpora.files import UTF8, Reading, part_name
 from sociolect.corpora.tables import Row, cell_text, column_name, read_table
-from sociolect.corpora.values import MISSING
+from sociolect.corpora.values import MISSING, age_in_years
 from sociolect.errors import SociolectError, listed, where
 
 log = logging.getLogger(__name__)
 
 _MEND = "Correct the row, or remove it."
+_ADULT = 18  # years
 _UNKNOWN_VALUES = {"?", "unknown"}
 _NO_AGE_OR_GENDER = {"na", "n/a", "nan", "-"}  # in any letter case, since these can be no code
 _GENDERS = {
@@ -56,6 +57,15 @@ def clean_attributes(cells: Mapping[str, str]) -> dict[str, str]:
     return attributes
 
 
+def exact_age(written: str) -> str:
+    """Write a child's age in years with decimals, if it says more than her whole years do."""
+    written = normalize("NFKC", written).strip()
+    years = age_in_years(written)
+    if re.fullmatch(r"\d+[.,]\d+", written):
+        years = float(written.replace(",", "."))
+    return str(years) if years and years < _ADULT and not years.is_integer() else ""
+
+
 def with_clear_genders(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
     """Refuse M beside H or V, as it may stand for mujer, and not for male."""
     seen: set[str | None] = set()
@@ -78,6 +88,7 @@ class _Entry(NamedTuple):
     line: int
     conversation: str | None  # as written; None in a table without that column
     attributes: dict[str, str]
+    exact_age: str
 
 
 def join_speakers(
@@ -113,7 +124,8 @@ def join_speakers(
             if entry:
                 unused.pop((key, speaker_id(code)), None)
                 attributes = {**speaker.attributes, **entry.attributes}
-                speakers[code] = replace(speaker, attributes=attributes)
+                age = entry.exact_age if "age" in entry.attributes else speaker.exact_age
+                speakers[code] = replace(speaker, attributes=attributes, exact_age=age)
             elif key in listed_conversations:
                 rowless[key][_as_number(code)] = code
                 codes[key] = list(speakers)
@@ -166,7 +178,7 @@ def _read_speakers(path: Path, reading: Reading) -> dict[tuple[str | None, str],
             reading.skipped["speaker row without a speaker"] += 1
             continue
         name = written and conversation_key(written)
-        entry = _Entry(line, written, clean_attributes(row))
+        entry = _Entry(line, written, clean_attributes(row), exact_age(row.get("age", "")))
         earlier = entries.setdefault((name, code), entry)
         if earlier.attributes != entry.attributes:
             whose = f' of "{written}"' if written else ""

@@ -48,6 +48,7 @@ class Speaker:
         person: Who she is across the corpus, where her id doesn't tell. Ask `Conversation.person`.
         clues: What else a transcript says of her, by which she is recognised in others: her `name`,
             her `role` and the recording's `date`. A corpus that has been read keeps none.
+        exact_age: A child's age to the month, as `2.5`. Her attribute has whole years, for prompts.
     """
 
     id: str
@@ -55,6 +56,15 @@ class Speaker:
     shared: bool | None = False
     person: str = ""
     clues: tuple[tuple[str, str], ...] = ()
+    exact_age: str = ""
+
+    @property
+    def exact_attributes(self) -> Mapping[str, str]:
+        """Her attributes for tables and regressions, in which a child's age is to the month."""
+        years = self.attributes.get("age", "")
+        if self.exact_age and years.isdecimal() and int(years) == int(float(self.exact_age)):
+            return {**self.attributes, "age": self.exact_age}
+        return self.attributes
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +177,7 @@ def conversation_as_json(talk: Conversation) -> dict[str, Any]:
     speakers = {
         code: {"id": speaker.id, "attributes": dict(speaker.attributes), "shared": speaker.shared}
         | ({"person": speaker.person} if speaker.person else {})
+        | ({"exact_age": speaker.exact_age} if speaker.exact_age else {})
         for code, speaker in talk.speakers.items()
     }
     whole: dict[str, Any] = {"id": talk.id, "utterances": utterances, "speakers": speakers}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal
 
-from sociolect.corpora.conversation import RENDERINGS, Conversation, Speaker
+from sociolect.corpora.conversation import RENDERINGS, Conversation
 from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
 from sociolect.corpora.people import Headcount
@@ -70,12 +70,15 @@ class Corpus:
         talks = self.conversations.values()
         if rows == "speakers":
             return _attributes(
-                ({"conversation": talk.id, "speaker": code, "person": talk.person(code)}, speaker)
+                (
+                    {"conversation": talk.id, "speaker": code, "person": talk.person(code)},
+                    speaker.exact_attributes,
+                )
                 for talk in talks
                 for code, speaker in talk.speakers.items()
             )
         if rows == "conversations":
-            return _attributes(({"conversation": talk.id}, talk) for talk in talks)
+            return _attributes(({"conversation": talk.id}, talk.attributes) for talk in talks)
         if rows == "words":
             pair = choose_languages(language_counts(talks), languages, "languages")
             bare = list(map(as_spoken, talks))
@@ -182,11 +185,11 @@ def headings(names: Iterable[str], taken: Collection[str]) -> list[str]:
     return [f"original_{name}" if name in taken else name for name in names]
 
 
-def _attributes(rows: Iterable[tuple[dict[str, str], Speaker | Conversation]]) -> "DataFrame":
+def _attributes(rows: Iterable[tuple[dict[str, str], Mapping[str, str]]]) -> "DataFrame":
     """A table of some ids, with the attributes of the speaker or the conversation beside each."""
     from pandas import DataFrame
 
-    table = DataFrame({**ids, **owner.attributes} | ids for ids, owner in rows)
+    table = DataFrame({**ids, **attributes} | ids for ids, attributes in rows)
     for attribute in table.columns.difference(["conversation", "speaker", "person"]):
         cells = set(table[attribute].dropna().map(str))
         numbers = read_numbers(attribute, cells)

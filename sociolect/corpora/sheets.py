@@ -22,6 +22,7 @@ _TYPICAL_COLUMNS = {
     "switches": "kind direction left right word_before word span span_in_utterance "
     "previous_speaker translation gloss",
     "stretches": "host language length place left words right word pos after_pause after_retrace",
+    "mixed words": "host uses people",
     "utterances": "words clear language mixed shared own_mixed heard_mixed own_shared heard_shared "
     "continues own_recent_mixed heard_recent_mixed text",
     "tokens": " ".join(TOKEN_COLUMNS[len(_PLACE) :]),
@@ -31,6 +32,7 @@ _FURTHER_COLUMNS = {
     "tags": "split reply_to local_id translation gloss",
     "switches": "partner",
     "stretches": "partner",
+    "mixed words": "partner pos",
     "utterances": "partner",
     "tokens": "partner",
 }

@@ -19,6 +19,7 @@ from sociolect.outputs import replacing
 Row = dict[str, str]
 
 _HEADER_WITHIN = 20  # lines of title and notes that may stand above a header
+_OF_RECORDS = (".parquet", ".json", ".jsonl")
 _DELIMITERS = ",;\t|"
 _WHOLE = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")
 FORMULA_STARTS = tuple("-=+@\t\r")
@@ -44,21 +45,45 @@ def read_table(
     In text and in a workbook, the header is the first line that names the required columns.
     Without `quoting`, quotation marks are text, unless the header has some.
     """
+    renamed = _renamed(reading)
+    if suffix(path) in _OF_RECORDS:
+        rows = _from_records(path, _records(path, reading), required, renamed)
+    else:
+        cells = _cells(path, required, renamed, reading, quoting)
+        rows = _from_cells(path, cells, required, renamed)
+    return ((line, row) for line, row in rows if any(row.values()))
+
+
+def written_headers(path: Path, required: Sequence[str], reading: Reading) -> dict[str, str]:
+    """Give the headers as a table has them, by the names that `read_table` gives its columns."""
+    renamed = _renamed(reading)
+    if suffix(path) in _OF_RECORDS:
+        headers = list({name: None for _, record in _records(path, reading) for name in record})
+    else:
+        _, headers = next(_cells(path, required, renamed, reading.afresh(), quoting=True))
+    return dict(zip(_names(headers, renamed), map(str.strip, headers), strict=True))
+
+
+def _renamed(reading: Reading) -> dict[str, str]:
+    """Give our name for each column that the user has named."""
     columns = {column_name(ours): str(theirs) for ours, theirs in (reading.columns or {}).items()}
     if ids_are_people(reading):  # the column stays the speakers'
         columns.pop("person", None)
-    renamed = {column_name(theirs): ours for ours, theirs in columns.items()}
-    match suffix(path):
-        case ".parquet":
-            rows = _from_records(path, _parquet_records(path), required, renamed)
-        case ".json" | ".jsonl":
-            rows = _from_records(path, _json_records(path, reading.encoding), required, renamed)
-        case ".xlsx":
-            rows = _from_cells(path, _sheet(path, required, renamed, reading), required, renamed)
-        case _:
-            cells = _delimited(path, required, renamed, reading.encoding, quoting)
-            rows = _from_cells(path, cells, required, renamed)
-    return ((line, row) for line, row in rows if any(row.values()))
+    return {column_name(theirs): ours for ours, theirs in columns.items()}
+
+
+def _records(path: Path, reading: Reading) -> Iterable[tuple[int, Mapping[str, Any]]]:
+    if suffix(path) == ".parquet":
+        return _parquet_records(path)
+    return _json_records(path, reading.encoding)
+
+
+def _cells(
+    path: Path, required: Sequence[str], renamed: Mapping[str, str], reading: Reading, quoting: bool
+) -> Cells:
+    if suffix(path) == ".xlsx":
+        return _sheet(path, required, renamed, reading)
+    return _delimited(path, required, renamed, reading.encoding, quoting)
 
 
 def _names(headers: Iterable[str], renamed: Mapping[str, str]) -> list[str]:

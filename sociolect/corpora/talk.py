@@ -9,7 +9,8 @@ from itertools import chain
 import numpy as np
 from pandas import DataFrame, Series, concat, factorize
 
-from sociolect.arrays import Ints
+from sociolect.arrays import Ints, Mask
+from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.people import participants
 from sociolect.corpora.values import (
@@ -41,6 +42,7 @@ class Talk:
             untranscribed turn stands between them; `own_gap` and `heard_gap` say whose.
         edges: The place of each utterance's first word, and then the number of words.
         utterance: Each word's utterance.
+        is_chosen: For each utterance, whether it is counted. The others are only its context.
     """
 
     def __init__(self, conversations: Iterable[Conversation]) -> None:
@@ -50,6 +52,7 @@ class Talk:
         lengths = np.array([len(said.words) for said in self.utterances], np.int64)
         self.edges = np.append(0, np.cumsum(lengths))
         self.utterance: np.ndarray = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        self.is_chosen: Mask = np.ones(len(lengths), bool)
 
         roles: list[tuple[str, str, str]] = []
         rows: list[tuple[int, ...]] = []
@@ -77,7 +80,21 @@ class Talk:
     def bystanders(self) -> int:
         """How many of the people are participants of none of their conversations."""
         taking_part = set[str]().union(*map(participants, self.conversations))
-        return len({*self.people.dropna()} - taking_part)
+        return len({*self.people[self.has_chosen_talk].dropna()} - taking_part)
+
+    @property
+    def has_chosen_talk(self) -> Mask:
+        """For each role, whether any of its utterances is counted."""
+        return np.isin(self.roles.index, self.said["role"][self.is_chosen])
+
+    def chosen(self, places: Ints) -> Ints:
+        """Keep those of some words that are in a chosen utterance."""
+        return np.asarray(places[self.is_chosen[self.utterance[places]]])
+
+    def people_named(self, name: str) -> set[str]:
+        """Find who has a code such as `CHI`, or is a person such as `day1/CHI`."""
+        ids = self.roles[["code", "speaker"]].map(speaker_id)
+        return set(self.people[(ids == speaker_id(name)).any(axis=1)].dropna())
 
     def who(self, utterances: Ints) -> DataFrame:
         """The `conversation`, number, `speaker` and `partner` of some utterances."""
@@ -173,14 +190,18 @@ class Attributes:
 
     def groups(self, name: str) -> Series:
         """Each role's group: its value, or the quarter of a quantity's roles that it is in."""
-        column = self.table[name]
-        if column.dtype != float or column.isna().all():
-            return column
-        counts = column.value_counts().sort_index()
-        written = [np.format_float_positional(number, trim="-") for number in counts.index]
-        numbers = dict(zip(written, counts.index, strict=True))
-        names, group = group_values(written, counts.to_numpy(), _GROUPS, numbers)
-        return column.map(dict(zip(counts.index, np.array(names)[group].tolist(), strict=True)))
+        return quarters(self.table[name])
+
+
+def quarters(column: Series) -> Series:
+    """Name the quarter of a quantity that each value is in. Any other column stays as it is."""
+    if column.dtype != float or column.isna().all():
+        return column
+    counts = column.value_counts().sort_index()
+    written = [np.format_float_positional(number, trim="-") for number in counts.index]
+    numbers = dict(zip(written, counts.index, strict=True))
+    names, group = group_values(written, counts.to_numpy(), _GROUPS, numbers)
+    return column.map(dict(zip(counts.index, np.array(names)[group].tolist(), strict=True)))
 
 
 def attributes_of(talk: Talk, taken: Collection[str]) -> Attributes:
@@ -188,7 +209,9 @@ def attributes_of(talk: Talk, taken: Collection[str]) -> Attributes:
     occasions = {one.id: one.attributes for one in talk.conversations}
     of_roles = [occasions[name] for name in talk.roles["conversation"]]
     about_occasions = {name for facts in occasions.values() for name in facts}
-    facts = [{**own.attributes, **of} for own, of in zip(talk.speakers, of_roles, strict=True)]
+    facts = [
+        {**own.exact_attributes, **of} for own, of in zip(talk.speakers, of_roles, strict=True)
+    ]
     names = list(dict.fromkeys(name for own in facts for name in own))
     skipped = Counter[str]()
     table = DataFrame(

@@ -79,6 +79,12 @@ def _read(cells: Iterable[str], mark: str) -> dict[str, float]:
     return {cell: float(cell.translate(plain)) for cell in cells if _NUMBERS[mark].fullmatch(cell)}
 
 
+def age_in_years(written: str) -> float | None:
+    """Read an age that has years and months, as CHAT's `2;06.14`. None if it is in another form."""
+    match = re.fullmatch(r"(\d{1,3});(\d{0,2})(?:\.\d*)?", written)
+    return round(int(match[1]) + int(match[2] or 0) / 12, 4) if match else None
+
+
 def is_quantity(name: str, written: Collection[str]) -> bool:
     """Whether an attribute's numbers measure something, and aren't codes such as 1, 2 and 3."""
     if _words_of(name) & _CODES:

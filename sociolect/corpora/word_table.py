@@ -129,7 +129,7 @@ def _write(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]])
 def _facts(talk: Conversation, speaker: str | None) -> dict[str, str]:
     """A conversation's part and attributes, with one speaker's or, for their names, everyone's."""
     people = [talk.speakers[speaker]] if speaker else talk.speakers.values()
-    facts = dict(chain(talk.attributes.items(), *(s.attributes.items() for s in people)))
+    facts = dict(chain(talk.attributes.items(), *(s.exact_attributes.items() for s in people)))
     renamed = dict(zip(headings(facts, _TAKEN), facts.values(), strict=True))
     return ({"split": talk.part} if talk.part else {}) | renamed
 

@@ -31,6 +31,7 @@ def code_counts(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
     tables = []
     for name in annotations.codes:
         values = annotations.values(name)
+        values = values[talk.is_chosen[talk.utterance[values.index]]]
         if is_mark(name) or not 0 < values.nunique() <= _MOST_VALUES:
             continue
         utterances = talk.utterance[values.index]
@@ -59,21 +60,21 @@ def rows_where(
                 f'no code is named "{name}". The closest is {closest(name, every)}.'
             )
         known = concat(_texts(own[name]) for own in tables.values() if name in own).unique()
-        if absent := [value for value in values if cell_text(value).casefold() not in known]:
+        if absent := [value for value in values if cell_text(value) not in known]:
             some = listed(sorted(filter(None, known)))
             raise SociolectError(f'no {name} is "{absent[0]}". There are: {some}.')
 
     def chosen(table: DataFrame) -> DataFrame:
         keep = np.ones(len(table), bool)
         for name, values in wanted.items():
-            keep &= _texts(table[name]).isin([cell_text(v).casefold() for v in values]).to_numpy()
+            keep &= _texts(table[name]).isin([cell_text(v) for v in values]).to_numpy()
         return table[keep]
 
     return {name: chosen(own) for name, own in tables.items() if wanted.keys() <= {*own}}
 
 
 def _texts(column: Series) -> Series:
-    return Series([cell_text(own).casefold() for own in column.to_numpy(object, na_value=None)])
+    return Series([cell_text(own) for own in column.to_numpy(object, na_value=None)])
 
 
 def as_list(wanted: object) -> list[str]:

@@ -147,7 +147,7 @@ def _cochrans_q(effects: Sequence[Effect]) -> tuple[float, float]:
     Each weight is taken from an interval's width, so that it allows for few degrees of freedom.
     """
     estimates = np.array([effect.estimate for effect in effects])
-    margins = np.log([effect.high for effect in effects]) - estimates
+    margins = np.array([effect.margin for effect in effects])
     weights = (ndtri(1 - LEVEL / 2) / margins) ** 2
     q = float(weights @ (estimates - np.average(estimates, weights=weights)) ** 2)
     return q, float(chdtrc(len(effects) - 1, q))

@@ -7,7 +7,7 @@ from sociolect.mixing.tables import corpus_table
 from sociolect.results.evidence import language_name
 from sociolect.results.model_tables import NamedModel, whole_tables
 from sociolect.results.tables import Cell, Figure, Table, figure
-from sociolect.results.wording import Wording, odds_figures, p_cell, ratio_text
+from sociolect.results.wording import Wording, effect_figures, p_cell, ratio_text
 from sociolect.statistics import LEVEL
 
 _CAUTION = (
@@ -79,6 +79,11 @@ def shared_wording(communities: Communities) -> Wording:
     return description_wording.named_models(first)[0].wording
 
 
+def is_linear(communities: Communities) -> bool:
+    """Tell whether a formula has made a measurement the outcome, in place of mixing."""
+    return any(each.mixing_model.is_linear for each in communities.descriptions.values())
+
+
 def difference_label(difference: Difference, wording: Wording) -> str:
     """Name the effect that a difference is about."""
     if difference.term == FOLLOWING:
@@ -127,13 +132,16 @@ def _differences_table(communities: Communities) -> Table:
     rows = []
     for difference in compare_effects(communities.descriptions):
         ratios = {
-            name: "{} ({} to {})".format(*odds_figures(effect))
+            name: "{} ({} to {})".format(*effect_figures(effect))
             for name, (effect, _) in difference.estimates.items()
         }
         row: list[Cell] = [difference_label(difference, wording)]
         row += [Figure(ratios.get(name, "")) for name in communities.descriptions]
         row += [figure(difference.chi_square, ".2f"), len(ratios) - 1, p_cell(difference.p)]
         rows.append(row)
-    title = "Odds ratios in each corpus, with 95% intervals, and a test of their difference"
+    figures = (
+        "Differences, and the odds ratio of following," if is_linear(communities) else "Odds ratios"
+    )
+    title = f"{figures} in each corpus, with 95% intervals, and a test of their difference"
     columns = ("term", *communities.descriptions, "chi-square", "df", "p")
     return Table("differences", title, columns, rows, notes=[_COCHRAN])

@@ -82,7 +82,8 @@ def _apart(talks: Collection[Conversation], languages: Sequence[str]) -> str:
 def corpus_warnings(talk: TaggedTalk) -> list[str]:
     """A sentence for each reason to doubt all that is found in a corpus."""
     talks, said = talk.conversations, talk.utterances
-    words = talk.clear.groupby(talk.people.to_numpy()[talk.clear["role"]]).size()
+    clear = talk.clear[talk.is_chosen_clear]
+    words = clear.groupby(talk.people.to_numpy()[clear["role"]]).size()
     found = [
         *Doubts(talks).warnings(),
         *people_warnings("speakers", "words", {"the corpus": words.tolist()}),

@@ -24,7 +24,8 @@ from sociolect.mixing.loans import Loans, leave_out_loans
 from sociolect.mixing.measures import Mixing
 from sociolect.mixing.models import Models
 from sociolect.mixing.rendering import COMMUNITIES_RENDERER, DESCRIPTION_RENDERER
-from sociolect.mixing.stretches import parts_of_speech, stretches, word_counts
+from sociolect.mixing.selection import Selection, select
+from sociolect.mixing.stretches import mixed_words, parts_of_speech, stretches, word_counts
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.triggers import triggers
 from sociolect.mixing.utterances import Utterances, reserved_columns
@@ -55,6 +56,7 @@ def describe(
     *,
     languages: Sequence[str] | None = None,
     formula: str | None = None,
+    where: str | None = None,
     loans: Loans | None = None,
     out: str | PathLike[str] | None = None,
     **options: Any,
@@ -67,6 +69,8 @@ def describe(
         languages: Two or more. By default, the two most used and any other with 5% of the words.
         formula: A model in the notation of R, such as `mixed ~ age * gender + (1 | speaker)`. It is
             about `utterances`, or about `stretches` or `switches` if only they have its columns.
+        where: A condition in the notation of R, such as `speaker == "CHI" & age < 3`. Only the
+            utterances that meet it are counted and modelled.
         loans: What to leave out of every measure and model: `"lone"` for all lone items, or some
             words, or a file of them.
         out: A folder to save the tables and the report in.
@@ -105,6 +109,7 @@ def describe(
             partial=is_several and has_a_common_table,
             languages=languages,
             formula=formula,
+            where=where,
             loans=loans,
         )
         for place, source in enumerate(corpora)
@@ -115,7 +120,7 @@ def describe(
     descriptions = [each.describe(common_attributes) for each in prepared]
     result = side_by_side(descriptions) if is_several else descriptions[0]
     if out is not None:
-        result.save(out)
+        result.save(out, result.chosen if isinstance(result, Description) else None)
     return result
 
 
@@ -158,13 +163,16 @@ class _PreparedCorpus:
         partial: bool,
         languages: Sequence[str] | None,
         formula: str | None,
+        where: str | None,
         loans: Loans | None,
     ) -> None:
         self._corpus = corpus
         self._reading = reading
         self._formula = formula
+        self._where = where
         talks = read_spoken(corpus, speakers, reading, partial)
-        talks, self._notes = without_identifiers(talks, names_in(formula or ""))
+        asked = names_in(formula or "") | names_in(where or "")
+        talks, self._notes = without_identifiers(talks, asked)
         languages = languages_of(talks.values(), languages)
         talk = TaggedTalk(without_false_tags(talks, languages).values(), languages)
         if loans is not None:
@@ -172,16 +180,23 @@ class _PreparedCorpus:
         self._talk = talk
         self._attributes = attributes_of(talk, reserved_columns(talk.languages))
         self._annotations = Annotations(talk, reading.skipped)
+        self._annotations.forget_placeholder_tags()
 
         self._utterances = Utterances(talk, self._attributes)
-        n_short = len(talk.utterances) - len(self._utterances.kept)
+        kept = self._utterances.kept
+        table = concat([self._utterances.table, self._utterances.weighted_sums], axis=1)
+        rows = self._annotations.beside(table, self._annotations.of_utterances.iloc[kept])
+        self._selection = Selection(talk)
+        if where is not None:
+            model_rows = rows.set_axis(kept)
+            self._selection = select(where, talk, self._attributes, self._annotations, model_rows)
+        self._rows = rows[talk.is_chosen[kept]].reset_index(drop=True)
+
+        n_short = talk.is_chosen.sum() - len(self._rows)
         if n_short:
             self._notes.append(
                 f"The models leave out {n_short:,} utterances with under two unambiguous words."
             )
-        table = concat([self._utterances.table, self._utterances.weighted_sums], axis=1)
-        codes = self._annotations.of_utterances.iloc[self._utterances.kept]
-        self._rows = self._annotations.beside(table, codes)
         self.default_attributes = choose_attributes(self._rows, self._attributes.personal)
 
     def describe(self, common_attributes: Collection[str]) -> Description:
@@ -192,6 +207,13 @@ class _PreparedCorpus:
         switch_table = switches(talk, attributes, self._annotations)
         stretch_table = stretches(talk, attributes, self._annotations)
 
+        utterance_table = self._rows.drop(columns=list(self._utterances.weighted_sums))
+        tables = {
+            "switches": switch_table,
+            "stretches": stretch_table,
+            "utterances": utterance_table,
+        }
+
         models = Models(talk, chosen.rows)
         if self._formula:
             other_tables = {"stretch": stretch_table, "switch": switch_table}
@@ -201,9 +223,10 @@ class _PreparedCorpus:
         choice_model = models.of_choice(chosen.columns)
 
         measures = Mixing(talk, attributes)
-        people = attributes.table[list(attributes.personal)].groupby(talk.people, sort=False)
-        places = talk.clear["place"].to_numpy()
-        kept = self._utterances.kept
+        personal = attributes.table.loc[talk.has_chosen_talk, list(attributes.personal)]
+        people = personal.groupby(talk.people, sort=False)
+        places = talk.chosen(talk.clear["place"].to_numpy())
+        kept = self._utterances.kept[talk.is_chosen[self._utterances.kept]]
         in_second_language = (talk.main[kept] == 1).astype(float)
         return Description(
             name=source_stem(self._corpus),
@@ -217,11 +240,13 @@ class _PreparedCorpus:
             switches=switch_table,
             stretches=stretch_table,
             insertions=word_counts(talk, talk.lone_items(), by_language=True),
-            shared_words=word_counts(talk, np.flatnonzero(talk.shared)),
-            mixed_words=word_counts(talk, np.flatnonzero(talk.mixed)),
+            shared_words=word_counts(talk, talk.chosen(np.flatnonzero(talk.shared))),
+            mixed_words=mixed_words(talk, self._annotations),
             parts_of_speech=parts_of_speech(talk, self._annotations),
             codes=code_counts(talk, self._annotations),
-            utterances=self._rows.drop(columns=list(self._utterances.weighted_sums)),
+            utterances=utterance_table,
+            chosen=self._selection.among(tables) if self._where else {},
+            where=None if talk.is_chosen.all() else self._where,
             triggers=triggers(talk),
             mixing_model=mixing_model,
             choice_model=choice_model,
@@ -230,7 +255,13 @@ class _PreparedCorpus:
             timelines=timelines(talk, places, talk.language[places], len(talk.languages)),
             around=talk_around(talk, switch_table),
             warnings=[*corpus_warnings(talk), *mixing_model.warnings, *choice_model.warnings],
-            notes=[*corpus_notes(talk), *self._notes, *chosen.notes, *models.notes],
+            notes=[
+                *self._selection.notes,
+                *corpus_notes(talk),
+                *self._notes,
+                *chosen.notes,
+                *models.notes,
+            ],
             skipped=attributes.skipped + self._reading.skipped,
             renderer=DESCRIPTION_RENDERER,
         )
@@ -242,6 +273,7 @@ class _PreparedCorpus:
         not_of_utterances = names - set(self._rows)
         if not not_of_utterances:
             return Models(self._talk, self._rows).of_formula(formula)
+        other_tables = self._selection.among(other_tables)
         units = [unit for unit, table in other_tables.items() if names <= set(table)]
         if not units:
             raise SociolectError(

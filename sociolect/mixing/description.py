@@ -31,11 +31,14 @@ class Description(CorpusAnalysis):
         attributes: The speakers' attributes, with a row for each row of `speakers`.
         switches: Every switch, with the words on each side.
         stretches: Every run of words outside its utterance's host language.
-        insertions, shared_words, mixed_words: Each lone item, each word that the languages share,
-            and each word that is mixed inside, with its uses and its people.
+        insertions, shared_words: Each lone item, and each word that the languages share, with its
+            uses and its people.
+        mixed_words: Every use of a word that is mixed inside, with its context and part of speech.
         parts_of_speech: Those of the stretches, beside those of all words.
         codes: How often each value of your own codes occurs.
         utterances: What the models are fitted to.
+        where: The condition that chose the utterances, if only some are counted.
+        chosen: With `where`, the `switches`, `stretches` and `utterances` that meet all of it.
         triggers: Words before a switch, from the likeliest.
         mixing_model: What goes with a mixed utterance, or the model of a formula that was given.
         has_formula: Whether a formula was given.
@@ -60,6 +63,7 @@ class Description(CorpusAnalysis):
     parts_of_speech: DataFrame
     codes: DataFrame
     utterances: DataFrame
+    chosen: Mapping[str, DataFrame]
     triggers: DataFrame
     mixing_model: Model
     choice_model: Model

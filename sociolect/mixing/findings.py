@@ -60,22 +60,23 @@ def _size(description: Description) -> str:
     if totals["bystanders"]:
         size += f" and {counted(totals['bystanders'], 'bystander')}"
     shares = (f"{totals[f'share_{tag}']:.1%} {language_name(tag)}" for tag in description.languages)
+    size += f" in {counted(totals['conversations'], 'conversation')}"
     return (
-        f"The corpus has {size} in {counted(totals['conversations'], 'conversation')}. The words "
+        f"The {description.subject} has {size}. The words "
         f"with one language are {' and '.join(shares)}."
     )
 
 
 def _kinds(description: Description) -> str:
     totals = description.corpus.to_dict("records")[0]
-    text = (
-        f"{totals['share_mixed']:.1%} of the utterances mix languages. They hold "
-        f"{counted(totals['lone_items'], 'lone word')} of another language, which much of the "
-        f"field counts as borrowings, and {counted(totals['longer_stretches'], 'longer stretch')}."
-    )
+    kinds = [f"{counted(totals['lone_items'], 'lone word')} of another language"]
     if totals["mixed_words"]:
-        text += f" The corpus also has {counted(totals['mixed_words'], 'word')} mixed inside."
-    return text
+        kinds.append(f"{counted(totals['mixed_words'], 'word')} mixed inside,")
+    return (
+        f"{totals['share_mixed']:.1%} of the utterances mix languages. They hold "
+        f"{', '.join(kinds)} and {counted(totals['longer_stretches'], 'longer stretch')}. A lone "
+        "word may be an insertion, a loan or a discourse marker."
+    )
 
 
 def _switches(description: Description) -> str:
@@ -122,12 +123,13 @@ def _insertions(description: Description) -> str:
 
 
 def _parts_of_speech(description: Description) -> str:
-    commonest = description.parts_of_speech.query("lone > 0")[:_N_NAMED]
+    commonest = description.parts_of_speech.query("single > 0")[:_N_NAMED]
     shares = [
-        f"{row.share_lone:.0%} are {row.pos}, against {row.share_all:.0%} of all words"
+        f"{row.share_single:.0%} are {row.pos}, against {row.share_all:.0%} of all words"
         for row in commonest.itertuples()
     ]
-    return f"Of those with a part of speech, {'; '.join(shares)}." if shares else ""
+    words = "lone items and words mixed inside" if len(description.mixed_words) else "lone items"
+    return f"Of the {words} that have a part of speech, {'; '.join(shares)}." if shares else ""
 
 
 def _shared(description: Description) -> str:

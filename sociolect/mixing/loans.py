@@ -18,20 +18,25 @@ Loans = Source | list[str] | tuple[str, ...] | set[str]
 
 
 def leave_out_loans(talk: TaggedTalk, loans: Loans, reading: Reading) -> str:
-    """Have every measure pass over the lone items, or every use of some words. Return a note."""
+    """Have every measure pass over single inserted words, or some listed ones. Return a note."""
     if isinstance(loans, str) and loans.lower() == LONE:
-        talk.pass_over(places := talk.lone_items())
-        return f"As loans, {counted(len(places), 'lone item')} are left out of all that is counted."
+        lone_items = talk.lone_items()
+        mixed_words = talk.mixed_words()
+        talk.pass_over(np.append(lone_items, mixed_words))
+        loan_counts = counted(len(lone_items), "lone item")
+        if len(mixed_words):
+            loan_counts += f" and {counted(len(mixed_words), 'word')} mixed inside"
+        return f"As loans, {loan_counts} are left out of all that is counted."
 
     listed_words = _loans(loans, talk.languages, reading)
-    clear = talk.clear["place"].to_numpy()
-    numbers, words = talk.folded(clear)
-    is_loan = np.zeros((len(words), len(talk.languages)), bool)
+    candidates = np.append(talk.clear["place"].to_numpy(), talk.mixed_words())
+    numbers, words = talk.folded(candidates)
+    is_loan = np.zeros((len(words), len(talk.languages) + 1), bool)  # the last is for no language
     known = {word: number for number, word in enumerate(words)}
     for word, language in listed_words:
         if word in known:
             is_loan[known[word], slice(None) if language == NONE else language] = True
-    places = clear[is_loan[numbers, talk.language[clear]]]
+    places = candidates[is_loan[numbers, talk.language[candidates]]]
     if not len(places):
         some = listed(word for word, _ in listed_words)
         raise SociolectError(

@@ -1,6 +1,7 @@
 """How much is mixed: in a corpus, a conversation, a speaker's talk, or a group's."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -42,7 +43,8 @@ class Mixing:
     """
 
     def __init__(self, talk: TaggedTalk, attributes: Attributes) -> None:
-        self._talk, self._attributes = talk, attributes
+        self._talk = talk
+        self._attributes = replace(attributes, table=attributes.table[talk.has_chosen_talk])
         self._everyone, self._own = _counts(talk, own=False), _counts(talk, own=True)
 
     def corpus(self) -> DataFrame:
@@ -63,7 +65,7 @@ class Mixing:
         roles, known = self._talk.roles, self._attributes
         table = self._table(self._own, self._talk.people).drop(columns="speakers")
         facts = concat([roles[["conversation"]], known.table[list(known.personal)]], axis=1)
-        facts = facts.groupby(self._talk.people, sort=False).first()
+        facts = facts[self._talk.has_chosen_talk].groupby(self._talk.people, sort=False).first()
         facts["conversation"] = facts["conversation"].where(table["conversations"] == 1)
         return concat([renamed(facts, table), table], axis=1).reset_index(names="speaker")
 
@@ -82,8 +84,10 @@ class Mixing:
         return concat(tables, ignore_index=True)
 
     def _table(self, counts: DataFrame, key: Series) -> DataFrame:
+        is_counted = self._talk.has_chosen_talk
         key = key.rename(None)
-        behind = self._talk.roles[["conversation"]].assign(speaker=self._talk.people)
+        counts = counts[is_counted]
+        behind = self._talk.roles[["conversation"]].assign(speaker=self._talk.people)[is_counted]
         behind = behind.groupby(key, sort=False).nunique()
         sums = counts.groupby(key, sort=False).sum()
         return concat([behind.add_suffix("s"), _measures(sums, self._talk.languages)], axis=1)
@@ -97,9 +101,12 @@ def directions(languages: Sequence[str]) -> dict[tuple[int, int], str]:
 
 def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
     """Count each role's words and switches. A switch is counted for whoever says the new word."""
-    by_language, of_utterance = talk.counts, talk.said["role"].to_numpy()
-    role, language, previous, kind = (
-        talk.clear[name].to_numpy() for name in ("role", "language", "previous", "kind")
+    by_language = talk.counts[talk.is_chosen]
+    every_role = talk.said["role"].to_numpy()
+    of_utterance = every_role[talk.is_chosen]
+    words = talk.clear[talk.is_chosen_clear]
+    role, language, previous, kind, utterance = (
+        words[name].to_numpy() for name in ("role", "language", "previous", "kind", "utterance")
     )
 
     def count(roles: Ints, weights: Floats | None = None) -> Ints:
@@ -110,10 +117,11 @@ def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
     paired = (kind != NONE) & (kind < len(kinds))
     at = np.flatnonzero(paired & (language != previous))
     stretches = talk.stretches()
-    returns = (kind[at] == 0) & (language[at] == talk.host[talk.clear["utterance"].to_numpy()[at]])
+    returns = (kind[at] == 0) & (language[at] == talk.host[utterance[at]])
+    stretch_roles = talk.clear["role"].to_numpy()[stretches["start"]]
     columns = {
         "utterances": count(of_utterance),
-        "words": count(of_utterance[talk.utterance]),
+        "words": count(every_role[talk.utterance[talk.is_chosen[talk.utterance]]]),
         "clear": count(role),
         **{f"words_{name}": count(role[language == n]) for n, name in enumerate(talk.languages)},
         "switches": count(role[at]),
@@ -123,10 +131,10 @@ def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
             for (a, b), name in directions(talk.languages).items()
         },
         "returns": count(role[at][returns]),
-        "lone_items": count(role[stretches["start"][stretches["length"] == 1]]),
-        "longer_stretches": count(role[stretches["start"][stretches["length"] > 1]]),
-        "mixed_words": count(of_utterance[talk.utterance[talk.mixed]]),
-        "mixed_utterances": count(of_utterance[talk.mixed_utterances]),
+        "lone_items": count(stretch_roles[stretches["length"] == 1]),
+        "longer_stretches": count(stretch_roles[stretches["length"] > 1]),
+        "mixed_words": count(every_role[talk.utterance[talk.mixed_words()]]),
+        "mixed_utterances": count(every_role[talk.mixed_utterances & talk.is_chosen]),
         "_pairs": count(role[paired]),
         "_with_clear": count(of_utterance[clear > 0]),
         "_cmi": count(of_utterance, 100 * (clear - by_language.max(axis=1)) / np.maximum(clear, 1)),
@@ -137,7 +145,8 @@ def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
         fresh = role != np.roll(role, 1)
         fresh[:1] = True
     else:
-        fresh = kind == NONE
+        openings = np.cumsum(talk.clear["kind"].to_numpy() == NONE)[talk.is_chosen_clear]
+        fresh = np.diff(openings, prepend=NONE) != 0
     starts = np.flatnonzero(fresh | (language != np.roll(language, 1)))
     lengths = np.diff(starts, append=len(role)).astype(float)
     spans = {"_spans": count(role[starts]), "_squares": count(role[starts], lengths**2)}

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 from pandas import DataFrame
 
-from sociolect.arrays import Ints
+from sociolect.arrays import Ints, Mask
 from sociolect.errors import listed
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.utterances import (
@@ -73,7 +73,7 @@ class Models:
         controls = ["continues", *control_names("mixed"), *SHARED_BEFORE, *SHARED_FROM_HERE]
         terms += filter(self._varies, controls)
         terms += random_intercepts(self._rows)
-        if self._varies("continues"):
+        if self._can_differ_in_continuing():
             terms.append(_OWN_WAY_OF_CONTINUING)
         return self._with_placebos(self._fit_with_controls(f"mixed ~ {' + '.join(terms)}"))
 
@@ -96,7 +96,7 @@ class Models:
             if (name,) not in formula.terms and name not in formula.outcome.columns
         ]
         has_slope = any(("continues",) in random.slopes for random in formula.random)
-        if "continues" in controls and self._varies("continues") and not has_slope:
+        if "continues" in controls and self._can_differ_in_continuing() and not has_slope:
             additions.append(_OWN_WAY_OF_CONTINUING)
 
         if drifting and not additions:
@@ -141,6 +141,9 @@ class Models:
             controls=all_controls(self._talk.languages),
         )
 
+    def _can_differ_in_continuing(self) -> bool:
+        return self._varies("continues") and self._rows["speaker"].nunique() > 1
+
     def _varies(self, column: str) -> bool:
         values = self._rows[column].dropna()
         return len(values) > 0 and bool(values.min() < values.max())
@@ -170,21 +173,30 @@ def _placebos(talk: TaggedTalk, lengths: Collection[str]) -> dict[str, float]:
         lengths: The measures of length that the model allows for.
     """
     random = np.random.default_rng(0)
-    rate = talk.shared.sum() / (talk.shared.sum() + len(talk.clear))
-    counts = talk.counts[talk.counts.sum(axis=1) >= 2]
-    counts = np.tile(counts.T, ceil(_PLACEBO_ROWS / len(counts)))
+    n_shared_words = len(talk.chosen(np.flatnonzero(talk.shared)))
+    rate = n_shared_words / (n_shared_words + talk.is_chosen_clear.sum())
+    is_modelled = (talk.counts.sum(axis=1) >= 2) & talk.is_chosen
+    n_copies = ceil(_PLACEBO_ROWS / is_modelled.sum())
+    counts = np.tile(talk.counts[is_modelled].T, n_copies)
+    has_mixed_word = np.tile(talk.has_mixed_word[is_modelled], n_copies)
     drawn = random.binomial(counts, rate)
     n_shared = drawn.sum(axis=0)
     return {
-        "random words turned shared": _log_odds_of_shared(counts - drawn, n_shared, lengths),
-        "shared words added at random": _log_odds_of_shared(counts, n_shared, lengths),
+        "random words turned shared": _log_odds_of_shared(
+            counts - drawn, n_shared, has_mixed_word, lengths
+        ),
+        "shared words added at random": _log_odds_of_shared(
+            counts, n_shared, has_mixed_word, lengths
+        ),
     }
 
 
-def _log_odds_of_shared(counts: Ints, n_shared: Ints, lengths: Collection[str]) -> float:
+def _log_odds_of_shared(
+    counts: Ints, n_shared: Ints, has_mixed_word: Mask, lengths: Collection[str]
+) -> float:
     """Regress mixing on having a shared word. `counts` are words, as (languages, utterances)."""
     n_clear = counts.sum(axis=0)
-    is_mixed = counts.max(axis=0) < n_clear
+    is_mixed = (counts.max(axis=0) < n_clear) | has_mixed_word
     shape = (2, n_clear.max() + 1, n_shared.max() + 1)
     kinds = np.ravel_multi_index((is_mixed, n_clear, n_shared), shape)[n_clear >= 2]
     distinct_kinds, n_utterances = np.unique(kinds, return_counts=True)

@@ -12,7 +12,7 @@ from sociolect.mixing.communities import Communities, compare_effects
 from sociolect.mixing.description import Description
 from sociolect.mixing.findings import personal_sentences
 from sociolect.mixing.wording import named_models
-from sociolect.results.charts import forest
+from sociolect.results.charts import effects_chart
 from sociolect.results.concordance import MOST_LINES, Concordance, Line
 from sociolect.results.evidence import About, language_name, language_title
 from sociolect.results.methods import installed, software
@@ -20,10 +20,10 @@ from sociolect.results.model_blocks import (
     MOST_ROWS,
     course_blocks,
     cut_short,
+    effect_bar,
     left_out,
     methods_text,
     model_blocks,
-    odds_bar,
     people_charts,
 )
 from sociolect.results.page import Block, Page, Personal, Searchable
@@ -41,16 +41,18 @@ _HEADINGS = (
 _PLACES = ("just before the switch", "just after the switch", "on either side of the switch")
 _MEASURES = (
     "An unambiguous word has exactly one of the languages, and only such words count. An utterance "
-    "is mixed if it has unambiguous words of two. The M-index runs from 0, for one language, to 1, "
-    "for equal shares; entropy measures that balance in bits. The I-index is the share of steps "
+    "is mixed if it has unambiguous words of two, or a word with parts of both. The M-index runs "
+    "from 0, for one language, to 1, for equal shares; entropy measures that balance in bits. "
+    "The I-index is the share of steps "
     "from word to word that switch. Burstiness runs from −1, for switches at even distances, "
     "towards 1, for switches in clusters. CMI is the percentage of an utterance's words that are "
     "not in its main language, on average."
 )
 _DEFINITIONS = (
     "A switch is a change of language from one unambiguous word to the next, where such a word has "
-    "exactly one language. An utterance is mixed if it has unambiguous words of two. Models of "
-    "utterances use those with two such words or more, and clear is their number."
+    "exactly one language. An utterance is mixed if it has unambiguous words of two, or a word "
+    "with parts of both. Models of utterances use those with two unambiguous words or more, and "
+    "clear is their number."
 )
 _KINDS = (
     "Inside counts switches within an utterance, own those between two utterances of one speaker, "
@@ -76,6 +78,7 @@ def description_page(results: Description) -> Page:
     people = results.speakers
     language_names = list(map(language_name, results.languages))
     sections: dict[str, list[Block]] = {
+        "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
         "How much is mixed": [tables.corpus_table(results), _MEASURES],
         "What is switched": list(_switched(results)),
         "The conversations": [
@@ -87,7 +90,7 @@ def description_page(results: Description) -> Page:
                 noun="mixing",
                 attributes=results.attributes,
                 names=people["speaker"],
-                shares=people["share_mixed"],
+                heights=100 * people["share_mixed"],
                 sizes=people["utterances"],
                 axes=("Mixed utterances, %", "Utterances"),
             ),
@@ -101,7 +104,6 @@ def description_page(results: Description) -> Page:
             *course_blocks(results.convergence, choice.wording.noun),
         ],
         "Words before a switch": [],
-        "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
         "Every switch": [Personal(list(_concordance(results)))] if len(results.switches) else [],
         "What was left out": left_out(results.notes, results.skipped),
     }
@@ -111,10 +113,11 @@ def description_page(results: Description) -> Page:
 
     languages = " and ".join(map(language_title, results.languages))
     findings = results.findings
+    coverage = "Only some talk is counted." if results.where else "Every conversation is counted."
     size = findings[0].partition(". ")[0]
     return Page(
         title=f"Code-switching in {results.title}",
-        about=About(results.title, f"Its speakers use {languages}. Every conversation is counted."),
+        about=About(results.title, f"Its speakers use {languages}. {coverage}"),
         findings=findings,
         sections=sections,
         warnings=results.warnings,
@@ -130,10 +133,12 @@ def communities_page(communities: Communities) -> Page:
     measures, differences = comparison.main_tables(communities)
     (pooled,) = comparison.named_models(communities)
     wording = comparison.shared_wording(communities)
+    is_linear = comparison.is_linear(communities)
     bars = [
-        odds_bar(model, effect, wording, f"{name}: {comparison.difference_label(row, wording)}")
+        effect_bar(model, effect, wording, f"{name}: {comparison.difference_label(row, wording)}")
         for row in compare_effects(descriptions)
         for name, (effect, model) in row.estimates.items()
+        if effect.is_linear == is_linear
     ]
     sections: dict[str, list[Block]] = {
         "How much is mixed": [
@@ -145,7 +150,7 @@ def communities_page(communities: Communities) -> Page:
         "What was left out": left_out(communities.notes, Counter()),
     }
     if bars:
-        chart = forest("differences", "Effects by corpus", bars)
+        chart = effects_chart("differences", "Effects by corpus", bars, is_linear)
         sections["Do the effects differ?"] = [differences, *differences.notes, chart]
 
     models = [
@@ -183,7 +188,7 @@ def _switched(results: Description) -> Iterator[Block]:
 def _words(results: Description, name: str) -> Iterator[Block]:
     if len(getattr(results, name)):
         words = Searchable(tables.words_table(results, name, MOST_ROWS), ["word"])
-        yield Personal([words, *cut_short(name, len(getattr(results, name)))])
+        yield Personal([words, *cut_short(name, len(tables.word_types(results, name)))])
 
 
 def _long(results: Description, name: str) -> Iterator[Block]:

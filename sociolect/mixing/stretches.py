@@ -51,17 +51,46 @@ def word_counts(talk: TaggedTalk, places: Ints, by_language: bool = False) -> Da
     return table.sort_values("uses", ascending=False, kind="stable", ignore_index=True)
 
 
+def mixed_words(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
+    """List each use of a word that is mixed inside, with that word's uses and people in all."""
+    places = talk.mixed_words()
+    utterances = talk.utterance[places]
+    spans = list(zip(talk.edges[utterances], places, talk.edges[utterances + 1], strict=True))
+    hosts = talk.host[utterances]
+    values = annotations.at(places)
+    table = talk.where(places).assign(
+        host=np.array([*talk.languages, None], object)[hosts],
+        left=[talk.left(first, place) for first, place, _ in spans],
+        word=[talk.words[place] for place in places],
+        right=[talk.right(place + 1, last) for _, place, last in spans],
+        pos=values.get(POS),
+    )
+    same_word = table["speaker"].groupby(talk.folded(places)[0])
+    table = table.assign(uses=same_word.transform("size"), people=same_word.transform("nunique"))
+    return annotations.beside(concat([table, talk.times(utterances)], axis=1), values)
+
+
 def parts_of_speech(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
-    """Each part of speech's share of the lone items, the longer stretches, and all clear words."""
-    utterance, language = (talk.clear[name].to_numpy() for name in ("utterance", "language"))
-    clear, lone = talk.clear["place"].to_numpy(), talk.lone_items()
+    """Count each part of speech among each kind of inserted word, and among all with a language.
+
+    The `single` words are the lone items and the words that are mixed inside, together.
+    """
+    words = talk.clear[talk.is_chosen_clear]
+    clear = words["place"].to_numpy()
+    is_outside_host = words["language"].to_numpy() != talk.host[words["utterance"]]
+    lone = talk.lone_items()
+    mixed = talk.mixed_words()
     kinds = {
         "lone": lone,
-        "longer": np.setdiff1d(clear[language != talk.host[utterance]], lone),
-        "all": clear,
+        "mixed": mixed,
+        "single": np.append(lone, mixed),
+        "longer": np.setdiff1d(clear[is_outside_host], lone),
+        "all": np.append(clear, mixed),
     }
     tags = annotations.of_words.get(POS, Series(dtype=object))
-    counts = DataFrame({kind: tags.reindex(own).value_counts() for kind, own in kinds.items()})
-    counts = counts.fillna(0).astype(int).sort_values(["lone", "all"], ascending=False)
+    counts = DataFrame(
+        {kind: tags.reindex(places).value_counts() for kind, places in kinds.items()}
+    )
+    counts = counts.fillna(0).astype(int).sort_values(["single", "all"], ascending=False)
     table = concat([counts, (counts / counts.sum()).add_prefix("share_")], axis=1)
     return table.reset_index(names=POS)

@@ -94,7 +94,7 @@ def corpus_table(results: Description) -> Table:
         ),
         *((title, figure(whole[name], form)) for name, (title, form) in _MEASURES.items()),
     ]
-    return Table("corpus", "Mixing in the whole corpus", ("measure", "value"), rows)
+    return Table("corpus", f"Mixing in the whole {results.subject}", ("measure", "value"), rows)
 
 
 def mixing_table(results: Description, name: str, most: int | None = None) -> Table:
@@ -143,25 +143,30 @@ def parts_table(results: Description) -> Table:
     """The parts of speech that are switched, against their share of all words."""
     rows: list[list[Cell]] = [
         [
-            part.pos,
-            part.lone,
-            part.longer,
-            *map(scaled, (part.share_lone, part.share_longer, part.share_all)),
+            *(part.pos, part.lone, part.mixed, part.longer),
+            *map(scaled, (part.share_single, part.share_longer, part.share_all)),
         ]
         for part in results.parts_of_speech.itertuples()
     ]
-    kinds = ("lone items", "words of longer stretches")
     columns = (
-        "part of speech",
-        *kinds,
-        *(f"% of {kind}" for kind in (*kinds, "all unambiguous words")),
+        *("part of speech", "lone items", "words mixed inside", "words of longer stretches"),
+        *("% of lone and mixed words", "% of words of longer stretches", "% of all words"),
     )
     return Table("parts_of_speech", "What is switched, by part of speech", columns, rows)
 
 
+def word_types(results: Description, name: str) -> DataFrame:
+    """Give a list of words with one row for each different word, from the commonest."""
+    frame = getattr(results, name)
+    if name != "mixed_words":
+        return frame
+    frame = frame[["word", "uses", "people"]].assign(word=frame["word"].map(str.casefold))
+    return frame.drop_duplicates().sort_values("uses", ascending=False, kind="stable")
+
+
 def words_table(results: Description, name: str, most: int) -> Table:
     """The commonest of the `insertions`, the `shared_words` or the `mixed_words`."""
-    frame = getattr(results, name)
+    frame = word_types(results, name)
     running = map(scaled, frame["uses"].cumsum() / frame["uses"].sum())
     frame = frame[:most]
     if "language" in frame:

@@ -45,20 +45,37 @@ class TaggedTalk(Talk):
     def pass_over(self, places: Ints) -> None:
         """Take some words to have no language, so that no measure counts them."""
         self.language[places] = NONE
+        self.mixed[places] = False
         self._count()
 
     @property
     def mixed_utterances(self) -> Mask:
-        """Whether each utterance has clear words of two languages."""
-        return np.asarray(self.counts.max(axis=1) < self.counts.sum(axis=1))
+        """Whether each utterance has clear words of two languages, or a word that is mixed."""
+        has_two_languages = self.counts.max(axis=1) < self.counts.sum(axis=1)
+        return np.asarray(has_two_languages | self.has_mixed_word)
+
+    @property
+    def has_mixed_word(self) -> Mask:
+        """Whether each utterance has a word with parts in several languages."""
+        return np.bincount(self.utterance[self.mixed], minlength=len(self.utterances)) > 0
+
+    @property
+    def is_chosen_clear(self) -> Mask:
+        """For each row of `clear`, whether it is in a chosen utterance."""
+        return np.asarray(self.is_chosen[self.clear["utterance"].to_numpy()])
+
+    def mixed_words(self) -> Ints:
+        """The places of the chosen words that are mixed inside."""
+        return self.chosen(np.flatnonzero(self.mixed))
 
     def switches(self) -> Ints:
-        """The rows of `clear` whose language differs from that of the clear word before."""
+        """The chosen rows of `clear` whose language differs from that of the clear word before."""
         clear = self.clear
-        return np.flatnonzero((clear["language"] != clear["previous"]) & (clear["kind"] != NONE))
+        is_switch = (clear["language"] != clear["previous"]) & (clear["kind"] != NONE)
+        return np.flatnonzero(is_switch & self.is_chosen_clear)
 
     def stretches(self) -> DataFrame:
-        """Each run of clear words outside their utterance's host.
+        """Each chosen run of clear words outside their utterance's host.
 
         Its `start` is a row of `clear`, and `first` and `last` say whether it has the utterance's
         first clear word, and its last.
@@ -69,7 +86,8 @@ class TaggedTalk(Talk):
         lengths = np.diff(starts, append=len(language))
         runs = {"start": starts, "length": lengths}
         table = DataFrame(runs | {"first": opens[starts], "last": opens[starts + lengths]})
-        return table[language[starts] != self.host[utterance[starts]]].reset_index(drop=True)
+        is_outside = language[starts] != self.host[utterance[starts]]
+        return table[is_outside & self.is_chosen[utterance[starts]]].reset_index(drop=True)
 
     def lone_items(self) -> Ints:
         """The places of the words that are a stretch by themselves."""

@@ -24,7 +24,7 @@ def triggers(talk: TaggedTalk) -> DataFrame:
     in_host = clear["previous"] == talk.host[clear["utterance"]]
     known = (talk.language[place] != NONE) | talk.shared[place]
     counts = (clear["kind"] == KINDS.index("inside")) & in_host & known
-    counts &= people[clear["role"]] != NONE
+    counts &= (people[clear["role"]] != NONE) & talk.is_chosen_clear
     # Shared words hide where the language changed, so a step over them is several chances.
     chances = clear["place"].diff()[counts]
     steps, place = clear[counts], place[counts]

@@ -69,4 +69,5 @@ def _wording_of(description: Description, model: Model) -> Wording:
         conditions=conditions,
         units=units,
         verdicts=verdicts,
+        is_linear=model.is_linear,
     )

@@ -120,6 +120,7 @@ class CorpusAnalysis(Analysis):
     """The findings about one corpus. Its subclasses describe these attributes."""
 
     title: str
+    where: str | None
     corpus: DataFrame
     speakers: DataFrame
     attributes: DataFrame
@@ -129,6 +130,11 @@ class CorpusAnalysis(Analysis):
     skipped: Counter[str]
 
     @property
+    def subject(self) -> str:
+        """What a sentence calls the rows that are counted."""
+        return "selection" if self.where else "corpus"
+
+    @property
     def pairs(self) -> DataFrame:
         """Each pair's use of the second language or the first variant, early and late in a talk."""
         return self.convergence.pairs
@@ -136,6 +142,7 @@ class CorpusAnalysis(Analysis):
     def _figures(self) -> dict[str, Any]:
         return {
             **self.corpus.to_dict("records")[0],
+            "where": self.where,
             "convergence": self.convergence.closing._asdict(),
             "skipped": dict(self.skipped),
         }

@@ -153,11 +153,36 @@ def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
     return drawn.with_key("A dot is an odds ratio, and its line a 95% interval. 1 means no effect.")
 
 
+def dots(name: str, title: str, axis_title: str, values: Sequence[Bar], from_zero: bool) -> Chart:
+    """Draw each value as a dot beside its label, with a line through it if it has an interval."""
+    base = _of(bar._asdict() for bar in values).encode(
+        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=_LONGEST, grid=True))
+    )
+    scale = alt.Scale(zero=from_zero, padding=8)
+    x = alt.X("value:Q", title=printable(axis_title), scale=scale, axis=alt.Axis(tickCount=5))
+    layers = [base.mark_point(filled=True, size=60, opacity=1, color=COLOURS[0]).encode(x)]
+    if any(bar.low is not None for bar in values):
+        interval = base.mark_rule(color=COLOURS[0], strokeWidth=2)
+        layers.append(interval.encode(alt.X("low:Q"), alt.X2("high:Q")))
+        layers.append(_of([{"value": 0}]).mark_rule(strokeDash=[4, 3]).encode(alt.X("value:Q")))
+    chart = alt.layer(*layers).properties(width=_SIDE, height=(_BAND + 4) * len(values))
+    return _drawn(name, title, chart)
+
+
+def effects_chart(name: str, title: str, effects: Sequence[Bar], is_linear: bool) -> Chart:
+    """Draw odds ratios, or else differences in a measurement, with their intervals."""
+    if not is_linear:
+        return forest(name, title, effects)
+    chart = dots(name, title, "Difference, with its 95% interval", effects, from_zero=True)
+    return chart.with_key("A dot is a difference, and its line a 95% interval. 0 means no effect.")
+
+
 def scatter(
     name: str,
     title: str,
     axes: tuple[str, str, str],
     points: Sequence[tuple[str | float, float, float, str]],
+    from_zero: bool = True,
 ) -> Chart:
     """Points with an x, a y and a size, which `axes` name, and with a name of their own.
 
@@ -169,7 +194,9 @@ def scatter(
         | {"name": who if who == highest else ""}
         for place, (x, y, size, who) in enumerate(points)
     )
-    chart = _of(rows).encode(alt.Y("y:Q", title=axes[1], axis=alt.Axis(tickCount=5)))
+    heights = alt.Scale(zero=from_zero)
+    y = alt.Y("y:Q", title=printable(axes[1]), scale=heights, axis=alt.Axis(tickCount=5))
+    chart = _of(rows).encode(y)
     if isinstance(points[0][0], str):
         spread = alt.XOffset("shift:Q", scale=alt.Scale(domain=[-0.4, 1.4]))
         x = alt.X(
@@ -182,7 +209,7 @@ def scatter(
     sizes = alt.Size(
         "size:Q", title=axes[2], scale=alt.Scale(range=[8, 160]), legend=alt.Legend(tickCount=3)
     )
-    dots = chart.mark_circle(color=COLOURS[0], opacity=0.55).encode(sizes, description="about:N")
+    marks = chart.mark_circle(color=COLOURS[0], opacity=0.55).encode(sizes, description="about:N")
     label = (
         chart.transform_filter("datum.name")
         .mark_text(dy=-12, fontSize=12, aria=False)
@@ -191,7 +218,7 @@ def scatter(
     drawn = _drawn(
         name,
         title,
-        (dots + label).properties(
+        (marks + label).properties(
             width=_SIDE + 90, height=_SIDE, padding={"right": 40, "left": 5, "top": 5, "bottom": 5}
         ),
     )

@@ -171,7 +171,8 @@ def _interaction(model: Model, factor: Factor, wording: Wording) -> str:
     if factor.has_one_effect and all(name in model.ranges for name in factor.variables):
         change = "raises" if factor.effects[0].estimate > 0 else "lowers"
         figures = _figures(model, factor, wording)
-        return f"{subject} {change} the odds of {wording.noun} ({figures})."
+        outcome = wording.noun if model.is_linear else f"the odds of {wording.noun}"
+        return f"{subject} {change} {outcome} ({figures})."
     return f"{subject} is significant ({p_text(factor.p)})."
 
 
@@ -252,6 +253,8 @@ def _direction_for_people(model: Model, effect: Effect, wording: Wording) -> str
     if attribute not in YEARS:
         return f"{claim(is_more, f'{people} whose “{attribute}” is higher')} ({ratio})."
     keenest = _PEOPLE_BY_YEARS[attribute][0 if is_more else 1].format(people)
+    if effect.is_linear:
+        return f"{claim(is_more, _PEOPLE_BY_YEARS[attribute][0].format(people))} ({ratio})."
     years = step_of(model, effect, wording).size
     span = "decade" if years > 1 else "year"
     if attribute == "age":

@@ -7,7 +7,7 @@ from pandas import DataFrame, Series
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import counted, listed, tally
-from sociolect.results.charts import Bar, forest, scatter
+from sociolect.results.charts import Bar, effects_chart, scatter
 from sociolect.results.courses import gaps_table, pairs_table
 from sociolect.results.model_tables import (
     NamedModel,
@@ -30,11 +30,17 @@ _HOW_TO_READ = (
     "is set against its factor's first. SE is the standard error of the log odds, and df stands "
     "for degrees of freedom. model.R fits it again in R."
 )
-_ESTIMATION = (
-    "Effects are from mixed-effects logistic regressions, fitted by maximum likelihood with "
-    "Laplace's approximation. Effects have Wald intervals and p-values, and factors have "
-    "likelihood-ratio tests."
+_HOW_TO_READ_LINEAR = (
+    "A linear mixed model. An estimate is a difference in the outcome's own unit, with the other "
+    "terms held fixed, and an interval that holds 0 leaves the direction open. A level is set "
+    "against its factor's first. SE is the estimate's standard error, and df stands for degrees "
+    "of freedom. model.R fits it again in R."
 )
+_LOGISTIC = (
+    "mixed-effects logistic regressions, fitted by maximum likelihood with Laplace's approximation"
+)
+_LINEAR = "linear mixed models, fitted by maximum likelihood"
+_TESTS = "Effects have Wald intervals and p-values, and factors have likelihood-ratio tests."
 _CORRECTION = (
     "Terms that vary only between speakers or other groups, or that have a random slope, have a "
     "small-sample correction: Student's t and F with between-within degrees of freedom (df), and "
@@ -52,14 +58,14 @@ def model_blocks(named: NamedModel) -> Iterator[Block]:
         effects = model.terms
         if effects:
             wording = member.wording
-            bars = [odds_bar(model, effect, wording, wording.label(effect)) for effect in effects]
-            yield forest(member.name, wording.heading, bars)
+            bars = [effect_bar(model, effect, wording, wording.label(effect)) for effect in effects]
+            yield effects_chart(member.name, wording.heading, bars, model.is_linear)
         for table in (paper_table(member), *side_tables(member)):
             yield table
             yield from table.notes
         yield f"Formula: {model.formula}."
     if named.model.fit:
-        yield _HOW_TO_READ
+        yield _HOW_TO_READ_LINEAR if named.model.is_linear else _HOW_TO_READ
 
 
 def methods_text(models: Iterable[NamedModel]) -> str:
@@ -67,7 +73,8 @@ def methods_text(models: Iterable[NamedModel]) -> str:
     fitted = [member for named in models for member in named.family() if member.model.fit]
     if not fitted:
         return ""
-    texts = [_ESTIMATION]
+    kinds = dict.fromkeys(_LINEAR if member.model.is_linear else _LOGISTIC for member in fitted)
+    texts = [f"Effects are from {', and from '.join(kinds)}.", _TESTS]
     if any(correction_notes(member.model, member.wording) for member in fitted):
         texts.append(_CORRECTION)
     for member in fitted:
@@ -136,27 +143,23 @@ def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:
     return [f"These are {most:,} of the {size:,}. {name}.csv has them all."] if size > most else []
 
 
-def odds_bar(model: Model, effect: Effect, wording: Wording, label: str) -> Bar:
+def effect_bar(model: Model, effect: Effect, wording: Wording, label: str) -> Bar:
     """Make a forest plot's bar, for the same step of a quantity as its sentence has."""
     step = step_of(model, effect, wording)
     if step.size != 1:
         label = f"{label}, {step.words}"
-    return Bar(
-        label=label,
-        series="",
-        value=effect.odds_ratio**step.size,
-        low=effect.low**step.size,
-        high=effect.high**step.size,
-    )
+    size, low, high = effect.over(step.size)
+    return Bar(label=label, series="", value=size, low=low, high=high)
 
 
 def people_charts(
     noun: str,
     attributes: DataFrame,
     names: Series,
-    shares: Series,
+    heights: Series,
     sizes: Series,
     axes: tuple[str, str],
+    from_zero: bool = True,
 ) -> Iterator[Block]:
     """Draw a chart for each attribute, in which each person is a dot.
 
@@ -164,9 +167,10 @@ def people_charts(
         noun: What is drawn, as `mixing`.
         attributes: A row for each person, and so have the next three.
         names: Who she is.
-        shares: Her height in the chart, from 0 to 1.
+        heights: Her height in the chart.
         sizes: How much she said.
         axes: The names of those two.
+        from_zero: Whether the heights' axis must start at 0.
     """
     charts: dict[str, list[Block]] = {}
     for name, values in attributes.loc[sizes.nlargest(MOST_ROWS).index].items():
@@ -177,10 +181,10 @@ def people_charts(
         if not is_drawable or len(charts) == _MOST_ATTRIBUTES:
             continue
         people = values.dropna().index
-        columns = (values[people], 100 * shares[people], sizes[people], names[people])
+        columns = (values[people], heights[people], sizes[people], names[people])
         points = list(zip(*columns, strict=True))
         plain_name = name.replace("_", " ")
         title = f"{capitalised(noun)} by {plain_name}: each of {len(people):,} speakers is a dot"
-        charts[name] = [scatter(f"by-{name}", title, (plain_name, *axes), points)]
+        charts[name] = [scatter(f"by-{name}", title, (plain_name, *axes), points, from_zero)]
     if charts:
         yield Personal([Choice("Attribute", charts)])

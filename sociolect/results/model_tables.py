@@ -7,11 +7,11 @@ from math import floor, isinf, log10
 from sociolect.errors import counted, listed, plural
 from sociolect.results.effects import conditions_text
 from sociolect.results.tables import Cell, Figure, Table, figure, scaled
-from sociolect.results.wording import Wording, odds_figures, p_cell, step_of
+from sociolect.results.wording import Wording, decimals_for, effect_figures, p_cell, step_of
 from sociolect.statistics import LEVEL
 from sociolect.statistics.design import TRUTH_VALUES
 from sociolect.statistics.model import Effect, Factor, Level, Model
-from sociolect.statistics.support import FEWEST_UNITS, Correction
+from sociolect.statistics.support import Correction
 
 Row = dict[str, Cell]
 
@@ -19,8 +19,10 @@ _ODDS_COLUMNS = ("odds ratio", "95% low", "95% high")
 _EFFECT_COLUMNS = (*_ODDS_COLUMNS, "log odds", "SE", "df", "p")
 _TEST_COLUMNS = ("chi-square", "df", "p", "F", "F's error df")
 _YES_OR_NO = {"0": "no", "1": "yes", TRUTH_VALUES[0]: "no", TRUTH_VALUES[1]: "yes"}
+# What some columns hold instead, in a linear model. It has no odds ratios.
+_LINEAR_HEADINGS = {"log odds": "estimate", "%": "mean"}
 _MARK = "†"
-_WALD = "An effect's interval and p follow from its log odds and SE, by Student's t with its df."
+_WALD = "An effect's interval and p follow from its {} and SE, by Student's t with its df."
 _RATIO_TEST = "A factor's own row has its likelihood-ratio test."
 _MARGINS = (
     "A term inside an interaction has no test, and its effect holds where the other variables are "
@@ -79,13 +81,13 @@ def effects_table(named: NamedModel) -> Table:
     """Make a row for each effect, apart from the controls."""
     model = named.model
     rows = [
-        {"term": _marked(named.wording.label(effect), effect.factor, model)} | _effect_cells(effect)
+        {"term": marked(named.wording.label(effect), effect.factor, model)} | _effect_cells(effect)
         for effect in model.terms
     ]
-    notes = [*_mark_notes(named), *_labels_notes(model)]
+    notes = [*mark_notes(named), *_labels_notes(model)]
     if model.controls:
         notes.append(f"The model also has {counted(len(model.controls), 'control')} for drift.")
-    return _table(named.name, _title(named), ("term", *_EFFECT_COLUMNS), rows, notes)
+    return _table(named.name, model_title(named), ("term", *_EFFECT_COLUMNS), rows, notes, model)
 
 
 def paper_table(named: NamedModel) -> Table:
@@ -94,18 +96,18 @@ def paper_table(named: NamedModel) -> Table:
     counts = (plural(model.unit), "%", "speakers")
     columns = ("factor", "level", *counts, *_ODDS_COLUMNS, "log odds", "SE", *_TEST_COLUMNS)
     if model.intercept is None:
-        return _table(named.name, _title(named), columns, [], model.warnings)
+        return _table(named.name, model_title(named), columns, [], model.warnings, model)
     notes = [
-        f"{_WALD} {_RATIO_TEST}",
+        f"{_wald_note(model)} {_RATIO_TEST}",
         *([_MARGINS] if any(factor.is_in_interaction for factor in model.factors.values()) else []),
         *correction_notes(model, named.wording),
-        *_mark_notes(named),
+        *mark_notes(named),
         *omission_notes(model),
     ]
-    return _table(named.name, _title(named), columns, list(_paper_rows(named)), notes)
+    return _table(named.name, model_title(named), columns, list(_paper_rows(named)), notes, model)
 
 
-def correction_notes(model: Model, wording: Wording) -> list[str]:
+def correction_notes(model: Model, wording: Wording, has_standard_errors: bool = True) -> list[str]:
     """Say which factors have a small-sample correction, and how their figures follow from it."""
     titles: dict[Correction, list[str]] = {}
     for factor in model.factors.values():
@@ -118,10 +120,13 @@ def correction_notes(model: Model, wording: Wording) -> list[str]:
         f"{correction.unit}"
         for correction, names in titles.items()
     ]
+    standard_errors = ""
+    if has_standard_errors:
+        standard_errors = "Its SE is that of maximum likelihood times the square root of n / df. "
     return [
         "A term that rests on n comparisons between speakers or other groups has between-within "
-        "degrees of freedom (df). Its SE is that of maximum likelihood times the square root of "
-        "n / df. Its test's p is that of F = (exp(chi-square / n) − 1) × df / the chi-square's df. "
+        f"degrees of freedom (df). {standard_errors}Its test's p is that of F = "
+        "(exp(chi-square / n) − 1) × df / the chi-square's df. "
         f"Here {'; '.join(clauses)}."
     ]
 
@@ -144,7 +149,7 @@ def _labels_notes(model: Model) -> list[str]:
     ]
 
 
-def _mark_notes(named: NamedModel) -> list[str]:
+def mark_notes(named: NamedModel) -> list[str]:
     """Say on which other tables the findings about the marked factors rest."""
     model = named.model
     notes = []
@@ -160,31 +165,55 @@ def _mark_notes(named: NamedModel) -> list[str]:
     return notes
 
 
-def _marked(title: str, factor: str, model: Model) -> str:
+def marked(title: str, factor: str, model: Model) -> str:
+    """Mark a factor's title if its finding rests on another table too."""
     is_checked = any(check.factor == factor for check in model.bias_checks)
     return f"{title} {_MARK}" if is_checked or factor in model.checked_factors else title
 
 
-def _title(named: NamedModel) -> str:
+def model_title(named: NamedModel) -> str:
+    """Name a model, with the rows and the people behind it."""
     model = named.model
-    return (
+    title = (
         f"{named.wording.heading}: {counted(model.rows, model.unit)} of "
-        f"{counted(model.speakers, 'speaker')} in {counted(model.conversations, 'conversation')}"
+        f"{counted(model.speakers, 'speaker')}"
     )
+    if model.conversations:
+        title += f" in {counted(model.conversations, 'conversation')}"
+    return title
+
+
+def _wald_note(model: Model) -> str:
+    return _WALD.format("estimate" if model.is_linear else "log odds")
 
 
 def _table(
-    name: str, title: str, columns: Sequence[str], rows: Sequence[Row], notes: Sequence[str]
+    name: str,
+    title: str,
+    columns: Sequence[str],
+    rows: Sequence[Row],
+    notes: Sequence[str],
+    model: Model,
 ) -> Table:
+    headings = columns
+    if model.is_linear:
+        columns = [column for column in columns if column != "log odds"]
+        columns[columns.index("odds ratio")] = "log odds"
+        headings = [_LINEAR_HEADINGS.get(column, column) for column in columns]
     cells = [[row.get(column, Figure("")) for column in columns] for row in rows]
-    return Table(name, title, columns, cells, notes=notes)
+    return Table(name, title, headings, cells, notes=notes)
+
+
+def _interval_cells(effect: Effect, step: float = 1) -> Row:
+    columns = ("log odds", *_ODDS_COLUMNS[1:]) if effect.is_linear else _ODDS_COLUMNS
+    return dict(zip(columns, effect_figures(effect, step), strict=True))
 
 
 def _effect_cells(effect: Effect) -> Row:
     """Write an effect's figures, with enough decimals for its p to be worked out from them."""
     decimals = min(max(4, 2 - floor(log10(effect.standard_error))), 12)
     return {
-        **dict(zip(_ODDS_COLUMNS, odds_figures(effect), strict=True)),
+        **_interval_cells(effect),
         "log odds": figure(effect.estimate, f".{decimals}f"),
         "SE": figure(effect.standard_error, f".{decimals}f"),
         "df": _df_cell(effect.df),
@@ -196,14 +225,24 @@ def _df_cell(df: float) -> Cell:
     return Figure("Inf") if isinf(df) else int(df)
 
 
+def mean_cell(model: Model, mean: float) -> Cell:
+    """Write some rows' share of the outcome in %, or their mean measurement."""
+    if not model.is_linear:
+        return scaled(mean)
+    assert model.whole_design
+    outcome = model.whole_design.outcome
+    return figure(mean, f".{decimals_for([outcome.max() - outcome.min()])}f")
+
+
 def _count_cells(model: Model, level: Level) -> Row:
-    share = scaled(level.outcomes / level.rows)
-    return {plural(model.unit): level.rows, "%": share, "speakers": level.speakers}
+    mean = mean_cell(model, level.mean)
+    return {plural(model.unit): level.rows, "%": mean, "speakers": level.speakers}
 
 
 def _paper_rows(named: NamedModel) -> Iterator[Row]:
     model = named.model
-    everyone = Level("", "", model.rows, model.outcomes, model.speakers)
+    assert model.design
+    everyone = Level("", "", model.rows, model.outcomes, model.speakers, model.design.mean())
     intercept = figure(model.intercept, ".4f")
     yield {"factor": "intercept", "log odds": intercept} | _count_cells(model, everyone)
 
@@ -211,7 +250,7 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
     for name in dict.fromkeys([*model.factors, *knocked_out]):
         if name in model.controls:
             continue
-        heading: Row = {"factor": _marked(named.wording.title(name), name, model)}
+        heading: Row = {"factor": marked(named.wording.title(name), name, model)}
         factor = model.factors.get(name)
         if factor:
             yield heading | _test_cells(factor)
@@ -219,7 +258,7 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
         else:
             yield heading
         for knockout in model.knockouts:
-            if knockout.factor == name and knockout.speakers >= FEWEST_UNITS:
+            if knockout.factor == name:
                 level = _YES_OR_NO.get(knockout.level, knockout.level)
                 yield {"level": f"{level} (knockout)"} | _count_cells(model, knockout)
 
@@ -236,6 +275,8 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
     yield {"factor": "random effects' standard deviations"}
     for name, deviation in model.deviations.items():
         yield {"level": f"{name} ({model.groups[name]:,})", "log odds": figure(deviation, ".4f")}
+    if model.is_linear:
+        yield {"level": "residual", "log odds": figure(model.residual_deviation, ".4f")}
     if model.correlations:
         yield {"factor": "random effects' correlations"}
     for name, correlation in model.correlations.items():
@@ -274,8 +315,7 @@ def _level_rows(model: Model, factor: Factor, wording: Wording) -> Iterator[Row]
         yield {"level": label} | _effect_cells(effect)
         step = step_of(model, effect, wording)
         if step.size != 1:
-            odds = dict(zip(_ODDS_COLUMNS, odds_figures(effect, step.size), strict=True))
-            yield {"level": step.words, **odds}
+            yield {"level": step.words, **_interval_cells(effect, step.size)}
 
 
 def _simple_effects_table(named: NamedModel) -> Table:
@@ -289,7 +329,9 @@ def _simple_effects_table(named: NamedModel) -> Table:
     ]
     title = f"{named.wording.heading}: each variable of an interaction, at the others' values"
     columns = ("term", "where", *_EFFECT_COLUMNS)
-    return _table(f"{named.name}_simple_effects", title, columns, rows, [_WALD])
+    return _table(
+        f"{named.name}_simple_effects", title, columns, rows, [_wald_note(named.model)], named.model
+    )
 
 
 def _checks_table(named: NamedModel) -> Table:
@@ -311,4 +353,6 @@ def _checks_table(named: NamedModel) -> Table:
         columns += ["F", "F's error df"]
         note += " A factor with several effects has one Wald test of them all."
     title = f"{named.wording.heading}: the {named.model.bias_checks[0].name} check"
-    return _table(f"{named.name}_check", title, [*columns, "p", "survived"], rows, [note])
+    return _table(
+        f"{named.name}_check", title, [*columns, "p", "survived"], rows, [note], named.model
+    )

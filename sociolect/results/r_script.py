@@ -31,7 +31,7 @@ library(lme4)
 
 # This is glmer's usual Laplace fit. Its own search is slow, and stops short where terms differ in
 # scale. So nlminb searches instead, in steps of one standard error from a quick first fit.
-fit_model <- function(formula, rows, tolerance = 1e-10) {
+fit_logistic <- function(formula, rows, tolerance = 1e-10) {
   rough <- glmer(formula, rows, binomial, weights = count, nAGQ = 0,
                  control = glmerControl(calc.derivs = FALSE, check.scaleX = "ignore"))
   theta <- pmax(getME(rough, "theta"), getME(rough, "lower") + 0.1)
@@ -47,8 +47,14 @@ fit_model <- function(formula, rows, tolerance = 1e-10) {
                                nAGQ0initStep = FALSE, tolPwrss = 1e-13))
 }
 
+# lmer's weights are no counts, so each row is repeated.
+fit_linear <- function(formula, rows, ...) {
+  lmer(formula, rows[rep(seq_len(nrow(rows)), rows$count), ], REML = FALSE,
+       control = lmerControl("bobyqa", check.scaleX = "ignore"))
+}
+
 # The likelihood-ratio tests that drop1 gives.
-test_terms <- function(model, rows, terms) {
+test_terms <- function(model, rows, terms, fit_model) {
   smaller <- lapply(terms, function(term) {
     fit_model(update(formula(model), paste(". ~ . -", term)), rows, tolerance = 1e-8)
   })
@@ -73,13 +79,14 @@ read_rows <- function(name, levels) {
 
 models <- list()
 tests <- list()
-refit_table <- function(name, formula, levels, terms) {
+refit_table <- function(name, fit_model, formula, levels, terms) {
   cat("\\n==== tables/", name, " ====\\n", sep = "")
   rows <- read_rows(name, levels)
   models[[name]] <<- fit_model(formula, rows)
   print(coef(summary(models[[name]]))[, 1:2, drop = FALSE])
   print(VarCorr(models[[name]]))
-  tests[[name]] <<- test_terms(models[[name]], rows, terms)
+  cat(sprintf("Log likelihood %.3f, AIC %.2f\\n", logLik(models[[name]]), AIC(models[[name]])))
+  tests[[name]] <<- test_terms(models[[name]], rows, terms, fit_model)
   print(format(tests[[name]], digits = 1, nsmall = 2, scientific = FALSE), row.names = FALSE)
 }
 """
@@ -119,6 +126,7 @@ def _write_model(folder: Path, name: str, model: Model) -> str:
     right_side = " +\n    ".join(terms)
     return (
         f'refit_table(\n  "{name}",\n'
+        f"  fit_model = {'fit_linear' if design.is_linear else 'fit_logistic'},\n"
         f"  formula = outcome ~\n    {right_side},\n"
         f"  levels = list({','.join(levels)}),\n"
         f"  terms = {_r_strings(written_terms(tested, [], variables, groups))}\n)\n"

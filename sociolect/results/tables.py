@@ -32,6 +32,8 @@ LATEX = {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"},
     "−": "$-$",
+    "χ": r"$\chi$",
+    "²": "$^2$",
 }
 
 
@@ -55,6 +57,7 @@ class Table:
         name: For its file, or its TensorBoard tag.
         names: How many of the first columns say what a row is.
         notes: Sentences that stand under it, in every form but CSV.
+        is_compact: Whether LaTeX sets it in small type, so that many columns fit a portrait page.
     """
 
     name: str
@@ -63,6 +66,7 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     names: int = 1
     notes: Sequence[str] = ()
+    is_compact: bool = False
 
     def relabelled(self, labels: Mapping[str, str], *columns: str) -> Self:
         """The table with other words for some of its headings, and for cells of some columns."""
@@ -85,6 +89,7 @@ class Table:
     def show(self, console: Console) -> None:
         """Print the table. No figure is broken, and no text is read as markup or control codes."""
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
+        margin = 1 if self.is_compact else 0  # rich takes a crowded column's padding from its text
         for index, (name, numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):
             pieces = (piece for row in self.rows for piece in written(row[index]).split())
             longest = max(map(len, [*pieces, *name.split()]), default=1)
@@ -92,7 +97,7 @@ class Table:
                 _text(name),
                 justify="right" if numeric else "left",
                 overflow="fold",
-                min_width=longest if numeric else min(longest, _UNBROKEN),
+                min_width=longest if numeric else min(longest, _UNBROKEN) + margin,
             )
         for row in self.rows:
             table.add_row(*map(_text, row))
@@ -129,6 +134,7 @@ class Table:
         alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
         lines = [
             *(r"\begin{table}", r"\centering", rf"\caption{{{_latex(self.title)}}}"),
+            *([r"\footnotesize\setlength{\tabcolsep}{2pt}"] if self.is_compact else []),
             *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *rows),
             *(r"\bottomrule", r"\end{tabular}"),
             *(rf"\par\smallskip{{\footnotesize {_latex(note)}\par}}" for note in self.notes),

@@ -1,9 +1,9 @@
 """The words for one regression's outcome and terms, and the forms of its figures."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from math import floor, log, log10
+from math import floor, isnan, log, log10
 from typing import NamedTuple
 
 from sociolect.results.tables import Figure
@@ -28,6 +28,8 @@ class Wording:
         units: For some quantities, what their odds ratio is for, as "for each".
         verdicts: For some terms, what it means if they raise the odds, and if they lower them.
         remark: What a heading adds, to tell the model from another of the same outcome.
+        is_linear: Whether the outcome is a measurement, which is higher or lower.
+        keeps_names: Whether every column is the user's, and so is named just as she wrote it.
     """
 
     noun: str
@@ -38,11 +40,13 @@ class Wording:
     units: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     remark: str = ""
+    is_linear: bool = False
+    keeps_names: bool = False
 
     @property
     def heading(self) -> str:
         """The title of the model's charts and tables."""
-        return f"Odds of {self.noun}{self.remark}"
+        return f"{'Differences in' if self.is_linear else 'Odds of'} {self.noun}{self.remark}"
 
     def claim(self, is_more: bool, who: str = "people", than: str | None = None) -> str:
         """Say that some people do it more or less, as "men mix less than women"."""
@@ -51,6 +55,8 @@ class Wording:
             text = f"{who} {self.verb} {direction} {self.adverb}".rstrip()
             return f"{text} than {than}" if than else text
         text = f"{self.noun} is {direction} likely"
+        if self.is_linear:
+            text = f"{self.noun} is {'higher' if is_more else 'lower'}"
         if who not in ("people", "they"):
             text += f" among {who}"
         return f"{text} than among {than}" if than else text
@@ -59,7 +65,7 @@ class Wording:
         """Name a factor in plain words, for a table or a chart."""
         if factor in self.conditions:
             return self.conditions[factor]
-        if not re.fullmatch(r"[\w:]+", factor):
+        if self.keeps_names or not re.fullmatch(r"[\w:]+", factor):
             return readable(factor)
         if ":" in factor:
             return " × ".join(map(self.title, factor.split(":")))
@@ -69,7 +75,7 @@ class Wording:
         """Name a variable in a sentence. A user's column is quoted."""
         attribute = self.attribute_of(variable)
         name = attribute or variable
-        is_ours = name in ("gender", *YEARS)
+        is_ours = name in ("gender", *YEARS) and not self.keeps_names
         text = name.replace("_", " ") if is_ours else f"“{readable(name)}”"
         return f"the partner's {text}" if self.is_about_partners(variable) else text
 
@@ -111,17 +117,24 @@ def step_of(model: Model, effect: Effect, wording: Wording) -> Step:
 
 
 def ratio_text(model: Model, effect: Effect, wording: Wording) -> str:
-    """Write an odds ratio with its interval, as a sentence gives them in brackets."""
+    """Write an odds ratio or a difference with its interval, as a sentence has them in brackets."""
     step = step_of(model, effect, wording)
-    ratio, low, high = odds_figures(effect, step.size)
-    return f"odds ratio {ratio} {step.words}".rstrip() + f", 95% interval {low} to {high}"
+    size, low, high = effect_figures(effect, step.size)
+    kind = "difference" if effect.is_linear else "odds ratio"
+    return f"{kind} {size} {step.words}".rstrip() + f", 95% interval {low} to {high}"
 
 
-def odds_figures(effect: Effect, step: float = 1) -> list[Figure]:
-    """Write an odds ratio and its bounds, with enough decimals to tell them apart."""
-    ratio, low, high = (odds**step for odds in (effect.odds_ratio, effect.low, effect.high))
+def effect_figures(effect: Effect, step: float = 1) -> list[Figure]:
+    """Write an odds ratio or a difference, and its bounds, with decimals enough to differ."""
+    size, low, high = effect.over(step)
     decimals = min(max(2, 1 - floor(log10(max(high - low, 1e-9)))), 8)
-    return [Figure(f"{odds:.{decimals}f}") for odds in (ratio, low, high)]
+    return [Figure(f"{number:.{decimals}f}") for number in (size, low, high)]
+
+
+def decimals_for(numbers: Iterable[float | None]) -> int:
+    """Choose the decimals that give the largest of some measurements four significant figures."""
+    sizes = [abs(number) for number in numbers if number and not isnan(number)]
+    return min(max(3 - floor(log10(max(sizes, default=1))), 1), 12)
 
 
 def p_cell(p: float) -> Figure:

@@ -29,6 +29,9 @@ class Convergence(NamedTuple):
     closing: Estimate
 
 
+NO_CONVERGENCE = Convergence(DataFrame(columns=COLUMNS), (np.nan, np.nan), Estimate(np.nan))
+
+
 def convergence(talk: Talk, utterances: Ints, hits: Floats, totals: Floats) -> Convergence:
     """Measure it from the hits among some total of tokens, in each of some utterances."""
     pairs = _pairs(talk, utterances, hits, totals)

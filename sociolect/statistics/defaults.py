@@ -12,8 +12,8 @@ from sociolect.statistics.expressions import is_coded, quoted
 from sociolect.statistics.support import FEWEST_UNITS
 
 _FIRST = (*USUAL, "birth_year")
-_LEAST_KNOWN = 0.8  # of the rows
-_PEOPLE_A_TERM = 5
+LEAST_KNOWN = 0.8  # of the rows
+PEOPLE_A_TERM = 5
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ def choose_attributes(
 ) -> DefaultAttributes:
     """Choose age and gender; and all the other attributes, if there are people enough, or none.
 
+    Of one speaker alone, only her age is chosen, if it changes between her conversations.
+
     Args:
         table: The model's rows.
         attributes: The names of the speakers' attributes.
@@ -71,7 +73,7 @@ def choose_attributes(
     first = [prefix + name for name in _FIRST if name in attributes]
     others = [prefix + name for name in attributes if name not in _FIRST]
     n_people = table[whose].nunique()
-    most_terms = n_people / _PEOPLE_A_TERM
+    most_terms = n_people / PEOPLE_A_TERM
 
     left_out: dict[str, list[str]] = {}
     usable = {}
@@ -82,12 +84,15 @@ def choose_attributes(
         width = 1 if is_quantity else values.nunique() - 1
         if name in others and not is_quantity:
             values = _without_rare_values(values, table[whose])
+        if n_people == 1 and name == "age" and is_quantity and values.nunique() > 1:
+            usable[name] = values
+            continue
         if n_people < FEWEST_PEOPLE:
             reason = f"it takes {FEWEST_PEOPLE} {whose}s to compare them"
         elif width > most_terms:
             reason = f"too many values for these {whose}s"
-        elif values.notna().mean() < _LEAST_KNOWN:
-            reason = f"unknown, or a rare value, for over {1 - _LEAST_KNOWN:.0%} of the rows"
+        elif values.notna().mean() < LEAST_KNOWN:
+            reason = f"unknown, or a rare value, for over {1 - LEAST_KNOWN:.0%} of the rows"
         elif values.nunique() < 2:
             reason = "nearly everyone has the same value"
         else:
@@ -101,7 +106,7 @@ def choose_attributes(
     chosen = DefaultAttributes(list(usable), left_out, rows, with_rare_values)
     if n_terms > most_terms:
         reason = f"{n_terms} terms are too many for {n_people} {whose}s"
-    elif rows[list(usable)].notna().all(axis=1).mean() < _LEAST_KNOWN:
+    elif rows[list(usable)].notna().all(axis=1).mean() < LEAST_KNOWN:
         reason = f"too few {whose}s have them all"
     else:
         return chosen
@@ -138,6 +143,8 @@ def random_intercepts(table: DataFrame, partners: bool = False) -> list[str]:
         groupings.append(sides)
     elif _is_a_new_grouping(table, ["conversation"], groupings):
         groupings.append(["conversation"])
+    if table["speaker"].nunique() == 1 and len(groupings) > 1:
+        groupings.remove(["speaker"])
     return [f"(1 | {':'.join(columns)})" for columns in groupings]
 
 
@@ -148,6 +155,6 @@ def _is_a_new_grouping(table: DataFrame, columns: list[str], others: Sequence[li
         return int(table.groupby(list(dict.fromkeys(names)), sort=False).ngroups)
 
     count = n_groups(columns)
-    if count < FEWEST_UNITS or table[columns].notna().all(axis=1).mean() < _LEAST_KNOWN:
+    if count < FEWEST_UNITS or table[columns].notna().all(axis=1).mean() < LEAST_KNOWN:
         return False
     return not any(count == n_groups(other) == n_groups(columns + other) for other in others)

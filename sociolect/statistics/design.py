@@ -15,7 +15,7 @@ from sociolect.statistics.expressions import Variable
 from sociolect.statistics.formulas import Formula, Term, term_name
 
 MAX_COEFFICIENTS = 200
-WEIGHT = "Weight"  # of a table's row. No column of a user's has a capital letter
+WEIGHT = " row count"  # of a table's row. No column of a user's starts with a space
 UNITS = ("speaker", "partner", "conversation")
 TRUTH_VALUES = ("FALSE", "TRUE")  # the levels of a comparison
 _ZERO_OR_ONE = CategoricalDtype(["0", "1"])
@@ -27,18 +27,22 @@ class Design:
 
     Attributes:
         formula: What is fitted to them.
-        outcome: 0 or 1.
+        outcome: 0 or 1, or else a measurement.
+        is_linear: Whether it is a measurement.
         weights: How many of the table's rows each stands for.
         values: A column for each of the formula's variables, with numbers or categories.
         groups: A column of numbers for the speaker, the partner, the conversation, and whatever
             else the formula groups by. One that is unknown is -1.
+        origins: For each of the table's rows that it holds, by its label, which row that became.
     """
 
     formula: Formula
     outcome: Floats
+    is_linear: bool
     weights: Floats
     values: DataFrame
     groups: DataFrame
+    origins: Series
 
     @property
     def n_observations(self) -> int:
@@ -49,6 +53,26 @@ class Design:
     def n_outcomes(self) -> int:
         """For how many of those the outcome holds."""
         return int(self.weights @ self.outcome)
+
+    @property
+    def is_case_study(self) -> bool:
+        """Whether all its rows are one speaker's."""
+        return self.count("speaker") == 1
+
+    @property
+    def n_independent_groups(self) -> int:
+        """How many speakers it has or, in a case study, how many conversations or other groups."""
+        if not self.is_case_study:
+            return self.count("speaker")
+        return max(self.n_groups(random.group) for random in self.formula.random)
+
+    def n_groups(self, columns: Sequence[str]) -> int:
+        """Count the combinations of some grouping columns."""
+        return int(self.group_numbers(columns).max(initial=-1)) + 1
+
+    def mean(self, rows: Mask | slice = slice(None)) -> float:
+        """Compute the mean outcome, of some rows or of all. Of 0 and 1, that is a share."""
+        return float(np.average(self.outcome[rows], weights=self.weights[rows]))
 
     def count(self, unit: str) -> int:
         """Count its speakers, partners or conversations."""
@@ -79,12 +103,15 @@ class Design:
 
     def with_rows(self, is_kept: Mask) -> Self:
         """Keep only some rows, and the levels that those have."""
+        origins = self.origins[is_kept[self.origins.to_numpy()]]
+        new_places = np.cumsum(is_kept) - 1
         return replace(
             self,
             outcome=self.outcome[is_kept],
             weights=self.weights[is_kept],
             values=_without_unused_levels(self.values[is_kept]),
             groups=self.groups[is_kept].reset_index(drop=True),
+            origins=Series(new_places[origins.to_numpy()], origins.index),
         )
 
 
@@ -105,26 +132,43 @@ def build_design(formula: Formula, table: DataFrame) -> tuple[Design, dict[str, 
     missing = {name: int(count) for name, count in n_missing if count}
     is_complete = ~is_missing.any(axis=1).to_numpy()
     outcome = outcome[is_complete]
-    if outcome.dtype == "category" or not outcome.isin([0, 1]).all():
+    is_linear = _is_a_measurement(outcome, formula)
+    if is_linear and WEIGHT in table:
         raise SociolectError(
-            f"formula: the outcome must be 0 or 1, and {formula.outcome.name} isn't. Use a "
-            'comparison, such as I(language == "eng").'
+            f"formula: the rows are counts of one variant, so {formula.outcome.name} can't be the "
+            "outcome. Give two variants, or a table with --outcome."
         )
 
     values = values[is_complete]
-    group_names = dict.fromkeys([*UNITS, *formula.grouping_columns])
-    groups = DataFrame({name: factorize(table[name][is_complete])[0] for name in group_names})
+    group_names = list(dict.fromkeys([*UNITS, *formula.grouping_columns]))
+    members = table.reindex(columns=group_names)[is_complete]
+    groups = DataFrame({name: factorize(members[name])[0] for name in group_names})
     columns = [outcome, *(values[name] for name in values), *(groups[name] for name in groups)]
     distinct = combination_numbers([factorize(column)[0] for column in columns])
     _, first_rows = np.unique(distinct, return_index=True)
     design = Design(
         formula=formula,
         outcome=outcome.to_numpy(float)[first_rows],
+        is_linear=is_linear,
         weights=np.bincount(distinct, weights[is_complete]).astype(float),
         values=_without_unused_levels(values.iloc[first_rows]),
         groups=groups.iloc[first_rows].reset_index(drop=True),
+        origins=Series(distinct, outcome.index),
     )
     return design, missing
+
+
+def _is_a_measurement(outcome: Series, formula: Formula) -> bool:
+    """Tell an outcome for a linear model from one for a logistic model, and refuse any other."""
+    is_category = outcome.dtype == "category"
+    if not is_category and outcome.isin([0, 1]).all():
+        return False
+    if is_category or outcome.nunique() <= 2 or formula.outcome.name in formula.grouping_columns:
+        raise SociolectError(
+            f"formula: the outcome must be 0 or 1, or a measurement, and {formula.outcome.name} "
+            'is neither. Use a comparison, such as I(language == "eng").'
+        )
+    return True
 
 
 def _values(variable: Variable, table: DataFrame) -> Series | Categorical:

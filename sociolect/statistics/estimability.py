@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from pandas import Series
 
 from sociolect.arrays import Floats, Mask
 from sociolect.errors import counted, listed, plural
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
+from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, NoFitError
 from sociolect.statistics.design import (
     TRUTH_VALUES,
     Coefficient,
@@ -17,7 +18,6 @@ from sociolect.statistics.design import (
 )
 from sociolect.statistics.fitting import logistic_steps, orthonormal
 from sociolect.statistics.formulas import RandomTerm, Term, term_name
-from sociolect.statistics.laplace import NoFitError
 from sociolect.statistics.model import Level, OutcomeWords
 from sociolect.statistics.support import FEWEST_UNITS, Support
 
@@ -71,12 +71,16 @@ def make_estimable(
     """
     omissions = Omissions()
     model_matrix(design.values[:0], design.formula.terms)  # refuses too many terms at once
+    if design.is_linear:
+        design, fixed = _with_estimable_terms(design, omissions)
+        design = _with_useful_random_terms(design, omissions)
+        _check_variation(design, unit)
+        return design, fixed, omissions
+
     _check_outcomes(design, unit)
     while True:
         design = _without_knockouts(design, unit, words, omissions)
-        design = _without_constants(design, omissions)
-        design = _with_sound_references(design)
-        design, fixed = _without_collinear_terms(design, omissions)
+        design, fixed = _with_estimable_terms(design, omissions)
         is_certain, factors = _find_separation(design, fixed)
         if not is_certain.any():
             return _with_useful_random_terms(design, omissions), fixed, omissions
@@ -88,6 +92,24 @@ def make_estimable(
         )
         design = design.with_rows(~is_certain)
         _check_remainder(design, unit, f"{reason} (separation)")
+
+
+def _with_estimable_terms(design: Design, omissions: Omissions) -> tuple[Design, FixedPart]:
+    design = _without_constants(design, omissions)
+    design = _with_sound_references(design)
+    return _without_collinear_terms(design, omissions)
+
+
+def _check_variation(design: Design, unit: str) -> None:
+    """Refuse a measurement whose residuals can't be told from a random intercept."""
+    for random in design.formula.random:
+        n_values = Series(design.outcome).groupby(design.group_numbers(random.group)).nunique()
+        if random.has_intercept and n_values.max() == 1:
+            group = term_name(random.group)
+            raise NoFitError(
+                f"it never varies within one “{group}”. That random effect takes several "
+                f"{plural(unit)} in a group, each with a measurement of its own."
+            )
 
 
 def _check_outcomes(design: Design, unit: str) -> None:
@@ -102,7 +124,7 @@ def _check_outcomes(design: Design, unit: str) -> None:
 def _check_remainder(design: Design, unit: str, reason: str) -> None:
     """Refuse the rows that remain after some were left out, if they are too few."""
     n_rarer = min(design.n_outcomes, design.n_observations - design.n_outcomes)
-    if n_rarer < FEWEST_EVENTS or design.count("speaker") < FEWEST_FOR_AN_INTERVAL:
+    if n_rarer < FEWEST_EVENTS or design.n_independent_groups < FEWEST_FOR_AN_INTERVAL:
         raise NoFitError(
             f"{reason[0].lower()}{reason[1:]}, and too few other {plural(unit)} remain. Leave that "
             "term out of the formula."
@@ -156,6 +178,7 @@ def _record_knockout(design: Design, term: Term, in_cell: Mask, omissions: Omiss
         rows=cell.n_observations,
         outcomes=cell.n_outcomes,
         speakers=cell.count("speaker"),
+        mean=cell.mean(),
     )
     omissions.knockouts.append(knockout)
     conditions = []
@@ -202,7 +225,7 @@ def _with_sound_references(design: Design) -> Design:
 def _without_collinear_terms(design: Design, omissions: Omissions) -> tuple[Design, FixedPart]:
     """Leave out each term that adds nothing to the earlier ones."""
     formula = design.formula
-    fixed = _fixed_part(design)
+    fixed = fixed_part(design)
     terms_of_columns = [coefficient.term for coefficient in fixed.coefficients]
     fitted_terms = {terms_of_columns[place] for place in np.flatnonzero(fixed.is_fitted)}
     for term in formula.terms:
@@ -227,7 +250,7 @@ def _without_collinear_terms(design: Design, omissions: Omissions) -> tuple[Desi
     return design, fixed
 
 
-def _fixed_part(design: Design) -> FixedPart:
+def fixed_part(design: Design) -> FixedPart:
     """Make a design's model matrix, and find the columns that follow from earlier ones."""
     matrix, coefficients = model_matrix(design.values, design.formula.terms)
     means = matrix.mean(axis=0)

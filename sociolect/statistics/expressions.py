@@ -20,7 +20,10 @@ from sociolect.errors import SociolectError, counted, listed
 
 _MATHEMATICS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs")
 _FAULTS = (SyntaxError, KeyError, TypeError, ValueError, AttributeError, RecursionError)
-_RESERVED_IN_R = {"if", "else", "repeat", "while", "function", "for", "next", "break", "in"}
+_RESERVED_IN_R = {
+    *("if", "else", "repeat", "while", "function", "for", "next", "break", "in"),
+    *("TRUE", "FALSE", "NULL", "NA", "NaN", "Inf"),
+}
 _OPERATORS: dict[type, Any] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -67,9 +70,6 @@ def _reference_level(levels: list[str], ref: str | float) -> str:
         return levels[int(ref) - 1]
     if ref in levels:
         return ref
-    for level in levels:
-        if level.casefold() == ref.casefold():
-            return level
     raise SociolectError(f'formula: no value is "{ref}". There are: {listed(levels)}.')
 
 
@@ -85,7 +85,7 @@ def is_coded(column: Series) -> bool:
 
 def quoted(name: str) -> str:
     """Write a column's name as a formula needs it: in backticks, unless it is a plain one."""
-    if re.fullmatch(r"[a-z][a-z0-9_]*", name) and name not in _RESERVED_IN_R:
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and name not in _RESERVED_IN_R:
         return name
     return "`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`"
 

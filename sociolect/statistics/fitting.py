@@ -7,15 +7,17 @@ import numpy as np
 from scipy.linalg import block_diag, orth, solve_triangular
 from scipy.special import expit
 
-from sociolect.arrays import Floats
-from sociolect.statistics.laplace import LaplaceLikelihood, NoFitError, RandomBlock
+from sociolect.arrays import Floats, Mask
+from sociolect.statistics import NoFitError
+from sociolect.statistics.laplace import LaplaceLikelihood
+from sociolect.statistics.random_effects import RandomBlock, block_triangles, standardised
 
-_FIT_TOLERANCE = 1e-8  # how far the deviance may still be expected to fall
+FIT_TOLERANCE = 1e-8  # how far the deviance may still be expected to fall
 _TEST_TOLERANCE = 1e-6
 _MOST_STEPS = 300
-_LONGEST_STEP = 1.0  # of any parameter; they are all on the scale of log odds
+_LONGEST_STEP = 1.0  # of any parameter; they are all on a scale like that of log odds
 _DIFFERENCE = 1e-4  # of a parameter, for the Hessian
-_FIRST_THETA = 0.7
+FIRST_THETA = 0.7
 _LEAST_FIRST_THETA = 0.05  # at 0 the gradient is 0, so a search would never leave it
 _LOGISTIC_STEPS = 22  # a finite optimum takes under half as many
 _NOT_CONVERGED = "the fit did not converge. Try fewer terms."
@@ -30,12 +32,14 @@ class Fit:
         covariance: Theirs, from the Hessian of all the parameters, as lme4's `vcov` gives it.
         triangles: For each `RandomBlock`, a Cholesky factor of its effects' covariance.
         deviance: Minus twice the log likelihood.
+        residual_deviation: The residuals' standard deviation, in a linear model.
     """
 
     coefficients: Floats
     covariance: Floats
     triangles: Sequence[Floats]
     deviance: float
+    residual_deviation: float | None = None
 
 
 class MixedLogit:
@@ -60,33 +64,26 @@ class MixedLogit:
         # The search runs on orthonormal columns, so that neither units nor coding can affect it.
         self._fixed, to_coefficients = orthonormal(fixed)
         self._n_fixed = fixed.shape[1]
-        scales = [np.sqrt(np.mean(block.columns**2, axis=0)) for block in blocks]
-        scaled_blocks = [
-            RandomBlock(block.groups, block.columns / scale)
-            for block, scale in zip(blocks, scales, strict=True)
-        ]
-        self._likelihood = LaplaceLikelihood(outcome, weights, scaled_blocks)
+        self._likelihood = LaplaceLikelihood(outcome, weights, standardised(blocks))
+        self._effects = self._likelihood.effects
 
         coefficients = np.sum(list(logistic_steps(self._fixed, outcome, weights)), axis=0)
-        theta = _FIRST_THETA * self._likelihood.is_diagonal
+        theta = FIRST_THETA * self._effects.is_diagonal
         rough_hessian = self._likelihood.rough_hessian(self._fixed, coefficients, theta)
         start = np.append(coefficients, theta)
-        nearly, _ = _minimise(self._objective, start, rough_hessian, _FIT_TOLERANCE)
+        nearly, _ = minimise(self._objective, start, rough_hessian, FIT_TOLERANCE)
         # A rough Hessian may stop the search early, so it is confirmed with the exact one.
         self._hessian = self._exact_hessian(nearly)
-        self._optimum, deviance = _minimise(self._objective, nearly, self._hessian, _FIT_TOLERANCE)
+        self._optimum, deviance = minimise(self._objective, nearly, self._hessian, FIT_TOLERANCE)
         if np.abs(self._optimum - nearly).max() > 10 * _DIFFERENCE:
             self._hessian = self._exact_hessian(self._optimum)
 
         covariance = 2 * np.linalg.inv(self._hessian)[: self._n_fixed, : self._n_fixed]
-        triangle = self._likelihood.triangle(self._optimum[self._n_fixed :])
-        triangle /= np.concatenate(scales)[:, None]
-        ends = np.cumsum([len(scale) for scale in scales])
-        starts = np.append(0, ends[:-1])
+        triangle = self._effects.triangle(self._optimum[self._n_fixed :])
         self.fit = Fit(
             coefficients=to_coefficients @ self._optimum[: self._n_fixed],
             covariance=to_coefficients @ covariance @ to_coefficients.T,
-            triangles=[triangle[a:b, a:b] for a, b in zip(starts, ends, strict=True)],
+            triangles=block_triangles(triangle, blocks),
             deviance=deviance,
         )
 
@@ -99,17 +96,11 @@ class MixedLogit:
         Returns:
             None if those columns don't make a smaller model inside this one.
         """
-        centred = reduced[:, 1:] - reduced[:, 1:].mean(axis=0)
-        centred = centred[:, centred.any(axis=0)]
-        columns = np.column_stack([reduced[:, 0], centred / centred.std(axis=0)])
-        coordinates = self._fixed.T @ columns / len(columns)
-        is_nested = np.allclose((coordinates**2).sum(axis=0), 1, rtol=0, atol=1e-6)
-        basis = orth(coordinates, rcond=1e-6)
-        df = self._n_fixed - basis.shape[1]
-        if not is_nested or df == 0:
+        basis = smaller_basis(self._fixed, reduced)
+        if basis is None:
             return None
 
-        n_theta = len(self._likelihood.is_diagonal)
+        n_theta = len(self._effects.is_diagonal)
         embedding = block_diag(basis, np.eye(n_theta))
 
         def objective(parameters: Floats) -> tuple[float, Floats]:
@@ -119,12 +110,9 @@ class MixedLogit:
         # Start where the full model's quadratic approximation is lowest.
         hessian = embedding.T @ self._hessian @ embedding
         start = np.linalg.solve(hessian, embedding.T @ self._hessian @ self._optimum)
-        theta = start[-n_theta:]
-        theta[self._likelihood.is_diagonal & (np.abs(theta) < _LEAST_FIRST_THETA)] = (
-            _LEAST_FIRST_THETA
-        )
-        _, deviance = _minimise(objective, start, hessian, _TEST_TOLERANCE)
-        return max(deviance - self.fit.deviance, 0.0), df
+        start[-n_theta:] = away_from_zero(start[-n_theta:], self._effects.is_diagonal)
+        _, deviance = minimise(objective, start, hessian, _TEST_TOLERANCE)
+        return max(deviance - self.fit.deviance, 0.0), self._n_fixed - basis.shape[1]
 
     def _objective(self, parameters: Floats) -> tuple[float, Floats]:
         """Compute the deviance and its gradient, for the coefficients followed by theta."""
@@ -163,6 +151,38 @@ def orthonormal(columns: Floats) -> tuple[Floats, Floats]:
     return np.asfortranarray(columns @ transformation), transformation
 
 
+def smaller_basis(fixed: Floats, reduced: Floats) -> Floats | None:
+    """Express a smaller fixed part in the coordinates of some `orthonormal` columns.
+
+    Returns:
+        None if the columns of `reduced` don't make a smaller model inside that of `fixed`.
+    """
+    coordinates, is_inside = coordinates_in(fixed, reduced)
+    basis: Floats = orth(coordinates, rcond=1e-6)
+    return basis if is_inside.all() and basis.shape[1] < fixed.shape[1] else None
+
+
+def coordinates_in(fixed: Floats, matrix: Floats) -> tuple[Floats, Mask]:
+    """Project a model matrix's standardised columns on some `orthonormal` ones.
+
+    Returns:
+        Their coordinates, and for each column whether the projection loses nothing of it.
+    """
+    columns = matrix - matrix.mean(axis=0)
+    deviations = columns.std(axis=0)
+    is_constant = deviations == 0
+    columns[:, ~is_constant] /= deviations[~is_constant]
+    columns[:, is_constant] = 1
+    coordinates = fixed.T @ columns / len(columns)
+    return coordinates, np.isclose((coordinates**2).sum(axis=0), 1, rtol=0, atol=1e-6)
+
+
+def away_from_zero(theta: Floats, is_diagonal: Mask) -> Floats:
+    """Raise the standard deviations that are nearly 0, so that a search can start from them."""
+    is_tiny = is_diagonal & (np.abs(theta) < _LEAST_FIRST_THETA)
+    return np.where(is_tiny, _LEAST_FIRST_THETA, theta)
+
+
 def logistic_steps(columns: Floats, outcome: Floats, weights: Floats) -> Iterator[Floats]:
     """Yield Newton's steps for a plain logistic regression, until they are tiny."""
     log_odds = np.zeros(len(outcome))
@@ -178,7 +198,7 @@ def logistic_steps(columns: Floats, outcome: Floats, weights: Floats) -> Iterato
             return
 
 
-def _minimise(
+def minimise(
     objective: Callable[[Floats], tuple[float, Floats]],
     start: Floats,
     hessian: Floats,
@@ -198,7 +218,7 @@ def _minimise(
 
         step *= min(1, _LONGEST_STEP / np.abs(step).max())
         new_value, new_gradient = objective(point + step)
-        while not new_value <= value + 1e-4 * (gradient @ step) + _FIT_TOLERANCE:
+        while not new_value <= value + 1e-4 * (gradient @ step) + FIT_TOLERANCE:
             step /= 3
             if not np.abs(step).max() > 1e-10:
                 raise NoFitError(_NOT_CONVERGED)

@@ -126,7 +126,7 @@ def written_terms(
 def names_in(formula: str) -> set[str]:
     """Find the columns that a formula may name, as a table spells them."""
     names = (match["quoted"] or match["name"] for match in _TOKEN.finditer(formula[:MAX_LENGTH]))
-    return {column_name(_unescaped(name)) for name in names if name}
+    return {column_name(unescaped(name)) for name in names if name}
 
 
 def read_formula(text: str, columns: Collection[str]) -> Formula:
@@ -135,7 +135,7 @@ def read_formula(text: str, columns: Collection[str]) -> Formula:
         raise SociolectError(f"formula: it may have up to {MAX_LENGTH:,} characters.")
     *left_sides, right_side = _split(list(_tokens(text, columns)), "~")
     if not any(left_sides):
-        left_sides = [[Token("column", _find_column("mixed", columns))]]
+        left_sides = [[Token("column", find_column("mixed", columns))]]
         text = f"mixed ~ {text.strip().lstrip('~').strip()}"
     outcome, *extra = _pieces(left_sides[0] or [_OPEN])
     if len(left_sides) > 1 or extra or not isinstance(outcome, Variable) or not right_side:
@@ -173,7 +173,8 @@ def _misread(problem: str) -> SociolectError:
     )
 
 
-def _unescaped(name: str) -> str:
+def unescaped(name: str) -> str:
+    """Read a name that stood between backticks."""
     return re.sub(r"\\(.)", r"\1", name)
 
 
@@ -195,19 +196,22 @@ def _tokens(formula: str, columns: Collection[str]) -> Iterator[Token]:
         elif text == "ref" and re.match("=(?!=)", rest):
             yield Token("sign", "ref")
         elif kind in ("name", "quoted"):
-            yield Token("column", _find_column(_unescaped(text), columns))
+            yield Token("column", find_column(unescaped(text), columns))
         else:
             yield Token(kind, text[1:-1] if kind == "text" else text)
 
 
-def _find_column(name: str, columns: Collection[str]) -> str:
-    for spelling in (name, column_name(name)):
-        if spelling in columns:
-            return spelling
+def find_column(name: str, columns: Collection[str], option: str = "formula") -> str:
+    """Find the column that an option names, whatever its letter case and its spaces."""
+    if name in columns:
+        return name
+    spellings = {column_name(column): column for column in columns}
+    if column_name(name) in spellings:
+        return spellings[column_name(name)]
     if column_name(name) == "sex" and "gender" in columns:
         return "gender"  # as a column of that name is read
     raise SociolectError(
-        f'formula: no column is named "{name}". The closest is {quoted(closest(name, columns))}. '
+        f'{option}: no column is named "{name}". The closest is {quoted(closest(name, columns))}. '
         f"There are: {listed(map(quoted, columns), 60)}."
     )
 

@@ -11,11 +11,12 @@ from scipy.special import chdtrc, fdtrc
 
 from sociolect.arrays import Floats
 from sociolect.errors import plural
+from sociolect.statistics import NoFitError
 from sociolect.statistics.design import Coefficient, Design, model_matrix
 from sociolect.statistics.estimability import FixedPart
 from sociolect.statistics.fitting import MixedLogit
 from sociolect.statistics.formulas import Term, term_name
-from sociolect.statistics.laplace import NoFitError
+from sociolect.statistics.linear import MixedLinear
 from sociolect.statistics.model import Effect, Factor, RatioTest, SimpleEffect
 from sociolect.statistics.support import FEWEST_UNITS, Correction, Support
 
@@ -48,7 +49,9 @@ class Inference:
         warnings: A clause for each figure that has been withheld so far.
     """
 
-    def __init__(self, design: Design, fixed: FixedPart, regression: MixedLogit, unit: str) -> None:
+    def __init__(
+        self, design: Design, fixed: FixedPart, regression: MixedLogit | MixedLinear, unit: str
+    ) -> None:
         self._design = design
         self._fixed = fixed
         self._regression = regression
@@ -72,6 +75,11 @@ class Inference:
             if lacking_unit:
                 self.warnings.append(f"“{name}” rests on too few {lacking_unit}s for an estimate.")
                 continue
+            if not self._rare_cells[term] and self.support.rests_on_few_speakers(term):
+                self.warnings.append(
+                    f"a value of “{name}” is in the talk of under {FEWEST_UNITS} speakers, so its "
+                    "estimate may describe them and nobody else."
+                )
             is_in_interaction = any(set(term) < set(other) for other in terms)
             test = None
             if not is_in_interaction and name not in untested:
@@ -189,6 +197,7 @@ class Inference:
             estimate=float(weights @ fit.coefficients),
             standard_error=standard_error * (correction.scale if correction else 1),
             df=float(correction.df) if correction else inf,
+            is_linear=self._design.is_linear,
         )
 
         comparisons = [
@@ -203,6 +212,8 @@ class Inference:
 
     def _extreme(self, effect: Effect) -> str | None:
         """Say so if an odds ratio is too far from 1, or too uncertain, to mean anything."""
+        if effect.is_linear:
+            return None
         if abs(effect.estimate) > log(MOST_ODDS) and effect.is_significant:
             return (
                 f"one unit of “{effect.term}” {'raises' if effect.estimate > 0 else 'lowers'} the "

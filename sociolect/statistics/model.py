@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import inf
+from math import inf, isnan, log, nan
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pandas import DataFrame
+from scipy.special import expit
 
 from sociolect.arrays import Floats
 from sociolect.errors import plural
@@ -26,11 +27,14 @@ class OutcomeWords(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """One `estimate` in log odds. Its interval and p follow from that, its error and its `df`.
+    """One `estimate`, in log odds or else in the unit of a measured outcome.
+
+    Its interval and p follow from that, its error and its `df`.
 
     Attributes:
         standard_error: With any small-sample correction.
-        low, high: The odds ratio's 95% interval.
+        odds_ratio: NaN for a measured outcome.
+        low, high: The 95% interval of the odds ratio or, where there is none, of the estimate.
         contrast: For a category, which values it compares.
         factor: The formula's term that it belongs to. A category of three values has two effects.
         level, reference: The two values that a category's effect compares.
@@ -53,16 +57,37 @@ class Effect(NamedTuple):
     df: float = inf
 
     @classmethod
-    def from_estimate(cls, term: str, estimate: float, standard_error: float, df: float) -> Self:
-        """Work out the odds ratio, its interval and p."""
+    def from_estimate(
+        cls, term: str, estimate: float, standard_error: float, df: float, is_linear: bool = False
+    ) -> Self:
+        """Work out any odds ratio, the interval and p."""
         interval = t_interval(estimate, standard_error, df)
+        if is_linear:
+            _, low, high, p, _ = interval
+            return cls(term, estimate, standard_error, nan, low, high, p, df=df)
         with np.errstate(over="ignore"):
             odds_ratio, low, high = np.exp([estimate, interval.low, interval.high]).tolist()
         return cls(term, estimate, standard_error, odds_ratio, low, high, interval.p, df=df)
 
     @property
+    def is_linear(self) -> bool:
+        """Whether it is a difference in a measured outcome, and not an odds ratio."""
+        return isnan(self.odds_ratio)
+
+    @property
+    def margin(self) -> float:
+        """Half its interval's width, in the unit of `estimate`."""
+        return (self.high if self.is_linear else log(self.high)) - self.estimate
+
+    def over(self, step: float) -> tuple[float, float, float]:
+        """Give the odds ratio or the difference, and its bounds, for a step of some size."""
+        if self.is_linear:
+            return self.estimate * step, self.low * step, self.high * step
+        return self.odds_ratio**step, self.low**step, self.high**step
+
+    @property
     def is_significant(self) -> bool:
-        """Whether its interval leaves out an odds ratio of 1."""
+        """Whether its interval leaves out an odds ratio of 1, or a difference of 0."""
         return self.p < LEVEL
 
 
@@ -78,13 +103,70 @@ class SimpleEffect(NamedTuple):
 
 
 class Level(NamedTuple):
-    """One value of a factor: its rows, how many have the outcome, and the speakers behind them."""
+    """One value of a factor, with its rows and the speakers behind them.
+
+    Attributes:
+        outcomes: How many of the rows have the outcome. It is None for a measurement.
+        mean: That of the outcome. For 0 and 1, it is a share.
+    """
 
     factor: str
     level: str
     rows: int
-    outcomes: int
+    outcomes: int | None
     speakers: int
+    mean: float
+
+
+class CentredLevel(NamedTuple):
+    """One value of a factor, as sum contrasts code it.
+
+    Attributes:
+        estimate: How far it lies from the mean of its factor's levels, in log odds or in the
+            outcome's unit. For a quantity, it is the slope. It is None if it can't be estimated.
+        weight: The inverse logit of a category's log odds.
+    """
+
+    level: str
+    rows: int
+    mean: float
+    estimate: float | None = None
+    weight: float | None = None
+    is_knockout: bool = False
+
+
+@dataclass(frozen=True)
+class CentredFactor:
+    """One term as Goldvarb and Rbrul report it, with its levels from the highest to the lowest.
+
+    Attributes:
+        range: Its largest weight less its smallest, times 100. For a measured outcome, it is the
+            same difference of its estimates. A quantity has none.
+    """
+
+    name: str
+    levels: Sequence[CentredLevel]
+    range: float | None
+    has_quantity: bool
+
+
+@dataclass(frozen=True)
+class Quality:
+    """How well a model fits.
+
+    Attributes:
+        r2_fixed, r2_total: Nakagawa and Schielzeth's R², without the random effects and with them.
+    """
+
+    log_likelihood: float
+    n_parameters: int
+    r2_fixed: float
+    r2_total: float
+
+    @property
+    def aic(self) -> float:
+        """Akaike's information criterion. On the same rows, the lower is the better."""
+        return 2 * (self.n_parameters - self.log_likelihood)
 
 
 class RatioTest(NamedTuple):
@@ -126,7 +208,7 @@ class Factor:
 
     @property
     def has_one_effect(self) -> bool:
-        """Whether one odds ratio says all that there is to say of it."""
+        """Whether one estimate says all that there is to say of it."""
         return len(self.effects) == 1 and (self.test is None or self.test.df == 1)
 
     @property
@@ -179,7 +261,7 @@ class Model:
         factors: Each term that has an effect or a test, by name.
         controls: The factors that are there for the others' sake. They get no test or sentence.
         simple_effects: Those of the variables in its significant interactions.
-        rows, outcomes: How many rows it was fitted to, and for how many the outcome holds.
+        rows, outcomes: How many rows it was fitted to, and how many of those have an outcome of 1.
         speakers, conversations: How many those rows come from.
         missing: For each variable, how many rows were left out for lack of it.
         model_labelled: How many rows were left out because a model gave one of their labels.
@@ -188,10 +270,14 @@ class Model:
         deviations: Each random effect's standard deviation.
         correlations: Those between random effects that may have one.
         groups: How many groups each random effect has.
-        levels: The counts for each value of each category, and of each variable that is 0 or 1,
-            if three people have it.
+        levels: The counts for each value of each category, and of each variable that is 0 or 1.
+            An attribute's value needs three people.
         ranges: The least and the greatest value of each other variable.
         warnings: A sentence for each omission, each withheld estimate and each reason for doubt.
+        centred: The terms by sum contrasts, with the strongest first.
+        centred_intercept: The intercept by sum contrasts.
+        quality: Its likelihood, AIC and R².
+        whole_design: The rows that lack no variable, before any knockout is left out.
         design: The rows and the terms that were really fitted.
         fit: The estimates for those, with no correction.
         simplified: The model without its interactions that aren't significant, if it has such.
@@ -220,6 +306,10 @@ class Model:
     levels: Sequence[Level] = ()
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     warnings: Sequence[str] = ()
+    centred: Sequence[CentredFactor] = ()
+    centred_intercept: float | None = None
+    quality: Quality | None = None
+    whole_design: Design | None = field(default=None, repr=False)
     design: Design | None = field(default=None, repr=False)
     fit: Fit | None = field(default=None, repr=False)
     simplified: "Model | None" = field(default=None, repr=False)
@@ -228,8 +318,25 @@ class Model:
     bias_checks: Sequence[BiasCheck] = ()
 
     @property
+    def is_linear(self) -> bool:
+        """Whether its outcome is a measurement."""
+        return self.whole_design is not None and self.whole_design.is_linear
+
+    @property
+    def input(self) -> float | None:
+        """The outcome's probability at the centred intercept, in a logistic model."""
+        if self.is_linear or self.centred_intercept is None:
+            return None
+        return float(expit(self.centred_intercept))
+
+    @property
+    def residual_deviation(self) -> float | None:
+        """The residuals' standard deviation, in a linear model."""
+        return self.fit.residual_deviation if self.fit else None
+
+    @property
     def intercept(self) -> float | None:
-        """The log odds where every term is 0, or None if there is no fit."""
+        """The prediction where every term is 0, or None if there is no fit."""
         return float(self.fit.coefficients[0]) if self.fit else None
 
     @property
@@ -300,6 +407,7 @@ class Model:
     @property
     def summary(self) -> dict[str, Any]:
         """The model as `metrics.json` holds it."""
+        quality = self.quality
         summary = {
             "formula": self.formula,
             "outcome": self.outcome,
@@ -310,7 +418,14 @@ class Model:
             "model_labelled": self.model_labelled,
             "knockouts": [knockout._asdict() for knockout in self.knockouts],
             "intercept": self.intercept,
+            "centred_intercept": self.centred_intercept,
+            "input": self.input,
+            "log_likelihood": quality.log_likelihood if quality else None,
+            "aic": quality.aic if quality else None,
+            "r2_fixed": quality.r2_fixed if quality else None,
+            "r2_total": quality.r2_total if quality else None,
             "deviations": self.deviations,
+            "residual_deviation": self.residual_deviation,
             "correlations": self.correlations,
             "warnings": self.warnings,
             "effects": [effect._asdict() for effect in self.terms],

@@ -1,7 +1,7 @@
-"""Mixed-effects logistic regression, which gives only the estimates that its data can support."""
+"""Logistic and linear mixed models, which give only the estimates that their data can support."""
 
 import logging
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -10,18 +10,20 @@ from pandas import DataFrame, Series
 
 from sociolect.arrays import Floats, Mask, distinct
 from sociolect.corpora.model_labels import BY_MODEL
-from sociolect.corpora.tables import cell_text
+from sociolect.corpora.tables import cell_text, column_name
 from sociolect.errors import SociolectError, counted, listed, plural
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
+from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, NoFitError
 from sociolect.statistics.design import WEIGHT, Design, build_design, model_matrix
 from sociolect.statistics.estimability import FEWEST_EVENTS, make_estimable
 from sociolect.statistics.expressions import is_coded, readable
+from sociolect.statistics.factor_weights import SumContrasts
 from sociolect.statistics.fitting import Fit, MixedLogit
 from sociolect.statistics.formulas import Formula, RandomTerm, read_formula, term_name
 from sociolect.statistics.inference import Inference
-from sociolect.statistics.laplace import NoFitError, RandomBlock
-from sociolect.statistics.model import Level, Model, OutcomeWords
-from sociolect.statistics.support import FEWEST_UNITS, Support
+from sociolect.statistics.linear import MixedLinear
+from sociolect.statistics.model import Level, Model, OutcomeWords, Quality
+from sociolect.statistics.random_effects import RandomBlock
+from sociolect.statistics.support import Support
 
 _MANY_MISSING = 0.2  # of the rows
 _NEARLY_ALL = 0.8  # of the speakers
@@ -43,9 +45,10 @@ def regress(
     controls: Collection[str] = (),
     n_model_labelled: int = 0,
 ) -> Model:
-    """Fit a formula to a table, whose rows each have a speaker, a partner and a conversation.
+    """Fit a formula to a table, with a `speaker`, and perhaps a `partner` and a `conversation`.
 
-    A row is left out if a model gave it a label that the formula uses.
+    An outcome of 0 and 1 gets a logistic model, and a measurement a linear one. A row is left out
+    if a model gave it a label that the formula uses.
 
     Args:
         formula: In the notation of R.
@@ -58,7 +61,7 @@ def regress(
     Raises:
         SociolectError: If the formula can't be read. What the data can't support is a warning.
     """
-    parsed = read_formula(formula, list(table))
+    parsed = read_formula(formula, [name for name in table if name != WEIGHT])
     outcome = parsed.outcome.name
     unnamed = OutcomeWords(noun=f"“{readable(outcome)}”", predicate=f"meets “{readable(outcome)}”")
     words = (outcome_words or {}).get(outcome, unnamed)
@@ -74,6 +77,7 @@ def regress(
         unit=unit,
         controls=[name for name in map(term_name, parsed.terms) if name in controls],
         missing=missing,
+        whole_design=design,
         model_labelled=n_model_labelled + int(weights[by_model].sum()),
     )
     too_few = _too_few_speakers(design, table["speaker"].nunique(), missing)
@@ -89,21 +93,27 @@ def is_model_labelled(table: DataFrame, columns: Collection[str]) -> Mask:
     """Find the rows in which a model, and no person, gave the value of one of some columns."""
     by_model = np.zeros(len(table), bool)
     for name in columns:
-        mark = name.removeprefix("original_") + BY_MODEL
-        if mark in table:
-            labels = _folded(table[name])
-            by_model |= (labels != "") & (labels == _folded(table[mark]))
+        mark = mark_of(name, table)
+        if mark:
+            labels = _texts(table[name])
+            by_model |= (labels != "") & (labels == _texts(table[mark]))
     return by_model
 
 
-def _folded(column: Series) -> np.ndarray:
-    return np.array([cell_text(cell).casefold() for cell in column.to_numpy(object, na_value=None)])
+def mark_of(column: str, table: DataFrame) -> str | None:
+    """Name the column that holds what a model said of another column, if there is one."""
+    mark = column_name(column).removeprefix("original_") + BY_MODEL
+    return next((name for name in table if column_name(name) == mark), None)
+
+
+def _texts(column: Series) -> np.ndarray:
+    return np.array([cell_text(cell) for cell in column.to_numpy(object, na_value=None)])
 
 
 def _too_few_speakers(design: Design, n_in_table: int, missing: Mapping[str, int]) -> str | None:
     """Say so if there are too few speakers, and whether rows with gaps had more."""
     n_speakers = design.count("speaker")
-    if n_speakers >= FEWEST_FOR_AN_INTERVAL:
+    if design.n_independent_groups >= FEWEST_FOR_AN_INTERVAL:
         return None
     problem = (
         f"too few speakers. It takes {FEWEST_FOR_AN_INTERVAL}, and its rows have {n_in_table:,}"
@@ -111,6 +121,8 @@ def _too_few_speakers(design: Design, n_in_table: int, missing: Mapping[str, int
     if n_speakers < n_in_table:
         lacking = listed(sorted(missing, key=missing.__getitem__, reverse=True), 3)
         problem += f", but only {n_speakers} without those that lack {lacking}"
+    if design.count("conversation") >= FEWEST_FOR_AN_INTERVAL:
+        problem += ". One speaker alone, whom --where can choose, needs that many conversations"
     return f"{problem}."
 
 
@@ -140,7 +152,8 @@ def _fit(unfitted: Model, whole_design: Design, words: OutcomeWords) -> Model:
                 f"Fitting a model of {words.noun} to {counted(design.n_observations, unit)}."
             )
         matrix = fixed.matrix[:, fixed.is_fitted]
-        regression = _maximise(design, matrix)
+        blocks = _random_blocks(design)
+        regression = _maximise(design, matrix, blocks)
     except NoFitError as reason:
         return replace(unfitted, warnings=[f"There is no model of {words.noun}: {reason}"])
 
@@ -152,11 +165,13 @@ def _fit(unfitted: Model, whole_design: Design, words: OutcomeWords) -> Model:
     doubts = [*omissions.term_notes, *inference.warnings, *_doubts(design, n_effects, unit)]
     warnings = [f"In the model of {words.noun}, {doubt}" for doubt in dict.fromkeys(doubts)]
     used = dict.fromkeys(name for term in design.formula.terms for name in term)
+    contrasts = SumContrasts(design, fixed, regression.fit, inference.support)
+    reported = [factor for name, factor in factors.items() if name not in unfitted.controls]
     model = replace(
         unfitted,
         factors=factors,
         rows=design.n_observations,
-        outcomes=design.n_outcomes,
+        outcomes=0 if design.is_linear else design.n_outcomes,
         speakers=design.count("speaker"),
         conversations=design.count("conversation"),
         knockouts=omissions.knockouts,
@@ -171,6 +186,9 @@ def _fit(unfitted: Model, whole_design: Design, words: OutcomeWords) -> Model:
             if design.levels_of(name) is None
         },
         warnings=[*unfitted.warnings, *omissions.row_notes, *warnings],
+        centred=contrasts.factors(reported, omissions.knockouts),
+        centred_intercept=contrasts.intercept(),
+        quality=_quality(design, matrix, blocks, regression.fit),
         design=design,
         fit=regression.fit,
     )
@@ -216,9 +234,12 @@ def _random_blocks(design: Design) -> list[RandomBlock]:
     return blocks
 
 
-def _maximise(design: Design, matrix: Floats) -> MixedLogit:
+def _maximise(
+    design: Design, matrix: Floats, blocks: Sequence[RandomBlock]
+) -> MixedLogit | MixedLinear:
     """Fit a design's model matrix, unless its random effects alone decide the outcome."""
-    blocks = _random_blocks(design)
+    if design.is_linear:
+        return MixedLinear(design.outcome, design.weights, matrix, blocks)
     separation = "nearly every {} has one outcome throughout (separation)."
     try:
         regression = MixedLogit(design.outcome, design.weights, matrix, blocks)
@@ -233,6 +254,30 @@ def _maximise(design: Design, matrix: Floats) -> MixedLogit:
         if variances.mean() > _WIDEST**2:
             raise NoFitError(separation.format(term_name(random.group)))
     return regression
+
+
+def _quality(design: Design, matrix: Floats, blocks: Sequence[RandomBlock], fit: Fit) -> Quality:
+    """Count a fit's parameters, and divide the outcome's variance between its parts."""
+    counts = design.weights.astype(np.int64)
+    fixed_variance = float(np.cov(matrix @ fit.coefficients, fweights=counts))
+    random_variance = 0.0
+    n_parameters = matrix.shape[1]
+    for block, triangle in zip(blocks, fit.triangles, strict=True):
+        variances = ((block.columns @ triangle) ** 2).sum(axis=1)
+        random_variance += float(np.average(variances, weights=counts))
+        n_parameters += len(triangle) * (len(triangle) + 1) // 2
+
+    residual_variance = np.pi**2 / 3  # of the logistic distribution
+    if fit.residual_deviation is not None:
+        residual_variance = fit.residual_deviation**2
+        n_parameters += 1
+    total = fixed_variance + random_variance + residual_variance
+    return Quality(
+        log_likelihood=-fit.deviance / 2,
+        n_parameters=n_parameters,
+        r2_fixed=fixed_variance / total,
+        r2_total=(fixed_variance + random_variance) / total,
+    )
 
 
 def _random_effects(
@@ -250,7 +295,7 @@ def _random_effects(
         for effect, size in zip(effects, sizes, strict=True):
             name = group if effect == "intercept" else f"{effect} | {group}"
             deviations[name] = float(size)
-            groups[name] = int(design.group_numbers(random.group).max()) + 1
+            groups[name] = design.n_groups(random.group)
         for first, second in combinations(range(len(effects)), 2):
             correlation = covariance[first, second] / (sizes[first] * sizes[second])
             correlations[f"{effects[first]}, {effects[second]} | {group}"] = float(correlation)
@@ -265,14 +310,16 @@ def _random_effect_names(design: Design, random: RandomTerm) -> list[str]:
 def _doubts(design: Design, n_effects: int, unit: str) -> Iterator[str]:
     """Yield a clause for each reason to doubt all of a model's figures."""
     speakers = design.group_numbers(["speaker"])
-    if not any(
+    if design.is_case_study:
+        yield "all the rows are one speaker's, so the findings are about her and nobody else."
+    elif not any(
         np.array_equal(design.group_numbers(random.group), speakers)
         for random in design.formula.random
         if random.has_intercept or any(design.is_category(slope[0]) for slope in random.slopes)
     ):
         yield "speakers have no random intercept, so the intervals may be too narrow."
     n_events = min(design.n_outcomes, design.n_observations - design.n_outcomes)
-    if n_events < FEWEST_EVENTS * n_effects:
+    if not design.is_linear and n_events < FEWEST_EVENTS * n_effects:
         yield (
             f"the rarer outcome has {counted(n_events, unit)}, which is few for "
             f"{counted(n_effects, 'term')}. The estimates may be too large."
@@ -280,7 +327,7 @@ def _doubts(design: Design, n_effects: int, unit: str) -> Iterator[str]:
 
 
 def _levels(design: Design, variable: str, support: Support) -> Iterator[Level]:
-    """Count the rows of each of a variable's levels that enough people have."""
+    """Count the rows of each of a variable's levels, unless it is very few people's attribute."""
     categories = design.levels_of(variable)
     if categories is None:
         return
@@ -290,11 +337,13 @@ def _levels(design: Design, variable: str, support: Support) -> Iterator[Level]:
     n_speakers = distinct(codes[speakers >= 0], speakers[speakers >= 0], len(names))
     for code, name in enumerate(names):
         in_level = codes == code
-        if n_speakers[code] >= FEWEST_UNITS and not support.singles_out((variable,), in_level):
+        if in_level.any() and not support.singles_out((variable,), in_level):
+            n_outcomes = int(design.weights[in_level] @ design.outcome[in_level])
             yield Level(
                 factor=variable,
                 level=name,
                 rows=int(design.weights[in_level].sum()),
-                outcomes=int(design.weights[in_level] @ design.outcome[in_level]),
+                outcomes=None if design.is_linear else n_outcomes,
                 speakers=int(n_speakers[code]),
+                mean=design.mean(in_level),
             )

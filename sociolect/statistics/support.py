@@ -55,7 +55,7 @@ class Support:
         self._n_circles = cache(self._count_closed_circles)
 
     def correction(self, term: Term, fitted: Sequence[Coefficient]) -> Correction | None:
-        """Find a term's correction, or None if it is compared within all the units.
+        """Find a term's correction. A logistic model's has none if it is compared within all units.
 
         Args:
             term: One of the design's.
@@ -75,52 +75,96 @@ class Support:
             else:
                 n_coefficients += 1
             corrections.append(Correction(unit, n_units, max(n_units - n_coefficients, 1)))
-        for random in self._design.formula.random:
-            if any(set(slope) <= set(term) for slope in random.slopes):
-                unit = term_name(random.group)
-                n_units = int(self._units[unit].max()) + 1
-                corrections.append(Correction(unit, n_units, n_units - 1))
+        corrections += self._slope_corrections(term, fitted)
+        if self._design.is_linear and not corrections:
+            return self._residual_correction(fitted)
         return min(corrections, key=lambda correction: correction.df, default=None)
+
+    def _slope_corrections(self, term: Term, fitted: Sequence[Coefficient]) -> list[Correction]:
+        """Correct a term whose effect may differ between groups, as each gives it only once.
+
+        A formula says so by a random slope, or by an intercept such as `(1 | speaker:style)`.
+        """
+        variables = self._design.formula.variables
+
+        def columns_of(names: Term) -> set[str]:
+            return {column for name in names for column in variables[name].columns}
+
+        corrections = []
+        for random in self._design.formula.random:
+            if any(columns_of(slope) <= columns_of(term) for slope in random.slopes):
+                n_units = self._design.n_groups(random.group)
+                corrections.append(Correction(term_name(random.group), n_units, n_units - 1))
+            elif columns_of(term) < set(random.group):
+                group = tuple(name for name in random.group if name not in columns_of(term))
+                n_groups = self._design.n_groups(group)
+                width = sum(coefficient.term == term for coefficient in fitted)
+                df = max(width * (n_groups - 1), 1)
+                corrections.append(Correction(term_name(group), width * n_groups, df))
+        return corrections
+
+    def _residual_correction(self, fitted: Sequence[Coefficient]) -> Correction:
+        """Correct a linear model's term that is compared within groups, whose means cost a row."""
+        groups = (random.group for random in self._design.formula.random)
+        finest = max(groups, key=self._design.n_groups)
+        n_units = self._design.n_observations - self._design.n_groups(finest)
+        n_within = sum(not self._compares_units(each, term_name(finest)) for each in fitted)
+        return Correction("row", n_units, max(n_units - n_within, 1))
 
     def rare_cells(self, term: Term) -> dict[tuple[str, ...], str]:
         """Find the combinations of a term's categories that too few units have, and which unit."""
+        return self._rare_cells(term, self._counted_units(term))
+
+    def rarely_varying_unit(self, term: Term) -> str | None:
+        """Name a unit of which too few differ from the rest in one of a term's numbers."""
+        for name in term:
+            for unit in self._counted_units((name,)):
+                if self._rarely_varies(name, unit):
+                    return unit
+        return None
+
+    def rests_on_few_speakers(self, term: Term) -> bool:
+        """Tell whether a value of a term is in the talk of very few of several speakers."""
+        if self._design.is_case_study:
+            return False
+        has_rare_number = any(self._rarely_varies(name, "speaker") for name in term)
+        return has_rare_number or bool(self._rare_cells(term, ["speaker"]))
+
+    def people_described(self, term: Term) -> list[str]:
+        """List whose attribute one of a term's variables is: `speaker`, `partner` or nobody's."""
+        return [unit for unit in ("speaker", "partner") if unit in self._counted_units(term)]
+
+    def singles_out(self, term: Term, rows: Mask) -> bool:
+        """Tell whether naming some rows' levels would give an attribute of very few people."""
+        people = (self._units[unit][rows] for unit in self.people_described(term))
+        return any(len(np.unique(numbers)) < FEWEST_UNITS for numbers in people)
+
+    def _rare_cells(self, term: Term, units: Sequence[str]) -> dict[tuple[str, ...], str]:
         categories = [self._design.values[name] for name in term if self._design.is_category(name)]
         if not categories:
             return {}
         cells = combination_numbers([column.array.codes for column in categories])
         _, first_rows = np.unique(cells, return_index=True)
         rare = {}
-        for unit in reversed(self._counted_units(term)):
+        for unit in reversed(units):
             is_known = self._units[unit] >= 0
             n_units = distinct(cells[is_known], self._units[unit][is_known], len(first_rows))
             for row in first_rows[n_units < FEWEST_UNITS]:
                 rare[tuple(column.iloc[row] for column in categories)] = unit
         return rare
 
-    def rarely_varying_unit(self, term: Term) -> str | None:
-        """Name a unit of which too few differ from the rest in one of a term's numbers."""
-        for name in term:
-            if self._design.is_category(name):
-                continue
-            values = self._design.values[name].to_numpy()
-            for unit in self._counted_units((name,)):
-                units = self._units[unit]
-                lowest = np.full(units.max() + 1, np.inf)
-                highest = -lowest
-                np.minimum.at(lowest, units[units >= 0], values[units >= 0])
-                np.maximum.at(highest, units[units >= 0], values[units >= 0])
-                _, n_alike = np.unique(lowest[lowest == highest], return_counts=True)
-                if len(lowest) - n_alike.max(initial=0) < FEWEST_UNITS:
-                    return unit
-        return None
-
-    def singles_out(self, term: Term, rows: Mask) -> bool:
-        """Tell whether naming some rows' levels would give an attribute of very few people."""
-        for unit in ("speaker", "partner"):
-            is_personal = any(self._is_between(name, unit) for name in term)
-            if is_personal and len(np.unique(self._units[unit][rows])) < FEWEST_UNITS:
-                return True
-        return False
+    def _rarely_varies(self, variable: str, unit: str) -> bool:
+        """Tell whether all but a few units have one and the same number throughout."""
+        if self._design.is_category(variable):
+            return False
+        values = self._design.values[variable].to_numpy()
+        units = self._units[unit]
+        lowest = np.full(units.max() + 1, np.inf)
+        highest = -lowest
+        np.minimum.at(lowest, units[units >= 0], values[units >= 0])
+        np.maximum.at(highest, units[units >= 0], values[units >= 0])
+        _, n_alike = np.unique(lowest[lowest == highest], return_counts=True)
+        return bool(len(lowest) - n_alike.max(initial=0) < FEWEST_UNITS)
 
     def _compares_units(self, coefficient: Coefficient, unit: str) -> bool:
         """Tell whether a coefficient rests on differences between units.
@@ -134,13 +178,9 @@ class Support:
         )
         return is_only_split and len(within) < len(coefficient.term)
 
-    def _units_between(self, term: Term) -> list[str]:
-        """List the units within which none of a term's variables changes."""
-        return [unit for unit in self._units if all(self._is_between(name, unit) for name in term)]
-
     def _counted_units(self, term: Term) -> list[str]:
-        """List the units of which a term needs enough. Every term needs enough speakers."""
-        return list(dict.fromkeys(["speaker", *self._units_between(term)]))
+        """List the units of which a term needs enough: those that a variable of it describes."""
+        return [unit for unit in self._units if any(self._is_between(name, unit) for name in term)]
 
     def _varies_only_between(self, variable: str, unit: str) -> bool:
         """Tell whether nearly all of a variable's variance lies between some units."""

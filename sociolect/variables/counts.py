@@ -1,48 +1,72 @@
 """Counts and shares of the variants: for each speaker, and for each level of each factor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from pandas import DataFrame, Series, concat
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.tables import cell_text
-from sociolect.corpora.talk import Attributes, Talk, renamed
+from sociolect.corpora.talk import quarters, renamed
 from sociolect.statistics.expressions import as_factor
 from sociolect.statistics.regression import is_model_labelled
-from sociolect.variables.choices import Choices
 from sociolect.variables.tokens import VARIANT
 
+MEASUREMENT = "measurement"
 _MOST_LEVELS = 100  # a factor with more, such as a comment, has no table
 
 
-class Counts:
-    """Adds up the occasions of a variable, which each have a row in `rows`."""
+class Grouping(NamedTuple):
+    """A factor's level in each row, and whose attribute it is: `speaker`, `partner` or nobody's."""
 
-    def __init__(
-        self, talk: Talk, choices: Choices, rows: DataFrame, variants: Sequence[str]
-    ) -> None:
-        self._talk, self._rows, self._variants = talk, rows, variants
-        self._said = talk.said.iloc[choices.utterances]
-        self._counts = DataFrame(choices.hits, columns=[f"n_{name}" for name in variants])
-        self._counts.insert(0, "total", choices.totals)
+    name: str
+    levels: Series
+    whose: str | None = None
+
+
+def levels_in(values: Series) -> Series:
+    """Turn a column into categories in their order. A quantity is cut into quarters."""
+    if values.dtype != float:
+        return as_factor(values)
+    groups = quarters(values)
+    order = values.groupby(groups).first().sort_values().index
+    return groups.astype(object).astype("category").cat.set_categories(order)
+
+
+class Counts:
+    """Adds up the occasions of a variable.
+
+    Args:
+        rows: One for each occasion.
+        amounts: For each of those, its `total` and how many of it are each variant, as `n_um`.
+            With no variants, it has the `MEASUREMENT` instead.
+        variants: Their names.
+    """
+
+    def __init__(self, rows: DataFrame, amounts: DataFrame, variants: Sequence[str]) -> None:
+        self._rows = rows
+        self._amounts = amounts
+        self._variants = variants
 
     def whole(self) -> DataFrame:
-        """One row, for the whole corpus."""
+        """Make one row, for the whole corpus."""
         table = self._by(Series(0, self._rows.index)).reset_index(drop=True)
-        return table.assign(conversations=self._rows["conversation"].nunique())
+        if "conversation" in self._rows:
+            table["conversations"] = self._rows["conversation"].nunique()
+        return table
 
-    def speakers(self, attributes: Attributes) -> tuple[DataFrame, DataFrame]:
-        """A row for each person with her attributes, and those attributes alone."""
+    def speakers(self, attributes: Sequence[str]) -> tuple[DataFrame, DataFrame]:
+        """Make a row for each person with some of her attributes, and those attributes alone."""
         table = self._by(self._rows["speaker"]).drop(columns="people")
-        facts = attributes.table[list(attributes.personal)].groupby(self._talk.people).first()
+        facts = self._rows[list(attributes)].groupby(self._rows["speaker"]).first()
         facts = facts.reindex(table.index)
         table = concat([renamed(facts, table), table], axis=1).reset_index(names="speaker")
         return table, facts.reset_index(drop=True)
 
-    def levels(self, attributes: Attributes, codes: Sequence[str]) -> DataFrame:
-        """A row for each level of each factor. An attribute's level needs three people."""
+    def levels(self, groupings: Iterable[Grouping]) -> DataFrame:
+        """Make a row for each level of each factor. An attribute's level needs three people."""
         tables = [self._by(Series(dtype=object)).assign(factor="", level="")]
-        for name, levels, whose in self._factors(attributes, codes):
+        for name, levels, whose in groupings:
             if 0 < levels.nunique() <= _MOST_LEVELS:
                 table = self._by(levels)
                 if whose:
@@ -55,25 +79,17 @@ class Counts:
         """Count the labels that a model gave of each code, beside `n_variants` of the variant."""
         counts = {VARIANT: n_variants}
         for name in codes:
-            counts[name] = int(self._counts["total"][is_model_labelled(self._rows, [name])].sum())
+            counts[name] = int(self._amounts["total"][is_model_labelled(self._rows, [name])].sum())
         return {name: count for name, count in counts.items() if count}
-
-    def _factors(
-        self, attributes: Attributes, codes: Sequence[str]
-    ) -> Iterator[tuple[str, Series, str | None]]:
-        """Each factor's name, its level on each occasion, and whose attribute it is."""
-        sides = [(name, "role", "speaker") for name in attributes.table]
-        for name, role, whose in sides + [(n, "partner", "partner") for n in attributes.personal]:
-            groups, values = attributes.groups(name), attributes.table[name]
-            order = as_factor(values.dropna().groupby(groups).first()).sort_values().index
-            levels = groups.astype(object).astype("category").cat.set_categories(order)
-            own = levels.reindex(self._said[role]).set_axis(self._rows.index)
-            yield "partner_" * (role == "partner") + name, own, whose
-        yield from ((name, as_factor(self._rows[name]), None) for name in codes)
 
     def _by(self, key: Series) -> DataFrame:
         key = key.reindex(self._rows.index).rename(None)
-        table = self._counts.groupby(key, observed=True).sum().astype(int)
+        groups = self._amounts.groupby(key, observed=True)
+        if self._variants:
+            table = groups.sum().astype(int)
+            for name in self._variants:
+                table[f"share_{name}"] = table[f"n_{name}"] / table["total"]
+        else:
+            table = groups[MEASUREMENT].agg(total="size", mean="mean", standard_deviation="std")
         table.insert(0, "people", self._rows["speaker"].groupby(key, observed=True).nunique())
-        shares = {f"share_{name}": table[f"n_{name}"] / table["total"] for name in self._variants}
-        return table.assign(**shares).set_axis(table.index.astype(object))
+        return table.set_axis(table.index.astype(object))

@@ -3,12 +3,14 @@
 from sociolect.errors import counted, plural
 from sociolect.results.courses import convergence_sentence
 from sociolect.results.effects import ASSOCIATIONS, labels_sentence, sentences
-from sociolect.results.wording import Wording, ratio_text
+from sociolect.results.wording import Wording, decimals_for, p_text, ratio_text
 from sociolect.statistics import FEWEST_PEOPLE, LEVEL
+from sociolect.statistics.crosstabs import EMPTY, KNOCKOUT
 from sociolect.statistics.expressions import readable
 from sociolect.statistics.model import Model
 from sociolect.variables.models import HABIT, OWN_LAST, PARTNER_LAST, Fits, outcome_name
 from sociolect.variables.results import VariableAnalysis
+from sociolect.variables.switch_points import SWITCH_VARIANTS
 from sociolect.variables.tokens import VARIANT
 
 _VERDICTS = {
@@ -29,13 +31,17 @@ _NO_PROOF = (
 
 def findings(analysis: VariableAnalysis) -> list[str]:
     """Put the results into paragraphs to quote. A user's formula gets only those of its terms."""
-    paragraphs = [_size(analysis), labels_sentence(analysis.model)]
+    paragraphs = [" ".join([_size(analysis), *analysis.collapsed]), labels_sentence(analysis.model)]
+    is_about_partners = not (analysis.has_formula or analysis.outcome)
     for variant, fits in analysis.fits.items():
         wording = wording_of(analysis, variant, fits.model)
         paragraphs.append(" ".join(sentences(fits.model, wording)))
-        if not analysis.has_formula:
+        paragraphs.append(" ".join(_comparison(fits, wording)))
+        if is_about_partners:
             paragraphs.append(" ".join(_matching(analysis, variant)))
-    if not analysis.has_formula:
+    if analysis.has_formula or analysis.outcome:
+        paragraphs.append(_gaps(analysis))
+    if is_about_partners:
         noun = f"their use of “{analysis.variants[0]}”"
         paragraphs.append(convergence_sentence(analysis.convergence, noun, plural(analysis.unit)))
     return [*filter(None, paragraphs), ASSOCIATIONS]
@@ -44,8 +50,14 @@ def findings(analysis: VariableAnalysis) -> list[str]:
 def wording_of(analysis: VariableAnalysis, variant: str, model: Model) -> Wording:
     """Choose the words for one of a variant's models."""
     personal = list(analysis.attributes)
+    if analysis.outcome:
+        name = variant if model.outcome == analysis.outcome else readable(model.outcome)
+        return Wording(noun=f"“{name}”", is_linear=model.is_linear, keeps_names=True)
     if model.outcome != outcome_name(variant):
-        return Wording(noun=f"“{readable(model.outcome)}”", personal=personal)
+        noun = f"“{readable(model.outcome)}”"
+        return Wording(noun=noun, personal=personal, is_linear=model.is_linear)
+    if tuple(analysis.variants) == SWITCH_VARIANTS:
+        return Wording(noun="switching", verb="switch", personal=personal)
     conditions = {HABIT: f"with partners who use “{variant}” more elsewhere"}
     if not analysis.has_formula:  # in a formula, these columns hold the variants' names
         last = "utterance had" if len(analysis.variants) == 1 else "token was"
@@ -65,21 +77,61 @@ def _size(analysis: VariableAnalysis) -> str:
     size = counted(totals["total"], analysis.unit)
     if totals["people"]:
         size += f" by {counted(totals['people'], 'speaker')}"
+    if not analysis.outcome:
+        size += f" in {counted(totals['conversations'], 'conversation')}"
     form = ".1%" if len(analysis.variants) > 1 else ".2%"
-    shares = (
+    amounts = [
         f"{totals[f'n_{name}']:,} of “{name}” ({totals[f'share_{name}']:{form}})"
         for name in analysis.variants
-    )
-    text = (
-        f"The corpus has {size} in {counted(totals['conversations'], 'conversation')}, with "
-        f"{' and '.join(shares)}."
-    )
+    ]
+    if not analysis.variants:
+        form = f".{decimals_for([totals['standard_deviation']])}f"
+        amounts = [
+            f"a mean “{analysis.outcome}” of {totals['mean']:{form}}",
+            f"a standard deviation of {totals['standard_deviation']:{form}}",
+        ]
+    text = f"The {analysis.subject} has {size}, with {' and '.join(amounts)}."
     if VARIANT in analysis.model_labelled:
         n_labelled = analysis.model_labelled[VARIANT]
         text += f" The counts include {counted(n_labelled, f'model-labelled {analysis.unit}')}."
     if len(analysis.fits) > 1:
         text += " Each variant is set against the rest."
     return text
+
+
+def _comparison(fits: Fits, wording: Wording) -> list[str]:
+    """Say which formula fits best, and what the test of each nested pair shows."""
+    if fits.comparison is None:
+        return []
+    aics = fits.comparison.aics
+    best, second = sorted(range(len(aics)), key=aics.__getitem__)[:2]
+    model = fits.comparison.models[best]
+    texts = [
+        f"The findings about {wording.noun} are from formula 1. On the "
+        f"{counted(model.rows, model.unit)} that every formula can use, formula {best + 1} has the "
+        f"lowest AIC, {aics[second] - aics[best]:.1f} below formula {second + 1}."
+    ]
+    for larger, smaller, test in fits.comparison.tests:
+        verdict = "fits" if test.p < LEVEL else "doesn't fit"
+        texts.append(
+            f"Formula {larger} {verdict} significantly better than formula {smaller} "
+            f"({p_text(test.p)})."
+        )
+    if any(each.checked_factors for each in (fits.model, *fits.others)):
+        texts.append("Drifting topics could explain a better fit: see the terms marked †.")
+    return texts
+
+
+def _gaps(analysis: VariableAnalysis) -> str:
+    """Count the cross-tabulations' empty cells and knockouts, if they have any."""
+    cells = analysis.crosstabs
+    marks = cells["mark"][cells["variant"] == analysis.first_outcome].tolist()
+    if EMPTY not in marks and KNOCKOUT not in marks:
+        return ""
+    return (
+        f"Of the {len(marks):,} cells in the factors' cross-tabulations, crosstabs.csv marks "
+        f"{marks.count(EMPTY):,} as empty and {marks.count(KNOCKOUT):,} as knockouts."
+    )
 
 
 def _matching(analysis: VariableAnalysis, variant: str) -> list[str]:

@@ -1,10 +1,10 @@
 """The models of one variant: who uses it and with whom, and whether she matches her partner."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pandas import DataFrame, concat
+from pandas import DataFrame, Series, concat
 
 from sociolect.corpora.talk import NONE
 from sociolect.statistics import FEWEST_PEOPLE, LEVEL
@@ -14,6 +14,7 @@ from sociolect.statistics.design import WEIGHT
 from sociolect.statistics.drift import control_names
 from sociolect.statistics.formulas import names_in, read_formula
 from sociolect.statistics.model import Factor, Model, OutcomeWords
+from sociolect.statistics.model_comparison import ModelComparison, compare_models
 from sociolect.statistics.regression import regress
 from sociolect.variables.choices import Choices
 
@@ -34,12 +35,25 @@ class Fits:
             None where nobody has a partner, or a user's formula doesn't ask for the habit.
         same_rows: `model` on the rows that have a habit; or None if too few do.
         partner_attributes: The columns about who the partner is.
+        others: The models of a user's further formulas.
+        comparison: That of `model` and those, if each has a fit.
     """
 
     model: Model
     matching: Model | None = None
     same_rows: Model | None = None
     partner_attributes: Collection[str] = ()
+    others: Sequence[Model] = ()
+    comparison: ModelComparison | None = None
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of all its models."""
+        models = [self.model, self.matching, *self.others]
+        warnings = [warning for model in models if model for warning in model.warnings]
+        if self.others and not self.comparison:
+            warnings.append("The formulas aren't compared, as one has no fit on their common rows.")
+        return warnings
 
     @property
     def verdict(self) -> str:
@@ -72,6 +86,23 @@ class Fits:
         return significant
 
 
+def modelled_variants(variants: Sequence[str]) -> Sequence[str]:
+    """List the variants that get a model. Of two, the second's would only mirror the first's."""
+    return variants if len(variants) > 2 else variants[:1]
+
+
+def fixed_columns(all_fits: Iterable[Fits]) -> list[str]:
+    """List the columns behind the fixed terms of some models, apart from the controls."""
+    columns = []
+    for fits in all_fits:
+        for model in (fits.model, *fits.others):
+            assert model.whole_design
+            formula = model.whole_design.formula
+            for name in (name for term in formula.terms for name in term):
+                columns += formula.variables[name].columns
+    return [name for name in dict.fromkeys(columns) if name not in CONTROLS]
+
+
 def outcome_of(variant: str) -> str:
     """Write the left side of a variant's formula."""
     return f'I(variant == "{variant}")'
@@ -87,7 +118,7 @@ class Fitter:
 
     Args:
         choices: The occasions that a person coded, or that the words themselves give.
-        rows: A row for each of those.
+        rows: A row for each of those that is to be modelled, labelled by its number among them.
         variants: Their names.
         variant: Which of those is the outcome.
         unit: What is counted: a token or, for a rate, a word or an utterance.
@@ -113,7 +144,7 @@ class Fitter:
         self._partner_attributes = [f"partner_{name}" for name in attributes]
         self._n_model_labelled = n_model_labelled
         self._hits = choices.hits[:, self._number]
-        self._rows = rows.assign(**{HABIT: choices.habits(self._number)})
+        self._rows = rows.assign(**{HABIT: Series(choices.habits(self._number))})
 
     def fit_default(self, terms: Sequence[str], random: Sequence[str]) -> Fits:
         """Fit the default terms and random effects, and again with a test of matching."""
@@ -139,7 +170,17 @@ class Fitter:
             partner_attributes=self._partner_attributes,
         )
 
-    def fit_formula(self, text: str) -> Fits:
+    def fit_formulas(self, texts: Sequence[str]) -> Fits:
+        """Fit a user's formulas, and compare them if there are several. The first is the model."""
+        first, *rest = map(self._fit_formula, texts)
+        if not rest:
+            return first
+        others = [fits.model for fits in rest]
+        table = self._weighted(self._with_controls(self._rows))
+        comparison = compare_models([first.model, *others], table, self._regress)
+        return replace(first, others=others, comparison=comparison)
+
+    def _fit_formula(self, text: str) -> Fits:
         """Fit a user's formula as it is, and again with drift allowed for if a term needs that."""
         needs_controls = names_in(text) & {PARTNER_LAST, OWN_LAST, *CONTROLS}
         rows = self._with_controls(self._rows) if needs_controls else self._rows
@@ -152,10 +193,19 @@ class Fitter:
     def _fit(
         self, formula: str, rows: DataFrame, purpose: str = "", controls: Collection[str] = CONTROLS
     ) -> Model:
+        return self._regress(formula, self._weighted(rows), purpose, controls)
+
+    def _regress(
+        self,
+        formula: str,
+        table: DataFrame,
+        purpose: str = "",
+        controls: Collection[str] = CONTROLS,
+    ) -> Model:
         words = OutcomeWords(f"“{self._variant}”{purpose}", predicate=f"is “{self._variant}”")
         return regress(
             formula,
-            self._weighted(rows),
+            table,
             self._unit,
             outcome_words={outcome_name(self._variant): words},
             controls=controls,
@@ -199,7 +249,7 @@ class Fitter:
         if not (matching and names):
             return model
         attributes = [name.removeprefix("partner_") for name in names]
-        rows = self._rows.assign(**{HABIT: self._choices.habits(self._number, "role")})
+        rows = self._rows.assign(**{HABIT: Series(self._choices.habits(self._number, "role"))})
         terms = [*column_terms(rows, attributes), HABIT, "(1 | speaker:conversation)"]
         own_talk = self._fit(
             f"{outcome_of(self._variant)} ~ {' + '.join(terms)}",
@@ -226,12 +276,13 @@ class Fitter:
 
     def _with_controls(self, rows: DataFrame) -> DataFrame:
         has_variant = (self._hits > 0).astype(float)
-        return rows.assign(**self._choices.neighbours.controls("variant", has_variant))
+        controls = self._choices.neighbours.controls("variant", has_variant)
+        return rows.assign(**{name: values[rows.index] for name, values in controls.items()})
 
     def _with_last_tokens(self, rows: DataFrame) -> DataFrame:
         """Keep the rows that follow one of each speaker's, with whether those had the variant."""
-        partners_last = self._choices.last("partner")
-        own_last = self._choices.last("role")
+        partners_last = self._choices.last("partner")[rows.index]
+        own_last = self._choices.last("role")[rows.index]
         has_variant = (self._hits > 0).astype(float)
         columns = {PARTNER_LAST: has_variant[partners_last], OWN_LAST: has_variant[own_last]}
         return rows.assign(**columns)[(partners_last != NONE) & (own_last != NONE)]

@@ -1,10 +1,11 @@
 """The page about a variable."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import listed, plural
+from sociolect.results.charts import Bar, dots
 from sociolect.results.concordance import MOST_LINES, Concordance, Line
 from sociolect.results.evidence import About
 from sociolect.results.methods import installed, software
@@ -17,9 +18,12 @@ from sociolect.results.model_blocks import (
     model_blocks,
     people_charts,
 )
-from sociolect.results.page import Block, Page, Personal, Searchable
+from sociolect.results.model_tables import NamedModel
+from sociolect.results.page import Block, Choice, Page, Personal, Searchable
+from sociolect.results.tables import Table
 from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.variables import tables
+from sociolect.variables.model_checks import comparison_tables, crosstab_grids
 from sociolect.variables.models import HABIT
 from sociolect.variables.results import VariableAnalysis
 
@@ -37,28 +41,38 @@ _HABIT = (
     "A partner's habit is the log odds of the outcome in her conversations with other people, "
     "after Cohen Priva and Sanker."
 )
+_CROSSTABS = (
+    "An empty cell has no token, and a knockout has one outcome throughout. Where there are many, "
+    "two factors overlap, and their effects are hard to tell apart. --collapse joins levels."
+)
+_MOST_CHARTED = 60  # levels
 _PLACES = ("just before the token", "as the token", "as the token, or just before it")
 _HEADINGS = ("speaker, utterance", "variant", "said", "before", "from the token", "excluded")
 
 
 def variable_page(analysis: VariableAnalysis) -> Page:
     """Make the page of a variable's shares, models, courses and tokens."""
-    outcome = f"“{analysis.variants[0]}”"
-    matching = _model_blocks(analysis, "matching", "same_rows")
+    models = tables.named_models(analysis, "model")
+    others = tables.formula_models(analysis)
+    grids = {name: [grid] for name, grid in crosstab_grids(analysis).items()}
+    counts_heading = "Who uses which variant" if analysis.variants else "The measurements"
     sections: dict[str, list[Block]] = {
-        "Who uses which variant": list(_count_blocks(analysis)),
-        "The model": _model_blocks(analysis, "model"),
-        "Who the partner is, or how she talks?": [_MATCHING, *matching] if matching else [],
-        "Over the conversation": [
-            *timeline_blocks(analysis.timelines, analysis.variants, "variant"),
-            *course_blocks(analysis.convergence, outcome),
+        "The table for a paper": _with_notes(tables.weights_tables(models)),
+        counts_heading: list(_count_blocks(analysis)),
+        "Cross-tabulations": [Choice("Factors", grids), _CROSSTABS] if grids else [],
+        "The model": _model_blocks(models),
+        "The formulas compared": [
+            *_with_notes(comparison_tables(analysis)),
+            *_model_blocks(others),
         ],
-        "Every token": [Personal(list(_concordance(analysis)))],
-        "What was left out": left_out(analysis.notes, analysis.skipped),
     }
+    if not analysis.outcome:
+        sections |= _transcript_sections(analysis)
+    sections["What was left out"] = left_out(analysis.notes, analysis.skipped)
     findings = analysis.findings
+    names = analysis.variants or [analysis.first_outcome]
     return Page(
-        title=f"{listed(f'“{name}”' for name in analysis.variants)} in {analysis.title}",
+        title=f"{listed(f'“{name}”' for name in names)} in {analysis.title}",
         about=About(analysis.title),
         findings=findings,
         sections=sections,
@@ -68,8 +82,27 @@ def variable_page(analysis: VariableAnalysis) -> Page:
     )
 
 
+def _transcript_sections(analysis: VariableAnalysis) -> dict[str, list[Block]]:
+    matching = _model_blocks(tables.named_models(analysis, "matching", "same_rows"))
+    return {
+        "Who the partner is, or how she talks?": [_MATCHING, *matching] if matching else [],
+        "Over the conversation": [
+            *timeline_blocks(analysis.timelines, analysis.variants, "variant"),
+            *course_blocks(analysis.convergence, f"“{analysis.first_outcome}”"),
+        ],
+        "Every token": [Personal(list(_concordance(analysis)))],
+    }
+
+
+def _with_notes(noted_tables: Iterable[Table]) -> list[Block]:
+    blocks: list[Block] = []
+    for table in noted_tables:
+        blocks += [table, *table.notes]
+    return blocks
+
+
 def _methods(analysis: VariableAnalysis) -> str:
-    models = tables.named_models(analysis)
+    models = tables.all_models(analysis)
     texts = [methods_text(models), software(installed())]
     if any(HABIT in named.model.factors for named in models):
         texts.insert(0, _HABIT)
@@ -77,26 +110,38 @@ def _methods(analysis: VariableAnalysis) -> str:
 
 
 def _count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
-    first = analysis.variants[0]
+    first = analysis.first_outcome
     people = analysis.speakers
+    column = tables.main_column(analysis)
+    are_shares = bool(analysis.variants)
+    scale = 100 if are_shares else 1
+    axis = f"“{first}”, %" if are_shares else f"Mean “{first}”"
     yield tables.corpus_table(analysis)
-    yield from people_charts(
-        noun=f"use of “{first}”",
-        attributes=analysis.attributes,
-        names=people["speaker"],
-        shares=people[f"share_{first}"],
-        sizes=people["total"],
-        axes=(f"“{first}”, %", plural(analysis.unit).capitalize()),
-    )
+
+    charted = analysis.levels[analysis.levels["factor"].isin(analysis.factors)][:_MOST_CHARTED]
+    if len(charted):
+        bars = [
+            Bar(label=f"{factor}: {level}", series="", value=scale * height)
+            for factor, level, height in charted[["factor", "level", column]].to_numpy()
+        ]
+        yield dots("by-factor", f"“{first}” by each factor", axis, bars, from_zero=are_shares)
     if len(analysis.levels):
         yield tables.levels_table(analysis)
         yield _POOLED
+    yield from people_charts(
+        noun=f"use of “{first}”" if are_shares else f"“{first}”",
+        attributes=analysis.attributes,
+        names=people["speaker"],
+        heights=scale * people[column],
+        sizes=people["total"],
+        axes=(axis, plural(analysis.unit).capitalize()),
+        from_zero=are_shares,
+    )
     speakers = Searchable(tables.speakers_table(analysis, MOST_ROWS))
     yield Personal([speakers, *cut_short("speakers", len(people))])
 
 
-def _model_blocks(analysis: VariableAnalysis, *kinds: str) -> list[Block]:
-    models = tables.named_models(analysis, *kinds)
+def _model_blocks(models: Sequence[NamedModel]) -> list[Block]:
     return [block for named in models for block in model_blocks(named)]
 
 

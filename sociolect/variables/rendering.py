@@ -20,6 +20,6 @@ RENDERER = Renderer(
     findings=findings.findings,
     main_tables=tables.main_tables,
     paper_tables=tables.paper_tables,
-    models=tables.named_models,
+    models=tables.all_models,
     page=_page,
 )

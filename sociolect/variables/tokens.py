@@ -97,6 +97,17 @@ def _annotated(
         available = listed(notes.names, 20) or "none. Give your own with --codes"
         raise SociolectError(f'no annotation is named "{name}". The corpus has: {available}.')
     values = notes.values(name).map(cell_text)
+    variants, numbers = variants_among(values, name, chosen)
+    places = values.index.to_numpy()
+    stops = talk.edges[talk.utterance[places] + 1] if name in notes.of_utterances else places + 1
+    table = DataFrame({"place": places, "stop": stops, VARIANT: numbers})
+    return variants, table[numbers != NONE].reset_index(drop=True)
+
+
+def variants_among(
+    values: Series, name: str, chosen: Variants | None
+) -> tuple[list[Variant], Ints]:
+    """Read the variants of a code, by default from the commonest, and find each value's number."""
     levels = values.value_counts().index
     if chosen is None:
         if len(levels) > MOST_VARIANTS:
@@ -112,10 +123,7 @@ def _annotated(
             raise SociolectError(
                 f'variants: no {name} is "{variant.name}". There are: {listed(levels, 20)}.'
             )
-    places = values.index.to_numpy()
-    stops = talk.edges[talk.utterance[places] + 1] if name in notes.of_utterances else places + 1
-    table = DataFrame({"place": places, "stop": stops, VARIANT: numbers})
-    return variants, table[numbers != NONE].reset_index(drop=True)
+    return variants, numbers
 
 
 def _code_variants(named: Variants) -> list[Variant]:

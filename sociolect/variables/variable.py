@@ -1,12 +1,12 @@
 """Study one linguistic variable, from its tokens to a model of who says it, and to whom."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame, concat
+from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Ints
 from sociolect.corpora import Reading
@@ -15,21 +15,24 @@ from sociolect.corpora.codes import token_sheet_columns
 from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.model_labels import BY_MODEL, is_mark
 from sociolect.corpora.privacy import without_identifiers
+from sociolect.corpora.readers.utterances import READ_AS_TOKENS
 from sociolect.corpora.reading import find, read_spoken, source_stem, table_name
 from sociolect.corpora.sheets import TOKEN_COLUMNS
 from sociolect.corpora.snapshots import Source
-from sociolect.corpora.tables import column_name
+from sociolect.corpora.tables import MissingColumnError, column_name
 from sociolect.corpora.talk import NONE, Attributes, Talk, attributes_of
 from sociolect.errors import SociolectError, plural
 from sociolect.messages import own_messages
 from sociolect.results.concordance import talk_around
 from sociolect.results.evidence import copy_warnings, corpus_title, people_notes, people_warnings
 from sociolect.results.timelines import timelines
+from sociolect.statistics.conditions import read_conditions, rows_meeting, selection_note
 from sociolect.statistics.convergence import convergence
 from sociolect.statistics.defaults import choose_attributes, column_terms, random_intercepts
-from sociolect.statistics.formulas import names_in
+from sociolect.statistics.formulas import find_column, names_in
 from sociolect.variables.choices import Choices
-from sociolect.variables.counts import Counts
+from sociolect.variables.collapsing import Collapse, collapsed
+from sociolect.variables.counts import Counts, Grouping, levels_in
 from sociolect.variables.models import (
     CONTROLS,
     HABIT,
@@ -37,14 +40,24 @@ from sociolect.variables.models import (
     PARTNER_LAST,
     Fits,
     Fitter,
+    fixed_columns,
+    modelled_variants,
     outcome_of,
 )
 from sociolect.variables.patterns import Variants
 from sociolect.variables.rendering import RENDERER
 from sociolect.variables.results import VariableAnalysis
+from sociolect.variables.switch_points import (
+    SWITCH,
+    SWITCH_VARIANTS,
+    annotate_switches,
+    switch_factors,
+)
+from sociolect.variables.table_study import study_table
 from sociolect.variables.tokens import EXCLUDE, VARIANT, Tokens, token_rows, tokens_of
 
 _RESERVED = (*TOKEN_COLUMNS, VARIANT, EXCLUDE, *CONTROLS)
+_OUTCOME_ADVICE = "If each row is a token, name the column that varies, as --outcome COLUMN."
 
 
 @own_messages()
@@ -54,7 +67,10 @@ def variable(
     *,
     variants: Variants | None = None,
     annotation: str | None = None,
-    formula: str | None = None,
+    outcome: str | None = None,
+    formula: str | Sequence[str] | None = None,
+    where: str | None = None,
+    collapse: Collapse | None = None,
     out: str | PathLike[str] | None = None,
     **options: Any,
 ) -> VariableAnalysis:
@@ -66,8 +82,14 @@ def variable(
             `"yes=yes,yep"` or `{"yes": ["yes", "yep"]}`. The first is the outcome. With more than
             two, each is set against the rest; with one, the outcome is its rate among all words.
         annotation: An annotation or a code whose values are the variants, in place of words.
+            `switch` asks of each word inside an utterance whether the language changes there.
+        outcome: For a table with a row for each token, the column that varies. `variants` then
+            chooses and orders its values. A column of measurements gets a linear model.
         formula: A model in the notation of R, over the columns of `tokens`, such as
-            `variant ~ gender + clause + (1 | speaker) + (1 | word)`.
+            `variant ~ gender + clause + (1 | speaker) + (1 | word)`. Several are compared.
+        where: A condition in the notation of R, such as `speaker != "INT" & age < 30`. Only the
+            tokens that meet it are counted and modelled.
+        collapse: Levels to join, as `{"following": {"other": ["pause", "vowel"]}}`.
         out: A folder to save the tables and the report in.
         options: The other arguments of `read_corpus`. `codes` takes your copy of `tokens.xlsx`.
 
@@ -80,18 +102,64 @@ def variable(
                     term  odds_ratio  low  high
         4  partner_habit         1.6  1.4   1.7
     """
-    reading = Reading(**options)
-    talks = read_spoken(corpus, speakers, reading, partial=False)
-    talks, notes = without_identifiers(talks, names_in(formula or ""))
+    if outcome is not None and annotation is not None:
+        raise SociolectError("give --outcome for a token table, or --annotation, but not both.")
+    study = partial(_study_transcripts, annotation=annotation)
+    if outcome is not None:
+        study = partial(study_table, outcome=outcome)
+    analysis = study(
+        corpus,
+        speakers,
+        Reading(**options),
+        variants=variants,
+        formulas=[formula] if isinstance(formula, str) and formula else list(formula or ()),
+        where=where,
+        collapse=collapse or {},
+    )
+    if out is not None:
+        analysis.save(out)
+    return analysis
+
+
+def _study_transcripts(
+    corpus: Source,
+    speakers: Source | None,
+    reading: Reading,
+    *,
+    annotation: str | None,
+    variants: Variants | None,
+    formulas: Sequence[str],
+    where: str | None,
+    collapse: Collapse,
+) -> VariableAnalysis:
+    """Find a variable's tokens in running talk, and count and model them."""
+    try:
+        talks = read_spoken(corpus, speakers, reading, partial=False)
+    except MissingColumnError as error:
+        raise MissingColumnError(f"{error}\n{_OUTCOME_ADVICE}") from error
+    asked = set(map(column_name, collapse)).union(*map(names_in, [*formulas, where or ""]))
+    talks, notes = without_identifiers(talks, asked)
     talk = Talk(talks.values())
     attributes = attributes_of(talk, _RESERVED)
     annotations = Annotations(talk, reading.skipped)
     codes = table_name(reading.codes, "codes")
     sheet = token_sheet_columns(find(codes), reading) if codes else []
-    tokens = tokens_of(talk, annotations, variants, annotation, sheet)
+    label = column_name(annotation or "")
+    annotations.forget_placeholder_tags()
+    is_about_switches = label == SWITCH and SWITCH not in annotations.names
+    if is_about_switches:
+        annotate_switches(talk, annotations)
+        variants = variants or SWITCH_VARIANTS
+    try:
+        tokens = tokens_of(talk, annotations, variants, annotation, sheet)
+    except SociolectError as error:
+        if reading.choices[READ_AS_TOKENS] and annotation is None:
+            raise SociolectError(f"this looks like a token table. {_OUTCOME_ADVICE}") from error
+        raise
+    if reading.choices[READ_AS_TOKENS]:
+        notes.append(f"This table is read as talk. {_OUTCOME_ADVICE}")
     if sheet:
         annotations.drop(VARIANT, EXCLUDE)
-    label = column_name(annotation or "")
     annotations.drop(label, label + BY_MODEL, VARIANT + BY_MODEL)  # it is the variant now
 
     # Counts include a model's labels. Whatever is tested rests on the others.
@@ -102,9 +170,21 @@ def variable(
     if len(by_model):
         table[VARIANT + BY_MODEL] = table[VARIANT].where(tokens.table["place"].isin(by_model))
     occasions, unit = _occasion_table(talk, tokens, table, attributes, annotations)
-    n_model_labelled = int(every_choice.totals.sum() - choices.totals.sum())
+    is_chosen = Series(True, occasions.index)
+    if where is not None:
+        synonyms = dict.fromkeys(("speaker", "partner"), talk.people_named)
+        is_chosen[:] = rows_meeting(read_conditions(where, list(occasions)), occasions, synonyms)
+        n_chosen = int(every_choice.totals @ is_chosen[every_choice.index])
+        notes.insert(0, selection_note(where, n_chosen, int(every_choice.totals.sum()), unit))
+    occasions, collapse_notes = collapsed(occasions, collapse)
+    if VARIANT in (find_column(name, list(occasions)) for name in collapse):
+        raise SociolectError("collapse: join variants in --variants, as a=b,c.")
 
-    rows = occasions.loc[choices.index].reset_index(drop=True)
+    # The other tokens stay in `choices`, since they are still what was heard before these.
+    rows = _chosen_rows(occasions, choices, is_chosen)
+    counted_rows = _chosen_rows(occasions, every_choice, is_chosen)
+    n_counted = every_choice.totals[counted_rows.index].sum()
+    n_model_labelled = int(n_counted - choices.totals[rows.index].sum())
     make_fitter = partial(
         Fitter,
         choices=choices,
@@ -114,36 +194,53 @@ def variable(
         n_model_labelled=n_model_labelled,
     )
     fits: dict[str, Fits] = {}
-    if formula:
-        for variant, text in _formulas(formula, tokens.variants).items():
-            fits[variant] = make_fitter(rows=rows, variant=variant).fit_formula(text)
+    if is_about_switches and not formulas:
+        rows, formula = _switch_formula(rows, attributes, notes)
+        formulas = [formula]
+    if formulas:
+        by_variant = [_formulas(formula, tokens.variants) for formula in formulas]
+        for variant in by_variant[0]:
+            texts = [each[variant] for each in by_variant if variant in each]
+            fits[variant] = make_fitter(rows=rows, variant=variant).fit_formulas(texts)
     else:
         rows, terms = _default_terms(rows, attributes, notes)
         random = random_intercepts(rows, partners=True)
-        for variant in _outcomes(tokens.variants):
+        for variant in modelled_variants(tokens.variants):
             fits[variant] = make_fitter(rows=rows, variant=variant).fit_default(terms, random)
 
-    counted_rows = occasions.loc[every_choice.index].reset_index(drop=True)
-    counts = Counts(talk, every_choice, counted_rows, tokens.variants)
-    speaker_table, speaker_attributes = counts.speakers(attributes)
+    hits = DataFrame(every_choice.hits, columns=[f"n_{name}" for name in tokens.variants])
+    hits.insert(0, "total", every_choice.totals)
+    counts = Counts(counted_rows, hits.loc[counted_rows.index], tokens.variants)
+    speaker_table, speaker_attributes = counts.speakers(attributes.personal)
     code_names = [name for name in annotations.codes if name in occasions and not is_mark(name)]
-    places, variant_numbers = tokens.used[["place", VARIANT]].to_numpy().T
-    models = [model for fit in fits.values() for model in (fit.model, fit.matching) if model]
+    named = fixed_columns(fits.values()) if formulas else []
+    factors = list(dict.fromkeys([*named, *code_names]))
+    used = tokens.used
+    token_occasions = talk.utterance[used["place"]] if choices.is_rate else used.index
+    used = used[is_chosen[token_occasions].to_numpy()]
+    places, variant_numbers = used[["place", VARIANT]].to_numpy().T
+    modelled = rows.index.to_numpy()
     amounts = {"the corpus": speaker_table["total"].tolist()}
-    analysis = VariableAnalysis(
+    return VariableAnalysis(
         name=source_stem(corpus),
         title=corpus_title(corpus),
+        outcome=None,
         variants=tokens.variants,
         unit=unit,
+        where=where,
+        collapsed=collapse_notes,
         tokens=table,
         corpus=counts.whole(),
         speakers=speaker_table,
         attributes=speaker_attributes,
-        levels=counts.levels(attributes, code_names),
+        factors=factors,
+        levels=counts.levels(_groupings(talk, every_choice, counted_rows, attributes, factors)),
         model_labelled=counts.model_labelled(code_names, n_model_labelled),
-        has_formula=bool(formula),
+        has_formula=bool(formulas),
         fits=fits,
-        convergence=convergence(talk, choices.utterances, choices.hits[:, 0], choices.totals),
+        convergence=convergence(
+            talk, choices.utterances[modelled], choices.hits[modelled, 0], choices.totals[modelled]
+        ),
         timelines=timelines(talk, places, variant_numbers, len(tokens.variants)),
         around=talk_around(talk, table),
         warnings=[
@@ -151,15 +248,48 @@ def variable(
             *Doubts(talk.conversations).of_labels(),
             *people_warnings("speakers", plural(unit), amounts),
             *copy_warnings(talk.conversations),
-            *dict.fromkeys(warning for model in models for warning in model.warnings),
+            *dict.fromkeys(warning for each in fits.values() for warning in each.warnings),
         ],
         notes=[*tokens.notes, *people_notes(talk), *notes],
         skipped=attributes.skipped + reading.skipped,
         renderer=RENDERER,
     )
-    if out is not None:
-        analysis.save(out)
-    return analysis
+
+
+def _chosen_rows(occasions: DataFrame, choices: Choices, is_chosen: Series) -> DataFrame:
+    """Give the chosen rows of some choices, each labelled by its number among those."""
+    rows = occasions.loc[choices.index].reset_index(drop=True)
+    return rows[is_chosen[choices.index].to_numpy()]
+
+
+def _groupings(
+    talk: Talk, choices: Choices, rows: DataFrame, attributes: Attributes, factors: Sequence[str]
+) -> Iterator[Grouping]:
+    """Yield the user's factors, and then the other attributes of speakers and of partners."""
+    owners = {name: (name, "speaker") for name in attributes.table}
+    owners |= {f"partner_{name}": (name, "partner") for name in attributes.personal}
+    said = talk.said.iloc[choices.utterances[rows.index]]
+    for column in dict.fromkeys([*factors, *owners]):
+        if column in ("speaker", "partner", "conversation") or column not in rows:
+            continue
+        attribute, whose = owners.get(column, (None, None))
+        levels = levels_in(rows[column])
+        if attribute and rows[column].dtype == float:  # its quarters are of people, not of tokens
+            roles = said["role" if whose == "speaker" else "partner"]
+            of_roles = attributes.table[attribute]
+            levels = levels_in(of_roles[of_roles.index.isin(roles)]).reindex(roles)
+        yield Grouping(column, levels.set_axis(rows.index), whose)
+
+
+def _switch_formula(
+    rows: DataFrame, attributes: Attributes, notes: list[str]
+) -> tuple[DataFrame, str]:
+    """Write the default model of where switches come. What it leaves out is added to `notes`."""
+    factors, factor_notes = switch_factors(rows)
+    chosen = choose_attributes(rows, attributes.personal)
+    notes += [*factor_notes, *chosen.notes]
+    terms = column_terms(rows, [*factors, *chosen.columns]) + random_intercepts(rows)
+    return chosen.rows, f"~ {' + '.join(terms)}"
 
 
 def _model_labelled_places(talk: Talk, annotation: str, sheet: Collection[str]) -> Ints:
@@ -221,17 +351,15 @@ def _default_terms(
     return rows, terms
 
 
-def _outcomes(variants: Sequence[str]) -> Sequence[str]:
-    """List the variants that get a model. Of two, the second's would only mirror the first's."""
-    return variants if len(variants) > 2 else variants[:1]
-
-
 def _formulas(formula: str, variants: Sequence[str]) -> dict[str, str]:
     """Write a user's formula for each variant. One with an outcome of its own stays as it is."""
     left_side, _, right_side = formula.rpartition("~")
-    spellings = ("", VARIANT, variants[0], outcome_of(variants[0]))
+    spellings = ("", VARIANT, VARIANT.title(), variants[0], outcome_of(variants[0]))
     if _bare(left_side) in map(_bare, spellings):
-        return {name: f"{outcome_of(name)} ~ {right_side.strip()}" for name in _outcomes(variants)}
+        return {
+            name: f"{outcome_of(name)} ~ {right_side.strip()}"
+            for name in modelled_variants(variants)
+        }
     if left_side.strip(" `") in variants:
         raise SociolectError(
             f"formula: the outcome is the first variant, so put {left_side.strip()} first."
@@ -240,5 +368,5 @@ def _formulas(formula: str, variants: Sequence[str]) -> dict[str, str]:
 
 
 def _bare(text: str) -> str:
-    """Give one spelling to a formula's left side, whatever its case, quotes and spaces."""
-    return "".join(text.casefold().replace("'", '"').replace("`", "").split())
+    """Give one spelling to a formula's left side, whatever its quotes and spaces."""
+    return "".join(text.replace("'", '"').replace("`", "").split())

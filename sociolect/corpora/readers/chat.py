@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sociolect.corpora.attributes import clean_attributes
+from sociolect.corpora.attributes import clean_attributes, exact_age
 from sociolect.corpora.conversation import (
     AFTER_PAUSE,
     AFTER_RETRACE,
@@ -253,7 +253,8 @@ def _identify(path: Path, line: int, value: str) -> Speaker:
     if len(fields) < 3 or not fields[2].strip():
         raise SociolectError.at(path, line, "@ID needs language|corpus|code|age|sex|…")
     given = {name: fields[index] for name, index in _ID_FIELDS.items() if index < len(fields)}
-    return Speaker(fields[2].strip().upper(), clean_attributes(given))
+    age = exact_age(given.get("age", ""))
+    return Speaker(fields[2].strip().upper(), clean_attributes(given), exact_age=age)
 
 
 def _split_tier(path: Path, line: int, tier: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sociolect.corpora.attributes import given_attributes
+from sociolect.corpora.attributes import exact_age, given_attributes
 from sociolect.corpora.conversation import Conversation, Speaker, conversation_from_json
 from sociolect.corpora.files import Reader, Reading, part_name
 from sociolect.errors import SociolectError, where
@@ -65,7 +65,9 @@ def _checked(talk: Conversation, path: Path, reading: Reading) -> Conversation:
         else:
             reading.skipped["utterance without a word"] += 1
     for code, speaker in speakers.items():
-        speakers[code] = replace(speaker, attributes=given_attributes(speaker.attributes))
+        age = speaker.exact_age or exact_age(str(speaker.attributes.get("age", "")))
+        attributes = given_attributes(speaker.attributes)
+        speakers[code] = replace(speaker, attributes=attributes, exact_age=age)
     return replace(
         talk,
         id=str(talk.id),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from sociolect.corpora.attributes import exact_age
 from sociolect.corpora.conversation import Conversation, Speaker
 from sociolect.corpora.files import Reading, ids_are_people
 from sociolect.corpora.people import LOCAL
@@ -14,6 +15,7 @@ from sociolect.corpora.readers.table_rows import ConversationDraft
 from sociolect.corpora.readers.turns import talk_utterances, token_utterances
 from sociolect.corpora.tables import Row, read_table, unguarded
 
+READ_AS_TOKENS = "table read as coded tokens, one a row"  # among a reading's choices
 _NOTED = 1 / 1000  # a corpus with so many rows that show a transcriber is speech
 
 
@@ -30,7 +32,7 @@ def draft_table(path: Path, reading: Reading) -> TableDraft:
     if layout.is_our_word_table:
         rows = _unguarded(rows)
     if layout.row_kind == "token":
-        reading.choices["table read as coded tokens, one a row"] += 1
+        reading.choices[READ_AS_TOKENS] += 1
     elif "conversation" not in layout.columns:
         reading.choices["table with no conversation column, read as one conversation"] += 1
     table = TableDraft(path, layout, rows, reading)
@@ -75,11 +77,14 @@ def table_conversations(
 def _speaker(
     table: TableDraft, draft: ConversationDraft, code: str, attributes: dict[str, str]
 ) -> Speaker:
+    written_ages = {dict(cells).get("age", "") for cells in draft.speaker_rows[code]}
+    ages = set(map(exact_age, written_ages - {""}))
+    age = ages.pop() if len(ages) == 1 else ""
     if not draft.has_local_ids:
-        return Speaker(code, attributes, shared=True)
+        return Speaker(code, attributes, shared=True, exact_age=age)
     if table.layout.has_guesses:  # `tag` marks a transcript's codes so, and those may recur
-        return Speaker(code, attributes, shared=None)
-    return Speaker(code, attributes, shared=None, clues=(LOCAL,))
+        return Speaker(code, attributes, shared=None, exact_age=age)
+    return Speaker(code, attributes, shared=None, clues=(LOCAL,), exact_age=age)
 
 
 def _is_speech(tables: Sequence[TableDraft], reading: Reading) -> bool:

@@ -1,0 +1,123 @@
+"""The table that variationist journals expect: factor weights, ranges and tests."""
+
+from collections.abc import Iterator
+
+from sociolect.errors import plural
+from sociolect.results.model_tables import (
+    NamedModel,
+    Row,
+    correction_notes,
+    mark_notes,
+    marked,
+    mean_cell,
+    model_title,
+    omission_notes,
+)
+from sociolect.results.tables import Cell, Figure, Table, figure
+from sociolect.results.wording import decimals_for, p_cell
+from sociolect.statistics.factor_weights import ONE_MORE
+from sociolect.statistics.model import CentredFactor, Model
+
+_TEST_COLUMNS = ("range", "χ²", "df", "p")
+_WEIGHTS = (
+    "Log odds are by sum contrasts, and a weight is their inverse logit: above 0.5, it favours the "
+    "outcome. A range is a factor's largest weight less its smallest, times 100."
+)
+_ESTIMATES = (
+    "Estimates are by sum contrasts, in the outcome's unit. A range is a factor's largest estimate "
+    "less its smallest."
+)
+_TESTS = "χ² is the likelihood-ratio test of leaving the factor out."
+_QUANTITIES = f"{ONE_MORE} is one unit of a quantity. The first row holds where each quantity is 0."
+
+
+def weights_table(named: NamedModel) -> Table:
+    """Lay out a fitted model as Goldvarb and Rbrul do, with its strongest factor first."""
+    model = named.model
+    keys = ["factor", "level", "rows", "mean", "estimate", "weight", *_TEST_COLUMNS]
+    headings = {"rows": plural(model.unit)}
+    if model.is_linear:
+        keys.remove("weight")
+    else:
+        headings |= {"mean": "%", "estimate": "log odds"}
+
+    method = [_ESTIMATES if model.is_linear else _WEIGHTS, _TESTS]
+    if any(factor.has_quantity for factor in model.centred):
+        method.append(_QUANTITIES)
+    return Table(
+        name="weights" + named.name.removeprefix("model"),
+        title=model_title(named),
+        columns=[headings.get(key, key) for key in keys],
+        rows=[[row.get(key, Figure("")) for key in keys] for row in _rows(named)],
+        notes=[
+            _fit_note(model),
+            " ".join(method),
+            *correction_notes(model, named.wording, has_standard_errors=False),
+            *mark_notes(named),
+            *omission_notes(model),
+        ],
+        is_compact=True,
+    )
+
+
+def _rows(named: NamedModel) -> Iterator[Row]:
+    model = named.model
+    assert model.design
+    yield {
+        "factor": "intercept" if model.is_linear else "input",
+        "rows": model.rows,
+        "mean": mean_cell(model, model.design.mean()),
+        "estimate": figure(model.centred_intercept, _form(model)),
+        "weight": figure(model.input, ".3f"),
+    }
+    for factor in model.centred:
+        yield _factor_row(named, factor)
+        for level in factor.levels:
+            row: Row = {"level": level.level, "rows": level.rows}
+            row["mean"] = mean_cell(model, level.mean)
+            if level.is_knockout:
+                row["estimate"] = Figure("knockout")
+            elif factor.has_quantity:
+                row["estimate"] = _slope_cell(level.estimate)
+            else:
+                row["estimate"] = figure(level.estimate, _form(model))
+                row["weight"] = figure(level.weight, ".3f")
+            yield row
+
+
+def _factor_row(named: NamedModel, factor: CentredFactor) -> Row:
+    model = named.model
+    row: Row = {"factor": marked(named.wording.title(factor.name), factor.name, model)}
+    if factor.range is not None:
+        row["range"] = figure(factor.range, _form(model) if model.is_linear else ".0f")
+    test = model.factors[factor.name].test if factor.name in model.factors else None
+    if test:
+        row |= {"χ²": figure(test.chi_square, ".2f"), "df": test.df, "p": p_cell(test.p)}
+    return row
+
+
+def _slope_cell(slope: float | None) -> Cell:
+    """Write a slope to three significant figures at least, as its quantity may have any unit."""
+    return figure(slope, f".{max(decimals_for([slope]) - 1, 3)}f")
+
+
+def _form(model: Model) -> str:
+    return f".{decimals_for([model.residual_deviation])}f" if model.is_linear else ".3f"
+
+
+def _fit_note(model: Model) -> str:
+    """Give the likelihood, R² and the random effects."""
+    assert model.quality
+    quality = model.quality
+    form = _form(model)
+    deviations = [
+        f"{name} {deviation:{form}} ({model.groups[name]:,} groups)"
+        for name, deviation in model.deviations.items()
+    ]
+    if model.residual_deviation is not None:
+        deviations.append(f"residual {model.residual_deviation:{form}}")
+    return (
+        f"Log likelihood {quality.log_likelihood:.3f}; AIC {quality.aic:.2f}; R² "
+        f"{quality.r2_fixed:.3f} for the fixed effects, and {quality.r2_total:.3f} in all. Random "
+        f"effects' standard deviations: {'; '.join(deviations)}."
+    )
