@@ -64,10 +64,12 @@ def test_a_figure_that_differs_is_noticed():
     assert not is_shown("Of 91 tokens", printed) and not is_shown("odds ratio 0.47)", printed)
 
 
-def test_from_a_question_through_a_coded_sheet_to_a_table(cli):
-    assert follow(cli, "tutorial-variables.md") == 2
-    table = Path("um/tables/model.md").read_text("utf-8").partition("\n\n")[2]
+def test_from_a_token_table_and_from_transcripts_to_a_table(cli):
+    assert follow(cli, "tutorial-variables.md") == 5
+    table = Path("ing/tables/weights.md").read_text("utf-8").partition("\n\n")[2]
     assert is_shown(table, (DOCS / "tutorial-variables.md").read_text("utf-8"))
+    pause = pd.read_csv("duration/effects.csv", index_col="term").loc["Following"]
+    assert pause["low"] < 30 < pause["high"]
     slot = pd.read_csv("um/effects.csv", index_col="term").loc["slot"]
     assert slot["low"] < 2.23 < slot["high"]  # exp(0.8)
 
