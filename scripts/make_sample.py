@@ -50,6 +50,11 @@ AT_45, FOR_EACH_YEAR = -1.2, -0.04
 
 # The log odds of "um" against "uh". The last is for each unit of the partner's own log odds.
 UM_FOR_MEN, UM_FOR_EACH_YEAR, UM_AT_THE_START, UM_MATCHING = -1.6, -0.03, 0.8, 0.5
+# The log odds of "in" against "ing", and the milliseconds by which a pause lengthens the ending.
+IN_FOR_MEN, IN_FOR_VERBS, IN_BEFORE = 0.9, 1.4, {"consonant": 0.6, "velar": -1.2}
+LONGER_BEFORE_A_PAUSE = 30
+ING_VERBS = [f"{stem}ing" for stem in ("go", "do", "talk", "look", "work", "try", "say", "walk")]
+ING_NOUNS = [f"{stem}ing" for stem in ("morn", "even", "ceil", "wedd", "pudd", "build", "meet")]
 # The chance that "right" agrees, and doesn't only listen: for the older half, and the younger.
 RIGHT_AGREES, CODED_TURNS = (0.05, 0.95), 26
 EAF = """<?xml version="1.0" encoding="UTF-8"?>
@@ -143,6 +148,33 @@ def write_fillers(folder: Path) -> None:
             words.insert(place, "um" if random.random() < 1 / (1 + exp(-odds)) else "uh")
             rows.append((f"madeup{number:03}", speaker, *people[speaker], " ".join(words)))
     write_table(folder / "fillers.csv", ("conversation", "speaker", "age", "gender", "text"), rows)
+
+
+def write_ing(folder: Path) -> None:
+    """Write `ing.csv`, a token table. Style has no effect, and nor have a pause against a vowel."""
+    random = Random(0)
+    word_effects = {word: random.gauss(0, 0.4) for word in ING_VERBS + ING_NOUNS}
+    rows = []
+    for number in range(1, 41):
+        sex = "FM"[number % 2]
+        habit = random.gauss(-0.8 + IN_FOR_MEN * (sex == "M"), 0.7)
+        usual_duration = random.gauss(120, 12)
+        for _ in range(random.randint(20, 60)):
+            word = random.choice(list(word_effects))
+            word_class = "verb" if word in ING_VERBS else "noun"
+            following = random.choice(["consonant", "pause", "velar", "vowel"])
+            style = random.choice(["careful", "casual"])
+            odds = habit + word_effects[word] + IN_FOR_VERBS * (word_class == "verb")
+            odds += IN_BEFORE.get(following, 0)
+            ending = "in" if random.random() < 1 / (1 + exp(-odds)) else "ing"
+            duration = random.gauss(
+                usual_duration + LONGER_BEFORE_A_PAUSE * (following == "pause"), 20
+            )
+            rows.append(
+                (f"P{number:02}", sex, word, word_class, following, style, ending, round(duration))
+            )
+    columns = ("Speaker", "Sex", "Word", "Class", "Following", "Style", "Ending", "Duration")
+    write_table(folder / "ing.csv", columns, rows)
 
 
 def write_acts(folder: Path) -> None:
@@ -242,6 +274,7 @@ def write_sample(folder: Path) -> None:
     write_conversations(folder)
     write_replies(folder)
     write_fillers(folder)
+    write_ing(folder)
     write_elan(folder)
     write_acts(folder)
     write_encoder(folder / "encoder")
