@@ -141,8 +141,8 @@ def planted(follows):
     )
     for number in range(900):
         person, cue = number // 20 * 2 + number % 2, random.randrange(3)
-        text = random.choices(words, k=11)
-        text[random.choice([0, 10])] = cues[cue]
+        text = random.choices(words, k=random.randint(8, 14))
+        text[random.choice([0, -1])] = cues[cue]
         kind = (
             (person % 3 if follows == "town" else cue)
             if random.random() < 0.9
@@ -186,7 +186,7 @@ def test_lil_finds_the_attribute_or_the_word_that_a_label_follows(cli, follows):
             if follows == "town"
             else not {*top["text"].split()}.isdisjoint(cues)
         )
-    assert sum(found) > 0.5 * len(found)  # of 10 phrases, one has it
+    assert sum(found) > 0.5 * len(found)  # of about 10 phrases, one has it
     falls = scores.tables["attributes"].set_index("attribute")
     assert falls.index[falls["p"] < 0.05].tolist() == ["town"] * (follows == "town")
 
@@ -279,7 +279,8 @@ def test_a_fit_matches_the_source_models_classes_by_name(run, caplog):
     changed.loc[common[:400], "act"] = "claim"
     changed.loc[changed["act"] == "answer", "act"] = "question"
     frozen = {"init_from": run, "model.learning_rate": 0, "model.weight_decay": 0}
-    second = sociolect.fit(frozen, {"data.corpus": changed, "data.speakers": None}, TINY)
+    settings = {"data.corpus": changed, "data.speakers": None, "trainer.default_root_dir": "new"}
+    second = sociolect.fit(frozen, settings, TINY)
     assert "new, and start untrained: claim" in caplog.text and "dropped: answer" in caplog.text
     old_names, new_names = run.model.class_names, second.model.class_names
     assert new_names[:2] != old_names[:2]

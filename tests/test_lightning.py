@@ -141,7 +141,7 @@ def test_explained_examples_have_a_key_class_names_and_the_sign_of_explain(demo)
     ("model", "pattern"),
     [
         ("window", r"\[CLS\] .* speaker, .* prefers .* \[SEP\] .+ \[SEP\]"),
-        ("label", r"\[CLS\] a is .*male.* \[SEP\] .+ \[SEP\]"),
+        ("label", r"\[CLS\] .+ \[SEP\] .*a is .*male.* \[SEP\]"),
         ("stream", r"(?s)Prompt: .*male.*Text: .*\[EO[TU]\]"),
         ("generator", r"(?s)Prompt: \S.*Style: .*man to .*man.*Reply: \w"),
         ("lora", r"(?s)Prompt: \S.*Style: .*man to .*man.*Reply: \w"),

@@ -147,7 +147,7 @@ def test_a_network_trains_by_fit_and_is_tested_from_its_run(cli, refused, tmp_pa
     cli("test", *run)
     assert json.loads((tmp_path / run[1] / "metrics.json").read_text())["test"]["f1"] > 0.8
     assert "makes no guess about a person" in refused("predict", *run)
-    assert "trained on some of these test replies" in refused("test", *run, "--data.seed=1")
+    assert "split is by conversation" in refused("test", *run, "--data.split=speaker")
     assert "but the checkpoint has ff, mf" in refused("test", *run, "--data.scheme=2-way")
 
 

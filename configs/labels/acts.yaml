@@ -20,5 +20,5 @@ data:
     batch_size: 32
 trainer:
   max_epochs: 1
-  limit_train_batches: 1800  # a third of the training labels
+  limit_train_batches: 4500  # four fifths of the training labels
   gradient_clip_val: 1.0

@@ -376,7 +376,7 @@ class WindowEncoder:
         if window.prompt in self._prompt_cache:
             return self._prompt_cache[window.prompt]
         prompt = self._encode_passage(window.prompt, offset=len(self.start), max_tokens=None)
-        n_special_tokens = len(self.start) + 2 * len(self.end)
+        n_special_tokens = len(self.start) + len(self.end) * (2 if prompt.tokens else 1)
         if self.max_tokens - len(prompt.tokens) - n_special_tokens < _MIN_DIALOGUE_TOKENS:
             conversation_id, _, _ = window.boundary.place
             raise SociolectError(
