@@ -43,7 +43,7 @@ def as_corpus(
     row_names = [f"row {number:0{digits}}" for number in range(len(table))]
     if has_text and not conversation:
         table = table.assign(conversation=row_names)
-    elif has_text and conversation in table:
+    elif has_text and conversation and conversation in table:
         names = table[conversation].convert_dtypes().astype(object)
         table = table.assign(**{conversation: names.where(names.notna() & names.ne(""), row_names)})
     if not find_column(headers, "speaker", present):
