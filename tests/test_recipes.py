@@ -148,7 +148,7 @@ def test_siarad_prompts_hold_the_whole_questionnaire(cli, data, tmp_path, monkey
 def test_the_sample_is_what_its_script_writes(tmp_path):
     write_sample(tmp_path)
     written = [path.relative_to(tmp_path) for path in tmp_path.rglob("[!.]*.*")]
-    assert len(written) == 66
+    assert len(written) == 67
     for path in written:
         assert (locate("sample") / path).read_bytes() == (tmp_path / path).read_bytes()
 

@@ -46,7 +46,7 @@ def weights_table(named: NamedModel) -> Table:
         method.append(_QUANTITIES)
     return Table(
         name="weights" + named.name.removeprefix("model"),
-        title=model_title(named),
+        title=f"{model_title(named)}, by level",
         columns=[headings.get(key, key) for key in keys],
         rows=[[row.get(key, Figure("")) for key in keys] for row in _rows(named)],
         notes=[
