@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pandas as pd
 import pytest
+from datasets import Dataset
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
@@ -15,6 +16,7 @@ import sociolect
 from benchmarks.labels import CLASSES, World, claims, corpus, rates_of
 from datamodules import LabelWindows, SwitchWindows
 from sociolect import SociolectError
+from sociolect.labels.rows import as_corpus
 from sociolect.labels.scores import label_scorer
 from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import text_pair
@@ -259,3 +261,9 @@ def test_another_corpus_is_scored_on_its_test_part_or_else_whole(folds):
     for held_out, expected in (("test", {"newmadeup01"}), ("dev", set(other["conversation"]))):
         divided = other.assign(split=np.where(first, held_out, "train"))
         assert scored_by(trained, divided, folds=folds) == expected
+
+
+def test_a_dataset_to_predict_keeps_the_names_of_its_class_labels():
+    dataset = Dataset.from_dict({"text": ["so?", "yes."], "act": ["question", "answer"]})
+    table, _ = as_corpus(dataset.class_encode_column("act"), None)
+    assert table["act"].tolist() == ["question", "answer"]

@@ -87,7 +87,7 @@ def is_snapshot(path: str | Path) -> bool:
 def _rows(table: Any, role: str) -> Iterator[Mapping[str, Any]]:
     if isinstance(table, dict):  # a DatasetDict
         return ({"split": part, **row} for part, own in table.items() for row in _rows(own, role))
-    return _dataset_rows(table) if hasattr(table, "with_format") else _frame_rows(table, role)
+    return dataset_rows(table) if hasattr(table, "with_format") else _frame_rows(table, role)
 
 
 def _frame_rows(frame: Any, role: str) -> Iterator[Mapping[str, Any]]:
@@ -101,8 +101,8 @@ def _frame_rows(frame: Any, role: str) -> Iterator[Mapping[str, Any]]:
     return (dict(zip(names, row, strict=True)) for row in cells)
 
 
-def _dataset_rows(dataset: Any) -> Iterator[Mapping[str, Any]]:
-    """A ClassLabel gives its names, and not their numbers."""
+def dataset_rows(dataset: Any) -> Iterator[Mapping[str, Any]]:
+    """Yield a Dataset's rows, in which a ClassLabel has its names, and not their numbers."""
     labels = {
         n: dict(enumerate(f.names)) for n, f in dataset.features.items() if hasattr(f, "names")
     }

@@ -9,7 +9,7 @@ from pandas import DataFrame, Series
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.readers.layouts import find_column
 from sociolect.corpora.reading import CorpusSettings, stream_corpus
-from sociolect.corpora.snapshots import Source, is_data
+from sociolect.corpora.snapshots import Source, dataset_rows, is_data
 from sociolect.errors import SociolectError
 
 Columns = dict[str, str]  # a table's names for columns, by ours
@@ -56,7 +56,7 @@ def _as_table(source: Any) -> DataFrame | None:
     if isinstance(source, DataFrame):
         return source
     if hasattr(source, "features"):  # a Dataset
-        return source.to_pandas()
+        return DataFrame(dataset_rows(source))
     if isinstance(source, str | PathLike) or is_data(source):
         return None
     is_sequence = isinstance(source, Iterable) and not isinstance(source, Mapping)
