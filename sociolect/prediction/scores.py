@@ -85,14 +85,12 @@ class PredictionTable:
 
     def macro_f1(self, copies: Floats) -> Floats:
         """The mean F1 of the classes that are true or predicted of any row."""
-        hits, labels, predictions = (counts @ copies.T for counts in self._class_counts)
-        f1_of_class = 2 * hits / np.maximum(labels + predictions, 1)
+        f1_of_class, labels, predictions = self._f1_by_class(copies)
         return np.asarray(f1_of_class.sum(axis=0) / (labels + predictions > 0).sum(axis=0))
 
     def weighted_f1(self, copies: Floats) -> Floats:
         """The mean of the classes' F1, each weighted by its number of labels."""
-        hits, labels, predictions = (counts @ copies.T for counts in self._class_counts)
-        f1_of_class = 2 * hits / np.maximum(labels + predictions, 1)
+        f1_of_class, labels, _ = self._f1_by_class(copies)
         return np.asarray((f1_of_class * labels).sum(axis=0) / labels.sum(axis=0))
 
     def auc(self, copies: Floats) -> Floats:
@@ -107,6 +105,11 @@ class PredictionTable:
         positives, negatives = (counts[::-1] for counts in self._counts_by_probability(copies))
         precision = positives.cumsum(axis=0) / np.maximum((positives + negatives).cumsum(axis=0), 1)
         return np.asarray((positives * precision).sum(axis=0) / positives.sum(axis=0))
+
+    def _f1_by_class(self, copies: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each class's F1, and its counts of labels and predictions, as (classes, resamples)."""
+        hits, labels, predictions = (counts @ copies.T for counts in self._class_counts)
+        return 2 * hits / np.maximum(labels + predictions, 1), labels, predictions
 
     def _true_positives(self, copies: Floats) -> Floats:
         return copies @ self.count(self.is_positive & (self.predicted == self.positive))

@@ -48,7 +48,7 @@ TERMS = (
         "Counts from the talk before a boundary, such as how often each person has switched.",
     ),
     Term("Trees", "A quick model that adds up the answers to many yes-or-no questions."),
-    Term("Prompt", "A description of the speakers, which a model reads before their words."),
+    Term("Prompt", "A description of the speakers, which a model reads with their words."),
     Term("Calibration", "Whether, of the boundaries given a chance of 30%, 30% are switches."),
     Term(
         "95% interval",

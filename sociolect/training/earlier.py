@@ -98,11 +98,12 @@ def state_with_content(saved: Saved, checkpoint: dict[str, Any]) -> dict[str, An
 
 def data_as_trained(saved: Saved) -> ShardedData | None:
     """Read and divide a model's own corpus, if that is still there and unchanged."""
-    if not saved.data_fingerprint():
+    fingerprint = saved.data_fingerprint()
+    if not fingerprint:
         return None
     with suppress(SociolectError):
         data = restore(saved)[1]
-        if isinstance(data, ShardedData) and data.fingerprint == saved.data_fingerprint():
+        if isinstance(data, ShardedData) and data.fingerprint == fingerprint:
             data.setup("validate")
             return data
     return None
