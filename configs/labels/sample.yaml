@@ -14,7 +14,7 @@ data:
     prompt: list
     batch_size: 32
 trainer:
-  max_epochs: 8
+  max_epochs: 12
   gradient_clip_val: 1.0
   log_every_n_steps: 10
   enable_model_summary: false
