@@ -36,7 +36,7 @@ def test_sigterm_fails_and_a_requeued_job_goes_on_in_its_own_run(cli, monkeypatc
     assert stop.value.code == 143 and torch.load(RUN / "checkpoints/last.ckpt")["global_step"] == 3
 
     monkeypatch.setenv("SLURM_RESTART_COUNT", "1")  # the signal would come again at step 2
-    assert f"goes on in {RUN}" in cli(*fit("window", "run", *options)).err
+    assert f"continues in {RUN}" in cli(*fit("window", "run", *options)).err
     assert list(Path("run").iterdir()) == [RUN]
     torch.testing.assert_close(weights(RUN), weights(Path("unbroken/version_0")), atol=0, rtol=0)
     assert "version_1" in cli(*fit("window", "run", "--trainer.max_steps=1")).out
@@ -46,7 +46,7 @@ def test_sigterm_fails_and_a_requeued_job_goes_on_in_its_own_run(cli, monkeypatc
     ("given", "options", "message"),
     [
         ({"NTASKS": "4"}, [], "--ntasks=4. Give --ntasks-per-node"),
-        ({"NTASKS": "2", "NTASKS_PER_NODE": "2"}, [], "Slurm started 2 of this command"),
+        ({"NTASKS": "2", "NTASKS_PER_NODE": "2"}, [], "Slurm started 2 tasks"),
         ({"NTASKS": "1"}, ["--trainer.num_nodes=2", "--trainer.strategy=ddp"], "num_nodes is 2"),
     ],
 )

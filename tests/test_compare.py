@@ -76,7 +76,7 @@ def test_few_conversations_get_a_warning_and_no_interval(cli, count, warning):
 def test_other_rows_are_refused(refused, change):
     change(made_up("a", 1)).to_csv("a/predictions.csv", index=False)
     made_up("b", 1)
-    assert "scored on other rows" in refused("compare", "a", "b")
+    assert "scored on different rows" in refused("compare", "a", "b")
 
 
 def test_other_kinds_and_unscored_runs_are_refused(release, refused):

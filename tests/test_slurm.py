@@ -75,7 +75,7 @@ def test_a_requeued_fit_ends_with_the_weights_of_an_unbroken_one(cli, tasks):
     slurm("scancel", "--batch", "--signal=USR1", job)  # as Slurm does before the time limit
     assert "Restarts=1" in (ended := ending(job)) and "JobState=COMPLETED" in ended
     log = Path("log").read_text()
-    assert f"goes on in {RUN}" in log and log.count("Run folder:") == 1
+    assert f"continues in {RUN}" in log and log.count("Run folder:") == 1
     assert list(Path("run").iterdir()) == [RUN]
     ending(submit(tasks, fit("window", "unbroken", *options)))
     torch.testing.assert_close(weights(RUN), weights(Path("unbroken/version_0")), atol=0, rtol=0)

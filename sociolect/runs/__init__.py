@@ -1,1 +1,1 @@
-"""Recipes, and the things that a fit stores: its folder, its checkpoints and its exports."""
+"""Read recipes, and read and write what a fit stores: its folder, checkpoints and exports."""

@@ -1,4 +1,7 @@
-"""Read and write checkpoints, and exports: their content as safetensors and JSON, unpickled."""
+"""Read checkpoints, and read and write exports.
+
+An export holds a checkpoint's content as safetensors and JSON, so opening one unpickles nothing.
+"""
 
 import json
 import shutil
@@ -13,15 +16,22 @@ from sociolect.folders import read_json
 from sociolect.formats import CHECKPOINT, EXPORT
 from sociolect.runs.tasks import OWN
 
-MANIFEST, WEIGHTS, SETTINGS, CARD = "export.json", "model.safetensors", "config.yaml", "README.md"
-_TENSOR = "$tensor"  # in the manifest, the key of an object that stands for a tensor
+Checkpoint = dict[str, Any]  # as Lightning writes it, with whatever a model or a callback adds
+
+# The files of an export.
+MANIFEST = "export.json"
+WEIGHTS = "model.safetensors"
+SETTINGS = "config.yaml"
+CARD = "README.md"
+
+_TENSOR_KEY = "$tensor"  # in the manifest, the key of an object that stands for a tensor
 
 
 class LibraryWeights(NamedTuple):
     """How an export's weights are stored, so that another library can open a part of the model.
 
     Attributes:
-        prefix: Is taken off the names of that part's weights.
+        prefix: The text that is removed from the start of that part's weight names.
         added: Weights that the library expects, and that our model doesn't have.
     """
 
@@ -29,10 +39,12 @@ class LibraryWeights(NamedTuple):
     added: Mapping[str, torch.Tensor] = {}
 
 
-def describe_origin(model: object, data: object) -> dict[str, Any]:
-    """The entries by which a checkpoint can be opened with no run folder and no recipe."""
-    made = {"model": model, "data": data}
-    settings = {name: getattr(own, "construction", None) for name, own in made.items()}
+def describe_origin(model: object, data: object) -> Checkpoint:
+    """Return the entries that let a checkpoint be opened without its run folder or its recipe."""
+    settings = {
+        "model": getattr(model, "construction", None),
+        "data": getattr(data, "construction", None),
+    }
     return CHECKPOINT.stamped(
         {
             "settings": settings if all(settings.values()) else None,
@@ -43,19 +55,20 @@ def describe_origin(model: object, data: object) -> dict[str, Any]:
     )
 
 
-def read_checkpoint(path: Path, mapped: bool = True) -> dict[str, Any]:
-    """A checkpoint of any release, or an export's weights file, in this release's format.
+def read_checkpoint(path: Path, mapped: bool = True) -> Checkpoint:
+    """Read a checkpoint of any release, or an export's weights file, in the current format.
 
     Args:
         path: The file. No code in it is run.
-        mapped: Leave the tensors on the disk until they are used.
+        mapped: Memory-map the tensors, so that they stay on the disk until they are used.
     """
     if path.suffix == ".safetensors" and is_export(path.parent):
         return CHECKPOINT.up_to_date(read_export(path.parent), path)
     try:
-        checkpoint = dict(torch.load(path, "cpu", weights_only=True, mmap=mapped))
+        checkpoint = dict(torch.load(path, map_location="cpu", weights_only=True, mmap=mapped))
     except FileNotFoundError as error:
-        present = ", ".join(sorted(file.name for file in path.parent.glob("*.ckpt"))) or "none"
+        other_names = sorted(file.name for file in path.parent.glob("*.ckpt"))
+        present = ", ".join(other_names) or "none"
         raise SociolectError(
             f"{path}: no such checkpoint. Present there: {present}. Name one with --ckpt_path."
         ) from error
@@ -65,7 +78,7 @@ def read_checkpoint(path: Path, mapped: bool = True) -> dict[str, Any]:
 
 
 def is_export(folder: Path) -> bool:
-    """Whether a folder holds an export."""
+    """Return whether a folder holds an export."""
     return (folder / MANIFEST).is_file()
 
 
@@ -73,26 +86,30 @@ def write_export(checkpoint: Mapping[str, Any], folder: Path, library: LibraryWe
     """Write a checkpoint's tensors into the weights file, and the rest into the manifest."""
     from safetensors.torch import save_file
 
-    prefix = library.prefix
-    rest = dict(checkpoint)
-    weights = rest.pop("state_dict")
-    tensors = {name.removeprefix(prefix): own for name, own in weights.items()}
+    entries = dict(checkpoint)
+    state_dict = entries.pop("state_dict")
+    tensors: dict[str, torch.Tensor] = {}
+    original_names = {}
+    for name, tensor in state_dict.items():
+        stored_name = name.removeprefix(library.prefix)
+        tensors[stored_name] = tensor
+        if stored_name != name:
+            original_names[stored_name] = name
     tensors.update(library.added)
-    renamed = {
-        name.removeprefix(prefix): name for name in weights if prefix and name.startswith(prefix)
-    }
 
-    def set_aside(value: Any) -> dict[str, str]:
+    def store_tensor(value: object) -> dict[str, str]:
+        """Add a tensor from outside the state dict to the weights, and return a reference to it."""
         if not isinstance(value, torch.Tensor):
             raise SociolectError(
                 f"the checkpoint holds a {type(value).__name__}, which an export can't. Keep only "
                 "text, numbers, lists, dicts and tensors in it."
             )
-        tensors[name := f"{_TENSOR}.{len(tensors)}"] = value
-        return {_TENSOR: name}
+        name = f"{_TENSOR_KEY}.{len(tensors)}"
+        tensors[name] = value
+        return {_TENSOR_KEY: name}
 
-    content = {"checkpoint": rest, "renamed": renamed, "added": list(library.added)}
-    manifest = json.dumps(EXPORT.stamped(content), default=set_aside)
+    content = {"checkpoint": entries, "renamed": original_names, "added": list(library.added)}
+    manifest = json.dumps(EXPORT.stamped(content), default=store_tensor)
     (folder / MANIFEST).write_text(manifest, encoding="utf-8")
     # Copies, since safetensors refuses weights that are tied to each other.
     copies = {name: tensor.detach().contiguous().clone() for name, tensor in tensors.items()}
@@ -101,28 +118,30 @@ def write_export(checkpoint: Mapping[str, Any], folder: Path, library: LibraryWe
         shutil.copymode(folder / MANIFEST, file)
 
 
-def read_export(folder: Path) -> dict[str, Any]:
-    """The checkpoint that `write_export` wrote."""
+def read_export(folder: Path) -> Checkpoint:
+    """Read the checkpoint that `write_export` wrote into a folder."""
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
-    def put_back(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(put_back, value))
-        if not isinstance(value, dict):
-            return value
-        if value.keys() == {_TENSOR} and isinstance(value[_TENSOR], str):
-            return tensors.pop(value[_TENSOR])
-        return {name: put_back(own) for name, own in value.items()}
-
     manifest = EXPORT.up_to_date(read_json(folder / MANIFEST), folder)
     try:
-        stored = load_file(folder / WEIGHTS)
         tensors = {
             manifest["renamed"].get(name, name): tensor
-            for name, tensor in stored.items()
+            for name, tensor in load_file(folder / WEIGHTS).items()
             if name not in manifest["added"]
         }
-        return {**put_back(manifest["checkpoint"]), "state_dict": tensors}
+        entries = _restore_tensors(manifest["checkpoint"], tensors)
+        return {**entries, "state_dict": tensors}  # those that no entry has taken
     except (OSError, SafetensorError, KeyError) as error:
         raise SociolectError(f"{folder / WEIGHTS} is missing or damaged: {error}.") from error
+
+
+def _restore_tensors(value: Any, tensors: dict[str, torch.Tensor]) -> Any:
+    """Replace each reference in parsed JSON by its tensor, which is removed from `tensors`."""
+    if isinstance(value, list):
+        return [_restore_tensors(item, tensors) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {_TENSOR_KEY} and isinstance(value[_TENSOR_KEY], str):
+        return tensors.pop(value[_TENSOR_KEY])
+    return {key: _restore_tensors(item, tensors) for key, item in value.items()}

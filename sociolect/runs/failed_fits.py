@@ -1,8 +1,8 @@
-"""Tell from a fit's best validation whether its model learnt nothing."""
+"""Detect a fit whose model learnt nothing, from its best validation scores."""
 
 from collections.abc import Mapping
 
-_LEVEL = 0.01  # and not 0.05, because the best of several validations is tested
+_SIGNIFICANCE_LEVEL = 0.01  # and not 0.05, because the best of several validations is tested
 FAILED_FIT = (
     "The fit failed: on the validation data, its best checkpoint is not significantly better than "
     "always guessing the majority class. Train for longer, with a lower learning rate or with "
@@ -11,9 +11,9 @@ FAILED_FIT = (
 
 
 def has_failed(fit_scores: Mapping[str, float | None]) -> bool:
-    """Whether a classifier's best validation was no better than the majority class.
+    """Return whether a classifier's best validation was no better than the majority class.
 
     A generator has no such score, and nor does a run from before version 0.3.
     """
     p_value = fit_scores.get("majority_p")
-    return p_value is not None and p_value >= _LEVEL
+    return p_value is not None and p_value >= _SIGNIFICANCE_LEVEL

@@ -1,7 +1,8 @@
-"""Run folders: where they are, and what they hold."""
+"""Create and find run folders, and read and write the scores and predictions in them."""
 
 import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.metadata import version
 from os import PathLike
@@ -24,18 +25,27 @@ from sociolect.runs.tasks import OWN, TASKS, Task
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_LIBRARIES = ("torch", "lightning", "transformers", "tokenizers", "torchmetrics")
+FACTS_FILE = "run.json"
 PREDICTIONS_FILE = "predictions.csv"
-ABOUT_FILE = "about.json"  # what a report says of the data
-# What some callbacks write beside the predictions.
-PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE = "phrases.jsonl", "breakdown.json", "families.json"
-BY_STYLE_FILE, BLEU_FILE = "by_style.json", "bleu_counts.csv"
+ABOUT_FILE = "about.json"  # a report's description of the data
+_METRICS_FILE = "metrics.json"
+_WARNINGS_FILE = "warnings.json"
+
+# The files that some callbacks write beside the predictions.
+PHRASES_FILE = "phrases.jsonl"
+BREAKDOWN_FILE = "breakdown.json"
+FAMILIES_FILE = "families.json"
+BY_STYLE_FILE = "by_style.json"
+BLEU_FILE = "bleu_counts.csv"
 LABELS_FILE = "labels.json"
-DETAILS = (PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE, BY_STYLE_FILE, BLEU_FILE, LABELS_FILE)
-_FILES = {
-    "test": (PREDICTIONS_FILE, ABOUT_FILE, "test.yaml", "tables", *DETAILS),
+DETAIL_FILES = (PHRASES_FILE, BREAKDOWN_FILE, FAMILIES_FILE, BY_STYLE_FILE, BLEU_FILE, LABELS_FILE)
+
+_OUTPUTS_BY_COMMAND = {
+    "test": (PREDICTIONS_FILE, ABOUT_FILE, "test.yaml", "tables", *DETAIL_FILES),
     "validate": ("validate",),
 }
+_RECORDED_LIBRARIES = ("torch", "lightning", "transformers", "tokenizers", "torchmetrics")
+_ROW_COUNTS = ("examples", "documents", "replies")  # the tasks' names for how many rows were scored
 
 
 @dataclass(frozen=True)
@@ -46,41 +56,47 @@ class RunFolder:
 
     @classmethod
     def create(cls, root: Path, facts: Mapping[str, object], stem: str = "version") -> Self:
-        """Start the next `version_N` under `root`, and record what it is made from."""
+        """Create the next `version_N` under `root`, and record `facts` and the software in it."""
         run = cls(next_folder(root, stem))
         versions = {"python": python_version(), "sociolect": VERSION}
-        versions |= {name: version(name) for name in _LIBRARIES}
-        write_json(run.folder / "run.json", RUN.stamped({**facts, "versions": versions}))
+        versions |= {name: version(name) for name in _RECORDED_LIBRARIES}
+        write_json(run.folder / FACTS_FILE, RUN.stamped({**facts, "versions": versions}))
         return run
 
     @classmethod
     def open(cls, folder: Path) -> Self | None:
-        """The run in a folder, or None if it holds none. Settings can then name its snapshots."""
-        if not (folder / "run.json").is_file():
+        """Open the run in a folder, or return None if the folder holds none.
+
+        From then on, settings can name the snapshots of in-memory data that the run holds.
+        """
+        if not (folder / FACTS_FILE).is_file():
             return None
-        cls(folder).facts()  # a newer format stops here
+        run = cls(folder)
+        run.facts()  # raises an error if the format is newer than this release
         add_snapshots(folder)
-        return cls(folder)
+        return run
 
     @classmethod
     def find(cls, path: Path) -> Self:
-        """The run that a user names, by its folder or its `config.yaml`."""
+        """Open the run that a user names by its folder or its `config.yaml`, or raise an error."""
         path = path.expanduser()
-        if found := cls.open(path.parent if path.is_file() else path):
-            return found
+        run = cls.open(path.parent if path.is_file() else path)
+        if run:
+            return run
         latest = cls.latest(path)
         hint = f"The latest in it is {latest.folder}." if latest else "fit makes one, in runs/."
         raise SociolectError(f"{path} is not a run folder. {hint}")
 
     @classmethod
     def latest(cls, root: Path) -> Self | None:
-        """The run under `root` that was trained last, if any."""
-        trained = [run for run in map(cls, root.glob("version_*")) if run.best.exists()]
+        """Return the run under `root` that was trained last, if there is any."""
+        runs = [cls(folder) for folder in root.glob("version_*")]
+        trained = [run for run in runs if run.best.exists()]
         return max(trained, key=lambda run: run.best.stat().st_mtime, default=None)
 
     @property
     def config(self) -> Path:
-        """The settings of the fit."""
+        """The file with the fit's settings."""
         return self.folder / "config.yaml"
 
     @property
@@ -90,21 +106,22 @@ class RunFolder:
 
     @property
     def last(self) -> Path:
-        """The latest checkpoint."""
+        """The latest checkpoint, from which a fit can resume."""
         return self.folder / "checkpoints" / "last.ckpt"
 
     @property
     def excerpts(self) -> Path:
-        """The talk that a switch model's report shows."""
+        """The file with the excerpts of conversations that a switch model's report shows."""
         return self.folder / "excerpts.json"
 
     def results(self, command: str) -> Path:
-        """The folder with the files of the latest `validate` or `test`."""
+        """Return the folder with the files of the latest `validate` or `test`."""
         return self.folder / "validate" if command == "validate" else self.folder
 
     def facts(self) -> dict[str, Any]:
-        """The fit's task, seed, the fingerprint of its data, and the libraries' versions."""
-        return RUN.up_to_date(read_json(path := self.folder / "run.json"), path)
+        """Read the fit's task, its seed, its data's fingerprint and the libraries' versions."""
+        path = self.folder / FACTS_FILE
+        return RUN.up_to_date(read_json(path), path)
 
     @property
     def task(self) -> Task:
@@ -114,81 +131,113 @@ class RunFolder:
     @property
     def latest_evaluation(self) -> str | None:
         """`test` if the run has been tested, or else `validate` if it has been validated."""
-        return next((name for name in ("test", "validate") if name in self.metrics()), None)
+        metrics = self.metrics()
+        for command in ("test", "validate"):
+            if command in metrics:
+                return command
+        return None
 
     def about(self) -> About:
         """Describe the data of the latest evaluation. Without a record, only name the corpus."""
         command = self.latest_evaluation
-        folder = self.results(command or "")
-        if command and (folder / ABOUT_FILE).exists():
-            return About(**read_json(folder / ABOUT_FILE))
-        files = (file for file in (folder / f"{command}.yaml", self.config) if file.exists())
-        data = next(map(read_yaml, files), {}).get("data", {})
-        part = "validation" if command == "validate" else command
-        text = f"The scores are for its {part} part." if command else ""
-        return About(corpus_title(data.get("init_args", {}).get("corpus")), text)
+        settings_file = self.config
+        text = ""
+        if command:
+            folder = self.results(command)
+            if (folder / ABOUT_FILE).exists():
+                return About(**read_json(folder / ABOUT_FILE))
+            if (folder / f"{command}.yaml").exists():
+                settings_file = folder / f"{command}.yaml"
+            part = "validation" if command == "validate" else command
+            text = f"The scores are for its {part} part."
+        settings = read_yaml(settings_file) if settings_file.exists() else {}
+        corpus = settings.get("data", {}).get("init_args", {}).get("corpus")
+        return About(corpus_title(corpus), text)
 
     def check_predictions(self, command: str) -> None:
-        """Refuse a file of predictions that has fewer rows than were scored."""
-        scores, path = self.metrics().get(command, {}), self.results(command) / PREDICTIONS_FILE
-        scored = max(scores.get(count) or 0 for count in ("examples", "documents", "replies"))
-        if path.exists() and (rows := len(read_written(path))) < scored:
+        """Raise an error if a command's `predictions.csv` has fewer rows than were scored."""
+        scores = self.metrics().get(command, {})
+        scored_count = max(scores.get(name) or 0 for name in _ROW_COUNTS)
+        path = self.results(command) / PREDICTIONS_FILE
+        if not path.exists():
+            return
+        row_count = len(read_written(path))
+        if row_count < scored_count:
             raise SociolectError(
-                f"{path} is damaged: it has {rows:,} of {scored:,.0f} rows. Run {command} again."
+                f"{path} is damaged: it has {row_count:,} of {scored_count:,.0f} rows. "
+                f"Run {command} again."
             )
 
-    def keep_snapshot(self, setting: object) -> None:
-        """Copy in the file that stands for some data in memory, if a setting names one."""
-        if isinstance(setting, str) and is_snapshot(setting) and not Path(setting).exists():
-            source, copy = locate(setting), self.folder / setting
-            if source.exists() and not copy.exists():
-                with replacing(copy) as draft:
-                    shutil.copyfile(source, draft)
+    def copy_snapshot(self, setting: object) -> None:
+        """Copy a snapshot of in-memory data into the run, if a setting's value names one."""
+        if not isinstance(setting, str) or not is_snapshot(setting) or Path(setting).exists():
+            return
+        source = locate(setting)
+        destination = self.folder / setting
+        if source.exists() and not destination.exists():
+            with replacing(destination) as draft:
+                shutil.copyfile(source, draft)
 
     def metrics(self) -> dict[str, dict[str, float]]:
-        """The latest scores of each of `fit`, `validate` and `test`. An undefined one is None.
+        """Read the latest scores of `fit`, `validate` and `test`. An undefined score is None.
 
-        Scores of weights that have been replaced since are left out.
+        Scores of weights that have since been replaced are left out.
         """
-        stale = self.out_of_date()
-        return {name: own for name, own in self._scores().items() if name not in stale}
+        stale_commands = self.out_of_date()
+        return {
+            command: scores
+            for command, scores in self._read_scores().items()
+            if command not in stale_commands
+        }
 
     def warnings(self) -> list[str]:
-        """A sentence for each reason to doubt those scores, or to miss some."""
-        stale = self.out_of_date()
-        found = [t for name, own in self._warnings().items() if name not in stale for t in own]
-        for command in self._scores():
-            if command in stale:
-                found.append(f"The {command} scores are of earlier weights, so they aren't shown.")
-            elif changes := self.changes(command):
-                other = f"another {listed(changes)} than the run's own"
-                found.append(f"The {command} scores were made with {other}.")
-        return list(dict.fromkeys(found))
+        """Return a sentence for each reason to doubt the scores, or why some are left out."""
+        stale_commands = self.out_of_date()
+        warnings: list[str] = []
+        for command, sentences in self._read_warnings().items():
+            if command not in stale_commands:
+                warnings += sentences
+        for command in self._read_scores():
+            if command in stale_commands:
+                warnings.append(
+                    f"The {command} scores are of earlier weights, so they aren't shown."
+                )
+                continue
+            changes = self.changes(command)
+            if changes:
+                warnings.append(
+                    f"The {command} scores were made with another {listed(changes)} than the "
+                    "run's own."
+                )
+        return list(dict.fromkeys(warnings))
 
     def out_of_date(self) -> list[str]:
-        """The commands whose scores are of weights that have been replaced since."""
-        records = self._provenance()
-        return [name for name in self._scores() if records[name].is_out_of_date(self.folder)]
+        """Return the commands whose scores came from weights that have since been replaced."""
+        records = self._read_provenance()
+        return [
+            command
+            for command in self._read_scores()
+            if records[command].is_out_of_date(self.folder)
+        ]
 
     def changes(self, command: str) -> list[str]:
-        """List how some scores' data, settings or checkpoint differed from the model's own."""
-        record = self._provenance().get(command)
+        """List how the data, settings or checkpoint of a command's scores differ from the fit's."""
+        record = self._read_provenance().get(command)
         return record.changes if record else []
 
     def other_scores(self) -> list["RunFolder"]:
-        """The folders of its scores on other data, or with other settings, from the earliest."""
-        folders = (file.parent for file in self.folder.glob("scores_*/metrics.json"))
-        return [
-            RunFolder(one) for one in sorted(folders, key=lambda one: (len(one.name), one.name))
-        ]
+        """Return the run's `scores_N` folders, of other data or settings, the earliest first."""
+        folders = [file.parent for file in self.folder.glob(f"scores_*/{_METRICS_FILE}")]
+        folders.sort(key=lambda folder: (len(folder.name), folder.name))  # 9 comes before 10
+        return [RunFolder(folder) for folder in folders]
 
     @property
     def is_in_a_study(self) -> bool:
-        """Whether the run lies where a study puts its runs, in a folder `seed_N`."""
+        """Whether the run is in a folder `seed_N`, where a study puts its runs."""
         return self.folder.parent.match("seed_*")
 
     def other_seeds(self) -> list["RunFolder"]:
-        """The runs that a study has started with the same settings and another seed."""
+        """Return the runs that a study has started with the same settings and another seed."""
         if not self.is_in_a_study:
             return []
         seed_folder = self.folder.parent
@@ -196,62 +245,97 @@ class RunFolder:
         return [RunFolder(folder) for folder in folders if folder.parent != seed_folder]
 
     def scores_of(self, *commands: str) -> "RunFolder":
-        """Its own folder or, if only others have any of these commands' scores, the latest such."""
-        folders = (self, *reversed(self.other_scores()))
-        return next((one for one in folders if not one.metrics().keys().isdisjoint(commands)), self)
+        """Return the folder that has scores of any of these commands.
+
+        That is the run itself if it has such scores, or else the latest `scores_N` folder that
+        has. If none has, it is the run itself.
+        """
+        for candidate in (self, *reversed(self.other_scores())):
+            if not candidate.metrics().keys().isdisjoint(commands):
+                return candidate
+        return self
 
     def record(
         self, command: str, scores: Mapping[str, float], warnings: Sequence[str], origin: Provenance
     ) -> None:
-        """Replace one command's scores. The warnings of the others' stay with them."""
-        with locked(self.folder / ".metrics.lock"):
-            self._write(self._scores() | {command: scores}, self._warnings() | {command: warnings})
+        """Store one command's scores, warnings and provenance, and keep the other commands'."""
+        with self._lock_scores():
+            self._write_scores(
+                scores=self._read_scores() | {command: scores},
+                warnings=self._read_warnings() | {command: warnings},
+            )
             write_provenance(self.folder, read_provenance(self.folder) | {command: origin})
 
-    def pin_scores(self) -> None:
-        """Tie scores whose weights aren't on record to the present ones, before more training."""
-        records = self._provenance()
+    def record_current_weights(self) -> None:
+        """Attribute scores with no record of their weights to the current best checkpoint.
+
+        Call this before more training, so that those scores are seen to be out of date after it.
+        """
+        records = self._read_provenance()
         for command, record in records.items():
-            records[command] = record._replace(weights=record.weights or weights_digest(self.best))
+            if not record.weights:
+                records[command] = record._replace(weights=weights_digest(self.best))
         if records:
             write_provenance(self.folder, records)
 
-    def retire(self, commands: Sequence[str]) -> Path:
+    def archive_scores(self, commands: Sequence[str]) -> Path:
         """Move some commands' scores and files, and the report, into a new `earlier_N` folder."""
-        earlier = next_folder(self.folder, "earlier")
-        names = [REPORT, WITHOUT_TALK, *(name for command in commands for name in _FILES[command])]
-        with locked(self.folder / ".metrics.lock"):
-            scores, warnings = self._scores(), self._warnings()
-            write_json(earlier / "metrics.json", {name: scores.pop(name) for name in commands})
-            self._write(scores, {name: own for name, own in warnings.items() if name in scores})
-        for name in names:
+        archive = next_folder(self.folder, "earlier")
+        file_names = [REPORT, WITHOUT_TALK]
+        for command in commands:
+            file_names += _OUTPUTS_BY_COMMAND[command]
+        with self._lock_scores():
+            scores = self._read_scores()
+            warnings = {
+                command: sentences
+                for command, sentences in self._read_warnings().items()
+                if command in scores and command not in commands
+            }
+            archived_scores = {command: scores.pop(command) for command in commands}
+            write_json(archive / _METRICS_FILE, archived_scores)
+            self._write_scores(scores, warnings)
+        for name in file_names:
             if (self.folder / name).exists():
-                (self.folder / name).rename(earlier / name)
-        return earlier
+                (self.folder / name).rename(archive / name)
+        return archive
 
-    def _scores(self) -> dict[str, Any]:
-        stored = read_json(path) if (path := self.folder / "metrics.json").exists() else {}
-        return {name: own for name, own in stored.items() if name != "warnings"}
+    def _lock_scores(self) -> AbstractContextManager[None]:
+        """Keep other processes from changing the scores while these are read and written back."""
+        return locked(self.folder / ".metrics.lock")
 
-    def _warnings(self) -> dict[str, Sequence[str]]:
-        return read_json(path) if (path := self.folder / "warnings.json").exists() else {}
+    def _read_scores(self) -> dict[str, Any]:
+        """Read every command's stored scores, whether or not they are out of date."""
+        path = self.folder / _METRICS_FILE
+        stored = read_json(path) if path.exists() else {}
+        return {command: scores for command, scores in stored.items() if command != "warnings"}
 
-    def _write(self, scores: dict[str, Any], warnings: Mapping[str, Sequence[str]]) -> None:
-        every = list(dict.fromkeys(text for own in warnings.values() for text in own))
-        if every or self._warnings():
-            write_json(self.folder / "warnings.json", warnings)
-        write_json(self.folder / "metrics.json", scores | ({"warnings": every} if every else {}))
+    def _read_warnings(self) -> dict[str, Sequence[str]]:
+        path = self.folder / _WARNINGS_FILE
+        return read_json(path) if path.exists() else {}
 
-    def _provenance(self) -> dict[str, Provenance]:
+    def _write_scores(
+        self, scores: Mapping[str, object], warnings: Mapping[str, Sequence[str]]
+    ) -> None:
+        """Write scores and warnings by command. `metrics.json` also lists all the warnings."""
+        all_warnings = [sentence for sentences in warnings.values() for sentence in sentences]
+        if all_warnings or self._read_warnings():
+            write_json(self.folder / _WARNINGS_FILE, warnings)
+        content = dict(scores)
+        if all_warnings:
+            content["warnings"] = list(dict.fromkeys(all_warnings))
+        write_json(self.folder / _METRICS_FILE, content)
+
+    def _read_provenance(self) -> dict[str, Provenance]:
+        """Read each command's provenance. An older run's is inferred from its stored settings."""
         records = read_provenance(self.folder)
-        for command in self._scores().keys() - records.keys():
-            settings = self.results(command) / f"{command}.yaml"
-            records[command] = Provenance(**provenance_from_settings(self.folder, settings))
+        for command in self._read_scores().keys() - records.keys():
+            settings_file = self.results(command) / f"{command}.yaml"
+            records[command] = Provenance(**provenance_from_settings(self.folder, settings_file))
         return records
 
 
 def scored_folder(run: str | PathLike[str]) -> RunFolder:
-    """The folder with the scores of a run that a user names, or that she has opened."""
+    """Return the folder that holds the scores of a run, given its path or an opened `Run`."""
     folder: RunFolder | None = getattr(run, "scored_in", None)
     return folder or RunFolder.find(Path(run))
 
@@ -263,15 +347,18 @@ def read_predictions(folder: Path, task: Task) -> "DataFrame":
 
 
 def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":
-    """The rows of a file. Only the task's columns of numbers are parsed: "NA" stays a word."""
+    """Make a DataFrame of the rows of a `predictions.csv`.
+
+    Only the task's numeric columns are parsed, so a word such as "NA" stays a word.
+    """
     from pandas import DataFrame, to_numeric  # slow to import
 
     table = DataFrame(rows)
     try:
-        for name in table.columns:
-            kind = "float64" if name.startswith(CLASS_PROBABILITY) else task.numbers.get(name)
-            if kind:
-                table[name] = to_numeric(table[name].replace("", None)).astype(kind)
+        for column in table.columns:
+            dtype = "float64" if column.startswith(CLASS_PROBABILITY) else task.dtypes.get(column)
+            if dtype:
+                table[column] = to_numeric(table[column].replace("", None)).astype(dtype)
     except (ValueError, TypeError) as error:
         raise SociolectError(f"{path} is damaged: {error}.") from error
     return table

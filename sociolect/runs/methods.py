@@ -1,41 +1,48 @@
-"""Say for a paper's methods how a run was trained, and with what software."""
+"""Describe a run's training and its software, for the methods section of a paper."""
 
 from sociolect.folders import read_yaml
 from sociolect.results.methods import software
 from sociolect.runs.folder import RunFolder
 
-_NAMED = {
+_REPORTED_SETTINGS = {
     "model": ("encoder", "pretrained", "layers", "faithful", "trees", "rank", "learning_rate"),
     "data": ("prompt", "context", "scheme", "batch_size"),
 }
+_REPORTED_PACKAGES = ("sociolect", "torch", "lightning", "transformers")
+_UNSET = (None, -1)  # Lightning writes "no limit" as -1
 
 
 def training_sentence(run: RunFolder) -> str:
-    """The main settings of a run's fit, and how its checkpoint was chosen."""
+    """Describe the main settings of a run's fit, and how its checkpoint was chosen."""
+    phrases = []
+    for name, value in _main_settings(run).items():
+        if value in _UNSET:
+            continue
+        value_text = str(value).lower() if isinstance(value, bool) else str(value)
+        phrases.append(f"{name.replace('_', ' ')} {value_text}")
+    text = f"Its settings were: {', '.join(phrases)}."
+    if run.metrics().get("fit"):
+        text += " The checkpoint with the best validation score was kept."
+    return text
+
+
+def _main_settings(run: RunFolder) -> dict[str, object]:
+    """Return the settings of a run that a paper would report, by name."""
     config = read_yaml(run.config)
-    given = {
-        name: value
-        for section, names in _NAMED.items()
-        for name, value in config.get(section, {}).get("init_args", {}).items()
-        if name in names
-    }
-    given |= {name: config.get("trainer", {}).get(name) for name in ("max_epochs", "max_steps")}
-    given["seed"] = run.facts().get("seed")
-    said = (
-        f"{name.replace('_', ' ')} {str(value).lower() if isinstance(value, bool) else value}"
-        for name, value in given.items()
-        if value not in (None, -1)
-    )
-    chosen = " The checkpoint with the best validation score was kept." * bool(
-        run.metrics().get("fit")
-    )
-    return f"Its settings were: {', '.join(said)}.{chosen}"
+    settings = {}
+    for section, reported_names in _REPORTED_SETTINGS.items():
+        for name, value in config.get(section, {}).get("init_args", {}).items():
+            if name in reported_names:
+                settings[name] = value
+    for name in ("max_epochs", "max_steps"):
+        settings[name] = config.get("trainer", {}).get(name)
+    settings["seed"] = run.facts().get("seed")
+    return settings
 
 
 def run_software(run: RunFolder) -> str:
-    """The versions that a run was trained with, and what to cite."""
+    """Describe the software versions that a run was trained with, and name what to cite."""
     versions = run.facts().get("versions", {})
-    named = {
-        n: versions[n] for n in ("sociolect", "torch", "lightning", "transformers") if n in versions
-    }
-    return software(named, *filter(None, [run.task.paper]))
+    reported = {name: versions[name] for name in _REPORTED_PACKAGES if name in versions}
+    papers = [run.task.paper] if run.task.paper else []
+    return software(reported, *papers)

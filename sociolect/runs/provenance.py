@@ -1,4 +1,4 @@
-"""Tie each stored score to the weights, the data and the settings that gave it."""
+"""Record which weights, data and settings each stored score came from."""
 
 import os
 from collections.abc import Mapping
@@ -12,16 +12,17 @@ from sociolect.formats import PROVENANCE, REPLACED_WEIGHTS
 from sociolect.outputs import write_json
 
 PROVENANCE_FILE = "provenance.json"
+_DIGEST_LENGTH = 16
 
 
 class Provenance(NamedTuple):
-    """The weights, data and settings behind one command's scores.
+    """The weights, data and settings that one command's scores came from.
 
     Attributes:
-        checkpoint: Its path from the scores' folder, if it is in the same run.
+        checkpoint: The checkpoint's path relative to the scores' folder, if both are in one run.
         weights: A digest of the checkpoint, if that is known.
         data: The data's fingerprint.
-        changes: Each thing that differed from the run's own, as `model.threshold`.
+        changes: The key of each setting that differed from training, such as `model.threshold`.
     """
 
     checkpoint: str | None
@@ -30,40 +31,51 @@ class Provenance(NamedTuple):
     changes: list[str]
 
     @classmethod
-    def of(
-        cls, checkpoint: Path, folder: Path, in_run: bool, data: str | None, changes: list[str]
+    def from_checkpoint(
+        cls, checkpoint: Path, folder: Path, *, in_run: bool, data: str | None, changes: list[str]
     ) -> "Provenance":
-        """Describe scores that a checkpoint gives now, and that go into a folder."""
-        place = Path(os.path.relpath(checkpoint, folder)).as_posix() if in_run else None
-        return cls(place, weights_digest(checkpoint), data, changes)
+        """Make the record for scores that a checkpoint gives now, and that go into `folder`."""
+        relative_path = Path(os.path.relpath(checkpoint, folder)).as_posix() if in_run else None
+        return cls(
+            checkpoint=relative_path, weights=weights_digest(checkpoint), data=data, changes=changes
+        )
 
     def is_out_of_date(self, folder: Path) -> bool:
-        """Whether the checkpoint has been replaced since. A study may have deleted it."""
+        """Return whether the checkpoint has been replaced since the scores were computed.
+
+        A missing checkpoint doesn't count as replaced, because a study may have deleted it.
+        """
         if self.weights == REPLACED_WEIGHTS:
             return True
-        now = weights_digest(folder / self.checkpoint) if self.checkpoint else None
-        return None not in (now, self.weights) and now != self.weights
+        if not self.checkpoint or self.weights is None:
+            return False
+        current_weights = weights_digest(folder / self.checkpoint)
+        return current_weights is not None and current_weights != self.weights
 
 
 def weights_digest(checkpoint: Path) -> str | None:
-    """Tell one checkpoint from another by its archive's checksums, without reading its tensors."""
+    """Return a digest of a checkpoint, or None if the file is missing or damaged.
+
+    It hashes the checksums that the zip archive already holds, so no tensor is read.
+    """
     try:
         with ZipFile(checkpoint) as archive:
-            sums = [(entry.CRC, entry.file_size) for entry in archive.infolist()]
+            checksums = [(entry.CRC, entry.file_size) for entry in archive.infolist()]
     except (OSError, BadZipFile):
         return None
-    return sha256(repr(sums).encode()).hexdigest()[:16]
+    return sha256(repr(checksums).encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def read_provenance(folder: Path) -> dict[str, Provenance]:
-    """Read each command's record."""
-    if not (path := folder / PROVENANCE_FILE).exists():
+    """Read the provenance of the scores in a folder, by command."""
+    path = folder / PROVENANCE_FILE
+    if not path.exists():
         return {}
     stored = PROVENANCE.up_to_date(read_json(path), path)
-    return {name: Provenance(**own) for name, own in stored["commands"].items()}
+    return {command: Provenance(**record) for command, record in stored["commands"].items()}
 
 
 def write_provenance(folder: Path, records: Mapping[str, Provenance]) -> None:
-    """Replace a folder's records."""
-    commands = {name: own._asdict() for name, own in records.items()}
+    """Write the provenance of the scores in a folder, by command, in place of what is there."""
+    commands = {command: record._asdict() for command, record in records.items()}
     write_json(folder / PROVENANCE_FILE, PROVENANCE.stamped({"commands": commands}))

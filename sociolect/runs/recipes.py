@@ -1,4 +1,4 @@
-"""Recipes and the settings that override them: find, spell, merge and check them."""
+"""Find and read recipes, turn settings into command-line options, and parse those."""
 
 import inspect
 import json
@@ -22,89 +22,110 @@ from sociolect.user_code import current_folder_importable, name_of
 
 # A config file, or settings by their dotted keys. Of several layers, later ones override.
 Layer = str | PathLike[str] | Mapping[str, Any]
-_KEY = re.compile(r'Parser key "([^"]+)":')
-_NOISE = re.compile(
+Settings = dict[str, Any]  # parsed YAML or JSON
+
+_CLASS_SECTIONS = ("model", "data")  # each holds a `class_path` and its `init_args`
+
+# jsonargparse raises a plain TypeError or ValueError for every bad setting, with the key and the
+# causes only in its text, and nothing short of parsing can check a setting beforehand. So its text
+# is matched here. If its wording changes, users still get the error, only at its full length.
+_KEY_IN_MESSAGE = re.compile(r'Parser key "([^"]+)":')
+_TYPE_DETAILS = re.compile(
     r"Does not validate|Subtypes:|Errors:|Given value type|Given value: (Namespace|NestedArg|\{)"
     r"|Expected a <class 'NoneType'>"
 )
+_UNKNOWN_LABEL_OPTION = "'label' is not accepted"
 
 
 def find_config(name: str | Path) -> Path:
-    """A file, or a folder's `config.yaml`. A missing `configs/…` is looked for in the package."""
+    """Return the path of a config file, or of a folder's `config.yaml`.
+
+    A path under `configs/` that isn't in the current folder is looked for in the package.
+    """
     path = locate(name)
-    path = path / "config.yaml" if path.is_dir() else path
+    if path.is_dir():
+        path = path / "config.yaml"
     if not path.exists():
-        names = sorted(file.name for file in locate(path.parent).glob("*.yaml"))
-        hint = f" That folder has: {', '.join(names)}." if names else ""
+        other_names = sorted(file.name for file in locate(path.parent).glob("*.yaml"))
+        hint = f" That folder has: {', '.join(other_names)}." if other_names else ""
         raise SociolectError(f"{path}: no such config file.{hint}")
     return path
 
 
-def read_extended(path: Path, as_text: bool = False) -> list[dict[str, Any]]:
+def read_extended(path: Path, as_text: bool = False) -> list[Settings]:
     """Read a config file and those that it `extends`, and return their settings, the base first.
 
-    A file that is extended is looked for beside the one that names it, and then as any other is.
+    A base file is looked for beside the file that names it, and then as any config file is.
     """
-    layers: list[dict[str, Any]] = []
+    layers: list[Settings] = []
     visited = set()
     while path.resolve() not in visited:
         visited.add(path.resolve())
-        layers.insert(0, read_yaml(path, as_text))
-        base = layers[0].pop("extends", None)
+        settings = read_yaml(path, as_text)
+        base = settings.pop("extends", None)
+        layers.insert(0, settings)
         if not base:
             return layers
         if not isinstance(base, str):
             raise SociolectError(f"{path}: extends must name one file, and is {base}.")
-        beside = path.parent / base
+        sibling = path.parent / base
         try:
-            path = find_config(beside if beside.exists() else base)
+            path = find_config(sibling if sibling.exists() else base)
         except SociolectError as error:
             raise SociolectError(f"{path} extends {error}") from error
     raise SociolectError(f"{path} extends itself.")
 
 
-def read_recipe(name: str | Path, as_text: bool = False) -> dict[str, Any]:
-    """Read a recipe's settings, laid key by key over those of the recipe that it extends."""
-    return reduce(_overlay, read_extended(find_config(name), as_text))
+def read_recipe(name: str | Path, as_text: bool = False) -> Settings:
+    """Read a recipe's settings, merged key by key with those of the recipes that it extends."""
+    return reduce(_merge_nested, read_extended(find_config(name), as_text))
 
 
-def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+def _merge_nested(base: Settings, overrides: Settings) -> Settings:
+    """Merge two nested dicts of settings. Where both have a value, `overrides` wins."""
     merged = dict(base)
-    for key, value in changes.items():
-        if key in ("model", "data") and isinstance(value, str) and key in base:
+    for key, value in overrides.items():
+        if key in _CLASS_SECTIONS and isinstance(value, str) and key in base:
             value = {"class_path": value}  # which keeps the base's arguments
         if isinstance(value, dict) and isinstance(base.get(key), dict):
-            merged[key] = _overlay(base[key], value)
+            merged[key] = _merge_nested(base[key], value)
         else:
             merged[key] = value
     return merged
 
 
 def as_options(*layers: Layer) -> list[str]:
-    """Spell layers as the command line does: a file by its name, and a setting as `--key=value`."""
+    """Turn layers into command-line options: a file into its path, a setting into `--key=value`."""
     options = []
     for layer in layers:
-        if not isinstance(layer, Mapping):
+        if isinstance(layer, Mapping):
+            for key, value in layer.items():
+                options += _setting_options(key, value)
+        else:
             options.append(fspath(layer))
-            continue
-        for key, given in layer.items():
-            value = plain(given, key)
-            if key in ("model", "data") and isinstance(value, dict) and "class_path" not in value:
-                own = value.get("init_args", value)
-                options += as_options({f"{key}.{name}": item for name, item in own.items()})
-            else:
-                text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-                options.append(f"--{key}={text}")
     return options
 
 
+def _setting_options(key: str, value: object) -> list[str]:
+    """Return the option for one setting, or one for each argument of the model or the data."""
+    value = plain_value(value, key)
+    if key in _CLASS_SECTIONS and isinstance(value, dict) and "class_path" not in value:
+        init_args = value.get("init_args", value)
+        return as_options({f"{key}.{name}": argument for name, argument in init_args.items()})
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return [f"--{key}={text}"]
+
+
 def is_file(option: str) -> bool:
-    """Whether an option names a config file or a run, and isn't a setting."""
+    """Return whether an option is the path of a config file or a run, and not a `--key=value`."""
     return not option.startswith("-")
 
 
-def plain(value: Any, key: str) -> Any:
-    """A setting's value as a recipe would give it. Data in memory becomes a snapshot's name."""
+def plain_value(value: Any, key: str) -> object:
+    """Convert a setting's value to the text, numbers, lists and dicts that a recipe can hold.
+
+    Data in memory is saved as a snapshot, and becomes the snapshot's name.
+    """
     if value is None or type(value) in (str, int, float, bool):
         return value
     if is_data(value):
@@ -114,13 +135,16 @@ def plain(value: Any, key: str) -> Any:
     if inspect.isclass(value) or inspect.isfunction(value):
         return name_of(value)
     if is_dataclass(value) and not isinstance(value, type):
-        return plain(asdict(value), key)
+        return plain_value(asdict(value), key)
     if isinstance(value, Mapping):
-        return {plain(name, key): plain(own, f"{key}.{name}") for name, own in value.items()}
+        return {
+            plain_value(name, key): plain_value(item, f"{key}.{name}")
+            for name, item in value.items()
+        }
     if isinstance(value, list | tuple | range):
-        return [plain(item, key) for item in value]
+        return [plain_value(item, key) for item in value]
     if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays
-        return plain(value.tolist(), key)
+        return plain_value(value.tolist(), key)
     raise SociolectError(
         f"{key} is a {type(value).__name__}, which a run can't store. Give text, numbers, lists "
         'and dicts; and for an object its class, or {"class_path": …, "init_args": {…}}.'
@@ -128,73 +152,104 @@ def plain(value: Any, key: str) -> Any:
 
 
 def construction_of(
-    cls: type, arguments: Sequence[Any], keywords: Mapping[str, Any]
-) -> dict[str, Any] | None:
-    """The `class_path` and `init_args` of a call of some class, if a recipe could hold them."""
+    cls: type, arguments: Sequence[object], keywords: Mapping[str, object]
+) -> Settings | None:
+    """Return the `class_path` and `init_args` that would repeat a call of a class.
+
+    Returns None if the call is invalid, or if a recipe couldn't hold its arguments.
+    """
     signature = inspect.signature(cls.__init__)  # type: ignore[misc]
     try:
-        call = signature.bind_partial(None, *arguments, **keywords)
+        call = signature.bind_partial(None, *arguments, **keywords)  # None stands for `self`
     except TypeError:  # `__init__` will say what is wrong
         return None
     call.apply_defaults()
+    _self, *bound_arguments = call.arguments.items()
     init_args = {}
-    for name, value in list(call.arguments.items())[1:]:  # after `self`
+    for name, value in bound_arguments:
         kind = signature.parameters[name].kind
         if kind is inspect.Parameter.VAR_KEYWORD:
             init_args.update(value)
         elif kind is not inspect.Parameter.VAR_POSITIONAL:
             init_args[name] = value
     try:
-        return {"class_path": name_of(cls), "init_args": plain(init_args, "init_args")}
+        return {"class_path": name_of(cls), "init_args": plain_value(init_args, "init_args")}
     except SociolectError:
         return None
 
 
 class BriefParser(ArgumentParser):
-    """Reports a bad setting without pages of usage."""
+    """A parser that reports a bad setting as a short `SociolectError`, without pages of usage."""
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
-        """Name the key and the cause, without the list of types that the parser tried."""
-        raise _brief(message) from ex
+        """Raise an error that names the key and the cause, but not the types that were tried."""
+        raise _short_error(message) from ex
 
     def merge(self, options: Sequence[str]) -> Namespace:
-        """Apply config files and `--key=value` settings, in their order."""
+        """Parse config files and `--key=value` settings. Later ones override earlier ones."""
         arguments: list[str] = []
         for option in options:
-            arguments += _config_arguments(Path(option)) if is_file(option) else [option]
+            if is_file(option):
+                arguments += _config_arguments(Path(option))
+            else:
+                arguments.append(option)
         with config_errors():
             return self.parse_args(arguments)
 
 
 def _config_arguments(file: Path) -> list[str]:
-    """The parser knows nothing of `extends`, so it gets each such file's other settings as text."""
+    """Return the `--config` arguments for a config file and the files that it extends.
+
+    The parser doesn't know the key `extends`, so it gets such files' other settings as JSON.
+    """
     layers = read_extended(file)
     if len(layers) == 1:
         return [f"--config={file}"]
     return [f"--config={json.dumps(layer, ensure_ascii=False)}" for layer in layers if layer]
 
 
-def _brief(message: str) -> SociolectError:
-    key = ".".join(_KEY.findall(message))
-    lines = (line.strip().removeprefix("- ") for line in _KEY.sub("", message).splitlines())
-    cause = " ".join(line for line in lines if line and not _NOISE.match(line))
-    if cause.endswith("'label' is not accepted"):
+def _short_error(message: str) -> SociolectError:
+    """Shorten an error message of jsonargparse to the setting's key and the cause."""
+    key = ".".join(_KEY_IN_MESSAGE.findall(message))
+    cause_lines = []
+    for line in _KEY_IN_MESSAGE.sub("", message).splitlines():
+        line = line.strip().removeprefix("- ")
+        if line and not _TYPE_DETAILS.match(line):
+            cause_lines.append(line)
+    cause = " ".join(cause_lines)
+    if cause.endswith(_UNKNOWN_LABEL_OPTION):
         cause += ". For a label of your own, start from configs/labels/sample.yaml."
     return SociolectError(f"{key}: {cause}" if key else cause)
 
 
 @contextmanager
 def config_errors() -> Iterator[None]:
-    """While settings are parsed or built, find the user's files and shorten the errors."""
+    """Turn errors in parsing or instantiating settings into short `SociolectError`s.
+
+    Within this context, settings can also name classes in the current folder's files.
+    """
     try:
         with current_folder_importable():
             yield
     except OmegaConfBaseException as error:
-        raise SociolectError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+        first_line = str(error).splitlines()[0]
+        raise SociolectError(f"{error.full_key}: {first_line}") from error
     except ValueError as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, SociolectError):
-            cause = cause.__cause__
-        if not cause and _NOISE.match(str(error)):  # a library's class refused its arguments
-            cause = _brief(str(error))
-        raise cause or error from None
+        our_error = _sociolect_cause(error)
+        if our_error:
+            raise our_error from None
+        # A library's class refused its arguments. Only the text tells that from a bug in a user's
+        # own class, which must keep its traceback.
+        if _TYPE_DETAILS.match(str(error)):
+            raise _short_error(str(error)) from None
+        raise error from None
+
+
+def _sociolect_cause(error: BaseException) -> SociolectError | None:
+    """Return the `SociolectError` that jsonargparse has wrapped in an error, if there is one."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, SociolectError):
+            return cause
+        cause = cause.__cause__
+    return None

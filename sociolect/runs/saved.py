@@ -4,83 +4,92 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from sociolect.errors import SociolectError
 from sociolect.folders import read_yaml
 from sociolect.runs.checkpoints import MANIFEST, SETTINGS, WEIGHTS, is_export, read_checkpoint
 from sociolect.runs.folder import RunFolder
+from sociolect.runs.recipes import Settings
 from sociolect.runs.tasks import OWN, TASKS, Task
 
-_REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@([\w./-]+))?")
+_HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w./-]+))?")
 
 
 @dataclass(frozen=True)
 class Saved:
-    """A checkpoint or an export's weights file, and the run folder that it lies in, if any."""
+    """A trained model on the disk.
+
+    Attributes:
+        checkpoint: A checkpoint, or an export's weights file.
+        run: The run folder that holds that file, if any.
+    """
 
     checkpoint: Path
     run: RunFolder | None = None
 
     @classmethod
     def at(cls, checkpoint: Path) -> "Saved":
-        """The model in a file."""
-        above = Path(os.path.normpath(checkpoint / ".." / ".."))
-        inside = checkpoint.absolute().parent.name == "checkpoints"
-        return cls(checkpoint, RunFolder.open(above) if inside else None)
+        """Return the model in a checkpoint, with its run if it is in a run's `checkpoints/`."""
+        if checkpoint.absolute().parent.name != "checkpoints":
+            return cls(checkpoint)
+        run_folder = Path(os.path.normpath(checkpoint / ".." / ".."))
+        return cls(checkpoint, RunFolder.open(run_folder))
 
     @property
     def exported(self) -> bool:
-        """Whether it is an export, which has no optimizer state and no split."""
+        """Whether the model is an export, which has no optimizer state and no split."""
         return self.checkpoint.name == WEIGHTS
 
     @property
     def folder(self) -> Path:
-        """The run folder, or else the folder that holds the file."""
+        """The run folder, or else the folder that holds the checkpoint."""
         return self.run.folder if self.run else self.checkpoint.parent
 
     @property
     def task(self) -> Task:
-        """The kind of model."""
+        """The kind of model that was trained."""
         if self.run:
             return self.run.task
         return TASKS.get(read_checkpoint(self.checkpoint)["task"], OWN)
 
     def data_fingerprint(self) -> str | None:
-        """The fingerprint of the data that it was trained on, if that is on record."""
+        """Return the fingerprint of the model's training data, if it was recorded."""
         if self.run:
             return self.run.facts().get("data")
         fingerprint: str | None = read_checkpoint(self.checkpoint)["fingerprint"]
         return fingerprint
 
     def validated(self) -> dict[str, float]:
-        """The choices of its run's latest validation, as entries for its checkpoint."""
-        found = self.run.metrics().get("validate", {}) if self.run else {}
-        return {name: found[name] for name in ("natural_strength",) if name in found}
+        """Return the settings that the run's latest validation tuned, as checkpoint entries."""
+        scores = self.run.metrics().get("validate", {}) if self.run else {}
+        if "natural_strength" not in scores:
+            return {}
+        return {"natural_strength": scores["natural_strength"]}
 
-    def settings(self) -> dict[str, Any]:
-        """The `class_path` and the `init_args` of its `model` and of its `data`."""
+    def settings(self) -> Settings:
+        """Read the `class_path` and the `init_args` of the `model` and of the `data`."""
         if self.run or self.exported:
-            return self._settings_file(self.folder / SETTINGS)
-        if not (settings := read_checkpoint(self.checkpoint)["settings"]):
+            return self._read_settings_file(self.folder / SETTINGS)
+        settings = read_checkpoint(self.checkpoint)["settings"]
+        if not settings:
             raise SociolectError(
                 f"{self.checkpoint} doesn't hold its settings. Put it back into its run folder, or "
                 "name its recipe too: sociolect test --config RECIPE --ckpt_path FILE."
             )
         return dict(settings)
 
-    def _settings_file(self, path: Path) -> dict[str, Any]:
-        stored = read_yaml(path)
-        settings = {name: stored.get(name, {}) for name in ("model", "data")}
-        if not all(own and isinstance(own, dict) for own in settings.values()):
+    def _read_settings_file(self, path: Path) -> Settings:
+        config = read_yaml(path)
+        settings = {name: config.get(name, {}) for name in ("model", "data")}
+        if not all(section and isinstance(section, dict) for section in settings.values()):
             raise SociolectError(f"{path} is damaged: it needs a model and data.")
         if self.exported:  # it may be a stranger's, and a format names a function to call
             settings["data"].get("init_args", {}).pop("format", None)
         return settings
 
 
-def model_in(path: Path) -> Saved | None:
-    """The model that a path holds if it is a checkpoint or an export, and not a run or a recipe."""
+def checkpoint_or_export(path: Path) -> Saved | None:
+    """Return the model at a path that is a checkpoint or an export, or None for any other path."""
     if path.suffix == ".ckpt":
         return Saved.at(path)
     folder = path.parent if path.name in (WEIGHTS, SETTINGS) else path
@@ -88,36 +97,52 @@ def model_in(path: Path) -> Saved | None:
 
 
 def find_saved(source: str | os.PathLike[str]) -> Saved:
-    """Find a model that a user names or has opened. A local name goes before a repository's."""
-    if isinstance(opened := getattr(source, "saved", None), Saved):
+    """Find a trained model, given its path, its hub repository or an opened `Run`.
+
+    A name that could be either a local path or a repository is taken for the path.
+    """
+    opened = getattr(source, "saved", None)
+    if isinstance(opened, Saved):
         return opened
+
     path = Path(source).expanduser()
-    named = isinstance(source, str) and _REPOSITORY.fullmatch(source)
-    if named and not path.parent.exists() and path.suffix != ".ckpt" and path.parts[0] != "runs":
-        path = _download(*named.groups())
-    if found := model_in(path):
-        return found
+    hub_name = _HUB_NAME.fullmatch(source) if isinstance(source, str) else None
+    if hub_name and not _looks_local(path):
+        path = _download_export(hub_name["repository"], hub_name["revision"])
+    saved = checkpoint_or_export(path)
+    if saved:
+        return saved
+
     if not RunFolder.open(path):  # perhaps a plain Trainer's folder
-        files = [*path.glob("*.ckpt"), *path.glob("checkpoints/*.ckpt")]
-        if len(files) > 1:
-            raise SociolectError(f"{path} has several checkpoints. Name one, as {min(files)}.")
-        if files:
-            return Saved.at(files[0])
+        checkpoints = [*path.glob("*.ckpt"), *path.glob("checkpoints/*.ckpt")]
+        if len(checkpoints) > 1:
+            raise SociolectError(
+                f"{path} has several checkpoints. Name one, as {min(checkpoints)}."
+            )
+        if checkpoints:
+            return Saved.at(checkpoints[0])
     run = RunFolder.find(path)
     return Saved(run.best, run)
 
 
-def _download(repository: str, revision: str | None) -> Path:
-    """An export's files, from the Hugging Face cache or hub. No other file is fetched."""
+def _looks_local(path: Path) -> bool:
+    """Return whether a name of the form `a/b` is meant as a path, even if no such file exists."""
+    return path.parent.exists() or path.suffix == ".ckpt" or path.parts[0] == "runs"
+
+
+def _download_export(repository: str, revision: str | None) -> Path:
+    """Fetch an export's files, and no others, from the Hugging Face hub or its cache."""
     from huggingface_hub import hf_hub_download
 
     try:
         folder = Path(hf_hub_download(repository, MANIFEST, revision=revision)).parent
-        for name in (SETTINGS, WEIGHTS):  # of the same commit as the manifest
-            hf_hub_download(repository, name, revision=folder.name)
+        commit = folder.name
+        for name in (SETTINGS, WEIGHTS):
+            hf_hub_download(repository, name, revision=commit)
     except Exception as error:  # the hub's client and its HTTP library each raise their own
+        first_line = str(error).strip().splitlines()[0]
         raise SociolectError(
             f"{repository} is not a run folder here, and the hub gives no export of that name: "
-            f"{str(error).strip().splitlines()[0]}"
+            f"{first_line}"
         ) from error
     return folder

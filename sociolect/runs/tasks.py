@@ -11,12 +11,12 @@ Command = Literal["fit", "validate", "test", "predict"]
 
 
 @dataclass(frozen=True)
-class Imported:
-    """A function of a task's own package, which is imported when it is first called."""
+class LazyFunction:
+    """A function of a task's package, which is not imported until it is called."""
 
     name: str
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: object) -> Any:
         """Import the function, and call it."""
         return resolve_name(self.name)(*arguments)
 
@@ -26,26 +26,27 @@ class Task:
     """One kind of model, and the facts that fitting, scoring and exporting it need.
 
     Attributes:
-        name: What is stored.
-        subject: What messages call such a model.
-        recipes: The folder of its recipes.
-        writer: The callback that writes its `predictions.csv`.
+        name: The name that runs and checkpoints store.
+        subject: The noun for such a model in messages.
+        recipes: The folder of the task's recipes.
+        writer: The callback that writes `predictions.csv`.
         scorers: The other callbacks that a test needs, where no recipe lists any.
-        predicts_from: The setting under `data` that names what `predict` reads.
-        numbers: The pandas type of each column of `predictions.csv` that isn't text.
-        row_key: The columns of that file that identify an example and its right answer.
-        make_scorer: From that file's rows and its folder, to their scorer and each cluster's size.
-            With it, runs can be compared.
-        pooled_scores: Those that a study pools over its folds, from the most important.
-        make_tables: From an evaluation's scores and its folder, to its tables.
-        make_page: From that folder, the data's description and the scores, to a report's page.
-        labels_rows: Whether `Run.predict` takes texts, and answers each row of a DataFrame.
-        explains: Whether its models have an `explain` method, for `Run.explain`.
-        paper: The one to cite.
+        predicts_from: The setting under `data` that names the input of `predict`.
+        dtypes: The pandas type of each column of `predictions.csv` that isn't text.
+        row_key: The columns of `predictions.csv` that identify an example and its true label.
+        make_scorer: Takes the predictions and their folder, and returns their scorer and each
+            cluster's size. Runs can be compared only if their task has one.
+        pooled_scores: The scores that a study pools over its folds, the most important first.
+        make_tables: Takes an evaluation's scores and its folder, and returns its tables.
+        make_page: Takes that folder, the data's description and the scores, and returns a
+            report's page.
+        labels_rows: Whether `Run.predict` takes texts, and returns a row for each input row.
+        explains: Whether the task's models have an `explain` method, for `Run.explain`.
+        paper: The paper to cite.
         purpose: A sentence for a model card on what the model does.
-        usage: A line of Python for a model card, which uses its `run`.
-        tags: Its model card's tags.
-        holds: What an export still holds of its corpus, besides its weights.
+        usage: A line of Python for a model card, which uses the variable `run`.
+        tags: The model card's tags.
+        holds: Sentences for a model card on what an export keeps of the corpus, besides weights.
     """
 
     name: str | None
@@ -54,12 +55,12 @@ class Task:
     writer: str | None = None
     scorers: tuple[str, ...] = ()
     predicts_from: str = "corpus"
-    numbers: Mapping[str, str] = field(default_factory=dict)
+    dtypes: Mapping[str, str] = field(default_factory=dict)
     row_key: tuple[str, ...] = ()
-    make_scorer: Imported | None = None
+    make_scorer: LazyFunction | None = None
     pooled_scores: tuple[str, ...] = ()
-    make_tables: Imported | None = None
-    make_page: Imported | None = None
+    make_tables: LazyFunction | None = None
+    make_page: LazyFunction | None = None
     labels_rows: bool = False
     explains: bool = False
     paper: str | None = None
@@ -69,13 +70,13 @@ class Task:
     holds: str = "Whatever the author's model and DataModule put into a checkpoint."
 
 
-_HASHES = "A hash of each conversation lets a later fit know which it has learnt."
+_CONVERSATION_HASHES = "A hash of each conversation lets a later fit recognise the training data."
 SWITCH = Task(
-    "switch",
-    "switch model",
-    "configs/codeswitch",
+    name="switch",
+    subject="switch model",
+    recipes="configs/codeswitch",
     writer="callbacks.SwitchWriter",
-    numbers={
+    dtypes={
         "utterance": "int64",
         "words": "int64",
         "probability": "float64",
@@ -83,10 +84,10 @@ SWITCH = Task(
         "label": "Int64",
     },
     row_key=("conversation", "utterance", "words", "word", "label"),
-    make_scorer=Imported("sociolect.codeswitch.evaluation.breakdown.stored_scorer"),
+    make_scorer=LazyFunction("sociolect.codeswitch.evaluation.breakdown.stored_scorer"),
     pooled_scores=("f1", "average_precision", "accuracy"),
-    make_tables=Imported("sociolect.codeswitch.report.switch_tables"),
-    make_page=Imported("sociolect.codeswitch.page.switch_page"),
+    make_tables=LazyFunction("sociolect.codeswitch.report.switch_tables"),
+    make_page=LazyFunction("sociolect.codeswitch.page.switch_page"),
     explains=True,
     paper=SWITCH_PAPER,
     purpose="After each word of a conversation, this model gives the probability that the next "
@@ -96,24 +97,25 @@ SWITCH = Task(
     holds="The two languages' tags, and the speaker attributes' names, group limits and "
     "common values. A model with history also holds each training word with its count in each "
     "language, names included, and counts for repeated runs of up to three words. The runs are "
-    "stored as hashes, which can't be read, but which confirm a right guess. " + _HASHES,
+    "stored as hashes, which can't be read, but which confirm a right guess. "
+    + _CONVERSATION_HASHES,
 )
 LABEL = Task(
-    "label",
-    "label model",
-    "configs/labels",
+    name="label",
+    subject="label model",
+    recipes="configs/labels",
     writer="callbacks.LabelWriter",
-    numbers={
+    dtypes={
         "utterance": "int64",
         "position": "int64",
         "confidence": "float64",
         "probability": "float64",
     },
     row_key=("conversation", "utterance", "position", "label"),
-    make_scorer=Imported("sociolect.labels.scores.stored_scorer"),
+    make_scorer=LazyFunction("sociolect.labels.scores.stored_scorer"),
     pooled_scores=("auc", "accuracy", "f1", "weighted_f1"),
-    make_tables=Imported("sociolect.labels.report.label_tables"),
-    make_page=Imported("sociolect.labels.page.label_page"),
+    make_tables=LazyFunction("sociolect.labels.report.label_tables"),
+    make_page=LazyFunction("sociolect.labels.page.label_page"),
     labels_rows=True,
     explains=True,
     paper=SWITCH_PAPER,
@@ -122,21 +124,21 @@ LABEL = Task(
     usage='run.predict(["A text.", "Another text."])  # or a DataFrame, or a transcript',
     tags=("dialogue", "text-classification"),
     holds="The names of its classes; for a label of a few different words, those words; and the "
-    "speaker attributes' names, group limits and common values. A hash of each speaker's talk lets "
-    "a later fit know which it has learnt.",
+    "speaker attributes' names, group limits and common values. A hash of each speaker's "
+    "utterances lets a later fit recognise the training data.",
 )
 GENERATOR = Task(
-    "generator",
-    "generator",
-    "configs/generator",
+    name="generator",
+    subject="generator",
+    recipes="configs/generator",
     writer="callbacks.ReplyWriter",
     scorers=("callbacks.ReplyScores",),
     predicts_from="posts",
-    numbers={"id": "int64"},
+    dtypes={"id": "int64"},
     row_key=("conversation", "post", "human_reply"),
-    make_scorer=Imported("sociolect.generation.metrics.stored_scorer"),
-    make_tables=Imported("sociolect.generation.report.generator_tables"),
-    make_page=Imported("sociolect.generation.page.generator_page"),
+    make_scorer=LazyFunction("sociolect.generation.metrics.stored_scorer"),
+    make_tables=LazyFunction("sociolect.generation.report.generator_tables"),
+    make_page=LazyFunction("sociolect.generation.page.generator_page"),
     paper=STYLE_PAPER,
     purpose="This model answers a post in the style of one kind of speaker to one kind of "
     "listener. Its replies imitate one corpus, stereotypes included, and nothing filters them.",
@@ -144,21 +146,22 @@ GENERATOR = Task(
     tags=("dialogue", "style"),
     holds="The names of its styles. A model from scratch has a vocabulary of the corpus's frequent "
     "words and parts of words. A steered one has a mark on each token that the replies use, and "
-    "how much each style favours it. A generator can repeat text that it learnt from. " + _HASHES,
+    "how much each style favours it. A generator can repeat text that it learnt from. "
+    + _CONVERSATION_HASHES,
 )
 CLASSIFIER = Task(
-    "classifier",
-    "style classifier",
-    "configs/style",
+    name="classifier",
+    subject="style classifier",
+    recipes="configs/style",
     writer="callbacks.StyleWriter",
-    numbers={"document": "int64", "probability": "float64"},
-    make_page=Imported("sociolect.style.page.classifier_page"),
+    dtypes={"document": "int64", "probability": "float64"},
+    make_page=LazyFunction("sociolect.style.page.classifier_page"),
     paper=STYLE_PAPER,
     purpose="This model tells styles apart in documents of pooled replies. It describes groups in "
     "one corpus, and must not be used to guess anything about a person.",
     tags=("style",),
     holds="The names of its styles, and the words that the training replies use three times or "
-    "more, names included. " + _HASHES,
+    "more, names included. " + _CONVERSATION_HASHES,
 )
-OWN = Task(None, "model")
+OWN = Task(name=None, subject="model")  # of a model class that a user has written
 TASKS = {task.name: task for task in (SWITCH, LABEL, GENERATOR, CLASSIFIER, OWN)}

@@ -1,1 +1,1 @@
-"""Grids of runs, and the statistics that compare them."""
+"""Run a grid of recipes and seeds, and compare the runs statistically."""

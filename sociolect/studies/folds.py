@@ -1,4 +1,4 @@
-"""Pool the held-out predictions of a study's folds, for one interval and a paired test."""
+"""Pool the test predictions of a study's cross-validation folds, for intervals and paired tests."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,28 +20,35 @@ from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, differen
 from sociolect.statistics.ranks import holm
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED, State, Trial
-from sociolect.training.compare import conversation_count, have_same_clusters, unmatched_rows
+from sociolect.training.compare import conversation_count, count_unmatched_rows, has_same_clusters
 
 POOLED_KEY = (
     "Each example is scored once, by the model that was tested on its fold, and a score is the "
     "mean over seeds. The intervals resample conversations or people, so they don't cover the "
-    "luck of training. p is of a paired test against the baseline, with Holm's correction over "
-    "the table."
+    "variation between training seeds. p comes from a paired test against the baseline, with "
+    "Holm's correction over the table."
 )
+_SCORE_COLUMNS = ("score", "seeds", "conversations", "pooled", "95% low", "95% high")
+_GAIN_COLUMNS = ("over the baseline", "its 95% low", "its 95% high", "p")
+
+Levels = tuple[str, ...]  # a cell of the grid: its level of each factor except the fold
 
 
-class Pooled(NamedTuple):
-    """One cell of a grid, scored on all its folds together.
+class PooledScores(NamedTuple):
+    """The scores of one cell of a study's grid, on all its folds together.
 
     Attributes:
-        levels: The cell's, without the fold.
-        seeds: How many have all their folds finished.
+        task: The kind of model.
+        levels: The cell's level of each factor except the fold.
+        seeds: The number of seeds whose folds have all finished.
+        conversations: The number of conversations that were scored.
         scores: Each score with its interval.
-        gains: Each score less the baseline's, with its corrected p, if both have the same rows.
+        gains: Each score minus the baseline's, with its corrected p. It is empty unless both were
+            scored on the same rows.
     """
 
     task: Task
-    levels: tuple[str, ...]
+    levels: Levels
     seeds: int
     conversations: int
     scores: Mapping[str, Estimate]
@@ -51,127 +58,170 @@ class Pooled(NamedTuple):
         return ", ".join(self.levels) or "all runs"
 
 
-def pooled(trials: Sequence[Trial], states: Sequence[State]) -> list[Pooled]:
-    """Score each cell of a study with folds, once all of a seed's folds are tested."""
+class _CellScorer(NamedTuple):
+    """A scorer of one cell's mean over seeds, and the size of each cluster that it resamples."""
+
+    scorer: Scorer
+    cluster_sizes: Floats
+
+
+def pooled(trials: Sequence[Trial], states: Sequence[State]) -> list[PooledScores]:
+    """Score each cell of a study on all its folds together, and test it against the baseline.
+
+    A seed counts once all its folds have been tested. A study without folds gives an empty list.
+    """
     study = trials[0].study
-    factors = [name for name in study.grid if name != FOLD]
-    task = next((run.task for trial in trials if (run := trial.run)), None)
-    if FOLD not in study.grid or not (task and task.pooled_scores):
+    if FOLD not in study.grid:
         return []
-    cells = _predictions(trials, states, factors, task)
-    scorers = {levels: _mean_scorer(tables, task) for levels, tables in cells.items()}
+    task = _study_task(trials)
+    if not task or not task.pooled_scores:
+        return []
+    factors = [factor for factor in study.grid if factor != FOLD]
+    predictions = _predictions_by_cell(trials, states, factors, task)
+    scorers = {levels: _mean_scorer(tables, task) for levels, tables in predictions.items()}
+
     results = []
     for levels, (scorer, sizes) in scorers.items():
-        rows = cells[levels][0]
-        baseline = tuple(map(study.baseline.get, factors, levels))
+        rows = predictions[levels][0]  # every seed has the same rows
+        baseline = tuple(
+            study.baseline.get(factor, level) for factor, level in zip(factors, levels, strict=True)
+        )
         gains = {}
-        if baseline != levels and baseline in cells:
-            baseline_rows = cells[baseline][0]
-            baseline_scorer, _ = scorers[baseline]
-            same_rows = not unmatched_rows(rows, baseline_rows, task)
-            if same_rows and have_same_clusters(rows, baseline_rows):
-                gains = bootstrap(difference(scorer, baseline_scorer), sizes)
-        result = Pooled(
+        if baseline != levels and baseline in predictions:
+            baseline_rows = predictions[baseline][0]
+            has_same_rows = count_unmatched_rows(rows, baseline_rows, task) == 0
+            if has_same_rows and has_same_clusters(rows, baseline_rows):
+                gains = bootstrap(difference(scorer, scorers[baseline].scorer), sizes)
+        result = PooledScores(
             task=task,
             levels=levels,
-            seeds=len(cells[levels]),
+            seeds=len(predictions[levels]),
             conversations=conversation_count(rows, len(sizes)),
             scores=bootstrap(scorer, sizes, shares=True),
             gains=gains,
         )
         results.append(result)
-    _correct_for_the_table(results)
+    _apply_holm_correction(results)
     return results
 
 
-def _correct_for_the_table(cells: Sequence[Pooled]) -> None:
-    """Replace each gain's p by Holm's, over all the cells and scores."""
-    tests = [(cell, name) for cell in cells for name in cell.gains if not isnan(cell.gains[name].p)]
+def _study_task(trials: Sequence[Trial]) -> Task | None:
+    """Return the task of the first trial that has a run, if any has."""
+    for trial in trials:
+        run = trial.run
+        if run:
+            return run.task
+    return None
+
+
+def _apply_holm_correction(cells: Sequence[PooledScores]) -> None:
+    """Replace each gain's p-value by its Holm-corrected one, over all the cells and scores."""
+    tests = []
+    for cell in cells:
+        tests += [(cell, name) for name, gain in cell.gains.items() if not isnan(gain.p)]
     corrected = holm([cell.gains[name].p for cell, name in tests])
     for (cell, name), p in zip(tests, corrected, strict=True):
         cell.gains[name] = cell.gains[name]._replace(p=p)
 
 
-def _predictions(
+def _predictions_by_cell(
     trials: Sequence[Trial], states: Sequence[State], factors: Sequence[str], task: Task
-) -> dict[tuple[str, ...], list[DataFrame]]:
-    """For each cell, the test predictions of each seed whose folds are all there.
+) -> dict[Levels, list[DataFrame]]:
+    """Read each cell's test predictions: one table for each seed whose folds are all tested.
 
     Fits at chance stay in. One fold's validation data is the next one's test, so choosing fits by
     their validation would raise the pooled test scores.
     """
-    folds: dict[tuple[tuple[str, ...], int], list[DataFrame]] = defaultdict(list)
+    study = trials[0].study
+    if "test" not in study.evaluate:
+        return {}
+    folds_by_cell_and_seed: dict[tuple[Levels, int], list[DataFrame]] = defaultdict(list)
     for trial, state in zip(trials, states, strict=True):
-        if not ((run := trial.run) and state in SCORED and run.task is task):
+        run = trial.run
+        if not run or state not in SCORED or run.task is not task:
             continue
-        if "test" in trial.study.evaluate and (run.results("test") / PREDICTIONS_FILE).exists():
+        if (run.results("test") / PREDICTIONS_FILE).exists():
             run.check_predictions("test")
-            levels = tuple(trial.levels[name] for name in factors)
-            folds[levels, trial.seed].append(read_predictions(run.results("test"), task))
-    cells = defaultdict(list)
-    for (levels, _), tables in folds.items():
-        if len(tables) == len(trials[0].study.grid[FOLD]):
-            cells[levels].append(concat(tables, ignore_index=True))
-    return cells
+            levels = tuple(trial.levels[factor] for factor in factors)
+            table = read_predictions(run.results("test"), task)
+            folds_by_cell_and_seed[levels, trial.seed].append(table)
+    predictions = defaultdict(list)
+    for (levels, _), tables in folds_by_cell_and_seed.items():
+        if len(tables) == len(study.grid[FOLD]):
+            predictions[levels].append(concat(tables, ignore_index=True))
+    return predictions
 
 
-def _mean_scorer(seeds: Sequence[DataFrame], task: Task) -> tuple[Scorer, Floats]:
-    """Make a scorer of the mean over seeds, and give each cluster's size."""
+def _mean_scorer(seed_tables: Sequence[DataFrame], task: Task) -> _CellScorer:
+    """Make a scorer that averages each pooled score over several seeds' predictions."""
     assert task.make_scorer is not None
-    scorers, sizes = zip(*(task.make_scorer(table, Path()) for table in seeds), strict=True)
-    if not all(have_same_clusters(seeds[0], table) for table in seeds):
+    no_folder = Path()  # the pooled scores need no files besides the predictions
+    scorers_and_sizes = [task.make_scorer(table, no_folder) for table in seed_tables]
+    if not all(has_same_clusters(seed_tables[0], table) for table in seed_tables):
         raise SociolectError(
-            "the study's seeds group their test rows differently, as when only some count a "
-            "conversation's copies as one. Run test again on each run."
+            "the study's seeds group their test rows differently for resampling, for example "
+            "because only some count a conversation's copies as one. Run test again on each run."
         )
 
     def mean_scores(copies: Floats) -> dict[str, Floats]:
-        scores_of_seed = [scorer(copies) for scorer in scorers]
+        scores_by_seed = [scorer(copies) for scorer, _ in scorers_and_sizes]
         return {
-            name: np.mean([scores[name] for scores in scores_of_seed], axis=0)
+            name: np.mean([scores[name] for scores in scores_by_seed], axis=0)
             for name in task.pooled_scores
-            if name in scores_of_seed[0]
+            if name in scores_by_seed[0]
         }
 
-    return mean_scores, sizes[0].astype(float)
+    _, cluster_sizes = scorers_and_sizes[0]
+    return _CellScorer(mean_scores, cluster_sizes.astype(float))
 
 
-def pooled_table(factors: Sequence[str], cells: Sequence[Pooled]) -> Table:
-    """A line for each score of each cell, in %."""
+def pooled_table(factors: Sequence[str], cells: Sequence[PooledScores]) -> Table:
+    """Tabulate each cell's pooled scores and its gains over the baseline, in percent."""
     rows: list[list[Cell]] = []
-    for one in cells:
-        for name, score in one.scores.items():
-            gain = one.gains.get(name, Estimate(np.nan))
-            figures = map(scaled, (*score[:3], *gain[:3]))
-            title, counts = find_score(name, one.task.name).title, (one.seeds, one.conversations)
-            rows.append([*one.levels, title, *counts, *figures, p_value(gain.p)])
-    columns = ("score", "seeds", "conversations", "pooled", "95% low", "95% high")
-    gains = ("over the baseline", "its 95% low", "its 95% high", "p")
+    for cell in cells:
+        for name, score in cell.scores.items():
+            gain = cell.gains.get(name, Estimate(np.nan))
+            row: list[Cell] = [*cell.levels, find_score(name, cell.task.name).title]
+            row += [cell.seeds, cell.conversations]
+            row += [scaled(score.value), scaled(score.low), scaled(score.high)]
+            row += [scaled(gain.value), scaled(gain.low), scaled(gain.high), p_value(gain.p)]
+            rows.append(row)
     title = "Test scores over all the folds together, in %"
-    return Table("pooled", title, (*factors, *columns, *gains), rows, len(factors) + 1)
+    columns = (*factors, *_SCORE_COLUMNS, *_GAIN_COLUMNS)
+    label_column_count = len(factors) + 1  # the levels, and the score's title
+    return Table("pooled", title, columns, rows, label_column_count)
 
 
-def pooled_findings(cells: Sequence[Pooled]) -> Iterator[str]:
-    """Say how each cell's first pooled score stands, and where it differs from the baseline."""
-    for one in cells:
-        first, score = next(iter(one.scores.items()))
+def pooled_findings(cells: Sequence[PooledScores]) -> Iterator[str]:
+    """Yield a finding for each cell: its main score, and how it differs from the baseline."""
+    for cell in cells:
+        name, score = next(iter(cell.scores.items()))
+        title = find_score(name, cell.task.name).title
         text = (
-            f'Over all the folds, with {counted(one.conversations, "conversation")}, "{one}" has a '
-            f"test {find_score(first, one.task.name).title} of {_points(score, '.1f')}."
+            f'Over all the folds, with {counted(cell.conversations, "conversation")}, "{cell}" has '
+            f"a test {title} of {_format_percent(score, '.1f')}."
         )
-        told = [
-            f"{find_score(name, one.task.name).title} "
-            + (
-                ("is higher" if gain.value > 0 else "is lower")
-                if gain.p < LEVEL
-                else "doesn't clearly differ"
-            )
-            + f": {_points(gain, '+.1f')}"
-            for name, gain in one.gains.items()
-        ]
-        yield text + f" Beside the baseline's, its {'; its '.join(told)}." * bool(told)
+        clauses = [_describe_gain(name, gain, cell.task) for name, gain in cell.gains.items()]
+        if clauses:
+            text += f" Compared with the baseline, {'; '.join(clauses)}."
+        yield text
 
 
-def _points(score: Estimate, form: str) -> str:
-    value, low, high = (figure(100 * own, form) or "n/a" for own in score[:3])
-    return f"{value} (95% interval {low} to {high})"
+def _describe_gain(score_name: str, gain: Estimate, task: Task) -> str:
+    """Say in a clause whether a score is significantly above or below the baseline's."""
+    if gain.p < LEVEL:
+        verdict = "is higher" if gain.value > 0 else "is lower"
+    else:
+        verdict = "doesn't differ significantly"
+    title = find_score(score_name, task.name).title
+    return f"its {title} {verdict}: {_format_percent(gain, '+.1f')}"
+
+
+def _format_percent(estimate: Estimate, number_format: str) -> str:
+    """Format a share and its 95% interval in percentage points."""
+
+    def percent(share: float) -> str:
+        return figure(100 * share, number_format) or "n/a"
+
+    interval = f"{percent(estimate.low)} to {percent(estimate.high)}"
+    return f"{percent(estimate.value)} (95% interval {interval})"

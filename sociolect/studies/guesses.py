@@ -1,6 +1,6 @@
-"""How common switches are in what a study scores, and so what blind guessing would score."""
+"""Tabulate how common switches are in a study's data, and what a constant guess would score."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from sociolect.codeswitch.report import always_f1
@@ -10,24 +10,59 @@ from sociolect.runs.tasks import SWITCH
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED, State, Trial
 
-_COLUMNS = ("part", "examples", "switches", "accuracy of never a switch", "accuracy of always")
+_COLUMNS = (
+    "part",
+    "examples",
+    "switches",
+    "accuracy of never a switch",
+    "accuracy of always",
+    "F1 of always",
+)
 
 
 def guesses_table(trials: Sequence[Trial], states: Sequence[State]) -> Table:
-    """A row for each different set of examples, with folds added up. Other tasks have none."""
-    counts: dict[tuple[str, str], Counter[bool]] = {}
-    seed = next((t.seed for t, s in zip(trials, states, strict=True) if s in SCORED), None)
-    for trial, state in zip(trials, states, strict=True):
-        if trial.seed == seed and state in SCORED and (run := trial.run) and run.task is SWITCH:
-            cell = repr([level for factor, level in trial.levels.items() if factor != FOLD])
-            for command in trial.study.evaluate:
-                if (run.results(command) / PREDICTIONS_FILE).exists():
-                    labels = read_predictions(run.results(command), SWITCH)["label"].to_numpy(bool)
-                    counts.setdefault((command, cell), Counter()).update(labels.tolist())
+    """Tabulate the scores of always, or never, predicting a switch on a study's examples.
+
+    There is a row for each different set of examples, with folds added up. A study of another task
+    gets no rows.
+    """
     rows: list[tuple[Cell, ...]] = []
-    for (command, _), own in counts.items():
-        share, part = own[True] / own.total(), command.replace("validate", "validation")
-        figures = (share, 1 - share, share, always_f1(share))
-        rows.append((part, own.total(), *map(scaled, figures)))
+    for (command, _), label_counts in _count_labels(trials, states).items():
+        example_count = label_counts.total()
+        switch_share = label_counts[True] / example_count
+        row = (
+            "validation" if command == "validate" else command,
+            example_count,
+            scaled(switch_share),
+            scaled(1 - switch_share),
+            scaled(switch_share),
+            scaled(always_f1(switch_share)),
+        )
+        if row not in rows:
+            rows.append(row)
     title = "The share of switches, and the scores of always giving one answer, in %"
-    return Table("guesses", title, (*_COLUMNS, "F1 of always"), list(dict.fromkeys(rows)))
+    return Table("guesses", title, _COLUMNS, rows)
+
+
+def _count_labels(
+    trials: Sequence[Trial], states: Sequence[State]
+) -> dict[tuple[str, tuple[str, ...]], Counter[bool]]:
+    """Count the examples with and without a switch, by command and by cell of the grid.
+
+    Only the first scored seed is read, since every seed has the same examples.
+    """
+    scored_trials = [trial for trial, state in zip(trials, states, strict=True) if state in SCORED]
+    counts: dict[tuple[str, tuple[str, ...]], Counter[bool]] = defaultdict(Counter)
+    for trial in scored_trials:
+        if trial.seed != scored_trials[0].seed:
+            continue
+        run = trial.run
+        if not run or run.task is not SWITCH:
+            continue
+        cell = tuple(level for factor, level in trial.levels.items() if factor != FOLD)
+        for command in trial.study.evaluate:
+            folder = run.results(command)
+            if (folder / PREDICTIONS_FILE).exists():
+                labels = read_predictions(folder, SWITCH)["label"].to_numpy(bool)
+                counts[command, cell].update(labels.tolist())
+    return counts

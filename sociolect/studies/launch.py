@@ -5,9 +5,9 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import count
 from pathlib import Path
 from time import sleep
+from typing import NamedTuple
 
 from sociolect.errors import SociolectError
 from sociolect.folders import locked
@@ -16,10 +16,14 @@ from sociolect.runs.tasks import Command
 from sociolect.studies.settings import executor_settings
 from sociolect.studies.trials import SCORED, Trial
 
-DoStep = Callable[[Command, list[str]], None]  # carries out a trial's next step
+StepRunner = Callable[[Command, list[str]], None]  # runs one command with its options
+Environment = dict[str, str]
 
-_ASK_EVERY = 20  # seconds between questions to Slurm
-_ENDED = (
+_PROCESS_POLL_SECONDS = 0.2
+_SQUEUE_POLL_SECONDS = 20
+_SQUEUE_TIMEOUT_SECONDS = 60
+_SQUEUE = ("squeue", "--me", "--all", "--array", "--noheader", "--states=all", "--format=%i %T")
+_FINAL_JOB_STATES = (
     "BOOT_FAIL",
     "CANCELLED",
     "COMPLETED",
@@ -30,62 +34,92 @@ _ENDED = (
     "PREEMPTED",
     "TIMEOUT",
 )
-_WORKER = "import pickle, sys; work, *given = pickle.load(sys.stdin.buffer); work(*given)"
+_WORKER_PROGRAM = (
+    "import pickle, sys; function, *arguments = pickle.load(sys.stdin.buffer); function(*arguments)"
+)
+
+
+class _EndedTrial(NamedTuple):
+    """A trial whose process has ended, and the file with that process's output."""
+
+    trial: Trial
+    log_file: Path
+
+
+class _RunningTrial(NamedTuple):
+    """A trial that is running on this machine, and the environment that gives it its device."""
+
+    trial: Trial
+    log_file: Path
+    environment: Environment
 
 
 class _Work:
-    """Takes a trial from where it is to its end."""
+    """The function that a trial's process runs. It is a class so that submitit can requeue it."""
 
     def checkpoint(self, *arguments: object) -> object:
-        """At its time limit, a job is queued again as it stands."""
+        """Tell submitit to requeue a job with the same arguments, at its time limit."""
         from submitit.helpers import DelayedSubmission
 
         return DelayedSubmission(self, *arguments)
 
-    def __call__(self, do_step: DoStep, trial: Trial) -> None:
+    def __call__(self, run_step: StepRunner, trial: Trial) -> None:
+        """Run a trial's remaining steps. If one fails, write the reason into the trial's folder."""
         trial.folder.mkdir(parents=True, exist_ok=True)
-        with locked(trial.folder / ".lock"):  # an earlier start's job may still be at it
-            previous = None
-            while (step := trial.next_step()) and step != previous:
+        with locked(trial.folder / ".lock"):  # a job from an earlier launch may still be running
+            previous_step = None
+            step = trial.next_step()
+            while step and step != previous_step:  # a step that saved nothing isn't repeated
                 try:
-                    do_step(*(previous := step))
+                    run_step(step.command, step.options)
                 except Exception as error:
                     write_text(trial.failure, str(error) or repr(error))
                     raise
-            if not step and trial.run and not trial.study.keep_checkpoints:
-                for checkpoint in (trial.run.best, trial.run.last):
-                    checkpoint.unlink(missing_ok=True)
+                previous_step = step
+                step = trial.next_step()
+            run = trial.run
+            if step is None and run and not trial.study.keep_checkpoints:
+                run.best.unlink(missing_ok=True)
+                run.last.unlink(missing_ok=True)
 
 
-def launch(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[Trial]:
-    """Run some trials of one study, each in a process of its own. Yields each as it ends."""
+def launch(run_step: StepRunner, trials: Sequence[Trial], log_folder: Path) -> Iterator[Trial]:
+    """Run some trials of one study, each in a process of its own, and yield each as it ends."""
     for trial in trials:
         discard(trial.failure)
-    ended = _on_slurm if trials[0].study.slurm else _here
-    for trial, log in ended(do_step, trials, logs):
+    run_trials = _run_on_slurm if trials[0].study.slurm else _run_locally
+    for trial, log_file in run_trials(run_step, trials, log_folder):
         if trial.state not in SCORED:
-            told = trial.failure.exists() and trial.failure.read_text("utf-8")
-            reason = told or "it stopped without saving its result."
-            write_text(trial.failure, f"{reason}\nLog: {log}")
+            reason = trial.failure.read_text("utf-8") if trial.failure.exists() else ""
+            reason = reason or "it stopped without saving its result."
+            write_text(trial.failure, f"{reason}\nLog: {log_file}")
         yield trial
 
 
-def _here(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Trial, Path]]:
-    """Yields each trial as it ends, with its log."""
-    logs.mkdir(parents=True, exist_ok=True)
-    waiting, free = list(trials), places(trials[0].study.devices, *_hardware())
-    running: dict[subprocess.Popen[bytes], tuple[Trial, Path, dict[str, str]]] = {}
+def _run_locally(
+    run_step: StepRunner, trials: Sequence[Trial], log_folder: Path
+) -> Iterator[_EndedTrial]:
+    """Run trials on this machine, one at a time on each device, and yield each as it ends."""
+    import torch  # slow to import
+
+    log_folder.mkdir(parents=True, exist_ok=True)
+    waiting = list(trials)
+    free_environments = places(trials[0].study.devices, _visible_gpus(), torch.get_num_threads())
+    running: dict[subprocess.Popen[bytes], _RunningTrial] = {}
     try:
         while waiting or running:
-            while waiting and free:
-                trial, place = waiting.pop(0), free.pop(0)
-                log = logs / f"{'-'.join(trial.folder.parts[-1 - len(trial.levels) :])}.log"
-                running[_start(do_step, trial, place, log)] = trial, log, place
-            sleep(0.2)
-            for process in [process for process in running if process.poll() is not None]:
-                trial, log, place = running.pop(process)
-                free.append(place)
-                yield trial, log
+            while waiting and free_environments:
+                trial = waiting.pop(0)
+                environment = free_environments.pop(0)
+                log_file = log_folder / _log_file_name(trial)
+                process = _start(run_step, trial, environment, log_file)
+                running[process] = _RunningTrial(trial, log_file, environment)
+            sleep(_PROCESS_POLL_SECONDS)
+            ended_processes = [process for process in running if process.poll() is not None]
+            for process in ended_processes:
+                trial, log_file, environment = running.pop(process)
+                free_environments.append(environment)
+                yield _EndedTrial(trial, log_file)
     finally:
         for process in running:
             process.terminate()
@@ -93,12 +127,19 @@ def _here(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[tupl
             process.wait()
 
 
+def _log_file_name(trial: Trial) -> str:
+    """Name a trial's log after its folders: one for each factor, and one for the seed."""
+    folder_count = len(trial.levels) + 1
+    return "-".join(trial.folder.parts[-folder_count:]) + ".log"
+
+
 def _start(
-    do_step: DoStep, trial: Trial, environment: Mapping[str, str], log: Path
+    run_step: StepRunner, trial: Trial, environment: Mapping[str, str], log_file: Path
 ) -> "subprocess.Popen[bytes]":
-    with log.open("ab") as file:
+    """Start a Python process that runs a trial, and that appends its output to a log file."""
+    with log_file.open("ab") as file:
         process = subprocess.Popen(
-            [sys.executable, "-u", "-c", _WORKER],
+            [sys.executable, "-u", "-c", _WORKER_PROGRAM],
             stdin=subprocess.PIPE,
             stdout=file,
             stderr=file,
@@ -106,69 +147,87 @@ def _start(
         )
     assert process.stdin is not None
     with process.stdin:
-        pickle.dump((_Work(), do_step, trial), process.stdin)
+        pickle.dump((_Work(), run_step, trial), process.stdin)
     return process
 
 
-def _hardware() -> tuple[list[str], int]:
-    import torch
+def _visible_gpus() -> list[str]:
+    """Return the id of each GPU that this process may use, as `CUDA_VISIBLE_DEVICES` takes it."""
+    import torch  # slow to import
 
-    named = os.environ.get("CUDA_VISIBLE_DEVICES")
-    present = torch.cuda.device_count()
-    gpus = named.split(",")[:present] if named else list(map(str, range(present)))
-    return gpus, torch.get_num_threads()
+    gpu_count = torch.cuda.device_count()
+    visible_ids = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible_ids:
+        return visible_ids.split(",")[:gpu_count]
+    return [str(index) for index in range(gpu_count)]
 
 
-def places(devices: int | None, gpus: Sequence[str], threads: int) -> list[dict[str, str]]:
-    """The environment of each run that may go at once: its GPU, and its share of the cores."""
-    at_once = devices or len(gpus) or 1
+def places(devices: int | None, gpus: Sequence[str], threads: int) -> list[Environment]:
+    """Return environment variables for each simultaneous run: its GPU and its share of the threads.
+
+    Args:
+        devices: The number of runs at a time. By default one for each GPU, or else one.
+        gpus: The GPUs' ids, which the runs take in turn.
+        threads: The number of CPU threads to share.
+    """
+    run_count = devices or len(gpus) or 1
     return [
         {
-            "CUDA_VISIBLE_DEVICES": gpus[place % len(gpus)] if gpus else "",
-            "OMP_NUM_THREADS": str(max(1, threads // at_once)),
+            "CUDA_VISIBLE_DEVICES": gpus[index % len(gpus)] if gpus else "",
+            "OMP_NUM_THREADS": str(max(1, threads // run_count)),
         }
-        for place in range(at_once)
+        for index in range(run_count)
     ]
 
 
-def _on_slurm(do_step: DoStep, trials: Sequence[Trial], logs: Path) -> Iterator[tuple[Trial, Path]]:
-    """Sends the trials as one job array, and yields each as it ends, with its log."""
+def _run_on_slurm(
+    run_step: StepRunner, trials: Sequence[Trial], log_folder: Path
+) -> Iterator[_EndedTrial]:
+    """Submit trials to Slurm as one job array, and yield each as it ends."""
     from submitit import SlurmExecutor  # it needs a POSIX system
     from submitit.core.utils import FailedJobError
 
     settings = executor_settings(trials[0].study.slurm)
     try:
-        executor = SlurmExecutor(logs, settings.pop("max_num_timeout"))
+        executor = SlurmExecutor(log_folder, settings.pop("max_num_timeout"))
         executor.update_parameters(**settings)
-        jobs = executor.map_array(_Work(), [do_step] * len(trials), trials)
+        jobs = executor.map_array(_Work(), [run_step] * len(trials), trials)
     except (RuntimeError, ValueError, FailedJobError) as error:
         raise SociolectError(f"slurm: {error}") from error
+
     running = dict(zip(jobs, trials, strict=True))
-    gone: set[str] = set()
-    for second in count(1):
-        if not running:
-            return
+    previously_missing_ids: set[str] = set()
+    seconds = 0
+    while running:
         sleep(1)
-        ended: set[str] = set()
-        if second % _ASK_EVERY == 0 and (queued := _queued_jobs()) is not None:
-            # Twice in a row, since a job seems to have ended while it is being requeued.
-            before, gone = gone, {job.job_id for job in running} - queued
-            ended = before & gone
+        seconds += 1
+        ended_ids: set[str] = set()
+        active_ids = _active_job_ids() if seconds % _SQUEUE_POLL_SECONDS == 0 else None
+        if active_ids is not None:
+            # A job must be missing twice in a row, since it seems to have ended while requeued.
+            missing_ids = {job.job_id for job in running} - active_ids
+            ended_ids = missing_ids & previously_missing_ids
+            previously_missing_ids = missing_ids
         for job in list(running):
-            if job.paths.result_pickle.exists() or job.job_id in ended:
-                yield running.pop(job), job.paths.stdout
+            if job.paths.result_pickle.exists() or job.job_id in ended_ids:
+                yield _EndedTrial(running.pop(job), job.paths.stdout)
 
 
-def _queued_jobs() -> set[str] | None:
-    """The ids of the user's jobs that may yet run, or None if Slurm doesn't answer.
+def _active_job_ids() -> set[str] | None:
+    """Return the ids of the user's Slurm jobs that haven't ended, or None if `squeue` fails.
 
     submitit's `done` takes a suspended job for an ended one and, on a cluster without accounting,
     never learns that a job was killed.
     """
-    asking = ["squeue", "--me", "--all", "--array", "--noheader", "--states=all", "--format=%i %T"]
     try:
-        answer = subprocess.run(asking, capture_output=True, text=True, check=True, timeout=60)
+        result = subprocess.run(
+            _SQUEUE, capture_output=True, text=True, check=True, timeout=_SQUEUE_TIMEOUT_SECONDS
+        )
     except (OSError, subprocess.SubprocessError):
         return None
-    jobs = (line.partition(" ") for line in answer.stdout.splitlines())
-    return {job for job, _, state in jobs if state.strip() not in _ENDED}
+    job_ids = set()
+    for line in result.stdout.splitlines():
+        job_id, _, state = line.partition(" ")
+        if state.strip() not in _FINAL_JOB_STATES:
+            job_ids.add(job_id)
+    return job_ids

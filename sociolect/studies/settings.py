@@ -1,4 +1,4 @@
-"""Read and check a study's file."""
+"""Read and check the settings of a study."""
 
 import json
 import re
@@ -7,23 +7,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from math import ceil, prod
-from shlex import quote
 from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from sociolect.errors import SociolectError, check_at_least, listed
-from sociolect.runs.recipes import find_config, is_file, read_extended, read_recipe
+from sociolect.runs.recipes import Settings, find_config, is_file, read_extended, read_recipe
 
 STYLE = "style"  # in a table's `by`: a row for each of a generator's styles
 FOLD = "data.fold"  # a factor whose levels are parts of one result
 MAX_RUNS = 10_000
-_MERGED = ("grid", "tables", "slurm")  # a later file replaces their entries, and any other key
-_DEFAULTS = {"job_name": "sociolect", "stderr_to_stdout": True, "max_num_timeout": 3}
-_LISTS = ("setup", "teardown", "srun_args")  # any other list is one option's, joined by commas
-_SWITCHES = ("stderr_to_stdout", "use_srun")  # any other false leaves its option out
-_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_MERGED_KEYS = ("grid", "tables", "slurm")  # a later file adds to these, and replaces any other
+_TABLE_NAME = re.compile(r"\w[\w.-]{0,60}")
+_FOLD_OPTION = re.compile(r"--data\.(?:init_args\.)?(?P<name>folds?)=(?P<value>.*)")
+
+_SLURM_DEFAULTS = {"job_name": "sociolect", "stderr_to_stdout": True, "max_num_timeout": 3}
+_SLURM_LIST_KEYS = ("setup", "teardown", "srun_args")  # any other list is joined by commas
+_SLURM_BOOLEAN_KEYS = ("stderr_to_stdout", "use_srun")  # any other false leaves its option out
+_SLURM_TIME = re.compile(r"(?:(?P<days>\d+)-)?(?P<clock>\d+(?::\d+){0,2})")
+_YAML_CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
 
 
 @dataclass
@@ -31,10 +34,11 @@ class TableSettings:
     """One table of scores.
 
     Args:
-        scores: Its columns, such as test/f1.
-        by: The factors that part its rows. Runs that differ only in others share a row.
+        scores: The table's columns, such as test/f1.
+        title: The table's caption.
+        by: The factors that define its rows. Runs that differ only in others share a row.
         only: For some factors, the levels to keep.
-        merge: Names for several levels together.
+        merge: New level names, each with the levels that it combines.
         paper: Published figures, in the order of `scores`, by a row's levels joined with ", ".
     """
 
@@ -48,19 +52,21 @@ class TableSettings:
 
 @dataclass
 class Study:
-    """A grid of runs. Arguments are config files, and options as on the command line.
+    """The settings of a grid of runs. A run's arguments are config files and `--key=value` options.
 
     Args:
+        title: The title of the study's report.
         recipe: Every run's first arguments.
         grid: By factor and level, the arguments that come next.
         extra: Every run's last arguments.
-        seeds: Each cell of the grid is run with each.
+        seeds: The seeds that each cell of the grid is run with.
         evaluate: The commands that follow `fit`.
         baseline: The factor and the level that the others are tested against.
+        tables: The tables of scores to write, by file name.
         agreement: For some factors, the levels whose phrases are compared. Null compares none.
-        devices: Runs at a time on this machine. By default one for each GPU, or else one.
-        slurm: Send the runs to a cluster, with these of submitit's Slurm settings.
-        keep_checkpoints: Otherwise a finished run's are deleted.
+        devices: The number of local runs at a time. By default one for each GPU, or else one.
+        slurm: submitit's Slurm settings. If there are any, the runs are sent to a cluster.
+        keep_checkpoints: If false, a finished run's checkpoints are deleted.
     """
 
     title: str = "A study"
@@ -77,33 +83,46 @@ class Study:
     keep_checkpoints: bool = True
 
     def __post_init__(self) -> None:
-        check_at_least("devices", 1 if self.devices is None else self.devices, 1)
-        if not self.seeds or len(set(self.seeds)) < len(self.seeds) or min(self.seeds) < 0:
+        if self.devices is not None:
+            check_at_least("devices", self.devices, 1)
+        has_repeated_seed = len(set(self.seeds)) < len(self.seeds)
+        if not self.seeds or has_repeated_seed or min(self.seeds) < 0:
             raise SociolectError("seeds must be a count, or a list of different whole numbers.")
-        if not 0 < (runs := prod(map(len, self.grid.values())) * len(self.seeds)) <= MAX_RUNS:
-            raise SociolectError(f"the grid has {runs:,} runs, and may have 1 to {MAX_RUNS:,}.")
+        run_count = prod(len(levels) for levels in self.grid.values()) * len(self.seeds)
+        if not 0 < run_count <= MAX_RUNS:
+            raise SociolectError(
+                f"the grid has {run_count:,} runs, and may have 1 to {MAX_RUNS:,}."
+            )
         if not self.evaluate or not set(self.evaluate) <= {"validate", "test"}:
             raise SociolectError("evaluate must list validate, test or both.")
-        executor_settings(self.slurm)  # a wrong one stops here
+        executor_settings(self.slurm)  # raises an error for a bad setting
+        self._check_comparisons()
+        for name, table in self.tables.items():
+            self._check_table(name, table)
+
+    def _check_comparisons(self) -> None:
+        """Raise an error if `baseline` or `agreement` asks for a comparison that can't be made."""
         if FOLD in self.baseline or (FOLD in self.grid and self.agreement is not None):
             raise SociolectError(
-                "folds score other rows, so none is a baseline, and they have no agreement."
+                "each fold is scored on different rows, so a fold can't be the baseline, and a "
+                "study with folds can't have agreement."
             )
         if len(self.baseline) > 1:
             raise SociolectError("baseline must name one factor and its level, as {input: XLM-R}.")
         self._check_levels("baseline", {name: [level] for name, level in self.baseline.items()})
         if self.agreement is not None:
             self._check_levels("agreement", self.agreement)
-            if not (self.baseline and "validate" in self.evaluate):
+            if not self.baseline or "validate" not in self.evaluate:
                 raise SociolectError("agreement needs a baseline, and validate under evaluate.")
-        for name, table in self.tables.items():
-            self._check_table(name, table)
 
     def _check_table(self, name: str, table: TableSettings) -> None:
-        if not re.fullmatch(r"\w[\w.-]{0,60}", name):
+        """Raise an error if a table's name, factors, scores or published figures are invalid."""
+        if not _TABLE_NAME.fullmatch(name):
             raise SociolectError(f'tables: "{name}" must be a plain file name, such as table-3.')
         self._check_levels(f"tables.{name}.only", table.only)
-        self._check_levels(f"tables.{name}.by", {f: [] for f in table.by or [] if f != STYLE})
+        for factor in table.by or []:
+            if factor != STYLE:
+                self._check_factor(f"tables.{name}.by", factor)
         commands = ("fit", *self.evaluate)
         if not table.scores or any(score.split("/")[0] not in commands for score in table.scores):
             raise SociolectError(
@@ -114,138 +133,187 @@ class Study:
             if len(figures) != len(table.scores):
                 raise SociolectError(f'tables.{name}.paper: "{row}" needs a figure for each score.')
 
-    def _check_levels(self, key: str, chosen: Mapping[str, Sequence[str]]) -> None:
-        for factor, levels in chosen.items():
-            if factor not in self.grid:
-                raise SociolectError(f'{key}: no factor is "{factor}". See: {listed(self.grid)}.')
-            if unknown := [level for level in levels if level not in self.grid[factor]]:
-                known = listed(self.grid[factor])
-                raise SociolectError(f'{key}: {factor} has no level "{unknown[0]}", only {known}.')
+    def _check_factor(self, key: str, factor: str) -> None:
+        """Raise an error if the setting `key` names a factor that isn't in the grid."""
+        if factor not in self.grid:
+            raise SociolectError(
+                f'{key}: no factor is "{factor}". The grid has: {listed(self.grid) or "none"}.'
+            )
+
+    def _check_levels(self, key: str, levels_by_factor: Mapping[str, Sequence[str]]) -> None:
+        """Raise an error if the setting `key` names a factor or a level that isn't in the grid."""
+        for factor, levels in levels_by_factor.items():
+            self._check_factor(key, factor)
+            for level in levels:
+                if level not in self.grid[factor]:
+                    raise SociolectError(
+                        f'{key}: {factor} has no level "{level}", only {listed(self.grid[factor])}.'
+                    )
 
 
 def read_study(
     files: Sequence[str], overrides: Mapping[str, object], extra: Sequence[str]
 ) -> Study:
-    """Later files override earlier ones, then `overrides` do, and `extra` is added to theirs."""
-    given: dict[str, Any] = {}
+    """Read and check a study's settings. If its runs have `data.folds`, the fold becomes a factor.
+
+    Args:
+        files: The study's config files. Later ones override earlier ones.
+        overrides: Top-level settings, such as `seeds`, that override all the files.
+        extra: Arguments for every run, which follow the files' own `extra`.
+    """
+    settings: Settings = {}
     for file in files:
         # As text, because levels name folders, and a time may be 12:00:00.
-        given = _merge(given, reduce(_merge, read_extended(find_config(file), as_text=True)))
-    if "model" in given or "data" in given:
+        layers = read_extended(find_config(file), as_text=True)
+        settings = _merge_study_files(settings, reduce(_merge_study_files, layers))
+    if "model" in settings or "data" in settings:
         raise SociolectError("a study names its recipes in its own file, or after --extra.")
     try:
-        given = _in_full(given | dict(overrides))
-        given["extra"] = [*given["extra"], *extra]
-        if FOLD not in given["grid"] and (folds := _folds([*given["recipe"], *given["extra"]])):
-            given["grid"][FOLD] = _levels(FOLD, list(range(min(folds, MAX_RUNS + 1))))
-        return as_study(given)
+        settings = _expand_short_forms(settings | dict(overrides))
+        settings["extra"] = [*settings["extra"], *extra]
+        if FOLD not in settings["grid"]:
+            fold_count = _fold_count([*settings["recipe"], *settings["extra"]])
+            if fold_count:
+                settings["grid"][FOLD] = _arguments_by_level(FOLD, _limited_range(fold_count))
+        return parse_study(settings)
     except (AttributeError, TypeError, ValueError) as error:
         raise SociolectError(f"{files[-1]}: a setting has the wrong shape: {error}.") from error
     except SociolectError as error:
         raise SociolectError(f"{files[-1]}: {error}") from error
 
 
-def _folds(arguments: Sequence[str]) -> int:
-    """How many folds the arguments of every run ask for, unless they choose one of them."""
-    found: dict[str, object] = {}
-    for argument in sorted(arguments, key=lambda own: not is_file(own)):
-        if is_file(argument):
-            data = read_recipe(argument).get("data") or {}
-            found["folds"] = data.get("init_args", data).get("folds", found.get("folds"))
-        elif option := re.fullmatch(r"--data\.(?:init_args\.)?(folds?)=(.*)", argument):
-            found[option[1]] = option[2]
-    folds = str(found.get("folds"))
-    return int(folds) if folds.isdecimal() and "fold" not in found else 0
+def _limited_range(count: int) -> list[int]:
+    """List the numbers below `count`, but no more than it takes to exceed `MAX_RUNS`.
+
+    A huge count is then refused by `Study`, and doesn't fill the memory first.
+    """
+    return list(range(min(count, MAX_RUNS + 1)))
 
 
-def as_study(given: Mapping[str, Any]) -> Study:
-    """Check the types, and resolve interpolations."""
+def _fold_count(arguments: Sequence[str]) -> int:
+    """Return the `data.folds` that some arguments set, or 0 if they set none or choose one fold."""
+    folds: object = None
+    for file in filter(is_file, arguments):
+        data: Settings = read_recipe(file).get("data") or {}
+        init_args: Settings = data.get("init_args", data)
+        folds = init_args.get("folds", folds)
+    for argument in arguments:  # options override files, whatever their order
+        option = _FOLD_OPTION.fullmatch(argument)
+        if option and option["name"] == "fold":
+            return 0
+        if option:
+            folds = option["value"]
+    return int(str(folds)) if str(folds).isdecimal() else 0
+
+
+def parse_study(settings: Settings) -> Study:
+    """Make a `Study` from parsed settings, checking their types and resolving interpolations."""
     try:
-        study = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Study), given))
+        study = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Study), settings))
     except OmegaConfBaseException as error:
-        raise SociolectError(f"{error.full_key}: {str(error).splitlines()[0]}.") from error
+        first_line = str(error).splitlines()[0]
+        raise SociolectError(f"{error.full_key}: {first_line}.") from error
     assert isinstance(study, Study)
     return study
 
 
-def _merge(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
-    both = [k for k in _MERGED if all(isinstance(one.get(k), dict) for one in (earlier, later))]
-    return earlier | later | {key: earlier[key] | later[key] for key in both}
+def _merge_study_files(earlier: Settings, later: Settings) -> Settings:
+    """Merge two files' settings. The later one wins, entry by entry for the `_MERGED_KEYS`."""
+    merged = earlier | later
+    for key in _MERGED_KEYS:
+        if isinstance(earlier.get(key), dict) and isinstance(later.get(key), dict):
+            merged[key] = earlier[key] | later[key]
+    return merged
 
 
-def _in_full(given: dict[str, Any]) -> dict[str, Any]:
-    """Write out the short forms. So far, every value is text."""
-    given = {key: value for key, value in given.items() if value not in ("", "null")}
+def _expand_short_forms(settings: Settings) -> Settings:
+    """Expand a study file's short forms, such as `seeds: 3`. Its values are still all text."""
+    settings = {key: value for key, value in settings.items() if value not in ("", "null")}
     for key in ("recipe", "extra"):
-        given[key] = _arguments(given.get(key, []))
-    given["grid"] = {factor: _levels(factor, own) for factor, own in given.get("grid", {}).items()}
-    if isinstance(given.get("seeds"), str):
-        given["seeds"] = list(range(min(int(given["seeds"]), MAX_RUNS + 1)))
-    for table in given.get("tables", {}).values():
-        table["only"] = _as_lists(table.get("only", {}))
-        table["paper"] = {
-            row: [None if cell == "null" else cell for cell in cells]
-            for row, cells in _as_lists(table.get("paper", {})).items()
-        }
-    if "agreement" in given:
-        given["agreement"] = _as_lists(given["agreement"])
-    return given
+        settings[key] = _split_arguments(settings.get(key, []))
+    settings["grid"] = {
+        factor: _arguments_by_level(factor, levels)
+        for factor, levels in settings.get("grid", {}).items()
+    }
+    if isinstance(settings.get("seeds"), str):
+        settings["seeds"] = _limited_range(int(settings["seeds"]))
+    for table in settings.get("tables", {}).values():
+        table["only"] = _wrap_text_in_lists(table.get("only", {}))
+        table["paper"] = _wrap_text_in_lists(table.get("paper", {}))
+        for row, figures in table["paper"].items():
+            table["paper"][row] = [None if figure == "null" else figure for figure in figures]
+    if "agreement" in settings:
+        settings["agreement"] = _wrap_text_in_lists(settings["agreement"])
+    return settings
 
 
-def _levels(factor: str, levels: Any) -> dict[str, list[str]]:
-    """A list gives values of the setting that the factor is named after."""
+def _arguments_by_level(factor: str, levels: Settings | list[Any]) -> dict[str, list[str]]:
+    """Return the arguments for each level of a factor.
+
+    Args:
+        factor: The factor's name.
+        levels: Each level's arguments; or a list of values for the setting of the factor's name.
+    """
     if not isinstance(levels, list):
-        return {level: _arguments(arguments) for level, arguments in levels.items()}
+        return {level: _split_arguments(arguments) for level, arguments in levels.items()}
     values = [value if isinstance(value, str) else json.dumps(value) for value in levels]
     return {value: [f"--{factor}={value}"] for value in values}
 
 
-def _arguments(given: Any) -> Any:
-    return shlex.split(given) if isinstance(given, str) else given
+def _split_arguments(arguments: str | list[str]) -> list[str]:
+    """Split arguments that are written as one line, as a shell would."""
+    return shlex.split(arguments) if isinstance(arguments, str) else arguments
 
 
-def _as_lists(chosen: dict[str, Any]) -> dict[str, Any]:
-    return {key: [value] if isinstance(value, str) else value for key, value in chosen.items()}
+def _wrap_text_in_lists(settings: Settings) -> Settings:
+    """Turn each value that is a single text into a list of that text."""
+    return {key: [value] if isinstance(value, str) else value for key, value in settings.items()}
 
 
-def executor_settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings of a `SlurmExecutor`, and its `max_num_timeout`."""
-    settings: dict[str, Any] = _DEFAULTS | _typed(given)
+def executor_settings(slurm: Settings) -> Settings:
+    """Convert a study's `slurm` section to a `SlurmExecutor`'s settings and `max_num_timeout`."""
+    settings: Settings = _SLURM_DEFAULTS | _convert_slurm_values(slurm)
     if "time" in settings:
-        settings["time"] = _minutes(str(settings["time"]))
-    if cpus := settings.get("cpus_per_task"):  # Slurm 22.05 to 23.11 doesn't pass it on to srun
-        settings["setup"] = [
-            f"export SRUN_CPUS_PER_TASK={quote(str(cpus))}",
-            *settings.get("setup", ()),
-        ]
+        settings["time"] = _slurm_time_in_minutes(str(settings["time"]))
+    cpu_count = settings.get("cpus_per_task")
+    if cpu_count:  # Slurm 22.05 to 23.11 doesn't pass it on to srun
+        export_line = f"export SRUN_CPUS_PER_TASK={shlex.quote(str(cpu_count))}"
+        settings["setup"] = [export_line, *settings.get("setup", ())]
     if type(settings["max_num_timeout"]) is not int:
         raise SociolectError("slurm.max_num_timeout must be a whole number of requeues.")
     return settings
 
 
-def _typed(given: Mapping[str, Any]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for written, value in given.items():
-        name = written.replace("-", "_")
+def _convert_slurm_values(slurm: Mapping[str, Any]) -> Settings:
+    """Convert Slurm settings from text to the types that submitit takes, and drop unset ones."""
+    settings: Settings = {}
+    for key, value in slurm.items():
+        name = key.replace("-", "_")
         if isinstance(value, str):
-            value = int(value) if value.isdecimal() else _WORDS.get(value.lower(), value)
-        if value is None or (value is False and name not in _SWITCHES):
+            value = int(value) if value.isdecimal() else _YAML_CONSTANTS.get(value.lower(), value)
+        if value is None or (value is False and name not in _SLURM_BOOLEAN_KEYS):
             continue
         if isinstance(value, Mapping):
-            value = _typed(value)
-        elif name in _LISTS:
+            value = _convert_slurm_values(value)
+        elif name in _SLURM_LIST_KEYS:
             value = value if isinstance(value, list) else [value]
         elif isinstance(value, list):
             value = ",".join(map(str, value))
-        found[name] = value
-    return found
+        settings[name] = value
+    return settings
 
 
-def _minutes(time: str) -> int:
-    """A time limit in any of Slurm's forms: `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` or `D-H:M:S`."""
-    if not (found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", time)):
+def _slurm_time_in_minutes(time: str) -> int:
+    """Convert a Slurm time limit to minutes, rounding up.
+
+    Its forms are `M`, `M:S`, `H:M:S`, `D-H`, `D-H:M` and `D-H:M:S`.
+    """
+    match = _SLURM_TIME.fullmatch(time)
+    if not match:
         raise SociolectError(f'slurm.time is "{time}". Give minutes, or a time such as 12:00:00.')
-    parts = list(map(int, found[2].split(":")))
-    from_hours = found[1] or len(parts) == 3
-    seconds = sum(n * unit for n, unit in zip(parts, (3600, 60, 1)[not from_hours :], strict=False))
-    return int(found[1] or 0) * 24 * 60 + ceil(seconds / 60)
+    numbers = [int(number) for number in match["clock"].split(":")]
+    starts_with_hours = match["days"] or len(numbers) == 3
+    unit_seconds = (3600, 60, 1) if starts_with_hours else (60, 1)
+    seconds = sum(number * unit for number, unit in zip(numbers, unit_seconds, strict=False))
+    days = int(match["days"] or 0)
+    return days * 24 * 60 + ceil(seconds / 60)

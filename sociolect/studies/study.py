@@ -1,6 +1,6 @@
-"""Run a grid of recipes and seeds, and compare them.
+"""Plan a study, run its remaining trials, and write its tables.
 
-The heavy imports are late, so that a study is planned, or refused, at once.
+Lightning is imported only inside functions, so that a study is planned, or refused, at once.
 """
 
 import logging
@@ -10,9 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError
 from sociolect.messages import nothing_up_to, own_messages
 from sociolect.outputs import discard, write_text
+from sociolect.runs.folder import RunFolder
 from sociolect.runs.tasks import Command
 from sociolect.studies.launch import launch
 from sociolect.studies.report import StudyResults
@@ -21,7 +22,7 @@ from sociolect.studies.trials import (
     SCORED,
     SKIPPED,
     Trial,
-    check_unchanged,
+    checked_fingerprints,
     on_other_data,
     plan,
     save_study,
@@ -29,10 +30,12 @@ from sociolect.studies.trials import (
 
 log = logging.getLogger(__name__)
 
+TrialCallback = Callable[[int, Trial], None]  # takes how many trials have ended, and the latest
+
 
 @dataclass(frozen=True)
 class StudyPlan:
-    """A study's folder, all its trials, and a digest of each one's settings."""
+    """A study's folder, all its trials, and a digest of each trial's settings."""
 
     out: Path
     trials: list[Trial]
@@ -40,53 +43,71 @@ class StudyPlan:
 
     @property
     def left(self) -> list[Trial]:
-        """The trials that aren't finished, and weren't skipped."""
+        """The trials that still have to run: those that are neither finished nor skipped."""
         return [trial for trial in self.trials if trial.state not in (*SCORED, "skipped")]
 
 
 def plan_study(
     files: Sequence[str], overrides: Mapping[str, object], extra: Sequence[str], out: Path | None
 ) -> StudyPlan:
-    """List a study's trials, and write nothing. The arguments are as for `read_study`."""
-    out = (out or Path("runs/studies", Path(files[0]).stem)).expanduser()
+    """List a study's trials, and write nothing. The arguments are as for `read_study`.
+
+    The study's folder `out` is by default named after the first file, under `runs/studies`.
+    """
+    if out is None:
+        out = Path("runs/studies", Path(files[0]).stem)
+    out = out.expanduser()
     trials = plan(read_study(files, overrides, extra), out)
-    return StudyPlan(out, trials, check_unchanged(trials, out))
+    return StudyPlan(out, trials, checked_fingerprints(trials, out))
 
 
-def run_study(planned: StudyPlan, on_end: Callable[[int, Trial], None]) -> StudyResults:
-    """Do what a study has left, and write its tables. `on_end` hears of each trial that ends."""
-
-    trials, left = planned.trials, planned.left
-    if left:
-        _check_data(trials)
-    save_study(trials[0].study, planned.fingerprints, planned.out)
+def run_study(study_plan: StudyPlan, on_end: TrialCallback) -> StudyResults:
+    """Run a study's remaining trials, and write its tables. `on_end` is called as each ends."""
+    trials = study_plan.trials
+    if study_plan.left:
+        _check_data_unchanged(trials)
+    save_study(trials[0].study, study_plan.fingerprints, study_plan.out)
     _skip_empty_ablations(trials)
-    if left := planned.left:
-        _finish(left, planned.out, on_end)
+    remaining = study_plan.left
+    if remaining:
+        _run_trials(remaining, study_plan.out, on_end)
     results = StudyResults(trials)
-    results.save(planned.out / "tables")
+    results.save(study_plan.out / "tables")
     return results
 
 
-def do_step(command: Command, options: list[str]) -> None:
-    """Carry out one step of a trial."""
+def run_step(command: Command, options: list[str]) -> None:
+    """Run one step of a trial, which is a `fit`, a `validate` or a `test`, in this process."""
     from sociolect.training.evaluate import evaluate
     from sociolect.training.fit import train
     from sociolect.training.settings import TrainerSettings
 
     with own_messages(always=True):
-        (train if command == "fit" else evaluate)(TrainerSettings(command, options))
+        settings = TrainerSettings(command, options)
+        if command == "fit":
+            train(settings)
+        else:
+            evaluate(settings)
 
 
-def _check_data(trials: Sequence[Trial]) -> None:
-    """Refuse to add runs if the data is no longer what the study's first runs were trained on."""
-    strays = on_other_data(trials)
-    started = [(t, t.run) for t in trials if t.run and t.folder not in strays]
-    for trial, run in {str(t.levels): (t, run) for t, run in started}.values():
-        from sociolect.training.settings import TrainerSettings
+def _build_data(trial: Trial) -> object:
+    """Build the DataModule that a trial's fit would use."""
+    from sociolect.training.settings import TrainerSettings
 
-        data = TrainerSettings("fit", trial.arguments).instantiate().data
-        if run.facts().get("data") != getattr(data, "fingerprint", None):
+    return TrainerSettings("fit", trial.arguments).instantiate().data
+
+
+def _check_data_unchanged(trials: Sequence[Trial]) -> None:
+    """Raise an error if the data has changed since the study's existing runs were trained."""
+    excluded_folders = on_other_data(trials)
+    last_run_by_cell: dict[str, tuple[Trial, RunFolder]] = {}
+    for trial in trials:
+        run = trial.run
+        if run and trial.folder not in excluded_folders:
+            last_run_by_cell[str(trial.levels)] = (trial, run)
+    for trial, run in last_run_by_cell.values():
+        fingerprint = getattr(_build_data(trial), "fingerprint", None)
+        if run.facts().get("data") != fingerprint:
             raise SociolectError(
                 f"the data has changed since {run.folder} was trained, and a study can't mix the "
                 "two. Put the data back as it was, or name another --out."
@@ -94,40 +115,45 @@ def _check_data(trials: Sequence[Trial]) -> None:
 
 
 def _skip_empty_ablations(trials: Sequence[Trial]) -> None:
-    """Mark the trials whose prompts would leave out only what no training speaker has."""
-    is_empty: dict[str, bool] = {}
+    """Mark as skipped the trials that leave out only attributes that no training speaker has."""
+    is_empty_by_cell: dict[str, bool] = {}
     for trial in trials:
-        if trial.run or not any("leave_out" in argument for argument in trial.arguments):
+        is_ablation = any("leave_out" in argument for argument in trial.arguments)
+        if trial.run or not is_ablation:
             continue
-        if (cell := listed(map(" ".join, trial.levels.items()), len(trial.levels))) not in is_empty:
-            is_empty[cell] = _leaves_out_nothing(trial)
-            if is_empty[cell]:
+        cell = ", ".join(f"{factor} {level}" for factor, level in trial.levels.items())
+        if cell not in is_empty_by_cell:
+            is_empty_by_cell[cell] = _is_empty_ablation(trial)
+            if is_empty_by_cell[cell]:
                 log.warning(f"Skipping the runs with {cell}: {SKIPPED}")
-        if is_empty[cell]:
+        if is_empty_by_cell[cell]:
             write_text(trial.skipped, SKIPPED)
         else:
             discard(trial.skipped)
 
 
-def _leaves_out_nothing(trial: Trial) -> bool:
+def _is_empty_ablation(trial: Trial) -> bool:
+    """Return whether a trial's `data.leave_out` would remove nothing from its prompts."""
     from datamodules import PromptedData
-    from sociolect.training.settings import TrainerSettings
 
-    with suppress(SociolectError), nothing_up_to(logging.WARNING):  # the run itself will say it all
-        data = TrainerSettings("fit", trial.arguments).instantiate().data
+    # The run itself will report any error or warning.
+    with suppress(SociolectError), nothing_up_to(logging.WARNING):
+        data = _build_data(trial)
         return isinstance(data, PromptedData) and data.leaves_out_nothing()
     return False
 
 
-def _finish(trials: Sequence[Trial], out: Path, on_end: Callable[[int, Trial], None]) -> None:
-    stops = (signal.SIGINT, signal.SIGTERM)
-    handlers = [signal.signal(stop, signal.default_int_handler) for stop in stops]
+def _run_trials(trials: Sequence[Trial], out: Path, on_end: TrialCallback) -> None:
+    """Run trials until all have ended. Ctrl-C or SIGTERM raises an error that says how to go on."""
+    original_handlers = {}
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        original_handlers[signal_number] = signal.signal(signal_number, signal.default_int_handler)
     try:
-        for number, trial in enumerate(launch(do_step, trials, out / "logs"), start=1):
-            on_end(number, trial)
+        for ended_count, trial in enumerate(launch(run_step, trials, out / "logs"), start=1):
+            on_end(ended_count, trial)
     except KeyboardInterrupt:
-        queued = " The cluster's jobs go on." if trials[0].study.slurm else ""
-        raise SociolectError(f"interrupted.{queued} Run the same command to go on.") from None
+        slurm_note = " The Slurm jobs keep running." if trials[0].study.slurm else ""
+        raise SociolectError(f"interrupted.{slurm_note} Run the same command to go on.") from None
     finally:
-        for stop, handler in zip(stops, handlers, strict=True):
-            signal.signal(stop, handler)
+        for signal_number, handler in original_handlers.items():
+            signal.signal(signal_number, handler)

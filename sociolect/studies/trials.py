@@ -1,4 +1,4 @@
-"""A study's folder, and each of its runs with how far it has got."""
+"""List a study's trials, find how far each has got, and record the study in its folder."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from hashlib import sha256
 from itertools import product
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal, NamedTuple, cast
 
 from sociolect.corpora.reading import CorpusSettings
 from sociolect.errors import SociolectError
@@ -18,26 +18,42 @@ from sociolect.runs.failed_fits import has_failed
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.recipes import as_options, is_file, read_recipe
 from sociolect.runs.tasks import Command
-from sociolect.studies.settings import Study, as_study
+from sociolect.studies.settings import Study, parse_study
 
 State = Literal[
     "finished", "at chance", "failed", "unfinished", "not started", "on other data", "skipped"
 ]
-SCORED: tuple[State, ...] = ("finished", "at chance")  # a trial in either has done every step
+SCORED: tuple[State, ...] = (
+    "finished",
+    "at chance",
+)  # the states of a trial that has done every step
 SKIPPED = "no training speaker has what their prompts would leave out."
 
+_STUDY_FILE = "study.json"
+_DIGEST_LENGTH = 32
+_MAX_NAME_LENGTH = 60  # of a factor or a level, in a folder's name
 # A study gives each run one device, whatever its recipe says.
-_ALONE = {"trainer.devices": 1, "trainer.num_nodes": 1, "trainer.strategy": "auto"}
+_ONE_DEVICE = {"trainer.devices": 1, "trainer.num_nodes": 1, "trainer.strategy": "auto"}
 # The data settings that a fingerprint depends on, besides the files' content.
-_READING = (
-    *(own.name for own in fields(CorpusSettings)),
-    *("attribute", "turns", "segmentation", "punctuation"),
+_READING_SETTINGS = (
+    *(field.name for field in fields(CorpusSettings)),
+    "attribute",
+    "turns",
+    "segmentation",
+    "punctuation",
 )
+
+
+class Step(NamedTuple):
+    """A command that a trial has to run, and its options."""
+
+    command: Command
+    options: list[str]
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One cell of the grid, with one seed. Its folder holds its run."""
+    """One cell of a study's grid, with one seed. Its folder holds its run."""
 
     study: Study
     levels: Mapping[str, str]
@@ -45,154 +61,197 @@ class Trial:
     folder: Path
 
     def __str__(self) -> str:
-        return ", ".join([*map(" ".join, self.levels.items()), f"seed {self.seed}"])
+        level_names = [f"{factor} {level}" for factor, level in self.levels.items()]
+        return ", ".join([*level_names, f"seed {self.seed}"])
 
     @property
     def arguments(self) -> list[str]:
-        """The options of the trial's `fit`: its files and then the rest, in the order given."""
-        own = (a for factor, level in self.levels.items() for a in self.study.grid[factor][level])
-        given = [*self.study.recipe, *own, *self.study.extra, f"--seed_everything={self.seed}"]
-        return sorted(given, key=lambda argument: not is_file(argument))
+        """The arguments of the trial's `fit`: all its config files, and then all its options."""
+        arguments = list(self.study.recipe)
+        for factor, level in self.levels.items():
+            arguments += self.study.grid[factor][level]
+        arguments += self.study.extra
+        arguments.append(f"--seed_everything={self.seed}")
+        files = [argument for argument in arguments if is_file(argument)]
+        options = [argument for argument in arguments if not is_file(argument)]
+        return files + options
 
     @property
     def run(self) -> RunFolder | None:
-        """The trial's run, once that has saved anything."""
-        runs = map(RunFolder, sorted(self.folder.glob("version_*")))
-        return next((run for run in runs if run.last.exists() or run.metrics()), None)
+        """The trial's run, or None until it has saved a checkpoint or scores."""
+        for folder in sorted(self.folder.glob("version_*")):
+            run = RunFolder(folder)
+            if run.last.exists() or run.metrics():
+                return run
+        return None
 
     @property
     def failure(self) -> Path:
-        """The file that says why the trial's latest try failed."""
+        """The file that says why the trial's latest attempt failed."""
         return self.folder / "failure.txt"
 
     @property
     def skipped(self) -> Path:
-        """The file that is there if the trial would only repeat the full model."""
+        """The file that marks the trial as skipped, because it would only repeat the full model."""
         return self.folder / "skipped.txt"
 
     @property
     def state(self) -> State:
-        """How far the trial has got."""
+        """How far the trial has got, according to the files in its folder."""
         run = self.run
         if run and self.next_step() is None:
             return "at chance" if has_failed(run.metrics()["fit"]) else "finished"
         if self.skipped.exists():
             return "skipped"
-        return "failed" if self.failure.exists() else "unfinished" if self.run else "not started"
+        if self.failure.exists():
+            return "failed"
+        return "unfinished" if run else "not started"
 
     def matches(self, chosen: Mapping[str, Sequence[str]]) -> bool:
-        """Whether the trial has one of the chosen levels of each of some factors."""
+        """Return whether, for each factor in `chosen`, the trial has one of the listed levels."""
         return all(self.levels[factor] in levels for factor, levels in chosen.items())
 
-    def next_step(self) -> tuple[Command, list[str]] | None:
-        """The command that the trial has to do next, if any, and that command's settings."""
-        if not (run := self.run):
-            settings = {
-                "trainer.default_root_dir": self.folder,
-                "trainer.enable_progress_bar": False,
-            }
-            options = [*self.arguments, *as_options(_ALONE, settings)]
-            if self.study.agreement is not None and self.matches(self.study.agreement):
-                options.append("--trainer.callbacks+=callbacks.PhraseAgreement")
-            return "fit", options
-        done = run.metrics()
-        if "fit" not in done:
-            return "fit", [str(run.config), "--ckpt_path=last"]
-        left = [command for command in self.study.evaluate if command not in done]
-        return (cast(Command, left[0]), [str(run.config)]) if left else None
+    def next_step(self) -> Step | None:
+        """Return the command that the trial has to run next, or None if it has finished."""
+        run = self.run
+        if not run:
+            return Step("fit", self._new_fit_options())
+        metrics = run.metrics()
+        if "fit" not in metrics:
+            return Step("fit", [str(run.config), "--ckpt_path=last"])
+        for command in self.study.evaluate:
+            if command not in metrics:
+                return Step(cast(Command, command), [str(run.config)])
+        return None
+
+    def _new_fit_options(self) -> list[str]:
+        """Return the trial's arguments, followed by the options that a study adds to every fit."""
+        output_settings = {
+            "trainer.default_root_dir": self.folder,
+            "trainer.enable_progress_bar": False,
+        }
+        options = self.arguments + as_options(_ONE_DEVICE, output_settings)
+        if self.study.agreement is not None and self.matches(self.study.agreement):
+            options.append("--trainer.callbacks+=callbacks.PhraseAgreement")
+        return options
 
     def fingerprint(self) -> str:
-        """A digest of the trial's options and its files' settings, wherever those files are."""
-        given = self.arguments
-        if not is_file(given[0]):
+        """Return a digest of the trial's options and its files' settings, but not their paths."""
+        arguments = self.arguments
+        if not is_file(arguments[0]):
             raise SociolectError(f"the run with {self} has no recipe. Name one under recipe.")
-        settings = [read_recipe(a, as_text=True) if is_file(a) else a for a in given]
-        return sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:32]
+        settings = [
+            read_recipe(argument, as_text=True) if is_file(argument) else argument
+            for argument in arguments
+        ]
+        return sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def plan(study: Study, out: Path) -> list[Trial]:
-    """Every run, a seed at a time, so that a study that is cut short covers the whole grid."""
-    names = {factor: _folder_names(factor, list(levels)) for factor, levels in study.grid.items()}
+    """List a study's trials seed by seed, so that an interrupted study covers the whole grid."""
+    folder_names = {
+        factor: _level_folder_names(factor, list(levels)) for factor, levels in study.grid.items()
+    }
     trials = []
-    for seed, chosen in product(study.seeds, product(*study.grid.values())):
-        levels = dict(zip(study.grid, chosen, strict=True))
-        folders = (names[factor][level] for factor, level in levels.items())
-        trials.append(Trial(study, levels, seed, Path(out, "runs", *folders, f"seed_{seed}")))
+    for seed in study.seeds:
+        for cell in product(*study.grid.values()):
+            levels = dict(zip(study.grid, cell, strict=True))
+            level_folders = [folder_names[factor][level] for factor, level in levels.items()]
+            folder = Path(out, "runs", *level_folders, f"seed_{seed}")
+            trials.append(Trial(study, levels, seed, folder))
     return trials
 
 
-def _folder_names(factor: str, levels: Sequence[str]) -> dict[str, str]:
-    def plain(text: str) -> str:
-        return re.sub(r"[^\w.-]+", "-", text.casefold()).strip("-")[:60]
-
-    names = {level: f"{plain(factor.rpartition('.')[2])}_{plain(level)}" for level in levels}
+def _level_folder_names(factor: str, levels: Sequence[str]) -> dict[str, str]:
+    """Name a folder for each level of a factor, as `context_2` for level 2 of `data.context`."""
+    prefix = _safe_file_name(factor.rpartition(".")[2])
+    names = {level: f"{prefix}_{_safe_file_name(level)}" for level in levels}
     if len(set(names.values())) < len(names):
-        raise SociolectError(f"grid.{factor}: each level needs other letters or digits.")
+        raise SociolectError(
+            f"grid.{factor}: two levels would get the same folder name. Give one of them other "
+            "letters or digits."
+        )
     return names
 
 
-def check_unchanged(trials: Sequence[Trial], out: Path) -> dict[str, str]:
-    """Each run's fingerprint by its folder, unless one was started with other settings."""
-    stored: dict[str, str] = _stored(out)["fingerprints"] if is_study(out) else {}
+def _safe_file_name(text: str) -> str:
+    """Lower a text's case, replace its spaces and punctuation by hyphens, and limit its length."""
+    return re.sub(r"[^\w.-]+", "-", text.casefold()).strip("-")[:_MAX_NAME_LENGTH]
+
+
+def checked_fingerprints(trials: Sequence[Trial], out: Path) -> dict[str, str]:
+    """Return the fingerprint of each trial's settings, by the trial's folder within the study's.
+
+    Raises:
+        SociolectError: If a trial's run was started with different settings.
+    """
+    fingerprints: dict[str, str] = _read_study_file(out)["fingerprints"] if is_study(out) else {}
     for trial in trials:
-        name, now = trial.folder.relative_to(out).as_posix(), trial.fingerprint()
-        if trial.run and stored.get(name, now) != now:
+        name = trial.folder.relative_to(out).as_posix()
+        fingerprint = trial.fingerprint()
+        if trial.run and fingerprints.get(name, fingerprint) != fingerprint:
             raise SociolectError(
                 f"{trial.folder} was started with other settings than these. "
-                "Name another --out, or remove that folder to run it afresh."
+                "Name another --out, or remove that folder to run it again."
             )
-        stored[name] = now
-    return stored
+        fingerprints[name] = fingerprint
+    return fingerprints
 
 
 def save_study(study: Study, fingerprints: Mapping[str, str], out: Path) -> None:
-    """Record all that the tables need besides the runs."""
+    """Write a study's settings and its trials' fingerprints into its folder."""
     content = {"study": asdict(study), "fingerprints": fingerprints}
-    write_json(out / "study.json", STUDY.stamped(content))
+    write_json(out / _STUDY_FILE, STUDY.stamped(content))
 
 
 def is_study(folder: Path) -> bool:
-    """Whether a study has been started in a folder."""
-    return (folder / "study.json").is_file()
+    """Return whether a study has been started in a folder."""
+    return (folder / _STUDY_FILE).is_file()
 
 
 def open_study(folder: Path) -> list[Trial]:
-    """The runs of the study that was last started in a folder."""
-    return plan(as_study(_stored(folder)["study"]), folder)
+    """Return the trials of the study that was last started in a folder."""
+    study = parse_study(_read_study_file(folder)["study"])
+    return plan(study, folder)
 
 
-def _stored(folder: Path) -> dict[str, Any]:
-    return STUDY.up_to_date(read_json(folder / "study.json"), folder)
+def _read_study_file(folder: Path) -> dict[str, Any]:
+    return STUDY.up_to_date(read_json(folder / _STUDY_FILE), folder)
 
 
 def on_other_data(trials: Sequence[Trial]) -> list[Path]:
-    """The folder of each trial whose data differs from that of an earlier trial.
+    """Return the folder of each trial whose data differs from an earlier trial's, but shouldn't.
 
     Runs must have the same data if they are in one cell of the grid, or name the same files and
     read them in the same way. A grid may still vary the corpus on purpose.
     """
-    first: dict[str, str] = {}
-    found = []
+    fingerprint_by_group: dict[str, str] = {}
+    folders = []
     for trial in trials:
-        if not (run := trial.run) or not (data := run.facts().get("data")):
+        run = trial.run
+        fingerprint = run.facts().get("data") if run else None
+        if not run or not fingerprint:
             continue
-        keys = [json.dumps(dict(trial.levels)), _source(run)]
-        if any(first.get(key, data) != data for key in keys):
-            found.append(trial.folder)
+        groups = [json.dumps(dict(trial.levels)), _reading_settings_text(run)]
+        if any(fingerprint_by_group.get(group, fingerprint) != fingerprint for group in groups):
+            folders.append(trial.folder)
         else:
-            first |= dict.fromkeys(keys, data)
-    return found
+            fingerprint_by_group |= dict.fromkeys(groups, fingerprint)
+    return folders
 
 
 def states_of(trials: Sequence[Trial]) -> list[State]:
-    """Each trial's state. One that is on other data doesn't count as finished."""
-    strays = set(on_other_data(trials))
-    return ["on other data" if trial.folder in strays else trial.state for trial in trials]
+    """Return each trial's state. One that was trained on other data doesn't count as finished."""
+    excluded_folders = set(on_other_data(trials))
+    return [
+        "on other data" if trial.folder in excluded_folders else trial.state for trial in trials
+    ]
 
 
-def _source(run: RunFolder) -> str:
-    """The settings behind a run's fingerprint, as text."""
+def _reading_settings_text(run: RunFolder) -> str:
+    """Return, as JSON, the settings of a run that its data's fingerprint depends on."""
     data = read_yaml(run.config).get("data", {})
-    own = data.get("init_args", {})
-    ours = "corpus" in own  # of a user's own DataModule, any setting may change the data
-    return json.dumps({name: own.get(name) for name in _READING} if ours else data)
+    init_args = data.get("init_args", {})
+    if "corpus" not in init_args:  # in a user's own DataModule, any setting may change the data
+        return json.dumps(data)
+    return json.dumps({name: init_args.get(name) for name in _READING_SETTINGS})

@@ -1,1 +1,1 @@
-"""Fit a model, score it, compare it and export it. These call Lightning."""
+"""Fit, evaluate, compare and export models, by way of a Lightning Trainer."""

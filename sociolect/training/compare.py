@@ -1,4 +1,4 @@
-"""Test whether two runs differ, by a paired bootstrap over the conversations of their rows."""
+"""Test whether two runs' scores differ, by a paired bootstrap over conversations or speakers."""
 
 import logging
 from os import PathLike
@@ -7,17 +7,13 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from sociolect.arrays import Floats
 from sociolect.errors import SociolectError, counted
 from sociolect.messages import own_messages
 from sociolect.results.evidence import interval_warnings
-from sociolect.runs.folder import (
-    PREDICTIONS_FILE,
-    RunFolder,
-    read_predictions,
-    scored_folder,
-)
+from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder, read_predictions, scored_folder
 from sociolect.runs.tasks import Task
-from sociolect.statistics.intervals import bootstrap, difference
+from sociolect.statistics.intervals import Scorer, bootstrap, difference
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,7 +25,7 @@ SEED_CAVEAT = (
     "can differ significantly too. To compare recipes, run a study with several seeds."
 )
 _COLUMNS = ("run", "other", "difference", "low", "high", "p")
-_COMMANDS = {"test": "test", "val": "validate"}
+_COMMAND_BY_PART = {"test": "test", "val": "validate"}
 
 
 @own_messages()
@@ -40,13 +36,14 @@ def compare(
 ) -> "DataFrame":
     """Compare two switch models, label models or generators that have been scored on the same rows.
 
-    The interval covers the luck of which conversations, or for labels which people, were held out.
-    It doesn't cover that of the training seed, which a study does.
+    The interval covers the variation that comes from which conversations, or for labels which
+    people, were held out. It doesn't cover the variation between training seeds: a study does.
 
     Args:
-        run: A run or its folder, or the scores that `test` gave on another corpus, or theirs.
+        run: A run, or the `Scores` that `test` returned for another corpus, or either's folder.
         other: The run to compare it with.
-        split: Whose predictions to use; by default the test's if both have them, or else val's.
+        split: The part of the split to compare on. By default `test` if both runs have been
+            tested, and otherwise `val`.
 
     Returns:
         A row for each score, with the columns `run`, `other`, `difference` (the first minus the
@@ -64,125 +61,154 @@ def compare(
         score
         f1     0.95   0.97       -0.02 -0.1  0.05  0.4
     """
-    from pandas import DataFrame  # slow to import
+    first_run = scored_folder(run)
+    second_run = scored_folder(other)
+    task = _shared_task(first_run, second_run)
+    part = split or _default_part(first_run, second_run)
+    if part not in _COMMAND_BY_PART:
+        raise SociolectError(f'split is "{part}", and must be "test" or "val".')
+    first_run = first_run.scores_of(_COMMAND_BY_PART[part])
+    second_run = second_run.scores_of(_COMMAND_BY_PART[part])
 
-    runs = scored_folder(run), scored_folder(other)
-    task = _shared_task(*runs)
-    part = split or _shared_split(runs)
-    runs = runs[0].scores_of(_COMMANDS.get(part, "")), runs[1].scores_of(_COMMANDS.get(part, ""))
-    ours, theirs = (_scored(one, part) for one in runs)
-    first = read_predictions(ours, task)
-    second = read_predictions(theirs, task)
-    if "conversation" not in first.columns or "conversation" not in second.columns:
-        raise SociolectError("these predictions don't name their conversations. Score them again.")
-    first, second = _same_rows(first, second, task, runs)
+    first_folder = _predictions_folder(first_run, part)
+    second_folder = _predictions_folder(second_run, part)
+    first_rows = _comparable_rows(first_folder, task)
+    second_rows = _comparable_rows(second_folder, task)
+    unmatched_count = count_unmatched_rows(first_rows, second_rows, task)
+    if unmatched_count:
+        raise SociolectError(
+            f"the runs were scored on different rows: {first_run.folder} on {len(first_rows):,} "
+            f"and {second_run.folder} on {len(second_rows):,}, of which {unmatched_count:,} have "
+            "no match in the other. Score both with the same corpus, split, and protocol or points."
+        )
 
     assert task.make_scorer is not None
-    scorer, sizes = task.make_scorer(first, ours)
-    other_scorer, other_sizes = task.make_scorer(second, theirs)
-    if len(sizes) != len(other_sizes) or not have_same_clusters(first, second):
+    first_scorer, sizes = task.make_scorer(first_rows, first_folder)
+    second_scorer, second_sizes = task.make_scorer(second_rows, second_folder)
+    if len(sizes) != len(second_sizes) or not has_same_clusters(first_rows, second_rows):
         raise SociolectError(
-            "these runs group their rows differently, as when only one counts a conversation's "
-            "copies as one. Score both again."
+            "these runs group their rows differently for resampling, for example because only one "
+            "of them counts a conversation's copies as one conversation. Score both again."
         )
-    whole = np.ones((1, len(sizes)))
-    scores, other_scores = scorer(whole), other_scorer(whole)
-    found = {
-        name: (scores[name][0], other_scores[name][0], own.value, own.low, own.high, own.p)
-        for name, own in bootstrap(difference(scorer, other_scorer), sizes).items()
-    }
-    table = DataFrame.from_dict(found, orient="index", columns=_COLUMNS)
-    unit = resampled_unit(first)
-    warnings = [*runs[0].warnings(), *runs[1].warnings(), *interval_warnings(sizes, part, unit)]
+    table = _difference_table(first_scorer, second_scorer, sizes)
+
+    unit = _resampled_unit(first_rows)
+    warnings = first_run.warnings() + second_run.warnings()
+    warnings += interval_warnings(sizes, part, unit)
     warnings = list(dict.fromkeys(warnings))
     for warning in warnings:
         log.warning(warning)
     log.info(SEED_CAVEAT)
-    table.index.name = "score"
     table.attrs = {
         "split": part,
-        "conversations": conversation_count(first, len(sizes)),
+        "conversations": conversation_count(first_rows, len(sizes)),
         "resampled": counted(len(sizes), unit),
         "warnings": warnings,
     }
     return table
 
 
+def _difference_table(first_scorer: Scorer, second_scorer: Scorer, sizes: Floats) -> "DataFrame":
+    """Tabulate two runs' scores, and each difference with its bootstrap interval and p-value."""
+    from pandas import DataFrame  # slow to import
+
+    every_cluster_once = np.ones((1, len(sizes)))
+    first_scores = first_scorer(every_cluster_once)
+    second_scores = second_scorer(every_cluster_once)
+    rows = {}
+    for name, estimate in bootstrap(difference(first_scorer, second_scorer), sizes).items():
+        rows[name] = (
+            first_scores[name][0],
+            second_scores[name][0],
+            estimate.value,
+            estimate.low,
+            estimate.high,
+            estimate.p,
+        )
+    table = DataFrame.from_dict(rows, orient="index", columns=_COLUMNS)
+    table.index.name = "score"
+    return table
+
+
 def _shared_task(run: RunFolder, other: RunFolder) -> Task:
-    if (task := run.task) is not other.task:
+    """Return the task of two runs, or raise an error if it differs or can't be bootstrapped."""
+    task = run.task
+    if task is not other.task:
         raise SociolectError(
             f"{run.folder} is a {task.subject}'s run, and {other.folder} a {other.task.subject}'s."
         )
     if not task.make_scorer:
         raise SociolectError(
-            f"compare resamples conversations, and a {task.subject}'s rows aren't each from one. "
-            "Compare such models over seeds, with a study."
+            f"compare resamples conversations, and a {task.subject}'s rows don't each come from "
+            "one conversation. Compare such models over seeds, with a study."
         )
     return task
 
 
-def _shared_split(runs: tuple[RunFolder, RunFolder]) -> str:
-    for part, command in _COMMANDS.items():
+def _default_part(*runs: RunFolder) -> str:
+    """Return `test`, unless `val` is the only part for which all the runs have predictions."""
+    for part, command in _COMMAND_BY_PART.items():
         if all(_has_predictions(run.scores_of(command), command) for run in runs):
             return part
     return "test"
 
 
 def _has_predictions(run: RunFolder, command: str) -> bool:
+    """Return whether a run has a command's predictions, from its current weights."""
     return command not in run.out_of_date() and (run.results(command) / PREDICTIONS_FILE).exists()
 
 
-def _scored(run: RunFolder, part: str) -> Path:
-    if not (command := _COMMANDS.get(part)):
-        raise SociolectError(f'split is "{part}", and must be test or val.')
+def _predictions_folder(run: RunFolder, part: str) -> Path:
+    """Return the folder of a run's `test` or `val` predictions, after checking that they exist."""
+    command = _COMMAND_BY_PART[part]
     if not _has_predictions(run, command):
         raise SociolectError(f"{run.folder} has no {part} predictions. Run {command} on it first.")
     run.check_predictions(command)
     return run.results(command)
 
 
-def unmatched_rows(first: "DataFrame", second: "DataFrame", task: Task) -> int:
-    """How many rows of two runs' predictions are of another example, or right answer."""
-    shared = [name for name in task.row_key if name in first.columns and name in second.columns]
-    ours, theirs = (table.value_counts(shared, dropna=False) for table in (first, second))
-    return int(ours.sub(theirs, fill_value=0).abs().sum())
+def _comparable_rows(folder: Path, task: Task) -> "DataFrame":
+    """Read the predictions to compare. For a generator, keep the replies in the human's style."""
+    table = read_predictions(folder, task)
+    if "conversation" not in table.columns:
+        raise SociolectError(
+            f"{folder / PREDICTIONS_FILE}: these predictions don't name their conversations. "
+            "Score them again."
+        )
+    if "human_style" in table:
+        return table[table["style"] == table["human_style"]]
+    return table
 
 
-def have_same_clusters(first: "DataFrame", second: "DataFrame") -> bool:
-    """Whether two runs' predictions of the same rows would be resampled alike."""
+def count_unmatched_rows(first: "DataFrame", second: "DataFrame", task: Task) -> int:
+    """Count the rows of two tables of predictions whose example and true label are in only one."""
+    key = [name for name in task.row_key if name in first.columns and name in second.columns]
+    first_counts = first.value_counts(key, dropna=False)
+    second_counts = second.value_counts(key, dropna=False)
+    return int(first_counts.sub(second_counts, fill_value=0).abs().sum())
+
+
+def has_same_clusters(first: "DataFrame", second: "DataFrame") -> bool:
+    """Return whether two tables of predictions group their rows into the same clusters."""
     columns = ["conversation", "cluster"]
     return dict(first.value_counts(columns)) == dict(second.value_counts(columns))
 
 
-def _same_rows(
-    first: "DataFrame", second: "DataFrame", task: Task, runs: tuple[RunFolder, RunFolder]
-) -> tuple["DataFrame", "DataFrame"]:
-    """Both runs' predictions, if they are of the same examples, with the same right answers."""
-    first, second = (_factual(table) for table in (first, second))
-    if differing := unmatched_rows(first, second, task):
-        raise SociolectError(
-            f"the runs were scored on other rows: {runs[0].folder} on {len(first):,} and "
-            f"{runs[1].folder} on {len(second):,}, of which {differing:,} have no match in the "
-            "other. Score both with the same corpus, split, and protocol or points."
-        )
-    return first, second
-
-
-def _factual(table: "DataFrame") -> "DataFrame":
-    """Without a generator's replies in other styles than the person's."""
-    return table[table["style"] == table["human_style"]] if "human_style" in table else table
-
-
-def resampled_unit(table: "DataFrame") -> str:
-    """The word for the groups of some predictions that an interval resamples."""
+def _resampled_unit(table: "DataFrame") -> str:
+    """Return the noun for the clusters of a table of predictions, such as "speaker"."""
     if "person" not in table:
         return "conversation"
-    spans = table.groupby("cluster")[["conversation", "person"]].nunique().max()
-    if spans["conversation"] == 1:
+    most_per_cluster = table.groupby("cluster")[["conversation", "person"]].nunique().max()
+    if most_per_cluster["conversation"] == 1:
         return "conversation"
-    return "speaker" if spans["person"] == 1 else "unconnected group"
+    if most_per_cluster["person"] == 1:
+        return "speaker"
+    return "unconnected group"
 
 
 def conversation_count(table: "DataFrame", cluster_count: int) -> int:
-    """Count the conversations of some predictions. Where those are the clusters, copies are one."""
+    """Count the conversations in a table of predictions.
+
+    A table without people is clustered by conversation, so that copies count as one.
+    """
     return table["conversation"].nunique() if "person" in table else cluster_count

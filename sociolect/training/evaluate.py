@@ -1,4 +1,4 @@
-"""Score a trained model on a split, or apply it to new data."""
+"""Score a trained model on its validation or test data, or apply it to new data."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -16,12 +16,13 @@ from sociolect.outputs import discard, write_json, writing_to
 from sociolect.results.tables import as_html, discard_tables
 from sociolect.runs.folder import (
     ABOUT_FILE,
-    DETAILS,
+    DETAIL_FILES,
     PREDICTIONS_FILE,
     RunFolder,
     predictions_frame,
 )
 from sociolect.runs.provenance import Provenance
+from sociolect.runs.saved import Saved
 from sociolect.runs.tasks import Task
 from sociolect.training.job import Job, scores_by_name
 from sociolect.training.report import task_tables
@@ -35,14 +36,15 @@ log = logging.getLogger(__name__)
 
 
 class Scores(dict[str, float]):
-    """A test's or a validation's scores by name. A notebook shows them as tables.
+    """The scores of a test or a validation, by name. A notebook shows them as tables.
 
     `write_report` and `compare` take them in place of a run.
 
     Attributes:
-        folder: Where its files are.
-        warnings: A sentence for each reason to doubt them.
-        changes: What wasn't the run's own, as `data.corpus`. With any, they are kept apart.
+        folder: The folder with the evaluation's files.
+        warnings: A sentence for each reason to doubt the scores.
+        changes: The settings that differed from training, such as `data.corpus`. If there are any,
+            the scores are stored separately from the run's own.
     """
 
     def __init__(
@@ -59,13 +61,15 @@ class Scores(dict[str, float]):
         self.run = run
         self.warnings = list(warnings)
         self.changes = list(changes)
-        self._task, self._file = task, folder / PREDICTIONS_FILE
-        self._rows = read_written(self._file) if self._file.exists() else None  # it may be replaced
+        self._task = task
+        self._file = folder / PREDICTIONS_FILE
+        # Read now, because a later evaluation may replace the file.
+        self._rows = read_written(self._file) if self._file.exists() else None
         self.shown = task_tables(task, self, folder)
 
     @property
     def predictions(self) -> "DataFrame":
-        """The rows of `predictions.csv` that these scores are of."""
+        """The rows of `predictions.csv` that these scores were computed from."""
         if self._rows is None:
             raise SociolectError(f"this model has no callback that writes {PREDICTIONS_FILE}.")
         return predictions_frame(self._rows, self._task, self._file)
@@ -84,76 +88,114 @@ class Scores(dict[str, float]):
 
 @own_messages()
 @quiet_libraries()
-def evaluate(settings: TrainerSettings, home: RunFolder | None = None) -> Scores:
-    """Carry out the settings of a validation, a test or a prediction, which has no scores.
+def evaluate(settings: TrainerSettings, destination: RunFolder | None = None) -> Scores:
+    """Run `validate`, `test` or `predict`, store the results, and return the scores, if any.
 
-    A model's own scores go into `home`, or else into its run folder. Those on other data or with
-    other settings get a new `scores_N` folder, and so does a model from outside any run.
+    Args:
+        settings: The command, its settings and its trained model.
+        destination: Where the results go in place of the model's run folder. Scores on other data
+            or with other settings get a new `scores_N` folder regardless, and so does a model
+            with neither a destination nor a run.
     """
-    job, command, saved = Job(settings), settings.command, settings.saved
+    job = Job(settings)
+    command = settings.command
+    saved = settings.saved
     assert saved is not None
     job.prepare()
-    home = None if job.changes else home or saved.run
-    if job.trial:
-        home = RunFolder(next_folder(temporary_folder(), "trial"))
-    elif not home and job.first:
-        root = saved.run.folder if saved.run else settings.root
-        home = RunFolder.create(root, {"task": job.task.name}, "scores")
-        if job.changes:
-            log.warning(
-                f"This has another {listed(job.changes)} than the model's own, so its scores are "
-                f"kept apart, in {home.folder}."
-            )
-    home = home or RunFolder(settings.root)
-    folder = home.results(command)
-    in_run = saved.run is not None and not job.trial
-    data = None if command == "predict" else job.fingerprint
-    origin = Provenance.of(saved.checkpoint, home.folder, in_run, data, job.changes)
-    with ExitStack() as held:
-        if job.first:
-            held.enter_context(writing_to(folder))
-            folder = next_folder(home.folder, command) if command == "predict" else folder
+    run = _choose_scores_folder(job, saved, destination)
+    folder = run.results(command)
+    provenance = Provenance.from_checkpoint(
+        saved.checkpoint,
+        run.folder,
+        in_run=saved.run is not None and not job.is_dev_run,
+        data=None if command == "predict" else job.fingerprint,
+        changes=job.changes,
+    )
+    with ExitStack() as stack:
+        if job.is_first_process:
+            stack.enter_context(writing_to(folder))
+            if command == "predict":
+                folder = next_folder(run.folder, command)
             folder.mkdir(exist_ok=True)
-            held.enter_context(locked(folder / ".results.lock"))
-        earlier = _details(folder)
-        trainer = job.run(home.folder, folder, _missing_writer(job))
-        found = scores_by_name(trainer.callback_metrics) | job.support
-        if job.first:
-            for file, _ in (stale := earlier & _details(folder)):
+            stack.enter_context(locked(folder / ".results.lock"))
+        earlier_details = _detail_file_times(folder)
+        trainer = job.run(run.folder, folder, _missing_writer(job))
+        values = scores_by_name(trainer.callback_metrics) | job.support
+        if job.is_first_process:
+            stale_files = _unchanged_files(earlier_details, _detail_file_times(folder))
+            for file in stale_files:
                 discard(file)
             if job.about:
                 write_json(folder / ABOUT_FILE, job.about._asdict())
-            scores = Scores(found, job.task, home, folder, job.warnings, job.changes)
-            _keep(settings, scores, origin, fewer_tables=bool(stale))
-        home, folder = trainer.strategy.broadcast((home, folder))
-        if not job.first:
-            scores = Scores(found, job.task, home, folder, job.warnings, job.changes)
+            scores = Scores(values, job.task, run, folder, job.warnings, job.changes)
+            _store_results(settings, scores, provenance, discard_old_tables=bool(stale_files))
+        # The other processes wait here until the first has written the files that they read.
+        run, folder = trainer.strategy.broadcast((run, folder))
+        if not job.is_first_process:
+            scores = Scores(values, job.task, run, folder, job.warnings, job.changes)
         return scores
 
 
+def _choose_scores_folder(job: Job, saved: Saved, destination: RunFolder | None) -> RunFolder:
+    """Return the folder for an evaluation's scores, creating a `scores_N` folder if necessary."""
+    if job.is_dev_run:
+        return RunFolder(next_folder(temporary_folder(), "trial"))
+    usual_folder = destination or saved.run
+    if usual_folder and not job.changes:
+        return usual_folder
+    if not job.is_first_process:
+        return RunFolder(job.settings.root)  # a placeholder, until the first process broadcasts
+    root = saved.run.folder if saved.run else job.settings.root
+    new_folder = RunFolder.create(root, {"task": job.task.name}, stem="scores")
+    if job.changes:
+        log.warning(
+            f"This evaluation has another {listed(job.changes)} than the model's own, so its "
+            f"scores are stored separately, in {new_folder.folder}."
+        )
+    return new_folder
+
+
 def _missing_writer(job: Job) -> list[Callback]:
-    """The task's writer, unless the recipe has one: predictions must be of the latest scores."""
+    """Return the callback that writes `predictions.csv`, unless the recipe already has it.
+
+    Without it, the stored predictions would be those of an earlier evaluation.
+    """
     if not job.task.writer:
         return []
-    writer = import_named(job.task.writer, "writer")
-    return [] if any(isinstance(callback, writer) for callback in job.callbacks) else [writer()]
+    writer_class = import_named(job.task.writer, "writer")
+    if any(isinstance(callback, writer_class) for callback in job.callbacks):
+        return []
+    return [writer_class()]
 
 
-def _details(folder: Path) -> set[tuple[Path, int]]:
-    """The files that tell more of a folder's predictions, each with when it was written."""
-    return {(file, file.stat().st_mtime_ns) for n in DETAILS if (file := folder / n).exists()}
+def _detail_file_times(folder: Path) -> dict[Path, int]:
+    """Return the modification time of each file that callbacks wrote beside the predictions."""
+    files = [folder / name for name in DETAIL_FILES]
+    return {file: file.stat().st_mtime_ns for file in files if file.exists()}
 
 
-def _keep(
-    settings: TrainerSettings, scores: Scores, origin: Provenance, fewer_tables: bool
+def _unchanged_files(before: Mapping[Path, int], after: Mapping[Path, int]) -> list[Path]:
+    """Return the files whose modification time is the same before and after an evaluation."""
+    return [file for file, time in before.items() if after.get(file) == time]
+
+
+def _store_results(
+    settings: TrainerSettings, scores: Scores, provenance: Provenance, discard_old_tables: bool
 ) -> None:
-    """Write an evaluation's settings and tables, and last of all its scores."""
-    tables = scores.folder / "tables"
+    """Write an evaluation's tables and settings, and last of all its scores.
+
+    Args:
+        settings: The evaluation's settings.
+        scores: Its scores, with their tables and their folder.
+        provenance: The checkpoint and the data that they came from.
+        discard_old_tables: Whether to remove the tables that only an earlier evaluation had.
+    """
+    tables_folder = scores.folder / "tables"
     for table in scores.shown:
-        table.save(tables)
-    if fewer_tables:  # than the evaluation that this one replaces
-        discard_tables(tables, keep=[table.name for table in scores.shown])
+        table.save(tables_folder)
+    if discard_old_tables:
+        discard_tables(tables_folder, keep=[table.name for table in scores.shown])
     if (scores.folder / PREDICTIONS_FILE).exists():
         settings.save(scores.folder / f"{settings.command}.yaml", scores.run)
     if settings.command != "predict":
-        scores.run.record(settings.command, scores, scores.warnings, origin)
+        scores.run.record(settings.command, scores, scores.warnings, provenance)

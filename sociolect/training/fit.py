@@ -1,6 +1,7 @@
-"""Train a recipe into a run folder."""
+"""Train a model from a recipe, and store it in a run folder."""
 
 import logging
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, ExitStack
 
 import torch
@@ -19,11 +20,11 @@ from sociolect.runs.folder import RunFolder
 from sociolect.runs.provenance import Provenance
 from sociolect.runs.recipes import Layer, as_options
 from sociolect.runs.saved import Saved
-from sociolect.training.cluster import job_facts, requeued_run
 from sociolect.training.job import Job, scores_by_name
 from sociolect.training.optimizers import CycleLengthCheck
 from sociolect.training.run import Run
 from sociolect.training.settings import TrainerSettings
+from sociolect.training.slurm import find_requeued_run, slurm_job_facts
 
 log = logging.getLogger(__name__)
 
@@ -52,72 +53,101 @@ def fit(recipe: Layer, *overrides: Layer) -> Run:
 @own_messages()
 @quiet_libraries()
 def train(settings: TrainerSettings) -> Run:
-    """Carry out a fit's settings. One that resumes a run's checkpoint goes on in its folder.
+    """Train a model with parsed settings, and return its run.
 
-    So does one that Slurm has requeued, which runs the same command again.
+    A fit that resumes a run's checkpoint continues in that run's folder. So does a fit that Slurm
+    has requeued, although it repeats the original command.
     """
-    on_slurm = job_facts(settings.text)
-    requeued = requeued_run(settings.root, on_slurm)
-    if requeued and requeued.last.exists():
-        settings.resume(requeued)
+    slurm_facts = slurm_job_facts(settings.text)
+    requeued_run = find_requeued_run(settings.root, slurm_facts)
+    if requeued_run and requeued_run.last.exists():
+        settings.resume(requeued_run)
     job = Job(settings)
-    run = None if job.trial else requeued or _resumed_run(settings)
-    if run and requeued:
-        log.info(f"This job was requeued, so it goes on in {run.folder}.")
-    with ExitStack() as held:
-        if run and job.first:
-            held.enter_context(_one_fit_at_a_time(run))
-        job.prepare()
-        if not run and job.first:
-            facts = {"task": job.task.name, "seed": torch.initial_seed(), "data": job.fingerprint}
-            root = next_folder(temporary_folder(), "trial") if job.trial else settings.root
-            run = RunFolder.create(root, facts | on_slurm)
-            held.enter_context(_one_fit_at_a_time(run))
-        run = run or RunFolder(settings.root)
-        if job.first:
-            _describe(job, run)
+    run = None
+    if not job.is_dev_run:
+        run = requeued_run or _resumed_run(settings)
+        if requeued_run:
+            log.info(f"This job was requeued, so it continues in {requeued_run.folder}.")
 
-        every = settings.values.save_every
-        checkpoints = RunCheckpoints(run.best, run.last, every, job.fingerprint)
+    with ExitStack() as stack:
+        if run and job.is_first_process:
+            stack.enter_context(_lock_for_fit(run))
+        job.prepare()
+        if job.is_first_process:
+            if not run:
+                run = _create_run(job, slurm_facts)
+                stack.enter_context(_lock_for_fit(run))
+            _write_settings_and_split(job, run)
+        elif not run:
+            run = RunFolder(settings.root)  # a placeholder, until the first process broadcasts
+
+        checkpoints = RunCheckpoints(
+            run.best, run.last, settings.values.save_every, job.fingerprint
+        )
         callbacks: list[Callback] = [Throughput(), ExampleInput(), CycleLengthCheck()]
         if job.keeps_checkpoints:
             callbacks.append(checkpoints)
         trainer = job.run(run.folder, run.folder, callbacks)
+
         # Without checkpoints, the model that the fit leaves is its last.
         scores = scores_by_name(checkpoints.scores or validation_scores(trainer))
-        if has_failed(scores) and not job.trial:
+        if has_failed(scores) and not job.is_dev_run:
             log.warning(FAILED_FIT)
             job.warnings.append(FAILED_FIT)
-        if job.first and job.keeps_checkpoints and run.last.exists():
+        if job.is_first_process and job.keeps_checkpoints and run.last.exists():
             if not checkpoints.scores:
                 log.warning("Training ended before any validation, so best.ckpt is the last state.")
-            origin = Provenance.of(run.best, run.folder, True, job.fingerprint, [])
-            run.record("fit", scores, job.warnings, origin)
-            if stale := run.out_of_date():
-                log.warning(
-                    f"The scores of {' and '.join(stale)} were of the earlier weights, and are "
-                    f"now in {run.retire(stale)}. Score the run again."
-                )
+            _record_fit_scores(job, run, scores)
         run = RunFolder(trainer.strategy.broadcast(run.folder))
     return Run(Saved(run.best, run))
 
 
 def _resumed_run(settings: TrainerSettings) -> RunFolder | None:
-    """The run that goes on in its own folder. Under another root, it goes on in a new one."""
-    run = settings.saved and settings.saved.run
-    return run if run and not settings.has_another_root() else None
+    """Return the run whose folder a resumed fit continues in.
+
+    Returns None if no run is resumed, or if the settings name another root for a new folder.
+    """
+    if settings.saved and settings.saved.run and not settings.has_another_root():
+        return settings.saved.run
+    return None
 
 
-def _one_fit_at_a_time(run: RunFolder) -> AbstractContextManager[None]:
+def _create_run(job: Job, slurm_facts: Mapping[str, str]) -> RunFolder:
+    """Create the folder of a new fit. That of a `fast_dev_run` is temporary."""
+    facts = {"task": job.task.name, "seed": torch.initial_seed(), "data": job.fingerprint}
+    root = next_folder(temporary_folder(), "trial") if job.is_dev_run else job.settings.root
+    return RunFolder.create(root, {**facts, **slurm_facts})
+
+
+def _lock_for_fit(run: RunFolder) -> AbstractContextManager[None]:
+    """Lock a run folder against other fits, or raise an error if one already holds it."""
     refusal = f"another fit is at work in {run.folder}. Let it end, or stop it, and then resume."
     return locked(run.folder / ".fit.lock", refusal)
 
 
-def _describe(job: Job, run: RunFolder) -> None:
-    """Write the settings, the split, and the talk that a report shows."""
-    run.pin_scores()
+def _write_settings_and_split(job: Job, run: RunFolder) -> None:
+    """Write what is known before training: the settings, the split, and a report's excerpts."""
+    run.record_current_weights()
     job.settings.save(run.config, run)
-    if isinstance(job.data, ShardedData) and (split := job.data.split_table()):
-        write_table(run.folder / "split.csv", list(split), zip(*split.values(), strict=True))
+    if isinstance(job.data, ShardedData):
+        split_columns = job.data.split_table()
+        if split_columns:
+            rows = zip(*split_columns.values(), strict=True)
+            write_table(run.folder / "split.csv", list(split_columns), rows)
     if isinstance(job.data, SwitchData):
         write_excerpts(run.excerpts, choose_excerpts(job.data.task))
+
+
+def _record_fit_scores(job: Job, run: RunFolder, scores: Mapping[str, float]) -> None:
+    """Store a fit's best validation scores, and archive any scores of the weights it replaced."""
+    provenance = Provenance.from_checkpoint(
+        run.best, run.folder, in_run=True, data=job.fingerprint, changes=[]
+    )
+    run.record("fit", scores, job.warnings, provenance)
+    stale_commands = run.out_of_date()
+    if stale_commands:
+        archive = run.archive_scores(stale_commands)
+        log.warning(
+            f"The scores of {' and '.join(stale_commands)} were of the earlier weights, and are "
+            f"now in {archive}. Score the run again."
+        )

@@ -1,4 +1,4 @@
-"""LightningCLI's `--optimizer` and `--lr_scheduler`, in place of a model's own."""
+"""Replace a model's optimizer or schedule, for the options `--optimizer` and `--lr_scheduler`."""
 
 from types import MethodType
 from typing import Any, Literal
@@ -23,13 +23,14 @@ def override_optimizers(
 ) -> None:
     """Make a model use the optimizer or the scheduler that the settings name.
 
-    A given optimizer has one rate for all the weights, and none of the model's own schedule.
+    Such an optimizer has one learning rate for all the weights, and the model's own schedule is
+    not applied to it.
 
     Args:
-        model: Its `configure_optimizers` is replaced.
+        model: The model, whose `configure_optimizers` is replaced.
         optimizer_settings: The optimizer's `class_path` and `init_args`.
-        scheduler_settings: The scheduler's.
-        interval: How often the scheduler steps. By default, as PyTorch says of its class.
+        scheduler_settings: The scheduler's `class_path` and `init_args`.
+        interval: How often the scheduler steps. By default, as PyTorch documents for its class.
     """
     if interval and not scheduler_settings:
         raise SociolectError("lr_scheduler_interval is set, but there is no --lr_scheduler.")
@@ -51,10 +52,10 @@ def override_optimizers(
 
 
 class CycleLengthCheck(Callback):
-    """Refuses a fit that outlasts its `OneCycleLR`, which would fail at the cycle's end."""
+    """Stops a fit at its start if it is longer than its `OneCycleLR`, which would fail later."""
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Check here, because a resumed scheduler takes its length from the checkpoint."""
+        """Compare the lengths only now, since a resumed scheduler's comes from the checkpoint."""
         for config in trainer.lr_scheduler_configs:
             if not isinstance(config.scheduler, OneCycleLR) or config.interval != "step":
                 continue
@@ -63,13 +64,13 @@ class CycleLengthCheck(Callback):
             if cycle_steps < fit_steps:
                 raise SociolectError(
                     f"lr_scheduler: the cycle has {cycle_steps:,} steps, and the fit "
-                    f"{fit_steps:,}. Leave out total_steps, or shorten the fit. To train on "
+                    f"{fit_steps:,}. Leave out total_steps, or shorten the fit. To train further "
                     "after a whole cycle, use --init_from."
                 )
 
 
 def _without_schedule(configuration: Any) -> Optimizer:
-    """Take the optimizer from what `configure_optimizers` gave, at its peak rate."""
+    """Return the optimizer from a result of `configure_optimizers`, reset to its peak rate."""
     optimizer: Optimizer = (
         configuration["optimizer"] if isinstance(configuration, dict) else configuration
     )
@@ -81,6 +82,7 @@ def _without_schedule(configuration: Any) -> Optimizer:
 def _with_scheduler(
     model: LightningModule, optimizer: Optimizer, settings: Namespace, interval: Interval | None
 ) -> Any:
+    """Build the scheduler that settings name, and return it as `configure_optimizers` must."""
     scheduler_class = import_named(settings.class_path, "lr_scheduler")
     if interval is None:
         interval = "step" if issubclass(scheduler_class, OneCycleLR | CyclicLR) else "epoch"
@@ -98,7 +100,8 @@ def _with_scheduler(
     return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": interval}}
 
 
-def _instantiate(key: str, first_argument: Any, settings: Namespace) -> Any:
+def _instantiate(key: str, first_argument: object, settings: Namespace) -> Any:
+    """Build an optimizer or a scheduler, and name its setting `key` in any error."""
     try:
         return instantiate_class(first_argument, settings.as_dict())
     except (TypeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""A trained model, and all that can be done with it."""
+"""Open a trained model as a `Run`, to test, apply, explain or export it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -52,21 +52,23 @@ def open_run(source: str | PathLike[str], device: str | None = None) -> "Run":
         <Run of a switch model: mine>
     """
     saved = find_saved(source)
-    saved.settings()  # a damaged one stops here
+    saved.settings()  # raises an error now if they are damaged
     return Run(saved, device)
 
 
 class Run:
-    """A trained model, as `fit` and `open_run` give it. It stands for its path wherever one goes.
+    """A trained model, as `fit` and `open_run` return it. It can be passed in place of its path.
 
     Attributes:
         folder: Its run folder, or the folder that holds its checkpoint or its export.
     """
 
     def __init__(self, saved: Saved, device: str | None = None) -> None:
-        self.saved, self._device = saved, device
+        self.saved = saved
+        self._device = device
         self.folder = saved.folder
-        self.scored_in = saved.run  # outside a run folder, a new one once it has scores
+        # A model outside any run gets a new folder for its scores when it is first evaluated.
+        self.scored_in = saved.run
 
     @property
     def metrics(self) -> Mapping[str, Mapping[str, float | None]]:
@@ -75,41 +77,43 @@ class Run:
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence for each reason to doubt those scores, such as tags that a model gave."""
+        """A sentence for each reason to doubt those scores, such as model-labelled tags."""
         return self.scored_in.warnings() if self.scored_in else []
 
     @property
     def model(self) -> LightningModule:
         """The LightningModule with its trained weights, on the device that `open_run` was given."""
-        return self._restored[0]
+        model, _ = self._model_and_data
+        return model
 
     @property
     def data(self) -> LightningDataModule:
-        """The DataModule, with what training fixed of it. It has read no corpus yet."""
-        return self._restored[1]
+        """The DataModule, with its split and other state from training. It has read no corpus."""
+        _, data = self._model_and_data
+        return data
 
     def test(self, *overrides: Layer) -> Scores:
         """Score the test split that the run was trained with. `overrides` are as for `fit`.
 
-        With another corpus or other settings, the scores are kept beside the run's own.
+        With another corpus or other settings, the scores are stored separately from the run's own.
 
         Example:
             >>> round(run.test()["f1"], 1)
             0.9
         """
-        return self._score("test", overrides)
+        return self._evaluate("test", overrides)
 
     def validate(self, *overrides: Layer) -> Scores:
         """Score the validation split. `overrides` are as for `fit`."""
-        return self._score("validate", overrides)
+        return self._evaluate("validate", overrides)
 
     def predict(
-        self, source: Source | Iterable[str], *overrides: Layer, **data: Any
+        self, source: Source | Iterable[str], *overrides: Layer, **data: object
     ) -> "DataFrame":
         """Apply the model to new data, and return the rows of `predictions.csv`.
 
-        For texts or a DataFrame, a model of utterances' labels returns one row for each of theirs,
-        in their order. Without a `conversation` column, no row is another's context.
+        For a list of texts or a DataFrame, a model that labels utterances returns one row for each
+        input row, in the same order. Without a `conversation` column, each row is labelled alone.
 
         Args:
             source: For a switch or a label model, a corpus, which needs no tags or labels. A label
@@ -127,20 +131,17 @@ class Run:
         """
         task = self.saved.task
         if task.predicts_from == "posts":
-            source = _posts(source)
+            source = _posts_file(source)
         elif task.labels_rows:
-            options = as_options(self.saved.checkpoint, *overrides, {"data": data})
-            columns = TrainerSettings("predict", options).values.data.init_args.columns
-            source, data["columns"] = as_corpus(source, columns)
+            data_settings = self._settings("predict", *overrides, {"data": data}).values.data
+            source, data["columns"] = as_corpus(source, data_settings.init_args.columns)
         data[task.predicts_from] = source
-        settings = TrainerSettings(
-            "predict", as_options(self.saved.checkpoint, *overrides, {"data": data})
-        )
+        settings = self._settings("predict", *overrides, {"data": data})
         scratch = RunFolder(next_folder(temporary_folder(), "predictions"))
         predictions = evaluate(settings, scratch).predictions
         if task.labels_rows:
-            reading = settings.instantiate().data.source
-            return in_input_order(predictions, cast(Source, source), reading)
+            corpus_settings = settings.instantiate().data.source
+            return in_input_order(predictions, cast(Source, source), corpus_settings)
         return predictions
 
     @own_messages()
@@ -152,15 +153,15 @@ class Run:
         conversation: str | None = None,
         **options: Any,
     ) -> Explanation:
-        """Explain one prediction of a switch or a label, by removing each thing that was read.
+        """Explain one prediction of a switch or a label, by removing each part of the input.
 
         Args:
             source: A transcript or a corpus, which needs no language tags.
             at: The boundary after a word, as `(utterance, word)`, `"12:3"`, `(conversation,
                 utterance, word)` or a row of `predict`; or an utterance, for its likeliest switch.
                 By default, the conversation's likeliest switch. For a label model, it is the word
-                or the utterance itself, and by default the one that the model is surest of.
-            conversation: Which one, if the source has several and `at` names none.
+                or the utterance itself, and by default the model's most confident one.
+            conversation: The conversation's name, if the source has several and `at` names none.
             options: Arguments of `read_corpus`, such as `speakers` or `tiers`, in place of the
                 run's own. As in `predict`, `speakers=None` leaves out the run's speaker table.
 
@@ -170,28 +171,29 @@ class Run:
                                 family  adds
             0  what follows such words   0.5
         """
-        named, place = read_place(at)
+        conversation_in_place, place = read_place(at)
+        conversation = conversation or conversation_in_place
         if not self.saved.task.explains:
             raise SociolectError(
                 f"{self.folder} is not a switch model's run, nor a label model's. Fit a "
                 "configs/codeswitch or a configs/labels recipe."
             )
-        trained_on = cast(PromptedData, self.data).source
-        options.setdefault("codes", None)  # the run's sheet is about its own corpus
-        speakers = options.pop("speakers", trained_on.speakers)
+        corpus_settings = cast(PromptedData, self.data).source
+        options.setdefault("codes", None)  # the run's coding sheet is about its training corpus
+        speakers = options.pop("speakers", corpus_settings.speakers)
         if self.saved.task.labels_rows:
-            source, options["columns"] = as_corpus(
-                source, options.get("columns", trained_on.columns)
-            )
-        reading = trained_on.afresh(**options)
+            columns = options.get("columns", corpus_settings.columns)
+            source, options["columns"] = as_corpus(source, columns)
+        reading = corpus_settings.afresh(**options)
         if isinstance(source, Corpus):  # so that its other conversations aren't read again
-            source = choose_conversation(source.conversations, conversation or named)
-        written, spoken = read_written_and_spoken(
+            source = choose_conversation(source.conversations, conversation)
+        written_by_id, spoken_by_id = read_written_and_spoken(
             cast(Source, source), speakers, reading, partial=True
         )
-        chosen = choose_conversation(written, conversation or named)
+        written = choose_conversation(written_by_id, conversation)
+        spoken = spoken_by_id.get(written.id, written)
         explain = cast(Callable[..., Explanation], self.model.explain)
-        return explain(self.data, spoken=spoken.get(chosen.id, chosen), written=chosen, at=place)
+        return explain(self.data, spoken=spoken, written=written, at=place)
 
     @overload
     def reply(self, turns: str | Sequence[str], style: str, **decoding: Any) -> str: ...
@@ -205,12 +207,13 @@ class Run:
     def reply(
         self, turns: str | Sequence[str], style: str | None = None, **decoding: Any
     ) -> str | dict[str, str]:
-        """A generator's reply in one style or, with none given, its reply in each by the code.
+        """Generate a reply in one style or, with no style, a dict of replies by style code.
 
-        Each call draws afresh, and the seed fixes the whole series.
+        Each call samples a new reply, and the seed fixes the whole series of calls.
 
         Args:
-            turns: A post, or the turns so far. It reads the last, and `data.history` before that.
+            turns: A post, or the turns so far. The model reads the last turn, and `data.history`
+                turns before it.
             style: A code or a description, such as `fm` or `woman to man`.
             decoding: Settings of `model.decoding` to change, such as `strength=2` or
                 `strength="natural"`.
@@ -220,11 +223,14 @@ class Run:
             >>> generator.reply("I saw the keys", style="woman to woman", strength=3)
             'anyway ...'
         """
-        if "natural_strength" in (validated := self.metrics.get("validate", {})):
-            self._generator.natural_strength = validated["natural_strength"]
+        validation_scores = self.metrics.get("validate", {})
+        if "natural_strength" in validation_scores:
+            self._generator.natural_strength = validation_scores["natural_strength"]
         replies = self._generator.reply(turns, style, **decoding)
-        by_code = {own.code: text for own, text in replies.items()}
-        return by_code if style is None else by_code.popitem()[1]
+        if style is None:
+            return {reply_style.code: text for reply_style, text in replies.items()}
+        (text,) = replies.values()
+        return text
 
     @own_messages()
     def export(self, folder: str | PathLike[str]) -> Path:
@@ -232,7 +238,7 @@ class Run:
         return export(self.saved, self.scored_in, Path(folder).expanduser())
 
     def switch_model(self) -> tuple[SwitchPredictor, SwitchData]:
-        """The model and its data, once they are known to be a switch model's."""
+        """Return the model and its data, or raise an error if this isn't a switch model."""
         require(self.saved, SWITCH)
         return cast(SwitchPredictor, self.model), cast(SwitchData, self.data)
 
@@ -241,19 +247,26 @@ class Run:
         return Generator(self, self._device or "auto")
 
     @cached_property
-    def _restored(self) -> tuple[LightningModule, LightningDataModule]:
+    def _model_and_data(self) -> tuple[LightningModule, LightningDataModule]:
         return restore(self.saved, self._device or "cpu")
 
-    def _score(self, command: Command, overrides: Sequence[Layer]) -> Scores:
-        settings = TrainerSettings(command, as_options(self.saved.checkpoint, *overrides))
-        scores = evaluate(settings, None if self.saved.run else self.scored_in)
-        if not (self.scored_in or scores.changes):
+    def _settings(self, command: Command, *overrides: Layer) -> TrainerSettings:
+        """Parse the settings for running a command on this model, with some overrides."""
+        return TrainerSettings(command, as_options(self.saved.checkpoint, *overrides))
+
+    def _evaluate(self, command: Command, overrides: Sequence[Layer]) -> Scores:
+        """Run `test` or `validate`, and remember where a model without a run has its scores."""
+        destination = None if self.saved.run else self.scored_in
+        scores = evaluate(self._settings(command, *overrides), destination)
+        if not self.scored_in and not scores.changes:
             self.scored_in = scores.run
         return scores
 
     def __fspath__(self) -> str:
-        run, checkpoint = self.saved.run, self.saved.checkpoint
-        return fspath(run.folder if run and run.best == checkpoint else checkpoint)
+        run = self.saved.run
+        if run and run.best == self.saved.checkpoint:
+            return fspath(run.folder)
+        return fspath(self.saved.checkpoint)
 
     def __repr__(self) -> str:
         return f"<Run of a {self.saved.task.subject}: {self.folder}>"
@@ -265,11 +278,13 @@ class Run:
         return as_html(blocks, self.warnings)
 
 
-def _posts(source: Source | Iterable[str]) -> str | PathLike[str]:
-    """The name of a file of posts."""
+def _posts_file(source: Source | Iterable[str]) -> str | PathLike[str]:
+    """Return the path of a file with one post on each line. Texts in memory are saved as one."""
     if isinstance(source, str | PathLike):
         return source
-    posts = list(source) if isinstance(source, Iterable) and not is_data(source) else [None]
-    if not all(isinstance(post, str) for post in posts):
-        raise SociolectError("a generator predicts from a list or a column of texts, or a file.")
-    return save_snapshot("posts", ".txt", (" ".join(str(post).split()) for post in posts))
+    if isinstance(source, Iterable) and not is_data(source):
+        posts = list(source)
+        if all(isinstance(post, str) for post in posts):
+            lines = [" ".join(str(post).split()) for post in posts]
+            return save_snapshot("posts", ".txt", lines)
+    raise SociolectError("a generator predicts from a list or a column of texts, or a file.")

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 from dataclasses import fields
 from functools import partial
-from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from lightning import Callback, LightningModule, Trainer
@@ -33,7 +33,27 @@ from sociolect.style.report import StyleAnalysis, save_tables
 from sociolect.style.settings import StyleSettings
 from sociolect.style.tuning import TUNERS
 
-_DOCUMENTS, _FEWEST_EPOCHS, _MOST_EPOCHS = 16_000, 3, 30  # the longest training: about so many
+# A network trains on about this many documents at most, within these limits on its epochs.
+_DOCUMENT_BUDGET = 16_000
+_FEWEST_EPOCHS = 3
+_MOST_EPOCHS = 30
+
+
+class _TrainedNetwork(NamedTuple):
+    """A trained style classifier, and its validation F1 after each epoch."""
+
+    classifier: NeuralClassifier
+    validation_f1: list[float]
+
+
+class _ValidationF1Recorder(Callback):
+    """Collects the F1 of each validation."""
+
+    def __init__(self) -> None:
+        self.scores: list[float] = []
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.scores.append(float(trainer.callback_metrics["val/f1"]))
 
 
 def analyse_styles(recipe: Layer, *overrides: Layer) -> StyleAnalysis:
@@ -62,24 +82,26 @@ def build_style_kit(options: Sequence[str]) -> StyleAnalysis:
     for file in files.values():
         if "model" in read_recipe(file):
             raise SociolectError(f"{file} has a model, so it is a recipe for fit, not for styles.")
-    parser = _parser()
-    given = parser.merge([str(files.get(option, option)) for option in options])
+    parser = _make_parser()
+    values = parser.merge([str(files.get(option, option)) for option in options])
     with config_errors():
-        built = parser.instantiate(given)
-    settings = StyleSettings(**{field.name: built[field.name] for field in fields(StyleSettings)})
-    name = next((file.stem for file in files.values()), "default")
-    out = Path(given.pop("out") or f"runs/kits/{name}").expanduser()
+        objects = parser.instantiate(values)
+    settings = StyleSettings(**{field.name: objects[field.name] for field in fields(StyleSettings)})
+    recipe_name = next((file.stem for file in files.values()), "default")
+    out = Path(values.pop("out") or f"runs/kits/{recipe_name}").expanduser()
     tuners = TUNERS | {network: partial(tune_network, network) for network in NETWORKS}
 
-    def fill(draft: Path) -> None:
-        save_tables(write_kit(analyse(settings, tuners), draft))
-        (draft / "config.yaml").write_text(parser.dump(given), encoding="utf-8")
+    def write_contents(draft: Path) -> None:
+        analysis = analyse(settings, tuners)
+        save_tables(write_kit(analysis, draft))
+        (draft / "config.yaml").write_text(parser.dump(values), encoding="utf-8")
 
-    build_kit(out, fill, keep=False, setting="--out")
+    build_kit(out, write_contents, keep=False, setting="--out")
     return StyleAnalysis(out)
 
 
-def _parser() -> BriefParser:
+def _make_parser() -> BriefParser:
+    """Build the parser of the `styles` command's options and recipes."""
     parser = BriefParser(
         prog="sociolect styles",
         description="Find how the listener changes a reply, and write a style kit.",
@@ -92,41 +114,45 @@ def _parser() -> BriefParser:
 
 
 def tune_network(network: NetworkName, train: Sample) -> Tuned:
-    """Find the best number of epochs on a held-out tenth, and then train for as many on all."""
-    each_epoch = int(train.sizes.min()) * len(train.sizes)
-    epochs = min(max(_DOCUMENTS // each_epoch, _FEWEST_EPOCHS), _MOST_EPOCHS)
-    if divided := train.hold_out():
-        scores = _fit(network, {"train": divided[0], "val": divided[1]}, epochs)[1]
-        epochs = max(zip(scores, count(1)))[1]
-    return Tuned(_fit(network, {"train": train}, epochs)[0], {"epochs": epochs})
+    """Choose a network's number of epochs on a held-out tenth, and then train it on all the data.
+
+    Of equally good epochs, the latest is chosen.
+    """
+    documents_per_epoch = int(train.sizes.min()) * len(train.sizes)  # the styles are balanced
+    epochs = min(max(_DOCUMENT_BUDGET // documents_per_epoch, _FEWEST_EPOCHS), _MOST_EPOCHS)
+    parts = train.hold_out()
+    if parts:
+        tuning_train, tuning_val = parts
+        tuning_run = _train_network(network, {"train": tuning_train, "val": tuning_val}, epochs)
+        _, epochs = max((f1, epoch) for epoch, f1 in enumerate(tuning_run.validation_f1, start=1))
+    final_run = _train_network(network, {"train": train}, epochs)
+    return Tuned(final_run.classifier, {"epochs": epochs})
 
 
 @quiet_libraries()
-def _fit(
+def _train_network(
     network: NetworkName, samples: dict[str, Sample], epochs: int
-) -> tuple[NeuralClassifier, list[float]]:
-    """Train on one device, and return the classifier with its validation F1 after each epoch."""
-    train, scores = samples["train"], []
-
-    class KeepScores(Callback):
-        def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-            scores.append(float(trainer.callback_metrics["val/f1"]))
-
+) -> _TrainedNetwork:
+    """Train a style classifier on one device, on the `train` sample. `val` is optional."""
+    train = samples["train"]
     data = StyleDocuments(train.scheme.kind, **vars(train.replies.settings))
-    data.samples, data.styles = samples, train.scheme.styles
+    data.samples = samples
+    data.styles = train.scheme.styles
     torch.manual_seed(train.replies.settings.seed)
     model = StyleClassifier(network)
+    recorder = _ValidationF1Recorder()
     with nothing_up_to(logging.INFO):
-        Trainer(
+        trainer = Trainer(
             max_epochs=epochs,
             devices=1,
             limit_val_batches=1.0 if "val" in samples else 0,
-            callbacks=[KeepScores()],
+            callbacks=[recorder],
             plugins=[LightningEnvironment()],  # under Slurm too, this is one process
             logger=False,
             enable_checkpointing=False,
             enable_model_summary=False,
             enable_progress_bar=False,
             num_sanity_val_steps=0,
-        ).fit(model, datamodule=data)
-    return model.classifier.cpu(), scores
+        )
+        trainer.fit(model, datamodule=data)
+    return _TrainedNetwork(model.classifier.cpu(), recorder.scores)
