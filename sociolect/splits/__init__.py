@@ -1,1 +1,1 @@
-"""Training, validation and test: given splits, folds, and what a model was trained on."""
+"""Split a corpus into training, validation and test, and record what a model was trained on."""

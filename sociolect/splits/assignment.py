@@ -32,6 +32,7 @@ def assign(
     if sizes is None:
         fold_of_group[order] = np.arange(len(order)) % len(part_of_fold)
     else:
+        # A heap of each fold's size, its number of groups, and its index. The smallest is first.
         folds = [(0, 0, fold) for fold in range(len(part_of_fold))]
         for group in order:
             size, group_count, fold = folds[0]
@@ -42,7 +43,7 @@ def assign(
 
 @dataclass(frozen=True)
 class Fold:
-    """One of a `count` of cross-validation folds, by its `number` from 0."""
+    """A fold is one of `count` cross-validation folds. Its `number` counts from 0."""
 
     count: int
     number: int

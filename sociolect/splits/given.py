@@ -40,9 +40,12 @@ def named_split(conversations: Collection[str], lists: SplitLists) -> Split:
 
 
 def corpus_split(conversations: Mapping[str, Conversation]) -> Split | None:
-    """The parts that a corpus comes with, if it holds any out. Unmarked conversations train."""
+    """Return the split that a corpus comes with, or None if it holds no conversation out.
+
+    A conversation that names no part is in training.
+    """
     part_of = {name: conversation.part or "train" for name, conversation in conversations.items()}
-    if {"val", "test"}.isdisjoint(part_of.values()):
+    if set(HELD_OUT).isdisjoint(part_of.values()):
         return None
     unused_count = sum(part not in PARTS for part in part_of.values())
     if unused_count:
@@ -73,10 +76,10 @@ def by_part(part_of: Mapping[str, str]) -> Split:
 
 
 def parts_by_name(split: SplitLists) -> dict[str, str]:
-    """Look up each name's part."""
+    """Map each name in a split to its part."""
     return {name: part for part, names in split.items() for name in names}
 
 
 def names_any(lists: SplitLists, conversations: Collection[str]) -> bool:
-    """Whether some lists have the name of any of these conversations."""
+    """Check whether a split's lists name any of these conversations."""
     return any(name in conversations for names in lists.values() for name in names)

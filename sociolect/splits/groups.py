@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping
 from scipy.cluster.hierarchy import DisjointSet
 
 from sociolect.corpora import Conversation
+from sociolect.corpora.files import PARTS
 from sociolect.corpora.people import participants
+from sociolect.splits.given import Split
 
 MIN_GROUPS = 5  # for a 60:20:20 split
 MAX_GROUP_SHARE = 1 / 3  # of the corpus
@@ -45,3 +47,16 @@ def connected_groups(
     if max(sizes) / len(conversations) > MAX_GROUP_SHARE:
         return copy_groups
     return group_names(conversations, linked)
+
+
+def previous_parts(group_of: Mapping[str, str], previous_split: Split) -> dict[str, str]:
+    """Give each group the part that its members had in a previous split, if they had any.
+
+    Where they had several, training comes before validation, and validation before test.
+    """
+    part_of_group: dict[str, str] = {}
+    for part in PARTS:
+        for name in previous_split.get(part, ()):
+            if name in group_of:
+                part_of_group.setdefault(group_of[name], part)
+    return part_of_group

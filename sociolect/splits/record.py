@@ -23,10 +23,10 @@ _MIN_LANGUAGE_SHARE = 0.05  # of the tagged training words, for a language to co
 
 
 class Recognised(NamedTuple):
-    """The conversations of a corpus that a model's own corpus had, by their present names.
+    """Hold the conversations that a corpus shares with a model's corpus, by their present names.
 
     Attributes:
-        split: The parts that they had.
+        split: The parts that they had in the model's split.
         learnt: Those that the model was trained on, and their copies. What the model's own split
             held out is not among them, even where training has the same words, such as "Oh."
     """
@@ -58,25 +58,24 @@ class Recognised(NamedTuple):
         return by_part(parts_by_name(split) | dict.fromkeys(moved, "train"))
 
     def overlap_warnings(self, split: Split, unit: str) -> list[str]:
-        """Say how much of each held-out part the model was trained on."""
-        return [
-            overlap_warning(
-                len(self.learnt.intersection(split[part])), len(split[part]), part, unit
-            )
-            for part in HELD_OUT
-            if not self.learnt.isdisjoint(split[part])
-        ]
+        """Return a warning for each held-out part that has some of the model's training data."""
+        warnings = []
+        for part in HELD_OUT:
+            n_trained_on = len(self.learnt.intersection(split[part]))
+            if n_trained_on:
+                warnings.append(overlap_warning(n_trained_on, len(split[part]), part, unit))
+        return warnings
 
 
 @dataclass(frozen=True)
 class TrainingCorpusRecord:
-    """A checkpoint's record of its corpus.
+    """A checkpoint keeps this record of its corpus, by which the corpus is recognised later.
 
     Attributes:
         names: The split. An export has none.
         content: Each part's `signatures`. Those of `train` include any earlier model's.
             Without any, conversations are known only by name.
-        languages: Those with a fair share of the training words.
+        languages: The languages that have at least 5% of the tagged training words.
     """
 
     names: Split = field(default_factory=dict)
@@ -108,7 +107,7 @@ class TrainingCorpusRecord:
         return cls(state["split"], content, state["languages_heard"])
 
     def to_state(self) -> dict[str, Any]:
-        """Make the entries of a DataModule's state."""
+        """Return the record as entries of a DataModule's state."""
         return {
             "split": self.names,
             "content": {part: torch.from_numpy(rows) for part, rows in self.content.items()},
@@ -116,16 +115,18 @@ class TrainingCorpusRecord:
         }
 
     def recognise(self, conversations: Mapping[str, Conversation]) -> Recognised:
-        """Find its conversations in a corpus. Where two have the same words, the name decides."""
+        """Find the recorded conversations in a corpus, by their words.
+
+        Where several conversations have the same words, their names decide.
+        """
         if not self.content:
             return Recognised(self.names, set(self.names.get("train", ())))
         family_of, parts_of_family = self._match(conversations)
-        same_name = {
-            name: part
-            for part, names in self.names.items()
-            for name in names
-            if name in conversations and part in parts_of_family[family_of[name]]
-        }
+        same_name = {}
+        for part, names in self.names.items():
+            for name in names:
+                if name in conversations and part in parts_of_family[family_of[name]]:
+                    same_name[name] = part
         claimed_families = {family_of[name] for name in same_name}
         renamed = {
             name: parts_of_family[family][0]
@@ -146,10 +147,11 @@ class TrainingCorpusRecord:
     ) -> tuple[dict[str, int], dict[int, list[str]]]:
         """Number each conversation's family of copies, and list each family's recorded parts."""
         recorded_parts = [part for part in PARTS for _ in self.content[part]]
-        recorded = [self.content[part] for part in PARTS]
-        numbers = families(np.concatenate([*recorded, signatures(conversations.values())])).tolist()
+        recorded_signatures = [self.content[part] for part in PARTS]
+        all_signatures = np.concatenate([*recorded_signatures, signatures(conversations.values())])
+        family_numbers = families(all_signatures).tolist()
         parts_of_family: dict[int, list[str]] = defaultdict(list)
-        for family, part in zip(numbers, recorded_parts, strict=False):
+        for family, part in zip(family_numbers, recorded_parts, strict=False):
             parts_of_family[family].append(part)
-        family_of = dict(zip(conversations, numbers[len(recorded_parts) :], strict=True))
+        family_of = dict(zip(conversations, family_numbers[len(recorded_parts) :], strict=True))
         return family_of, parts_of_family
