@@ -1,1 +1,1 @@
-"""From tagged conversations to what any switch model learns from: labels, splits and features."""
+"""Prepare tagged conversations for any switch model: labels, splits and features."""

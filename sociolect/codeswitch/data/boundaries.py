@@ -1,4 +1,4 @@
-"""Word boundaries, and which of them are switches."""
+"""List a conversation's word boundaries, and label those where the language switches."""
 
 import logging
 from collections.abc import Sequence
@@ -17,18 +17,18 @@ from sociolect.errors import SociolectError
 
 log = logging.getLogger(__name__)
 
-NEITHER = 2  # in place of a language: an ambiguous word, or none
+NEITHER = 2  # in place of a language's index, for an ambiguous word or for no word
 
 
 class Boundary(NamedTuple):
-    """The place after a word.
+    """A boundary is the point after a word, where the language may switch.
 
     Attributes:
         conversation: The conversation's id.
         utterance: The utterance's number.
         words: How many of the utterance's words come before it.
-        switch: Whether the next word changes language; None where the tags don't tell.
-        mixed: Whether the utterance has used both languages by here.
+        switch: Whether the next word changes language, or None if the tags can't show that.
+        mixed: Whether the utterance has used both languages before it.
     """
 
     conversation: str
@@ -39,12 +39,12 @@ class Boundary(NamedTuple):
 
     @property
     def place(self) -> tuple[str, int, int]:
-        """The boundary's identity. Sorting by it gives the corpus's order."""
+        """Return the key that identifies the boundary, and that sorts in the corpus's order."""
         return self.conversation, self.utterance, self.words
 
     @property
     def label(self) -> int | None:
-        """The class: 1 for a switch."""
+        """Return 1 for a switch, 0 for a non-switch, and None if the boundary has no label."""
         if self.switch not in (None, 0, 1):
             raise SociolectError(
                 f"a switch is 0 or 1, not {self.switch}. For other labels, start from "
@@ -54,55 +54,73 @@ class Boundary(NamedTuple):
 
 
 def boundaries(conversation: Conversation, languages: Sequence[str]) -> list[Boundary]:
-    """The boundary after each word, labelled as `switch_labels` says."""
-    found, pair = [], tuple(languages)
+    """Return the boundary after each word of a conversation, labelled by `switch_labels`."""
+    pair = tuple(languages)
     labels = iter(switch_labels(conversation, pair))
+    all_boundaries = []
     for utterance in conversation.utterances:
-        used: set[str | None] = {None}
-        for words, tag in enumerate(utterance.languages, start=1):
-            used.add(language_among(tag, pair))
-            mixed = len(used) > 2
-            found.append(Boundary(conversation.id, utterance.number, words, next(labels), mixed))
-    return found
+        languages_so_far = set()
+        for n_words, tag in enumerate(utterance.languages, start=1):
+            language = language_among(tag, pair)
+            if language is not None:
+                languages_so_far.add(language)
+            switch = next(labels)
+            mixed = len(languages_so_far) > 1
+            all_boundaries.append(
+                Boundary(conversation.id, utterance.number, n_words, switch, mixed)
+            )
+    return all_boundaries
 
 
 def boundaries_to_predict(
     conversations: Sequence[Conversation], languages: Sequence[str]
 ) -> list[Boundary]:
-    """Every boundary of some new talk, with no label where its tags can't show a switch.
+    """Return every boundary of new conversations, with no label where tags can't show a switch.
 
-    That is so in a corpus that lacks one of the two languages, and in a conversation whose words
+    They can't in a corpus that lacks one of the two languages, nor in a conversation whose words
     all have the same tag: CHAT gives its default language to words that nobody has tagged.
     """
-    counts = language_counts(conversations)
-    absent = absent_languages(counts, languages)
-    if absent and (
-        others := [n for n in languages_used(counts) if not language_among(n, (*languages,))]
-    ):
-        log.warning(
-            f'The model knows {" and ".join(languages)}, but no word is tagged "{absent[0]}", and '
-            f'some are tagged "{others[0]}". So the predictions have no labels.'
-        )
-    found = []
-    for talk in conversations:
-        own, tags = boundaries(talk, languages), language_counts([talk])
-        tagged = not absent and len(tags) > 1 and len(absent_languages(tags, languages)) < 2
-        found += own if tagged else [boundary._replace(switch=None) for boundary in own]
-    return found
+    tag_counts = language_counts(conversations)
+    missing_languages = absent_languages(tag_counts, languages)
+    if missing_languages:
+        pair = tuple(languages)
+        other_tags = [tag for tag in languages_used(tag_counts) if not language_among(tag, pair)]
+        if other_tags:
+            log.warning(
+                f"The model knows {' and '.join(languages)}, but no word is tagged "
+                f'"{missing_languages[0]}", and some are tagged "{other_tags[0]}". So the '
+                "predictions have no labels."
+            )
+
+    all_boundaries = []
+    for conversation in conversations:
+        labelled = boundaries(conversation, languages)
+        if not missing_languages and _tags_can_show_switches(conversation, languages):
+            all_boundaries += labelled
+        else:
+            all_boundaries += [boundary._replace(switch=None) for boundary in labelled]
+    return all_boundaries
+
+
+def _tags_can_show_switches(conversation: Conversation, languages: Sequence[str]) -> bool:
+    """Check that a conversation has several different tags, and at least one of the languages."""
+    tag_counts = language_counts([conversation])
+    return len(tag_counts) > 1 and len(absent_languages(tag_counts, languages)) < 2
 
 
 class Follows(IntEnum):
-    """The thing that comes after a boundary."""
+    """A boundary is followed by another word, by a new utterance, or by a new turn."""
 
     WORD = 0  # of the same utterance
-    UTTERANCE = 1  # of the same speaker, or nothing
+    UTTERANCE = 1  # of the same speaker, or the end of the conversation
     TURN = 2
 
 
 class Surroundings(NamedTuple):
-    """The transcript around a boundary: for training and scoring, never for input.
+    """Hold what the transcript shows around a boundary, for training and scoring.
 
-    A language is its place in the pair, or `NEITHER`.
+    It includes what comes next, so it must never be a model's input. Each language is an index
+    into the pair, or `NEITHER`.
 
     Attributes:
         language: The language of the word before the boundary.
@@ -118,25 +136,39 @@ class Surroundings(NamedTuple):
 
     @property
     def switch(self) -> bool:
-        """The boundary's label."""
+        """Return whether the boundary is a switch. One without a label is not."""
         return bool(self.boundary.switch)
 
 
 def surroundings(conversation: Conversation, languages: Sequence[str]) -> list[Surroundings]:
-    """For each word, the languages and the change of speaker around the boundary after it."""
+    """Return the languages and the change of speaker around each boundary of a conversation."""
     pair = tuple(languages)
-    places = {None: NEITHER} | {language: place for place, language in enumerate(pair)}
+    index_of_language = {None: NEITHER} | {language: index for index, language in enumerate(pair)}
     words = [
-        (utterance, places[language_among(tag, pair)])
+        (utterance, index_of_language[language_among(tag, pair)])
         for utterance in conversation.utterances
         for tag in utterance.languages
     ]
-    found, current = [], NEITHER
+
+    all_surroundings = []
+    current_language = NEITHER
     for index, boundary in enumerate(boundaries(conversation, languages)):
         utterance, language = words[index]
-        after, following = words[index + 1] if index + 1 < len(words) else (utterance, NEITHER)
-        current = current if language == NEITHER else language
-        follows = Follows.UTTERANCE if after.speaker == utterance.speaker else Follows.TURN
-        follows = Follows.WORD if boundary.words < len(utterance.words) else follows
-        found.append(Surroundings(boundary, language, current, following, follows))
-    return found
+        if language != NEITHER:
+            current_language = language
+        if index + 1 < len(words):
+            next_utterance, next_language = words[index + 1]
+        else:
+            next_utterance = utterance
+            next_language = NEITHER
+
+        if boundary.words < len(utterance.words):
+            follows = Follows.WORD
+        elif next_utterance.speaker == utterance.speaker:
+            follows = Follows.UTTERANCE
+        else:
+            follows = Follows.TURN
+        all_surroundings.append(
+            Surroundings(boundary, language, current_language, next_language, follows)
+        )
+    return all_surroundings

@@ -1,4 +1,4 @@
-"""Refuse a corpus in other languages than those that a switch model was trained on."""
+"""Check that new conversations are in the languages that a switch model was trained on."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -23,60 +23,63 @@ _MIN_WORDS = 50
 def check_languages(
     conversations: Iterable[Conversation], pair: Sequence[str], also_known: Sequence[str] = ()
 ) -> None:
-    """Refuse conversations that are largely in other languages than a model's.
+    """Raise an error if conversations are largely in other languages than a model's.
 
-    Tags tell, where both they and the model name real languages. Otherwise the words do, if there
-    are public word lists of the model's languages.
+    The language tags decide, where both they and the model name real languages. Otherwise the words
+    decide, if there are public word lists of the model's languages.
 
     Args:
         conversations: The new data.
         pair: The two languages whose switches the model predicts.
-        also_known: Any others that were common in its training data.
+        also_known: Any other languages that were common in its training data.
     """
     conversations = list(conversations)
-    known = (*pair, *also_known)
+    model_languages = (*pair, *also_known)
     tag_counts = language_counts(conversations)
     language_tags = [tag for tag in tag_counts if names_a_language(tag)]
-    foreign = Counter(
-        {tag: tag_counts[tag] for tag in language_tags if not language_among(tag, known)}
+    foreign_counts = Counter(
+        {tag: tag_counts[tag] for tag in language_tags if not language_among(tag, model_languages)}
     )
-    too_foreign = foreign.total() > _MAX_FOREIGN_SHARE * tag_counts.total()
+    too_foreign = foreign_counts.total() > _MAX_FOREIGN_SHARE * tag_counts.total()
     if too_foreign and all(map(names_a_language, pair)):
-        share = foreign.total() / tag_counts.total()
-        raise _refusal(
-            f"{share:.0%} of the words are tagged {listed(languages_used(foreign))}", pair
+        share = foreign_counts.total() / tag_counts.total()
+        raise _wrong_language_error(
+            f"{share:.0%} of the words are tagged {listed(languages_used(foreign_counts))}", pair
         )
 
     if language_tags:
         conversations = [conversation for conversation in conversations if conversation.unmarked]
-    share = _unlisted_share(conversations, known)
+    share = _unlisted_share(conversations, model_languages)
     if share > _MAX_UNLISTED_SHARE:
-        raise _refusal(f"{share:.0%} of the words are in no list of its languages", pair)
+        raise _wrong_language_error(
+            f"{share:.0%} of the words are in no list of its languages", pair
+        )
 
 
 def _unlisted_share(conversations: Sequence[Conversation], languages: Sequence[str]) -> float:
-    """The share of words that no language's list has; 0 with too few words, or without a list."""
-    word_counts = Counter(
-        word
-        for conversation in conversations
-        for utterance in conversation.utterances
-        for word in utterance.words
-    )
+    """Return the share of words that are in no public word list of the languages.
+
+    It is 0 if there are too few words to judge, or if a language has no list.
+    """
+    word_counts: Counter[str] = Counter()
+    for conversation in conversations:
+        for utterance in conversation.utterances:
+            word_counts.update(utterance.words)
     if word_counts.total() < _MIN_WORDS:
         return 0.0
     word_lists = [public_frequencies(language, "small") for language in languages]
     if not word_lists or not all(word_lists):
         return 0.0
-    unlisted = sum(
+    n_unlisted = sum(
         count
         for word, count in word_counts.items()
         if not any(word_list and word_list.share(plain_form(word)) for word_list in word_lists)
     )
-    return unlisted / word_counts.total()
+    return n_unlisted / word_counts.total()
 
 
-def _refusal(reason: str, pair: Sequence[str]) -> SociolectError:
+def _wrong_language_error(reason: str, pair: Sequence[str]) -> SociolectError:
     return SociolectError(
         f"this model knows {' and '.join(pair)}, and {reason}. On other languages it does no "
-        "better than chance. Train one on this talk: sociolect init CORPUS writes the recipes."
+        "better than chance. Train one on this corpus: sociolect init CORPUS writes the recipes."
     )

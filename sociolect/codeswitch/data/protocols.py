@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from random import Random
 
@@ -14,94 +15,134 @@ from sociolect.errors import SociolectError
 log = logging.getLogger(__name__)
 
 PROTOCOLS = ("sampled", "every")  # in the order of a model's two switch logits
-KEEP_UTTERANCE = 0.75
-PER_UTTERANCE = 3
-OTHERS_PER_SWITCH = 3
-_PLACE = ("conversation", "utterance", "words")
+PER_UTTERANCE = 3  # non-switches that are drawn from a monolingual utterance
+OTHERS_PER_SWITCH = 3  # the most non-switches that a sample has for each switch
+_UTTERANCE_PROBABILITY = 0.75  # that a monolingual utterance is drawn from
+_PLACE_COLUMNS = ("conversation", "utterance", "words")
 
 
 def sample(
     every: Sequence[Boundary], random: Random, per_utterance: int = PER_UTTERANCE
 ) -> list[Boundary]:
-    """Every switch, and three times as many other boundaries, all from monolingual utterances."""
+    """Sample every switch, and up to three times as many boundaries of monolingual utterances.
+
+    Args:
+        every: All the boundaries, in the corpus's order. The sample keeps that order.
+        random: The source of the random draws.
+        per_utterance: How many non-switches to draw from an utterance.
+    """
     chosen = {boundary for boundary in every if boundary.switch}
-    for utterance in _utterances(every):
-        if not utterance[-1].mixed and random.random() < KEEP_UTTERANCE:
-            others = [boundary for boundary in utterance if not boundary.switch]
-            chosen.update(random.sample(others, min(per_utterance, len(others))))
+    for utterance in _group_by_utterance(every):
+        if _is_monolingual(utterance) and random.random() < _UTTERANCE_PROBABILITY:
+            non_switches = [boundary for boundary in utterance if not boundary.switch]
+            chosen.update(random.sample(non_switches, min(per_utterance, len(non_switches))))
     if all(boundary.switch for boundary in chosen):
         raise SociolectError(
             "data.protocol: a split has too few monolingual utterances to sample non-switches "
             "from. Pass --data.protocol=every."
         )
-    return _thin([boundary for boundary in every if boundary in chosen], OTHERS_PER_SWITCH, random)
+    in_order = [boundary for boundary in every if boundary in chosen]
+    return _downsample_non_switches(in_order, random, per_switch=OTHERS_PER_SWITCH)
 
 
 def chances(every: Sequence[Boundary], per_utterance: int = PER_UTTERANCE) -> list[float]:
-    """Each boundary's chance of being in `sample`."""
-    found = []
-    for utterance in _utterances(every):
-        others = max(per_utterance, sum(not boundary.switch for boundary in utterance))
-        chance = 0 if utterance[-1].mixed else KEEP_UTTERANCE * per_utterance / others
-        found += [(boundary.switch, chance) for boundary in utterance]
-    wanted = OTHERS_PER_SWITCH * sum(bool(switch) for switch, _ in found)
-    drawn = sum(chance for switch, chance in found if not switch)
-    kept = wanted / drawn if drawn > wanted else 1
-    return [1.0 if switch else kept * chance for switch, chance in found]
+    """Return each boundary's probability of being chosen by `sample`."""
+    draw_probabilities = []  # for a non-switch, before downsampling
+    for utterance in _group_by_utterance(every):
+        probability = 0.0
+        if _is_monolingual(utterance):
+            n_non_switches = sum(not boundary.switch for boundary in utterance)
+            probability = (
+                _UTTERANCE_PROBABILITY * per_utterance / max(per_utterance, n_non_switches)
+            )
+        draw_probabilities += [probability] * len(utterance)
+
+    max_non_switches = OTHERS_PER_SWITCH * sum(bool(boundary.switch) for boundary in every)
+    expected_non_switches = sum(
+        probability
+        for boundary, probability in zip(every, draw_probabilities, strict=True)
+        if not boundary.switch
+    )
+    share_kept = 1.0
+    if expected_non_switches > max_non_switches:
+        share_kept = max_non_switches / expected_non_switches
+    return [
+        1.0 if boundary.switch else share_kept * probability
+        for boundary, probability in zip(every, draw_probabilities, strict=True)
+    ]
 
 
 def balance(examples: Sequence[Boundary], random: Random) -> list[Boundary]:
-    """Thin the non-switches until half of the examples are switches."""
-    return _thin(examples, 1, random)
+    """Drop random non-switches until half of the examples are switches."""
+    return _downsample_non_switches(examples, random, per_switch=1)
 
 
-def _utterances(every: Sequence[Boundary]) -> Iterator[list[Boundary]]:
-    return (list(group) for _, group in groupby(every, lambda b: (b.conversation, b.utterance)))
+def _group_by_utterance(boundaries: Sequence[Boundary]) -> Iterator[list[Boundary]]:
+    for _, group in groupby(boundaries, attrgetter("conversation", "utterance")):
+        yield list(group)
 
 
-def _thin(examples: Sequence[Boundary], per_switch: int, random: Random) -> list[Boundary]:
-    others = [index for index, boundary in enumerate(examples) if not boundary.switch]
-    excess = len(others) - per_switch * (len(examples) - len(others))
-    dropped = set(random.sample(others, max(0, excess)))
+def _is_monolingual(utterance: Sequence[Boundary]) -> bool:
+    return not utterance[-1].mixed
+
+
+def _downsample_non_switches(
+    examples: Sequence[Boundary], random: Random, per_switch: int
+) -> list[Boundary]:
+    """Drop random non-switches until at most `per_switch` are left for each switch."""
+    non_switch_indices = [index for index, boundary in enumerate(examples) if not boundary.switch]
+    n_switches = len(examples) - len(non_switch_indices)
+    n_excess = max(0, len(non_switch_indices) - per_switch * n_switches)
+    dropped = set(random.sample(non_switch_indices, n_excess))
     return [boundary for index, boundary in enumerate(examples) if index not in dropped]
 
 
 def read_points(path: Path, every: Sequence[Boundary], part: str) -> list[Boundary]:
-    """The boundaries that a table names, in its order. Its `label` column, if any, wins.
+    """Read the boundaries that a table lists, in its order.
+
+    If the table has a `label` column, its labels replace the corpus's.
 
     Args:
         path: A table with the columns `conversation`, `utterance` and `words`.
         every: All boundaries of the part of the corpus that the points must lie in.
         part: That part's name, for messages.
     """
-    known = {(b.conversation.casefold(), b.utterance, b.words): b for b in every}
-    conversations = {name for name, _, _ in known}
+    boundary_at = {
+        (boundary.conversation.casefold(), boundary.utterance, boundary.words): boundary
+        for boundary in every
+    }
+    conversation_names = {name for name, _, _ in boundary_at}
     points = []
-    unlocated = relabelled = 0
-    for line, row in read_table(path, _PLACE, Reading()):
-        if not any(row[column] for column in _PLACE):
-            unlocated += 1
+    n_unlocated = 0
+    n_relabelled = 0
+    for line, row in read_table(path, _PLACE_COLUMNS, Reading()):
+        if not any(row[column] for column in _PLACE_COLUMNS):
+            n_unlocated += 1
             continue
         name = row["conversation"]
-        utterance, words = (whole_number(path, line, row, column) for column in _PLACE[1:])
-        if name.casefold() not in conversations:
+        utterance = whole_number(path, line, row, "utterance")
+        words = whole_number(path, line, row, "words")
+        if name.casefold() not in conversation_names:
             raise SociolectError.at(
                 path, line, f'"{name}" is not a {part} conversation. Check data.split.'
             )
-        if (point := known.get((name.casefold(), utterance, words))) is None:
+        point = boundary_at.get((name.casefold(), utterance, words))
+        if point is None:
             raise SociolectError.at(
                 path, line, f'utterance {utterance} of "{name}" has no word {words}.'
             )
         if row.get("label"):
-            if (label := whole_number(path, line, row, "label")) > 1:
+            label = whole_number(path, line, row, "label")
+            if label > 1:
                 raise SociolectError.at(path, line, f"label is {label}, not 0 or 1.")
-            relabelled += point.switch != bool(label)
+            if point.switch != bool(label):
+                n_relabelled += 1
             point = point._replace(switch=bool(label))
         points.append(point)
     if not points:
         raise SociolectError(f"{path}: no row names a boundary.")
     log.info(
-        f"{path}: {len(points):,} points, {relabelled:,} of them labelled otherwise than in the "
-        f"corpus. Skipped {unlocated:,} rows with no location."
+        f"{path}: {len(points):,} points, {n_relabelled:,} of them labelled otherwise than in the "
+        f"corpus. Skipped {n_unlocated:,} rows with no location."
     )
     return points

@@ -25,7 +25,7 @@ from sociolect.splits.given import (
     parts_by_name,
     with_every_part,
 )
-from sociolect.splits.groups import connected_groups
+from sociolect.splits.groups import connected_groups, previous_parts
 from sociolect.splits.record import TrainingCorpusRecord
 
 log = logging.getLogger(__name__)
@@ -34,17 +34,17 @@ _SIXTY_TWENTY_TWENTY = ("train", "val", "test", "train", "train")
 
 
 class ConversationSplitter:
-    """Chooses each conversation's part. No seed is involved, so a run's seeds share their split.
+    """Choose each conversation's part. No seed is involved, so runs of any seed share a split.
 
     Args:
         conversations: The corpus.
         languages: The two languages that the switches are between.
         originals: What each conversation is a copy of. An assigned split keeps copies together.
-        stored: The corpus of the run that is being evaluated or resumed, if any.
-        earlier: The corpus of the model that a new fit starts from, if any.
+        stored: The record of the corpus of the run that is being evaluated or resumed, if any.
+        earlier: The record of the corpus of the model that a new fit starts from, if any.
 
     Attributes:
-        recognised: The conversations that either of those models has met.
+        recognised: The conversations that were in either of those models' corpora.
     """
 
     def __init__(
@@ -59,30 +59,34 @@ class ConversationSplitter:
         self._languages = languages
         self._originals = {name: originals.get(name, name) for name in conversations}
         self._stored = stored
-        self.recognised = (stored or earlier or TrainingCorpusRecord()).recognise(conversations)
+        record = stored or earlier or TrainingCorpusRecord()
+        self.recognised = record.recognise(conversations)
 
     def split(self, lists: SplitLists | None, lists_are_inherited: bool = False) -> Split:
-        """Divide the corpus in the first of these ways that applies.
+        """Divide the corpus into training, validation and test, by the first rule that applies.
 
-        They are: lists of names other than the run's own; the run's split; the parts that the
-        corpus comes with; and a stratified 60:20:20 assignment.
+        1. Lists of names, unless they only repeat the run's split.
+        2. The run's split, if this is the run's corpus.
+        3. The parts that the corpus comes with.
+        4. A stratified 60:20:20 assignment.
 
         Args:
             lists: The value of `data.split`. Training has the rest, unless it is listed too.
             lists_are_inherited: Whether they came with a trained model, and not from the user.
         """
-        if lists and not self._are_the_runs_own(lists):
+        if lists and not self._repeat_stored_split(lists):
             split = named_split(self._conversations, lists)
-            return self._without_learnt(split, given_parts=() if lists_are_inherited else HELD_OUT)
+            fixed_parts = () if lists_are_inherited else HELD_OUT
+            return self._without_learnt(split, fixed_parts)
         if self._stored and self._is_the_runs_corpus():
             return self._stored_split(self._stored.names)
         if self._stored:
             log.warning("This has none of the run's held-out conversations: it is another corpus.")
-        given = corpus_split(self._conversations)
-        if given and (given["train"] or self._stored):
-            split = with_every_part(given, self._assigned)
-            return self._without_learnt(split, [part for part in HELD_OUT if given[part]])
-        return self._without_learnt(self._assigned(self._conversations, self.recognised.split))
+        corpus_parts = corpus_split(self._conversations)
+        if corpus_parts and (corpus_parts["train"] or self._stored):
+            split = with_every_part(corpus_parts, self._assign)
+            return self._without_learnt(split, [part for part in HELD_OUT if corpus_parts[part]])
+        return self._without_learnt(self._assign(self._conversations, self.recognised.split))
 
     def fold(self, fold: Fold, lists: SplitLists | None) -> Split:
         """Test on one fold, validate on the next, and train on the rest.
@@ -90,68 +94,74 @@ class ConversationSplitter:
         The folds have about equally many switches. If `lists` has `train`, only the conversations
         that it names are used.
         """
-        used = self._conversations
+        conversations = self._conversations
         if lists and "train" in lists:
-            used = {name: used[name] for name in parts_by_name(named_split(used, lists))}
+            listed_names = parts_by_name(named_split(conversations, lists))
+            conversations = {name: conversations[name] for name in listed_names}
         elif lists:
             log.info("The folds take the place of data.split.")
-        group_of = connected_groups(used, self._originals, min_groups=fold.count)
+        group_of = connected_groups(conversations, self._originals, min_groups=fold.count)
         switch_counts: Counter[str] = Counter()
         for name, group in group_of.items():
-            switch_counts[group] += sum(map(bool, switch_labels(used[name], self._languages)))
-        usable = sum(count > 0 for count in switch_counts.values())
-        if usable < fold.count:
+            labels = switch_labels(conversations[name], self._languages)
+            switch_counts[group] += sum(map(bool, labels))
+        n_groups_with_switches = sum(count > 0 for count in switch_counts.values())
+        if n_groups_with_switches < fold.count:
             raise SociolectError(
-                f"data.folds is {fold.count}, and only {usable} different conversations have "
-                "anything to predict. Use fewer folds."
+                f"data.folds is {fold.count}, and only {n_groups_with_switches} different "
+                "conversations have anything to predict. Use fewer folds."
             )
         part_of_group = fold.assign(switch_counts)
         split = by_part({name: part_of_group[group] for name, group in group_of.items()})
         return self._without_learnt(split)
 
     def _without_learnt(self, split: Split, given_parts: Collection[str] = ()) -> Split:
+        """Move the model's training data out of validation and test, except the given parts."""
         return self.recognised.without_learnt(split, "conversation", given_parts)
 
-    def _are_the_runs_own(self, lists: SplitLists) -> bool:
+    def _repeat_stored_split(self, lists: SplitLists) -> bool:
+        """Check whether each list has exactly the names that the run stored for that part."""
         if not self._stored:
             return False
         stored_names = self._stored.names
         return all(set(names) == set(stored_names.get(part, ())) for part, names in lists.items())
 
     def _is_the_runs_corpus(self) -> bool:
-        known = self.recognised.split
-        held_out = {part: names for part, names in known.items() if part in HELD_OUT}
-        return names_any(held_out or known, self._conversations)
+        """Check whether the corpus has any conversation that the run held out.
 
-    def _assigned(self, names: Collection[str], known: Split | None = None) -> Split:
-        """Assign groups of conversations. One that has a part in `known` keeps the earliest."""
+        For a run that recorded only its training part, any conversation of that part will do.
+        """
+        run_split = self.recognised.split
+        held_out = {part: names for part, names in run_split.items() if part in HELD_OUT}
+        return names_any(held_out or run_split, self._conversations)
+
+    def _assign(self, names: Collection[str], previous_split: Split | None = None) -> Split:
+        """Assign conversations to parts in whole groups. A group keeps any previous part."""
         conversations = {name: self._conversations[name] for name in names}
         group_of = connected_groups(conversations, self._originals)
         if len(set(group_of.values())) < len(PARTS):  # too few to divide in any other way
             group_of = {name: name for name in names}
-        part_of_group: dict[str, str] = {}
-        for part in PARTS:
-            for name in (known or {}).get(part, ()):
-                if name in group_of:
-                    part_of_group.setdefault(group_of[name], part)
+        part_of_group = previous_parts(group_of, previous_split or {})
         new_groups = set(group_of.values()) - part_of_group.keys()
         first_members = {name: conversations[name] for name in new_groups}
         part_of_group |= stratified_parts(first_members, self._languages)
         return by_part({name: part_of_group[group] for name, group in group_of.items()})
 
     def _stored_split(self, stored_names: Split) -> Split:
-        """The run's split, as far as the corpus still has it."""
-        known = self.recognised.split
-        if "test" not in known:
-            return self._split_that_trains_on(known["train"])
-        known_names = parts_by_name(known)
-        new = [name for name in self._conversations if name not in known_names]
-        if new:
+        """Return the run's split, and warn of conversations that the corpus has gained or lost."""
+        run_split = self.recognised.split
+        if "test" not in run_split:
+            return self._split_that_trains_on(run_split["train"])
+        names_in_run = parts_by_name(run_split)
+        new_names = [name for name in self._conversations if name not in names_in_run]
+        if new_names:
             log.warning(
-                f"Left out {len(new):,} conversations that the run's split lacks: {listed(new)}."
+                f"Left out {len(new_names):,} conversations that the run's split lacks: "
+                f"{listed(new_names)}."
             )
         split = {
-            part: [name for name in known[part] if name in self._conversations] for part in PARTS
+            part: [name for name in run_split[part] if name in self._conversations]
+            for part in PARTS
         }
         for part, names in split.items():
             lost_count = len(stored_names[part]) - len(names)
@@ -198,8 +208,9 @@ def _switch_rate(conversation: Conversation, languages: Sequence[str]) -> float:
 
 
 def _m_index(conversation: Conversation, languages: Sequence[str]) -> float:
-    words: Counter[str | None] = Counter()
+    """Compute a conversation's M-index, which is 0 for one language and 1 for an even mix."""
+    word_counts: Counter[str | None] = Counter()
     for tag, count in language_counts([conversation]).items():
-        words[language_among(tag, tuple(languages))] += count
-    counts = np.array([[words[language] for language in languages]])
+        word_counts[language_among(tag, tuple(languages))] += count
+    counts = np.array([[word_counts[language] for language in languages]])
     return float(m_index(counts / counts.sum())[0]) if counts.any() else 0.0

@@ -1,4 +1,4 @@
-"""A corpus made ready for the switch task, whatever model reads it."""
+"""Prepare a corpus for the switch task: its language pair, its split and its examples."""
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
@@ -39,18 +39,20 @@ log = logging.getLogger(__name__)
 
 Protocol = Literal["sampled", "every"]
 
+_NO_PART = -1  # in `Evidence.part`, for a conversation that the split leaves out
+
 
 class SwitchTask:
-    """The language pair, the split, and each part's labelled boundaries.
+    """Hold the language pair, the split, and each part's labelled boundaries.
 
     Args:
-        conversations: The corpus. Its talk without language tags is left out, and counted.
+        conversations: The corpus. Utterances without language tags are left out, with a warning.
         languages: The pair; by default, the two most used.
         split: The names of the conversations in some parts.
-        split_is_inherited: Whether those came with a trained model, and not from the user.
+        split_is_inherited: Whether `split` came with a trained model, and not from the user.
         per_utterance: How many non-switches the sampled protocol draws from an utterance.
-        stored: A run's corpus, if one is being evaluated or resumed.
-        earlier: The corpus of the model that a new fit starts from, if any.
+        stored: The record of a run's corpus, if the run is being evaluated or resumed.
+        earlier: The record of the corpus of the model that a new fit starts from, if any.
         fold: The fold to test on, in place of the split.
 
     Attributes:
@@ -70,19 +72,22 @@ class SwitchTask:
         fold: Fold | None = None,
     ) -> None:
         self.per_utterance = per_utterance
-        counts = language_counts(conversations.values())
-        self.languages = choose_languages(counts, languages, "data.languages")
+        tag_counts = language_counts(conversations.values())
+        self.languages = choose_languages(tag_counts, languages, "data.languages")
         if len(self.languages) < 2:
             raise SociolectError(
                 "data.corpus has no switches to learn from: its words are tagged "
                 f"{''.join(self.languages) or 'with no language'} only. "
                 "sociolect tag gives each word a language; or mark them, as casa@s:spa."
             )
-        self.conversations = _tagged_talk(without_false_tags(conversations, self.languages))
+        self.conversations = _drop_untagged(without_false_tags(conversations, self.languages))
         self.originals = originals_of(self.conversations.values())
+
         # Lists may name an untagged conversation. An assigned split must not count on one.
-        divided = conversations if split or stored else self.conversations
-        splitter = ConversationSplitter(divided, self.languages, self.originals, stored, earlier)
+        conversations_to_split = conversations if split or stored else self.conversations
+        splitter = ConversationSplitter(
+            conversations_to_split, self.languages, self.originals, stored=stored, earlier=earlier
+        )
         parts = splitter.fold(fold, split) if fold else splitter.split(split, split_is_inherited)
         self.split = {
             part: [name for name in names if name in self.conversations]
@@ -91,124 +96,183 @@ class SwitchTask:
         self.overlap_warnings = splitter.recognised.overlap_warnings(self.split, "conversation")
 
     def every(self, part: str) -> list[Boundary]:
-        """All boundaries of `train`, `val` or `test`."""
+        """Return all boundaries of `train`, `val` or `test`. A part with no switch is an error."""
         names = self.split[part]
         if not names:
             raise SociolectError(
                 f"data.split: the {part} split is empty. Each of train, val and test needs a "
                 f"tagged conversation, and the corpus has {len(self.conversations)}."
             )
-        found = [b for name in names for b in boundaries(self.conversations[name], self.languages)]
-        if not any(boundary.switch for boundary in found):
+        all_boundaries = []
+        for name in names:
+            all_boundaries += boundaries(self.conversations[name], self.languages)
+        if not any(boundary.switch for boundary in all_boundaries):
             raise SociolectError(
                 f"data.corpus has no switches between {' and '.join(self.languages)} in its "
                 f"{part} split. Check data.languages and data.split."
             )
-        return found
+        return all_boundaries
 
     def evaluation(self, part: str, protocol: Protocol, points: Path | None) -> list[Boundary]:
-        """The boundaries that a part is scored on. They don't depend on a run's seed."""
-        every = self.every(part)
+        """Return the boundaries that a part is scored on, which don't depend on a run's seed."""
+        all_boundaries = self.every(part)
         if points:
-            return read_points(points, every, part)
-        return sample(every, Random(0), self.per_utterance) if protocol == "sampled" else every
+            return read_points(points, all_boundaries, part)
+        if protocol == "sampled":
+            return sample(all_boundaries, Random(0), self.per_utterance)
+        return all_boundaries
 
     def chances(self, part: str) -> list[float]:
-        """For each of a part's boundaries, its chance of being sampled."""
+        """Return the probability that the sampled protocol chooses each boundary of a part."""
         return chances(self.every(part), self.per_utterance)
 
     def lexicon_for(self, name: str) -> Lexicon:
-        """A lexicon of training conversations that doesn't hold this one."""
-        whole, without_each = self._lexicons
-        return without_each.get(name, whole)
+        """Return a lexicon of the training data that has no counts from the named conversation."""
+        full_lexicon, out_of_fold_lexicons = self._lexicons
+        return out_of_fold_lexicons.get(name, full_lexicon)
 
     @property
     def lexicon(self) -> Lexicon:
-        """The lexicon of all the training conversations."""
-        return self._lexicons[0]
+        """Return the lexicon of all the training conversations."""
+        full_lexicon, _ = self._lexicons
+        return full_lexicon
 
     @cached_property
     def evidence(self) -> Evidence:
-        """Whose talk each boundary is, in the order of the conversations."""
-        part_of = {name: PARTS.index(part) for part, names in self.split.items() for name in names}
-        numbers = {name: number for number, name in enumerate(self.conversations)}
-        people: dict[str, int] = {}
-        rows, words = [], []
-        for name, talk in self.conversations.items():
-            place = numbers[name], numbers[self.originals[name]], part_of.get(name, -1)
-            for said in talk.utterances:
-                rows.append((people.setdefault(talk.person(said.speaker), len(people)), *place))
-                words.append(len(said.words))
-        speaker, conversation, family, part = np.repeat(np.array(rows), words, axis=0).T
-        return Evidence("boundaries", {"speakers": speaker}, conversation, family, part)
+        """Tabulate each boundary's person, conversation and part, in the corpus's order."""
+        part_numbers = {
+            name: PARTS.index(part) for part, names in self.split.items() for name in names
+        }
+        conversation_numbers = {name: number for number, name in enumerate(self.conversations)}
+        person_numbers: dict[str, int] = {}
+        utterance_rows = []
+        word_counts = []
+        for name, conversation in self.conversations.items():
+            conversation_number = conversation_numbers[name]
+            original_number = conversation_numbers[self.originals[name]]
+            part_number = part_numbers.get(name, _NO_PART)
+            for utterance in conversation.utterances:
+                person = conversation.person(utterance.speaker)
+                person_number = person_numbers.setdefault(person, len(person_numbers))
+                utterance_rows.append(
+                    (person_number, conversation_number, original_number, part_number)
+                )
+                word_counts.append(len(utterance.words))
+        boundary_rows = np.repeat(np.array(utterance_rows), word_counts, axis=0)
+        people, conversations, originals, parts = boundary_rows.T
+        return Evidence("boundaries", {"speakers": people}, conversations, originals, parts)
 
     def rows(self, examples: Iterable[Boundary]) -> Ints:
         """Find some boundaries' rows in `evidence`."""
-        starts, total = {}, 0
-        for name, talk in self.conversations.items():
-            for said in talk.utterances:
-                starts[name, said.number], total = total, total + len(said.words)
-        return np.array([starts[b.conversation, b.utterance] + b.words - 1 for b in examples], int)
+        first_row_of = {}
+        n_rows = 0
+        for name, conversation in self.conversations.items():
+            for utterance in conversation.utterances:
+                first_row_of[name, utterance.number] = n_rows
+                n_rows += len(utterance.words)
+        rows = [
+            first_row_of[boundary.conversation, boundary.utterance] + boundary.words - 1
+            for boundary in examples
+        ]
+        return np.array(rows, int)
 
     def warnings(self, part: str, examples: Sequence[Boundary]) -> list[str]:
         """List the reasons to doubt the scores on some of a part's boundaries."""
         evidence = self.evidence
-        words = evidence.amounts(np.flatnonzero(evidence.part >= 0), "speakers")
-        switches = self.rows(boundary for boundary in examples if boundary.switch)
-        learnt, scored = (
-            set[str]().union(*(participants(self.conversations[name]) for name in self.split[own]))
-            for own in ("train", part)
-        )
+        used_rows = np.flatnonzero(evidence.part != _NO_PART)
+        words_per_person = evidence.amounts(used_rows, "speakers")
+        switch_rows = self.rows(boundary for boundary in examples if boundary.switch)
+        switches_per_cluster = np.bincount(evidence.family[switch_rows])
         return [
-            *people_warnings("speakers", "words", {"the corpus": words}),
-            *interval_warnings(np.bincount(evidence.family[switches]), part),
+            *people_warnings("speakers", "words", {"the corpus": words_per_person}),
+            *interval_warnings(switches_per_cluster, part),
             *evidence.copy_warnings(),
             *self.overlap_warnings,
-            *known_people_warnings(learnt, scored, part),
+            *known_people_warnings(self._people_in("train"), self._people_in(part), part),
         ]
 
     def about(self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool) -> About:
-        """Describe the corpus, and how a part's examples were chosen; `listed` if by a table."""
-        holds = f"Its speakers switch between {' and '.join(map(language_title, self.languages))}."
-        about = self.evidence.about(corpus, holds, "by conversation", self.rows(examples), part)
-        every = self.every(part)
-        scored, running = (fmean(bool(b.switch) for b in own) for own in (examples, every))
-        shares = f"so {scored:.0%} are switches, against {running:.1%} in running speech."
-        if len(examples) == len(every):
-            chosen = "They are all the boundaries of those conversations."
+        """Describe the corpus, and how a part's examples were chosen.
+
+        Args:
+            corpus: The corpus's name.
+            part: The part that is scored.
+            examples: The boundaries that it is scored on.
+            listed: Whether a table lists the examples.
+        """
+        language_names = " and ".join(map(language_title, self.languages))
+        summary = f"Its speakers switch between {language_names}."
+        about = self.evidence.about(corpus, summary, "by conversation", self.rows(examples), part)
+
+        all_boundaries = self.every(part)
+        example_rate = _switch_rate(examples)
+        overall_rate = _switch_rate(all_boundaries)
+        rates = f"so {example_rate:.0%} are switches, against {overall_rate:.1%} in running speech."
+        if len(examples) == len(all_boundaries):
+            selection = "They are all the boundaries of those conversations."
         elif listed:
-            chosen = f"They come from a fixed list, {shares}"
+            selection = f"They come from a fixed list, {rates}"
         else:
-            chosen = (
+            selection = (
                 "They are a sample: every switch, and some other boundaries of utterances in one "
-                f"language, {shares}"
+                f"language, {rates}"
             )
         figures = {
-            "share of switches among those": scored,
-            "share of switches in running speech": running,
+            **about.figures,
+            "share of switches among those": example_rate,
+            "share of switches in running speech": overall_rate,
         }
-        return About(about.corpus, f"{about.text} {chosen}", {**about.figures, **figures})
+        return About(about.corpus, f"{about.text} {selection}", figures)
+
+    def _people_in(self, part: str) -> set[str]:
+        people: set[str] = set()
+        for name in self.split[part]:
+            people.update(participants(self.conversations[name]))
+        return people
 
     @cached_property
     def _lexicons(self) -> tuple[Lexicon, dict[str, Lexicon]]:
-        return out_of_fold([self.conversations[n] for n in self.split["train"]], self.languages)
+        """Build the full training lexicon, and for each training conversation one without it."""
+        training_conversations = [self.conversations[name] for name in self.split["train"]]
+        return out_of_fold(training_conversations, self.languages)
 
 
-def _tagged_talk(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
-    """The conversations without their untagged utterances, which would pass for monolingual."""
-    kept, untagged, utterances = {}, [], 0
-    for name, talk in conversations.items():
-        if tagged := tuple(said for said in talk.utterances if any(said.languages)):
-            kept[name] = replace(talk, utterances=tagged)
-            utterances += len(talk.utterances) - len(tagged)
-        else:
-            untagged.append(name)
-    if untagged:
-        log.warning(
-            f"Left out {len(untagged):,} conversations with no language tags: {listed(untagged)}."
+def _switch_rate(examples: Iterable[Boundary]) -> float:
+    return fmean(bool(boundary.switch) for boundary in examples)
+
+
+def _drop_untagged(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
+    """Drop the utterances that have no language tags, because they would pass for monolingual."""
+    tagged_conversations = {}
+    untagged_names = []
+    n_dropped_utterances = 0
+    for name, conversation in conversations.items():
+        tagged_utterances = tuple(
+            utterance for utterance in conversation.utterances if any(utterance.languages)
         )
-    if utterances:
-        log.warning(f"Left out {utterances:,} untagged utterances of tagged conversations.")
-    if uniform := [name for name, talk in kept.items() if len(language_counts([talk])) == 1]:
-        log.warning(f"{len(uniform):,} conversations count as monolingual: {listed(uniform)}.")
-    return kept
+        if tagged_utterances:
+            tagged_conversations[name] = replace(conversation, utterances=tagged_utterances)
+            n_dropped_utterances += len(conversation.utterances) - len(tagged_utterances)
+        else:
+            untagged_names.append(name)
+    monolingual_names = [
+        name
+        for name, conversation in tagged_conversations.items()
+        if len(language_counts([conversation])) == 1
+    ]
+
+    if untagged_names:
+        log.warning(
+            f"Left out {len(untagged_names):,} conversations with no language tags: "
+            f"{listed(untagged_names)}."
+        )
+    if n_dropped_utterances:
+        log.warning(
+            f"Left out {n_dropped_utterances:,} untagged utterances of tagged conversations."
+        )
+    if monolingual_names:
+        log.warning(
+            f"{len(monolingual_names):,} conversations count as monolingual: "
+            f"{listed(monolingual_names)}."
+        )
+    return tagged_conversations

@@ -1,1 +1,1 @@
-"""A switch model's predictions, and their scores."""
+"""Record a switch model's predictions, and score them."""

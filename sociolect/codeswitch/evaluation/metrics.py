@@ -12,25 +12,25 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy
 from torchmetrics.functional import classification
 
-_FLATTEST = 0.01  # a scale of zero or less would undo the model's ranking
+_MIN_SCALE = 0.01  # of Platt scaling; a scale of zero or less would undo the model's ranking
+_EPSILON = 1e-12  # prevents a division by zero
 
 
 def switch_scores(
     probability: Tensor, label: Tensor, mixed: Tensor, threshold: float | Tensor
 ) -> dict[str, Tensor]:
-    """Score predictions; a switch is predicted from `threshold` up. All tensors are (examples,).
+    """Compute the scores of the switch class. All tensors are (examples,).
 
-    In place of a threshold, a model's own decisions can be given.
-
-    `f1_no_shortcut` leaves out the prefixes that already mix languages: the sampled protocol
-    takes no non-switch from those, so they are easy.
+    Args:
+        probability: The probability of a switch.
+        label: 1 for a switch.
+        mixed: Whether the utterance already mixes languages. `f1_no_shortcut` leaves those examples
+            out: the sampled protocol takes no non-switch from them, so they are easy.
+        threshold: The probability from which a switch is predicted, or else the model's decisions.
     """
-    if isinstance(threshold, Tensor):
-        predicted, cut = threshold.long(), {}
-    else:
-        predicted = (probability >= threshold).long()
-        cut = {"threshold": probability.new_tensor(threshold)}
-    return {
+    decisions = threshold if isinstance(threshold, Tensor) else probability >= threshold
+    predicted = decisions.long()
+    scores = {
         "accuracy": classification.binary_accuracy(predicted, label),
         "precision": classification.binary_precision(predicted, label),
         "recall": classification.binary_recall(predicted, label),
@@ -39,40 +39,51 @@ def switch_scores(
         "average_precision": classification.binary_average_precision(probability, label),
         "calibration_error": classification.binary_calibration_error(probability, label),
         "loss": binary_cross_entropy(probability.nan_to_num(), label.to(probability)),
-        **cut,
-        "examples": probability.new_tensor(len(label)),
     }
+    if not isinstance(threshold, Tensor):
+        scores["threshold"] = probability.new_tensor(threshold)
+    scores["examples"] = probability.new_tensor(len(label))
+    return scores
 
 
 def best_threshold(probability: ArrayLike, switch: ArrayLike, weight: ArrayLike) -> float:
-    """The threshold with the highest F1, when each boundary counts by its weight."""
+    """Find the threshold with the highest F1, when each boundary counts by its weight."""
     with warnings.catch_warnings(action="ignore"):  # a few batches may hold no switch
         precision, recall, thresholds = precision_recall_curve(
             switch, np.nan_to_num(probability), sample_weight=weight
         )
-    f1 = precision * recall / np.maximum(precision + recall, 1e-12)
-    return float(thresholds[f1[:-1].argmax()])
+    half_f1 = precision * recall / np.maximum(precision + recall, _EPSILON)
+    best = half_f1[:-1].argmax()  # the curve's last point has no threshold
+    return float(thresholds[best])
 
 
 class Calibration(NamedTuple):
-    """Platt scaling, and the probability from which a switch is predicted."""
+    """Turn logits into probabilities by Platt scaling, and hold the threshold for a switch."""
 
     scale: float = 1.0
     shift: float = 0.0
     threshold: float = 0.5
 
     def __call__(self, logits: Tensor) -> Tensor:
-        """The calibrated probabilities of some logits."""
+        """Return the calibrated probabilities of some logits."""
         return torch.sigmoid(self.scale * logits + self.shift)
 
     @classmethod
     def fit(cls, logits: Tensor, switch: Tensor, weight: Tensor) -> Self:
-        """Calibrate on weighted held-out boundaries, which must include both classes."""
-        kept = weight.cpu() > 0
-        scores, labels, weights = (t.cpu()[kept] for t in (logits, switch, weight))
-        if len(labels.unique()) < 2 or not scores.isfinite().all():
+        """Fit the scaling and the threshold on weighted held-out boundaries.
+
+        If they lack one of the classes, or a logit is not finite, the result has the defaults.
+        """
+        has_weight = weight.cpu() > 0
+        logits = logits.cpu()[has_weight]
+        labels = switch.cpu()[has_weight]
+        weights = weight.cpu()[has_weight]
+        if len(labels.unique()) < 2 or not logits.isfinite().all():
             return cls()
-        line = LogisticRegression().fit(scores[:, None].double(), labels, weights.numpy())
-        fitted = cls(max(float(line.coef_[0, 0]), _FLATTEST), float(line.intercept_[0]))
-        threshold = best_threshold(fitted(scores).numpy(), labels.numpy(), weights.numpy())
-        return fitted._replace(threshold=threshold)
+        regression = LogisticRegression().fit(logits[:, None].double(), labels, weights.numpy())
+        scaling = cls(
+            scale=max(float(regression.coef_[0, 0]), _MIN_SCALE),
+            shift=float(regression.intercept_[0]),
+        )
+        threshold = best_threshold(scaling(logits).numpy(), labels.numpy(), weights.numpy())
+        return scaling._replace(threshold=threshold)

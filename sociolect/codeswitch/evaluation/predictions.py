@@ -1,4 +1,4 @@
-"""A model's prediction at one boundary, and the files that hold them."""
+"""Hold a switch model's prediction at a boundary, and write predictions to files."""
 
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -16,18 +16,19 @@ if TYPE_CHECKING:
     from sociolect.prediction.lil import Logits
     from sociolect.prediction.windows import WindowBatch
 
-COLUMNS = ("conversation", "utterance", "words", "probability", "predicted", "label")
+_DECIMALS = 7  # of a probability in a file
+_COLUMNS = ("conversation", "utterance", "words", "probability", "predicted", "label")
 
 
 class Prediction(NamedTuple):
-    """A model's prediction at one boundary.
+    """A prediction holds a model's probability of a switch at one boundary, and its decision.
 
     Attributes:
         window: The model's input.
-        probability: That of a switch.
-        predicted: Whether it predicts one.
+        probability: The probability of a switch.
+        predicted: Whether the model predicts a switch.
         phrases: The top phrases, with their relevance.
-        probability_without: For each of those, LIL's estimate of the probability without it.
+        probability_without: For each top phrase, LIL's estimate of the probability without it.
     """
 
     window: Window[Boundary]
@@ -38,18 +39,18 @@ class Prediction(NamedTuple):
 
     @property
     def boundary(self) -> Boundary:
-        """The place after a word that the prediction is for, with its label."""
+        """Return the boundary that the prediction is for, with its label."""
         return self.window.boundary
 
     def text(self, phrase: Phrase) -> str:
-        """The words of one of the phrases."""
+        """Return the text of one of the prediction's phrases."""
         return text_of(self.window, phrase)
 
 
 def window_predictions(
     batch: "WindowBatch", logits: "Logits", threshold: float
 ) -> list[Prediction]:
-    """The prediction for each window of a batch, with its top phrases by LIL's relevance."""
+    """Return the prediction for each window of a batch, with its top phrases by LIL's relevance."""
     probabilities, probabilities_without = logits.probabilities()
     predicted = (probabilities >= threshold).tolist()
     relevances = logits.relevance().tolist()
@@ -69,13 +70,13 @@ def window_predictions(
     return predictions
 
 
-def row(prediction: Prediction) -> dict[str, Any]:
-    """A prediction's place, probability, decision and label, by column."""
-    conversation, utterance, words, switch, _ = prediction.boundary
-    probability, predicted = round(prediction.probability, 7), int(prediction.predicted)
-    label = None if switch is None else int(switch)
-    cells = (conversation, utterance, words, probability, predicted, label)
-    return dict(zip(COLUMNS, cells, strict=True))
+def _prediction_row(prediction: Prediction) -> dict[str, object]:
+    """Return a prediction's place, probability, decision and label, under `_COLUMNS`."""
+    boundary = prediction.boundary
+    probability = round(prediction.probability, _DECIMALS)
+    label = None if boundary.switch is None else int(boundary.switch)
+    cells = (*boundary.place, probability, int(prediction.predicted), label)
+    return dict(zip(_COLUMNS, cells, strict=True))
 
 
 def write_predictions(
@@ -84,14 +85,14 @@ def write_predictions(
     conversations: Mapping[str, Conversation],
     clusters: Mapping[str, str] | None,
 ) -> None:
-    """Write a row for each prediction, with the word before its boundary and who said that.
+    """Write a row for each prediction, with the word before its boundary and its speaker.
 
     Args:
         path: The CSV file.
         predictions: Its rows.
         conversations: The corpus.
         clusters: For predictions that are scored, the unit that each conversation is resampled
-            in. A conversation and its copies are one.
+            in. A conversation and its copies are one unit.
     """
     utterances = {
         (name, utterance.number): utterance
@@ -100,52 +101,85 @@ def write_predictions(
     }
 
     def cells(prediction: Prediction) -> list[object]:
-        conversation, number, words = prediction.boundary.place
-        utterance = utterances[conversation, number]
-        values = [*row(prediction).values(), utterance.speaker, utterance.words[words - 1]]
+        boundary = prediction.boundary
+        utterance = utterances[boundary.conversation, boundary.utterance]
+        last_word = utterance.words[boundary.words - 1]
+        values = [*_prediction_row(prediction).values(), utterance.speaker, last_word]
         if clusters:
-            values.append(clusters[conversation])
+            values.append(clusters[boundary.conversation])
         return values
 
-    columns = [*COLUMNS, "speaker", "word"]
+    columns = [*_COLUMNS, "speaker", "word"]
     if clusters:
         columns.append("cluster")
     write_table(path, columns, map(cells, predictions))
 
 
+class _WordLanguages(NamedTuple):
+    """Hold the languages of a conversation's words, as indices into the pair, or `NEITHER`.
+
+    Attributes:
+        index_of: Each word's index in the lists, by its utterance and its position there, from 1.
+        languages: Each word's language.
+        current_languages: At each word, the language of the last unambiguous word.
+    """
+
+    index_of: dict[tuple[int, int], int]
+    languages: list[int]
+    current_languages: list[int]
+
+
 class PhraseRecords:
-    """Describes a window model's predictions, with what the transcript says of their phrases."""
+    """Describe a window model's predictions for `phrases.jsonl`, with their phrases' languages."""
 
     def __init__(self, conversations: Mapping[str, Conversation], languages: Sequence[str]) -> None:
         self.conversations = conversations
         self.languages = dict(enumerate(languages))
-        self._words = cache(self._read)
+        self._word_languages = cache(self._read_word_languages)
 
     def __call__(self, prediction: Prediction) -> dict[str, Any]:
-        """The row, the model's input, and its top phrases."""
+        """Return the record of a prediction: its row, the model's input, and its top phrases."""
         boundary = prediction.boundary
-        places, _, current = self._words(boundary.conversation)
+        words = self._word_languages(boundary.conversation)
+        last_word = words.index_of[boundary.utterance, boundary.words]
         return {
-            **row(prediction),
-            "language": self.languages.get(current[places[boundary.utterance, boundary.words]]),
+            **_prediction_row(prediction),
+            "language": self.languages.get(words.current_languages[last_word]),
             **window_record(prediction.window),
-            "phrases": [self._phrase(prediction, *scored) for scored in prediction.phrases],
+            "phrases": [
+                self._describe_phrase(prediction, phrase, relevance)
+                for phrase, relevance in prediction.phrases
+            ],
         }
 
-    def _phrase(self, prediction: Prediction, phrase: Phrase, relevance: float) -> dict[str, Any]:
-        text, boundary = prediction.text(phrase), prediction.boundary
-        found = phrase_record(prediction.window, phrase, relevance)
-        if phrase.utterance and phrase.position:
-            places, tags, _ = self._words(boundary.conversation)
-            first = places[phrase.utterance, phrase.position]
-            past = first + len(text.split())
-            used = [self.languages[tag] for tag in set(tags[first:past]) - {NEITHER}]
-            found["language"] = MIXED if len(used) > 1 else next(iter(used), None)
-            found["distance"] = places[boundary.utterance, boundary.words] + 1 - past
-        return found
+    def _describe_phrase(
+        self, prediction: Prediction, phrase: Phrase, relevance: float
+    ) -> dict[str, Any]:
+        """Describe a phrase. One in the dialogue gets its language and its distance in words."""
+        record = phrase_record(prediction.window, phrase, relevance)
+        if not (phrase.utterance and phrase.position):
+            return record
+        boundary = prediction.boundary
+        words = self._word_languages(boundary.conversation)
+        start = words.index_of[phrase.utterance, phrase.position]
+        stop = start + len(prediction.text(phrase).split())
+        language_indices = set(words.languages[start:stop]) - {NEITHER}
+        if not language_indices:
+            record["language"] = None
+        elif len(language_indices) == 1:
+            record["language"] = self.languages[language_indices.pop()]
+        else:
+            record["language"] = MIXED
+        record["distance"] = words.index_of[boundary.utterance, boundary.words] + 1 - stop
+        return record
 
-    def _read(self, name: str) -> tuple[dict[tuple[int, int], int], list[int], list[int]]:
-        """Each word's place in a conversation, its language, and the last clear one by then."""
-        around = surroundings(self.conversations[name], list(self.languages.values()))
-        places = {here.boundary.place[1:]: place for place, here in enumerate(around)}
-        return places, [here.language for here in around], [here.current for here in around]
+    def _read_word_languages(self, conversation_name: str) -> _WordLanguages:
+        words = surroundings(self.conversations[conversation_name], list(self.languages.values()))
+        return _WordLanguages(
+            index_of={
+                (word.boundary.utterance, word.boundary.words): index
+                for index, word in enumerate(words)
+            },
+            languages=[word.language for word in words],
+            current_languages=[word.current for word in words],
+        )

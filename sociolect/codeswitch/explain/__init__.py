@@ -1,1 +1,1 @@
-"""Which phrases and speaker attributes a switch prediction rests on."""
+"""Find the phrases, speaker attributes and history that a switch prediction depends on."""

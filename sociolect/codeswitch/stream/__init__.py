@@ -1,1 +1,1 @@
-"""The stream model, which reads a conversation once and scores every boundary."""
+"""Define the stream model, which reads a conversation once and scores every boundary."""

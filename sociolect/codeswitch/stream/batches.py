@@ -1,8 +1,8 @@
-"""Turn chunks into padded tensors."""
+"""Label the chunks of a stream, and pad them into batches of tensors."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import islice
 from statistics import fmean
 from typing import NamedTuple, Self
 
@@ -19,17 +19,20 @@ from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spo
 from sociolect.corpora.conversation import Conversation
 from sociolect.errors import SociolectError
 
+NO_TOKEN = -1  # pads a prompt, and follows the last word of a chunk
+
 
 class Chunks(NamedTuple):
-    """Chunks as tensors, padded at the end. Their words are numbered through the batch.
+    """Hold several chunks as tensors, padded at the end. Words are numbered across the chunks.
 
     Attributes:
-        tokens: (chunks, tokens).
-        ends: The place of each word's last token in the flattened `tokens`, (words,).
-        scored: The words whose boundaries are scored, (boundaries,).
-        features: (words, FEATURES).
-        prompts: The distinct prompts' tokens, with -1 for padding, (prompts, tokens).
-        people: Each word's speaker and partner: 0 for no prompt, else one more than its place.
+        tokens: Token ids, (chunks, tokens).
+        ends: The index of each word's last token in the flattened `tokens`, (words,).
+        scored: The indices of the words whose boundaries are scored, (boundaries,).
+        features: The history features after each word, (words, FEATURES).
+        prompts: The tokens of each distinct prompt, padded with `NO_TOKEN`, (prompts, tokens).
+        people: The prompts about each word's speaker and partner, (words, 2). Each is a row of
+            `prompts`, counted from 1, or else 0 for no prompt.
     """
 
     tokens: Tensor
@@ -41,39 +44,44 @@ class Chunks(NamedTuple):
 
     @classmethod
     def of(cls, chunks: Sequence[Chunk], reader: StreamReader) -> Self:
-        """Pad some chunks."""
-        start = reader.start
-        rows = [[start, *(t for word in chunk.words for t in word.tokens)] for chunk in chunks]
-        width = max(map(len, rows))
-        ends: list[int] = []
-        scored: list[int] = []
+        """Convert some chunks to padded tensors."""
+        token_rows = []
+        for chunk in chunks:
+            tokens = [token for word in chunk.words for token in word.tokens]
+            token_rows.append(torch.tensor([reader.start_token, *tokens]))
+        padded_tokens = pad_sequence(token_rows, batch_first=True, padding_value=reader.start_token)
+        _, row_length = padded_tokens.shape
+
+        word_ends: list[int] = []
+        scored_words: list[int] = []
         for row, chunk in enumerate(chunks):
-            ends += [row * width + n for n in accumulate(len(word.tokens) for word in chunk.words)]
-            scored += range(len(ends) - chunk.scored, len(ends))
+            token_index = row * row_length  # that of the start token
+            for word in chunk.words:
+                token_index += len(word.tokens)
+                word_ends.append(token_index)
+            scored_words += range(len(word_ends) - chunk.scored, len(word_ends))
+
         words = [word for chunk in chunks for word in chunk.words]
-        texts = dict.fromkeys(["", *(text for word in words for text in word.prompts)])
-        places = {text: place for place, text in enumerate(texts)}
-        prompts = [torch.tensor([start, *reader.tokens(text)]) for text in texts if text]
-        if (longest := max(map(len, prompts), default=0)) > reader.longest:
-            raise SociolectError(
-                f"a speaker's prompt has {longest} tokens, more than the encoder allows. "
-                "Use data.leave_out."
-            )
+        distinct_prompts = dict.fromkeys(text for word in words for text in word.prompts)
+        prompts = [text for text in distinct_prompts if text]
+        prompt_numbers = {text: number for number, text in enumerate(["", *prompts])}
         return cls(
-            pad_sequence(list(map(torch.tensor, rows)), batch_first=True, padding_value=start),
-            torch.tensor(ends),
-            torch.tensor(scored),
-            torch.from_numpy(np.array([word.features for word in words])),
-            pad_sequence(prompts, batch_first=True, padding_value=-1) if prompts else torch.ones(0),
-            torch.tensor([[places[text] for text in word.prompts] for word in words]),
+            tokens=padded_tokens,
+            ends=torch.tensor(word_ends),
+            scored=torch.tensor(scored_words),
+            features=torch.from_numpy(np.array([word.features for word in words])),
+            prompts=_pad_prompts(prompts, reader),
+            people=torch.tensor(
+                [[prompt_numbers[text] for text in word.prompts] for word in words]
+            ),
         )
 
     def to(self, device: torch.device) -> Self:
-        """Move the tensors."""
-        return type(self)(*(tensor.to(device) for tensor in self))
+        """Move the tensors to a device."""
+        return self._make(tensor.to(device) for tensor in self)
 
     def averaged(self, columns: Sequence[int], mean: Tensor) -> Self:
-        """The same chunks, with some history features at their mean after every word."""
+        """Return a copy in which some columns of the history features are set to their means."""
         if not columns:
             return self
         features = self.features.clone()
@@ -81,18 +89,38 @@ class Chunks(NamedTuple):
         return self._replace(features=features)
 
 
+def _pad_prompts(prompts: Sequence[str], reader: StreamReader) -> Tensor:
+    """Tokenise and pad some prompts, and raise an error if one is too long for the encoder."""
+    if not prompts:
+        return torch.ones(0)
+    token_rows = [torch.tensor([reader.start_token, *reader.tokens(text)]) for text in prompts]
+    max_length = max(map(len, token_rows))
+    if max_length > reader.max_encoder_tokens:
+        raise SociolectError(
+            f"a speaker's prompt has {max_length} tokens, more than the encoder allows. "
+            "Use data.leave_out."
+        )
+    return pad_sequence(token_rows, batch_first=True, padding_value=NO_TOKEN)
+
+
 class Labelled(NamedTuple):
-    """A chunk and, for each boundary that it scores, the truth, a weight, and its examples."""
+    """Hold a chunk with its training targets. Each list has an entry for each scored boundary.
+
+    Attributes:
+        surroundings: What the transcript shows around the boundary, including its label.
+        weights: Its weight under the sampled protocol.
+        examples: The protocol's examples at it: none, one, or more if a table repeats it.
+    """
 
     chunk: Chunk
-    around: list[Surroundings]
+    surroundings: list[Surroundings]
     weights: list[float]
     examples: list[list[Boundary]]
 
 
 def labelled_chunks(
     reader: StreamReader,
-    talks: Iterable[Conversation],
+    conversations: Iterable[Conversation],
     lexicon_for: Callable[[str], Lexicon | None],
     languages: Sequence[str],
     chances: Sequence[float],
@@ -103,28 +131,32 @@ def labelled_chunks(
 
     Args:
         reader: Turns words into chunks.
-        talks: The conversations.
-        lexicon_for: Gives the lexicon for a conversation's history, by its name.
+        conversations: The conversations, in the order of `chances`.
+        lexicon_for: Returns the lexicon for a conversation's history, given its name.
         languages: The pair.
-        chances: In proportion to each boundary's chance of being sampled.
+        chances: For each boundary, a number in proportion to its probability of being sampled.
         examples: The boundaries that the protocol scores.
         slide: As for `Stream`.
     """
-    wanted = defaultdict(list)
+    examples_at = defaultdict(list)
     for example in examples:
-        wanted[example.place].append(example)
-    weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
-    for talk in talks:
-        around = iter(surroundings(talk, languages))
-        stream = Stream(reader, lexicon_for(talk.id), talk.speakers, slide)
-        for chunk in stream.read(spoken(talk.utterances)):
-            own = list(islice(around, chunk.scored))
-            found = [wanted.get(here.boundary.place, []) for here in own]
-            yield Labelled(chunk, own, list(islice(weights, len(own))), found)
+        examples_at[example.place].append(example)
+    remaining_weights = iter((torch.tensor(chances) / fmean(chances)).tolist())
+    for conversation in conversations:
+        remaining_surroundings = iter(surroundings(conversation, languages))
+        stream = Stream(reader, lexicon_for(conversation.id), conversation.speakers, slide)
+        for chunk in stream.read(spoken(conversation.utterances)):
+            targets = list(islice(remaining_surroundings, chunk.scored))
+            yield Labelled(
+                chunk=chunk,
+                surroundings=targets,
+                weights=list(islice(remaining_weights, len(targets))),
+                examples=[examples_at.get(target.boundary.place, []) for target in targets],
+            )
 
 
 class Rows(NamedTuple):
-    """Each scored boundary's history features, label and weight, as the trees learn from them."""
+    """Hold each scored boundary's history features, label and weight, for the trees to learn."""
 
     features: Features
     switch: NDArray[np.bool_]
@@ -132,29 +164,36 @@ class Rows(NamedTuple):
 
     @classmethod
     def of(cls, chunks: Iterable[Labelled], boundaries: int) -> Self:
-        """The rows of some chunks, which score so many boundaries. No chunk is kept."""
+        """Collect the rows of labelled chunks one chunk at a time, which saves memory.
+
+        Args:
+            chunks: The labelled chunks.
+            boundaries: How many boundaries they score in all.
+        """
         features = np.empty((boundaries, FEATURES), np.float32)
-        switch: list[bool] = []
+        switches: list[bool] = []
         weights: list[float] = []
-        for one in chunks:
-            scored = [word.features for word in one.chunk.words[-one.chunk.scored :]]
-            features[len(switch) : len(switch) + len(scored)] = scored
-            switch += [here.switch for here in one.around]
-            weights += one.weights
-        return cls(features, np.array(switch), np.array(weights))
+        for labelled in chunks:
+            start = len(switches)
+            stop = start + labelled.chunk.scored
+            features[start:stop] = [word.features for word in labelled.chunk.scored_words]
+            switches += [target.switch for target in labelled.surroundings]
+            weights += labelled.weights
+        return cls(features, np.array(switches), np.array(weights))
 
 
 class StreamBatch(NamedTuple):
-    """Chunks with their labels. Each tensor has a row for each boundary, but for `rows`.
+    """Hold padded chunks with their labels. Each tensor but `rows` has a row for each boundary.
 
     Attributes:
         switch: Each boundary's label.
-        mixed: Whether the prefix already mixes languages.
-        weight: In proportion to the chance of being sampled; 1 on average over a split.
-        side: The word's language, the next word's, and what follows, (boundaries, 3).
-        examples: The boundaries that the protocol scores. Their labels may be a table's.
-        rows: Their places among the boundaries.
-        following: The next word's first token, or -1 at a chunk's end.
+        mixed: Whether the utterance already mixes languages.
+        weight: In proportion to the probability of being sampled; 1 on average over a part.
+        side: The classes of the side tasks, (boundaries, 3): the word's language, the next word's
+            language, and what follows the boundary.
+        examples: The boundaries that the protocol scores. Their labels may come from a table.
+        rows: Each example's row among the boundaries.
+        following: The next word's first token, or `NO_TOKEN` at a chunk's end.
     """
 
     chunks: Chunks
@@ -169,21 +208,33 @@ class StreamBatch(NamedTuple):
     @classmethod
     def of(cls, reader: StreamReader, batch: Sequence[Labelled]) -> Self:
         """Pad some labelled chunks into a batch."""
-        around = [here for one in batch for here in one.around]
-        examples = [found for one in batch for found in one.examples]
+        targets = []
+        weights = []
+        examples_by_row = []
+        next_tokens = []
+        for labelled in batch:
+            targets += labelled.surroundings
+            weights += labelled.weights
+            examples_by_row += labelled.examples
+            next_tokens += following_tokens(labelled.chunk, reader)
+        example_rows = [row for row, examples in enumerate(examples_by_row) for _ in examples]
+        side_classes = [(target.language, target.following, target.follows) for target in targets]
         return cls(
-            Chunks.of([one.chunk for one in batch], reader),
-            torch.tensor([here.switch for here in around]),
-            torch.tensor([here.boundary.mixed for here in around]),
-            torch.tensor([weight for one in batch for weight in one.weights]),
-            torch.tensor([(here.language, here.following, here.follows) for here in around]),
-            [example for found in examples for example in found],
-            torch.tensor([row for row, found in enumerate(examples) for _ in found]).long(),
-            torch.tensor([token for one in batch for token in following_tokens(one.chunk, reader)]),
+            chunks=Chunks.of([labelled.chunk for labelled in batch], reader),
+            switch=torch.tensor([target.switch for target in targets]),
+            mixed=torch.tensor([target.boundary.mixed for target in targets]),
+            weight=torch.tensor(weights),
+            side=torch.tensor(side_classes),
+            examples=[example for examples in examples_by_row for example in examples],
+            rows=torch.tensor(example_rows).long(),
+            following=torch.tensor(next_tokens),
         )
 
 
 def following_tokens(chunk: Chunk, reader: StreamReader) -> list[int]:
-    """For each scored word of a chunk, the next word's first token, or -1 for the last."""
-    later = chunk.words[len(chunk.words) - chunk.scored + 1 :]
-    return [*(word.tokens[word.tokens[0] in reader.markers] for word in later), -1]
+    """Return the next word's first token for each scored word, and `NO_TOKEN` for the last."""
+    tokens = []
+    for next_word in chunk.scored_words[1:]:
+        starts_with_marker = next_word.tokens[0] in reader.markers
+        tokens.append(next_word.tokens[1] if starts_with_marker else next_word.tokens[0])
+    return [*tokens, NO_TOKEN]

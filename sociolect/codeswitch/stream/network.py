@@ -1,33 +1,37 @@
-"""The stream network: a pretrained encoder under a causal mask, which scores every boundary."""
+"""Define the stream network: a causally masked encoder that scores every boundary in one pass."""
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from transformers import PreTrainedModel
 
 from sociolect.codeswitch.data.boundaries import Follows
 from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.data.protocols import PROTOCOLS
-from sociolect.codeswitch.stream.batches import Chunks
+from sociolect.codeswitch.stream.batches import NO_TOKEN, Chunks
 from sociolect.errors import SociolectError
 
-_SIDE_TASKS, _SIDE_CLASSES = 3, 3
-_HEAD_WIDTH = 256
-_HINT_SCALE = 0.05  # about the spread of a word embedding
-_COMMON = 1500  # tokens that are told apart
-_START = 0.3  # of a token's embedding, as the start of its weights
+_N_SIDE_TASKS = 3  # the columns of `StreamBatch.side`
+_N_SIDE_CLASSES = 3  # in each side task
+_N_SWITCH_CLASSES = 2  # no switch, and a switch
+_HEAD_HIDDEN_SIZE = 256
+_HINT_SCALE = 0.05  # about the standard deviation of a word embedding
+_MIN_FEATURE_SCALE = 0.1  # so that standardising doesn't blow up a nearly constant feature
+_N_COMMON_TOKENS = 1500  # that `NextWords` tells apart
+_INITIAL_WEIGHT_SCALE = 0.3  # `NextWords` starts with this multiple of each token's embedding
 
 
 class StreamLogits(NamedTuple):
-    """The network's outputs for each scored word.
+    """Hold the stream network's outputs for each scored word.
 
     Attributes:
         heads: Each head's switch logits, (heads, boundaries, protocols).
-        side: The side tasks' logits.
-        states: The encoder's state.
+        side: The side tasks' logits, (boundaries, classes, tasks).
+        states: The encoder's state at the word's last token, (boundaries, width).
         outcomes: From joint heads, the logits of no switch and of a switch with each thing that may
             follow, (heads, boundaries, protocols, 2, 3).
     """
@@ -39,138 +43,202 @@ class StreamLogits(NamedTuple):
 
 
 class StreamNetwork(nn.Module):
-    """Adds a word's history and its speakers' prompts to its last token, and reads its state.
+    """Predict a switch after each word, from the encoder's state at the word's last token.
 
-    A second head reads the history alone. It overfits less, and the mean of the two beats either.
-    `joint` heads predict a switch together with what follows: a word, an utterance or a turn.
+    A *hint* is added to that token's embedding: a projection of the history features, and of the
+    prompts about the speaker and the partner. A second head reads the history alone. It overfits
+    less, and the mean of the two heads beats either.
+
+    Args:
+        encoder: An encoder that accepts a causal mask.
+        dropout: The rate of dropout, on the history features and in the heads.
+        features: How many of the history features it reads, from the first.
+        joint: Predict a switch together with what follows: a word, an utterance or a turn.
+
+    Attributes:
+        mean: Each history feature's mean in training.
+        spread: Each one's standard deviation. Checkpoints store it under this name.
     """
 
     mean: Tensor
     spread: Tensor
 
     def __init__(
-        self, encoder: Any, dropout: float = 0.1, features: int = FEATURES, joint: bool = False
+        self,
+        encoder: PreTrainedModel,
+        dropout: float = 0.1,
+        features: int = FEATURES,
+        joint: bool = False,
     ) -> None:
         super().__init__()
-        self.encoder, self.joint = encoder, joint
-        width = encoder.config.hidden_size
-        self.outputs = len(PROTOCOLS) * (2 * len(Follows) if joint else 1)
+        self.encoder = encoder
+        self.joint = joint
+        hidden_size = encoder.config.hidden_size
+        outputs_per_protocol = _N_SWITCH_CLASSES * len(Follows) if joint else 1
+        self.n_switch_outputs = len(PROTOCOLS) * outputs_per_protocol
+        n_side_outputs = _N_SIDE_TASKS * _N_SIDE_CLASSES
+
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("spread", torch.ones(features))
         self.dropout = nn.Dropout(dropout)
-        self.hint = nn.Linear(features + 2 * width, encoder.get_input_embeddings().embedding_dim)
+        n_hint_inputs = features + 2 * hidden_size  # with the speaker's and the partner's prompts
+        self.hint = nn.Linear(n_hint_inputs, self._word_embeddings().embedding_dim)
         for parameter in self.hint.parameters():
             nn.init.zeros_(parameter)
-        self.head = _head(width + features, self.outputs + _SIDE_TASKS * _SIDE_CLASSES, dropout)
-        self.history_head = _head(features, self.outputs, dropout)
+        self.head = _make_head(
+            hidden_size + features, self.n_switch_outputs + n_side_outputs, dropout
+        )
+        self.history_head = _make_head(features, self.n_switch_outputs, dropout)
         self._check_causal()
 
     def standardise(self, features: Tensor) -> None:
-        """Take the features' scale from those of the training words."""
-        spread, mean = torch.std_mean(features, dim=0, correction=0)
+        """Store the mean and the standard deviation of the training words' history features."""
+        standard_deviation, mean = torch.std_mean(features, dim=0, correction=0)
         self.mean.copy_(mean)
-        self.spread.copy_(spread.clamp(min=0.1))
+        self.spread.copy_(standard_deviation.clamp(min=_MIN_FEATURE_SCALE))
 
     def forward(self, chunks: Chunks) -> StreamLogits:
-        """The logits after each scored word of some chunks, in float32."""
-        features = self.dropout((chunks.features[:, : len(self.mean)] - self.mean) / self.spread)
-        profiles = self._profiles(chunks.prompts)[chunks.people].flatten(1)  # (words, 2 × width)
-        hints = _HINT_SCALE * self.hint(torch.cat([features, profiles], dim=1))
-        embedded = self.encoder.get_input_embeddings()(chunks.tokens)
-        hinted = embedded.flatten(0, 1).index_add(0, chunks.ends, hints.to(embedded.dtype))
-        states = self._encode(hinted.view_as(embedded)).flatten(0, 1)[chunks.ends[chunks.scored]]
+        """Compute the logits after each scored word of some chunks, in float32."""
+        n_features = len(self.mean)
+        features = self.dropout((chunks.features[:, :n_features] - self.mean) / self.spread)
+        states = self._scored_word_states(chunks, features)
         with torch.autocast(states.device.type, enabled=False):
-            logits = self.head(torch.cat([states.float(), features[chunks.scored]], dim=1))
-            heads = [logits[:, : self.outputs], self.history_head(features[chunks.scored])]
-        side = logits[:, self.outputs :].unflatten(1, (_SIDE_CLASSES, _SIDE_TASKS))
+            outputs = self.head(torch.cat([states.float(), features[chunks.scored]], dim=1))
+            main_logits = outputs[:, : self.n_switch_outputs]
+            history_logits = self.history_head(features[chunks.scored])
+        side_outputs = outputs[:, self.n_switch_outputs :]
+        side_logits = side_outputs.unflatten(1, (_N_SIDE_CLASSES, _N_SIDE_TASKS))
+        head_logits = torch.stack([main_logits, history_logits])
         if not self.joint:
-            return StreamLogits(torch.stack(heads), side, states)
-        outcomes = torch.stack(heads).unflatten(2, (len(PROTOCOLS), 2, len(Follows)))
-        return StreamLogits(outcomes.logsumexp(dim=-1).diff()[..., 0], side, states, outcomes)
+            return StreamLogits(heads=head_logits, side=side_logits, states=states)
 
-    def _encode(self, embedded: Tensor) -> Tensor:
-        """Padding comes last, so the causal mask hides it too."""
-        chunks, tokens = embedded.shape[:2]
-        mask = embedded.new_full((tokens, tokens), -torch.inf).triu(1).expand(chunks, 1, -1, -1)
-        states: Tensor = self.encoder(inputs_embeds=embedded, attention_mask=mask).last_hidden_state
+        outcomes = head_logits.unflatten(2, (len(PROTOCOLS), _N_SWITCH_CLASSES, len(Follows)))
+        class_logits = outcomes.logsumexp(dim=-1)  # whatever follows
+        switch_log_odds = class_logits.diff()[..., 0]
+        return StreamLogits(
+            heads=switch_log_odds, side=side_logits, states=states, outcomes=outcomes
+        )
+
+    def _word_embeddings(self) -> nn.Embedding:
+        return cast(nn.Embedding, self.encoder.get_input_embeddings())
+
+    def _scored_word_states(self, chunks: Chunks, features: Tensor) -> Tensor:
+        """Add each word's hint to its last token, encode, and return the scored words' states."""
+        prompt_vectors = self._encode_prompts(chunks.prompts)
+        word_prompts = prompt_vectors[chunks.people].flatten(1)  # (words, 2 × width)
+        hints = _HINT_SCALE * self.hint(torch.cat([features, word_prompts], dim=1))
+        embeddings = self._word_embeddings()(chunks.tokens)
+        with_hints = embeddings.flatten(0, 1).index_add(0, chunks.ends, hints.to(embeddings.dtype))
+        token_states = self._encode_causally(with_hints.view_as(embeddings))
+        return token_states.flatten(0, 1)[chunks.ends[chunks.scored]]
+
+    def _encode_causally(self, embeddings: Tensor) -> Tensor:
+        """Run the encoder so that no token sees a later one, which hides the padding too."""
+        n_chunks, n_tokens, _ = embeddings.shape
+        causal_mask = embeddings.new_full((n_tokens, n_tokens), -torch.inf).triu(1)
+        attention_mask = causal_mask.expand(n_chunks, 1, -1, -1)
+        outputs = self.encoder(inputs_embeds=embeddings, attention_mask=attention_mask)
+        states: Tensor = outputs.last_hidden_state
         return states
 
-    def _profiles(self, prompts: Tensor) -> Tensor:
-        """Zeros, and then each prompt's mean state. A prompt is read alone, in both directions."""
-        nobody = self.mean.new_zeros(1, self.encoder.config.hidden_size)
+    def _encode_prompts(self, prompts: Tensor) -> Tensor:
+        """Return a row of zeros for no prompt, and then each prompt's normalised mean state.
+
+        Each prompt is read alone, in both directions.
+        """
+        no_prompt = self.mean.new_zeros(1, self.encoder.config.hidden_size)
         if not len(prompts):
-            return nobody
-        real = prompts >= 0
-        states = self.encoder(input_ids=prompts.clamp(min=0), attention_mask=real).last_hidden_state
-        means = functional.normalize((states.float() * real[..., None]).sum(dim=1), dim=1)
-        return torch.cat([nobody, means])
+            return no_prompt
+        is_token = prompts != NO_TOKEN
+        outputs = self.encoder(input_ids=prompts.clamp(min=0), attention_mask=is_token)
+        state_sums = (outputs.last_hidden_state.float() * is_token[..., None]).sum(dim=1)
+        return torch.cat([no_prompt, functional.normalize(state_sums, dim=1)])
 
     @torch.no_grad()
     def _check_causal(self) -> None:
-        """An encoder that ignored the mask would see the next word, and score all too well."""
-        training, weights = self.encoder.training, self.encoder.get_input_embeddings().weight
+        """Raise an error if later tokens change the encoder's states of earlier ones.
+
+        An encoder that ignored the mask would see the next word, and score all too well.
+        """
+        was_training = self.encoder.training
+        sequence = self._word_embeddings().weight[None, :8]  # any few tokens will do
+        prefix_length = 3
         self.encoder.eval()
         try:
-            whole, start = (self._encode(weights[None, :n])[0, :3] for n in (8, 3))
-            causal = torch.allclose(whole, start, atol=1e-3)
+            states_in_sequence = self._encode_causally(sequence)[0, :prefix_length]
+            states_alone = self._encode_causally(sequence[:, :prefix_length])[0]
+            is_causal = torch.allclose(states_in_sequence, states_alone, atol=1e-3)
         except (RuntimeError, ValueError, TypeError):
-            causal = False
-        self.encoder.train(training)
-        if not causal:
+            is_causal = False
+        self.encoder.train(was_training)
+        if not is_causal:
             raise SociolectError(
                 f"model.encoder: a {self.encoder.config.model_type} encoder can't be given a "
                 "causal mask, which the stream model needs. BERT, RoBERTa and XLM-R can."
             )
 
 
-def _head(inputs: int, outputs: int, dropout: float) -> nn.Module:
-    hidden = nn.Linear(inputs, _HEAD_WIDTH)
-    return nn.Sequential(hidden, nn.GELU(), nn.Dropout(dropout), nn.Linear(_HEAD_WIDTH, outputs))
+def _make_head(n_inputs: int, n_outputs: int, dropout: float) -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(n_inputs, _HEAD_HIDDEN_SIZE),
+        nn.GELU(),
+        nn.Dropout(dropout),
+        nn.Linear(_HEAD_HIDDEN_SIZE, n_outputs),
+    )
 
 
 def stream_loss(
     logits: StreamLogits, switch: Tensor, weight: Tensor, side: Tensor, side_weight: float
 ) -> Tensor:
-    """The mean over boundaries of each head's loss in each protocol, and the side tasks'.
+    """Sum each head's cross-entropy in each protocol and the side tasks', as a mean per boundary.
 
     Args:
-        logits: What the network gave for a batch.
+        logits: The network's outputs for a batch.
         switch: The labels, (boundaries,).
         weight: Each boundary's weight under the sampled protocol; 1 on average.
         side: The side tasks' classes, (boundaries, 3).
         side_weight: The weight of the side tasks' mean loss.
     """
+    # In either case, the losses are (heads, boundaries, protocols).
     if logits.outcomes is None:
         labels = switch.float()[:, None].expand_as(logits.heads)
         losses = functional.binary_cross_entropy_with_logits(logits.heads, labels, reduction="none")
     else:
-        outcome = (len(Follows) * switch + side[:, -1])[None, :, None, None]
-        losses = -logits.outcomes.flatten(3).log_softmax(dim=3).take_along_dim(outcome, 3)[..., 0]
-    summed = (losses * torch.stack([weight, torch.ones_like(weight)], dim=1)).sum()
-    return summed / len(switch) + side_weight * functional.cross_entropy(logits.side, side)
+        follows = side[:, -1]
+        true_outcome = (len(Follows) * switch + follows)[None, :, None, None]
+        log_probabilities = logits.outcomes.flatten(3).log_softmax(dim=3)
+        losses = -log_probabilities.take_along_dim(true_outcome, dim=3)[..., 0]
+    protocol_weights = torch.stack([weight, torch.ones_like(weight)], dim=1)  # sampled, every
+    switch_loss = (losses * protocol_weights).sum() / len(switch)
+    return switch_loss + side_weight * functional.cross_entropy(logits.side, side)
 
 
 class NextWords(nn.Module):
-    """Predicts the next word's first token, among the commonest. All the others are one class."""
+    """Predict the next word's first token, as a side task.
+
+    Attributes:
+        common: The commonest tokens, which are the classes from 1. All other tokens are class 0.
+    """
 
     common: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.register_buffer("common", torch.full((_COMMON,), -1))
-        self.head = nn.Linear(width, 1 + _COMMON)
+        self.register_buffer("common", torch.full((_N_COMMON_TOKENS,), NO_TOKEN))
+        self.head = nn.Linear(width, 1 + _N_COMMON_TOKENS)
 
     @torch.no_grad()
     def choose(self, tokens: Iterable[int], embeddings: Tensor) -> None:
-        """Take the training words' commonest first tokens, and start from their embeddings."""
-        common = [token for token, _ in Counter(t for t in tokens if t >= 0).most_common(_COMMON)]
+        """Make the commonest training tokens the classes, with weights from their embeddings."""
+        token_counts = Counter(token for token in tokens if token != NO_TOKEN)
+        common = [token for token, _ in token_counts.most_common(_N_COMMON_TOKENS)]
         self.common[: len(common)] = torch.tensor(common)
         if embeddings.shape[1] == self.head.in_features:  # ALBERT's and ELECTRA's may be narrower
-            self.head.weight[1 : 1 + len(common)] = _START * embeddings[common]
+            self.head.weight[1 : 1 + len(common)] = _INITIAL_WEIGHT_SCALE * embeddings[common]
 
     def forward(self, states: Tensor, following: Tensor) -> Tensor:
-        """The mean loss over some words' states. A word that -1 follows adds none."""
-        matches = following[:, None] == self.common
+        """Compute the mean cross-entropy of the next tokens. `NO_TOKEN` counts as a loss of 0."""
+        matches = following[:, None] == self.common  # (words, common tokens)
         classes = torch.where(matches.any(dim=1), 1 + matches.byte().argmax(dim=1), 0)
         losses = functional.cross_entropy(self.head(states).float(), classes, reduction="none")
-        return (losses * (following >= 0)).mean()
+        return (losses * (following != NO_TOKEN)).mean()

@@ -1,4 +1,4 @@
-"""A conversation as the stream model reads it: word by word, in overlapping chunks."""
+"""Read a conversation as the stream model does: word by word, into overlapping chunks."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
@@ -17,15 +17,16 @@ from sociolect.errors import SociolectError
 from sociolect.prediction.phrases import END_OF_TURN, END_OF_UTTERANCE, Passage
 from sociolect.prediction.prompts import Prompter
 
-_WORD_TOKENS = 15  # with its marker, a word then fits the smallest chunk beside the overlap
-_OVERLAP = 1 / 8  # of a chunk
-_NAME = "This person"  # a real id would let the model recognise its training speakers
+_MAX_WORD_TOKENS = 15  # with its marker, a word then fits the smallest chunk beside the overlap
+_OVERLAP_SHARE = 1 / 8  # of a chunk, which repeats the end of the chunk before
+_TOKEN_CACHE_SIZE = 100_000  # words and prompts
+_NAME_IN_PROMPT = "This person"  # a real id would let the model recognise its training speakers
 _NO_PROMPTS: tuple[str, ...] = ("", "")
 _NO_FEATURES = np.zeros(FEATURES, np.float32)
 
 
 class Said(NamedTuple):
-    """A word, who said it, and whether it opens an utterance."""
+    """Hold a word of a transcript, with its speaker and whether it opens an utterance."""
 
     speaker: str
     word: str
@@ -33,7 +34,14 @@ class Said(NamedTuple):
 
 
 class Word(NamedTuple):
-    """A word's tokens, the history after it, and its speaker and partner with their prompts."""
+    """Hold the model's input for one word.
+
+    Attributes:
+        tokens: The word's token ids. A marker comes first if the word opens an utterance.
+        features: The history features after the word.
+        people: The ids of its speaker and of the partner.
+        prompts: The prompts about those two, each of which may be empty.
+    """
 
     tokens: tuple[int, ...]
     features: Features
@@ -43,21 +51,37 @@ class Word(NamedTuple):
 
 @dataclass(eq=False)
 class Chunk:
-    """Words that are encoded together. The first are only context for the last `scored`."""
+    """A chunk is a run of words that are encoded together.
+
+    Attributes:
+        scored: How many of its last words have their boundaries scored. The rest are context.
+    """
 
     words: list[Word]
     scored: int = 0
 
+    @property
+    def scored_words(self) -> list[Word]:
+        """Return the words whose boundaries are scored."""
+        return self.words[len(self.words) - self.scored :]
+
+
+class Markers(NamedTuple):
+    """Hold the ids of the tokens that separate utterances and turns."""
+
+    end_of_utterance: int
+    end_of_turn: int
+
 
 def spoken(utterances: Iterable[Utterance]) -> Iterator[Said]:
-    """Some utterances, word by word."""
+    """Yield each word of some utterances, in order."""
     for utterance in utterances:
         for index, word in enumerate(utterance.words):
-            yield Said(utterance.speaker, word, opens=not index)
+            yield Said(utterance.speaker, word, opens=index == 0)
 
 
 class StreamReader:
-    """How a run turns words into chunks.
+    """Hold the tokenizer and the settings with which a run turns words into chunks.
 
     Args:
         tokenizer: The encoder's, with the utterance markers. Without one, as for the trees, every
@@ -65,6 +89,11 @@ class StreamReader:
         prompter: Describes each speaker, if prompts are used.
         context: Forget all but this many earlier utterances.
         max_tokens: The most tokens in a chunk.
+
+    Attributes:
+        max_encoder_tokens: The most tokens that the encoder can read.
+        start_token: The id of the token that starts a chunk or a prompt.
+        tokens: Returns the token ids of a word or a prompt, from a cache.
     """
 
     def __init__(
@@ -77,49 +106,56 @@ class StreamReader:
         self.tokenizer = tokenizer
         self.prompter = prompter
         self.context = context
-        self.max_tokens = self.longest = max_tokens
-        self.start, self.markers = 0, [1, 2]
-        if tokenizer is not None:
-            self.longest = tokenizer.model_max_length
-            self.max_tokens = min(max_tokens, self.longest)
-            self.start = tokenizer.cls_token_id or tokenizer.bos_token_id or 0
-            self.markers = _marker_ids(tokenizer)
-        self.tokens = lru_cache(100_000)(self._tokens)
+        if tokenizer is None:
+            self.max_encoder_tokens = max_tokens
+            self.start_token = 0
+            self.markers = Markers(end_of_utterance=1, end_of_turn=2)
+        else:
+            self.max_encoder_tokens = tokenizer.model_max_length
+            self.start_token = tokenizer.cls_token_id or tokenizer.bos_token_id or 0
+            self.markers = _find_markers(tokenizer)
+        self.max_tokens = min(max_tokens, self.max_encoder_tokens)
+        self.tokens = lru_cache(_TOKEN_CACHE_SIZE)(self._tokenise)
 
-    def _tokens(self, text: str) -> tuple[int, ...]:
-        """Each word is tokenised alone, so that no later one changes it."""
+    def _tokenise(self, text: str) -> tuple[int, ...]:
+        """Tokenise a word or a prompt alone, so that no later word can change its tokens."""
         if self.tokenizer is None:
             return (0,)
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        tokens = self.tokenizer(f" {text}", **options)["input_ids"]
-        return tuple(tokens) or (self.tokenizer.unk_token_id or 0,)
+        encoding = self.tokenizer(
+            f" {text}", add_special_tokens=False, split_special_tokens=True, verbose=False
+        )
+        if not encoding["input_ids"]:
+            return (self.tokenizer.unk_token_id or 0,)
+        return tuple(encoding["input_ids"])
 
 
-def _marker_ids(tokenizer: PreTrainedTokenizerBase) -> list[int]:
+def _find_markers(tokenizer: PreTrainedTokenizerBase) -> Markers:
+    """Look up the ids of the two markers, and raise an error if the tokenizer lacks one."""
     markers = [END_OF_UTTERANCE, END_OF_TURN]
-    added = tokenizer.get_added_vocab()
-    if not all(marker in added for marker in markers):
+    added_vocabulary = tokenizer.get_added_vocab()
+    if not all(marker in added_vocabulary for marker in markers):
         raise SociolectError(
             "a stream needs one token for the end of an utterance, and one for that of a turn. "
             f"Call tokenizer.add_tokens({markers}), and resize your model's embeddings."
         )
-    return [added[marker] for marker in markers]
+    return Markers(added_vocabulary[END_OF_UTTERANCE], added_vocabulary[END_OF_TURN])
 
 
 class Stream:
-    """One conversation, as far as it has been heard. Batches and live use both go through here.
+    """Follow one conversation word by word, and build its chunks, for batches and for live use.
 
     Args:
         reader: Turns words into chunks as the run was trained to read them.
-        lexicon: For the history; without one, its features are zero.
+        lexicon: For the history features. Without one, they are zero.
         speakers: Their attributes are for the prompts.
         slide: With a limit on context, give each utterance all that is allowed. Otherwise start
             afresh once the limit is reached, which is quicker for training: no word is read twice.
 
     Attributes:
-        chunk: What the model sees of it, to score the boundary after the last word.
-        prompts: Of those who have spoken.
-        partner: Who spoke before the present speaker.
+        chunk: The model's input for scoring the boundary after the latest word.
+        prompts: The prompt about each speaker who has spoken.
+        speaker: Who said the latest word.
+        partner: Who spoke before that speaker.
     """
 
     def __init__(
@@ -134,65 +170,88 @@ class Stream:
         self.speakers = speakers
         self.prompts: dict[str, Passage] = {}
         self._slide = slide
-        self._recent: list[list[Said]] = []
-        self._forget()
+        self._recent_utterances: list[list[Said]] = []
+        self._reset()
 
-    def _forget(self) -> None:
-        """Go on as if nothing had been said, but for the order in which people first spoke."""
-        self.chunk = Chunk([])
-        self.speaker = self.partner = ""
-        self._size = 1  # the start token
-        self._history = History(self.lexicon) if self.lexicon else None
-
-    def add(self, said: Said) -> Chunk:
-        """Hear a word, and return the chunk that now ends with it."""
-        if (context := self.reader.context) is not None:
-            if said.opens and len(self._recent) > context:
-                self._recent = self._recent[1:] if self._slide else []
-                self._forget()
-                for earlier in chain.from_iterable(self._recent):
-                    self._push(earlier)
-            if said.opens:
-                self._recent.append([])
-            self._recent[-1].append(said)
-        self._push(said)
+    def add(self, word: Said) -> Chunk:
+        """Add the next word, and return the chunk that now ends with it."""
+        context = self.reader.context
+        if context is not None:
+            if word.opens:
+                if len(self._recent_utterances) > context:
+                    self._forget_old_utterances()
+                self._recent_utterances.append([])
+            self._recent_utterances[-1].append(word)
+        self._append(word)
         self.chunk.scored += 1
         return self.chunk
 
     def read(self, words: Iterable[Said]) -> list[Chunk]:
-        """Hear some words, and return the chunks that score them."""
+        """Add some words, and return the distinct chunks that score them, in order."""
         return list(dict.fromkeys(map(self.add, words)))
 
     def copy(self) -> Self:
-        """A stream that goes on separately from this one."""
+        """Return a copy of the stream that can take different words from here on."""
         other = copy(self)
-        other.prompts, other._recent = dict(self.prompts), list(map(list, self._recent))
+        other.prompts = dict(self.prompts)
         other.chunk = Chunk(list(self.chunk.words))
+        other._recent_utterances = [list(words) for words in self._recent_utterances]
         other._history = self._history.copy() if self._history else None
         return other
 
-    def _push(self, said: Said) -> None:
-        reader, (speaker, word, opens) = self.reader, said
-        tokens = reader.tokens(word)[:_WORD_TOKENS]
-        if opens:
-            tokens = (reader.markers[speaker != self.speaker], *tokens)
-        if speaker != self.speaker:
-            self.speaker, self.partner = speaker, self.speaker
+    def _reset(self) -> None:
+        """Forget all the words so far. The prompts stay, with the order in which people spoke."""
+        self.chunk = Chunk([])
+        self.speaker = ""
+        self.partner = ""
+        self._n_chunk_tokens = 1  # the start token
+        self._history = History(self.lexicon) if self.lexicon else None
+
+    def _forget_old_utterances(self) -> None:
+        """Start again without the oldest utterance or, if the context doesn't slide, with none."""
+        self._recent_utterances = self._recent_utterances[1:] if self._slide else []
+        self._reset()
+        for word in chain.from_iterable(self._recent_utterances):
+            self._append(word)
+
+    def _append(self, word: Said) -> None:
+        """Put a word at the end of the history and of the chunk, but don't mark it as scored."""
+        reader = self.reader
+        speaker, text, opens_utterance = word
+        is_new_turn = speaker != self.speaker
+        tokens = reader.tokens(text)[:_MAX_WORD_TOKENS]
+        if opens_utterance:
+            marker = reader.markers.end_of_turn if is_new_turn else reader.markers.end_of_utterance
+            tokens = (marker, *tokens)
+        if is_new_turn:
+            self.partner = self.speaker
+            self.speaker = speaker
         if reader.prompter and speaker not in self.prompts:
-            person = replace(self.speakers.get(speaker, Speaker(speaker)), id=_NAME)
-            self.prompts[speaker] = reader.prompter({len(self.prompts): person})
-        if self._size + len(tokens) > reader.max_tokens:
-            self.chunk = Chunk(_last_words(self.chunk.words, _OVERLAP * reader.max_tokens))
-            self._size = 1 + sum(len(kept.tokens) for kept in self.chunk.words)
+            anonymous = replace(self.speakers.get(speaker, Speaker(speaker)), id=_NAME_IN_PROMPT)
+            speaking_rank = len(self.prompts)
+            self.prompts[speaker] = reader.prompter({speaking_rank: anonymous})
+        if self._n_chunk_tokens + len(tokens) > reader.max_tokens:
+            self._start_next_chunk()
+
         people = (speaker, self.partner)
         prompts = _NO_PROMPTS
         if self.prompts:
-            prompts = tuple(self.prompts.get(who, Passage()).text for who in people)
-        features = self._history.add(*said) if self._history else _NO_FEATURES
+            prompts = tuple(self.prompts.get(code, Passage()).text for code in people)
+        features = _NO_FEATURES
+        if self._history:
+            features = self._history.add(speaker, text, opens_utterance)
         self.chunk.words.append(Word(tokens, features, people, prompts))
-        self._size += len(tokens)
+        self._n_chunk_tokens += len(tokens)
+
+    def _start_next_chunk(self) -> None:
+        """Start a chunk that opens with the last words of the full one, as context."""
+        overlap = _last_words(self.chunk.words, _OVERLAP_SHARE * self.reader.max_tokens)
+        self.chunk = Chunk(overlap)
+        self._n_chunk_tokens = 1 + sum(len(word.tokens) for word in overlap)
 
 
-def _last_words(words: Sequence[Word], most_tokens: float) -> list[Word]:
-    sizes = np.cumsum([len(word.tokens) for word in reversed(words)])
-    return list(words[len(words) - int(np.searchsorted(sizes, most_tokens, "right")) :])
+def _last_words(words: Sequence[Word], max_tokens: float) -> list[Word]:
+    """Return as many of the last words as fit into `max_tokens`."""
+    cumulative_tokens = np.cumsum([len(word.tokens) for word in reversed(words)])
+    n_fitting = int(np.searchsorted(cumulative_tokens, max_tokens, "right"))
+    return list(words[len(words) - n_fitting :])
