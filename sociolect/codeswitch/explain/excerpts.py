@@ -1,5 +1,6 @@
-"""Stretches of held-out talk that a run keeps, so that its report needs no corpus."""
+"""Choose and store excerpts of validation data, so that a run's report needs no corpus."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -13,44 +14,85 @@ from sociolect.errors import SociolectError
 from sociolect.folders import read_json
 from sociolect.outputs import write_json
 
-_EXCERPTS, _WORDS = 2, 150
+_N_EXCERPTS = 2
+_EXCERPT_WORDS = 150
 
 
 class Excerpt(NamedTuple):
-    """A conversation as far as the excerpt's end, and which of its words are shown."""
+    """An excerpt is a stretch of a conversation that a report shows.
+
+    Attributes:
+        talk: The conversation from its start, which the model needs, to the excerpt's end.
+        start: The index of the first word that is shown, among all the conversation's words.
+        stop: The index after the last.
+    """
 
     talk: Conversation
     start: int
     stop: int
 
 
+class _Candidate(NamedTuple):
+    excerpt: Excerpt
+    n_switches: int
+
+
 def choose_excerpts(task: SwitchTask) -> list[Excerpt]:
-    """The stretches with the most switches, each from another validation conversation."""
-    found = [_busiest(task.conversations[name], task.languages) for name in task.split["val"]]
-    return [excerpt for _, excerpt in sorted(found, key=lambda one: -one[0])[:_EXCERPTS]]
+    """Choose the excerpts with the most switches, each from a different validation conversation."""
+    candidates = [
+        _excerpt_with_most_switches(task.conversations[name], task.languages)
+        for name in task.split["val"]
+    ]
+    candidates.sort(key=lambda candidate: -candidate.n_switches)
+    return [candidate.excerpt for candidate in candidates[:_N_EXCERPTS]]
 
 
-def _busiest(talk: Conversation, languages: list[str]) -> tuple[int, Excerpt]:
-    every = boundaries(talk, languages)
-    before = list(accumulate((bool(boundary.switch) for boundary in every), initial=0))
-    spans = [(n, min(n + _WORDS, len(every))) for n, b in enumerate(every) if b.words == 1]
-    start, stop = max(spans, key=lambda span: before[span[1]] - before[span[0]])
-    last = every[min(stop, len(every) - 1)].utterance  # the next word settles the last label
-    said = (replace(u, annotations={}, word_annotations={}) for u in talk.utterances)
-    heard = replace(talk, utterances=tuple(u for u in said if u.number <= last), guessed_notes=())
-    return before[stop] - before[start], Excerpt(heard, start, stop)
+def _excerpt_with_most_switches(conversation: Conversation, languages: Sequence[str]) -> _Candidate:
+    """Find a conversation's excerpt with the most switches, of those that start an utterance."""
+    all_boundaries = boundaries(conversation, languages)
+    n_words = len(all_boundaries)
+    is_switch = [bool(boundary.switch) for boundary in all_boundaries]
+    switches_before = list(accumulate(is_switch, initial=0))
+
+    def count_switches(start: int) -> int:
+        stop = min(start + _EXCERPT_WORDS, n_words)
+        return switches_before[stop] - switches_before[start]
+
+    utterance_starts = [
+        index for index, boundary in enumerate(all_boundaries) if boundary.words == 1
+    ]
+    start = max(utterance_starts, key=count_switches)
+    stop = min(start + _EXCERPT_WORDS, n_words)
+    next_word = min(stop, n_words - 1)  # is kept too, because it decides the last label
+    shortened = _without_later_utterances(conversation, all_boundaries[next_word].utterance)
+    return _Candidate(Excerpt(shortened, start, stop), count_switches(start))
+
+
+def _without_later_utterances(conversation: Conversation, last_utterance: int) -> Conversation:
+    """Cut a conversation after an utterance, and drop the annotations, which no model reads."""
+    utterances = tuple(
+        replace(utterance, annotations={}, word_annotations={})
+        for utterance in conversation.utterances
+        if utterance.number <= last_utterance
+    )
+    return replace(conversation, utterances=utterances, guessed_notes=())
 
 
 def write_excerpts(path: Path, excerpts: list[Excerpt]) -> None:
-    """Write some excerpts as JSON."""
-    stored = [one._asdict() | {"talk": conversation_as_json(one.talk)} for one in excerpts]
-    write_json(path, {"excerpts": stored})
+    """Write some excerpts to a JSON file."""
+    records = [
+        {"talk": conversation_as_json(conversation), "start": start, "stop": stop}
+        for conversation, start, stop in excerpts
+    ]
+    write_json(path, {"excerpts": records})
 
 
 def read_excerpts(path: Path) -> list[Excerpt]:
-    """The excerpts that `write_excerpts` wrote."""
+    """Read the excerpts that `write_excerpts` wrote."""
     try:
-        stored = read_json(path)["excerpts"]
-        return [Excerpt(**one | {"talk": conversation_from_json(one["talk"])}) for one in stored]
+        return [
+            Excerpt(conversation_from_json(record["talk"]), record["start"], record["stop"])
+            for record in read_json(path)["excerpts"]
+        ]
     except (KeyError, TypeError) as error:
         raise SociolectError(f"{path} is damaged: {error}.") from error

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import ClassVar, NamedTuple, Protocol
 
@@ -12,49 +11,57 @@ from torch import Tensor
 from sociolect.arrays import in_batches
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.lexicon import Lexicon
-from sociolect.codeswitch.explain.removal import Removal, stream_removals
+from sociolect.codeswitch.explain.removal import Removal, stream_removals, word_places
 from sociolect.codeswitch.stream.batches import Chunks
 from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
 from sociolect.corpora import Conversation, Speaker
+from sociolect.prediction.lil import SWITCH_CLASS
 from sociolect.prediction.phrases import Phrase
-from sociolect.prediction.removal import BATCH, Model, chances, remove_each
-from sociolect.prediction.windows import Window, WindowBatch, WindowEncoder, Windows, text_of
+from sociolect.prediction.removal import (
+    BATCH_SIZE,
+    LogitsFunction,
+    predict_probabilities,
+    remove_each,
+)
+from sociolect.prediction.windows import Window, WindowBatch, WindowEncoder, Windows, phrase_text
 
 
 class Reasons(NamedTuple):
-    """A boundary's probability, and what it would be without each thing that the model read."""
+    """Hold a boundary's probability of a switch, and its probability without each input."""
 
     probability: float
     removals: list[Removal]
 
 
 class Explainer(Protocol):
-    """The interface through which `explain` and the report use a switch model.
+    """An explainer is the interface through which `explain` and the report use a switch model.
 
     Attributes:
         threshold: The probability from which a switch is predicted.
-        removes_phrases: Whether `reasons` really removes each phrase, or only estimates that.
+        removes_phrases: Whether `reasons` really removes each phrase, or only estimates the effect.
     """
 
     threshold: float
     removes_phrases: ClassVar[bool]
 
-    def probabilities(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[float]:
-        """The probability of a switch at each of some boundaries of a conversation."""
+    def probabilities(
+        self, conversation: Conversation, boundaries: Sequence[Boundary]
+    ) -> list[float]:
+        """Predict the probability of a switch at each of some boundaries of a conversation."""
 
-    def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
-        """Each phrase before a boundary, and the probability of a switch without it."""
+    def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
+        """Remove each phrase or other input before a boundary in turn, and predict without it."""
 
-    def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
-        """The scored phrases behind each of some boundaries that follow one another."""
+    def reasons(self, conversation: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+        """Explain each of some consecutive boundaries, in the quickest way that the model has."""
 
 
 @dataclass
 class StreamExplainer:
-    """Explains a stream model, or the trees.
+    """Score and explain the predictions of a stream model, or of the trees.
 
     Attributes:
-        model: Gives the probability after each scored word of some chunks.
+        model: Returns the probability of a switch after each scored word of some chunks.
         reader: Turns words into chunks as the model was trained to read them.
         lexicon: The training counts behind the history features, if the model has those.
         threshold: The probability from which a switch is predicted.
@@ -71,96 +78,146 @@ class StreamExplainer:
     removes_phrases: ClassVar[bool] = True
 
     def stream(self, speakers: Mapping[str, Speaker]) -> Stream:
-        """The start of a conversation between some speakers."""
+        """Return an empty stream, for a new conversation between some speakers."""
         return Stream(self.reader, self.lexicon, speakers)
 
-    def probabilities(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[float]:
-        """The probability of a switch at each of some boundaries of a conversation."""
-        last = max(boundary.utterance for boundary in boundaries)
-        heard = [utterance for utterance in talk.utterances if utterance.number <= last]
-        every = ((u.number, n + 1) for u in heard for n in range(len(u.words)))
-        wanted, chunks, places = [boundary.place[1:] for boundary in boundaries], [], []
-        asked = set(wanted)
-        for chunk in self.stream(talk.speakers).read(spoken(heard)):
-            if not asked.isdisjoint(own := list(islice(every, chunk.scored))):
-                chunks.append(chunk)
-                places += own
-        found = dict(zip(places, self._score(chunks), strict=True))
-        return [found[place] for place in wanted]
+    def probabilities(
+        self, conversation: Conversation, boundaries: Sequence[Boundary]
+    ) -> list[float]:
+        """Predict the probability of a switch at each of some boundaries of a conversation."""
+        last_utterance = max(boundary.utterance for boundary in boundaries)
+        utterances = [
+            utterance for utterance in conversation.utterances if utterance.number <= last_utterance
+        ]
+        requested_places = [(boundary.utterance, boundary.words) for boundary in boundaries]
+        distinct_requested_places = set(requested_places)
 
-    def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
-        """Each phrase and fact before a boundary, and the probability without it."""
-        return self._removals(talk, [boundary])[0]
+        # The history needs every word, but only the chunks with a requested boundary are scored.
+        remaining_places = word_places(utterances)
+        scored_chunks = []
+        scored_places = []
+        for chunk in self.stream(conversation.speakers).read(spoken(utterances)):
+            chunk_places = list(islice(remaining_places, chunk.scored))
+            if not distinct_requested_places.isdisjoint(chunk_places):
+                scored_chunks.append(chunk)
+                scored_places += chunk_places
+        probability_at = dict(zip(scored_places, self._score(scored_chunks), strict=True))
+        return [probability_at[place] for place in requested_places]
 
-    def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
-        """Each phrase and fact is really removed."""
-        probabilities = self.probabilities(talk, boundaries)
-        return list(map(Reasons, probabilities, self._removals(talk, boundaries)))
+    def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
+        """Predict at a boundary without each recent phrase, attribute and fact of the history."""
+        return self._removals_by_boundary(conversation, [boundary])[0]
+
+    def reasons(self, conversation: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+        """Explain some consecutive boundaries, by really removing each of the model's inputs."""
+        probabilities = self.probabilities(conversation, boundaries)
+        removals = self._removals_by_boundary(conversation, boundaries)
+        return list(map(Reasons, probabilities, removals))
 
     def after(self, chunk: Chunk) -> float:
-        """The probability after a chunk's last word."""
+        """Predict the probability of a switch after a chunk's last word."""
         return self._score([Chunk(chunk.words, scored=1)])[0]
 
-    def _removals(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[list[Removal]]:
-        stream, features = self.stream(talk.speakers), len(self.mean) if self.lexicon else 0
-        return stream_removals(stream, talk, boundaries, self._score, features, self.languages)
+    def _removals_by_boundary(
+        self, conversation: Conversation, boundaries: Sequence[Boundary]
+    ) -> list[list[Removal]]:
+        return stream_removals(
+            stream=self.stream(conversation.speakers),
+            conversation=conversation,
+            boundaries=boundaries,
+            score=self._score,
+            n_features=len(self.mean) if self.lexicon else 0,
+            languages=self.languages,
+        )
 
     @torch.inference_mode()
-    def _score(self, chunks: Sequence[Chunk], averaged: Sequence[int] = ()) -> list[float]:
-        batches = (
-            Chunks.of(b, self.reader).averaged(averaged, self.mean)
-            for b in in_batches(chunks, BATCH)
-        )
-        return [probability for batch in batches for probability in self.model(batch).tolist()]
+    def _score(self, chunks: Sequence[Chunk], columns_at_mean: Sequence[int] = ()) -> list[float]:
+        """Predict after each scored word, with some history features set to their training mean."""
+        probabilities = []
+        for batch in in_batches(chunks, BATCH_SIZE):
+            tensors = Chunks.of(batch, self.reader).averaged(columns_at_mean, self.mean)
+            probabilities += self.model(tensors).tolist()
+        return probabilities
 
 
 @dataclass
 class WindowExplainer:
-    """Explains a window model.
+    """Score and explain the predictions of a window model.
 
     Attributes:
-        model: Gives a batch's logits.
-        windows: For some conversations, gives what cuts their windows and what tokenises those.
+        model: Returns a batch's logits.
+        make_windows: Returns the windows of some conversations, and their tokeniser.
         threshold: The probability from which a switch is predicted.
     """
 
-    model: Model
-    windows: Callable[[Mapping[str, Conversation]], tuple[Windows, WindowEncoder]]
+    model: LogitsFunction
+    make_windows: Callable[[Mapping[str, Conversation]], tuple[Windows, WindowEncoder]]
     threshold: float
     removes_phrases: ClassVar[bool] = False
 
-    def probabilities(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[float]:
-        """The probability of a switch at each of some boundaries of a conversation."""
-        windows, encoder = self.windows({talk.id: talk})
-        found = chances(self.model, [windows[boundary] for boundary in boundaries], encoder)
-        return [float(row[1]) for row in found]
+    def probabilities(
+        self, conversation: Conversation, boundaries: Sequence[Boundary]
+    ) -> list[float]:
+        """Predict the probability of a switch at each of some boundaries of a conversation."""
+        windows, encoder = self.make_windows({conversation.id: conversation})
+        boundary_windows = [windows[boundary] for boundary in boundaries]
+        class_probabilities = predict_probabilities(self.model, boundary_windows, encoder)
+        return [float(row[SWITCH_CLASS]) for row in class_probabilities]
 
-    def removals(self, talk: Conversation, boundary: Boundary) -> list[Removal]:
-        """Each phrase of a boundary's window, the probability without it, and LIL's estimate."""
-        windows, encoder = self.windows({talk.id: talk})
-        window, phrases, _, real, estimated = remove_each(self.model, windows[boundary], encoder)
-        return list(
-            map(partial(_removal, window), phrases, real[:, 1].tolist(), estimated[:, 1].tolist())
+    def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
+        """Predict at a boundary without each phrase of its window, and add LIL's estimates."""
+        windows, encoder = self.make_windows({conversation.id: conversation})
+        ablation = remove_each(self.model, windows[boundary], encoder)
+        return _phrase_removals(
+            ablation.window,
+            ablation.phrases,
+            probabilities=ablation.real[:, SWITCH_CLASS].tolist(),
+            estimates=ablation.estimated[:, SWITCH_CLASS].tolist(),
         )
 
-    def reasons(self, talk: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
-        """The probability without each phrase is LIL's estimate."""
-        windows, encoder = self.windows({talk.id: talk})
-        batches = (
-            encoder.collate([windows[b] for b in batch]) for batch in in_batches(boundaries, BATCH)
-        )
-        return [reasons for batch in batches for reasons in self._estimates(batch)]
+    def reasons(self, conversation: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+        """Explain some boundaries by LIL's estimates, without really removing any phrase."""
+        windows, encoder = self.make_windows({conversation.id: conversation})
+        reasons = []
+        for batch in in_batches(boundaries, BATCH_SIZE):
+            batch_windows = [windows[boundary] for boundary in batch]
+            reasons += self._estimate_reasons(encoder.collate(batch_windows))
+        return reasons
 
     @torch.inference_mode()
-    def _estimates(self, batch: WindowBatch) -> list[Reasons]:
-        full, ablated = (own.tolist() for own in self.model(batch).probabilities())
-        rows = zip(batch.windows, batch.phrases, full, ablated, strict=True)
-        return [
-            Reasons(probability, list(map(partial(_removal, window), phrases, own, own)))
-            for window, phrases, probability, own in rows
-        ]
+    def _estimate_reasons(self, batch: WindowBatch) -> list[Reasons]:
+        """Explain each window of a batch by LIL's estimates, in one forward pass."""
+        probabilities, lil_estimates = self.model(batch).probabilities()
+        reasons = []
+        for window, phrases, probability, estimates in zip(
+            batch.windows,
+            batch.phrases,
+            probabilities.tolist(),
+            lil_estimates.tolist(),
+            strict=True,
+        ):
+            removals = _phrase_removals(
+                window, phrases, probabilities=estimates, estimates=estimates
+            )
+            reasons.append(Reasons(probability, removals))
+        return reasons
 
 
-def _removal(window: Window, phrase: Phrase, probability: float, estimate: float) -> Removal:
-    where = phrase.speaker, phrase.attribute, phrase.utterance
-    return Removal(text_of(window, phrase), probability, *where, estimate)
+def _phrase_removals(
+    window: Window[Boundary],
+    phrases: Sequence[Phrase],
+    probabilities: Sequence[float],
+    estimates: Sequence[float],
+) -> list[Removal]:
+    """Pair each phrase with the probability without it. Any padding of the numbers is ignored."""
+    return [
+        Removal(
+            text=phrase_text(window, phrase),
+            probability=probability,
+            speaker=phrase.speaker,
+            attribute=phrase.attribute,
+            utterance=phrase.utterance,
+            estimate=estimate,
+        )
+        for phrase, probability, estimate in zip(phrases, probabilities, estimates, strict=False)
+    ]

@@ -1,4 +1,4 @@
-"""Where a switch model expects switches in one conversation, and the phrases behind one."""
+"""Show where a model expects switches in a conversation, and explain one of its predictions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,28 +13,28 @@ from sociolect.codeswitch.explain.removal import Removal, attributions_of
 from sociolect.corpora import Conversation, Utterance
 from sociolect.errors import SociolectError, printable
 from sociolect.prediction.explanation import Attribution, Explanation
-from sociolect.prediction.windows import utterance_and_word
+from sociolect.prediction.windows import parse_utterance_and_word
 from sociolect.results.tables import Table
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_AROUND = 10  # utterances scored on each side of a chosen boundary
+_NEARBY_UTTERANCES = 10  # that are shown on each side of a boundary that the user chose
 _LEGEND = (
-    "The deeper a word's colour, the likelier a switch after it. From {threshold:.0%}, one is "
-    "predicted,\nand the figure is given. | marks a switch in the transcript's tags, and < the "
-    "boundary explained."
+    "The deeper a word's colour, the likelier a switch after it. From {threshold:.0%}, a switch is "
+    "predicted,\nand its probability is shown. | marks a switch in the transcript's tags, and < "
+    "the boundary explained."
 )
-# From what share of the threshold a word gets each colour.
+# Each colour is for words whose probability is at least this share of the threshold.
 _SHADES = ((1.0, "black on #fd8d3c"), (0.5, "black on #fdbe85"), (0.25, "black on #feedde"))
 
 
 @dataclass(frozen=True, repr=False)
 class SwitchExplanation(Explanation):
-    """The `Explanation` of one boundary's probability of a switch.
+    """This `Explanation` says what the probability of a switch at one boundary depends on.
 
     Attributes:
-        conversation: The conversation.
+        conversation: The conversation that the boundary is in.
         boundary: The boundary that is explained.
         probabilities: The probability of a switch at it, and at each boundary around it.
         threshold: The probability from which a switch is predicted.
@@ -53,41 +53,49 @@ class SwitchExplanation(Explanation):
 
     @property
     def probability(self) -> float:
-        """The probability of a switch at the boundary that is explained."""
+        """Return the probability of a switch at the boundary that is explained."""
         return self.probabilities[self.boundary]
 
     @property
     def attributions(self) -> list[Attribution]:
-        """What each of the `removals` adds to the probability of a switch."""
+        """List what each of the `removals` adds to the probability of a switch."""
         return attributions_of(self.removals, self.probability, self.threshold)
 
     @property
     def read(self) -> list[str]:
-        """The utterance, as far as the boundary."""
+        """Return the utterance as far as the boundary, in a list of one line."""
         utterance = self._utterances[self.boundary.utterance]
-        return [f"{utterance.speaker}: {' '.join(utterance.words[: self.boundary.words])} …"]
+        text = " ".join(utterance.words[: self.boundary.words])
+        return [f"{utterance.speaker}: {text} …"]
 
     @property
     def history(self) -> "DataFrame":
-        """Each fact of the talk so far, in words, and what it adds. A window model has none."""
+        """Tabulate each fact of the history, and what it adds. A window model has none."""
         facts = [attribution for attribution in self.attributions if attribution.family]
-        return self._frame(facts, ("text", "family"))
+        return self._to_frame(facts, ("text", "family"))
 
     @property
     def words(self) -> "DataFrame":
-        """Each word around the boundary, with the probability of a switch after it."""
+        """Tabulate the words around the boundary, with the probability of a switch after each."""
         utterances = self._utterances
         rows = []
         for boundary, probability in self.probabilities.items():
             utterance = utterances[boundary.utterance]
             word = utterance.words[boundary.words - 1]
-            place = boundary.utterance, boundary.words
-            rows.append((*place, utterance.speaker, word, probability, boundary.switch))
+            row = (
+                utterance.number,
+                boundary.words,
+                utterance.speaker,
+                word,
+                probability,
+                boundary.switch,
+            )
+            rows.append(row)
         columns = ("utterance", "words", "speaker", "word", "probability", "label")
         return Table("words", "", columns, rows).to_pandas().astype({"label": "Int64"})
 
     def terminal_lines(self) -> list[Text]:
-        """The transcript, coloured by the probabilities. It reads without its colours too."""
+        """Return the transcript, coloured by probability. It is readable without colours too."""
         utterances = self._utterances
         lines = []
         for number, boundaries in groupby(self.probabilities, lambda boundary: boundary.utterance):
@@ -95,12 +103,13 @@ class SwitchExplanation(Explanation):
             line = Text.assemble((f"{number:5} {printable(utterance.speaker)}:", "dim"))
             for boundary in boundaries:
                 line.append(" ")
-                line.append(self._coloured(utterance.words[boundary.words - 1], boundary))
+                line.append(self._colour_word(utterance.words[boundary.words - 1], boundary))
             lines.append(line)
         legend = _LEGEND.format(threshold=self.threshold)
         return [*lines, Text(f"\n{legend}\n\n{self!r}")]
 
-    def _coloured(self, word: str, boundary: Boundary) -> Text:
+    def _colour_word(self, word: str, boundary: Boundary) -> Text:
+        """Colour a word by the probability of a switch after it, and add the legend's marks."""
         probability = self.probabilities[boundary]
         shades = (style for share, style in _SHADES if probability >= share * self.threshold)
         text = Text().append(printable(word), next(shades, ""))
@@ -117,34 +126,50 @@ class SwitchExplanation(Explanation):
         return {utterance.number: utterance for utterance in self.conversation.utterances}
 
     def __repr__(self) -> str:
-        _, utterance, words = self.boundary.place
-        return f"At {utterance}:{words}, the chance of a switch is {self.probability:.1%}."
+        place = f"{self.boundary.utterance}:{self.boundary.words}"
+        return f"At {place}, the chance of a switch is {self.probability:.1%}."
 
 
 def explain(
     explainer: Explainer, conversation: Conversation, languages: Sequence[str], at: str | None
 ) -> SwitchExplanation:
-    """Explain the boundary at `U:W`, the likeliest switch of utterance `U`, or that of all."""
-    shown = candidates = boundaries_to_predict([conversation], languages)
-    if at is not None:
-        candidates = _boundaries_at(conversation, shown, at)
-        centre = candidates[0].utterance
-        shown = [boundary for boundary in shown if abs(boundary.utterance - centre) <= _AROUND]
-    probabilities = dict(zip(shown, explainer.probabilities(conversation, shown), strict=True))
-    chosen = max(candidates, key=probabilities.__getitem__)
+    """Explain the probability of a switch at one boundary of a conversation.
+
+    Args:
+        explainer: The model.
+        conversation: The conversation.
+        languages: The model's pair.
+        at: `U:W` for the boundary after word W of utterance U; `U` for that utterance's likeliest
+            switch; or None for the whole conversation's.
+    """
+    all_boundaries = boundaries_to_predict([conversation], languages)
+    if at is None:
+        candidates = all_boundaries
+        shown_boundaries = all_boundaries
+    else:
+        candidates = _boundaries_at(conversation, all_boundaries, at)
+        shown_boundaries = [
+            boundary
+            for boundary in all_boundaries
+            if abs(boundary.utterance - candidates[0].utterance) <= _NEARBY_UTTERANCES
+        ]
+    shown_probabilities = explainer.probabilities(conversation, shown_boundaries)
+    probabilities = dict(zip(shown_boundaries, shown_probabilities, strict=True))
+    likeliest_switch = max(candidates, key=lambda boundary: probabilities[boundary])
     return SwitchExplanation(
         conversation=conversation,
-        boundary=chosen,
+        boundary=likeliest_switch,
         probabilities=probabilities,
         threshold=explainer.threshold,
-        removals=explainer.removals(conversation, chosen),
+        removals=explainer.removals(conversation, likeliest_switch),
     )
 
 
 def _boundaries_at(
     conversation: Conversation, boundaries: Sequence[Boundary], at: str
 ) -> list[Boundary]:
-    utterance, word = utterance_and_word(at)
+    """Return the one boundary that `U:W` names, or all the boundaries of utterance `U`."""
+    utterance, word = parse_utterance_and_word(at)
     in_utterance = [boundary for boundary in boundaries if boundary.utterance == utterance]
     if not in_utterance:
         raise SociolectError(

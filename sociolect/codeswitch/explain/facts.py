@@ -1,4 +1,8 @@
-"""The history features in words: each belongs to one fact, and each fact to one family."""
+"""Describe the history features in sentences, for explanations.
+
+Each feature belongs to one *fact*, which an explanation removes whole and states in one sentence.
+Each fact belongs to one *family*.
+"""
 
 from collections.abc import Callable, Sequence
 from math import exp, expm1
@@ -7,14 +11,43 @@ from typing import NamedTuple
 from sociolect.codeswitch.data.history import LONG_AGO, NAMES, Features
 from sociolect.errors import counted
 
-_COLUMNS = {name: column for column, name in enumerate(NAMES)}
-_MUCH = 2.2  # log odds of nine to one
+_COLUMN_OF_FEATURE = {name: column for column, name in enumerate(NAMES)}
+_CONFIDENT_LOG_ODDS = 2.2  # nine to one
+_MIN_WHOLE_PERCENTAGE = 0.095  # a smaller share is written with a decimal
+_MAX_UTTERANCE_SWITCHES = 3  # the history stops counting an utterance's switches here
+_N_LAST_ENDINGS = 4  # the history has the language that so many utterances ended in
+_LONGEST_NGRAM = 3  # in words, of those that the training data has counts of
+
+_RUN_LENGTH = "run's words"
+_SINCE_OTHER_LANGUAGE = "since the speaker's other language"
+_CONVERSATION_LENGTH = "words heard"
+
+# The families' names are stored in `families.json`.
+_LAST_WORD = "the last word"
+_WHAT_FOLLOWS = "what follows such words"
+_UTTERANCE = "the utterance so far"
+_RECENT_SWITCHES = "recent switches"
+_LANGUAGE_SHARES = "language shares"
+_HABITS = "habits"
+_TURN_TAKING = "turn-taking"
+
+FAMILIES = {
+    _LAST_WORD: "the language that the last word seems to have, its form and its frequency",
+    _WHAT_FOLLOWS: "how often the last words ended an utterance, or came before a switch",
+    _UTTERANCE: "its length, and whether it has mixed the languages",
+    _RECENT_SWITCHES: "how many there have just been, and how long ago",
+    _LANGUAGE_SHARES: "how much the speaker, the partner and everyone use the other language",
+    _HABITS: "how often these people switch, inside utterances and between them",
+    _TURN_TAKING: "who has just spoken, for how long, and whether the speaker echoes them",
+}
+"""Maps each family's name to a description of its features."""
 
 
 class Scene(NamedTuple):
-    """A boundary's history features, with what it takes to put them into words.
+    """Hold a boundary's history features, with the names and words needed to describe them.
 
     Attributes:
+        partner: Who spoke before the speaker; empty if nobody has.
         words: The utterance so far.
         languages: The model's pair.
     """
@@ -25,40 +58,40 @@ class Scene(NamedTuple):
     words: Sequence[str]
     languages: Sequence[str]
 
-    def value(self, name: str) -> float:
-        """One feature."""
-        return float(self.features[_COLUMNS[name]])
+    def value(self, feature: str) -> float:
+        """Return the value of a feature, by its name."""
+        return float(self.features[_COLUMN_OF_FEATURE[feature]])
 
-    def number(self, name: str) -> int:
-        """A count, which the features hold as a logarithm."""
-        return round(expm1(self.value(name)))
+    def as_count(self, feature: str) -> int:
+        """Return the count that a feature holds as log(1 + count)."""
+        return round(expm1(self.value(feature)))
 
-    def share(self, name: str) -> str:
-        """A share, which the features hold as log odds."""
-        share = 1 / (1 + exp(-self.value(name)))
-        return f"{share:.1%}" if share < 0.095 else f"{share:.0%}"
+    def as_percentage(self, feature: str) -> str:
+        """Format as a percentage the share that a feature holds as log odds."""
+        share = 1 / (1 + exp(-self.value(feature)))
+        return f"{share:.1%}" if share < _MIN_WHOLE_PERCENTAGE else f"{share:.0%}"
 
     @property
-    def here(self) -> str:
-        """The language that the talk seems to be in."""
+    def current_language(self) -> str:
+        """Return the language that the conversation seems to be in."""
         return self.languages[int(self.value("language"))]
 
     @property
-    def there(self) -> str:
-        """The other language."""
+    def other_language(self) -> str:
+        """Return the language that a switch would lead into."""
         return self.languages[1 - int(self.value("language"))]
 
-    def quoted(self, words: int) -> str:
-        """The last few words, in quotation marks."""
-        return f"“{' '.join(self.words[-words:])}”"
+    def quote_last(self, n_words: int) -> str:
+        """Return the utterance's last few words, in quotation marks."""
+        return f"“{' '.join(self.words[-n_words:])}”"
 
 
 class Fact(NamedTuple):
-    """Features that say one thing, over several spans or in several ways.
+    """A fact is a set of features that measure one thing, over several spans or in several ways.
 
     Attributes:
-        features: Their names, without the spans.
-        words: Gives the sentence for a boundary. It quotes the plainest of the features.
+        features: Their names, without the span that follows a slash.
+        words: Returns the fact's sentence at a boundary, which states its simplest feature.
     """
 
     name: str
@@ -66,265 +99,338 @@ class Fact(NamedTuple):
     features: tuple[str, ...]
     words: Callable[[Scene], str]
 
-    def columns(self, width: int = len(NAMES)) -> list[int]:
-        """The fact's columns among the first `width`, which are those that a model reads."""
-        names = NAMES[:width]
-        return [n for n, name in enumerate(names) if name.partition("/")[0] in self.features]
+    def columns(self, n_features: int = len(NAMES)) -> list[int]:
+        """List the fact's columns, for a model that reads the first `n_features` features."""
+        columns = []
+        for column, name in enumerate(NAMES[:n_features]):
+            name_without_span, _, _ = name.partition("/")
+            if name_without_span in self.features:
+                columns.append(column)
+        return columns
 
 
-def _word(scene: Scene) -> str:
-    word, leaning = scene.quoted(1), scene.value("word's leaning")
-    if scene.value("word is unclear") > 0:
-        return f"{word} looks like a name, or a word that the languages share"
-    if abs(leaning) < _MUCH:
-        return f"{word} could be {scene.here} or {scene.there}"
-    return f"{word} looks like {scene.here if leaning > 0 else scene.there}"
+def family_columns(n_features: int) -> dict[str, list[int]]:
+    """List each family's columns, for a model that reads the first `n_features` features."""
+    columns: dict[str, list[int]] = {family: [] for family in FAMILIES}
+    for fact in FACTS:
+        columns[fact.family] += fact.columns(n_features)
+    return columns
 
 
-def _mixing(scene: Scene) -> str:
-    if switches := int(scene.value("utterance's switches")):
-        return f"This utterance has switched {_times(switches)}" + (
-            " or more" if switches == 3 else ""
-        )
-    return f"This utterance has not switched, and its words look like {scene.here}"
-
-
-def _run(scene: Scene) -> str:
-    if scene.value("just switched"):
-        return f"{scene.quoted(1)} has just switched to {scene.here}"
-    return f"The talk has been in {scene.here} for {_words(scene, RUN)}"
-
-
-def _other_language(scene: Scene) -> str:
-    if (since := scene.number(SINCE)) >= scene.number("words heard") and since < LONG_AGO:
-        return f"{scene.speaker} has not used {scene.there} yet"
-    if since == LONG_AGO:
-        return f"{scene.speaker} has not used {scene.there} in the last {LONG_AGO:,} words"
-    return f"{scene.speaker} last used {scene.there} {_words(scene, SINCE)} ago"
-
-
-def _last_endings(scene: Scene) -> str:
-    endings = [scene.value(f"ending/{back}") for back in range(1, 5)]
-    if not (known := sum(ending != 0 for ending in endings)):
-        return "No utterance has ended yet"
-    return f"Of the last {counted(known, 'utterance')}, {endings.count(1)} ended in {scene.there}"
-
-
-def _partners_share(scene: Scene) -> str:
-    if not scene.partner:
-        return "Nobody else has spoken yet"
-    share = scene.share("partner's words/50")
-    return f"About {share} of the recent words of {scene.partner} were in {scene.there}"
-
-
-def _echo(scene: Scene) -> str:
-    if words := int(scene.value("echo")):
-        return f"{scene.quoted(words)} repeats what {scene.partner} said last"
-    if scene.value("repetition"):
-        return f"{scene.speaker} has said {scene.quoted(1)} twice in a row"
-    return f"{scene.quoted(1)} repeats nothing that was just said"
-
-
-def _earlier_uses(scene: Scene) -> str:
-    if not (uses := scene.number("said before/1")):
-        return f"{scene.quoted(1)} is new to this conversation"
-    switches = round(scene.value("led before/1") * (uses + 1))
-    followed = f"followed {_times(switches)}" if switches else "never followed"
-    return f"{scene.quoted(1)} has come up {_times(uses)} before, and a switch {followed}"
-
-
-def _after(scene: Scene, what: str, outcome: str) -> str:
-    """Quote the longest run that the training talk has. Longer ones only repeat its rate."""
-    counted_words = next((size for size in (3, 2, 1) if scene.number(f"seen/{size}")), 0)
-    run = scene.quoted(counted_words) if counted_words else "a word"
-    return f"By the training talk, {what} {run} {scene.share(f'{outcome}/3')} of the time"
-
-
-def _words(scene: Scene, name: str) -> str:
-    return counted(scene.number(name), "word") + (
-        " or more" if scene.number(name) == LONG_AGO else ""
-    )
-
-
-def _times(count: int) -> str:
+def _format_times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
-def _switches(scene: Scene, who: str, name: str, words: str) -> str:
-    count = scene.number(name)
-    return f"{who} has {f'switched {_times(count)}' if count else 'not switched'} in {words}"
+def _format_word_count(scene: Scene, feature: str) -> str:
+    """Write a feature's number of words, with "or more" if it has reached the history's limit."""
+    n_words = scene.as_count(feature)
+    text = counted(n_words, "word")
+    return f"{text} or more" if n_words == LONG_AGO else text
 
 
-RUN, SINCE, LENGTH = "run's words", "since the speaker's other language", "utterance's words"
-WORD, OUTLOOK, UTTERANCE = "the last word", "what follows such words", "the utterance so far"
-RECENT, SHARES, HABITS, TURNS = "recent switches", "language shares", "habits", "turn-taking"
-FAMILIES = {
-    WORD: "the language that the last word seems to have, its form and its frequency",
-    OUTLOOK: "how often the last words ended an utterance, or came before a switch",
-    UTTERANCE: "its length, and whether it has mixed the languages",
-    RECENT: "how many there have just been, and how long ago",
-    SHARES: "how much the speaker, the partner and everyone use the other language",
-    HABITS: "how often these people switch, inside utterances and between them",
-    TURNS: "who has just spoken, for how long, and whether the speaker echoes them",
-}
+def _format_switch_count(scene: Scene, feature: str) -> str:
+    """Write a feature's number of switches, as "switched twice" or "not switched"."""
+    n_switches = scene.as_count(feature)
+    return f"switched {_format_times(n_switches)}" if n_switches else "not switched"
+
+
+def _describe_language(scene: Scene) -> str:
+    return f"The conversation seems to be in {scene.current_language}"
+
+
+def _describe_last_word(scene: Scene) -> str:
+    """Say which language the last word looks like, if either."""
+    word = scene.quote_last(1)
+    if scene.value("word is unclear") > 0:
+        return f"{word} looks like a name, or a word that the languages share"
+    log_odds = scene.value("word's leaning")  # of the current language
+    if abs(log_odds) < _CONFIDENT_LOG_ODDS:
+        return f"{word} could be {scene.current_language} or {scene.other_language}"
+    language = scene.current_language if log_odds > 0 else scene.other_language
+    return f"{word} looks like {language}"
+
+
+def _describe_familiarity(scene: Scene) -> str:
+    """Say how often the last word is in the training data."""
+    count = scene.as_count("seen/1")
+    times = _format_times(count) if count else "once at most"
+    return f"The training data has {scene.quote_last(1)} {times}"
+
+
+def _describe_training_rate(scene: Scene, event: str, feature: str) -> str:
+    """Say how often an event follows the last words in the training data.
+
+    It quotes the longest n-gram that the training data has. Longer ones only repeat its rate.
+    """
+    ngram = "a word"
+    for n_words in range(_LONGEST_NGRAM, 0, -1):
+        if scene.as_count(f"seen/{n_words}"):
+            ngram = scene.quote_last(n_words)
+            break
+    rate = scene.as_percentage(f"{feature}/{_LONGEST_NGRAM}")
+    return f"In the training data, {event} {ngram} {rate} of the time"
+
+
+def _describe_ending_rate(scene: Scene) -> str:
+    return _describe_training_rate(scene, "an utterance ends after", "then an end")
+
+
+def _describe_switch_rate_inside(scene: Scene) -> str:
+    return _describe_training_rate(scene, "the same utterance switches after", "then inner")
+
+
+def _describe_switch_rate_between(scene: Scene) -> str:
+    event = "a new utterance in the other language follows"
+    return _describe_training_rate(scene, event, "then outer")
+
+
+def _describe_earlier_uses(scene: Scene) -> str:
+    """Say how often the last word has come up in this conversation, and a switch has followed."""
+    word = scene.quote_last(1)
+    n_uses = scene.as_count("said before/1")
+    if not n_uses:
+        return f"{word} is new to this conversation"
+    n_switches = round(scene.value("led before/1") * (n_uses + 1))  # the feature is a smoothed rate
+    followed = f"followed {_format_times(n_switches)}" if n_switches else "never followed"
+    return f"{word} has come up {_format_times(n_uses)} before, and a switch {followed}"
+
+
+def _describe_mixing(scene: Scene) -> str:
+    """Say how often the current utterance has switched."""
+    n_switches = int(scene.value("utterance's switches"))
+    if not n_switches:
+        return f"This utterance has not switched, and its words look like {scene.current_language}"
+    sentence = f"This utterance has switched {_format_times(n_switches)}"
+    return f"{sentence} or more" if n_switches == _MAX_UTTERANCE_SWITCHES else sentence
+
+
+def _describe_utterance_length(scene: Scene) -> str:
+    return f"This utterance has {counted(len(scene.words), 'word')} so far"
+
+
+def _describe_language_run(scene: Scene) -> str:
+    """Say how long the conversation has stayed in its current language."""
+    if scene.value("just switched"):
+        return f"{scene.quote_last(1)} has just switched to {scene.current_language}"
+    length = _format_word_count(scene, _RUN_LENGTH)
+    return f"The conversation has been in {scene.current_language} for {length}"
+
+
+def _describe_last_use_of_other_language(scene: Scene) -> str:
+    """Say how long ago the speaker used the other language, if at all."""
+    n_words_since = scene.as_count(_SINCE_OTHER_LANGUAGE)
+    has_not_used = f"{scene.speaker} has not used {scene.other_language}"
+    if n_words_since == LONG_AGO:
+        return f"{has_not_used} in the last {LONG_AGO:,} words"
+    if n_words_since >= scene.as_count(_CONVERSATION_LENGTH):
+        return f"{has_not_used} yet"
+    distance = _format_word_count(scene, _SINCE_OTHER_LANGUAGE)
+    return f"{scene.speaker} last used {scene.other_language} {distance} ago"
+
+
+def _describe_everyones_switches(scene: Scene) -> str:
+    switched = _format_switch_count(scene, "switches/30")
+    return f"The conversation has {switched} in its last 30 words"
+
+
+def _describe_speakers_switches(scene: Scene) -> str:
+    switched = _format_switch_count(scene, "speaker's switches/20")
+    return f"{scene.speaker} has {switched} in their last 20 words"
+
+
+def _describe_everyones_share(scene: Scene) -> str:
+    share = scene.as_percentage("everyone's words/100")
+    return f"About {share} of everyone's recent words were in {scene.other_language}"
+
+
+def _describe_speakers_share(scene: Scene) -> str:
+    share = scene.as_percentage("speaker's words/50")
+    return f"About {share} of the recent words of {scene.speaker} were in {scene.other_language}"
+
+
+def _describe_partners_share(scene: Scene) -> str:
+    if not scene.partner:
+        return "Nobody else has spoken yet"
+    share = scene.as_percentage("partner's words/50")
+    return f"About {share} of the recent words of {scene.partner} were in {scene.other_language}"
+
+
+def _describe_last_endings(scene: Scene) -> str:
+    """Say how many of the last few utterances ended in the other language."""
+    # An ending is 1 for the other language, and 0 if there has been no such utterance.
+    endings = [scene.value(f"ending/{back}") for back in range(1, _N_LAST_ENDINGS + 1)]
+    n_utterances = sum(ending != 0 for ending in endings)
+    if not n_utterances:
+        return "No utterance has ended yet"
+    utterances = counted(n_utterances, "utterance")
+    return f"Of the last {utterances}, {endings.count(1)} ended in {scene.other_language}"
+
+
+def _describe_habit_between_utterances(scene: Scene) -> str:
+    share = scene.as_percentage("outer switches from here/all")
+    return (
+        f"So far, about {share} of the utterances after {scene.current_language} began in "
+        f"{scene.other_language}"
+    )
+
+
+def _describe_habit_inside_utterances(scene: Scene) -> str:
+    share = scene.as_percentage("mixing rate/all")
+    return f"So far, about {share} of the utterances of {scene.speaker} were mixed"
+
+
+def _describe_turn(scene: Scene) -> str:
+    utterance_in_turn = 1 + scene.as_count("turn's utterances")
+    return f"This is utterance {utterance_in_turn} of the turn of {scene.speaker}"
+
+
+def _describe_yielding(scene: Scene) -> str:
+    share = scene.as_percentage("yielding rate/50")
+    return f"Someone else speaks after about {share} of the utterances of {scene.speaker}"
+
+
+def _describe_repetition(scene: Scene) -> str:
+    """Say whether the last words repeat the partner's, or the speaker's previous word."""
+    n_echoed_words = int(scene.value("echo"))
+    if n_echoed_words:
+        return f"{scene.quote_last(n_echoed_words)} repeats what {scene.partner} said last"
+    if scene.value("repetition"):
+        return f"{scene.speaker} has said {scene.quote_last(1)} twice in a row"
+    return f"{scene.quote_last(1)} repeats nothing that was just said"
+
+
+def _describe_conversation_length(scene: Scene) -> str:
+    return f"The conversation has had {_format_word_count(scene, _CONVERSATION_LENGTH)}"
+
+
 FACTS = (
-    Fact("language", WORD, ("language",), lambda s: f"The talk seems to be in {s.here}"),
+    Fact("language", _LAST_WORD, ("language",), _describe_language),
     Fact(
         "word",
-        WORD,
+        _LAST_WORD,
         (
-            *("certainty", "word's leaning", "word is unclear", "frequency here"),
-            *("frequency there", "commoner here", "letters", "capital", "compound"),
+            "certainty",
+            "word's leaning",
+            "word is unclear",
+            "frequency here",
+            "frequency there",
+            "commoner here",
+            "letters",
+            "capital",
+            "compound",
         ),
-        _word,
+        _describe_last_word,
     ),
-    Fact(
-        "familiarity",
-        OUTLOOK,
-        ("seen",),
-        lambda s: (
-            f"The training talk has {s.quoted(1)} "
-            + (_times(s.number("seen/1")) if s.number("seen/1") else "once at most")
-        ),
-    ),
-    Fact(
-        "ending",
-        OUTLOOK,
-        ("then an end", "then a turn"),
-        lambda s: _after(s, "an utterance ends after", "then an end"),
-    ),
-    Fact(
-        "switch inside",
-        OUTLOOK,
-        ("then inner",),
-        lambda s: _after(s, "the same utterance switches after", "then inner"),
-    ),
-    Fact(
-        "switch after",
-        OUTLOOK,
-        ("then outer",),
-        lambda s: _after(s, "a new utterance in the other language follows", "then outer"),
-    ),
+    Fact("familiarity", _WHAT_FOLLOWS, ("seen",), _describe_familiarity),
+    Fact("ending", _WHAT_FOLLOWS, ("then an end", "then a turn"), _describe_ending_rate),
+    Fact("switch inside", _WHAT_FOLLOWS, ("then inner",), _describe_switch_rate_inside),
+    Fact("switch after", _WHAT_FOLLOWS, ("then outer",), _describe_switch_rate_between),
     Fact(
         "earlier uses",
-        OUTLOOK,
+        _WHAT_FOLLOWS,
         ("since this word", "said before", "ended before", "led before"),
-        _earlier_uses,
+        _describe_earlier_uses,
     ),
     Fact(
         "mixing",
-        UTTERANCE,
+        _UTTERANCE,
         (
-            *("utterance has both", "utterance has this", "utterance's switches", "odd switches"),
-            *("word before's frequency", "word before commoner here", "least at home"),
-            *("most at home", "mean at home", "words from there"),
+            "utterance has both",
+            "utterance has this",
+            "utterance's switches",
+            "odd switches",
+            "word before's frequency",
+            "word before commoner here",
+            "least at home",
+            "most at home",
+            "mean at home",
+            "words from there",
         ),
-        _mixing,
+        _describe_mixing,
     ),
     Fact(
         "length",
-        UTTERANCE,
-        (LENGTH, "clear words", "unclear words"),
-        lambda s: f"This utterance has {counted(len(s.words), 'word')} so far",
+        _UTTERANCE,
+        ("utterance's words", "clear words", "unclear words"),
+        _describe_utterance_length,
     ),
     Fact(
         "run",
-        RECENT,
-        ("just switched", "opened with a switch", RUN, "run's utterances", "last run's words"),
-        _run,
+        _RECENT_SWITCHES,
+        (
+            "just switched",
+            "opened with a switch",
+            _RUN_LENGTH,
+            "run's utterances",
+            "last run's words",
+        ),
+        _describe_language_run,
     ),
-    Fact("other language", RECENT, (SINCE,), _other_language),
     Fact(
-        "everyone's switches",
-        RECENT,
-        ("switches",),
-        lambda s: _switches(s, "The talk", "switches/30", "its last 30 words"),
+        "other language",
+        _RECENT_SWITCHES,
+        (_SINCE_OTHER_LANGUAGE,),
+        _describe_last_use_of_other_language,
     ),
+    Fact("everyone's switches", _RECENT_SWITCHES, ("switches",), _describe_everyones_switches),
     Fact(
-        "speaker's switches",
-        RECENT,
-        ("speaker's switches",),
-        lambda s: _switches(s, s.speaker, "speaker's switches/20", "their last 20 words"),
+        "speaker's switches", _RECENT_SWITCHES, ("speaker's switches",), _describe_speakers_switches
     ),
     Fact(
         "everyone's share",
-        SHARES,
+        _LANGUAGE_SHARES,
         ("everyone's words", "everyone's utterances"),
-        lambda s: "About {} of everyone's recent words were in {}".format(
-            s.share("everyone's words/100"), s.there
-        ),
+        _describe_everyones_share,
     ),
     Fact(
         "speaker's share",
-        SHARES,
+        _LANGUAGE_SHARES,
         ("speaker's words", "speaker's utterances", "speaker's ending"),
-        lambda s: "About {} of the recent words of {} were in {}".format(
-            s.share("speaker's words/50"), s.speaker, s.there
-        ),
+        _describe_speakers_share,
     ),
     Fact(
         "partner's share",
-        SHARES,
+        _LANGUAGE_SHARES,
         ("partner's words", "partner's utterances", "partner's ending"),
-        _partners_share,
+        _describe_partners_share,
     ),
-    Fact("last utterances", SHARES, ("ending",), _last_endings),
+    Fact("last utterances", _LANGUAGE_SHARES, ("ending",), _describe_last_endings),
     Fact(
         "habit between utterances",
-        HABITS,
+        _HABITS,
         ("outer switches", "outer switches from here", "outer switches by the speaker"),
-        lambda s: (
-            f"So far, about {s.share('outer switches from here/all')} of the utterances "
-            f"after {s.here} began in {s.there}"
-        ),
+        _describe_habit_between_utterances,
     ),
     Fact(
         "habit inside utterances",
-        HABITS,
+        _HABITS,
         (
             "inner switches",
             "inner switches from here",
             "inner switches by the speaker",
             "mixing rate",
         ),
-        lambda s: (
-            f"So far, about {s.share('mixing rate/all')} of the utterances of {s.speaker} "
-            "were mixed"
-        ),
+        _describe_habit_inside_utterances,
     ),
     Fact(
         "turn",
-        TURNS,
+        _TURN_TAKING,
         (
-            *("last utterance's words", "turn's utterances", "partner's length"),
-            *("recent speakers", "speaker's recent utterances", "spoke before last"),
+            "last utterance's words",
+            "turn's utterances",
+            "partner's length",
+            "recent speakers",
+            "speaker's recent utterances",
+            "spoke before last",
         ),
-        lambda s: "This is utterance {} of the turn of {}".format(
-            1 + s.number("turn's utterances"), s.speaker
-        ),
+        _describe_turn,
     ),
+    Fact("yielding", _TURN_TAKING, ("yielding rate", "ending rate"), _describe_yielding),
     Fact(
-        "yielding",
-        TURNS,
-        ("yielding rate", "ending rate"),
-        lambda s: (
-            f"Someone else speaks after about {s.share('yielding rate/50')} of the "
-            f"utterances of {s.speaker}"
-        ),
+        "echo",
+        _TURN_TAKING,
+        ("echo", "echoes the end", "share echoed", "repetition"),
+        _describe_repetition,
     ),
-    Fact("echo", TURNS, ("echo", "echoes the end", "share echoed", "repetition"), _echo),
-    Fact(
-        "progress",
-        TURNS,
-        ("words heard",),
-        lambda s: f"The conversation has had {_words(s, 'words heard')}",
-    ),
+    Fact("progress", _TURN_TAKING, (_CONVERSATION_LENGTH,), _describe_conversation_length),
 )
-
-
-def family_columns(width: int) -> dict[str, list[int]]:
-    """Each family's columns, among the first `width`."""
-    return {
-        family: [n for fact in FACTS if fact.family == family for n in fact.columns(width)]
-        for family in FAMILIES
-    }

@@ -1,34 +1,37 @@
-"""Measure a phrase's effect on a prediction, by really removing it."""
+"""Measure what each input adds to a switch prediction, by removing it and predicting again."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.explain.facts import FACTS, Scene
 from sociolect.codeswitch.stream.streams import Chunk, Said, Stream, Word, spoken
-from sociolect.corpora import Conversation
+from sociolect.corpora import Conversation, Utterance
 from sociolect.prediction.explanation import Attribution, largest_first
 from sociolect.prediction.phrases import PHRASE_WORDS, Passage
 
-REACH = 40  # words before a boundary, whose phrases a model with history is asked about
+_RECENT_WORDS = 40  # before a boundary; a model with a history is explained by their phrases
 
 
-class Scorer(Protocol):
-    """Gives the probability after each scored word of some chunks."""
+class ChunkScorer(Protocol):
+    """A chunk scorer is a stream model or the trees, as a function of chunks."""
 
-    def __call__(self, chunks: Sequence[Chunk], averaged: Sequence[int] = ()) -> list[float]:
-        """`averaged` are columns of the history, which are put at their mean in training."""
+    def __call__(self, chunks: Sequence[Chunk], columns_at_mean: Sequence[int] = ()) -> list[float]:
+        """Predict after each scored word, with some history features set to their training mean."""
 
 
 class Removal(NamedTuple):
-    """A phrase, an attribute or a fact of the history, and the probability of a switch without it.
+    """Hold the probability of a switch without one phrase, attribute or fact of the history.
 
     Attributes:
+        text: What was removed, in words.
+        probability: The probability of a switch without it.
         speaker: Whom it describes, or who said it.
-        attribute: The attribute that it words, in a prompt.
-        utterance: Its utterance's number, in the dialogue.
-        estimate: What a window model's LIL expects `probability` to be.
-        family: The family of a fact of the history.
+        attribute: The attribute that it states, if it is in a prompt.
+        utterance: The number of its utterance, if it is in the dialogue.
+        estimate: LIL's estimate of `probability`, for a window model.
+        family: Its family, if it is a fact of the history.
     """
 
     text: str
@@ -43,7 +46,8 @@ class Removal(NamedTuple):
 def attributions_of(
     removals: Sequence[Removal], probability: float, threshold: float
 ) -> list[Attribution]:
-    """Say what each removed thing adds to the probability of a switch, from the largest."""
+    """Compute what each removed input adds to the probability of a switch, from the largest."""
+    predicts_switch = probability >= threshold
     return largest_first(
         Attribution(
             text=removal.text,
@@ -51,7 +55,7 @@ def attributions_of(
             utterance=removal.utterance,
             attribute=removal.attribute,
             adds=probability - removal.probability,
-            flips=(removal.probability >= threshold) != (probability >= threshold),
+            flips=(removal.probability >= threshold) != predicts_switch,
             lil=None if removal.estimate is None else probability - removal.estimate,
             family=removal.family,
         )
@@ -59,123 +63,170 @@ def attributions_of(
     )
 
 
+def word_places(utterances: Iterable[Utterance]) -> Iterator[tuple[int, int]]:
+    """Yield each word's utterance number, and its position in that utterance, from 1."""
+    for utterance in utterances:
+        for position in range(1, len(utterance.words) + 1):
+            yield utterance.number, position
+
+
 def stream_removals(
     stream: Stream,
     conversation: Conversation,
     boundaries: Sequence[Boundary],
-    score: Scorer,
-    features: int,
+    score: ChunkScorer,
+    n_features: int,
     languages: Sequence[str],
 ) -> list[list[Removal]]:
-    """For each boundary, remove each recent phrase, each attribute and each fact of the history.
-
-    The model is causal, so one pass without a phrase serves every boundary after it. A phrase
-    is removed from the history too.
+    """Predict at each boundary without each attribute, fact of the history, and recent phrase.
 
     Args:
-        stream: A stream that has heard nothing yet.
-        conversation: The whole of it.
-        boundaries: Some that follow one another.
+        stream: An empty stream.
+        conversation: The whole conversation.
+        boundaries: Consecutive boundaries of that conversation.
         score: The model.
-        features: How many history features the model reads.
+        n_features: How many history features the model reads.
         languages: The model's pair.
     """
-    places = [(u.number, n + 1) for u in conversation.utterances for n in range(len(u.words))]
-    first = places.index(boundaries[0].place[1:])
-    words = list(spoken(conversation.utterances))[: first + len(boundaries)]
-    start = max(0, first + 1 - REACH)
-    stream.read(words[: max(0, start - 1)])
+    # Every index here counts the conversation's words. A boundary has that of the word before it.
+    places = list(word_places(conversation.utterances))
+    first_boundary = places.index((boundaries[0].utterance, boundaries[0].words))
+    words = list(spoken(conversation.utterances))[: first_boundary + len(boundaries)]
+    first_removable = max(0, first_boundary + 1 - _RECENT_WORDS)
+    # Removing a phrase that ends at a boundary leaves the prediction from before the phrase.
+    first_scored = max(0, first_removable - 1)
+    stream.read(words[:first_scored])
 
-    whole = stream.copy()
-    chunks = whole.read(words[max(0, start - 1) :])
-    after = dict(enumerate(score(chunks), max(0, start - 1)))
-    found: dict[int, list[Removal]] = {place: [] for place in after}
-    asked = _ending_with(chunks, len(boundaries))
-    for place, removal in _without_attributes(whole.prompts, asked, score):
-        found[first + place].append(removal)
-    said = {utterance.number: utterance.words for utterance in conversation.utterances}
-    scenes = [
-        Scene(word.features, *word.people, said[b.utterance][: b.words], languages)
-        for word, b in zip(_scored(asked), boundaries, strict=True)
-    ]
-    for place, removal in _without_facts(scenes, asked, score, features):
-        found[first + place].append(removal)
+    intact_stream = stream.copy()
+    intact_chunks = intact_stream.read(words[first_scored:])
+    probability_after = dict(enumerate(score(intact_chunks), start=first_scored))
+    boundary_chunks = _score_only_last_words(intact_chunks, len(boundaries))
 
-    stream.read(words[max(0, start - 1) : start])
-    for begin in range(start, len(words)):
-        for end, later in _phrases_from(words, begin):
-            text = " ".join(said.word for said in words[begin:end])
-            removal = Removal(text, 0, words[begin].speaker, None, places[begin][0])
-            if begin:  # else nothing would have been said
-                found[end - 1].append(removal._replace(probability=after[begin - 1]))
-            for place, probability in enumerate(score(stream.copy().read(later)), end):
-                found[place].append(removal._replace(probability=probability))
-        stream.add(words[begin])
-    return [found[place] for place in range(first, len(words))]
+    removals_at: dict[int, list[Removal]] = defaultdict(list)
+    for offset, removal in _remove_attributes(intact_stream.prompts, boundary_chunks, score):
+        removals_at[first_boundary + offset].append(removal)
+    scenes = _scenes(conversation, boundaries, _scored_words(boundary_chunks), languages)
+    for offset, removal in _remove_facts(scenes, boundary_chunks, score, n_features):
+        removals_at[first_boundary + offset].append(removal)
+
+    stream.read(words[first_scored:first_removable])
+    for start in range(first_removable, len(words)):
+        utterance_number, _ = places[start]
+        for stop, later_words in _phrases_starting_at(words, start):
+            # The model is causal, so one pass without a phrase serves every boundary after it.
+            # The phrase is missing from that pass's history too.
+            later_probabilities = score(stream.copy().read(later_words))
+            probability_without = dict(enumerate(later_probabilities, start=stop))
+            if start > 0:  # or else no word would be left to predict from
+                probability_without[stop - 1] = probability_after[start - 1]
+            text = " ".join(word.word for word in words[start:stop])
+            for index, probability in probability_without.items():
+                removals_at[index].append(
+                    Removal(text, probability, words[start].speaker, utterance=utterance_number)
+                )
+        stream.add(words[start])
+    return [removals_at[index] for index in range(first_boundary, len(words))]
 
 
-def _phrases_from(words: Sequence[Said], begin: int) -> Iterator[tuple[int, list[Said]]]:
-    """Where each phrase that starts at a word ends, and the later words that it is a phrase for.
+def _phrases_starting_at(words: Sequence[Said], start: int) -> Iterator[tuple[int, list[Said]]]:
+    """Yield the end of each phrase that starts at a word, with the later words that it explains.
 
-    An utterance's first few words are a phrase only until it goes on.
+    A phrase has `PHRASE_WORDS` words, or else is a whole utterance. An utterance's first few words
+    are the whole of it only until it goes on, so they explain no later word.
     """
-    opens = words[begin].opens
-    for end in range(begin + 1, min(begin + PHRASE_WORDS, len(words)) + 1):
-        later = list(words[end : begin + REACH])
-        ends_utterance = not later or later[0].opens
-        if end - begin == PHRASE_WORDS or (opens and ends_utterance):
-            yield end, [said._replace(opens=said.opens or opens) for said in later[:1]] + later[1:]
-        elif opens:
-            yield end, []
+    opens_utterance = words[start].opens
+    last_stop = min(start + PHRASE_WORDS, len(words))
+    for stop in range(start + 1, last_stop + 1):
+        later_words = list(words[stop : start + _RECENT_WORDS])
+        ends_utterance = not later_words or later_words[0].opens
+        is_full_length = stop - start == PHRASE_WORDS
+        if is_full_length or (opens_utterance and ends_utterance):
+            if opens_utterance and later_words:  # without the phrase, the next word opens it
+                later_words[0] = later_words[0]._replace(opens=True)
+            yield stop, later_words
+        elif opens_utterance:
+            yield stop, []
         if ends_utterance:
             return
 
 
-def _ending_with(chunks: Sequence[Chunk], words: int) -> list[Chunk]:
-    """Keep the chunks that score the last few words, and make them score no others."""
-    kept = []
+def _score_only_last_words(chunks: Sequence[Chunk], n_words: int) -> list[Chunk]:
+    """Keep the chunks that score the last `n_words` words, and make them score no others."""
+    last_first = []
+    n_words_left = n_words
     for chunk in reversed(chunks):
-        if words > 0:
-            kept.append(Chunk(chunk.words, min(words, chunk.scored)))
-        words -= chunk.scored
-    return kept[::-1]
+        if n_words_left > 0:
+            last_first.append(Chunk(chunk.words, scored=min(n_words_left, chunk.scored)))
+        n_words_left -= chunk.scored
+    return last_first[::-1]
 
 
-def _scored(chunks: Sequence[Chunk]) -> list[Word]:
-    return [word for chunk in chunks for word in chunk.words[-chunk.scored :]]
+def _scored_words(chunks: Sequence[Chunk]) -> list[Word]:
+    return [word for chunk in chunks for word in chunk.scored_words]
 
 
-def _without_facts(
-    scenes: Sequence[Scene], chunks: Sequence[Chunk], score: Scorer, features: int
+def _scenes(
+    conversation: Conversation,
+    boundaries: Sequence[Boundary],
+    last_words: Sequence[Word],
+    languages: Sequence[str],
+) -> list[Scene]:
+    """Collect what it takes to describe each boundary's history, given the word before each."""
+    words_of = {utterance.number: utterance.words for utterance in conversation.utterances}
+    scenes = []
+    for boundary, last_word in zip(boundaries, last_words, strict=True):
+        speaker, partner = last_word.people
+        utterance_so_far = words_of[boundary.utterance][: boundary.words]
+        scenes.append(Scene(last_word.features, speaker, partner, utterance_so_far, languages))
+    return scenes
+
+
+def _remove_facts(
+    scenes: Sequence[Scene], chunks: Sequence[Chunk], score: ChunkScorer, n_features: int
 ) -> Iterator[tuple[int, Removal]]:
-    """Each fact of each scored word's history, put at its mean, by the word's place."""
+    """Set each fact's features to their mean in turn, and yield each scored word's removal.
+
+    Each removal comes after the index of its word among the scored words.
+    """
     for fact in FACTS:
-        if columns := fact.columns(features):
-            for place, probability in enumerate(score(chunks, columns)):
-                scene = scenes[place]
-                yield (
-                    place,
-                    Removal(fact.words(scene), probability, scene.speaker, family=fact.family),
-                )
+        columns = fact.columns(n_features)
+        if not columns:
+            continue
+        for index, probability in enumerate(score(chunks, columns)):
+            scene = scenes[index]
+            yield index, Removal(fact.words(scene), probability, scene.speaker, family=fact.family)
 
 
-def _without_attributes(
-    prompts: Mapping[str, Passage], chunks: Sequence[Chunk], score: Scorer
+def _remove_attributes(
+    prompts: Mapping[str, Passage], chunks: Sequence[Chunk], score: ChunkScorer
 ) -> Iterator[tuple[int, Removal]]:
-    """Each removal from the prompt of a scored word's speaker or partner, by the word's place."""
-    scored = _scored(chunks)
-    for speaker in dict.fromkeys(who for word in scored for who in word.people if who in prompts):
+    """Cut each attribute from each prompt in turn, and yield the removals of the words it affects.
+
+    Those are the scored words whose speaker or partner the prompt describes. Each removal comes
+    after the index of its word among the scored words.
+    """
+    scored_words = _scored_words(chunks)
+    speakers = dict.fromkeys(code for word in scored_words for code in word.people)
+    for speaker in speakers:
+        if speaker not in prompts:
+            continue
         prompt = prompts[speaker]
         for phrase in prompt.phrases:
-            text, shorter = prompt.text[phrase.start : phrase.end], prompt.without(phrase).text
-            edited = [
-                Chunk([_told(w, speaker, shorter) for w in c.words], c.scored) for c in chunks
-            ]
-            for place, probability in enumerate(score(edited)):
-                if speaker in scored[place].people:
-                    yield place, Removal(text, probability, speaker, phrase.attribute)
+            text = prompt.text[phrase.start : phrase.end]
+            shorter_prompt = prompt.without(phrase).text
+            edited_chunks = [_replace_prompt(chunk, speaker, shorter_prompt) for chunk in chunks]
+            for index, probability in enumerate(score(edited_chunks)):
+                if speaker in scored_words[index].people:
+                    yield index, Removal(text, probability, speaker, attribute=phrase.attribute)
 
 
-def _told(word: Word, speaker: str, prompt: str) -> Word:
-    own = zip(word.people, word.prompts, strict=True)
-    return word._replace(prompts=tuple(prompt if who == speaker else text for who, text in own))
+def _replace_prompt(chunk: Chunk, speaker: str, new_prompt: str) -> Chunk:
+    """Return a copy of a chunk in which one speaker has another prompt."""
+    words = []
+    for word in chunk.words:
+        prompts = tuple(
+            new_prompt if code == speaker else prompt
+            for code, prompt in zip(word.people, word.prompts, strict=True)
+        )
+        words.append(word._replace(prompts=prompts))
+    return Chunk(words, chunk.scored)
