@@ -18,12 +18,13 @@ from datamodules import LabelWindows, SwitchWindows
 from sociolect import SociolectError
 from sociolect.labels.rows import as_corpus
 from sociolect.labels.scores import label_scorer
+from sociolect.labels.split import SplitSettings, TrainedModel
 from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import text_pair
 from sociolect.packaged import locate
 from sociolect.prediction.prompts import Attribute
 from sociolect.prediction.scores import PredictionTable
-from sociolect.prediction.windows import text_of, without
+from sociolect.prediction.windows import phrase_text, without_phrase
 from sociolect.splits.assignment import Fold
 from sociolect.splits.record import TrainingCorpusRecord
 
@@ -84,14 +85,14 @@ def test_an_utterance_is_read_with_its_punctuation_and_unlabelled_rows_are_conte
 
     context = f"B: {' '.join(earlier.text.split()[-2:])}"
     assert text_pair(window) == (own.text, f"{context} {window.prompt.text}")
-    assert text_pair(without(window, window.dialogue.phrases[0])) == (
+    assert text_pair(without_phrase(window, window.dialogue.phrases[0])) == (
         own.text,
         f"B: {window.prompt.text}",
     )
     batch = encoder.collate([window])
     assert len(batch.phrases[0]) == len(window.prompt.phrases + window.dialogue.phrases)
     for phrase, mask in zip(batch.phrases[0], batch.phrase_mask[0], strict=True):
-        alone = encoder.tokenizer(text_of(window, phrase), add_special_tokens=False)
+        alone = encoder.tokenizer(phrase_text(window, phrase), add_special_tokens=False)
         assert batch.tokens[0, mask].tolist() == alone["input_ids"]
 
 
@@ -119,9 +120,9 @@ def test_for_a_word_nothing_from_it_on_is_read_and_a_sheets_corrections_hold():
 @pytest.mark.parametrize(
     ("label", "changes", "message"),
     [
-        ("gender", {}, "gender is a fact about a person"),
-        ("Partner Age", {}, "partner_age is a fact about a person"),
-        ("speaker", {}, "speaker is a fact about a person"),
+        ("gender", {}, '"gender" is a fact about a person'),
+        ("Partner Age", {}, '"partner_age" is a fact about a person'),
+        ("speaker", {}, '"speaker" is a fact about a person'),
         ("akt", {}, 'no annotation is named "akt". The corpus has: act.'),
         ("act", {"min_count": 9999}, "needs two classes"),
         ("act", {"variants": ["a", "b"]}, "set them to null"),
@@ -152,7 +153,8 @@ def test_an_attribute_is_refused_under_another_name_too():
 )
 def test_folds_test_each_label_once_and_hold_out_people_where_they_can(world, by):
     talks, items = corpus(world, 0)
-    tasks = [LabelTask(talks, items, CLASSES, fold=Fold(5, number)) for number in range(5)]
+    folds = [SplitSettings(fold=Fold(5, number)) for number in range(5)]
+    tasks = [LabelTask(talks, items, CLASSES, settings) for settings in folds]
     assert Counter(item for task in tasks for item in task.part("test")) == Counter(items)
     for task in (*tasks, LabelTask(talks, items, CLASSES)):
         train, val, test = people_in(task)
@@ -182,9 +184,10 @@ def test_a_model_is_never_scored_on_what_it_learnt_under_other_names_or_in_a_cop
     assert "P01" not in repr(first.exported_state())
 
     talks, items = corpus(World(people=40), 0)
-    heard = LabelTask(talks, items, CLASSES, fold=Fold(5, 0)).record(TrainingCorpusRecord())
+    task = LabelTask(talks, items, CLASSES, SplitSettings(fold=Fold(5, 0)))
+    model = TrainedModel(task.record(TrainingCorpusRecord()), fold=Fold(5, 0))
     with pytest.raises(SociolectError, match="one that the model was trained on"):
-        LabelTask(talks, items, CLASSES, fold=Fold(5, 2), record=heard, keep_parts=False)
+        LabelTask(talks, items, CLASSES, SplitSettings(fold=Fold(5, 2)), model)
 
     copy = ACTS[ACTS["conversation"] <= "madeup03"]
     copy = copy.assign(conversation=copy["conversation"] + "b", speaker=copy["speaker"] + "b")

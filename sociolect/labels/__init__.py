@@ -1,1 +1,1 @@
-"""Predict any annotation with the window model, and say what the predictions rest on."""
+"""Predict any annotation of utterances or words with the window model, and explain the result."""

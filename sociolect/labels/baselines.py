@@ -1,4 +1,4 @@
-"""Two predictors that a label model should beat: the commonest class, and a linear model."""
+"""Fit the two baselines that a label model should beat: the commonest class, and a linear SVM."""
 
 import re
 import warnings
@@ -20,71 +20,88 @@ from sociolect.labels.task import LabelTask
 from sociolect.prediction.scores import PredictionTable
 from sociolect.prediction.windows import Windows
 
-COMMONEST, LINEAR = "commonest", "linear"
-_TOKEN = re.compile(r"\w[\w'-]*|[^\w\s]")
-_COSTS = (0.01, 0.1, 1.0)  # of an error; validation chooses one
+COMMONEST = "commonest"
+LINEAR = "linear"
+_TOKEN = re.compile(r"\w[\w'-]*|[^\w\s]")  # a word, or a punctuation mark
+_SVM_COSTS = (0.01, 0.1, 1.0)  # the values of `C` that validation chooses from
 
 
 class Examples(NamedTuple):
-    """Some items, with their corpus's task and the cutter of their windows."""
+    """Hold some items, with the task and the windows of the corpus that they come from."""
 
     task: LabelTask
     windows: Windows
     items: Sequence[Item]
 
     def features(self) -> Iterator[Iterator[str]]:
-        """Give each item's features."""
-        return (_features(self.windows, item) for item in self.items)
+        """Yield each item's features for the linear model, as strings."""
+        for item in self.items:
+            yield _item_features(self.windows, item)
 
     def table(self, predicted: ArrayLike, ranking: ArrayLike) -> PredictionTable:
-        """Tabulate some predictions for the items."""
+        """Tabulate the items' predicted classes. `ranking` is higher towards the first class."""
         return item_table(self.items, predicted, ranking, self.task.classes, self.task.cluster)
 
 
 def baselines(task: LabelTask, windows: Windows, scored: Examples) -> dict[str, PredictionTable]:
-    """Fit both on a task's training labels, and tabulate their predictions for some examples.
+    """Fit both baselines on a task's training part, and tabulate their predictions, by name.
 
-    The linear model reads the words of the same windows as the model, and no prompt.
+    The linear model reads the words of the same windows as the label model, and no prompt. If the
+    training part has only one class, there are no baselines.
+
+    Args:
+        task: The task that the label model was trained on.
+        windows: The windows of that task's corpus.
+        scored: The examples to predict, which may come from another corpus.
     """
     training = Examples(task, windows, task.any_in("train"))
     validation = Examples(task, windows, task.any_in("val") or training.items)
     labels = np.array([task.classes.name(item) for item in training.items])
     if len(set(labels)) < 2:
         return {}
-    counter = CountVectorizer(analyzer=list, binary=True, dtype=np.float64)
-    training_counts = counter.fit_transform(training.features())
-    validation_counts = counter.transform(validation.features())
+    vectorizer = CountVectorizer(analyzer=list, binary=True, dtype=np.float64)
+    training_matrix = vectorizer.fit_transform(training.features())
+    validation_matrix = vectorizer.transform(validation.features())
 
-    def linear_table(model: LinearSVC, examples: Examples, counts: csr_matrix) -> PredictionTable:
-        margins = model.decision_function(counts)
-        if margins.ndim == 1:  # it is towards the second class, in alphabetical order
+    def predict(svm: LinearSVC, examples: Examples, matrix: csr_matrix) -> PredictionTable:
+        margins = svm.decision_function(matrix)
+        if margins.ndim == 1:  # it is towards the second of two classes, in alphabetical order
             margins = np.stack([-margins, margins], axis=1)
-        first_class = np.argmax(model.classes_ == task.classes.names[0])
-        predicted = model.classes_[margins.argmax(axis=1)]
-        return examples.table(predicted, margins[:, first_class])
+        first_class_column = np.argmax(svm.classes_ == task.classes.names[0])
+        predicted = svm.classes_[margins.argmax(axis=1)]
+        return examples.table(predicted, ranking=margins[:, first_class_column])
 
-    def validation_score(model: LinearSVC) -> float:
-        table = linear_table(model, validation, validation_counts)
+    def validation_score(svm: LinearSVC) -> float:
+        table = predict(svm, validation, validation_matrix)
         scores = table.scores(label_scores(table))
         return scores[headline(scores)]
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        models = (
-            LinearSVC(C=cost, tol=1e-2, dual=True, max_iter=100, random_state=0) for cost in _COSTS
-        )
-        best = max((model.fit(training_counts, labels) for model in models), key=validation_score)
-    ((commonest, _),) = Counter(labels).most_common(1)
-    count = len(scored.items)
+        svms = (_make_svm(cost).fit(training_matrix, labels) for cost in _SVM_COSTS)
+        best_svm = max(svms, key=validation_score)
+    commonest_class, _ = Counter(labels).most_common(1)[0]
+    n_scored = len(scored.items)
     return {
-        COMMONEST: scored.table([commonest] * count, ranking=np.zeros(count)),
-        LINEAR: linear_table(best, scored, counter.transform(scored.features())),
+        COMMONEST: scored.table([commonest_class] * n_scored, ranking=np.zeros(n_scored)),
+        LINEAR: predict(best_svm, scored, vectorizer.transform(scored.features())),
     }
 
 
-def _features(windows: Windows, item: Item) -> Iterator[str]:
-    """Each word by how many utterances back it is, who said each of those, and the last word."""
-    for back, (said, kept) in enumerate(reversed(windows.shown(item))):
-        tokens = _TOKEN.findall(" ".join(said.words[kept.start : kept.stop]).lower())
-        yield f"{back} by {'the same' if said.speaker == item.speaker else 'another'} speaker"
-        yield f"{back} ends with {tokens[-1:]}"
-        yield from (f"{back} {token}" for token in tokens)
+def _make_svm(cost: float) -> LinearSVC:
+    return LinearSVC(C=cost, tol=1e-2, dual=True, max_iter=100, random_state=0)
+
+
+def _item_features(windows: Windows, item: Item) -> Iterator[str]:
+    """Yield the speaker, the last token and all the tokens of each utterance in an item's window.
+
+    Each feature starts with how many utterances back it is from.
+    """
+    newest_first = reversed(windows.shown(item))
+    for distance, (utterance, word_indices) in enumerate(newest_first):
+        text = " ".join(utterance.words[word_indices.start : word_indices.stop])
+        tokens = _TOKEN.findall(text.lower())
+        speaker = "the same" if utterance.speaker == item.speaker else "another"
+        yield f"{distance} by {speaker} speaker"
+        yield f"{distance} ends with {tokens[-1:]}"
+        for token in tokens:
+            yield f"{distance} {token}"

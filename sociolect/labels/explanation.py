@@ -1,4 +1,4 @@
-"""The label that a model gives one utterance or word, and the phrases behind it."""
+"""Explain the class that a label model predicts for one utterance or word."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,21 +8,26 @@ import numpy as np
 from sociolect.errors import SociolectError
 from sociolect.labels.items import Classes, Item
 from sociolect.prediction.explanation import MAX_ROWS, Attribution, Explanation, largest_first
-from sociolect.prediction.removal import Model, Removed, chances, remove_each
-from sociolect.prediction.windows import WindowEncoder, Windows, text_of, utterance_and_word
+from sociolect.prediction.removal import LogitsFunction, Removed, predict_probabilities, remove_each
+from sociolect.prediction.windows import (
+    WindowEncoder,
+    Windows,
+    parse_utterance_and_word,
+    phrase_text,
+)
 from sociolect.results.tables import Table
 
 
 @dataclass(frozen=True, repr=False)
 class LabelExplanation(Explanation):
-    """The `Explanation` of one utterance's or word's likeliest class.
+    """This `Explanation` says what the predicted class of one utterance or word depends on.
 
     Attributes:
         place: Its conversation and utterance, and for a word, its position there.
         prompt, dialogue: The model's input.
         label: Its class in the corpus; empty if it has none.
-        probabilities: Those of the likeliest classes, from the highest.
-        grounds: Each phrase and attribute, from the one that changes the probability most.
+        probabilities: The probabilities of the likeliest classes, from the highest.
+        grounds: What each phrase and attribute adds to the probability, from the largest change.
     """
 
     key = (
@@ -38,66 +43,71 @@ class LabelExplanation(Explanation):
 
     @classmethod
     def of(cls, removed: Removed, classes: Classes) -> "LabelExplanation":
-        """Explain a window whose phrases have been removed."""
-        window, phrases, whole, real, estimated = removed
+        """Explain a prediction from the probabilities without each of its window's phrases."""
+        window = removed.window
         item = window.boundary
-        predicted = int(whole.argmax())
+        probabilities = removed.full
+        predicted = int(probabilities.argmax())
         attributions = [
             Attribution(
-                text=text_of(window, phrase),
+                text=phrase_text(window, phrase),
                 speaker=phrase.speaker,
                 utterance=phrase.utterance,
                 attribute=phrase.attribute,
-                adds=float(whole[predicted] - without[predicted]),
+                adds=float(probabilities[predicted] - without[predicted]),
                 flips=bool(without.argmax() != predicted),
-                lil=float(whole[predicted] - estimate[predicted]),
+                lil=float(probabilities[predicted] - estimate[predicted]),
             )
-            for phrase, without, estimate in zip(phrases, real, estimated, strict=True)
+            for phrase, without, estimate in zip(
+                removed.phrases, removed.real, removed.estimated, strict=True
+            )
         ]
         place = f"{item.conversation}, utterance {item.utterance}"
         dialogue = window.dialogue.text
         if classes.of_words:
             place += f", word {item.words + 1}"
             dialogue += " …"
-        likeliest = np.argsort(-whole, kind="stable")[:MAX_ROWS]
+        likeliest = np.argsort(-probabilities, kind="stable")[:MAX_ROWS]
         return cls(
             place=place,
             prompt=window.prompt.text,
             dialogue=dialogue,
             label=classes.name(item),
-            probabilities={classes.names[number]: float(whole[number]) for number in likeliest},
+            probabilities={
+                classes.names[index]: float(probabilities[index]) for index in likeliest
+            },
             grounds=largest_first(attributions),
         )
 
     @property
     def predicted(self) -> str:
-        """The likeliest class."""
+        """Return the name of the likeliest class."""
         return next(iter(self.probabilities))
 
     @property
     def probability(self) -> float:
-        """That class's probability."""
+        """Return the probability of the likeliest class."""
         return self.probabilities[self.predicted]
 
     @property
     def attributions(self) -> Sequence[Attribution]:
-        """The `grounds`."""
+        """List what each phrase and attribute adds to that probability. It is `grounds`."""
         return self.grounds
 
     @property
     def read(self) -> list[str]:
-        """The lines of the model's input."""
+        """Return the model's input as lines: the prompt, if there is one, and the dialogue."""
         return [text for text in (self.prompt, self.dialogue) if text]
 
     @property
     def shown(self) -> list[Table]:
-        """The tables that a terminal or a notebook shows."""
+        """Return the tables that a terminal or a notebook shows."""
         likeliest = list(self.probabilities.items())
         classes = Table("classes", "The likeliest classes", ("class", "probability"), likeliest)
         return [classes, *self.ground_tables()]
 
     def ground_tables(self) -> Iterator[Table]:
-        """The phrases, and the attributes, whose removal changes most."""
+        """Tabulate the phrases, and the attributes, that change the probability most."""
         return iter(self._attribution_tables())
 
     def __repr__(self) -> str:
@@ -106,22 +116,32 @@ class LabelExplanation(Explanation):
 
 
 def explain_item(
-    model: Model,
-    windows: tuple[Windows, WindowEncoder],
+    model: LogitsFunction,
+    windows_and_encoder: tuple[Windows, WindowEncoder],
     items: Sequence[Item],
     classes: Classes,
     at: str | None,
 ) -> LabelExplanation:
-    """Explain the word at `U:W`, or the item of utterance `U`, or of all, that is surest."""
+    """Explain the prediction for one item of a conversation.
+
+    Args:
+        model: Returns a batch's logits.
+        windows_and_encoder: The conversation's windows, and their tokeniser.
+        items: All the items of the conversation.
+        classes: The model's classes.
+        at: `U:W` for word W of utterance U, or `U` for that utterance. Where that leaves several
+            items, or is None, the one with the most confident prediction is explained.
+    """
     if at is not None:
-        utterance, word = utterance_and_word(at)
+        utterance, word = parse_utterance_and_word(at)
         items = [item for item in items if item.utterance == utterance]
         if word is not None and classes.of_words:
             items = [item for item in items if item.words + 1 == word]
     if not items:
         where = "the conversation" if at is None else f"--at: {at}"
         raise SociolectError(f"{where} has no {classes.unit} of the kind that this model labels.")
-    cutter, encoder = windows
-    every = [cutter[item] for item in items]
-    surest = every[chances(model, every, encoder).max(axis=1).argmax()]
-    return LabelExplanation.of(remove_each(model, surest, encoder), classes)
+    windows, encoder = windows_and_encoder
+    item_windows = [windows[item] for item in items]
+    confidences = predict_probabilities(model, item_windows, encoder).max(axis=1)
+    most_confident = item_windows[confidences.argmax()]
+    return LabelExplanation.of(remove_each(model, most_confident, encoder), classes)

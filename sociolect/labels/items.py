@@ -1,4 +1,4 @@
-"""The utterances or words that have a label, and the classes that those labels make."""
+"""Find the utterances or words that have a label, and make classes of the labels."""
 
 import logging
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from pandas import Series
 
-from sociolect.corpora import Conversation
+from sociolect.corpora import Conversation, Utterance
 from sociolect.corpora.annotations import Annotations, places_by_model
 from sociolect.corpora.attributes import loose
 from sociolect.corpora.model_labels import is_mark
@@ -22,21 +22,22 @@ from sociolect.variables.tokens import VARIANT, exclusions, tokens_of
 
 log = logging.getLogger(__name__)
 
-OTHER = "(other)"  # the class of all the rare ones
-_MOST_FORMS = 100  # a label that is on more different words than this is taken to be for any word
+OTHER = "(other)"  # the class that pools all the rare values
+_MAX_FORMS = 100  # a label that is on more different words than this is taken to be for any word
+_MAX_LISTED_ANNOTATIONS = 20  # in an error
 
 
 class Item(NamedTuple):
-    """An utterance or a word to label.
+    """An item is an utterance or a word that a label model classifies.
 
     Attributes:
         conversation: The conversation's id.
         utterance: The utterance's number.
         words: How many of the utterance's words the model reads: all, or those before the word.
         speaker: Who said it.
-        value: Its label as the corpus has it; empty for none.
-        label: That label's place among the classes, if it is in one.
-        untold: An attribute that its prompt leaves out, in training.
+        value: Its label as the corpus has it; empty if it has none.
+        label: The index of that label's class, if it is in one.
+        omitted_attribute: An attribute that its prompt leaves out, in training.
     """
 
     conversation: str
@@ -45,24 +46,24 @@ class Item(NamedTuple):
     speaker: str
     value: str = ""
     label: int | None = None
-    untold: str = ""
+    omitted_attribute: str = ""
 
     @property
     def place(self) -> tuple[str, int, int]:
-        """The item's identity. Sorting by it gives the corpus's order."""
+        """Return the key that identifies the item, and that sorts in the corpus's order."""
         return self.conversation, self.utterance, self.words
 
 
 @dataclass(frozen=True)
 class Classes:
-    """The label that a model predicts, as training fixed it.
+    """Hold the classes that a label model predicts. Training fixes them, and checkpoints keep them.
 
     Attributes:
-        label: The annotation's name.
-        of_words: Whether it is a word's, and not an utterance's.
+        label: The name of the annotation that is predicted.
+        of_words: Whether words have the label, and not utterances.
         names: The classes, from the commonest or in the variants' order. The last may be `OTHER`.
-        forms: The words that had the label, unless there were many different ones.
-        case_matters: Whether any two of its values differed only in letter case.
+        forms: The words that had the label, in lower case, unless there were many different ones.
+        case_matters: Whether any two of the label's values differed only in letter case.
     """
 
     label: str
@@ -73,46 +74,51 @@ class Classes:
 
     @property
     def unit(self) -> str:
-        """The kind of thing that has a label."""
+        """Return "word" or "utterance", whichever has the label."""
         return "word" if self.of_words else "utterance"
 
     def number(self, value: str) -> int | None:
-        """The class of a label. One that is no class as written may be one in another case."""
+        """Return the index of a value's class, or None if it is empty or has no class.
+
+        A value that is no class as written is looked up in any letter case, and then is `OTHER`.
+        """
         if not value:
             return None
-        if value in self._numbers:
-            return self._numbers[value]
-        return self._caseless_numbers.get(value.casefold(), self._numbers.get(OTHER))
+        if value in self._index_of:
+            return self._index_of[value]
+        return self._caseless_index_of.get(value.casefold(), self._index_of.get(OTHER))
 
     def name(self, item: Item) -> str:
-        """An item's class; or its label, if the model has no class for that."""
+        """Return the name of an item's class, or its value if the model has no class for that."""
         return item.value if item.label is None else self.names[item.label]
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.names)}
+    def _index_of(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
 
     @cached_property
-    def _caseless_numbers(self) -> dict[str, int]:
-        """Empty if the letter case tells any of the labels apart, as with T and t."""
-        numbers = {name.casefold(): number for number, name in enumerate(self.names)}
-        return {} if self.case_matters else numbers
+    def _caseless_index_of(self) -> dict[str, int]:
+        """Index the classes in any letter case, unless case tells labels apart, as with T and t."""
+        if self.case_matters:
+            return {}
+        return {name.casefold(): index for index, name in enumerate(self.names)}
 
 
 @dataclass(frozen=True)
 class Labels:
-    """One label's values in a corpus.
+    """Hold the values that one label has in a corpus.
 
     Attributes:
-        talk: The corpus, in bare words.
-        name: The label's.
-        of_words: Whether it is a word's, and not an utterance's.
-        values: Each label, by the place of its word or of its utterance's first.
-        by_model: Those of the places where a model gave it.
-        variants: The names of the variants, if the labels are words of the talk.
+        word_table: The corpus as spoken, without punctuation.
+        name: The label's name.
+        of_words: Whether words have the label, and not utterances.
+        values: Each value, indexed by the row in `word_table` of its word, or of its utterance's
+            first word.
+        by_model: The rows whose value is model-labelled.
+        variants: The names of the variants, if each labelled word is one of those.
     """
 
-    talk: Talk
+    word_table: Talk
     name: str
     of_words: bool
     values: Series
@@ -121,151 +127,249 @@ class Labels:
 
     @classmethod
     def find(
-        cls, talk: Talk, name: str, variants: Sequence[str] | None, sheet: Collection[str]
+        cls,
+        word_table: Talk,
+        name: str,
+        variants: Sequence[str] | None,
+        sheet_columns: Collection[str],
     ) -> Self:
-        """Find an annotation, or some variants. `sheet` is as for `tokens_of`."""
-        notes = Annotations(talk, Counter())
+        """Collect the values of an annotation, or the tokens of some variants.
+
+        Args:
+            word_table: The corpus.
+            name: The annotation's name.
+            variants: The words to choose between, if the label is `variant`.
+            sheet_columns: The columns of the user's coded sheet of tokens, if there is one.
+        """
+        annotations = Annotations(word_table, Counter())
         if variants:
-            tokens = tokens_of(talk, notes, variants, None, sheet)
-            for sentence in tokens.warnings:
-                log.warning(sentence)
-            said = np.array(tokens.variants, object)[tokens.used[VARIANT]]
-            return cls(talk, name, True, Series(said, tokens.used["place"]), (), tokens.variants)
-        if name not in notes.names:
-            raise _no_such_label(talk, name, [own for own in notes.names if not is_mark(own)])
-        values, of_words = notes.values(name).map(cell_text), name in notes.of_words
-        if sheet and name == VARIANT:  # a token may be all of its utterance, and is still a word
-            values, of_words = values.drop(exclusions(notes).index, errors="ignore"), True
-        return cls(talk, name, of_words, values, places_by_model(talk, name) & {*values.index})
+            tokens = tokens_of(word_table, annotations, variants, None, sheet_columns)
+            for warning in tokens.warnings:
+                log.warning(warning)
+            variant_names = np.array(tokens.variants, object)[tokens.used[VARIANT]]
+            values = Series(variant_names, index=tokens.used["place"])
+            return cls(word_table, name, of_words=True, values=values, variants=tokens.variants)
+
+        if name not in annotations.names:
+            raise _unknown_label_error(word_table, name, annotations)
+        values = annotations.values(name).map(cell_text)
+        of_words = name in annotations.of_words
+        if sheet_columns and name == VARIANT:
+            values = values.drop(exclusions(annotations).index, errors="ignore")
+            of_words = True  # a token may be all of its utterance, and is still a word
+        model_labelled_rows = places_by_model(word_table, name) & set(values.index)
+        return cls(word_table, name, of_words, values, by_model=model_labelled_rows)
 
     @classmethod
-    def to_predict(cls, talk: Talk, classes: Classes, variants: Sequence[str] | None) -> Self:
-        """Find all that a model could label. What no person has labelled has an empty value."""
+    def to_predict(cls, word_table: Talk, classes: Classes, variants: Sequence[str] | None) -> Self:
+        """Find every utterance or word that a model could label.
+
+        Those that no person has labelled have an empty value.
+        """
         if variants:
-            named = read_variants(variants)
-            tokens = find_tokens(talk, named)
-            said = [named[number].name for number in tokens[VARIANT]]
-            return cls(talk, classes.label, True, Series(said, tokens["place"], object))
-        places, forms = talk.edges[:-1].tolist(), set(classes.forms)
+            patterns = read_variants(variants)
+            tokens = find_tokens(word_table, patterns)
+            variant_names = [patterns[index].name for index in tokens[VARIANT]]
+            values = Series(variant_names, index=tokens["place"], dtype=object)
+            return cls(word_table, classes.label, of_words=True, values=values)
+
+        human_labels = Series(dtype=object)
+        if _has_annotation(word_table, classes.label):
+            human_labels = cls.find(word_table, classes.label, None, ()).by_people().values
         if classes.of_words:
-            places = [n for n, word in enumerate(talk.words) if not forms or word.lower() in forms]
-        known = Series(dtype=object)
-        if any(classes.label in (*u.annotations, *u.word_annotations) for u in talk.utterances):
-            known = cls.find(talk, classes.label, None, ()).by_people().values
-        values = known.reindex(known.index.union(places) if classes.of_words else places)
-        return cls(talk, classes.label, classes.of_words, values.fillna(""))
+            forms = set(classes.forms)
+            word_rows = [
+                row
+                for row, word in enumerate(word_table.words)
+                if not forms or word.lower() in forms
+            ]
+            values = human_labels.reindex(human_labels.index.union(word_rows))
+        else:
+            utterance_starts = word_table.edges[:-1].tolist()
+            values = human_labels.reindex(utterance_starts)
+        return cls(word_table, classes.label, classes.of_words, values.fillna(""))
 
     def by_people(self) -> Self:
-        """The labels without those that a model gave."""
+        """Return a copy without the values that are model-labelled."""
         return replace(self, values=self.values.drop(list(self.by_model)), by_model=())
 
-    def classes(self, fewest: int) -> Classes:
-        """Make a class of each value with `fewest` labels, and one of all the others."""
+    def classes(self, min_count: int) -> Classes:
+        """Make a class of each value with at least `min_count` labels, and pool all the others."""
         counts = Counter(self.values)
-        order = self.variants or sorted(counts, key=lambda value: (-counts[value], value))
-        names = [value for value in order if counts[value] >= fewest and value != OTHER]
-        names += [OTHER] * (len(names) < len(counts))
+        ordered_values = self.variants or sorted(counts, key=lambda value: (-counts[value], value))
+        names = [value for value in ordered_values if counts[value] >= min_count and value != OTHER]
+        if len(names) < len(counts):
+            names.append(OTHER)
         if len(names) < 2:
-            seen = listed(f"{value} ({count:,})" for value, count in counts.most_common())
+            values = listed(f'"{value}" ({count:,})' for value, count in counts.most_common())
             raise SociolectError(
-                f"data.label: a model needs two classes, and {self.name} has: {seen}. Those with "
-                f"under {fewest} labels count as one. Label more, or lower data.min_count."
+                f'data.label: a model needs two classes, and "{self.name}" has these values: '
+                f"{values}. Those with under {min_count} labels are pooled into one class. Add "
+                "labels, or lower data.min_count."
             )
-        words = {self.talk.words[n].lower() for n in self.values.index if self.of_words}
+
+        forms = set()
+        if self.of_words:
+            forms = {self.word_table.words[row].lower() for row in self.values.index}
+        caseless_values = {value.casefold() for value in counts}
         return Classes(
             label=self.name,
             of_words=self.of_words,
             names=names,
-            forms=sorted(words) if len(words) <= _MOST_FORMS else [],
-            case_matters=len({value.casefold() for value in counts}) < len(counts),
+            forms=sorted(forms) if len(forms) <= _MAX_FORMS else [],
+            case_matters=len(caseless_values) < len(counts),
         )
 
-    def items(self, classes: Classes, read: Mapping[str, Conversation]) -> list[Item]:
-        """The items, in the order spoken. `read` is the corpus as the model reads it."""
+    def items(self, classes: Classes, conversations: Mapping[str, Conversation]) -> list[Item]:
+        """Make an item of each value, in the order spoken.
+
+        Args:
+            classes: The model's classes.
+            conversations: The corpus as the model reads it, which may be with punctuation.
+        """
         if self.of_words != classes.of_words:
+            unit = "word" if self.of_words else "utterance"
             raise SociolectError(
-                f"the model labels {classes.unit}s, and here {self.name} isn't given by the "
-                f"{classes.unit}."
+                f'the model labels {classes.unit}s, but in this corpus "{self.name}" is a label of '
+                f"{unit}s."
             )
-        talk, places = self.talk, self.values.index.to_numpy(int)
-        every = [(one.id, said) for one in talk.conversations for said in read[one.id].utterances]
-        numbers = talk.utterance[places]
-        found = []
-        for number, before, value in zip(
-            numbers.tolist(), (places - talk.edges[numbers]).tolist(), self.values, strict=True
+        utterances = [
+            (conversation.id, utterance)
+            for conversation in self.word_table.conversations
+            for utterance in conversations[conversation.id].utterances
+        ]
+        rows = self.values.index.to_numpy(int)
+        utterance_indices = self.word_table.utterance[rows]
+        words_before = rows - self.word_table.edges[utterance_indices]
+
+        items = []
+        for utterance_index, n_words_before, value in zip(
+            utterance_indices.tolist(), words_before.tolist(), self.values, strict=True
         ):
-            name, said = every[number]
-            words = before if self.of_words else len(said.words)
-            found.append(Item(name, said.number, words, said.speaker, value, classes.number(value)))
-        return found
+            conversation_id, utterance = utterances[utterance_index]
+            item = Item(
+                conversation=conversation_id,
+                utterance=utterance.number,
+                words=n_words_before if self.of_words else len(utterance.words),
+                speaker=utterance.speaker,
+                value=value,
+                label=classes.number(value),
+            )
+            items.append(item)
+        return items
 
 
 def with_wordless(
     spoken: Mapping[str, Conversation], written: Mapping[str, Conversation]
 ) -> dict[str, Conversation]:
-    """Put back the utterances that are all punctuation, such as "!!!", which have labels too."""
+    """Put back the utterances that are all punctuation, such as "!!!", which have labels too.
+
+    Args:
+        spoken: The corpus without punctuation, and so without those utterances.
+        written: The same corpus as its files have it.
+    """
     conversations = {}
     for name in sorted(written):
         conversation = spoken.get(name, written[name])
-        with_words = {utterance.number: utterance for utterance in conversation.utterances}
-        utterances = (with_words.get(said.number, said) for said in written[name].utterances)
-        conversations[name] = replace(conversation, utterances=tuple(utterances))
+        spoken_utterances = {utterance.number: utterance for utterance in conversation.utterances}
+        utterances = tuple(
+            spoken_utterances.get(utterance.number, utterance)
+            for utterance in written[name].utterances
+        )
+        conversations[name] = replace(conversation, utterances=utterances)
     return conversations
 
 
 def as_written(
-    talks: Mapping[str, Conversation], written: Mapping[str, Conversation]
+    spoken: Mapping[str, Conversation], written: Mapping[str, Conversation]
 ) -> dict[str, Conversation]:
-    """Give utterances their punctuation back, where that is all that they lost."""
-    found = {}
-    for name, talk in talks.items():
-        words = {said.number: said.words for said in written[name].utterances}
-        utterances = (
-            replace(said, words=own, languages=("",) * len(own), word_annotations={})
-            if (own := words[said.number]) != said.words
-            and loose(" ".join(own)) == loose(" ".join(said.words))
-            else said
-            for said in talk.utterances
+    """Restore the punctuation of each utterance that has lost nothing else, such as a note.
+
+    Args:
+        spoken: The corpus without punctuation.
+        written: The same corpus as its files have it.
+    """
+    conversations = {}
+    for name, conversation in spoken.items():
+        written_words = {
+            utterance.number: utterance.words for utterance in written[name].utterances
+        }
+        utterances = tuple(
+            _with_punctuation(utterance, written_words[utterance.number])
+            for utterance in conversation.utterances
         )
-        found[name] = replace(talk, utterances=tuple(utterances))
-    return found
+        conversations[name] = replace(conversation, utterances=utterances)
+    return conversations
 
 
-def _no_such_label(talk: Talk, name: str, annotations: Sequence[str]) -> SociolectError:
-    if any(name.removeprefix("partner_") in speaker.attributes for speaker in talk.speakers):
-        return _about_people(name)
-    if name in ("speaker", "person", "partner"):
-        return _about_people(name)
-    has = listed(annotations, 20) or "none. Give your own with data.codes"
-    return SociolectError(f'data.label: no annotation is named "{name}". The corpus has: {has}.')
+def _with_punctuation(utterance: Utterance, written_words: tuple[str, ...]) -> Utterance:
+    """Give an utterance its written words, if they differ from its own only in punctuation."""
+    if written_words == utterance.words:
+        return utterance
+    if loose(" ".join(written_words)) != loose(" ".join(utterance.words)):
+        return utterance
+    no_languages = ("",) * len(written_words)
+    return replace(utterance, words=written_words, languages=no_languages, word_annotations={})
 
 
-def _about_people(name: str) -> SociolectError:
+def _has_annotation(word_table: Talk, name: str) -> bool:
+    return any(
+        name in utterance.annotations or name in utterance.word_annotations
+        for utterance in word_table.utterances
+    )
+
+
+def _unknown_label_error(word_table: Talk, name: str, annotations: Annotations) -> SociolectError:
+    """Return the error for a label that is no annotation: a speaker's attribute, or a typo."""
+    attribute = name.removeprefix("partner_")
+    is_attribute = any(attribute in speaker.attributes for speaker in word_table.speakers)
+    if is_attribute or name in ("speaker", "person", "partner"):
+        return _personal_label_error(f'"{name}"')
+    names = [annotation for annotation in annotations.names if not is_mark(annotation)]
+    available = listed(names, _MAX_LISTED_ANNOTATIONS) or "none. Give your own with data.codes"
     return SociolectError(
-        f"data.label: {name} is a fact about a person, and sociolect trains no model to guess one "
-        "from her talk. To ask how groups differ, use sociolect variable or sociolect styles."
+        f'data.label: no annotation is named "{name}". The corpus has: {available}.'
+    )
+
+
+def _personal_label_error(subject: str) -> SociolectError:
+    return SociolectError(
+        f"data.label: {subject} is a fact about a person, and sociolect trains no model to guess "
+        "such facts from what people say. To ask how groups differ, use sociolect variable or "
+        "sociolect styles."
     )
 
 
 def refuse_a_persons_label(
-    name: str, items: Sequence[Item], talks: Mapping[str, Conversation], told: Collection[str]
+    name: str,
+    items: Sequence[Item],
+    conversations: Mapping[str, Conversation],
+    prompt_attributes: Collection[str],
 ) -> None:
-    """Refuse a label that never varies within a person, as an attribute by another name wouldn't.
+    """Raise an error if a label never varies within a person, and so is an attribute in disguise.
 
-    It is let through if it follows one of the attributes that the model is `told`, since the model
-    then guesses nothing.
+    The label is allowed if one of the prompt's attributes determines it, because the model then
+    guesses nothing.
     """
-    values: dict[str, Counter[str]] = defaultdict(Counter)
+    value_counts_by_person: dict[str, Counter[str]] = defaultdict(Counter)
     for item in items:
-        values[talks[item.conversation].person(item.speaker)][item.value] += 1
-    repeats = sum(own.total() - 1 for own in values.values())
-    if any(len(own) > 1 for own in values.values()) or repeats < len(values):
+        person = conversations[item.conversation].person(item.speaker)
+        value_counts_by_person[person][item.value] += 1
+    n_people = len(value_counts_by_person)
+    varies_within_a_person = any(len(counts) > 1 for counts in value_counts_by_person.values())
+    has_too_few_labels_to_vary = len(items) < 2 * n_people
+    if varies_within_a_person or has_too_few_labels_to_vary:
         return
-    for attribute in told:
-        pairs = {
-            (talks[item.conversation].speakers[item.speaker].attributes.get(attribute), item.value)
-            for item in items
-        }
-        if len(dict(pairs)) == len(pairs) < len(values):
+
+    for attribute in prompt_attributes:
+        labels_by_attribute_value = defaultdict(set)
+        for item in items:
+            speaker = conversations[item.conversation].speakers[item.speaker]
+            labels_by_attribute_value[speaker.attributes.get(attribute)].add(item.value)
+        determines_label = all(len(labels) == 1 for labels in labels_by_attribute_value.values())
+        # An attribute with a value for each person would determine any such label.
+        if determines_label and len(labels_by_attribute_value) < n_people:
             return
-    raise _about_people(f"{name}, which each of {counted(len(values), 'speaker')} has one of,")
+    raise _personal_label_error(
+        f'"{name}", which has a single value for each of {counted(n_people, "speaker")},'
+    )

@@ -1,6 +1,8 @@
-"""A label model's network: transformers' own sequence classifier, with LIL beside it.
+"""Define a label model's network: transformers' own sequence classifier, with LIL beside it.
 
-An export of it opens with `AutoModelForSequenceClassification`, and needs no code of ours.
+An export of it opens with `AutoModelForSequenceClassification`, and needs no code of ours. This
+is what `LabelPredictor.standard_head` means. A model from before version 0.3 lacks it, and has the
+switch task's `WindowNetwork` or `FaithfulNetwork`.
 """
 
 from collections.abc import Sequence
@@ -19,21 +21,21 @@ from sociolect.prediction.windows import WindowBatch
 
 
 class ClassifierNetwork(nn.Module):
-    """A sequence classifier, and the paper's LIL on its last states."""
+    """Classify a window with a sequence classifier, and run the paper's LIL on its last states."""
 
     def __init__(self, encoder: PreTrainedModel, class_names: Sequence[str]) -> None:
         super().__init__()
-        self.classifier = _classifier_around(encoder, class_names)
+        self.classifier = _build_classifier(encoder, class_names)
         self.lil_head = nn.Linear(encoder.config.hidden_size, len(class_names))
 
     @property
     def encoder(self) -> PreTrainedModel:
-        """The classifier without its head."""
+        """Return the classifier without its head."""
         return cast(PreTrainedModel, self.classifier.base_model)
 
     def forward(self, batch: WindowBatch) -> Logits:
         """Compute each window's logits, and LIL's without each phrase."""
-        states, logits = _states_and_logits(self.classifier, batch)
+        states, logits = _run_classifier(self.classifier, batch)
         with torch.autocast(states.device.type, enabled=False):
             window_state = masked_mean(states, batch.averaged[:, None])
             phrase_states = masked_mean(states, batch.phrase_mask)
@@ -41,7 +43,7 @@ class ClassifierNetwork(nn.Module):
 
 
 class FaithfulClassifierNetwork(FaithfulLil):
-    """A sequence classifier, and a LIL that learns what removing each phrase really does.
+    """Classify a window with a sequence classifier, with a LIL that is trained on real removals.
 
     LIL needs a class's log odds from any mean of states, which the classifier's own head doesn't
     give. So `head` is a linear probe here, which learns to copy the classifier.
@@ -49,16 +51,16 @@ class FaithfulClassifierNetwork(FaithfulLil):
 
     def __init__(self, encoder: PreTrainedModel, class_names: Sequence[str]) -> None:
         super().__init__()
-        self.classifier = _classifier_around(encoder, class_names)
+        self.classifier = _build_classifier(encoder, class_names)
         self._build_heads(len(class_names), reads_words=True)
 
     @property
     def encoder(self) -> PreTrainedModel:  # type: ignore[override]
-        """The classifier without its head."""
+        """Return the classifier without its head."""
         return cast(PreTrainedModel, self.classifier.base_model)
 
     def lil_parameters(self) -> list[nn.Parameter]:
-        """Those of LIL and of the probe."""
+        """List the weights that only LIL's loss trains: its own, and the probe's."""
         return [*self.lil_head.parameters(), *self.head.parameters()]
 
     def losses(
@@ -75,20 +77,23 @@ class FaithfulClassifierNetwork(FaithfulLil):
         )
 
     def _states_and_logits(self, batch: WindowBatch) -> tuple[Tensor, Tensor]:
-        return _states_and_logits(self.classifier, batch)
+        return _run_classifier(self.classifier, batch)
 
 
 def copy_known_classes(
     old: nn.Module, old_names: Sequence[str], new: nn.Module, new_names: Sequence[str]
 ) -> None:
-    """Give a network another's weights, with each class's output matched by its name."""
+    """Copy the weights of an old network into a new one, matching their classes by name.
+
+    A class that only the new network has keeps its initial weights.
+    """
     new_weights = new.state_dict()
     output_weights = {
         f"{layer}.{weight}" for layer in _output_layers(new) for weight in ("weight", "bias")
     }
-    known = [name for name in new_names if name in old_names]
-    old_rows = [old_names.index(name) for name in known]
-    new_rows = [new_names.index(name) for name in known]
+    shared_names = [name for name in new_names if name in old_names]
+    old_rows = [old_names.index(name) for name in shared_names]
+    new_rows = [new_names.index(name) for name in shared_names]
     for name, weight in old.state_dict().items():
         if name in output_weights:
             new_weights[name][new_rows] = weight[old_rows]
@@ -98,12 +103,15 @@ def copy_known_classes(
 
 def _output_layers(network: nn.Module) -> list[str]:
     """Name the linear layers that have an output for each class."""
-    linear = [name for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
-    in_classifier = [name for name in linear if name.startswith("classifier.")]
-    return in_classifier[-1:] + [name for name in linear if name in ("head", "lil_head")]
+    linear_layers = [
+        name for name, layer in network.named_modules() if isinstance(layer, nn.Linear)
+    ]
+    classifier_layers = [name for name in linear_layers if name.startswith("classifier.")]
+    our_heads = [name for name in linear_layers if name in ("head", "lil_head")]
+    return classifier_layers[-1:] + our_heads
 
 
-def _classifier_around(encoder: PreTrainedModel, class_names: Sequence[str]) -> PreTrainedModel:
+def _build_classifier(encoder: PreTrainedModel, class_names: Sequence[str]) -> PreTrainedModel:
     """Put an encoder under a new classification head of its own architecture."""
     config = encoder.config
     config.id2label = dict(enumerate(class_names))
@@ -112,9 +120,9 @@ def _classifier_around(encoder: PreTrainedModel, class_names: Sequence[str]) -> 
     with loading(f"a classifier of the {config.model_type} architecture", "model.encoder"):
         classifier: PreTrainedModel = AutoModelForSequenceClassification.from_config(config)
     pretrained_layers = {layer for name, layer in encoder.named_modules() if "pooler" not in name}
-    for name, part in classifier.base_model.named_children():
-        if name.startswith("pooler"):  # which BERT's head reads
-            setattr(encoder, name, part)
+    for name, layer in classifier.base_model.named_children():
+        if name.startswith("pooler"):  # BERT's head reads it, and `load_encoder` has removed it
+            setattr(encoder, name, layer)
     setattr(classifier, classifier.base_model_prefix, encoder)
     head_layers = [
         layer
@@ -129,7 +137,7 @@ def _classifier_around(encoder: PreTrainedModel, class_names: Sequence[str]) -> 
     return classifier
 
 
-def _states_and_logits(classifier: PreTrainedModel, batch: WindowBatch) -> tuple[Tensor, Tensor]:
+def _run_classifier(classifier: PreTrainedModel, batch: WindowBatch) -> tuple[Tensor, Tensor]:
     """Run the classifier, and return each token's last state and the logits, in float32."""
     inputs = {"input_ids": batch.tokens, "attention_mask": batch.mask}
     if reads_token_types(classifier.config):

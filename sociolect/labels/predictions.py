@@ -1,7 +1,7 @@
-"""A label model's prediction for one item, and the sheet that holds them."""
+"""Hold a label model's prediction for an item, and tabulate predictions to score or to write."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,15 +18,16 @@ from sociolect.prediction.phrases import Phrase
 from sociolect.prediction.scores import PredictionTable
 from sociolect.prediction.windows import Window, WindowBatch
 
-_DIGITS = 7
+_DECIMALS = 7  # of a probability in a file
 
 
 class LabelPrediction(NamedTuple):
-    """Each class's probability for an item, and its top phrases with their relevance.
+    """A prediction holds a label model's probability of each class for one item.
 
     Attributes:
         window: The model's input.
-        probabilities: In the order of the classes.
+        probabilities: Each class's probability, in the order of `Classes.names`.
+        phrases: The top phrases, with their relevance.
     """
 
     window: Window[Item]
@@ -35,27 +36,27 @@ class LabelPrediction(NamedTuple):
 
     @property
     def predicted(self) -> int:
-        """The likeliest class's place among the classes."""
+        """Return the index of the likeliest class."""
         return max(range(len(self.probabilities)), key=self.probabilities.__getitem__)
 
     @property
     def confidence(self) -> float:
-        """That class's probability."""
+        """Return the probability of the likeliest class."""
         return self.probabilities[self.predicted]
 
     @property
     def item(self) -> Item:
-        """The utterance or the word, with its label."""
+        """Return the utterance or the word that the prediction is for, with its label."""
         return self.window.boundary
 
     @property
     def probability(self) -> float:
-        """Of two classes, the probability of the first."""
+        """Return the probability of the first class, which is the positive one of two."""
         return self.probabilities[0]
 
 
 def label_predictions(batch: WindowBatch, logits: Logits) -> list[LabelPrediction]:
-    """The prediction for each window of a batch, with its top phrases by LIL's relevance."""
+    """Return the prediction for each window of a batch, with its top phrases by LIL's relevance."""
     probabilities = logits.full.softmax(dim=-1).tolist()
     phrases = map(top_phrases, batch.phrases, logits.relevance().tolist())
     return list(map(LabelPrediction, batch.windows, probabilities, phrases))
@@ -68,7 +69,15 @@ def item_table(
     classes: Classes,
     cluster: Callable[[Item], str],
 ) -> PredictionTable:
-    """Tabulate the classes predicted for some items. Of two, `probability` is the first's."""
+    """Tabulate the classes that are predicted for some items, in order to score them.
+
+    Args:
+        items: The items, with their labels.
+        predicted: The name of each one's predicted class.
+        probability: Each one's probability of the first class, which is used if there are two.
+        classes: The model's classes.
+        cluster: Returns the name of the cluster that an item is resampled with.
+    """
     return PredictionTable(
         label=[classes.name(item) for item in items],
         predicted=predicted,
@@ -81,58 +90,85 @@ def item_table(
 def prediction_table(
     predictions: Sequence[LabelPrediction], classes: Classes, cluster: Callable[[Item], str]
 ) -> PredictionTable:
-    """Tabulate a model's predictions, with the digits that `predictions.csv` keeps."""
+    """Tabulate a model's predictions, rounded as `predictions.csv` has them."""
     return item_table(
         items=[prediction.item for prediction in predictions],
         predicted=[classes.names[prediction.predicted] for prediction in predictions],
-        probability=np.round([prediction.probability for prediction in predictions], _DIGITS),
+        probability=np.round([prediction.probability for prediction in predictions], _DECIMALS),
         classes=classes,
         cluster=cluster,
     )
 
 
 def prediction_sheet(
-    predictions: Sequence[LabelPrediction], classes: Classes, talks: Mapping[str, Conversation]
+    predictions: Sequence[LabelPrediction],
+    classes: Classes,
+    conversations: Mapping[str, Conversation],
 ) -> DataFrame:
-    """A row for each prediction. Its last two columns are the codes that `--codes` reads back.
+    """Build the table of `predictions.csv`, with a row for each prediction.
 
-    The first has a person's label wherever there is one, and else the model's. The second has the
-    model's alone.
+    Its last two columns are the codes that `--codes` reads back. The first has a person's label
+    wherever there is one, and otherwise the model's. The second has only the model's.
     """
-    said = {(name, u.number): u.words for name, talk in talks.items() for u in talk.utterances}
-    name = f"filled_{classes.label}" if is_a_column_of_predictions(classes.label) else classes.label
+    words_of = {
+        (name, utterance.number): utterance.words
+        for name, conversation in conversations.items()
+        for utterance in conversation.utterances
+    }
+    code_column = classes.label
+    if is_a_column_of_predictions(code_column):
+        code_column = f"filled_{code_column}"
 
-    def row(one: LabelPrediction) -> dict[str, Any]:
-        item, predicted = one.item, classes.names[one.predicted]
-        words, person = said[item.place[:2]], talks[item.conversation].person(item.speaker)
-        cells: dict[str, Any] = {"conversation": item.conversation, "utterance": item.utterance}
+    def make_row(prediction: LabelPrediction) -> dict[str, object]:
+        item = prediction.item
+        row: dict[str, object] = {"conversation": item.conversation, "utterance": item.utterance}
         if classes.of_words:
-            cells |= {"position": item.words + 1, "speaker": item.speaker, "person": person}
-            cells["left"] = " ".join(words[max(0, item.words - CONTEXT) : item.words])
-            cells["word"] = words[item.words]
-            cells["right"] = " ".join(words[item.words + 1 : item.words + 1 + CONTEXT])
+            row["position"] = item.words + 1
+        row["speaker"] = item.speaker
+        row["person"] = conversations[item.conversation].person(item.speaker)
+        words = words_of[item.conversation, item.utterance]
+        if classes.of_words:
+            row |= _word_in_context(words, index=item.words)
         else:
-            cells |= {"speaker": item.speaker, "person": person, "text": " ".join(words)}
-        cells |= {"label": classes.name(item), "predicted": predicted}
-        cells["confidence"] = round(one.confidence, _DIGITS)
+            row["text"] = " ".join(words)
+
+        predicted_class = classes.names[prediction.predicted]
+        row["label"] = classes.name(item)
+        row["predicted"] = predicted_class
+        row["confidence"] = round(prediction.confidence, _DECIMALS)
         if len(classes.names) == 2:
-            cells["probability"] = round(one.probability, _DIGITS)
-        for class_name, probability in zip(classes.names, one.probabilities, strict=True):
-            cells[CLASS_PROBABILITY + class_name] = round(probability, _DIGITS)
-        guess = "" if item.value else predicted
-        return cells | {name: item.value or guess, name + BY_MODEL: guess}
+            row["probability"] = round(prediction.probability, _DECIMALS)
+        for class_name, probability in zip(classes.names, prediction.probabilities, strict=True):
+            row[CLASS_PROBABILITY + class_name] = round(probability, _DECIMALS)
+        row[code_column] = item.value or predicted_class
+        row[code_column + BY_MODEL] = "" if item.value else predicted_class
+        return row
 
-    return DataFrame(map(row, predictions))
+    return DataFrame(map(make_row, predictions))
 
 
-def label_record(classes: Classes, prediction: LabelPrediction) -> dict[str, Any]:
-    """A prediction, the model's input and its top phrases, for `phrases.jsonl`."""
-    item, window = prediction.item, prediction.window
+def _word_in_context(words: Sequence[str], index: int) -> dict[str, str]:
+    """Return the cells of a concordance line: a word, and the words to its left and right."""
     return {
-        **dict(zip(("conversation", "utterance", "words"), item.place, strict=True)),
+        "left": " ".join(words[max(0, index - CONTEXT) : index]),
+        "word": words[index],
+        "right": " ".join(words[index + 1 : index + 1 + CONTEXT]),
+    }
+
+
+def label_record(classes: Classes, prediction: LabelPrediction) -> dict[str, object]:
+    """Describe a prediction for `phrases.jsonl`, with the model's input and its top phrases."""
+    item = prediction.item
+    window = prediction.window
+    return {
+        "conversation": item.conversation,
+        "utterance": item.utterance,
+        "words": item.words,
         "label": classes.name(item) or None,
         "predicted": classes.names[prediction.predicted],
-        "confidence": round(prediction.confidence, _DIGITS),
+        "confidence": round(prediction.confidence, _DECIMALS),
         **window_record(window),
-        "phrases": [phrase_record(window, *scored) for scored in prediction.phrases],
+        "phrases": [
+            phrase_record(window, phrase, relevance) for phrase, relevance in prediction.phrases
+        ],
     }

@@ -1,8 +1,8 @@
-"""Predict for a list of texts or a DataFrame, with one row out for each row in."""
+"""Read a list of texts or a DataFrame as a corpus, and return one prediction for each row."""
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, cast
+from typing import cast
 
 from pandas import DataFrame, Series
 
@@ -12,18 +12,21 @@ from sociolect.corpora.reading import CorpusSettings, stream_corpus
 from sociolect.corpora.snapshots import Source, dataset_rows, is_data
 from sociolect.errors import SociolectError
 
-Columns = dict[str, str]  # a table's names for columns, by ours
-_ROW = "@row_of_input"  # the first sign makes it an annotation, whatever its values
+Columns = dict[str, str]  # maps our name for a column to the user's
+_ROW_NUMBER_COLUMN = "@row_of_input"  # the @ makes it an annotation, whatever its values
+_NO_UTTERANCE = ("", 0)  # the place of a row without text, which matches no prediction
 
 
 def as_corpus(
     source: Source | Iterable[str], columns: Mapping[str, str] | None
 ) -> tuple[Source, Columns | None]:
-    """Make some texts or rows a corpus. Without a `conversation`, each row stands alone.
+    """Add the columns that some texts or a DataFrame lack in order to be read as a corpus.
+
+    A row that names no conversation becomes one of its own, so that it is no other row's context.
 
     Args:
         source: What the user gave. Anything but texts or a DataFrame is left as it is.
-        columns: The names of the columns in the model's own corpus.
+        columns: The value of `data.columns` for the model's own corpus.
 
     Returns:
         The corpus, and those of `columns` that apply to it.
@@ -32,35 +35,48 @@ def as_corpus(
     if table is None:
         return cast(Source, source), dict(columns) if columns else None
     headers = [str(name) for name in (*table.columns, *table.index.names) if name is not None]
-    present = {
-        ours: theirs
-        for ours, theirs in (columns or {}).items()
-        if find_column(headers, ours, {ours: theirs})
+    present_columns = {
+        our_name: header
+        for our_name, header in (columns or {}).items()
+        if find_column(headers, our_name, {our_name: header})
     }
-    conversation = find_column(headers, "conversation", present)
-    has_text = find_column(headers, "text", present) or not find_column(headers, "word", present)
-    digits = len(str(len(table)))  # so that the names sort as the rows do
-    row_names = [f"row {number:0{digits}}" for number in range(len(table))]
-    if has_text and not conversation:
-        table = table.assign(conversation=row_names)
-    elif has_text and conversation and conversation in table:
-        names = table[conversation].convert_dtypes().astype(object)
-        table = table.assign(**{conversation: names.where(names.notna() & names.ne(""), row_names)})
-    if not find_column(headers, "speaker", present):
+    has_text_column = find_column(headers, "text", present_columns)
+    if has_text_column or not find_column(
+        headers, "word", present_columns
+    ):  # a row is an utterance
+        table = _name_conversations(table, find_column(headers, "conversation", present_columns))
+    if not find_column(headers, "speaker", present_columns):
         table = table.assign(speaker=UNKNOWN)
-    return table, present or None
+    return table, present_columns or None
 
 
-def _as_table(source: Any) -> DataFrame | None:
-    """Make a DataFrame of texts or of rows. A file or a corpus gives None."""
+def _name_conversations(table: DataFrame, column: str | None) -> DataFrame:
+    """Give each row that names no conversation in `column` a conversation of its own."""
+    n_digits = len(str(len(table)))  # so that the names sort as the rows do
+    row_names = [f"row {number:0{n_digits}}" for number in range(len(table))]
+    if not column:
+        return table.assign(conversation=row_names)
+    if column not in table:  # it is in the index
+        return table
+    names = table[column].convert_dtypes().astype(object)
+    has_name = names.notna() & names.ne("")
+    return table.assign(**{column: names.where(has_name, row_names)})
+
+
+def _as_table(source: object) -> DataFrame | None:
+    """Convert texts or a Dataset to a DataFrame. Return None for a path or a corpus."""
     if isinstance(source, DataFrame):
         return source
     if hasattr(source, "features"):  # a Dataset
         return DataFrame(dataset_rows(source))
     if isinstance(source, str | PathLike) or is_data(source):
         return None
-    is_sequence = isinstance(source, Iterable) and not isinstance(source, Mapping)
-    texts = source if isinstance(source, Series) else Series(list(source) if is_sequence else [])
+    if isinstance(source, Series):
+        texts = source
+    elif isinstance(source, Iterable) and not isinstance(source, Mapping):
+        texts = Series(list(source))
+    else:
+        texts = Series([])
     if texts.dropna().empty or not all(isinstance(text, str) for text in texts.dropna()):
         raise SociolectError(
             "a label model predicts from a list of texts, a table, a Corpus or a file."
@@ -69,21 +85,21 @@ def _as_table(source: Any) -> DataFrame | None:
 
 
 def in_input_order(predictions: DataFrame, corpus: Source, settings: CorpusSettings) -> DataFrame:
-    """Give each row of a DataFrame its utterance's prediction, under the row's own index.
+    """Reorder predictions so that each row of the user's DataFrame has one, under its own index.
 
     A row without any text gets missing values. Predictions for words are left as they are.
     """
     if not isinstance(corpus, DataFrame) or "position" in predictions:
         return predictions
-    numbered = corpus.assign(**{_ROW: range(len(corpus))})
+    numbered_rows = corpus.assign(**{_ROW_NUMBER_COLUMN: range(len(corpus))})
     reading = settings.afresh(codes=None, conversations=None)
     place_of_row = {}
-    for conversation in stream_corpus(numbered, None, reading, partial=True):
+    for conversation in stream_corpus(numbered_rows, None, reading, partial=True):
         for utterance in conversation.utterances:
-            row = utterance.annotations.get(_ROW.removeprefix("@"))
+            row = utterance.annotations.get(_ROW_NUMBER_COLUMN.removeprefix("@"))
             if row is None:  # the rows are an utterance's words
                 return predictions
             place_of_row[int(row)] = conversation.id, utterance.number
     by_place = predictions.set_index(["conversation", "utterance"], drop=False)
-    rows = by_place.reindex([place_of_row.get(row, ("", 0)) for row in range(len(corpus))])
+    rows = by_place.reindex([place_of_row.get(row, _NO_UTTERANCE) for row in range(len(corpus))])
     return rows.set_axis(corpus.index)

@@ -1,10 +1,13 @@
-"""The scores of a label model."""
+"""Choose the scores of a label model, and compute them from a table or from `predictions.csv`."""
 
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sociolect.arrays import Ints
+import numpy as np
+from numpy.typing import NDArray
+
+from sociolect.arrays import Floats, Ints
 from sociolect.prediction.scores import PredictionTable, Score
 from sociolect.statistics.intervals import Scorer
 
@@ -13,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def label_scores(table: PredictionTable) -> dict[str, Score]:
-    """The scores that some predictions have: accuracy, both F1s and, of two classes, the AUC."""
+    """Choose the scores for a table: accuracy, macro and weighted F1, and of two classes, AUC."""
     scores: dict[str, Score] = {
         "accuracy": PredictionTable.accuracy,
         "f1": PredictionTable.macro_f1,
@@ -25,24 +28,25 @@ def label_scores(table: PredictionTable) -> dict[str, Score]:
 
 
 def label_scorer(table: PredictionTable) -> Scorer:
-    """Make the function that gives those scores in any resample."""
+    """Make the function that computes a table's `label_scores` in any bootstrap resample."""
     return table.scorer(label_scores(table))
 
 
 def headline(score_names: Collection[str]) -> str:
-    """Name the score that counts most: the AUC of two classes, or else the accuracy."""
+    """Return the name of the main score: the AUC if there is one, or else the accuracy."""
     return "auc" if "auc" in score_names else "accuracy"
 
 
 def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
-    """Make a scorer of the rows of a `predictions.csv`, and count each cluster's."""
+    """Make a bootstrap scorer of the rows of a `predictions.csv`, and count each cluster's rows.
+
+    Every task's scorer is given the run's `folder`, which this one doesn't need.
+    """
     label = rows["label"].to_numpy(str)
     predicted = rows["predicted"].to_numpy(str)
     positive = None
-    if "probability" in rows:  # which is the first class's, whose name the file doesn't give
-        probability = rows["probability"].to_numpy(float)
-        first_class = [*predicted[probability > 0.5], *label[label != predicted[0]], ""]
-        positive = first_class[0]
+    if "probability" in rows:
+        positive = _infer_positive_class(label, predicted, rows["probability"].to_numpy(float))
     table = PredictionTable(
         label=label,
         predicted=predicted,
@@ -51,3 +55,15 @@ def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
         probability=rows.get("probability", ()),
     )
     return label_scorer(table), table.count()
+
+
+def _infer_positive_class(
+    label: NDArray[np.str_], predicted: NDArray[np.str_], probability: Floats
+) -> str:
+    """Find which of two classes the `probability` column is of, since the file doesn't say."""
+    positive_predictions = predicted[probability > 0.5]
+    if len(positive_predictions):
+        return str(positive_predictions[0])
+    negative_class = predicted[0]  # as is every other prediction
+    positive_labels = label[label != negative_class]
+    return str(positive_labels[0]) if len(positive_labels) else ""

@@ -1,11 +1,12 @@
 """Divide a labelled corpus into training, validation and test, by whole people where possible.
 
-What is divided is *roles*: one speaker in one conversation. Every utterance stays as context.
+The unit that is divided is a *role*: one speaker in one conversation. Only a role's labels go into
+its part. Every utterance stays in the corpus, as context.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
@@ -16,113 +17,178 @@ from sociolect.corpora.people import participants
 from sociolect.errors import SociolectError
 from sociolect.splits.assignment import Fold
 from sociolect.splits.given import (
+    HELD_OUT,
     Split,
     SplitLists,
-    by_part,
+    complete_split,
     corpus_split,
-    named_split,
+    names_by_part,
     parts_by_name,
-    with_every_part,
+    split_from_lists,
 )
-from sociolect.splits.groups import MAX_GROUP_SHARE, MIN_GROUPS
-from sociolect.splits.record import Recognised, TrainingCorpusRecord
+from sociolect.splits.groups import MAX_GROUP_SHARE, MIN_GROUPS, previous_parts
+from sociolect.splits.record import CorpusOverlap, TrainingCorpusRecord
 
-_MAX_PERSON_SHARE = 1 / 2  # of the labels
-_MIN_DISTINCTIVE_WORDS = 15
+_MAX_PERSON_SHARE = 1 / 2  # of the labels; with a more dominant person, people aren't held out
+_MIN_DISTINCTIVE_WORDS = 15  # a role with so many words can be recognised by those alone
+_ROLE_IN_MESSAGES = "conversation side"
+
+
+@dataclass(frozen=True)
+class SplitSettings:
+    """Hold the settings that say how to split a labelled corpus.
+
+    Attributes:
+        lists: The value of `data.split`: the names of the conversations in some parts.
+        lists_are_inherited: Whether those came with a trained model, and not from the user.
+        fold: The cross-validation fold to test on. With one, `lists` only limit which
+            conversations are used, and only if they include `train`.
+        hold_out_people: Whether to keep each person in one part, where the corpus allows.
+    """
+
+    lists: SplitLists | None = None
+    lists_are_inherited: bool = False
+    fold: Fold | None = None
+    hold_out_people: bool = True
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """Describe a model that is being scored or trained further, for the split to respect.
+
+    Attributes:
+        record: The record of the corpus that it was trained on.
+        fold: The fold that it was trained for, if any.
+        scored_part: `val` or `test` if it is only being scored, and None if it is trained further.
+    """
+
+    record: TrainingCorpusRecord
+    fold: Fold | None = None
+    scored_part: str | None = None
+
+
+class RoleSplit(NamedTuple):
+    """Hold the split of a corpus's roles, and how it relates to a trained model's.
+
+    Attributes:
+        parts: Each role's part.
+        method: How the roles were divided, in words such as "by person".
+        overlap_warnings: A warning for each given part that has some of the model's training data.
+        has_models_training: Whether the training part is the one that the model learns from. It
+            may not be when a model is scored on another corpus.
+    """
+
+    parts: dict[str, str]
+    method: str
+    overlap_warnings: list[str]
+    has_models_training: bool
+
+
+class RoleGroups(NamedTuple):
+    """Hold a division of roles into groups, each of which stays in one part.
+
+    Attributes:
+        basis: What no two groups share: "person", "conversation", or "person and conversation".
+        group_of: Each role's group, which is named after one of its people or conversations.
+        sizes: Each group's number of labels.
+    """
+
+    basis: str
+    group_of: Mapping[str, str]
+    sizes: Counter[str]
+
+    @property
+    def n_labelled(self) -> int:
+        """Count the groups that have any label."""
+        return sum(size > 0 for size in self.sizes.values())
+
+    def can_fill(self, n_folds: int, max_share: float = 1) -> bool:
+        """Check that each fold can get a labelled group, and no group has over `max_share`."""
+        if self.n_labelled < n_folds:
+            return False
+        return max(self.sizes.values()) <= max_share * self.sizes.total()
+
+
+class _Proposal(NamedTuple):
+    """Hold a split from which a model's training data has yet to be excluded.
+
+    Attributes:
+        method: How the roles were divided, in words.
+        given_parts: The held-out parts that must stay exactly as they are.
+    """
+
+    split: Split
+    method: str
+    given_parts: tuple[str, ...] = ()
 
 
 def role(conversation: str, speaker: str) -> str:
-    """Name one speaker in one conversation."""
+    """Return the name of the role that a speaker has in a conversation."""
     return f"{conversation}/{speaker}"
 
 
 def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
-    """Collect each role's utterances, by which a model recognises it under any name."""
+    """Make a conversation of each role's utterances, by which it is recognised under any name."""
     by_role = {}
     for name, conversation in conversations.items():
         for speaker in _speakers(conversation):
-            utterances = tuple(said for said in conversation.utterances if said.speaker == speaker)
+            utterances = tuple(
+                utterance for utterance in conversation.utterances if utterance.speaker == speaker
+            )
             by_role[role(name, speaker)] = replace(conversation, utterances=utterances)
     return by_role
 
 
 def recognise_roles(
     record: TrainingCorpusRecord, conversations: Mapping[str, Conversation]
-) -> Recognised:
-    """Find the roles that a model's corpus had.
+) -> CorpusOverlap:
+    """Find the roles of a corpus that were in a model's corpus too.
 
     Anyone may say "Oh.", so a short role counts only if most of its conversation is recognised too.
     """
-    by_role = monologues(conversations)
-    recognised = record.recognise(by_role)
-    word_counts = {
-        name: sum(len(utterance.words) for utterance in monologue.utterances)
-        for name, monologue in by_role.items()
-    }
-    conversation_sizes: Counter[str] = Counter()
-    for name, monologue in by_role.items():
-        conversation_sizes[monologue.id] += word_counts[name]
+    monologue_of = monologues(conversations)
+    matches = record.recognise(monologue_of)
+    role_lengths = {}
+    conversation_lengths: Counter[str] = Counter()
+    for name, monologue in monologue_of.items():
+        role_lengths[name] = sum(len(utterance.words) for utterance in monologue.utterances)
+        conversation_lengths[monologue.id] += role_lengths[name]
 
-    def certain_of(names: set[str]) -> set[str]:
-        matched_words: Counter[str] = Counter()
-        for name in names:
-            matched_words[by_role[name].id] += word_counts[name]
+    def drop_coincidences(matched_roles: set[str]) -> set[str]:
+        matched_lengths: Counter[str] = Counter()
+        for name in matched_roles:
+            matched_lengths[monologue_of[name].id] += role_lengths[name]
+        mostly_matched_conversations = {
+            conversation_id
+            for conversation_id, length in matched_lengths.items()
+            if 2 * length >= conversation_lengths[conversation_id]
+        }
         return {
             name
-            for name in names
-            if word_counts[name] >= _MIN_DISTINCTIVE_WORDS
-            or 2 * matched_words[by_role[name].id] >= conversation_sizes[by_role[name].id]
+            for name in matched_roles
+            if role_lengths[name] >= _MIN_DISTINCTIVE_WORDS
+            or monologue_of[name].id in mostly_matched_conversations
         }
 
-    certain = certain_of(recognised.learnt.union(*recognised.split.values()))
+    recognised_roles = drop_coincidences(matches.trained_on.union(*matches.split.values()))
     split = {
-        part: [name for name in names if name in certain]
-        for part, names in recognised.split.items()
+        part: [name for name in names if name in recognised_roles]
+        for part, names in matches.split.items()
     }
-    named_in_training = recognised.learnt.intersection(record.names.get("train", ()))
-    return Recognised(split, certain_of(recognised.learnt) | (named_in_training & certain))
-
-
-def _speakers(conversation: Conversation) -> Iterable[str]:
-    return dict.fromkeys(utterance.speaker for utterance in conversation.utterances)
-
-
-class Groups(NamedTuple):
-    """Roles that stay in one part.
-
-    Attributes:
-        by: What no two groups share, in words.
-        of: Each role's group, which is named after one of its people or conversations.
-        sizes: Each group's number of labels.
-    """
-
-    by: str
-    of: Mapping[str, str]
-    sizes: Counter[str]
-
-    @property
-    def labelled_count(self) -> int:
-        """How many of the groups have any label."""
-        return sum(size > 0 for size in self.sizes.values())
-
-    def can_fill(self, fold_count: int, max_share: float = 1) -> bool:
-        """Whether enough groups have labels, and none has more than `max_share` of them all."""
-        if self.labelled_count < fold_count:
-            return False
-        return max(self.sizes.values()) <= max_share * self.sizes.total()
+    # A short role that keeps its training name needs only the support of matches in any part.
+    with_training_names = matches.trained_on.intersection(record.names.get("train", ()))
+    trained_on = drop_coincidences(matches.trained_on) | (with_training_names & recognised_roles)
+    return CorpusOverlap(split, trained_on)
 
 
 class RoleSplitter:
-    """Groups a corpus's roles, and chooses each one's part. Copies are always in one group.
+    """Group a corpus's roles, and choose each one's part. Copies are always in one group.
 
     Args:
         conversations: The corpus.
         label_counts: How many labels each role has.
-        originals: What each conversation is a copy of.
-        lists: The value of `data.split`.
-
-    Attributes:
-        given: The roles in each part, if the lists or the corpus itself give the parts.
+        originals: For each conversation, the first that it is a copy of, or else itself.
+        settings: The user's settings for the split.
     """
 
     def __init__(
@@ -130,82 +196,160 @@ class RoleSplitter:
         conversations: Mapping[str, Conversation],
         label_counts: Counter[str],
         originals: Mapping[str, str],
-        lists: SplitLists | None,
+        settings: SplitSettings,
     ) -> None:
+        if settings.fold and "train" not in (settings.lists or ()):
+            settings = replace(settings, lists=None)  # the folds take their place
         self._conversations = conversations
         self._originals = originals
-        self.given = self._given_split(lists)
-        if self.given:
-            used_roles = parts_by_name(self.given)
+        self._settings = settings
+        self._given_split = self._read_given_split()
+        if self._given_split:
+            used_roles = parts_by_name(self._given_split)
             label_counts = Counter({name: label_counts[name] for name in used_roles})
         self._label_counts = label_counts
-        self._by_both = self._linked("person and conversation", people=True, conversations=True)
-        self._by_person = self._linked("person", people=True, conversations=False)
-        self._by_conversation = self._linked("conversation", people=False, conversations=True)
+        self._by_both = self._group("person and conversation", by_person=True, by_conversation=True)
+        self._by_person = self._group("person", by_person=True, by_conversation=False)
+        self._by_conversation = self._group("conversation", by_person=False, by_conversation=True)
 
-    def groups(self, fold_count: int | None = None, people: bool = True) -> Groups:
-        """Choose the grouping that keeps most apart, of those that can fill the folds.
+    def choose_groups(self, n_folds: int | None = None, hold_out_people: bool = True) -> RoleGroups:
+        """Choose the strictest grouping that has enough groups, none of which is too large.
 
         Args:
-            fold_count: The number of folds, if there are any.
-            people: Whether to keep each person in one part, where the corpus allows.
+            n_folds: The number of cross-validation folds, if there are any.
+            hold_out_people: Whether to keep each person in one part, where the corpus allows.
         """
-        preferred_count = max(fold_count or 0, MIN_GROUPS)
-        if people and self._by_both.can_fill(preferred_count, MAX_GROUP_SHARE):
-            return self._by_both
-        if people and self._by_person.can_fill(preferred_count, _MAX_PERSON_SHARE):
+        if hold_out_people:
+            n_preferred = max(n_folds or 0, MIN_GROUPS)
+            if self._by_both.can_fill(n_preferred, MAX_GROUP_SHARE):
+                return self._by_both
+            if self._by_person.can_fill(n_preferred, _MAX_PERSON_SHARE):
+                return self._by_person
+        n_needed = n_folds or len(PARTS)
+        if not self._by_conversation.can_fill(n_needed) and self._by_person.can_fill(n_needed):
             return self._by_person
-        needed_count = fold_count or len(PARTS)
-        if self._by_conversation.can_fill(needed_count):
-            return self._by_conversation
-        return self._by_person if self._by_person.can_fill(needed_count) else self._by_conversation
+        return self._by_conversation
 
-    def completed_given_split(self) -> Split:
-        """The given split, with a fifth of training for each held-out part that it lacks."""
-        assert self.given is not None
-        groups = self.groups(people=False)
+    def split(self, model: TrainedModel | None = None) -> RoleSplit:
+        """Divide the roles, and hold out none of a model's training data unless a part is given."""
+        overlap = CorpusOverlap({}, set())
+        if model:
+            overlap = recognise_roles(model.record, self._conversations)
+        proposal = self._propose_split(model, overlap)
+        split = overlap.exclude_training_data(
+            proposal.split, _ROLE_IN_MESSAGES, proposal.given_parts
+        )
+
+        has_models_training = True
+        if model and model.scored_part:
+            has_same_size = len(split["train"]) == len(model.record.names.get("train", ()))
+            has_models_training = has_same_size and set(split["train"]) == set(
+                overlap.split["train"]
+            )
+        return RoleSplit(
+            parts=parts_by_name(split),
+            method=proposal.method,
+            overlap_warnings=overlap.overlap_warnings(split, _ROLE_IN_MESSAGES),
+            has_models_training=has_models_training,
+        )
+
+    def _propose_split(self, model: TrainedModel | None, overlap: CorpusOverlap) -> _Proposal:
+        """Divide the roles by the first of these rules that applies.
+
+        1. A model that is scored keeps its split, unless the user gives lists or another fold.
+        2. Without folds, the split that the lists or the corpus give is used.
+        3. Groups of roles are assigned to the parts, or to the folds.
+        """
+        settings = self._settings
+        fold = settings.fold
+        has_another_fold = bool(model and fold and fold != model.fold)
+        has_users_lists = bool(settings.lists) and not settings.lists_are_inherited and not fold
+        if model and model.scored_part and not has_another_fold and not has_users_lists:
+            return self._split_for_scoring(model.record, model.scored_part, overlap)
+        if self._given_split and not fold:
+            return self._use_given_split(self._given_split)
+        previous_split = {} if has_another_fold else overlap.split
+        return _Proposal(self._assign_groups(previous_split), self._describe_method())
+
+    def _split_for_scoring(
+        self, record: TrainingCorpusRecord, scored_part: str, overlap: CorpusOverlap
+    ) -> _Proposal:
+        """Keep the parts that roles had in a model's split, and put new ones in the scored part.
+
+        A corpus may come with parts. If it is the model's own, each new role takes the part that it
+        is given. If it is another, and gives the scored part, its whole split is used.
+        """
+        is_models_corpus = any(
+            set(overlap.split.get(part, ())) & set(record.names.get(part, ())) for part in HELD_OUT
+        )
+        given_split = self._given_split
+        if not is_models_corpus and given_split and given_split.get(scored_part):
+            return self._use_given_split(given_split)
+
+        if is_models_corpus and given_split:
+            default_parts = parts_by_name(given_split)
+        else:
+            default_parts = dict.fromkeys(self._used_roles(), scored_part)
+        models_parts = parts_by_name(overlap.split)
+        part_of = {name: models_parts.get(name, part) for name, part in default_parts.items()}
+        method = self._describe_method() if is_models_corpus else "by what the model has met before"
+        return _Proposal(names_by_part(part_of), method)
+
+    def _use_given_split(self, given_split: Split) -> _Proposal:
+        """Use a given split, with a fifth of training for each held-out part that it lacks."""
+        groups = self.choose_groups(hold_out_people=False)
 
         def divide(roles: list[str]) -> Split:
-            sizes = {groups.of[name]: groups.sizes[groups.of[name]] for name in roles}
+            group_of = {name: groups.group_of[name] for name in roles}
+            sizes = {group: groups.sizes[group] for group in group_of.values()}
             part_of_group = _default_fold(len(sizes)).assign(sizes)
-            return by_part({name: part_of_group[groups.of[name]] for name in roles})
+            return names_by_part({name: part_of_group[group] for name, group in group_of.items()})
 
-        return with_every_part(self.given, divide)
+        given_parts = tuple(part for part in HELD_OUT if given_split[part])
+        if self._settings.lists and self._settings.lists_are_inherited:
+            given_parts = ()  # the user didn't ask for these lists, so they must not leak
+        return _Proposal(complete_split(given_split, divide), self._describe_method(), given_parts)
 
-    def assigned(self, groups: Groups, fold: Fold | None, known: Split) -> Split:
-        """Assign groups of roles. One that has a part in `known` keeps the earliest."""
-        part_of_group: dict[str, str] = {}
-        for part in PARTS:
-            for name in known.get(part, ()):
-                part_of_group.setdefault(groups.of[name], part)
-        needed_count = fold.count if fold else len(PARTS)
-        if groups.labelled_count < needed_count and not part_of_group:
+    def _assign_groups(self, previous_split: Split) -> Split:
+        """Assign whole groups of roles to the parts. A group keeps any part that it had before."""
+        fold = self._settings.fold
+        groups = self._groups_for_settings()
+        part_of_group = previous_parts(groups.group_of, previous_split)
+        n_needed = fold.count if fold else len(PARTS)
+        if groups.n_labelled < n_needed and not part_of_group:
+            setting = "data.folds" if fold else "data.label"
             raise SociolectError(
-                f"{'data.folds' if fold else 'data.label'}: dividing the labels takes "
-                f"{needed_count} different speakers or conversations that have some, and there are "
-                f"{groups.labelled_count}."
+                f"{setting}: splitting takes {n_needed} different speakers or conversations that "
+                f"have labels, and the corpus has {groups.n_labelled}."
             )
-        new_sizes = {name: size for name, size in groups.sizes.items() if name not in part_of_group}
-        part_of_group |= (fold or _default_fold(groups.labelled_count)).assign(new_sizes)
-        return by_part({name: part_of_group[groups.of[name]] for name in self._used_roles()})
+        new_group_sizes = {
+            group: size for group, size in groups.sizes.items() if group not in part_of_group
+        }
+        part_of_group |= (fold or _default_fold(groups.n_labelled)).assign(new_group_sizes)
+        part_of = {name: part_of_group[groups.group_of[name]] for name in self._used_roles()}
+        return names_by_part(part_of)
 
-    def stored(self, known: Split, scored_part: str, is_own_corpus: bool) -> Split:
-        """Keep the parts in `known`, and put the other roles into the part that is scored.
+    def _groups_for_settings(self) -> RoleGroups:
+        fold = self._settings.fold
+        return self.choose_groups(fold.count if fold else None, self._settings.hold_out_people)
 
-        In the model's own corpus, a new role takes the part that it is given, if any.
-        """
-        part_of = dict.fromkeys(self._used_roles(), scored_part)
-        if is_own_corpus and self.given:
-            part_of = parts_by_name(self.given)
-        known_parts = parts_by_name(known)
-        return by_part({name: known_parts.get(name, part) for name, part in part_of.items()})
+    def _describe_method(self) -> str:
+        """Say what the settings divide this corpus by, in words such as "by person"."""
+        if self._given_split and not self._settings.fold:
+            return "by conversation"
+        return f"by {self._groups_for_settings().basis}"
 
     def _used_roles(self) -> Iterable[str]:
-        return parts_by_name(self.given) if self.given else self._by_conversation.of
+        """List the corpus's roles, without those that a given split leaves out."""
+        if self._given_split:
+            return parts_by_name(self._given_split)
+        return self._by_conversation.group_of
 
-    def _given_split(self, lists: SplitLists | None) -> Split | None:
+    def _read_given_split(self) -> Split | None:
+        """List the roles in each part, if the lists or else the corpus itself give the parts."""
         conversations = self._conversations
-        split = named_split(conversations, lists) if lists else corpus_split(conversations)
+        lists = self._settings.lists
+        split = split_from_lists(conversations, lists) if lists else corpus_split(conversations)
         if not split:
             return None
         return {
@@ -213,35 +357,45 @@ class RoleSplitter:
             for part, names in split.items()
         }
 
-    def _linked(self, by: str, people: bool, conversations: bool) -> Groups:
-        """Group the roles that share a person, a conversation, or either."""
-        linked = DisjointSet()
-        first_role_of: dict[tuple[str, str], str] = {}
-        titles = {}
-        copy_counts = Counter(self._originals.values())
+    def _group(self, basis: str, by_person: bool, by_conversation: bool) -> RoleGroups:
+        """Group the roles that share a person, a conversation, or either of those."""
+        linked_roles = DisjointSet()
+        first_role_of_person: dict[str, str] = {}
+        first_role_of_original: dict[str, str] = {}
+        group_name_candidates = {}
+        n_copies = Counter(self._originals.values())
         for name, conversation in self._conversations.items():
             original = self._originals[name]
             # A bystander would join conversations that have nobody else in common.
-            main_people = participants(conversation) if people and conversations else None
+            main_people = participants(conversation) if by_person and by_conversation else None
             for speaker in _speakers(conversation):
                 member = role(name, speaker)
                 person = conversation.person(speaker)
-                linked.add(member)
-                titles[member] = name if conversations else person
-                if people and (main_people is None or person in main_people):
-                    linked.merge(member, first_role_of.setdefault(("person", person), member))
-                if conversations or copy_counts[original] > 1:
-                    linked.merge(member, first_role_of.setdefault(("copy", original), member))
+                linked_roles.add(member)
+                group_name_candidates[member] = name if by_conversation else person
+                if by_person and (main_people is None or person in main_people):
+                    linked_roles.merge(member, first_role_of_person.setdefault(person, member))
+                if by_conversation or n_copies[original] > 1:
+                    linked_roles.merge(member, first_role_of_original.setdefault(original, member))
+
         group_of: dict[str, str] = {}
         sizes: Counter[str] = Counter()
-        for members in linked.subsets():
-            title = min(titles[member] for member in members)
-            group_of.update(dict.fromkeys(members, title))
-            sizes[title] += sum(self._label_counts[member] for member in members)
-        return Groups(by, group_of, sizes)
+        for members in linked_roles.subsets():
+            group = min(group_name_candidates[member] for member in members)
+            group_of.update(dict.fromkeys(members, group))
+            sizes[group] += sum(self._label_counts[member] for member in members)
+        return RoleGroups(basis, group_of, sizes)
 
 
-def _default_fold(group_count: int) -> Fold:
-    """The fold of a 60:20:20 split. The first folds get the largest groups, and they train."""
-    fold_count = min(max(group_count, len(PARTS)), MIN_GROUPS)
-    return Fold(fold_count, fold_count - 2)
+def _speakers(conversation: Conversation) -> Iterable[str]:
+    """List the codes of those who speak in a conversation, in the order that they first do."""
+    return dict.fromkeys(utterance.speaker for utterance in conversation.utterances)
+
+
+def _default_fold(n_groups: int) -> Fold:
+    """Return the fold that makes a 60:20:20 split, or the nearest that few groups allow.
+
+    The first folds get the largest groups, so the last two are the ones held out.
+    """
+    n_folds = min(max(n_groups, len(PARTS)), MIN_GROUPS)
+    return Fold(count=n_folds, number=n_folds - 2)

@@ -1,28 +1,38 @@
-"""The windows of labelled items, and the same talk with the speakers' attributes shuffled."""
+"""Cut and tokenise the windows of labelled items, and vary the attributes in their prompts.
+
+A label model reads a *text pair*, as transformers' own sequence classifiers do: first the item's
+words, and then the earlier utterances with the prompt. A model from before version 0.3 has a head
+of our own, and reads one text as a switch model does: the prompt, and then the dialogue. One choice
+is thus stored twice: as the module's `standard_head`, and as the data module's `as_text_pair`.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from random import Random
 
-from transformers import PreTrainedTokenizerBase
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from sociolect.corpora import Conversation, Speaker, Utterance
 from sociolect.labels.items import Item
+from sociolect.prediction.phrases import Phrase
 from sociolect.prediction.prompts import Prompter
 from sociolect.prediction.windows import EncodedWindow, Point, Window, WindowEncoder, Windows
 
-_UNTOLD = 0.2  # of the training prompts
+_OMISSION_RATE = 0.2  # the share of training prompts that lack one attribute
+_FIRST_TEXT = 0  # of a pair, as a tokenizer numbers them
+_SECOND_TEXT = 1
 
 
 class ItemWindows(Windows):
-    """Cuts the windows of labelled items.
+    """Cut the windows of labelled items: `windows[item]` is the one that ends with an item.
 
-    Whoever says the item is called A, and is described first. Her own id would let the model learn
-    each training speaker by heart, in place of what goes with her attributes.
+    Whoever says the item is called A, and is described first. Real ids would let the model learn
+    each training speaker by heart, in place of what goes with the speakers' attributes.
 
     Args:
         context_words: The most words that are read of an earlier utterance, from its end.
-        as_text_pair: Whether the windows are for a `TextPairEncoder`.
+        as_text_pair: True if a `TextPairEncoder` will tokenise the windows. It is False only for a
+            model from before version 0.3, or one that started from such a model.
     """
 
     def __init__(
@@ -37,34 +47,43 @@ class ItemWindows(Windows):
         super().__init__(conversations, context, prompter, max_words)
         self.context_words = context_words
         self.as_text_pair = as_text_pair
-        self._without = {name: prompter.without(name) for name in prompter.cuts} if prompter else {}
+        self._prompter_without: dict[str, Prompter] = {}
+        if prompter:
+            self._prompter_without = {name: prompter.without(name) for name in prompter.cuts}
 
     def prompter_for(self, boundary: Item) -> Prompter | None:
-        """The writer of an item's prompt, which may leave out one attribute."""
-        return self._without.get(boundary.untold, self.prompter)
+        """Choose the prompter for an item, which leaves out the item's `omitted_attribute`."""
+        return self._prompter_without.get(boundary.omitted_attribute, self.prompter)
 
     def shown(self, boundary: Point) -> list[tuple[Utterance, range]]:
-        """The end of each earlier utterance, and then the item's own."""
-        *earlier, own = super().shown(boundary)
-        return [*((said, kept[-self.context_words :]) for said, kept in earlier), own]
+        """List the window's utterances, with only the last `context_words` of each earlier one."""
+        *earlier_utterances, items_utterance = super().shown(boundary)
+        shortened = [
+            (utterance, word_indices[-self.context_words :])
+            for utterance, word_indices in earlier_utterances
+        ]
+        return [*shortened, items_utterance]
 
     def context_length(self, utterance_start: int, words_start: int) -> int:
-        """All before the item is context, which would otherwise drown a short utterance."""
+        """Count all the characters before the item as context, which could drown a short item.
+
+        In a text pair, the item's own "A: " is context too, because the first text has only words.
+        """
         return words_start if self.as_text_pair else utterance_start
 
     def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """Give the speakers in view a letter each, from the latest."""
-        latest = dict.fromkeys(reversed(speakers))
-        return {code: (place, chr(ord("A") + place)) for place, code in enumerate(latest)}
+        """Rank the window's speakers from the one who spoke last, and name them A, B and so on."""
+        latest_first = dict.fromkeys(reversed(speakers))
+        return {code: (rank, chr(ord("A") + rank)) for rank, code in enumerate(latest_first)}
 
 
 def text_pair(window: Window[Item]) -> tuple[str, str]:
     """Write a window as two texts: the item's own words, and then its context and its prompt."""
     dialogue = window.dialogue
-    text = dialogue.text[dialogue.context :].strip()
+    item_text = dialogue.text[dialogue.context :].strip()
     context = dialogue.text[: dialogue.context].strip()
-    context = context.removesuffix("A:")  # the item is always A's
-    return text, f"{context.strip()} {window.prompt.text}".strip()
+    context = context.removesuffix("A:").strip()  # the item is always A's
+    return item_text, f"{context} {window.prompt.text}".strip()
 
 
 class TextPairEncoder(WindowEncoder):
@@ -75,74 +94,99 @@ class TextPairEncoder(WindowEncoder):
         tokenizer.truncation_side = "left"  # the oldest words go first
 
     def encode(self, window: Window[Item]) -> EncodedWindow:
-        """Tokenise one window."""
-        self._encode_prompt(window)  # which refuses one that is too long
-        text, pair = text_pair(window)
+        """Tokenise one window as a text pair, and find the tokens of each of its phrases."""
+        self._encode_prompt(window)  # only to raise an error if the prompt is too long
+        first_text, second_text = text_pair(window)
         encoding = self.tokenizer(
-            text,
-            pair or None,
+            first_text,
+            second_text or None,
             truncation=True,
             max_length=self.max_tokens,
             return_token_type_ids=True,
         )
-        spans = {}
-        for phrase in (*window.prompt.phrases, *window.dialogue.phrases):
-            if phrase.attribute:
-                sequence, offset = 1, len(pair) - len(window.prompt.text)
-            elif phrase.start < window.dialogue.context:
-                sequence, offset = 1, 0
-            else:
-                sequence, offset = 0, -window.dialogue.context
-            first = encoding.char_to_token(phrase.start + offset, sequence_index=sequence)
-            last = encoding.char_to_token(phrase.end + offset - 1, sequence_index=sequence)
-            if first is not None and last is not None:  # truncation has left it whole
-                spans[phrase] = (first, last + 1)
         tokens = encoding["input_ids"]
-        sequences = encoding.sequence_ids()
-        pair_start = sequences.index(1) if 1 in sequences else len(tokens)
+        text_of_token = encoding.sequence_ids()
+        second_text_start = len(tokens)
+        if _SECOND_TEXT in text_of_token:
+            second_text_start = text_of_token.index(_SECOND_TEXT)
+        # The second text is marked as context, so that the mean state is that of the first.
         return EncodedWindow(
             tokens=tokens,
-            spans=spans,
-            opening=pair_start,
-            context=len(tokens) - pair_start,
+            spans=_phrase_spans(window, encoding, second_text),
+            opening=second_text_start,
+            context=len(tokens) - second_text_start,
             token_types=encoding["token_type_ids"],
         )
+
+
+def _phrase_spans(
+    window: Window[Item], encoding: BatchEncoding, second_text: str
+) -> dict[Phrase, tuple[int, int]]:
+    """Find the tokens of each phrase in an encoded text pair, unless truncation has cut it."""
+    spans = {}
+    for phrase in (*window.prompt.phrases, *window.dialogue.phrases):
+        if phrase.attribute:  # the prompt ends the second text
+            text_index = _SECOND_TEXT
+            offset = len(second_text) - len(window.prompt.text)
+        elif phrase.start < window.dialogue.context:
+            text_index = _SECOND_TEXT
+            offset = 0
+        else:
+            text_index = _FIRST_TEXT
+            offset = -window.dialogue.context
+        first_token = encoding.char_to_token(phrase.start + offset, sequence_index=text_index)
+        last_token = encoding.char_to_token(phrase.end + offset - 1, sequence_index=text_index)
+        if first_token is not None and last_token is not None:
+            spans[phrase] = (first_token, last_token + 1)
+    return spans
 
 
 def with_some_untold(
     items: Sequence[Item], attributes: Sequence[str], random: Random
 ) -> list[Item]:
-    """Leave one attribute out of some training prompts.
+    """Mark a fifth of some training items, so that each one's prompt omits a random attribute.
 
-    A model that has never seen a prompt without one is thrown by any removal, whatever is removed.
+    A model that has only seen whole prompts is thrown by any removal, whatever is removed.
     """
-    return [
-        item._replace(untold=random.choice(attributes))
-        if attributes and random.random() < _UNTOLD
-        else item
-        for item in items
-    ]
+    marked_items = []
+    for item in items:
+        if attributes and random.random() < _OMISSION_RATE:
+            item = item._replace(omitted_attribute=random.choice(attributes))
+        marked_items.append(item)
+    return marked_items
 
 
-def with_shuffled(talks: Mapping[str, Conversation], attribute: str) -> dict[str, Conversation]:
-    """Give each person another person's value of an attribute. No seed changes whose."""
-    values = {
-        talk.person(code): speaker.attributes.get(attribute)
-        for talk in talks.values()
-        for code, speaker in talk.speakers.items()
+def with_shuffled(
+    conversations: Mapping[str, Conversation], attribute: str
+) -> dict[str, Conversation]:
+    """Give each person another person's value of an attribute, to test what the attribute adds.
+
+    The shuffle depends only on the attribute's name, so runs of any seed share it.
+    """
+    value_of_person = {
+        conversation.person(code): speaker.attributes.get(attribute)
+        for conversation in conversations.values()
+        for code, speaker in conversation.speakers.items()
     }
-    people = sorted(values)
+    people = sorted(value_of_person)
     Random(attribute).shuffle(people)
-    taken = {person: values[people[place - 1]] for place, person in enumerate(people)}
+    # Each takes the value of the person before, in a circle, so nobody draws their own.
+    new_values = {person: value_of_person[people[index - 1]] for index, person in enumerate(people)}
 
-    def changed(speaker: Speaker, value: str | None) -> Speaker:
-        rest = {name: own for name, own in speaker.attributes.items() if name != attribute}
-        return replace(speaker, attributes=rest | ({attribute: value} if value else {}))
+    shuffled = {}
+    for name, conversation in conversations.items():
+        speakers = {
+            code: _replace_attribute(speaker, attribute, new_values[conversation.person(code)])
+            for code, speaker in conversation.speakers.items()
+        }
+        shuffled[name] = replace(conversation, speakers=speakers)
+    return shuffled
 
-    return {
-        name: replace(
-            talk,
-            speakers={c: changed(own, taken[talk.person(c)]) for c, own in talk.speakers.items()},
-        )
-        for name, talk in talks.items()
-    }
+
+def _replace_attribute(speaker: Speaker, attribute: str, value: str | None) -> Speaker:
+    """Return a copy of a speaker with a new value of an attribute, or without it for None."""
+    attributes = dict(speaker.attributes)
+    attributes.pop(attribute, None)
+    if value:
+        attributes[attribute] = value
+    return replace(speaker, attributes=attributes)

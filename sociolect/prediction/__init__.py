@@ -1,1 +1,1 @@
-"""What switch and label models share: prompts, windows, encoders, LIL and phrase agreement."""
+"""Provide what switch and label models share: prompts, windows, encoders, LIL and scores."""

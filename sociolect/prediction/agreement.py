@@ -7,7 +7,7 @@ from math import ceil, nan
 from pathlib import Path
 from random import Random
 from statistics import fmean, median, pstdev
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ from sociolect.prediction.phrase_records import MIXED
 
 Place = tuple[str, int, int]
 """Identifies an example by its conversation, its utterance, and how many words of that are read."""
+
+_PhraseId = TypeVar("_PhraseId", int, tuple[int, int])
 
 GROUPS = {"singles": 1, "pairs": 2, "trios": 3}  # how many phrases each kind of group has
 _N_TOP_GROUPS = 10  # agreement is averaged over this many of the most shared groups
@@ -85,6 +87,7 @@ class Explained(NamedTuple):
 
 
 Model = Mapping[Place, Explained]
+"""Holds one model's explanations, by example."""
 
 
 def read_model(path: Path) -> Model:
@@ -118,11 +121,11 @@ def _share_right(models: Sequence[Model], place: Place) -> float:
     return fmean(model[place].right for model in models)
 
 
-def agreement(phrases: Sequence[Collection[Any]], size: int) -> float | None:
+def agreement(phrases: Sequence[Collection[_PhraseId]], size: int) -> float | None:
     """Compute the share of models that have a group of phrases, averaged over the ten most shared.
 
     Args:
-        phrases: Each model's influential phrases on one example, as any values that can be sorted.
+        phrases: Each model's influential phrases on one example, by their starts or indices.
         size: The number of phrases in a group. If no model has that many, the result is None.
     """
     models_per_group = Counter(
@@ -240,9 +243,9 @@ def _random_agreement(explanations: Sequence[Explained], size: int, rng: Random)
     return agreement(random_phrases, size) or 0
 
 
-def profile(explained: Sequence[Explained]) -> dict[str, float]:
+def profile(explanations: Sequence[Explained]) -> dict[str, float]:
     """Count the influential phrases, and give their shares by language and median distance."""
-    influences = [influence for explanation in explained for influence in explanation.influences]
+    influences = [influence for explanation in explanations for influence in explanation.influences]
     language_counts = Counter(influence.language for influence in influences)
     distances = [influence.distance for influence in influences]
 
@@ -253,14 +256,14 @@ def profile(explained: Sequence[Explained]) -> dict[str, float]:
     return summary
 
 
-def rank_attributes(explained: Sequence[Explained]) -> dict[str, tuple[float, float]]:
+def rank_attributes(explanations: Sequence[Explained]) -> dict[str, tuple[float, float]]:
     """Rank the prompts' attributes, from the most influential.
 
     Returns:
         For each attribute, the share of prompts where it matters most, and the share where removing
         it flips the prediction.
     """
-    prompts = [explanation.attributes for explanation in explained if explanation.attributes]
+    prompts = [explanation.attributes for explanation in explanations if explanation.attributes]
     names = {name for prompt in prompts for name, _ in prompt}
     top_counts: Counter[str] = Counter()
     flip_counts: Counter[str] = Counter()

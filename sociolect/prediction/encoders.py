@@ -85,43 +85,46 @@ def describe_encoder(
 
 
 def restore_encoder(
-    described: Mapping[str, Any],
+    description: Mapping[str, Any],
 ) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
     """Rebuild an encoder, with random weights, and its tokenizer from `describe_encoder`."""
-    config = AutoConfig.for_model(**json.loads(described["config"]))
+    config = AutoConfig.for_model(**json.loads(description["config"]))
     encoder = _random_encoder(config)
     _prepare_for_training(encoder)
-    return encoder, restore_tokenizer(described)
+    return encoder, restore_tokenizer(description)
 
 
-def restore_tokenizer(described: Mapping[str, Any], **options: Any) -> PreTrainedTokenizerBase:
+def restore_tokenizer(description: Mapping[str, Any], **options: Any) -> PreTrainedTokenizerBase:
     """Rebuild only the tokenizer from `describe_encoder`, with any other options of its class."""
     return PreTrainedTokenizerFast(
-        tokenizer_object=Tokenizer.from_str(described["tokenizer"]),
-        model_max_length=described["max_tokens"],
-        **described["special_tokens"],
+        tokenizer_object=Tokenizer.from_str(description["tokenizer"]),
+        model_max_length=description["max_tokens"],
+        **description["special_tokens"],
         **options,
     )
 
 
 def reads_token_types(config: PreTrainedConfig) -> bool:
-    """Whether an encoder is told which text of a pair each token is in, as BERT is."""
+    """Check whether an encoder is told which text of a pair each token is in, as BERT is."""
     return getattr(config, "type_vocab_size", 0) > 1
 
 
 def identity_pooler(encoder: PreTrainedModel) -> dict[str, torch.Tensor]:
-    """Weights for a pooler that was removed, by which it only applies tanh to the first state.
+    """Return weights for an encoder's removed pooler, with which it applies only its tanh.
 
     `AutoModel` would otherwise fill it with random ones, which could pass for trained.
     """
     with torch.device("meta"):
-        whole = _random_encoder(encoder.config).state_dict()
-    removed = whole.keys() - encoder.state_dict().keys()
-    return {
-        name: torch.eye(*weight.shape) if weight.dim() == 2 else torch.zeros(weight.shape)
-        for name, weight in whole.items()
-        if name in removed
-    }
+        all_weights = _random_encoder(encoder.config).state_dict()
+    removed_names = all_weights.keys() - encoder.state_dict().keys()
+    pooler_weights = {}
+    for name, weight in all_weights.items():
+        if name in removed_names:
+            is_matrix = weight.dim() == 2
+            pooler_weights[name] = (
+                torch.eye(*weight.shape) if is_matrix else torch.zeros(weight.shape)
+            )
+    return pooler_weights
 
 
 def _prepare_for_training(encoder: PreTrainedModel) -> None:

@@ -1,4 +1,4 @@
-"""One prediction of a switch or a label, and what each thing that the model read adds to it."""
+"""Show what each of a model's inputs adds to one prediction of a switch or a label."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,25 +18,46 @@ else:
     Place = Any
 
 MAX_ROWS = 8  # of a table that is shown
-# Each table's name, the field that its rows have, and its title.
+
+
+class _Kind(NamedTuple):
+    """A kind of attribution has its own table.
+
+    Attributes:
+        defining_field: The field of `Attribution` that only this kind has a value for.
+        shown_fields: The fields that the table shows beside the text.
+    """
+
+    name: str
+    title: str
+    defining_field: str
+    shown_fields: tuple[str, ...]
+
+
 _KINDS = (
-    ("history", "family", "What in the history matters most"),
-    ("phrases", "utterance", "The phrases that matter most"),
-    ("attributes", "attribute", "The speaker attributes that matter most"),
+    _Kind("history", "What in the history matters most", "family", ("family",)),
+    _Kind("phrases", "The phrases that matter most", "utterance", ("speaker", "utterance")),
+    _Kind(
+        "attributes",
+        "The speaker attributes that matter most",
+        "attribute",
+        ("speaker", "attribute"),
+    ),
 )
 
 
 class Attribution(NamedTuple):
-    """A phrase, an attribute or a fact of the history, and what it adds to a probability.
+    """An attribution says what a phrase, an attribute or a history fact adds to a probability.
 
     Attributes:
+        text: The phrase, or the attribute or the fact in words.
         speaker: Who said it, or whom it describes.
-        utterance: A phrase's utterance, by its number.
-        attribute: The attribute that it words, in a prompt.
+        utterance: The number of its utterance, if it is in the dialogue.
+        attribute: The attribute that it states, if it is in a prompt.
         adds: The probability with it, less the probability without it.
         flips: Whether the model would decide otherwise without it.
-        lil: A window model's estimate of `adds`, by LIL.
-        family: The family of a fact of the history.
+        lil: LIL's estimate of `adds`, for a window model.
+        family: Its family, if it is a fact of the history.
     """
 
     text: str
@@ -55,7 +76,7 @@ def largest_first(attributions: Iterable[Attribution]) -> list[Attribution]:
 
 
 class Explanation(ABC):
-    """One prediction, and what really removing each thing that the model read does to it.
+    """An explanation shows how one prediction changes when each of the model's inputs is removed.
 
     `Run.explain` gives a `SwitchExplanation` or a `LabelExplanation`. Both have these members.
     """
@@ -65,70 +86,70 @@ class Explanation(ABC):
     @property
     @abstractmethod
     def probability(self) -> float:
-        """The probability that is explained: of a switch, or of the predicted class."""
+        """Return the probability that is explained: of a switch, or of the predicted class."""
 
     @property
     @abstractmethod
     def attributions(self) -> Sequence[Attribution]:
-        """Each thing that was read, from the one whose removal changes the probability most."""
+        """List what each input adds to the probability, from the largest change."""
 
     @property
     @abstractmethod
     def read(self) -> list[str]:
-        """The lines of text that lead up to the prediction."""
+        """Return the lines of text that lead up to the prediction."""
 
     @property
     def phrases(self) -> "DataFrame":
-        """Every phrase and attribute, from the one whose removal changes the probability most.
+        """Tabulate every phrase and attribute, from the one that changes the probability most.
 
         `adds` is positive if it raises the probability, and `flips` says that the model would
         decide otherwise without it. A window model has `lil` too: LIL's estimate of `adds`.
         """
         phrases = [attribution for attribution in self.attributions if not attribution.family]
-        table = self._frame(phrases, ("text", "speaker", "utterance", "attribute"))
+        table = self._to_frame(phrases, ("text", "speaker", "utterance", "attribute"))
         return table.astype({"utterance": "Int64"})
 
     @property
     def shown(self) -> list[Table]:
-        """The tables that a terminal or a notebook shows."""
+        """Return the tables that a terminal or a notebook shows."""
         return self._attribution_tables()
 
     def terminal_lines(self) -> list[Text]:
-        """What a terminal shows before the tables."""
+        """Return the lines that a terminal shows before the tables."""
         return [Text(printable(line)) for line in (*self.read, "", repr(self))]
 
-    def _frame(self, attributions: Sequence[Attribution], fields: Sequence[str]) -> "DataFrame":
-        effects = ["adds", "flips"]
-        if any(attribution.lil is not None for attribution in attributions):
-            effects.append("lil")
-        rows = [
-            [
-                *(getattr(attribution, field) for field in fields),
-                self.probability - attribution.adds,
-                *(getattr(attribution, field) for field in effects),
-            ]
-            for attribution in attributions
-        ]
-        return Table("", "", (*fields, "without", *effects), rows).to_pandas()
+    def _to_frame(self, attributions: Sequence[Attribution], fields: Sequence[str]) -> "DataFrame":
+        """Tabulate some fields of each attribution, the probability without it, and its effect."""
+        effect_fields = ["adds", "flips"]
+        if _has_lil_estimates(attributions):
+            effect_fields.append("lil")
+        rows = []
+        for attribution in attributions:
+            description = [getattr(attribution, field) for field in fields]
+            probability_without = self.probability - attribution.adds
+            effects = [getattr(attribution, field) for field in effect_fields]
+            rows.append([*description, probability_without, *effects])
+        return Table("", "", (*fields, "without", *effect_fields), rows).to_pandas()
 
     def _attribution_tables(self) -> list[Table]:
+        """Tabulate the largest attributions of each kind that the explanation has."""
         attributions = self.attributions
-        has_lil = any(attribution.lil is not None for attribution in attributions)
+        has_lil = _has_lil_estimates(attributions)
         tables = []
-        for name, source, title in _KINDS:
-            fields = [source] if name == "history" else ["speaker", source]
-            columns = ["text", *fields, "without it", "it adds"]
+        for kind in _KINDS:
+            columns = ["text", *kind.shown_fields, "without it", "it adds"]
             if has_lil:
                 columns.append("by LIL")
-            of_this_kind = [row for row in attributions if getattr(row, source)]
-            rows = [self._row(row, fields, has_lil) for row in of_this_kind[:MAX_ROWS]]
+            of_this_kind = [row for row in attributions if getattr(row, kind.defining_field)]
+            rows = [self._format_row(row, kind, has_lil) for row in of_this_kind[:MAX_ROWS]]
             if rows:
-                tables.append(Table(name, title, columns, rows))
+                tables.append(Table(kind.name, kind.title, columns, rows))
         return tables
 
-    def _row(self, attribution: Attribution, fields: Sequence[str], has_lil: bool) -> list[Cell]:
+    def _format_row(self, attribution: Attribution, kind: _Kind, has_lil: bool) -> list[Cell]:
+        """Return an attribution's cells. A star marks one whose removal flips the decision."""
         row: list[Cell] = [f"{attribution.text} *" if attribution.flips else attribution.text]
-        row += [getattr(attribution, field) for field in fields]
+        row += [getattr(attribution, field) for field in kind.shown_fields]
         row += [self.probability - attribution.adds, figure(attribution.adds, "+.3f")]
         if has_lil:
             row.append(figure(attribution.lil or 0, "+.3f"))
@@ -138,23 +159,38 @@ class Explanation(ABC):
         return as_html([*self.read, repr(self), *self.shown, self.key])
 
 
+def _has_lil_estimates(attributions: Iterable[Attribution]) -> bool:
+    return any(attribution.lil is not None for attribution in attributions)
+
+
 def read_place(at: Place | None) -> tuple[str | None, str | None]:
-    """Split a place, in any of its forms, into its conversation, if it names one, and `U[:W]`."""
-    if hasattr(at, "keys"):  # a row of predictions
-        row: Any = at
-        numbers = [str(int(row[key])) for key in ("utterance", "words", "position") if key in row]
-        return str(row["conversation"]) if "conversation" in row else None, ":".join(numbers)
+    """Parse the place to explain, and return its conversation and its `U` or `U:W`.
+
+    Args:
+        at: `"U:W"`, an utterance's number, a row of predictions, or a sequence of an optional
+            conversation, an utterance and an optional word. Whatever it lacks is returned as None.
+    """
+    if at is None:
+        return None, None
+    if hasattr(at, "keys"):
+        row = dict(at)
+        conversation = str(row["conversation"]) if "conversation" in row else None
+        numbers = [int(row[key]) for key in ("utterance", "words", "position") if key in row]
+        return conversation, ":".join(map(str, numbers))
     if not isinstance(at, list | tuple):
-        return None, None if at is None else str(at)
-    if at and isinstance(at[0], str) and (len(at) == 3 or not at[0].isdecimal()):
-        return at[0], ":".join(map(str, at[1:]))
+        return None, str(at)
+    if at and isinstance(at[0], str):
+        # A conversation's name may be all digits, but then an utterance and a word must follow.
+        is_conversation = len(at) == 3 or not at[0].isdecimal()
+        if is_conversation:
+            return at[0], ":".join(map(str, at[1:]))
     return None, ":".join(map(str, at))
 
 
 def choose_conversation(
     conversations: Mapping[str, Conversation], name: str | None
 ) -> Conversation:
-    """The conversation of some name, in any letter case, or else the only one."""
+    """Return the conversation with a name, in any letter case, or without a name the only one."""
     matches = list(conversations)
     if name:
         matches = [match for match in matches if match.casefold() == name.casefold()]

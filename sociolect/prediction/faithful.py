@@ -11,7 +11,7 @@ The change is in the log odds of a target class: the second of two classes, or e
 from collections.abc import Callable, Sequence
 from inspect import signature
 from math import ceil
-from typing import Any, cast
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -20,7 +20,7 @@ from transformers import PreTrainedModel
 
 from sociolect.errors import SociolectError
 from sociolect.prediction.lil import Logits, Losses, masked_mean, weighted_cross_entropy
-from sociolect.prediction.windows import Window, WindowBatch, without
+from sociolect.prediction.windows import Window, WindowBatch, without_phrase
 
 _SAMPLED_WINDOW_SHARE = 1 / 3  # the share of a batch's windows that LIL is trained on
 _REMOVALS_PER_WINDOW = 4
@@ -35,7 +35,7 @@ _TYPICAL_CHANGE = 0.1  # in log odds; the unit of LIL's estimate of size
 _NEGLIGIBLE_CHANGE = 0.003  # in log odds; is added to a real change's size before taking its log
 
 
-Collate = Callable[[Sequence[Window[Any]]], WindowBatch]
+Collate = Callable[[Sequence[Window]], WindowBatch]
 
 
 class FaithfulLil(nn.Module):
@@ -71,7 +71,7 @@ class FaithfulLil(nn.Module):
         )
 
     def lil_parameters(self) -> list[nn.Parameter]:
-        """The weights that only LIL's loss trains."""
+        """List the weights that only LIL's loss trains."""
         return list(self.lil_head.parameters())
 
     def forward(self, batch: WindowBatch) -> Logits:
@@ -102,7 +102,7 @@ class FaithfulLil(nn.Module):
             return 0 * torch.stack(weight_sums).sum()
 
         ablated_windows = [
-            without(sampled_batch.windows[row], sampled_batch.phrases[row][phrase_index])
+            without_phrase(sampled_batch.windows[row], sampled_batch.phrases[row][phrase_index])
             for row, phrase_index in removals
         ]
         ablated_batch = collate(ablated_windows).to(device)
@@ -190,7 +190,7 @@ class FaithfulNetwork(FaithfulLil):
             return states.float(), self.head(window_state)
 
 
-def _sample_windows(windows: Sequence[Window[Any]]) -> list[Window[Any]]:
+def _sample_windows(windows: Sequence[Window]) -> list[Window]:
     """Choose at random the windows of a batch that LIL is trained on."""
     n_sampled = ceil(_SAMPLED_WINDOW_SHARE * len(windows))
     rows = torch.randperm(len(windows))[:n_sampled]

@@ -38,8 +38,8 @@ class Check(NamedTuple):
     @classmethod
     def of(cls, removed: Removed) -> "Check":
         """Check LIL's estimates for a window's likeliest class."""
-        predicted_class = removed.whole.argmax()
-        full_probability = removed.whole[predicted_class]
+        predicted_class = removed.full.argmax()
+        full_probability = removed.full[predicted_class]
         real_changes = removed.real[:, predicted_class] - full_probability
         estimated_changes = removed.estimated[:, predicted_class] - full_probability
         nearness = np.arange(len(real_changes))  # the phrases are in the order of the text

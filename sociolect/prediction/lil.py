@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 
 from sociolect.prediction.windows import WindowBatch
 
-_SWITCH_CLASS = 1
+SWITCH_CLASS = 1  # the index of a switch among a window model's two classes
 
 
 class Logits(NamedTuple):
@@ -33,7 +33,7 @@ class Logits(NamedTuple):
         """
         full = self.full.softmax(dim=-1)
         ablated = self.ablated.softmax(dim=-1)
-        return full[..., _SWITCH_CLASS], ablated[..., _SWITCH_CLASS]
+        return full[..., SWITCH_CLASS], ablated[..., SWITCH_CLASS]
 
     def relevance(self) -> Tensor:
         """Return each phrase's relevance, (batch, phrases)."""

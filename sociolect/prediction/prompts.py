@@ -107,7 +107,14 @@ def fit_attributes(
     training: Sequence[Speaker],
     everyone: Sequence[Speaker],
 ) -> Cuts:
-    """Choose the attributes that training speakers have, and fit cut points to their numbers."""
+    """Choose the attributes that training speakers have, and fit cut points to their numbers.
+
+    Args:
+        wording: How attributes are worded, which says whether each has groups.
+        leave_out: The attributes that prompts should not have.
+        training: The speakers of the training part.
+        everyone: All the speakers of the corpus.
+    """
     corpus_names = [name for speaker in everyone for name in speaker.attributes]
     names = dict.fromkeys([ORDER, *wording, *corpus_names])
     for name in leave_out:
@@ -156,22 +163,23 @@ def impersonal_attributes(conversations: Iterable[Conversation]) -> set[str]:
             for name, value in speaker.attributes.items():
                 values[name][conversation.person(code)].append(value)
     for name, values_by_person in values.items():
-        recurring = [cells for cells in values_by_person.values() if len(cells) > 1]
-        if sum(len(set(cells)) > 1 for cells in recurring) > len(recurring) / 2:
+        recurring_people = [cells for cells in values_by_person.values() if len(cells) > 1]
+        n_changing = sum(len(set(cells)) > 1 for cells in recurring_people)
+        if n_changing > len(recurring_people) / 2:
             names.add(name)
     return names
 
 
 def with_ids_as_attributes(conversations: Mapping[str, Conversation]) -> dict[str, Conversation]:
-    """Give each speaker her id as the attribute `SPEAKER`."""
-    named = {}
+    """Add each speaker's id as the attribute `SPEAKER`, so that a prompt can state it."""
+    with_ids = {}
     for name, conversation in conversations.items():
         speakers = {
             code: replace(speaker, attributes={**speaker.attributes, SPEAKER: code})
             for code, speaker in conversation.speakers.items()
         }
-        named[name] = replace(conversation, speakers=speakers)
-    return named
+        with_ids[name] = replace(conversation, speakers=speakers)
+    return with_ids
 
 
 def with_plain_numbers(
@@ -271,7 +279,7 @@ class Prompter:
         return _Subject(speaker.id, values)
 
     def _list_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
-        """Write one sentence for each speaker, with commas between her attributes."""
+        """Write one sentence for each speaker, with commas between the attributes."""
         sentences = []
         for rank, subject in subjects.items():
             descriptions = self._order_phrase(subject, rank, _ORDER_IN_LIST)
@@ -283,7 +291,7 @@ class Prompter:
         return sentences
 
     def _sentence_form(self, subjects: Mapping[int, _Subject]) -> list[list[_Piece]]:
-        """Describe each speaker in turn: who she is, her other attributes, and when she speaks."""
+        """Describe each speaker in turn: identity, other attributes, and speaking order."""
         sentences = []
         for rank, subject in subjects.items():
             gender = subject.values.get("gender", "")

@@ -1,7 +1,7 @@
 """Cut each phrase out of a window and run the model again, to measure the phrase's real effect."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,56 +10,58 @@ from torch import Tensor
 from sociolect.arrays import Floats, in_batches
 from sociolect.prediction.lil import Logits
 from sociolect.prediction.phrases import Phrase
-from sociolect.prediction.windows import Window, WindowBatch, WindowEncoder, without
+from sociolect.prediction.windows import Window, WindowBatch, WindowEncoder, without_phrase
 
-BATCH = 16  # windows in each forward pass
-Model = Callable[[WindowBatch], Logits]
+BATCH_SIZE = 16  # windows in each forward pass
+LogitsFunction = Callable[[WindowBatch], Logits]
 
 
 class Removed(NamedTuple):
     """Hold a window's class probabilities, with all of its phrases and without each.
 
     Attributes:
-        whole: With all of the phrases, (classes,).
+        full: With all of the phrases, (classes,).
         real: Without each phrase, from running the model again, (phrases, classes).
         estimated: Without each phrase, as LIL estimates them, (phrases, classes).
     """
 
-    window: Window[Any]
+    window: Window
     phrases: Sequence[Phrase]
-    whole: Floats
+    full: Floats
     real: Floats
     estimated: Floats
 
 
 @torch.inference_mode()
-def remove_each(model: Model, window: Window[Any], encoder: WindowEncoder) -> Removed:
+def remove_each(model: LogitsFunction, window: Window, encoder: WindowEncoder) -> Removed:
     """Score a window, and then score it without each of its phrases."""
     batch = encoder.collate([window])
     phrases = batch.phrases[0]
     logits = model(batch)
-    whole = _to_probabilities(logits.full[0])
+    full = _to_probabilities(logits.full[0])
     estimated = _to_probabilities(logits.ablated[0])
 
-    ablated_windows = [without(window, phrase) for phrase in phrases]
-    real = chances(model, ablated_windows, encoder)
-    n_classes = len(whole)
+    ablated_windows = [without_phrase(window, phrase) for phrase in phrases]
+    real = predict_probabilities(model, ablated_windows, encoder)
+    n_classes = len(full)
     return Removed(
         window=window,
         phrases=phrases,
-        whole=whole,
+        full=full,
         real=real.reshape(-1, n_classes),  # two dimensions even if there are no phrases
         estimated=estimated[: len(phrases)],  # without the batch's padding
     )
 
 
 @torch.inference_mode()
-def chances(model: Model, windows: Sequence[Window[Any]], encoder: WindowEncoder) -> Floats:
+def predict_probabilities(
+    model: LogitsFunction, windows: Sequence[Window], encoder: WindowEncoder
+) -> Floats:
     """Predict the probability of each class for some windows, (windows, classes)."""
     # Windows of similar length share a batch, so that it needs little padding.
     by_length = sorted(range(len(windows)), key=lambda index: len(windows[index].dialogue.text))
     probabilities = []
-    for indices in in_batches(by_length, BATCH):
+    for indices in in_batches(by_length, BATCH_SIZE):
         batch = encoder.collate([windows[index] for index in indices])
         probabilities += model(batch).full.softmax(dim=-1).tolist()
     original_order = np.argsort(by_length)

@@ -54,7 +54,7 @@ class Window(NamedTuple, Generic[At]):
     dialogue: Passage
 
 
-def utterance_and_word(at: str) -> tuple[int, int | None]:
+def parse_utterance_and_word(at: str) -> tuple[int, int | None]:
     """Parse `--at`, which names an utterance (`12`) or a word in an utterance (`12:3`)."""
     match = re.fullmatch(r"(\d{1,9})(?::(\d{1,9}))?", at.strip())
     if not match:
@@ -77,13 +77,13 @@ def _hash_order(example: Point) -> tuple[int, tuple[str, int, int]]:
     return checksum, example.place
 
 
-def text_of(window: Window[Any], phrase: Phrase) -> str:
+def phrase_text(window: Window, phrase: Phrase) -> str:
     """Return the text of one of a window's phrases."""
     passage = window.prompt if phrase.attribute else window.dialogue
     return passage.text[phrase.start : phrase.end]
 
 
-def without(window: Window[At], phrase: Phrase) -> Window[At]:
+def without_phrase(window: Window[At], phrase: Phrase) -> Window[At]:
     """Return a copy of the window with one of its phrases cut out of the text."""
     if phrase.attribute:
         return window._replace(prompt=window.prompt.without(phrase))
@@ -148,7 +148,7 @@ class Windows:
         return newest_first[::-1]
 
     def names(self, conversation: str, speakers: Sequence[str]) -> dict[str, tuple[int, str]]:
-        """Map each speaker's code to her rank in the prompt and her name in the window."""
+        """Map each speaker's code to a rank in the prompt and a name in the window."""
         speaking_order = self._speaking_orders[conversation]
         return {code: (speaking_order[code], code) for code in speakers}
 
@@ -157,9 +157,13 @@ class Windows:
         return self.prompter
 
     def context_length(self, utterance_start: int, words_start: int) -> int:
-        """How many characters are mere context, given where the last utterance and its words start.
+        """Return how many of the dialogue's first characters to leave out of the mean state.
 
-        A switch depends on the whole window, so by default none are.
+        A switch depends on the whole window, so by default there are none.
+
+        Args:
+            utterance_start: The character at which the last utterance starts, with its speaker.
+            words_start: The character at which that utterance's words start.
         """
         return 0
 
@@ -254,7 +258,7 @@ class EncodedWindow(NamedTuple):
     Attributes:
         spans: For each phrase that truncation left whole, the index of its first token and the
             index after its last.
-        opening: How many tokens come before the dialogue.
+        opening: How many tokens come before the dialogue, or before the second text of a pair.
         context: How many tokens after those are left out of the mean state.
         token_types: For a pair of texts, which of the two each token is in.
     """
@@ -283,7 +287,7 @@ class WindowBatch:
         token_types: 1 for the tokens of a label's context and prompt, as BERT's `token_type_ids`.
     """
 
-    windows: Sequence[Window[Any]]
+    windows: Sequence[Window]
     phrases: list[list[Phrase]]
     tokens: Tensor
     mask: Tensor
@@ -317,7 +321,7 @@ class WindowEncoder:
         self.pad = tokenizer.pad_token_id or 0
         self._prompt_cache: dict[Passage, EncodedWindow] = {}
 
-    def encode(self, window: Window[Any]) -> EncodedWindow:
+    def encode(self, window: Window) -> EncodedWindow:
         """Tokenise one window."""
         prompt = self._encode_prompt(window)
         opening_tokens = self.start + prompt.tokens
@@ -335,7 +339,7 @@ class WindowEncoder:
             context=dialogue.context,
         )
 
-    def collate(self, windows: Sequence[Window[Any]]) -> WindowBatch:
+    def collate(self, windows: Sequence[Window]) -> WindowBatch:
         """Tokenise some windows, and pad them into a batch."""
         rows = [self.encode(window) for window in windows]
         n_tokens = max(len(row.tokens) for row in rows)
@@ -371,7 +375,7 @@ class WindowEncoder:
             token_types=torch.tensor([_pad(list(row.token_types), n_tokens, 0) for row in rows]),
         )
 
-    def _encode_prompt(self, window: Window[Any]) -> EncodedWindow:
+    def _encode_prompt(self, window: Window) -> EncodedWindow:
         """Tokenise a window's prompt, and refuse one that leaves no room for the dialogue."""
         if window.prompt in self._prompt_cache:
             return self._prompt_cache[window.prompt]

@@ -17,7 +17,7 @@ def assign(
     sort_keys: Sequence[ArrayLike],
     sizes: Sequence[int] | None = None,
 ) -> NDArray[Any]:
-    """Give each group a part. In sorted order, each joins the fold that is smallest so far.
+    """Assign groups to parts: in sorted order, each group joins the fold that is smallest so far.
 
     Groups that sort next to each other go to different folds, so the first key stratifies the
     split. The last key must tell all groups apart, so that their order in the input is irrelevant.

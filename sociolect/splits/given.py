@@ -14,7 +14,7 @@ Split = dict[str, list[str]]  # the names of the conversations in each part
 SplitLists = Mapping[str, Sequence[str]]  # as `data.split` gives them; any part may be absent
 
 
-def named_split(conversations: Collection[str], lists: SplitLists) -> Split:
+def split_from_lists(conversations: Collection[str], lists: SplitLists) -> Split:
     """Divide conversations by lists of names. Training has the rest, unless it is listed too."""
     part_of: dict[str, str] = {}
     for part, names in lists.items():
@@ -36,7 +36,7 @@ def named_split(conversations: Collection[str], lists: SplitLists) -> Split:
         log.warning(
             f"{len(unlisted)} conversations are in no list of data.split, and are not used."
         )
-    return by_part(part_of)
+    return names_by_part(part_of)
 
 
 def corpus_split(conversations: Mapping[str, Conversation]) -> Split | None:
@@ -52,11 +52,16 @@ def corpus_split(conversations: Mapping[str, Conversation]) -> Split | None:
         log.warning(
             f"Left out {unused_count:,} conversations in parts other than train, val and test."
         )
-    return by_part(part_of)
+    return names_by_part(part_of)
 
 
-def with_every_part(split: Split, divide: Callable[[list[str]], Split]) -> Split:
-    """Take each held-out part that a split lacks from training, as `divide` would assign it."""
+def complete_split(split: Split, divide: Callable[[list[str]], Split]) -> Split:
+    """Fill an empty validation or test part with names from training.
+
+    Args:
+        split: The names in each part.
+        divide: Splits the training names. Its part of the same name fills the empty one.
+    """
     missing = [part for part in HELD_OUT if not split[part]]
     if not (missing and split["train"]):
         return split
@@ -67,11 +72,11 @@ def with_every_part(split: Split, divide: Callable[[list[str]], Split]) -> Split
             f"The corpus has no {part} part, so a fifth of its training part serves as one."
         )
         part_of.update(dict.fromkeys(divided[part], part))
-    return by_part(part_of)
+    return names_by_part(part_of)
 
 
-def by_part(part_of: Mapping[str, str]) -> Split:
-    """List each part's names. They are sorted, so that the files' order changes nothing."""
+def names_by_part(part_of: Mapping[str, str]) -> Split:
+    """List the names in each part, sorted so that the order of the files changes nothing."""
     return {part: sorted(name for name in part_of if part_of[name] == part) for part in PARTS}
 
 

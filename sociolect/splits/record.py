@@ -15,26 +15,26 @@ from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import language_counts, languages_used
 from sociolect.errors import SociolectError, counted, listed
 from sociolect.results.evidence import overlap_warning
-from sociolect.splits.given import HELD_OUT, Split, by_part, parts_by_name
+from sociolect.splits.given import HELD_OUT, Split, names_by_part, parts_by_name
 
 log = logging.getLogger(__name__)
 
 _MIN_LANGUAGE_SHARE = 0.05  # of the tagged training words, for a language to count as known
 
 
-class Recognised(NamedTuple):
+class CorpusOverlap(NamedTuple):
     """Hold the conversations that a corpus shares with a model's corpus, by their present names.
 
     Attributes:
         split: The parts that they had in the model's split.
-        learnt: Those that the model was trained on, and their copies. What the model's own split
+        trained_on: Those that the model was trained on, and their copies. What the model's split
             held out is not among them, even where training has the same words, such as "Oh."
     """
 
     split: Split
-    learnt: set[str]
+    trained_on: set[str]
 
-    def without_learnt(self, split: Split, unit: str, given_parts: Collection[str]) -> Split:
+    def exclude_training_data(self, split: Split, unit: str, given_parts: Collection[str]) -> Split:
         """Move the model's training data out of validation and test, unless a part is given.
 
         Args:
@@ -43,7 +43,7 @@ class Recognised(NamedTuple):
             given_parts: Those that the user or the corpus gives, which stay as they are.
         """
         assigned_parts = [part for part in HELD_OUT if part not in given_parts]
-        moved = [name for part in assigned_parts for name in split[part] if name in self.learnt]
+        moved = [name for part in assigned_parts for name in split[part] if name in self.trained_on]
         if not moved:
             return split
         if split["test"] and set(split["test"]) <= set(moved):
@@ -55,13 +55,13 @@ class Recognised(NamedTuple):
             f"The model was trained on {counted(len(moved), f'held-out {unit}')}, which won't be "
             f"scored: {listed(moved)}."
         )
-        return by_part(parts_by_name(split) | dict.fromkeys(moved, "train"))
+        return names_by_part(parts_by_name(split) | dict.fromkeys(moved, "train"))
 
     def overlap_warnings(self, split: Split, unit: str) -> list[str]:
         """Return a warning for each held-out part that has some of the model's training data."""
         warnings = []
         for part in HELD_OUT:
-            n_trained_on = len(self.learnt.intersection(split[part]))
+            n_trained_on = len(self.trained_on.intersection(split[part]))
             if n_trained_on:
                 warnings.append(overlap_warning(n_trained_on, len(split[part]), part, unit))
         return warnings
@@ -114,13 +114,13 @@ class TrainingCorpusRecord:
             "languages_heard": list(self.languages),
         }
 
-    def recognise(self, conversations: Mapping[str, Conversation]) -> Recognised:
+    def recognise(self, conversations: Mapping[str, Conversation]) -> CorpusOverlap:
         """Find the recorded conversations in a corpus, by their words.
 
         Where several conversations have the same words, their names decide.
         """
         if not self.content:
-            return Recognised(self.names, set(self.names.get("train", ())))
+            return CorpusOverlap(self.names, set(self.names.get("train", ())))
         family_of, parts_of_family = self._match(conversations)
         same_name = {}
         for part, names in self.names.items():
@@ -134,13 +134,13 @@ class TrainingCorpusRecord:
             if family not in claimed_families and parts_of_family[family]
         }
         part_of = same_name | renamed
-        learnt = {
+        trained_on = {
             name
             for name, family in family_of.items()
             if "train" in parts_of_family[family] and same_name.get(name, "train") == "train"
         }
         split = {part: [name for name in part_of if part_of[name] == part] for part in PARTS}
-        return Recognised(split, learnt)
+        return CorpusOverlap(split, trained_on)
 
     def _match(
         self, conversations: Mapping[str, Conversation]

@@ -18,12 +18,12 @@ from sociolect.splits.given import (
     HELD_OUT,
     Split,
     SplitLists,
-    by_part,
+    complete_split,
     corpus_split,
-    named_split,
     names_any,
+    names_by_part,
     parts_by_name,
-    with_every_part,
+    split_from_lists,
 )
 from sociolect.splits.groups import connected_groups, previous_parts
 from sociolect.splits.record import TrainingCorpusRecord
@@ -44,7 +44,7 @@ class ConversationSplitter:
         earlier: The record of the corpus of the model that a new fit starts from, if any.
 
     Attributes:
-        recognised: The conversations that were in either of those models' corpora.
+        overlap: The conversations that were in either of those models' corpora.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class ConversationSplitter:
         self._originals = {name: originals.get(name, name) for name in conversations}
         self._stored = stored
         record = stored or earlier or TrainingCorpusRecord()
-        self.recognised = record.recognise(conversations)
+        self.overlap = record.recognise(conversations)
 
     def split(self, lists: SplitLists | None, lists_are_inherited: bool = False) -> Split:
         """Divide the corpus into training, validation and test, by the first rule that applies.
@@ -75,18 +75,20 @@ class ConversationSplitter:
             lists_are_inherited: Whether they came with a trained model, and not from the user.
         """
         if lists and not self._repeat_stored_split(lists):
-            split = named_split(self._conversations, lists)
+            split = split_from_lists(self._conversations, lists)
             fixed_parts = () if lists_are_inherited else HELD_OUT
-            return self._without_learnt(split, fixed_parts)
+            return self._exclude_training_data(split, fixed_parts)
         if self._stored and self._is_the_runs_corpus():
             return self._stored_split(self._stored.names)
         if self._stored:
             log.warning("This has none of the run's held-out conversations: it is another corpus.")
         corpus_parts = corpus_split(self._conversations)
         if corpus_parts and (corpus_parts["train"] or self._stored):
-            split = with_every_part(corpus_parts, self._assign)
-            return self._without_learnt(split, [part for part in HELD_OUT if corpus_parts[part]])
-        return self._without_learnt(self._assign(self._conversations, self.recognised.split))
+            split = complete_split(corpus_parts, self._assign)
+            return self._exclude_training_data(
+                split, [part for part in HELD_OUT if corpus_parts[part]]
+            )
+        return self._exclude_training_data(self._assign(self._conversations, self.overlap.split))
 
     def fold(self, fold: Fold, lists: SplitLists | None) -> Split:
         """Test on one fold, validate on the next, and train on the rest.
@@ -96,7 +98,7 @@ class ConversationSplitter:
         """
         conversations = self._conversations
         if lists and "train" in lists:
-            listed_names = parts_by_name(named_split(conversations, lists))
+            listed_names = parts_by_name(split_from_lists(conversations, lists))
             conversations = {name: conversations[name] for name in listed_names}
         elif lists:
             log.info("The folds take the place of data.split.")
@@ -112,12 +114,12 @@ class ConversationSplitter:
                 "conversations have anything to predict. Use fewer folds."
             )
         part_of_group = fold.assign(switch_counts)
-        split = by_part({name: part_of_group[group] for name, group in group_of.items()})
-        return self._without_learnt(split)
+        split = names_by_part({name: part_of_group[group] for name, group in group_of.items()})
+        return self._exclude_training_data(split)
 
-    def _without_learnt(self, split: Split, given_parts: Collection[str] = ()) -> Split:
+    def _exclude_training_data(self, split: Split, given_parts: Collection[str] = ()) -> Split:
         """Move the model's training data out of validation and test, except the given parts."""
-        return self.recognised.without_learnt(split, "conversation", given_parts)
+        return self.overlap.exclude_training_data(split, "conversation", given_parts)
 
     def _repeat_stored_split(self, lists: SplitLists) -> bool:
         """Check whether each list has exactly the names that the run stored for that part."""
@@ -131,7 +133,7 @@ class ConversationSplitter:
 
         For a run that recorded only its training part, any conversation of that part will do.
         """
-        run_split = self.recognised.split
+        run_split = self.overlap.split
         held_out = {part: names for part, names in run_split.items() if part in HELD_OUT}
         return names_any(held_out or run_split, self._conversations)
 
@@ -145,11 +147,11 @@ class ConversationSplitter:
         new_groups = set(group_of.values()) - part_of_group.keys()
         first_members = {name: conversations[name] for name in new_groups}
         part_of_group |= stratified_parts(first_members, self._languages)
-        return by_part({name: part_of_group[group] for name, group in group_of.items()})
+        return names_by_part({name: part_of_group[group] for name, group in group_of.items()})
 
     def _stored_split(self, stored_names: Split) -> Split:
         """Return the run's split, and warn of conversations that the corpus has gained or lost."""
-        run_split = self.recognised.split
+        run_split = self.overlap.split
         if "test" not in run_split:
             return self._split_that_trains_on(run_split["train"])
         names_in_run = parts_by_name(run_split)

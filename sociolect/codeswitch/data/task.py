@@ -93,7 +93,7 @@ class SwitchTask:
             part: [name for name in names if name in self.conversations]
             for part, names in parts.items()
         }
-        self.overlap_warnings = splitter.recognised.overlap_warnings(self.split, "conversation")
+        self.overlap_warnings = splitter.overlap.overlap_warnings(self.split, "conversation")
 
     def every(self, part: str) -> list[Boundary]:
         """Return all boundaries of `train`, `val` or `test`. A part with no switch is an error."""

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sociolect.codeswitch.data.boundaries import NEITHER, Boundary, surroundings
 from sociolect.corpora import Conversation
 from sociolect.corpora.tables import write_table
 from sociolect.prediction.phrase_records import MIXED, phrase_record, top_phrases, window_record
 from sociolect.prediction.phrases import Phrase
-from sociolect.prediction.windows import Window, text_of
+from sociolect.prediction.windows import Window, phrase_text
 
 if TYPE_CHECKING:
     from sociolect.prediction.lil import Logits
@@ -44,7 +44,7 @@ class Prediction(NamedTuple):
 
     def text(self, phrase: Phrase) -> str:
         """Return the text of one of the prediction's phrases."""
-        return text_of(self.window, phrase)
+        return phrase_text(self.window, phrase)
 
 
 def window_predictions(
@@ -137,7 +137,7 @@ class PhraseRecords:
         self.languages = dict(enumerate(languages))
         self._word_languages = cache(self._read_word_languages)
 
-    def __call__(self, prediction: Prediction) -> dict[str, Any]:
+    def __call__(self, prediction: Prediction) -> dict[str, object]:
         """Return the record of a prediction: its row, the model's input, and its top phrases."""
         boundary = prediction.boundary
         words = self._word_languages(boundary.conversation)
@@ -154,7 +154,7 @@ class PhraseRecords:
 
     def _describe_phrase(
         self, prediction: Prediction, phrase: Phrase, relevance: float
-    ) -> dict[str, Any]:
+    ) -> dict[str, object]:
         """Describe a phrase. One in the dialogue gets its language and its distance in words."""
         record = phrase_record(prediction.window, phrase, relevance)
         if not (phrase.utterance and phrase.position):
