@@ -172,8 +172,8 @@ def read_place(at: Place | None) -> tuple[str | None, str | None]:
     """
     if at is None:
         return None, None
-    if hasattr(at, "keys"):
-        row = dict(at)
+    if not isinstance(at, int | Sequence) and hasattr(at, "keys"):  # a row of predictions
+        row: Mapping[str, Any] | Series = at
         conversation = str(row["conversation"]) if "conversation" in row else None
         numbers = [int(row[key]) for key in ("utterance", "words", "position") if key in row]
         return conversation, ":".join(map(str, numbers))

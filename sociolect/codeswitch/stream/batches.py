@@ -78,7 +78,7 @@ class Chunks(NamedTuple):
 
     def to(self, device: torch.device) -> Self:
         """Move the tensors to a device."""
-        return self._make(tensor.to(device) for tensor in self)
+        return type(self)(*(tensor.to(device) for tensor in self))
 
     def averaged(self, columns: Sequence[int], mean: Tensor) -> Self:
         """Return a copy in which some columns of the history features are set to their means."""
