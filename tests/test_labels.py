@@ -266,6 +266,20 @@ def test_another_corpus_is_scored_on_its_test_part_or_else_whole(folds):
         assert scored_by(trained, divided, folds=folds) == expected
 
 
+def test_another_corpus_own_split_is_called_one_by_conversation_for_a_folds_model_too():
+    trained = data_of(folds=3)
+    other = ACTS.assign(
+        conversation="new" + ACTS["conversation"],
+        text=ACTS["text"].values[::-1],
+        split=np.where(ACTS["conversation"] == "madeup01", "test", "train"),
+    )
+    data = LabelWindows(corpus=other, label="act", folds=3)
+    data.load_state_dict(trained.state_dict())
+    data.setup("test")
+    assert {item.conversation for item in data.examples["test"]} == {"newmadeup01"}
+    assert "by person" in trained.task.divided and data.task.divided == "by conversation"
+
+
 def test_a_dataset_to_predict_keeps_the_names_of_its_class_labels():
     dataset = Dataset.from_dict({"text": ["so?", "yes."], "act": ["question", "answer"]})
     table, _ = as_corpus(dataset.class_encode_column("act"), None)

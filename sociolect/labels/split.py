@@ -308,7 +308,7 @@ class RoleSplitter:
         given_parts = tuple(part for part in HELD_OUT if given_split[part])
         if self._settings.lists and self._settings.lists_are_inherited:
             given_parts = ()  # the user didn't ask for these lists, so they must not leak
-        return _Proposal(complete_split(given_split, divide), self._describe_method(), given_parts)
+        return _Proposal(complete_split(given_split, divide), "by conversation", given_parts)
 
     def _assign_groups(self, previous_split: Split) -> Split:
         """Assign whole groups of roles to the parts. A group keeps any part that it had before."""
