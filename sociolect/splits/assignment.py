@@ -17,7 +17,7 @@ def assign(
     sort_keys: Sequence[ArrayLike],
     sizes: Sequence[int] | None = None,
 ) -> NDArray[Any]:
-    """Give each group a part. In sorted order, each joins the fold that is smallest so far.
+    """Assign groups to parts: in sorted order, each group joins the fold that is smallest so far.
 
     Groups that sort next to each other go to different folds, so the first key stratifies the
     split. The last key must tell all groups apart, so that their order in the input is irrelevant.
@@ -32,6 +32,7 @@ def assign(
     if sizes is None:
         fold_of_group[order] = np.arange(len(order)) % len(part_of_fold)
     else:
+        # A heap of each fold's size, its number of groups, and its index. The smallest is first.
         folds = [(0, 0, fold) for fold in range(len(part_of_fold))]
         for group in order:
             size, group_count, fold = folds[0]
@@ -42,7 +43,7 @@ def assign(
 
 @dataclass(frozen=True)
 class Fold:
-    """One of a `count` of cross-validation folds, by its `number` from 0."""
+    """A fold is one of `count` cross-validation folds. Its `number` counts from 0."""
 
     count: int
     number: int

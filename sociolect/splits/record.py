@@ -15,26 +15,26 @@ from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import language_counts, languages_used
 from sociolect.errors import SociolectError, counted, listed
 from sociolect.results.evidence import overlap_warning
-from sociolect.splits.given import HELD_OUT, Split, by_part, parts_by_name
+from sociolect.splits.given import HELD_OUT, Split, names_by_part, parts_by_name
 
 log = logging.getLogger(__name__)
 
 _MIN_LANGUAGE_SHARE = 0.05  # of the tagged training words, for a language to count as known
 
 
-class Recognised(NamedTuple):
-    """The conversations of a corpus that a model's own corpus had, by their present names.
+class CorpusOverlap(NamedTuple):
+    """Hold the conversations that a corpus shares with a model's corpus, by their present names.
 
     Attributes:
-        split: The parts that they had.
-        learnt: Those that the model was trained on, and their copies. What the model's own split
+        split: The parts that they had in the model's split.
+        trained_on: Those that the model was trained on, and their copies. What the model's split
             held out is not among them, even where training has the same words, such as "Oh."
     """
 
     split: Split
-    learnt: set[str]
+    trained_on: set[str]
 
-    def without_learnt(self, split: Split, unit: str, given_parts: Collection[str]) -> Split:
+    def exclude_training_data(self, split: Split, unit: str, given_parts: Collection[str]) -> Split:
         """Move the model's training data out of validation and test, unless a part is given.
 
         Args:
@@ -43,7 +43,7 @@ class Recognised(NamedTuple):
             given_parts: Those that the user or the corpus gives, which stay as they are.
         """
         assigned_parts = [part for part in HELD_OUT if part not in given_parts]
-        moved = [name for part in assigned_parts for name in split[part] if name in self.learnt]
+        moved = [name for part in assigned_parts for name in split[part] if name in self.trained_on]
         if not moved:
             return split
         if split["test"] and set(split["test"]) <= set(moved):
@@ -55,28 +55,27 @@ class Recognised(NamedTuple):
             f"The model was trained on {counted(len(moved), f'held-out {unit}')}, which won't be "
             f"scored: {listed(moved)}."
         )
-        return by_part(parts_by_name(split) | dict.fromkeys(moved, "train"))
+        return names_by_part(parts_by_name(split) | dict.fromkeys(moved, "train"))
 
     def overlap_warnings(self, split: Split, unit: str) -> list[str]:
-        """Say how much of each held-out part the model was trained on."""
-        return [
-            overlap_warning(
-                len(self.learnt.intersection(split[part])), len(split[part]), part, unit
-            )
-            for part in HELD_OUT
-            if not self.learnt.isdisjoint(split[part])
-        ]
+        """Return a warning for each held-out part that has some of the model's training data."""
+        warnings = []
+        for part in HELD_OUT:
+            n_trained_on = len(self.trained_on.intersection(split[part]))
+            if n_trained_on:
+                warnings.append(overlap_warning(n_trained_on, len(split[part]), part, unit))
+        return warnings
 
 
 @dataclass(frozen=True)
 class TrainingCorpusRecord:
-    """A checkpoint's record of its corpus.
+    """A checkpoint keeps this record of its corpus, by which the corpus is recognised later.
 
     Attributes:
         names: The split. An export has none.
         content: Each part's `signatures`. Those of `train` include any earlier model's.
             Without any, conversations are known only by name.
-        languages: Those with a fair share of the training words.
+        languages: The languages that have at least 5% of the tagged training words.
     """
 
     names: Split = field(default_factory=dict)
@@ -108,24 +107,26 @@ class TrainingCorpusRecord:
         return cls(state["split"], content, state["languages_heard"])
 
     def to_state(self) -> dict[str, Any]:
-        """Make the entries of a DataModule's state."""
+        """Return the record as entries of a DataModule's state."""
         return {
             "split": self.names,
             "content": {part: torch.from_numpy(rows) for part, rows in self.content.items()},
             "languages_heard": list(self.languages),
         }
 
-    def recognise(self, conversations: Mapping[str, Conversation]) -> Recognised:
-        """Find its conversations in a corpus. Where two have the same words, the name decides."""
+    def recognise(self, conversations: Mapping[str, Conversation]) -> CorpusOverlap:
+        """Find the recorded conversations in a corpus, by their words.
+
+        Where several conversations have the same words, their names decide.
+        """
         if not self.content:
-            return Recognised(self.names, set(self.names.get("train", ())))
+            return CorpusOverlap(self.names, set(self.names.get("train", ())))
         family_of, parts_of_family = self._match(conversations)
-        same_name = {
-            name: part
-            for part, names in self.names.items()
-            for name in names
-            if name in conversations and part in parts_of_family[family_of[name]]
-        }
+        same_name = {}
+        for part, names in self.names.items():
+            for name in names:
+                if name in conversations and part in parts_of_family[family_of[name]]:
+                    same_name[name] = part
         claimed_families = {family_of[name] for name in same_name}
         renamed = {
             name: parts_of_family[family][0]
@@ -133,23 +134,24 @@ class TrainingCorpusRecord:
             if family not in claimed_families and parts_of_family[family]
         }
         part_of = same_name | renamed
-        learnt = {
+        trained_on = {
             name
             for name, family in family_of.items()
             if "train" in parts_of_family[family] and same_name.get(name, "train") == "train"
         }
         split = {part: [name for name in part_of if part_of[name] == part] for part in PARTS}
-        return Recognised(split, learnt)
+        return CorpusOverlap(split, trained_on)
 
     def _match(
         self, conversations: Mapping[str, Conversation]
     ) -> tuple[dict[str, int], dict[int, list[str]]]:
         """Number each conversation's family of copies, and list each family's recorded parts."""
         recorded_parts = [part for part in PARTS for _ in self.content[part]]
-        recorded = [self.content[part] for part in PARTS]
-        numbers = families(np.concatenate([*recorded, signatures(conversations.values())])).tolist()
+        recorded_signatures = [self.content[part] for part in PARTS]
+        all_signatures = np.concatenate([*recorded_signatures, signatures(conversations.values())])
+        family_numbers = families(all_signatures).tolist()
         parts_of_family: dict[int, list[str]] = defaultdict(list)
-        for family, part in zip(numbers, recorded_parts, strict=False):
+        for family, part in zip(family_numbers, recorded_parts, strict=False):
             parts_of_family[family].append(part)
-        family_of = dict(zip(conversations, numbers[len(recorded_parts) :], strict=True))
+        family_of = dict(zip(conversations, family_numbers[len(recorded_parts) :], strict=True))
         return family_of, parts_of_family
