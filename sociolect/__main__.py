@@ -1,4 +1,4 @@
-"""`python -m sociolect`, which is how torchrun starts the program."""
+"""Run the command line as `python -m sociolect`, which is how torchrun starts it."""
 
 from sociolect.commands import main
 

@@ -1,4 +1,4 @@
-"""The types of the NumPy arrays that every package passes around, and two ways to group."""
+"""The NumPy array types that every package uses, with batching and counting by group."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -13,12 +13,16 @@ Item = TypeVar("Item")
 
 
 def in_batches(items: Sequence[Item], size: int) -> list[list[Item]]:
-    """Some items in their order, cut into batches. The last may be smaller."""
+    """Cut items into consecutive batches of `size`. The last batch may be smaller."""
     return [list(items[start : start + size]) for start in range(0, len(items), size)]
 
 
-def distinct(group: Ints, member: Ints, groups: int = 0) -> Ints:
-    """How many different members each group has."""
-    span = int(member.max(initial=0)) + 1
-    keys = np.sort(group.astype(np.int64) * span + member)
-    return np.bincount(keys[np.diff(keys, prepend=-1) > 0] // span, minlength=groups)
+def distinct(group: Ints, member: Ints, n_groups: int = 0) -> Ints:
+    """Count the distinct members of each group, given each row's group and member codes.
+
+    The result is indexed by group code, and has at least `n_groups` entries.
+    """
+    n_members = int(member.max(initial=0)) + 1
+    pair_codes = np.sort(group.astype(np.int64) * n_members + member)
+    is_first = np.diff(pair_codes, prepend=-1) > 0
+    return np.bincount(pair_codes[is_first] // n_members, minlength=n_groups)

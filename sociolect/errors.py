@@ -1,4 +1,4 @@
-"""The one error for input that a user can correct, and the wording of what she is told."""
+"""The error for input that a user can correct, and functions that word messages."""
 
 import os
 import shlex
@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Self
 
-IN_MEMORY = "in-memory"  # the folder of the files that stand for DataFrames and other objects
+IN_MEMORY = "in-memory"  # the folder of the snapshots of DataFrames and other Python objects
 
 
 class SociolectError(Exception):
@@ -19,98 +19,115 @@ class SociolectError(Exception):
 
     @classmethod
     def at(cls, path: Path, line: int | None, problem: str) -> Self:
-        """An error about one line of a file."""
+        """Create an error whose message starts with a file and a line number."""
         return cls(f"{where(path, line)}: {problem}")
 
 
 def where(path: Path, line: int | None = None) -> str:
-    """How a message names a file, or the object that the file stands for, and a line of it."""
-    name, unit = str(path), "line"
+    """Format a location for a message, as "people.csv, line 3".
+
+    A snapshot is named after its Python object, as "the DataFrame in memory, row 3".
+    """
+    name = str(path)
+    unit = "line"
     if path.parent.name == IN_MEMORY:
-        name, unit = f"the {path.name.partition('-')[0]} in memory", "row"
+        object_type = path.name.partition("-")[0]
+        name = f"the {object_type} in memory"
+        unit = "row"
     return name if line is None else f"{name}, {unit} {line}"
 
 
-def closest(name: str, known: Iterable[str]) -> str:
-    """The known name that a mistyped one most resembles."""
-    return "".join(get_close_matches(name, list(known), n=1, cutoff=0))
+def closest(name: str, candidates: Iterable[str]) -> str:
+    """Return the candidate that most resembles a mistyped name, or "" if there are none."""
+    matches = get_close_matches(name, list(candidates), n=1, cutoff=0)
+    return matches[0] if matches else ""
 
 
 def printable(text: str) -> str:
-    """A text without line breaks, or codes that a terminal would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+    """Replace line breaks and terminal control codes in a text with spaces."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
-def tally(counts: Counter[str], most: int = 30) -> str:
-    """Counts by reason, in one line."""
-    return listed((f"{count:,} × {reason}" for reason, count in counts.most_common()), most, "; ")
+def tally(counts: Counter[str], limit: int = 30) -> str:
+    """Format counts on one line, from the largest, as "3 × empty row; 1 × duplicate"."""
+    entries = [f"{count:,} × {reason}" for reason, count in counts.most_common()]
+    return listed(entries, limit, separator="; ")
 
 
-def listed(items: Iterable[str], most: int = 8, separator: str = ", ") -> str:
-    """The first few of some names, and how many more there are."""
-    every = list(items)
-    more = [f"and {len(every) - most:,} more"] if len(every) > most else []
-    return separator.join(every[:most] + more)
+def listed(items: Iterable[str], limit: int = 8, separator: str = ", ") -> str:
+    """Join the first `limit` items for a message, and say how many more there are."""
+    entries = list(items)
+    n_hidden = len(entries) - limit
+    if n_hidden > 0:
+        entries = [*entries[:limit], f"and {n_hidden:,} more"]
+    return separator.join(entries)
+
+
+def counted(count: int, noun: str) -> str:
+    """Format a count with its noun, as "1 speaker" or "1,200 speakers"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    """Return the plural of a regular English noun, as "speakers" or "switches"."""
+    return noun + ("es" if noun.endswith("ch") else "s")
 
 
 def check_share(key: str, value: float | None) -> None:
-    """Refuse a rate of dropping that isn't a share, or that would drop everything."""
+    """Raise an error unless a dropout rate is at least 0 and less than 1."""
     if value is None or not 0 <= value < 1:
-        raise SociolectError(f"{key} is {_shown(value)}, and must be from 0 to under 1.")
+        raise SociolectError(f"{key} is {_format_setting(value)}, and must be from 0 to under 1.")
 
 
-def check_at_least(key: str, value: float | None, least: float) -> None:
-    """Refuse a setting that is too low, or that a recipe leaves empty."""
-    if value is None or not value >= least:
-        raise SociolectError(f"{key} is {_shown(value)}, and must be at least {least}.")
+def check_at_least(key: str, value: float | None, minimum: float) -> None:
+    """Raise an error if a setting is below its minimum, is NaN, or was left empty."""
+    if value is None or not value >= minimum:
+        raise SociolectError(f"{key} is {_format_setting(value)}, and must be at least {minimum}.")
 
 
-def _shown(value: float | None) -> str:
+def _format_setting(value: float | None) -> str:
     return "empty" if value is None else str(value)
 
 
 @contextmanager
 def loading(name: str, setting: str = "model.pretrained") -> Iterator[None]:
-    """Turn any failure to load a model into an error that names it, and its setting."""
+    """Turn any failure to load a pretrained model into an error that names it and its setting."""
     try:
         yield
-    except Exception as error:  # the hub's client and each file format raise their own
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise SociolectError(f'{setting}: can\'t load "{name}": {cause}.') from error
-
-
-def counted(count: int, noun: str) -> str:
-    """`1 speaker`, or `1,200 speakers`."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {plural(noun)}"
-
-
-def plural(noun: str) -> str:
-    """`speakers`, or `switches`."""
-    return noun + ("es" if noun.endswith("ch") else "s")
+    except Exception as error:  # the hub's client and each file format raise different types
+        first_line = str(error).strip().partition("\n")[0].rstrip(".")
+        raise SociolectError(f'{setting}: can\'t load "{name}": {first_line}.') from error
 
 
 def command_line(program: str, *arguments: str | Path) -> str:
-    """Quote a command. Outside its virtual environment, the program needs its path."""
-    beside = shutil.which(program, path=sysconfig.get_path("scripts"))
-    if beside and beside != shutil.which(program):
-        inside = Path(beside).is_relative_to(Path.cwd())
-        program = os.path.relpath(beside) if inside else beside
-    return " ".join(_quoted(str(word)) for word in (program, *arguments))
+    """Format a shell command that a user can copy and run.
+
+    If this Python's virtual environment isn't active, the program is given with its path.
+    """
+    installed_path = shutil.which(program, path=sysconfig.get_path("scripts"))
+    if installed_path and installed_path != shutil.which(program):
+        if Path(installed_path).is_relative_to(Path.cwd()):
+            program = os.path.relpath(installed_path)
+        else:
+            program = installed_path
+    return " ".join(_shell_quote(str(word)) for word in (program, *arguments))
 
 
-def _quoted(word: str) -> str:
-    """A word for a shell, with any code that a terminal would obey written as an escape."""
+def _shell_quote(word: str) -> str:
+    """Quote a word for a shell, and write any terminal control codes as escapes."""
     if word.isprintable():
         return shlex.quote(word)
-    plain = (
-        c
-        if c.isprintable() and c not in "'\\"
-        else "".join(f"\\x{byte:02x}" for byte in os.fsencode(c))
-        for c in word
-    )
-    return f"$'{''.join(plain)}'"
+    escaped = ""
+    for character in word:
+        if character.isprintable() and character not in "'\\":
+            escaped += character
+        else:
+            escaped += "".join(f"\\x{byte:02x}" for byte in os.fsencode(character))
+    return f"$'{escaped}'"
 
 
 def tensorboard_command(folder: Path) -> str:
-    """The command that shows the runs in a folder."""
+    """Return the shell command that opens a folder's runs in TensorBoard."""
     return command_line("tensorboard", "--logdir", folder)

@@ -1,4 +1,4 @@
-"""Read our own files, and number and lock our folders, though other processes do so too."""
+"""Read JSON and YAML files, and create and lock folders safely beside other processes."""
 
 import atexit
 import errno
@@ -16,35 +16,43 @@ from typing import Any
 
 from sociolect.errors import SociolectError
 
-REPORT, WITHOUT_TALK = "report.html", "report-no-talk.html"
-_FORBIDDEN = (errno.EACCES, errno.EPERM, errno.EROFS)
-_NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
+REPORT = "report.html"
+WITHOUT_TALK = "report-no-talk.html"  # the report that quotes nothing from the corpus
+_PERMISSION_CODES = (errno.EACCES, errno.EPERM, errno.EROFS)
+_NO_LOCKING_CODES = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 
 
 @contextmanager
 def needing_permission(path: Path) -> Iterator[None]:
-    """Turn a refusal to write at, beside or above a path into an error that names the path."""
+    """Turn a permission error in writing `path` into a SociolectError that names the path.
+
+    The error may be about the path, a file inside it, a folder above it, or a draft beside it.
+    An error about any other file is raised as it is.
+    """
     try:
         yield
     except OSError as error:
-        if error.errno not in _FORBIDDEN or not isinstance(error.filename, str | Path):
+        if error.errno not in _PERMISSION_CODES or not isinstance(error.filename, str | Path):
             raise
-        refused = Path(error.filename).absolute()
+        denied = Path(error.filename).absolute()
         target = path.absolute()
-        is_draft = refused.parent == target.parent and refused.name.startswith(".")
-        if not (is_draft or refused.is_relative_to(target) or target.is_relative_to(refused)):
+        is_draft = denied.parent == target.parent and denied.name.startswith(".")
+        if not (is_draft or denied.is_relative_to(target) or target.is_relative_to(denied)):
             raise
-        raise _not_permitted(path, error) from error
+        raise _permission_error(path, error) from error
 
 
-def _not_permitted(path: Path, error: OSError) -> SociolectError:
+def _permission_error(path: Path, error: OSError) -> SociolectError:
     return SociolectError(
         f"{path} can't be written: {error.strerror}. Use a folder that you may write to."
     )
 
 
 def next_folder(parent: Path, stem: str) -> Path:
-    """Create `parent/stem_N`, with N above any that is there, even if others do so at once."""
+    """Create and return `parent/stem_N`, with N higher than that of any existing folder.
+
+    Processes that call this at the same time each get a different folder.
+    """
     with needing_permission(parent):
         parent.mkdir(parents=True, exist_ok=True)
         suffixes = (path.name.rpartition("_")[2] for path in parent.glob(f"{escape(stem)}_*"))
@@ -58,7 +66,7 @@ def next_folder(parent: Path, stem: str) -> Path:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """The object in a file that sociolect wrote."""
+    """Read a JSON object from a file that sociolect wrote."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError) as error:
@@ -66,7 +74,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
-    """Read a file of settings, with its interpolations unresolved.
+    """Read a YAML file of settings, with its interpolations unresolved.
 
     With `as_text` every value stays as it was typed, so that `12:00:00` and `no` aren't numbers.
     """
@@ -77,13 +85,15 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
         if as_text:
             content = yaml.load(path.read_bytes(), yaml.BaseLoader)
         else:
-            content = deepcopy(_parsed(path.read_text("utf-8")))
+            content = deepcopy(_parse_yaml(path.read_text("utf-8")))
     except yaml.YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        problem = getattr(error, "problem", error)
+        mark = getattr(error, "problem_mark", None)
         line = mark.line + 1 if mark else 1
         raise SociolectError.at(path, line, f"not valid YAML: {problem}.") from error
     except (OSError, UnicodeError, OmegaConfBaseException) as error:
-        raise SociolectError(f"{path} can't be read: {str(error).splitlines()[0]}.") from error
+        first_line = str(error).splitlines()[0]
+        raise SociolectError(f"{path} can't be read: {first_line}.") from error
     if not (content and isinstance(content, dict)):
         raise SociolectError(
             f"{path}: holds no settings. A config has keys such as data: and model:."
@@ -92,7 +102,7 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
 
 
 @lru_cache(64)  # OmegaConf is slow, and a command looks at a run's settings several times
-def _parsed(text: str) -> object:
+def _parse_yaml(text: str) -> object:
     from omegaconf import OmegaConf
 
     return OmegaConf.to_container(OmegaConf.load(StringIO(text)))
@@ -100,29 +110,32 @@ def _parsed(text: str) -> object:
 
 @contextmanager
 def locked(lock: Path, refusal: str | None = None) -> Iterator[None]:
-    """Hold a lock file, which a killed process releases. Wait for it, unless given a refusal."""
+    """Hold a lock file, which is released even if the process is killed.
+
+    If another process holds it, wait; or, if `refusal` is given, raise an error with that message.
+    """
     from filelock import FileLock, Timeout  # slow to import, and `corpus` imports this module
 
     try:
-        held = FileLock(lock).acquire(blocking=refusal is None)
+        acquired_lock = FileLock(lock).acquire(blocking=refusal is None)
     except Timeout as error:
         raise SociolectError(refusal) from error
     except OSError as error:
-        if error.errno in _NO_LOCKS:
+        if error.errno in _NO_LOCKING_CODES:
             raise SociolectError(
                 f"{lock.parent} is on a disk that can't lock files ({error.strerror}), as some "
                 "network disks can't. Write to another disk, or have its locking turned on."
             ) from error
-        if error.errno in _FORBIDDEN:
-            raise _not_permitted(lock.parent, error) from error
+        if error.errno in _PERMISSION_CODES:
+            raise _permission_error(lock.parent, error) from error
         raise
-    with held:
+    with acquired_lock:
         yield
 
 
 @cache
 def temporary_folder() -> Path:
-    """A folder of this process's own, which is deleted when the process ends."""
+    """Return this process's temporary folder, which is deleted when the process ends."""
     folder = mkdtemp(prefix="sociolect-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

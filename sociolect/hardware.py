@@ -1,8 +1,8 @@
-"""The device that a model runs on, and what is done differently on a GPU."""
+"""Choose the device and the precision that a model runs with."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -10,66 +10,77 @@ from torch import nn
 from sociolect.errors import SociolectError
 
 CPU = torch.device("cpu")
-_HALVES = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
+_HALF_PRECISION_DTYPES = {"bf16-mixed": torch.bfloat16, "16-mixed": torch.float16}
 
 
 class Hardware(NamedTuple):
-    """A device, and a Trainer's name for the precision there."""
+    """A torch device, and the precision to use on it as Lightning's Trainer names it."""
 
     device: torch.device = CPU
     precision: str = "32-true"
 
     @classmethod
     def for_inference(cls, name: str) -> "Hardware":
-        """Find a device by its name; `auto` is a GPU if there is one. A GPU gets half precision."""
+        """Return the named device, with half precision if it is a CUDA GPU.
+
+        The name `auto` means a GPU if there is one, and otherwise the CPU.
+        """
         if name == "auto":
             name = "cuda" if torch.cuda.is_available() else "cpu"
         try:
-            torch.zeros(1, device=(device := torch.device(name))).item()
-        except (RuntimeError, AssertionError, ImportError) as error:  # each backend raises its own
+            device = torch.device(name)
+            torch.zeros(1, device=device).item()
+        except (RuntimeError, AssertionError, ImportError) as error:  # it depends on the backend
             raise SociolectError(
                 f'the device "{name}" can\'t be used here. Give cpu, auto, or a GPU as cuda:0.'
             ) from error
         if device.type != "cuda":
             return cls(device)
-        return cls(device, "bf16-mixed" if torch.cuda.is_bf16_supported(False) else "16-mixed")
+        has_bfloat16 = torch.cuda.is_bf16_supported(including_emulation=False)
+        return cls(device, "bf16-mixed" if has_bfloat16 else "16-mixed")
 
     def as_settings(self) -> dict[str, object]:
-        """The settings of a trainer on the device."""
+        """Return the recipe settings that put a Trainer on this device."""
         devices = 1 if self.device.type == "cpu" else [self.device.index or 0]
         return {"trainer.accelerator": self.device.type, "trainer.devices": devices}
 
     @property
     def frozen_dtype(self) -> torch.dtype:
-        """The type for weights that aren't trained. Most CPUs are much slower in half precision."""
-        return _HALVES.get(self.precision, torch.float32) if is_gpu(self.device) else torch.float32
+        """Return the dtype for weights that aren't trained."""
+        if not is_gpu(self.device):
+            return torch.float32  # most CPUs are much slower in half precision
+        return _HALF_PRECISION_DTYPES.get(self.precision, torch.float32)
 
 
 def is_gpu(device: torch.device) -> bool:
-    """Whether a device is anything but the plain CPU. Padding costs it less than more passes do."""
+    """Return whether a device is anything other than the CPU.
+
+    On such a device, a padded batch costs less than several smaller forward passes.
+    """
     return device != CPU
 
 
 @contextmanager
 def tf32(allowed: bool) -> Iterator[None]:
-    """Let a GPU multiply float32 matrices with a shorter mantissa."""
-    before = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("high" if allowed else before)
+    """Let a GPU use TensorFloat-32, which has a shorter mantissa, in float32 matrix products."""
+    previous_precision = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("high" if allowed else previous_precision)
     try:
         yield
     finally:
-        torch.set_float32_matmul_precision(before)
+        torch.set_float32_matmul_precision(previous_precision)
 
 
 def compile_for_training(module: nn.Module, method: str) -> None:
-    """Have a module run one of its methods compiled, whenever it is training.
+    """Make a module run one of its methods through `torch.compile` in training mode.
 
     Evaluation and decoding have too many shapes for compiling to pay.
     """
-    plain = getattr(type(module), method)
-    fast = torch.compile(plain, dynamic=True)
+    eager = getattr(type(module), method)
+    compiled = torch.compile(eager, dynamic=True)
 
-    def run(*args: Any, **kwargs: Any) -> Any:
-        return (fast if module.training else plain)(module, *args, **kwargs)
+    def run(*args: object, **kwargs: object) -> object:
+        function = compiled if module.training else eager
+        return function(module, *args, **kwargs)
 
     setattr(module, method, run)

@@ -1,4 +1,4 @@
-"""Show sociolect's own messages, and hide the libraries' that a user can't act on."""
+"""Show sociolect's log messages, and hide those of other libraries that a user can't act on."""
 
 import logging
 import warnings
@@ -7,8 +7,10 @@ from contextlib import ExitStack, contextmanager
 
 from sociolect.errors import printable
 
-PACKAGES = ("sociolect", "datamodules", "lightning_modules", "callbacks")
-_HARMLESS = (
+_PACKAGES = ("sociolect", "datamodules", "lightning_modules", "callbacks")
+# These are matched by their text, because they share their category or their logger with messages
+# that matter. If a library rewords one, the only effect is that it is shown again.
+_HARMLESS_WARNINGS = (
     r".*isinstance\(treespec, LeafSpec\)",  # between Lightning and torch
     r"\s*By default only one Jsonargparse",  # in Lightning
     "The number of training batches .* is smaller than the logging interval",  # a small corpus
@@ -18,23 +20,33 @@ _HARMLESS = (
     "The dirpath has changed from",  # of a plain Trainer's checkpoints, which we don't write to
     "`gradient_checkpointing_enable` is deprecated",  # its successor isn't in every transformers 5
 )
-_CHATTER = ("Tip:", "TPU available", "Restoring states from", "to estimate number of stepping")
+_LIGHTNING_NOISE = (
+    "Tip:",
+    "TPU available",
+    "Restoring states from",
+    "to estimate number of stepping",
+)
 
 
-class _Printable(logging.Formatter):
-    """Messages quote a corpus's ids, which may hold codes that a terminal would obey."""
+class _PrintableFormatter(logging.Formatter):
+    """Removes terminal control codes, which a message may quote from a corpus's ids."""
 
     def format(self, record: logging.LogRecord) -> str:
-        return "\n".join(map(printable, super().format(record).split("\n")))
+        lines = super().format(record).split("\n")
+        return "\n".join(printable(line) for line in lines)
 
 
 @contextmanager
 def own_messages(always: bool = False) -> Iterator[None]:
-    """Show progress and warnings on stderr. Unless `always`, leave a program's own logging be."""
+    """Show sociolect's progress messages and warnings on stderr.
+
+    If the calling program has set up logging, that is used instead, unless `always` is true.
+    """
     handler = logging.StreamHandler()
-    handler.setFormatter(_Printable())
+    handler.setFormatter(_PrintableFormatter())
     with ExitStack() as stack:
-        for logger in map(logging.getLogger, PACKAGES):
+        for package in _PACKAGES:
+            logger = logging.getLogger(package)
             stack.callback(logger.setLevel, logger.level)
             if always or not logger.hasHandlers():
                 logger.setLevel(logger.level or logging.INFO)
@@ -44,39 +56,42 @@ def own_messages(always: bool = False) -> Iterator[None]:
 
 
 def only_errors() -> None:
-    """Until `own_messages` ends, keep quiet in a process that would repeat another's messages."""
-    for package in PACKAGES:
+    """Log only errors, in a process that would repeat another's messages.
+
+    The levels are restored when the enclosing `own_messages` ends.
+    """
+    for package in _PACKAGES:
         logging.getLogger(package).setLevel(logging.ERROR)
 
 
 @contextmanager
 def quiet_libraries() -> Iterator[None]:
-    """Silence harmless warnings, Lightning's adverts, and transformers' list of unused weights."""
-    from transformers import logging as hub  # slow to import
+    """Silence harmless warnings, Lightning's tips, and transformers' list of unused weights."""
+    from transformers import logging as transformers_logging  # slow to import
 
     def is_useful(record: logging.LogRecord) -> bool:
-        return not any(text in record.getMessage() for text in _CHATTER)
+        return not any(text in record.getMessage() for text in _LIGHTNING_NOISE)
 
-    lightning = logging.getLogger("lightning.pytorch.utilities.rank_zero")
+    lightning_logger = logging.getLogger("lightning.pytorch.utilities.rank_zero")
     with ExitStack() as stack, warnings.catch_warnings():
-        stack.callback(hub.set_verbosity, hub.get_verbosity())
-        stack.callback(lightning.removeFilter, is_useful)
-        if hub.is_progress_bar_enabled():
-            stack.callback(hub.enable_progress_bar)
-        hub.set_verbosity_error()
-        hub.disable_progress_bar()
-        lightning.addFilter(is_useful)
-        for message in _HARMLESS:
-            warnings.filterwarnings("ignore", message)
+        stack.callback(transformers_logging.set_verbosity, transformers_logging.get_verbosity())
+        stack.callback(lightning_logger.removeFilter, is_useful)
+        if transformers_logging.is_progress_bar_enabled():
+            stack.callback(transformers_logging.enable_progress_bar)
+        transformers_logging.set_verbosity_error()
+        transformers_logging.disable_progress_bar()
+        lightning_logger.addFilter(is_useful)
+        for pattern in _HARMLESS_WARNINGS:
+            warnings.filterwarnings("ignore", pattern)
         yield
 
 
 @contextmanager
 def nothing_up_to(level: int) -> Iterator[None]:
-    """Hide every message of some level or a lower one, while something is only being tried."""
-    before = logging.root.manager.disable
-    logging.disable(max(level, before))
+    """Hide every log message at or below a level, such as while settings are being tried."""
+    previous_level = logging.root.manager.disable
+    logging.disable(max(level, previous_level))
     try:
         yield
     finally:
-        logging.disable(before)
+        logging.disable(previous_level)

@@ -1,7 +1,7 @@
-"""The one writer of every output. It replaces only what sociolect wrote and nobody has changed.
+"""Write every output atomically, and replace only what sociolect wrote and nobody has changed.
 
-Each folder has a hidden list of the files that were written there, with their SHA-256. Any other
-file is someone's work: it is moved aside or, if the user named it herself, refused.
+Each folder has a hidden manifest of the files that were written there, with their SHA-256. Any
+other file is a user's work: it is moved aside or, if the user named it as the output, refused.
 """
 
 import errno
@@ -13,7 +13,6 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from hashlib import file_digest
-from itertools import count
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -23,46 +22,46 @@ from sociolect.folders import locked, needing_permission, next_folder
 
 log = logging.getLogger(__name__)
 
-WRITTEN, EARLIER = ".sociolect-written", ".earlier_"
-
-
-_NO_ROOM = {
-    words: os.strerror(code)
-    for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-    for words in (os.strerror(code), f"IO_{errno.errorcode[code]}")  # the second are lxml's
-}
+EARLIER = ".earlier_"  # in the name of a file that was moved aside, before its number
+_MANIFEST = ".sociolect-written"
+_FULL_DISK_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a file to write, which takes the place of `path` once it is whole and on the disk.
+    """Yield a draft file to write, which replaces `path` once it is complete and on the disk.
 
-    What was there is moved aside if it is someone's work, or if it arrived in the meantime.
+    The existing file is moved aside if it is a user's work, or if it was written in the meantime.
     """
-    before = _state(path)
-    with _draft(path, uuid4().hex[:8]) as draft:
+    initial_version = _file_version(path)
+    with _draft(path, suffix=uuid4().hex[:8]) as draft:
         yield draft
         digest = _digest(draft)
-        taken = _state(path) != before or not _is_ours(path)
-        if os.path.lexists(path) and taken and (path.is_symlink() or _digest(path) != digest):
-            _move_aside(path)
-        # A colleague's list may be closed to us. The file then counts as someone's work.
-        with suppress(PermissionError), path.with_name(WRITTEN).open("ab") as written:
-            written.write(_entry(path, digest))
+        is_protected = _file_version(path) != initial_version or not _is_unchanged_output(path)
+        if is_protected and os.path.lexists(path):
+            is_identical = not path.is_symlink() and _digest(path) == digest
+            if not is_identical:
+                _move_aside(path)
+        # A colleague's manifest may be read-only. The new file then counts as a user's work.
+        with suppress(PermissionError), path.with_name(_MANIFEST).open("ab") as manifest:
+            manifest.write(_manifest_line(path, digest))
 
 
 def replacing_checkpoint(path: Path) -> AbstractContextManager[Path]:
-    """As `replacing`, for a file that only the fit that locks its run writes. It isn't hashed."""
-    return _draft(path, "next")  # the same name each time, so that a killed fit leaves only one
+    """Yield a draft file that replaces a checkpoint once it is complete and on the disk.
+
+    Unlike `replacing`, it hashes nothing: only the fit that holds the run's lock writes there.
+    """
+    return _draft(path, suffix="next")  # a fixed name, so that killed fits leave at most one draft
 
 
 def check_free(path: Path, inputs: Iterable[Path] = ()) -> None:
-    """Refuse a file that a user names for an output, if it is an input or holds her work."""
+    """Raise an error if writing to `path` would overwrite an input or a user's work."""
     if path.exists() and any(path.samefile(file) for file in inputs if file.exists()):
         raise SociolectError(f"{path} is being read, so it can't be written. Name another file.")
     if path.is_symlink() or (path.exists() and not path.is_file()):
         raise SociolectError(f"{path} is a link, a folder or a device. Name a file.")
-    if path.exists() and path.stat().st_size and not _is_ours(path):
+    if path.exists() and path.stat().st_size and not _is_unchanged_output(path):
         raise SociolectError(
             f"{path} would be lost: sociolect didn't write it, or it has been changed since. "
             "Name another file, or delete that one."
@@ -70,35 +69,46 @@ def check_free(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def discard(path: Path) -> None:
-    """Delete an output that is out of date or, if it is someone's work, move it aside."""
-    if _is_ours(path):
+    """Delete an outdated output, or move it aside if it is a user's work."""
+    if _is_unchanged_output(path):
         path.unlink()
     elif os.path.lexists(path):
         _move_aside(path)
 
 
 def write_text(path: Path, text: str) -> None:
-    """Replace a file with some UTF-8 text."""
+    """Write a UTF-8 text file through `replacing`."""
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="replace", newline="\n")
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    """Write an object as indented JSON. NaN, which JSON lacks, becomes null."""
-    content = json.loads(json.dumps(content), parse_constant=lambda _: None)
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+    """Write an object as indented JSON. NaN and infinity, which JSON lacks, become null."""
+    without_nan = json.loads(json.dumps(content), parse_constant=lambda _: None)
+    write_text(path, json.dumps(without_nan, indent=2, ensure_ascii=False) + "\n")
 
 
 def lack_of_room(error: BaseException | None) -> str | None:
-    """The system's words for a full disk, if that is behind an error.
+    """Return the system's message if a full disk or a quota caused an error, and otherwise None.
 
-    torch, safetensors and Arrow each wrap the system's error in one of their own.
+    The whole chain of causes is searched, because torch raises a RuntimeError over the OSError.
     """
     while error and not isinstance(error, SociolectError):
-        if reason := next((own for words, own in _NO_ROOM.items() if words in str(error)), None):
-            return reason
+        for code in _FULL_DISK_CODES:
+            if _has_error_code(error, code):
+                return os.strerror(code)
         error = error.__cause__ or error.__context__
     return None
+
+
+def _has_error_code(error: BaseException, code: int) -> bool:
+    """Return whether an error reports the given `errno` code."""
+    if isinstance(error, OSError) and error.errno is not None:
+        return error.errno == code
+    # safetensors and lxml write files in native code, and their errors have no errno and no cause.
+    # Only the text has the reason: "No space left on device", or lxml's "IO_ENOSPC".
+    text = str(error)
+    return os.strerror(code) in text or f"IO_{errno.errorcode[code]}" in text
 
 
 @contextmanager
@@ -118,10 +128,10 @@ def writing_to(path: Path) -> Iterator[None]:
 
 @contextmanager
 def scratch_folder(folder: Path) -> Iterator[Path]:
-    """Yield an empty place beside `folder` to build it in, to one process at a time.
+    """Yield an empty temporary folder beside `folder`, to one process at a time.
 
-    The others wait, and should then look whether it is built. What a killed builder left is
-    cleared away.
+    The other processes wait, and should then check whether `folder` has been built. Anything that
+    a killed process left there is deleted first.
     """
     scratch = folder.with_name(f".{folder.name}.draft")
     with writing_to(folder):
@@ -138,22 +148,23 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
 def build_folder(
     folder: Path, fill: Callable[[Path], object], *, marker: str, keep: bool, refusal: str
 ) -> None:
-    """Have `fill` write a folder, which appears in its place only once it is whole.
+    """Build a folder of outputs, which appears at its path only once it is complete.
 
     Args:
         folder: Where the finished folder goes.
-        fill: Writes into an empty folder.
-        marker: A file that every folder of this kind holds.
-        keep: Build nothing if such a folder is there. Otherwise that one is moved aside.
-        refusal: The error if something else is there.
+        fill: Writes the outputs into an empty folder.
+        marker: The name of a file that every folder of this kind holds.
+        keep: Build nothing if such a folder is there already. Otherwise it is moved aside.
+        refusal: The error message if something else is there.
     """
     folder = folder.resolve()
     with scratch_folder(folder) as scratch:
-        occupied = folder.exists() and (folder.is_file() or any(folder.iterdir()))
-        if occupied and not (folder / marker).exists():
+        is_occupied = folder.exists() and (folder.is_file() or any(folder.iterdir()))
+        if is_occupied and not (folder / marker).exists():
             raise SociolectError(refusal)
-        if occupied and keep:
+        if is_occupied and keep:
             return
+
         draft = scratch / "new"
         draft.mkdir()
         if folder.exists():
@@ -162,19 +173,21 @@ def build_folder(
         for path in [*draft.rglob("*"), draft]:
             _copy_permissions(folder / path.relative_to(draft), path)
         draft.chmod(draft.stat().st_mode | stat.S_IRWXU)  # or it couldn't be moved into its place
-        if occupied:
-            earlier = next_folder(folder.parent, f"{folder.name}.earlier")
-            earlier.rmdir()
-            log.info(f"What was in {folder.name} is now in {folder.rename(earlier)}.")
+
+        if is_occupied:
+            backup = next_folder(folder.parent, f"{folder.name}.earlier")
+            backup.rmdir()  # only its unused name is needed
+            folder.rename(backup)
+            log.info(f"What was in {folder.name} is now in {backup}.")
         elif folder.exists():
             folder.rmdir()
         draft.rename(folder)
 
 
 @contextmanager
-def _draft(path: Path, mark: str) -> Iterator[Path]:
-    """Yield a hidden file that then replaces `path`, and has the permissions that it had."""
-    draft = path.with_name(f".{path.name}.{mark}.draft")
+def _draft(path: Path, suffix: str) -> Iterator[Path]:
+    """Yield a hidden file to write, then rename it to `path`, keeping the old permissions."""
+    draft = path.with_name(f".{path.name}.{suffix}.draft")
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -190,42 +203,49 @@ def _draft(path: Path, mark: str) -> Iterator[Path]:
                 draft.unlink()
 
 
-def _copy_permissions(earlier: Path, replacement: Path) -> None:
+def _copy_permissions(original: Path, replacement: Path) -> None:
     """Give a new file or folder the mode and the group of the one that it replaces, if any."""
-    if earlier.is_symlink() or not earlier.exists() or earlier.is_dir() != replacement.is_dir():
+    if original.is_symlink() or not original.exists() or original.is_dir() != replacement.is_dir():
         return
     with suppress(OSError, AttributeError):  # some disks and systems have no groups
-        os.chown(replacement, -1, earlier.stat().st_gid)
-    with suppress(OSError):  # and some no modes
-        shutil.copymode(earlier, replacement)
+        os.chown(replacement, uid=-1, gid=original.stat().st_gid)
+    with suppress(OSError):  # some disks have no modes
+        shutil.copymode(original, replacement)
 
 
-def _state(path: Path) -> tuple[int, int] | None:
-    """Something that changes whenever a file is written or replaced."""
-    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.is_file() else None
+def _file_version(path: Path) -> tuple[int, int] | None:
+    """Return a file's inode and modification time, one of which changes at every write."""
+    if not path.is_file():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
 
 
 def _digest(path: Path) -> str:
+    """Return a file's SHA-256, or "" if the path isn't a file."""
     if not path.is_file():
         return ""
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()
 
 
-def _entry(path: Path, digest: str) -> bytes:
+def _manifest_line(path: Path, digest: str) -> bytes:
     return os.fsencode(f"{digest}  {path.name}\n")
 
 
-def _is_ours(path: Path) -> bool:
-    written = path.with_name(WRITTEN)
-    if path.is_symlink() or not (path.is_file() and written.exists()):
+def _is_unchanged_output(path: Path) -> bool:
+    """Return whether the folder's manifest lists a file with its present content."""
+    manifest = path.with_name(_MANIFEST)
+    if path.is_symlink() or not (path.is_file() and manifest.exists()):
         return False
-    return _entry(path, _digest(path)) in written.read_bytes()
+    return _manifest_line(path, _digest(path)) in manifest.read_bytes()
 
 
 def _move_aside(path: Path) -> None:
-    names = (path.with_name(f"{path.stem}{EARLIER}{n}{path.suffix}") for n in count())
-    aside = next(name for name in names if not os.path.lexists(name))
-    with suppress(FileNotFoundError):  # another writer has just done so
-        path.rename(aside)
-        log.warning(f"{path} may hold someone's work, so it is kept as {aside.name}.")
+    """Rename a file to the first unused `NAME.earlier_N.EXT`, and warn the user."""
+    number = 0
+    while os.path.lexists(backup := path.with_name(f"{path.stem}{EARLIER}{number}{path.suffix}")):
+        number += 1
+    with suppress(FileNotFoundError):  # another writer has just moved it
+        path.rename(backup)
+        log.warning(f"{path} may hold someone's work, so it is kept as {backup.name}.")

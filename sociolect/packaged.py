@@ -1,4 +1,4 @@
-"""The package's version, and the files that a setting may name from any folder."""
+"""The package's version, and the bundled files that a setting can name from any folder."""
 
 from pathlib import Path
 
@@ -6,23 +6,27 @@ from sociolect.errors import IN_MEMORY
 
 VERSION = "0.3.0"  # here, so that a checkout runs without being installed
 _PACKAGE = Path(__file__).parent
-_PARENTS = {"configs": [_PACKAGE.parent], "sample": [_PACKAGE / "corpora"], IN_MEMORY: []}
+# The folders to search for a relative path that doesn't exist, by the path's first component.
+_SEARCH_FOLDERS = {"configs": [_PACKAGE.parent], "sample": [_PACKAGE / "corpora"], IN_MEMORY: []}
 
 
 def locate(name: str | Path) -> Path:
-    """The path itself or, for a `configs/…` or `sample/…` that isn't there, the packaged one.
+    """Resolve a path, falling back on the bundled file for a missing `configs/…` or `sample/…`.
 
-    An `in-memory/…` is looked for in the folders given to `add_snapshots`.
+    A missing `in-memory/…` is looked for in the folders given to `add_snapshots`.
     """
     path = Path(name).expanduser()
     if path.parts and not path.exists():
-        for parent in _PARENTS.get(path.parts[0], []):
-            if (parent / path).exists():
-                return parent / path
+        for folder in _SEARCH_FOLDERS.get(path.parts[0], []):
+            if (folder / path).exists():
+                return folder / path
     return path
 
 
 def add_snapshots(folder: Path) -> None:
-    """Have `locate` search a folder's snapshots. Each is named by its content, so none clash."""
-    if (folder / IN_MEMORY).is_dir() and folder.absolute() not in _PARENTS[IN_MEMORY]:
-        _PARENTS[IN_MEMORY].append(folder.absolute())
+    """Let `locate` find the snapshots of in-memory data that a folder holds.
+
+    A snapshot is named by its content, so those of different folders can't clash.
+    """
+    if (folder / IN_MEMORY).is_dir() and folder.absolute() not in _SEARCH_FOLDERS[IN_MEMORY]:
+        _SEARCH_FOLDERS[IN_MEMORY].append(folder.absolute())

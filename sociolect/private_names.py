@@ -11,29 +11,30 @@ if TYPE_CHECKING:
 
 
 def attached_trainer(module: "LightningModule") -> "Trainer | None":
-    """A module's trainer, or None where the public property would raise an error."""
+    """Return a module's trainer, or None where the public property would raise an error."""
     return module._trainer
 
 
 def validation_is_next(trainer: "Trainer") -> bool:
-    """Whether a validation follows the training batch that has just ended."""
+    """Return whether a validation follows the training batch that has just ended."""
     loop = trainer.fit_loop
     assert loop._data_fetcher is not None
     return loop.epoch_loop._should_check_val_fx(loop._data_fetcher)
 
 
 def starts_the_program_again(strategy: "DDPStrategy") -> bool:
-    """Whether DDP starts its processes by running the whole program, not by forking or spawning."""
+    """Return whether DDP starts its processes by rerunning the program, not by fork or spawn."""
     return strategy._start_method == "popen"
 
 
 def model_file(model: str, name: str, revision: str | None = None) -> str | None:
-    """The path of a file of a model on the hub or in a folder, or None if it has no such file."""
+    """Return the local path of a file of a hub or folder model, or None if it has no such file."""
     from transformers.utils.hub import cached_file
 
     return cached_file(model, name, revision=revision, _raise_exceptions_for_missing_entries=False)
 
 
 def grown_trees(model: Any) -> tuple[float, list[Any]]:
-    """The starting log odds of a binary `HistGradientBoostingClassifier`, and each tree's nodes."""
-    return float(model._baseline_prediction.item()), [tree.nodes for (tree,) in model._predictors]
+    """Return a binary `HistGradientBoostingClassifier`'s initial log odds and each tree's nodes."""
+    initial_log_odds = float(model._baseline_prediction.item())
+    return initial_log_odds, [tree.nodes for (tree,) in model._predictors]

@@ -1,7 +1,7 @@
 """Import a user's own classes and functions, from files in the current folder too."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import invalidate_caches
 from pathlib import Path
@@ -14,17 +14,19 @@ from sociolect.errors import SociolectError
 @contextmanager
 def current_folder_importable() -> Iterator[None]:
     """Let imports find the current folder's files, after any installed module of that name."""
-    here = str(Path.cwd())
-    sys.path.append(here)
+    folder = str(Path.cwd())
+    sys.path.append(folder)
     invalidate_caches()  # a notebook may have written the file a moment ago
     try:
         yield
     finally:
-        del sys.path[-1 - sys.path[::-1].index(here)]
+        # Remove only the entry that was added above. The folder may be earlier in the path too.
+        last_index = len(sys.path) - 1 - sys.path[::-1].index(folder)
+        del sys.path[last_index]
 
 
 def import_named(name: str, setting: str) -> Any:
-    """The class or function that a setting names, as `my_file.MyClass`."""
+    """Import the class or function that a setting names, such as `my_file.MyClass`."""
     try:
         with current_folder_importable():
             return resolve_name(name)
@@ -35,8 +37,12 @@ def import_named(name: str, setting: str) -> Any:
         ) from error
 
 
-def name_of(code: Any) -> str:
-    """The name by which `import_named` finds a class or a function; the shortest, for ours."""
-    package = code.__module__.partition(".")[0]
-    exported = getattr(sys.modules.get(package), code.__name__, None) is code
-    return f"{package if exported else code.__module__}.{code.__qualname__}"
+def name_of(definition: Callable[..., object]) -> str:
+    """Return the dotted name by which `import_named` finds a class or a function.
+
+    If its top-level package exports it, that shorter name is used.
+    """
+    package = definition.__module__.partition(".")[0]
+    is_exported = getattr(sys.modules.get(package), definition.__name__, None) is definition
+    module = package if is_exported else definition.__module__
+    return f"{module}.{definition.__qualname__}"
