@@ -133,7 +133,7 @@ def test_romanised_hindi_is_refused_and_talk_in_one_language_is_not():
 
 
 def test_a_missing_extra_is_named(monkeypatch):
-    scripts._japanese.cache_clear()
+    scripts._japanese_segmenter.cache_clear()
     monkeypatch.setitem(sys.modules, "MeCab", None)
     with pytest.raises(SociolectError, match=r"sociolect\[japanese]"):
         tag(CASES / "japanese.txt", ["jpn", "eng"])

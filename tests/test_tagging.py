@@ -20,12 +20,12 @@ from sociolect.corpora.corpus import guesses
 from sociolect.corpora.languages import switch_labels
 from sociolect.packaged import locate
 from sociolect.runs.recipes import read_recipe
-from sociolect.tagging.chain import START, smooth, usual_steps
 from sociolect.tagging.encoding import encode
 from sociolect.tagging.frequencies import public_frequencies
-from sociolect.tagging.likelihoods import Spelling
+from sociolect.tagging.hmm import START, default_transitions, forward_backward
 from sociolect.tagging.owners import untagged
 from sociolect.tagging.scores import agreement
+from sociolect.tagging.spelling import SpellingModel
 from sociolect.tagging.tagger import Tagger
 from tests.builders import LANGUAGES, conversation, lines, rows
 from tests.test_init import follow
@@ -45,7 +45,7 @@ def tags_of(corpus):
 
 @given(st.lists(st.integers(0, 3), max_size=3), st.integers(0, 9))
 def test_smoothing_equals_a_sum_over_every_path(later, seed):
-    gaps, steps = np.array([START, *later]), usual_steps(2)
+    gaps, steps = np.array([START, *later]), default_transitions(2)
     likelihoods = np.random.default_rng(seed).random((len(gaps), 6))
     chances, taken = np.zeros_like(likelihoods), np.zeros_like(steps)
     for path in product(range(6), repeat=len(gaps)):
@@ -54,16 +54,16 @@ def test_smoothing_equals_a_sum_over_every_path(later, seed):
         chances[range(len(gaps)), path] += weight
         for move in moves:
             taken[move] += weight * (move[0] != START)
-    found = smooth(likelihoods, gaps, steps)
-    assert np.allclose(found[0], chances / chances[0].sum())
-    assert np.allclose(found[1], taken / chances[0].sum())
+    found = forward_backward(likelihoods, gaps, steps)
+    assert np.allclose(found.state_probabilities, chances / chances[0].sum())
+    assert np.allclose(found.transition_counts, taken / chances[0].sum())
 
 
 def test_chances_add_up_to_one():
-    assert np.allclose(usual_steps(4).sum(axis=-1), 1)
-    spelling = Spelling(["ab", "abba", "b"] * 200)
+    assert np.allclose(default_transitions(4).sum(axis=-1), 1)
+    spelling = SpellingModel(["ab", "abba", "b"] * 200)
     words = ("".join(word) for size in range(12) for word in product("ab", repeat=size))
-    assert 0.99 < sum(np.exp(spelling.log_chance(word)) for word in words) <= 1
+    assert 0.99 < sum(np.exp(spelling.log_probability(word)) for word in words) <= 1
 
 
 @given(lines, st.randoms())

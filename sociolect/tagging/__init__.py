@@ -1,1 +1,1 @@
-"""Give each word of a conversation a language."""
+"""Word-level language identification: tag each word of a conversation with its language."""

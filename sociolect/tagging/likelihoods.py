@@ -1,216 +1,303 @@
-"""How likely each word is in each of the chain's states.
+"""The tagger's emission model: the likelihood of each word in each state of the HMM.
 
-Each state has a Pitman-Yor estimate. A word's count in the tagged talk is discounted, and what that
-frees goes to words that would be new there. What is known beforehand counts as some more words.
-The constants were chosen on Miami's and Siarad's training and validation conversations.
+Each state has a Pitman-Yor estimate. A word's count in the tagged conversations is discounted, and
+the mass that this frees goes to words that would be new there. The word frequencies act as a prior,
+which counts as a number of further words. The constants were chosen on the training and validation
+conversations of the Miami and Siarad corpora.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence, Set
-from functools import cache, lru_cache
-from math import log
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sociolect.arrays import Floats
-from sociolect.tagging.encoding import Form
-from sociolect.tagging.frequencies import RARE, Frequencies
-from sociolect.tagging.scripts import first_script, scripts_in, usual_scripts
-
-_ORDER = 5
-_LONGEST = 30  # letters of a word that are read
-_GRAMS = [slice(max(end - _ORDER, 0), end) for end in range(2, _LONGEST + 3)]
-_ALPHABET = 2000  # how many characters a language might yet use
+from sociolect.arrays import Floats, Ints
+from sociolect.tagging.encoding import WordForm
+from sociolect.tagging.frequencies import RARE_SHARE, Frequencies
+from sociolect.tagging.scripts import first_script, main_scripts, standard_scripts
+from sociolect.tagging.spelling import spelling_log_probabilities
 
 
-class Spelling:
-    """A character 5-gram model of some words, with Witten-Bell smoothing."""
-
-    def __init__(self, words: Iterable[str]) -> None:
-        self._counts = Counter(
-            text[end - size : end]
-            for text in map(_padded, words)
-            for end in range(2, len(text) + 1)
-            for size in range(1, min(end, _ORDER) + 1)
-        )
-        self._totals: Counter[str] = Counter()
-        self._kinds = Counter(gram[:-1] for gram in self._counts)
-        for gram, count in self._counts.items():
-            self._totals[gram[:-1]] += count
-        self._known: dict[str, float] = {}
-        self._log_chance = cache(lambda gram: log(self._chance(gram)))
-
-    def log_chance(self, word: str) -> float:
-        """The log of the chance that a new word is this one."""
-        text = _padded(word)
-        return sum(map(self._log_chance, map(text.__getitem__, _GRAMS[: len(text) - 1])))
-
-    def _chance(self, gram: str) -> float:
-        """The chance of a gram's last character after its others."""
-        if (chance := self._known.get(gram)) is None:
-            chance = self._chance(gram[1:]) if len(gram) > 1 else 1 / _ALPHABET
-            if kinds := 2 * self._kinds.get(gram[:-1], 0):
-                count = self._counts.get(gram, 0)
-                chance = (count + kinds * chance) / (self._totals[gram[:-1]] + kinds)
-            self._known[gram] = chance
-        return chance
-
-
-def _padded(word: str) -> str:
-    return f" {word[:_LONGEST]} "
-
-
-class _Role(NamedTuple):
-    """How a kind of state learns.
+class _Smoothing(NamedTuple):
+    """The Pitman-Yor parameters of one kind of state.
 
     Attributes:
-        discount: What is taken from each word's count.
-        trust: How many tagged words the prior is worth.
-        capitals: The share of new words with a capital, before any is seen.
+        discount: What is subtracted from each word's count.
+        prior_weight: How many tagged words the prior is worth.
+        capital_rate: The share of new words that are capitalised, before any has been seen.
     """
 
     discount: float
-    trust: float
-    capitals: float
+    prior_weight: float
+    capital_rate: float
 
 
-_OWN, _INSERTED, _SHARED = _Role(0.9, 3000, 0.01), _Role(0.5, 200, 0.01), _Role(0.85, 300, 0.5)
-_SHARED_PRIOR = 0.02, 1.5  # times a word's share in its second language: small, and with a capital
-_COMMON = 1e-3  # above this share a word is mostly grammar, which is seldom inserted alone
-_FOREIGN = 1e-80  # what a word is worth to a language that has another script
-_ODDEST, _LEAST = 1e-60, 1e-150
+_MATRIX_SMOOTHING = _Smoothing(discount=0.9, prior_weight=3000, capital_rate=0.01)
+_INSERTION_SMOOTHING = _Smoothing(discount=0.5, prior_weight=200, capital_rate=0.01)
+_SHARED_SMOOTHING = _Smoothing(discount=0.85, prior_weight=300, capital_rate=0.5)
+_CAPITAL_RATE_WEIGHT = 10  # how many new words the default `capital_rate` is worth
+
+# A word's prior as a shared word is its probability in its second likeliest language, times these.
+_SHARED_LOWER_CASE_FACTOR = 0.02
+_SHARED_CAPITALISED_FACTOR = 1.5
+
+_FUNCTION_WORD_SHARE = 1e-3  # commoner words are mostly grammatical, and seldom inserted alone
+_WRONG_SCRIPT_FACTOR = 1e-80  # multiplies a word's likelihood in a language with another script
+_MIN_SPELLING_PROBABILITY = 1e-60
+_MIN_LIKELIHOOD = 1e-150
+_UNSEEN = -1  # the row of zero counts, for a form that the tagged conversations lack
 
 
-class Likelihoods:
-    """The words to expect in a language, in an insertion from it, and among shared words.
-
-    Args:
-        languages: Their tags.
-        known: For each language, any frequencies of its words.
-        forms: The different words of the tagged talk.
-        counts: Their counts in each state, as [form, language of the talk, label].
+class _Priors(NamedTuple):
+    """The probabilities of some words in a language, apart from their counts in training.
 
     Attributes:
-        scripts: Each language's: those of all that is known of it, or else its usual ones.
+        any_word: As the next word of the language.
+        new_word: As the next word that the tagged conversations don't have.
+    """
+
+    any_word: Floats
+    new_word: Floats
+
+
+class EmissionModel:
+    """Gives a word's likelihood in a matrix language, as an insertion, and as a shared word.
+
+    Args:
+        languages: The languages' tags.
+        frequencies: For each language, its word frequencies from any number of sources.
+        training_forms: The distinct word forms of the tagged conversations.
+        counts: Their expected counts in each state, as [form, matrix language, label].
+
+    Attributes:
+        scripts: For each language, the scripts of its sources and tagged words. With neither, they
+            are its standard scripts.
     """
 
     def __init__(
         self,
         languages: Sequence[str],
-        known: Sequence[Sequence[Frequencies]],
-        forms: Sequence[Form],
+        frequencies: Sequence[Sequence[Frequencies]],
+        training_forms: Sequence[WordForm],
         counts: Floats,
     ) -> None:
-        self._known, self._size, self._forms = known, len(known), forms
-        self._places = {form: place for place, form in enumerate(forms)}
-        self._counts = np.concatenate([counts, np.zeros((1, *counts.shape[1:]))])  # a new word's
-        self._totals = self._counts.sum(axis=1)
-        self._capital = np.array([*(form.capital for form in forms), False])
-        self.scripts = [self._scripts(n) or usual_scripts(tag) for n, tag in enumerate(languages)]
+        self._n_languages = len(languages)
+        self._shared_label = len(languages)
+        self._frequencies = frequencies
+        self._training_forms = training_forms
+        self._row_by_form = {form: row for row, form in enumerate(training_forms)}
+        # These arrays have one more row at the end, `_UNSEEN`.
+        self._counts = np.concatenate([counts, np.zeros((1, *counts.shape[1:]))])
+        self._counts_by_label = self._counts.sum(axis=1)
+        self._is_capitalised = np.array([form.is_capitalised for form in training_forms] + [False])
+        self.scripts = [
+            self._observed_scripts(label) or standard_scripts(language)
+            for label, language in enumerate(languages)
+        ]
 
-    def _scripts(self, label: int) -> Set[str]:
-        taught = scripts_in(dict.fromkeys(self._taught(label), 1))
-        return taught.union(*(source.scripts for source in self._known[label]))
+    def likelihoods(self, forms: Sequence[WordForm]) -> Floats:
+        """Return each form's likelihood in each state, as [form, matrix language, label]."""
+        texts = [form.text for form in forms]
+        rows = np.array([self._row_by_form.get(form, _UNSEEN) for form in forms])
+        is_capitalised = np.array([form.is_capitalised for form in forms])
+        priors = self._priors(texts)
+        likelihoods = np.zeros((len(forms), self._n_languages, self._n_languages + 1))
 
-    def owner(self, script: str) -> int | None:
-        """The only language that is written in a script, if there is just one."""
-        owners = [label for label, own in enumerate(self.scripts) if script in own]
-        return owners[0] if len(owners) == 1 else None
-
-    def shares(self, texts: Sequence[str]) -> Floats:
-        """Some words' shares in each language's frequencies, or none in another's script."""
-        found = np.zeros((len(texts), self._size))
-        for label, sources in enumerate(self._known):
-            for source in sources:
-                found[:, label] = np.maximum(found[:, label], list(map(source.share, texts)))
-        return found * self._fit(texts)
-
-    def _fit(self, texts: Sequence[str]) -> Floats:
-        """For each word and language, 1 unless the word's script is only other languages'."""
-        firsts = list(map(first_script, texts))
-        rows = {first: [first in own for own in self.scripts] for first in set(firsts)}
-        rows = {first: own if any(own) else [True] * self._size for first, own in rows.items()}
-        return np.where([rows[first] for first in firsts], 1, _FOREIGN)
-
-    def was_taught(self, text: str) -> bool:
-        """Whether the tagged talk holds a word."""
-        return Form(text, False) in self._places or Form(text, True) in self._places
-
-    def of(self, forms: Sequence[Form]) -> Floats:
-        """Some words' likelihoods, as [form, language of the talk, label]."""
-        size, texts = self._size, [form.text for form in forms]
-        at = np.array([self._places.get(form, -1) for form in forms])
-        capital = np.array([form.capital for form in forms])
-        untaught = np.transpose([self._untaught(label, texts) for label in range(size)], (1, 2, 0))
-        usual, new = untaught * self._fit(texts)
-        case = np.where(capital, _OWN.capitals, 1 - _OWN.capitals)
-
-        def estimate(counts: Floats, role: _Role, prior: Floats, novel: Floats) -> Floats:
-            freed = role.discount * np.minimum(counts, 1)
-            capitals = (freed[self._capital].sum() + 10 * role.capitals) / (freed.sum() + 10)
-            novel = freed.sum() * novel * np.where(capital, capitals, 1 - capitals)
-            found: Floats = counts[at] - freed[at] + role.trust * prior + novel
-            return found / float(counts.sum() + role.trust)
-
-        found = np.zeros((len(forms), size, size + 1))
-        for label in range(size):
-            counts, role = (
-                self._totals[:, label],
-                _OWN if self._known[label] else _OWN._replace(trust=1),
+        for label in range(self._n_languages):
+            language_priors = _Priors(priors.any_word[:, label], priors.new_word[:, label])
+            as_matrix, as_insertion = self._language_likelihoods(
+                label, language_priors, rows, is_capitalised
             )
-            own = estimate(counts, role, usual[:, label] * case, new[:, label])
-            alone = 1.3 * own * np.maximum(1, own / _COMMON) ** -0.2
-            inserted = counts - self._counts[:, label, label]
-            novel = (new[:, label] + alone / case) / 2
-            found[:, :, label] = estimate(inserted, _INSERTED, alone, novel)[:, None]
-            found[:, label, label] = own
-        prior = np.sort(usual, axis=1)[:, -2] * np.take(_SHARED_PRIOR, capital)
-        shared = estimate(self._totals[:, size], _SHARED, prior, self._new_shared(forms, new))
-        found[:, :, size] = shared[:, None]
-        return found.clip(_LEAST)
+            likelihoods[:, :, label] = as_insertion[:, None]
+            likelihoods[:, label, label] = as_matrix
 
-    def _untaught(self, label: int, texts: Sequence[str]) -> tuple[Floats, Floats]:
-        """Some words' chances in a language: as any word, and as one that is new to the talk."""
-        sources = self._known[label]
-        listed = [word for source in sources for word in source.commonest()]
-        respell = sources[0].spelling if sources else str
-        examples = [*listed, *map(respell, self._taught(label))]
-        spelt = np.exp(_spelt(examples, list(map(respell, texts)))).clip(_ODDEST)
-        usual, new = [], []
-        for source in sources:
-            shares = np.array(list(map(source.share, texts)))
-            usual.append((1 - source.unlisted) * shares + source.unlisted * spelt)
-            new.append(0.9 * shares.clip(max=RARE) / source.rare_mass + 0.1 * spelt)
-        return (np.mean(usual, axis=0), np.mean(new, axis=0)) if sources else (spelt, spelt)
+        second_highest = np.sort(priors.any_word, axis=1)[:, -2]
+        factor = np.where(is_capitalised, _SHARED_CAPITALISED_FACTOR, _SHARED_LOWER_CASE_FACTOR)
+        as_shared = self._pitman_yor(
+            counts=self._counts_by_label[:, self._shared_label],
+            smoothing=_SHARED_SMOOTHING,
+            priors=_Priors(second_highest * factor, self._new_shared_prior(forms, priors.new_word)),
+            rows=rows,
+            is_capitalised=is_capitalised,
+        )
+        likelihoods[:, :, self._shared_label] = as_shared[:, None]
+        return likelihoods.clip(min=_MIN_LIKELIHOOD)
 
-    def _new_shared(self, forms: Sequence[Form], new: Floats) -> Floats:
-        """Some words' chances as new shared words, given those as new words of each language.
+    def listed_shares(self, texts: Sequence[str]) -> Floats:
+        """Return each word's highest relative frequency in each language's sources.
 
-        Corpora share some kinds of word more than others, such as nouns with no ending. So a
-        language's word gains by being spelt more like the shared words than like its own.
+        The result is indexed as [word, language]. It is almost 0 in a language with another script.
         """
-        if not (shared := self._taught(self._size)):
+        shares = np.zeros((len(texts), self._n_languages))
+        for label, sources in enumerate(self._frequencies):
+            for source in sources:
+                source_shares = [source.share(text) for text in texts]
+                shares[:, label] = np.maximum(shares[:, label], source_shares)
+        return shares * self._script_factors(texts)
+
+    def only_language_in(self, script: str) -> int | None:
+        """Return the label of the language that is written in a script, if exactly one is."""
+        labels = [label for label, scripts in enumerate(self.scripts) if script in scripts]
+        return labels[0] if len(labels) == 1 else None
+
+    def is_training_word(self, text: str) -> bool:
+        """Return whether the tagged conversations have a word, with or without a capital."""
+        return any(WordForm(text, capital) in self._row_by_form for capital in (False, True))
+
+    def _language_likelihoods(
+        self, label: int, priors: _Priors, rows: Ints, is_capitalised: NDArray[np.bool_]
+    ) -> tuple[Floats, Floats]:
+        """Return some forms' likelihoods in one language: as the matrix language, and inserted."""
+        smoothing = _MATRIX_SMOOTHING
+        if not self._frequencies[label]:  # the prior comes from spelling alone, and is worth little
+            smoothing = smoothing._replace(prior_weight=1)
+        case_probability = _case_probabilities(is_capitalised, smoothing.capital_rate)
+        counts = self._counts_by_label[:, label]
+        as_matrix = self._pitman_yor(
+            counts=counts,
+            smoothing=smoothing,
+            priors=_Priors(priors.any_word * case_probability, priors.new_word),
+            rows=rows,
+            is_capitalised=is_capitalised,
+        )
+
+        # Insertions come from the same vocabulary, with weight moved from function words to others.
+        insertion_prior = 1.3 * as_matrix * np.maximum(1, as_matrix / _FUNCTION_WORD_SHARE) ** -0.2
+        new_insertion_prior = (priors.new_word + insertion_prior / case_probability) / 2
+        as_insertion = self._pitman_yor(
+            counts=counts - self._counts[:, label, label],
+            smoothing=_INSERTION_SMOOTHING,
+            priors=_Priors(insertion_prior, new_insertion_prior),
+            rows=rows,
+            is_capitalised=is_capitalised,
+        )
+        return as_matrix, as_insertion
+
+    def _pitman_yor(
+        self,
+        counts: Floats,
+        smoothing: _Smoothing,
+        priors: _Priors,
+        rows: Ints,
+        is_capitalised: NDArray[np.bool_],
+    ) -> Floats:
+        """Return the smoothed probabilities of some forms in one state.
+
+        Args:
+            counts: The count of every training form in that state.
+            smoothing: The state's parameters.
+            priors: Each form's priors in that state.
+            rows: Each form's row in `counts`.
+            is_capitalised: Whether each form is capitalised.
+        """
+        discounts = smoothing.discount * np.minimum(counts, 1)
+        freed_mass = discounts.sum()
+        capitalised_mass = discounts[self._is_capitalised].sum()
+        capital_rate = (capitalised_mass + _CAPITAL_RATE_WEIGHT * smoothing.capital_rate) / (
+            freed_mass + _CAPITAL_RATE_WEIGHT
+        )
+        case_probability = _case_probabilities(is_capitalised, capital_rate)
+
+        discounted_counts = counts[rows] - discounts[rows]
+        prior_counts = smoothing.prior_weight * priors.any_word
+        new_word_counts = freed_mass * priors.new_word * case_probability
+        smoothed_counts: Floats = discounted_counts + prior_counts + new_word_counts
+        return smoothed_counts / float(counts.sum() + smoothing.prior_weight)
+
+    def _priors(self, texts: Sequence[str]) -> _Priors:
+        """Return some words' prior probabilities in every language, each as [word, language]."""
+        by_language = [self._language_priors(label, texts) for label in range(self._n_languages)]
+        script_factors = self._script_factors(texts)
+        return _Priors(
+            any_word=np.column_stack([priors.any_word for priors in by_language]) * script_factors,
+            new_word=np.column_stack([priors.new_word for priors in by_language]) * script_factors,
+        )
+
+    def _language_priors(self, label: int, texts: Sequence[str]) -> _Priors:
+        """Return some words' prior probabilities in a language, by its frequencies and spelling."""
+        sources = self._frequencies[label]
+        by_spelling = self._spelling_probabilities(label, texts)
+        if not sources:
+            return _Priors(any_word=by_spelling, new_word=by_spelling)
+        any_word = []
+        new_word = []
+        for source in sources:
+            shares = np.array([source.share(text) for text in texts])
+            unlisted = source.unlisted_probability
+            any_word.append((1 - unlisted) * shares + unlisted * by_spelling)
+            capped_shares = shares.clip(max=RARE_SHARE)
+            new_word.append(0.9 * capped_shares / source.capped_total + 0.1 * by_spelling)
+        return _Priors(np.mean(any_word, axis=0), np.mean(new_word, axis=0))
+
+    def _spelling_probabilities(self, label: int, texts: Sequence[str]) -> Floats:
+        """Return each word's probability under a model of how one language's words are spelt."""
+        sources = self._frequencies[label]
+        listed_words = [word for source in sources for word in source.commonest_words()]
+        tagged_words = self._training_words(label)
+        if sources:
+            tagged_words = [sources[0].respell(word) for word in tagged_words]
+            texts = [sources[0].respell(text) for text in texts]
+        log_probabilities = spelling_log_probabilities(texts, examples=listed_words + tagged_words)
+        return np.exp(log_probabilities).clip(min=_MIN_SPELLING_PROBABILITY)
+
+    def _new_shared_prior(self, forms: Sequence[WordForm], new_word_priors: Floats) -> Floats:
+        """Return each form's probability as a new shared word.
+
+        Corpora tag some kinds of word as shared more than others, such as nouns with no ending. So
+        a language's word gains if it is spelt more like the shared words than like that language's.
+
+        Args:
+            forms: The forms to score.
+            new_word_priors: Their probabilities as a new word, as [form, language].
+        """
+        shared_words = self._training_words(self._shared_label)
+        if not shared_words:
             return np.zeros(len(forms))
-        texts, small = [form.text for form in forms], [not form.capital for form in forms]
-        *own, theirs = (_spelt(self._taught(n, False), texts) for n in range(self._size + 1))
-        likeness = np.clip(theirs - np.array(own), -8, 8) * small
-        likeness[self._totals[:, :-1].sum(axis=0) == 0] = 0
-        borrowed = (new * np.exp(0.35 * likeness.T)).mean(axis=1)
-        found: Floats = 0.7 * borrowed + 0.3 * np.exp(_spelt(shared, texts))
-        return found
+        texts = [form.text for form in forms]
+        is_lower_case = [not form.is_capitalised for form in forms]
 
-    def _taught(self, label: int, capitals: bool = True) -> list[str]:
-        """The words that the tagged talk gives a label."""
-        forms = (self._forms[place] for place in np.flatnonzero(self._totals[:, label]).tolist())
-        return [form.text for form in forms if capitals or not form.capital]
+        *by_language, as_shared = (
+            spelling_log_probabilities(texts, self._training_words(label, lower_case_only=True))
+            for label in range(self._n_languages + 1)
+        )
+        log_ratios = np.clip(as_shared - np.array(by_language), -8, 8) * is_lower_case
+        has_no_tagged_words = self._counts_by_label[:, : self._n_languages].sum(axis=0) == 0
+        log_ratios[has_no_tagged_words] = 0
+
+        as_borrowing = (new_word_priors * np.exp(0.35 * log_ratios.T)).mean(axis=1)
+        by_spelling = np.exp(spelling_log_probabilities(texts, shared_words))
+        prior: Floats = 0.7 * as_borrowing + 0.3 * by_spelling
+        return prior
+
+    def _script_factors(self, texts: Sequence[str]) -> Floats:
+        """Return a factor for each [word, language] that rules out a language with another script.
+
+        A word whose script is no language's rules out none of them.
+        """
+        word_scripts = [first_script(text) for text in texts]
+        is_possible = {}
+        for script in set(word_scripts):
+            uses_script = [script in scripts for scripts in self.scripts]
+            is_possible[script] = uses_script if any(uses_script) else [True] * self._n_languages
+        return np.where([is_possible[script] for script in word_scripts], 1, _WRONG_SCRIPT_FACTOR)
+
+    def _observed_scripts(self, label: int) -> Set[str]:
+        """Return the scripts of a language's tagged words and of its frequency sources."""
+        scripts = main_scripts(dict.fromkeys(self._training_words(label), 1))
+        for source in self._frequencies[label]:
+            scripts.update(source.scripts)
+        return scripts
+
+    def _training_words(self, label: int, lower_case_only: bool = False) -> list[str]:
+        """Return the words that have a given label in the tagged conversations."""
+        rows = np.flatnonzero(self._counts_by_label[:, label]).tolist()
+        forms = [self._training_forms[row] for row in rows]
+        if lower_case_only:
+            forms = [form for form in forms if not form.is_capitalised]
+        return [form.text for form in forms]
 
 
-def _spelt(examples: Sequence[str], texts: Sequence[str]) -> Floats:
-    """The log of each text's chance, by how some examples are spelt."""
-    return np.array(list(map(_spelling(tuple(examples)).log_chance, texts)))
-
-
-@lru_cache(8)
-def _spelling(examples: tuple[str, ...]) -> Spelling:
-    return Spelling(dict.fromkeys(examples))
+def _case_probabilities(is_capitalised: NDArray[np.bool_], capital_rate: float) -> Floats:
+    """Return the probability that each word has the case that it has."""
+    return np.where(is_capitalised, capital_rate, 1 - capital_rate)

@@ -1,4 +1,7 @@
-"""Whose a tag is. A person's tags are kept and learnt from, and a model's are guessed anew."""
+"""Tell a person's language tags from a model's guesses, and from a CHAT header's default.
+
+A person's tags are kept and learnt from. The others are guessed again.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -6,116 +9,155 @@ from statistics import fmean
 
 from sociolect.corpora import Conversation, Utterance
 from sociolect.corpora.languages import has_tags, language_among, language_counts
-from sociolect.tagging.frequencies import RARE, plain_form, public_frequencies
+from sociolect.tagging.frequencies import RARE_SHARE, plain_form, public_frequencies
 
-_FAR, _STRAY = 30, 0.02  # times as common; and the share of such words that names may account for
-
-
-def is_checked(talk: Conversation) -> bool:
-    """Whether a conversation has tags, and a person gave or checked every one."""
-    return has_tags(talk) and not has_guesses(talk)
+_FOREIGN_RATIO = 30  # a word is foreign if it is this many times as common in another language
+_MAX_FOREIGN_SHARE = 0.02  # names may account for this share of foreign words in one language
 
 
-def is_corrected(talk: Conversation) -> bool:
-    """Whether a person gave any of a conversation's tags."""
-    return any(map(_has_given_tag, talk.utterances))
+def is_checked(conversation: Conversation) -> bool:
+    """Return whether a conversation has tags, and a person gave or checked every one."""
+    return has_tags(conversation) and not has_guesses(conversation)
 
 
-def has_guesses(talk: Conversation) -> bool:
-    """Whether a model gave any of a conversation's tags."""
-    return any(said.confidences for said in talk.utterances)
+def has_manual_tags(conversation: Conversation) -> bool:
+    """Return whether a person gave any of a conversation's tags."""
+    return any(_has_manual_tag(utterance) for utterance in conversation.utterances)
 
 
-def untagged(talk: Conversation) -> Conversation:
-    """A conversation without its tags."""
-    if not has_tags(talk):
-        return talk
-    bare = (replace(u, languages=("",) * len(u.words), confidences=()) for u in talk.utterances)
-    return replace(talk, utterances=tuple(bare), unmarked=False)
+def has_guesses(conversation: Conversation) -> bool:
+    """Return whether a model gave any of a conversation's tags."""
+    return any(utterance.confidences for utterance in conversation.utterances)
 
 
-def without_default_tags(talks: Iterable[Conversation]) -> list[Conversation]:
-    """A corpus without the tags that CHAT's header gives to a file that marks no word."""
-    return [untagged(talk) if talk.unmarked else talk for talk in talks]
-
-
-def without_guesses(talk: Conversation) -> Conversation:
-    """A conversation with only the tags that a person gave."""
-
-    def own(said: Utterance) -> Utterance:
-        pairs = zip(said.languages, said.confidences, strict=True)
-        tags = tuple(tag if confidence is None else "" for tag, confidence in pairs)
-        return replace(said, languages=tags, confidences=())
-
-    if not has_guesses(talk):
-        return talk
-    return replace(talk, utterances=tuple(own(u) if u.confidences else u for u in talk.utterances))
-
-
-def adopt(
-    talks: Sequence[Conversation], lessons: Sequence[Conversation]
-) -> tuple[list[Conversation], list[Conversation]]:
-    """Bring a user's corrections into the conversations that she made them in.
-
-    Returns the conversations, and the lessons that are about other ones.
-    """
-    by_name = {talk.id.casefold(): talk for talk in talks}
-    others = []
-    for lesson in lessons:
-        talk = by_name.get(lesson.id.casefold())
-        own = {said.number: said for said in talk.utterances} if talk else {}
-        if talk and is_corrected(lesson) and _mostly_in(lesson, own):
-            for said in lesson.utterances:
-                if said.number not in own or not _has_given_tag(own[said.number]):
-                    own[said.number] = _with_words(own.get(said.number, said), said)
-            utterances = tuple(own[number] for number in sorted(own))
-            speakers = {**lesson.speakers, **talk.speakers}
-            by_name[talk.id.casefold()] = replace(talk, utterances=utterances, speakers=speakers)
-        else:
-            others.append(lesson)
-    return list(by_name.values()), others
-
-
-def _has_given_tag(said: Utterance) -> bool:
-    if not said.confidences:
-        return any(said.languages)
-    pairs = zip(said.languages, said.confidences, strict=True)
+def _has_manual_tag(utterance: Utterance) -> bool:
+    """Return whether a person tagged any word. Only a model's tags have a confidence."""
+    if not utterance.confidences:
+        return any(utterance.languages)
+    pairs = zip(utterance.languages, utterance.confidences, strict=True)
     return any(tag and confidence is None for tag, confidence in pairs)
 
 
-def _mostly_in(lesson: Conversation, utterances: Mapping[int, Utterance]) -> bool:
-    """Whether a lesson is the same talk, and not another of the same name."""
-    same = sum(
-        said.number in utterances and utterances[said.number].words == said.words
-        for said in lesson.utterances
+def untagged(conversation: Conversation) -> Conversation:
+    """Return a conversation with all of its language tags removed."""
+    if not has_tags(conversation):
+        return conversation
+    utterances = tuple(
+        replace(utterance, languages=("",) * len(utterance.words), confidences=())
+        for utterance in conversation.utterances
     )
-    return same >= len(lesson.utterances) / 2
+    return replace(conversation, utterances=utterances, unmarked=False)
 
 
-def _with_words(said: Utterance, other: Utterance) -> Utterance:
-    notes = said.word_annotations if said.words == other.words else other.word_annotations
-    tags = replace(said, languages=other.languages, confidences=other.confidences)
-    return replace(tags, words=other.words, word_annotations=notes)
+def without_guesses(conversation: Conversation) -> Conversation:
+    """Return a conversation with a model's tags removed, and a person's tags kept."""
+    if not has_guesses(conversation):
+        return conversation
+    utterances = []
+    for utterance in conversation.utterances:
+        if utterance.confidences:
+            pairs = zip(utterance.languages, utterance.confidences, strict=True)
+            manual_tags = tuple(tag if confidence is None else "" for tag, confidence in pairs)
+            utterance = replace(utterance, languages=manual_tags, confidences=())
+        utterances.append(utterance)
+    return replace(conversation, utterances=tuple(utterances))
+
+
+def without_default_tags(conversations: Iterable[Conversation]) -> list[Conversation]:
+    """Remove the tags of each CHAT file that marks no word, as they only repeat its header."""
+    return [
+        untagged(conversation) if conversation.unmarked else conversation
+        for conversation in conversations
+    ]
 
 
 def without_false_tags(
-    talks: Mapping[str, Conversation], languages: Sequence[str]
+    conversations: Mapping[str, Conversation], languages: Sequence[str]
 ) -> dict[str, Conversation]:
-    """Untag each CHAT file that marks no word, though its words show that it mixes languages."""
-    return {
-        name: untagged(talk) if talk.unmarked and _foreign_share(talk, languages) > _STRAY else talk
-        for name, talk in talks.items()
+    """Remove the tags of each CHAT file that marks no word, if its words show that it is mixed."""
+    corrected = dict(conversations)
+    for name, conversation in conversations.items():
+        if conversation.unmarked and _foreign_share(conversation, languages) > _MAX_FOREIGN_SHARE:
+            corrected[name] = untagged(conversation)
+    return corrected
+
+
+def _foreign_share(conversation: Conversation, languages: Sequence[str]) -> float:
+    """Return the share of words that are far commoner in another language than in their tag's.
+
+    It is 0 unless every tag names the same language, and `wordfreq` has that language.
+    """
+    tagged_languages = {
+        language_among(tag, tuple(languages)) for tag in language_counts([conversation])
     }
-
-
-def _foreign_share(talk: Conversation, languages: Sequence[str]) -> float:
-    """The share of the words that are far commoner in another language than in the header's."""
-    tags = {language_among(tag, tuple(languages)) for tag in language_counts([talk])}
-    lists = {language: public_frequencies(language, "small") for language in languages}
-    if len(tags) != 1 or not (own := lists.pop(tags.pop() or "", None)):
+    if len(tagged_languages) != 1:
         return 0.0
-    words = [plain_form(word) for said in talk.utterances for word in said.words]
-    others = [known for known in lists.values() if known]
-    return fmean(
-        any(o.share(word) > _FAR * own.share(word) + RARE for o in others) for word in words
+    frequencies = {language: public_frequencies(language, "small") for language in languages}
+    tagged_source = frequencies.pop(tagged_languages.pop() or "", None)
+    if not tagged_source:
+        return 0.0
+    other_sources = [source for source in frequencies.values() if source]
+
+    def is_foreign(word: str) -> bool:
+        threshold = _FOREIGN_RATIO * tagged_source.share(word) + RARE_SHARE
+        return any(source.share(word) > threshold for source in other_sources)
+
+    words = (word for utterance in conversation.utterances for word in utterance.words)
+    return fmean(is_foreign(plain_form(word)) for word in words)
+
+
+def merge_corrections(
+    conversations: Sequence[Conversation], training_conversations: Sequence[Conversation]
+) -> tuple[list[Conversation], list[Conversation]]:
+    """Copy a user's corrections into the corpus, from training conversations that are copies of it.
+
+    Returns:
+        The corpus's conversations with the corrections, and the other training conversations.
+    """
+    by_id = {conversation.id.casefold(): conversation for conversation in conversations}
+    unmerged = []
+    for corrected in training_conversations:
+        key = corrected.id.casefold()
+        original = by_id.get(key)
+        if original and has_manual_tags(corrected) and _is_copy(corrected, original):
+            by_id[key] = _with_corrections(original, corrected)
+        else:
+            unmerged.append(corrected)
+    return list(by_id.values()), unmerged
+
+
+def _is_copy(candidate: Conversation, original: Conversation) -> bool:
+    """Return whether at least half of a conversation's utterances are the same in the original.
+
+    That tells a corrected copy from a different conversation with the same name.
+    """
+    original_words = {utterance.number: utterance.words for utterance in original.utterances}
+    n_same = sum(
+        original_words.get(utterance.number) == utterance.words
+        for utterance in candidate.utterances
+    )
+    return n_same >= len(candidate.utterances) / 2
+
+
+def _with_corrections(original: Conversation, corrected: Conversation) -> Conversation:
+    """Take a corrected copy's words and tags, except in utterances that a person has tagged."""
+    by_number = {utterance.number: utterance for utterance in original.utterances}
+    for correction in corrected.utterances:
+        utterance = by_number.get(correction.number)
+        if utterance is None:
+            by_number[correction.number] = correction
+        elif not _has_manual_tag(utterance):
+            has_same_words = utterance.words == correction.words
+            annotated = utterance if has_same_words else correction
+            by_number[correction.number] = replace(
+                utterance,
+                words=correction.words,
+                languages=correction.languages,
+                confidences=correction.confidences,
+                word_annotations=annotated.word_annotations,
+            )
+    return replace(
+        original,
+        utterances=tuple(by_number[number] for number in sorted(by_number)),
+        speakers={**corrected.speakers, **original.speakers},
     )

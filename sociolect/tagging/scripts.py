@@ -1,6 +1,8 @@
-"""The scripts of words and of languages, and text that has to be cut into words."""
+"""Identify writing systems (scripts), and segment text that has no spaces into words.
 
-from collections import Counter
+Scripts are named by their ISO 15924 codes, such as `Latn`.
+"""
+
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -12,136 +14,176 @@ from sociolect.corpora import Conversation, Utterance
 from sociolect.corpora.languages import base_code, names_a_language
 from sociolect.errors import SociolectError
 
-# By their codes in ISO 15924.
-_SCRIPTS = regex.compile(
-    "|".join(
-        rf"(?P<{code}>\p{{Script={code}}})"
-        for code in regex.findall(
-            r"\w+",
-            "Latn Cyrl Grek Arab Hebr Hani Hira Kana Hang Thai Laoo Khmr Mymr Deva Beng Taml Telu "
-            "Knda Mlym Gujr Guru Orya Sinh Tibt Ethi Armn Geor Cans Cher Tfng Syrc Thaa Mong Nkoo",
-        )
-    )
+Segmenter = Callable[[str], list[str]]
+
+LATIN = "Latn"
+_SCRIPT_CODES = (
+    "Latn Cyrl Grek Arab Hebr Hani Hira Kana Hang Thai Laoo Khmr Mymr Deva Beng Taml Telu "
+    "Knda Mlym Gujr Guru Orya Sinh Tibt Ethi Armn Geor Cans Cher Tfng Syrc Thaa Mong Nkoo"
 )
-_TOGETHER = {"Hira": "Kana"}
-_WRITTEN_IN = {"Hans": {"Hani"}, "Hant": {"Hani"}, "Jpan": {"Hani", "Kana"}, "Kore": {"Hang"}}
+# It matches a letter, in a group that is named after the letter's script.
+_LETTER = regex.compile(
+    "|".join(rf"(?P<{code}>\p{{Script={code}}})" for code in _SCRIPT_CODES.split())
+)
+# The scripts of letters, for the codes that name a variant or a mixture.
+_COMPONENT_SCRIPTS = {
+    "Hans": {"Hani"},
+    "Hant": {"Hani"},
+    "Jpan": {"Hani", "Kana"},
+    "Kore": {"Hang"},
+}
 _JAPANESE = r"\p{Han}\p{Hiragana}\p{Katakana}ー々"
-_UNSPACED = regex.compile(rf"([{_JAPANESE}]+|\p{{Thai}}+|[\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]+)")
-_LONGEST = 25  # letters; a longer run of Lao, Khmer or Burmese is no single word
-_USED = 0.05  # of a language's words must be in a script, for that to be one of its own
+_UNSPACED_RUN = regex.compile(rf"([{_JAPANESE}]+|\p{{Thai}}+|[\p{{Lao}}\p{{Khmer}}\p{{Myanmar}}]+)")
+_SCRIPTS_WITHOUT_SEGMENTER = {"Laoo", "Khmr", "Mymr"}
+_MAX_WORD_LENGTH = 25  # a longer run of letters in those scripts is more than one word
+_MIN_SCRIPT_SHARE = 0.05  # of a language's words, for a script to count as one of its own
 
 
 @lru_cache(2**12)
-def _script(letter: str) -> str:
-    found = _SCRIPTS.match(letter) if letter.isalpha() else None
-    name = (found and found.lastgroup) or ""
-    return _TOGETHER.get(name, name)
+def _letter_script(character: str) -> str:
+    """Return a letter's script, or "" for any other character. Hiragana counts as `Kana`."""
+    match = _LETTER.match(character) if character.isalpha() else None
+    if not match or not match.lastgroup:
+        return ""
+    return "Kana" if match.lastgroup == "Hira" else match.lastgroup
 
 
-def scripts_of(word: str) -> list[str]:
-    """A word's scripts in their order, as `Latn`. Digits and marks have none."""
+def word_scripts(word: str) -> list[str]:
+    """List the scripts of a word's parts, in order. Digits and punctuation have no script."""
     if word.isascii():
-        return ["Latn"] if word.lower() != word.upper() else []
-    return [script for script, _ in groupby(filter(None, map(_script, word)))]
+        has_letters = word.lower() != word.upper()
+        return [LATIN] if has_letters else []
+    letter_scripts = [script for script in map(_letter_script, word) if script]
+    return [script for script, _ in groupby(letter_scripts)]
 
 
 @lru_cache(2**17)
 def first_script(word: str) -> str:
-    """The script that a word starts in, if any."""
-    return "".join(scripts_of(word)[:1])
+    """Return the script of a word's first letter, or "" if it has no letters."""
+    scripts = word_scripts(word)
+    return scripts[0] if scripts else ""
 
 
-def scripts_in(words: Mapping[str, float]) -> set[str]:
-    """The scripts that a fair share of some counted words start in."""
-    counts: Counter[str] = Counter()
-    for word, count in words.items():
-        counts.update(dict.fromkeys(scripts_of(word)[:1], count))
-    return {script for script, count in counts.items() if count >= _USED * counts.total()}
+def main_scripts(word_weights: Mapping[str, float]) -> set[str]:
+    """Return the scripts in which at least 5% of some words start, by their counts or shares."""
+    script_weights: dict[str, float] = {}
+    for word, weight in word_weights.items():
+        script = first_script(word)
+        if script:
+            script_weights[script] = script_weights.get(script, 0) + weight
+    threshold = _MIN_SCRIPT_SHARE * sum(script_weights.values())
+    return {script for script, weight in script_weights.items() if weight >= threshold}
 
 
 @cache
-def usual_scripts(language: str) -> frozenset[str]:
-    """The scripts that a language is mostly written in; none if its tag names no language."""
+def standard_scripts(language: str) -> frozenset[str]:
+    """Return the scripts that a language is usually written in, or none for an unknown tag."""
     import langcodes  # slow to import
 
     if language == "sh":  # wordfreq's one list for Serbian, Croatian and Bosnian
-        return frozenset({"Latn", "Cyrl"})
-    if not names_a_language(code := base_code(language)):
+        return frozenset({LATIN, "Cyrl"})
+    code = base_code(language)
+    if not names_a_language(code):
         return frozenset()
     script = langcodes.Language.get(code).maximize().script or ""
-    return frozenset(_WRITTEN_IN.get(script, {script}))
+    return frozenset(_COMPONENT_SCRIPTS.get(script, {script}))
 
 
 def script_names(scripts: Iterable[str]) -> str:
-    """Some scripts in words, as `Devanagari`."""
+    """Name some scripts in English for a message, as "Cyrillic or Latin"."""
     import langcodes
 
-    return " or ".join(sorted(langcodes.Language.make(script=own).script_name() for own in scripts))
+    names = [langcodes.Language.make(script=script).script_name() for script in scripts]
+    return " or ".join(sorted(names))
 
 
-def cut_into_words(talk: Conversation) -> Conversation:
-    """Cut untagged Japanese and Thai into words, and apart from any other script.
+def segment_conversation(conversation: Conversation) -> Conversation:
+    """Segment untagged Japanese and Thai into words, and split them from any other script.
 
-    Chinese has been cut in reading. A word of a spaced script, such as Korean, stays whole.
+    Chinese was segmented when it was read. A word of a spaced script, such as Korean, stays whole.
     """
-    untagged = (said.words for said in talk.utterances if not any(said.languages))
-    text = " ".join(own for words in untagged if not (own := " ".join(words)).isascii())
-    if not (scripts := {_script(letter) for letter in set(text)} & {*_CUTTERS}):
-        return talk
-    cutters = {script: _CUTTERS[script]() for script in scripts}
-    cutters |= {"Hani": cutters["Kana"]} if "Kana" in cutters else {}
-    said = (one if any(one.languages) else _cut(one, cutters) for one in talk.utterances)
-    return replace(talk, utterances=tuple(said))
+    characters: set[str] = set()
+    for utterance in conversation.utterances:
+        if not any(utterance.languages):
+            text = "".join(utterance.words)
+            if not text.isascii():
+                characters.update(text)
+    segmenters = _load_segmenters({_letter_script(character) for character in characters})
+    if not segmenters:
+        return conversation
+    utterances = tuple(
+        utterance if any(utterance.languages) else _segment_utterance(utterance, segmenters)
+        for utterance in conversation.utterances
+    )
+    return replace(conversation, utterances=utterances)
 
 
-def _cut(said: Utterance, cutters: Mapping[str, Callable[[str], list[str]]]) -> Utterance:
-    found = [
-        (word, place)
-        for place, token in enumerate(said.words)
-        for piece in _UNSPACED.split(token)
-        for word in cutters.get(first_script(piece), str.split)(piece)
-        if any(map(str.isalnum, word))
-    ]
-    notes = {n: tuple(own[place] for _, place in found) for n, own in said.word_annotations.items()}
-    words = tuple(word for word, _ in found)
-    return replace(said, words=words, languages=("",) * len(words), word_annotations=notes)
+def _segment_utterance(utterance: Utterance, segmenters: Mapping[str, Segmenter]) -> Utterance:
+    """Segment an untagged utterance. Each word gets the annotations of the token that held it."""
+    words = []
+    token_indices = []
+    for token_index, token in enumerate(utterance.words):
+        for run in _UNSPACED_RUN.split(token):
+            segment = segmenters.get(first_script(run), str.split)
+            for word in segment(run):
+                if any(character.isalnum() for character in word):
+                    words.append(word)
+                    token_indices.append(token_index)
+    annotations = {
+        name: tuple(values[index] for index in token_indices)
+        for name, values in utterance.word_annotations.items()
+    }
+    return replace(
+        utterance, words=tuple(words), languages=("",) * len(words), word_annotations=annotations
+    )
+
+
+def _load_segmenters(scripts: set[str]) -> dict[str, Segmenter]:
+    """Return a word segmenter for each of these scripts that is written without spaces."""
+    segmenters: dict[str, Segmenter] = {}
+    if "Kana" in scripts:
+        segmenters["Kana"] = _japanese_segmenter()
+        segmenters["Hani"] = _japanese_segmenter()  # beside kana, these are kanji and not Chinese
+    if "Thai" in scripts:
+        segmenters["Thai"] = _thai_segmenter()
+    for script in scripts & _SCRIPTS_WITHOUT_SEGMENTER:
+        segmenters[script] = _require_single_word
+    return segmenters
 
 
 @cache
-def _japanese() -> Callable[[str], list[str]]:
+def _japanese_segmenter() -> Segmenter:
+    """Load MeCab with IPADIC, the dictionary that `wordfreq`'s Japanese list was made with."""
     try:
         import ipadic
         import MeCab
     except ImportError as error:
-        raise _needs("Japanese") from error
-    tagger = MeCab.Tagger(f"{ipadic.MECAB_ARGS} -Owakati")  # the dictionary of wordfreq's list
-    return lambda text: list(tagger.parse(text).split())
+        raise _missing_extra_error("Japanese") from error
+    mecab = MeCab.Tagger(f"{ipadic.MECAB_ARGS} -Owakati")
+    return lambda text: list(mecab.parse(text).split())
 
 
 @cache
-def _thai() -> Callable[[str], list[str]]:
+def _thai_segmenter() -> Segmenter:
+    """Load PyThaiNLP's word tokenizer."""
     try:
         from pythainlp.tokenize import word_tokenize
     except ImportError as error:
-        raise _needs("Thai") from error
+        raise _missing_extra_error("Thai") from error
     return lambda text: list(word_tokenize(text))
 
 
-def _needs(language: str) -> SociolectError:
+def _missing_extra_error(language: str) -> SociolectError:
     extra = f"sociolect[{language.lower()}]"
-    return SociolectError(f'{language} has to be cut into words. First run: pip install "{extra}"')
+    return SociolectError(
+        f'{language} has to be segmented into words. First run: pip install "{extra}"'
+    )
 
 
-def _already_cut(text: str) -> list[str]:
-    if len(text) > _LONGEST:
+def _require_single_word(text: str) -> list[str]:
+    """Return a run of letters as one word, or raise an error if it is too long to be one."""
+    if len(text) > _MAX_WORD_LENGTH:
         raise SociolectError(
-            f'"{text[:_LONGEST]}…" is not cut into words. Put spaces between them.'
+            f'"{text[:_MAX_WORD_LENGTH]}…" is not segmented into words. Put spaces between them.'
         )
     return [text]
-
-
-_CUTTERS: dict[str, Callable[[], Callable[[str], list[str]]]] = {
-    "Kana": _japanese,
-    "Thai": _thai,
-    **dict.fromkeys(["Laoo", "Khmr", "Mymr"], lambda: _already_cut),
-}

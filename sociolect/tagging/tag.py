@@ -1,4 +1,4 @@
-"""Give each word of a corpus a language and a confidence."""
+"""Tag each word of a corpus with a language and a confidence: `sociolect.tag` and its result."""
 
 import logging
 from collections import Counter
@@ -25,24 +25,25 @@ from sociolect.corpora.snapshots import Source
 from sociolect.corpora.word_table import DOUBTFUL, check_table, write_to_correct
 from sociolect.errors import SociolectError, listed
 from sociolect.messages import own_messages
-from sociolect.tagging.encoding import label_of
-from sociolect.tagging.lessons import Lessons, Teaching
+from sociolect.tagging.encoding import label_for_tag
 from sociolect.tagging.owners import (
-    adopt,
+    has_manual_tags,
     is_checked,
-    is_corrected,
+    merge_corrections,
     without_default_tags,
     without_guesses,
 )
 from sociolect.tagging.scores import cross_validate
-from sociolect.tagging.scripts import cut_into_words, script_names, scripts_of
+from sociolect.tagging.scripts import LATIN, script_names, segment_conversation, word_scripts
 from sociolect.tagging.tagger import Tagger
-from sociolect.tagging.write_back import write_back
+from sociolect.tagging.training_data import TrainingData, TrainingSources
+from sociolect.tagging.write_back import write_tagged_copies
 
 log = logging.getLogger(__name__)
 
-_STRAY, _FAMILIAR = 0.01, 1e-6  # shares: of the talk, and of a language's frequencies
-_UNKNOWN = 0.2  # of the words; Miami has 1% that neither English nor Spanish is known to have
+_MAX_UNKNOWN_RATE = 0.2  # in Miami, 1% of the words are in neither English's nor Spanish's list
+_MIN_SCRIPT_SHARE = 0.01  # a script with a lower share of the corpus's words counts as absent
+_FAMILIAR_SHARE = 1e-6  # a word with a lower relative frequency may be in a list only by accident
 
 
 @dataclass(frozen=True, slots=True, repr=False, kw_only=True)
@@ -51,9 +52,9 @@ class TaggedCorpus(Corpus):
 
     Attributes:
         languages: The languages, as they were given.
-        sources: For each, what the tagger knew it from.
+        sources: For each language, a description of each source that the tagger learnt it from.
         scores: Cross-validated `accuracy` and `switch_f1`, with the numbers of `conversations`,
-            `words` and `switches` behind them. It is empty with no tagged talk to learn from.
+            `words` and `switches` behind them. It is empty if no conversation was checked.
         warnings: A sentence for each reason to doubt the tags or the scores.
         inputs: The files that were read.
         source, reading: The corpus's file or folder, if it has one, and how it was read.
@@ -68,7 +69,7 @@ class TaggedCorpus(Corpus):
     reading: Reading
 
     def save(self, path: str | PathLike[str]) -> Path:
-        """Write a `.csv` or `.xlsx` table of words to correct, which is a corpus too.
+        """Write a `.csv` or `.xlsx` table of words to correct. It can be read as a corpus too.
 
         Raises:
             SociolectError: If that would write over an input, or over someone's work.
@@ -76,15 +77,14 @@ class TaggedCorpus(Corpus):
         path = Path(path).expanduser()
         check_table(path, self.inputs)
         conversations = list(self.conversations.values())
-        languages = tuple(name.lower() for name in self.languages)
-        by_use: Sequence[str] = languages
-        if len(languages) > 2:
-            by_use = languages_used(language_counts(conversations))
-        pair = list(filter(None, (language_among(tag, languages) for tag in by_use)))[:2]
-        mixtures = ["&".join(self.languages), *map("+".join, permutations(self.languages, 2))]
-        spellings = {name.lower(): name for name in (*self.languages, *mixtures)}
-        doubts_ids = self.reading.ids_are_assumed and IdCheck(conversations).problem()
-        write_to_correct(path, conversations, pair, spellings, knows_people=not doubts_ids)
+        # Tags are held in lower case, and written as the user spelt the languages.
+        shared_tag = "&".join(self.languages)
+        mixed_tags = ["+".join(pair) for pair in permutations(self.languages, 2)]
+        spellings = {name.lower(): name for name in [*self.languages, shared_tag, *mixed_tags]}
+        ids_are_doubtful = self.reading.ids_are_assumed and IdCheck(conversations).problem()
+        write_to_correct(
+            path, conversations, self._main_pair(), spellings, knows_people=not ids_are_doubtful
+        )
         return path
 
     def write_back(self, folder: str | PathLike[str]) -> list[Path]:
@@ -95,35 +95,60 @@ class TaggedCorpus(Corpus):
         """
         if self.source is None:
             raise SociolectError("this corpus was given in memory, so it has no files to copy.")
-        target = Path(folder).expanduser()
-        return write_back(self.conversations, self.source, self.reading, target, self.inputs)
+        folder = Path(folder).expanduser()
+        return write_tagged_copies(
+            self.conversations, self.source, self.reading, folder, self.inputs
+        )
 
     def errors_in_doubtful(self) -> float | None:
-        """The share of the wrong tags to expect among the doubtful ones, by their confidences."""
-        risks = [(1 - sure, sure) for sure, guess in guesses(self.conversations.values()) if guess]
-        total = sum(risk for risk, _ in risks)
-        return sum(risk for risk, sure in risks if sure < DOUBTFUL) / total if total else None
+        """Estimate, from the confidences, the share of all wrong tags that are marked as doubtful.
+
+        It is None if no tag is expected to be wrong.
+        """
+        confidences = self._guess_confidences()
+        expected_errors = sum(1 - confidence for confidence in confidences)
+        if not expected_errors:
+            return None
+        doubtful_errors = sum(1 - confidence for confidence in confidences if confidence < DOUBTFUL)
+        return doubtful_errors / expected_errors
 
     def counts(self) -> dict[str, int]:
-        """How many words the model tagged, how many of those are doubtful, and how many it kept."""
-        found = list(guesses(self.conversations.values()))
-        guessed = [confidence for confidence, guess in found if guess]
+        """Count the words that the model tagged, the doubtful ones, and those with your own tag."""
+        confidences = self._guess_confidences()
+        n_words = sum(
+            len(utterance.words)
+            for conversation in self.conversations.values()
+            for utterance in conversation.utterances
+        )
         return {
-            "words tagged by the model": len(guessed),
-            "of them doubtful": sum(confidence < DOUBTFUL for confidence in guessed),
-            "words with your own tag": len(found) - len(guessed),
+            "words tagged by the model": len(confidences),
+            "of them doubtful": sum(confidence < DOUBTFUL for confidence in confidences),
+            "words with your own tag": n_words - len(confidences),
         }
+
+    def _guess_confidences(self) -> list[float]:
+        """Return the confidence of each tag that the model gave."""
+        return [confidence for confidence, guess in guesses(self.conversations.values()) if guess]
+
+    def _main_pair(self) -> list[str]:
+        """Return the two languages whose switches the table marks: of more, the two most used."""
+        languages = tuple(name.lower() for name in self.languages)
+        if len(languages) == 2:
+            return list(languages)
+        tags_by_use = languages_used(language_counts(self.conversations.values()))
+        languages_by_use = [language_among(tag, languages) for tag in tags_by_use]
+        return [language for language in languages_by_use if language][:2]
 
 
 @own_messages()
 def tag(
     corpus: Source,
     languages: Sequence[str],
-    learn_from: Teaching | None = None,
+    learn_from: TrainingSources | None = None,
     speakers: Source | None = None,
     **options: Any,
 ) -> TaggedCorpus:
-    """Give each word a language. A person's tags are kept, and checked talk is learnt from.
+    """Tag each word with its language. It keeps your tags, and learns from checked conversations.
 
     Args:
         corpus: As for `read_corpus`, and so is `speakers`.
@@ -141,96 +166,144 @@ def tag(
         >>> tagged.counts()["words tagged by the model"]
         5793
     """
-    names, reading = tuple(listed_languages(languages)), Reading(**options)
-    lessons = Lessons(tuple(name.lower() for name in names), reading)
-    lessons.add_all(learn_from)
-    conversations = stream_corpus(corpus, speakers, reading, check_ids=False)
-    read = without_default_tags(spoken(conversations, reading))
-    read = sorted(map(cut_into_words, read), key=lambda talk: talk.id)
-    talks, others = adopt(read, lessons.tagged)
-    taught, warnings = _to_learn_from([*talks, *others], lessons)
-    tagger = Tagger(lessons.languages, lessons.known, taught)
-    sources = _sources(lessons, taught, tagger.scripts)
-    words = Counter(chain.from_iterable(said.words for talk in talks for said in talk.utterances))
-    _check_scripts(tagger, words)
-    if (unknown := tagger.unknown_share(words)) > _UNKNOWN:
-        warnings.append(
-            f"{unknown:.0%} of the words are new to the tagger. If the talk has another language "
-            "or another spelling, give it some to learn from."
-        )
+    language_names = tuple(listed_languages(languages))
+    reading = Reading(**options)
+    training = TrainingData(tuple(name.lower() for name in language_names), reading)
+    training.add_sources(learn_from)
+    conversations = _read_for_tagging(corpus, speakers, reading)
+    conversations, other_conversations = merge_corrections(conversations, training.conversations)
+
+    candidates = conversations + other_conversations
+    checked = [conversation for conversation in candidates if is_checked(conversation)]
+    tagger = Tagger(training.languages, training.frequencies, checked)
+    sources = _describe_sources(training, checked, tagger.scripts)
+
+    word_counts = _count_words(conversations)
+    _check_scripts(tagger, word_counts)
+    warnings = _unchecked_tag_warnings(candidates, training)
+    warnings += _unknown_word_warnings(tagger, word_counts)
     scores: dict[str, float] = {}
-    if taught:
-        scores, doubts, tagger.calibration = cross_validate(tagger.languages, lessons.known, taught)
-        warnings += doubts
-    tagged = tagger.tag(list(map(without_guesses, talks)))
+    if checked:
+        validation = cross_validate(training.languages, training.frequencies, checked)
+        scores = validation.scores
+        warnings += validation.warnings
+        tagger.calibration = validation.calibration
+
+    tagged = tagger.tag([without_guesses(conversation) for conversation in conversations])
     for warning in warnings:
         log.warning(warning)
-    private = Census(tagged).identifying()
-    say_left_out(private, "A speaker table can give it again.")
+    identifying_attributes = Census(tagged).identifying()
+    say_left_out(identifying_attributes, "A speaker table can give it again.")
+    tagged_by_id = {conversation.id: conversation for conversation in tagged}
     return TaggedCorpus(
-        without_attributes({talk.id: talk for talk in tagged}, private),
-        +reading.skipped,
-        +reading.choices,
-        languages=names,
-        sources=dict(zip(names, sources, strict=True)),
+        conversations=without_attributes(tagged_by_id, identifying_attributes),
+        skipped=+reading.skipped,
+        choices=+reading.choices,
+        languages=language_names,
+        sources=dict(zip(language_names, sources, strict=True)),
         scores=scores,
         source=find(fspath(corpus)) if isinstance(corpus, str | PathLike) else None,
         reading=reading,
         warnings=[*Doubts(tagged).warnings(), *warnings],
-        inputs=files_read(corpus, speakers, reading.conversations, reading.codes, *lessons.files),
+        inputs=files_read(corpus, speakers, reading.conversations, reading.codes, *training.files),
     )
 
 
-def _to_learn_from(
-    talks: Sequence[Conversation], lessons: Lessons
-) -> tuple[list[Conversation], list[str]]:
-    """The conversations that someone has tagged or checked, and what to say of the others."""
-    taught = list(filter(is_checked, talks))
-    how = "If you have checked one from end to end, write yes in its checked column."
-    if partly := [talk.id for talk in talks if is_corrected(talk) and not is_checked(talk)]:
-        kept = (
-            f"Your corrections in {listed(partly, 5)} are kept, but not learnt from or scored on."
-        )
-        return taught, [f"{kept} {how}"]
-    if lessons.tagged and not taught:
-        return taught, [f"Every conversation to learn from has only the model's own guesses. {how}"]
-    return taught, []
+def _read_for_tagging(
+    corpus: Source, speakers: Source | None, reading: Reading
+) -> list[Conversation]:
+    """Read a corpus in order of id, segmented into words and without CHAT's default tags."""
+    stream = stream_corpus(corpus, speakers, reading, check_ids=False)
+    conversations = without_default_tags(spoken(stream, reading))
+    segmented = [segment_conversation(conversation) for conversation in conversations]
+    return sorted(segmented, key=lambda conversation: conversation.id)
 
 
-def _check_scripts(tagger: Tagger, words: Counter[str]) -> None:
-    """Refuse unfamiliar talk that has next to nothing in the script of one of its languages."""
-    used = Counter[str]()
-    for word, count in words.items():
-        for script in scripts_of(word):
-            used[script] += count
+def _count_words(conversations: Sequence[Conversation]) -> Counter[str]:
+    """Count how often each word occurs, exactly as it is written."""
+    utterances = chain.from_iterable(conversation.utterances for conversation in conversations)
+    return Counter(chain.from_iterable(utterance.words for utterance in utterances))
+
+
+def _unchecked_tag_warnings(
+    conversations: Sequence[Conversation], training: TrainingData
+) -> list[str]:
+    """Return a warning if some tags can't be learnt from, as nobody checked their conversation."""
+    remedy = 'If you have checked one from end to end, write "yes" in its "checked" column.'
+    partly_corrected = [
+        conversation.id
+        for conversation in conversations
+        if has_manual_tags(conversation) and not is_checked(conversation)
+    ]
+    if partly_corrected:
+        return [
+            f"Your corrections in {listed(partly_corrected, 5)} are kept, but not learnt from or "
+            f"scored on. {remedy}"
+        ]
+    if training.conversations and not any(map(is_checked, conversations)):
+        return [f"Every conversation to learn from has only the model's own guesses. {remedy}"]
+    return []
+
+
+def _unknown_word_warnings(tagger: Tagger, word_counts: Counter[str]) -> list[str]:
+    """Return a warning if many of the corpus's words are unknown to the tagger."""
+    unknown_rate = tagger.unknown_word_rate(word_counts)
+    if unknown_rate <= _MAX_UNKNOWN_RATE:
+        return []
+    return [
+        f"{unknown_rate:.0%} of the words are new to the tagger. If the corpus has another "
+        "language or another spelling, give --learn-from some examples of it."
+    ]
+
+
+def _check_scripts(tagger: Tagger, word_counts: Counter[str]) -> None:
+    """Raise an error if a language seems to be written in a script that the tagger doesn't know.
+
+    That is when its script is all but absent from the corpus, and many words are unfamiliar.
+    """
+    script_counts: Counter[str] = Counter()
+    for word, count in word_counts.items():
+        for script in word_scripts(word):
+            script_counts[script] += count
     for language, scripts in tagger.scripts.items():
-        absent = scripts and sum(used[script] for script in scripts) < _STRAY * words.total()
-        if absent and tagger.unknown_share(words, _FAMILIAR) > _UNKNOWN:
+        n_in_script = sum(script_counts[script] for script in scripts)
+        is_absent = bool(scripts) and n_in_script < _MIN_SCRIPT_SHARE * word_counts.total()
+        if is_absent and tagger.unknown_word_rate(word_counts, _FAMILIAR_SHARE) > _MAX_UNKNOWN_RATE:
             raise SociolectError(
-                f"the frequencies of {language} are in {script_names(scripts)}, and this talk "
+                f"the frequencies of {language} are in {script_names(scripts)}, and this corpus "
                 f"isn't. Teach the tagger its spelling: give --learn-from {language}=PATH a text "
                 "or a word list in that spelling, or give it some tagged conversations."
             )
 
 
-def _sources(
-    lessons: Lessons, taught: Sequence[Conversation], scripts: Mapping[str, Set[str]]
+def _describe_sources(
+    training: TrainingData, checked: Sequence[Conversation], scripts: Mapping[str, Set[str]]
 ) -> list[list[str]]:
-    """List each language's sources. One with none needs a script of its own, other than Latin."""
-    words: Counter[int] = Counter()
-    for name, count in language_counts(taught).items():
-        words[label_of(name, lessons.languages)] += count
-    found = []
-    for label, language in enumerate(lessons.languages):
-        found.append(list(lessons.sources[language]))
-        if words[label]:
-            found[-1].append(f"{words[label]:,} tagged words")
-        others = set[str]().union(*(own for name, own in scripts.items() if name != language))
-        if not found[-1] and scripts[language] and scripts[language].isdisjoint({*others, "Latn"}):
-            found[-1].append("its script")
-        if not found[-1]:
+    """Describe what the tagger knows each language from, and raise an error if that is nothing."""
+    n_tagged_words: Counter[int] = Counter()
+    for language_tag, count in language_counts(checked).items():
+        n_tagged_words[label_for_tag(language_tag, training.languages)] += count
+
+    descriptions_by_language = []
+    for label, language in enumerate(training.languages):
+        descriptions = list(training.source_descriptions[language])
+        if n_tagged_words[label]:
+            descriptions.append(f"{n_tagged_words[label]:,} tagged words")
+        if not descriptions and _is_identified_by_script(language, scripts):
+            descriptions.append("its script")
+        if not descriptions:
             raise SociolectError(
                 f'"{language}" has no public word frequencies. Check its code, or give '
                 "--learn-from some tagged conversations, or a word list or a plain text in it."
             )
-    return found
+        descriptions_by_language.append(descriptions)
+    return descriptions_by_language
+
+
+def _is_identified_by_script(language: str, scripts: Mapping[str, Set[str]]) -> bool:
+    """Return whether a language has only non-Latin scripts that none of the others uses."""
+    shared_scripts = {LATIN}
+    for other_language, other_scripts in scripts.items():
+        if other_language != language:
+            shared_scripts.update(other_scripts)
+    return bool(scripts[language]) and scripts[language].isdisjoint(shared_scripts)

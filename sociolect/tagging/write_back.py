@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import chain, count
 from pathlib import Path
 from unicodedata import normalize
 from xml.etree.ElementTree import Element, SubElement, fromstring, indent, tostring
@@ -24,33 +23,44 @@ from sociolect.outputs import check_free, replacing
 
 _ASSOCIATION = "Symbolic_Association"
 _CHAT_TIER_START = re.compile(r"(?m)^(?=[@*%]|[ \t]+[@*%][\w ]+:\s)")
-_ELAN_TIER = re.compile(rb"<!--.*?-->|(<TIER\s[^>]*?(?:/>|>.*?</TIER>)\s*)", re.DOTALL)
+# Comments are matched too, so that a tier inside one is skipped.
+_ELAN_TIER = re.compile(rb"<!--.*?-->|(?P<tier><TIER\s[^>]*?(?:/>|>.*?</TIER>)\s*)", re.DOTALL)
 # The elements that ELAN's schema puts after the tiers, and after the constraints.
-_LAST = "CONTROLLED_VOCABULARY|LEXICON_REF|REF_LINK_SET|EXTERNAL_REF|/ANNOTATION_DOCUMENT"
-_AFTER_TIERS = re.compile(rf"<(LINGUISTIC_TYPE|LOCALE|LANGUAGE|CONSTRAINT|{_LAST})[\s>]".encode())
-_AFTER_CONSTRAINTS = re.compile(rf"<({_LAST})[\s>]".encode())
+_FINAL_ELEMENTS = "CONTROLLED_VOCABULARY|LEXICON_REF|REF_LINK_SET|EXTERNAL_REF|/ANNOTATION_DOCUMENT"
+_AFTER_TIERS = re.compile(
+    rf"<(LINGUISTIC_TYPE|LOCALE|LANGUAGE|CONSTRAINT|{_FINAL_ELEMENTS})[\s>]".encode()
+)
+_AFTER_CONSTRAINTS = re.compile(rf"<({_FINAL_ELEMENTS})[\s>]".encode())
 
 
-def write_back(
+def write_tagged_copies(
     tagged: Mapping[str, Conversation],
     source: Path,
     reading: Reading,
     folder: Path,
     inputs: Sequence[Path],
 ) -> list[Path]:
-    """Write the copies, in the subfolders that the files have, and return them."""
+    """Copy each ELAN or CHAT file of a corpus with a tier of tags, and return the copies' paths.
+
+    Args:
+        tagged: The tagged conversations, by id.
+        source: The corpus's file or folder.
+        reading: How the corpus was read.
+        folder: Where the copies go, in the same subfolders as the originals.
+        inputs: The files that were read, which no copy may replace.
+    """
     if source.is_dir() and folder.resolve().is_relative_to(source.resolve()):
         raise SociolectError(f"{folder} is in the corpus's own folder. Name one outside it.")
     copies = {}
     for file in corpus_files(source):
-        place = Path(file.name) if file == source else file.relative_to(source)
-        full_name = "/".join([*place.parent.parts, stem(file)])
+        relative_path = Path(file.name) if file == source else file.relative_to(source)
+        full_name = "/".join([*relative_path.parent.parts, stem(file)])
         conversation = tagged.get(full_name) or tagged.get(stem(file))
-        writer = _WRITERS.get(file.suffix.lower())
-        if conversation and writer:
-            check_free(folder / place, inputs)
+        add_tags = _TAG_WRITERS.get(file.suffix.lower())
+        if conversation and add_tags:
+            check_free(folder / relative_path, inputs)
             utterances = {utterance.number: utterance for utterance in conversation.utterances}
-            copies[folder / place] = writer(file, utterances, reading.afresh())
+            copies[folder / relative_path] = add_tags(file, utterances, reading.afresh())
     if not copies or reading.join_files:
         raise SociolectError(f"{source} has no .eaf or .cha file that is a conversation by itself.")
     for path, content in copies.items():
@@ -59,47 +69,48 @@ def write_back(
     return list(copies)
 
 
-def _chat(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
-    """Put each utterance's tags right below its main tier, in place of any that `tag` wrote."""
+def _tagged_chat(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
+    """Return a CHAT file with tags below each main tier, in place of any that `tag` wrote."""
     text = file.read_bytes().decode(reading.encoding)
-    kept: list[tuple[str, Utterance | None]] = []  # each tier, and a main tier's utterance
-    names = set()
+    tiers: list[tuple[str, Utterance | None]] = []  # each tier, and a main tier's utterance
+    tier_names = set()
     number = 0
     for tier in _CHAT_TIER_START.split(text):
         if tier.lstrip("\ufeff \t").startswith("*"):
             number += 1
-            kept.append((tier, utterances.get(number)))
+            tiers.append((tier, utterances.get(number)))
             continue
         name, _, value = normalize("NFC", tier).partition(":")
         name = name.strip().lower()
         words = utterances[number].words if number in utterances else ()
-        if not (CHAT_TIERS.fullmatch(name) and is_tier_of_tags(value, words)):
-            kept.append((tier, None))
-            names.add(name)
+        is_old_tag_tier = CHAT_TIERS.fullmatch(name) and is_tier_of_tags(value, words)
+        if not is_old_tag_tier:
+            tiers.append((tier, None))
+            tier_names.add(name)
 
-    our_name = _unused_name(CHAT_TIER, "", names)
+    tag_tier_name = _unused_name(CHAT_TIER, "", tier_names)
     line_end = "\r\n" if "\r\n" in text else "\n"
     lines = []
-    for tier, utterance in kept:
+    for tier, utterance in tiers:
         lines.append(tier)
         if utterance:
             if not tier.endswith("\n"):
                 lines.append(line_end)
-            lines.append(f"{our_name}:\t{tier_text(utterance)}{line_end}")
+            lines.append(f"{tag_tier_name}:\t{tier_text(utterance)}{line_end}")
     return "".join(lines).encode(reading.encoding)
 
 
-def _elan(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
-    """Hang a tier of tags under each tier of talk, in place of any that `tag` wrote."""
+def _tagged_elan(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
+    """Return an ELAN file with tags under each speech tier, in place of any that `tag` wrote."""
     turns = turns_in(file, read_tiers(file, reading), reading)
-    tags = {
+    tags_by_annotation = {
         turn.id: tier_text(utterances[number])
         for number, turn in enumerate(turns, start=1)
         if number in utterances
     }
-    content = _without_our_tiers(file.read_bytes())
+    content = _without_tag_tiers(file.read_bytes())
     root = fromstring(content)
-    added = list(_tiers(root, tags))
+    new_elements = list(_build_tag_tiers(root, tags_by_annotation))
     if root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{ELAN_TYPE}']") is None:
         tier_type = Element(
             "LINGUISTIC_TYPE",
@@ -107,26 +118,29 @@ def _elan(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> 
             TIME_ALIGNABLE="false",
             CONSTRAINTS=_ASSOCIATION,
         )
-        added.append(tier_type)
-    content = _inserted(file, content, _AFTER_TIERS, added)
+        new_elements.append(tier_type)
+    content = _insert_elements(file, content, _AFTER_TIERS, new_elements)
     if f'STEREOTYPE="{_ASSOCIATION}"'.encode() in content:
         return content
     constraint = Element("CONSTRAINT", STEREOTYPE=_ASSOCIATION)
-    return _inserted(file, content, _AFTER_CONSTRAINTS, [constraint])
+    return _insert_elements(file, content, _AFTER_CONSTRAINTS, [constraint])
 
 
-def _without_our_tiers(content: bytes) -> bytes:
+def _without_tag_tiers(content: bytes) -> bytes:
+    """Remove the tiers that `tag` wrote from an ELAN file, and leave every other byte as it is."""
     tiers = iter(fromstring(content).findall("TIER"))
 
-    def unless_ours(match: re.Match[bytes]) -> bytes:
-        tier = next(tiers, None) if match[1] else None  # a comment is none
-        return b"" if tier is not None and is_our_tier(tier) else match[0]
+    def replacement(match: re.Match[bytes]) -> bytes:
+        if not match["tier"]:  # an XML comment
+            return match.group()
+        tier = next(tiers, None)
+        return b"" if tier is not None and is_our_tier(tier) else match.group()
 
-    return _ELAN_TIER.sub(unless_ours, content)
+    return _ELAN_TIER.sub(replacement, content)
 
 
-def _tiers(root: Element, tags: Mapping[str, str]) -> Iterator[Element]:
-    """Make a tier of tags for each tier with tagged annotations. Every id is new to the file."""
+def _build_tag_tiers(root: Element, tags_by_annotation: Mapping[str, str]) -> Iterator[Element]:
+    """Yield a tier of tags for each ELAN tier with tagged annotations, using only new ids."""
     tier_ids = {tier.attrib["TIER_ID"] for tier in root.iterfind("TIER")}
     annotation_ids = {entry.attrib["ANNOTATION_ID"] for entry in root.iterfind("TIER/ANNOTATION/*")}
     for parent in root.iterfind("TIER"):
@@ -140,7 +154,7 @@ def _tiers(root: Element, tags: Mapping[str, str]) -> Iterator[Element]:
         )
         for annotation in parent.iterfind("ANNOTATION/*"):
             tagged_id = annotation.attrib["ANNOTATION_ID"]
-            if tagged_id not in tags:
+            if tagged_id not in tags_by_annotation:
                 continue
             entry = SubElement(
                 SubElement(tier, "ANNOTATION"),
@@ -148,25 +162,35 @@ def _tiers(root: Element, tags: Mapping[str, str]) -> Iterator[Element]:
                 ANNOTATION_ID=_unused_name("tags", f"-{tagged_id}", annotation_ids),
                 ANNOTATION_REF=tagged_id,
             )
-            SubElement(entry, "ANNOTATION_VALUE").text = tags[tagged_id]
+            SubElement(entry, "ANNOTATION_VALUE").text = tags_by_annotation[tagged_id]
         if len(tier):
             yield tier
 
 
-def _unused_name(start: str, end: str, taken: Collection[str]) -> str:
-    """Join two parts of a name, with a number from 2 between them if that name is taken."""
-    names = (f"{start}{number}{end}" for number in chain([""], count(2)))
-    return next(name for name in names if name not in taken)
+def _unused_name(prefix: str, suffix: str, used_names: Collection[str]) -> str:
+    """Join a prefix and a suffix, with a number from 2 between them if that name is in use."""
+    name = f"{prefix}{suffix}"
+    number = 1
+    while name in used_names:
+        number += 1
+        name = f"{prefix}{number}{suffix}"
+    return name
 
 
-def _inserted(file: Path, content: bytes, before: re.Pattern[bytes], new: list[Element]) -> bytes:
-    """Some XML with more elements, which are in ASCII and so fit the file's own encoding."""
-    if not (place := before.search(content)):
+def _insert_elements(
+    file: Path, content: bytes, before: re.Pattern[bytes], elements: list[Element]
+) -> bytes:
+    """Insert XML elements into a file's content, before the first match of a pattern.
+
+    They are written in ASCII, so they fit the file's own encoding.
+    """
+    match = before.search(content)
+    if not match:
         raise SociolectError(f"{file} isn't in UTF-8. Open it in ELAN, and save it again.")
-    for element in new:
+    for element in elements:
         indent(element, "    ", level=1)
-    added = b"".join(tostring(element) + b"\n    " for element in new)
-    return content[: place.start()] + added + content[place.start() :]
+    new_xml = b"".join(tostring(element) + b"\n    " for element in elements)
+    return content[: match.start()] + new_xml + content[match.start() :]
 
 
-_WRITERS = {".cha": _chat, ".eaf": _elan}
+_TAG_WRITERS = {".cha": _tagged_chat, ".eaf": _tagged_elan}
