@@ -1,4 +1,4 @@
-"""The same program as the installed `sociolect` and `lightning` commands."""
+"""Run the command line from a checkout, as the installed `sociolect` and `lightning` do."""
 
 from sociolect.commands import main
 

@@ -34,7 +34,8 @@ __all__ = [
     "write_report",
 ]
 
-# The jobs' libraries take seconds to import, so each name is imported when it is first used.
+# The module that defines each name. The jobs' libraries take seconds to import, so a name is
+# imported only when it is first used.
 _MODULES = {
     "Communities": "mixing.communities",
     "Description": "mixing.description",
@@ -76,6 +77,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        """Import a public name from its module, when it is first used."""
         if name not in _MODULES:
             raise AttributeError(f"module 'sociolect' has no attribute '{name}'")
         return getattr(import_module(f"sociolect.{_MODULES[name]}"), name)

@@ -3,11 +3,14 @@
 `tests/test_private_names.py` has a test for each, which fails when the library changes it.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import numpy as np
     from lightning import LightningModule, Trainer
     from lightning.pytorch.strategies import DDPStrategy
+    from numpy.typing import NDArray
+    from sklearn.ensemble import HistGradientBoostingClassifier
 
 
 def attached_trainer(module: "LightningModule") -> "Trainer | None":
@@ -34,7 +37,7 @@ def model_file(model: str, name: str, revision: str | None = None) -> str | None
     return cached_file(model, name, revision=revision, _raise_exceptions_for_missing_entries=False)
 
 
-def grown_trees(model: Any) -> tuple[float, list[Any]]:
-    """Return a binary `HistGradientBoostingClassifier`'s initial log odds and each tree's nodes."""
+def grown_trees(model: "HistGradientBoostingClassifier") -> tuple[float, list["NDArray[np.void]"]]:
+    """Return a fitted binary classifier's initial log odds, and each tree's array of nodes."""
     initial_log_odds = float(model._baseline_prediction.item())
     return initial_log_odds, [tree.nodes for (tree,) in model._predictors]

@@ -1,4 +1,4 @@
-"""Print the results of a job that needs no training."""
+"""What `describe` and `variable` share: the `--where` option, and printing the results."""
 
 import re
 from argparse import ArgumentParser
@@ -13,42 +13,53 @@ from sociolect.folders import REPORT
 from sociolect.results.analysis import Analysis
 from sociolect.statistics.expressions import quoted
 
-_NAME_AND_VALUE = re.compile(r"""([^=<>!&|"'`]+)=([^=<>"' ][^=<>"]*)""")
+_NAME_AND_VALUE = re.compile(r"""(?P<name>[^=<>!&|"'`]+)=(?P<value>[^=<>"' ][^=<>"]*)""")
 
 
 def add_where_option(parser: ArgumentParser) -> None:
-    """Let a command count and model only some rows."""
-    about = """only the rows that meet this, as 'speaker == "CHI" & age < 3' or NAME=VALUE"""
-    parser.add_argument("--where", nargs="+", action="extend", metavar="CONDITION", help=about)
+    """Add `--where`, which restricts a command's counts and models to some rows."""
+    parser.add_argument(
+        "--where",
+        nargs="+",
+        action="extend",
+        metavar="CONDITION",
+        help="""use only the rows that meet this, as 'speaker == "CHI" & age < 3' or NAME=VALUE""",
+    )
 
 
 def joined_conditions(arguments: Sequence[str] | None) -> str | None:
-    """Join the arguments of `--where` into one. Several `NAME=VALUE` of a name are alternatives."""
+    """Combine the arguments of `--where` into one expression that requires all of them.
+
+    Several `NAME=VALUE` arguments with the same name are alternatives.
+    """
     conditions = []
-    values: dict[str, list[str]] = {}
+    values_by_name: dict[str, list[str]] = {}
     for argument in arguments or ():
-        pair = _NAME_AND_VALUE.fullmatch(argument)
-        if pair:
-            values.setdefault(pair[1].strip(), []).append(f'"{pair[2]}"')
+        match = _NAME_AND_VALUE.fullmatch(argument)
+        if match:
+            values_by_name.setdefault(match["name"].strip(), []).append(f'"{match["value"]}"')
         else:
             conditions.append(argument)
-    for name, texts in values.items():
-        test = f"== {texts[0]}" if len(texts) == 1 else f"%in% c({', '.join(texts)})"
+    for name, values in values_by_name.items():
+        test = f"== {values[0]}" if len(values) == 1 else f"%in% c({', '.join(values)})"
         conditions.append(f"{quoted(name)} {test}")
     if len(conditions) > 1:
         return " & ".join(f"({condition})" for condition in conditions)
     return conditions[0] if conditions else None
 
 
-def print_analysis(found: Analysis, folder: Path, as_json: bool) -> None:
+def print_analysis(analysis: Analysis, folder: Path, as_json: bool) -> None:
     """Print the findings, the main tables, the notes, any warnings, and where it all was saved."""
     if as_json:
         print((folder / "metrics.json").read_text("utf-8"), end="")
         return
-    print(*map(printable, found.findings), sep="\n\n")
+    print("\n\n".join(printable(finding) for finding in analysis.findings))
     console = Console()
-    for table in found.main_tables():
+    for table in analysis.main_tables():
         table.show(console)
-    print(f"\n{printable(' '.join(found.notes))}\n" if found.notes else "")
-    print_warnings(found.warnings)
-    print(f"Tables: {folder}\nReport: {folder / REPORT}")
+    print()
+    if analysis.notes:
+        print(printable(" ".join(analysis.notes)), end="\n\n")
+    print_warnings(analysis.warnings)
+    print(f"Tables: {folder}")
+    print(f"Report: {folder / REPORT}")

@@ -10,7 +10,7 @@ from sociolect.corpora.downloads import SOURCES, data_folder, download
 def run(command: str, options: Sequence[str]) -> None:
     """Fetch a corpus, and show its licence and citation."""
     parser = ArgumentParser(f"sociolect {command}", description="Fetch a public corpus.")
-    parser.add_argument("name", choices=SOURCES)
+    parser.add_argument("name", choices=SOURCES, help="the corpus to fetch")
     parser.add_argument(
         "--to",
         type=Path,
@@ -18,11 +18,13 @@ def run(command: str, options: Sequence[str]) -> None:
         metavar="DIR",
         help="the data folder (default: $SOCIOLECT_DATA, or data)",
     )
-    parser.add_argument("--mirror", metavar="URL", help="a host to use in place of the makers'")
-    given = parser.parse_args(options)
+    parser.add_argument(
+        "--mirror", metavar="URL", help="a host to fetch from, in place of the original"
+    )
+    arguments = parser.parse_args(options)
 
-    source = SOURCES[given.name]
-    folder = download(given.name, given.to, given.mirror)
+    source = SOURCES[arguments.name]
+    folder = download(arguments.name, arguments.to, arguments.mirror)
     print(f"{source.files} files are in {folder}")
     print(f"Source:  {source.host}/{source.repository} at {source.commit}")
     print(f"Licence: {source.licence}")

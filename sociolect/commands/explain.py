@@ -1,4 +1,4 @@
-"""`explain`: the reasons for one prediction of a switch or a label."""
+"""`explain`: show the reasons for one prediction of a switch or a label."""
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -15,11 +15,17 @@ def run(command: str, options: Sequence[str]) -> None:
     parser.add_argument(
         "run", metavar="RUN", help="a switch or a label model's run, checkpoint or export"
     )
-    parser.add_argument("transcript", metavar="TRANSCRIPT", help="it needs no language tags")
+    parser.add_argument(
+        "transcript",
+        metavar="TRANSCRIPT",
+        help="the transcript to explain; it needs no language tags",
+    )
     add_reading_options(parser)
     parser.set_defaults(encoding=None)
     add_device_option(parser)
-    parser.add_argument("--conversation", metavar="NAME", help="which, if the file has several")
+    parser.add_argument(
+        "--conversation", metavar="NAME", help="which conversation, if the file has several"
+    )
     parser.add_argument(
         "--at",
         metavar="U[:W]",
@@ -27,13 +33,16 @@ def run(command: str, options: Sequence[str]) -> None:
         "only the utterances around it; by default, the transcript's likeliest switch. For a "
         "label model, explain utterance U or its word W",
     )
-    given = parser.parse_args(options)
+    arguments = parser.parse_args(options)
 
-    # What isn't typed stays as the run has it, and null leaves out one of the run's tables.
-    typed = reading_options(given) | {"speakers": given.speakers}
-    overrides = {name: None if value == "null" else value for name, value in typed.items() if value}
-    explanation = open_run(given.run, given.device).explain(
-        given.transcript, given.at, conversation=given.conversation, **overrides
+    # An option that isn't given stays as the run has it. `null` leaves out one of the run's tables.
+    settings = reading_options(arguments) | {"speakers": arguments.speakers}
+    overrides = {}
+    for name, value in settings.items():
+        if value:
+            overrides[name] = None if value == "null" else value
+    explanation = open_run(arguments.run, arguments.device).explain(
+        arguments.transcript, arguments.at, conversation=arguments.conversation, **overrides
     )
     console = Console(highlight=False)
     for line in explanation.terminal_lines():

@@ -10,13 +10,13 @@ from sociolect.training.run import open_run
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Export a run, and say how to upload it."""
+    """Export a run, and print the command that uploads it."""
     parser = ArgumentParser(f"sociolect {command}", description="Export a model, to share it.")
     parser.add_argument("run", metavar="RUN", help="a run folder or a checkpoint")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new folder")
-    given = parser.parse_args(options)
+    arguments = parser.parse_args(options)
 
-    folder = open_run(given.run).export(given.out)
+    folder = open_run(arguments.run).export(arguments.out)
     print(f"Export:    {folder}")
     print(f"Complete:  {folder / CARD}, which says what the export holds of its corpus")
     print(f"Upload it: {command_line('hf', 'upload', f'OWNER/{folder.resolve().name}', folder)}")

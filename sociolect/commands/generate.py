@@ -13,57 +13,73 @@ from sociolect.style.schemes import Style
 
 
 def strength(text: str) -> float | str:
-    """A number, or `natural`."""
+    """Parse `--strength`, which is a number or `natural`. argparse's error quotes this name."""
     return "natural" if text.lower() == "natural" else float(text)
 
 
-_DECODING: dict[str, tuple[Callable[[str], object], str]] = {
+# Each decoding setting's parser and help.
+_DECODING_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
     "strength": (strength, "0 is no style, and above 1 exaggerates it; natural matches the people"),
-    "temperature": (float, "0 always takes the likeliest token"),
-    "top_k": (int, "draw from only this many tokens"),
-    "top_p": (float, "draw from the likeliest tokens that hold this much probability"),
-    "repetition_penalty": (float, "above 1, discourages a token that the reply has"),
-    "max_tokens": (int, "the longest reply"),
-    "seed": (int, "another seed gives other replies"),
+    "temperature": (float, "the sampling temperature; 0 always takes the likeliest token"),
+    "top_k": (int, "sample from only this many of the likeliest tokens"),
+    "top_p": (float, "sample from the likeliest tokens that hold this much probability"),
+    "repetition_penalty": (float, "above 1, discourages a token that the reply already has"),
+    "max_tokens": (int, "the most tokens in a reply"),
+    "seed": (int, "the random seed; another gives other replies"),
     "steering": (float, "for a language model, the weight of the styles' word counts"),
-    "min_p": (float, "for a language model, the least probability, as a share of the highest"),
+    "min_p": (float, "for a language model, the lowest probability, as a share of the highest"),
 }
 
 
 def run(command: str, options: Sequence[str]) -> None:
     """Answer `--post`, or else hold a conversation, in which each line of the input is a turn."""
+    arguments = _build_parser(command).parse_args(options)
+    decoding = {name: value for name, value in vars(arguments).items() if name in _DECODING_OPTIONS}
+    generator = Generator(arguments.run, arguments.device, **decoding)
+
+    typed_posts = _read_turns() if arguments.post is None else [arguments.post]
+    # Bytes that aren't valid in the terminal's encoding become question marks.
+    posts = (text.encode(errors="replace").decode() for text in typed_posts)
+    for replies in generator.converse(posts, arguments.style):
+        if arguments.style is None:
+            print(labelled(replies), flush=True)
+        else:
+            (reply,) = replies.values()
+            print(printable(reply), flush=True)
+
+
+def _build_parser(command: str) -> ArgumentParser:
     parser = ArgumentParser(f"sociolect {command}", description="Answer a post in a style.")
     parser.add_argument("run", metavar="RUN", help="a generator's run, checkpoint or export")
-    parser.add_argument("--post", metavar="TEXT", help="without it, each line typed is your turn")
-    parser.add_argument("--style", metavar="S", help='such as fm or "man to woman"; else all')
+    parser.add_argument(
+        "--post", metavar="TEXT", help="the post to answer; without it, each line typed is a turn"
+    )
+    parser.add_argument(
+        "--style", metavar="STYLE", help='such as fm or "man to woman" (default: every style)'
+    )
     add_device_option(parser)
     group = parser.add_argument_group("decoding", "The defaults are the run's.")
-    for name, (kind, about) in _DECODING.items():
+    for name, (parse, help_text) in _DECODING_OPTIONS.items():
         flag = f"--{name.replace('_', '-')}"
-        group.add_argument(flag, type=kind, default=SUPPRESS, metavar="N", help=about)
-    given = vars(parser.parse_args(options))
-    post, style = given.pop("post"), given.pop("style")
-
-    generator = Generator(**given)
-    posts = (
-        text.encode(errors="replace").decode() for text in (_typed() if post is None else [post])
-    )
-    for replies in generator.converse(posts, style):
-        print(labelled(replies) if style is None else printable(*replies.values()), flush=True)
+        group.add_argument(flag, type=parse, default=SUPPRESS, metavar="N", help=help_text)
+    return parser
 
 
 def labelled(replies: Mapping[Style, str]) -> str:
-    """A line for each style."""
+    """Format each reply on a line of its own, after the name of its style."""
     width = max(len(str(style)) for style in replies)
     return "\n".join(printable(f"{style!s:{width}}  {text}") for style, text in replies.items())
 
 
-def _typed() -> Iterator[str]:
-    if terminal := sys.stdin.isatty():
+def _read_turns() -> Iterator[str]:
+    """Yield each line of standard input that isn't blank, with a prompt if it is a terminal."""
+    is_terminal = sys.stdin.isatty()
+    if is_terminal:
         print("Type your turn and press Enter. Ctrl-D or Ctrl-C ends.")
     with suppress(EOFError, KeyboardInterrupt):
-        for number in count(1):
-            if (line := input("\nyou> " if terminal else "")).strip():
+        for line_number in count(1):
+            line = input("\nyou> " if is_terminal else "")
+            if line.strip():
                 yield line
-            elif not terminal:
-                print(f"Line {number} is empty, and gets no reply.", file=sys.stderr)
+            elif not is_terminal:
+                print(f"Line {line_number} is empty, and gets no reply.", file=sys.stderr)

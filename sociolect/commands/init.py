@@ -4,13 +4,18 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from sociolect.commands.terminal import add_reading_options, options_of, reading_of
-from sociolect.errors import SociolectError, command_line, printable, tally
-from sociolect.starters.recipes import Starter, mixed_languages, write_recipes
-from sociolect.tagging.frequencies import likeliest_pair
+from sociolect.commands.terminal import (
+    add_reading_options,
+    parse_reading,
+    print_command,
+    reading_flags,
+)
+from sociolect.errors import SociolectError, printable, tally
+from sociolect.starters.recipes import RecipeBuilder, TaskOutcome, mixed_languages, write_recipes
+from sociolect.tagging.frequencies import guess_language_pair
 
-_NETWORK = "The stream model ranks switches a little better, but needs a download and much longer:"
 _TITLES = {"trees": "Code-switching", "styles": "Styles", "generator": "Generation"}
+_MAX_CHOICES_SHOWN = 4
 
 
 def run(command: str, options: Sequence[str]) -> None:
@@ -18,57 +23,103 @@ def run(command: str, options: Sequence[str]) -> None:
     parser = ArgumentParser(f"sociolect {command}", description="Write recipes for a corpus.")
     parser.add_argument("corpus", metavar="CORPUS", help="a table, a transcript, or a folder")
     add_reading_options(parser)
-    parser.add_argument("--out", type=Path, default=Path(), metavar="DIR", help="for the recipes")
-    given = parser.parse_args(options)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="the folder for the recipes (default: the current one)",
+    )
+    arguments = parser.parse_args(options)
 
-    starter, offers = write_recipes(given.corpus, given.speakers, reading_of(given), given.out)
-    survey = starter.survey
-    print(f"Read {survey.conversations:,} conversations, with {survey.utterances:,} utterances.")
-    if choices := +starter.reading.choices:
-        print(printable(f"Taken: {tally(choices, 4)}."))
-    if skipped := +starter.reading.skipped:
-        print(printable(f"Skipped: {tally(skipped)}."))
-    options = options_of(starter.speakers, starter.reading)
-    if variants := survey.some_variants():
+    builder, outcomes = write_recipes(
+        arguments.corpus, arguments.speakers, parse_reading(arguments), arguments.out
+    )
+    survey = builder.survey
+    flags = reading_flags(builder.speakers, builder.reading)
+    _print_reading_summary(builder)
+
+    variants = survey.example_variants()
+    if variants:
         print("\nA variable: yes, for any words or phrases, with no training. For example:")
-        example = ["variable", starter.corpus, "--variants", *variants, *options]
-        print(f"  {command_line('sociolect', *example)}")
-    if languages := mixed_languages(survey):
-        about = f"yes, for {' and '.join(languages)}, with no training."
-        print("", printable(f"Describing the mixing: {about}"), sep="\n")
-        print(f"  {command_line('sociolect', 'describe', starter.corpus, *options)}")
-    for task, about, recipe in offers:
-        if task == "trees" and survey.untagged:
-            _offer_tags(starter, given.out)
-            continue
-        if task == "switch" and recipe:
-            print(f"{_NETWORK}\n  {command_line('sociolect', 'fit', '--config', recipe)}")
-            continue
-        answer = f"yes, with {about}." if recipe else f"no; {about}"
-        print("", printable(f"{_TITLES[task]}: {answer}"), sep="\n")
-        for arguments in _steps(task, recipe, starter) if recipe else ():
-            print(f"  {command_line('sociolect', *arguments)}")
-    if not (variants or languages or survey.untagged or any(offer.recipe for offer in offers)):
+        print_command("variable", builder.corpus, "--variants", *variants, *flags)
+
+    languages = mixed_languages(survey)
+    if languages:
+        language_names = printable(" and ".join(languages))
+        print(f"\nDescribing the mixing: yes, for {language_names}, with no training.")
+        print_command("describe", builder.corpus, *flags)
+
+    for outcome in outcomes:
+        if outcome.task == "trees" and survey.is_untagged:
+            _print_tagging_steps(builder, arguments.out)
+        else:
+            _print_outcome(outcome, builder)
+
+    has_recipe = any(outcome.recipe for outcome in outcomes)
+    if not (variants or languages or survey.is_untagged or has_recipe):
         raise SociolectError("the corpus supports no task as it stands, so no recipe was written.")
 
 
-def _offer_tags(starter: Starter, out: Path) -> None:
-    table = out / f"{starter.name}-tags.csv"
-    tag = ["tag", starter.corpus, "--languages", *likeliest_pair(starter.survey.bare_words())]
-    options = options_of(starter.speakers, starter.reading)
+def _print_reading_summary(builder: RecipeBuilder) -> None:
+    """Print the corpus's size, and what was decided or skipped in reading it."""
+    survey = builder.survey
+    print(
+        f"Read {survey.n_conversations:,} conversations, with {survey.n_utterances:,} utterances."
+    )
+    choices = +builder.reading.choices  # without the counts that are 0
+    if choices:
+        print(printable(f"Choices made in reading: {tally(choices, _MAX_CHOICES_SHOWN)}."))
+    skipped = +builder.reading.skipped
+    if skipped:
+        print(printable(f"Skipped: {tally(skipped)}."))
+
+
+def _print_tagging_steps(builder: RecipeBuilder, out: Path) -> None:
+    """Print the commands that tag an untagged corpus, and then write its recipes."""
+    table = out / f"{builder.name}-tags.csv"
+    languages = guess_language_pair(builder.survey.sample_of_words())
+    flags = reading_flags(builder.speakers, builder.reading)
     print(f"\n{_TITLES['trees']}: first, each word needs a language. These two are a guess:")
-    print(f"  {command_line('sociolect', *tag, '--out', table, *options)}")
-    elsewhere = [] if out == Path() else ["--out", str(out)]
-    print(f"  {command_line('sociolect', 'init', table, *elsewhere)}")
+    print_command("tag", builder.corpus, "--languages", *languages, "--out", table, *flags)
+    if out == Path():
+        print_command("init", table)
+    else:
+        print_command("init", table, "--out", out)
 
 
-def _steps(task: str, recipe: Path, starter: Starter) -> list[list[str | Path]]:
+def _print_outcome(outcome: TaskOutcome, builder: RecipeBuilder) -> None:
+    """Print whether the corpus supports a task and, if so, the commands that use its recipe."""
+    task, description, recipe = outcome
+    if recipe is None:
+        print(f"\n{_TITLES[task]}: no; {printable(description)}")
+        return
+    if task == "switch":  # it follows the trees, as an alternative to them
+        print(
+            "The stream model ranks switches a little better, but needs a download and much longer:"
+        )
+        print_command("fit", "--config", recipe)
+        return
+
+    print(f"\n{_TITLES[task]}: yes, with {printable(description)}.")
     if task == "styles":
-        return [["styles", "--config", recipe], ["report", Path("runs/kits", recipe.stem)]]
-    root = Path("runs", recipe.stem)
-    run = root / f"version_{len(list(root.glob('version_*')))}"
-    use: list[str | Path] = ["generate", run]
+        print_command("styles", "--config", recipe)
+        print_command("report", Path("runs/kits", recipe.stem))
+    else:
+        _print_training_steps(task, recipe, builder)
+
+
+def _print_training_steps(task: str, recipe: Path, builder: RecipeBuilder) -> None:
+    """Print the commands that train a recipe, test it, use the model and report on it."""
+    recipe_runs = Path("runs", recipe.stem)
+    n_earlier_runs = len(list(recipe_runs.glob("version_*")))
+    run_folder = recipe_runs / f"version_{n_earlier_runs}"
+    print_command("fit", "--config", recipe)
+    print_command("test", "--config", run_folder)
     if task == "trees":
-        use = ["explain", run, starter.corpus, f"--conversation={min(starter.survey.tagged)}"]
-        use += options_of(starter.speakers, starter.reading)
-    return [["fit", "--config", recipe], ["test", "--config", run], use, ["report", run]]
+        conversation_flag = f"--conversation={min(builder.survey.tagged_conversations)}"
+        flags = reading_flags(builder.speakers, builder.reading)
+        print_command("explain", run_folder, builder.corpus, conversation_flag, *flags)
+    else:
+        print_command("generate", run_folder)
+    print_command("report", run_folder)

@@ -15,69 +15,105 @@ from sociolect.studies.report import KEY, StudyResults, summary
 from sociolect.studies.study import plan_study, run_study
 from sociolect.studies.trials import Trial, on_other_data
 
-_WIDTH = 200  # of a table that is printed to a file
+_FILE_WIDTH = 200  # columns, for tables that are printed to a file or a pipe
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Run what a study has left to do, and write its tables."""
+    """Run the trials that a study has left to do, and print its tables."""
+    parser = _build_parser(command)
+    arguments, run_options = parser.parse_known_args(options)
+    for option in run_options:
+        if not (option.startswith("--") and "=" in option):
+            parser.error(f"an option for the runs is written as --name=value, not {option}")
+
+    settings = {"seeds": arguments.seeds, "devices": arguments.devices}
+    overrides = {name: value for name, value in settings.items() if value}
+    plan = plan_study(arguments.config, overrides, arguments.extra + run_options, arguments.out)
+    n_trials = len(plan.trials)
+    if arguments.dry_run:
+        for trial in plan.trials:
+            print(printable(f"{trial} ({trial.state}): fit --config {shlex.join(trial.arguments)}"))
+    print(f"{n_trials} runs in {plan.out}, {len(plan.left)} of them to do.", flush=True)
+    if arguments.dry_run:
+        return
+    if plan.left:
+        print(f"Logs: {plan.out / 'logs'}", flush=True)
+
+    results = run_study(plan, partial(_print_progress, len(plan.left)))
+    _print_results(results, plan.out)
+    n_failed = results.states.count("failed")
+    if n_failed:
+        raise SociolectError(f"{n_failed} of {n_trials} runs failed. Run this again to retry them.")
+    mismatched_trials = on_other_data(plan.trials)
+    if mismatched_trials:
+        raise SociolectError(
+            f"{len(mismatched_trials)} of {n_trials} runs were trained on other data than the "
+            f"rest. To run them afresh, remove {listed(map(str, mismatched_trials))}."
+        )
+
+
+def _build_parser(command: str) -> ArgumentParser:
     parser = ArgumentParser(
         f"sociolect {command}",
-        description="Run a grid of recipes and seeds. Run it again to go on.",
+        description="Run a grid of recipes and seeds. Run it again to resume.",
         epilog="Any other option, written as --data.context=2, goes to every run.",
         allow_abbrev=False,
     )
-    add_files = partial(parser.add_argument, nargs="+", action="extend", metavar="FILE")
-    add_files("-c", "--config", required=True, help="later ones override")
-    add_files("--extra", default=[], help="configs for every run")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="by default, runs/studies/STUDY")
-    parser.add_argument("--seeds", metavar="N", help="how many")
-    parser.add_argument("--devices", metavar="N", help="runs at a time on this machine")
+    parser.add_argument(
+        "-c",
+        "--config",
+        nargs="+",
+        action="extend",
+        required=True,
+        metavar="FILE",
+        help="the study's config; later files override earlier ones",
+    )
+    parser.add_argument(
+        "--extra",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="configs to add to every run",
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="the study's folder (default: runs/studies/STUDY)"
+    )
+    parser.add_argument("--seeds", metavar="N", help="how many seeds to run each recipe with")
+    parser.add_argument("--devices", metavar="N", help="how many runs at a time, on this machine")
     parser.add_argument("--dry-run", action="store_true", help="list the runs, and start none")
-    given, others = parser.parse_known_args(options)
-    if loose := [option for option in others if not (option.startswith("--") and "=" in option)]:
-        parser.error(f"an option for the runs is written as --name=value, not {loose[0]}")
-
-    overrides = {name: value for name in ("seeds", "devices") if (value := vars(given)[name])}
-    planned = plan_study(given.config, overrides, [*given.extra, *others], given.out)
-    trials, left, out = planned.trials, planned.left, planned.out
-    if given.dry_run:
-        for trial in trials:
-            print(printable(f"{trial} ({trial.state}): fit --config {shlex.join(trial.arguments)}"))
-    print(f"{len(trials)} runs in {out}, {len(left)} of them to do.", flush=True)
-    if given.dry_run:
-        return
-    if left:
-        print(f"Logs: {out / 'logs'}", flush=True)
-    _show(results := run_study(planned, partial(_announce, len(left))), out)
-    if failed := results.states.count("failed"):
-        raise SociolectError(
-            f"{failed} of {len(trials)} runs failed. Run this again to retry them."
-        )
-    if strays := on_other_data(trials):
-        raise SociolectError(
-            f"{len(strays)} of {len(trials)} runs were trained on other data than the rest. To run "
-            f"them afresh, remove {listed(map(str, strays))}."
-        )
+    return parser
 
 
-def _announce(total: int, number: int, trial: Trial) -> None:
-    print(printable(f"{number}/{total} {trial.state}: {trial}"), flush=True)
+def _print_progress(n_trials: int, number: int, trial: Trial) -> None:
+    """Print that a trial has ended, with the reason if it failed."""
+    print(printable(f"{number}/{n_trials} {trial.state}: {trial}"), flush=True)
     if trial.state == "failed":
         print(printable(f"  {trial.failure.read_text('utf-8')}"), flush=True)
 
 
-def _show(results: StudyResults, out: Path) -> None:
+def _print_results(results: StudyResults, folder: Path) -> None:
+    """Print a study's findings, tables and warnings, and where they were saved."""
+    print()
+    for finding in results.findings():
+        print(printable(finding))
+
     console = Console()
-    console.width = console.width if console.is_terminal else _WIDTH
-    print("", *map(printable, results.findings()), sep="\n")
-    for table in (
+    if not console.is_terminal:
+        console.width = _FILE_WIDTH
+    tables = [
         *results.prediction_tables(),
         *map(summary, results.comparisons),
         *results.chance_tables(),
         *results.phrase_tables(),
-    ):
+    ]
+    for table in tables:
         table.show(console)
-    print("", *[POOLED_KEY] * bool(results.pooled), KEY, "", sep="\n")
+    print()
+    if results.pooled:
+        print(POOLED_KEY)
+    print(KEY, end="\n\n")
+
     print_warnings(results.warnings())
-    print(f"Tables: {out / 'tables'}")
-    print(f"Report: {command_line('sociolect', 'report', out)}")
+    print(f"Tables: {folder / 'tables'}")
+    print(f"Report: {command_line('sociolect', 'report', folder)}")

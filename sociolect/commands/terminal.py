@@ -2,39 +2,44 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from sociolect.corpora.files import UTF8, Reading, ReadingOptions
 from sociolect.corpora.readers import NAMED_FORMATS
-from sociolect.errors import SociolectError, printable
+from sociolect.errors import SociolectError, command_line, printable
 from sociolect.runs.recipes import is_file
 
+# The options that name a table, with their help.
 TABLES = {
     "speakers": "a table of speaker attributes",
     "conversations": "a table of conversation attributes",
-    "codes": "a table that sociolect wrote, with your own columns",
+    "codes": "a table that sociolect wrote, to which you have added your own columns",
 }
+_CONFIG_FLAGS = ("--config", "-c")
+_FLAGS_WITHOUT_VALUE = ("-h", "--help", "--print_config")
 
 
-def joined_options(command: str, words: Sequence[str]) -> list[str]:
-    """Join each `--key value` into `--key=value`, and leave config files as bare names."""
-    if not words:
+def join_option_values(command: str, arguments: Sequence[str]) -> list[str]:
+    """Rewrite each `--key value` as `--key=value`, and each `--config FILE` as a bare `FILE`."""
+    if not arguments:
         raise SociolectError(f"{command} needs --config FILE. See sociolect {command} --help.")
-    options: list[str] = []
-    left = list(words)
-    while left:
-        word = left.pop(0)
-        key, equals, value = word.partition("=")
-        if key in ("--config", "-c"):
-            options += filter(None, [value])
-        elif is_file(word) or equals or key in ("-h", "--help", "--print_config"):
-            options.append(word)
-        elif left and not left[0].startswith("--"):
-            options.append(f"{word}={left.pop(0)}")
-        elif word.endswith(".help"):
-            options.append(word)
+    options = []
+    remaining = list(arguments)
+    while remaining:
+        argument = remaining.pop(0)
+        key, _, value = argument.partition("=")
+        if key in _CONFIG_FLAGS:
+            if value:  # otherwise the file is the next argument
+                options.append(value)
+        elif is_file(argument) or "=" in argument or argument in _FLAGS_WITHOUT_VALUE:
+            options.append(argument)
+        elif remaining and not remaining[0].startswith("--"):
+            options.append(f"{argument}={remaining.pop(0)}")
+        elif argument.endswith(".help"):
+            options.append(argument)
         else:
-            raise SociolectError(f"{word} needs a value, as {word}=VALUE.")
+            raise SociolectError(f"{argument} needs a value, as {argument}=VALUE.")
     return options
 
 
@@ -43,37 +48,72 @@ def add_reading_options(parser: ArgumentParser, tables: str = "store") -> None:
 
     `tables` is the action of the options that name a table: `append` allows one for each corpus.
     """
-    add = parser.add_argument_group("reading the corpus").add_argument
-    for name, meaning in TABLES.items():
-        add(f"--{name}", action=tables, metavar="FILE", help=meaning)
-    together = "join files of one speaker each, by their folder or the start of their name"
-    add("--join-files", choices=("folder", "name"), help=together)
-    local = "speakers' ids start afresh in each conversation, as A and B do"
-    add("--local-speakers", action="store_true", help=local)
-    formats = f"one of {', '.join(NAMED_FORMATS)}, or your own reader, as my_file.read"
-    add("--format", metavar="NAME", help=formats)
-    columns = "such as text=Said; in a token file, word=2 language=3"
-    add("--columns", nargs="+", type=pair, metavar="OURS=THEIRS", help=columns)
-    add("--tiers", nargs="+", metavar="NAME", help="the ELAN or Praat tiers that hold talk")
-    add("--language-tiers", nargs="+", metavar="NAME", help="those with each word's language")
-    add("--encoding", default=UTF8, metavar="NAME", help="the corpus's, such as cp1252")
-    add("--speakers-encoding", metavar="NAME", help="the speaker and conversation tables'")
+    group = parser.add_argument_group("reading the corpus")
+    for name, help_text in TABLES.items():
+        group.add_argument(f"--{name}", action=tables, metavar="FILE", help=help_text)
+    group.add_argument(
+        "--join-files",
+        choices=("folder", "name"),
+        help="join files of one speaker each, by their folder or the start of their name",
+    )
+    group.add_argument(
+        "--local-speakers",
+        action="store_true",
+        help="speaker ids, such as A and B, mean different people in each conversation",
+    )
+    group.add_argument(
+        "--format",
+        metavar="NAME",
+        help=f"one of {', '.join(NAMED_FORMATS)}, or your own reader, as my_file.read",
+    )
+    group.add_argument(
+        "--columns",
+        nargs="+",
+        type=_parse_column_mapping,
+        metavar="OURS=THEIRS",
+        help="your table's column names, as text=Said; in a token file, word=2 language=3",
+    )
+    group.add_argument(
+        "--tiers", nargs="+", metavar="NAME", help="the ELAN or Praat tiers that hold speech"
+    )
+    group.add_argument(
+        "--language-tiers",
+        nargs="+",
+        metavar="NAME",
+        help="the ELAN or Praat tiers that hold each word's language",
+    )
+    group.add_argument(
+        "--encoding", default=UTF8, metavar="NAME", help="the corpus's encoding, such as cp1252"
+    )
+    group.add_argument(
+        "--speakers-encoding",
+        metavar="NAME",
+        help="the encoding of the speaker and conversation tables",
+    )
 
 
-def reading_of(given: Namespace) -> Reading:
-    """A new reading, as those options describe it."""
-    return Reading(**reading_options(given))
+def _parse_column_mapping(text: str) -> tuple[str, str]:
+    """Split an argument of `--columns`, such as `text=Said`, into our name and the user's."""
+    name, _, value = text.partition("=")
+    if not value:
+        raise ArgumentTypeError(f"takes two words with = between them, as text=Said, not {text}")
+    return name, value
 
 
-def reading_options(given: Namespace) -> dict[str, Any]:
-    """The settings of a `Reading` among those options."""
-    settings = {name: getattr(given, name) for name in vars(ReadingOptions())}
-    settings["columns"] = dict(given.columns) if given.columns else None
+def reading_options(arguments: Namespace) -> dict[str, Any]:
+    """Return the parsed options of `add_reading_options`, as keyword arguments for `Reading`."""
+    settings = {name: getattr(arguments, name) for name in vars(ReadingOptions())}
+    settings["columns"] = dict(arguments.columns) if arguments.columns else None
     return settings
 
 
-def options_of(speakers: str | None, reading: Reading) -> list[str]:
-    """The options that give a speaker table and a reading."""
+def parse_reading(arguments: Namespace) -> Reading:
+    """Create a `Reading` from the parsed options of `add_reading_options`."""
+    return Reading(**reading_options(arguments))
+
+
+def reading_flags(speakers: str | None, reading: Reading) -> list[str]:
+    """Return the command-line options that would give the same speaker table and reading."""
     options = [f"--speakers={speakers}"] if speakers else []
     for name, value in reading.settings().items():
         flag = f"--{name.replace('_', '-')}"
@@ -82,36 +122,39 @@ def options_of(speakers: str | None, reading: Reading) -> list[str]:
         elif isinstance(value, str):
             options.append(f"{flag}={value}")
         elif name == "columns":
-            options += [flag, *(f"{ours}={theirs}" for ours, theirs in value.items())]
+            options.append(flag)
+            options += [f"{ours}={theirs}" for ours, theirs in value.items()]
         else:
             options += [flag, *value]
     return options
 
 
-def pair(text: str) -> tuple[str, str]:
-    """Read an option's `NAME=VALUE`."""
-    name, _, value = text.partition("=")
-    if not value:
-        raise ArgumentTypeError(f"takes two words with = between them, as text=Said, not {text}")
-    return name, value
-
-
-def as_text(sections: Mapping[str, Mapping[str, int]]) -> str:
-    """Each section that has counts, with a line for each."""
-    return "\n\n".join(
-        "\n".join([title, *(f"{count:>11,}  {printable(name)}" for name, count in counts.items())])
-        for title, counts in sections.items()
-        if counts
+def add_device_option(parser: ArgumentParser) -> None:
+    """Add `--device`, which chooses the CPU or the GPU that a model runs on."""
+    parser.add_argument(
+        "--device",
+        default="auto",
+        metavar="NAME",
+        help="cpu, or a GPU as cuda:0 (default: a GPU if there is one)",
     )
 
 
+def format_counts(sections: Mapping[str, Mapping[str, int]]) -> str:
+    """Format titled sections of counts, with a line for each count. Empty ones are left out."""
+    blocks = []
+    for title, counts in sections.items():
+        if counts:
+            lines = [f"{count:>11,}  {printable(name)}" for name, count in counts.items()]
+            blocks.append("\n".join([title, *lines]))
+    return "\n\n".join(blocks)
+
+
 def print_warnings(warnings: Iterable[str]) -> None:
-    """Print each reason to doubt the results above, with a blank line after it."""
+    """Print each warning about the results, with a blank line after it."""
     for warning in warnings:
         print(printable(f"Warning: {warning}"), end="\n\n")
 
 
-def add_device_option(parser: ArgumentParser) -> None:
-    """Let a command be told where to run a model."""
-    about = "cpu, or a GPU as cuda:0; by default, a GPU if there is one"
-    parser.add_argument("--device", default="auto", metavar="NAME", help=about)
+def print_command(*arguments: str | Path) -> None:
+    """Print a sociolect command for the user to run next, indented and quoted for a shell."""
+    print(f"  {command_line('sociolect', *arguments)}")

@@ -1,11 +1,11 @@
-"""`fit`, `validate`, `test` and `predict`, with LightningCLI's options."""
+"""`fit`, `validate`, `test` and `predict`: the commands that take LightningCLI's options."""
 
 from collections.abc import Sequence
 
 from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
 
-from sociolect.commands.terminal import joined_options, print_warnings
+from sociolect.commands.terminal import join_option_values, print_warnings
 from sociolect.errors import command_line, printable, tensorboard_command
 from sociolect.labels.report import label_findings
 from sociolect.labels.results import LabelResults
@@ -17,41 +17,57 @@ from sociolect.training.fit import train
 from sociolect.training.run import Run
 from sociolect.training.settings import TrainerSettings
 
-_WIDEST = 9  # columns that fit a terminal
+_MAX_TABLE_COLUMNS = 9  # a wider table doesn't fit a terminal
 
 
 def run(command: Command, options: Sequence[str]) -> None:
     """Train or evaluate, and say where the results are."""
-    settings = TrainerSettings(command, joined_options(command, options))
-    kept = not settings.values.trainer.fast_dev_run
+    settings = TrainerSettings(command, join_option_values(command, options))
+    is_saved = not settings.values.trainer.fast_dev_run
     if command == "fit":
-        _show_run(train(settings), kept)
-    else:
-        _show_scores(evaluate(settings), settings.values.get("verbose", False), kept)
+        fitted_run = train(settings)
+        if is_saved:
+            _print_next_steps(fitted_run)
+        return
+    scores = evaluate(settings)
+    if settings.values.get("verbose", False):
+        _print_scores(scores, is_saved)
+    if is_saved:
+        _print_predictions_path(scores)
 
 
 @rank_zero_only
-def _show_run(fitted: Run, kept: bool) -> None:
-    if kept and "fit" in fitted.metrics:
-        config = fitted.folder / "config.yaml"
-        print(f"Run folder: {fitted.folder}")
+def _print_next_steps(fitted_run: Run) -> None:
+    """Print a finished run's folder, and the commands that test it and show its curves."""
+    if "fit" in fitted_run.metrics:
+        config = fitted_run.folder / "config.yaml"
+        print(f"Run folder: {fitted_run.folder}")
         print(f"Test it:    {command_line('sociolect', 'test', '--config', config)}")
-        print(f"See curves: {tensorboard_command(fitted.folder.parent)}")
+        print(f"See curves: {tensorboard_command(fitted_run.folder.parent)}")
 
 
 @rank_zero_only
-def _show_scores(scores: Scores, verbose: bool, kept: bool) -> None:
-    if verbose:
-        if results := LabelResults.read(scores.folder):
-            print("", *map(printable, label_findings(results, scores)), sep="\n")
-        for table in scores.shown:
-            if len(table.columns) <= _WIDEST:
-                table.show(Console())
+def _print_scores(scores: Scores, is_saved: bool) -> None:
+    """Print an evaluation's findings, tables and warnings."""
+    label_results = LabelResults.read(scores.folder)
+    if label_results:
         print()
-        print_warnings(scores.warnings)
-        if "speakers" in scores:
-            print(f"Scored on:   {people_and_conversations(scores)}")
-        if scores.shown and kept:
-            print(f"Tables:      {scores.folder / 'tables'}")
-    if kept and (scores.folder / PREDICTIONS_FILE).exists():
-        print(f"Predictions: {scores.folder / PREDICTIONS_FILE}")
+        for finding in label_findings(label_results, scores):
+            print(printable(finding))
+    for table in scores.shown:
+        if len(table.columns) <= _MAX_TABLE_COLUMNS:
+            table.show(Console())
+    print()
+    print_warnings(scores.warnings)
+    if "speakers" in scores:
+        print(f"Scored on:   {people_and_conversations(scores)}")
+    if scores.shown and is_saved:
+        print(f"Tables:      {scores.folder / 'tables'}")
+
+
+@rank_zero_only
+def _print_predictions_path(scores: Scores) -> None:
+    """Print where an evaluation's predictions are, if it wrote any."""
+    path = scores.folder / PREDICTIONS_FILE
+    if path.exists():
+        print(f"Predictions: {path}")

@@ -1,1 +1,1 @@
-"""Recipes for a user's own corpus."""
+"""Write starter recipes for a user's own corpus, for `sociolect init`."""

@@ -2,12 +2,12 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import product
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 from langcodes import Language
 
@@ -24,25 +24,72 @@ from sociolect.starters.survey import Survey
 from sociolect.style.replies import TRAIN, VAL, Replies
 from sociolect.style.schemes import Scheme, build_scheme
 from sociolect.style.settings import Kind, PairSettings
-from sociolect.tagging.frequencies import likeliest_pair
+from sociolect.tagging.frequencies import guess_language_pair
 
-_SIZES = ((20, 10), (10, 5), (5, 3))  # of `pool` and `min_conversations`, from the paper's down
-# A scheme, and the share of the pairs of values that must have a style in it.
-_WISHES: tuple[tuple[Kind, float], ...] = (
-    ("ordered pair", 0.8),
-    ("ordered pair", 0),
-    ("speaker", 0),
+
+class _StyleSize(NamedTuple):
+    """The two settings of `PairSettings` that decide how much data a style needs."""
+
+    pool: int
+    min_conversations: int
+
+
+class _SchemeGoal(NamedTuple):
+    """A kind of style scheme, and the share of speaker-listener pairs that must have a style."""
+
+    kind: Kind
+    min_coverage: float
+
+
+# Each is tried in this order. The first size is the paper's.
+_STYLE_SIZES = (_StyleSize(20, 10), _StyleSize(10, 5), _StyleSize(5, 3))
+_SCHEME_GOALS = (
+    _SchemeGoal("ordered pair", min_coverage=0.8),
+    _SchemeGoal("ordered pair", min_coverage=0),
+    _SchemeGoal("speaker", min_coverage=0),
 )
-_LANGUAGE_MODEL, _FLUENCY_MODEL = (
-    "HuggingFaceTB/SmolLM2-135M",
-    "openai-community/gpt2",
-)
-_ATTRIBUTES_TRIED, _IN_A_PROMPT = 4, 16
+_MAX_STYLE_ATTRIBUTES = 4  # that are tried
+_MAX_PROMPT_ATTRIBUTES = 16
+_MAX_SUGGESTED_CONTROLS = 8
+_LARGE_CORPUS_DOCUMENTS = 2000  # with this many training documents, pivots use the paper's count
+_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
+_FLUENCY_MODEL = "openai-community/gpt2"
+# The indentation of the data settings in each template.
+_DATA_INDENTS = {"trees": 4, "switch": 4, "styles": 2, "generator": 4}
+
+
+class RecipeDraft(NamedTuple):
+    """A recipe that hasn't been saved yet.
+
+    Attributes:
+        task: `trees`, `switch`, `styles` or `generator`.
+        description: What data the recipe would work on, or else why the corpus can't support it.
+        text: The recipe's YAML, or None if the corpus can't support the task.
+    """
+
+    task: str
+    description: str
+    text: str | None
+
+
+class TaskOutcome(NamedTuple):
+    """What `init` did about one task. It is a `RecipeDraft` with a file in place of the text."""
+
+    task: str
+    description: str
+    recipe: Path | None
 
 
 @dataclass(frozen=True)
-class Starter:
-    """Writes the recipes for one corpus. Each method raises the reason why its task won't do."""
+class RecipeBuilder:
+    """Fills in the recipe templates for one corpus.
+
+    Attributes:
+        name: The corpus's short name, with which each recipe's file name starts.
+        corpus, speakers: The paths of the corpus and of its speaker table.
+        reading: How the corpus is read.
+        survey: What the corpus holds.
+    """
 
     name: str
     corpus: str
@@ -50,196 +97,239 @@ class Starter:
     reading: Reading
     survey: Survey
 
-    def switch(self) -> tuple[str, str, str]:
-        """Sum up the switch task's data, and write the trees' recipe and the stream model's."""
-        if self.survey.untagged:
-            raise SociolectError("it needs a language for each word, which tag gives.")
-        task = SwitchTask(dict(sorted(self.survey.tagged.items())))
-        switches = sum(bool(boundary.switch) for part in PARTS for boundary in task.every(part))
+    def draft_recipes(self) -> list[RecipeDraft]:
+        """Draft a recipe for each task, or give the reason why the corpus can't support it."""
+        drafts = []
         try:
-            for part in PARTS:
-                task.evaluation(part, "sampled", None)
-            protocol = "sampled"
-        except SociolectError:
-            protocol = "every"
-        names = [name for name, _ in self.survey.attributes.most_common()]
-        values: dict[str, Any] = {"languages": task.languages, "protocol": protocol}
-        values |= {"prompt": "list" if self.speakers else None, "leave_out": names[_IN_A_PROMPT:]}
-        values["told"] = names[:_IN_A_PROMPT]
-        about = f"{switches:,} switches between {' and '.join(task.languages)}"
-        if untagged := self.survey.conversations - len(self.survey.tagged):
-            about += f", leaving out {untagged:,} conversations with no language tags"
-        if Doubts(task.conversations.values()).guessed:
-            about += ", by a model's tags"
-        return about, self._fill("trees", **values), self._fill("switch", **values)
+            drafts += self._draft_switch_recipes()
+        except SociolectError as error:
+            drafts.append(RecipeDraft("trees", str(error), text=None))
 
-    def pairs(self) -> tuple[Replies, Scheme]:
-        """The replies, by the first attribute that gives styles: gender, or else the best known."""
-        if not (known := self.survey.personal):
-            others = listed(self.survey.attributes)
-            others = f" These describe conversations: {others}." if others else ""
-            raise SociolectError(
-                f"it needs a fact about the speakers. Give a table as --speakers.{others}"
-            )
-        problems: list[SociolectError] = []
-        for name in known[:_ATTRIBUTES_TRIED]:
-            for kind, share in _WISHES:
-                for pool, least in _SIZES:
-                    try:
-                        replies = Replies(self._settings(name, pool, least))
-                        scheme = build_scheme(replies, kind)
-                    except SociolectError as error:
-                        problems.append(error)
-                        continue
-                    if len(scheme.styles) >= share * len(replies.values) ** 2:
-                        return replies, scheme
-        raise problems[len(_SIZES) - 1]
+        try:
+            replies, scheme = self._find_styles()
+            drafts.append(self._draft_styles_recipe(replies, scheme))
+        except SociolectError as error:
+            drafts.append(RecipeDraft("styles", str(error), text=None))
+            return drafts  # a generator needs styles
 
-    def _settings(self, attribute: str, pool: int, min_conversations: int) -> PairSettings:
+        try:
+            drafts.append(self._draft_generator_recipe(replies, scheme))
+        except SociolectError as error:
+            drafts.append(RecipeDraft("generator", str(error), text=None))
+        return drafts
+
+    def _draft_switch_recipes(self) -> list[RecipeDraft]:
+        """Draft the recipes that predict code-switches, with trees and with the stream model."""
         survey = self.survey
-        reading: dict[str, Any] = {"local_speakers": survey.local_speakers}
-        reading |= self.reading.settings()
+        if survey.is_untagged:
+            raise SociolectError("it needs a language for each word, which tag gives.")
+        task = SwitchTask(dict(sorted(survey.tagged_conversations.items())))
+        n_switches = sum(bool(boundary.switch) for part in PARTS for boundary in task.every(part))
+        attributes = [name for name, _ in survey.speaker_attribute_counts.most_common()]
+        values = {
+            "languages": task.languages,
+            "protocol": _choose_protocol(task),
+            "prompt": "list" if self.speakers else None,
+            "prompt_attributes": attributes[:_MAX_PROMPT_ATTRIBUTES],
+            "leave_out": attributes[_MAX_PROMPT_ATTRIBUTES:],
+        }
+
+        description = f"{n_switches:,} switches between {' and '.join(task.languages)}"
+        n_untagged = survey.n_conversations - len(survey.tagged_conversations)
+        if n_untagged:
+            description += f", leaving out {n_untagged:,} conversations with no language tags"
+        if Doubts(task.conversations.values()).guessed:
+            description += ", by a model's tags"
+        return [
+            RecipeDraft(name, description, self._fill_template(name, values))
+            for name in ("trees", "switch")
+        ]
+
+    def _find_styles(self) -> tuple[Replies, Scheme]:
+        """Return the replies and the scheme of the first speaker attribute that gives styles."""
+        attributes = self.survey.personal_attributes
+        if not attributes:
+            message = "it needs a fact about the speakers. Give a table as --speakers."
+            other_attributes = listed(self.survey.speaker_attribute_counts)
+            if other_attributes:
+                message += f" These describe conversations: {other_attributes}."
+            raise SociolectError(message)
+
+        errors = []
+        attempts = product(attributes[:_MAX_STYLE_ATTRIBUTES], _SCHEME_GOALS, _STYLE_SIZES)
+        for attribute, goal, size in attempts:
+            try:
+                replies = Replies(self._pair_settings(attribute, size))
+                scheme = build_scheme(replies, goal.kind)
+            except SociolectError as error:
+                errors.append(error)
+                continue
+            n_pairs = len(replies.values) ** 2
+            if len(scheme.styles) >= goal.min_coverage * n_pairs:
+                return replies, scheme
+        # The most useful error is that of the first attribute, with the smallest size.
+        raise errors[len(_STYLE_SIZES) - 1]
+
+    def _pair_settings(self, attribute: str, size: _StyleSize) -> PairSettings:
+        """Return the settings that suit the corpus, for reading its replies by one attribute."""
+        survey = self.survey
+        reading_settings = self.reading.settings()
+        reading_settings.setdefault("local_speakers", survey.has_local_speakers)
+        is_written = survey.is_written or self.reading.format == "written"
         return PairSettings(
             self.corpus,
             self.speakers,
             attribute=attribute,
-            turns="first" if survey.posted else "all",
+            turns="first" if survey.is_posted else "all",
             segmentation=survey.segmentation,
             split="given" if survey.parts >= set(PARTS) else "conversation",
-            min_conversations=min_conversations,
-            pool=pool,
-            punctuation=None if survey.written or self.reading.format == "written" else False,
-            **reading,
+            min_conversations=size.min_conversations,
+            pool=size.pool,
+            punctuation=None if is_written else False,
+            **reading_settings,
         )
 
-    def styles(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
-        """Sum up the style analysis's data, and write its recipe."""
-        settings, train = replies.settings, len(scheme.rows(replies, TRAIN))
-        others = {*self.survey.of_conversations, *self.survey.attributes} - {settings.attribute}
-        recipe = self._fill(
-            "styles",
-            self._pair_settings(settings, "  "),
-            schemes=["speaker"] if scheme.kind == "speaker" else get_args(Kind),
-            others=sorted(others)[:8],
-            min_count=10 if train >= 2000 * settings.pool else 3,
+    def _draft_styles_recipe(self, replies: Replies, scheme: Scheme) -> RecipeDraft:
+        """Draft the recipe of the style analysis."""
+        settings = replies.settings
+        attributes = {*self.survey.conversation_attributes, *self.survey.speaker_attribute_counts}
+        controls = sorted(attributes - {settings.attribute})
+        is_large = len(scheme.rows(replies, TRAIN)) >= _LARGE_CORPUS_DOCUMENTS * settings.pool
+        values = {
+            "schemes": ["speaker"] if scheme.kind == "speaker" else get_args(Kind),
+            "possible_controls": controls[:_MAX_SUGGESTED_CONTROLS],
+            "min_count": 10 if is_large else 3,
+        }
+        text = self._fill_template("styles", values, settings)
+        description = (
+            f"{len(scheme.rows(replies)):,} replies in {len(scheme.styles)} styles, "
+            f"by {settings.attribute}"
         )
-        about = f"{len(scheme.rows(replies)):,} replies in {len(scheme.styles)} styles"
-        return f"{about}, by {settings.attribute}", recipe
+        return RecipeDraft("styles", description, text)
 
-    def generator(self, replies: Replies, scheme: Scheme) -> tuple[str, str]:
-        """Sum up a generator's data, and write its recipe."""
+    def _draft_generator_recipe(self, replies: Replies, scheme: Scheme) -> RecipeDraft:
+        """Draft the recipe of a language model that is steered towards each style."""
         if not len(scheme.rows(replies, VAL)):
             raise SociolectError("there are too few conversations to hold some out for validation.")
-        train = len(scheme.rows(replies, TRAIN))
-        language = likeliest_pair(self.survey.bare_words())[0]
-        recipe = self._fill(
-            "generator",
-            self._pair_settings(replies.settings, "    "),
-            kit=f"runs/kits/{self.name}-styles",
-            scheme=scheme.kind,
-            pretrained=_LANGUAGE_MODEL,
-            fluency_model=_FLUENCY_MODEL if language == "en" else None,
-        )
-        about = f"{train:,} replies to steer {_LANGUAGE_MODEL}, which speaks English"
+        language, _ = guess_language_pair(self.survey.sample_of_words())
+        values = {
+            "kit": f"runs/kits/{self.name}-styles",
+            "scheme": scheme.kind,
+            "pretrained": _LANGUAGE_MODEL,
+            "fluency_model": _FLUENCY_MODEL if language == "en" else None,
+        }
+        text = self._fill_template("generator", values, replies.settings)
+
+        n_replies = len(scheme.rows(replies, TRAIN))
+        description = f"{n_replies:,} replies to steer {_LANGUAGE_MODEL}, which speaks English"
         if language != "en":
-            about += (
+            description += (
                 f". This corpus seems to be in {Language.get(language).display_name()}, so first "
                 "name a model of that language as model.pretrained in the recipe"
             )
-        return about, recipe
+        return RecipeDraft("generator", description, text)
 
-    def _pair_settings(self, settings: PairSettings, indent: str) -> str:
-        """A recipe's lines for the attribute, and for each setting that isn't the default."""
-        usual = vars(PairSettings(self.corpus, self.speakers, **self.reading.settings()))
-        own = {n: v for n, v in vars(settings).items() if v != usual[n] and n != "attribute"}
-        known = printable(listed(self.survey.personal))
-        first = f"{indent}attribute: {_yaml(settings.attribute)}  # the speakers have: {known}"
-        return "\n".join([first, *_lines(own, indent)])
+    def _fill_template(
+        self, task: str, values: Mapping[str, object], pair_settings: PairSettings | None = None
+    ) -> str:
+        """Return a task's recipe, with the corpus's settings and `values` in its template."""
+        indent = " " * _DATA_INDENTS[task]
+        source = {"corpus": self.corpus, "speakers": self.speakers, **self.reading.settings()}
+        source_lines = [_yaml_line(name, value) for name, value in source.items() if value]
+        pair_lines = self._pair_setting_lines(pair_settings) if pair_settings else []
 
-    def _fill(self, task: str, pairs: str = "", **values: Any) -> str:
-        indent = "  " if task == "styles" else "    "
-        files = {"corpus": self.corpus, "speakers": self.speakers, **self.reading.settings()}
-        source = "\n".join(_lines({name: value for name, value in files.items() if value}, indent))
-        template = Template(Path(__file__).with_name(f"{task}.yaml.in").read_text("utf-8"))
-        given = {name: _yaml(value) for name, value in values.items()}
-        return template.substitute(given, name=self.name, source=source, pairs=pairs)
+        fields = {name: _yaml_value(value) for name, value in values.items()}
+        fields["name"] = self.name
+        fields["source"] = "\n".join(indent + line for line in source_lines)
+        fields["pairs"] = "\n".join(indent + line for line in pair_lines)
+        template = Path(__file__).with_name(f"{task}.yaml.in").read_text("utf-8")
+        return Template(template).substitute(fields)
 
-
-def _lines(settings: dict[str, Any], indent: str) -> list[str]:
-    return [f"{indent}{name}: {_yaml(value)}" for name, value in settings.items()]
-
-
-def _yaml(value: Any) -> str:
-    """A value as a recipe writes it: as JSON, which is YAML too."""
-    if "${" in (text := json.dumps(value, ensure_ascii=False)):
-        raise SociolectError(f"a recipe would read the ${{ in {text} as a variable. Rename it.")
-    return text
-
-
-class Offer(NamedTuple):
-    """A task, with what it would work on and its recipe's file; or with why there is no recipe."""
-
-    task: str
-    about: str
-    recipe: Path | None
+    def _pair_setting_lines(self, settings: PairSettings) -> list[str]:
+        """Return the YAML lines for the attribute, and for each setting that isn't the default."""
+        defaults = vars(PairSettings(self.corpus, self.speakers, **self.reading.settings()))
+        choices = printable(listed(self.survey.personal_attributes))
+        lines = [f"{_yaml_line('attribute', settings.attribute)}  # the speakers have: {choices}"]
+        for name, value in vars(settings).items():
+            if name != "attribute" and value != defaults[name]:
+                lines.append(_yaml_line(name, value))
+        return lines
 
 
 def write_recipes(
     corpus: str, speakers: str | None, reading: Reading, out: Path
-) -> tuple[Starter, list[Offer]]:
-    """Try each task on a corpus. Returns what was learnt of the corpus, and each task's outcome."""
+) -> tuple[RecipeBuilder, list[TaskOutcome]]:
+    """Try each task on a corpus, and write the recipes of those that it supports into `out`.
+
+    Returns:
+        The builder, which holds the survey of the corpus; and the outcome of each task.
+    """
     survey = Survey(stream_corpus(corpus, speakers, reading))
-    say_left_out(survey.private, "To use one, name it in a recipe.")
-    corpus, speakers = _whole(corpus), speakers and _whole(speakers)
-    for table in ("conversations", "codes"):
-        if isinstance(name := getattr(reading, table), str):
-            setattr(reading := replace(reading), table, _whole(name))
-    starter = Starter(corpus_name(Path(corpus)), corpus, speakers, reading, survey)
-    with nothing_up_to(logging.WARNING):  # about settings that are only tried
-        tried = dict(_tasks(starter))
-    return starter, [
-        Offer(task, str(found), None)
-        if isinstance(found, SociolectError)
-        else Offer(task, found[0], _write(out, f"{starter.name}-{task}", found[1]))
-        for task, found in tried.items()
-    ]
+    say_left_out(survey.identifying_attributes, "To use one, name it in a recipe.")
+
+    corpus = _absolute(corpus)
+    if speakers:
+        speakers = _absolute(speakers)
+    if isinstance(reading.conversations, str):
+        reading = replace(reading, conversations=_absolute(reading.conversations))
+    if isinstance(reading.codes, str):
+        reading = replace(reading, codes=_absolute(reading.codes))
+    builder = RecipeBuilder(corpus_name(Path(corpus)), corpus, speakers, reading, survey)
+    with nothing_up_to(logging.WARNING):  # they would be about settings that are only tried
+        drafts = builder.draft_recipes()
+
+    outcomes = []
+    for task, description, text in drafts:
+        recipe = _save_recipe(out, f"{builder.name}-{task}", text) if text else None
+        outcomes.append(TaskOutcome(task, description, recipe))
+    return builder, outcomes
 
 
 def mixed_languages(survey: Survey) -> list[str]:
-    """The languages that `describe` would take, or none if the corpus lacks two."""
+    """Return the languages that `describe` would study, or none if the corpus lacks two."""
     try:
-        return languages_of(survey.tagged.values(), None)
+        return languages_of(survey.tagged_conversations.values(), None)
     except SociolectError:
         return []
 
 
-def _tasks(starter: Starter) -> Iterator[tuple[str, tuple[str, str] | SociolectError]]:
-    """Each task's summary and recipe, or why there is none."""
+def _choose_protocol(task: SwitchTask) -> str:
+    """Return the paper's `sampled` protocol if every part has enough data, and else `every`."""
     try:
-        about, trees, stream = starter.switch()
-        yield "trees", (about, trees)
-        yield "switch", (about, stream)
-    except SociolectError as error:
-        yield "trees", error
-    task = "styles"
-    try:
-        pairs = starter.pairs()
-        yield task, starter.styles(*pairs)
-        task = "generator"
-        yield task, starter.generator(*pairs)
-    except SociolectError as error:
-        yield task, error
+        for part in PARTS:
+            task.evaluation(part, "sampled", None)
+    except SociolectError:
+        return "every"
+    return "sampled"
 
 
-def _whole(name: str) -> str:
-    """A path that holds from any folder. A packaged one does already."""
+def _yaml_line(name: str, value: object) -> str:
+    return f"{name}: {_yaml_value(value)}"
+
+
+def _yaml_value(value: object) -> str:
+    """Format a value for a recipe as JSON, which is valid YAML too."""
+    text = json.dumps(value, ensure_ascii=False)
+    if "${" in text:
+        raise SociolectError(f"a recipe would read the ${{ in {text} as a variable. Rename it.")
+    return text
+
+
+def _absolute(name: str) -> str:
+    """Make a path absolute, so that a recipe works from any folder. A bundled name already does."""
     path = Path(name).expanduser()
     return str(path.absolute()) if path.exists() else name
 
 
-def _write(folder: Path, name: str, recipe: str) -> Path:
-    """Write a recipe. One of that name that differs, and may have been edited, is left alone."""
-    paths = (folder / (f"{name}-{n}.yaml" if n > 1 else f"{name}.yaml") for n in count(1))
-    path = next(path for path in paths if not path.exists() or path.read_bytes() == recipe.encode())
-    write_text(path, recipe)
+def _save_recipe(folder: Path, name: str, text: str) -> Path:
+    """Save a recipe and return its path.
+
+    A different recipe of that name may have been edited, so the new one then gets a number.
+    """
+    path = folder / f"{name}.yaml"
+    number = 1
+    while path.exists() and path.read_bytes() != text.encode():
+        number += 1
+        path = folder / f"{name}-{number}.yaml"
+    write_text(path, text)
     return path

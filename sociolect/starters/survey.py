@@ -1,4 +1,4 @@
-"""Survey a corpus for the facts that its recipes depend on."""
+"""Survey a corpus in one pass, for the facts that its recipes depend on."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,113 +11,168 @@ from sociolect.corpora.privacy import Census
 from sociolect.corpora.words import bare_words, is_unspaced
 from sociolect.style.settings import Segmentation
 
-_SAMPLED = 200  # conversations whose script is looked at
-_VARIABLES = (["um", "uh"], ["um", "er"], ["yeah", "yes"])
-_FEWEST_FOR_A_VARIABLE = 3  # conversations
-_UNSPACED = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
-_OF_CHAT = regex.compile(r"\p{Emoji_Presentation}|https?://|(?<!\S)(?:[@#]\w|[:;]-?[()DP](?!\w))")
+# The size of the samples of words.
+_SAMPLED_CONVERSATIONS = 200
+_OPENING_UTTERANCES = 20
+_SPACED_UTTERANCES = 100
+_WORDS_PER_UTTERANCE = 50
+_UTTERANCES_CHECKED_FOR_REPLIES = 5
+
+_WELL_KNOWN_VARIABLES = (["um", "uh"], ["um", "er"], ["yeah", "yes"])
+_MIN_VARIABLE_CONVERSATIONS = 3
+_MIN_VARIANT_COUNT = 3
+
+_UNSPACED_CHARACTER = regex.compile(
+    r"[\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+)
+_HAN_CHARACTER = regex.compile(r"\p{Han}")
+_MIN_SCRIPT_SHARE = 0.2  # of the characters, for a script to decide the segmentation
+_MAX_CHINESE_WORD_LENGTH = 3  # if the mean is longer, the text hasn't been segmented
+# An emoji, a link, a mention, a hashtag or an emoticon.
+_CHAT_MARKER = regex.compile(
+    r"\p{Emoji_Presentation}|https?://|(?<!\S)(?:[@#]\w|[:;]-?[()DP](?!\w))"
+)
+_WORDS_PER_CHAT_MARKER = 200  # written chat has more than one in this many words
+_MAX_MISMATCH_SHARE = 0.2  # of an id's appearances, if ids are to name the same people throughout
 
 
 class Survey:
-    """The facts from one pass over a corpus. Only conversations with language tags are kept.
+    """What one pass over a corpus shows. Only conversations with language tags are held in memory.
 
     Attributes:
-        private: The attributes that single people out. They are in no other list.
+        n_conversations, n_utterances: The size of the corpus.
+        tagged_conversations: Those with language tags, by id.
+        speaker_attribute_counts: How many speakers have each attribute.
+        conversation_attributes: The names of the attributes of whole conversations.
+        identifying_attributes: Those that single people out. They are in no other list.
+        parts: The parts, such as `train`, that the corpus comes divided into.
+        is_posted: Whether each utterance is a whole message.
     """
 
     def __init__(self, conversations: Iterable[Conversation]) -> None:
-        self.conversations = self.utterances = 0
-        self.tagged: dict[str, Conversation] = {}
-        self.attributes: Counter[str] = Counter()
-        self.census = Census()
+        self.n_conversations = 0
+        self.n_utterances = 0
+        self.tagged_conversations: dict[str, Conversation] = {}
+        self.speaker_attribute_counts: Counter[str] = Counter()
+        self.conversation_attributes: set[str] = set()
         self.parts: set[str] = set()
-        self.posted = False
-        self.words: list[str] = []
-        self._sample: list[str] = []
-        self.of_conversations: set[str] = set()
-        self._differing: set[str] = set()  # between two speakers of one conversation
-        self._written = False
-        self._people: dict[str, list[tuple[str, str]]] = {}
-        self._meetings = self._changes = 0
-        for talk in conversations:
-            self._add(talk)
-        self.private = self.census.identifying()
-        for name in self.private:
-            del self.attributes[name]
-            self.of_conversations.discard(name)
+        self.is_posted = False
 
-    def _add(self, talk: Conversation) -> None:
-        self.conversations += 1
-        self.utterances += len(talk.utterances)
-        self.census.add(talk)
-        self.parts.add(talk.part)
-        self.posted = talk.posted
-        if has_tags(talk):
-            self.tagged[talk.id] = talk
-        if self.conversations <= _SAMPLED:
-            self.words += [word for utterance in talk.utterances[:20] for word in utterance.words]
-            spread = talk.utterances[:: len(talk.utterances) // 100 + 1]
-            self._sample += [word for utterance in spread for word in utterance.words[:50]]
-        self._written |= talk.posted or any(u.reply_to for u in talk.utterances[:5])
-        self.of_conversations.update(talk.attributes)
-        given = {pair for speaker in talk.speakers.values() for pair in speaker.attributes.items()}
-        self._differing.update(
-            name for name, n in Counter(name for name, _ in given).items() if n > 1
-        )
-        for speaker in talk.speakers.values():
-            self.attributes.update(speaker.attributes.keys())
-            if speaker.shared and not speaker.person:
-                gender = speaker.attributes.get("gender")
-                facts = (
-                    [("gender", gender)]
-                    if gender
-                    else sorted(speaker.attributes.items() - talk.attributes.items())
-                )
-                self._meetings += 1
-                self._changes += self._people.setdefault(speaker.id, facts) != facts
+        self._has_messages = False  # whether any utterance is a post, or replies to a named one
+        self._opening_words: list[str] = []
+        self._sampled_words: list[str] = []  # from the whole length of each conversation
+        self._varying_attributes: set[str] = set()  # between the speakers of one conversation
+        self._first_profiles: dict[str, list[tuple[str, str]]] = {}  # by speaker id
+        self._n_appearances = 0
+        self._n_profile_mismatches = 0
 
-    @property
-    def personal(self) -> list[str]:
-        """The attributes of people, and not of occasions: gender, and then the best known."""
-        own = (name for name in self.attributes if name == "gender" or name in self._differing)
-        return sorted(own, key=lambda name: (name != "gender", -self.attributes[name]))
+        census = Census()
+        for conversation in conversations:
+            census.add(conversation)
+            self._add_conversation(conversation)
+            self._add_speakers(conversation)
+            if self.n_conversations <= _SAMPLED_CONVERSATIONS:
+                self._sample_words(conversation)
 
-    @property
-    def written(self) -> bool:
-        """Whether it looks like written chat, whose punctuation is its authors' own."""
-        return (
-            self._written or len(_OF_CHAT.findall(" ".join(self._sample))) > len(self._sample) / 200
-        )
+        self.identifying_attributes = census.identifying()
+        for name in self.identifying_attributes:
+            del self.speaker_attribute_counts[name]
+            self.conversation_attributes.discard(name)
 
-    @property
-    def untagged(self) -> bool:
-        """Whether nobody has given any word a language."""
-        return all(talk.unmarked for talk in self.tagged.values())
+    def _add_conversation(self, conversation: Conversation) -> None:
+        """Count a conversation, and record its part, its attributes and its kind of utterances."""
+        self.n_conversations += 1
+        self.n_utterances += len(conversation.utterances)
+        self.parts.add(conversation.part)
+        self.conversation_attributes.update(conversation.attributes)
+        self.is_posted = conversation.posted
+        if has_tags(conversation):
+            self.tagged_conversations[conversation.id] = conversation
+        first_utterances = conversation.utterances[:_UTTERANCES_CHECKED_FOR_REPLIES]
+        if conversation.posted or any(utterance.reply_to for utterance in first_utterances):
+            self._has_messages = True
 
-    def bare_words(self) -> list[str]:
-        """A sample of its words, as the tagger would see them."""
-        text = " ".join(self._sample)
-        return bare_words(text, is_unspaced([text]))
+    def _add_speakers(self, conversation: Conversation) -> None:
+        """Count the speakers' attributes, and compare them with those that their ids first had."""
+        first_values: dict[str, str] = {}
+        for speaker in conversation.speakers.values():
+            self.speaker_attribute_counts.update(speaker.attributes.keys())
+            for name, value in speaker.attributes.items():
+                if first_values.setdefault(name, value) != value:
+                    self._varying_attributes.add(name)
 
-    def some_variants(self) -> list[str]:
-        """A variable to start with: a well-known one that the talk has, or its commonest word."""
-        if self.conversations < _FEWEST_FOR_A_VARIABLE:
-            return []
-        words = Counter(word.lower() for word in self.bare_words() if word.isalpha())
-        known = (pair for pair in _VARIABLES if min(words[word] for word in pair) > 2)
-        return next(known, [word for word, _ in words.most_common(1)])
+            if not speaker.shared or speaker.person:
+                continue
+            # The id alone says who this is, so the speaker should look the same each time.
+            gender = speaker.attributes.get("gender")
+            if gender:
+                profile = [("gender", gender)]
+            else:
+                profile = sorted(speaker.attributes.items() - conversation.attributes.items())
+            self._n_appearances += 1
+            if self._first_profiles.setdefault(speaker.id, profile) != profile:
+                self._n_profile_mismatches += 1
+
+    def _sample_words(self, conversation: Conversation) -> None:
+        """Sample the words of a conversation's opening, and of evenly spaced utterances."""
+        for utterance in conversation.utterances[:_OPENING_UTTERANCES]:
+            self._opening_words += utterance.words
+        step = len(conversation.utterances) // _SPACED_UTTERANCES + 1
+        for utterance in conversation.utterances[::step]:
+            self._sampled_words += utterance.words[:_WORDS_PER_UTTERANCE]
 
     @property
-    def local_speakers(self) -> bool:
-        """Whether an id often has other attributes in another conversation."""
-        return self._changes > self._meetings / 5
+    def personal_attributes(self) -> list[str]:
+        """List the attributes that describe people and not occasions.
+
+        Gender comes first, and then those that the most speakers have.
+        """
+        counts = self.speaker_attribute_counts
+        names = [name for name in counts if name == "gender" or name in self._varying_attributes]
+        return sorted(names, key=lambda name: (name != "gender", -counts[name]))
+
+    @property
+    def is_written(self) -> bool:
+        """Return whether the corpus looks like written chat, whose punctuation is its authors'."""
+        n_markers = len(_CHAT_MARKER.findall(" ".join(self._sampled_words)))
+        return self._has_messages or n_markers > len(self._sampled_words) / _WORDS_PER_CHAT_MARKER
+
+    @property
+    def is_untagged(self) -> bool:
+        """Return whether no word has a language tag, other than a CHAT header's default."""
+        return all(conversation.unmarked for conversation in self.tagged_conversations.values())
+
+    @property
+    def has_local_speakers(self) -> bool:
+        """Return whether speaker ids seem to restart, as an id's attributes often change."""
+        return self._n_profile_mismatches > _MAX_MISMATCH_SHARE * self._n_appearances
 
     @property
     def segmentation(self) -> Segmentation:
-        """The way to cut its script into words."""
-        text = "".join(self.words)
-        if len(_UNSPACED.findall(text)) > len(text) / 5:
+        """Choose the method of word segmentation that suits the corpus's script."""
+        text = "".join(self._opening_words)
+        threshold = _MIN_SCRIPT_SHARE * len(text)
+        if len(_UNSPACED_CHARACTER.findall(text)) > threshold:
             return "characters"
-        if len(regex.findall(r"\p{Han}", text)) > len(text) / 5:
-            return "given" if len(text) < 3 * len(self.words) else "jieba"
+        if len(_HAN_CHARACTER.findall(text)) > threshold:
+            is_segmented = len(text) < _MAX_CHINESE_WORD_LENGTH * len(self._opening_words)
+            return "given" if is_segmented else "jieba"
         return "words"
+
+    def sample_of_words(self) -> list[str]:
+        """Return a sample of the corpus's words without punctuation, as the tagger sees them."""
+        text = " ".join(self._sampled_words)
+        return bare_words(text, is_unspaced([text]))
+
+    def example_variants(self) -> list[str]:
+        """Suggest variants for `sociolect variable`: a well-known pair, or the commonest word.
+
+        The list is empty if the corpus has too few conversations to study a variable in.
+        """
+        if self.n_conversations < _MIN_VARIABLE_CONVERSATIONS:
+            return []
+        word_counts = Counter(word.lower() for word in self.sample_of_words() if word.isalpha())
+        for variants in _WELL_KNOWN_VARIABLES:
+            if all(word_counts[variant] >= _MIN_VARIANT_COUNT for variant in variants):
+                return variants
+        return [word for word, _ in word_counts.most_common(1)]
