@@ -28,7 +28,7 @@ from sociolect.labels.items import (
     refuse_a_persons_label,
     with_wordless,
 )
-from sociolect.labels.split import role
+from sociolect.labels.split import SplitSettings, TrainedModel, role
 from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import ItemWindows, TextPairEncoder, with_some_untold
 from sociolect.prediction.prompts import ORDER
@@ -130,18 +130,21 @@ class LabelWindows(WindowData):
         items = labels.items(self.classes, talks)
         self.conversations = talks
         record = self._record if self._restored else self._earlier_record
-        task = LabelTask(
-            conversations=talks,
-            items=items,
-            classes=self.classes,
-            named=self._split_for(talks),
-            split_is_inherited=self.split_is_inherited,
+        settings = SplitSettings(
+            lists=self._split_for(talks),
+            lists_are_inherited=self.split_is_inherited,
             fold=self.fold,
-            people=self.hold_out == "people",
-            record=record,
-            keep_parts=not self.fold or self.fold == self._learnt_fold,
-            scored_part=scored_part(stage) if self._restored and stage != "fit" else None,
+            hold_out_people=self.hold_out == "people",
         )
+        model = None
+        if record:
+            is_only_scored = self._restored and stage != "fit"
+            model = TrainedModel(
+                record,
+                fold=self._learnt_fold,
+                scored_part=scored_part(stage) if is_only_scored else None,
+            )
+        task = LabelTask(talks, items, self.classes, settings, model)
         self.task = task
         self.examples = {part: task.part(part) for part in STAGE_PARTS[stage]}
         if stage == "fit":

@@ -359,6 +359,14 @@ def test_texts_and_rows_get_one_row_each_in_their_order(run):
     assert explained.probability == pytest.approx(table["confidence"][1], abs=1e-5)
 
 
+def test_rows_whose_conversation_is_written_as_missing_are_predicted_alone(cli):
+    run = sociolect.open_run(Path(__file__).with_name("fixtures") / "labels/export")
+    texts = ["null", "None", "007", "we found it."]
+    table = run.predict(pd.DataFrame({"conversation": "NA", "text": texts}))
+    assert table["text"].tolist() == texts
+    assert table["confidence"].tolist() == pytest.approx(run.predict(texts)["confidence"].tolist())
+
+
 def test_the_rows_of_conversations_come_back_as_they_were_given(run):
     table = ACTS[:30].assign(utterance=ACTS[:30].groupby("conversation").cumcount() + 1)
     table.loc[4, "text"] = "!!!"

@@ -82,7 +82,7 @@ def test_a_shipped_study_lists_its_runs_and_its_last_has_valid_settings(cli, cap
         ("tables: {t: {scores: [f1]}}", "as test/f1"),
         ("tables: {../t: {scores: [test/f1]}}", "plain file name"),
         ("tables: {t: {scores: [test/f1], by: [size]}}", 'no factor is "size"'),
-        ("extra: --data.folds=3", "they have no agreement"),
+        ("extra: --data.folds=3", "can't have agreement"),
         ("extends: change.yaml", "extends itself"),
     ],
 )

@@ -80,15 +80,15 @@ def test_the_facts_of_a_worked_case():
     scene = Scene(features, "B", "A", ("the", "pan"), LANGUAGES)
     said = {fact.name: fact.words(scene) for fact in FACTS}
     assert {
-        "language": "The talk seems to be in spa",
+        "language": "The conversation seems to be in spa",
         "word": "“pan” looks like spa",
-        "familiarity": "The training talk has “pan” 20 times",
+        "familiarity": "The training data has “pan” 20 times",
         "earlier uses": "“pan” has come up once before, and a switch followed once",
         "mixing": "This utterance has switched once",
         "length": "This utterance has 2 words so far",
         "run": "“pan” has just switched to spa",
         "other language": "B last used eng 1 word ago",
-        "everyone's switches": "The talk has switched 5 times in its last 30 words",
+        "everyone's switches": "The conversation has switched 5 times in its last 30 words",
         "speaker's switches": "B has switched 3 times in their last 20 words",
         "last utterances": "Of the last 4 utterances, 3 ended in eng",
         "turn": "This is utterance 1 of the turn of B",
@@ -99,7 +99,7 @@ def test_the_facts_of_a_worked_case():
     unknown = history_features(conversation("A: the zebra"), LEXICON)[-1]
     for fact in FACTS:
         text = fact.words(Scene(unknown, "A", "B", ("the", "zebra"), LANGUAGES))
-        assert not (text.startswith("By the training talk") and "zebra" in text)
+        assert not (text.startswith("In the training data") and "zebra" in text)
     heard = Scene(history_features(talk, LEXICON)[8], "A", "B", ("es", "the", "bread"), LANGUAGES)
     assert {f.name: f.words(heard) for f in FACTS}["echo"] == "“the bread” repeats what B said last"
 

@@ -10,6 +10,7 @@ from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.readers.layouts import find_column
 from sociolect.corpora.reading import CorpusSettings, stream_corpus
 from sociolect.corpora.snapshots import Source, dataset_rows, is_data
+from sociolect.corpora.values import MISSING
 from sociolect.errors import SociolectError
 
 Columns = dict[str, str]  # maps our name for a column to the user's
@@ -59,7 +60,7 @@ def _name_conversations(table: DataFrame, column: str | None) -> DataFrame:
     if column not in table:  # it is in the index
         return table
     names = table[column].convert_dtypes().astype(object)
-    has_name = names.notna() & names.ne("")
+    has_name = names.notna() & ~names.isin(MISSING)
     return table.assign(**{column: names.where(has_name, row_names)})
 
 
