@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -21,7 +22,7 @@ from sociolect.corpora.languages import switch_labels
 from sociolect.packaged import locate
 from sociolect.runs.recipes import read_recipe
 from sociolect.tagging.encoding import encode
-from sociolect.tagging.frequencies import public_frequencies
+from sociolect.tagging.frequencies import estimate_frequencies, public_frequencies
 from sociolect.tagging.hmm import START, default_transitions, forward_backward
 from sociolect.tagging.owners import untagged
 from sociolect.tagging.scores import agreement
@@ -268,3 +269,11 @@ def test_only_a_marked_chat_file_is_a_persons(tmp_path):
     assert corpus.scores["conversations"] == 1
     assert "model-labelled" in sociolect.describe(corpus).warnings[0]
     assert 0 < corpus.errors_in_doubtful() < 1
+
+
+def test_spelling_is_learnt_from_all_of_a_long_word_list_in_any_order():
+    dictionary = ["".join(letters) for letters in product("abcdefghijklm", repeat=4)]
+    sample = estimate_frequencies(Counter(dictionary)).commonest_words()
+    assert len(sample) < len(dictionary)
+    assert {word[0] for word in sample} == set("abcdefghijklm")
+    assert sample == estimate_frequencies(Counter(reversed(dictionary))).commonest_words()

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from itertools import islice
+from zlib import crc32
 
 import numpy as np
 
@@ -47,7 +48,7 @@ class Frequencies:
 
     Attributes:
         shares: By word, as `plain_form` spells it. They add up to about 1. They are in order from
-            the commonest, except that a word list without counts keeps its own order.
+            the commonest, except that a word list without counts is shuffled.
         unlisted_probability: The probability that a word of the language isn't among them.
         wordfreq_code: If the source is `wordfreq`, the language whose spelling rules it follows.
     """
@@ -151,7 +152,9 @@ def estimate_frequencies(word_counts: Counter[str]) -> Frequencies:
     """Estimate a language's word frequencies from the word counts of a text or a word list."""
     n_singletons = list(word_counts.values()).count(1)
     if n_singletons >= _WORD_LIST_SINGLETONS * len(word_counts):
-        return _frequencies_by_length(list(word_counts))
+        # Spelling is learnt from the first words, which in a dictionary share their first letters.
+        shuffled = sorted(word_counts, key=lambda word: (crc32(word.encode()), word))
+        return _frequencies_by_length(shuffled)
     n_tokens = word_counts.total()
     shares = {word: count / n_tokens for word, count in word_counts.most_common()}
     good_turing_unlisted = n_singletons / n_tokens
