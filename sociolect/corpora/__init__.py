@@ -1,4 +1,4 @@
-"""Files and tables in, conversations out."""
+"""Read transcripts and tables into conversations, with their speakers and annotations."""
 
 from sociolect.corpora.conversation import Conversation, Speaker, Utterance
 from sociolect.corpora.corpus import Corpus

@@ -1,4 +1,4 @@
-"""The annotations of a `Talk` as columns: those of its source, and a user's own codes."""
+"""Hold a corpus's annotations as columns: those of its source files, and a user's own codes."""
 
 import logging
 import re
@@ -10,91 +10,108 @@ from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Ints
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, GAP, POS
-from sociolect.corpora.corpus import headings
+from sociolect.corpora.corpus import unique_headers
 from sociolect.corpora.model_labels import labels_by_model
-from sociolect.corpora.talk import Talk, typed
-from sociolect.corpora.values import LONGEST_CODE
+from sociolect.corpora.talk import Talk, typed_column
+from sociolect.corpora.values import MAX_CODE_LENGTH
 
 log = logging.getLogger(__name__)
 
-_MOST_LEVELS = 100  # a column with more values is free text
+_MAX_LEVELS = 100  # a column with more values is free text
 # What CHAT, Universal Dependencies and the Penn Treebank give a foreign or unanalysed word.
-_NO_PART_OF_SPEECH = r"(?i:L\d|unk|FW)(?::.*)?|X"
-_OF_TRANSCRIPTS = (GAP, POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
+_PLACEHOLDER_POS = r"(?i:L\d|unk|FW)(?::.*)?|X"
+_TRANSCRIPT_ANNOTATIONS = (GAP, POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
 
 
 class Annotations:
-    """A column for each annotation. What has no value is missing.
+    """The annotations of a corpus's utterances and words, with a column for each annotation.
+
+    A word or an utterance without a value has a missing value.
 
     Attributes:
-        of_utterances, of_words: A row for each of those.
-        codes: The names of those that say more than a transcript does.
+        of_utterances: A table with a row for each utterance.
+        of_words: A table with a row for each word.
+        codes: The names of the annotations that aren't standard parts of a transcript, as parts
+            of speech and pauses are.
     """
 
-    def __init__(self, talk: Talk, skipped: Counter[str]) -> None:
-        self._talk = talk
-        utterance_count = len(talk.utterances)
-        word_count = len(talk.words)
+    def __init__(self, word_table: Talk, skipped: Counter[str]) -> None:
+        self._word_table = word_table
+        utterance_count = len(word_table.utterances)
+        word_count = len(word_table.words)
         by_utterance: dict[str, np.ndarray] = defaultdict(lambda: np.full(utterance_count, None))
         by_word: dict[str, np.ndarray] = defaultdict(lambda: np.full(word_count, None))
-        for index, utterance in enumerate(talk.utterances):
+        for index, utterance in enumerate(word_table.utterances):
             for name, value in utterance.annotations.items():
                 by_utterance[name][index] = value
             for name, values in utterance.word_annotations.items():
-                by_word[name][talk.edges[index] : talk.edges[index + 1]] = values
-        self.codes = [name for name in {**by_utterance, **by_word} if name not in _OF_TRANSCRIPTS]
-        for name in by_word.keys() & by_utterance.keys():  # a word's value wins
-            inherited = by_utterance.pop(name)[talk.utterance]
+                by_word[name][word_table.edges[index] : word_table.edges[index + 1]] = values
+
+        names = {**by_utterance, **by_word}
+        self.codes = [name for name in names if name not in _TRANSCRIPT_ANNOTATIONS]
+        for name in by_word.keys() & by_utterance.keys():  # a word's value overrides
+            inherited = by_utterance.pop(name)[word_table.utterance]
             by_word[name] = np.where(by_word[name].astype(bool), by_word[name], inherited)
-        self.of_utterances = _table(by_utterance, utterance_count, skipped)
-        self.of_words = _table(by_word, word_count, skipped)
+        self.of_utterances = _annotation_table(by_utterance, utterance_count, skipped)
+        self.of_words = _annotation_table(by_word, word_count, skipped)
 
     @property
     def names(self) -> list[str]:
-        """The names of all the annotations."""
+        """The names of all the annotations, of words and then of utterances."""
         return [*self.of_words, *self.of_utterances]
 
     def values(self, name: str) -> Series:
-        """An annotation's values by their words' places. An utterance's is at its first word."""
+        """Return an annotation's values by word index. An utterance's is at its first word."""
         if name in self.of_words:
             return self.of_words[name].dropna()
-        return self.of_utterances[name].set_axis(self._talk.edges[:-1]).dropna()
+        first_words = self._word_table.edges[:-1]
+        return self.of_utterances[name].set_axis(first_words).dropna()
 
     def forget_placeholder_tags(self) -> None:
-        """Take a part of speech such as `L2`, which only says "foreign", for unknown."""
-        if POS in self.of_words:
-            tags = self.of_words[POS]
-            known = tags.dropna().unique()
-            placeholders = [tag for tag in known if re.fullmatch(_NO_PART_OF_SPEECH, str(tag))]
-            self.of_words[POS] = tags.mask(tags.isin(placeholders))
+        """Treat a part of speech that only means "foreign word", such as `L2`, as missing."""
+        if POS not in self.of_words:
+            return
+        tags = self.of_words[POS]
+        distinct_tags = tags.dropna().unique()
+        placeholders = [tag for tag in distinct_tags if re.fullmatch(_PLACEHOLDER_POS, str(tag))]
+        self.of_words[POS] = tags.mask(tags.isin(placeholders))
 
     def drop(self, *names: str) -> None:
-        """Forget some annotations, if there are such."""
+        """Remove the annotations with these names. A name that isn't there is ignored."""
         self.codes = [name for name in self.codes if name not in names]
-        self.of_words, self.of_utterances = (
-            table.drop(columns=list(names), errors="ignore")
-            for table in (self.of_words, self.of_utterances)
-        )
+        self.of_words = self.of_words.drop(columns=list(names), errors="ignore")
+        self.of_utterances = self.of_utterances.drop(columns=list(names), errors="ignore")
 
-    def at(self, places: Ints) -> DataFrame:
-        """Each annotation of some words, and of their utterances."""
-        parts = self.of_words.iloc[places], self.of_utterances.iloc[self._talk.utterance[places]]
-        return concat([part.reset_index(drop=True) for part in parts], axis=1)
+    def at(self, word_indices: Ints) -> DataFrame:
+        """Return a row for each of these words, with its annotations and its utterance's."""
+        word_rows = self.of_words.iloc[word_indices]
+        utterance_rows = self.of_utterances.iloc[self._word_table.utterance[word_indices]]
+        return concat(
+            [word_rows.reset_index(drop=True), utterance_rows.reset_index(drop=True)], axis=1
+        )
 
     def beside(
         self, table: DataFrame, values: DataFrame, transcripts_too: bool = False
     ) -> DataFrame:
-        """A table with the codes among some `values`. One whose name is taken gets another."""
-        names = [n for n in values if n in self.codes or (transcripts_too and n != GAP)]
-        codes = values[names].reset_index(drop=True)
+        """Return a table with annotation columns added. One whose name is taken gets a prefix.
+
+        Args:
+            table: The table to extend.
+            values: The annotations for each of its rows. Only the user's codes are added.
+            transcripts_too: Whether to add the transcript's annotations too, such as `pos`.
+        """
+        names = [name for name in values if name in self.codes or (transcripts_too and name != GAP)]
+        added = values[names].reset_index(drop=True)
         if transcripts_too:  # a word with no mark of a pause before it had none
-            codes = codes.fillna(dict.fromkeys((AFTER_PAUSE, AFTER_RETRACE), "no"))
-        return concat([table, codes.set_axis(headings(codes, table), axis=1)], axis=1)
+            added = added.fillna({AFTER_PAUSE: "no", AFTER_RETRACE: "no"})
+        return concat([table, added.set_axis(unique_headers(added, table), axis=1)], axis=1)
 
 
-def _table(columns: Mapping[str, np.ndarray], row_count: int, skipped: Counter[str]) -> DataFrame:
-    """Type some annotations, and count the values that say they are missing, as a tier's NA."""
-    typed_columns = {name: typed(name, cells) for name, cells in columns.items()}
+def _annotation_table(
+    columns: Mapping[str, np.ndarray], row_count: int, skipped: Counter[str]
+) -> DataFrame:
+    """Build a table of numeric and text columns, and count cells such as "NA" as skipped."""
+    typed_columns = {name: typed_column(name, cells) for name, cells in columns.items()}
     for name, cells in columns.items():
         missing_count = int(cells.astype(bool).sum() - typed_columns[name].count())
         if missing_count:
@@ -104,23 +121,26 @@ def _table(columns: Mapping[str, np.ndarray], row_count: int, skipped: Counter[s
 
 
 def _warn_of_letter_case(name: str, column: Series) -> None:
-    """Point out words that differ only in letter case. Short codes, as T and t, do so by design."""
+    """Warn if two values differ only in letter case, unless they are short codes like T and t."""
     values = column.dropna().unique()
-    if column.dtype == float or name in _OF_TRANSCRIPTS or len(values) > _MOST_LEVELS:
+    if column.dtype == float or name in _TRANSCRIPT_ANNOTATIONS or len(values) > _MAX_LEVELS:
         return
     spellings: dict[str, str] = {}
     for value in values:
         first = spellings.setdefault(value.casefold(), value)
-        if first != value and len(value) > LONGEST_CODE:
-            log.warning(f'{name} has "{first}" and "{value}", which count as different values.')
+        if first != value and len(value) > MAX_CODE_LENGTH:
+            log.warning(f'"{name}" has "{first}" and "{value}", which count as different values.')
             return
 
 
-def places_by_model(talk: Talk, name: str) -> set[int]:
-    """The places, as `Annotations.values` gives them, of the labels that a model gave."""
-    return {
-        int(start) + place
-        for start, said in zip(talk.edges, talk.utterances, strict=False)
-        for own, place in labels_by_model(said)
-        if own == name
-    }
+def places_by_model(word_table: Talk, name: str) -> set[int]:
+    """Return the word indices at which an annotation's label came from a model.
+
+    An utterance's label is at its first word, as in `Annotations.values`.
+    """
+    word_indices = set()
+    for first_word, utterance in zip(word_table.edges, word_table.utterances, strict=False):
+        for annotation, position in labels_by_model(utterance):
+            if annotation == name:
+                word_indices.add(int(first_word) + position)
+    return word_indices

@@ -1,4 +1,4 @@
-"""Attributes, and the tables that add them to a corpus's speakers and conversations."""
+"""Clean attribute values, and join speaker tables and conversation tables to a corpus."""
 
 import logging
 import re
@@ -18,10 +18,10 @@ from sociolect.errors import SociolectError, listed, where
 
 log = logging.getLogger(__name__)
 
-_MEND = "Correct the row, or remove it."
-_ADULT = 18  # years
+_ROW_REMEDY = "Correct the row, or remove it."
+_ADULT_AGE = 18  # years
 _UNKNOWN_VALUES = {"?", "unknown"}
-_NO_AGE_OR_GENDER = {"na", "n/a", "nan", "-"}  # in any letter case, since these can be no code
+_NO_AGE_OR_GENDER = {"na", "n/a", "nan", "-"}  # in any letter case, since these can't be codes
 _GENDERS = {
     **dict.fromkeys(["f", "female", "woman", "女", "女性"], "female"),
     **dict.fromkeys(["m", "male", "man", "男", "男性"], "male"),
@@ -29,16 +29,16 @@ _GENDERS = {
 
 
 @lru_cache(2**12)
-def speaker_id(written: str) -> str:
-    """One spelling for an id, whatever its letter case and spaces. A question mark is nobody's."""
-    code = " ".join(normalize("NFKC", written).split()).upper()
+def speaker_id(text: str) -> str:
+    """Normalise a speaker's id to capitals and single spaces. A question mark becomes `UNKNOWN`."""
+    code = " ".join(normalize("NFKC", text).split()).upper()
     return UNKNOWN if code in ("?", "SPEAKER ?") else code
 
 
 def clean_attributes(cells: Mapping[str, str]) -> dict[str, str]:
-    """Drop missing values, and give age and gender one spelling each.
+    """Return attributes without missing values, with standard genders and ages in whole years.
 
-    `sex` is named `gender`, unless there are both.
+    `sex` is renamed `gender`, unless there are both.
     """
     attributes = {}
     for name, cell in cells.items():
@@ -57,46 +57,190 @@ def clean_attributes(cells: Mapping[str, str]) -> dict[str, str]:
     return attributes
 
 
-def exact_age(written: str) -> str:
-    """Write a child's age in years with decimals, if it says more than her whole years do."""
-    written = normalize("NFKC", written).strip()
-    years = age_in_years(written)
-    if re.fullmatch(r"\d+[.,]\d+", written):
-        years = float(written.replace(",", "."))
-    return str(years) if years and years < _ADULT and not years.is_integer() else ""
+def exact_age(cell: str) -> str:
+    """Return a child's age in decimal years, as "2.5" for "2;06".
+
+    The result is empty for an adult, and for an age in whole years.
+    """
+    cell = normalize("NFKC", cell).strip()
+    years = age_in_years(cell)
+    if re.fullmatch(r"\d+[.,]\d+", cell):
+        years = float(cell.replace(",", "."))
+    if years and years < _ADULT_AGE and not years.is_integer():
+        return str(years)
+    return ""
 
 
 def with_clear_genders(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
-    """Refuse M beside H or V, as it may stand for mujer, and not for male."""
-    seen: set[str | None] = set()
-    for talk in conversations:
-        seen.update(speaker.attributes.get("gender") for speaker in talk.speakers.values())
-        if "male" in seen and (other := seen & {"h", "v"}):
+    """Yield the conversations, and raise if the gender "M" is ambiguous.
+
+    Beside "H" (hombre) or "V" (varón), it may stand for mujer and not for male.
+    """
+    genders: set[str | None] = set()
+    for conversation in conversations:
+        speakers = conversation.speakers.values()
+        genders.update(speaker.attributes.get("gender") for speaker in speakers)
+        spanish_codes = genders & {"h", "v"}
+        if "male" in genders and spanish_codes:
             raise SociolectError(
-                f"gender has {str(other.pop()).upper()} and M, so M could be male or mujer. "
-                "Write female and male."
+                f"gender has {str(spanish_codes.pop()).upper()} and M, so M could be male or "
+                "mujer. Write female and male."
             )
-        yield talk
+        yield conversation
 
 
-def given_attributes(facts: Mapping[str, object]) -> dict[str, str]:
-    """Attributes that a program gave, as a table's would be read."""
-    return clean_attributes({column_name(str(n)): cell_text(value) for n, value in facts.items()})
+def given_attributes(attributes: Mapping[str, object]) -> dict[str, str]:
+    """Clean attributes that were passed from Python, as if they had been read from a table."""
+    cells = {column_name(str(name)): cell_text(value) for name, value in attributes.items()}
+    return clean_attributes(cells)
 
 
-class _Entry(NamedTuple):
+def attribute_rows(path: Path, id_column: str, reading: Reading) -> Iterator[tuple[int, Row]]:
+    """Yield each numbered row of a speaker or conversation table, in that table's encoding."""
+    encoding = reading.speakers_encoding or UTF8
+    return read_table(path, (id_column,), replace(reading, encoding=encoding))
+
+
+def conversation_key(name: str) -> str:
+    """Normalise a conversation's name for matching: lower case, and no file extension."""
+    return re.sub(r"\.(cha|eaf|textgrid|vtt|srt|txt|csv|json|wav|mp[34])$", "", name.casefold())
+
+
+def loose(name: str) -> str:
+    """Return a name without punctuation or leading zeros, so "herring_01" matches "herring1"."""
+    parts = re.findall(r"\d+|[^\W\d_]+", name)
+    return " ".join(part.lstrip("0") or "0" for part in parts)
+
+
+class _ConversationNames:
+    """The names of a corpus's conversations, for spotting a table row that misspells one."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[str, str] = {}
+
+    def add(self, name: str) -> str:
+        """Record a conversation's name, and return its `conversation_key`."""
+        key = conversation_key(name)
+        self.by_key[key] = name
+        return key
+
+    def by_loose_spelling(self) -> dict[str, str]:
+        """Map each name's spelling without punctuation or leading zeros to the name."""
+        return {loose(key): name for key, name in self.by_key.items()}
+
+    def warn_if_table_matches_none(self, path: Path, table_keys: Collection[str]) -> None:
+        """Warn if a table names conversations, but none of this corpus's."""
+        if table_keys and self.by_key.keys().isdisjoint(table_keys):
+            log.warning(
+                f"{where(path)} is about none of these conversations. It names "
+                f"{listed(table_keys, 3)}, and the corpus has {listed(self.by_key.values(), 3)}."
+            )
+
+
+class _SpeakerRow(NamedTuple):
+    """One row of a speaker table."""
+
     line: int
     conversation: str | None  # as written; None in a table without that column
     attributes: dict[str, str]
     exact_age: str
 
 
+class _SpeakerTable:
+    """A speaker table that is being joined to a corpus. It tracks which rows have matched.
+
+    Rows are keyed by conversation key and speaker id. In a table without a `conversation` column,
+    every conversation key is None.
+    """
+
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self._path = path
+        self._reading = reading
+        self.rows = _read_speaker_rows(path, reading)
+        self._unmatched_rows = dict(self.rows)
+        self._table_keys = {key for key, _ in self.rows}
+        self._names = _ConversationNames()
+        # By conversation key: the ids that have no row, under the form a spreadsheet gives them.
+        self._ids_without_row: dict[str | None, dict[str, str]] = defaultdict(dict)
+        self._speaker_ids: dict[str | None, list[str]] = {}
+
+    def join(self, conversation: Conversation) -> Conversation:
+        """Return a conversation whose speakers have the attributes of their rows."""
+        if None in self._table_keys:
+            key = None
+            self._reading.ids_are_assumed = False  # the table says that an id is one person
+            speakers = {
+                code: _with_corpus_wide_id(self._path, speaker)
+                for code, speaker in conversation.speakers.items()
+            }
+        else:
+            key = self._names.add(conversation.id)
+            speakers = dict(conversation.speakers)
+
+        for code, speaker in speakers.items():
+            row = self.rows.get((key, speaker_id(code)))
+            if row:
+                self._unmatched_rows.pop((key, speaker_id(code)), None)
+                attributes = {**speaker.attributes, **row.attributes}
+                age = row.exact_age if "age" in row.attributes else speaker.exact_age
+                speakers[code] = replace(speaker, attributes=attributes, exact_age=age)
+            elif key in self._table_keys:
+                self._ids_without_row[key][_as_spreadsheet_number(code)] = code
+                self._speaker_ids[key] = list(speakers)
+        return replace(conversation, speakers=speakers)
+
+    def check_unmatched_rows(self, partial: bool) -> None:
+        """Raise for an unmatched row that looks like a typo, and count the others as skipped.
+
+        Args:
+            partial: Whether the table may have been made for another corpus.
+        """
+        similar_names = {} if partial else self._names.by_loose_spelling()
+        for (key, code), row in self._unmatched_rows.items():
+            if key is None:
+                hint = self._id_typo_hint(code, partial)
+            else:
+                hint = self._conversation_typo_hint(key, similar_names)
+            if hint:
+                of_conversation = f' of "{row.conversation}"' if key else ""
+                problem = f'speaker "{code}"{of_conversation} is in no transcript{hint}'
+                raise SociolectError.at(self._path, row.line, problem)
+            if key is None or key in self._names.by_key:
+                self._reading.skipped["speaker row about someone who doesn't speak"] += 1
+            else:
+                self._reading.skipped["speaker row about another conversation"] += 1
+        if not partial:
+            table_keys = sorted(filter(None, self._table_keys))
+            self._names.warn_if_table_matches_none(self._path, table_keys)
+
+    def _id_typo_hint(self, code: str, partial: bool) -> str | None:
+        """Return the end of the error for an unmatched id, or None if it may be no mistake."""
+        ids_without_row = self._ids_without_row[None]
+        number = _as_spreadsheet_number(code)
+        if number in ids_without_row:
+            return (
+                f', but "{ids_without_row[number]}" is. A spreadsheet may have taken the '
+                "id for a number. Spell it alike in both files."
+            )
+        if not partial and len(self._unmatched_rows) == len(self.rows):
+            return ", and nor is any other here."
+        return None
+
+    def _conversation_typo_hint(self, key: str, similar_names: Mapping[str, str]) -> str | None:
+        """Return the end of the error for a conversation's unmatched row, or None if it is fine."""
+        if key in self._ids_without_row:
+            return f".\nIts speakers: {listed(self._speaker_ids[key])}. {_ROW_REMEDY}"
+        if key not in self._names.by_key and loose(key) in similar_names:
+            return f'.\nClosest conversation: "{similar_names[loose(key)]}". {_ROW_REMEDY}'
+        return None
+
+
 def join_speakers(
     conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
-    """Add a table's columns to its speakers. Its values win over a transcript's.
+    """Add a speaker table's columns to the speakers' attributes, overriding the transcript's.
 
-    A row about nobody in the corpus is counted, unless it looks like a slip for someone who is.
+    A row about nobody in the corpus is counted as skipped, unless it looks like a typo.
 
     Args:
         conversations: The corpus.
@@ -105,59 +249,15 @@ def join_speakers(
         reading: It counts the rows that aren't used.
         partial: Whether the table may have been made for another corpus.
     """
-    entries = _read_speakers(path, reading)
-    reading.described_speakers = {code for (_, code), entry in entries.items() if entry.attributes}
-    listed_conversations = {key for key, _ in entries}
-    goes_by_ids = None in listed_conversations
-    unused = dict(entries)
-    names = Names()
-    rowless: dict[str | None, dict[str, str]] = defaultdict(dict)  # as a spreadsheet shows each id
-    codes: dict[str | None, list[str]] = {}
+    table = _SpeakerTable(path, reading)
+    reading.described_speakers = {code for (_, code), row in table.rows.items() if row.attributes}
     for conversation in conversations:
-        key = None if goes_by_ids else names.add(conversation.id)
-        speakers = dict(conversation.speakers)
-        if goes_by_ids:
-            reading.ids_are_assumed = False  # the table says that an id is one person
-            speakers = {code: _as_shared(path, speaker) for code, speaker in speakers.items()}
-        for code, speaker in speakers.items():
-            entry = entries.get((key, speaker_id(code)))
-            if entry:
-                unused.pop((key, speaker_id(code)), None)
-                attributes = {**speaker.attributes, **entry.attributes}
-                age = entry.exact_age if "age" in entry.attributes else speaker.exact_age
-                speakers[code] = replace(speaker, attributes=attributes, exact_age=age)
-            elif key in listed_conversations:
-                rowless[key][_as_number(code)] = code
-                codes[key] = list(speakers)
-        yield replace(conversation, speakers=speakers)
-
-    near = {} if partial else names.by_loose_spelling()
-    for (key, code), entry in unused.items():
-        whose = f' of "{entry.conversation}"' if key else ""
-        problem = f'speaker "{code}"{whose} is in no transcript'
-        if key is None and _as_number(code) in rowless[None]:
-            problem += (
-                f', but "{rowless[None][_as_number(code)]}" is. A spreadsheet may have taken the '
-                "id for a number. Spell it alike in both files."
-            )
-        elif key is None and not partial and len(unused) == len(entries):
-            problem += ", and nor is any other here."
-        elif key is not None and key in rowless:
-            problem += f".\nIts speakers: {listed(codes[key])}. {_MEND}"
-        elif key is not None and key not in names.by_key and loose(key) in near:
-            problem += f'.\nClosest conversation: "{near[loose(key)]}". {_MEND}'
-        else:
-            is_here = key is None or key in names.by_key
-            subject = "someone who doesn't speak" if is_here else "another conversation"
-            reading.skipped[f"speaker row about {subject}"] += 1
-            continue
-        raise SociolectError.at(path, entry.line, problem)
-    if not partial:
-        names.warn_if_none_is_in(path, sorted(filter(None, listed_conversations)))
+        yield table.join(conversation)
+    table.check_unmatched_rows(partial)
 
 
-def _as_shared(path: Path, speaker: Speaker) -> Speaker:
-    """Make a speaker's id name one person everywhere, for a table that goes by ids alone."""
+def _with_corpus_wide_id(path: Path, speaker: Speaker) -> Speaker:
+    """Mark a speaker's id as one person in every conversation, or raise if the corpus reuses it."""
     if speaker.shared is False:
         problem = 'no column "conversation", and this corpus reuses its speaker codes.'
         raise SociolectError.at(path, 1, problem)
@@ -166,106 +266,91 @@ def _as_shared(path: Path, speaker: Speaker) -> Speaker:
     return replace(speaker, shared=True, person="")
 
 
-def _as_number(code: str) -> str:
+def _as_spreadsheet_number(code: str) -> str:
+    """Undo what a spreadsheet may do to a numeric id, so that "007", "7" and "7.0" match."""
     return code.lstrip("0").removesuffix(".0")
 
 
-def _read_speakers(path: Path, reading: Reading) -> dict[tuple[str | None, str], _Entry]:
-    entries: dict[tuple[str | None, str], _Entry] = {}
-    for line, row in attribute_rows(path, "speaker", reading):
-        written, code = row.pop("conversation", None), speaker_id(row.pop("speaker"))
+def _read_speaker_rows(path: Path, reading: Reading) -> dict[tuple[str | None, str], _SpeakerRow]:
+    """Read a speaker table's rows, by conversation key and speaker id."""
+    rows: dict[tuple[str | None, str], _SpeakerRow] = {}
+    for line, cells in attribute_rows(path, "speaker", reading):
+        conversation = cells.pop("conversation", None)
+        code = speaker_id(cells.pop("speaker"))
         if not code:
             reading.skipped["speaker row without a speaker"] += 1
             continue
-        name = written and conversation_key(written)
-        entry = _Entry(line, written, clean_attributes(row), exact_age(row.get("age", "")))
-        earlier = entries.setdefault((name, code), entry)
-        if earlier.attributes != entry.attributes:
-            whose = f' of "{written}"' if written else ""
-            raise SociolectError.at(
-                path, line, f'speaker "{code}"{whose} has other values on line {earlier.line}.'
+        key = None if conversation is None else conversation_key(conversation)
+        row = _SpeakerRow(
+            line=line,
+            conversation=conversation,
+            attributes=clean_attributes(cells),
+            exact_age=exact_age(cells.get("age", "")),
+        )
+        first_row = rows.setdefault((key, code), row)
+        if first_row.attributes != row.attributes:
+            of_conversation = f' of "{conversation}"' if conversation else ""
+            problem = (
+                f'speaker "{code}"{of_conversation} has other values on line {first_row.line}.'
             )
-        if earlier is not entry:
+            raise SociolectError.at(path, line, problem)
+        if first_row is not row:
             reading.skipped["repeated speaker row"] += 1
-    return entries
+    return rows
 
 
-def attribute_rows(path: Path, key: str, reading: Reading) -> Iterator[tuple[int, Row]]:
-    """Read the rows of a speaker or conversation table, which has an encoding of its own."""
-    return read_table(path, (key,), replace(reading, encoding=reading.speakers_encoding or UTF8))
+class _ConversationRow(NamedTuple):
+    """One row of a conversation table."""
 
-
-def conversation_key(name: str) -> str:
-    """One spelling for a conversation's name, whatever its letter case and its file's ending."""
-    return re.sub(r"\.(cha|eaf|textgrid|vtt|srt|txt|csv|json|wav|mp[34])$", "", name.casefold())
-
-
-class Names:
-    """The conversations of a corpus, to tell a row that misspells one from a row about another."""
-
-    def __init__(self) -> None:
-        self.by_key: dict[str, str] = {}
-
-    def add(self, name: str) -> str:
-        """Note a conversation, and return its key."""
-        self.by_key[key := conversation_key(name)] = name
-        return key
-
-    def by_loose_spelling(self) -> dict[str, str]:
-        """The conversations' names, by how `loose` spells them."""
-        return {loose(key): name for key, name in self.by_key.items()}
-
-    def warn_if_none_is_in(self, path: Path, named: Collection[str]) -> None:
-        """Say so if a table is about none of them."""
-        if named and self.by_key.keys().isdisjoint(named):
-            log.warning(
-                f"{where(path)} is about none of these conversations. It names {listed(named, 3)}, "
-                f"and the corpus has {listed(self.by_key.values(), 3)}."
-            )
-
-
-def loose(key: str) -> str:
-    """A name without its punctuation and its numbers' leading zeros."""
-    return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", key))
+    line: int
+    attributes: dict[str, str]
 
 
 def join_conversations(
     conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
-    """Add a table's columns to its conversations. One named `split` gives their parts.
+    """Add a conversation table's columns to the conversations' attributes.
 
-    The arguments are as for `join_speakers`, and the table needs a `conversation` column.
+    The table needs a `conversation` column. A `split` column gives each conversation's part of the
+    split. The arguments are as for `join_speakers`.
     """
-    entries, names = _read_conversations(path, reading), Names()
-    for talk in conversations:
-        if (key := names.add(talk.id)) not in entries:
+    rows = _read_conversation_rows(path, reading)
+    names = _ConversationNames()
+    for conversation in conversations:
+        key = names.add(conversation.id)
+        if key not in rows:
             reading.skipped["attributes of a conversation that has no row"] += 1
-            yield talk
+            yield conversation
             continue
-        attributes = {**talk.attributes, **entries[key][1]}
-        part = part_name(attributes.pop("split", talk.part))
-        yield replace(talk, attributes=attributes, part=part)
+        attributes = {**conversation.attributes, **rows[key].attributes}
+        part = part_name(attributes.pop("split", conversation.part))
+        yield replace(conversation, attributes=attributes, part=part)
 
-    near = {} if partial else names.by_loose_spelling()
-    for key, (line, _) in entries.items():
-        if key not in names.by_key and loose(key) in near:
-            problem = f'no conversation is named "{key}". Closest: "{near[loose(key)]}".'
-            raise SociolectError.at(path, line, f"{problem} Correct the row, or remove it.")
-        reading.skipped["conversation row about another conversation"] += key not in names.by_key
+    similar_names = {} if partial else names.by_loose_spelling()
+    for key, row in rows.items():
+        if key in names.by_key:
+            continue
+        if loose(key) in similar_names:
+            problem = f'no conversation is named "{key}". Closest: "{similar_names[loose(key)]}".'
+            raise SociolectError.at(path, row.line, f"{problem} {_ROW_REMEDY}")
+        reading.skipped["conversation row about another conversation"] += 1
     if not partial:
-        names.warn_if_none_is_in(path, entries)
+        names.warn_if_table_matches_none(path, rows)
 
 
-def _read_conversations(path: Path, reading: Reading) -> dict[str, tuple[int, dict[str, str]]]:
-    """Each conversation's line and attributes, by its key."""
-    entries: dict[str, tuple[int, dict[str, str]]] = {}
-    for line, row in attribute_rows(path, "conversation", reading):
-        if not (name := row.pop("conversation")):
+def _read_conversation_rows(path: Path, reading: Reading) -> dict[str, _ConversationRow]:
+    """Read a conversation table's rows, by conversation key."""
+    rows: dict[str, _ConversationRow] = {}
+    for line, cells in attribute_rows(path, "conversation", reading):
+        name = cells.pop("conversation")
+        if not name:
             reading.skipped["conversation row without a conversation"] += 1
             continue
-        attributes = clean_attributes(row)
-        first, earlier = entries.setdefault(conversation_key(name), (line, attributes))
-        if earlier != attributes:
-            raise SociolectError.at(path, line, f'"{name}" has other values on line {first}.')
-        reading.skipped["repeated conversation row"] += first != line
-    return entries
+        row = _ConversationRow(line, clean_attributes(cells))
+        first_row = rows.setdefault(conversation_key(name), row)
+        if first_row.attributes != row.attributes:
+            problem = f'"{name}" has other values on line {first_row.line}.'
+            raise SociolectError.at(path, line, problem)
+        if first_row is not row:
+            reading.skipped["repeated conversation row"] += 1
+    return rows

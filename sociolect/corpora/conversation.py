@@ -1,18 +1,27 @@
-"""Conversations, with their utterances and speakers, as every reader yields them."""
+"""Define conversations, utterances and speakers, as every reader yields them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Never
 
 from sociolect.errors import SociolectError
 
-MAX_WORDS, MAX_CHARACTERS = 10_000, 100_000  # of an utterance
-UNKNOWN = "UNKNOWN"  # the speaker of words that their source gives to nobody
+MAX_WORDS = 10_000  # of an utterance
+MAX_CHARACTERS = 100_000  # of an utterance
+UNKNOWN = "UNKNOWN"  # the speaker of words that their source attributes to nobody
 RENDERINGS = ("translation", "gloss")
-GAP, POS, AFTER_PAUSE, AFTER_RETRACE = "gap", "pos", "after_pause", "after_retrace"
+
+# The names of the annotations that transcripts supply.
+GAP = "gap"
+POS = "pos"
+AFTER_PAUSE = "after_pause"
+AFTER_RETRACE = "after_retrace"
+
+# The reason under which readers count parts of speech that they can't match to words.
 UNALIGNED = "parts of speech of an utterance that has another number of words"
-_DETAILS = (
+
+_OPTIONAL_UTTERANCE_FIELDS = (
     "start",
     "end",
     "reply_to",
@@ -23,13 +32,13 @@ _DETAILS = (
 )
 
 
-class _NoAnnotations(dict[str, Any]):
-    """One empty mapping for all utterances. Two new ones for each would cost time and memory."""
+class _NoAnnotations(dict[str, Never]):
+    """An empty, read-only mapping that all utterances share, to save time and memory."""
 
     def __hash__(self) -> int:  # type: ignore[override]
         return 0
 
-    def __setitem__(self, name: str, value: Any) -> None:
+    def __setitem__(self, name: str, value: object) -> None:
         raise TypeError("an utterance can't be changed. Use dataclasses.replace.")
 
 
@@ -41,14 +50,18 @@ class Speaker:
     """A participant of one conversation.
 
     Attributes:
-        id: Its code or name.
-        attributes: Values by name. An attribute with no value is absent.
+        id: The speaker's code or name.
+        attributes: Values by name, such as `age`. An attribute with no value is absent.
         shared: Whether the id names the same person in the corpus's other conversations. None
-            means that the source doesn't say: it does if a speaker table goes by ids alone.
-        person: Who she is across the corpus, where her id doesn't tell. Ask `Conversation.person`.
-        clues: What else a transcript says of her, by which she is recognised in others: her `name`,
-            her `role` and the recording's `date`. A corpus that has been read keeps none.
-        exact_age: A child's age to the month, as `2.5`. Her attribute has whole years, for prompts.
+            means that the source doesn't say: it then does if a speaker table has no
+            `conversation` column.
+        person: Who this is across the corpus, where the id doesn't tell. Read it through
+            `Conversation.person`.
+        clues: Details of the transcript that help to recognise the same person in other
+            transcripts: `name`, `role` and the recording's `date`. They are removed once the corpus
+            has been read.
+        exact_age: A child's age to the month, as `2.5`. The `age` attribute has whole years, for
+            prompts.
     """
 
     id: str
@@ -60,7 +73,7 @@ class Speaker:
 
     @property
     def exact_attributes(self) -> Mapping[str, str]:
-        """Her attributes for tables and regressions, in which a child's age is to the month."""
+        """The attributes for tables and regressions, in which a child's age is to the month."""
         years = self.attributes.get("age", "")
         if self.exact_age and years.isdecimal() and int(years) == int(float(self.exact_age)):
             return {**self.attributes, "age": self.exact_age}
@@ -72,19 +85,20 @@ class Utterance:
     """One or more words from one speaker.
 
     Attributes:
-        number: Its place in the source, from 1. Utterances without a word use up a number too.
+        number: Its position in the source, from 1. Utterances without a word use up a number too.
         speaker: The id of a speaker of the conversation.
         words: What was said, without transcription marks.
-        languages: One tag a word, in lower case; empty where the source gives none.
+        languages: A language tag for each word, in lower case; empty where the source gives none.
         start, end: Its times in seconds, where the source has them.
         reply_to: The number of the utterance that it answers, or 0 for none. None if the source
             doesn't say, and then it answers the turn before it.
         confidences: For each word, a model's confidence in its tag, or None if a person gave the
-            tag. It is empty if a model gave none.
-        translation, gloss: The source's own, where it has them. No model reads them.
-        annotations: What the source says of it, by name, such as its dialogue act. `gap` lists the
-            speakers of any untranscribed turns just before it.
-        word_annotations: A value for each word, by name, such as `pos`. It is empty for none.
+            tag. It is empty if no tag came from a model.
+        translation, gloss: As in the source, where it has them. No model reads them.
+        annotations: Values for the whole utterance, by name, such as its dialogue act. `gap` lists
+            the speakers of any untranscribed turns just before it.
+        word_annotations: A value for each word, by name, such as `pos`. A word without one has an
+            empty string.
     """
 
     number: int
@@ -102,23 +116,26 @@ class Utterance:
 
     @property
     def gap(self) -> list[str]:
-        """The speakers of the untranscribed turns just before it."""
-        return own.split("; ") if (own := self.annotations.get(GAP)) else []
+        """The speakers of the untranscribed turns just before this utterance."""
+        speakers = self.annotations.get(GAP)
+        return speakers.split("; ") if speakers else []
 
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    """Some people's talk with each other.
+    """The utterances and speakers of one recording, chat or thread.
 
     Attributes:
-        id: Its name, which no other in the corpus has.
+        id: Its name, which is unique in the corpus.
         utterances: In the order spoken.
         speakers: The participants, by their ids.
-        part: `train`, `val`, `test` or another name, where the corpus comes divided.
-        posted: Whether each utterance is a whole message, where in speech several make a turn.
+        part: `train`, `val`, `test` or another name, where the corpus comes with a split.
+        posted: Whether each utterance is a whole written message. In speech, several utterances
+            can make one turn.
         attributes: Facts about the whole conversation, such as its topic, by name.
-        unmarked: Whether its tags only repeat a header's language, as no word is marked.
-        guessed_notes: Each bracket that was left out as a note, though it may have been talk.
+        unmarked: Whether no word is marked for language, so its tags only repeat the header's.
+        guessed_notes: Each bracketed text that was left out as a transcriber's note, though it may
+            have been speech.
     """
 
     id: str
@@ -131,21 +148,31 @@ class Conversation:
     guessed_notes: tuple[str, ...] = ()
 
     def person(self, code: str) -> str:
-        """Who a speaker is. Every count, split and test of people goes by this."""
+        """Return the corpus-wide name of the person behind a speaker's id.
+
+        Every count, split and test of people uses this name.
+        """
         speaker = self.speakers[code]
-        return speaker.person or (code if speaker.shared else f"{self.id}/{code}")
+        if speaker.person:
+            return speaker.person
+        return code if speaker.shared else f"{self.id}/{code}"
 
 
 def with_gaps(turns: Iterable[Utterance | str]) -> tuple[Utterance, ...]:
-    """Utterances that each tell of the untranscribed turns before them, given by their speakers."""
+    """Record each untranscribed turn in the `gap` annotation of the next utterance.
+
+    Args:
+        turns: The utterances in order, with a speaker's id in place of each untranscribed turn.
+    """
     utterances: list[Utterance] = []
-    unheard: dict[str, None] = {}
+    gap_speakers: dict[str, None] = {}  # an ordered set
     for turn in turns:
         if isinstance(turn, str):
-            unheard[turn] = None
-        elif unheard:
-            gap, unheard = {GAP: "; ".join(unheard)}, {}
-            utterances.append(replace(turn, annotations={**turn.annotations, **gap}))
+            gap_speakers[turn] = None
+        elif gap_speakers:
+            annotations = {**turn.annotations, GAP: "; ".join(gap_speakers)}
+            utterances.append(replace(turn, annotations=annotations))
+            gap_speakers = {}
         else:
             utterances.append(turn)
     return tuple(utterances)
@@ -158,53 +185,89 @@ def utterance_at(
     speaker: str,
     words: Sequence[str],
     tags: Sequence[str] = (),
-    **details: Any,
+    **other_fields: Any,
 ) -> Utterance:
-    """The utterance on a file's line, unless it is too long. `details` are its other fields."""
+    """Build an utterance, or raise an error that names its file and line if it is too long."""
     if len(words) > MAX_WORDS or len("".join(words)) > MAX_CHARACTERS:
         limits = f"{MAX_WORDS:,} words and {MAX_CHARACTERS:,} characters"
         raise SociolectError.at(path, line, f"an utterance may have up to {limits}. Divide it.")
-    return Utterance(number, speaker, tuple(words), tuple(tags) or ("",) * len(words), **details)
+    languages = tuple(tags) or ("",) * len(words)
+    return Utterance(number, speaker, tuple(words), languages, **other_fields)
 
 
-def conversation_as_json(talk: Conversation) -> dict[str, Any]:
-    """A conversation in the types that JSON has."""
-    utterances = [
-        {"number": u.number, "speaker": u.speaker, "words": u.words, "languages": u.languages}
-        | {name: value for name in _DETAILS if (value := getattr(u, name)) or value == 0}
-        for u in talk.utterances
-    ]
-    speakers = {
-        code: {"id": speaker.id, "attributes": dict(speaker.attributes), "shared": speaker.shared}
-        | ({"person": speaker.person} if speaker.person else {})
-        | ({"exact_age": speaker.exact_age} if speaker.exact_age else {})
-        for code, speaker in talk.speakers.items()
+def conversation_as_json(conversation: Conversation) -> dict[str, Any]:
+    """Convert a conversation to a dict for JSON. Empty optional fields are left out."""
+    speakers = conversation.speakers
+    record: dict[str, object] = {
+        "id": conversation.id,
+        "utterances": [_utterance_as_json(utterance) for utterance in conversation.utterances],
+        "speakers": {code: _speaker_as_json(speaker) for code, speaker in speakers.items()},
     }
-    whole: dict[str, Any] = {"id": talk.id, "utterances": utterances, "speakers": speakers}
-    later: dict[str, object] = {"attributes": dict(talk.attributes), "unmarked": talk.unmarked}
-    later["guessed_notes"] = talk.guessed_notes
-    whole |= {name: value for name, value in later.items() if value}
-    return whole | {"part": talk.part, "posted": talk.posted}
+    if conversation.attributes:
+        record["attributes"] = dict(conversation.attributes)
+    if conversation.unmarked:
+        record["unmarked"] = conversation.unmarked
+    if conversation.guessed_notes:
+        record["guessed_notes"] = conversation.guessed_notes
+    record["part"] = conversation.part
+    record["posted"] = conversation.posted
+    return record
 
 
-def conversation_from_json(stored: Mapping[str, Any]) -> Conversation:
-    """The conversation that `conversation_as_json` described."""
-    made: dict[str, Any] = {
-        "utterances": tuple(map(_utterance_from_json, stored["utterances"])),
-        "speakers": {code: Speaker(**speaker) for code, speaker in stored["speakers"].items()},
+def _utterance_as_json(utterance: Utterance) -> dict[str, object]:
+    record: dict[str, object] = {
+        "number": utterance.number,
+        "speaker": utterance.speaker,
+        "words": utterance.words,
+        "languages": utterance.languages,
     }
-    return Conversation(**_with_tuples(stored) | made)
+    for name in _OPTIONAL_UTTERANCE_FIELDS:
+        value = getattr(utterance, name)
+        if value or value == 0:  # a time or a reply_to of 0 is a value
+            record[name] = value
+    return record
 
 
-def _utterance_from_json(stored: Mapping[str, Any]) -> Utterance:
-    own = stored.get
+def _speaker_as_json(speaker: Speaker) -> dict[str, object]:
+    record: dict[str, object] = {
+        "id": speaker.id,
+        "attributes": dict(speaker.attributes),
+        "shared": speaker.shared,
+    }
+    if speaker.person:
+        record["person"] = speaker.person
+    if speaker.exact_age:
+        record["exact_age"] = speaker.exact_age
+    return record
+
+
+def conversation_from_json(record: Mapping[str, Any]) -> Conversation:
+    """Rebuild a conversation from the dict that `conversation_as_json` gave."""
+    fields = _lists_to_tuples(record)
+    fields["utterances"] = tuple(map(_utterance_from_json, record["utterances"]))
+    fields["speakers"] = {code: Speaker(**speaker) for code, speaker in record["speakers"].items()}
+    return Conversation(**fields)
+
+
+def _utterance_from_json(record: Mapping[str, Any]) -> Utterance:
+    word_annotations = record.get("word_annotations")
     return Utterance(
-        *(stored["number"], stored["speaker"], tuple(stored["words"]), tuple(stored["languages"])),
-        *(own("start"), own("end"), own("reply_to"), tuple(own("confidences", ()))),
-        *(own("translation", ""), own("gloss", ""), own("annotations", NO_ANNOTATIONS)),
-        _with_tuples(notes) if (notes := own("word_annotations")) else NO_ANNOTATIONS,
+        number=record["number"],
+        speaker=record["speaker"],
+        words=tuple(record["words"]),
+        languages=tuple(record["languages"]),
+        start=record.get("start"),
+        end=record.get("end"),
+        reply_to=record.get("reply_to"),
+        confidences=tuple(record.get("confidences", ())),
+        translation=record.get("translation", ""),
+        gloss=record.get("gloss", ""),
+        annotations=record.get("annotations", NO_ANNOTATIONS),
+        word_annotations=_lists_to_tuples(word_annotations) if word_annotations else NO_ANNOTATIONS,
     )
 
 
-def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: tuple(own) if isinstance(own, list) else own for name, own in stored.items()}
+def _lists_to_tuples(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: tuple(value) if isinstance(value, list) else value for name, value in record.items()
+    }

@@ -1,12 +1,12 @@
-"""A corpus that has been read, and its words, utterances and speakers as tables."""
+"""Hold a corpus in memory, and give its words, utterances and speakers as tables."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
-from sociolect.corpora.conversation import RENDERINGS, Conversation
+from sociolect.corpora.conversation import Conversation, Utterance
 from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
 from sociolect.corpora.people import Headcount
@@ -18,15 +18,25 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 WORD_COLUMNS = (
-    *("conversation", "utterance", "position", "speaker"),
-    *("word", "language", "switch", "start", "end", "person"),
+    "conversation",
+    "utterance",
+    "position",
+    "speaker",
+    "word",
+    "language",
+    "switch",
+    "start",
+    "end",
+    "person",
 )
 _UTTERANCE_COLUMNS = ("conversation", "utterance", "speaker", "text")
-_IF_KNOWN = {
+# The columns that a table of utterances has only if some row has a value, with their dtypes.
+_OPTIONAL_UTTERANCE_COLUMNS = {
     "start": "float",
     "end": "float",
     "reply_to": "Int64",
-    **dict.fromkeys(RENDERINGS, object),
+    "translation": "object",
+    "gloss": "object",
 }
 
 
@@ -35,9 +45,9 @@ class Corpus:
     """A corpus in memory.
 
     Attributes:
-        conversations: Each by its id.
-        skipped: Counts by reason of what was read but not used as it stood.
-        choices: Counts of what the reader decided by itself, such as the tiers that it took.
+        conversations: The conversations, by id.
+        skipped: Counts, by reason, of what was read but not used as it stood.
+        choices: Counts of what the reader decided by itself, such as which tiers hold speech.
     """
 
     conversations: Mapping[str, Conversation]
@@ -49,13 +59,13 @@ class Corpus:
         rows: Literal["words", "utterances", "speakers", "conversations"] = "utterances",
         languages: Sequence[str] | None = None,
     ) -> "DataFrame":
-        """The corpus as a table, which `read_corpus` takes back.
+        """Return the corpus as a DataFrame, which `read_corpus` can read back.
 
         Args:
             rows: What a row is. A speaker has a row in each of her conversations, with her
                 attributes. Each row has its `person`. Words and utterances have their annotations,
-                and a `split` column if the corpus comes divided.
-                Words are those of the switch task, and utterances keep their punctuation.
+                and a `split` column if the corpus comes with a split. Words have no punctuation,
+                as in the switch task, and utterances keep theirs.
             languages: The pair that a word's `switch` is about; by default, the two most used.
 
         Example:
@@ -65,136 +75,204 @@ class Corpus:
             1     SP2  perdió      spa       1
             2     SP2     the      eng       0
         """
-        from pandas import DataFrame  # slow to import
-
-        talks = self.conversations.values()
+        conversations = self.conversations.values()
         if rows == "speakers":
-            return _attributes(
-                (
-                    {"conversation": talk.id, "speaker": code, "person": talk.person(code)},
-                    speaker.exact_attributes,
-                )
-                for talk in talks
-                for code, speaker in talk.speakers.items()
-            )
+            return _speaker_frame(conversations)
         if rows == "conversations":
-            return _attributes(({"conversation": talk.id}, talk.attributes) for talk in talks)
+            return _conversation_frame(conversations)
         if rows == "words":
-            pair = choose_languages(language_counts(talks), languages, "languages")
-            bare = list(map(as_spoken, talks))
-            table = DataFrame(word_rows(bare, pair), columns=WORD_COLUMNS)
-            table = table.astype({"switch": "Int64", "start": float, "end": float})
-            if Doubts(talks).guessed:
-                table["confidence"], table["guess"] = zip(*guesses(bare), strict=True)
-            names = annotation_names(bare)
-            table[headings(names, table)] = DataFrame(annotation_rows(bare, names), columns=names)
+            table = _word_frame(conversations, languages)
         elif rows == "utterances":
-            said = (
-                (
-                    *(t.id, u.number, u.speaker, " ".join(u.words), u.start, u.end, u.reply_to),
-                    *(u.translation or None, u.gloss or None),
-                )
-                for t in talks
-                for u in t.utterances
-            )
-            table = DataFrame(said, columns=[*_UTTERANCE_COLUMNS, *_IF_KNOWN]).astype(_IF_KNOWN)
-            table = table.drop(columns=[name for name in _IF_KNOWN if table[name].isna().all()])
-            table["person"] = [t.person(u.speaker) for t in talks for u in t.utterances]
-            notes = DataFrame(u.annotations for t in talks for u in t.utterances)
-            table[headings(list(notes), table)] = notes.fillna("")
+            table = _utterance_frame(conversations)
         else:
             raise SociolectError(
                 f'to_pandas gives words, utterances, speakers or conversations, not "{rows}".'
             )
-        if any(talk.part for talk in talks):
-            table["split"] = table["conversation"].map({talk.id: talk.part for talk in talks})
+        parts = {conversation.id: conversation.part for conversation in conversations}
+        if any(parts.values()):
+            table["split"] = table["conversation"].map(parts)
         return table
 
     def __repr__(self) -> str:
-        return f"<Corpus: {', '.join(f'{n:,} {name}' for name, n in self._totals().items())}>"
+        totals = ", ".join(f"{count:,} {name}" for name, count in self._totals().items())
+        return f"<Corpus: {totals}>"
 
     def _repr_html_(self) -> str:
-        from pandas import Series
+        """Return the table of counts that a notebook shows for a corpus."""
+        from pandas import Series  # slow to import
 
         counts = self._totals() | dict(self.choices.most_common())
-        counts |= {f"skipped: {why}": n for why, n in self.skipped.most_common()}
+        counts |= {f"skipped: {reason}": count for reason, count in self.skipped.most_common()}
         return str(Series(counts, name="count").to_frame().to_html())
 
     def _totals(self) -> dict[str, int]:
-        talks = self.conversations.values()
-        heads = Headcount(talks)
-        return {
-            "conversations": len(talks),
-            "speakers": heads.people,
-            **({"bystanders": heads.bystanders} if heads.bystanders else {}),
-            "utterances": sum(len(talk.utterances) for talk in talks),
-            "words": sum(len(utterance.words) for talk in talks for utterance in talk.utterances),
-        }
+        """Count the conversations, speakers, any bystanders, utterances and words."""
+        conversations = self.conversations.values()
+        headcount = Headcount(conversations)
+        totals = {"conversations": len(conversations), "speakers": headcount.participant_count}
+        if headcount.bystander_count:
+            totals["bystanders"] = headcount.bystander_count
+        totals["utterances"] = sum(len(conversation.utterances) for conversation in conversations)
+        totals["words"] = sum(len(utterance.words) for utterance in _utterances(conversations))
+        return totals
 
 
 def word_rows(
     conversations: Iterable[Conversation], languages: Sequence[str]
-) -> Iterator[tuple[Any, ...]]:
-    """The cells of `WORD_COLUMNS` for each word. `switch` is None where the tags don't tell."""
-    for talk in conversations:
-        labels = iter(switch_labels(talk, languages))
-        for said in talk.utterances:
-            person = talk.person(said.speaker)
-            for position, (word, tag) in enumerate(zip(said.words, said.languages, strict=True), 1):
+) -> Iterator[tuple[object, ...]]:
+    """Yield the cells of `WORD_COLUMNS` for each word. `switch` is None if the tags don't tell."""
+    for conversation in conversations:
+        labels = iter(switch_labels(conversation, languages))
+        for utterance in conversation.utterances:
+            person = conversation.person(utterance.speaker)
+            tagged_words = zip(utterance.words, utterance.languages, strict=True)
+            for position, (word, tag) in enumerate(tagged_words, start=1):
                 label = next(labels)
                 switch = None if label is None or not languages else int(label)
                 yield (
-                    talk.id,
-                    said.number,
+                    conversation.id,
+                    utterance.number,
                     position,
-                    said.speaker,
+                    utterance.speaker,
                     word,
                     tag,
                     switch,
-                    said.start,
-                    said.end,
+                    utterance.start,
+                    utterance.end,
                     person,
                 )
 
 
 def guesses(conversations: Iterable[Conversation]) -> Iterator[tuple[float, str]]:
-    """Each word's `confidence` and `guess`. A tag that a person gave has 1, and no guess."""
-    for said in (said for talk in conversations for said in talk.utterances):
-        for tag, own in zip_longest(said.languages, said.confidences):
-            yield (1.0, "") if own is None else (own, tag)
+    """Yield each word's `confidence` and `guess` cells: the tagger's confidence, and its tag.
+
+    A tag that a person gave has a confidence of 1, and no guess.
+    """
+    for utterance in _utterances(conversations):
+        for tag, confidence in zip_longest(utterance.languages, utterance.confidences):
+            yield (1.0, "") if confidence is None else (confidence, tag)
 
 
 def annotation_names(conversations: Iterable[Conversation]) -> list[str]:
-    """The names of the annotations of words and of utterances, in the order met."""
-    said = (one for talk in conversations for one in talk.utterances)
-    return list({name: 0 for one in said for name in (*one.word_annotations, *one.annotations)})
+    """List the names of all annotations of words and of utterances, in order of first use."""
+    names: dict[str, None] = {}  # an ordered set
+    for utterance in _utterances(conversations):
+        for name in (*utterance.word_annotations, *utterance.annotations):
+            names[name] = None
+    return list(names)
 
 
 def annotation_rows(
     conversations: Iterable[Conversation], names: Sequence[str]
 ) -> Iterator[tuple[str, ...]]:
-    """Each word's value of some annotations. An utterance's holds for all its words."""
-    for said in (said for talk in conversations for said in talk.utterances):
-        own, whole = said.word_annotations, said.annotations
-        for place in range(len(said.words)):
-            yield tuple((own[n][place] if n in own else "") or whole.get(n, "") for n in names)
+    """Yield each word's values of the named annotations. Without one, it has its utterance's."""
+    for utterance in _utterances(conversations):
+        for index in range(len(utterance.words)):
+            yield tuple(_annotation_value(utterance, name, index) for name in names)
 
 
-def headings(names: Iterable[str], taken: Collection[str]) -> list[str]:
-    """Columns for some names, with `original_` before each that a table has another use for."""
-    return [f"original_{name}" if name in taken else name for name in names]
+def _annotation_value(utterance: Utterance, name: str, word_index: int) -> str:
+    values = utterance.word_annotations.get(name)
+    if values and values[word_index]:
+        return values[word_index]
+    return utterance.annotations.get(name, "")
 
 
-def _attributes(rows: Iterable[tuple[dict[str, str], Mapping[str, str]]]) -> "DataFrame":
-    """A table of some ids, with the attributes of the speaker or the conversation beside each."""
-    from pandas import DataFrame
+def unique_headers(names: Iterable[str], reserved: Collection[str]) -> list[str]:
+    """Return a column header for each name, with the prefix `original_` if the name is reserved."""
+    return [f"original_{name}" if name in reserved else name for name in names]
 
-    table = DataFrame({**ids, **attributes} | ids for ids, attributes in rows)
-    for attribute in table.columns.difference(["conversation", "speaker", "person"]):
-        cells = set(table[attribute].dropna().map(str))
-        numbers = read_numbers(attribute, cells)
-        if len(numbers) == len(cells) and not has_leading_zeros(cells):
-            table[attribute] = table[attribute].map(lambda cell, of=numbers: of.get(str(cell)))
-            if table[attribute].notna().all() and all(map(float.is_integer, numbers.values())):
-                table[attribute] = table[attribute].astype(int)
+
+def _utterances(conversations: Iterable[Conversation]) -> Iterator[Utterance]:
+    for conversation in conversations:
+        yield from conversation.utterances
+
+
+def _word_frame(
+    conversations: Collection[Conversation], languages: Sequence[str] | None
+) -> "DataFrame":
+    """Build a table with a row for each word, without punctuation, and with its annotations."""
+    from pandas import DataFrame  # slow to import
+
+    language_pair = choose_languages(language_counts(conversations), languages, "languages")
+    unpunctuated = list(map(as_spoken, conversations))
+    table = DataFrame(word_rows(unpunctuated, language_pair), columns=WORD_COLUMNS)
+    table = table.astype({"switch": "Int64", "start": float, "end": float})
+    if Doubts(conversations).guessed:
+        table["confidence"], table["guess"] = zip(*guesses(unpunctuated), strict=True)
+    names = annotation_names(unpunctuated)
+    annotations = DataFrame(annotation_rows(unpunctuated, names), columns=names)
+    table[unique_headers(names, table)] = annotations
+    return table
+
+
+def _utterance_frame(conversations: Collection[Conversation]) -> "DataFrame":
+    """Build a table with a row for each utterance, with its person and its annotations."""
+    from pandas import DataFrame  # slow to import
+
+    rows = []
+    people = []
+    for conversation in conversations:
+        for utterance in conversation.utterances:
+            row = (
+                conversation.id,
+                utterance.number,
+                utterance.speaker,
+                " ".join(utterance.words),
+                utterance.start,
+                utterance.end,
+                utterance.reply_to,
+                utterance.translation or None,
+                utterance.gloss or None,
+            )
+            rows.append(row)
+            people.append(conversation.person(utterance.speaker))
+    table = DataFrame(rows, columns=[*_UTTERANCE_COLUMNS, *_OPTIONAL_UTTERANCE_COLUMNS])
+    table = table.astype(_OPTIONAL_UTTERANCE_COLUMNS)
+    empty_columns = [name for name in _OPTIONAL_UTTERANCE_COLUMNS if table[name].isna().all()]
+    table = table.drop(columns=empty_columns)
+    table["person"] = people
+    annotations = DataFrame(utterance.annotations for utterance in _utterances(conversations))
+    table[unique_headers(list(annotations), table)] = annotations.fillna("")
+    return table
+
+
+def _speaker_frame(conversations: Iterable[Conversation]) -> "DataFrame":
+    """Build a table with a row for each speaker of each conversation, with her attributes."""
+    rows = []
+    for conversation in conversations:
+        for code, speaker in conversation.speakers.items():
+            person = conversation.person(code)
+            ids = {"conversation": conversation.id, "speaker": code, "person": person}
+            rows.append(_attribute_row(ids, speaker.exact_attributes))
+    return _attribute_frame(rows)
+
+
+def _conversation_frame(conversations: Iterable[Conversation]) -> "DataFrame":
+    """Build a table with a row for each conversation, with its attributes."""
+    rows = [
+        _attribute_row({"conversation": conversation.id}, conversation.attributes)
+        for conversation in conversations
+    ]
+    return _attribute_frame(rows)
+
+
+def _attribute_row(ids: Mapping[str, str], attributes: Mapping[str, str]) -> dict[str, str]:
+    """Return the ids and then the attributes, without any attribute that has an id's name."""
+    return {**ids, **{name: value for name, value in attributes.items() if name not in ids}}
+
+
+def _attribute_frame(rows: Sequence[Mapping[str, str]]) -> "DataFrame":
+    """Build a table in which each attribute whose values are all numbers is a numeric column."""
+    from pandas import DataFrame  # slow to import
+
+    table = DataFrame(rows)
+    for name in table.columns.difference(["conversation", "speaker", "person"]):
+        cells = set(table[name].dropna().map(str))
+        numbers = read_numbers(name, cells)
+        if len(numbers) < len(cells) or has_leading_zeros(cells):
+            continue
+        table[name] = table[name].map(str).map(numbers.get)
+        if table[name].notna().all() and all(map(float.is_integer, numbers.values())):
+            table[name] = table[name].astype(int)
     return table

@@ -1,4 +1,4 @@
-"""The reasons to doubt a corpus as it was read. Every result that rests on it repeats them."""
+"""Collect warnings about a corpus's data, which every result that rests on it repeats."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,84 +10,95 @@ from sociolect.corpora.languages import is_language, language_among, languages_u
 from sociolect.corpora.model_labels import labels_by_model
 from sociolect.errors import counted, listed
 
-_MANY_GUESSED = 0.02  # of the words
-_RARER, _ALIKE = 10, 0.75  # a slip is so many times rarer than the tag that was meant
+_MAX_GUESSED_NOTE_SHARE = 0.02  # of the words
+# A mistyped tag is this many times rarer than the tag that was meant, and spelt this much like it.
+_TYPO_RARITY = 10
+_TYPO_SIMILARITY = 0.75
 
 
 class Doubts:
-    """Takes a corpus's conversations one by one.
+    """Checks a stream of conversations for model-made labels, mistyped tags and lost words.
 
     Attributes:
-        guessed: How many of the language tags a model gave.
+        guessed: How many of the language tags came from a model.
     """
 
     def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
-        self.guessed = self._words = 0
-        self._tags: Counter[str] = Counter()
-        self._notes: Counter[str] = Counter()
-        self._labels: Counter[str] = Counter()
-        for talk in conversations:
-            self.add(talk)
+        self.guessed = 0
+        self._word_count = 0
+        self._tag_counts: Counter[str] = Counter()
+        self._guessed_notes: Counter[str] = Counter()
+        self._model_label_counts: Counter[str] = Counter()
+        for conversation in conversations:
+            self.add(conversation)
 
     def add(self, conversation: Conversation) -> None:
-        """Take the next conversation."""
+        """Count the words, tags, labels and guessed notes of one more conversation."""
         if conversation.guessed_notes:
-            self._notes.update(conversation.guessed_notes)
+            self._guessed_notes.update(conversation.guessed_notes)
+        tag_sequences = []
         for utterance in conversation.utterances:
-            self._words += len(utterance.words)
+            self._word_count += len(utterance.words)
+            if any(utterance.languages):
+                tag_sequences.append(utterance.languages)
             if utterance.confidences:
-                pairs = zip(utterance.languages, utterance.confidences, strict=True)
-                self.guessed += sum(
-                    1 for tag, confidence in pairs if tag and confidence is not None
-                )
+                for tag, confidence in zip(utterance.languages, utterance.confidences, strict=True):
+                    if tag and confidence is not None:
+                        self.guessed += 1
             if utterance.annotations or utterance.word_annotations:
                 for name, _ in labels_by_model(utterance):
-                    self._labels[name] += 1
-        tagged = [u.languages for u in conversation.utterances if any(u.languages)]
-        if tagged:
-            self._tags.update(chain.from_iterable(tagged))
+                    self._model_label_counts[name] += 1
+        if tag_sequences:
+            self._tag_counts.update(chain.from_iterable(tag_sequences))
 
     def warnings(self) -> list[str]:
-        """A sentence for each reason."""
+        """Return every warning about the corpus's tags, words and labels."""
         return [*self.of_tags(), *self.of_words(), *self.of_labels()]
 
     def of_labels(self) -> list[str]:
-        """Say so if a model gave some of an annotation's labels."""
+        """Return a warning for each annotation that has labels from a model."""
         return [
             f"A model gave {counted(count, 'label')} of {name}, so they are model-labelled, and "
             "each result on them includes its errors, and any bias of its prompts."
-            for name, count in self._labels.items()
+            for name, count in self._model_label_counts.items()
         ]
 
     def of_tags(self) -> list[str]:
-        """Say so if a model gave some tags, or if one looks mistyped."""
-        tags, found = self._tags - Counter({"": self._tags[""]}), []
+        """Return warnings about language tags that came from a model, or that look mistyped."""
+        counts = Counter({tag: count for tag, count in self._tag_counts.items() if tag})
+        warnings = []
         if self.guessed:
-            found.append(
-                f"A model gave {self.guessed:,} of the corpus's {tags.total():,} language tags, so "
-                "its switches are model-labelled, and each result includes the tagger's errors."
+            warnings.append(
+                f"A model gave {self.guessed:,} of the corpus's {counts.total():,} language tags, "
+                "so its switches are model-labelled, and each result includes the tagger's errors."
             )
-        main = tuple(languages_used(tags)[:2])
-        for tag, count in tags.most_common():
-            others = () if language_among(tag, main) or not is_language(tag) else main
-            for meant in (m for m in others if tags[m] >= _RARER * count and _is_slip(tag, m)):
-                found.append(
-                    f'The tag "{tag}", on {counted(count, "word")}, may be a slip for "{meant}". '
-                    "It counts as another language."
-                )
-        return found
+        main_languages = tuple(languages_used(counts)[:2])
+        for tag, count in counts.most_common():
+            if language_among(tag, main_languages) or not is_language(tag):
+                continue
+            for language in main_languages:
+                if counts[language] >= _TYPO_RARITY * count and _is_spelt_like(tag, language):
+                    warnings.append(
+                        f'The tag "{tag}", on {counted(count, "word")}, may be a typo for '
+                        f'"{language}". It counts as another language.'
+                    )
+        return warnings
 
     def of_words(self) -> list[str]:
-        """Say so if many words were left out as notes, on a guess."""
-        lost = sum(len(note.split()) * count for note, count in self._notes.items())
-        if lost <= _MANY_GUESSED * (self._words + lost):
+        """Return a warning if many bracketed words were left out on a guess that they are notes."""
+        lost_count = sum(len(note.split()) * count for note, count in self._guessed_notes.items())
+        total_count = self._word_count + lost_count
+        if lost_count <= _MAX_GUESSED_NOTE_SHARE * total_count:
             return []
-        examples = listed((note for note, _ in self._notes.most_common()), 3)
+        examples = listed((note for note, _ in self._guessed_notes.most_common()), 3)
         return [
-            f"{lost / (self._words + lost):.0%} of the words were left out as a transcriber's "
-            f"notes, on a guess: {examples}. If they are talk, take their brackets away."
+            f"{lost_count / total_count:.0%} of the words were left out as a transcriber's "
+            f"notes, on a guess: {examples}. If they were spoken, remove their brackets."
         ]
 
 
-def _is_slip(tag: str, meant: str) -> bool:
-    return sorted(tag) == sorted(meant) or SequenceMatcher(None, tag, meant).ratio() >= _ALIKE
+def _is_spelt_like(tag: str, language: str) -> bool:
+    """Return whether a tag has a language's letters in another order, or nearly its spelling."""
+    if sorted(tag) == sorted(language):
+        return True
+    return SequenceMatcher(None, tag, language).ratio() >= _TYPO_SIMILARITY

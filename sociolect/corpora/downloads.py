@@ -1,4 +1,4 @@
-"""Fetch public corpora from their makers' repositories, and turn Switchboard's into tables."""
+"""Download public corpora from their makers' repositories, and convert Switchboard to tables."""
 
 import csv
 import gzip
@@ -18,11 +18,14 @@ from sociolect.outputs import scratch_folder
 
 log = logging.getLogger(__name__)
 
-_CALLERS = {"A": "from_caller", "B": "to_caller"}
-_FACTS = {"gender": "sex", "birth_year": "birth_year", "dialect_area": "dialect_area"}
-GITHUB, HUB = "https://github.com", "https://huggingface.co"
-_CPED_FILES = [f"{part}_split.csv" for part in ("train", "valid", "test")]
-_PERSONALDIALOG_FILES = [f"{n}.jsonl.gz" for n in ("dialogues_train", "dev_random", "test_random")]
+_GITHUB = "https://github.com"
+_HUGGING_FACE = "https://huggingface.co"
+# The column of Switchboard's metadata that holds each side's caller id.
+_CALLER_COLUMNS = {"A": "from_caller", "B": "to_caller"}
+# Our name for each attribute of a caller, and its name in that metadata.
+_CALLER_ATTRIBUTES = {"gender": "sex", "birth_year": "birth_year", "dialect_area": "dialect_area"}
+_CPED_FILES = ("train_split.csv", "valid_split.csv", "test_split.csv")
+_PERSONALDIALOG_FILES = ("dialogues_train.jsonl.gz", "dev_random.jsonl.gz", "test_random.jsonl.gz")
 
 
 def clean_switchboard(text: str) -> str:
@@ -33,58 +36,73 @@ def clean_switchboard(text: str) -> str:
     return re.sub(r" (?=[,.?!])", "", text).strip(", ")
 
 
-def convert_switchboard(archive: Path, folder: Path) -> int:
-    """Write `utterances.csv.gz`, `speakers.csv` and `conversations.csv`.
+def convert_switchboard(archive_path: Path, folder: Path) -> int:
+    """Convert `swda.zip` to `utterances.csv.gz`, `speakers.csv` and `conversations.csv`.
 
-    Returns how many rows had no letter.
+    Returns:
+        How many rows were dropped because they had no letter.
     """
-    speakers, occasions, dropped = {}, {}, 0
+    speaker_rows = {}
+    conversation_rows = {}
+    dropped_count = 0
     with (
-        ZipFile(archive) as files,
+        ZipFile(archive_path) as archive,
         gzip.open(folder / "utterances.csv.gz", "wt", encoding="utf-8", newline="") as table,
     ):
-        calls = {row["conversation_no"]: row for row in _rows(files, "swda-metadata.csv")}
+        calls = {row["conversation_no"]: row for row in _csv_rows(archive, "swda-metadata.csv")}
         writer = csv.writer(table, lineterminator="\n")
         writer.writerow(("conversation", "speaker", "text", "act"))
-        for row in _rows(files, ".utt.csv"):
-            call, side = calls[row["conversation_no"]], _CALLERS[row["caller"]]
-            speakers[call[side]] = [call[f"{side}_{fact}"] for fact in _FACTS.values()]
-            occasions[row["conversation_no"]] = _occasion(call)
-            if re.search("[A-Za-z]", text := clean_switchboard(row["text"])):
-                writer.writerow((row["conversation_no"], call[side], text, row["act_tag"]))
+        for row in _csv_rows(archive, ".utt.csv"):
+            call_id = row["conversation_no"]
+            call = calls[call_id]
+            caller_column = _CALLER_COLUMNS[row["caller"]]
+            speaker = call[caller_column]
+            attributes = [call[f"{caller_column}_{name}"] for name in _CALLER_ATTRIBUTES.values()]
+            speaker_rows[speaker] = [speaker, *attributes]
+            conversation_rows[call_id] = [call_id, *_topic_and_date(call)]
+            text = clean_switchboard(row["text"])
+            if re.search("[A-Za-z]", text):
+                writer.writerow((call_id, speaker, text, row["act_tag"]))
             else:
-                dropped += 1
-    if not speakers:
+                dropped_count += 1
+    if not speaker_rows:
         raise ValueError("the archive holds no call")
-    rows = ([speaker, *facts] for speaker, facts in sorted(speakers.items()))
-    write_table(folder / "speakers.csv", ("speaker", *_FACTS), rows)
-    rows = ([call, *facts] for call, facts in sorted(occasions.items()))
-    write_table(folder / "conversations.csv", ("conversation", "topic", "date"), rows)
-    return dropped
+    write_table(
+        folder / "speakers.csv", ("speaker", *_CALLER_ATTRIBUTES), sorted(speaker_rows.values())
+    )
+    write_table(
+        folder / "conversations.csv",
+        ("conversation", "topic", "date"),
+        sorted(conversation_rows.values()),
+    )
+    return dropped_count
 
 
-def _occasion(call: Row) -> tuple[str, str]:
-    """The topic that a call was assigned, and its date."""
-    day = re.sub(r"^(\d\d)(\d\d)(\d\d)$", r"19\1-\2-\3", call.get("talk_day", ""))
-    return call.get("topic_description", "").strip().lower(), day
+def _topic_and_date(call: Row) -> tuple[str, str]:
+    """Return the topic that a Switchboard call was assigned, and its date in ISO form."""
+    topic = call.get("topic_description", "").strip().lower()
+    date = re.sub(r"^(\d\d)(\d\d)(\d\d)$", r"19\1-\2-\3", call.get("talk_day", ""))
+    return topic, date
 
 
-def _rows(files: ZipFile, ending: str) -> Iterator[Row]:
-    for name in sorted(files.namelist()):
-        if name.endswith(ending) and not Path(name).name.startswith("."):
-            with files.open(name) as file:
+def _csv_rows(archive: ZipFile, name_ending: str) -> Iterator[Row]:
+    """Yield the rows of each CSV file in an archive whose name has this ending."""
+    for name in sorted(archive.namelist()):
+        if name.endswith(name_ending) and not Path(name).name.startswith("."):
+            with archive.open(name) as file:
                 yield from csv.DictReader(io.TextIOWrapper(file, "utf-8", newline=""))
 
 
 @dataclass(frozen=True)
-class Source:
-    """A public corpus.
+class PublicCorpus:
+    """Where a public corpus comes from, how to fetch it, and how to credit it.
 
     Attributes:
-        host: Where its repository is.
-        repository: Its name there.
+        host: The address of the site that holds its repository.
+        repository: The repository's name there.
         commit: The version to fetch.
-        fetch: Given this source and a host, fills a folder, beside which it may leave other files.
+        fetch: Takes this corpus, a host and a folder, and fills the folder. It may leave other
+            files beside the folder.
         folder: Where that folder goes in the data folder.
         files: How many files it holds, at the least.
         licence: The makers' terms.
@@ -94,162 +112,184 @@ class Source:
     host: str
     repository: str
     commit: str
-    fetch: Callable[["Source", str, Path], None]
+    fetch: Callable[["PublicCorpus", str, Path], None]
     folder: str
     files: int
     licence: str
     citation: str
 
 
-def _retrieve(url: str, path: Path) -> Path:
+def _download_file(url: str, path: Path) -> Path:
     import pooch  # slow to import, and every corpus reader imports this module
 
     pooch.get_logger().setLevel("WARNING")
-    return Path(pooch.retrieve(url, None, path.name, path.parent, progressbar=True))
+    saved = pooch.retrieve(
+        url, known_hash=None, fname=path.name, path=path.parent, progressbar=True
+    )
+    return Path(saved)
 
 
-def _fetch_bangor(source: Source, host: str, folder: Path) -> None:
-    url = f"{host}/{source.repository}/archive/{source.commit}.zip"
-    with ZipFile(_retrieve(url, folder.parent / "corpus.zip")) as files:
-        for member in files.namelist():
+def _fetch_bangor(corpus: PublicCorpus, host: str, folder: Path) -> None:
+    """Download a Bangor corpus's repository, and unpack the CHAT files of its `beta` folder."""
+    url = f"{host}/{corpus.repository}/archive/{corpus.commit}.zip"
+    with ZipFile(_download_file(url, folder.parent / "corpus.zip")) as archive:
+        for member in archive.namelist():
             path = PurePosixPath(member)
             if path.parts[1:-1] == ("beta",) and path.suffix == ".cha":
-                (folder / Path(path.name).name).write_bytes(files.read(member))
+                (folder / Path(path.name).name).write_bytes(archive.read(member))
 
 
-def _fetch_switchboard(source: Source, host: str, folder: Path) -> None:
-    url = f"{host}/{source.repository}/raw/{source.commit}/swda.zip"
-    dropped = convert_switchboard(_retrieve(url, folder.parent / "swda.zip"), folder)
-    log.info(f"Left out {dropped:,} rows without a letter, such as laughter.")
+def _fetch_switchboard(corpus: PublicCorpus, host: str, folder: Path) -> None:
+    url = f"{host}/{corpus.repository}/raw/{corpus.commit}/swda.zip"
+    archive_path = _download_file(url, folder.parent / "swda.zip")
+    dropped_count = convert_switchboard(archive_path, folder)
+    log.info(f"Left out {dropped_count:,} rows without a letter, such as laughter.")
 
 
-def _fetch_cped(source: Source, host: str, folder: Path) -> None:
+def _fetch_cped(corpus: PublicCorpus, host: str, folder: Path) -> None:
     for name in _CPED_FILES:
-        _retrieve(f"{host}/{source.repository}/raw/{source.commit}/data/CPED/{name}", folder / name)
+        url = f"{host}/{corpus.repository}/raw/{corpus.commit}/data/CPED/{name}"
+        _download_file(url, folder / name)
 
 
-def _fetch_personaldialog(source: Source, host: str, folder: Path) -> None:
+def _fetch_personaldialog(corpus: PublicCorpus, host: str, folder: Path) -> None:
     from huggingface_hub import hf_hub_download
 
     for name in _PERSONALDIALOG_FILES:
-        fetched = hf_hub_download(
-            source.repository,
+        saved = hf_hub_download(
+            corpus.repository,
             name,
             repo_type="dataset",
-            revision=source.commit,
+            revision=corpus.commit,
             local_dir=folder.parent,
-            endpoint=None if host == HUB else host,
+            endpoint=None if host == _HUGGING_FACE else host,
             token=False,  # the files are public, and a mirror has no use for the user's token
         )
-        Path(fetched).replace(folder / name)
+        Path(saved).replace(folder / name)
 
 
-_BANGOR = "Deuchar, Davies, Herring, Parafita Couto and Carter (2014), Building bilingual corpora."
+_BANGOR_CITATION = (
+    "Deuchar, Davies, Herring, Parafita Couto and Carter (2014), Building bilingual corpora."
+)
 SOURCES = {
-    "miami": Source(
-        GITHUB,
-        "donnekgit/miami",
-        "155cbd257afd2b842e35d0a2c010d9cf5f71b729",
-        _fetch_bangor,
-        "miami/chat",
-        56,
-        "GPLv3+",
-        _BANGOR,
+    "miami": PublicCorpus(
+        host=_GITHUB,
+        repository="donnekgit/miami",
+        commit="155cbd257afd2b842e35d0a2c010d9cf5f71b729",
+        fetch=_fetch_bangor,
+        folder="miami/chat",
+        files=56,
+        licence="GPLv3+",
+        citation=_BANGOR_CITATION,
     ),
-    "siarad": Source(
-        GITHUB,
-        "donnekgit/siarad2",
-        "5a73f1e203c0fd88619cea2ef7a10a0abebdd62c",
-        _fetch_bangor,
-        "siarad/chat",
-        69,
-        "GPLv3+",
-        _BANGOR,
+    "siarad": PublicCorpus(
+        host=_GITHUB,
+        repository="donnekgit/siarad2",
+        commit="5a73f1e203c0fd88619cea2ef7a10a0abebdd62c",
+        fetch=_fetch_bangor,
+        folder="siarad/chat",
+        files=69,
+        licence="GPLv3+",
+        citation=_BANGOR_CITATION,
     ),
-    "personaldialog": Source(
-        HUB,
-        "silver/personal_dialog",
-        "main",
-        _fetch_personaldialog,
-        "personaldialog",
-        len(_PERSONALDIALOG_FILES),
-        "Research use",
-        "Zheng et al. (2019), Personalized dialogue generation with diversified traits.",
+    "personaldialog": PublicCorpus(
+        host=_HUGGING_FACE,
+        repository="silver/personal_dialog",
+        commit="main",
+        fetch=_fetch_personaldialog,
+        folder="personaldialog",
+        files=len(_PERSONALDIALOG_FILES),
+        licence="Research use",
+        citation="Zheng et al. (2019), Personalized dialogue generation with diversified traits.",
     ),
-    "switchboard": Source(
-        GITHUB,
-        "cgpotts/swda",
-        "3baa1fe49ebfa0fdb340eb6f69ee770836901cd9",
-        _fetch_switchboard,
-        "switchboard",
-        2,
-        "CC BY-NC-SA 3.0",
-        "Godfrey et al. (1992) for Switchboard; Jurafsky et al. (1997) for its dialog act corpus.",
+    "switchboard": PublicCorpus(
+        host=_GITHUB,
+        repository="cgpotts/swda",
+        commit="3baa1fe49ebfa0fdb340eb6f69ee770836901cd9",
+        fetch=_fetch_switchboard,
+        folder="switchboard",
+        files=2,
+        licence="CC BY-NC-SA 3.0",
+        citation=(
+            "Godfrey et al. (1992) for Switchboard; Jurafsky et al. (1997) for its dialog act "
+            "corpus."
+        ),
     ),
-    "cped": Source(
-        GITHUB,
-        "scutcyr/CPED",
-        "1e4b81c28a123f22387e06664f37e5dc9322380f",
-        _fetch_cped,
-        "cped",
-        len(_CPED_FILES),
-        "Apache-2.0",
-        "Chen et al. (2022), CPED, a Chinese personalized and emotional dialogue dataset.",
+    "cped": PublicCorpus(
+        host=_GITHUB,
+        repository="scutcyr/CPED",
+        commit="1e4b81c28a123f22387e06664f37e5dc9322380f",
+        fetch=_fetch_cped,
+        folder="cped",
+        files=len(_CPED_FILES),
+        licence="Apache-2.0",
+        citation="Chen et al. (2022), CPED, a Chinese personalized and emotional dialogue dataset.",
     ),
 }
 
 
 def data_folder() -> Path:
-    """Where the recipes look for corpora."""
+    """Return the folder in which recipes look for corpora: `$SOCIOLECT_DATA`, or `data`."""
     return Path(os.environ.get("SOCIOLECT_DATA", "data"))
 
 
 def download_hint(path: Path) -> str:
-    """The command that would fill a missing path, as a line to add to an error; else nothing."""
+    """Return a line for an error, with the command that would download a missing public corpus.
+
+    It is empty if the path is not that of a public corpus.
+    """
     folder = path.parent if path.name in ("chat", "utterances.csv.gz") else path
     if folder.name not in SOURCES:
         return ""
-    to = "" if folder.parent == data_folder() else f" --to {shlex.quote(str(folder.parent))}"
-    return f"\nFetch it with: sociolect download {folder.name}{to}"
+    command = f"sociolect download {folder.name}"
+    if folder.parent != data_folder():
+        command += f" --to {shlex.quote(str(folder.parent))}"
+    return f"\nFetch it with: {command}"
 
 
 def download(name: str, root: Path, mirror: str | None = None) -> Path:
-    """Fetch a corpus into the data folder, unless it is there. Its folder appears only whole."""
-    source = SOURCES[name]
-    target = root / source.folder
-    if _is_there(source, target):
+    """Download a public corpus into the data folder `root`, unless it is there; return its folder.
+
+    The folder appears only once it is complete.
+    """
+    corpus = SOURCES[name]
+    target = root / corpus.folder
+    if _is_downloaded(corpus, target):
         return target
-    host = (mirror or source.host).rstrip("/")
+    host = (mirror or corpus.host).rstrip("/")
     with scratch_folder(target) as scratch:
-        if _is_there(source, target):
+        if _is_downloaded(corpus, target):  # by another process, while this one waited for the lock
             return target
         staged = scratch / "corpus"
         staged.mkdir()
         try:
-            source.fetch(source, host, staged)
+            corpus.fetch(corpus, host, staged)
         except Exception as error:  # each client and archive format raises its own
             raise SociolectError(
-                f"can't fetch {source.repository} from {host}: {error}\n"
+                f"can't fetch {corpus.repository} from {host}: {error}\n"
                 f"Try again, name a --mirror, or put the files into {target} yourself."
             ) from error
-        if _count(staged) < source.files:
+        file_count = _count_corpus_files(staged)
+        if file_count < corpus.files:
             raise SociolectError(
-                f"{host}/{source.repository} gave {_count(staged)} files, not {source.files}."
+                f"{host}/{corpus.repository} gave {file_count} files, not {corpus.files}."
             )
         staged.replace(target)
     return target
 
 
-def _is_there(source: Source, target: Path) -> bool:
+def _is_downloaded(corpus: PublicCorpus, target: Path) -> bool:
+    """Return whether a folder holds the whole corpus, and raise if it holds only a part."""
     if not (target.is_dir() and any(target.iterdir())):
         return False
-    if _count(target) < source.files:
+    file_count = _count_corpus_files(target)
+    if file_count < corpus.files:
         raise SociolectError(
-            f"{target} holds {_count(target)} of the corpus's {source.files} files. "
+            f"{target} holds {file_count} of the corpus's {corpus.files} files. "
             "Move it away, and download again."
         )
     return True
 
 
-def _count(folder: Path) -> int:
+def _count_corpus_files(folder: Path) -> int:
     return sum(path.suffix in (".cha", ".csv", ".gz") for path in folder.iterdir())

@@ -1,9 +1,9 @@
-"""Recognise what sociolect has written into a corpus's folder, so that it isn't read as talk."""
+"""Recognise what sociolect has written into a corpus's folder, so that it isn't read as input."""
 
 from pathlib import Path
 
 from sociolect.corpora.files import Reading, suffix
-from sociolect.corpora.sheets import WORD_TABLES, sheet_kind
+from sociolect.corpora.sheets import CORPUS_SHEET_KINDS, sheet_kind
 from sociolect.corpora.tables import read_table
 from sociolect.errors import SociolectError
 from sociolect.folders import read_json
@@ -12,8 +12,8 @@ from sociolect.folders import read_json
 _MANIFESTS = ("description.json", "run.json", "kit.json", "study.json", "export.json")
 
 
-def marks_a_results_folder(file: Path) -> bool:
-    """Whether a file shows that its folder is a description, a run, a kit, a study or an export."""
+def is_results_manifest(file: Path) -> bool:
+    """Return whether a file marks its folder as a description, run, kit, study or export."""
     if file.name not in _MANIFESTS:
         return False
     try:
@@ -22,15 +22,19 @@ def marks_a_results_folder(file: Path) -> bool:
         return False
 
 
-def written_table_kind(file: Path) -> str | None:
-    """Name the table of ours that a file is, such as `tokens`. It may have been coded or copied."""
+def output_table_kind(file: Path) -> str | None:
+    """Return which of sociolect's output tables a file is, such as `tokens`; None if it is none.
+
+    The file is known by its columns, because a user may have renamed it or added codes to it.
+    """
     if suffix(file) not in (".csv", ".xlsx"):
         return None
     try:
-        _, row = next(read_table(file, ("conversation", "utterance"), Reading()), (0, {}))
+        rows = read_table(file, ("conversation", "utterance"), Reading())
+        _, first_row = next(rows, (0, {}))
     except SociolectError:
         return None
-    kind = sheet_kind(row)
-    if kind in WORD_TABLES and not {"position", "switch"} <= row.keys():  # anyone may have the rest
-        return None
+    kind = sheet_kind(first_row)
+    if kind in CORPUS_SHEET_KINDS and not {"position", "switch"} <= first_row.keys():
+        return None  # anybody's table of words may have the other columns
     return kind

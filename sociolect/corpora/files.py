@@ -1,4 +1,4 @@
-"""Read text files, plain or gzipped, tell what their names say, and keep account of a reading."""
+"""Define the options for reading a corpus, read plain or gzipped text, and interpret file names."""
 
 import codecs
 import gzip
@@ -29,30 +29,32 @@ UTF8 = "utf-8"
 MAX_LINE = 1_000_000  # characters
 MAX_DOCUMENT = 200_000_000  # characters or bytes, of a file that has to be parsed whole
 PARTS = ("train", "val", "test")
-_SPELLINGS = {
+_PART_SPELLINGS = {
     **dict.fromkeys(["train", "training"], "train"),
     **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
     "test": "test",
 }
+_PROGRESS_INTERVAL = 1000  # lines
 
 
 @dataclass(kw_only=True)
 class ReadingOptions:
-    """How a corpus's files are read. Recipes, commands and Python calls all take these.
+    """The options for reading a corpus's files, which recipes, commands and Python calls all take.
 
     Args:
-        columns: The tables' own names for columns, by ours; in a token file, their numbers.
+        columns: For each of our column names, the table's own; in a token file, its number.
         encoding: The encoding of the corpus's text files.
-        format: A format's name, or a reader of your own, as my_file.read. By default, each file's
-            name and header tell.
-        tiers: The ELAN or Praat tiers that hold talk. By default, their names tell.
+        format: A format's name, or a reader of your own, as my_file.read. By default, it is
+            detected from each file's name and header.
+        tiers: The ELAN or Praat tiers that hold speech. By default, they are chosen by their names.
         language_tiers: The ELAN or Praat tiers that hold each word's language.
-        conversations: A table of conversation attributes. Its split column gives the parts.
+        conversations: A table of conversation attributes. Its split column says which are for
+            training, validation and test.
         speakers_encoding: The encoding of the speaker and conversation tables and the codes, if
             not UTF-8.
         codes: A table of words, utterances or switches that sociolect wrote, with your own columns.
         join_files: Make one conversation of the files in each folder, or of those whose name is the
-            same up to its last _ or -. Each holds one speaker's talk, with times.
+            same up to its last _ or -. Each file holds one speaker's utterances, with times.
         local_speakers: Speakers' ids start afresh in each conversation, as A and B do.
     """
 
@@ -69,31 +71,34 @@ class ReadingOptions:
 
     def __post_init__(self) -> None:
         for name in ("tiers", "language_tiers"):
-            if isinstance(one := getattr(self, name), str):
-                setattr(self, name, [one])
+            value = getattr(self, name)
+            if isinstance(value, str):  # one tier may be given without a list
+                setattr(self, name, [value])
 
     def settings(self) -> dict[str, Any]:
-        """The options that aren't the default, by name."""
-        given = {own.name: (getattr(self, own.name), own.default) for own in fields(ReadingOptions)}
-        return {
-            name: value
-            for name, (value, default) in given.items()
-            if value is not None and (default is None or value != default)
-        }
+        """Return the options that differ from their defaults, by name."""
+        overrides = {}
+        for option in fields(ReadingOptions):
+            value = getattr(self, option.name)
+            # A value may be a DataFrame, which can't be compared with None.
+            if value is not None and (option.default is None or value != option.default):
+                overrides[option.name] = value
+        return overrides
 
     def afresh(self, **changes: Any) -> "Reading":
-        """Start a reading with these options, but for some changes. It has counted nothing."""
+        """Return a new `Reading` with these options and any changes to them, and empty counts."""
         return Reading(**self.settings() | changes)
 
 
 @dataclass(kw_only=True)
 class Reading(ReadingOptions):
-    """One reading of a corpus: its options, and what it has taken and left out so far.
+    """The state of reading a corpus once: its options, and counts of what was decided or skipped.
 
     Attributes:
         skipped: Counts by reason. A reader adds to them whatever it leaves out.
-        choices: Counts of what a reader decided by itself, such as the tiers that it took.
-        guessed_notes: Those of the conversation that is being read.
+        choices: Counts of what a reader decided by itself, such as which tiers hold speech.
+        guessed_notes: The bracketed texts of the current conversation that were left out as a
+            transcriber's notes, on a guess.
     """
 
     skipped: Counter[str] = field(default_factory=Counter)
@@ -105,14 +110,15 @@ class Reading(ReadingOptions):
     described_speakers: set[str] = field(default_factory=set, init=False)
 
 
-Lines = Callable[[int], bool]
+Lines = Callable[[int], bool]  # says, by a line's number, whether to read it
 Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]
 
 
 def ids_are_people(options: ReadingOptions) -> bool:
-    """Whether `columns` names the speakers' column as that of `person` too."""
-    names = {ours.lower(): str(theirs).lower() for ours, theirs in (options.columns or {}).items()}
-    return names.get("person") == names.get("speaker", "speaker")
+    """Return whether the user said that each speaker id is a person: `--columns person=speaker`."""
+    columns = options.columns or {}
+    headers = {name.lower(): str(header).lower() for name, header in columns.items()}
+    return headers.get("person") == headers.get("speaker", "speaker")
 
 
 class EncodingError(SociolectError):
@@ -120,14 +126,19 @@ class EncodingError(SociolectError):
 
 
 def read_lines(path: Path, encoding: str = UTF8, wanted: Lines | None = None) -> Iterator[str]:
-    """Stream the lines of a file, plain or `.gz`. A slow read gets a progress bar.
+    """Yield the lines of a text file, plain or `.gz`. A slow read gets a progress bar.
 
-    A line that isn't `wanted`, by its number, comes as a blank one.
+    Args:
+        path: The file.
+        encoding: Its encoding.
+        wanted: Selects lines by number, so that several processes can share a file. Each other line
+            is yielded as a blank one.
     """
-    line, size = 0, path.stat().st_size if path.exists() else 0
-    shared = bool(wanted and not wanted(1))  # then the reader of the first line has the bar
+    line = 0
+    size = path.stat().st_size if path.exists() else 0
+    shows_progress = wanted is None or wanted(1)  # of several processes, only one does
     with (
-        _opened(path, encoding, lambda: line) as (raw, file),
+        _open_text(path, encoding, count_lines_read=lambda: line) as (binary_file, text_file),
         tqdm(
             desc=path.name,
             total=size,
@@ -135,65 +146,74 @@ def read_lines(path: Path, encoding: str = UTF8, wanted: Lines | None = None) ->
             unit_scale=True,
             delay=5,
             mininterval=1,
-            disable=shared,
-        ) as bar,
+            disable=not shows_progress,
+        ) as progress_bar,
     ):
-        for line, text in enumerate(iter(partial(file.readline, MAX_LINE + 1), ""), start=1):
+        read_line = partial(text_file.readline, MAX_LINE + 1)
+        for line, text in enumerate(iter(read_line, ""), start=1):
             if wanted and not wanted(line):
                 yield "\n"
                 continue
             if len(text) > MAX_LINE and len(text.removesuffix("\n")) > MAX_LINE:
                 raise SociolectError.at(path, line, f"longer than {MAX_LINE:,} characters.")
             if "\0" in text:
-                raise _not_text(path, line, encoding)
-            if line % 1000 == 0:
-                bar.update(raw.tell() - bar.n)
+                raise _encoding_error(path, line, encoding)
+            if line % _PROGRESS_INTERVAL == 0:
+                progress_bar.update(binary_file.tell() - progress_bar.n)
             yield normalize("NFC", text)
-        bar.update(size - bar.n)
+        progress_bar.update(size - progress_bar.n)
 
 
-def read_text(path: Path, encoding: str = UTF8, start: int | None = None) -> str:
-    """The whole text of a file, plain or `.gz`, or as many characters of it as `start`."""
-    if start is None and path.stat().st_size > 2 * MAX_DOCUMENT:
+def read_text(path: Path, encoding: str = UTF8, max_characters: int | None = None) -> str:
+    """Return the text of a file, plain or `.gz`: all of it, or only its first `max_characters`."""
+    if max_characters is None and path.stat().st_size > 2 * MAX_DOCUMENT:
         raise too_large(path)
-    with _opened(path, encoding, lambda: 0) as (_, file):
-        text = file.read(start or MAX_DOCUMENT + 1)
+    with _open_text(path, encoding, count_lines_read=lambda: 0) as (_, text_file):
+        text = text_file.read(max_characters or MAX_DOCUMENT + 1)
     if len(text) > MAX_DOCUMENT:
         raise too_large(path)
     if "\0" in text:
-        raise _not_text(path, text.count("\n", 0, text.index("\0")) + 1, encoding)
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise _encoding_error(path, line, encoding)
     return normalize("NFC", text)
 
 
 def too_large(path: Path) -> SociolectError:
-    """The refusal of a file that would have to be parsed whole."""
+    """Return the error for a file that is too large to be parsed whole."""
     return SociolectError(f"{path} holds over {MAX_DOCUMENT // 10**6} MB. Divide it into files.")
 
 
 @contextmanager
-def _opened(
-    path: Path, encoding: str, lines_read: Callable[[], int]
+def _open_text(
+    path: Path, encoding: str, count_lines_read: Callable[[], int]
 ) -> Iterator[tuple[io.BufferedReader, io.TextIOWrapper]]:
-    """A file's bytes and its text. A failure to read either becomes a message."""
-    encoding = UTF8 if path.parent.name == IN_MEMORY else encoding
+    """Open a plain or gzipped file as bytes and as text, and turn failures into `SociolectError`.
+
+    `count_lines_read` is called after a failure, to name the line in the message.
+    """
+    if path.parent.name == IN_MEMORY:
+        encoding = UTF8
     try:
         codec = "utf-8-sig" if codecs.lookup(encoding).name == UTF8 else encoding
-        with path.open("rb") as raw:
-            unpacked = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
-            yield raw, io.TextIOWrapper(unpacked, codec)
+        is_gzipped = path.suffix.lower() == ".gz"
+        with path.open("rb") as binary_file:
+            unpacked = gzip.GzipFile(fileobj=binary_file) if is_gzipped else binary_file
+            yield binary_file, io.TextIOWrapper(unpacked, codec)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        problem = f"the gzip file is truncated or damaged after line {lines_read()}"
+        problem = f"the gzip file is truncated or damaged after line {count_lines_read()}"
         raise SociolectError(f"{path}: {problem}. Fetch it again.") from error
     except OSError as error:
         raise SociolectError(f"{path}: {error.strerror}.") from error
     except UnicodeError as error:
-        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        raise _not_text(path, lines_read() + before.count(b"\n") + 1, encoding) from error
+        line = count_lines_read() + 1
+        if isinstance(error, UnicodeDecodeError):  # the decoder reads several lines ahead
+            line += error.object[: error.start].count(b"\n")
+        raise _encoding_error(path, line, encoding) from error
     except LookupError as error:
         raise SociolectError(f'encoding is "{encoding}", which is no text encoding.') from error
 
 
-def _not_text(path: Path, line: int, encoding: str) -> EncodingError:
+def _encoding_error(path: Path, line: int, encoding: str) -> EncodingError:
     return EncodingError.at(
         path,
         line,
@@ -204,35 +224,49 @@ def _not_text(path: Path, line: int, encoding: str) -> EncodingError:
 
 
 def suffix(path: Path) -> str:
-    """The ending that tells a file's format: `.csv` for `Talks.CSV.gz`."""
+    """Return a file's extension in lower case, ignoring `.gz`: `.csv` for `Calls.CSV.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def stem(path: Path) -> str:
-    """A file's name without that ending."""
-    return normalize("NFC", Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem)
+    """Return a file's name without its extension and any `.gz`: `Calls` for `Calls.CSV.gz`."""
+    name = path.stem
+    if path.suffix.lower() == ".gz":
+        name = Path(name).stem
+    return normalize("NFC", name)
 
 
 def corpus_name(corpus: Path) -> str:
-    """A corpus's name, for files and titles. One in a folder named `chat` takes its parent's."""
+    """Return a short name for a corpus, for file names and titles.
+
+    A corpus at `chat` or `utterances` is named after the folder that it is in.
+    """
     corpus = corpus.resolve()
-    own = corpus.parent.name if stem(corpus).lower() in ("chat", "utterances") else stem(corpus)
-    return re.sub(r"\W+", "-", own.lower()).strip("-") or "corpus"
+    name = stem(corpus)
+    if name.lower() in ("chat", "utterances"):
+        name = corpus.parent.name
+    return re.sub(r"\W+", "-", name.lower()).strip("-") or "corpus"
 
 
-def part_name(written: str) -> str:
-    """One spelling for a part: `Dev` is `val`."""
-    return _SPELLINGS.get(written.lower(), written.lower())
+def part_name(name: str) -> str:
+    """Return the standard name for a part of a split: `val` for `Dev`."""
+    return _PART_SPELLINGS.get(name.lower(), name.lower())
 
 
 def part_of_folder(folder: Path) -> str:
-    """The part that one of a path's folders is named after; else nothing."""
-    return next((part for part in map(part_name, folder.parts) if part in PARTS), "")
+    """Return `train`, `val` or `test` if one of a path's folders is named so; else ""."""
+    for part in map(part_name, folder.parts):
+        if part in PARTS:
+            return part
+    return ""
 
 
 def part_of_file(path: Path) -> str:
-    """The part that a file's name speaks of, as `valid_split.csv` does; else nothing."""
+    """Return the part of the split in a file's name, as `val` for `valid_split.csv`; else ""."""
     words = re.findall("[a-z]+", stem(path).lower())
-    part = next((_SPELLINGS[word] for word in words if word in _SPELLINGS), "")
-    # PersonalDialog's biased sets were picked for replies that reveal a profile.
-    return f"biased {part}" if part and "biased" in words else part
+    for word in words:
+        if word in _PART_SPELLINGS:
+            part = _PART_SPELLINGS[word]
+            # PersonalDialog's biased sets were picked for replies that reveal a profile.
+            return f"biased {part}" if "biased" in words else part
+    return ""

@@ -1,4 +1,4 @@
-"""Read a folder: choose a reader for each file, and give each conversation a name of its own."""
+"""Read a folder: choose a reader for each file, and give each conversation a unique name."""
 
 import logging
 import re
@@ -7,20 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.downloads import download_hint
-from sociolect.corpora.earlier_outputs import written_table_kind
+from sociolect.corpora.earlier_outputs import output_table_kind
 from sociolect.corpora.files import Reader, Reading, part_of_file, part_of_folder, stem, suffix
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS, RANKS, TRANSCRIPTS, Format
 from sociolect.corpora.readers.own import read_snapshot, read_with
 from sociolect.corpora.readers.tiers import absent_tier
 from sociolect.corpora.readers.utterances import draft_table, read_utterances, table_conversations
-from sociolect.corpora.sheets import WORD_TABLES
-from sociolect.corpora.snapshots import CONVERSATIONS, is_snapshot
+from sociolect.corpora.sheets import CORPUS_SHEET_KINDS
+from sociolect.corpora.snapshots import CORPUS_SNAPSHOT_SUFFIX, is_snapshot
 from sociolect.corpora.tables import MissingColumnError
-from sociolect.corpora.tracks import joined
+from sociolect.corpora.tracks import FileConversation, join_tracks
 from sociolect.corpora.words import letters
 from sociolect.errors import SociolectError, listed, tally, where
 from sociolect.messages import nothing_up_to
@@ -28,28 +29,46 @@ from sociolect.user_code import import_named
 
 log = logging.getLogger(__name__)
 
-_ABOUT = re.compile(r"(readme|licen[cs]e|copying)\b", re.IGNORECASE)
-_SOUND = {".wav", ".mp3", ".m4a", ".flac", ".ogg", ".opus", ".aac", ".mp4", ".mov", ".webm"}
-_MOST_NAMED = 20  # bad files in one message
-_Found = Iterable[tuple[Path, Conversation]]
+_README_OR_LICENCE = re.compile(r"(readme|licen[cs]e|copying)\b", re.IGNORECASE)
+_MEDIA_SUFFIXES = {
+    ".wav",
+    ".mp3",
+    ".m4a",
+    ".flac",
+    ".ogg",
+    ".opus",
+    ".aac",
+    ".mp4",
+    ".mov",
+    ".webm",
+}
+_MAX_FILES_LISTED = 20  # bad files in one message
 
 
 def choose_readers(path: Path, files: Sequence[Path], reading: Reading) -> dict[Path, Reader]:
-    """A reader for each file that is to be read. The other files are counted."""
-    if is_snapshot(path) and path.suffix == CONVERSATIONS:
-        return {path: read_snapshot}
+    """Return a reader for each file that is part of the corpus, and count the others as skipped.
+
+    Args:
+        path: The file or folder that the user named.
+        files: The files in it.
+        reading: Its `format`, if set, overrides the detection of formats.
+    """
     if is_snapshot(path):
+        if path.suffix == CORPUS_SNAPSHOT_SUFFIX:
+            return {path: read_snapshot}
         return {path: FORMATS["table"].read}
     if reading.format is None:
-        return _choose(path, files, reading, FORMATS)
-    if not (isinstance(name := reading.format, str) and name in NAMED_FORMATS):
-        return dict.fromkeys(files, partial(read_with, own_reader(reading.format)))
-    named = NAMED_FORMATS[name]
-    return _choose(path, files, reading, {name: named}) if path.is_dir() else {path: named.read}
+        return _choose_without_outputs(path, files, reading, FORMATS)
+    if isinstance(reading.format, str) and reading.format in NAMED_FORMATS:
+        file_format = NAMED_FORMATS[reading.format]
+        if path.is_dir():
+            return _choose_without_outputs(path, files, reading, {reading.format: file_format})
+        return {path: file_format.read}
+    return dict.fromkeys(files, partial(read_with, load_custom_reader(reading.format)))
 
 
-def own_reader(format: str | Reader) -> Reader:
-    """The function that a user gave as a format."""
+def load_custom_reader(format: str | Reader) -> Reader:
+    """Return the user's own reader, which she gave as a function or as its import path."""
     if isinstance(format, str) and "." not in format:
         raise SociolectError(
             f'format is "{format}". Give one of {", ".join(NAMED_FORMATS)}, or a function of your '
@@ -61,181 +80,259 @@ def own_reader(format: str | Reader) -> Reader:
     return reader
 
 
-def _choose(
+def _choose_without_outputs(
     path: Path, files: Sequence[Path], reading: Reading, formats: Mapping[str, Format]
 ) -> dict[Path, Reader]:
-    """Choose among a folder's files, but not the tables that sociolect wrote from the others.
+    """Choose readers for a folder's files, skipping tables that sociolect wrote from the others.
 
     A table of words that is about other conversations is a corpus like any other.
     """
-    kinds = {file: written_table_kind(file) for file in files} if len(files) > 1 else {}
-    sources = [file for file in files if not kinds.get(file)]
+    output_kinds = {file: output_table_kind(file) for file in files} if len(files) > 1 else {}
+    sources = [file for file in files if not output_kinds.get(file)]
     if not sources:
-        return _recognised(path, files, reading, formats)
+        return _detect_readers(path, files, reading, formats)
     source_names: set[str] = set()
-    if any(kind in WORD_TABLES for kind in kinds.values()):
+    if any(kind in CORPUS_SHEET_KINDS for kind in output_kinds.values()):
         source_names = _conversation_names(path, sources, reading, formats)
         source_names.update(stem(file).casefold() for file in sources)
-    kept = []
+
+    inputs = []
     for file in files:
-        kind = kinds.get(file)
-        if kind in WORD_TABLES:
+        kind = output_kinds.get(file)
+        if kind in CORPUS_SHEET_KINDS:
             if source_names.isdisjoint(_conversation_names(path, [file], Reading(), FORMATS)):
-                kept.append(file)
+                inputs.append(file)
                 continue
             log.warning(
-                f"Left {file}, which sociolect wrote from this folder's talk. To read that table "
-                "instead, name it."
+                f"Skipped {file}, which sociolect wrote from this folder's transcripts. To read "
+                "that table instead, name it."
             )
         if kind:
             reading.skipped["table that sociolect wrote"] += 1
         else:
-            kept.append(file)
-    return _recognised(path, kept, reading, formats)
+            inputs.append(file)
+    return _detect_readers(path, inputs, reading, formats)
 
 
 def _conversation_names(
     path: Path, files: Sequence[Path], reading: Reading, formats: Mapping[str, Format]
 ) -> set[str]:
-    """Name the conversations that can be read from some files, without their subfolders."""
+    """Read the files silently, and return their conversations' names without any subfolder."""
     names = set()
     trial = reading.afresh()
     with suppress(SociolectError), nothing_up_to(logging.WARNING):
-        for conversation in read_files(path, _recognised(path, files, trial, formats), trial):
+        readers = _detect_readers(path, files, trial, formats)
+        for conversation in read_files(path, readers, trial):
             names.add(conversation.id.rpartition("/")[2].casefold())
     return names
 
 
-def _recognised(
+def _detect_readers(
     path: Path, files: Sequence[Path], reading: Reading, formats: Mapping[str, Format]
 ) -> dict[Path, Reader]:
-    """Readers for the files of the first rank that holds a corpus."""
-    beside = {other for file in files for f in formats.values() for other in f.companions(file)}
-    candidates = [f for f in files if f not in beside and (f == path or not _ABOUT.match(f.name))]
+    """Return a reader for each file of the best-ranked formats present, and skip the other files.
+
+    Formats are tried in the order of `RANKS`, so that a side table beside transcripts isn't read.
+    """
+    companions: set[Path] = set()  # files that another file's reader opens by itself
+    for file in files:
+        for file_format in formats.values():
+            companions.update(file_format.companions(file))
+    candidates = [
+        file
+        for file in files
+        if file not in companions and (file == path or not _README_OR_LICENCE.match(file.name))
+    ]
+
     readers: dict[Path, Reader] = {}
-    unfit: dict[Path, MissingColumnError] = {}
+    column_errors: dict[Path, MissingColumnError] = {}
     for rank in RANKS:
         for file in candidates:
-            found = _recognise(file, reading, formats, rank)
-            if isinstance(found, MissingColumnError):
-                unfit[file] = found
-            elif found:
-                readers[file] = found
+            try:
+                reader = _detect_reader(file, reading, formats, rank)
+            except MissingColumnError as error:
+                column_errors[file] = error
+                continue
+            if reader:
+                readers[file] = reader
         if readers:
             break
-    else:
-        if sound := next((file for file in files if suffix(file) in _SOUND), None):
-            raise SociolectError(
-                f"{sound} is a recording, and sociolect reads transcripts. Transcribe it in ELAN "
-                "or CLAN or, for a draft with speakers, run: whisperx FILE --diarize "
-                "--output_format json"
-            )
-        known = ", ".join(dict.fromkeys(end for one in formats.values() for end in one.endings))
-        raise (
-            combined(list(unfit.values()))
-            if unfit
-            else SociolectError(
-                f"{where(path)}: no transcript here. They end in {known}; for another ending, give "
-                f"a file and its --format.{download_hint(path)}"
-            )
-        )
+    if not readers:
+        raise _no_corpus_error(path, files, formats, list(column_errors.values()))
     if rank == TRANSCRIPTS:
-        readers = _one_of_each(readers, formats)
-    unfit = {file: error for file, error in unfit.items() if file not in readers}
-    for error in list(unfit.values())[:_MOST_NAMED]:
-        log.warning("Not a corpus, so skipped: %s", str(error).splitlines()[0])
-    left = [file for file in files if not (file in readers or file in unfit or file in beside)]
-    reading.skipped["table without the columns of a corpus"] += len(unfit)
-    reading.skipped["file in another format"] += len(left)
-    _warn_of_other_transcripts(left, readers)
+        readers = _one_transcript_per_recording(readers, formats)
+
+    column_errors = {file: error for file, error in column_errors.items() if file not in readers}
+    for column_error in list(column_errors.values())[:_MAX_FILES_LISTED]:
+        log.warning("Not a corpus, so skipped: %s", str(column_error).splitlines()[0])
+    accounted_for = {*readers, *column_errors, *companions}
+    unread_files = [file for file in files if file not in accounted_for]
+    reading.skipped["table without the columns of a corpus"] += len(column_errors)
+    reading.skipped["file in another format"] += len(unread_files)
+    _warn_of_unread_transcripts(unread_files, readers)
     return readers
 
 
-def _recognise(
+def _detect_reader(
     file: Path, reading: Reading, formats: Mapping[str, Format], rank: int
-) -> Reader | MissingColumnError | None:
-    """A file's reader at one rank, or else why a table isn't a corpus."""
-    problem, ending = None, suffix(file)
-    for candidate in (one for one in formats.values() if one.endings.get(ending) == rank):
+) -> Reader | None:
+    """Return the reader of the first format of this rank that recognises a file, if any does.
+
+    Raises:
+        MissingColumnError: If none does, and the file is a table that lacks a column.
+    """
+    column_error = None
+    extension = suffix(file)
+    for file_format in formats.values():
+        if file_format.endings.get(extension) != rank:
+            continue
         try:
-            if candidate.recognises(file, reading):
-                return candidate.read
+            if file_format.recognises(file, reading):
+                return file_format.read
         except MissingColumnError as error:
-            problem = error
+            column_error = error
         except SociolectError:  # reading it fails too, and is reported with the other bad files
-            return candidate.read
-    return problem
+            return file_format.read
+    if column_error:
+        raise column_error
+    return None
 
 
-def _one_of_each(
+def _no_corpus_error(
+    path: Path,
+    files: Sequence[Path],
+    formats: Mapping[str, Format],
+    column_errors: Sequence[MissingColumnError],
+) -> SociolectError:
+    """Return the error that best explains why none of the files can be read as a corpus."""
+    for file in files:
+        if suffix(file) in _MEDIA_SUFFIXES:
+            return SociolectError(
+                f"{file} is a recording, and sociolect reads transcripts. Transcribe it in ELAN "
+                "or CLAN or, for a draft with speakers, run: whisperx FILE --diarize "
+                "--output_format json"
+            )
+    if column_errors:
+        return _combine_errors(column_errors)
+    extensions = [ending for file_format in formats.values() for ending in file_format.endings]
+    return SociolectError(
+        f"{where(path)}: no transcript here. They end in {', '.join(dict.fromkeys(extensions))}; "
+        f"for another ending, give a file and its --format.{download_hint(path)}"
+    )
+
+
+def _one_transcript_per_recording(
     readers: Mapping[Path, Reader], formats: Mapping[str, Format]
 ) -> dict[Path, Reader]:
-    """Keep one transcript of each recording, as of `a.eaf` and `a.srt`: the first in `FORMATS`."""
-    order = [one.read for one in formats.values()]
-    best: dict[tuple[Path, str], Path] = {}
-    for file in sorted(readers, key=lambda f: (order.index(readers[f]), suffix(f) == ".srt")):
-        best.setdefault((file.parent, stem(file)), file)
-    return {file: readers[file] for file in sorted(best.values())}
+    """Of files with one name, such as `a.eaf` and `a.srt`, keep that whose format comes first."""
+    preferred_readers = [file_format.read for file_format in formats.values()]
+
+    def preference(file: Path) -> tuple[int, bool]:
+        return preferred_readers.index(readers[file]), suffix(file) == ".srt"  # after .vtt
+
+    best_files: dict[tuple[Path, str], Path] = {}
+    for file in sorted(readers, key=preference):
+        best_files.setdefault((file.parent, stem(file)), file)
+    return {file: readers[file] for file in sorted(best_files.values())}
 
 
-def _warn_of_other_transcripts(left: Sequence[Path], read: Mapping[Path, Reader]) -> None:
-    """Say so if transcripts of other recordings were passed over for another format's sake."""
-    stems = set(map(stem, read))
-    names: dict[str, str] = {}
-    for name, one in reversed(FORMATS.items()):
-        names |= {end: name for end, rank in one.endings.items() if rank == TRANSCRIPTS}
-    others = Counter(suffix(f) for f in left if suffix(f) in names and stem(f) not in stems)
-    for ending in others.keys() - {".json"}:
-        log.warning(
-            f"Read {listed((file.name for file in read), 2)}, and left {others[ending]:,} {ending} "
-            f"files. To read those instead, give --format {names[ending]}."
-        )
+def _warn_of_unread_transcripts(
+    unread_files: Sequence[Path], readers: Mapping[Path, Reader]
+) -> None:
+    """Warn if transcripts of other recordings were skipped because they are in another format."""
+    format_names: dict[str, str] = {}  # by extension
+    for name, file_format in FORMATS.items():
+        for extension, rank in file_format.endings.items():
+            if rank == TRANSCRIPTS and extension != ".json":
+                format_names.setdefault(extension, name)
+    recordings = set(map(stem, readers))
+    unread_counts = Counter(suffix(file) for file in unread_files if stem(file) not in recordings)
+    for extension, count in unread_counts.items():
+        if extension in format_names:
+            names_read = listed((file.name for file in readers), 2)
+            log.warning(
+                f"Read {names_read}, and left {count:,} {extension} files. "
+                f"To read those instead, give --format {format_names[extension]}."
+            )
 
 
-def combined(errors: Sequence[SociolectError]) -> SociolectError:
-    """One error for all of a folder's bad files."""
+def _combine_errors(errors: Sequence[SociolectError]) -> SociolectError:
+    """Return one error that lists all of a folder's bad files."""
     if len(errors) == 1:
         return errors[0]
-    named = listed(map(str, errors), _MOST_NAMED, "\n")
-    return SociolectError(f"{len(errors):,} files can't be read.\n{named}")
+    messages = listed(map(str, errors), _MAX_FILES_LISTED, "\n")
+    return SociolectError(f"{len(errors):,} files can't be read.\n{messages}")
 
 
 def read_files(
     path: Path, readers: Mapping[Path, Reader], reading: Reading
 ) -> Iterator[Conversation]:
-    """Yield the conversations with a word. The error for bad files comes last, and names all."""
-    found = _each(path, readers, reading)
-    found = joined(found, reading) if reading.join_files else found
-    groups = {file: _group(path, file) for file in readers}
-    functions = {own.func if isinstance(own, partial) else own for own in readers.values()}
-    if len(set(groups.values())) > 1 and FORMATS["personaldialog"].read not in functions:
-        found = _told_apart(list(found), groups, readers, reading)
-    sources: dict[str, Path] = {}
-    empty, stems = True, {file: stem(file) for file in readers}
-    for file, talk in found:
-        name = stems[file] if talk.posted else talk.id  # millions are named after their file
-        if (other := sources.setdefault(name.casefold(), file)) is not file:
-            raise _both(other, file, name)
-        if talk.utterances:
-            empty = False
-            yield talk
+    """Read each file with its reader, and yield the conversations that have a word.
+
+    Raises:
+        SociolectError: At the end, if files can't be read; it names them all. Also if two files
+            hold a conversation of the same name, or if the corpus is empty.
+    """
+    file_conversations = _read_and_complete(path, readers, reading)
+    if reading.join_files:
+        file_conversations = join_tracks(file_conversations, reading)
+    scopes = {file: _id_scope(path, file) for file in readers}
+    # PersonalDialog's ids are unique already, and it is too large to hold in memory.
+    if len(set(scopes.values())) > 1 and not _has_personaldialog_reader(readers):
+        file_conversations = _prefix_repeated_ids(
+            list(file_conversations), scopes, readers, reading
+        )
+
+    file_by_name: dict[str, Path] = {}
+    stems = {file: stem(file) for file in readers}
+    is_empty = True
+    for file, conversation in file_conversations:
+        # Posted conversations may be millions, and are named after their file, so check only that.
+        name = stems[file] if conversation.posted else conversation.id
+        first_file = file_by_name.setdefault(name.casefold(), file)
+        if first_file is not file:
+            raise _duplicate_name_error(first_file, file, name)
+        if conversation.utterances:
+            is_empty = False
+            yield conversation
         else:
             reading.skipped["conversation without a word"] += 1
-    for tier in (*(reading.tiers or ()), *(reading.language_tiers or ())):
-        if reading.skipped[absent_tier(tier)] >= len(readers):
+
+    _check_tiers_exist(path, reading, file_count=len(readers))
+    if is_empty:
+        skipped = +reading.skipped
+        reasons = f" Skipped: {tally(skipped)}." if skipped else ""
+        raise SociolectError(f"{where(path)}: no utterance with a word.{reasons}")
+
+
+def _has_personaldialog_reader(readers: Mapping[Path, Reader]) -> bool:
+    for reader in readers.values():
+        function = reader.func if isinstance(reader, partial) else reader
+        if function is FORMATS["personaldialog"].read:
+            return True
+    return False
+
+
+def _check_tiers_exist(path: Path, reading: Reading, file_count: int) -> None:
+    """Raise if a tier that the user named was absent from every file."""
+    for tier in chain(reading.tiers or (), reading.language_tiers or ()):
+        if reading.skipped[absent_tier(tier)] >= file_count:
             raise SociolectError(
-                f'{path}: no tier is named "{tier}". Without it, corpus lists them.'
+                f'{path}: no tier is named "{tier}". To list the tiers, run "sociolect corpus" '
+                "without naming any."
             )
-    if empty:
-        why = f" Skipped: {tally(+reading.skipped)}." if +reading.skipped else ""
-        raise SociolectError(f"{where(path)}: no utterance with a word.{why}")
 
 
-def _each(path: Path, readers: Mapping[Path, Reader], reading: Reading) -> _Found:
-    """Yield each file's conversations, with their part and their guessed notes."""
+def _read_and_complete(
+    path: Path, readers: Mapping[Path, Reader], reading: Reading
+) -> Iterable[FileConversation]:
+    """Yield each file's conversations, with their part of the split and their guessed notes.
+
+    After an error the remaining files are still read, so that one message can name all bad files.
+    """
     errors: list[SociolectError] = []
     parts = {file: part_of_folder(_subfolder(path, file)) for file in readers}
-    for file, conversation in _read_each(readers, reading, errors):
+    for file, conversation in _run_readers(readers, reading, errors):
         if parts[file] and not conversation.part:
             conversation = replace(conversation, part=parts[file])
         if reading.guessed_notes:
@@ -244,13 +341,17 @@ def _each(path: Path, readers: Mapping[Path, Reader], reading: Reading) -> _Foun
         if not errors:
             yield file, conversation
     if errors:
-        raise combined(list({str(error): error for error in errors}.values()))
+        distinct_errors = {str(error): error for error in errors}
+        raise _combine_errors(list(distinct_errors.values()))
 
 
-def _read_each(
+def _run_readers(
     readers: Mapping[Path, Reader], reading: Reading, errors: list[SociolectError]
-) -> _Found:
-    """Read the files, and collect their errors. Tables share their columns' roles, so come last."""
+) -> Iterator[FileConversation]:
+    """Yield each file's conversations, and append any error to `errors`.
+
+    Utterance tables come last, because the roles of their columns are decided for all together.
+    """
     tables = []
     for file, reader in readers.items():
         try:
@@ -258,7 +359,8 @@ def _read_each(
                 tables.append(draft_table(file, reading))
                 continue
             result = reader(file, reading)
-            for conversation in [result] if isinstance(result, Conversation) else result:
+            conversations = [result] if isinstance(result, Conversation) else result
+            for conversation in conversations:
                 yield file, conversation
         except SociolectError as error:
             errors.append(error)
@@ -269,50 +371,52 @@ def _read_each(
 
 
 def _subfolder(path: Path, file: Path) -> Path:
+    """Return a file's folder relative to the corpus's path."""
     return Path() if file == path else file.parent.relative_to(path)
 
 
-def _group(path: Path, file: Path) -> tuple[str, ...]:
-    """The subfolder and the part of a file, within which no two conversations share an id."""
-    return tuple(
-        dict.fromkeys([*_subfolder(path, file).parts, *filter(None, [part_of_file(file)])])
-    )
+def _id_scope(path: Path, file: Path) -> tuple[str, ...]:
+    """Return a file's subfolders and its part of the split, within which ids must be unique."""
+    names = list(_subfolder(path, file).parts)
+    part = part_of_file(file)
+    if part:
+        names.append(part)
+    return tuple(dict.fromkeys(names))
 
 
-def _told_apart(
-    conversations: list[tuple[Path, Conversation]],
-    groups: Mapping[Path, tuple[str, ...]],
+def _prefix_repeated_ids(
+    file_conversations: Sequence[FileConversation],
+    scopes: Mapping[Path, tuple[str, ...]],
     readers: Mapping[Path, Reader],
     reading: Reading,
-) -> _Found:
-    """If ids start again in another group, put its group before every name, as in `train/7`."""
-    first_by_name: dict[str, tuple[Path, Conversation]] = {}
-    restarts = False
-    for file, conversation in conversations:
-        first_file, first = first_by_name.setdefault(
-            conversation.id.casefold(), (file, conversation)
-        )
-        if groups[first_file] == groups[file]:
+) -> Iterable[FileConversation]:
+    """If any id recurs in another subfolder or part, prefix every id with those: `train/7`."""
+    first_by_id: dict[str, FileConversation] = {}
+    has_repeated_id = False
+    for file, conversation in file_conversations:
+        first_file, first = first_by_id.setdefault(conversation.id.casefold(), (file, conversation))
+        if scopes[first_file] == scopes[file]:
             continue
-        restarts = True
-        if readers[file] is not read_utterances and _letters(first) == _letters(conversation):
-            raise _both(first_file, file, conversation.id)  # a backup, or a tagged copy
-    if not restarts:
-        return conversations
+        has_repeated_id = True
+        if readers[file] is not read_utterances and _content(first) == _content(conversation):
+            # This is a backup, or a tagged copy.
+            raise _duplicate_name_error(first_file, file, conversation.id)
+    if not has_repeated_id:
+        return file_conversations
     choice = "name given its subfolder or part, as ids start again in each"
-    reading.choices[choice] += len(conversations)
+    reading.choices[choice] += len(file_conversations)
     return (
-        (file, replace(conversation, id="/".join([*groups[file], conversation.id])))
-        for file, conversation in conversations
+        (file, replace(conversation, id="/".join([*scopes[file], conversation.id])))
+        for file, conversation in file_conversations
     )
 
 
-def _letters(conversation: Conversation) -> list[tuple[str, str]]:
+def _content(conversation: Conversation) -> list[tuple[str, str]]:
     """List each utterance's speaker and letters, which tagging a file doesn't change."""
     return [(utterance.speaker, letters(utterance.words)) for utterance in conversation.utterances]
 
 
-def _both(first: Path, second: Path, name: str) -> SociolectError:
+def _duplicate_name_error(first: Path, second: Path, name: str) -> SociolectError:
     return SociolectError(
         f'{first} and {second} both hold "{name}". Rename one if they are different '
         "conversations. Otherwise name a file or a folder that holds only one of them."

@@ -1,4 +1,4 @@
-"""Ask about a table's speaker ids, if they can't be people or may only be roles.
+"""Check that a table's speaker ids name people, and not roles or the order of speaking.
 
 A table's id names one person throughout, unless `local_id` or `person` says otherwise. Where the
 corpus itself casts doubt on that, either reading could be wrong, so the user has to choose.
@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 
 from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.files import Reading
-from sociolect.corpora.people import OLDER, ROLE, SLOT
+from sociolect.corpora.people import MAX_AGE_GAP, ROLE_ID, TURN_ORDER_ID
 from sociolect.errors import SociolectError, listed
 
-_SLIPS = 0.2  # of the ids; no more than these may contradict themselves by mistake
-_NEARLY_ALL = 0.8
-_FEWEST_WITH_SLOTS = 5  # conversations; in fewer, A and B may well be the same two
+_MAX_TYPO_SHARE = 0.2  # of the ids; no more than these may contradict themselves by mistake
+_NEARLY_ALL = 0.8  # as a share
+_MIN_CONVERSATIONS = 5  # in fewer, A and B may well be the same two people
 _REMEDY = (
     "If ids start afresh in each conversation, give --local-speakers (in a recipe, "
     "data.local_speakers), or a local_id column with yes. If each id is one person throughout, "
@@ -23,7 +23,7 @@ _REMEDY = (
 
 
 class IdCheck:
-    """Collects what a corpus says about each id that is only assumed to be a person."""
+    """Collects the ages, genders and conversations of each id that is assumed to be one person."""
 
     def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
         self._conversation_count = 0
@@ -34,7 +34,7 @@ class IdCheck:
             self.add(conversation)
 
     def add(self, conversation: Conversation) -> None:
-        """Take the next conversation."""
+        """Record what one more conversation says about its speakers' ids."""
         self._conversation_count += 1
         for code, speaker in conversation.speakers.items():
             if speaker.shared and not speaker.person and code != UNKNOWN:
@@ -47,23 +47,25 @@ class IdCheck:
                 self._add_age(utterance.speaker, utterance.annotations["age"])
 
     def problem(self) -> str | None:
-        """Say why the ids may not be people, if there is a reason."""
-        return self._contradiction() or self._roles() or self._slots()
+        """Return a sentence on why the ids may not be people, or None if nothing suggests that."""
+        return self._contradiction_problem() or self._role_problem() or self._turn_order_problem()
 
     def _add_age(self, code: str, age: str) -> None:
         if age.isdecimal() and len(age) <= 3:
             self._ages[code].add(int(age))
 
-    def _contradiction(self) -> str | None:
+    def _contradiction_problem(self) -> str | None:
+        """Report if many ids each have two genders, or ages too far apart for one person."""
         contradictions = {}
         for code in self._appearances:
             ages = self._ages[code]
             if len(self._genders[code]) > 1:
                 contradictions[code] = f"is {' and '.join(sorted(self._genders[code]))}"
-            elif ages and max(ages) - min(ages) > OLDER:
+            elif ages and max(ages) - min(ages) > MAX_AGE_GAP:
                 contradictions[code] = f"is aged from {min(ages)} to {max(ages)}"
         recurring = {code for code, count in self._appearances.items() if count > 1}
-        if len(contradictions) <= max(1, _SLIPS * len(recurring.union(contradictions))):
+        id_count = len(recurring.union(contradictions))
+        if len(contradictions) <= max(1, _MAX_TYPO_SHARE * id_count):
             return None
         code, contradiction = next(iter(contradictions.items()))
         return (
@@ -71,39 +73,41 @@ class IdCheck:
             "with themselves, so an id may not be one person."
         )
 
-    def _roles(self) -> str | None:
+    def _role_problem(self) -> str | None:
+        """Report if an id such as CLIENT speaks in most conversations."""
         for code, count in self._appearances.items():
-            if ROLE.fullmatch(code) and count > max(1, self._conversation_count / 2):
+            if ROLE_ID.fullmatch(code) and count > max(1, self._conversation_count / 2):
                 return (
                     f'"{code}" speaks in {count:,} of the {self._conversation_count:,} '
                     "conversations, and may be a role that different people have."
                 )
         return None
 
-    def _slots(self) -> str | None:
-        least = max(_FEWEST_WITH_SLOTS, _NEARLY_ALL * self._conversation_count)
-        slots = [
+    def _turn_order_problem(self) -> str | None:
+        """Report if ids such as A and B make up nearly all of nearly every conversation."""
+        min_count = max(_MIN_CONVERSATIONS, _NEARLY_ALL * self._conversation_count)
+        generic_ids = [
             code
             for code, count in self._appearances.items()
-            if count >= least and SLOT.fullmatch(code) and not self._is_described(code)
+            if count >= min_count and TURN_ORDER_ID.fullmatch(code) and not self._is_described(code)
         ]
-        appearances = sum(self._appearances[code] for code in slots)
-        if not slots or appearances < _NEARLY_ALL * self._appearances.total():
+        appearances = sum(self._appearances[code] for code in generic_ids)
+        if not generic_ids or appearances < _NEARLY_ALL * self._appearances.total():
             return None
         return (
-            f"the same ids, {listed(slots)}, recur throughout the {self._conversation_count:,} "
+            f"the same ids, {listed(generic_ids)}, recur throughout the {self._conversation_count:,} "
             "conversations, and may only say who spoke first."
         )
 
     def _is_described(self, code: str) -> bool:
-        """Whether an id has an age or a gender, and the same throughout."""
+        """Return whether an id has an age or a gender, and the same throughout."""
         return max(len(self._genders[code]), len(self._ages[code])) == 1
 
 
 def with_checked_ids(
     conversations: Iterable[Conversation], reading: Reading
 ) -> Iterator[Conversation]:
-    """Pass some conversations on, and then refuse them if their ids are in doubt."""
+    """Yield the conversations, and raise at the end if their speaker ids may not be people."""
     check = IdCheck()
     for conversation in conversations:
         if reading.ids_are_assumed:

@@ -1,8 +1,8 @@
-"""Tell the labels that a model gave from those that a person gave.
+"""Tell the labels that came from a model from those that a person gave.
 
-Beside an annotation such as `act`, another named `act_by_model` holds what a model said. A label
-is the model's for as long as the two are the same, so correcting it makes it a person's. The mark
-is an annotation like any other, and every table and stored corpus carries it along.
+Beside an annotation such as `act`, another named `act_by_model` holds the model's prediction. A
+label is the model's for as long as the two are the same, so correcting it makes it a person's. The
+second is an annotation like any other, so every table and stored corpus carries it along.
 """
 
 from collections.abc import Iterator
@@ -10,25 +10,32 @@ from collections.abc import Iterator
 from sociolect.corpora.conversation import Utterance
 
 BY_MODEL = "_by_model"
-CLASS_PROBABILITY = "probability_"  # before a class's name, in a model's sheet
+CLASS_PROBABILITY = "probability_"  # before a class's name, in a table of predictions
 
 
 def is_mark(name: str) -> bool:
-    """Whether an annotation only says which of another's labels a model gave."""
+    """Return whether an annotation holds a model's predictions, as `act_by_model` does."""
     return name.endswith(BY_MODEL)
 
 
-def labels_by_model(said: Utterance) -> Iterator[tuple[str, int]]:
-    """The name of each label that a model gave, and the index of its word; 0 for an utterance's."""
-    for mark in filter(is_mark, (*said.annotations, *said.word_annotations)):
-        name, guesses = mark.removesuffix(BY_MODEL), _values(said, mark)
-        for place, (label, guess) in enumerate(zip(_values(said, name), guesses, strict=True)):
-            if guess and guess == label:
-                yield name, place
-                if name not in said.word_annotations:
+def labels_by_model(utterance: Utterance) -> Iterator[tuple[str, int]]:
+    """Yield the annotation's name and the word's index for each label that came from a model.
+
+    A label of the whole utterance is yielded once, at the first word that has the prediction.
+    """
+    for prediction_name in filter(is_mark, (*utterance.annotations, *utterance.word_annotations)):
+        name = prediction_name.removesuffix(BY_MODEL)
+        labels = _value_for_each_word(utterance, name)
+        predictions = _value_for_each_word(utterance, prediction_name)
+        for index, (label, prediction) in enumerate(zip(labels, predictions, strict=True)):
+            if prediction and prediction == label:
+                yield name, index
+                if name not in utterance.word_annotations:
                     break
 
 
-def _values(said: Utterance, name: str) -> list[str]:
-    words = said.word_annotations.get(name, ("",) * len(said.words))
-    return [own or said.annotations.get(name, "") for own in words]
+def _value_for_each_word(utterance: Utterance, name: str) -> list[str]:
+    """Return an annotation's value for each word. A word without one has its utterance's."""
+    word_values = utterance.word_annotations.get(name, ("",) * len(utterance.words))
+    utterance_value = utterance.annotations.get(name, "")
+    return [value or utterance_value for value in word_values]

@@ -1,4 +1,4 @@
-"""Take a transcriber's notes and marks out of speech. Other words in brackets are talk."""
+"""Remove a transcriber's notes and Jefferson's marks from speech. Other bracketed words stay."""
 
 import re
 from dataclasses import replace
@@ -7,110 +7,122 @@ from itertools import pairwise
 from sociolect.corpora.conversation import Utterance
 from sociolect.corpora.files import Reading
 
-NOTE = "transcriber's note"
-_UNHEARD = (
+_NOTE_REASON = "transcriber's note"
+_INAUDIBLE_WORDS = (
     r"inaudible|unintelligible|unclear|indistinct|incomprehensible|ininteligible|unverständlich"
     r"|inint|unin"
 )
 # Only a transcriber writes these. People who chat in writing also write the others.
-_OF_TRANSCRIBERS = (
-    rf"{_UNHEARD}|cross-?talk|pausa|pause[sd]?|overlap(?:s|ping)?|v(?:ocali[sz]ed)?-noise"
+_TRANSCRIBER_WORDS = (
+    rf"{_INAUDIBLE_WORDS}|cross-?talk|pausa|pause[sd]?|overlap(?:s|ping)?|v(?:ocali[sz]ed)?-noise"
     r"|throat-?clear\w*|blank_audio"
 )
-_EVENTS = (
-    rf"{_OF_TRANSCRIBERS}|laugh\w*|chuckl\w*|giggl\w*|cough\w*|sigh(?:s|ing)?|sniff\w*|sneez\w*"
+_EVENT_WORDS = (
+    rf"{_TRANSCRIBER_WORDS}|laugh\w*|chuckl\w*|giggl\w*|cough\w*|sigh(?:s|ing)?|sniff\w*|sneez\w*"
     r"|breath\w*|inhales?|exhales?|noises?|silence|music|applause|clears throat|unk|x{2,}"
     r"|clicks?|rings|ringing|whispers|whispering|nods|redacted|anonymi[sz]ed|sic"
     r"|risas?|ríe|ruido|música|rires?|lacht|lachen|笑声?|停顿"
 )
-_LENGTH = r"(?:\.{1,3}|\d{0,2}[.,]\d{1,3} ?s?|\d{1,2} ?s(?:ec\w*)?)"  # of a pause
-_INSIDE = r"[^()（）<>\[\]{}]"
+_PAUSE_LENGTH = r"(?:\.{1,3}|\d{0,2}[.,]\d{1,3} ?s?|\d{1,2} ?s(?:ec\w*)?)"
+_NO_BRACKET = r"[^()（）<>\[\]{}]"
 _NOTE = re.compile(
-    # Those that can be named: an event, perhaps with its time; a pause; a breath; a bracket
+    # Notes that are certain: an event, perhaps with its time; a pause; a breath; a bracket
     # without a word; and a tag of XML, such as <UNSURE>, whose words stay.
-    rf"(?P<named>[(（<\[{{]{{1,2}}\s?(?:{_EVENTS})[\s\d:.,]{{0,14}}/?[)）>\]}}]{{1,2}}"
-    rf"|\({_LENGTH}\)|(?<!\S)[.·]h+\b|\[[\s.?…*_-]{{0,9}}\]|\[{_LENGTH}\]|\[[\d:.]*:[\d:.]+\]"
+    rf"(?P<certain>[(（<\[{{]{{1,2}}\s?(?:{_EVENT_WORDS})[\s\d:.,]{{0,14}}/?[)）>\]}}]{{1,2}}"
+    rf"|\({_PAUSE_LENGTH}\)|(?<!\S)[.·]h+\b|\[[\s.?…*_-]{{0,9}}\]"
+    rf"|\[{_PAUSE_LENGTH}\]|\[[\d:.]*:[\d:.]+\]"
     r"|</[\w-]{1,20}>|<[\w-]{1,20} ?/>|<(?P<tag>[\w-]{1,20})>(?=.{0,2000}</(?P=tag)>))"
-    # And those that are guessed.
+    # Notes that are guessed, since the brackets may hold speech.
     rf"|\{{[^{{}}]{{0,300}}\}}|\(\([^()]{{0,300}}\)\)"
-    rf"|[(（<\[](?:\w{{1,20}} ){{0,2}}(?:{_EVENTS})\b{_INSIDE}{{0,30}}[)）>\]]"
+    rf"|[(（<\[](?:\w{{1,20}} ){{0,2}}(?:{_EVENT_WORDS})\b{_NO_BRACKET}{{0,30}}[)）>\]]"
     r"|\[(?:(?-i:[A-Z]{2,5}):[^\[\]]{0,60}|[^\s\[\]]{0,40}[@{~=][^\s\[\]]{0,40})\]"  # [CS:fre]
     r"|(?<=[^\s(])\([^\W\d_]{4,40}\)(?!\w)",  # the word that was meant, as in famly(family)
     re.IGNORECASE,
 )
-_TELLTALE = re.compile(
-    rf"[(\[<{{](?:\w{{1,20}} )?(?:{_OF_TRANSCRIBERS})\b[^()\[\]<>{{}}]{{0,30}}[)\]>}}]"
+_TRANSCRIBER_NOTE = re.compile(
+    rf"[(\[<{{](?:\w{{1,20}} )?(?:{_TRANSCRIBER_WORDS})\b[^()\[\]<>{{}}]{{0,30}}[)\]>}}]"
     r"|\[laughter\]|<laughter>|\(\.\)|\(0\.\d{1,2}\) \w",
     re.IGNORECASE,
 )
-_UNTRANSCRIBED = re.compile(rf"\b(?:{_UNHEARD}|x{{2,}}|unk)\b|\(\s*\)|\[\?\]", re.IGNORECASE)
-_BRACKET = re.compile(r"[(（\[\]<{]|[.·]h")
-_SQUARE = re.compile(r"[\[\]⌈⌉⌊⌋]")
-_SHOWS_JEFFERSON = re.compile(r"[^\W\d]::|°[^\W\d]{2}|[↑↓]|\w\(h+\)|[^\W\d][.,?]?=$")
-_JEFFERSON = re.compile(r"(?<=[^\W\d]):+|\(h+\)|[°↑↓£<>]")
+_UNTRANSCRIBED = re.compile(
+    rf"\b(?:{_INAUDIBLE_WORDS}|x{{2,}}|unk)\b|\(\s*\)|\[\?\]", re.IGNORECASE
+)
+_POSSIBLE_NOTE = re.compile(r"[(（\[\]<{]|[.·]h")
+_SQUARE_BRACKET = re.compile(r"[\[\]⌈⌉⌊⌋]")
+_JEFFERSON_ONLY_MARK = re.compile(r"[^\W\d]::|°[^\W\d]{2}|[↑↓]|\w\(h+\)|[^\W\d][.,?]?=$")
+_JEFFERSON_MARK = re.compile(r"(?<=[^\W\d]):+|\(h+\)|[°↑↓£<>]")
 
 
 def without_notes(text: str, reading: Reading) -> str:
-    """Transcribed speech without its notes, which are counted, and without square brackets.
+    """Remove notes such as `[laughs]` from transcribed speech, and count them as skipped.
 
-    Those also mark overlapping talk, and another language.
+    Any other square brackets are removed and their words stay, because they also mark overlapping
+    speech or another language.
     """
-    if not _BRACKET.search(text):
+    if not _POSSIBLE_NOTE.search(text):
         return text
 
-    def drop(note: re.Match[str]) -> str:
-        reading.skipped[NOTE] += 1
-        if not note["named"]:
+    def count_and_remove(note: re.Match[str]) -> str:
+        reading.skipped[_NOTE_REASON] += 1
+        if not note["certain"]:
             reading.guessed_notes.append(note[0])
         return " "
 
-    return _SQUARE.sub("", _NOTE.sub(drop, text))
+    text = _NOTE.sub(count_and_remove, text)
+    return _SQUARE_BRACKET.sub("", text)
 
 
 def is_untranscribed(text: str) -> bool:
-    """Whether a turn that holds only notes stands for talk, as `[inaudible]` does."""
+    """Return whether a turn that holds only notes stands for speech, as `[inaudible]` does."""
     return bool(_UNTRANSCRIBED.search(text))
 
 
 def shows_a_transcriber(text: str) -> bool:
-    """Whether a text holds a note that nobody would write in a chat."""
-    return bool(_BRACKET.search(text) and _TELLTALE.search(text))
+    """Return whether a text has a note that only a transcriber would write, as `[inaudible]`."""
+    return bool(_POSSIBLE_NOTE.search(text) and _TRANSCRIBER_NOTE.search(text))
 
 
 def without_marks(utterances: tuple[Utterance, ...], reading: Reading) -> tuple[Utterance, ...]:
-    """Clean Jefferson's marks out of a conversation's words, if it shows any that are only his.
+    """Remove the marks of Jefferson transcription, as in `e::h`, from a conversation's words.
 
-    Otherwise a colon stays, as some languages are spelt with one, and so does a clitic's `=`.
+    This is done only if the conversation has a mark that no other notation uses. Otherwise a colon
+    stays, as some languages are spelt with one, and so does a clitic's `=`.
     """
-    if not any(_SHOWS_JEFFERSON.search(" ".join(utterance.words)) for utterance in utterances):
+    if not any(_JEFFERSON_ONLY_MARK.search(" ".join(utterance.words)) for utterance in utterances):
         return utterances
     reading.choices["conversation cleaned of Jefferson's marks"] += 1
-    return tuple(map(_without_jeffersons_marks, utterances))
+    return tuple(map(_without_jefferson_marks, utterances))
 
 
-def _without_jeffersons_marks(utterance: Utterance) -> Utterance:
-    """Clean each word, and part those that `=` latches. The first of them keeps any codes."""
+def _without_jefferson_marks(utterance: Utterance) -> Utterance:
+    """Remove each word's marks, and split words latched by `=`. The first keeps any codes."""
     words = []
-    sources = []  # the index of each new word's old one
+    old_indices = []  # for each new word, the index of the word that it came from
     for index, word in enumerate(utterance.words):
-        cleaned = _JEFFERSON.sub("", word)
+        cleaned = _JEFFERSON_MARK.sub("", word)
         parts = [part for part in cleaned.split("=") if any(map(str.isalnum, part))]
-        for part in parts or [cleaned or word]:
+        if not parts:  # a word that is all marks
+            parts = [cleaned or word]
+        for part in parts:
             words.append(part)
-            sources.append(index)
+            old_indices.append(index)
     if len(words) == len(utterance.words):
         return replace(utterance, words=tuple(words))
 
-    is_first = [source != before for before, source in pairwise([-1, *sources])]
+    is_first = [current != previous for previous, current in pairwise([-1, *old_indices])]
     word_annotations = {}
     for name, values in utterance.word_annotations.items():
-        pairs = zip(sources, is_first, strict=True)
-        word_annotations[name] = tuple(values[source] if first else "" for source, first in pairs)
+        pairs = zip(old_indices, is_first, strict=True)
+        word_annotations[name] = tuple(
+            values[old_index] if first else "" for old_index, first in pairs
+        )
     confidences = utterance.confidences
+    if confidences:
+        confidences = tuple(confidences[old_index] for old_index in old_indices)
     return replace(
         utterance,
         words=tuple(words),
-        languages=tuple(utterance.languages[source] for source in sources),
-        confidences=tuple(confidences[source] for source in sources) if confidences else (),
+        languages=tuple(utterance.languages[old_index] for old_index in old_indices),
+        confidences=confidences,
         word_annotations=word_annotations,
     )

@@ -1,4 +1,4 @@
-"""A post, and another person's reply."""
+"""Extract pairs of a post and another person's reply from a conversation."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,10 +8,13 @@ from typing import Literal, NamedTuple
 from sociolect.corpora import Conversation, Speaker
 
 WhichTurns = Literal["first", "all"]
+# A speaker's id and the text. It is a plain tuple because a corpus may have tens of millions.
+_Turn = tuple[str, str]
+_EMPTY_TURN = ("", "")
 
 
 class Pair(NamedTuple):
-    """The speaker gives the reply, and the listener wrote or said the post."""
+    """A post and its reply. The speaker gives the reply, and the listener gave the post."""
 
     speaker: Speaker
     listener: Speaker
@@ -22,53 +25,73 @@ class Pair(NamedTuple):
 def pairs(
     conversation: Conversation, attribute: str, turns: WhichTurns, skipped: Counter[str]
 ) -> Iterator[Pair]:
-    """Posts and replies of two people who both have the attribute. The others are counted."""
-    found = 0
-    for (listening, post), (speaking, reply) in islice(
-        _exchanges(conversation), 1 if turns == "first" else None
-    ):
-        found += 1
+    """Yield the post-reply pairs between two people who both have a value of the attribute.
+
+    Args:
+        conversation: The conversation.
+        attribute: A speaker attribute, such as `gender`.
+        turns: Whether to consider only the conversation's first reply, or all.
+        skipped: Counts, by reason, to which the other pairs are added.
+    """
+    exchanges = _exchanges(conversation)
+    if turns == "first":
+        exchanges = islice(exchanges, 1)
+    has_reply = False
+    for (listener_id, post), (speaker_id, reply) in exchanges:
+        has_reply = True
         if not (post and reply):
             skipped["pair with an empty turn"] += 1
             continue
-        speaker, listener = conversation.speakers[speaking], conversation.speakers[listening]
-        if speaking == listening:
+        speaker = conversation.speakers[speaker_id]
+        listener = conversation.speakers[listener_id]
+        if speaker_id == listener_id:
             skipped["reply to oneself"] += 1
         elif attribute in speaker.attributes and attribute in listener.attributes:
             yield Pair(speaker, listener, post, reply)
         else:
             skipped[f"pair with an unknown {attribute}"] += 1
-    if not found:
+    if not has_reply:
         skipped["conversation without a reply"] += 1
 
 
-def _exchanges(conversation: Conversation) -> Iterator[tuple[tuple[str, str], tuple[str, str]]]:
-    """Each reply after its post, which is the turn before it unless the corpus names another."""
-    if all(utterance.reply_to is None for utterance in conversation.utterances):
-        return pairwise(_turns(conversation))
-    said = {u.number: (u.speaker, " ".join(u.words)) for u in conversation.utterances}
-    replies = (utterance for utterance in conversation.utterances if utterance.reply_to)
-    return ((said.get(u.reply_to or 0, ("", "")), said[u.number]) for u in replies)
+def _exchanges(conversation: Conversation) -> Iterator[tuple[_Turn, _Turn]]:
+    """Yield each post with its reply. The post is the previous turn, unless `reply_to` is set."""
+    utterances = conversation.utterances
+    if all(utterance.reply_to is None for utterance in utterances):
+        if conversation.posted:
+            return pairwise(_posted_turns(conversation))
+        return pairwise(_spoken_turns(conversation))
+    turns = {
+        utterance.number: (utterance.speaker, " ".join(utterance.words)) for utterance in utterances
+    }
+    return (
+        (turns.get(utterance.reply_to, _EMPTY_TURN), turns[utterance.number])
+        for utterance in utterances
+        if utterance.reply_to
+    )
 
 
-def _turns(conversation: Conversation) -> Iterator[tuple[str, str]]:
-    """Each turn's speaker and text. In speech, one person's consecutive utterances are a turn."""
-    if not conversation.posted:
-        speaker, words = "", list[str]()
-        for said in conversation.utterances:
-            unheard = bool(said.annotations and {*said.gap} - {said.speaker})
-            if words and (unheard or said.speaker != speaker):
-                yield speaker, " ".join(words)
-                words = []
-            if unheard and speaker:
-                yield "", ""
-            speaker = said.speaker
-            words += said.words
-        yield speaker, " ".join(words)
-        return
-    previous = 0
+def _spoken_turns(conversation: Conversation) -> Iterator[_Turn]:
+    """Join each speaker's consecutive utterances into a turn. An untranscribed turn is empty."""
+    speaker = ""
+    words: list[str] = []
     for utterance in conversation.utterances:
-        if utterance.number > previous + 1:
-            yield "", ""  # a message without a word
-        previous = utterance.number
+        follows_untranscribed_turn = any(code != utterance.speaker for code in utterance.gap)
+        if words and (follows_untranscribed_turn or utterance.speaker != speaker):
+            yield speaker, " ".join(words)
+            words = []
+        if follows_untranscribed_turn and speaker:
+            yield _EMPTY_TURN
+        speaker = utterance.speaker
+        words += utterance.words
+    yield speaker, " ".join(words)
+
+
+def _posted_turns(conversation: Conversation) -> Iterator[_Turn]:
+    """Yield each message as a turn, and an empty turn where messages had no word."""
+    previous_number = 0
+    for utterance in conversation.utterances:
+        if utterance.number > previous_number + 1:
+            yield _EMPTY_TURN
+        previous_number = utterance.number
         yield utterance.speaker, " ".join(utterance.words)

@@ -1,4 +1,4 @@
-"""Tell who each speaker of each conversation is, by a `person` column or by what else is known."""
+"""Decide which speakers of different conversations are the same person, and count the people."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,30 +8,42 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from unicodedata import combining, normalize
 
+from sociolect.corpora.choices import different_people_key, same_person_key
 from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker
 
 PERSON = "person"
 LOCAL = ("id", "local")  # the clue by which a table says that an id holds for one conversation
 # Ids that may only say who spoke first.
-SLOT = re.compile(
+TURN_ORDER_ID = re.compile(
     r"(S|SP|SPK|P|PAR|SPEAKER|PARTICIPANT|INTERVIEWEE|INFORMANT|RESPONDENT|SUBJECT)?[ _-]?\d*"
     r"|(SPEAKER[ _-]?)?[A-Z]"
 )
 # Roles that someone else usually has in each recording. An interviewer may well stay the same.
-ROLE = re.compile(
+ROLE_ID = re.compile(
     r"(THE )?(PARTICIPANT|INTERVIEWEE|INFORMANT|RESPONDENT|SUBJECT|CLIENT|PATIENT|CUSTOMER|CALLER"
     r"|USER|HUMAN|STUDENT|PUPIL|LEARNER|CANDIDATE|GUEST|WITNESS|DEFENDANT|BUYER|FOLLOWER|SEEKER"
     r"|CHILD|(PARTICIPANT|INFORMANT|CLIENT|PACIENT|ESTUDIANT|PAZIENT)E|ENTREVISTAD[OA]|ALUMN[OA]"
     r"|ENQUÊTÉE?|ÉLÈVE|(KLIENT|PROBAND|SCHÜLER)(IN)?|PATIENTIN|BEFRAGTER?|KUNDE)"
 )
-_ANYONE = re.compile(r"other.*|non.?participant|unidentified|unknown|bystander")
-OLDER = 10  # years by which someone may age between recordings that have no dates
-_LITTLE, _FEW_WORDS = 0.02, 100  # a bystander has a smaller share of a talk, and fewer words
+_ANONYMOUS_NAME = re.compile(r"other.*|non.?participant|unidentified|unknown|bystander")
+MAX_AGE_GAP = 10  # years by which someone may age between recordings that have no dates
+# A bystander has less than this share of a conversation's words, and fewer words than this.
+_BYSTANDER_SHARE = 0.02
+_BYSTANDER_WORDS = 100
+_MIN_RECURRENCES = 3  # conversations in which a generic code must have the same age and attributes
 
 
 @dataclass(frozen=True)
-class _Sighting:
-    """A speaker as one transcript, with its row of a speaker table, describes her."""
+class _Appearance:
+    """What one transcript, with its row of a speaker table, says about one speaker.
+
+    Attributes:
+        conversation: The conversation's id.
+        facts: The speaker's attributes but age, and her clues with `@` before their names. The
+            values have no capitals or accents.
+        age: Her age in whole years, if known.
+        year: The recording's date in years, if known.
+    """
 
     conversation: str
     facts: Mapping[str, str]
@@ -39,65 +51,86 @@ class _Sighting:
     year: float | None
 
     @classmethod
-    def of(cls, conversation: str, speaker: Speaker) -> "_Sighting":
-        facts = {name: _folded(value) for name, value in speaker.attributes.items()}
-        clues = {f"@{name}": _folded(value) for name, value in speaker.clues}
-        age = int(facts.pop("age")) if re.fullmatch("[0-9]{1,3}", facts.get("age", "")) else None
-        year = _year(clues.pop("@date", ""))
+    def from_speaker(cls, conversation: str, speaker: Speaker) -> "_Appearance":
+        """Collect what is known of a speaker, in a form that can be compared across transcripts."""
+        facts = {name: _fold_case_and_accents(value) for name, value in speaker.attributes.items()}
+        clues = {f"@{name}": _fold_case_and_accents(value) for name, value in speaker.clues}
+        age = None
+        if re.fullmatch("[0-9]{1,3}", facts.get("age", "")):
+            age = int(facts.pop("age"))
+        year = _decimal_year(clues.pop("@date", ""))
         return cls(conversation, facts | clues, age, year)
 
     @property
     def is_local(self) -> bool:
-        """Whether her id holds for this conversation alone, as a table's or a bystander's may."""
-        name, value = LOCAL
-        is_anyone = bool(_ANYONE.fullmatch(self.facts.get("@name", "")))
-        return is_anyone or self.facts.get(f"@{name}") == value
+        """Whether the id holds for this conversation alone, as a table's or a bystander's may."""
+        if _ANONYMOUS_NAME.fullmatch(self.facts.get("@name", "")):
+            return True
+        clue_name, clue_value = LOCAL
+        return self.facts.get(f"@{clue_name}") == clue_value
 
     @property
     def is_described(self) -> bool:
-        """Whether anything is known of her but her role."""
+        """Whether anything is known of the speaker but her role."""
         return self.age is not None or bool(self.facts.keys() - {"@role"})
 
-    def agrees_with(self, other: "_Sighting", older: int = OLDER) -> bool:
+    def is_consistent_with(self, other: "_Appearance", max_age_gap: int) -> bool:
+        """Return whether two appearances could be one person, by the facts that both give.
+
+        With dates, the years of birth must agree to a year. Without, the ages may differ by
+        `max_age_gap` years.
+        """
         if any(other.facts.get(name, value) != value for name, value in self.facts.items()):
             return False
         if self.age is None or other.age is None:
             return True
         if self.year is None or other.year is None:
-            return abs(self.age - other.age) <= older
-        return abs((self.year - self.age) - (other.year - other.age)) <= 1
+            return abs(self.age - other.age) <= max_age_gap
+        birth_year = self.year - self.age
+        other_birth_year = other.year - other.age
+        return abs(birth_year - other_birth_year) <= 1
 
 
-def with_people(
+def identify_people(
     conversations: Iterable[Conversation], choices: Counter[str]
 ) -> Iterator[Conversation]:
-    """Give each speaker her person, and count in `choices` who was joined and who wasn't.
+    """Yield the conversations in order, with each speaker's `person` filled in.
 
-    Conversations keep their order. From the first whose people must be worked out, all are held.
+    They stream until one has a speaker who must be compared with other conversations'. All later
+    ones are held in memory.
+
+    Args:
+        conversations: The corpus.
+        choices: Counts, to which are added the codes that were taken for one person or for several.
     """
-    held: list[Conversation] = []
-    for read in conversations:
-        talk = read if read.posted else _with_given_people(read)
-        if held or not (talk.posted or all(map(_is_settled, talk.speakers.values()))):
-            held.append(talk)
+    pending: list[Conversation] = []
+    for conversation in conversations:
+        is_identified = conversation.posted
+        if not conversation.posted:
+            conversation = _apply_person_column(conversation)
+            is_identified = all(map(_is_identified, conversation.speakers.values()))
+        if is_identified and not pending:
+            yield conversation
         else:
-            yield talk
-    seen: dict[str, list[_Sighting]] = defaultdict(list)
-    for talk in sorted(held, key=lambda talk: talk.id):
-        for code, speaker in talk.speakers.items():
-            if not _is_settled(speaker):
-                seen[code].append(_Sighting.of(talk.id, speaker))
-    people = {code: _people_of(code, own, choices) for code, own in seen.items()}
-    for talk in held:
-        speakers = {
-            code: replace(s, person=s.person or people.get(code, {}).get(talk.id, ""), clues=())
-            for code, s in talk.speakers.items()
-        }
-        yield replace(talk, speakers=speakers)
+            pending.append(conversation)
+
+    appearances: dict[str, list[_Appearance]] = defaultdict(list)
+    for conversation in sorted(pending, key=lambda conversation: conversation.id):
+        for code, speaker in conversation.speakers.items():
+            if not _is_identified(speaker):
+                appearances[code].append(_Appearance.from_speaker(conversation.id, speaker))
+    people = {code: _name_people(code, appearances[code], choices) for code in appearances}
+
+    for conversation in pending:
+        speakers = {}
+        for code, speaker in conversation.speakers.items():
+            person = speaker.person or people.get(code, {}).get(conversation.id, "")
+            speakers[code] = replace(speaker, person=person, clues=())
+        yield replace(conversation, speakers=speakers)
 
 
 def with_local_speakers(conversation: Conversation) -> Conversation:
-    """Make each speaker a person of this conversation alone. A `person` column still wins."""
+    """Make each speaker a person of this conversation alone, unless a `person` column names her."""
     if conversation.posted:  # whose speakers are that already
         return conversation
     speakers = {}
@@ -107,12 +140,13 @@ def with_local_speakers(conversation: Conversation) -> Conversation:
     return replace(conversation, speakers=speakers)
 
 
-def _is_settled(speaker: Speaker) -> bool:
+def _is_identified(speaker: Speaker) -> bool:
+    """Return whether a speaker's person is known without looking at other conversations."""
     return bool((speaker.person or speaker.shared) and not speaker.clues)
 
 
-def _with_given_people(conversation: Conversation) -> Conversation:
-    """Take a `person` column for what it says, and not for an attribute."""
+def _apply_person_column(conversation: Conversation) -> Conversation:
+    """Move each speaker's `person` attribute, if she has one, to her `person` field."""
     if not any(PERSON in speaker.attributes for speaker in conversation.speakers.values()):
         return conversation
     speakers = {}
@@ -125,112 +159,143 @@ def _with_given_people(conversation: Conversation) -> Conversation:
 
 
 def person_name(person: str) -> str:
-    """Write a person in capitals, as a speaker's id is. In `talk1/ANA`, only the id changes."""
+    """Put a person's name in capitals, as a speaker's id is. `talk1/ana` becomes `talk1/ANA`."""
     conversation, slash, code = person.rpartition("/")
     return conversation + slash + code.upper()
 
 
-def _people_of(code: str, sightings: Sequence[_Sighting], choices: Counter[str]) -> dict[str, str]:
-    """The person behind a code, by conversation. She is named after the first that she is in."""
-    groups = _groups(code, sightings)
+def _name_people(
+    code: str, appearances: Sequence[_Appearance], choices: Counter[str]
+) -> dict[str, str]:
+    """Map each conversation's id to the person behind a speaker code in it.
+
+    A person is named after the first conversation that she is in, as `maria1/MAR`.
+    """
+    groups = _group_by_person(code, appearances)
+    people = {}
     for group in groups:
+        person = f"{group[0].conversation}/{code}"
+        for appearance in group:
+            people[appearance.conversation] = person
         if len(group) > 1:
-            who = f"{group[0].conversation}/{code}"
-            choices[f"conversation whose {code} is one person, {who}"] += len(group)
+            choices[same_person_key(code, person)] += len(group)
     if len(groups) > 1 and code != UNKNOWN:
-        choices[f"different person with the code {code}"] += len(groups)
-    return {one.conversation: f"{own[0].conversation}/{code}" for own in groups for one in own}
+        choices[different_people_key(code)] += len(groups)
+    return people
 
 
-def _groups(code: str, sightings: Sequence[_Sighting]) -> list[list[_Sighting]]:
-    """Divide a code's sightings into people."""
-    apart = [[sighting] for sighting in sightings]
-    if code == UNKNOWN or any(sighting.is_local for sighting in sightings):
-        return apart
-    is_anonymous = SLOT.fullmatch(code) or ROLE.fullmatch(code)
-    if not is_anonymous or all("@name" in sighting.facts for sighting in sightings):
-        return _agreeing(sightings, OLDER)
+def _group_by_person(code: str, appearances: Sequence[_Appearance]) -> list[list[_Appearance]]:
+    """Divide the appearances of one speaker code into a group for each person."""
+    singletons = [[appearance] for appearance in appearances]
+    if code == UNKNOWN or any(appearance.is_local for appearance in appearances):
+        return singletons
+    is_generic = TURN_ORDER_ID.fullmatch(code) or ROLE_ID.fullmatch(code)
+    if not is_generic or all("@name" in appearance.facts for appearance in appearances):
+        return _consistent_groups(appearances, MAX_AGE_GAP)
 
     # A code such as A or CLIENT names nobody, so it takes more to be the same person.
-    if not any(sighting.is_described for sighting in sightings):
-        return apart
-    groups = _agreeing(sightings, older=1)
+    if not any(appearance.is_described for appearance in appearances):
+        return singletons
+    groups = _consistent_groups(appearances, max_age_gap=1)
     if len(groups) == 1:
         return groups
-    groups = _agreeing(sightings, older=0)
-    recurring = sum(len(group) for group in groups if len(group) > 2 and group[0].age is not None)
-    return groups if recurring > len(sightings) / 2 else apart
+    groups = _consistent_groups(appearances, max_age_gap=0)
+    recurring_count = sum(
+        len(group)
+        for group in groups
+        if len(group) >= _MIN_RECURRENCES and group[0].age is not None
+    )
+    return groups if recurring_count > len(appearances) / 2 else singletons
 
 
-def _agreeing(sightings: Sequence[_Sighting], older: int) -> list[list[_Sighting]]:
-    """Put each sighting with the first group that it agrees with throughout."""
-    groups: list[list[_Sighting]] = []
-    profiles: list[dict[str, _Sighting]] = []  # each group's different sightings
-    places: dict[str, int] = {}
-    for one in sightings:
-        profile = repr((one.facts, one.age, one.year))
-        if profile not in places:
-            fits = (all(one.agrees_with(o, older) for o in own.values()) for own in profiles)
-            places[profile] = next((n for n, fit in enumerate(fits) if fit), len(groups))
-        if places[profile] == len(groups):
-            groups.append([])
-            profiles.append({})
-        groups[places[profile]].append(one)
-        profiles[places[profile]][profile] = one
+def _consistent_groups(
+    appearances: Sequence[_Appearance], max_age_gap: int
+) -> list[list[_Appearance]]:
+    """Put each appearance into the first group with all of whose members it is consistent."""
+    groups: list[list[_Appearance]] = []
+    # A code may recur thousands of times with the same facts, so each profile is compared once.
+    distinct_members: list[list[_Appearance]] = []  # for each group, one for each profile
+    group_of_profile: dict[str, int] = {}
+    for appearance in appearances:
+        profile = repr((appearance.facts, appearance.age, appearance.year))
+        if profile not in group_of_profile:
+            index = _first_consistent_group(appearance, distinct_members, max_age_gap)
+            if index is None:
+                index = len(groups)
+                groups.append([])
+                distinct_members.append([])
+            distinct_members[index].append(appearance)
+            group_of_profile[profile] = index
+        groups[group_of_profile[profile]].append(appearance)
     return groups
 
 
-def _folded(text: str) -> str:
-    return "".join(c for c in normalize("NFKD", text.casefold()) if not combining(c))
-
-
-def _year(written: str) -> float | None:
-    """A CHAT date, as `08-MAR-2008`, in years."""
-    with suppress(ValueError):
-        day = datetime.strptime(written, "%d-%b-%Y")
-        return day.year + day.timetuple().tm_yday / 366
+def _first_consistent_group(
+    appearance: _Appearance, groups: Sequence[Sequence[_Appearance]], max_age_gap: int
+) -> int | None:
+    for index, members in enumerate(groups):
+        if all(appearance.is_consistent_with(member, max_age_gap) for member in members):
+            return index
     return None
 
 
-def participants(talk: Conversation) -> set[str]:
-    """The people with more than a few of a conversation's words."""
-    words: Counter[str] = Counter()
-    for said in talk.utterances:
-        words[said.speaker] += len(said.words)
-    least = min(_LITTLE * words.total(), _FEW_WORDS)
-    return {talk.person(code) for code, count in words.items() if count >= least}
+def _fold_case_and_accents(text: str) -> str:
+    decomposed = normalize("NFKD", text.casefold())
+    return "".join(character for character in decomposed if not combining(character))
+
+
+def _decimal_year(chat_date: str) -> float | None:
+    """Convert a CHAT date such as `08-MAR-2008` to a fractional year; None if it is no date."""
+    with suppress(ValueError):
+        date = datetime.strptime(chat_date, "%d-%b-%Y")
+        return date.year + date.timetuple().tm_yday / 366
+    return None
+
+
+def participants(conversation: Conversation) -> set[str]:
+    """Return the people who say more than a few of a conversation's words, unlike bystanders."""
+    word_counts: Counter[str] = Counter()
+    for utterance in conversation.utterances:
+        word_counts[utterance.speaker] += len(utterance.words)
+    min_words = min(_BYSTANDER_SHARE * word_counts.total(), _BYSTANDER_WORDS)
+    return {conversation.person(code) for code, count in word_counts.items() if count >= min_words}
 
 
 class Headcount:
-    """Counts a corpus's people. A bystander is a participant of none of her conversations.
+    """Counts a corpus's participants, and its bystanders, who hardly speak in any conversation.
 
-    Talk that its source gives to nobody adds no one.
+    The speaker `UNKNOWN` is neither.
     """
 
     def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
         self._everyone: set[str] = set()
-        self._taking_part: set[str] = set()
-        self._posting = 0  # who are in one conversation each, and may be millions
-        for talk in conversations:
-            self.add(talk)
+        self._participants: set[str] = set()
+        # Authors of posted conversations are in one each, and may be millions, so aren't stored.
+        self._author_count = 0
+        for conversation in conversations:
+            self.add(conversation)
 
-    def add(self, talk: Conversation) -> list[Speaker]:
-        """Count a conversation's speakers, and return those who are new."""
-        if talk.posted:
-            self._posting += len(talk.speakers)
-            return list(talk.speakers.values())
-        named = {talk.person(code): own for code, own in talk.speakers.items() if code != UNKNOWN}
-        new = [speaker for person, speaker in named.items() if person not in self._everyone]
-        self._everyone.update(named)
-        self._taking_part |= participants(talk)
-        return new
+    def add(self, conversation: Conversation) -> list[Speaker]:
+        """Count a conversation's speakers, and return those who haven't been counted before."""
+        if conversation.posted:
+            self._author_count += len(conversation.speakers)
+            return list(conversation.speakers.values())
+        by_person = {
+            conversation.person(code): speaker
+            for code, speaker in conversation.speakers.items()
+            if code != UNKNOWN
+        }
+        newcomers = [by_person[person] for person in by_person if person not in self._everyone]
+        self._everyone.update(by_person)
+        self._participants |= participants(conversation)
+        return newcomers
 
     @property
-    def people(self) -> int:
-        """How many take part."""
-        return len(self._taking_part & self._everyone) + self._posting
+    def participant_count(self) -> int:
+        """How many people say more than a few words in some conversation."""
+        return len(self._participants & self._everyone) + self._author_count
 
     @property
-    def bystanders(self) -> int:
-        """How many hardly speak, or never do."""
-        return len(self._everyone - self._taking_part)
+    def bystander_count(self) -> int:
+        """How many people hardly speak, or never do."""
+        return len(self._everyone - self._participants)

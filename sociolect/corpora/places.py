@@ -1,4 +1,8 @@
-"""Check that a row of a coded sheet still points at the word that it was written for."""
+"""Check that a row of a coded sheet still points at the word that it was written for.
+
+Text is compared in *pieces*, which are runs of letters or of digits, since no spreadsheet changes
+those.
+"""
 
 from collections.abc import Collection
 from functools import cached_property, lru_cache
@@ -10,11 +14,11 @@ from sociolect.corpora.tables import Row
 from sociolect.corpora.values import MISSING, seconds
 
 _LONG_CONTEXT = 8  # words; among so many, one may have been corrected since
-_TIME_SLACK = 0.5  # seconds
+_TIME_TOLERANCE = 0.5  # seconds
 
 
 class PlaceCheck:
-    """Compares what a sheet's rows hold with one conversation, in bare words.
+    """Checks a sheet's rows against one conversation, whose words have no punctuation.
 
     Args:
         conversation: The conversation as it is now.
@@ -26,45 +30,53 @@ class PlaceCheck:
         self._our_columns = our_columns
 
     def mismatch(self, row: Row, utterance: Utterance, index: int | None) -> str | None:
-        """Name the columns that don't fit a word or, with no `index`, an utterance; else None."""
+        """Return the names of a row's columns that contradict the conversation, or None if all fit.
+
+        Args:
+            row: The sheet's row.
+            utterance: The utterance that the row points at.
+            index: The index of the row's word in it; None if the row is about the whole utterance.
+        """
         cells = {name: row[name] for name in self._our_columns if row.get(name, "") not in MISSING}
         if index is None:
             if not _is_same_text(row.get("text", ""), " ".join(utterance.words)):
                 return "text"
-        elif not _has_word(row["word"], cells.get("word_before"), utterance, index):
+        elif not _matches_word(row["word"], cells.get("word_before"), utterance, index):
             return "word"
-        if "speaker" in cells and not names_speaker(
-            cells["speaker"], self._conversation, utterance.speaker
-        ):
+        speaker = cells.get("speaker")
+        if speaker and not names_speaker(speaker, self._conversation, utterance.speaker):
             return "speaker"
         if not _overlaps_in_time(cells, utterance):
             return "start and end"
-        if "context" in cells and not _is_part_of(cells["context"], utterance):
+        if "context" in cells and not _is_in_utterance(cells["context"], utterance):
             return "context"
-        if index is not None and not self._has_sides(cells, utterance, index):
+        if index is not None and not self._matches_left_and_right(cells, utterance, index):
             return "left and right"
         return None
 
-    def _has_sides(self, cells: Row, utterance: Utterance, index: int) -> bool:
-        """Whether the talk on each side of a word is what the row shows, but for one correction."""
-        left = _pieces(cells.get("left", ""))
-        right = _pieces(cells.get("right", ""))
+    def _matches_left_and_right(self, cells: Row, utterance: Utterance, index: int) -> bool:
+        """Return whether a word's left and right context match the row's, but for one word."""
+        left = _text_pieces(cells.get("left", ""))
+        right = _text_pieces(cells.get("right", ""))
         if not (left or right):
             return True
-        first_word = self._first_words[utterance.number]
-        place = first_word + index
-        offset = self._offsets[place]
-        differences = _differences(left, self._all_pieces[max(0, offset - len(left)) : offset])
+        first_word = self._first_word_indices[utterance.number]
+        word_index = first_word + index
+        offset = self._piece_offsets[word_index]
+        actual_left = self._all_pieces[max(0, offset - len(left)) : offset]
+        differences = _count_differences(left, actual_left)
 
         # The right side starts at a switch's own word, after a token or after a whole utterance.
         phrase = cells.get("words") or cells.get("word", "")
-        last_place = first_word + len(utterance.words)
-        right_places = {min(place + len(phrase.split() or [""]), last_place), last_place}
+        utterance_end = first_word + len(utterance.words)
+        phrase_end = word_index + max(len(phrase.split()), 1)
         if "direction" in cells:
-            right_places = {place}
-        right_offsets = [self._offsets[right_place] for right_place in right_places]
+            right_starts = {word_index}
+        else:
+            right_starts = {min(phrase_end, utterance_end), utterance_end}
+        right_offsets = [self._piece_offsets[right_start] for right_start in right_starts]
         differences += min(
-            _differences(right, self._all_pieces[start : start + len(right)])
+            _count_differences(right, self._all_pieces[start : start + len(right)])
             for start in right_offsets
         )
         allowed = 1 if len(left) + len(right) >= _LONG_CONTEXT else 0
@@ -75,61 +87,70 @@ class PlaceCheck:
         return [word for utterance in self._conversation.utterances for word in utterance.words]
 
     @cached_property
-    def _first_words(self) -> dict[int, int]:
-        """The place of each utterance's first word among all the words, by its number."""
+    def _first_word_indices(self) -> dict[int, int]:
+        """The index of each utterance's first word in the conversation, by utterance number."""
         utterances = self._conversation.utterances
-        places = accumulate((len(utterance.words) for utterance in utterances), initial=0)
-        return dict(zip((utterance.number for utterance in utterances), places, strict=False))
+        numbers = (utterance.number for utterance in utterances)
+        indices = accumulate((len(utterance.words) for utterance in utterances), initial=0)
+        return dict(zip(numbers, indices, strict=False))
 
     @cached_property
     def _all_pieces(self) -> list[str]:
         return [piece for word in self._words for piece in _word_pieces(word)]
 
     @cached_property
-    def _offsets(self) -> list[int]:
-        """The place of each word's first piece among all the pieces, and then their number."""
+    def _piece_offsets(self) -> list[int]:
+        """The index of each word's first piece among all the pieces, and then their number."""
         return list(accumulate((len(_word_pieces(word)) for word in self._words), initial=0))
 
 
 def names_speaker(cell: str, conversation: Conversation, code: str) -> bool:
-    """Whether a cell names a speaker: by her id, or as a person such as `talk1/ANA`."""
+    """Return whether a cell names a speaker: by her id, or as a person such as `talk1/ANA`."""
     if _is_same_text(cell, conversation.person(code)):
         return True
     return any(_is_same_text(speaker_id(name), code) for name in (cell, cell.rpartition("/")[2]))
 
 
-def _has_word(word: str, word_before: str | None, utterance: Utterance, index: int) -> bool:
+def _matches_word(word: str, word_before: str | None, utterance: Utterance, index: int) -> bool:
+    """Return whether a row's word or phrase, and any word before it, are at this index."""
     if not 0 <= index < len(utterance.words):
         return False
     phrase = " ".join(utterance.words[index : index + 1 + word.count(" ")])
     if not (_is_same_text(word, utterance.words[index]) or _is_same_text(word, phrase)):
         return False
-    return not (word_before and index) or _is_same_text(word_before, utterance.words[index - 1])
+    if not word_before or index == 0:
+        return True
+    return _is_same_text(word_before, utterance.words[index - 1])
 
 
 def _overlaps_in_time(cells: Row, utterance: Utterance) -> bool:
-    """Whether a row's times overlap an utterance's, where both have some. They may be adjusted."""
+    """Return whether a row's times overlap an utterance's, or either has none.
+
+    They needn't be equal, because the user may have adjusted them.
+    """
     start = seconds(cells.get("start", ""))
     if start is None or utterance.start is None:
         return True
     end = seconds(cells.get("end", ""))
     if end is None or utterance.end is None or end <= start:
-        return abs(start - utterance.start) <= _TIME_SLACK
+        return abs(start - utterance.start) <= _TIME_TOLERANCE
     return start < utterance.end and utterance.start < end
 
 
-def _is_part_of(context: str, utterance: Utterance) -> bool:
-    return " ".join(_pieces(context)) in " ".join(_pieces(" ".join(utterance.words)))
+def _is_in_utterance(context: str, utterance: Utterance) -> bool:
+    utterance_pieces = _text_pieces(" ".join(utterance.words))
+    return " ".join(_text_pieces(context)) in " ".join(utterance_pieces)
 
 
 def _is_same_text(cell: str, text: str) -> bool:
-    """Whether a cell has some text, which a spreadsheet may have taken for a number or a truth."""
+    """Return whether a cell holds a text, even if a spreadsheet made it a number or TRUE."""
     if cell == text:
         return True
-    return _pieces(cell) == _pieces(text) or _pieces(cell.removesuffix(".0")) == _pieces(text)
+    return _text_pieces(text) in (_text_pieces(cell), _text_pieces(cell.removesuffix(".0")))
 
 
-def _differences(expected: list[str], actual: list[str]) -> int:
+def _count_differences(expected: list[str], actual: list[str]) -> int:
+    """Count the positions at which two lists differ. If their lengths differ, all do."""
     if expected == actual:
         return 0
     if len(expected) != len(actual):
@@ -137,11 +158,11 @@ def _differences(expected: list[str], actual: list[str]) -> int:
     return sum(piece != other for piece, other in zip(expected, actual, strict=True))
 
 
-def _pieces(text: str) -> list[str]:
+def _text_pieces(text: str) -> list[str]:
     return [piece for word in text.split() for piece in _word_pieces(word)]
 
 
 @lru_cache(2**16)
 def _word_pieces(word: str) -> list[str]:
-    """Cut a word into runs of letters or digits, which no spreadsheet changes."""
+    """Split a word into runs of lower-case letters, or of digits without leading zeros."""
     return loose(word.casefold()).split()

@@ -1,4 +1,4 @@
-"""Read a corpus from a file or a folder, in whichever format it is."""
+"""Read a corpus from a file, a folder or memory, and join its tables of speakers and codes."""
 
 import hashlib
 import inspect
@@ -13,28 +13,31 @@ from typing import Any
 from uuid import uuid4
 
 from sociolect.corpora.attributes import join_conversations, join_speakers, with_clear_genders
+from sociolect.corpora.choices import describe_choices
 from sociolect.corpora.codes import join_codes
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.corpus import Corpus
 from sociolect.corpora.downloads import download_hint
-from sociolect.corpora.earlier_outputs import marks_a_results_folder
+from sociolect.corpora.earlier_outputs import is_results_manifest
 from sociolect.corpora.files import UTF8, Reader, Reading, ReadingOptions, corpus_name
-from sociolect.corpora.folder import choose_readers, own_reader, read_files
+from sociolect.corpora.folder import choose_readers, load_custom_reader, read_files
 from sociolect.corpora.ids import with_checked_ids
-from sociolect.corpora.people import with_local_speakers, with_people
+from sociolect.corpora.people import identify_people, with_local_speakers
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS
 from sociolect.corpora.readers.own import read_with
-from sociolect.corpora.snapshots import CONVERSATIONS, Source, is_snapshot, source_name
+from sociolect.corpora.snapshots import CORPUS_SNAPSHOT_SUFFIX, Source, is_snapshot, source_name
 from sociolect.corpora.words import as_spoken
 from sociolect.errors import IN_MEMORY, SociolectError, tally
 from sociolect.packaged import locate
 
 log = logging.getLogger(__name__)
 
+_DIGEST_LENGTH = 32  # hexadecimal digits
+
 
 @dataclass
 class CorpusSettings(ReadingOptions):
-    """The corpus of a recipe. Data in memory is saved, so that the settings can name it.
+    """A recipe's corpus and how to read it. Data in memory is saved, so that a path can name it.
 
     Args:
         corpus: A transcript or a table, or a folder of them.
@@ -52,35 +55,56 @@ class CorpusSettings(ReadingOptions):
         self.codes = table_name(self.codes, "codes")
 
     def digest(self, with_conversations: bool = True, with_codes: bool = False) -> str:
-        """Hash the names and the content of the files, wherever they are.
+        """Hash the names and the content of the corpus's files and tables, whatever their folder.
 
         The hash covers the format too and, for a user's own reader, the file of its code.
         """
-        contents: list[tuple[object, str]] = (
-            [(self.format, _reader_code(str(self.format)))] if self.format else []
-        )
-        contents += [("join_files", self.join_files)] if self.join_files else []
-        given = find(self.corpus)
-        beside = [
-            file for one in FORMATS.values() if given.is_file() for file in one.companions(given)
-        ]
-        tables = {find(self.speakers): "speakers"} if self.speakers else {}
+        contents: list[tuple[object, str]] = []
+        if self.format:
+            contents.append((self.format, _reader_source_code(str(self.format))))
+        if self.join_files:
+            contents.append(("join_files", self.join_files))
+
+        corpus_path = find(self.corpus)
+        table_settings = {}  # the setting that names each table
+        if self.speakers:
+            table_settings[find(self.speakers)] = "speakers"
         if self.conversations and with_conversations:
-            tables[find(str(self.conversations))] = "conversations"
+            table_settings[find(str(self.conversations))] = "conversations"
         if self.codes and with_codes:
-            tables[find(str(self.codes))] = "codes"
-        for path in [*corpus_files(given), *beside, *tables]:
-            try:
-                with path.open("rb") as file:
-                    contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-            except OSError as error:
-                hint = (
-                    f" For no such table, set data.{tables[path]} to null."
-                    if path in tables
-                    else ""
-                )
-                raise SociolectError(f"{path}: {error.strerror}.{hint}") from error
-        return hashlib.sha256(ascii([contents, bool(self.speakers)]).encode()).hexdigest()[:32]
+            table_settings[find(str(self.codes))] = "codes"
+        files = corpus_files(corpus_path)
+        if corpus_path.is_file():
+            for file_format in FORMATS.values():
+                files += file_format.companions(corpus_path)
+        for path in [*files, *table_settings]:
+            contents.append((path.name, _hash_file(path, table_settings.get(path))))
+
+        description = ascii([contents, bool(self.speakers)])
+        return hashlib.sha256(description.encode()).hexdigest()[:_DIGEST_LENGTH]
+
+
+def _hash_file(path: Path, table_setting: str | None) -> str:
+    """Return a file's SHA-256. If an optional table can't be read, the error names its setting."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        message = f"{path}: {error.strerror}."
+        if table_setting:
+            message += f" For no such table, set data.{table_setting} to null."
+        raise SociolectError(message) from error
+
+
+def _reader_source_code(format: str) -> str:
+    """Return the source code of a user's own reader, or "" for a built-in format."""
+    if format in NAMED_FORMATS:
+        return ""
+    reader = load_custom_reader(format)
+    for code in (inspect.getmodule(reader) or reader, reader):  # a notebook has no file
+        with suppress(OSError, TypeError):
+            return inspect.getsource(code)
+    return uuid4().hex  # without its source, nothing that the reader has read can be reused
 
 
 def read_corpus(
@@ -91,7 +115,7 @@ def read_corpus(
     format: str | Reader | None = None,
     **options: Any,
 ) -> Corpus:
-    """Read a file, a folder and all below it, or a table in memory.
+    """Read a corpus from a file, from a folder and its subfolders, or from a table in memory.
 
     Conversations come in order of name.
 
@@ -99,7 +123,7 @@ def read_corpus(
         path: Transcripts or tables, in a format of docs/formats.md. A table may be a DataFrame or
             a Dataset. A Corpus can be given again, to add attributes to it.
         speakers: A table of speaker attributes, in a file or in memory.
-        columns: The tables' own names for columns, by ours, as `{"text": "Utterance"}`.
+        columns: For each of our column names, the table's own, as `{"text": "Utterance"}`.
         encoding: The encoding of the corpus's text files.
         format: A format's name, or your own function from a path and a `Reading` to conversations.
         options: The other options of a `Reading`, such as `tiers` and `conversations`.
@@ -113,46 +137,62 @@ def read_corpus(
         <Corpus: 30 conversations, 60 speakers, 1,200 utterances, 7,022 words>
     """
     reading = Reading(columns=columns, encoding=encoding, format=format, **options)
-    found = {talk.id: talk for talk in stream_corpus(path, speakers, reading)}
-    return Corpus(dict(sorted(found.items())), +reading.skipped, +reading.choices)
+    conversations = _sorted_by_id(stream_corpus(path, speakers, reading))
+    return Corpus(conversations, skipped=+reading.skipped, choices=+reading.choices)
 
 
 def read_spoken(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool
 ) -> Mapping[str, Conversation]:
-    """Read a corpus as the switch task sees it, and log what was taken and skipped.
+    """Read a corpus without its punctuation, and log what the readers decided and skipped.
 
-    `partial` is as for `join_speakers`.
+    The arguments are as for `stream_corpus`. The conversations are returned by id, in that order.
     """
-    return _spoken_by_name(stream_corpus(corpus, speakers, reading, partial), reading)
+    conversations = stream_corpus(corpus, speakers, reading, partial)
+    unpunctuated = _sorted_by_id(spoken(conversations, reading))
+    _log_choices_and_skipped(reading)
+    return unpunctuated
 
 
 def read_written_and_spoken(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool
 ) -> tuple[Mapping[str, Conversation], Mapping[str, Conversation]]:
-    """Read a corpus as it is written, and as `read_spoken` does. Only that one has the codes."""
-    found, codes = _before_codes(corpus, speakers, reading, partial)
-    written = {talk.id: talk for talk in found}
-    coded = join_codes(written.values(), codes, reading, partial) if codes else written.values()
-    return written, _spoken_by_name(coded, reading)
+    """Read a corpus once, and return it both with its punctuation and without.
+
+    Only the second has the user's codes. The arguments are as for `stream_corpus`.
+    """
+    conversations, codes_path = _stream_without_codes(corpus, speakers, reading, partial)
+    punctuated = {conversation.id: conversation for conversation in conversations}
+    coded: Iterable[Conversation] = punctuated.values()
+    if codes_path:
+        coded = join_codes(coded, codes_path, reading, partial)
+    unpunctuated = _sorted_by_id(spoken(coded, reading))
+    _log_choices_and_skipped(reading)
+    return punctuated, unpunctuated
 
 
-def _spoken_by_name(talks: Iterable[Conversation], reading: Reading) -> dict[str, Conversation]:
-    found = {talk.id: talk for talk in spoken(talks, reading)}
-    if choices := +reading.choices:
-        log.info("Reading the corpus chose: %s.", tally(choices, 4))
-    if skipped := +reading.skipped:
+def _sorted_by_id(conversations: Iterable[Conversation]) -> dict[str, Conversation]:
+    by_id = {conversation.id: conversation for conversation in conversations}
+    return dict(sorted(by_id.items()))
+
+
+def _log_choices_and_skipped(reading: Reading) -> None:
+    choices = +reading.choices
+    if choices:
+        log.info("%s", describe_choices(choices))
+    skipped = +reading.skipped
+    if skipped:
         log.info("Reading the corpus skipped: %s.", tally(skipped))
-    return dict(sorted(found.items()))
 
 
 def spoken(conversations: Iterable[Conversation], reading: Reading) -> Iterator[Conversation]:
-    """Conversations with bare words. What holds nothing but punctuation is counted."""
-    for talk in conversations:
-        bare = as_spoken(talk)
-        reading.skipped["utterance without a word"] += len(talk.utterances) - len(bare.utterances)
-        if bare.utterances:
-            yield bare
+    """Yield conversations without punctuation. Whatever has no word left is counted as skipped."""
+    for conversation in conversations:
+        unpunctuated = as_spoken(conversation)
+        dropped_count = len(conversation.utterances) - len(unpunctuated.utterances)
+        reading.skipped["utterance without a word"] += dropped_count
+        if unpunctuated.utterances:
+            yield unpunctuated
         else:
             reading.skipped["conversation without a word"] += 1
 
@@ -164,76 +204,96 @@ def stream_corpus(
     partial: bool = False,
     check_ids: bool = True,
 ) -> Iterator[Conversation]:
-    """Yield the conversations in the order of the files.
+    """Yield a corpus's conversations in the order of its files, with their attributes and codes.
 
     Args:
-        corpus: As for `read_corpus`, and so is `speakers`.
+        corpus: A file, a folder or data in memory, as for `read_corpus`.
+        speakers: A table of speaker attributes, if there is one.
         reading: How the files are read. It counts what is left out.
-        partial: Whether this is new talk for tables that were made for another corpus.
-        check_ids: Whether to refuse ids that may not be people. Those of new talk never are.
+        partial: Whether the tables may have been made for another corpus, as when a model predicts
+            new conversations.
+        check_ids: Whether to raise if speaker ids may not be people. With `partial`, it never does.
     """
-    conversations, codes = _before_codes(corpus, speakers, reading, partial, check_ids)
-    return join_codes(conversations, codes, reading, partial) if codes else conversations
+    conversations, codes_path = _stream_without_codes(corpus, speakers, reading, partial, check_ids)
+    if codes_path:
+        return join_codes(conversations, codes_path, reading, partial)
+    return conversations
 
 
-def _before_codes(
+def _stream_without_codes(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool, check_ids: bool = True
 ) -> tuple[Iterator[Conversation], Path | None]:
-    """Read the conversations with their attributes, and find the file of their codes, if any."""
-    speaker_table = _table_path(speakers, "speakers")
-    conversation_table = _table_path(reading.conversations, "conversations")
-    codes = _table_path(reading.codes, "codes")
-    tables = [table for table in (speaker_table, conversation_table, codes) if table]
+    """Return the conversations with their attributes and people, and the path of any codes."""
+    speakers_path = _table_path(speakers, "speakers")
+    conversations_path = _table_path(reading.conversations, "conversations")
+    codes_path = _table_path(reading.codes, "codes")
+    table_paths = [path for path in (speakers_path, conversations_path, codes_path) if path]
 
-    conversations = _as_given(corpus, reading, tables)
-    if conversation_table:
-        conversations = join_conversations(conversations, conversation_table, reading, partial)
-    if speaker_table:
-        conversations = join_speakers(conversations, speaker_table, reading, partial)
+    conversations = _stream_transcripts(corpus, reading, table_paths)
+    if conversations_path:
+        conversations = join_conversations(conversations, conversations_path, reading, partial)
+    if speakers_path:
+        conversations = join_speakers(conversations, speakers_path, reading, partial)
     if reading.local_speakers:
         conversations = map(with_local_speakers, conversations)
-    conversations = with_people(with_clear_genders(conversations), reading.choices)
+    conversations = with_clear_genders(conversations)
+    conversations = identify_people(conversations, reading.choices)
     if check_ids and not partial:
         conversations = with_checked_ids(conversations, reading)
-    return conversations, codes
+    return conversations, codes_path
 
 
-def _table_path(table: Source | None, role: str) -> Path | None:
-    name = table_name(table, role)
+def _table_path(table: Source | None, setting: str) -> Path | None:
+    name = table_name(table, setting)
     return find(name) if name else None
 
 
-def _as_given(corpus: Source, reading: Reading, tables: Sequence[Path]) -> Iterator[Conversation]:
-    """A corpus's conversations before any tables are joined to them."""
+def _stream_transcripts(
+    corpus: Source, reading: Reading, table_paths: Sequence[Path]
+) -> Iterator[Conversation]:
+    """Return a corpus's conversations as its files have them, before any table is joined.
+
+    The files in `table_paths` aren't read as transcripts, if they are in the corpus's folder.
+    """
     if isinstance(corpus, Corpus):
         reading.skipped.update(corpus.skipped)
-        path, talks = Path(IN_MEMORY, f"corpus-{CONVERSATIONS}"), corpus.conversations.values()
-        return read_files(path, {path: partial(read_with, lambda *_: talks)}, reading)
-    files = corpus_files(path := find(source_name(corpus, "corpus")))
-    if len(files) > 1:  # one workbook may hold everything
-        others = set(map(Path.resolve, tables))
-        files = [file for file in files if file.resolve() not in others]
+        path = Path(IN_MEMORY, f"corpus-{CORPUS_SNAPSHOT_SUFFIX}")  # only for messages
+        reader = partial(read_with, lambda *_: corpus.conversations.values())
+        return read_files(path, {path: reader}, reading)
+    path = find(source_name(corpus, "corpus"))
+    files = corpus_files(path)
+    if len(files) > 1:  # a single workbook may hold both the corpus and its tables
+        resolved_tables = set(map(Path.resolve, table_paths))
+        files = [file for file in files if file.resolve() not in resolved_tables]
     return read_files(path, choose_readers(path, files, reading), reading)
 
 
-def table_name(table: Source | None, role: str) -> str | None:
-    """The path or the snapshot of a table, such as that of `speakers`, if there is one."""
-    return None if table is None else source_name(table, role)
+def table_name(table: Source | None, setting: str) -> str | None:
+    """Return the path of an optional table as text. A table in memory is saved to a file first.
+
+    `setting` is the option for which it was given, such as `speakers`.
+    """
+    return None if table is None else source_name(table, setting)
 
 
 def source_stem(corpus: Source) -> str:
-    """A corpus's name, for a folder of results."""
+    """Return a short name for a corpus, for a folder of results. Data in memory is "the corpus"."""
     return corpus_name(Path(corpus)) if isinstance(corpus, str | PathLike) else "the corpus"
 
 
 def files_read(*sources: Source | None) -> list[Path]:
-    """The files behind some corpora and tables. Data in memory has none."""
-    named = (locate(fspath(own)) for own in sources if isinstance(own, str | PathLike))
-    return [file for path in named if path.exists() for file in corpus_files(path)]
+    """List the existing files of these corpora and tables. Data in memory has none."""
+    files = []
+    for source in sources:
+        if isinstance(source, str | PathLike):
+            path = locate(fspath(source))
+            if path.exists():
+                files += corpus_files(path)
+    return files
 
 
 def corpus_files(path: Path) -> list[Path]:
-    """List the file itself, or those in a folder but for hidden files, locks and our results."""
+    """List the files at a path, without hidden files, Office's lock files and results folders."""
     if not path.exists():
         raise SociolectError(f"{path}: no such file or folder.{download_hint(path)}")
     if not path.is_dir():
@@ -242,29 +302,25 @@ def corpus_files(path: Path) -> list[Path]:
         file
         for file in path.rglob("*")
         if file.is_file()
-        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+        and not any(name.startswith((".", "~$")) for name in file.relative_to(path).parts)
     ]
-    results_folders = {file.parent for file in files if marks_a_results_folder(file)} - {path}
+    results_folders = {file.parent for file in files if is_results_manifest(file)} - {path}
     return sorted(file for file in files if results_folders.isdisjoint(file.parents))
 
 
 def find(name: str) -> Path:
-    """The path of a corpus or a table that a setting names."""
+    """Return the path of a corpus or a table that a setting names. It may be a packaged sample.
+
+    Raises:
+        SociolectError: If the name is empty, or is that of data in memory that no longer exists.
+    """
     if not name:
         raise SociolectError("no corpus is named. Give one, as data.corpus in a recipe.")
-    if is_snapshot(path := locate(name)) and not path.exists():
-        role = path.name.partition("-")[0]
+    path = locate(name)
+    if is_snapshot(path) and not path.exists():
+        setting = path.name.partition("-")[0]
         raise SociolectError(
-            f"data.{role} was given from memory, and only a run folder keeps a copy. Give it again."
+            f"data.{setting} was given from memory, and only a run folder keeps a copy. "
+            "Give it again."
         )
     return path
-
-
-def _reader_code(format: str) -> str:
-    if format in NAMED_FORMATS:
-        return ""
-    reader = own_reader(format)
-    for code in (inspect.getmodule(reader) or reader, reader):  # a notebook has no file
-        with suppress(OSError, TypeError):
-            return inspect.getsource(code)
-    return uuid4().hex  # nothing that such a reader has read can be used again

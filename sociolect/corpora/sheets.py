@@ -4,16 +4,40 @@ from collections.abc import Collection
 
 from sociolect.corpora.model_labels import CLASS_PROBABILITY, is_mark
 
-_PLACE = ("conversation", "utterance", "position", "speaker", "person", "partner", "start", "end")
-TOKEN_COLUMNS = (
-    *(*_PLACE, "left", "word", "right", "word_before", "word_after"),
-    *("own_last", "partner_last", "partner_habit"),
+_LOCATION_COLUMNS = (
+    "conversation",
+    "utterance",
+    "position",
+    "speaker",
+    "person",
+    "partner",
+    "start",
+    "end",
 )
+_TOKEN_CONTEXT_COLUMNS = (
+    "left",
+    "word",
+    "right",
+    "word_before",
+    "word_after",
+    "own_last",
+    "partner_last",
+    "partner_habit",
+)
+TOKEN_COLUMNS = _LOCATION_COLUMNS + _TOKEN_CONTEXT_COLUMNS
 _PREDICTION_COLUMNS = (
-    *(*_PLACE, "text", "left", "word", "right"),
-    *("label", "predicted", "confidence", "probability", "cluster"),
+    *_LOCATION_COLUMNS,
+    "text",
+    "left",
+    "word",
+    "right",
+    "label",
+    "predicted",
+    "confidence",
+    "probability",
+    "cluster",
 )
-WORD_TABLES = ("words", "tags")  # the kinds that are a corpus too
+CORPUS_SHEET_KINDS = ("words", "tags")  # the kinds of table that can be read as a corpus too
 
 # The columns by which each kind of table is known. In another kind, such a name is the user's.
 _TYPICAL_COLUMNS = {
@@ -25,9 +49,10 @@ _TYPICAL_COLUMNS = {
     "mixed words": "host uses people",
     "utterances": "words clear language mixed shared own_mixed heard_mixed own_shared heard_shared "
     "continues own_recent_mixed heard_recent_mixed text",
-    "tokens": " ".join(TOKEN_COLUMNS[len(_PLACE) :]),
+    "tokens": " ".join(_TOKEN_CONTEXT_COLUMNS),
 }
-_FURTHER_COLUMNS = {
+# The other columns that sociolect may write into each kind.
+_OPTIONAL_COLUMNS = {
     "words": "split",
     "tags": "split reply_to local_id translation gloss",
     "switches": "partner",
@@ -36,11 +61,15 @@ _FURTHER_COLUMNS = {
     "utterances": "partner",
     "tokens": "partner",
 }
-_LANGUAGE_CHOICES = ("", "partner_", "last_", "own_recent_", "heard_recent_")
+# A table of utterances has a column such as `last_in_spa` with each of these prefixes.
+_LANGUAGE_COLUMN_PREFIXES = ("", "partner_", "last_", "own_recent_", "heard_recent_")
 
 
 def sheet_kind(columns: Collection[str]) -> str | None:
-    """Name the table of ours that a sheet was. It must still have most of that one's columns."""
+    """Return which of sociolect's output tables has these columns, such as `words`; else None.
+
+    A user may have edited the sheet, so it needs only most of that table's typical columns.
+    """
     if "predicted" in columns and any(map(is_mark, columns)):
         return "predictions"
     best_kind = None
@@ -55,7 +84,7 @@ def sheet_kind(columns: Collection[str]) -> str | None:
 
 
 def our_columns(columns: Collection[str]) -> set[str]:
-    """List the columns of a sheet that give a row's place, or that sociolect works out afresh."""
+    """Return the columns of a sheet that sociolect wrote, as against those that a user added."""
     kind = sheet_kind(columns)
     names = {"conversation", "utterance", "speaker", "start", "end"}
     if is_about_words(columns):
@@ -69,19 +98,19 @@ def our_columns(columns: Collection[str]) -> set[str]:
     if kind == "predictions":
         names.update(filter(is_a_column_of_predictions, columns))
     elif kind:
-        names.update(_TYPICAL_COLUMNS[kind].split(), _FURTHER_COLUMNS[kind].split())
+        names.update(_TYPICAL_COLUMNS[kind].split(), _OPTIONAL_COLUMNS[kind].split())
     for name in columns:
         if name.startswith("last_in_"):
             language = name.removeprefix("last_in_")
-            names.update(f"{choice}in_{language}" for choice in _LANGUAGE_CHOICES)
+            names.update(f"{prefix}in_{language}" for prefix in _LANGUAGE_COLUMN_PREFIXES)
     return names.intersection(columns)
 
 
 def is_a_column_of_predictions(name: str) -> bool:
-    """Whether a label model's sheet has a use of its own for a name."""
+    """Return whether a column name is reserved in a label model's table of predictions."""
     return name in _PREDICTION_COLUMNS or name.startswith(CLASS_PROBABILITY)
 
 
 def is_about_words(columns: Collection[str]) -> bool:
-    """Whether each row of a sheet is about a word, and not about a whole utterance."""
+    """Return whether each row of a sheet is about a word, and not about a whole utterance."""
     return "position" in columns and "word" in columns

@@ -11,7 +11,7 @@ from datetime import date
 from hashlib import sha256
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 from uuid import uuid4
 
 from sociolect.corpora.conversation import Conversation, conversation_as_json
@@ -32,89 +32,114 @@ if TYPE_CHECKING:
 else:
     Source = str  # all that a recipe can give, and so all that the settings parser should see
 
-CONVERSATIONS = ".conversations"  # the ending of a Corpus's snapshot
+CORPUS_SNAPSHOT_SUFFIX = ".conversations"
+_TABLE_CLASSES = (("pandas", "DataFrame"), ("datasets", "Dataset"), ("datasets", "DatasetDict"))
+_NAME_DIGEST_LENGTH = 16  # hexadecimal digits
 
 
-def is_data(value: Any) -> bool:
-    """Whether a value is talk or a table in memory. No library is imported to find out."""
-    kinds = (("pandas", "DataFrame"), ("datasets", "Dataset"), ("datasets", "DatasetDict"))
-    tables = tuple(getattr(sys.modules[m], name) for m, name in kinds if m in sys.modules)
-    return isinstance(value, (Corpus, Conversation, *tables))
+def is_data(value: object) -> bool:
+    """Return whether a value is a corpus, a conversation or a table in memory.
+
+    No library is imported to find out: a DataFrame can only exist once pandas has been.
+    """
+    classes = [Corpus, Conversation]
+    for module, name in _TABLE_CLASSES:
+        if module in sys.modules:
+            classes.append(getattr(sys.modules[module], name))
+    return isinstance(value, tuple(classes))
 
 
-def source_name(source: Source, role: str) -> str:
-    """A path as text, or the name of a new snapshot of data in memory.
+def source_name(source: Source, setting: str) -> str:
+    """Return the path of a corpus or a table as text. Data in memory is saved to a file first.
 
     Args:
-        source: What a user gave.
-        role: The setting that she gave it for, such as `speakers`, for messages.
+        source: A path, or data in memory.
+        setting: The option for which it was given, such as `speakers`, for messages.
     """
     if isinstance(source, str | PathLike):
         return fspath(source)
     if isinstance(source, Conversation):
         source = Corpus({source.id: source}, Counter())
     if isinstance(source, Corpus):
-        head = SNAPSHOT.stamped({"skipped": source.skipped})
-        records = [head, *map(conversation_as_json, source.conversations.values())]
-        return save_snapshot(role, CONVERSATIONS, map(_json, records))
+        header = SNAPSHOT.stamped({"skipped": source.skipped})
+        records = [header, *map(conversation_as_json, source.conversations.values())]
+        return save_snapshot(setting, CORPUS_SNAPSHOT_SUFFIX, map(_json_line, records))
     if not is_data(source):
         raise SociolectError(
-            f"{role} is a {type(source).__name__}. Give a path, a DataFrame, a Dataset or a Corpus."
+            f"{setting} is a {type(source).__name__}. "
+            "Give a path, a DataFrame, a Dataset or a Corpus."
         )
-    return save_snapshot(role, ".jsonl", map(_json, _rows(source, role)))
+    return save_snapshot(setting, ".jsonl", map(_json_line, _table_rows(source, setting)))
 
 
-def save_snapshot(role: str, ending: str, lines: Iterable[str]) -> str:
-    """Write some lines into a file that is named by its content, and return that name."""
-    folder, digest = temporary_folder() / IN_MEMORY, sha256()
+def save_snapshot(setting: str, extension: str, lines: Iterable[str]) -> str:
+    """Write lines to a temporary file, named by a setting and their hash, and return its name."""
+    folder = temporary_folder() / IN_MEMORY
+    draft = folder / uuid4().hex
+    digest = sha256()
     with writing_to(folder):
         folder.mkdir(exist_ok=True)
-        with (draft := folder / uuid4().hex).open("wb") as file:
+        with draft.open("wb") as file:
             for line in lines:
-                file.write(encoded := f"{line}\n".encode(errors="replace"))
+                encoded = f"{line}\n".encode(errors="replace")
+                file.write(encoded)
                 digest.update(encoded)
-    name = f"{role}-{digest.hexdigest()[:16]}{ending}"
+    name = f"{setting}-{digest.hexdigest()[:_NAME_DIGEST_LENGTH]}{extension}"
     draft.replace(folder / name)
     add_snapshots(folder.parent)
     return f"{IN_MEMORY}/{name}"
 
 
 def is_snapshot(path: str | Path) -> bool:
-    """Whether a path is that of a snapshot."""
+    """Return whether a path is that of a file in which data from memory was saved."""
     return Path(path).parent.name == IN_MEMORY
 
 
-def _rows(table: Any, role: str) -> Iterator[Mapping[str, Any]]:
+def _table_rows(
+    table: "DataFrame | Dataset | DatasetDict", setting: str
+) -> Iterator[Mapping[str, object]]:
+    """Yield the rows of a table in memory. Those of a DatasetDict get a `split` column."""
     if isinstance(table, dict):  # a DatasetDict
-        return ({"split": part, **row} for part, own in table.items() for row in _rows(own, role))
-    return dataset_rows(table) if hasattr(table, "with_format") else _frame_rows(table, role)
+        return (
+            {"split": part, **row}
+            for part, dataset in table.items()
+            for row in _table_rows(dataset, setting)
+        )
+    if hasattr(table, "with_format"):
+        return dataset_rows(table)
+    return _frame_rows(table, setting)
 
 
-def _frame_rows(frame: Any, role: str) -> Iterator[Mapping[str, Any]]:
-    """A named index counts as columns."""
-    if levels := [name for name in frame.index.names if name and name not in frame.columns]:
-        frame = frame.reset_index(levels)
+def _frame_rows(frame: "DataFrame", setting: str) -> Iterator[Mapping[str, object]]:
+    """Yield a DataFrame's rows, with None for missing values. A named index counts as columns."""
+    index_names = [name for name in frame.index.names if name and name not in frame.columns]
+    if index_names:
+        frame = frame.reset_index(index_names)
     names = list(map(str, frame.columns))
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise SociolectError(f'the {role} in memory: two columns are named "{repeated[0]}".')
-    cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    return (dict(zip(names, row, strict=True)) for row in cells)
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise SociolectError(f'the {setting} in memory: two columns are named "{repeated[0]}".')
+    cells = frame.astype(object).where(frame.notna(), None)
+    return (dict(zip(names, row, strict=True)) for row in cells.itertuples(index=False, name=None))
 
 
-def dataset_rows(dataset: Any) -> Iterator[Mapping[str, Any]]:
+def dataset_rows(dataset: "Dataset") -> Iterator[Mapping[str, object]]:
     """Yield a Dataset's rows, in which a ClassLabel has its names, and not their numbers."""
-    labels = {
-        n: dict(enumerate(f.names)) for n, f in dataset.features.items() if hasattr(f, "names")
+    class_names = {
+        column: dict(enumerate(feature.names))
+        for column, feature in dataset.features.items()
+        if hasattr(feature, "names")
     }
     for row in dataset.with_format(None):
-        yield row | {name: names.get(row[name]) for name, names in labels.items()}
+        yield row | {column: names.get(row[column]) for column, names in class_names.items()}
 
 
-def _json(record: Mapping[str, Any]) -> str:
-    return json.dumps(record, ensure_ascii=False, default=_json_cell)
+def _json_line(record: Mapping[str, object]) -> str:
+    return json.dumps(record, ensure_ascii=False, default=_to_json_type)
 
 
-def _json_cell(value: Any) -> Any:
+def _to_json_type(value: object) -> object:
+    """Convert a date, a NumPy value or any other object to a type that JSON has."""
     if isinstance(value, date):
         return str(value).removesuffix(" 00:00:00")
     return value.tolist() if hasattr(value, "tolist") else str(value)

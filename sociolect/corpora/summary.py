@@ -19,10 +19,21 @@ from sociolect.corpora.words import as_spoken
 
 @dataclass
 class Summary:
-    """A corpus's counts. `corpus --json` prints them under these names."""
+    """The counts of a corpus. `corpus --json` prints them under these names.
+
+    Attributes:
+        speakers: The number of `people` and `bystanders` together.
+        people: How many say more than a few words in some conversation.
+        languages: The pair between which `switch_points` are counted.
+        tags: How many words have each language tag.
+        attributes: How many people have each attribute.
+        conversation_attributes: How many conversations have each attribute.
+        annotations: How many utterances have each annotation.
+        pairs: How many first replies there are for each pair of genders, as `speaker>listener`.
+    """
 
     conversations: int = 0
-    speakers: int = 0  # people and bystanders
+    speakers: int = 0
     people: int = 0
     bystanders: int = 0
     utterances: int = 0
@@ -46,10 +57,11 @@ def summarise_corpus(
     languages: Sequence[str] | None = None,
     words: Path | None = None,
 ) -> Summary:
-    """Count a corpus. It is streamed, so it may be larger than memory.
+    """Count what a corpus holds. It is streamed, so it may be larger than memory.
 
     Args:
-        corpus: As for `read_corpus`, and so is `speakers`.
+        corpus: A file, a folder or data in memory, as for `read_corpus`.
+        speakers: A table of speaker attributes, if there is one.
         reading: How its files are read.
         languages: The pair to count switches between; by default, the two most used.
         words: A `.csv` or `.xlsx` file to write a row for each word into.
@@ -57,42 +69,66 @@ def summarise_corpus(
     if words:
         check_table(words, files_read(corpus, speakers, reading.conversations, reading.codes))
     doubts = Doubts()
-    summary = _count(stream_corpus(corpus, speakers, reading), languages, doubts)
-    summary.skipped, summary.choices = _ranked(reading.skipped), _ranked(reading.choices)
+    summary = _count_conversations(stream_corpus(corpus, speakers, reading), languages, doubts)
+    summary.skipped = _most_common_first(reading.skipped)
+    summary.choices = _most_common_first(reading.choices)
     if words:
-        again = map(as_spoken, stream_corpus(corpus, speakers, reading.afresh()))
-        write_words(words, again, summary.languages, doubts.guessed > 0, list(summary.annotations))
+        second_pass = stream_corpus(corpus, speakers, reading.afresh())
+        write_words(
+            words,
+            map(as_spoken, second_pass),
+            languages=summary.languages,
+            has_model_tags=doubts.guessed > 0,
+            annotations=list(summary.annotations),
+        )
     return summary
 
 
-def _count(corpus: Iterable[Conversation], chosen: Sequence[str] | None, doubts: Doubts) -> Summary:
-    """Count in one pass. Only conversations with language tags are kept in memory."""
-    found, heads, tagged = Summary(), Headcount(), []
-    for conversation in corpus:
-        found.conversations += 1
-        found.utterances += len(conversation.utterances)
-        found.words += sum(len(utterance.words) for utterance in conversation.utterances)
-        found.conversation_attributes.update(conversation.attributes.keys())
+def _count_conversations(
+    conversations: Iterable[Conversation], languages: Sequence[str] | None, doubts: Doubts
+) -> Summary:
+    """Count a corpus in one pass. Only conversations with language tags are kept in memory."""
+    summary = Summary()
+    headcount = Headcount()
+    tagged_conversations = []
+    for conversation in conversations:
+        _add_conversation(summary, conversation)
         doubts.add(conversation)
-        for speaker in heads.add(conversation):
-            found.attributes.update(speaker.attributes.keys())
-        for said in conversation.utterances:
-            if said.annotations or said.word_annotations:
-                found.annotations.update([*said.word_annotations, *said.annotations])
-        for speaker, listener, _, _ in pairs(conversation, "gender", "first", Counter()):
-            found.pairs[f"{speaker.attributes['gender']}>{listener.attributes['gender']}"] += 1
+        for speaker in headcount.add(conversation):
+            summary.attributes.update(speaker.attributes.keys())
         if has_tags(conversation):
-            tagged.append(conversation)
+            tagged_conversations.append(conversation)
 
-    found.pairs = Counter(dict(sorted(found.pairs.items())))
-    found.tags = _ranked(language_counts(tagged))
-    found.languages = choose_languages(found.tags, chosen, "--languages")
-    if found.tags:
-        found.switch_points = sum(switch_labels(t, found.languages).count(True) for t in tagged)
-    found.people, found.bystanders = heads.people, heads.bystanders
-    found.speakers, found.warnings = heads.people + heads.bystanders, doubts.warnings()
-    return found
+    summary.pairs = Counter(dict(sorted(summary.pairs.items())))
+    summary.tags = _most_common_first(language_counts(tagged_conversations))
+    summary.languages = choose_languages(summary.tags, languages, "--languages")
+    if summary.tags:
+        summary.switch_points = sum(
+            switch_labels(conversation, summary.languages).count(True)
+            for conversation in tagged_conversations
+        )
+    summary.people = headcount.participant_count
+    summary.bystanders = headcount.bystander_count
+    summary.speakers = summary.people + summary.bystanders
+    summary.warnings = doubts.warnings()
+    return summary
 
 
-def _ranked(counts: Counter[str]) -> Counter[str]:
+def _add_conversation(summary: Summary, conversation: Conversation) -> None:
+    """Add a conversation's utterances, words, attributes, annotations and first reply."""
+    summary.conversations += 1
+    summary.utterances += len(conversation.utterances)
+    summary.conversation_attributes.update(conversation.attributes.keys())
+    for utterance in conversation.utterances:
+        summary.words += len(utterance.words)
+        if utterance.annotations or utterance.word_annotations:
+            summary.annotations.update([*utterance.word_annotations, *utterance.annotations])
+    for pair in pairs(conversation, "gender", "first", Counter()):
+        speaker_gender = pair.speaker.attributes["gender"]
+        listener_gender = pair.listener.attributes["gender"]
+        summary.pairs[f"{speaker_gender}>{listener_gender}"] += 1
+
+
+def _most_common_first(counts: Counter[str]) -> Counter[str]:
+    """Return the positive counts, from the largest down."""
     return Counter(dict((+counts).most_common()))

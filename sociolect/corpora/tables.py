@@ -1,4 +1,4 @@
-"""Read tables as people save them, and write our own."""
+"""Read tables in CSV, TSV, Excel, JSON and Parquet as people save them, and write CSV."""
 
 import csv
 import re
@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 from unicodedata import normalize
 
-from sociolect.corpora.delimited import Cells, piped_rows, quoted_rows, tabbed_rows
+from sociolect.corpora.delimited import NumberedRows, piped_rows, quoted_rows, tabbed_rows
 from sociolect.corpora.files import Reading, ids_are_people, read_lines, suffix
 from sociolect.corpora.json_files import is_json_lines, read_document, read_records
 from sociolect.corpora.workbooks import read_sheets
@@ -17,11 +17,12 @@ from sociolect.errors import SociolectError, listed
 from sociolect.outputs import replacing
 
 Row = dict[str, str]
+_NumberedRecords = Iterable[tuple[int, Mapping[str, object]]]
 
-_HEADER_WITHIN = 20  # lines of title and notes that may stand above a header
-_OF_RECORDS = (".parquet", ".json", ".jsonl")
+_MAX_HEADER_LINE = 20  # a title and notes may stand above a header
+_RECORD_SUFFIXES = (".parquet", ".json", ".jsonl")  # formats in which each row names its columns
 _DELIMITERS = ",;\t|"
-_WHOLE = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")
+_WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")
 FORMULA_STARTS = tuple("-=+@\t\r")
 
 
@@ -29,8 +30,15 @@ class MissingColumnError(SociolectError):
     """A table lacks a column that its reader needs."""
 
 
+class _Header(NamedTuple):
+    """A line that may be a table's header, with our name for each of its cells."""
+
+    line: int
+    columns: list[str]
+
+
 def column_name(header: str) -> str:
-    """One spelling for a column: `Age Group` is `age_group`."""
+    """Normalise a column's header to lower case and underscores: `age_group` for `Age Group`."""
     return re.sub(r"[\s_]+", "_", header.strip().lower())
 
 
@@ -40,211 +48,271 @@ def read_table(
     reading: Reading,
     quoting: bool = True,
 ) -> Iterator[tuple[int, Row]]:
-    """Yield the line number and the cells by column of each row that isn't empty.
+    """Yield the line number and the cells by column name of each row of a table that isn't empty.
 
-    In text and in a workbook, the header is the first line that names the required columns.
-    Without `quoting`, quotation marks are text, unless the header has some.
+    Args:
+        path: A table in any supported format.
+        required: The columns that it must have. In text and in a workbook, the header is the first
+            line that names them.
+        reading: It gives the encoding, and the user's names for columns.
+        quoting: Whether quotation marks quote cells. If not, they are text, unless the header has
+            some.
     """
-    renamed = _renamed(reading)
-    if suffix(path) in _OF_RECORDS:
-        rows = _from_records(path, _records(path, reading), required, renamed)
+    renames = _column_renames(reading)
+    if suffix(path) in _RECORD_SUFFIXES:
+        rows = _rows_from_records(path, _read_records(path, reading), required, renames)
     else:
-        cells = _cells(path, required, renamed, reading, quoting)
-        rows = _from_cells(path, cells, required, renamed)
+        cells = _read_cells(path, required, renames, reading, quoting)
+        rows = _rows_from_cells(path, cells, required, renames)
     return ((line, row) for line, row in rows if any(row.values()))
 
 
 def written_headers(path: Path, required: Sequence[str], reading: Reading) -> dict[str, str]:
-    """Give the headers as a table has them, by the names that `read_table` gives its columns."""
-    renamed = _renamed(reading)
-    if suffix(path) in _OF_RECORDS:
-        headers = list({name: None for _, record in _records(path, reading) for name in record})
+    """Map the name that `read_table` gives each column to its header as the file spells it."""
+    renames = _column_renames(reading)
+    if suffix(path) in _RECORD_SUFFIXES:
+        records = _read_records(path, reading)
+        headers = list(dict.fromkeys(name for _, record in records for name in record))
     else:
-        _, headers = next(_cells(path, required, renamed, reading.afresh(), quoting=True))
-    return dict(zip(_names(headers, renamed), map(str.strip, headers), strict=True))
+        _, headers = next(_read_cells(path, required, renames, reading.afresh(), quoting=True))
+    return dict(zip(_column_names(headers, renames), map(str.strip, headers), strict=True))
 
 
-def _renamed(reading: Reading) -> dict[str, str]:
-    """Give our name for each column that the user has named."""
-    columns = {column_name(ours): str(theirs) for ours, theirs in (reading.columns or {}).items()}
+def _column_renames(reading: Reading) -> dict[str, str]:
+    """Map each header that the user gave in `columns` to our name for that column."""
+    columns = reading.columns or {}
+    headers = {column_name(name): str(header) for name, header in columns.items()}
     if ids_are_people(reading):  # the column stays the speakers'
-        columns.pop("person", None)
-    return {column_name(theirs): ours for ours, theirs in columns.items()}
+        headers.pop("person", None)
+    return {column_name(header): name for name, header in headers.items()}
 
 
-def _records(path: Path, reading: Reading) -> Iterable[tuple[int, Mapping[str, Any]]]:
+def _read_records(path: Path, reading: Reading) -> _NumberedRecords:
     if suffix(path) == ".parquet":
         return _parquet_records(path)
     return _json_records(path, reading.encoding)
 
 
-def _cells(
-    path: Path, required: Sequence[str], renamed: Mapping[str, str], reading: Reading, quoting: bool
-) -> Cells:
+def _read_cells(
+    path: Path, required: Sequence[str], renames: Mapping[str, str], reading: Reading, quoting: bool
+) -> NumberedRows:
+    """Yield the line number and cells of each row of a workbook or text file, from its header."""
     if suffix(path) == ".xlsx":
-        return _sheet(path, required, renamed, reading)
-    return _delimited(path, required, renamed, reading.encoding, quoting)
+        return _workbook_cells(path, required, renames, reading)
+    return _text_cells(path, required, renames, reading.encoding, quoting)
 
 
-def _names(headers: Iterable[str], renamed: Mapping[str, str]) -> list[str]:
-    """Our names for a table's columns. One whose name another takes gets the prefix `original_`."""
+def _column_names(headers: Iterable[str], renames: Mapping[str, str]) -> list[str]:
+    """Return our name for each header. One whose name a renamed column takes gets `original_`."""
     names = list(map(column_name, headers))
-    taken = {renamed[name] for name in names if name in renamed}
-    return [renamed.get(name, f"original_{name}" if name in taken else name) for name in names]
+    new_names = {renames[name] for name in names if name in renames}
+    return [renames.get(name, f"original_{name}" if name in new_names else name) for name in names]
 
 
-def _find_header(
-    path: Path, lines: Iterable[tuple[int, list[str]]], required: Sequence[str]
-) -> tuple[int, list[str]]:
-    """The first of some numbered lines, each given as column names, that has those required."""
-    nearest: tuple[int, list[str]] = (1, [])
-    for line, names in lines:
-        if not (absent := set(required).difference(names)):
-            return line, names
-        if len(absent) < len(set(required).difference(nearest[1])):
-            nearest = line, names
-    missing = next(name for name in required if name not in nearest[1])
-    raise MissingColumnError.at(
-        path, nearest[0], f'no column "{missing}". The header must name {", ".join(required)}.'
-    )
+def _find_header(path: Path, candidates: Iterable[_Header], required: Sequence[str]) -> _Header:
+    """Return the first candidate with all the required columns, or raise about the closest one."""
+    closest_line = 1
+    fewest_missing = list(required)
+    for header in candidates:
+        missing = [name for name in required if name not in header.columns]
+        if not missing:
+            return header
+        if len(missing) < len(fewest_missing):
+            closest_line = header.line
+            fewest_missing = missing
+    problem = f'no column "{fewest_missing[0]}". The header must name {", ".join(required)}.'
+    raise MissingColumnError.at(path, closest_line, problem)
 
 
-def _delimited(
+def _text_cells(
     path: Path,
     required: Sequence[str],
-    renamed: Mapping[str, str],
+    renames: Mapping[str, str],
     encoding: str,
     quoting: bool,
-) -> Cells:
-    """Yield a text file's rows from its header down. The header shows what parts the cells."""
+) -> NumberedRows:
+    """Yield a text file's rows from its header down. The delimiter is detected from the header."""
     lines = read_lines(path, encoding)
-    top = list(islice(lines, _HEADER_WITHIN))
+    top_lines = list(islice(lines, _MAX_HEADER_LINE))
 
-    def split(text: str, delimiter: str) -> list[str]:
-        return _names((cell.strip().strip('"') for cell in text.split(delimiter)), renamed)
+    def columns_in(text: str, delimiter: str) -> list[str]:
+        return _column_names((cell.strip().strip('"') for cell in text.split(delimiter)), renames)
 
     candidates = (
-        (line, split(text, delimiter))
-        for line, text in enumerate(top, start=1)
+        _Header(line, columns_in(text, delimiter))
+        for line, text in enumerate(top_lines, start=1)
         for delimiter in _DELIMITERS
     )
-    header_line, names = _find_header(path, candidates, required)
-    header = top[header_line - 1]
-    table_lines = chain(top[header_line - 1 :], lines)
-    delimiter = next(sign for sign in _DELIMITERS if split(header, sign) == names)
-    if '"' in header or (quoting and delimiter in ",;"):
-        yield from quoted_rows(path, table_lines, header_line, delimiter)
+    header = _find_header(path, candidates, required)
+    header_text = top_lines[header.line - 1]
+    table_lines = chain(top_lines[header.line - 1 :], lines)
+    delimiter = next(
+        delimiter
+        for delimiter in _DELIMITERS
+        if columns_in(header_text, delimiter) == header.columns
+    )
+    if '"' in header_text or (quoting and delimiter in ",;"):
+        yield from quoted_rows(path, table_lines, header.line, delimiter)
     elif delimiter == "\t":
-        yield from tabbed_rows(table_lines, header_line, quoting)
+        yield from tabbed_rows(table_lines, header.line, quoting)
     elif delimiter == "|":
-        yield from piped_rows(table_lines, header_line, quoting)
+        yield from piped_rows(table_lines, header.line, quoting)
     else:
-        yield from enumerate((text.split(delimiter) for text in table_lines), start=header_line)
+        yield from enumerate((text.split(delimiter) for text in table_lines), start=header.line)
 
 
-def _sheet(
-    path: Path, required: Sequence[str], renamed: Mapping[str, str], reading: Reading
-) -> Cells:
-    """The one sheet with these columns. If talk isn't wanted, one that holds talk comes last."""
-    sheets, found, problems = read_sheets(path), {}, []
-    for name, rows in sheets.items():
-        top = ((n, _names(cells, renamed)) for n, cells in enumerate(rows[:_HEADER_WITHIN], 1))
-        try:
-            found[name] = _find_header(path, top, required)
-        except MissingColumnError as error:
-            problems.append(error)
-    talk = {"text", "word"} - set(required)
-    found = {name: header for name, header in found.items() if talk.isdisjoint(header[1])} or found
-    if not found:
-        raise next(iter(problems), MissingColumnError(f"{path} is empty."))
-    if len(found) > 1:
+def _workbook_cells(
+    path: Path, required: Sequence[str], renames: Mapping[str, str], reading: Reading
+) -> NumberedRows:
+    """Yield the rows of a workbook's one sheet with the required columns, from its header down."""
+    sheets = read_sheets(path)
+    headers = _sheet_headers(path, sheets, required, renames)
+    if len(headers) > 1:
         raise SociolectError(
-            f"{path}: the sheets {listed(found)} all have the columns {', '.join(required)}. "
+            f"{path}: the sheets {listed(headers)} all have the columns {', '.join(required)}. "
             "Join them into one, or save each as a file."
         )
-    ((name, (first, _)),) = found.items()
-    for other in sheets.keys() - {name}:
-        reading.skipped[f'sheet "{other}", while reading "{name}"'] += any(map(any, sheets[other]))
-    yield from enumerate(sheets[name][first - 1 :], start=first)
+    name, header = headers.popitem()
+    for other_name, rows in sheets.items():
+        if other_name != name and any(map(any, rows)):
+            reading.skipped[f'sheet "{other_name}", while reading "{name}"'] += 1
+    yield from enumerate(sheets[name][header.line - 1 :], start=header.line)
 
 
-def _from_cells(
-    path: Path, lines: Cells, required: Sequence[str], renamed: Mapping[str, str]
+def _sheet_headers(
+    path: Path,
+    sheets: Mapping[str, list[list[str]]],
+    required: Sequence[str],
+    renames: Mapping[str, str],
+) -> dict[str, _Header]:
+    """Return the header of each sheet that has the required columns, and raise if none has.
+
+    A sheet of utterances has a `speaker` column too. So unless `text` or `word` is required, sheets
+    with such a column count only if there is no other.
+    """
+    headers = {}
+    errors = []
+    for name, rows in sheets.items():
+        candidates = (
+            _Header(line, _column_names(cells, renames))
+            for line, cells in enumerate(rows[:_MAX_HEADER_LINE], start=1)
+        )
+        try:
+            headers[name] = _find_header(path, candidates, required)
+        except MissingColumnError as error:
+            errors.append(error)
+    if not headers:
+        raise errors[0] if errors else MissingColumnError(f"{path} is empty.")
+    unwanted = {"text", "word"} - set(required)
+    preferred = {
+        name: header for name, header in headers.items() if unwanted.isdisjoint(header.columns)
+    }
+    return preferred or headers
+
+
+def _rows_from_cells(
+    path: Path, lines: NumberedRows, required: Sequence[str], renames: Mapping[str, str]
 ) -> Iterator[tuple[int, Row]]:
-    """A row that ends early has empty cells."""
-    line, header = next(lines)
-    columns = _names(header, renamed)
-    if absent := [name for name in required if name not in columns]:
-        raise MissingColumnError.at(path, line, f'no column "{absent[0]}" outside quotes.')
-    if repeated := [name for name, count in Counter(columns).items() if name and count > 1]:
-        raise SociolectError.at(path, line, f'two columns are named "{repeated[0]}".')
-    numbered = not columns[0]  # pandas and R put row numbers under an empty header
-    named = all(columns)
+    """Name each row's cells by the header, which is the first row. A short row gets empty cells."""
+    header_line, header = next(lines)
+    columns = _column_names(header, renames)
+    missing = [name for name in required if name not in columns]
+    if missing:
+        raise MissingColumnError.at(path, header_line, f'no column "{missing[0]}" outside quotes.')
+    repeated = [name for name, count in Counter(columns).items() if name and count > 1]
+    if repeated:
+        raise SociolectError.at(path, header_line, f'two columns are named "{repeated[0]}".')
+
+    are_all_named = all(columns)
     for line, cells in lines:
         if cells == header:  # files that were pasted together
             continue
-        if named and len(cells) == len(columns):
+        if are_all_named and len(cells) == len(columns):
             yield line, dict(zip(columns, map(str.strip, cells), strict=True))
+        else:
+            yield line, _irregular_row(path, line, columns, cells)
+
+
+def _irregular_row(path: Path, line: int, columns: Sequence[str], cells: Sequence[str]) -> Row:
+    """Name the cells of a row that doesn't match its header, and raise if text has no column."""
+    row = dict.fromkeys(filter(None, columns), "")
+    for index, cell in enumerate(map(str.strip, cells)):
+        if index < len(columns) and columns[index]:
+            row[columns[index]] = cell
             continue
-        row = dict.fromkeys(filter(None, columns), "")
-        for index, cell in enumerate(map(str.strip, cells)):
-            if index < len(columns) and columns[index]:
-                row[columns[index]] = cell
-            elif cell and not (numbered and not index and cell.isdecimal()):
-                problem = f'"{cell[:40]}" is in column {index + 1}, which has no header.'
-                raise SociolectError.at(path, line, problem)
-        yield line, row
+        is_row_number = index == 0 and cell.isdecimal()  # pandas and R give these no header
+        if cell and not is_row_number:
+            problem = f'"{cell[:40]}" is in column {index + 1}, which has no header.'
+            raise SociolectError.at(path, line, problem)
+    return row
 
 
-def _from_records(
-    path: Path,
-    records: Iterable[tuple[int, Mapping[str, Any]]],
-    required: Sequence[str],
-    renamed: Mapping[str, str],
+def _rows_from_records(
+    path: Path, records: _NumberedRecords, required: Sequence[str], renames: Mapping[str, str]
 ) -> Iterator[tuple[int, Row]]:
+    """Convert JSON or Parquet records to rows of text, and check each for the required columns."""
     for index, (line, record) in enumerate(records):
-        values = dict(zip(_names(record, renamed), record.values(), strict=True))
-        if isinstance(speakers := values.get("speaker"), list) and len(speakers) > 1:
+        values = dict(zip(_column_names(record, renames), record.values(), strict=True))
+        speaker = values.get("speaker")
+        if isinstance(speaker, list) and len(speaker) > 1:
             problem = "a row holds a list of speakers. Give each utterance a row of its own."
             raise SociolectError.at(path, line, problem)
         row = {name: cell_text(value) for name, value in values.items()}
-        if absent := [column for column in required if column not in row]:
-            kind = SociolectError if index else MissingColumnError
-            raise kind.at(path, line, f'no column "{absent[0]}". Found: {listed(record, 20)}.')
+        missing = [name for name in required if name not in row]
+        if missing:
+            # If the first record lacks it, this is another kind of table, and not a broken one.
+            error_class = MissingColumnError if index == 0 else SociolectError
+            problem = f'no column "{missing[0]}". Found: {listed(record, 20)}.'
+            raise error_class.at(path, line, problem)
         yield line, row
 
 
-def cell_text(value: Any) -> str:
-    """A value as a cell shows it. pandas writes NaN for none, and then 12 as 12.0 beside it."""
+def cell_text(value: object) -> str:
+    """Convert any value to the text that a table's cell would show. None and NaN are empty.
+
+    12.0 becomes "12", because pandas makes floats of a column of integers with a missing value.
+    """
     if isinstance(value, str):
         return normalize("NFC", value).strip()
-    if value is None or value != value:
+    if value is None or value != value:  # NaN differs from itself
         return ""
     if isinstance(value, list):
         return " ".join(map(cell_text, value))
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
 
 
-def _json_records(path: Path, encoding: str) -> Iterable[tuple[int, Mapping[str, Any]]]:
-    """The rows of JSON Lines, of an array, or of a table in one of the forms that pandas writes."""
-    match None if is_json_lines(path, encoding) else read_document(path, encoding):
-        case {"columns": [*names], "data": [*rows]} if all(isinstance(r, list) for r in rows):
+def _json_records(path: Path, encoding: str) -> _NumberedRecords:
+    """Read the rows of JSON Lines, of a JSON array, or of any layout of pandas's `to_json`."""
+    if is_json_lines(path, encoding):
+        return read_records(path, encoding)
+    match read_document(path, encoding):
+        # orient="split"
+        case {"columns": [*names], "data": [*rows]} if all(isinstance(row, list) for row in rows):
             records = [dict(zip(map(str, names), row, strict=False)) for row in rows]
+        # orient="table"
         case {"data": [dict(), *_] as rows} if all(isinstance(row, dict) for row in rows):
             records = rows
-        case dict(columns) if columns and all(isinstance(c, dict) for c in columns.values()):
-            by_row: dict[str, dict[str, Any]] = {}
-            for name, column in columns.items():
-                for key, value in column.items():
-                    by_row.setdefault(key, {})[name] = value
-            by_index = all(map(str.isdecimal, columns))
-            records = list((columns if by_index else by_row).values())
+        # orient="index" or "columns"
+        case dict(table) if table and all(isinstance(cells, dict) for cells in table.values()):
+            is_keyed_by_row = all(map(str.isdecimal, table))
+            records = list(table.values()) if is_keyed_by_row else _columns_to_records(table)
         case _:
             return read_records(path, encoding)
     return enumerate(records, start=1)
 
 
-def _parquet_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def _columns_to_records(columns: Mapping[str, Mapping[str, object]]) -> list[dict[str, object]]:
+    """Turn values by column and then by row into a record for each row."""
+    records: dict[str, dict[str, object]] = {}
+    for name, column in columns.items():
+        for row_key, value in column.items():
+            records.setdefault(row_key, {})[name] = value
+    return list(records.values())
+
+
+def _parquet_records(path: Path) -> _NumberedRecords:
     import pyarrow.parquet  # slow to import
 
     try:
@@ -255,10 +323,11 @@ def _parquet_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 
 def whole_number(path: Path, line: int, row: Row, column: str) -> int:
-    """A cell that must hold a count. Spreadsheets and pandas may write 12 as `12.0`."""
-    if match := _WHOLE.fullmatch(row[column]):
-        return int(match[1])
-    raise SociolectError.at(path, line, f'{column} is "{row[column]}", not a whole number.')
+    """Parse a row's cell as a whole number, or raise. Spreadsheets may write 12 as `12.0`."""
+    match = _WHOLE_NUMBER.fullmatch(row[column])
+    if not match:
+        raise SociolectError.at(path, line, f'{column} is "{row[column]}", not a whole number.')
+    return int(match[1])
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -267,7 +336,7 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[obje
 
 
 def write_guarded(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write CSV from cells that are `guarded` already."""
+    """Write CSV from cells whose formulas have been escaped already. The header is escaped here."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(guarded, columns))
@@ -275,8 +344,9 @@ def write_guarded(path: Path, columns: Sequence[str], rows: Iterable[Iterable[ob
 
 
 def read_written(path: Path) -> list[Row]:
-    """The rows of a table that `write_table` wrote, with their text as it was."""
-    reader, rows = csv.reader(read_lines(path), strict=True), []
+    """Read back a CSV file that `write_table` wrote, without the apostrophes that it added."""
+    reader = csv.reader(read_lines(path), strict=True)
+    rows = []
     try:
         columns = list(map(unguarded, next(reader, [])))
         for cells in filter(None, reader):
@@ -287,11 +357,15 @@ def read_written(path: Path) -> list[Row]:
     return rows
 
 
-def unguarded(cell: str) -> str:
-    """A cell that `write_table` wrote, as it was."""
-    return cell[1:] if cell[:1] == "'" and cell.startswith(FORMULA_STARTS, 1) else cell
-
-
 def guarded(cell: object) -> object:
-    """A cell that no spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if isinstance(cell, str) and cell.startswith(FORMULA_STARTS):
+        return f"'{cell}"
+    return cell
+
+
+def unguarded(cell: str) -> str:
+    """Remove the apostrophe that was put before text so that no spreadsheet would run it."""
+    if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1):
+        return cell[1:]
+    return cell

@@ -1,4 +1,7 @@
-"""The tier in which `tag` gives its tags back to ELAN and CHAT, as `my/eng/0.99 casa/spa`."""
+"""Write and read the tier of language tags that `tag` adds to ELAN and CHAT files.
+
+Each word has its tag and, if a model gave that, a confidence: `my/eng/0.99 casa/spa`.
+"""
 
 import re
 from collections.abc import Sequence
@@ -15,21 +18,23 @@ ELAN_TYPE = "sociolect-languages"
 # Our tier in CHAT is %xlang or, in a file whose user has a tier of that name, %xlang2 and so on.
 CHAT_TIER = "%xlang"
 CHAT_TIERS = re.compile(rf"{CHAT_TIER}\d*")
-_ENTRY = re.compile(r"(.+)/([^/\d][^/]*)(?:/([01](?:\.\d+)?))?")
+_TAGGED_WORD = re.compile(r"(.+)/([^/\d][^/]*)(?:/([01](?:\.\d+)?))?")
 
 
 class TagConflictError(Exception):
     """A person has given a word one language in the transcript, and another in our tier."""
 
 
-class _Entry(NamedTuple):
+class _TaggedWord(NamedTuple):
+    """One entry of the tier, such as `my/eng/0.99`."""
+
     word: str
     tag: str
     confidence: float | None  # None for a person's tag
 
 
 def tier_text(utterance: Utterance) -> str:
-    """Write each word with its tag and, if that is a model's, its confidence."""
+    """Return an utterance's tier of tags: each word with its tag and any model's confidence."""
     confidences = utterance.confidences or (None,) * len(utterance.words)
     entries = []
     for word, tag, confidence in zip(
@@ -40,13 +45,16 @@ def tier_text(utterance: Utterance) -> str:
 
 
 def has_tier_entries(text: str) -> bool:
-    """Whether a text has a word with its tag, in our notation."""
-    return bool(_entries(text))
+    """Return whether a text has at least one tagged word, such as `casa/spa`."""
+    return bool(_parse_tier(text))
 
 
 def is_tier_of_tags(text: str, words: Sequence[str]) -> bool:
-    """Whether a tier under some words is in our notation. A user's own may have the same name."""
-    entries = _entries(text)
+    """Return whether a tier's text holds language tags for these words, as `tag` writes them.
+
+    The tier's name isn't enough, because a user's own tier may have the same one.
+    """
+    entries = _parse_tier(text)
     if any(entry.confidence is not None for entry in entries):
         return True
     tagged_words = [entry.word for entry in entries]
@@ -56,27 +64,28 @@ def is_tier_of_tags(text: str, words: Sequence[str]) -> bool:
 
 
 def with_tier(utterance: Utterance, text: str, reading: Reading) -> Utterance:
-    """Give an utterance a tier's tags. A word that has changed since is left without one.
+    """Return an utterance with the language tags of its tier. A word edited since gets none.
 
     Args:
-        utterance: With only the tags that the transcript itself marks. Those win over a model's.
-        text: The tier.
+        utterance: It has only the tags that the transcript marks. Those override a model's.
+        text: The tier's text.
         reading: It counts the words that have changed.
 
     Raises:
         TagConflictError: If a person's tag in the tier contradicts the transcript.
     """
-    entries = _entries(text)
+    entries = _parse_tier(text)
     marked_tags: Sequence[str] = utterance.languages
     if letters(entry.word for entry in entries) == letters(utterance.words):
-        marked_tags = _tags_of_pieces(utterance, entries)
+        marked_tags = _transcript_tags_by_letter(utterance, entries)
     else:
-        entries = _aligned(entries, utterance.words)
+        entries = _align_with_words(entries, utterance.words)
 
     tags = []
     confidences = []
     for entry, marked_tag in zip(entries, marked_tags, strict=True):
-        if marked_tag and entry.confidence is None and _codes(marked_tag) != _codes(entry.tag):
+        are_both_manual = marked_tag and entry.confidence is None
+        if are_both_manual and _language_codes(marked_tag) != _language_codes(entry.tag):
             raise TagConflictError(
                 f'"{entry.word}" is marked as {marked_tag}, but the tier of tags below it says '
                 f"{entry.tag}. Correct one of them."
@@ -84,29 +93,34 @@ def with_tier(utterance: Utterance, text: str, reading: Reading) -> Utterance:
         tags.append(marked_tag or entry.tag)
         confidences.append(None if marked_tag else entry.confidence)
     reading.skipped["word that is new since its file was tagged (left untagged)"] += tags.count("")
-    is_cut_alike = len(entries) == len(utterance.words)
+    has_model_tags = any(confidence is not None for confidence in confidences)
+    has_same_word_count = len(entries) == len(utterance.words)
     return replace(
         utterance,
         words=tuple(entry.word for entry in entries),
         languages=tuple(tags),
-        confidences=tuple(confidences) if confidences.count(None) < len(confidences) else (),
-        word_annotations=utterance.word_annotations if is_cut_alike else {},
+        confidences=tuple(confidences) if has_model_tags else (),
+        word_annotations=utterance.word_annotations if has_same_word_count else {},
     )
 
 
-def _entries(text: str) -> list[_Entry]:
+def _parse_tier(text: str) -> list[_TaggedWord]:
+    """Parse a tier's tagged words, and ignore anything else in it."""
     entries = []
-    for match in filter(None, map(_ENTRY.fullmatch, text.split())):
-        word, tag, confidence = match.groups()
-        if letters(word) and language_tag(tag):
-            entries.append(
-                _Entry(word, language_tag(tag), float(confidence) if confidence else None)
-            )
+    for match in filter(None, map(_TAGGED_WORD.fullmatch, text.split())):
+        word, tag_text, confidence_text = match.groups()
+        tag = language_tag(tag_text)
+        confidence = float(confidence_text) if confidence_text else None
+        if letters(word) and tag:
+            entries.append(_TaggedWord(word, tag, confidence))
     return entries
 
 
-def _tags_of_pieces(utterance: Utterance, entries: Sequence[_Entry]) -> list[str]:
-    """Give each entry the tag of the word that it starts in. The tagger may have cut words up."""
+def _transcript_tags_by_letter(utterance: Utterance, entries: Sequence[_TaggedWord]) -> list[str]:
+    """Return, for each entry, the transcript's tag of the word in which that entry starts.
+
+    They are matched by letter, because the tagger may have split words.
+    """
     tag_of_letter = [
         tag
         for word, tag in zip(utterance.words, utterance.languages, strict=True)
@@ -120,16 +134,22 @@ def _tags_of_pieces(utterance: Utterance, entries: Sequence[_Entry]) -> list[str
     return tags
 
 
-def _aligned(entries: Sequence[_Entry], words: Sequence[str]) -> list[_Entry]:
-    """Find each word's entry. A new word has no tag, and no confidence in one: nobody gave it."""
-    aligned = [_Entry(word, "", 0.0) for word in words]
-    before = [letters(entry.word).casefold() for entry in entries]
-    now = [letters(word).casefold() for word in words]
-    for block in SequenceMatcher(None, before, now).get_matching_blocks():
-        for step in range(block.size):
-            aligned[block.b + step] = entries[block.a + step]._replace(word=words[block.b + step])
+def _align_with_words(entries: Sequence[_TaggedWord], words: Sequence[str]) -> list[_TaggedWord]:
+    """Return an entry for each word of an utterance that was edited after it was tagged.
+
+    A new word has an empty tag with confidence 0, since no person gave it.
+    """
+    aligned = [_TaggedWord(word, "", 0.0) for word in words]
+    old_words = [letters(entry.word).casefold() for entry in entries]
+    new_words = [letters(word).casefold() for word in words]
+    matcher = SequenceMatcher(None, old_words, new_words)
+    for old_start, new_start, length in matcher.get_matching_blocks():
+        for offset in range(length):
+            entry = entries[old_start + offset]
+            aligned[new_start + offset] = entry._replace(word=words[new_start + offset])
     return aligned
 
 
-def _codes(tag: str) -> set[str]:
+def _language_codes(tag: str) -> set[str]:
+    """Return the code of each language in a tag, which may name two, as `eng&spa` does."""
     return set(map(language_code, re.split("[&+]", tag)))

@@ -1,10 +1,11 @@
-"""A corpus as columns, with its attributes and annotations, for the jobs that count."""
+"""Hold a corpus and its attributes as arrays and tables, for the analyses that count words."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from pandas import DataFrame, Series, concat, factorize
@@ -14,7 +15,7 @@ from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.people import participants
 from sociolect.corpora.values import (
-    LONGEST_CODE,
+    MAX_CODE_LENGTH,
     MISSING,
     group_values,
     is_quantity,
@@ -24,152 +25,207 @@ from sociolect.corpora.values import (
 
 NONE = -1  # in place of an index
 CONTEXT = 12  # words on each side
-_GROUPS = 4  # of a quantity
+_QUARTILE_COUNT = 4
+
+
+class _UtteranceLinks(NamedTuple):
+    """The indices that link an utterance to the rest of the corpus. Each may be absent, as -1.
+
+    Attributes:
+        conversation: Its conversation.
+        role: The role of its speaker.
+        partner: The role of whoever is replied to; else the latest other speaker; else the next.
+        before: The same as `earlier`, unless an untranscribed turn stands between them.
+        earlier: The utterance that it replies to, or else the previous one.
+    """
+
+    conversation: int
+    role: int
+    partner: int
+    before: int
+    earlier: int
 
 
 class Talk:
-    """A corpus's speakers, utterances and words, each numbered from 0 in the order spoken.
+    """A corpus as flat tables of speakers, utterances and words, each indexed from 0 in order.
 
     A *role* is one speaker in one conversation.
 
     Attributes:
-        conversations, utterances, words: Every one of each.
-        roles: For each role, its `conversation`, its `code` in the transcript, and as its
-            `speaker`, who she is across the corpus.
+        conversations, utterances, words: A list of each, across the whole corpus.
+        roles: A row for each role, with its `conversation`, its `code` in the transcript and, as
+            `speaker`, the person across the corpus.
         speakers: Each role's `Speaker`.
-        said: For each utterance, its `conversation`, `role` and `partner`'s role, and the utterance
-            `earlier` than it, or that it replies to. That is also the one `before` it, unless an
-            untranscribed turn stands between them; `own_gap` and `heard_gap` say whose.
-        edges: The place of each utterance's first word, and then the number of words.
-        utterance: Each word's utterance.
-        is_chosen: For each utterance, whether it is counted. The others are only its context.
+        said: A row for each utterance, with the columns of `_UtteranceLinks`. `own_gap` says
+            whether the last untranscribed turn just before it was its speaker's, and `heard_gap`
+            whether any was someone else's.
+        edges: The index of each utterance's first word, and then the number of words.
+        utterance: The index of each word's utterance.
+        is_chosen: For each utterance, whether it is counted. The others are only context.
     """
 
     def __init__(self, conversations: Iterable[Conversation]) -> None:
         self.conversations = list(conversations)
-        self.utterances = [said for talk in self.conversations for said in talk.utterances]
-        self.words = list(chain.from_iterable(said.words for said in self.utterances))
-        lengths = np.array([len(said.words) for said in self.utterances], np.int64)
+        self.utterances = [
+            utterance
+            for conversation in self.conversations
+            for utterance in conversation.utterances
+        ]
+        self.words = list(chain.from_iterable(utterance.words for utterance in self.utterances))
+        lengths = np.array([len(utterance.words) for utterance in self.utterances], np.int64)
         self.edges = np.append(0, np.cumsum(lengths))
         self.utterance: np.ndarray = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         self.is_chosen: Mask = np.ones(len(lengths), bool)
 
         roles: list[tuple[str, str, str]] = []
-        rows: list[tuple[int, ...]] = []
+        links: list[_UtteranceLinks] = []
         self.speakers = []
-        for number, talk in enumerate(self.conversations):
-            codes = dict.fromkeys(said.speaker for said in talk.utterances)
-            role = {code: len(roles) + place for place, code in enumerate(codes)}
-            for code in codes:
-                self.speakers.append(talk.speakers[code])
-                roles.append((talk.id, code, talk.person(code)))
-            rows += _links(talk, number, role, len(rows))
+        for conversation_index, conversation in enumerate(self.conversations):
+            role_indices = {}
+            for code in dict.fromkeys(utterance.speaker for utterance in conversation.utterances):
+                role_indices[code] = len(roles)
+                roles.append((conversation.id, code, conversation.person(code)))
+                self.speakers.append(conversation.speakers[code])
+            links += _link_utterances(conversation, conversation_index, role_indices, len(links))
         self.roles = DataFrame(roles, columns=["conversation", "code", "speaker"])
-        self.said = DataFrame(
-            rows, columns=["conversation", "role", "partner", "before", "earlier"]
-        )
-        self.said["own_gap"] = [said.gap[-1:] == [said.speaker] for said in self.utterances]
-        self.said["heard_gap"] = [bool({*said.gap} - {said.speaker}) for said in self.utterances]
+        self.said = DataFrame(links, columns=list(_UtteranceLinks._fields))
+        self.said["own_gap"] = [
+            utterance.gap[-1:] == [utterance.speaker] for utterance in self.utterances
+        ]
+        self.said["heard_gap"] = [
+            bool(set(utterance.gap) - {utterance.speaker}) for utterance in self.utterances
+        ]
 
     @cached_property
     def people(self) -> Series:
-        """Each role's person. Talk that its source gives to nobody has none."""
+        """The person of each role. It is missing for the speaker `UNKNOWN`."""
         return self.roles["speaker"].where(self.roles["code"] != UNKNOWN)
 
     @property
     def bystanders(self) -> int:
-        """How many of the people are participants of none of their conversations."""
-        taking_part = set[str]().union(*map(participants, self.conversations))
-        return len({*self.people[self.has_chosen_talk].dropna()} - taking_part)
+        """How many of the people with a counted utterance hardly speak in any conversation."""
+        people = set(self.people[self.has_chosen_talk].dropna())
+        for conversation in self.conversations:
+            people -= participants(conversation)
+        return len(people)
 
     @property
     def has_chosen_talk(self) -> Mask:
         """For each role, whether any of its utterances is counted."""
         return np.isin(self.roles.index, self.said["role"][self.is_chosen])
 
-    def chosen(self, places: Ints) -> Ints:
-        """Keep those of some words that are in a chosen utterance."""
-        return np.asarray(places[self.is_chosen[self.utterance[places]]])
+    def chosen(self, word_indices: Ints) -> Ints:
+        """Return those of the word indices that are in a counted utterance."""
+        is_counted = self.is_chosen[self.utterance[word_indices]]
+        return np.asarray(word_indices[is_counted])
 
     def people_named(self, name: str) -> set[str]:
-        """Find who has a code such as `CHI`, or is a person such as `day1/CHI`."""
+        """Return the people whom a name matches, as a code (`CHI`) or as a person (`day1/CHI`)."""
         ids = self.roles[["code", "speaker"]].map(speaker_id)
-        return set(self.people[(ids == speaker_id(name)).any(axis=1)].dropna())
+        is_match = (ids == speaker_id(name)).any(axis=1)
+        return set(self.people[is_match].dropna())
 
-    def who(self, utterances: Ints) -> DataFrame:
-        """The `conversation`, number, `speaker` and `partner` of some utterances."""
-        role, partner = (self.said[name].to_numpy()[utterances] for name in ("role", "partner"))
+    def who(self, utterance_indices: Ints) -> DataFrame:
+        """Return each utterance's `conversation`, `utterance` number, `speaker` and `partner`."""
+        roles = self.said["role"].to_numpy()[utterance_indices]
+        partner_roles = self.said["partner"].to_numpy()[utterance_indices]
+        numbers = [self.utterances[index].number for index in utterance_indices]
         return DataFrame(
             {
-                "conversation": self.roles["conversation"].to_numpy()[role],
-                "utterance": np.array([self.utterances[n].number for n in utterances], np.int64),
-                "speaker": self.people.to_numpy()[role],
-                "partner": self.people.reindex(partner).to_numpy(),
+                "conversation": self.roles["conversation"].to_numpy()[roles],
+                "utterance": np.array(numbers, np.int64),
+                "speaker": self.people.to_numpy()[roles],
+                "partner": self.people.reindex(partner_roles).to_numpy(),
             }
         )
 
-    def where(self, places: Ints) -> DataFrame:
-        """As `who`, for some words, with each one's `position` in its utterance, from 1."""
-        table = self.who(utterances := self.utterance[places])
-        table.insert(2, "position", places - self.edges[utterances] + 1)
+    def where(self, word_indices: Ints) -> DataFrame:
+        """Return each word's `conversation`, `utterance`, `position`, `speaker` and `partner`.
+
+        The position is within the utterance, and starts at 1.
+        """
+        utterance_indices = self.utterance[word_indices]
+        table = self.who(utterance_indices)
+        table.insert(2, "position", word_indices - self.edges[utterance_indices] + 1)
         return table
 
-    def times(self, utterances: Ints) -> DataFrame:
-        """The `start` and the `end` of some utterances, in seconds."""
-        said = map(self.utterances.__getitem__, utterances)
-        return DataFrame([(u.start, u.end) for u in said], columns=["start", "end"], dtype=float)
+    def times(self, utterance_indices: Ints) -> DataFrame:
+        """Return the `start` and the `end` of each of these utterances, in seconds."""
+        utterances = (self.utterances[index] for index in utterance_indices)
+        times = [(utterance.start, utterance.end) for utterance in utterances]
+        return DataFrame(times, columns=["start", "end"], dtype=float)
 
-    def folded(self, places: Ints) -> tuple[Ints, np.ndarray]:
-        """Number some words, whatever their letter case, and give each number's word."""
-        written, spellings = factorize(np.array([self.words[n] for n in places.tolist()], object))
-        numbers, words = factorize(np.array([word.casefold() for word in spellings], object))
-        return numbers[written], words
+    def folded(self, word_indices: Ints) -> tuple[Ints, np.ndarray]:
+        """Return a type id for each of these words, ignoring letter case, and each type's text."""
+        words = np.array([self.words[index] for index in word_indices.tolist()], object)
+        spelling_ids, spellings = factorize(words)
+        type_ids, types = factorize(np.array([word.casefold() for word in spellings], object))
+        return type_ids[spelling_ids], types
 
     def text(self, start: int, stop: int) -> str:
-        """The words from one place up to another. A slash follows each utterance that ends."""
+        """Join the words from one index up to another, with a slash after each utterance's end."""
         words = self.words[start:stop]
         if words and self.utterance[start] != self.utterance[min(stop, len(self.words) - 1)]:
-            for place in np.flatnonzero(np.diff(self.utterance[start : stop + 1])).tolist():
-                words[place] += " /"
+            utterance_ends = np.flatnonzero(np.diff(self.utterance[start : stop + 1]))
+            for index in utterance_ends.tolist():
+                words[index] += " /"
         return " ".join(words)
 
-    def left(self, start: int, place: int) -> str:
-        """The words before a place, as far back as `start`."""
-        return "… " * int(place - start > CONTEXT) + self.text(max(start, place - CONTEXT), place)
+    def left(self, start: int, word_index: int) -> str:
+        """Return a word's left context: up to 12 words before it, and none before `start`."""
+        text = self.text(max(start, word_index - CONTEXT), word_index)
+        return f"… {text}" if word_index - start > CONTEXT else text
 
-    def right(self, place: int, stop: int) -> str:
-        """The words from a place, as far as `stop`."""
-        shown = self.text(place, min(stop, place + CONTEXT)).removesuffix(" /")
-        return shown + " …" * int(stop - place > CONTEXT)
+    def right(self, word_index: int, stop: int) -> str:
+        """Return a right context: up to 12 words from `word_index` on, and none from `stop`."""
+        text = self.text(word_index, min(stop, word_index + CONTEXT)).removesuffix(" /")
+        return f"{text} …" if stop - word_index > CONTEXT else text
 
 
-def _links(
-    talk: Conversation, number: int, role: dict[str, int], first: int
-) -> list[tuple[int, ...]]:
-    """The rows of `Talk.said` for one conversation, whose utterances start at `first`.
+def _link_utterances(
+    conversation: Conversation,
+    conversation_index: int,
+    role_indices: Mapping[str, int],
+    first_index: int,
+) -> Iterator[_UtteranceLinks]:
+    """Yield the speaker, the partner and the preceding utterance of each of a conversation's.
 
-    The partner is whoever is replied to; else the latest other speaker; else the next.
+    Args:
+        conversation: The conversation.
+        conversation_index: Its index in the corpus.
+        role_indices: The role of each of its speakers' ids.
+        first_index: The index of its first utterance in the corpus.
     """
-    places = {said.number: place for place, said in enumerate(talk.utterances)}
-    speakers = [role[said.speaker] for said in talk.utterances]
-    other = next((speaker for speaker in speakers if speaker != speakers[0]), NONE)
-    rows = []
-    for place, (said, speaker) in enumerate(zip(talk.utterances, speakers, strict=True)):
-        if place and speakers[place - 1] != speaker:
-            other = speakers[place - 1]
-        if unheard := [code for code in said.gap if code != said.speaker]:
-            other = role.get(unheard[-1], NONE)
-        earlier = place - 1 if said.reply_to is None else places.get(said.reply_to, NONE)
-        before = NONE if said.gap and said.reply_to is None else earlier
-        partner = other if before == NONE or speakers[before] == speaker else speakers[before]
-        links = (NONE if link == NONE else first + link for link in (before, earlier))
-        rows.append((number, speaker, partner, *links))
-    return rows
+    utterances = conversation.utterances
+    index_of_number = {utterance.number: index for index, utterance in enumerate(utterances)}
+    roles = [role_indices[utterance.speaker] for utterance in utterances]
+    other_role = next((role for role in roles if role != roles[0]), NONE)
+    for index, (utterance, role) in enumerate(zip(utterances, roles, strict=True)):
+        if index > 0 and roles[index - 1] != role:
+            other_role = roles[index - 1]
+        for code in utterance.gap:
+            if code != utterance.speaker:
+                other_role = role_indices.get(code, NONE)
+
+        if utterance.reply_to is None:
+            earlier = index - 1 if index > 0 else NONE
+            before = NONE if utterance.gap else earlier
+        else:
+            earlier = index_of_number.get(utterance.reply_to, NONE)
+            before = earlier
+        answers_another_speaker = before != NONE and roles[before] != role
+        yield _UtteranceLinks(
+            conversation=conversation_index,
+            role=role,
+            partner=roles[before] if answers_another_speaker else other_role,
+            before=NONE if before == NONE else first_index + before,
+            earlier=NONE if earlier == NONE else first_index + earlier,
+        )
 
 
 @dataclass(frozen=True)
 class Attributes:
-    """The attributes of each role of a `Talk`.
+    """The speaker and conversation attributes of each role, which is a speaker in a conversation.
 
     Attributes:
         table: A row for each role. A quantity's column has numbers, and any other has text.
@@ -181,60 +237,77 @@ class Attributes:
     personal: Sequence[str]
     skipped: Counter[str]
 
-    def of(self, talk: Talk, utterances: Ints) -> DataFrame:
-        """The attributes behind some utterances: the speaker's, the talk's and the partner's."""
-        role, partner = (talk.said[name].to_numpy()[utterances] for name in ("role", "partner"))
-        theirs = self.table[list(self.personal)].add_prefix("partner_")
-        parts = (self.table.reindex(role), theirs.reindex(partner))
-        return concat([part.reset_index(drop=True) for part in parts], axis=1)
+    def of(self, word_table: Talk, utterance_indices: Ints) -> DataFrame:
+        """Return the attributes of each utterance's speaker, conversation and partner.
+
+        The partner's columns start with `partner_`.
+        """
+        roles = word_table.said["role"].to_numpy()[utterance_indices]
+        partner_roles = word_table.said["partner"].to_numpy()[utterance_indices]
+        partner_table = self.table[list(self.personal)].add_prefix("partner_")
+        speaker_rows = self.table.reindex(roles).reset_index(drop=True)
+        partner_rows = partner_table.reindex(partner_roles).reset_index(drop=True)
+        return concat([speaker_rows, partner_rows], axis=1)
 
     def groups(self, name: str) -> Series:
-        """Each role's group: its value, or the quarter of a quantity's roles that it is in."""
+        """Return each role's group by an attribute: its value or, for a quantity, its quartile."""
         return quarters(self.table[name])
 
 
 def quarters(column: Series) -> Series:
-    """Name the quarter of a quantity that each value is in. Any other column stays as it is."""
+    """Replace each number by its quartile's range, as `18..25`. A text column stays as it is."""
     if column.dtype != float or column.isna().all():
         return column
     counts = column.value_counts().sort_index()
-    written = [np.format_float_positional(number, trim="-") for number in counts.index]
-    numbers = dict(zip(written, counts.index, strict=True))
-    names, group = group_values(written, counts.to_numpy(), _GROUPS, numbers)
-    return column.map(dict(zip(counts.index, np.array(names)[group].tolist(), strict=True)))
+    values = [np.format_float_positional(number, trim="-") for number in counts.index]
+    numbers = dict(zip(values, counts.index, strict=True))
+    names, group_indices = group_values(values, counts.to_numpy(), _QUARTILE_COUNT, numbers)
+    quartile_names = [names[index] for index in group_indices]
+    return column.map(dict(zip(counts.index, quartile_names, strict=True)))
 
 
-def attributes_of(talk: Talk, taken: Collection[str]) -> Attributes:
-    """The attributes in a corpus. One with a name that is `taken` gets another."""
-    occasions = {one.id: one.attributes for one in talk.conversations}
-    of_roles = [occasions[name] for name in talk.roles["conversation"]]
-    about_occasions = {name for facts in occasions.values() for name in facts}
-    facts = [
-        {**own.exact_attributes, **of} for own, of in zip(talk.speakers, of_roles, strict=True)
+def attributes_of(word_table: Talk, reserved: Collection[str]) -> Attributes:
+    """Build the table of each role's attributes. One with a `reserved` name gets a prefix."""
+    by_conversation = {
+        conversation.id: conversation.attributes for conversation in word_table.conversations
+    }
+    conversation_columns = set(chain.from_iterable(by_conversation.values()))
+    role_conversations = word_table.roles["conversation"]
+    rows = [
+        {**speaker.exact_attributes, **by_conversation[conversation_id]}
+        for speaker, conversation_id in zip(word_table.speakers, role_conversations, strict=True)
     ]
-    names = list(dict.fromkeys(name for own in facts for name in own))
-    skipped = Counter[str]()
-    table = DataFrame(
-        {name: _attribute(name, [row.get(name) for row in facts], skipped) for name in names},
-        talk.roles.index,
-    )
-    table = renamed(table, {*taken, *(f"partner_{name}" for name in names)})
-    personal = [own for name, own in zip(names, table, strict=True) if name not in about_occasions]
-    return Attributes(table, personal, +skipped)
+    names = list(dict.fromkeys(chain.from_iterable(rows)))
+
+    skipped: Counter[str] = Counter()
+    columns = {}
+    for name in names:
+        columns[name] = _attribute_column(name, [row.get(name) for row in rows], skipped)
+    table = DataFrame(columns, index=word_table.roles.index)
+    partner_names = [f"partner_{name}" for name in names]
+    table = renamed(table, {*reserved, *partner_names})
+    speaker_columns = [
+        column
+        for name, column in zip(names, table, strict=True)
+        if name not in conversation_columns
+    ]
+    return Attributes(table, speaker_columns, +skipped)
 
 
-def renamed(facts: DataFrame, taken: Collection[str]) -> DataFrame:
-    """Some attributes, with `attribute_` before each name that another column has."""
-    names = {}
-    for name in facts:
-        names[name] = name
-        while name in taken and (names[name] in taken or names[name] in facts):
-            names[name] = f"attribute_{names[name]}"
-    return facts.rename(columns=names)
+def renamed(attributes: DataFrame, reserved: Collection[str]) -> DataFrame:
+    """Put `attribute_` before each column name that is reserved, until that name is unique."""
+    new_names = {}
+    for name in attributes:
+        if name in reserved:
+            new_name = f"attribute_{name}"
+            while new_name in reserved or new_name in attributes:
+                new_name = f"attribute_{new_name}"
+            new_names[name] = new_name
+    return attributes.rename(columns=new_names)
 
 
-def typed(name: str, cells: Iterable[str | None]) -> Series:
-    """Make a column of numbers if every value is one and they are no codes; else keep the text."""
+def typed_column(name: str, cells: Iterable[str | None]) -> Series:
+    """Return a column of floats if every value is a number and they aren't codes; else of text."""
     column = Series([None if cell in MISSING else cell for cell in cells], dtype=object)
     values = column.dropna().unique()
     if is_quantity(name, values):
@@ -244,9 +317,12 @@ def typed(name: str, cells: Iterable[str | None]) -> Series:
     return column
 
 
-def _attribute(name: str, cells: Iterable[str | None], skipped: Counter[str]) -> Series:
-    """Type an attribute. An age, or the like, stays a quantity though a few values are words."""
-    column = typed(name, cells)
+def _attribute_column(name: str, cells: Iterable[str | None], skipped: Counter[str]) -> Series:
+    """Return an attribute's column as numbers or as text.
+
+    An age, or the like, stays numeric though a few values are words. Those are counted as skipped.
+    """
+    column = typed_column(name, cells)
     if column.dtype == float:
         return column
     counts = column.value_counts()
@@ -260,6 +336,6 @@ def _attribute(name: str, cells: Iterable[str | None], skipped: Counter[str]) ->
     commonest: dict[str, str] = {}
     spellings = {}
     for value in counts.index:
-        key = value if len(value) <= LONGEST_CODE else value.casefold()
+        key = value if len(value) <= MAX_CODE_LENGTH else value.casefold()
         spellings[value] = commonest.setdefault(key, value)
     return column.map(spellings).astype(object)

@@ -1,4 +1,4 @@
-"""Read a table with a row for each token as it is, with its columns under their own names."""
+"""Read a token table: one row for each token of a variable, under the user's own column names."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -19,16 +19,16 @@ from sociolect.corpora.tables import (
     unguarded,
     written_headers,
 )
-from sociolect.corpora.talk import typed
+from sociolect.corpora.talk import typed_column
 from sociolect.corpora.values import MISSING, age_in_years, names_a_quantity
 from sociolect.errors import SociolectError, where
 
-_OPTIONS = ("columns", "encoding", "speakers_encoding", "format")  # those that apply to one table
+_TABLE_OPTIONS = ("columns", "encoding", "speakers_encoding", "format")
 
 
 @dataclass(frozen=True)
 class TokenTable:
-    """A table of tokens.
+    """A table with a row for each token of a linguistic variable.
 
     Attributes:
         cells: Its rows in their order, as text. A missing value is NaN.
@@ -39,35 +39,41 @@ class TokenTable:
     speaker: str
 
     def typed(self) -> DataFrame:
-        """Give the table with numbers in the columns that measure something."""
-        columns = {name: _typed(name, cells) for name, cells in self.cells.items()}
+        """Return the table with its quantities converted to numbers. Speaker ids stay text."""
+        columns = {name: _typed_token_column(name, cells) for name, cells in self.cells.items()}
         return DataFrame(columns | {self.speaker: self.cells[self.speaker]})
 
     def personal_columns(self) -> list[str]:
-        """List the columns that never vary within a speaker."""
+        """List the columns that describe the speaker, since they never vary within one."""
         most_values = self.cells.groupby(self.speaker).nunique().max()
         return list(most_values.index[most_values == 1])
 
     def without_identifiers(self, asked: Collection[str]) -> tuple["TokenTable", list[str]]:
-        """Leave out what singles people out, unless it is `asked` for, and note that."""
+        """Drop the columns that could identify a person, except those in `asked`.
+
+        Returns:
+            The table without them, and a list with a note that names them, if there are any.
+        """
         personal = self.cells.groupby(self.speaker)[self.personal_columns()].first()
         speakers = {
             code: Speaker(code, attributes.dropna().rename(column_name).to_dict(), shared=True)
             for code, attributes in personal.iterrows()
         }
-        private = Census([Conversation("", (), speakers)]).identifying(asked)
-        names = [name for name in personal if column_name(name) in private]
+        identifying = Census([Conversation("", (), speakers)]).identifying(asked)
+        names = [name for name in personal if column_name(name) in identifying]
         note = say_left_out(names, "To use one, name it in a formula.")
-        return TokenTable(self.cells.drop(columns=names), self.speaker), [note] if note else []
+        notes = [note] if note else []
+        return TokenTable(self.cells.drop(columns=names), self.speaker), notes
 
 
 def read_token_table(table: Source, speakers: Source | None, reading: Reading) -> TokenTable:
     """Read one table of tokens, and add the columns of any table of speakers."""
-    for option in reading.settings().keys() - set(_OPTIONS):
-        raise SociolectError(
-            f"--{option.replace('_', '-')} is for transcripts. With --outcome, the table has all "
-            "its codes in its own columns."
-        )
+    for option in reading.settings():
+        if option not in _TABLE_OPTIONS:
+            raise SociolectError(
+                f"--{option.replace('_', '-')} is for transcripts. With --outcome, the table has "
+                "all its codes in its own columns."
+            )
     path = find(source_name(table, "corpus"))
     if corpus_files(path) != [path]:
         raise SociolectError(f"{path} is a folder, and --outcome takes one table of tokens.")
@@ -92,12 +98,13 @@ def read_token_table(table: Source, speakers: Source | None, reading: Reading) -
 
 
 def _with_missing_values(cells: DataFrame) -> DataFrame:
+    """Remove the apostrophes that guard formulas, and turn cells such as "NA" into NaN."""
     cells = cells.map(unguarded, na_action="ignore").astype(object)
     return cells.mask(cells.isin(MISSING))
 
 
 def _with_speaker_table(tokens: TokenTable, path: Path, reading: Reading) -> TokenTable:
-    """Add a speaker table's columns. Where the tokens have the same column, its values win."""
+    """Add a speaker table's columns. They override the tokens' columns of the same name."""
     attributes: dict[str, dict[str, str]] = {}
     for line, row in attribute_rows(path, "speaker", reading):
         code = speaker_id(row.pop("speaker"))
@@ -107,22 +114,22 @@ def _with_speaker_table(tokens: TokenTable, path: Path, reading: Reading) -> Tok
     if not codes.isin(list(attributes)).any():
         raise SociolectError(f"{where(path)} is about none of the tokens' speakers.")
 
-    headers = written_headers(
-        path, ["speaker"], reading.afresh(encoding=reading.speakers_encoding or UTF8)
-    )
-    added = DataFrame.from_dict(attributes, "index", object).reindex(codes)
+    speakers_reading = reading.afresh(encoding=reading.speakers_encoding or UTF8)
+    headers = written_headers(path, ["speaker"], speakers_reading)
+    added = DataFrame.from_dict(attributes, orient="index", dtype=object).reindex(codes)
     cells = tokens.cells.copy()
-    present = {column_name(name): name for name in cells}
+    token_headers = {column_name(name): name for name in cells}
     for name, values in _with_missing_values(added.set_axis(cells.index)).items():
-        if name in present:
-            cells[present[name]] = values.fillna(cells[present[name]])
+        if name in token_headers:
+            cells[token_headers[name]] = values.fillna(cells[token_headers[name]])
         else:
             cells[headers[name]] = values
     return TokenTable(cells, tokens.speaker)
 
 
-def _typed(name: str, cells: Series) -> Series:
+def _typed_token_column(name: str, cells: Series) -> Series:
+    """Convert a column to numbers if it is a quantity. An age such as `2;06` becomes 2.5."""
     if names_a_quantity(name):
         ages = {cell: age_in_years(cell) for cell in cells.dropna().unique()}
         cells = cells.replace({cell: str(age) for cell, age in ages.items() if age is not None})
-    return typed(name, cells.fillna("")).set_axis(cells.index)
+    return typed_column(name, cells.fillna("")).set_axis(cells.index)

@@ -1,8 +1,8 @@
-"""Join files that hold one speaker each into conversations, by time."""
+"""Merge tracks, which are files with one speaker each, into conversations by their times."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,56 +11,95 @@ from sociolect.corpora.conversation import GAP, UNKNOWN, Conversation, Speaker, 
 from sociolect.corpora.files import Reading, stem
 from sociolect.errors import SociolectError
 
-_LAST_PART = re.compile(r"(.+)[_-](.+)")
-Track = tuple[Path, Conversation]
+FileConversation = tuple[Path, Conversation]  # a conversation, and the file that it was read from
+
+_CONVERSATION_AND_SPEAKER = re.compile(r"(.+)[_-](.+)")  # as in talk1_ana
 
 
-def joined(tracks: Iterable[Track], reading: Reading) -> Iterator[Track]:
-    """One conversation for each folder, or each start of a name, as `reading.join_files` says."""
+def join_tracks(tracks: Iterable[FileConversation], reading: Reading) -> Iterator[FileConversation]:
+    """Merge the tracks of each folder, or those named alike, as `reading.join_files` says.
+
+    Each conversation is yielded with the first of its files.
+    """
     if reading.join_files not in ("folder", "name"):
         raise SociolectError(f'join_files is "{reading.join_files}". Give folder or name.')
-    groups: dict[tuple[Path, str], dict[str, Track]] = defaultdict(dict)
-    for file, talk in tracks:
-        name, own = file.absolute().parent.name, stem(file)
-        if reading.join_files == "name":
-            if not (parts := _LAST_PART.fullmatch(own)):
-                raise SociolectError(f"{file}: to be joined by name, it needs one as talk1_ana.")
-            name, own = parts.groups()
-        if len({said.speaker for said in talk.utterances}) > 1:
-            raise SociolectError(f"{file} has several speakers, so it can't be joined to others.")
-        if any(said.start is None for said in talk.utterances):
-            raise SociolectError(f"{file} has talk without times, so it can't be joined to others.")
-        if groups[file.parent, name].setdefault(speaker_id(own), (file, talk))[1] is not talk:
+    # Both are keyed by a folder and a conversation's name.
+    groups: dict[tuple[Path, str], dict[str, Conversation]] = defaultdict(dict)
+    first_files: dict[tuple[Path, str], Path] = {}
+    for file, track in tracks:
+        name, speaker = _conversation_and_speaker(file, reading.join_files)
+        _check_track(file, track)
+        group = groups[file.parent, name]
+        if group.setdefault(speaker_id(speaker), track) is not track:
             raise SociolectError(f"{file} holds several conversations, or repeats another's name.")
-    for (_, name), group in groups.items():
-        reading.choices["file joined to others by time"] += len(group) * (len(group) > 1)
-        talks = {label: talk for label, (_, talk) in group.items()}
-        yield next(iter(group.values()))[0], _together(name, talks)
+        first_files.setdefault((file.parent, name), file)
+    for (folder, name), group in groups.items():
+        if len(group) > 1:
+            reading.choices["file joined to others by time"] += len(group)
+        yield first_files[folder, name], _merge_tracks(name, group)
 
 
-def _together(name: str, talks: dict[str, Conversation]) -> Conversation:
-    """A speaker who has no id of her own is named after her file."""
-    tracks = {label: talk for label, talk in talks.items() if talk.utterances}
-    codes = Counter(talk.utterances[0].speaker for talk in tracks.values())
+def _conversation_and_speaker(file: Path, join_by: str) -> tuple[str, str]:
+    """Return the names that a track's path gives to its conversation and its speaker."""
+    if join_by == "folder":
+        return file.absolute().parent.name, stem(file)
+    match = _CONVERSATION_AND_SPEAKER.fullmatch(stem(file))
+    if not match:
+        raise SociolectError(
+            f"{file}: to be joined by name, a file needs a name such as talk1_ana. Rename it."
+        )
+    return match[1], match[2]
+
+
+def _check_track(file: Path, track: Conversation) -> None:
+    """Raise unless a file has only one speaker, and a start time for every utterance."""
+    if len({utterance.speaker for utterance in track.utterances}) > 1:
+        raise SociolectError(f"{file} has several speakers, so it can't be joined to others.")
+    if any(utterance.start is None for utterance in track.utterances):
+        raise SociolectError(
+            f"{file} has utterances without times, so it can't be joined to others."
+        )
+
+
+def _merge_tracks(name: str, tracks: Mapping[str, Conversation]) -> Conversation:
+    """Make one conversation of tracks, with their utterances in order of time.
+
+    `tracks` are keyed by the speaker in each file's name. That becomes the speaker's id if the file
+    gives none, or gives the same as another file.
+    """
+    track_speakers = {
+        file_speaker: track.utterances[0].speaker
+        for file_speaker, track in tracks.items()
+        if track.utterances
+    }
+    track_counts = Counter(track_speakers.values())
     speakers: dict[str, Speaker] = {}
-    said: list[Utterance] = []
-    for label, talk in tracks.items():
-        own = talk.utterances[0].speaker
-        code = label if own == UNKNOWN or codes[own] > 1 else own
-        speakers[code] = replace(talk.speakers[own], id=code)
-        said += (_said_by(code, one) for one in talk.utterances)
-    every: Sequence[Conversation] = list(talks.values())
-    in_time = enumerate(sorted(said, key=lambda one: one.start or 0), start=1)
+    utterances: list[Utterance] = []
+    for file_speaker, old_code in track_speakers.items():
+        track = tracks[file_speaker]
+        is_distinctive = old_code != UNKNOWN and track_counts[old_code] == 1
+        code = old_code if is_distinctive else file_speaker
+        speakers[code] = replace(track.speakers[old_code], id=code)
+        utterances += (_with_speaker(utterance, code) for utterance in track.utterances)
+
+    utterances.sort(key=lambda utterance: utterance.start or 0)
+    numbered = [
+        replace(utterance, number=number) for number, utterance in enumerate(utterances, start=1)
+    ]
+    all_tracks = list(tracks.values())
     return Conversation(
-        name,
-        tuple(replace(one, number=number) for number, one in in_time),
-        speakers,
-        every[0].part,
-        unmarked=all(talk.unmarked for talk in every),
-        guessed_notes=tuple(note for talk in every for note in talk.guessed_notes),
+        id=name,
+        utterances=tuple(numbered),
+        speakers=speakers,
+        part=all_tracks[0].part,
+        unmarked=all(track.unmarked for track in all_tracks),
+        guessed_notes=tuple(note for track in all_tracks for note in track.guessed_notes),
     )
 
 
-def _said_by(code: str, said: Utterance) -> Utterance:
-    gap = {GAP: code} if said.gap else {}
-    return replace(said, speaker=code, reply_to=None, annotations={**said.annotations, **gap})
+def _with_speaker(utterance: Utterance, code: str) -> Utterance:
+    """Give an utterance, and any untranscribed turn before it, to a speaker, with no `reply_to`."""
+    annotations = dict(utterance.annotations)
+    if utterance.gap:
+        annotations[GAP] = code
+    return replace(utterance, speaker=code, reply_to=None, annotations=annotations)

@@ -1,4 +1,4 @@
-"""Turn cells, as written, into numbers, groups and times."""
+"""Parse the text of table cells as numbers, ages and times, and group values by quantile."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -19,159 +19,224 @@ MISSING = frozenset(
     {"", "NA", "N/A", "n/a", "NaN", "nan", "<NA>", "NaT"}
     | {"#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 )
-LONGEST_CODE = 2  # characters; a longer value is more likely a word, whose letter case is chance
-NUMBERING = re.compile(r"\d{1,15}(?:[.,]\d{1,9})?")  # of rows; one that is put in may be 2.5
+MAX_CODE_LENGTH = 2  # characters; a longer value is more likely a word, whose letter case is chance
+NUMBERING = re.compile(r"\d{1,15}(?:[.,]\d{1,9})?")  # of rows; an inserted one may be 2.5
 
-# A number with each decimal mark. The other mark, a space or an apostrophe may part its thousands.
-_NUMBERS = {
+# By decimal mark. The other mark, a space or an apostrophe may separate the thousands.
+_NUMBER_PATTERNS = {
     mark: re.compile(
         rf"[-+−]?(?:\d{{1,15}}|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}}){{1,4}}|(?=[{mark}]\d))"
         rf"(?:[{mark}]\d+)?(?:[eE][-+]\d\d?)?"
     )
-    for mark, other in (".,", ",.")
+    for mark, other in ((".", ","), (",", "."))
 }
-# Words of an attribute's name that settle it. Otherwise, a few whole numbers are codes.
-_CODES = {
-    *("gender", "sex", "género", "sexo", "id", "code", "zip", "postcode", "area", "region"),
-    *("dialect", "ethnicity", "race", "country", "topic", "category"),
+# A word in a column's name can settle whether its numbers are codes for categories, or a quantity.
+# Without one, a few different whole numbers are codes.
+_CATEGORY_WORDS = {
+    "gender",
+    "sex",
+    "género",
+    "sexo",
+    "id",
+    "code",
+    "zip",
+    "postcode",
+    "area",
+    "region",
+    "dialect",
+    "ethnicity",
+    "race",
+    "country",
+    "topic",
+    "category",
 }
-_QUANTITIES = {"age", "edad", "year", "years", "months", "born", "birth", "yob", "income", "score"}
-_MOST_CODES = 10
+_QUANTITY_WORDS = {
+    "age",
+    "edad",
+    "year",
+    "years",
+    "months",
+    "born",
+    "birth",
+    "yob",
+    "income",
+    "score",
+}
+_MAX_NUMERIC_CODES = 10
 CLOCK = r"(?:\d{1,3}:)?\d{1,4}:\d{2}(?:[.,]\d{1,9})?"
 _TIME = re.compile(rf"{CLOCK}|-?\d{{1,15}}(?:[.,]\d{{1,20}})?(?:[eE][-+]?\d\d?)?")
 _SPELT_DATE = re.compile(r"\d\d?[. ]\w+[. ]\d{4}|[A-Za-z]+ \d\d?,? \d{4}")
-_DAYS = ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
-_HOURS = (" %H:%M", " %H:%M:%S", " %I:%M %p", "")
+_DATE_FORMATS = ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_TIME_FORMATS = (" %H:%M", " %H:%M:%S", " %I:%M %p", "")
 
 
 def read_numbers(name: str, column: Iterable[str]) -> dict[str, float]:
-    """Read the numbers among a column's cells, with one decimal mark for the whole column.
+    """Map each cell of a column that is a number to its value, using one decimal mark throughout.
 
     Raises:
         SociolectError: If a cell such as 1,200 could be two numbers, and no other cell tells which.
     """
     cells = set(column)
-    point, comma = (_read(cells, mark) for mark in ".,")
-    either = sorted(cell for cell in point.keys() & comma.keys() if point[cell] != comma[cell])
-    if not either:
-        return point | comma
-    if (point.keys() > comma.keys()) or (comma.keys() > point.keys()):  # as 2,5 beside 1,200
-        return max(point, comma, key=len)
+    with_point = _parse_numbers(cells, decimal_mark=".")
+    with_comma = _parse_numbers(cells, decimal_mark=",")
+    ambiguous = sorted(
+        cell
+        for cell in with_point.keys() & with_comma.keys()
+        if with_point[cell] != with_comma[cell]
+    )
+    if not ambiguous:
+        return with_point | with_comma
+    # One mark may read more of the cells, as the comma does with 2,5 beside 1,200.
+    if with_point.keys() > with_comma.keys():
+        return with_point
+    if with_comma.keys() > with_point.keys():
+        return with_comma
 
-    marks = {cell[-4] for cell in either}
-    whole = [abs(number) for cell, number in point.items() if cell not in either]
-    padded = any(cell.endswith("0") for cell in either)
-    if len(marks) == 1 and point.keys() == comma.keys() and max(whole, default=0) < 1000:
-        if padded and whole:  # whoever writes 950 without decimals doesn't write 52 as 52,000
-            return point if marks == {","} else comma
-        if marks == {"."} and not padded and max(whole, default=0) < 100:  # as programs write
-            return point
-    cell = either[0]
-    low, high = sorted((point[cell], comma[cell]), key=abs)
+    marks = {cell[-4] for cell in ambiguous}  # three digits follow an ambiguous mark
+    whole_numbers = [abs(number) for cell, number in with_point.items() if cell not in ambiguous]
+    largest_whole = max(whole_numbers, default=0)
+    has_trailing_zero = any(cell.endswith("0") for cell in ambiguous)
+    if len(marks) == 1 and with_point.keys() == with_comma.keys():
+        if has_trailing_zero and whole_numbers and largest_whole < 1000:
+            # The mark separates thousands: whoever writes 950 doesn't write 52 as 52,000.
+            return with_point if marks == {","} else with_comma
+        if marks == {"."} and not has_trailing_zero and largest_whole < 100:
+            return with_point  # decimals, as programs write them
+    cell = ambiguous[0]
+    low, high = sorted((with_point[cell], with_comma[cell]), key=abs)
     raise SociolectError(
         f'{name}: "{cell}" could be {high:g} or {low:g}, and no other value of that column tells '
         f"which. Write it as {high:g}, or with a fourth decimal, as {cell}0."
     )
 
 
-def _read(cells: Iterable[str], mark: str) -> dict[str, float]:
-    plain = str.maketrans({**dict.fromkeys(".,' ’"), mark: ".", "−": "-"})
-    return {cell: float(cell.translate(plain)) for cell in cells if _NUMBERS[mark].fullmatch(cell)}
+def _parse_numbers(cells: Iterable[str], decimal_mark: str) -> dict[str, float]:
+    """Map each cell that is a number with this decimal mark to its value."""
+    thousands_separators = dict.fromkeys(".,' ’")  # None deletes a character
+    to_python = str.maketrans({**thousands_separators, decimal_mark: ".", "−": "-"})
+    pattern = _NUMBER_PATTERNS[decimal_mark]
+    return {cell: float(cell.translate(to_python)) for cell in cells if pattern.fullmatch(cell)}
 
 
-def age_in_years(written: str) -> float | None:
-    """Read an age that has years and months, as CHAT's `2;06.14`. None if it is in another form."""
-    match = re.fullmatch(r"(\d{1,3});(\d{0,2})(?:\.\d*)?", written)
-    return round(int(match[1]) + int(match[2] or 0) / 12, 4) if match else None
+def age_in_years(cell: str) -> float | None:
+    """Convert an age in years and months, as CHAT's `2;06.14`, to years; None for other forms."""
+    match = re.fullmatch(r"(\d{1,3});(\d{0,2})(?:\.\d*)?", cell)
+    if not match:
+        return None
+    years = int(match[1])
+    months = int(match[2] or 0)
+    return round(years + months / 12, 4)
 
 
-def is_quantity(name: str, written: Collection[str]) -> bool:
-    """Whether an attribute's numbers measure something, and aren't codes such as 1, 2 and 3."""
-    if _words_of(name) & _CODES:
+def is_quantity(name: str, cells: Collection[str]) -> bool:
+    """Return whether a column's numbers measure something, and aren't codes such as 1, 2 and 3."""
+    if _words_in_name(name) & _CATEGORY_WORDS:
         return False
-    numbers = read_numbers(name, written)
+    numbers = read_numbers(name, cells)
     if not numbers:
         return False
-    if names_a_quantity(name):  # CHAT writes an age as 02;06
+    if names_a_quantity(name):  # despite any leading zeros: CHAT writes an age as 02;06
         return True
     if has_leading_zeros(numbers):
         return False
-    return len(numbers) > _MOST_CODES or not all(map(float.is_integer, numbers.values()))
+    return len(numbers) > _MAX_NUMERIC_CODES or not all(map(float.is_integer, numbers.values()))
 
 
 def names_a_quantity(name: str) -> bool:
-    """Whether a column's name says that it measures something, as `age` does."""
-    return bool(_words_of(name) & _QUANTITIES)
+    """Return whether a column's name says that it measures something, as `age` does."""
+    return bool(_words_in_name(name) & _QUANTITY_WORDS)
 
 
-def _words_of(name: str) -> set[str]:
+def _words_in_name(name: str) -> set[str]:
     return set(re.findall(r"[^\W\d_]+", name.lower()))
 
 
 def has_leading_zeros(cells: Iterable[str]) -> bool:
-    """Whether a cell is written as 007, which makes it a code."""
+    """Return whether any cell is written like 007, which makes its column one of codes."""
     return any(re.match(r"0\d", cell) for cell in cells)
 
 
 def group_values(
-    written: Sequence[str], people: Ints, groups: int, quantities: Mapping[str, float]
+    values: Sequence[str], people_counts: Ints, group_count: int, numbers: Mapping[str, float]
 ) -> tuple[list[str], Ints]:
-    """The groups' names, and each written value's group.
+    """Group an attribute's values, and return the groups' names and each value's group index.
 
-    Letter case makes no difference. If more than `groups` values of a quantity are numbers, and
-    most people's are, those are cut at quantiles. Any other value is a group by itself.
+    If more than `group_count` of the values are numbers, and most people's are, those are cut at
+    quantiles. Any other value is a group by itself, whatever its letter case.
 
     Args:
-        written: The distinct values.
-        people: How many people have each.
-        groups: How many quantile groups to aim for; ties can leave fewer.
-        quantities: The numbers among the values, unless those are codes.
+        values: The distinct values, as written.
+        people_counts: How many people have each.
+        group_count: How many quantile groups to aim for; ties can leave fewer.
+        numbers: The number that each numeric value stands for. It is empty if they are codes.
     """
-    numeric = np.array([value in quantities for value in written])
-    if numeric.sum() <= groups or people[numeric].sum() <= people[~numeric].sum():
-        numeric[:] = False
+    is_binned = np.array([value in numbers for value in values])
+    are_mostly_numbers = people_counts[is_binned].sum() > people_counts[~is_binned].sum()
+    if is_binned.sum() <= group_count or not are_mostly_numbers:
+        is_binned[:] = False
+
     names: list[str] = []
-    group = np.empty(len(written), np.int64)
-    if numeric.any():
-        numbers = np.array([quantities[written[i]] for i in np.flatnonzero(numeric).tolist()])
-        shares = np.arange(1, groups) / groups
-        cuts = np.quantile(numbers, shares, weights=people[numeric], method="inverted_cdf")
-        cuts = np.minimum(cuts, numbers[numbers < numbers.max()].max(initial=numbers.min()))
-        bins = np.unique(np.searchsorted(cuts, numbers), return_inverse=True)[1]
-        names = [_span(numbers[bins == index]) for index in range(bins.max() + 1)]
-        group[numeric] = bins
-    places: dict[str, int] = {}
-    for index in sorted(
-        np.flatnonzero(~numeric).tolist(), key=lambda i: (written[i].casefold(), -people[i])
-    ):
-        group[index] = places.setdefault(written[index].casefold(), len(names))
-        if group[index] == len(names):
-            names.append(written[index])
-    return names, group
+    group_indices = np.empty(len(values), np.int64)
+    if is_binned.any():
+        binned = np.array([numbers[values[index]] for index in np.flatnonzero(is_binned).tolist()])
+        bins = _quantile_bins(binned, people_counts[is_binned], group_count)
+        names = [_range_name(binned[bins == index]) for index in range(bins.max() + 1)]
+        group_indices[is_binned] = bins
+
+    # Each other group is named by its commonest spelling, which this order puts first.
+    other_indices = np.flatnonzero(~is_binned).tolist()
+    other_indices.sort(key=lambda index: (values[index].casefold(), -people_counts[index]))
+    group_of_value: dict[str, int] = {}
+    for index in other_indices:
+        key = values[index].casefold()
+        if key not in group_of_value:
+            group_of_value[key] = len(names)
+            names.append(values[index])
+        group_indices[index] = group_of_value[key]
+    return names, group_indices
 
 
-def _span(numbers: np.ndarray) -> str:
-    return "..".join(dict.fromkeys(f"{number:.15g}" for number in (numbers.min(), numbers.max())))
+def _quantile_bins(numbers: np.ndarray, weights: Ints, bin_count: int) -> Ints:
+    """Cut numbers at weighted quantiles, and return each one's bin. No bin is empty."""
+    shares = np.arange(1, bin_count) / bin_count
+    cuts = np.quantile(numbers, shares, weights=weights, method="inverted_cdf")
+    # A cut at the largest number would separate nothing, so it moves just below.
+    second_largest = numbers[numbers < numbers.max()].max(initial=numbers.min())
+    cuts = np.minimum(cuts, second_largest)
+    _, bins = np.unique(np.searchsorted(cuts, numbers), return_inverse=True)
+    return bins
+
+
+def _range_name(numbers: np.ndarray) -> str:
+    """Name a group of numbers by its range, as `18..25`, or by its only value."""
+    low = f"{numbers.min():.15g}"
+    high = f"{numbers.max():.15g}"
+    return low if low == high else f"{low}..{high}"
 
 
 @lru_cache(2**8)  # the words of an utterance repeat its times
-def seconds(written: str) -> float | None:
-    """The seconds in `69.5`, `69,5` or `00:01:09.5`; None for what is no time.
+def seconds(cell: str) -> float | None:
+    """Parse a time such as `69.5`, `69,5` or `00:01:09.5` into seconds; None if it is no time.
 
     A date, with or without its time, gives the seconds since 1970.
     """
-    if _TIME.fullmatch(written := normalize("NFKC", written)):
-        parts = reversed(written.replace(",", ".").split(":"))
-        return round(float(sum(float(part) * 60**place for place, part in enumerate(parts))), 6)
-    moment = _date(written)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else None
+    cell = normalize("NFKC", cell)
+    if _TIME.fullmatch(cell):
+        parts = reversed(cell.replace(",", ".").split(":"))  # seconds, minutes, hours
+        total = sum(float(part) * 60**power for power, part in enumerate(parts))
+        return round(float(total), 6)
+    date = _parse_date(cell)
+    if date is None:
+        return None
+    return date.replace(tzinfo=date.tzinfo or UTC).timestamp()
 
 
-def _date(written: str) -> datetime | None:
-    """A date in a spelling that can't be misread, as 01/03/2024 could."""
+def _parse_date(cell: str) -> datetime | None:
+    """Parse a date whose day and month can't be confused, as they could in 01/03/2024."""
     with suppress(ValueError):
-        return datetime.fromisoformat(written.replace("/", "-"))
-    for day, hour in product(_DAYS, _HOURS) if _SPELT_DATE.match(written) else ():
-        with suppress(ValueError):
-            return datetime.strptime(written.replace(",", ""), day + hour)
+        return datetime.fromisoformat(cell.replace("/", "-"))
+    if _SPELT_DATE.match(cell):
+        for date_format, time_format in product(_DATE_FORMATS, _TIME_FORMATS):
+            with suppress(ValueError):
+                return datetime.strptime(cell.replace(",", ""), date_format + time_format)
     return None

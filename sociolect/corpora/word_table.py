@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from sociolect.corpora.conversation import RENDERINGS, Conversation, Utterance
+from sociolect.corpora.conversation import RENDERINGS, Conversation, Speaker, Utterance
 from sociolect.corpora.corpus import (
     WORD_COLUMNS,
     annotation_names,
     annotation_rows,
     guesses,
-    headings,
+    unique_headers,
     word_rows,
 )
 from sociolect.corpora.tables import write_table
@@ -21,39 +20,60 @@ from sociolect.errors import SociolectError
 from sociolect.outputs import check_free
 
 DOUBTFUL = 0.9  # a tag with less confidence is marked
-_TO_CORRECT = (*WORD_COLUMNS, "confidence", "doubtful", "context", "checked", "guess")
-_TAKEN = {*_TO_CORRECT, *RENDERINGS, "reply_to", "local_id", "split", "text", "id"}
-_AROUND = 60  # words of context on each side, in a long utterance
+_TAG_COLUMNS = (*WORD_COLUMNS, "confidence", "doubtful", "context", "checked", "guess")
+_RESERVED_COLUMNS = {*_TAG_COLUMNS, *RENDERINGS, "reply_to", "local_id", "split", "text", "id"}
+_CONTEXT_WORDS = 60  # on each side, in a long utterance
+_MAX_HEADER_BYTES = 2000
 
 
 def write_words(
     path: Path,
     conversations: Iterable[Conversation],
     languages: Sequence[str],
-    guessed: bool,
+    has_model_tags: bool,
     annotations: Sequence[str],
 ) -> None:
-    """Write `WORD_COLUMNS`, those that tell which tags are `guessed`, and some annotations."""
+    """Write a `.csv` or `.xlsx` table with a row for each word.
 
-    def rows(talk: Conversation) -> Iterator[tuple[Any, ...]]:
-        parts = word_rows([talk], languages), guesses([talk]), annotation_rows([talk], annotations)
-        return (row + guess * guessed + notes for row, guess, notes in zip(*parts, strict=True))
+    Args:
+        path: The file.
+        conversations: The corpus, which is streamed.
+        languages: The pair that `switch` is about.
+        has_model_tags: Whether to add the tagger's `confidence` and `guess`.
+        annotations: The names of the annotations to add.
+    """
+    columns = list(WORD_COLUMNS)
+    if has_model_tags:
+        columns += ["confidence", "guess"]
+    columns += unique_headers(annotations, _RESERVED_COLUMNS)
 
-    columns = (*WORD_COLUMNS, *(("confidence", "guess") * guessed), *headings(annotations, _TAKEN))
-    _write(path, columns, chain.from_iterable(map(rows, conversations)))
+    def rows(conversation: Conversation) -> Iterator[tuple[object, ...]]:
+        for word_cells, tagger_cells, annotation_cells in zip(
+            word_rows([conversation], languages),
+            guesses([conversation]),
+            annotation_rows([conversation], annotations),
+            strict=True,
+        ):
+            if has_model_tags:
+                yield word_cells + tagger_cells + annotation_cells
+            else:
+                yield word_cells + annotation_cells
+
+    _write_csv_or_xlsx(path, columns, chain.from_iterable(map(rows, conversations)))
 
 
 def is_table_of_tags(path: Path) -> bool:
-    """Whether a CSV file has the header that `write_to_correct` gives it."""
+    """Return whether a CSV file has the header of the table that `tag` writes for correction."""
     if not path.is_file() or path.suffix.lower() != ".csv":
         return False
     with path.open("rb") as file:
-        header = re.findall(r"\w+", file.readline(2000).decode(errors="replace"))
-    return {*header, "person"} >= {*_TO_CORRECT}  # version 0.1.0 wrote no person
+        header = file.readline(_MAX_HEADER_BYTES).decode(errors="replace")
+    required = set(_TAG_COLUMNS) - {"person"}  # version 0.1.0 wrote no person
+    return required.issubset(re.findall(r"\w+", header))
 
 
 def check_table(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse a file for a table of words, by its ending or by what it holds."""
+    """Raise unless a path ends in `.csv` or `.xlsx`, and writing it would lose no user's file."""
     check_free(path, inputs)
     if path.suffix.lower() not in (".csv", ".xlsx"):
         raise SociolectError(f"{path}: a table of words ends in .csv or .xlsx.")
@@ -62,79 +82,117 @@ def check_table(path: Path, inputs: Iterable[Path]) -> None:
 def write_to_correct(
     path: Path,
     conversations: Sequence[Conversation],
-    pair: Sequence[str],
+    language_pair: Sequence[str],
     spellings: Mapping[str, str],
     knows_people: bool,
 ) -> None:
-    """Write the tagger's table, with all that `read_corpus` needs to give the corpus back.
+    """Write the tagger's table of words, with all that `read_corpus` needs to read the corpus back.
 
     Args:
         path: A `.csv` or `.xlsx` file.
         conversations: The tagged corpus.
-        pair: The languages that `switch` is about.
-        spellings: How to write some tags.
+        language_pair: The languages that `switch` is about.
+        spellings: The user's own spelling of each tag that has one.
         knows_people: Whether to fill in `person`. Left empty, it is asked for when it matters.
     """
-    utterances = [u for conversation in conversations for u in conversation.utterances]
-    speakers = [s for conversation in conversations for s in conversation.speakers.values()]
-    renderings = [name for name in RENDERINGS if any(getattr(u, name) for u in utterances)]
-    attributes = list({name: None for c in conversations for name in _facts(c, None)})
+    utterances = [
+        utterance for conversation in conversations for utterance in conversation.utterances
+    ]
+    renderings = [
+        name for name in RENDERINGS if any(getattr(utterance, name) for utterance in utterances)
+    ]
+    attributes: dict[str, str] = {}  # only its keys are used
+    has_local_ids = False
+    for conversation in conversations:
+        speakers = conversation.speakers.values()
+        attributes |= _attribute_cells(conversation, speakers)
+        has_local_ids = has_local_ids or not all(speaker.shared for speaker in speakers)
     annotations = [name for name in annotation_names(conversations) if name not in attributes]
-    annotation_headings = headings(annotations, _TAKEN)
-    columns = [*_TO_CORRECT, *renderings]
+
+    columns = [*_TAG_COLUMNS, *renderings]
     if any(utterance.reply_to is not None for utterance in utterances):
         columns.append("reply_to")
-    if not all(speaker.shared for speaker in speakers):
+    if has_local_ids:
         columns.append("local_id")
-    columns += [*attributes, *annotation_headings]
+    columns += attributes
+    columns += unique_headers(annotations, _RESERVED_COLUMNS)
 
-    def rows(conversation: Conversation) -> Iterator[list[Any]]:
-        facts = {code: _facts(conversation, code) for code in conversation.speakers}
-        places = ((u, index) for u in conversation.utterances for index in range(len(u.words)))
-        for word_row, (confidence, guess), (utterance, index), annotation_row in zip(
-            word_rows([conversation], pair),
-            guesses([conversation]),
-            places,
-            annotation_rows([conversation], annotations),
-            strict=True,
-        ):
-            cells: dict[str, Any] = dict(zip(WORD_COLUMNS, word_row, strict=True))
-            cells["language"] = spellings.get(cells["language"], cells["language"])
-            cells["guess"] = spellings.get(guess, guess)
-            cells["confidence"] = confidence
-            cells["context"] = _context(utterance, index)
-            cells["reply_to"] = utterance.reply_to
-            if confidence < DOUBTFUL:
-                cells["doubtful"] = "yes"
-            if not conversation.speakers[utterance.speaker].shared:
-                cells["local_id"] = "yes"
-            if not knows_people:
-                del cells["person"]
-            if index == 0:
-                cells.update({name: getattr(utterance, name) for name in renderings})
-            cells.update(facts[utterance.speaker])
-            cells.update(zip(annotation_headings, annotation_row, strict=True))
-            yield list(map(cells.get, columns))
+    def rows() -> Iterator[list[object]]:
+        for conversation in conversations:
+            for cells in _tagged_word_cells(conversation, language_pair, spellings, annotations):
+                if not knows_people:
+                    del cells["person"]
+                yield list(map(cells.get, columns))
 
-    _write(path, columns, chain.from_iterable(map(rows, conversations)))
+    _write_csv_or_xlsx(path, columns, rows())
 
 
-def _write(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def _tagged_word_cells(
+    conversation: Conversation,
+    language_pair: Sequence[str],
+    spellings: Mapping[str, str],
+    annotations: Sequence[str],
+) -> Iterator[dict[str, object]]:
+    """Yield each word's cells of the tagger's table, by column."""
+    annotation_headers = unique_headers(annotations, _RESERVED_COLUMNS)
+    attributes_by_speaker = {
+        code: _attribute_cells(conversation, [speaker])
+        for code, speaker in conversation.speakers.items()
+    }
+    word_positions = (
+        (utterance, index)
+        for utterance in conversation.utterances
+        for index in range(len(utterance.words))
+    )
+    for (utterance, index), word_cells, (confidence, guess), annotation_cells in zip(
+        word_positions,
+        word_rows([conversation], language_pair),
+        guesses([conversation]),
+        annotation_rows([conversation], annotations),
+        strict=True,
+    ):
+        tag = utterance.languages[index]
+        cells = dict(zip(WORD_COLUMNS, word_cells, strict=True))
+        cells["language"] = spellings.get(tag, tag)
+        cells["guess"] = spellings.get(guess, guess)
+        cells["confidence"] = confidence
+        cells["context"] = _context(utterance, index)
+        cells["reply_to"] = utterance.reply_to
+        if confidence < DOUBTFUL:
+            cells["doubtful"] = "yes"
+        if not conversation.speakers[utterance.speaker].shared:
+            cells["local_id"] = "yes"
+        if index == 0:
+            cells.update({name: getattr(utterance, name) for name in RENDERINGS})
+        cells.update(attributes_by_speaker[utterance.speaker])
+        cells.update(zip(annotation_headers, annotation_cells, strict=True))
+        yield cells
+
+
+def _write_csv_or_xlsx(
+    path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]
+) -> None:
     if path.suffix.lower() == ".csv":
         write_table(path, columns, rows)
     else:
         write_sheet(path, columns, rows, marked_by="doubtful", wide=["context"])
 
 
-def _facts(talk: Conversation, speaker: str | None) -> dict[str, str]:
-    """A conversation's part and attributes, with one speaker's or, for their names, everyone's."""
-    people = [talk.speakers[speaker]] if speaker else talk.speakers.values()
-    facts = dict(chain(talk.attributes.items(), *(s.exact_attributes.items() for s in people)))
-    renamed = dict(zip(headings(facts, _TAKEN), facts.values(), strict=True))
-    return ({"split": talk.part} if talk.part else {}) | renamed
+def _attribute_cells(conversation: Conversation, speakers: Iterable[Speaker]) -> dict[str, str]:
+    """Return a conversation's `split` and attributes, and these speakers' attributes, by column."""
+    attributes = dict(conversation.attributes)
+    for speaker in speakers:
+        attributes.update(speaker.exact_attributes)
+    cells = {"split": conversation.part} if conversation.part else {}
+    headers = unique_headers(attributes, _RESERVED_COLUMNS)
+    cells.update(zip(headers, attributes.values(), strict=True))
+    return cells
 
 
-def _context(said: Utterance, place: int) -> str:
-    if len(said.words) <= 2 * _AROUND:
-        return " ".join(said.words)
-    return f"… {' '.join(said.words[max(place - _AROUND, 0) : place + _AROUND])} …"
+def _context(utterance: Utterance, word_index: int) -> str:
+    """Return an utterance's text or, if it is long, only the part around one word."""
+    if len(utterance.words) <= 2 * _CONTEXT_WORDS:
+        return " ".join(utterance.words)
+    start = max(word_index - _CONTEXT_WORDS, 0)
+    excerpt = " ".join(utterance.words[start : word_index + _CONTEXT_WORDS])
+    return f"… {excerpt} …"

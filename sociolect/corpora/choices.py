@@ -1,0 +1,43 @@
+"""Put into sentences what the readers decided by themselves, which `Reading.choices` counts."""
+
+import re
+from collections import Counter
+
+from sociolect.errors import counted
+
+# The keys under which decisions about people are counted, and how to recognise them again.
+_SAME_PERSON_KEY = re.compile(r"conversation whose (?P<code>.+) is one person, (?P<person>.+)")
+_DIFFERENT_PEOPLE_KEY = re.compile(r"different person with the code (?P<code>.+)")
+_MAX_SENTENCES = 4
+
+
+def same_person_key(code: str, person: str) -> str:
+    """Return the key that counts the conversations in which a speaker code is this one person."""
+    return f"conversation whose {code} is one person, {person}"
+
+
+def different_people_key(code: str) -> str:
+    """Return the key that counts the different people who share a speaker code."""
+    return f"different person with the code {code}"
+
+
+def describe_choices(choices: Counter[str]) -> str:
+    """Return a sentence for each of the commonest decisions, and say how to list any others."""
+    sentences = [_sentence(key, count) for key, count in choices.most_common(_MAX_SENTENCES)]
+    other_count = len(choices) - len(sentences)
+    if other_count:
+        sentences.append(f'"sociolect corpus" lists {counted(other_count, "more decision")}.')
+    return " ".join(sentences)
+
+
+def _sentence(key: str, count: int) -> str:
+    match = _DIFFERENT_PEOPLE_KEY.fullmatch(key)
+    if match:
+        return f'The code "{match["code"]}" stands for {count:,} different people.'
+    match = _SAME_PERSON_KEY.fullmatch(key)
+    if match:
+        return (
+            f'The code "{match["code"]}" stands for one person, "{match["person"]}", in '
+            f"{count:,} conversations."
+        )
+    return f"{key[:1].upper()}{key[1:]}: {count:,}."
