@@ -1,6 +1,7 @@
 """Who is who across conversations, and the turns that nobody transcribed."""
 
 import json
+import logging
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,10 @@ from sociolect import (
     read_corpus,
 )
 from sociolect.codeswitch.data.task import SwitchTask
+from sociolect.corpora.choices import describe_choices
+from sociolect.corpora.files import Reading
 from sociolect.corpora.pairs import pairs
+from sociolect.corpora.reading import read_spoken
 from sociolect.corpora.talk import attributes_of
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.utterances import Utterances
@@ -64,6 +68,25 @@ def test_who_is_joined(chat, sightings, people):
     assert ("is one person" in str(corpus.choices)) == (len(set(people)) < len(people))
     assert ("different person" in str(corpus.choices)) == (len(set(people)) > 1)
     assert read_corpus(corpus).conversations == corpus.conversations
+
+
+def test_reading_says_in_sentences_who_was_joined(chat, caplog):
+    for name, first_name in zip("abcd", ["María", "María", "María", "Marcela"], strict=True):
+        path = chat("*MAR:\thi .", name=name, header=header(f"MAR {first_name} Adult", 45))
+    with caplog.at_level(logging.INFO, "sociolect"):
+        read_spoken(path.parent, None, Reading(), partial=False)
+    assert caplog.messages == [
+        'The code "MAR" stands for one person, "a/MAR", in 3 conversations. '
+        'The code "MAR" stands for 2 different people.'
+    ]
+
+
+def test_only_the_commonest_choices_are_described():
+    choices = Counter({f"row of kind {count}": count for count in range(1, 7)})
+    assert describe_choices(choices) == (
+        "Row of kind 6: 6. Row of kind 5: 5. Row of kind 4: 4. Row of kind 3: 3. "
+        '"sociolect corpus" lists 2 more decisions.'
+    )
 
 
 def test_a_person_column_wins_and_is_no_attribute(cli):

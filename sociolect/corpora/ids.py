@@ -84,7 +84,7 @@ class IdCheck:
         return None
 
     def _turn_order_problem(self) -> str | None:
-        """Report if ids such as A and B make up nearly all of nearly every conversation."""
+        """Report if the same ids, such as A and B, fill nearly every conversation."""
         min_count = max(_MIN_CONVERSATIONS, _NEARLY_ALL * self._conversation_count)
         generic_ids = [
             code
