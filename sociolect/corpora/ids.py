@@ -95,8 +95,8 @@ class IdCheck:
         if not generic_ids or appearances < _NEARLY_ALL * self._appearances.total():
             return None
         return (
-            f"the same ids, {listed(generic_ids)}, recur throughout the {self._conversation_count:,} "
-            "conversations, and may only say who spoke first."
+            f"the same ids, {listed(generic_ids)}, recur throughout the "
+            f"{self._conversation_count:,} conversations, and may only say who spoke first."
         )
 
     def _is_described(self, code: str) -> bool:
