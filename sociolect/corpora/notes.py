@@ -91,10 +91,10 @@ def without_marks(utterances: tuple[Utterance, ...], reading: Reading) -> tuple[
     if not any(_JEFFERSON_ONLY_MARK.search(" ".join(utterance.words)) for utterance in utterances):
         return utterances
     reading.choices["conversation cleaned of Jefferson's marks"] += 1
-    return tuple(map(_without_jefferson_marks, utterances))
+    return tuple(map(_clean_jefferson_words, utterances))
 
 
-def _without_jefferson_marks(utterance: Utterance) -> Utterance:
+def _clean_jefferson_words(utterance: Utterance) -> Utterance:
     """Remove each word's marks, and split words latched by `=`. The first keeps any codes."""
     words = []
     old_indices = []  # for each new word, the index of the word that it came from
