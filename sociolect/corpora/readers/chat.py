@@ -21,33 +21,49 @@ from sociolect.corpora.conversation import (
 )
 from sociolect.corpora.files import Reading, read_lines, stem
 from sociolect.corpora.readers.chat_words import (
-    PAUSED,
-    RESTARTED,
-    MainTier,
+    PAUSE_MARK,
+    RETRACE_MARK,
     UnpairedBracketError,
-    marks_a_language,
-    read_main_tier,
-    retraced_words,
+    has_language_marker,
+    parse_main_tier,
+    retraced_word_mask,
 )
 from sociolect.corpora.tag_tiers import CHAT_TIERS, TagConflictError, is_tier_of_tags, with_tier
 from sociolect.errors import SociolectError
 
-_MAIN_TIER = re.compile(r"\*\s*([^\s:]+)\s*:(.*)", re.DOTALL)
-_UNTRANSCRIBED = re.compile(r"\b(?:xxx|yyy|www)\b", re.IGNORECASE)
-_PART = re.compile(r"(?:^|#)([^\s|#]+)\||^[^\s|]+?\.([A-Z]+)\b")
-_NO_WORD = re.compile(r"[\W_]+|(?:cm|beg|end|bq|eq)\|\S*")
-# An utterance's times, in milliseconds.
-_BULLET = re.compile(r'([0-9](?:(?<!\w.)|(?<="_.))[0-9]{0,11})_([0-9]{1,12})(?!\w)')
-_ID_FIELDS = {"age": 3, "gender": 4, "group": 5, "ses": 6, "education": 8}
+# "*ANA: hola ."
+_MAIN_TIER = re.compile(r"\*\s*(?P<speaker>[^\s:]+)\s*:(?P<text>.*)", re.DOTALL)
+# "*ANA: ", "%mor: " or "@Time Start: ". Such a line starts a tier even if it is indented.
+_TIER_LABEL = re.compile(r"[@*%][\w ]+:\s")
+# "eng" and "spa" in "@Languages: eng, spa".
+_HEADER_LANGUAGE = re.compile(r"[\w-]+")
+# CHAT's words for speech that is unintelligible or wasn't transcribed, as in "xxx ."
+_UNTRANSCRIBED_WORD = re.compile(r"\b(?:xxx|yyy|www)\b", re.IGNORECASE)
+_PART_OF_SPEECH = re.compile(
+    r"(?:^|#)(?P<mor>[^\s|#]+)\|"  # the "n" of "n|dog-PL", or the "v" of "un#v|tie"
+    r"|^[^\s|]+?\.(?P<aut>[A-Z]+)\b"  # the "N" of "dog.N.PL"
+)
+# An item of %mor or %aut that stands for punctuation, as "." or "cm|cm".
+_PUNCTUATION_ITEM = re.compile(r"[\W_]+|(?:cm|beg|end|bq|eq)\|\S*")
+# The start and end in milliseconds, as "1500_2750", or in the older '%snd:"file"_1500_2750'.
+# What may stand before the first digit is checked after it, which makes the search faster.
+_TIME_BULLET = re.compile(r'([0-9](?:(?<!\w.)|(?<="_.))[0-9]{0,11})_([0-9]{1,12})(?!\w)')
+
+# Positions in "@ID: language|corpus|code|age|sex|group|SES|role|education|custom|".
+_ID_SPEAKER_POSITION = 2
+_ID_ATTRIBUTE_POSITIONS = {"age": 3, "gender": 4, "group": 5, "ses": 6, "education": 8}
 
 
 @dataclass(slots=True)
-class _Entry:
-    """A main tier, with what its dependent tiers say.
+class _UtteranceTiers:
+    """The text of an utterance's main tier and of its dependent tiers.
 
     Attributes:
-        analysis: Its `%mor` or `%aut`, if it has one.
-        tags: Its tier of tags, if `tag` wrote one.
+        line: The number of the main tier's first line.
+        speaker: The speaker's code.
+        text: The main tier, after the speaker's code.
+        morphology: The `%mor` or `%aut` tier, if it has one.
+        stored_tags: The tier of language tags that the `tag` command wrote, if it has one.
     """
 
     line: int
@@ -55,13 +71,13 @@ class _Entry:
     text: str
     translation: str = ""
     gloss: str = ""
-    analysis: str | None = None
-    tags: str = ""
+    morphology: str | None = None
+    stored_tags: str = ""
 
 
 @dataclass
 class _Headers:
-    """What a file's headers say. `clues` has each participant's name and role."""
+    """The contents of a CHAT file's headers. `clues` has each participant's name and role."""
 
     languages: tuple[str, ...] = ()
     speakers: dict[str, Speaker] = field(default_factory=dict)
@@ -70,174 +86,76 @@ class _Headers:
 
 
 def read_chat(path: Path, reading: Reading) -> Conversation:
-    """Read one transcript."""
-    headers = _Headers()
-    entries: list[_Entry] = []
-    for line, tier in _tiers(path, reading.encoding):
-        if tier[0] == "*":
-            entries.append(_Entry(line, *_split_tier(path, line, tier)))
-        elif tier[0] == "@":
-            _read_header(path, line, tier, headers)
-        elif entries:
-            _read_dependent_tier(path, tier, entries[-1])
-
-    is_tagged = any(entry.tags for entry in entries)
+    """Read a CHAT transcript as one conversation."""
+    headers, tiers_by_utterance = _parse_file(path, reading.encoding)
+    has_stored_tags = any(tiers.stored_tags for tiers in tiers_by_utterance)
     speakers = dict(headers.speakers)
-    turns: list[Utterance | str] = []
-    for number, entry in enumerate(entries, start=1):
-        if entry.speaker not in speakers:
-            speakers[entry.speaker] = Speaker(entry.speaker)
-        if headers.speakers and entry.speaker not in headers.speakers:
-            reason = f'speaker code "{entry.speaker}" not in @Participants (utterance kept)'
+    utterances_and_gaps: list[Utterance | str] = []  # a gap is given by its speaker's code
+    for number, tiers in enumerate(tiers_by_utterance, start=1):
+        if tiers.speaker not in speakers:
+            speakers[tiers.speaker] = Speaker(tiers.speaker)
+        if headers.speakers and tiers.speaker not in headers.speakers:
+            reason = f'speaker code "{tiers.speaker}" not in @Participants (utterance kept)'
             reading.skipped[reason] += 1
         try:
-            utterance = _utterance(path, number, entry, headers.languages, is_tagged, reading)
+            utterance = _build_utterance(
+                path, number, tiers, headers.languages, has_stored_tags, reading
+            )
         except (UnpairedBracketError, TagConflictError) as error:
-            raise SociolectError.at(path, entry.line, str(error)) from error
+            raise SociolectError.at(path, tiers.line, str(error)) from error
         if utterance:
-            turns.append(utterance)
+            utterances_and_gaps.append(utterance)
             continue
         reading.skipped["utterance without a word"] += 1
-        if _UNTRANSCRIBED.search(entry.text):
-            turns.append(entry.speaker)
+        if _UNTRANSCRIBED_WORD.search(tiers.text):
+            utterances_and_gaps.append(tiers.speaker)
 
     for code, speaker in speakers.items():
         clues = [*headers.clues.get(code, ()), ("date", headers.date)]
-        speakers[code] = replace(speaker, clues=tuple(clue for clue in clues if clue[1]))
-    is_marked = is_tagged or any(marks_a_language(entry.text) for entry in entries)
-    return Conversation(stem(path), with_gaps(turns), speakers, unmarked=not is_marked)
-
-
-def part_of_speech(analysis: str) -> str:
-    """Read it from a word's entry in `%mor`, as `n|dog-PL`, or in `%aut`, as `dog.N.PL`."""
-    match = _PART.search(analysis)
-    return (match[1] or match[2]) if match else ""
-
-
-def _read_header(path: Path, line: int, tier: str, headers: _Headers) -> None:
-    name, _, value = tier.partition(":")
-    match name.strip().lower():
-        case "@languages":
-            headers.languages = tuple(re.findall(r"[\w-]+", value.lower()))
-        case "@participants":
-            for code, *about in filter(None, map(str.split, value.upper().split(","))):
-                headers.speakers.setdefault(code, Speaker(code))
-                headers.clues[code] = [
-                    ("name", " ".join(about[:-1])),
-                    ("role", "".join(about[-1:])),
-                ]
-        case "@date":
-            headers.date = headers.date or value.strip()
-        case "@id":
-            speaker = _identify(path, line, value)
-            headers.speakers[speaker.id] = speaker
-
-
-def _read_dependent_tier(path: Path, tier: str, entry: _Entry) -> None:
-    name, _, value = tier.partition(":")
-    name = name.strip().lower()
-    match name.lstrip("%x"):  # a user's own tier starts with x
-        case "eng" | "tra" | "trans":
-            entry.translation = entry.translation or value.strip()
-        case "gls":
-            entry.gloss = entry.gloss or value.strip()
-        case "aut":
-            entry.gloss = entry.gloss or value.strip()
-            if entry.analysis is None:
-                entry.analysis = value
-        case "mor" | "pos":
-            entry.analysis = value
-        case _ if CHAT_TIERS.fullmatch(name):
-            try:
-                words = read_main_tier(entry.text, (), Counter()).words
-            except UnpairedBracketError as error:
-                raise SociolectError.at(path, entry.line, str(error)) from error
-            if is_tier_of_tags(value, words):
-                entry.tags = value
-
-
-def _utterance(
-    path: Path,
-    number: int,
-    entry: _Entry,
-    languages: tuple[str, ...],
-    is_tagged: bool,
-    reading: Reading,
-) -> Utterance | None:
-    """Make an entry's utterance, if it has a word.
-
-    In a file that `tag` has tagged, the header's first language is no word's default.
-    """
-    tier = read_main_tier(entry.text, languages, reading.skipped, marked_only=is_tagged)
-    if not tier.words:
-        return None
-    word_annotations = _hesitations(tier.hesitations)
-    if entry.analysis is not None:
-        word_annotations |= _parts_of_speech(entry.analysis, entry.text, tier, reading.skipped)
-    start, end = _times(entry.text)
-    utterance = utterance_at(
-        path,
-        entry.line,
-        number=number,
-        speaker=entry.speaker,
-        words=tier.words,
-        tags=tier.tags,
-        start=start,
-        end=end,
-        translation=entry.translation,
-        gloss=entry.gloss,
-        word_annotations=word_annotations or NO_ANNOTATIONS,
+        known_clues = tuple((name, value) for name, value in clues if value)
+        speakers[code] = replace(speaker, clues=known_clues)
+    marks_languages = has_stored_tags or any(
+        has_language_marker(tiers.text) for tiers in tiers_by_utterance
     )
-    return with_tier(utterance, entry.tags, reading) if is_tagged else utterance
+    utterances = with_gaps(utterances_and_gaps)
+    return Conversation(stem(path), utterances, speakers, unmarked=not marks_languages)
 
 
-def _parts_of_speech(
-    analysis: str, text: str, tier: MainTier, skipped: Counter[str]
-) -> dict[str, tuple[str, ...]]:
-    """Give each word its part of speech, if a tier has one for each, or for each not retraced."""
-    parts = [part_of_speech(entry) for entry in analysis.split() if not _NO_WORD.fullmatch(entry)]
-    if len(parts) == len(tier.words):
-        return {POS: tuple(parts)}
-    retraced = retraced_words(text)
-    if len(retraced) != len(tier.words) or retraced.count(False) != len(parts):
-        skipped[UNALIGNED] += 1
-        return {}
-    remaining = iter(parts)
-    return {POS: tuple("" if is_retraced else next(remaining) for is_retraced in retraced)}
+def part_of_speech(morphology: str) -> str:
+    """Return the part of speech in a word's %mor item, as "n|dog-PL", or %aut, as "dog.N.PL"."""
+    match = _PART_OF_SPEECH.search(morphology)
+    if not match:
+        return ""
+    return match["mor"] or match["aut"]
 
 
-def _hesitations(marks: Sequence[str]) -> dict[str, tuple[str, ...]]:
-    """Annotate the words that a pause or a retrace comes before."""
-    if not any(marks):
-        return {}
-    annotations = {}
-    for name, mark in ((AFTER_PAUSE, PAUSED), (AFTER_RETRACE, RESTARTED)):
-        values = tuple(["yes" if mark in before else "" for before in marks])
-        if any(values):
-            annotations[name] = values
-    return annotations
+def _parse_file(path: Path, encoding: str) -> tuple[_Headers, list[_UtteranceTiers]]:
+    """Sort a CHAT file's lines into its headers and each utterance's tiers."""
+    headers = _Headers()
+    tiers_by_utterance: list[_UtteranceTiers] = []
+    for line, text in _unwrapped_lines(path, encoding):
+        if text[0] == "*":
+            tiers_by_utterance.append(_start_utterance(path, line, text))
+        elif text[0] == "@":
+            _add_header(path, line, text, headers)
+        elif tiers_by_utterance:
+            _add_dependent_tier(path, text, tiers_by_utterance[-1])
+    return headers, tiers_by_utterance
 
 
-def _times(text: str) -> tuple[float | None, float | None]:
-    """Read an utterance's start and end in seconds, from its first and last bullets."""
-    bullets = _BULLET.findall(text) if "_" in text else []
-    if not bullets:
-        return None, None
-    return int(bullets[0][0]) / 1000, int(bullets[-1][1]) / 1000
-
-
-def _tiers(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
-    """Each header or tier with its first line's number, joined to its continuation lines."""
-    tiers: list[tuple[int, list[str]]] = []
+def _unwrapped_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """Yield each header or tier joined to its continuation lines, with its first line's number."""
+    wrapped_lines: list[tuple[int, list[str]]] = []
     for number, line in enumerate(read_lines(path, encoding), start=1):
         text = line.strip()
         if not text:
             continue
-        indented = line[0].isspace()
-        if (text[0] in "@*%" and not indented) or re.match(r"[@*%][\w ]+:\s", text):
-            tiers.append((number, [text]))
-        elif indented and tiers:
-            tiers[-1][1].append(text)
+        is_indented = line[0].isspace()
+        if (text[0] in "@*%" and not is_indented) or _TIER_LABEL.match(text):
+            wrapped_lines.append((number, [text]))
+        elif is_indented and wrapped_lines:
+            _, pieces = wrapped_lines[-1]
+            pieces.append(text)
         else:
             raise SociolectError.at(
                 path,
@@ -245,19 +163,160 @@ def _tiers(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
                 f'"{text[:40]}" is not CHAT. A line starts with @, * or %, '
                 "or with a tab if it continues the one above.",
             )
-    return ((number, " ".join(parts)) for number, parts in tiers)
+    for number, pieces in wrapped_lines:
+        yield number, " ".join(pieces)
 
 
-def _identify(path: Path, line: int, value: str) -> Speaker:
+def _start_utterance(path: Path, line: int, main_tier: str) -> _UtteranceTiers:
+    """Split a main tier, such as "*ANA: hola .", into its speaker's code and its text."""
+    match = _MAIN_TIER.fullmatch(main_tier)
+    if not match:
+        problem = 'an utterance starts with a code and a colon, as "*ABC:".'
+        raise SociolectError.at(path, line, problem)
+    return _UtteranceTiers(line, match["speaker"].upper(), match["text"])
+
+
+def _add_header(path: Path, line: int, header: str, headers: _Headers) -> None:
+    """Record an @Languages, @Participants, @Date or @ID line in `headers`, and ignore others."""
+    name, _, value = header.partition(":")
+    match name.strip().lower():
+        case "@languages":
+            headers.languages = tuple(_HEADER_LANGUAGE.findall(value.lower()))
+        case "@participants":
+            for participant in value.upper().split(","):  # as "ANA ANA MARIA MOTHER"
+                if not participant.strip():
+                    continue
+                code, *name_words = participant.split()
+                role = name_words.pop() if name_words else ""
+                headers.speakers.setdefault(code, Speaker(code))
+                headers.clues[code] = [("name", " ".join(name_words)), ("role", role)]
+        case "@date":
+            headers.date = headers.date or value.strip()
+        case "@id":
+            speaker = _parse_id_header(path, line, value)
+            headers.speakers[speaker.id] = speaker
+
+
+def _parse_id_header(path: Path, line: int, value: str) -> Speaker:
+    """Return the speaker that an @ID header describes, with her attributes."""
     fields = value.split("|")
-    if len(fields) < 3 or not fields[2].strip():
+    if len(fields) <= _ID_SPEAKER_POSITION or not fields[_ID_SPEAKER_POSITION].strip():
         raise SociolectError.at(path, line, "@ID needs language|corpus|code|age|sex|…")
-    given = {name: fields[index] for name, index in _ID_FIELDS.items() if index < len(fields)}
-    age = exact_age(given.get("age", ""))
-    return Speaker(fields[2].strip().upper(), clean_attributes(given), exact_age=age)
+    attributes = {
+        name: fields[position]
+        for name, position in _ID_ATTRIBUTE_POSITIONS.items()
+        if position < len(fields)
+    }
+    return Speaker(
+        id=fields[_ID_SPEAKER_POSITION].strip().upper(),
+        attributes=clean_attributes(attributes),
+        exact_age=exact_age(attributes.get("age", "")),
+    )
 
 
-def _split_tier(path: Path, line: int, tier: str) -> tuple[str, str]:
-    if match := _MAIN_TIER.fullmatch(tier):
-        return match[1].upper(), match[2]
-    raise SociolectError.at(path, line, 'an utterance starts with a code and a colon, as "*ABC:".')
+def _add_dependent_tier(path: Path, dependent_tier: str, tiers: _UtteranceTiers) -> None:
+    """Record a tier of translation, gloss, morphology or tags in `tiers`, and ignore others."""
+    name, _, value = dependent_tier.partition(":")
+    name = name.strip().lower()
+    match name.lstrip("%x"):  # the name of a user-defined tier starts with x
+        case "eng" | "tra" | "trans":
+            tiers.translation = tiers.translation or value.strip()
+        case "gls":
+            tiers.gloss = tiers.gloss or value.strip()
+        case "aut":
+            tiers.gloss = tiers.gloss or value.strip()
+            if tiers.morphology is None:
+                tiers.morphology = value
+        case "mor" | "pos":
+            tiers.morphology = value
+        case _ if CHAT_TIERS.fullmatch(name):
+            try:
+                words = parse_main_tier(tiers.text, languages=(), skipped=Counter()).words
+            except UnpairedBracketError as error:
+                raise SociolectError.at(path, tiers.line, str(error)) from error
+            if is_tier_of_tags(value, words):
+                tiers.stored_tags = value
+
+
+def _build_utterance(
+    path: Path,
+    number: int,
+    tiers: _UtteranceTiers,
+    languages: tuple[str, ...],
+    file_has_stored_tags: bool,
+    reading: Reading,
+) -> Utterance | None:
+    """Build an utterance from its tiers, or return None if it has no word.
+
+    In a file that the `tag` command has tagged, an unmarked word takes its language from the tier
+    of tags, and not from the @Languages header.
+    """
+    main_tier = parse_main_tier(
+        tiers.text, languages, reading.skipped, only_explicit_tags=file_has_stored_tags
+    )
+    if not main_tier.words:
+        return None
+    word_annotations = _hesitation_annotations(main_tier.hesitations)
+    if tiers.morphology is not None:
+        parts_of_speech = _align_parts_of_speech(tiers.morphology, tiers.text, len(main_tier.words))
+        if parts_of_speech is None:
+            reading.skipped[UNALIGNED] += 1
+        else:
+            word_annotations[POS] = parts_of_speech
+    start, end = _start_and_end(tiers.text)
+    utterance = utterance_at(
+        path,
+        tiers.line,
+        number=number,
+        speaker=tiers.speaker,
+        words=main_tier.words,
+        tags=main_tier.tags,
+        start=start,
+        end=end,
+        translation=tiers.translation,
+        gloss=tiers.gloss,
+        word_annotations=word_annotations or NO_ANNOTATIONS,
+    )
+    if file_has_stored_tags:
+        return with_tier(utterance, tiers.stored_tags, reading)
+    return utterance
+
+
+def _align_parts_of_speech(
+    morphology: str, main_tier: str, word_count: int
+) -> tuple[str, ...] | None:
+    """Return each word's part of speech, or None if the morphology tier doesn't match the words.
+
+    That tier may leave out the retraced words, whose part of speech is then empty.
+    """
+    items = [item for item in morphology.split() if not _PUNCTUATION_ITEM.fullmatch(item)]
+    parts_of_speech = [part_of_speech(item) for item in items]
+    if len(parts_of_speech) == word_count:
+        return tuple(parts_of_speech)
+    retraced_mask = retraced_word_mask(main_tier)
+    if len(retraced_mask) != word_count or retraced_mask.count(False) != len(parts_of_speech):
+        return None
+    remaining = iter(parts_of_speech)
+    return tuple("" if is_retraced else next(remaining) for is_retraced in retraced_mask)
+
+
+def _hesitation_annotations(marks_by_word: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Return the word annotations that say which words come after a pause or after a retrace."""
+    if not any(marks_by_word):
+        return {}
+    annotations = {}
+    for name, mark in ((AFTER_PAUSE, PAUSE_MARK), (AFTER_RETRACE, RETRACE_MARK)):
+        values = tuple(["yes" if mark in marks else "" for marks in marks_by_word])
+        if any(values):
+            annotations[name] = values
+    return annotations
+
+
+def _start_and_end(main_tier: str) -> tuple[float | None, float | None]:
+    """Return an utterance's start and end in seconds, from its first and last time bullets."""
+    bullets = _TIME_BULLET.findall(main_tier) if "_" in main_tier else []
+    if not bullets:
+        return None, None
+    start_milliseconds, _ = bullets[0]
+    _, end_milliseconds = bullets[-1]
+    return int(start_milliseconds) / 1000, int(end_milliseconds) / 1000

@@ -1,4 +1,4 @@
-"""Decide, once for all of a corpus's tables, what each of the user's own columns describes.
+"""Decide, once for all of a corpus's tables, whether each custom column is an annotation.
 
 A column that varies within any speaker of any conversation is an annotation, and every row keeps
 its cell. Only a column that never does is an attribute, so nothing is lost either way.
@@ -6,133 +6,148 @@ its cell. Only a column that never does is an attribute, so nothing is lost eith
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sociolect.corpora.attributes import clean_attributes
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, GAP, POS
 from sociolect.corpora.people import PERSON, person_name
-from sociolect.corpora.readers.drafts import TableDraft
-from sociolect.corpora.readers.table_rows import Cells
+from sociolect.corpora.readers.parsed_table import ParsedTable
+from sociolect.corpora.readers.table_rows import CustomCells, TableConversation, TableTurn
 from sociolect.errors import where
 
 log = logging.getLogger(__name__)
 
-ANNOTATION = "@"  # a reader may start a column's name with this, to say that it is one
-_ALWAYS_OF_WORDS = (POS, "lemma", AFTER_PAUSE, AFTER_RETRACE)
-_DEMOGRAPHIC = ("age", "gender", "sex")
-_PERSONAL = (*_DEMOGRAPHIC, PERSON)  # these need be filled in on only one of a speaker's rows
+ANNOTATION_PREFIX = "@"  # a reader puts this before a column's name to make it an annotation
+_WORD_COLUMNS = (POS, "lemma", AFTER_PAUSE, AFTER_RETRACE)  # these always annotate single words
+_DEMOGRAPHIC_COLUMNS = ("age", "gender", "sex")
+# These need be filled in on only one of a speaker's rows.
+_PERSONAL_COLUMNS = (*_DEMOGRAPHIC_COLUMNS, PERSON)
 
 
 @dataclass(frozen=True)
 class ColumnRoles:
-    """What the user's own columns describe.
+    """What each custom column of a corpus's tables describes.
 
     Attributes:
-        annotations: The columns that every row keeps, in the tables' order.
-        word_annotations: Those of them that are about single words, in a table of words.
-        attributes: The columns about speakers.
+        annotations: The columns whose cell every row keeps, in the tables' order.
+        word_annotations: Those of them that describe single words, in a word table.
+        attributes: The columns that describe speakers.
     """
 
     annotations: Sequence[str]
     word_annotations: Collection[str]
     attributes: Sequence[str]
 
-    def speaker_attributes(self, rows: Collection[Cells]) -> dict[str, str]:
-        """Give a speaker each attribute on which her rows agree."""
-        values = _values_by_column(rows, self.attributes)
-        agreed = {}
-        for name in self.attributes:
-            agreed[name] = values[name].pop() if len(values[name]) == 1 else ""
-        return clean_attributes(agreed)
+    def attributes_by_speaker(self, conversation: TableConversation) -> dict[str, dict[str, str]]:
+        """Return, for each speaker of a conversation, the attributes on which her rows agree."""
+        attributes_by_speaker = {}
+        for speaker, rows in conversation.rows_by_speaker.items():
+            values = _distinct_values(rows, self.attributes)
+            attributes = {}
+            for name in self.attributes:
+                attributes[name] = values[name].pop() if len(values[name]) == 1 else ""
+            attributes_by_speaker[speaker] = clean_attributes(attributes)
+        return attributes_by_speaker
 
 
-def column_roles(tables: Sequence[TableDraft]) -> ColumnRoles:
-    """Sort the columns of some tables into annotations and attributes."""
-    columns = list(dict.fromkeys(name for table in tables for name in table.columns))
-    varying = _varying_columns(tables, columns)
+def assign_column_roles(tables: Sequence[ParsedTable]) -> ColumnRoles:
+    """Sort the custom columns of a corpus's tables into annotations and speaker attributes."""
+    columns = list(dict.fromkeys(name for table in tables for name in table.custom_columns))
+    annotation_names = _columns_varying_within_a_speaker(tables, columns) | {GAP, *_WORD_COLUMNS}
     annotations = [
-        name
-        for name in columns
-        if name in varying or name in (GAP, *_ALWAYS_OF_WORDS) or name.startswith(ANNOTATION)
+        name for name in columns if name in annotation_names or name.startswith(ANNOTATION_PREFIX)
     ]
     attributes = [name for name in columns if name not in annotations]
     if all(table.layout.row_kind == "utterance" for table in tables):
-        # One slip mustn't cost everyone her gender. Among words, gender may be the grammar's.
-        attributes += [name for name in annotations if name in _DEMOGRAPHIC]
+        # One mistyped cell mustn't cost every speaker her gender, so such a column is both. In a
+        # table of words or tokens, a gender that varies may be grammatical.
+        attributes += [name for name in annotations if name in _DEMOGRAPHIC_COLUMNS]
     return ColumnRoles(
         annotations=annotations,
-        word_annotations=_word_annotations(tables, annotations),
+        word_annotations=_word_level_columns(tables, annotations),
         attributes=attributes,
     )
 
 
 def conversation_columns(
-    speakers_by_conversation: Sequence[Mapping[str, Mapping[str, str]]],
+    speaker_attributes_by_conversation: Iterable[Mapping[str, Mapping[str, str]]],
 ) -> set[str]:
-    """Find the attributes that have one value in each conversation, and so describe it too."""
-    names: set[str] = set()
-    differing = set(_PERSONAL)
-    for speakers in speakers_by_conversation:
+    """Return the attributes that have one value in each conversation, and so describe it too."""
+    columns: set[str] = set()
+    speaker_level_columns = set(_PERSONAL_COLUMNS)
+    for attributes_by_speaker in speaker_attributes_by_conversation:
         first_values: dict[str, str] = {}
-        for attributes in speakers.values():
+        for attributes in attributes_by_speaker.values():
             for name, value in attributes.items():
                 if first_values.setdefault(name, value) != value:
-                    differing.add(name)
-        names.update(first_values)
-    return names - differing
+                    speaker_level_columns.add(name)
+        columns.update(first_values)
+    return columns - speaker_level_columns
 
 
-def _varying_columns(tables: Sequence[TableDraft], columns: Sequence[str]) -> set[str]:
-    """Find the columns in which two rows of one speaker differ."""
-    undecided = set(columns)
+def _columns_varying_within_a_speaker(
+    tables: Sequence[ParsedTable], columns: Sequence[str]
+) -> set[str]:
+    """Return the columns in which two rows of one speaker in one conversation differ."""
+    constant_columns = set(columns)
     for table, speaker, rows in _speakers_with_different_rows(tables):
-        for name, values in _values_by_column(rows, undecided).items():
+        for name, values in _distinct_values(rows, constant_columns).items():
             if len(values) > 1:
-                undecided.remove(name)
-                if name in _PERSONAL:
+                constant_columns.remove(name)
+                if name in _PERSONAL_COLUMNS:
                     _warn_of_second_value(table, speaker, rows, name)
-    return set(columns) - undecided
+    return set(columns) - constant_columns
 
 
 def _speakers_with_different_rows(
-    tables: Sequence[TableDraft],
-) -> Iterator[tuple[TableDraft, str, Mapping[Cells, int]]]:
+    tables: Sequence[ParsedTable],
+) -> Iterator[tuple[ParsedTable, str, Mapping[CustomCells, int]]]:
+    """Yield the table, id and rows of each speaker whose custom cells aren't always the same."""
     for table in tables:
         for conversation in table.conversations:
-            for speaker, rows in conversation.speaker_rows.items():
+            for speaker, rows in conversation.rows_by_speaker.items():
                 if len(rows) > 1:
                     yield table, speaker, rows
 
 
-def _values_by_column(rows: Collection[Cells], columns: Collection[str]) -> dict[str, set[str]]:
-    """Collect the different values in some columns. An empty cell is one, unless it is personal."""
+def _distinct_values(
+    rows: Collection[CustomCells], columns: Collection[str]
+) -> dict[str, set[str]]:
+    """Return the set of values that some rows have in each column.
+
+    An empty cell counts as a value, except in `_PERSONAL_COLUMNS`.
+    """
     values: dict[str, set[str]] = defaultdict(set)
-    for row in map(dict, rows if columns else ()):
+    if not columns:
+        return values
+    for cells in rows:
+        row = dict(cells)
         for name in columns:
             cell = row.get(name, "")
-            if name in _PERSONAL:
-                values[name].update(_personal_value(name, cell))
+            if name in _PERSONAL_COLUMNS:
+                values[name].update(_normalised_values(name, cell))
             else:
                 values[name].add(cell)
     return values
 
 
-def _personal_value(name: str, cell: str) -> list[str]:
-    """List a cell's value in its one spelling, so that F and female agree; or nothing."""
-    values = list(clean_attributes({name: cell}).values())
-    if name == PERSON:
+def _normalised_values(column: str, cell: str) -> list[str]:
+    """Return [the cell's standard spelling], so that "F" and "female" agree; or [] if missing."""
+    values = list(clean_attributes({column: cell}).values())
+    if column == PERSON:
         return [person_name(value) for value in values]
     return values
 
 
 def _warn_of_second_value(
-    table: TableDraft, speaker: str, rows: Mapping[Cells, int], column: str
+    table: ParsedTable, speaker: str, rows: Mapping[CustomCells, int], column: str
 ) -> None:
-    seen: set[str] = set()
+    """Warn of the first line on which a speaker has a second value in a column, such as age."""
+    values: set[str] = set()
     for cells, line in rows.items():
-        seen |= _values_by_column([cells], [column])[column]
-        if len(seen) > 1:
+        values |= _distinct_values([cells], [column])[column]
+        if len(values) > 1:
             log.warning(
                 f'{where(table.path, line)}: "{speaker}" has a second {column}, so each row keeps '
                 f"its {column} as an annotation. If that is a slip, correct it."
@@ -140,14 +155,14 @@ def _warn_of_second_value(
             return
 
 
-def _word_annotations(tables: Sequence[TableDraft], annotations: Sequence[str]) -> set[str]:
-    """Find the annotations that are about single words.
+def _word_level_columns(tables: Sequence[ParsedTable], annotations: Sequence[str]) -> set[str]:
+    """Return the annotation columns that describe single words, and not whole utterances.
 
-    A column is about utterances only in a tagged transcript that names its utterances, and only if
-    it never varies within one. Elsewhere, equal neighbours are still separate tokens.
+    A column describes utterances only in a word table with `utterance` and `language`, and only if
+    it never varies within one. Elsewhere, neighbours with equal cells are still separate tokens.
     """
     candidates = set(annotations) - {GAP}
-    of_words = candidates.intersection(_ALWAYS_OF_WORDS)
+    word_columns = candidates.intersection(_WORD_COLUMNS)
     for table in tables:
         if table.layout.row_kind != "word":
             continue
@@ -155,8 +170,15 @@ def _word_annotations(tables: Sequence[TableDraft], annotations: Sequence[str]) 
             return candidates
         for conversation in table.conversations:
             for turn in conversation.turns:
-                rows = [set(cells) for cells in {word.cells for word in turn.words}]
-                if len(rows) > 1:
-                    not_in_every_row = set.union(*rows) - set.intersection(*rows)
-                    of_words |= candidates.intersection(name for name, _ in not_in_every_row)
-    return of_words
+                word_columns |= candidates & _columns_varying_within_turn(turn)
+    return word_columns
+
+
+def _columns_varying_within_turn(turn: TableTurn) -> set[str]:
+    """Return the custom columns in which two words of one utterance differ."""
+    distinct_rows = {word.custom_cells for word in turn.words}
+    if len(distinct_rows) <= 1:
+        return set()
+    cell_sets = [set(cells) for cells in distinct_rows]
+    cells_not_in_every_row = set.union(*cell_sets) - set.intersection(*cell_sets)
+    return {name for name, _ in cells_not_in_every_row}

@@ -1,102 +1,126 @@
 """Read a ConvoKit corpus: `utterances.jsonl`, with the speakers and conversations beside it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from sociolect.corpora.attributes import given_attributes, speaker_id
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import Reading, part_name, stem
 from sociolect.corpora.json_files import read_document, read_records
-from sociolect.corpora.readers.column_roles import ANNOTATION
-from sociolect.corpora.readers.drafts import TableDraft
+from sociolect.corpora.readers.column_roles import ANNOTATION_PREFIX
 from sociolect.corpora.readers.layouts import Layout
+from sociolect.corpora.readers.parsed_table import ParsedTable
 from sociolect.corpora.readers.utterances import table_conversations
 from sociolect.corpora.tables import Row, cell_text, column_name
 from sociolect.corpora.values import seconds
 from sociolect.errors import SociolectError
 
-_BESIDE = ("speakers.json", "users.json", "conversations.json", "corpus.json", "index.json")
-# Our columns, and ConvoKit's names for each, now and before its version 2.3.
-_FIELDS = {
+_SPEAKER_FILES = ("speakers.json", "users.json")
+_CONVERSATION_FILES = ("conversations.json",)
+_COMPANION_FILES = (*_SPEAKER_FILES, *_CONVERSATION_FILES, "corpus.json", "index.json")
+# For each of our columns, ConvoKit's name for it now, and before its version 2.3.
+_FIELDS_BY_COLUMN = {
     "conversation": ("conversation_id", "root"),
     "speaker": ("speaker", "user"),
     "text": ("text",),
     "id": ("id",),
     "reply_to": ("reply-to", "reply_to"),
 }
-_LAYOUT = Layout(row_kind="utterance", required=(), renamed={}, columns=frozenset(_FIELDS))
+_LAYOUT = Layout(
+    row_kind="utterance", required=(), source_names={}, columns=frozenset(_FIELDS_BY_COLUMN)
+)
 
 
 def convokit_files(path: Path) -> list[Path]:
-    """The files that would belong with a file of ConvoKit's utterances."""
-    beside = map(path.with_name, _BESIDE if stem(path) == "utterances" else ())
-    return [file for file in beside if file.is_file()]
+    """Return the metadata files that lie beside a ConvoKit file of utterances."""
+    if stem(path) != "utterances":
+        return []
+    return _existing_siblings(path, _COMPANION_FILES)
 
 
 def is_convokit(path: Path, reading: Reading) -> bool:
-    """Whether a file has ConvoKit's name, and its first record ConvoKit's fields."""
-    first = islice(read_records(path, reading.encoding), stem(path) == "utterances")
-    return any(
-        not record.keys().isdisjoint(_FIELDS["conversation"])
-        and ("meta" in record or "reply-to" in record or bool(convokit_files(path)))
-        for _, record in first
-    )
+    """Return whether a file has ConvoKit's name, and its first record has ConvoKit's fields."""
+    if stem(path) != "utterances":
+        return False
+    _, record = next(read_records(path, reading.encoding), (0, {}))
+    if record.keys().isdisjoint(_FIELDS_BY_COLUMN["conversation"]):
+        return False
+    return "meta" in record or "reply-to" in record or bool(convokit_files(path))
 
 
 def read_convokit(path: Path, reading: Reading) -> Iterator[Conversation]:
-    """Read a corpus. The `meta` of its speakers and its conversations gives their attributes."""
-    by_name = _facts(path, ("speakers.json", "users.json"), reading)
-    speaker_attributes = {speaker_id(name): values for name, values in by_name.items()}
-    conversation_attributes = _facts(path, ("conversations.json",), reading)
-    table = TableDraft(path, _LAYOUT, _rows(path, reading), reading)
+    """Yield a ConvoKit corpus's conversations, with their and their speakers' `meta` attributes."""
+    attributes_by_speaker = {
+        speaker_id(name): attributes
+        for name, attributes in _read_attributes(path, _SPEAKER_FILES, reading).items()
+    }
+    attributes_by_conversation = _read_attributes(path, _CONVERSATION_FILES, reading)
+    table = ParsedTable(path, _LAYOUT, _read_rows(path, reading), reading)
     for _, conversation in table_conversations([table], reading):
-        attributes = dict(conversation_attributes.get(conversation.id, {}))
+        attributes = dict(attributes_by_conversation.get(conversation.id, {}))
         part = part_name(attributes.pop("split", ""))
         speakers = {
-            code: replace(speaker, attributes=speaker_attributes.get(code, {}))
+            code: replace(speaker, attributes=attributes_by_speaker.get(code, {}))
             for code, speaker in conversation.speakers.items()
         }
         utterances = conversation.utterances
-        if not any(utterance.reply_to for utterance in utterances):  # it has no reply structure
+        has_reply_structure = any(utterance.reply_to for utterance in utterances)
+        if not has_reply_structure:
             utterances = tuple(replace(utterance, reply_to=None) for utterance in utterances)
         yield replace(
             conversation, utterances=utterances, speakers=speakers, part=part, attributes=attributes
         )
 
 
-def _rows(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
+def _read_rows(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
+    """Yield each ConvoKit utterance as the row of an utterance table, with its line number."""
     for line, record in read_records(path, reading.encoding):
-        values = {
-            ours: next((record[n] for n in own if n in record), None)
-            for ours, own in _FIELDS.items()
-        }
-        if isinstance(values["speaker"], dict):
-            values["speaker"] = values["speaker"].get("id")
-        row = {name: cell_text(value) for name, value in values.items()}
-        stamp = cell_text(record.get("timestamp"))
-        meta = record["meta"] if isinstance(record.get("meta"), dict) else {}
-        plain = {name: own for name, own in meta.items() if not isinstance(own, dict | list)}
-        reading.skipped["list or object in an utterance's metadata"] += len(meta) - len(plain)
-        row |= {ANNOTATION + column_name(name): cell_text(own) for name, own in plain.items()}
-        yield line, row | {"start": stamp if seconds(stamp) is not None else ""}
+        row = {}
+        for column, fields in _FIELDS_BY_COLUMN.items():
+            value = next((record[field] for field in fields if field in record), None)
+            if column == "speaker" and isinstance(value, dict):
+                value = value.get("id")
+            row[column] = cell_text(value)
+        metadata = _scalar_metadata(record.get("meta"), "an utterance's metadata", reading)
+        for name, value in metadata.items():
+            row[ANNOTATION_PREFIX + column_name(name)] = cell_text(value)
+        timestamp = cell_text(record.get("timestamp"))
+        row["start"] = timestamp if seconds(timestamp) is not None else ""
+        yield line, row
 
 
-def _facts(path: Path, names: tuple[str, ...], reading: Reading) -> dict[str, dict[str, str]]:
-    """The attributes by id in the first of some files that is there."""
-    if not (file := next((f for f in map(path.with_name, names) if f.is_file()), None)):
+def _read_attributes(
+    path: Path, file_names: Sequence[str], reading: Reading
+) -> dict[str, dict[str, str]]:
+    """Return the attributes of each id in the first of some files that lies beside `path`."""
+    files = _existing_siblings(path, file_names)
+    if not files:
         return {}
-    if not isinstance(document := read_document(file, reading.speakers_encoding or "utf-8"), dict):
+    file = files[0]
+    document = read_document(file, reading.speakers_encoding or "utf-8")
+    if not isinstance(document, dict):
         raise SociolectError(
             f"{file}: not an object with an entry for each id, as ConvoKit writes."
         )
-    facts = {}
+    attributes_by_id = {}
     for name, entry in document.items():
-        meta: Any = entry.get("meta", entry) if isinstance(entry, dict) else None
-        values = meta if isinstance(meta, dict) else {}
-        plain = {key: value for key, value in values.items() if not isinstance(value, dict | list)}
-        reading.skipped[f"list or object in {file.name}"] += len(values) - len(plain)
-        facts[cell_text(name)] = given_attributes(plain)
-    return facts
+        metadata = entry.get("meta", entry) if isinstance(entry, dict) else None
+        scalars = _scalar_metadata(metadata, file.name, reading)
+        attributes_by_id[cell_text(name)] = given_attributes(scalars)
+    return attributes_by_id
+
+
+def _scalar_metadata(metadata: object, source: str, reading: Reading) -> Mapping[str, object]:
+    """Return a `meta` object without its lists and objects, which are counted as skipped."""
+    if not isinstance(metadata, dict):
+        return {}
+    scalars = {
+        name: value for name, value in metadata.items() if not isinstance(value, dict | list)
+    }
+    reading.skipped[f"list or object in {source}"] += len(metadata) - len(scalars)
+    return scalars
+
+
+def _existing_siblings(path: Path, file_names: Sequence[str]) -> list[Path]:
+    return [file for file in map(path.with_name, file_names) if file.is_file()]

@@ -1,4 +1,8 @@
-"""Read ELAN's `.eaf` files."""
+"""Read ELAN's `.eaf` files.
+
+An aligned annotation lies between two time slots, which may or may not have a time. A reference
+annotation has no slots, and depends on an annotation of the parent tier.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -10,71 +14,70 @@ from xml.etree.ElementTree import Element, ParseError, parse
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import MAX_DOCUMENT, Reading, too_large
 from sociolect.corpora.readers.tier_roles import Span, Tier
-from sociolect.corpora.readers.tiers import tiered
+from sociolect.corpora.readers.tiers import conversation_from_tiers
 from sociolect.corpora.tag_tiers import ELAN_TYPE, has_tier_entries
 from sociolect.errors import SociolectError
 
-_INSTANT = 1e-6  # seconds
-Times = dict[str, tuple[float, float]]  # by an annotation's id
+_PLACEHOLDER_STEP = 1e-6  # seconds between slots that have no time, to keep them in order
+_TIME_DECIMALS = 9
 
 
-class _Annotations(NamedTuple):
-    """A tier's annotations by their ids: their texts, and where they stand.
+class _Reference(NamedTuple):
+    """The ids of the annotation that a reference annotation depends on, and of the one before."""
+
+    parent: str
+    previous: str | None
+
+
+class _TierAnnotations(NamedTuple):
+    """The annotations of one ELAN tier, by their ids.
 
     Attributes:
-        aligned: The first and the last time slot of those that have such.
-        referring: For the others, the annotation that each depends on, and the one before it.
+        texts: The text of every annotation.
+        slots: The ids of each aligned annotation's first and last time slots.
+        references: What each reference annotation refers to.
     """
 
     texts: dict[str, str]
-    aligned: dict[str, tuple[str, str]]
-    referring: dict[str, tuple[str, str | None]]
+    slots: dict[str, tuple[str, str]]
+    references: dict[str, _Reference]
 
-    @classmethod
-    def of(cls, tier: Element) -> "_Annotations":
-        found = cls({}, {}, {})
-        for one in tier.iterfind("ANNOTATION/*"):
-            name, about = one.attrib["ANNOTATION_ID"], one.attrib
-            found.texts[name] = normalize("NFC", one.findtext("ANNOTATION_VALUE", "")).strip()
-            if one.tag == "REF_ANNOTATION":
-                found.referring[name] = about["ANNOTATION_REF"], about.get("PREVIOUS_ANNOTATION")
-            else:
-                found.aligned[name] = about["TIME_SLOT_REF1"], about["TIME_SLOT_REF2"]
-        return found
+
+class _Timeline(NamedTuple):
+    """The times of all the annotations of an ELAN file.
+
+    Attributes:
+        intervals: Each annotation's start and end in seconds, by its id.
+        placeholders: The times that are made up, only to keep untimed annotations in order.
+    """
+
+    intervals: dict[str, tuple[float, float]]
+    placeholders: set[float]
 
 
 def read_elan(path: Path, reading: Reading) -> Conversation:
-    """Read one transcript. XML names its own encoding."""
-    return tiered(path, read_tiers(path, reading), reading)
+    """Read an ELAN file as one conversation, in the encoding that its XML declares."""
+    return conversation_from_tiers(path, read_tiers(path, reading), reading)
 
 
 def read_tiers(path: Path, reading: Reading) -> list[Tier]:
-    """Read a file's tiers. Those that `tag` wrote go into the spans that they are about."""
-    root = _parse(path)
-    our_elements = list(filter(is_our_tier, root.findall("TIER")))
-    elements = [element for element in root.findall("TIER") if element not in our_elements]
+    """Read an ELAN file's tiers. Those that the `tag` command wrote become spans' `stored_tags`."""
+    root = _parse_xml(path)
+    tag_elements = [element for element in root.findall("TIER") if is_our_tier(element)]
+    elements = [element for element in root.findall("TIER") if element not in tag_elements]
     participants = {element.get("TIER_ID"): element.get("PARTICIPANT", "") for element in elements}
     tiers = []
     try:
-        annotations_by_tier = list(map(_Annotations.of, elements))
-        times, untimed = _times(root, annotations_by_tier)
-        tags = {}
-        for annotations in map(_Annotations.of, our_elements):
-            for name, text in annotations.texts.items():
-                tagged_name, _ = annotations.referring[name]
-                tags[tagged_name] = text
+        annotations_by_tier = [_parse_annotations(element) for element in elements]
+        timeline = _build_timeline(root, annotations_by_tier)
+        stored_tags = _stored_tags_by_annotation(tag_elements)
         for element, annotations in zip(elements, annotations_by_tier, strict=True):
-            spans = [
-                Span(*times[name], text, times[name][0] not in untimed, name, tags.get(name, ""))
-                for name, text in annotations.texts.items()
-            ]
-            filled = sorted((span for span in spans if span.text), key=lambda span: span.start)
-            reading.skipped["empty annotation"] += len(spans) - len(filled)
             parent = element.get("PARENT_REF", "")
             participant = element.get("PARTICIPANT") or participants.get(parent, "")
+            spans = _build_spans(annotations, timeline, stored_tags, reading)
             tier = Tier(
                 name=normalize("NFC", element.attrib["TIER_ID"]),
-                spans=filled,
+                spans=spans,
                 participant=normalize("NFC", participant),
                 parent=normalize("NFC", parent),
                 language=element.get("LANG_REF", ""),
@@ -87,19 +90,24 @@ def read_tiers(path: Path, reading: Reading) -> list[Tier]:
 
 
 def is_our_tier(tier: Element) -> bool:
-    """Whether `tag` wrote a tier. A user may have given its type to a tier of her own."""
+    """Return whether the `tag` command wrote an ELAN tier.
+
+    Its type isn't proof, since a user may have given that to another tier.
+    """
     if tier.get("LINGUISTIC_TYPE_REF") != ELAN_TYPE:
         return False
     texts = (value.text or "" for value in tier.iterfind("ANNOTATION/REF_ANNOTATION/*"))
     return any(map(has_tier_entries, texts))
 
 
-def _parse(path: Path) -> Element:
+def _parse_xml(path: Path) -> Element:
+    """Return an ELAN file's root element, or raise if it is too large, gzipped or malformed."""
     if path.stat().st_size > MAX_DOCUMENT:
         raise too_large(path)
     if path.suffix.lower() == ".gz":
         raise SociolectError(f"{path}: an ELAN file can't be read gzipped. Unpack it.")
-    if b"<!DOCTYPE" in path.read_bytes().replace(b"\0", b""):  # its entities could be of any size
+    # A DOCTYPE's entities could expand to any size. Without zero bytes, it is found in UTF-16 too.
+    if b"<!DOCTYPE" in path.read_bytes().replace(b"\0", b""):
         raise SociolectError(f"{path} has a DOCTYPE, which ELAN never writes. Remove it.")
     try:
         return parse(path).getroot()
@@ -107,57 +115,135 @@ def _parse(path: Path) -> Element:
         raise SociolectError(f"{path} can't be read as ELAN's XML: {error}.") from error
 
 
-def _times(root: Element, tiers: Sequence[_Annotations]) -> tuple[Times, set[float]]:
-    """Every annotation's times, and those that only keep the order of talk that has none.
+def _parse_annotations(tier: Element) -> _TierAnnotations:
+    """Collect the annotations of a TIER element by their ids."""
+    annotations = _TierAnnotations(texts={}, slots={}, references={})
+    for element in tier.iterfind("ANNOTATION/*"):
+        attributes = element.attrib
+        annotation_id = attributes["ANNOTATION_ID"]
+        text = element.findtext("ANNOTATION_VALUE", "")
+        annotations.texts[annotation_id] = normalize("NFC", text).strip()
+        if element.tag == "REF_ANNOTATION":
+            annotations.references[annotation_id] = _Reference(
+                parent=attributes["ANNOTATION_REF"], previous=attributes.get("PREVIOUS_ANNOTATION")
+            )
+        else:
+            slots = (attributes["TIME_SLOT_REF1"], attributes["TIME_SLOT_REF2"])
+            annotations.slots[annotation_id] = slots
+    return annotations
 
-    Annotations that divide a parent share its stretch equally.
-    """
-    times: Times = {}
-    children: dict[str, list[list[str]]] = defaultdict(list)
-    given = {s.attrib["TIME_SLOT_ID"]: s.get("TIME_VALUE") for s in root.iter("TIME_SLOT")}
-    slots = {slot: float(ms) / 1000 for slot, ms in given.items() if ms}
-    for _, aligned, referring in tiers:
-        _place_between(dict(aligned.values()), slots)
-        siblings = defaultdict(list)
-        for name, (parent, _) in referring.items():
-            siblings[parent].append(name)
-        for parent, names in siblings.items():
-            children[parent].append(_in_order(names, referring))
-    last, untimed = 0.0, set()
-    for slot in given:
-        if slot not in slots:
-            untimed.add(last + _INSTANT)
-        last = slots.setdefault(slot, last + _INSTANT)
+
+def _stored_tags_by_annotation(tag_tiers: Sequence[Element]) -> dict[str, str]:
+    """Return the entries of the `tag` command's tiers, by the id of the annotation each tags."""
+    stored_tags = {}
+    for tier in tag_tiers:
+        annotations = _parse_annotations(tier)
+        for annotation_id, text in annotations.texts.items():
+            stored_tags[annotations.references[annotation_id].parent] = text
+    return stored_tags
+
+
+def _build_spans(
+    annotations: _TierAnnotations,
+    timeline: _Timeline,
+    stored_tags: Mapping[str, str],
+    reading: Reading,
+) -> list[Span]:
+    """Return a tier's annotations as spans in order of time. Empty ones are counted as skipped."""
+    spans = []
+    for annotation_id, text in annotations.texts.items():
+        start, end = timeline.intervals[annotation_id]
+        if not text:
+            reading.skipped["empty annotation"] += 1
+            continue
+        span = Span(
+            start=start,
+            end=end,
+            text=text,
+            is_timed=start not in timeline.placeholders,
+            id=annotation_id,
+            stored_tags=stored_tags.get(annotation_id, ""),
+        )
+        spans.append(span)
+    return sorted(spans, key=lambda span: span.start)
+
+
+def _build_timeline(root: Element, tiers: Sequence[_TierAnnotations]) -> _Timeline:
+    """Work out the start and end of every annotation in an ELAN file."""
+    milliseconds_by_slot = {
+        slot.attrib["TIME_SLOT_ID"]: slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")
+    }
+    slot_times = {
+        slot: float(milliseconds) / 1000
+        for slot, milliseconds in milliseconds_by_slot.items()
+        if milliseconds
+    }
     for tier in tiers:
-        times |= {name: (slots[start], slots[end]) for name, (start, end) in tier.aligned.items()}
-    placed = list(times)
-    for parent in placed:
-        start, end = times[parent]
-        for names in children.pop(parent, ()):
-            step = (end - start) / len(names)
-            for place, name in enumerate(names):
-                times[name] = round(start + place * step, 9), round(start + (place + 1) * step, 9)
-                if start in untimed:
-                    untimed.add(times[name][0])
-            placed += names
-    return times, untimed
+        _interpolate_slot_times(tier, slot_times)
+
+    timeline = _Timeline(intervals={}, placeholders=set())
+    previous_time = 0.0
+    for slot in milliseconds_by_slot:
+        if slot not in slot_times:
+            slot_times[slot] = previous_time + _PLACEHOLDER_STEP
+            timeline.placeholders.add(slot_times[slot])
+        previous_time = slot_times[slot]
+
+    for tier in tiers:
+        for annotation_id, (start_slot, end_slot) in tier.slots.items():
+            timeline.intervals[annotation_id] = (slot_times[start_slot], slot_times[end_slot])
+    _add_reference_annotations(tiers, timeline)
+    return timeline
 
 
-def _place_between(following: dict[str, str], slots: dict[str, float]) -> None:
-    """Space a tier's time slots that have no time evenly, between the nearest that have."""
-    for first in [slot for slot in following if slot in slots]:
-        chain = [first]
-        while chain[-1] in following and (len(chain) == 1 or chain[-1] not in slots):
-            chain.append(following.pop(chain[-1]))
-        if len(chain) > 2 and chain[-1] in slots:
-            step = (slots[chain[-1]] - slots[first]) / (len(chain) - 1)
-            slots |= {slot: slots[first] + n * step for n, slot in enumerate(chain[1:-1], 1)}
+def _interpolate_slot_times(tier: _TierAnnotations, slot_times: dict[str, float]) -> None:
+    """Add a tier's untimed slots to `slot_times`, evenly spaced between the nearest timed ones."""
+    next_slots = dict(tier.slots.values())
+    timed_slots = [slot for slot in next_slots if slot in slot_times]
+    for first_slot in timed_slots:
+        untimed_slots = []
+        last_slot = next_slots.pop(first_slot)
+        while last_slot in next_slots and last_slot not in slot_times:
+            untimed_slots.append(last_slot)
+            last_slot = next_slots.pop(last_slot)
+        if last_slot not in slot_times:
+            continue
+        start = slot_times[first_slot]
+        step = (slot_times[last_slot] - start) / (len(untimed_slots) + 1)
+        for position, slot in enumerate(untimed_slots, start=1):
+            slot_times[slot] = start + position * step
 
 
-def _in_order(names: list[str], referring: Mapping[str, tuple[str, str | None]]) -> list[str]:
-    """Annotations under one parent, in the order that each gives by naming the one before."""
-    after = {referring[name][1]: name for name in names}
-    ordered: list[str] = []
-    while (name := after.pop(ordered[-1] if ordered else None, None)) is not None:
-        ordered.append(name)
-    return ordered if len(ordered) == len(names) else names
+def _add_reference_annotations(tiers: Sequence[_TierAnnotations], timeline: _Timeline) -> None:
+    """Add the reference annotations to a timeline. Siblings share their parent's time equally."""
+    sibling_groups_by_parent: dict[str, list[list[str]]] = defaultdict(list)
+    for tier in tiers:
+        siblings_by_parent = defaultdict(list)
+        for annotation_id, reference in tier.references.items():
+            siblings_by_parent[reference.parent].append(annotation_id)
+        for parent, siblings in siblings_by_parent.items():
+            sibling_groups_by_parent[parent].append(_order_siblings(siblings, tier.references))
+
+    queue = list(timeline.intervals)  # it grows, since a child may have children
+    for parent in queue:
+        parent_start, parent_end = timeline.intervals[parent]
+        for siblings in sibling_groups_by_parent.pop(parent, ()):
+            step = (parent_end - parent_start) / len(siblings)
+            for index, annotation_id in enumerate(siblings):
+                start = round(parent_start + index * step, _TIME_DECIMALS)
+                end = round(parent_start + (index + 1) * step, _TIME_DECIMALS)
+                timeline.intervals[annotation_id] = (start, end)
+                if parent_start in timeline.placeholders:
+                    timeline.placeholders.add(start)
+            queue += siblings
+
+
+def _order_siblings(siblings: list[str], references: Mapping[str, _Reference]) -> list[str]:
+    """Order one parent's annotations by their PREVIOUS_ANNOTATION links, if those join them all."""
+    next_by_previous = {references[sibling].previous: sibling for sibling in siblings}
+    ordered = []
+    previous = None
+    while previous in next_by_previous:
+        previous = next_by_previous.pop(previous)
+        ordered.append(previous)
+    return ordered if len(ordered) == len(siblings) else siblings

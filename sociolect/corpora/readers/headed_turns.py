@@ -1,36 +1,36 @@
-"""Find the turns of a transcript that has each name and time on a line above the talk.
+"""Find the turns of a transcript that puts each speaker's name and time on a line above her words.
 
-Otter, Rev, Teams and Zoom save meetings so.
+Otter, Rev, Teams and Zoom save meetings in this way.
 """
 
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sociolect.corpora.readers.speech import looks_like_a_name
+from sociolect.corpora.readers.text import looks_like_a_name
 from sociolect.corpora.values import CLOCK, seconds
+
+MAX_HEADER_LINES = 15  # of a title, a date and the like, above a transcript's first turn
 
 _NAME = r"(?P<name>[^\W_][^:：\t?!\[\]]{0,59}?)"
 _TIME = rf"(?P<time>{CLOCK})"
-# A file keeps to one of these, so a line of talk that ends in a time is rarely taken for a heading.
-_HEADINGS = tuple(
-    re.compile(pattern)
-    for pattern in (
-        rf"{_NAME}(?:\s\s+|\t){_TIME}",
-        rf"{_NAME}\s*[(\[]{_TIME}[)\]]:?",
-        rf"\[{_NAME}\]\s*{_TIME}",
-        rf"[(\[]?{_TIME}[)\]]?\s+(?:[-–|]\s+)?{_NAME}:?",
-        rf"{_NAME}(?:\s[-–|])?\s{_TIME}:?",
-    )
+# A file keeps to one style, so a spoken line that ends in a time is rarely taken for a heading.
+_HEADING_STYLES = (
+    re.compile(rf"{_NAME}(?:\s\s+|\t){_TIME}"),  # "Rosa Vale  0:03"
+    re.compile(rf"{_NAME}\s*[(\[]{_TIME}[)\]]:?"),  # "Rosa Vale (00:03):"
+    re.compile(rf"\[{_NAME}\]\s*{_TIME}"),  # "[Rosa Vale] 14:00:03"
+    re.compile(rf"[(\[]?{_TIME}[)\]]?\s+(?:[-–|]\s+)?{_NAME}:?"),  # "[00:03] Rosa Vale:"
+    re.compile(rf"{_NAME}(?:\s[-–|])?\s{_TIME}:?"),  # "Rosa Vale - 0:03"
 )
-_TIME_ALONE = re.compile(rf"[(\[]?{_TIME}[)\]]?:?")
-_STARTS_WITH_A_SPEAKER = re.compile(r"[^:]{1,60}[^\d:]:\s+\S")
-_FOOTER = re.compile(r"Transcribed by https://otter\.ai")
-_LONGEST_HEADER = 15  # lines
+# "0:03" or "(00:03):", the heading of a turn whose speaker wasn't recognised.
+_NAMELESS_HEADING = re.compile(rf"[(\[]?{_TIME}[)\]]?:?")
+# "Rosa: hello", as in a transcript that has no headings.
+_SPEAKER_AND_TEXT = re.compile(r"[^:]{1,60}[^\d:]:\s+\S")
+_OTTER_FOOTER = "Transcribed by https://otter.ai"
 
 
 class HeadedTurn(NamedTuple):
-    """A heading's line, name and time, and the lines of talk below it."""
+    """A turn under a heading: the heading's line number, name and time, and the lines below it."""
 
     line: int
     name: str
@@ -38,30 +38,38 @@ class HeadedTurn(NamedTuple):
     texts: list[str]
 
 
-def headed_turns(texts: Sequence[str]) -> list[HeadedTurn]:
-    """Divide a file's stripped lines into turns; or into none, if it isn't written so."""
-    filled = [text for text in texts if text]
-    if sum(bool(_STARTS_WITH_A_SPEAKER.match(text)) for text in filled) >= len(filled) / 2:
+def find_headed_turns(lines: Sequence[str]) -> list[HeadedTurn]:
+    """Split a file's stripped lines into turns at their headings, or return [] if it has none."""
+    nonblank_lines = [text for text in lines if text]
+    labelled_count = sum(1 for text in nonblank_lines if _SPEAKER_AND_TEXT.match(text))
+    if labelled_count >= len(nonblank_lines) / 2:
         return []
-    attempts = [_turns(texts, heading) for heading in _HEADINGS]
-    turns = max(attempts, key=len)
-    return turns if len(turns) > 1 or (turns and turns[0].line == 1 and turns[0].texts) else []
+    turns_by_style = [_split_at_headings(lines, style) for style in _HEADING_STYLES]
+    turns = max(turns_by_style, key=len)
+    # A single heading may be chance, unless it opens the file and has text below it.
+    if len(turns) == 1 and not (turns[0].line == 1 and turns[0].texts):
+        return []
+    return turns
 
 
-def _turns(texts: Sequence[str], heading: re.Pattern[str]) -> list[HeadedTurn]:
+def _split_at_headings(lines: Sequence[str], style: re.Pattern[str]) -> list[HeadedTurn]:
+    """Split a file's lines into turns at each heading in one style."""
     turns: list[HeadedTurn] = []
-    for line, text in enumerate(texts, start=1):
-        if not text or _FOOTER.fullmatch(text):
+    for index, text in enumerate(lines):
+        if not text or text == _OTTER_FOOTER:
             continue
-        match = heading.fullmatch(text)
-        starts_a_paragraph = line == 1 or not texts[line - 2]
-        awaits_talk = bool(turns) and not turns[-1].texts and not starts_a_paragraph
-        if match and not awaits_talk and (starts_a_paragraph or looks_like_a_name(match["name"])):
-            turns.append(HeadedTurn(line, match["name"].strip(), seconds(match["time"]), []))
-        elif turns and starts_a_paragraph and _TIME_ALONE.fullmatch(text):  # nobody was recognised
+        line = index + 1
+        starts_paragraph = index == 0 or not lines[index - 1]
+        follows_heading = bool(turns) and not turns[-1].texts
+        heading = style.fullmatch(text)
+        if heading and (
+            starts_paragraph or (not follows_heading and looks_like_a_name(heading["name"]))
+        ):
+            turns.append(HeadedTurn(line, heading["name"].strip(), seconds(heading["time"]), []))
+        elif turns and starts_paragraph and _NAMELESS_HEADING.fullmatch(text):
             turns.append(HeadedTurn(line, "", seconds(text.strip("()[]:")), []))
         elif turns:
             turns[-1].texts.append(text)
-        elif line > _LONGEST_HEADER:
+        elif line > MAX_HEADER_LINES:
             break
     return turns

@@ -1,8 +1,7 @@
-"""Tell what a table's rows are, from its header: utterances, running words, or separate tokens."""
+"""Tell from a table's header whether its rows are utterances, running words or coded tokens."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +13,20 @@ from sociolect.errors import SociolectError
 
 RowKind = Literal["utterance", "word", "token"]
 
-# The columns that make a table a corpus, in the order in which they are looked for.
-_TAGGED_WORDS = ("speaker", "word", "language")
-_TEXT = ("speaker", "text")
-_SCRIPT = ("speaker", "utterance")
-_UNTAGGED_WORDS = ("speaker", "word")
+# The sets of columns that make a table a corpus, in the order in which they are looked for.
+_TAGGED_WORD_COLUMNS = ("speaker", "word", "language")
+_TEXT_COLUMNS = ("speaker", "text")
+_UTTERANCE_AS_TEXT_COLUMNS = ("speaker", "utterance")  # as in MELD
+_UNTAGGED_WORD_COLUMNS = ("speaker", "word")
+_COLUMN_SETS = (
+    _TAGGED_WORD_COLUMNS,
+    _TEXT_COLUMNS,
+    _UTTERANCE_AS_TEXT_COLUMNS,
+    _UNTAGGED_WORD_COLUMNS,
+)
 
-_OTHER_NAMES = {
+# The usual other names for each standard column.
+_ALIASES = {
     "conversation": ("conversation_id", "dialogue_id", "dialog_id", "conv_id"),
     "language": ("lang", "langid", "lid"),
     "id": ("utterance_id",),
@@ -30,92 +36,98 @@ _OTHER_NAMES = {
 }
 # All that a forced aligner or a tagger says of a word. A further column is someone's code.
 _UNCODED_COLUMNS = {"speaker", "word", "start", "end", "confidence", "score", "pos", "lemma"}
-_OUR_WORD_COLUMNS = {"conversation", "utterance", "position", "word", "language", "switch"}
-_SAMPLED_ROWS = 200
+_SOCIOLECT_WORD_COLUMNS = {"conversation", "utterance", "position", "word", "language", "switch"}
+
+# These tell a column of sentences from one of codes.
+_ROWS_SAMPLED = 200
+_MAX_UNSPACED_WORD_LENGTH = 3  # characters, in a script without spaces
+_MAX_ROWS_PER_DISTINCT_PHRASE = 3
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How a table is read.
+    """What a corpus table's rows are, and which of its columns have a standard meaning.
 
     Attributes:
         row_kind: What a row is. Words follow each other as spoken, and tokens stand alone.
         required: The columns that every row has.
-        renamed: The table's names for columns, by ours.
-        columns: All its columns, by our names.
+        source_names: The table's name for each standard column that it calls something else.
+        columns: All its columns, with the standard ones under their standard names.
         has_positions: Whether its `position` column numbers the words of an utterance.
     """
 
     row_kind: RowKind
     required: tuple[str, ...]
-    renamed: Mapping[str, str]
+    source_names: Mapping[str, str]
     columns: frozenset[str]
     has_positions: bool = False
 
     @property
-    def is_our_word_table(self) -> bool:
-        """Whether it has the columns that `corpus --words` and `tag` write."""
-        return self.row_kind == "word" and self.columns >= _OUR_WORD_COLUMNS
+    def is_sociolect_word_table(self) -> bool:
+        """Whether the table has the columns that `corpus --words` and `tag` write."""
+        return self.row_kind == "word" and self.columns >= _SOCIOLECT_WORD_COLUMNS
 
     @property
-    def has_guesses(self) -> bool:
-        """Whether it says which of its language tags are the tagger's."""
+    def has_tagger_guesses(self) -> bool:
+        """Whether a `guess` column shows which of the table's language tags are the tagger's."""
         return self.row_kind == "word" and self.columns >= {"language", "guess"}
 
 
-def table_layout(path: Path, reading: Reading) -> Layout:
-    """Find the layout of any table that holds a corpus.
+def detect_layout(path: Path, reading: Reading) -> Layout:
+    """Return the layout of a table of utterances, words or coded tokens.
 
     Raises:
-        MissingColumnError: If it holds neither talk nor tokens.
+        MissingColumnError: If the table is none of those.
     """
     if reading.format == "tokens":
         return _token_layout(path, reading)
     try:
-        return talk_layout(path, reading)
+        return text_or_word_layout(path, reading)
     except MissingColumnError:
-        if is_table_of_codes(path, reading):
+        if is_wordless_token_table(path, reading):
             return _token_layout(path, reading)
         raise
 
 
-def talk_layout(path: Path, reading: Reading) -> Layout:
-    """Find the layout of a table that has text or words.
+def text_or_word_layout(path: Path, reading: Reading) -> Layout:
+    """Return the layout of a table that has a column of text or of words.
 
     Raises:
         MissingColumnError: If it has neither.
     """
-    overrides = _overrides(reading)
+    overrides = _column_overrides(reading)
     problems = {}
-    for required in (_TAGGED_WORDS, _TEXT, _SCRIPT, _UNTAGGED_WORDS):
+    for required in _COLUMN_SETS:
         try:
-            first_row = _first_row(path, required, reading)
+            first_row = _read_first_row(path, required, reading)
         except MissingColumnError as error:
             problems[required] = str(error)  # the error itself would keep the file open
             continue
-        if required != _SCRIPT:
-            return _layout(required, first_row, overrides)
-        if not (NUMBERING.fullmatch(first_row["utterance"]) or "word" in first_row):
+        if required != _UTTERANCE_AS_TEXT_COLUMNS:
+            return _build_layout(required, first_row, overrides)
+        utterance_is_id = NUMBERING.fullmatch(first_row["utterance"]) or "word" in first_row
+        if not utterance_is_id:
             first_row["text"] = first_row.pop("utterance")
-            return _layout(_TEXT, first_row, {"text": "utterance", **overrides})
-    wants_words = "word" in overrides or "language" in overrides
+            return _build_layout(_TEXT_COLUMNS, first_row, {"text": "utterance", **overrides})
+    expects_words = "word" in overrides or "language" in overrides
+    problem = problems[_TAGGED_WORD_COLUMNS if expects_words else _TEXT_COLUMNS]
     raise MissingColumnError(
-        f"{problems[_TAGGED_WORDS if wants_words else _TEXT]}\n"
+        f"{problem}\n"
         "If it has another name, give that in data.columns, or as --columns text=Said. A table of "
         "words has word and language for text. With no header, number the columns, as --columns "
         "word=1 language=2. If each row is a coded token, give --format tokens."
     )
 
 
-def is_table_of_codes(path: Path, reading: Reading) -> bool:
-    """Whether a table without words has coded tokens: several rows for a speaker, and no talk.
+def is_wordless_token_table(path: Path, reading: Reading) -> bool:
+    """Return whether a table without a word or text column holds coded tokens.
 
-    A speaker table has one row for each speaker. A column of sentences may be the talk, under a
-    name that we don't know.
+    It must have several rows for some speaker, since a speaker table has one for each. It must
+    have no column of sentences, which may be its text under an unknown name.
     """
     if reading.format == "tokens":
         return True
-    if _overrides(reading).keys() & {"text", "word"}:
+    if _column_overrides(reading).keys() & {"text", "word"}:
         return False
     try:
         rows = [row for _, row in read_table(path, ("speaker",), reading.afresh())]
@@ -129,49 +141,65 @@ def is_table_of_codes(path: Path, reading: Reading) -> bool:
     if len(speakers) == len(rows):
         return False
     code_columns = rows[0].keys() - {"speaker", "conversation"}
-    sample = rows[:_SAMPLED_ROWS]
-    return bool(code_columns) and not any(_holds_talk(sample, name) for name in code_columns)
+    sample = rows[:_ROWS_SAMPLED]
+    return bool(code_columns) and not any(_has_sentences(sample, name) for name in code_columns)
 
 
 def find_column(headers: Collection[str], name: str, overrides: Mapping[str, str]) -> str | None:
-    """Find one of our columns in a table, under the user's name for it, ours or a usual one."""
-    wanted = [overrides[name]] if name in overrides else [name, *_OTHER_NAMES.get(name, ())]
-    by_plain_name = {column_name(header): header for header in headers}
-    matches = (by_plain_name.get(column_name(candidate)) for candidate in wanted)
-    return next(filter(None, matches), None)
+    """Return a table's header for a standard column: the user's override, its name or an alias."""
+    candidates = [overrides[name]] if name in overrides else [name, *_ALIASES.get(name, ())]
+    headers_by_name = {column_name(header): header for header in headers}
+    for candidate in candidates:
+        header = headers_by_name.get(column_name(candidate))
+        if header:
+            return header
+    return None
 
 
-def _holds_talk(rows: list[Row], column: str) -> bool:
-    """Whether a column has many different phrases."""
+def _has_sentences(rows: list[Row], column: str) -> bool:
+    """Return whether a column has many different phrases, as a column of text does."""
     cells = {row.get(column, "") for row in rows}
-    phrases = [cell for cell in cells if " " in cell or (len(cell) > 3 and is_unspaced([cell]))]
-    return len(phrases) > len(rows) / 3
+    phrases = [
+        cell
+        for cell in cells
+        if " " in cell or (len(cell) > _MAX_UNSPACED_WORD_LENGTH and is_unspaced([cell]))
+    ]
+    return len(phrases) > len(rows) / _MAX_ROWS_PER_DISTINCT_PHRASE
 
 
-def _overrides(reading: Reading) -> dict[str, str]:
-    return {column_name(ours): str(theirs) for ours, theirs in (reading.columns or {}).items()}
+def _column_overrides(reading: Reading) -> dict[str, str]:
+    """Return the user's `columns` option: the table's name for each standard column."""
+    columns = reading.columns or {}
+    return {column_name(name): str(source_name) for name, source_name in columns.items()}
 
 
-def _first_row(path: Path, required: tuple[str, ...], reading: Reading) -> Row:
-    if "conversation" in _overrides(reading):
+def _read_first_row(path: Path, required: tuple[str, ...], reading: Reading) -> Row:
+    """Return a table's first row, or empty cells if it has none. Raise if a column is missing."""
+    if "conversation" in _column_overrides(reading):
         required = ("conversation", *required)
-    for _, row in islice(read_table(path, required, reading.afresh()), 1):
+    for _, row in read_table(path, required, reading.afresh()):
         return row
     return dict.fromkeys(required, "")
 
 
 def _token_layout(path: Path, reading: Reading) -> Layout:
-    first_row = _first_row(path, ("speaker",), reading)
-    return _layout(("speaker",), first_row, _overrides(reading))
+    """Return the layout of a table of coded tokens, which needs only a speaker column."""
+    first_row = _read_first_row(path, ("speaker",), reading)
+    return _build_layout(("speaker",), first_row, _column_overrides(reading))
 
 
-def _layout(required: tuple[str, ...], first_row: Row, overrides: Mapping[str, str]) -> Layout:
-    aliases = _aliases(first_row)
+def _build_layout(
+    required: tuple[str, ...], first_row: Row, overrides: Mapping[str, str]
+) -> Layout:
+    """Build a table's layout from the required columns that it has, and from its first row."""
+    aliases = _aliases_in_use(first_row)
+    # An `id` matters only to replies, and a `language` only to words. Otherwise they are custom.
     if "reply_to" not in first_row and "reply_to" not in aliases:
         aliases.pop("id", None)
     if "word" not in required:
         aliases.pop("language", None)
     columns = frozenset((first_row.keys() - aliases.values()) | aliases.keys())
+    # A `position` that isn't a number, such as "final", is someone's code.
     position = first_row.get("position")
     has_positions = position is not None and (
         position in MISSING or bool(NUMBERING.fullmatch(position))
@@ -180,32 +208,35 @@ def _layout(required: tuple[str, ...], first_row: Row, overrides: Mapping[str, s
     row_kind: RowKind = "token"
     if "text" in required:
         row_kind = "utterance"
-    elif "word" in required and _is_running_talk(columns, first_row, has_positions):
+    elif "word" in required and _has_running_words(columns, first_row, has_positions):
         row_kind = "word"
     if "conversation" in columns:
         required = ("conversation", *required)
     return Layout(
         row_kind=row_kind,
         required=required,
-        renamed={**aliases, **overrides},
+        source_names={**aliases, **overrides},
         columns=columns,
         has_positions=has_positions and row_kind == "word",
     )
 
 
-def _is_running_talk(columns: frozenset[str], first_row: Row, has_positions: bool) -> bool:
-    """Whether a table's words follow each other. Coded words need a column that says so."""
-    names_utterances = "utterance" in columns and " " not in first_row["utterance"]
-    if has_positions or names_utterances or columns & {"conversation", "language"}:
+def _has_running_words(columns: frozenset[str], first_row: Row, has_positions: bool) -> bool:
+    """Return whether a table's words follow each other as spoken, and aren't separate tokens.
+
+    Words with codes are tokens, unless some column shows that they form utterances.
+    """
+    has_utterance_ids = "utterance" in columns and " " not in first_row["utterance"]
+    if has_positions or has_utterance_ids or columns & {"conversation", "language"}:
         return True
     return columns <= _UNCODED_COLUMNS
 
 
-def _aliases(row: Row) -> dict[str, str]:
-    """Find the columns that a table has under a name other than ours."""
-    aliases = {}
-    for ours, other_names in _OTHER_NAMES.items():
-        present = [name for name in other_names if name in row]
-        if present and ours not in row:
-            aliases[ours] = present[0]
-    return aliases
+def _aliases_in_use(row: Row) -> dict[str, str]:
+    """Return the alias of each standard column that a row has only under an alias."""
+    aliases_in_use = {}
+    for name, aliases in _ALIASES.items():
+        present_aliases = [alias for alias in aliases if alias in row]
+        if present_aliases and name not in row:
+            aliases_in_use[name] = present_aliases[0]
+    return aliases_in_use

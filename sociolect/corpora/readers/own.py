@@ -1,4 +1,4 @@
-"""Read conversations that a user's code made: her own reader's, and a Corpus's snapshot."""
+"""Check and read conversations that a user's code built: by a custom reader, or as a Corpus."""
 
 import json
 from collections.abc import Iterator
@@ -6,73 +6,100 @@ from dataclasses import replace
 from pathlib import Path
 
 from sociolect.corpora.attributes import exact_age, given_attributes
-from sociolect.corpora.conversation import Conversation, Speaker, conversation_from_json
+from sociolect.corpora.conversation import Conversation, Speaker, Utterance, conversation_from_json
 from sociolect.corpora.files import Reader, Reading, part_name
 from sociolect.errors import SociolectError, where
 from sociolect.formats import SNAPSHOT
 
 
 def read_snapshot(path: Path, reading: Reading) -> Iterator[Conversation]:
-    """Yield the conversations of a Corpus that was given in memory."""
+    """Yield the conversations in a snapshot: the file that stores a Corpus given in memory."""
     try:
         with path.open("rb") as file:
-            head = SNAPSHOT.up_to_date(json.loads(next(file)), path)
-            reading.skipped.update(head["skipped"])
+            header = SNAPSHOT.up_to_date(json.loads(next(file)), path)
+            reading.skipped.update(header["skipped"])
             for line in file:
-                yield _checked(conversation_from_json(json.loads(line)), path, reading)
+                conversation = conversation_from_json(json.loads(line))
+                yield _check_and_normalise(conversation, path, reading)
     except (ValueError, KeyError, TypeError, StopIteration) as error:
         raise SociolectError(f"{path} is damaged: {error}.") from error
 
 
 def read_with(reader: Reader, path: Path, reading: Reading) -> Iterator[Conversation]:
-    """Yield what a user's reader gives for a file, once it is checked."""
-    found, names = reader(path, reading), set()
-    for talk in [found] if isinstance(found, Conversation | None) else found:
-        if not isinstance(talk, Conversation):
-            raise SociolectError(f"{path}: the reader gave {talk!r:.40}, not a Conversation.")
-        if talk.id in names:
-            raise SociolectError(f'{path}: the reader gave two conversations named "{talk.id}".')
-        names.add(talk.id)
-        yield _checked(talk, path, reading)
+    """Call a user's reader on a file, and yield its conversations, checked and normalised."""
+    result = reader(path, reading)
+    conversations = [result] if isinstance(result, Conversation | None) else result
+    names = set()
+    for conversation in conversations:
+        if not isinstance(conversation, Conversation):
+            raise SociolectError(
+                f"{path}: the reader gave {conversation!r:.40}, not a Conversation."
+            )
+        if conversation.id in names:
+            raise SociolectError(
+                f'{path}: the reader gave two conversations named "{conversation.id}".'
+            )
+        names.add(conversation.id)
+        yield _check_and_normalise(conversation, path, reading)
 
 
-def _checked(talk: Conversation, path: Path, reading: Reading) -> Conversation:
-    """A conversation as our own readers would give it. Its tags and speakers may be left out."""
-    utterances, previous, speakers = [], 0, dict(talk.speakers)
-    for said in talk.utterances:
-        problem = None
-        if isinstance(said.words, str):
-            problem = "has text for its words. Give a tuple of them"
-        elif said.languages and len(said.languages) != len(said.words):
-            problem = f"has {len(said.words)} words and {len(said.languages)} language tags"
-        elif said.confidences and len(said.confidences) != len(said.words):
-            problem = f"has {len(said.words)} words and {len(said.confidences)} confidences"
-        elif any(len(own) != len(said.words) for own in said.word_annotations.values()):
-            problem = f"has {len(said.words)} words, and an annotation with another number"
-        elif said.number <= previous:
-            problem = f"follows number {previous}. The numbers must rise, from 1 up"
+def _check_and_normalise(conversation: Conversation, path: Path, reading: Reading) -> Conversation:
+    """Return a user's conversation as a built-in reader would give it, or raise if it is invalid.
+
+    The user may leave out the language tags and the speakers, which are filled in here.
+    """
+    utterances = []
+    speakers = dict(conversation.speakers)
+    previous_number = 0
+    for utterance in conversation.utterances:
+        problem = _find_problem(utterance, previous_number)
         if problem:
             raise SociolectError(
-                f'{where(path)}: utterance {said.number} of "{talk.id}" {problem}.'
+                f'{where(path)}: utterance {utterance.number} of "{conversation.id}" {problem}.'
             )
-        previous = said.number
-        speakers.setdefault(said.speaker, Speaker(said.speaker))
-        tags = tuple([(tag or "").lower() for tag in said.languages]) or ("",) * len(said.words)
-        if said.words and said.languages == tags and isinstance(said.words, tuple):
-            utterances.append(said)
-        elif said.words:
-            utterances.append(replace(said, words=tuple(said.words), languages=tags))
+        previous_number = utterance.number
+        speakers.setdefault(utterance.speaker, Speaker(utterance.speaker))
+        if utterance.words:
+            utterances.append(_normalise_utterance(utterance))
         else:
             reading.skipped["utterance without a word"] += 1
-    for code, speaker in speakers.items():
-        age = speaker.exact_age or exact_age(str(speaker.attributes.get("age", "")))
-        attributes = given_attributes(speaker.attributes)
-        speakers[code] = replace(speaker, attributes=attributes, exact_age=age)
     return replace(
-        talk,
-        id=str(talk.id),
+        conversation,
+        id=str(conversation.id),
         utterances=tuple(utterances),
-        speakers=speakers,
-        part=part_name(talk.part),
-        attributes=given_attributes(talk.attributes),
+        speakers={code: _normalise_speaker(speaker) for code, speaker in speakers.items()},
+        part=part_name(conversation.part),
+        attributes=given_attributes(conversation.attributes),
     )
+
+
+def _find_problem(utterance: Utterance, previous_number: int) -> str | None:
+    """Return what is wrong with a user's utterance, as the end of a sentence about it, or None."""
+    if isinstance(utterance.words, str):
+        return "has text for its words. Give a tuple of them"
+    word_count = len(utterance.words)
+    if utterance.languages and len(utterance.languages) != word_count:
+        return f"has {word_count} words and {len(utterance.languages)} language tags"
+    if utterance.confidences and len(utterance.confidences) != word_count:
+        return f"has {word_count} words and {len(utterance.confidences)} confidences"
+    if any(len(values) != word_count for values in utterance.word_annotations.values()):
+        return f"has {word_count} words, and an annotation with another number"
+    if utterance.number <= previous_number:
+        return f"follows number {previous_number}. The numbers must rise, from 1 up"
+    return None
+
+
+def _normalise_utterance(utterance: Utterance) -> Utterance:
+    """Return an utterance with a tuple of words, and a lower-case or empty tag for each."""
+    tags = tuple([(tag or "").lower() for tag in utterance.languages])
+    if not tags:
+        tags = ("",) * len(utterance.words)
+    if utterance.languages == tags and isinstance(utterance.words, tuple):
+        return utterance  # copying every utterance would be slow
+    return replace(utterance, words=tuple(utterance.words), languages=tags)
+
+
+def _normalise_speaker(speaker: Speaker) -> Speaker:
+    """Return a speaker whose attributes are cleaned as those of a speaker table are."""
+    age = speaker.exact_age or exact_age(str(speaker.attributes.get("age", "")))
+    return replace(speaker, attributes=given_attributes(speaker.attributes), exact_age=age)

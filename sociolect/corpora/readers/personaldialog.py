@@ -1,9 +1,8 @@
 """Read PersonalDialog: one JSON record a dialogue, with a profile for each speaker."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -15,97 +14,115 @@ from sociolect.corpora.json_files import read_records
 
 log = logging.getLogger(__name__)
 
-_ELSEWHERE = "其他"  # "other", as a place
+_OTHER_PLACE = "其他"  # "other", which is no province
 
 
-class _MalformedError(Exception):
-    """Says what is wrong with a record."""
+class _MalformedRecordError(Exception):
+    """A record has the wrong shape. The message says how, in words that follow "record"."""
 
 
 def is_personaldialog(path: Path, reading: Reading) -> bool:
-    """Whether a JSON Lines file starts with a dialogue, and not with a row of a table."""
-    first = islice(read_records(path, reading.encoding), 1)
-    return any(isinstance(record.get("dialog"), list) for _, record in first)
+    """Return whether a JSON Lines file starts with a dialogue, and not with a row of a table."""
+    _, record = next(read_records(path, reading.encoding), (0, {}))
+    return isinstance(record.get("dialog"), list)
 
 
 def read_personaldialog(
     path: Path, reading: Reading, wanted: Lines | None = None
 ) -> Iterator[Conversation]:
-    """Stream a file's dialogues, named by file and line. A malformed record is counted."""
-    name, part, skipped = stem(path), part_of_file(path), reading.skipped
+    """Yield a PersonalDialog file's dialogues, each named by its file and line.
+
+    Args:
+        path: The file, which is streamed.
+        reading: It counts the malformed records, which are skipped.
+        wanted: Says by its number whether to read a line. By default, all are read.
+    """
+    file_name = stem(path)
+    part = part_of_file(path)
     for line, record in read_records(path, reading.encoding, wanted):
         try:
-            profiles, turns = _parse(record)
-        except _MalformedError as error:
-            if not skipped[reason := f"record {error}"]:
+            profiles, turns = _parse_record(record)
+        except _MalformedRecordError as error:
+            reason = f"record {error}"
+            if not reading.skipped[reason]:
                 log.warning("%s, line %d: skipping a %s, and any like it.", path, line, reason)
-            skipped[reason] += 1
+            reading.skipped[reason] += 1
             continue
-        utterances = tuple(
-            [
-                utterance_at(path, line, number, str(uid), words)
-                for number, (uid, text) in enumerate(turns, start=1)
-                if (words := text.split())
-            ]
-        )
-        if silent := len(turns) - len(utterances):
-            skipped["utterance without a word"] += silent
+        utterances = []
+        for number, (uid, text) in enumerate(turns, start=1):
+            words = text.split()
+            if words:
+                utterances.append(utterance_at(path, line, number, str(uid), words))
+            else:
+                reading.skipped["utterance without a word"] += 1
         speakers = {str(uid): Speaker(str(uid), profile) for uid, profile in enumerate(profiles)}
-        yield Conversation(f"{name}:{line}", utterances, speakers, part, posted=True)
+        yield Conversation(f"{file_name}:{line}", tuple(utterances), speakers, part, posted=True)
 
 
-def _parse(record: dict[str, Any]) -> tuple[list[dict[str, str]], list[tuple[int, str]]]:
-    """The speakers' attributes, and each turn's speaker and text."""
+def _parse_record(record: Mapping[str, Any]) -> tuple[list[dict[str, str]], list[tuple[int, str]]]:
+    """Return a dialogue's profiles, and each turn's uid (the index of its profile) and text."""
     for key in ("dialog", "uid", "profile"):
         if not isinstance(record.get(key), list):
-            raise _MalformedError(f'without the list "{key}"')
-    profiles = list(map(_attributes, record["profile"]))
+            raise _MalformedRecordError(f'without the list "{key}"')
+    profiles = [_parse_profile(profile) for profile in record["profile"]]
     if len(record["uid"]) != len(record["dialog"]):
-        raise _MalformedError('whose "uid" and "dialog" differ in length')
-    uids = [_place(str(uid), len(profiles)) for uid in record["uid"]]
-    if -1 in uids:
-        raise _MalformedError('whose "uid" names no profile')
-    turns = list(zip(uids, map(_text, record["dialog"]), strict=True))
-    if "golden_response" in record:
-        responder = _attributes(record.get("responder_profile") or record.get("response_profile"))
-        # The responder has no uid. Of equal profiles, it is not the one that has just spoken.
-        alike = [uid for uid, profile in enumerate(profiles) if profile == responder]
-        uid = min(alike, key=lambda uid: uids[-1:] == [uid], default=len(profiles))
-        profiles += [] if alike else [responder]
-        turns.append((uid, _text(record["golden_response"])))
+        raise _MalformedRecordError('whose "uid" and "dialog" differ in length')
+    uids = [_parse_uid(str(uid), len(profiles)) for uid in record["uid"]]
+    turns = list(zip(uids, map(_value_as_text, record["dialog"]), strict=True))
+
+    if "golden_response" in record:  # the last turn of a test record, which has no uid
+        profile = _parse_profile(record.get("responder_profile") or record.get("response_profile"))
+        if profile not in profiles:
+            profiles.append(profile)
+        matching_uids = [uid for uid, other in enumerate(profiles) if other == profile]
+        responder_uid = matching_uids[0]
+        # Of two speakers with equal profiles, the responder is not the one who has just spoken.
+        if len(matching_uids) > 1 and uids and uids[-1] == responder_uid:
+            responder_uid = matching_uids[1]
+        turns.append((responder_uid, _value_as_text(record["golden_response"])))
     return profiles, turns
 
 
 @lru_cache(2**10)
-def _place(uid: str, profiles: int) -> int:
-    """The profile that a uid names, or -1."""
-    return {str(place): place for place in range(profiles)}.get(uid.removesuffix(".0"), -1)
+def _parse_uid(uid: str, profile_count: int) -> int:
+    """Return the index of the profile that a uid, such as "1" or "1.0", stands for."""
+    for index in range(profile_count):
+        if uid.removesuffix(".0") == str(index):
+            return index
+    raise _MalformedRecordError('whose "uid" names no profile')
 
 
-def _attributes(profile: Any) -> dict[str, str]:
-    if not profile and isinstance(profile, dict | None):
+def _parse_profile(profile: object) -> dict[str, str]:
+    """Return the attributes in a speaker's profile, with the province that starts her location."""
+    if profile is None:
         return {}
     if not isinstance(profile, dict):
-        raise _MalformedError("with a profile that isn't an object")
-    given = {name: own if type(own) is str else _text(own, ";") for name, own in profile.items()}
-    province = given.get("loc", "").partition(" ")[0]
-    given = {"province": "" if province == _ELSEWHERE else province} | given
-    return dict(filter(None, map(_cleaned, given.items())))
+        raise _MalformedRecordError("with a profile that isn't an object")
+    values = {
+        name: value if type(value) is str else _value_as_text(value, separator=";")
+        for name, value in profile.items()
+    }
+    province = values.get("loc", "").partition(" ")[0]
+    values = {"province": "" if province == _OTHER_PLACE else province} | values
+    return dict(filter(None, map(_clean_attribute, values.items())))
 
 
-@lru_cache(2**14)
-def _cleaned(attribute: tuple[str, str]) -> tuple[str, str] | None:
-    """A name and its value, as `clean_attributes` gives them. Most recur millions of times."""
-    return next(iter(clean_attributes(dict([attribute])).items()), None)
+@lru_cache(2**14)  # most names and values recur millions of times
+def _clean_attribute(name_and_value: tuple[str, str]) -> tuple[str, str] | None:
+    """Return an attribute as `clean_attributes` spells it, or None if its value is missing."""
+    name, value = name_and_value
+    return next(iter(clean_attributes({name: value}).items()), None)
 
 
-def _text(value: Any, separator: str = " ") -> str:
-    if type(value) is list and len(value) == 1:  # as nearly every turn is
-        value, separator = value[0], " "
+def _value_as_text(value: object, separator: str = " ") -> str:
+    """Convert a JSON value to text, with `separator` between the items of a list."""
+    if type(value) is list and len(value) == 1:  # nearly every turn is, so this saves a call
+        value = value[0]
+        separator = " "
     if isinstance(value, str):
         return normalize("NFC", value)
     if isinstance(value, list):
-        return separator.join([_text(item) for item in value])
+        return separator.join([_value_as_text(item) for item in value])
     if isinstance(value, dict):
-        raise _MalformedError("with an object in place of text")
+        raise _MalformedRecordError("with an object in place of text")
     return "" if value is None else str(value)

@@ -1,9 +1,8 @@
-"""Make a conversation of the turns that a reader found in transcribed speech."""
+"""Build a conversation from turns of transcribed speech, for ELAN, Praat, Whisper and captions."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import (
@@ -18,108 +17,124 @@ from sociolect.corpora.conversation import (
 )
 from sociolect.corpora.files import Reading, stem
 from sociolect.corpora.notes import is_untranscribed, without_marks, without_notes
+from sociolect.corpora.readers.text import has_letter_or_digit
 from sociolect.corpora.tag_tiers import TagConflictError, with_tier
 from sociolect.errors import SociolectError
 
-_PARTICLE = re.compile("de|del|della|di|d[ao]s?|du|l[aeo]s?|v[ao]n|de[nr]|te[nr]|bin|al|el|y|e")
-_DEVICE = re.compile(r"\b(?:iPhone|iPad|Galaxy|Android)\b|\(\w+/\w+\)$")  # or pronouns
+
+class TaggedText(NamedTuple):
+    """A stretch of text in one language. Its language tag is empty if the file gives none."""
+
+    text: str
+    tag: str = ""
 
 
 class Turn(NamedTuple):
-    """One utterance as its file has it.
+    """One utterance as its file has it, before its notes are removed and its words are split.
 
     Attributes:
         speaker: The speaker's name; empty if the file gives none.
-        pieces: Its text, in pieces that each have one language tag, which may be empty.
+        pieces: Its text, in pieces that each have one language tag.
         start, end: Its times in seconds.
-        line: Where it is in the file, if the format's library tells.
-        translation, gloss: Those of other tiers.
-        tiers: What the speaker's other tiers say of it, by name: each annotation's text.
-        id, tags: As a `Span` has them.
+        line: Its line in the file, where that is known.
+        translation, gloss: The text of the speaker's translation and gloss tiers.
+        tier_texts: The annotations that the speaker's other tiers have during it, by name.
+        id: The id of its annotation in ELAN.
+        stored_tags: Its entry in the tier of language tags that the `tag` command wrote.
     """
 
     speaker: str
-    pieces: Sequence[tuple[str, str]]
+    pieces: Sequence[TaggedText]
     start: float | None
     end: float | None
     line: int | None = None
     translation: str = ""
     gloss: str = ""
-    tiers: Mapping[str, Sequence[str]] = {}
+    tier_texts: Mapping[str, Sequence[str]] = {}
     id: str = ""
-    tags: str = ""
+    stored_tags: str = ""
 
 
-def looks_like_a_name(label: str) -> bool:
-    """Whether the words before a colon are written as a name is, or a caller's number or phone."""
-    first, *rest = label.split()
-    capitals = not first[0].islower() and all(
-        not word[0].islower() or _PARTICLE.fullmatch(word) for word in rest
-    )
-    return capitals or bool(_DEVICE.search(label))
-
-
-def speech(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
-    """Make a file's conversation, with its turns in the order given and without their notes."""
-    utterances: list[Utterance | str] = []
+def conversation_from_turns(path: Path, turns: Iterable[Turn], reading: Reading) -> Conversation:
+    """Build a file's conversation from its ordered turns, without the transcriber's notes."""
+    utterances_and_gaps: list[Utterance | str] = []  # a gap is given by its speaker's id
     speakers: dict[str, Speaker] = {}
     for number, turn in enumerate(turns, start=1):
-        words, tags = _words(turn.pieces, reading)
-        code = speaker_id(turn.speaker) or UNKNOWN
+        words, tags = _words_and_tags(turn.pieces, reading)
+        speaker = speaker_id(turn.speaker) or UNKNOWN
         if not words:
             reading.skipped["utterance without a word"] += 1
-            if any(is_untranscribed(text) for text, _ in turn.pieces):
-                utterances.append(code)
+            if any(is_untranscribed(piece.text) for piece in turn.pieces):
+                utterances_and_gaps.append(speaker)
             continue
         if not turn.speaker:
             reading.choices[f"utterance without a speaker, given to {UNKNOWN}"] += 1
-        speakers.setdefault(code, Speaker(code, shared=None))
+        speakers.setdefault(speaker, Speaker(speaker, shared=None))
+        annotations, word_annotations = _split_annotations(turn.tier_texts, len(words), reading)
         utterance = utterance_at(
             path,
             turn.line,
             number=number,
-            speaker=code,
+            speaker=speaker,
             words=words,
             tags=tags,
             start=turn.start,
             end=turn.end,
             translation=turn.translation,
             gloss=turn.gloss,
-            **_annotations(turn.tiers, len(words), reading),
+            annotations=annotations,
+            word_annotations=word_annotations,
         )
-        try:
-            utterances.append(with_tier(utterance, turn.tags, reading) if turn.tags else utterance)
-        except TagConflictError as error:
-            raise SociolectError(f"{path}, utterance {number}, by {code}: {error}") from error
-    return Conversation(stem(path), without_marks(with_gaps(utterances), reading), speakers)
+        if turn.stored_tags:
+            try:
+                utterance = with_tier(utterance, turn.stored_tags, reading)
+            except TagConflictError as error:
+                location = f"{path}, utterance {number}, by {speaker}"
+                raise SociolectError(f"{location}: {error}") from error
+        utterances_and_gaps.append(utterance)
+    utterances = without_marks(with_gaps(utterances_and_gaps), reading)
+    return Conversation(stem(path), utterances, speakers)
 
 
-def _annotations(
-    tiers: Mapping[str, Sequence[str]], words: int, reading: Reading
-) -> dict[str, Any]:
-    """A tier is about the words if it has as many annotations, and else about the utterance."""
-    whole, each = {}, {}
-    for name, texts in tiers.items():
-        values = " ".join(texts).split() if name == POS else texts
-        if len(values) == words and (words > 1 or name == POS):
-            each[name] = tuple(values)
-        elif name == POS:
-            reading.skipped[UNALIGNED] += 1
+def _split_annotations(
+    tier_texts: Mapping[str, Sequence[str]], word_count: int, reading: Reading
+) -> tuple[dict[str, str], dict[str, tuple[str, ...]]]:
+    """Return a turn's annotations of the whole utterance, and those of its words.
+
+    A tier annotates the words if it has one annotation for each of two or more words. Parts of
+    speech always annotate words, so they are skipped and counted if their number differs.
+    """
+    annotations = {}
+    word_annotations = {}
+    for name, texts in tier_texts.items():
+        if name == POS:
+            parts_of_speech = " ".join(texts).split()
+            if len(parts_of_speech) == word_count:
+                word_annotations[name] = tuple(parts_of_speech)
+            else:
+                reading.skipped[UNALIGNED] += 1
+        elif word_count > 1 and len(texts) == word_count:
+            word_annotations[name] = tuple(texts)
         else:
-            whole[name] = " ".join(texts)
-    return {"annotations": whole, "word_annotations": each}
+            annotations[name] = " ".join(texts)
+    return annotations, word_annotations
 
 
-def _words(pieces: Iterable[tuple[str, str]], reading: Reading) -> tuple[list[str], list[str]]:
-    """Words and their tags. Lone punctuation joins the word before it, or else the first."""
-    words: list[list[str]] = []
-    opening: list[str] = []
+def _words_and_tags(pieces: Iterable[TaggedText], reading: Reading) -> tuple[list[str], list[str]]:
+    """Return a turn's words without the transcriber's notes, and each word's language tag.
+
+    Punctuation that stands alone joins the word before it, or else the first word.
+    """
+    tokens_by_word: list[list[str]] = []
+    leading_punctuation: list[str] = []
     tags = []
     for text, tag in pieces:
         for token in without_notes(text, reading).split():
-            if any(map(str.isalnum, token)):
-                words.append([token] if words else [*opening, token])
+            if has_letter_or_digit(token):
+                tokens_by_word.append([token] if tokens_by_word else [*leading_punctuation, token])
                 tags.append(tag)
+            elif tokens_by_word:
+                tokens_by_word[-1].append(token)
             else:
-                (words[-1] if words else opening).append(token)
-    return ["".join(word) for word in words], tags
+                leading_punctuation.append(token)
+    return ["".join(tokens) for tokens in tokens_by_word], tags

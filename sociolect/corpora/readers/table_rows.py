@@ -1,18 +1,31 @@
-"""The rows of a table, gathered into turns but not yet in order."""
+"""Hold a table's rows, grouped into turns and conversations, until they become utterances.
+
+A custom column is any column that has no fixed meaning to sociolect, such as `dialogue_act`.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-Cells = tuple[tuple[str, str], ...]  # the values in a row's other columns, by name; none is missing
+# The name and value of each custom column of a row, without the missing values.
+CustomCells = tuple[tuple[str, str], ...]
 
 
 class TableWord(NamedTuple):
-    """A word of a table, with its tag, its confidence if that is a model's, and its row's cells."""
+    """One word of a word table.
+
+    Attributes:
+        text: The word.
+        tag: Its language tag.
+        confidence: The tagger's confidence, or None if a person gave the tag.
+        custom_cells: The custom columns of its row.
+        position: Its place in its utterance, if the table has a column for that.
+        gloss: Its cell in the `gloss` column.
+    """
 
     text: str
     tag: str
     confidence: float | None
-    cells: Cells
+    custom_cells: CustomCells
     position: float | None
     gloss: str
 
@@ -22,44 +35,46 @@ class TableTurn:
     """The row of an utterance or a token, or the neighbouring rows of an utterance's words.
 
     Attributes:
-        line: The line of its first row.
+        line: The line number of its first row.
         speaker: Its speaker's id.
         label: Its cell in the `utterance` column.
-        rank: The cell that says where it comes: its label, or else its `utterance_id`.
+        written_number: The text that gives its place in the order: its label, or else its
+            `utterance_id`. In a token table, it is the number of its row.
         id: What a reply calls it.
-        reply_to: Its cell in that column, if there is such a column.
-        start, end: Its times.
-        text, gloss, cells: Its row's, in a table of utterances or tokens.
-        words: Its words, in a table of words.
-        translation: Its cell in that column.
+        reply_to: Its cell in the `reply_to` column, or None if there is no such column.
+        start, end: Its times in seconds.
+        text, gloss, custom_cells: Those of its row, in a table of utterances or tokens.
+        words: Its words, in a word table.
+        translation: Its cell in the `translation` column.
     """
 
     line: int
     speaker: str
     label: str = ""
-    rank: str = ""
+    written_number: str = ""
     id: str = ""
     reply_to: str | None = None
     start: float | None = None
     end: float | None = None
     text: str = ""
     gloss: str = ""
-    cells: Cells = ()
+    custom_cells: CustomCells = ()
     words: list[TableWord] = field(default_factory=list)
     translation: str = ""
 
 
 @dataclass(slots=True, eq=False)
-class ConversationDraft:
-    """The rows of one conversation.
+class TableConversation:
+    """The rows of one conversation in a table.
 
     Attributes:
         name: Its name.
         part: Its cell in the `split` column.
-        is_checked: Whether someone has checked all its tags.
+        is_checked: Whether someone has checked all its language tags.
         has_local_ids: Whether its speakers' ids hold for this conversation alone.
         turns: Its turns, in the table's order.
-        speaker_rows: Each speaker's different rows, with the first line of each.
+        rows_by_speaker: The distinct custom cells of each speaker's rows, each with the number of
+            the first line that has them.
     """
 
     name: str
@@ -67,4 +82,4 @@ class ConversationDraft:
     is_checked: bool = False
     has_local_ids: bool = False
     turns: list[TableTurn] = field(default_factory=list)
-    speaker_rows: dict[str, dict[Cells, int]] = field(default_factory=dict)
+    rows_by_speaker: dict[str, dict[CustomCells, int]] = field(default_factory=dict)

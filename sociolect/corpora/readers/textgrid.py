@@ -7,66 +7,91 @@ from pathlib import Path
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import Reading, read_text
 from sociolect.corpora.readers.tier_roles import Span, Tier
-from sociolect.corpora.readers.tiers import tiered
+from sociolect.corpora.readers.tiers import conversation_from_tiers
 from sociolect.errors import SociolectError
 
-# Praat reads only the texts, and the numbers that stand alone. All else is a comment to it.
-_VALUE = re.compile(r'"((?:[^"]|"")*+)"|!.*|(?<![^\s=])([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)(?!\S)')
-_REMEDY = 'Open it in Praat, and choose "Save as text file".'
+# Praat reads only quoted strings, and numbers that stand alone. It ignores everything else.
+_VALUE_OR_COMMENT = re.compile(
+    r'"(?P<string>(?:[^"]|"")*+)"'  # as in: text = "she said ""no"""
+    r"|!.*"  # a comment, to the end of its line
+    r"|(?<![^\s=])(?P<number>[-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)(?!\S)"  # "xmin = 1.5", not "[1]"
+)
 
 
 def read_textgrid(path: Path, reading: Reading) -> Conversation:
-    """Read one transcript. Praat itself saves as UTF-16, and marks it, once it meets an accent."""
+    """Read a Praat TextGrid as one conversation."""
+    # Praat saves a file with any accented letter as UTF-16, with a byte order mark.
     with path.open("rb") as file:
-        marked = file.read(2) in (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
-    found = _parse(path, read_text(path, "utf-16" if marked else reading.encoding))
-    return tiered(path, found, reading)
+        is_utf16 = file.read(2) in (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
+    text = read_text(path, "utf-16" if is_utf16 else reading.encoding)
+    return conversation_from_tiers(path, _parse_tiers(path, text), reading)
 
 
-class _Values:
-    """A file's texts and numbers, in their order. The long form and the short have the same."""
+class _ValueScanner:
+    """Reads a TextGrid's strings and numbers in order. Its long and short forms have the same."""
 
     def __init__(self, path: Path, text: str) -> None:
-        self._path, self._text = path, text
-        self._found = (match for match in _VALUE.finditer(text) if match.lastindex)
+        self._path = path
+        self._text = text
+        self._values = (match for match in _VALUE_OR_COMMENT.finditer(text) if match.lastgroup)
 
-    def text(self) -> str:
-        return self._next(1).replace('""', '"').strip()
+    def read_string(self) -> str:
+        """Read the next value, which must be a quoted string."""
+        return self._read("string").replace('""', '"').strip()
 
-    def number(self) -> float:
-        return float(self._next(2))
+    def read_number(self) -> float:
+        """Read the next value, which must be a number."""
+        return float(self._read("number"))
 
-    def count(self) -> int:
-        return int(min(max(self.number(), 0), len(self._text)))  # more would be cut short anyway
+    def read_count(self) -> int:
+        """Read how many tiers or intervals follow. A file can't hold more than its length."""
+        return int(min(max(self.read_number(), 0), len(self._text)))
 
-    def end(self) -> None:
-        if extra := next(self._found, None):
-            raise self._error(extra.start(), "it has more tiers or intervals than it announces")
+    def skip_time_range(self) -> None:
+        """Read and discard the start and the end of the file or of a tier."""
+        self.read_number()
+        self.read_number()
 
-    def _next(self, group: int) -> str:
-        if not (match := next(self._found, None)) or match.lastindex != group:
-            place = match.start() if match else len(self._text.rstrip())
-            raise self._error(place, "it is cut short, or isn't a TextGrid")
-        return match[group]
+    def check_finished(self) -> None:
+        """Raise if the file has any value that hasn't been read."""
+        match = next(self._values, None)
+        if match:
+            raise self._error_at(match.start(), "it has more tiers or intervals than it announces")
 
-    def _error(self, place: int, problem: str) -> SociolectError:
-        line = self._text.count("\n", 0, place) + 1
-        return SociolectError.at(self._path, line, f"{problem}. {_REMEDY}")
+    def _read(self, kind: str) -> str:
+        match = next(self._values, None)
+        if not match or match.lastgroup != kind:
+            offset = match.start() if match else len(self._text.rstrip())
+            raise self._error_at(offset, "it is cut short, or isn't a TextGrid")
+        return match[kind]
+
+    def _error_at(self, offset: int, problem: str) -> SociolectError:
+        line = self._text.count("\n", 0, offset) + 1
+        remedy = 'Open it in Praat, and choose "Save as text file".'
+        return SociolectError.at(self._path, line, f"{problem}. {remedy}")
 
 
-def _parse(path: Path, text: str) -> list[Tier]:
-    values = _Values(path, text)
-    values.text(), values.text(), values.number(), values.number()  # its kind and its times
-    tiers = [_tier(values) for _ in range(values.count())]
-    values.end()
+def _parse_tiers(path: Path, text: str) -> list[Tier]:
+    """Parse the text of a TextGrid into its tiers."""
+    scanner = _ValueScanner(path, text)
+    scanner.read_string()  # "ooTextFile"
+    scanner.read_string()  # "TextGrid"
+    scanner.skip_time_range()
+    tiers = [_read_tier(scanner) for _ in range(scanner.read_count())]
+    scanner.check_finished()
     return tiers
 
 
-def _tier(values: _Values) -> Tier:
-    points, name = values.text() != "IntervalTier", values.text()
-    values.number(), values.number()  # its times
+def _read_tier(scanner: _ValueScanner) -> Tier:
+    """Read the next tier of a TextGrid, without its empty intervals."""
+    is_point_tier = scanner.read_string() != "IntervalTier"
+    name = scanner.read_string()
+    scanner.skip_time_range()
     spans = []
-    for _ in range(values.count()):
-        start = values.number()
-        spans.append(Span(start, start if points else values.number(), values.text()))
-    return Tier(name, sorted(span for span in spans if span.text), points=points)
+    for _ in range(scanner.read_count()):
+        start = scanner.read_number()
+        end = start if is_point_tier else scanner.read_number()
+        text = scanner.read_string()
+        if text:
+            spans.append(Span(start, end, text))
+    return Tier(name, sorted(spans), is_point_tier=is_point_tier)

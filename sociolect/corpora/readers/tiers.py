@@ -1,145 +1,256 @@
-"""Choose the speakers among the tiers of ELAN and Praat, and merge them in order of time."""
+"""Choose the ELAN or Praat tiers that hold utterances, and merge them into turns by time."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from sociolect.corpora.conversation import POS, Conversation
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import language_tag
-from sociolect.corpora.readers.speech import Turn, speech
-from sociolect.corpora.readers.tier_roles import LanguageTiers, Span, Tier, during, owner_of
+from sociolect.corpora.readers.language_tiers import LanguageTiers
+from sociolect.corpora.readers.speech import TaggedText, Turn, conversation_from_turns
+from sociolect.corpora.readers.tier_roles import Span, Tier, spans_within, tier_owner
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, listed
 
-_RENDERING_ROLES = ("translations", "glosses")
-_PAUSE = 0.5  # seconds between two words of a word tier that start another utterance
-_SILENCE = re.compile(r"[<{]?(sp|sil|spn|eps|p:|#|_|-)[>}]?", re.IGNORECASE)
+_MIN_PAUSE_BETWEEN_UTTERANCES = 0.5  # seconds, between two words of a word tier
+_MAX_TIERS_LISTED = 20  # in an error
+# What forced aligners write on a word tier for a silence, as "sil", "<p:>" or "{sp}".
+_SILENCE_LABEL = re.compile(r"[<{]?(sp|sil|spn|eps|p:|#|_|-)[>}]?", re.IGNORECASE)
+
+
+class _TierSelection(NamedTuple):
+    """The tiers of a file that are read, by their use.
+
+    Attributes:
+        utterance_tiers: Those that hold what the speakers say.
+        language_tiers: Those that hold language tags.
+        annotation_tiers: Those that hold translations, glosses and other annotations, by speaker
+            and then by the annotation's name.
+    """
+
+    utterance_tiers: list[Tier]
+    language_tiers: list[Tier]
+    annotation_tiers: dict[str, dict[str, Tier]]
 
 
 def absent_tier(name: str) -> str:
-    """The reason under which the files that lack a named tier are counted."""
+    """Return the key in `Reading.skipped` that counts the files without a tier the user named."""
     return f'file without the tier "{name}"'
 
 
-def tiered(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
-    """The conversation in a file's tiers."""
-    return speech(path, turns_in(path, tiers, reading), reading)
+def conversation_from_tiers(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
+    """Build the conversation that an ELAN or Praat file's tiers hold."""
+    return conversation_from_turns(path, turns_in(path, tiers, reading), reading)
 
 
 def turns_in(path: Path, tiers: Sequence[Tier], reading: Reading) -> list[Turn]:
-    """The turns, in order of time. The tiers that are taken and those left are counted."""
-    languages = _named(tiers, reading.language_tiers or (), reading, by_speaker=False)
-    others = [tier for tier in tiers if tier not in languages]
-    taken = _named(others, reading.tiers, reading) if reading.tiers else _speakers(others)
-    if not taken and (reading.tiers or any(tier.spans for tier in tiers)):
+    """Merge a file's tiers into turns in order of time, and count what is used and skipped."""
+    selection = _select_tiers(path, tiers, reading)
+    speakers = {tier.speaker for tier in selection.utterance_tiers}
+    language_tiers = LanguageTiers(selection.language_tiers, tiers, speakers, reading)
+    attached_counts: Counter[Tier] = Counter()
+    turns_with_starts: list[tuple[float, Turn]] = []
+    for tier in selection.utterance_tiers:
+        turns_with_starts += _tier_turns(tier, selection, language_tiers, attached_counts, reading)
+    _count_other_tiers(tiers, selection, attached_counts, reading)
+    turns_with_starts.sort(key=lambda start_and_turn: start_and_turn[0])
+    return [turn for _, turn in turns_with_starts]
+
+
+def _select_tiers(path: Path, tiers: Sequence[Tier], reading: Reading) -> _TierSelection:
+    """Choose a file's tiers of utterances, languages and annotations, or raise if none speaks."""
+    language_names = reading.language_tiers or ()
+    language_tiers = _tiers_named(tiers, language_names, reading, match_speakers=False)
+    candidates = [tier for tier in tiers if tier not in language_tiers]
+    if reading.tiers:
+        utterance_tiers = _tiers_named(candidates, reading.tiers, reading, match_speakers=True)
+    else:
+        utterance_tiers = _default_utterance_tiers(candidates)
+    if not utterance_tiers and (reading.tiers or any(tier.spans for tier in tiers)):
         problem = "--tiers names none of its tiers" if reading.tiers else "no tier is a speaker"
-        names = listed((f'"{tier.name}"' for tier in tiers), 20)
+        names = listed((f'"{tier.name}"' for tier in tiers), _MAX_TIERS_LISTED)
         raise SociolectError(
             f"{path}: {problem}. It has {names}. Name those with talk in --tiers or data.tiers."
         )
-    tags = LanguageTiers(languages, tiers, {tier.speaker for tier in taken}, reading)
-    beside = _companions(tiers, taken, languages)
-    placed: Counter[Tier] = Counter()  # annotations of those
-    turns: list[tuple[float, Turn]] = []
-    for tier in taken:
-        own = [other for other in taken if other.spans and other.speaker == tier.speaker]
-        by_language = len(own) == len({other.language for other in own} - {""}) > 1
-        speaker = tier.speaker if len(own) == 1 or by_language else tier.name
-        taken_as = f'annotation taken from the tier "{tier.name}", as {speaker or "nobody"}\'s talk'
-        reading.choices[taken_as] += len(tier.spans)
-        hers = {name: other for (whose, name), other in beside.items() if whose == tier.speaker}
-        for span in _utterances(tier.spans, reading) if tier.role == "words" else tier.spans:
-            found = {name: during(other.spans, span) for name, other in hers.items()}
-            placed.update({hers[name]: len(spans) for name, spans in found.items()})
-            texts = {name: [one.text for one in spans] for name, spans in found.items() if spans}
-            translation, gloss = (" ".join(texts.pop(role, ())) for role in _RENDERING_ROLES)
-            pieces = tags.pieces(tier, span)
-            if by_language:
-                pieces = [(text, tag or language_tag(tier.language)) for text, tag in pieces]
-            start, end = (span.start, span.end) if span.timed else (None, None)
-            turn = Turn(
-                speaker, pieces, start, end, None, translation, gloss, texts, span.id, span.tags
-            )
-            turns.append((span.start, turn))
-    roles = {tier: name for (_, name), tier in beside.items()}
+    annotation_tiers = _annotation_tiers(tiers, utterance_tiers, language_tiers)
+    return _TierSelection(utterance_tiers, language_tiers, annotation_tiers)
+
+
+def _tiers_named(
+    tiers: Sequence[Tier], names: Sequence[str], reading: Reading, match_speakers: bool
+) -> list[Tier]:
+    """Return the tiers that some names select, and count the names that select none.
+
+    A name is tried as a tier's name, then as a pattern with `*`, and then, if `match_speakers` is
+    set, as a speaker's name.
+    """
+    selected: set[Tier] = set()
+    for name in names:
+        pattern = str(name).casefold()
+        matches = [tier for tier in tiers if tier.name.casefold() == pattern]
+        if not matches:
+            matches = [tier for tier in tiers if fnmatchcase(tier.name.casefold(), pattern)]
+        if not matches and match_speakers:
+            utterance_tiers = _default_utterance_tiers(tiers)
+            matches = [tier for tier in utterance_tiers if tier.speaker.casefold() == pattern]
+        if not matches:
+            reading.skipped[absent_tier(name)] += 1
+        selected.update(matches)
+    return [tier for tier in tiers if tier in selected]
+
+
+def _default_utterance_tiers(tiers: Sequence[Tier]) -> list[Tier]:
+    """Return the tiers of utterances or, in a forced aligner's file with none, those of words."""
+    # Utterances may depend on a tier that only numbers them, as "tx@A" does on "ref@A".
+    numbering_tier_names = {tier.name for tier in tiers if tier.role == "numbers"}
+    candidates = [
+        tier
+        for tier in tiers
+        if tier.spans and (not tier.parent or tier.parent in numbering_tier_names)
+    ]
+    utterance_tiers = [
+        tier for tier in candidates if tier.role == "text" or (not tier.role and not tier.parent)
+    ]
+    if utterance_tiers:
+        return utterance_tiers
+    return [tier for tier in candidates if tier.role == "words" and tier.speaker]
+
+
+def _annotation_tiers(
+    tiers: Sequence[Tier], utterance_tiers: Sequence[Tier], language_tiers: Sequence[Tier]
+) -> dict[str, dict[str, Tier]]:
+    """Return each speaker's tiers of translations, glosses and annotations, by annotation name."""
+    tiers_by_name = {tier.name: tier for tier in tiers}
+    speakers = {tier.speaker for tier in utterance_tiers}
+    tiers_by_speaker: dict[str, dict[str, Tier]] = {speaker: {} for speaker in speakers}
     for tier in tiers:
+        if not tier.spans or tier in utterance_tiers or tier in language_tiers:
+            continue
+        speaker = tier_owner(tier, tiers_by_name, speakers)
+        if speaker not in speakers:
+            continue
+        if tier.role in ("translations", "glosses", POS):
+            tiers_by_speaker[speaker].setdefault(tier.role, tier)
+        elif tier.role == "notes" or (tier.parent and not tier.role):
+            tiers_by_speaker[speaker].setdefault(_annotation_name(tier, speaker), tier)
+    return tiers_by_speaker
+
+
+def _annotation_name(tier: Tier, speaker: str) -> str:
+    """Name an annotation after its tier, without the speaker: "gesture" for "gesture@Ana"."""
+    speaker_as_whole_word = rf"(?<![^\W_]){re.escape(speaker)}(?![^\W_])"
+    punctuation = r"[\W_]+"
+    name = re.sub(f"{speaker_as_whole_word}|{punctuation}", " ", tier.name)
+    return column_name(name) or "note"
+
+
+def _tier_turns(
+    tier: Tier,
+    selection: _TierSelection,
+    language_tiers: LanguageTiers,
+    attached_counts: Counter[Tier],
+    reading: Reading,
+) -> Iterator[tuple[float, Turn]]:
+    """Yield the turns of one utterance tier, each with the time by which it is sorted.
+
+    `attached_counts` counts how many annotations of each other tier are attached to a turn.
+    """
+    # Tiers with one participant are different speakers, unless each is for another language.
+    speaker_tiers = [
+        other
+        for other in selection.utterance_tiers
+        if other.spans and other.speaker == tier.speaker
+    ]
+    tier_languages = {other.language for other in speaker_tiers if other.language}
+    has_tier_per_language = len(speaker_tiers) > 1 and len(tier_languages) == len(speaker_tiers)
+    speaker = tier.speaker if len(speaker_tiers) == 1 or has_tier_per_language else tier.name
+    reading.choices[_tier_use(tier, f"{speaker or 'nobody'}'s talk")] += len(tier.spans)
+
+    utterances = _join_words(tier.spans, reading) if tier.role == "words" else tier.spans
+    for utterance in utterances:
+        tier_texts = {}
+        for name, annotation_tier in selection.annotation_tiers[tier.speaker].items():
+            spans = spans_within(annotation_tier.spans, utterance)
+            attached_counts[annotation_tier] += len(spans)
+            if spans:
+                tier_texts[name] = [span.text for span in spans]
+        translation = " ".join(tier_texts.pop("translations", ()))
+        gloss = " ".join(tier_texts.pop("glosses", ()))
+        pieces = language_tiers.tag_utterance(tier.speaker, utterance)
+        if has_tier_per_language:
+            pieces = [TaggedText(text, tag or language_tag(tier.language)) for text, tag in pieces]
+        turn = Turn(
+            speaker=speaker,
+            pieces=pieces,
+            start=utterance.start if utterance.is_timed else None,
+            end=utterance.end if utterance.is_timed else None,
+            translation=translation,
+            gloss=gloss,
+            tier_texts=tier_texts,
+            id=utterance.id,
+            stored_tags=utterance.stored_tags,
+        )
+        yield utterance.start, turn
+
+
+def _join_words(words: Sequence[Span], reading: Reading) -> list[Span]:
+    """Join the words of a word tier into utterances, which end at each pause."""
+    groups: list[list[Span]] = []
+    for word in words:
+        if _SILENCE_LABEL.fullmatch(word.text):
+            reading.skipped["label of a silence"] += 1
+        elif groups and word.start - groups[-1][-1].end < _MIN_PAUSE_BETWEEN_UTTERANCES:
+            groups[-1].append(word)
+        else:
+            groups.append([word])
+    utterances = []
+    for group in groups:
+        text = " ".join(word.text for word in group)
+        utterances.append(group[0]._replace(end=group[-1].end, text=text))
+    return utterances
+
+
+def _count_other_tiers(
+    tiers: Sequence[Tier],
+    selection: _TierSelection,
+    attached_counts: Counter[Tier],
+    reading: Reading,
+) -> None:
+    """Record in `reading` how each tier without utterances was used, or why it was skipped."""
+    annotation_names = {}
+    for tiers_by_name in selection.annotation_tiers.values():
+        annotation_names |= {tier: name for name, tier in tiers_by_name.items()}
+    for tier in tiers:
+        span_count = len(tier.spans)
         if not tier.spans:
             reading.skipped[f'tier "{tier.name}", which is empty'] += 1
-        elif tier in roles:
-            used = min(placed[tier], len(tier.spans))
-            reading.choices[f'annotation taken from the tier "{tier.name}", as {roles[tier]}'] += (
-                used
-            )
-            stray = f'annotation of the tier "{tier.name}" that is beside no utterance'
-            reading.skipped[stray] += len(tier.spans) - used
-        elif tier in languages:
-            taken_as = f'annotation taken from the tier "{tier.name}", as language tags'
-            reading.choices[taken_as] += len(tier.spans)
-        elif tier not in taken:
-            why = "wasn't named" if reading.tiers else _why_left(tier)
-            reading.skipped[f'annotation of the tier "{tier.name}", which {why}'] += len(tier.spans)
-    return [turn for _, turn in sorted(turns, key=lambda one: one[0])]
+        elif tier in annotation_names:
+            attached_count = min(attached_counts[tier], span_count)
+            reading.choices[_tier_use(tier, annotation_names[tier])] += attached_count
+            reason = f'annotation of the tier "{tier.name}" that is beside no utterance'
+            reading.skipped[reason] += span_count - attached_count
+        elif tier in selection.language_tiers:
+            reading.choices[_tier_use(tier, "language tags")] += span_count
+        elif tier not in selection.utterance_tiers:
+            reason = f'annotation of the tier "{tier.name}", which {_skip_reason(tier, reading)}'
+            reading.skipped[reason] += span_count
 
 
-def _named(
-    tiers: Sequence[Tier], names: Sequence[str], reading: Reading, by_speaker: bool = True
-) -> list[Tier]:
-    """The tiers with some names, which may hold `*`. Failing that, a name may be a speaker's."""
-    found: set[Tier] = set()
-    for name in names:
-        wanted = str(name).casefold()
-        own = [tier for tier in tiers if tier.name.casefold() == wanted]
-        own = own or [tier for tier in tiers if fnmatchcase(tier.name.casefold(), wanted)]
-        if by_speaker and not own:
-            own = [tier for tier in _speakers(tiers) if tier.speaker.casefold() == wanted]
-        reading.skipped[absent_tier(name)] += not own
-        found.update(own)
-    return [tier for tier in tiers if tier in found]
+def _tier_use(tier: Tier, use: str) -> str:
+    """Return the key in `Reading.choices` that says what a tier's annotations were used as."""
+    return f'annotation taken from the tier "{tier.name}", as {use}'
 
 
-def _speakers(tiers: Sequence[Tier]) -> list[Tier]:
-    """The tiers of utterances or, in a forced aligner's file with none, the speakers' words."""
-    numbering = {tier.name for tier in tiers if tier.role == "numbers"}  # as ref@A is, over tx@A
-    free = [tier for tier in tiers if tier.spans and (not tier.parent or tier.parent in numbering)]
-    talk = [t for t in free if t.role == "text" or not (t.role or t.parent)]
-    return talk or [tier for tier in free if tier.role == "words" and tier.speaker]
-
-
-def _companions(
-    tiers: Sequence[Tier], taken: Sequence[Tier], languages: Sequence[Tier]
-) -> dict[tuple[str, str], Tier]:
-    """Each speaker's tiers of translations, glosses and annotations, by her name and theirs."""
-    by_name, speakers = {tier.name: tier for tier in tiers}, {tier.speaker for tier in taken}
-    found: dict[tuple[str, str], Tier] = {}
-    for tier in tiers:
-        owner = owner_of(tier, by_name, speakers)
-        if not tier.spans or tier in (*taken, *languages) or owner not in speakers:
-            continue
-        if tier.role in (*_RENDERING_ROLES, POS):
-            found.setdefault((owner, tier.role), tier)
-        elif tier.role == "notes" or (tier.parent and not tier.role):
-            name = re.sub(rf"(?<![^\W_]){re.escape(owner)}(?![^\W_])|[\W_]+", " ", tier.name)
-            found.setdefault((owner, column_name(name) or "note"), tier)
-    return found
-
-
-def _why_left(tier: Tier) -> str:
+def _skip_reason(tier: Tier, reading: Reading) -> str:
+    """Return why a tier wasn't read, in words that follow "the tier, which"."""
+    if reading.tiers:
+        return "wasn't named"
     if tier.role == "languages":
         return "holds languages (--language-tiers reads it)"
-    return f'depends on "{tier.parent}"' if tier.parent else f"holds {tier.role}"
-
-
-def _utterances(words: Sequence[Span], reading: Reading) -> Iterator[Span]:
-    """Join a word tier's words, from one pause to the next."""
-    runs: list[list[Span]] = []
-    for word in words:
-        if _SILENCE.fullmatch(word.text):
-            reading.skipped["label of a silence"] += 1
-        elif runs and word.start - runs[-1][-1].end < _PAUSE:
-            runs[-1].append(word)
-        else:
-            runs.append([word])
-    return (run[0]._replace(end=run[-1].end, text=" ".join(w.text for w in run)) for run in runs)
+    if tier.parent:
+        return f'depends on "{tier.parent}"'
+    return f"holds {tier.role}"

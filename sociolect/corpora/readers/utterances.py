@@ -1,6 +1,10 @@
-"""Read tables with one utterance, one word or one coded token a row."""
+"""Read a corpus from tables with one utterance, one word or one coded token a row.
 
-from collections.abc import Iterable, Iterator, Sequence
+`layouts` tells what a table's rows are, `parsed_table` groups them by conversation, `column_roles`
+decides what the custom columns describe, and `table_utterances` builds the utterances.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,96 +12,112 @@ from sociolect.corpora.attributes import exact_age
 from sociolect.corpora.conversation import Conversation, Speaker
 from sociolect.corpora.files import Reading, ids_are_people
 from sociolect.corpora.people import LOCAL
-from sociolect.corpora.readers.column_roles import column_roles, conversation_columns
-from sociolect.corpora.readers.drafts import TableDraft
-from sociolect.corpora.readers.layouts import table_layout
-from sociolect.corpora.readers.table_rows import ConversationDraft
-from sociolect.corpora.readers.turns import talk_utterances, token_utterances
+from sociolect.corpora.readers.column_roles import assign_column_roles, conversation_columns
+from sociolect.corpora.readers.layouts import detect_layout
+from sociolect.corpora.readers.parsed_table import ParsedTable
+from sociolect.corpora.readers.table_rows import TableConversation
+from sociolect.corpora.readers.table_utterances import utterances_from_tokens, utterances_from_turns
 from sociolect.corpora.tables import Row, read_table, unguarded
 
-READ_AS_TOKENS = "table read as coded tokens, one a row"  # among a reading's choices
-_NOTED = 1 / 1000  # a corpus with so many rows that show a transcriber is speech
+READ_AS_TOKENS = "table read as coded tokens, one a row"  # a key of `Reading.choices`
+_MIN_NOTE_ROW_SHARE = 1 / 1000  # of rows with a transcriber's note, for a corpus to be speech
 
 
 def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
-    """Read a corpus that is one table. Its conversations' rows may be interleaved."""
+    """Yield the conversations of a corpus that is one table. Their rows may be interleaved."""
     for _, conversation in table_conversations([draft_table(path, reading)], reading):
         yield conversation
 
 
-def draft_table(path: Path, reading: Reading) -> TableDraft:
-    """Read a table's rows. What its columns describe is left for all the tables to decide."""
-    layout = table_layout(path, reading)
-    rows = read_table(path, layout.required, replace(reading, columns=dict(layout.renamed)))
-    if layout.is_our_word_table:
-        rows = _unguarded(rows)
+def draft_table(path: Path, reading: Reading) -> ParsedTable:
+    """Read a corpus table and group its rows by conversation, ready for `table_conversations`."""
+    layout = detect_layout(path, reading)
+    rows = read_table(path, layout.required, replace(reading, columns=dict(layout.source_names)))
+    if layout.is_sociolect_word_table:
+        rows = _without_formula_guards(rows)
     if layout.row_kind == "token":
         reading.choices[READ_AS_TOKENS] += 1
     elif "conversation" not in layout.columns:
         reading.choices["table with no conversation column, read as one conversation"] += 1
-    table = TableDraft(path, layout, rows, reading)
-    reading.ids_are_assumed |= not (table.explains_ids or ids_are_people(reading))
+    table = ParsedTable(path, layout, rows, reading)
+    if not (table.states_id_scope or ids_are_people(reading)):
+        reading.ids_are_assumed = True
     return table
 
 
 def table_conversations(
-    tables: Sequence[TableDraft], reading: Reading
+    tables: Sequence[ParsedTable], reading: Reading
 ) -> Iterator[tuple[Path, Conversation]]:
-    """Make the conversations of all of a corpus's tables, and yield each with its file."""
-    roles = column_roles(tables)
+    """Build the conversations of all of a corpus's tables, and yield each with its file."""
+    roles = assign_column_roles(tables)
     is_speech = _is_speech(tables, reading)
-    drafts = [(table, draft) for table in tables for draft in table.conversations]
-    attributes = [
-        {code: roles.speaker_attributes(rows) for code, rows in draft.speaker_rows.items()}
-        for _, draft in drafts
-    ]
-    about_conversations = conversation_columns(attributes)
+    attributes_by_conversation = {}
+    for table in tables:
+        for rows in table.conversations:
+            attributes_by_conversation[rows] = roles.attributes_by_speaker(rows)
+    conversation_level_columns = conversation_columns(attributes_by_conversation.values())
 
-    for (table, draft), speakers in zip(drafts, attributes, strict=True):
-        conversation_attributes: dict[str, str] = {}
-        if table.layout.row_kind == "token":
-            utterances = token_utterances(table, draft, roles)
-        else:
-            utterances = talk_utterances(table, draft, roles, is_speech, reading)
-            for values in speakers.values():
-                conversation_attributes |= {
-                    name: value for name, value in values.items() if name in about_conversations
-                }
-        draft.turns.clear()
-        conversation = Conversation(
-            id=draft.name,
-            utterances=utterances,
-            speakers={code: _speaker(table, draft, code, speakers[code]) for code in speakers},
-            part=draft.part,
-            attributes=conversation_attributes,
-        )
-        yield table.path, conversation
+    for table in tables:
+        for rows in table.conversations:
+            attributes_by_speaker = attributes_by_conversation[rows]
+            if table.layout.row_kind == "token":
+                utterances = utterances_from_tokens(table, rows, roles)
+                attributes = {}
+            else:
+                utterances = utterances_from_turns(table, rows, roles, is_speech, reading)
+                attributes = _merge_attributes(attributes_by_speaker, conversation_level_columns)
+            rows.turns.clear()  # to free their memory
+            speakers = {
+                code: _build_speaker(table, rows, code, speaker_attributes)
+                for code, speaker_attributes in attributes_by_speaker.items()
+            }
+            conversation = Conversation(
+                id=rows.name,
+                utterances=utterances,
+                speakers=speakers,
+                part=rows.part,
+                attributes=attributes,
+            )
+            yield table.path, conversation
 
 
-def _speaker(
-    table: TableDraft, draft: ConversationDraft, code: str, attributes: dict[str, str]
+def _merge_attributes(
+    attributes_by_speaker: Mapping[str, Mapping[str, str]], columns: set[str]
+) -> dict[str, str]:
+    """Return the values that a conversation's speakers have in columns on which they agree."""
+    merged = {}
+    for attributes in attributes_by_speaker.values():
+        merged |= {name: value for name, value in attributes.items() if name in columns}
+    return merged
+
+
+def _build_speaker(
+    table: ParsedTable, conversation: TableConversation, code: str, attributes: dict[str, str]
 ) -> Speaker:
-    written_ages = {dict(cells).get("age", "") for cells in draft.speaker_rows[code]}
-    ages = set(map(exact_age, written_ages - {""}))
+    """Build a table's speaker, with her exact age and whether her id holds across conversations."""
+    age_cells = {dict(cells).get("age", "") for cells in conversation.rows_by_speaker[code]}
+    ages = {exact_age(cell) for cell in age_cells if cell}
     age = ages.pop() if len(ages) == 1 else ""
-    if not draft.has_local_ids:
+    if not conversation.has_local_ids:
         return Speaker(code, attributes, shared=True, exact_age=age)
-    if table.layout.has_guesses:  # `tag` marks a transcript's codes so, and those may recur
+    # The `tag` command marks a transcript's codes as local, though one person's code may recur.
+    if table.layout.has_tagger_guesses:
         return Speaker(code, attributes, shared=None, exact_age=age)
     return Speaker(code, attributes, shared=None, clues=(LOCAL,), exact_age=age)
 
 
-def _is_speech(tables: Sequence[TableDraft], reading: Reading) -> bool:
-    """Whether the brackets in the text are a transcriber's, and not the speakers' own."""
+def _is_speech(tables: Sequence[ParsedTable], reading: Reading) -> bool:
+    """Return whether tables hold transcribed speech, whose brackets are a transcriber's notes."""
     if reading.format in ("spoken", "written"):
         return reading.format == "spoken"
     if any(table.has_end_times for table in tables):
         return True
-    noted_rows = sum(table.noted_row_count for table in tables)
-    return noted_rows >= _NOTED * sum(table.row_count for table in tables)
+    note_row_count = sum(table.note_row_count for table in tables)
+    return note_row_count >= _MIN_NOTE_ROW_SHARE * sum(table.row_count for table in tables)
 
 
-def _unguarded(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
+def _without_formula_guards(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
+    """Remove the apostrophes that sociolect wrote before cells that look like formulas."""
     for line, row in rows:
         if any(text[:1] == "'" for text in (*row, *row.values())):
             row = {unguarded(name): unguarded(cell) for name, cell in row.items()}

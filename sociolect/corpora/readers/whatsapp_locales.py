@@ -1,15 +1,14 @@
-"""Load the words that WhatsApp itself writes, from the table beside this file."""
+"""Load the phrases that WhatsApp itself writes into an export, from whatsapp_locales.toml."""
 
 import tomllib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 
 @dataclass(frozen=True)
 class Phrases:
-    """The phrases of every known language together, as `comparable` spells them.
+    """WhatsApp's phrases in all known languages together, as `normalise_phrase` spells them.
 
     whatsapp_locales.toml says what each kind is.
     """
@@ -27,12 +26,15 @@ class Phrases:
 
 @cache
 def known_phrases() -> Phrases:
-    """Read the table."""
-    table: dict[str, Any] = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    """Return the phrases that whatsapp_locales.toml lists. The file is read only once."""
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     languages = table["languages"]
 
     def in_any_language(kind: str) -> frozenset[str]:
-        return frozenset(comparable(text) for row in languages.values() for text in row[kind])
+        phrases: set[str] = set()
+        for phrases_by_kind in languages.values():
+            phrases.update(map(normalise_phrase, phrases_by_kind[kind]))
+        return frozenset(phrases)
 
     return Phrases(
         languages=tuple(languages),
@@ -47,6 +49,6 @@ def known_phrases() -> Phrases:
     )
 
 
-def comparable(text: str) -> str:
-    """Spell a phrase without its letter case and its final full stop."""
+def normalise_phrase(text: str) -> str:
+    """Return a phrase in lower case and without its final full stop, for comparing."""
     return text.lower().removesuffix(".")

@@ -1,4 +1,4 @@
-"""Read the date and time that start each message of a WhatsApp export, in any order and script."""
+"""Parse the stamp (date and time) that starts each message of a WhatsApp export, in any script."""
 
 import re
 from collections.abc import Sequence
@@ -11,20 +11,30 @@ from sociolect.corpora.files import Reading
 from sociolect.corpora.readers.whatsapp_locales import known_phrases
 from sociolect.errors import SociolectError
 
+# Three numbers in any order, as "03/02/24", "2024. 2. 3." or "2024年2月3日".
 _DATE = (
     r"(?P<first>\d{1,4}) ?[./年년-] ?(?P<second>\d\d?) ?[./月월-] ?(?P<third>\d{1,4})(?!\d)[.日일]?"
 )
+# "18:05", "18.05.11" or "18h05".
 _CLOCK = r"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<seconds>\d\d))?"
-_WORDS = r"(?:[^\d\[\]:–-]{0,16}?)"  # around the clock, such as "à" and "p. m."
-_END = r"(?P<end>\]:? ?| [-–] |: )"
-_STAMPS = (
-    re.compile(rf"\[?{_DATE}(?P<before>{_WORDS}){_CLOCK}(?P<after>{_WORDS}){_END}"),
-    re.compile(rf"\[?{_CLOCK}(?P<after>{_WORDS}){_DATE}(?P<before> ?){_END}"),
+# What may stand before or after the clock, as ", ", " à " or " p. m.".
+_CLOCK_WORDS = r"(?:[^\d\[\]:–-]{0,16}?)"
+# "] " on iOS, " - " on Android, or ": " on old versions of iOS.
+_STAMP_END = r"(?P<end>\]:? ?| [-–] |: )"
+# "03/02/2024, 18:05 - "
+_DATE_FIRST_STAMP = re.compile(
+    rf"\[?{_DATE}(?P<before>{_CLOCK_WORDS}){_CLOCK}(?P<after>{_CLOCK_WORDS}){_STAMP_END}"
 )
+# "[18:05, 03/02/2024] "
+_CLOCK_FIRST_STAMP = re.compile(
+    rf"\[?{_CLOCK}(?P<after>{_CLOCK_WORDS}){_DATE}(?P<before> ?){_STAMP_END}"
+)
+_LATIN_OR_ARABIC_COMMA = re.compile("[,،]")
+_SPACE_OR_DOT = re.compile(r"[\s.]")  # as in "p. m."
 
 
 class Stamp(NamedTuple):
-    """The start of a message.
+    """The date and time at the start of a WhatsApp message.
 
     Attributes:
         match: Its numbers, and the words around its clock.
@@ -37,13 +47,13 @@ class Stamp(NamedTuple):
     @property
     def words(self) -> list[str]:
         """The words before and after its clock, as whatsapp_locales.toml spells them."""
-        sides = (self.match["before"] + "," + self.match["after"]).lower()
-        spellings = (re.sub(r"[\s.]", "", side) for side in re.split("[,،]", sides))
-        return list(filter(None, spellings))
+        text = f"{self.match['before']},{self.match['after']}".lower()
+        words = _LATIN_OR_ARABIC_COMMA.split(_SPACE_OR_DOT.sub("", text))
+        return [word for word in words if word]
 
     @property
-    def is_known(self) -> bool:
-        """Whether we know what each of its words means."""
+    def has_only_known_words(self) -> bool:
+        """Whether whatsapp_locales.toml lists each of the words around its clock."""
         phrases = known_phrases()
         return all(
             word in phrases.joining or word in phrases.morning or word in phrases.afternoon
@@ -52,37 +62,43 @@ class Stamp(NamedTuple):
 
 
 def find_stamp(text: str) -> Stamp | None:
-    """Find the stamp at the start of a line whose spaces are plain and single."""
-    for pattern in _STAMPS:
-        match = pattern.match(text)
-        if match:
-            return Stamp(match, is_ios=match["end"][0] in "]:")
-    return None
+    """Return the date and time that start a line, if any. Its spaces must be plain and single."""
+    match = _DATE_FIRST_STAMP.match(text) or _CLOCK_FIRST_STAMP.match(text)
+    if not match:
+        return None
+    return Stamp(match, is_ios=match["end"].startswith(("]", ":")))
 
 
-def stamp_times(path: Path, stamps: Sequence[Stamp], reading: Reading) -> list[float]:
-    """Give each stamp's time. Dates start with the day, unless only the month suits them all."""
-    candidates = []
+def stamps_to_seconds(path: Path, stamps: Sequence[Stamp], reading: Reading) -> list[float]:
+    """Convert a chat's stamps to seconds since 1970.
+
+    Dates are read with the day first, unless only the month first makes them all valid, or puts
+    them in order.
+    """
+    valid_interpretations = []
     for day_first in (True, False):
         with suppress(ValueError):
-            candidates.append([_time(stamp, day_first) for stamp in stamps])
-    candidates = [times for times in candidates if times == sorted(times)] or candidates
-    if not candidates:
+            valid_interpretations.append([_to_seconds(stamp, day_first) for stamp in stamps])
+    if not valid_interpretations:
         raise SociolectError(f"{path}: its dates can't be read with the day or the month first.")
-    if candidates[0] != candidates[-1]:
+    chronological = [times for times in valid_interpretations if times == sorted(times)]
+    interpretations = chronological or valid_interpretations
+    if interpretations[0] != interpretations[-1]:
         reading.choices["chat whose dates could start with the month, read as the day"] += 1
-    return candidates[0]
+    return interpretations[0]
 
 
-def _time(stamp: Stamp, day_first: bool) -> float:
+def _to_seconds(stamp: Stamp, day_first: bool) -> float:
+    """Convert a stamp to seconds since 1970, or raise a ValueError if there is no such date."""
     match = stamp.match
-    first, second, third = int(match["first"]), int(match["second"]), int(match["third"])
-    if len(match["first"]) == 4:
-        year, month, day = first, second, third
+    date_numbers = [int(number) for number in match.group("first", "second", "third")]
+    starts_with_year = len(match["first"]) == 4
+    if starts_with_year:
+        year, month, day = date_numbers
     elif day_first:
-        day, month, year = first, second, third
+        day, month, year = date_numbers
     else:
-        month, day, year = first, second, third
+        month, day, year = date_numbers
     if year < 100:
         year += 2000
 
@@ -93,4 +109,5 @@ def _time(stamp: Stamp, day_first: bool) -> float:
     elif not known_phrases().morning.isdisjoint(words):
         hour %= 12
     minute = int(match["minute"])
-    return datetime(year, month, day, hour, minute, int(match["seconds"] or 0), 0, UTC).timestamp()
+    second = int(match["seconds"] or 0)
+    return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
