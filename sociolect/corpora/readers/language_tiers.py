@@ -59,11 +59,11 @@ class LanguageTiers:
         tokens = text.split()
         tag_spans = _tag_spans(language_tier, utterance)
         tags = [language_tag(tag) for span in tag_spans for tag in span.text.split()]
-        if not tags:
-            return [TaggedText(text)]
 
         if len(tags) == sum(map(has_letter_or_digit, tokens)):
             return _tag_words_in_order(tokens, tags)
+        if not tags:
+            return [TaggedText(text)]
         word_tier = self._word_tier_by_speaker.get(speaker)
         word_spans = spans_within(word_tier.spans, utterance) if word_tier else []
         if word_spans:

@@ -109,7 +109,7 @@ class ParsedTable:
         else:
             text = row.get("word", "")  # from `row`, since "nan" may be a word
             values.pop("word", None)
-        # A token needs no word if it has codes. An empty turn still shows that its speaker is there.
+        # A token needs no word if it has codes. An empty turn still shows who takes part.
         has_content = bool(text) or (row_kind == "token" and bool(values))
         if not has_content and (not speaker or row_kind == "token"):
             self._reading.skipped["row without a word"] += 1

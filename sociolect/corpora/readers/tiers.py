@@ -221,7 +221,7 @@ def _count_other_tiers(
     reading: Reading,
 ) -> None:
     """Record in `reading` how each tier without utterances was used, or why it was skipped."""
-    annotation_names = {}
+    annotation_names: dict[Tier, str] = {}
     for tiers_by_name in selection.annotation_tiers.values():
         annotation_names |= {tier: name for name, tier in tiers_by_name.items()}
     for tier in tiers:

@@ -85,7 +85,7 @@ def _merge_attributes(
     attributes_by_speaker: Mapping[str, Mapping[str, str]], columns: set[str]
 ) -> dict[str, str]:
     """Return the values that a conversation's speakers have in columns on which they agree."""
-    merged = {}
+    merged: dict[str, str] = {}
     for attributes in attributes_by_speaker.values():
         merged |= {name: value for name, value in attributes.items() if name in columns}
     return merged
