@@ -94,7 +94,7 @@ def _read_cues(path: Path, reading: Reading) -> list[_Cue]:
     ]
     has_signature = "".join(lines[:_MAX_LINES_BEFORE_SIGNATURE]).startswith("WEBVTT")
     if not timing_indices and any(lines) and not has_signature:
-        raise SociolectError(f"{path}: no cue. Each has times, as {_EXAMPLE_TIMING}.")
+        raise SociolectError(f"{path}: no cue. Each caption needs a line like {_EXAMPLE_TIMING}.")
 
     cues = []
     indices_in_cues: set[int] = set()
@@ -135,7 +135,7 @@ def _parse_cue(path: Path, line: int, timing: str, text_lines: Sequence[str]) ->
     try:
         caption = webvtt.from_buffer(document).captions[0]
     except (IndexError, webvtt.errors.MalformedCaptionError) as error:
-        problem = f"\"{timing[:60]}\" isn't a cue's times, as {_EXAMPLE_TIMING}."
+        problem = f"\"{timing[:60]}\" isn't a cue's times. Write them as {_EXAMPLE_TIMING}."
         raise SociolectError.at(path, line, problem) from error
     return _Cue(
         line=line,

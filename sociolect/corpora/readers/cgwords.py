@@ -87,14 +87,16 @@ def _group_rows(path: Path, reading: Reading) -> dict[int, _UtteranceRows]:
         position = whole_number(path, line, row, "location")
         speaker = row["speaker"].upper()
         if not speaker:
-            raise SociolectError.at(path, line, "the row has no speaker.")
+            raise SociolectError.at(path, line, "the row has no speaker. Fill it in.")
         if number not in rows_by_utterance:
             rows_by_utterance[number] = _UtteranceRows(line, speaker)
         rows = rows_by_utterance[number]
         if rows.speaker != speaker:
-            raise SociolectError.at(path, line, f"utterance {number} has a second speaker.")
+            problem = f'utterance {number} has a second speaker, "{speaker}".'
+            raise SociolectError.at(path, line, f'{problem} Correct its speaker or "utterance_id".')
         if position in rows.tokens:
-            raise SociolectError.at(path, line, f"utterance {number} has a second word {position}.")
+            problem = f"utterance {number} has a second word {position}."
+            raise SociolectError.at(path, line, f'{problem} Give each word its own "location".')
         gloss = row.get("fix") or row.get("auto", "")  # a corrected gloss, or the automatic one
         rows.tokens[position] = _Token(row["surface"], row["langid"].lower(), gloss)
     return rows_by_utterance

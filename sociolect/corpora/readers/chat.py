@@ -171,7 +171,7 @@ def _start_utterance(path: Path, line: int, main_tier: str) -> _UtteranceTiers:
     """Split a main tier, such as "*ANA: hola .", into its speaker's code and its text."""
     match = _MAIN_TIER.fullmatch(main_tier)
     if not match:
-        problem = 'an utterance starts with a code and a colon, as "*ABC:".'
+        problem = 'an utterance must start with a speaker code and a colon, as "*ABC:".'
         raise SociolectError.at(path, line, problem)
     return _UtteranceTiers(line, match["speaker"].upper(), match["text"])
 
@@ -201,7 +201,8 @@ def _parse_id_header(path: Path, line: int, value: str) -> Speaker:
     """Return the speaker that an @ID header describes, with her attributes."""
     fields = value.split("|")
     if len(fields) <= _ID_SPEAKER_POSITION or not fields[_ID_SPEAKER_POSITION].strip():
-        raise SociolectError.at(path, line, "@ID needs language|corpus|code|age|sex|…")
+        problem = '@ID needs a speaker code as its third field, as in "eng|corpus|ABC|27;|female|".'
+        raise SociolectError.at(path, line, problem)
     attributes = {
         name: fields[position]
         for name, position in _ID_ATTRIBUTE_POSITIONS.items()

@@ -152,7 +152,7 @@ def _without_codes(text: str) -> str:
     """
     bare_text = _BULLET_OR_CODE.sub(" ", text)
     if "[" in bare_text or "]" in bare_text:
-        raise UnpairedBracketError("a square bracket has no partner.")
+        raise UnpairedBracketError("a square bracket has no partner. Add the missing [ or ].")
     has_language_code = "[@" in text
     has_retrace_code = "[/" in text
     if not (has_language_code or has_retrace_code):

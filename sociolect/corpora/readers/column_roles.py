@@ -150,7 +150,7 @@ def _warn_of_second_value(
         if len(values) > 1:
             log.warning(
                 f'{where(table.path, line)}: "{speaker}" has a second {column}, so each row keeps '
-                f"its {column} as an annotation. If that is a slip, correct it."
+                f"its {column} as an annotation. If that is a mistake, correct it."
             )
             return
 

@@ -95,13 +95,13 @@ def _parse_row(path: Path, line: NumberedLine, language_keys: Sequence[str]) -> 
             path,
             line.number,
             f"a row of CoNLL-U has 10 cells between tabs, and this has {len(cells)}. "
-            "For others, give --format conll.",
+            "If the file has other columns, give --format conll.",
         )
     row = dict(zip(_COLUMNS, cells, strict=True))
     try:
         word_id = parse_id_value(row["id"])
     except (ParseException, ValueError) as error:
-        problem = f'"{row["id"][:40]}" isn\'t the number of a word.'
+        problem = f'"{row["id"][:40]}" is no word id. Write it as 3, 3-4 or 3.1.'
         raise SociolectError.at(path, line.number, problem) from error
     misc = parse_dict_value(row["misc"]) or {}
     annotations = {POS: row["upos"], "lemma": row["lemma"], "csid": misc.get("CSID") or ""}

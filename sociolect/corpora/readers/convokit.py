@@ -101,7 +101,7 @@ def _read_attributes(
     document = read_document(file, reading.speakers_encoding or "utf-8")
     if not isinstance(document, dict):
         raise SociolectError(
-            f"{file}: not an object with an entry for each id, as ConvoKit writes."
+            f"{file}: it must be one JSON object with an entry for each id, as ConvoKit writes it."
         )
     attributes_by_id = {}
     for name, entry in document.items():

@@ -113,9 +113,10 @@ def text_or_word_layout(path: Path, reading: Reading) -> Layout:
     problem = problems[_TAGGED_WORD_COLUMNS if expects_words else _TEXT_COLUMNS]
     raise MissingColumnError(
         f"{problem}\n"
-        "If it has another name, give that in data.columns, or as --columns text=Said. A table of "
-        "words has word and language for text. With no header, number the columns, as --columns "
-        "word=1 language=2. If each row is a coded token, give --format tokens."
+        "If it has another name, give that in data.columns, or as --columns text=Said. A table "
+        'with one word a row needs "word" and "language" in place of "text". With no header, '
+        "number the columns, as --columns word=1 language=2. If each row is a coded token, give "
+        "--format tokens."
     )
 
 

@@ -83,7 +83,7 @@ def _find_problem(utterance: Utterance, previous_number: int) -> str | None:
     if utterance.confidences and len(utterance.confidences) != word_count:
         return f"has {word_count} words and {len(utterance.confidences)} confidences"
     if any(len(values) != word_count for values in utterance.word_annotations.values()):
-        return f"has {word_count} words, and an annotation with another number"
+        return f"has {word_count} words, and a word annotation of another length"
     if utterance.number <= previous_number:
         return f"follows number {previous_number}. The numbers must rise, from 1 up"
     return None

@@ -184,7 +184,8 @@ class ParsedTable:
         conversation = next(reversed(conversations_by_part.values()), None)
         if conversation and part and conversation.part not in ("", part):
             problem = f'"{name}" is in both {conversation.part} and {part}.'
-            error = SociolectError.at(self.path, line, problem)
+            remedy = 'Give all the rows of a conversation the same "split".'
+            error = SociolectError.at(self.path, line, f"{problem} {remedy}")
             returns_to_part = any(other.part == part for other in conversations_by_part.values())
             if conversation is self._previous_conversation or returns_to_part:
                 raise error
@@ -208,7 +209,10 @@ class ParsedTable:
             self._valid_time_counts[column] += 1
         elif cell.lower() not in _MISSING_TIMES:
             if column not in self._first_time_errors:
-                problem = f'{column} is "{cell[:40]}", not 69.5, 00:01:09.5 or 2024-03-31 18:05.'
+                problem = (
+                    f'{column} is "{cell[:40]}", not a time such as 69.5, 00:01:09.5 or '
+                    "2024-03-31 18:05."
+                )
                 self._first_time_errors[column] = SociolectError.at(self.path, line, problem)
             return None
         del values[column]
@@ -259,7 +263,8 @@ class ParsedTable:
             return None
         cell = values.pop("position")
         if not NUMBERING.fullmatch(cell):
-            raise SociolectError.at(self.path, line, f'position is "{cell[:40]}", not a number.')
+            problem = f'position is "{cell[:40]}", not a number.'
+            raise SociolectError.at(self.path, line, f"{problem} Correct it, or leave it empty.")
         return float(cell.replace(",", "."))
 
     def _tag_each_word(self, line: int, tag_cell: str, word_count: int) -> list[str]:
@@ -284,10 +289,10 @@ class ParsedTable:
             if len(lines) > self.row_count / 2:
                 problem = f"most rows have no {column}, as with merged cells."
                 raise SociolectError.at(self.path, lines[0], f"{problem} Fill it in on every row.")
-        # One name in two parts is a slip. Several show that the ids start again in each part.
+        # One name in two parts is a mistake. Several show that the ids start again in each part.
         if len(self._reused_name_errors) == 1:
             raise self._reused_name_errors[0]
-        # A bad cell among times is a slip. A column without any time means something else.
+        # A bad cell among times is a mistake. A column without any time means something else.
         for column, error in self._first_time_errors.items():
             if self._valid_time_counts[column]:
                 raise error

@@ -74,7 +74,8 @@ def _select_tiers(path: Path, tiers: Sequence[Tier], reading: Reading) -> _TierS
         problem = "--tiers names none of its tiers" if reading.tiers else "no tier is a speaker"
         names = listed((f'"{tier.name}"' for tier in tiers), _MAX_TIERS_LISTED)
         raise SociolectError(
-            f"{path}: {problem}. It has {names}. Name those with talk in --tiers or data.tiers."
+            f"{path}: {problem}. It has {names}. Name the tiers that hold the utterances in "
+            "--tiers or data.tiers."
         )
     annotation_tiers = _annotation_tiers(tiers, utterance_tiers, language_tiers)
     return _TierSelection(utterance_tiers, language_tiers, annotation_tiers)

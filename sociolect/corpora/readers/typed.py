@@ -204,6 +204,6 @@ def _check_no_name_is_a_wrapped_line(path: Path, turns: Sequence[_TypedTurn]) ->
             raise SociolectError.at(
                 path,
                 turn.line,
-                f'"{turn.name}" could be a speaker, or talk. Write a name in capitals, or join the '
-                "line to the one above.",
+                f'"{turn.name}" could be a speaker, or the start of a wrapped line. Write a name '
+                "in capitals, or join the line to the one above.",
             )

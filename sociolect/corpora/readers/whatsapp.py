@@ -123,7 +123,7 @@ def _read_messages(path: Path, reading: Reading) -> list[_Message]:
         elif messages:
             messages[-1].texts.append(text)
         else:
-            problem = 'a message starts as "03/02/2024, 18:05 - Ana: hello".'
+            problem = 'a message must start with a date and a time, as "03/02/2024, 18:05 - Ana:".'
             raise SociolectError.at(path, line, problem)
         if messages[-1].stamp.is_ios:
             _remove_ios_text(messages[-1], raw_text, is_first_line=stamp is not None)
@@ -209,8 +209,8 @@ def _check_phone_language(path: Path, messages: Sequence[_Message]) -> None:
                 path,
                 message.line,
                 f'WhatsApp wrote "{text[:60]}" in a language whose notices sociolect can\'t tell '
-                f"from talk. It knows {', '.join(known_phrases().languages)}. Set WhatsApp to one "
-                "of those, and export the chat again.",
+                f"from messages. It knows {', '.join(known_phrases().languages)}. Set WhatsApp to "
+                "one of those, and export the chat again.",
             )
 
 
