@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from sociolect import SociolectError, read_corpus
 from sociolect.corpora.delimited import tabbed_rows
+from sociolect.corpora.files import Reading
+from sociolect.corpora.reading import stream_corpus
 from sociolect.corpora.values import seconds
 from sociolect.corpora.words import bare_words
 from tests.builders import said
@@ -94,6 +96,31 @@ def test_speech_loses_its_notes_and_written_chat_keeps_its_brackets(read):
     speech = chat + "b,(pause 0.28) well <yeah> ((coughs)) (laughs)\nb,[inaudible].\n"
     assert said(read(speech)) == ["A: see link (really) 哈哈", "B: well <yeah>"]
     assert len(said(read(speech, format="written"))) == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "format", "keeps_brackets", "is_written"),
+    [
+        ("speaker,text\na,see {x}\n", None, True, False),
+        ("speaker,text\na,see {x}\n", "written", True, True),
+        ("speaker,text\na,see {x} :)\n", None, True, True),
+        ("speaker,text\na,see {x} :)\n", "spoken", False, False),
+        ("speaker,text\na,see {x} :) [inaudible]\n", None, False, False),
+        ("speaker,text,reply_to\na,see {x},none\nb,yes,\n", None, True, False),
+        ("speaker,text,reply_to\na,see {x},\nb,yes,a\n", None, True, True),
+        ("speaker,text,reply_to,end\na,see {x},,1\nb,yes,a,2\n", None, False, False),
+        ("03/02/2024, 18:05 - Ana: see {x}\n", None, True, True),
+    ],
+)
+def test_one_guess_of_speech_or_writing_serves_notes_and_punctuation(
+    tmp_path, content, format, keeps_brackets, is_written
+):
+    path = tmp_path / "a.txt"
+    path.write_text(content, "utf-8")
+    reading = Reading(format=format)
+    [conversation] = stream_corpus(path, None, reading)
+    assert ("{x}" in conversation.utterances[0].words) == keeps_brackets
+    assert reading.is_written == is_written
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,7 @@ def read_personaldialog(
         reading: It counts the malformed records, which are skipped.
         wanted: Says by its number whether to read a line. By default, all are read.
     """
+    reading.is_written = True
     file_name = stem(path)
     part = part_of_file(path)
     for line, record in read_records(path, reading.encoding, wanted):

@@ -9,6 +9,8 @@ from typing import NamedTuple
 # The name and value of each custom column of a row, without the missing values.
 CustomCells = tuple[tuple[str, str], ...]
 
+_NO_REPLY_VALUES = ("", "none", "null", "na", "-", "-1", "0")
+
 
 class TableWord(NamedTuple):
     """One word of a word table.
@@ -61,6 +63,11 @@ class TableTurn:
     custom_cells: CustomCells = ()
     words: list[TableWord] = field(default_factory=list)
     translation: str = ""
+
+    @property
+    def is_reply(self) -> bool:
+        """Whether its `reply_to` cell holds anything but a way of writing "none"."""
+        return (self.reply_to or "").lower() not in _NO_REPLY_VALUES
 
 
 @dataclass(slots=True, eq=False)

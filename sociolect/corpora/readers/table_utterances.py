@@ -19,8 +19,6 @@ from sociolect.corpora.readers.table_rows import (
 )
 from sociolect.corpora.readers.text import has_letter_or_digit
 
-_NO_REPLY_VALUES = ("", "none", "null", "na", "-", "-1", "0")
-
 
 class _UtteranceContent(NamedTuple):
     """The fields of an `Utterance` that come from a turn's text or from its words' rows."""
@@ -210,7 +208,7 @@ def _resolve_replies(
             or number_by_id.get(target.removesuffix(".0"))
             or latest_number_by_speaker.get(speaker_id(target), 0)
         )
-        if not target_number and target.lower() not in _NO_REPLY_VALUES:
+        if not target_number and turn.is_reply:
             reading.skipped["reply_to that names nothing in its conversation"] += 1
         latest_number_by_speaker[turn.speaker] = number
         target_numbers.append(0 if target_number == number else target_number)

@@ -14,13 +14,13 @@ from sociolect.corpora.files import Reading, ids_are_people
 from sociolect.corpora.people import LOCAL
 from sociolect.corpora.readers.column_roles import assign_column_roles, conversation_columns
 from sociolect.corpora.readers.layouts import detect_layout
+from sociolect.corpora.readers.medium import guess_medium
 from sociolect.corpora.readers.parsed_table import ParsedTable
 from sociolect.corpora.readers.table_rows import TableConversation
 from sociolect.corpora.readers.table_utterances import utterances_from_tokens, utterances_from_turns
 from sociolect.corpora.tables import Row, read_table, unguarded
 
 READ_AS_TOKENS = "table read as coded tokens, one a row"  # a key of `Reading.choices`
-_MIN_NOTE_ROW_SHARE = 1 / 1000  # of rows with a transcriber's note, for a corpus to be speech
 
 
 def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
@@ -50,7 +50,10 @@ def table_conversations(
 ) -> Iterator[tuple[Path, Conversation]]:
     """Build the conversations of all of a corpus's tables, and yield each with its file."""
     roles = assign_column_roles(tables)
-    is_speech = _is_speech(tables, reading)
+    medium = guess_medium(tables, reading)
+    is_speech = medium == "spoken"
+    if medium == "written":
+        reading.is_written = True
     attributes_by_conversation = {}
     for table in tables:
         for rows in table.conversations:
@@ -104,16 +107,6 @@ def _build_speaker(
     if table.layout.has_tagger_guesses:
         return Speaker(code, attributes, shared=None, exact_age=age)
     return Speaker(code, attributes, shared=None, clues=(LOCAL,), exact_age=age)
-
-
-def _is_speech(tables: Sequence[ParsedTable], reading: Reading) -> bool:
-    """Return whether tables hold transcribed speech, whose brackets are a transcriber's notes."""
-    if reading.format in ("spoken", "written"):
-        return reading.format == "spoken"
-    if any(table.has_end_times for table in tables):
-        return True
-    note_row_count = sum(table.note_row_count for table in tables)
-    return note_row_count >= _MIN_NOTE_ROW_SHARE * sum(table.row_count for table in tables)
 
 
 def _without_formula_guards(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:

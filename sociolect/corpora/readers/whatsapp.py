@@ -66,6 +66,7 @@ def is_whatsapp(path: Path, reading: Reading) -> bool:
 
 def read_whatsapp(path: Path, reading: Reading) -> Conversation:
     """Read a WhatsApp export as one conversation. A picture or a deleted message leaves a gap."""
+    reading.is_written = True
     messages = _read_messages(path, reading)
     _check_phone_language(path, messages)
     times = stamps_to_seconds(path, [message.stamp for message in messages], reading)
