@@ -101,7 +101,7 @@ def _parse_row(path: Path, line: NumberedLine, language_keys: Sequence[str]) -> 
     try:
         word_id = parse_id_value(row["id"])
     except (ParseException, ValueError) as error:
-        problem = f'"{row["id"][:40]}" is no word id. Write it as 3, 3-4 or 3.1.'
+        problem = f'"{row["id"][:40]}" isn\'t a word id. Write it as 3, 3-4 or 3.1.'
         raise SociolectError.at(path, line.number, problem) from error
     misc = parse_dict_value(row["misc"]) or {}
     annotations = {POS: row["upos"], "lemma": row["lemma"], "csid": misc.get("CSID") or ""}
