@@ -236,7 +236,7 @@ def test_a_mistyped_tag_and_guessed_notes_are_warned_of_by_every_result(cli):
         describe("a.csv", **spoken).warnings,
         data.warnings("test"),
     ]
-    assert all('"span", on 2 words, may be a slip for "spa"' in " ".join(own) for own in tagged)
+    assert all('"span", on 2 words, may be a typo for "spa"' in " ".join(own) for own in tagged)
     for warnings in (*tagged, style_warnings(replies, [])):
         assert "5% of the words were left out" in " ".join(warnings) and "{más}" in str(warnings)
     assert not describe("sample/chat").warnings

@@ -170,7 +170,7 @@ def test_words_that_differ_in_letter_case_are_one_attribute_but_two_codes(tmp_pa
         tmp_path, "speaker,text,town,act\nAna,a,Lima,ask\nAna,b,Lima,Ask\nBo,c,lima,ask\n"
     )
     assert token_counts(corpus, "act") == {"ask": 2, "Ask": 1}
-    assert 'act has "ask" and "Ask"' in caplog.text
+    assert '"act" has "ask" and "Ask"' in caplog.text
     assert attributes_of(Talk(corpus.conversations.values()), ()).table["town"].nunique() == 1
 
 

@@ -110,7 +110,9 @@ def test_several_processes_write_the_pairs_that_one_does(tmp_path, monkeypatch, 
     monkeypatch.setattr(pair_files.os, "sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
     with monkeypatch.context() as shared_only:
         shared_only.setattr(pair_files, "stream_corpus", None)
-        shared_only.setattr("sociolect.corpora.folder._told_apart", None)  # it holds all the talk
+        shared_only.setattr(
+            "sociolect.corpora.folder._prefix_repeated_ids", None
+        )  # it holds all the talk
         assert written("shared") == alone and len(set(alone[1])) < len(alone[1])
     (corpus / "more.jsonl").write_bytes(b"\n".join([*first[:40], b"{", *first[:40], b"{"]))
     with pytest.raises(SociolectError, match="line 41: broken JSON"):

@@ -10,12 +10,12 @@ from sociolect.commands.terminal import (
     print_command,
     reading_flags,
 )
+from sociolect.corpora.choices import describe_choices
 from sociolect.errors import SociolectError, printable, tally
 from sociolect.starters.recipes import RecipeBuilder, TaskOutcome, mixed_languages, write_recipes
 from sociolect.tagging.frequencies import guess_language_pair
 
 _TITLES = {"trees": "Code-switching", "styles": "Styles", "generator": "Generation"}
-_MAX_CHOICES_SHOWN = 4
 
 
 def run(command: str, options: Sequence[str]) -> None:
@@ -69,7 +69,7 @@ def _print_reading_summary(builder: RecipeBuilder) -> None:
     )
     choices = +builder.reading.choices  # without the counts that are 0
     if choices:
-        print(printable(f"Choices made in reading: {tally(choices, _MAX_CHOICES_SHOWN)}."))
+        print(printable(describe_choices(choices)))
     skipped = +builder.reading.skipped
     if skipped:
         print(printable(f"Skipped: {tally(skipped)}."))

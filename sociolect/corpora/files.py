@@ -106,6 +106,8 @@ class Reading(ReadingOptions):
     guessed_notes: list[str] = field(default_factory=list)
     # Whether a table's speaker ids are taken for people, though nothing has said that they are.
     ids_are_assumed: bool = field(default=False, init=False)
+    # Whether the corpus is written chat, whose punctuation is its authors' own.
+    is_written: bool = field(default=False, init=False)
     # The ids that a speaker table describes. Each is someone, even if it is spelt NA.
     described_speakers: set[str] = field(default_factory=set, init=False)
 

@@ -175,7 +175,6 @@ class RecipeBuilder:
         survey = self.survey
         reading_settings = self.reading.settings()
         reading_settings.setdefault("local_speakers", survey.has_local_speakers)
-        is_written = survey.is_written or self.reading.format == "written"
         return PairSettings(
             self.corpus,
             self.speakers,
@@ -185,7 +184,7 @@ class RecipeBuilder:
             split="given" if survey.parts >= set(PARTS) else "conversation",
             min_conversations=size.min_conversations,
             pool=size.pool,
-            punctuation=None if is_written else False,
+            punctuation=None if survey.is_written else False,
             **reading_settings,
         )
 
@@ -264,7 +263,7 @@ def write_recipes(
     Returns:
         The builder, which holds the survey of the corpus; and the outcome of each task.
     """
-    survey = Survey(stream_corpus(corpus, speakers, reading))
+    survey = Survey(stream_corpus(corpus, speakers, reading), reading)
     say_left_out(survey.identifying_attributes, "To use one, name it in a recipe.")
 
     corpus = _absolute(corpus)

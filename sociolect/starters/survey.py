@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import regex
 
 from sociolect.corpora import Conversation
+from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import has_tags
 from sociolect.corpora.privacy import Census
 from sociolect.corpora.words import bare_words, is_unspaced
@@ -16,7 +17,6 @@ _SAMPLED_CONVERSATIONS = 200
 _OPENING_UTTERANCES = 20
 _SPACED_UTTERANCES = 100
 _WORDS_PER_UTTERANCE = 50
-_UTTERANCES_CHECKED_FOR_REPLIES = 5
 
 _WELL_KNOWN_VARIABLES = (["um", "uh"], ["um", "er"], ["yeah", "yes"])
 _MIN_VARIABLE_CONVERSATIONS = 3
@@ -28,11 +28,6 @@ _UNSPACED_CHARACTER = regex.compile(
 _HAN_CHARACTER = regex.compile(r"\p{Han}")
 _MIN_SCRIPT_SHARE = 0.2  # of the characters, for a script to decide the segmentation
 _MAX_CHINESE_WORD_LENGTH = 3  # if the mean is longer, the text hasn't been segmented
-# An emoji, a link, a mention, a hashtag or an emoticon.
-_CHAT_MARKER = regex.compile(
-    r"\p{Emoji_Presentation}|https?://|(?<!\S)(?:[@#]\w|[:;]-?[()DP](?!\w))"
-)
-_WORDS_PER_CHAT_MARKER = 200  # written chat has more than one in this many words
 _MAX_MISMATCH_SHARE = 0.2  # of an id's appearances, if ids are to name the same people throughout
 
 
@@ -47,9 +42,10 @@ class Survey:
         identifying_attributes: Those that single people out. They are in no other list.
         parts: The parts, such as `train`, that the corpus comes divided into.
         is_posted: Whether each utterance is a whole message.
+        is_written: Whether the corpus is written chat, whose punctuation is its authors' own.
     """
 
-    def __init__(self, conversations: Iterable[Conversation]) -> None:
+    def __init__(self, conversations: Iterable[Conversation], reading: Reading) -> None:
         self.n_conversations = 0
         self.n_utterances = 0
         self.tagged_conversations: dict[str, Conversation] = {}
@@ -58,7 +54,6 @@ class Survey:
         self.parts: set[str] = set()
         self.is_posted = False
 
-        self._has_messages = False  # whether any utterance is a post, or replies to a named one
         self._opening_words: list[str] = []
         self._sampled_words: list[str] = []  # from the whole length of each conversation
         self._varying_attributes: set[str] = set()  # between the speakers of one conversation
@@ -74,6 +69,7 @@ class Survey:
             if self.n_conversations <= _SAMPLED_CONVERSATIONS:
                 self._sample_words(conversation)
 
+        self.is_written = reading.is_written or self.is_posted  # known only once it has been read
         self.identifying_attributes = census.identifying()
         for name in self.identifying_attributes:
             del self.speaker_attribute_counts[name]
@@ -88,9 +84,6 @@ class Survey:
         self.is_posted = conversation.posted
         if has_tags(conversation):
             self.tagged_conversations[conversation.id] = conversation
-        first_utterances = conversation.utterances[:_UTTERANCES_CHECKED_FOR_REPLIES]
-        if conversation.posted or any(utterance.reply_to for utterance in first_utterances):
-            self._has_messages = True
 
     def _add_speakers(self, conversation: Conversation) -> None:
         """Count the speakers' attributes, and compare them with those that their ids first had."""
@@ -130,12 +123,6 @@ class Survey:
         counts = self.speaker_attribute_counts
         names = [name for name in counts if name == "gender" or name in self._varying_attributes]
         return sorted(names, key=lambda name: (name != "gender", -counts[name]))
-
-    @property
-    def is_written(self) -> bool:
-        """Return whether the corpus looks like written chat, whose punctuation is its authors'."""
-        n_markers = len(_CHAT_MARKER.findall(" ".join(self._sampled_words)))
-        return self._has_messages or n_markers > len(self._sampled_words) / _WORDS_PER_CHAT_MARKER
 
     @property
     def is_untagged(self) -> bool:
