@@ -110,6 +110,7 @@ def test_several_processes_write_the_pairs_that_one_does(tmp_path, monkeypatch, 
     monkeypatch.setattr(pair_files.os, "sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
     with monkeypatch.context() as shared_only:
         shared_only.setattr(pair_files, "stream_corpus", None)
+        # This step would need the whole corpus in memory.
         shared_only.setattr(
             "sociolect.corpora.folder._prefix_repeated_ids", None
         )  # it holds all the talk
