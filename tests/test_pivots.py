@@ -22,7 +22,7 @@ def noisy(styles, seed=0):
 @pytest.mark.parametrize("styles", [2, 4])
 @pytest.mark.parametrize("settings", [PivotSettings(0.5, 3), PivotSettings(0.1, 0)])
 def test_discovery_equals_removing_each_word_and_predicting_again(styles, settings, monkeypatch):
-    monkeypatch.setattr(pivots, "_LOGITS_AT_ONCE", 500)
+    monkeypatch.setattr(pivots, "_MAX_LOGITS_PER_BATCH", 500)
     documents = noisy(styles)
     model = BagOfWords.fit(documents, c=3)
     assert 0.5 < (model.predict(documents.texts) == documents.labels).mean() < 1

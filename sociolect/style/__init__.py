@@ -1,1 +1,1 @@
-"""How the listener changes a reply: pairs, classifiers, pivot words and the style kit."""
+"""Analyse how replies vary with the speaker and the listener, and save that as a style kit."""

@@ -1,4 +1,4 @@
-"""The listener-identity paper's analysis, from replies to results."""
+"""Run the style analysis of Chen, Zheng and Du (2020): classifiers, pivots and the contrast."""
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
@@ -12,10 +12,11 @@ from sklearn.metrics import confusion_matrix
 from sociolect.arrays import Floats, Item
 from sociolect.errors import listed
 from sociolect.statistics.intervals import Estimate, bootstrap
-from sociolect.style import pivots
-from sociolect.style.classifiers import Classifier, Tuner, bow, macro_f1
+from sociolect.style.classifiers import Classifier, Tuner, macro_f1
+from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.contrasts import ListenerContrast, listener_contrasts, read_controls
 from sociolect.style.documents import Documents, Sample
+from sociolect.style.pivots import Pivot, choose_examples, find_pivots, pivot_free_recalls
 from sociolect.style.replies import TEST, TRAIN, Replies
 from sociolect.style.schemes import (
     Scheme,
@@ -29,12 +30,18 @@ from sociolect.style.tuning import TUNERS, training_documents
 
 log = logging.getLogger(__name__)
 
-_RESAMPLES = 20  # each is pooled and classified afresh, which is slow
-ByClassifier = dict[str, dict[str, Item]]  # by scheme, and then by classifier
+_N_RESAMPLES = 20  # few, because each is pooled into documents and classified again, which is slow
+ByClassifier = dict[str, dict[str, Item]]  # by scheme name, and then by classifier name
+PivotUse = dict[str, dict[str, dict[str, float]]]  # by style code, word, and the figure's name
 
 
 class PivotFree(TypedDict):
-    """Each style's recall with every word, and without each style's pivots."""
+    """The recall of the bag-of-words classifier before and after pivot words are removed.
+
+    Attributes:
+        recall: Each style's recall on the unchanged test documents, by its code.
+        without: The same, for each style whose pivots were removed.
+    """
 
     recall: dict[str, float]
     without: dict[str, dict[str, float]]
@@ -42,7 +49,10 @@ class PivotFree(TypedDict):
 
 @dataclass
 class KitResults:
-    """The content of a kit's `metrics.json`, which docs/styles.md defines. Most is by scheme."""
+    """The content of a style kit's `metrics.json`, which docs/styles.md defines.
+
+    The fields from `f1` to `support` are keyed by scheme name.
+    """
 
     f1: ByClassifier[float] = field(default_factory=dict)
     f1_interval: ByClassifier[Sequence[float | None]] = field(default_factory=dict)
@@ -51,7 +61,7 @@ class KitResults:
     documents: dict[str, dict[str, int]] = field(default_factory=dict)
     length: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
     pivots: dict[str, dict[str, int]] = field(default_factory=dict)
-    pivot_use: dict[str, dict[str, dict[str, dict[str, float]]]] = field(default_factory=dict)
+    pivot_use: dict[str, PivotUse] = field(default_factory=dict)
     pivot_free: dict[str, PivotFree] = field(default_factory=dict)
     lost_styles: dict[str, list[str]] = field(default_factory=dict)
     support: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -65,181 +75,252 @@ class KitResults:
 
 @dataclass(frozen=True)
 class Analysis:
-    """All that goes into a style kit. Pivots are by scheme, and then by style."""
+    """The trained classifiers, pivot words and scores from which a style kit is written.
+
+    Attributes:
+        pivots: The pivot words by scheme name, and then by style code.
+    """
 
     settings: StyleSettings
     replies: Replies
     schemes: list[Scheme]
     classifiers: ByClassifier[Classifier]
-    pivots: dict[str, dict[str, list[pivots.Pivot]]]
+    pivots: dict[str, dict[str, list[Pivot]]]
     results: KitResults
 
 
 def analyse(
     settings: StyleSettings, tuners: Mapping[str, Tuner] = TUNERS, replies: Replies | None = None
 ) -> Analysis:
-    """Train and score the classifiers, find pivots, and test whether the listener matters.
+    """Train and score the style classifiers, find pivots, and test whether the listener matters.
 
     Args:
         settings: What to analyse.
-        tuners: How to train each classifier that `settings` names.
+        tuners: The function that trains each classifier that `settings` names.
         replies: The replies of `settings.data`, if they have been read already.
     """
-    replies = replies or Replies(settings.data)
-    controls, warnings = read_controls(settings.data, settings.controls)
-    schemes, results = _schemes(replies, settings, warnings), KitResults()
-    analysis = Analysis(settings, replies, schemes, {}, {}, results)
+    if replies is None:
+        replies = Replies(settings.data)
+    controls, control_warnings = read_controls(settings.data, settings.controls)
+    schemes, scheme_warnings = _build_schemes(replies, settings)
+    results = KitResults()
+    analysis = Analysis(settings, replies, schemes, classifiers={}, pivots={}, results=results)
+
     # Whatever needs every reply comes first, while no classifier takes up memory.
-    unfounded = {scheme.name: scheme.reasons_against_an_interval(replies) for scheme in schemes}
-    results.warnings = style_warnings(replies, schemes) + warnings
-    results.warnings += dict.fromkeys(reason for own in unfounded.values() for reason in own)
+    no_interval_reasons = {
+        scheme.name: scheme.reasons_against_an_interval(replies) for scheme in schemes
+    }
+    results.warnings = style_warnings(replies, schemes) + control_warnings + scheme_warnings
+    results.warnings += dict.fromkeys(
+        reason for reasons in no_interval_reasons.values() for reason in reasons
+    )
     results.copies = replies.evidence.copies
     if settings.permutations:
         log.info("Testing whether the listener matters.")
         results.contrast = listener_contrasts(replies, controls, settings.permutations)
-    lacks = [
-        f"for {n} speakers, {c['no_power']}" for n, c in results.contrast.items() if c["no_power"]
-    ]
-    if lacks:
-        results.warnings.append(f"The listener contrast has no power: {listed(lacks, 3, '; ')}.")
+        results.warnings += _power_warnings(results.contrast)
+
     for scheme in schemes:
-        _analyse_scheme(analysis, scheme, tuners, has_interval=not unfounded[scheme.name])
-    results.replies, results.skipped = replies.counts(), dict(replies.skipped.most_common())
+        has_interval = not no_interval_reasons[scheme.name]
+        _analyse_scheme(analysis, scheme, tuners, has_interval)
+    results.replies = replies.counts()
+    results.skipped = dict(replies.skipped.most_common())
     results.about = replies.about(replies.rows(TEST), "test")._asdict()
     return analysis
 
 
 def estimate_f1(classifier: Classifier, test: Sample, has_interval: bool) -> Estimate:
-    """Estimate a classifier's macro F1, with an interval over the test's conversations."""
+    """Estimate a classifier's macro F1, with a bootstrap interval over the test conversations."""
     random = test.replies.random("bootstrap", test.scheme.kind)
 
-    def scorer(copies: Floats) -> dict[str, Floats]:
-        return {"f1": np.array([macro_f1(classifier, test.resampled(c, random)) for c in copies])}
+    def score_resamples(resample_counts: Floats) -> dict[str, Floats]:
+        scores = [
+            macro_f1(classifier, test.resampled_documents(cluster_counts, random))
+            for cluster_counts in resample_counts
+        ]
+        return {"f1": np.array(scores)}
 
-    resamples = _RESAMPLES if has_interval else 0
-    return bootstrap(scorer, np.bincount(test.units), shares=True, resamples=resamples)["f1"]
+    cluster_sizes = np.bincount(test.clusters)
+    n_resamples = _N_RESAMPLES if has_interval else 0
+    return bootstrap(score_resamples, cluster_sizes, shares=True, resamples=n_resamples)["f1"]
+
+
+def _build_schemes(replies: Replies, settings: StyleSettings) -> tuple[list[Scheme], list[str]]:
+    """Return the requested schemes that have enough replies, and a warning for each of the rest.
+
+    The speaker scheme comes first, because the analysis of the others uses its pivots.
+    """
+    kinds = list(dict.fromkeys(kind_of(name) for name in settings.schemes))
+    kinds.sort(key=lambda kind: kind != "speaker")
+    schemes = []
+    errors = []
+    for kind in kinds:
+        try:
+            schemes.append(build_scheme(replies, kind))
+        except TooFewRepliesError as error:
+            errors.append(error)
+    if not schemes:
+        raise errors[0]
+
+    warnings = []
+    for problem in map(str, errors):
+        log.warning(f"Left out a scheme, with {problem}")
+        warnings.append(f"A scheme was left out, with {problem.splitlines()[0]}")
+    return schemes, warnings
+
+
+def _power_warnings(contrasts: Mapping[str, ListenerContrast]) -> list[str]:
+    """Return a warning if the listener contrast has no power for some group of speakers."""
+    reasons = [
+        f"for {group} speakers, {contrast['no_power']}"
+        for group, contrast in contrasts.items()
+        if contrast["no_power"]
+    ]
+    if not reasons:
+        return []
+    return [f"The listener contrast has no power: {listed(reasons, 3, '; ')}."]
 
 
 def _analyse_scheme(
     analysis: Analysis, scheme: Scheme, tuners: Mapping[str, Tuner], has_interval: bool
 ) -> None:
-    """Train and score a scheme's classifiers, and find its pivots."""
-    replies, results = analysis.replies, analysis.results
-    train, test = (Sample.of(replies, scheme, part) for part in (TRAIN, TEST))
-    results.length[scheme.name] = _lengths(replies, scheme)
+    """Train and score one scheme's classifiers, find its pivots, and add it all to `analysis`."""
+    replies = analysis.replies
+    results = analysis.results
+    train = Sample.of(replies, scheme, TRAIN)
+    test = Sample.of(replies, scheme, TEST)
+    results.length[scheme.name] = _reply_length_statistics(replies, scheme)
     results.support[scheme.name] = replies.evidence.support(test.rows)
-    results.lost_styles[scheme.name] = [style.code for style in scheme.lost]
+    results.lost_styles[scheme.name] = [style.code for style in scheme.dropped_styles]
     results.documents[scheme.name] = {
         "train": int(train.sizes.min()) * len(scheme.styles),
         "test": int(test.sizes.sum()),
     }
+
     for name in dict.fromkeys(["bow", *analysis.settings.classifiers]):
-        start = perf_counter()
-        classifier, chosen = tuners[name](train)
-        f1, (texts, labels) = estimate_f1(classifier, test, has_interval), test.for_scoring
-        matrix = confusion_matrix(labels, classifier.predict(texts), labels=range(len(test.sizes)))
+        start_time = perf_counter()
+        classifier, hyperparameters = tuners[name](train)
+        f1 = estimate_f1(classifier, test, has_interval)
+        texts, labels = test.for_scoring
+        predicted = classifier.predict(texts)
+        confusion = confusion_matrix(labels, predicted, labels=range(len(scheme.styles)))
         analysis.classifiers.setdefault(scheme.name, {})[name] = classifier
         results.f1.setdefault(scheme.name, {})[name] = f1.value
-        results.f1_interval.setdefault(scheme.name, {})[name] = f1.low, f1.high
-        results.confusion.setdefault(scheme.name, {})[name] = matrix.tolist()
-        results.tuned.setdefault(scheme.name, {})[name] = chosen
-        log.info(f"{scheme.name}, {name}: macro F1 {f1.value:.3f} ({perf_counter() - start:.0f} s)")
-    model = analysis.classifiers[scheme.name]["bow"]
-    assert isinstance(model, bow.BagOfWords)
-    _find_pivots(analysis, model, train)
-    _remove_pivots(analysis, model, scheme, test.for_scoring)
+        results.f1_interval.setdefault(scheme.name, {})[name] = (f1.low, f1.high)
+        results.confusion.setdefault(scheme.name, {})[name] = confusion.tolist()
+        results.tuned.setdefault(scheme.name, {})[name] = hyperparameters
+        seconds = perf_counter() - start_time
+        log.info(f"{scheme.name}, {name}: macro F1 {f1.value:.3f} ({seconds:.0f} s)")
+
+    bag_of_words = analysis.classifiers[scheme.name]["bow"]
+    assert isinstance(bag_of_words, BagOfWords)
+    _add_pivots(analysis, bag_of_words, train)
+    results.pivot_free[scheme.name] = _score_without_pivots(
+        analysis, bag_of_words, scheme, test.for_scoring
+    )
 
 
-def _schemes(replies: Replies, settings: StyleSettings, warnings: list[str]) -> list[Scheme]:
-    """The schemes with enough replies. The speaker's is first, as the others use its pivots.
+def _add_pivots(analysis: Analysis, model: BagOfWords, train: Sample) -> None:
+    """Find each style's pivot words in the training documents, and add them to `analysis`."""
+    scheme = train.scheme
+    settings = analysis.settings.pivots
+    counts_by_style = find_pivots(model, training_documents(train), settings)
+    pivots = {
+        style.code: _pivots_with_examples(counts_by_style[label], train, label)
+        for label, style in enumerate(scheme.styles)
+    }
+    analysis.pivots[scheme.name] = pivots
+    analysis.results.pivot_use[scheme.name] = _pivot_use(train, model, counts_by_style)
+    analysis.results.pivots[scheme.name] = {code: len(words) for code, words in pivots.items()}
 
-    Each of the others adds a warning.
-    """
-    schemes, problems = [], []
-    for kind in sorted(dict.fromkeys(map(kind_of, settings.schemes)), key=lambda k: k != "speaker"):
-        try:
-            schemes.append(build_scheme(replies, kind))
-        except TooFewRepliesError as error:
-            problems.append(error)
-    if not schemes:
-        raise problems[0]
-    for problem in problems:
-        log.warning(f"Left out a scheme, with {problem}")
-        warnings.append(f"A scheme was left out, with {str(problem).splitlines()[0]}")
-    return schemes
-
-
-def _find_pivots(analysis: Analysis, model: bow.BagOfWords, train: Sample) -> None:
-    scheme, settings = train.scheme, analysis.settings.pivots
-    found = pivots.find_pivots(model, training_documents(train), settings)
-    ranked = analysis.pivots[scheme.name] = {}
-    for label, (style, counts) in enumerate(zip(scheme.styles, found, strict=True)):
-        own = np.flatnonzero(train.labels == label)
-        places = pivots.examples(counts, (train.texts[index] for index in own))
-        texts = analysis.replies.text(train.rows[own[[places[w] for w in counts]]], "reply")
-        ranked[style.code] = list(map(pivots.Pivot, counts, counts.values(), texts))
-    analysis.results.pivot_use[scheme.name] = _pivot_use(train, model, found)
-    analysis.results.pivots[scheme.name] = {code: len(words) for code, words in ranked.items()}
-    if bare := [str(style) for style in scheme.styles if not ranked[style.code]]:
+    styles_without_pivots = [str(style) for style in scheme.styles if not pivots[style.code]]
+    if styles_without_pivots:
         log.warning(
-            f"{scheme.name} has no pivots for {listed(bare)}: no word is decisive in more than "
-            f"{settings.min_count} documents. A lower pivots.min_count may find some."
+            f"{scheme.name} has no pivots for {listed(styles_without_pivots)}: no word is decisive "
+            f"in more than {settings.min_count} documents. A lower pivots.min_count may find some."
         )
 
 
+def _pivots_with_examples(
+    document_counts: Mapping[str, int], train: Sample, label: int
+) -> list[Pivot]:
+    """Return a style's pivots, each with a training reply of that style that contains it."""
+    in_style = np.flatnonzero(train.labels == label)
+    example_index = choose_examples(document_counts, (train.texts[index] for index in in_style))
+    chosen = in_style[[example_index[word] for word in document_counts]]
+    examples = train.replies.text(train.rows[chosen], "reply")
+    return [
+        Pivot(word, n_documents, example)
+        for (word, n_documents), example in zip(document_counts.items(), examples, strict=True)
+    ]
+
+
 def _pivot_use(
-    train: Sample, model: bow.BagOfWords, found: Sequence[Collection[str]]
-) -> dict[str, dict[str, dict[str, float]]]:
-    """Each pivot's uses per thousand words, in its style and in the rest, and its speakers."""
-    places = {word: place for place, word in enumerate(model.vocabulary)}
-    wanted = {word: place for place, word in enumerate(set().union(*found))}
-    counts = model.counts(train.texts)[:, [places[word] for word in wanted]].tocsc()
-    lengths, speakers = train.replies.length[train.rows], train.replies.speaker[train.rows]
-    sizes = np.bincount(train.labels, lengths, len(found))
-    use: dict[str, dict[str, dict[str, float]]] = {}
-    for label, (style, words) in enumerate(zip(train.scheme.styles, found, strict=True)):
+    train: Sample, model: BagOfWords, pivots_by_style: Sequence[Collection[str]]
+) -> PivotUse:
+    """Count how often each pivot word is used in the training replies, and by how many speakers.
+
+    `rate` is its uses per thousand words in its own style, and `others` is that in the rest.
+    """
+    vocabulary_index = {word: index for index, word in enumerate(model.vocabulary)}
+    pivot_column = {word: column for column, word in enumerate(set().union(*pivots_by_style))}
+    vocabulary_columns = [vocabulary_index[word] for word in pivot_column]
+    counts = model.counts(train.texts)[:, vocabulary_columns].tocsc()  # (replies, pivots)
+    speakers = train.replies.speaker[train.rows]
+    words_per_style = np.bincount(
+        train.labels, weights=train.replies.word_count[train.rows], minlength=len(pivots_by_style)
+    )
+
+    use: PivotUse = {}
+    for label, style in enumerate(train.scheme.styles):
+        words_in_other_styles = max(words_per_style.sum() - words_per_style[label], 1)
         use[style.code] = {}
-        for word in words:
-            column = counts[:, [wanted[word]]]
-            own = train.labels[column.indices] == label
+        for word in pivots_by_style[label]:
+            column = counts[:, [pivot_column[word]]]
+            is_in_style = train.labels[column.indices] == label
             use[style.code][word] = {
-                "rate": 1000 * float(column.data[own].sum() / sizes[label]),
-                "others": 1000
-                * float(column.data[~own].sum() / max(sizes.sum() - sizes[label], 1)),
-                "speakers": len(np.unique(speakers[column.indices[own]])),
+                "rate": 1000 * float(column.data[is_in_style].sum() / words_per_style[label]),
+                "others": 1000 * float(column.data[~is_in_style].sum() / words_in_other_styles),
+                "speakers": len(np.unique(speakers[column.indices[is_in_style]])),
             }
     return use
 
 
-def _remove_pivots(
-    analysis: Analysis, model: bow.BagOfWords, scheme: Scheme, documents: Documents
-) -> None:
-    """The paper's Table 3: the sources are the scheme's own styles, and the speaker scheme's."""
-    sources = dict(analysis.pivots[scheme.name])
-    if (first := analysis.schemes[0]).kind == "speaker":
-        sources |= analysis.pivots[first.name]
-    removals = [[], *([pivot.word for pivot in words] for words in sources.values())]
+def _score_without_pivots(
+    analysis: Analysis, model: BagOfWords, scheme: Scheme, documents: Documents
+) -> PivotFree:
+    """Compute each style's recall after removing each style's pivots: the paper's Table 3.
+
+    The pivots of the speaker scheme's styles are removed in turn too, if it was analysed.
+    """
+    pivots_by_code = dict(analysis.pivots[scheme.name])
+    first_scheme = analysis.schemes[0]
+    if first_scheme.kind == "speaker":
+        pivots_by_code |= analysis.pivots[first_scheme.name]
+    word_sets = [[pivot.word for pivot in pivots] for pivots in pivots_by_code.values()]
+    with_all_words, *without_pivots = pivot_free_recalls(model, documents, [[], *word_sets])
     codes = [style.code for style in scheme.styles]
-    whole, *rest = (
-        dict(zip(codes, recalls, strict=True))
-        for recalls in pivots.pivot_free_recalls(model, documents, removals)
-    )
-    analysis.results.pivot_free[scheme.name] = {
-        "recall": whole,
-        "without": dict(zip(sources, rest, strict=True)),
+    return {
+        "recall": dict(zip(codes, with_all_words, strict=True)),
+        "without": {
+            removed_code: dict(zip(codes, recalls, strict=True))
+            for removed_code, recalls in zip(pivots_by_code, without_pivots, strict=True)
+        },
     }
 
 
-def _lengths(replies: Replies, scheme: Scheme) -> dict[str, dict[str, float]]:
+def _reply_length_statistics(replies: Replies, scheme: Scheme) -> dict[str, dict[str, float]]:
+    """Return each style's number of replies, and their mean, median and 90th-percentile length."""
     rows = scheme.rows(replies)
-    labels, words = scheme.label[rows], replies.length[rows]
-    results = {}
+    labels = scheme.label[rows]
+    word_counts = replies.word_count[rows]
+    statistics = {}
     for label, style in enumerate(scheme.styles):
-        own = words[labels == label]
-        results[style.code] = {
-            "replies": len(own),
-            "mean": float(own.mean()),
-            "median": float(np.median(own)),
-            "90th": float(np.quantile(own, 0.9)),
+        lengths = word_counts[labels == label]
+        statistics[style.code] = {
+            "replies": len(lengths),
+            "mean": float(lengths.mean()),
+            "median": float(np.median(lengths)),
+            "90th": float(np.quantile(lengths, 0.9)),
         }
-    return results
+    return statistics

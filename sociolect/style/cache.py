@@ -1,4 +1,4 @@
-"""Stream a corpus once into an Arrow file of pairs, which later runs map into memory."""
+"""Cache a corpus's post-reply pairs in an Arrow file, which later runs map into memory."""
 
 import hashlib
 import json
@@ -16,18 +16,20 @@ from sociolect.packaged import VERSION
 from sociolect.style.pair_files import write_pairs
 from sociolect.style.settings import PairSettings
 
-_FORMAT = 1  # in every fingerprint, which kits and checkpoints store
-_READERS = 7  # raise it when reading, pairing or segmentation changes within a release
+_FINGERPRINT_VERSION = 1  # part of every fingerprint, which kits and checkpoints store
+_CACHE_VERSION = 7  # raise it when reading, pairing or segmentation changes within a release
+_FINGERPRINT_LENGTH = 32  # hexadecimal digits
 
 
-class Cached(NamedTuple):
-    """A corpus as the style task has read it.
+class CachedPairs(NamedTuple):
+    """A corpus's post-reply pairs as loaded from the cache, with notes from reading the corpus.
 
     Attributes:
-        table: The pairs.
-        originals: By a conversation's number, that of the first that it is a copy of, or its own.
-        skipped: What the reading left out, by reason.
-        warnings: The reasons to doubt it.
+        table: One row for each pair, in the corpus's order.
+        originals: For each conversation, the number of the first conversation with the same text.
+            That is its own number unless it is a copy.
+        skipped: How much was left out while reading, by reason.
+        warnings: The reasons to doubt the corpus.
     """
 
     table: pa.Table
@@ -37,44 +39,52 @@ class Cached(NamedTuple):
 
 
 def fingerprint(settings: PairSettings) -> str:
-    """Changes with the files' content, and with each setting that changes the pairs."""
-    names = ("columns", "encoding", "local_speakers", "attribute", "turns", "segmentation")
-    files = settings.digest(with_conversations=settings.split == "given")
-    key = [_FORMAT, files, [getattr(settings, name) for name in names]]
-    later = [
+    """Return a hash of the corpus files' content and of each setting that changes the pairs."""
+    files_digest = settings.digest(with_conversations=settings.split == "given")
+    original_settings = [
+        settings.columns,
+        settings.encoding,
+        settings.local_speakers,
+        settings.attribute,
+        settings.turns,
+        settings.segmentation,
+    ]
+    newer_settings = [
         settings.tiers,
         settings.language_tiers,
         settings.speakers_encoding,
         settings.punctuation is False,
     ]
-    if any(later):  # kits and checkpoints store fingerprints from before these settings
-        key.append(later)
-    return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]
+    key = [_FINGERPRINT_VERSION, files_digest, original_settings]
+    if any(newer_settings):  # kits and checkpoints store fingerprints from before these settings
+        key.append(newer_settings)
+    return hashlib.sha256(json.dumps(key).encode()).hexdigest()[:_FINGERPRINT_LENGTH]
 
 
-def cached_pairs(settings: PairSettings, key: str) -> Cached:
-    """The pairs with this fingerprint."""
+def cached_pairs(settings: PairSettings, key: str) -> CachedPairs:
+    """Load the pairs cached under the fingerprint `key`. If there are none, cache them first."""
     import datasets  # slow to import, and the switch task has no use for it
 
-    root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", f"{VERSION}-{_READERS}")
+    root = Path(datasets.config.HF_DATASETS_CACHE, "sociolect", f"{VERSION}-{_CACHE_VERSION}")
     folder = root / key
     if not folder.exists():
         with scratch_folder(folder) as scratch:
-            if not folder.exists():
-                _write(settings, scratch / key)
+            if not folder.exists():  # another process may have written it while this one waited
+                _write_cache(settings, scratch / key)
                 (scratch / key).rename(folder)
     try:
         skipped, warnings = json.loads((folder / "counts.json").read_bytes())
         table = datasets.Dataset.from_file(str(folder / "pairs.arrow")).data.table
         originals = np.load(folder / "originals.npy")
-        return Cached(table, originals, Counter(skipped), warnings)
+        return CachedPairs(table, originals, Counter(skipped), warnings)
     except (OSError, ValueError, EOFError) as error:
         raise SociolectError(f"the cache {folder} is damaged. Delete it, and run again.") from error
 
 
-def _write(settings: PairSettings, folder: Path) -> None:
+def _write_cache(settings: PairSettings, folder: Path) -> None:
+    """Read the corpus, and write the files that `cached_pairs` loads into a new folder."""
     folder.mkdir()
-    originals, reading, warnings = write_pairs(settings, folder / "pairs.arrow")
-    np.save(folder / "originals.npy", originals.astype(np.int32))
-    counts = json.dumps([+reading.skipped, warnings])
-    (folder / "counts.json").write_text(counts, encoding="utf-8")
+    summary = write_pairs(settings, folder / "pairs.arrow")
+    np.save(folder / "originals.npy", summary.originals.astype(np.int32))
+    skipped = +summary.reading.skipped  # the plus drops counts of zero
+    (folder / "counts.json").write_text(json.dumps([skipped, summary.warnings]), encoding="utf-8")

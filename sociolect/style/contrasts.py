@@ -1,9 +1,11 @@
-"""The listener contrast: do the same speakers use other words with other kinds of listener?"""
+"""Run the listener contrast: do the same speakers use other words with other kinds of listener?
 
-import logging
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import count
+A *group* is one value of the attribute under study, such as `female`. docs/styles.md has the
+method, and `sociolect.statistics.contrast` has the permutation test itself.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
 import numpy as np
@@ -19,37 +21,60 @@ from sociolect.corpora.words import bare
 from sociolect.errors import SociolectError, counted, listed
 from sociolect.statistics import FEWEST_PEOPLE, LEVEL
 from sociolect.statistics.contrast import Contrast, FixedEffects, contrast
-from sociolect.style.replies import Replies, within_budget
+from sociolect.style.replies import Replies, sample_whole_units
 from sociolect.style.settings import PairSettings
 
-log = logging.getLogger(__name__)
+_MAX_DYADS = 100_000  # for one group of speakers; above it, speakers are sampled
+_MIN_DYAD_SHARE = 0.05  # a word is a feature if this share of the dyads use it
+# If dyads are so short that few words reach that share, this many of the most common words are
+# features, provided that so many dyads use each.
+_MIN_FEATURES = 100
+_MIN_DYADS_PER_FEATURE = 20
+_MIN_LISTENERS = 5  # in each of two groups
+_REPLIES_PER_BATCH = 50_000
+_MAX_CONTROL_LEVELS = 2000  # of all the controls together
+_MAX_UNKNOWN_SHARE = 0.05  # of a control's values, before it gets a warning
+_MAX_NON_NUMERIC_SHARE = 0.5  # of a control's values, for it to have a linear effect
+_UNKNOWN_LEVEL = 0
 
-_MOST_ROWS = 100_000  # for one value of the speaker; a larger corpus gives a sample of speakers
-_USED_BY = 0.05  # of the rows, for a word to be a feature
-_FEWEST_WORDS, _FEWEST_USES = 100, 20  # if rows are so short that fewer words reach that share
-_FEWEST_LISTENERS = 5  # of each of two values
-_AT_ONCE = 50_000  # replies
-MAX_LEVELS = 2000  # of all the controls together
 
-
-class _Meetings(NamedTuple):
-    """Each speaker's words to one listener in one conversation.
+class _Dyads(NamedTuple):
+    """Word counts by dyad. A dyad is one speaker's replies to one listener in one conversation.
 
     Attributes:
-        pairs: For each row, one of its pairs, which has its people, values and controls.
-        words: The words that are features.
-        counts: How often each row has each of them.
-        lengths: How many words each row has in all.
+        first_rows: Each dyad's first row in `Replies`, which gives its people and its controls.
+        words: The words that are common enough to be features.
+        counts: How often each dyad uses each of them, as (dyads, words).
+        lengths: Each dyad's total number of words, features or not.
     """
 
-    pairs: Ints
+    first_rows: Ints
     words: list[str]
     counts: csr_array
     lengths: Floats
 
 
+class _Control(NamedTuple):
+    """A control variable's distinct values, and each cached pair's index into them.
+
+    The first value is the empty string, which means unknown.
+    """
+
+    values: list[str]
+    levels: Ints
+
+
 class ContrastWord(TypedDict):
-    """A word, the listeners that it goes with, its uses per thousand words, and its tests."""
+    """One word's result in the listener contrast.
+
+    Attributes:
+        towards: The group of listeners to which the word is said most.
+        rates: Its uses per thousand words to each group of listeners.
+        others: That rate to all the listeners outside `towards`.
+        z: Its correlation with `towards`, in standard deviations of the permutations.
+        q: Its p-value, corrected for the false discovery rate.
+        q_uncontrolled: The same without the controls.
+    """
 
     word: str
     towards: str
@@ -61,7 +86,7 @@ class ContrastWord(TypedDict):
 
 
 class ListenerContrast(TypedDict):
-    """The contrast for one value of the speaker. docs/styles.md defines each key."""
+    """The listener contrast's result for one group of speakers. docs/styles.md defines the keys."""
 
     p: float | None
     p_uncontrolled: float | None
@@ -80,248 +105,357 @@ class ListenerContrast(TypedDict):
 def listener_contrasts(
     replies: Replies, controls: Sequence[Ints | Floats], permutations: int
 ) -> dict[str, ListenerContrast]:
-    """For each value of the speaker's attribute, the results that docs/styles.md lists."""
-    usable = replies.evidence.without_copies(replies.rows())
-    usable = usable[replies.length[usable] > 0]
-    return {
-        name: _for_speakers(
-            replies, usable[replies.speaker_value[usable] == value], name, controls, permutations
-        )
-        for value, name in enumerate(replies.values)
-    }
+    """Test whether word use depends on the listener's group, for each group of speakers.
+
+    Args:
+        replies: The corpus's replies. Empty ones, and copies of conversations, are left out.
+        controls: The variables to hold fixed, from `read_controls`.
+        permutations: How often to permute the listeners' groups.
+    """
+    rows = replies.evidence.without_copies(replies.rows())
+    rows = rows[replies.word_count[rows] > 0]
+    contrasts = {}
+    for value, group in enumerate(replies.values):
+        group_rows = rows[replies.speaker_value[rows] == value]
+        contrasts[group] = _contrast_for_group(replies, group_rows, group, controls, permutations)
+    return contrasts
 
 
-def _for_speakers(
-    replies: Replies, pairs: Ints, name: str, controls: Sequence[Ints | Floats], permutations: int
+def _contrast_for_group(
+    replies: Replies, rows: Ints, group: str, controls: Sequence[Ints | Floats], permutations: int
 ) -> ListenerContrast:
-    random = replies.random("contrast", name)
-    varied = _speakers_who_vary(replies, pairs)
-    speakers = len(np.unique(replies.speaker[pairs]))
-    within = len(varied) >= min(FEWEST_PEOPLE, max(speakers / 2, 1))
-    if not within:
-        pairs = _one_listener_each(replies, _one_direction(replies, pairs, random), random)
-    rows = _rows(replies, _sampled(replies, pairs, random))
-    at = rows.pairs
-    cache_rows = replies.cache_row[at]
-    speaker, listener, value = replies.speaker[at], replies.listener[at], replies.listener_value[at]
-    groups = speaker if within else np.zeros_like(speaker)
-    features = csc_array((diags_array(1 / np.maximum(rows.lengths, 1)) @ rows.counts).sqrt())
+    """Run the listener contrast on the replies (`rows`) of one group of speakers.
 
-    def test(held: Sequence[Ints | Floats], keep: Ints) -> Contrast | None:
-        if not len(keep):
+    It is run with the controls, without them, and with only one speaker of each conversation.
+    """
+    random = replies.random("contrast", group)
+    # Speakers can be compared with themselves if enough of them address more than one group.
+    n_listener_groups = distinct(replies.speaker[rows], replies.listener_value[rows])
+    comparable_speakers = np.flatnonzero(n_listener_groups > 1)
+    half_of_speakers = max(_count_unique(replies.speaker[rows]) / 2, 1)
+    is_within_speakers = len(comparable_speakers) >= min(FEWEST_PEOPLE, half_of_speakers)
+    if not is_within_speakers:
+        rows = _keep_one_speaker_per_conversation(replies, rows, random)
+        rows = _keep_one_listener_per_speaker(replies, rows, random)
+
+    dyads = _count_words_by_dyad(replies, _sample_speakers(replies, rows, random))
+    speaker = replies.speaker[dyads.first_rows]
+    listener = replies.listener[dyads.first_rows]
+    listener_value = replies.listener_value[dyads.first_rows]
+    dyad_controls = [column[replies.cache_row[dyads.first_rows]] for column in controls]
+    intercept = speaker if is_within_speakers else np.zeros_like(speaker)
+    relative_frequencies = diags_array(1 / np.maximum(dyads.lengths, 1)) @ dyads.counts
+    features = csc_array(relative_frequencies.sqrt())  # (dyads, words)
+
+    def run_test(subset: Ints, held_fixed: Sequence[Ints | Floats]) -> Contrast | None:
+        if not len(subset):
             return None
-        effects = FixedEffects(groups[keep], [column[cache_rows[keep]] for column in held])
-        dealer = replies.random("permutations", name)
-        return contrast(features[keep], listener[keep], value[keep], effects, permutations, dealer)
+        effects = FixedEffects(intercept[subset], [column[subset] for column in held_fixed])
+        return contrast(
+            features[subset],
+            listener[subset],
+            listener_value[subset],
+            effects,
+            permutations,
+            replies.random("permutations", group),
+        )
 
-    every = np.arange(len(at))
-    plain = test((), every)
-    found = test(controls, every) if controls else plain
-    alone = np.flatnonzero(np.isin(at, _one_direction(replies, at, random)))
-    check = test(controls, alone) if len(alone) < len(at) else found
-    compared = np.isin(speaker, varied) if within else np.ones(len(at), bool)
-    listeners = distinct(value[compared], listener[compared], len(replies.values))
-    return {
-        "p": found.p if found else None,
-        "p_uncontrolled": plain.p if plain else None,
-        "p_one_direction": check.p if check else None,
-        "ratio": _ratio(found),
-        "ratio_uncontrolled": _ratio(plain),
-        "ratio_one_direction": _ratio(check),
-        "design": "within speakers" if within else "between speakers",
-        "speakers": len(np.unique(speaker)),
-        "listeners": len(np.unique(listener)),
-        "conversations": len(np.unique(replies.conversation[at])),
-        "no_power": _lack_of_power(
-            len(np.unique(speaker[compared])), listeners, found, plain, permutations
+    all_dyads = np.arange(len(speaker))
+    uncontrolled = run_test(all_dyads, held_fixed=())
+    controlled = run_test(all_dyads, dyad_controls) if controls else uncontrolled
+    one_speaker_rows = _keep_one_speaker_per_conversation(replies, dyads.first_rows, random)
+    one_speaker_dyads = np.flatnonzero(np.isin(dyads.first_rows, one_speaker_rows))
+    if len(one_speaker_dyads) < len(all_dyads):
+        one_direction = run_test(one_speaker_dyads, dyad_controls)
+    else:
+        one_direction = controlled
+
+    if is_within_speakers:
+        is_compared = np.isin(speaker, comparable_speakers)
+    else:
+        is_compared = np.ones(len(speaker), bool)
+    no_power = _reason_for_no_power(
+        n_speakers=_count_unique(speaker[is_compared]),
+        listeners_per_group=distinct(
+            listener_value[is_compared], listener[is_compared], len(replies.values)
         ),
-        "words": _words(rows, value, replies.values, found, plain),
+        controlled=controlled,
+        uncontrolled=uncontrolled,
+        permutations=permutations,
+    )
+    words = []
+    if controlled and uncontrolled:
+        words = _word_results(dyads, listener_value, replies.values, controlled, uncontrolled)
+    return {
+        "p": controlled.p if controlled else None,
+        "p_uncontrolled": uncontrolled.p if uncontrolled else None,
+        "p_one_direction": one_direction.p if one_direction else None,
+        "ratio": _ratio_to_chance(controlled),
+        "ratio_uncontrolled": _ratio_to_chance(uncontrolled),
+        "ratio_one_direction": _ratio_to_chance(one_direction),
+        "design": "within speakers" if is_within_speakers else "between speakers",
+        "speakers": _count_unique(speaker),
+        "listeners": _count_unique(listener),
+        "conversations": _count_unique(replies.conversation[dyads.first_rows]),
+        "no_power": no_power,
+        "words": words,
     }
 
 
-def _speakers_who_vary(replies: Replies, pairs: Ints) -> Ints:
-    """The speakers who have listeners of more than one value."""
-    return np.flatnonzero(distinct(replies.speaker[pairs], replies.listener_value[pairs]) > 1)
+def _count_unique(numbers: Ints) -> int:
+    return len(np.unique(numbers))
 
 
-def _one_direction(replies: Replies, pairs: Ints, random: np.random.Generator) -> Ints:
-    """The pairs of one speaker in each conversation. Two would share what they talk about."""
-    return _of_one(replies.conversation, replies.speaker, pairs, random)
+def _keep_one_speaker_per_conversation(
+    replies: Replies, rows: Ints, random: np.random.Generator
+) -> Ints:
+    """Keep one random speaker's rows from each conversation, because partners share a topic."""
+    return _keep_one_member_per_set(replies.conversation, replies.speaker, rows, random)
 
 
-def _one_listener_each(replies: Replies, pairs: Ints, random: np.random.Generator) -> Ints:
-    """Each speaker's pairs with one listener, so that her habits are permuted with that one."""
-    return _of_one(replies.speaker, replies.listener, pairs, random)
+def _keep_one_listener_per_speaker(
+    replies: Replies, rows: Ints, random: np.random.Generator
+) -> Ints:
+    """Keep each speaker's rows with one random listener, so that the two are permuted together."""
+    return _keep_one_member_per_set(replies.speaker, replies.listener, rows, random)
 
 
-def _of_one(group: Ints, member: Ints, pairs: Ints, random: np.random.Generator) -> Ints:
-    """In each group, the pairs of one member, who is chosen at random."""
-    shuffled = random.permutation(pairs)
-    chosen = np.zeros(group.max() + 1, member.dtype)
-    chosen[group[shuffled]] = member[shuffled]
-    kept: Ints = pairs[member[pairs] == chosen[group[pairs]]]
-    return kept
+def _keep_one_member_per_set(
+    set_id: Ints, member_id: Ints, rows: Ints, random: np.random.Generator
+) -> Ints:
+    """Choose one random member of each set, and return those of `rows` that belong to it.
+
+    `set_id` and `member_id` have an entry for every row of the corpus.
+    """
+    shuffled = random.permutation(rows)
+    chosen_member = np.zeros(set_id.max() + 1, member_id.dtype)
+    chosen_member[set_id[shuffled]] = member_id[shuffled]  # a set's last row wins
+    chosen_rows: Ints = rows[member_id[rows] == chosen_member[set_id[rows]]]
+    return chosen_rows
 
 
-def _row_numbers(replies: Replies, pairs: Ints) -> tuple[Ints, Ints]:
-    """The place of each row's first pair, and each pair's row."""
-    keys = replies.speaker[pairs].astype(np.int64) << 32 | replies.listener[pairs]
-    keys = np.unique(keys, return_inverse=True)[1] << 32 | replies.conversation[pairs]
-    _, first, row = np.unique(keys, return_index=True, return_inverse=True)
-    return first, row
+def _number_dyads(replies: Replies, rows: Ints) -> tuple[Ints, Ints]:
+    """Return each dyad's first row, and the number of the dyad that each of `rows` belongs to."""
+    # Two 32-bit numbers are packed into one key at a time.
+    people_key = replies.speaker[rows].astype(np.int64) << 32 | replies.listener[rows]
+    _, people_number = np.unique(people_key, return_inverse=True)
+    dyad_key = people_number << 32 | replies.conversation[rows]
+    _, first_index, dyad_of_row = np.unique(dyad_key, return_index=True, return_inverse=True)
+    return rows[first_index], dyad_of_row
 
 
-def _sampled(replies: Replies, pairs: Ints, random: np.random.Generator) -> Ints:
-    first, row = _row_numbers(replies, pairs)
-    kept: Ints = pairs[within_budget(replies.speaker[pairs[first]], _MOST_ROWS, random)[row]]
-    return kept
+def _sample_speakers(replies: Replies, rows: Ints, random: np.random.Generator) -> Ints:
+    """Keep the rows of randomly chosen speakers, until they make up `_MAX_DYADS` dyads."""
+    first_rows, dyad_of_row = _number_dyads(replies, rows)
+    is_dyad_chosen = sample_whole_units(replies.speaker[first_rows], _MAX_DYADS, random)
+    chosen_rows: Ints = rows[is_dyad_chosen[dyad_of_row]]
+    return chosen_rows
 
 
-def _rows(replies: Replies, pairs: Ints) -> _Meetings:
-    first, row = _row_numbers(replies, pairs)
-    places: dict[str, int] = {}
-    parts = []
-    for start in range(0, len(pairs), _AT_ONCE):
-        texts = [text.split() for text in replies.text(pairs[start : start + _AT_ONCE])]
-        columns = [places.setdefault(word, len(places)) for text in texts for word in text]
-        rows = np.repeat(row[start : start + _AT_ONCE], list(map(len, texts)))
-        parts.append(csr_array((np.ones(len(rows)), (rows, columns)), (len(first), len(places))))
-    counts = csr_array((len(first), len(places)))
-    for part in parts:
-        part.resize(counts.shape)
-        counts += part
-    posted = bool(len(pairs)) and replies.digest[pairs[0]] != 0
-    punctuation = posted if replies.settings.punctuation is None else replies.settings.punctuation
-    is_word = np.array([punctuation or bool(bare(word)) for word in places], bool)
-    uses = (counts > 0).sum(axis=0) * is_word
-    commonest = np.sort(uses)[::-1][:_FEWEST_WORDS].min(initial=len(first))
-    least = max(min(_USED_BY * len(first), max(commonest, _FEWEST_USES)), 1)
-    chosen = np.flatnonzero(uses >= least)
-    words = list(places)
-    return _Meetings(
-        pairs[first],
-        [words[n] for n in chosen.tolist()],
-        counts[:, chosen],
-        counts @ is_word.astype(float),
+def _count_words_by_dyad(replies: Replies, rows: Ints) -> _Dyads:
+    """Group some rows into dyads, and count each dyad's uses of the words that are features."""
+    first_rows, dyad_of_row = _number_dyads(replies, rows)
+    vocabulary, counts = _count_tokens(replies, rows, dyad_of_row, n_dyads=len(first_rows))
+
+    keep_punctuation = replies.settings.punctuation
+    if keep_punctuation is None:  # in speech it is the transcriber's; only writing has a digest
+        keep_punctuation = len(rows) > 0 and replies.digest[rows[0]] != 0
+    is_word = np.array([keep_punctuation or bool(bare(token)) for token in vocabulary], bool)
+
+    dyads_per_word = (counts > 0).sum(axis=0) * is_word
+    features = _choose_features(dyads_per_word, n_dyads=len(first_rows))
+    return _Dyads(
+        first_rows=first_rows,
+        words=[vocabulary[column] for column in features.tolist()],
+        counts=counts[:, features],
+        lengths=counts @ is_word.astype(float),
     )
 
 
-def _ratio(found: Contrast | None) -> float | None:
-    return found.statistic / found.null_mean if found and found.null_mean else None
+def _count_tokens(
+    replies: Replies, rows: Ints, dyad_of_row: Ints, n_dyads: int
+) -> tuple[list[str], csr_array]:
+    """Return the distinct tokens of some replies, and their counts as (dyads, tokens)."""
+    column_of_token: dict[str, int] = {}
+    batch_counts = []
+    for start in range(0, len(rows), _REPLIES_PER_BATCH):
+        batch = slice(start, start + _REPLIES_PER_BATCH)
+        token_lists = [text.split() for text in replies.text(rows[batch])]
+        columns = [
+            column_of_token.setdefault(token, len(column_of_token))
+            for tokens in token_lists
+            for token in tokens
+        ]
+        dyads = np.repeat(dyad_of_row[batch], [len(tokens) for tokens in token_lists])
+        shape = (n_dyads, len(column_of_token))
+        batch_counts.append(csr_array((np.ones(len(dyads)), (dyads, columns)), shape))
+
+    total = csr_array((n_dyads, len(column_of_token)))
+    for counts in batch_counts:
+        counts.resize(total.shape)  # the vocabulary has grown since the batch was counted
+        total += counts
+    return list(column_of_token), total
 
 
-def _lack_of_power(
-    speakers: int,
-    listeners: Ints,
-    found: Contrast | None,
-    plain: Contrast | None,
+def _choose_features(dyads_per_word: Ints, n_dyads: int) -> Ints:
+    """Return the indices of the words that enough dyads use for them to be features."""
+    most_common = np.sort(dyads_per_word)[::-1][:_MIN_FEATURES]
+    threshold_by_rank = max(most_common.min(initial=n_dyads), _MIN_DYADS_PER_FEATURE)
+    threshold_by_share = _MIN_DYAD_SHARE * n_dyads
+    threshold = max(min(threshold_by_share, threshold_by_rank), 1)
+    return np.flatnonzero(dyads_per_word >= threshold)
+
+
+def _ratio_to_chance(test: Contrast | None) -> float | None:
+    """Return a test's statistic divided by its mean over the permutations, if that is defined."""
+    if test is None or not test.null_mean:
+        return None
+    return test.statistic / test.null_mean
+
+
+def _reason_for_no_power(
+    n_speakers: int,
+    listeners_per_group: Ints,
+    controlled: Contrast | None,
+    uncontrolled: Contrast | None,
     permutations: int,
 ) -> str | None:
-    """Why the test could hardly have found an effect; None if it could."""
-    if (fewer := int(np.sort(listeners)[-2])) < _FEWEST_LISTENERS:
-        few = counted(fewer, "listener")
-        return f"it can compare only {few} of one kind, where it takes {_FEWEST_LISTENERS}"
-    if speakers < FEWEST_PEOPLE:
-        return f"it can compare only {counted(speakers, 'speaker')}, where it takes {FEWEST_PEOPLE}"
-    if not found:
-        return "the controls leave nothing to compare" if plain else "no common word varies"
-    if (1 + permutations) * LEVEL < len(listeners):
+    """Say why the contrast could hardly have found an effect, or return None if it could."""
+    in_second_largest_group = int(np.sort(listeners_per_group)[-2])
+    if in_second_largest_group < _MIN_LISTENERS:
+        listeners = counted(in_second_largest_group, "listener")
+        return f"it can compare only {listeners} of one kind, and needs {_MIN_LISTENERS}"
+    if n_speakers < FEWEST_PEOPLE:
+        return f"it can compare only {counted(n_speakers, 'speaker')}, and needs {FEWEST_PEOPLE}"
+    if not controlled:
+        return "the controls leave nothing to compare" if uncontrolled else "no common word varies"
+    # The smallest possible p must stay significant after Holm's correction for the groups.
+    if (1 + permutations) * LEVEL < len(listeners_per_group):
         return f"{permutations} permutations are too few"
     return None
 
 
-def _words(
-    rows: _Meetings,
-    value: Ints,
-    names: Sequence[str],
-    found: Contrast | None,
-    plain: Contrast | None,
+def _word_results(
+    dyads: _Dyads,
+    listener_value: Ints,
+    groups: Sequence[str],
+    controlled: Contrast,
+    uncontrolled: Contrast,
 ) -> list[ContrastWord]:
-    """Each word's direction, its rates per thousand words, and its z and q; the clearest first."""
-    if not (found and plain):
-        return []
+    """Return each word's direction, rates and test results, from the highest z to the lowest."""
 
-    def rate(heard: Mask) -> Floats:
-        uses: Floats = rows.counts.T @ heard
-        return 1000 * uses / max(float(rows.lengths[heard].sum()), 1)
+    def rate_per_thousand(is_counted: Mask) -> Floats:
+        uses: Floats = dyads.counts.T @ is_counted
+        return 1000 * uses / max(float(dyads.lengths[is_counted].sum()), 1)
 
-    rates = {own: rate(value == own) for own in np.unique(value).tolist()}
-    others = {own: rate(value != own) for own in rates}
-    return [
-        {
-            "word": rows.words[n],
-            "towards": names[found.towards[n]],
-            "rates": {names[own]: float(each[n]) for own, each in rates.items()},
-            "others": float(others[int(found.towards[n])][n]),
-            "z": float(found.z[n]),
-            "q": float(found.q[n]),
-            "q_uncontrolled": float(plain.q[n]),
-        }
-        for n in np.argsort(-found.z, kind="stable").tolist()
-    ]
+    values = np.unique(listener_value).tolist()
+    rates_to_group = {value: rate_per_thousand(listener_value == value) for value in values}
+    rates_to_others = {value: rate_per_thousand(listener_value != value) for value in values}
+    results: list[ContrastWord] = []
+    for column in np.argsort(-controlled.z, kind="stable").tolist():
+        towards = int(controlled.towards[column])
+        results.append(
+            {
+                "word": dyads.words[column],
+                "towards": groups[towards],
+                "rates": {groups[value]: float(rates_to_group[value][column]) for value in values},
+                "others": float(rates_to_others[towards][column]),
+                "z": float(controlled.z[column]),
+                "q": float(controlled.q[column]),
+                "q_uncontrolled": float(uncontrolled.q[column]),
+            }
+        )
+    return results
 
 
 def read_controls(
-    settings: PairSettings, given: Sequence[str]
+    settings: PairSettings, control_names: Sequence[str]
 ) -> tuple[list[Ints | Floats], list[str]]:
-    """Columns for `FixedEffects`, with an entry for each pair in the cache, and any warnings.
+    """Read the contrast's control variables from the corpus, and return them with any warnings.
 
-    A quantity has a linear effect, and any other control has one for each value. An unknown value
-    counts as one more.
+    They come as columns for `FixedEffects`, with an entry for each pair in the cache's order.
+
+    Raises:
+        SociolectError: If a control doesn't exist, is the attribute under study, or has too many
+            values.
     """
-    names = list(dict.fromkeys(map(_name, given)))
-    if settings.attribute in (name.removeprefix("listener_") for name in names):
+    names = list(dict.fromkeys(_normalise_control_name(name) for name in control_names))
+    if not names:
+        return [], []
+    if settings.attribute in [name.removeprefix("listener_") for name in names]:
         raise SociolectError(
-            f"controls: {settings.attribute} is what the contrast tests. Remove it."
+            f'controls: "{settings.attribute}" is what the contrast tests. Remove it.'
         )
+
     columns: list[Ints | Floats] = []
-    warnings, levels = [], 0
-    for name, (written, places) in (_read(settings, names) if names else {}).items():
-        if (unknown := places == 0).mean() > 0.05:
+    warnings = []
+    n_levels = 0
+    for name, control in _read_control_values(settings, names).items():
+        unknown_share = float((control.levels == _UNKNOWN_LEVEL).mean())
+        if unknown_share > _MAX_UNKNOWN_SHARE:
             warnings.append(
-                f"The control {name} is unknown for {unknown.mean():.0%} of the replies, so it is "
+                f'The control "{name}" is unknown for {unknown_share:.0%} of the replies, so it is '
                 "held fixed only in part."
             )
-        read = read_numbers(name, written) if is_quantity(name, written) else {}
-        numbers = np.array([read.get(value, np.nan) for value in written])[places]
-        if read and np.isnan(numbers).mean() - unknown.mean() < 0.5:
-            columns.append(np.nan_to_num(numbers, nan=float(np.nanmean(numbers))))
-            columns.append(np.where(np.isnan(numbers), places, -1))
-        else:
-            columns.append(places)
-        if (levels := levels + len(np.unique(columns[-1]))) > MAX_LEVELS:
-            problem = f"with {name}, they have {levels:,} values, and the most is {MAX_LEVELS:,}"
-            raise SociolectError(f"controls: {problem}. Group its values.")
+        columns += _control_columns(name, control, unknown_share)
+        n_levels += len(np.unique(columns[-1]))
+        if n_levels > _MAX_CONTROL_LEVELS:
+            raise SociolectError(
+                f'controls: with "{name}", they have {n_levels:,} values, and the most is '
+                f"{_MAX_CONTROL_LEVELS:,}. Group its values."
+            )
     return columns, warnings
 
 
-def _name(written: str) -> str:
-    name = column_name(written.replace(".", "_"))
+def _control_columns(name: str, control: _Control, unknown_share: float) -> list[Ints | Floats]:
+    """Encode a control as columns for `FixedEffects`, of which the last is categorical.
+
+    A quantity gets a linear effect, and a separate effect for each value that is not a number,
+    unknown included. Any other control gets an effect for each value.
+    """
+    numbers = read_numbers(name, control.values) if is_quantity(name, control.values) else {}
+    quantity = np.array([numbers.get(value, np.nan) for value in control.values])[control.levels]
+    is_missing = np.isnan(quantity)
+    if not numbers or is_missing.mean() - unknown_share >= _MAX_NON_NUMERIC_SHARE:
+        return [control.levels]
+    imputed = np.nan_to_num(quantity, nan=float(np.nanmean(quantity)))
+    return [imputed, np.where(is_missing, control.levels, -1)]
+
+
+def _normalise_control_name(name: str) -> str:
+    """Spell a control's name as attributes are spelt: `listener.Sex` becomes `listener_gender`."""
+    name = column_name(name.replace(".", "_"))
     return {"sex": "gender", "listener_sex": "listener_gender"}.get(name, name)
 
 
-def _read(settings: PairSettings, names: Sequence[str]) -> dict[str, tuple[list[str], Ints]]:
-    """For each control, its values from the unknown one, and each pair's place among them."""
-    values = {name: defaultdict(count(1).__next__, {"": 0}) for name in names}
-    places: dict[str, list[int]] = {name: [] for name in names}
-    known: set[str] = set()
-    for talk in stream_corpus(settings.corpus, settings.speakers, settings.afresh()):
-        for pair in pairs(talk, settings.attribute, settings.turns, Counter()):
-            known.update(talk.attributes, pair.listener.attributes)
+def _read_control_values(settings: PairSettings, names: Sequence[str]) -> dict[str, _Control]:
+    """Read through the corpus, and collect the value that each named control has in each pair."""
+    level_of_value = {name: {"": _UNKNOWN_LEVEL} for name in names}
+    pair_levels: dict[str, list[int]] = {name: [] for name in names}
+    available_names: set[str] = set()
+    for conversation in stream_corpus(settings.corpus, settings.speakers, settings.afresh()):
+        for pair in pairs(conversation, settings.attribute, settings.turns, Counter()):
+            available_names.update(conversation.attributes, pair.listener.attributes)
             for name in names:
-                places[name].append(values[name][_value(name, talk, pair.listener).casefold()])
-    if absent := [name for name in names if len(values[name]) == 1]:
-        raise SociolectError(
-            f'controls: no conversation or listener has "{absent[0]}". They have: '
-            f"{listed(sorted(known), 20)}. A table in data.conversations adds more."
-        )
-    return {name: (list(values[name]), np.array(places[name])) for name in names}
+                value = _control_value(name, conversation, pair.listener).casefold()
+                levels = level_of_value[name]
+                pair_levels[name].append(levels.setdefault(value, len(levels)))
+
+    for name in names:
+        if len(level_of_value[name]) == 1:  # it is unknown everywhere
+            raise SociolectError(
+                f'controls: no conversation or listener has "{name}". They have: '
+                f"{listed(sorted(available_names), 20)}. A table in data.conversations adds more."
+            )
+    return {
+        name: _Control(list(level_of_value[name]), np.array(pair_levels[name])) for name in names
+    }
 
 
-def _value(name: str, talk: Conversation, listener: Speaker) -> str:
-    theirs: Mapping[str, str] = listener.attributes
+def _control_value(name: str, conversation: Conversation, listener: Speaker) -> str:
+    """Look up an attribute in the conversation and then in the listener; "" if neither has it."""
     return (
-        talk.attributes.get(name)
-        or theirs.get(name)
-        or theirs.get(name.removeprefix("listener_"), "")
+        conversation.attributes.get(name)
+        or listener.attributes.get(name)
+        or listener.attributes.get(name.removeprefix("listener_"), "")
     )

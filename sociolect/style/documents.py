@@ -1,4 +1,4 @@
-"""Pool replies of one style into the documents that classifiers read."""
+"""Pool replies of one style into the documents that the style classifiers read."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,41 +8,55 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sociolect.arrays import Floats, Ints
-from sociolect.style.replies import TRAIN, Replies, assign_rows, within_budget
+from sociolect.style.replies import TRAIN, VAL, Replies, assign_parts_by_unit, sample_whole_units
 from sociolect.style.schemes import Scheme
 
-_TUNING_TENTH = (0, 1, 0, 0, 0, 0, 0, 0, 0, 0)
-_TRAIN_PER_TEST = 10
-_ENOUGH_TO_SCORE, _MOST_POOLINGS = 3_000, 5
+# Of every ten training conversations, one is held out to tune on.
+_TUNING_FOLDS = (TRAIN, VAL, TRAIN, TRAIN, TRAIN, TRAIN, TRAIN, TRAIN, TRAIN, TRAIN)
+_TRAIN_DOCUMENTS_PER_TEST_DOCUMENT = 10
+_TARGET_SCORED_DOCUMENTS = 3_000
+_MAX_POOLINGS = 5
+_MAX_POOLINGS_PER_RESAMPLE = 2
 
 
 class Documents(NamedTuple):
-    """Each document's words, between single spaces, and its style's place in the scheme."""
+    """Documents of pooled replies, with their style labels.
+
+    Attributes:
+        texts: Each document's words, separated by single spaces.
+        labels: Each document's style, as an index into the scheme's styles.
+    """
 
     texts: list[str]
     labels: Ints
 
 
-def pool(labels: Ints, size: int, random: np.random.Generator, each: int | None = None) -> Ints:
-    """Draw groups of `size` entries with one label, as (documents, size) indices.
+def pool(
+    labels: Ints, size: int, random: np.random.Generator, max_per_label: int | None = None
+) -> Ints:
+    """Group replies with the same label at random, and return their indices as (groups, size).
 
     Args:
-        labels: Each entry's label.
-        size: Entries in a group.
-        random: Chooses each document's replies.
-        each: The most groups for a label. By default, as many as its entries fill.
+        labels: Each reply's label.
+        size: The number of replies in a group. Those that don't fill one are left out.
+        random: Chooses each group's replies, and the order of the groups.
+        max_per_label: The most groups for a label. By default, as many as its replies fill.
     """
     groups = [np.empty((0, size), np.int64)]
     for label in np.unique(labels):
-        members = np.flatnonzero(labels == label)
-        filled = len(members) // size
-        groups.append(random.permutation(members)[: filled * size].reshape(filled, size)[:each])
+        members = random.permutation(np.flatnonzero(labels == label))
+        n_groups = len(members) // size
+        groups.append(members[: n_groups * size].reshape(n_groups, size)[:max_per_label])
     return random.permutation(np.concatenate(groups))
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Some replies of a scheme, to draw documents from."""
+    """A subset of a corpus's replies, labelled by one scheme, from which documents are pooled.
+
+    Attributes:
+        rows: The subset, as rows of `replies`.
+    """
 
     replies: Replies
     scheme: Scheme
@@ -50,79 +64,97 @@ class Sample:
 
     @classmethod
     def of(cls, replies: Replies, scheme: Scheme, part: int) -> Self:
-        """A part's replies; of a large one, about as many as make `max_documents`.
+        """Take the replies of one part of the split, or a random sample if the part is large.
 
-        In training, each style has an equal share of that budget. Other parts keep their
-        proportions, and get a tenth of it.
+        The training part is cut to about `max_documents` documents, with an equal share for each
+        style. The other parts keep their proportions of styles, and get a tenth as many.
         """
-        rows, random = scheme.rows(replies, part), replies.random("sample", scheme.kind, part)
-        budget = replies.settings.max_documents * replies.settings.pool
+        settings = replies.settings
+        rows = scheme.rows(replies, part)
+        random = replies.random("sample", scheme.kind, part)
+        max_replies = settings.max_documents * settings.pool
         if part != TRAIN:
-            chosen_units = within_budget(replies.unit[rows], budget // _TRAIN_PER_TEST, random)
-            return cls(replies, scheme, rows[chosen_units])
-        styles = range(len(scheme.styles))
-        share = max(budget // len(styles), 2 * replies.settings.pool)
-        chosen = [random.permutation(rows[scheme.label[rows] == s])[:share] for s in styles]
-        return cls(replies, scheme, np.sort(np.concatenate(chosen)))
+            max_replies //= _TRAIN_DOCUMENTS_PER_TEST_DOCUMENT
+            is_chosen = sample_whole_units(replies.unit[rows], max_replies, random)
+            return cls(replies, scheme, rows[is_chosen])
+
+        max_per_style = max(max_replies // len(scheme.styles), 2 * settings.pool)
+        chosen_rows = [
+            random.permutation(rows[scheme.label[rows] == label])[:max_per_style]
+            for label in range(len(scheme.styles))
+        ]
+        return cls(replies, scheme, np.sort(np.concatenate(chosen_rows)))
 
     @cached_property
     def labels(self) -> Ints:
-        """Each reply's style."""
+        """Return each reply's style, as an index into the scheme's styles."""
         return self.scheme.label[self.rows]
 
     @cached_property
     def texts(self) -> list[str]:
-        """Each reply's words."""
+        """Return each reply's words, separated by single spaces."""
         return self.replies.text(self.rows)
 
     @property
     def sizes(self) -> Ints:
-        """How many documents one pass gives each style."""
-        counts = np.bincount(self.labels, minlength=len(self.scheme.styles))
-        return counts // self.replies.settings.pool
+        """Return the number of documents that each style's replies fill, using each reply once."""
+        replies_per_style = np.bincount(self.labels, minlength=len(self.scheme.styles))
+        return replies_per_style // self.replies.settings.pool
 
     @cached_property
     def for_scoring(self) -> Documents:
-        """The documents that every classifier is scored on.
+        """Return the fixed documents on which every classifier is scored.
 
         A small sample is pooled up to five times, which averages out the luck of one pooling.
         """
         random = self.replies.random("scoring", self.scheme.kind)
         size = self.replies.settings.pool
-        return self._join(
-            np.concatenate([pool(self.labels, size, random) for _ in range(self._poolings)])
-        )
+        poolings = [pool(self.labels, size, random) for _ in range(self._n_poolings)]
+        return self._join_replies(np.concatenate(poolings))
 
     def balanced(self, random: np.random.Generator) -> Documents:
-        """Equally many documents of each style, with no reply twice, as in the paper."""
-        each = int(self.sizes.min())
-        return self._join(pool(self.labels, self.replies.settings.pool, random, each))
+        """Draw equally many documents of each style, with no reply used twice, as in the paper."""
+        size = self.replies.settings.pool
+        groups = pool(self.labels, size, random, max_per_label=int(self.sizes.min()))
+        return self._join_replies(groups)
 
     @cached_property
-    def units(self) -> Ints:
-        """Each reply's conversation, or its speaker in a split by speaker, numbered from 0."""
+    def clusters(self) -> Ints:
+        """Number each reply's conversation from 0, or its speaker if the split is by speaker."""
         return np.unique(self.replies.unit[self.rows], return_inverse=True)[1]
 
-    def resampled(self, copies: Floats, random: np.random.Generator) -> Documents:
-        """Pool the replies of a resample, which holds so many copies of each of the `units`."""
-        if (copies == 1).all():
+    def resampled_documents(self, cluster_counts: Floats, random: np.random.Generator) -> Documents:
+        """Pool a bootstrap resample, in which cluster `i` occurs `cluster_counts[i]` times."""
+        if (cluster_counts == 1).all():
             return self.for_scoring
-        drawn = np.repeat(np.arange(len(self.units)), copies.astype(int)[self.units])
-        size, labels = self.replies.settings.pool, self.labels[drawn]
-        poolings = [pool(labels, size, random) for _ in range(min(self._poolings, 2))]
-        return self._join(drawn[np.concatenate(poolings)])
+        repeats = cluster_counts.astype(int)[self.clusters]
+        resample = np.repeat(np.arange(len(self.rows)), repeats)
+        labels = self.labels[resample]
+        n_poolings = min(self._n_poolings, _MAX_POOLINGS_PER_RESAMPLE)
+        poolings = [pool(labels, self.replies.settings.pool, random) for _ in range(n_poolings)]
+        return self._join_replies(resample[np.concatenate(poolings)])
 
     def hold_out(self) -> tuple["Sample", "Sample"] | None:
-        """Nine tenths to train on and a tenth to tune on, if each has a document of every style."""
+        """Split the sample into nine tenths to train on and one tenth to tune on.
+
+        Return None unless the first has a document of every style, and the second of two styles.
+        """
         random = self.replies.random("tuning", self.scheme.kind)
-        held = assign_rows(self.replies.unit[self.rows], self.labels, _TUNING_TENTH, random) == 1
-        rest, tenth = (Sample(self.replies, self.scheme, self.rows[m]) for m in (~held, held))
-        return (rest, tenth) if rest.sizes.all() and np.count_nonzero(tenth.sizes) > 1 else None
+        units = self.replies.unit[self.rows]
+        parts = assign_parts_by_unit(units, self.labels, _TUNING_FOLDS, random)
+        train = Sample(self.replies, self.scheme, self.rows[parts == TRAIN])
+        val = Sample(self.replies, self.scheme, self.rows[parts == VAL])
+        if train.sizes.all() and np.count_nonzero(val.sizes) > 1:
+            return train, val
+        return None
 
     @property
-    def _poolings(self) -> int:
-        return min(_MOST_POOLINGS, ceil(_ENOUGH_TO_SCORE / max(1, int(self.sizes.sum()))))
+    def _n_poolings(self) -> int:
+        """Return how often the replies must be pooled to give enough documents for scoring."""
+        documents_per_pooling = max(1, int(self.sizes.sum()))
+        return min(_MAX_POOLINGS, ceil(_TARGET_SCORED_DOCUMENTS / documents_per_pooling))
 
-    def _join(self, groups: Ints) -> Documents:
+    def _join_replies(self, groups: Ints) -> Documents:
+        """Join replies into documents, given their indices in the sample as (documents, size)."""
         texts = [" ".join([self.texts[index] for index in group]) for group in groups.tolist()]
         return Documents(texts, self.labels[groups[:, 0]])

@@ -1,4 +1,4 @@
-"""The style kit: a folder with an analysis's classifiers, pivots, split and results."""
+"""Read and write a style kit: the folder of a style analysis's classifiers, pivots and results."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,17 +34,19 @@ _LOADERS: dict[str, Callable[[Path, str], Classifier]] = {
 
 
 class StyleKit:
-    """Opens a kit. Nothing in one refers to its own path or is pickled.
+    """The saved classifiers, pivot words, split and results of a style analysis.
+
+    A kit's folder can be moved, and holds no pickle.
 
     Attributes:
         folder: Where the kit is.
         metrics: The results, as in `metrics.json`.
         results: The same as typed attributes, and in the latest format for an older kit.
         settings: The analysis's settings.
-        schemes: Each scheme's styles, by its name. A style's place is its label.
+        schemes: Each scheme's styles, by the scheme's name. A classifier's labels index this list.
 
     Raises:
-        SociolectError: If the folder is no kit, is damaged, or is from a newer version.
+        SociolectError: If the folder is not a kit, is damaged, or is from a newer version.
     """
 
     def __init__(self, folder: str | PathLike[str]) -> None:
@@ -54,9 +56,9 @@ class StyleKit:
         manifest = read_json(self.folder / "kit.json")
         self.metrics = read_json(self.folder / "metrics.json")
         self._manifest = KIT.up_to_date(manifest | {"results": self.metrics}, self.folder)
-        with self._reading("metrics.json"):
+        with self._reporting_damage("metrics.json"):
             self.results = KitResults(**self._manifest["results"])
-        with self._reading("kit.json"):
+        with self._reporting_damage("kit.json"):
             self.settings: dict[str, Any] = self._manifest["settings"]
             self.schemes = {
                 name: [Style(**style) for style in scheme["styles"]]
@@ -68,103 +70,111 @@ class StyleKit:
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence for each reason to doubt the results."""
+        """Return a sentence for each reason to doubt the results."""
         return self.results.warnings
 
     @property
     def made_with(self) -> str:
-        """The version of sociolect that wrote it."""
+        """Return the version of sociolect that wrote the kit."""
         return str(self._manifest["sociolect"])
 
     @property
     def split_rules(self) -> SplitRules:
-        """The rules by which other replies of its corpus get the same split."""
+        """Return the rules that reproduce the kit's split when its corpus is read again."""
         return SplitRules(in_file_order=self._manifest["in_file_order"])
 
     def words(self, text: str) -> list[str]:
-        """Segment a text as the kit's replies were."""
+        """Split a text into words in the same way as the kit's replies."""
         data = self.settings["data"]
         return segment(text, data["segmentation"], data["punctuation"])
 
     def pivots(self, scheme: str) -> dict[str, list[Pivot]]:
-        """Each style's pivots, by its code, from the most decisive.
+        """Return each style's pivot words by the style's code, from the most often decisive.
 
         Example:
             >>> kit.pivots("4-way")["ff"][0].word
             'anyway'
         """
-        found = self._scheme(scheme)["pivots"]
-        with self._reading("kit.json"):
-            return {code: [Pivot(**pivot) for pivot in words] for code, words in found.items()}
+        stored_pivots = self._scheme_entry(scheme)["pivots"]
+        with self._reporting_damage("kit.json"):
+            return {
+                code: [Pivot(**pivot) for pivot in pivots] for code, pivots in stored_pivots.items()
+            }
 
     def classifier(self, scheme: str, name: str = "fasttext") -> Classifier:
-        """Load a classifier. It reads documents of pooled replies: `words`, joined by spaces."""
-        sizes = self._scheme(scheme)["files"]
-        if not (files := [file for file in sizes if Path(file).stem == name]):
-            known = ", ".join(dict.fromkeys(Path(file).stem for file in sizes))
-            raise SociolectError(f'{self.folder} has no "{name}" classifier. It has: {known}.')
+        """Load one of a scheme's trained style classifiers.
+
+        Its `predict` takes documents: the `words` of pooled replies, joined by spaces.
+        """
+        file_sizes = self._scheme_entry(scheme)["files"]
+        files = [file for file in file_sizes if Path(file).stem == name]
+        if not files:
+            available = ", ".join(dict.fromkeys(Path(file).stem for file in file_sizes))
+            raise SociolectError(f'{self.folder} has no "{name}" classifier. It has: {available}.')
         folder = self.folder / "classifiers" / scheme
-        with self._reading(f"classifiers/{scheme}/{name}"):
+        with self._reporting_damage(f"classifiers/{scheme}/{name}"):
             # fastText would load half a file without complaint, or never finish.
-            if any((folder / file).stat().st_size != sizes[file] for file in files):
+            if any((folder / file).stat().st_size != file_sizes[file] for file in files):
                 raise ValueError("its size has changed")
             return _LOADERS[name](folder, name)
 
     def split(self) -> dict[str, str]:
-        """Each conversation's part, or each speaker's if the split was by speaker."""
-        with self._reading("split.parquet"):
-            columns = pq.read_table(self.folder / "split.parquet").to_pydict().values()
-            return dict(zip(*columns, strict=True))
+        """Map each conversation to train, val or test; or each speaker, in a split by speaker."""
+        with self._reporting_damage("split.parquet"):
+            names, parts = pq.read_table(self.folder / "split.parquet").to_pydict().values()
+            return dict(zip(names, parts, strict=True))
 
     def mismatch(self, replies: Replies, scheme: Scheme) -> str | None:
-        """Why this kit isn't of these replies, split and labelled in this way; None if it is."""
+        """Say how the kit's corpus, split or styles differ from these; None if they don't."""
+        kit_settings = self.settings["data"]
         for name in ("attribute", "groups", "turns", "segmentation", "split", "seed"):
-            ours, theirs = self.settings["data"][name], getattr(replies.settings, name)
-            if ours != theirs:
-                return f"it was built with data.{name} {ours}, not {theirs}"
-        if (self.settings["data"]["punctuation"] is False) != (
-            replies.settings.punctuation is False
-        ):
+            requested = getattr(replies.settings, name)
+            if kit_settings[name] != requested:
+                return f"it was built with data.{name} {kit_settings[name]}, not {requested}"
+        if (kit_settings["punctuation"] is False) != (replies.settings.punctuation is False):
             return "it was built with another data.punctuation"
         if self._manifest["fingerprint"] not in (replies.fingerprint, replies.split_fingerprint):
             return "it was built from other files, or read them in another way"
         if scheme.name not in self.schemes:
             return f"it has no {scheme.name} scheme, only {', '.join(self.schemes)}"
         if self.schemes[scheme.name] != scheme.styles:
-            return (
-                f"it has other {scheme.name} styles: {listed(map(str, self.schemes[scheme.name]))}"
-            )
-        with self._reading("split.parquet"):
-            same = pq.read_table(self.folder / "split.parquet").equals(replies.split())
-        return None if same else "it divided the corpus differently"
+            kit_styles = listed(str(style) for style in self.schemes[scheme.name])
+            return f"it has other {scheme.name} styles: {kit_styles}"
+        with self._reporting_damage("split.parquet"):
+            is_same_split = pq.read_table(self.folder / "split.parquet").equals(replies.split())
+        return None if is_same_split else "it divided the corpus differently"
 
-    def _scheme(self, name: str) -> Any:
+    def _scheme_entry(self, name: str) -> Any:
+        """Return the JSON that `kit.json` holds for a scheme, or raise if it has no such scheme."""
         if name not in self.schemes:
-            known = ", ".join(self.schemes)
-            raise SociolectError(f'{self.folder} has no scheme "{name}". It has: {known}.')
+            available = ", ".join(self.schemes)
+            raise SociolectError(f'{self.folder} has no scheme "{name}". It has: {available}.')
         return self._manifest["schemes"][name]
 
     @contextmanager
-    def _reading(self, name: str) -> Iterator[None]:
+    def _reporting_damage(self, file_name: str) -> Iterator[None]:
+        """Turn any error raised in the block into one that says which file is damaged."""
         try:
             yield
-        except Exception as error:  # each format raises its own
-            raise SociolectError(f"{self.folder / name} is damaged: {error}.") from error
+        except Exception as error:  # each file format has its own exceptions
+            raise SociolectError(f"{self.folder / file_name} is damaged: {error}.") from error
 
 
 def write_kit(analysis: Analysis, folder: Path) -> StyleKit:
-    """Write an analysis into an empty folder."""
+    """Write an analysis as a style kit into an empty folder, and open that kit."""
     schemes = {}
     for scheme in analysis.schemes:
-        home = folder / "classifiers" / scheme.name
-        home.mkdir(parents=True)
+        classifier_folder = folder / "classifiers" / scheme.name
+        classifier_folder.mkdir(parents=True)
         for name, classifier in analysis.classifiers[scheme.name].items():
-            classifier.save(home, name)
+            classifier.save(classifier_folder, name)
+        files = sorted(classifier_folder.iterdir())
+        pivots = analysis.pivots[scheme.name]
         schemes[scheme.name] = {
             "kind": scheme.kind,
             "styles": _as_dicts(scheme.styles),
-            "files": {file.name: file.stat().st_size for file in sorted(home.iterdir())},
-            "pivots": {c: _as_dicts(words) for c, words in analysis.pivots[scheme.name].items()},
+            "files": {file.name: file.stat().st_size for file in files},
+            "pivots": {code: _as_dicts(words) for code, words in pivots.items()},
         }
     pq.write_table(analysis.replies.split(), folder / "split.parquet")
     write_json(folder / "metrics.json", asdict(analysis.results))
@@ -184,13 +194,13 @@ def _as_dicts(records: Sequence[Style] | Sequence[Pivot]) -> list[dict[str, obje
 
 
 def build_kit(folder: Path, fill: Callable[[Path], object], *, keep: bool, setting: str) -> None:
-    """Have `fill` write a kit, which appears in `folder` only once it is whole.
+    """Build a style kit atomically, so that it appears in `folder` only once it is complete.
 
     Args:
         folder: Where the kit goes.
-        fill: Writes into an empty folder.
-        keep: Build nothing if a kit is there. Otherwise that one is moved aside.
-        setting: What named the folder, for an error.
+        fill: The function that writes the kit's files into an empty folder.
+        keep: If a kit is there already, keep it and build nothing. Otherwise it is moved aside.
+        setting: The option that named the folder, for the error message.
     """
     refusal = f"{folder} holds something other than a style kit. Name another {setting}."
     build_folder(folder, fill, marker="kit.json", keep=keep, refusal=refusal)

@@ -1,4 +1,4 @@
-"""Put a corpus's pairs in an order that the order of its files and conversations doesn't change."""
+"""Order a corpus's pairs, so that results don't depend on the order of its files and rows."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from sociolect.arrays import Ints
-from sociolect.style.cache import Cached
+from sociolect.style.cache import CachedPairs
 
 
 class NumberedPairs(NamedTuple):
-    """Some pairs in an order, with numbers that stand for ids.
+    """The numeric ids of each pair's conversation and people, with the pairs in some order.
 
     Attributes:
         cache_row: Each pair's row in the cache.
-        family: One number for a conversation and all its copies, which is the first one's.
+        family: An id that a conversation shares with all its copies. It is that of the first.
     """
 
     cache_row: Ints
@@ -24,8 +24,8 @@ class NumberedPairs(NamedTuple):
     listener: Ints
 
 
-def in_file_order(cached: Cached) -> NumberedPairs:
-    """The pairs as the corpus has them."""
+def in_file_order(cached: CachedPairs) -> NumberedPairs:
+    """Return the pairs' numeric ids in the order of the corpus's files."""
     conversation = cached.table["conversation_number"].to_numpy()
     return NumberedPairs(
         cache_row=np.arange(len(conversation)),
@@ -36,36 +36,37 @@ def in_file_order(cached: Cached) -> NumberedPairs:
     )
 
 
-def in_sorted_order(cached: Cached) -> NumberedPairs:
-    """Sort the conversations by name, and number everything as it first comes.
+def in_sorted_order(cached: CachedPairs) -> NumberedPairs:
+    """Sort the pairs by conversation name, and renumber all ids in order of first appearance.
 
-    Posted messages go by their words first, since such a name may be only a line number.
+    Conversations of posted messages are sorted by a hash of their text first, because their names
+    may be only line numbers.
     """
     pairs = in_file_order(cached)
     starts = np.flatnonzero(np.diff(pairs.conversation, prepend=-1))
-    words_digest = np.add.reduceat(cached.table["digest"].to_numpy(), starts)  # 0 in speech
+    text_digest = np.add.reduceat(cached.table["digest"].to_numpy(), starts)  # 0 in speech
     name_rank = pc.rank(cached.table["conversation"].take(starts)).to_numpy()
-    conversation_rank = np.argsort(np.lexsort((name_rank, words_digest)))
+    conversation_rank = np.argsort(np.lexsort((name_rank, text_digest)))
     pair_counts = np.diff(starts, append=len(pairs.conversation))
     pair_rank = np.repeat(conversation_rank, pair_counts)
     order = np.argsort(pair_rank, kind="stable")
 
     conversation = pair_rank[order]
-    people = np.stack([pairs.speaker[order], pairs.listener[order]], axis=1)
-    person_numbers = np.unique(_first_places(people.ravel()), return_inverse=True)[1]
+    people = np.stack([pairs.speaker[order], pairs.listener[order]], axis=1)  # (pairs, 2)
+    _, person_numbers = np.unique(_first_occurrence(people.ravel()), return_inverse=True)
     speaker, listener = person_numbers.reshape(-1, 2).T
     return NumberedPairs(
         cache_row=order,
         conversation=conversation,
-        family=conversation[_first_places(pairs.family[order])],
+        family=conversation[_first_occurrence(pairs.family[order])],
         speaker=speaker,
         listener=listener,
     )
 
 
-def _first_places(numbers: Ints) -> Ints:
-    """For each entry, the place of the first that has the same number."""
-    first_place = np.full(numbers.max() + 1, len(numbers))
-    np.minimum.at(first_place, numbers, np.arange(len(numbers)))
-    places: Ints = first_place[numbers]
-    return places
+def _first_occurrence(numbers: Ints) -> Ints:
+    """For each entry, return the index of the first entry that has the same number."""
+    first_index = np.full(numbers.max() + 1, len(numbers))
+    np.minimum.at(first_index, numbers, np.arange(len(numbers)))
+    indices: Ints = first_index[numbers]
+    return indices

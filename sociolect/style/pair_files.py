@@ -1,4 +1,4 @@
-"""Write a corpus's pairs into an Arrow file. Millions of dialogues are shared among the cores."""
+"""Write a corpus's post-reply pairs into an Arrow file, with several processes if it is large."""
 
 import gc
 import hashlib
@@ -10,14 +10,14 @@ from functools import partial
 from itertools import count, groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from sociolect.arrays import Ints
-from sociolect.corpora import Conversation
+from sociolect.corpora import Conversation, Speaker
 from sociolect.corpora.attributes import with_clear_genders
 from sociolect.corpora.copies import CopyFinder
 from sociolect.corpora.doubts import Doubts
@@ -30,35 +30,37 @@ from sociolect.errors import SociolectError, tally
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 
-_BATCH = 20_000  # rows that are written at once, and lines that a process takes in its turn
+_BATCH = 20_000  # the rows in an Arrow batch, and the lines in a block that one process reads
 _LARGE = 10_000_000  # bytes; a smaller corpus is read before more processes would have started
-_MOST_PROCESSES = 8  # each unpacks the whole of a file
-# Every start reads the columns down to `part`. Together, they are a small stretch of each batch.
+_MAX_PROCESSES = 8  # because each of them decompresses the whole of every file
+# Every run reads the columns down to `part`, so they come first, as one small stretch of a batch.
 _SCHEMA = pa.schema(
     {
         "conversation_number": pa.int32(),
-        "speaker_number": pa.int32(),  # one for one person, across the corpus
+        "speaker_number": pa.int32(),  # a person has the same number throughout the corpus
         "listener_number": pa.int32(),
-        "length": pa.int32(),
-        "digest": pa.int64(),  # equal for repeats of a posted pair; 0 in speech
+        "length": pa.int32(),  # the number of words in the reply
+        "digest": pa.int64(),  # equal for repeats of a pair of posted messages; 0 in speech
         "speaker_value": pa.string(),
         "listener_value": pa.string(),
-        "part": pa.string(),  # as the corpus gives it
+        "part": pa.string(),  # train, val or test, if the corpus gives a split
         "conversation": pa.string(),
         "speaker": pa.string(),
         "post": pa.string(),
         "reply": pa.string(),
-        "words": pa.string(),  # the reply's, between single spaces
+        "words": pa.string(),  # the reply's words, separated by single spaces
     }
 )
+_Row = tuple[int | str | None, ...]  # a value for each column of the schema, in its order
 
 
-class Written(NamedTuple):
-    """What a corpus holds besides its pairs.
+class CorpusSummary(NamedTuple):
+    """What was learnt about a corpus while its pairs were written.
 
     Attributes:
-        originals: By a conversation's number, that of the first that it is a copy of, or its own.
-        reading: With its counts.
+        originals: For each conversation, the number of the first conversation with the same text.
+            That is its own number unless it is a copy.
+        reading: The reading options, with the counts of what was skipped.
         warnings: The reasons to doubt the corpus.
     """
 
@@ -67,158 +69,251 @@ class Written(NamedTuple):
     warnings: list[str]
 
 
-def write_pairs(settings: PairSettings, path: Path) -> Written:
-    """Write the pairs in the corpus's order, however many processes find them."""
-    with suppress(SociolectError):  # one process will find the same fault, and its first line
-        if written := _write_in_blocks(settings, path):
-            return written
-    reading, copies, doubts = _reading(settings), CopyFinder(), Doubts()
-    attributes: set[str] = set()
+def write_pairs(settings: PairSettings, path: Path) -> CorpusSummary:
+    """Write a corpus's pairs to an Arrow file, in the corpus's order.
 
-    def noted(talk: Conversation) -> Conversation:
-        attributes.update(name for one in talk.speakers.values() for name in one.attributes)
-        doubts.add(talk)
-        return talk
+    Raises:
+        SociolectError: If the corpus can't be read, or has no usable pair.
+    """
+    # After an error, a single process finds the same fault again, and reports its first line.
+    with suppress(SociolectError):
+        summary = _write_in_parallel(settings, path)
+        if summary is not None:
+            return summary
 
-    talks = map(noted, stream_corpus(settings.corpus, settings.speakers, reading))
-    if not _write(_tables(_rows(talks, settings, reading.skipped, copies)), path):
-        raise _no_pairs(settings, attributes, reading.skipped)
-    return Written(copies.originals(), reading, doubts.of_words())
+    reading = _reading_options(settings)
+    copies = CopyFinder()
+    doubts = Doubts()
+    attribute_names: set[str] = set()
+
+    def read_conversations() -> Iterator[Conversation]:
+        for conversation in stream_corpus(settings.corpus, settings.speakers, reading):
+            for speaker in conversation.speakers.values():
+                attribute_names.update(speaker.attributes)
+            doubts.add(conversation)
+            yield conversation
+
+    rows = _pair_rows(read_conversations(), settings, reading.skipped, copies)
+    n_pairs = _write_tables(_batch_into_tables(rows), path)
+    if not n_pairs:
+        raise _no_pairs_error(settings, attribute_names, reading.skipped)
+    return CorpusSummary(copies.originals(), reading, doubts.of_words())
 
 
-def _reading(settings: PairSettings) -> Reading:
+def pair_digest(*texts: str) -> int:
+    """Hash some texts into a signed 64-bit integer."""
+    digest = hashlib.blake2b("\n".join(texts).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def _reading_options(settings: PairSettings) -> Reading:
+    """Return the options for reading the corpus, without those that can't change its pairs."""
     reading = settings.afresh(codes=None)
-    if settings.split != "given":  # only its parts change the pairs, so controls share a cache
+    # The table of conversations changes the pairs only if it gives their split. Leaving it out lets
+    # analyses with different controls share one cache.
+    if settings.split != "given":
         reading.conversations = None
     return reading
 
 
-def _rows(
-    talks: Iterable[Conversation], settings: PairSettings, skipped: Counter[str], copies: CopyFinder
-) -> Iterator[tuple[Any, ...]]:
-    attribute, numbers = settings.attribute, count()
-    everywhere: dict[str, int] = defaultdict(numbers.__next__)
-    for index, talk in enumerate(talks):
-        copies.add(talk)
-        local = talk.posted
-        number = defaultdict(numbers.__next__) if local else everywhere
-        for speaker, listener, post, reply in pairs(talk, attribute, settings.turns, skipped):
+def _pair_rows(
+    conversations: Iterable[Conversation],
+    settings: PairSettings,
+    skipped: Counter[str],
+    copies: CopyFinder,
+) -> Iterator[_Row]:
+    """Yield a row of `_SCHEMA` for each pair, and update `skipped` and `copies` on the way."""
+    attribute = settings.attribute
+    new_numbers = count()
+    corpus_wide_numbers: dict[str, int] = defaultdict(new_numbers.__next__)
+    for conversation_number, conversation in enumerate(conversations):
+        copies.add(conversation)
+        person_numbers = corpus_wide_numbers
+        if conversation.posted:  # its people occur nowhere else, so needn't be remembered
+            person_numbers = defaultdict(new_numbers.__next__)
+        for pair in pairs(conversation, attribute, settings.turns, skipped):
+            speaker, listener, post, reply = pair
             words = segment(reply, settings.segmentation, settings.punctuation)
-            values = speaker.attributes[attribute], listener.attributes[attribute]
-            digest = pair_digest(*values, post, reply) if talk.posted else 0
-            name = f"{talk.id}/{speaker.id}" if local else talk.person(speaker.id)
-            other = f"{talk.id}/{listener.id}" if local else talk.person(listener.id)
+            speaker_value = speaker.attributes[attribute]
+            listener_value = listener.attributes[attribute]
+            speaker_name = _person_name(conversation, speaker)
+            digest = 0
+            if conversation.posted:
+                digest = pair_digest(speaker_value, listener_value, post, reply)
             yield (
-                *(index, number[name], number[other], len(words), digest, *values),
-                *(talk.part, talk.id, name, post, reply, " ".join(words)),
+                conversation_number,
+                person_numbers[speaker_name],
+                person_numbers[_person_name(conversation, listener)],
+                len(words),
+                digest,
+                speaker_value,
+                listener_value,
+                conversation.part,
+                conversation.id,
+                speaker_name,
+                post,
+                reply,
+                " ".join(words),
             )
 
 
-def _tables(rows: Iterator[tuple[Any, ...]]) -> Iterator[pa.Table]:
+def _person_name(conversation: Conversation, speaker: Speaker) -> str:
+    """Return the name that identifies a speaker throughout the corpus."""
+    if conversation.posted:
+        return f"{conversation.id}/{speaker.id}"
+    return conversation.person(speaker.id)
+
+
+def _batch_into_tables(rows: Iterator[_Row]) -> Iterator[pa.Table]:
+    """Collect rows into Arrow tables of up to `_BATCH` rows each."""
     while batch := list(islice(rows, _BATCH)):
-        yield pa.table(list(zip(*batch, strict=True)), schema=_SCHEMA)
+        columns = list(zip(*batch, strict=True))
+        yield pa.table(columns, schema=_SCHEMA)
 
 
-def _write(tables: Iterable[pa.Table], path: Path) -> int:
-    """Write some tables as one file, and count their rows."""
+def _write_tables(tables: Iterable[pa.Table], path: Path) -> int:
+    """Write some tables into one Arrow file, and return the number of rows written."""
     from datasets.arrow_writer import ArrowWriter  # slow to import
 
     with ArrowWriter(schema=_SCHEMA, path=str(path)) as writer:
         for table in tables:
             writer.write_table(table, _BATCH)
-        return int(writer.finalize()[0])
+        n_rows, _ = writer.finalize()
+    return int(n_rows)
 
 
-def _no_pairs(
-    settings: PairSettings, attributes: set[str], skipped: Counter[str]
+def _no_pairs_error(
+    settings: PairSettings, attribute_names: set[str], skipped: Counter[str]
 ) -> SociolectError:
-    if (attribute := settings.attribute) not in attributes:
+    """Return the error that explains why a corpus has no usable pair."""
+    attribute = settings.attribute
+    if attribute in attribute_names:
+        problem = f"{settings.corpus} holds no reply from one person to another with a {attribute}."
+    else:
+        available = ", ".join(sorted(attribute_names)) or "nothing"
         problem = (
             f'data.attribute: no speaker of {settings.corpus} has "{attribute}". They have: '
-            f"{', '.join(sorted(attributes)) or 'nothing'}. A table in data.speakers adds more."
+            f"{available}. A table in data.speakers adds more."
         )
-    else:
-        problem = f"{settings.corpus} holds no reply from one person to another with a {attribute}."
     return SociolectError(f"{problem}\nSkipped: {tally(+skipped)}.")
 
 
-def pair_digest(*texts: str) -> int:
-    """Hash a pair's texts."""
-    digest = hashlib.blake2b("\n".join(texts).encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+def _write_in_parallel(settings: PairSettings, path: Path) -> CorpusSummary | None:
+    """Write the pairs with several processes, which take blocks of lines in turn.
 
-
-def _write_in_blocks(settings: PairSettings, path: Path) -> Written | None:
-    """Have each core take blocks of lines in turn, if the corpus is large and allows that.
-
-    PersonalDialog's format does: each line is a whole dialogue, with people of its own.
+    Return None if the corpus must be read by one process, or has no pair.
     """
     import datasets
 
-    reading, corpus = _reading(settings), find(settings.corpus)
-    every = corpus_files(corpus)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    processes = min(cores or 1, _MOST_PROCESSES)
-    if processes < 2 or settings.speakers or reading.conversations or reading.join_files:
+    n_processes = min(_count_cores(), _MAX_PROCESSES)
+    if n_processes < 2:
         return None
-    if sum(file.stat().st_size for file in every if suffix(file) == ".jsonl") < _LARGE:
+    reading = _reading_options(settings)
+    files = _files_for_parallel_reading(settings, reading)
+    if not files:
         return None
-    readers = choose_readers(corpus, every, reading)
-    files = list(readers)
-    if {*readers.values()} != {read_personaldialog} or len(
-        {stem(f).casefold() for f in files}
-    ) < len(files):
-        return None
+
     with TemporaryDirectory(dir=path.parent) as scratch:
-        work = partial(_write_share, settings, files, Path(scratch), processes)
-        shares = datasets.Dataset.from_dict({"share": range(processes)})
-        for counts in shares.map(
-            work, input_columns="share", num_proc=processes, new_fingerprint="pairs", desc="Pairing"
-        ):
-            reading.skipped.update(
-                dict(zip(counts["reasons"][1:], counts["counts"][1:], strict=True))
-            )
+        processes = datasets.Dataset.from_dict({"process": range(n_processes)})
+        results = processes.map(
+            partial(_write_blocks, settings, files, Path(scratch), n_processes),
+            input_columns="process",
+            num_proc=n_processes,
+            new_fingerprint="pairs",
+            desc="Pairing",
+        )
+        for result in results:
+            skipped = dict(zip(result["reasons"], result["counts"], strict=True))
+            del skipped[""]
+            reading.skipped.update(skipped)
         copies = CopyFinder()
-        if not _write(_joined(sorted(Path(scratch).glob("*.arrow")), copies), path):
-            return None
-    return Written(copies.originals(), reading, [])
+        block_files = sorted(Path(scratch).glob("*.arrow"))
+        n_pairs = _write_tables(_renumbered_blocks(block_files, copies), path)
+    if not n_pairs:
+        return None
+    return CorpusSummary(copies.originals(), reading, warnings=[])
 
 
-def _write_share(
-    settings: PairSettings, files: Sequence[Path], folder: Path, processes: int, share: int
-) -> dict[str, list[Any]]:
-    """Write each of one process's blocks, with its conversations' sketches. Returns its counts."""
-    gc.freeze()  # or each collection would search all that the parent has imported
+def _count_cores() -> int:
+    """Return the number of CPU cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _files_for_parallel_reading(settings: PairSettings, reading: Reading) -> list[Path]:
+    """Return the corpus's files if they are large and can be read in blocks, or else no files.
+
+    Only PersonalDialog's format allows it: each line is a whole dialogue, with people of its own.
+    """
+    corpus = find(settings.corpus)
+    all_files = corpus_files(corpus)
+    if settings.speakers or reading.conversations or reading.join_files:
+        return []
+    n_bytes = sum(file.stat().st_size for file in all_files if suffix(file) == ".jsonl")
+    if n_bytes < _LARGE:
+        return []
+    readers = choose_readers(corpus, all_files, reading)
+    is_personaldialog = set(readers.values()) == {read_personaldialog}
+    has_unique_names = len({stem(file).casefold() for file in readers}) == len(readers)
+    return list(readers) if is_personaldialog and has_unique_names else []
+
+
+def _write_blocks(
+    settings: PairSettings, files: Sequence[Path], folder: Path, n_processes: int, process: int
+) -> dict[str, list[str] | list[int]]:
+    """Write the pairs of one process's blocks of lines, and return the counts of what it skipped.
+
+    Each block gets an Arrow file of pairs, and a NumPy file of the sketches that detect copies.
+    """
+    gc.freeze()  # or each garbage collection would search all that the parent has imported
     gc.set_threshold(100_000)
-    reading, corpus = _reading(settings), find(settings.corpus)
-    reader = partial(read_personaldialog, wanted=lambda line: line // _BATCH % processes == share)
-    places = {stem(file): place for place, file in enumerate(files)}
+    file_numbers = {stem(file): number for number, file in enumerate(files)}
 
-    def block_of(talk: Conversation) -> str:
-        name, _, line = talk.id.rpartition(":")
-        return f"{places[name]:06}-{int(line) // _BATCH:09}"
+    def is_for_this_process(line: int) -> bool:
+        return line // _BATCH % n_processes == process
 
-    talks = with_clear_genders(read_files(corpus, dict.fromkeys(files, reader), reading))
-    for block, own in groupby(talks, block_of):
+    def block_name(conversation: Conversation) -> str:  # these names sort in the corpus's order
+        file_stem, _, line = conversation.id.rpartition(":")
+        return f"{file_numbers[file_stem]:06}-{int(line) // _BATCH:09}"
+
+    reading = _reading_options(settings)
+    readers = dict.fromkeys(files, partial(read_personaldialog, wanted=is_for_this_process))
+    conversations = with_clear_genders(read_files(find(settings.corpus), readers, reading))
+    for name, block in groupby(conversations, block_name):
         copies = CopyFinder()
-        _write(_tables(_rows(own, settings, reading.skipped, copies)), folder / f"{block}.arrow")
-        np.save(folder / f"{block}.npy", copies.sketches())
-    skipped = {"": 0, **reading.skipped}  # so that Arrow knows the types of an empty count
+        rows = _pair_rows(block, settings, reading.skipped, copies)
+        _write_tables(_batch_into_tables(rows), folder / f"{name}.arrow")
+        np.save(folder / f"{name}.npy", copies.sketches())
+    skipped = {"": 0, **reading.skipped}  # never empty, so that Arrow can infer the lists' types
     return {"reasons": list(skipped), "counts": list(skipped.values())}
 
 
-def _joined(blocks: Iterable[Path], copies: CopyFinder) -> Iterator[pa.Table]:
-    """Each block's pairs, with its conversations and people numbered on from the one before."""
-    conversations = people = 0
-    for block in blocks:
-        with pa.OSFile(str(block)) as file:
+def _renumbered_blocks(block_files: Iterable[Path], copies: CopyFinder) -> Iterator[pa.Table]:
+    """Yield each block's pairs, with numbers that continue from those of the block before it.
+
+    Each file is deleted once it is read, and its conversations' sketches are added to `copies`.
+    """
+    n_conversations = 0
+    n_people = 0
+    for block_file in block_files:
+        with pa.OSFile(str(block_file)) as file:
             table = pa.ipc.open_stream(file).read_all()
-        block.unlink()
-        for place, start in enumerate((conversations, people, people)):
-            numbers = pc.add(table.column(place), pa.scalar(start, pa.int32()))
-            table = table.set_column(place, _SCHEMA.field(place), numbers)
+        block_file.unlink()
+        table = _add_to_column(table, "conversation_number", n_conversations)
+        table = _add_to_column(table, "speaker_number", n_people)
+        table = _add_to_column(table, "listener_number", n_people)
         if len(table):
-            people = 1 + max(pc.max(table.column(place)).as_py() for place in (1, 2))
-        copies.add_sketches(sketches := np.load(block.with_suffix(".npy")))
-        conversations += len(sketches)
+            last_speaker = pc.max(table["speaker_number"]).as_py()
+            last_listener = pc.max(table["listener_number"]).as_py()
+            n_people = 1 + max(last_speaker, last_listener)
+        sketches = np.load(block_file.with_suffix(".npy"))
+        copies.add_sketches(sketches)
+        n_conversations += len(sketches)
         yield table
+
+
+def _add_to_column(table: pa.Table, column: str, offset: int) -> pa.Table:
+    """Return a table of pairs with `offset` added to one of its 32-bit columns."""
+    numbers = pc.add(table[column], pa.scalar(offset, pa.int32()))
+    return table.set_column(_SCHEMA.get_field_index(column), _SCHEMA.field(column), numbers)

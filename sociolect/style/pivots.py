@@ -1,4 +1,4 @@
-"""The words that a bag-of-words classifier's decisions rest on."""
+"""Find pivot words: those that a bag-of-words classifier needs in order to recognise a style."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -13,12 +13,12 @@ from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.documents import Documents
 from sociolect.style.settings import PivotSettings
 
-_LOGITS_AT_ONCE = 2_000_000
-_READABLE = 8  # words in an ideal example
+_MAX_LOGITS_PER_BATCH = 2_000_000
+_IDEAL_EXAMPLE_LENGTH = 8  # words
 
 
 class Pivot(NamedTuple):
-    """A word, the number of a style's documents that rest on it, and a reply that has it."""
+    """A pivot word, the number of documents in which it is decisive, and a reply that has it."""
 
     word: str
     documents: int
@@ -28,65 +28,81 @@ class Pivot(NamedTuple):
 def find_pivots(
     model: BagOfWords, documents: Documents, settings: PivotSettings
 ) -> list[dict[str, int]]:
-    """For each style, its pivot words with their counts, from the highest."""
+    """Return each style's pivot words, with the number of documents in which each is decisive.
+
+    The words are in falling order of that number. `PivotSettings` says when a word is decisive.
+    """
     counts = model.counts(documents.texts)
-    styles = len(model.bias)
-    found = np.zeros((styles, len(model.vocabulary)), np.int64)
-    step = max(1, _LOGITS_AT_ONCE // (styles * max(1, int(np.diff(counts.indptr).max()))))
-    for start in range(0, counts.shape[0], step):
-        chunk = slice(start, start + step)
-        np.add.at(found, _candidates(model, counts[chunk], documents.labels[chunk], settings), 1)
-    return [
-        {
-            model.vocabulary[word]: int(row[word])
-            for word in sorted(np.flatnonzero(row > settings.min_count), key=lambda w: -row[w])
-        }
-        for row in found
-    ]
+    n_styles = len(model.bias)
+    max_word_types = max(1, int(np.diff(counts.indptr).max()))  # in one document
+    batch_size = max(1, _MAX_LOGITS_PER_BATCH // (n_styles * max_word_types))
+    decisive_counts = np.zeros((n_styles, len(model.vocabulary)), np.int64)
+    for start in range(0, counts.shape[0], batch_size):
+        batch = slice(start, start + batch_size)
+        styles, words = _decisive_words(model, counts[batch], documents.labels[batch], settings)
+        np.add.at(decisive_counts, (styles, words), 1)
+
+    pivots = []
+    for word_counts in decisive_counts:
+        words = np.flatnonzero(word_counts > settings.min_count)
+        ranked = words[np.argsort(-word_counts[words], kind="stable")]
+        pivots.append({model.vocabulary[word]: int(word_counts[word]) for word in ranked})
+    return pivots
 
 
-def _candidates(
+def _decisive_words(
     model: BagOfWords, counts: csr_matrix, labels: Ints, settings: PivotSettings
 ) -> tuple[Ints, Ints]:
-    """The style and the word of each candidate in each correctly classified document.
+    """Return the style and the word id of every decisive word in a correctly classified document.
 
-    The model is linear in counts, so removing a word is one subtraction from the logits.
+    The model is linear in the counts, so removing a word is one subtraction from the logits.
     """
-    logits = model.logits(counts)
-    correct = logits.argmax(axis=1) == labels
-    logits, labels, entries = logits[correct], labels[correct], counts[correct].tocoo()
-    document, word, style = entries.row, entries.col, labels[entries.row]
-    without = logits[document] - entries.data[:, None] * model.weights[word]  # (entries, styles)
-    before = softmax(logits, axis=1)[document, style]
-    after = softmax(without, axis=1)[np.arange(len(word)), style]
-    decisive = (without.argmax(axis=1) != style) | (before - after > settings.min_drop)
-    return style[decisive], word[decisive]
+    logits = model.logits(counts)  # (documents, styles)
+    is_correct = logits.argmax(axis=1) == labels
+    logits = logits[is_correct]
+    labels = labels[is_correct]
+
+    entries = counts[is_correct].tocoo()  # one for each distinct word of each document
+    document = entries.row
+    word = entries.col
+    style = labels[document]
+    contribution = entries.data[:, None] * model.weights[word]  # (entries, styles)
+    logits_without_word = logits[document] - contribution
+    probability_with = softmax(logits, axis=1)[document, style]
+    probability_without = softmax(logits_without_word, axis=1)[np.arange(len(word)), style]
+    changes_prediction = logits_without_word.argmax(axis=1) != style
+    is_decisive = changes_prediction | (probability_with - probability_without > settings.min_drop)
+    return style[is_decisive], word[is_decisive]
 
 
-def examples(words: Collection[str], replies: Iterable[str]) -> dict[str, int]:
-    """For each word, the place of a reply that has it and is of a readable length."""
+def choose_examples(words: Collection[str], replies: Iterable[str]) -> dict[str, int]:
+    """For each word, return the index of the reply that has it and is closest to 8 words long."""
+    word_set = set(words)
     best: dict[str, tuple[int, int]] = {}
-    wanted = set(words)
-    for place, reply in enumerate(map(str.split, replies)):
-        rank = abs(len(reply) - _READABLE), place
-        for word in wanted.intersection(reply):
-            best[word] = min(best.get(word, rank), rank)
-    return {word: place for word, (_, place) in best.items()}
+    for index, reply in enumerate(replies):
+        reply_words = reply.split()
+        candidate = (abs(len(reply_words) - _IDEAL_EXAMPLE_LENGTH), index)
+        for word in word_set.intersection(reply_words):
+            best[word] = min(best.get(word, candidate), candidate)
+    return {word: index for word, (_, index) in best.items()}
 
 
 def pivot_free_recalls(
-    model: BagOfWords, documents: Documents, removals: Sequence[Collection[str]]
+    model: BagOfWords, documents: Documents, word_sets: Sequence[Collection[str]]
 ) -> list[list[float]]:
-    """For each set of words, each style's recall once those words are removed from every text."""
-    counts, styles = model.counts(documents.texts), len(model.bias)
-    logits, by_word = model.logits(counts), counts.tocsc()
-    places = {word: place for place, word in enumerate(model.vocabulary)}
+    """For each set of words, return each style's recall once they are removed from every text."""
+    counts = model.counts(documents.texts)
+    logits = model.logits(counts)
+    counts_by_column = counts.tocsc()
+    column_of_word = {word: column for column, word in enumerate(model.vocabulary)}
+    styles = range(len(model.bias))
     results = []
-    for words in removals:
-        removed = [places[word] for word in words if word in places]
-        predicted = (logits - by_word[:, removed] @ model.weights[removed]).argmax(axis=1)
+    for words in word_sets:
+        columns = [column_of_word[word] for word in words if word in column_of_word]
+        contribution = counts_by_column[:, columns] @ model.weights[columns]
+        predicted = (logits - contribution).argmax(axis=1)
         recalls = recall_score(
-            documents.labels, predicted, labels=range(styles), average=None, zero_division=np.nan
+            documents.labels, predicted, labels=styles, average=None, zero_division=np.nan
         )
         results.append(recalls.tolist())
     return results

@@ -1,17 +1,20 @@
-"""Every usable reply of a corpus: who gave it to whom, and which part it is in."""
+"""Load a corpus's replies, with each one's speaker, listener and part of the split.
+
+A *pair* is a post and another person's reply to it. A *unit* is what the split keeps in one part:
+a conversation, or a speaker.
+"""
 
 import logging
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from sociolect.arrays import Ints, distinct
+from sociolect.arrays import Ints, Mask, distinct
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.values import group_values, is_quantity, read_numbers
@@ -26,13 +29,15 @@ from sociolect.style.settings import PairSettings
 
 log = logging.getLogger(__name__)
 
-TRAIN, VAL, TEST = range(3)  # places in `PARTS`
-SKIPPED = -1
+TRAIN, VAL, TEST = range(3)  # indices into `PARTS`
+SKIPPED = -1  # the part of a pair that isn't used
 _SEVENTY_TEN_TWENTY = (TRAIN, TEST, TRAIN, TRAIN, VAL, TRAIN, TEST, TRAIN, TRAIN, TRAIN)
 
 
 class SplitRules(NamedTuple):
-    """How replies are grouped and divided. A run or a kit keeps those that it was made with.
+    """The rules for grouping and splitting replies that have changed between releases.
+
+    A run or a kit keeps the rules that it was made with, so that its split stays the same.
 
     Attributes:
         in_file_order: Whether the conversations stay in the files' order, and aren't sorted.
@@ -48,70 +53,82 @@ class SplitRules(NamedTuple):
 
 
 class StoredSplit(NamedTuple):
-    """The split that a model was trained with.
+    """The split that a model was trained with, as its checkpoint stores it.
 
     Attributes:
-        fingerprint: That of the corpus as it was then.
-        table: Each conversation's part, or each speaker's.
+        fingerprint: The fingerprint that the corpus had then.
+        table: Two columns: the name of each conversation or speaker, and its `part`.
     """
 
     fingerprint: str
     table: pa.Table
 
 
-_PRESENT_RULES = SplitRules()
+_CURRENT_RULES = SplitRules()
 
 
-def assign_rows(
+def assign_parts_by_unit(
     unit: Ints, stratum: Ints, part_of_fold: Sequence[int], random: np.random.Generator
 ) -> Ints:
-    """Give each row its unit's part, stratified on the unit's first row and otherwise at random."""
+    """Return a random part of the split for each row, with all the rows of a unit in one part.
+
+    Args:
+        unit: Each row's conversation or speaker.
+        stratum: Each row's stratum. A unit is stratified by that of its first row.
+        part_of_fold: The parts to give to successive units, repeated as often as needed.
+        random: Orders the units within each stratum.
+    """
     _, first_row, unit_of_row = np.unique(unit, return_index=True, return_inverse=True)
     random_rank = np.argsort(random.permutation(len(first_row)))
-    parts: Ints = assign(part_of_fold, sort_keys=[stratum[first_row], random_rank])[unit_of_row]
+    part_of_unit = assign(part_of_fold, sort_keys=[stratum[first_row], random_rank])
+    parts: Ints = part_of_unit[unit_of_row]
     return parts
 
 
-def within_budget(unit: Ints, budget: int, random: np.random.Generator) -> NDArray[np.bool_]:
-    """Choose whole units at random until they hold `budget` rows. Marks their rows."""
-    _, inverse, sizes = np.unique(unit, return_inverse=True, return_counts=True)
+def sample_whole_units(unit: Ints, n_rows: int, random: np.random.Generator) -> Mask:
+    """Choose whole units at random until they hold `n_rows` rows, and return a mask of their rows.
+
+    `unit` gives each row's conversation or speaker.
+    """
+    _, unit_of_row, sizes = np.unique(unit, return_inverse=True, return_counts=True)
     order = random.permutation(len(sizes))
-    chosen = np.empty(len(sizes), np.bool_)
-    chosen[order] = np.cumsum(sizes[order]) - sizes[order] < budget
-    return chosen[inverse]
+    rows_before = np.cumsum(sizes[order]) - sizes[order]
+    is_chosen = np.empty(len(sizes), np.bool_)
+    is_chosen[order] = rows_before < n_rows
+    return is_chosen[unit_of_row]
 
 
-def can_keep_together(family: Ints, conversation: Ints) -> bool:
-    """Whether some rows have copies, and enough different conversations to divide all the same."""
+def _can_keep_copies_together(family: Ints, conversation: Ints) -> bool:
+    """Return whether there are copied conversations, and a split can keep them in one part."""
     if (family == conversation).all():
         return False
-    sizes = distinct(family, conversation)
-    has_enough = np.count_nonzero(sizes) >= MIN_GROUPS
-    return bool(has_enough and sizes.max() <= MAX_GROUP_SHARE * sizes.sum())
+    family_sizes = distinct(family, conversation)
+    has_enough_families = np.count_nonzero(family_sizes) >= MIN_GROUPS
+    return bool(has_enough_families and family_sizes.max() <= MAX_GROUP_SHARE * family_sizes.sum())
 
 
 class Replies:
-    """Arrays with an entry for each pair of a post and its reply. The text stays on disk.
+    """A corpus's post-reply pairs, as arrays with one row for each pair. The text stays on disk.
 
     Args:
-        settings: Which replies, and how they are divided.
-        stored: A model's split, to keep in place of a new one.
-        learnt: The `content` of what a model was trained on, of which none is held out unless the
-            corpus gives the split.
-        rules: Those of the run or the kit that these replies must match.
+        settings: Which replies to use, and how to split them.
+        stored: The split of a trained model, to use in place of a new one.
+        learnt: The `content` hashes of what a model was trained on. Units that have any of them
+            are left out of validation and test, unless the corpus gives the split.
+        rules: The rules of the run or the kit that these replies must match.
 
     Attributes:
-        part: A place in `PARTS`, or `SKIPPED`.
-        split_fingerprint: The fingerprint of the corpus as it was when it was divided.
-        conversation, speaker, listener: Numbers that stand for ids.
-        speaker_value, listener_value: Places in `values`.
-        family: One number for a conversation and all its copies.
-        unit: What the split keeps together: `speaker`, or `family`.
-        cache_row: The pair's place in the corpus's own order.
-        length: Words in the reply.
-        digest: Equal for repeats of a posted pair, and 0 in speech.
+        part: `TRAIN`, `VAL`, `TEST` or `SKIPPED`.
+        conversation, speaker, listener: Numeric ids.
+        family: An id that a conversation shares with all its copies.
+        unit: The id that the split keeps in one part: `speaker`, `conversation` or `family`.
         values: The attribute's groups, such as female and male.
-        skipped: Counts by reason.
+        speaker_value, listener_value: Indices into `values`.
+        cache_row: The pair's row in the cache, which is in the corpus's own order.
+        word_count: The number of words in the reply.
+        digest: A hash that is equal for repeats of a pair of posted messages, and 0 in speech.
+        split_fingerprint: The fingerprint that the corpus had when it was split.
+        skipped: How much was left out, by reason.
     """
 
     def __init__(
@@ -119,7 +136,7 @@ class Replies:
         settings: PairSettings,
         stored: StoredSplit | None = None,
         learnt: Ints | None = None,
-        rules: SplitRules = _PRESENT_RULES,
+        rules: SplitRules = _CURRENT_RULES,
     ) -> None:
         self.settings = settings
         self.rules = rules
@@ -129,153 +146,184 @@ class Replies:
         self._table = cached.table
         self.skipped = cached.skipped
         self.warnings = cached.warnings
-        pairs = in_file_order(cached) if rules.in_file_order else in_sorted_order(cached)
-        self.cache_row, self.conversation, self.family, self.speaker, self.listener = pairs
-        self.length: Ints = self._in_order(self._table["length"])
-        self.digest: Ints = self._in_order(self._table["digest"])
-        self.unit = self.speaker if settings.split == "speaker" else self.conversation
-        self.part = np.full(len(self.length), TRAIN)
 
-        self._split: pa.Table | None = None
-        stored_parts = self._stored_parts(stored) if stored else None
-        if stored_parts is not None and self.split_fingerprint != self.fingerprint:
-            self._take_stored_parts(stored_parts)  # so that new conversations change no style
+        pairs = in_file_order(cached) if rules.in_file_order else in_sorted_order(cached)
+        self.cache_row = pairs.cache_row
+        self.conversation = pairs.conversation
+        self.family = pairs.family
+        self.speaker = pairs.speaker
+        self.listener = pairs.listener
+        self.word_count = self._in_row_order(self._table["length"])
+        self.digest = self._in_row_order(self._table["digest"])
+        self.unit = self.speaker if settings.split == "speaker" else self.conversation
+        self.part = np.full(len(self.cache_row), TRAIN)
+
+        self._full_split: pa.Table | None = None
+        stored_parts = self._adopt_stored_split(stored) if stored else None
+        is_corpus_changed = self.split_fingerprint != self.fingerprint
+        if stored_parts is not None and is_corpus_changed:
+            self._apply_stored_parts(stored_parts)  # now, so that new conversations change no style
         elif settings.split == "given":
-            self._take_given_parts()
-        self._skip_repeats()
-        self._group_values()
+            self._apply_given_parts()
+        self._skip_repeated_pairs()
+        self._group_attribute_values()
         if rules.copies_together:
             self._keep_copies_together()
         if stored_parts is not None:
-            self._take_stored_parts(stored_parts)
+            self._apply_stored_parts(stored_parts)
         elif settings.split != "given":
             self._assign_parts()
 
-        is_as_given = settings.split == "given" and self.split_fingerprint == self.fingerprint
-        if learnt is not None and is_as_given:
-            self._warn_of_learnt(learnt)
-        elif learnt is not None:
-            self._skip_learnt(learnt)
-        log.info(f"Replies: {', '.join(f'{n:,} {part}' for part, n in self.counts().items())}.")
+        if learnt is not None:
+            if settings.split == "given" and not is_corpus_changed:
+                self._warn_of_training_overlap(learnt)
+            else:
+                self._skip_training_overlap(learnt)
+        part_sizes = ", ".join(f"{count:,} {part}" for part, count in self.counts().items())
+        log.info(f"Replies: {part_sizes}.")
         if self.skipped:
             log.info(f"Skipped: {tally(self.skipped)}.")
 
     def rows(self, *parts: int) -> Ints:
-        """The pairs in these parts, or in any."""
-        return np.flatnonzero(np.isin(self.part, parts) if parts else self.part >= 0)
+        """Return the rows in these parts of the split; by default, all that aren't skipped."""
+        if not parts:
+            return np.flatnonzero(self.part != SKIPPED)
+        return np.flatnonzero(np.isin(self.part, parts))
 
     @property
     def evidence(self) -> Evidence:
-        """Whose talk each pair is."""
+        """Return each row's people and conversation, for counting how many stand behind a score."""
         people = {"speakers": self.speaker, "listeners": self.listener}
         return Evidence("replies", people, self.conversation, self.family, self.part)
 
     @property
     def unit_name(self) -> str:
-        """The thing that the split keeps together: `speaker` or `conversation`."""
+        """Name what the split keeps in one part: `speaker` or `conversation`."""
         return "speaker" if self.settings.split == "speaker" else "conversation"
 
-    def about(self, scored: Ints, part: str) -> About:
-        """Describe the corpus, its split, and the scored pairs of the part `val` or `test`."""
+    def about(self, scored_rows: Ints, part: str) -> About:
+        """Describe the corpus, its split, and the scored rows of the part `val` or `test`."""
         settings = self.settings
-        holds = f"It gives the {settings.attribute} of each speaker and listener."
-        divided = "by its makers" if settings.split == "given" else f"by {settings.split}"
-        return self.evidence.about(settings.corpus, holds, divided, scored, part)
+        contents = f"It gives the {settings.attribute} of each speaker and listener."
+        split_method = "by its makers" if settings.split == "given" else f"by {settings.split}"
+        return self.evidence.about(settings.corpus, contents, split_method, scored_rows, part)
 
     def counts(self) -> dict[str, int]:
-        """The number of replies in each part."""
+        """Return the number of replies in each of train, val and test."""
         return {name: len(self.rows(part)) for part, name in enumerate(PARTS)}
 
     def text(self, rows: Ints, column: str = "words") -> list[str]:
-        """Some pairs' segmented replies, or another text column."""
-        # Arrow's own `take` would first copy the whole column into memory.
-        rows = self.cache_row[rows]
+        """Read one text column for some rows. By default it is the reply, segmented into words.
+
+        The other columns are `post`, `reply`, and the names of the `conversation` and `speaker`.
+        """
+        # Read chunk by chunk, because Arrow's own `take` would first copy the whole column.
         chunks = self._table[column].chunks
-        order = np.argsort(rows, kind="stable")
-        starts = np.cumsum([0, *map(len, chunks)])
-        wanted = np.split(rows[order], np.searchsorted(rows[order], starts[1:-1]))
-        texts = np.empty(len(rows), object)
-        texts[order] = [
-            text
-            for chunk, start, indices in zip(chunks, starts, wanted, strict=False)
-            for text in chunk.take(indices - start).to_pylist()
-        ]
+        chunk_starts = np.cumsum([0, *map(len, chunks)])[:-1]
+        cache_rows = self.cache_row[rows]
+        order = np.argsort(cache_rows, kind="stable")
+        sorted_rows = cache_rows[order]
+        rows_by_chunk = np.split(sorted_rows, np.searchsorted(sorted_rows, chunk_starts[1:]))
+        sorted_texts = []
+        for chunk, start, chunk_rows in zip(chunks, chunk_starts, rows_by_chunk, strict=True):
+            sorted_texts += chunk.take(chunk_rows - start).to_pylist()
+        texts = np.empty(len(cache_rows), object)
+        texts[order] = sorted_texts
         return list(texts)
 
     def post_lengths(self) -> Ints:
-        """Count the characters of each pair's post."""
-        return self._in_order(pc.utf8_length(self._table["post"]))
+        """Return the number of characters in each row's post."""
+        return self._in_row_order(pc.utf8_length(self._table["post"]))
 
     def split(self) -> pa.Table:
-        """Each conversation's part, or each speaker's if the split is by speaker."""
-        return self.parts_in_use() if self._split is None else self._split
+        """Return a table of each conversation's part, or each speaker's in a split by speaker."""
+        return self.parts_in_use() if self._full_split is None else self._full_split
 
     def parts_in_use(self) -> pa.Table:
-        """The `split`, without what is left out because a model has learnt it."""
-        rows, column = self.rows(), self.unit_name
-        rows = rows[np.unique(getattr(self, column)[rows], return_index=True)[1]]
-        parts = pa.array(PARTS).take(self.part[rows])
-        return pa.table({column: self.text(rows, column), "part": parts})
+        """Return the table of `split`, without the units whose pairs are all skipped.
+
+        Such a unit is missing from the corpus, or was in the training data of an earlier model.
+        """
+        rows = self.rows()
+        unit = self.speaker if self.settings.split == "speaker" else self.conversation
+        _, first_index = np.unique(unit[rows], return_index=True)
+        first_rows = rows[first_index]
+        names = self.text(first_rows, self.unit_name)
+        parts = pa.array(PARTS).take(self.part[first_rows])
+        return pa.table({self.unit_name: names, "part": parts})
 
     def test_digest(self) -> str:
-        """Hash the places of the test pairs."""
+        """Return a hash of the test part's row numbers, which tells whether a split has changed."""
         return sha256(self.rows(TEST).tobytes()).hexdigest()
 
     def content(self, rows: Ints) -> tuple[Ints, Ints]:
-        """Know some pairs' talk by its words: each person's longest pair in each conversation.
+        """Hash the text of each speaker's longest reply in each conversation, with its post.
 
-        Returns those pairs' rows, and a hash of each.
+        The hashes recognise a conversation even if it is renamed.
+
+        Returns:
+            Those of `rows` that were hashed, and their hashes.
         """
-        role = self.conversation[rows].astype(np.int64) << 32 | self.speaker[rows]
-        order = np.lexsort((-self.length[rows], role))
-        longest = rows[order[np.unique(role[order], return_index=True)[1]]]
-        hashes = self.digest[longest]  # which a posted pair has already
-        spoken = longest[hashes == 0]
-        texts = (self.text(spoken, column) for column in ("post", "reply"))
-        hashes[hashes == 0] = list(map(pair_digest, *texts))
-        return longest, hashes
+        speaker_key = self.conversation[rows].astype(np.int64) << 32 | self.speaker[rows]
+        longest_first = np.lexsort((-self.word_count[rows], speaker_key))
+        _, first_index = np.unique(speaker_key[longest_first], return_index=True)
+        longest_rows = rows[longest_first[first_index]]
+
+        hashes = self.digest[longest_rows]
+        is_speech = hashes == 0  # posted messages have their hash already
+        posts = self.text(longest_rows[is_speech], "post")
+        replies = self.text(longest_rows[is_speech], "reply")
+        hashes[is_speech] = list(map(pair_digest, posts, replies))
+        return longest_rows, hashes
 
     def random(self, *purpose: object) -> np.random.Generator:
-        """A generator of its own for each purpose, so that no step changes another's result."""
+        """Return a random generator seeded by the settings' seed and by `purpose`.
+
+        Each step names its own purpose, so that no step's draws change another's result.
+        """
         return np.random.default_rng([self.settings.seed, *repr(purpose).encode()])
 
-    def _learnt_units(self, held_out: Ints, learnt: Ints) -> Ints:
-        rows, hashes = self.content(held_out)
-        return np.unique(self.unit[rows[np.isin(hashes, learnt)]])
+    def _units_in_training_data(self, rows: Ints, training_hashes: Ints) -> Ints:
+        """Return the units of some rows whose text a model has been trained on."""
+        hashed_rows, hashes = self.content(rows)
+        return np.unique(self.unit[hashed_rows[np.isin(hashes, training_hashes)]])
 
-    def _skip_learnt(self, learnt: Ints) -> None:
+    def _skip_training_overlap(self, training_hashes: Ints) -> None:
+        """Leave out of validation and test every unit that a model has been trained on."""
         held_out = self.rows(VAL, TEST)
-        units = self._learnt_units(held_out, learnt)
+        units = self._units_in_training_data(held_out, training_hashes)
         if len(units):
             log.warning(
                 f"The model was trained on {len(units):,} of the held-out {self.unit_name}s, so "
                 "they aren't scored."
             )
-            self._split = self.split()  # a kit knows the corpus by the whole split
+            self._full_split = self.split()  # a kit recognises the corpus by its whole split
             self._skip(held_out[np.isin(self.unit[held_out], units)], "pair that the model learnt")
 
-    def _warn_of_learnt(self, learnt: Ints) -> None:
+    def _warn_of_training_overlap(self, training_hashes: Ints) -> None:
+        """Add a warning for each held-out part with units that a model has been trained on."""
         for part in (VAL, TEST):
             rows = self.rows(part)
-            learnt_count = len(self._learnt_units(rows, learnt))
-            if learnt_count:
-                total = len(np.unique(self.unit[rows]))
-                warning = overlap_warning(learnt_count, total, PARTS[part], self.unit_name)
+            n_overlapping = len(self._units_in_training_data(rows, training_hashes))
+            if n_overlapping:
+                n_units = len(np.unique(self.unit[rows]))
+                warning = overlap_warning(n_overlapping, n_units, PARTS[part], self.unit_name)
                 self.warnings.append(warning)
 
     def _assign_parts(self) -> None:
-        """Divide 70:10:20, stratified on the speaker's value and, if possible, the listener's."""
+        """Split 70:10:20, stratified on the speaker's value and, if possible, the listener's."""
         stratum = self.speaker_value * len(self.values)
         if self.settings.split != "speaker":
             stratum += self.listener_value
         rows = self.rows()
-        random = self.random("split")
-        self.part[rows] = assign_rows(self.unit[rows], stratum[rows], _SEVENTY_TEN_TWENTY, random)
+        self.part[rows] = assign_parts_by_unit(
+            self.unit[rows], stratum[rows], _SEVENTY_TEN_TWENTY, self.random("split")
+        )
 
     def _keep_copies_together(self) -> None:
-        """Count a conversation's copies as one or, in a split by speaker, keep only the first."""
+        """Make a conversation and its copies one unit; in a split by speaker, skip the copies."""
         rows = self.rows()
-        if not can_keep_together(self.family[rows], self.conversation[rows]):
+        if not _can_keep_copies_together(self.family[rows], self.conversation[rows]):
             return
         if self.settings.split == "speaker":
             copies = np.setdiff1d(rows, self.evidence.without_copies(rows))
@@ -283,41 +331,52 @@ class Replies:
         else:
             self.unit = self.family
 
-    def _stored_parts(self, stored: StoredSplit) -> Ints | None:
-        """Look up each pair's part in a model's split. None means that this is another corpus."""
-        unit = stored.table.column_names[0]
-        if unit != self.unit_name:
-            raise SociolectError(
-                f"data.split is {self.settings.split}, but the checkpoint's split is by {unit}. "
-                "Use the run's own config.yaml."
-            )
-        names = self._table[unit]
-        place = pc.index_in(names, stored.table[unit].combine_chunks()).fill_null(-1).to_numpy()
-        if (place < 0).all():
-            log.warning(f"No {unit} here is named in the run's split, so this is another corpus.")
-            return None
-        self._split = stored.table
-        self.split_fingerprint = stored.fingerprint
-        new_count = len(pc.unique(names.filter(place < 0)))
-        missing_count = len(stored.table) - len(np.unique(place[place >= 0]))
-        if missing_count or (new_count and stored.fingerprint != self.fingerprint):
-            log.warning(
-                f"The corpus has changed, and the run keeps its split: {new_count:,} other {unit}s "
-                f"are left out, and {missing_count:,} of its own are missing."
-            )
-        parts = pc.index_in(stored.table["part"], pa.array(PARTS)).to_numpy()
-        return np.where(place < 0, SKIPPED, parts[place])[self.cache_row]
+    def _adopt_stored_split(self, stored: StoredSplit) -> Ints | None:
+        """Adopt the split that a model was trained with, and return each row's part in it.
 
-    def _take_stored_parts(self, stored_parts: Ints) -> None:
+        Rows whose unit it doesn't name get `SKIPPED`. If it names none, this is another corpus: the
+        split isn't adopted, and None is returned.
+        """
+        unit_name = stored.table.column_names[0]
+        if unit_name != self.unit_name:
+            raise SociolectError(
+                f"data.split is {self.settings.split}, but the checkpoint's split is by "
+                f"{unit_name}. Use the run's own config.yaml."
+            )
+        names = self._table[unit_name]
+        stored_names = stored.table[unit_name].combine_chunks()
+        stored_index = pc.index_in(names, stored_names).fill_null(-1).to_numpy()
+        is_new = stored_index < 0
+        if is_new.all():
+            log.warning(
+                f"No {unit_name} here is named in the run's split, so this is another corpus."
+            )
+            return None
+
+        self._full_split = stored.table
+        self.split_fingerprint = stored.fingerprint
+        n_new = len(pc.unique(names.filter(is_new)))
+        n_missing = len(stored.table) - len(np.unique(stored_index[~is_new]))
+        if n_missing or (n_new and stored.fingerprint != self.fingerprint):
+            log.warning(
+                f"The corpus has changed, and the run keeps its split: {n_new:,} other "
+                f"{unit_name}s are left out, and {n_missing:,} of its own are missing."
+            )
+        stored_parts = pc.index_in(stored.table["part"], pa.array(PARTS)).to_numpy()
+        return np.where(is_new, SKIPPED, stored_parts[stored_index])[self.cache_row]
+
+    def _apply_stored_parts(self, stored_parts: Ints) -> None:
+        """Put each row in its part of a trained model's split, and skip the rows that have none."""
         reason = f"pair of a {self.unit_name} that the run's split lacks"
         self._skip(np.flatnonzero(stored_parts == SKIPPED), reason)
         rows = self.rows()
         self.part[rows] = stored_parts[rows]
 
-    def _take_given_parts(self) -> None:
-        names, (part_numbers,) = self._numbered("part")
-        for number, name in enumerate(names):
-            rows = np.flatnonzero(part_numbers == number)
+    def _apply_given_parts(self) -> None:
+        """Put each row in the part that the corpus gives it, and skip the rows that have none."""
+        names, (codes,) = self._factorize("part")
+        for code, name in enumerate(names):
+            rows = np.flatnonzero(codes == code)
             if name in PARTS:
                 self.part[rows] = PARTS.index(name)
             else:
@@ -330,73 +389,121 @@ class Replies:
                     "conversation."
                 )
 
-    def _in_order(self, column: pa.ChunkedArray) -> NDArray[Any]:
-        values: NDArray[Any] = column.to_numpy()[self.cache_row]
-        return values
+    def _in_row_order(self, column: pa.ChunkedArray) -> Ints:
+        """Reorder an integer column from the cache's order into the order of these rows."""
+        numbers: Ints = column.to_numpy()[self.cache_row]
+        return numbers
 
-    def _numbered(self, *columns: str) -> tuple[list[str], list[Ints]]:
-        """The distinct strings of these columns, and each column as places among them."""
+    def _factorize(self, *columns: str) -> tuple[list[str], list[Ints]]:
+        """Return the distinct strings of some text columns, and each column as indices to them."""
         chunks = [chunk for column in columns for chunk in self._table[column].chunks]
-        encoded = pa.chunked_array(chunks).dictionary_encode().chunks
-        numbers = np.concatenate([chunk.indices.to_numpy() for chunk in encoded])
-        places = [column[self.cache_row] for column in np.split(numbers, len(columns))]
-        return encoded[-1].dictionary.to_pylist(), places
+        encoded_chunks = pa.chunked_array(chunks).dictionary_encode().chunks
+        strings = encoded_chunks[-1].dictionary.to_pylist()
+        all_codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded_chunks])
+        return strings, [codes[self.cache_row] for codes in np.split(all_codes, len(columns))]
 
     def _skip(self, rows: Ints, reason: str) -> None:
-        self.skipped += Counter({reason: int((self.part[rows] != SKIPPED).sum())})
+        """Leave some rows out, and count under `reason` those that weren't left out already."""
+        n_skipped = int((self.part[rows] != SKIPPED).sum())
+        self.skipped += Counter({reason: n_skipped})  # unlike indexing, this adds no count of zero
         self.part[rows] = SKIPPED
 
-    def _skip_repeats(self) -> None:
-        for part in range(len(PARTS)):  # all are in one part, unless the corpus divides them
+    def _skip_repeated_pairs(self) -> None:
+        """Keep only the first of each part's identical pairs of posted messages."""
+        for part in (TRAIN, VAL, TEST):  # all are still in train, unless the corpus gives a split
             rows = np.flatnonzero((self.part == part) & (self.digest != 0))
-            first = np.unique(self.digest[rows], return_index=True)[1]
-            self._skip(np.delete(rows, first), "repeated pair")
+            _, first_index = np.unique(self.digest[rows], return_index=True)
+            self._skip(np.delete(rows, first_index), "repeated pair")
 
-    def _group_values(self) -> None:
-        """Find the attribute's groups, and skip the pairs with a rare one."""
+    def _group_attribute_values(self) -> None:
+        """Set `values`, `speaker_value` and `listener_value`, and skip pairs with a rare value."""
         settings = self.settings
-        attribute, least = settings.attribute, settings.min_conversations
-        written, sides = self._numbered("speaker_value", "listener_value")
+        # These arrays have an entry for each row's speaker, and then one for each row's listener.
+        raw_values, codes = self._factorize("speaker_value", "listener_value")
+        raw_code = np.concatenate(codes)
         person = np.concatenate([self.speaker, self.listener])
-        value = np.concatenate(sides)
-        quantity = settings.quantity
-        if quantity is None:
-            quantity = settings.groups > 2 or is_quantity(attribute, written)
-        quantity = self.rules.cut_into_ranges or (quantity and attribute != "gender")
-        people = distinct(value, person, len(written))
-        numbers = read_numbers(attribute, written) if quantity else {}
-        names, group = group_values(written, people, settings.groups, numbers)
-        value = group[value]
-        if (several := np.flatnonzero(distinct(self.speaker, group[sides[0]]) > 1)).size:
-            (name,) = self.text(np.flatnonzero(self.speaker == several[0])[:1], "speaker")
+
+        numbers = {}
+        if self._is_attribute_a_quantity(raw_values):
+            numbers = read_numbers(settings.attribute, raw_values)
+        n_people = distinct(raw_code, person, len(raw_values))
+        group_names, group_of_code = group_values(raw_values, n_people, settings.groups, numbers)
+        group = group_of_code[raw_code]
+        speaker_group, listener_group = group.reshape(2, -1)
+        self._warn_of_speaker_in_several_groups(speaker_group)
+
+        is_usable = self._find_usable_groups(group_names, group, person)
+        has_rare_group = ~(is_usable[speaker_group] & is_usable[listener_group])
+        self._skip(np.flatnonzero(has_rare_group), f"pair with a rare {settings.attribute}")
+        self.values = [group_names[index] for index in np.flatnonzero(is_usable)]
+        value_of_group = np.where(is_usable, np.cumsum(is_usable) - 1, 0)
+        self.speaker_value = value_of_group[speaker_group]
+        self.listener_value = value_of_group[listener_group]
+
+    def _is_attribute_a_quantity(self, raw_values: Sequence[str]) -> bool:
+        """Return whether the attribute's numbers should be cut into ranges, as ages are."""
+        settings = self.settings
+        if self.rules.cut_into_ranges:
+            return True
+        if settings.attribute == "gender":
+            return False
+        if settings.quantity is not None:
+            return settings.quantity
+        return settings.groups > 2 or is_quantity(settings.attribute, raw_values)
+
+    def _warn_of_speaker_in_several_groups(self, speaker_group: Ints) -> None:
+        """Warn if a speaker has several values of the attribute, as when people share an id."""
+        speakers = np.flatnonzero(distinct(self.speaker, speaker_group) > 1)
+        if len(speakers):
+            rows = np.flatnonzero(self.speaker == speakers[0])
+            (name,) = self.text(rows[:1], "speaker")
             log.warning(
-                f'Speaker "{name}" has more than one {attribute}. '
+                f'Speaker "{name}" has more than one {self.settings.attribute}. '
                 "If ids start afresh in each conversation, set data.local_speakers."
             )
 
-        used = np.tile(self.part >= 0, 2)
-        talks = distinct(value[used], np.tile(self.conversation, 2)[used], len(names))
-        common = talks >= least
-        a_group = distinct(value[used], person[used], len(names)) >= self.rules.min_people
-        if (common & a_group).sum() >= 2 and (alone := common & ~a_group).any():
+    def _find_usable_groups(self, group_names: Sequence[str], group: Ints, person: Ints) -> Mask:
+        """Mark the attribute's groups that have enough conversations and people; warn of the rest.
+
+        `group` and `person` have an entry for each row's speaker, and then for each row's listener.
+
+        Raises:
+            SociolectError: If fewer than two groups are in enough conversations.
+        """
+        attribute = self.settings.attribute
+        min_conversations = self.settings.min_conversations
+        is_used = np.tile(self.part != SKIPPED, 2)
+        conversation = np.tile(self.conversation, 2)
+        n_conversations = distinct(group[is_used], conversation[is_used], len(group_names))
+        n_people = distinct(group[is_used], person[is_used], len(group_names))
+
+        is_common = n_conversations >= min_conversations
+        if is_common.sum() < 2:
+            counts = listed(
+                f'"{name}" in {count}'
+                for name, count in zip(group_names, n_conversations, strict=True)
+            )
+            raise SociolectError(
+                f"too few replies: styles need two values of {attribute} that are each in "
+                f"{min_conversations} conversations (data.min_conversations). There are: {counts}."
+            )
+
+        is_usable = is_common & (n_people >= self.rules.min_people)
+        if is_usable.sum() < 2:  # small groups are dropped only if two others remain to compare
+            is_usable = is_common
+        n_small_groups = int(is_common.sum() - is_usable.sum())
+        if n_small_groups:  # they aren't named, because such a value could identify someone
             log.warning(
-                f"Dropped {counted(int(alone.sum()), 'value')} of {attribute} that under "
+                f"Dropped {counted(n_small_groups, 'value')} of {attribute} that under "
                 f"{self.rules.min_people} people have."
             )
-        else:
-            alone = np.zeros_like(common)
-        rare = listed(f'"{names[i]}" ({talks[i]})' for i in np.flatnonzero(~common))
-        if common.sum() < 2:
-            found = listed(f'"{name}" in {n}' for name, n in zip(names, talks, strict=True))
-            raise SociolectError(
-                f"too few replies: styles need two values of {attribute} that are each in {least} "
-                f"conversations (data.min_conversations). There are: {found}."
+        if not is_common.all():
+            rare_groups = listed(
+                f'"{group_names[index]}" ({n_conversations[index]})'
+                for index in np.flatnonzero(~is_common)
             )
-        if rare:
-            log.warning(f"Dropped the {attribute} values in under {least} conversations: {rare}.")
-        common &= ~alone
-        dropped = ~common[value].reshape(2, -1).all(axis=0)
-        self._skip(np.flatnonzero(dropped), f"pair with a rare {attribute}")
-        self.values = [names[index] for index in np.flatnonzero(common)]
-        place = np.where(common, np.cumsum(common) - 1, 0)
-        self.speaker_value, self.listener_value = place[value].reshape(2, -1)
+            log.warning(
+                f"Dropped the {attribute} values in under {min_conversations} conversations: "
+                f"{rare_groups}."
+            )
+        return is_usable

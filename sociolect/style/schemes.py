@@ -1,4 +1,4 @@
-"""Ways to label a reply by its speaker's and its listener's values."""
+"""Label each reply with a style, from its speaker's and its listener's values of an attribute."""
 
 import logging
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from sociolect.arrays import Ints, distinct
+from sociolect.arrays import Ints, Mask, distinct
 from sociolect.errors import SociolectError, listed
 from sociolect.results.evidence import interval_warnings, people_warnings
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
@@ -18,9 +18,15 @@ from sociolect.style.settings import Kind, SchemeName
 
 log = logging.getLogger(__name__)
 
-MAX_STYLES = 150
-_BINARY: dict[Kind, str] = {"speaker": "2-way", "unordered pair": "3-way", "ordered pair": "4-way"}
-PEOPLE = {"female": ("woman", "women"), "male": ("man", "men")}
+_MAX_STYLES = 150
+_MIN_TRAIN_DOCUMENTS = 2  # of a style
+_NO_STYLE = -1
+_NAME_FOR_TWO_VALUES: dict[Kind, str] = {
+    "speaker": "2-way",
+    "unordered pair": "3-way",
+    "ordered pair": "4-way",
+}
+PEOPLE = {"female": ("woman", "women"), "male": ("man", "men")}  # singular and plural
 
 
 class TooFewRepliesError(SociolectError):
@@ -28,7 +34,7 @@ class TooFewRepliesError(SociolectError):
 
 
 class Style(NamedTuple):
-    """A short code, and its meaning in words."""
+    """A style's short code and its description, such as `mf` and `woman to man`."""
 
     code: str
     description: str
@@ -39,157 +45,207 @@ class Style(NamedTuple):
 
 @dataclass(frozen=True)
 class Scheme:
-    """Named styles, and each pair's place among them: -1 where it has none.
+    """A set of styles, such as the four ordered pairs of genders, and each reply's style label.
 
-    `lost` holds the styles that had too few replies.
+    Attributes:
+        label: For each row of `Replies`, an index into `styles`, or -1 if its style was dropped.
+        dropped_styles: The styles that had too few replies.
     """
 
     name: str
     kind: Kind
     styles: list[Style]
     label: Ints
-    lost: Sequence[Style] = ()
+    dropped_styles: Sequence[Style] = ()
 
     def rows(self, replies: Replies, *parts: int) -> Ints:
-        """The labelled pairs in these parts, or in any."""
+        """Return the labelled rows in these parts of the split; by default, in any part."""
         rows = replies.rows(*parts)
-        return rows[self.label[rows] >= 0]
+        return rows[self.label[rows] != _NO_STYLE]
 
     def reasons_against_an_interval(self, replies: Replies) -> list[str]:
-        """Say why resampling the test conversations can't show how far a score may be off."""
-        rows = replies.evidence.without_copies(self.rows(replies, TEST))
-        if found := interval_warnings(np.bincount(replies.unit[rows]), "test", replies.unit_name):
-            return found
-        every = replies.evidence.without_copies(self.rows(replies))
-        people = distinct(self.label[every], replies.speaker[every], len(self.styles))
-        thin = [
-            str(style)
-            for label, style in enumerate(self.styles)
-            if people[label] < FEWEST_FOR_AN_INTERVAL
-            or not supports_an_interval(np.bincount(replies.unit[rows[self.label[rows] == label]]))
-        ]
-        if not thin:
+        """Return a warning if the test part is too small or uneven for a bootstrap interval."""
+        test_rows = replies.evidence.without_copies(self.rows(replies, TEST))
+        cluster_sizes = np.bincount(replies.unit[test_rows])
+        warnings = interval_warnings(cluster_sizes, "test", replies.unit_name)
+        if warnings:
+            return warnings
+
+        all_rows = replies.evidence.without_copies(self.rows(replies))
+        n_speakers = distinct(self.label[all_rows], replies.speaker[all_rows], len(self.styles))
+        small_styles = []
+        for label, style in enumerate(self.styles):
+            style_rows = test_rows[self.label[test_rows] == label]
+            has_enough_clusters = supports_an_interval(np.bincount(replies.unit[style_rows]))
+            if n_speakers[label] < FEWEST_FOR_AN_INTERVAL or not has_enough_clusters:
+                small_styles.append(str(style))
+        if not small_styles:
             return []
         return [
-            f"The {self.name} scores have no interval: there is too little of {listed(thin, 4)}. A "
-            f"style takes {FEWEST_FOR_AN_INTERVAL} speakers, and as many test "
-            f"{replies.unit_name}s of like size."
+            f"The {self.name} scores have no interval: there is too little of "
+            f"{listed(small_styles, 4)}. A style needs {FEWEST_FOR_AN_INTERVAL} speakers, and as "
+            f"many test {replies.unit_name}s of similar size."
         ]
 
 
 def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
-    """List the reasons to doubt any score of some schemes: few people, lost styles, and copies."""
-    found, evidence = [], replies.evidence
+    """List the reasons to doubt some schemes' scores: few people, dropped styles, and copies."""
+    evidence = replies.evidence
+    warnings = []
     for role in evidence.people:
-        amounts = {
-            str(style): evidence.amounts(rows[scheme.label[rows] == label], role)
-            for scheme in schemes
-            if role == "speakers" or scheme.kind != "speaker"
-            for rows in [scheme.rows(replies)]
-            for label, style in enumerate(scheme.styles)
-        }
-        found += people_warnings(role, "replies", amounts)
+        replies_per_person = {}
+        for scheme in schemes:
+            if role == "listeners" and scheme.kind == "speaker":
+                continue  # these styles don't depend on the listener
+            rows = scheme.rows(replies)
+            for label, style in enumerate(scheme.styles):
+                style_rows = rows[scheme.label[rows] == label]
+                replies_per_person[str(style)] = evidence.amounts(style_rows, role)
+        warnings += people_warnings(role, "replies", replies_per_person)
+
     for scheme in schemes:
-        if scheme.lost:
-            found.append(
-                f"{scheme.name} has only {len(scheme.styles)} of its "
-                f"{len(scheme.styles) + len(scheme.lost)} styles, with too few replies for "
-                f"{listed(map(str, scheme.lost), 4)}. Its scores aren't a whole scheme's."
+        if scheme.dropped_styles:
+            n_styles = len(scheme.styles)
+            warnings.append(
+                f"{scheme.name} has only {n_styles} of its {n_styles + len(scheme.dropped_styles)} "
+                f"styles, with too few replies for {listed(map(str, scheme.dropped_styles), 4)}. "
+                "Don't compare its scores with those of a complete scheme."
             )
-    return found + evidence.copy_warnings() + replies.warnings
+    return warnings + evidence.copy_warnings() + replies.warnings
 
 
 def kind_of(name: SchemeName) -> Kind:
-    """The kind of scheme that a name stands for."""
-    return next(kind for kind, short in _BINARY.items() if name in (kind, short))
+    """Return the kind of scheme that a name stands for, such as `ordered pair` for `4-way`."""
+    return next(kind for kind, alias in _NAME_FOR_TWO_VALUES.items() if name in (kind, alias))
 
 
 def all_styles(kind: Kind, values: Sequence[str]) -> tuple[list[Style], Ints]:
-    """A scheme's styles, and the style of each (speaker's value, listener's value).
+    """Return every style that an attribute's values give, and a table of the styles' labels.
+
+    The table is indexed by the speaker's value, and then by the listener's.
+    """
+    is_gender = list(values) == list(PEOPLE)
+    indices = range(len(values))
+    styles: list[Style] = []
+    label_table = np.empty((len(values), len(values)), np.int64)
+    if kind == "speaker":
+        for speaker, value in enumerate(values):
+            label_table[speaker, :] = len(styles)
+            styles.append(Style(value, value))
+    elif kind == "ordered pair":
+        for speaker, listener in product(indices, repeat=2):
+            label_table[speaker, listener] = len(styles)
+            styles.append(_ordered_pair_style(values[speaker], values[listener], is_gender))
+    else:
+        for first, second in combinations_with_replacement(indices, 2):
+            label_table[first, second] = len(styles)
+            label_table[second, first] = len(styles)
+            styles.append(_unordered_pair_style(values[first], values[second], is_gender))
+    return styles, label_table
+
+
+def _ordered_pair_style(speaker_value: str, listener_value: str, is_gender: bool) -> Style:
+    """Name the style of one kind of speaker to one kind of listener.
 
     Gender codes are the paper's, and put the listener first: `fm` is a man speaking to a woman.
     """
-    gendered = list(values) == list(PEOPLE)
-    places = range(len(values))
-    styles: list[Style] = []
-    table = np.empty((len(values), len(values)), np.int64)
-    if kind == "speaker":
-        table[:] = np.array(places)[:, None]
-        return [Style(value, value) for value in values], table
-    if kind == "ordered pair":
-        for s, h in product(places, repeat=2):
-            a, b = values[s], values[h]
-            table[s, h] = len(styles)
-            styles.append(
-                Style(b[0] + a[0], f"{PEOPLE[a][0]} to {PEOPLE[b][0]}")
-                if gendered
-                else Style(f"{a} to {b}", f"{a} to {b}")
-            )
-        return styles, table
-    for s, h in combinations_with_replacement(places, 2):
-        a, b = values[s], values[h]
-        table[s, h] = table[h, s] = len(styles)
-        if not gendered:
-            styles.append(Style(f"{a} with {b}", f"{a} with {b}"))
-        elif s == h:
-            styles.append(Style(a[0] * 2, f"two {PEOPLE[a][1]}"))
-        else:
-            styles.append(Style("fm/mf", "a woman and a man"))
-    return styles, table
+    if not is_gender:
+        name = f"{speaker_value} to {listener_value}"
+        return Style(name, name)
+    speaker_noun, _ = PEOPLE[speaker_value]
+    listener_noun, _ = PEOPLE[listener_value]
+    return Style(listener_value[0] + speaker_value[0], f"{speaker_noun} to {listener_noun}")
+
+
+def _unordered_pair_style(first_value: str, second_value: str, is_gender: bool) -> Style:
+    """Name the style of two kinds of people, whichever of them is speaking."""
+    if not is_gender:
+        name = f"{first_value} with {second_value}"
+        return Style(name, name)
+    if first_value != second_value:
+        return Style("fm/mf", "a woman and a man")
+    _, plural_noun = PEOPLE[first_value]
+    return Style(first_value[0] * 2, f"two {plural_noun}")
 
 
 def build_scheme(replies: Replies, kind: Kind) -> Scheme:
-    """Label the replies. A style with too few is dropped, with a message, and counted.
+    """Label each reply with its style. Styles with too few replies are dropped, with a warning.
 
     Raises:
-        SociolectError: If fewer than two styles remain, or more than `MAX_STYLES`.
+        SociolectError: If fewer than two styles remain, or too many.
     """
-    settings, values = replies.settings, replies.values
-    name = _BINARY[kind] if len(values) == 2 else kind.replace(" ", "-")
-    if len(values) > MAX_STYLES:
+    n_values = len(replies.values)
+    if n_values > _MAX_STYLES:
         raise SociolectError(
-            f"data.attribute: {settings.attribute} has {len(values):,} values, and the most is "
-            f"{MAX_STYLES}. Group them."
+            f'data.attribute: "{replies.settings.attribute}" has {n_values:,} values, and the most '
+            f"is {_MAX_STYLES}. Group them."
         )
-    styles, table = all_styles(kind, values)
-    label = table[replies.speaker_value, replies.listener_value]
-    rows = replies.rows()
-    talks = distinct(label[rows], replies.conversation[rows], len(styles))
-    train, test = (
-        np.bincount(label[replies.rows(p)], minlength=len(styles)) for p in (TRAIN, TEST)
-    )
-    enough = (talks >= settings.min_conversations) & (np.minimum(train // 2, test) >= settings.pool)
-
-    if not enough.all():
-        short = [
-            f"{styles[i]} has {train[i]:,} to train and {test[i]:,} to test, "
-            f"from {talks[i]:,} conversations"
-            for i in np.flatnonzero(~enough)
-        ]
-        problem = (
-            f"too few replies for {name}: {listed(short, 4, '; ')}.\nA style needs "
-            f"{2 * settings.pool} and {settings.pool} (from data.pool), and "
-            f"{settings.min_conversations} conversations (data.min_conversations)."
-        )
-        if enough.sum() < 2:
-            raise TooFewRepliesError(problem)
-        log.warning(f"Dropped {len(short)} of {len(styles)} styles, with {problem}")
-        replies.skipped[f"pair of a style too rare for {name}"] = int((~enough)[label[rows]].sum())
-    if enough.sum() > MAX_STYLES:
+    name = _NAME_FOR_TWO_VALUES[kind] if n_values == 2 else kind.replace(" ", "-")
+    styles, label_table = all_styles(kind, replies.values)
+    label = label_table[replies.speaker_value, replies.listener_value]
+    is_usable = _find_usable_styles(replies, name, styles, label)
+    if is_usable.sum() > _MAX_STYLES:
         raise SociolectError(
-            f"schemes: {name} has {enough.sum():,} styles, and the most is {MAX_STYLES}. "
+            f"schemes: {name} has {is_usable.sum():,} styles, and the most is {_MAX_STYLES}. "
             "Use --schemes=[speaker], or raise data.min_conversations."
         )
-    places = np.where(enough, np.cumsum(enough) - 1, -1)
-    kept, lost = ([styles[i] for i in np.flatnonzero(mask)] for mask in (enough, ~enough))
-    return Scheme(name, kind, kept, places[label], lost)
+    new_label = np.where(is_usable, np.cumsum(is_usable) - 1, _NO_STYLE)
+    return Scheme(
+        name=name,
+        kind=kind,
+        styles=[styles[index] for index in np.flatnonzero(is_usable)],
+        label=new_label[label],
+        dropped_styles=[styles[index] for index in np.flatnonzero(~is_usable)],
+    )
 
 
-# The paper's codes put the listener first, so `mf (woman to man)` looks like a slip.
+def _find_usable_styles(
+    replies: Replies, scheme_name: str, styles: Sequence[Style], label: Ints
+) -> Mask:
+    """Mark the styles with enough replies. Warn of the rest, and count their replies as skipped.
+
+    Raises:
+        TooFewRepliesError: If fewer than two styles have enough.
+    """
+    settings = replies.settings
+    rows = replies.rows()
+    n_conversations = distinct(label[rows], replies.conversation[rows], len(styles))
+    n_train = np.bincount(label[replies.rows(TRAIN)], minlength=len(styles))
+    n_test = np.bincount(label[replies.rows(TEST)], minlength=len(styles))
+    min_train = _MIN_TRAIN_DOCUMENTS * settings.pool
+    is_usable: Mask = (
+        (n_conversations >= settings.min_conversations)
+        & (n_train >= min_train)
+        & (n_test >= settings.pool)
+    )
+    if is_usable.all():
+        return is_usable
+
+    shortfalls = [
+        f"{styles[index]} has {n_train[index]:,} to train and {n_test[index]:,} to test, "
+        f"from {n_conversations[index]:,} conversations"
+        for index in np.flatnonzero(~is_usable)
+    ]
+    problem = (
+        f"too few replies for {scheme_name}: {listed(shortfalls, 4, '; ')}.\nA style needs "
+        f"{min_train} replies to train and {settings.pool} to test (set by data.pool), from "
+        f"{settings.min_conversations} conversations (data.min_conversations)."
+    )
+    if is_usable.sum() < 2:
+        raise TooFewRepliesError(problem)
+    log.warning(f"Dropped {len(shortfalls)} of {len(styles)} styles, with {problem}")
+    n_dropped = int((~is_usable)[label[rows]].sum())
+    replies.skipped[f"pair of a style too rare for {scheme_name}"] = n_dropped
+    return is_usable
+
+
+# Each gender style's description, by its code and by its printed form. Reports show only the
+# description: the paper's codes put the listener first, so `mf (woman to man)` looks like a slip.
 STYLE_WORDS = {
     name: style.description
     for kind in get_args(Kind)
     for style in all_styles(kind, ["female", "male"])[0]
     for name in (style.code, str(style))
 }
+# The labels of a heat map of pivot word recall: its columns, its rows and its colours.
 PWR_AXES = ("Pivots of", "Replies in", "Pivots that the replies use (PWR), %")

@@ -1,4 +1,4 @@
-"""The settings of the pairs and of their analysis."""
+"""Define the settings of a style analysis: which replies to study, and how."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -22,23 +22,24 @@ CLASSIFIER_TITLES = {
 
 @dataclass
 class PairSettings(CorpusSettings):
-    """Which replies are studied, and how they are labelled and divided.
+    """Which replies are studied, and how they are labelled and split.
 
     Args:
-        attribute: What a style is about.
-        groups: How many equal-sized groups an attribute that is a quantity is cut into.
-        turns: Each conversation's first reply, or all of them.
-        segmentation: How text becomes words: at its spaces, by jieba, into lower-case words and
-            punctuation, or into characters.
-        split: Divide 70:10:20 by conversation or by speaker, or as the corpus comes divided.
-        seed: Chooses the split, and the replies in each document.
-        min_conversations: A value or a style in fewer conversations is dropped.
-        pool: Replies in a document.
+        attribute: The speaker attribute that defines the styles, such as gender or age.
+        groups: How many equal-sized groups a numeric attribute is cut into.
+        turns: Whether to use only each conversation's first reply, or all of them.
+        segmentation: How text is split into words: at its spaces (given), by jieba, into lower-case
+            words and punctuation (words), or into characters.
+        split: Split 70:10:20 by conversation or by speaker, or use the corpus's own split (given).
+        seed: The random seed of the split, and of which replies are pooled into each document.
+        min_conversations: An attribute value or a style in fewer conversations is dropped.
+        pool: How many replies are pooled into each document that a classifier reads.
         max_documents: The most documents to train on. A tenth as many are scored.
         punctuation: Whether punctuation counts as words. In speech it is the transcriber's. If
-            this isn't set, classifiers see it, and the contrast does only in posted messages.
+            this isn't set, the classifiers count it, and the listener contrast counts it only in
+            posted messages.
         quantity: Whether the attribute's numbers are a quantity, and not codes. If this isn't set,
-            its name and its values tell.
+            it is guessed from the attribute's name and values.
     """
 
     attribute: str = "gender"
@@ -57,19 +58,22 @@ class PairSettings(CorpusSettings):
         super().__post_init__()
         name = column_name(self.attribute)
         self.attribute = "gender" if name == "sex" else name
-        least = {"groups": 2, "seed": 0, "min_conversations": 1, "pool": 1, "max_documents": 200}
-        for setting, bound in least.items():
-            check_at_least(f"data.{setting}", getattr(self, setting), bound)
+        check_at_least("data.groups", self.groups, 2)
+        check_at_least("data.seed", self.seed, 0)
+        check_at_least("data.min_conversations", self.min_conversations, 1)
+        check_at_least("data.pool", self.pool, 1)
+        check_at_least("data.max_documents", self.max_documents, 200)
 
 
 @dataclass
 class PivotSettings:
-    """When a word is a pivot.
+    """The thresholds that decide whether a word is a pivot of a style.
 
     Args:
-        min_drop: Removing it changes the predicted style, or lowers the true style's probability
-            by more than this,
-        min_count: in more than this many of the style's training documents.
+        min_drop: A word is decisive in a document if removing it changes the predicted style, or
+            lowers the true style's probability by more than this.
+        min_count: A word is a pivot of a style if it is decisive in more than this many of the
+            style's training documents.
     """
 
     min_drop: float = 0.5
@@ -86,12 +90,12 @@ class StyleSettings:
     """The settings of a whole style analysis.
 
     Args:
-        data: The replies.
-        schemes: What to tell apart. 2-way, 3-way and 4-way are other names for speaker,
-            unordered pair and ordered pair.
-        classifiers: Which to train. Pivots need bow, so it is always trained.
-        pivots: When a word is a pivot.
-        permutations: For the listener contrast. Zero leaves it out.
+        data: Which replies are studied, and how they are labelled and split.
+        schemes: The ways to label a reply with a style. 2-way, 3-way and 4-way are other names for
+            speaker, unordered pair and ordered pair.
+        classifiers: Which classifiers to train. Pivots need bow, so it is always trained.
+        pivots: The thresholds for pivot words.
+        permutations: The number of permutations in the listener contrast. With 0, it is not run.
         controls: Attributes of the conversation or of the listener that the contrast holds fixed.
     """
 
@@ -107,6 +111,9 @@ class StyleSettings:
     def __post_init__(self) -> None:
         check_at_least("permutations", self.permutations, 0)
         if self.controls and not self.permutations:
-            raise SociolectError("controls are for the contrast, which permutations=0 leaves out.")
+            raise SociolectError(
+                "controls are for the contrast, which permutations=0 leaves out. Remove the "
+                "controls, or raise permutations."
+            )
         if not self.schemes:
             raise SociolectError("schemes is empty. Name one or more of 2-way, 3-way and 4-way.")

@@ -1,4 +1,4 @@
-"""Tune a classifier on a held-out tenth of the training replies, and then fit it on all."""
+"""Tune a classifier on a held-out tenth of the training replies, and then fit it on all of them."""
 
 from collections.abc import Callable, Sequence
 from itertools import count
@@ -10,12 +10,15 @@ from sociolect.style.documents import Documents, Sample
 
 
 def training_documents(sample: Sample, pooling: int = 0) -> Documents:
-    """Balanced documents. The first pooling is the one for bag of words and its pivots."""
+    """Pool a sample into equally many documents of each style, differently for each `pooling`.
+
+    The bag of words is trained, and its pivots are found, on pooling 0.
+    """
     return sample.balanced(sample.replies.random("training", sample.scheme.kind, pooling))
 
 
 def tune_bow(train: Sample) -> Tuned:
-    """Fit bag of words with the best of three regularisations."""
+    """Fit the bag-of-words classifier with the best of three regularisation strengths."""
 
     def fit(sample: Sample, c: float) -> Classifier:
         return BagOfWords.fit(training_documents(sample), c)
@@ -24,24 +27,32 @@ def tune_bow(train: Sample) -> Tuned:
 
 
 def tune_fasttext(train: Sample) -> Tuned:
-    """Fit fastText with the better of two learning rates."""
+    """Fit the fastText classifier with the better of two learning rates."""
 
     def fit(sample: Sample, rate: float) -> Classifier:
-        return FastText.fit((training_documents(sample, n) for n in count()), rate)
+        poolings = (training_documents(sample, pooling) for pooling in count())
+        return FastText.fit(poolings, rate)
 
     return _tune(fit, "rate", (0.5, 1.0), train)
 
 
 def _tune(
-    fit: Callable[[Sample, float], Classifier], name: str, values: Sequence[float], train: Sample
+    fit: Callable[[Sample, float], Classifier],
+    hyperparameter: str,
+    candidates: Sequence[float],
+    train: Sample,
 ) -> Tuned:
-    """Use the value with the best held-out macro F1; the first, if too little can be held out."""
-    best = values[0]
-    if divided := train.hold_out():
-        rest, held = divided[0], divided[1].for_scoring
+    """Choose the candidate value with the best held-out macro F1, and fit with it on all `train`.
 
-        best = max(values, key=lambda value: macro_f1(fit(rest, value), held))
-    return Tuned(fit(train, best), {name: best})
+    If the sample is too small to hold anything out, the first candidate is used.
+    """
+    best = candidates[0]
+    tuning_split = train.hold_out()
+    if tuning_split is not None:
+        tuning_train, val = tuning_split
+        documents = val.for_scoring
+        best = max(candidates, key=lambda value: macro_f1(fit(tuning_train, value), documents))
+    return Tuned(fit(train, best), {hyperparameter: best})
 
 
 # The networks are trained by Lightning, so `training/styles.py` adds their tuners to these.

@@ -1,4 +1,4 @@
-"""The four classifiers, and what they have in common."""
+"""Define the interface and the score that the four style classifiers share."""
 
 from collections.abc import Callable, Sequence
 from math import nan
@@ -12,27 +12,28 @@ from sociolect.style.documents import Documents, Sample
 
 
 class Classifier(Protocol):
-    """Tells styles apart. A document is words between single spaces."""
+    """Predicts the style of a document, which is a string of words separated by single spaces."""
 
     def predict(self, documents: Sequence[str]) -> Ints:
-        """Each document's likeliest style, as a place in the scheme."""
+        """Return each document's most likely style, as an index into the scheme's styles."""
 
     def save(self, folder: Path, name: str) -> None:
-        """Write files that start with `name`, without pickle. The class's `load` reads them."""
+        """Save the model, without pickle, in files named after `name`, which `load` reads."""
 
 
 def macro_f1(classifier: Classifier, documents: Documents) -> float:
-    """Score a classifier by the mean F1 of the styles that are true or predicted."""
+    """Return the mean F1 over the styles that are true or predicted; NaN with no documents."""
     if not documents.texts:
         return nan
-    return float(f1_score(documents.labels, classifier.predict(documents.texts), average="macro"))
+    predicted = classifier.predict(documents.texts)
+    return float(f1_score(documents.labels, predicted, average="macro"))
 
 
 class Tuned(NamedTuple):
-    """A classifier fitted on all the training replies, and the settings chosen for it."""
+    """A classifier fitted on all the training replies, and the hyperparameters chosen for it."""
 
     classifier: Classifier
-    settings: dict[str, float]
+    hyperparameters: dict[str, float]
 
 
-Tuner = Callable[[Sample], Tuned]
+Tuner = Callable[[Sample], Tuned]  # tunes and fits one kind of classifier on training replies
