@@ -64,7 +64,7 @@ class Majority:
 
 def accuracy(rows):
     replies, labels = [[word] for word, _ in rows], [label for _, label in rows]
-    return style_accuracy(Majority(), replies, labels, styles=2, size=3)
+    return style_accuracy(Majority(), replies, labels, n_styles=2, replies_per_document=3)
 
 
 def test_acc_counts_documents_and_needs_one_of_each_style():

@@ -45,7 +45,7 @@ def test_cdials_vocabulary_keeps_its_numbers_and_gains_no_mask(tmp_path):
     size = save_cdial(tmp_path, "你好")
     vocabulary = load_vocabulary(str(tmp_path), size)
     assert (vocabulary.start, vocabulary.end, vocabulary.size) == (0, 2, size)
-    assert sorted(vocabulary.unspoken) == [0, 1, 3, 4, 5]
+    assert sorted(vocabulary.banned_tokens) == [0, 1, 3, 4, 5]
     (tokens,) = vocabulary.encode(["你 好吗"])
     assert tokens == [6, 7, 3] and vocabulary.decode(tokens) == "你好"
     with pytest.raises(SociolectError, match=f"its tokenizer has {size} tokens, and it embeds 5"):
@@ -74,7 +74,7 @@ def test_cdial_gets_its_speaker_marks_as_tokens_and_as_segments(tmp_path):
     for tokens, segments in (([0, 5, 6, 7, 4, 8], [0, 5, 5, 5, 4, 4]), ([5, 7], [5, 5])):
         theirs(torch.tensor([tokens]), token_type_ids=torch.tensor([segments]))
     torch.testing.assert_close(embedded[:2], embedded[2:])
-    assert Responder.restore(model.describe()).network.marks == [4, 5]
+    assert Responder.restore(model.describe()).network.speaker_tokens == [4, 5]
 
 
 @torch.no_grad()

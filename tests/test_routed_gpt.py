@@ -48,7 +48,7 @@ def test_parity_with_real_distilgpt2():
     assert_parity(GPT2LMHeadModel.from_pretrained(name).eval(), name)
     vocabulary = load_vocabulary(name, 50257)
     assert vocabulary.encode(["Hello  world"]) == [[15496, 995]]
-    assert (vocabulary.start, vocabulary.end, vocabulary.unspoken) == (50256, 50256, [])
+    assert (vocabulary.start, vocabulary.end, vocabulary.banned_tokens) == (50256, 50256, [])
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_block_is_equation_3(pre_norm):
         expected = r + feed(block.feed_norm(r))
     else:
         expected = block.feed_norm(block.attention_norm(r) + feed(block.attention_norm(r)))
-    found, _ = block.decode(reply, style, block.remember(post), None, None)
+    found, _ = block.decode(reply, style, block.project_post(post), None, None)
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=0)
 
 

@@ -1,1 +1,1 @@
-"""Generators that answer a post in a style, and the scores of their replies."""
+"""Generate replies to a post in a chosen style, and score them."""

@@ -1,43 +1,63 @@
-"""The turns before each pair's post."""
+"""Find the turns of a conversation that come before each pair's post."""
 
 import numpy as np
 
 from sociolect.arrays import Ints
 from sociolect.style.replies import Replies
 
-_AT_ONCE = 50_000  # pairs
+_PAIRS_PER_BATCH = 50_000
+_NO_ROW = -1
 
 
 def earlier_pairs(replies: Replies) -> Ints:
-    """For each pair, the one whose reply is its post, or -1. That holds in a thread too."""
-    found = np.full(len(replies.conversation), -1)
+    """For each row, return the row whose reply is this row's post, or -1 if there is none.
+
+    Rows are matched by speaker and text, and not by position, so this works in a thread too.
+    """
+    n_rows = len(replies.conversation)
+    previous_rows = np.full(n_rows, _NO_ROW)
     if replies.settings.turns == "first":
-        return found
-    said: dict[tuple[int, str], int] = {}
-    conversation = -1
-    for start in range(0, len(found), _AT_ONCE):
-        rows = np.arange(start, min(start + _AT_ONCE, len(found)))
-        numbers = (
-            own[rows].tolist() for own in (replies.conversation, replies.speaker, replies.listener)
+        return previous_rows
+
+    row_of_reply: dict[tuple[int, str], int] = {}  # by speaker and text, within one conversation
+    current_conversation = None
+    for start in range(0, n_rows, _PAIRS_PER_BATCH):
+        rows = np.arange(start, min(start + _PAIRS_PER_BATCH, n_rows))
+        batch = zip(
+            rows,
+            replies.conversation[rows].tolist(),
+            replies.speaker[rows].tolist(),
+            replies.listener[rows].tolist(),
+            replies.text(rows, "post"),
+            replies.text(rows, "reply"),
+            strict=True,
         )
-        texts = (replies.text(rows, column) for column in ("post", "reply"))
-        for row, talk, speaker, listener, post, reply in zip(rows, *numbers, *texts, strict=True):
-            if talk != conversation:
-                said, conversation = {}, talk
-            found[row] = said.get((listener, post), -1)
-            said[speaker, reply] = row
-    return found
+        for row, conversation, speaker, listener, post, reply in batch:
+            if conversation != current_conversation:
+                current_conversation = conversation
+                row_of_reply = {}
+            previous_rows[row] = row_of_reply.get((listener, post), _NO_ROW)
+            row_of_reply[speaker, reply] = row
+    return previous_rows
 
 
-def earlier_turns(replies: Replies, earlier: Ints, rows: Ints, most: int) -> list[list[str]]:
-    """Up to `most` turns before each of some pairs' posts, from the oldest."""
+def earlier_turns(
+    replies: Replies, previous_rows: Ints, rows: Ints, max_turns: int
+) -> list[list[str]]:
+    """For each of `rows`, return up to `max_turns` turns before its post, from the oldest.
+
+    `previous_rows` is the result of `earlier_pairs`.
+    """
     turns: list[list[str]] = [[] for _ in rows]
-    places, current = np.arange(len(rows)), rows
-    for _ in range(most):
-        before = earlier[current]
-        if not (known := before >= 0).any():
+    active = np.arange(len(rows))  # the entries of `turns` that may have a still earlier turn
+    current_rows = rows
+    for _ in range(max_turns):
+        current_rows = previous_rows[current_rows]
+        has_turn = current_rows != _NO_ROW
+        if not has_turn.any():
             break
-        places, current = places[known], before[known]
-        for place, text in zip(places.tolist(), replies.text(current, "post"), strict=True):
-            turns[place].insert(0, text)
+        active = active[has_turn]
+        current_rows = current_rows[has_turn]
+        for index, post in zip(active.tolist(), replies.text(current_rows, "post"), strict=True):
+            turns[index].insert(0, post)
     return turns

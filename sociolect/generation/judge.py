@@ -1,4 +1,4 @@
-"""The judge of generated replies: the parts of a kit that fit the generator's data."""
+"""Load from a style kit the classifiers and pivot words that score generated replies."""
 
 import logging
 from dataclasses import dataclass
@@ -18,47 +18,85 @@ from sociolect.style.settings import Segmentation, StyleSettings
 
 log = logging.getLogger(__name__)
 
-_SECOND = ("lstm", "textcnn", "bow")  # the first two read word order
-_AT_ONCE = 100_000  # replies
+# In order of preference. The first two are least like fastText, because they read word order.
+_SECOND_CLASSIFIERS = ("lstm", "textcnn", "bow")
+_REPLIES_PER_BATCH = 100_000
 
 
 @dataclass(frozen=True)
 class Judge:
-    """Lists have an entry for each style of the scheme.
+    """The classifiers, pivot words and settings with which generated replies are scored.
 
     Attributes:
-        sources: Pivots by their style's code: the scheme's, and then the speaker scheme's.
-        classifier: The scheme's fastText.
-        speaker_classifier: The speaker scheme's, if a style tells who speaks.
-        speakers: Each style's label in the speaker scheme.
-        known: The words of the training replies.
-        second, second_name: The scheme's classifier that is least like fastText, and its name.
+        styles: The styles of the generator's scheme.
+        sources: Pivot words by style code: first for those styles, then for the speaker scheme's.
+        segmentation, punctuation: How a reply is split into words.
+        replies_per_document: How many replies are pooled into a document for a classifier.
+        classifier: The scheme's fastText classifier.
+        speaker_classifier: The speaker scheme's fastText, if a style says who is speaking.
+        speaker_labels: For each style, the label of its speakers in the speaker scheme.
+        training_words: All the words of the training replies.
+        second_classifier: The scheme's classifier that is least like fastText.
+        second_name: That classifier's name.
     """
 
     styles: list[Style]
     sources: dict[str, set[str]]
     segmentation: Segmentation
-    pool: int
+    punctuation: bool | None
+    replies_per_document: int
     classifier: Classifier
     speaker_classifier: Classifier | None
-    speakers: list[int]
-    punctuation: bool | None = None
-    known: frozenset[str] = frozenset()
-    second: Classifier | None = None
-    second_name: str = ""
+    speaker_labels: list[int]
+    training_words: frozenset[str]
+    second_classifier: Classifier | None
+    second_name: str
 
 
 def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
-    """Open the kit in a folder, after building it if it isn't there.
+    """Load a judge from the style kit in a folder. If there is no kit there, build one first.
 
     Raises:
-        SociolectError: If it is of other replies, or lacks the scheme.
+        SociolectError: If the kit was built from other replies, or lacks the scheme.
     """
+    kit = _open_matching_kit(folder, replies, scheme)
+    pivots = kit.pivots(scheme.name)
+    speaker_scheme, speaker_labels = _find_speaker_scheme(kit, replies, scheme)
+    speaker_classifier = None
+    if speaker_scheme:
+        pivots |= kit.pivots(speaker_scheme)
+        speaker_classifier = kit.classifier(speaker_scheme, "fasttext")
+
+    trained_names = kit.results.f1[scheme.name]
+    second_name = next((name for name in _SECOND_CLASSIFIERS if name in trained_names), "")
+    second_classifier = None
+    if second_name:
+        with torch.random.fork_rng(devices=[]):  # building a network draws its initial weights
+            second_classifier = kit.classifier(scheme.name, second_name)
+
+    return Judge(
+        styles=scheme.styles,
+        sources={code: {pivot.word for pivot in words} for code, words in pivots.items()},
+        segmentation=replies.settings.segmentation,
+        punctuation=replies.settings.punctuation,
+        replies_per_document=kit.settings["data"]["pool"],
+        classifier=kit.classifier(scheme.name, "fasttext"),
+        speaker_classifier=speaker_classifier,
+        speaker_labels=speaker_labels,
+        training_words=_training_words(replies, scheme),
+        second_classifier=second_classifier,
+        second_name=second_name,
+    )
+
+
+def _open_matching_kit(folder: Path, replies: Replies, scheme: Scheme) -> StyleKit:
+    """Open or build the kit in a folder, and raise if it can't score these replies."""
     if not (folder / "kit.json").exists():
         log.info(
             f"{folder} has no style kit yet. Building the classifiers and pivots for the metrics."
         )
-        build_kit(folder, partial(_fill, replies, scheme), keep=True, setting="data.kit")
+        fill = partial(_write_minimal_kit, replies, scheme)
+        build_kit(folder, fill, keep=True, setting="data.kit")
     kit = StyleKit(folder)
     problem = kit.mismatch(replies, scheme)
     if not problem and "fasttext" not in kit.results.f1[scheme.name]:
@@ -68,52 +106,45 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
             f"data.kit: {folder} can't judge these replies: {problem}.\n"
             "Name a folder that doesn't exist yet, and a kit that matches will be built there."
         )
-    name, speakers = _speakers(kit, replies, scheme)
-    pivots = kit.pivots(scheme.name) | (kit.pivots(name) if name else {})
-    second_name = next((one for one in _SECOND if one in kit.results.f1[scheme.name]), "")
-    with torch.random.fork_rng(devices=[]):  # making a network draws its first weights
-        second = kit.classifier(scheme.name, second_name) if second_name else None
-    return Judge(
-        scheme.styles,
-        {code: {pivot.word for pivot in own} for code, own in pivots.items()},
-        replies.settings.segmentation,
-        kit.settings["data"]["pool"],
-        kit.classifier(scheme.name),
-        kit.classifier(name) if name else None,
-        speakers,
-        replies.settings.punctuation,
-        _training_words(replies, scheme),
-        second,
-        second_name,
-    )
+    return kit
 
 
-def _training_words(replies: Replies, scheme: Scheme) -> frozenset[str]:
-    rows = scheme.rows(replies, TRAIN)
-    words: set[str] = set()
-    for part in np.array_split(rows, 1 + len(rows) // _AT_ONCE):
-        words.update(" ".join(replies.text(part)).split())
-    return frozenset(words)
+def _write_minimal_kit(replies: Replies, scheme: Scheme, folder: Path) -> None:
+    """Write a style kit with only the classifiers and pivots that a judge needs.
 
-
-def _fill(replies: Replies, scheme: Scheme, folder: Path) -> None:
-    """Write a judge's kit. With two values it has all three schemes, so recipes can share it."""
+    For an attribute with two values it has all three schemes, so that recipes can share it.
+    """
     settings = StyleSettings(replies.settings, classifiers=["fasttext"], permutations=0)
     if len(replies.values) > 2:
         settings.schemes = ["speaker", scheme.kind]
     write_kit(analyse(settings, replies=replies), folder)
 
 
-def _speakers(kit: StyleKit, replies: Replies, scheme: Scheme) -> tuple[str | None, list[int]]:
-    """The speaker scheme's name, and each style's label in it."""
+def _training_words(replies: Replies, scheme: Scheme) -> frozenset[str]:
+    """Return the set of words in a scheme's training replies."""
+    rows = scheme.rows(replies, TRAIN)
+    words: set[str] = set()
+    for batch in np.array_split(rows, 1 + len(rows) // _REPLIES_PER_BATCH):
+        words.update(" ".join(replies.text(batch)).split())
+    return frozenset(words)
+
+
+def _find_speaker_scheme(
+    kit: StyleKit, replies: Replies, scheme: Scheme
+) -> tuple[str | None, list[int]]:
+    """Return the name of the kit's speaker scheme, and the label in it of each style's speakers.
+
+    The name is None if the kit has no such scheme, or if the styles don't say who is speaking.
+    """
     if scheme.kind == "unordered pair":
         return None, []
     rows = scheme.rows(replies)
-    first = rows[np.unique(scheme.label[rows], return_index=True)[1]]
-    values = [replies.values[value] for value in replies.speaker_value[first]]
+    _, first_of_each_style = np.unique(scheme.label[rows], return_index=True)
+    speaker_values = replies.speaker_value[rows[first_of_each_style]]
+    speaker_groups = [replies.values[value] for value in speaker_values]
     for name, styles in kit.schemes.items():
         codes = [style.code for style in styles]
-        if set(values) <= set(codes):
-            return name, [codes.index(value) for value in values]
+        if set(speaker_groups) <= set(codes):
+            return name, [codes.index(group) for group in speaker_groups]
     log.warning(f"{kit.folder} has no speaker scheme for these styles, so ACC-2 is undefined.")
     return None, []

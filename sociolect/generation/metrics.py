@@ -1,4 +1,4 @@
-"""Formulas that score replies: BLEU, DIST, and the listener-identity paper's ACC, PWP and PWR.
+"""Compute BLEU, DIST, and the style metrics of Chen, Zheng and Du (2020): ACC, PWP and PWR.
 
 A reply is a list of words, and an undefined score is NaN.
 """
@@ -25,58 +25,90 @@ from sociolect.style.documents import pool
 
 Words = Sequence[str]
 
+# The columns of `bleu_counts.csv`: the counts from which BLEU is computed. "Pairs" are bigrams, and
+# "shared" ones occur in the human reply too.
 COUNTS = ("replies", "words", "human_words", "shared_words", "pairs", "shared_pairs")
-_POOLINGS = 10  # averages out the luck of one
+_N_POOLINGS = 10  # averages out the luck of one
 
 
-def bleu_counts(words: Words, human: Words) -> tuple[int, ...]:
-    """Take the `COUNTS` of one reply beside the person's. A pair is two neighbouring words."""
-    shared = (Counter(words) & Counter(human)).total()
-    pairs = Counter(pairwise(words))
-    shared_pairs = (pairs & Counter(pairwise(human))).total()
-    return 1, len(words), len(human), shared, pairs.total(), shared_pairs
+def bleu_counts(words: Words, reference: Words) -> tuple[int, ...]:
+    """Count a reply's words, its bigrams and their matches in the reference, as in `COUNTS`."""
+    matched_words = Counter(words) & Counter(reference)
+    bigrams = Counter(pairwise(words))
+    matched_bigrams = bigrams & Counter(pairwise(reference))
+    return (
+        1,
+        len(words),
+        len(reference),
+        matched_words.total(),
+        bigrams.total(),
+        matched_bigrams.total(),
+    )
 
 
-def bleu_and_length(counts: Floats, copies: Floats) -> dict[str, Floats]:
-    """Compute corpus BLEU over 1- and 2-grams, from 0 to 100, and the mean length.
+def bleu_and_length(counts: Floats, weights: Floats) -> dict[str, Floats]:
+    """Compute corpus BLEU over 1- and 2-grams, from 0 to 100, and the mean reply length.
 
     Args:
-        counts: The `COUNTS` of each reply, or their sums for each conversation.
-        copies: How often each resample holds each of those.
+        counts: Shape (rows, `COUNTS`). A row is a reply's counts, or their sum for a conversation.
+        weights: Shape (resamples, rows): how often each resample holds each row.
+
+    Returns:
+        `bleu` and `length`, each with one value for each resample.
     """
-    replies, words, human, shared, pairs, shared_pairs = (copies @ counts).T
-    precisions = shared / np.maximum(words, 1) * shared_pairs / np.maximum(pairs, 1)
-    brevity = np.exp(np.minimum(0, 1 - human / np.maximum(words, 1)))
-    return {"bleu": 100 * brevity * np.sqrt(precisions), "length": _ratio(words, replies)}
+    totals = weights @ counts
+    replies, words, reference_words, matched_words, bigrams, matched_bigrams = totals.T
+    word_precision = matched_words / np.maximum(words, 1)
+    precision_product = word_precision * matched_bigrams / np.maximum(bigrams, 1)
+    brevity_penalty = np.exp(np.minimum(0, 1 - reference_words / np.maximum(words, 1)))
+    return {
+        "bleu": 100 * brevity_penalty * np.sqrt(precision_product),
+        "length": _divide_or_nan(words, replies),
+    }
 
 
 def distinct_share(replies: Sequence[Words], n: int) -> float:
-    """Compute DIST-n: distinct n-grams over all n-grams. It falls as the text grows."""
-    grams = [tuple(words[at : at + n]) for words in replies for at in range(len(words) - n + 1)]
-    return len(set(grams)) / len(grams) if grams else nan
+    """Compute DIST-n: the share of all n-grams that are distinct. It falls as the text grows."""
+    ngrams = [
+        tuple(words[start : start + n]) for words in replies for start in range(len(words) - n + 1)
+    ]
+    return len(set(ngrams)) / len(ngrams) if ngrams else nan
 
 
 def style_accuracy(
-    classifier: Classifier, replies: Sequence[Words], labels: Sequence[int], styles: int, size: int
+    classifier: Classifier,
+    replies: Sequence[Words],
+    labels: Sequence[int],
+    n_styles: int,
+    replies_per_document: int,
 ) -> float:
-    """Compute ACC: the share of documents, of `size` replies in one style, that are recognised.
+    """Compute ACC: a classifier's accuracy on documents pooled from replies with the same label.
 
-    It is undefined unless each of the `styles` has that many replies. Their order doesn't matter.
+    It is NaN unless every style has enough replies for a document. Their order doesn't matter.
     """
-    ordered = sorted(zip(map(" ".join, replies), labels, strict=True))
-    true = np.array([label for _, label in ordered], np.int64)
-    if np.count_nonzero(np.bincount(true) >= size) < styles:
+    labelled_texts = sorted(zip(map(" ".join, replies), labels, strict=True))
+    texts = [text for text, _ in labelled_texts]
+    true_labels = np.array([label for _, label in labelled_texts], np.int64)
+    if np.count_nonzero(np.bincount(true_labels) >= replies_per_document) < n_styles:
         return nan
-    random, right = np.random.default_rng(0), []
-    for _ in range(_POOLINGS):
-        groups = pool(true, size, random)
-        documents = [" ".join(ordered[index][0] for index in group) for group in groups]
-        right.append(classifier.predict(documents) == true[groups[:, 0]])
-    return float(np.mean(right))
+    random = np.random.default_rng(0)
+    is_correct = []
+    for _ in range(_N_POOLINGS):
+        groups = pool(true_labels, replies_per_document, random)
+        documents = [" ".join(texts[index] for index in group) for group in groups]
+        is_correct.append(classifier.predict(documents) == true_labels[groups[:, 0]])
+    return float(np.mean(is_correct))
 
 
 class PivotScores(NamedTuple):
-    """PWP and PWR, pooled; and for each style its PWP, and its PWR of each set of pivots."""
+    """Pivot word precision (PWP) and recall (PWR) of a set of replies.
+
+    Attributes:
+        precision: The share of all words that are pivots of their reply's style.
+        recall: The share of all pivots that are used in a reply of their style.
+        style_precision: The precision of each style's replies.
+        cross_recall: Shape (styles, pivot sets): the share of each set that a style's replies use.
+    """
 
     precision: float
     recall: float
@@ -85,54 +117,72 @@ class PivotScores(NamedTuple):
 
 
 def pivot_scores(
-    replies: Sequence[Words], labels: Sequence[int], styles: int, pivots: Sequence[Set[str]]
+    replies: Sequence[Words], labels: Sequence[int], n_styles: int, pivot_sets: Sequence[Set[str]]
 ) -> PivotScores:
-    """Compute the paper's equations 4 and 5. The first sets of `pivots` are the styles' own."""
-    uses = [Counter[str]() for _ in range(styles)]
+    """Compute pivot word precision and recall, which are the paper's equations 4 and 5.
+
+    The first `n_styles` of `pivot_sets` are the styles' own pivots, in the order of their labels.
+    """
+    word_counts = [Counter[str]() for _ in range(n_styles)]
     for words, label in zip(replies, labels, strict=True):
-        uses[label].update(words)
-    own = np.array([sum(map(said.__getitem__, pivots[n])) for n, said in enumerate(uses)], float)
-    found = np.array([[len(said.keys() & words) for words in pivots] for said in uses], float)
-    lengths, sizes = np.array([said.total() for said in uses]), np.array(list(map(len, pivots)))
-    has_pivots = sizes[:styles] > 0
+        word_counts[label].update(words)
+
+    pivot_tokens = np.zeros(n_styles)
+    pivot_types = np.zeros((n_styles, len(pivot_sets)))
+    for label, counts in enumerate(word_counts):
+        pivot_tokens[label] = sum(counts[word] for word in pivot_sets[label])
+        pivot_types[label] = [len(counts.keys() & pivots) for pivots in pivot_sets]
+
+    n_words = np.array([counts.total() for counts in word_counts])
+    n_pivots = np.array([len(pivots) for pivots in pivot_sets])
+    has_pivots = n_pivots[:n_styles] > 0
+    precision = _divide_or_nan(pivot_tokens.sum(), n_words.sum()) if has_pivots.any() else nan
     return PivotScores(
-        float(_ratio(own.sum(), lengths.sum() * has_pivots.any())),
-        float(_ratio(found.trace(), sizes[:styles].sum())),
-        _ratio(own, lengths * has_pivots),
-        _ratio(found, sizes),
+        precision=float(precision),
+        recall=float(_divide_or_nan(pivot_types.trace(), n_pivots[:n_styles].sum())),
+        style_precision=np.where(has_pivots, _divide_or_nan(pivot_tokens, n_words), nan),
+        cross_recall=_divide_or_nan(pivot_types, n_pivots),
     )
 
 
 def expected_recall(
     replies: Sequence[Words],
     labels: Sequence[int],
-    styles: int,
-    pivots: Sequence[Set[str]],
-    size: int,
+    n_styles: int,
+    pivot_sets: Sequence[Set[str]],
+    sample_size: int,
 ) -> Floats:
-    """The mean PWR over all draws of `size` of a style's replies, as (styles, sets of pivots).
+    """Compute the expected share of each set of pivots in a random sample of a style's replies.
 
-    It is NaN for a style with fewer replies, and for a set with no pivot.
+    The result has shape (styles, pivot sets). It is NaN for a style with fewer than `sample_size`
+    replies, and for an empty set.
     """
-    every = set().union(*pivots)
-    using = [Counter[str]() for _ in range(styles)]
+    all_pivots = set().union(*pivot_sets)
+    replies_with_word = [Counter[str]() for _ in range(n_styles)]
     for words, label in zip(replies, labels, strict=True):
-        using[label].update(every.intersection(words))
-    found = np.full((styles, len(pivots)), np.nan)
-    for style, count in enumerate(np.bincount(np.array(labels, int), minlength=styles)):
-        for place, own in enumerate(pivots):
-            if own and count >= size:
-                holding = np.array([using[style][word] for word in sorted(own)])
-                found[style, place] = 1 - hypergeom.pmf(0, count, holding, size).mean()
-    return found
+        replies_with_word[label].update(all_pivots.intersection(words))
+
+    recalls = np.full((n_styles, len(pivot_sets)), np.nan)
+    replies_per_style = np.bincount(np.array(labels, int), minlength=n_styles)
+    for label, n_replies in enumerate(replies_per_style):
+        for column, pivots in enumerate(pivot_sets):
+            if pivots and n_replies >= sample_size:
+                n_with_word = np.array([replies_with_word[label][word] for word in sorted(pivots)])
+                chance_of_missing = hypergeom.pmf(0, n_replies, n_with_word, sample_size)
+                recalls[label, column] = 1 - chance_of_missing.mean()
+    return recalls
 
 
-def _ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
-    return np.asarray(np.divide(part, np.where(whole, whole, nan)))
+def _divide_or_nan(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
+    """Divide elementwise, with NaN where the denominator is zero."""
+    return np.asarray(np.divide(numerator, np.where(denominator, denominator, nan)))
 
 
 def stored_scorer(rows: object, folder: Path) -> tuple[Scorer, Floats]:
-    """Make a scorer from an evaluation's BLEU counts, and count each cluster's replies."""
+    """Return a bootstrap scorer of BLEU and length for a saved evaluation, and its cluster sizes.
+
+    Every task's scorer is given the prediction `rows`, but this one reads `bleu_counts.csv`.
+    """
     path = folder / BLEU_FILE
     if not path.exists():
         raise SociolectError(f"{folder} has no BLEU counts. Score it with callbacks.ReplyScores.")

@@ -1,7 +1,7 @@
-"""The base class of every generator's network, with its input and its output."""
+"""Define the interface that every reply generator implements, with its inputs and outputs."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -14,24 +14,27 @@ from sociolect.errors import SociolectError
 from sociolect.generation.sampling import Decoding
 from sociolect.hardware import is_gpu
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]"
-_NEEDLESS_SPACE = regex.compile(rf"(?<={_UNSPACED}) | (?={_UNSPACED})")
+_UNSPACED_SCRIPT = r"[\p{Han}\p{Hiragana}\p{Katakana}\u3001-\u303f\uff01-\uff65]"
+_NEEDLESS_SPACE = regex.compile(rf"(?<={_UNSPACED_SCRIPT}) | (?={_UNSPACED_SCRIPT})")
+_MIN_GROUPED_LENGTH = 4  # shorter sequences are batched with those of this length
 
 Turns = str | Sequence[str]  # a post, or several turns that end with it
+TokenSequences = Sequence[Sequence[int]]
 
 
 @dataclass(slots=True)
 class Example:
-    """A post and, where it is known, a person's reply.
+    """A post for a generator to answer, with the human reply to it if that is known.
 
     Attributes:
-        id: The pair's place in its corpus. With the seed, it fixes the generated replies.
-        answer_in: The styles to generate a reply in.
-        style: The style of the person's reply.
-        other_turns: A random pair's `turns`, to show how much the right ones help.
+        id: The pair's row in its corpus. With the seed, it fixes the generated replies.
+        answer_in: The labels of the styles to generate a reply in.
+        reply: The human reply.
+        style: The label of the human reply's style, or -1.
+        other_turns: A random pair's `turns`, to measure how much the right ones help.
         conversation: The name of the conversation that the pair is from.
         earlier: The turns before the post, from the oldest.
-        strengths: Further strengths at which to reply in the person's style.
+        strengths: Further strengths at which to reply in the human reply's style.
     """
 
     id: int
@@ -46,23 +49,29 @@ class Example:
 
     @property
     def turns(self) -> list[str]:
-        """All that the reply follows, with the post last."""
+        """Return the turns that the reply follows, from the oldest to the post."""
         return [*self.earlier, self.post]
 
     @property
     def counterfactual(self) -> bool:
-        """Whether it is answered in every style."""
+        """Return whether the post is answered in every style, and not only in the human reply's."""
         return len(self.answer_in) > 1
 
     def requests(self) -> Iterator[tuple[int, float | None]]:
-        """The style of each reply to generate, and its strength if that isn't the usual one."""
-        yield from ((style, None) for style in self.answer_in)
-        yield from ((self.style, strength) for strength in self.strengths)
+        """Yield the style and strength of each reply to generate. None is the default strength."""
+        for style in self.answer_in:
+            yield style, None
+        for strength in self.strengths:
+            yield self.style, strength
 
 
 @dataclass(slots=True)
 class Answer:
-    """A generated reply. It has a `strength` only if that is one of its example's `strengths`."""
+    """A generated reply to an example, in one style.
+
+    Attributes:
+        strength: Which of the example's `strengths` was used, or None for the default strength.
+    """
 
     example: Example
     style: int
@@ -71,19 +80,21 @@ class Answer:
 
     @property
     def factual(self) -> bool:
-        """Whether the reply is in the style of the person who really replied."""
+        """Return whether the reply was generated in the same style as the human reply."""
         return self.style == self.example.style
 
 
 class HumanLosses(NamedTuple):
-    """How well a model foresees the people's replies in one batch.
+    """A model's negative log-likelihood of the human replies in one batch.
 
-    These are plain numbers, as a tensor that is kept stops the logits' memory from being reused.
+    These are plain numbers, because keeping a tensor stops the logits' memory from being reused.
 
     Attributes:
-        loss, shuffled_loss: Summed over the `tokens`, after their own turns and after others.
+        loss: The sum over the replies' tokens, given each reply's own turns.
+        shuffled_loss: The same, given the turns of a random other pair.
+        tokens: The number of tokens in those sums.
         gains: For each counterfactual example, the log-likelihood of its reply in its true style,
-            less its mean in the other styles.
+            minus the mean of that in the other styles.
     """
 
     loss: float
@@ -93,39 +104,45 @@ class HumanLosses(NamedTuple):
 
 
 class ReplyModel(nn.Module):
-    """Scores replies, and writes its own, from text to text.
+    """The base class of networks that generate and score replies. They take and return text.
 
     Args:
-        post_tokens: Longer turns keep their end.
-        reply_tokens: A longer reply is scored on its start.
+        post_tokens: The most tokens of the turns before a reply. Longer input keeps its end.
+        reply_tokens: The most tokens of a reply to score. A longer reply keeps its start.
+
+    Attributes:
+        text_counts: How many posts, replies and tokens were read, and how many were cut or unknown.
     """
 
     def __init__(self, post_tokens: int, reply_tokens: int) -> None:
         super().__init__()
         self.post_tokens = post_tokens
         self.reply_tokens = reply_tokens
-        self.read: Counter[str] = Counter()  # posts, replies and tokens, and those cut or unknown
+        self.text_counts: Counter[str] = Counter()
 
     def forward(self, posts: Sequence[Turns], replies: Sequence[str], styles: Tensor) -> Tensor:
-        """The negative log-likelihood of each token of the replies, in any order."""
+        """Return the negative log-likelihood of every reply token, as a flat tensor in any order.
+
+        `styles` has each reply's label, with shape (batch,).
+        """
         raise NotImplementedError
 
     def answer(self, examples: Sequence[Example], decoding: Decoding) -> list[Answer]:
-        """Meet each example's `requests`. Needs evaluation mode."""
+        """Generate every reply that the examples request. The model must be in evaluation mode."""
         raise NotImplementedError
 
     def evaluate(
         self, examples: Sequence[Example], decoding: Decoding
     ) -> tuple[list[Answer], HumanLosses]:
-        """Answer some examples, and score the people's replies to them."""
+        """Generate the replies that the examples request, and score their human replies."""
         raise NotImplementedError
 
     def prompt_text(self, turns: Sequence[str]) -> str:
-        """Some turns as the network reads them: cut to length, and with any special tokens."""
+        """Return some turns as the network reads them: truncated, and with any special tokens."""
         return "\n".join(turns)
 
     def check(self, decoding: Decoding) -> None:
-        """Refuse what this model can't do."""
+        """Raise if this model can't generate with these decoding settings."""
         if decoding.strength != 1 and not self.has_strength:
             raise SociolectError(
                 f"strength is {decoding.strength}, but a model trained with model.style_dropout "
@@ -133,58 +150,78 @@ class ReplyModel(nn.Module):
             )
 
     def describe(self) -> dict[str, Any]:
-        """Everything but the weights, in plain types."""
+        """Return all that a checkpoint needs besides the weights, in types that JSON can hold."""
         raise NotImplementedError
 
     @property
     def has_strength(self) -> bool:
-        """Whether it can reply at strengths other than 1."""
+        """Return whether the model can reply at strengths other than 1."""
         return True
 
     def lost_text(self) -> str:
-        """Report the text that was cut or unknown since this was last asked, in sentences."""
-        counts, self.read = self.read, Counter()
-        problems: Mapping[tuple[str, str], str] = {
-            ("cut posts", "posts"): f"were cut to their last {self.post_tokens} tokens",
-            ("cut replies", "replies"): f"were cut to their first {self.reply_tokens} tokens",
-            ("unknown", "tokens"): "are not in the vocabulary",
-        }
+        """Say how much input was truncated or unknown since the last call; "" if none was."""
+        counts = self.text_counts
+        self.text_counts = Counter()
+        problems = [
+            ("cut posts", "posts", f"were cut to their last {self.post_tokens} tokens"),
+            ("cut replies", "replies", f"were cut to their first {self.reply_tokens} tokens"),
+            ("unknown", "tokens", "are not in the vocabulary"),
+        ]
         return "\n".join(
-            f"{counts[lost]:,} of {counts[of]:,} {of} read {problem}."
-            for (lost, of), problem in problems.items()
-            if counts[lost]
+            f"{counts[key]:,} of {counts[noun]:,} {noun} read {problem}."
+            for key, noun, problem in problems
+            if counts[key]
         )
 
 
 def tidy(text: str) -> str:
-    """Single spaces, and none beside a Chinese or Japanese character."""
+    """Collapse whitespace to single spaces, and drop any beside a Chinese or Japanese character."""
     return _NEEDLESS_SPACE.sub("", " ".join(text.split()))
 
 
 def as_turns(turns: Turns) -> Sequence[str]:
-    """A post as a list of one turn."""
+    """Wrap a single post in a list, and return a list of turns unchanged."""
     return [turns] if isinstance(turns, str) else turns
 
 
-def padded(sequences: Sequence[Sequence[int]], device: torch.device, left: bool = False) -> Tensor:
-    """(batch, longest) tokens, with -1 after each sequence's end, or before its start."""
-    longest = max(map(len, sequences))
-    gaps = ([-1] * (longest - len(own)) for own in sequences)
-    rows = [[*g, *own] if left else [*own, *g] for own, g in zip(sequences, gaps, strict=True)]
-    return torch.tensor(rows, device=device)
+def pad_tokens(
+    sequences: TokenSequences, device: torch.device, left: bool = False
+) -> tuple[Tensor, Tensor]:
+    """Pad token sequences with zeros, on the right unless `left`.
+
+    Returns:
+        The tokens, and a mask that is false at padding. Both have shape (batch, longest length).
+    """
+    longest = max(len(sequence) for sequence in sequences)
+    rows = []
+    for sequence in sequences:
+        padding = [-1] * (longest - len(sequence))
+        rows.append([*padding, *sequence] if left else [*sequence, *padding])
+    tokens = torch.tensor(rows, device=device)
+    return tokens.clamp(min=0), tokens >= 0
 
 
-def like_lengths(sequences: Sequence[Sequence[int]], device: torch.device) -> list[list[int]]:
-    """Places, in groups whose lengths are within a factor of two; for a GPU, in one group."""
+def group_by_length(sequences: TokenSequences, device: torch.device) -> list[list[int]]:
+    """Group the sequences' indices, so that lengths in a group are within a factor of two.
+
+    That saves padding on a CPU. A GPU gets one group.
+    """
     if is_gpu(device):
         return [list(range(len(sequences)))]
-    places = sorted(range(len(sequences)), key=lambda place: len(sequences[place]))
-    groups = groupby(places, lambda place: max(len(sequences[place]), 4).bit_length())
-    return [list(group) for _, group in groups]
+
+    def length_class(index: int) -> int:
+        return max(len(sequences[index]), _MIN_GROUPED_LENGTH).bit_length()
+
+    shortest_first = sorted(range(len(sequences)), key=lambda index: len(sequences[index]))
+    return [list(group) for _, group in groupby(shortest_first, length_class)]
 
 
-def style_gains(examples: Sequence[Example], likelihoods: Sequence[Tensor]) -> list[float]:
-    """The `gains` of some examples, from log-likelihoods in their true style and then others."""
-    own, *others = likelihoods
-    gains = (own - torch.stack(others).mean(dim=0)).tolist()
+def style_gains(examples: Sequence[Example], log_likelihoods: Sequence[Tensor]) -> list[float]:
+    """Return how much likelier each counterfactual example's reply is in its true style.
+
+    `log_likelihoods` has a (batch,) tensor for the replies' true styles, and then one for each
+    other style. The gain is the first minus the mean of the rest.
+    """
+    in_true_style, *in_other_styles = log_likelihoods
+    gains = (in_true_style - torch.stack(in_other_styles).mean(dim=0)).tolist()
     return [gain for gain, example in zip(gains, examples, strict=True) if example.counterfactual]

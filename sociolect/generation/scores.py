@@ -1,4 +1,4 @@
-"""Every score of one set of replies, and the strength at which they match the people's."""
+"""Score a set of replies, and find the strength at which their style matches human replies'."""
 
 from collections.abc import Sequence
 from math import exp, isnan, nan
@@ -22,65 +22,79 @@ from sociolect.generation.metrics import (
     pivot_scores,
     style_accuracy,
 )
-from sociolect.generation.pretrained import load_causal, logits_only_at
+from sociolect.generation.pretrained import load_causal_model, logits_only_at
 from sociolect.generation.reply_model import Answer, tidy
 from sociolect.generation.report import StyleScores
 from sociolect.style.classifiers import Classifier
 from sociolect.style.segmentation import segment, segment_generated
 
-MOST_TOKENS = 36  # of a reply
-_BATCH = 16
-FIXED_REPLIES = 20  # of each style, for `pwr_20`
-FLUENCY_REPLIES = 1000
+_MAX_FLUENCY_TOKENS = 36  # of a reply
+_MAX_FLUENCY_REPLIES = 1000
+_FLUENCY_BATCH_SIZE = 16
+_RECALL_SAMPLE_SIZE = 20  # replies of each style, for `pwr_20`
+_PADDING = -1
 
 
 class Fluency:
-    """A pretrained model that rates each reply alone, from the start of a text.
+    """Measures the fluency of replies as their perplexity under a pretrained language model.
+
+    Each reply is scored alone, as the start of a text.
 
     Raises:
         SociolectError: If the model can't be loaded.
     """
 
     def __init__(self, name: str, device: torch.device) -> None:
-        model, self._tokenizer = load_causal(name, None, torch.float32, "data.fluency_model")
-        self._model, self._device = model.to(device).eval(), device
-        starts = (
-            self._tokenizer.bos_token_id,
-            self._tokenizer.cls_token_id,
-            self._tokenizer.eos_token_id,
-        )
-        self._start = [token for token in starts if token is not None][:1]
-        self._rated: dict[str, tuple[float, int]] = {}
+        model, tokenizer = load_causal_model(name, None, torch.float32, "data.fluency_model")
+        self._model = model.to(device).eval()
+        self._tokenizer = tokenizer
+        self._device = device
+        candidates = (tokenizer.bos_token_id, tokenizer.cls_token_id, tokenizer.eos_token_id)
+        self._start_tokens = [token for token in candidates if token is not None][:1]
+        # The summed loss and the number of tokens of each text that has been scored.
+        self._losses: dict[str, float] = {}
+        self._token_counts: dict[str, int] = {}
 
     def perplexity(self, replies: Sequence[str]) -> float:
-        """Compute the perplexity of a token, over the replies' first `MOST_TOKENS`; or NaN."""
-        texts = list(map(tidy, replies))
-        new = sorted(set(texts) - self._rated.keys(), key=lambda text: (len(text), text))
-        for batch in in_batches(new, _BATCH):
-            self._rate(batch)
-        loss, tokens = (sum(self._rated[text][n] for text in texts) for n in (0, 1))
-        return exp(loss / tokens) if tokens else nan
+        """Compute the per-token perplexity of the replies' first 36 tokens; NaN with none."""
+        texts = [tidy(reply) for reply in replies]
+        new_texts = sorted(set(texts) - self._losses.keys(), key=lambda text: (len(text), text))
+        for batch in in_batches(new_texts, _FLUENCY_BATCH_SIZE):
+            self._score_batch(batch)
+        loss = sum(self._losses[text] for text in texts)
+        n_tokens = sum(self._token_counts[text] for text in texts)
+        return exp(loss / n_tokens) if n_tokens else nan
 
     @torch.inference_mode()
-    def _rate(self, texts: Sequence[str]) -> None:
-        options = {"add_special_tokens": False, "split_special_tokens": True}
-        encoded = self._tokenizer(list(texts), **options)["input_ids"]
-        rows = [torch.tensor([*self._start, *own[:MOST_TOKENS], -1]) for own in encoded]
-        tokens = pad_sequence(rows, batch_first=True, padding_value=-1).to(self._device)
-        wanted = tokens[:, 1:] >= 0
-        losses = torch.zeros(wanted.shape, device=self._device)
-        if wanted.any():
-            with logits_only_at(self._model, wanted):
-                logits = self._model(tokens[:, :-1].clamp(min=0), use_cache=False).logits[0]
-            losses[wanted] = functional.cross_entropy(
-                logits, tokens[:, 1:][wanted], reduction="none"
-            )
-        sums = zip(losses.sum(dim=1).tolist(), wanted.sum(dim=1).tolist(), strict=True)
-        self._rated |= dict(zip(texts, sums, strict=True))
+    def _score_batch(self, texts: list[str]) -> None:
+        """Run the language model on some texts, and store each one's loss and number of tokens."""
+        encoded = self._tokenizer(texts, add_special_tokens=False, split_special_tokens=True)
+        # One padding token after each text keeps the tensors from being empty.
+        sequences = [
+            torch.tensor([*self._start_tokens, *tokens[:_MAX_FLUENCY_TOKENS], _PADDING])
+            for tokens in encoded["input_ids"]
+        ]
+        padded = pad_sequence(sequences, batch_first=True, padding_value=_PADDING).to(self._device)
+        inputs = padded[:, :-1].clamp(min=0)  # (batch, length)
+        targets = padded[:, 1:]
+        mask = targets != _PADDING
+        losses = torch.zeros(mask.shape, device=self._device)
+        if mask.any():
+            with logits_only_at(self._model, mask):
+                logits = self._model(inputs, use_cache=False).logits[0]  # (targets, vocabulary)
+            losses[mask] = functional.cross_entropy(logits, targets[mask], reduction="none")
+        self._losses.update(zip(texts, losses.sum(dim=1).tolist(), strict=True))
+        self._token_counts.update(zip(texts, mask.sum(dim=1).tolist(), strict=True))
 
 
 class Reply(NamedTuple):
-    """A reply to score, with the words of the person's reply to the same post."""
+    """A reply to score, split into words.
+
+    Attributes:
+        id: The id of the example that it answers.
+        reference: The words of the human reply to the same post.
+        style: The label of the style that it should be in.
+    """
 
     id: int
     text: str
@@ -90,14 +104,15 @@ class Reply(NamedTuple):
 
     @classmethod
     def of(cls, answer: Answer, judge: Judge) -> Self:
-        """A generated reply."""
-        way, example = (judge.segmentation, judge.punctuation), answer.example
-        words, reference = segment_generated(answer.text, *way), segment(example.reply, *way)
+        """Prepare a generated reply for scoring, by segmenting it as the judge's kit does."""
+        example = answer.example
+        words = segment_generated(answer.text, judge.segmentation, judge.punctuation)
+        reference = segment(example.reply, judge.segmentation, judge.punctuation)
         return cls(example.id, answer.text, words, reference, answer.style)
 
     @classmethod
     def human(cls, answer: Answer, judge: Judge) -> Self:
-        """The person's reply to the post that was answered."""
+        """Prepare for scoring the human reply to the post that `answer` answers."""
         example = answer.example
         words = segment(example.reply, judge.segmentation, judge.punctuation)
         return cls(example.id, example.reply, words, words, example.style)
@@ -106,60 +121,85 @@ class Reply(NamedTuple):
 def score(
     replies: Sequence[Reply], judge: Judge, fluency: Fluency | None, thorough: bool
 ) -> tuple[dict[str, float], StyleScores]:
-    """One set's scores, and those of each style. Only a `thorough` one asks the second judge."""
-    words, styles = [reply.words for reply in replies], [reply.style for reply in replies]
-    count, sources = len(judge.styles), list(judge.sources.values())
+    """Compute every score in docs/generation.md for a set of replies: overall, and by style.
 
-    def accuracy(classifier: Classifier | None, labels: Sequence[int]) -> float:
+    `acc_second` is computed only if `thorough`, and `fluency` only with a model. Otherwise they are
+    NaN.
+    """
+    word_lists = [reply.words for reply in replies]
+    labels = [reply.style for reply in replies]
+    n_styles = len(judge.styles)
+
+    def accuracy(classifier: Classifier | None, class_of_style: Sequence[int]) -> float:
         if classifier is None:
             return nan
-        true = [labels[style] for style in styles]
-        return style_accuracy(classifier, words, true, len(set(labels)), judge.pool)
+        classes = [class_of_style[label] for label in labels]
+        n_classes = len(set(class_of_style))
+        return style_accuracy(
+            classifier, word_lists, classes, n_classes, judge.replies_per_document
+        )
 
-    counts = np.array([bleu_counts(r.words, r.reference) for r in replies]).reshape(-1, len(COUNTS))
-    in_style = np.arange(count)[:, None] == np.array(styles)
-    # The first row is of all the replies, and the others of each style's.
-    found = bleu_and_length(counts, np.vstack([np.ones(len(replies)), in_style]))
-    pivots = pivot_scores(words, styles, count, sources)
-    fixed = expected_recall(words, styles, count, sources, FIXED_REPLIES)
-    sizes = np.array(list(map(len, sources[:count])))
-    recalled = (fixed.diagonal() * sizes)[sizes > 0].sum()
-    rated = sorted(replies, key=lambda r: (crc32(b"%d" % r.id), r.id, r.style))[:FLUENCY_REPLIES]
+    counts = np.array([bleu_counts(reply.words, reply.reference) for reply in replies])
+    is_in_style = np.arange(n_styles)[:, None] == np.array(labels)  # (styles, replies)
+    # The first row of weights selects all the replies, and the others each style's.
+    weights = np.vstack([np.ones(len(replies)), is_in_style])
+    bleu_scores = bleu_and_length(counts.reshape(-1, len(COUNTS)), weights)
+    mean_length, *style_lengths = bleu_scores["length"].tolist()
+
+    pivot_sets = list(judge.sources.values())
+    pivots = pivot_scores(word_lists, labels, n_styles, pivot_sets)
+    sample_recall = expected_recall(word_lists, labels, n_styles, pivot_sets, _RECALL_SAMPLE_SIZE)
+    n_pivots = np.array([len(words) for words in pivot_sets[:n_styles]])
+    n_recalled = (sample_recall.diagonal() * n_pivots)[n_pivots > 0].sum()
+    has_unseen_word = [not judge.training_words.issuperset(words) for words in word_lists]
+
     scores = {
-        "bleu": found["bleu"][0],
-        "dist_1": distinct_share(words, 1),
-        "dist_2": distinct_share(words, 2),
-        "acc": accuracy(judge.classifier, range(count)),
-        "acc_2": accuracy(judge.speaker_classifier, judge.speakers),
-        "acc_second": accuracy(judge.second if thorough else None, range(count)),
+        "bleu": bleu_scores["bleu"][0],
+        "dist_1": distinct_share(word_lists, 1),
+        "dist_2": distinct_share(word_lists, 2),
+        "acc": accuracy(judge.classifier, range(n_styles)),
+        "acc_2": accuracy(judge.speaker_classifier, judge.speaker_labels),
+        "acc_second": accuracy(judge.second_classifier, range(n_styles)) if thorough else nan,
         "pwp": pivots.precision,
         "pwr": pivots.recall,
-        "pwr_20": recalled / sizes.sum() if sizes.any() else nan,
-        "fluency": fluency.perplexity([reply.text for reply in rated]) if fluency else nan,
-        "unseen": np.mean([not judge.known.issuperset(own) for own in words]) if words else nan,
-        "length": found["length"][0],
+        "pwr_20": n_recalled / n_pivots.sum() if n_pivots.any() else nan,
+        "fluency": fluency.perplexity(_sample_for_fluency(replies)) if fluency else nan,
+        "unseen": np.mean(has_unseen_word) if replies else nan,
+        "length": mean_length,
         "replies": len(replies),
     }
     by_style: StyleScores = {
-        "replies": in_style.sum(axis=1).tolist(),
+        "replies": is_in_style.sum(axis=1).tolist(),
         "pwp": pivots.style_precision.tolist(),
-        "length": found["length"][1:].tolist(),
+        "length": style_lengths,
         "cross_pwr": pivots.cross_recall.tolist(),
-        "cross_pwr_20": fixed.tolist(),
+        "cross_pwr_20": sample_recall.tolist(),
     }
     return {name: float(value) for name, value in scores.items()}, by_style
 
 
+def _sample_for_fluency(replies: Sequence[Reply]) -> list[str]:
+    """Return the texts of up to 1,000 replies, chosen by a hash of their ids and not by order."""
+    shuffled = sorted(replies, key=lambda reply: (crc32(b"%d" % reply.id), reply.id, reply.style))
+    return [reply.text for reply in shuffled[:_MAX_FLUENCY_REPLIES]]
+
+
 def natural_strength(
-    strengths: Sequence[float], accuracies: Sequence[float], people: float
+    strengths: Sequence[float], accuracies: Sequence[float], human_accuracy: float
 ) -> float:
-    """Where ACC meets the people's, on the rising line that fits it best; NaN if it never does."""
-    if not strengths or isnan(people + sum(accuracies)):
+    """Interpolate the strength at which style accuracy (ACC) equals that of the human replies.
+
+    `strengths` must be in rising order. Their accuracies are first smoothed by isotonic regression.
+    The result is NaN if the human accuracy is outside their range, except that strength 0 is
+    returned if even that exceeds it.
+    """
+    if not strengths or isnan(human_accuracy + sum(accuracies)):
         return nan
-    rising = isotonic_regression(np.array(accuracies))
-    if rising[-1] < people or (rising[0] > people and strengths[0] > 0):
+    smoothed = isotonic_regression(np.array(accuracies))
+    if smoothed[-1] < human_accuracy or (smoothed[0] > human_accuracy and strengths[0] > 0):
         return nan
-    if not (above := int(np.argmax(rising >= people))):
+    first_above = int(np.argmax(smoothed >= human_accuracy))
+    if first_above == 0:
         return strengths[0]
-    around = slice(above - 1, above + 1)
-    return float(np.interp(people, rising[around], strengths[around]))
+    neighbours = slice(first_above - 1, first_above + 1)
+    return float(np.interp(human_accuracy, smoothed[neighbours], strengths[neighbours]))

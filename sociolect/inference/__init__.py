@@ -1,1 +1,1 @@
-"""Use a trained model outside a trainer: predict switches live, and hold a conversation."""
+"""Use a trained model outside a trainer, to predict switches live or to hold a conversation."""

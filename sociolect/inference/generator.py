@@ -22,16 +22,16 @@ log = logging.getLogger(__name__)
 
 
 class Generator:
-    """Answers posts in each style. It needs no corpus and no kit.
+    """Replies to posts in any style of a trained generator. It needs no corpus and no style kit.
 
     Args:
         run: A generator's run, or anything else that `open_run` takes.
-        device: Such as `cpu` or `cuda:1`; `auto` is a GPU if there is one.
+        device: Where to run, such as `cpu` or `cuda:1`. `auto` is a GPU if there is one.
         decoding: Settings of `model.decoding` to change, such as `strength=3`.
 
     Attributes:
         styles: The generator's styles, each with a `code` and a `description`.
-        natural_strength: The one that the run's latest `validate` found, if any.
+        natural_strength: The strength that matches human replies, if `validate` has found one.
 
     Example:
         >>> from sociolect.inference.generator import Generator
@@ -42,72 +42,93 @@ class Generator:
     def __init__(self, run: str | PathLike[str], device: str = "auto", **decoding: Any) -> None:
         model, data = restore(require(find_saved(run), GENERATOR), device)
         assert isinstance(model, ReplyGenerator) and isinstance(data, StylePairs)
-        self.styles, self.natural_strength = model.styles, model.natural_strength
+        self.styles = model.styles
+        self.natural_strength = model.natural_strength
         self._responder = model.responder
-        self._history, self._asked = data.history, 0
-        self._decoding = self._changed(model.decoding, decoding)
+        self._max_turns = data.history + 1  # the post, and the turns before it
+        self._n_calls = 0  # each call's examples get this as their id, and so a new random draw
+        self._decoding = self._override_decoding(model.decoding, decoding)
 
     def reply(
         self, post: str | Sequence[str], style: str | None = None, **decoding: Any
     ) -> dict[Style, str]:
-        """Reply in one style, given by its code or its description, or in every style.
+        """Reply to a post in one style, given by its code or its description, or in every style.
 
         `post` may be a list of turns, and `decoding` changes settings for this reply. Each call
-        draws afresh. The seed fixes the whole series.
+        samples a new reply, and the seed fixes the whole series of them.
         """
-        talks = dict.fromkeys(self._chosen(style), post)
-        return self._go_on(talks, self._changed(self._decoding, decoding))
+        turns_by_style = dict.fromkeys(self._select_styles(style), post)
+        return self._next_turns(turns_by_style, self._override_decoding(self._decoding, decoding))
 
     def converse(
         self, posts: Iterable[str], style: str | None = None
     ) -> Iterator[dict[Style, str]]:
-        """Answer each post as the next turn of a conversation. Each style holds its own."""
-        talks: dict[Style, list[str]] = {own: [] for own in self._chosen(style)}
+        """Answer each post as the next turn of a conversation. Each style has its own history."""
+        histories: dict[Style, list[str]] = {chosen: [] for chosen in self._select_styles(style)}
         for post in posts:
-            talks = {own: [*turns, post] for own, turns in talks.items()}
-            replies = self._go_on(talks, self._decoding)
-            for own, text in replies.items():
-                talks[own].append(text)
+            for turns in histories.values():
+                turns.append(post)
+            replies = self._next_turns(histories, self._decoding)
+            for reply_style, text in replies.items():
+                histories[reply_style].append(text)
             yield replies
 
     def style_index(self, style: str) -> int:
-        """A style's index in `styles`. Either half of the code `fm/mf` names it too."""
-        wanted = " ".join(style.split()).casefold()
+        """Return the index in `styles` of a style, given by its code or its description.
+
+        Either half of the code `fm/mf` names that style too.
+        """
+        normalised = " ".join(style.split()).casefold()
         for index, (code, description) in enumerate(self.styles):
-            if wanted in (name.casefold() for name in (code, description, *code.split("/"))):
+            names = [code, description, *code.split("/")]
+            if any(name.casefold() == normalised for name in names):
                 return index
         raise SociolectError(
             f'this run has no style "{style}". It has: {listed(map(str, self.styles), 20)}.'
         )
 
-    def _chosen(self, style: str | None) -> list[Style]:
-        return self.styles if style is None else [self.styles[self.style_index(style)]]
+    def _select_styles(self, name: str | None) -> list[Style]:
+        """Return a list of the one style with this name, or of every style if it is None."""
+        return self.styles if name is None else [self.styles[self.style_index(name)]]
 
-    def _changed(self, decoding: Decoding, changes: Mapping[str, Any]) -> Decoding:
-        """Change some decoding settings, once the model is known to allow them."""
-        if unknown := changes.keys() - vars(decoding).keys():
-            known = listed(vars(decoding), 20)
-            raise SociolectError(f'no decoding setting is "{min(unknown)}". See: {known}.')
-        decoding = replace(decoding, **changes).with_natural(self.natural_strength)
+    def _override_decoding(self, decoding: Decoding, overrides: Mapping[str, Any]) -> Decoding:
+        """Return decoding settings with some overridden; raise if the model can't use them."""
+        unknown_names = overrides.keys() - vars(decoding).keys()
+        if unknown_names:
+            raise SociolectError(
+                f'no decoding setting is "{min(unknown_names)}". The settings are: '
+                f"{listed(vars(decoding), 20)}."
+            )
+        decoding = replace(decoding, **overrides).with_natural(self.natural_strength)
         self._responder.check(decoding)
         return decoding
 
-    def _go_on(self, talks: Mapping[Style, Turns], decoding: Decoding) -> dict[Style, str]:
-        """Generate the next turn of a conversation for each of some styles."""
-        styles: dict[tuple[str, ...], list[int]] = {}
-        for style, turns in talks.items():
-            styles.setdefault(self._latest(turns), []).append(self.styles.index(style))
-        self._asked += 1
-        examples = [Example(self._asked, t[-1], own, earlier=t[:-1]) for t, own in styles.items()]
-        answers = sorted(self._responder.answer(examples, decoding), key=lambda one: one.style)
-        if lost := self._responder.lost_text():
-            log.warning(lost)
+    def _next_turns(
+        self, turns_by_style: Mapping[Style, Turns], decoding: Decoding
+    ) -> dict[Style, str]:
+        """Generate the next turn of each style's conversation."""
+        # Styles with the same turns share one example, so that the turns are read only once.
+        labels_by_turns: dict[tuple[str, ...], list[int]] = {}
+        for style, turns in turns_by_style.items():
+            labels = labels_by_turns.setdefault(self._recent_turns(turns), [])
+            labels.append(self.styles.index(style))
+        self._n_calls += 1
+        examples = [
+            Example(id=self._n_calls, post=turns[-1], answer_in=labels, earlier=turns[:-1])
+            for turns, labels in labels_by_turns.items()
+        ]
+        answers = self._responder.answer(examples, decoding)
+        answers.sort(key=lambda answer: answer.style)
+        warning = self._responder.lost_text()
+        if warning:
+            log.warning(warning)
         return {self.styles[answer.style]: answer.text for answer in answers}
 
-    def _latest(self, turns: Turns) -> tuple[str, ...]:
-        latest = tuple(as_turns(turns))[-1 - self._history :]
-        if not all(isinstance(turn, str) for turn in latest):
+    def _recent_turns(self, turns: Turns) -> tuple[str, ...]:
+        """Return the latest turns, as many as the model reads; raise if they can't be answered."""
+        recent = tuple(as_turns(turns))[-self._max_turns :]
+        if not all(isinstance(turn, str) for turn in recent):
             raise SociolectError('each turn is a text, as in ["Hi.", "Hello.", "Any pets?"].')
-        if not (latest and latest[-1].strip()):
+        if not recent or not recent[-1].strip():
             raise SociolectError("the post is empty. Give some text to answer.")
-        return latest
+        return recent

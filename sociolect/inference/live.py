@@ -1,4 +1,4 @@
-"""Predict switches as the words are spoken."""
+"""Predict language switches word by word, while a conversation is going on."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -20,14 +20,16 @@ __all__ = ["LivePredictor"]
 
 
 class LivePredictor:
-    """Follows a conversation with the trees or a stream model. Its answers are those of `predict`.
+    """Predicts whether the next word of a running conversation switches language.
+
+    It gives the same probabilities as `predict`.
 
     Args:
-        run: Such a model's run, or anything else that `open_run` takes.
+        run: A tree or stream model's run, or anything else that `open_run` takes.
         speakers: For a model with prompts, each speaker's attributes by their id.
 
     Attributes:
-        threshold: The probability from which predicting a switch had the best validation F1.
+        threshold: The cut-off on the probability that gave the best F1 on the validation part.
 
     Example:
         >>> from sociolect.inference.live import LivePredictor
@@ -44,31 +46,37 @@ class LivePredictor:
             raise SociolectError(
                 f"{run} has a window model. Live use needs a stream model, or the trees."
             )
-        self._explainer, self._data = model.explainer(data), data
+        self._explainer = model.explainer(data)
+        self._data = data
         self.threshold = self._explainer.threshold
         self.reset(speakers)
 
     def reset(self, speakers: Mapping[str, Mapping[str, object]] | None = None) -> None:
-        """Start another conversation."""
+        """Start a new conversation, with these speakers' attributes by their id."""
         people = {
-            id: Speaker(id, given_attributes(facts)) for id, facts in (speakers or {}).items()
+            id: Speaker(id, given_attributes(attributes))
+            for id, attributes in (speakers or {}).items()
         }
-        (talk,) = self._data.for_prompts({"": Conversation("", (), people)}).values()
-        self._stream = self._explainer.stream(talk.speakers)
-        self._ended = True
+        # The speakers' attributes are prepared for the prompts as they were in training.
+        empty_conversation = Conversation("", (), people)
+        (prepared,) = self._data.for_prompts({"": empty_conversation}).values()
+        self._stream = self._explainer.stream(prepared.speakers)
+        self._has_utterance_ended = True
 
     def add(self, speaker: str, text: str) -> float:
-        """Hear one or more words. Returns the probability that the next word switches.
+        """Add one or more words, and return the probability that the next word switches language.
 
-        They go on with the same utterance, unless it has ended or the speaker is another.
+        The words continue the current utterance, unless it has ended or the speaker has changed.
         """
-        if not (speaker and (words := bare_words(normalize("NFC", text), is_unspaced([text])))):
+        words = bare_words(normalize("NFC", text), is_unspaced([text]))
+        if not speaker or not words:
             raise SociolectError("add needs a speaker and at least one word.")
         for word in words:
-            opens, self._ended = self._ended or speaker != self._stream.speaker, False
-            self._stream.add(Said(speaker, word, opens))
+            starts_utterance = self._has_utterance_ended or speaker != self._stream.speaker
+            self._has_utterance_ended = False
+            self._stream.add(Said(speaker, word, starts_utterance))
         return self._explainer.after(self._stream.chunk)
 
     def end_utterance(self) -> None:
-        """The next word opens a new utterance, even if the same person says it."""
-        self._ended = True
+        """End the current utterance, so that even the same speaker's next word starts a new one."""
+        self._has_utterance_ended = True

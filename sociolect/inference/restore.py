@@ -1,4 +1,4 @@
-"""Make a saved model and its data again."""
+"""Rebuild a trained model and its data module from a run's settings and checkpoint."""
 
 import logging
 from typing import Any
@@ -19,19 +19,26 @@ from sociolect.runs.tasks import Task
 
 log = logging.getLogger(__name__)
 
+_MAX_PROBLEM_LENGTH = 200  # characters; PyTorch lists every weight that doesn't fit
+
 
 @quiet_libraries()
 def restore(saved: Saved, device: str = "cpu") -> tuple[LightningModule, LightningDataModule]:
-    """A model with its weights, on a device and set to evaluate, and its data, which isn't read."""
+    """Load a saved model onto a device, in evaluation mode, and return it with its data module.
+
+    The data module gets the checkpoint's state, but reads no corpus.
+    """
     hardware = Hardware.for_inference(device)
-    checkpoint, parser = read_checkpoint(saved.checkpoint) | saved.validated(), BriefParser()
+    checkpoint = read_checkpoint(saved.checkpoint) | saved.validated()
+    parser = BriefParser()
     parser.add_subclass_arguments(LightningModule, "model", fail_untyped=False)
     parser.add_subclass_arguments(LightningDataModule, "data", fail_untyped=False)
     with config_errors():
         settings = parser.parse_object(saved.settings())
         adopt_hyperparameters(settings.model, checkpoint)
-        built = parser.instantiate(settings)
-    model, data = built.model, built.data
+        instances = parser.instantiate(settings)
+    model = instances.model
+    data = instances.data
     restore_data(data, checkpoint)
     if isinstance(model, ShardedModule):
         model.hardware = hardware
@@ -41,13 +48,14 @@ def restore(saved: Saved, device: str = "cpu") -> tuple[LightningModule, Lightni
     try:
         model.load_state_dict(checkpoint["state_dict"])
     except RuntimeError as error:
-        problem = str(error).splitlines()[1].strip()[:200]
+        _heading, first_problem, *_ = str(error).splitlines()
+        problem = first_problem.strip()[:_MAX_PROBLEM_LENGTH]
         raise SociolectError(f"{saved.checkpoint} doesn't fit its model: {problem}") from error
     return model.to(hardware.device).eval(), data
 
 
 def require(saved: Saved, task: Task) -> Saved:
-    """Return a saved model, once it is known to be of some task."""
+    """Return `saved` unchanged, or raise if it is a model for another task."""
     if saved.task is not task:
         raise SociolectError(
             f"{saved.folder} is not a {task.subject}'s run. Fit a {task.recipes} recipe."
@@ -56,24 +64,25 @@ def require(saved: Saved, task: Task) -> Saved:
 
 
 def adopt_hyperparameters(model_settings: Namespace, checkpoint: dict[str, Any]) -> None:
-    """Let a checkpoint's hyperparameters win over the settings, as Lightning does, but say so."""
-    given = model_settings.get("init_args") or {}
+    """Override a model's settings with its checkpoint's, as Lightning does, but with a warning."""
+    arguments = model_settings.get("init_args") or {}
     for name, value in checkpoint.get("hyper_parameters", {}).items():
-        if name in given and given[name] != value:
-            log.warning(f"model.{name} is the checkpoint's {value}, not {given[name]}.")
-            given[name] = value
+        if name in arguments and arguments[name] != value:
+            log.warning(f"model.{name} is the checkpoint's {value}, not {arguments[name]}.")
+            arguments[name] = value
 
 
 def restore_data(data: LightningDataModule, checkpoint: dict[str, Any]) -> None:
-    """Move a checkpoint's state of the data, with its split, into a `ShardedData`.
+    """Load a data module's state, with its split, and remove that state from the checkpoint.
 
-    A trainer would do so only after `setup`, by when the corpus has been divided afresh.
+    A trainer would load it only after `setup`, by when the corpus has been split afresh.
     """
-    trained = checkpoint["data_key"]
-    if trained in datamodules.__all__ and not isinstance(data, getattr(datamodules, trained)):
+    class_name = checkpoint["data_key"]
+    is_built_in = class_name in datamodules.__all__
+    if is_built_in and not isinstance(data, getattr(datamodules, class_name)):
         raise SociolectError(
-            f"the checkpoint was trained with {trained}, but data is a {type(data).__name__}. "
+            f"the checkpoint was trained with {class_name}, but data is a {type(data).__name__}. "
             "Use the run's own config.yaml."
         )
-    if isinstance(data, ShardedData) and trained in checkpoint:
-        data.load_state_dict(checkpoint.pop(trained))
+    if isinstance(data, ShardedData) and class_name in checkpoint:
+        data.load_state_dict(checkpoint.pop(class_name))

@@ -462,7 +462,7 @@ class Replies:
                 "If ids start afresh in each conversation, set data.local_speakers."
             )
 
-    def _find_usable_groups(self, group_names: Sequence[str], group: Ints, person: Ints) -> Mask:
+    def _find_usable_groups(self, group_names: list[str], group: Ints, person: Ints) -> Mask:
         """Mark the attribute's groups that have enough conversations and people; warn of the rest.
 
         `group` and `person` have an entry for each row's speaker, and then for each row's listener.

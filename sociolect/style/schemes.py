@@ -61,7 +61,8 @@ class Scheme:
     def rows(self, replies: Replies, *parts: int) -> Ints:
         """Return the labelled rows in these parts of the split; by default, in any part."""
         rows = replies.rows(*parts)
-        return rows[self.label[rows] != _NO_STYLE]
+        labelled_rows: Ints = rows[self.label[rows] != _NO_STYLE]
+        return labelled_rows
 
     def reasons_against_an_interval(self, replies: Replies) -> list[str]:
         """Return a warning if the test part is too small or uneven for a bootstrap interval."""
@@ -200,7 +201,7 @@ def build_scheme(replies: Replies, kind: Kind) -> Scheme:
 
 
 def _find_usable_styles(
-    replies: Replies, scheme_name: str, styles: Sequence[Style], label: Ints
+    replies: Replies, scheme_name: str, styles: list[Style], label: Ints
 ) -> Mask:
     """Mark the styles with enough replies. Warn of the rest, and count their replies as skipped.
 

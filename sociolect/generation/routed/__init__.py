@@ -1,1 +1,1 @@
-"""The listener-identity paper's generator: a GPT with attention routing."""
+"""Generate replies with the attention-routed GPT of Chen, Zheng and Du (2020)."""

@@ -1,18 +1,29 @@
-"""The listener-identity paper's generator: one GPT as both encoder and decoder, with a style."""
+"""Define the attention-routed GPT, which encodes the post and decodes a reply with one network."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar, TypeVarTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
+_Inputs = TypeVarTuple("_Inputs")
+_Output = TypeVar("_Output")
+
 
 @dataclass(frozen=True)
 class GPTConfig:
-    """A GPT's sizes. GPT-2 normalises before each sub-layer, and OpenAI-GPT after."""
+    """The architecture of a GPT.
+
+    Attributes:
+        tokens: The size of the vocabulary.
+        positions: The length of the longest sequence.
+        width: The size of a hidden state.
+        pre_norm: Whether layer norm comes before each sub-layer (GPT-2), or after (OpenAI-GPT).
+        epsilon: The layer norm's epsilon.
+    """
 
     tokens: int
     positions: int
@@ -23,19 +34,19 @@ class GPTConfig:
     epsilon: float = 1e-5
 
 
-class Memory(NamedTuple):
+class KeysAndValues(NamedTuple):
     """The keys and values that a block attends to, each (batch, heads, length, head width)."""
 
     keys: Tensor
     values: Tensor
 
-    def select(self, rows: Tensor) -> "Memory":
-        """Some rows of the batch."""
-        return Memory(self.keys[rows], self.values[rows])
+    def select(self, rows: Tensor) -> "KeysAndValues":
+        """Return the keys and values of some rows of the batch."""
+        return KeysAndValues(self.keys[rows], self.values[rows])
 
 
 class RoutedBlock(nn.Module):
-    """Has one attention module, which a reply uses twice: on itself, and on the post."""
+    """A transformer block whose one attention module a reply uses twice: on itself and the post."""
 
     def __init__(self, shape: GPTConfig, dropout: float) -> None:
         super().__init__()
@@ -50,104 +61,133 @@ class RoutedBlock(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def encode(self, post: Tensor, mask: Tensor) -> Tensor:
-        """Read a post, (batch, length, width), in both directions. `mask` marks its tokens."""
-        source = self._source(post)
-        attended = self._attend(self._heads(self.query(source)), self._project(source), mask)
-        return self._merge(post, attended)
+        """Run the block as a bidirectional encoder layer on states of shape (batch, length, width).
 
-    def remember(self, encoded: Tensor) -> Memory:
-        """This block's view of the encoder's output. It is the same at every step of a reply."""
-        return self._project(self._source(encoded))
+        `mask` has shape (batch, length), and is false at padding.
+        """
+        inputs = self._attention_inputs(post)
+        query = self._split_heads(self.query(inputs))
+        attended = self._attend(query, self._keys_and_values(inputs), mask)
+        return self._add_and_feed_forward(post, attended)
+
+    def project_post(self, encoded_post: Tensor) -> KeysAndValues:
+        """Compute this block's keys and values for the encoder's output, once for a whole reply."""
+        return self._keys_and_values(self._attention_inputs(encoded_post))
 
     def decode(
         self,
         reply: Tensor,
         style: Tensor,
-        post: Memory | None,
-        mask: Tensor | None,
-        earlier: Memory | None,
-    ) -> tuple[Tensor, Memory]:
-        """The paper's equation 3, and the feed-forward part. Also returns the reply's memory.
+        post: KeysAndValues | None,
+        post_mask: Tensor | None,
+        previous: KeysAndValues | None,
+    ) -> tuple[Tensor, KeysAndValues]:
+        """Run the block as a decoder layer: the paper's equation 3, and then the feed-forward part.
 
         Args:
-            reply: (batch, length, width): a whole reply, or the one token that follows `earlier`.
-            style: (batch, 1, width).
-            post: From `remember`. Without it, the block is a plain GPT's.
-            mask: Marks the post's tokens, (batch, post length).
-            earlier: The memory of the reply so far.
+            reply: States of shape (batch, length, width): those of a whole reply, or of the one
+                token that follows `previous`.
+            style: The style's embedding, with shape (batch, 1, width).
+            post: The result of `project_post`. Without it, the block is a plain GPT's.
+            post_mask: Shape (batch, post length), and false at padding.
+            previous: The keys and values of the reply so far.
+
+        Returns:
+            The new states, and the keys and values of the reply up to and including them.
         """
-        source = self._source(reply)
-        query, own = self._heads(self.query(source)), self._project(source)
-        if earlier is not None:
-            own = Memory(*(torch.cat(both, dim=2) for both in zip(earlier, own, strict=True)))
-        attended = self._attend(query, own, None, causal=earlier is None)
-        if post is not None:  # the output layer is affine, so it can follow the mean
-            attended = (attended + self._attend(query, post, mask)) / 2
-        return self._merge(reply + style, attended), own
+        inputs = self._attention_inputs(reply)
+        query = self._split_heads(self.query(inputs))
+        reply_so_far = self._keys_and_values(inputs)
+        if previous is not None:
+            reply_so_far = KeysAndValues(
+                keys=torch.cat([previous.keys, reply_so_far.keys], dim=2),
+                values=torch.cat([previous.values, reply_so_far.values], dim=2),
+            )
+        attended = self._attend(query, reply_so_far, mask=None, is_causal=previous is None)
+        if post is not None:  # the output projection is affine, so it can come after the mean
+            attended = (attended + self._attend(query, post, post_mask)) / 2
+        return self._add_and_feed_forward(reply + style, attended), reply_so_far
 
-    def _source(self, states: Tensor) -> Tensor:
-        source: Tensor = self.attention_norm(states) if self.shape.pre_norm else states
-        return source
+    def _attention_inputs(self, states: Tensor) -> Tensor:
+        """Apply layer norm if this GPT does so before attention."""
+        inputs: Tensor = self.attention_norm(states) if self.shape.pre_norm else states
+        return inputs
 
-    def _heads(self, states: Tensor) -> Tensor:
+    def _split_heads(self, states: Tensor) -> Tensor:
+        """Reshape (batch, length, width) to (batch, heads, length, head width)."""
         return torch.unflatten(states, -1, (self.shape.heads, -1)).transpose(1, 2)
 
-    def _project(self, source: Tensor) -> Memory:
-        return Memory(*map(self._heads, self.key_value(source).chunk(2, dim=-1)))
+    def _keys_and_values(self, inputs: Tensor) -> KeysAndValues:
+        """Project (batch, length, width) states to each attention head's keys and values."""
+        keys, values = self.key_value(inputs).chunk(2, dim=-1)
+        return KeysAndValues(self._split_heads(keys), self._split_heads(values))
 
     def _attend(
-        self, query: Tensor, memory: Memory, mask: Tensor | None, causal: bool = False
+        self, query: Tensor, context: KeysAndValues, mask: Tensor | None, is_causal: bool = False
     ) -> Tensor:
+        """Apply multi-head attention, and join the heads again to (batch, length, width)."""
         attended = functional.scaled_dot_product_attention(
             query,
-            *memory,
+            context.keys,
+            context.values,
             attn_mask=None if mask is None else mask[:, None, None, :],
             dropout_p=self.dropout.p if self.training else 0.0,
-            is_causal=causal,
+            is_causal=is_causal,
         )
         return attended.transpose(1, 2).flatten(2)
 
-    def _merge(self, residual: Tensor, attended: Tensor) -> Tensor:
+    def _add_and_feed_forward(self, residual: Tensor, attended: Tensor) -> Tensor:
+        """Add the projected attention output to the residual, and run the feed-forward layers."""
         states: Tensor = residual + self.dropout(self.output(attended))
         if self.shape.pre_norm:
-            return states + self._feed(self.feed_norm(states))
+            return states + self._feed_forward(self.feed_norm(states))
         states = self.attention_norm(states)
-        merged: Tensor = self.feed_norm(states + self._feed(states))
-        return merged
+        normalised: Tensor = self.feed_norm(states + self._feed_forward(states))
+        return normalised
 
-    def _feed(self, states: Tensor) -> Tensor:
+    def _feed_forward(self, states: Tensor) -> Tensor:
         hidden = functional.gelu(self.expand(states), approximate="tanh")
-        fed: Tensor = self.dropout(self.contract(hidden))
-        return fed
+        output: Tensor = self.dropout(self.contract(hidden))
+        return output
 
 
 @dataclass
-class Cache:
-    """Each block's keys and values for a batch's posts, and for its replies so far."""
+class DecoderCache:
+    """Each block's attention keys and values for a batch's posts, and for its replies so far.
 
-    posts: list[Memory | None]
-    mask: Tensor | None
-    replies: list[Memory | None]
-    length: int = 0
+    Attributes:
+        post_mask: Shape (batch, post length), and false at padding.
+        reply_length: The number of reply tokens that have been decoded.
+    """
+
+    posts: list[KeysAndValues | None]
+    post_mask: Tensor | None
+    replies: list[KeysAndValues | None]
+    reply_length: int = 0
 
     def select(self, rows: Tensor) -> Self:
-        """The cache of some rows, in that order. A row may be named twice."""
-        posts, replies = (
-            [None if memory is None else memory.select(rows) for memory in memories]
-            for memories in (self.posts, self.replies)
+        """Return a cache of some rows of the batch, in that order. A row may be repeated."""
+        return type(self)(
+            posts=[None if layer is None else layer.select(rows) for layer in self.posts],
+            post_mask=None if self.post_mask is None else self.post_mask[rows],
+            replies=[None if layer is None else layer.select(rows) for layer in self.replies],
+            reply_length=self.reply_length,
         )
-        mask = None if self.mask is None else self.mask[rows]
-        return type(self)(posts, mask, replies, self.length)
 
 
 class RoutedGPT(nn.Module):
-    """Scores a reply's next tokens, given a post and a style. Sequences are padded at the end.
+    """A GPT that predicts a reply's next token from a post and a style. Inputs are right-padded.
+
+    Args:
+        shape: The architecture.
+        styles: The number of styles.
+        dropout: The dropout rate.
 
     Attributes:
-        no_style: The style number after the real ones. Its embedding stays zero.
-        gradient_checkpointing: Run each block again for its gradients, to save memory.
-        marks: The tokens that open the listener's turns and the speaker's, if the checkpoint has
-            such. Each is added to every token of its turn too, as a segment's embedding.
+        no_style: The label that means no style, which follows the real ones. Its embedding is zero.
+        gradient_checkpointing: Whether to recompute each block for its gradients, to save memory.
+        speaker_tokens: The tokens that start the listener's turns and the speaker's, if the
+            checkpoint has them. Each is also the segment embedding of every token in its turn.
     """
 
     def __init__(self, shape: GPTConfig, styles: int, dropout: float = 0.1) -> None:
@@ -155,7 +195,7 @@ class RoutedGPT(nn.Module):
         self.shape = shape
         self.no_style = styles
         self.gradient_checkpointing = False
-        self.marks: Sequence[int] = ()
+        self.speaker_tokens: Sequence[int] = ()
         self.tokens = nn.Embedding(shape.tokens, shape.width)
         self.positions = nn.Embedding(shape.positions, shape.width)
         self.styles = nn.Embedding(styles + 1, shape.width, padding_idx=self.no_style)
@@ -169,60 +209,96 @@ class RoutedGPT(nn.Module):
                 nn.init.zeros_(module.bias)
         nn.init.zeros_(self.styles.weight)
 
-    def forward(
-        self, reply: Tensor, style: Tensor, post: Tensor | None = None, mask: Tensor | None = None
-    ) -> Tensor:
-        """(batch, length) tokens and (batch,) styles → (batch, length, tokens) logits."""
-        return self.logits(self.decode(reply, style, self.encode(post, mask)))
+    @property
+    def device(self) -> torch.device:
+        """Return the device that the weights are on."""
+        return self.styles.weight.device
 
-    def encode(self, post: Tensor | None, mask: Tensor | None = None) -> Cache:
-        """Read the posts once. `mask` marks their tokens, of which each has at least one."""
-        layers = len(self.blocks)
+    def forward(self, reply: Tensor, style: Tensor, post: Tensor | None = None) -> Tensor:
+        """Return the logits after each token of the replies, as (batch, length, vocabulary).
+
+        Args:
+            reply: Tokens of shape (batch, length).
+            style: Labels of shape (batch,).
+            post: Tokens of shape (batch, post length), unpadded. Without it, this is a plain GPT.
+        """
+        return self.logits(self.decode(reply, style, self.encode(post)))
+
+    def encode(self, post: Tensor | None, mask: Tensor | None = None) -> DecoderCache:
+        """Encode (batch, length) post tokens, and return the cache from which `decode` starts.
+
+        `mask` is false at padding. Each post needs at least one token.
+        """
+        n_layers = len(self.blocks)
         if post is None:
-            return Cache([None] * layers, None, [None] * layers)
-        mask = torch.ones_like(post, dtype=torch.bool) if mask is None else mask
-        states = self._embed(post, 0, self._segments(post) if self.marks else None)
-        for block in self._blocks:
-            states = self._run(block.encode, states, mask)
-        return Cache([block.remember(states) for block in self._blocks], mask, [None] * layers)
+            return DecoderCache(posts=[None] * n_layers, post_mask=None, replies=[None] * n_layers)
+        if mask is None:
+            mask = torch.ones_like(post, dtype=torch.bool)
+        segments = self._segment_tokens(post) if self.speaker_tokens else None
+        states = self._embed(post, segments, first_position=0)
+        for block in self._routed_blocks:
+            states = self._run_block(block.encode, states, mask)
+        return DecoderCache(
+            posts=[block.project_post(states) for block in self._routed_blocks],
+            post_mask=mask,
+            replies=[None] * n_layers,
+        )
 
-    def decode(self, reply: Tensor, style: Tensor, cache: Cache) -> Tensor:
-        """States for the start of each reply, or then for one more token. Extends the cache."""
-        if cache.length and reply.shape[1] != 1:
+    def decode(self, reply: Tensor, style: Tensor, cache: DecoderCache) -> Tensor:
+        """Return (batch, length, width) hidden states for reply tokens, and add them to the cache.
+
+        The first call may give any number of tokens, as (batch, length). Later calls give one.
+        """
+        if cache.reply_length and reply.shape[1] != 1:
             raise ValueError("after its start, a reply grows by one token at a time")
-        segments = torch.full_like(reply, self.marks[1]) if self.marks else None
-        states, styled = self._embed(reply, cache.length, segments), self.styles(style)[:, None]
-        for layer, block in enumerate(self._blocks):
-            states, cache.replies[layer] = self._run(
-                block.decode, states, styled, cache.posts[layer], cache.mask, cache.replies[layer]
+        segments = None
+        if self.speaker_tokens:
+            _, speaker_token = self.speaker_tokens
+            segments = torch.full_like(reply, speaker_token)
+        states = self._embed(reply, segments, first_position=cache.reply_length)
+        style_embedding = self.styles(style)[:, None]  # (batch, 1, width)
+        for layer, block in enumerate(self._routed_blocks):
+            states, cache.replies[layer] = self._run_block(
+                block.decode,
+                states,
+                style_embedding,
+                cache.posts[layer],
+                cache.post_mask,
+                cache.replies[layer],
             )
-        cache.length += reply.shape[1]
+        cache.reply_length += reply.shape[1]
         normalised: Tensor = self.norm(states)
         return normalised
 
     def logits(self, states: Tensor) -> Tensor:
-        """The output layer, which is the token embedding."""
+        """Project (..., width) states to (..., vocabulary) logits, with the token embeddings."""
         return functional.linear(states, self.tokens.weight)
 
     @property
-    def _blocks(self) -> list[RoutedBlock]:
+    def _routed_blocks(self) -> list[RoutedBlock]:
+        """Return `blocks` with their real type, which a `ModuleList` hides from type checkers."""
         return [block for block in self.blocks if isinstance(block, RoutedBlock)]
 
-    def _run(self, block: Callable[..., Any], *inputs: Any) -> Any:
+    def _run_block(self, method: Callable[[*_Inputs], _Output], *inputs: *_Inputs) -> _Output:
+        """Call a block's method, with gradient checkpointing if that is on during training."""
         if self.gradient_checkpointing and self.training:
-            return checkpoint(block, *inputs, use_reentrant=False)
-        return block(*inputs)
+            output: _Output = checkpoint(method, *inputs, use_reentrant=False)
+            return output
+        return method(*inputs)
 
-    def _segments(self, post: Tensor) -> Tensor:
-        """For each token the latest mark, or the first token until there is one."""
-        marked = torch.isin(post, post.new_tensor(self.marks))
-        places = torch.arange(post.shape[1], device=post.device) * marked
-        return post.gather(1, places.cummax(dim=1).values)
+    def _segment_tokens(self, post: Tensor) -> Tensor:
+        """For each position, return the latest speaker token, or the first token before any."""
+        is_speaker_token = torch.isin(post, post.new_tensor(self.speaker_tokens))
+        positions = torch.arange(post.shape[1], device=post.device)
+        turn_starts = torch.where(is_speaker_token, positions, 0).cummax(dim=1).values
+        return post.gather(1, turn_starts)
 
-    def _embed(self, tokens: Tensor, start: int, segments: Tensor | None) -> Tensor:
-        positions = torch.arange(start, start + tokens.shape[1], device=tokens.device)
+    def _embed(self, tokens: Tensor, segments: Tensor | None, first_position: int) -> Tensor:
+        """Sum the token, position and any segment embeddings, to (batch, length, width)."""
+        end_position = first_position + tokens.shape[1]
+        positions = torch.arange(first_position, end_position, device=tokens.device)
         states = self.tokens(tokens) + self.positions(positions)
-        embedded: Tensor = self.dropout(
-            states if segments is None else states + self.tokens(segments)
-        )
+        if segments is not None:
+            states = states + self.tokens(segments)
+        embedded: Tensor = self.dropout(states)
         return embedded

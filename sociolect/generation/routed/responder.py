@@ -1,8 +1,8 @@
-"""The paper's generator from text to text: the network with its vocabulary and its lengths."""
+"""Generate and score replies with the routed GPT, from text to text."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -14,25 +14,44 @@ from sociolect.generation.reply_model import (
     Example,
     HumanLosses,
     ReplyModel,
+    TokenSequences,
     Turns,
     as_turns,
-    like_lengths,
-    padded,
+    group_by_length,
+    pad_tokens,
     style_gains,
 )
-from sociolect.generation.routed.network import Cache, GPTConfig, RoutedGPT
+from sociolect.generation.routed.network import DecoderCache, GPTConfig, RoutedGPT
 from sociolect.generation.routed.vocabulary import Vocabulary
 from sociolect.generation.sampling import Decoding, next_tokens, random_draws
 
-_SETTINGS = ("post_tokens", "reply_tokens", "style_dropout")
-
 
 class Request(NamedTuple):
-    """A post's tokens and a style. With the seed, `id` fixes the reply, whatever its batch."""
+    """One reply for the routed GPT to generate.
+
+    Attributes:
+        id: With the seed, this fixes the reply, whatever else is in its batch.
+        post: The post's tokens.
+        style: The style's label.
+    """
 
     id: int
     post: Sequence[int]
     style: int
+
+
+class _ReplyStates(NamedTuple):
+    """The decoder's states for a batch of replies, flattened to one row for each predicted token.
+
+    Attributes:
+        states: The state from which each token is predicted, with shape (tokens, width).
+        targets: The tokens, with shape (tokens,).
+        reply_index: The reply that each token belongs to, with shape (tokens,).
+    """
+
+    states: Tensor
+    targets: Tensor
+    reply_index: Tensor
 
 
 @torch.inference_mode()
@@ -42,68 +61,76 @@ def generate(
     start: int,
     end: int,
     decoding: Decoding,
-    never: Sequence[int] = (),
+    banned_tokens: Sequence[int] = (),
 ) -> list[list[int]]:
-    """Each reply's tokens, between `start` and `end`: at least one, and none from `never`.
+    """Generate each request's reply, and return its tokens without the `start` and `end` tokens.
 
-    Finished replies leave the batch. The network should be in evaluation mode.
+    A reply has at least one token. The network should be in evaluation mode.
     """
-    check_length(network, decoding)
+    _check_max_tokens(network, decoding)
     if not requests:
         return []
-    device, strength = network.tokens.weight.device, float(decoding.strength)
-    cache, styles = _prepare(network, requests, strength, device)
-    copies = len(styles) // len(requests)
-    uniform = random_draws([request.id for request in requests], decoding, device)
+    device = network.device
+    strength = float(decoding.strength)
+    cache = network.encode(*pad_tokens([request.post for request in requests], device))
+    styles = torch.tensor([request.style for request in requests], device=device)
+    no_styles = torch.full_like(styles, network.no_style)
+    active = torch.arange(len(requests), device=device)  # the replies that haven't ended
 
+    # Other strengths than 0 and 1 mix two outputs, so the batch is repeated without styles.
+    is_mixed = strength not in (0, 1)
+    n_copies = 2 if is_mixed else 1
+    if is_mixed:
+        cache = cache.select(active.repeat(n_copies))
+        styles = torch.cat([styles, no_styles])
+    elif strength == 0:
+        styles = no_styles
+
+    uniform = random_draws([request.id for request in requests], decoding, device)
     replies = torch.full((len(requests), 1 + decoding.max_tokens), end, device=device)
     replies[:, 0] = start
-    active = torch.arange(len(requests), device=device)
     for step in range(decoding.max_tokens):
-        states = network.decode(replies[active, step].repeat(copies)[:, None], styles, cache)[:, 0]
-        if copies == 2:  # the output layer is linear, so mixing the states mixes the logits
-            styled, plain = states.float().chunk(2)
-            states = (plain + strength * (styled - plain)).to(states.dtype)
-        logits, earlier = network.logits(states), replies[active, 1 : step + 1]
-        logits[:, [*never] if step else [*never, end]] = -torch.inf
-        tokens = next_tokens(logits, earlier, uniform[active, step], decoding)
+        inputs = replies[active, step].repeat(n_copies)[:, None]  # (copies × active, 1)
+        states = network.decode(inputs, styles, cache)[:, 0]  # (copies × active, width)
+        if is_mixed:  # the output layer is linear, so mixing the states mixes the logits
+            styled, unstyled = states.float().chunk(2)
+            states = (unstyled + strength * (styled - unstyled)).to(states.dtype)
+        logits = network.logits(states)  # (active, vocabulary)
+        logits[:, list(banned_tokens)] = -torch.inf
+        if step == 0:
+            logits[:, end] = -torch.inf
+        previous = replies[active, 1 : step + 1]
+        tokens = next_tokens(logits, previous, uniform[active, step], decoding)
         replies[active, step + 1] = tokens
-        if not (going := tokens != end).all():
-            if not going.any():
+
+        is_unfinished = tokens != end
+        if not is_unfinished.all():  # finished replies leave the batch
+            if not is_unfinished.any():
                 break
-            rows = going.repeat(copies).nonzero()[:, 0]
-            active, styles, cache = active[going], styles[rows], cache.select(rows)
-    return [row[: [*row, end].index(end)] for row in replies[:, 1:].tolist()]
+            rows = is_unfinished.repeat(n_copies).nonzero()[:, 0]
+            active = active[is_unfinished]
+            styles = styles[rows]
+            cache = cache.select(rows)
+    return [
+        reply[: reply.index(end)] if end in reply else reply for reply in replies[:, 1:].tolist()
+    ]
 
 
-def _prepare(
-    network: RoutedGPT, requests: Sequence[Request], strength: float, device: torch.device
-) -> tuple[Cache, Tensor]:
-    """Encode the posts. To mix two sets of logits, the batch comes again without styles."""
-    posts = padded([request.post for request in requests], device)
-    cache = network.encode(posts.clamp(min=0), posts >= 0)
-    styles = torch.tensor([request.style for request in requests], device=device)
-    plain = torch.full_like(styles, network.no_style)
-    if strength in (0, 1):
-        return cache, styles if strength else plain
-    twice = torch.arange(len(requests), device=device).repeat(2)
-    return cache.select(twice), torch.cat([styles, plain])
-
-
-def check_length(network: RoutedGPT, decoding: Decoding) -> None:
-    """Refuse replies longer than the network has positions for."""
-    if decoding.max_tokens > (most := network.shape.positions):
-        raise SociolectError(f"max_tokens is {decoding.max_tokens}, and this model allows {most}.")
+def _check_max_tokens(network: RoutedGPT, decoding: Decoding) -> None:
+    """Raise if a reply could be longer than the network has positions for."""
+    limit = network.shape.positions
+    if decoding.max_tokens > limit:
+        raise SociolectError(f"max_tokens is {decoding.max_tokens}, and this model allows {limit}.")
 
 
 class Responder(ReplyModel):
-    """Scores replies to posts, and writes its own.
+    """Generates and scores replies with a routed GPT and its vocabulary.
 
     Args:
         network: The routed GPT.
         vocabulary: Turns text into the network's tokens.
-        post_tokens: A longer post keeps its end.
-        reply_tokens: A longer reply is scored on its start.
+        post_tokens: The most tokens of the turns before a reply. Longer input keeps its end.
+        reply_tokens: The most tokens of a reply to score. A longer reply keeps its start.
         style_dropout: The share of training replies that are scored without their style.
     """
 
@@ -116,162 +143,212 @@ class Responder(ReplyModel):
         style_dropout: float,
     ) -> None:
         super().__init__(post_tokens, reply_tokens)
-        most = network.shape.positions
-        for name, tokens in (("post_tokens", post_tokens + 2), ("reply_tokens", reply_tokens + 1)):
-            if tokens > most:
-                raise SociolectError(f"model.{name} is {tokens - most} more than this GPT allows.")
+        # A post is read with a start and an end token, and a reply with a start token.
+        positions_needed = {"post_tokens": post_tokens + 2, "reply_tokens": reply_tokens + 1}
+        for setting, n_positions in positions_needed.items():
+            excess = n_positions - network.shape.positions
+            if excess > 0:
+                raise SociolectError(f"model.{setting} is {excess} more than this GPT allows.")
         self.network = network
         self.vocabulary = vocabulary
         self.style_dropout = style_dropout
-        network.marks = vocabulary.marks
-        self._first = vocabulary.marks[1] if vocabulary.marks else vocabulary.start  # of a reply
+        network.speaker_tokens = vocabulary.speaker_tokens
+        self._reply_start = vocabulary.start
+        if vocabulary.speaker_tokens:
+            _, self._reply_start = vocabulary.speaker_tokens
 
     def forward(self, posts: Sequence[Turns], replies: Sequence[str], styles: Tensor) -> Tensor:
-        """The negative log-likelihood of each token of the replies."""
+        """Return the negative log-likelihood of every reply token, as a flat tensor."""
         if self.training:
-            dropped = torch.rand(len(styles), device=styles.device) < self.style_dropout
-            styles = styles.masked_fill(dropped, self.network.no_style)
-        cache = self._read(posts)
-        states, targets, _ = self._states(cache, self._replies(replies), styles)
-        return self._losses(states, targets)
+            is_dropped = torch.rand(len(styles), device=styles.device) < self.style_dropout
+            styles = styles.masked_fill(is_dropped, self.network.no_style)
+        cache = self._encode_posts(posts)
+        decoded = self._decode_replies(cache, self._tokenize_replies(replies), styles)
+        return self._token_losses(decoded.states, decoded.targets)
 
     def answer(self, examples: Sequence[Example], decoding: Decoding) -> list[Answer]:
-        """Meet each example's `requests`. Needs evaluation mode."""
+        """Generate every reply that the examples request. The model must be in evaluation mode."""
         examples = [example for example in examples if example.answer_in or example.strengths]
-        posts = self._posts([example.turns for example in examples])
-        styles, words = self.network.no_style, self.vocabulary
-        asked: dict[float | None, list[tuple[Example, Request]]] = {None: []}
+        posts = self._tokenize_posts([example.turns for example in examples])
+        n_styles = self.network.no_style
+        # `generate` takes one strength at a time. None, the default strength, comes first.
+        batches: dict[float | None, list[tuple[Example, Request]]] = {None: []}
         for example, post in zip(examples, posts, strict=True):
             for style, strength in example.requests():
-                request = Request(example.id * styles + style, post, style)
-                asked.setdefault(strength, []).append((example, request))
-        never = [*words.unspoken, *range(words.size, self.network.shape.tokens)]
+                request = Request(id=example.id * n_styles + style, post=post, style=style)
+                batches.setdefault(strength, []).append((example, request))
+
+        ids_without_text = range(self.vocabulary.size, self.network.shape.tokens)
         answers = []
-        for strength, own in asked.items():
-            self.check(
-                way := decoding if strength is None else replace(decoding, strength=strength)
+        for strength, batch in batches.items():
+            settings = decoding if strength is None else replace(decoding, strength=strength)
+            self.check(settings)
+            replies = generate(
+                self.network,
+                requests=[request for _, request in batch],
+                start=self._reply_start,
+                end=self.vocabulary.end,
+                decoding=settings,
+                banned_tokens=[*self.vocabulary.banned_tokens, *ids_without_text],
             )
-            requests = [request for _, request in own]
-            replies = generate(self.network, requests, self._first, words.end, way, never)
-            answers += [
-                Answer(example, request.style, words.decode(reply), strength)
-                for (example, request), reply in zip(own, replies, strict=True)
-            ]
+            for (example, request), tokens in zip(batch, replies, strict=True):
+                text = self.vocabulary.decode(tokens)
+                answers.append(Answer(example, request.style, text, strength))
         return answers
 
     def evaluate(
         self, examples: Sequence[Example], decoding: Decoding
     ) -> tuple[list[Answer], HumanLosses]:
-        """Answer some examples, and score the people's replies to them."""
-        answers, replies = self.answer(examples, decoding), [example.reply for example in examples]
-        styles = torch.tensor([e.style for e in examples], device=self.network.styles.weight.device)
-        right = self([example.turns for example in examples], replies, styles)
-        wrong = self([example.other_turns for example in examples], replies, styles)
-        gains = self._gains([e for e in examples if e.counterfactual], float(decoding.strength))
-        return answers, HumanLosses(float(right.sum()), float(wrong.sum()), len(right), gains)
+        """Generate the replies that the examples request, and score their human replies."""
+        answers = self.answer(examples, decoding)
+        replies = [example.reply for example in examples]
+        styles = torch.tensor([example.style for example in examples], device=self.network.device)
+        losses = self([example.turns for example in examples], replies, styles)
+        shuffled_losses = self([example.other_turns for example in examples], replies, styles)
+        counterfactuals = [example for example in examples if example.counterfactual]
+        return answers, HumanLosses(
+            loss=float(losses.sum()),
+            shuffled_loss=float(shuffled_losses.sum()),
+            tokens=len(losses),
+            gains=self._style_gains(counterfactuals, float(decoding.strength)),
+        )
 
     def prompt_text(self, turns: Sequence[str]) -> str:
-        """Some turns as the network reads them: cut to length, and with the special tokens."""
-        counts = self.read.copy()
-        (tokens,) = self._posts([turns])
-        self.read = counts  # training counts this post itself
+        """Return some turns as the network reads them: truncated, and with the special tokens."""
+        counts_before = self.text_counts.copy()
+        (tokens,) = self._tokenize_posts([turns])
+        self.text_counts = counts_before  # training counts this post itself
         return str(self.vocabulary.tokenizer.decode(tokens, skip_special_tokens=False))
 
     def check(self, decoding: Decoding) -> None:
-        """Refuse what this model can't do."""
-        check_length(self.network, decoding)
+        """Raise if this model can't generate with these decoding settings."""
+        _check_max_tokens(self.network, decoding)
         if decoding.steering or decoding.min_p:
             raise SociolectError("steering and min_p are settings of a SteeredGenerator alone.")
         super().check(decoding)
 
     @property
     def has_strength(self) -> bool:
-        """Whether it can reply at strengths other than 1."""
+        """Return whether strengths other than 1 work, which takes some training without a style."""
         return bool(self.style_dropout)
 
     def describe(self) -> dict[str, Any]:
-        """Everything but the weights, in plain types."""
+        """Return the architecture, vocabulary and settings in plain types, for a checkpoint."""
         return {
             "shape": asdict(self.network.shape),
             "styles": self.network.no_style,
             "dropout": self.network.dropout.p,
             "vocabulary": self.vocabulary.describe(),
-            "settings": {name: getattr(self, name) for name in _SETTINGS},
+            "settings": {
+                "post_tokens": self.post_tokens,
+                "reply_tokens": self.reply_tokens,
+                "style_dropout": self.style_dropout,
+            },
         }
 
     @classmethod
-    def restore(cls, described: Mapping[str, Any]) -> Self:
-        """Rebuild from `describe`, with random weights."""
-        network = RoutedGPT(
-            GPTConfig(**described["shape"]), described["styles"], described["dropout"]
-        )
-        vocabulary = Vocabulary.restore(**described["vocabulary"])
-        return cls(network, vocabulary, **described["settings"])
+    def restore(cls, description: Mapping[str, Any]) -> Self:
+        """Rebuild a model, with random weights, from what its `describe` returned."""
+        shape = GPTConfig(**description["shape"])
+        network = RoutedGPT(shape, description["styles"], description["dropout"])
+        vocabulary = Vocabulary.restore(**description["vocabulary"])
+        return cls(network, vocabulary, **description["settings"])
 
-    def _read(self, posts: Sequence[Turns]) -> Cache:
-        tokens = padded(self._posts(posts), self.network.styles.weight.device)
-        return self.network.encode(tokens.clamp(min=0), tokens >= 0)
+    def _encode_posts(self, posts: Sequence[Turns]) -> DecoderCache:
+        """Tokenize some posts, and run the encoder on them."""
+        tokens, mask = pad_tokens(self._tokenize_posts(posts), self.network.device)
+        return self.network.encode(tokens, mask)
 
-    def _states(
-        self, cache: Cache, replies: Sequence[Sequence[int]], styles: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """For each token of the replies, the state before it, itself, and its reply's place."""
-        parts = []
-        for group in like_lengths(replies, styles.device):
+    def _decode_replies(
+        self, cache: DecoderCache, replies: TokenSequences, styles: Tensor
+    ) -> _ReplyStates:
+        """Run the decoder over known replies (teacher forcing), in groups of similar length."""
+        states = []
+        targets = []
+        reply_index = []
+        for group in group_by_length(replies, styles.device):
             rows = torch.tensor(group, device=styles.device)
-            reply = padded([replies[row] for row in group], styles.device)
-            decoded = self.network.decode(
-                reply[:, :-1].clamp(min=0), styles[rows], cache.select(rows)
-            )
-            real = reply[:, 1:] >= 0
-            parts.append((decoded[real], reply[:, 1:][real], rows[real.nonzero()[:, 0]]))
-        states, targets, owners = map(torch.cat, zip(*parts, strict=True))
-        return states, targets, owners
+            tokens, mask = pad_tokens([replies[row] for row in group], styles.device)
+            group_states = self.network.decode(tokens[:, :-1], styles[rows], cache.select(rows))
+            has_target = mask[:, 1:]  # (group, length)
+            states.append(group_states[has_target])
+            targets.append(tokens[:, 1:][has_target])
+            reply_index.append(rows[has_target.nonzero()[:, 0]])
+        return _ReplyStates(torch.cat(states), torch.cat(targets), torch.cat(reply_index))
 
-    def _losses(self, states: Tensor, targets: Tensor) -> Tensor:
+    def _token_losses(self, states: Tensor, targets: Tensor) -> Tensor:
+        """Return the cross-entropy of each target token, given (tokens, width) decoder states."""
         logits = self.network.logits(states).float()
         return functional.cross_entropy(logits, targets, reduction="none")
 
-    def _gains(self, examples: Sequence[Example], strength: float) -> list[float]:
+    def _style_gains(self, examples: Sequence[Example], strength: float) -> list[float]:
+        """Return each human reply's log-likelihood in its true style, minus its mean in others."""
         if not examples:
             return []
-        count, cache = self.network.no_style, self._read([example.turns for example in examples])
-        replies = self._replies([example.reply for example in examples])
-        true = torch.tensor([e.style for e in examples], device=self.network.styles.weight.device)
-        plain, targets, owners = self._states(cache, replies, torch.full_like(true, count))
-        likelihoods = []
-        for shift in range(count):
-            styled = self._states(cache, replies, (true + shift) % count)[0]
-            losses = self._losses(plain + strength * (styled - plain), targets)
-            likelihoods.append(-losses.new_zeros(len(true)).index_add(0, owners, losses))
-        return style_gains(examples, likelihoods)
+        n_styles = self.network.no_style
+        cache = self._encode_posts([example.turns for example in examples])
+        replies = self._tokenize_replies([example.reply for example in examples])
+        labels = torch.tensor([example.style for example in examples], device=self.network.device)
+        no_styles = torch.full_like(labels, self.network.no_style)
+        unstyled = self._decode_replies(cache, replies, no_styles)
+        log_likelihoods = []
+        for shift in range(n_styles):  # a shift of 0 is the true style
+            styled = self._decode_replies(cache, replies, (labels + shift) % n_styles)
+            states = unstyled.states + strength * (styled.states - unstyled.states)
+            losses = self._token_losses(states, styled.targets)
+            reply_losses = losses.new_zeros(len(examples)).index_add(0, styled.reply_index, losses)
+            log_likelihoods.append(-reply_losses)
+        return style_gains(examples, log_likelihoods)
 
-    def _posts(self, posts: Sequence[Turns]) -> list[list[int]]:
-        """Each post's tokens after those of any earlier turns. An end or a mark parts two turns."""
-        words, most, found = self.vocabulary, self.post_tokens, []
-        for *earlier, post in map(as_turns, posts):
-            tokens: list[int] = []
-            turns = [*words.encode(earlier), *self._encode("posts", [post], most)]
-            for back, turn in enumerate(reversed(turns)):
-                if (room := most + 1 - len(tokens)) > 1:
-                    kept = turn[-(room - 1) :]
-                    tokens[:0] = (
-                        [words.marks[back % 2], *kept] if words.marks else [*kept, words.end]
-                    )
-            found.append([words.start, *tokens])
-        return found
+    def _tokenize_posts(self, posts: Sequence[Turns]) -> list[list[int]]:
+        """Return the encoder's input for each post: any earlier turns' tokens, then its own."""
+        sequences = []
+        for turns in posts:
+            *earlier, post = as_turns(turns)
+            tokenized_turns = self.vocabulary.encode(earlier)
+            tokenized_turns += self._tokenize_and_count("posts", [post], self.post_tokens)
+            sequences.append(self._join_turns(tokenized_turns))
+        return sequences
 
-    def _replies(self, texts: Sequence[str]) -> list[list[int]]:
-        """Some replies' tokens. A cut reply has no end token, which would teach breaking off."""
-        end, most = self.vocabulary.end, self.reply_tokens
-        return [
-            [self._first, *(reply[:most] if len(reply) > most else [*reply, end])]
-            for reply in self._encode("replies", texts, most)
-        ]
+    def _join_turns(self, turns: TokenSequences) -> list[int]:
+        """Join tokenized turns into one sequence, keeping as many of the latest tokens as fit.
 
-    def _encode(self, kind: str, texts: Sequence[str], most: int) -> list[list[int]]:
-        encoded = self.vocabulary.encode(texts)
-        for tokens in encoded:
-            self.read.update({kind: 1, f"cut {kind}": len(tokens) > most})
-            self.read.update(tokens=len(tokens), unknown=tokens.count(self.vocabulary.unknown))
-        return encoded
+        Each turn starts with a speaker token or, if there are none, ends with the end token.
+        """
+        vocabulary = self.vocabulary
+        tokens: list[int] = []
+        for turns_back, turn in enumerate(reversed(turns)):
+            room = self.post_tokens - len(tokens)
+            if room <= 0:
+                break
+            if vocabulary.speaker_tokens:  # the post, 0 turns back, is the listener's
+                tokens = [vocabulary.speaker_tokens[turns_back % 2], *turn[-room:], *tokens]
+            else:
+                tokens = [*turn[-room:], vocabulary.end, *tokens]
+        return [vocabulary.start, *tokens]
+
+    def _tokenize_replies(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return each reply's tokens between a start and an end token.
+
+        A truncated reply gets no end token, which would teach the model to break off.
+        """
+        sequences = []
+        for tokens in self._tokenize_and_count("replies", texts, self.reply_tokens):
+            if len(tokens) > self.reply_tokens:
+                sequences.append([self._reply_start, *tokens[: self.reply_tokens]])
+            else:
+                sequences.append([self._reply_start, *tokens, self.vocabulary.end])
+        return sequences
+
+    def _tokenize_and_count(
+        self, kind: Literal["posts", "replies"], texts: Sequence[str], max_tokens: int
+    ) -> list[list[int]]:
+        """Tokenize some texts, and count the long ones and the unknown tokens for `lost_text`."""
+        sequences = self.vocabulary.encode(texts)
+        for tokens in sequences:
+            self.text_counts[kind] += 1
+            if len(tokens) > max_tokens:
+                self.text_counts[f"cut {kind}"] += 1
+            self.text_counts["tokens"] += len(tokens)
+            self.text_counts["unknown"] += tokens.count(self.vocabulary.unknown)
+        return sequences

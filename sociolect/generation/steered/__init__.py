@@ -1,1 +1,1 @@
-"""Any causal language model as a generator: steered by word counts, with adapters, or both."""
+"""Generate replies with any causal language model, steered by word counts, adapters or both."""

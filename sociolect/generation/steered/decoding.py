@@ -1,4 +1,4 @@
-"""Generate replies in several styles and strengths, from prompts that have been read once."""
+"""Generate a language model's replies in several styles and strengths, from cached prompts."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,79 +7,119 @@ import torch
 from torch import Tensor
 
 from sociolect.generation.sampling import Decoding, next_tokens, random_draws
-from sociolect.generation.steered.network import Past, StyledModel
+from sociolect.generation.steered.network import Prefix, StyledModel
+
+_NOT_GENERATED = -1
 
 
 class SteeredRequest(NamedTuple):
-    """A reply to write. With the seed, `id` fixes it, whatever its batch.
+    """One reply for a steered language model to generate.
 
     Attributes:
-        row: Its prompt's row in the past.
-        first: That prompt's last token.
+        id: With the seed, this fixes the reply, whatever else is in its batch.
+        prompt_row: Its prompt's row in the cached prefix.
+        last_prompt_token: That prompt's last token, which the prefix doesn't yet include.
+        style: The style's label.
+        strength: How strongly the style is applied.
     """
 
     id: int
-    row: int
-    first: int
+    prompt_row: int
+    last_prompt_token: int
     style: int
     strength: float
 
 
-class Choices(NamedTuple):
-    """The tokens that a reply may hold; which end it, or are blank; and each style's bias."""
+class Candidates(NamedTuple):
+    """The tokens that a reply may contain. Decoding works on indices into them.
+
+    Attributes:
+        tokens: Their ids, with shape (candidates,).
+        is_end: Whether each ends a reply, with shape (candidates,).
+        is_blank: Whether each is only whitespace, with shape (candidates,).
+        bias: What each style adds to each one's logit, with shape (styles, candidates).
+    """
 
     tokens: Tensor
-    ends: Tensor
-    blanks: Tensor
+    is_end: Tensor
+    is_blank: Tensor
     bias: Tensor
 
 
 @torch.inference_mode()
 def generate(
     network: StyledModel,
-    past: Past,
+    prefix: Prefix,
     requests: Sequence[SteeredRequest],
-    choices: Choices,
+    candidates: Candidates,
     decoding: Decoding,
 ) -> list[list[int]]:
-    """Each reply's tokens, with its end if it has reached one. Finished replies leave the batch."""
+    """Generate each request's reply, and return its tokens, with its end token if it reached one.
+
+    `prefix` holds the prompts, from `network.read`, and is left unchanged.
+    """
     if not requests:
         return []
     device = network.device
-    _, *columns = zip(*requests, strict=True)
-    rows, inputs, style, strength = (torch.tensor(column, device=device) for column in columns)
-    told = style.masked_fill(strength == 0, network.no_style)
-    # To exaggerate what the adapters do with a style, the batch comes again without styles.
-    copies = 1 + (network.adapted and any(request.strength not in (0, 1) for request in requests))
-    told = torch.cat([told, torch.full_like(told, network.no_style)][:copies])
-    past = past.copy(rows.repeat(copies))
+    prompt_rows = torch.tensor([request.prompt_row for request in requests], device=device)
+    inputs = torch.tensor([request.last_prompt_token for request in requests], device=device)
+    styles = torch.tensor([request.style for request in requests], device=device)
+    strengths = torch.tensor([request.strength for request in requests], device=device)
+
+    input_styles = styles.masked_fill(strengths == 0, network.no_style)
+    # To scale what the adapters do with a style, the batch is repeated without styles.
+    n_copies = 1
+    if network.adapted and any(request.strength not in (0, 1) for request in requests):
+        n_copies = 2
+        input_styles = torch.cat([input_styles, torch.full_like(styles, network.no_style)])
+    prefix = prefix.copy_rows(prompt_rows.repeat(n_copies))
+
     uniform = random_draws([request.id for request in requests], decoding, device)
-
-    replies = torch.full((len(requests), decoding.max_tokens), -1, device=device)
-    active = torch.arange(len(requests), device=device)
-    empty = torch.ones_like(active, dtype=torch.bool)  # such a reply may not end yet
+    replies = torch.full((len(requests), decoding.max_tokens), _NOT_GENERATED, device=device)
+    active = torch.arange(len(requests), device=device)  # the replies that haven't ended
+    is_still_blank = torch.ones_like(active, dtype=torch.bool)
     for step in range(decoding.max_tokens):
-        inputs = inputs.repeat(copies)[:, None]
-        logits = network.extend(past, inputs, torch.ones_like(inputs, dtype=torch.bool), told)
-        logits = logits.index_select(1, choices.tokens)
-        styled, plain = logits[: len(active)], logits[-len(active) :]
-        bias = decoding.steering * choices.bias[style[active]]
-        logits = steered(styled, plain, bias, strength[active, None])
-        styled = styled.masked_fill(choices.ends & empty[active, None], -torch.inf)
-        unlikely = (styled - styled.amax(dim=1, keepdim=True)).exp() < decoding.min_p
-        logits = logits.masked_fill(unlikely | styled.isinf(), -torch.inf)
-        chosen = next_tokens(logits, replies[active, :step], uniform[active, step], decoding)
-        replies[active, step] = chosen
-        empty[active] &= choices.blanks[chosen]
-        inputs = choices.tokens[chosen]
-        if not (going := ~choices.ends[chosen]).all():
-            if not going.any():
+        inputs = inputs.repeat(n_copies)[:, None]  # (copies × active, 1)
+        mask = torch.ones_like(inputs, dtype=torch.bool)
+        logits = network.extend(prefix, inputs, mask, input_styles)
+        logits = logits.index_select(1, candidates.tokens)  # (copies × active, candidates)
+        styled = logits[: len(active)]
+        unstyled = logits[-len(active) :]  # with one copy, these are the same rows
+        bias = decoding.steering * candidates.bias[styles[active]]
+        logits = apply_strength(styled, unstyled, bias, strengths[active, None])
+
+        would_end_blank = candidates.is_end & is_still_blank[active, None]
+        is_excluded = _excluded_candidates(styled, would_end_blank, decoding.min_p)
+        logits = logits.masked_fill(is_excluded, -torch.inf)
+        choices = next_tokens(logits, replies[active, :step], uniform[active, step], decoding)
+        replies[active, step] = choices
+        is_still_blank[active] &= candidates.is_blank[choices]
+        inputs = candidates.tokens[choices]
+
+        is_unfinished = ~candidates.is_end[choices]
+        if not is_unfinished.all():  # finished replies leave the batch
+            if not is_unfinished.any():
                 break
-            past.keep(kept := going.repeat(copies).nonzero()[:, 0])
-            active, inputs, told = active[going], inputs[going], told[kept]
-    return [choices.tokens[row[row >= 0]].tolist() for row in replies]
+            rows = is_unfinished.repeat(n_copies).nonzero()[:, 0]
+            prefix.keep_rows(rows)
+            input_styles = input_styles[rows]
+            active = active[is_unfinished]
+            inputs = inputs[is_unfinished]
+    return [candidates.tokens[reply[reply != _NOT_GENERATED]].tolist() for reply in replies]
 
 
-def steered(styled: Tensor, plain: Tensor, bias: Tensor, strength: Tensor | float) -> Tensor:
-    """Logits at some strength: none of the style at 0, and all that was learnt or counted at 1."""
-    return plain + strength * (styled - plain + bias)
+def _excluded_candidates(logits: Tensor, is_forbidden: Tensor, min_p: float) -> Tensor:
+    """Mark the candidates that are forbidden, or under `min_p` times as likely as the best other.
+
+    The tensors have shape (batch, candidates). The logits are those before any steering.
+    """
+    logits = logits.masked_fill(is_forbidden, -torch.inf)
+    relative_probability = (logits - logits.amax(dim=1, keepdim=True)).exp()
+    return (relative_probability < min_p) | logits.isinf()
+
+
+def apply_strength(
+    styled: Tensor, unstyled: Tensor, bias: Tensor, strength: Tensor | float
+) -> Tensor:
+    """Mix logits so that strength 0 gives `unstyled`, 1 gives `styled + bias`, and more goes on."""
+    return unstyled + strength * (styled - unstyled + bias)

@@ -1,135 +1,203 @@
-"""Write some turns as the text that a language model continues, and a reply as its continuation."""
+"""Format and tokenize a conversation as a language model's prompt, and a reply to follow it."""
 
 import re
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from jinja2 import TemplateError
 
 from sociolect.errors import SociolectError
 from sociolect.generation.reply_model import tidy
 
-_MARK = "\N{SNOWMAN}"  # stands for a reply, to see what a chat template puts around one
-_NOW = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
-_TODAY = date(2024, 7, 26)  # for a template that asks
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase
+
+_REPLY_PLACEHOLDER = "\N{SNOWMAN}"  # shows what a chat template puts around a reply
+_CURRENT_DATE_CALL = re.compile(r"""strftime_now\(\s*(["'])(?P<format>.*?)\1\s*\)""")
+_FIXED_DATE = date(2024, 7, 26)
+_MAX_CHARACTERS_PER_TOKEN = 50  # so that a very long turn needn't be tokenized whole
+_BROKEN_CHARACTER = "\ufffd"  # what part of a character's bytes is decoded as
+_NEVER_MATCHES = "(?!)"
+
+
+class Prompt(NamedTuple):
+    """A prompt's tokens, and whether the post itself had to be truncated to fit."""
+
+    tokens: list[int]
+    is_post_cut: bool
+
+
+class Overhead(NamedTuple):
+    """The number of tokens that a prompt's formatting adds: once, and for each further turn."""
+
+    fixed: int
+    per_turn: int
 
 
 class Prompts:
-    """Turns as lines that start with `A:` and `B:`, or in the tokenizer's chat template.
+    """Formats turns as lines that start with `A:` and `B:`, or with the tokenizer's chat template.
 
     Args:
-        tokenizer: The model's.
+        tokenizer: The language model's tokenizer.
         chat: Whether to use its chat template, if it has one.
     """
 
-    def __init__(self, tokenizer: Any, chat: bool) -> None:
+    def __init__(self, tokenizer: "PreTrainedTokenizerBase", chat: bool) -> None:
         self.tokenizer = tokenizer
         self.chat = chat and bool(tokenizer.chat_template)
-        added = (
-            token.content for token in tokenizer.added_tokens_decoder.values() if token.special
-        )
-        specials = sorted({*added, *tokenizer.all_special_tokens}, key=len, reverse=True)
-        self._special = re.compile("|".join(map(re.escape, specials)) or "(?!)")
-        closing = tokenizer.eos_token or tokenizer.sep_token
-        breaks_lines = "\n" in tokenizer.decode(self._tokens("a\nb"))
-        if not (breaks_lines or closing):
-            raise SociolectError("model.pretrained: its tokenizer has nothing to end a reply with.")
-        self._lead, self._end = " ", "\n" if breaks_lines else closing
+        self._special_token_pattern = _special_token_pattern(tokenizer)
+        self._reply_prefix = " "
+        self._reply_suffix = self._line_ending()
+        self._start_tokens: list[int] = []
         if self.chat:
-            # With today's date in its prompts, a run's scores would change from day to day.
-            self._template = _NOW.sub(
-                lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template()
-            )
-            self._lead, self._end = self._lead_and_end()
-        first = tokenizer.encode("a")[:1]
-        opens = not self.chat and first != self._tokens("a")[:1]
-        self._start: list[int] = first * opens
+            self._template = _with_fixed_date(tokenizer.get_chat_template())
+            self._reply_prefix, self._reply_suffix = self._template_prefix_and_suffix()
+        else:
+            first_token = tokenizer.encode("a")[:1]
+            if first_token != self._tokenize("a")[:1]:  # the tokenizer adds a start token
+                self._start_tokens = first_token
 
     @cached_property
     def ends(self) -> set[int]:
-        """The tokens that end a reply: those with a line break, and those that end a text."""
-        found = {token for token, text in enumerate(self._spellings) if "\n" in text}
-        return found | {self._tokens(self._end)[-1], self.tokenizer.eos_token_id} - {None}
+        """Return the tokens that end a reply: line breaks, and the tokens that end a text."""
+        end_tokens = {token for token, text in enumerate(self._token_texts) if "\n" in text}
+        end_tokens.add(self._tokenize(self._reply_suffix)[-1])
+        if self.tokenizer.eos_token_id is not None:
+            end_tokens.add(self.tokenizer.eos_token_id)
+        return end_tokens
 
     @cached_property
-    def blanks(self) -> set[int]:
-        """The tokens that spell nothing but space."""
-        return {token for token, text in enumerate(self._spellings) if not text.strip()}
+    def blank_tokens(self) -> set[int]:
+        """Return the tokens that spell nothing but whitespace."""
+        return {token for token, text in enumerate(self._token_texts) if not text.strip()}
 
     @cached_property
-    def _spellings(self) -> list[str]:
+    def _token_texts(self) -> list[str]:
+        """Return the text of every token in the vocabulary, in the order of their ids."""
         return list(self.tokenizer.decode([[token] for token in range(len(self.tokenizer))]))
 
     @cached_property
-    def overhead(self) -> tuple[int, int]:
-        """The tokens that a prompt has besides its turns' own: once, and for each further turn."""
-        one, three = (len(self._tokens(self._written(["a"] * n))) - n for n in (1, 3))
-        return one + len(self._start), (three - one + 1) // 2
+    def overhead(self) -> Overhead:
+        """Measure how many tokens the formatting adds to a prompt, using one-token turns."""
+        with_one_turn = len(self._tokenize(self._format_turns(["a"]))) - 1
+        with_three_turns = len(self._tokenize(self._format_turns(["a", "a", "a"]))) - 3
+        return Overhead(
+            fixed=with_one_turn + len(self._start_tokens),
+            per_turn=(with_three_turns - with_one_turn + 1) // 2,  # half, rounded up
+        )
 
-    def prompt(self, turns: Sequence[str], most: int) -> tuple[list[int], bool]:
-        """The prompt of the last `most` tokens of some turns, and whether the post is cut."""
-        kept: list[str] = []
-        for turn in map(self._clean, reversed(turns)):
-            tokens = self._tokens(turn[-50 * most :])
-            if cut := len(tokens) > most:
-                turn = self._clean(self.tokenizer.decode(tokens[-most:]).lstrip("\ufffd"))
-            kept.insert(0, turn)
-            if (most := most - len(tokens) - self.overhead[1]) <= 0:
+    def prompt(self, turns: Sequence[str], max_tokens: int) -> Prompt:
+        """Format and tokenize a prompt from the last `max_tokens` tokens of some turns."""
+        included_turns: list[str] = []
+        room = max_tokens
+        is_cut = False
+        for turn in reversed(turns):
+            text = self._escape(turn)
+            tokens = self._tokenize(text[-_MAX_CHARACTERS_PER_TOKEN * room :])
+            is_cut = len(tokens) > room
+            if is_cut:
+                text = self._escape(self._decode(tokens[-room:]).lstrip(_BROKEN_CHARACTER))
+            included_turns.insert(0, text)
+            room -= len(tokens) + self.overhead.per_turn
+            if room <= 0:
                 break
-        return [*self._start, *self._tokens(self._written(kept))], cut and len(kept) == 1
+        return Prompt(
+            tokens=[*self._start_tokens, *self._tokenize(self._format_turns(included_turns))],
+            is_post_cut=is_cut and len(included_turns) == 1,
+        )
 
     def replies(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each reply's tokens, with its end."""
-        written = [f"{self._lead}{self._clean(text)}{self._end}" for text in texts]
-        return list(self.tokenizer(written, add_special_tokens=False)["input_ids"])
+        """Tokenize each reply as it would follow a prompt, with the token that ends it."""
+        formatted = [self._reply_prefix + self._escape(text) + self._reply_suffix for text in texts]
+        return list(self.tokenizer(formatted, add_special_tokens=False)["input_ids"])
 
     def text(self, tokens: Sequence[int]) -> str:
-        """The reply that some tokens spell, up to any line break."""
-        written = self.tokenizer.decode(list(tokens), skip_special_tokens=True)
-        return tidy(written.partition("\n")[0].replace("\ufffd", ""))
+        """Decode a generated reply's tokens to text, up to any line break."""
+        first_line, _, _ = self._decode(tokens, skip_special_tokens=True).partition("\n")
+        return tidy(first_line.replace(_BROKEN_CHARACTER, ""))
 
-    def _tokens(self, text: str) -> list[int]:
+    def _tokenize(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
-    def _clean(self, text: str) -> str:
-        """One line, in which the name of a special token is broken up, and so stays text."""
-        return self._special.sub(lambda found: f"{found[0][:1]} {found[0][1:]}", tidy(text))
+    def _decode(self, tokens: Sequence[int], skip_special_tokens: bool = False) -> str:
+        return str(self.tokenizer.decode(list(tokens), skip_special_tokens=skip_special_tokens))
 
-    def _written(self, turns: Sequence[str]) -> str:
+    def _escape(self, text: str) -> str:
+        """Put a text on one line, with a space inside any special token's name so it stays text."""
+        return self._special_token_pattern.sub(
+            lambda match: f"{match.group()[:1]} {match.group()[1:]}", tidy(text)
+        )
+
+    def _line_ending(self) -> str:
+        """Return the text that ends a turn: a line break if it can be encoded, or an end token."""
+        if "\n" in self._decode(self._tokenize("a\nb")):
+            return "\n"
+        end_token: str | None = self.tokenizer.eos_token or self.tokenizer.sep_token
+        if not end_token:
+            raise SociolectError("model.pretrained: its tokenizer has nothing to end a reply with.")
+        return end_token
+
+    def _format_turns(self, turns: Sequence[str]) -> str:
+        """Return the text of the prompt for some turns, up to where the reply starts."""
         if not self.chat:
-            lines = (f"{'BA'[(len(turns) - n) % 2]}: {turn}" for n, turn in enumerate(turns))
-            return self._end.join([*lines, "B:"])
+            speakers = _alternating(len(turns), last="A", other="B")
+            lines = [f"{speaker}: {turn}" for speaker, turn in zip(speakers, turns, strict=True)]
+            return self._reply_suffix.join([*lines, "B:"])
         try:
-            return self._around_a_reply(turns)[0].removesuffix(self._lead)
+            before_reply, _ = self._apply_chat_template(turns)
         except TemplateError:  # many refuse a conversation that the assistant starts
-            return self._around_a_reply(turns[1:])[0].removesuffix(self._lead)
+            before_reply, _ = self._apply_chat_template(turns[1:])
+        return before_reply.removesuffix(self._reply_prefix)
 
-    def _around_a_reply(self, turns: Sequence[str]) -> tuple[str, str]:
-        """The text that the chat template puts before a finished reply to some turns, and after it.
+    def _apply_chat_template(self, turns: Sequence[str]) -> tuple[str, str]:
+        """Return the text that the chat template puts before a reply to some turns, and after it.
 
-        Its prompt for generating may stop short of the reply, or open some reasoning.
+        This formats a finished conversation, because a template's own generation prompt may stop
+        short of the reply, or open a block of reasoning.
         """
-        roles = ("user", "assistant")
-        said = [
-            {"role": roles[(len(turns) - n + 1) % 2], "content": t}
-            for n, t in enumerate([*turns, _MARK])
+        contents = [*turns, _REPLY_PLACEHOLDER]
+        roles = _alternating(len(contents), last="assistant", other="user")
+        messages = [
+            {"role": role, "content": content}
+            for role, content in zip(roles, contents, strict=True)
         ]
-        options = {"enable_thinking": False, "chat_template": self._template}
-        written = str(self.tokenizer.apply_chat_template(said, tokenize=False, **options))
-        before, mark, after = written.rpartition(_MARK)
-        if not mark:
+        text = self.tokenizer.apply_chat_template(
+            messages, tokenize=False, enable_thinking=False, chat_template=self._template
+        )
+        before_reply, placeholder, after_reply = str(text).rpartition(_REPLY_PLACEHOLDER)
+        if not placeholder:
             raise TemplateError("it leaves the reply out")
-        return before, after
+        return before_reply, after_reply
 
-    def _lead_and_end(self) -> tuple[str, str]:
-        """The space, if any, that starts a reply's first token, and the text that ends a reply."""
+    def _template_prefix_and_suffix(self) -> tuple[str, str]:
+        """Return the chat template's space before a reply, if any, and the text that ends one."""
         try:
-            before, after = self._around_a_reply(["a"])
+            before_reply, after_reply = self._apply_chat_template(["a"])
         except TemplateError as error:
             raise SociolectError(
                 f"model.pretrained: its chat template fails: {error}. Set model.chat to false."
             ) from error
-        special = self._special.search(after)
-        return " " * before.endswith(" "), special[0] if special else self._end
+        prefix = " " if before_reply.endswith(" ") else ""
+        end_token = self._special_token_pattern.search(after_reply)
+        suffix = end_token.group() if end_token else self._line_ending()
+        return prefix, suffix
+
+
+def _special_token_pattern(tokenizer: "PreTrainedTokenizerBase") -> re.Pattern[str]:
+    """Compile a pattern that matches the name of any special token, the longest first."""
+    names = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
+    names.update(tokenizer.all_special_tokens)
+    longest_first = sorted(names, key=len, reverse=True)
+    return re.compile("|".join(re.escape(name) for name in longest_first) or _NEVER_MATCHES)
+
+
+def _with_fixed_date(template: str) -> str:
+    """Replace today's date in a chat template by a fixed one, so that scores don't change daily."""
+    return _CURRENT_DATE_CALL.sub(lambda call: repr(_FIXED_DATE.strftime(call["format"])), template)
+
+
+def _alternating(length: int, last: str, other: str) -> list[str]:
+    """Return a list in which two names alternate, and which ends with `last`."""
+    return [other if from_end % 2 else last for from_end in reversed(range(length))]

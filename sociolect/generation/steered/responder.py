@@ -1,6 +1,6 @@
-"""A language model as a generator, from text to text."""
+"""Generate and score replies with a steered language model, from text to text."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
 from typing import Any
@@ -12,37 +12,47 @@ from torch.nn import functional
 
 from sociolect.arrays import in_batches
 from sociolect.errors import SociolectError
-from sociolect.generation.pretrained import Precision, load_causal
+from sociolect.generation.pretrained import Precision, load_causal_model
 from sociolect.generation.reply_model import (
     Answer,
     Example,
     HumanLosses,
     ReplyModel,
+    TokenSequences,
     Turns,
     as_turns,
-    like_lengths,
+    group_by_length,
     style_gains,
 )
 from sociolect.generation.sampling import Decoding
-from sociolect.generation.steered.decoding import Choices, SteeredRequest, generate, steered
-from sociolect.generation.steered.network import Past, StyledModel, Tokens
+from sociolect.generation.steered.decoding import (
+    Candidates,
+    SteeredRequest,
+    apply_strength,
+    generate,
+)
+from sociolect.generation.steered.network import Prefix, StyledModel
 from sociolect.generation.steered.prompts import Prompts
 from sociolect.hardware import Hardware, is_gpu
 
-_ON_A_CPU = Hardware()
-_AT_ONCE = 4096  # replies to encode
-_LEAST_FILLED = 0.75  # of a training pass's positions
+_CPU = Hardware()
+_REPLIES_PER_BATCH = 4096  # when they are tokenized for counting
+_MIN_LENGTH_RATIO = 0.75  # of the shortest sequence in a training pass to the longest
 
 
 @dataclass(frozen=True)
 class Blueprint:
-    """The settings that make a steered generator. A checkpoint holds these in place of the base.
+    """The settings from which a steered generator is rebuilt.
+
+    A checkpoint holds these in place of the language model's weights.
 
     Attributes:
-        base, revision: The language model's name and commit, or its folder.
+        base, revision: The language model's name and commit, or its folder and None.
         chat: Whether to use its chat template, if it has one.
-        rank: That of its adapters, or 0.
-        has_plain: Whether they were also trained without a style.
+        styles: The number of styles.
+        rank: The rank of its LoRA adapters, or 0 for none.
+        has_plain: Whether the adapters were also trained on replies without a style.
+        post_tokens, reply_tokens: The limits on length, as in `ReplyModel`.
     """
 
     base: str
@@ -56,17 +66,17 @@ class Blueprint:
 
 
 class SteeredResponder(ReplyModel):
-    """Continues some turns with a language model, whose logits a style shifts.
+    """Generates and scores replies with a language model whose logits are shifted towards a style.
 
     Args:
-        design: What to make it from.
-        precision: That of the frozen base.
-        folder: Where the base is, if not where the design says.
-        hardware: Where it will run.
+        design: The language model and the settings to build from.
+        precision: The precision of the frozen weights.
+        folder: A local copy of the language model, to load in place of the one that `design` names.
+        hardware: Where the model will run.
 
     Attributes:
-        bias: What each style adds to each token's logit, at strength 1.
-        allowed: Which tokens a reply may hold.
+        bias: What each style adds to each token's logit at strength 1, as (styles, vocabulary).
+        allowed: Whether a reply may contain each token, with shape (vocabulary,).
     """
 
     bias: Tensor
@@ -77,21 +87,23 @@ class SteeredResponder(ReplyModel):
         design: Blueprint,
         precision: Precision,
         folder: str | None = None,
-        hardware: Hardware = _ON_A_CPU,
+        hardware: Hardware = _CPU,
     ) -> None:
         super().__init__(design.post_tokens, design.reply_tokens)
-        source = (folder, None) if folder else (design.base, design.revision)
         dtype = hardware.frozen_dtype if precision == "auto" else getattr(torch, precision)
-        base, tokenizer = load_causal(*source, dtype)
-        if design.rank and not is_gpu(hardware.device):  # there, fused attention's gradient is slow
+        if folder:
+            base, tokenizer = load_causal_model(folder, None, dtype)
+        else:
+            base, tokenizer = load_causal_model(design.base, design.revision, dtype)
+        if design.rank and not is_gpu(hardware.device):  # fused attention's CPU gradient is slow
             base.set_attn_implementation("eager")
         self.design = design
         self.prompts = Prompts(tokenizer, design.chat)
         self.network = StyledModel(base, design.styles, design.rank)
-        size = len(base.get_output_embeddings().weight)
-        self.register_buffer("bias", torch.zeros(design.styles, size))
-        self.register_buffer("allowed", torch.ones(size, dtype=torch.bool))
-        self._check_room("model.reply_tokens", design.reply_tokens)
+        vocabulary_size = len(base.get_output_embeddings().weight)
+        self.register_buffer("bias", torch.zeros(design.styles, vocabulary_size))
+        self.register_buffer("allowed", torch.ones(vocabulary_size, dtype=torch.bool))
+        self._check_context_length("model.reply_tokens", design.reply_tokens)
 
     def count(
         self,
@@ -99,209 +111,310 @@ class SteeredResponder(ReplyModel):
         styles: Sequence[int],
         conversations: Sequence[int],
         smoothing: float,
-        least: int,
+        min_conversations: int,
     ) -> None:
-        """Learn the bias from some replies, and allow the tokens that `least` conversations use."""
-        parts = in_batches(replies, _AT_ONCE)
-        encoded = list(chain.from_iterable(map(self.prompts.replies, parts)))
-        size, tokenizer = len(self.allowed), self.prompts.tokenizer
-        uses, spread = count_tokens(encoded, styles, conversations, (self.design.styles, size))
-        specials = [n for n, token in tokenizer.added_tokens_decoder.items() if token.special]
-        never = [*specials, *range(len(tokenizer), size)]
-        self.bias.copy_(style_bias(uses, smoothing))
-        self.allowed.copy_(allowed_tokens(spread, least, self.prompts.ends, never))
-        choices = self._choices()
-        if (choices.ends | choices.blanks).all():
+        """Count the tokens of the training replies, and set `bias` and `allowed` from the counts.
+
+        Args:
+            replies: The replies' texts.
+            styles: Each reply's style label.
+            conversations: Each reply's conversation id.
+            smoothing: Added to every count, so that a rare token gets little bias.
+            min_conversations: A token is allowed only if this many conversations use it.
+        """
+        sequences = []
+        for batch in in_batches(replies, _REPLIES_PER_BATCH):
+            sequences += self.prompts.replies(batch)
+        n_styles, vocabulary_size = self.bias.shape
+        style_counts, conversation_counts = _count_tokens(
+            sequences, styles, conversations, n_styles, vocabulary_size
+        )
+        self.bias.copy_(_style_bias(style_counts, smoothing))
+        self.allowed.copy_(conversation_counts >= min_conversations)
+        self.allowed[self._banned_tokens()] = False
+
+        candidates = self._candidates()
+        if (candidates.is_end | candidates.is_blank).all():
             raise SociolectError(
-                f"no word of the training replies is in {least} conversations and known to the "
-                "model. Lower model.min_word_conversations, or use a model of their language."
+                f"no word of the training replies is in {min_conversations} conversations and "
+                "known to the model. Lower model.min_word_conversations, or use a model of their "
+                "language."
             )
 
     def forward(self, posts: Sequence[Turns], replies: Sequence[str], styles: Tensor) -> Tensor:
-        """The negative log-likelihood of each token of the replies, with no word counts."""
-        return self._losses(self._prompts(posts), self._replies(replies), styles, 0)
+        """Return every reply token's negative log-likelihood, without the word counts' bias."""
+        prompts = self._tokenize_prompts(posts)
+        return self._token_losses(prompts, self._tokenize_replies(replies), styles, steering=0)
 
     def answer(self, examples: Sequence[Example], decoding: Decoding) -> list[Answer]:
-        """Meet each example's `requests`. Needs evaluation mode."""
-        prompts = self._prompts([example.turns for example in examples])
+        """Generate every reply that the examples request. The model must be in evaluation mode."""
+        prompts = self._tokenize_prompts([example.turns for example in examples])
         with torch.inference_mode():
-            return self._answers(examples, prompts, self.network.read(prompts), decoding)
+            return self._generate_answers(examples, prompts, self.network.read(prompts), decoding)
 
     @torch.inference_mode()
     def evaluate(
         self, examples: Sequence[Example], decoding: Decoding
     ) -> tuple[list[Answer], HumanLosses]:
-        """Answer some examples, and score the people's replies, from one reading of the turns."""
-        prompts = self._prompts([example.turns for example in examples])
-        replies, past = self._replies([e.reply for e in examples]), self.network.read(prompts)
-        styles = torch.tensor([example.style for example in examples], device=self.network.device)
+        """Generate the requested replies and score the human ones, reading each prompt once."""
+        device = self.network.device
+        prompts = self._tokenize_prompts([example.turns for example in examples])
+        replies = self._tokenize_replies([example.reply for example in examples])
+        prefix = self.network.read(prompts)
+
         loss = 0.0
         gains: list[float] = []
-        for group in like_lengths(replies, styles.device):
-            own = [examples[row] for row in group]
-            inputs = [[prompts[row][-1], *replies[row]] for row in group]
-            rows = torch.tensor(group, device=styles.device)
-            part, more = self._score(past, rows, inputs, own, decoding)
-            loss, gains = loss + part, gains + more
-        others = [self.prompts.prompt(e.other_turns, self.post_tokens)[0] for e in examples]
-        shuffled = self._losses(others, replies, styles, decoding.steering)
-        scored = HumanLosses(loss, float(shuffled.sum()), len(shuffled), gains)
-        return self._answers(examples, prompts, past, decoding), scored
+        for group in group_by_length(replies, device):
+            group_loss, group_gains = self._score_human_replies(
+                prefix,
+                rows=torch.tensor(group, device=device),
+                sequences=[[prompts[row][-1], *replies[row]] for row in group],
+                examples=[examples[row] for row in group],
+                decoding=decoding,
+            )
+            loss += group_loss
+            gains += group_gains
+
+        other_prompts = [
+            self.prompts.prompt(example.other_turns, self.post_tokens).tokens
+            for example in examples
+        ]
+        styles = torch.tensor([example.style for example in examples], device=device)
+        shuffled_losses = self._token_losses(other_prompts, replies, styles, decoding.steering)
+        human_losses = HumanLosses(
+            loss=loss,
+            shuffled_loss=float(shuffled_losses.sum()),
+            tokens=len(shuffled_losses),
+            gains=gains,
+        )
+        return self._generate_answers(examples, prompts, prefix, decoding), human_losses
 
     def prompt_text(self, turns: Sequence[str]) -> str:
-        """Some turns as the network reads them: cut to length, and in any chat template."""
-        tokens, _ = self.prompts.prompt(turns, self.post_tokens)
-        return str(self.prompts.tokenizer.decode(tokens))
+        """Return some turns as the network reads them: truncated, and in any chat template."""
+        prompt = self.prompts.prompt(turns, self.post_tokens)
+        return str(self.prompts.tokenizer.decode(prompt.tokens))
 
     def check(self, decoding: Decoding) -> None:
-        """Refuse what this model can't do."""
-        self._check_room("max_tokens", decoding.max_tokens)
+        """Raise if this model can't generate with these decoding settings."""
+        self._check_context_length("max_tokens", decoding.max_tokens)
         super().check(decoding)
 
     @property
     def has_strength(self) -> bool:
-        """Whether it can reply at strengths other than 1."""
+        """Return whether strengths other than 1 work. Adapters need training without a style."""
         return self.design.has_plain or not self.design.rank
 
     def describe(self) -> dict[str, Any]:
-        """The design, and a few of the base's weights, by which to know it again."""
-        table = self.network.base.get_input_embeddings().weight
-        return {"design": asdict(self.design), "sample": table[-8:, :4].flatten().tolist()}
+        """Return the design for a checkpoint, with a few weights that identify the base model."""
+        embeddings = self.network.base.get_input_embeddings().weight
+        return {"design": asdict(self.design), "sample": embeddings[-8:, :4].flatten().tolist()}
 
-    def _check_room(self, setting: str, tokens: int) -> None:
+    def _check_context_length(self, setting: str, reply_tokens: int) -> None:
+        """Raise if the longest prompt and a reply of this length exceed the model's positions."""
         config = self.network.base.config.get_text_config()
-        needed = self.prompts.overhead[0] + self.post_tokens + tokens
-        if 0 < (most := getattr(config, "max_position_embeddings", None) or 0) < needed:
+        limit = getattr(config, "max_position_embeddings", None) or 0
+        n_positions = self.prompts.overhead.fixed + self.post_tokens + reply_tokens
+        if 0 < limit < n_positions:
             raise SociolectError(
-                f"model.post_tokens and {setting} need {needed:,} positions with the prompt, and "
-                f"this model allows {most:,}."
+                f"model.post_tokens and {setting} need {n_positions:,} positions with the prompt, "
+                f"and this model allows {limit:,}."
             )
 
-    def _prompts(self, posts: Sequence[Turns]) -> list[list[int]]:
-        found = [self.prompts.prompt(as_turns(turns), self.post_tokens) for turns in posts]
-        self.read.update({"posts": len(found), "cut posts": sum(cut for _, cut in found)})
-        return [tokens for tokens, _ in found]
+    def _tokenize_prompts(self, posts: Sequence[Turns]) -> list[list[int]]:
+        """Return the tokens of each post's prompt, and count the truncated posts."""
+        prompts = [self.prompts.prompt(as_turns(turns), self.post_tokens) for turns in posts]
+        self.text_counts["posts"] += len(prompts)
+        self.text_counts["cut posts"] += sum(prompt.is_post_cut for prompt in prompts)
+        return [prompt.tokens for prompt in prompts]
 
-    def _replies(self, texts: Sequence[str]) -> list[list[int]]:
-        """Some replies' tokens. A cut reply has no end, which would teach breaking off."""
-        encoded, most = self.prompts.replies(texts), self.reply_tokens
-        cut = [len(tokens) > most + 1 for tokens in encoded]
-        self.read.update({"replies": len(cut), "cut replies": sum(cut)})
-        return [
-            tokens[:most] if long else tokens for tokens, long in zip(encoded, cut, strict=True)
-        ]
+    def _tokenize_replies(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return each reply's tokens with its end token, and count the truncated replies.
 
-    def _losses(self, prompts: Tokens, replies: Tokens, styles: Tensor, steering: float) -> Tensor:
-        """Each token's loss at strength 1, on a CPU from passes over sequences of like length."""
-        losses = []
+        A truncated reply gets no end token, which would teach the model to break off.
+        """
+        sequences = []
+        for tokens in self.prompts.replies(texts):
+            self.text_counts["replies"] += 1
+            if len(tokens) > self.reply_tokens + 1:
+                self.text_counts["cut replies"] += 1
+                tokens = tokens[: self.reply_tokens]
+            sequences.append(tokens)
+        return sequences
+
+    def _token_losses(
+        self, prompts: TokenSequences, replies: TokenSequences, styles: Tensor, steering: float
+    ) -> Tensor:
+        """Return every reply token's cross-entropy at strength 1, as a flat tensor in any order."""
         lengths = [len(prompt) + len(reply) for prompt, reply in zip(prompts, replies, strict=True)]
-        for group in [[*range(len(lengths))]] if is_gpu(styles.device) else _well_filled(lengths):
-            own = [replies[row] for row in group]
-            logits = self.network([prompts[row] for row in group], own, styles[group])
-            targets, mask = self.network.padded(own)
+        losses = []
+        for group in _group_to_limit_padding(lengths, styles.device):
+            group_replies = [replies[row] for row in group]
+            group_prompts = [prompts[row] for row in group]
+            logits = self.network(
+                group_prompts, group_replies, styles[group]
+            )  # (tokens, vocabulary)
+            targets, mask = self.network.padded(group_replies)
             if steering:
-                logits += steering * self.bias[styles[group, None].expand_as(mask)[mask]]
+                token_styles = styles[group, None].expand_as(mask)[mask]
+                logits += steering * self.bias[token_styles]
             losses.append(functional.cross_entropy(logits, targets[mask], reduction="none"))
         return torch.cat(losses)
 
-    def _score(
+    def _score_human_replies(
         self,
-        past: Past,
+        prefix: Prefix,
         rows: Tensor,
-        inputs: Tokens,
+        sequences: TokenSequences,
         examples: Sequence[Example],
         decoding: Decoding,
     ) -> tuple[float, list[float]]:
-        """The summed loss and the style gains of replies, each after its prompt's last token."""
+        """Return some human replies' summed loss, and the style gains of the counterfactual ones.
+
+        Args:
+            prefix: The prompts of the whole batch, already read.
+            rows: These replies' rows in that batch.
+            sequences: For each reply, its prompt's last token and then its own tokens.
+            examples: The examples that the replies belong to.
+            decoding: Gives the steering, and the strength for the gains.
+        """
         network = self.network
-        tokens, mask = network.padded(inputs)
-        targets, mask = tokens[:, 1:][mask[:, 1:]], mask[:, 1:]
-        owner = mask.nonzero()[:, 0]
+        tokens, mask = network.padded(sequences)
+        has_target = mask[:, 1:]  # (replies, length)
+        targets = tokens[:, 1:][has_target]  # (tokens,)
+        reply_index = has_target.nonzero()[:, 0]  # (tokens,)
 
         def logits_in(styles: Tensor) -> Tensor:
-            return network.extend(past.copy(rows), tokens[:, :-1], mask, styles)
+            return network.extend(prefix.copy_rows(rows), tokens[:, :-1], has_target, styles)
 
-        def likelihoods(logits: Tensor) -> Tensor:
+        def bias_in(styles: Tensor) -> Tensor:
+            return decoding.steering * self.bias[styles[reply_index]]
+
+        def reply_log_likelihoods(logits: Tensor) -> Tensor:
             losses = functional.cross_entropy(logits, targets, reduction="none")
-            return -losses.new_zeros(len(rows)).index_add(0, owner, losses)
+            return -losses.new_zeros(len(rows)).index_add(0, reply_index, losses)
 
-        true = rows.new_tensor([example.style for example in examples])
-        own = logits_in(true)
-        loss = -float(likelihoods(own + decoding.steering * self.bias[true[owner]]).sum())
+        labels = rows.new_tensor([example.style for example in examples])
+        true_logits = logits_in(labels)  # (tokens, vocabulary)
+        loss = -float(reply_log_likelihoods(true_logits + bias_in(labels)).sum())
         if not any(example.counterfactual for example in examples):
             return loss, []
-        strength, by_style = float(decoding.strength), []
-        mixed = network.adapted and strength != 1
-        plain = logits_in(torch.full_like(true, network.no_style)) if mixed else own
-        for shift in range(self.design.styles):
-            styles = (true + shift) % self.design.styles
-            styled = logits_in(styles) if shift and network.adapted else own
-            bias = decoding.steering * self.bias[styles[owner]]
-            by_style.append(likelihoods(steered(styled, plain, bias, strength)))
-        return loss, style_gains(examples, by_style)
 
-    def _answers(
-        self, examples: Sequence[Example], prompts: Tokens, past: Past, decoding: Decoding
-    ) -> list[Answer]:
-        self.check(decoding)
-        asked = [(row, *one) for row, example in enumerate(examples) for one in example.requests()]
-        requests = [
-            SteeredRequest(
-                examples[row].id * self.design.styles + style,
-                *(row, prompts[row][-1], style),
-                float(decoding.strength if strength is None else strength),
+        # Without adapters, the network's logits are the same in every style. At strength 1, the
+        # unstyled logits cancel out. So neither case needs another pass for them.
+        strength = float(decoding.strength)
+        unstyled = true_logits
+        if network.adapted and strength != 1:
+            unstyled = logits_in(torch.full_like(labels, network.no_style))
+        log_likelihoods = []
+        for shift in range(self.design.styles):  # a shift of 0 is the true style
+            styles = (labels + shift) % self.design.styles
+            styled = logits_in(styles) if shift and network.adapted else true_logits
+            log_likelihoods.append(
+                reply_log_likelihoods(apply_strength(styled, unstyled, bias_in(styles), strength))
             )
-            for row, style, strength in asked
-        ]
-        replies = generate(self.network, past, requests, self._choices(), decoding)
+        return loss, style_gains(examples, log_likelihoods)
+
+    def _generate_answers(
+        self,
+        examples: Sequence[Example],
+        prompts: TokenSequences,
+        prefix: Prefix,
+        decoding: Decoding,
+    ) -> list[Answer]:
+        """Generate the replies that the examples request, from prompts already read as `prefix`."""
+        self.check(decoding)
+        requests = []
+        answers = []
+        for row, example in enumerate(examples):
+            for style, strength in example.requests():
+                request = SteeredRequest(
+                    id=example.id * self.design.styles + style,
+                    prompt_row=row,
+                    last_prompt_token=prompts[row][-1],
+                    style=style,
+                    strength=float(decoding.strength if strength is None else strength),
+                )
+                requests.append(request)
+                answers.append(Answer(example, style, text="", strength=strength))
+        replies = generate(self.network, prefix, requests, self._candidates(), decoding)
+        for answer, tokens in zip(answers, replies, strict=True):
+            answer.text = self.prompts.text(tokens)
+        return answers
+
+    def _banned_tokens(self) -> list[int]:
+        """Return the ids that stand for no text, except those that end a reply."""
+        tokenizer = self.prompts.tokenizer
+        vocabulary_size = len(self.allowed)
+        special_ids = [id for id, token in tokenizer.added_tokens_decoder.items() if token.special]
+        unused_ids = range(len(tokenizer), vocabulary_size)
         return [
-            Answer(examples[row], style, self.prompts.text(reply), strength)
-            for (row, style, strength), reply in zip(asked, replies, strict=True)
+            id
+            for id in chain(special_ids, unused_ids)
+            if id < vocabulary_size and id not in self.prompts.ends
         ]
 
-    def _choices(self) -> Choices:
+    def _candidates(self) -> Candidates:
+        """Return the allowed tokens, with what decoding needs to know about each."""
         tokens = self.allowed.nonzero()[:, 0]
-        kinds = self.prompts.ends, self.prompts.blanks
-        ends, blanks = (torch.isin(tokens, tokens.new_tensor(sorted(own))) for own in kinds)
-        return Choices(tokens, ends, blanks, self.bias[:, tokens])
+        return Candidates(
+            tokens=tokens,
+            is_end=torch.isin(tokens, tokens.new_tensor(sorted(self.prompts.ends))),
+            is_blank=torch.isin(tokens, tokens.new_tensor(sorted(self.prompts.blank_tokens))),
+            bias=self.bias[:, tokens],
+        )
 
 
-def _well_filled(lengths: Sequence[int]) -> list[list[int]]:
-    """Places, in groups in which no length is much below the longest."""
+def _group_to_limit_padding(lengths: Sequence[int], device: torch.device) -> list[list[int]]:
+    """Group sequences' indices, so that none is much shorter than the longest in its group.
+
+    That saves padding on a CPU. A GPU gets one group.
+    """
+    indices = list(range(len(lengths)))
+    if is_gpu(device):
+        return [indices]
     groups: list[list[int]] = []
-    for place in sorted(range(len(lengths)), key=lambda place: -lengths[place]):
-        if not groups or lengths[place] < _LEAST_FILLED * lengths[groups[-1][0]]:
+    longest_in_group = 0
+    for index in sorted(indices, key=lambda index: -lengths[index]):
+        if not groups or lengths[index] < _MIN_LENGTH_RATIO * longest_in_group:
             groups.append([])
-        groups[-1].append(place)
+            longest_in_group = lengths[index]
+        groups[-1].append(index)
     return groups
 
 
-def count_tokens(
-    replies: Sequence[Sequence[int]],
+def _count_tokens(
+    replies: TokenSequences,
     styles: Sequence[int],
     conversations: Sequence[int],
-    sizes: tuple[int, int],
+    n_styles: int,
+    vocabulary_size: int,
 ) -> tuple[Tensor, Tensor]:
-    """Each token's uses, as (styles, tokens), and the number of conversations that use it."""
-    lengths = list(map(len, replies))
+    """Count each token's uses in each style, and the conversations that use it.
+
+    The two counts have the shapes (styles, vocabulary) and (vocabulary,).
+    """
+    lengths = [len(reply) for reply in replies]
     tokens = np.fromiter(chain.from_iterable(replies), np.int64, sum(lengths))
-    style, talk = (np.repeat(np.asarray(own, np.int64), lengths) for own in (styles, conversations))
-    uses = np.bincount(style * sizes[1] + tokens, minlength=sizes[0] * sizes[1]).reshape(sizes)
-    spread = np.bincount(np.unique(talk * sizes[1] + tokens) % sizes[1], minlength=sizes[1])
-    return torch.from_numpy(uses), torch.from_numpy(spread)
+    style = np.repeat(np.asarray(styles, np.int64), lengths)
+    conversation = np.repeat(np.asarray(conversations, np.int64), lengths)
+    # Each (style, token) and each (conversation, token) is packed into one number.
+    style_keys = style * vocabulary_size + tokens
+    style_counts = np.bincount(style_keys, minlength=n_styles * vocabulary_size)
+    conversation_keys = np.unique(conversation * vocabulary_size + tokens)
+    conversation_counts = np.bincount(
+        conversation_keys % vocabulary_size, minlength=vocabulary_size
+    )
+    return (
+        torch.from_numpy(style_counts.reshape(n_styles, vocabulary_size)),
+        torch.from_numpy(conversation_counts),
+    )
 
 
-def style_bias(uses: Tensor, smoothing: float) -> Tensor:
-    """log((n + smoothing) / (e + smoothing)), for n uses, or e if the styles were alike."""
-    uses = uses.double()
-    expected = uses.sum(dim=1, keepdim=True) * uses.sum(dim=0) / uses.sum()
-    return ((uses + smoothing) / (expected + smoothing)).log().float()
+def _style_bias(counts: Tensor, smoothing: float) -> Tensor:
+    """Return the smoothed log ratio of observed to expected token counts, as (styles, vocabulary).
 
-
-def allowed_tokens(
-    spread: Tensor, least: int, ends: Collection[int], never: Collection[int]
-) -> Tensor:
-    """A mask of the tokens that `least` conversations use, less those that are no text."""
-    allowed = spread >= least
-    allowed[[token for token in never if token not in ends and token < len(spread)]] = False
-    return allowed
+    The expected count is the one that a style would have if all styles used tokens alike.
+    """
+    observed = counts.double()
+    expected = observed.sum(dim=1, keepdim=True) * observed.sum(dim=0) / observed.sum()
+    return ((observed + smoothing) / (expected + smoothing)).log().float()
