@@ -92,13 +92,13 @@ def _load_supported_model(name: str) -> PreTrainedModel:
                 raise ValueError(f"its {key} is {settings[key]}, and only {supported[0]} works")
         if settings.get("n_inner") not in (None, 4 * settings["n_embd"]):
             raise ValueError("its n_inner is not four times its width")
-        model: PreTrainedModel
         model, loading_info = _MODEL_CLASSES[model_type].from_pretrained(
             name, dtype=torch.float32, output_loading_info=True
         )
         if loading_info["missing_keys"]:
             raise ValueError(f"it lacks the weights {min(loading_info['missing_keys'])}")
-    return model
+    pretrained: PreTrainedModel = model
+    return pretrained
 
 
 def _block_weights(weights: Mapping[str, Tensor], layer: int) -> dict[str, Tensor]:

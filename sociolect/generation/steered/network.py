@@ -82,7 +82,7 @@ class StyledModel(nn.Module):
         self.base: Any = base  # its methods and layers differ between architectures
         self.no_style = n_styles
         self.adapted = rank > 0
-        token_embedding = self.base.get_input_embeddings()
+        token_embedding: nn.Embedding = self.base.get_input_embeddings()
         vocabulary_size, width = token_embedding.weight.shape
         self.styles = nn.Embedding(n_styles + 1, width, padding_idx=self.no_style)
         nn.init.zeros_(self.styles.weight)
