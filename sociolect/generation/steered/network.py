@@ -82,7 +82,8 @@ class StyledModel(nn.Module):
         self.base: Any = base  # its methods and layers differ between architectures
         self.no_style = n_styles
         self.adapted = rank > 0
-        token_embedding: nn.Embedding = self.base.get_input_embeddings()
+        token_embedding = base.get_input_embeddings()
+        assert isinstance(token_embedding.weight, Tensor)
         vocabulary_size, width = token_embedding.weight.shape
         self.styles = nn.Embedding(n_styles + 1, width, padding_idx=self.no_style)
         nn.init.zeros_(self.styles.weight)
