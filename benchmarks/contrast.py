@@ -1,88 +1,123 @@
-"""How often the listener contrast rejects at 5%, on made-up corpora with and without an effect.
+"""Measure how often the listener contrast rejects at 5%, in made-up corpora.
 
-Usage: python benchmarks/contrast.py [CORPORA]
+Usage: python -m benchmarks.contrast [CORPORA]
 
-In every corpus, people have habits, topics go with the two speakers' genders, and each listener
-recurs and draws words of her own. Each corpus gives two tests, for women and for men.
+It makes CORPORA corpora (200 by default) of each kind without an effect, and a quarter as many of
+each kind with one. In every corpus, speakers have habits, topics go with the two speakers' genders,
+and each listener recurs and prompts words of her own. Each corpus gives two tests, for women and
+for men.
 """
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from functools import partial
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 from pandas import DataFrame
 
-from sociolect.style.contrasts import listener_contrasts, read_controls
+from sociolect.arrays import Mask
+from sociolect.statistics import LEVEL
+from sociolect.style.contrasts import ListenerContrast, listener_contrasts, read_controls
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
 
-WORDS, TOPICS, TURNS, LENGTH = 100, 9, 9, 15
+N_WORDS = 100
+N_TOPICS = 9
+TURNS_PER_CONVERSATION = 9
+WORDS_PER_TURN = 15
 PLANTED = 5  # the words w0 to w4 go with a female listener
 
 
 def made_up(
-    seed: int, effect: float = 0, shared: float = 0, people: int = 60, conversations: int = 200
+    seed: int,
+    effect: float = 0,
+    conversation_deviation: float = 0,
+    people: int = 60,
+    conversations: int = 200,
 ) -> DataFrame:
-    """A table of utterances.
+    """Make up a table of utterances, in which the listener's gender may affect a few words.
 
     Args:
-        seed: Chooses everything.
+        seed: The seed of every random draw.
         effect: How much the planted words' log rate rises with a female listener.
-        shared: The deviation of words' log rates between conversations, which no control explains.
-        people: How many speak. The even ones are women.
-        conversations: How many they have. With half as many as people, each has one.
+        conversation_deviation: The standard deviation of words' log rates between conversations,
+            which no control explains.
+        people: The number of speakers. Those with even numbers are women.
+        conversations: The number of conversations. With half as many as people, each has one.
     """
     random = np.random.default_rng(seed)
-    habit, drawn = random.normal(0, 0.5, (people, WORDS)), random.normal(0, 0.2, (people, WORDS))
-    drawn[::2, :PLANTED] += effect
-    of_topic, keenness = random.normal(0, 0.5, (TOPICS, WORDS)), random.gamma(4, size=people)
-    once = random.permutation(people).reshape(-1, 2)
+    speaker_effects = random.normal(0, 0.5, (people, N_WORDS))
+    listener_effects = random.normal(0, 0.2, (people, N_WORDS))
+    listener_effects[::2, :PLANTED] += effect
+    topic_effects = random.normal(0, 0.5, (N_TOPICS, N_WORDS))
+    talkativeness = random.gamma(4, size=people)
+    disjoint_partners = random.permutation(people).reshape(-1, 2)
+    has_one_conversation_each = len(disjoint_partners) == conversations
+
     rows = []
-    for talk in range(conversations):
-        two = random.choice(people, 2, replace=False, p=keenness / keenness.sum())
-        two = once[talk] if len(once) == conversations else two
-        liked = np.where(np.arange(TOPICS) % 3 == (two % 2).sum(), 4, 1)
-        topic = random.choice(TOPICS, p=liked / liked.sum())
-        occasion = of_topic[topic] + random.normal(0, shared, WORDS)
-        for turn in range(TURNS):
-            speaker, listener = two[turn % 2], two[1 - turn % 2]
-            rates = np.exp(occasion + habit[speaker] + drawn[listener])
-            words = random.choice(WORDS, LENGTH, p=rates / rates.sum())
+    for conversation in range(conversations):
+        partners = random.choice(people, 2, replace=False, p=talkativeness / talkativeness.sum())
+        if has_one_conversation_each:
+            partners = disjoint_partners[conversation]
+        n_men = (partners % 2).sum()
+        topic_weights = np.where(np.arange(N_TOPICS) % 3 == n_men, 4, 1)
+        topic = random.choice(N_TOPICS, p=topic_weights / topic_weights.sum())
+        log_rates = topic_effects[topic] + random.normal(0, conversation_deviation, N_WORDS)
+        for turn in range(TURNS_PER_CONVERSATION):
+            speaker = partners[turn % 2]
+            listener = partners[1 - turn % 2]
+            rates = np.exp(log_rates + speaker_effects[speaker] + listener_effects[listener])
+            words = random.choice(N_WORDS, WORDS_PER_TURN, p=rates / rates.sum())
             text = " ".join(f"w{word}" for word in words)
-            rows.append((talk, f"P{speaker}", "fm"[speaker % 2], f"t{topic}", text))
+            gender = "m" if speaker % 2 else "f"
+            rows.append((conversation, f"P{speaker}", gender, f"t{topic}", text))
     return DataFrame(rows, columns=["conversation", "speaker", "gender", "topic", "text"])
 
 
-def contrasts(corpus: DataFrame, permutations: int = 199) -> list[Mapping[str, Any]]:
-    """The results for women and for men, with the topic held fixed."""
+def contrasts(corpus: DataFrame, n_permutations: int = 199) -> list[ListenerContrast]:
+    """Return the listener contrasts for women and for men, with the topic held fixed."""
     settings = PairSettings(corpus)
     controls, _ = read_controls(settings, ["topic"])
-    return list(listener_contrasts(Replies(settings), controls, permutations).values())
+    return list(listener_contrasts(Replies(settings), controls, n_permutations).values())
 
 
-def main(corpora: int) -> None:
-    cases: dict[str, dict[str, Any]] = {
-        "no effect": {},
-        "no effect; one conversation each": {"people": 400},
-        "no effect; words shared in a conversation": {"shared": 1.0},
-        **{f"5 words {n}% commoner": {"effect": np.log(1 + n / 100)} for n in (50, 100, 150)},
+def print_rejection_rates(
+    title: str, make_corpus: Callable[[int], DataFrame], n_corpora: int
+) -> None:
+    """Print how often the test rejects: uncontrolled, controlled, and with its check as well."""
+    results = [result for seed in range(n_corpora) for result in contrasts(make_corpus(seed))]
+    uncontrolled = _rejections([result["p_uncontrolled"] for result in results])
+    controlled = _rejections([result["p"] for result in results])
+    checked = controlled & _rejections([result["p_one_direction"] for result in results])
+    print(
+        f"{title:45}{uncontrolled.mean():14.1%}{controlled.mean():12.1%}{checked.mean():14.1%}",
+        flush=True,
+    )
+
+
+def _rejections(p_values: Sequence[float | None]) -> Mask:
+    """Tell which tests reject. One that has no p doesn't."""
+    return np.array([p is not None and p <= LEVEL for p in p_values])
+
+
+def main(n_corpora: int) -> None:
+    """Print a row of rejection rates for each kind of corpus."""
+    print(f"{'':45}{'uncontrolled':>14}{'controlled':>12}{'and checked':>14}")
+    null_cases: dict[str, Callable[[int], DataFrame]] = {
+        "no effect": made_up,
+        "no effect; one conversation each": partial(made_up, people=400),
+        "no effect; words shared in a conversation": partial(made_up, conversation_deviation=1.0),
     }
-    print(f"{'':45}{'uncontrolled':>14}{'controlled':>12}{'and one each':>14}")
-    for name, case in cases.items():
-        seeds = range(corpora // 4 if "effect" in case else corpora)
-        found = [own for seed in seeds for own in contrasts(made_up(seed, **case))]
-        plain, held, alone = (
-            np.array([own[key] <= 0.05 for own in found])
-            for key in ("p_uncontrolled", "p", "p_one_direction")
-        )
-        shares = f"{plain.mean():14.1%}{held.mean():12.1%}{(held & alone).mean():14.1%}"
-        print(f"{name:45}{shares}", flush=True)
+    for title, make_corpus in null_cases.items():
+        print_rejection_rates(title, make_corpus, n_corpora)
+    for percent in (50, 100, 150):
+        make_corpus = partial(made_up, effect=np.log(1 + percent / 100))
+        print_rejection_rates(f"{PLANTED} words {percent}% commoner", make_corpus, n_corpora // 4)
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         os.environ["HF_DATASETS_CACHE"] = scratch
-        main(int(sys.argv[1]) if sys.argv[1:] else 200)
+        main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)

@@ -1,16 +1,16 @@
-"""How often a label's run claims an effect, on made-up talk whose truth is known.
+"""Measure how often a label model's evaluation claims an effect, in made-up corpora.
 
-python -m benchmarks.labels [CORPORA] makes 200 corpora of each kind, or as many as are given.
+Usage: python -m benchmarks.labels [CORPORA]
 
-The split, the shuffling, the tests and the sentences are the real ones. The model is a stand-in
-that is quick, and that overfits as an encoder does: it gives each pair of attribute values the rate
-that its training speakers have.
+It makes CORPORA corpora of each kind, 200 by default. The split, the shuffling and the tests are
+the real ones. The model is a quick stand-in that overfits as an encoder does: it predicts, for each
+combination of attribute values, the rate that its training speakers have.
 """
 
 import logging
 import sys
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -21,24 +21,30 @@ from scipy.special import expit
 from sociolect import Conversation, Speaker, Utterance
 from sociolect.labels.items import Classes, Item
 from sociolect.labels.predictions import LabelPrediction, prediction_table
-from sociolect.labels.report import label_findings
-from sociolect.labels.results import LabelResults
+from sociolect.labels.results import Gap, LabelResults
 from sociolect.labels.scores import label_scorer
 from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import with_shuffled
 from sociolect.prediction.phrases import Passage
 from sociolect.prediction.windows import Window
 from sociolect.statistics import LEVEL
-from sociolect.statistics.intervals import bootstrap, difference
+from sociolect.statistics.intervals import Estimate, bootstrap, difference
 
-CLASSES = Classes("act", False, ["a", "b"])
+CLASSES = Classes("act", of_words=False, names=["a", "b"])
+_ATTRIBUTES = ("gender", "town")
+
+Prompt = frozenset[tuple[str, str]]
+"""A speaker's attributes, as pairs of a name and a value."""
 
 
 class World(NamedTuple):
-    """People with habits of their own and unequal shares of the talk, on topics that matter.
+    """The settings from which a labelled corpus is made up.
+
+    Its speakers have habits of their own and say unequal amounts, and its topics affect the labels.
 
     Attributes:
-        rounds: How many conversations each person has, each with another partner.
+        people: The number of speakers.
+        rounds: The number of conversations that each speaker has, each with another partner.
         gender: What being a man adds to the log odds of the first class.
     """
 
@@ -49,90 +55,133 @@ class World(NamedTuple):
 
 WORLDS = {
     "callers who recur": World(),
-    "one talk each": World(rounds=1),
+    "one conversation each": World(rounds=1),
     "30 people": World(people=30, rounds=6),
     "gender matters": World(gender=2),
 }
 
 
 def corpus(world: World, seed: int) -> tuple[dict[str, Conversation], list[Item]]:
-    """Some talk, and its labelled items."""
+    """Make up some conversations, and return them with a labelled item for each utterance."""
     random = np.random.default_rng(seed)
-    men, habits = random.random(world.people) < 0.5, random.normal(0, 1.2, world.people)
-    amounts = 2 + random.lognormal(2, 0.7, world.people).astype(int)
-    speakers = [
-        Speaker(f"P{n}", {"gender": "male" if man else "female", "town": "xyz"[n % 3]}, shared=True)
-        for n, man in enumerate(men)
-    ]
+    is_man = random.random(world.people) < 0.5
+    habits = random.normal(0, 1.2, world.people)
+    utterance_counts = 2 + random.lognormal(2, 0.7, world.people).astype(int)
+    speakers = []
+    for person in range(world.people):
+        attributes = {"gender": "male" if is_man[person] else "female", "town": "xyz"[person % 3]}
+        speakers.append(Speaker(f"P{person}", attributes, shared=True))
     order = np.concatenate([random.permutation(world.people) for _ in range(world.rounds)])
-    talks, items = {}, []
-    for number, two in enumerate(order.reshape(-1, 2)):
-        name, topic, turns = f"talk{number}", random.normal(0, 0.5), np.repeat(two, amounts[two])
-        odds = habits[turns] + topic + world.gender * (men[turns] - 0.5)
-        labels = (random.random(len(turns)) > expit(odds)).astype(int).tolist()
-        said = [
-            Utterance(n, f"P{who}", (f"w{number}x{n}",), ("",)) for n, who in enumerate(turns, 1)
-        ]
-        talks[name] = Conversation(name, tuple(said), {f"P{who}": speakers[who] for who in two})
-        items += [
-            Item(name, one.number, 1, one.speaker, CLASSES.names[label], label)
-            for one, label in zip(said, labels, strict=True)
-        ]
-    return talks, items
+
+    conversations = {}
+    items = []
+    for conversation_number, partners in enumerate(order.reshape(-1, 2)):
+        name = f"talk{conversation_number}"
+        topic_effect = random.normal(0, 0.5)
+        people = np.repeat(partners, utterance_counts[partners])  # one for each utterance
+        log_odds = habits[people] + topic_effect + world.gender * (is_man[people] - 0.5)
+        labels = (random.random(len(people)) > expit(log_odds)).astype(int).tolist()
+        utterances = []
+        for number, (person, label) in enumerate(zip(people, labels, strict=True), start=1):
+            speaker_id = speakers[person].id
+            word = f"w{conversation_number}x{number}"
+            utterances.append(Utterance(number, speaker_id, words=(word,), languages=("",)))
+            items.append(
+                Item(
+                    conversation=name,
+                    utterance=number,
+                    words=1,
+                    speaker=speaker_id,
+                    value=CLASSES.names[label],
+                    label=label,
+                )
+            )
+        participants = {speakers[person].id: speakers[person] for person in partners}
+        conversations[name] = Conversation(name, tuple(utterances), participants)
+    return conversations, items
 
 
 def claims(world: World, seed: int) -> dict[str, bool]:
-    """For each kind of claim, whether one run makes it."""
-    talks, items = corpus(world, seed)
-    task = LabelTask(talks, items, CLASSES)
+    """Evaluate the stand-in model on one made-up corpus, and tell whether each claim is made."""
+    conversations, items = corpus(world, seed)
+    task = LabelTask(conversations, items, CLASSES)
+    test_items = task.part("test")
+    rates = _first_class_rates(task.part("train"), conversations)
 
-    def prompt(item: Item, told: Mapping[str, Conversation]) -> frozenset[tuple[str, str]]:
-        return frozenset(told[item.conversation].speakers[item.speaker].attributes.items())
-
-    learnt = defaultdict(list)
-    for item in task.part("train"):
-        learnt[prompt(item, talks)].append(item.label == 0)
-    rates = {own: fmean(labels) for own, labels in learnt.items()}
-
-    def predictions(told: Mapping[str, Conversation] | None) -> list[LabelPrediction]:
-        test = task.part("test")
-        firsts = [rates.get(prompt(item, told), 0.5) if told else 0.5 for item in test]
-        return [
-            LabelPrediction(Window(item, Passage(), Passage()), [p, 1 - p])
-            for item, p in zip(test, firsts, strict=True)
-        ]
-
-    own, shuffled = (
-        predictions(talks),
-        {n: predictions(with_shuffled(talks, n)) for n in ("gender", "town")},
+    predictions = _predict(rates, test_items, conversations)
+    shuffled_predictions = {
+        attribute: _predict(rates, test_items, with_shuffled(conversations, attribute))
+        for attribute in _ATTRIBUTES
+    }
+    chance_predictions = _predict({}, test_items, conversations)
+    model_table = prediction_table(predictions, CLASSES, task.cluster)
+    chance_table = prediction_table(chance_predictions, CLASSES, task.cluster)
+    results = LabelResults.of(
+        task,
+        predictions,
+        baselines={"commonest": chance_table},
+        shuffled=shuffled_predictions,
+        removals=[],
     )
-    prompted = prediction_table(own, CLASSES, task.cluster)
-    plain = prediction_table(predictions(None), CLASSES, task.cluster)
-    said = " ".join(
-        label_findings(LabelResults.of(task, own, {"commonest": plain}, shuffled, []), {})
-    )
-    lead = difference(label_scorer(prompted), label_scorer(plain))
-    gain = bootstrap(lead, prompted.count())["auc"]
+    lead_scorer = difference(label_scorer(model_table), label_scorer(chance_table))
+    auc_lead = bootstrap(lead_scorer, model_table.count())["auc"]
+
+    falls = {fall.name: fall for fall in results.falls}
     return {
-        "rests on gender": "rests on gender" in said,
-        "rests on town": "rests on town" in said,
-        "beats a baseline": "is better than" in said,
-        "compare: prompts help": gain.p < LEVEL and gain.value > 0,
+        "rests on gender": _is_significant_gain(falls["gender"]),
+        "rests on town": _is_significant_gain(falls["town"]),
+        "beats a baseline": any(map(_is_significant_gain, results.gains)),
+        "compare: prompts help": _is_significant_gain(auc_lead),
     }
 
 
-def rates_of(name: str, corpora: int) -> pd.Series:
-    """The share of one world's corpora in which each claim is made."""
-    return pd.DataFrame(claims(WORLDS[name], seed) for seed in range(corpora)).mean()
+def _prompt(item: Item, conversations: Mapping[str, Conversation]) -> Prompt:
+    """Return the attributes of an item's speaker, which are all that the stand-in model reads."""
+    speaker = conversations[item.conversation].speakers[item.speaker]
+    return frozenset(speaker.attributes.items())
+
+
+def _first_class_rates(
+    items: Iterable[Item], conversations: Mapping[str, Conversation]
+) -> dict[Prompt, float]:
+    """Fit the stand-in model: return the share of the first class among each prompt's items."""
+    is_first_class = defaultdict(list)
+    for item in items:
+        is_first_class[_prompt(item, conversations)].append(item.label == 0)
+    return {prompt: fmean(outcomes) for prompt, outcomes in is_first_class.items()}
+
+
+def _predict(
+    rates: Mapping[Prompt, float], items: Iterable[Item], conversations: Mapping[str, Conversation]
+) -> list[LabelPrediction]:
+    """Predict each item's class from its prompt's rate, or at even odds if it has no rate."""
+    predictions = []
+    for item in items:
+        rate = rates.get(_prompt(item, conversations), 0.5)
+        empty_window = Window(item, Passage(), Passage())
+        predictions.append(LabelPrediction(empty_window, [rate, 1 - rate]))
+    return predictions
+
+
+def _is_significant_gain(gain: Gap | Estimate) -> bool:
+    """Tell whether a difference in a score is significantly above 0, as the findings require."""
+    return gain.p < LEVEL and gain.value > 0
+
+
+def rates_of(name: str, n_corpora: int) -> pd.Series:
+    """Return the share of corpora in which each claim is made, in the world with this name."""
+    return pd.DataFrame(claims(WORLDS[name], seed) for seed in range(n_corpora)).mean()
 
 
 def main(arguments: Sequence[str]) -> None:
-    """Print each claim's rate in %. Only in the last world is any true, and there all but one."""
+    """Print each claim's rate in %.
+
+    Where gender matters, only the claim about the town is false. Elsewhere, all are.
+    """
     logging.disable(logging.WARNING)
-    corpora = int(arguments[0]) if arguments else 200
-    print(
-        pd.DataFrame({name: 100 * rates_of(name, corpora) for name in WORLDS}).round(1).to_string()
-    )
+    n_corpora = int(arguments[0]) if arguments else 200
+    percentages = pd.DataFrame({name: 100 * rates_of(name, n_corpora) for name in WORLDS})
+    print(percentages.round(1).to_string())
 
 
 if __name__ == "__main__":

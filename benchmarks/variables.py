@@ -1,86 +1,93 @@
-"""How often `variable` gives each verdict and each claim, on made-up talk whose truth is known.
+"""Measure how often `variable` gives each verdict and claims each effect, in made-up corpora.
 
-python -m benchmarks.variables [CORPORA] makes 200 corpora of each kind, or as many as are given.
+Usage: python -m benchmarks.variables [CORPORA]
+
+It makes CORPORA corpora of each kind, 200 by default.
 """
 
 import logging
 import sys
 from collections.abc import Collection, Sequence
-from functools import partial
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
 
-from benchmarks.findings import Claim, model_claims, print_rates, shares
+from benchmarks.claims import (
+    Claim,
+    claim_shares,
+    model_claims,
+    print_false_claim_rates,
+    print_rates,
+)
 from benchmarks.worlds import World, fillers
 from sociolect import VariableAnalysis, variable
 from sociolect.statistics import LEVEL
 
 
 class Case(NamedTuple):
-    """A kind of talk, the variants to study in it, and what is true of it."""
+    """A kind of made-up corpus, the variants to study in it, and its true claims' subjects."""
 
     world: World
-    variants: Sequence[str]
     truths: Collection[str]
+    variants: Sequence[str] = ("um", "uh")
 
 
-_callers = partial(World, people=60, rounds=6, turns=50)
-_MEN = {"gender": -1.2}
-_GENDERS = ("gender", "matching gender", "partner_gender")
-_BOTH = ("um", "uh")
+_CALLERS = World(people=60, rounds=6, turns=50)
+# These are true wherever a speaker's gender matters and she responds to her partner in any way.
+_GENDER_TRUTHS = {"gender", "matching gender", "partner_gender"}
 CASES = {
-    "shared topics": Case(_callers(topic=25), _BOTH, {"neither"}),
-    "one long topic": Case(_callers(topic=1000), _BOTH, {"neither"}),
-    "12 people": Case(World(people=12, rounds=6, turns=100), _BOTH, {"neither"}),
-    "one variant": Case(_callers(), ["um"], {"neither"}),
-    "one talk each": Case(World(topic=10), _BOTH, {"unknown"}),
+    "shared topics": Case(_CALLERS, truths={"neither"}),
+    "one long topic": Case(replace(_CALLERS, topic=1000), truths={"neither"}),
+    "12 people": Case(World(people=12, rounds=6, turns=100), truths={"neither"}),
+    "one variant": Case(_CALLERS, truths={"neither"}, variants=["um"]),
+    "one conversation each": Case(World(topic=10), truths={"unknown"}),
     "audience design": Case(
-        _callers(planted=_MEN | {"partner_gender": -0.8}),
-        _BOTH,
-        {"audience design", *_GENDERS, "matching partner_gender"},
+        replace(_CALLERS, planted={"gender": -1.2, "partner_gender": -0.8}),
+        truths=_GENDER_TRUTHS | {"audience design", "matching partner_gender"},
     ),
     "matching": Case(
-        _callers(planted=_MEN | {"partner_habit": 0.4}),
-        _BOTH,
-        {"matching", *_GENDERS, "matching partner_habit"},
+        replace(_CALLERS, planted={"gender": -1.2, "partner_habit": 0.4}),
+        truths=_GENDER_TRUTHS | {"matching", "matching partner_habit"},
     ),
     "last token": Case(
-        World(planted={"partner_last": 0.7}), _BOTH, {"unknown", "matching partner_last"}
+        World(planted={"partner_last": 0.7}), truths={"unknown", "matching partner_last"}
     ),
 }
 VERDICTS = ("audience design", "matching", "both", "neither", "unknown")
 
 
 def claims(analysis: VariableAnalysis) -> dict[Claim, bool]:
-    """Tell its verdict, and which claims its sentences and tables make."""
+    """Tell, for each verdict and each claim that `variable` can make, whether it made it."""
     fits = analysis.fits[analysis.variants[0]]
-    made = {("verdict", name): name == analysis.verdict for name in VERDICTS}
-    made |= model_claims(fits.model)
+    is_claimed = {Claim("verdict", verdict): verdict == analysis.verdict for verdict in VERDICTS}
+    is_claimed |= model_claims(fits.model)
     if fits.matching:
-        made |= model_claims(fits.matching, "matching ")
-    made["sentence", "convergence"] = analysis.convergence.closing.p < LEVEL
-    return made
+        is_claimed |= model_claims(fits.matching, prefix="matching ")
+    is_claimed[Claim("sentence", "convergence")] = analysis.convergence.closing.p < LEVEL
+    return is_claimed
 
 
-def rates(case: Case, n_corpora: int) -> pd.Series:
-    """Find the share of one kind of corpora in which each claim is made."""
-    corpora = (fillers(case.world, seed) for seed in range(n_corpora))
-    return shares([claims(variable(corpus, variants=case.variants)) for corpus in corpora])
+def claim_rates(case: Case, n_corpora: int) -> pd.Series:
+    """Return the share of a case's corpora in which `variable` makes each claim."""
+    analyses = []
+    for seed in range(n_corpora):
+        corpus = fillers(case.world, seed)
+        analyses.append(claims(variable(corpus, variants=case.variants)))
+    return claim_shares(analyses)
 
 
 def main(arguments: Sequence[str]) -> None:
-    """Print the rates of false claims, and of true ones."""
+    """Print the rates of false claims, and then those of true ones."""
     logging.disable(logging.WARNING)
     n_corpora = int(arguments[0]) if arguments else 200
-    every = pd.DataFrame({name: rates(case, n_corpora) for name, case in CASES.items()})
-    subjects = every.index.get_level_values(1)
-    truth = {name: subjects.isin(case.truths) for name, case in CASES.items()}
-    are_true = pd.DataFrame(truth, every.index)
-    false = every.mask(are_true).dropna(how="all")
-    print_rates("False claims, in % of corpora", false.assign(mean=false.mean(axis=1)))
-    print_rates("Their means", false.groupby(level=0).mean())
-    print_rates("True claims, in % of corpora", every.where(are_true).dropna(how="all"))
+    rates = pd.DataFrame({name: claim_rates(case, n_corpora) for name, case in CASES.items()})
+    subjects = rates.index.get_level_values(1)
+    are_true = pd.DataFrame(
+        {name: subjects.isin(case.truths) for name, case in CASES.items()}, index=rates.index
+    )
+    print_false_claim_rates("False claims, in % of corpora", rates.mask(are_true).dropna(how="all"))
+    print_rates("True claims, in % of corpora", rates.where(are_true).dropna(how="all"))
 
 
 if __name__ == "__main__":
