@@ -1,6 +1,6 @@
 """Time the quick recipe's training steps on batches grouped by length, and on random ones.
 
-Usage: python benchmarks/batching.py data/miami/chat
+Usage: python -m benchmarks.batching data/miami/chat
 """
 
 import sys
@@ -16,30 +16,35 @@ from sociolect.prediction.encoders import load_encoder
 from sociolect.prediction.windows import Window, WindowEncoder, Windows
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+N_WINDOWS = 800
+BATCH_SIZE = 16
+MAX_TOKENS = 512
 
 
 def main(corpus: str) -> None:
-    """Print the time of a forward and backward pass over the same 800 windows, batched each way."""
+    """Print the time of a forward and backward pass over the same windows, batched each way."""
     conversations = read_corpus(corpus).conversations
-    cut = Windows(conversations, context=2, prompter=None)
-    windows = [cut[b] for b in Random(0).sample(SwitchTask(conversations).every("train"), 800)]
+    window_at = Windows(conversations, context=2, prompter=None)
+    boundaries = Random(0).sample(SwitchTask(conversations).every("train"), N_WINDOWS)
+    windows = [window_at[boundary] for boundary in boundaries]
     model, tokenizer = load_encoder(ENCODER, layers=6)
     model.get_input_embeddings().requires_grad_(False)
-    network, encoder = lil.WindowNetwork(model), WindowEncoder(tokenizer, 512)
+    network = lil.WindowNetwork(model)
+    window_encoder = WindowEncoder(tokenizer, MAX_TOKENS)
 
-    lengths: dict[str, Callable[[Window], int]] = {
-        "grouped": lambda window: len(encoder.encode(window).tokens),
-        "random": lambda _: 0,
-    }
-    seconds = {}
-    for name, length in lengths.items():
+    def time_training(window_length: Callable[[Window], int]) -> float:
         start = perf_counter()
-        for batch in map(encoder.collate, by_length(windows, length, 16)):
-            logits = network(batch)
-            lil.losses(logits, batch.phrase_mask, batch.labels).total(0.1).backward()
-        seconds[name] = perf_counter() - start
-        print(f"{name}: {seconds[name]:.1f} s")
-    print(f"grouping is {seconds['random'] / seconds['grouped']:.2f} times as fast")
+        for batch_windows in by_length(windows, window_length, BATCH_SIZE):
+            batch = window_encoder.collate(batch_windows)
+            losses = lil.losses(network(batch), batch.phrase_mask, batch.labels)
+            losses.total(lil_weight=0.1).backward()
+        return perf_counter() - start
+
+    grouped_seconds = time_training(lambda window: len(window_encoder.encode(window).tokens))
+    print(f"grouped: {grouped_seconds:.1f} s")
+    random_seconds = time_training(lambda _: 0)  # with equal lengths, there is nothing to group by
+    print(f"random: {random_seconds:.1f} s")
+    print(f"grouping is {random_seconds / grouped_seconds:.2f} times as fast")
 
 
 if __name__ == "__main__":

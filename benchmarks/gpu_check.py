@@ -1,6 +1,6 @@
-"""Try every model on this machine's GPUs, in under 8 minutes and with no download.
+"""Check that every model works on this machine's GPUs, in under 8 minutes and with no download.
 
-python -m benchmarks.gpu_check, or make gpu-check
+Usage: python -m benchmarks.gpu_check [--tiny], or make gpu-check
 
 Each model is fitted, resumed and tested in each precision, and then tested on the CPU too. Each is
 then fitted on all the GPUs at once. Last, real steps are timed at the papers' sizes, with random
@@ -13,10 +13,11 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from math import isfinite
@@ -24,7 +25,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from tempfile import mkdtemp
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from lightning import Callback, Trainer
@@ -34,271 +35,345 @@ from transformers import AutoConfig, AutoModelForCausalLM, XLMRobertaConfig
 import sociolect
 from sociolect.packaged import locate
 from sociolect.results.tables import Table
-from sociolect.runs.recipes import as_options
+from sociolect.runs.recipes import Layer, as_options
 from sociolect.training.fit import fit
 
-Settings = dict[str, Any]
+Overrides = dict[str, object]
 
-SECONDS, LONGEST = 440, 150  # for all the checks, and for one
-# How far a GPU's test loss may lie from the CPU's in float32, as a share of it.
-PRECISIONS = {"32-true": 0.001, "bf16-mixed": 0.03, "16-mixed": 0.01}
-_WARM_UP = 5  # steps
+TOTAL_SECONDS = 440
+MAX_SECONDS_PER_CHECK = 150
+MIN_SECONDS_TO_START = 10
+# For each precision, how far a GPU's test loss may lie from the CPU's in float32, as a share of it.
+LOSS_TOLERANCES = {"32-true": 0.001, "bf16-mixed": 0.03, "16-mixed": 0.01}
+COLUMNS = ("model", "setting", "result", "details")
+_WARM_UP_STEPS = 5
+_STDOUT_DESCRIPTOR = 1
+_STDERR_DESCRIPTOR = 2
 # These are imported once, and not by each check's process.
-_SHARED_IMPORTS = [
+_PRELOADED_MODULES = [
     "sociolect.training.fit",
     "datasets",
     "peft",
     "sklearn.ensemble",
     "torch._dynamo",
+    "transformers.models.bert.modeling_bert",
+    "transformers.models.llama.modeling_llama",
 ]
-_SHARED_IMPORTS += [f"transformers.models.{name}.modeling_{name}" for name in ("bert", "llama")]
-_REPLIES: Settings = {"data.corpus": "sample/replies.csv", "data.speakers": None}
-_ANSWERS: Settings = {
-    **{"data.kit": "kit", "data.fluency_model": None, "model.decoding.max_tokens": 6},
-    **{"data.max_scored": 40, "data.scored_while_fitting": 8, "trainer.val_check_interval": 1.0},
+
+_SAMPLE_REPLIES: Overrides = {"data.corpus": "sample/replies.csv", "data.speakers": None}
+_FEW_SHORT_ANSWERS: Overrides = {
+    "data.kit": "kit",
+    "data.fluency_model": None,
+    "model.decoding.max_tokens": 6,
+    "data.max_scored": 40,
+    "data.scored_while_fitting": 8,
+    "trainer.val_check_interval": 1.0,
 }
-_FEW: Settings = {"trainer.callbacks": None, "data.corpus": "chat", "data.split": None}
-_FEW["data.speakers"] = None
-_FEW_REMOVALS: Settings = {"model.lil_examples": 20}
-MODELS: dict[str, tuple[str, Settings]] = {
-    "window": ("codeswitch/sample", _FEW | _FEW_REMOVALS),
-    "label, with a taught LIL": ("labels/sample", _FEW_REMOVALS | {"data.baselines": False}),
-    "stream": ("codeswitch/stream-sample", _FEW),
-    "trees": ("codeswitch/trees", _FEW | {"model.trees": 5}),
-    "routed generator": ("generator/sample", _ANSWERS | {"trainer.check_val_every_n_epoch": 1}),
-    "steered generator": ("generator/lora", _REPLIES | _ANSWERS | {"model.pretrained": "small"}),
-    "TextCNN": ("style/textcnn", _REPLIES | {"data.pool": 5}),
-    "LSTM": ("style/lstm", _REPLIES | {"data.pool": 5}),
+_FEW_CONVERSATIONS: Overrides = {
+    "trainer.callbacks": None,
+    "data.corpus": "chat",
+    "data.split": None,
+    "data.speakers": None,
 }
-# XLM-R base, CDial-GPT's layers, and a language model of 135 million weights.
-FULL_SIZES: dict[str, Settings] = {
-    "window": {"model.encoder": "xlm-r", "data.context": 8, "data.corpus": "all"},
-    "stream": {"model.encoder": "xlm-r", "data.batch_size": 8, "data.corpus": "all"},
-    "routed generator": {"model.layers": 12, "model.width": 768, "model.heads": 12},
-    "steered generator": {"model.pretrained": "large"},
-}
-_QUIET: Settings = {"trainer.num_sanity_val_steps": 0, "trainer.enable_model_summary": False}
-_SHORT: Settings = {
+_FEW_REMOVALS: Overrides = {"model.lil_examples": 20}
+_QUIET: Overrides = {"trainer.num_sanity_val_steps": 0, "trainer.enable_model_summary": False}
+_SHORT: Overrides = {
     "trainer.max_epochs": 1,
     "trainer.limit_train_batches": 2,
     "trainer.limit_val_batches": 2,
 }
 
+# Each model's recipe in configs/, and the overrides that make it small.
+MODELS: dict[str, tuple[str, Overrides]] = {
+    "window": ("codeswitch/sample", _FEW_CONVERSATIONS | _FEW_REMOVALS),
+    "label, with a taught LIL": ("labels/sample", _FEW_REMOVALS | {"data.baselines": False}),
+    "stream": ("codeswitch/stream-sample", _FEW_CONVERSATIONS),
+    "trees": ("codeswitch/trees", _FEW_CONVERSATIONS | {"model.trees": 5}),
+    "routed generator": (
+        "generator/sample",
+        _FEW_SHORT_ANSWERS | {"trainer.check_val_every_n_epoch": 1},
+    ),
+    "steered generator": (
+        "generator/lora",
+        _SAMPLE_REPLIES | _FEW_SHORT_ANSWERS | {"model.pretrained": "small"},
+    ),
+    "TextCNN": ("style/textcnn", _SAMPLE_REPLIES | {"data.pool": 5}),
+    "LSTM": ("style/lstm", _SAMPLE_REPLIES | {"data.pool": 5}),
+}
+# XLM-R base, CDial-GPT's layers, and a language model of 135 million weights.
+FULL_SIZES: dict[str, Overrides] = {
+    "window": {"model.encoder": "xlm-r", "data.context": 8, "data.corpus": "all"},
+    "stream": {"model.encoder": "xlm-r", "data.batch_size": 8, "data.corpus": "all"},
+    "routed generator": {"model.layers": 12, "model.width": 768, "model.heads": 12},
+    "steered generator": {"model.pretrained": "large"},
+}
+TIMED_SETTINGS: dict[str, Overrides] = {
+    "32-true": {},
+    "bf16-mixed": {"trainer.precision": "bf16-mixed"},
+    "TF32": {"tf32": True},
+    "bf16-mixed, compiled": {"trainer.precision": "bf16-mixed", "model.compile": True},
+}
+_LLAMA_SIZES = {
+    "small": {
+        "vocab_size": 256,
+        "hidden_size": 32,
+        "intermediate_size": 48,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 4,
+    },
+    "large": {
+        "vocab_size": 49_152,
+        "hidden_size": 576,
+        "intermediate_size": 1536,
+        "num_hidden_layers": 30,
+        "num_attention_heads": 9,
+    },
+}
+
 
 class Check(NamedTuple):
-    """A row of the table, and the call that gives its result."""
+    """One row of the table: a model, a setting, and the call that checks them.
+
+    The call returns the row's details, or raises if the check fails.
+    """
 
     model: str
     setting: str
-    work: Callable[[], str]
+    call: Callable[[], str]
+
+
+class Recipe(NamedTuple):
+    """The layers of settings that fit one small model, in the order in which `fit` takes them."""
+
+    config_file: str
+    model_overrides: Overrides
+    quiet_overrides: Overrides
+    folder_override: dict[str, str]
 
 
 class StepTimer(Callback):
-    """Notes when each step has ended on its device."""
+    """A callback that records when each training step has ended on its device."""
 
-    ends: list[float] = []  # noqa: RUF012 - a check has a process of its own
+    end_times: list[float] = []  # noqa: RUF012 - a check has a process of its own
 
     def on_train_batch_end(self, trainer: Trainer, *_: object, **__: object) -> None:
-        """Wait for the step's loss."""
+        """Record the time, after reading the step's loss, which waits for the device."""
         if not isfinite(trainer.callback_metrics["train/loss"]):
             raise ArithmeticError("the loss isn't finite")
-        self.ends.append(monotonic())
+        self.end_times.append(monotonic())
 
 
-def _recipe(model: str) -> list[Any]:
-    name, settings = MODELS[model]
-    return [
-        f"configs/{name}.yaml",
-        settings,
-        _QUIET,
-        {"trainer.default_root_dir": mkdtemp(dir=".")},
-    ]
+def _recipe(model: str) -> Recipe:
+    """Return the settings that fit one of the `MODELS` into a new folder under the current one."""
+    config_name, overrides = MODELS[model]
+    return Recipe(
+        config_file=f"configs/{config_name}.yaml",
+        model_overrides=overrides,
+        quiet_overrides=_QUIET,
+        folder_override={"trainer.default_root_dir": mkdtemp(dir=".")},
+    )
 
 
-def against_the_cpu(model: str, hardware: Settings) -> str:
-    """Fit a model, resume it and test it on some hardware, and test it on the CPU too."""
+def check_fit_resume_and_test(model: str, accelerator: str, precision: str) -> str:
+    """Fit, resume and test a model in one precision, and compare its loss with the CPU's."""
+    hardware = {"trainer.accelerator": accelerator, "trainer.precision": precision}
     run = fit(*_recipe(model), _SHORT, hardware)
     run = fit(run.folder, {"ckpt_path": "last", "trainer.max_epochs": 2})
     if torch.load(run.folder / "checkpoints/last.ckpt", "cpu")["epoch"] < 1:
         raise AssertionError("the fit didn't go on")
-    return _compared(run.test(hardware)["loss"], run, hardware["trainer.precision"])
+    return _compare_with_cpu_loss(run.test(hardware)["loss"], run, precision)
 
 
-def on_every_device(model: str, overlay: str) -> str:
-    """Fit and test a model with DDP, through the command line, and test it on the CPU too."""
-
-    def command(*arguments: Any) -> None:
-        options = [
-            own if own.startswith("-") else f"--config={own}" for own in as_options(*arguments[1:])
-        ]
-        subprocess.run([sys.executable, "-m", "sociolect", arguments[0], *options], check=True)
-
-    recipe, exact = _recipe(model), {"trainer.precision": "32-true"}
-    command("fit", *recipe, _SHORT, overlay, exact)
-    folder = Path(recipe[-1]["trainer.default_root_dir"], "version_0")
-    command("test", folder, overlay, exact)
+def check_ddp(model: str, trainer_config: str) -> str:
+    """Fit and test a model with DDP, by the command line, and compare its loss with the CPU's."""
+    recipe = _recipe(model)
+    float32 = {"trainer.precision": "32-true"}
+    _run_command("fit", *recipe, _SHORT, trainer_config, float32)
+    folder = Path(recipe.folder_override["trainer.default_root_dir"], "version_0")
+    _run_command("test", folder, trainer_config, float32)
     run = sociolect.open_run(folder)
-    return _compared(run.metrics["test"]["loss"] or float("nan"), run, "32-true")
+    loss = run.metrics["test"]["loss"] or float("nan")
+    return _compare_with_cpu_loss(loss, run, "32-true")
 
 
-def _compared(loss: float, run: sociolect.Run, precision: str) -> str:
-    expected = run.test({"trainer.accelerator": "cpu", "trainer.precision": "32-true"})["loss"]
-    if not abs(loss - expected) <= PRECISIONS[precision] * expected:
-        raise ArithmeticError(f"the test loss is {loss:.4f}, and on the CPU {expected:.4f}")
-    return f"the test loss is {abs(loss / expected - 1):.2%} from the CPU's"
+def _run_command(command: str, *layers: Layer) -> None:
+    """Run a sociolect command in a new process, with some config files and overrides."""
+    options = [
+        option if option.startswith("-") else f"--config={option}" for option in as_options(*layers)
+    ]
+    subprocess.run([sys.executable, "-m", "sociolect", command, *options], check=True)
 
 
-def timed(model: str, settings: Settings, steps: int) -> str:
-    """Time a fit's steps, after the first few."""
-    only_steps = {"trainer.limit_val_batches": 0, "trainer.enable_checkpointing": False}
+def _compare_with_cpu_loss(loss: float, run: sociolect.Run, precision: str) -> str:
+    """Test a run on the CPU, and say how far a loss lies from that one. Raise if it is too far."""
+    cpu_loss = run.test({"trainer.accelerator": "cpu", "trainer.precision": "32-true"})["loss"]
+    is_close = abs(loss - cpu_loss) <= LOSS_TOLERANCES[precision] * cpu_loss  # false for a NaN
+    if not is_close:
+        raise ArithmeticError(f"the test loss is {loss:.4f}, and on the CPU {cpu_loss:.4f}")
+    return f"the test loss is {abs(loss / cpu_loss - 1):.2%} from the CPU's"
+
+
+def time_training_steps(model: str, overrides: Overrides, n_steps: int) -> str:
+    """Fit a model, and say how many steps a second it takes after the first few, in what memory."""
+    only_training = {"trainer.limit_val_batches": 0, "trainer.enable_checkpointing": False}
     timer = {"trainer.callbacks": [{"class_path": "benchmarks.gpu_check.StepTimer"}]}
-    fit(
-        *_recipe(model),
-        settings,
-        only_steps,
-        timer,
-        {"trainer.max_steps": _WARM_UP + steps, "trainer.max_epochs": -1},
-    )
-    from benchmarks.gpu_check import StepTimer as Used  # this file may be running as __main__
+    length = {"trainer.max_steps": _WARM_UP_STEPS + n_steps, "trainer.max_epochs": -1}
+    fit(*_recipe(model), overrides, only_training, timer, length)
 
-    # The median, since a new shape may be compiled again.
-    seconds = torch.tensor(Used.ends[_WARM_UP - 1 :], dtype=torch.float64).diff().median()
-    memory = (
-        f", {torch.cuda.max_memory_allocated() / 1e9:.1f} GB" if torch.cuda.is_initialized() else ""
-    )
-    return f"{1 / seconds:.1f} steps a second{memory}"
+    # If this file is running as __main__, the fit has used the class of another copy of it.
+    from benchmarks.gpu_check import StepTimer as ImportedStepTimer
+
+    end_times = torch.tensor(ImportedStepTimer.end_times[_WARM_UP_STEPS - 1 :], dtype=torch.float64)
+    seconds = end_times.diff().median()  # not the mean, since a new shape may be compiled again
+    details = f"{1 / seconds:.1f} steps a second"
+    if torch.cuda.is_initialized():
+        details += f", {torch.cuda.max_memory_allocated() / 1e9:.1f} GB"
+    return details
 
 
 def write_inputs(tiny: bool) -> None:
-    """Write a few conversations, and the random models, into the current folder."""
+    """Write a few conversations, and the models with random weights, into the current folder."""
     Path("all").mkdir()
-    for file in locate("sample/chat").glob("*.cha"):  # no list of words has these two languages
-        text = re.sub(r"\bspa\b", "lang2", re.sub(r"\beng\b", "lang1", file.read_text("utf-8")))
-        Path("all", file.name).write_text(text, "utf-8")
+    for path in locate("sample/chat").glob("*.cha"):
+        # The languages are renamed to two that have no list of word frequencies.
+        text = path.read_text("utf-8")
+        text = re.sub(r"\beng\b", "lang1", text)
+        text = re.sub(r"\bspa\b", "lang2", text)
+        Path("all", path.name).write_text(text, "utf-8")
     shutil.copytree("all", "chat", ignore=shutil.ignore_patterns("madeup[123]*"))
+
     for name in ("xlm-r", "small", "large"):
-        shutil.copytree(locate("sample/speller"), name)
-    sizes = (
-        "vocab_size",
-        "hidden_size",
-        "intermediate_size",
-        "num_hidden_layers",
-        "num_attention_heads",
-    )
-    shapes = {"small": (256, 32, 48, 2, 4), "large": (49_152, 576, 1536, 30, 9)}
+        shutil.copytree(locate("sample/speller"), name)  # for its tokenizer
     if not tiny:
-        XLMRobertaConfig(
-            vocab_size=250_002, pad_token_id=0, max_position_embeddings=514
-        ).save_pretrained("xlm-r")
-    for name, shape in list(shapes.items())[: 1 if tiny else 2]:
-        config = AutoConfig.for_model("llama", **dict(zip(sizes, shape, strict=True)))
+        xlm_r = XLMRobertaConfig(vocab_size=250_002, pad_token_id=0, max_position_embeddings=514)
+        xlm_r.save_pretrained("xlm-r")
+    llama_names = ["small"] if tiny else list(_LLAMA_SIZES)
+    for name in llama_names:
+        config = AutoConfig.for_model("llama", **_LLAMA_SIZES[name])
         config.tie_word_embeddings = True
         AutoModelForCausalLM.from_config(config).save_pretrained(name)
 
 
-def plan(tiny: bool) -> Iterator[tuple[list[Check], bool]]:
-    """The checks, from those that tell most, in groups that may or may not run side by side."""
-    accelerator = {"trainer.accelerator": "cpu" if tiny else "gpu"}
-    yield (
-        [
-            Check(
-                model,
-                name,
-                partial(against_the_cpu, model, accelerator | {"trainer.precision": name}),
-            )
-            for name in (["bf16-mixed"] if tiny else PRECISIONS)
-            for model in MODELS
-        ],
-        True,
-    )
-    overlay = f"configs/trainer/{'ddp-cpu' if tiny else 'ddp'}.yaml"
-    setting = "DDP on 2 processes" if tiny else f"DDP on {torch.cuda.device_count()} of the GPUs"
-    yield (
-        [
-            Check(model, setting, partial(on_every_device, model, overlay))
-            for model in list(MODELS)[: 1 if tiny else None]
-        ],
-        True,
-    )
-    mixed = {"trainer.precision": "bf16-mixed"}
-    ways: dict[str, Settings] = {"32-true": {}, "bf16-mixed": mixed, "TF32": {"tf32": True}}
-    ways["bf16-mixed, compiled"] = mixed | {"model.compile": True}
-    yield (
-        [
-            Check(
-                model,
-                f"full size, {name}",
-                partial(timed, model, accelerator | size | own, 2 if tiny else 25),
-            )
-            for name, own in list(ways.items())[: 1 if tiny else None]
-            for model, size in list(FULL_SIZES.items())[: 1 if tiny else None]
-        ],
-        False,
-    )
+def precision_checks(tiny: bool) -> list[Check]:
+    """List the checks that fit, resume and test each model in each precision."""
+    accelerator = "cpu" if tiny else "gpu"
+    precisions = ["bf16-mixed"] if tiny else list(LOSS_TOLERANCES)
+    return [
+        Check(model, precision, partial(check_fit_resume_and_test, model, accelerator, precision))
+        for precision in precisions
+        for model in MODELS
+    ]
 
 
-def _work(work: Callable[[], str], folder: str, log: Path) -> None:
-    """Do one check, with all that it prints in a log, and its result beside that."""
+def ddp_checks(tiny: bool) -> list[Check]:
+    """List the checks that fit and test each model on all the GPUs at once."""
+    if tiny:
+        models = ["window"]
+        trainer_config = "configs/trainer/ddp-cpu.yaml"
+        setting = "DDP on 2 processes"
+    else:
+        models = list(MODELS)
+        trainer_config = "configs/trainer/ddp.yaml"
+        setting = f"DDP on {torch.cuda.device_count()} of the GPUs"
+    return [Check(model, setting, partial(check_ddp, model, trainer_config)) for model in models]
+
+
+def speed_checks(tiny: bool) -> list[Check]:
+    """List the checks that time the full-size models' training steps, in each timed setting."""
+    accelerator: Overrides = {"trainer.accelerator": "cpu" if tiny else "gpu"}
+    settings = ["32-true"] if tiny else list(TIMED_SETTINGS)
+    models = ["window"] if tiny else list(FULL_SIZES)
+    n_steps = 2 if tiny else 25
+    checks = []
+    for setting in settings:
+        for model in models:
+            overrides = accelerator | FULL_SIZES[model] | TIMED_SETTINGS[setting]
+            call = partial(time_training_steps, model, overrides, n_steps)
+            checks.append(Check(model, f"full size, {setting}", call))
+    return checks
+
+
+def _call_and_record(call: Callable[[], str], folder: str, log: Path) -> None:
+    """Do one check in this process. Its output goes to a log, and its result to JSON beside it."""
     os.chdir(folder)
     os.setpgid(0, 0)  # so that any processes that it starts can be stopped with it
     torch.set_num_threads(1 if os.environ.get("OMP_NUM_THREADS") == "1" else 2)
     with log.open("w") as file:
-        for stream in (1, 2):
-            os.dup2(file.fileno(), stream)
+        os.dup2(file.fileno(), _STDOUT_DESCRIPTOR)
+        os.dup2(file.fileno(), _STDERR_DESCRIPTOR)
     try:
-        result = ["passed", work()]
+        result = ["passed", call()]
     except Exception as error:
         traceback.print_exc()
-        result = ["FAILED", f"{type(error).__name__}: {error}".splitlines()[0][:120]]
+        first_line = f"{type(error).__name__}: {error}".splitlines()[0]
+        result = ["FAILED", first_line[:120]]
     log.with_suffix(".json").write_text(json.dumps(result))
 
 
 def outcome(check: Check, folder: str, deadline: float) -> list[str]:
-    """Run a check in a new process, and give its row of the table."""
-    if (left := deadline - monotonic()) < 10:
+    """Run a check in a new process, and return its row of the table, in the order of `COLUMNS`."""
+    seconds_left = deadline - monotonic()
+    if seconds_left < MIN_SECONDS_TO_START:
         return [check.model, check.setting, "not run", "no time was left"]
-    log = Path(folder, f"{check.model} {check.setting}.log".replace(" ", "-").replace(",", ""))
-    process = get_context("forkserver").Process(target=_work, args=(check.work, folder, log))
+    log_name = f"{check.model} {check.setting}.log".replace(" ", "-").replace(",", "")
+    log = Path(folder, log_name)
+    context = get_context("forkserver")
+    process = context.Process(target=_call_and_record, args=(check.call, folder, log))
     process.start()
-    process.join(min(left, LONGEST))
+    process.join(min(seconds_left, MAX_SECONDS_PER_CHECK))
+
     result = ["FAILED", f"its process ended with the status {process.exitcode}"]
     if process.pid and process.is_alive():
-        os.killpg(process.pid, 9)
-        result = ["FAILED", "it hung"] if left > LONGEST else ["not run", "the time ran out"]
-    if log.with_suffix(".json").exists():
-        result = json.loads(log.with_suffix(".json").read_text())
+        os.killpg(process.pid, signal.SIGKILL)
+        if seconds_left > MAX_SECONDS_PER_CHECK:
+            result = ["FAILED", "it hung"]
+        else:
+            result = ["not run", "the time ran out"]
+    result_file = log.with_suffix(".json")
+    if result_file.exists():
+        result = json.loads(result_file.read_text())
     return [check.model, check.setting, *result]
 
 
+def run_checks(
+    checks: Sequence[Check], folder: str, deadline: float, n_at_once: int
+) -> list[list[str]]:
+    """Run some checks, several at once, and return their rows of the table in order."""
+    with ThreadPoolExecutor(n_at_once) as threads:
+        return list(threads.map(partial(outcome, folder=folder, deadline=deadline), checks))
+
+
 def main(arguments: Sequence[str]) -> int:
-    """Print the table. The exit status is 1 if a check failed."""
-    tiny, deadline, folder = (
-        "--tiny" in arguments,
-        monotonic() + SECONDS,
-        mkdtemp(prefix="gpu-check-"),
-    )
+    """Run every check and print the table. Return the exit status, which is 1 if any failed."""
+    tiny = "--tiny" in arguments
+    deadline = monotonic() + TOTAL_SECONDS
+    folder = mkdtemp(prefix="gpu-check-")
     if not (tiny or torch.cuda.device_count()):
         print("PyTorch finds no GPU here, so nothing was checked.", file=sys.stderr)
         return 1
-    paths = [str(Path(__file__).resolve().parents[1]), os.environ.get("PYTHONPATH", "")]
+    repository = Path(__file__).resolve().parents[1]
     os.environ.update(
-        HF_HUB_OFFLINE="1", HF_DATASETS_CACHE=f"{folder}/cache", PYTHONPATH=os.pathsep.join(paths)
+        HF_HUB_OFFLINE="1",
+        HF_DATASETS_CACHE=f"{folder}/cache",
+        PYTHONPATH=os.pathsep.join([str(repository), os.environ.get("PYTHONPATH", "")]),
     )
-    get_context("forkserver").set_forkserver_preload(_SHARED_IMPORTS)
+    get_context("forkserver").set_forkserver_preload(_PRELOADED_MODULES)
     os.chdir(folder)
     write_inputs(tiny)
-    rows: list[list[str]] = []
-    for checks, together in plan(tiny):
-        at_once = max(1, min((os.cpu_count() or 1) // 2, 8)) if together else 1
-        with ThreadPoolExecutor(at_once) as threads:
-            rows += threads.map(partial(outcome, folder=folder, deadline=deadline), checks)
+
+    # The checks that tell most come first, in case the time runs out. A timed one runs alone.
+    n_cores = os.cpu_count() or 1
+    n_at_once = max(1, min(n_cores // 2, 8))
+    rows = run_checks(precision_checks(tiny), folder, deadline, n_at_once)
+    rows += run_checks(ddp_checks(tiny), folder, deadline, n_at_once)
+    rows += run_checks(speed_checks(tiny), folder, deadline, n_at_once=1)
+
     device = "the CPU" if tiny else torch.cuda.get_device_name()
     title = f"sociolect on {device}, with torch {torch.__version__}"
-    Table("gpu-check", title, ("model", "setting", "result", "details"), rows).show(
-        Console(width=140)
-    )
+    Table("gpu-check", title, COLUMNS, rows).show(Console(width=140))
     print(f"Each check's log is in {folder}.")
-    return int(any(row[2] == "FAILED" for row in rows))
+    results = [row[COLUMNS.index("result")] for row in rows]
+    return 1 if "FAILED" in results else 0
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""Time pivot discovery against a loop that removes each word and predicts again.
+"""Time pivot discovery against the paper's loop, which removes each word and predicts again.
 
-Usage: python benchmarks/pivots.py data/switchboard/utterances.csv.gz data/switchboard/speakers.csv
+Usage:
+    python -m benchmarks.pivots data/switchboard/utterances.csv.gz data/switchboard/speakers.csv
 """
 
 import sys
@@ -22,38 +23,52 @@ from sociolect.style.tuning import training_documents
 def plain_loop(
     model: BagOfWords, documents: Documents, settings: PivotSettings
 ) -> list[dict[str, int]]:
-    """The paper's Algorithm 1, line by line."""
+    """Find each style's pivot words by the paper's Algorithm 1, line by line.
 
-    def probabilities(words: list[str]) -> Floats:
-        result: Floats = softmax(model.logits(model.counts([" ".join(words)]))[0])
-        return result
+    Returns:
+        For each style, its pivots, with the number of documents whose prediction rests on each.
+    """
 
-    found: list[Counter[str]] = [Counter() for _ in model.bias]
-    for text, style in zip(*documents, strict=True):
+    def style_probabilities(words: list[str]) -> Floats:
+        logits = model.logits(model.counts([" ".join(words)]))
+        probabilities: Floats = softmax(logits[0])
+        return probabilities
+
+    counts_by_style: list[Counter[str]] = [Counter() for _ in model.bias]
+    for text, style in zip(documents.texts, documents.labels, strict=True):
         words = text.split()
-        before = probabilities(words)
+        before = style_probabilities(words)
         if before.argmax() != style:
             continue
-        for removed in set(words):
-            after = probabilities([word for word in words if word != removed])
+        for removed_word in set(words):
+            after = style_probabilities([word for word in words if word != removed_word])
             if after.argmax() != style or before[style] - after[style] > settings.min_drop:
-                found[style][removed] += 1
-    return [{w: n for w, n in counts.items() if n > settings.min_count} for counts in found]
+                counts_by_style[style][removed_word] += 1
+    return [
+        {word: count for word, count in counts.items() if count > settings.min_count}
+        for counts in counts_by_style
+    ]
 
 
 def main(corpus: str, speakers: str) -> None:
     """Print both times for the four-way training documents, and whether the results agree."""
     replies = Replies(PairSettings(corpus, speakers))
-    documents = training_documents(Sample.of(replies, build_scheme(replies, "ordered pair"), TRAIN))
+    scheme = build_scheme(replies, "ordered pair")
+    documents = training_documents(Sample.of(replies, scheme, TRAIN))
     model = BagOfWords.fit(documents)
-    results, seconds = [], []
-    for method in (find_pivots, plain_loop):
-        start = perf_counter()
-        results.append(method(model, documents, PivotSettings()))
-        seconds.append(perf_counter() - start)
-        print(f"{method.__name__}: {seconds[-1]:.2f} s, {sum(map(len, results[-1]))} pivots")
-    print(f"{len(documents.texts):,} documents; ratio {seconds[1] / seconds[0]:.0f}")
-    print("the results are equal" if results[0] == results[1] else "THE RESULTS DIFFER")
+
+    start = perf_counter()
+    our_pivots = find_pivots(model, documents, PivotSettings())
+    our_seconds = perf_counter() - start
+    print(f"ours: {our_seconds:.2f} s, {sum(map(len, our_pivots))} pivots")
+
+    start = perf_counter()
+    loop_pivots = plain_loop(model, documents, PivotSettings())
+    loop_seconds = perf_counter() - start
+    print(f"the paper's loop: {loop_seconds:.2f} s, {sum(map(len, loop_pivots))} pivots")
+
+    print(f"{len(documents.texts):,} documents; ratio {loop_seconds / our_seconds:.0f}")
+    print("the results are equal" if our_pivots == loop_pivots else "THE RESULTS DIFFER")
 
 
 if __name__ == "__main__":

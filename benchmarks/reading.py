@@ -1,6 +1,6 @@
-"""Time reading and labelling a CHAT corpus, and ten copies of it.
+"""Time reading a CHAT corpus and labelling its switches, at its own size and at ten times that.
 
-Usage: python benchmarks/reading.py data/miami/chat
+Usage: python -m benchmarks.reading data/miami/chat
 """
 
 import shutil
@@ -14,8 +14,8 @@ from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.corpora.languages import choose_languages, language_counts
 
 
-def seconds_to_label(folder: Path) -> float:
-    """Read a corpus and find every boundary."""
+def time_reading_and_labelling(folder: Path) -> float:
+    """Return the seconds that it takes to read a corpus and label each of its boundaries."""
     start = perf_counter()
     conversations = read_corpus(folder).conversations.values()
     languages = choose_languages(language_counts(conversations), None, "languages")
@@ -25,14 +25,17 @@ def seconds_to_label(folder: Path) -> float:
 
 
 def main(folder: Path) -> None:
-    """Print both times, and their ratio."""
-    once = seconds_to_label(folder)
-    with TemporaryDirectory() as copies:
-        for file in folder.glob("*.cha"):
-            for copy in range(10):
-                shutil.copyfile(file, Path(copies, f"{copy}-{file.name}"))
-        tenfold = seconds_to_label(Path(copies))
-    print(f"the corpus: {once:.2f} s; ten copies: {tenfold:.2f} s; ratio {tenfold / once:.1f}")
+    """Print the times for the corpus and for ten copies of it, and their ratio."""
+    seconds = time_reading_and_labelling(folder)
+    with TemporaryDirectory() as scratch:
+        for path in folder.glob("*.cha"):
+            for number in range(10):
+                shutil.copyfile(path, Path(scratch, f"{number}-{path.name}"))
+        tenfold_seconds = time_reading_and_labelling(Path(scratch))
+    print(
+        f"the corpus: {seconds:.2f} s; ten copies: {tenfold_seconds:.2f} s; "
+        f"ratio {tenfold_seconds / seconds:.1f}"
+    )
 
 
 if __name__ == "__main__":
