@@ -253,7 +253,7 @@ def _print_row(title: str, cells: Sequence[str]) -> None:
 
 
 def main(arguments: Sequence[str]) -> None:
-    """Print a row for each interval, with a cell for each number and inequality of conversations."""
+    """Print a row for each interval, and a column for each number and inequality of sizes."""
     n_corpora = int(arguments[0]) if arguments else 1000
     cases = [(count, inequality) for inequality in SIZE_DEVIATIONS for count in CONVERSATION_COUNTS]
     _print_row("", [f"{count} {inequality}" for count, inequality in cases])

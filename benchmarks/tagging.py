@@ -40,7 +40,7 @@ KILLKAN_LANGUAGES = ("qu", "es")
 
 
 class TaggingErrors(NamedTuple):
-    """For each word, the features from which its tag's confidence comes, and if the tag is wrong."""
+    """For each word, the features that give its tag's confidence, and whether the tag is wrong."""
 
     features: Floats
     is_wrong: Mask

@@ -1,27 +1,61 @@
-"""Write the bundled sample: made-up conversations, speakers and replies, and a tiny encoder.
+"""Write the bundled sample: made-up conversations, speakers and replies, and two tiny encoders.
 
-Run `python scripts/make_sample.py` after changing this file. A test checks that the two agree.
+Usage: python scripts/make_sample.py
+
+Run it after changing this file. A test checks that the two agree. The files depend on the order of
+the random draws, and the manual shows figures that come from them.
 """
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from math import exp
 from pathlib import Path
 from random import Random
 from statistics import median
 from string import ascii_lowercase, digits, punctuation
+from typing import NamedTuple
 
 from sociolect.corpora.tables import write_table
 
-CONVERSATIONS, UTTERANCES = 30, 40
-NAMES = {"eng": "English", "spa": "Spanish"}
 
-# The chance of switching between two parts of an utterance: (into, out of) the preferred language.
-HABITS = {"never": (0.0, 0.0), "sometimes": (0.8, 0.05), "often": (0.9, 0.7)}
+class Person(NamedTuple):
+    """A made-up speaker."""
 
-# An utterance takes one entry from each part, as English/Spanish.
-PARTS = (
+    id: str
+    age: int
+    gender: str
+
+
+class Bilingual(NamedTuple):
+    """A speaker of the CHAT files: her preferred language, and her key in `SWITCH_CHANCES`."""
+
+    preferred_language: str
+    switching: str
+
+
+class SwitchChances(NamedTuple):
+    """The chances of a switch between two phrases, into and out of the preferred language."""
+
+    into_preferred: float
+    out_of_preferred: float
+
+
+class Annotation(NamedTuple):
+    """A text on one tier of an ELAN file."""
+
+    tier: str
+    text: str
+
+
+GENDERS = ("female", "male")
+LANGUAGE_NAMES = {"eng": "English", "spa": "Spanish"}
+OTHER_LANGUAGE = {"eng": "spa", "spa": "eng"}
+UTTERANCES_PER_TRANSCRIPT = 40
+REFERENCE_AGE = 45
+
+# An utterance takes one phrase for each of these slots. Each phrase is given as English/Spanish.
+SLOTS = (
     "I bought/yo compré, we found/nosotros encontramos, she wants/ella quiere, he lost/él perdió, "
     "they sold/ellos vendieron, you need/tú necesitas, I saw/yo vi, she brought/ella trajo",
     "the bread/el pan, some coffee/un café, the keys/las llaves, that book/ese libro, "
@@ -35,224 +69,312 @@ PROMPT_WORDS = (
     "prefers prefer never sometimes often switches switch languages sp1 sp2 okay , . : -"
 )
 
+# For chat/.
+SWITCH_CHANCES = {
+    "never": SwitchChances(into_preferred=0.0, out_of_preferred=0.0),
+    "sometimes": SwitchChances(into_preferred=0.8, out_of_preferred=0.05),
+    "often": SwitchChances(into_preferred=0.9, out_of_preferred=0.7),
+}
 
-# The word planted in replies, by (speaker's gender, listener's). The choice is arbitrary.
+# For replies.csv: the planted word, by (speaker's gender, listener's). The choice is arbitrary.
 STYLE_WORDS = {
     ("female", "female"): "anyway",
     ("female", "male"): "honestly",
     ("male", "female"): "indeed",
     ("male", "male"): "meanwhile",
 }
-STYLE_RATE = 0.15
+STYLE_WORD_RATE = 0.15
 
-# The log odds of a switch between two parts of an utterance in the ELAN files.
-AT_45, FOR_EACH_YEAR = -1.2, -0.04
+# For elan/: the log odds of a switch between two phrases of an utterance.
+SWITCH_AT_REFERENCE_AGE = -1.2
+SWITCH_FOR_EACH_YEAR = -0.04
 
-# The log odds of "um" against "uh". The last is for each unit of the partner's own log odds.
-UM_FOR_MEN, UM_FOR_EACH_YEAR, UM_AT_THE_START, UM_MATCHING = -1.6, -0.03, 0.8, 0.5
-# The log odds of "in" against "ing", and the milliseconds by which a pause lengthens the ending.
-IN_FOR_MEN, IN_FOR_VERBS, IN_BEFORE = 0.9, 1.4, {"consonant": 0.6, "velar": -1.2}
-LONGER_BEFORE_A_PAUSE = 30
+# For fillers.csv: the log odds of "um" against "uh".
+UM_FOR_MEN = -1.6
+UM_FOR_EACH_YEAR = -0.03
+UM_AT_THE_START = 0.8
+UM_MATCHING = 0.5  # for each unit of the partner's own log odds
+
+# For ing.csv: the log odds of "in" against "ing", and what lengthens the ending.
+IN_FOR_MEN = 0.9
+IN_FOR_VERBS = 1.4
+IN_BEFORE = {"consonant": 0.6, "velar": -1.2}
+MILLISECONDS_ADDED_BEFORE_A_PAUSE = 30
 ING_VERBS = [f"{stem}ing" for stem in ("go", "do", "talk", "look", "work", "try", "say", "walk")]
 ING_NOUNS = [f"{stem}ing" for stem in ("morn", "even", "ceil", "wedd", "pudd", "build", "meet")]
-# The chance that "right" agrees, and doesn't only listen: for the older half, and the younger.
-RIGHT_AGREES, CODED_TURNS = (0.05, 0.95), 26
-EAF = """<?xml version="1.0" encoding="UTF-8"?>
+
+# For acts.csv: the chance that "right" is an agreement and not a backchannel, in each half of the
+# speakers, and how many turns of each conversation have their act given.
+RIGHT_AGREES_IF_OLDER = 0.05
+RIGHT_AGREES_IF_YOUNGER = 0.95
+N_CODED_TURNS = 26
+
+ANNOTATION_MILLISECONDS = 2000
+EAF_TEMPLATE = """<?xml version="1.0" encoding="UTF-8"?>
 <ANNOTATION_DOCUMENT AUTHOR="" DATE="2026-01-01T00:00:00Z" FORMAT="3.0" VERSION="3.0"
  xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
  xsi:noNamespaceSchemaLocation="http://www.mpi.nl/tools/elan/EAFv3.0.xsd">
 <HEADER MEDIA_FILE="" TIME_UNITS="milliseconds"/>
 <TIME_ORDER>
-{slots}
+{time_slots}
 </TIME_ORDER>
 {tiers}
 <LINGUISTIC_TYPE LINGUISTIC_TYPE_ID="text" TIME_ALIGNABLE="true"/>
 </ANNOTATION_DOCUMENT>"""
 
 
-def utterance(random: Random, language: str, prefers: str, habit: str) -> tuple[str, str]:
-    """A main tier that goes on in `language`, and the language that it ends in."""
-    opening = language
-    tokens = ["[- spa]"] if opening == "spa" else []
-    if random.random() < 0.1:
-        tokens.append(random.choice(["okay@s:eng&spa", "&=laugh", "xxx", "(.)"]))
-    for index, part in enumerate(PARTS):
-        if index and random.random() < HABITS[habit][language == prefers]:
-            language = "spa" if language == "eng" else "eng"
-        words = random.choice(part.split(", ")).split("/")[language == "spa"].split()
-        tokens += [word if language == opening else f"{word}@s:{language}" for word in words]
-    return " ".join([*tokens, "."]), language
+def write_sample(folder: Path) -> None:
+    """Write every generated file of the sample."""
+    write_chat(folder)
+    write_replies(folder)
+    write_fillers(folder)
+    write_ing(folder)
+    write_elan(folder)
+    write_acts(folder)
+    write_encoder(folder / "encoder")
+    characters = ascii_lowercase + digits
+    word_pieces = [*characters, *(f"##{character}" for character in characters), *punctuation]
+    whole_words = ["yeah", "no", "right", "um", "uh", "has"]
+    write_encoder(folder / "speller", extra_tokens=word_pieces + whole_words)
 
 
-def write_conversations(folder: Path) -> None:
-    """Write `chat/` and `speakers.csv`. Age and gender have no effect on anything."""
+def write_chat(folder: Path) -> None:
+    """Write the CHAT files in `chat/`, and `speakers.csv`. Age and gender affect nothing."""
     random = Random(0)
-    rows = []
+    speaker_rows = []
     (folder / "chat").mkdir(parents=True, exist_ok=True)
-    for number in range(1, CONVERSATIONS + 1):
+    for number in range(1, 31):
         name = f"madeup{number:02}"
         speakers = {
-            code: (random.choice(list(NAMES)), random.choice(list(HABITS)))
+            code: Bilingual(
+                preferred_language=random.choice(list(LANGUAGE_NAMES)),
+                switching=random.choice(list(SWITCH_CHANCES)),
+            )
             for code in ("SP1", "SP2")
         }
         lines = ["@UTF8", "@Begin", "@Languages:\teng, spa", "@Participants:\tSP1 Adult, SP2 Adult"]
-        for code, (prefers, habit) in speakers.items():
-            age, gender = random.randint(18, 80), random.choice(["female", "male"])
+        for code, speaker in speakers.items():
+            age = random.randint(18, 80)
+            gender = random.choice(GENDERS)
             lines.append(f"@ID:\teng, spa|madeup|{code}|{age};|{gender}|||Adult|||")
-            rows.append((name, code, NAMES[prefers], habit))
+            language_name = LANGUAGE_NAMES[speaker.preferred_language]
+            speaker_rows.append((name, code, language_name, speaker.switching))
         lines.append("@Comment:\tMade up by a program. No real person said any of this.")
-        language = random.choice(list(NAMES))
-        for _ in range(UTTERANCES):
+
+        language = random.choice(list(LANGUAGE_NAMES))
+        for _ in range(UTTERANCES_PER_TRANSCRIPT):
             code = random.choice(list(speakers))
-            tier, language = utterance(random, language, *speakers[code])
-            lines.append(f"*{code}:\t{tier}")
-        _write(folder / "chat" / f"{name}.cha", "\n".join([*lines, "@End"]))
-    write_table(folder / "speakers.csv", ("conversation", "speaker", "prefers", "switches"), rows)
+            main_tier, language = _draw_main_tier(random, speakers[code], language)
+            lines.append(f"*{code}:\t{main_tier}")
+        lines.append("@End")
+        _write_text(folder / "chat" / f"{name}.cha", "\n".join(lines))
+    columns = ("conversation", "speaker", "prefers", "switches")
+    write_table(folder / "speakers.csv", columns, speaker_rows)
+
+
+def _draw_main_tier(random: Random, speaker: Bilingual, first_language: str) -> tuple[str, str]:
+    """Draw an utterance in CHAT's notation, and return it with the language that it ends in."""
+    chances = SWITCH_CHANCES[speaker.switching]
+    tokens = ["[- spa]"] if first_language == "spa" else []
+    if random.random() < 0.1:
+        tokens.append(random.choice(["okay@s:eng&spa", "&=laugh", "xxx", "(.)"]))
+    language = first_language
+    for index, slot in enumerate(SLOTS):
+        is_in_preferred = language == speaker.preferred_language
+        switch_chance = chances.out_of_preferred if is_in_preferred else chances.into_preferred
+        if index > 0 and random.random() < switch_chance:
+            language = OTHER_LANGUAGE[language]
+        marker = "" if language == first_language else f"@s:{language}"
+        tokens += [word + marker for word in _draw_phrase(random, slot, language).split()]
+    tokens.append(".")
+    return " ".join(tokens), language
 
 
 def write_replies(folder: Path) -> None:
-    """Write `replies.csv`. Only the planted word depends on who speaks to whom."""
+    """Write `replies.csv`, in which only the planted word depends on who speaks to whom."""
     random = Random(0)
-    people = [(f"P{number:02}", ("female", "male")[number % 2]) for number in range(1, 61)]
-    english = [[entry.split("/")[0] for entry in part.split(", ")] for part in PARTS]
+    genders = {f"P{number:02}": GENDERS[number % 2] for number in range(1, 61)}
     rows = []
     for number in range(1, 241):
-        two = random.sample(people, 2)
+        partners = random.sample(list(genders), 2)
         for turn in range(21):
-            (speaker, gender), (_, listeners_gender) = two[turn % 2], two[1 - turn % 2]
-            words = [random.choice(part) for part in english[: random.choice([2, 3])]]
-            if random.random() < STYLE_RATE:
-                words.insert(0, STYLE_WORDS[gender, listeners_gender])
-            rows.append((f"madeup{number:03}", speaker, gender, " ".join(words)))
+            speaker = partners[turn % 2]
+            listener = partners[1 - turn % 2]
+            phrases = _draw_english_phrases(random, n_phrases=random.choice([2, 3]))
+            if random.random() < STYLE_WORD_RATE:
+                phrases.insert(0, STYLE_WORDS[genders[speaker], genders[listener]])
+            rows.append((f"madeup{number:03}", speaker, genders[speaker], " ".join(phrases)))
     write_table(folder / "replies.csv", ("conversation", "speaker", "gender", "text"), rows)
 
 
 def write_fillers(folder: Path) -> None:
-    """Write `fillers.csv`. People match their partner's habit, and ignore who she is."""
+    """Write `fillers.csv`, in which people match their partner's habit, and ignore who she is."""
     random = Random(0)
-    people = {f"P{n:02}": (random.randint(18, 75), ("female", "male")[n % 2]) for n in range(1, 61)}
-    habits = {
-        person: random.gauss(
-            0.6 + UM_FOR_MEN * (gender == "male") + UM_FOR_EACH_YEAR * (age - 45), 0.8
-        )
-        for person, (age, gender) in people.items()
-    }
-    english = [[entry.split("/")[0] for entry in part.split(", ")] for part in PARTS[:2]]
-    order = [person for _ in range(5) for person in random.sample(list(people), len(people))]
+    people = _draw_people(random)
+    habits = {}
+    for person in people:
+        mean = 0.6
+        if person.gender == "male":
+            mean += UM_FOR_MEN
+        mean += UM_FOR_EACH_YEAR * (person.age - REFERENCE_AGE)
+        habits[person] = random.gauss(mean, 0.8)
+
     rows = []
-    for number, two in enumerate(zip(order[::2], order[1::2], strict=True), start=1):
+    for number, partners in enumerate(_draw_partners(random, people, n_rounds=5), start=1):
         for turn in range(24):
-            speaker, partner = two[turn % 2], two[1 - turn % 2]
-            words, place = list(map(random.choice, english)), random.randrange(2)
-            odds = habits[speaker] + UM_MATCHING * habits[partner] + UM_AT_THE_START * (place == 0)
-            words.insert(place, "um" if random.random() < 1 / (1 + exp(-odds)) else "uh")
-            rows.append((f"madeup{number:03}", speaker, *people[speaker], " ".join(words)))
+            speaker = partners[turn % 2]
+            listener = partners[1 - turn % 2]
+            phrases = _draw_english_phrases(random, n_phrases=2)
+            filler_index = random.randrange(2)
+            log_odds = habits[speaker] + UM_MATCHING * habits[listener]
+            if filler_index == 0:
+                log_odds += UM_AT_THE_START
+            phrases.insert(filler_index, "um" if _draw_event(random, log_odds) else "uh")
+            text = " ".join(phrases)
+            rows.append((f"madeup{number:03}", speaker.id, speaker.age, speaker.gender, text))
     write_table(folder / "fillers.csv", ("conversation", "speaker", "age", "gender", "text"), rows)
 
 
 def write_ing(folder: Path) -> None:
-    """Write `ing.csv`, a token table. Style has no effect, and nor have a pause against a vowel."""
+    """Write `ing.csv`, a token table of "in" against "ing", with each ending's duration.
+
+    Style has no effect on the variant, and nor has a following pause against a vowel.
+    """
     random = Random(0)
     word_effects = {word: random.gauss(0, 0.4) for word in ING_VERBS + ING_NOUNS}
     rows = []
     for number in range(1, 41):
-        sex = "FM"[number % 2]
-        habit = random.gauss(-0.8 + IN_FOR_MEN * (sex == "M"), 0.7)
+        speaker = f"P{number:02}"
+        sex = "M" if number % 2 else "F"
+        sex_effect = IN_FOR_MEN if sex == "M" else 0
+        habit = random.gauss(-0.8 + sex_effect, 0.7)
         usual_duration = random.gauss(120, 12)
         for _ in range(random.randint(20, 60)):
             word = random.choice(list(word_effects))
             word_class = "verb" if word in ING_VERBS else "noun"
             following = random.choice(["consonant", "pause", "velar", "vowel"])
             style = random.choice(["careful", "casual"])
-            odds = habit + word_effects[word] + IN_FOR_VERBS * (word_class == "verb")
-            odds += IN_BEFORE.get(following, 0)
-            ending = "in" if random.random() < 1 / (1 + exp(-odds)) else "ing"
-            duration = random.gauss(
-                usual_duration + LONGER_BEFORE_A_PAUSE * (following == "pause"), 20
-            )
-            rows.append(
-                (f"P{number:02}", sex, word, word_class, following, style, ending, round(duration))
-            )
+
+            log_odds = habit + word_effects[word]
+            if word_class == "verb":
+                log_odds += IN_FOR_VERBS
+            log_odds += IN_BEFORE.get(following, 0)
+            ending = "in" if _draw_event(random, log_odds) else "ing"
+
+            mean_duration = usual_duration
+            if following == "pause":
+                mean_duration += MILLISECONDS_ADDED_BEFORE_A_PAUSE
+            duration = round(random.gauss(mean_duration, 20))
+            rows.append((speaker, sex, word, word_class, following, style, ending, duration))
     columns = ("Speaker", "Sex", "Word", "Class", "Following", "Style", "Ending", "Duration")
     write_table(folder / "ing.csv", columns, rows)
 
 
 def write_acts(folder: Path) -> None:
-    """Write `acts.csv`. An act follows the words, the utterance before, and in one case age."""
+    """Write `acts.csv`, in which most utterances are labelled with a dialogue act.
+
+    An act depends on the words, on the utterance before and, for "right", on the speaker's age.
+    """
     random = Random(0)
-    people = {f"P{n:02}": (random.randint(18, 75), ("female", "male")[n % 2]) for n in range(1, 61)}
-    english = [[entry.split("/")[0] for entry in part.split(", ")] for part in PARTS[:2]]
-    middle = median(age for age, _ in people.values())
-    order = [person for _ in range(2) for person in random.sample(list(people), len(people))]
+    people = _draw_people(random)
+    median_age = median(person.age for person in people)
     rows = []
-    for number, two in enumerate(zip(order[::2], order[1::2], strict=True), start=1):
+    for number, partners in enumerate(_draw_partners(random, people, n_rounds=2), start=1):
+        name = f"madeup{number:02}"
         act = "answer"
         for turn in range(30):
-            speaker, clause = two[turn % 2], " ".join(map(random.choice, english))
-            ways = {("statement", f"{clause}."): 3.0, ("question", f"{clause}?"): 2.0}
-            if act == "question":
-                ways = {("answer", "yeah."): 2, ("answer", "no."): 1}
-            elif act == "statement":
-                agrees = random.random() < RIGHT_AGREES[people[speaker][0] <= middle]
-                ways |= {
-                    ("backchannel", "yeah."): 2,
-                    ("agreement" if agrees else "backchannel", "right."): 9,
-                }
-                ways |= {("thanks", "thanks."): 0.15, ("apology", "sorry."): 0.15}
-            ((act, text),) = random.choices(list(ways), list(ways.values()))
-            coded = act if turn < CODED_TURNS else ""
-            rows.append((f"madeup{number:02}", speaker, *people[speaker], text, coded))
+            speaker = partners[turn % 2]
+            act, text = _draw_act(random, previous_act=act, is_younger=speaker.age <= median_age)
+            label = act if turn < N_CODED_TURNS else ""
+            rows.append((name, speaker.id, speaker.age, speaker.gender, text, label))
     columns = ("conversation", "speaker", "age", "gender", "text", "act")
     write_table(folder / "acts.csv", columns, rows)
 
 
+def _draw_act(random: Random, previous_act: str, is_younger: bool) -> tuple[str, str]:
+    """Draw the dialogue act that follows another, and return it with its text."""
+    clause = " ".join(_draw_english_phrases(random, n_phrases=2))
+    weights = {("statement", f"{clause}."): 3.0, ("question", f"{clause}?"): 2.0}
+    if previous_act == "question":
+        weights = {("answer", "yeah."): 2, ("answer", "no."): 1}
+    elif previous_act == "statement":
+        agreement_chance = RIGHT_AGREES_IF_YOUNGER if is_younger else RIGHT_AGREES_IF_OLDER
+        act_of_right = "agreement" if random.random() < agreement_chance else "backchannel"
+        weights |= {
+            ("backchannel", "yeah."): 2,
+            (act_of_right, "right."): 9,
+            ("thanks", "thanks."): 0.15,
+            ("apology", "sorry."): 0.15,
+        }
+    return random.choices(list(weights), list(weights.values()))[0]
+
+
 def write_elan(folder: Path) -> None:
-    """Write untagged talk in `elan/`, and `people.csv`. The young mix more, of either gender."""
+    """Write the untagged ELAN files in `elan/`, and `people.csv`.
+
+    Younger people mix more, and gender has no effect.
+    """
     random = Random(0)
     people = [
-        (f"P{number:02}", random.randint(18, 75), random.choice(["female", "male"]))
+        Person(f"P{number:02}", age=random.randint(18, 75), gender=random.choice(GENDERS))
         for number in range(1, 51)
     ]
     (folder / "elan").mkdir(exist_ok=True)
-    for number, two in enumerate(zip(people[::2], people[1::2], strict=True), start=1):
-        odds = {
-            person: exp(random.gauss(AT_45 + FOR_EACH_YEAR * (age - 45), 0.3))
-            for person, age, _ in two
-        }
-        said, spanish = [("comment", "Made up by a program.")], random.random() < 0.5
-        for _ in range(UTTERANCES):
-            person, words = random.choice(list(odds)), []
-            for index, part in enumerate(PARTS):
-                spanish ^= random.random() < (odds[person] / (1 + odds[person]) if index else 0.1)
-                words.append(random.choice(part.split(", ")).split("/")[spanish])
-            said.append((person, " ".join(words) + " [laughs]" * (random.random() < 0.03)))
-        _write(folder / "elan" / f"madeup{number:02}.eaf", _as_eaf(said))
+    for number, partners in enumerate(_in_pairs(people), start=1):
+        switch_chances = {}
+        for person in partners:
+            mean = SWITCH_AT_REFERENCE_AGE + SWITCH_FOR_EACH_YEAR * (person.age - REFERENCE_AGE)
+            odds = exp(random.gauss(mean, 0.3))
+            switch_chances[person.id] = odds / (1 + odds)
+        annotations = _draw_annotations(random, switch_chances)
+        _write_text(folder / "elan" / f"madeup{number:02}.eaf", _format_eaf(annotations))
     write_table(folder / "people.csv", ("speaker", "age", "gender"), people)
 
 
-def _as_eaf(said: list[tuple[str, str]]) -> str:
-    """An ELAN file of some (tier, text) annotations, each of which lasts two seconds."""
-    slots = (
-        f'<TIME_SLOT TIME_SLOT_ID="t{n}" TIME_VALUE="{2000 * n}"/>' for n in range(len(said) + 1)
-    )
-    tiers = []
-    for name in dict.fromkeys(tier for tier, _ in said):
-        tiers.append(f'<TIER LINGUISTIC_TYPE_REF="text" TIER_ID="{name}">')
-        tiers += [
-            f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a{n}" TIME_SLOT_REF1="t{n}" '
-            f'TIME_SLOT_REF2="t{n + 1}"><ANNOTATION_VALUE>{text}</ANNOTATION_VALUE>'
-            "</ALIGNABLE_ANNOTATION></ANNOTATION>"
-            for n, (tier, text) in enumerate(said)
-            if tier == name
-        ]
-        tiers.append("</TIER>")
-    return EAF.format(slots="\n".join(slots), tiers="\n".join(tiers))
+def _draw_annotations(random: Random, switch_chances: Mapping[str, float]) -> list[Annotation]:
+    """Draw an ELAN file's utterances, given each speaker's chance of a switch between phrases."""
+    annotations = [Annotation(tier="comment", text="Made up by a program.")]
+    language = "spa" if random.random() < 0.5 else "eng"
+    for _ in range(UTTERANCES_PER_TRANSCRIPT):
+        speaker = random.choice(list(switch_chances))
+        phrases = []
+        for index, slot in enumerate(SLOTS):
+            switch_chance = 0.1 if index == 0 else switch_chances[speaker]
+            if random.random() < switch_chance:
+                language = OTHER_LANGUAGE[language]
+            phrases.append(_draw_phrase(random, slot, language))
+        if random.random() < 0.03:
+            phrases.append("[laughs]")
+        annotations.append(Annotation(tier=speaker, text=" ".join(phrases)))
+    return annotations
 
 
-def write_encoder(folder: Path, more: Iterable[str] = ()) -> None:
-    """Write the vocabulary, with any `more`, and the shape of a two-layer BERT without weights."""
-    words = {*re.findall(r"\w+", " ".join(PARTS).lower()), *PROMPT_WORDS.split(), *more}
-    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words)]
+def _format_eaf(annotations: Sequence[Annotation]) -> str:
+    """Return the XML of an ELAN file in which the annotations follow one another in time."""
+    time_slots = [
+        f'<TIME_SLOT TIME_SLOT_ID="t{index}" TIME_VALUE="{ANNOTATION_MILLISECONDS * index}"/>'
+        for index in range(len(annotations) + 1)
+    ]
+    lines = []
+    for tier in dict.fromkeys(annotation.tier for annotation in annotations):
+        lines.append(f'<TIER LINGUISTIC_TYPE_REF="text" TIER_ID="{tier}">')
+        for index, annotation in enumerate(annotations):
+            if annotation.tier == tier:
+                lines.append(
+                    f'<ANNOTATION><ALIGNABLE_ANNOTATION ANNOTATION_ID="a{index}" '
+                    f'TIME_SLOT_REF1="t{index}" TIME_SLOT_REF2="t{index + 1}">'
+                    f"<ANNOTATION_VALUE>{annotation.text}</ANNOTATION_VALUE>"
+                    "</ALIGNABLE_ANNOTATION></ANNOTATION>"
+                )
+        lines.append("</TIER>")
+    return EAF_TEMPLATE.format(time_slots="\n".join(time_slots), tiers="\n".join(lines))
+
+
+def write_encoder(folder: Path, extra_tokens: Iterable[str] = ()) -> None:
+    """Write a two-layer BERT's config and a vocabulary of the sample's words, but no weights."""
+    phrase_words = re.findall(r"\w+", " ".join(SLOTS).lower())
+    tokens = {*phrase_words, *PROMPT_WORDS.split(), *extra_tokens}
+    vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(tokens)]
     config = {
         "model_type": "bert",
         "vocab_size": len(vocabulary),
@@ -264,26 +386,52 @@ def write_encoder(folder: Path, more: Iterable[str] = ()) -> None:
     }
     tokenizer = {"tokenizer_class": "BertTokenizer", "do_lower_case": True, "strip_accents": False}
     folder.mkdir(exist_ok=True)
-    _write(folder / "vocab.txt", "\n".join(vocabulary))
-    _write(folder / "config.json", json.dumps(config, indent=2))
-    _write(folder / "tokenizer_config.json", json.dumps(tokenizer, indent=2))
+    _write_text(folder / "vocab.txt", "\n".join(vocabulary))
+    _write_text(folder / "config.json", json.dumps(config, indent=2))
+    _write_text(folder / "tokenizer_config.json", json.dumps(tokenizer, indent=2))
 
 
-def write_sample(folder: Path) -> None:
-    """Write every generated file of the sample."""
-    write_conversations(folder)
-    write_replies(folder)
-    write_fillers(folder)
-    write_ing(folder)
-    write_elan(folder)
-    write_acts(folder)
-    write_encoder(folder / "encoder")
-    letters = ascii_lowercase + digits
-    pieces = [*letters, *(f"##{letter}" for letter in letters), *punctuation]
-    write_encoder(folder / "speller", [*pieces, "yeah", "no", "right", "um", "uh", "has"])
+def _draw_people(random: Random) -> list[Person]:
+    """Draw 60 people's ages. Half of them are women."""
+    return [
+        Person(f"P{number:02}", age=random.randint(18, 75), gender=GENDERS[number % 2])
+        for number in range(1, 61)
+    ]
 
 
-def _write(path: Path, text: str) -> None:
+def _draw_partners(
+    random: Random, people: Sequence[Person], n_rounds: int
+) -> list[tuple[Person, Person]]:
+    """Draw the two speakers of each conversation. Everyone is paired once in each round."""
+    partners = []
+    for _ in range(n_rounds):
+        partners += _in_pairs(random.sample(people, len(people)))
+    return partners
+
+
+def _in_pairs(people: Sequence[Person]) -> list[tuple[Person, Person]]:
+    """Pair the first person with the second, the third with the fourth, and so on."""
+    return list(zip(people[::2], people[1::2], strict=True))
+
+
+def _draw_phrase(random: Random, slot: str, language: str) -> str:
+    """Draw one of a slot's phrases, in English (`eng`) or in Spanish (`spa`)."""
+    english, spanish = random.choice(slot.split(", ")).split("/")
+    return spanish if language == "spa" else english
+
+
+def _draw_english_phrases(random: Random, n_phrases: int) -> list[str]:
+    """Draw an English phrase for each of the first few slots."""
+    return [_draw_phrase(random, slot, "eng") for slot in SLOTS[:n_phrases]]
+
+
+def _draw_event(random: Random, log_odds: float) -> bool:
+    """Draw whether an event with these log odds happens."""
+    return random.random() < 1 / (1 + exp(-log_odds))
+
+
+def _write_text(path: Path, text: str) -> None:
+    """Write a text and a final newline, as the same bytes on every system."""
     path.write_text(text + "\n", encoding="utf-8", newline="\n")
 
 
