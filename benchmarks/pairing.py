@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.pairing [DIALOGUES]
 
 It makes DIALOGUES dialogues, a million by default. Pairing uses a process for each core that it
-may run on, unless the corpus is under 10 MB, which is about 100,000 of these dialogues. The times
+may run on, unless the corpus is under 10 MB, which is about 75,000 of these dialogues. The times
 are by the clock, so both cores should be idle. It needs Linux.
 """
 
