@@ -1,4 +1,4 @@
-"""Lightning callbacks that write and log what a model predicts."""
+"""The Lightning callbacks that write, score and log what a model predicts."""
 
 from callbacks.agreement import PhraseAgreement
 from callbacks.labels import LabelWriter

@@ -1,4 +1,4 @@
-"""Log how far a window model rests on the same phrases as some earlier ones."""
+"""A callback that logs how far several window models rely on the same phrases."""
 
 import logging
 from pathlib import Path
@@ -26,32 +26,34 @@ log = logging.getLogger(__name__)
 
 
 class PhraseAgreement(ResultsCallback[PromptedData]):
-    """At each validation, logs the agreement among this model and earlier ones, and its chance.
+    """Logs how far this model and others agree on their top phrases, at each validation.
+
+    It also logs the agreement that chance would give.
 
     Args:
-        files: The earlier runs' `validate/phrases.jsonl`. They need this run's corpus and context.
-            Without any, a fit in a study takes those of its other seeds, as they finish.
+        files: The `validate/phrases.jsonl` of the runs to compare with, which must have this run's
+            corpus and context. With none, a fit in a study uses its other seeds, as they finish.
     """
 
     data_class = PromptedData
 
     def __init__(self, files: list[str] | None = None) -> None:
         self.files = files or []
-        self._earlier: dict[Path, Model] = {}
+        self._other_models: dict[Path, Model] = {}
 
     def check(self, model: LightningModule, data: object) -> None:
-        """Refuse to compare the given files with a model that scores no phrases."""
+        """Raise if there are files to compare with, but the model scores no phrases."""
         if self.files and not isinstance(model, WindowModel):
             raise SociolectError(
-                "PhraseAgreement needs a WindowPredictor or a LabelPredictor: it scores phrases."
+                "PhraseAgreement needs a WindowPredictor or a LabelPredictor, which score phrases."
             )
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        """Read the given files, if this command validates."""
+        """Read the other models' phrases from `files`, if this command validates."""
         super().setup(trainer, pl_module, stage)
         if stage in ("fit", "validate"):
-            self._earlier = {path: read_model(path) for path in map(locate, self.files)}
-        if stage == "fit" and not self.files and not _run_of(trainer).is_in_a_study:
+            self._other_models = {path: read_model(path) for path in map(locate, self.files)}
+        if stage == "fit" and not self.files and not _run_folder(trainer).is_in_a_study:
             log.warning("PhraseAgreement logs nothing, since it has no files and is in no study.")
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -60,32 +62,39 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
     on_predict_epoch_end = on_test_epoch_end
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Look for seeds that have finished since the last validation, and compare with all."""
-        if trainer.state.fn == "fit" and not _has_given_files(trainer):
+        """Read the phrases of any seeds that have newly finished, and log the agreement."""
+        if trainer.state.fn == "fit" and not _has_explicit_files(trainer):
             # Only the first process knows the run's folder.
-            paths = trainer.strategy.broadcast(_phrases_of_other_seeds(_run_of(trainer)))
-            self._earlier = {path: self._earlier.get(path) or read_model(path) for path in paths}
-        if self._earlier and trainer.validating:
+            paths = trainer.strategy.broadcast(_phrase_files_of_other_seeds(_run_folder(trainer)))
+            self._other_models = {
+                path: self._other_models.get(path) or read_model(path) for path in paths
+            }
+        if self._other_models and trainer.validating:
             super().on_validation_epoch_end(trainer, pl_module)
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: PromptedData) -> None:
-        """Log the agreement on singles, pairs and trios, over the examples that all models have."""
+        """Log the agreement on single phrases, pairs and trios, over the shared examples."""
         assert isinstance(model, WindowModel)
         to_record = model.phrase_records()
         result_name = LABELS if isinstance(model, LabelPredictor) else PREDICTIONS
         predictions: list[Any] = model.gathered(result_name)
-        current = {
+        this_model = {
             prediction.window.boundary.place: Explained.of(to_record(prediction))
             for prediction in predictions
         }
-        models = [current, *self._earlier.values()]
+        models = [this_model, *self._other_models.values()]
         examples = shared_examples(models)
-        if len(examples) < len(current):
+        if len(examples) < len(this_model):
             log.warning(
-                f"PhraseAgreement's files have {len(examples):,} of {len(current):,} examples."
+                f"PhraseAgreement's files have {len(examples):,} of {len(this_model):,} examples."
             )
-        if any(len({model[place].candidates for model in models}) > 1 for place in examples):
-            log.warning("PhraseAgreement's files have other windows. Compare runs of one context.")
+        for place in examples:
+            if len({explanations[place].candidates for explanations in models}) > 1:
+                log.warning(
+                    "PhraseAgreement's files have other windows than this run. Compare runs with "
+                    "the same data.context."
+                )
+                break
         for name, agreement in agreements(models, examples).items():
             model.log_scores(
                 {
@@ -96,19 +105,27 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
             )
 
 
-def _phrases_of_other_seeds(run: RunFolder) -> list[Path]:
-    """Find the validated seeds' files: of those that learnt something, unless none did."""
+def _phrase_files_of_other_seeds(run: RunFolder) -> list[Path]:
+    """Return the `phrases.jsonl` of each other seed in a study that has been validated.
+
+    Failed fits are left out, unless every fit has failed.
+    """
     files = {seed: seed.results("validate") / PHRASES_FILE for seed in run.other_seeds()}
-    validated = [seed for seed, file in files.items() if file.exists()]
-    learnt = [seed for seed in validated if not has_failed(seed.metrics().get("fit", {}))]
-    return [files[seed] for seed in learnt or validated]
+    validated_seeds = [seed for seed, file in files.items() if file.exists()]
+    successful_seeds = [
+        seed for seed in validated_seeds if not has_failed(seed.metrics().get("fit", {}))
+    ]
+    return [files[seed] for seed in successful_seeds or validated_seeds]
 
 
-def _has_given_files(trainer: Trainer) -> bool:
-    """A study adds this callback to a recipe that may have one already, and that one wins."""
+def _has_explicit_files(trainer: Trainer) -> bool:
+    """Return whether any of the trainer's `PhraseAgreement` callbacks was given files.
+
+    A study adds this callback to a recipe that may already have one, and the recipe's wins.
+    """
     callbacks = trainer.callbacks  # type: ignore[attr-defined]
     return any(isinstance(callback, PhraseAgreement) and callback.files for callback in callbacks)
 
 
-def _run_of(trainer: Trainer) -> RunFolder:
+def _run_folder(trainer: Trainer) -> RunFolder:
     return RunFolder(Path(trainer.default_root_dir))

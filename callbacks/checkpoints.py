@@ -1,4 +1,4 @@
-"""The two checkpoints that every run keeps."""
+"""Save the two checkpoints that every run keeps: `best.ckpt` and `last.ckpt`."""
 
 from math import inf, isnan, nan
 from pathlib import Path
@@ -17,11 +17,12 @@ from sociolect.runs.checkpoints import describe_origin, read_checkpoint
 
 # By default, the training between two saves of last.ckpt takes this many times as long as a save.
 _TRAINING_PER_SAVE = 50
-_MIN_SECONDS_BETWEEN_SAVES = 300  # but for a save after a validation
+_MIN_SECONDS_BETWEEN_SAVES = 300  # except for a save after a validation
+_LAST_TO_BEST_SIZE_RATIO = 3  # last.ckpt adds AdamW's state, which is twice the weights' size
 
 
 class RunCheckpoints(Checkpoint):
-    """Keeps the weights with the highest `val/score`, and the latest state that can be resumed.
+    """Saves the weights with the highest `val/score`, and the latest state that can be resumed.
 
     Lightning's own `save_last` is refreshed only when a best checkpoint is saved, and forgets the
     best score when a run is moved. Only the first process reads or writes the files.
@@ -29,12 +30,12 @@ class RunCheckpoints(Checkpoint):
     Args:
         best: The file for the best weights. It has no optimizer state, which is twice their size.
         last: The file for the latest state. It is written at the end of the fit too.
-        every: Save `last` after so many steps, and after each validation. With None, save it as
-            often as takes a fiftieth of the time.
-        fingerprint: That of the data, to keep in both.
+        every: Save `last` after this many steps, and after each validation. With None, save it as
+            often as possible while saving takes a fiftieth of the time.
+        fingerprint: The data's fingerprint, to store in both files.
 
     Attributes:
-        scores: The best validation's scores.
+        scores: The scores of the best validation so far.
     """
 
     def __init__(
@@ -44,60 +45,63 @@ class RunCheckpoints(Checkpoint):
         self.last = last
         self.every = every
         self.fingerprint = fingerprint
-        # From best.ckpt itself, which may be later than the checkpoint that is resumed.
+        # These come from best.ckpt itself, which may be newer than the checkpoint being resumed.
         self.scores: dict[str, float] = read_checkpoint(best)["scores"] if best.exists() else {}
         self._last_saved_step = 0
         self._last_saved_time = 0.0
         self._seconds_per_save = 0.0
         self._step_before_batch = 0
         self._is_saving_best = False
-        self._order: dict[str, Any] | None = None
+        self._example_order: dict[str, int] | None = None
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Count steps and time from here, and restore the examples' order.
+        """Start counting steps and time, and restore the order of a resumed fit's examples.
 
         Lightning doesn't restore a loader that a schedule has already asked for its length.
         """
         self._last_saved_step = trainer.global_step
         self._last_saved_time = monotonic()
         self._step_before_batch = trainer.global_step
-        if self._order and isinstance(trainer.train_dataloader, TrainingBatches):
-            trainer.train_dataloader.resume(self._order)
+        if self._example_order and isinstance(trainer.train_dataloader, TrainingBatches):
+            trainer.train_dataloader.resume(self._example_order)
 
     def on_train_batch_start(self, trainer: Trainer, *_: object, **__: object) -> None:
-        """Note the step, to tell whether this batch ends one."""
+        """Note the step before a batch, to tell later whether the batch completed a step."""
         self._step_before_batch = trainer.global_step
 
     def on_train_batch_end(self, trainer: Trainer, *_: object, **__: object) -> None:
-        """Save if it is time. If a validation is next, wait: resuming would skip it."""
-        if self._last_is_due(trainer, after_validation=False) and not validation_is_next(trainer):
+        """Save `last` if it is due, unless a validation is next, which resuming would skip."""
+        if self._is_last_due(trainer, after_validation=False) and not validation_is_next(trainer):
             self._save_last(trainer)
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Save the best first, so that a resumed run never misses one."""
+        """Save `best` if the score has improved, and then `last` if it is due.
+
+        In that order, a fit that is interrupted between the two never loses its best weights.
+        """
         if trainer.sanity_checking:
             return
         scores = validation_scores(trainer)
-        if trainer.strategy.broadcast(_rank(scores) > _rank(self.scores)):
+        if trainer.strategy.broadcast(_ranking_key(scores) > _ranking_key(self.scores)):
             self.scores = scores
             self._save_best(trainer)
-        if self._last_is_due(trainer, after_validation=True):
+        if self._is_last_due(trainer, after_validation=True):
             self._save_last(trainer)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Save the final state, unless that is done."""
+        """Save the final state as `last`, unless this step is already saved."""
         if trainer.global_step != self._last_saved_step:
             trainer.save_checkpoint(self.last, weights_only=False)
 
     def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """With no validation, the last weights are the best."""
+        """Save the final weights as `best`, if the fit had no validation."""
         if trainer.global_step and trainer.strategy.broadcast(not self.scores):
             self._save_best(trainer)
 
     def on_save_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        """Add the format's version, the best scores so far, and the examples' order."""
+        """Store the run's settings, the best scores so far, and the order of the examples."""
         checkpoint.update(describe_origin(pl_module, getattr(trainer, "datamodule", None)))
         checkpoint["scores"] = self.scores
         checkpoint["fingerprint"] = self.fingerprint
@@ -110,52 +114,57 @@ class RunCheckpoints(Checkpoint):
     def on_load_checkpoint(
         self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]
     ) -> None:
-        """Keep the order until training starts."""
-        self._order = checkpoint.get("order")
+        """Remember the checkpoint's order of examples, for `on_train_start` to restore."""
+        self._example_order = checkpoint.get("order")
 
-    def _last_is_due(self, trainer: Trainer, after_validation: bool) -> bool:
+    def _is_last_due(self, trainer: Trainer, after_validation: bool) -> bool:
+        """Return whether `last` should be saved now: the fit is ending, or enough has passed."""
         if trainer.global_step == trainer.max_steps:
             return True
-        if trainer.received_sigterm and trainer.world_size == 1:  # others may not have it yet
+        # With several processes, the others may not have received the signal yet.
+        if trainer.received_sigterm and trainer.world_size == 1:
             return True
-        if after_validation and trainer.should_stop:  # later, Lightning counts the epoch as whole
+        # If an early stop were saved any later, Lightning would count the epoch as complete.
+        if after_validation and trainer.should_stop:
             return True
         if self.every is not None:
             return after_validation or trainer.global_step >= self._last_saved_step + self.every
-        wait = _TRAINING_PER_SAVE * self._seconds_per_save
+        seconds_to_wait = _TRAINING_PER_SAVE * self._seconds_per_save
         if not after_validation:
-            wait = max(wait, _MIN_SECONDS_BETWEEN_SAVES)
+            seconds_to_wait = max(seconds_to_wait, _MIN_SECONDS_BETWEEN_SAVES)
         # Every process must save at the same step, so the first one's clock decides.
-        return trainer.strategy.broadcast(monotonic() >= self._last_saved_time + wait)
+        return trainer.strategy.broadcast(monotonic() >= self._last_saved_time + seconds_to_wait)
 
     def _save_best(self, trainer: Trainer) -> None:
-        started = monotonic()
+        """Save `best`, without the optimizer's state."""
+        start_time = monotonic()
         self._is_saving_best = True
         try:
             trainer.save_checkpoint(self.best, weights_only=False)
         finally:
             self._is_saving_best = False
-        # Until last.ckpt has been timed, reckon with AdamW's state, which triples the size.
-        self._seconds_per_save = self._seconds_per_save or 3 * (monotonic() - started)
+        if not self._seconds_per_save:  # an estimate, until a save of `last` has been timed
+            self._seconds_per_save = _LAST_TO_BEST_SIZE_RATIO * (monotonic() - start_time)
 
     def _save_last(self, trainer: Trainer) -> None:
+        """Save `last` and time the save, unless an optimizer step is only partly done."""
         if trainer.global_step == self._step_before_batch:
             return  # a checkpoint holds no accumulated gradients
-        started = monotonic()
+        start_time = monotonic()
         trainer.save_checkpoint(self.last, weights_only=False)
         self._last_saved_step = trainer.global_step
         self._last_saved_time = monotonic()
-        self._seconds_per_save = self._last_saved_time - started
+        self._seconds_per_save = self._last_saved_time - start_time
 
 
 def validation_scores(trainer: Trainer) -> dict[str, float]:
-    """The scores of a trainer's latest validation."""
-    logged = trainer.callback_metrics
-    return {name: float(value) for name, value in logged.items() if "val/" in name}
+    """Return the scores of a trainer's latest validation, by their logged names."""
+    metrics = trainer.callback_metrics
+    return {name: float(value) for name, value in metrics.items() if "val/" in name}
 
 
-def _rank(scores: dict[str, float]) -> tuple[float, float]:
-    """Order validations by their score, and those with equal scores by the lowest loss."""
+def _ranking_key(scores: dict[str, float]) -> tuple[float, float]:
+    """Return a key that is highest for the best validation: by score, then by lowest loss."""
     score = scores.get("val/score", nan)
     if isnan(score):
         return -inf, -inf
@@ -163,25 +172,27 @@ def _rank(scores: dict[str, float]) -> tuple[float, float]:
 
 
 class WholeCheckpoints(TorchCheckpointIO):
-    """Replaces a checkpoint in one rename, and gives the trainer one that has been read already.
+    """Saves checkpoints atomically, and gives the trainer a checkpoint that is already loaded.
 
-    Lightning may copy a checkpoint over from another disk, and knows nothing of our migrations.
+    Lightning's own saving may copy a file over from another disk, which isn't atomic. Its loading
+    would skip our migrations of older formats.
 
     Args:
-        opened: What the trainer gets when it loads its `ckpt_path`.
+        loaded_checkpoint: What the trainer gets when it loads its `ckpt_path`.
     """
 
-    def __init__(self, opened: dict[str, Any] | None) -> None:
-        self.opened = opened
+    def __init__(self, loaded_checkpoint: dict[str, Any] | None) -> None:
+        self._loaded_checkpoint = loaded_checkpoint
 
     def save_checkpoint(
-        self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None
+        self, checkpoint: dict[str, Any], path: str | Path, storage_options: object = None
     ) -> None:
-        """Write beside the file, and then take its place."""
+        """Write the checkpoint to a temporary file, and then rename that to `path`."""
         with replacing_checkpoint(Path(path)) as draft, draft.open("wb") as file:
             torch.save(checkpoint, file)
 
     def load_checkpoint(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        """The checkpoint that was opened, the first time; after that, any that is asked for."""
-        opened, self.opened = self.opened, None
-        return opened or super().load_checkpoint(*args, **kwargs)
+        """Return the already loaded checkpoint the first time, and read from disk after that."""
+        checkpoint = self._loaded_checkpoint
+        self._loaded_checkpoint = None
+        return checkpoint or super().load_checkpoint(*args, **kwargs)

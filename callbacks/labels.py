@@ -1,8 +1,7 @@
-"""Write a label model's predictions, and score them beside the baselines."""
+"""A callback that writes a label model's predictions, and scores them beside the baselines."""
 
 import logging
 from collections import defaultdict
-from pathlib import Path
 
 from lightning import LightningModule, Trainer
 
@@ -22,17 +21,20 @@ from sociolect.runs.folder import PHRASES_FILE, PREDICTIONS_FILE
 
 log = logging.getLogger(__name__)
 
+_COLUMNS_AFTER_CLUSTER = 2  # in predictions.csv
+
 
 class LabelWriter(ResultsCallback[LabelWindows]):
-    """After `validate`, `test` or `predict`, writes `predictions.csv` and `phrases.jsonl`.
+    """Writes a label model's `predictions.csv` and `phrases.jsonl`, after any command but `fit`.
 
-    After the first two, it also fits the baselines, logs their scores, and writes `labels.json`.
+    After `validate` or `test`, it also fits the baselines, logs their scores, and writes
+    `labels.json`.
     """
 
     data_class = LabelWindows
 
     def check(self, model: LightningModule, data: object) -> None:
-        """Refuse a model that predicts no labels."""
+        """Raise unless the model is a `LabelPredictor` and the data is `LabelWindows`."""
         super().check(model, data)
         if not isinstance(model, LabelPredictor):
             raise SociolectError("LabelWriter needs a LabelPredictor.")
@@ -42,27 +44,28 @@ class LabelWriter(ResultsCallback[LabelWindows]):
         assert isinstance(model, LabelPredictor)
         if model.fitting:
             return
-        predictions = sorted(model.gathered(LABELS), key=lambda one: one.item.place)
-        scores = {}
-        if predictions and (folder := results_folder(trainer)):
+        predictions = sorted(model.gathered(LABELS), key=lambda prediction: prediction.item.place)
+        folder = results_folder(trainer)
+        baseline_scores = {}
+        if predictions and folder:
             sheet = prediction_sheet(predictions, model.classes, data.conversations)
             if not trainer.predicting:
-                sheet.insert(
-                    len(sheet.columns) - 2,
-                    "cluster",
-                    [data.task.cluster(one.item) for one in predictions],
-                )
-                scores = _score(model, data, predictions, folder)
-            write_table(folder / PREDICTIONS_FILE, list(sheet), sheet.itertuples(False, None))
+                clusters = [data.task.cluster(prediction.item) for prediction in predictions]
+                sheet.insert(len(sheet.columns) - _COLUMNS_AFTER_CLUSTER, "cluster", clusters)
+                results = _score_predictions(model, data, predictions)
+                results.save(folder)
+                baseline_scores = _baseline_scores(results)
+            rows = sheet.itertuples(index=False, name=None)
+            write_table(folder / PREDICTIONS_FILE, list(sheet), rows)
             write_phrases(folder / PHRASES_FILE, map(model.phrase_records(), predictions))
         if not trainer.predicting:
-            model.log_scores(trainer.strategy.broadcast(scores))
+            model.log_scores(trainer.strategy.broadcast(baseline_scores))
 
 
-def _baselines(
+def _predict_with_baselines(
     model: LabelPredictor, data: LabelWindows, predictions: list[LabelPrediction]
 ) -> dict[str, PredictionTable]:
-    """Fit the baselines on the labels that the model learnt from, and predict the same items."""
+    """Fit the baselines on the model's training labels, and predict the items that it predicted."""
     log.info("Training the baselines.")
     training_data = data.as_trained() if data.as_trained else data
     if training_data is None and data.task.has_models_training:
@@ -75,30 +78,35 @@ def _baselines(
         return {}
     training_windows, _ = training_data.windows(model.tokenizer, training_data.conversations)
     windows, _ = data.windows(model.tokenizer, data.conversations)
-    scored = Examples(data.task, windows, [prediction.item for prediction in predictions])
-    tables = baselines(training_data.task, training_windows, scored)
+    examples = Examples(data.task, windows, [prediction.item for prediction in predictions])
+    tables = baselines(training_data.task, training_windows, examples)
     if not tables:
         log.warning("Left out the baselines: the training part doesn't have two classes.")
     return tables
 
 
-def _score(
-    model: LabelPredictor, data: LabelWindows, predictions: list[LabelPrediction], folder: Path
-) -> dict[str, float]:
-    """Write the results, and return the baselines' scores."""
-    rivals = _baselines(model, data, predictions) if data.baselines else {}
-    shuffled = defaultdict(list)
-    for name, one in model.gathered_if_any(SHUFFLED):
-        shuffled[name].append(one)
-    found = LabelResults.of(
+def _score_predictions(
+    model: LabelPredictor, data: LabelWindows, predictions: list[LabelPrediction]
+) -> LabelResults:
+    """Score the model beside its baselines, with the effects of attributes and of phrases."""
+    baseline_tables = _predict_with_baselines(model, data, predictions) if data.baselines else {}
+    shuffled_by_attribute = defaultdict(list)
+    for attribute, prediction in model.gathered_if_any(SHUFFLED):
+        shuffled_by_attribute[attribute].append(prediction)
+    return LabelResults.of(
         data.task,
         predictions,
-        rivals,
-        shuffled,
+        baseline_tables,
+        shuffled_by_attribute,
         model.gathered_if_any(REMOVALS),
         model.hparams["monitor"],
     )
-    found.save(folder)
+
+
+def _baseline_scores(results: LabelResults) -> dict[str, float]:
+    """Return the baselines' scores under the names that are logged, such as `linear_accuracy`."""
     return {
-        f"{one.predictor}_{one.score}": one.value for one in found.scores if one.predictor != MODEL
+        f"{row.predictor}_{row.score}": row.value
+        for row in results.scores
+        if row.predictor != MODEL
     }

@@ -1,15 +1,16 @@
-"""The base class of the callbacks that use a model's results, and where they put their own."""
+"""The base class of the callbacks that use a model's results, and where their output goes."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from textwrap import indent
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
 
 from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import TensorBoardLogger
+from torch.utils.tensorboard import SummaryWriter
 
 from callbacks.run_logger import RunLogger
-from datamodules.sharded import ShardedData, data_of, require_data
+from datamodules.sharded import ShardedData, require_data, trainer_data
 from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError
 
@@ -17,62 +18,85 @@ Data = TypeVar("Data", bound=ShardedData)
 
 
 class ResultsCallback(Callback, Generic[Data]):
-    """Uses what a model found, each time that it has been through a whole split.
+    """Is the base class of callbacks that use a model's results after each whole evaluation.
 
-    A subclass gives `on_results`. With the wrong model or data, it stops a run before training.
+    A subclass defines `on_results`. With the wrong model or data, it stops a run before training.
 
     Attributes:
-        data_class: The DataModule that it needs.
+        data_class: The class of DataModule that the callback needs.
     """
 
     data_class: ClassVar[type] = object
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: Data) -> None:
-        """Called in every process after each validation, test and prediction.
+        """Use the results of a validation, a test or a prediction. Every process calls this.
 
         It can read `model.gathered` and, unless `trainer.predicting`, call `model.log_scores`.
         """
         raise NotImplementedError(f"{type(self).__name__} needs an on_results method.")
 
     def check(self, model: LightningModule, data: object) -> None:
-        """Refuse a model or a DataModule that this callback can't work with."""
+        """Raise if this callback can't work with the model or the DataModule."""
         require_data(data, self.data_class, self)
         if not isinstance(model, ShardedModule):
             raise SociolectError(f"for a {type(self).__name__}, model must be a ShardedModule.")
 
     def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
-        """Check the trainer's model and data."""
+        """Check the trainer's model and DataModule."""
         self.check(pl_module, getattr(trainer, "datamodule", None))
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Pass the model and its data to `on_results`."""
+        """Pass the model and its DataModule to `on_results`."""
         model = cast(ShardedModule, pl_module)
-        self.on_results(trainer, model, data_of(trainer, self.data_class, self))
+        self.on_results(trainer, model, trainer_data(trainer, self.data_class, self))
 
-    on_validation_epoch_end = on_predict_epoch_end = on_test_epoch_end
+    on_validation_epoch_end = on_test_epoch_end
+    on_predict_epoch_end = on_test_epoch_end
 
 
 def results_folder(trainer: Trainer) -> Path | None:
-    """Where to write an evaluation's files: nowhere during `fit`, or in a process but the first."""
-    trial = trainer.fast_dev_run  # type: ignore[attr-defined]
-    writes = trainer.is_global_zero and trainer.state.fn != "fit" and not trial
-    return Path(trainer.default_root_dir) if writes else None
+    """Return the folder for an evaluation's files, or None if nothing should be written.
 
-
-def boards(trainer: Trainer, name: str) -> Iterator[tuple[Any, str, int | None]]:
-    """Each TensorBoard writer, with the tag and the step for something that an evaluation shows.
-
-    `name` follows `val` or `test` in the tag, so it starts with a slash or with a group of its own.
+    Nothing is written during `fit`, in a `fast_dev_run`, or by any process but the first.
     """
-    tag, step = f"{'test' if trainer.testing else 'val'}{name}", trainer.global_step
-    for logger in [] if trainer.sanity_checking else trainer.loggers:
+    is_fast_dev_run = trainer.fast_dev_run  # type: ignore[attr-defined]
+    if is_fast_dev_run or trainer.state.fn == "fit" or not trainer.is_global_zero:
+        return None
+    return Path(trainer.default_root_dir)
+
+
+class BoardTarget(NamedTuple):
+    """Holds a TensorBoard writer, with the tag and the step to log something under."""
+
+    writer: SummaryWriter
+    tag: str
+    step: int | None
+
+
+def tensorboard_targets(trainer: Trainer, tag_suffix: str) -> Iterator[BoardTarget]:
+    """Yield where to log a part of an evaluation, for each of the trainer's TensorBoard loggers.
+
+    The suffix follows `val` or `test` in the tag. It starts with a slash, as "/confusion" does, or
+    extends the group's name, as "_pwp/fm" does. A sanity check yields nothing.
+    """
+    if trainer.sanity_checking:
+        return
+    part = "test" if trainer.testing else "val"
+    tag = part + tag_suffix
+    for logger in trainer.loggers:
         if isinstance(logger, RunLogger):
-            yield logger.experiment, *logger.place(tag, step)
+            final_tag, final_step = logger.final_tag_and_step(tag, trainer.global_step)
+            yield BoardTarget(logger.experiment, final_tag, final_step)
         elif isinstance(logger, TensorBoardLogger):
-            yield logger.experiment, tag, step
+            yield BoardTarget(logger.experiment, tag, trainer.global_step)
 
 
 def log_text(trainer: Trainer, name: str, text: str) -> None:
-    """Log an evaluation's text as a code block, which isn't read as Markdown or HTML."""
-    for board, tag, step in boards(trainer, f"/{name}"):
-        board.add_text(tag, indent(text, "    "), step)
+    """Log some text about an evaluation to TensorBoard, under `val/NAME` or `test/NAME`."""
+    for writer, tag, step in tensorboard_targets(trainer, f"/{name}"):
+        writer.add_text(tag, as_code_block(text), step)
+
+
+def as_code_block(text: str) -> str:
+    """Indent text as a Markdown code block, so TensorBoard won't read it as Markdown or HTML."""
+    return indent(text, "    ")

@@ -1,4 +1,4 @@
-"""What a run shows in TensorBoard: its curves in a few groups, and its settings with its scores."""
+"""A run's TensorBoard logger, which groups its curves and shows its settings with its scores."""
 
 import re
 from collections.abc import Mapping
@@ -13,63 +13,74 @@ from torch.utils.tensorboard.summary import hparams
 from sociolect.runs.tasks import Command
 from sociolect.setting_changes import dotted
 
-# A score with one of these prefixes goes into a group of its own, as `val_people/bleu`.
-_GROUPS = {
+# A score with one of these prefixes gets a group of its own: `val/human_bleu` is logged as
+# `val_people/bleu`.
+_GROUP_OF_PREFIX = {
     "human": "people",
     "counterfactual": "counterfactual",
     "every": "running_speech",
     "commonest": "commonest",
     "linear": "linear",
 }
-_TAG = re.compile(rf"(val|test)(?:/({'|'.join(_GROUPS)})_|(?=[/_]))")
+# Matches the part that starts an evaluation's tag, with one of those prefixes if it has any.
+_EVALUATION_TAG = re.compile(
+    rf"(?P<part>val|test)(?:/(?P<prefix>{'|'.join(_GROUP_OF_PREFIX)})_|(?=[/_]))"
+)
 # The HParams tab opens with the first five scores in alphabetical order, capitals first. So these
 # are logged again under `Main/`.
 _MAIN_SCORES = ("val/score", "test/accuracy", "test/f1", "test/bleu", "test/acc")
-_LONGEST = 80  # characters of a setting in the HParams tab
+_MAX_SETTING_CHARACTERS = 80  # in the HParams tab
 
 
 class RunLogger(TensorBoardLogger):
-    """Writes a run's events into its own folder. Only a fit writes to `train` and `val`.
+    """Writes TensorBoard events into a run's folder. Only a fit writes to `train` and `val`.
 
     `validate` scores other rows than a fit's validations do, so its scores go under `validate`.
 
     Args:
-        home: The run's folder.
-        command: What the trainer is doing.
-        settings: The `model`, the `data` and the `trainer`, and any more settings to show.
-        step: How far the checkpoint that is being evaluated was trained.
+        folder: The run's folder.
+        command: The command that the trainer is running.
+        settings: The settings to show: `model`, `data`, `trainer` and any others.
+        step: The training step of the checkpoint that is being evaluated.
     """
 
     def __init__(
-        self, home: Path, command: Command, settings: Mapping[str, Any], step: int
+        self, folder: Path, command: Command, settings: Mapping[str, Any], step: int
     ) -> None:
-        super().__init__(home, name="", version="", default_hp_metric=False)
+        super().__init__(folder, name="", version="", default_hp_metric=False)
         self._command = command
-        self._step = step
-        flat = dotted(settings, whole=("attributes", "split", "columns"))
-        self._settings = {key.removesuffix(".class_path"): own for key, own in flat.items()}
+        self._checkpoint_step = step
+        flat_settings = dotted(settings, whole=("attributes", "split", "columns"))
+        self._settings = {
+            key.removesuffix(".class_path"): value for key, value in flat_settings.items()
+        }
 
-    def place(self, tag: str, step: int | None) -> tuple[str, int | None]:
-        """Give something that a model logs its group and its step."""
+    def final_tag_and_step(self, tag: str, step: int | None) -> tuple[str, int | None]:
+        """Return the tag and the step under which TensorBoard shows something that is logged.
 
-        def group(found: re.Match[str]) -> str:
-            part = "validate" if self._command == "validate" else found[1]
-            return f"{part}_{_GROUPS[found[2]]}/" if found[2] else part
-
-        tag = _TAG.sub(group, tag, count=1) if _TAG.match(tag) else tag
-        return tag, step if self._command == "fit" else self._step
+        The tag is moved into its group. Outside a fit, the step is that of the checkpoint.
+        """
+        match = _EVALUATION_TAG.match(tag)
+        if match:
+            group = "validate" if self._command == "validate" else match["part"]
+            if match["prefix"]:
+                group += f"_{_GROUP_OF_PREFIX[match['prefix']]}/"
+            tag = group + tag[match.end() :]
+        if self._command != "fit":
+            step = self._checkpoint_step
+        return tag, step
 
     @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        """Log the scores that are defined. A loss that isn't must show."""
-        for tag, value in metrics.items():
-            if tag == "epoch" and self._command != "fit":
+        """Log the scores that are finite, and any training loss, since a NaN there must show."""
+        for name, value in metrics.items():
+            if name == "epoch" and self._command != "fit":
                 continue
-            if isinstance(value, dict) or isfinite(value) or tag.startswith("train/"):
-                tag, at = self.place(tag, step)
-                super().log_metrics({tag: value}, at)
+            if isinstance(value, dict) or isfinite(value) or name.startswith("train/"):
+                tag, final_step = self.final_tag_and_step(name, step)
+                super().log_metrics({tag: value}, final_step)
                 if tag in _MAIN_SCORES:
-                    super().log_metrics({f"Main/{tag.replace('/', '_')}": value}, at)
+                    super().log_metrics({f"Main/{tag.replace('/', '_')}": value}, final_step)
 
     @rank_zero_only
     def log_hyperparams(self, *_: object, **__: object) -> None:
@@ -77,17 +88,19 @@ class RunLogger(TensorBoardLogger):
         if self._command != "fit":
             return
         self.hparams = self._settings  # for hparams.yaml
-        cells = {name: _cell(value) for name, value in self._settings.items()}
-        _, session_start, session_end = hparams(cells, {})
+        cells = {name: _hparams_cell(value) for name, value in self._settings.items()}
         # The first summary lists the tab's columns, and TensorBoard would take any one run's list
-        # for the whole folder. With none, it has a column for every setting and score of any run.
+        # for the whole folder. Without it, each setting and score of any run gets a column.
+        _, session_start, session_end = hparams(cells, {})
         assert self.experiment.file_writer is not None
         self.experiment.file_writer.add_summary(session_start)
         self.experiment.file_writer.add_summary(session_end)
 
 
-def _cell(value: object) -> str | float:
-    """A setting as the HParams tab takes it, which would leave out one that is null."""
+def _hparams_cell(value: object) -> str | float:
+    """Return a setting as a number or a short text, for TensorBoard's HParams tab."""
     if isinstance(value, int | float):
         return value
-    return "null" if value is None else str(value)[-_LONGEST:]
+    if value is None:
+        return "null"  # the tab would omit None
+    return str(value)[-_MAX_SETTING_CHARACTERS:]

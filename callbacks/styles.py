@@ -1,4 +1,4 @@
-"""Write a style classifier's guesses, and write and score a generator's replies."""
+"""Callbacks that write a style classifier's predictions, and a generator's replies and scores."""
 
 import logging
 from collections import defaultdict
@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import groupby, islice
 from math import isnan
-from typing import cast
+from typing import NamedTuple, cast
 from zlib import crc32
 
 from lightning import Trainer
 
-from callbacks.results import ResultsCallback, boards, log_text, results_folder
+from callbacks.results import ResultsCallback, log_text, results_folder, tensorboard_targets
 from datamodules import StyleDocuments, StylePairs
 from lightning_modules import ANSWERS, GUESSES, ShardedModule
 from lightning_modules.reply_generator import ReplyGenerator
@@ -30,33 +30,54 @@ from sociolect.style.schemes import Style
 
 log = logging.getLogger(__name__)
 
-_COLUMNS = ("id", "post", "style", "reply", "human_style", "human_reply", "conversation", "earlier")
+_DOCUMENT_COLUMNS = ("document", "style", "predicted", "probability")
+_PROBABILITY_DECIMALS = 7
 
 
 class StyleWriter(ResultsCallback[StyleDocuments]):
-    """After `validate` or `test`, writes `predictions.csv`, with a row for each pooled document."""
+    """Writes a style classifier's `predictions.csv`, after `validate` or `test`.
+
+    The file has a row for each document of pooled replies.
+    """
 
     data_class = StyleDocuments
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: StyleDocuments) -> None:
-        """Write the documents' guesses, in the order of their numbers."""
-        guesses, codes = sorted(model.gathered(GUESSES)), [style.code for style in data.styles]
-        if folder := results_folder(trainer):
-            columns = ("document", "style", "predicted", "probability")
-            rows = (
-                (g.document, codes[g.style], codes[g.predicted], round(g.probability, 7))
-                for g in guesses
-            )
-            write_table(folder / PREDICTIONS_FILE, columns, rows)
+        """Write each document's true and predicted style, in the order of their numbers."""
+        guesses = sorted(model.gathered(GUESSES))
+        folder = results_folder(trainer)
+        if not folder:
+            return
+        rows = []
+        for guess in guesses:
+            true_code = data.styles[guess.style].code
+            predicted_code = data.styles[guess.predicted].code
+            probability = round(guess.probability, _PROBABILITY_DECIMALS)
+            rows.append((guess.document, true_code, predicted_code, probability))
+        write_table(folder / PREDICTIONS_FILE, _DOCUMENT_COLUMNS, rows)
+
+
+class _ReplyRow(NamedTuple):
+    """Holds one row of a generator's `predictions.csv`. The fields are the file's columns."""
+
+    id: int
+    post: str
+    style: str
+    reply: str
+    human_style: str
+    human_reply: str
+    conversation: str
+    earlier: str
 
 
 class ReplyWriter(ResultsCallback[StylePairs]):
-    """After `validate`, `test` or `predict`, writes `predictions.csv` in the trainer's root folder.
+    """Writes a generator's `predictions.csv`, after `validate`, `test` or `predict`.
 
-    It has a row for each generated reply, in the corpus's order.
+    The file has a row for each generated reply, in the corpus's order.
 
     Args:
-        shown: How many posts go to TensorBoard with their replies. They are the same each time.
+        shown: How many posts TensorBoard shows with their replies, at each validation and test.
+            They are the same posts each time, so that progress can be seen.
     """
 
     data_class = StylePairs
@@ -65,140 +86,187 @@ class ReplyWriter(ResultsCallback[StylePairs]):
         self.shown = shown
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: StylePairs) -> None:
-        """Log the examples, and write the file."""
-        answers = sorted(model.gathered(ANSWERS), key=lambda a: (a.example.id, a.style))
+        """Log a few posts with their replies to TensorBoard, and write all of them to the file."""
+        answers = model.gathered(ANSWERS)
+        answers.sort(key=lambda answer: (answer.example.id, answer.style))
         styles = cast(ReplyGenerator, model).styles
         if not trainer.predicting:
-            log_text(trainer, "replies", self._examples(answers, styles))
-        if not (folder := results_folder(trainer)):
-            return
-        codes = [*(style.code for style in styles), ""]  # a bare post's style is -1
-        rows = (_row(answer, codes) for answer in answers)
-        write_table(folder / PREDICTIONS_FILE, _COLUMNS, rows)
+            log_text(trainer, "replies", self._format_examples(answers, styles))
+        folder = results_folder(trainer)
+        if folder:
+            rows = (_reply_row(answer, styles) for answer in answers)
+            write_table(folder / PREDICTIONS_FILE, _ReplyRow._fields, rows)
 
-    def _examples(self, answers: list[Answer], styles: list[Style]) -> str:
-        """Text that shows the posts with the most replies whose ids hash lowest."""
-        ranked = sorted(
-            answers, key=lambda a: (-len(a.example.answer_in), crc32(b"%d" % a.example.id))
-        )
+    def _format_examples(self, answers: list[Answer], styles: list[Style]) -> str:
+        """Return `shown` posts as text, each with the human reply and the generated ones."""
+        answers = sorted(answers, key=_display_order)
+        answers_by_example = groupby(answers, key=lambda answer: answer.example)
         lines = []
-        for example, own in islice(groupby(ranked, lambda a: a.example), self.shown):
+        for example, example_answers in islice(answers_by_example, self.shown):
             lines.append(f"Post: {tidy(example.post)}")
             lines.append(f"  Human, {styles[example.style]}: {tidy(example.reply)}")
-            lines += [*(f"  {styles[answer.style]}: {answer.text}" for answer in own), ""]
+            for answer in example_answers:
+                lines.append(f"  {styles[answer.style]}: {answer.text}")
+            lines.append("")
         return "\n".join(lines)
 
 
-def _row(answer: Answer, codes: list[str]) -> tuple[object, ...]:
+def _display_order(answer: Answer) -> tuple[int, int]:
+    """Sort first the posts with the most replies, and then by a checksum, for a fixed sample."""
     example = answer.example
-    human = codes[example.style], tidy(example.reply)
-    return (
-        example.id,
-        tidy(example.post),
-        codes[answer.style],
-        answer.text,
-        *human,
-        example.conversation,
-        " / ".join(map(tidy, example.earlier)),
+    return -len(example.answer_in), crc32(str(example.id).encode())
+
+
+def _reply_row(answer: Answer, styles: Sequence[Style]) -> _ReplyRow:
+    example = answer.example
+    has_human_reply = example.style >= 0  # a post that is given to `predict` has none
+    return _ReplyRow(
+        id=example.id,
+        post=tidy(example.post),
+        style=styles[answer.style].code,
+        reply=answer.text,
+        human_style=styles[example.style].code if has_human_reply else "",
+        human_reply=tidy(example.reply),
+        conversation=example.conversation,
+        earlier=" / ".join(tidy(turn) for turn in example.earlier),
     )
 
 
 class ReplyScores(ResultsCallback[StylePairs]):
-    """Logs the scores of docs/generation.md for three sets of replies.
+    """Scores a generator's replies for style and quality, beside people's replies to the posts.
 
-    Those are the model's in the real styles, the people's to the same posts, and the model's to
-    the posts that it answers in every style. `validate` also finds the natural strength.
+    docs/generation.md defines the scores. Three sets are scored: the model's replies in each
+    post's true style, the human replies to the same posts, and the model's replies to the posts
+    that it answers in every style. `validate` also finds the natural strength.
 
     After `validate` or `test`, `by_style.json` in the trainer's root folder has the scores of each
-    style and strength, and `bleu_counts.csv` has what `compare` needs.
+    style and strength, and `bleu_counts.csv` has the counts that `compare` needs.
     """
 
     data_class = StylePairs
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: StylePairs) -> None:
-        """Log the scores. One that is undefined is NaN."""
+        """Log the scores, with NaN for any that is undefined, and write the two files."""
         if trainer.predicting:
             return
-        judge, answers, thorough = data.judge, model.gathered(ANSWERS), not model.fitting
-        fluency = _fluency(model, data.fluency_model) if thorough else None
-        factual = [answer for answer in answers if answer.factual]
-        sets = {
-            "model": [Reply.of(answer, judge) for answer in factual],
-            "human": [Reply.human(answer, judge) for answer in factual],
-            "counterfactual": [Reply.of(a, judge) for a in answers if a.example.counterfactual],
+        judge = data.judge
+        answers = model.gathered(ANSWERS)
+        is_thorough = not model.fitting  # a fit's validations skip the slow scores
+        fluency = _load_fluency_model(model, data.fluency_model) if is_thorough else None
+        true_style_answers = [answer for answer in answers if answer.factual]
+        every_style_answers = [answer for answer in answers if answer.example.counterfactual]
+        reply_sets = {
+            "model": [Reply.of(answer, judge) for answer in true_style_answers],
+            "human": [Reply.human(answer, judge) for answer in true_style_answers],
+            "counterfactual": [Reply.of(answer, judge) for answer in every_style_answers],
         }
-        by_style = []
-        for name, prefix in SETS.items():
-            scores, of_styles = score(sets[name], judge, fluency, thorough)
-            if name == "human":
-                del scores["bleu"]  # they are the references
-            model.log_scores({prefix + key: value for key, value in scores.items()})
-            by_style.append(of_styles)
-            if name == "model":
-                _log_pwp(trainer, judge.styles, of_styles["pwp"])
-        styles, (own, human, counterfactual) = [s._asdict() for s in judge.styles], by_style
-        details = ByStyle(styles, [*judge.sources], own, human, counterfactual, judge.second_name)
-        if isinstance(model, ReplyGenerator) and (tried := model.gathered(OTHER_STRENGTHS)):
-            model.log_scores({"natural_strength": _add_strengths(details, tried, judge, fluency)})
-        if folder := results_folder(trainer):
+
+        style_scores = {}
+        for set_name, prefix in SETS.items():
+            scores, by_style = score(reply_sets[set_name], judge, fluency, is_thorough)
+            if set_name == "human":
+                del scores["bleu"]  # the human replies are BLEU's references
+            model.log_scores({prefix + name: value for name, value in scores.items()})
+            style_scores[set_name] = by_style
+        _log_pivot_word_precision(trainer, judge.styles, style_scores["model"]["pwp"])
+        details = ByStyle(
+            styles=[style._asdict() for style in judge.styles],
+            pivots_of=list(judge.sources),
+            model=style_scores["model"],
+            human=style_scores["human"],
+            counterfactual=style_scores["counterfactual"],
+            second_judge=judge.second_name,
+        )
+
+        if isinstance(model, ReplyGenerator):
+            strength_answers = model.gathered(OTHER_STRENGTHS)
+            if strength_answers:
+                strength = _add_strength_scores(details, strength_answers, judge, fluency)
+                model.log_scores({"natural_strength": strength})
+
+        folder = results_folder(trainer)
+        if folder:
             write_json(folder / BY_STYLE_FILE, asdict(details))
-            rows = _counts_by_conversation(factual, sets["model"], data.replies.family)
+            rows = _bleu_count_rows(true_style_answers, reply_sets["model"], data.replies.family)
             write_table(folder / BLEU_FILE, ("conversation", *COUNTS), rows)
 
 
-def _log_pwp(trainer: Trainer, styles: Sequence[Style], shares: Sequence[float]) -> None:
-    for style, share in zip(styles, shares, strict=True):
-        for board, tag, step in [] if isnan(share) else boards(trainer, f"_pwp/{style.code}"):
-            board.add_scalar(tag, share, step)
+def _log_pivot_word_precision(
+    trainer: Trainer, styles: Sequence[Style], precisions: Sequence[float]
+) -> None:
+    """Log each style's pivot word precision (PWP) to TensorBoard, where it is defined."""
+    for style, precision in zip(styles, precisions, strict=True):
+        if isnan(precision):
+            continue
+        for writer, tag, step in tensorboard_targets(trainer, f"_pwp/{style.code}"):
+            writer.add_scalar(tag, precision, step)
 
 
-def _fluency(model: ShardedModule, name: str | None) -> Fluency | None:
+def _load_fluency_model(generator: ShardedModule, name: str | None) -> Fluency | None:
+    """Load the language model that rates fluency, or log why not and return None."""
     if not name:
         log.info("Fluency isn't scored. Name a data.fluency_model, such as openai-community/gpt2.")
         return None
-    if name == model.hparams.get("pretrained"):
+    if name == generator.hparams.get("pretrained"):
         log.warning(f"Fluency is rated by {name}, which wrote the replies, and so favours them.")
     try:
-        return Fluency(name, model.device)
+        return Fluency(name, generator.device)
     except SociolectError as error:
         log.warning(f"Fluency isn't scored: {error}")
         return None
 
 
-def _add_strengths(
-    details: ByStyle, tried: Sequence[Answer], judge: Judge, fluency: Fluency | None
+def _add_strength_scores(
+    details: ByStyle, answers: Sequence[Answer], judge: Judge, fluency: Fluency | None
 ) -> float:
-    """Score each strength, and the people on the same posts. Return where their ACCs meet."""
-    by_strength: dict[float, list[Answer]] = {}
-    for answer in sorted(tried, key=lambda answer: answer.strength or 0):
-        by_strength.setdefault(answer.strength or 0.0, []).append(answer)
-    rows = [
-        {"strength": strength} | score([Reply.of(a, judge) for a in own], judge, fluency, True)[0]
-        for strength, own in by_strength.items()
-    ]
-    same_posts = next(iter(by_strength.values()))
-    people = score([Reply.human(a, judge) for a in same_posts], judge, fluency, True)[0]
-    natural = natural_strength(list(by_strength), [row["acc"] for row in rows], people["acc"])
+    """Add the scores at each style strength to `details`, and return the natural strength.
+
+    That is the strength at which the style accuracy (ACC) of the generated replies equals that of
+    the human replies to the same posts. It is NaN if there is none.
+    """
+    answers_by_strength: dict[float, list[Answer]] = defaultdict(list)
+    for answer in answers:
+        answers_by_strength[answer.strength or 0.0].append(answer)
+    strengths = sorted(answers_by_strength)
+
+    rows = []
+    for strength in strengths:
+        replies = [Reply.of(answer, judge) for answer in answers_by_strength[strength]]
+        scores, _ = score(replies, judge, fluency, thorough=True)
+        rows.append({"strength": strength} | scores)
+    # The same posts are answered at every strength.
+    human_replies = [Reply.human(answer, judge) for answer in answers_by_strength[strengths[0]]]
+    human_scores, _ = score(human_replies, judge, fluency, thorough=True)
+
+    natural = natural_strength(strengths, [row["acc"] for row in rows], human_scores["acc"])
     if isnan(natural):
-        few = isnan(people["acc"])
-        why = "too few posts for an ACC" if few else "none of data.strengths gives the people's ACC"
-        log.warning(f"There is no natural strength: {why}.")
-    details.strengths, details.people_at_strengths, details.natural_strength = rows, people, natural
+        if isnan(human_scores["acc"]):
+            reason = "too few posts for an ACC"
+        else:
+            reason = "none of data.strengths gives the people's ACC"
+        log.warning(f"There is no natural strength: {reason}.")
+    details.strengths = rows
+    details.people_at_strengths = human_scores
+    details.natural_strength = natural
     return natural
 
 
-def _counts_by_conversation(
-    answers: Sequence[Answer], replies: Sequence[Reply], family: Ints
+def _bleu_count_rows(
+    answers: Sequence[Answer], replies: Sequence[Reply], cluster_of_pair: Ints
 ) -> list[tuple[object, ...]]:
-    """Add up each conversation's BLEU counts. Its copies share its `family`, and so its row."""
+    """Return the rows of `bleu_counts.csv`: each conversation's name and summed BLEU counts.
+
+    Duplicates of a conversation are one cluster, and share a row under the first of their names.
+    """
     names: dict[int, str] = {}
     counts: dict[int, list[tuple[int, ...]]] = defaultdict(list)
     for answer, reply in zip(answers, replies, strict=True):
-        cluster = family[answer.example.id]
+        cluster = cluster_of_pair[answer.example.id]
         name = answer.example.conversation
         names[cluster] = min(name, names.get(cluster, name))
         counts[cluster].append(bleu_counts(reply.words, reply.reference))
-    return [
-        (names[cluster], *map(sum, zip(*counts[cluster], strict=True)))
-        for cluster in sorted(names, key=names.__getitem__)
-    ]
+    rows: list[tuple[object, ...]] = []
+    for cluster in sorted(names, key=lambda cluster: names[cluster]):
+        totals = [sum(column) for column in zip(*counts[cluster], strict=True)]
+        rows.append((names[cluster], *totals))
+    return rows

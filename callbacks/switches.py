@@ -1,4 +1,4 @@
-"""Write, break down and show a switch model's predictions."""
+"""Callbacks that write, analyse and show a switch model's predictions."""
 
 import logging
 from typing import Any
@@ -10,7 +10,7 @@ from lightning import LightningModule, Trainer
 
 from callbacks.results import ResultsCallback, log_text, results_folder
 from datamodules import SwitchData, SwitchStreams
-from lightning_modules import PREDICTIONS, ShardedModule, TreePredictor
+from lightning_modules import PREDICTIONS, ResultName, ShardedModule, TreePredictor
 from lightning_modules.history_predictor import HistoryPredictor
 from sociolect.codeswitch.evaluation.breakdown import (
     Guesses,
@@ -31,7 +31,8 @@ from sociolect.splits.groups import group_names
 
 log = logging.getLogger(__name__)
 
-_WITHOUT = "without each family"
+# For each example, its probability of a switch without each family of history features.
+_WITHOUT_EACH_FAMILY = ResultName[list[float]]("without each family")
 _PHRASES_SHOWN = 3
 _PHRASE_KEY = (
     "Key: a phrase's figure is what it adds to the chance of a switch, by LIL's estimate.\n"
@@ -40,87 +41,100 @@ _PHRASE_KEY = (
 
 
 class SwitchWriter(ResultsCallback[SwitchData]):
-    """After `validate`, `test` or `predict`, writes two files into the trainer's root folder.
+    """Writes a switch model's `predictions.csv`, after `validate`, `test` or `predict`.
 
-    `predictions.csv` has a row for each boundary, in the corpus's order. For the window
-    model, `phrases.jsonl` has a line for each, with the model's input and its top phrases.
+    The file has a row for each boundary, in the corpus's order. For the window model,
+    `phrases.jsonl` also has a line for each, with the model's input and its top phrases.
     """
 
     data_class = SwitchData
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
         """Write the predictions, and their phrases if they have any."""
-        predictions = sorted(model.gathered(PREDICTIONS), key=lambda p: p.boundary.place)
-        if not (predictions and (folder := results_folder(trainer))):
+        predictions = model.gathered(PREDICTIONS)
+        folder = results_folder(trainer)
+        if not predictions or not folder:
             return
+        predictions.sort(key=lambda prediction: prediction.boundary.place)
         clusters = None
         if not trainer.predicting:
-            scored = {prediction.boundary.conversation for prediction in predictions}
-            clusters = group_names(scored, data.task.originals)
+            conversation_ids = {prediction.boundary.conversation for prediction in predictions}
+            clusters = group_names(conversation_ids, data.task.originals)
         write_predictions(folder / PREDICTIONS_FILE, predictions, data.conversations, clusters)
-        if not any(prediction.phrases for prediction in predictions):
-            return  # the stream model's phrases need `explain`
-        records = map(PhraseRecords(data.conversations, data.languages or ()), predictions)
-        write_phrases(folder / PHRASES_FILE, records)
+        # The stream model gives phrases only through `explain`.
+        if any(prediction.phrases for prediction in predictions):
+            to_record = PhraseRecords(data.conversations, data.languages or ())
+            write_phrases(folder / PHRASES_FILE, map(to_record, predictions))
 
 
 class SwitchBreakdown(ResultsCallback[SwitchData]):
-    """After `validate` or `test`, writes `breakdown.json` into the trainer's root folder.
+    """Scores a switch model beside its baselines, on subsets too, and writes `breakdown.json`.
 
-    It scores the model and its baselines, the majority class and the trees, on the same examples.
+    It runs after `validate` or `test`. The baselines are the majority class and the trees.
     """
 
     data_class = SwitchData
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
-        """Train the trees, and write the file."""
+        """Train the baseline trees, score all the models on the same examples, and write that."""
         if trainer.predicting:
             return
         predictions = model.gathered(PREDICTIONS)
-        if not (predictions and (folder := results_folder(trainer))):
+        folder = results_folder(trainer)
+        if not predictions or not folder:
             return
         examples = [prediction.boundary for prediction in predictions]
-        models = {"majority": Guesses(np.zeros(len(examples)), np.zeros(len(examples), bool))}
+        never_switch = Guesses(np.zeros(len(examples)), np.zeros(len(examples), dtype=bool))
+        guesses = {"majority": never_switch}
         if data.baselines and not isinstance(model, TreePredictor):
             log.info("Training the baseline trees.")
+            part = "test" if trainer.testing else "val"
             try:
-                part = "test" if trainer.testing else "val"
-                models["trees"] = baseline_guesses(data.task, data.protocol, part, examples)
+                guesses["trees"] = baseline_guesses(data.task, data.protocol, part, examples)
             except SociolectError as error:  # a corpus that is all test still gets its scores
                 log.warning(f"Left out the trees: {error}")
-        models["model"] = Guesses(
+        guesses["model"] = Guesses(
             np.array([prediction.probability for prediction in predictions]),
             np.array([prediction.predicted for prediction in predictions]),
         )
-        results = break_down(examples, models, subsets(data.task, examples), data.task.originals)
+        results = break_down(examples, guesses, subsets(data.task, examples), data.task.originals)
         write_breakdown(folder, results)
 
 
 class HistoryFamilies(ResultsCallback[SwitchStreams]):
-    """After `validate` or `test`, writes `families.json` into the trainer's root folder.
+    """Measures how much each family of history features matters, and writes `families.json`.
 
-    It scores the examples again for each family, with its features at their mean in training.
+    After `validate` or `test`, it scores the examples again for each family, with that family's
+    features replaced by their means in training.
     """
 
     data_class = SwitchStreams
 
     def check(self, model: LightningModule, data: object) -> None:
-        """Refuse a model that has no history."""
+        """Raise if the model can't read history features."""
         if not isinstance(model, HistoryPredictor):
             raise SociolectError("HistoryFamilies needs a TreePredictor or a StreamPredictor.")
 
     def on_test_batch_end(
-        self, trainer: Trainer, model: Any, outputs: Any, batch: StreamBatch | None, *_: object
+        self,
+        trainer: Trainer,
+        model: LightningModule,
+        outputs: Any,
+        batch: StreamBatch | None,
+        *_: object,
     ) -> None:
         """Add each example's probability without each family to the batch's results."""
+        assert isinstance(model, HistoryPredictor)
         if batch is None or not batch.examples or model.fitting or not model.datamodule.history:
             return
-        mean, found = model.network.mean, []
+        feature_means = model.network.mean
+        probabilities = []
         with trainer.precision_plugin.forward_context():
-            for columns in family_columns(len(mean)).values():
-                logits = model.logits(batch.chunks.averaged(columns, mean))[batch.rows]
-                found.append(model.probability(logits, model.protocol))
-        outputs[_WITHOUT] = torch.stack(found, dim=1).tolist()
+            for columns in family_columns(len(feature_means)).values():
+                chunks_without_family = batch.chunks.averaged(columns, feature_means)
+                logits = model.logits(chunks_without_family)[batch.rows]
+                probabilities.append(model.probability(logits, model.protocol))
+        outputs[_WITHOUT_EACH_FAMILY] = torch.stack(probabilities, dim=1).tolist()
 
     on_validation_batch_end = on_test_batch_end  # type: ignore[assignment]
 
@@ -128,24 +142,26 @@ class HistoryFamilies(ResultsCallback[SwitchStreams]):
         """Write how far the average precision falls without each family."""
         if trainer.predicting or model.fitting or not data.history:
             return
-        if not (
-            (predictions := model.gathered(PREDICTIONS)) and (folder := results_folder(trainer))
-        ):
+        predictions = model.gathered(PREDICTIONS)
+        folder = results_folder(trainer)
+        if not predictions or not folder:
             return
-        found = ablations(
+        probabilities_by_family = np.array(model.gathered(_WITHOUT_EACH_FAMILY)).T
+        family_effects = ablations(
             [prediction.boundary for prediction in predictions],
             np.array([prediction.probability for prediction in predictions]),
-            dict(zip(FAMILIES, np.array(model.gathered(_WITHOUT)).T, strict=True)),
+            dict(zip(FAMILIES, probabilities_by_family, strict=True)),
             data.task.originals,
         )
-        write_families(folder, found)
+        write_families(folder, family_effects)
 
 
 class SwitchExamples(ResultsCallback[SwitchData]):
-    """Logs the same few validation or test examples each time, with their top phrases.
+    """Shows a few of a switch model's predictions in TensorBoard, with their top phrases.
 
     Args:
-        count: How many examples.
+        count: How many examples TensorBoard shows at each validation and test. They are the same
+            examples each time, so that progress can be seen.
     """
 
     data_class = SwitchData
@@ -154,36 +170,42 @@ class SwitchExamples(ResultsCallback[SwitchData]):
         self.count = count
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: SwitchData) -> None:
-        """Log the examples whose ids hash lowest: a fair sample that no batch order changes."""
+        """Log a fixed pseudo-random sample of the predictions, under `explained`."""
         if trainer.predicting:
             return
         predictions = model.gathered(PREDICTIONS)
-        predictions.sort(key=lambda p: crc32(repr(p.boundary.place).encode()))
+        # Sorting by a checksum gives a fair sample that doesn't depend on the batches' order.
+        predictions.sort(key=lambda prediction: crc32(repr(prediction.boundary.place).encode()))
         examples = predictions[: self.count]
-        paragraphs = [_describe(prediction) for prediction in examples]
+        paragraphs = [_format_prediction(prediction) for prediction in examples]
         if any(prediction.probability_without for prediction in examples):
             paragraphs.insert(0, _PHRASE_KEY)
         log_text(trainer, "explained", "\n\n".join(paragraphs))
 
 
-def _describe(prediction: Prediction) -> str:
+def _format_prediction(prediction: Prediction) -> str:
+    """Return a prediction as text, with the model's input and the phrases that mattered most."""
     boundary, prompt, dialogue = prediction.window
     lines = [
         f"{boundary.conversation}, utterance {boundary.utterance}, after word {boundary.words}",
         f"Chance of a switch: {prediction.probability:.2f}. "
-        f"Predicted: {_class_name(prediction.predicted)}. Truth: {_class_name(boundary.switch)}.",
+        f"Predicted: {switch_class_name(prediction.predicted)}. "
+        f"Truth: {switch_class_name(boundary.switch)}.",
         prompt.text,
         dialogue.text,
     ]
+    # A user's model may give phrases without the estimates.
     estimates = zip(prediction.phrases, prediction.probability_without, strict=False)
     contributions = [
         (prediction.probability - probability_without, prediction.text(phrase))
         for (phrase, _), probability_without in estimates
     ]
-    contributions.sort(key=lambda contribution: -abs(contribution[0]))
-    lines += [f"  {adds:+.3f}  {text}" for adds, text in contributions[:_PHRASES_SHOWN]]
-    return "\n".join(filter(None, lines))
+    contributions.sort(key=lambda change_and_text: -abs(change_and_text[0]))
+    for change, text in contributions[:_PHRASES_SHOWN]:
+        lines.append(f"  {change:+.3f}  {text}")
+    return "\n".join(line for line in lines if line)
 
 
-def _class_name(is_switch: bool | None) -> str:
+def switch_class_name(is_switch: bool | None) -> str:
+    """Return "switch" or "no switch", as TensorBoard names the two classes."""
     return "switch" if is_switch else "no switch"

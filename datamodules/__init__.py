@@ -1,4 +1,4 @@
-"""LightningDataModules: from a corpus to batches."""
+"""The LightningDataModules, which read a corpus and turn it into batches."""
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.label_windows import LabelWindows

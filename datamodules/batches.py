@@ -1,7 +1,8 @@
-"""Batches of like length, dealt to processes so that their number changes no result.
+"""Group examples into batches of similar length, and divide the batches among processes.
 
-Every process gets equally many. Where one has no example left, a `ShardedModule` gets None. Any
-other model gets ordinary batches, and there repeated examples, as from a `DistributedSampler`.
+The number of processes changes no result. Every process gets the same number of batches. When
+the examples run out before every process has some, a `ShardedModule` gets None for its batch. Any
+other model gets a repeated example, as it would from a `DistributedSampler`.
 """
 
 import logging
@@ -20,25 +21,29 @@ from sociolect.hardware import is_gpu
 
 log = logging.getLogger(__name__)
 
-_POOL = 50  # steps sorted together: few enough that an example's company changes each epoch
+# Examples are sorted by length within pools of this many steps. A pool is small enough that an
+# example shares its batch with different examples in each epoch.
+_STEPS_PER_POOL = 50
 
 Example = TypeVar("Example")
+Batch = TypeVar("Batch")
 
 
 def by_length(
     examples: Sequence[Example], length: Callable[[Example], int], size: int
 ) -> list[list[Example]]:
-    """Batches from the longest down, so that little of each is padding."""
+    """Sort examples from longest to shortest and cut them into batches that need little padding."""
     return in_batches(sorted(examples, key=length, reverse=True), size)
 
 
 class Share(NamedTuple):
-    """One process's part of a training step.
+    """A share is the part of one optimizer step that one process runs in one forward pass.
 
     Attributes:
-        batch: None if no example is left for it.
-        weight: The weight of the batch's mean loss in the step's.
-        seed: Seeds its dropout.
+        batch: The collated examples, or None if the step has no example left for this share.
+        weight: The factor for the batch's mean loss, so that the mean over all the shares is the
+            loss of the whole step.
+        seed: The random seed for the batch's dropout.
     """
 
     batch: Any
@@ -46,30 +51,36 @@ class Share(NamedTuple):
     seed: int
 
 
-def _place_of(trainer: Trainer | None) -> tuple[int, int]:
-    """This process's rank, and the number of processes."""
-    return (trainer.global_rank, trainer.world_size) if trainer else (0, 1)
-
-
 def takes_shares(trainer: Trainer | None) -> bool:
-    """Whether the batches are for a `ShardedModule`, and not for an ordinary LightningModule."""
+    """Return whether the trainer's model is a `ShardedModule`, which expects `Share`s."""
     return trainer is not None and getattr(trainer.lightning_module, "takes_shares", False)
 
 
-def _ahead(batches: Iterator[Example], trainer: Trainer | None) -> Iterator[Example]:
-    """For a GPU, make each batch in a thread while the one before is being run."""
-    if not (trainer and is_gpu(trainer.strategy.root_device)):
+def _prefetch_for_gpu(batches: Iterator[Batch], trainer: Trainer | None) -> Iterator[Batch]:
+    """Yield the batches. On a GPU, a thread makes the next batch while the current one runs."""
+    if trainer is None or not is_gpu(trainer.strategy.root_device):
         yield from batches
         return
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(list, islice(batches, 1))
-        while made := coming.result():
-            coming = thread.submit(list, islice(batches, 1))
-            yield from made
+
+    def take_next() -> list[Batch]:
+        # A batch may itself be None, so an empty list marks the end.
+        return list(islice(batches, 1))
+
+    with ThreadPoolExecutor(max_workers=1) as executor:
+        pending = executor.submit(take_next)
+        while ready := pending.result():
+            pending = executor.submit(take_next)
+            yield from ready
 
 
 class EvaluationBatches(Generic[Example]):
-    """Deals out whole batches in turn, so that each is what one process would have made."""
+    """Gives whole batches to the processes in turn, so that no batch depends on their number.
+
+    Args:
+        trainer: The trainer, for this process's rank. None stands for a single process.
+        batches: The examples of every batch in the split, as `by_length` returns them.
+        collate: A function that turns a list of examples into the model's input.
+    """
 
     def __init__(
         self,
@@ -77,36 +88,39 @@ class EvaluationBatches(Generic[Example]):
         batches: Sequence[list[Example]],
         collate: Callable[[list[Example]], object],
     ) -> None:
-        rank, processes = _place_of(trainer)
+        rank = trainer.global_rank if trainer else 0
+        world_size = trainer.world_size if trainer else 1
+        filler: list[Example] = []
+        if batches and not takes_shares(trainer):
+            filler = batches[-1][:1]
+        missing_batches = -len(batches) % world_size
+        padded_batches = list(batches) + [filler] * missing_batches
         self.trainer = trainer
-        filler = [] if takes_shares(trainer) or not batches else batches[-1][:1]
-        padding = [filler] * (-len(batches) % processes)
-        self.batches = [*batches, *padding][rank::processes]
+        self.batches = padded_batches[rank::world_size]
         self.collate = collate
 
     def __len__(self) -> int:
         return len(self.batches)
 
     def __iter__(self) -> Iterator[object]:
-        return _ahead(
-            (self.collate(batch) if batch else None for batch in self.batches), self.trainer
-        )
+        collated = (self.collate(examples) if examples else None for examples in self.batches)
+        return _prefetch_for_gpu(collated, self.trainer)
 
 
 class TrainingBatches(Generic[Example]):
-    """Draws each optimizer step's examples, and splits them over processes and accumulation.
+    """Draws each optimizer step's examples, and divides them over processes and accumulation.
 
-    A `ShardedModule` gets each batch inside a `Share`. A batch follows from the run's seed and the
-    trainer's place, which is all that resuming needs.
+    A `ShardedModule` gets each batch inside a `Share`. A batch depends only on the run's seed, the
+    epoch and the batch's index, so a resumed fit gets the batches that it would have had.
 
     Args:
-        trainer: Gives the processes, the accumulation and the place. Without one, the batches
-            are those of one process in the first epoch.
-        draw: Gives an epoch's examples, from the seed and the epoch's number.
-        length: Gives an example's length.
-        size: Examples in a batch.
-        collate: Makes a batch.
-        terms: How many terms an example adds to the mean loss.
+        trainer: The trainer, for the processes, the gradient accumulation and the progress so far.
+            With None, the batches are those of a single process in the first epoch.
+        draw: A function from the run's seed and an epoch's number to that epoch's examples.
+        length: A function that returns an example's length, by which examples are grouped.
+        size: The number of examples in a batch.
+        collate: A function that turns a list of examples into the model's input.
+        terms: A function that returns how many terms an example adds to the mean loss.
     """
 
     def __init__(
@@ -124,64 +138,84 @@ class TrainingBatches(Generic[Example]):
         self.batch_size = size
         self.collate = collate
         self.terms = terms
-        seed = torch.initial_seed()
-        self.seed: int = trainer.strategy.broadcast(seed) if trainer else seed
-        self.accumulated = trainer.accumulate_grad_batches if trainer else 1
-        self.rank, self.processes = _place_of(trainer)
-        self.parts = self.processes * self.accumulated
-        self._count = len(draw(self.seed, 0))
+        self.seed: int = torch.initial_seed()
+        self._rank = 0
+        self._world_size = 1
+        self._accumulated_batches = 1
+        if trainer:
+            self.seed = trainer.strategy.broadcast(self.seed)
+            self._rank = trainer.global_rank
+            self._world_size = trainer.world_size
+            self._accumulated_batches = trainer.accumulate_grad_batches
+        self._shares_per_step = self._world_size * self._accumulated_batches
+        self._examples_per_step = size * self._shares_per_step
+        self._examples_per_epoch = len(draw(self.seed, 0))
 
     def __len__(self) -> int:
-        return ceil(self._count / (self.batch_size * self.parts)) * self.accumulated
+        steps = ceil(self._examples_per_epoch / self._examples_per_step)
+        return steps * self._accumulated_batches
 
-    def __iter__(self) -> Iterator[Any]:
-        return _ahead(self._batches(), self.trainer)
+    def __iter__(self) -> Iterator[object]:
+        return _prefetch_for_gpu(self._remaining_batches(), self.trainer)
 
-    def _batches(self) -> Iterator[Any]:
-        # This runs at the first batch, once Lightning has restored its place.
-        trainer, epoch, first = self.trainer, 0, 0
-        if trainer:
-            epoch, first = trainer.current_epoch, trainer.fit_loop.epoch_loop.batch_idx + 1
-        steps = self._steps(0 if getattr(trainer, "overfit_batches", 0) else epoch)
-        for number in range(first, len(self)):
-            step, turn = divmod(number, self.accumulated)
-            part = turn * self.processes + self.rank
-            examples = steps[step][part :: self.parts]
-            if not takes_shares(trainer):
-                yield self.collate(examples or steps[step][:1])
+    def _remaining_batches(self) -> Iterator[object]:
+        """Yield this process's batches, from the trainer's current batch to the epoch's end."""
+        # A generator starts at its first batch, and by then Lightning has restored its progress.
+        epoch = 0
+        first_batch_index = 0
+        if self.trainer:
+            epoch = self.trainer.current_epoch
+            first_batch_index = self.trainer.fit_loop.epoch_loop.batch_idx + 1
+        repeats_first_epoch = getattr(self.trainer, "overfit_batches", 0)
+        steps = self._steps(0 if repeats_first_epoch else epoch)
+
+        for batch_index in range(first_batch_index, len(self)):
+            step, accumulation_index = divmod(batch_index, self._accumulated_batches)
+            share_index = accumulation_index * self._world_size + self._rank
+            step_examples = steps[step]
+            examples = step_examples[share_index :: self._shares_per_step]
+            if not takes_shares(self.trainer):
+                yield self.collate(examples or step_examples[:1])
                 continue
-            fraction = sum(map(self.terms, examples)) / sum(map(self.terms, steps[step]))
+            fraction = sum(map(self.terms, examples)) / sum(map(self.terms, step_examples))
+            random = Random(f"dropout {self.seed} {epoch} {step} {share_index}")
             yield Share(
                 batch=self.collate(examples) if examples else None,
-                weight=fraction * self.parts,
-                seed=Random(f"dropout {self.seed} {epoch} {step} {part}").getrandbits(32),
+                weight=fraction * self._shares_per_step,
+                seed=random.getrandbits(32),
             )
 
     def _steps(self, epoch: int) -> list[list[Example]]:
-        """Draw the examples of each step of an epoch: of like length, in a random order."""
-        examples, random = list(self.draw(self.seed, epoch)), Random(f"order {self.seed} {epoch}")
+        """Return the examples of each optimizer step of an epoch, with the steps shuffled.
+
+        The examples of one step have similar lengths.
+        """
+        examples = list(self.draw(self.seed, epoch))
+        random = Random(f"order {self.seed} {epoch}")
         random.shuffle(examples)
-        # Lightning validates after a fixed number of batches, so each epoch has the first's size.
-        examples, size = list(islice(cycle(examples), self._count)), self.batch_size * self.parts
-        pools = in_batches(examples, size * _POOL)
-        steps = [step for pool in pools for step in by_length(pool, self.length, size)]
+        # Lightning validates after a fixed number of batches, so every epoch is cut or repeated
+        # to the size of the first.
+        examples = list(islice(cycle(examples), self._examples_per_epoch))
+        steps = []
+        for pool in in_batches(examples, self._examples_per_step * _STEPS_PER_POOL):
+            steps += by_length(pool, self.length, self._examples_per_step)
         random.shuffle(steps)
         return steps
 
     def order(self) -> dict[str, int]:
-        """The settings that the order of the examples depends on, for a checkpoint."""
+        """Return the settings that fix the order of the examples, for a checkpoint to store."""
         return {
             "seed": self.seed,
-            "step": self.batch_size * self.parts,
-            "accumulated": self.accumulated,
+            "step": self._examples_per_step,
+            "accumulated": self._accumulated_batches,
         }
 
     def resume(self, state: dict[str, int]) -> None:
-        """Go on with a checkpoint's order."""
+        """Take the seed from a checkpoint's `order`, and warn if a step's size has changed."""
         self.seed = state["seed"]
         if state != self.order():
             log.warning(
                 f"A step had {state['step']} examples in {state['accumulated']} accumulated "
-                f"batches, and now has {self.batch_size * self.parts} in {self.accumulated}. "
+                f"batches, and now has {self._examples_per_step} in {self._accumulated_batches}. "
                 "So this epoch may repeat or miss examples."
             )

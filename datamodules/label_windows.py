@@ -1,12 +1,10 @@
-"""Windows of dialogue for the utterances or words that have a label."""
+"""The DataModule of the label model: a window of dialogue for each labelled utterance or word."""
 
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict
 from random import Random
 from typing import Any, Literal
-
-from transformers import PreTrainedTokenizerBase
 
 from datamodules.batches import EvaluationBatches, TrainingBatches
 from datamodules.prompted_data import STAGE_PARTS
@@ -39,20 +37,22 @@ from sociolect.variables.tokens import VARIANT
 
 log = logging.getLogger(__name__)
 
-_MOST_WHILE_FITTING = 5000  # validation items; so many tell one checkpoint from another
+_MAX_VAL_ITEMS_IN_FIT = 5000  # enough to tell one checkpoint from another
 
 
 class LabelWindows(WindowData):
-    """One window of dialogue for each utterance or word that has a label.
+    """Gives a window of dialogue for each utterance or word that has a label.
 
     Args:
-        label: An annotation of the corpus, or a column of `codes`. The model reads an utterance
-            with its context, and for a word, only what came before it.
-        variants: Words to choose between, as for `variable`, if the label is `variant`.
-        min_count: Classes with fewer labels than this are pooled into one.
-        hold_out: Whether the parts and the folds are of whole people, where the corpus allows,
-            or of whole conversations.
-        context_words: The most words that a window holds of each earlier utterance.
+        label: What to predict: an annotation of the corpus, or a column of `codes`. For an
+            utterance's label, the model reads the utterance and its context. For a word's label,
+            it reads only what came before the word.
+        variants: With `label: variant`, the words whose choice is predicted, as for the
+            `variable` command.
+        min_count: Classes with fewer examples than this are merged into one class.
+        hold_out: What the split or the folds keep whole: people, where the corpus allows it, or
+            conversations.
+        context_words: The most words that the model reads of each earlier utterance.
     """
 
     examples: dict[str, list[Item]]
@@ -65,9 +65,9 @@ class LabelWindows(WindowData):
         min_count: int = 10,
         hold_out: Literal["people", "conversations"] = "people",
         context_words: int = 12,
-        **windows: Any,
+        **window_options: Any,
     ) -> None:
-        super().__init__(**windows)
+        super().__init__(**window_options)
         check_at_least("data.min_count", min_count, 1)
         check_at_least("data.context_words", context_words, 1)
         self.label = column_name(label)
@@ -81,112 +81,151 @@ class LabelWindows(WindowData):
         self.context_words = context_words
         self.examples = {}
         self.classes: Classes | None = None
-        self.as_text_pair = True  # as a sequence classifier reads; a checkpoint may say otherwise
-        self._doubts: list[str] = []
+        # A window is a pair of texts, as a sequence classifier expects, unless a checkpoint's
+        # model was trained on single texts.
+        self.as_text_pair = True
+        self._corpus_warnings: list[str] = []
 
     def setup(self, stage: str) -> None:
         """Read the corpus, and find the items that this stage needs."""
         if stage == self._stage:
             return
-        source, predicting = self.source, stage == "predict"
-        written, spoken = read_written_and_spoken(
-            source.corpus, source.speakers, source.afresh(), predicting
+        is_predicting = stage == "predict"
+        punctuated, unpunctuated = read_written_and_spoken(
+            self.source.corpus, self.source.speakers, self.source.afresh(), is_predicting
         )
-        self._doubts = Doubts(spoken.values()).of_words()
-        if predicting:
-            self.conversations, self.examples["predict"] = self.to_predict(written, spoken)
+        self._corpus_warnings = Doubts(unpunctuated.values()).of_words()
+        if is_predicting:
+            self.conversations, self.examples["predict"] = self.to_predict(punctuated, unpunctuated)
         else:
-            self._set_up_task(stage, written, spoken)
+            self._set_up_task(stage, punctuated, unpunctuated)
         self._stage = stage
 
     def to_predict(
-        self, written: Mapping[str, Conversation], spoken: Mapping[str, Conversation]
+        self, punctuated: Mapping[str, Conversation], unpunctuated: Mapping[str, Conversation]
     ) -> tuple[Mapping[str, Conversation], list[Item]]:
-        """Some new talk as the model reads it, and all of its items."""
-        if not (classes := self.classes):
+        """Return a new corpus as the model reads it, and every utterance or word to label in it."""
+        classes = self.classes
+        if not classes:
             raise SociolectError("predict needs a trained model, whose checkpoint has the classes.")
-        if not classes.of_words:
-            spoken = with_wordless(spoken, written)
-        talks = self.for_prompts(spoken if classes.of_words else as_written(spoken, written))
-        self.check_new_talk(talks)
-        labels = Labels.to_predict(Talk(spoken.values()), classes, self.variants)
+        if classes.of_words:
+            conversations = self.for_prompts(unpunctuated)
+        else:
+            unpunctuated = with_wordless(unpunctuated, punctuated)
+            conversations = self.for_prompts(as_written(unpunctuated, punctuated))
+        self.check_new_corpus(conversations)
+        labels = Labels.to_predict(Talk(unpunctuated.values()), classes, self.variants)
         if labels.values.empty:
-            raise SociolectError("this talk has none of the words that the model labels.")
-        return talks, labels.items(classes, talks)
+            raise SociolectError("this corpus has none of the words that the model labels.")
+        return conversations, labels.items(classes, conversations)
 
     def _set_up_task(
-        self, stage: str, written: Mapping[str, Conversation], spoken: Mapping[str, Conversation]
+        self,
+        stage: str,
+        punctuated: Mapping[str, Conversation],
+        unpunctuated: Mapping[str, Conversation],
     ) -> None:
-        labels = self._labels(spoken)
+        """Find the labelled items, split them, and keep those of the parts that a stage reads."""
+        labels = self._find_labels(unpunctuated)
+        has_wordless_utterances = _count_utterances(unpunctuated) < _count_utterances(punctuated)
         # A model that reads no text pair was trained without the wordless utterances.
-        if self.as_text_pair and not labels.of_words and _size(spoken) < _size(written):
-            spoken = with_wordless(spoken, written)
-            labels = self._labels(spoken)
-        labels = self._by_people(labels, spoken)
-        if not (self._restored and self.classes):
-            self._choose_attributes(spoken)
+        if has_wordless_utterances and self.as_text_pair and not labels.of_words:
+            unpunctuated = with_wordless(unpunctuated, punctuated)
+            labels = self._find_labels(unpunctuated)
+        labels = self._prefer_human_labels(labels, unpunctuated)
+
+        if not self._is_restored or not self.classes:
+            self._choose_allowed_values(unpunctuated)
             self.classes = labels.classes(self.min_count)
-        talks = self.for_prompts(spoken if labels.of_words else as_written(spoken, written))
-        items = labels.items(self.classes, talks)
-        self.conversations = talks
-        record = self._record if self._restored else self._earlier_record
-        task = LabelTask(
-            conversations=talks,
+        if labels.of_words:
+            self.conversations = self.for_prompts(unpunctuated)
+        else:
+            self.conversations = self.for_prompts(as_written(unpunctuated, punctuated))
+        items = labels.items(self.classes, self.conversations)
+
+        record = self._training_record if self._is_restored else self._source_model_record
+        self.task = self._split_items(stage, items, self.classes, record)
+        self.examples = {part: self.task.part(part) for part in STAGE_PARTS[stage]}
+        if stage == "fit":
+            self._set_up_training(items, record)
+
+        sizes = [f"{len(self.task.rows(part)):,} {part}" for part in ("train", "val", "test")]
+        log.info(
+            f"{len(self.classes.names):,} classes of {self.label}. "
+            f"Labels, divided {self.task.divided}: {', '.join(sizes)}."
+        )
+
+    def _split_items(
+        self, stage: str, items: list[Item], classes: Classes, record: TrainingCorpusRecord | None
+    ) -> LabelTask:
+        """Split the items into parts, given the record of what a model has been trained on."""
+        is_only_scored = self._is_restored and stage != "fit"
+        return LabelTask(
+            conversations=self.conversations,
             items=items,
-            classes=self.classes,
-            named=self._split_for(talks),
+            classes=classes,
+            named=self._usable_split_lists(self.conversations),
             split_is_inherited=self.split_is_inherited,
             fold=self.fold,
             people=self.hold_out == "people",
             record=record,
-            keep_parts=not self.fold or self.fold == self._learnt_fold,
-            scored_part=scored_part(stage) if self._restored and stage != "fit" else None,
+            keep_parts=not self.fold or self.fold == self._training_fold,
+            scored_part=scored_part(stage) if is_only_scored else None,
         )
-        self.task = task
-        self.examples = {part: task.part(part) for part in STAGE_PARTS[stage]}
-        if stage == "fit":
-            task.part("test")  # find out now, and not after hours of training, that it has none
-            self._record = task.record(record or TrainingCorpusRecord())
-            self._overlap_warnings += task.overlap_warnings
-            self._fit_prompts()
-            self.cuts.pop(ORDER, None)  # whoever says the item is always described first
-            if self.prompt and not (self.cuts or self.leave_out or self._restored):
-                raise SociolectError(
-                    f"data.prompt is {self.prompt}, but the corpus has no attribute of a person to "
-                    "put in a prompt. Add some with data.speakers, or set data.prompt to null. To "
-                    "prompt with the speakers' names, give "
-                    "--data.attributes='{speaker: {role: noun}}'."
-                )
-            refuse_a_persons_label(self.label, items, talks, self.cuts)
-        sizes = ", ".join(f"{len(task.rows(part)):,} {part}" for part in ("train", "val", "test"))
-        classes = len(self.classes.names)
-        log.info(f"{classes:,} classes of {self.label}. Labels, divided {task.divided}: {sizes}.")
 
-    def _labels(self, spoken: Mapping[str, Conversation]) -> Labels:
-        codes = self.source.codes
-        sheet = token_sheet_columns(find(str(codes)), self.source.afresh()) if codes else []
-        return Labels.find(Talk(spoken.values()), self.label, self.variants, sheet)
+    def _set_up_training(self, items: list[Item], record: TrainingCorpusRecord | None) -> None:
+        """Record the training data and fit the prompts, and raise if the fit would be useless."""
+        # An empty test part raises now, and not after hours of training.
+        self.task.part("test")
+        self._training_record = self.task.record(record or TrainingCorpusRecord())
+        self._overlap_warnings += self.task.overlap_warnings
+        self._fit_prompts()
+        self.cuts.pop(ORDER, None)  # the item's speaker is always described first
+        if self.prompt and not self.cuts and not self.leave_out and not self._is_restored:
+            raise SociolectError(
+                f"data.prompt is {self.prompt}, but the corpus has no attribute of a person to "
+                "put in a prompt. Add some with data.speakers, or set data.prompt to null. To "
+                "prompt with the speakers' names, give "
+                "--data.attributes='{speaker: {role: noun}}'."
+            )
+        refuse_a_persons_label(self.label, items, self.conversations, self.cuts)
 
-    def _by_people(self, labels: Labels, spoken: Mapping[str, Conversation]) -> Labels:
-        """Leave out the labels that a model gave, unless there are no others."""
+    def _find_labels(self, conversations: Mapping[str, Conversation]) -> Labels:
+        """Return the values of `data.label` in the corpus, or in its sheet of codes."""
+        word_level_columns: list[str] = []
+        if self.source.codes:
+            codes_path = find(str(self.source.codes))
+            word_level_columns = token_sheet_columns(codes_path, self.source.afresh())
+        word_table = Talk(conversations.values())
+        return Labels.find(word_table, self.label, self.variants, word_level_columns)
+
+    def _prefer_human_labels(
+        self, labels: Labels, conversations: Mapping[str, Conversation]
+    ) -> Labels:
+        """Drop the model-labelled items, unless there are no others, and warn in either case."""
         if len(labels.by_model) == len(labels.values):
-            self._doubts += Doubts(spoken.values()).of_labels()
+            self._corpus_warnings += Doubts(conversations.values()).of_labels()
             return labels
         if labels.by_model:
-            self._doubts.append(
+            self._corpus_warnings.append(
                 f"{counted(len(labels.by_model), 'label')} of {self.label} were model-labelled, so "
                 "they are neither learnt from nor scored."
             )
         return labels.by_people()
 
     def _training_speakers(self) -> list[Speaker]:
-        roles = dict.fromkeys((one.conversation, one.speaker) for one in self.task.any_in("train"))
-        return [self.conversations[name].speakers[code] for name, code in roles]
+        speakers = {}
+        for item in self.task.any_in("train"):
+            conversation = self.conversations[item.conversation]
+            speakers[item.conversation, item.speaker] = conversation.speakers[item.speaker]
+        return list(speakers.values())
 
-    def _encoder(self, tokenizer: PreTrainedTokenizerBase, max_tokens: int) -> WindowEncoder:
-        return (TextPairEncoder if self.as_text_pair else WindowEncoder)(tokenizer, max_tokens)
+    def _encoder_class(self) -> type[WindowEncoder]:
+        return TextPairEncoder if self.as_text_pair else WindowEncoder
 
-    def _cutter(self, conversations: Mapping[str, Conversation], max_words: int) -> ItemWindows:
+    def _make_windows(
+        self, conversations: Mapping[str, Conversation], max_words: int
+    ) -> ItemWindows:
         return ItemWindows(
             conversations,
             self.context,
@@ -197,7 +236,7 @@ class LabelWindows(WindowData):
         )
 
     def train_dataloader(self) -> TrainingBatches[Item]:
-        """Every training item. A fifth of the prompts lack one attribute."""
+        """Return batches of every training item. A fifth of the prompts omit one attribute."""
 
         def draw(seed: int, epoch: int) -> list[Item]:
             random = Random(f"untold {seed} {epoch}")
@@ -206,63 +245,67 @@ class LabelWindows(WindowData):
         return self._training_loader(draw)
 
     def val_dataloader(self) -> EvaluationBatches[Item]:
-        """The validation items; while fitting, up to 5,000 of them."""
+        """Return batches of the validation items, or during a fit, of up to 5,000 of them."""
         items = self.examples["val"]
-        return self._loader(
-            fair_sample(items, _MOST_WHILE_FITTING) if self._stage == "fit" else items
-        )
+        if self._stage == "fit":
+            items = fair_sample(items, _MAX_VAL_ITEMS_IN_FIT)
+        return self._evaluation_loader(items)
 
     def predict_dataloader(self) -> EvaluationBatches[Item]:
-        """Every utterance, or every word of the kind that had labels."""
-        return self._loader(self.examples["predict"])
+        """Return batches of every utterance, or of every word of the kind that had labels."""
+        return self._evaluation_loader(self.examples["predict"])
 
     def state_dict(self) -> dict[str, Any]:
-        """The state that evaluation and prediction need from training."""
-        classes = self.classes and asdict(self.classes)
+        """Return the base class's state, with the classes and the layout of a window."""
+        classes = asdict(self.classes) if self.classes else None
         return super().state_dict() | {"classes": classes, "as_text_pair": self.as_text_pair}
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Write the windows as the source model read them."""
+        """Lay out windows as the source model read them, and hold out none of its training data."""
         self.as_text_pair = PROMPTED_STATE.up_to_date(dict(state), IN_A_CHECKPOINT)["as_text_pair"]
         super().start_from(state)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Take training's classes too."""
-        state_dict = PROMPTED_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
-        self.classes = Classes(**state_dict["classes"])
-        self.as_text_pair = state_dict["as_text_pair"]
-        super().load_state_dict(state_dict)
+        """Restore training's classes and window layout, as well as its split and prompts."""
+        state = PROMPTED_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
+        self.classes = Classes(**state["classes"])
+        self.as_text_pair = state["as_text_pair"]
+        super().load_state_dict(state)
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the content of the corpus, its tables and its codes."""
+        """Return a digest of the content of the corpus, its tables and its codes."""
         return self.source.digest(with_codes=True)
 
     def warnings(self, stage: str) -> list[str]:
-        """Says if the labels are in doubt, or if too few people or conversations are scored."""
+        """Return warnings about doubtful labels, and about too few people or conversations."""
         if stage == "predict":
-            return self._doubts
-        return self._doubts + self._warnings_of_training() + self.task.warnings(scored_part(stage))
+            return self._corpus_warnings
+        split_warnings = self.task.warnings(scored_part(stage))
+        return self._corpus_warnings + self._stored_overlap_warnings() + split_warnings
 
     def support(self, stage: str) -> dict[str, int]:
-        """How many speakers and conversations a stage scores."""
+        """Return the numbers of speakers and conversations that a stage scores."""
         return self.task.evidence.support(self.task.rows(scored_part(stage)))
 
     def about(self, stage: str) -> About:
-        """The corpus, its classes and its split."""
+        """Describe the corpus, its classes and its split, for a report."""
         return self.task.about(self.source.corpus, scored_part(stage))
 
     def split_table(self) -> Mapping[str, list[str]]:
-        """The part of each speaker of each conversation."""
-        rows = [
-            (name, code, talk.person(code), self.task.parts[own])
-            for name, talk in self.conversations.items()
-            for code in talk.speakers
-            if (own := role(name, code)) in self.task.parts
-        ]
-        columns = ("conversation", "speaker", "person", "part")
-        return dict(zip(columns, map(list, zip(*rows, strict=True)), strict=True))
+        """Return the columns of `split.csv`: the part of each speaker in each conversation."""
+        table: dict[str, list[str]] = {"conversation": [], "speaker": [], "person": [], "part": []}
+        for conversation_id, conversation in self.conversations.items():
+            for speaker in conversation.speakers:
+                part = self.task.parts.get(role(conversation_id, speaker))
+                if part is None:
+                    continue
+                table["conversation"].append(conversation_id)
+                table["speaker"].append(speaker)
+                table["person"].append(conversation.person(speaker))
+                table["part"].append(part)
+        return table
 
 
-def _size(conversations: Mapping[str, Conversation]) -> int:
+def _count_utterances(conversations: Mapping[str, Conversation]) -> int:
     return sum(len(conversation.utterances) for conversation in conversations.values())

@@ -1,13 +1,13 @@
-"""The base class of the DataModules whose models can be told who is speaking."""
+"""The base class of the DataModules whose models can read a prompt about the speakers."""
 
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import astuple
 from typing import Any, ClassVar, cast
 
 from transformers import PreTrainedTokenizerBase
 
-from datamodules.sharded import ShardedData, without_a_trainer
+from datamodules.sharded import ShardedData, missing_trainer_error
 from sociolect.corpora import Conversation, Speaker
 from sociolect.corpora.privacy import Census, Told, keeping, say_left_out
 from sociolect.corpora.reading import CorpusSettings
@@ -33,29 +33,33 @@ from sociolect.splits.record import TrainingCorpusRecord
 
 log = logging.getLogger(__name__)
 
+# The parts of the split that each of Lightning's stages reads.
 STAGE_PARTS = {"fit": ("train", "val"), "validate": ("val",), "test": ("test",)}
 
 
 class PromptedData(ShardedData):
-    """A corpus, how it is divided, and how its speakers are described.
+    """Holds the settings for reading a corpus, splitting it, and describing its speakers.
 
     Args:
-        split: Conversation names under val and test; the rest train. By default, the parts that
-            the corpus comes with, or else 60:20:20.
-        folds: Deal the corpus into this many folds, in place of a split. If `split` has a list
-            under train, only the conversations that it names are dealt.
-        fold: Which fold is the test, from 0. The next one validates.
-        prompt: The prompt form. Null describes no speaker.
-        attributes: Wording by attribute name, over the built-in wording of age and gender. Of an
-            attribute that isn't named here, prompts leave out what singles people out, and what
-            describes no person. Name `speaker` to prompt with the speakers' ids.
-        leave_out: Attributes that prompts must not mention; order is one.
-        baselines: In `validate` and `test`, train the baseline models too, and score them.
+        split: The conversations to hold out, as lists of names under `val` and `test`. The rest
+            are for training. By default, the corpus's own split is used, or else one of 60:20:20.
+        folds: Cross-validate with this many folds, in place of a split. If `split` has a `train`
+            list, only the conversations that `split` names are assigned to folds.
+        fold: Which fold is the test part, counted from 0. The next fold is the validation part.
+        prompt: The form of the text that describes the speakers to the model. With null, the
+            model gets no description.
+        attributes: How prompts word each speaker attribute, by its name. Age and gender have
+            built-in wording. Unless an attribute is named here, prompts omit its values that could
+            identify someone, and omit it wholly if it describes no person. Name `speaker` to put
+            the speakers' ids in prompts.
+        leave_out: Attributes that prompts must not mention. `order`, who spoke first, is one.
+        baselines: Whether `validate` and `test` also train and score the baseline models.
     """
 
     corpus_settings: ClassVar[Mapping[str, object]] = {
         **ShardedData.corpus_settings,
-        **dict.fromkeys(["split", "folds"]),
+        "split": None,
+        "folds": None,
         "fold": 0,
     }
     context: int | None = None
@@ -70,155 +74,188 @@ class PromptedData(ShardedData):
         attributes: dict[str, Attribute] | None = None,
         leave_out: list[str] | None = None,
         baselines: bool = True,
-        **source: Any,
+        **reading_options: Any,
     ) -> None:
         super().__init__()
-        self.source = CorpusSettings(**source)
-        self.split = split
-        self.split_is_inherited = False  # whether it came with a trained model's settings
-        # When a model is scored on other data, a run sets this to read the model's own.
-        self.as_trained: Callable[[], ShardedData | None] | None = None
+        self.source = CorpusSettings(**reading_options)
         if folds is None and fold:
             raise SociolectError(
                 f"data.fold is {fold}. Give the number of folds too, as data.folds."
             )
+        self.split = split
         self.fold = None if folds is None else Fold(folds, fold)
         self.prompt = prompt
-        self.wording = DEFAULTS | {column_name(n): a for n, a in (attributes or {}).items()}
+        self.wording = dict(DEFAULTS)
+        for name, attribute in (attributes or {}).items():
+            self.wording[column_name(name)] = attribute
         self.leave_out = [column_name(name) for name in leave_out or []]
         self.baselines = baselines
 
         self.conversations: Mapping[str, Conversation] = {}
-        # What training fixes, and a checkpoint restores.
-        self.cuts: Cuts = {}
-        self.told: Told | None = None  # None tells every value
-        self._record: TrainingCorpusRecord | None = None
-        self._earlier_record: TrainingCorpusRecord | None = None
-        self._learnt_fold: Fold | None = None
-        self._overlap_warnings: list[str] = []  # of a given split, with the source model's training
-        self._restored = False
-        self._stage = ""
+        # Whether `split` came with a trained model's settings, and not from the user.
+        self.split_is_inherited = False
+        # When a model is scored on another corpus, a run sets this to load its training corpus.
+        self.as_trained: Callable[[], ShardedData | None] | None = None
+        self._source_model_record: TrainingCorpusRecord | None = None  # set by `start_from`
+        self._is_restored = False  # whether `load_state_dict` has run
+        self._stage = ""  # the latest stage that was set up
 
-    def _split_for(self, conversations: Collection[str]) -> SplitLists | None:
-        """The lists of `data.split`, unless a trained model brought them from another corpus.
+        # Training fixes what follows, and a checkpoint restores it.
+        self.cuts: Cuts = {}  # each prompted attribute, with the cut points of its groups
+        self.allowed_values: Told | None = None  # by attribute; None allows every value
+        self._training_record: TrainingCorpusRecord | None = None
+        self._training_fold: Fold | None = None
+        # These say that the user's split overlaps with the source model's training data.
+        self._overlap_warnings: list[str] = []
 
-        A user's own lists are never set aside, so a name that the corpus lacks is refused.
+    def _usable_split_lists(self, conversation_ids: Collection[str]) -> SplitLists | None:
+        """Return the lists of `data.split`, or None if a model brought them from another corpus.
+
+        Lists that the user gave are always returned, so that a mistyped name is refused later.
         """
-        if not (self.split and self.split_is_inherited and any(self.split.values())):
+        if not self.split_is_inherited or not self.split or not any(self.split.values()):
             return self.split
-        if names_any(self.split, conversations):
+        if names_any(self.split, conversation_ids):
             return self.split
         log.warning("The model's data.split names no conversation here, so it is not used.")
         return None
 
     def _training_speakers(self) -> list[Speaker]:
+        """Return the speakers in the training part, once for each conversation they are in."""
         raise NotImplementedError
 
-    def _choose_attributes(self, conversations: Mapping[str, Conversation]) -> None:
-        """Decide what a model may be told: a person's attributes that don't single her out."""
+    def _choose_allowed_values(self, conversations: Mapping[str, Conversation]) -> None:
+        """Choose the attribute values that a model may read: none that could identify someone."""
         census = Census(conversations.values())
-        told = census.harmless(self.wording)
-        left_out = census.identifying(self.wording)
+        harmless_values = census.harmless(self.wording)
+        omitted = census.identifying(self.wording)
         if self.prompt:
-            way_to_ask = "To tell a model one, name it under data.attributes."
-            say_left_out([name for name in left_out if name not in self.leave_out], way_to_ask)
+            advice = "To put one in the prompts, name it under data.attributes."
+            say_left_out([name for name in omitted if name not in self.leave_out], advice)
             impersonal = impersonal_attributes(conversations.values()) - self.wording.keys()
-            dropped = [name for name in told if name in impersonal]
-            if dropped:
-                log.warning(f"Left out what describes no person: {listed(dropped)}. {way_to_ask}")
-            left_out += dropped
-        self.told = {name: values for name, values in told.items() if name not in left_out}
-        self.leave_out = [name for name in self.leave_out if name not in left_out]
+            impersonal_names = [name for name in harmless_values if name in impersonal]
+            if impersonal_names:
+                log.warning(
+                    f"Left out what describes no person: {listed(impersonal_names)}. {advice}"
+                )
+            omitted += impersonal_names
+        self.allowed_values = {
+            name: values for name, values in harmless_values.items() if name not in omitted
+        }
+        self.leave_out = [name for name in self.leave_out if name not in omitted]
 
     def _fit_prompts(self) -> None:
-        if self.prompt and not self._restored:
-            everyone = [s for talk in self.conversations.values() for s in talk.speakers.values()]
+        """Choose the prompts' attributes and their cut points, unless a checkpoint gave them."""
+        if self.prompt and not self._is_restored:
+            all_speakers = list(_speakers(self.conversations))
             self.cuts = fit_attributes(
-                self.wording, self.leave_out, self._training_speakers(), everyone
+                self.wording, self.leave_out, self._training_speakers(), all_speakers
             )
 
     def state_dict(self) -> dict[str, Any]:
-        """The state that evaluation and prediction need from training."""
+        """Return what evaluation and prediction need from training: the prompts and the split."""
         state = {
             "context": self.context,
             "prompt": self.prompt,
             "cuts": self.cuts,
-            "told": self.told,
+            "told": self.allowed_values,
             "overlap_warnings": self._overlap_warnings,
             "fold": astuple(self.fold) if self.fold else None,
         }
-        record = self._record or TrainingCorpusRecord()
+        record = self._training_record or TrainingCorpusRecord()
         return PROMPTED_STATE.stamped(state | record.to_state())
 
     def exported_state(self) -> dict[str, Any]:
-        """The state without the conversations' names."""
+        """Return the state without the conversations' names."""
         return self.state_dict() | {"split": {}}
 
     def start_from(self, state: Mapping[str, Any]) -> None:
         """Exclude the source model's training data from validation and test."""
         state = PROMPTED_STATE.up_to_date(dict(state), IN_A_CHECKPOINT)
-        self._earlier_record = TrainingCorpusRecord.from_state(state)
+        self._source_model_record = TrainingCorpusRecord.from_state(state)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Divide the corpus and describe its speakers as training did, whatever it holds now."""
-        state_dict = PROMPTED_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
-        for name in ("context", "prompt"):
-            if (now := getattr(self, name)) != state_dict[name]:
-                log.warning(f"data.{name} is {now}, but training used {state_dict[name]}.")
-        self.cuts = {n: cuts for n, cuts in state_dict["cuts"].items() if n not in self.leave_out}
-        self._learnt_fold = Fold(*state_dict["fold"]) if state_dict["fold"] else None
-        self.told = state_dict["told"]
-        self._overlap_warnings = list(state_dict["overlap_warnings"])
-        self._record = TrainingCorpusRecord.from_state(state_dict)
+        """Restore training's split and prompts, which then hold even if the corpus has changed."""
+        state = PROMPTED_STATE.up_to_date(state_dict, IN_A_CHECKPOINT)
+        for setting in ("context", "prompt"):
+            value = getattr(self, setting)
+            if value != state[setting]:
+                log.warning(f"data.{setting} is {value}, but training used {state[setting]}.")
+        self.cuts = {
+            name: cuts for name, cuts in state["cuts"].items() if name not in self.leave_out
+        }
+        self.allowed_values = state["told"]
+        self._training_fold = Fold(*state["fold"]) if state["fold"] else None
+        self._overlap_warnings = list(state["overlap_warnings"])
+        self._training_record = TrainingCorpusRecord.from_state(state)
         self.split_is_inherited = True
-        self._restored = True
+        self._is_restored = True
+
+        # A plain Trainer has called `setup` already, which must be repeated with this state.
         stage = self._stage
         self._stage = ""
         if stage:
             self.setup(stage)
 
-    def _warnings_of_training(self) -> list[str]:
-        """Repeat the fit's warnings about its split, when that split is scored."""
-        return self._overlap_warnings if self._restored and not self.as_trained else []
+    def _stored_overlap_warnings(self) -> list[str]:
+        """Return the fit's warnings about its split, if that same split is being scored."""
+        if self._is_restored and not self.as_trained:
+            return self._overlap_warnings
+        return []
 
     def leaves_out_nothing(self) -> bool:
-        """Whether prompts are to leave out only attributes that no training speaker has."""
-        asked = {*self.leave_out}
-        if not (self.prompt and asked) or ORDER in asked:
+        """Return whether `leave_out` names only attributes that no training speaker has."""
+        names = set(self.leave_out)
+        if not self.prompt or not names or ORDER in names:
             return False
         self.setup("fit")
-        return all(asked.isdisjoint(speaker.attributes) for speaker in self._training_speakers())
+        return all(names.isdisjoint(speaker.attributes) for speaker in self._training_speakers())
 
     @property
     def prompter(self) -> Prompter | None:
-        """The writer of the prompts, if the model is given any."""
+        """Return the object that writes the prompts, or None if the model gets no prompts."""
         return Prompter(self.prompt, self.wording, self.cuts) if self.prompt else None
 
     @property
     def tokenizer(self) -> PreTrainedTokenizerBase:
-        """The tokenizer of the model that this data is being given to."""
+        """Return the tokenizer of the trainer's model, or raise if there is none."""
         if self.trainer is None:
-            raise without_a_trainer(self)
-        if not hasattr(model := self.trainer.lightning_module, "tokenizer"):
+            raise missing_trainer_error(self)
+        model = self.trainer.lightning_module
+        if not hasattr(model, "tokenizer"):
             raise SociolectError(
                 f"{type(self).__name__} uses its model's tokenizer, and {type(model).__name__} has "
                 "none. Subclass one of our models, or set self.tokenizer to a Hugging Face one."
             )
         return cast(PreTrainedTokenizerBase, model.tokenizer)
 
-    def for_prompts(self, talks: Mapping[str, Conversation]) -> Mapping[str, Conversation]:
-        """Keep only what a model may be told, and read the numbers that it is told in groups."""
-        talks = talks if self.told is None else keeping(talks, self.told)
-        if self.prompt and SPEAKER in self.wording:
-            talks = with_ids_as_attributes(talks)
-        grouped = [name for name, attribute in self.wording.items() if attribute.groups]
-        return with_plain_numbers(talks, grouped) if self.prompt else talks
+    def for_prompts(self, conversations: Mapping[str, Conversation]) -> Mapping[str, Conversation]:
+        """Return the conversations with only the speaker attributes that the model may read.
 
-    def check_new_talk(self, talks: Mapping[str, Conversation]) -> None:
-        """Warn if some talk lacks attributes that the prompts had."""
-        known = {name for c in talks.values() for s in c.speakers.values() for name in s.attributes}
-        if self.prompt and (missing := [n for n in self.cuts if n not in known and n != ORDER]):
+        Numeric attributes that prompts put into groups are rewritten as plain numbers.
+        """
+        if self.allowed_values is not None:
+            conversations = keeping(conversations, self.allowed_values)
+        if not self.prompt:
+            return conversations
+        if SPEAKER in self.wording:
+            conversations = with_ids_as_attributes(conversations)
+        grouped_names = [name for name, attribute in self.wording.items() if attribute.groups]
+        return with_plain_numbers(conversations, grouped_names)
+
+    def check_new_corpus(self, conversations: Mapping[str, Conversation]) -> None:
+        """Warn if a corpus to predict on lacks speaker attributes that training's prompts had."""
+        if not self.prompt:
+            return
+        available = {name for speaker in _speakers(conversations) for name in speaker.attributes}
+        missing = [name for name in self.cuts if name not in available and name != ORDER]
+        if missing:
             log.warning(
-                f"The model was told each speaker's {listed(missing)} in training, and no speaker "
-                "here has that. A speaker table can add it."
+                f"The model's prompts gave each speaker's {listed(missing)} in training, and no "
+                "speaker here has that. A speaker table can add it."
             )
+
+
+def _speakers(conversations: Mapping[str, Conversation]) -> Iterator[Speaker]:
+    for conversation in conversations.values():
+        yield from conversation.speakers.values()

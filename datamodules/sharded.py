@@ -1,4 +1,4 @@
-"""The base class of every DataModule."""
+"""The base class of every DataModule, and the checks that a trainer has the right one."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self, TypeVar
@@ -14,40 +14,42 @@ Data = TypeVar("Data")
 
 
 class ShardedData(LightningDataModule):
-    """Data that a checkpoint can describe, and that a run can record.
+    """Is the base class of DataModules that a checkpoint can rebuild and a run can record.
 
-    A subclass's loaders are `TrainingBatches` and `EvaluationBatches`. It may give a `fingerprint`
-    and a `split_table`. A run calls `load_state_dict` before `setup`, and a plain Trainer after.
+    A subclass's loaders are `TrainingBatches` and `EvaluationBatches`. It may define `fingerprint`
+    and `split_table`. A run calls `load_state_dict` before `setup`, and a plain Trainer after it.
 
     Attributes:
-        construction: The class and the arguments that it was made with, if they can be stored.
-        corpus_settings: What an export has in place of the arguments that tell of the corpus.
+        construction: The class path and the constructor's arguments, or None if a recipe could
+            not hold them.
+        corpus_settings: The arguments that reveal the user's corpus, each with the neutral value
+            that an export stores in its place.
     """
 
     corpus_settings: ClassVar[Mapping[str, object]] = vars(CorpusSettings(corpus=""))
     construction: dict[str, Any] | None
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
-        """Record the arguments, so that a checkpoint can make the same again."""
+    def __new__(cls, *arguments: object, **keywords: object) -> Self:
+        """Record the constructor's arguments, so that a checkpoint can rebuild this DataModule."""
         instance = super().__new__(cls)
         instance.construction = construction_of(cls, arguments, keywords)
         return instance
 
     @property
     def fingerprint(self) -> str | None:
-        """Text that changes when the data does. It doesn't need `setup`."""
+        """Return a digest that changes when the data does. It must work before `setup`."""
         return None
 
     def split_table(self) -> Mapping[str, list[str]] | None:
-        """The columns of a run's `split.csv`, once the data is set up for `fit`."""
+        """Return the columns of a run's `split.csv`. It is called after `setup("fit")`."""
         return None
 
     def warnings(self, stage: str) -> list[str]:
-        """A sentence for each reason to doubt a stage's scores, once the data is set up for it."""
+        """Return a sentence for each reason to doubt a stage's scores, after its `setup`."""
         return []
 
     def support(self, stage: str) -> dict[str, int]:
-        """How many `speakers` and `conversations` the stage `validate` or `test` scores."""
+        """Return the numbers of `speakers` and `conversations` that `validate` or `test` scores."""
         return {}
 
     def about(self, stage: str) -> About | None:
@@ -55,31 +57,36 @@ class ShardedData(LightningDataModule):
         return None
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Before `setup`, see in a model's state what it was trained on, to hold out none."""
+        """Exclude a source model's training data from validation and test, for `init_from`.
+
+        It is called before `setup`, with the DataModule state in the source model's checkpoint.
+        """
 
     def exported_state(self) -> dict[str, Any]:
-        """As much of `state_dict` as a model needs to predict, and may be published."""
+        """Return the part of `state_dict` that prediction needs and that is safe to publish."""
         return self.state_dict()
 
 
-def require_data(data: object, kind: type[Data], user: object) -> Data:
-    """A DataModule, once it is known to be of the class that a model or a callback needs."""
-    if not isinstance(data, kind):
-        package = "datamodules." if kind.__module__.startswith("datamodules.") else ""
+def require_data(data: object, data_class: type[Data], needed_by: object) -> Data:
+    """Return `data`, or raise if it is not of the class that a model or a callback needs."""
+    if not isinstance(data, data_class):
+        class_path = data_class.__name__
+        if data_class.__module__.startswith("datamodules."):
+            class_path = f"datamodules.{class_path}"
         raise SociolectError(
-            f"for a {type(user).__name__}, data must be {package}{kind.__name__}, "
+            f"for a {type(needed_by).__name__}, data must be {class_path}, "
             f"not {type(data).__name__}."
         )
     return data
 
 
-def data_of(trainer: Trainer, kind: type[Data], user: object) -> Data:
-    """A trainer's DataModule, for a model or a callback that needs it to be of some class."""
-    return require_data(getattr(trainer, "datamodule", None), kind, user)
+def trainer_data(trainer: Trainer, data_class: type[Data], needed_by: object) -> Data:
+    """Return a trainer's DataModule, or raise if it is not of the class that is needed."""
+    return require_data(getattr(trainer, "datamodule", None), data_class, needed_by)
 
 
-def without_a_trainer(data: object) -> SociolectError:
-    """The error for a loader that needs its model, and is asked for outside a Trainer."""
+def missing_trainer_error(data: ShardedData) -> SociolectError:
+    """Return the error for a loader that needs its model but is asked for outside a Trainer."""
     return SociolectError(
         f"a {type(data).__name__} needs its model to make these batches, and so a Trainer. "
         "Pass it as datamodule= to fit, validate, test or predict."
@@ -87,5 +94,5 @@ def without_a_trainer(data: object) -> SociolectError:
 
 
 def scored_part(stage: str) -> str:
-    """Name the part whose scores a stage gives or, for a fit, leads up to."""
+    """Return the split's part that a stage reports on: "val" for `validate`, otherwise "test"."""
     return "val" if stage == "validate" else "test"

@@ -1,7 +1,6 @@
-"""Documents of pooled replies, labelled by style, for the neural classifiers."""
+"""The DataModule of the neural style classifiers. A document is several replies of one style."""
 
 from collections.abc import Sequence
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
+from datamodules.sharded import scored_part
 from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, check_at_least
@@ -16,11 +16,17 @@ from sociolect.style.documents import Documents, Sample
 from sociolect.style.replies import TEST, TRAIN
 from sociolect.style.settings import PairSettings, SchemeName
 
-Document = tuple[int, str, int]  # its number, its text and its style
+
+class Document(NamedTuple):
+    """A document is the text of some pooled replies, with its number and its style's index."""
+
+    number: int
+    text: str
+    style: int
 
 
 class DocumentBatch(NamedTuple):
-    """Some documents' numbers, their texts, and their styles' places in the scheme."""
+    """A batch holds some documents' numbers, their texts, and their styles' indices."""
 
     numbers: list[int]
     texts: list[str]
@@ -28,24 +34,26 @@ class DocumentBatch(NamedTuple):
 
 
 class StyleDocuments(StyleData):
-    """Balanced training documents, pooled afresh each epoch.
+    """Pools replies into documents anew in each epoch, with equally many of each style.
 
     It validates on a tenth of the training conversations, and leaves the split's validation part
     to the generator.
 
     Args:
-        scheme: What to tell apart.
-        batch_size: Documents in a batch.
+        scheme: The set of styles that the classifier tells apart.
+        batch_size: The number of documents in a batch.
     """
 
-    def __init__(self, scheme: SchemeName = "4-way", batch_size: int = 16, **pairs: Any) -> None:
-        super().__init__(PairSettings(**pairs), scheme)
+    def __init__(
+        self, scheme: SchemeName = "4-way", batch_size: int = 16, **pair_options: Any
+    ) -> None:
+        super().__init__(PairSettings(**pair_options), scheme)
         check_at_least("data.batch_size", batch_size, 1)
         self.batch_size = batch_size
         self.samples: dict[str, Sample] = {}
 
     def setup(self, stage: str) -> None:
-        """Read the corpus, or its cache, and divide it."""
+        """Read and split the replies, unless that is done. Raise for `predict`."""
         if stage == "predict":
             raise SociolectError(
                 "a style classifier describes groups, and makes no guess about a person. Use test."
@@ -54,50 +62,62 @@ class StyleDocuments(StyleData):
             self.read_replies()
 
     def read_replies(self) -> None:
-        """Read the replies, and hold out a tenth of the training part."""
+        """Read the replies, and hold out a tenth of the training part for validation."""
         super().read_replies()
-        if not (divided := Sample.of(self.replies, self.scheme, TRAIN).hold_out()):
+        train_and_val = Sample.of(self.replies, self.scheme, TRAIN).hold_out()
+        if not train_and_val:
             raise SociolectError(
                 f"too few replies for {self.scheme.name} to hold out a tenth for validation. "
                 "Lower data.pool, or use the styles command."
             )
+        train, val = train_and_val
         test = Sample.of(self.replies, self.scheme, TEST)
-        self.samples = {"train": divided[0], "val": divided[1], "test": test}
+        self.samples = {"train": train, "val": val, "test": test}
 
     def scored_rows(self, stage: str) -> Ints:
-        """The pairs in the documents that `validate` or `test` scores."""
-        return self.samples["val" if stage == "validate" else "test"].rows
+        """Return the row numbers of the pairs in the documents that `validate` or `test` scores."""
+        return self.samples[scored_part(stage)].rows
 
     def train_dataloader(self) -> TrainingBatches[Document]:
-        """Equally many documents of each style."""
+        """Return batches of training documents, with equally many of each style in an epoch."""
 
         def draw(seed: int, epoch: int) -> list[Document]:
-            return _numbered(self.samples["train"].balanced(np.random.default_rng([seed, epoch])))
+            random = np.random.default_rng([seed, epoch])
+            return _number_documents(self.samples["train"].balanced(random))
 
-        return TrainingBatches(self.trainer, draw, _length, self.batch_size, _collate)
+        return TrainingBatches(self.trainer, draw, _count_spaces, self.batch_size, _collate)
 
     def val_dataloader(self) -> EvaluationBatches[Document]:
-        """The documents of the held-out tenth."""
-        return self._loader("val")
+        """Return batches of the documents from the held-out tenth of the training part."""
+        return self._evaluation_loader("val")
 
     def test_dataloader(self) -> EvaluationBatches[Document]:
-        """The documents that the styles command scores too."""
-        return self._loader("test")
+        """Return batches of the test documents, which the `styles` command scores too."""
+        return self._evaluation_loader("test")
 
-    def _loader(self, part: str) -> EvaluationBatches[Document]:
-        documents = _numbered(self.samples[part].for_scoring)
-        batches = by_length(documents, _length, self.batch_size)
+    def _evaluation_loader(self, part: str) -> EvaluationBatches[Document]:
+        documents = _number_documents(self.samples[part].for_scoring)
+        batches = by_length(documents, _count_spaces, self.batch_size)
         return EvaluationBatches(self.trainer, batches, _collate)
 
 
 def _collate(documents: Sequence[Document]) -> DocumentBatch:
-    numbers, texts, styles = map(list, zip(*documents, strict=True))
-    return DocumentBatch(numbers, texts, torch.tensor(styles))
+    return DocumentBatch(
+        numbers=[document.number for document in documents],
+        texts=[document.text for document in documents],
+        styles=torch.tensor([document.style for document in documents]),
+    )
 
 
-def _numbered(documents: Documents) -> list[Document]:
-    return list(zip(count(1), documents.texts, documents.labels.tolist()))
+def _number_documents(documents: Documents) -> list[Document]:
+    """Return each document as a record of its own, numbered from 1."""
+    texts_and_styles = zip(documents.texts, documents.labels.tolist(), strict=True)
+    return [
+        Document(number, text, style)
+        for number, (text, style) in enumerate(texts_and_styles, start=1)
+    ]
 
 
-def _length(document: Document) -> int:
-    return document[1].count(" ")
+def _count_spaces(document: Document) -> int:
+    """Count a document's spaces, as a cheap measure of its length in words."""
+    return document.text.count(" ")

@@ -1,14 +1,14 @@
-"""Posts with their replies and styles, for the generator."""
+"""The DataModule of the generators. A pair is a post and its reply, which has a style."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from math import isfinite
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
-from datamodules.sharded import without_a_trainer
+from datamodules.sharded import missing_trainer_error
 from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.corpora.files import read_lines
@@ -24,29 +24,42 @@ from sociolect.style.settings import PairSettings, SchemeName
 
 log = logging.getLogger(__name__)
 
-_VOCABULARY_PAIRS, _COUNTED_PAIRS = 200_000, 500_000
-_MOST_STRENGTHS = 20
-_LENGTH_TURNS = 8  # more would be cut anyway
+_MAX_VOCABULARY_PAIRS = 200_000
+_MAX_COUNTED_REPLIES = 500_000
+_MAX_STRENGTHS = 20
+_MAX_TURNS_IN_LENGTH = 8  # a model would truncate any more earlier turns
+_NO_PAIR = -1  # the row of the pair before a conversation's first
+
+
+class TrainingReplies(NamedTuple):
+    """Holds some training replies' texts, with the index of each one's style and conversation."""
+
+    texts: list[str]
+    styles: list[int]
+    conversations: list[int]
 
 
 class StylePairs(StyleData):
-    """Pairs, grouped by the post's length, and split as in the kit that judges the replies.
+    """Gives posts with their replies and styles, split as in the kit that judges the replies.
 
     Args:
-        kit: The style kit's folder. If no kit is there, one is built.
-        scheme: The styles to learn.
-        batch_size: Pairs in a batch.
-        max_scored: Score only this many random pairs of the validation or the test part.
-        counterfactual_posts: How many of those posts are also answered in every other style.
-        posts_while_fitting: How many posts a validation during `fit` answers, in every style.
+        kit: The folder of the style kit, whose classifier and marker words judge the generated
+            replies. If no kit is there, one is built.
+        scheme: The set of styles that the generator learns.
+        batch_size: The number of pairs in a batch.
+        max_scored: Score only this many random pairs of the validation or the test part. With
+            null, all are scored.
+        counterfactual_posts: How many of the scored posts are also answered in every other style.
+        posts_while_fitting: How many posts a validation during `fit` answers, each in every style.
         posts: For `predict`: a text file with a post on each line.
-        history: How many turns before the post a model reads too.
-        scored_while_fitting: How many pairs a validation during `fit` scores; null is as many as
-            `validate` does.
-        strengths: Those that `validate` tries, to find the natural one.
-        strength_posts: How many posts it answers at each of them.
-        fluency_model: A causal language model that rates the replies, such as
-            openai-community/gpt2. It should know their language, and not be the generator's own.
+        history: How many turns before the post the model also reads.
+        scored_while_fitting: How many pairs a validation during `fit` scores. With null, it scores
+            as many as `validate` does.
+        strengths: The style strengths that `validate` tries, to find the one at which the replies
+            are as recognisable in style as people's.
+        strength_posts: How many posts `validate` answers at each of those strengths.
+        fluency_model: A causal language model that rates the replies' fluency, such as
+            openai-community/gpt2. It should know their language, and not be the generator's base.
     """
 
     corpus_settings: ClassVar[Mapping[str, object]] = {
@@ -69,19 +82,20 @@ class StylePairs(StyleData):
         strengths: Sequence[float] = (0.0, 1.0, 2.0, 3.0, 4.0),
         strength_posts: int = 1000,
         fluency_model: str | None = None,
-        **pairs: Any,
+        **pair_options: Any,
     ) -> None:
-        super().__init__(PairSettings(**pairs), scheme)
+        super().__init__(PairSettings(**pair_options), scheme)
         check_at_least("data.batch_size", batch_size, 1)
-        check_at_least("data.max_scored", 1 if max_scored is None else max_scored, 1)
+        if max_scored is not None:
+            check_at_least("data.max_scored", max_scored, 1)
         check_at_least("data.counterfactual_posts", counterfactual_posts, 0)
         check_at_least("data.posts_while_fitting", posts_while_fitting, 0)
         check_at_least("data.history", history, 0)
-        few = 1 if scored_while_fitting is None else scored_while_fitting
-        check_at_least("data.scored_while_fitting", few, 1)
+        if scored_while_fitting is not None:
+            check_at_least("data.scored_while_fitting", scored_while_fitting, 1)
         check_at_least("data.strength_posts", strength_posts, 0)
-        if len(strengths) > _MOST_STRENGTHS or not all(map(isfinite, strengths)):
-            raise SociolectError(f"data.strengths may have up to {_MOST_STRENGTHS} numbers.")
+        if len(strengths) > _MAX_STRENGTHS or not all(map(isfinite, strengths)):
+            raise SociolectError(f"data.strengths may have up to {_MAX_STRENGTHS} finite numbers.")
         self.kit = kit
         self.batch_size = batch_size
         self.max_scored = max_scored
@@ -90,17 +104,17 @@ class StylePairs(StyleData):
         self.posts = posts
         self.history = history
         self.scored_while_fitting = scored_while_fitting
-        self.strengths = sorted(set(map(float, strengths)))
+        self.strengths = sorted({float(strength) for strength in strengths})
         self.strength_posts = strength_posts
         self.fluency_model = fluency_model
-        self._lines: dict[int, str] = {}
+        self._posts_by_line: dict[int, str] = {}
         self._stage = ""
 
     def setup(self, stage: str) -> None:
-        """Read the corpus, or its cache, and open the kit. `predict` needs neither."""
+        """Read the replies and open the kit, or for `predict`, read only the file of posts."""
         self._stage = stage
         if stage == "predict":
-            self._lines = self._lines or self._read_posts()
+            self._posts_by_line = self._posts_by_line or self._read_posts()
         elif not self.styles:
             self.read_replies()
 
@@ -113,125 +127,171 @@ class StylePairs(StyleData):
                 "Add a val part, or set data.split to conversation."
             )
         self.judge = open_judge(locate(self.kit), self.replies, self.scheme)
-        self._earlier = earlier_pairs(self.replies) if self.history else None
+        self._previous_rows = earlier_pairs(self.replies) if self.history else None
 
     def _rules_for_a_new_split(self) -> SplitRules:
-        """Those of the kit, if it is there, since the generator shares its split."""
+        """Return the kit's rules if the kit exists, since the generator shares its split."""
         folder = locate(self.kit)
-        return StyleKit(folder).split_rules if (folder / "kit.json").exists() else SplitRules()
+        if (folder / "kit.json").exists():
+            return StyleKit(folder).split_rules
+        return SplitRules()
 
     def _read_posts(self) -> dict[int, str]:
+        """Return the non-empty lines of the file `data.posts`, by line number."""
         if not self.posts:
             raise SociolectError("predict needs --data.posts=FILE, with a post on each line.")
         lines = [line.strip() for line in read_lines(locate(self.posts), self.settings.encoding)]
         if not any(lines):
             raise SociolectError(f"{self.posts} holds no post.")
-        if empty := lines.count(""):
-            log.info(f"Reading {self.posts} skipped: {empty:,} × empty line.")
+        empty_lines = lines.count("")
+        if empty_lines:
+            log.info(f"Reading {self.posts} skipped: {empty_lines:,} × empty line.")
         return {number: line for number, line in enumerate(lines, start=1) if line}
 
     def training_text(self) -> list[str]:
-        """Posts and replies to learn a vocabulary from; of a large corpus, a sample."""
+        """Return training posts and replies to learn a vocabulary from, sampled if too many."""
         rows = self.replies.random("vocabulary").permutation(self.scheme.rows(self.replies, TRAIN))
-        return [
-            t for c in ("post", "reply") for t in self.replies.text(rows[:_VOCABULARY_PAIRS], c)
-        ]
+        rows = rows[:_MAX_VOCABULARY_PAIRS]
+        return self.replies.text(rows, "post") + self.replies.text(rows, "reply")
 
-    def training_replies(self) -> tuple[list[str], list[int], list[int]]:
-        """Replies to count words in, each with its style and conversation; of many, a sample."""
+    def training_replies(self) -> TrainingReplies:
+        """Return training replies to count each style's tokens in, sampled if too many."""
         rows = self.replies.random("counts").permutation(self.scheme.rows(self.replies, TRAIN))
-        rows = np.sort(rows[:_COUNTED_PAIRS])
-        styles, talks = self.scheme.label[rows], self.replies.family[rows]
-        return self.replies.text(rows, "reply"), styles.tolist(), talks.tolist()
+        rows = np.sort(rows[:_MAX_COUNTED_REPLIES])
+        return TrainingReplies(
+            texts=self.replies.text(rows, "reply"),
+            styles=self.scheme.label[rows].tolist(),
+            conversations=self.replies.family[rows].tolist(),
+        )
 
     def scored_rows(self, stage: str) -> Ints:
-        """Up to `max_scored` pairs of the stage's part, in a random order."""
+        """Return the row numbers of up to `max_scored` pairs of a stage's part, shuffled."""
         random = self.replies.random("held out", VAL if stage == "validate" else TEST)
         return random.permutation(super().scored_rows(stage))[: self.max_scored]
 
     def train_dataloader(self) -> TrainingBatches[int]:
-        """Every training pair, in the corpus's own proportions of styles."""
+        """Return batches of every training pair, with the styles in the corpus's proportions."""
         rows = self.scheme.rows(self.replies, TRAIN).tolist()
         return TrainingBatches(
-            self.trainer, lambda *_: rows, self._length, self.batch_size, self._examples
+            self.trainer,
+            draw=lambda seed, epoch: rows,
+            length=self._input_length_function(),
+            size=self.batch_size,
+            collate=self._make_examples,
         )
 
     def val_dataloader(self) -> EvaluationBatches[int]:
-        """While fitting, only some of the posts are answered."""
-        if self._stage == "fit":
-            rows = self.scored_rows("validate")[: self.scored_while_fitting]
-            return self._held_out(rows, self.posts_while_fitting, answer_rest=False)
+        """Return batches of validation pairs. During a fit, only some posts get a reply."""
         rows = self.scored_rows("validate")
-        return self._held_out(rows, self.counterfactual_posts, True, self.strength_posts)
-
-    def test_dataloader(self) -> EvaluationBatches[int]:
-        """Each post is answered in its reply's style, and some in every style."""
-        return self._held_out(self.scored_rows("test"), self.counterfactual_posts, answer_rest=True)
-
-    def predict_dataloader(self) -> EvaluationBatches[int]:
-        """The lines of `posts`, each to be answered in every style of the checkpoint."""
-        if self.trainer is None:
-            raise without_a_trainer(self)
-        styles = cast(list[Style], self.trainer.lightning_module.styles)
-        every = list(range(len(styles)))  # Lightning copies predictions, and fails on a range
-        return EvaluationBatches(
-            self.trainer,
-            by_length(list(self._lines), lambda line: len(self._lines[line]), self.batch_size),
-            lambda lines: [Example(line, self._lines[line], every) for line in lines],
+        if self._stage == "fit":
+            return self._evaluation_loader(
+                rows[: self.scored_while_fitting],
+                posts_in_every_style=self.posts_while_fitting,
+                answer_other_posts=False,
+            )
+        return self._evaluation_loader(
+            rows,
+            posts_in_every_style=self.counterfactual_posts,
+            answer_other_posts=True,
+            posts_at_every_strength=self.strength_posts,
         )
 
-    def transfer_batch_to_device(self, batch: Any, *_: object, **__: object) -> Any:
-        """Leave a batch where it is, since it is text."""
+    def test_dataloader(self) -> EvaluationBatches[int]:
+        """Return batches of test pairs, each to answer in its true style, and some in all."""
+        return self._evaluation_loader(
+            self.scored_rows("test"),
+            posts_in_every_style=self.counterfactual_posts,
+            answer_other_posts=True,
+        )
+
+    def predict_dataloader(self) -> EvaluationBatches[int]:
+        """Return batches of the lines of `posts`, each to answer in every style of the model."""
+        if self.trainer is None:
+            raise missing_trainer_error(self)
+        styles = cast(list[Style], self.trainer.lightning_module.styles)
+        # This is a list because Lightning copies predictions, and fails on a range.
+        all_styles = list(range(len(styles)))
+        posts = self._posts_by_line
+
+        def collate(line_numbers: list[int]) -> list[Example]:
+            return [Example(number, posts[number], all_styles) for number in line_numbers]
+
+        batches = by_length(list(posts), lambda number: len(posts[number]), self.batch_size)
+        return EvaluationBatches(self.trainer, batches, collate)
+
+    def transfer_batch_to_device(self, batch: object, *_: object, **__: object) -> object:
+        """Return the batch unmoved, since it holds only text."""
         return batch
 
-    def _held_out(
-        self, rows: Ints, in_every_style: int, answer_rest: bool, at_every_strength: int = 0
+    def _evaluation_loader(
+        self,
+        rows: Ints,
+        *,
+        posts_in_every_style: int,
+        answer_other_posts: bool,
+        posts_at_every_strength: int = 0,
     ) -> EvaluationBatches[int]:
-        ranks = {row: rank for rank, row in enumerate(rows.tolist())}
+        """Return batches of held-out pairs, each marked with the replies to generate for it.
 
-        def examples(chosen: list[int]) -> list[Example]:
-            found = self._examples(chosen)
-            others = self._examples(rows[[ranks[row] - 1 for row in chosen]].tolist())
-            for example, other in zip(found, others, strict=True):
-                example.other_turns = other.turns
-                if ranks[example.id] < in_every_style:
-                    example.answer_in = range(len(self.styles))
-                elif answer_rest:
-                    example.answer_in = [example.style]
-                if ranks[example.id] < at_every_strength:
-                    example.strengths = self.strengths
-            return found
-
-        # Those in every style go together, since a model scores each style for a whole batch.
-        parts = rows[:in_every_style].tolist(), rows[in_every_style:].tolist()
-        batches = [one for own in parts for one in by_length(own, self._length, self.batch_size)]
-        return EvaluationBatches(self.trainer, batches, examples)
-
-    def _examples(self, rows: list[int]) -> list[Example]:
-        places = np.array(rows)
-        texts = (self.replies.text(places, c) for c in ("post", "reply", "conversation"))
-        found = [
-            Example(row, post, reply=reply, style=int(self.scheme.label[row]), conversation=name)
-            for row, post, reply, name in zip(rows, *texts, strict=True)
-        ]
-        if self._earlier is not None:
-            turns = earlier_turns(self.replies, self._earlier, places, self.history)
-            for example, own in zip(found, turns, strict=True):
-                example.earlier = own
-        return found
-
-    @property
-    def _length(self) -> Callable[[int], int]:
-        """The function that gives the length of a pair's post, with the turns before it.
-
-        Grouping by the reply's length would make every step a push for shorter or for longer
-        replies, which drowns out the styles.
+        Args:
+            rows: The pairs' row numbers, in a random order.
+            posts_in_every_style: How many of the first pairs are answered in every style.
+            answer_other_posts: Whether the rest are answered in their true style, or not at all.
+            posts_at_every_strength: How many of the first pairs are answered at each strength.
         """
-        posts = self.replies.post_lengths()
-        total, current = posts, np.arange(len(posts))
-        for _ in range(min(self.history, _LENGTH_TURNS)):
-            assert self._earlier is not None
-            current = np.where(current < 0, -1, self._earlier[current])
-            total = total + np.where(current < 0, 0, posts[current])
-        length: Callable[[int], int] = total.item
+        positions = {row: position for position, row in enumerate(rows.tolist())}
+
+        def collate(batch_rows: list[int]) -> list[Example]:
+            examples = self._make_examples(batch_rows)
+            # The rows are shuffled, so the pair before each is an unrelated one.
+            unrelated_rows = rows[[positions[row] - 1 for row in batch_rows]].tolist()
+            unrelated_examples = self._make_examples(unrelated_rows)
+            for example, unrelated in zip(examples, unrelated_examples, strict=True):
+                example.other_turns = unrelated.turns
+                position = positions[example.id]
+                if position < posts_in_every_style:
+                    example.answer_in = range(len(self.styles))
+                elif answer_other_posts:
+                    example.answer_in = [example.style]
+                if position < posts_at_every_strength:
+                    example.strengths = self.strengths
+            return examples
+
+        # The pairs that are answered in every style get batches of their own, since a model scores
+        # each style for a whole batch.
+        length = self._input_length_function()
+        batches = by_length(rows[:posts_in_every_style].tolist(), length, self.batch_size)
+        batches += by_length(rows[posts_in_every_style:].tolist(), length, self.batch_size)
+        return EvaluationBatches(self.trainer, batches, collate)
+
+    def _make_examples(self, rows: list[int]) -> list[Example]:
+        """Return the pairs in some rows, with their text, style and any earlier turns."""
+        row_array = np.array(rows)
+        posts = self.replies.text(row_array, "post")
+        replies = self.replies.text(row_array, "reply")
+        conversation_ids = self.replies.text(row_array, "conversation")
+        examples = []
+        for row, post, reply, name in zip(rows, posts, replies, conversation_ids, strict=True):
+            style = int(self.scheme.label[row])
+            examples.append(Example(row, post, reply=reply, style=style, conversation=name))
+        if self._previous_rows is not None:
+            histories = earlier_turns(self.replies, self._previous_rows, row_array, self.history)
+            for example, turns in zip(examples, histories, strict=True):
+                example.earlier = turns
+        return examples
+
+    def _input_length_function(self) -> Callable[[int], int]:
+        """Return a function from a pair's row to the length of its post and earlier turns.
+
+        Batches are not grouped by the reply's length. Every step would then push the model towards
+        shorter or longer replies, which drowns out the styles.
+        """
+        post_lengths = self.replies.post_lengths()
+        total_lengths = post_lengths
+        if self._previous_rows is not None:
+            rows = np.arange(len(post_lengths))
+            for _ in range(min(self.history, _MAX_TURNS_IN_LENGTH)):
+                rows = np.where(rows < 0, _NO_PAIR, self._previous_rows[rows])
+                total_lengths = total_lengths + np.where(rows < 0, 0, post_lengths[rows])
+        length: Callable[[int], int] = total_lengths.item
         return length

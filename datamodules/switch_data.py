@@ -1,10 +1,11 @@
-"""The base class of the switch models' DataModules: the boundaries of a split corpus."""
+"""The base class of the switch models' DataModules, which finds a corpus's word boundaries."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from datamodules.prompted_data import STAGE_PARTS, PromptedData
+from datamodules.sharded import scored_part
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
 from sociolect.codeswitch.data.languages import check_languages
 from sociolect.codeswitch.data.protocols import PER_UTTERANCE
@@ -29,19 +30,22 @@ log = logging.getLogger(__name__)
 
 
 class SwitchData(PromptedData):
-    """Reads a corpus, and finds the boundaries to learn from and to score.
+    """Reads a bilingual corpus, and finds the word boundaries to train on and to score.
 
     Args:
-        languages: The two language tags. By default, the two most used.
-        protocol: The paper's sample of boundaries, or every one.
-        per_utterance: How many non-switches the sample draws from an utterance.
-        val_points: A table of fixed validation boundaries, in place of the protocol's.
-        test_points: A table of fixed test boundaries.
+        languages: The tags of the two languages whose switches are predicted. By default, the
+            corpus's two most frequent.
+        protocol: Which boundaries are the examples: `sampled` is the paper's sample of switches
+            and non-switches, and `every` is all of them.
+        per_utterance: How many non-switches the sampled protocol draws from an utterance.
+        val_points: A table that lists the validation boundaries, in place of the protocol's choice.
+        test_points: A table that lists the test boundaries, in place of the protocol's choice.
     """
 
     corpus_settings: ClassVar[Mapping[str, object]] = {
         **PromptedData.corpus_settings,
-        **dict.fromkeys(["val_points", "test_points"]),
+        "val_points": None,
+        "test_points": None,
     }
 
     def __init__(
@@ -52,62 +56,51 @@ class SwitchData(PromptedData):
         per_utterance: int = PER_UTTERANCE,
         val_points: Source | None = None,
         test_points: Source | None = None,
-        **corpus: Any,
+        **corpus_options: Any,
     ) -> None:
-        super().__init__(**corpus)
+        super().__init__(**corpus_options)
         check_at_least("data.per_utterance", per_utterance, 1)
         if self.fold and (val_points is not None or test_points is not None):
             raise SociolectError(
-                "fixed points belong to one split, so they can't go with data.folds."
+                "data.val_points and data.test_points belong to one split, so they can't go with "
+                "data.folds. Set them or data.folds to null."
             )
-        self.languages = self._given_languages = languages
+        self.languages = languages
         self.protocol = protocol
         self.per_utterance = per_utterance
         self.points = {
-            part: None if points is None else source_name(points, f"{part}_points")
-            for part, points in (("val", val_points), ("test", test_points))
+            "val": None if val_points is None else source_name(val_points, "val_points"),
+            "test": None if test_points is None else source_name(test_points, "test_points"),
         }
         self.examples: dict[str, list[Boundary]] = {}
-        self._learnt_languages: Sequence[str] = ()
+        self._requested_languages = languages
+        self._training_languages: Sequence[str] = ()
 
     def setup(self, stage: str) -> None:
         """Read the corpus, and find the boundaries that this stage needs."""
         if stage == self._stage:
             return
-        source = self.source
-        read = read_spoken(
-            source.corpus, source.speakers, source.afresh(codes=None), stage == "predict"
+        is_predicting = stage == "predict"
+        conversations = read_spoken(
+            self.source.corpus, self.source.speakers, self.source.afresh(codes=None), is_predicting
         )
-        if stage == "fit" and not self._restored:
-            self._choose_attributes(read)
-        self.conversations = self.for_prompts(read)
-        if stage == "predict":
-            self.check_new_talk(self.conversations)
+        if stage == "fit" and not self._is_restored:
+            self._choose_allowed_values(conversations)
+        self.conversations = self.for_prompts(conversations)
+        if is_predicting:
+            self.check_new_corpus(self.conversations)
         else:
             self._set_up_task(stage)
         self._stage = stage
 
     def _set_up_task(self, stage: str) -> None:
-        if self._restored:
+        """Split the corpus, and keep the boundaries of the parts that a stage reads."""
+        if self._is_restored:
             self._check_languages(self.conversations)
-        split = self._split_for(self.conversations)
-        fold = self.fold
-        if fold and fold == self._learnt_fold:
-            # The run keeps its split, though a changed corpus would be assigned otherwise.
-            split = None
-            fold = None
-        task = SwitchTask(
-            self.conversations,
-            languages=self._languages_to_score(),
-            split=split,
-            split_is_inherited=self.split_is_inherited,
-            per_utterance=self.per_utterance,
-            stored=self._record,
-            earlier=self._earlier_record,
-            fold=fold,
-        )
-        if self._record and not self._record.content:  # it knew only the conversations' names
-            self._record = TrainingCorpusRecord.of(
+        task = self._split_corpus()
+        if self._training_record and not self._training_record.content:
+            # The record knew its conversations only by name, so add their content.
+            self._training_record = TrainingCorpusRecord.of(
                 self.conversations, task.split, TrainingCorpusRecord()
             )
         self.task = task
@@ -115,92 +108,128 @@ class SwitchData(PromptedData):
         self.languages = task.languages
         sizes = ", ".join(f"{len(names)} {part}" for part, names in task.split.items())
         log.info("Switches between %s. Conversations: %s.", " and ".join(task.languages), sizes)
+
         for part in STAGE_PARTS[stage]:
             if part == "train":
                 self.examples[part] = task.every(part)
             else:
-                points = locate(name) if (name := self.points[part]) else None
-                self.examples[part] = task.evaluation(part, self.protocol, points)
+                points_name = self.points[part]
+                points_path = locate(points_name) if points_name else None
+                self.examples[part] = task.evaluation(part, self.protocol, points_path)
         if stage == "fit":
             self._set_up_training(task)
 
+    def _split_corpus(self) -> SwitchTask:
+        """Assign the conversations to train, val and test, and return the task on that split."""
+        split = self._usable_split_lists(self.conversations)
+        fold = self.fold
+        if fold and fold == self._training_fold:
+            # Use the run's stored split, since a changed corpus would get different folds.
+            split = None
+            fold = None
+        return SwitchTask(
+            self.conversations,
+            languages=self._languages_to_score(),
+            split=split,
+            split_is_inherited=self.split_is_inherited,
+            per_utterance=self.per_utterance,
+            stored=self._training_record,
+            earlier=self._source_model_record,
+            fold=fold,
+        )
+
     def _languages_to_score(self) -> list[str] | None:
-        """The pair that was given or trained on; None to take the corpus's two most used."""
-        if self._given_languages or not self.languages:
-            return self._given_languages
-        tags = language_counts(self.conversations.values())
-        comparable = all(map(names_a_language, (*self.languages, *languages_used(tags)[:2])))
-        return None if absent_languages(tags, self.languages) and not comparable else self.languages
+        """Return the requested or the trained language pair, or None for the two most frequent."""
+        if self._requested_languages or not self.languages:
+            return self._requested_languages
+        counts = language_counts(self.conversations.values())
+        if not absent_languages(counts, self.languages):
+            return self.languages
+        # Tags that name no real language can't be compared between corpora, so the corpus's own
+        # pair may be the model's under other names.
+        corpus_pair = languages_used(counts)[:2]
+        if all(names_a_language(tag) for tag in (*self.languages, *corpus_pair)):
+            return self.languages
+        return None
 
     def _check_languages(self, conversations: Mapping[str, Conversation]) -> None:
-        record = self._record or TrainingCorpusRecord()
-        # A record that lists no languages can still vouch for its own conversations.
-        exempt = {} if record.languages else parts_by_name(record.names)
-        checked = (conversations[name] for name in conversations if name not in exempt)
-        check_languages(checked, self._learnt_languages, record.languages)
+        """Raise if the conversations are in other languages than the model was trained on."""
+        record = self._training_record or TrainingCorpusRecord()
+        # A record that lists no languages still shows that its own conversations are suitable.
+        exempt_ids = {} if record.languages else parts_by_name(record.names)
+        to_check = (conversations[name] for name in conversations if name not in exempt_ids)
+        check_languages(to_check, self._training_languages, record.languages)
 
     def _set_up_training(self, task: SwitchTask) -> None:
+        """Check that the test part can be scored, record the training data, and fit the prompts."""
         if self.split and not self.split.get("test") and not task.split["test"]:
             log.warning("data.split has no test part, so this run can only be validated.")
-        else:  # find out now, and not after hours of training, that it can't be scored
+        else:
+            # A test part that can't be scored raises now, and not after hours of training.
             task.evaluation("test", "every" if self.points["test"] else self.protocol, None)
-        self._record = TrainingCorpusRecord.of(
-            task.conversations,
-            task.split,
-            self._record or self._earlier_record or TrainingCorpusRecord(),
+        earlier_record = self._training_record or self._source_model_record
+        self._training_record = TrainingCorpusRecord.of(
+            task.conversations, task.split, earlier_record or TrainingCorpusRecord()
         )
         self._overlap_warnings += task.overlap_warnings
         self._fit_prompts()
 
     def _training_speakers(self) -> list[Speaker]:
-        return [
-            s for n in self.task.split["train"] for s in self.conversations[n].speakers.values()
-        ]
+        speakers: list[Speaker] = []
+        for conversation_id in self.task.split["train"]:
+            speakers += self.conversations[conversation_id].speakers.values()
+        return speakers
 
     def state_dict(self) -> dict[str, Any]:
-        """The state that evaluation and prediction need from training."""
+        """Return the base class's state, with the language pair."""
         return super().state_dict() | {"languages": self.languages}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Take training's languages too."""
-        self.languages = self._given_languages or state_dict["languages"]
-        self._learnt_languages = state_dict["languages"] or ()
+        """Restore training's language pair, as well as its split and prompts."""
+        self.languages = self._requested_languages or state_dict["languages"]
+        self._training_languages = state_dict["languages"] or ()
         super().load_state_dict(state_dict)
 
     @property
     def fingerprint(self) -> str:
-        """A digest of the content of the corpus and its tables."""
+        """Return a digest of the content of the corpus and its tables."""
         return self.source.digest()
 
     def warnings(self, stage: str) -> list[str]:
-        """Says if the reading is in doubt, or if too few people or conversations are scored."""
-        found = Doubts(self.conversations.values()).warnings()
+        """Return warnings about a doubtful corpus, and about too few people or conversations."""
+        corpus_warnings = Doubts(self.conversations.values()).warnings()
         if stage == "predict" or not hasattr(self, "task"):
-            return found
-        part = "val" if stage == "validate" or not self.task.split["test"] else "test"
-        found += self._warnings_of_training()
-        return found + self.task.warnings(part, self.examples.get(part) or self.task.every(part))
+            return corpus_warnings
+        part = scored_part(stage) if self.task.split["test"] else "val"
+        boundaries = self.examples.get(part) or self.task.every(part)
+        split_warnings = self.task.warnings(part, boundaries)
+        return corpus_warnings + self._stored_overlap_warnings() + split_warnings
 
     def support(self, stage: str) -> dict[str, int]:
-        """How many speakers and conversations a stage scores."""
-        examples = self.examples.get(STAGE_PARTS[stage][0])
-        return self.task.evidence.support(self.task.rows(examples)) if examples else {}
+        """Return the numbers of speakers and conversations that a stage scores."""
+        boundaries = self.examples.get(STAGE_PARTS[stage][0])
+        if not boundaries:
+            return {}
+        return self.task.evidence.support(self.task.rows(boundaries))
 
     def about(self, stage: str) -> About | None:
-        """The corpus, its languages and its split, and how the scored boundaries were chosen."""
-        if not (examples := self.examples.get(part := STAGE_PARTS[stage][0])):
+        """Describe the corpus, its languages, its split and the scored boundaries, for a report."""
+        part = STAGE_PARTS[stage][0]
+        boundaries = self.examples.get(part)
+        if not boundaries:
             return None
-        return self.task.about(self.source.corpus, part, examples, bool(self.points[part]))
+        has_fixed_points = bool(self.points[part])
+        return self.task.about(self.source.corpus, part, boundaries, has_fixed_points)
 
     def split_table(self) -> Mapping[str, list[str]]:
-        """Each conversation's part."""
+        """Return the columns of `split.csv`: each conversation and its part."""
         parts = parts_by_name(self.task.split)
         return {"conversation": list(parts), "part": list(parts.values())}
 
-    def check_new_talk(self, talks: Mapping[str, Conversation]) -> None:
-        """Refuse talk in other languages, and warn if it lacks attributes that the prompts had."""
-        self._check_languages(talks)
-        super().check_new_talk(talks)
+    def check_new_corpus(self, conversations: Mapping[str, Conversation]) -> None:
+        """Raise if a corpus is in other languages, and warn if it lacks the prompts' attributes."""
+        self._check_languages(conversations)
+        super().check_new_corpus(conversations)
 
-    def _all_boundaries(self) -> list[Boundary]:
+    def _boundaries_to_predict(self) -> list[Boundary]:
         return boundaries_to_predict(list(self.conversations.values()), self.languages or ())

@@ -1,4 +1,4 @@
-"""Whole conversations in chunks, for the stream model and the trees."""
+"""The DataModules of the stream model and the trees, which read whole conversations in chunks."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,13 +19,16 @@ from sociolect.errors import SociolectError, check_at_least
 
 
 class SwitchStreams(SwitchData):
-    """Every boundary of each conversation, in chunks. It uses the model's tokenizer.
+    """Gives every word boundary of each conversation, in chunks, using the model's tokenizer.
 
     Args:
-        history: Give the model features of the talk so far.
-        context: Limit the text and the history to this many earlier utterances.
-        max_tokens: In a chunk, if the encoder allows as many. An eighth repeats the one before.
-        batch_size: Chunks in a batch.
+        history: Whether the model also gets numeric features of the conversation so far, such as
+            how often the speaker has switched.
+        context: Limit the text and the history to this many earlier utterances. With null, there
+            is no limit.
+        max_tokens: The most tokens in a chunk. The encoder's own limit applies too. An eighth of a
+            chunk repeats the end of the chunk before.
+        batch_size: The number of chunks in a batch.
     """
 
     def __init__(
@@ -34,10 +37,11 @@ class SwitchStreams(SwitchData):
         context: int | None = None,
         max_tokens: int = 128,
         batch_size: int = 4,
-        **corpus: Any,
+        **corpus_options: Any,
     ) -> None:
-        super().__init__(**corpus)
-        check_at_least("data.context", context or 0, 0)
+        super().__init__(**corpus_options)
+        if context is not None:
+            check_at_least("data.context", context, 0)
         check_at_least("data.max_tokens", max_tokens, 32)
         check_at_least("data.batch_size", batch_size, 1)
         self.history = history
@@ -47,100 +51,134 @@ class SwitchStreams(SwitchData):
         self.lexicon: Lexicon | None = None
 
     def setup(self, stage: str) -> None:
-        """Read the corpus. For training, count its words too."""
+        """Read the corpus and, for a new fit, build the lexicon that the history features use."""
         super().setup(stage)
-        if stage == "fit" and self.history and not self._restored:
+        if stage == "fit" and self.history and not self._is_restored:
             self.lexicon = self.task.lexicon
 
     def state_dict(self) -> dict[str, Any]:
-        """The state that evaluation and prediction need from training, the lexicon included."""
-        return super().state_dict() | {"lexicon": self.lexicon and self.lexicon.describe()}
+        """Return the base class's state, with the lexicon."""
+        lexicon = self.lexicon.describe() if self.lexicon else None
+        return super().state_dict() | {"lexicon": lexicon}
 
     def exported_state(self) -> dict[str, Any]:
-        """The state without the conversations' names, or any run of words that can be read."""
-        lexicon = self.lexicon and self.lexicon.without_quotations().describe()
+        """Return the state without the conversations' names or any readable sequence of words."""
+        lexicon = self.lexicon.without_quotations().describe() if self.lexicon else None
         return super().exported_state() | {"lexicon": lexicon}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Guess languages as training did, whatever the corpus is now."""
-        self._check_history(state_dict)
+        """Restore training's lexicon, so that words' languages are guessed as they were then."""
+        self._check_history_matches(state_dict)
         super().load_state_dict(state_dict)
         self.lexicon = Lexicon.restore(state_dict["lexicon"]) if self.history else None
 
     def start_from(self, state: Mapping[str, Any]) -> None:
-        """Hold out nothing that another model was trained on. Its lexicon isn't taken."""
-        self._check_history(state)
+        """Exclude the source model's training data from validation and test.
+
+        The lexicon is built from the new corpus, and not taken from the source model.
+        """
+        self._check_history_matches(state)
         super().start_from(state)
 
-    def _check_history(self, state: Mapping[str, Any]) -> None:
-        if self.history != bool(state["lexicon"]):
-            raise SociolectError(f"data.history is {self.history}, but wasn't in training.")
+    def _check_history_matches(self, state: Mapping[str, Any]) -> None:
+        """Raise if `data.history` differs from the setting that a model was trained with."""
+        trained_with_history = bool(state["lexicon"])
+        if self.history != trained_with_history:
+            raise SociolectError(
+                f"data.history is {self.history}, but training used {trained_with_history}. "
+                "Set it as it was in training."
+            )
 
     def reader(self, tokenizer: PreTrainedTokenizerBase | None) -> StreamReader:
-        """Make the reader that turns words into chunks."""
+        """Return the reader that turns a conversation's words into chunks."""
         return StreamReader(tokenizer, self.prompter, self.context, self.max_tokens)
 
     def train_dataloader(self) -> TrainingBatches[Labelled]:
-        """Every training boundary."""
+        """Return batches of chunks that hold every training boundary."""
         reader = self.reader(self.tokenizer)
-        chunks, collate = list(self._labelled(reader, "train")), partial(StreamBatch.of, reader)
+        chunks = list(self._labelled_chunks(reader, "train"))
         return TrainingBatches(
-            self.trainer, lambda *_: chunks, _tokens, self.batch_size, collate, _boundaries
+            self.trainer,
+            draw=lambda seed, epoch: chunks,
+            length=_count_tokens,
+            size=self.batch_size,
+            collate=partial(StreamBatch.of, reader),
+            terms=_count_boundaries,
         )
 
     def val_dataloader(self) -> EvaluationBatches[Labelled]:
-        """Every validation boundary, with the protocol's marked as examples."""
-        return self._loader("val", self.examples["val"])
+        """Return batches of every validation boundary, with the protocol's marked as examples."""
+        return self._evaluation_loader("val", self.examples["val"])
 
     def test_dataloader(self) -> EvaluationBatches[Labelled]:
-        """Every test boundary, with the protocol's marked as examples."""
-        return self._loader("test", self.examples["test"])
+        """Return batches of every test boundary, with the protocol's marked as examples."""
+        return self._evaluation_loader("test", self.examples["test"])
 
     def predict_dataloader(self) -> EvaluationBatches[Labelled]:
-        """Every boundary of the corpus."""
-        return self._loader(None, self._all_boundaries())
+        """Return batches of every boundary in the corpus."""
+        return self._evaluation_loader(None, self._boundaries_to_predict())
 
-    def _loader(
+    def _evaluation_loader(
         self, part: str | None, examples: Sequence[Boundary]
     ) -> EvaluationBatches[Labelled]:
+        """Return batches of a part's chunks, or of the whole corpus's if `part` is None."""
         reader = self.reader(self.tokenizer)
-        batches = by_length(list(self._labelled(reader, part, examples)), _tokens, self.batch_size)
+        chunks = list(self._labelled_chunks(reader, part, examples))
+        batches = by_length(chunks, _count_tokens, self.batch_size)
         return EvaluationBatches(self.trainer, batches, partial(StreamBatch.of, reader))
 
-    def _labelled(
+    def _labelled_chunks(
         self, reader: StreamReader, part: str | None, examples: Sequence[Boundary] = ()
     ) -> Iterator[Labelled]:
-        """Label a part's chunks, or with no part the whole corpus's."""
-        chances = self.task.chances(part) if part else [1.0] * len(examples)
+        """Yield a part's chunks with their labels, or the whole corpus's if `part` is None."""
+        is_training = part == "train"
+        conversation_ids = self.task.split[part] if part else self.conversations
+
+        def lexicon_for(conversation_id: str) -> Lexicon | None:
+            if is_training and self.history:
+                return self.task.lexicon_for(conversation_id)
+            return self.lexicon
+
+        return labelled_chunks(
+            reader,
+            (self.conversations[name] for name in conversation_ids),
+            lexicon_for=lexicon_for,
+            languages=self.languages or (),
+            chances=self._sampling_weights(part, examples),
+            examples=examples,
+            slide=not is_training,
+        )
+
+    def _sampling_weights(self, part: str | None, examples: Sequence[Boundary]) -> Sequence[float]:
+        """Return how often each boundary of a part is expected in the sampled protocol's sample."""
+        if part is None:
+            return [1.0] * len(examples)
         if part == "val" and self.points[part] and self.protocol == "sampled":
-            listed = Counter(example.place for example in examples)  # they are the sample
-            chances = [listed[boundary.place] for boundary in self.task.every(part)]
-        names, training = self.task.split[part] if part else self.conversations, part == "train"
-
-        def lexicon_for(name: str) -> Lexicon | None:
-            return self.task.lexicon_for(name) if training and self.history else self.lexicon
-
-        talks, pair = (self.conversations[name] for name in names), self.languages or ()
-        return labelled_chunks(reader, talks, lexicon_for, pair, chances, examples, not training)
+            # The fixed points are the sample.
+            times_listed = Counter(example.place for example in examples)
+            return [times_listed[boundary.place] for boundary in self.task.every(part)]
+        return self.task.chances(part)
 
 
-def _tokens(labelled: Labelled) -> int:
-    return sum(len(word.tokens) for word in labelled.chunk.words)
+def _count_tokens(labelled_chunk: Labelled) -> int:
+    return sum(len(word.tokens) for word in labelled_chunk.chunk.words)
 
 
-def _boundaries(labelled: Labelled) -> int:
-    return labelled.chunk.scored
+def _count_boundaries(labelled_chunk: Labelled) -> int:
+    return labelled_chunk.chunk.scored
 
 
 class SwitchHistories(SwitchStreams):
-    """Every boundary of each conversation, with features of the talk so far and no text.
+    """Gives every word boundary with features of the conversation so far, and no text.
 
     Args:
-        context: Limit the history to this many earlier utterances.
+        context: Limit the history to this many earlier utterances. With null, there is no limit.
     """
 
-    def __init__(self, context: int | None = None, **corpus: Any) -> None:
-        super().__init__(True, context, TREE_CHUNK, batch_size=8, **corpus)
+    def __init__(self, context: int | None = None, **corpus_options: Any) -> None:
+        super().__init__(
+            history=True, context=context, max_tokens=TREE_CHUNK, batch_size=8, **corpus_options
+        )
         if self.prompt:
             raise SociolectError(
                 "data.prompt: the trees read no text, so they can't be given a prompt. Set it to "
@@ -148,21 +186,27 @@ class SwitchHistories(SwitchStreams):
             )
 
     def training_rows(self) -> Rows:
-        """Every training boundary's features, label and weight."""
-        return Rows.of(self._labelled(self.reader(None), "train"), len(self.examples["train"]))
+        """Return the features, the label and the weight of every training boundary."""
+        chunks = self._labelled_chunks(self.reader(tokenizer=None), "train")
+        return Rows.of(chunks, len(self.examples["train"]))
 
     def example_features(self) -> Features:
-        """The history features at the end of the first training chunk."""
-        labelled = next(self._labelled(self.reader(None), "train"))
-        return labelled.chunk.words[-1].features
+        """Return the history features at the end of the first training chunk."""
+        first = next(self._labelled_chunks(self.reader(tokenizer=None), "train"))
+        return first.chunk.words[-1].features
 
     @property
     def tokenizer(self) -> Any:
-        """None, since these batches hold no text."""
+        """Return None, since these batches hold no text."""
         return None
 
     def train_dataloader(self) -> TrainingBatches[Any]:
-        """Every training boundary. The trees use `training_rows`, and get one empty step."""
-        if takes_shares(self.trainer):
-            return TrainingBatches(self.trainer, lambda *_: [()], len, 1, list)
-        return super().train_dataloader()
+        """Return one empty step for the trees, or every training boundary for a plain model.
+
+        The trees are grown from `training_rows`, but Lightning needs a step to run a fit.
+        """
+        if not takes_shares(self.trainer):
+            return super().train_dataloader()
+        return TrainingBatches(
+            self.trainer, draw=lambda seed, epoch: [()], length=len, size=1, collate=list
+        )

@@ -1,4 +1,4 @@
-"""Windows of dialogue, with or without a speaker prompt, for the window model."""
+"""The DataModule of the window model for code-switching."""
 
 from random import Random
 from typing import Any
@@ -11,13 +11,13 @@ from sociolect.codeswitch.data.protocols import balance, sample
 
 
 class SwitchWindows(WindowData, SwitchData):
-    """One window of dialogue for each boundary to score. It uses the model's tokenizer.
+    """Gives a window of dialogue for each word boundary to score, using the model's tokenizer.
 
     Args:
-        context: How many earlier utterances a window holds.
-        resample: Draw new non-switches for each training epoch of the sampled protocol.
-        max_tokens: The longest input, if the encoder allows as many.
-        batch_size: Windows in a batch.
+        context: How many earlier utterances the model reads before the current one.
+        resample: Under the sampled protocol, draw new non-switches in each training epoch.
+        max_tokens: The most tokens in the model's input. The encoder's own limit applies too.
+        batch_size: The number of windows in a batch.
     """
 
     def __init__(
@@ -26,30 +26,34 @@ class SwitchWindows(WindowData, SwitchData):
         resample: bool = False,
         max_tokens: int = 512,
         batch_size: int = 16,
-        **corpus: Any,
+        **corpus_options: Any,
     ) -> None:
-        super().__init__(context, max_tokens, batch_size, **corpus)
+        super().__init__(context, max_tokens, batch_size, **corpus_options)
         self.resample = resample
 
     def train_dataloader(self) -> TrainingBatches[Boundary]:
-        """Every training boundary, or a sample of which half are switches."""
-        every = self.examples["train"]
+        """Return batches of every training boundary, or of a sample that is half switches."""
+        boundaries = self.examples["train"]
 
         def draw(seed: int, epoch: int) -> list[Boundary]:
             if self.protocol == "every":
-                return every
+                return boundaries
             random = Random(f"sample {seed} {epoch}" if self.resample else 0)
-            return balance(sample(every, random, self.per_utterance), random)
+            sampled_boundaries = sample(boundaries, random, self.per_utterance)
+            return balance(sampled_boundaries, random)
 
         return self._training_loader(draw)
 
     def val_dataloader(self) -> EvaluationBatches[Boundary]:
-        """While fitting under the sampled protocol, these are thinned to half switches too."""
-        examples = self.examples["val"]
+        """Return batches of the validation boundaries.
+
+        During a fit under the sampled protocol, half of them are switches, as in training.
+        """
+        boundaries = self.examples["val"]
         if self._stage == "fit" and self.protocol == "sampled":
-            examples = balance(examples, Random(0))
-        return self._loader(examples)
+            boundaries = balance(boundaries, Random(0))
+        return self._evaluation_loader(boundaries)
 
     def predict_dataloader(self) -> EvaluationBatches[Boundary]:
-        """Every boundary of the corpus."""
-        return self._loader(self._all_boundaries())
+        """Return batches of every boundary in the corpus."""
+        return self._evaluation_loader(self._boundaries_to_predict())

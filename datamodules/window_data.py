@@ -1,4 +1,4 @@
-"""The batches of the window model, for switches and for any other label."""
+"""The base class of the window model's DataModules, for switches and for any other label."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -14,21 +14,21 @@ from sociolect.prediction.windows import At, Point, WindowBatch, WindowEncoder, 
 
 
 class WindowData(PromptedData):
-    """One window of dialogue for each example. It uses the model's tokenizer.
+    """Makes batches with one window of dialogue for each example, using the model's tokenizer.
 
     Args:
-        context: How many earlier utterances a window holds.
-        max_tokens: The longest input, if the encoder allows as many.
-        batch_size: Windows in a batch.
+        context: How many earlier utterances the model reads before the current one.
+        max_tokens: The most tokens in the model's input. The encoder's own limit applies too.
+        batch_size: The number of windows in a batch.
     """
 
     context: int
-    examples: dict[str, list[Any]]
+    examples: dict[str, list[Any]]  # by part; each subclass has its own kind of `Point`
 
     def __init__(
-        self, context: int = 1, max_tokens: int = 512, batch_size: int = 16, **corpus: Any
+        self, context: int = 1, max_tokens: int = 512, batch_size: int = 16, **corpus_options: Any
     ) -> None:
-        super().__init__(**corpus)
+        super().__init__(**corpus_options)
         check_at_least("data.context", context, 0)
         check_at_least("data.max_tokens", max_tokens, 32)
         check_at_least("data.batch_size", batch_size, 1)
@@ -39,32 +39,47 @@ class WindowData(PromptedData):
     def windows(
         self, tokenizer: PreTrainedTokenizerBase, conversations: Mapping[str, Conversation]
     ) -> tuple[Windows, WindowEncoder]:
-        """Make the cutter of some conversations' windows, and their encoder."""
-        encoder = self._encoder(tokenizer, min(self.max_tokens, tokenizer.model_max_length))
-        # A word is at least a token, so more words than that would only be truncated again.
-        return self._cutter(conversations, encoder.max_tokens), encoder
+        """Return the windows of some conversations, and the encoder that tokenizes them."""
+        encoder = self.window_encoder(tokenizer)
+        # A word is at least one token, so any more words would only be truncated.
+        return self._make_windows(conversations, max_words=encoder.max_tokens), encoder
 
-    def _encoder(self, tokenizer: PreTrainedTokenizerBase, max_tokens: int) -> WindowEncoder:
-        return WindowEncoder(tokenizer, max_tokens)
+    def window_encoder(self, tokenizer: PreTrainedTokenizerBase) -> WindowEncoder:
+        """Return the encoder that tokenizes windows and collates them into batches."""
+        return self._encoder_class()(tokenizer, min(self.max_tokens, tokenizer.model_max_length))
 
-    def _cutter(self, conversations: Mapping[str, Conversation], max_words: int) -> Windows:
+    def _encoder_class(self) -> type[WindowEncoder]:
+        return WindowEncoder
+
+    def _make_windows(self, conversations: Mapping[str, Conversation], max_words: int) -> Windows:
         return Windows(conversations, self.context, self.prompter, max_words)
 
-    def test_dataloader(self) -> EvaluationBatches[Any]:
-        """The test examples."""
-        return self._loader(self.examples["test"])
+    def test_dataloader(self) -> EvaluationBatches[Point]:
+        """Return batches of the test examples."""
+        return self._evaluation_loader(self.examples["test"])
 
     def _training_loader(self, draw: Callable[[int, int], Sequence[At]]) -> TrainingBatches[At]:
-        length, collate = self._encoding()
-        return TrainingBatches(self.trainer, draw, length, self.batch_size, collate)
+        """Return batches of the examples that `draw` gives for a seed and an epoch."""
+        count_tokens, collate = self._batching_functions()
+        return TrainingBatches(self.trainer, draw, count_tokens, self.batch_size, collate)
 
-    def _loader(self, examples: Sequence[At]) -> EvaluationBatches[At]:
-        length, collate = self._encoding()
-        batches = by_length(examples, length, self.batch_size)
+    def _evaluation_loader(self, examples: Sequence[At]) -> EvaluationBatches[At]:
+        """Return batches of the given examples, grouped by length."""
+        count_tokens, collate = self._batching_functions()
+        batches = by_length(examples, count_tokens, self.batch_size)
         return EvaluationBatches(self.trainer, batches, collate)
 
-    def _encoding(self) -> tuple[Callable[[Point], int], Callable[[Sequence[Point]], WindowBatch]]:
-        """Make the functions that count an example's tokens, and that batch some examples."""
+    def _batching_functions(
+        self,
+    ) -> tuple[Callable[[Point], int], Callable[[Sequence[Point]], WindowBatch]]:
+        """Return a function that counts an example's tokens, and one that collates examples."""
         windows, encoder = self.windows(self.tokenizer, self.conversations)
-        length: Callable[[Any], int] = cache(lambda one: len(encoder.encode(windows[one]).tokens))
-        return length, lambda batch: encoder.collate([windows[one] for one in batch])
+
+        @cache
+        def count_tokens(example: Point) -> int:
+            return len(encoder.encode(windows[example]).tokens)
+
+        def collate(examples: Sequence[Point]) -> WindowBatch:
+            return encoder.collate([windows[example] for example in examples])
+
+        return count_tokens, collate

@@ -1,4 +1,4 @@
-"""LightningModules: each wraps a plain network from a topic package."""
+"""The LightningModules, each of which trains and scores a plain network from `sociolect`."""
 
 from lightning_modules.history_predictor import TreePredictor
 from lightning_modules.label_predictor import LABELS, LabelPredictor

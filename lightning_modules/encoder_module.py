@@ -1,11 +1,11 @@
-"""The base class of the models around an encoder, which their checkpoints hold whole."""
+"""The base class of the models that are built around a Hugging Face encoder."""
 
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, ClassVar
 
 from torch import nn
-from transformers import PreTrainedModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from datamodules import WindowBatch
 from lightning_modules.sharded import Batch, Data, ShardedModule
@@ -19,9 +19,15 @@ from sociolect.prediction.encoders import (
 )
 from sociolect.runs.checkpoints import LibraryWeights
 
+# A classification pipeline would put a random head on an exported encoder, and predict this label.
+_UNTRAINED_LABEL = "UNTRAINED: open this model with sociolect.open_run"
+
 
 class EncoderModule(ShardedModule[Batch, Data]):
-    """Builds a network around the encoder that the settings name, or that a checkpoint holds."""
+    """Builds a network around the encoder that the settings name, or that a checkpoint holds.
+
+    A checkpoint holds the whole encoder, with its config and tokenizer.
+    """
 
     architecture: ClassVar[tuple[str, ...]] = (
         "encoder",
@@ -30,69 +36,74 @@ class EncoderModule(ShardedModule[Batch, Data]):
         "faithful",
         "joint",
     )
-    drop_attention = True
+    drop_attention = True  # whether the encoder keeps its dropout on attention weights
 
     def __init__(self, gradient_checkpointing: bool = False) -> None:
         super().__init__()
         self.gradient_checkpointing = gradient_checkpointing
 
     def build(self, encoder: PreTrainedModel) -> nn.Module:
-        """Make the network around a Hugging Face encoder."""
+        """Return the network around a Hugging Face encoder. A subclass must define this."""
         raise NotImplementedError(f"{type(self).__name__} needs a build method.")
 
     def describe_input(self, batch: Batch) -> str:
-        """The first window's tokens as text, with its prompt, for a model that reads windows."""
+        """Return the first window's tokens as text, or "" if the batch holds no windows."""
         if not isinstance(batch, WindowBatch):
             return ""
-        return str(self.tokenizer.decode(batch.tokens[0][batch.mask[0]].tolist()))
+        unpadded_tokens = batch.tokens[0][batch.mask[0]]
+        return str(self.tokenizer.decode(unpadded_tokens.tolist()))
 
     def prepare(self, data: Data, checkpoint: dict[str, Any] | None) -> None:
-        """Load the encoder, from the checkpoint if there is one."""
+        """Load the encoder, from the checkpoint if there is one, and build the network."""
         super().prepare(data, checkpoint)
         self.configure_model()
 
     def configure_model(self) -> None:
-        """Load the encoder by name, unless that is done."""
+        """Load the encoder that the settings name and build the network, unless one exists."""
         if hasattr(self, "network"):
             return
-        if "encoder" not in (settings := self.hparams):
+        if "encoder" not in self.hparams:
             raise SociolectError(
                 f"{type(self).__name__} needs an encoder argument, and to call "
                 "self.save_hyperparameters() in its __init__."
             )
-        options = {"pretrained": settings.get("pretrained", True), "layers": settings.get("layers")}
-        self._adopt(
-            *load_encoder(settings["encoder"], drop_attention=self.drop_attention, **options)
+        encoder, tokenizer = load_encoder(
+            self.hparams["encoder"],
+            pretrained=self.hparams.get("pretrained", True),
+            layers=self.hparams.get("layers"),
+            drop_attention=self.drop_attention,
         )
+        self._set_encoder(encoder, tokenizer)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Keep the encoder's config and its tokenizer with the weights."""
+        """Store the encoder's config and its tokenizer with the weights."""
         super().on_save_checkpoint(checkpoint)
         if self.tokenizer is not None:  # the trees read no text
             checkpoint["encoder"] = describe_encoder(self.network.encoder, self.tokenizer)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Take the checkpoint's encoder and tokenizer, so that nothing is downloaded."""
+        """Build the network from the checkpoint's encoder, so that nothing is downloaded."""
         if not hasattr(self, "network"):
-            self._adopt(*restore_encoder(checkpoint["encoder"]))
+            encoder, tokenizer = restore_encoder(checkpoint["encoder"])
+            self._set_encoder(encoder, tokenizer)
 
     def export_beside(self, folder: Path) -> LibraryWeights:
-        """Write the encoder's config and tokenizer, so that `AutoModel` opens the export."""
+        """Write the encoder's config and tokenizer, so that `AutoModel` can open the export."""
         if self.tokenizer is None:
             return LibraryWeights()
         encoder = self.network.encoder
         config = deepcopy(encoder.config)
         config.architectures = [type(encoder).__name__]
-        # A classification pipeline would add a random head. This is the label that it then gives.
-        config.id2label = {0: "UNTRAINED: open this model with sociolect.open_run"}
-        config.label2id = {config.id2label[0]: 0}
+        config.id2label = {0: _UNTRAINED_LABEL}
+        config.label2id = {_UNTRAINED_LABEL: 0}
         config.save_pretrained(folder)
-        described = describe_encoder(encoder, self.tokenizer)
-        restore_tokenizer(described).save_pretrained(folder)  # ours may name a local folder
+        # Save a rebuilt tokenizer, since the loaded one may name a local folder.
+        description = describe_encoder(encoder, self.tokenizer)
+        restore_tokenizer(description).save_pretrained(folder)
         return LibraryWeights("network.encoder.", identity_pooler(encoder))
 
     def use_without_sociolect(self, data: Data) -> str:
-        """Say that transformers opens only the encoder."""
+        """Return the model card's note that transformers can open only the encoder."""
         if self.tokenizer is None:
             return ""
         return (
@@ -101,12 +112,16 @@ class EncoderModule(ShardedModule[Batch, Data]):
             "the first state. A classification pipeline can't use this model's head."
         )
 
-    def _adopt(self, encoder: Any, tokenizer: Any) -> None:
+    def _set_encoder(self, encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> None:
+        """Apply the training options to an encoder, and build `network` around it."""
         encoder.get_input_embeddings().requires_grad_(not self.hparams.get("freeze_embeddings"))
         if self.gradient_checkpointing:
             if not encoder.supports_gradient_checkpointing:
-                kind = encoder.config.model_type
-                raise SociolectError(f"model.gradient_checkpointing: a {kind} encoder has none.")
+                raise SociolectError(
+                    f"model.gradient_checkpointing: a {encoder.config.model_type} encoder doesn't "
+                    "support it. Set it to false."
+                )
             encoder.gradient_checkpointing_enable({"use_reentrant": False})
+        # Each subclass has its own type of network, and the trees have no tokenizer.
         self.tokenizer: Any = tokenizer
         self.network: Any = self.build(encoder)

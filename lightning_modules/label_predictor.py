@@ -1,4 +1,4 @@
-"""The paper's model, for any label."""
+"""The window model for any label of an utterance or a word."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -6,7 +6,7 @@ from copy import deepcopy
 from functools import partial
 from math import isnan
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -51,31 +51,42 @@ from sociolect.statistics.chance import accuracy_p_value, agreement_p_value, ran
 
 log = logging.getLogger(__name__)
 
-LABELS = ResultName[LabelPrediction]("labels")  # a label model's, one for each item
-# With one attribute shuffled among the people, for a sample of the items.
-SHUFFLED = ResultName[tuple[str, LabelPrediction]]("shuffled")
-_MOST_SHUFFLED, _FEWEST_SHUFFLED = 15_000, 1000  # windows for all the attributes, and for each
+
+class ShuffledPrediction(NamedTuple):
+    """Holds a prediction that was made with one attribute's values shuffled among the speakers."""
+
+    attribute: str
+    prediction: LabelPrediction
+
+
+LABELS = ResultName[LabelPrediction]("labels")  # from a label model, for each item
+SHUFFLED = ResultName[ShuffledPrediction]("shuffled")  # for each attribute, on a sample of items
+_SHUFFLED_WINDOWS_IN_TOTAL = 15_000
+_MIN_SHUFFLED_WINDOWS_PER_ATTRIBUTE = 1000
 
 
 class LabelPredictor(WindowModel[LabelWindows]):
     """Predicts an utterance's or a word's label, and scores the window's phrases with LIL.
 
     Args:
-        encoder: A Hugging Face encoder, by name or folder.
-        pretrained: Start from its weights, not from random ones.
-        layers: Keep only this many of its first layers, for speed.
-        freeze_embeddings: Leave the word embeddings as they are, for speed and memory.
-        lil_weight: The weight of the LIL loss.
-        learning_rate: AdamW's rate.
-        weight_decay: AdamW's decay.
-        schedule: A constant rate, or a short warm-up and a linear decay to zero.
-        gradient_checkpointing: Save memory by running each layer again for its gradients.
-        faithful: Teach LIL what really removing a phrase does, in place of the paper's loss.
+        encoder: The Hugging Face encoder, as a name on the hub or a local folder.
+        pretrained: Whether to start from the encoder's pretrained weights, or from random ones.
+        layers: Keep only this many of the encoder's first layers, for speed. Null keeps all.
+        freeze_embeddings: Don't train the encoder's token embeddings, which saves time and memory.
+        lil_weight: The weight of LIL's loss beside the prediction's. LIL is the layer that
+            estimates how much each phrase matters to a prediction.
+        learning_rate: The learning rate of AdamW.
+        weight_decay: The weight decay of AdamW.
+        schedule: `constant` keeps the learning rate. `linear` warms it up briefly, and then lowers
+            it to zero.
+        gradient_checkpointing: Save memory by recomputing each layer in the backward pass.
+        faithful: Train LIL to predict the real effect of removing a phrase, in place of the paper's
+            loss.
         compile: Train with `torch.compile`, which takes a minute to start.
-        lil_examples: In `validate` and `test`, check LIL by really removing each phrase of this
-            many examples. 0 skips the check.
+        lil_examples: In `validate` and `test`, check LIL's estimates on this many examples, by
+            really removing each phrase. 0 skips the check.
         monitor: The validation score that picks the best checkpoint, and that reports lead with.
-            `f1` is macro F1. By default, the AUC of two classes, or else the accuracy.
+            `f1` is macro F1. By default, it is the AUC for two classes, and otherwise the accuracy.
         class_weight: With `balanced`, each class counts equally in the loss, however rare it is.
     """
 
@@ -106,34 +117,37 @@ class LabelPredictor(WindowModel[LabelWindows]):
         self.save_hyperparameters(ignore=["gradient_checkpointing", "compile", "lil_examples"])
         self._check_settings()
         self.class_names: Sequence[str] = ()
-        self.standard_head = True  # a checkpoint may say otherwise
-        self._shuffled: dict[str, Windows] = {}
+        # The head is that of a transformers sequence classifier, unless a checkpoint's model
+        # classified the mean of its encoder's states.
+        self.standard_head = True
         self._class_weights: Tensor | None = None
-        self._sampled: set[Item] = set()
+        self._shuffled_windows: dict[str, Windows] = {}  # by the attribute that is shuffled
+        self._items_to_shuffle: set[Item] = set()
 
     def build(self, encoder: PreTrainedModel) -> nn.Module:
-        """Make a head for the classes, and the LIL head, around an encoder."""
-        faithful = self.hparams["faithful"]
-        if self.standard_head and faithful:
+        """Return the network: an encoder with a head for the classes and a LIL head."""
+        is_faithful = self.hparams["faithful"]
+        if self.standard_head and is_faithful:
             return FaithfulClassifierNetwork(encoder, self.class_names)
         if self.standard_head:
             return ClassifierNetwork(encoder, self.class_names)
-        if faithful:
+        if is_faithful:
             return FaithfulNetwork(encoder, len(self.class_names), reads_words=True)
         return WindowNetwork(encoder, len(self.class_names))
 
     @property
     def classes(self) -> Classes:
-        """The label that the trainer's data has."""
+        """Return the classes of the label in the trainer's data."""
         assert self.datamodule.classes is not None
         return self.datamodule.classes
 
     def prepare(self, data: LabelWindows, checkpoint: dict[str, Any] | None) -> None:
         """Load the encoder, and give it a head for the checkpoint's classes or else the data's."""
-        self._set_classes(data.classes.names if data.classes else ())
+        self._set_class_names(data.classes.names if data.classes else ())
         super().prepare(data, checkpoint)
 
-    def _set_classes(self, names: Sequence[str]) -> None:
+    def _set_class_names(self, names: Sequence[str]) -> None:
+        """Set the classes' names, and raise if `monitor` is undefined for so many classes."""
         if self.hparams["monitor"] == "auc" and len(names) > 2:
             raise SociolectError(
                 f"model.monitor is auc, which needs two classes, and there are {len(names)}. "
@@ -144,12 +158,12 @@ class LabelPredictor(WindowModel[LabelWindows]):
     def configure_model(self) -> None:
         """Build the network, once the classes are known."""
         if not self.class_names and attached_trainer(self) and self.datamodule.classes:
-            self._set_classes(self.classes.names)
+            self._set_class_names(self.classes.names)
         if self.class_names:
             super().configure_model()
 
     def start_from(self, data: LabelWindows, checkpoint: dict[str, Any]) -> None:
-        """Take another label model's weights, with its classes matched by name."""
+        """Load another label model's weights for a new fit, matching its classes by name."""
         super().start_from(data, checkpoint)
         assert data.classes is not None
         old_network = self.network
@@ -167,7 +181,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
             log.warning(f"These classes of the source model are dropped: {listed(lost_names)}.")
 
     def on_fit_start(self) -> None:
-        """Weigh the classes, if that is asked for."""
+        """Compute balanced class weights from the training labels, if `class_weight` is set."""
         super().on_fit_start()
         if self.hparams["class_weight"]:
             labels = torch.tensor([item.label for item in self.datamodule.examples["train"]])
@@ -175,49 +189,72 @@ class LabelPredictor(WindowModel[LabelWindows]):
             self._class_weights = len(labels) / (counts.count_nonzero() * counts.clamp(min=1))
 
     def loss_weights(self) -> Tensor | None:
-        """Each class's weight, by which the mean weight of the training examples is 1."""
+        """Return each class's weight, scaled to a mean of 1 over the training items, or None."""
         return None if self._class_weights is None else self._class_weights.to(self.device)
 
     def on_test_start(self) -> None:
-        """Choose the items that are predicted again with each attribute shuffled."""
+        """Choose the items that are predicted again with each prompted attribute shuffled.
+
+        The fall in their score shows how much the model relies on that attribute.
+        """
         super().on_test_start()
         data = self.datamodule
-        told = list(data.cuts) if data.prompt and not self.fitting else []
-        self._shuffled = {
-            name: data.windows(self.tokenizer, with_shuffled(data.conversations, name))[0]
-            for name in told
-        }
-        size = max(_MOST_SHUFFLED // len(told), _FEWEST_SHUFFLED) if told else 0
-        self._sampled = {
-            *fair_sample(data.examples["test" if self.trainer.testing else "val"], size)
-        }
+        self._shuffled_windows = {}
+        self._items_to_shuffle = set()
+        if self.fitting or not data.prompt or not data.cuts:
+            return
+        for attribute in data.cuts:
+            windows, _ = data.windows(self.tokenizer, with_shuffled(data.conversations, attribute))
+            self._shuffled_windows[attribute] = windows
+        sample_size = max(
+            _SHUFFLED_WINDOWS_IN_TOTAL // len(data.cuts), _MIN_SHUFFLED_WINDOWS_PER_ATTRIBUTE
+        )
+        items = data.examples["test" if self.trainer.testing else "val"]
+        self._items_to_shuffle = set(fair_sample(items, sample_size))
 
     on_validation_start = on_test_start
 
     def evaluate(self, batch: WindowBatch) -> Results:
-        """Under `LABELS`, each window's likeliest class and top phrases."""
-        logits, found = self._judge(batch)
-        _, encoder = self.datamodule.windows(self.tokenizer, {})
-        items = [one.boundary for one in batch.windows if one.boundary in self._sampled]
-        shuffled = []
-        for name, windows in (
-            self._shuffled.items() if items and not self.trainer.predicting else ()
-        ):
-            again = encoder.collate([windows[item] for item in items])
-            shuffled += [(name, one) for one in label_predictions(again, self.read(again))]
-        return found | {LABELS: label_predictions(batch, logits), SHUFFLED: shuffled}
+        """Return each window's likeliest class and top phrases, under `LABELS`."""
+        logits = self(batch)
+        results = self._losses_and_removals(batch, logits)
+        results[LABELS] = label_predictions(batch, logits)
+        results[SHUFFLED] = [] if self.trainer.predicting else self._predict_shuffled(batch)
+        return results
+
+    def _predict_shuffled(self, batch: WindowBatch) -> list[ShuffledPrediction]:
+        """Predict a batch's sampled items again, once with each attribute shuffled."""
+        items = [
+            window.boundary for window in batch.windows if window.boundary in self._items_to_shuffle
+        ]
+        if not items:
+            return []
+        encoder = self.datamodule.window_encoder(self.tokenizer)
+        predictions = []
+        for attribute, windows in self._shuffled_windows.items():
+            shuffled_batch = encoder.collate([windows[item] for item in items])
+            logits = self.compute_logits(shuffled_batch)
+            for prediction in label_predictions(shuffled_batch, logits):
+                predictions.append(ShuffledPrediction(attribute, prediction))
+        return predictions
 
     def explain(
-        self, data: LabelWindows, spoken: Conversation, written: Conversation, at: str | None
+        self,
+        data: LabelWindows,
+        unpunctuated: Conversation,
+        punctuated: Conversation,
+        at: str | None,
     ) -> LabelExplanation:
-        """Explain one prediction in a conversation, given without and with its punctuation."""
+        """Explain the prediction at one place in a conversation. `at` is as for `--at`."""
         assert data.classes is not None
-        conversations, items = data.to_predict({written.id: written}, {spoken.id: spoken})
-        windows = data.windows(self.tokenizer, conversations)
-        return explain_item(self.read, windows, items, data.classes, at)
+        conversations, items = data.to_predict(
+            {punctuated.id: punctuated}, {unpunctuated.id: unpunctuated}
+        )
+        windows_and_encoder = data.windows(self.tokenizer, conversations)
+        return explain_item(self.compute_logits, windows_and_encoder, items, data.classes, at)
 
     def phrase_records(self) -> Callable[[LabelPrediction], dict[str, Any]]:
-        """Make the function that describes a prediction."""
+        """Return the function that turns a prediction into its line of `phrases.jsonl`."""
         return partial(label_record, self.classes)
 
     def on_validation_epoch_end(self) -> None:
@@ -228,14 +265,15 @@ class LabelPredictor(WindowModel[LabelWindows]):
         table = prediction_table(predictions, self.classes, self.datamodule.task.cluster)
         scores = table.scores(label_scores(table))
         if self.fitting:
-            self._log_fit_score(table, scores)
+            self._log_monitored_score(table, scores)
         self.log_scores(scores | {"examples": len(predictions)})
         self.log_mean("loss", LOSSES)
-        self._log_lil()
+        self._log_lil_scores()
 
     on_test_epoch_end = on_validation_epoch_end
 
-    def _log_fit_score(self, table: PredictionTable, scores: Mapping[str, float]) -> None:
+    def _log_monitored_score(self, table: PredictionTable, scores: Mapping[str, float]) -> None:
+        """Log the score that picks the best checkpoint, with a p-value that suits that score."""
         monitor = self.hparams["monitor"] or headline(scores)
         if isnan(scores[monitor]):  # the AUC of a part that has only one class
             monitor = "accuracy"
@@ -248,23 +286,26 @@ class LabelPredictor(WindowModel[LabelWindows]):
         self.log_fit_score(scores[monitor], p_value)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Keep the classes with the head that tells them apart."""
+        """Store the classes' names and the kind of head with the weights."""
         super().on_save_checkpoint(checkpoint)
         checkpoint["classes"] = list(self.class_names)
         checkpoint["standard_head"] = self.standard_head
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Take the checkpoint's classes, and its kind of head."""
+        """Build the network for the checkpoint's classes and its kind of head."""
         checkpoint = CHECKPOINT.up_to_date(checkpoint, IN_A_CHECKPOINT)
-        head_before = list(self.class_names), self.standard_head
+        is_same_head = (
+            list(self.class_names) == list(checkpoint["classes"])
+            and self.standard_head == checkpoint["standard_head"]
+        )
         self.class_names = list(checkpoint["classes"])
         self.standard_head = checkpoint["standard_head"]
-        if hasattr(self, "network") and head_before != (self.class_names, self.standard_head):
+        if hasattr(self, "network") and not is_same_head:
             del self.network  # a plain Trainer has built one for its data already
         super().on_load_checkpoint(checkpoint)
 
     def export_beside(self, folder: Path) -> LibraryWeights:
-        """Write the config and the tokenizer by which transformers opens the whole classifier."""
+        """Write the config and the tokenizer, so that transformers can open the classifier."""
         if not self.standard_head:
             return super().export_beside(folder)
         encoder = self.network.encoder
@@ -272,21 +313,21 @@ class LabelPredictor(WindowModel[LabelWindows]):
         input_names = ["input_ids", "attention_mask"]
         if reads_token_types(encoder.config):
             input_names.append("token_type_ids")
-        described = describe_encoder(encoder, self.tokenizer)
+        description = describe_encoder(encoder, self.tokenizer)
         tokenizer = restore_tokenizer(
-            described, truncation_side="left", model_input_names=input_names
+            description, truncation_side="left", model_input_names=input_names
         )
         tokenizer.save_pretrained(folder)
-        base = self.network.classifier.base_model_prefix
-        pooler = {f"{base}.{name}": weight for name, weight in identity_pooler(encoder).items()}
+        prefix = self.network.classifier.base_model_prefix
+        pooler = {f"{prefix}.{name}": weight for name, weight in identity_pooler(encoder).items()}
         return LibraryWeights("network.classifier.", pooler)
 
     def use_without_sociolect(self, data: LabelWindows) -> str:
-        """Show how to call the model through a plain pipeline, on a made-up exchange."""
+        """Return the model card's example of a transformers pipeline, on a made-up exchange."""
         if not self.standard_head:
             return super().use_without_sociolect(data)
         assert data.classes is not None
-        exchange = made_up_exchange(data.cuts, data.told or {})
+        exchange = made_up_exchange(data.cuts, data.allowed_values or {})
         windows, encoder = data.windows(self.tokenizer, {exchange.id: exchange})
         assert isinstance(windows, ItemWindows)
         return pipeline_usage(windows, data.classes, encoder.max_tokens)

@@ -1,4 +1,4 @@
-"""The base class of the generators."""
+"""The base class of the generators, which trains and scores any `ReplyModel`."""
 
 import logging
 from dataclasses import replace
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from datamodules import StylePairs
-from datamodules.style_data import check_styles
+from datamodules.style_data import check_same_styles
 from lightning_modules.sharded import ANSWERS, OTHER_STRENGTHS, ResultName, Results, ShardedModule
 from sociolect.generation.reply_model import Example, HumanLosses, ReplyModel
 from sociolect.generation.sampling import Decoding
@@ -19,16 +19,17 @@ from sociolect.style.schemes import Style
 
 log = logging.getLogger(__name__)
 
-_LIKELIHOODS = ResultName[HumanLosses]("likelihoods")
+_HUMAN_LOSSES = ResultName[HumanLosses]("likelihoods")  # for each batch
 
 
 class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
-    """Answers some turns in a given style. The styles come from the data.
+    """Generates a reply to a post in a given style. The styles come from the data.
 
-    A subclass gives `build` and `restore`, which each pass a `ReplyModel` to `adopt`.
+    A subclass defines `build` and `restore`, which each pass a `ReplyModel` to `set_responder`.
 
     Attributes:
-        natural_strength: The one that the run's latest `validate` found, if any.
+        natural_strength: The style strength at which replies are as recognisable as people's, if
+            the run's latest `validate` found one.
     """
 
     data_class = StylePairs
@@ -42,92 +43,105 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
         self.natural_strength: float | None = None
 
     def build(self, data: StylePairs) -> None:
-        """Start a model for the styles of a `StylePairs` that has been set up."""
+        """Create a new reply model for the styles of some data that has been set up."""
         raise NotImplementedError
 
-    def restore(self, described: dict[str, Any], styles: list[Style]) -> None:
-        """Make again the model that a checkpoint describes."""
+    def restore(self, description: dict[str, Any], styles: list[Style]) -> None:
+        """Rebuild the reply model from the description that a checkpoint holds."""
         raise NotImplementedError
 
-    def adopt(self, responder: ReplyModel, styles: list[Style]) -> None:
-        """Take a model, once it is known to allow the decoding settings."""
+    def set_responder(self, responder: ReplyModel, styles: list[Style]) -> None:
+        """Set the reply model and its styles, or raise if it can't use the decoding settings."""
         self.decoding = self.decoding.with_natural(self.natural_strength)
         responder.check(self.decoding)
         self.responder = responder
         self.styles = styles
 
     def prepare(self, data: StylePairs, checkpoint: dict[str, Any] | None) -> None:
-        """Load or build the model."""
+        """Rebuild the checkpoint's reply model, or create a new one if there is no checkpoint."""
         if checkpoint:
             self.on_load_checkpoint(checkpoint)
         else:
             self.build(data)
 
     def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
-        """Take the weights, if the styles are the same. The natural strength must be found anew."""
-        check_styles(
-            [style.code for style in data.styles], [own[0] for own in checkpoint["styles"]]
-        )
+        """Load the weights of a generator with the same styles, but not its natural strength."""
+        source_codes = [Style(*fields).code for fields in checkpoint["styles"]]
+        check_same_styles([style.code for style in data.styles], source_codes)
         super().start_from(data, checkpoint | {"natural_strength": None})
 
     def setup(self, stage: str) -> None:
-        """Build for the trainer's data, unless that is done or a checkpoint will do it."""
+        """Create a reply model for the trainer's data, unless it exists or will be restored."""
         super().setup(stage)
         if not self.styles and stage != "predict":
             self.build(self.datamodule)
 
     def loss(self, batch: list[Example]) -> Tensor:
-        """The mean loss of a reply. A mean over tokens would favour batches of short replies."""
+        """Return the mean loss per reply.
+
+        A mean per token would give more weight to the tokens in batches of short replies.
+        """
         styles = torch.tensor([example.style for example in batch], device=self.device)
-        turns, replies = [e.turns for e in batch], [e.reply for e in batch]
+        turns = [example.turns for example in batch]
+        replies = [example.reply for example in batch]
         losses: Tensor = self.responder(turns, replies, styles)
         return losses.sum() / len(batch)
 
     def describe_input(self, batch: list[Example]) -> str:
-        """The first pair's prompt as the network reads it, its style and its reply."""
+        """Return the first pair's prompt as the network reads it, with its style and its reply."""
         example = batch[0]
         prompt = self.responder.prompt_text(example.turns)
         return f"Prompt: {prompt}\nStyle: {self.styles[example.style]}\nReply: {example.reply}"
 
     def evaluate(self, batch: list[Example]) -> Results:
-        """Generate `ANSWERS`, and score the people's replies."""
+        """Return generated replies under `ANSWERS`, and the model's loss on the human replies."""
         if self.trainer.predicting:
             return {ANSWERS: self.responder.answer(batch, self.decoding)}
         if not self.responder.has_strength:
             batch = [replace(example, strengths=()) for example in batch]
-        answers, likelihoods = self.responder.evaluate(batch, self.decoding)
+        answers, human_losses = self.responder.evaluate(batch, self.decoding)
         return {
             ANSWERS: [answer for answer in answers if answer.strength is None],
             OTHER_STRENGTHS: [answer for answer in answers if answer.strength is not None],
-            _LIKELIHOODS: [likelihoods],
+            _HUMAN_LOSSES: [human_losses],
         }
 
     def on_validation_epoch_end(self) -> None:
-        """Log the perplexities and the style gain. The lowest perplexity is the best checkpoint."""
-        every = self.gathered(_LIKELIHOODS)
-        sums = torch.tensor([own[:3] for own in every]).sum(dim=0)
-        right, wrong = sums[:2] / sums[2]
-        gains = [gain for own in every for gain in own.gains]
-        scores = {"loss": right, "perplexity": right.exp(), "shuffled_perplexity": wrong.exp()}
-        self.log_scores({**scores, "style_gain": fmean(gains) if gains else nan})
+        """Log the perplexities and the style gain. The lowest loss picks the best checkpoint."""
+        batches = self.gathered(_HUMAN_LOSSES)
+        sums = torch.tensor([(batch.loss, batch.shuffled_loss, batch.tokens) for batch in batches])
+        total_loss, total_shuffled_loss, token_count = sums.sum(dim=0)
+        loss = total_loss / token_count
+        shuffled_loss = total_shuffled_loss / token_count
+        gains = [gain for batch in batches for gain in batch.gains]
+        self.log_scores(
+            {
+                "loss": loss,
+                "perplexity": loss.exp(),
+                "shuffled_perplexity": shuffled_loss.exp(),
+                "style_gain": fmean(gains) if gains else nan,
+            }
+        )
         if self.fitting:
-            self.log_scores({"score": -right})
+            self.log_scores({"score": -loss})
 
     on_test_epoch_end = on_validation_epoch_end
 
     def teardown(self, stage: str) -> None:
-        """Say how much text was cut or unknown."""
-        if lost := self.responder.lost_text():
-            log.info(lost)
+        """Log how much text was truncated or outside the vocabulary, if any was."""
+        message = self.responder.lost_text()
+        if message:
+            log.info(message)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Keep with the weights all that it takes to make the model again."""
+        """Store the reply model's description, its styles and its natural strength."""
         super().on_save_checkpoint(checkpoint)
         checkpoint["responder"] = self.responder.describe()
         checkpoint["styles"] = [list(style) for style in self.styles]
         checkpoint["natural_strength"] = self.natural_strength
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Take the checkpoint's model, so that nothing is learnt or counted again."""
+        """Rebuild the checkpoint's reply model, without learning or counting anything again."""
         self.natural_strength = checkpoint.get("natural_strength")
-        self.restore(checkpoint["responder"], [Style(*style) for style in checkpoint["styles"]])
+        styles = [Style(*fields) for fields in checkpoint["styles"]]
+        self.restore(checkpoint["responder"], styles)

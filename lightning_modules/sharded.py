@@ -1,4 +1,4 @@
-"""The base class of every model. It makes one give the same answer on any number of processes."""
+"""The base class of every model, which makes results independent of the number of processes."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -13,7 +13,7 @@ from transformers import GradientCheckpointingLayer, get_linear_schedule_with_wa
 from typing_extensions import TypeVar
 
 from datamodules.batches import Share
-from datamodules.sharded import data_of, require_data
+from datamodules.sharded import require_data, trainer_data
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.errors import SociolectError, listed
 from sociolect.generation.reply_model import Answer
@@ -25,18 +25,28 @@ from sociolect.runs.recipes import construction_of
 from sociolect.runs.tasks import OWN, Task
 
 Item = TypeVar("Item")
-Results = dict[str, list[Any]]
 Batch = TypeVar("Batch", default=Any)
 Data = TypeVar("Data", bound=LightningDataModule, default=Any)
-_WARM_UP = 0.06
+Results = dict[str, list[Any]]  # what `evaluate` returns: a list of items for each `ResultName`
+ParameterGroup = dict[str, Any]  # as a PyTorch optimizer takes it
+
+_DEFAULT_LEARNING_RATE = 1e-3
+_WARM_UP_FRACTION = 0.06  # of a fit's steps
 
 
 class ResultName(str, Generic[Item]):
-    """The name of a list of results. It tells a type checker what `gathered` returns for it."""
+    """Names a list of results, and tells a type checker what `gathered` returns for that name."""
 
 
 class Guess(NamedTuple):
-    """A document's number and style, and the likeliest style with its probability."""
+    """A guess is a style classifier's prediction for one document.
+
+    Attributes:
+        document: The document's number.
+        style: The index of its true style.
+        predicted: The index of the likeliest style.
+        probability: The probability of the likeliest style.
+    """
 
     document: int
     style: int
@@ -44,26 +54,28 @@ class Guess(NamedTuple):
     probability: float
 
 
-PREDICTIONS = ResultName[Prediction]("predictions")  # a switch model's, one for each boundary
-ANSWERS = ResultName[Answer]("answers")  # a generator's, one for each post and style
-OTHER_STRENGTHS = ResultName[Answer]("other strengths")  # its replies at data.strengths
-LOSSES = ResultName[float]("losses")  # one for each example
-GUESSES = ResultName[Guess]("guesses")  # a style classifier's, one for each document
+PREDICTIONS = ResultName[Prediction]("predictions")  # from a switch model, for each boundary
+ANSWERS = ResultName[Answer]("answers")  # from a generator, for each post and style
+OTHER_STRENGTHS = ResultName[Answer]("other strengths")  # from a generator, at data.strengths
+LOSSES = ResultName[float]("losses")  # for each example
+GUESSES = ResultName[Guess]("guesses")  # from a style classifier, for each document
 
 
 class ShardedModule(LightningModule, Generic[Batch, Data]):
-    """Trains on a process's share of each step, and scores on what all the processes found.
+    """Trains on one process's share of each step, and scores the results of all the processes.
 
-    A subclass gives `loss` and `evaluate`, and at the end of each validation and test passes its
+    A subclass defines `loss` and `evaluate`, and at the end of each validation and test passes its
     scores to `log_scores`. Its batches come from `TrainingBatches` and `EvaluationBatches`.
 
     Attributes:
-        data_class: The DataModule that it needs.
-        task: Its row in the table of tasks, which says what a run of it can do.
+        data_class: The class of DataModule that the model needs.
+        task: The model's row in the table of tasks, which says what a run of it can do.
         architecture: The hyperparameters that a fit with `init_from` takes with the weights.
-        construction: The class and the arguments that it was made with, if they can be stored.
-        hardware: Where it will run. A run sets that before `prepare`, and a Trainer at `setup`.
-        compiles: Whether a fit compiles its layers.
+        construction: The class path and the constructor's arguments, or None if a recipe could
+            not hold them.
+        hardware: The device and precision. A run sets this before `prepare`, and a plain Trainer
+            in `setup`.
+        compiles: Whether a fit compiles the network's layers with `torch.compile`.
     """
 
     data_class: ClassVar[type[LightningDataModule]] = LightningDataModule
@@ -74,113 +86,138 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     takes_shares = True  # tells the loaders to give `Share`s, and None where no example is left
     construction: dict[str, Any] | None
 
-    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
-        """Record the arguments, so that a checkpoint can make the same again."""
+    def __new__(cls, *arguments: object, **keywords: object) -> Self:
+        """Record the constructor's arguments, so that a checkpoint can rebuild this model."""
         instance = super().__new__(cls)
         instance.construction = construction_of(cls, arguments, keywords)
         return instance
 
     def __init__(self) -> None:
         super().__init__()
-        self.on_test_epoch_start()
+        self._compiled_methods: list[tuple[nn.Module, str]] = []
+        # Each holds the results of one evaluation, batch by batch.
+        self._local_results: list[Results] = []
+        self._gathered_results: list[Results] | None = None
 
     def loss(self, batch: Batch) -> Tensor:
-        """A batch's mean loss."""
+        """Return a training batch's mean loss. A subclass must define this."""
         raise NotImplementedError(f"{type(self).__name__} needs a loss method.")
 
     def evaluate(self, batch: Batch) -> Results:
-        """Lists of what a batch gives, by name, for `gathered`. Any tensors are on the CPU."""
+        """Return a batch's results as lists by name, for `gathered`. A subclass must define this.
+
+        Any tensors in the results must be on the CPU.
+        """
         raise NotImplementedError(f"{type(self).__name__} needs an evaluate method.")
 
     def describe_input(self, batch: Batch) -> str:
-        """The first example of a training batch as text, for TensorBoard. By default, none."""
+        """Return a training batch's first example as text for TensorBoard, or "" to show none."""
         return ""
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        """AdamW, at the model's `learning_rate` hyperparameter if it has one."""
-        return torch.optim.AdamW(self.parameters(), self.hparams.get("learning_rate", 1e-3))
+        """Return AdamW, at the model's `learning_rate` hyperparameter if it has one."""
+        learning_rate = self.hparams.get("learning_rate", _DEFAULT_LEARNING_RATE)
+        return torch.optim.AdamW(self.parameters(), learning_rate)
 
     def prepare(self, data: Data, checkpoint: dict[str, Any] | None) -> None:
-        """Do what may be slow or may fail, before a run's folder or other processes exist.
+        """Do any setup that may be slow or may fail, before a run makes its folder or processes.
 
-        Given a checkpoint, build the network that its weights fit. The data may then not be set up.
+        Given a checkpoint, build the network that its weights fit. In that case, the data may not
+        have been set up.
         """
         if checkpoint:
             self.on_load_checkpoint(checkpoint)
 
     def start_from(self, data: Data, checkpoint: dict[str, Any]) -> None:
-        """Take another model's weights for a new fit, in place of `prepare`. The data is set up."""
+        """Load another model's weights for a new fit, for `init_from`.
+
+        It is called in place of `prepare`, after the data has been set up.
+        """
         self.prepare(data, checkpoint)
         self.load_state_dict(checkpoint["state_dict"])
 
     def check_data(self, data: object) -> None:
-        """Refuse a DataModule that isn't a `data_class`."""
+        """Raise if a DataModule is not an instance of `data_class`."""
         require_data(data, self.data_class, self)
 
     @property
     def datamodule(self) -> Data:
-        """The trainer's DataModule."""
-        return cast(Data, data_of(self.trainer, self.data_class, self))
+        """Return the trainer's DataModule."""
+        return cast(Data, trainer_data(self.trainer, self.data_class, self))
 
     @property
     def fitting(self) -> bool:
-        """Whether the trainer is running `fit`."""
+        """Return whether the trainer is running `fit`, which includes the fit's validations."""
         return self.trainer.state.fn == "fit"
 
     def setup(self, stage: str) -> None:
-        """Refuse the wrong DataModule."""
+        """Check the class of the trainer's DataModule, and note its device and precision."""
         self.check_data(getattr(self.trainer, "datamodule", None))
         self.hardware = hardware_of(self.trainer)
 
     def on_fit_start(self) -> None:
-        """Compile each layer's methods that training calls, if that is asked for."""
-        self._compiled = list(_layer_methods(self)) if self.compiles else []
-        if self.compiles and not self._compiled:
+        """Compile the network's repeated layers, if `compiles` is set."""
+        self._compiled_methods = []
+        if not self.compiles:
+            return
+        self._compiled_methods = list(_compilable_methods(self))
+        if not self._compiled_methods:
             raise SociolectError("model.compile: this network has no layers that can be compiled.")
-        for layer, method in self._compiled:
-            compile_for_training(layer, method)
+        for layer, method_name in self._compiled_methods:
+            compile_for_training(layer, method_name)
 
     def on_fit_end(self) -> None:
-        """Leave the network as it was, so that it can be copied."""
-        for layer, method in getattr(self, "_compiled", ()):
-            delattr(layer, method)
+        """Remove the compiled methods, so that the network can be copied."""
+        for layer, method_name in self._compiled_methods:
+            delattr(layer, method_name)
 
     def export_beside(self, folder: Path) -> LibraryWeights:
-        """Write what other libraries need to open a part of an export, and say what they expect."""
+        """Add files for other libraries to an export, and return how they expect the weights."""
         return LibraryWeights()
 
     def use_without_sociolect(self, data: Data) -> str:
-        """Say in Markdown, for a model card, how other libraries open the export `{repository}`."""
+        """Return Markdown for the model card on how other libraries open the export.
+
+        In the text, `{repository}` stands for the export's name.
+        """
         return ""
 
     def training_step(self, share: Share) -> Tensor:
-        """This share's loss, weighted so that the mean over shares is the whole step's."""
+        """Return this share's loss, weighted so that the mean over shares is the step's loss."""
         if not isinstance(share, Share):
             raise SociolectError(
                 f"for a {type(self).__name__}, train_dataloader must return TrainingBatches."
             )
-        # On a CPU, `torch.manual_seed` would spend milliseconds on absent GPUs.
-        (torch.default_generator if self.device.type == "cpu" else torch).manual_seed(share.seed)
-        if share.batch is None:  # the others wait for a gradient of every weight
-            loss = 0 * torch.stack([weights.flatten()[0] for weights in self.parameters()]).sum()
+        if self.device.type == "cpu":
+            # `torch.manual_seed` would spend milliseconds on absent GPUs.
+            torch.default_generator.manual_seed(share.seed)
+        else:
+            torch.manual_seed(share.seed)
+        if share.batch is None:
+            # The other processes wait for a gradient of every parameter, so give them zeros.
+            first_weights = [parameter.flatten()[0] for parameter in self.parameters()]
+            loss = 0 * torch.stack(first_weights).sum()
         else:
             loss = share.weight * self.loss(share.batch)
         self.log("train/loss", loss, prog_bar=True, sync_dist=True)
         return loss
 
     def validation_step(self, batch: Batch | None) -> Results:
-        """Evaluate a batch, and keep its results."""
-        self._own.append({} if batch is None else self.evaluate(batch))
-        return self._own[-1]
+        """Evaluate a batch, and keep its results for `gathered`."""
+        results = {} if batch is None else self.evaluate(batch)
+        self._local_results.append(results)
+        return results
 
-    test_step = predict_step = validation_step
+    test_step = validation_step
+    predict_step = validation_step
 
-    def on_test_epoch_start(self) -> None:
-        """Forget the last evaluation's results."""
-        self._own: list[Results] = []
-        self._all: list[Results] | None = None
+    def on_validation_epoch_start(self) -> None:
+        """Forget the previous evaluation's results."""
+        self._local_results = []
+        self._gathered_results = None
 
-    on_validation_epoch_start = on_predict_epoch_start = on_test_epoch_start
+    on_test_epoch_start = on_validation_epoch_start
+    on_predict_epoch_start = on_validation_epoch_start
 
     @overload
     def gathered(self, name: ResultName[Item]) -> list[Item]: ...
@@ -189,79 +226,105 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     def gathered(self, name: str) -> list[Any]: ...
 
     def gathered(self, name: str) -> list[Any]:
-        """All that `evaluate` gave under a name for the whole split, in one process's order.
+        """Return all that `evaluate` gave under a name, over every batch and every process.
 
-        Every process must ask, even if only one uses the answer.
+        The order is the one that a single process would give. Every process must call this, even
+        if only one uses the answer.
 
         Raises:
             SociolectError: If `evaluate` gave nothing under that name.
         """
-        found = self.gathered_if_any(ResultName[Any](name))
-        if (names := {key for results in self._all or () for key in results}) and name not in names:
+        known_names = {key for results in self._gather_results() for key in results}
+        if known_names and name not in known_names:
             raise SociolectError(
                 f'{type(self).__name__}.evaluate gives no "{name}". '
-                f"It gives: {listed(sorted(names))}."
+                f"It gives: {listed(sorted(known_names))}."
             )
-        return found
+        return self.gathered_if_any(ResultName(name))
 
     def gathered_if_any(self, name: ResultName[Item]) -> list[Item]:
-        """As `gathered`, but empty if `evaluate` gave nothing under the name."""
-        if self._all is None:
-            shards = [self._own] * self.trainer.world_size
-            if len(shards) > 1:
-                distributed.all_gather_object(shards, self._own)
-            self._all = [results for turn in zip(*shards, strict=True) for results in turn]
-        return [item for results in self._all for item in results.get(name, [])]
+        """Return the same as `gathered`, or an empty list if `evaluate` never gave the name."""
+        return [item for results in self._gather_results() for item in results.get(name, [])]
+
+    def _gather_results(self) -> list[Results]:
+        """Return every batch's results from every process. They are exchanged only once."""
+        if self._gathered_results is None:
+            results_by_process = [self._local_results] * self.trainer.world_size
+            if self.trainer.world_size > 1:
+                distributed.all_gather_object(results_by_process, self._local_results)
+            # The processes took the batches in turn, so interleaving restores their order.
+            self._gathered_results = []
+            for simultaneous_results in zip(*results_by_process, strict=True):
+                self._gathered_results += simultaneous_results
+        return self._gathered_results
 
     def log_scores(self, scores: Mapping[str, SupportsFloat]) -> None:
-        """Log the split's scores, which every process has. `score` picks the best checkpoint."""
+        """Log scores under `val/` or `test/`. The one named `score` picks the best checkpoint.
+
+        Every process must call this with the same scores.
+        """
         part = "test" if self.trainer.testing else "val"
         for name, score in scores.items():
             self.log(f"{part}/{name}", float(score), prog_bar=name == "score", sync_dist=True)
 
     def log_fit_score(self, score: SupportsFloat, majority_p: float) -> None:
-        """Log the score that picks the best checkpoint, and its p against the majority class.
+        """Log the score that picks the best checkpoint, and its p-value against the majority class.
 
-        A fit has failed if the best checkpoint's p is not significant.
+        A fit counts as failed if its best checkpoint's p-value is not significant.
         """
         self.log_scores({"score": score, "majority_p": majority_p})
 
-    def log_mean(self, score: str, name: ResultName[float]) -> None:
-        """Log the mean of some results, if `evaluate` gave any."""
-        if found := self.gathered_if_any(name):
-            self.log_scores({score: fmean(found)})
+    def log_mean(self, score_name: str, result_name: ResultName[float]) -> None:
+        """Log the mean of some results as a score, if `evaluate` gave any."""
+        values = self.gathered_if_any(result_name)
+        if values:
+            self.log_scores({score_name: fmean(values)})
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Add what `open_run` needs to make this model and its data again."""
-        checkpoint.update(
-            describe_origin(self, getattr(attached_trainer(self), "datamodule", None))
-        )
+        """Store what `open_run` needs to rebuild this model and its DataModule."""
+        data = getattr(attached_trainer(self), "datamodule", None)
+        checkpoint.update(describe_origin(self, data))
 
 
 def hardware_of(trainer: Trainer) -> Hardware:
-    """A trainer's device and precision."""
+    """Return a trainer's device and precision."""
     return Hardware(trainer.strategy.root_device, trainer.precision)
 
 
-def _layer_methods(model: nn.Module) -> Iterator[tuple[nn.Module, str]]:
-    """The repeated layers, which share one compiled graph, and the methods that run them."""
+def _compilable_methods(model: nn.Module) -> Iterator[tuple[nn.Module, str]]:
+    """Yield each of a model's repeated layers with the name of a method that runs it.
+
+    Such layers share one compiled graph.
+    """
     for layer in model.modules():
         if isinstance(layer, GradientCheckpointingLayer):
             yield layer, "forward"
         elif isinstance(layer, RoutedBlock):
-            yield from ((layer, "encode"), (layer, "decode"))
+            yield layer, "encode"
+            yield layer, "decode"
 
 
-def adamw(
-    trainer: Trainer, parameters: Iterable[Any], rate: float, decay: float, scheduled: bool = True
+def trainable_parameters(module: nn.Module) -> list[nn.Parameter]:
+    """Return the parameters of a module that aren't frozen."""
+    return [parameter for parameter in module.parameters() if parameter.requires_grad]
+
+
+def configure_adamw(
+    trainer: Trainer,
+    groups: Iterable[ParameterGroup],
+    *,
+    learning_rate: float,
+    weight_decay: float,
+    linear_schedule: bool = True,
 ) -> OptimizerLRScheduler:
-    """AdamW; if scheduled, with a short warm-up and then a linear fall to zero."""
+    """Return AdamW, by default with a short warm-up and then a linear decay of its rate to zero."""
     # Lightning can't clip gradients for a fused optimizer under mixed precision.
     # False, unlike None, would turn off the `foreach` kernels too.
     fused = None if "mixed" in trainer.precision else True
-    optimizer = torch.optim.AdamW(parameters, lr=rate, weight_decay=decay, fused=fused)
-    if not scheduled:
+    optimizer = torch.optim.AdamW(groups, lr=learning_rate, weight_decay=weight_decay, fused=fused)
+    if not linear_schedule:
         return optimizer
-    steps = int(trainer.estimated_stepping_batches)
-    schedule = get_linear_schedule_with_warmup(optimizer, int(_WARM_UP * steps), steps)
+    total_steps = int(trainer.estimated_stepping_batches)
+    warm_up_steps = int(_WARM_UP_FRACTION * total_steps)
+    schedule = get_linear_schedule_with_warmup(optimizer, warm_up_steps, total_steps)
     return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

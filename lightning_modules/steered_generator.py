@@ -1,4 +1,4 @@
-"""Any causal language model as a generator."""
+"""The generator that steers any pretrained causal language model towards a style."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
-from lightning_modules.sharded import adamw
+from lightning_modules.sharded import ParameterGroup, configure_adamw, trainable_parameters
 from sociolect.errors import SociolectError, check_at_least, check_share
 from sociolect.generation.pretrained import Precision, pinned
 from sociolect.generation.reply_model import Example
@@ -22,38 +22,46 @@ from sociolect.runs.checkpoints import LibraryWeights
 from sociolect.style.schemes import Style
 
 _DEFAULT_DECODING = Decoding(steering=1.0, min_p=0.01)
-_MOST_RANK = 1024
+_MAX_RANK = 1024
 
 
 class SteeredGenerator(ReplyGenerator):
-    """A frozen language model, steered by each style's word counts, by adapters, or by both.
+    """Steers a frozen language model by each style's word counts, by adapters, or by both.
 
     Args:
-        pretrained: A causal language model of transformers, by name or folder.
-        revision: Its branch, tag or commit on the hub. A run keeps the commit that it used.
-        chat: Use its chat template, if it has one.
-        rank: That of the LoRA adapters to train. With 0, words are only counted.
-        post_tokens: The most tokens of the post and the turns before it. The latest are kept.
-        reply_tokens: A longer reply keeps only its start.
-        smoothing: Added to every count, so that a rare word steers little.
-        min_word_conversations: A reply may hold only tokens that this many training conversations
-            use. With 0, it may hold any.
-        style_dropout: The share of examples that adapters are trained on without their style.
-        learning_rate: AdamW's peak rate for the adapters.
-        style_learning_rate: AdamW's peak rate for the style embeddings, which start at zero.
-        weight_decay: AdamW's decay.
-        decoding: How replies are generated. It can be changed after training.
-        base_precision: That of the frozen weights; auto is the trainer's on a GPU, and float32 on
-            a CPU.
-        base_folder: A copy of the pretrained model, to use in place of the one that a run names.
-        gradient_checkpointing: Save memory by running each layer again for its gradients.
+        pretrained: The causal language model, as a name on the hub or a local folder.
+        revision: The branch, tag or commit of that model on the hub. With null, the latest is used.
+            Either way, a run records the commit, and loads that one from then on.
+        chat: Whether to use the model's chat template, if it has one.
+        rank: The rank of the LoRA adapters to train. With 0, nothing is trained, and the fit only
+            counts each style's words.
+        post_tokens: The most tokens of the post and its earlier turns. The last ones are kept.
+        reply_tokens: The most tokens of a training reply. The first ones are kept.
+        smoothing: A number that is added to every word's count, so that rare words steer little.
+        min_word_conversations: Generate only tokens that occur in at least this many training
+            conversations. With 0, any token may be generated.
+        style_dropout: The fraction of examples that the adapters are trained on without a style.
+        learning_rate: The peak learning rate of AdamW for the adapters.
+        style_learning_rate: The peak learning rate for the style embeddings, which start at zero.
+        weight_decay: The weight decay of AdamW.
+        decoding: The settings for generating replies. They can be changed after training.
+        base_precision: The precision of the frozen weights. `auto` is the trainer's on a GPU, and
+            float32 on a CPU.
+        base_folder: A local copy of the pretrained model, to load in place of the one that a run
+            names.
+        gradient_checkpointing: Save memory by recomputing each layer in the backward pass.
         compile: Train with `torch.compile`, which takes a minute to start.
     """
 
     responder: SteeredResponder
     architecture = (
-        *("pretrained", "revision", "chat", "rank"),
-        *("post_tokens", "reply_tokens", "style_dropout"),
+        "pretrained",
+        "revision",
+        "chat",
+        "rank",
+        "post_tokens",
+        "reply_tokens",
+        "style_dropout",
     )
 
     def __init__(
@@ -78,75 +86,101 @@ class SteeredGenerator(ReplyGenerator):
     ) -> None:
         super().__init__(decoding)
         self.compiles = compile
-        # A checkpoint's hyperparameters win over the command line, so these aren't any.
-        free = ["decoding", "base_precision", "base_folder", "gradient_checkpointing", "compile"]
-        self.save_hyperparameters(ignore=free)
-        settings = self.hparams
+        # A checkpoint's hyperparameters override the command line, so these are kept out of them.
+        self.save_hyperparameters(
+            ignore=[
+                "decoding",
+                "base_precision",
+                "base_folder",
+                "gradient_checkpointing",
+                "compile",
+            ]
+        )
         for name in ("post_tokens", "reply_tokens", "smoothing"):
-            check_at_least(f"model.{name}", settings[name], 1)
-        rates = ("learning_rate", "style_learning_rate", "weight_decay")
-        for name in ("rank", "min_word_conversations", *rates):
-            check_at_least(f"model.{name}", settings[name], 0)
+            check_at_least(f"model.{name}", self.hparams[name], 1)
+        for name in (
+            "rank",
+            "min_word_conversations",
+            "learning_rate",
+            "style_learning_rate",
+            "weight_decay",
+        ):
+            check_at_least(f"model.{name}", self.hparams[name], 0)
         check_share("model.style_dropout", style_dropout)
-        if rank > _MOST_RANK:
-            raise SociolectError(f"model.rank is {rank}, and the most is {_MOST_RANK}.")
+        if rank > _MAX_RANK:
+            raise SociolectError(f"model.rank is {rank}, and the most is {_MAX_RANK}.")
         self.base_precision = base_precision
         self.base_folder = base_folder
         self.gradient_checkpointing = gradient_checkpointing
 
     @property
     def base_model(self) -> tuple[str, str | None]:
-        """The language model's name and commit, or its folder."""
+        """Return the language model's name and commit on the hub, or its folder and None."""
         return self.responder.design.base, self.responder.design.revision
 
     def build(self, data: StylePairs) -> None:
-        """Load the language model, and count the tokens of the training replies."""
-        settings = self.hparams
+        """Load the language model, and count each style's tokens in the training replies."""
+        base, revision = pinned(self.hparams["pretrained"], self.hparams["revision"])
         design = Blueprint(
-            *pinned(settings["pretrained"], settings["revision"]),
+            base=base,
+            revision=revision,
+            chat=self.hparams["chat"],
             styles=len(data.styles),
-            has_plain=bool(settings["style_dropout"]),
-            **{name: settings[name] for name in ("chat", "rank", "post_tokens", "reply_tokens")},
+            rank=self.hparams["rank"],
+            has_plain=bool(self.hparams["style_dropout"]),
+            post_tokens=self.hparams["post_tokens"],
+            reply_tokens=self.hparams["reply_tokens"],
         )
-        self._adopt(design, data.styles)
-        self._count(data)
+        self._load_responder(design, data.styles)
+        self._count_style_tokens(data)
 
     def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
-        """Take the adapters, and count the tokens of the new training replies."""
+        """Load another generator's adapters, and count the tokens of the new training replies."""
         super().start_from(data, checkpoint)
-        self._count(data)
+        self._count_style_tokens(data)
 
-    def _count(self, data: StylePairs) -> None:
-        counting = self.hparams["smoothing"], self.hparams["min_word_conversations"]
-        self.responder.count(*data.training_replies(), *counting)
+    def _count_style_tokens(self, data: StylePairs) -> None:
+        """Count each style's tokens in the training replies, which sets how it steers."""
+        replies = data.training_replies()
+        self.responder.count(
+            replies.texts,
+            replies.styles,
+            replies.conversations,
+            self.hparams["smoothing"],
+            self.hparams["min_word_conversations"],
+        )
 
-    def restore(self, described: dict[str, Any], styles: list[Style]) -> None:
-        """Load the language model that a checkpoint names, and refuse any other."""
-        design = Blueprint(**described["design"])
+    def restore(self, description: dict[str, Any], styles: list[Style]) -> None:
+        """Load the language model that a checkpoint names, and raise if its weights differ."""
+        design = Blueprint(**description["design"])
         if not self.styles or self.responder.design != design:
-            self._adopt(design, styles)
-        ours, theirs = (torch.tensor(d["sample"]) for d in (self.responder.describe(), described))
-        if not torch.allclose(ours, theirs, rtol=0.02, atol=1e-4):
+            self._load_responder(design, styles)
+        # A checkpoint holds only a sample of the frozen weights, by which to recognise them.
+        loaded_sample = torch.tensor(self.responder.describe()["sample"])
+        stored_sample = torch.tensor(description["sample"])
+        if not torch.allclose(loaded_sample, stored_sample, rtol=0.02, atol=1e-4):
             raise SociolectError(
                 f"{self.base_folder or design.base} is not the model that this run was made with. "
                 "Name a copy of that one as model.base_folder."
             )
 
-    def _adopt(self, design: Blueprint, styles: list[Style]) -> None:
+    def _load_responder(self, design: Blueprint, styles: list[Style]) -> None:
+        """Load the language model that a design names, and make it this generator's responder."""
         responder = SteeredResponder(design, self.base_precision, self.base_folder, self.hardware)
         if self.gradient_checkpointing and design.rank:
             responder.network.base.gradient_checkpointing_enable({"use_reentrant": False})
-        self.adopt(responder, styles)
+        self.set_responder(responder, styles)
 
     def export_beside(self, folder: Path) -> LibraryWeights:
-        """Write any adapters as `peft` reads them. A base in a local folder isn't named."""
-        name, revision = self.base_model
+        """Write any adapters into an export, in the format that `peft` reads."""
         if self.responder.network.adapted:
-            save_adapters(self.responder.network.base, revision and name, revision, folder)
+            name, revision = self.base_model
+            hub_name = name if revision else None  # a local folder's path isn't published
+            save_adapters(self.responder.network.base, hub_name, revision, folder)
         return LibraryWeights()
 
-    def use_without_sociolect(self, data: object) -> str:
-        """Say that `peft` opens the adapters, if there are any."""
+    def use_without_sociolect(self, data: StylePairs) -> str:
+        """Return the model card's note that `peft` can open the adapters, if there are any."""
         if not self.responder.network.adapted:
             return ""
         return (
@@ -155,22 +189,33 @@ class SteeredGenerator(ReplyGenerator):
         )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        """AdamW on the adapters, with a rate of their own for the styles."""
-        network, settings = self.responder.network, self.hparams
-        groups = [
-            {"params": [weights for weights in network.base.parameters() if weights.requires_grad]},
-            {"params": [network.styles.weight], "lr": settings["style_learning_rate"]},
+        """Return AdamW, with separate learning rates for the adapters and the style embeddings."""
+        network = self.responder.network
+        groups: list[ParameterGroup] = [
+            {"params": trainable_parameters(network.base)},
+            {"params": [network.styles.weight], "lr": self.hparams["style_learning_rate"]},
         ]
-        return adamw(self.trainer, groups, settings["learning_rate"], settings["weight_decay"])
+        return configure_adamw(
+            self.trainer,
+            groups,
+            learning_rate=self.hparams["learning_rate"],
+            weight_decay=self.hparams["weight_decay"],
+        )
 
     def loss(self, batch: list[Example]) -> Tensor:
-        """The mean loss of a reply. With no adapters, nothing is learnt, and the fit ends."""
+        """Return the mean loss per reply, after hiding the style of some examples.
+
+        With no adapters there is nothing to train, so this returns zero and ends the fit.
+        """
         network = self.responder.network
         if not network.adapted:
             self.trainer.should_stop = True
             return 0 * network.styles.weight.sum()
-        share = self.hparams["style_dropout"]
-        unstyled = {e.id for e in batch if Random(f"{self.current_epoch} {e.id}").random() < share}
-        return super().loss(
-            [replace(e, style=network.no_style) if e.id in unstyled else e for e in batch]
-        )
+        examples = []
+        for example in batch:
+            random = Random(f"{self.current_epoch} {example.id}")
+            if random.random() < self.hparams["style_dropout"]:
+                examples.append(replace(example, style=network.no_style))
+            else:
+                examples.append(example)
+        return super().loss(examples)

@@ -1,4 +1,4 @@
-"""The stream model: every boundary in one pass."""
+"""The stream model, which predicts a switch at every word boundary in one pass."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 
 from datamodules import SwitchStreams
 from lightning_modules.history_predictor import HistoryPredictor
-from lightning_modules.sharded import adamw
+from lightning_modules.sharded import ParameterGroup, configure_adamw, trainable_parameters
 from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.evaluation.metrics import Calibration
@@ -23,25 +23,30 @@ from sociolect.errors import check_at_least, check_share
 class StreamPredictor(HistoryPredictor[SwitchStreams]):
     """Predicts a switch after every word, with a probability for each protocol.
 
-    Each validation during `fit` calibrates both, and chooses their thresholds.
+    Each validation during `fit` calibrates both probabilities, and chooses their thresholds.
 
     Args:
-        encoder: A Hugging Face encoder, by name or folder.
-        pretrained: Start from its weights, not from random ones.
-        layers: Keep only this many of its first layers, for speed.
-        freeze_embeddings: Leave the word embeddings as they are, for speed and memory.
-        dropout: On the history and in the heads. The encoder has its own.
-        side_weight: The weight of the side tasks: this word's language, the next one's, and
-            whether the utterance or the turn ends.
-        learning_rate: AdamW's peak rate for the encoder.
-        head_learning_rate: AdamW's peak rate for the new layers.
-        weight_decay: AdamW's decay.
-        threshold: Predict a switch from this probability up, whatever the checkpoint holds.
-        gradient_checkpointing: Save memory by running each layer again for its gradients.
-        next_word_weight: The weight of another side task, the next word, which adapts the encoder
-            to the transcripts.
-        trees: Also grow this many trees on the history, which then have a third of the vote.
-        joint: Predict a switch together with whether the utterance or the turn ends there.
+        encoder: The Hugging Face encoder, as a name on the hub or a local folder.
+        pretrained: Whether to start from the encoder's pretrained weights, or from random ones.
+        layers: Keep only this many of the encoder's first layers, for speed. Null keeps all.
+        freeze_embeddings: Don't train the encoder's token embeddings, which saves time and memory.
+        dropout: The dropout rate on the history features and in the heads. The encoder keeps the
+            rate of its own config.
+        side_weight: The weight of the auxiliary tasks' loss beside the switch loss. They predict
+            this word's language, the next word's, and whether the utterance or the turn ends.
+            0 turns them off.
+        learning_rate: The peak learning rate of AdamW for the encoder.
+        head_learning_rate: The peak learning rate for the layers on top of the encoder, which
+            start untrained and so need a higher one.
+        weight_decay: The weight decay of AdamW.
+        threshold: Predict a switch at or above this probability. With null, the checkpoint's
+            threshold is used.
+        gradient_checkpointing: Save memory by recomputing each layer in the backward pass.
+        next_word_weight: The weight of another auxiliary loss, for predicting the next word, which
+            adapts the encoder to the transcripts. 0 turns it off.
+        trees: Also grow this many gradient-boosted trees on the history features. Their log odds
+            then make up a third of the prediction.
+        joint: Predict a switch jointly with whether the utterance or the turn ends there.
         compile: Train with `torch.compile`, which takes a minute to start.
     """
 
@@ -69,96 +74,126 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         super().__init__(threshold, gradient_checkpointing)
         self.compiles = compile
         self.save_hyperparameters(ignore=["threshold", "gradient_checkpointing", "compile"])
-        rates = ("learning_rate", "head_learning_rate", "weight_decay")
-        for name in ("side_weight", "next_word_weight", "trees", *rates):
+        for name in (
+            "side_weight",
+            "next_word_weight",
+            "trees",
+            "learning_rate",
+            "head_learning_rate",
+            "weight_decay",
+        ):
             check_at_least(f"model.{name}", self.hparams[name], 0)
         check_share("model.dropout", dropout)
-        self._features = FEATURES
-        self._inherited: set[str] = set()  # the parts of the network that `start_from` took
+        self._feature_count = FEATURES
+        self._inherited_parts: set[str] = set()  # the network's attributes that `start_from` loaded
 
     def build(self, encoder: PreTrainedModel) -> StreamNetwork:
-        """Make the causal network around an encoder, with any trees and next-word head."""
-        joint = self.hparams["joint"]
-        network = StreamNetwork(encoder, self.hparams["dropout"], self._features, joint)
+        """Return the causal network around an encoder, with any trees and next-word head."""
+        network = StreamNetwork(
+            encoder, self.hparams["dropout"], self._feature_count, self.hparams["joint"]
+        )
         if self.hparams["next_word_weight"]:
             network.next_words = NextWords(encoder.config.hidden_size)
-        if trees := self.hparams["trees"]:
-            network.forest = Forest(self._features, trees)
+        if self.hparams["trees"]:
+            network.forest = Forest(self._feature_count, self.hparams["trees"])
         return network
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        """AdamW, with a rate of their own for the new layers."""
-        network, settings = self.network, self.hparams
-        new = [p for name, p in network.named_parameters() if not name.startswith("encoder.")]
-        groups = [
-            {"params": [p for p in network.encoder.parameters() if p.requires_grad]},
-            {"params": new, "lr": settings["head_learning_rate"]},
+        """Return AdamW, with separate learning rates for the encoder and the layers on top."""
+        head_parameters = [
+            parameter
+            for name, parameter in self.network.named_parameters()
+            if not name.startswith("encoder.")
         ]
-        return adamw(self.trainer, groups, settings["learning_rate"], settings["weight_decay"])
+        groups: list[ParameterGroup] = [
+            {"params": trainable_parameters(self.network.encoder)},
+            {"params": head_parameters, "lr": self.hparams["head_learning_rate"]},
+        ]
+        return configure_adamw(
+            self.trainer,
+            groups,
+            learning_rate=self.hparams["learning_rate"],
+            weight_decay=self.hparams["weight_decay"],
+        )
 
     def on_train_start(self) -> None:
-        """Scale the history features and grow any trees, unless training is resumed."""
+        """Fit the features' scale, the next-word vocabulary and the trees, unless resuming."""
         if self.global_step:
             return
-        loader = self.training_batches
-        network, data, chunks = self.network, self.datamodule, loader.draw(loader.seed, 0)
-        features = [word.features for one in chunks for word in one.chunk.words]
-        if not self._inherited:
+        network = self.network
+        data = self.datamodule
+        seed = self.training_batches.seed
+        labelled_chunks = self.training_batches.draw(seed, 0)
+        chunks = [labelled.chunk for labelled in labelled_chunks]
+        if not self._inherited_parts:
+            features = [word.features for chunk in chunks for word in chunk.words]
             network.standardise(torch.from_numpy(np.stack(features)))
-        if hasattr(network, "next_words") and "next_words" not in self._inherited:
+        if hasattr(network, "next_words") and "next_words" not in self._inherited_parts:
             reader = data.reader(self.tokenizer)
-            tokens = (token for one in chunks for token in following_tokens(one.chunk, reader))
+            tokens = (token for chunk in chunks for token in following_tokens(chunk, reader))
             network.next_words.choose(tokens, network.encoder.get_input_embeddings().weight)
         if hasattr(network, "forest") and data.history:
-            network.forest.grow(Rows.of(chunks, len(data.examples["train"])), loader.seed)
+            network.forest.grow(Rows.of(labelled_chunks, len(data.examples["train"])), seed)
 
     def describe_input(self, batch: StreamBatch) -> str:
-        """The first chunk's prompts and tokens as text."""
+        """Return the prompts and the text of the batch's first chunk, for TensorBoard."""
         chunks = batch.chunks
-        is_first_chunk = chunks.ends < chunks.tokens.shape[1]
+        # `ends` indexes the flattened tokens, so the first chunk's words are within the first row.
+        is_in_first_chunk = chunks.ends < chunks.tokens.shape[1]
         lines = []
-        for number in chunks.people[is_first_chunk].unique().tolist():
-            if number:  # 0 stands for no prompt
-                prompt = chunks.prompts[number - 1]
+        for prompt_number in chunks.people[is_in_first_chunk].unique().tolist():
+            if prompt_number:  # 0 stands for no prompt
+                prompt = chunks.prompts[prompt_number - 1]
                 lines.append(f"Prompt: {self.tokenizer.decode(prompt[prompt >= 0].tolist())}")
-        tokens = chunks.tokens[0, : int(chunks.ends[is_first_chunk].max()) + 1]
+        last_token_index = int(chunks.ends[is_in_first_chunk].max())
+        tokens = chunks.tokens[0, : last_token_index + 1]
         lines.append(f"Text: {self.tokenizer.decode(tokens.tolist())}")
         return "\n".join(lines)
 
     def start_from(self, data: SwitchStreams, checkpoint: dict[str, Any]) -> None:
-        """Take the weights with the features' scale. Trees and calibrations are made afresh."""
+        """Load another model's weights and feature scale, but not its trees or calibrations."""
         self.prepare(data, checkpoint)
         self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
         if hasattr(self.network, "forest"):
             self.network.forest = Forest(FEATURES, self.hparams["trees"])
-        ours, theirs = self.state_dict(), checkpoint["state_dict"]
-        taken = {name: theirs[name] for name in ours if name in theirs and ".forest." not in name}
-        self.load_state_dict(ours | taken)
-        self._inherited = {name.split(".")[1] for name in taken}
+        initial_weights = self.state_dict()
+        source_weights = checkpoint["state_dict"]
+        inherited_weights = {
+            name: source_weights[name]
+            for name in initial_weights
+            if name in source_weights and ".forest." not in name
+        }
+        self.load_state_dict(initial_weights | inherited_weights)
+        # A weight's name starts with "network.PART".
+        self._inherited_parts = {name.split(".")[1] for name in inherited_weights}
 
     def logits(self, chunks: Chunks) -> Tensor:
-        """The mean of the heads' log odds, and of any trees'."""
-        heads: Tensor = self.network(chunks).heads
+        """Return the log odds of a switch, as the mean over the network's heads and any trees."""
+        log_odds: Tensor = self.network(chunks).heads
         if hasattr(self.network, "forest"):
-            heads = torch.cat([heads, self.network.forest(chunks.features[chunks.scored])[None]])
-        return heads.mean(dim=0)
+            tree_log_odds = self.network.forest(chunks.features[chunks.scored])
+            log_odds = torch.cat([log_odds, tree_log_odds.unsqueeze(0)])
+        return log_odds.mean(dim=0)
 
     def loss(self, batch: StreamBatch) -> Tensor:
-        """The loss of both protocols' switch logits, and of the side tasks."""
-        logits, side_weight = self.network(batch.chunks), self.hparams["side_weight"]
+        """Return the switch loss of both protocols, plus the weighted auxiliary losses."""
+        logits = self.network(batch.chunks)
+        side_weight = self.hparams["side_weight"]
         loss = stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
-        if weight := self.hparams["next_word_weight"]:
-            loss = loss + weight * self.network.next_words(logits.states, batch.following)
+        next_word_weight = self.hparams["next_word_weight"]
+        if next_word_weight:
+            next_word_loss = self.network.next_words(logits.states, batch.following)
+            loss = loss + next_word_weight * next_word_loss
         return loss
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Read as many history features as there were when the checkpoint was trained."""
-        self._features = len(checkpoint["state_dict"]["network.mean"])
+        """Size the network and any trees for the number of history features in the checkpoint."""
+        weights = checkpoint["state_dict"]
+        self._feature_count = len(weights["network.mean"])
         super().on_load_checkpoint(checkpoint)
-        if len(self.network.mean) != self._features:  # a plain Trainer builds the network first
+        if len(self.network.mean) != self._feature_count:  # a plain Trainer built it already
             self.network = self.build(self.network.encoder)
-        means = checkpoint["state_dict"].get("network.forest.mean", ())
-        if (
-            hasattr(self.network, "forest") and len(means) > self._features
-        ):  # regrown on old weights
-            self.network.forest = Forest(len(means), self.hparams["trees"])
+        # After `init_from`, new trees may read more features than the inherited network does.
+        tree_feature_count = len(weights.get("network.forest.mean", ()))
+        if hasattr(self.network, "forest") and tree_feature_count > self._feature_count:
+            self.network.forest = Forest(tree_feature_count, self.hparams["trees"])

@@ -1,4 +1,4 @@
-"""The listener-identity paper's TextCNN and LSTM."""
+"""The neural style classifiers, which are the listener-identity paper's TextCNN and LSTM."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score
 from torch import Tensor
 from torch.nn import functional
 
-from datamodules.style_data import check_styles
+from datamodules.style_data import check_same_styles
 from datamodules.style_documents import DocumentBatch, StyleDocuments
 from lightning_modules.sharded import GUESSES, LOSSES, Guess, Results, ShardedModule
 from sociolect.errors import check_at_least, check_share
@@ -19,13 +19,13 @@ from sociolect.style.classifiers.neural import NetworkName, NeuralClassifier, bu
 
 
 class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
-    """Tells styles apart from pooled replies. The vocabulary and the styles come from the data.
+    """Predicts the style of pooled replies. The vocabulary and the styles come from the data.
 
     Args:
-        network: A TextCNN, or an LSTM with max pooling.
-        width: The size of a word's embedding, which sets the other sizes.
-        dropout: On the pooled features.
-        learning_rate: Adam's first rate. It falls linearly to zero.
+        network: The architecture: a TextCNN, or an LSTM with max pooling.
+        width: The size of a word's embedding, from which the other layers' sizes follow.
+        dropout: The dropout rate on the pooled features.
+        learning_rate: The initial learning rate of Adam. It falls linearly to zero.
     """
 
     data_class = StyleDocuments
@@ -47,61 +47,77 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
         self.styles: list[str] = []
 
     def setup(self, stage: str) -> None:
-        """Size the network for the data."""
-        codes = [style.code for style in self.datamodule.styles]
-        check_styles(codes, self.styles)
+        """Build a network for the data's vocabulary and styles, unless a checkpoint gave one."""
+        style_codes = [style.code for style in self.datamodule.styles]
+        check_same_styles(style_codes, self.styles)
         if not self.styles:
-            self._build(build_vocabulary(self.datamodule.samples["train"].texts), codes)
+            vocabulary = build_vocabulary(self.datamodule.samples["train"].texts)
+            self._build_classifier(vocabulary, style_codes)
 
-    def _build(self, vocabulary: list[str], styles: list[str]) -> None:
-        network, width, dropout = (self.hparams[n] for n in ("network", "width", "dropout"))
-        self.styles = styles
-        self.classifier = NeuralClassifier(network, vocabulary, len(styles), width, dropout)
+    def _build_classifier(self, vocabulary: list[str], style_codes: list[str]) -> None:
+        self.styles = style_codes
+        self.classifier = NeuralClassifier(
+            self.hparams["network"],
+            vocabulary,
+            len(style_codes),
+            self.hparams["width"],
+            self.hparams["dropout"],
+        )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        """Adam, with a linear decay."""
+        """Return Adam, with a learning rate that falls linearly to zero."""
         optimizer = torch.optim.Adam(self.parameters(), self.hparams["learning_rate"])
-        steps = int(self.trainer.estimated_stepping_batches)
-        schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
+        total_steps = int(self.trainer.estimated_stepping_batches)
+        schedule = torch.optim.lr_scheduler.LinearLR(
+            optimizer, start_factor=1, end_factor=0, total_iters=total_steps
+        )
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def loss(self, batch: DocumentBatch) -> Tensor:
-        """The documents' mean cross-entropy."""
+        """Return the documents' mean cross-entropy."""
         return functional.cross_entropy(self.classifier(batch.texts).float(), batch.styles)
 
     def describe_input(self, batch: DocumentBatch) -> str:
-        """The first document, and its style."""
+        """Return the batch's first document and its style, for TensorBoard."""
         return f"Document: {batch.texts[0]}\nStyle: {self.styles[batch.styles[0]]}"
 
     def evaluate(self, batch: DocumentBatch) -> Results:
-        """Under `GUESSES`, each document's likeliest style."""
-        numbers, documents, labels = batch
-        logits = self.classifier(documents).float()
-        probability, predicted = logits.softmax(dim=1).max(dim=1)
-        losses = functional.cross_entropy(logits, labels, reduction="none").tolist()
-        columns = (column.tolist() for column in (labels, predicted, probability))
-        return {GUESSES: list(map(Guess, numbers, *columns)), LOSSES: losses}
+        """Return each document's likeliest style, under `GUESSES`, and its loss."""
+        logits = self.classifier(batch.texts).float()
+        probabilities, predicted_styles = logits.softmax(dim=1).max(dim=1)
+        losses = functional.cross_entropy(logits, batch.styles, reduction="none")
+        rows = zip(
+            batch.numbers,
+            batch.styles.tolist(),
+            predicted_styles.tolist(),
+            probabilities.tolist(),
+            strict=True,
+        )
+        return {GUESSES: [Guess(*row) for row in rows], LOSSES: losses.tolist()}
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores. Macro F1 picks the best checkpoint."""
-        true, predicted = np.array([(g.style, g.predicted) for g in self.gathered(GUESSES)]).T
-        f1 = f1_score(true, predicted, average="macro")
-        self.log_scores({"f1": f1, "accuracy": np.mean(true == predicted), "documents": len(true)})
+        guesses = self.gathered(GUESSES)
+        true_styles = np.array([guess.style for guess in guesses])
+        predicted_styles = np.array([guess.predicted for guess in guesses])
+        f1 = f1_score(true_styles, predicted_styles, average="macro")
+        accuracy = np.mean(true_styles == predicted_styles)
+        self.log_scores({"f1": f1, "accuracy": accuracy, "documents": len(guesses)})
         self.log_mean("loss", LOSSES)
         if self.fitting:
-            self.log_fit_score(f1, agreement_p_value(true, predicted))
+            self.log_fit_score(f1, agreement_p_value(true_styles, predicted_styles))
         elif not self.trainer.testing:
             self.log_scores({"score": f1})
 
     on_test_epoch_end = on_validation_epoch_end
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Keep the vocabulary and the styles with the weights."""
+        """Store the vocabulary and the styles with the weights."""
         super().on_save_checkpoint(checkpoint)
         checkpoint["vocabulary"] = self.classifier.shape["vocabulary"]
         checkpoint["styles"] = self.styles
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Take the checkpoint's vocabulary, if its styles are the data's."""
-        check_styles(self.styles, checkpoint["styles"])
-        self._build(checkpoint["vocabulary"], checkpoint["styles"])
+        """Build the network for the checkpoint's vocabulary, and raise if its styles differ."""
+        check_same_styles(self.styles, checkpoint["styles"])
+        self._build_classifier(checkpoint["vocabulary"], checkpoint["styles"])

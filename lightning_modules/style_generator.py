@@ -1,4 +1,4 @@
-"""The listener-identity paper's generator."""
+"""The listener-identity paper's generator, a GPT with attention routing."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 
 from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
-from lightning_modules.sharded import adamw
+from lightning_modules.sharded import ParameterGroup, configure_adamw, trainable_parameters
 from sociolect.errors import SociolectError, check_at_least, check_share
 from sociolect.generation.routed.network import GPTConfig, RoutedGPT
 from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
@@ -16,35 +16,44 @@ from sociolect.generation.sampling import Decoding
 from sociolect.style.schemes import Style
 
 _DEFAULT_DECODING = Decoding()
+_SPECIAL_POSITIONS = 2  # for the tokens that start and end a text
 
 
 class StyleGenerator(ReplyGenerator):
-    """An attention-routed GPT that learns to answer a post in a given style.
+    """Trains a GPT with attention routing to reply to a post in a given style.
 
     Args:
-        pretrained: An OpenAI-GPT or a GPT-2, by name or folder. Null starts from scratch.
-        layers: From scratch, the number of blocks.
-        width: From scratch, the size of a token's state.
-        heads: From scratch, the number of attention heads.
-        vocabulary: From scratch, how many tokens to learn from the training text.
-        post_tokens: A longer post keeps only its end.
-        reply_tokens: A longer reply keeps only its start.
-        dropout: Inside the network.
-        style_dropout: The share of examples trained without their style. A strength other than 1
-            needs some.
-        freeze_embeddings: Leave the token embeddings as they are, for speed and memory.
-        learning_rate: AdamW's peak rate.
-        style_learning_rate: AdamW's peak rate for the style embeddings, which start at zero.
-        weight_decay: AdamW's decay.
-        decoding: How replies are generated. It can be changed after training.
-        gradient_checkpointing: Save memory by running each layer again for its gradients.
+        pretrained: An OpenAI-GPT or a GPT-2 to start from, as a name on the hub or a local folder.
+            With null, a network is trained from scratch.
+        layers: The number of transformer blocks, when training from scratch.
+        width: The size of a token's hidden state, when training from scratch.
+        heads: The number of attention heads in a block, when training from scratch. `width` must
+            be a multiple of it.
+        vocabulary: How many tokens to learn from the training text, when training from scratch.
+        post_tokens: The most tokens of a post. The last ones are kept.
+        reply_tokens: The most tokens of a training reply. The first ones are kept.
+        dropout: The dropout rate inside the network.
+        style_dropout: The fraction of examples that are trained on without a style. Generating at
+            a strength other than 1 needs this to be above 0.
+        freeze_embeddings: Don't train the token embeddings, which saves time and memory.
+        learning_rate: The peak learning rate of AdamW.
+        style_learning_rate: The peak learning rate for the style embeddings, which start at zero.
+        weight_decay: The weight decay of AdamW.
+        decoding: The settings for generating replies. They can be changed after training.
+        gradient_checkpointing: Save memory by recomputing each layer in the backward pass.
         compile: Train with `torch.compile`, which takes a minute to start.
     """
 
     responder: Responder
     architecture = (
-        *("pretrained", "layers", "width", "heads", "vocabulary"),
-        *("post_tokens", "reply_tokens", "style_dropout"),
+        "pretrained",
+        "layers",
+        "width",
+        "heads",
+        "vocabulary",
+        "post_tokens",
+        "reply_tokens",
+        "style_dropout",
     )
 
     def __init__(
@@ -68,52 +77,70 @@ class StyleGenerator(ReplyGenerator):
     ) -> None:
         super().__init__(decoding)
         self.compiles = compile
-        # A checkpoint's hyperparameters win over the command line, so these aren't any.
+        # A checkpoint's hyperparameters override the command line, so these are kept out of them.
         self.save_hyperparameters(ignore=["decoding", "gradient_checkpointing", "compile"])
-        settings = self.hparams
         for name in ("layers", "width", "heads", "vocabulary", "post_tokens", "reply_tokens"):
-            check_at_least(f"model.{name}", settings[name], 1)
+            check_at_least(f"model.{name}", self.hparams[name], 1)
         for name in ("learning_rate", "style_learning_rate", "weight_decay"):
-            check_at_least(f"model.{name}", settings[name], 0)
+            check_at_least(f"model.{name}", self.hparams[name], 0)
         for name in ("dropout", "style_dropout"):
-            check_share(f"model.{name}", settings[name])
+            check_share(f"model.{name}", self.hparams[name])
         if width % heads:
             raise SociolectError(f"model.width is {width}, and must divide by {heads} heads.")
         self.gradient_checkpointing = gradient_checkpointing
 
     def build(self, data: StylePairs) -> None:
-        """Start a network for the styles of a `StylePairs` that has been set up."""
-        settings, styles = self.hparams, len(data.styles)
-        lengths = settings["post_tokens"], settings["reply_tokens"]
-        if name := settings["pretrained"]:
-            network = load_gpt(name, styles, settings["dropout"])
-            vocabulary = load_vocabulary(name, network.shape.tokens)
+        """Load a pretrained GPT, or learn a vocabulary and create a new GPT, for some styles."""
+        pretrained = self.hparams["pretrained"]
+        post_tokens = self.hparams["post_tokens"]
+        reply_tokens = self.hparams["reply_tokens"]
+        if pretrained:
+            network = load_gpt(pretrained, len(data.styles), self.hparams["dropout"])
+            vocabulary = load_vocabulary(pretrained, network.shape.tokens)
         else:
-            vocabulary = Vocabulary.learn(data.training_text(), settings["vocabulary"])
-            sizes = (settings[size] for size in ("width", "layers", "heads"))
-            shape = GPTConfig(vocabulary.size, max(lengths) + 2, *sizes)
-            network = RoutedGPT(shape, styles, settings["dropout"])
-        self._adopt(
-            Responder(network, vocabulary, *lengths, settings["style_dropout"]), data.styles
-        )
+            vocabulary = Vocabulary.learn(data.training_text(), self.hparams["vocabulary"])
+            config = GPTConfig(
+                tokens=vocabulary.size,
+                positions=max(post_tokens, reply_tokens) + _SPECIAL_POSITIONS,
+                width=self.hparams["width"],
+                layers=self.hparams["layers"],
+                heads=self.hparams["heads"],
+            )
+            network = RoutedGPT(config, len(data.styles), self.hparams["dropout"])
+        style_dropout = self.hparams["style_dropout"]
+        responder = Responder(network, vocabulary, post_tokens, reply_tokens, style_dropout)
+        self._configure_responder(responder, data.styles)
 
-    def restore(self, described: dict[str, Any], styles: list[Style]) -> None:
-        """Take a checkpoint's network and vocabulary, so that neither is fetched or learnt."""
-        self._adopt(Responder.restore(described), styles)
+    def restore(self, description: dict[str, Any], styles: list[Style]) -> None:
+        """Rebuild a checkpoint's network and vocabulary, without downloading or learning either."""
+        self._configure_responder(Responder.restore(description), styles)
 
     def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
-        """Take the network and its vocabulary, with this model's own dropout."""
-        described = checkpoint["responder"] | {"dropout": self.hparams["dropout"]}
-        super().start_from(data, checkpoint | {"responder": described})
+        """Load another generator's network and vocabulary, but use this model's dropout rate."""
+        description = checkpoint["responder"] | {"dropout": self.hparams["dropout"]}
+        super().start_from(data, checkpoint | {"responder": description})
 
-    def _adopt(self, responder: Responder, styles: list[Style]) -> None:
+    def _configure_responder(self, responder: Responder, styles: list[Style]) -> None:
+        """Apply the training options to a responder, and make it this generator's."""
         responder.network.tokens.requires_grad_(not self.hparams["freeze_embeddings"])
         responder.network.gradient_checkpointing = self.gradient_checkpointing
-        self.adopt(responder, styles)
+        self.set_responder(responder, styles)
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        """AdamW, with a rate of their own for the styles."""
-        styles, settings = self.responder.network.styles.weight, self.hparams
-        rest = [p for p in self.parameters() if p.requires_grad and p is not styles]
-        groups = [{"params": rest}, {"params": [styles], "lr": settings["style_learning_rate"]}]
-        return adamw(self.trainer, groups, settings["learning_rate"], settings["weight_decay"])
+        """Return AdamW, with a separate learning rate for the style embeddings."""
+        style_embeddings = self.responder.network.styles.weight
+        other_parameters = [
+            parameter
+            for parameter in trainable_parameters(self)
+            if parameter is not style_embeddings
+        ]
+        groups: list[ParameterGroup] = [
+            {"params": other_parameters},
+            {"params": [style_embeddings], "lr": self.hparams["style_learning_rate"]},
+        ]
+        return configure_adamw(
+            self.trainer,
+            groups,
+            learning_rate=self.hparams["learning_rate"],
+            weight_decay=self.hparams["weight_decay"],
+        )

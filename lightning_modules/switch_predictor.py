@@ -1,6 +1,6 @@
-"""The base class of the switch models: it scores their predictions."""
+"""The base class of the switch models, which scores and explains their predictions."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -20,19 +20,34 @@ from sociolect.statistics.chance import ranking_p_value
 Data = TypeVar("Data", bound=SwitchData, default=SwitchData)
 
 
+class PredictionTensors(NamedTuple):
+    """Holds a switch model's predictions as tensors, with an entry for each boundary.
+
+    Attributes:
+        probability: The predicted probability of a switch.
+        label: 1 where a switch follows, and otherwise 0.
+        is_mixed: Whether the utterance has already mixed languages before the boundary.
+    """
+
+    probability: Tensor
+    label: Tensor
+    is_mixed: Tensor
+
+
 class SwitchPredictor(EncoderModule[Batch, Data]):
     """Scores the switches that a network around a Hugging Face encoder predicts.
 
     A subclass saves the hyperparameter `encoder`, and any of `pretrained`, `layers` and
-    `freeze_embeddings`. It gives `build` and `loss`, and its `evaluate` gives `PREDICTIONS`.
+    `freeze_embeddings`. It defines `build` and `loss`, and an `evaluate` that gives `PREDICTIONS`.
 
     Args:
-        threshold: Predict a switch from this probability up, whatever the checkpoint holds.
-        gradient_checkpointing: Save memory by running each layer again for its gradients.
+        threshold: Predict a switch at or above this probability. With null, the checkpoint's
+            threshold is used.
+        gradient_checkpointing: Save memory by recomputing each layer in the backward pass.
 
     Attributes:
-        network: What `build` made. It keeps the encoder as its `encoder`.
-        tokenizer: The encoder's tokenizer, which the data uses too.
+        network: The module that `build` returned. It must keep the encoder as its `encoder`.
+        tokenizer: The encoder's tokenizer, which the DataModule uses too.
     """
 
     data_class: ClassVar[type[SwitchData]] = SwitchData
@@ -47,36 +62,38 @@ class SwitchPredictor(EncoderModule[Batch, Data]):
         self.given_threshold = threshold
 
     def explainer(self, data: Data) -> Explainer:
-        """Make the object that scores and explains any conversation, outside a trainer."""
+        """Return an object that scores and explains any conversation, outside a trainer."""
         raise SociolectError(f"a {type(self).__name__} can't explain its predictions.")
 
     def explain(
-        self, data: Data, spoken: Conversation, written: Conversation, at: str | None
+        self, data: Data, unpunctuated: Conversation, punctuated: Conversation, at: str | None
     ) -> SwitchExplanation:
-        """Explain one prediction in a conversation, given without and with its punctuation."""
-        conversations = data.for_prompts({spoken.id: spoken})
-        data.check_new_talk(conversations)
-        return explain(self.explainer(data), conversations[spoken.id], data.languages or (), at)
+        """Explain the prediction at one place in a conversation. `at` is as for `--at`."""
+        conversations = data.for_prompts({unpunctuated.id: unpunctuated})
+        data.check_new_corpus(conversations)
+        conversation = conversations[unpunctuated.id]
+        return explain(self.explainer(data), conversation, data.languages or (), at)
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores of the predictions. Average precision picks the best checkpoint."""
         if self.trainer.sanity_checking:
             return
-        probability, label, mixed = self.gathered_tensors()
-        predicted = torch.tensor([one.predicted for one in self.gathered(PREDICTIONS)])
-        scores = switch_scores(probability, label, mixed, predicted)
+        probability, label, is_mixed = self.gathered_tensors()
+        predictions = self.gathered(PREDICTIONS)
+        predicted = torch.tensor([prediction.predicted for prediction in predictions])
+        scores = switch_scores(probability, label, is_mixed, predicted)
         self.log_scores(scores)
         if self.fitting:
             self.log_fit_score(scores["average_precision"], ranking_p_value(label, probability))
 
     on_test_epoch_end = on_validation_epoch_end
 
-    def gathered_tensors(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The split's probabilities, its labels, and which prefixes mix languages."""
+    def gathered_tensors(self) -> PredictionTensors:
+        """Return the `PREDICTIONS` of the whole evaluation as tensors."""
         predictions = self.gathered(PREDICTIONS)
         boundaries = [prediction.boundary for prediction in predictions]
-        return (
-            torch.tensor([prediction.probability for prediction in predictions]),
-            torch.tensor([int(bool(boundary.switch)) for boundary in boundaries]),
-            torch.tensor([boundary.mixed for boundary in boundaries]),
+        return PredictionTensors(
+            probability=torch.tensor([prediction.probability for prediction in predictions]),
+            label=torch.tensor([1 if boundary.switch else 0 for boundary in boundaries]),
+            is_mixed=torch.tensor([boundary.mixed for boundary in boundaries]),
         )

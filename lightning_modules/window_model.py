@@ -1,4 +1,8 @@
-"""The paper's model, whatever it predicts: an encoder over a window, a head, and LIL."""
+"""The code-switching paper's model, for any target: an encoder over a window, a head, and LIL.
+
+LIL, the local interpretability layer, estimates the logits that the model would give if one phrase
+were removed from the window.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +13,14 @@ from typing_extensions import TypeVar
 
 from datamodules.window_data import WindowData
 from lightning_modules.encoder_module import EncoderModule
-from lightning_modules.sharded import LOSSES, ResultName, Results, adamw
+from lightning_modules.sharded import (
+    LOSSES,
+    ParameterGroup,
+    ResultName,
+    Results,
+    configure_adamw,
+    trainable_parameters,
+)
 from sociolect.errors import check_at_least
 from sociolect.prediction import lil
 from sociolect.prediction.faithful import FaithfulLil
@@ -24,22 +35,25 @@ from sociolect.prediction.windows import Point, WindowBatch
 
 Data = TypeVar("Data", bound=WindowData)
 
-REMOVALS = ResultName[Removed]("removals")  # of each phrase, in the windows where LIL is checked
+# What really removing each phrase does, for each window in which LIL's estimates are checked.
+REMOVALS = ResultName[Removed]("removals")
 _LIL_LOSSES = ResultName[float]("LIL's losses")
-_LIL_RATE = 2e-3  # a taught LIL starts from nothing, and has only a few removals to learn from
+# A faithful LIL needs a high rate: it starts untrained, and has only a few removals to learn from.
+_FAITHFUL_LIL_LEARNING_RATE = 2e-3
 
 
 class WindowModel(EncoderModule[WindowBatch, Data]):
-    """Trains the window network, and checks its LIL. A subclass scores what it predicts."""
+    """Trains the window network, and checks LIL's estimates. A subclass scores the predictions."""
 
     lil_examples: int
-    _to_check: frozenset[Point] = frozenset()
+    _examples_to_check: frozenset[Point] = frozenset()
 
     def phrase_records(self) -> Callable[[Any], dict[str, Any]]:
-        """Make the function that describes a prediction, for `phrases.jsonl`."""
+        """Return the function that turns a prediction into its line of `phrases.jsonl`."""
         raise NotImplementedError
 
     def _check_settings(self) -> None:
+        """Raise if a setting that all window models share is out of range."""
         for name in ("lil_weight", "learning_rate", "weight_decay"):
             check_at_least(f"model.{name}", self.hparams[name], 0)
         if self.lil_examples != 0:
@@ -48,67 +62,85 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
             )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        """AdamW, with the chosen schedule."""
-        rate, decay = self.hparams["learning_rate"], self.hparams["weight_decay"]
-        parameters = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        groups: list[dict[str, Any]] = [{"params": parameters}]
+        """Return AdamW with the chosen schedule, and a separate rate for a faithful LIL."""
+        parameters = trainable_parameters(self)
+        groups: list[ParameterGroup] = [{"params": parameters}]
         if self.hparams.get("faithful"):
-            taught = self.network.lil_parameters()
-            rest = [parameter for parameter in parameters if parameter not in set(taught)]
-            groups = [{"params": rest}, {"params": taught, "lr": _LIL_RATE}]
-        return adamw(self.trainer, groups, rate, decay, self.hparams["schedule"] == "linear")
+            lil_parameters = self.network.lil_parameters()
+            excluded = set(lil_parameters)
+            groups = [
+                {"params": [parameter for parameter in parameters if parameter not in excluded]},
+                {"params": lil_parameters, "lr": _FAITHFUL_LIL_LEARNING_RATE},
+            ]
+        return configure_adamw(
+            self.trainer,
+            groups,
+            learning_rate=self.hparams["learning_rate"],
+            weight_decay=self.hparams["weight_decay"],
+            linear_schedule=self.hparams["schedule"] == "linear",
+        )
 
     def forward(self, batch: WindowBatch) -> lil.Logits:
-        """Logits for whole windows, and with each phrase removed."""
+        """Return the logits of whole windows, and LIL's estimates of them without each phrase."""
         logits: lil.Logits = self.network(batch)
         return logits
 
     def loss_weights(self) -> Tensor | None:
-        """How much an example of each class counts in training. By default, all count alike."""
+        """Return each class's weight in the training loss, or None for equal weights."""
         return None
 
     def loss(self, batch: WindowBatch) -> Tensor:
-        """The prediction's cross-entropy, plus `lil_weight` times LIL's."""
+        """Return the prediction's cross-entropy, plus `lil_weight` times LIL's loss."""
         if isinstance(self.network, FaithfulLil):
-            _, encoder = self.datamodule.windows(self.tokenizer, {})
+            encoder = self.datamodule.window_encoder(self.tokenizer)
             losses = self.network.losses(batch, encoder.collate, self.loss_weights())
         else:
             losses = lil.losses(self(batch), batch.phrase_mask, batch.labels, self.loss_weights())
-        if self.training:  # the first process's own, since another may have no batch to log
+        if self.training:
+            # Only the first process logs, since another may have no batch in this step.
             self.log("train/lil_loss", losses.lil, rank_zero_only=True)
         return losses.total(self.hparams["lil_weight"])
 
-    def read(self, batch: WindowBatch) -> lil.Logits:
-        """The logits of a batch that no trainer has moved to the model's device."""
+    def compute_logits(self, batch: WindowBatch) -> lil.Logits:
+        """Move a batch to the model's device, as a trainer would, and return its logits."""
         logits: lil.Logits = self(batch.to(self.device))
         return logits
 
     def on_test_start(self) -> None:
         """Choose the examples at which LIL is checked. A fit's validations check none."""
         data = self.datamodule
-        examples = [] if self.fitting else data.examples["test" if self.trainer.testing else "val"]
-        windows = data.windows(self.tokenizer, data.conversations)
-        self._to_check = frozenset(boundaries_to_check(examples, *windows, self.lil_examples))
+        part = "test" if self.trainer.testing else "val"
+        examples = [] if self.fitting else data.examples[part]
+        windows, encoder = data.windows(self.tokenizer, data.conversations)
+        self._examples_to_check = frozenset(
+            boundaries_to_check(examples, windows, encoder, self.lil_examples)
+        )
 
     on_validation_start = on_test_start
 
     def on_predict_start(self) -> None:
-        """Check nothing."""
-        self._to_check = frozenset()
+        """Turn off the check of LIL, which `predict` doesn't make."""
+        self._examples_to_check = frozenset()
 
-    def _judge(self, batch: WindowBatch) -> tuple[lil.Logits, Results]:
-        """A batch's logits, and the results that `_log_lil` needs."""
-        _, encoder = self.datamodule.windows(self.tokenizer, {})
-        checked = (window for window in batch.windows if window.boundary in self._to_check)
-        logits, size = self(batch), len(batch.windows)
+    def _losses_and_removals(self, batch: WindowBatch, logits: lil.Logits) -> Results:
+        """Return a batch's losses, and the real effect of each phrase in the windows to check."""
+        encoder = self.datamodule.window_encoder(self.tokenizer)
         losses = lil.losses(logits, batch.phrase_mask, batch.labels)
-        return logits, {
-            REMOVALS: [remove_each(self.read, window, encoder) for window in checked],
-            LOSSES: [float(losses.prediction)] * size,
-            _LIL_LOSSES: [] if self.hparams.get("faithful") else [float(losses.lil)] * size,
+        removals = [
+            remove_each(self.compute_logits, window, encoder)
+            for window in batch.windows
+            if window.boundary in self._examples_to_check
+        ]
+        # A batch's mean loss is repeated for each window, so that batches count by their size.
+        window_count = len(batch.windows)
+        return {
+            REMOVALS: removals,
+            LOSSES: [float(losses.prediction)] * window_count,
+            _LIL_LOSSES: [] if self.hparams.get("faithful") else [float(losses.lil)] * window_count,
         }
 
-    def _log_lil(self) -> None:
-        removals = self.gathered_if_any(REMOVALS)  # a subclass's `evaluate` may check nothing
-        self.log_scores(faithfulness_scores(list(map(Check.of, removals))))
+    def _log_lil_scores(self) -> None:
+        """Log LIL's loss, and how well its estimates match the real removals of phrases."""
+        removals = self.gathered_if_any(REMOVALS)  # a subclass's `evaluate` may give none
+        self.log_scores(faithfulness_scores([Check.of(removal) for removal in removals]))
         self.log_mean("lil_loss", _LIL_LOSSES)

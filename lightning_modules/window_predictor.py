@@ -1,4 +1,4 @@
-"""The paper's code-switch predictor."""
+"""The window model for code-switching, which is the code-switching paper's predictor."""
 
 import logging
 from functools import partial
@@ -23,28 +23,33 @@ from sociolect.statistics.chance import accuracy_p_value, ranking_p_value
 
 log = logging.getLogger(__name__)
 
+_PAPER_THRESHOLD = 0.5
+
 
 class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[SwitchWindows]):
     """Predicts whether a switch follows a window, and scores the window's phrases with LIL.
 
     Args:
-        encoder: A Hugging Face encoder, by name or folder.
-        pretrained: Start from its weights, not from random ones.
-        layers: Keep only this many of its first layers, for speed.
-        freeze_embeddings: Leave the word embeddings as they are, for speed and memory.
-        lil_weight: The weight of the LIL loss.
-        learning_rate: AdamW's rate.
-        weight_decay: AdamW's decay.
-        schedule: A constant rate, or a short warm-up and a linear decay to zero.
-        tune_threshold: Choose the threshold with the best validation F1, in place of the paper's
-            0.5. Training on every boundary always does.
-        threshold: Predict a switch from this probability up, whatever the checkpoint holds.
-        gradient_checkpointing: Save memory by running each layer again for its gradients.
-        faithful: Teach LIL what really removing a phrase does, in place of the paper's loss, and
-            count positions from the boundary. A step takes about 1.5 times as long.
+        encoder: The Hugging Face encoder, as a name on the hub or a local folder.
+        pretrained: Whether to start from the encoder's pretrained weights, or from random ones.
+        layers: Keep only this many of the encoder's first layers, for speed. Null keeps all.
+        freeze_embeddings: Don't train the encoder's token embeddings, which saves time and memory.
+        lil_weight: The weight of LIL's loss beside the prediction's. LIL is the layer that
+            estimates how much each phrase matters to a prediction.
+        learning_rate: The learning rate of AdamW.
+        weight_decay: The weight decay of AdamW.
+        schedule: `constant` keeps the learning rate. `linear` warms it up briefly, and then lowers
+            it to zero.
+        tune_threshold: Use the threshold with the best validation F1, in place of the paper's 0.5.
+            With `data.protocol: every`, the threshold is always tuned.
+        threshold: Predict a switch at or above this probability. With null, the checkpoint's
+            threshold is used.
+        gradient_checkpointing: Save memory by recomputing each layer in the backward pass.
+        faithful: Train LIL to predict the real effect of removing a phrase, in place of the paper's
+            loss, and count positions from the boundary. A step takes about 1.5 times as long.
         compile: Train with `torch.compile`, which takes a minute to start.
-        lil_examples: In `validate` and `test`, check LIL by really removing each phrase of this
-            many examples. 0 skips the check.
+        lil_examples: In `validate` and `test`, check LIL's estimates on this many examples, by
+            really removing each phrase. 0 skips the check.
     """
 
     data_class = SwitchWindows
@@ -76,78 +81,91 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         self.tuned_thresholds: dict[str, float] = {}  # by protocol
 
     def build(self, encoder: PreTrainedModel) -> WindowNetwork | FaithfulNetwork:
-        """Make the prediction head and the LIL head around an encoder."""
-        return (FaithfulNetwork if self.hparams.get("faithful") else WindowNetwork)(encoder)
+        """Return the network: an encoder with a prediction head and a LIL head."""
+        if self.hparams.get("faithful"):
+            return FaithfulNetwork(encoder)
+        return WindowNetwork(encoder)
 
     def explainer(self, data: SwitchWindows) -> WindowExplainer:
-        """Make an explainer for any conversation, under the protocol that was learnt from."""
-        windows = partial(data.windows, self.tokenizer)
-        threshold = self._threshold(data.protocol)
-        return WindowExplainer(self.read, windows, threshold)
+        """Return an explainer for any conversation, with the threshold of the data's protocol."""
+        make_windows = partial(data.windows, self.tokenizer)
+        threshold = self._threshold_for(data.protocol)
+        return WindowExplainer(self.compute_logits, make_windows, threshold)
 
     @property
     def threshold(self) -> float:
-        """The probability from which a switch is predicted."""
-        return self._threshold(self._protocol)
+        """Return the probability at or above which a switch is predicted."""
+        return self._threshold_for(self._protocol)
 
     def evaluate(self, batch: WindowBatch) -> Results:
-        """Under `PREDICTIONS`, each window's probability, decision and top phrases."""
-        logits, found = self._judge(batch)
-        return found | {PREDICTIONS: window_predictions(batch, logits, self.threshold)}
+        """Return each window's probability, decision and top phrases, under `PREDICTIONS`."""
+        logits = self(batch)
+        results = self._losses_and_removals(batch, logits)
+        results[PREDICTIONS] = window_predictions(batch, logits, self.threshold)
+        return results
 
     def phrase_records(self) -> PhraseRecords:
-        """Make the function that describes a prediction, with its phrases' languages."""
+        """Return the function that turns a prediction into its line of `phrases.jsonl`."""
         return PhraseRecords(self.datamodule.conversations, self.datamodule.languages or ())
 
     def on_validation_epoch_end(self) -> None:
-        """Log the split's scores."""
+        """Log the validation scores and, during a fit, tune the threshold if that is needed."""
         if self.trainer.sanity_checking:
             return
-        probability, label, mixed = self.gathered_tensors()
-        balanced = self.fitting and self._protocol == "sampled"
-        # A balanced set's non-switches each stand for several, in the sets that are scored later.
-        weight = torch.where(label > 0, 1, OTHERS_PER_SWITCH if balanced else 1)
-        best = best_threshold(probability.numpy(), label.numpy(), weight.numpy())
+        probability, label, is_mixed = self.gathered_tensors()
+        # A fit under the sampled protocol validates on a set that is half switches. Each of its
+        # non-switches stands for several in the sets that are scored later.
+        is_balanced = self.fitting and self._protocol == "sampled"
+        non_switch_weight = OTHERS_PER_SWITCH if is_balanced else 1
+        weight = torch.where(label > 0, 1, non_switch_weight)
+        tuned_threshold = best_threshold(probability.numpy(), label.numpy(), weight.numpy())
         if self.fitting and (self.hparams["tune_threshold"] or self._protocol == "every"):
-            self.tuned_thresholds[self._protocol] = best
-        scores = switch_scores(probability, label, mixed, 0.5 if balanced else self.threshold)
-        if balanced:
-            self.log_fit_score(scores["accuracy"], accuracy_p_value(label, probability >= 0.5))
+            self.tuned_thresholds[self._protocol] = tuned_threshold
+
+        threshold = _PAPER_THRESHOLD if is_balanced else self.threshold
+        scores = switch_scores(probability, label, is_mixed, threshold)
+        if is_balanced:
+            p_value = accuracy_p_value(label, probability >= threshold)
+            self.log_fit_score(scores["accuracy"], p_value)
         elif self.fitting:
             self.log_fit_score(scores["average_precision"], ranking_p_value(label, probability))
-        self.log_scores({**scores, "best_threshold": best})
-        self._log_lil()
+        self.log_scores({**scores, "best_threshold": tuned_threshold})
+        self._log_lil_scores()
 
     def on_test_epoch_end(self) -> None:
-        """Log the split's scores."""
-        chosen = self.given_threshold is not None or "every" in self.tuned_thresholds
-        if self._protocol == "every" and not chosen:
+        """Log the test scores, and warn if the threshold doesn't suit the protocol."""
+        has_chosen_threshold = self.given_threshold is not None or "every" in self.tuned_thresholds
+        if self._protocol == "every" and not has_chosen_threshold:
             log.warning(
-                "This model learnt from a sample, so 0.5 is a poor threshold for every boundary. "
-                "Run validate with data.protocol=every, and pass its best as --model.threshold."
+                "This model was trained on a sample, so 0.5 is a poor threshold for every "
+                "boundary. Run validate with data.protocol=every, and pass its best threshold as "
+                "--model.threshold."
             )
-        self.log_scores(switch_scores(*self.gathered_tensors(), self.threshold))
-        self._log_lil()
+        probability, label, is_mixed = self.gathered_tensors()
+        self.log_scores(switch_scores(probability, label, is_mixed, self.threshold))
+        self._log_lil_scores()
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Keep the thresholds with the weights that they were chosen for."""
+        """Store the tuned thresholds with the weights that they were tuned for."""
         super().on_save_checkpoint(checkpoint)
         checkpoint["tuned_thresholds"] = self.tuned_thresholds
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Restore the thresholds."""
+        """Restore the network and its tuned thresholds."""
         super().on_load_checkpoint(checkpoint)
         self.tuned_thresholds = checkpoint["tuned_thresholds"]
 
     def start_from(self, data: SwitchWindows, checkpoint: dict[str, Any]) -> None:
-        """Take the weights, and none of the thresholds that were chosen for them."""
+        """Load another model's weights for a new fit, without its tuned thresholds."""
         super().start_from(data, checkpoint | {"tuned_thresholds": {}})
 
     @property
     def _protocol(self) -> str:
+        """Return the protocol of the trainer's data, or "sampled" outside a trainer."""
         return self.datamodule.protocol if attached_trainer(self) else "sampled"
 
-    def _threshold(self, protocol: str) -> float:
+    def _threshold_for(self, protocol: str) -> float:
+        """Return the user's threshold, or else the protocol's tuned one, or else the paper's."""
         if self.given_threshold is not None:
             return self.given_threshold
-        return self.tuned_thresholds.get(protocol, 0.5)
+        return self.tuned_thresholds.get(protocol, _PAPER_THRESHOLD)
