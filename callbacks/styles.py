@@ -168,7 +168,7 @@ class ReplyScores(ResultsCallback[StylePairs]):
                 del scores["bleu"]  # the human replies are BLEU's references
             model.log_scores({prefix + name: value for name, value in scores.items()})
             style_scores[set_name] = by_style
-        _log_pivot_word_precision(trainer, judge.styles, style_scores["model"]["pwp"])
+        _log_pivot_word_shares(trainer, judge.styles, style_scores["model"]["pwp"])
         details = ByStyle(
             styles=[style._asdict() for style in judge.styles],
             pivots_of=list(judge.sources),
@@ -191,15 +191,15 @@ class ReplyScores(ResultsCallback[StylePairs]):
             write_table(folder / BLEU_FILE, ("conversation", *COUNTS), rows)
 
 
-def _log_pivot_word_precision(
-    trainer: Trainer, styles: Sequence[Style], precisions: Sequence[float]
+def _log_pivot_word_shares(
+    trainer: Trainer, styles: Sequence[Style], shares: Sequence[float]
 ) -> None:
-    """Log each style's pivot word precision (PWP) to TensorBoard, where it is defined."""
-    for style, precision in zip(styles, precisions, strict=True):
-        if isnan(precision):
+    """Log each style's share of pivot words (PWP) to TensorBoard, where it is defined."""
+    for style, share in zip(styles, shares, strict=True):
+        if isnan(share):
             continue
         for writer, tag, step in tensorboard_targets(trainer, f"_pwp/{style.code}"):
-            writer.add_scalar(tag, precision, step)
+            writer.add_scalar(tag, share, step)
 
 
 def _load_fluency_model(generator: ShardedModule, name: str | None) -> Fluency | None:

@@ -155,7 +155,7 @@ class TrainingBatches(Generic[Example]):
         steps = ceil(self._examples_per_epoch / self._examples_per_step)
         return steps * self._accumulated_batches
 
-    def __iter__(self) -> Iterator[object]:
+    def __iter__(self) -> Iterator[Any]:
         return _prefetch_for_gpu(self._remaining_batches(), self.trainer)
 
     def _remaining_batches(self) -> Iterator[object]:

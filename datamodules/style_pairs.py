@@ -43,7 +43,7 @@ class StylePairs(StyleData):
     """Gives posts with their replies and styles, split as in the kit that judges the replies.
 
     Args:
-        kit: The folder of the style kit, whose classifier and marker words judge the generated
+        kit: The folder of the style kit, whose classifier and pivot words judge the generated
             replies. If no kit is there, one is built.
         scheme: The set of styles that the generator learns.
         batch_size: The number of pairs in a batch.

@@ -75,11 +75,12 @@ class WindowData(PromptedData):
         """Return a function that counts an example's tokens, and one that collates examples."""
         windows, encoder = self.windows(self.tokenizer, self.conversations)
 
-        @cache
         def count_tokens(example: Point) -> int:
             return len(encoder.encode(windows[example]).tokens)
 
         def collate(examples: Sequence[Point]) -> WindowBatch:
             return encoder.collate([windows[example] for example in examples])
 
-        return count_tokens, collate
+        # Every epoch sorts by length again, so each example is tokenized for that only once.
+        cached_count_tokens: Callable[[Any], int] = cache(count_tokens)
+        return cached_count_tokens, collate

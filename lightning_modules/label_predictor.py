@@ -239,17 +239,18 @@ class LabelPredictor(WindowModel[LabelWindows]):
         return predictions
 
     def explain(
-        self,
-        data: LabelWindows,
-        unpunctuated: Conversation,
-        punctuated: Conversation,
-        at: str | None,
+        self, data: LabelWindows, spoken: Conversation, written: Conversation, at: str | None
     ) -> LabelExplanation:
-        """Explain the prediction at one place in a conversation. `at` is as for `--at`."""
+        """Explain the prediction at one place in a conversation.
+
+        Args:
+            data: The DataModule with the model's settings and training state.
+            spoken: The conversation without its punctuation.
+            written: The same conversation with its punctuation.
+            at: The place, as `--at` takes it.
+        """
         assert data.classes is not None
-        conversations, items = data.to_predict(
-            {punctuated.id: punctuated}, {unpunctuated.id: unpunctuated}
-        )
+        conversations, items = data.to_predict({written.id: written}, {spoken.id: spoken})
         windows_and_encoder = data.windows(self.tokenizer, conversations)
         return explain_item(self.compute_logits, windows_and_encoder, items, data.classes, at)
 

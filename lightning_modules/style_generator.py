@@ -16,7 +16,7 @@ from sociolect.generation.sampling import Decoding
 from sociolect.style.schemes import Style
 
 _DEFAULT_DECODING = Decoding()
-_SPECIAL_POSITIONS = 2  # for the tokens that start and end a text
+_SPECIAL_POSITIONS = 2  # for the special tokens around a post
 
 
 class StyleGenerator(ReplyGenerator):

@@ -66,12 +66,19 @@ class SwitchPredictor(EncoderModule[Batch, Data]):
         raise SociolectError(f"a {type(self).__name__} can't explain its predictions.")
 
     def explain(
-        self, data: Data, unpunctuated: Conversation, punctuated: Conversation, at: str | None
+        self, data: Data, spoken: Conversation, written: Conversation, at: str | None
     ) -> SwitchExplanation:
-        """Explain the prediction at one place in a conversation. `at` is as for `--at`."""
-        conversations = data.for_prompts({unpunctuated.id: unpunctuated})
+        """Explain the prediction at one place in a conversation.
+
+        Args:
+            data: The DataModule with the model's settings and training state.
+            spoken: The conversation without its punctuation.
+            written: The same conversation with its punctuation.
+            at: The place, as `--at` takes it.
+        """
+        conversations = data.for_prompts({spoken.id: spoken})
         data.check_new_corpus(conversations)
-        conversation = conversations[unpunctuated.id]
+        conversation = conversations[spoken.id]
         return explain(self.explainer(data), conversation, data.languages or (), at)
 
     def on_validation_epoch_end(self) -> None:

@@ -1,4 +1,4 @@
-# The paper's baseline: XLM-R with no speaker prompt, on Bangor Miami. It wants a GPU.
+# The paper's baseline: XLM-R with no speaker prompt, on Bangor Miami. It needs a GPU.
 # The paper tries contexts of 1, 2, 3 and 5.
 extends: configs/codeswitch/miami.yaml
 model:

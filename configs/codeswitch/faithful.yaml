@@ -1,4 +1,4 @@
-# quick.yaml with a LIL that is taught what removing a phrase does: sized for a laptop's CPU.
+# quick.yaml with LIL trained on the real effect of removing a phrase: sized for a laptop's CPU.
 extends: configs/codeswitch/quick.yaml
 model:
   init_args:

@@ -1,4 +1,4 @@
-# The paper's XLM-R with Partner prompts, on Bangor Miami. It wants a GPU.
+# The paper's XLM-R with Partner prompts, on Bangor Miami. It needs a GPU.
 extends: configs/codeswitch/list.yaml
 data:
   init_args:

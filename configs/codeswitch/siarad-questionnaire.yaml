@@ -1,4 +1,4 @@
-# Add to siarad.yaml, to describe speakers with their questionnaire answers, in the makers' codes.
+# Add to siarad.yaml, to describe speakers by their questionnaire answers, as the corpus codes them.
 # docs/code-switching.md describes the table.
 data:
   init_args:

@@ -1,4 +1,4 @@
-# Gradient-boosted trees on the history of the talk, on Bangor Miami. It downloads no model.
+# Gradient-boosted trees on conversation history features, on Bangor Miami. It downloads no model.
 extends: configs/codeswitch/miami.yaml
 model:
   class_path: lightning_modules.TreePredictor

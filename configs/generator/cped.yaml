@@ -4,7 +4,7 @@ model:
   init_args:
     layers: 2
     width: 128
-    vocabulary: 3000  # little more than the characters
+    vocabulary: 3000  # the corpus's characters, and only a few longer tokens
     post_tokens: 32
     dropout: 0.1
     learning_rate: 3.0e-3

@@ -1,5 +1,5 @@
-# Four gender-pair styles on Switchboard, from an English language model that is not trained:
-# each style's word counts steer it. The fit only counts, so it suits any laptop.
+# Four gender-pair styles on Switchboard, from a frozen English language model that is steered by
+# each style's word counts. The fit only counts words, so it runs on any laptop.
 model:
   class_path: lightning_modules.SteeredGenerator
   init_args:

@@ -1,5 +1,5 @@
 # Four gender-pair styles on Switchboard, from scratch: sized for a laptop's CPU.
-# For a marked style, use --strength 3 when generating.
+# For a stronger style, use --strength 3 when generating.
 model:
   class_path: lightning_modules.StyleGenerator
   init_args:

@@ -13,7 +13,7 @@ data:
     speakers: ${oc.env:SOCIOLECT_DATA,data}/switchboard/speakers.csv
     label: act
     min_count: 1000  # 19 acts, and one class for the rest
-    folds: 10  # a tenth of the speakers validate, and a tenth are the test
+    folds: 10  # a tenth of the speakers are for validation, and a tenth for the test
     context: 2
     context_words: 4
     max_tokens: 96

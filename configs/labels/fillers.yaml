@@ -1,5 +1,5 @@
 # Will this speaker say "um" or "uh" here? Switchboard, on held-out speakers, for a laptop's CPU.
-# For what the prompts add, fit it again with --data.prompt=null, and compare the two.
+# To see what the prompts add, fit it again with --data.prompt=null, and compare the runs.
 model:
   class_path: lightning_modules.LabelPredictor
   init_args:
@@ -19,7 +19,7 @@ data:
     prompt: list
     attributes:
       birth_year: {role: adjective, groups: [oldest, older, younger, youngest]}
-    leave_out: [dialect_area]  # with it, a prompt fits so few people that it stands for a name
+    leave_out: [dialect_area]  # with it, a prompt would all but identify the speaker
     max_tokens: 48
     batch_size: 32
 trainer:

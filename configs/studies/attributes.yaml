@@ -13,7 +13,7 @@ grid:
     country: --data.leave_out=[country_language]
     order: --data.leave_out=[order]
     gender: --data.leave_out=[gender]
-    # The authors' table has an age_group too. Naming it lets a table do without that column.
+    # The authors' table has an age_group too. Naming it here lets your table omit that column.
     age: --data.leave_out=[age,age_group] --data.attributes.age_group={}
 extra: configs/codeswitch/miami-questionnaire.yaml
 seeds: 10

@@ -1,4 +1,4 @@
-# quick.yaml with the faithful LIL: do seeds agree on phrases when their scores are true?
+# quick.yaml with the faithful LIL: do seeds agree on phrases when the phrase scores are accurate?
 extends: quick.yaml
 title: List prompts against none, on Bangor Miami, with the faithful LIL
 extra: --model.faithful=true

@@ -1,5 +1,5 @@
 # prompts.yaml for a laptop: 24 runs of three MiniLM layers for one epoch, all at one learning rate.
-# The rows keep the paper's names, so that its figures stand beside them.
+# The rows keep the paper's names, so that the report shows its figures beside ours.
 extends: prompts.yaml
 title: Speaker prompts on Bangor Miami, with a small encoder in place of XLM-R
 recipe: [configs/codeswitch/quick.yaml, --model.layers=3, --trainer.max_epochs=1,

@@ -1,5 +1,5 @@
 # The code-switching paper's Tables 3, 4, 6 and 7, and its phrase agreement: 160 runs of XLM-R.
-# For its own evaluation points, add --extra configs/codeswitch/published.yaml.
+# To score on the paper's own points, add --extra configs/codeswitch/published.yaml.
 title: Speaker prompts on Bangor Miami
 grid:
   input:

@@ -3,7 +3,7 @@
 title: What prompts with the questionnaire add, on Bangor Miami
 recipe: [configs/codeswitch/quick.yaml, configs/codeswitch/miami-questionnaire.yaml,
          --model.layers=3, --trainer.callbacks=callbacks.SwitchWriter,
-         "--data.split.train=[]",  # so that only the paper's 21 held-out conversations are dealt
+         "--data.split.train=[]",  # so the folds use only the paper's 21 held-out conversations
          --data.folds=5]
 grid:
   prompt:

@@ -1,4 +1,4 @@
-# For `styles`: every turn of CPED's Chinese TV dialogues, by gender. Another attribute: age.
+# For `styles`: every turn of CPED's Chinese TV dialogues, by gender. It also has age.
 data:
   corpus: ${oc.env:SOCIOLECT_DATA,data}/cped
   speakers: null

@@ -1,5 +1,5 @@
 # For `styles`: the paper's setting, each Weibo dialogue's first reply, by gender.
-# Another attribute: province, with schemes: [speaker].
+# Another attribute to try: province, with schemes: [speaker].
 data:
   corpus: ${oc.env:SOCIOLECT_DATA,data}/personaldialog
   speakers: null

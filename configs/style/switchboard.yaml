@@ -1,5 +1,5 @@
 # For `styles`: every turn of the Switchboard phone calls, by gender.
-# Other attributes: dialect_area, and birth_year for age groups.
+# Other attributes to try: dialect_area, and birth_year for age groups.
 data:
   corpus: ${oc.env:SOCIOLECT_DATA,data}/switchboard/utterances.csv.gz
   speakers: ${oc.env:SOCIOLECT_DATA,data}/switchboard/speakers.csv

@@ -1,4 +1,4 @@
-# Add to a recipe or a run, to use two CPU processes, joined by gloo.
+# Add to a recipe or a run, to use two CPU processes, which communicate through gloo.
 trainer:
   accelerator: cpu
   devices: 2
