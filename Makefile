@@ -22,7 +22,9 @@ gpu-check:
 quick: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 -m "not slow and not long"
 
-test: lint pytest
+# The linters run beside the tests, so that mypy leaves no core idle.
+test: install
+	@$(MAKE) --no-print-directory --jobs=2 lint pytest
 
 lint: install
 	$(BIN)/ruff check .
@@ -30,11 +32,11 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Three workers keep two cores busy, since some tests wait for other programs.
+# One worker for each of two cores. Every further one repeats the imports and the cached fits.
 pytest: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadgroup -m "not long"
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup -m "not long"
 
 test-all: lint pytest-all
 
 pytest-all: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=3 --dist=loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadgroup

@@ -1,3 +1,5 @@
+"""Shared fixtures. Those that need torch import it, since xdist's controller loads this too."""
+
 import gc
 import io
 import os
@@ -10,16 +12,11 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
-import vl_convert
 from hypothesis import settings
 
-from callbacks import switches
-from lightning_modules import window_model
 from sociolect import read_corpus
 from sociolect.commands import main
-from sociolect.style.tuning import TUNERS
-from tests.models import RELEASE
-from tests.ranks import ForkedTrial, few_boundaries_to_check
+from sociolect.packaged import locate
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -33,12 +30,21 @@ HEADER = """@UTF8
 """
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Pause the garbage collector while the libraries are imported."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()  # or each collection would search all the libraries' objects
+        gc.set_threshold(50_000, 20, 20)
+        gc.enable()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share trained models are slow, and go to one worker so that each trains once."""
-    gc.collect()
-    gc.freeze()  # or each collection would search all the libraries' objects
-    gc.set_threshold(50_000, 20, 20)
     for item in items:
         if {"demo", "runs", "built", "data"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
@@ -64,6 +70,13 @@ def fitted():
 
     All are deterministic, and many tests need them only on the way. Clear this to fit afresh.
     """
+    import vl_convert
+
+    from callbacks import switches
+    from lightning_modules import window_model
+    from sociolect.style.tuning import TUNERS
+    from tests.ranks import few_boundaries_to_check
+
     kept = {}
 
     def once(function, inputs):
@@ -92,8 +105,10 @@ def fitted():
 
 
 @pytest.fixture(autouse=True)
-def forked_trials(monkeypatch):
-    monkeypatch.setattr("sociolect.studies.launch._start", ForkedTrial)
+def trials_in_this_process(monkeypatch):
+    from tests.ranks import TrialInThisProcess
+
+    monkeypatch.setattr("sociolect.studies.launch._start", TrialInThisProcess)
 
 
 @pytest.fixture(scope="session")
@@ -155,8 +170,28 @@ def cli(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
+def short_sample(cli):
+    """Cut each conversation of `sample/chat` and `sample/acts.csv` to its first third.
+
+    The short files are in the current folder, where they win over the package's. Use them in a test
+    that trains or scores a model, but doesn't depend on what it learns.
+    """
+    transcripts = sorted(locate("sample/chat").glob("*.cha"))
+    header, *acts = locate("sample/acts.csv").read_text("utf-8").splitlines(keepends=True)
+    Path("sample/chat").mkdir(parents=True)
+    for transcript in transcripts:
+        head, *utterances = transcript.read_text("utf-8").split("\n*")
+        text = "\n*".join([head, *utterances[:14]]) + "\n@End\n"
+        Path("sample/chat", transcript.name).write_text(text, "utf-8")
+    first_acts = [line for number, line in enumerate(acts) if number % 60 < 20]
+    Path("sample/acts.csv").write_text("".join([header, *first_acts]), "utf-8")
+
+
+@pytest.fixture
 def release(cli, tmp_path):
     """The first release's runs, kit and study, in the current folder."""
+    from tests.models import RELEASE
+
     shutil.copytree(RELEASE, tmp_path, dirs_exist_ok=True)
     shutil.rmtree("encoder")
 

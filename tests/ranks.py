@@ -1,10 +1,16 @@
-"""Run commands and trials in other processes, forked from one that has their imports.
+"""Run commands and trials without a new interpreter, whose imports take longer than they do.
 
-Starting each afresh takes far longer than the commands do. Other tests cover the real launchers.
+A command that needs a process of its own is forked from a server that has its imports. Tests that
+fork share the xdist group "forks", so that one server starts. Other tests cover the real launchers.
 """
 
 import os
+import pickle
+import signal
 import socket
+import traceback
+import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +18,7 @@ from tempfile import TemporaryDirectory
 from sociolect.commands import main, quick_imports
 
 with quick_imports():
+    import torch
     from lightning.pytorch.utilities import rank_zero_only
 
     import sociolect.commands.trainer  # noqa: F401
@@ -41,15 +48,48 @@ def on_two_processes(*args):
     return printed
 
 
-class ForkedTrial:
-    """Stands in for the process that a study starts."""
+def killed_while_saving(n_saves, *args):
+    """Run a fit that is killed halfway through the given save of last.ckpt. Return its status."""
+    with TemporaryDirectory() as folder:
+        process = _fork({}, Path(folder, "log"), _die_while_saving, n_saves, [*map(str, args)])
+        process.join(timeout=120)
+        status = process.exitcode
+        process.kill()
+    return status
+
+
+def _die_while_saving(n_saves, args):
+    save = torch.save
+
+    def save_or_die(checkpoint, file):
+        nonlocal n_saves
+        save(checkpoint, file)
+        if "last.ckpt" in file.name:
+            n_saves -= 1
+        if n_saves == 0:
+            file.truncate(file.tell() // 2)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    torch.save = save_or_die
+    main(args)
+
+
+class TrialInThisProcess:
+    """Stands in for the process that a study starts. The trial has ended once this is made."""
 
     def __init__(self, do_step, trial, environment, log):
-        self.process = _fork(environment, log, launch._Work(), do_step, trial)
-        self.terminate, self.wait = self.process.terminate, self.process.join
+        work, *arguments = pickle.loads(pickle.dumps((launch._Work(), do_step, trial)))
+        self.status = 0
+        with log.open("a") as file, redirect_stdout(file), redirect_stderr(file):
+            try:
+                with warnings.catch_warnings(record=True):  # a real trial's go to its log
+                    work(*arguments)
+            except Exception:
+                traceback.print_exc()
+                self.status = 1
 
     def poll(self):
-        return self.process.exitcode
+        return self.status
 
 
 def _fork(environment, log, *call):

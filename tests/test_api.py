@@ -41,7 +41,9 @@ def test_importing_sociolect_imports_no_heavy_library():
 
 
 @pytest.mark.slow
-def test_fit_from_memory_trains_as_the_command_does_from_files(cli, corpus):
+@pytest.mark.usefixtures("short_sample")
+def test_fit_from_memory_trains_as_the_command_does_from_files(cli):
+    corpus = read_corpus("sample/chat", SPEAKERS)
     cli("fit", "--config", STREAM, *(f"--{key}={value}" for key, value in TINY.items()))
     words, speakers = corpus.to_pandas("words"), corpus.to_pandas("speakers")
     for given in (
@@ -53,7 +55,9 @@ def test_fit_from_memory_trains_as_the_command_does_from_files(cli, corpus):
         torch.testing.assert_close(weights(run.folder), expected, atol=0, rtol=0)
 
 
-def test_a_moved_run_keeps_the_data_that_it_was_given_in_memory(cli, corpus, monkeypatch):
+@pytest.mark.usefixtures("short_sample")
+def test_a_moved_run_keeps_the_data_that_it_was_given_in_memory(cli, monkeypatch):
+    corpus = read_corpus("sample/chat", SPEAKERS)
     run = sociolect.fit(
         STREAM, TINY, {"data.corpus": corpus.to_pandas("words"), "trainer.callbacks": None}
     )
@@ -194,6 +198,7 @@ def plain_pair(name):
 
 @pytest.mark.parametrize("name", ["window", "stream", "classifier", "generator"])
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_a_plain_trainers_checkpoint_opens_and_scores_as_the_trainer_does(release, name):
     model, data = plain_pair(name)
     trainer = Trainer(devices=1, max_epochs=1, limit_train_batches=2, enable_progress_bar=False)
@@ -227,6 +232,7 @@ class CtrlC(Callback):
         os.kill(os.getpid(), signal.SIGINT)
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_ctrl_c_reaches_a_notebook_and_leaves_it_as_it_was(cli):
     def state():
         logger = logging.getLogger("sociolect")

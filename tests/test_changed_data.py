@@ -21,7 +21,9 @@ BARE = {"data.speakers": None, "data.prompt": None, "trainer.callbacks": None}
 
 @pytest.fixture(scope="module")
 def words():
-    return read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
+    """The start of each of the sample's conversations."""
+    table = read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
+    return table[table["utterance"] <= 14].reset_index(drop=True)
 
 
 def parts(run):
@@ -76,6 +78,7 @@ def test_a_split_column_divides_the_switch_task(cli, words):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_a_switch_run_keeps_its_split_when_the_corpus_grows_or_shrinks(cli):
     chat = Path(shutil.copytree(locate("sample/chat"), "chat"))
     run = sociolect.fit(STREAM, TINY, BARE, {"data.corpus": chat})
@@ -116,7 +119,8 @@ def test_a_released_switch_run_is_not_scored_on_a_new_deal(release):
     for file in sorted(chat.iterdir())[:7]:
         shutil.copy(file, chat / f"added{file.name}")
     run = open_run("stream")
-    assert scored(run.test({"data.corpus": chat})) == scored(run.test())
+    no_trees = {"data.baselines": False}
+    assert scored(run.test({"data.corpus": chat}, no_trees)) == scored(run.test(no_trees))
     config = Path("stream/config.yaml")
     config.write_text(config.read_text().replace("sample/chat", "chat"))  # its own is gone
     with pytest.raises(SociolectError, match="too old to hold its split"):

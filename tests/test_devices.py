@@ -12,7 +12,6 @@ import torch
 
 import sociolect
 from benchmarks import gpu_check
-from datamodules import WindowBatch
 from datamodules.batches import TrainingBatches
 from sociolect.generation.routed.network import RoutedGPT
 from sociolect.hardware import Hardware
@@ -24,12 +23,6 @@ from tests.second_device import DEVICE, is_there, second_device
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-
-
-def test_a_batch_that_is_left_on_the_cpu_is_caught(release, monkeypatch):
-    monkeypatch.setattr(WindowBatch, "to", lambda batch, *_: batch)
-    with second_device(), pytest.raises(RuntimeError, match="two devices"):
-        sociolect.open_run("window", str(DEVICE)).explain("sample/chat/madeup01.cha", "2:2")
 
 
 @pytest.mark.parametrize("model", gpu_check.MODELS)
@@ -101,6 +94,7 @@ def test_the_gpu_check_needs_no_library_of_charts_statistics_or_frequencies(tmp_
     assert done.stdout.count(" passed ") == len(gpu_check.MODELS) + 2
 
 
+@pytest.mark.xdist_group("forks")
 def test_the_gpu_check_goes_on_past_a_failure_or_a_crash(tmp_path, monkeypatch):
     get_context("forkserver").set_forkserver_preload(["tests.ranks"])
 

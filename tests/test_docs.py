@@ -8,7 +8,9 @@ import runpy
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from sklearn.metrics import f1_score, recall_score
 
 import sociolect
 from datamodules import TrainingBatches
@@ -38,6 +40,12 @@ def pages_to_run():
             yield pytest.param(page, id=name)
 
 
+def labels_and_predictions(run, command):
+    folder = run if command == "test" else run / command
+    table = pd.read_csv(folder / "predictions.csv")
+    return table["label"], table["predicted"]
+
+
 def expected(command, *options):
     """Some text that a command must have printed, from the sample's facts or the files written."""
     places = [
@@ -61,7 +69,11 @@ def expected(command, *options):
             return f"Run folder: {latest.parents[1]}"
         case "test" | "validate":
             scores = sociolect.open_run(places[0]).metrics[command]
-            return f"{scores.get('perplexity') or scores['f1']:.3f}"
+            if "perplexity" in scores:
+                return f"{scores['perplexity']:.3f}"
+            labels, predicted = labels_and_predictions(places[0], command)
+            average = "binary" if labels.isin([0, 1]).all() else "macro"
+            return f"{f1_score(labels, predicted, average=average):.3f}"
         case "predict" if not any("--data.corpus" in word for word in options):
             file = places[0] / "predict_0/predictions.csv"
             assert len(rows(file)) == len(rows(locate("sample/acts.csv")))
@@ -72,7 +84,7 @@ def expected(command, *options):
             assert [row["word"] for row in rows(file)] == talk["word"].tolist()
             return f"Predictions: {file}"
         case "compare":
-            ours, theirs = (sociolect.open_run(run).metrics["test"]["recall"] for run in places)
+            ours, theirs = (recall_score(*labels_and_predictions(run, "test")) for run in places)
             return f"recall {ours:.3f} {theirs:.3f} {ours - theirs:.3f}"
         case "explain":  # the probability of the same boundary, which `predict` finds another way
             table = sociolect.open_run(options[0]).predict(
@@ -93,8 +105,11 @@ def expected(command, *options):
 
 @pytest.mark.parametrize("page", list(pages_to_run()))
 @pytest.mark.slow
-def test_a_pages_examples_run(cli, short_epochs, page):
+def test_a_pages_examples_run(cli, short_epochs, request, page):
     assert page["commands"] or page["programs"]
+    counts_words = any(line.startswith(("corpus", "describe")) for line in page["commands"])
+    if any(line.startswith("fit") for line in page["commands"]) and not counts_words:
+        request.getfixturevalue("short_sample")
     for command in map(shlex.split, page["commands"]):
         printed = " ".join(cli(*command).out.split())
         assert printed and expected(*command) in printed

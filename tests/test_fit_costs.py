@@ -12,7 +12,7 @@ from callbacks import checkpoints
 from lightning_modules import WindowPredictor
 from tests.models import fit, weights
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("short_sample")]
 
 RUN = Path("run/version_0")
 

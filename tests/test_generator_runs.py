@@ -166,7 +166,8 @@ def test_a_bad_model_is_refused_before_training(refused, demo, tmp_path, change,
 
 def test_a_checkpoint_refuses_other_styles_and_resumes_with_its_own(run, cli, refused):
     assert "checkpoint has ff, mf, fm, mm" in refused("test", "-c", run, "--data.scheme=2-way")
-    cli("fit", "--config", run, "--ckpt_path=last", "--trainer.max_epochs=8")
+    short_epochs = "--trainer.limit_train_batches=2"
+    cli("fit", "--config", run, "--ckpt_path=last", "--trainer.max_epochs=8", short_epochs)
     assert len(EventAccumulator(str(run)).Reload().Scalars("val/perplexity")) == 4
 
 

@@ -41,8 +41,10 @@ def test_a_shares_interval_stays_inside_its_bounds_and_a_perfect_one_has_none():
 
 
 @pytest.mark.parametrize(("conversations", "spread"), [(5, 0), (12, 1)])
-def test_a_switch_models_intervals_cover_the_truth(conversations, spread):
+def test_a_switch_models_intervals_cover_the_truth(monkeypatch, conversations, spread):
     """The benchmark has every kind of interval, in enough corpora for narrower bounds."""
+    # The truth's own error is then under a tenth of that of 12 conversations.
+    monkeypatch.setattr(intervals, "_POPULATION", 1500)
     found = intervals.coverage(intervals.switch_intervals, conversations, spread, corpora=120)
     assert len(found) == 8
     assert 0.92 <= np.mean([covered for covered, _ in found.values()]) <= 0.985

@@ -173,7 +173,8 @@ def test_lil_finds_the_attribute_or_the_word_that_a_label_follows(cli, follows):
         "data.label": "kind",
         "data.context": 0,
     }
-    scores = sociolect.fit(RECIPE, given, {"trainer.max_epochs": 6}).test()
+    validate_once = {"trainer.check_val_every_n_epoch": 6}
+    scores = sociolect.fit(RECIPE, given, {"trainer.max_epochs": 6}, validate_once).test()
     assert scores["accuracy"] > 0.85
     found = []
     for line in (scores.folder / "phrases.jsonl").read_text().splitlines():

@@ -43,6 +43,7 @@ def events(folder):
     return EventAccumulator(str(folder), {"scalars": 0, "tensors": 0}).Reload()
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_only_a_fit_writes_to_its_curves(cli):
     cli(
         *fit(
@@ -149,6 +150,7 @@ def test_explained_examples_have_a_key_class_names_and_the_sign_of_explain(demo)
         ("trees", r"(?s)outer switches.*: -?\d"),
     ],
 )
+@pytest.mark.usefixtures("short_sample")
 def test_a_fit_logs_one_whole_input(cli, model, pattern):
     if model == "trees":
         sociolect.fit(*TREES, {"model.trees": 1, "trainer.default_root_dir": "run"})
@@ -158,6 +160,7 @@ def test_a_fit_logs_one_whole_input(cli, model, pattern):
     assert re.search(pattern, logged_text(RUN, "train/example_input"))
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_early_stopping_ends_a_label_models_plateau(cli):
     stopping = ("--trainer.callbacks+=EarlyStopping", "--trainer.callbacks.monitor=val/score")
     stopping += ("--trainer.callbacks.mode=max", "--trainer.callbacks.patience=2")
@@ -174,6 +177,7 @@ def rates(folder):
     return [event.value for event in events(folder).Scalars("lr-AdamW")]
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_a_scheduler_can_step_on_every_batch(cli, refused):
     short = ("--trainer.max_epochs=2", "--trainer.limit_train_batches=5", NO_VALIDATION)
     short += ("--trainer.callbacks+=LearningRateMonitor", "--trainer.log_every_n_steps=1")
@@ -232,6 +236,7 @@ class Ordinary(LightningModule):
         (StylePairs, {"corpus": "sample/replies.csv", "kit": "kit"}, None),
     ],
 )
+@pytest.mark.usefixtures("short_sample")
 def test_an_ordinary_module_gets_ordinary_batches(cli, data_class, settings, labels):
     model = Ordinary()
     trainer = Trainer(max_epochs=1, limit_train_batches=2, limit_val_batches=1, barebones=True)
@@ -255,6 +260,7 @@ def test_a_generators_scalars_are_in_groups_and_all_defined(demo):
     assert not [tag for tag in tags if re.search("human|/counterfactual", tag)]
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_an_optimizer_and_a_schedule_can_be_given_and_are_resumed(cli, refused):
     two_epochs = ("--trainer.max_epochs=2", "--trainer.limit_train_batches=1", NO_VALIDATION)
     halving = ("--lr_scheduler=ExponentialLR", "--lr_scheduler.gamma=0.5")
@@ -275,6 +281,7 @@ def test_an_optimizer_and_a_schedule_can_be_given_and_are_resumed(cli, refused):
     )
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_overfit_batches_repeats_its_batches_and_tf32_lasts_for_the_fit(cli, monkeypatch):
     seen, loss = [], WindowPredictor.loss
 
@@ -304,6 +311,7 @@ def test_a_loader_outside_a_trainer_works_or_says_what_it_needs():
 
 
 @pytest.mark.parametrize("model", ["window", "generator", long("lora")])
+@pytest.mark.usefixtures("short_sample")
 def test_training_runs_the_compiled_layers_and_takes_the_same_steps(cli, monkeypatch, model):
     runs, real = [], torch.compile
 

@@ -21,6 +21,7 @@ from tests.models import PROGRAM, RELEASE
 
 MINE = b"weeks of work"
 SPEAKERS = ("--speakers", "sample/speakers.csv")
+TAG = "tag talk/one.csv --languages eng spa"
 
 
 def command(line):
@@ -28,10 +29,16 @@ def command(line):
 
 
 @cache
+def sample_words():
+    return sociolect.read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
+
+
+@cache
 def tagged():
     return sociolect.tag("talk/one.csv", ["eng", "spa"])
 
 
+@cache
 def described():
     return sociolect.describe("talk")
 
@@ -40,12 +47,12 @@ def described():
 NAMED = {
     "corpus": (command("corpus talk --words out.csv"), "out.csv"),
     "corpus to a workbook": (command("corpus talk --words out.xlsx"), "out.xlsx"),
-    "tag": (command("tag talk --languages eng spa --out out.csv"), "out.csv"),
-    "tag to a workbook": (command("tag talk --languages eng spa --out out.xlsx"), "out.xlsx"),
+    "tag": (command(f"{TAG} --out out.csv"), "out.csv"),
+    "tag to a workbook": (command(f"{TAG} --out out.xlsx"), "out.xlsx"),
     "TaggedCorpus.save": (lambda: tagged().save("out.xlsx"), "out.xlsx"),
     "tag into copies": (
-        command("tag sample/chat/madeup01.cha --languages eng spa --format chat --out ."),
-        "madeup01.cha",
+        command("tag chat/talk.cha --languages eng spa --format chat --out ."),
+        "talk.cha",
     ),
     "report --out": (command("report description --out out.html"), "out.html"),
     "write_report": (lambda: sociolect.write_report(described(), "out.html"), "out.html"),
@@ -73,15 +80,18 @@ INSIDE = {
 
 
 @pytest.fixture
-def work(cli, sample):
-    """A corpus in a folder, and what the latest release stored."""
+def work(cli, chat):
+    """A corpus in a folder, and what the latest release stored.
+
+    What gets tagged has no tags yet, since the tagger would be cross-validated on them.
+    """
+    chat("*AAA:\tI bought el pan .", "*BBB:\thoy we found the keys .")
     shutil.copytree(RELEASE.with_name("340e439"), ".", dirs_exist_ok=True)
-    words = sociolect.read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
+    words = sample_words()
     Path("talk").mkdir()
-    for name, number in (("one", "01"), ("two", "0[2-6]")):
-        words[words["conversation"].str.match(f"madeup{number}")].to_csv(
-            f"talk/{name}.csv", index=0
-        )
+    untagged = words[words["conversation"] == "madeup01"].assign(language="")
+    untagged.to_csv("talk/one.csv", index=False)
+    words[words["conversation"].between("madeup02", "madeup06")].to_csv("talk/two.csv", index=False)
 
 
 def everything():

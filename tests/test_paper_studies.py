@@ -46,6 +46,7 @@ def test_each_row_of_a_whole_study_has_the_papers_figures(name):
         assert set(map(str, comparison.rows)) == study.tables[comparison.name].paper.keys()
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_prompts_gives_its_tables_and_logs_agreement_during_its_fits(cli):
     tables = run_study(cli, "prompts", "grid: {data.context: [5]}\nseeds: 2", *TINY_XLMR)
     assert {name: len(table) for name, table in tables.items()} == {
@@ -68,6 +69,7 @@ def test_prompts_gives_its_tables_and_logs_agreement_during_its_fits(cli):
     assert 0.5 <= curves[1].Scalars("val/agreement_singles")[0].value <= 1
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_attributes_leaves_out_each_attribute_that_the_speakers_have(cli):
     fewer = "seeds: 1\ngrid: {input: {Partner: configs/codeswitch/partner.yaml}}"
     table = run_study(cli, "attributes", fewer, *TINY_XLMR, "--data.context=0")["table-5"]

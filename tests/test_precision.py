@@ -9,6 +9,8 @@ from lightning_modules.sharded import ShardedModule
 from sociolect.prediction import lil
 from tests.models import fit, weights
 
+pytestmark = pytest.mark.usefixtures("short_sample")
+
 SHORT = (
     "--trainer.max_epochs=1",
     "--trainer.limit_train_batches=3",

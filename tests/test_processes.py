@@ -78,6 +78,8 @@ def points(run, count):
 @pytest.mark.parametrize(
     "model", ["window", long("stream"), long("textcnn"), long("generator"), long("lora")]
 )
+@pytest.mark.xdist_group("forks")
+@pytest.mark.usefixtures("short_sample")
 def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     one, two = Path("one/version_0"), Path("two/version_0")
     printed = on_two_processes(
@@ -158,6 +160,7 @@ def test_two_torchrun_nodes_build_one_kit_and_equal_accumulation(cli, tmp_path, 
 
 @pytest.mark.parametrize("recipe", ["trees", "faithful", "label"])
 @pytest.mark.long
+@pytest.mark.xdist_group("forks")
 def test_the_trees_and_a_taught_lil_for_any_label_are_the_same_on_two_processes(cli, recipe):
     """Two processes draw as one that accumulates two batches does."""
     data = ["--data.corpus=sample/chat", "--data.split=null", "--model.trees=10"]

@@ -54,7 +54,9 @@ def renumbered(table):
     return table.assign(conversation=table["conversation"].map(new)), {v: k for k, v in new.items()}
 
 
-def test_another_job_is_not_resumed(cli, refused, words):
+@pytest.mark.usefixtures("short_sample")
+def test_another_job_is_not_resumed(cli, refused):
+    words = read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
     words[words["conversation"] < "madeup20"].to_csv("other.csv", index=False)
     cli(*fit("stream", "first", *SHORT, *BARE))
     before, resume = (
@@ -72,7 +74,9 @@ def test_another_job_is_not_resumed(cli, refused, words):
 
 
 @pytest.mark.parametrize(("model", "source"), [long("stream", RUN), ("window", "export")])
-def test_a_new_run_starts_from_anothers_weights(cli, words, model, source):
+@pytest.mark.usefixtures("short_sample")
+def test_a_new_run_starts_from_anothers_weights(cli, model, source):
+    words = read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
     cli(*fit(model, "first", *SHORT, *BARE))
     cli("export", RUN, "--out", "export")
     table, old_name = renumbered(words)
@@ -129,6 +133,7 @@ def test_only_the_same_kind_of_network_is_started_from(trees, release, refused):
 def test_a_released_run_is_started_from(cli, release, words):
     table, old_name = renumbered(words)
     given = {"init_from": "stream", "data.corpus": table, "data.speakers": None, "model.trees": 3}
+    given["data.baselines"] = False
     run = sociolect.fit(given, TINY, {"trainer.default_root_dir": "new"})
     learnt = torch.load("stream/checkpoints/best.ckpt")["SwitchStreams"]["trained_on"]
     assert not {old_name[name] for name in run.test().predictions["conversation"]} & set(learnt)

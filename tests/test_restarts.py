@@ -22,7 +22,8 @@ from sociolect.style.kit import build_kit
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
 from tests.builders import long
-from tests.models import PROGRAM, fit, results, weights
+from tests.models import fit, results, weights
+from tests.ranks import killed_while_saving
 
 UNBROKEN = ("--trainer.max_epochs=3", "--trainer.limit_train_batches=6", "--save_every=2")
 ONE, BROKEN = Path("one/version_0"), Path("broken/version_0")
@@ -73,6 +74,7 @@ def assert_as_unbroken(run):
     ],
 )
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_a_broken_run_resumes_exactly_though_moved(cli, refused, monkeypatch, model, at, options):
     options = [*UNBROKEN, *options, "--trainer.callbacks+=tests.test_restarts.Stop"]
     cli(*fit(model, "one", *options))
@@ -85,33 +87,22 @@ def test_a_broken_run_resumes_exactly_though_moved(cli, refused, monkeypatch, mo
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("forks")
 def test_a_run_killed_while_it_writes_a_checkpoint_ends_as_an_unbroken_one(cli):
-    model, length = "lora", "--trainer.limit_train_batches=24"  # every model has the one writer
-    options = [length, "--save_every=1"]
-    last, draft = BROKEN / "checkpoints/last.ckpt", BROKEN / "checkpoints/.last.ckpt.next.draft"
-    threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
-    with subprocess.Popen(
-        [*PROGRAM, *fit(model, "broken", *options)], env=os.environ | threads
-    ) as job:
-        while job.poll() is None:
-            if last.exists() and draft.exists():
-                job.send_signal(signal.SIGSTOP)
-                os.waitpid(job.pid, os.WUNTRACED)
-                if draft.exists():
-                    job.kill()
-                    break
-                job.send_signal(signal.SIGCONT)
-            time.sleep(0.0005)
-    assert job.returncode == -signal.SIGKILL and draft.exists()
+    model, length = "lora", "--trainer.limit_train_batches=6"  # every model has the one writer
+    draft = BROKEN / "checkpoints/.last.ckpt.next.draft"
+    status = killed_while_saving(3, *fit(model, "broken", length, "--save_every=1"))
+    assert status == -signal.SIGKILL and draft.exists()
     cli(*fit(model, "one", length))
     steps = [torch.load(run / "checkpoints/last.ckpt")["global_step"] for run in (BROKEN, ONE)]
-    assert 0 < steps[0] < steps[1] / 2
+    assert steps == [2, 6]
     cli("fit", "--config", BROKEN, "--ckpt_path=last", "--save_every=500")
     assert_as_unbroken(BROKEN)
     assert not draft.exists()
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_resuming_keeps_a_better_checkpoint_and_says_what_changed(cli, refused):
     corpus = shutil.copytree(locate("sample/chat"), "chat")
     cli(*fit("window", "one", *UNBROKEN, f"--data.corpus={corpus}"))
@@ -178,6 +169,7 @@ def test_builders_that_start_together_build_once(tmp_path):
 
 @pytest.mark.parametrize("model", ["window", long("stream")])
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_a_run_from_gpus_opens_on_a_cpu_without_its_encoder(cli, model):
     encoder = shutil.copytree(locate("sample/encoder"), "encoder")
     cli(
@@ -223,6 +215,7 @@ class SecondFit(Callback):
             )
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_a_run_that_is_being_trained_is_not_resumed_until_that_ends(cli, refused):
     options = ["--save_every=1", "--trainer.max_steps=3", "--trainer.limit_val_batches=0"]
     error = refused(*fit("window", "one", *options, f"--trainer.callbacks={__name__}.SecondFit"))

@@ -12,6 +12,7 @@ import torch
 from sklearn.metrics import average_precision_score, f1_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from sociolect import read_corpus
 from sociolect.prediction.windows import WindowEncoder
 from tests.builders import rows
 from tests.models import apart
@@ -103,7 +104,7 @@ def test_a_moved_run_scores_the_same_and_keeps_its_config(cli, run):
 
 def test_validate_scores_the_unbalanced_split_beside_the_tests_files(cli, run):
     tested = (run / "predictions.csv").read_bytes()
-    cli("validate", "--config", run)
+    cli("validate", "--config", run, "--data.baselines=false")
     label, _, _ = columns(run / "validate/predictions.csv")
     assert metrics(run)["validate"]["examples"] == len(label) > 2 * sum(label)
     assert metrics(run)["fit"]["examples"] == 2 * sum(label)
@@ -126,7 +127,9 @@ def test_predict_needs_no_tags_and_does_not_read_them(cli, run, chat):
 
 
 @pytest.mark.slow
-def test_every_boundary_uses_a_threshold_chosen_on_validation(cli, sample, tmp_path):
+@pytest.mark.usefixtures("short_sample")
+def test_every_boundary_uses_a_threshold_chosen_on_validation(cli, tmp_path):
+    sample = read_corpus("sample/chat").conversations
     cli(
         "fit",
         *SAMPLE,
@@ -163,6 +166,7 @@ def test_a_sampled_threshold_is_tuned_only_if_asked_and_serves_only_its_protocol
 
 @pytest.mark.parametrize("resample", [False, True])
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_non_switches_are_drawn_anew_each_epoch_only_if_asked(cli, monkeypatch, resample):
     seen, collate = [], WindowEncoder.collate
 
@@ -180,6 +184,7 @@ def test_non_switches_are_drawn_anew_each_epoch_only_if_asked(cli, monkeypatch, 
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_each_fit_gets_a_folder_and_a_seed_repeats(cli, tmp_path):
     for seed in (0, 0, 1):
         cli("fit", *SAMPLE, "--trainer.max_steps=3", f"--seed_everything={seed}")
@@ -191,6 +196,7 @@ def test_each_fit_gets_a_folder_and_a_seed_repeats(cli, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_a_resumed_fit_stays_in_its_folder(cli, tmp_path):
     cli("fit", *SAMPLE, "--trainer.max_epochs=1", "--model.schedule=constant")
     run = tmp_path / "runs/sample/version_0"
@@ -202,6 +208,7 @@ def test_a_resumed_fit_stays_in_its_folder(cli, tmp_path):
     assert "ckpt_path: null" in (run / "config.yaml").read_text()
 
 
+@pytest.mark.usefixtures("short_sample")
 def test_a_recipe_is_never_scored_untrained(cli, refused):
     assert "runs/sample has none" in refused("test", *SAMPLE)
     cli("fit", *SAMPLE, "--trainer.max_steps=1")

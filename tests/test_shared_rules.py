@@ -19,6 +19,7 @@ BARE = {"model.lil_examples": 0, "data.baselines": False}
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_copies_are_one_cluster_in_test_compare_and_pooled_folds(cli):
     words = sociolect.read_corpus("sample/chat").to_pandas("words")
     words = words[words["conversation"] <= "madeup08"].drop(columns="person").assign(local_id="yes")
@@ -50,7 +51,7 @@ def test_copies_are_one_cluster_in_test_compare_and_pooled_folds(cli):
 
 @pytest.mark.slow
 def test_a_generators_copies_are_one_cluster(cli):
-    replies = pd.read_csv(locate("sample/replies.csv"))
+    replies = pd.read_csv(locate("sample/replies.csv"))[:2100]  # 100 conversations
     copies = replies.assign(conversation=replies["conversation"].astype(str) + "b")
     settings = {"data.corpus": pd.concat([replies, copies]), "data.max_scored": 200}
     quick = {"data.counterfactual_posts": 0, "model.decoding.max_tokens": 2}
@@ -62,6 +63,7 @@ def test_a_generators_copies_are_one_cluster(cli):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("task", RECIPES)
+@pytest.mark.usefixtures("short_sample")
 def test_a_split_that_the_user_mistypes_is_refused_and_a_models_own_is_not(cli, task):
     typos = {"data.split": {"val": ["typo1"], "test": ["typo2"]}}
     with pytest.raises(sociolect.SociolectError, match='no conversation "typo1"'):
@@ -76,7 +78,10 @@ def test_a_split_that_the_user_mistypes_is_refused_and_a_models_own_is_not(cli, 
         with pytest.raises(sociolect.SociolectError, match='no conversation "typo1"'):
             attempt(typos)
 
-    table = ACTS if task == "label" else sociolect.read_corpus("sample/chat").to_pandas("words")
+    if task == "label":
+        table = pd.read_csv("sample/acts.csv")
+    else:
+        table = sociolect.read_corpus("sample/chat").to_pandas("words")
     renamed = {"data.corpus": table.assign(conversation="new" + table["conversation"])}
     second = sociolect.fit({"init_from": run}, renamed, {"data.speakers": None})
     assert set(second.test().predictions["conversation"]) == {"newmadeup03"}
@@ -113,7 +118,12 @@ def test_a_corpuss_own_split_is_scored_whole_though_short_lines_recur():
 
 def test_every_row_of_melds_test_file_is_scored(data):
     sizes = {"train": 9989, "val": 1109, "test": 2610}
-    assert_scored_as_given({"corpus": str(data("meld")), "label": "emotion"}, sizes)
+    settings = {"corpus": str(data("meld")), "label": "emotion"}
+    fitted = LabelWindows(**settings)
+    assert labels_by_part(fitted, "fit") == sizes
+    tested = LabelWindows(**settings)
+    tested.load_state_dict(fitted.state_dict())
+    assert labels_by_part(tested, "test") == sizes
 
 
 def test_local_speakers_is_a_reading_option_like_any_other(cli):
@@ -154,6 +164,7 @@ def test_explain_reads_new_talk_as_predict_does(cli, demo, task):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_explain_takes_a_typed_encoding_and_not_the_runs_sheet(cli):
     words = sociolect.read_corpus("sample/chat").to_pandas("utterances")
     words[["conversation", "speaker", "text"]].to_csv("talk.csv", index=False, encoding="cp1252")

@@ -167,7 +167,7 @@ def test_fixed_points_are_scored_with_their_own_labels_and_repeats(run, cli, tmp
     places = [",".join(list(row.values())[:3]) for row in rows(run / "validate/predictions.csv")]
     points = [f"{places[0]},1", f"{places[0]},0", f"{places[9]},1"]
     (tmp_path / "points.csv").write_text("\n".join(["conversation,utterance,words,label", *points]))
-    cli("validate", "--config", run, "--data.val_points=points.csv")
+    cli("validate", "--config", run, "--data.val_points=points.csv", "--data.baselines=false")
     run = apart(run)
     assert [row["label"] for row in rows(run / "validate/predictions.csv")] == ["1", "0", "1"]
 
