@@ -9,6 +9,7 @@ import warnings
 from contextlib import redirect_stdout
 from dataclasses import replace
 from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -31,10 +32,12 @@ HEADER = """@UTF8
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_collection():
-    """Pause the garbage collector while the libraries are imported."""
+def pytest_collection(session):
+    """Import the libraries in the command line's order, with the garbage collector paused."""
     gc.disable()
     try:
+        if not session.config.pluginmanager.has_plugin("dsession"):  # xdist's controller
+            import_module("sociolect.commands.trainer")
         return (yield)
     finally:
         gc.freeze()  # or each collection would search all the libraries' objects

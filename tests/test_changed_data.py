@@ -63,7 +63,8 @@ def test_another_spelling_of_the_languages_gives_the_same_labels(release, words,
     assert ours["label"].sum() > 10 and theirs.equals(ours)
 
 
-def test_other_languages_give_no_labels_and_a_warning(release, caplog, words):
+def test_other_languages_give_no_labels_and_a_warning(release, caplog):
+    words = read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
     welsh = words[:400].replace({"language": {"spa": "cym"}})
     assert open_run("stream").predict(welsh, speakers=None)["label"].isna().all()
     assert 'no word is tagged "spa", and some are tagged "cym"' in caplog.text

@@ -79,7 +79,6 @@ def points(run, count):
     "model", ["window", long("stream"), long("textcnn"), long("generator"), long("lora")]
 )
 @pytest.mark.xdist_group("forks")
-@pytest.mark.usefixtures("short_sample")
 def test_two_processes_train_and_score_as_one_does(cli, no_dropout, model):
     one, two = Path("one/version_0"), Path("two/version_0")
     printed = on_two_processes(
