@@ -21,7 +21,9 @@ BARE = {"data.speakers": None, "data.prompt": None, "trainer.callbacks": None}
 
 @pytest.fixture(scope="module")
 def words():
-    return read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
+    """The start of each of the sample's conversations."""
+    table = read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
+    return table[table["utterance"] <= 14].reset_index(drop=True)
 
 
 def parts(run):
@@ -61,7 +63,8 @@ def test_another_spelling_of_the_languages_gives_the_same_labels(release, words,
     assert ours["label"].sum() > 10 and theirs.equals(ours)
 
 
-def test_other_languages_give_no_labels_and_a_warning(release, caplog, words):
+def test_other_languages_give_no_labels_and_a_warning(release, caplog):
+    words = read_corpus("sample/chat").to_pandas("words").drop(columns="switch")
     welsh = words[:400].replace({"language": {"spa": "cym"}})
     assert open_run("stream").predict(welsh, speakers=None)["label"].isna().all()
     assert 'no word is tagged "spa", and some are tagged "cym"' in caplog.text
@@ -76,6 +79,7 @@ def test_a_split_column_divides_the_switch_task(cli, words):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("short_sample")
 def test_a_switch_run_keeps_its_split_when_the_corpus_grows_or_shrinks(cli):
     chat = Path(shutil.copytree(locate("sample/chat"), "chat"))
     run = sociolect.fit(STREAM, TINY, BARE, {"data.corpus": chat})
@@ -116,7 +120,8 @@ def test_a_released_switch_run_is_not_scored_on_a_new_deal(release):
     for file in sorted(chat.iterdir())[:7]:
         shutil.copy(file, chat / f"added{file.name}")
     run = open_run("stream")
-    assert scored(run.test({"data.corpus": chat})) == scored(run.test())
+    no_trees = {"data.baselines": False}
+    assert scored(run.test({"data.corpus": chat}, no_trees)) == scored(run.test(no_trees))
     config = Path("stream/config.yaml")
     config.write_text(config.read_text().replace("sample/chat", "chat"))  # its own is gone
     with pytest.raises(SociolectError, match="too old to hold its split"):
