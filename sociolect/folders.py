@@ -83,7 +83,7 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
 
     try:
         if as_text:
-            content = yaml.load(path.read_bytes(), yaml.BaseLoader)
+            content = deepcopy(_parse_yaml_as_text(path.read_bytes()))
         else:
             content = deepcopy(_parse_yaml(path.read_text("utf-8")))
     except yaml.YAMLError as error:
@@ -99,6 +99,13 @@ def read_yaml(path: Path, as_text: bool = False) -> dict[str, Any]:
             f"{path}: holds no settings. A config has keys such as data: and model:."
         )
     return {str(key): value for key, value in content.items()}
+
+
+@lru_cache(64)  # a study reads the same recipes for each of its runs
+def _parse_yaml_as_text(content: bytes) -> object:
+    import yaml
+
+    return yaml.load(content, yaml.BaseLoader)
 
 
 @lru_cache(64)  # OmegaConf is slow, and a command looks at a run's settings several times

@@ -105,8 +105,11 @@ def expected(command, *options):
 
 @pytest.mark.parametrize("page", list(pages_to_run()))
 @pytest.mark.slow
-def test_a_pages_examples_run(cli, short_epochs, page):
+def test_a_pages_examples_run(cli, short_epochs, request, page):
     assert page["commands"] or page["programs"]
+    counts_words = any(line.startswith(("corpus", "describe")) for line in page["commands"])
+    if any(line.startswith("fit") for line in page["commands"]) and not counts_words:
+        request.getfixturevalue("short_sample")
     for command in map(shlex.split, page["commands"]):
         printed = " ".join(cli(*command).out.split())
         assert printed and expected(*command) in printed

@@ -30,6 +30,7 @@ from lightning_modules import WindowPredictor
 from sociolect import SociolectError
 from sociolect.commands import main
 from sociolect.packaged import locate
+from sociolect.training.settings import TrainerSettings, _make_parser
 from tests.builders import long
 from tests.models import TREES, fit, weights
 
@@ -171,6 +172,15 @@ def test_early_stopping_ends_a_label_models_plateau(cli):
     )
     cli(*fit("label", "run", *stopping, *frozen, "--trainer.limit_val_batches=2"))
     assert torch.load(RUN / "checkpoints/last.ckpt")["global_step"] == 3
+
+
+@pytest.mark.parametrize(("text", "kind"), [("1", int), ("1.0", float)])
+def test_a_limit_of_one_is_one_batch_whatever_was_imported_first(monkeypatch, text, kind):
+    annotations = Trainer.__init__.__annotations__
+    monkeypatch.setitem(annotations, "limit_train_batches", float | int | None)
+    _make_parser.cache_clear()
+    options = ["configs/labels/sample.yaml", f"--trainer.limit_train_batches={text}"]
+    assert type(TrainerSettings("fit", options).values.trainer.limit_train_batches) is kind
 
 
 def rates(folder):

@@ -1,6 +1,7 @@
 """Parse the settings of a fit or an evaluation, and find the checkpoint that they name."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import cast
 
@@ -157,7 +158,7 @@ class TrainerSettings:
 
     def _dump(self, values: Namespace) -> str:
         with config_errors():
-            return str(self._parser.dump(values, skip_unset=False))
+            return str(self._parser.dump(values, skip_unset=False, skip_validation=True))
 
     def _parse_training_settings(self, saved: Saved) -> Namespace | None:
         """Parse the settings that a model was trained with. An old lone checkpoint has none."""
@@ -277,8 +278,20 @@ def _has_model_settings(option: str) -> bool:
     return any(key == "model" or key.startswith("model.") for key in keys)
 
 
+def _parse_batch_limits_as_counts_first() -> None:
+    """Make `limit_train_batches=1` one batch, and not the fraction 1.0, which is all of them.
+
+    The parser tries a union's types in order. Lightning writes `int` first, but `typing` may reuse
+    an equal union that has `float` first, depending on what was imported before Lightning.
+    """
+    for stage in ("train", "val", "test", "predict"):
+        Trainer.__init__.__annotations__[f"limit_{stage}_batches"] = int | float | None
+
+
+@cache
 def _make_parser(command: Command) -> _Parser:
     """Build a parser with LightningCLI's options for a command, and with ours."""
+    _parse_batch_limits_as_counts_first()
     parser = _Parser(
         prog=f"sociolect {command}",
         description=_COMMAND_DESCRIPTIONS[command],
