@@ -4,6 +4,7 @@ To change a format, add a migration from its latest version here, which raises i
 on disk is never rewritten: it is brought up to date each time that it is opened.
 """
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -173,6 +174,27 @@ def _label_results_name_their_headline(results: Stored, path: Path) -> Stored:
     return results | {"examples": examples, "headline": "auc" if has_auc else "accuracy"}
 
 
+def _label_results_list_rare_classes(results: Stored, path: Path) -> Stored:
+    """Version 2 didn't count the people behind a class, so only its labels are counted."""
+    rare_classes = [name for name, n_labels, *_ in results["classes"] if 0 < n_labels < 3]
+    return results | {"rare_classes": rare_classes}
+
+
+def _lexicon_lists_rare_words(lexicon: Stored, path: Path) -> Stored:
+    """Version 1 gained keys with each release, and didn't count the people who said a word.
+
+    Only a word with under three uses is known to be rare. An export's lexicon stays as it is.
+    """
+    defaults: Stored = {"hashed": False, "as_spelt": True, "languages": []}
+    lexicon = defaults | lexicon
+    n_uses = Counter[str]()
+    if not lexicon["hashed"]:
+        for counts in lexicon["tags"]:
+            for word, count in counts.items():
+                n_uses[word.lower()] += count
+    return lexicon | {"rare_words": [word for word, count in n_uses.items() if count < 3]}
+
+
 def _kit_has_every_key(kit: Stored, path: Path) -> Stored:
     """Version 1 gained keys unannounced, had too narrow intervals, and tested with a classifier."""
     settings = {"controls": [], **kit["settings"]}
@@ -220,10 +242,14 @@ EXPORT = StoredFormat(
 # What a DataModule puts into a checkpoint or an export.
 PROMPTED_STATE = StoredFormat("model", [_prompted_state_has_every_key], began_unnumbered=True)
 STYLE_STATE = StoredFormat("model", [_style_state_says_how_it_was_split], began_unnumbered=True)
+LEXICON = StoredFormat("model", [_lexicon_lists_rare_words], began_unnumbered=True)
 KIT = StoredFormat("style kit", [_kit_has_every_key, _kit_keeps_the_files_order])
 # Each entry of `breakdown.json` and `families.json`.
 ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals], began_unnumbered=True)
-LABEL_RESULTS = StoredFormat("table of a label's scores", [_label_results_name_their_headline])
+LABEL_RESULTS = StoredFormat(
+    "table of a label's scores",
+    [_label_results_name_their_headline, _label_results_list_rare_classes],
+)
 PROVENANCE = StoredFormat("record of scores")
 DESCRIPTION = StoredFormat("description")
 STUDY = StoredFormat("study")

@@ -12,7 +12,12 @@ from sklearn.metrics import precision_recall_curve
 
 from sociolect.arrays import Floats
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.evaluation.breakdown import Ablation, read_breakdown, read_families
+from sociolect.codeswitch.evaluation.breakdown import (
+    Ablation,
+    KindScores,
+    read_breakdown,
+    read_families,
+)
 from sociolect.codeswitch.explain.excerpts import Excerpt
 from sociolect.codeswitch.explain.explainers import Explainer, Reasons
 from sociolect.codeswitch.explain.facts import FAMILIES
@@ -22,17 +27,21 @@ from sociolect.codeswitch.report import (
     families_table,
     switch_tables,
 )
+from sociolect.corpora.quotations import UNTRANSCRIBED
 from sociolect.corpora.tables import read_written
 from sociolect.errors import printable
-from sociolect.prediction.explanation import Attribution
+from sociolect.prediction.explanation import Attribution, largest_first
 from sociolect.prediction.report import faithfulness_finding
 from sociolect.results.charts import Bar, Chart, bars, curves
 from sociolect.results.evidence import NO_INTERVAL, About
 from sociolect.results.methods import BOOTSTRAP
 from sociolect.results.page import Block, Choice, Page, Reason, ShadedWord, Transcript
+from sociolect.results.summary import Summary
 from sociolect.runs.folder import PREDICTIONS_FILE
+from sociolect.statistics.intervals import Estimate
 
 EXPLAINED_TALK = "Where it expects a switch, and why"  # a section, which needs the model
+_QUESTION = "How well can a model predict a switch of language?"
 _POINTS = 200  # of a curve
 _SHOWN = {"family": 4, "utterance": 4, "attribute": 3}  # facts, phrases and attributes for a word
 _SHADES = (0.25, 0.5, 1)  # of the threshold; the last shade starts halfway from it to certainty
@@ -71,7 +80,59 @@ def switch_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page
         "Kinds of boundary": shown["breakdown"],
     }
     findings = list(_findings(scores, folder, any(row["predicted"] == "1" for row in rows)))
-    return Page("Predicting a switch of language", about, findings, sections, methods=_METHODS)
+    whole = read_breakdown(folder).get("all")
+    return Page(
+        title="Predicting a switch of language",
+        about=about,
+        findings=findings,
+        sections=sections,
+        methods=_METHODS,
+        summary=Summary(_QUESTION, list(_summary_lines(scores, whole, folder))),
+        chart=_f1_chart(scores, whole, share_of_switches=float(label.mean())),
+    )
+
+
+def _summary_lines(
+    scores: Mapping[str, float], whole: KindScores | None, folder: Path
+) -> Iterator[str]:
+    yield f"The model has an F1 of {scores['f1']:.3f}, where 1 is perfect."
+    if whole:
+        yield from _baseline_verdicts(whole)
+    if scores.get("every_examples", 0) > scores["examples"]:
+        yield f"On running speech, where switches are rarer, its F1 is {scores['every_f1']:.3f}."
+    for family, (fall, _) in islice(read_families(folder).items(), 1):
+        if fall.low > 0:
+            yield f"Of the history, it rests most on {family}."
+
+
+def _baseline_verdicts(whole: KindScores) -> Iterator[str]:
+    """Say whether the model's F1 is above or below each baseline's, and whether it surely is."""
+    model = whole.models["model"]["f1"]
+    always = always_f1(whole.switches / whole.examples)
+    baselines = {"always guessing a switch": Estimate(always, always, always)}
+    if "trees" in whole.models:
+        baselines["the trees, a quick baseline"] = whole.models["trees"]["f1"]
+    for name, baseline in baselines.items():
+        verb = "beats" if model.value > baseline.value else "loses to"
+        doubt = ""
+        if round(model.value, 3) == round(baseline.value, 3):
+            verb = "ties with"
+        elif model.low <= baseline.high and baseline.low <= model.high:
+            doubt = ", but that may be chance"
+        yield f"It {verb} {name} (F1 {baseline.value:.3f}){doubt}."
+
+
+def _f1_chart(
+    scores: Mapping[str, float], whole: KindScores | None, share_of_switches: float
+) -> Chart:
+    estimates = {"model": Estimate(scores["f1"])}
+    for name in ("model", "trees"):
+        if whole and name in whole.models:
+            estimates[name] = whole.models[name]["f1"]
+    values = [Bar(_LABELS[name], "", *f1[:3]) for name, f1 in estimates.items()]
+    values.append(Bar(_LABELS["always"], "", always_f1(share_of_switches)))
+    chart = bars("f1", "F1 of the model and its baselines", ("F1", ""), values)
+    return chart.with_key("A line is a 95% interval, where there is one.")
 
 
 def _findings(scores: Mapping[str, float], folder: Path, any_predicted: bool) -> Iterator[str]:
@@ -87,6 +148,8 @@ def _findings(scores: Mapping[str, float], folder: Path, any_predicted: bool) ->
         yield f"Always guessing a switch has an F1 of {always:.3f}."
     if kinds and (trees := kinds["all"].models.get("trees")):
         yield f"A baseline, trees on the history of the talk, has an F1 of {trees['f1'].value:.3f}."
+        if trees["f1"].value > scores["f1"]:
+            yield "So the model loses to the trees here."
     if scores.get("every_examples", 0) > scores["examples"]:
         yield (
             f"On running speech, all {scores['every_examples']:,.0f} boundaries, its F1 is "
@@ -111,10 +174,7 @@ def _families(results: Mapping[str, Ablation]) -> Iterator[Block]:
     )
     yield families_table(results)
     holds = " ".join(f"{name.capitalize()}: {about}." for name, about in FAMILIES.items())
-    yield (
-        "Families overlap, so the others may make up for one that is taken away. The last column "
-        f"is the mean size of the change in the chance of a switch. {holds}"
-    )
+    yield f"Families overlap, so the others may make up for one that is taken away. {holds}"
 
 
 def _curves(probability: Floats, label: Floats) -> Iterator[Chart]:
@@ -172,7 +232,7 @@ def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) ->
     reasons = [
         (one, _main_attributions(one, model.threshold)) for one in model.reasons(talk, shown)
     ]
-    utterances = []
+    utterances: list[tuple[int | None, str, list[ShadedWord]]] = []
     for number, own in groupby(zip(shown, reasons, strict=True), lambda one: one[0].utterance):
         words = [
             ShadedWord(
@@ -184,26 +244,27 @@ def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) ->
             )
             for boundary, (found, attributions) in own
         ]
+        utterances += [(None, speaker, []) for speaker in said[number].gap]
         utterances.append((number, said[number].speaker, words))
     first = shown[0].utterance
     quoted = min((one.utterance or first for _, own in reasons for one in own), default=first)
-    earlier = [
-        (number, one.speaker, printable(" ".join(one.words)))
-        for number, one in said.items()
-        if quoted <= number < first
-    ]
+    earlier: list[tuple[int | None, str, str]] = []
+    for number, utterance in said.items():
+        if quoted <= number < first:
+            earlier += [(None, speaker, UNTRANSCRIBED) for speaker in utterance.gap]
+            earlier.append((number, utterance.speaker, printable(" ".join(utterance.words))))
     shades = [f"under {cuts[0]:.0%}", *(f"from {cut:.0%}" for cut in cuts)]
     shades[len(_SHADES)] += ", the threshold"
     return Transcript(earlier, utterances, shades)
 
 
 def _main_attributions(reasons: Reasons, threshold: float) -> list[Attribution]:
-    """The facts, then the phrases, and then the attributes that change the probability most."""
+    """Choose the main facts, phrases and attributes, and put the largest of them all first."""
     attributions = attributions_of(reasons.removals, reasons.probability, threshold)
     main = []
     for field, count in _SHOWN.items():
         main += [attribution for attribution in attributions if getattr(attribution, field)][:count]
-    return main
+    return largest_first(main)
 
 
 def _reason(attribution: Attribution) -> Reason:

@@ -14,6 +14,7 @@ from sociolect.results.scores import find_score
 from sociolect.results.tables import Cell, Table
 
 _SHOWN = ("f1", "precision", "recall", "accuracy", "average_precision", "threshold")
+_UNIT = "Scores run from 0 to 1."
 
 
 def score_table(scores: Mapping[str, float]) -> Table:
@@ -27,7 +28,7 @@ def score_table(scores: Mapping[str, float]) -> Table:
         for name, prefix in sets.items()
     ]
     columns = ("boundaries", "count", *(score.title for score in known))
-    return Table("scores", "How well the model predicts a switch", columns, rows)
+    return Table("scores", "How well the model predicts a switch", columns, rows, notes=[_UNIT])
 
 
 def switch_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
@@ -57,7 +58,7 @@ def baselines_table(whole: KindScores) -> Table:
     rows.insert(1, ("always", share, always_f1(share), None, None, share, None, None))
     title = f"The model and its baselines on {whole.examples:,} boundaries, with 95% intervals"
     columns = ("predictor", "accuracy", "F1", "F1 low", "F1 high", "AP", "AP low", "AP high")
-    return Table("baselines", title, columns, rows)
+    return Table("baselines", title, columns, rows, notes=[f"{_UNIT} AP is average precision."])
 
 
 def breakdown_table(results: Mapping[str, KindScores]) -> Table:
@@ -67,7 +68,7 @@ def breakdown_table(results: Mapping[str, KindScores]) -> Table:
     for kind, own in results.items():
         scores = [*own.models["model"]["f1"][:3], *(own.models[n]["f1"].value for n in trees)]
         rows.append((kind, own.switches, *(score if own.switches else None for score in scores)))
-    title = "F1 by kind of boundary, with 95% intervals"
+    title = "F1 from 0 to 1, by kind of boundary, with 95% intervals"
     return Table("breakdown", title, ("boundaries", "switches", "F1", "low", "high", *trees), rows)
 
 
@@ -75,4 +76,6 @@ def families_table(results: Mapping[str, Ablation]) -> Table:
     """The fall in average precision without each family of history features."""
     rows = [(name, *own.fall[:3], own.change) for name, own in results.items()]
     title = "The fall in average precision without each family of the history, with 95% intervals"
-    return Table("families", title, ("family", "fall", "low", "high", "change in chance"), rows)
+    columns = ("family", "fall", "low", "high", "change in chance")
+    note = f"{_UNIT} The last column is the mean size of the change in the chance of a switch."
+    return Table("families", title, columns, rows, notes=[note])

@@ -72,7 +72,7 @@ def run(command: str, options: Sequence[str]) -> None:
         reports, replies = list(map(write_report, folders)), _replies(generator)
 
     print("\nWho mixes languages, in the made-up sample?\n")
-    print(_first_findings(mixing, 2))
+    print(_summary(mixing))
     print("\nDoes a switch follow this word? Test conversations of the made-up sample, in %:\n")
     print(" " * 10 + "".join(f"{score.title:>11}" for score in _SCORES))
     for name, scores in tested.items():
@@ -82,7 +82,7 @@ def run(command: str, options: Sequence[str]) -> None:
     )
     print(_example(runs["prompted"]))
     print("\nWho says “um”, and who “uh”? These made-up people match their partner's habit.\n")
-    print(_first_findings(fillers, 3))
+    print(_summary(fillers))
     print(
         "\nWhich dialogue act is this utterance? On made-up people that it has never heard, the "
         f"model\nis right {labelled_acts['accuracy']:.0%} of the time, and one that counts words "
@@ -111,10 +111,12 @@ def _tiny_jobs() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def _first_findings(found: Analysis, count: int) -> str:
-    """The first paragraphs of some findings, and any warnings."""
-    texts = (*found.findings[:count], *(f"Warning: {own}" for own in found.warnings))
-    return "\n\n".join(indent(fill(text, 96), "  ") for text in texts)
+def _summary(analysis: Analysis) -> str:
+    """Lay out the lines of a summary, and any warnings."""
+    texts = [*analysis.summary.lines, *(f"Warning: {warning}" for warning in analysis.warnings)]
+    return "\n".join(
+        fill(text, 98, initial_indent="  - ", subsequent_indent="    ") for text in texts
+    )
 
 
 def _styles(kit: StyleAnalysis) -> str:

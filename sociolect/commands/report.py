@@ -8,10 +8,11 @@ from pathlib import Path
 from sociolect.commands import quick_imports
 from sociolect.commands.terminal import add_device_option
 from sociolect.reports import write_report
+from sociolect.results.page import summary_in
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Write the page, and say where it is."""
+    """Write the page, print its summary, and say where it is."""
     parser = ArgumentParser(f"sociolect {command}", description="Write a page that works offline.")
     parser.add_argument(
         "folder",
@@ -28,4 +29,7 @@ def run(command: str, options: Sequence[str]) -> None:
         with quick_imports():
             import_module("sociolect.training.run")
     page = write_report(given.folder, given.out, no_talk=given.no_talk, device=given.device)
+    summary = summary_in(page.read_text("utf-8"))
+    if summary:
+        print(summary, end="\n\n")
     print(f"Report: {page}")

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from sociolect.corpora.conversation import Conversation
-from sociolect.corpora.values import is_quantity
+from sociolect.corpora.values import is_quantity, names_a_quantity
 from sociolect.errors import listed
 
 log = logging.getLogger(__name__)
@@ -23,6 +23,7 @@ _IDENTIFIER = re.compile(
     r"|(.* )?(e ?mail|(tele)?phone|address|post(al )?code)( .*)?"
 )
 _EMAIL = re.compile(r"[^@\s]@[^@\s.]+\.\w")
+_SERIAL_NUMBER = re.compile(r"\+?\d{6,}(\.0)?")  # as a phone or a health number is written
 _MANY_VALUES = 5
 _MOST_FACTS = 300_000  # that are counted; they tell as much as millions would
 
@@ -63,13 +64,27 @@ class Census:
 
     def _singles_out(self, name: str) -> bool:
         people = self._people[name]
-        if _IDENTIFIER.fullmatch(re.sub(r"[\W_]+", " ", name)) or any(map(_EMAIL.search, people)):
+        if is_identifier(name, people):
             return True
-        if name in self._of_conversations or is_quantity(name, people):
+        has_serial_numbers = _has_serial_numbers(name, people)
+        if not has_serial_numbers and (name in self._of_conversations or is_quantity(name, people)):
             return False
         rare = sum(count for count in people.values() if count < FEWEST_IN_A_GROUP)
         each_her_own = len(people) == people.total() >= FEWEST_IN_A_GROUP
-        return each_her_own or (len(people) >= _MANY_VALUES and rare > people.total() / 2)
+        has_many_values = has_serial_numbers or len(people) >= _MANY_VALUES
+        return each_her_own or (has_many_values and rare > people.total() / 2)
+
+
+def is_identifier(name: str, values: Iterable[str]) -> bool:
+    """Tell whether a column holds names or addresses, by its heading or by an email address."""
+    heading = re.sub(r"[\W_]+", " ", name)
+    return bool(_IDENTIFIER.fullmatch(heading)) or any(map(_EMAIL.search, values))
+
+
+def _has_serial_numbers(name: str, values: Collection[str]) -> bool:
+    """Tell whether most values are long whole numbers, under a heading that names no quantity."""
+    n_serial = sum(bool(_SERIAL_NUMBER.fullmatch(re.sub("[ -]", "", value))) for value in values)
+    return n_serial > len(values) / 2 and not names_a_quantity(name)
 
 
 def say_left_out(names: Collection[str], way_to_ask: str) -> str | None:

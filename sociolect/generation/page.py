@@ -7,11 +7,12 @@ from pathlib import Path
 from zlib import crc32
 
 from sociolect.corpora.tables import read_written
-from sociolect.generation.report import ByStyle, generator_tables, strengths_table
-from sociolect.results.charts import Bar, bars, heat_map, path
+from sociolect.generation.report import SETS, ByStyle, generator_tables, strengths_table
+from sociolect.results.charts import Bar, Chart, bars, heat_map, path
 from sociolect.results.evidence import About
 from sociolect.results.page import Block, Choice, Page, Personal
 from sociolect.results.scores import SCORES
+from sociolect.results.summary import Summary
 from sociolect.results.tables import Table, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.style.schemes import PWR_AXES, STYLE_WORDS
@@ -43,9 +44,11 @@ def generator_page(folder: Path, about: About, scores: Mapping[str, float]) -> P
     ]
     tables = {table.name: _plain(table) for table in generator_tables(scores, folder)}
     sections: dict[str, list[Block]] = {"Scores": [tables["fit"]]}
+    chart = _perplexity_chart(scores)
     if by_style := ByStyle.read(folder):
         names = [style["description"] for style in by_style.styles]
         findings = [*_recognition(scores, len(names)), *findings]
+        chart = _recognition_chart(scores, len(names)) or chart
         guess = ("baseline: guessing the style, %", *[scaled(1 / len(names))] * 3)
         lengths = [
             Bar(style, series, length)
@@ -76,8 +79,35 @@ def generator_page(folder: Path, about: About, scores: Mapping[str, float]) -> P
         )
     ]
     return Page(
-        "Generating replies in the styles found", about, findings, sections, methods=_METHODS
+        title="Generating replies in the styles found",
+        about=about,
+        findings=findings,
+        sections=sections,
+        methods=_METHODS,
+        summary=Summary("Can a model reply in the style that it is asked for?", findings[:3]),
+        chart=chart,
     )
+
+
+def _recognition_chart(scores: Mapping[str, float], n_styles: int) -> Chart | None:
+    values = [
+        Bar(_LABELS[replies], "", 100 * scores[f"{prefix}acc"])
+        for replies, prefix in SETS.items()
+        if scores[f"{prefix}acc"] is not None
+    ]
+    if not values:
+        return None
+    values.append(Bar("baseline: guessing", "", 100 / n_styles))
+    return bars("recognised", "How often the style is recognised", ("Documents, %", ""), values)
+
+
+def _perplexity_chart(scores: Mapping[str, float]) -> Chart:
+    values = [
+        Bar("after their own posts", "", scores["perplexity"]),
+        Bar("after the wrong posts", "", scores["shuffled_perplexity"]),
+    ]
+    title = "The perplexity of the corpus's replies"
+    return bars("perplexity", title, ("Perplexity", ""), values)
 
 
 def _plain(table: Table) -> Table:

@@ -64,7 +64,9 @@ def generator_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Tabl
     if by_style := ByStyle.read(folder):
         yield from _reply_tables(scores, by_style)
     rows = [(s.title, scores[s.key]) for s in generator_scores(_OF_THE_FIT) if s.key in scores]
-    yield Table("fit", "How well the model expects the corpus's replies", ("score", "value"), rows)
+    note = "A perplexity starts from 1, and lower is better. Style gain is a natural logarithm."
+    title = "How well the model expects the corpus's replies"
+    yield Table("fit", title, ("score", "value"), rows, notes=[note])
 
 
 def _reply_tables(scores: Mapping[str, float], by_style: ByStyle) -> Iterator[Table]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from sociolect.labels.explanation import LabelExplanation
-from sociolect.labels.report import label_findings, label_tables
+from sociolect.labels.report import PREDICTORS, label_findings, label_summary, label_tables
 from sociolect.labels.results import LabelResults
-from sociolect.results.charts import Bar, bars, heat_map
+from sociolect.results.charts import Bar, Chart, bars, heat_map
 from sociolect.results.evidence import About
 from sociolect.results.methods import BOOTSTRAP
 from sociolect.results.page import Block, Choice, Page, Personal
@@ -20,15 +20,6 @@ _METHODS = (
     "which words a window has. An attribute's weight is the fall in the score when its values are "
     f"shuffled among speakers. {BOOTSTRAP.format('speakers or conversations')}"
 )
-_NOTES = {
-    "baselines": "Both baselines learnt from the training labels, and read no prompt. p is of a "
-    "paired test, with Holm's correction.",
-    "groups": "“Commonest” is the share of the group's own commonest class: where that is high, so "
-    "is any model's accuracy. A group of under three people is left out.",
-    "attributes": "Each person was given another person's value, and a sample of the labels was "
-    "predicted again. p has Holm's correction. The last column is the share of the prompts in "
-    "which LIL ranks the attribute first. That a model rests on an attribute shows no cause.",
-}
 
 
 def label_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
@@ -38,7 +29,7 @@ def label_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
     tables = {table.name: table for table in label_tables(scores, folder)}
     shown: dict[str, list[Block]] = defaultdict(list)
     for name, table in tables.items():
-        shown[name] = [table, _NOTES[name]] if name in _NOTES else [table]
+        shown[name] = [table]
     sections: dict[str, list[Block]] = {
         "Scores": shown["scores"] + shown["baselines"],
         "Which attributes it rests on": [*_falls(results), *shown["attributes"]],
@@ -51,8 +42,29 @@ def label_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
         "Explained examples": [Personal(list(_examples(results)))] if results.examples else [],
         "Can its phrase scores be trusted?": shown["faithfulness"],
     }
-    findings = list(label_findings(results, scores))
-    return Page(f"Predicting “{results.label}”", about, findings, sections, methods=_METHODS)
+    return Page(
+        title=f"Predicting “{results.label}”",
+        about=about,
+        findings=list(label_findings(results, scores)),
+        sections=sections,
+        methods=_METHODS,
+        private=results.private,
+        summary=label_summary(results),
+        chart=_scores_chart(results),
+    )
+
+
+def _scores_chart(results: LabelResults) -> Chart:
+    """Draw the headline score and macro F1 of the model and of each baseline."""
+    values = [
+        Bar(PREDICTORS[row.predictor], find_score(key, "label").title, row.value, row.low, row.high)
+        for key in dict.fromkeys([results.headline, "f1"])
+        for row in reversed(results.scores)
+        if row.score == key
+    ]
+    axis = "Macro F1" if results.headline == "f1" else "Score"
+    chart = bars("scores", "The model and its baselines", (axis, ""), values)
+    return chart.with_key("A line is a 95% interval, where there is one.")
 
 
 def _falls(results: LabelResults) -> Iterator[Block]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from math import isnan, nan
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -25,6 +25,8 @@ from sociolect.prediction.agreement import Explained, rank_attributes
 from sociolect.prediction.explanation import Attribution
 from sociolect.prediction.removal import Removed
 from sociolect.prediction.scores import PredictionTable
+from sociolect.results.disclosure import PrivateValues, private_names, quarter_limits
+from sociolect.results.level_order import in_reading_order
 from sociolect.runs.folder import LABELS_FILE
 from sociolect.statistics.intervals import Estimate, bootstrap, difference
 from sociolect.statistics.ranks import holm
@@ -111,6 +113,7 @@ class LabelResults:
         gains: The model's lead over each baseline.
         falls: Its lead over itself when an attribute is shuffled among the people.
         lil_tops: The share of the prompts in which LIL ranks each attribute first.
+        rare_classes: Those that under three people of the corpus have.
     """
 
     label: str
@@ -124,6 +127,7 @@ class LabelResults:
     falls: Sequence[Gap]
     lil_tops: Mapping[str, float]
     examples: Sequence[LabelExplanation]
+    rare_classes: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -172,7 +176,17 @@ class LabelResults:
             falls=sorted(_gaps(falls, main_score), key=lambda gap: -np.nan_to_num(gap.value)),
             lil_tops={name: top for name, (top, _) in ranks.items()},
             examples=_examples([LabelExplanation.of(removed, classes) for removed in removals]),
+            rare_classes=_rare_classes(task),
         )
+
+    @property
+    def private(self) -> PrivateValues:
+        """The rare classes, and each quantity's lowest and highest value, which may be as rare."""
+        limits: dict[str, list[float]] = defaultdict(list)
+        for group in self.groups:
+            limits[group.attribute] += quarter_limits(group.group)
+        extremes = {name: (min(ends), max(ends)) for name, ends in limits.items() if ends}
+        return replace(private_names(self.rare_classes), extremes=extremes)
 
     def score(self, predictor: str, key: str) -> Scored:
         """One predictor's score."""
@@ -198,10 +212,19 @@ class LabelResults:
                 for own in stored["examples"]
             ]
             tables: dict[str, Any] = {name: rows(kind, name) for name, kind in _ROWS.items()}
-            rest = {name: stored[name] for name in ("label", "unit", "headline", "lil_tops")}
+            names = ("label", "unit", "headline", "lil_tops", "rare_classes")
+            rest = {name: stored[name] for name in names}
             return cls(**tables, **rest, examples=examples)
         except (KeyError, TypeError) as error:
             raise SociolectError(f"{path} is damaged: {error}. Score the run again.") from error
+
+
+def _rare_classes(task: LabelTask) -> list[str]:
+    people = defaultdict(set)
+    for item in task.items:
+        person = task.conversations[item.conversation].person(item.speaker)
+        people[task.classes.name(item)].add(person)
+    return sorted(name for name in people if len(people[name]) < FEWEST_IN_A_GROUP)
 
 
 def _lead(first: PredictionTable, second: PredictionTable) -> dict[str, Estimate]:
@@ -237,7 +260,9 @@ def _by_group(task: LabelTask, predictions: Sequence[LabelPrediction]) -> Iterat
     people = roles["speaker"].to_numpy()[role]
     for name in attributes.personal:
         values = attributes.groups(name).iloc[role].reset_index(drop=True)
-        for value, rows in sorted(values.groupby(values).indices.items()):
+        rows_by_value = values.groupby(values).indices
+        for value in in_reading_order(rows_by_value):
+            rows = rows_by_value[value]
             if (count := len(set(people[rows]))) < FEWEST_IN_A_GROUP:
                 continue
             group = [predictions[row] for row in rows]

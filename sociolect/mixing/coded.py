@@ -10,6 +10,7 @@ from sociolect.corpora.model_labels import BY_MODEL, is_mark
 from sociolect.corpora.tables import cell_text, column_name
 from sociolect.errors import SociolectError, closest, listed
 from sociolect.mixing.talk import TaggedTalk
+from sociolect.results.level_order import in_reading_order
 
 COLUMNS = ("code", "value", "switches", "stretches", "utterances", "people")
 _MOST_VALUES = 100  # a code with more, such as a comment, has no table
@@ -43,7 +44,8 @@ def code_counts(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
         }
         table = DataFrame(behind).groupby(values.to_numpy()).nunique()
         table = table.assign(**{kind: rows[name].value_counts() for kind, rows in coded.items()})
-        table = table.fillna(0).astype(int).rename(cell_text).reset_index(names="value")
+        table = table.fillna(0).astype(int).rename(cell_text)
+        table = table.loc[in_reading_order(table.index)].reset_index(names="value")
         tables.append(table.assign(code=name))
     return concat(tables, ignore_index=True)[columns] if tables else DataFrame(columns=columns)
 

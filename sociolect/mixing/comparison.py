@@ -6,6 +6,7 @@ from sociolect.mixing.communities import FOLLOWING, Communities, Difference, com
 from sociolect.mixing.tables import corpus_table
 from sociolect.results.evidence import language_name
 from sociolect.results.model_tables import NamedModel, whole_tables
+from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Figure, Table, figure
 from sociolect.results.wording import Wording, effect_figures, p_cell, ratio_text
 from sociolect.statistics import LEVEL
@@ -18,6 +19,29 @@ _COCHRAN = (
     "The chi-square is Cochran's Q, in which each corpus is weighted by the inverse square of its "
     "interval's width in log odds."
 )
+
+
+def summary(communities: Communities) -> Summary:
+    """Say in a few short lines how much each corpus mixes, and in which effects they differ."""
+    shares = (
+        f"{description.corpus['share_mixed'].item():.1%} in {name}"
+        for name, description in communities.descriptions.items()
+    )
+    lines = [f"The share of mixed utterances is {listed(shares, 4)}."]
+    corpus = communities.amount_model.factors.get("corpus")
+    if corpus and corpus.effects:
+        verb = "differ" if corpus.is_significant else "don't differ"
+        lines.append(f"In utterances of one length, the corpora {verb} significantly in that.")
+
+    wording = shared_wording(communities)
+    by_verdict: dict[str, list[str]] = {"differ": [], "don't differ": []}
+    for difference in compare_effects(communities.descriptions):
+        verb = "differ" if difference.p < LEVEL else "don't differ"
+        by_verdict[verb].append(difference_label(difference, wording))
+    for verb, labels in by_verdict.items():
+        if labels:
+            lines.append(f"These effects {verb} significantly: {listed(labels, 3, '; ')}.")
+    return Summary("Do the corpora differ in how much people mix, and when?", lines)
 
 
 def findings(communities: Communities) -> list[str]:

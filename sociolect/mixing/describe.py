@@ -1,19 +1,20 @@
 """Describe a bilingual corpus, or several side by side."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from typing import Any, overload
 
 import numpy as np
-from pandas import DataFrame, concat
+from pandas import DataFrame, Series, concat
 
 from sociolect.corpora import Reading
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.privacy import without_identifiers
+from sociolect.corpora.quotations import with_unintelligible_speech, with_untranscribed_turns
 from sociolect.corpora.reading import read_spoken, source_stem
 from sociolect.corpora.snapshots import Source
 from sociolect.corpora.talk import attributes_of
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, listed, plural
 from sociolect.messages import own_messages
 from sociolect.mixing.coded import code_counts
 from sociolect.mixing.communities import Communities, by_distinct_name
@@ -30,6 +31,7 @@ from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.triggers import triggers
 from sociolect.mixing.utterances import Utterances, reserved_columns
 from sociolect.results.concordance import talk_around
+from sociolect.results.disclosure import PrivateValues, find_private_values, join_private_values
 from sociolect.results.evidence import corpus_title
 from sociolect.results.timelines import timelines
 from sociolect.statistics.convergence import convergence
@@ -133,6 +135,7 @@ def side_by_side(descriptions: Sequence[Description]) -> Communities:
         warnings=[f"{name}: {text}" for name in named for text in named[name].warnings],
         notes=[f"{name}: {text}" for name in named for text in named[name].notes],
         renderer=COMMUNITIES_RENDERER,
+        private=join_private_values(description.private for description in descriptions),
     )
 
 
@@ -228,6 +231,8 @@ class _PreparedCorpus:
         places = talk.chosen(talk.clear["place"].to_numpy())
         kept = self._utterances.kept[talk.is_chosen[self._utterances.kept]]
         in_second_language = (talk.main[kept] == 1).astype(float)
+        quoted = with_unintelligible_speech(talk, self._corpus, self._reading.encoding)
+        quotations = switches(with_untranscribed_turns(quoted), attributes, self._annotations)
         return Description(
             name=source_stem(self._corpus),
             title=corpus_title(self._corpus),
@@ -253,7 +258,9 @@ class _PreparedCorpus:
             has_formula=bool(self._formula),
             convergence=convergence(talk, kept, in_second_language, np.ones(len(kept))),
             timelines=timelines(talk, places, talk.language[places], len(talk.languages)),
-            around=talk_around(talk, switch_table),
+            quotations=quotations[["left", "right"]],
+            around=talk_around(quoted, switch_table),
+            private=self._private_values(mixing_model, tables),
             warnings=[*corpus_warnings(talk), *mixing_model.warnings, *choice_model.warnings],
             notes=[
                 *self._selection.notes,
@@ -265,6 +272,27 @@ class _PreparedCorpus:
             skipped=attributes.skipped + self._reading.skipped,
             renderer=DESCRIPTION_RENDERER,
         )
+
+    def _private_values(self, model: Model, tables: Mapping[str, DataFrame]) -> PrivateValues:
+        """Find the rare values of the attributes, the codes, and the columns of a formula."""
+        talk = self._talk
+        attributes = self._attributes
+        personal = attributes.personal
+        everyone = talk.roles[["conversation"]].assign(speaker=talk.people)
+        roles = concat([everyone, attributes.table], axis=1)
+        is_counted = Series(talk.has_chosen_talk)
+        of_roles = find_private_values(roles, attributes.table, personal, is_counted)
+
+        utterances = np.flatnonzero(talk.is_chosen)
+        codes = self._annotations.of_utterances.iloc[utterances]
+        coded = self._annotations.beside(talk.who(utterances), codes)
+        of_codes = find_private_values(coded, self._annotations.codes, personal)
+
+        rows = tables[plural(model.unit)]
+        names = names_in(self._formula or "")
+        columns = [name for name in rows if name in names]
+        of_model = find_private_values(rows, columns, personal)
+        return join_private_values([of_roles, of_codes, of_model])
 
     def _fit_formula(self, formula: str, other_tables: dict[str, DataFrame]) -> Model:
         """Fit a user's formula to the utterances, or else to the rows that have its columns."""

@@ -45,7 +45,8 @@ class Description(CorpusAnalysis):
         choice_model: What goes with answering in the second language.
         convergence: Whether partners grow more alike in that, over a conversation.
         timelines: Who speaks which language when, by conversation.
-        around: The talk around each switch, for the report.
+        quotations, around: For the report, each switch's two sides, and the talk around it.
+        private: The values that the shared tables and page must not show.
         warnings: A sentence for each reason to doubt a result, or why one isn't given.
         notes: A sentence for each thing that was left out by design.
         skipped: Counts by reason of what was read but not used as it stood.

@@ -5,14 +5,42 @@ from pandas import DataFrame
 from sociolect.errors import counted, listed
 from sociolect.mixing.description import Description
 from sociolect.mixing.triggers import FEWEST_USES
+from sociolect.mixing.utterances import ChoiceColumns
 from sociolect.mixing.wording import named_models
 from sociolect.results.courses import convergence_sentence
-from sociolect.results.effects import ASSOCIATIONS, labels_sentence, sentences
+from sociolect.results.effects import (
+    ASSOCIATIONS,
+    labels_sentence,
+    reported_factors,
+    sentences,
+    summary_line,
+    summary_lines,
+)
 from sociolect.results.evidence import language_name
+from sociolect.results.summary import Summary
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
 
 _FEWEST_UTTERANCES = 20  # for a speaker's rate to be quoted
 _N_NAMED = 3  # people, words or parts of speech
+
+
+def summary(description: Description) -> Summary:
+    """Say in a few short lines how much is mixed, and what goes with it."""
+    mixing, choice = named_models(description)
+    share_mixed = description.corpus["share_mixed"].item()
+    size = _size(description).partition(". ")[0]
+    lines = [
+        f"{size}, and {share_mixed:.1%} of its utterances mix languages.",
+        *summary_lines(mixing.model, mixing.wording, most=3),
+    ]
+    following = ChoiceColumns.of(description.languages[1]).partner
+    if not description.has_formula and following in reported_factors(choice.model):
+        if choice.model.has_finding(following):
+            lines.append(summary_line(choice.model, choice.wording, following))
+        else:
+            lines.append("People don't follow their partner's language significantly.")
+    languages = " and ".join(map(language_name, description.languages))
+    return Summary(f"Who mixes {languages}, and when?", lines)
 
 
 def findings(description: Description) -> list[str]:

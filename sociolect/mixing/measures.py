@@ -11,7 +11,7 @@ from sociolect.arrays import Floats, Ints
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.talk import NONE, Attributes, renamed
 from sociolect.mixing.talk import KINDS, TaggedTalk
-from sociolect.statistics.expressions import as_factor
+from sociolect.results.level_order import in_reading_order
 
 _MOST_GROUPS = 100  # an attribute with more values, such as a name, has no table
 
@@ -72,10 +72,9 @@ class Mixing:
     def groups(self) -> DataFrame:
         """A row for each group of each attribute, with its talk pooled, if it has three people."""
         tables = []
-        for name, values in self._attributes.table.items():
+        for name in self._attributes.table:
             if 0 < (groups := self._attributes.groups(name)).nunique() <= _MOST_GROUPS:
-                firsts = values.dropna().groupby(groups).first()
-                order = as_factor(firsts).sort_values().index
+                order = in_reading_order(groups.dropna())
                 table = self._table(self._own, groups).loc[order].reset_index(names="group")
                 table.insert(0, "attribute", name)
                 tables.append(table[table["speakers"] >= FEWEST_IN_A_GROUP])

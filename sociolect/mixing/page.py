@@ -12,7 +12,7 @@ from sociolect.mixing.communities import Communities, compare_effects
 from sociolect.mixing.description import Description
 from sociolect.mixing.findings import personal_sentences
 from sociolect.mixing.wording import named_models
-from sociolect.results.charts import effects_chart
+from sociolect.results.charts import Bar, Chart, bars, effects_chart
 from sociolect.results.concordance import MOST_LINES, Concordance, Line
 from sociolect.results.evidence import About, language_name, language_title
 from sociolect.results.methods import installed, software
@@ -22,6 +22,7 @@ from sociolect.results.model_blocks import (
     cut_short,
     effect_bar,
     left_out,
+    main_effects_chart,
     methods_text,
     model_blocks,
     people_charts,
@@ -39,36 +40,11 @@ _HEADINGS = (
 )
 
 _PLACES = ("just before the switch", "just after the switch", "on either side of the switch")
-_MEASURES = (
-    "An unambiguous word has exactly one of the languages, and only such words count. An utterance "
-    "is mixed if it has unambiguous words of two, or a word with parts of both. The M-index runs "
-    "from 0, for one language, to 1, for equal shares; entropy measures that balance in bits. "
-    "The I-index is the share of steps "
-    "from word to word that switch. Burstiness runs from −1, for switches at even distances, "
-    "towards 1, for switches in clusters. CMI is the percentage of an utterance's words that are "
-    "not in its main language, on average."
-)
 _DEFINITIONS = (
     "A switch is a change of language from one unambiguous word to the next, where such a word has "
     "exactly one language. An utterance is mixed if it has unambiguous words of two, or a word "
     "with parts of both. Models of utterances use those with two unambiguous words or more, and "
     "clear is their number."
-)
-_KINDS = (
-    "Inside counts switches within an utterance, own those between two utterances of one speaker, "
-    "across those from one speaker to the next, and gap those after another's untranscribed turn. "
-    "A speaker's or a group's measures leave out the last two kinds."
-)
-_STRETCHES = (
-    "A mixed utterance's host is its commonest language, and a stretch is a run of words in "
-    "another. A stretch of one word is a lone item. These are facts of form, so they only "
-    "approximate Muysken's insertion and alternation. stretches.csv has a row for each."
-)
-_LOANS = "A word that one person uses once may be a nonce borrowing, and one that many use a loan."
-_BEFORE = (
-    "Observed counts the switches out of the host language right after a word. Expected is what it "
-    "would be if each utterance's switches fell evenly among its words. q is a p-value that treats "
-    "speakers, not words, as independent, and allows for the number of words tested."
 )
 
 
@@ -79,11 +55,11 @@ def description_page(results: Description) -> Page:
     language_names = list(map(language_name, results.languages))
     sections: dict[str, list[Block]] = {
         "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
-        "How much is mixed": [tables.corpus_table(results), _MEASURES],
+        "How much is mixed": [tables.corpus_table(results)],
         "What is switched": list(_switched(results)),
         "The conversations": [
             *timeline_blocks(results.timelines, language_names, "language"),
-            Personal([*_long(results, "conversations"), _KINDS]),
+            Personal(list(_long(results, "conversations"))),
         ],
         "Who mixes": [
             *people_charts(
@@ -109,7 +85,7 @@ def description_page(results: Description) -> Page:
     }
     if len(results.triggers):
         before = Searchable(tables.triggers_table(results, MOST_ROWS), ["word"])
-        sections["Words before a switch"] = [Personal([before, _BEFORE])]
+        sections["Words before a switch"] = [Personal([before])]
 
     languages = " and ".join(map(language_title, results.languages))
     findings = results.findings
@@ -123,8 +99,18 @@ def description_page(results: Description) -> Page:
         warnings=results.warnings,
         methods=f"{size}. {_DEFINITIONS} {methods_text([mixing, choice])} {software(installed())}",
         personal=personal_sentences(results),
-        names={*people["speaker"], *results.conversations["conversation"]},
+        private=results.private,
+        summary=results.summary,
+        chart=main_effects_chart(mixing) or _languages_chart(results),
     )
+
+
+def _languages_chart(results: Description) -> Chart:
+    shares = [
+        Bar(language_name(tag), "", 100 * results.corpus[f"share_{tag}"].item())
+        for tag in results.languages
+    ]
+    return bars("languages", "The share of each language", ("Unambiguous words, %", ""), shares)
 
 
 def communities_page(communities: Communities) -> Page:
@@ -134,7 +120,7 @@ def communities_page(communities: Communities) -> Page:
     (pooled,) = comparison.named_models(communities)
     wording = comparison.shared_wording(communities)
     is_linear = comparison.is_linear(communities)
-    bars = [
+    effects = [
         effect_bar(model, effect, wording, f"{name}: {comparison.difference_label(row, wording)}")
         for row in compare_effects(descriptions)
         for name, (effect, model) in row.estimates.items()
@@ -149,9 +135,9 @@ def communities_page(communities: Communities) -> Page:
         "Do the effects differ?": [],
         "What was left out": left_out(communities.notes, Counter()),
     }
-    if bars:
-        chart = effects_chart("differences", "Effects by corpus", bars, is_linear)
-        sections["Do the effects differ?"] = [differences, *differences.notes, chart]
+    if effects:
+        chart = effects_chart("differences", "Effects by corpus", effects, is_linear)
+        sections["Do the effects differ?"] = [differences, chart]
 
     models = [
         replace(named, wording=replace(named.wording, remark=f", in {name}"))
@@ -163,7 +149,11 @@ def communities_page(communities: Communities) -> Page:
         f"Cochran's Q. {software(installed())}"
     )
     titles = dict.fromkeys(description.title for description in descriptions.values())
-    conversations = (description.conversations for description in descriptions.values())
+    aliases = {name: f"corpus {number}" for number, name in enumerate(descriptions, start=1)}
+    shares = [
+        Bar(name, "", 100 * description.corpus["share_mixed"].item())
+        for name, description in descriptions.items()
+    ]
     return Page(
         title=f"Code-switching in {listed(descriptions)}",
         about=About(" and ".join(titles)),
@@ -171,17 +161,18 @@ def communities_page(communities: Communities) -> Page:
         sections=sections,
         warnings=communities.warnings,
         methods=methods,
-        names={name for table in conversations for name in table["conversation"]},
+        private=replace(communities.private, aliases=aliases),
+        summary=communities.summary,
+        chart=bars("mixing", "Mixed utterances in each corpus", ("Utterances, %", ""), shares),
     )
 
 
 def _switched(results: Description) -> Iterator[Block]:
     if len(results.stretches):
-        yield from (tables.stretches_table(results), _STRETCHES)
+        yield tables.stretches_table(results)
     if len(results.parts_of_speech):
         yield tables.parts_table(results)
-    if len(results.insertions):
-        yield Personal([*_words(results, "insertions"), _LOANS])
+    yield from _words(results, "insertions")
     yield from _words(results, "mixed_words")
 
 
@@ -209,7 +200,8 @@ def _groups(results: Description) -> Iterator[Block]:
 def _concordance(results: Description) -> Iterator[Block]:
     if results.switches.empty:
         return
-    shown = results.switches[:MOST_LINES].fillna({"translation": "", "speaker": UNKNOWN})
+    shown = results.switches.assign(**results.quotations)[:MOST_LINES]
+    shown = shown.fillna({"translation": "", "speaker": UNKNOWN})
     previous = shown["previous_speaker"].fillna(UNKNOWN)
     shown = shown.assign(previous=previous.where(previous != shown["speaker"], ""))
     columns = [*Line._fields[:4], "kind", "direction", "left", "right", "translation"]
@@ -217,7 +209,8 @@ def _concordance(results: Description) -> Iterator[Block]:
         shown[columns].to_numpy(object).tolist(), _HEADINGS, _PLACES, results.around
     )
     yield (
-        "A slash ends an utterance. Choose a line to see the talk around it. switches.csv adds "
-        "times, glosses, the new span's length and the speaker's attributes."
+        "A slash ends an utterance, and xxx is unintelligible or untranscribed. Choose a line to "
+        "see the talk around it. switches.csv adds times, glosses, the new span's length and the "
+        "speaker's attributes."
     )
     yield from cut_short("switches", len(results.switches), MOST_LINES)

@@ -25,6 +25,7 @@ def _communities_page(communities: Communities) -> "Page":
 
 
 DESCRIPTION_RENDERER = Renderer(
+    summary=findings.summary,
     findings=findings.findings,
     main_tables=tables.main_tables,
     paper_tables=tables.paper_tables,
@@ -32,6 +33,7 @@ DESCRIPTION_RENDERER = Renderer(
     page=_description_page,
 )
 COMMUNITIES_RENDERER = Renderer(
+    summary=comparison.summary,
     findings=comparison.findings,
     main_tables=comparison.main_tables,
     paper_tables=comparison.paper_tables,

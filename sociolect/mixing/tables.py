@@ -28,10 +28,37 @@ _WORDS = {
 }
 _PLACES = ("first", "inner", "last")
 _COMMONEST = 20  # words, in a table for a paper
+_MEASURES_NOTE = (
+    "An unambiguous word has exactly one of the languages, and only such words count. An utterance "
+    "is mixed if it has unambiguous words of two, or a word with parts of both. The M-index runs "
+    "from 0, for one language, to 1, for equal shares; entropy measures that balance in bits. "
+    "The I-index is the share of steps "
+    "from word to word that switch. Burstiness runs from −1, for switches at even distances, "
+    "towards 1, for switches in clusters. CMI is the percentage of an utterance's words that are "
+    "not in its main language, on average."
+)
+_KINDS_NOTE = (
+    "Inside counts switches within an utterance, own those between two utterances of one speaker, "
+    "across those from one speaker to the next, and gap those after another's untranscribed turn. "
+    "A speaker's or a group's measures leave out the last two kinds."
+)
+_STRETCHES_NOTE = (
+    "A mixed utterance's host is its commonest language, and a stretch is a run of words in "
+    "another. A stretch of one word is a lone item. These are facts of form, so they only "
+    "approximate Muysken's insertion and alternation. stretches.csv has a row for each."
+)
+_LOANS_NOTE = (
+    "A word that one person uses once may be a nonce borrowing, and one that many use a loan."
+)
+_BEFORE_NOTE = (
+    "Observed counts the switches out of the host language right after a word. Expected is what it "
+    "would be if each utterance's switches fell evenly among its words. q is a p-value that treats "
+    "speakers, not words, as independent, and allows for the number of words tested."
+)
 
 
 def main_tables(results: Description) -> list[Table]:
-    """Make the tables that a terminal or a notebook shows."""
+    """Make the tables that a notebook shows."""
     mixing, choice = named_models(results)
     tables = [corpus_table(results), codes_table(results), *brief_tables(mixing)]
     if not results.has_formula:
@@ -94,7 +121,8 @@ def corpus_table(results: Description) -> Table:
         ),
         *((title, figure(whole[name], form)) for name, (title, form) in _MEASURES.items()),
     ]
-    return Table("corpus", f"Mixing in the whole {results.subject}", ("measure", "value"), rows)
+    title = f"Mixing in the whole {results.subject}: counts, shares in % and indices"
+    return Table("corpus", title, ("measure", "value"), rows, notes=[_MEASURES_NOTE])
 
 
 def mixing_table(results: Description, name: str, most: int | None = None) -> Table:
@@ -115,8 +143,15 @@ def mixing_table(results: Description, name: str, most: int | None = None) -> Ta
         *shares.values(),
         *(title for title, _ in _MEASURES.values()),
     ]
-    title = f"Mixing by {name.removesuffix('s')}"
-    return Table(name, title, columns, list(map(row, frame.to_dict("records"))), len(labels[:2]))
+    return Table(
+        name=name,
+        title=f"Mixing by {name.removesuffix('s')}: counts, shares in % and indices",
+        columns=columns,
+        rows=[row(record) for record in frame.to_dict("records")],
+        names=len(labels[:2]),
+        notes=[_KINDS_NOTE],
+        is_personal=name != "groups",
+    )
 
 
 def stretches_table(results: Description) -> Table:
@@ -136,7 +171,8 @@ def stretches_table(results: Description) -> Table:
         )
     ]
     columns = ("languages", "length", *_PLACES, "all")
-    return Table("stretches", "Stretches by their place in the utterance", columns, rows, names=2)
+    title = "The number of stretches, by their place in the utterance"
+    return Table("stretches", title, columns, rows, names=2, notes=[_STRETCHES_NOTE])
 
 
 def parts_table(results: Description) -> Table:
@@ -152,7 +188,12 @@ def parts_table(results: Description) -> Table:
         *("part of speech", "lone items", "words mixed inside", "words of longer stretches"),
         *("% of lone and mixed words", "% of words of longer stretches", "% of all words"),
     )
-    return Table("parts_of_speech", "What is switched, by part of speech", columns, rows)
+    return Table(
+        "parts_of_speech",
+        "What is switched, by part of speech: words and shares in %",
+        columns,
+        rows,
+    )
 
 
 def word_types(results: Description, name: str) -> DataFrame:
@@ -173,16 +214,18 @@ def words_table(results: Description, name: str, most: int) -> Table:
         frame = frame.assign(language=frame["language"].map(language_name))
     return Table(
         name,
-        _WORDS[name],
+        f"{_WORDS[name]}: the uses of each, and the people who use it",
         [*frame, "running % of uses"],
         [[*row, share] for row, share in zip(frame.to_numpy().tolist(), running, strict=False)],
+        notes=[_LOANS_NOTE] if name == "insertions" else [],
     )
 
 
 def codes_table(results: Description) -> Table:
     """How often each value of the user's codes occurs."""
     codes = results.codes.rename(columns={"model_labelled": "model-labelled"})
-    return Table("codes", "Codes", list(codes), codes.to_numpy().tolist(), names=2)
+    title = "Codes: the switches, stretches, utterances and people with each value"
+    return Table("codes", title, list(codes), codes.to_numpy().tolist(), names=2)
 
 
 def triggers_table(results: Description, most: int | None = None) -> Table:
@@ -201,7 +244,8 @@ def triggers_table(results: Description, most: int | None = None) -> Table:
         for w in results.triggers[:most].itertuples()
     ]
     columns = ("word", "language", "uses", "speakers", "observed", "expected", "ratio", "q")
-    return Table("triggers", "Words before a switch out of the host language", columns, rows)
+    title = "Words before a switch out of the host language: observed and expected counts"
+    return Table("triggers", title, columns, rows, notes=[_BEFORE_NOTE])
 
 
 def concordance_table(switches: DataFrame) -> Table:

@@ -19,7 +19,9 @@ from sociolect.formats import DESCRIPTION
 from sociolect.messages import own_messages
 from sociolect.outputs import build_folder, write_json
 from sociolect.results.concordance import Around
+from sociolect.results.disclosure import PrivateValues
 from sociolect.results.frames import write_frame
+from sociolect.results.summary import Summary
 from sociolect.results.timelines import Timeline
 from sociolect.statistics.convergence import Convergence
 
@@ -39,12 +41,18 @@ class Analysis(ABC):
     warnings: Sequence[str]
     notes: Sequence[str]
     renderer: "Renderer[Any]"
+    private: PrivateValues
     folder: Path | None = None
 
     @property
     def findings(self) -> list[str]:
         """The main results, in paragraphs to quote."""
         return self.renderer.findings(self)
+
+    @property
+    def summary(self) -> Summary:
+        """The question, and a short line for each main finding, as the report opens."""
+        return self.renderer.summary(self)
 
     @property
     def metrics(self) -> dict[str, Any]:
@@ -97,7 +105,7 @@ class Analysis(ABC):
         self._write_rows(folder)
         write_json(folder / "metrics.json", self.metrics)
         write_json(folder / MARKER, DESCRIPTION.stamped({"name": self.name}))
-        self.renderer.write(self, folder)
+        self.renderer.write(self, self.private, folder)
 
     @abstractmethod
     def _figures(self) -> dict[str, Any]:
@@ -126,6 +134,7 @@ class CorpusAnalysis(Analysis):
     attributes: DataFrame
     convergence: Convergence
     timelines: Mapping[str, Timeline]
+    quotations: DataFrame
     around: Around
     skipped: Counter[str]
 

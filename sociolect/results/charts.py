@@ -1,10 +1,11 @@
-"""Charts, drawn once into SVG so that a page needs no library."""
+"""Charts that fit a phone, drawn once into SVG so that a page needs no library."""
 
 import logging
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from math import isnan
 from textwrap import wrap
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ import altair as alt
 import vl_convert
 
 from sociolect.errors import printable
+from sociolect.results.disclosure import PrivateValues
+from sociolect.results.level_order import in_reading_order
 from sociolect.results.tables import Table
 
 Point = tuple[float, float]
@@ -23,20 +26,53 @@ MOST_STYLES = 26  # a heat map of more can't be read
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
 log = logging.getLogger(__name__)
 
-_SIDE, _CELL, _BAND = 270, 44, 20
+_SIDE = 260  # pixels, of a plot with no labels beside it
+_PLOT = 170  # pixels, of a plot beside labels
+_CELL = 44  # pixels, of a heat map's cell, unless there are many
+_LINE = 14  # pixels, of a line of a label
+_LABEL_LENGTH = 24  # characters in such a line
+_TITLE_LENGTH = 28  # characters in a line of an axis's title
 _SVG, _LEAST_WIDTH = "http://www.w3.org/2000/svg", 360
 _LONGEST = 900  # pixels of a label; cut any shorter, two labels could look alike
 _DOT = re.compile(r'<path aria-label="([^"]*)"( role="graphics-symbol"[^>]*)/>')
-_LEGEND = alt.Legend(title=None, orient="bottom", columns=2, labelLimit=_LONGEST)
+_IN_LINES = "split(datum.label, '\\n')"
+_LEGEND = alt.Legend(
+    title=None, orient="bottom", columns=1, labelLimit=_LONGEST, labelExpr=_IN_LINES
+)
 
 
-class Chart(NamedTuple):
-    """An SVG picture under a title. `name` is for its file, and `key` says how to read it."""
+class Bar(NamedTuple):
+    """A value, the ends of its error bar, and a figure to compare it with."""
+
+    label: str
+    series: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    mark: float | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A picture under a title. It is drawn when it is first shown.
+
+    Attributes:
+        name: For its file.
+        draw: Makes the SVG of some bars.
+        bars: The values that it labels with text from the corpus.
+        key: A sentence on how to read it.
+    """
 
     name: str
     title: str
-    svg: str
+    draw: Callable[[Sequence[Bar]], str]
+    bars: Sequence[Bar] = ()
     key: str = ""
+
+    @cached_property
+    def svg(self) -> str:
+        """The picture."""
+        return self.draw(self.bars)
 
     @property
     def width(self) -> int:
@@ -46,7 +82,23 @@ class Chart(NamedTuple):
 
     def with_key(self, key: str) -> "Chart":
         """The chart, with a sentence on what its marks mean."""
-        return self._replace(key=key)
+        return replace(self, key=key)
+
+    def for_sharing(self, private: PrivateValues) -> "Chart | None":
+        """Return the chart without the bars that show a private value, if any others remain."""
+        shared = []
+        for bar in self.bars:
+            context = f"{bar.label}\n{bar.series}"
+            if not (private.is_in(bar.label, context) or private.is_in(bar.series, context)):
+                label = private.shared_label(bar.label, context)
+                series = private.shared_label(bar.series, context)
+                shared.append(bar._replace(label=label, series=series))
+        if self.bars and not shared:
+            return None
+        title = private.shared_sentence(self.title)
+        if shared == list(self.bars) and title == self.title:
+            return self  # which may be drawn already
+        return replace(self, title=title, bars=shared)
 
 
 def standing_alone(chart: Chart, source: str) -> str:
@@ -76,17 +128,6 @@ def standing_alone(chart: Chart, source: str) -> str:
     return tostring(svg, "unicode")
 
 
-class Bar(NamedTuple):
-    """A value, the ends of its error bar, and a figure to compare it with."""
-
-    label: str
-    series: str
-    value: float
-    low: float | None = None
-    high: float | None = None
-    mark: float | None = None
-
-
 def curves(name: str, title: str, axes: tuple[str, str], lines: Mapping[str, list[Point]]) -> Chart:
     """The first line, and the others dashed, between 0 and 1."""
     rows = [
@@ -108,72 +149,130 @@ def curves(name: str, title: str, axes: tuple[str, str], lines: Mapping[str, lis
             alt.Order("order:Q"),
         )
     )
-    return _drawn(name, title, chart.properties(width=_SIDE, height=_SIDE))
+    return Chart(name, title, lambda _: _svg(chart.properties(width=_SIDE, height=_SIDE)))
 
 
 def bars(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) -> Chart:
     """Bars that lie on their side, with a colour for each series. A mark is a black diamond."""
-    series = dict.fromkeys(printable(bar.series) for bar in values)
-    base = _of(bar._asdict() for bar in values).encode(
-        alt.Y("label:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=_LONGEST)),
-        alt.YOffset("series:N", scale=alt.Scale(domain=list(series))),
-    )
-    colour = alt.Color(
-        "series:N", scale=_colours(series), legend=_LEGEND if len(series) > 1 else None
-    )
-    mark = {"shape": "diamond", "filled": True, "color": "black", "stroke": "white", "size": 90}
-    chart = alt.layer(
-        base.mark_bar().encode(alt.X("value:Q", title=axes[0], axis=alt.Axis(tickCount=5)), colour),
-        base.mark_rule().encode(alt.X("low:Q"), alt.X2("high:Q")),
-        base.mark_point(**mark, opacity=1, strokeWidth=1).encode(alt.X("mark:Q")),
-    )
-    height = _BAND * len(series) * len({bar.label for bar in values}) + _BAND
-    return _drawn(name, title, chart.properties(width=_SIDE - 30, height=height))
+
+    def draw(shown: Sequence[Bar]) -> str:
+        rows = _LabelledRows(shown, heading=axes[1])
+        series = dict.fromkeys(_wrapped(bar.series) for bar in shown)
+        legend = _LEGEND if len(series) > 1 else None
+        colour = alt.Color("series:N", scale=_colours(series), legend=legend)
+        x = alt.X("value:Q", title=_title_lines(axes[0]), axis=alt.Axis(tickCount=4))
+        diamond = {"shape": "diamond", "filled": True, "color": "black", "stroke": "white"}
+        return rows.svg(
+            rows.base.mark_bar(orient="horizontal", size=_LINE).encode(x, alt.X2(datum=0), colour),
+            rows.base.mark_rule().encode(alt.X("low:Q"), alt.X2("high:Q")),
+            rows.base.mark_point(**diamond, size=90, opacity=1, strokeWidth=1).encode(x="mark:Q"),
+        )
+
+    return Chart(name, title, draw, values)
 
 
 def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
     """Odds ratios with their intervals, on a logarithmic scale, beside a line at 1."""
-    ends = [1, *(end for bar in ratios for end in (bar.low, bar.high) if end)]
-    scale = alt.Scale(type="log", domain=[min(ends) / 1.1, max(ends) * 1.1], nice=False)
-    wide = max(ends) / min(ends) > 30
-    ticks = [10.0**n * step for n in range(-4, 5) for step in ((1,) if wide else (1, 2, 5))]
-    axis = (
-        alt.Axis(values=ticks, format="~r") if max(ends) / min(ends) > 4 else alt.Axis(format="~r")
-    )
-    base = _of(bar._asdict() for bar in ratios).encode(
-        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=_LONGEST))
-    )
-    x = alt.X("value:Q", title="Odds ratio, with its 95% interval", scale=scale, axis=axis)
-    chart = alt.layer(
-        base.mark_point(filled=True, size=60, opacity=1, color=COLOURS[0]).encode(x),
-        base.mark_rule(color=COLOURS[0], strokeWidth=2).encode(alt.X("low:Q"), alt.X2("high:Q")),
-        _of([{"value": 1}]).mark_rule(strokeDash=[4, 3]).encode(alt.X("value:Q")),
-    )
-    drawn = _drawn(name, title, chart.properties(width=_SIDE, height=(_BAND + 4) * len(ratios)))
-    return drawn.with_key("A dot is an odds ratio, and its line a 95% interval. 1 means no effect.")
+
+    def draw(shown: Sequence[Bar]) -> str:
+        ends = [1, *(end for bar in shown for end in (bar.low, bar.high) if end)]
+        scale = alt.Scale(type="log", domain=[min(ends) / 1.1, max(ends) * 1.1], nice=False)
+        span = max(ends) / min(ends)
+        axis = alt.Axis(format="~r", tickCount=4, labelOverlap=True)
+        if span > 4:
+            steps = (1,) if span > 30 else (1, 2, 5)
+            ticks = [10.0**power * step for power in range(-4, 5) for step in steps]
+            axis = alt.Axis(values=ticks, format="~r", labelOverlap=True)
+        return _dots_svg(shown, alt.X("value:Q", title="Odds ratio", scale=scale, axis=axis), 1)
+
+    key = "A dot is an odds ratio, and its line a 95% interval. 1 means no effect."
+    return Chart(name, title, draw, ratios, key)
 
 
 def dots(name: str, title: str, axis_title: str, values: Sequence[Bar], from_zero: bool) -> Chart:
     """Draw each value as a dot beside its label, with a line through it if it has an interval."""
-    base = _of(bar._asdict() for bar in values).encode(
-        alt.Y("label:N", title=None, sort=None, axis=alt.Axis(labelLimit=_LONGEST, grid=True))
-    )
-    scale = alt.Scale(zero=from_zero, padding=8)
-    x = alt.X("value:Q", title=printable(axis_title), scale=scale, axis=alt.Axis(tickCount=5))
-    layers = [base.mark_point(filled=True, size=60, opacity=1, color=COLOURS[0]).encode(x)]
-    if any(bar.low is not None for bar in values):
-        interval = base.mark_rule(color=COLOURS[0], strokeWidth=2)
-        layers.append(interval.encode(alt.X("low:Q"), alt.X2("high:Q")))
-        layers.append(_of([{"value": 0}]).mark_rule(strokeDash=[4, 3]).encode(alt.X("value:Q")))
-    chart = alt.layer(*layers).properties(width=_SIDE, height=(_BAND + 4) * len(values))
-    return _drawn(name, title, chart)
+
+    def draw(shown: Sequence[Bar]) -> str:
+        scale = alt.Scale(zero=from_zero, padding=8)
+        axis = alt.Axis(tickCount=4)
+        x = alt.X("value:Q", title=_title_lines(axis_title), scale=scale, axis=axis)
+        has_intervals = any(bar.low is not None for bar in shown)
+        return _dots_svg(shown, x, 0 if has_intervals and from_zero else None)
+
+    return Chart(name, title, draw, values)
+
+
+def _dots_svg(values: Sequence[Bar], x: alt.X, no_effect: float | None) -> str:
+    """Draw dots with their intervals, and a dashed line at the value that means no effect."""
+    rows = _LabelledRows(values)
+    layers = [
+        rows.base.mark_point(filled=True, size=60, opacity=1, color=COLOURS[0]).encode(x),
+        rows.base.mark_rule(color=COLOURS[0], strokeWidth=2).encode(x="low:Q", x2="high:Q"),
+    ]
+    if no_effect is not None:
+        layers.append(_of([{"value": no_effect}]).mark_rule(strokeDash=[4, 3]).encode(x="value:Q"))
+    return rows.svg(*layers)
+
+
+class _LabelledRows:
+    """Places bars one below another, each beside its label, which may take several lines.
+
+    Attributes:
+        base: A chart of the bars with their heights, to which a mark is still to be given.
+    """
+
+    def __init__(self, values: Sequence[Bar], heading: str = "") -> None:
+        by_label: dict[str, list[Bar]] = {}
+        for bar in values:
+            by_label.setdefault(bar.label, []).append(bar)
+        self._heading = heading
+        self._labels = []
+        self._height = 0.0
+        placed = []
+        for label, group in by_label.items():
+            lines = _wrapped(label).split("\n")
+            height = max(_LINE * len(lines), (_LINE + 2) * len(group)) + 8
+            middle = self._height + height / 2
+            self._labels.append({"lines": lines, "y": middle - _LINE * (len(lines) - 1) / 2})
+            for place, bar in enumerate(group):
+                y = middle + (_LINE + 2) * (place - (len(group) - 1) / 2)
+                placed.append(bar._asdict() | {"series": _wrapped(bar.series), "y": y})
+            self._height += height
+        self._y = alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[self._height, 0], nice=False))
+        self.base = _of(placed).encode(self._y, description="label:N")
+
+    def svg(self, *layers: alt.Chart) -> str:
+        """Draw some layers of marks beside the labels."""
+        style = {"align": "right", "fontSize": 14, "lineHeight": _LINE, "aria": False}
+        labels = _of(self._labels).mark_text(**style).encode(self._y, text="lines:N")
+        texts = [labels.encode(x=alt.value(-8))]
+        if self._heading:
+            lines = _wrapped(self._heading).split("\n")
+            heading = _of([{"lines": lines}]).mark_text(**style, fontStyle="italic", color="#555")
+            top = alt.value(4 - _LINE * len(lines))
+            texts.append(heading.encode(x=alt.value(-8), y=top, text="lines:N"))
+        return _svg(alt.layer(*layers, *texts).properties(width=_PLOT, height=self._height))
+
+
+def _wrapped(text: str, length: int = _LABEL_LENGTH) -> str:
+    """Break a label into lines, at a space or after a sign such as _, and never inside a word."""
+    lines = [""]
+    for piece in re.split(r"(?<=[ _/-])", printable(text)):
+        if lines[-1] and len((lines[-1] + piece).rstrip()) > length:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _title_lines(title: str) -> list[str]:
+    return _wrapped(title, _TITLE_LENGTH).split("\n")
 
 
 def effects_chart(name: str, title: str, effects: Sequence[Bar], is_linear: bool) -> Chart:
     """Draw odds ratios, or else differences in a measurement, with their intervals."""
     if not is_linear:
         return forest(name, title, effects)
-    chart = dots(name, title, "Difference, with its 95% interval", effects, from_zero=True)
+    chart = dots(name, title, "Difference", effects, from_zero=True)
     return chart.with_key("A dot is a difference, and its line a 95% interval. 0 means no effect.")
 
 
@@ -199,30 +298,23 @@ def scatter(
     chart = _of(rows).encode(y)
     if isinstance(points[0][0], str):
         spread = alt.XOffset("shift:Q", scale=alt.Scale(domain=[-0.4, 1.4]))
-        x = alt.X(
-            "x:N", title=printable(axes[0]), axis=alt.Axis(labelAngle=-30, labelLimit=_LONGEST)
-        )
+        order = in_reading_order(printable(str(point[0])) for point in points)
+        axis = alt.Axis(labelAngle=-60 if sum(map(len, order)) > 24 else 0, labelLimit=_LONGEST)
+        x = alt.X("x:N", title=_title_lines(axes[0]), sort=order, axis=axis)
         chart = chart.encode(x, spread)
     else:
         scale, axis = alt.Scale(zero=False), alt.Axis(tickCount=6, format="~r")
-        chart = chart.encode(alt.X("x:Q", title=printable(axes[0]), scale=scale, axis=axis))
-    sizes = alt.Size(
-        "size:Q", title=axes[2], scale=alt.Scale(range=[8, 160]), legend=alt.Legend(tickCount=3)
-    )
+        chart = chart.encode(alt.X("x:Q", title=_title_lines(axes[0]), scale=scale, axis=axis))
+    legend = alt.Legend(tickCount=3, orient="bottom")
+    sizes = alt.Size("size:Q", title=axes[2], scale=alt.Scale(range=[8, 160]), legend=legend)
     marks = chart.mark_circle(color=COLOURS[0], opacity=0.55).encode(sizes, description="about:N")
     label = (
         chart.transform_filter("datum.name")
-        .mark_text(dy=-12, fontSize=12, aria=False)
+        .mark_text(dy=-12, fontSize=14, aria=False)
         .encode(text="name:N")
     )
-    drawn = _drawn(
-        name,
-        title,
-        (marks + label).properties(
-            width=_SIDE + 90, height=_SIDE, padding={"right": 40, "left": 5, "top": 5, "bottom": 5}
-        ),
-    )
-    return drawn._replace(svg=_DOT.sub(r"<path\2><title>\1</title></path>", drawn.svg))
+    layers = (marks + label).properties(width=_SIDE, height=_SIDE)
+    return Chart(name, title, lambda _: _DOT.sub(r"<path\2><title>\1</title></path>", _svg(layers)))
 
 
 def path(
@@ -237,7 +329,7 @@ def path(
     apart = [{"label": mark[0], "x": mark[1][0], "y": mark[1][1]}]
     scale, axis = alt.Scale(zero=False, padding=24), alt.Axis(tickCount=5)
     place = (
-        alt.X("x:Q", title=axes[0], scale=scale, axis=axis),
+        alt.X("x:Q", title=_title_lines(axes[0]), scale=scale, axis=axis),
         alt.Y("y:Q", title=axes[1], scale=scale, axis=axis),
     )
     diamond = {"shape": "diamond", "filled": True, "color": "black", "size": 110, "opacity": 1}
@@ -250,7 +342,7 @@ def path(
         .mark_text(dx=-9, align="right", fontSize=12)
         .encode(*place, alt.Text("label:N")),
     )
-    return _drawn(name, title, chart.properties(width=_SIDE + 30, height=_SIDE))
+    return Chart(name, title, lambda _: _svg(chart.properties(width=_SIDE, height=_SIDE)))
 
 
 def heat_map(
@@ -263,37 +355,55 @@ def heat_map(
     columns = table.columns[skip:]
     if len(columns) > MOST_STYLES:
         return f"{table.title}: too large to draw. See tables/{table.name}.csv."
-    rows = [
-        {"row": row[0], "column": column, "value": value}
+    cells = [
+        Bar(label=str(row[0]), series=column, value=float(value))
         for row in table.rows
         for column, value in zip(columns, row[skip:], strict=True)
         if value is not None
     ]
-    if not rows:
+    if not cells:
         return f"{table.title}: undefined."
-    top, angle = 1 if form == ".2f" else 100, 0 if max(map(len, columns)) < 7 else -45
+    return Chart(table.name, table.title, lambda shown: _heat_map_svg(shown, axes, form), cells)
+
+
+def _heat_map_svg(cells: Sequence[Bar], axes: tuple[str, str, str], form: str) -> str:
+    """Draw cells whose label is their row and whose series is their column."""
+    columns = {cell.series for cell in cells}
+    width = max(min(_CELL, (_PLOT + 30) // len(columns)), _LINE)
+    is_level = 8 * max(map(len, columns)) < width + 8
+    column_axis = alt.Axis(labelAngle=0 if is_level else -90, labelLimit=_LONGEST)
+    row_axis = alt.Axis(labelLimit=_LONGEST, labelExpr=_IN_LINES, labelLineHeight=_LINE - 2)
+    rows = [
+        {"row": _wrapped(cell.label, 16), "column": cell.series, "value": cell.value}
+        for cell in cells
+    ]
     base = _of(rows).encode(
-        alt.X("column:N", title=axes[0], sort=None, axis=alt.Axis(labelAngle=angle)),
-        alt.Y("row:N", title=axes[1], sort=None, axis=alt.Axis(labelLimit=_LONGEST)),
+        alt.X("column:N", title=axes[0], sort=None, axis=column_axis),
+        alt.Y("row:N", title=axes[1], sort=None, axis=row_axis),
     )
-    key = alt.Legend(title=axes[2], orient="bottom", gradientLength=150, titleLimit=350)
+    top = 1 if form == ".2f" else 100
+    key = alt.Legend(
+        title=_title_lines(axes[2]), orient="bottom", gradientLength=150, titleLimit=350
+    )
     shade = alt.Color("value:Q", scale=alt.Scale(scheme="blues", domain=[0, top]), legend=key)
-    ink = (
-        alt.when(alt.datum.value > 0.6 * top).then(alt.value("white")).otherwise(alt.value("black"))
-    )
-    chart = alt.layer(
-        base.mark_rect(stroke="white").encode(shade),
-        base.mark_text(fontSize=12).encode(alt.Text("value:Q", format=form), color=ink),
-    )
-    sized = chart.properties(width=alt.Step(_CELL), height=alt.Step(_CELL * 3 // 4))
-    return _drawn(table.name, table.title, sized)
+    layers = [base.mark_rect(stroke="white").encode(shade)]
+    if width >= 7 * len(format(top, form)):  # the figures fit their cells
+        is_dark = alt.datum.value > 0.6 * top
+        ink = alt.when(is_dark).then(alt.value("white")).otherwise(alt.value("black"))
+        text = alt.Text("value:Q", format=form)
+        layers.append(base.mark_text(fontSize=12).encode(text, color=ink))
+    n_lines = max(str(row["row"]).count("\n") + 1 for row in rows)
+    height = max(width * 3 // 4, _LINE * n_lines + 6)
+    return _svg(alt.layer(*layers).properties(width=alt.Step(width), height=alt.Step(height)))
 
 
 def _of(rows: Iterable[Mapping[str, object]]) -> Any:  # altair types each option apart
     def shown(value: object) -> object:
         if isinstance(value, float) and isnan(value):
             return None
-        return printable(value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            return "\n".join(map(printable, value.split("\n")))
+        return value
 
     return alt.Chart({"values": [{k: shown(v) for k, v in row.items()} for row in rows]})
 
@@ -320,12 +430,12 @@ def _undrawn() -> str:
     return f'<svg xmlns="{_SVG}" width="360" height="50" viewBox="0 0 360 50">{texts}</svg>'
 
 
-def _drawn(name: str, title: str, chart: Any) -> Chart:
+def _svg(chart: Any) -> str:
     if _address_space_is_limited():
-        return Chart(name, title, _undrawn())
+        return _undrawn()
     # The layout assumes Arial's widths, and a reader's font may be a sixth wider. So the labels
     # are laid out at 14 pixels, and drawn at 12.
     text = {"labelFontSize": 14, "titleFontSize": 14, "titleFontWeight": "normal"}
     styled = chart.configure_axis(**text).configure_legend(**text).configure_view(stroke=None)
     svg = vl_convert.vegalite_to_svg(styled.to_dict(validate=False), allowed_base_urls=[])
-    return Chart(name, title, svg.replace('font-size="14px"', 'font-size="12px"'))
+    return svg.replace('font-size="14px"', 'font-size="12px"')

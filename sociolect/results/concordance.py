@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import starmap
 from typing import TYPE_CHECKING, NamedTuple
 
+from sociolect.corpora.quotations import UNTRANSCRIBED
 from sociolect.errors import printable
 
 if TYPE_CHECKING:
@@ -14,8 +15,11 @@ if TYPE_CHECKING:
 MOST_LINES = 50_000
 AROUND = 2  # utterances on each side of a line's own
 
-Around = Mapping[str, Sequence[tuple[int, str, str]]]
-"""By conversation, the number, the speaker and the words of some of its utterances."""
+Around = Mapping[str, Sequence[tuple[int | None, str, str]]]
+"""By conversation, the number, the speaker and the words of some of its utterances.
+
+An untranscribed turn has no number.
+"""
 
 
 class Line(NamedTuple):
@@ -45,12 +49,14 @@ class Concordance(NamedTuple):
         headings: For a line's place, its two values, its two sides and its remark.
         places: Where a word can be looked for: at the end of the left side, at the start of the
             right, and at either.
+        is_of_tokens: Whether a search is for the start of the right side, unless told otherwise.
     """
 
     lines: Sequence[Line]
     headings: Sequence[str]
     places: tuple[str, str, str]
     around: Around
+    is_of_tokens: bool = False
 
     @classmethod
     def of(
@@ -59,10 +65,11 @@ class Concordance(NamedTuple):
         headings: Sequence[str],
         places: tuple[str, str, str],
         around: Around,
+        is_of_tokens: bool = False,
     ) -> "Concordance":
         """Make the lines from their cells."""
         cells = ([printable(c) if isinstance(c, str) else c for c in row] for row in rows)
-        return cls(list(starmap(Line, cells)), headings, places, around)
+        return cls(list(starmap(Line, cells)), headings, places, around, is_of_tokens)
 
     def values(self, field: str) -> list[str]:
         """The distinct values of one field, for a menu."""
@@ -70,13 +77,25 @@ class Concordance(NamedTuple):
 
 
 def talk_around(talk: "Talk", lines: "DataFrame") -> Around:
-    """Collect the utterances near those of a table's first rows."""
+    """Collect the utterances near those of a table's first rows, with any untranscribed turns."""
     shown = lines[:MOST_LINES]
     wanted = set(zip(shown["conversation"], shown["utterance"], strict=True))
-    found = {}
-    for one in talk.conversations:
-        places = [n for n, said in enumerate(one.utterances) if (one.id, said.number) in wanted]
-        near = sorted({n + step for n in places for step in range(-AROUND, AROUND + 1)})
-        said = [one.utterances[n] for n in near if 0 <= n < len(one.utterances)]
-        found[printable(one.id)] = [(u.number, u.speaker, " ".join(u.words)) for u in said]
-    return found
+    around = {}
+    n_earlier = 0  # utterances, in the conversations before this one
+    for conversation in talk.conversations:
+        utterances = conversation.utterances
+        near = {
+            place + step
+            for place, utterance in enumerate(utterances)
+            if (conversation.id, utterance.number) in wanted
+            for step in range(-AROUND, AROUND + 1)
+        }
+        turns: list[tuple[int | None, str, str]] = []
+        for place in sorted(near.intersection(range(len(utterances)))):
+            utterance = utterances[place]
+            start, stop = talk.edges[n_earlier + place : n_earlier + place + 2]
+            turns += [(None, speaker, UNTRANSCRIBED) for speaker in utterance.gap]
+            turns.append((utterance.number, utterance.speaker, " ".join(talk.words[start:stop])))
+        around[printable(conversation.id)] = turns
+        n_earlier += len(utterances)
+    return around

@@ -3,7 +3,7 @@
 from math import isnan
 
 from sociolect.errors import counted
-from sociolect.results.tables import Cell, Figure, Table, scaled
+from sociolect.results.tables import Cell, Figure, Table, figure_of, scaled
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
 from sociolect.statistics.convergence import FEWEST_IN_A_HALF, Convergence
 
@@ -31,7 +31,7 @@ def _figures(found: Convergence) -> list[Figure]:
     """The partners' and the strangers' gaps, and the difference with its interval, in points."""
     gaps = (*found.pairs[["gap_early", "gap_late"]].mean(), *found.strangers)
     digits = 1 if max(gaps) > 0.02 else 3
-    return [Figure(f"{100 * own:.{digits}f}") for own in (*gaps, *found.closing[:3])]
+    return [figure_of(100 * gap, f"{100 * gap:.{digits}f}") for gap in (*gaps, *found.closing[:3])]
 
 
 def gaps_table(found: Convergence) -> Table:
@@ -50,4 +50,5 @@ def pairs_table(found: Convergence, noun: str, most: int | None = None) -> Table
         [*row[:3], *map(scaled, row[3:])] for row in found.pairs[:most].to_numpy().tolist()
     ]
     columns = [name.replace("_", ", ") for name in found.pairs]
-    return Table("pairs", f"Each pair's course: {noun} in %, by half", columns, rows)
+    title = f"Each pair's course: {noun} in %, by half"
+    return Table("pairs", title, columns, rows, is_personal=True)

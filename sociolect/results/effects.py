@@ -1,15 +1,19 @@
 """A regression's findings, in a linguist's words."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from sociolect.errors import counted, plural
+from sociolect.errors import counted, listed, plural
 from sociolect.results.wording import YEARS, Wording, capitalised, p_text, ratio_text, step_of
+from sociolect.statistics import LEVEL
 from sociolect.statistics.design import TRUTH_VALUES
 from sociolect.statistics.expressions import readable
 from sociolect.statistics.model import Effect, Factor, Model
 
 ASSOCIATIONS = "All these are associations in one corpus, and none shows a cause."
 _WITH_DRIFT = "with drifting topics allowed for"
+_MOST_SUMMARY_LINES = 4  # about one model's significant factors
+_INTERVAL = re.compile(r", 95% interval [^)]*| \(95% interval [^)]*\)")
 _GENDERS = {"female": "women", "male": "men"}
 # For each quantity in years, the people who have more of it, and those who have less.
 _PEOPLE_BY_YEARS = {
@@ -40,12 +44,64 @@ def sentences(model: Model, wording: Wording, factors: Iterable[str] | None = No
         elif name in wording.conditions and factor.has_one_effect:
             idle_conditions.append(name)
         else:
-            others.append(opening + _overall(basis, factor, wording))
+            others.append(opening + _overall(basis, factor, wording) + _lone_levels(factor))
 
     if idle_conditions:
         others.append(_idle_conditions(model, idle_conditions, wording))
     others += _drift_verdict(model, names)
     return [capitalised(text) for text in dict.fromkeys(significant + others)]
+
+
+def summary_lines(model: Model, wording: Wording, most: int = _MOST_SUMMARY_LINES) -> list[str]:
+    """Write a short line for each significant factor, and one that names the other factors."""
+    if model.fit is None:
+        return [f"There is no model of {wording.noun}: see the warnings."]
+    significant = []
+    unsure = []
+    others = []
+    for name in reported_factors(model):
+        if model.has_finding(name):
+            significant.append(name)
+        elif model.finding_p(name) < LEVEL:
+            unsure.append(name)
+        else:
+            others.append(name)
+
+    lines = [summary_line(model, wording, name) for name in significant[:most]]
+    groups = {
+        "Also significant": significant[most:],
+        "Significant, but perhaps only from a bias": unsure,
+        "No significant effect": others,
+    }
+    for verdict, names in groups.items():
+        if names:
+            lines.append(f"{verdict}: {listed(map(wording.title, names), 4, '; ')}.")
+    return lines
+
+
+def reported_factors(model: Model) -> list[str]:
+    """List the factors that get a verdict: neither controls, nor parts of an interaction."""
+    names = []
+    for name in model.factors:
+        basis = model.basis_for(name)
+        factor = basis.factors.get(name)
+        if factor and name not in basis.controls and not factor.is_in_interaction:
+            names.append(name)
+    return names
+
+
+def summary_line(model: Model, wording: Wording, name: str) -> str:
+    """Say what one factor does, with its figure but without the interval."""
+    basis = model.basis_for(name)
+    factor = basis.factors[name]
+    effects = [effect for effect in factor.effects if effect.is_significant]
+    if len(factor.variables) > 1:
+        text = _interaction(basis, factor, wording)
+    elif factor.is_significant and factor.has_one_effect and effects:
+        text = _direction(basis, effects[0], wording)
+    else:
+        text = _overall(basis, factor, wording)
+    return capitalised(_INTERVAL.sub("", text))
 
 
 def labels_sentence(model: Model) -> str:
@@ -73,6 +129,13 @@ def _overall(model: Model, factor: Factor, wording: Wording) -> str:
         return f"{subject} can't be tested apart from the other terms."
     figures = _figures(model, factor, wording)
     return _difference(subject, factor.is_significant, wording, figures)
+
+
+def _lone_levels(factor: Factor) -> str:
+    """Explain a level's interval that leaves out no effect, in a factor that is not significant."""
+    if not any(effect.is_significant for effect in factor.effects):
+        return ""
+    return " One of its comparisons is significant by itself, which may be chance among several."
 
 
 def _figures(model: Model, factor: Factor, wording: Wording) -> str:

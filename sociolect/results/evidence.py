@@ -44,14 +44,19 @@ class About(NamedTuple):
     figures: Mapping[str, float] = {}
 
     @property
-    def paragraph(self) -> str:
-        """The text, after a sentence that names the corpus."""
-        opening = f"The data is {self.corpus}"
+    def opening(self) -> str:
+        """A sentence that names the corpus."""
         if self.corpus == MADE_UP:
-            opening += (
-                ": no real person said any of it, and it shows nothing about how people speak"
+            return (
+                f"The data is {MADE_UP}: no real person said any of it, and it shows nothing about "
+                "how people speak."
             )
-        return f"{opening}. {self.text}".strip()
+        return f"The data is {self.corpus}."
+
+    @property
+    def paragraph(self) -> str:
+        """The text, after that sentence."""
+        return f"{self.opening} {self.text}".strip()
 
 
 def corpus_title(corpus: object) -> str:
@@ -148,12 +153,15 @@ def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation
 
 
 def known_people_warnings(learnt: Set[str], scored: Set[str], part: str) -> list[str]:
-    """Say how many of a held-out part's people are in training too. Only the log names them."""
+    """Say how many of a held-out part's people are in training too. Only the log names them.
+
+    It gives no total, since `scored` may leave out the bystanders whom a report counts.
+    """
     if not (both := sorted(learnt & scored)):
         return []
     log.info(f"In both training and {PART_NAMES[part]}: {listed(both)}.")
     return [
-        f"Training has {len(both):,} of the {len(scored):,} {PART_NAMES[part]} speakers too, "
+        f"Training has {len(both):,} of the {PART_NAMES[part]} speakers too, "
         "so the scores may be lower for new people."
     ]
 

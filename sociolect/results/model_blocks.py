@@ -7,8 +7,9 @@ from pandas import DataFrame, Series
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import counted, listed, tally
-from sociolect.results.charts import Bar, effects_chart, scatter
+from sociolect.results.charts import Bar, Chart, effects_chart, scatter
 from sociolect.results.courses import gaps_table, pairs_table
+from sociolect.results.effects import reported_factors
 from sociolect.results.model_tables import (
     NamedModel,
     correction_notes,
@@ -22,6 +23,7 @@ from sociolect.statistics.convergence import Convergence
 from sociolect.statistics.model import Effect, Model
 
 MOST_ROWS = 2000  # of a table or a chart
+_MOST_MAIN_EFFECTS = 8  # in the chart that opens a page
 _MOST_ATTRIBUTES = 20  # that are drawn
 _MOST_VALUES = 20  # of an attribute that is drawn
 _HOW_TO_READ = (
@@ -60,12 +62,28 @@ def model_blocks(named: NamedModel) -> Iterator[Block]:
             wording = member.wording
             bars = [effect_bar(model, effect, wording, wording.label(effect)) for effect in effects]
             yield effects_chart(member.name, wording.heading, bars, model.is_linear)
-        for table in (paper_table(member), *side_tables(member)):
-            yield table
-            yield from table.notes
+        yield paper_table(member)
+        yield from side_tables(member)
         yield f"Formula: {model.formula}."
     if named.model.fit:
         yield _HOW_TO_READ_LINEAR if named.model.is_linear else _HOW_TO_READ
+
+
+def main_effects_chart(named: NamedModel) -> Chart | None:
+    """Draw the effects that the summary rests on, with the significant ones first."""
+    model = named.model
+    wording = named.wording
+    bars = []
+    for name in sorted(reported_factors(model), key=lambda name: not model.has_finding(name)):
+        basis = model.basis_for(name)
+        for effect in basis.factors[name].effects:
+            bars.append(effect_bar(basis, effect, wording, wording.label(effect)))
+    if not bars:
+        return None
+    title = f"Effects on {wording.noun}"
+    if len(bars) > _MOST_MAIN_EFFECTS:
+        title += ", the main ones"
+    return effects_chart("main-effects", title, bars[:_MOST_MAIN_EFFECTS], model.is_linear)
 
 
 def methods_text(models: Iterable[NamedModel]) -> str:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import floor, isinf, log10
 
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import counted, listed, plural
 from sociolect.results.effects import conditions_text
+from sociolect.results.level_order import in_reading_order
 from sociolect.results.tables import Cell, Figure, Table, figure, scaled
 from sociolect.results.wording import Wording, decimals_for, effect_figures, p_cell, step_of
 from sociolect.statistics import LEVEL
@@ -183,6 +185,11 @@ def model_title(named: NamedModel) -> str:
     return title
 
 
+def is_about_few_people(model: Model) -> bool:
+    """Tell whether a model is a case study, whose tables can't be anonymous."""
+    return 0 < model.speakers < FEWEST_IN_A_GROUP
+
+
 def _wald_note(model: Model) -> str:
     return _WALD.format("estimate" if model.is_linear else "log odds")
 
@@ -201,7 +208,16 @@ def _table(
         columns[columns.index("odds ratio")] = "log odds"
         headings = [_LINEAR_HEADINGS.get(column, column) for column in columns]
     cells = [[row.get(column, Figure("")) for column in columns] for row in rows]
-    return Table(name, title, headings, cells, notes=notes)
+    table = Table(
+        name=name,
+        title=title,
+        columns=headings,
+        rows=cells,
+        names=2 if "level" in columns else 1,
+        notes=notes,
+        is_personal=is_about_few_people(model),
+    )
+    return table.with_even_decimals()
 
 
 def _interval_cells(effect: Effect, step: float = 1) -> Row:
@@ -296,7 +312,9 @@ def _test_cells(factor: Factor) -> Row:
 def _level_rows(model: Model, factor: Factor, wording: Wording) -> Iterator[Row]:
     """Yield a row for each of a category's values, or else for each of a factor's effects."""
     effects = {effect.level or "1": effect for effect in factor.effects}
-    levels = [level for level in model.levels if level.factor == factor.name]
+    by_name = {level.level: level for level in model.levels if level.factor == factor.name}
+    reference = list(by_name)[:1]
+    levels = [by_name[name] for name in dict.fromkeys(reference + in_reading_order(by_name))]
     assert model.design
     for level in levels:
         is_named = model.design.is_category(factor.name) and level.level not in TRUTH_VALUES

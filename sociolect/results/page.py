@@ -2,9 +2,10 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
+from html import unescape
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -16,11 +17,17 @@ from sociolect.folders import read_yaml
 from sociolect.packaged import VERSION
 from sociolect.results.charts import Chart, standing_alone
 from sociolect.results.concordance import AROUND, Concordance
+from sociolect.results.disclosure import PrivateValues
 from sociolect.results.evidence import About
-from sociolect.results.tables import LATEX, Table, written
+from sociolect.results.latex import ESCAPES, Column, Panel, lay_out
+from sociolect.results.summary import Summary
+from sociolect.results.tables import NOT_ANONYMOUS, Cell, Table, written
 from sociolect.results.terms import Glossary
 
-_NO_TALK = "This copy leaves out the corpus's talk, and all that is about any one person."
+_NO_TALK = (
+    "This copy leaves out the corpus's talk, every id and file name, and each value that under "
+    "three people stand behind."
+)
 _TEMPLATES = Path(__file__).with_name("templates")
 # A speaker called LIL, or the word "post", is no use of a term.
 _FROM_THE_CORPUS = ("speaker", "conversation", "attribute", "group", "word")
@@ -93,10 +100,12 @@ class Transcript(NamedTuple):
         earlier: Each utterance's number, speaker and text, for the talk just before it.
         utterances: Each one's number, speaker and words.
         shades: What each shade means.
+
+    An untranscribed turn has no number and no words.
     """
 
-    earlier: list[tuple[int, str, str]]
-    utterances: list[tuple[int, str, list[ShadedWord]]]
+    earlier: list[tuple[int | None, str, str]]
+    utterances: list[tuple[int | None, str, list[ShadedWord]]]
     shades: Sequence[str]
 
 
@@ -119,12 +128,14 @@ Block = str | Table | Searchable | Chart | Transcript | Concordance | Choice | S
 
 
 class Page(NamedTuple):
-    """A paragraph on the data, some findings, each section's blocks by heading, and warnings.
+    """A summary and its chart; then warnings, the findings in full, and each section's blocks.
 
     Attributes:
         methods: What the last paragraph says after the data: the definitions and the models.
-        personal: The sentences of the findings that quote the corpus or name a person.
-        names: The people and the conversations that a warning may name.
+        personal: The sentences of the summary and the findings that quote the corpus or name a
+            person.
+        private: The values that the copy for outsiders must not show.
+        chart: The one that shows the summary's findings.
     """
 
     title: str
@@ -134,34 +145,64 @@ class Page(NamedTuple):
     warnings: Sequence[str] = ()
     methods: str = ""
     personal: Sequence[str] = ()
-    names: Collection[str] = ()
+    private: PrivateValues = PrivateValues()
+    summary: Summary = Summary("", ())
+    chart: Chart | None = None
 
     def without_talk(self) -> "Page":
-        """The page with no transcript, and no name or attribute of any one person."""
-        findings = self.findings
-        for sentence in filter(None, self.personal):
-            findings = [text.replace(sentence, "").strip() for text in findings]
-        warnings = self.warnings
-        for name in sorted(self.names, key=len, reverse=True):
-            if any(name in text for text in warnings):  # in a list, and so not a word or a figure
-                listed = re.compile(rf"(?:(?<=[:,] )|(?<=\()){re.escape(name)}(?=[,.)]| \()")
-                warnings = [listed.sub("…", text) for text in warnings]
-        return self._replace(
-            findings=[*filter(None, findings), _NO_TALK],
-            sections={heading: _impersonal(own) for heading, own in self.sections.items()},
-            warnings=warnings,
+        """Return the page for outsiders, with nothing that under three people stand behind."""
+        shared = self.private.shared_sentence
+        summary = Summary(
+            question=shared(self.summary.question),
+            lines=self._shared_paragraphs(self.summary.lines),
+            title=shared(self.summary.title),
+        )
+        return Page(
+            title=shared(self.title),
+            about=About(shared(self.about.corpus), shared(self.about.text)),
+            findings=[*self._shared_paragraphs(self.findings), _NO_TALK],
+            sections={
+                heading: _shared_blocks(blocks, self.private)
+                for heading, blocks in self.sections.items()
+            },
+            warnings=self._shared_paragraphs(self.warnings),
+            methods=shared(without_folders(self.methods)),
+            summary=summary,
+            chart=self.chart.for_sharing(self.private) if self.chart else None,
         )
 
+    def _shared_paragraphs(self, paragraphs: Sequence[str]) -> list[str]:
+        shared = []
+        for paragraph in paragraphs:
+            for sentence in filter(None, self.personal):
+                paragraph = paragraph.replace(sentence, "")
+            shared.append(self.private.shared_sentence(without_folders(paragraph.strip())))
+        return list(dict.fromkeys(filter(None, shared)))
 
-def _impersonal(blocks: Sequence[Block]) -> list[Block]:
-    """Settings go too, since they may list conversations."""
-    return [
-        Choice(one.label, {name: _impersonal(own) for name, own in one.options.items()})
-        if isinstance(one, Choice)
-        else one
-        for one in blocks
-        if not isinstance(one, Personal | Transcript | Concordance | Settings)
-    ]
+
+def _shared_blocks(blocks: Sequence[Block], private: PrivateValues) -> list[Block]:
+    shared = (_shared_block(block, private) for block in blocks)
+    return [block for block in shared if block is not None]
+
+
+def _shared_block(block: Block, private: PrivateValues) -> Block | None:
+    """Return what outsiders may see of a block. Of any kind not named here, that is nothing."""
+    match block:
+        case str():
+            return private.shared_sentence(block)
+        case Table(is_personal=False):
+            return replace(block, private=private).for_sharing()
+        case Searchable(table=Table(is_personal=False) as table):
+            return block._replace(table=replace(table, private=private).for_sharing())
+        case Chart():
+            return block.for_sharing(private)
+        case Choice():
+            options = {
+                private.shared_sentence(name): _shared_blocks(blocks, private)
+                for name, blocks in block.options.items()
+            }
+            return Choice(block.label, options)
+    return None
 
 
 def data_table(about: About) -> list[Block]:
@@ -176,7 +217,7 @@ def texts(block: Block) -> Iterator[str]:
     if isinstance(block, str):
         yield block
     elif isinstance(block, Table):
-        yield from (block.title, *block.columns)
+        yield from (block.title, *block.columns, *block.notes)
         ours = [n for n in range(block.names) if block.columns[n] not in _FROM_THE_CORPUS]
         yield from (name for row in block.rows for n in ours if isinstance(name := row[n], str))
     elif isinstance(block, Searchable):
@@ -201,7 +242,9 @@ def render(page: Page) -> str:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     glossary = Glossary()
     environment.filters.update(
-        written=written,
+        pieces=_unbroken_pieces,
+        noted=_with_its_notes,
+        latex_frame=_latex_frame,
         kind=lambda block: type(block).__name__,
         saved=lambda chart: b64encode(standing_alone(chart, page.title).encode()).decode(),
         new_terms=lambda blocks: glossary.new_in(text for one in blocks for text in texts(one)),
@@ -211,12 +254,42 @@ def render(page: Page) -> str:
     style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(
         page=page,
-        rules={"latex": LATEX, "formulas": FORMULA_STARTS, "around": AROUND},
+        rules={"latex": ESCAPES, "formulas": FORMULA_STARTS, "around": AROUND},
         style=style,
         script=script,
         digest=b64encode(sha256(script.encode()).digest()).decode(),
         version=VERSION,
     )
+
+
+def summary_in(html: str) -> Summary | None:
+    """Read the summary of a page that `render` wrote. One from an earlier release has none."""
+    question = re.search(r'<\w+ class="question">(.*?)</', html)
+    lines = re.search(r'<ul class="summary">(.*?)</ul>', html, re.DOTALL)
+    if not (question and lines):
+        return None
+    texts = re.findall(r"<li>(.*?)</li>", lines[1], re.DOTALL)
+    return Summary(unescape(question[1]), [unescape(text) for text in texts])
+
+
+def _unbroken_pieces(cell: Cell) -> list[str]:
+    """Cut a cell's text after each sign such as _ inside a name, where a line may break."""
+    return re.split(r"(?<=[^\W_][_/])(?=[^\W_])", written(cell))
+
+
+def _with_its_notes(table: Table) -> Table:
+    return table.with_notes(NOT_ANONYMOUS) if table.is_personal else table
+
+
+def _latex_frame(concordance: Concordance) -> Panel:
+    """Lay out a LaTeX table for a concordance's lines, which the browser fills in."""
+    widest_cells = ("conversation/A", "kind", "kind", *["some words " * 9] * 3)
+    columns = [
+        Column(heading, [cell], is_numeric=False)
+        for heading, cell in zip(concordance.headings, widest_cells, strict=True)
+    ]
+    (panel,) = lay_out("Concordance", columns, n_names=1, notes=[NOT_ANONYMOUS])
+    return panel._replace(rows=[])
 
 
 def without_folders(text: str) -> str:

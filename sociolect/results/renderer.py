@@ -1,14 +1,16 @@
 """How one kind of result becomes sentences, tables, a script for R and a page."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from sociolect.folders import REPORT, WITHOUT_TALK
 from sociolect.outputs import write_text
+from sociolect.results.disclosure import PrivateValues
 from sociolect.results.model_tables import NamedModel
 from sociolect.results.r_script import write_r_script
+from sociolect.results.summary import Summary
 from sociolect.results.tables import Table, as_html
 
 if TYPE_CHECKING:
@@ -22,25 +24,27 @@ class Renderer(Generic[Result]):
     """The functions that show one kind of result.
 
     Attributes:
+        summary: Makes the lines that open the report, and that a terminal prints.
         findings: Makes the paragraphs to quote.
-        main_tables: Makes the tables for a terminal or a notebook.
+        main_tables: Makes the tables for a notebook.
         paper_tables: Makes those for a paper.
         models: Lists the regressions that have a table.
         page: Makes the report.
     """
 
+    summary: Callable[[Result], Summary]
     findings: Callable[[Result], list[str]]
     main_tables: Callable[[Result], list[Table]]
     paper_tables: Callable[[Result], list[Table]]
     models: Callable[[Result], list[NamedModel]]
     page: Callable[[Result], "Page"]
 
-    def write(self, result: Result, folder: Path) -> None:
+    def write(self, result: Result, private: PrivateValues, folder: Path) -> None:
         """Write the tables for a paper, the script for R, and the report with and without talk."""
         from sociolect.results.page import render  # the charts' libraries are slow to import
 
         for table in self.paper_tables(result):
-            table.save(folder / "tables")
+            replace(table, private=private).save(folder / "tables")
         write_r_script(folder, self.models(result))
         page = self.page(result)
         write_text(folder / REPORT, render(page))

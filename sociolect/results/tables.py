@@ -3,8 +3,9 @@
 import html
 import io
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from math import isnan
 from pathlib import Path
 from textwrap import indent
@@ -15,9 +16,13 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.tables import guarded, write_guarded
-from sociolect.errors import printable
+from sociolect.errors import counted, printable
 from sociolect.outputs import EARLIER, discard, write_text
+from sociolect.results import latex
+from sociolect.results.disclosure import PrivateValues
+from sociolect.statistics import LEVEL
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -26,19 +31,18 @@ Cell = str | float | None
 
 _MOST_CONFUSED = 24  # classes
 _UNBROKEN = 16  # characters of a word that a narrow terminal keeps in one line
-LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[]*"},  # after a row's end, they would be its options
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"},
-    "−": "$-$",
-    "χ": r"$\chi$",
-    "²": "$^2$",
-}
+NOT_ANONYMOUS = "This table is not anonymous: it describes or quotes single people."
+_PEOPLE_COLUMNS = ("people", "speakers")
 
 
 class Figure(str):
-    """A number that is written out already, and is aligned as one."""
+    """A number that is written out already, and is aligned as one.
+
+    Attributes:
+        number: Its unrounded value, if it is one number.
+    """
+
+    number: float | None = None
 
 
 class Percent(float):
@@ -46,7 +50,7 @@ class Percent(float):
 
 
 class PValue(float):
-    """A probability, which is shown to two significant figures."""
+    """A probability, which is shown as `written_p` has it."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,10 @@ class Table:
         name: For its file, or its TensorBoard tag.
         names: How many of the first columns say what a row is.
         notes: Sentences that stand under it, in every form but CSV.
-        is_compact: Whether LaTeX sets it in small type, so that many columns fit a portrait page.
+        is_compact: Whether it has so many columns that a terminal takes their padding away.
+        is_personal: Whether it describes or quotes single people. It is saved whole, and says that
+            it is not anonymous.
+        private: The values that it must not show once it is saved.
     """
 
     name: str
@@ -67,6 +74,8 @@ class Table:
     names: int = 1
     notes: Sequence[str] = ()
     is_compact: bool = False
+    is_personal: bool = False
+    private: PrivateValues = field(default_factory=PrivateValues, repr=False)
 
     def relabelled(self, labels: Mapping[str, str], *columns: str) -> Self:
         """The table with other words for some of its headings, and for cells of some columns."""
@@ -79,6 +88,62 @@ class Table:
             for row in self.rows
         ]
         return replace(self, columns=[labels.get(name, name) for name in self.columns], rows=rows)
+
+    def with_notes(self, *notes: str) -> Self:
+        """Return the table with some more notes under it."""
+        return replace(self, notes=[*self.notes, *notes])
+
+    def with_even_decimals(self) -> Self:
+        """Return the table with each column's figures written to the most decimals that any has."""
+        columns = [_with_even_decimals(cells) for cells in zip(*self.rows, strict=True)]
+        return replace(self, rows=[list(row) for row in zip(*columns, strict=True)])
+
+    def for_sharing(self) -> Self:
+        """Return the table without the rows and columns that under three people stand behind."""
+        if self.is_personal:
+            return self.with_notes(NOT_ANONYMOUS)
+        private = self.private
+        places = [
+            place
+            for place, heading in enumerate(self.columns)
+            if place < self.names or not private.is_in(heading, self.title)
+        ]
+        rows = [[row[place] for place in places] for row in self._shared_rows()]
+        notes = [private.shared_sentence(note) for note in self.notes]
+        if len(rows) < len(self.rows) or len(places) < len(self.columns):
+            n_withheld = len(self.rows) - len(rows)
+            withheld = counted(n_withheld, "row") if n_withheld else "some columns"
+            notes.append(
+                f"Left out, as under {FEWEST_IN_A_GROUP} people stand behind each: {withheld}."
+            )
+        return replace(
+            self,
+            title=private.shared_sentence(self.title),
+            columns=[private.shared_sentence(self.columns[place]) for place in places],
+            rows=rows,
+            notes=notes,
+        )
+
+    def _shared_rows(self) -> Iterator[list[Cell]]:
+        """Yield the rows that count three people or more, and that show no private value."""
+        text_headings = compress(self.columns, (not is_numeric for is_numeric in self.numeric))
+        headings = "\n".join(text_headings)
+        is_people = [heading in _PEOPLE_COLUMNS for heading in self.columns]
+        factor: Cell = ""
+        for row in self.rows:
+            if row[0] != "":  # a level's row leaves its factor to the row above
+                factor = row[0]
+            labels = [cell for cell in (factor, *row) if type(cell) is str]
+            context = "\n".join([headings, *labels])
+            counts = [cell for cell in compress(row, is_people) if isinstance(cell, int)]
+            if labels and any(count < FEWEST_IN_A_GROUP for count in counts):
+                continue
+            if any(self.private.is_in(label, context) for label in labels):
+                continue
+            yield [
+                self.private.shared_label(cell, context) if type(cell) is str else cell
+                for cell in row
+            ]
 
     @property
     def numeric(self) -> list[bool]:
@@ -128,26 +193,32 @@ class Table:
         notes = (f"\n{_markdown(note)}\n" for note in self.notes)
         return f"{_markdown(self.title)}\n\n{''.join(lines)}{''.join(notes)}"
 
-    def as_latex(self) -> str:
-        """The table as a LaTeX float, for the booktabs package."""
-        head, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (self.columns, *self.rows))
-        alignment = "".join("r" if numeric else "l" for numeric in self.numeric)
-        lines = [
-            *(r"\begin{table}", r"\centering", rf"\caption{{{_latex(self.title)}}}"),
-            *([r"\footnotesize\setlength{\tabcolsep}{2pt}"] if self.is_compact else []),
-            *(rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *rows),
-            *(r"\bottomrule", r"\end{tabular}"),
-            *(rf"\par\smallskip{{\footnotesize {_latex(note)}\par}}" for note in self.notes),
-            *(r"\end{table}", ""),
+    def latex_panels(self) -> list[latex.Panel]:
+        """Lay out the table in LaTeX, in several panels if it is too wide for one."""
+        columns = [
+            latex.Column(written(heading), [written(row[place]) for row in self.rows], is_numeric)
+            for place, (heading, is_numeric) in enumerate(
+                zip(self.columns, self.numeric, strict=True)
+            )
         ]
-        return "\n".join(lines)
+        notes = [written(note) for note in self.notes]
+        return latex.lay_out(written(self.title), columns, self.names, notes)
+
+    def as_latex(self) -> str:
+        """The table as LaTeX that fits an A4 page, and names the packages that it needs."""
+        return "".join(map(str, self.latex_panels()))
 
     def save(self, folder: Path) -> None:
-        """Write `name.csv`, `name.md` and `name.tex`."""
-        rows = (map(_csv, row) for row in self.rows)
-        write_guarded(folder / f"{self.name}.csv", self.columns, rows)
-        write_text(folder / f"{self.name}.md", self.as_markdown())
-        write_text(folder / f"{self.name}.tex", self.as_latex())
+        """Write `name.csv`, `name.md` and `name.tex`, with only what may be shared."""
+        table = self.for_sharing()
+        columns = list(table.columns)
+        rows = [[_csv(cell) for cell in row] for row in table.rows]
+        if table.is_personal:  # a CSV file has no place for a note
+            columns.append("note")
+            rows = [[*row, "not anonymous"] for row in rows]
+        write_guarded(folder / f"{self.name}.csv", columns, rows)
+        write_text(folder / f"{self.name}.md", table.as_markdown())
+        write_text(folder / f"{self.name}.tex", table.as_latex())
 
 
 def confusion_matrix(counts: Mapping[tuple[str, str], int], classes: Sequence[str]) -> Table:
@@ -162,9 +233,9 @@ def confusion_matrix(counts: Mapping[tuple[str, str], int], classes: Sequence[st
 
 def discard_tables(folder: Path, keep: Collection[str]) -> None:
     """Clear away the other tables that `Table.save` has written into a folder."""
-    for latex in sorted(folder.glob("*.tex")):
-        files = [latex.with_suffix(ending) for ending in (".csv", ".md", ".tex")]
-        if latex.stem not in keep and EARLIER not in latex.stem and all(map(Path.exists, files)):
+    for source in sorted(folder.glob("*.tex")):
+        files = [source.with_suffix(ending) for ending in (".csv", ".md", ".tex")]
+        if source.stem not in keep and EARLIER not in source.stem and all(map(Path.exists, files)):
             for file in files:
                 discard(file)
 
@@ -193,7 +264,36 @@ def scaled(share: float | None) -> Percent | None:
 
 def figure(number: float | None, form: str = ".1f") -> Figure | None:
     """A number in a format, or None if it is undefined."""
-    return None if number is None or isnan(number) else Figure(format(number, form))
+    if number is None or isnan(number):
+        return None
+    return figure_of(number, format(number, form))
+
+
+def figure_of(number: float, text: str) -> Figure:
+    """Make the cell of a number that has been written out."""
+    cell = Figure(text)
+    cell.number = number
+    return cell
+
+
+def _with_even_decimals(cells: Sequence[Cell]) -> list[Cell]:
+    numbers = {
+        place: cell.number
+        for place, cell in enumerate(cells)
+        if isinstance(cell, Figure) and cell.number is not None
+    }
+    decimals = max((len(str(cells[place]).partition(".")[2]) for place in numbers), default=0)
+    return [
+        figure(numbers[place], f".{decimals}f") if place in numbers else cell
+        for place, cell in enumerate(cells)
+    ]
+
+
+def written_p(p: float) -> str:
+    """Write a p-value to four decimals, and never round a significant one up to the level."""
+    if p < 0.0001:
+        return "<0.0001"
+    return f"{min(p, LEVEL - 0.0001) if p < LEVEL else p:.4f}"
 
 
 def p_value(p: float | None) -> PValue | None:
@@ -207,7 +307,9 @@ def written(cell: Cell) -> str:
         return printable(cell)
     if cell is None or isnan(cell):
         return "n/a"
-    return format(cell, {int: ",", Percent: ".1f", PValue: ".2g"}.get(type(cell), ".3f"))
+    if isinstance(cell, PValue):
+        return written_p(cell)
+    return format(cell, {int: ",", Percent: ".1f"}.get(type(cell), ".3f"))
 
 
 def _text(cell: Cell) -> Text:
@@ -215,16 +317,12 @@ def _text(cell: Cell) -> Text:
 
 
 def _csv(cell: Cell) -> object:
-    """A cell that no spreadsheet would run. A negative figure stays a number, and NaN is empty."""
-    if isinstance(cell, Figure) and re.fullmatch(r"-\d+(\.\d+)?", cell):
-        return cell
+    """A cell that no spreadsheet would run. A signed figure stays a number, and NaN is empty."""
+    if isinstance(cell, Figure) and cell.number is not None:
+        return cell.replace(",", "").removeprefix("+")
     return None if cell != cell else guarded(cell)
 
 
 def _markdown(cell: Cell) -> str:
     text = re.sub(r"[\\`*_\[\]|~$#]", r"\\\g<0>", written(cell))
     return html.escape(text, quote=False)
-
-
-def _latex(cell: Cell) -> str:
-    return "".join(LATEX.get(sign, sign) for sign in written(cell))

@@ -1,7 +1,6 @@
 """Draw who uses which language, or which variant, along one conversation."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from unicodedata import east_asian_width
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -12,8 +11,12 @@ from sociolect.results.charts import COLOURS, Chart
 from sociolect.results.page import Block, Choice, Personal
 from sociolect.results.timelines import MOST_TIMELINES, Timeline
 
-_WIDTH, _ROW, _GAP, _TOP = 720, 44, 8, 28
-_LETTER = 9  # pixels that a wide letter takes
+_WIDTH = 720  # pixels, unless the screen is narrower
+_ROW = 44  # pixels, of a speaker's bars
+_NAME = 20  # pixels above those, for her name
+_NARROWEST = 320  # pixels that the key has on a phone
+_LETTER = 8  # pixels that a wide letter takes
+_SVG = "http://www.w3.org/2000/svg"
 
 
 def timeline_blocks(lines: Mapping[str, Timeline], kinds: Sequence[str], noun: str) -> list[Block]:
@@ -26,51 +29,60 @@ def timeline_blocks(lines: Mapping[str, Timeline], kinds: Sequence[str], noun: s
 
 
 def _chart(conversation: str, line: Timeline, kinds: Sequence[str], noun: str) -> Chart:
-    """A row of bars for each speaker, as high as she has words, coloured by their kinds."""
     title = f"Who uses which {noun} in {printable(conversation)}"
-    left = 16 + max(map(_room, line.speakers))
-    keys = list(accumulate((30 + _room(kind) for kind in kinds), initial=left))
-    bottom = _TOP + len(line.speakers) * (_ROW + _GAP)
-    width, height = str(max(left + _WIDTH, keys[-1]) + 20), str(bottom + 40)
-    svg = Element("svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height, role="img")
-    svg.attrib |= {
-        "viewBox": f"0 0 {width} {height}",
-        "font-family": "sans-serif",
-        "font-size": "12",
-    }
-    SubElement(svg, "title").text = title
-    SubElement(svg, "rect", width=width, height=height, fill="white")
-
-    tops = np.cumsum(line.words, axis=2) * _ROW / line.words.sum(axis=2).max()
-    step = _WIDTH / tops.shape[1]
-    floors = _TOP + _ROW + (_ROW + _GAP) * np.arange(len(line.speakers))
-    for number in reversed(range(len(kinds))):  # each is drawn over those stacked on it
-        bars = (
-            f"M{left + at * step:.0f} {floors[row]}v{-tops[row, at, number]:.1f}"
-            f"h{step:.1f}V{floors[row]}"
-            for row, at in np.argwhere(line.words[:, :, number])
-        )
-        SubElement(svg, "path", d="".join(bars), fill=COLOURS[number])
-    for number, kind in enumerate(kinds):
-        x = keys[number]
-        SubElement(svg, "path", d=f"M{x} 6h12v12h-12", fill=COLOURS[number])
-        _text(svg, kind, x + 17, 16, "start")
-    for name, floor in zip(line.speakers, floors.tolist(), strict=True):
-        SubElement(svg, "path", d=f"M{left} {floor}h{_WIDTH}", stroke="#bbb")
-        _text(svg, name, left - 8, floor - _ROW // 2 + 4, "end")
-    for tick in _ticks(line.length):
-        x = round(left + _WIDTH * tick / line.length)
-        SubElement(svg, "path", d=f"M{x} {bottom - _GAP}v5", stroke="#888")
-        _text(svg, f"{tick:,g}", x, bottom + 10, "middle")
-    _text(
-        svg,
-        f"{line.unit.capitalize()} from the first word",
-        left + _WIDTH // 2,
-        bottom + 30,
-        "middle",
-    )
     key = f"A bar's height is a speaker's words at that point, and its colours are their {noun}s."
-    return Chart(f"timeline-{printable(conversation)}", title, tostring(svg, "unicode"), key)
+    name = f"timeline-{printable(conversation)}"
+    return Chart(name, title, lambda _: _draw(title, line, kinds), key=key)
+
+
+def _draw(title: str, line: Timeline, kinds: Sequence[str]) -> str:
+    """Draw a row of bars for each speaker, as high as she has words, coloured by their kinds.
+
+    Places along the conversation are in %, so a narrow screen squeezes the bars and not the text.
+    """
+    svg = Element("svg", {"font-family": "sans-serif", "font-size": "12"}, xmlns=_SVG, role="img")
+    SubElement(svg, "title").text = title
+    top = _draw_key(svg, kinds)
+    floors = top + (_NAME + _ROW) * np.arange(1, len(line.speakers) + 1)
+    bottom = int(floors[-1])
+
+    heights = np.cumsum(line.words, axis=2) * _ROW / line.words.sum(axis=2).max()
+    bars = SubElement(svg, "svg", width="100%", height=str(bottom), preserveAspectRatio="none")
+    bars.set("viewBox", f"0 0 {heights.shape[1]} {bottom}")
+    for kind in reversed(range(len(kinds))):  # each is drawn over those stacked on it
+        outlines = (
+            f"M{step} {floors[row]}v{-heights[row, step, kind]:.1f}h1V{floors[row]}"
+            for row, step in np.argwhere(line.words[:, :, kind])
+        )
+        SubElement(bars, "path", d="".join(outlines), fill=COLOURS[kind])
+    for name, floor in zip(line.speakers, floors.tolist(), strict=True):
+        SubElement(svg, "line", x1="0", x2="100%", y1=str(floor), y2=str(floor), stroke="#bbb")
+        _text(svg, name, "0", floor - _ROW - 4, "start")
+
+    for tick in _ticks(line.length):
+        share = tick / line.length
+        x = f"{share:.2%}"
+        SubElement(svg, "line", x1=x, x2=x, y1=str(bottom), y2=str(bottom + 5), stroke="#888")
+        anchor = "end" if share > 0.93 else "middle"
+        _text(svg, f"{tick:,g}", x, bottom + 18, anchor if tick else "start")
+    _text(svg, f"{line.unit.capitalize()} from the first word", "50%", bottom + 36, "middle")
+    svg.attrib |= {"width": str(_WIDTH), "height": str(bottom + 44)}
+    return tostring(svg, "unicode")
+
+
+def _draw_key(svg: Element, kinds: Sequence[str]) -> int:
+    """Draw each kind's colour and name, in lines that fit a phone, and return their height."""
+    x = 0
+    y = 4
+    for colour, kind in zip(COLOURS, kinds, strict=False):
+        width = 30 + _room(kind)
+        if x and x + width > _NARROWEST:
+            x = 0
+            y += _NAME
+        SubElement(svg, "path", d=f"M{x} {y}h12v12h-12", fill=colour)
+        _text(svg, kind, str(x + 17), y + 10, "start")
+        x += width
+    return y + 14
 
 
 def _room(name: str) -> int:
@@ -79,11 +91,11 @@ def _room(name: str) -> int:
 
 
 def _ticks(length: float) -> list[float]:
-    """Up to eight round numbers from 0."""
-    power = 10 ** np.floor(np.log10(length / 7))
-    step = next(size * power for size in (1, 2, 5, 10) if size * power >= length / 7)
+    """Up to seven round numbers from 0."""
+    power = 10 ** np.floor(np.log10(length / 6))
+    step = next(size * power for size in (1, 2, 5, 10) if size * power >= length / 6)
     return [float(number * step) for number in range(int(length // step) + 1)]
 
 
-def _text(svg: Element, text: str, x: int, y: int, anchor: str) -> None:
-    SubElement(svg, "text", {"text-anchor": anchor}, x=str(x), y=str(y)).text = printable(text)
+def _text(svg: Element, text: str, x: str, y: int, anchor: str) -> None:
+    SubElement(svg, "text", {"text-anchor": anchor}, x=x, y=str(y)).text = printable(text)

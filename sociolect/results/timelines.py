@@ -46,17 +46,23 @@ def timelines(talk: Talk, places: Ints, kinds: Ints, size: int) -> dict[str, Tim
 
 
 def _timeline(talk: Talk, marked: DataFrame, size: int) -> Timeline:
-    utterances, which = np.unique(marked["utterance"], return_inverse=True)
-    starts = np.array([talk.utterances[number].start for number in utterances], float)
+    """Place some words along their whole conversation, in minutes if it is timed."""
+    conversations = talk.said["conversation"].to_numpy()
+    conversation = conversations[marked["utterance"].iloc[0]]
+    first, stop = conversations.searchsorted([conversation, conversation + 1])
+    starts = np.array([utterance.start for utterance in talk.utterances[first:stop]], float)
     timed = np.flatnonzero(~np.isnan(starts))
     if len(timed) >= _TIMED * len(starts) and np.ptp(starts[timed]) > 0:
         starts = np.interp(np.arange(len(starts)), timed, starts[timed])
-        at, unit = (starts - starts.min())[which] / 60, "minutes"
-        length = at.max()
+        minutes = (starts - starts.min()) / 60
+        at = minutes[marked["utterance"].to_numpy() - first]
+        length = minutes.max()
+        unit = "minutes"
     else:
-        at, unit = marked["place"].to_numpy() - marked["place"].iloc[0], "words"
-        length = at.max() + 1
-    steps = min(_STEPS, len(at))
+        at = marked["place"].to_numpy() - talk.edges[first]
+        length = talk.edges[stop] - talk.edges[first]
+        unit = "words"
+    steps = min(_STEPS, talk.edges[stop] - talk.edges[first])
     step = np.minimum(at * steps / length, steps - 1).astype(int)
 
     roles, role, sizes = np.unique(marked["role"], return_inverse=True, return_counts=True)

@@ -7,6 +7,7 @@ from sociolect.results.model_tables import (
     NamedModel,
     Row,
     correction_notes,
+    is_about_few_people,
     mark_notes,
     marked,
     mean_cell,
@@ -44,7 +45,7 @@ def weights_table(named: NamedModel) -> Table:
     method = [_ESTIMATES if model.is_linear else _WEIGHTS, _TESTS]
     if any(factor.has_quantity for factor in model.centred):
         method.append(_QUANTITIES)
-    return Table(
+    table = Table(
         name="weights" + named.name.removeprefix("model"),
         title=f"{model_title(named)}, by level",
         columns=[headings.get(key, key) for key in keys],
@@ -56,8 +57,11 @@ def weights_table(named: NamedModel) -> Table:
             *mark_notes(named),
             *omission_notes(model),
         ],
+        names=2,
         is_compact=True,
+        is_personal=is_about_few_people(model),
     )
+    return table.with_even_decimals()
 
 
 def _rows(named: NamedModel) -> Iterator[Row]:
@@ -76,7 +80,7 @@ def _rows(named: NamedModel) -> Iterator[Row]:
             row: Row = {"level": level.level, "rows": level.rows}
             row["mean"] = mean_cell(model, level.mean)
             if level.is_knockout:
-                row["estimate"] = Figure("knockout")
+                row["level"] = f"{level.level} (knockout)"
             elif factor.has_quantity:
                 row["estimate"] = _slope_cell(level.estimate)
             else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import floor, isnan, log, log10
 from typing import NamedTuple
 
-from sociolect.results.tables import Figure
+from sociolect.results.tables import Figure, PValue, figure_of, written_p
 from sociolect.statistics.design import TRUTH_VALUES
 from sociolect.statistics.expressions import readable
 from sociolect.statistics.model import Effect, Model
@@ -128,7 +128,7 @@ def effect_figures(effect: Effect, step: float = 1) -> list[Figure]:
     """Write an odds ratio or a difference, and its bounds, with decimals enough to differ."""
     size, low, high = effect.over(step)
     decimals = min(max(2, 1 - floor(log10(max(high - low, 1e-9)))), 8)
-    return [Figure(f"{number:.{decimals}f}") for number in (size, low, high)]
+    return [figure_of(number, f"{number:.{decimals}f}") for number in (size, low, high)]
 
 
 def decimals_for(numbers: Iterable[float | None]) -> int:
@@ -137,14 +137,14 @@ def decimals_for(numbers: Iterable[float | None]) -> int:
     return min(max(3 - floor(log10(max(sizes, default=1))), 1), 12)
 
 
-def p_cell(p: float) -> Figure:
-    """Write a p-value, to four decimals."""
-    return Figure("<0.0001" if p < 0.0001 else f"{p:.4f}")
+def p_cell(p: float) -> PValue:
+    """Make the cell of a p-value."""
+    return PValue(p)
 
 
 def p_text(p: float) -> str:
     """Write a p-value for a sentence, as its table has it."""
-    cell = p_cell(p)
+    cell = written_p(p)
     return f"p < {cell[1:]}" if cell.startswith("<") else f"p = {cell}"
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
+from math import nan
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
@@ -251,7 +252,8 @@ class PhraseComparison(NamedTuple):
     """The validation examples, how many are contested and are switches too, and both sides.
 
     Attributes:
-        tests: For singles, pairs and trios: the first side's lead in agreement, and its p.
+        tests: For singles, pairs and trios: the first side's lead in agreement, and its p. Both are
+            NaN where a side has no agreement to show.
     """
 
     examples: int
@@ -295,9 +297,10 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
         sides.append(Side(name, len(models), agreed, profiles, rank_attributes(explained)))
     every = shared_examples([*groups[others], *groups[baseline]])
     switches = sum(groups[baseline][0][place].switch for place in examples) if of_switches else None
-    tests = {
-        name: agreement_test(groups[others], groups[baseline], n) for name, n in GROUPS.items()
-    }
+    tests = dict.fromkeys(GROUPS, (nan, nan))
+    for name, size in GROUPS.items():
+        if all(side.agreement[name]["examples"] for side in sides):
+            tests[name] = agreement_test(groups[others], groups[baseline], size)
     return PhraseComparison(len(every), len(examples), switches, sides, tests)
 
 

@@ -1,10 +1,12 @@
 """The page of a study."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from sociolect.errors import counted
 from sociolect.results.charts import Bar, Chart, bars, heat_map
+from sociolect.results.disclosure import PrivateValues
 from sociolect.results.evidence import About
 from sociolect.results.page import (
     Block,
@@ -16,15 +18,17 @@ from sociolect.results.page import (
     data_table,
     without_folders,
 )
+from sociolect.results.scores import find_score
 from sociolect.results.tables import Table
 from sociolect.runs.methods import run_software, training_sentence
 from sociolect.studies.comparison import Comparison, PhraseComparison
-from sociolect.studies.folds import POOLED_KEY
-from sociolect.studies.report import KEY, StudyResults, statistics, summary
+from sociolect.studies.folds import POOLED_KEY, Pooled
+from sociolect.studies.report import KEY, StudyResults, statistics, summary, with_pooled_key
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED, Trial
 from sociolect.style.schemes import PWR_AXES, STYLE_WORDS
 
+_FILE_NAME = re.compile(r"^…/|\.[A-Za-z]{3,7}$")
 _TESTS = (
     "Scores are means over seeds, and each setting is tested against the baseline by Mann-Whitney "
     "U, with Holm's correction."
@@ -35,15 +39,17 @@ def study_page(trials: Sequence[Trial]) -> Page:
     """The page of a study's tables, phrases and runs."""
     results, study, about = StudyResults(trials), trials[0].study, _about(trials)
     first, *rest = results.comparisons
-    scores = _plain(summary(first))
-    if scores.title in (study.title, "Scores"):
+    scores = _plain(summary(first)).with_notes(KEY)
+    if scores.title == study.title:
         scores = replace(scores, title="The mean of each setting's runs")
-    sections: dict[str, list[Block]] = {"Scores": [*map(_plain, results.prediction_tables())]}
-    if results.pooled:
-        sections["Scores"].insert(1, POOLED_KEY)
-    sections["Scores"] += [scores, KEY, *_charts(first)]
+    predictions = (with_pooled_key(_plain(table)) for table in results.prediction_tables())
+    sections: dict[str, list[Block]] = {"Scores": list(predictions)}
+    charts = [*_pooled_chart(results.pooled), *_charts(first)]
+    sections["Scores"] += [scores, *charts[1:]]
     sections["Fits that failed"] = [*map(_plain, results.chance_tables())]
-    sections["More tables"] = [b for one in rest for b in (_plain(summary(one)), *_crossed(one))]
+    sections["More tables"] = [
+        b for one in rest for b in (_plain(summary(one)).with_notes(KEY), *_crossed(one))
+    ]
     if results.phrases:
         sections["Do the models rest on the same phrases?"] = [
             "A phrase is influential if LIL says that removing it flips the prediction. An example "
@@ -60,9 +66,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
     sections["Tests"] = [Choice("Table", tests)]
     runs = _plain(results.runs())
     rows = [(*row[:-1], without_folders(str(row[-1]))) for row in runs.rows]
-    sections["Runs"] = [
-        Personal([Searchable(replace(runs, title="How far each run has got", rows=rows))])
-    ]
+    sections["Runs"] = [Personal([Searchable(replace(runs, rows=rows))])]
     cells = {str(t): t.run for t in trials if t.seed == study.seeds[0]}
     sections["Data and settings"] = [
         *data_table(about),
@@ -78,9 +82,33 @@ def study_page(trials: Sequence[Trial]) -> Page:
             *methods,
             run_software(first_run),
         ]
+    levels = (without_folders(level) for trial in trials for level in trial.levels.values())
+    files = dict.fromkeys(filter(_FILE_NAME.search, levels))
     return Page(
-        study.title, about, results.findings(), sections, results.warnings(), " ".join(methods)
+        title=study.title,
+        about=about,
+        findings=results.findings(),
+        sections=sections,
+        warnings=results.warnings(),
+        methods=" ".join(methods),
+        private=PrivateValues(aliases={name: f"file {n}" for n, name in enumerate(files, start=1)}),
+        summary=results.summary(),
+        chart=charts[0] if charts else None,
     )
+
+
+def _pooled_chart(cells: Sequence[Pooled]) -> Iterator[Chart]:
+    """Draw each cell's first pooled score, if the study has folds."""
+    if not cells:
+        return
+    key = next(iter(cells[0].scores))
+    title = find_score(key, cells[0].task.name).title
+    values = [
+        Bar(without_folders(str(cell)), "", *(100 * share for share in cell.scores[key][:3]))
+        for cell in cells
+    ]
+    chart = bars("pooled", f"The test {title} over all the folds", (f"test {title}, %", ""), values)
+    yield chart.with_key("A line is a 95% interval.")
 
 
 def _about(trials: Sequence[Trial]) -> About:
@@ -110,7 +138,8 @@ def _plain(table: Table) -> Table:
 
 
 def _charts(comparison: Comparison) -> Iterator[Chart]:
-    for score in comparison.scores[:2]:
+    tested = [score for score in comparison.scores if score.startswith("test/")]
+    for score in (tested or comparison.scores)[:2]:
         values = [
             Bar(without_folders(str(row)), "", mean, mean - spread, mean + spread, sample.paper)
             for row in comparison.rows

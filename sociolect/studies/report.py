@@ -6,7 +6,10 @@ from math import isnan
 from pathlib import Path
 
 from sociolect.errors import listed
-from sociolect.results.tables import Cell, Figure, Table, figure, p_value, scaled
+from sociolect.results.scores import find_score
+from sociolect.results.summary import Summary
+from sociolect.results.tables import Cell, Figure, Table, figure, figure_of, p_value, scaled
+from sociolect.results.wording import p_text
 from sociolect.runs.failed_fits import FAILED_FIT
 from sociolect.statistics import LEVEL
 from sociolect.statistics.ranks import least_p
@@ -19,7 +22,7 @@ from sociolect.studies.comparison import (
     comparisons,
     outcome_of,
 )
-from sociolect.studies.folds import pooled, pooled_findings, pooled_table
+from sociolect.studies.folds import POOLED_KEY, Pooled, pooled, pooled_findings, pooled_table
 from sociolect.studies.guesses import guesses_table
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED, SKIPPED, State, Trial, states_of
@@ -43,9 +46,12 @@ class StudyResults:
 
     def save(self, folder: Path) -> None:
         """Write every table."""
-        main = (lay_out(one) for one in self.comparisons for lay_out in (summary, statistics))
-        further = [*self.chance_tables(), *self.prediction_tables(), *self.phrase_tables()]
-        for table in (*main, *further, self.runs()):
+        tables = [*self.chance_tables(), *self.phrase_tables(), self.runs()]
+        for comparison in self.comparisons:
+            tables += [summary(comparison).with_notes(KEY), statistics(comparison)]
+        for table in self.prediction_tables():
+            tables.append(with_pooled_key(table))
+        for table in tables:
             table.save(folder)
 
     def chance_tables(self) -> list[Table]:
@@ -59,7 +65,7 @@ class StudyResults:
                 rows.append([*trial.levels.values(), trial.seed, *cells])
         names = [*self.trials[0].levels, "seed"]
         columns = [*names, *map(comparison.heading, comparison.scores)]
-        title = "Runs that ended not significantly better than the majority class"
+        title = "Runs that ended not significantly better than the majority class, with shares in %"
         return [Table("at-chance", title, columns, rows, len(names))] if rows else []
 
     def chance_finding(self) -> str:
@@ -81,12 +87,15 @@ class StudyResults:
             reason = SKIPPED if state == "skipped" else reason
             rows.append((*trial.levels.values(), trial.seed, state, reason))
         names = (*self.trials[0].levels, "seed")
-        return Table("runs", "Runs", (*names, "state", "reason"), rows, len(names))
+        return Table(
+            "runs", "How far each run has got", (*names, "state", "reason"), rows, len(names)
+        )
 
     def prediction_tables(self) -> list[Table]:
         """The scores over all the folds together, and those of guessing, where there are such."""
         factors = [name for name in self.trials[0].levels if name != FOLD]
-        return [t for t in (pooled_table(factors, self.pooled), self._guesses) if t.rows]
+        tables = (pooled_table(factors, self.pooled), self._guesses)
+        return [table for table in tables if table.rows]
 
     def phrase_tables(self) -> list[Table]:
         """Agreement, the influential phrases' language and distance, and the attributes' ranks."""
@@ -99,6 +108,22 @@ class StudyResults:
         warnings = dict.fromkeys(warning for run in runs for warning in run.warnings())
         # The findings count the fits that failed.
         return [where + warning for warning in warnings if warning != FAILED_FIT]
+
+    def summary(self) -> Summary:
+        """Say in a few short lines which setting is best, and whether that is significant."""
+        study = self.trials[0].study
+        n_finished = sum(state in SCORED for state in self.states)
+        progress = f"{n_finished} of {len(self.trials)} runs finished"
+        if "at chance" in self.states:
+            progress += f", and {self.states.count('at chance')} of those ended at chance"
+        lines = (
+            _pooled_summary(self.pooled) if self.pooled else _differences(self.comparisons[0], 1)
+        )
+        factors = " and ".join(name for name in study.grid if name != FOLD)
+        question = (
+            f"What difference does the {factors} make?" if factors else "How good is the model?"
+        )
+        return Summary(question, [*lines, f"{progress}."], study.title)
 
     def findings(self) -> list[str]:
         """How far the study is, and what its first table and its phrases show."""
@@ -113,6 +138,12 @@ class StudyResults:
         if states["skipped"]:
             found.append(f"The skipped runs are no ablations: {SKIPPED}")
         found += pooled_findings(self.pooled) if self.pooled else _differences(self.comparisons[0])
+        gains = [gain for cell in self.pooled for gain in cell.gains.values()]
+        if any(gain.p >= LEVEL and (gain.low > 0 or gain.high < 0) for gain in gains):
+            found.append(
+                "A difference whose interval leaves out 0 is not significant here unless its p is, "
+                "since only p allows for the number of tests."
+            )
         for side in self.phrases.sides if self.phrases else ():
             if (singles := side.agreement["singles"])["examples"]:
                 found.append(
@@ -124,10 +155,34 @@ class StudyResults:
             verdict = (
                 f"agree {'more' if lead > 0 else 'less'}"
                 if p < LEVEL
-                else "don't clearly agree more"
+                else "don't agree significantly more"
             )
-            found.append(f'On single phrases, "{first}" {verdict} than "{second}" (p = {p:.2g}).')
+            found.append(f'On single phrases, "{first}" {verdict} than "{second}" ({p_text(p)}).')
         return found
+
+
+def with_pooled_key(table: Table) -> Table:
+    """Put the note on how folds are pooled under the table that pools them."""
+    return table.with_notes(POOLED_KEY) if table.name == "pooled" else table
+
+
+def _pooled_summary(cells: Sequence[Pooled]) -> Iterator[str]:
+    """Name the best cell by the first pooled score, and those that differ from the baseline."""
+    key = next(iter(cells[0].scores))
+    title = find_score(key, cells[0].task.name).title
+    best = max(cells, key=lambda cell: cell.scores[key].value)
+    value = 100 * best.scores[key].value
+    yield f'Over all the folds, the best test {title} is that of "{best}", at {value:.1f}.'
+    tested = [cell for cell in cells if key in cell.gains and not isnan(cell.gains[key].p)]
+    differing = [
+        f'"{cell}" is {"higher" if cell.gains[key].value > 0 else "lower"}'
+        for cell in tested
+        if cell.gains[key].p < LEVEL
+    ]
+    if differing:
+        yield f"These differ significantly from the baseline: {listed(differing, 3, '; ')}."
+    elif tested:
+        yield f"No difference from the baseline in {title} is significant."
 
 
 def summary(comparison: Comparison) -> Table:
@@ -137,13 +192,18 @@ def summary(comparison: Comparison) -> Table:
     lines: list[list[Cell]] = [[*row.levels, _count(row)] for row in rows]
     for score in comparison.scores:
         columns.append(comparison.heading(score))
+        largest = max((abs(row.samples[score].mean or 0) for row in rows), default=0)
         for line, row in zip(lines, rows, strict=True):
-            line.append(_spread(row.samples[score]))
+            line.append(_spread(row.samples[score], largest))
         if any(row.samples[score].paper is not None for row in rows):
             columns.append(f"paper's {comparison.heading(score)}")
             for line, row in zip(lines, rows, strict=True):
                 line.append(figure(row.samples[score].paper, "g"))
-    return Table(comparison.name, comparison.title, columns, lines, len(comparison.factors))
+    title = comparison.title
+    if title == "Scores":
+        title = "The mean of each setting's runs, with shares in %"
+    table = Table(comparison.name, title, columns, lines, len(comparison.factors))
+    return table.with_even_decimals()
 
 
 def statistics(comparison: Comparison) -> Table:
@@ -155,11 +215,11 @@ def statistics(comparison: Comparison) -> Table:
     for row in comparison.rows:
         for score, sample in row.samples.items():
             counts = [len(sample.values), *(row.states[state] for state in counted_states)]
-            tests = [figure(sample.p, ".2g"), figure(sample.corrected, ".2g")]
+            tests = [p_value(sample.p), p_value(sample.corrected)]
             figures = [sample.mean, sample.deviation, *tests, sample.paper]
             lines.append([*row.levels, score, *counts, *figures])
     columns = ("score", "runs", *counted_states, "mean", "deviation", "p", "Holm p", "paper")
-    title = f"{comparison.title}: tests against the baseline"
+    title = f"{comparison.title}: tests against the baseline, with shares in %"
     names = (*comparison.factors, *columns)
     return Table(f"{comparison.name}-statistics", title, names, lines, len(comparison.factors) + 1)
 
@@ -169,14 +229,18 @@ def _count(row: Row) -> Figure:
     return Figure(f"{row.states['finished']}{''.join(others)}")
 
 
-def _spread(sample: Spread) -> Figure | None:
+def _spread(sample: Spread, largest: float = 0) -> Figure | None:
+    """Write a mean and its deviation, to the decimals that suit the largest mean of its column."""
     if sample.mean is None:
         return None
-    digits = 3 if abs(sample.mean) < 1 else 2 if abs(sample.mean) < 10 else 1
+    size = max(largest, abs(sample.mean))
+    digits = 3 if size < 1 else 2 if size < 10 else 1
     text = f"{sample.mean:.{digits}f}"
     if len(sample.shown) > 1:
         text += f" ± {sample.deviation:.{max(digits, 2)}f}"
-    return Figure(f"{text}*" if _differs(sample) else text)
+    if _differs(sample):
+        return Figure(f"{text}*")
+    return Figure(text) if len(sample.shown) > 1 else figure_of(sample.mean, text)
 
 
 def _differs(sample: Spread) -> bool:
@@ -192,9 +256,9 @@ def _tied_with(row: Row, rows: Sequence[Row], score: str) -> tuple[str, Figure |
     )
 
 
-def _differences(comparison: Comparison) -> Iterator[str]:
+def _differences(comparison: Comparison, n_scores: int = 2) -> Iterator[str]:
     tested = [score for score in comparison.scores if score.startswith("test/")]
-    for score in (tested or comparison.scores)[:2]:
+    for score in (tested or comparison.scores)[:n_scores]:
         rows = [row for row in comparison.rows if row.samples[score].shown]
         rows.sort(key=lambda row: row.samples[score].mean or 0)
         if len(rows) > 1:
@@ -254,7 +318,11 @@ def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
 
     rows = [[group, scaled(lead), p_value(p)] for group, (lead, p) in found.tests.items()]
     title = f'How much more the models of "{found.sides[0].name}" agree than the others, in points'
-    yield Table("agreement-test", title, ["groups", "lead", "p"], rows)
+    note = (
+        "The test is on a sample of all the validation examples, and not only the contested ones. "
+        "There is none where a side has no agreement to show."
+    )
+    yield Table("agreement-test", title, ["groups", "lead", "p"], rows, notes=[note])
 
     languages = ("same", "other", "mixed", "unclear")
     rows = [

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sociolect.corpora.tables import read_written
-from sociolect.results.charts import MOST_STYLES, Bar, bars, heat_map
+from sociolect.results.charts import MOST_STYLES, Bar, Chart, bars, heat_map
 from sociolect.results.evidence import NO_INTERVAL, About, corpus_title, people_and_conversations
 from sociolect.results.methods import STYLE_PAPER, software
 from sociolect.results.page import Block, Choice, Page, Personal, Searchable, Settings, data_table
+from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.style.kit import StyleKit
@@ -19,11 +20,13 @@ from sociolect.style.report import (
     contrast_table,
     contrast_words,
     f1_table,
+    kit_summary,
     no_word_stands_out,
     pivot_free_table,
     pivots_table,
     scheme_name,
     standing_out,
+    word_findings,
 )
 from sociolect.style.schemes import STYLE_WORDS
 from sociolect.style.settings import CLASSIFIER_TITLES
@@ -47,7 +50,7 @@ def kit_page(kit: StyleKit) -> Page:
     about = About(**kit.results.about or {"corpus": corpus_title(data["corpus"])})
     scores = "; and ".join(_best_score(kit, scheme) for scheme in kit.results.f1)
     findings = [
-        " ".join([contrast_finding(kit), *no_word_stands_out(kit)]),
+        " ".join([contrast_finding(kit), *word_findings(kit), *no_word_stands_out(kit)]),
         f"At naming the style, the best classifier has a macro F1 of {scores}.",
     ]
     # The finest scheme that can be drawn comes first.
@@ -74,7 +77,40 @@ def kit_page(kit: StyleKit) -> Page:
         f"Classifiers read documents of {data['pool']} replies in one style. {tested}"
         f"{software({'sociolect': kit.made_with}, STYLE_PAPER)}"
     )
-    return Page(title, about, findings, sections, kit.warnings, methods)
+    return Page(
+        title=title,
+        about=about,
+        findings=findings,
+        sections=sections,
+        warnings=kit.warnings,
+        methods=methods,
+        personal=word_findings(kit),
+        summary=kit_summary(kit),
+        chart=_contrast_chart(kit) or _f1_chart(kit),
+    )
+
+
+def _contrast_chart(kit: StyleKit) -> Chart | None:
+    attribute = kit.settings["data"]["attribute"]
+    values = [
+        Bar(f"{attribute}: {value}", "", contrast["ratio"], mark=1)
+        for value, contrast in (kit.results.contrast or {}).items()
+        if contrast["ratio"] is not None and not contrast["no_power"]
+    ]
+    if not values:
+        return None
+    title = "How closely words go with the listener"
+    chart = bars("contrast", title, ("Ratio to chance", "Speakers"), values)
+    return chart.with_key("A diamond is chance.")
+
+
+def _f1_chart(kit: StyleKit) -> Chart:
+    values = [
+        Bar(scheme, "", max(scores.values()), mark=1 / len(kit.schemes[scheme]))
+        for scheme, scores in kit.results.f1.items()
+    ]
+    chart = bars("f1", "The best classifier of each scheme", ("Macro F1", ""), values)
+    return chart.with_key("A diamond is chance.")
 
 
 def _plain(table: Table) -> Table:
@@ -92,11 +128,6 @@ def _best_score(kit: StyleKit, scheme: str) -> str:
 def _listener(kit: StyleKit) -> Iterator[Block]:
     if kit.results.contrast:
         yield _plain(contrast_table(kit))
-        yield (
-            "A ratio of 1 is what comes of dealing the values at random among the listeners. The "
-            "last column repeats the test with one speaker of each conversation, since two "
-            "speakers share what they talk about."
-        )
         if (words := contrast_words(kit, _PIVOTS // len(kit.results.contrast))).rows:
             yield Personal([Searchable(words, ["word"]), _WITHIN])
         if no_word_stands_out(kit):
@@ -158,4 +189,16 @@ def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> 
         ("baseline: the commonest style", commonest),
     ]
     table = Table("accuracy", "The share of documents told right", ("by", "accuracy"), accuracies)
-    return Page("Telling styles apart", about, [finding], {"Scores": [table, chart]})
+    lines = [
+        f"The classifier names the style of {scores['accuracy']:.0%} of the documents.",
+        f"Guessing gets {guessing:.0%}, and always naming the commonest style {commonest:.0%}.",
+    ]
+    shares = [Bar(name, "", 100 * accuracy) for name, accuracy in accuracies]
+    return Page(
+        title="Telling styles apart",
+        about=about,
+        findings=[finding],
+        sections={"Scores": [table, chart]},
+        summary=Summary("Can a classifier tell the styles apart?", lines),
+        chart=bars("accuracy", "The classifier and its baselines", ("Accuracy, %", ""), shares),
+    )

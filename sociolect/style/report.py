@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from pandas import DataFrame
 from torch.utils.tensorboard import SummaryWriter
 
 from sociolect.corpora.words import bare
 from sociolect.errors import counted, listed
-from sociolect.results.tables import Cell, Table, as_html, p_value
+from sociolect.results.summary import Summary
+from sociolect.results.tables import Cell, Table, as_html, p_value, written_p
+from sociolect.results.wording import capitalised
 from sociolect.statistics import LEVEL
 from sociolect.statistics.ranks import holm
 from sociolect.style.contrasts import ListenerContrast
@@ -17,9 +20,11 @@ from sociolect.style.schemes import PEOPLE
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 CONFUSION_AXES = ("Predicted style", "True style", "Share of the true style's documents")
+_UNIT = "Scores and shares run from 0 to 1."
 _WIDEST = 6  # styles in a matrix that fits a terminal
 _SHOWN = 5  # pivots of a style
 _NAMED = 4  # values of the speaker that one sentence gives figures for
+_NAMED_WORDS = 3  # that a sentence names for one kind of listener
 
 
 def save_tables(kit: StyleKit) -> None:
@@ -93,6 +98,7 @@ def f1_table(kit: StyleKit) -> Table:
         ("scheme", "styles", "classifier", "f1", "low", "high", *behind, "chance"),
         rows,
         names=3,
+        notes=[_UNIT],
     )
 
 
@@ -122,7 +128,11 @@ def confusion_table(kit: StyleKit, scheme: str, classifier: str) -> Table:
     ]
     title = f"{scheme}, {CLASSIFIER_TITLES[classifier]}: the style given to each style's documents"
     return Table(
-        f"confusion-{scheme}-{classifier}", title, ("true", *(s.code for s in styles)), rows
+        f"confusion-{scheme}-{classifier}",
+        title,
+        ("true", *(s.code for s in styles)),
+        rows,
+        notes=[_UNIT],
     )
 
 
@@ -145,6 +155,7 @@ def pivots_table(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
         ("style", "rank", "word", "count", "example", *more),
         rows,
         names=3,
+        is_personal=True,  # each example is someone's reply
     )
 
 
@@ -155,7 +166,89 @@ def pivot_free_table(kit: StyleKit, scheme: str) -> Table:
     rows: list[tuple[Cell, ...]] = [("nothing", *results["recall"].values())]
     rows += [(names[code], *recalls.values()) for code, recalls in results["without"].items()]
     title = f"{scheme}, bag of words: each style's recall once a style's pivots are removed"
-    return Table(f"pivot-free-{scheme}", title, ("removed", *(s.code for s in styles)), rows)
+    return Table(
+        f"pivot-free-{scheme}", title, ("removed", *(s.code for s in styles)), rows, notes=[_UNIT]
+    )
+
+
+class _Verdicts(NamedTuple):
+    """The listener contrast of each group of speakers, with the groups sorted by its verdict.
+
+    Attributes:
+        corrected: Each tested group's p, with Holm's correction.
+    """
+
+    tested: dict[str, ListenerContrast]
+    corrected: dict[str, float]
+    significant: list[str]
+    inconclusive: list[str]
+    powerless: list[str]
+
+
+def _verdicts(kit: StyleKit) -> _Verdicts:
+    attribute = kit.settings["data"]["attribute"]
+    contrasts = kit.results.contrast or {}
+    by_group = {_group(attribute, value): contrast for value, contrast in contrasts.items()}
+    tested = {group: contrast for group, contrast in by_group.items() if not contrast["no_power"]}
+    p_values = holm([contrast["p"] or 1 for contrast in tested.values()])
+    corrected = dict(zip(tested, p_values, strict=True))
+    significant = [
+        group
+        for group in tested
+        if corrected[group] <= LEVEL and not _rests_on_pairs(tested[group])
+    ]
+    return _Verdicts(
+        tested=tested,
+        corrected=corrected,
+        significant=significant,
+        inconclusive=[group for group in tested if group not in significant],
+        powerless=[group for group in by_group if group not in tested],
+    )
+
+
+def kit_summary(kit: StyleKit) -> Summary:
+    """Say in a few short lines whether the listener matters, and in which words."""
+    subject = f"the listener's {kit.settings['data']['attribute']}"
+    verdicts = _verdicts(kit)
+    groups_by_verdict = {
+        f"Replies differ by {subject} among": verdicts.significant,
+        "The evidence falls short among": verdicts.inconclusive,
+        "This corpus can't tell among": verdicts.powerless,
+    }
+    lines = [
+        f"{verdict} {listed(groups, _NAMED, ' and ')}."
+        for verdict, groups in groups_by_verdict.items()
+        if groups
+    ]
+    lines = lines or ["That was not tested."]
+    lines += [*word_findings(kit)[:2], *no_word_stands_out(kit)]
+    scheme = max(kit.results.f1, key=lambda name: len(kit.schemes[name]))
+    n_styles = len(kit.schemes[scheme])
+    best = max(kit.results.f1[scheme].values())
+    lines.append(
+        f"A classifier tells {n_styles} styles apart with a macro F1 of {best:.2f}, where chance "
+        f"is {1 / n_styles:.2f}."
+    )
+    return Summary(f"Do people reply differently by {subject}?", lines)
+
+
+def word_findings(kit: StyleKit) -> list[str]:
+    """Name the words that each group of speakers uses significantly more with some listeners."""
+    attribute = kit.settings["data"]["attribute"]
+    sentences = []
+    for value, contrast in (kit.results.contrast or {}).items():
+        by_listener: dict[str, list[str]] = {}
+        for word in sorted(contrast["words"], key=lambda word: (not bare(word["word"]), word["q"])):
+            if word["q"] < LEVEL:
+                by_listener.setdefault(word["towards"], []).append(f"“{word['word']}”")
+        clauses = [
+            f"{listed(words, _NAMED_WORDS)} more to {_group(attribute, listener, 'listeners')}"
+            for listener, words in by_listener.items()
+        ]
+        if clauses:
+            speakers = capitalised(_group(attribute, value))
+            sentences.append(f"{speakers} say {listed(clauses, 2, '; ')}.")
+    return sentences
 
 
 def contrast_finding(kit: StyleKit) -> str:
@@ -163,10 +256,7 @@ def contrast_finding(kit: StyleKit) -> str:
     attribute, controls = kit.settings["data"]["attribute"], kit.settings["controls"]
     if not kit.results.contrast:
         return f"Whether the listener's {attribute} matters was not tested."
-    every = {_group(attribute, value): own for value, own in kit.results.contrast.items()}
-    tested = {name: own for name, own in every.items() if not own["no_power"]}
-    corrected = dict(zip(tested, holm([own["p"] or 1 for own in tested.values()]), strict=True))
-    clear = [n for n, own in tested.items() if corrected[n] <= LEVEL and not _rests_on_pairs(own)]
+    tested, corrected, significant, inconclusive, powerless = _verdicts(kit)
 
     def among(names: list[str]) -> str:
         return listed(
@@ -178,11 +268,12 @@ def contrast_finding(kit: StyleKit) -> str:
     held = f", with {listed(controls)} held fixed" if controls else ""
     subject = f"the listener's {attribute}"
     sentences = []
-    if clear:
-        sentences.append(f"Replies differ by {subject} {among(clear)}{held}.")
-    if unclear := [name for name in tested if name not in clear]:
-        sentences.append(f"The evidence that {subject} matters falls short {among(unclear)}{held}.")
-    if powerless := [name for name in every if name not in tested]:
+    if significant:
+        sentences.append(f"Replies differ by {subject} {among(significant)}{held}.")
+    if inconclusive:
+        groups = among(inconclusive)
+        sentences.append(f"The evidence that {subject} matters falls short {groups}{held}.")
+    if powerless:
         sentences.append(
             f"This corpus can't tell whether {subject} matters among "
             f"{listed(powerless, _NAMED, ' or ')}."
@@ -198,10 +289,10 @@ def contrast_finding(kit: StyleKit) -> str:
     return " ".join(sentences)
 
 
-def _group(attribute: str, value: str) -> str:
+def _group(attribute: str, value: str, people: str = "speakers") -> str:
     if attribute == "gender" and value in PEOPLE:
         return PEOPLE[value][1]
-    return f"speakers of {attribute} {value}"
+    return f"{people} of {attribute} {value}"
 
 
 def _rests_on_pairs(result: ListenerContrast) -> bool:
@@ -209,14 +300,19 @@ def _rests_on_pairs(result: ListenerContrast) -> bool:
     return (result["p"] or 1) <= LEVEL < (result["p_one_direction"] or 1)
 
 
+def _short_p(p: float | None) -> str:
+    """Write a permutation test's p as a table does, without zeros that it can't vouch for."""
+    return written_p(p or 1).rstrip("0").removesuffix(".")
+
+
 def _figures(result: ListenerContrast, controls: list[str], corrected: float) -> str:
-    p = f"p = {result['p']:.2g}"
+    p = f"p = {_short_p(result['p'])}"
     if (result["p"] or 1) <= LEVEL < corrected:
-        p += f", but {corrected:.2g} with Holm's correction for the number of groups"
+        p += f", but {_short_p(corrected)} with Holm's correction for the number of groups"
     if controls and (result["p"] or 1) > LEVEL >= (result["p_uncontrolled"] or 1):
-        p += f", but {result['p_uncontrolled']:.2g} without the controls"
+        p += f", but {_short_p(result['p_uncontrolled'])} without the controls"
     if _rests_on_pairs(result):
-        p += f", but {result['p_one_direction'] or 1:.2g} with one speaker of each conversation"
+        p += f", but {_short_p(result['p_one_direction'])} with one speaker of each conversation"
     return (
         f"{p}; {counted(result['speakers'], 'speaker')}, {counted(result['listeners'], 'listener')}"
     )
@@ -239,7 +335,12 @@ def contrast_table(kit: StyleKit) -> Table:
     )
     people_columns = ("speakers", "listeners", "conversations")
     columns = ("speaker", "control", *people_columns, "ratio", "p", "p check")
-    return Table("contrast", title, columns, rows, names=2)
+    note = (
+        "A ratio of 1 is what comes of assigning the values at random among the listeners. The "
+        "last column repeats the test with one speaker of each conversation, since two speakers "
+        "share what they talk about."
+    )
+    return Table("contrast", title, columns, rows, names=2, notes=[note])
 
 
 def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
@@ -264,7 +365,8 @@ def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
         f"Only a q under {LEVEL} singles a word out"
     )
     columns = ("speaker", "word", "more to", "rate", "to others", "z", "q", "rates agree")
-    return Table("contrast-words", title, columns, rows, names=2)
+    # A kit doesn't count the people who say each of these words.
+    return Table("contrast-words", title, columns, rows, names=2, is_personal=True)
 
 
 def no_word_stands_out(kit: StyleKit) -> list[str]:

@@ -16,6 +16,7 @@ from sociolect.formats import Stored
 from sociolect.inference.restore import restore
 from sociolect.outputs import build_folder
 from sociolect.packaged import VERSION
+from sociolect.results.disclosure import PrivateValues
 from sociolect.runs.checkpoints import (
     CARD,
     MANIFEST,
@@ -85,6 +86,7 @@ def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
     checkpoint[type(data).__qualname__] = state
 
     metrics, warnings = (scored.metrics(), scored.warnings()) if scored else ({}, [])
+    warnings = [PrivateValues().shared_sentence(warning) for warning in warnings]
 
     def fill(draft: Path) -> None:
         library = LibraryWeights()

@@ -18,6 +18,7 @@ from sociolect.results.page import (
     data_table,
     without_folders,
 )
+from sociolect.results.summary import Summary
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder
 from sociolect.runs.methods import run_software, training_sentence
 from sociolect.runs.saved import Saved
@@ -62,7 +63,7 @@ def run_page(folder: RunFolder, device: str) -> Page:
         files.append(scored.results(command) / f"{command}.yaml")
     else:
         only_fit = "It has not been evaluated, so there are only the scores of its fit."
-        page = Page("A run", about, [only_fit], {})
+        page = _page_without_charts(about, only_fit)
     settings = [Settings.read(file) for file in files if file.exists()]
     scores = every_score(folder.task, folder.metrics() | scored.metrics())
     last: dict[str, list[Block]] = {
@@ -76,10 +77,17 @@ def run_page(folder: RunFolder, device: str) -> Page:
             about = about._replace(text=f"{about.text} The model is {_MODELS[name]}.")
         training = training_sentence(folder)
     methods = " ".join(filter(None, [training, page.methods, run_software(folder)]))
-    title, warnings = f"{page.title} in {about.corpus}", [*folder.warnings(), *scored.warnings()]
-    return Page(
-        title, about, page.findings, {**page.sections, **last}, [*dict.fromkeys(warnings)], methods
+    return page._replace(
+        title=f"{page.title} in {about.corpus}",
+        about=about,
+        sections={**page.sections, **last},
+        warnings=list(dict.fromkeys([*folder.warnings(), *scored.warnings()])),
+        methods=methods,
     )
+
+
+def _page_without_charts(about: About, reason: str) -> Page:
+    return Page("A run", about, [reason], {}, summary=Summary("How did the run score?", [reason]))
 
 
 def _kept_apart(folder: RunFolder) -> Iterator[str]:
@@ -92,7 +100,7 @@ def _kept_apart(folder: RunFolder) -> Iterator[str]:
 def _task_page(run: Run, results: Path, about: About, scores: Mapping[str, float]) -> Page:
     make_page = run.saved.task.make_page
     if not (make_page and (results / PREDICTIONS_FILE).exists()):
-        return Page("A run", about, [], {})
+        return _page_without_charts(about, "It wrote no predictions, so there are only its scores.")
     page: Page = make_page(results, about, scores)
     if EXPLAINED_TALK not in page.sections:
         return page

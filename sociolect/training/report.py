@@ -7,6 +7,8 @@ from sociolect.results.scores import find_score
 from sociolect.results.tables import Table
 from sociolect.runs.tasks import Task
 
+_AS_LOGGED = "Each is as the model logged it, so a share runs from 0 to 1."
+
 
 def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[Table]:
     """Lay out an evaluation's scores as its task does, and then any that are the user's own."""
@@ -19,7 +21,7 @@ def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[T
     ]
     if rest:
         name, title = ("other-scores", "Other scores") if laid_out else ("scores", "Scores")
-        tables.append(Table(name, title, ("score", "value"), rest))
+        tables.append(Table(name, title, ("score", "value"), rest, notes=[_AS_LOGGED]))
     return tables
 
 

@@ -8,6 +8,7 @@ from pandas import DataFrame, Series, concat
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.tables import cell_text
 from sociolect.corpora.talk import quarters, renamed
+from sociolect.results.level_order import in_reading_order
 from sociolect.statistics.expressions import as_factor
 from sociolect.statistics.regression import is_model_labelled
 from sociolect.variables.tokens import VARIANT
@@ -27,7 +28,8 @@ class Grouping(NamedTuple):
 def levels_in(values: Series) -> Series:
     """Turn a column into categories in their order. A quantity is cut into quarters."""
     if values.dtype != float:
-        return as_factor(values)
+        factor = as_factor(values)
+        return factor.cat.reorder_categories(in_reading_order(factor.cat.categories))
     groups = quarters(values)
     order = values.groupby(groups).first().sort_values().index
     return groups.astype(object).astype("category").cat.set_categories(order)
@@ -74,6 +76,15 @@ class Counts:
                     table = table[behind.reindex(table.index) >= FEWEST_IN_A_GROUP]
                 tables.append(table.assign(factor=name, level=table.index.map(cell_text)))
         return concat(tables).set_index(["factor", "level"]).reset_index()
+
+    def rare_variants(self) -> list[str]:
+        """List the variants that under three people use."""
+        speakers = self._rows["speaker"]
+        return [
+            name
+            for name in self._variants
+            if speakers[self._amounts[f"n_{name}"] > 0].nunique() < FEWEST_IN_A_GROUP
+        ]
 
     def model_labelled(self, codes: Sequence[str], n_variants: int) -> dict[str, int]:
         """Count the labels that a model gave of each code, beside `n_variants` of the variant."""

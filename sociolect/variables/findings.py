@@ -1,8 +1,9 @@
 """What was found about a variable, in sentences."""
 
-from sociolect.errors import counted, plural
+from sociolect.errors import counted, listed, plural
 from sociolect.results.courses import convergence_sentence
-from sociolect.results.effects import ASSOCIATIONS, labels_sentence, sentences
+from sociolect.results.effects import ASSOCIATIONS, labels_sentence, sentences, summary_lines
+from sociolect.results.summary import Summary
 from sociolect.results.wording import Wording, decimals_for, p_text, ratio_text
 from sociolect.statistics import FEWEST_PEOPLE, LEVEL
 from sociolect.statistics.crosstabs import EMPTY, KNOCKOUT
@@ -19,6 +20,11 @@ _VERDICTS = {
     "both": "So people seem to match how their partner talks, and who she is may matter too.",
     "unknown": "So this corpus can't tell who the partner is from how she talks.",
 }
+_SHORT_VERDICTS = {
+    "matching": "People seem to match how their partner talks, rather than who she is.",
+    "audience design": "People seem to adapt to who their partner is, with no sign of matching.",
+    "both": "People seem to match how their partner talks, and who she is may matter too.",
+}
 _NO_HABITS = (
     f"Under {FEWEST_PEOPLE} partners have enough talk with someone else to show a habit, so who a "
     "partner is can't be told apart from how she talks."
@@ -27,6 +33,29 @@ _NO_PROOF = (
     "A habit is measured with error, so an effect beside it is no proof that people adapt to who "
     "their partner is."
 )
+
+
+def summary(analysis: VariableAnalysis) -> Summary:
+    """Say in a few short lines how common the first variant is, and what goes with it."""
+    first = analysis.first_outcome
+    fits = analysis.fits[first]
+    wording = wording_of(analysis, first, fits.model)
+    lines = [_size(analysis), *summary_lines(fits.model, wording)]
+    if fits.comparison:
+        aics = fits.comparison.aics
+        best = aics.index(min(aics)) + 1
+        lines.append(f"These findings are from formula 1. Formula {best} has the lowest AIC.")
+    if not (analysis.has_formula or analysis.outcome) and fits.verdict in _SHORT_VERDICTS:
+        lines.append(_SHORT_VERDICTS[fits.verdict])
+
+    rivals = listed((f"“{variant}”" for variant in analysis.variants[1:]), 3, " or ")
+    if not analysis.variants:
+        return Summary(f"What makes “{first}” higher or lower?", lines)
+    if tuple(analysis.variants) == SWITCH_VARIANTS:
+        return Summary("Where do people switch languages?", lines)
+    if rivals and analysis.variants[1] != f"not {first}":
+        return Summary(f"Who uses “{first}” rather than {rivals}, and when?", lines)
+    return Summary(f"Who uses “{first}”, and when?", lines)
 
 
 def findings(analysis: VariableAnalysis) -> list[str]:

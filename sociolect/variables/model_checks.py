@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pandas import DataFrame, isna
 
 from sociolect.errors import counted, plural
+from sociolect.results.level_order import in_reading_order
 from sociolect.results.model_tables import mean_cell
 from sociolect.results.tables import Cell, Figure, Table, figure, written
 from sociolect.results.wording import p_cell
@@ -25,18 +26,17 @@ def crosstab_grids(analysis: VariableAnalysis) -> dict[str, Table]:
     model = analysis.model
     pairs = _first_cells(analysis).groupby(["factor", "other_factor"], sort=False)
     for (first, second), cells in pairs:
+        texts = {
+            (cell.level, cell.other_level): _grid_cell(model, cell.tokens, cell.mean, cell.mark)
+            for cell in cells.itertuples()
+        }
+        others = in_reading_order(cells["other_level"])
         rows: list[list[Cell]] = [
-            [
-                level,
-                *(
-                    _grid_cell(model, cell.tokens, cell.mean, cell.mark)
-                    for cell in row.itertuples()
-                ),
-            ]
-            for level, row in cells.groupby("level", sort=False)
+            [level, *(texts[level, other] for other in others)]
+            for level in in_reading_order(cells["level"])
         ]
         title = f"{first} by {second}: {_measure(analysis)} ({plural(model.unit)})"
-        columns = [first, *cells["other_level"].unique()]
+        columns = [first, *others]
         grids[f"{first} by {second}"] = Table("crosstab", title, columns, rows)
     return grids
 
@@ -53,7 +53,7 @@ def crosstab_table(analysis: VariableAnalysis) -> Table:
         for cell in _first_cells(analysis).itertuples()
     ]
     columns = ("factor", "level", "by", "its level", plural(analysis.model.unit))
-    title = "Cross-tabulations of the model's factors"
+    title = f"Cross-tabulations of the model's factors: {columns[-1]} and {_measure(analysis)}"
     return Table("crosstabs", title, (*columns, _measure(analysis), "mark"), rows, names=4)
 
 

@@ -1,11 +1,11 @@
 """The page about a variable."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import listed, plural
-from sociolect.results.charts import Bar, dots
+from sociolect.results.charts import Bar, Chart, bars, dots
 from sociolect.results.concordance import MOST_LINES, Concordance, Line
 from sociolect.results.evidence import About
 from sociolect.results.methods import installed, software
@@ -14,13 +14,13 @@ from sociolect.results.model_blocks import (
     course_blocks,
     cut_short,
     left_out,
+    main_effects_chart,
     methods_text,
     model_blocks,
     people_charts,
 )
 from sociolect.results.model_tables import NamedModel
 from sociolect.results.page import Block, Choice, Page, Personal, Searchable
-from sociolect.results.tables import Table
 from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.variables import tables
 from sociolect.variables.model_checks import comparison_tables, crosstab_grids
@@ -57,12 +57,12 @@ def variable_page(analysis: VariableAnalysis) -> Page:
     grids = {name: [grid] for name, grid in crosstab_grids(analysis).items()}
     counts_heading = "Who uses which variant" if analysis.variants else "The measurements"
     sections: dict[str, list[Block]] = {
-        "The table for a paper": _with_notes(tables.weights_tables(models)),
+        "The table for a paper": list(tables.weights_tables(models)),
         counts_heading: list(_count_blocks(analysis)),
         "Cross-tabulations": [Choice("Factors", grids), _CROSSTABS] if grids else [],
         "The model": _model_blocks(models),
         "The formulas compared": [
-            *_with_notes(comparison_tables(analysis)),
+            *comparison_tables(analysis),
             *_model_blocks(others),
         ],
     }
@@ -78,8 +78,19 @@ def variable_page(analysis: VariableAnalysis) -> Page:
         sections=sections,
         warnings=analysis.warnings,
         methods=f"{findings[0]} {_methods(analysis)}",
-        names={*analysis.speakers["speaker"], *analysis.around},
+        private=analysis.private,
+        summary=analysis.summary,
+        chart=main_effects_chart(models[0]) or _shares_chart(analysis),
     )
+
+
+def _shares_chart(analysis: VariableAnalysis) -> Chart | None:
+    shares = [
+        Bar(variant, "", 100 * analysis.corpus[f"share_{variant}"].item())
+        for variant in analysis.variants
+    ]
+    axis = f"{plural(analysis.unit).capitalize()}, %"
+    return bars("variants", "The share of each variant", (axis, ""), shares) if shares else None
 
 
 def _transcript_sections(analysis: VariableAnalysis) -> dict[str, list[Block]]:
@@ -92,13 +103,6 @@ def _transcript_sections(analysis: VariableAnalysis) -> dict[str, list[Block]]:
         ],
         "Every token": [Personal(list(_concordance(analysis)))],
     }
-
-
-def _with_notes(noted_tables: Iterable[Table]) -> list[Block]:
-    blocks: list[Block] = []
-    for table in noted_tables:
-        blocks += [table, *table.notes]
-    return blocks
 
 
 def _methods(analysis: VariableAnalysis) -> str:
@@ -120,11 +124,11 @@ def _count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
 
     charted = analysis.levels[analysis.levels["factor"].isin(analysis.factors)][:_MOST_CHARTED]
     if len(charted):
-        bars = [
+        heights = [
             Bar(label=f"{factor}: {level}", series="", value=scale * height)
             for factor, level, height in charted[["factor", "level", column]].to_numpy()
         ]
-        yield dots("by-factor", f"“{first}” by each factor", axis, bars, from_zero=are_shares)
+        yield dots("by-factor", f"“{first}” by each factor", axis, heights, from_zero=are_shares)
     if len(analysis.levels):
         yield tables.levels_table(analysis)
         yield _POOLED
@@ -151,13 +155,14 @@ def _concordance(analysis: VariableAnalysis) -> Iterator[Block]:
     lines = lines.assign(
         previous="",
         said=lines["word"].where(is_common, "another"),
-        right=lines["word"] + " " + lines["right"],
+        left=analysis.quotations["left"],
+        right=analysis.quotations["word"] + " " + analysis.quotations["right"],
     )
     columns = [*Line._fields[:4], "variant", "said", "left", "right", "exclude"]
     cells = lines[columns].to_numpy(object).tolist()
-    yield Concordance.of(cells, _HEADINGS, _PLACES, analysis.around)
+    yield Concordance.of(cells, _HEADINGS, _PLACES, analysis.around, is_of_tokens=True)
     yield (
-        "A slash ends an utterance. Choose a line to see the talk around it. tokens.xlsx has these "
-        "rows, to code and to correct."
+        "A slash ends an utterance, and xxx is unintelligible or untranscribed. Choose a line to "
+        "see the talk around it. tokens.xlsx has these rows, to code and to correct."
     )
     yield from cut_short("tokens", len(analysis.tokens), MOST_LINES)

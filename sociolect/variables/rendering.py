@@ -17,6 +17,7 @@ def _page(analysis: VariableAnalysis) -> "Page":
 
 
 RENDERER = Renderer(
+    summary=findings.summary,
     findings=findings.findings,
     main_tables=tables.main_tables,
     paper_tables=tables.paper_tables,

@@ -43,7 +43,8 @@ class VariableAnalysis(CorpusAnalysis):
         fits: The models of each variant that is an outcome, or of the measurement, by its name.
         convergence: Whether partners grow more alike over a conversation.
         timelines: Who uses which variant when, by conversation.
-        around: The talk around each token, for the report.
+        quotations, around: For the report, each token's two sides, and the talk around it.
+        private: The values that the shared tables and page must not show.
         warnings: A sentence for each reason to doubt a result, or why one isn't given.
         notes: A sentence for each thing that was left out by design.
         skipped: Counts by reason of what was read but not used as it stood.

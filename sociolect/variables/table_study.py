@@ -15,6 +15,12 @@ from sociolect.corpora.talk import NONE
 from sociolect.corpora.token_table import TokenTable, read_token_table
 from sociolect.corpora.values import is_quantity, read_numbers
 from sociolect.errors import SociolectError, counted, listed
+from sociolect.results.disclosure import (
+    PrivateValues,
+    find_private_values,
+    join_private_values,
+    private_names,
+)
 from sociolect.results.evidence import corpus_title, people_warnings
 from sociolect.statistics.conditions import read_conditions, rows_meeting, selection_note
 from sociolect.statistics.convergence import NO_CONVERGENCE
@@ -63,7 +69,8 @@ def study_table(
         notes.append(f"Left out: {counted(n_left_out, 'token')} whose “{outcome}” is {reason}.")
     table = TokenTable(table.cells.loc[outcomes.index], table.speaker)
     personal = [name for name in table.personal_columns() if name != outcome]
-    tokens, collapse_notes = collapsed(table.typed().assign(**{outcome: outcomes}), collapse)
+    uncollapsed = table.typed().assign(**{outcome: outcomes})
+    tokens, collapse_notes = collapsed(uncollapsed, collapse)
     if outcome in (find_column(name, list(tokens)) for name in collapse):
         raise SociolectError(f'collapse: join values of "{outcome}" in --variants, as a=b,c.')
 
@@ -85,6 +92,13 @@ def study_table(
     ]
     columns = [name for name in columns if name in tokens]
     speaker_table, attributes = counts.speakers(personal)
+    private = [
+        find_private_values(rows.assign(speaker=rows[table.speaker]), columns, personal)
+        for rows in ([uncollapsed, tokens] if collapse else [tokens])
+    ]
+    private.append(PrivateValues(rare={table.speaker: private[0].ids}))
+    if variants is None:  # they come from the table, and not from the user
+        private.append(private_names(counts.rare_variants()))
     return VariableAnalysis(
         name=source_stem(source),
         title=corpus_title(source),
@@ -109,7 +123,9 @@ def study_table(
         fits=fits,
         convergence=NO_CONVERGENCE,
         timelines={},
+        quotations=DataFrame(),
         around={},
+        private=join_private_values(private),
         warnings=[
             *people_warnings("speakers", "tokens", {"the table": speaker_table["total"].tolist()}),
             *dict.fromkeys(warning for each in fits.values() for warning in each.warnings),

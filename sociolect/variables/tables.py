@@ -17,7 +17,7 @@ from sociolect.variables.results import VariableAnalysis
 
 # The fields of `Fits` that hold a model, and what each adds to its heading.
 _REMARKS = {"model": "", "matching": ", with matching", "same_rows": ", on the rows with a habit"}
-_MOST_LEVELS_SHOWN = 30  # in a terminal
+_MOST_LEVELS_SHOWN = 30  # in a notebook
 
 
 def named_models(analysis: VariableAnalysis, *kinds: str) -> list[NamedModel]:
@@ -62,7 +62,7 @@ def weights_tables(models: Iterable[NamedModel]) -> list[Table]:
 
 
 def main_tables(analysis: VariableAnalysis) -> list[Table]:
-    """Make the tables that a terminal or a notebook shows."""
+    """Make the tables that a notebook shows."""
     models = named_models(analysis, "model")
     if analysis.outcome and analysis.model.fit:
         tables = weights_tables(models)
@@ -93,7 +93,7 @@ def main_column(analysis: VariableAnalysis) -> str:
 def corpus_table(analysis: VariableAnalysis) -> Table:
     """Make the table of counts and shares in the whole corpus."""
     labels = ["people"] if analysis.outcome else ["conversations", "people"]
-    title = f"The whole {analysis.subject}"
+    title = f"Counts and {'shares in %' if analysis.variants else 'mean'} in the {analysis.subject}"
     return _shares_table(analysis, "corpus", title, analysis.corpus, labels)
 
 
@@ -102,7 +102,7 @@ def levels_table(analysis: VariableAnalysis, most: int | None = None) -> Table:
     levels = analysis.levels[:most]
     wording = Wording(noun="", keeps_names=bool(analysis.outcome))
     levels = levels.assign(factor=levels["factor"].map(wording.title))
-    title = f"Counts and {'shares' if analysis.variants else 'means'} by level"
+    title = f"Counts and {'shares in %' if analysis.variants else 'means'} by level"
     if len(levels) < len(analysis.levels):
         title += f": the first {most} of levels.csv"
     return _shares_table(analysis, "levels", title, levels, ["factor", "level", "people"])
@@ -112,8 +112,9 @@ def speakers_table(analysis: VariableAnalysis, most: int | None = None) -> Table
     """Make the table of each speaker's counts, from the one who uses the first variant most."""
     people = analysis.speakers.nlargest(most or len(analysis.speakers), "total")
     people = people.sort_values(main_column(analysis), ascending=False, kind="stable")
-    title = f"Each speaker's {'rate' if analysis.variants else 'mean'}"
-    return _shares_table(analysis, "speakers", title, people, ["speaker"])
+    title = f"Each speaker's {'rate, in %' if analysis.variants else 'mean'}"
+    table = _shares_table(analysis, "speakers", title, people, ["speaker"])
+    return replace(table, is_personal=True)
 
 
 def _shares_table(

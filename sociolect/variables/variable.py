@@ -15,6 +15,7 @@ from sociolect.corpora.codes import token_sheet_columns
 from sociolect.corpora.doubts import Doubts
 from sociolect.corpora.model_labels import BY_MODEL, is_mark
 from sociolect.corpora.privacy import without_identifiers
+from sociolect.corpora.quotations import with_unintelligible_speech, with_untranscribed_turns
 from sociolect.corpora.readers.utterances import READ_AS_TOKENS
 from sociolect.corpora.reading import find, read_spoken, source_stem, table_name
 from sociolect.corpora.sheets import TOKEN_COLUMNS
@@ -24,6 +25,7 @@ from sociolect.corpora.talk import NONE, Attributes, Talk, attributes_of
 from sociolect.errors import SociolectError, plural
 from sociolect.messages import own_messages
 from sociolect.results.concordance import talk_around
+from sociolect.results.disclosure import find_private_values, join_private_values, private_names
 from sociolect.results.evidence import copy_warnings, corpus_title, people_notes, people_warnings
 from sociolect.results.timelines import timelines
 from sociolect.statistics.conditions import read_conditions, rows_meeting, selection_note
@@ -176,6 +178,7 @@ def _study_transcripts(
         is_chosen[:] = rows_meeting(read_conditions(where, list(occasions)), occasions, synonyms)
         n_chosen = int(every_choice.totals @ is_chosen[every_choice.index])
         notes.insert(0, selection_note(where, n_chosen, int(every_choice.totals.sum()), unit))
+    uncollapsed = occasions
     occasions, collapse_notes = collapsed(occasions, collapse)
     if VARIANT in (find_column(name, list(occasions)) for name in collapse):
         raise SociolectError("collapse: join variants in --variants, as a=b,c.")
@@ -221,6 +224,20 @@ def _study_transcripts(
     places, variant_numbers = used[["place", VARIANT]].to_numpy().T
     modelled = rows.index.to_numpy()
     amounts = {"the corpus": speaker_table["total"].tolist()}
+    quoted = with_unintelligible_speech(talk, corpus, reading.encoding)
+    quotations = table
+    marked = with_untranscribed_turns(quoted)
+    if marked.words != talk.words:
+        quotations = token_rows(marked, tokens)
+
+    shown = [*factors, *attributes.table, *(f"partner_{name}" for name in attributes.personal)]
+    shown += [name for name in occasions if name in asked - {VARIANT}]
+    is_counted = is_chosen & is_chosen.index.isin(every_choice.index)
+    private = [find_private_values(occasions, shown, attributes.personal, is_counted)]
+    if collapse:
+        private.append(find_private_values(uncollapsed, shown, attributes.personal, is_counted))
+    if variants is None:  # they come from the corpus, and not from the user
+        private.append(private_names(counts.rare_variants()))
     return VariableAnalysis(
         name=source_stem(corpus),
         title=corpus_title(corpus),
@@ -242,7 +259,9 @@ def _study_transcripts(
             talk, choices.utterances[modelled], choices.hits[modelled, 0], choices.totals[modelled]
         ),
         timelines=timelines(talk, places, variant_numbers, len(tokens.variants)),
-        around=talk_around(talk, table),
+        quotations=quotations[["left", "word", "right"]],
+        around=talk_around(quoted, table),
+        private=join_private_values(private),
         warnings=[
             *tokens.warnings,
             *Doubts(talk.conversations).of_labels(),

@@ -1,7 +1,7 @@
 """Count each training word's languages, and what tends to follow it."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import compress
@@ -13,6 +13,8 @@ import torch
 
 from sociolect.codeswitch.data.boundaries import Follows, surroundings
 from sociolect.corpora import Conversation
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.formats import IN_A_CHECKPOINT, LEXICON
 from sociolect.tagging.frequencies import Frequencies, plain_form, public_frequencies
 
 _FOLDS = 5
@@ -42,6 +44,7 @@ class Lexicon:
         hashed: Whether the keys of `events` are the runs' hashes, as they are in an export.
         languages: The pair, whose public word frequencies are used where there are any.
         as_spelt: Look words up there as they stand, as a model of version 0.1.0 did.
+        rare_words: Those that under three people said, in lower case. An export leaves them out.
     """
 
     def __init__(
@@ -51,11 +54,13 @@ class Lexicon:
         hashed: bool = False,
         languages: Sequence[str] = (),
         as_spelt: bool = False,
+        rare_words: Collection[str] = (),
     ) -> None:
         self.tags = [Counter(words) for words in tags]
         self.events = events
         self.hashed = hashed
         self.as_spelt = as_spelt
+        self.rare_words = set(rare_words)
         self.languages = list(languages)
         self._totals = [words.total() for words in self.tags]
         self._letters = [
@@ -121,32 +126,51 @@ class Lexicon:
         return rates, [*found, log1p(seen), *map(log_odds, rates)]
 
     def without_quotations(self) -> "Lexicon":
-        """A lexicon that gives the same features, and in which no run of words can be read."""
-        if self.hashed:
-            return self
-        events = {run and _hash(run): counts for run, counts in self.events.items()}
-        return Lexicon(self.tags, events, True, self.languages, self.as_spelt)
+        """Return the lexicon for an export, in which no run of words can be read.
+
+        A word that under three people said may be a name, so it is left out, with its runs.
+        """
+        tags = []
+        for counts in self.tags:
+            common_words = [word for word in counts if word.lower() not in self.rare_words]
+            tags.append({word: counts[word] for word in common_words})
+        events = self.events
+        if not self.hashed:
+            events = {
+                _hash(run) if run else run: counts
+                for run, counts in self.events.items()
+                if self.rare_words.isdisjoint(run.split())
+            }
+        return Lexicon(tags, events, hashed=True, languages=self.languages, as_spelt=self.as_spelt)
 
     def describe(self) -> dict[str, Any]:
         """The whole lexicon, in types that a checkpoint may hold, and that load quickly."""
         # In the order of their first use, the words would spell out the start of the corpus.
         runs = sorted(self.events)
-        return {
+        content = {
             "tags": [dict(sorted(words.items())) for words in self.tags],
             "runs": "\n".join(runs),
             "counts": torch.tensor([self.events[run] for run in runs]),
             "hashed": self.hashed,
             "as_spelt": self.as_spelt,
             "languages": self.languages,
+            "rare_words": sorted(self.rare_words),
         }
+        return LEXICON.stamped(content)
 
     @classmethod
     def restore(cls, described: Mapping[str, Any]) -> Self:
         """The lexicon that `describe` described."""
-        runs, counts = described["runs"].split("\n"), described["counts"].tolist()
-        events = dict(zip(runs, counts, strict=False))
-        pair, as_spelt = described.get("languages", ()), described.get("as_spelt", True)
-        return cls(described["tags"], events, described.get("hashed", False), pair, as_spelt)
+        stored = LEXICON.up_to_date(dict(described), IN_A_CHECKPOINT)
+        runs = stored["runs"].split("\n")
+        return cls(
+            tags=stored["tags"],
+            events=dict(zip(runs, stored["counts"].tolist(), strict=False)),
+            hashed=stored["hashed"],
+            languages=stored["languages"],
+            as_spelt=stored["as_spelt"],
+            rare_words=stored["rare_words"],
+        )
 
 
 class _Counts:
@@ -172,14 +196,14 @@ class _Counts:
         at = np.array(places, int)[:, None], np.array(rows, int).reshape(-1, 4)
         np.add.at(self.events, at, np.array(outcomes, np.int32).reshape(-1, 1, len(_UNSEEN)))
 
-    def lexicon(self, without: int | None = None) -> Lexicon:
+    def lexicon(self, without: int | None = None, rare_words: Collection[str] = ()) -> Lexicon:
         """The lexicon of every fold, or of all but one. A run seen once says too little to keep."""
         kept = [fold for fold in range(len(self.tags)) if fold != without]
         tags = [sum((self.tags[fold][tag] for fold in kept), Counter[str]()) for tag in range(3)]
         events = self.events[kept].sum(axis=0)
         repeated = events[:, 0] > 1
         counts = zip(compress(self.runs, repeated), events[repeated].tolist(), strict=True)
-        return Lexicon(tags, dict(counts), languages=self.languages)
+        return Lexicon(tags, dict(counts), languages=self.languages, rare_words=rare_words)
 
 
 def out_of_fold(
@@ -193,7 +217,18 @@ def out_of_fold(
     counts, lexicons = _Counts(folds, languages), dict[str, Lexicon]()
     for number, fold in enumerate(folds):
         lexicons |= dict.fromkeys((talk.id for talk in fold), counts.lexicon(without=number))
-    return counts.lexicon(), lexicons
+    return counts.lexicon(rare_words=_rare_words(conversations)), lexicons
+
+
+def _rare_words(conversations: Iterable[Conversation]) -> list[str]:
+    """List the words that under three people say, in lower case."""
+    vocabularies: dict[str, set[str]] = defaultdict(set)
+    for conversation in conversations:
+        for utterance in conversation.utterances:
+            person = conversation.person(utterance.speaker)
+            vocabularies[person].update(map(str.lower, utterance.words))
+    n_people = Counter(word for vocabulary in vocabularies.values() for word in vocabulary)
+    return [word for word, count in n_people.items() if count < FEWEST_IN_A_GROUP]
 
 
 def log_odds(chance: float) -> float:

@@ -61,7 +61,7 @@ const fold = (text) => text.replace(/[^a-z ]/g, (letter) => plain(letter).length
 // Where a text holds some letters, as a whole word or anywhere.
 const find = (text, wanted, whole, folding = fold) => {
   const folded = folding(text);
-  const edge = (letter) => !whole || !/[\p{L}\p{N}']/u.test(letter ?? "");
+  const edge = (letter) => !whole || !/[\p{L}\p{N}'_-]/u.test(letter ?? "");
   const places = [];
   for (let at = folded.indexOf(wanted); at >= 0; at = folded.indexOf(wanted, at + wanted.length)) {
     if (edge(folded[at - 1]) && edge(folded[at + wanted.length])) places.push(at);
@@ -71,7 +71,7 @@ const find = (text, wanted, whole, folding = fold) => {
 
 const mark = (cell, places, length) => {
   const text = cell.textContent;
-  if (!places.length && !cell.children.length) return;
+  if (!places.length && !cell.querySelector("mark")) return;
   const pieces = places.flatMap((at, n) => [
     text.slice(n && places[n - 1] + length, at),
     made("mark", { textContent: text.slice(at, at + length) }),
@@ -84,8 +84,14 @@ const figure = (text) => parseFloat(text.replace("−", "-").replace(/,(?=\d{3})
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 // Let a table's headings sort some items, of which `text` gives one column. Figures start from the highest.
+// A row with an empty first cell is a level of the factor above it, and moves with that.
 const sortable = (table, items, text, redraw) => {
   const heads = [...table.tHead.rows[0].cells];
+  const groups = [];
+  for (const item of items) {
+    if (groups.length && !text(item, 0)) groups.at(-1).push(item);
+    else groups.push([item]);
+  }
   heads.forEach((head, column) => {
     const numeric = head.classList.contains("n");
     const sort = () => {
@@ -93,11 +99,17 @@ const sortable = (table, items, text, redraw) => {
       for (const other of heads) other.ariaSort = null;
       head.ariaSort = falling ? "descending" : "ascending";
       const keys = new Map(items.map((item) => [item, (numeric ? figure : String)(text(item, column))]));
-      items.sort((one, other) => {
+      const isEmpty = (key) => (numeric ? isNaN(key) : !key);
+      const compare = (one, other) => {
         const [a, b] = [keys.get(one), keys.get(other)];
-        if (numeric && (isNaN(a) || isNaN(b))) return isNaN(a) - isNaN(b);
+        if (isEmpty(a) || isEmpty(b)) return isEmpty(a) - isEmpty(b);
         return (numeric ? a - b : collator.compare(a, b)) * (falling ? -1 : 1);
-      });
+      };
+      const leaders = new Map(groups.map((group) => [group, group.toSorted(compare)[0]]));
+      groups.sort((one, other) => compare(leaders.get(one), leaders.get(other)));
+      groups
+        .flatMap(([factor, ...levels]) => [factor, ...levels.sort(compare)])
+        .forEach((item, place) => { items[place] = item; });
       redraw();
     };
     Object.assign(head, { tabIndex: 0, title: "Sort by this column", onclick: sort });
@@ -106,7 +118,8 @@ const sortable = (table, items, text, redraw) => {
 };
 
 // Offer some rows of text as files, under a table's own headings.
-const savable = (table, rows) => {
+// `latexRows` chooses among the rows of each LaTeX panel, or writes its own.
+const savable = (table, rows, latexRows) => {
   const heads = [...table.tHead.rows[0].cells];
   const numeric = heads.map((head) => head.classList.contains("n"));
   const titles = heads.map((head) => head.textContent);
@@ -116,14 +129,10 @@ const savable = (table, rows) => {
     if (numeric[column] && text === "n/a") return "";
     return numeric[column] && /^[-+]?[\d.]+(e[-+]?\d+)?$/.test(number) ? number : quoted(text);
   };
-  const escaped = (text) => [...text].map((sign) => rules.latex[sign] ?? sign).join("");
-  const line = (row) => `${row.map(escaped).join(" & ")} \\\\`;
   const formats = {
     CSV: () => ["csv", [`\ufeff${titles.map(quoted)}`, ...rows().map((row) => row.map(cell).join())]],
     LaTeX: () => ["tex", [
-      "\\begin{table}", "\\centering", `\\caption{${escaped(table.dataset.title)}}`,
-      `\\begin{tabular}{${numeric.map((own) => (own ? "r" : "l")).join("")}}`, "\\toprule", line(titles),
-      "\\midrule", ...rows().map(line), "\\bottomrule", "\\end{tabular}", "\\end{table}",
+      JSON.parse(table.dataset.latex).map(([head, all, tail]) => head + latexRows(all).join("") + tail).join("").trimEnd(),
     ]],
   };
   const links = made("p", { className: "save", textContent: "Save this table as" });
@@ -143,6 +152,7 @@ for (const table of document.querySelectorAll(".scroll table")) {
   if (table.closest(".concordance")) continue;
   const [body, part] = [table.tBodies[0], table.closest(".searchable")];
   const rows = [...body.rows];
+  const places = new Map(rows.map((row, place) => [row, place]));
   const redraw = () => {
     if (!part) return body.replaceChildren(...rows);
     const wanted = fold(part.querySelector("input").value.trim().normalize());
@@ -160,7 +170,11 @@ for (const table of document.querySelectorAll(".scroll table")) {
   };
   if (part) follow(part.querySelector("input"), redraw);
   if (rows.length > 2) sortable(table, rows, (row, column) => row.cells[column].textContent, redraw);
-  savable(table, () => [...body.rows].map((row) => [...row.cells].map((cell) => cell.textContent)));
+  savable(
+    table,
+    () => [...body.rows].map((row) => [...row.cells].map((cell) => cell.textContent)),
+    (all) => [...body.rows].map((row) => all[places.get(row)]),
+  );
 }
 
 for (const part of document.querySelectorAll(".concordance")) {
@@ -178,10 +192,12 @@ for (const part of document.querySelectorAll(".concordance")) {
   // For the left side, the right and the remark, the places where a line has the words.
   const hits = ({ cells: [, , , left, right, remark] }) => {
     if (where.value === "anywhere") return [left, right, remark].map((text) => find(text, wanted, true, folding));
-    const [before, after] = [folding(left).replace(/ \/$/, ""), folding(right)];
+    // Unintelligible speech is quoted, but is no word.
+    const before = folding(left).replace(/( (\/|xxx|yyy|www))+$/, "");
+    const after = folding(right).replace(/^((xxx|yyy|www) )+/, "");
     const ends = where.value !== "right" && ` ${before}`.endsWith(` ${wanted}`);
     const starts = where.value !== "left" && `${after} `.startsWith(`${wanted} `);
-    return [ends ? [before.length - wanted.length] : [], starts ? [0] : [], []];
+    return [ends ? [before.length - wanted.length] : [], starts ? [right.length - after.length] : [], []];
   };
   const open = (row, { conversation, utterance }) => {
     row.ariaExpanded = row.ariaExpanded !== "true";
@@ -191,7 +207,7 @@ for (const part of document.querySelectorAll(".concordance")) {
     const cell = made("td", { colSpan: row.cells.length });
     for (const [number, speaker, text] of talk.slice(Math.max(0, own - rules.around), own + rules.around + 1)) {
       const said = made(number === utterance ? "strong" : "span", { textContent: text });
-      cell.appendChild(made("p")).append(made("span", { className: "speaker", textContent: `${number} ${speaker} ` }), said);
+      cell.appendChild(made("p")).append(made("span", { className: "speaker", textContent: `${number ?? ""} ${speaker} `.trimStart() }), said);
     }
     row.after(made("tr", { className: "around" }));
     row.nextSibling.append(cell);
@@ -224,7 +240,15 @@ for (const part of document.querySelectorAll(".concordance")) {
   more.addEventListener("click", showMore);
   follow(part, update);
   sortable(table, lines, (line, column) => line.cells[column], update);
-  savable(table, () => found.map((line) => line.cells));
+  // Its columns are narrow, so a long word may break.
+  const escaped = (text) => text.split(/(\S{7})(?=\S{3})/u)
+    .map((piece) => [...piece].map((sign) => rules.latex[sign] ?? sign).join("") + (/^\S{7}$/u.test(piece) ? "\\allowbreak{}" : ""))
+    .join("");
+  savable(
+    table,
+    () => found.map((line) => line.cells),
+    () => found.map((line) => `${line.cells.map(escaped).join(" & ")} \\\\\n`),
+  );
 }
 
 for (const transcript of document.querySelectorAll(".transcript")) {
@@ -256,8 +280,8 @@ for (const transcript of document.querySelectorAll(".transcript")) {
     const next = {
       ArrowLeft: words[at - 1],
       ArrowRight: words[at + 1],
-      ArrowUp: line.previousElementSibling?.querySelector("button"),
-      ArrowDown: line.nextElementSibling?.querySelector("button"),
+      ArrowUp: words.findLast((word, place) => place < at && word.parentElement !== line)?.parentElement.querySelector("button"),
+      ArrowDown: words.find((word, place) => place > at && word.parentElement !== line),
       Home: words[0],
       End: words.at(-1),
     }[event.key];

@@ -1,0 +1,208 @@
+"""The rule for shared output: a value is shown only if three people stand behind it.
+
+A job finds its `PrivateValues` once. `Table.save` and `Page.without_talk` then withhold them, so
+the code that makes a table, a chart or a sentence needs no rule of its own.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sociolect.corpora.privacy import FEWEST_IN_A_GROUP, is_identifier
+from sociolect.corpora.tables import cell_text, column_name
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+ANY_COLUMN = ""  # the key of the values that are private wherever they stand
+WITHHELD = "…"
+_ID_COLUMNS = ("speaker", "partner", "conversation")
+# A value stands in quotes, or is a whole cell or one part of a label, as in "gender (x against y)".
+_BEFORE_A_VALUE = r"""(?:^|(?<=[“"'\[:])|(?<=[:;%] )|(?<= against )|(?<=\()(?!\d+\)))"""
+_AFTER_A_VALUE = r"""(?=$|[”"'\]:;)]| against | \()"""
+# An id stands in a list, as in "copies of another (ana1, ana2)".
+_BEFORE_AN_ID = r"(?:(?<=[:,] )|(?<=\()|(?<=such as ))"
+_AFTER_AN_ID = r"(?=[,.;)](?!\d)| \()"
+_NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
+_QUARTER = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
+_WHOLE_RANGE = re.compile(rf"(?:logarithm, )?{_NUMBER} to {_NUMBER}")
+# What any page may say of its sender's files, or quote from the talk.
+_ALWAYS_WITHHELD = {
+    re.compile(r"the corpus “[^”]*”"): "a corpus",
+    re.compile(r"…/[^\s,;”\")]*[^\s.,;”\")]"): WITHHELD,
+    re.compile(r", on a guess: .*(?=\. If )"): ", on a guess",
+}
+
+
+@dataclass(frozen=True)
+class PrivateValues:
+    """What one result's shared tables and page must not show.
+
+    Attributes:
+        rare: For each column, the values that under three people stand behind.
+        extremes: For each quantity, its lowest and highest value, if those are so rare.
+        ids: The names of speakers, conversations and the like, which a sentence may list.
+        aliases: What the page for outsiders says in place of each file's name.
+    """
+
+    rare: Mapping[str, Collection[str]] = field(default_factory=dict)
+    extremes: Mapping[str, Collection[float]] = field(default_factory=dict)
+    ids: Collection[str] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    def is_in(self, label: str, context: str) -> bool:
+        """Tell whether a label shows a rare value of a column that its context names."""
+        return any(pattern.search(label) for pattern in self._patterns(label, context))
+
+    def shared_label(self, label: str, context: str) -> str:
+        """Return a label that has no rare value, without any file's name or person's number."""
+        for column, extremes in self.extremes.items():
+            if _is_named(column, context):
+                label = _without_exact_limits(label, extremes)
+        return self._without_files(label)
+
+    def shared_sentence(self, sentence: str) -> str:
+        """Return some prose with "…" in place of each rare value and each id."""
+        for pattern in self._patterns(sentence, sentence):
+            sentence = pattern.sub(WITHHELD, sentence)
+        for name in _occurring(self.ids, sentence):
+            sentence = re.sub(_BEFORE_AN_ID + re.escape(name) + _AFTER_AN_ID, WITHHELD, sentence)
+        return self._without_files(sentence)
+
+    def _patterns(self, text: str, context: str) -> list[re.Pattern[str]]:
+        """Make a pattern for each rare value that some text may show."""
+        values = []
+        for column, rare_values in self.rare.items():
+            if _is_named(column, context):
+                values += _occurring(rare_values, text)
+        values.sort(key=len, reverse=True)
+        return [re.compile(_BEFORE_A_VALUE + re.escape(value) + _AFTER_A_VALUE) for value in values]
+
+    def _without_files(self, text: str) -> str:
+        for name in _occurring(self.aliases, text):
+            alias = self.aliases[name]
+            text = re.sub(rf"(?<![\w/]){re.escape(name)}(?!\w)", alias, text)
+        for pattern, replacement in _ALWAYS_WITHHELD.items():
+            text = pattern.sub(replacement, text)
+        return text
+
+
+def find_private_values(
+    rows: "DataFrame",
+    columns: Iterable[str],
+    personal: Collection[str],
+    is_counted: "Series | None" = None,
+) -> PrivateValues:
+    """Count the people behind each value of some columns, and keep the values with under three.
+
+    Args:
+        rows: A table with a `speaker`, and perhaps a `partner` and a `conversation`.
+        columns: Those whose values a table or a sentence may show.
+        personal: The columns that are attributes of the speaker.
+        is_counted: For each row, whether it is in the selection that is studied, if there is one.
+    """
+    counted_rows = rows if is_counted is None else rows[is_counted.to_numpy()]
+    ids: set[str] = set()
+    rare: dict[str, set[str]] = {}
+    for column in rows.columns.intersection(_ID_COLUMNS):
+        names = set(map(cell_text, rows[column].dropna().unique()))
+        rare[column] = names | {name.rpartition("/")[2] for name in names}
+        ids |= names
+
+    extremes = {}
+    for column in dict.fromkeys(columns):
+        if column in _ID_COLUMNS or column not in rows:
+            continue
+        n_people = _count_people(counted_rows, column, personal)
+        n_people = n_people.reindex(rows[column].dropna().unique(), fill_value=0)
+        is_rare = n_people < FEWEST_IN_A_GROUP
+        if is_identifier(column_name(column), map(cell_text, n_people.index)):
+            is_rare[:] = True
+        rare[column] = set(map(cell_text, n_people.index[is_rare]))
+        if rows[column].dtype == float and n_people.any():
+            ends = is_rare[n_people > 0].sort_index().iloc[[0, -1]]
+            extremes[column] = list(ends.index[ends])
+    return PrivateValues(rare=rare, extremes=extremes, ids=ids)
+
+
+def private_names(names: Sequence[str]) -> PrivateValues:
+    """Keep some values private that are shown without their column's name, as classes are."""
+    return PrivateValues(rare={ANY_COLUMN: names}, ids=names)
+
+
+def join_private_values(parts: Iterable[PrivateValues]) -> PrivateValues:
+    """Keep private whatever is so in any of several tables or corpora."""
+    rare: dict[str, set[str]] = {}
+    extremes: dict[str, set[float]] = {}
+    ids: set[str] = set()
+    for part in parts:
+        ids.update(part.ids)
+        for column, values in part.rare.items():
+            rare.setdefault(column, set()).update(values)
+        for column, numbers in part.extremes.items():
+            extremes.setdefault(column, set()).update(numbers)
+    return PrivateValues(rare=rare, extremes=extremes, ids=ids)
+
+
+def quarter_limits(label: str) -> list[float]:
+    """Read the two limits of a label that ends as "18..25" does. Any other label has none."""
+    quarter = _QUARTER.search(label)
+    return [float(limit) for limit in quarter.groups()] if quarter else []
+
+
+def _count_people(rows: "DataFrame", column: str, personal: Collection[str]) -> "Series":
+    """Count the people behind each of a column's values.
+
+    A fact about a conversation, such as where it was recorded, may be about just one of those
+    present. So it has no more people than conversations.
+    """
+    by_value = rows.groupby(column, observed=True)
+    is_partners = column.startswith("partner_") and column.removeprefix("partner_") in personal
+    if is_partners and "partner" in rows:
+        return by_value["partner"].nunique()
+    n_speakers = by_value["speaker"].nunique()
+    if column in personal or "conversation" not in rows:
+        return n_speakers
+    n_values = rows.groupby("conversation")[column].nunique(dropna=False)
+    if len(n_values) > 1 and n_values.max() == 1:
+        return n_speakers.clip(upper=by_value["conversation"].nunique())
+    return n_speakers
+
+
+def _is_named(column: str, context: str) -> bool:
+    """Tell whether a text names a column, as it is spelt or as a table's heading puts it."""
+    if column == ANY_COLUMN:
+        return True
+    words = "(?:'s)?[ _]".join(map(re.escape, re.split("[ _]", column)))
+    return bool(re.search(rf"(?<![^\W_]){words}(?![^\W_])", context, re.IGNORECASE))
+
+
+def _occurring(values: Iterable[str], text: str) -> list[str]:
+    """List the values that are somewhere in a text, from the longest."""
+    return sorted((value for value in values if value and value in text), key=len, reverse=True)
+
+
+def _without_exact_limits(label: str, extremes: Collection[float]) -> str:
+    """Leave a quantity's range open where it ends at one person's value, and round its limits."""
+    if _WHOLE_RANGE.fullmatch(label):
+        return "for each unit"
+    if not quarter_limits(label):
+        return label
+    low, high = quarter_limits(label)
+    if low in extremes and high in extremes:
+        limits = "any"
+    elif low in extremes:
+        limits = f"up to {_rounded(high)}"
+    elif high in extremes:
+        limits = f"from {_rounded(low)}"
+    else:
+        limits = f"{_rounded(low)}..{_rounded(high)}"
+    return _QUARTER.sub(limits, label)
+
+
+def _rounded(limit: float) -> str:
+    """Keep four significant figures, which are enough for a year and too few for an id."""
+    return np.format_float_positional(limit, precision=4, fractional=False, trim="-")
