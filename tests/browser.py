@@ -33,8 +33,21 @@ def opened(path):
         page.emulate_media(media="screen")
         page.set_viewport_size({"width": 360, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert charts_that_overflow(page) == []
         assert page.locator("script").count() == 1
     assert problems == []
+
+
+def charts_that_overflow(page):
+    """The titles of the charts that reach past the screen's edge, or whose text is too small."""
+    return page.locator("figure:visible").evaluate_all(
+        """figures => figures.filter(figure => {
+            const svg = figure.querySelector("svg");
+            const box = svg.getBoundingClientRect();
+            const scale = svg.hasAttribute("viewBox") ? box.width / svg.getAttribute("width") : 1;
+            return box.left < 0 || box.right > innerWidth || scale < 0.7;
+        }).map(figure => figure.querySelector("figcaption").textContent)"""
+    )
 
 
 def shown(tmp_path, *blocks):

@@ -21,7 +21,9 @@ def test_the_files_agree_and_coded_switches_are_never_lost(cli, refused):
     printed = cli(*SAMPLE, "--word=tickets", "--direction", "eng-spa").out
     out = Path("runs/mixing/sample")
     metrics = json.loads((out / "metrics.json").read_text("utf-8"))
-    assert metrics["findings"][0] in printed and "associations" in printed
+    findings = " ".join(metrics["findings"])
+    assert printed.startswith("Who mixes Spanish and English, and when?\n- The corpus has 7,022")
+    assert "associations" in findings and len(printed.partition("Report: ")[0].splitlines()) < 20
     every, chosen = (pd.read_csv(out / f"{name}.csv") for name in ("switches", "chosen_switches"))
     for name in ("speakers", "conversations"):
         assert pd.read_csv(out / f"{name}.csv")["inside"].sum() == len(every) == metrics["inside"]
@@ -33,7 +35,7 @@ def test_the_files_agree_and_coded_switches_are_never_lost(cli, refused):
     assert fitted["count"].sum() == model["utterances"] and (out / "model.R").exists()
     assert not re.search("madeup|SP1", fitted.to_csv() + (out / "model.R").read_text())
     assert "No utterance is mixed where “switches” is “never” (a knockout)" in printed
-    assert "The attribute “prefers” makes no significant difference" in printed
+    assert "The attribute “prefers” makes no significant difference" in findings
     assert {path.suffix for path in (out / "tables").glob("effects.*")} == {".csv", ".md", ".tex"}
 
     (out / "switches.csv").write_text("my codes")
@@ -109,11 +111,11 @@ def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path)
             with page.expect_download() as saving:
                 link.click()
             texts.append(set(ElementTree.parse(saving.value.path()).getroot().itertext()))
-        timeline, scatter, forest, _ = texts
+        _, timeline, scatter, forest, _ = texts
         assert (
             {"P18", "P19", "Spanish"} < timeline
             and "=2+2" in scatter
-            and "in longer utterances, for each doubling of length" in forest
+            and {"in longer utterances,", "for each doubling of", "length"} < forest
         )
 
         part = page.locator(".concordance")

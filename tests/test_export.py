@@ -39,7 +39,9 @@ def test_an_export_has_the_weights_and_a_card_and_no_pickle(release, cli, name):
         assert "UNTRAINED" in pipeline("text-classification", "mine")("so")[0]["label"]
     card = ModelCard.load("mine/README.md")
     assert card.data.library_name == "sociolect"
-    assert ("each training word with its count" in card.text) == (name in ("window", "stream"))
+    assert ("each word that three people or more said" in card.text) == (
+        name in ("window", "stream")
+    )
     assert f"{open_run(name).metrics['fit']['score']:.3f}" in card.text
 
 

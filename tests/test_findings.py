@@ -135,8 +135,16 @@ def test_communities_are_measured_in_their_own_languages_and_their_effects_compa
         corpus.to_pandas("speakers").to_csv(f"{name}-people.csv", index=False)
     tables = [f"--speakers={name}-people.csv" for name in corpora]
     printed = cli("describe", "bay.csv", "hill.csv", *tables).out
-    assert "hill (English and Welsh)" in printed and printed.count("The corpora differ in") == 1
-    assert "differ in the effect “age”" in printed and "leave out “school”: not every" in printed
+    assert "These effects differ significantly: age.\n" in printed
+    assert "leave out “school”: not every" in printed
+    metrics = json.loads(Path("runs/mixing/bay-hill/metrics.json").read_text("utf-8"))
+    text = " ".join(metrics["findings"])
+    assert "hill (English and Welsh)" in text and text.count("The corpora differ in") == 1
+    assert "differ in the effect “age”" in text
+    shared = Path("runs/mixing/bay-hill/report-no-talk.html").read_text("utf-8")
+    assert "in corpus 2" in shared and not re.search(
+        r"\b(bay|hill)\b", re.sub('base64,[^"]*', "", shared)
+    )
 
     out, alone = Path("runs/mixing/bay-hill"), describe("bay.csv").corpus["m_index"].item()
     assert pd.read_csv(out / "corpus.csv", index_col="corpus")["m_index"]["bay"] == pytest.approx(

@@ -107,6 +107,10 @@ def test_a_column_that_is_asked_for_by_name_is_used(people):
         ("nombre", [f"n{n // 2}" for n in range(12)], True),
         ("participant_code", list(range(12)), True),
         ("born", [f"1980-01-{n + 1:02}" for n in range(12)], True),
+        ("health", [4857773400 + 7 * n for n in range(12)], True),
+        ("tel", [f"+4477009{n:05}" for n in range(12)], True),
+        ("mobile", [7700900100 + n if n < 2 else None for n in range(12)], True),
+        ("income", [100000 + 1000 * n for n in range(12)], False),
         ("years_here", [n + 0.5 for n in range(12)], False),
         ("age", list(range(20, 32)), False),
         ("school_name", ["north", "south"] * 6, False),
@@ -126,10 +130,25 @@ def test_no_style_is_one_or_two_peoples():
     assert Replies(PairSettings(table, min_conversations=5)).values == ["female", "male"]
 
 
-def test_a_checkpoints_vocabulary_is_sorted(cli):
-    given = ["--data.corpus=sample/chat", "--data.split=null", "--model.trees=1"]
-    cli("fit", "--config", "configs/codeswitch/trees.yaml", *given)
-    lexicon = torch.load("runs/trees/version_0/checkpoints/best.ckpt")["SwitchHistories"]["lexicon"]
-    for words in (*map(list, lexicon["tags"][:2]), lexicon["runs"].split("\n")):
-        assert len(words) > 10 and words == sorted(words)
+def test_a_classifiers_vocabulary_is_sorted():
     assert build_vocabulary(["my name is zed"] * 3 + ["zed"]) == ["zed", "is", "my", "name"]
+
+
+def test_an_export_of_the_trees_has_no_word_that_under_three_people_said(cli):
+    words = read_corpus("sample/chat").to_pandas("words")
+    is_article = words["word"] == "the"
+    two_people = words["conversation"].isin(["madeup02"])
+    words.loc[is_article & two_people, "word"] = "Zqname"
+    words.to_csv("talk.csv", index=False)
+    split = {"val": ["madeup01"], "test": ["madeup07"]}
+    settings = {"data.corpus": "talk.csv", "data.split": split, "model.trees": 1}
+    run = sociolect.fit("configs/codeswitch/trees.yaml", settings)
+    stored = torch.load(run.folder / "checkpoints/best.ckpt")["SwitchHistories"]["lexicon"]
+    for listed in (*map(list, stored["tags"][:2]), stored["runs"].split("\n")):
+        assert len(listed) > 10 and listed == sorted(listed)  # or they would spell out the talk
+    lexicon = run.data.lexicon
+    assert sum(counts["Zqname"] for counts in lexicon.tags) >= 3 and "zqname" in lexicon.events
+    exported = sociolect.open_run(run.export("mine")).data.lexicon
+    assert not any(PLANTED.search(path.read_bytes()) for path in Path("mine").iterdir())
+    unknown = exported.outlook(["unheard"])
+    assert exported.outlook(["zqname"]) == unknown != exported.outlook(["the"])

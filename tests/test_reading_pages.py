@@ -13,11 +13,13 @@ from pypdf import PdfReader
 
 import sociolect
 from sociolect.results import charts
+from sociolect.results.disclosure import PrivateValues
 from sociolect.results.evidence import About
 from sociolect.results.page import Choice, Page, Searchable
-from sociolect.results.tables import Table
+from sociolect.results.tables import Figure, Table
 from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.results.timelines import Timeline
+from sociolect.variables.counts import levels_in
 from tests.browser import opened, shown
 from tests.builders import conversation
 from tests.models import RELEASE
@@ -38,6 +40,23 @@ def printed(page, path):
     return "".join("".join(sheet.extract_text() for sheet in PdfReader(path).pages).split())
 
 
+def check_first_screen(page):
+    """A question, short findings, one chart and the contents come before all else."""
+    lines = page.locator(".summary li").all_inner_texts()
+    assert page.inner_text(".question").endswith("?")
+    assert 2 <= len(lines) <= 8 and max(map(len, lines)) < 160
+    assert "95% interval" not in " ".join(lines)
+    assert page.locator(".opening figure").count() == 1
+    links = page.locator("nav a").evaluate_all(
+        "links => links.map(a => [a.textContent, document.querySelector(a.hash).textContent])"
+    )
+    assert links == [[heading, heading] for heading in page.locator("h2").all_text_contents()]
+    page.set_viewport_size({"width": 1280, "height": 720})
+    assert page.locator("nav").bounding_box()["y"] < 600
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.locator(".opening svg").first.bounding_box()["y"] < 700
+
+
 @pytest.mark.parametrize("kind", [*MADE, "study"])
 def test_a_page_prints_whole_tables_ends_with_its_methods_and_can_leave_out_the_talk(
     demo, kind, tmp_path
@@ -49,6 +68,7 @@ def test_a_page_prints_whole_tables_ends_with_its_methods_and_can_leave_out_the_
         else sociolect.write_report(folder, tmp_path / "a.html")
     )
     with opened(whole) as page:
+        check_first_screen(page)
         methods = page.locator("section").last.inner_text()
         assert re.search(r"The data is .* The software was sociolect \d.* Cite ", methods)
         labels = page.locator("svg text").all_text_contents()
@@ -82,11 +102,14 @@ def test_a_page_prints_whole_tables_ends_with_its_methods_and_can_leave_out_the_
 
 def test_a_warning_names_nobody_in_a_page_without_talk(cli, demo):
     warning = "A model found 2 of 3 copies (ana1, 3). These are one: ana1/A (2), A."
-    page = Page("", About(""), [], {}, [warning], names={"ana1", "ana1/A", "A", "3"}).without_talk()
+    private = PrivateValues(ids={"ana1", "ana1/A", "A", "3"})
+    page = Page("", About(""), [], {}, [warning], private=private).without_talk()
     assert page.warnings == ["A model found 2 of 3 copies (…, …). These are one: … (2), …."]
     folder = Path(shutil.copytree(demo[0] / "labels/version_0", "run"))
     before = (folder / "report.html").read_bytes()
-    assert "run/report-no-talk.html" in cli("report", "run", "--no-talk").out
+    terminal = cli("report", "run", "--no-talk").out
+    assert "run/report-no-talk.html" in terminal
+    assert terminal.startswith("How well can a model predict “act”?\n- The model's accuracy is")
     assert (folder / "report.html").read_bytes() == before
 
 
@@ -182,7 +205,7 @@ def test_long_names_differ_and_a_phone_keeps_charts_legible_and_rows_named(tmp_p
     with shown(
         tmp_path, *timeline_blocks({"a": line}, ["x", "y"], "kind"), bars, table, long, many
     ) as page:
-        assert [page.locator("svg text", has_text=name).count() for name in names] == [2, 2]
+        assert [page.locator("svg text", has_text=name[:22]).count() for name in names] == [2, 2]
         page.set_viewport_size(PHONE)
         page.wait_for_timeout(100)
         assert (
@@ -202,6 +225,97 @@ def test_long_names_differ_and_a_phone_keeps_charts_legible_and_rows_named(tmp_p
         text = printed(page, tmp_path / "page.pdf")
         assert "row499" in text and "row500" not in text and "after500rows.Ithas600." in text
         assert "Onlythisoneofthe20" in text
+
+
+def test_sorting_keeps_each_level_under_its_factor(tmp_path):
+    blank = Figure("")
+    rows = [
+        ["style", blank, blank],
+        [blank, "casual", 0.1],
+        [blank, "careful", 0.5],
+        ["sex", blank, blank],
+        [blank, "f", 0.9],
+        [blank, "m", 0.3],
+    ]
+    table = Table("t", "T", ["factor", "level", "weight"], rows, names=2)
+    with shown(tmp_path, table) as page:
+        page.get_by_text("weight").click()
+        labels = [row.split()[0] for row in page.locator("tbody tr").all_inner_texts()]
+        assert labels == ["sex", "f", "m", "style", "careful", "casual"]
+
+
+def test_no_word_of_a_table_breaks_in_the_middle(tmp_path):
+    table = Table("t", "T", ["a", "b", "c", *"defghi"], [["Pennsylvanian"] * 3 + [1000] * 6], 3)
+    with shown(tmp_path, table) as page:
+        page.set_viewport_size({"width": 360, "height": 700})
+        for media in ("screen", "print"):
+            page.emulate_media(media=media)
+            n_lines = page.locator("td").first.evaluate(
+                """cell => {
+                    const range = document.createRange();
+                    range.selectNodeContents(cell);
+                    return range.getClientRects().length;
+                }"""
+            )
+            assert n_lines == 1
+
+
+def test_the_largest_reason_comes_first(demo):
+    with opened(demo[0] / "prompted/version_0/report.html") as page:
+        words = page.locator(".talk button").evaluate_all(
+            "words => words.map(word => JSON.parse(word.dataset.reasons).map(row => row[2]))"
+        )
+    assert all(sorted(map(abs, adds), reverse=True) == list(map(abs, adds)) for adds in words)
+    assert max(map(len, words)) > 4  # so there are reasons of several kinds
+
+
+def test_a_quotation_keeps_what_is_unintelligible_and_a_search_counts_only_its_word(chat, tmp_path):
+    path = chat(
+        "*AAA:\tso xxx we um uh went um-hum casa@s .",
+        "*BBB:\txxx .",
+        "*AAA:\txxx um xxx then xxx playa@s .",
+    )
+    sociolect.variable(path, variants=["um", "uh"], out=tmp_path / "v")
+    with opened(tmp_path / "v/report.html") as page:
+        part = page.locator(".concordance")
+        part.get_by_role("searchbox").fill("um")
+        assert part.locator("output").inner_text() == "2 of 3"
+        assert part.locator("mark").all_text_contents() == ["um", "um"]
+        assert part.locator("tbody tr").first.locator("td").all_text_contents()[3:5] == [
+            "so xxx we",
+            "um uh went um-hum casa / xxx / xxx um xxx then xxx playa",
+        ]
+        part.locator("tbody tr").first.click()
+        assert part.locator(".around p").all_text_contents() == [
+            "1 AAA so xxx we um uh went um-hum casa",
+            "BBB xxx",
+            "3 AAA xxx um xxx then xxx playa",
+        ]
+        part.get_by_label("Where").select_option("anywhere")
+        part.get_by_role("searchbox").fill("hum")
+        assert part.locator("output").inner_text() == "0 of 3"
+
+    mixing = sociolect.describe(path)
+    assert mixing.quotations.iloc[-1].tolist() == ["xxx um xxx then xxx", "playa"]
+    assert mixing.corpus["words"].item() == 10
+
+
+def test_a_timeline_starts_at_the_conversations_first_word():
+    talk = conversation("A: " + "so " * 18, "B: um uh")
+    (line,) = sociolect.variable(talk, variants=["um", "uh"]).timelines.values()
+    assert line.length == 20
+    assert np.flatnonzero(line.words.sum(axis=(0, 2))).tolist() == [18, 19]
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [["Never", "Sometimes", "Often"], ["low", "middle", "high"], ["9..25", "26..40", "100..120"]],
+)
+def test_ordered_levels_stay_in_order(levels):
+    assert list(levels_in(pd.Series(levels[::-1] * 2, dtype=object)).cat.categories) == levels
+    points = [(level, 1, 1, "a") for level in sorted(levels)]
+    svg = charts.scatter("s", "S", ("x", "y", "n"), points).svg
+    assert sorted(levels, key=lambda level: svg.index(f">{level}<")) == levels
 
 
 def test_the_citation_file_has_what_a_citation_needs():

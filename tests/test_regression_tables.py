@@ -22,6 +22,7 @@ from sociolect.results.effects import sentences
 from sociolect.results.model_blocks import methods_text
 from sociolect.results.model_tables import NamedModel, whole_tables
 from sociolect.results.r_script import write_r_script
+from sociolect.results.tables import written
 from sociolect.results.wording import Wording
 from sociolect.statistics.regression import regress
 
@@ -63,6 +64,7 @@ def interval_of(cell):
 
 
 def assert_printed_as(cell, values):
+    cell = written(cell)
     low, high = (0, 0.0001) if cell == "<0.0001" else interval_of(cell)
     assert min(values) <= high and max(values) >= low, (cell, values)
 

@@ -25,7 +25,7 @@ def test_the_demo_ends_with_its_reports(demo):
 def test_a_window_runs_page(demo, cli, tmp_path):
     run = demo[0] / "prompted/version_0"
     with opened(run / "report.html") as page:
-        assert f"F1 of {results(run)[0]['f1']:.3f}" in page.inner_text(".findings")
+        assert f"F1 of {results(run)[0]['f1']:.3f}" in page.inner_text(".summary")
         page.get_by_label("Conversation").select_option(index=1)
         name, word = (
             page.get_by_label("Conversation").input_value(),

@@ -7,8 +7,15 @@ from collections import Counter
 import pytest
 
 import sociolect
+from sociolect.codeswitch.evaluation.breakdown import KindScores
+from sociolect.codeswitch.page import _baseline_verdicts
+from sociolect.labels.report import label_findings, label_summary
+from sociolect.labels.results import Gap, LabelResults, Scored
+from sociolect.results.tables import written
+from sociolect.statistics.intervals import Estimate
 from sociolect.studies.comparison import Comparison, Row, Spread
-from sociolect.studies.report import _differences
+from sociolect.studies.report import StudyResults, _differences
+from sociolect.studies.trials import open_study
 from sociolect.style.page import kit_page
 from sociolect.style.report import contrast_finding, contrast_words
 from tests.builders import rows
@@ -75,3 +82,64 @@ def test_a_study_names_its_winner_on_the_test_each_direction_and_any_tie():
     assert "b in test F1 is higher; c in test F1 is lower" in said and "validation" not in said
     assert 'is that of "b" and "c", at 70.0' in said_of(a=50, b=70, c=70)
     assert "Every setting has a mean test F1 of 50.0." in said_of(a=50, b=50)
+
+
+def test_a_kits_verdict_names_its_words_but_not_to_outsiders(kit):
+    page = kit_page(kit)
+    assert re.search(r"Women say [^.]*“honestly”[^.;]* more to men", " ".join(page.summary.lines))
+    shared = page.without_talk()
+    assert "honestly" not in " ".join([*shared.summary.lines, *shared.findings])
+
+
+def label_results(gain, falls):
+    """A model that has the higher accuracy, beside a baseline that has the higher macro F1."""
+    figures = {"model": {"accuracy": 0.7, "f1": 0.3}, "linear": {"accuracy": 0.6, "f1": 0.4}}
+    scores = [
+        Scored(predictor, score, value, value - 0.01, value + 0.01)
+        for predictor, values in figures.items()
+        for score, value in values.items()
+    ]
+    return LabelResults("act", "utterance", "accuracy", scores, [gain], [], [], [], falls, {}, [])
+
+
+def test_a_label_models_verdict_agrees_with_the_figures_beside_it():
+    falls = [
+        Gap("age", 0.02, 0.001, 0.04, p=0.09),
+        Gap("gender", 0.0, -0.01, 0.01, p=1.0),
+        Gap("region", -0.03, -0.04, -0.02, p=0.001),
+    ]
+    results = label_results(Gap("linear", 0.1, 0.05, 0.15, p=0.001), falls)
+    _, baseline, age, region, others = label_findings(results, {})
+    assert baseline.endswith("But that baseline has the higher macro F1 (0.400).")
+    assert baseline in label_summary(results).lines
+    assert age.startswith("The evidence on age falls short") and "leaves out 0" in age
+    assert region.startswith("It is misled by region")
+    assert others == "It gains nothing significant from being told: gender."
+
+    unsure = label_results(Gap("linear", 0.1, 0.01, 0.19, p=0.06), [])
+    assert "The interval leaves out 0, but" in list(label_findings(unsure, {}))[1]
+
+
+@pytest.mark.parametrize(
+    ("f1", "verdict"),
+    [
+        (0.55, "It loses to the trees, a quick baseline (F1 0.700)."),
+        (0.68, "It loses to the trees, a quick baseline (F1 0.700), but that may be chance."),
+        (0.85, "It beats the trees, a quick baseline (F1 0.700)."),
+    ],
+)
+def test_a_switch_model_says_whether_it_beats_the_trees(f1, verdict):
+    models = {
+        name: {"f1": Estimate(value, value - 0.03, value + 0.03)}
+        for name, value in (("model", f1), ("trees", 0.7))
+    }
+    assert list(_baseline_verdicts(KindScores(100, 25, 9, models)))[1] == verdict
+
+
+def test_a_study_tests_no_agreement_that_it_cant_show(monkeypatch):
+    trials = open_study(RELEASE / "study")
+    monkeypatch.setattr("sociolect.studies.comparison.contested", lambda *sides: [])
+    results = StudyResults(trials)
+    tests = next(table for table in results.phrase_tables() if table.name == "agreement-test")
+    assert {written(cell) for row in tests.rows for cell in row[1:]} == {"n/a"}
+    assert "On single phrases" not in " ".join(results.findings())

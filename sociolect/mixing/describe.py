@@ -283,16 +283,19 @@ class _PreparedCorpus:
         is_counted = Series(talk.has_chosen_talk)
         of_roles = find_private_values(roles, attributes.table, personal, is_counted)
 
-        utterances = np.flatnonzero(talk.is_chosen)
-        codes = self._annotations.of_utterances.iloc[utterances]
-        coded = self._annotations.beside(talk.who(utterances), codes)
-        of_codes = find_private_values(coded, self._annotations.codes, personal)
+        of_codes = []
+        for code in self._annotations.codes:
+            values = self._annotations.values(code)
+            utterances = talk.utterance[values.index]
+            coded = talk.who(utterances).assign(**{code: values.to_numpy()})
+            is_chosen = Series(talk.is_chosen[utterances])
+            of_codes.append(find_private_values(coded, [code], personal, is_chosen))
 
         rows = tables[plural(model.unit)]
         names = names_in(self._formula or "")
         columns = [name for name in rows if name in names]
         of_model = find_private_values(rows, columns, personal)
-        return join_private_values([of_roles, of_codes, of_model])
+        return join_private_values([of_roles, *of_codes, of_model])
 
     def _fit_formula(self, formula: str, other_tables: dict[str, DataFrame]) -> Model:
         """Fit a user's formula to the utterances, or else to the rows that have its columns."""

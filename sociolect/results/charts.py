@@ -35,6 +35,8 @@ _TITLE_LENGTH = 28  # characters in a line of an axis's title
 _SVG, _LEAST_WIDTH = "http://www.w3.org/2000/svg", 360
 _LONGEST = 900  # pixels of a label; cut any shorter, two labels could look alike
 _DOT = re.compile(r'<path aria-label="([^"]*)"( role="graphics-symbol"[^>]*)/>')
+_ODDS_ABOVE_ONE = (1.1, 1.2, 1.5, 2, 3, 5, 10, 100, 1000, 10000)
+_ODDS_BELOW_ONE = (0.9, 0.8, 0.7, 0.5, 0.3, 0.2, 0.1, 0.01, 0.001, 0.0001)
 _IN_LINES = "split(datum.label, '\\n')"
 _LEGEND = alt.Legend(
     title=None, orient="bottom", columns=1, labelLimit=_LONGEST, labelExpr=_IN_LINES
@@ -177,16 +179,24 @@ def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
     def draw(shown: Sequence[Bar]) -> str:
         ends = [1, *(end for bar in shown for end in (bar.low, bar.high) if end)]
         scale = alt.Scale(type="log", domain=[min(ends) / 1.1, max(ends) * 1.1], nice=False)
-        span = max(ends) / min(ends)
-        axis = alt.Axis(format="~r", tickCount=4, labelOverlap=True)
-        if span > 4:
-            steps = (1,) if span > 30 else (1, 2, 5)
-            ticks = [10.0**power * step for power in range(-4, 5) for step in steps]
-            axis = alt.Axis(values=ticks, format="~r", labelOverlap=True)
+        axis = alt.Axis(values=_odds_ticks(min(ends), max(ends)), format="~r", labelOverlap=False)
         return _dots_svg(shown, alt.X("value:Q", title="Odds ratio", scale=scale, axis=axis), 1)
 
     key = "A dot is an odds ratio, and its line a 95% interval. 1 means no effect."
     return Chart(name, title, draw, ratios, key)
+
+
+def _odds_ticks(lowest: float, highest: float) -> list[float]:
+    """Choose 1, and on each side of it the round numbers whose labels have room."""
+    least_ratio = (1.21 * highest / lowest) ** (1 / 5)
+    ticks = [1.0]
+    for candidates in (_ODDS_ABOVE_ONE, _ODDS_BELOW_ONE):
+        last = 1.0
+        for tick in candidates:
+            if max(tick / last, last / tick) >= least_ratio:
+                ticks.append(tick)
+                last = tick
+    return sorted(ticks)
 
 
 def dots(name: str, title: str, axis_title: str, values: Sequence[Bar], from_zero: bool) -> Chart:

@@ -166,7 +166,7 @@ def _count_people(rows: "DataFrame", column: str, personal: Collection[str]) -> 
     n_speakers = by_value["speaker"].nunique()
     if column in personal or "conversation" not in rows:
         return n_speakers
-    n_values = rows.groupby("conversation")[column].nunique(dropna=False)
+    n_values = rows.groupby("conversation")[column].nunique()
     if len(n_values) > 1 and n_values.max() == 1:
         return n_speakers.clip(upper=by_value["conversation"].nunique())
     return n_speakers

@@ -100,8 +100,21 @@ def summary_line(model: Model, wording: Wording, name: str) -> str:
     elif factor.is_significant and factor.has_one_effect and effects:
         text = _direction(basis, effects[0], wording)
     else:
-        text = _overall(basis, factor, wording)
+        text = _highest_and_lowest(basis, factor, wording) or _overall(basis, factor, wording)
     return capitalised(_INTERVAL.sub("", text))
+
+
+def _highest_and_lowest(model: Model, factor: Factor, wording: Wording) -> str:
+    """Name the levels at the two ends of a significant category, if each level has an estimate."""
+    centred = next((each for each in model.centred if each.name == factor.name), None)
+    if not (factor.is_significant and centred and centred.range is not None):
+        return ""
+    levels = [level.level for level in centred.levels if level.estimate is not None]
+    most, least = ("highest", "lowest") if model.is_linear else ("likeliest", "least likely")
+    return (
+        f"{wording.noun} is {most} where {wording.mention(factor.name)} is {_value(levels[0])}, "
+        f"and {least} where it is {_value(levels[-1])}."
+    )
 
 
 def labels_sentence(model: Model) -> str:

@@ -9,7 +9,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from unicodedata import normalize
 
+_INDENT = "\u2003"  # before a level
 ESCAPES = {
+    _INDENT: r"\hangindent=1em\hspace*{1em}",
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # after a row's end, they would be its options
     "\\": r"\textbackslash{}",
@@ -33,13 +35,15 @@ _COLUMN_GAP = 6  # points
 _LONGEST_PIECE = 18  # characters; a longer word, such as an address, may break anywhere
 _WIDEST_FIGURE = 100  # points; a wider cell of figures may break at its spaces
 _LEAST_PROSE_WIDTH = 60  # points, for a column whose cells are wider than that
+# A panel doesn't start with one of these, which qualify the figure before them.
+_DEPENDENT_HEADING = re.compile(r"(.* )?(low|high|SE|df|p|F)")
 # Widths in em, a little over those of Computer Modern at that size.
 _CHARACTER_WIDTHS = {
     **dict.fromkeys("il.,:;'’!|j[]", 0.33),
     **dict.fromkeys("frst()- ", 0.43),
     **dict.fromkeys('0123456789acegovxyzk/_*“”"?$', 0.57),
     **dict.fromkeys("bdhnpqu", 0.6),
-    **dict.fromkeys("MW…—", 1.4),
+    **dict.fromkeys("MW…—" + _INDENT, 1.4),
 }
 _OTHER_WIDTH = 0.9
 _KNOWN_TO_PDFLATEX = "ßæÆœŒøØłŁ¡¿“”‘’–—…"
@@ -70,9 +74,12 @@ def lay_out(
     title: str, columns: Sequence[Column], n_names: int, notes: Sequence[str]
 ) -> list[Panel]:
     """Write a table as one panel or more. Its first `n_names` columns say what a row is."""
+    if n_names == 2 and _has_levels_under_factors(columns[0], columns[1]):
+        columns = [_levels_under_factors(columns[0], columns[1]), *columns[2:]]
+        n_names = 1
     least_widths = [_least_width(column) for column in columns]
     panels = []
-    groups = _divide_columns(least_widths, n_names)
+    groups = _divide_columns(columns, least_widths, n_names)
     for number, places in enumerate(groups):
         chosen = [columns[place] for place in places]
         widths = _share_the_line(chosen, [least_widths[place] for place in places])
@@ -83,6 +90,18 @@ def lay_out(
         cells = (_escaped_cells(column) for column in chosen)
         panels.append(Panel(head, [_row(row) for row in zip(*cells, strict=True)], tail))
     return panels
+
+
+def _has_levels_under_factors(first: Column, second: Column) -> bool:
+    """Tell whether each row names either a factor or a level, so that one column can hold both."""
+    pairs = zip(first.cells, second.cells, strict=True)
+    return bool(first.cells) and not any(factor and level for factor, level in pairs)
+
+
+def _levels_under_factors(factors: Column, levels: Column) -> Column:
+    pairs = zip(factors.cells, levels.cells, strict=True)
+    cells = [factor or _INDENT + level for factor, level in pairs]
+    return Column(f"{factors.heading} and {levels.heading}", cells, is_numeric=False)
 
 
 def escaped(text: str) -> str:
@@ -128,6 +147,8 @@ def _least_width(column: Column) -> float:
     cells = set(column.cells)
     words = {word for text in (column.heading, *cells) for word in text.split(" ")}
     widest_word = max(_text_width(piece) for word in words for piece in _pieces(word))
+    if any(cell.startswith(_INDENT) for cell in cells):  # a level's later lines are indented too
+        widest_word += _text_width(_INDENT)
     widest_cell = max(map(_text_width, cells), default=0)
     unbroken = _WIDEST_FIGURE if column.is_numeric else _LEAST_PROSE_WIDTH
     return max(widest_word, min(widest_cell, unbroken), 1)
@@ -137,25 +158,38 @@ def _fits(widths: Iterable[float], line_width: float = _LINE_WIDTH) -> bool:
     return sum(width + _COLUMN_GAP for width in widths) - _COLUMN_GAP <= line_width
 
 
-def _divide_columns(widths: Sequence[float], n_names: int) -> list[list[int]]:
+def _divide_columns(
+    columns: Sequence[Column], widths: Sequence[float], n_names: int
+) -> list[list[int]]:
     """Divide the columns into as few panels as fit the line, of about the same width."""
     if _fits(widths):
         return [list(range(len(widths)))]
     while n_names and not _fits([*widths[:n_names], max(widths[n_names:], default=0)]):
         n_names -= 1
+    names = list(range(n_names))
+
+    def fits(places: Sequence[int], line_width: float = _LINE_WIDTH) -> bool:
+        return _fits([widths[place] for place in (*names, *places)], line_width)
+
+    runs: list[list[int]] = []  # of columns that stay together
+    for place in range(n_names, len(widths)):
+        is_dependent = _DEPENDENT_HEADING.fullmatch(columns[place].heading)
+        if runs and is_dependent and fits([*runs[-1], place]):
+            runs[-1].append(place)
+        else:
+            runs.append([place])
 
     def divided(line_width: float) -> list[list[int]]:
-        groups = [list(range(n_names))]
-        for place in range(n_names, len(widths)):
-            is_full = not _fits([widths[other] for other in (*groups[-1], place)], line_width)
-            if is_full and len(groups[-1]) > n_names:
-                groups.append(list(range(n_names)))
-            groups[-1].append(place)
-        return groups
+        panels: list[list[int]] = [[]]
+        for run in runs:
+            if panels[-1] and not fits(panels[-1] + run, line_width):
+                panels.append([])
+            panels[-1] += run
+        return [names + places for places in panels]
 
     n_panels = len(divided(_LINE_WIDTH))
     line_widths = range(_LINE_WIDTH % 10, _LINE_WIDTH + 1, 10)
-    return next(groups for groups in map(divided, line_widths) if len(groups) == n_panels)
+    return next(panels for panels in map(divided, line_widths) if len(panels) == n_panels)
 
 
 def _share_the_line(columns: Sequence[Column], least_widths: Sequence[float]) -> list[float]:

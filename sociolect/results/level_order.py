@@ -7,7 +7,8 @@ from collections.abc import Iterable
 _SCALES = (
     "never, rarely, seldom, occasionally, sometimes, often, usually, mostly, always",
     "none, very low, low, lower, mid, middle, medium, moderate, high, higher, upper, very high",
-    "child, teen, adolescent, young, younger, adult, middle, middle-aged, old, older, elderly",
+    "child, teen, adolescent, youngest, young, younger, adult, middle, middle-aged, old, older, "
+    "oldest, elderly",
     "none, primary, secondary, high school, college, university, graduate, postgraduate",
     "strongly disagree, disagree, neutral, agree, strongly agree",
     "beginner, intermediate, advanced, fluent, native",

@@ -82,7 +82,7 @@ def main_effects_chart(named: NamedModel) -> Chart | None:
         return None
     title = f"Effects on {wording.noun}"
     if len(bars) > _MOST_MAIN_EFFECTS:
-        title += ", the main ones"
+        title = f"Some effects on {wording.noun}"
     return effects_chart("main-effects", title, bars[:_MOST_MAIN_EFFECTS], model.is_linear)
 
 

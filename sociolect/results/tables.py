@@ -135,7 +135,7 @@ class Table:
                 factor = row[0]
             labels = [cell for cell in (factor, *row) if type(cell) is str]
             context = "\n".join([headings, *labels])
-            counts = [cell for cell in compress(row, is_people) if isinstance(cell, int)]
+            counts = [int(cell) for cell in compress(row, is_people) if isinstance(cell, int)]
             if labels and any(count < FEWEST_IN_A_GROUP for count in counts):
                 continue
             if any(self.private.is_in(label, context) for label in labels):
