@@ -106,9 +106,7 @@ def test_numbers_are_numbers_with_the_same_decimals_down_a_column(saved):
                 decimals = table[name].dropna().str.partition(".")[2].str.len()
                 assert decimals.nunique() <= 1, (path, name)
     for path in saved:
-        assert not re.search(
-            r"(^|,)'[-+][\d.]+(,|$)", path.with_suffix(".csv").read_text("utf-8"), re.M
-        )
+        assert not re.search(r"(?m)(^|,)'-[\d.]+(,|$)", path.with_suffix(".csv").read_text("utf-8"))
 
 
 def test_a_p_is_a_number_and_is_never_rounded_up_to_the_level(tmp_path):

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from sociolect.codeswitch.evaluation.breakdown import KindScores
 from sociolect.codeswitch.page import _baseline_verdicts
 from sociolect.labels.report import label_findings, label_summary
 from sociolect.labels.results import Gap, LabelResults, Scored
+from sociolect.prediction.agreement import read_model
 from sociolect.results.tables import written
 from sociolect.statistics.intervals import Estimate
 from sociolect.studies.comparison import Comparison, Row, Spread
@@ -138,8 +140,12 @@ def test_a_switch_model_says_whether_it_beats_the_trees(f1, verdict):
 
 def test_a_study_tests_no_agreement_that_it_cant_show(monkeypatch):
     trials = open_study(RELEASE / "study")
-    monkeypatch.setattr("sociolect.studies.comparison.contested", lambda *sides: [])
-    results = StudyResults(trials)
+    study = replace(trials[0].study, agreement={})
+    model = read_model(RELEASE.with_name("9960c85") / "window/phrases.jsonl")
+    monkeypatch.setattr(  # the same model on both sides, so no example is contested
+        "sociolect.studies.comparison._read_side", lambda name, _: (name, [model, model])
+    )
+    results = StudyResults([replace(trial, study=study) for trial in trials])
     tests = next(table for table in results.phrase_tables() if table.name == "agreement-test")
     assert {written(cell) for row in tests.rows for cell in row[1:]} == {"n/a"}
     assert "On single phrases" not in " ".join(results.findings())

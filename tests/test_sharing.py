@@ -56,11 +56,12 @@ def corpus():
         8,
         40,
         gender=lambda n: ["female", "male"][n // 2 % 2] if n else "zqgender",
-        age=lambda n: 20 + 2 * n if n else 97,
         health=lambda n: 4857773400 + 7 * n,
         town=lambda n: ["north", "south"][n % 2] if n else "zqtown",
     )
     words = corpus.to_pandas("words").merge(corpus.to_pandas("speakers"))
+    words = words.astype(dict.fromkeys(["age", "health"], str))
+    words.loc[words["speaker"] == "P0", "age"] = "97"
     for column in words.columns.intersection(["speaker", "person", "conversation"]):
         words[column] = "zq" + words[column]
     # A bystander joins the first conversation, so three people stand behind each of its facts.

@@ -68,6 +68,7 @@ def test_from_a_token_table_and_from_transcripts_to_a_table(cli):
     assert follow(cli, "tutorial-variables.md") == 5
     table = Path("ing/tables/weights.md").read_text("utf-8").partition("\n\n")[2]
     assert is_shown(table, (DOCS / "tutorial-variables.md").read_text("utf-8"))
+    assert pd.read_csv("ing/tables/nested.csv")["p"].item() == pytest.approx(0.3966, abs=1e-4)
     pause = pd.read_csv("duration/effects.csv", index_col="term").loc["Following"]
     assert pause["low"] < 30 < pause["high"]
     slot = pd.read_csv("um/effects.csv", index_col="term").loc["slot"]

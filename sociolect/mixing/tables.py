@@ -214,7 +214,7 @@ def words_table(results: Description, name: str, most: int) -> Table:
         frame = frame.assign(language=frame["language"].map(language_name))
     return Table(
         name,
-        f"{_WORDS[name]}: the uses of each, and the people who use it",
+        f"{_WORDS[name]}: the uses of each, and how many people use it",
         [*frame, "running % of uses"],
         [[*row, share] for row, share in zip(frame.to_numpy().tolist(), running, strict=False)],
         notes=[_LOANS_NOTE] if name == "insertions" else [],

@@ -33,6 +33,7 @@ _LINE_WIDTH = 345  # points, of LaTeX's article class at 10 pt. Its other sizes 
 _FONT_SIZE = 8  # points
 _COLUMN_GAP = 6  # points
 _LONGEST_PIECE = 18  # characters; a longer word, such as an address, may break anywhere
+_CUT_PIECE = 4  # characters between the breaks of such a word, where it has no punctuation
 _WIDEST_FIGURE = 100  # points; a wider cell of figures may break at its spaces
 _LEAST_PROSE_WIDTH = 60  # points, for a column whose cells are wider than that
 # A panel doesn't start with one of these, which qualify the figure before them.
@@ -119,7 +120,8 @@ def _pieces(word: str) -> list[str]:
         return [word]
     pieces = []
     for part in re.split(r"(?<=[_/:@=,-])", word):
-        pieces += [part[at : at + _LONGEST_PIECE] for at in range(0, len(part), _LONGEST_PIECE)]
+        size = _LONGEST_PIECE if len(part) <= _LONGEST_PIECE else _CUT_PIECE
+        pieces += [part[at : at + size] for at in range(0, len(part), size)]
     return pieces
 
 

@@ -223,7 +223,7 @@ def texts(block: Block) -> Iterator[str]:
     elif isinstance(block, Searchable):
         yield from texts(block.table)
     elif isinstance(block, Chart):
-        yield from (block.title, block.key)
+        yield from (block.title, block.key, *(bar.series for bar in block.bars))
     elif isinstance(block, Personal):
         yield from (text for one in block.blocks for text in texts(one))
     elif isinstance(block, Choice):
@@ -283,7 +283,9 @@ def _with_its_notes(table: Table) -> Table:
 
 def _latex_frame(concordance: Concordance) -> Panel:
     """Lay out a LaTeX table for a concordance's lines, which the browser fills in."""
-    widest_cells = ("conversation/A", "kind", "kind", *["some words " * 9] * 3)
+    label = "w" * 6  # as wide as the pieces into which the browser cuts a long word
+    prose = "some words " * 9
+    widest_cells = (label, label, label, prose, prose, prose)
     columns = [
         Column(heading, [cell], is_numeric=False)
         for heading, cell in zip(concordance.headings, widest_cells, strict=True)

@@ -21,7 +21,8 @@ _VERDICTS = {
     "unknown": "So this corpus can't tell who the partner is from how she talks.",
 }
 _SHORT_VERDICTS = {
-    "matching": "People seem to match how their partner talks, rather than who she is.",
+    "matching": "People seem to match their partner's habit. Beside that, who she is has no "
+    "significant effect.",
     "audience design": "People seem to adapt to who their partner is, with no sign of matching.",
     "both": "People seem to match how their partner talks, and who she is may matter too.",
 }
