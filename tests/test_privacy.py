@@ -136,9 +136,8 @@ def test_a_classifiers_vocabulary_is_sorted():
 
 def test_an_export_of_the_trees_has_no_word_that_under_three_people_said(cli):
     words = read_corpus("sample/chat").to_pandas("words")
-    is_article = words["word"] == "the"
-    two_people = words["conversation"].isin(["madeup02"])
-    words.loc[is_article & two_people, "word"] = "Zqname"
+    is_planted = (words["conversation"] == "madeup02") & (words["position"] == 1)
+    words.loc[is_planted, "word"] = "Zqname"
     words.to_csv("talk.csv", index=False)
     split = {"val": ["madeup01"], "test": ["madeup07"]}
     settings = {"data.corpus": "talk.csv", "data.split": split, "model.trees": 1}

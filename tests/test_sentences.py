@@ -113,7 +113,10 @@ def test_a_label_models_verdict_agrees_with_the_figures_beside_it():
     results = label_results(Gap("linear", 0.1, 0.05, 0.15, p=0.001), falls)
     _, baseline, age, region, others = label_findings(results, {})
     assert baseline.endswith("But that baseline has the higher macro F1 (0.400).")
-    assert baseline in label_summary(results).lines
+    assert label_summary(results).lines[1:] == [
+        baseline,
+        "It may rest on age, but the evidence falls short.",
+    ]
     assert age.startswith("The evidence on age falls short") and "leaves out 0" in age
     assert region.startswith("It is misled by region")
     assert others == "It gains nothing significant from being told: gender."

@@ -45,9 +45,11 @@ def generator_page(folder: Path, about: About, scores: Mapping[str, float]) -> P
     tables = {table.name: _plain(table) for table in generator_tables(scores, folder)}
     sections: dict[str, list[Block]] = {"Scores": [tables["fit"]]}
     chart = _perplexity_chart(scores)
+    recognition = []
     if by_style := ByStyle.read(folder):
         names = [style["description"] for style in by_style.styles]
-        findings = [*_recognition(scores, len(names)), *findings]
+        recognition = list(_recognition(scores, len(names)))
+        findings = [*recognition, *findings]
         chart = _recognition_chart(scores, len(names)) or chart
         guess = ("baseline: guessing the style, %", *[scaled(1 / len(names))] * 3)
         lengths = [
@@ -84,7 +86,9 @@ def generator_page(folder: Path, about: About, scores: Mapping[str, float]) -> P
         findings=findings,
         sections=sections,
         methods=_METHODS,
-        summary=Summary("Can a model reply in the style that it is asked for?", findings[:3]),
+        summary=Summary(
+            "Can a model reply in the style that it is asked for?", recognition or findings
+        ),
         chart=chart,
     )
 

@@ -103,10 +103,13 @@ def label_summary(results: LabelResults) -> Summary:
     lines = [f"The model's {_title(results.headline)} is {value}, where 1 is perfect."]
     lines += [_baseline_finding(results, gain) for gain in results.gains]
     significant = [_plain(fall.name) for fall in results.falls if _is_a_gain(fall)]
+    unsure = [_plain(fall.name) for fall in results.falls if fall.low > 0]
     if significant:
         lines.append(
             f"Of what it is told about the speakers, it rests on {listed(significant, 4)}."
         )
+    elif unsure:
+        lines.append(f"It may rest on {listed(unsure, 4)}, but the evidence falls short.")
     elif any(not isnan(fall.p) for fall in results.falls):
         lines.append("Nothing that it is told about the speakers helps significantly.")
     return Summary(f"How well can a model predict “{results.label}”?", lines)

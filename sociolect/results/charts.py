@@ -37,6 +37,7 @@ _LONGEST = 900  # pixels of a label; cut any shorter, two labels could look alik
 _DOT = re.compile(r'<path aria-label="([^"]*)"( role="graphics-symbol"[^>]*)/>')
 _ODDS_ABOVE_ONE = (1.1, 1.2, 1.5, 2, 3, 5, 10, 100, 1000, 10000)
 _ODDS_BELOW_ONE = (0.9, 0.8, 0.7, 0.5, 0.3, 0.2, 0.1, 0.01, 0.001, 0.0001)
+_FEW_TICKS = alt.Axis(tickCount=4, labelFlush=False)
 _IN_LINES = "split(datum.label, '\\n')"
 _LEGEND = alt.Legend(
     title=None, orient="bottom", columns=1, labelLimit=_LONGEST, labelExpr=_IN_LINES
@@ -162,7 +163,7 @@ def bars(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) ->
         series = dict.fromkeys(_wrapped(bar.series) for bar in shown)
         legend = _LEGEND if len(series) > 1 else None
         colour = alt.Color("series:N", scale=_colours(series), legend=legend)
-        x = alt.X("value:Q", title=_title_lines(axes[0]), axis=alt.Axis(tickCount=4))
+        x = alt.X("value:Q", title=_title_lines(axes[0]), axis=_FEW_TICKS)
         diamond = {"shape": "diamond", "filled": True, "color": "black", "stroke": "white"}
         return rows.svg(
             rows.base.mark_bar(orient="horizontal", size=_LINE).encode(x, alt.X2(datum=0), colour),
@@ -204,8 +205,7 @@ def dots(name: str, title: str, axis_title: str, values: Sequence[Bar], from_zer
 
     def draw(shown: Sequence[Bar]) -> str:
         scale = alt.Scale(zero=from_zero, padding=8)
-        axis = alt.Axis(tickCount=4)
-        x = alt.X("value:Q", title=_title_lines(axis_title), scale=scale, axis=axis)
+        x = alt.X("value:Q", title=_title_lines(axis_title), scale=scale, axis=_FEW_TICKS)
         has_intervals = any(bar.low is not None for bar in shown)
         return _dots_svg(shown, x, 0 if has_intervals and from_zero else None)
 

@@ -31,7 +31,7 @@ _QUARTER = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
 _WHOLE_RANGE = re.compile(rf"(?:logarithm, )?{_NUMBER} to {_NUMBER}")
 # What any page may say of its sender's files, or quote from the talk.
 _ALWAYS_WITHHELD = {
-    re.compile(r"the corpus “[^”]*”"): "a corpus",
+    re.compile(r"the corpus “[^”]*”"): "an unnamed corpus",
     re.compile(r"…/[^\s,;”\")]*[^\s.,;”\")]"): WITHHELD,
     re.compile(r", on a guess: .*(?=\. If )"): ", on a guess",
 }

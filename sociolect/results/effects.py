@@ -113,7 +113,7 @@ def _highest_and_lowest(model: Model, factor: Factor, wording: Wording) -> str:
     most, least = ("highest", "lowest") if model.is_linear else ("likeliest", "least likely")
     return (
         f"{wording.noun} is {most} where {wording.mention(factor.name)} is {_value(levels[0])}, "
-        f"and {least} where it is {_value(levels[-1])}."
+        f"and {least} where it is {_value(levels[-1])} ({p_text(factor.p)})."
     )
 
 
