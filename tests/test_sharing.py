@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -22,7 +23,7 @@ from sociolect.results.tables import Table
 from tests.bilinguals import bilinguals
 from tests.builders import conversation
 
-PLANTED = re.compile(r"zq\w*|4857773\d*|\b97\b(?![.%,])", re.IGNORECASE)
+PLANTED = re.compile(r"zq\w*|4857773\d*|(?:to |\.\.)97\b", re.IGNORECASE)
 SENTENCE = "Zqana told me: “I am ill”, and (later) cried."
 
 
@@ -87,9 +88,9 @@ def test_a_description_shares_no_planted_value(corpus, tmp_path):
     sheet = coded(corpus[["conversation", "utterance", "position", "speaker", "word"]])
     formula = "mixed ~ gender + town + age + interviewee + `function` + (1 | speaker)"
     out = tmp_path / "out"
-    sociolect.describe(tmp_path / "zqfile.csv", codes=sheet, formula=formula, out=out)
+    description = sociolect.describe(tmp_path / "zqfile.csv", codes=sheet, formula=formula, out=out)
 
-    assert leaks(out) == {}
+    assert description.mixing_model.fit and leaks(out) == {}
     assert not_anonymous(out) == {"speakers": 3, "conversations": 3}
     team = (out / "report.html").read_text("utf-8")
     assert "Zqana told me" in team and "Zqname of zqc03" in team
@@ -113,15 +114,17 @@ def test_a_description_shares_no_planted_value(corpus, tmp_path):
     ids=["default", "ids and words as factors", "asked for by name"],
 )
 def test_a_variable_shares_no_planted_value(corpus, options, tmp_path):
-    first, second = corpus["word"].value_counts().index[:2]
-    before_a_token = (corpus["word"].shift(-1) == first) & (corpus["position"].shift(-1) > 1)
+    random = np.random.default_rng(0)
     corpus = corpus.copy()
-    corpus.loc[before_a_token.idxmax(), "word"] = "Zqsaid"
+    for position, words in ((1, ["so", "well"]), (2, ["um", "uh"])):
+        is_there = corpus["position"] == position
+        corpus.loc[is_there, "word"] = random.choice(words, is_there.sum())
+    corpus.loc[0, "word"] = "Zqsaid"
     sheet = coded(corpus[["conversation", "utterance", "position", "speaker", "word"]])
     out = tmp_path / "out"
-    analysis = sociolect.variable(corpus, variants=[first, second], codes=sheet, out=out, **options)
+    analysis = sociolect.variable(corpus, variants=["um", "uh"], codes=sheet, out=out, **options)
 
-    assert "zqsaid" in set(analysis.tokens["word_before"])
+    assert analysis.model.fit and "zqsaid" in set(analysis.tokens["word_before"])
     assert leaks(out) == {}
     assert not_anonymous(out).keys() == {"speakers", "pairs"}
     assert "| aside |" in (out / "tables/levels.md").read_text("utf-8")

@@ -29,10 +29,11 @@ _AFTER_AN_ID = r"(?=[,.;)](?!\d)| \()"
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 _QUARTER = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
 _WHOLE_RANGE = re.compile(rf"(?:logarithm, )?{_NUMBER} to {_NUMBER}")
-# What any page may say of its sender's files, or quote from the talk.
+# What any page may say of its sender's files, name in a formula, or quote from the talk.
 _ALWAYS_WITHHELD = {
     re.compile(r"the corpus “[^”]*”"): "an unnamed corpus",
     re.compile(r"…/[^\s,;”\")]*[^\s.,;”\")]"): WITHHELD,
+    re.compile(r'\b(speaker|partner|conversation)( ?[=!]= ?)"[^"]*"'): rf'\1\2"{WITHHELD}"',
     re.compile(r", on a guess: .*(?=\. If )"): ", on a guess",
 }
 

@@ -233,7 +233,7 @@ def kit_summary(kit: StyleKit) -> Summary:
 
 
 def word_findings(kit: StyleKit) -> list[str]:
-    """Name the words that each group of speakers uses significantly more with some listeners."""
+    """Name the surest words that each group of speakers uses significantly more with some listeners."""
     attribute = kit.settings["data"]["attribute"]
     sentences = []
     for value, contrast in (kit.results.contrast or {}).items():
@@ -242,7 +242,7 @@ def word_findings(kit: StyleKit) -> list[str]:
             if word["q"] < LEVEL:
                 by_listener.setdefault(word["towards"], []).append(f"“{word['word']}”")
         clauses = [
-            f"{listed(words, _NAMED_WORDS)} more to {_group(attribute, listener, 'listeners')}"
+            f"{', '.join(words[:_NAMED_WORDS])} more to {_group(attribute, listener, 'listeners')}"
             for listener, words in by_listener.items()
         ]
         if clauses:
