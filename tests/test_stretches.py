@@ -126,7 +126,7 @@ def test_her_codes_are_counted_chosen_and_modelled(rows, uncoded, tmp_path):
     found = describe(corpus, codes=sheet, formula='I(function == "Quote") ~ age + (1 | speaker)')
     assert f"{len(sheet)} {rows} of 16 speakers" in found.main_tables()[2].title
     counts = found.codes.set_index(["code", "value"])
-    assert counts.index.tolist() == [("function", "Quote"), ("function", "aside")]
+    assert counts.index.tolist() == [("function", "aside"), ("function", "Quote")]
     assert counts.loc["function", "Quote"][[rows, "people"]].tolist() == [len(quotes), 16]
     place = [name for name in ("conversation", "utterance", "position") if name in sheet]
     chosen = found.rows_where({"function": "Quote"})[rows][place]

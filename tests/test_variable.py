@@ -264,7 +264,7 @@ def test_the_sheet_and_the_page_show_a_users_text_as_text(small, tmp_path):
 
     with opened(write_report(found, tmp_path / "page.html")) as page:
         assert page.locator(".findings p").count() == len(found.findings)
-        assert not page.locator("b, i").count() and page.locator("figure:visible").count() == 4
+        assert not page.locator("b, i").count() and page.locator("figure:visible").count() == 5
         part = page.locator(".concordance")
         part.get_by_label("Variant").select_option("uh")
         counts = found.corpus.iloc[0]

@@ -25,31 +25,35 @@ _MAIN_TIER = re.compile(r"^\*[^:\n]*:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 AnyTalk = TypeVar("AnyTalk", bound=Talk)
 
 
-def with_unintelligible_speech(talk: AnyTalk, source: Source, encoding: str) -> AnyTalk:
+def with_unintelligible_speech(word_table: AnyTalk, source: Source, encoding: str) -> AnyTalk:
     """Return a copy of some talk in which each word carries any `xxx` beside it.
 
     Every word keeps its place, so the copy is for quoting only.
     """
-    words = list(talk.words)
+    words = list(word_table.words)
     tiers = _marked_tiers(source, encoding)
-    names = [talk.conversations[number].id for number in talk.said["conversation"]]
-    for index, (name, utterance) in enumerate(zip(names, talk.utterances, strict=True)):
+    names = [word_table.conversations[number].id for number in word_table.said["conversation"]]
+    for index, (name, utterance) in enumerate(zip(names, word_table.utterances, strict=True)):
         marked = tiers.get((name, utterance.number), [])
         if tuple(word for word in marked if word not in _MARKS) == utterance.words:
-            words[talk.edges[index] : talk.edges[index + 1]] = _attached_to_words(marked)
-    quoted = copy(talk)
+            words[word_table.edges[index] : word_table.edges[index + 1]] = _attached_to_words(
+                marked
+            )
+    quoted = copy(word_table)
     quoted.words = words
     return quoted
 
 
-def with_untranscribed_turns(talk: AnyTalk) -> AnyTalk:
+def with_untranscribed_turns(word_table: AnyTalk) -> AnyTalk:
     """Return a copy of some talk in which the word before an untranscribed turn carries `/ xxx`."""
-    words = list(talk.words)
-    earlier = talk.said["conversation"].diff() == 0
-    for start, utterance, follows in zip(talk.edges, talk.utterances, earlier, strict=False):
+    words = list(word_table.words)
+    earlier = word_table.said["conversation"].diff() == 0
+    for start, utterance, follows in zip(
+        word_table.edges, word_table.utterances, earlier, strict=False
+    ):
         if utterance.gap and follows:
             words[start - 1] += f" / {UNTRANSCRIBED}"
-    quoted = copy(talk)
+    quoted = copy(word_table)
     quoted.words = words
     return quoted
 

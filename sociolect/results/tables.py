@@ -135,8 +135,7 @@ class Table:
                 factor = row[0]
             labels = [cell for cell in (factor, *row) if type(cell) is str]
             context = "\n".join([headings, *labels])
-            counts = [int(cell) for cell in compress(row, is_people) if isinstance(cell, int)]
-            if labels and any(count < FEWEST_IN_A_GROUP for count in counts):
+            if labels and any(map(_is_too_few_people, compress(row, is_people))):
                 continue
             if any(self.private.is_in(label, context) for label in labels):
                 continue
@@ -274,6 +273,10 @@ def figure_of(number: float, text: str) -> Figure:
     cell = Figure(text)
     cell.number = number
     return cell
+
+
+def _is_too_few_people(count: Cell) -> bool:
+    return isinstance(count, int) and count < FEWEST_IN_A_GROUP
 
 
 def _with_even_decimals(cells: Sequence[Cell]) -> list[Cell]:

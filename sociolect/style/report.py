@@ -233,7 +233,7 @@ def kit_summary(kit: StyleKit) -> Summary:
 
 
 def word_findings(kit: StyleKit) -> list[str]:
-    """Name the surest words that each group of speakers uses significantly more with some listeners."""
+    """Name the surest words that each group of speakers uses more with some listeners."""
     attribute = kit.settings["data"]["attribute"]
     sentences = []
     for value, contrast in (kit.results.contrast or {}).items():
