@@ -34,7 +34,7 @@ def test_a_window_runs_page(demo, cli, tmp_path):
         word.click()
         place, shown = word.get_attribute("data-place"), page.locator("aside:visible").inner_text()
         with page.expect_download() as saving:
-            page.get_by_text("Save as SVG").first.click()
+            page.locator("figcaption", has_text="Precision and").get_by_role("link").click()
         assert "Recall" in ElementTree.parse(saving.value.path()).getroot().itertext()
         page.get_by_text("config.yaml").click()
         settings = yaml.safe_load(page.locator("pre:visible").text_content())
@@ -64,8 +64,9 @@ def test_a_kits_page_and_a_generators(demo):
         captions = " ".join(page.locator("figcaption:visible").all_inner_texts())
         assert "2-way, fastText" in captions and "4-way" not in captions
     with opened(demo[0] / "generator/version_0/report.html") as page:
-        post = page.get_by_label("Post").locator("option").nth(3).inner_text()
-        page.get_by_label("Post").select_option(post)
+        menu = page.get_by_role("combobox", name="Post")
+        post = menu.locator("option").nth(3).inner_text()
+        menu.select_option(post)
         assert post.partition(". ")[2] in page.locator(".choice .caption:visible").inner_text()
         assert page.locator(".choice tbody tr:visible").count() == 5
         assert page.get_by_text("Pivots of").filter(visible=True).count() == 2

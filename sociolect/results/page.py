@@ -274,7 +274,7 @@ def summary_in(html: str) -> Summary | None:
 
 def _unbroken_pieces(cell: Cell) -> list[str]:
     """Cut a cell's text after each sign such as _ inside a name, where a line may break."""
-    return re.split(r"(?<=[^\W_][_/])(?=[^\W_])", written(cell))
+    return re.split(r"(?<=[^\W_]{2}[_/])(?=[^\W_])", written(cell))
 
 
 def _with_its_notes(table: Table) -> Table:

@@ -323,6 +323,8 @@ def _csv(cell: Cell) -> object:
     """A cell that no spreadsheet would run. A signed figure stays a number, and NaN is empty."""
     if isinstance(cell, Figure) and cell.number is not None:
         return cell.replace(",", "").removeprefix("+")
+    if isinstance(cell, PValue) and cell.is_integer():
+        return int(cell)
     return None if cell != cell else guarded(cell)
 
 
