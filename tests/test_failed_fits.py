@@ -99,7 +99,7 @@ def test_a_study_counts_seeds_at_chance_apart(cli):
     assert [(row["runs"], row["test F1"]) for row in rows("tables/scores.csv")] == [
         ("5", "50.0 ± 0.00"),
         ("4, 1 at chance", "65.0 ± 5.00*"),
-        ("0, 5 at chance", "0.000 ± 0.000"),
+        ("0, 5 at chance", "0.0 ± 0.00"),
     ]
     untested = rows("tables/scores-statistics.csv")[2]
     assert (untested["runs"], untested["at chance"], untested["p"]) == ("0", "5", "")

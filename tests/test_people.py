@@ -166,7 +166,7 @@ def test_a_dealt_split_keeps_a_person_in_one_part_if_it_can(sample, caplog):
     task = SwitchTask(met(1))
     with caplog.at_level("INFO", "sociolect"):
         assert (
-            "Training has 2 of the 2 test speakers" in task.warnings("test", task.every("test"))[-1]
+            "Training has 2 of the test speakers" in task.warnings("test", task.every("test"))[-1]
         )
     assert "SP1-0, SP2-0" in caplog.text
 

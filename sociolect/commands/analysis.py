@@ -5,8 +5,6 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich.console import Console
-
 from sociolect.commands.terminal import print_warnings
 from sociolect.errors import printable
 from sociolect.folders import REPORT
@@ -49,15 +47,11 @@ def joined_conditions(arguments: Sequence[str] | None) -> str | None:
 
 
 def print_analysis(analysis: Analysis, folder: Path, as_json: bool) -> None:
-    """Print the findings, the main tables, the notes, any warnings, and where it all was saved."""
+    """Print the summary, the notes, any warnings, and where it all was saved."""
     if as_json:
         print((folder / "metrics.json").read_text("utf-8"), end="")
         return
-    print("\n\n".join(printable(finding) for finding in analysis.findings))
-    console = Console()
-    for table in analysis.main_tables():
-        table.show(console)
-    print()
+    print(analysis.summary, end="\n\n")
     if analysis.notes:
         print(printable(" ".join(analysis.notes)), end="\n\n")
     print_warnings(analysis.warnings)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from sociolect.errors import printable
-from sociolect.results.tables import Table, figure
+from sociolect.results.tables import PValue, Table
 from sociolect.training.compare import compare
 
 
@@ -33,7 +33,5 @@ def run(command: str, options: Sequence[str]) -> None:
         f"On the {differences.attrs['split']} part's {differences.attrs['resampled']}: "
         "run − other, and its 95% interval; p ignores the seed"
     )
-    rows = [
-        (*cells, figure(p_value, ".2g")) for *cells, p_value in differences.itertuples(name=None)
-    ]
+    rows = [(*cells, PValue(p_value)) for *cells, p_value in differences.itertuples(name=None)]
     Table("compare", title, ["score", *differences.columns], rows).show(Console())

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sociolect.corpora.files import read_lines, stem, suffix
-from sociolect.corpora.readers.chat_words import UnpairedBracketError, read_main_tier
+from sociolect.corpora.readers.chat_words import UnpairedBracketError, parse_main_tier
 from sociolect.corpora.reading import corpus_files, find
 from sociolect.corpora.snapshots import Source
 from sociolect.corpora.talk import Talk
@@ -78,7 +78,7 @@ def _marked_tiers_in(path: Path, encoding: str) -> dict[int, list[str]]:
         if not n_marks:
             continue
         try:
-            tiers[number] = read_main_tier(as_words, (), Counter()).words
+            tiers[number] = parse_main_tier(as_words, (), Counter()).words
         except UnpairedBracketError:  # the corpus's reader has passed over this file
             continue
     return tiers

@@ -95,8 +95,10 @@ SWITCH = Task(
     usage='run.predict("transcript.cha")',
     tags=("code-switching",),
     holds="The two languages' tags, and the speaker attributes' names, group limits and "
-    "common values. A model with history also holds each training word with its count in each "
-    "language, names included, and counts for repeated runs of up to three words. The runs are "
+    "common values. A model with history also holds each word that three people or more said, "
+    "with its count in each language, and counts for repeated runs of up to three such words. A "
+    "name that so many said is among them. Other words are left out, so it predicts a little "
+    "differently from its run. The runs are "
     "stored as hashes, which can't be read, but which confirm a right guess. "
     + _CONVERSATION_HASHES,
 )

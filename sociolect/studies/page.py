@@ -22,7 +22,7 @@ from sociolect.results.scores import find_score
 from sociolect.results.tables import Table
 from sociolect.runs.methods import run_software, training_sentence
 from sociolect.studies.comparison import Comparison, PhraseComparison
-from sociolect.studies.folds import POOLED_KEY, Pooled
+from sociolect.studies.folds import POOLED_KEY, PooledScores
 from sociolect.studies.report import KEY, StudyResults, statistics, summary, with_pooled_key
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED, Trial
@@ -97,7 +97,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
     )
 
 
-def _pooled_chart(cells: Sequence[Pooled]) -> Iterator[Chart]:
+def _pooled_chart(cells: Sequence[PooledScores]) -> Iterator[Chart]:
     """Draw each cell's first pooled score, if the study has folds."""
     if not cells:
         return

@@ -22,7 +22,7 @@ from sociolect.studies.comparison import (
     comparisons,
     outcome_of,
 )
-from sociolect.studies.folds import POOLED_KEY, Pooled, pooled, pooled_findings, pooled_table
+from sociolect.studies.folds import POOLED_KEY, PooledScores, pooled, pooled_findings, pooled_table
 from sociolect.studies.guesses import guesses_table
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED, SKIPPED, State, Trial, states_of
@@ -166,7 +166,7 @@ def with_pooled_key(table: Table) -> Table:
     return table.with_notes(POOLED_KEY) if table.name == "pooled" else table
 
 
-def _pooled_summary(cells: Sequence[Pooled]) -> Iterator[str]:
+def _pooled_summary(cells: Sequence[PooledScores]) -> Iterator[str]:
     """Name the best cell by the first pooled score, and those that differ from the baseline."""
     key = next(iter(cells[0].scores))
     title = find_score(key, cells[0].task.name).title
