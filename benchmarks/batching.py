@@ -25,7 +25,7 @@ def main(corpus: str) -> None:
     """Print the time of a forward and backward pass over the same windows, batched each way."""
     conversations = read_corpus(corpus).conversations
     window_at = Windows(conversations, context=2, prompter=None)
-    boundaries = Random(0).sample(SwitchTask(conversations).every("train"), N_WINDOWS)
+    boundaries = Random(0).sample(SwitchTask(conversations).all_boundaries("train"), N_WINDOWS)
     windows = [window_at[boundary] for boundary in boundaries]
     model, tokenizer = load_encoder(ENCODER, layers=6)
     model.get_input_embeddings().requires_grad_(False)

@@ -27,10 +27,10 @@ N_WORDS = 100
 N_TOPICS = 9
 TURNS_PER_CONVERSATION = 9
 WORDS_PER_TURN = 15
-PLANTED = 5  # the words w0 to w4 go with a female listener
+N_PLANTED_WORDS = 5  # the words w0 to w4 go with a female listener
 
 
-def made_up(
+def make_contrast_corpus(
     seed: int,
     effect: float = 0,
     conversation_deviation: float = 0,
@@ -50,7 +50,7 @@ def made_up(
     random = np.random.default_rng(seed)
     speaker_effects = random.normal(0, 0.5, (people, N_WORDS))
     listener_effects = random.normal(0, 0.2, (people, N_WORDS))
-    listener_effects[::2, :PLANTED] += effect
+    listener_effects[::2, :N_PLANTED_WORDS] += effect
     topic_effects = random.normal(0, 0.5, (N_TOPICS, N_WORDS))
     talkativeness = random.gamma(4, size=people)
     disjoint_partners = random.permutation(people).reshape(-1, 2)
@@ -76,7 +76,9 @@ def made_up(
     return DataFrame(rows, columns=["conversation", "speaker", "gender", "topic", "text"])
 
 
-def contrasts(corpus: DataFrame, n_permutations: int = 199) -> list[ListenerContrast]:
+def topic_controlled_contrasts(
+    corpus: DataFrame, n_permutations: int = 199
+) -> list[ListenerContrast]:
     """Return the listener contrasts for women and for men, with the topic held fixed."""
     settings = PairSettings(corpus)
     controls, _ = read_controls(settings, ["topic"])
@@ -87,7 +89,11 @@ def print_rejection_rates(
     title: str, make_corpus: Callable[[int], DataFrame], n_corpora: int
 ) -> None:
     """Print how often the test rejects: uncontrolled, controlled, and with its check as well."""
-    results = [result for seed in range(n_corpora) for result in contrasts(make_corpus(seed))]
+    results = [
+        result
+        for seed in range(n_corpora)
+        for result in topic_controlled_contrasts(make_corpus(seed))
+    ]
     uncontrolled = _rejections([result["p_uncontrolled"] for result in results])
     controlled = _rejections([result["p"] for result in results])
     checked = controlled & _rejections([result["p_one_direction"] for result in results])
@@ -106,15 +112,19 @@ def main(n_corpora: int) -> None:
     """Print a row of rejection rates for each kind of corpus."""
     print(f"{'':45}{'uncontrolled':>14}{'controlled':>12}{'and checked':>14}")
     null_cases: dict[str, Callable[[int], DataFrame]] = {
-        "no effect": made_up,
-        "no effect; one conversation each": partial(made_up, people=400),
-        "no effect; words shared in a conversation": partial(made_up, conversation_deviation=1.0),
+        "no effect": make_contrast_corpus,
+        "no effect; one conversation each": partial(make_contrast_corpus, people=400),
+        "no effect; words shared in a conversation": partial(
+            make_contrast_corpus, conversation_deviation=1.0
+        ),
     }
     for title, make_corpus in null_cases.items():
         print_rejection_rates(title, make_corpus, n_corpora)
     for percent in (50, 100, 150):
-        make_corpus = partial(made_up, effect=np.log(1 + percent / 100))
-        print_rejection_rates(f"{PLANTED} words {percent}% commoner", make_corpus, n_corpora // 4)
+        make_corpus = partial(make_contrast_corpus, effect=np.log(1 + percent / 100))
+        print_rejection_rates(
+            f"{N_PLANTED_WORDS} words {percent}% commoner", make_corpus, n_corpora // 4
+        )
 
 
 if __name__ == "__main__":

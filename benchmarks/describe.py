@@ -20,11 +20,13 @@ from time import perf_counter
 import numpy as np
 import pandas as pd
 
-from benchmarks.worlds import World, fillers
+from benchmarks.worlds import World, make_filler_corpus
 from sociolect.corpora.downloads import data_folder
 
 # Each of 2,000 people has six conversations of ten tokens, which makes 60,000 tokens.
-MANY_SPEAKERS = World(people=2000, rounds=6, turns=0, planted={"gender": -1, "partner_habit": 0.4})
+MANY_SPEAKERS = World(
+    people=2000, rounds=6, typical_utterances=0, planted={"gender": -1, "partner_habit": 0.4}
+)
 
 
 def run_model_r(folder: Path) -> str:
@@ -92,7 +94,7 @@ def prepare_switchboard(scratch: Path, n_copies: int) -> list[str]:
 
 def prepare_many_speakers(scratch: Path) -> list[str]:
     """Write a made-up corpus of 2,000 speakers, and return the arguments that study "um" in it."""
-    corpus = fillers(MANY_SPEAKERS, seed=0)
+    corpus = make_filler_corpus(MANY_SPEAKERS, seed=0)
     path = scratch / "many_speakers.csv"
     corpus.to_pandas().merge(corpus.to_pandas("speakers")).to_csv(path, index=False)
     return ["variable", str(path), "--variants", "um", "uh"]

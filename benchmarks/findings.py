@@ -21,22 +21,22 @@ from benchmarks.claims import (
     print_false_claim_rates,
     print_rates,
 )
-from benchmarks.worlds import World, bilinguals
+from benchmarks.worlds import World, make_bilingual_corpus
 from sociolect import describe
 from sociolect.mixing.describe import side_by_side
 from sociolect.mixing.description import Description
 from sociolect.statistics import LEVEL
 
-NULL = {
-    "topics of 5": World(topic=5),
-    "topics of 10": World(topic=10, shared_words="inserted"),
-    "topics of 25": World(topic=25),
-    "topics of 100": World(topic=100, shared_words="inserted"),
-    "habits, no topics": World(topic=0, continuation_effect=1, shared_words="inserted"),
-    "recurring people": World(people=12, rounds=6, turns=110),
-    "few speakers": World(people=10, turns=400, continuation_effect=1),
+NULL_WORLDS = {
+    "topics of 5": World(topic_length=5),
+    "topics of 10": World(topic_length=10, shared_words="inserted"),
+    "topics of 25": World(topic_length=25),
+    "topics of 100": World(topic_length=100, shared_words="inserted"),
+    "habits, no topics": World(topic_length=0, continuation_effect=1, shared_words="inserted"),
+    "recurring people": World(people=12, rounds=6, typical_utterances=110),
+    "few speakers": World(people=10, typical_utterances=400, continuation_effect=1),
 }
-PLANTED = {
+PLANTED_WORLDS = {
     "people": World(
         planted={
             "age": -0.04,
@@ -65,9 +65,9 @@ PLANTED = {
 }
 
 
-def described(world: World, seed: int) -> Description:
+def describe_made_up_corpus(world: World, seed: int) -> Description:
     """Make up a bilingual corpus, and return what `describe` finds in it."""
-    return describe(bilinguals(world, seed), languages=["eng", "spa"])
+    return describe(make_bilingual_corpus(world, seed), languages=["eng", "spa"])
 
 
 def description_claims(description: Description) -> dict[Claim, bool]:
@@ -90,14 +90,14 @@ def difference_claims(first: Description, second: Description) -> dict[Claim, bo
     return claims
 
 
-def is_false(claim: Claim, world: World) -> bool:
+def is_false_claim(claim: Claim, world: World) -> bool:
     """Tell whether a claim would be false of a world with no planted effect.
 
     Some associations are really there, though nobody planted them.
     """
     if claim.place == "difference":
         # Corpora that each draw their own topics do mix in other amounts.
-        return not (claim.subject == "amount" and world.topic)
+        return not (claim.subject == "amount" and world.topic_length)
     if claim.subject == "continues":
         return not world.continuation_effect
     # A shared word that takes the place of another can hide a switch, above all in a short
@@ -113,13 +113,13 @@ def claim_rates(world: World, n_corpora: int, comparison_world: World | None = N
     Each corpus is also compared with one from `comparison_world`, or else with the one before it.
     """
     analyses = []
-    comparison = described(comparison_world or world, seed=n_corpora)
+    comparison = describe_made_up_corpus(comparison_world or world, seed=n_corpora)
     for seed in range(n_corpora):
-        description = described(world, seed)
+        description = describe_made_up_corpus(world, seed)
         claims = description_claims(description) | difference_claims(description, comparison)
         analyses.append(claims)
         if comparison_world:
-            comparison = described(comparison_world, seed=n_corpora + 1 + seed)
+            comparison = describe_made_up_corpus(comparison_world, seed=n_corpora + 1 + seed)
         else:
             comparison = description
     return claim_shares(analyses)
@@ -127,10 +127,12 @@ def claim_rates(world: World, n_corpora: int, comparison_world: World | None = N
 
 def print_null_rates(n_corpora: int) -> None:
     """Print how often each claim is made in the worlds with no planted effect."""
-    rates = pd.DataFrame({name: claim_rates(world, n_corpora) for name, world in NULL.items()})
+    rates = pd.DataFrame(
+        {name: claim_rates(world, n_corpora) for name, world in NULL_WORLDS.items()}
+    )
     are_false = pd.DataFrame(index=rates.index)
-    for name, world in NULL.items():
-        are_false[name] = [is_false(Claim(*key), world) for key in rates.index]
+    for name, world in NULL_WORLDS.items():
+        are_false[name] = [is_false_claim(Claim(*key), world) for key in rates.index]
     false_rates = rates.where(are_false).dropna(how="all")
     print_false_claim_rates("False claims, in % of corpora", false_rates)
     print_rates("Associations that are there unplanted", rates.mask(are_false).dropna(how="all"))
@@ -139,7 +141,7 @@ def print_null_rates(n_corpora: int) -> None:
 def print_planted_rates(n_corpora: int) -> None:
     """Print how often each planted effect is found."""
     planted_rates = {}
-    for name, world in PLANTED.items():
+    for name, world in PLANTED_WORLDS.items():
         rates = claim_rates(world, n_corpora, comparison_world=replace(world, planted={}))
         is_planted = [subject in world.planted for _, subject in rates.index]
         planted_rates[name] = rates[is_planted]

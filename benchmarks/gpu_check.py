@@ -77,7 +77,7 @@ _FEW_CONVERSATIONS: Overrides = {
 }
 _FEW_REMOVALS: Overrides = {"model.lil_examples": 20}
 _QUIET: Overrides = {"trainer.num_sanity_val_steps": 0, "trainer.enable_model_summary": False}
-_SHORT: Overrides = {
+SHORT_FIT: Overrides = {
     "trainer.max_epochs": 1,
     "trainer.limit_train_batches": 2,
     "trainer.limit_val_batches": 2,
@@ -163,7 +163,7 @@ class StepTimer(Callback):
         self.end_times.append(monotonic())
 
 
-def _recipe(model: str) -> Recipe:
+def small_recipe(model: str) -> Recipe:
     """Return the settings that fit one of the `MODELS` into a new folder under the current one."""
     config_name, overrides = MODELS[model]
     return Recipe(
@@ -177,7 +177,7 @@ def _recipe(model: str) -> Recipe:
 def check_fit_resume_and_test(model: str, accelerator: str, precision: str) -> str:
     """Fit, resume and test a model in one precision, and compare its loss with the CPU's."""
     hardware = {"trainer.accelerator": accelerator, "trainer.precision": precision}
-    run = fit(*_recipe(model), _SHORT, hardware)
+    run = fit(*small_recipe(model), SHORT_FIT, hardware)
     run = fit(run.folder, {"ckpt_path": "last", "trainer.max_epochs": 2})
     if torch.load(run.folder / "checkpoints/last.ckpt", "cpu")["epoch"] < 1:
         raise AssertionError("the fit didn't go on")
@@ -186,9 +186,9 @@ def check_fit_resume_and_test(model: str, accelerator: str, precision: str) -> s
 
 def check_ddp(model: str, trainer_config: str) -> str:
     """Fit and test a model with DDP, by the command line, and compare its loss with the CPU's."""
-    recipe = _recipe(model)
+    recipe = small_recipe(model)
     float32 = {"trainer.precision": "32-true"}
-    _run_command("fit", *recipe, _SHORT, trainer_config, float32)
+    _run_command("fit", *recipe, SHORT_FIT, trainer_config, float32)
     folder = Path(recipe.folder_override["trainer.default_root_dir"], "version_0")
     _run_command("test", folder, trainer_config, float32)
     run = sociolect.open_run(folder)
@@ -218,7 +218,7 @@ def time_training_steps(model: str, overrides: Overrides, n_steps: int) -> str:
     only_training = {"trainer.limit_val_batches": 0, "trainer.enable_checkpointing": False}
     timer = {"trainer.callbacks": [{"class_path": "benchmarks.gpu_check.StepTimer"}]}
     length = {"trainer.max_steps": _WARM_UP_STEPS + n_steps, "trainer.max_epochs": -1}
-    fit(*_recipe(model), overrides, only_training, timer, length)
+    fit(*small_recipe(model), overrides, only_training, timer, length)
 
     # If this file is running as __main__, the fit has used the class of another copy of it.
     from benchmarks.gpu_check import StepTimer as ImportedStepTimer
@@ -310,7 +310,7 @@ def _call_and_record(call: Callable[[], str], folder: str, log: Path) -> None:
     log.with_suffix(".json").write_text(json.dumps(result))
 
 
-def outcome(check: Check, folder: str, deadline: float) -> list[str]:
+def run_check(check: Check, folder: str, deadline: float) -> list[str]:
     """Run a check in a new process, and return its row of the table, in the order of `COLUMNS`."""
     seconds_left = deadline - monotonic()
     if seconds_left < MIN_SECONDS_TO_START:
@@ -340,7 +340,7 @@ def run_checks(
 ) -> list[list[str]]:
     """Run some checks, several at once, and return their rows of the table in order."""
     with ThreadPoolExecutor(n_at_once) as threads:
-        return list(threads.map(partial(outcome, folder=folder, deadline=deadline), checks))
+        return list(threads.map(partial(run_check, folder=folder, deadline=deadline), checks))
 
 
 def main(arguments: Sequence[str]) -> int:

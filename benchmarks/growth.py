@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from benchmarks.measuring import rss_in_gigabytes
 from sociolect import read_corpus
-from sociolect.corpora.tables import read_written, write_table
+from sociolect.corpora.tables import read_output_table, write_table
 from sociolect.style.analysis import analyse
 from sociolect.style.contrasts import listener_contrasts, read_controls
 from sociolect.style.replies import Replies
@@ -44,7 +44,7 @@ def write_copies(source: Path, target: Path, n_copies: int) -> str:
 
     Each text's words are shuffled, or the conversations would be recognised as duplicates.
     """
-    rows = read_written(source)
+    rows = read_output_table(source)
     random = Random(0)
 
     def copy_cell(column: str, text: str, copy_number: int) -> str:

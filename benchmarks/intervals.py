@@ -30,7 +30,7 @@ from sociolect.results.evidence import Evidence
 from sociolect.statistics.intervals import Estimate, bootstrap, difference
 from sociolect.statistics.regression import regress
 from sociolect.style.analysis import estimate_f1
-from sociolect.style.documents import Sample
+from sociolect.style.documents import ReplySample
 from sociolect.style.replies import TEST
 from sociolect.style.schemes import Scheme, Style
 
@@ -173,7 +173,7 @@ def style_intervals(sizes: Floats, random: Generator) -> dict[str, Estimate]:
     scheme = Scheme("2-way", "speaker", [Style("a", "a"), Style("b", "b")], label)
     is_population = len(sizes) == _POPULATION_SIZE
     has_interval = not is_population and not scheme.reasons_against_an_interval(replies)
-    test = Sample(replies, scheme, replies.rows())
+    test = ReplySample(replies, scheme, replies.rows())
     return {"macro F1": estimate_f1(classifier, test, has_interval)}
 
 

@@ -24,7 +24,7 @@ from sociolect.labels.predictions import LabelPrediction, prediction_table
 from sociolect.labels.results import Gap, LabelResults
 from sociolect.labels.scores import label_scorer
 from sociolect.labels.task import LabelTask
-from sociolect.labels.windows import with_shuffled
+from sociolect.labels.windows import with_shuffled_attribute
 from sociolect.prediction.phrases import Passage
 from sociolect.prediction.windows import Window
 from sociolect.statistics import LEVEL
@@ -37,7 +37,7 @@ Prompt = frozenset[tuple[str, str]]
 """A speaker's attributes, as pairs of a name and a value."""
 
 
-class World(NamedTuple):
+class LabelWorld(NamedTuple):
     """The settings from which a labelled corpus is made up.
 
     Its speakers have habits of their own and say unequal amounts, and its topics affect the labels.
@@ -45,23 +45,25 @@ class World(NamedTuple):
     Attributes:
         people: The number of speakers.
         rounds: The number of conversations that each speaker has, each with another partner.
-        gender: What being a man adds to the log odds of the first class.
+        gender_effect: What being a man adds to the log odds of the first class.
     """
 
     people: int = 100
     rounds: int = 4
-    gender: float = 0
+    gender_effect: float = 0
 
 
 WORLDS = {
-    "callers who recur": World(),
-    "one conversation each": World(rounds=1),
-    "30 people": World(people=30, rounds=6),
-    "gender matters": World(gender=2),
+    "callers who recur": LabelWorld(),
+    "one conversation each": LabelWorld(rounds=1),
+    "30 people": LabelWorld(people=30, rounds=6),
+    "gender matters": LabelWorld(gender_effect=2),
 }
 
 
-def corpus(world: World, seed: int) -> tuple[dict[str, Conversation], list[Item]]:
+def make_labelled_corpus(
+    world: LabelWorld, seed: int
+) -> tuple[dict[str, Conversation], list[Item]]:
     """Make up some conversations, and return them with a labelled item for each utterance."""
     random = np.random.default_rng(seed)
     is_man = random.random(world.people) < 0.5
@@ -79,7 +81,7 @@ def corpus(world: World, seed: int) -> tuple[dict[str, Conversation], list[Item]
         name = f"talk{conversation_number}"
         topic_effect = random.normal(0, 0.5)
         people = np.repeat(partners, utterance_counts[partners])  # one for each utterance
-        log_odds = habits[people] + topic_effect + world.gender * (is_man[people] - 0.5)
+        log_odds = habits[people] + topic_effect + world.gender_effect * (is_man[people] - 0.5)
         labels = (random.random(len(people)) > expit(log_odds)).astype(int).tolist()
         utterances = []
         for number, (person, label) in enumerate(zip(people, labels, strict=True), start=1):
@@ -101,16 +103,16 @@ def corpus(world: World, seed: int) -> tuple[dict[str, Conversation], list[Item]
     return conversations, items
 
 
-def claims(world: World, seed: int) -> dict[str, bool]:
+def label_claims(world: LabelWorld, seed: int) -> dict[str, bool]:
     """Evaluate the stand-in model on one made-up corpus, and tell whether each claim is made."""
-    conversations, items = corpus(world, seed)
+    conversations, items = make_labelled_corpus(world, seed)
     task = LabelTask(conversations, items, CLASSES)
-    test_items = task.part("test")
-    rates = _first_class_rates(task.part("train"), conversations)
+    test_items = task.required_items_in("test")
+    rates = _first_class_rates(task.required_items_in("train"), conversations)
 
     predictions = _predict(rates, test_items, conversations)
     shuffled_predictions = {
-        attribute: _predict(rates, test_items, with_shuffled(conversations, attribute))
+        attribute: _predict(rates, test_items, with_shuffled_attribute(conversations, attribute))
         for attribute in _ATTRIBUTES
     }
     chance_predictions = _predict({}, test_items, conversations)
@@ -168,9 +170,9 @@ def _is_significant_gain(gain: Gap | Estimate) -> bool:
     return gain.p < LEVEL and gain.value > 0
 
 
-def rates_of(name: str, n_corpora: int) -> pd.Series:
+def label_claim_rates(name: str, n_corpora: int) -> pd.Series:
     """Return the share of corpora in which each claim is made, in the world with this name."""
-    return pd.DataFrame(claims(WORLDS[name], seed) for seed in range(n_corpora)).mean()
+    return pd.DataFrame(label_claims(WORLDS[name], seed) for seed in range(n_corpora)).mean()
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -180,7 +182,7 @@ def main(arguments: Sequence[str]) -> None:
     """
     logging.disable(logging.WARNING)
     n_corpora = int(arguments[0]) if arguments else 200
-    percentages = pd.DataFrame({name: 100 * rates_of(name, n_corpora) for name in WORLDS})
+    percentages = pd.DataFrame({name: 100 * label_claim_rates(name, n_corpora) for name in WORLDS})
     print(percentages.round(1).to_string())
 
 

@@ -12,7 +12,7 @@ from scipy.special import softmax
 
 from sociolect.arrays import Floats
 from sociolect.style.classifiers.bow import BagOfWords
-from sociolect.style.documents import Documents, Sample
+from sociolect.style.documents import Documents, ReplySample
 from sociolect.style.pivots import find_pivots
 from sociolect.style.replies import TRAIN, Replies
 from sociolect.style.schemes import build_scheme
@@ -20,7 +20,7 @@ from sociolect.style.settings import PairSettings, PivotSettings
 from sociolect.style.tuning import training_documents
 
 
-def plain_loop(
+def find_pivots_by_loop(
     model: BagOfWords, documents: Documents, settings: PivotSettings
 ) -> list[dict[str, int]]:
     """Find each style's pivot words by the paper's Algorithm 1, line by line.
@@ -54,7 +54,7 @@ def main(corpus: str, speakers: str) -> None:
     """Print both times for the four-way training documents, and whether the results agree."""
     replies = Replies(PairSettings(corpus, speakers))
     scheme = build_scheme(replies, "ordered pair")
-    documents = training_documents(Sample.of(replies, scheme, TRAIN))
+    documents = training_documents(ReplySample.from_part(replies, scheme, TRAIN))
     model = BagOfWords.fit(documents)
 
     start = perf_counter()
@@ -63,7 +63,7 @@ def main(corpus: str, speakers: str) -> None:
     print(f"ours: {our_seconds:.2f} s, {sum(map(len, our_pivots))} pivots")
 
     start = perf_counter()
-    loop_pivots = plain_loop(model, documents, PivotSettings())
+    loop_pivots = find_pivots_by_loop(model, documents, PivotSettings())
     loop_seconds = perf_counter() - start
     print(f"the paper's loop: {loop_seconds:.2f} s, {sum(map(len, loop_pivots))} pivots")
 

@@ -16,7 +16,7 @@ from sociolect.corpora.downloads import data_folder
 from sociolect.generation.history import earlier_pairs, earlier_turns
 from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
-from sociolect.generation.steered.responder import Blueprint, SteeredResponder
+from sociolect.generation.steered.responder import SteeredConfig, SteeredResponder
 from sociolect.style.replies import TRAIN, VAL, Replies
 from sociolect.style.settings import PairSettings
 
@@ -33,7 +33,7 @@ Answerer = Callable[[SteeredResponder, Sequence[Example]], list[str]]
 
 def fit_responder(replies: Replies) -> SteeredResponder:
     """Load SmolLM2-135M with no adapters, and count each style's tokens in the training replies."""
-    config = Blueprint(
+    config = SteeredConfig(
         base="HuggingFaceTB/SmolLM2-135M",
         revision=None,
         chat=True,
@@ -48,7 +48,7 @@ def fit_responder(replies: Replies) -> SteeredResponder:
     texts = replies.text(rows, "reply")
     styles = (2 * replies.speaker_value[rows] + replies.listener_value[rows]).tolist()
     conversations = replies.conversation[rows].tolist()
-    model.count(texts, styles, conversations, SMOOTHING, MIN_CONVERSATIONS_PER_TOKEN)
+    model.fit_token_counts(texts, styles, conversations, SMOOTHING, MIN_CONVERSATIONS_PER_TOKEN)
     return model
 
 
@@ -83,12 +83,12 @@ def answer_with_transformers(model: SteeredResponder, batch: Sequence[Example]) 
         do_sample=False,
         min_new_tokens=1,
         max_new_tokens=GREEDY.max_tokens,
-        eos_token_id=sorted(model.prompts.ends),
+        eos_token_id=sorted(model.prompts.end_tokens),
         pad_token_id=0,
         suppress_tokens=(~model.allowed).nonzero()[:, 0].tolist(),
     )
     reply_tokens = tokens[:, prompt_tokens.shape[1] :]
-    return [model.prompts.text(reply) for reply in reply_tokens.tolist()]
+    return [model.prompts.decode_reply(reply) for reply in reply_tokens.tolist()]
 
 
 def time_answers(

@@ -21,7 +21,7 @@ from sociolect.codeswitch.data.boundaries import Boundary, boundaries
 from sociolect.codeswitch.explain.explainers import Explainer
 from sociolect.inference.live import LivePredictor
 from sociolect.messages import quiet_libraries
-from sociolect.prediction.prompts import DEFAULTS, fit_attributes
+from sociolect.prediction.prompts import DEFAULT_WORDING, fit_attributes
 
 WINDOW_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 N_WINDOWS = 256
@@ -35,7 +35,7 @@ def build_window_explainer(corpus: str, conversations: Collection[Conversation])
     speakers = [
         speaker for conversation in conversations for speaker in conversation.speakers.values()
     ]
-    data.cuts = fit_attributes(DEFAULTS, [], speakers, speakers)
+    data.cuts = fit_attributes(DEFAULT_WORDING, [], speakers, speakers)
     model = WindowPredictor(WINDOW_ENCODER, layers=6)
     model.configure_model()
     return model.eval().explainer(data)

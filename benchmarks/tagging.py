@@ -23,13 +23,13 @@ from benchmarks.measuring import seconds_taken
 from sociolect import Conversation, Corpus, read_corpus, tag
 from sociolect.arrays import Floats, Mask
 from sociolect.corpora.downloads import data_folder
-from sociolect.corpora.word_table import DOUBTFUL
+from sociolect.corpora.word_export import DOUBTFUL_CONFIDENCE
 from sociolect.runs.recipes import read_recipe
-from sociolect.tagging.confidence import TAUGHT, UNTAUGHT
+from sociolect.tagging.confidence import TRAINED_CALIBRATION, UNTRAINED_CALIBRATION
 from sociolect.tagging.encoding import encode
 from sociolect.tagging.frequencies import public_frequencies
-from sociolect.tagging.owners import untagged
-from sociolect.tagging.scores import agreement
+from sociolect.tagging.scores import score_tags
+from sociolect.tagging.tag_origins import without_tags
 from sociolect.tagging.tagger import Tagger
 
 Conversations = Sequence[Conversation]
@@ -61,7 +61,7 @@ def retag(
 ) -> Conversations:
     """Return the conversations with the tagger's tags in place of their own."""
     tagger = build_tagger(languages, training)
-    return tagger.tag([untagged(conversation) for conversation in conversations])
+    return tagger.tag([without_tags(conversation) for conversation in conversations])
 
 
 def tagging_errors(
@@ -69,7 +69,7 @@ def tagging_errors(
 ) -> TaggingErrors:
     """Tag some conversations afresh, and compare each word's tag with the corpus's own."""
     tagger = build_tagger(languages, training)
-    labels, features = tagger.guess(encode(map(untagged, conversations), languages))
+    labels, features = tagger.guess(encode(map(without_tags, conversations), languages))
     true_labels = encode(conversations, languages).labels
     return TaggingErrors(features, is_wrong=labels != true_labels)
 
@@ -77,27 +77,27 @@ def tagging_errors(
 def print_confidence_weights(miami_train: Conversations, siarad_train: Conversations) -> None:
     """Fit and print the weights of the confidences, for an untrained tagger and a trained one."""
     untrained = tagging_errors(miami_train, MIAMI_LANGUAGES)
-    weights = UNTAUGHT.fitted(untrained.features, untrained.is_wrong).weights
+    weights = UNTRAINED_CALIBRATION.refitted_to(untrained.features, untrained.is_wrong).weights
     print("Weights with no training:", np.round(weights, 3))
 
     miami = tagging_errors(miami_train[2:], MIAMI_LANGUAGES, training=miami_train[:2])
     siarad = tagging_errors(siarad_train[2:14], SIARAD_LANGUAGES, training=siarad_train[:2])
     features = np.vstack([miami.features, siarad.features])
     is_wrong = np.hstack([miami.is_wrong, siarad.is_wrong])
-    weights = TAUGHT.fitted(features, is_wrong).weights
+    weights = TRAINED_CALIBRATION.refitted_to(features, is_wrong).weights
     print("Weights with training:", np.round(weights, 3))
 
 
 def print_confidence_scores(miami_test: Conversations) -> None:
     """Print how well the untrained tagger's confidences, as shipped, point to its wrong tags."""
     features, is_wrong = tagging_errors(miami_test, MIAMI_LANGUAGES)
-    error_probabilities = 1 - UNTAUGHT.confidence(features)
+    error_probabilities = 1 - UNTRAINED_CALIBRATION.confidence(features)
     least_sure = np.argsort(-error_probabilities)[: len(is_wrong) // 20]
     share_in_least_sure = is_wrong[least_sure].sum() / is_wrong.sum()
     print(f"The least sure 5% hold {share_in_least_sure:.1%} of the wrong tags.")
     print(f"Wrong: {is_wrong.mean():.2%}; expected {error_probabilities.mean():.2%}.")
 
-    is_doubtful = error_probabilities > 1 - DOUBTFUL
+    is_doubtful = error_probabilities > 1 - DOUBTFUL_CONFIDENCE
     observed_share = is_wrong[is_doubtful].sum() / is_wrong.sum()
     expected_share = error_probabilities[is_doubtful].sum() / error_probabilities.sum()
     print(
@@ -135,7 +135,7 @@ def print_scores(
     title: str, reference: Conversations, tagged: Conversations, languages: Sequence[str]
 ) -> None:
     """Print the accuracy and the switch F1 of some tags, against the reference's tags."""
-    scores = agreement(reference, tagged, languages)
+    scores = score_tags(reference, tagged, languages)
     print(f"{title:50} accuracy {scores['accuracy']:.2%}, switch F1 {scores['switch_f1']:.1%}")
 
 
@@ -145,7 +145,7 @@ def untagged_copies(conversations: Conversations, n_copies: int) -> Corpus:
     for number in range(n_copies):
         for conversation in conversations:
             name = f"{conversation.id}-{number}"
-            copies[name] = replace(untagged(conversation), id=name)
+            copies[name] = replace(without_tags(conversation), id=name)
     return Corpus(copies, Counter())
 
 

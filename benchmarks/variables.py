@@ -20,7 +20,7 @@ from benchmarks.claims import (
     print_false_claim_rates,
     print_rates,
 )
-from benchmarks.worlds import World, fillers
+from benchmarks.worlds import World, make_filler_corpus
 from sociolect import VariableAnalysis, variable
 from sociolect.statistics import LEVEL
 
@@ -33,15 +33,15 @@ class Case(NamedTuple):
     variants: Sequence[str] = ("um", "uh")
 
 
-_CALLERS = World(people=60, rounds=6, turns=50)
+_CALLERS = World(people=60, rounds=6, typical_utterances=50)
 # These are true wherever a speaker's gender matters and she responds to her partner in any way.
 _GENDER_TRUTHS = {"gender", "matching gender", "partner_gender"}
 CASES = {
     "shared topics": Case(_CALLERS, truths={"neither"}),
-    "one long topic": Case(replace(_CALLERS, topic=1000), truths={"neither"}),
-    "12 people": Case(World(people=12, rounds=6, turns=100), truths={"neither"}),
+    "one long topic": Case(replace(_CALLERS, topic_length=1000), truths={"neither"}),
+    "12 people": Case(World(people=12, rounds=6, typical_utterances=100), truths={"neither"}),
     "one variant": Case(_CALLERS, truths={"neither"}, variants=["um"]),
-    "one conversation each": Case(World(topic=10), truths={"unknown"}),
+    "one conversation each": Case(World(topic_length=10), truths={"unknown"}),
     "audience design": Case(
         replace(_CALLERS, planted={"gender": -1.2, "partner_gender": -0.8}),
         truths=_GENDER_TRUTHS | {"audience design", "matching partner_gender"},
@@ -57,7 +57,7 @@ CASES = {
 VERDICTS = ("audience design", "matching", "both", "neither", "unknown")
 
 
-def claims(analysis: VariableAnalysis) -> dict[Claim, bool]:
+def variable_claims(analysis: VariableAnalysis) -> dict[Claim, bool]:
     """Tell, for each verdict and each claim that `variable` can make, whether it made it."""
     fits = analysis.fits[analysis.variants[0]]
     is_claimed = {Claim("verdict", verdict): verdict == analysis.verdict for verdict in VERDICTS}
@@ -72,8 +72,8 @@ def claim_rates(case: Case, n_corpora: int) -> pd.Series:
     """Return the share of a case's corpora in which `variable` makes each claim."""
     analyses = []
     for seed in range(n_corpora):
-        corpus = fillers(case.world, seed)
-        analyses.append(claims(variable(corpus, variants=case.variants)))
+        corpus = make_filler_corpus(case.world, seed)
+        analyses.append(variable_claims(variable(corpus, variants=case.variants)))
     return claim_shares(analyses)
 
 

@@ -27,8 +27,8 @@ class World:
     Attributes:
         people: The number of speakers.
         rounds: The number of conversations that each speaker has. Partners are drawn anew for each.
-        turns: The number of utterances in a typical conversation.
-        topic: A topic's mean length in utterances, or 0 for a corpus with no topics.
+        typical_utterances: The number of utterances in a typical conversation.
+        topic_length: A topic's mean length in utterances, or 0 for a corpus with no topics.
         continuation_effect: How much likelier, in log odds, people are to mix when they go on with
             their own turn.
         shared_words: Whether a word that both languages share is `replacing` another word, or is
@@ -41,8 +41,8 @@ class World:
 
     people: int = 40
     rounds: int = 1
-    turns: int = 200
-    topic: int = 25
+    typical_utterances: int = 200
+    topic_length: int = 25
     continuation_effect: float = 0
     shared_words: Literal["replacing", "inserted"] = "replacing"
     planted: Mapping[str, float] = field(default_factory=dict)
@@ -68,7 +68,7 @@ class _TopicEffects(NamedTuple):
     spanish: list[float]
 
 
-def bilinguals(world: World, seed: int) -> Corpus:
+def make_bilingual_corpus(world: World, seed: int) -> Corpus:
     """Make up a corpus in English and Spanish, with a language tag on every word."""
     random = Random(seed)
     speakers = _draw_speakers(world, random)
@@ -83,7 +83,7 @@ def bilinguals(world: World, seed: int) -> Corpus:
     return _build_corpus(_draw_partners(world, random, speakers), draw_utterances)
 
 
-def fillers(world: World, seed: int) -> Corpus:
+def make_filler_corpus(world: World, seed: int) -> Corpus:
     """Make up a corpus in which each utterance starts with "um" or "uh".
 
     A speaker's habit is her own log odds of "um".
@@ -168,18 +168,18 @@ def _draw_sides_and_topics(world: World, random: Random) -> Iterator[tuple[int, 
     side = 0
     topic = random.randrange(_N_TOPICS)
     chances_of_going_on = [random.uniform(0.2, 0.7) for _ in range(2)]
-    n_utterances = 10 + round(world.turns * random.lognormvariate(-0.15, 0.5))
+    n_utterances = 10 + round(world.typical_utterances * random.lognormvariate(-0.15, 0.5))
     for _ in range(n_utterances):
         if random.random() >= chances_of_going_on[side]:
             side = 1 - side
-        if world.topic and random.random() < 1 / world.topic:
+        if world.topic_length and random.random() < 1 / world.topic_length:
             topic = random.randrange(_N_TOPICS)
         yield side, topic
 
 
 def _draw_topic_effects(world: World, random: Random) -> list[float]:
     """Draw the log odds that each topic adds to an outcome. They are 0 in a world of no topics."""
-    deviation = 1 if world.topic else 0
+    deviation = 1 if world.topic_length else 0
     return [random.gauss(0, deviation) for _ in range(_N_TOPICS)]
 
 

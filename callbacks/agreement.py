@@ -13,10 +13,10 @@ from lightning_modules.window_model import WindowModel
 from sociolect.errors import SociolectError
 from sociolect.packaged import locate
 from sociolect.prediction.agreement import (
-    Explained,
-    Model,
+    ExplainedPrediction,
+    ModelExplanations,
     agreements,
-    read_model,
+    read_explanations,
     shared_examples,
 )
 from sociolect.runs.failed_fits import has_failed
@@ -39,7 +39,7 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
 
     def __init__(self, files: list[str] | None = None) -> None:
         self.files = files or []
-        self._other_models: dict[Path, Model] = {}
+        self._other_models: dict[Path, ModelExplanations] = {}
 
     def check(self, model: LightningModule, data: object) -> None:
         """Raise if there are files to compare with, but the model scores no phrases."""
@@ -52,7 +52,7 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
         """Read the other models' phrases from `files`, if this command validates."""
         super().setup(trainer, pl_module, stage)
         if stage in ("fit", "validate"):
-            self._other_models = {path: read_model(path) for path in map(locate, self.files)}
+            self._other_models = {path: read_explanations(path) for path in map(locate, self.files)}
         if stage == "fit" and not self.files and not _run_folder(trainer).is_in_a_study:
             log.warning("PhraseAgreement logs nothing, since it has no files and is in no study.")
 
@@ -67,7 +67,7 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
             # Only the first process knows the run's folder.
             paths = trainer.strategy.broadcast(_phrase_files_of_other_seeds(_run_folder(trainer)))
             self._other_models = {
-                path: self._other_models.get(path) or read_model(path) for path in paths
+                path: self._other_models.get(path) or read_explanations(path) for path in paths
             }
         if self._other_models and trainer.validating:
             super().on_validation_epoch_end(trainer, pl_module)
@@ -79,7 +79,7 @@ class PhraseAgreement(ResultsCallback[PromptedData]):
         result_name = LABELS if isinstance(model, LabelPredictor) else PREDICTIONS
         predictions: list[Any] = model.gathered(result_name)
         this_model = {
-            prediction.window.boundary.place: Explained.of(to_record(prediction))
+            prediction.window.boundary.place: ExplainedPrediction.of(to_record(prediction))
             for prediction in predictions
         }
         models = [this_model, *self._other_models.values()]
@@ -110,7 +110,7 @@ def _phrase_files_of_other_seeds(run: RunFolder) -> list[Path]:
 
     Failed fits are left out, unless every fit has failed.
     """
-    files = {seed: seed.results("validate") / PHRASES_FILE for seed in run.other_seeds()}
+    files = {seed: seed.results_folder_for("validate") / PHRASES_FILE for seed in run.other_seeds()}
     validated_seeds = [seed for seed, file in files.items() if file.exists()]
     successful_seeds = [
         seed for seed in validated_seeds if not has_failed(seed.metrics().get("fit", {}))

@@ -55,7 +55,7 @@ class _Outcomes(NamedTuple):
     probabilities: list[float] | None
 
 
-class ClassBoards(Callback):
+class ClassificationPlots(Callback):
     """Logs a confusion matrix and, for two classes, a precision-recall curve. Every run has it."""
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

@@ -16,7 +16,7 @@ from sociolect.private_names import validation_is_next
 from sociolect.runs.checkpoints import describe_origin, read_checkpoint
 
 # By default, the training between two saves of last.ckpt takes this many times as long as a save.
-_TRAINING_PER_SAVE = 50
+_TRAINING_TO_SAVING_TIME_RATIO = 50
 _MIN_SECONDS_BETWEEN_SAVES = 300  # except for a save after a validation
 _LAST_TO_BEST_SIZE_RATIO = 3  # last.ckpt adds AdamW's state, which is twice the weights' size
 
@@ -129,7 +129,7 @@ class RunCheckpoints(Checkpoint):
             return True
         if self.every is not None:
             return after_validation or trainer.global_step >= self._last_saved_step + self.every
-        seconds_to_wait = _TRAINING_PER_SAVE * self._seconds_per_save
+        seconds_to_wait = _TRAINING_TO_SAVING_TIME_RATIO * self._seconds_per_save
         if not after_validation:
             seconds_to_wait = max(seconds_to_wait, _MIN_SECONDS_BETWEEN_SAVES)
         # Every process must save at the same step, so the first one's clock decides.
@@ -171,7 +171,7 @@ def _ranking_key(scores: dict[str, float]) -> tuple[float, float]:
     return score, -scores.get("val/loss", inf)
 
 
-class WholeCheckpoints(TorchCheckpointIO):
+class AtomicCheckpointIO(TorchCheckpointIO):
     """Saves checkpoints atomically, and gives the trainer a checkpoint that is already loaded.
 
     Lightning's own saving may copy a file over from another disk, which isn't atomic. Its loading

@@ -12,7 +12,7 @@ from lightning_modules.label_predictor import SHUFFLED
 from lightning_modules.window_model import REMOVALS
 from sociolect.corpora.tables import write_table
 from sociolect.errors import SociolectError
-from sociolect.labels.baselines import Examples, baselines
+from sociolect.labels.baselines import Examples, fit_baselines
 from sociolect.labels.predictions import LabelPrediction, prediction_sheet
 from sociolect.labels.results import MODEL, LabelResults
 from sociolect.prediction.phrase_records import write_phrases
@@ -67,7 +67,7 @@ def _predict_with_baselines(
 ) -> dict[str, PredictionTable]:
     """Fit the baselines on the model's training labels, and predict the items that it predicted."""
     log.info("Training the baselines.")
-    training_data = data.as_trained() if data.as_trained else data
+    training_data = data.load_training_data() if data.load_training_data else data
     if training_data is None and data.task.has_models_training:
         training_data = data
     if not isinstance(training_data, LabelWindows):
@@ -79,7 +79,7 @@ def _predict_with_baselines(
     training_windows, _ = training_data.windows(model.tokenizer, training_data.conversations)
     windows, _ = data.windows(model.tokenizer, data.conversations)
     examples = Examples(data.task, windows, [prediction.item for prediction in predictions])
-    tables = baselines(training_data.task, training_windows, examples)
+    tables = fit_baselines(training_data.task, training_windows, examples)
     if not tables:
         log.warning("Left out the baselines: the training part doesn't have two classes.")
     return tables

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 _BYTES_PER_GB = 1e9
 
 
-def shows_bars() -> bool:
+def can_show_progress_bars() -> bool:
     """Return whether output goes to a terminal or a notebook, which can show progress bars."""
     return sys.stdout.isatty() or "ipykernel" in sys.modules
 

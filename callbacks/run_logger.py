@@ -11,7 +11,7 @@ from lightning.pytorch.utilities import rank_zero_only
 from torch.utils.tensorboard.summary import hparams
 
 from sociolect.runs.tasks import Command
-from sociolect.setting_changes import dotted
+from sociolect.setting_changes import flatten_settings
 
 # A score with one of these prefixes gets a group of its own: `val/human_bleu` is logged as
 # `val_people/bleu`.
@@ -50,7 +50,7 @@ class RunLogger(TensorBoardLogger):
         super().__init__(folder, name="", version="", default_hp_metric=False)
         self._command = command
         self._checkpoint_step = step
-        flat_settings = dotted(settings, whole=("attributes", "split", "columns"))
+        flat_settings = flatten_settings(settings, whole=("attributes", "split", "columns"))
         self._settings = {
             key.removesuffix(".class_path"): value for key, value in flat_settings.items()
         }

@@ -20,10 +20,10 @@ from sociolect.arrays import Ints
 from sociolect.corpora.tables import write_table
 from sociolect.errors import SociolectError
 from sociolect.generation.judge import Judge
-from sociolect.generation.metrics import COUNTS, bleu_counts
-from sociolect.generation.reply_model import Answer, tidy
+from sociolect.generation.metrics import BLEU_COUNT_COLUMNS, bleu_counts
+from sociolect.generation.reply_model import Answer, normalise_spaces
 from sociolect.generation.report import SETS, ByStyle
-from sociolect.generation.scores import Fluency, Reply, natural_strength, score
+from sociolect.generation.scores import Fluency, Reply, natural_strength, score_replies
 from sociolect.outputs import write_json
 from sociolect.runs.folder import BLEU_FILE, BY_STYLE_FILE, PREDICTIONS_FILE
 from sociolect.style.schemes import Style
@@ -103,8 +103,8 @@ class ReplyWriter(ResultsCallback[StylePairs]):
         answers_by_example = groupby(answers, key=lambda answer: answer.example)
         lines = []
         for example, example_answers in islice(answers_by_example, self.shown):
-            lines.append(f"Post: {tidy(example.post)}")
-            lines.append(f"  Human, {styles[example.style]}: {tidy(example.reply)}")
+            lines.append(f"Post: {normalise_spaces(example.post)}")
+            lines.append(f"  Human, {styles[example.style]}: {normalise_spaces(example.reply)}")
             for answer in example_answers:
                 lines.append(f"  {styles[answer.style]}: {answer.text}")
             lines.append("")
@@ -122,13 +122,13 @@ def _reply_row(answer: Answer, styles: Sequence[Style]) -> _ReplyRow:
     has_human_reply = example.style >= 0  # a post that is given to `predict` has none
     return _ReplyRow(
         id=example.id,
-        post=tidy(example.post),
+        post=normalise_spaces(example.post),
         style=styles[answer.style].code,
         reply=answer.text,
         human_style=styles[example.style].code if has_human_reply else "",
-        human_reply=tidy(example.reply),
+        human_reply=normalise_spaces(example.reply),
         conversation=example.conversation,
-        earlier=" / ".join(tidy(turn) for turn in example.earlier),
+        earlier=" / ".join(normalise_spaces(turn) for turn in example.earlier),
     )
 
 
@@ -156,14 +156,16 @@ class ReplyScores(ResultsCallback[StylePairs]):
         true_style_answers = [answer for answer in answers if answer.factual]
         every_style_answers = [answer for answer in answers if answer.example.counterfactual]
         reply_sets = {
-            "model": [Reply.of(answer, judge) for answer in true_style_answers],
-            "human": [Reply.human(answer, judge) for answer in true_style_answers],
-            "counterfactual": [Reply.of(answer, judge) for answer in every_style_answers],
+            "model": [Reply.from_generated(answer, judge) for answer in true_style_answers],
+            "human": [Reply.from_human(answer, judge) for answer in true_style_answers],
+            "counterfactual": [
+                Reply.from_generated(answer, judge) for answer in every_style_answers
+            ],
         }
 
         style_scores = {}
         for set_name, prefix in SETS.items():
-            scores, by_style = score(reply_sets[set_name], judge, fluency, is_thorough)
+            scores, by_style = score_replies(reply_sets[set_name], judge, fluency, is_thorough)
             if set_name == "human":
                 del scores["bleu"]  # the human replies are BLEU's references
             model.log_scores({prefix + name: value for name, value in scores.items()})
@@ -171,7 +173,7 @@ class ReplyScores(ResultsCallback[StylePairs]):
         _log_pivot_word_shares(trainer, judge.styles, style_scores["model"]["pwp"])
         details = ByStyle(
             styles=[style._asdict() for style in judge.styles],
-            pivots_of=list(judge.sources),
+            pivots_of=list(judge.pivot_sets),
             model=style_scores["model"],
             human=style_scores["human"],
             counterfactual=style_scores["counterfactual"],
@@ -188,7 +190,7 @@ class ReplyScores(ResultsCallback[StylePairs]):
         if folder:
             write_json(folder / BY_STYLE_FILE, asdict(details))
             rows = _bleu_count_rows(true_style_answers, reply_sets["model"], data.replies.family)
-            write_table(folder / BLEU_FILE, ("conversation", *COUNTS), rows)
+            write_table(folder / BLEU_FILE, ("conversation", *BLEU_COUNT_COLUMNS), rows)
 
 
 def _log_pivot_word_shares(
@@ -231,12 +233,14 @@ def _add_strength_scores(
 
     rows = []
     for strength in strengths:
-        replies = [Reply.of(answer, judge) for answer in answers_by_strength[strength]]
-        scores, _ = score(replies, judge, fluency, thorough=True)
+        replies = [Reply.from_generated(answer, judge) for answer in answers_by_strength[strength]]
+        scores, _ = score_replies(replies, judge, fluency, thorough=True)
         rows.append({"strength": strength} | scores)
     # The same posts are answered at every strength.
-    human_replies = [Reply.human(answer, judge) for answer in answers_by_strength[strengths[0]]]
-    human_scores, _ = score(human_replies, judge, fluency, thorough=True)
+    human_replies = [
+        Reply.from_human(answer, judge) for answer in answers_by_strength[strengths[0]]
+    ]
+    human_scores, _ = score_replies(human_replies, judge, fluency, thorough=True)
 
     natural = natural_strength(strengths, [row["acc"] for row in rows], human_scores["acc"])
     if isnan(natural):

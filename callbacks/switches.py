@@ -27,7 +27,7 @@ from sociolect.codeswitch.trees import baseline_guesses
 from sociolect.errors import SociolectError
 from sociolect.prediction.phrase_records import write_phrases
 from sociolect.runs.folder import PHRASES_FILE, PREDICTIONS_FILE
-from sociolect.splits.groups import group_names
+from sociolect.splits.groups import name_groups
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class SwitchWriter(ResultsCallback[SwitchData]):
         clusters = None
         if not trainer.predicting:
             conversation_ids = {prediction.boundary.conversation for prediction in predictions}
-            clusters = group_names(conversation_ids, data.task.originals)
+            clusters = name_groups(conversation_ids, data.task.originals)
         write_predictions(folder / PREDICTIONS_FILE, predictions, data.conversations, clusters)
         # The stream model gives phrases only through `explain`.
         if any(prediction.phrases for prediction in predictions):
@@ -131,7 +131,7 @@ class HistoryFamilies(ResultsCallback[SwitchStreams]):
         probabilities = []
         with trainer.precision_plugin.forward_context():
             for columns in family_columns(len(feature_means)).values():
-                chunks_without_family = batch.chunks.averaged(columns, feature_means)
+                chunks_without_family = batch.chunks.with_columns_at_mean(columns, feature_means)
                 logits = model.logits(chunks_without_family)[batch.rows]
                 probabilities.append(model.probability(logits, model.protocol))
         outputs[_WITHOUT_EACH_FAMILY] = torch.stack(probabilities, dim=1).tolist()

@@ -167,7 +167,7 @@ class TrainingBatches(Generic[Example]):
             epoch = self.trainer.current_epoch
             first_batch_index = self.trainer.fit_loop.epoch_loop.batch_idx + 1
         repeats_first_epoch = getattr(self.trainer, "overfit_batches", 0)
-        steps = self._steps(0 if repeats_first_epoch else epoch)
+        steps = self._draw_epoch_steps(0 if repeats_first_epoch else epoch)
 
         for batch_index in range(first_batch_index, len(self)):
             step, accumulation_index = divmod(batch_index, self._accumulated_batches)
@@ -185,7 +185,7 @@ class TrainingBatches(Generic[Example]):
                 seed=random.getrandbits(32),
             )
 
-    def _steps(self, epoch: int) -> list[list[Example]]:
+    def _draw_epoch_steps(self, epoch: int) -> list[list[Example]]:
         """Return the examples of each optimizer step of an epoch, with the steps shuffled.
 
         The examples of one step have similar lengths.

@@ -12,25 +12,25 @@ from datamodules.sharded import scored_part
 from datamodules.window_data import WindowData
 from sociolect.corpora import Conversation, Speaker
 from sociolect.corpora.codes import token_sheet_columns
-from sociolect.corpora.doubts import Doubts
-from sociolect.corpora.reading import find, read_written_and_spoken
+from sociolect.corpora.corpus_warnings import CorpusWarnings
+from sociolect.corpora.reading import read_with_and_without_punctuation, resolve_source_path
 from sociolect.corpora.tables import column_name
-from sociolect.corpora.talk import Talk
-from sociolect.errors import SociolectError, check_at_least, counted
+from sociolect.corpora.word_table import WordTable
+from sociolect.errors import SociolectError, check_at_least, format_count
 from sociolect.formats import IN_A_CHECKPOINT, PROMPTED_STATE
 from sociolect.labels.items import (
     Classes,
     Item,
     Labels,
-    as_written,
-    refuse_a_persons_label,
-    with_wordless,
+    check_label_is_not_an_attribute,
+    with_punctuation_only_utterances,
+    with_written_punctuation,
 )
-from sociolect.labels.split import SplitSettings, TrainedModel, role
+from sociolect.labels.split import SplitSettings, TrainedModel, role_name
 from sociolect.labels.task import LabelTask
-from sociolect.labels.windows import ItemWindows, TextPairEncoder, with_some_untold
+from sociolect.labels.windows import ItemWindows, TextPairEncoder, with_attributes_omitted
 from sociolect.prediction.prompts import ORDER
-from sociolect.prediction.windows import WindowEncoder, fair_sample
+from sociolect.prediction.windows import WindowEncoder, deterministic_sample
 from sociolect.results.evidence import About
 from sociolect.splits.record import TrainingCorpusRecord
 from sociolect.variables.tokens import VARIANT
@@ -91,17 +91,19 @@ class LabelWindows(WindowData):
         if stage == self._stage:
             return
         is_predicting = stage == "predict"
-        punctuated, unpunctuated = read_written_and_spoken(
+        punctuated, unpunctuated = read_with_and_without_punctuation(
             self.source.corpus, self.source.speakers, self.source.afresh(), is_predicting
         )
-        self._corpus_warnings = Doubts(unpunctuated.values()).of_words()
+        self._corpus_warnings = CorpusWarnings(unpunctuated.values()).word_warnings()
         if is_predicting:
-            self.conversations, self.examples["predict"] = self.to_predict(punctuated, unpunctuated)
+            self.conversations, self.examples["predict"] = self.prediction_inputs(
+                punctuated, unpunctuated
+            )
         else:
             self._set_up_task(stage, punctuated, unpunctuated)
         self._stage = stage
 
-    def to_predict(
+    def prediction_inputs(
         self, punctuated: Mapping[str, Conversation], unpunctuated: Mapping[str, Conversation]
     ) -> tuple[Mapping[str, Conversation], list[Item]]:
         """Return a new corpus as the model reads it, and every utterance or word to label in it."""
@@ -109,12 +111,14 @@ class LabelWindows(WindowData):
         if not classes:
             raise SociolectError("predict needs a trained model, whose checkpoint has the classes.")
         if classes.of_words:
-            conversations = self.for_prompts(unpunctuated)
+            conversations = self.with_allowed_attributes(unpunctuated)
         else:
-            unpunctuated = with_wordless(unpunctuated, punctuated)
-            conversations = self.for_prompts(as_written(unpunctuated, punctuated))
+            unpunctuated = with_punctuation_only_utterances(unpunctuated, punctuated)
+            conversations = self.with_allowed_attributes(
+                with_written_punctuation(unpunctuated, punctuated)
+            )
         self.check_new_corpus(conversations)
-        labels = Labels.to_predict(Talk(unpunctuated.values()), classes, self.variants)
+        labels = Labels.to_predict(WordTable(unpunctuated.values()), classes, self.variants)
         if labels.values.empty:
             raise SociolectError("this corpus has none of the words that the model labels.")
         return conversations, labels.items(classes, conversations)
@@ -130,7 +134,7 @@ class LabelWindows(WindowData):
         has_wordless_utterances = _count_utterances(unpunctuated) < _count_utterances(punctuated)
         # A model that reads no text pair was trained without the wordless utterances.
         if has_wordless_utterances and self.as_text_pair and not labels.of_words:
-            unpunctuated = with_wordless(unpunctuated, punctuated)
+            unpunctuated = with_punctuation_only_utterances(unpunctuated, punctuated)
             labels = self._find_labels(unpunctuated)
         labels = self._prefer_human_labels(labels, unpunctuated)
 
@@ -138,21 +142,23 @@ class LabelWindows(WindowData):
             self._choose_allowed_values(unpunctuated)
             self.classes = labels.classes(self.min_count)
         if labels.of_words:
-            self.conversations = self.for_prompts(unpunctuated)
+            self.conversations = self.with_allowed_attributes(unpunctuated)
         else:
-            self.conversations = self.for_prompts(as_written(unpunctuated, punctuated))
+            self.conversations = self.with_allowed_attributes(
+                with_written_punctuation(unpunctuated, punctuated)
+            )
         items = labels.items(self.classes, self.conversations)
 
         record = self._training_record if self._is_restored else self._source_model_record
         self.task = self._split_items(stage, items, self.classes, record)
-        self.examples = {part: self.task.part(part) for part in STAGE_PARTS[stage]}
+        self.examples = {part: self.task.required_items_in(part) for part in STAGE_PARTS[stage]}
         if stage == "fit":
             self._set_up_training(items, record)
 
         sizes = [f"{len(self.task.rows(part)):,} {part}" for part in ("train", "val", "test")]
         log.info(
             f"{len(self.classes.names):,} classes of {self.label}. "
-            f"Labels, divided {self.task.divided}: {', '.join(sizes)}."
+            f"Labels, divided {self.task.split_method}: {', '.join(sizes)}."
         )
 
     def _split_items(
@@ -178,7 +184,7 @@ class LabelWindows(WindowData):
     def _set_up_training(self, items: list[Item], record: TrainingCorpusRecord | None) -> None:
         """Record the training data and fit the prompts, and raise if the fit would be useless."""
         # An empty test part raises now, and not after hours of training.
-        self.task.part("test")
+        self.task.required_items_in("test")
         self._training_record = self.task.record(record or TrainingCorpusRecord())
         self._overlap_warnings += self.task.overlap_warnings
         self._fit_prompts()
@@ -190,34 +196,34 @@ class LabelWindows(WindowData):
                 "prompt with the speakers' names, give "
                 "--data.attributes='{speaker: {role: noun}}'."
             )
-        refuse_a_persons_label(self.label, items, self.conversations, self.cuts)
+        check_label_is_not_an_attribute(self.label, items, self.conversations, self.cuts)
 
     def _find_labels(self, conversations: Mapping[str, Conversation]) -> Labels:
         """Return the values of `data.label` in the corpus, or in its sheet of codes."""
         word_level_columns: list[str] = []
         if self.source.codes:
-            codes_path = find(str(self.source.codes))
+            codes_path = resolve_source_path(str(self.source.codes))
             word_level_columns = token_sheet_columns(codes_path, self.source.afresh())
-        word_table = Talk(conversations.values())
+        word_table = WordTable(conversations.values())
         return Labels.find(word_table, self.label, self.variants, word_level_columns)
 
     def _prefer_human_labels(
         self, labels: Labels, conversations: Mapping[str, Conversation]
     ) -> Labels:
         """Drop the model-labelled items, unless there are no others, and warn in either case."""
-        if len(labels.by_model) == len(labels.values):
-            self._corpus_warnings += Doubts(conversations.values()).of_labels()
+        if len(labels.model_labelled_rows) == len(labels.values):
+            self._corpus_warnings += CorpusWarnings(conversations.values()).label_warnings()
             return labels
-        if labels.by_model:
+        if labels.model_labelled_rows:
             self._corpus_warnings.append(
-                f"{counted(len(labels.by_model), 'label')} of {self.label} were model-labelled, so "
-                "they are neither learnt from nor scored."
+                f"{format_count(len(labels.model_labelled_rows), 'label')} of {self.label} were "
+                "model-labelled, so they are neither learnt from nor scored."
             )
-        return labels.by_people()
+        return labels.without_model_labels()
 
     def _training_speakers(self) -> list[Speaker]:
         speakers = {}
-        for item in self.task.any_in("train"):
+        for item in self.task.items_in("train"):
             conversation = self.conversations[item.conversation]
             speakers[item.conversation, item.speaker] = conversation.speakers[item.speaker]
         return list(speakers.values())
@@ -242,7 +248,7 @@ class LabelWindows(WindowData):
 
         def draw(seed: int, epoch: int) -> list[Item]:
             random = Random(f"untold {seed} {epoch}")
-            return with_some_untold(self.examples["train"], list(self.cuts), random)
+            return with_attributes_omitted(self.examples["train"], list(self.cuts), random)
 
         return self._training_loader(draw)
 
@@ -250,7 +256,7 @@ class LabelWindows(WindowData):
         """Return batches of the validation items, or during a fit, of up to 5,000 of them."""
         items = self.examples["val"]
         if self._stage == "fit":
-            items = fair_sample(items, _MAX_VAL_ITEMS_IN_FIT)
+            items = deterministic_sample(items, _MAX_VAL_ITEMS_IN_FIT)
         return self._evaluation_loader(items)
 
     def predict_dataloader(self) -> EvaluationBatches[Item]:
@@ -299,7 +305,7 @@ class LabelWindows(WindowData):
         table: dict[str, list[str]] = {"conversation": [], "speaker": [], "person": [], "part": []}
         for conversation_id, conversation in self.conversations.items():
             for speaker in conversation.speakers:
-                part = self.task.parts.get(role(conversation_id, speaker))
+                part = self.task.parts.get(role_name(conversation_id, speaker))
                 if part is None:
                     continue
                 table["conversation"].append(conversation_id)

@@ -12,10 +12,10 @@ from sociolect.corpora import Conversation, Speaker
 from sociolect.corpora.privacy import Census, Told, keeping, say_left_out
 from sociolect.corpora.reading import CorpusSettings
 from sociolect.corpora.tables import column_name
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.formats import IN_A_CHECKPOINT, PROMPTED_STATE
 from sociolect.prediction.prompts import (
-    DEFAULTS,
+    DEFAULT_WORDING,
     ORDER,
     SPEAKER,
     Attribute,
@@ -28,7 +28,7 @@ from sociolect.prediction.prompts import (
     with_plain_numbers,
 )
 from sociolect.splits.assignment import Fold
-from sociolect.splits.given import SplitLists, names_any
+from sociolect.splits.given import SplitLists, names_any_conversation
 from sociolect.splits.record import TrainingCorpusRecord
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ class PromptedData(ShardedData):
         self.split = split
         self.fold = None if folds is None else Fold(folds, fold)
         self.prompt = prompt
-        self.wording = dict(DEFAULTS)
+        self.wording = dict(DEFAULT_WORDING)
         for name, attribute in (attributes or {}).items():
             self.wording[column_name(name)] = attribute
         self.leave_out = [column_name(name) for name in leave_out or []]
@@ -95,7 +95,7 @@ class PromptedData(ShardedData):
         # Whether `split` came with a trained model's settings, and not from the user.
         self.split_is_inherited = False
         # When a model is scored on another corpus, a run sets this to load its training corpus.
-        self.as_trained: Callable[[], ShardedData | None] | None = None
+        self.load_training_data: Callable[[], ShardedData | None] | None = None
         self._source_model_record: TrainingCorpusRecord | None = None  # set by `start_from`
         self._is_restored = False  # whether `load_state_dict` has run
         self._stage = ""  # the latest stage that was set up
@@ -115,7 +115,7 @@ class PromptedData(ShardedData):
         """
         if not self.split_is_inherited or not self.split or not any(self.split.values()):
             return self.split
-        if names_any(self.split, conversation_ids):
+        if names_any_conversation(self.split, conversation_ids):
             return self.split
         log.warning("The model's data.split names no conversation here, so it is not used.")
         return None
@@ -136,7 +136,7 @@ class PromptedData(ShardedData):
             impersonal_names = [name for name in harmless_values if name in impersonal]
             if impersonal_names:
                 log.warning(
-                    f"Left out what describes no person: {listed(impersonal_names)}. {advice}"
+                    f"Left out what describes no person: {format_list(impersonal_names)}. {advice}"
                 )
             omitted += impersonal_names
         self.allowed_values = {
@@ -199,7 +199,7 @@ class PromptedData(ShardedData):
 
     def _stored_overlap_warnings(self) -> list[str]:
         """Return the fit's warnings about its split, if that same split is being scored."""
-        if self._is_restored and not self.as_trained:
+        if self._is_restored and not self.load_training_data:
             return self._overlap_warnings
         return []
 
@@ -229,7 +229,9 @@ class PromptedData(ShardedData):
             )
         return cast(PreTrainedTokenizerBase, model.tokenizer)
 
-    def for_prompts(self, conversations: Mapping[str, Conversation]) -> Mapping[str, Conversation]:
+    def with_allowed_attributes(
+        self, conversations: Mapping[str, Conversation]
+    ) -> Mapping[str, Conversation]:
         """Return the conversations with only the speaker attributes that the model may read.
 
         Numeric attributes that prompts put into groups are rewritten as plain numbers.
@@ -251,8 +253,8 @@ class PromptedData(ShardedData):
         missing = [name for name in self.cuts if name not in available and name != ORDER]
         if missing:
             log.warning(
-                f"The model's prompts gave each speaker's {listed(missing)} in training, and no "
-                "speaker here has that. A speaker table can add it."
+                f"The model's prompts gave each speaker's {format_list(missing)} in training, and "
+                "no speaker here has that. A speaker table can add it."
             )
 
 

@@ -8,7 +8,7 @@ from lightning import LightningDataModule, Trainer
 from sociolect.corpora.reading import CorpusSettings
 from sociolect.errors import SociolectError
 from sociolect.results.evidence import About
-from sociolect.runs.recipes import construction_of
+from sociolect.runs.recipes import constructor_settings
 
 Data = TypeVar("Data")
 
@@ -32,7 +32,7 @@ class ShardedData(LightningDataModule):
     def __new__(cls, *arguments: object, **keywords: object) -> Self:
         """Record the constructor's arguments, so that a checkpoint can rebuild this DataModule."""
         instance = super().__new__(cls)
-        instance.construction = construction_of(cls, arguments, keywords)
+        instance.construction = constructor_settings(cls, arguments, keywords)
         return instance
 
     @property

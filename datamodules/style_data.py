@@ -11,12 +11,12 @@ from torch import Tensor
 
 from datamodules.sharded import ShardedData, scored_part
 from sociolect.arrays import Ints
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.formats import IN_A_CHECKPOINT, STYLE_STATE
 from sociolect.results.evidence import About, interval_warnings
 from sociolect.style.cache import fingerprint
 from sociolect.style.replies import TEST, TRAIN, VAL, Replies, SplitRules, StoredSplit
-from sociolect.style.schemes import Style, build_scheme, kind_of, style_warnings
+from sociolect.style.schemes import Style, build_scheme, scheme_kind, style_warnings
 from sociolect.style.settings import PairSettings, SchemeName
 
 # What a checkpoint stores about the data, as it is before any training.
@@ -40,7 +40,7 @@ class StyleData(ShardedData):
     def __init__(self, settings: PairSettings, scheme: SchemeName) -> None:
         super().__init__()
         self.settings = settings
-        self._scheme_kind = kind_of(scheme)
+        self._scheme_kind = scheme_kind(scheme)
         self.styles: list[Style] = []
         self._state: dict[str, Any] = STYLE_STATE.stamped(_EMPTY_STATE)
 
@@ -61,7 +61,7 @@ class StyleData(ShardedData):
         self.replies = Replies(
             self.settings,
             stored=self._stored_split(),
-            learnt=None if training_hashes is None else training_hashes.numpy(),
+            training_hashes=None if training_hashes is None else training_hashes.numpy(),
             rules=rules,
         )
         if is_training_corpus and state["split"] is None:
@@ -108,8 +108,8 @@ class StyleData(ShardedData):
 
         A pair that also occurs in validation or test is a stock phrase, and is left out.
         """
-        _, training_hashes = self.replies.content(self.replies.rows(TRAIN))
-        _, held_out_hashes = self.replies.content(self.replies.rows(VAL, TEST))
+        _, training_hashes = self.replies.content_hashes(self.replies.rows(TRAIN))
+        _, held_out_hashes = self.replies.content_hashes(self.replies.rows(VAL, TEST))
         hashes = [torch.from_numpy(np.setdiff1d(training_hashes, held_out_hashes))]
         if self._state["inherited"] is not None:
             hashes.append(self._state["inherited"])
@@ -164,6 +164,6 @@ def check_same_styles(data_codes: list[str], model_codes: list[str] | None) -> N
     """Raise if the data's styles aren't those that a model was trained on, when both are known."""
     if data_codes and model_codes and data_codes != model_codes:
         raise SociolectError(
-            f"data.scheme gives the styles {listed(data_codes)}, "
-            f"but the checkpoint has {listed(model_codes)}."
+            f"data.scheme gives the styles {format_list(data_codes)}, "
+            f"but the checkpoint has {format_list(model_codes)}."
         )

@@ -12,7 +12,7 @@ from datamodules.sharded import scored_part
 from datamodules.style_data import StyleData
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, check_at_least
-from sociolect.style.documents import Documents, Sample
+from sociolect.style.documents import Documents, ReplySample
 from sociolect.style.replies import TEST, TRAIN
 from sociolect.style.settings import PairSettings, SchemeName
 
@@ -50,7 +50,7 @@ class StyleDocuments(StyleData):
         super().__init__(PairSettings(**pair_options), scheme)
         check_at_least("data.batch_size", batch_size, 1)
         self.batch_size = batch_size
-        self.samples: dict[str, Sample] = {}
+        self.samples: dict[str, ReplySample] = {}
 
     def setup(self, stage: str) -> None:
         """Read and split the replies, unless that is done. Raise for `predict`."""
@@ -64,14 +64,14 @@ class StyleDocuments(StyleData):
     def read_replies(self) -> None:
         """Read the replies, and hold out a tenth of the training part for validation."""
         super().read_replies()
-        train_and_val = Sample.of(self.replies, self.scheme, TRAIN).hold_out()
+        train_and_val = ReplySample.from_part(self.replies, self.scheme, TRAIN).split_for_tuning()
         if not train_and_val:
             raise SociolectError(
                 f"too few replies for {self.scheme.name} to hold out a tenth for validation. "
                 "Lower data.pool, or use the styles command."
             )
         train, val = train_and_val
-        test = Sample.of(self.replies, self.scheme, TEST)
+        test = ReplySample.from_part(self.replies, self.scheme, TEST)
         self.samples = {"train": train, "val": val, "test": test}
 
     def scored_rows(self, stage: str) -> Ints:
@@ -83,7 +83,7 @@ class StyleDocuments(StyleData):
 
         def draw(seed: int, epoch: int) -> list[Document]:
             random = np.random.default_rng([seed, epoch])
-            return _number_documents(self.samples["train"].balanced(random))
+            return _number_documents(self.samples["train"].balanced_documents(random))
 
         return TrainingBatches(self.trainer, draw, _count_spaces, self.batch_size, _collate)
 
@@ -96,7 +96,7 @@ class StyleDocuments(StyleData):
         return self._evaluation_loader("test")
 
     def _evaluation_loader(self, part: str) -> EvaluationBatches[Document]:
-        documents = _number_documents(self.samples[part].for_scoring)
+        documents = _number_documents(self.samples[part].scoring_documents)
         batches = by_length(documents, _count_spaces, self.batch_size)
         return EvaluationBatches(self.trainer, batches, _collate)
 

@@ -8,17 +8,17 @@ from datamodules.prompted_data import STAGE_PARTS, PromptedData
 from datamodules.sharded import scored_part
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
 from sociolect.codeswitch.data.languages import check_languages
-from sociolect.codeswitch.data.protocols import PER_UTTERANCE
-from sociolect.codeswitch.data.task import Protocol, SwitchTask
+from sociolect.codeswitch.data.protocols import NON_SWITCHES_PER_UTTERANCE
+from sociolect.codeswitch.data.task import EvaluationProtocol, SwitchTask
 from sociolect.corpora import Conversation, Speaker
-from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.corpus_warnings import CorpusWarnings
 from sociolect.corpora.languages import (
     absent_languages,
+    is_real_language,
     language_counts,
     languages_used,
-    names_a_language,
 )
-from sociolect.corpora.reading import read_spoken
+from sociolect.corpora.reading import read_unpunctuated
 from sociolect.corpora.snapshots import Source, source_name
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.packaged import locate
@@ -52,8 +52,8 @@ class SwitchData(PromptedData):
         self,
         *,
         languages: list[str] | None = None,
-        protocol: Protocol = "sampled",
-        per_utterance: int = PER_UTTERANCE,
+        protocol: EvaluationProtocol = "sampled",
+        per_utterance: int = NON_SWITCHES_PER_UTTERANCE,
         val_points: Source | None = None,
         test_points: Source | None = None,
         **corpus_options: Any,
@@ -68,7 +68,7 @@ class SwitchData(PromptedData):
         self.languages = languages
         self.protocol = protocol
         self.per_utterance = per_utterance
-        self.points = {
+        self.points_files = {
             "val": None if val_points is None else source_name(val_points, "val_points"),
             "test": None if test_points is None else source_name(test_points, "test_points"),
         }
@@ -81,12 +81,12 @@ class SwitchData(PromptedData):
         if stage == self._stage:
             return
         is_predicting = stage == "predict"
-        conversations = read_spoken(
+        conversations = read_unpunctuated(
             self.source.corpus, self.source.speakers, self.source.afresh(codes=None), is_predicting
         )
         if stage == "fit" and not self._is_restored:
             self._choose_allowed_values(conversations)
-        self.conversations = self.for_prompts(conversations)
+        self.conversations = self.with_allowed_attributes(conversations)
         if is_predicting:
             self.check_new_corpus(self.conversations)
         else:
@@ -111,11 +111,11 @@ class SwitchData(PromptedData):
 
         for part in STAGE_PARTS[stage]:
             if part == "train":
-                self.examples[part] = task.every(part)
+                self.examples[part] = task.all_boundaries(part)
             else:
-                points_name = self.points[part]
+                points_name = self.points_files[part]
                 points_path = locate(points_name) if points_name else None
-                self.examples[part] = task.evaluation(part, self.protocol, points_path)
+                self.examples[part] = task.scored_boundaries(part, self.protocol, points_path)
         if stage == "fit":
             self._set_up_training(task)
 
@@ -148,7 +148,7 @@ class SwitchData(PromptedData):
         # Tags that name no real language can't be compared between corpora, so the corpus's own
         # pair may be the model's under other names.
         corpus_pair = languages_used(counts)[:2]
-        if all(names_a_language(tag) for tag in (*self.languages, *corpus_pair)):
+        if all(is_real_language(tag) for tag in (*self.languages, *corpus_pair)):
             return self.languages
         return None
 
@@ -166,7 +166,9 @@ class SwitchData(PromptedData):
             log.warning("data.split has no test part, so this run can only be validated.")
         else:
             # A test part that can't be scored raises now, and not after hours of training.
-            task.evaluation("test", "every" if self.points["test"] else self.protocol, None)
+            task.scored_boundaries(
+                "test", "every" if self.points_files["test"] else self.protocol, None
+            )
         earlier_record = self._training_record or self._source_model_record
         self._training_record = TrainingCorpusRecord.of(
             task.conversations, task.split, earlier_record or TrainingCorpusRecord()
@@ -197,11 +199,11 @@ class SwitchData(PromptedData):
 
     def warnings(self, stage: str) -> list[str]:
         """Return warnings about a doubtful corpus, and about too few people or conversations."""
-        corpus_warnings = Doubts(self.conversations.values()).warnings()
+        corpus_warnings = CorpusWarnings(self.conversations.values()).warnings()
         if stage == "predict" or not hasattr(self, "task"):
             return corpus_warnings
         part = scored_part(stage) if self.task.split["test"] else "val"
-        boundaries = self.examples.get(part) or self.task.every(part)
+        boundaries = self.examples.get(part) or self.task.all_boundaries(part)
         split_warnings = self.task.warnings(part, boundaries)
         return corpus_warnings + self._stored_overlap_warnings() + split_warnings
 
@@ -218,7 +220,7 @@ class SwitchData(PromptedData):
         boundaries = self.examples.get(part)
         if not boundaries:
             return None
-        has_fixed_points = bool(self.points[part])
+        has_fixed_points = bool(self.points_files[part])
         return self.task.about(self.source.corpus, part, boundaries, has_fixed_points)
 
     def split_table(self) -> Mapping[str, list[str]]:

@@ -12,7 +12,12 @@ from datamodules.switch_data import SwitchData
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.history import Features
 from sociolect.codeswitch.data.lexicon import Lexicon
-from sociolect.codeswitch.stream.batches import Labelled, Rows, StreamBatch, labelled_chunks
+from sociolect.codeswitch.stream.batches import (
+    FeatureRows,
+    LabelledChunk,
+    StreamBatch,
+    labelled_chunks,
+)
 from sociolect.codeswitch.stream.streams import StreamReader
 from sociolect.codeswitch.trees import TREE_CHUNK
 from sociolect.errors import SociolectError, check_at_least
@@ -93,7 +98,7 @@ class SwitchStreams(SwitchData):
         """Return the reader that turns a conversation's words into chunks."""
         return StreamReader(tokenizer, self.prompter, self.context, self.max_tokens)
 
-    def train_dataloader(self) -> TrainingBatches[Labelled]:
+    def train_dataloader(self) -> TrainingBatches[LabelledChunk]:
         """Return batches of chunks that hold every training boundary."""
         reader = self.reader(self.tokenizer)
         chunks = list(self._labelled_chunks(reader, "train"))
@@ -106,21 +111,21 @@ class SwitchStreams(SwitchData):
             terms=_count_boundaries,
         )
 
-    def val_dataloader(self) -> EvaluationBatches[Labelled]:
+    def val_dataloader(self) -> EvaluationBatches[LabelledChunk]:
         """Return batches of every validation boundary, with the protocol's marked as examples."""
         return self._evaluation_loader("val", self.examples["val"])
 
-    def test_dataloader(self) -> EvaluationBatches[Labelled]:
+    def test_dataloader(self) -> EvaluationBatches[LabelledChunk]:
         """Return batches of every test boundary, with the protocol's marked as examples."""
         return self._evaluation_loader("test", self.examples["test"])
 
-    def predict_dataloader(self) -> EvaluationBatches[Labelled]:
+    def predict_dataloader(self) -> EvaluationBatches[LabelledChunk]:
         """Return batches of every boundary in the corpus."""
         return self._evaluation_loader(None, self._boundaries_to_predict())
 
     def _evaluation_loader(
         self, part: str | None, examples: Sequence[Boundary]
-    ) -> EvaluationBatches[Labelled]:
+    ) -> EvaluationBatches[LabelledChunk]:
         """Return batches of a part's chunks, or of the whole corpus's if `part` is None."""
         reader = self.reader(self.tokenizer)
         chunks = list(self._labelled_chunks(reader, part, examples))
@@ -129,7 +134,7 @@ class SwitchStreams(SwitchData):
 
     def _labelled_chunks(
         self, reader: StreamReader, part: str | None, examples: Sequence[Boundary] = ()
-    ) -> Iterator[Labelled]:
+    ) -> Iterator[LabelledChunk]:
         """Yield a part's chunks with their labels, or the whole corpus's if `part` is None."""
         is_training = part == "train"
         conversation_ids = self.task.split[part] if part else self.conversations
@@ -153,18 +158,18 @@ class SwitchStreams(SwitchData):
         """Return how often each boundary of a part is expected in the sampled protocol's sample."""
         if part is None:
             return [1.0] * len(examples)
-        if part == "val" and self.points[part] and self.protocol == "sampled":
+        if part == "val" and self.points_files[part] and self.protocol == "sampled":
             # The fixed points are the sample.
             times_listed = Counter(example.place for example in examples)
-            return [times_listed[boundary.place] for boundary in self.task.every(part)]
-        return self.task.chances(part)
+            return [times_listed[boundary.place] for boundary in self.task.all_boundaries(part)]
+        return self.task.sampling_probabilities(part)
 
 
-def _count_tokens(labelled_chunk: Labelled) -> int:
+def _count_tokens(labelled_chunk: LabelledChunk) -> int:
     return sum(len(word.tokens) for word in labelled_chunk.chunk.words)
 
 
-def _count_boundaries(labelled_chunk: Labelled) -> int:
+def _count_boundaries(labelled_chunk: LabelledChunk) -> int:
     return labelled_chunk.chunk.scored
 
 
@@ -185,10 +190,10 @@ class SwitchHistories(SwitchStreams):
                 "null, or use the stream model."
             )
 
-    def training_rows(self) -> Rows:
+    def training_rows(self) -> FeatureRows:
         """Return the features, the label and the weight of every training boundary."""
         chunks = self._labelled_chunks(self.reader(tokenizer=None), "train")
-        return Rows.of(chunks, len(self.examples["train"]))
+        return FeatureRows.of(chunks, len(self.examples["train"]))
 
     def example_features(self) -> Features:
         """Return the history features at the end of the first training chunk."""

@@ -7,7 +7,7 @@ from datamodules.batches import EvaluationBatches, TrainingBatches
 from datamodules.switch_data import SwitchData
 from datamodules.window_data import WindowData
 from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.data.protocols import balance, sample
+from sociolect.codeswitch.data.protocols import balance_switches, sample_boundaries
 
 
 class SwitchWindows(WindowData, SwitchData):
@@ -39,8 +39,8 @@ class SwitchWindows(WindowData, SwitchData):
             if self.protocol == "every":
                 return boundaries
             random = Random(f"sample {seed} {epoch}" if self.resample else 0)
-            sampled_boundaries = sample(boundaries, random, self.per_utterance)
-            return balance(sampled_boundaries, random)
+            sampled_boundaries = sample_boundaries(boundaries, random, self.per_utterance)
+            return balance_switches(sampled_boundaries, random)
 
         return self._training_loader(draw)
 
@@ -51,7 +51,7 @@ class SwitchWindows(WindowData, SwitchData):
         """
         boundaries = self.examples["val"]
         if self._stage == "fit" and self.protocol == "sampled":
-            boundaries = balance(boundaries, Random(0))
+            boundaries = balance_switches(boundaries, Random(0))
         return self._evaluation_loader(boundaries)
 
     def predict_dataloader(self) -> EvaluationBatches[Boundary]:

@@ -10,7 +10,7 @@ from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.prompted_data import PromptedData
 from sociolect.corpora import Conversation
 from sociolect.errors import check_at_least
-from sociolect.prediction.windows import At, Point, WindowBatch, WindowEncoder, Windows
+from sociolect.prediction.windows import Point, PointT, WindowBatch, WindowEncoder, Windows
 
 
 class WindowData(PromptedData):
@@ -58,12 +58,14 @@ class WindowData(PromptedData):
         """Return batches of the test examples."""
         return self._evaluation_loader(self.examples["test"])
 
-    def _training_loader(self, draw: Callable[[int, int], Sequence[At]]) -> TrainingBatches[At]:
+    def _training_loader(
+        self, draw: Callable[[int, int], Sequence[PointT]]
+    ) -> TrainingBatches[PointT]:
         """Return batches of the examples that `draw` gives for a seed and an epoch."""
         count_tokens, collate = self._batching_functions()
         return TrainingBatches(self.trainer, draw, count_tokens, self.batch_size, collate)
 
-    def _evaluation_loader(self, examples: Sequence[At]) -> EvaluationBatches[At]:
+    def _evaluation_loader(self, examples: Sequence[PointT]) -> EvaluationBatches[PointT]:
         """Return batches of the given examples, grouped by length."""
         count_tokens, collate = self._batching_functions()
         batches = by_length(examples, count_tokens, self.batch_size)

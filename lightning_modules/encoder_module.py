@@ -87,7 +87,7 @@ class EncoderModule(ShardedModule[Batch, Data]):
             encoder, tokenizer = restore_encoder(checkpoint["encoder"])
             self._set_encoder(encoder, tokenizer)
 
-    def export_beside(self, folder: Path) -> LibraryWeights:
+    def write_library_files(self, folder: Path) -> LibraryWeights:
         """Write the encoder's config and tokenizer, so that `AutoModel` can open the export."""
         if self.tokenizer is None:
             return LibraryWeights()
@@ -102,7 +102,7 @@ class EncoderModule(ShardedModule[Batch, Data]):
         restore_tokenizer(description).save_pretrained(folder)
         return LibraryWeights("network.encoder.", identity_pooler(encoder))
 
-    def use_without_sociolect(self, data: Data) -> str:
+    def library_usage_markdown(self, data: Data) -> str:
         """Return the model card's note that transformers can open only the encoder."""
         if self.tokenizer is None:
             return ""

@@ -15,7 +15,7 @@ from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.evaluation.metrics import Calibration, switch_scores
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.codeswitch.explain.explainers import StreamExplainer
-from sociolect.codeswitch.stream.batches import Chunks, Labelled, StreamBatch
+from sociolect.codeswitch.stream.batches import ChunkTensors, LabelledChunk, StreamBatch
 from sociolect.codeswitch.trees import TREES, Forest
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.prediction.phrases import Passage
@@ -49,7 +49,7 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         super().__init__(threshold, gradient_checkpointing)
         self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
 
-    def logits(self, chunks: Chunks) -> Tensor:
+    def logits(self, chunks: ChunkTensors) -> Tensor:
         """The log odds of a switch after each scored word, (boundaries, protocols)."""
         raise NotImplementedError
 
@@ -70,8 +70,8 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
 
     def threshold(self, protocol: str) -> float:
         """The probability from which a switch is predicted."""
-        if self.given_threshold is not None and protocol == self.protocol:
-            return self.given_threshold
+        if self.threshold_override is not None and protocol == self.protocol:
+            return self.threshold_override
         return self.calibrations[protocol].threshold
 
     def evaluate(self, batch: StreamBatch) -> Results:
@@ -132,9 +132,9 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         self.calibrations = {n: Calibration(**c) for n, c in checkpoint["calibrations"].items()}
 
     @property
-    def training_batches(self) -> TrainingBatches[Labelled]:
+    def training_batches(self) -> TrainingBatches[LabelledChunk]:
         """The loader of the fit that is under way."""
-        return cast("TrainingBatches[Labelled]", self.trainer.train_dataloader)
+        return cast("TrainingBatches[LabelledChunk]", self.trainer.train_dataloader)
 
     @property
     def protocol(self) -> str:
@@ -187,7 +187,7 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
             f"{name}: {value:.3g}" for name, value in zip(NAMES, features, strict=True)
         )
 
-    def logits(self, chunks: Chunks) -> Tensor:
+    def logits(self, chunks: ChunkTensors) -> Tensor:
         """The sum of the leaves that each scored word's history reaches."""
         found: Tensor = self.network(chunks.features[chunks.scored])
         return found

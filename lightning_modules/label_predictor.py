@@ -16,7 +16,7 @@ from datamodules import LabelWindows
 from lightning_modules.sharded import LOSSES, ResultName, Results
 from lightning_modules.window_model import WindowModel
 from sociolect.corpora import Conversation
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.formats import CHECKPOINT, IN_A_CHECKPOINT
 from sociolect.labels.card import made_up_exchange, pipeline_usage
 from sociolect.labels.explanation import LabelExplanation, explain_item
@@ -32,8 +32,8 @@ from sociolect.labels.predictions import (
     label_record,
     prediction_table,
 )
-from sociolect.labels.scores import headline, label_scores
-from sociolect.labels.windows import ItemWindows, with_shuffled
+from sociolect.labels.scores import label_scores, main_score_name
+from sociolect.labels.windows import ItemWindows, with_shuffled_attribute
 from sociolect.prediction.encoders import (
     describe_encoder,
     identity_pooler,
@@ -43,7 +43,7 @@ from sociolect.prediction.encoders import (
 from sociolect.prediction.faithful import FaithfulNetwork
 from sociolect.prediction.lil import WindowNetwork
 from sociolect.prediction.scores import PredictionTable
-from sociolect.prediction.windows import WindowBatch, Windows, fair_sample
+from sociolect.prediction.windows import WindowBatch, Windows, deterministic_sample
 from sociolect.private_names import attached_trainer
 from sociolect.runs.checkpoints import LibraryWeights
 from sociolect.runs.tasks import LABEL
@@ -175,10 +175,12 @@ class LabelPredictor(WindowModel[LabelWindows]):
         copy_known_classes(old_network, old_names, self.network, self.class_names)
         new_names = [name for name in self.class_names if name not in old_names]
         if new_names:
-            log.warning(f"These classes are new, and start untrained: {listed(new_names)}.")
+            log.warning(f"These classes are new, and start untrained: {format_list(new_names)}.")
         lost_names = [name for name in old_names if name not in self.class_names]
         if lost_names:
-            log.warning(f"These classes of the source model are dropped: {listed(lost_names)}.")
+            log.warning(
+                f"These classes of the source model are dropped: {format_list(lost_names)}."
+            )
 
     def on_fit_start(self) -> None:
         """Compute balanced class weights from the training labels, if `class_weight` is set."""
@@ -204,13 +206,15 @@ class LabelPredictor(WindowModel[LabelWindows]):
         if self.fitting or not data.prompt or not data.cuts:
             return
         for attribute in data.cuts:
-            windows, _ = data.windows(self.tokenizer, with_shuffled(data.conversations, attribute))
+            windows, _ = data.windows(
+                self.tokenizer, with_shuffled_attribute(data.conversations, attribute)
+            )
             self._shuffled_windows[attribute] = windows
         sample_size = max(
             _SHUFFLED_WINDOWS_IN_TOTAL // len(data.cuts), _MIN_SHUFFLED_WINDOWS_PER_ATTRIBUTE
         )
         items = data.examples["test" if self.trainer.testing else "val"]
-        self._items_to_shuffle = set(fair_sample(items, sample_size))
+        self._items_to_shuffle = set(deterministic_sample(items, sample_size))
 
     on_validation_start = on_test_start
 
@@ -250,7 +254,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
             at: The place, as `--at` takes it.
         """
         assert data.classes is not None
-        conversations, items = data.to_predict({written.id: written}, {spoken.id: spoken})
+        conversations, items = data.prediction_inputs({written.id: written}, {spoken.id: spoken})
         windows_and_encoder = data.windows(self.tokenizer, conversations)
         return explain_item(self.compute_logits, windows_and_encoder, items, data.classes, at)
 
@@ -275,7 +279,7 @@ class LabelPredictor(WindowModel[LabelWindows]):
 
     def _log_monitored_score(self, table: PredictionTable, scores: Mapping[str, float]) -> None:
         """Log the score that picks the best checkpoint, with a p-value that suits that score."""
-        monitor = self.hparams["monitor"] or headline(scores)
+        monitor = self.hparams["monitor"] or main_score_name(scores)
         if isnan(scores[monitor]):  # the AUC of a part that has only one class
             monitor = "accuracy"
         if monitor == "auc":
@@ -305,10 +309,10 @@ class LabelPredictor(WindowModel[LabelWindows]):
             del self.network  # a plain Trainer has built one for its data already
         super().on_load_checkpoint(checkpoint)
 
-    def export_beside(self, folder: Path) -> LibraryWeights:
+    def write_library_files(self, folder: Path) -> LibraryWeights:
         """Write the config and the tokenizer, so that transformers can open the classifier."""
         if not self.standard_head:
-            return super().export_beside(folder)
+            return super().write_library_files(folder)
         encoder = self.network.encoder
         encoder.config.save_pretrained(folder)
         input_names = ["input_ids", "attention_mask"]
@@ -323,10 +327,10 @@ class LabelPredictor(WindowModel[LabelWindows]):
         pooler = {f"{prefix}.{name}": weight for name, weight in identity_pooler(encoder).items()}
         return LibraryWeights("network.classifier.", pooler)
 
-    def use_without_sociolect(self, data: LabelWindows) -> str:
+    def library_usage_markdown(self, data: LabelWindows) -> str:
         """Return the model card's example of a transformers pipeline, on a made-up exchange."""
         if not self.standard_head:
-            return super().use_without_sociolect(data)
+            return super().library_usage_markdown(data)
         assert data.classes is not None
         exchange = made_up_exchange(data.cuts, data.allowed_values or {})
         windows, encoder = data.windows(self.tokenizer, {exchange.id: exchange})

@@ -52,8 +52,8 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
 
     def set_responder(self, responder: ReplyModel, styles: list[Style]) -> None:
         """Set the reply model and its styles, or raise if it can't use the decoding settings."""
-        self.decoding = self.decoding.with_natural(self.natural_strength)
-        responder.check(self.decoding)
+        self.decoding = self.decoding.with_natural_strength(self.natural_strength)
+        responder.check_decoding(self.decoding)
         self.responder = responder
         self.styles = styles
 
@@ -129,7 +129,7 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
 
     def teardown(self, stage: str) -> None:
         """Log how much text was truncated or outside the vocabulary, if any was."""
-        message = self.responder.lost_text()
+        message = self.responder.truncation_report()
         if message:
             log.info(message)
 

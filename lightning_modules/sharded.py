@@ -15,14 +15,14 @@ from typing_extensions import TypeVar
 from datamodules.batches import Share
 from datamodules.sharded import require_data, trainer_data
 from sociolect.codeswitch.evaluation.predictions import Prediction
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.generation.reply_model import Answer
 from sociolect.generation.routed.network import RoutedBlock
 from sociolect.hardware import Hardware, compile_for_training
 from sociolect.private_names import attached_trainer
 from sociolect.runs.checkpoints import LibraryWeights, describe_origin
-from sociolect.runs.recipes import construction_of
-from sociolect.runs.tasks import OWN, Task
+from sociolect.runs.recipes import constructor_settings
+from sociolect.runs.tasks import CUSTOM_TASK, Task
 
 Item = TypeVar("Item")
 Batch = TypeVar("Batch", default=Any)
@@ -79,7 +79,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     """
 
     data_class: ClassVar[type[LightningDataModule]] = LightningDataModule
-    task: ClassVar[Task] = OWN
+    task: ClassVar[Task] = CUSTOM_TASK
     architecture: ClassVar[tuple[str, ...]] = ()
     hardware = Hardware()
     compiles = False
@@ -89,7 +89,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     def __new__(cls, *arguments: object, **keywords: object) -> Self:
         """Record the constructor's arguments, so that a checkpoint can rebuild this model."""
         instance = super().__new__(cls)
-        instance.construction = construction_of(cls, arguments, keywords)
+        instance.construction = constructor_settings(cls, arguments, keywords)
         return instance
 
     def __init__(self) -> None:
@@ -153,7 +153,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
     def setup(self, stage: str) -> None:
         """Check the class of the trainer's DataModule, and note its device and precision."""
         self.check_data(getattr(self.trainer, "datamodule", None))
-        self.hardware = hardware_of(self.trainer)
+        self.hardware = trainer_hardware(self.trainer)
 
     def on_fit_start(self) -> None:
         """Compile the network's repeated layers, if `compiles` is set."""
@@ -171,11 +171,11 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         for layer, method_name in self._compiled_methods:
             delattr(layer, method_name)
 
-    def export_beside(self, folder: Path) -> LibraryWeights:
+    def write_library_files(self, folder: Path) -> LibraryWeights:
         """Add files for other libraries to an export, and return how they expect the weights."""
         return LibraryWeights()
 
-    def use_without_sociolect(self, data: Data) -> str:
+    def library_usage_markdown(self, data: Data) -> str:
         """Return Markdown for the model card on how other libraries open the export.
 
         In the text, `{repository}` stands for the export's name.
@@ -238,7 +238,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         if known_names and name not in known_names:
             raise SociolectError(
                 f'{type(self).__name__}.evaluate gives no "{name}". '
-                f"It gives: {listed(sorted(known_names))}."
+                f"It gives: {format_list(sorted(known_names))}."
             )
         return self.gathered_if_any(ResultName(name))
 
@@ -286,7 +286,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         checkpoint.update(describe_origin(self, data))
 
 
-def hardware_of(trainer: Trainer) -> Hardware:
+def trainer_hardware(trainer: Trainer) -> Hardware:
     """Return a trainer's device and precision."""
     return Hardware(trainer.strategy.root_device, trainer.precision)
 

@@ -12,12 +12,12 @@ from torch import Tensor
 from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
 from lightning_modules.sharded import ParameterGroup, configure_adamw, trainable_parameters
-from sociolect.errors import SociolectError, check_at_least, check_share
-from sociolect.generation.pretrained import Precision, pinned
+from sociolect.errors import SociolectError, check_at_least, check_dropout_rate
+from sociolect.generation.pretrained import Precision, pin_revision
 from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
 from sociolect.generation.steered.adapters import save_adapters
-from sociolect.generation.steered.responder import Blueprint, SteeredResponder
+from sociolect.generation.steered.responder import SteeredConfig, SteeredResponder
 from sociolect.runs.checkpoints import LibraryWeights
 from sociolect.style.schemes import Style
 
@@ -106,7 +106,7 @@ class SteeredGenerator(ReplyGenerator):
             "weight_decay",
         ):
             check_at_least(f"model.{name}", self.hparams[name], 0)
-        check_share("model.style_dropout", style_dropout)
+        check_dropout_rate("model.style_dropout", style_dropout)
         if rank > _MAX_RANK:
             raise SociolectError(f"model.rank is {rank}, and the most is {_MAX_RANK}.")
         self.base_precision = base_precision
@@ -120,8 +120,8 @@ class SteeredGenerator(ReplyGenerator):
 
     def build(self, data: StylePairs) -> None:
         """Load the language model, and count each style's tokens in the training replies."""
-        base, revision = pinned(self.hparams["pretrained"], self.hparams["revision"])
-        design = Blueprint(
+        base, revision = pin_revision(self.hparams["pretrained"], self.hparams["revision"])
+        design = SteeredConfig(
             base=base,
             revision=revision,
             chat=self.hparams["chat"],
@@ -142,7 +142,7 @@ class SteeredGenerator(ReplyGenerator):
     def _count_style_tokens(self, data: StylePairs) -> None:
         """Count each style's tokens in the training replies, which sets how it steers."""
         replies = data.training_replies()
-        self.responder.count(
+        self.responder.fit_token_counts(
             replies.texts,
             replies.styles,
             replies.conversations,
@@ -152,7 +152,7 @@ class SteeredGenerator(ReplyGenerator):
 
     def restore(self, description: dict[str, Any], styles: list[Style]) -> None:
         """Load the language model that a checkpoint names, and raise if its weights differ."""
-        design = Blueprint(**description["design"])
+        design = SteeredConfig(**description["design"])
         if not self.styles or self.responder.design != design:
             self._load_responder(design, styles)
         # A checkpoint holds only a sample of the frozen weights, by which to recognise them.
@@ -164,24 +164,24 @@ class SteeredGenerator(ReplyGenerator):
                 "Name a copy of that one as model.base_folder."
             )
 
-    def _load_responder(self, design: Blueprint, styles: list[Style]) -> None:
+    def _load_responder(self, design: SteeredConfig, styles: list[Style]) -> None:
         """Load the language model that a design names, and make it this generator's responder."""
         responder = SteeredResponder(design, self.base_precision, self.base_folder, self.hardware)
         if self.gradient_checkpointing and design.rank:
             responder.network.base.gradient_checkpointing_enable({"use_reentrant": False})
         self.set_responder(responder, styles)
 
-    def export_beside(self, folder: Path) -> LibraryWeights:
+    def write_library_files(self, folder: Path) -> LibraryWeights:
         """Write any adapters into an export, in the format that `peft` reads."""
-        if self.responder.network.adapted:
+        if self.responder.network.has_adapters:
             name, revision = self.base_model
             hub_name = name if revision else None  # a local folder's path isn't published
             save_adapters(self.responder.network.base, hub_name, revision, folder)
         return LibraryWeights()
 
-    def use_without_sociolect(self, data: StylePairs) -> str:
+    def library_usage_markdown(self, data: StylePairs) -> str:
         """Return the model card's note that `peft` can open the adapters, if there are any."""
-        if not self.responder.network.adapted:
+        if not self.responder.network.has_adapters:
             return ""
         return (
             "`peft.PeftModel.from_pretrained` opens its adapters alone, which give the replies no "
@@ -208,7 +208,7 @@ class SteeredGenerator(ReplyGenerator):
         With no adapters there is nothing to train, so this returns zero and ends the fit.
         """
         network = self.responder.network
-        if not network.adapted:
+        if not network.has_adapters:
             self.trainer.should_stop = True
             return 0 * network.styles.weight.sum()
         examples = []

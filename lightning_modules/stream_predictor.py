@@ -14,10 +14,15 @@ from lightning_modules.sharded import ParameterGroup, configure_adamw, trainable
 from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.evaluation.metrics import Calibration
-from sociolect.codeswitch.stream.batches import Chunks, Rows, StreamBatch, following_tokens
+from sociolect.codeswitch.stream.batches import (
+    ChunkTensors,
+    FeatureRows,
+    StreamBatch,
+    following_tokens,
+)
 from sociolect.codeswitch.stream.network import NextWords, StreamNetwork, stream_loss
 from sociolect.codeswitch.trees import Forest
-from sociolect.errors import check_at_least, check_share
+from sociolect.errors import check_at_least, check_dropout_rate
 
 
 class StreamPredictor(HistoryPredictor[SwitchStreams]):
@@ -83,7 +88,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
             "weight_decay",
         ):
             check_at_least(f"model.{name}", self.hparams[name], 0)
-        check_share("model.dropout", dropout)
+        check_dropout_rate("model.dropout", dropout)
         self._feature_count = FEATURES
         self._inherited_parts: set[str] = set()  # the network's attributes that `start_from` loaded
 
@@ -131,9 +136,11 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         if hasattr(network, "next_words") and "next_words" not in self._inherited_parts:
             reader = data.reader(self.tokenizer)
             tokens = (token for chunk in chunks for token in following_tokens(chunk, reader))
-            network.next_words.choose(tokens, network.encoder.get_input_embeddings().weight)
+            network.next_words.choose_common_tokens(
+                tokens, network.encoder.get_input_embeddings().weight
+            )
         if hasattr(network, "forest") and data.history:
-            network.forest.grow(Rows.of(labelled_chunks, len(data.examples["train"])), seed)
+            network.forest.grow(FeatureRows.of(labelled_chunks, len(data.examples["train"])), seed)
 
     def describe_input(self, batch: StreamBatch) -> str:
         """Return the prompts and the text of the batch's first chunk, for TensorBoard."""
@@ -167,7 +174,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         # A weight's name starts with "network.PART".
         self._inherited_parts = {name.split(".")[1] for name in inherited_weights}
 
-    def logits(self, chunks: Chunks) -> Tensor:
+    def logits(self, chunks: ChunkTensors) -> Tensor:
         """Return the log odds of a switch, as the mean over the network's heads and any trees."""
         log_odds: Tensor = self.network(chunks).heads
         if hasattr(self.network, "forest"):
@@ -182,7 +189,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         loss = stream_loss(logits, batch.switch, batch.weight, batch.side, side_weight)
         next_word_weight = self.hparams["next_word_weight"]
         if next_word_weight:
-            next_word_loss = self.network.next_words(logits.states, batch.following)
+            next_word_loss = self.network.next_words(logits.states, batch.next_tokens)
             loss = loss + next_word_weight * next_word_loss
         return loss
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from datamodules.style_data import check_same_styles
 from datamodules.style_documents import DocumentBatch, StyleDocuments
 from lightning_modules.sharded import GUESSES, LOSSES, Guess, Results, ShardedModule
-from sociolect.errors import check_at_least, check_share
+from sociolect.errors import check_at_least, check_dropout_rate
 from sociolect.runs.tasks import CLASSIFIER
 from sociolect.statistics.chance import agreement_p_value
 from sociolect.style.classifiers.neural import NetworkName, NeuralClassifier, build_vocabulary
@@ -42,7 +42,7 @@ class StyleClassifier(ShardedModule[DocumentBatch, StyleDocuments]):
         super().__init__()
         check_at_least("model.width", width, 1)
         check_at_least("model.learning_rate", learning_rate, 0)
-        check_share("model.dropout", dropout)
+        check_dropout_rate("model.dropout", dropout)
         self.save_hyperparameters()
         self.styles: list[str] = []
 

@@ -7,10 +7,10 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
 from lightning_modules.sharded import ParameterGroup, configure_adamw, trainable_parameters
-from sociolect.errors import SociolectError, check_at_least, check_share
+from sociolect.errors import SociolectError, check_at_least, check_dropout_rate
 from sociolect.generation.routed.network import GPTConfig, RoutedGPT
 from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
-from sociolect.generation.routed.responder import Responder
+from sociolect.generation.routed.responder import RoutedResponder
 from sociolect.generation.routed.vocabulary import Vocabulary
 from sociolect.generation.sampling import Decoding
 from sociolect.style.schemes import Style
@@ -44,7 +44,7 @@ class StyleGenerator(ReplyGenerator):
         compile: Train with `torch.compile`, which takes a minute to start.
     """
 
-    responder: Responder
+    responder: RoutedResponder
     architecture = (
         "pretrained",
         "layers",
@@ -84,7 +84,7 @@ class StyleGenerator(ReplyGenerator):
         for name in ("learning_rate", "style_learning_rate", "weight_decay"):
             check_at_least(f"model.{name}", self.hparams[name], 0)
         for name in ("dropout", "style_dropout"):
-            check_share(f"model.{name}", self.hparams[name])
+            check_dropout_rate(f"model.{name}", self.hparams[name])
         if width % heads:
             raise SociolectError(f"model.width is {width}, and must divide by {heads} heads.")
         self.gradient_checkpointing = gradient_checkpointing
@@ -108,19 +108,19 @@ class StyleGenerator(ReplyGenerator):
             )
             network = RoutedGPT(config, len(data.styles), self.hparams["dropout"])
         style_dropout = self.hparams["style_dropout"]
-        responder = Responder(network, vocabulary, post_tokens, reply_tokens, style_dropout)
+        responder = RoutedResponder(network, vocabulary, post_tokens, reply_tokens, style_dropout)
         self._configure_responder(responder, data.styles)
 
     def restore(self, description: dict[str, Any], styles: list[Style]) -> None:
         """Rebuild a checkpoint's network and vocabulary, without downloading or learning either."""
-        self._configure_responder(Responder.restore(description), styles)
+        self._configure_responder(RoutedResponder.restore(description), styles)
 
     def start_from(self, data: StylePairs, checkpoint: dict[str, Any]) -> None:
         """Load another generator's network and vocabulary, but use this model's dropout rate."""
         description = checkpoint["responder"] | {"dropout": self.hparams["dropout"]}
         super().start_from(data, checkpoint | {"responder": description})
 
-    def _configure_responder(self, responder: Responder, styles: list[Style]) -> None:
+    def _configure_responder(self, responder: RoutedResponder, styles: list[Style]) -> None:
         """Apply the training options to a responder, and make it this generator's."""
         responder.network.tokens.requires_grad_(not self.hparams["freeze_embeddings"])
         responder.network.gradient_checkpointing = self.gradient_checkpointing

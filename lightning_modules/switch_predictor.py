@@ -59,7 +59,7 @@ class SwitchPredictor(EncoderModule[Batch, Data]):
         super().__init__(gradient_checkpointing)
         if threshold is not None and not 0 <= threshold <= 1:
             raise SociolectError(f"model.threshold is {threshold}, and must be from 0 to 1.")
-        self.given_threshold = threshold
+        self.threshold_override = threshold
 
     def explainer(self, data: Data) -> Explainer:
         """Return an object that scores and explains any conversation, outside a trainer."""
@@ -76,7 +76,7 @@ class SwitchPredictor(EncoderModule[Batch, Data]):
             written: The same conversation with its punctuation.
             at: The place, as `--at` takes it.
         """
-        conversations = data.for_prompts({spoken.id: spoken})
+        conversations = data.with_allowed_attributes({spoken.id: spoken})
         data.check_new_corpus(conversations)
         conversation = conversations[spoken.id]
         return explain(self.explainer(data), conversation, data.languages or (), at)

@@ -25,18 +25,18 @@ from sociolect.errors import check_at_least
 from sociolect.prediction import lil
 from sociolect.prediction.faithful import FaithfulLil
 from sociolect.prediction.faithfulness import (
-    FEWEST_EXAMPLES,
-    Check,
+    MIN_FAITHFULNESS_EXAMPLES,
+    FaithfulnessCheck,
     boundaries_to_check,
     faithfulness_scores,
 )
-from sociolect.prediction.removal import Removed, remove_each
+from sociolect.prediction.removal import PhraseAblation, remove_each_phrase
 from sociolect.prediction.windows import Point, WindowBatch
 
 Data = TypeVar("Data", bound=WindowData)
 
 # What really removing each phrase does, for each window in which LIL's estimates are checked.
-REMOVALS = ResultName[Removed]("removals")
+REMOVALS = ResultName[PhraseAblation]("removals")
 _LIL_LOSSES = ResultName[float]("LIL's losses")
 # A faithful LIL needs a high rate: it starts untrained, and has only a few removals to learn from.
 _FAITHFUL_LIL_LEARNING_RATE = 2e-3
@@ -58,7 +58,7 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
             check_at_least(f"model.{name}", self.hparams[name], 0)
         if self.lil_examples != 0:
             check_at_least(
-                "model.lil_examples, unless it is 0,", self.lil_examples, FEWEST_EXAMPLES
+                "model.lil_examples, unless it is 0,", self.lil_examples, MIN_FAITHFULNESS_EXAMPLES
             )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
@@ -127,7 +127,7 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
         encoder = self.datamodule.window_encoder(self.tokenizer)
         losses = lil.losses(logits, batch.phrase_mask, batch.labels)
         removals = [
-            remove_each(self.compute_logits, window, encoder)
+            remove_each_phrase(self.compute_logits, window, encoder)
             for window in batch.windows
             if window.boundary in self._examples_to_check
         ]
@@ -142,5 +142,7 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
     def _log_lil_scores(self) -> None:
         """Log LIL's loss, and how well its estimates match the real removals of phrases."""
         removals = self.gathered_if_any(REMOVALS)  # a subclass's `evaluate` may give none
-        self.log_scores(faithfulness_scores([Check.of(removal) for removal in removals]))
+        self.log_scores(
+            faithfulness_scores([FaithfulnessCheck.of(removal) for removal in removals])
+        )
         self.log_mean("lil_loss", _LIL_LOSSES)

@@ -11,7 +11,7 @@ from datamodules import SwitchWindows
 from lightning_modules.sharded import PREDICTIONS, Results
 from lightning_modules.switch_predictor import SwitchPredictor
 from lightning_modules.window_model import WindowModel
-from sociolect.codeswitch.data.protocols import OTHERS_PER_SWITCH
+from sociolect.codeswitch.data.protocols import NON_SWITCHES_PER_SWITCH
 from sociolect.codeswitch.evaluation.metrics import best_threshold, switch_scores
 from sociolect.codeswitch.evaluation.predictions import PhraseRecords, window_predictions
 from sociolect.codeswitch.explain.explainers import WindowExplainer
@@ -116,7 +116,7 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
         # A fit under the sampled protocol validates on a set that is half switches. Each of its
         # non-switches stands for several in the sets that are scored later.
         is_balanced = self.fitting and self._protocol == "sampled"
-        non_switch_weight = OTHERS_PER_SWITCH if is_balanced else 1
+        non_switch_weight = NON_SWITCHES_PER_SWITCH if is_balanced else 1
         weight = torch.where(label > 0, 1, non_switch_weight)
         tuned_threshold = best_threshold(probability.numpy(), label.numpy(), weight.numpy())
         if self.fitting and (self.hparams["tune_threshold"] or self._protocol == "every"):
@@ -134,7 +134,9 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
 
     def on_test_epoch_end(self) -> None:
         """Log the test scores, and warn if the threshold doesn't suit the protocol."""
-        has_chosen_threshold = self.given_threshold is not None or "every" in self.tuned_thresholds
+        has_chosen_threshold = (
+            self.threshold_override is not None or "every" in self.tuned_thresholds
+        )
         if self._protocol == "every" and not has_chosen_threshold:
             log.warning(
                 "This model was trained on a sample, so 0.5 is a poor threshold for every "
@@ -166,6 +168,6 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
 
     def _threshold_for(self, protocol: str) -> float:
         """Return the user's threshold, or else the protocol's tuned one, or else the paper's."""
-        if self.given_threshold is not None:
-            return self.given_threshold
+        if self.threshold_override is not None:
+            return self.threshold_override
         return self.tuned_thresholds.get(protocol, _PAPER_THRESHOLD)

@@ -38,7 +38,7 @@ keep_checkpoints: false
 """
 
 
-def copy_of_transcripts(folder: str, source: str, n_files: int) -> Path:
+def copy_sample_transcripts(folder: str, source: str, n_files: int) -> Path:
     """Copy the first few transcripts of one of the sample's folders into a new folder."""
     Path(folder).mkdir()
     for file in sorted(locate(source).iterdir())[:n_files]:
@@ -59,7 +59,7 @@ def write_run(name: str, recipe: str, overrides: Mapping[str, object]) -> None:
 def write_models() -> None:
     """Write a kit, three runs with their exports, and a study, in the current folder."""
     main(["styles", "--config", "configs/style/sample.yaml", "--schemes=[4-way]", "--out=kit"])
-    transcripts = copy_of_transcripts("ten", "sample/chat", n_files=10)
+    transcripts = copy_sample_transcripts("ten", "sample/chat", n_files=10)
     corpus = sociolect.read_corpus(transcripts, speakers="sample/speakers.csv")
     shutil.rmtree(transcripts)
     corpus_in_memory = {"data.corpus": corpus, "data.speakers": None, "trainer.max_epochs": 3}
@@ -85,7 +85,7 @@ def write_sheets_and_tiers() -> None:
     Path("variable/tokens.xlsx").rename("tokens.xlsx")
     shutil.rmtree("variable")
     for file_format in ("elan", "chat"):
-        transcripts = copy_of_transcripts("untagged", f"sample/{file_format}", n_files=1)
+        transcripts = copy_sample_transcripts("untagged", f"sample/{file_format}", n_files=1)
         # CHAT's own language marks are removed, so that the tier alone has the languages.
         for file in transcripts.glob("*.cha"):
             unmarked_text = re.sub(r"@s:\S+|\[- \w+\] ", "", file.read_text("utf-8"))
@@ -95,7 +95,7 @@ def write_sheets_and_tiers() -> None:
         shutil.rmtree(transcripts)
 
 
-def words_as_read() -> dict[str, list[str]]:
+def read_back_tiers_and_sheet() -> dict[str, list[str]]:
     """Read the tiers of tags and the sheet of tokens back, and return their words as CSV lines."""
     columns = ["utterance", "word", "language", "confidence"]
     tables = {
@@ -111,7 +111,7 @@ def words_as_read() -> dict[str, list[str]]:
     }
 
 
-def answers(switch_run: str, generator: str) -> dict[str, object]:
+def model_answers(switch_run: str, generator: str) -> dict[str, object]:
     """Return a switch model's live predictions, a generator's replies and a kit's labels.
 
     `test` gives none of these. The kit is the folder `kit` in the current one.
@@ -137,7 +137,7 @@ def printed_figures(run: str) -> list[str]:
     return re.findall(r"-?\d+\.\d+", output.getvalue())
 
 
-def reasons(source: Path) -> list[float]:
+def explanation_probabilities(source: Path) -> list[float]:
     """List a switch model's probabilities around one boundary, and those after each removal."""
     run = sociolect.open_run(source)
     explanation = run.explain("sample/chat/madeup01.cha", "9:2", speakers="sample/speakers.csv")
@@ -152,7 +152,7 @@ def reasons(source: Path) -> list[float]:
     return [round(probability, 6) for probability in probabilities]
 
 
-def examples(page: Path) -> dict[str, list[str]]:
+def manual_page_examples(page: Path) -> dict[str, list[str]]:
     """Collect a manual page's Python examples, and those of its commands that need no download."""
     text = page.read_text("utf-8")
     return {
@@ -164,9 +164,11 @@ def examples(page: Path) -> dict[str, list[str]]:
 
 def write_answers() -> None:
     """Write `answers.json`, with what the models and files in the current folder give."""
-    stored_answers = answers("trees", "generator")
-    stored_answers["reasons"] = {name: reasons(Path(name)) for name in ("trees", "window")}
-    stored_answers["words"] = words_as_read()
+    stored_answers = model_answers("trees", "generator")
+    stored_answers["reasons"] = {
+        name: explanation_probabilities(Path(name)) for name in ("trees", "window")
+    }
+    stored_answers["words"] = read_back_tiers_and_sheet()
     Path("answers.json").write_text(json.dumps(stored_answers, indent=1) + "\n")
 
 
@@ -174,7 +176,7 @@ def write_manual_examples() -> None:
     """Write `manual.json`, with the examples of each page of the manual that has any."""
     examples_by_page = {}
     for page in sorted(DOCS.glob("*.md")):
-        page_examples = examples(page)
+        page_examples = manual_page_examples(page)
         if any(page_examples.values()):
             examples_by_page[page.stem] = page_examples
     Path("manual.json").write_text(json.dumps(examples_by_page, indent=1) + "\n")

@@ -17,7 +17,7 @@ def in_batches(items: Sequence[Item], size: int) -> list[list[Item]]:
     return [list(items[start : start + size]) for start in range(0, len(items), size)]
 
 
-def distinct(group: Ints, member: Ints, n_groups: int = 0) -> Ints:
+def count_distinct_by_group(group: Ints, member: Ints, n_groups: int = 0) -> Ints:
     """Count the distinct members of each group, given each row's group and member codes.
 
     The result is indexed by group code, and has at least `n_groups` entries.

@@ -20,10 +20,10 @@ class SociolectError(Exception):
     @classmethod
     def at(cls, path: Path, line: int | None, problem: str) -> Self:
         """Create an error whose message starts with a file and a line number."""
-        return cls(f"{where(path, line)}: {problem}")
+        return cls(f"{format_location(path, line)}: {problem}")
 
 
-def where(path: Path, line: int | None = None) -> str:
+def format_location(path: Path, line: int | None = None) -> str:
     """Format a location for a message, as "people.csv, line 3".
 
     A snapshot is named after its Python object, as "the DataFrame in memory, row 3".
@@ -37,7 +37,7 @@ def where(path: Path, line: int | None = None) -> str:
     return name if line is None else f"{name}, {unit} {line}"
 
 
-def closest(name: str, candidates: Iterable[str]) -> str:
+def closest_match(name: str, candidates: Iterable[str]) -> str:
     """Return the candidate that most resembles a mistyped name, or "" if there are none."""
     matches = get_close_matches(name, list(candidates), n=1, cutoff=0)
     return matches[0] if matches else ""
@@ -50,13 +50,13 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def tally(counts: Counter[str], limit: int = 30) -> str:
+def format_tally(counts: Counter[str], limit: int = 30) -> str:
     """Format counts on one line, from the largest, as "3 × empty row; 1 × duplicate"."""
     entries = [f"{count:,} × {reason}" for reason, count in counts.most_common()]
-    return listed(entries, limit, separator="; ")
+    return format_list(entries, limit, separator="; ")
 
 
-def listed(items: Iterable[str], limit: int = 8, separator: str = ", ") -> str:
+def format_list(items: Iterable[str], limit: int = 8, separator: str = ", ") -> str:
     """Join the first `limit` items for a message, and say how many more there are."""
     entries = list(items)
     n_hidden = len(entries) - limit
@@ -65,7 +65,7 @@ def listed(items: Iterable[str], limit: int = 8, separator: str = ", ") -> str:
     return separator.join(entries)
 
 
-def counted(count: int, noun: str) -> str:
+def format_count(count: int, noun: str) -> str:
     """Format a count with its noun, as "1 speaker" or "1,200 speakers"."""
     return f"1 {noun}" if count == 1 else f"{count:,} {plural(noun)}"
 
@@ -75,7 +75,7 @@ def plural(noun: str) -> str:
     return noun + ("es" if noun.endswith("ch") else "s")
 
 
-def check_share(key: str, value: float | None) -> None:
+def check_dropout_rate(key: str, value: float | None) -> None:
     """Raise an error unless a dropout rate is at least 0 and less than 1."""
     if value is None or not 0 <= value < 1:
         raise SociolectError(f"{key} is {_format_setting(value)}, and must be from 0 to under 1.")
@@ -92,7 +92,7 @@ def _format_setting(value: float | None) -> str:
 
 
 @contextmanager
-def loading(name: str, setting: str = "model.pretrained") -> Iterator[None]:
+def reporting_load_errors(name: str, setting: str = "model.pretrained") -> Iterator[None]:
     """Turn any failure to load a pretrained model into an error that names it and its setting."""
     try:
         yield

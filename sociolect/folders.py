@@ -17,13 +17,13 @@ from typing import Any
 from sociolect.errors import SociolectError
 
 REPORT = "report.html"
-WITHOUT_TALK = "report-no-talk.html"  # the report that quotes nothing from the corpus
+REPORT_WITHOUT_TEXT = "report-no-talk.html"  # the report that quotes nothing from the corpus
 _PERMISSION_CODES = (errno.EACCES, errno.EPERM, errno.EROFS)
 _NO_LOCKING_CODES = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS)
 
 
 @contextmanager
-def needing_permission(path: Path) -> Iterator[None]:
+def reporting_permission_errors(path: Path) -> Iterator[None]:
     """Turn a permission error in writing `path` into a SociolectError that names the path.
 
     The error may be about the path, a file inside it, a folder above it, or a draft beside it.
@@ -48,12 +48,12 @@ def _permission_error(path: Path, error: OSError) -> SociolectError:
     )
 
 
-def next_folder(parent: Path, stem: str) -> Path:
+def create_numbered_folder(parent: Path, stem: str) -> Path:
     """Create and return `parent/stem_N`, with N higher than that of any existing folder.
 
     Processes that call this at the same time each get a different folder.
     """
-    with needing_permission(parent):
+    with reporting_permission_errors(parent):
         parent.mkdir(parents=True, exist_ok=True)
         suffixes = (path.name.rpartition("_")[2] for path in parent.glob(f"{escape(stem)}_*"))
         number = max((int(suffix) for suffix in suffixes if suffix.isdecimal()), default=-1)

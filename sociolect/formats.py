@@ -12,7 +12,7 @@ from typing import Any
 
 from sociolect.errors import SociolectError
 from sociolect.folders import read_yaml
-from sociolect.setting_changes import changed_settings, dotted
+from sociolect.setting_changes import changed_settings, flatten_settings
 
 Stored = dict[str, Any]
 IN_A_CHECKPOINT = Path("the checkpoint")  # Lightning gives a DataModule its state without a path
@@ -144,8 +144,8 @@ def provenance_from_settings(run: Path, evaluation_settings: Path) -> Stored:
         return record
     fit = read_yaml(run / "config.yaml", as_text=True)
     evaluation = read_yaml(evaluation_settings, as_text=True)
-    flat_fit = dotted(fit)
-    flat_evaluation = dotted(evaluation)
+    flat_fit = flatten_settings(fit)
+    flat_evaluation = flatten_settings(evaluation)
     lengths = ("trainer.max_epochs", "trainer.max_steps")
     if any(flat_fit.get(key) != flat_evaluation.get(key) for key in lengths):
         record["weights"] = REPLACED_WEIGHTS

@@ -37,7 +37,7 @@ class _PrintableFormatter(logging.Formatter):
 
 
 @contextmanager
-def own_messages(always: bool = False) -> Iterator[None]:
+def show_sociolect_logs(always: bool = False) -> Iterator[None]:
     """Show sociolect's progress messages and warnings on stderr.
 
     If the calling program has set up logging, that is used instead, unless `always` is true.
@@ -55,10 +55,10 @@ def own_messages(always: bool = False) -> Iterator[None]:
         yield
 
 
-def only_errors() -> None:
+def log_only_errors() -> None:
     """Log only errors, in a process that would repeat another's messages.
 
-    The levels are restored when the enclosing `own_messages` ends.
+    The levels are restored when the enclosing `show_sociolect_logs` ends.
     """
     for package in _PACKAGES:
         logging.getLogger(package).setLevel(logging.ERROR)
@@ -87,7 +87,7 @@ def quiet_libraries() -> Iterator[None]:
 
 
 @contextmanager
-def nothing_up_to(level: int) -> Iterator[None]:
+def suppress_logs_up_to(level: int) -> Iterator[None]:
     """Hide every log message at or below a level, such as while settings are being tried."""
     previous_level = logging.root.manager.disable
     logging.disable(max(level, previous_level))

@@ -18,11 +18,11 @@ from typing import Any
 from uuid import uuid4
 
 from sociolect.errors import SociolectError
-from sociolect.folders import locked, needing_permission, next_folder
+from sociolect.folders import create_numbered_folder, locked, reporting_permission_errors
 
 log = logging.getLogger(__name__)
 
-EARLIER = ".earlier_"  # in the name of a file that was moved aside, before its number
+BACKUP_INFIX = ".earlier_"  # in the name of a file that was moved aside, before its number
 _MANIFEST = ".sociolect-written"
 _FULL_DISK_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -55,7 +55,7 @@ def replacing_checkpoint(path: Path) -> AbstractContextManager[Path]:
     return _draft(path, suffix="next")  # a fixed name, so that killed fits leave at most one draft
 
 
-def check_free(path: Path, inputs: Iterable[Path] = ()) -> None:
+def check_safe_to_write(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Raise an error if writing to `path` would overwrite an input or a user's work."""
     if path.exists() and any(path.samefile(file) for file in inputs if file.exists()):
         raise SociolectError(f"{path} is being read, so it can't be written. Name another file.")
@@ -88,7 +88,7 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_text(path, json.dumps(without_nan, indent=2, ensure_ascii=False) + "\n")
 
 
-def lack_of_room(error: BaseException | None) -> str | None:
+def full_disk_reason(error: BaseException | None) -> str | None:
     """Return the system's message if a full disk or a quota caused an error, and otherwise None.
 
     The whole chain of causes is searched, because torch raises a RuntimeError over the OSError.
@@ -112,13 +112,13 @@ def _has_error_code(error: BaseException, code: int) -> bool:
 
 
 @contextmanager
-def writing_to(path: Path) -> Iterator[None]:
+def reporting_write_errors(path: Path) -> Iterator[None]:
     """Turn a full disk or a read-only folder into an error that names what is being written."""
     try:
-        with needing_permission(path):
+        with reporting_permission_errors(path):
             yield
     except Exception as error:
-        reason = lack_of_room(error)
+        reason = full_disk_reason(error)
         if not reason:
             raise
         raise SociolectError(
@@ -134,7 +134,7 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
     a killed process left there is deleted first.
     """
     scratch = folder.with_name(f".{folder.name}.draft")
-    with writing_to(folder):
+    with reporting_write_errors(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with locked(folder.with_name(f".{folder.name}.lock")):
             shutil.rmtree(scratch, ignore_errors=True)
@@ -175,7 +175,7 @@ def build_folder(
         draft.chmod(draft.stat().st_mode | stat.S_IRWXU)  # or it couldn't be moved into its place
 
         if is_occupied:
-            backup = next_folder(folder.parent, f"{folder.name}.earlier")
+            backup = create_numbered_folder(folder.parent, f"{folder.name}.earlier")
             backup.rmdir()  # only its unused name is needed
             folder.rename(backup)
             log.info(f"What was in {folder.name} is now in {backup}.")
@@ -188,7 +188,7 @@ def build_folder(
 def _draft(path: Path, suffix: str) -> Iterator[Path]:
     """Yield a hidden file to write, then rename it to `path`, keeping the old permissions."""
     draft = path.with_name(f".{path.name}.{suffix}.draft")
-    with writing_to(path):
+    with reporting_write_errors(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             if path.is_file() and not path.is_symlink():
@@ -244,7 +244,9 @@ def _is_unchanged_output(path: Path) -> bool:
 def _move_aside(path: Path) -> None:
     """Rename a file to the first unused `NAME.earlier_N.EXT`, and warn the user."""
     number = 0
-    while os.path.lexists(backup := path.with_name(f"{path.stem}{EARLIER}{number}{path.suffix}")):
+    while os.path.lexists(
+        backup := path.with_name(f"{path.stem}{BACKUP_INFIX}{number}{path.suffix}")
+    ):
         number += 1
     with suppress(FileNotFoundError):  # another writer has just moved it
         path.rename(backup)

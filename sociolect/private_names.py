@@ -25,7 +25,7 @@ def validation_is_next(trainer: "Trainer") -> bool:
     return loop.epoch_loop._should_check_val_fx(loop._data_fetcher)
 
 
-def starts_the_program_again(strategy: "DDPStrategy") -> bool:
+def relaunches_program(strategy: "DDPStrategy") -> bool:
     """Return whether DDP starts its processes by rerunning the program, not by fork or spawn."""
     return strategy._start_method == "popen"
 
@@ -37,7 +37,9 @@ def model_file(model: str, name: str, revision: str | None = None) -> str | None
     return cached_file(model, name, revision=revision, _raise_exceptions_for_missing_entries=False)
 
 
-def grown_trees(model: "HistGradientBoostingClassifier") -> tuple[float, list["NDArray[np.void]"]]:
+def boosted_tree_nodes(
+    model: "HistGradientBoostingClassifier",
+) -> tuple[float, list["NDArray[np.void]"]]:
     """Return a fitted binary classifier's initial log odds, and each tree's array of nodes."""
     initial_log_odds = float(model._baseline_prediction.item())
     return initial_log_odds, [tree.nodes for (tree,) in model._predictors]

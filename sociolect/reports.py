@@ -4,16 +4,16 @@ from os import PathLike
 from pathlib import Path
 
 from sociolect.errors import SociolectError
-from sociolect.folders import REPORT, WITHOUT_TALK
-from sociolect.messages import own_messages
-from sociolect.outputs import check_free, write_text
+from sociolect.folders import REPORT, REPORT_WITHOUT_TEXT
+from sociolect.messages import show_sociolect_logs
+from sociolect.outputs import check_safe_to_write, write_text
 from sociolect.results.analysis import MARKER, Analysis
 from sociolect.results.page import Page, render
 from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import is_study, open_study
 
 
-@own_messages()
+@show_sociolect_logs()
 def write_report(
     subject: str | PathLike[str] | Analysis,
     out: str | PathLike[str] | None = None,
@@ -37,7 +37,7 @@ def write_report(
         runs/trees/version_0/report.html
     """
     out = _checked(Path(out).expanduser()) if out else None
-    name = WITHOUT_TALK if no_talk else REPORT
+    name = REPORT_WITHOUT_TEXT if no_talk else REPORT
     if isinstance(subject, str | PathLike):
         scored_in: RunFolder | None = getattr(subject, "scored_in", None)
         folder = scored_in.folder if scored_in else Path(subject).expanduser()
@@ -59,7 +59,7 @@ def _stored(page: Path) -> str:
 
 def _checked(out: Path) -> Path:
     if not out.is_dir():
-        check_free(out)
+        check_safe_to_write(out)
         if out.suffix.lower() not in (".html", ".htm"):
             raise SociolectError(f"{out}: a report's file ends in .html.")
     return out

@@ -30,8 +30,8 @@ _MAX_DEPTH = 3  # a key is named as far as `model.decoding.strength`
 
 def changed_settings(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
     """List the dotted keys under `model` and `data` that differ and could change a score."""
-    flat_first = dotted({section: first.get(section) for section in _SECTIONS})
-    flat_second = dotted({section: second.get(section) for section in _SECTIONS})
+    flat_first = flatten_settings({section: first.get(section) for section in _SECTIONS})
+    flat_second = flatten_settings({section: second.get(section) for section in _SECTIONS})
     changes = []
     for key in flat_first | flat_second:
         names = key.split(".")[:_MAX_DEPTH]
@@ -40,7 +40,7 @@ def changed_settings(first: Mapping[str, Any], second: Mapping[str, Any]) -> lis
     return list(dict.fromkeys(changes))
 
 
-def dotted(settings: Mapping[str, Any], whole: Collection[str] = ()) -> dict[str, Any]:
+def flatten_settings(settings: Mapping[str, Any], whole: Collection[str] = ()) -> dict[str, Any]:
     """Flatten nested settings to their command-line keys, such as `model.layers`.
 
     A setting that is named in `whole` keeps its nested value.
@@ -49,7 +49,7 @@ def dotted(settings: Mapping[str, Any], whole: Collection[str] = ()) -> dict[str
     for name, value in settings.items():
         if isinstance(value, Mapping) and name not in whole:
             prefix = "" if name == "init_args" else f"{name}."
-            for inner_key, inner_value in dotted(value, whole).items():
+            for inner_key, inner_value in flatten_settings(value, whole).items():
                 flat[f"{prefix}{inner_key}"] = inner_value
         else:
             flat[name] = value

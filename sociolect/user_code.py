@@ -37,7 +37,7 @@ def import_named(name: str, setting: str) -> Any:
         ) from error
 
 
-def name_of(definition: Callable[..., object]) -> str:
+def importable_name(definition: Callable[..., object]) -> str:
     """Return the dotted name by which `import_named` finds a class or a function.
 
     If its top-level package exports it, that shorter name is used.

@@ -111,7 +111,7 @@ def fitted():
 def trials_in_this_process(monkeypatch):
     from tests.ranks import TrialInThisProcess
 
-    monkeypatch.setattr("sociolect.studies.launch._start", TrialInThisProcess)
+    monkeypatch.setattr("sociolect.studies.launch._start_trial_process", TrialInThisProcess)
 
 
 @pytest.fixture(scope="session")

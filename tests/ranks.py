@@ -78,7 +78,7 @@ class TrialInThisProcess:
     """Stands in for the process that a study starts. The trial has ended once this is made."""
 
     def __init__(self, do_step, trial, environment, log):
-        work, *arguments = pickle.loads(pickle.dumps((launch._Work(), do_step, trial)))
+        work, *arguments = pickle.loads(pickle.dumps((launch._TrialWorker(), do_step, trial)))
         self.status = 0
         with log.open("a") as file, redirect_stdout(file), redirect_stderr(file):
             try:

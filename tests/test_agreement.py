@@ -10,14 +10,14 @@ import pytest
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.codeswitch.evaluation.predictions import PhraseRecords, Prediction
 from sociolect.prediction.agreement import (
-    Explained,
+    ExplainedPrediction,
     Influence,
     agreement,
     agreement_test,
     agreements,
-    contested,
-    profile,
+    contested_examples,
     rank_attributes,
+    summarise_influences,
 )
 from sociolect.prediction.windows import Windows
 from tests.builders import LANGUAGES, conversation
@@ -27,7 +27,7 @@ from tests.ranks import on_two_processes
 
 def explained(starts=(), right=True, candidates=20, attributes=()):
     influences = [Influence((1, start), "same", 0) for start in starts]
-    return Explained(False, right, influences, candidates, list(attributes))
+    return ExplainedPrediction(False, right, influences, candidates, list(attributes))
 
 
 def test_a_worked_case():
@@ -67,7 +67,7 @@ def test_contested_examples_need_both_majorities():
     def models(*marks):
         return [{n: explained(right=m == "+") for n, m in enumerate(own)} for own in marks]
 
-    assert contested(models("++-+", "++++", "-+-+"), models("-+--", "---")) == [0]
+    assert contested_examples(models("++-+", "++++", "-+-+"), models("-+--", "---")) == [0]
 
 
 def test_attributes_are_ranked_by_how_often_they_matter_most():
@@ -80,7 +80,7 @@ def test_a_phrases_language_and_distance():
     talk = conversation("A: uno/s dos/s", "B: ok/?", "A: a b/s", "B: c d e f g h")
     window = Windows({"talk": talk}, 3, None)[boundaries(talk, LANGUAGES)[-1]]
     scored = [(phrase, -0.1) for phrase in window.dialogue.phrases]
-    found = Explained.of(
+    found = ExplainedPrediction.of(
         PhraseRecords({"talk": talk}, LANGUAGES)(Prediction(window, 0, False, scored))
     )
     assert [influence[1:] for influence in found.influences] == [
@@ -90,7 +90,10 @@ def test_a_phrases_language_and_distance():
         ("same", 1),
         ("same", 0),
     ]
-    assert (profile([found])["same"], profile([found])["distance"]) == (0.4, 6)
+    assert (summarise_influences([found])["same"], summarise_influences([found])["distance"]) == (
+        0.4,
+        6,
+    )
 
 
 @pytest.mark.long
@@ -126,7 +129,10 @@ def test_the_sides_differ_only_if_their_models_do_whatever_their_numbers(size):
         count, weights = random.integers(2, 6), 1 / np.arange(1, 21) ** (1 / spread)
         drawn = (random.choice(20, count, False, weights / weights.sum()) for _ in range(8))
         influences = ([Influence((1, n), "same", 0) for n in own.tolist()] for own in drawn)
-        return {("c", n, 1): Explained(True, True, own, 20, []) for n, own in enumerate(influences)}
+        return {
+            ("c", n, 1): ExplainedPrediction(True, True, own, 20, [])
+            for n, own in enumerate(influences)
+        }
 
     def test(seed, spread):
         random = np.random.default_rng(seed)

@@ -6,7 +6,7 @@ from hypothesis import given
 
 from sociolect import SociolectError
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.data.protocols import balance, read_points, sample
+from sociolect.codeswitch.data.protocols import balance_switches, read_points, sample_boundaries
 from tests.builders import LANGUAGES, conversation, lines
 
 
@@ -36,15 +36,18 @@ def corpus_with(mixed, monolingual):
 
 def test_a_sample_is_a_quarter_switches_and_then_half():
     every = corpus_with(mixed=50, monolingual=400)
-    sampled = sample(every, Random(1))
+    sampled = sample_boundaries(every, Random(1))
     assert Counter(b.switch for b in sampled) == {True: 100, False: 300}
     assert all(b.utterance > 50 for b in sampled if not b.switch)
-    assert Counter(b.switch for b in balance(sampled, Random(1))) == {True: 100, False: 100}
-    assert sampled == sample(every, Random(1)) != sample(every, Random(2))
+    assert Counter(b.switch for b in balance_switches(sampled, Random(1))) == {
+        True: 100,
+        False: 100,
+    }
+    assert sampled == sample_boundaries(every, Random(1)) != sample_boundaries(every, Random(2))
 
 
 def test_three_boundaries_come_from_three_in_four_monolingual_utterances():
-    sampled = sample(corpus_with(mixed=1000, monolingual=1000), Random(0))
+    sampled = sample_boundaries(corpus_with(mixed=1000, monolingual=1000), Random(0))
     taken = Counter(b.utterance for b in sampled if not b.switch)
     assert set(taken.values()) == {3}
     assert len(taken) == pytest.approx(750, abs=45)
@@ -52,7 +55,7 @@ def test_three_boundaries_come_from_three_in_four_monolingual_utterances():
 
 def test_a_corpus_with_no_monolingual_utterance_cannot_be_sampled():
     with pytest.raises(SociolectError, match="protocol=every"):
-        sample(corpus_with(mixed=5, monolingual=0), Random(0))
+        sample_boundaries(corpus_with(mixed=5, monolingual=0), Random(0))
 
 
 def test_points_keep_their_own_labels_and_count_unlocated_rows(tmp_path, caplog):

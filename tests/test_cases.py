@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from datamodules import SwitchHistories
 from sociolect import describe, read_corpus
-from sociolect.corpora.languages import language_among, language_code, languages_used
-from sociolect.corpora.pairs import pairs
+from sociolect.corpora.languages import language_code, languages_used, match_language
+from sociolect.corpora.pairs import post_reply_pairs
 from sociolect.errors import SociolectError
 from sociolect.style.replies import Replies
 from sociolect.style.schemes import style_warnings
@@ -76,7 +76,7 @@ def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
 
 def test_reply_to_decides_the_listener():
     corpus = read_corpus(CASES / "reply-tree.csv")
-    found = pairs(corpus.conversations["t"], "gender", "all", Counter())
+    found = post_reply_pairs(corpus.conversations["t"], "gender", "all", Counter())
     assert [(pair.speaker.id, pair.listener.id, pair.post) for pair in found] == [
         ("B", "A", "which bus goes there"),
         ("C", "A", "which bus goes there"),
@@ -217,7 +217,7 @@ def test_every_command_finds_the_same_two_languages(cli, name):
 def test_one_rule_says_which_tags_are_languages():
     tags = Counter({"und": 9, "zxx": 9, "mul": 9, "en-us": 3, "en": 2, "es": 4})
     assert languages_used(tags) == ["en-us", "es"]
-    assert [language_among("fy-nl", ("fy", other)) for other in ("nl", "en")] == [None, "fy"]
+    assert [match_language("fy-nl", ("fy", other)) for other in ("nl", "en")] == [None, "fy"]
     assert [language_code(tag) for tag in ("español", "farsi", "cymraeg")] == ["es", "fa", "cy"]
     assert all(language_code(tag) == tag for tag in ("spanishenglish", "darija"))
 

@@ -50,7 +50,7 @@ def test_untagged_utterances_give_no_example_and_no_label(words):
     half = words.assign(language=words["language"].where(words["utterance"] % 2 == 0, ""))
     corpus = read_corpus(half)
     task = SwitchTask(corpus.conversations)
-    examples = [boundary for part in task.split for boundary in task.every(part)]
+    examples = [boundary for part in task.split for boundary in task.all_boundaries(part)]
     assert len(examples) == (words["utterance"] % 2 == 0).sum()
     assert corpus.to_pandas("words").query("utterance % 2 == 1")["switch"].isna().all()
 

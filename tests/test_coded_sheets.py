@@ -9,7 +9,7 @@ import pytest
 from sociolect import SociolectError, read_corpus, tag
 from sociolect.corpora.files import Reading
 from sociolect.corpora.summary import summarise_corpus
-from sociolect.corpora.talk import Talk
+from sociolect.corpora.word_table import WordTable
 from sociolect.outputs import write_json
 from sociolect.variables.patterns import find_tokens, read_variants
 from sociolect.variables.tokens import Tokens, token_rows
@@ -32,7 +32,7 @@ def corpus_of(turns):
 
 
 def token_sheet(turns):
-    talk = Talk(read_corpus(corpus_of(turns)).conversations.values())
+    talk = WordTable(read_corpus(corpus_of(turns)).conversations.values())
     table = find_tokens(talk, read_variants("yeah")).assign(exclude=None)
     return token_rows(talk, Tokens(["yeah"], table))
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csc_array
 
-from benchmarks.contrast import PLANTED, contrasts, made_up
+from benchmarks.contrast import N_PLANTED_WORDS, make_contrast_corpus, topic_controlled_contrasts
 from sociolect import SociolectError, analyse_styles
 from sociolect.statistics.contrast import FixedEffects, contrast
 from sociolect.style.contrasts import listener_contrasts, read_controls
@@ -77,7 +77,11 @@ def test_the_contrast_equals_a_literal_loop_over_every_permutation(values):
 
 @pytest.mark.slow
 def test_topics_and_habits_are_no_effect_once_the_topic_is_held_fixed():
-    found = [own for seed in range(8) for own in contrasts(made_up(seed, conversations=150), 99)]
+    found = [
+        own
+        for seed in range(8)
+        for own in topic_controlled_contrasts(make_contrast_corpus(seed, conversations=150), 99)
+    ]
     assert sum(own["p_uncontrolled"] <= 0.05 for own in found) >= 10
     assert sum(own["p"] <= 0.05 for own in found) <= 3  # of 16, 99 times in 100
     assert not any(own["no_power"] for own in found)
@@ -85,12 +89,12 @@ def test_topics_and_habits_are_no_effect_once_the_topic_is_held_fixed():
 
 @pytest.mark.parametrize(("people", "design"), [(60, "within speakers"), (400, "between speakers")])
 def test_planted_words_are_found_with_their_direction_and_rates(people, design):
-    corpus = made_up(0, effect=2, people=people)
-    women, men = contrasts(corpus)
+    corpus = make_contrast_corpus(0, effect=2, people=people)
+    women, men = topic_controlled_contrasts(corpus)
     for own in (women, men):
         assert own["p"] == own["p_one_direction"] == 1 / 200 and own["design"] == design
-        top = own["words"][:PLANTED]
-        assert {word["word"] for word in top} == {f"w{n}" for n in range(PLANTED)}
+        top = own["words"][:N_PLANTED_WORDS]
+        assert {word["word"] for word in top} == {f"w{n}" for n in range(N_PLANTED_WORDS)}
         assert all(word["towards"] == "female" and word["q"] < 0.05 for word in top)
     if design == "within speakers":
         corpus["listener"] = corpus.groupby("conversation")["gender"].shift()
@@ -100,7 +104,7 @@ def test_planted_words_are_found_with_their_direction_and_rates(people, design):
 
 
 def test_a_listeners_quantity_can_be_a_control():
-    corpus = made_up(0, effect=2)
+    corpus = make_contrast_corpus(0, effect=2)
     number = corpus["speaker"].str[1:].astype(int)
     settings = PairSettings(corpus.assign(age=20 + 40 * (number % 2), height=150 + number))
     results = {
@@ -122,12 +126,12 @@ def test_a_listeners_quantity_can_be_a_control():
 )
 def test_a_wrong_control_is_named(controls, message):
     with pytest.raises(SociolectError, match=message):
-        read_controls(PairSettings(made_up(0, conversations=5)), controls)
+        read_controls(PairSettings(make_contrast_corpus(0, conversations=5)), controls)
 
 
 @pytest.mark.slow
 def test_the_contrast_is_the_headline_and_a_sound_corpus_has_no_warning(cli):
-    corpus = made_up(2)
+    corpus = make_contrast_corpus(2)
     corpus.drop(columns="topic").to_csv("talk.csv", index=False)
     corpus[["conversation", "topic"]].drop_duplicates().to_csv("calls.csv", index=False)
     files = ["--data.corpus=talk.csv", "--data.conversations=calls.csv", "--data.pool=5"]

@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from sociolect import SociolectError, read_corpus
-from sociolect.corpora.words import as_spoken
+from sociolect.corpora.words import strip_punctuation
 from tests.transcripts import WRITERS
 
 CASES = Path(__file__).with_name("cases")
@@ -79,7 +79,7 @@ def test_a_damaged_file_is_read_or_refused_with_a_message(tmp_path, name):
         except SociolectError as error:
             assert name in str(error)
             continue
-        for conversation in map(as_spoken, conversations):
+        for conversation in map(strip_punctuation, conversations):
             for utterance in conversation.utterances:
                 assert 0 < len(utterance.words) == len(utterance.languages)
                 assert utterance.speaker in conversation.speakers

@@ -31,7 +31,7 @@ def test_no_command_mixes_devices(cli, model):
     few = {"trainer.limit_test_batches": 1}
     families = {"trainer.callbacks": [{"class_path": "callbacks.HistoryFamilies"}]}
     with second_device():
-        run = sociolect.fit(*gpu_check._recipe(model), gpu_check._SHORT)
+        run = sociolect.fit(*gpu_check.small_recipe(model), gpu_check.SHORT_FIT)
         assert run.test(few, families if model in ("stream", "trees") else {})["loss"] > 0
         run = sociolect.open_run(run, str(DEVICE))
         assert all(map(is_there, run.model.parameters()))
@@ -45,7 +45,7 @@ def test_no_command_mixes_devices(cli, model):
 
 
 def test_a_gpu_gets_whole_batches_that_a_thread_has_made(cli, monkeypatch):
-    passes, threads, decode, steps = [], set(), RoutedGPT.decode, TrainingBatches._steps
+    passes, threads, decode, steps = [], set(), RoutedGPT.decode, TrainingBatches._draw_epoch_steps
     monkeypatch.setattr(RoutedGPT, "decode", lambda *given: passes.append(1) or decode(*given))
     monkeypatch.setattr(
         TrainingBatches,
@@ -100,7 +100,7 @@ def test_the_gpu_check_goes_on_past_a_failure_or_a_crash(tmp_path, monkeypatch):
 
     def outcome(work, seconds=99):
         check = gpu_check.Check("a", str(len(list(tmp_path.iterdir()))), work)
-        return gpu_check.outcome(check, str(tmp_path), gpu_check.monotonic() + seconds)[2:]
+        return gpu_check.run_check(check, str(tmp_path), gpu_check.monotonic() + seconds)[2:]
 
     assert outcome(gpu_check.partial(int, "x"))[0] == "FAILED"
     assert outcome(gpu_check.partial(os._exit, 3)) == [

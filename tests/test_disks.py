@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from sociolect import SociolectError
-from sociolect.folders import locked, next_folder
+from sociolect.folders import create_numbered_folder, locked
 from sociolect.outputs import build_folder, replacing, replacing_checkpoint, write_text
 
 
@@ -67,7 +67,12 @@ def test_a_disk_without_locks_is_named(tmp_path, monkeypatch, code):
 
 @pytest.mark.parametrize("code", [errno.EACCES, errno.EROFS])
 @pytest.mark.parametrize(
-    "write", [build, lambda path: write_text(path, "a"), lambda path: next_folder(path, "version")]
+    "write",
+    [
+        build,
+        lambda path: write_text(path, "a"),
+        lambda path: create_numbered_folder(path, "version"),
+    ],
 )
 def test_a_read_only_folder_is_named(tmp_path, monkeypatch, code, write):
     monkeypatch.setattr(Path, "mkdir", failing(code))  # root could write there in spite of its mode

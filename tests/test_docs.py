@@ -14,13 +14,13 @@ from sklearn.metrics import f1_score, recall_score
 
 import sociolect
 from datamodules import TrainingBatches
-from scripts.make_fixtures import examples
+from scripts.make_fixtures import manual_page_examples
 from sociolect.packaged import locate
 from tests.builders import rows
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md")), *ROOT.glob("docs/*.ipynb")]
-TODAY = {page.stem: examples(page) for page in sorted((ROOT / "docs").glob("*.md"))}
+TODAY = {page.stem: manual_page_examples(page) for page in sorted((ROOT / "docs").glob("*.md"))}
 RELEASED = {
     f"{name}-as-in-{manual.parent.name}": page
     for manual in sorted(ROOT.glob("tests/fixtures/*/manual.json"))

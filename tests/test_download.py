@@ -8,7 +8,7 @@ from zlib import crc32
 import pytest
 
 from sociolect import read_corpus
-from sociolect.corpora.downloads import SOURCES
+from sociolect.corpora.downloads import PUBLIC_CORPORA
 from tests.builders import rows
 from tests.conftest import HEADER
 
@@ -34,7 +34,7 @@ def mirror(tmp_path, monkeypatch):
 
 
 def publish(tmp_path, name, transcripts):
-    source = SOURCES[name]
+    source = PUBLIC_CORPORA[name]
     path = tmp_path / "site" / source.repository / "archive" / f"{source.commit}.zip"
     path.parent.mkdir(parents=True, exist_ok=True)
     with ZipFile(path, "w") as archive:
@@ -77,7 +77,7 @@ def test_a_users_own_files_are_not_replaced(refused, mirror, tmp_path):
 
 
 def served(tmp_path, name, file):
-    source = SOURCES[name]
+    source = PUBLIC_CORPORA[name]
     path = tmp_path / "site" / source.repository / "raw" / source.commit / file
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -9,7 +9,7 @@ from scipy.special import expit
 from scipy.stats import binom, false_discovery_control
 
 from sociolect import SociolectError, describe
-from sociolect.corpora.talk import attributes_of
+from sociolect.corpora.word_table import build_role_attributes
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.triggers import triggers
 from sociolect.mixing.utterances import Utterances
@@ -46,7 +46,7 @@ LME4 = {
 
 def test_the_estimates_are_those_of_lme4(sample):
     talk = TaggedTalk(sample.values(), ("spa", "eng"))
-    rows = Utterances(talk, attributes_of(talk, ())).table
+    rows = Utterances(talk, build_role_attributes(talk, ())).table
     for formula, (terms, rest) in LME4.items():
         model = regress(formula, rows)
         estimates, errors = zip(*terms.values(), strict=True)

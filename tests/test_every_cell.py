@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sociolect import SociolectError, read_corpus, tag, variable
 from sociolect.corpora.annotations import Annotations
-from sociolect.corpora.talk import Talk, attributes_of
+from sociolect.corpora.word_table import WordTable, build_role_attributes
 from sociolect.variables.tokens import tokens_of
 from tests.builders import LANGUAGES, said
 from tests.transcripts import WRITERS, eaf
@@ -37,7 +37,7 @@ def read(tmp_path, text, **options):
 
 
 def token_counts(corpus, annotation, variants=None):
-    talk = Talk(corpus.conversations.values())
+    talk = WordTable(corpus.conversations.values())
     tokens = tokens_of(talk, Annotations(talk, Counter()), variants, annotation, sheet=())
     return Counter(tokens.variants[number] for number in tokens.table["variant"])
 
@@ -129,9 +129,9 @@ def test_a_token_table_has_no_partners_and_its_names_work_in_a_formula():
     result = variable(CASES / "token-table.txt", annotation="Outcome", formula=formula)
     assert (result.model.rows, result.model.speakers) == (120, 10)
     assert result.tokens["partner"].isna().all()
-    talk = Talk(read_corpus(CASES / "tokens-sorted.csv").conversations.values())
-    assert (talk.said["partner"] == -1).all()
-    assert attributes_of(talk, ()).personal == ["gender"]
+    talk = WordTable(read_corpus(CASES / "tokens-sorted.csv").conversations.values())
+    assert (talk.utterance_table["partner"] == -1).all()
+    assert build_role_attributes(talk, ()).speaker_columns == ["gender"]
 
 
 def test_rows_with_a_missing_level_are_left_out_as_in_r():
@@ -160,7 +160,7 @@ def test_codes_keep_their_letter_case_and_their_spelling(tmp_path):
     corpus = read_corpus(write(tmp_path / "a.csv", rows))
     assert token_counts(corpus, "stop", ["t", "T"]) == {"t": 26, "T": 13}
     assert token_counts(corpus, "stop", ["T"]) == {"T": 13}
-    attributes = attributes_of(Talk(corpus.conversations.values()), ()).table
+    attributes = build_role_attributes(WordTable(corpus.conversations.values()), ()).table
     assert set(attributes["class"]) == {"S", "s"}
     assert list(attributes["grade"]) == list(map(str, codes))
 
@@ -171,7 +171,10 @@ def test_words_that_differ_in_letter_case_are_one_attribute_but_two_codes(tmp_pa
     )
     assert token_counts(corpus, "act") == {"ask": 2, "Ask": 1}
     assert '"act" has "ask" and "Ask"' in caplog.text
-    assert attributes_of(Talk(corpus.conversations.values()), ()).table["town"].nunique() == 1
+    assert (
+        build_role_attributes(WordTable(corpus.conversations.values()), ()).table["town"].nunique()
+        == 1
+    )
 
 
 def test_sex_and_gender_are_two_columns_if_a_table_has_both(tmp_path):

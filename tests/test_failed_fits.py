@@ -13,7 +13,7 @@ from sociolect.runs.provenance import Provenance
 from sociolect.statistics.chance import accuracy_p_value, agreement_p_value, ranking_p_value
 from sociolect.studies.report import StudyResults
 from sociolect.studies.settings import read_study
-from sociolect.studies.trials import plan
+from sociolect.studies.trials import list_trials
 from tests.builders import rows
 from tests.models import fit
 
@@ -79,15 +79,17 @@ def study_with_scores(f1_by_level):
     Path("study.yaml").write_text(
         f"recipe: recipe.yaml\nseeds: 5\ngrid: {{size: {list(f1_by_level)}}}\nbaseline: {{size: a}}"
     )
-    trials = plan(read_study(["study.yaml"], {}, []), Path("out"))
+    trials = list_trials(read_study(["study.yaml"], {}, []), Path("out"))
     for trial in trials:
         f1 = f1_by_level[trial.levels["size"]][trial.seed]
         run = RunFolder.create(trial.folder, {"task": "switch"})
         run.config.write_text("data: {}")
         origin = Provenance(None, None, None, [])
-        run.record("fit", {"majority_p": 0.001 if f1 else 0.5}, [] if f1 else [FAILED_FIT], origin)
-        run.record("validate", {}, [], origin)
-        run.record("test", {"f1": f1}, [], origin)
+        run.record_scores(
+            "fit", {"majority_p": 0.001 if f1 else 0.5}, [] if f1 else [FAILED_FIT], origin
+        )
+        run.record_scores("validate", {}, [], origin)
+        run.record_scores("test", {"f1": f1}, [], origin)
     return StudyResults(trials)
 
 

@@ -10,7 +10,7 @@ from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 import sociolect
 from sociolect import SociolectError
 from sociolect.generation.steered.network import StyledModel
-from sociolect.generation.steered.prompts import Prompts
+from sociolect.generation.steered.prompts import PromptFormatter
 from tests.language_models import FAMILIES, language_model, save_language_model
 from tests.models import fit
 
@@ -43,10 +43,10 @@ def test_a_padded_batch_has_the_plain_models_logits_and_every_adapter_learns(fam
         tokens, mask = network.eval().padded(
             [[p[-1], *r[:-1]] for p, r in zip(PROMPTS, REPLIES, strict=True)]
         )
-        stepped = network.extend(network.read(PROMPTS), tokens, mask, styles)
+        stepped = network.extend(network.read_prompts(PROMPTS), tokens, mask, styles)
     for ours in (whole, stepped):
         torch.testing.assert_close(ours, torch.cat(plain), atol=2e-3, rtol=1e-3)
-    assert network._caches or family not in ("llama", "gpt2", "gemma2", "qwen3")
+    assert network._uses_cache or family not in ("llama", "gpt2", "gemma2", "qwen3")
 
 
 def test_a_model_that_a_batch_would_change_is_refused():
@@ -74,11 +74,11 @@ def test_a_prompt_and_its_reply_are_the_templates_own_finished_talk(
         "{% if m.role == 'assistant' %}{{ " + repr(before) + " }}{% endif %}{{ m.content }}<|end|>"
         "{% endfor %}{% if add_generation_prompt %}<|start|>assistant:" + generating + "{% endif %}"
     )
-    prompts = Prompts(tokenizer, chat=True)
-    (reply,), (prompt, _) = prompts.replies(["the keys"]), prompts.prompt(["hello"], 20)
+    prompts = PromptFormatter(tokenizer, chat=True)
+    (reply,), (prompt, _) = prompts.encode_replies(["the keys"]), prompts.prompt(["hello"], 20)
     written = tokenizer.decode(prompt + reply)
     assert written.endswith(f"<|start|>user:hello<|end|><|start|>assistant:{before}the keys<|end|>")
-    assert prompts.text(reply) == "the keys" and f"{date.today():%Y %m %d}" not in written
+    assert prompts.decode_reply(reply) == "the keys" and f"{date.today():%Y %m %d}" not in written
 
 
 @pytest.mark.slow

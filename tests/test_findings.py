@@ -22,19 +22,25 @@ from tests.bilinguals import bilinguals
 def test_few_claims_are_made_of_talk_with_no_effect():
     names = ("topics of 10", "habits, no topics", "recurring people")
     made = []
-    for world in map(findings.NULL.get, names):
+    for world in map(findings.NULL_WORLDS.get, names):
         for seed in range(2):
-            description = findings.described(replace(world, turns=world.turns // 3), seed)
+            description = findings.describe_made_up_corpus(
+                replace(world, typical_utterances=world.typical_utterances // 3), seed
+            )
             claims = findings.description_claims(description)
             made += [
-                is_made for claim, is_made in claims.items() if findings.is_false(claim, world)
+                is_made
+                for claim, is_made in claims.items()
+                if findings.is_false_claim(claim, world)
             ]
     assert len(made) > 200 and np.mean(made) < 0.06
 
 
 def test_a_users_formula_is_fitted_as_written_and_its_sentences_allow_for_drift():
     formula = "mixed ~ own_mixed + I(heard_mixed > 0) + gender + (1 | speaker)"
-    description = describe(findings.bilinguals(World(topic=10), 0), formula=formula)
+    description = describe(
+        findings.make_bilingual_corpus(World(topic_length=10), 0), formula=formula
+    )
     effects = description.effects
     as_written = regress(formula, description.utterances).effects
     pd.testing.assert_frame_equal(effects.drop(columns="checks"), as_written.drop(columns="checks"))
@@ -52,16 +58,16 @@ def test_a_users_formula_is_fitted_as_written_and_its_sentences_allow_for_drift(
 
 
 def test_a_shared_word_that_only_hides_switches_doesnt_survive_the_placebo():
-    description = findings.described(World(), 0)
+    description = findings.describe_made_up_corpus(World(), 0)
     assert description.mixing_model.term("shared").is_significant
     assert "But that doesn't survive the placebo check" in " ".join(description.findings)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", findings.PLANTED)
+@pytest.mark.parametrize("name", findings.PLANTED_WORLDS)
 def test_each_planted_effect_is_told_with_its_direction(name):
-    world = replace(findings.PLANTED[name], people=60)
-    text = " ".join(findings.described(world, 0).findings)
+    world = replace(findings.PLANTED_WORLDS[name], people=60)
+    text = " ".join(findings.describe_made_up_corpus(world, 0).findings)
     told = {
         "people": [
             "Younger people mix more: the odds fall by",
@@ -90,7 +96,7 @@ def test_each_planted_effect_is_told_with_its_direction(name):
 
 def test_an_outcome_of_a_users_is_quoted():
     formula = "I(length > 1) ~ place + (1 | speaker)"
-    description = describe(findings.bilinguals(World(people=12), 0), formula=formula)
+    description = describe(findings.make_bilingual_corpus(World(people=12), 0), formula=formula)
     assert "“length > 1” is more likely where “place” is “inner” than" in " ".join(
         description.findings
     )

@@ -39,7 +39,7 @@ class Clock:
         self.now = 0.0
         self.saving = 0.0
         self.last_saved_at = []
-        loss, save = WindowPredictor.loss, checkpoints.WholeCheckpoints.save_checkpoint
+        loss, save = WindowPredictor.loss, checkpoints.AtomicCheckpointIO.save_checkpoint
 
         def timed_loss(model, batch):
             self.now += seconds_per_step
@@ -55,7 +55,7 @@ class Clock:
 
         monkeypatch.setattr(checkpoints, "monotonic", lambda: self.now)
         monkeypatch.setattr(WindowPredictor, "loss", timed_loss)
-        monkeypatch.setattr(checkpoints.WholeCheckpoints, "save_checkpoint", timed_save)
+        monkeypatch.setattr(checkpoints.AtomicCheckpointIO, "save_checkpoint", timed_save)
 
 
 TEN_EPOCHS = ("--trainer.max_epochs=10", "--trainer.limit_train_batches=3")
@@ -88,7 +88,7 @@ class StopAtStepFour(Callback):
     "stop", ["--trainer.max_epochs=2", "--trainer.callbacks+=tests.test_fit_costs.StopAtStepFour"]
 )
 def test_a_fit_that_saved_only_at_its_end_resumes_exactly(cli, monkeypatch, stop):
-    monkeypatch.setattr(checkpoints, "_TRAINING_PER_SAVE", 1e9)
+    monkeypatch.setattr(checkpoints, "_TRAINING_TO_SAVING_TIME_RATIO", 1e9)
     options = ("--model.schedule=constant", *TEN_EPOCHS)
     cli(*fit("window", "unbroken", *options, "--trainer.max_epochs=3"))
     cli(*fit("window", "run", *options, stop))

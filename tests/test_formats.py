@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, read_corpus
-from sociolect.corpora.pairs import pairs
-from sociolect.corpora.words import as_spoken
+from sociolect.corpora.pairs import post_reply_pairs
+from sociolect.corpora.words import strip_punctuation
 from tests.builders import said
 from tests.transcripts import WRITERS, dependent, eaf, textgrid
 
@@ -50,7 +50,7 @@ def test_the_switch_task_sees_the_same_talk_in_every_format(tmp_path_factory, na
     turns = [(who, *at, text) for (who, _), at, text in zip(talk, times, texts, strict=True)]
     (path := tmp_path_factory.mktemp("talk") / name).write_bytes(WRITERS[name](turns).encode())
     corpus = read_corpus(path)
-    (found,) = map(as_spoken, corpus.conversations.values())
+    (found,) = map(strip_punctuation, corpus.conversations.values())
     assert [(u.speaker, u.start, u.end, list(u.words)) for u in found.utterances] == [
         (who.upper(), *at, [word for word, _ in words])
         for (who, words), at in zip(talk, times, strict=True)
@@ -238,7 +238,10 @@ def test_a_convokit_folder_gives_speakers_conversations_and_replies(tmp_path):
     assert said(corpus) == ["A: [post] 1", "B: [post] 2", "C: [post] 3"]
     assert corpus.skipped == {"list or object in speakers.json": 1}
     assert (talk := corpus.conversations["1"]).attributes == {"topic": "bus"}
-    assert [pair.listener.id for pair in pairs(talk, "gender", "all", Counter())] == ["A", "A"]
+    assert [pair.listener.id for pair in post_reply_pairs(talk, "gender", "all", Counter())] == [
+        "A",
+        "A",
+    ]
 
 
 def test_a_recording_with_several_transcripts_is_read_once(read, tmp_path, caplog):

@@ -19,8 +19,8 @@ from sociolect.codeswitch.data.boundaries import (
 )
 from sociolect.codeswitch.data.history import FEATURES, NAMES, History
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
-from sociolect.codeswitch.data.protocols import chances
-from sociolect.codeswitch.data.protocols import sample as draw
+from sociolect.codeswitch.data.protocols import sample_boundaries as draw
+from sociolect.codeswitch.data.protocols import sampling_probabilities
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.codeswitch.evaluation.breakdown import Guesses, break_down, subsets
 from sociolect.codeswitch.evaluation.metrics import Calibration
@@ -85,7 +85,7 @@ def test_chances_are_how_often_the_protocol_draws_each_boundary(per_utterance):
     every, draws = boundaries(conversation(*said), LANGUAGES), 3000
     seen = Counter(b for n in range(draws) for b in draw(every, Random(n), per_utterance))
     expected = [seen[boundary] / draws for boundary in every]
-    assert chances(every, per_utterance) == pytest.approx(expected, abs=0.04)
+    assert sampling_probabilities(every, per_utterance) == pytest.approx(expected, abs=0.04)
 
 
 def test_calibration_recovers_a_planted_distortion_under_weights():

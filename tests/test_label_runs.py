@@ -20,7 +20,7 @@ import sociolect
 from datamodules import LabelWindows
 from lightning_modules import LabelPredictor
 from sociolect import Reading
-from sociolect.corpora.reading import read_written_and_spoken
+from sociolect.corpora.reading import read_with_and_without_punctuation
 from sociolect.labels.windows import text_pair
 from sociolect.packaged import locate
 from tests.builders import rows
@@ -263,7 +263,7 @@ def test_a_plain_pipeline_gives_an_exports_own_classes_and_probabilities(cli, se
     table = ACTS[:12].assign(text=ACTS["text"][:12] * 3)
     ours = run.predict(table)
     conversations, items = run.data.to_predict(
-        *read_written_and_spoken(table, None, Reading(), True)
+        *read_with_and_without_punctuation(table, None, Reading(), True)
     )
     windows, encoder = run.data.windows(run.model.tokenizer, conversations)
     for item, (_, row) in zip(items, ours.iterrows(), strict=True):

@@ -13,7 +13,13 @@ from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from transformers import AutoTokenizer
 
 import sociolect
-from benchmarks.labels import CLASSES, World, claims, corpus, rates_of
+from benchmarks.labels import (
+    CLASSES,
+    LabelWorld,
+    label_claim_rates,
+    label_claims,
+    make_labelled_corpus,
+)
 from datamodules import LabelWindows, SwitchWindows
 from sociolect import SociolectError
 from sociolect.labels.rows import as_corpus
@@ -43,7 +49,7 @@ def windows_of(data):
 
 
 def people_in(task):
-    return [{item.speaker for item in task.any_in(part)} for part in ("train", "val", "test")]
+    return [{item.speaker for item in task.items_in(part)} for part in ("train", "val", "test")]
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 3)] * 4), min_size=1, max_size=30), st.data())
@@ -146,19 +152,21 @@ def test_an_attribute_is_refused_under_another_name_too():
 @pytest.mark.parametrize(
     ("world", "by"),
     [
-        (World(people=40), "by person"),
-        (World(people=40, rounds=1), "by person and conversation"),
-        (World(people=4, rounds=8), "by conversation"),
+        (LabelWorld(people=40), "by person"),
+        (LabelWorld(people=40, rounds=1), "by person and conversation"),
+        (LabelWorld(people=4, rounds=8), "by conversation"),
     ],
 )
 def test_folds_test_each_label_once_and_hold_out_people_where_they_can(world, by):
-    talks, items = corpus(world, 0)
+    talks, items = make_labelled_corpus(world, 0)
     folds = [SplitSettings(fold=Fold(5, number)) for number in range(5)]
     tasks = [LabelTask(talks, items, CLASSES, settings) for settings in folds]
-    assert Counter(item for task in tasks for item in task.part("test")) == Counter(items)
+    assert Counter(item for task in tasks for item in task.required_items_in("test")) == Counter(
+        items
+    )
     for task in (*tasks, LabelTask(talks, items, CLASSES)):
         train, val, test = people_in(task)
-        assert task.divided == by and bool(train & (val | test)) == (by == "by conversation")
+        assert task.split_method == by and bool(train & (val | test)) == (by == "by conversation")
         assert any("speakers too" in text for text in task.warnings("test")) == bool(train & test)
 
 
@@ -183,7 +191,7 @@ def test_a_model_is_never_scored_on_what_it_learnt_under_other_names_or_in_a_cop
         assert people_in(later.task)[0] == {new[person] for person in learnt}
     assert "P01" not in repr(first.exported_state())
 
-    talks, items = corpus(World(people=40), 0)
+    talks, items = make_labelled_corpus(LabelWorld(people=40), 0)
     task = LabelTask(talks, items, CLASSES, SplitSettings(fold=Fold(5, 0)))
     model = TrainedModel(task.record(TrainingCorpusRecord()), fold=Fold(5, 0))
     with pytest.raises(SociolectError, match="one that the model was trained on"):
@@ -197,8 +205,8 @@ def test_a_model_is_never_scored_on_what_it_learnt_under_other_names_or_in_a_cop
 
 
 def test_no_effect_is_claimed_of_talk_without_one_and_a_planted_one_is_found():
-    assert rates_of("30 people", 30).max() <= 0.1
-    planted = claims(World(people=300, rounds=1, gender=3), 0)
+    assert label_claim_rates("30 people", 30).max() <= 0.1
+    planted = label_claims(LabelWorld(people=300, rounds=1, gender_effect=3), 0)
     assert [claim for claim, made in planted.items() if not made] == ["rests on town"]
 
 
@@ -228,9 +236,9 @@ def test_a_switch_prompt_has_no_conversations_attribute_either():
 def test_labels_that_differ_in_letter_case_are_two_classes():
     table = ACTS.replace({"act": {"question": "T", "answer": "t", "agreement": "S"}})
     classes = data_of(table, min_count=100).classes
-    assert classes.number("T") != classes.number("t")
-    assert classes.names[classes.number("Statement")] == "(other)"
-    assert data_of().classes.number("Statement") == 0  # as another corpus may write it
+    assert classes.class_index("T") != classes.class_index("t")
+    assert classes.names[classes.class_index("Statement")] == "(other)"
+    assert data_of().classes.class_index("Statement") == 0  # as another corpus may write it
 
 
 def test_an_utterance_of_punctuation_keeps_its_label():
@@ -249,7 +257,7 @@ def test_a_run_keeps_the_test_that_it_took_from_training_when_its_corpus_grows()
     table = ACTS.assign(split=np.where(ACTS["conversation"] <= "madeup05", "dev", "train"))
     trained = data_of(table)
     new = table[:60].assign(conversation="a", split="train", text=table["text"][:60].values[::-1])
-    tested = {item.conversation for item in trained.task.part("test")}
+    tested = {item.conversation for item in trained.task.required_items_in("test")}
     assert scored_by(trained, pd.concat([new, table])) == tested
 
 
@@ -277,7 +285,7 @@ def test_another_corpus_own_split_is_called_one_by_conversation_for_a_folds_mode
     data.load_state_dict(trained.state_dict())
     data.setup("test")
     assert {item.conversation for item in data.examples["test"]} == {"newmadeup01"}
-    assert "by person" in trained.task.divided and data.task.divided == "by conversation"
+    assert "by person" in trained.task.split_method and data.task.split_method == "by conversation"
 
 
 def test_a_dataset_to_predict_keeps_the_names_of_its_class_labels():

@@ -17,14 +17,14 @@ from sociolect.prediction import faithfulness, lil
 from sociolect.prediction.encoders import load_encoder
 from sociolect.prediction.faithful import FaithfulNetwork
 from sociolect.prediction.faithfulness import (
-    Check,
+    FaithfulnessCheck,
     boundaries_to_check,
     faithfulness_scores,
 )
 from sociolect.prediction.phrase_records import top_phrases
 from sociolect.prediction.phrases import Phrase
-from sociolect.prediction.prompts import DEFAULTS, Prompter
-from sociolect.prediction.removal import Removed
+from sociolect.prediction.prompts import DEFAULT_WORDING, Prompter
+from sociolect.prediction.removal import PhraseAblation
 from sociolect.prediction.windows import WindowEncoder, Windows
 from tests.builders import LANGUAGES
 from tests.models import explainer_of
@@ -85,7 +85,7 @@ def test_a_prompts_phrases_crowd_out_none_of_the_dialogues():
 
 def test_anchored_positions_keep_the_boundary_in_one_place(sample):
     _, tokenizer = load_encoder("sample/encoder", pretrained=False)
-    windows = Windows(sample, 2, Prompter("list", DEFAULTS, {"gender": []}))
+    windows = Windows(sample, 2, Prompter("list", DEFAULT_WORDING, {"gender": []}))
     chosen = [windows[b] for b in boundaries(sample["madeup01"], LANGUAGES)[:40:3]]
     encoder, end = WindowEncoder(tokenizer, 100), tokenizer.model_max_length
     batch = encoder.collate(chosen)
@@ -112,12 +112,12 @@ def test_a_check_of_a_worked_case(sample):
     switch = np.array([0.6]), np.array([0.5, 0.1, 0.45, 0.9]), np.array([0.55, 0.2, 0.62, 0.8])
     whole, real, estimated = (np.column_stack([1 - own, own]) for own in switch)
     window = Windows(sample, 0, None)[boundaries(sample["madeup01"], LANGUAGES)[0]]
-    removed = Removed(window, [], whole[0], real, estimated)
+    removed = PhraseAblation(window, [], whole[0], real, estimated)
     # The real sizes rank 1, 4, 2, 3; LIL's 2, 4, 1, 3; and nearness 1, 2, 3, 4.
-    assert Check.of(removed)[:3] == pytest.approx((0.8, 0.4, 0.75))
-    assert faithfulness_scores([Check(1, 0, 1, "a")] * 19) == {}
+    assert FaithfulnessCheck.of(removed)[:3] == pytest.approx((0.8, 0.4, 0.75))
+    assert faithfulness_scores([FaithfulnessCheck(1, 0, 1, "a")] * 19) == {}
     values = np.random.default_rng(0).random(10)
-    checks = [Check(value, 0, 1, str(talk)) for talk, value in enumerate(values)]
+    checks = [FaithfulnessCheck(value, 0, 1, str(talk)) for talk, value in enumerate(values)]
     error = faithfulness_scores(checks * 20)["lil_correlation_error"]  # of 10 talks, not 200 rows
     assert error == pytest.approx(values.std(ddof=1) / 10**0.5, rel=0.1)
 

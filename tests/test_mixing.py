@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from sociolect import Corpus, SociolectError, Speaker, describe, read_corpus, tag
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.languages import switch_labels
-from sociolect.corpora.talk import attributes_of
+from sociolect.corpora.word_table import build_role_attributes
 from sociolect.mixing.concordance import switches
 from sociolect.mixing.measures import Mixing
 from sociolect.mixing.talk import KINDS, TaggedTalk
@@ -69,7 +69,7 @@ def test_every_measure_equals_its_definition(one, other):
     talks = [conversation(*one, id="one"), conversation(*other, id="other")]
     talks = [replace(t, speakers={c: Speaker(c, shared=True) for c in t.speakers}) for t in talks]
     talk = TaggedTalk(talks, LANGUAGES)
-    known = attributes_of(talk, ())
+    known = build_role_attributes(talk, ())
     mixing = Mixing(talk, known)
     pairs = [(mixing.corpus().iloc[0], literal(talks))]
     pairs += [(row, literal([talks[n]])) for n, row in mixing.conversations().iterrows()]
@@ -126,7 +126,7 @@ def test_a_monolingual_does_not_switch_when_her_partner_does():
 def test_the_rows_look_back_one_utterance_or_to_what_they_answer():
     def rows(talk):
         whole = TaggedTalk([talk], LANGUAGES)
-        return Utterances(whole, attributes_of(whole, ())).table.set_index("utterance")
+        return Utterances(whole, build_role_attributes(whole, ())).table.set_index("utterance")
 
     found = rows(TALK)
     assert found[["mixed", "shared", "own_mixed", "own_shared", "heard_mixed"]].T.to_dict(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.worlds import World, fillers
+from benchmarks.worlds import World, make_filler_corpus
 from sociolect import describe, variable
 from tests.bilinguals import bilinguals
 
@@ -26,7 +26,7 @@ def labelled(table):
 
 @pytest.fixture(scope="module")
 def talk():
-    corpus = fillers(World(people=14, rounds=3, turns=40), 0)
+    corpus = make_filler_corpus(World(people=14, rounds=3, typical_utterances=40), 0)
     return labelled(corpus.to_pandas().merge(corpus.to_pandas("speakers")))
 
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sociolect import SociolectError, Speaker
-from sociolect.corpora.pairs import pairs
+from sociolect.corpora.pairs import post_reply_pairs
 from sociolect.corpora.values import group_values, read_numbers
 from sociolect.style import pair_files
-from sociolect.style.documents import Sample, pool
+from sociolect.style.documents import ReplySample, pool_replies
 from sociolect.style.replies import TEST, TRAIN, VAL, Replies
 from sociolect.style.schemes import build_scheme
 from sociolect.style.segmentation import segment
@@ -28,7 +28,10 @@ def test_speech_merges_a_speakers_utterances_and_messages_do_not():
 
     def found(talk, turns):
         skipped = Counter()
-        said = [(p.listener.id, p.post, p.reply) for p in pairs(talk, "gender", turns, skipped)]
+        said = [
+            (p.listener.id, p.post, p.reply)
+            for p in post_reply_pairs(talk, "gender", turns, skipped)
+        ]
         return said, skipped
 
     assert found(talk, "first") == ([("A", "one two", "three")], {})
@@ -93,7 +96,9 @@ def test_a_split_keeps_its_units_whole(split):
     train, val, test = (set(replies.text(replies.rows(p), split)) for p in (TRAIN, VAL, TEST))
     assert not (train & val or train & test or val & test)
     assert (len(train), len(test)) == pytest.approx((7 * len(val), 2 * len(val)), abs=1)
-    rest, tenth = Sample.of(replies, build_scheme(replies, "ordered pair"), TRAIN).hold_out()
+    rest, tenth = ReplySample.from_part(
+        replies, build_scheme(replies, "ordered pair"), TRAIN
+    ).split_for_tuning()
     rest, tenth = (set(replies.text(sample.rows, split)) for sample in (rest, tenth))
     assert not rest & tenth and rest | tenth == train
     other = Replies(PairSettings(SAMPLE, split=split, seed=1))
@@ -137,7 +142,7 @@ def test_ids_that_start_afresh_are_noticed(tmp_path):
 
 
 def test_the_cache_follows_content_and_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr(pair_files, "_BATCH", 700)
+    monkeypatch.setattr(pair_files, "_ROWS_PER_BATCH", 700)
     shouted = [r | {"text": r["text"].upper()} for r in rows(SAMPLE)]
     path = table(tmp_path, shouted)
     wanted = np.array([4799, 0, 700, 699, 0])
@@ -152,7 +157,7 @@ def test_the_cache_follows_content_and_settings(tmp_path, monkeypatch):
 @given(st.lists(st.integers(0, 2), max_size=40), st.integers(1, 5))
 def test_a_document_has_one_style_and_no_reply_is_used_twice(labels, size):
     labels = np.array(labels, int)
-    groups = pool(labels, size, np.random.default_rng(0))
+    groups = pool_replies(labels, size, np.random.default_rng(0))
     assert len(set(groups.ravel())) == groups.size
     assert all(len(set(labels[group])) == 1 for group in groups)
     assert len(groups) == sum(count // size for count in Counter(labels).values())
@@ -160,5 +165,7 @@ def test_a_document_has_one_style_and_no_reply_is_used_twice(labels, size):
 
 def test_training_documents_are_balanced_and_capped():
     replies = Replies(PairSettings(SAMPLE, pool=2, max_documents=200))
-    train = Sample.of(replies, build_scheme(replies, "unordered pair"), TRAIN)
-    assert np.bincount(train.balanced(np.random.default_rng(0)).labels).tolist() == [66] * 3
+    train = ReplySample.from_part(replies, build_scheme(replies, "unordered pair"), TRAIN)
+    assert (
+        np.bincount(train.balanced_documents(np.random.default_rng(0)).labels).tolist() == [66] * 3
+    )

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from sociolect.prediction.agreement import agreements, read_model
+from sociolect.prediction.agreement import agreements, read_explanations
 from sociolect.studies.comparison import comparisons
 from sociolect.studies.settings import read_study
-from sociolect.studies.trials import plan
+from sociolect.studies.trials import list_trials
 from tests.builders import rows, save_cdial
 from tests.test_generator_runs import write_personaldialog
 
@@ -42,7 +42,7 @@ def run_study(cli, name, fewer_runs, *options):
 @pytest.mark.parametrize("name", ["prompts", "attributes"])
 def test_each_row_of_a_whole_study_has_the_papers_figures(name):
     study = read_study([f"configs/studies/{name}.yaml"], {}, [])
-    for comparison in comparisons(plan(study, Path("absent"))):
+    for comparison in comparisons(list_trials(study, Path("absent"))):
         assert set(map(str, comparison.rows)) == study.tables[comparison.name].paper.keys()
 
 
@@ -64,7 +64,7 @@ def test_prompts_gives_its_tables_and_logs_agreement_during_its_fits(cli):
     assert "val/agreement_singles_examples" not in curves[0].Tags()["scalars"]
     (logged,) = curves[1].Scalars("val/agreement_singles_examples")
     # The fit validates on some of the examples that `validate` scores.
-    models = [read_model(run / "validate/phrases.jsonl") for run in (first, second)]
+    models = [read_explanations(run / "validate/phrases.jsonl") for run in (first, second)]
     assert 0 < logged.value <= agreements(models, list(models[0]))["singles"]["examples"]
     assert 0.5 <= curves[1].Scalars("val/agreement_singles")[0].value <= 1
 

@@ -23,9 +23,9 @@ from sociolect import (
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.choices import describe_choices
 from sociolect.corpora.files import Reading
-from sociolect.corpora.pairs import pairs
-from sociolect.corpora.reading import read_spoken
-from sociolect.corpora.talk import attributes_of
+from sociolect.corpora.pairs import post_reply_pairs
+from sociolect.corpora.reading import read_unpunctuated
+from sociolect.corpora.word_table import build_role_attributes
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.utterances import Utterances
 from sociolect.statistics.regression import regress
@@ -74,7 +74,7 @@ def test_reading_says_in_sentences_who_was_joined(chat, caplog):
     for name, first_name in zip("abcd", ["María", "María", "María", "Marcela"], strict=True):
         path = chat("*MAR:\thi .", name=name, header=header(f"MAR {first_name} Adult", 45))
     with caplog.at_level(logging.INFO, "sociolect"):
-        read_spoken(path.parent, None, Reading(), partial=False)
+        read_unpunctuated(path.parent, None, Reading(), partial=False)
     assert caplog.messages == [
         'The code "MAR" stands for one person, "a/MAR", in 3 conversations. '
         'The code "MAR" stands for 2 different people.'
@@ -142,7 +142,7 @@ def test_recurring_people_show_no_effect_that_is_not_there():
     for seed in range(60):
         corpus = read_corpus(recurring(seed))
         talk = TaggedTalk(corpus.conversations.values(), ("eng", "spa"))
-        model = regress(formula, Utterances(talk, attributes_of(talk, ())).table)
+        model = regress(formula, Utterances(talk, build_role_attributes(talk, ())).table)
         assert model.speakers == 12
         p += [term.p for term in model.terms]
     assert len(p) == 120 and 0 < np.mean(np.array(p) < 0.05) <= 0.09
@@ -166,7 +166,8 @@ def test_a_dealt_split_keeps_a_person_in_one_part_if_it_can(sample, caplog):
     task = SwitchTask(met(1))
     with caplog.at_level("INFO", "sociolect"):
         assert (
-            "Training has 2 of the test speakers" in task.warnings("test", task.every("test"))[-1]
+            "Training has 2 of the test speakers"
+            in task.warnings("test", task.all_boundaries("test"))[-1]
         )
     assert "SP1-0, SP2-0" in caplog.text
 
@@ -183,7 +184,7 @@ def test_an_untranscribed_turn_is_a_gap(chat):
     assert list(found.switches["kind"]) == ["gap", "own"]
     assert list(found.utterances["heard_mixed"].isna()) == [False, True, False, False]
     assert list(corpus.to_pandas("words")["switch"]) == [0, 1, 0, 1, 0, 0, 0, 0]
-    (pair,) = pairs(corpus.conversations["talk"], "gender", "all", Counter())
+    (pair,) = post_reply_pairs(corpus.conversations["talk"], "gender", "all", Counter())
     assert pair.post == "y luego and so"
 
 

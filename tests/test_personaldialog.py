@@ -105,8 +105,8 @@ def test_several_processes_write_the_pairs_that_one_does(tmp_path, monkeypatch, 
         return pa.ipc.open_stream(tmp_path / name).read_all(), originals.tolist(), +reading.skipped
 
     alone = written("alone")
-    monkeypatch.setattr(pair_files, "_LARGE", 0)
-    monkeypatch.setattr(pair_files, "_BATCH", 16)
+    monkeypatch.setattr(pair_files, "_MIN_BYTES_FOR_PARALLEL", 0)
+    monkeypatch.setattr(pair_files, "_ROWS_PER_BATCH", 16)
     monkeypatch.setattr(pair_files.os, "sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
     with monkeypatch.context() as shared_only:
         shared_only.setattr(pair_files, "stream_corpus", None)

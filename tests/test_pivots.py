@@ -3,7 +3,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import recall_score
 
-from benchmarks.pivots import plain_loop
+from benchmarks.pivots import find_pivots_by_loop
 from sociolect.style import pivots
 from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.documents import Documents
@@ -27,7 +27,7 @@ def test_discovery_equals_removing_each_word_and_predicting_again(styles, settin
     model = BagOfWords.fit(documents, c=3)
     assert 0.5 < (model.predict(documents.texts) == documents.labels).mean() < 1
     found = pivots.find_pivots(model, documents, settings)
-    assert all(found) and found == plain_loop(model, documents, settings)
+    assert all(found) and found == find_pivots_by_loop(model, documents, settings)
     assert all(list(words.values()) == sorted(words.values(), reverse=True) for words in found)
 
 

@@ -50,7 +50,7 @@ def test_validation_is_foreseen_and_the_trainer_is_found():
 
 @pytest.mark.parametrize(("method", "again"), [("popen", True), ("spawn", False)])
 def test_ddps_way_to_start_is_known(method, again):
-    assert private_names.starts_the_program_again(DDPStrategy(start_method=method)) == again
+    assert private_names.relaunches_program(DDPStrategy(start_method=method)) == again
 
 
 def test_a_models_missing_file_is_no_error():
@@ -64,7 +64,7 @@ def test_a_boosted_models_trees_and_start_add_up_to_its_log_odds():
 
     x = np.arange(100.0)[:, None]
     model = HistGradientBoostingClassifier(max_iter=1, max_leaf_nodes=2).fit(x, x[:, 0] >= 70)
-    start, (nodes,) = private_names.grown_trees(model)
+    start, (nodes,) = private_names.boosted_tree_nodes(model)
     assert nodes["is_leaf"].tolist() == [0, 1, 1] and nodes["num_threshold"][0] == 69.5
     leaves = nodes["value"][[nodes["left"][0], nodes["right"][0]]]
     assert start + leaves == pytest.approx(model.decision_function(x[[0, -1]]))

@@ -3,10 +3,10 @@ from omegaconf import OmegaConf
 
 from sociolect import SociolectError, Speaker
 from sociolect.packaged import locate
-from sociolect.prediction.prompts import DEFAULTS, Attribute, Prompter, fit_attributes
+from sociolect.prediction.prompts import DEFAULT_WORDING, Attribute, Prompter, fit_attributes
 
 _CONFIG = OmegaConf.load(locate("configs/codeswitch/miami-questionnaire.yaml"))
-WORDING = DEFAULTS | {
+WORDING = DEFAULT_WORDING | {
     name: Attribute(**wording)
     for name, wording in OmegaConf.to_container(_CONFIG.data.init_args.attributes).items()
 }

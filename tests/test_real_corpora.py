@@ -31,9 +31,11 @@ def test_counts(cli, data, name, expected, tolerance):
 
 
 def test_switches_in_the_papers_split(miami):
-    switches = [sum(b.switch for b in miami.every(part)) for part in ("train", "val", "test")]
+    switches = [
+        sum(b.switch for b in miami.all_boundaries(part)) for part in ("train", "val", "test")
+    ]
     assert switches == [7_008, 1_684, 2_312]
-    assert len(miami.every("train")) == 152_803
+    assert len(miami.all_boundaries("train")) == 152_803
 
 
 def test_the_recipes_split_is_the_papers(miami, data):
@@ -44,15 +46,15 @@ def test_the_recipes_split_is_the_papers(miami, data):
 def test_published_labels_agree_with_ours(miami, data):
     agreeing = located = 0
     for part in ("val", "test"):
-        points = miami.evaluation(part, "sampled", data(f"miami/published/{part}.csv"))
+        points = miami.scored_boundaries(part, "sampled", data(f"miami/published/{part}.csv"))
         located += len(points)
-        agreeing += len(set(points) & set(miami.every(part)))
+        agreeing += len(set(points) & set(miami.all_boundaries(part)))
     assert located == 15_391
     assert agreeing >= 15_370
 
 
 def test_the_shortcut_rows_of_the_published_test_set(miami, data):
-    points = miami.evaluation("test", "sampled", data("miami/published/test.csv"))
+    points = miami.scored_boundaries("test", "sampled", data("miami/published/test.csv"))
     assert [b.switch for b in points if b.mixed] == [True] * 434
 
 

@@ -36,7 +36,7 @@ def test_every_recipe_makes_a_model_and_the_data_that_it_needs(stack):
     model = {"trees": "Tree", "stream": "Stream"}.get(stack[0].partition("-")[0], "Window")
     assert type(job.model).__name__ == f"{model}Predictor"
     assert job.settings.root == Path("runs", stack[0])
-    assert bool(job.data.points["test"]) == ("published" in stack)
+    assert bool(job.data.points_files["test"]) == ("published" in stack)
     assert (len(job.data.wording) > 2) >= stack[-1].endswith("questionnaire")
 
 
@@ -80,7 +80,10 @@ def test_a_recipe_changes_only_what_it_names_in_the_one_that_it_extends(cli):
         "--data.context=3",
         "--trainer.default_root_dir=runs/short",
     ]
-    assert settings.text() == TrainerSettings("fit", [*configs("partner")[1:], *by_options]).text()
+    assert (
+        settings.as_yaml()
+        == TrainerSettings("fit", [*configs("partner")[1:], *by_options]).as_yaml()
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,7 +99,7 @@ def test_extending_a_recipe_is_giving_it_first(cli, change):
     Path("change.yaml").write_text(change)
     Path("sample.yaml").write_text(f"extends: {base}\n{change}")
     extended = TrainerSettings("fit", ["sample.yaml"])
-    assert extended.text() == TrainerSettings("fit", [base, "change.yaml"]).text()
+    assert extended.as_yaml() == TrainerSettings("fit", [base, "change.yaml"]).as_yaml()
 
 
 @pytest.mark.parametrize("command", ["fit", "styles", "study"])

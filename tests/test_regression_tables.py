@@ -16,7 +16,7 @@ from scipy import stats
 from scipy.special import expit
 
 from benchmarks.describe import differences_from_r, run_model_r
-from benchmarks.worlds import World, bilinguals, fillers
+from benchmarks.worlds import World, make_bilingual_corpus, make_filler_corpus
 from sociolect import describe, variable
 from sociolect.results.effects import sentences
 from sociolect.results.model_blocks import methods_text
@@ -126,12 +126,15 @@ def test_rows_agree_with_themselves_and_no_test_depends_on_names_or_order(formul
 
 
 def test_every_commands_tables_agree_with_themselves_whichever_outcome_is_first():
-    mixing = bilinguals(World(people=16, turns=120), 0)
+    mixing = make_bilingual_corpus(World(people=16, typical_utterances=120), 0)
     in_turn = [describe(mixing, languages=tags) for tags in (["eng", "spa"], ["spa", "eng"])]
     analyses = [*in_turn, describe(mixing, formula="~ own_mixed + shared + (1 | speaker)")]
     pairs = [[description.choice_model for description in in_turn]]
-    for world in (World(people=20, rounds=4, turns=30), World(people=16, turns=60)):
-        corpus = fillers(replace(world, planted={"gender": -1}), 0)
+    for world in (
+        World(people=20, rounds=4, typical_utterances=30),
+        World(people=16, typical_utterances=60),
+    ):
+        corpus = make_filler_corpus(replace(world, planted={"gender": -1}), 0)
         swapped = [variable(corpus, variants=order) for order in (["um", "uh"], ["uh", "um"])]
         pairs.append([analysis.fits[analysis.variants[0]].matching for analysis in swapped])
         analyses.append(swapped[0])
@@ -192,7 +195,7 @@ def test_other_kinds_of_knockout_lose_only_their_rows(term, has_no_mixing, sente
 
 
 def test_a_default_model_keeps_an_attribute_of_which_one_person_has_a_value_of_her_own():
-    corpus = fillers(World(people=30, rounds=2, turns=20), 0)
+    corpus = make_filler_corpus(World(people=30, rounds=2, typical_utterances=20), 0)
     people = corpus.to_pandas("speakers")
     people.loc[people["speaker"] == "P00", "school"] = "UNK"
     analysis = variable(corpus.to_pandas().merge(people), variants=["um", "uh"])

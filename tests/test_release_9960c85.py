@@ -50,12 +50,14 @@ def test_score_tables_are_reported_with_their_intervals():
 
 @pytest.mark.parametrize("ending", ["", "-export"])
 def test_runs_exports_and_the_kit_answer_as_they_did(ending):
-    now = make_fixtures.answers(f"trees{ending}", f"generator{ending}")
+    now = make_fixtures.model_answers(f"trees{ending}", f"generator{ending}")
     assert now["replies"] == ANSWERS["replies"]
     assert now["labels"] == ANSWERS["labels"]
     assert now["live"] == pytest.approx(ANSWERS["live"], abs=1e-5)
     for name, reasons in ANSWERS["reasons"].items():
-        assert make_fixtures.reasons(Path(name + ending)) == pytest.approx(reasons, abs=1e-4)
+        assert make_fixtures.explanation_probabilities(Path(name + ending)) == pytest.approx(
+            reasons, abs=1e-4
+        )
 
 
 def test_a_best_checkpoint_has_its_optimizer_and_resumes(cli):
@@ -67,7 +69,7 @@ def test_a_best_checkpoint_has_its_optimizer_and_resumes(cli):
 
 def test_a_stored_corpus_is_the_one_that_was_given():
     (stored,) = Path("window/in-memory").glob("*.conversations")
-    transcripts = make_fixtures.copy_of_transcripts("ten", "sample/chat", 10)
+    transcripts = make_fixtures.copy_sample_transcripts("ten", "sample/chat", 10)
     given = sociolect.read_corpus(transcripts, speakers="sample/speakers.csv")
     for table in ("words", "speakers"):
         read = sociolect.read_corpus(stored).to_pandas(table)
@@ -91,4 +93,4 @@ def test_the_study_is_finished_and_gives_its_tables(cli):
 
 
 def test_tiers_of_tags_and_a_sheet_of_tokens_read_back_whole():
-    assert make_fixtures.words_as_read() == ANSWERS["words"]
+    assert make_fixtures.read_back_tiers_and_sheet() == ANSWERS["words"]

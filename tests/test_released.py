@@ -54,7 +54,7 @@ def test_a_released_run_gives_its_stored_scores_and_predictions(release, cli, ru
 
 def test_released_runs_and_a_kit_answer_as_they_did(release, monkeypatch):
     monkeypatch.setenv("COLUMNS", "100")
-    now, then = make_fixtures.answers("stream", "generator"), stored("answers.json")
+    now, then = make_fixtures.model_answers("stream", "generator"), stored("answers.json")
     assert (now["replies"], now["labels"]) == (then["replies"], then["labels"])
     assert now["live"] == pytest.approx(then["live"], abs=1e-5)
     for run, figures in then["explain"].items():
@@ -132,7 +132,7 @@ def test_stored_exports_answer_as_their_runs_did():
 def test_the_later_models_exports_answer_as_they_did(name):
     folder = RELEASE.with_name("v2-models")
     then = json.loads((folder / "answers.json").read_text())[name]
-    assert make_fixtures.reasons(folder / name) == pytest.approx(then, abs=1e-4)
+    assert make_fixtures.explanation_probabilities(folder / name) == pytest.approx(then, abs=1e-4)
 
 
 def test_lightning_itself_opens_a_released_stream_checkpoint_with_its_78_features():
@@ -150,10 +150,12 @@ def test_the_second_releases_runs_give_their_stored_results(second, cli, run):
 
 def test_the_second_releases_runs_export_and_kit_answer_as_they_did(second):
     then = json.loads(Path("answers.json").read_text())
-    now = make_fixtures.answers("trees", "steered-export")
+    now = make_fixtures.model_answers("trees", "steered-export")
     assert (now["replies"], now["labels"]) == (then["replies"], then["labels"])
     assert now["live"] == pytest.approx(then["live"], abs=1e-5)
-    assert make_fixtures.reasons(Path("trees")) == pytest.approx(then["reasons"], abs=1e-4)
+    assert make_fixtures.explanation_probabilities(Path("trees")) == pytest.approx(
+        then["reasons"], abs=1e-4
+    )
     assert list(open_run("steered").reply("I saw the keys", seed=3).values()) == then["replies"]
 
 

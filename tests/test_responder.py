@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from transformers import OpenAIGPTModel
 
 from sociolect import SociolectError
-from sociolect.generation.reply_model import Example, tidy
+from sociolect.generation.reply_model import Example, normalise_spaces
 from sociolect.generation.routed.network import GPTConfig, RoutedGPT
 from sociolect.generation.routed.pretrained import load_gpt, load_vocabulary
-from sociolect.generation.routed.responder import Responder
+from sociolect.generation.routed.responder import RoutedResponder
 from sociolect.generation.routed.vocabulary import Vocabulary
 from sociolect.generation.sampling import Decoding
 from sociolect.style.segmentation import segment_generated
@@ -24,19 +24,19 @@ def responder(vocabulary=LEARNT, style_dropout=0.5):
     torch.manual_seed(0)
     network = RoutedGPT(GPTConfig(vocabulary.size + 3, 8, 16, 1, 2), styles=2, dropout=0)
     torch.nn.init.normal_(network.styles.weight[:2])
-    return Responder(network, vocabulary, 3, 3, style_dropout).eval()
+    return RoutedResponder(network, vocabulary, 3, 3, style_dropout).eval()
 
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_a_learnt_vocabulary_gives_text_back_even_once_restored(text):
     for vocabulary in (LEARNT, Vocabulary.restore(**LEARNT.describe())):
         (tokens,) = vocabulary.encode([text])
-        assert vocabulary.decode(tokens) == tidy(text)
+        assert vocabulary.decode(tokens) == normalise_spaces(text)
         assert vocabulary.end not in tokens
 
 
 def test_chinese_loses_its_spaces_and_jieba_restores_them():
-    assert tidy(" 我 爱  NBA 球星 \uff01 a b") == "我爱NBA球星\uff01a b"
+    assert normalise_spaces(" 我 爱  NBA 球星 \uff01 a b") == "我爱NBA球星\uff01a b"
     assert segment_generated("我们明天去北京", "given") == ["我们", "明天", "去", "北京"]
     assert segment_generated("don't go", "given") == ["don't", "go"]
 
@@ -65,7 +65,7 @@ def test_cdial_spells_out_latin_words_and_numbers(tmp_path):
 
 def test_cdial_gets_its_speaker_marks_as_tokens_and_as_segments(tmp_path):
     vocabulary = load_vocabulary(str(tmp_path), save_cdial(tmp_path, "你好吗"))
-    model = Responder(load_gpt(str(tmp_path), 2), vocabulary, 9, 9, 0).eval()
+    model = RoutedResponder(load_gpt(str(tmp_path), 2), vocabulary, 9, 9, 0).eval()
     embedded = []
     model.network.dropout.register_forward_hook(lambda *call: embedded.append(call[-1]))
     model([["你好", "吗"]], ["好"], torch.tensor([0]))
@@ -74,7 +74,7 @@ def test_cdial_gets_its_speaker_marks_as_tokens_and_as_segments(tmp_path):
     for tokens, segments in (([0, 5, 6, 7, 4, 8], [0, 5, 5, 5, 4, 4]), ([5, 7], [5, 5])):
         theirs(torch.tensor([tokens]), token_type_ids=torch.tensor([segments]))
     torch.testing.assert_close(embedded[:2], embedded[2:])
-    assert Responder.restore(model.describe()).network.speaker_tokens == [4, 5]
+    assert RoutedResponder.restore(model.describe()).network.speaker_tokens == [4, 5]
 
 
 @torch.no_grad()
@@ -103,7 +103,7 @@ def test_losses_are_the_networks_on_the_posts_end_and_the_replys_start():
 
     expected = [slowly(short, start + cut[:3], 0), slowly(long[-3:], start + whole + end, 1)]
     torch.testing.assert_close(model(posts, replies, torch.arange(2)), torch.cat(expected[::-1]))
-    assert model.lost_text().splitlines() == [
+    assert model.truncation_report().splitlines() == [
         "1 of 2 posts read were cut to their last 3 tokens.",
         "1 of 2 replies read were cut to their first 3 tokens.",
     ]
@@ -124,4 +124,4 @@ def test_a_reply_is_never_empty_nor_of_special_tokens(tmp_path):
 
 def test_strength_needs_style_dropout():
     with pytest.raises(SociolectError, match="Only 1 works"):
-        responder(style_dropout=0).check(Decoding(strength=2, max_tokens=4))
+        responder(style_dropout=0).check_decoding(Decoding(strength=2, max_tokens=4))

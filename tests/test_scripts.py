@@ -12,7 +12,7 @@ import wordfreq
 from sociolect import SociolectError, tag
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.tagging import scripts
-from sociolect.tagging.frequencies import plain_form, public_frequencies
+from sociolect.tagging.frequencies import casefold_word, public_frequencies
 
 CASES = Path(__file__).with_name("cases")
 ENGLISH = "because the meeting was cancelled"
@@ -144,7 +144,7 @@ def test_a_missing_extra_is_named(monkeypatch):
     [("ro", "şi"), ("tr", "Işık"), ("sr", "хвала"), ("ar", "كِتَاب"), ("zh", "什麼")],
 )
 def test_a_word_is_looked_up_as_wordfreq_does_but_by_a_stored_model(language, word):
-    share = public_frequencies(language, "small").share(plain_form(word))
+    share = public_frequencies(language, "small").share(casefold_word(word))
     assert share == pytest.approx(wordfreq.word_frequency(word, language, "small"), rel=0.05)
     new = Lexicon([{}] * 3, {}, languages=[language, "en"])
     stored = {name: own for name, own in new.describe().items() if name != "as_spelt"}

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from benchmarks.worlds import World, fillers
+from benchmarks.worlds import World, make_filler_corpus
 from sociolect import SociolectError, describe, read_corpus, variable
-from sociolect.commands.analysis import joined_conditions
+from sociolect.commands.analysis import combine_where_conditions
 from tests.bilinguals import bilinguals
 
 
@@ -59,7 +59,7 @@ def test_a_childs_months_reach_tables_and_leave_her_attribute_whole(child):
 
 @pytest.mark.parametrize("variants", [["um", "uh"], ["um"]])
 def test_where_chooses_a_variables_rows_and_several_formulas_are_compared(variants):
-    corpus = fillers(World(people=14, rounds=2, turns=20), 0)
+    corpus = make_filler_corpus(World(people=14, rounds=2, typical_utterances=20), 0)
     formulas = ["~ age + (1 | speaker)", "~ (1 | speaker)"]
     everyone = variable(corpus, variants=variants, formula=formulas[1]).speakers
     analysis = variable(corpus, variants=variants, formula=formulas, where='speaker != "P00"')
@@ -69,7 +69,7 @@ def test_where_chooses_a_variables_rows_and_several_formulas_are_compared(varian
 
 
 def test_a_name_and_a_value_are_a_condition_whose_letter_case_counts():
-    where = joined_conditions(["school=a", "age > 20", "school=b"])
+    where = combine_where_conditions(["school=a", "age > 20", "school=b"])
     assert where == '(age > 20) & (school %in% c("a", "b"))'
     corpus = bilinguals(4, 20, school=lambda number: "abA"[number % 3])
     assert set(describe(corpus, where=where).speakers["school"]) == {"a", "b"}

@@ -12,7 +12,7 @@ from sociolect.codeswitch.evaluation.breakdown import KindScores
 from sociolect.codeswitch.page import _baseline_verdicts
 from sociolect.labels.report import label_findings, label_summary
 from sociolect.labels.results import Gap, LabelResults, Scored
-from sociolect.prediction.agreement import read_model
+from sociolect.prediction.agreement import read_explanations
 from sociolect.results.tables import written
 from sociolect.statistics.intervals import Estimate
 from sociolect.studies.comparison import Comparison, Row, Spread
@@ -144,7 +144,7 @@ def test_a_switch_model_says_whether_it_beats_the_trees(f1, verdict):
 def test_a_study_tests_no_agreement_that_it_cant_show(monkeypatch):
     trials = open_study(RELEASE / "study")
     study = replace(trials[0].study, agreement={})
-    model = read_model(RELEASE.with_name("9960c85") / "window/phrases.jsonl")
+    model = read_explanations(RELEASE.with_name("9960c85") / "window/phrases.jsonl")
     monkeypatch.setattr(  # the same model on both sides, so no example is contested
         "sociolect.studies.comparison._read_side", lambda name, _: (name, [model, model])
     )

@@ -89,7 +89,7 @@ def test_a_split_that_the_user_mistypes_is_refused_and_a_models_own_is_not(cli, 
 
 def labels_by_part(data, stage):
     data.setup(stage)
-    return {part: len(data.task.any_in(part)) for part in ("train", "val", "test")}
+    return {part: len(data.task.items_in(part)) for part in ("train", "val", "test")}
 
 
 def assert_scored_as_given(settings, sizes):

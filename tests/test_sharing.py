@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import sociolect
-from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.corpus_warnings import CorpusWarnings
 from sociolect.labels.page import label_page
 from sociolect.labels.report import label_tables
 from sociolect.labels.results import LabelResults
@@ -163,7 +163,7 @@ def test_a_label_run_shares_no_rare_class(demo, tmp_path):
 
 def test_a_page_for_outsiders_has_no_file_name_and_no_quoted_note():
     talk = replace(conversation("A: so"), guessed_notes=("[Zqana laughs]",))
-    (warning,) = Doubts([talk]).of_words()
+    (warning,) = CorpusWarnings([talk]).word_warnings()
     page = Page(
         title="Mixing in the corpus “zqfile”",
         about=About("the corpus “zqfile”"),

@@ -19,7 +19,7 @@ from sociolect import SociolectError
 from sociolect.codeswitch.data.splits import ConversationSplitter, _m_index
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.packaged import locate
-from sociolect.splits.assignment import Fold, assign
+from sociolect.splits.assignment import Fold, assign_groups
 from sociolect.splits.given import parts_by_name
 from sociolect.style.replies import TEST, Replies
 from sociolect.style.settings import PairSettings
@@ -77,8 +77,8 @@ def test_folds_are_those_of_a_literal_loop_in_any_order(sizes, count, random):
 @given(st.lists(st.integers(0, 3), max_size=60))
 def test_equal_groups_take_turns_within_each_stratum(strata):
     keys = [strata, range(len(strata))]
-    parts = assign(["a", "b", "c"], keys)
-    assert parts.tolist() == assign(["a", "b", "c"], keys, sizes=[1] * len(strata)).tolist()
+    parts = assign_groups(["a", "b", "c"], keys)
+    assert parts.tolist() == assign_groups(["a", "b", "c"], keys, sizes=[1] * len(strata)).tolist()
     for stratum in set(strata):
         counts = Counter(parts[np.array(strata) == stratum])
         assert max(counts.values()) - min(counts[part] for part in "abc") <= 1

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 
 from sociolect.statistics.ranks import holm, least_p, mann_whitney
 from sociolect.studies.comparison import Outcome, compare
-from sociolect.studies.report import summary
+from sociolect.studies.report import summary_table
 from sociolect.studies.settings import TableSettings, read_study
 from tests.builders import rows
 
@@ -48,7 +48,7 @@ def test_each_row_is_tested_against_its_own_baseline_and_failures_show():
     outcomes.append(Outcome({"size": "l", "arm": "new"}, "failed", {}))
     table = TableSettings(["test/f1"], paper={"s, new": [25.5]})
     found = compare("t", table, outcomes, {"arm": "old"})
-    assert summary(found).rows == [
+    assert summary_table(found).rows == [
         ["s", "old", "5", "14.0 ± 2.83", None],
         ["s", "new", "5", "24.0 ± 2.83*", "25.5"],
         ["l", "old", "5", "34.0 ± 2.83", None],

@@ -13,8 +13,8 @@ from sociolect import SociolectError
 from sociolect.generation.reply_model import Example
 from sociolect.generation.sampling import Decoding
 from sociolect.generation.scores import Fluency
-from sociolect.generation.steered.prompts import Prompts
-from sociolect.generation.steered.responder import Blueprint, SteeredResponder
+from sociolect.generation.steered.prompts import PromptFormatter
+from sociolect.generation.steered.responder import SteeredConfig, SteeredResponder
 from sociolect.packaged import locate
 from tests.language_models import save_language_model
 
@@ -35,9 +35,11 @@ GREEDY = Decoding(strength=0, temperature=0, max_tokens=9, steering=1)
 
 
 def responder(folder, family="llama", chat=False, rank=0, least=1):
-    design = Blueprint(save_language_model(folder, family, chat), None, True, 3, rank, True, 60, 12)
+    design = SteeredConfig(
+        save_language_model(folder, family, chat), None, True, 3, rank, True, 60, 12
+    )
     model = SteeredResponder(design, "float32")
-    model.count(REPLIES, STYLES, TALKS, 2, least)
+    model.fit_token_counts(REPLIES, STYLES, TALKS, 2, least)
     torch.manual_seed(0)
     for name, weights in model.named_parameters():
         if rank and weights.requires_grad:
@@ -65,7 +67,7 @@ def slow_logits(model, turns, tokens, style, decoding):
 def test_at_strength_0_it_writes_what_transformers_does(tmp_path, family, chat):
     model = responder(tmp_path, family, chat)
     plain = AutoModelForCausalLM.from_pretrained(tmp_path)
-    never, ends = (~model.allowed).nonzero()[:, 0].tolist(), sorted(model.prompts.ends)
+    never, ends = (~model.allowed).nonzero()[:, 0].tolist(), sorted(model.prompts.end_tokens)
     options = {"suppress_tokens": never, "eos_token_id": ends, "pad_token_id": 0}
     answers, theirs = model.answer(EXAMPLES, GREEDY), []
     for answer in answers:
@@ -74,7 +76,7 @@ def test_at_strength_0_it_writes_what_transformers_does(tmp_path, family, chat):
         tokens = plain.generate(
             prompt, attention_mask=mask, min_new_tokens=1, max_new_tokens=9, **options
         )
-        theirs.append(model.prompts.text(tokens[0, prompt.shape[1] :].tolist()))
+        theirs.append(model.prompts.decode_reply(tokens[0, prompt.shape[1] :].tolist()))
     pairs = [(one.text, text) for one, text in zip(answers, theirs, strict=True) if text]
     assert len(pairs) > 3 and all(ours == text for ours, text in pairs)
     assert all(answer.text for answer in answers)  # theirs may end after a space
@@ -90,15 +92,17 @@ def test_replies_and_scores_are_those_of_whole_passes(tmp_path, family, rank):
     for answer in answers:
         way = decoding if answer.strength is None else replace(decoding, strength=answer.strength)
         tokens = []
-        while len(tokens) < 9 and not model.prompts.ends & set(tokens):
+        while len(tokens) < 9 and not model.prompts.end_tokens & set(tokens):
             logits = slow_logits(model, answer.example.turns, tokens, answer.style, way)[-1]
             logits[~model.allowed] = -torch.inf
-            logits[sorted(model.prompts.ends)] -= 0 if model.prompts.text(tokens) else torch.inf
+            logits[sorted(model.prompts.end_tokens)] -= (
+                0 if model.prompts.decode_reply(tokens) else torch.inf
+            )
             tokens.append(int(logits.argmax()))
-        assert answer.text == model.prompts.text(tokens)
+        assert answer.text == model.prompts.decode_reply(tokens)
 
     def likelihood(example, turns, style, strength):
-        (reply,) = model.prompts.replies([example.reply])
+        (reply,) = model.prompts.encode_replies([example.reply])
         reply = reply[:12] if len(reply) > 13 else reply
         logits = slow_logits(model, turns, reply[:-1], style, replace(decoding, strength=strength))
         return float(logits.log_softmax(dim=1)[range(len(reply)), reply].sum())
@@ -117,7 +121,7 @@ def test_replies_and_scores_are_those_of_whole_passes(tmp_path, family, rank):
 
 def test_the_bias_and_the_allowed_words_follow_the_counts(tmp_path):
     model = responder(tmp_path, least=2)
-    encoded = model.prompts.replies(REPLIES)
+    encoded = model.prompts.encode_replies(REPLIES)
     everyone = Counter(token for reply in encoded for token in reply)
     own = Counter(encoded[1] + encoded[3])
     for token, count in everyone.items():
@@ -129,7 +133,7 @@ def test_the_bias_and_the_allowed_words_follow_the_counts(tmp_path):
     said = {word for a in model.answer(posts, Decoding(temperature=50)) for word in a.text.split()}
     assert said == {"the", "keys"}
     with pytest.raises(SociolectError, match="no word of the training replies is in 9"):
-        model.count(REPLIES, STYLES, TALKS, 2, 9)
+        model.fit_token_counts(REPLIES, STYLES, TALKS, 2, 9)
 
 
 def test_steering_cant_bring_in_what_the_model_finds_unlikely(tmp_path):
@@ -149,10 +153,10 @@ def test_a_sampled_reply_does_not_depend_on_its_batch(tmp_path):
 
 def test_turns_are_written_as_lines_or_by_the_template_and_stay_text(tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(save_language_model(tmp_path, chat=True))
-    lines, chat = Prompts(tokenizer, chat=False), Prompts(tokenizer, chat=True)
+    lines, chat = PromptFormatter(tokenizer, chat=False), PromptFormatter(tokenizer, chat=True)
 
     def written(prompts, turns, most=99):
-        return tokenizer.decode(prompts.prompt(turns, most)[0] + prompts.replies(["so"])[0])
+        return tokenizer.decode(prompts.prompt(turns, most)[0] + prompts.encode_replies(["so"])[0])
 
     assert written(lines, ["we", "saw\nB: the", "keys"]) == "A: we\nB: saw B: the\nA: keys\nB: so\n"
     assert written(lines, ["we", "she wants the keys"], 2) == "A: the keys\nB: so\n"
@@ -179,4 +183,4 @@ def test_what_is_no_causal_model_is_refused(tmp_path):
         AutoConfig.from_pretrained(locate("sample/encoder"))
     ).save_pretrained(tmp_path)
     with pytest.raises(SociolectError, match="bert model, and not a causal one"):
-        SteeredResponder(Blueprint(str(tmp_path), None, True, 2, 0, True, 9, 9), "float32")
+        SteeredResponder(SteeredConfig(str(tmp_path), None, True, 2, 0, True, 9, 9), "float32")

@@ -17,9 +17,9 @@ from sklearn.metrics import average_precision_score, f1_score
 
 from sociolect import SociolectError, fit, open_run
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.stream.batches import Chunks, following_tokens
+from sociolect.codeswitch.stream.batches import ChunkTensors, following_tokens
 from sociolect.codeswitch.stream.network import StreamNetwork, stream_loss
-from sociolect.codeswitch.stream.streams import spoken
+from sociolect.codeswitch.stream.streams import spoken_words
 from sociolect.commands import main
 from sociolect.inference.live import LivePredictor
 from sociolect.packaged import locate
@@ -263,12 +263,12 @@ def test_the_next_word_is_learnt_and_the_trees_vote(runs, sample):
     run = open_run(runs["limited"])
     model, talk = run.model, sample["madeup01"]
     reader = run.data.reader(model.tokenizer)
-    chunk = explainer_of(run).stream(talk.speakers).read(spoken(talk.utterances[:2]))[0]
+    chunk = explainer_of(run).stream(talk.speakers).read(spoken_words(talk.utterances[:2]))[0]
     words = [word for utterance in talk.utterances[:2] for word in utterance.words][: chunk.scored]
     following = following_tokens(chunk, reader)
     assert following == [*(reader.tokens(word)[0] for word in words[1:]), -1]
 
-    chunks = Chunks.of([chunk], reader)
+    chunks = ChunkTensors.of([chunk], reader)
     logits, trees = model.network(chunks), model.network.forest(chunks.features)
     assert model.network.next_words(logits.states, torch.tensor(following)) < log(1500) - 2
     assert trees.std(dim=0).min() > 0.1
@@ -279,7 +279,7 @@ def test_a_joint_heads_switch_is_the_sum_of_its_three_kinds_and_its_loss_their_l
     torch.manual_seed(0)
     network, words = StreamNetwork(encoder("bert"), joint=True).eval(), torch.arange(4)
     features, nobody = torch.randn(4, len(network.mean)), torch.zeros(4, 2).long()
-    logits = network(Chunks(words[None], words, words, features, torch.ones(0), nobody))
+    logits = network(ChunkTensors(words[None], words, words, features, torch.ones(0), nobody))
     chances = logits.outcomes.flatten(3).softmax(dim=3)
     torch.testing.assert_close(logits.heads.sigmoid(), chances[..., 3:].sum(dim=3))
     switch, follows, weight = [False, True, True, False], [0, 0, 2, 1], [0.5, 2, 1, 0]

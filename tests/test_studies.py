@@ -16,9 +16,9 @@ from sociolect.packaged import locate
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.provenance import Provenance
 from sociolect.studies.comparison import comparisons
-from sociolect.studies.launch import places
+from sociolect.studies.launch import worker_environments
 from sociolect.studies.settings import read_study
-from sociolect.studies.trials import plan
+from sociolect.studies.trials import list_trials
 from tests.browser import opened
 from tests.builders import rows
 from tests.models import PROGRAM, weights
@@ -62,7 +62,7 @@ def test_a_shipped_study_lists_its_runs_and_its_last_has_valid_settings(cli, cap
     assert cli("study", "--config", file, "--dry-run").out.count("(not started): fit") == size
     assert not Path("runs").exists()
     with pytest.raises(SystemExit) as stop:
-        last = plan(read_study([file], {}, []), Path("out"))[-1]
+        last = list_trials(read_study([file], {}, []), Path("out"))[-1]
         main(["fit", *last.arguments, "--print_config"])
     assert stop.value.code == 0 and "class_path: datamodules" in capsys.readouterr().out
 
@@ -106,12 +106,12 @@ def test_only_our_own_shares_are_shown_in_percent(cli, task, shares, others):
     Path("x.yaml").write_text("data: {}")
     keys = [f"test/{key}" for key in f"{shares} {others}".split()]
     Path("study.yaml").write_text(f"recipe: x.yaml\nseeds: 1\ntables: {{t: {{scores: {keys}}}}}")
-    (trial,) = plan(read_study(["study.yaml"], {}, []), Path("out"))
+    (trial,) = list_trials(read_study(["study.yaml"], {}, []), Path("out"))
     run = RunFolder.create(trial.folder, {"task": task})
     run.config.write_text("data: {}")
     origin = Provenance(None, None, None, [])
     for command in ("fit", "validate", "test"):
-        run.record(command, dict.fromkeys(f"{shares} {others}".split(), 0.5), [], origin)
+        run.record_scores(command, dict.fromkeys(f"{shares} {others}".split(), 0.5), [], origin)
     (row,) = comparisons([trial])[0].rows
     shown = {key.removeprefix("test/"): own.mean for key, own in row.samples.items()}
     assert shown == dict.fromkeys(shares.split(), 50) | dict.fromkeys(others.split(), 0.5)
@@ -119,7 +119,7 @@ def test_only_our_own_shares_are_shown_in_percent(cli, task, shares, others):
 
 def test_each_device_gets_one_run_and_its_share_of_the_cores():
     def shares(*given):
-        return [tuple(place.values()) for place in places(*given)]
+        return [tuple(place.values()) for place in worker_environments(*given)]
 
     assert shares(None, ["2", "5"], 16) == [("2", "8"), ("5", "8")]
     assert shares(None, [], 4) == [("", "4")]
@@ -131,7 +131,7 @@ def test_each_device_gets_one_run_and_its_share_of_the_cores():
 def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
     Path("study.yaml").write_text(STUDY)
     study, out = ("study", "--config", "study.yaml"), Path("runs/studies/study")
-    first, second, *_ = plan(read_study(["study.yaml"], {}, []), out)
+    first, second, *_ = list_trials(read_study(["study.yaml"], {}, []), out)
     with subprocess.Popen([*PROGRAM, *study], stderr=subprocess.PIPE, text=True) as process:
         while not second.run:
             assert process.poll() is None
@@ -142,12 +142,12 @@ def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
         )
     assert (first.next_step(), second.state) == (None, "unfinished")
     assert "fit" not in second.run.metrics()
-    written = first.run.last.stat().st_mtime_ns
+    written = first.run.last_checkpoint.stat().st_mtime_ns
 
     printed = cli(*study).out
     assert "3 of them to do" in printed and "4 of 4 runs finished" in printed
     assert "With so few seeds, none could be" in printed
-    assert first.run.last.stat().st_mtime_ns == written
+    assert first.run.last_checkpoint.stat().st_mtime_ns == written
     assert [path.name for path in second.folder.glob("version_*")] == ["version_0"]
     cli("fit", "--config", *second.arguments, "--trainer.default_root_dir=unbroken")
     torch.testing.assert_close(weights(second.run.folder), weights(Path("unbroken/version_0")))

@@ -12,8 +12,8 @@ from sociolect import SociolectError, read_corpus
 from sociolect.corpora.delimited import tabbed_rows
 from sociolect.corpora.files import Reading
 from sociolect.corpora.reading import stream_corpus
-from sociolect.corpora.values import seconds
-from sociolect.corpora.words import bare_words
+from sociolect.corpora.values import parse_seconds
+from sociolect.corpora.words import split_words
 from tests.builders import said
 from tests.transcripts import clock
 
@@ -56,7 +56,7 @@ def test_a_stray_quote_that_takes_in_rows_of_csv_is_refused(read):
 @given(st.integers(0, 10**8), st.sampled_from(".,"))
 def test_a_time_is_the_same_in_each_spelling(milliseconds, comma):
     time = milliseconds / 1000
-    assert seconds(clock(time, comma)) == seconds(str(time).replace(".", comma)) == time
+    assert parse_seconds(clock(time, comma)) == parse_seconds(str(time).replace(".", comma)) == time
 
 
 @pytest.mark.parametrize(
@@ -133,14 +133,14 @@ def test_one_guess_of_speech_or_writing_serves_notes_and_punctuation(
     ],
 )
 def test_bare_words(text, words):
-    assert bare_words(text) == words.split()
+    assert split_words(text) == words.split()
 
 
 @given(st.text("aé1'’\".,?-—(¿ 我", max_size=12))
 def test_bare_words_keep_every_letter_and_are_bare_already(text):
-    words = bare_words(text)
+    words = split_words(text)
     assert [*filter(str.isalnum, "".join(words))] == [*filter(str.isalnum, text)]
-    assert bare_words(" ".join(words)) == words
+    assert split_words(" ".join(words)) == words
 
 
 def test_a_column_that_is_constant_in_each_conversation_is_its_attribute(read):

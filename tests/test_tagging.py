@@ -17,16 +17,16 @@ from sklearn.metrics import f1_score
 
 import sociolect
 from sociolect import SociolectError, read_corpus, tag
-from sociolect.corpora.corpus import guesses
+from sociolect.corpora.corpus import confidences_and_guesses
 from sociolect.corpora.languages import switch_labels
 from sociolect.packaged import locate
 from sociolect.runs.recipes import read_recipe
 from sociolect.tagging.encoding import encode
 from sociolect.tagging.frequencies import estimate_frequencies, public_frequencies
 from sociolect.tagging.hmm import START, default_transitions, forward_backward
-from sociolect.tagging.owners import untagged
-from sociolect.tagging.scores import agreement
+from sociolect.tagging.scores import score_tags
 from sociolect.tagging.spelling import SpellingModel
+from sociolect.tagging.tag_origins import without_tags
 from sociolect.tagging.tagger import Tagger
 from tests.builders import LANGUAGES, conversation, lines, rows
 from tests.test_init import follow
@@ -76,7 +76,7 @@ def test_the_scores_follow_the_switch_tasks_rule(spoken, chance):
     )
     guessed = replace(key, utterances=tuple(said))
     true, found = (2 * switch_labels(one, LANGUAGES) for one in (key, guessed))
-    scores = agreement([key] * 2, [guessed] * 2, LANGUAGES)
+    scores = score_tags([key] * 2, [guessed] * 2, LANGUAGES)
     assert scores.get("switch_f1") == (pytest.approx(f1_score(true, found)) if any(true) else None)
     both = zip(
         *([t for u in one.utterances for t in u.languages] for one in (key, guessed)), strict=True
@@ -216,7 +216,7 @@ def test_untagged_elan_files_become_a_model_that_says_whose_tags_it_had(cli, sam
     assert "--languages en es" in printed or "--languages es en" in printed
     assert follow(cli, printed) == ["variable", "tag", "init"]
     tagged = list(read_corpus("talk-tags.csv").conversations.values())
-    assert agreement(list(sample.values()), tagged, LANGUAGES)["accuracy"] > 0.97
+    assert score_tags(list(sample.values()), tagged, LANGUAGES)["accuracy"] > 0.97
 
     fitted = cli("fit", "--config", "talk-tags-switch.yaml", *TINY, "--trainer.max_steps=2")
     run = sociolect.open_run("runs/talk-tags-switch/version_0")
@@ -239,15 +239,15 @@ def test_miami_is_tagged_well_with_no_training_and_better_with_some(data):
     train = [one for name, one in miami.items() if name not in split["test"] + split["val"]]
     known = {name: [public_frequencies(name)] for name in LANGUAGES}
     plain, taught = (
-        agreement(key, Tagger(LANGUAGES, known, own).tag(list(map(untagged, key))), LANGUAGES)
+        score_tags(key, Tagger(LANGUAGES, known, own).tag(list(map(without_tags, key))), LANGUAGES)
         for own in ([], train)
     )
     assert plain["switches"] == 2312 and plain["accuracy"] >= 0.99
     assert plain["switch_f1"] >= 0.82 and taught["switch_f1"] >= 0.88
 
-    guessed = Tagger(LANGUAGES, known).tag(list(map(untagged, key)))
+    guessed = Tagger(LANGUAGES, known).tag(list(map(without_tags, key)))
     wrong = encode(guessed, LANGUAGES).labels != encode(key, LANGUAGES).labels
-    risk = 1 - np.array([sure for sure, _ in guesses(guessed)])
+    risk = 1 - np.array([sure for sure, _ in confidences_and_guesses(guessed)])
     assert wrong[np.argsort(-risk)[: len(risk) // 20]].sum() >= 0.7 * wrong.sum()
     assert 1 / 1.5 < risk.mean() / wrong.mean() < 1.5
 

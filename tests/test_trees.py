@@ -16,9 +16,9 @@ from sociolect.codeswitch import trees as forest
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.codeswitch.data.history import FEATURES, NAMES, History
 from sociolect.codeswitch.data.lexicon import Lexicon
-from sociolect.codeswitch.explain.facts import FACTS, FAMILIES, Scene, family_columns
-from sociolect.codeswitch.stream.batches import Rows
-from sociolect.codeswitch.stream.streams import spoken
+from sociolect.codeswitch.explain.facts import FACTS, FAMILIES, BoundaryHistory, family_columns
+from sociolect.codeswitch.stream.batches import FeatureRows
+from sociolect.codeswitch.stream.streams import spoken_words
 from tests.builders import LANGUAGES, conversation, history_features, lexicon_of
 from tests.models import TREES
 
@@ -38,10 +38,12 @@ def test_the_forest_gives_scikit_learns_log_odds(monkeypatch):
     random, models = np.random.default_rng(0), []
     features = random.integers(10, size=(3000, 20)).astype(np.float32)
     switch = features[:, 3] * (features[:, 7] > 4) + random.normal(size=3000) > 6
-    taken = forest.grown_trees
-    monkeypatch.setattr(forest, "grown_trees", lambda model: models.append(model) or taken(model))
+    taken = forest.boosted_tree_nodes
+    monkeypatch.setattr(
+        forest, "boosted_tree_nodes", lambda model: models.append(model) or taken(model)
+    )
     trees = forest.Forest(20, trees=30)
-    trees.grow(Rows(features, switch, np.where(switch, 1, random.random(3000))), seed=0)
+    trees.grow(FeatureRows(features, switch, np.where(switch, 1, random.random(3000))), seed=0)
     found = trees(torch.from_numpy(features)).numpy()
     for protocol, model in enumerate(models):
         assert found[:, protocol] == pytest.approx(model.decision_function(features), abs=1e-4)
@@ -52,7 +54,9 @@ def test_thinning_the_non_switches_keeps_each_protocols_rate():
     random = np.random.default_rng(0)
     switch = random.random(100_000) < 0.01
     trees = forest.Forest(1, trees=1)
-    trees.grow(Rows(np.zeros((100_000, 1), np.float32), switch, np.where(switch, 4, 0.1)), seed=1)
+    trees.grow(
+        FeatureRows(np.zeros((100_000, 1), np.float32), switch, np.where(switch, 4, 0.1)), seed=1
+    )
     sampled, every = trees(torch.zeros(1, 1))[0].sigmoid().tolist()
     assert every == pytest.approx(switch.mean(), rel=0.03)
     assert sampled == pytest.approx(4 / (4 + 0.1 * (1 / switch.mean() - 1)), rel=0.03)
@@ -60,7 +64,9 @@ def test_thinning_the_non_switches_keeps_each_protocols_rate():
 
 def test_trees_grow_though_no_non_switch_can_be_sampled():
     switch, trees = np.arange(400) % 4 == 0, forest.Forest(1, trees=20)
-    trees.grow(Rows(switch[:, None].astype(np.float32), switch, switch.astype(float)), seed=0)
+    trees.grow(
+        FeatureRows(switch[:, None].astype(np.float32), switch, switch.astype(float)), seed=0
+    )
     found = trees(torch.tensor([[0.0], [1.0]]))
     assert found.isfinite().all() and found[0, 1] < 0 < found[1, 1]
 
@@ -77,8 +83,8 @@ def test_the_facts_of_a_worked_case():
         "A: the bread", "B: el pan", "B: the bread", "A: es the bread", "B: the pan"
     )
     features = history_features(talk, LEXICON)[-1]
-    scene = Scene(features, "B", "A", ("the", "pan"), LANGUAGES)
-    said = {fact.name: fact.words(scene) for fact in FACTS}
+    scene = BoundaryHistory(features, "B", "A", ("the", "pan"), LANGUAGES)
+    said = {fact.name: fact.describe(scene) for fact in FACTS}
     assert {
         "language": "The conversation seems to be in spa",
         "word": "“pan” looks like spa",
@@ -98,15 +104,19 @@ def test_the_facts_of_a_worked_case():
     assert "ends after “pan” " in said["ending"]  # the training talk has no "the pan"
     unknown = history_features(conversation("A: the zebra"), LEXICON)[-1]
     for fact in FACTS:
-        text = fact.words(Scene(unknown, "A", "B", ("the", "zebra"), LANGUAGES))
+        text = fact.describe(BoundaryHistory(unknown, "A", "B", ("the", "zebra"), LANGUAGES))
         assert not (text.startswith("In the training data") and "zebra" in text)
-    heard = Scene(history_features(talk, LEXICON)[8], "A", "B", ("es", "the", "bread"), LANGUAGES)
-    assert {f.name: f.words(heard) for f in FACTS}["echo"] == "“the bread” repeats what B said last"
+    heard = BoundaryHistory(
+        history_features(talk, LEXICON)[8], "A", "B", ("es", "the", "bread"), LANGUAGES
+    )
+    assert {f.name: f.describe(heard) for f in FACTS}[
+        "echo"
+    ] == "“the bread” repeats what B said last"
 
 
 def test_a_copy_of_a_history_goes_on_alone():
     words = list(
-        spoken(conversation("A: the bread", "B: el pan the", "B: pan", "A: no").utterances)
+        spoken_words(conversation("A: the bread", "B: el pan the", "B: pan", "A: no").utterances)
     )
     history = History(LEXICON)
     for said in words[:3]:

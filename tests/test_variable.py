@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from openpyxl import load_workbook
 
 from benchmarks import variables
-from benchmarks.worlds import World, fillers
+from benchmarks.worlds import World, make_filler_corpus
 from sociolect import Corpus, SociolectError, Speaker, read_corpus, variable, write_report
-from sociolect.corpora.talk import Talk
+from sociolect.corpora.word_table import WordTable
 from sociolect.statistics.regression import regress
 from sociolect.variables import patterns
 from sociolect.variables.patterns import find_tokens, read_variants
@@ -32,7 +32,7 @@ TALK = conversation(
 
 
 def said(variants, talk=TALK):
-    whole = Talk([talk])
+    whole = WordTable([talk])
     named = read_variants(variants)
     found = find_tokens(whole, named).to_numpy()
     return [(" ".join(whole.words[start:stop]), named[n].name) for start, stop, n in found]
@@ -114,7 +114,9 @@ def test_a_token_has_its_context_and_too_few_people_get_counts_but_no_model():
 
 @pytest.fixture(scope="module")
 def small():
-    return fillers(World(people=20, rounds=4, turns=30, planted={"gender": -1.5}), 0)
+    return make_filler_corpus(
+        World(people=20, rounds=4, typical_utterances=30, planted={"gender": -1.5}), 0
+    )
 
 
 def test_a_habit_is_the_log_odds_in_the_partners_talk_with_others(small):
@@ -142,7 +144,7 @@ def test_one_variant_is_a_rate_and_three_are_each_set_against_the_rest(small):
 
 
 def test_a_coded_sheet_is_used_and_nothing_of_hers_is_lost(cli, refused):
-    corpus = fillers(World(people=8, turns=40), 0)
+    corpus = make_filler_corpus(World(people=8, typical_utterances=40), 0)
     corpus.to_pandas().merge(corpus.to_pandas("speakers")).to_csv("talk.csv", index=False)
     command = ["variable", "talk.csv", "--variants", "um", "uh", "--out=out"]
     cli(*command, "--formula=~ (1 | speaker)")
@@ -206,7 +208,9 @@ def test_an_utterances_annotation_can_be_the_variable():
 @pytest.mark.parametrize("name", ["shared topics", "audience design", "matching", "last token"])
 def test_each_kind_of_talk_gets_its_true_verdict(name):
     case = variables.CASES[name]
-    claims = variables.claims(variable(fillers(case.world, 1), variants=case.variants))
+    claims = variables.variable_claims(
+        variable(make_filler_corpus(case.world, 1), variants=case.variants)
+    )
     claimed = {subject for (_, subject), is_made in claims.items() if is_made}
     assert set(case.truths) <= claimed
     false_sentences = {
@@ -288,7 +292,9 @@ def test_a_coded_sheet_of_the_first_format_is_read_whole():
 
 
 def test_a_formulas_terms_about_the_partners_talk_are_checked_against_drift():
-    corpus = fillers(World(people=20, rounds=2, turns=80, topic=10), 0)
+    corpus = make_filler_corpus(
+        World(people=20, rounds=2, typical_utterances=80, topic_length=10), 0
+    )
     terms = "gender + partner_last + partner_habit + (1 | speaker) + (1 | conversation)"
     analysis = variable(corpus, variants=["um", "uh"], formula=f"variant ~ {terms}")
     as_written = regress(f'I(variant == "um") ~ {terms}', analysis.tokens)

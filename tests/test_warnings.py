@@ -14,8 +14,8 @@ import sociolect
 from datamodules import StyleDocuments
 from sociolect import analyse_styles, write_report
 from sociolect.codeswitch.data.task import SwitchTask
-from sociolect.corpora.copies import originals_of
-from sociolect.corpora.tables import read_written, write_table
+from sociolect.corpora.duplicates import first_duplicate_ids
+from sociolect.corpora.tables import read_output_table, write_table
 from sociolect.corpora.values import is_quantity
 from sociolect.errors import command_line
 from sociolect.packaged import locate
@@ -154,7 +154,7 @@ def test_near_copies_are_found_and_shared_openings_are_not(seed, space):
     first, other = (random.choice(letters, 400) for _ in range(2))
     edited = np.where(np.arange(400) % 25 == 7, other, first)[5:]
     texts = [first, other, edited, [*first[:60], *other[::-1]], first[:3], first[:3]]
-    found = originals_of(
+    found = first_duplicate_ids(
         conversation(f"A: {space.join(t)}", id=str(n)) for n, t in enumerate(texts)
     )
     assert list(found.values()) == ["0", "1", "0", "3", "4", "5"]
@@ -234,7 +234,7 @@ def test_init_turns_punctuation_off_for_speech_and_offers_no_season(cli):
 
 def test_a_switch_corpuss_copies_stay_in_one_part(sample):
     task = SwitchTask(sample)
-    assert not task.warnings("test", task.every("test"))
+    assert not task.warnings("test", task.all_boundaries("test"))
     doubled = sample | {f"{name}b": replace(talk, id=f"{name}b") for name, talk in sample.items()}
     split = SwitchTask(doubled).split
     assert split == {
@@ -242,7 +242,7 @@ def test_a_switch_corpuss_copies_stay_in_one_part(sample):
     }
     stored = {"train": ["madeup03b"], "val": ["madeup01"], "test": ["madeup03"]}
     old = SwitchTask(doubled, stored=TrainingCorpusRecord(stored))
-    assert "too high" in " ".join(old.warnings("test", old.every("test")))
+    assert "too high" in " ".join(old.warnings("test", old.all_boundaries("test")))
 
 
 @pytest.mark.slow
@@ -271,7 +271,9 @@ def test_a_generator_has_the_same_warnings(cli):
 
 def test_headers_stay_text_in_a_spreadsheet(tmp_path):
     write_table(path := tmp_path / "a.csv", ["=cmd", "b"], [["x", "y"]])
-    assert path.read_text().startswith("'=cmd,") and read_written(path) == [{"=cmd": "x", "b": "y"}]
+    assert path.read_text().startswith("'=cmd,") and read_output_table(path) == [
+        {"=cmd": "x", "b": "y"}
+    ]
 
 
 def test_ids_stay_text_in_hints_and_messages(cli, tmp_path):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sociolect import SociolectError, Speaker
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.prediction.encoders import load_encoder
-from sociolect.prediction.prompts import DEFAULTS, Prompter
+from sociolect.prediction.prompts import DEFAULT_WORDING, Prompter
 from sociolect.prediction.windows import WindowEncoder, Windows
 from tests.builders import LANGUAGES, conversation, lines
 
@@ -22,7 +22,7 @@ def tokenizer():
 
 
 def windows(talk, context, form=None):
-    prompter = form and Prompter(form, DEFAULTS, {"order": [], "gender": []})
+    prompter = form and Prompter(form, DEFAULT_WORDING, {"order": [], "gender": []})
     cut = Windows({"talk": talk}, context, prompter)
     return [cut[boundary] for boundary in boundaries(talk, LANGUAGES)]
 

@@ -19,16 +19,16 @@ from sociolect.codeswitch.evaluation.breakdown import (
     read_families,
 )
 from sociolect.codeswitch.explain.excerpts import Excerpt
-from sociolect.codeswitch.explain.explainers import Explainer, Reasons
+from sociolect.codeswitch.explain.explainers import BoundaryRemovals, Explainer
 from sociolect.codeswitch.explain.facts import FAMILIES
-from sociolect.codeswitch.explain.removal import attributions_of
+from sociolect.codeswitch.explain.removal import switch_attributions
 from sociolect.codeswitch.report import (
     always_f1,
     families_table,
     switch_tables,
 )
 from sociolect.corpora.quotations import UNTRANSCRIBED
-from sociolect.corpora.tables import read_written
+from sociolect.corpora.tables import read_output_table
 from sociolect.errors import printable
 from sociolect.prediction.explanation import Attribution, largest_first
 from sociolect.prediction.report import faithfulness_finding
@@ -64,7 +64,7 @@ _LABELS = {
 
 def switch_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
     """The page of a switch model's scores and curves. It has a place for `explained_talk`."""
-    rows = read_written(folder / PREDICTIONS_FILE)
+    rows = read_output_table(folder / PREDICTIONS_FILE)
     probability, label = (np.array([float(r[c]) for r in rows]) for c in ("probability", "label"))
     shown: dict[str, list[Block]] = defaultdict(list)
     for table in switch_tables(scores, folder):
@@ -220,12 +220,13 @@ def explained_talk(
         f"and minus away from one. Without a row marked “decides”, the verdict would flip. {how}"
     )
     yield Choice(
-        "Conversation", {one.talk.id: [_transcript(model, languages, one)] for one in excerpts}
+        "Conversation",
+        {one.conversation.id: [_transcript(model, languages, one)] for one in excerpts},
     )
 
 
 def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) -> Transcript:
-    talk, cuts = excerpt.talk, [share * model.threshold for share in _SHADES]
+    talk, cuts = excerpt.conversation, [share * model.threshold for share in _SHADES]
     cuts.append((1 + model.threshold) / 2)
     shown = boundaries(talk, languages)[excerpt.start : excerpt.stop]
     said = {utterance.number: utterance for utterance in talk.utterances}
@@ -258,9 +259,9 @@ def _transcript(model: Explainer, languages: Sequence[str], excerpt: Excerpt) ->
     return Transcript(earlier, utterances, shades)
 
 
-def _main_attributions(reasons: Reasons, threshold: float) -> list[Attribution]:
+def _main_attributions(reasons: BoundaryRemovals, threshold: float) -> list[Attribution]:
     """Choose the main facts, phrases and attributes, and put the largest of them all first."""
-    attributions = attributions_of(reasons.removals, reasons.probability, threshold)
+    attributions = switch_attributions(reasons.removals, reasons.probability, threshold)
     main = []
     for field, count in _SHOWN.items():
         main += [attribution for attribution in attributions if getattr(attribution, field)][:count]

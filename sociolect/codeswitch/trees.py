@@ -12,12 +12,12 @@ from sociolect.arrays import Floats, Ints, Mask
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.history import FEATURES, Features
 from sociolect.codeswitch.data.protocols import PROTOCOLS
-from sociolect.codeswitch.data.task import Protocol, SwitchTask
+from sociolect.codeswitch.data.task import EvaluationProtocol, SwitchTask
 from sociolect.codeswitch.evaluation.breakdown import Guesses
 from sociolect.codeswitch.evaluation.metrics import Calibration
-from sociolect.codeswitch.stream.batches import Rows, labelled_chunks
+from sociolect.codeswitch.stream.batches import FeatureRows, labelled_chunks
 from sociolect.codeswitch.stream.streams import StreamReader
-from sociolect.private_names import grown_trees
+from sociolect.private_names import boosted_tree_nodes
 
 TREES = 200  # for each protocol
 TREE_CHUNK = 512  # words read at once, which changes no result
@@ -67,7 +67,7 @@ class Forest(nn.Module):
 
     def grow(
         self,
-        boundaries: Rows,
+        boundaries: FeatureRows,
         seed: int,
         protocols: Sequence[str] = PROTOCOLS,
     ) -> None:
@@ -100,7 +100,7 @@ class Forest(nn.Module):
                 early_stopping=False,
                 random_state=int(random.integers(2**31)),
             ).fit(bins, switch[rows], weights)
-            self._adopt(protocol, *grown_trees(model), edges)
+            self._adopt(protocol, *boosted_tree_nodes(model), edges)
             del bins  # before the next protocol's are made
 
     def _adopt(
@@ -149,19 +149,19 @@ def _thinned(switch: Mask, weights: Floats, random: np.random.Generator) -> tupl
 
 
 def baseline_guesses(
-    task: SwitchTask, protocol: Protocol, part: str, examples: Sequence[Boundary]
+    task: SwitchTask, protocol: EvaluationProtocol, part: str, examples: Sequence[Boundary]
 ) -> Guesses:
     """Grow and calibrate the trees as `trees.yaml` does, and predict a part's examples."""
     reader, forest = StreamReader(None, None, None, TREE_CHUNK), Forest(FEATURES)
 
-    def rows(name: str) -> Rows:
+    def rows(name: str) -> FeatureRows:
         talks = (task.conversations[own] for own in task.split[name])
         chunks = labelled_chunks(
-            reader, talks, task.lexicon_for, task.languages, task.chances(name)
+            reader, talks, task.lexicon_for, task.languages, task.sampling_probabilities(name)
         )
-        return Rows.of(chunks, len(task.every(name)))
+        return FeatureRows.of(chunks, len(task.all_boundaries(name)))
 
-    def logits(scored: Rows) -> Tensor:
+    def logits(scored: FeatureRows) -> Tensor:
         found: Tensor = forest(torch.from_numpy(scored.features))[:, PROTOCOLS.index(protocol)]
         return found
 
@@ -172,6 +172,6 @@ def baseline_guesses(
         logits(held_out), *map(torch.from_numpy, (held_out.switch, weights))
     )
     probability = calibration(logits(held_out if part == "val" else rows(part))).double().numpy()
-    place = {boundary.place: row for row, boundary in enumerate(task.every(part))}
+    place = {boundary.place: row for row, boundary in enumerate(task.all_boundaries(part))}
     chosen = probability[[place[boundary.place] for boundary in examples]]
     return Guesses(chosen, chosen >= calibration.threshold)

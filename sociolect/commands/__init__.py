@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from sociolect.errors import SociolectError, printable
-from sociolect.messages import own_messages
+from sociolect.messages import show_sociolect_logs
 from sociolect.packaged import VERSION
 
 __all__ = ["main"]
@@ -58,7 +58,7 @@ def main(args: Sequence[str] | None = None) -> None:
     try:
         with quick_imports():
             module = import_module(f"{__name__}.{module_name}")
-        with own_messages(always=True):
+        with show_sociolect_logs(always=True):
             module.run(arguments.command, arguments.options)
         sys.stdout.flush()  # so that a closed pipe shows here, and not as Python exits
     except BrokenPipeError:  # whoever reads our output has seen enough, as `head` has

@@ -25,7 +25,7 @@ def add_where_option(parser: ArgumentParser) -> None:
     )
 
 
-def joined_conditions(arguments: Sequence[str] | None) -> str | None:
+def combine_where_conditions(arguments: Sequence[str] | None) -> str | None:
     """Combine the arguments of `--where` into one expression that requires all of them.
 
     Several `NAME=VALUE` arguments with the same name are alternatives.

@@ -11,10 +11,10 @@ from textwrap import fill, indent
 import torch
 from threadpoolctl import threadpool_limits
 
-from sociolect.commands.generate import labelled
+from sociolect.commands.generate import format_styled_replies
 from sociolect.errors import command_line, tensorboard_command
 from sociolect.inference.generator import Generator
-from sociolect.messages import nothing_up_to
+from sociolect.messages import suppress_logs_up_to
 from sociolect.mixing.describe import describe
 from sociolect.reports import write_report
 from sociolect.results.analysis import Analysis
@@ -105,7 +105,7 @@ def _tiny_jobs() -> Iterator[None]:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with threadpool_limits(1), nothing_up_to(logging.INFO):
+        with threadpool_limits(1), suppress_logs_up_to(logging.INFO):
             yield
     finally:
         torch.set_num_threads(threads)
@@ -141,7 +141,7 @@ def _replies(fitted: Run) -> str:
     return (
         "\nOne post answered in four styles, exaggerated to make the planted words likelier:\n"
         f"  {command_line('sociolect', 'generate', fitted.folder, *options)}\n\n"
-        + indent(labelled(replies), "  ")
+        + indent(format_styled_replies(replies), "  ")
     )
 
 

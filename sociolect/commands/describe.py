@@ -7,8 +7,8 @@ from pathlib import Path
 from pandas import DataFrame
 from rich.console import Console
 
-from sociolect.commands.analysis import add_where_option, joined_conditions, print_analysis
-from sociolect.commands.terminal import TABLES, add_reading_options, reading_options
+from sociolect.commands.analysis import add_where_option, combine_where_conditions, print_analysis
+from sociolect.commands.terminal import TABLE_OPTIONS, add_reading_options, reading_options
 from sociolect.errors import SociolectError
 from sociolect.mixing.describe import describe
 from sociolect.mixing.description import Description
@@ -28,9 +28,9 @@ def run(command: str, options: Sequence[str]) -> None:
     """Describe some corpora, save the results, and print the main ones."""
     given = _parser(command).parse_args(options)
     settings = reading_options(given) | {"speakers": given.speakers}
-    settings |= {name: own[0] for name in TABLES if len(own := settings[name] or []) == 1}
+    settings |= {name: own[0] for name in TABLE_OPTIONS if len(own := settings[name] or []) == 1}
     settings |= {name: getattr(given, name) for name in ("languages", "formula", "loans")}
-    settings["where"] = joined_conditions(given.where)
+    settings["where"] = combine_where_conditions(given.where)
     filtered = any(getattr(given, name) for name in _FILTERS)
     if len(given.corpus) > 1 and filtered:
         raise SociolectError("switches are chosen from one corpus at a time. Give only that one.")

@@ -4,13 +4,13 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from sociolect.corpora.downloads import SOURCES, data_folder, download
+from sociolect.corpora.downloads import PUBLIC_CORPORA, data_folder, download
 
 
 def run(command: str, options: Sequence[str]) -> None:
     """Fetch a corpus, and show its licence and citation."""
     parser = ArgumentParser(f"sociolect {command}", description="Fetch a public corpus.")
-    parser.add_argument("name", choices=SOURCES, help="the corpus to fetch")
+    parser.add_argument("name", choices=PUBLIC_CORPORA, help="the corpus to fetch")
     parser.add_argument(
         "--to",
         type=Path,
@@ -23,9 +23,9 @@ def run(command: str, options: Sequence[str]) -> None:
     )
     arguments = parser.parse_args(options)
 
-    source = SOURCES[arguments.name]
+    source = PUBLIC_CORPORA[arguments.name]
     folder = download(arguments.name, arguments.to, arguments.mirror)
-    print(f"{source.files} files are in {folder}")
+    print(f"{source.file_count} files are in {folder}")
     print(f"Source:  {source.host}/{source.repository} at {source.commit}")
     print(f"Licence: {source.licence}")
     print(f"Cite:    {source.citation}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sociolect.errors import command_line
-from sociolect.runs.checkpoints import CARD
+from sociolect.runs.checkpoints import MODEL_CARD_FILE
 from sociolect.training.run import open_run
 
 
@@ -18,5 +18,5 @@ def run(command: str, options: Sequence[str]) -> None:
 
     folder = open_run(arguments.run).export(arguments.out)
     print(f"Export:    {folder}")
-    print(f"Complete:  {folder / CARD}, which says what the export holds of its corpus")
+    print(f"Complete:  {folder / MODEL_CARD_FILE}, which says what the export holds of its corpus")
     print(f"Upload it: {command_line('hf', 'upload', f'OWNER/{folder.resolve().name}', folder)}")

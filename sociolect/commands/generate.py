@@ -42,7 +42,7 @@ def run(command: str, options: Sequence[str]) -> None:
     posts = (text.encode(errors="replace").decode() for text in typed_posts)
     for replies in generator.converse(posts, arguments.style):
         if arguments.style is None:
-            print(labelled(replies), flush=True)
+            print(format_styled_replies(replies), flush=True)
         else:
             (reply,) = replies.values()
             print(printable(reply), flush=True)
@@ -65,7 +65,7 @@ def _build_parser(command: str) -> ArgumentParser:
     return parser
 
 
-def labelled(replies: Mapping[Style, str]) -> str:
+def format_styled_replies(replies: Mapping[Style, str]) -> str:
     """Format each reply on a line of its own, after the name of its style."""
     width = max(len(str(style)) for style in replies)
     return "\n".join(printable(f"{style!s:{width}}  {text}") for style, text in replies.items())

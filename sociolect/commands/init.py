@@ -11,7 +11,7 @@ from sociolect.commands.terminal import (
     reading_flags,
 )
 from sociolect.corpora.choices import describe_choices
-from sociolect.errors import SociolectError, printable, tally
+from sociolect.errors import SociolectError, format_tally, printable
 from sociolect.starters.recipes import RecipeBuilder, TaskOutcome, mixed_languages, write_recipes
 from sociolect.tagging.frequencies import guess_language_pair
 
@@ -72,7 +72,7 @@ def _print_reading_summary(builder: RecipeBuilder) -> None:
         print(printable(describe_choices(choices)))
     skipped = +builder.reading.skipped
     if skipped:
-        print(printable(f"Skipped: {tally(skipped)}."))
+        print(printable(f"Skipped: {format_tally(skipped)}."))
 
 
 def _print_tagging_steps(builder: RecipeBuilder, out: Path) -> None:

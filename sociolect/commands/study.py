@@ -9,11 +9,11 @@ from pathlib import Path
 from rich.console import Console
 
 from sociolect.commands.terminal import print_warnings
-from sociolect.errors import SociolectError, command_line, listed, printable
-from sociolect.studies.folds import POOLED_KEY
-from sociolect.studies.report import KEY, StudyResults, summary
+from sociolect.errors import SociolectError, command_line, format_list, printable
+from sociolect.studies.folds import POOLED_TABLE_NOTE
+from sociolect.studies.report import KEY, StudyResults, summary_table
 from sociolect.studies.study import plan_study, run_study
-from sociolect.studies.trials import Trial, on_other_data
+from sociolect.studies.trials import Trial, folders_with_mismatched_data
 
 _FILE_WIDTH = 200  # columns, for tables that are printed to a file or a pipe
 
@@ -33,22 +33,22 @@ def run(command: str, options: Sequence[str]) -> None:
     if arguments.dry_run:
         for trial in plan.trials:
             print(printable(f"{trial} ({trial.state}): fit --config {shlex.join(trial.arguments)}"))
-    print(f"{n_trials} runs in {plan.out}, {len(plan.left)} of them to do.", flush=True)
+    print(f"{n_trials} runs in {plan.out}, {len(plan.remaining_trials)} of them to do.", flush=True)
     if arguments.dry_run:
         return
-    if plan.left:
+    if plan.remaining_trials:
         print(f"Logs: {plan.out / 'logs'}", flush=True)
 
-    results = run_study(plan, partial(_print_progress, len(plan.left)))
+    results = run_study(plan, partial(_print_progress, len(plan.remaining_trials)))
     _print_results(results, plan.out)
     n_failed = results.states.count("failed")
     if n_failed:
         raise SociolectError(f"{n_failed} of {n_trials} runs failed. Run this again to retry them.")
-    mismatched_trials = on_other_data(plan.trials)
+    mismatched_trials = folders_with_mismatched_data(plan.trials)
     if mismatched_trials:
         raise SociolectError(
             f"{len(mismatched_trials)} of {n_trials} runs were trained on other data than the "
-            f"rest. To run them afresh, remove {listed(map(str, mismatched_trials))}."
+            f"rest. To run them afresh, remove {format_list(map(str, mismatched_trials))}."
         )
 
 
@@ -89,7 +89,7 @@ def _print_progress(n_trials: int, number: int, trial: Trial) -> None:
     """Print that a trial has ended, with the reason if it failed."""
     print(printable(f"{number}/{n_trials} {trial.state}: {trial}"), flush=True)
     if trial.state == "failed":
-        print(printable(f"  {trial.failure.read_text('utf-8')}"), flush=True)
+        print(printable(f"  {trial.failure_file.read_text('utf-8')}"), flush=True)
 
 
 def _print_results(results: StudyResults, folder: Path) -> None:
@@ -103,7 +103,7 @@ def _print_results(results: StudyResults, folder: Path) -> None:
         console.width = _FILE_WIDTH
     tables = [
         *results.prediction_tables(),
-        *map(summary, results.comparisons),
+        *map(summary_table, results.comparisons),
         *results.chance_tables(),
         *results.phrase_tables(),
     ]
@@ -111,7 +111,7 @@ def _print_results(results: StudyResults, folder: Path) -> None:
         table.show(console)
     print()
     if results.pooled:
-        print(POOLED_KEY)
+        print(POOLED_TABLE_NOTE)
     print(KEY, end="\n\n")
 
     print_warnings(results.warnings())

@@ -12,7 +12,7 @@ from sociolect.commands.terminal import (
     reading_flags,
 )
 from sociolect.corpora.files import Reading, ReadingOptions
-from sociolect.errors import listed, printable, tensorboard_command
+from sociolect.errors import format_list, printable, tensorboard_command
 from sociolect.style.kit import StyleKit
 from sociolect.style.report import main_tables, no_word_stands_out, standing_out
 from sociolect.training.styles import build_style_kit
@@ -39,7 +39,7 @@ def _suggest_variable_command(kit: StyleKit) -> None:
         return
     data = kit.settings["data"]
     reading = Reading(**{name: data[name] for name in vars(ReadingOptions()) if name in data})
-    print(printable(f"These words stand out: {listed(words)}."))
+    print(printable(f"These words stand out: {format_list(words)}."))
     print("To test whether the use of one depends on who the listener is, or on how she talks:")
     flags = reading_flags(data["speakers"], reading)
     print_command("variable", data["corpus"], "--variants", re.escape(words[0]), *flags)

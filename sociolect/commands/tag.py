@@ -13,8 +13,8 @@ from sociolect.commands.terminal import (
     print_command,
 )
 from sociolect.corpora.languages import language_counts
-from sociolect.corpora.reading import files_read
-from sociolect.corpora.word_table import check_table
+from sociolect.corpora.reading import source_files
+from sociolect.corpora.word_export import check_word_table_path
 from sociolect.errors import printable
 from sociolect.tagging.tag import TaggedCorpus, tag
 
@@ -29,7 +29,9 @@ def run(command: str, options: Sequence[str]) -> None:
     writes_copies = arguments.format in ("elan", "chat") and not is_table_name
     if not writes_copies:  # so that a bad name is refused before the work is done
         training_files = arguments.learn_from or []
-        check_table(out, files_read(arguments.path, arguments.speakers, *training_files))
+        check_word_table_path(
+            out, source_files(arguments.path, arguments.speakers, *training_files)
+        )
 
     corpus = tag(
         arguments.path,

@@ -8,10 +8,10 @@ from typing import Any
 from sociolect.corpora.files import UTF8, Reading, ReadingOptions
 from sociolect.corpora.readers import NAMED_FORMATS
 from sociolect.errors import SociolectError, command_line, printable
-from sociolect.runs.recipes import is_file
+from sociolect.runs.recipes import is_path_option
 
 # The options that name a table, with their help.
-TABLES = {
+TABLE_OPTIONS = {
     "speakers": "a table of speaker attributes",
     "conversations": "a table of conversation attributes",
     "codes": "a table that sociolect wrote, to which you have added your own columns",
@@ -32,7 +32,7 @@ def join_option_values(command: str, arguments: Sequence[str]) -> list[str]:
         if key in _CONFIG_FLAGS:
             if value:  # otherwise the file is the next argument
                 options.append(value)
-        elif is_file(argument) or "=" in argument or argument in _FLAGS_WITHOUT_VALUE:
+        elif is_path_option(argument) or "=" in argument or argument in _FLAGS_WITHOUT_VALUE:
             options.append(argument)
         elif remaining and not remaining[0].startswith("--"):
             options.append(f"{argument}={remaining.pop(0)}")
@@ -49,7 +49,7 @@ def add_reading_options(parser: ArgumentParser, tables: str = "store") -> None:
     `tables` is the action of the options that name a table: `append` allows one for each corpus.
     """
     group = parser.add_argument_group("reading the corpus")
-    for name, help_text in TABLES.items():
+    for name, help_text in TABLE_OPTIONS.items():
         group.add_argument(f"--{name}", action=tables, metavar="FILE", help=help_text)
     group.add_argument(
         "--join-files",

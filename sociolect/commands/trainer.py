@@ -54,14 +54,14 @@ def _print_scores(scores: Scores, is_saved: bool) -> None:
         print()
         for finding in label_findings(label_results, scores):
             print(printable(finding))
-    for table in scores.shown:
+    for table in scores.display_tables:
         if len(table.columns) <= _MAX_TABLE_COLUMNS:
             table.show(Console())
     print()
     print_warnings(scores.warnings)
     if "speakers" in scores:
         print(f"Scored on:   {people_and_conversations(scores)}")
-    if scores.shown and is_saved:
+    if scores.display_tables and is_saved:
         print(f"Tables:      {scores.folder / 'tables'}")
 
 

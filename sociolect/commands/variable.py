@@ -5,7 +5,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from sociolect.commands.analysis import add_where_option, joined_conditions, print_analysis
+from sociolect.commands.analysis import add_where_option, combine_where_conditions, print_analysis
 from sociolect.commands.terminal import add_reading_options, reading_options
 from sociolect.errors import SociolectError
 from sociolect.variables.variable import variable
@@ -40,7 +40,7 @@ def run(command: str, options: Sequence[str]) -> None:
         annotation=given.annotation,
         outcome=given.outcome,
         formula=given.formula,
-        where=joined_conditions(given.where),
+        where=combine_where_conditions(given.where),
         collapse=_levels_to_join(given.collapse or ()),
         **reading_options(given),
     )

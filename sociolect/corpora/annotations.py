@@ -12,8 +12,8 @@ from sociolect.arrays import Ints
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, GAP, POS
 from sociolect.corpora.corpus import unique_headers
 from sociolect.corpora.model_labels import labels_by_model
-from sociolect.corpora.talk import Talk, typed_column
 from sociolect.corpora.values import MAX_CODE_LENGTH
+from sociolect.corpora.word_table import WordTable, typed_column
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +29,13 @@ class Annotations:
     A word or an utterance without a value has a missing value.
 
     Attributes:
-        of_utterances: A table with a row for each utterance.
-        of_words: A table with a row for each word.
+        utterance_columns: A table with a row for each utterance.
+        word_columns: A table with a row for each word.
         codes: The names of the annotations that aren't standard parts of a transcript, as parts
             of speech and pauses are.
     """
 
-    def __init__(self, word_table: Talk, skipped: Counter[str]) -> None:
+    def __init__(self, word_table: WordTable, skipped: Counter[str]) -> None:
         self._word_table = word_table
         utterance_count = len(word_table.utterances)
         word_count = len(word_table.words)
@@ -45,64 +45,73 @@ class Annotations:
             for name, value in utterance.annotations.items():
                 by_utterance[name][index] = value
             for name, values in utterance.word_annotations.items():
-                by_word[name][word_table.edges[index] : word_table.edges[index + 1]] = values
+                by_word[name][
+                    word_table.utterance_starts[index] : word_table.utterance_starts[index + 1]
+                ] = values
 
         names = {**by_utterance, **by_word}
         self.codes = [name for name in names if name not in _TRANSCRIPT_ANNOTATIONS]
         for name in by_word.keys() & by_utterance.keys():  # a word's value overrides
-            inherited = by_utterance.pop(name)[word_table.utterance]
+            inherited = by_utterance.pop(name)[word_table.utterance_of_word]
             by_word[name] = np.where(by_word[name].astype(bool), by_word[name], inherited)
-        self.of_utterances = _annotation_table(by_utterance, utterance_count, skipped)
-        self.of_words = _annotation_table(by_word, word_count, skipped)
+        self.utterance_columns = _annotation_table(by_utterance, utterance_count, skipped)
+        self.word_columns = _annotation_table(by_word, word_count, skipped)
 
     @property
     def names(self) -> list[str]:
         """The names of all the annotations, of words and then of utterances."""
-        return [*self.of_words, *self.of_utterances]
+        return [*self.word_columns, *self.utterance_columns]
 
     def values(self, name: str) -> Series:
         """Return an annotation's values by word index. An utterance's is at its first word."""
-        if name in self.of_words:
-            return self.of_words[name].dropna()
-        first_words = self._word_table.edges[:-1]
-        return self.of_utterances[name].set_axis(first_words).dropna()
+        if name in self.word_columns:
+            return self.word_columns[name].dropna()
+        first_words = self._word_table.utterance_starts[:-1]
+        return self.utterance_columns[name].set_axis(first_words).dropna()
 
-    def forget_placeholder_tags(self) -> None:
+    def drop_placeholder_pos(self) -> None:
         """Treat a part of speech that only means "foreign word", such as `L2`, as missing."""
-        if POS not in self.of_words:
+        if POS not in self.word_columns:
             return
-        tags = self.of_words[POS]
+        tags = self.word_columns[POS]
         distinct_tags = tags.dropna().unique()
         placeholders = [tag for tag in distinct_tags if re.fullmatch(_PLACEHOLDER_POS, str(tag))]
-        self.of_words[POS] = tags.mask(tags.isin(placeholders))
+        self.word_columns[POS] = tags.mask(tags.isin(placeholders))
 
     def drop(self, *names: str) -> None:
         """Remove the annotations with these names. A name that isn't there is ignored."""
         self.codes = [name for name in self.codes if name not in names]
-        self.of_words = self.of_words.drop(columns=list(names), errors="ignore")
-        self.of_utterances = self.of_utterances.drop(columns=list(names), errors="ignore")
+        self.word_columns = self.word_columns.drop(columns=list(names), errors="ignore")
+        self.utterance_columns = self.utterance_columns.drop(columns=list(names), errors="ignore")
 
-    def at(self, word_indices: Ints) -> DataFrame:
+    def for_words(self, word_indices: Ints) -> DataFrame:
         """Return a row for each of these words, with its annotations and its utterance's."""
-        word_rows = self.of_words.iloc[word_indices]
-        utterance_rows = self.of_utterances.iloc[self._word_table.utterance[word_indices]]
+        word_rows = self.word_columns.iloc[word_indices]
+        utterance_rows = self.utterance_columns.iloc[
+            self._word_table.utterance_of_word[word_indices]
+        ]
         return concat(
             [word_rows.reset_index(drop=True), utterance_rows.reset_index(drop=True)], axis=1
         )
 
-    def beside(
-        self, table: DataFrame, values: DataFrame, transcripts_too: bool = False
+    def add_to_table(
+        self, table: DataFrame, values: DataFrame, with_transcript_annotations: bool = False
     ) -> DataFrame:
         """Return a table with annotation columns added. One whose name is taken gets a prefix.
 
         Args:
             table: The table to extend.
             values: The annotations for each of its rows. Only the user's codes are added.
-            transcripts_too: Whether to add the transcript's annotations too, such as `pos`.
+            with_transcript_annotations: Whether to add the transcript's annotations too, such as
+                `pos`.
         """
-        names = [name for name in values if name in self.codes or (transcripts_too and name != GAP)]
+        names = [
+            name
+            for name in values
+            if name in self.codes or (with_transcript_annotations and name != GAP)
+        ]
         added = values[names].reset_index(drop=True)
-        if transcripts_too:  # a word with no mark of a pause before it had none
+        if with_transcript_annotations:  # a word with no mark of a pause before it had none
             added = added.fillna({AFTER_PAUSE: "no", AFTER_RETRACE: "no"})
         return concat([table, added.set_axis(unique_headers(added, table), axis=1)], axis=1)
 
@@ -133,13 +142,15 @@ def _warn_of_letter_case(name: str, column: Series) -> None:
             return
 
 
-def places_by_model(word_table: Talk, name: str) -> set[int]:
+def model_labelled_indices(word_table: WordTable, name: str) -> set[int]:
     """Return the word indices at which an annotation's label came from a model.
 
     An utterance's label is at its first word, as in `Annotations.values`.
     """
     word_indices = set()
-    for first_word, utterance in zip(word_table.edges, word_table.utterances, strict=False):
+    for first_word, utterance in zip(
+        word_table.utterance_starts, word_table.utterances, strict=False
+    ):
         for annotation, position in labels_by_model(utterance):
             if annotation == name:
                 word_indices.add(int(first_word) + position)

@@ -14,7 +14,7 @@ from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker
 from sociolect.corpora.files import UTF8, Reading, part_name
 from sociolect.corpora.tables import Row, cell_text, column_name, read_table
 from sociolect.corpora.values import MISSING, age_in_years
-from sociolect.errors import SociolectError, listed, where
+from sociolect.errors import SociolectError, format_list, format_location
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ def exact_age(cell: str) -> str:
     return ""
 
 
-def with_clear_genders(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
+def with_checked_genders(conversations: Iterable[Conversation]) -> Iterator[Conversation]:
     """Yield the conversations, and raise if the gender "M" is ambiguous.
 
     Beside "H" (hombre) or "V" (varón), it may stand for mujer and not for male.
@@ -89,7 +89,7 @@ def with_clear_genders(conversations: Iterable[Conversation]) -> Iterator[Conver
         yield conversation
 
 
-def given_attributes(attributes: Mapping[str, object]) -> dict[str, str]:
+def clean_python_attributes(attributes: Mapping[str, object]) -> dict[str, str]:
     """Clean attributes that were passed from Python, as if they had been read from a table."""
     cells = {column_name(str(name)): cell_text(value) for name, value in attributes.items()}
     return clean_attributes(cells)
@@ -106,7 +106,7 @@ def conversation_key(name: str) -> str:
     return re.sub(r"\.(cha|eaf|textgrid|vtt|srt|txt|csv|json|wav|mp[34])$", "", name.casefold())
 
 
-def loose(name: str) -> str:
+def loose_spelling(name: str) -> str:
     """Return a name without punctuation or leading zeros, so "herring_01" matches "herring1"."""
     parts = re.findall(r"\d+|[^\W\d_]+", name)
     return " ".join(part.lstrip("0") or "0" for part in parts)
@@ -126,14 +126,15 @@ class _ConversationNames:
 
     def by_loose_spelling(self) -> dict[str, str]:
         """Map each name's spelling without punctuation or leading zeros to the name."""
-        return {loose(key): name for key, name in self.by_key.items()}
+        return {loose_spelling(key): name for key, name in self.by_key.items()}
 
     def warn_if_table_matches_none(self, path: Path, table_keys: Collection[str]) -> None:
         """Warn if a table names conversations, but none of this corpus's."""
         if table_keys and self.by_key.keys().isdisjoint(table_keys):
             log.warning(
-                f"{where(path)} is about none of these conversations. It names "
-                f"{listed(table_keys, 3)}, and the corpus has {listed(self.by_key.values(), 3)}."
+                f"{format_location(path)} is about none of these conversations. It names "
+                f"{format_list(table_keys, 3)}, and the corpus has "
+                f"{format_list(self.by_key.values(), 3)}."
             )
 
 
@@ -229,9 +230,9 @@ class _SpeakerTable:
     def _conversation_typo_hint(self, key: str, similar_names: Mapping[str, str]) -> str | None:
         """Return the end of the error for a conversation's unmatched row, or None if it is fine."""
         if key in self._ids_without_row:
-            return f".\nIts speakers: {listed(self._speaker_ids[key])}. {_ROW_REMEDY}"
-        if key not in self._names.by_key and loose(key) in similar_names:
-            return f'.\nClosest conversation: "{similar_names[loose(key)]}". {_ROW_REMEDY}'
+            return f".\nIts speakers: {format_list(self._speaker_ids[key])}. {_ROW_REMEDY}"
+        if key not in self._names.by_key and loose_spelling(key) in similar_names:
+            return f'.\nClosest conversation: "{similar_names[loose_spelling(key)]}". {_ROW_REMEDY}'
         return None
 
 
@@ -330,8 +331,9 @@ def join_conversations(
     for key, row in rows.items():
         if key in names.by_key:
             continue
-        if loose(key) in similar_names:
-            problem = f'no conversation is named "{key}". Closest: "{similar_names[loose(key)]}".'
+        if loose_spelling(key) in similar_names:
+            closest = similar_names[loose_spelling(key)]
+            problem = f'no conversation is named "{key}". Closest: "{closest}".'
             raise SociolectError.at(path, row.line, f"{problem} {_ROW_REMEDY}")
         reading.skipped["conversation row about another conversation"] += 1
     if not partial:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from sociolect.errors import counted
+from sociolect.errors import format_count
 
 # The keys under which decisions about people are counted, and how to recognise them again.
 _SAME_PERSON_KEY = re.compile(r"conversation whose (?P<code>.+) is one person, (?P<person>.+)")
@@ -26,7 +26,7 @@ def describe_choices(choices: Counter[str]) -> str:
     sentences = [_sentence(key, count) for key, count in choices.most_common(_MAX_SENTENCES)]
     other_count = len(choices) - len(sentences)
     if other_count:
-        sentences.append(f'"sociolect corpus" lists {counted(other_count, "more decision")}.')
+        sentences.append(f'"sociolect corpus" lists {format_count(other_count, "more decision")}.')
     return " ".join(sentences)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sociolect.corpora.attributes import conversation_key, loose
+from sociolect.corpora.attributes import conversation_key, loose_spelling
 from sociolect.corpora.conversation import (
     AFTER_PAUSE,
     AFTER_RETRACE,
@@ -17,15 +17,15 @@ from sociolect.corpora.conversation import (
 from sociolect.corpora.corpus import annotation_names
 from sociolect.corpora.files import UTF8, Reading
 from sociolect.corpora.people import PERSON
-from sociolect.corpora.places import PlaceCheck, names_speaker
+from sociolect.corpora.row_checks import SheetRowCheck, is_name_of_speaker
 from sociolect.corpora.sheets import (
+    generated_columns,
     is_about_words,
-    our_columns,
     sheet_kind,
 )
-from sociolect.corpora.tables import Row, read_table, unguarded, whole_number
+from sociolect.corpora.tables import Row, read_table, unescape_formula, whole_number
 from sociolect.corpora.values import MISSING
-from sociolect.corpora.words import as_spoken, bare_words
+from sociolect.corpora.words import split_words, strip_punctuation
 from sociolect.errors import SociolectError
 
 _ALWAYS_OF_WORDS = (POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
@@ -47,10 +47,10 @@ def join_codes(
     """
     sheet = _rows_by_conversation(path, reading)
     matched: list[tuple[Conversation, _Rows]] = []
-    for conversation in map(as_spoken, conversations):
+    for conversation in map(strip_punctuation, conversations):
         key = conversation_key(conversation.id)
         if key not in sheet and key.isdecimal():  # a spreadsheet may have dropped its zeros
-            key = loose(key)
+            key = loose_spelling(key)
         matched.append((conversation, sheet.pop(key, [])))
     if sheet and not partial:
         line, row = next(iter(sheet.values()))[0]
@@ -58,7 +58,7 @@ def join_codes(
     reading.choices["row of codes"] += sum(len(rows) for _, rows in matched)
 
     columns = list({name: None for _, rows in matched for _, row in rows for name in row})
-    ours = our_columns(columns)
+    ours = generated_columns(columns)
     repeated = _repeated_columns(path, columns, matched)
     code_columns = [name for name in columns if name not in ours and name not in repeated]
     coded = [_coded(path, conversation, rows, code_columns, ours) for conversation, rows in matched]
@@ -85,10 +85,10 @@ def _rows_by_conversation(path: Path, reading: Reading) -> dict[str, _Rows]:
         if not (is_about_words(row) or "text" in row):
             problem = "codes need position and word, or text, so that their places can be checked."
             raise SociolectError.at(path, line, problem)
-        if not is_about_words(row) and row["text"] and not bare_words(row["text"]):
+        if not is_about_words(row) and row["text"] and not split_words(row["text"]):
             reading.skipped["row of codes for an utterance without a word"] += 1
             continue
-        cells = {name: unguarded(cell) for name, cell in row.items()}
+        cells = {name: unescape_formula(cell) for name, cell in row.items()}
         sheet[conversation_key(cells["conversation"])].append((line, cells))
     return sheet
 
@@ -146,7 +146,7 @@ def _names_people(path: Path, matched: Sequence[tuple[Conversation, _Rows]]) -> 
     """Whether a sheet's `person` column names its rows' speakers, and isn't the grammar's."""
     for conversation, rows in matched:
         for speaker, values in _cells_by_speaker(path, PERSON, conversation, rows).items():
-            if not all(names_speaker(value, conversation, speaker) for value in values):
+            if not all(is_name_of_speaker(value, conversation, speaker) for value in values):
                 return False
     return True
 
@@ -162,7 +162,7 @@ def _coded(
     if not rows:
         return conversation
     utterances = {utterance.number: utterance for utterance in conversation.utterances}
-    check = PlaceCheck(conversation, ours)
+    check = SheetRowCheck(conversation, ours)
     codes: dict[int, _Codes] = defaultdict(dict)
     for line, row in rows:
         number = whole_number(path, line, row, "utterance")

@@ -10,7 +10,7 @@ from sociolect.errors import SociolectError
 MAX_WORDS = 10_000  # of an utterance
 MAX_CHARACTERS = 100_000  # of an utterance
 UNKNOWN = "UNKNOWN"  # the speaker of words that their source attributes to nobody
-RENDERINGS = ("translation", "gloss")
+TRANSLATION_FIELDS = ("translation", "gloss")
 
 # The names of the annotations that transcripts supply.
 GAP = "gap"
@@ -19,14 +19,14 @@ AFTER_PAUSE = "after_pause"
 AFTER_RETRACE = "after_retrace"
 
 # The reason under which readers count parts of speech that they can't match to words.
-UNALIGNED = "parts of speech of an utterance that has another number of words"
+UNALIGNED_POS_REASON = "parts of speech of an utterance that has another number of words"
 
 _OPTIONAL_UTTERANCE_FIELDS = (
     "start",
     "end",
     "reply_to",
     "confidences",
-    *RENDERINGS,
+    *TRANSLATION_FIELDS,
     "annotations",
     "word_annotations",
 )
@@ -178,7 +178,7 @@ def with_gaps(turns: Iterable[Utterance | str]) -> tuple[Utterance, ...]:
     return tuple(utterances)
 
 
-def utterance_at(
+def build_utterance(
     path: Path,
     line: int | None,
     number: int,

@@ -7,11 +7,11 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Literal
 
 from sociolect.corpora.conversation import Conversation, Utterance
-from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.corpus_warnings import CorpusWarnings
 from sociolect.corpora.languages import choose_languages, language_counts, switch_labels
 from sociolect.corpora.people import Headcount
 from sociolect.corpora.values import has_leading_zeros, read_numbers
-from sociolect.corpora.words import as_spoken
+from sociolect.corpora.words import strip_punctuation
 from sociolect.errors import SociolectError
 
 if TYPE_CHECKING:
@@ -143,7 +143,7 @@ def word_rows(
                 )
 
 
-def guesses(conversations: Iterable[Conversation]) -> Iterator[tuple[float, str]]:
+def confidences_and_guesses(conversations: Iterable[Conversation]) -> Iterator[tuple[float, str]]:
     """Yield each word's `confidence` and `guess` cells: the tagger's confidence, and its tag.
 
     A tag that a person gave has a confidence of 1, and no guess.
@@ -195,11 +195,13 @@ def _word_frame(
     from pandas import DataFrame  # slow to import
 
     language_pair = choose_languages(language_counts(conversations), languages, "languages")
-    unpunctuated = list(map(as_spoken, conversations))
+    unpunctuated = list(map(strip_punctuation, conversations))
     table = DataFrame(word_rows(unpunctuated, language_pair), columns=WORD_COLUMNS)
     table = table.astype({"switch": "Int64", "start": float, "end": float})
-    if Doubts(conversations).guessed:
-        table["confidence"], table["guess"] = zip(*guesses(unpunctuated), strict=True)
+    if CorpusWarnings(conversations).model_tag_count:
+        table["confidence"], table["guess"] = zip(
+            *confidences_and_guesses(unpunctuated), strict=True
+        )
     names = annotation_names(unpunctuated)
     annotations = DataFrame(annotation_rows(unpunctuated, names), columns=names)
     table[unique_headers(names, table)] = annotations

@@ -104,7 +104,7 @@ class PublicCorpus:
         fetch: Takes this corpus, a host and a folder, and fills the folder. It may leave other
             files beside the folder.
         folder: Where that folder goes in the data folder.
-        files: How many files it holds, at the least.
+        file_count: How many files it holds, at the least.
         licence: The makers' terms.
         citation: The work to cite.
     """
@@ -114,7 +114,7 @@ class PublicCorpus:
     commit: str
     fetch: Callable[["PublicCorpus", str, Path], None]
     folder: str
-    files: int
+    file_count: int
     licence: str
     citation: str
 
@@ -171,14 +171,14 @@ def _fetch_personaldialog(corpus: PublicCorpus, host: str, folder: Path) -> None
 _BANGOR_CITATION = (
     "Deuchar, Davies, Herring, Parafita Couto and Carter (2014), Building bilingual corpora."
 )
-SOURCES = {
+PUBLIC_CORPORA = {
     "miami": PublicCorpus(
         host=_GITHUB,
         repository="donnekgit/miami",
         commit="155cbd257afd2b842e35d0a2c010d9cf5f71b729",
         fetch=_fetch_bangor,
         folder="miami/chat",
-        files=56,
+        file_count=56,
         licence="GPLv3+",
         citation=_BANGOR_CITATION,
     ),
@@ -188,7 +188,7 @@ SOURCES = {
         commit="5a73f1e203c0fd88619cea2ef7a10a0abebdd62c",
         fetch=_fetch_bangor,
         folder="siarad/chat",
-        files=69,
+        file_count=69,
         licence="GPLv3+",
         citation=_BANGOR_CITATION,
     ),
@@ -198,7 +198,7 @@ SOURCES = {
         commit="main",
         fetch=_fetch_personaldialog,
         folder="personaldialog",
-        files=len(_PERSONALDIALOG_FILES),
+        file_count=len(_PERSONALDIALOG_FILES),
         licence="Research use",
         citation="Zheng et al. (2019), Personalized dialogue generation with diversified traits.",
     ),
@@ -208,7 +208,7 @@ SOURCES = {
         commit="3baa1fe49ebfa0fdb340eb6f69ee770836901cd9",
         fetch=_fetch_switchboard,
         folder="switchboard",
-        files=2,
+        file_count=2,
         licence="CC BY-NC-SA 3.0",
         citation=(
             "Godfrey et al. (1992) for Switchboard; Jurafsky et al. (1997) for its dialog act "
@@ -221,7 +221,7 @@ SOURCES = {
         commit="1e4b81c28a123f22387e06664f37e5dc9322380f",
         fetch=_fetch_cped,
         folder="cped",
-        files=len(_CPED_FILES),
+        file_count=len(_CPED_FILES),
         licence="Apache-2.0",
         citation="Chen et al. (2022), CPED, a Chinese personalized and emotional dialogue dataset.",
     ),
@@ -239,7 +239,7 @@ def download_hint(path: Path) -> str:
     It is empty if the path is not that of a public corpus.
     """
     folder = path.parent if path.name in ("chat", "utterances.csv.gz") else path
-    if folder.name not in SOURCES:
+    if folder.name not in PUBLIC_CORPORA:
         return ""
     command = f"sociolect download {folder.name}"
     if folder.parent != data_folder():
@@ -252,7 +252,7 @@ def download(name: str, root: Path, mirror: str | None = None) -> Path:
 
     The folder appears only once it is complete.
     """
-    corpus = SOURCES[name]
+    corpus = PUBLIC_CORPORA[name]
     target = root / corpus.folder
     if _is_downloaded(corpus, target):
         return target
@@ -270,9 +270,9 @@ def download(name: str, root: Path, mirror: str | None = None) -> Path:
                 f"Try again, name a --mirror, or put the files into {target} yourself."
             ) from error
         file_count = _count_corpus_files(staged)
-        if file_count < corpus.files:
+        if file_count < corpus.file_count:
             raise SociolectError(
-                f"{host}/{corpus.repository} gave {file_count} files, not {corpus.files}."
+                f"{host}/{corpus.repository} gave {file_count} files, not {corpus.file_count}."
             )
         staged.replace(target)
     return target
@@ -283,9 +283,9 @@ def _is_downloaded(corpus: PublicCorpus, target: Path) -> bool:
     if not (target.is_dir() and any(target.iterdir())):
         return False
     file_count = _count_corpus_files(target)
-    if file_count < corpus.files:
+    if file_count < corpus.file_count:
         raise SociolectError(
-            f"{target} holds {file_count} of the corpus's {corpus.files} files. "
+            f"{target} holds {file_count} of the corpus's {corpus.file_count} files. "
             "Move it away, and download again."
         )
     return True

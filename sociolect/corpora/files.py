@@ -112,7 +112,7 @@ class Reading(ReadingOptions):
     described_speakers: set[str] = field(default_factory=set, init=False)
 
 
-Lines = Callable[[int], bool]  # says, by a line's number, whether to read it
+LineFilter = Callable[[int], bool]  # says, by a line's number, whether to read it
 Reader = Callable[[Path, Reading], Conversation | Iterable[Conversation]]
 
 
@@ -127,7 +127,7 @@ class EncodingError(SociolectError):
     """A file isn't text in the encoding that it was read with."""
 
 
-def read_lines(path: Path, encoding: str = UTF8, wanted: Lines | None = None) -> Iterator[str]:
+def read_lines(path: Path, encoding: str = UTF8, wanted: LineFilter | None = None) -> Iterator[str]:
     """Yield the lines of a text file, plain or `.gz`. A slow read gets a progress bar.
 
     Args:
@@ -169,18 +169,18 @@ def read_lines(path: Path, encoding: str = UTF8, wanted: Lines | None = None) ->
 def read_text(path: Path, encoding: str = UTF8, max_characters: int | None = None) -> str:
     """Return the text of a file, plain or `.gz`: all of it, or only its first `max_characters`."""
     if max_characters is None and path.stat().st_size > 2 * MAX_DOCUMENT:
-        raise too_large(path)
+        raise file_too_large_error(path)
     with _open_text(path, encoding, count_lines_read=lambda: 0) as (_, text_file):
         text = text_file.read(max_characters or MAX_DOCUMENT + 1)
     if len(text) > MAX_DOCUMENT:
-        raise too_large(path)
+        raise file_too_large_error(path)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise _encoding_error(path, line, encoding)
     return normalize("NFC", text)
 
 
-def too_large(path: Path) -> SociolectError:
+def file_too_large_error(path: Path) -> SociolectError:
     """Return the error for a file that is too large to be parsed whole."""
     return SociolectError(f"{path} holds over {MAX_DOCUMENT // 10**6} MB. Divide it into files.")
 

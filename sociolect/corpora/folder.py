@@ -14,17 +14,21 @@ from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.downloads import download_hint
 from sociolect.corpora.earlier_outputs import output_table_kind
 from sociolect.corpora.files import Reader, Reading, part_of_file, part_of_folder, stem, suffix
-from sociolect.corpora.readers import FORMATS, NAMED_FORMATS, RANKS, TRANSCRIPTS, Format
-from sociolect.corpora.readers.own import read_snapshot, read_with
-from sociolect.corpora.readers.tiers import absent_tier
-from sociolect.corpora.readers.utterances import draft_table, read_utterances, table_conversations
+from sociolect.corpora.readers import FORMAT_PRIORITIES, FORMATS, NAMED_FORMATS, TRANSCRIPTS, Format
+from sociolect.corpora.readers.table_corpus import (
+    conversations_from_tables,
+    parse_corpus_table,
+    read_corpus_table,
+)
+from sociolect.corpora.readers.tiers import missing_tier_reason
+from sociolect.corpora.readers.user_conversations import read_snapshot, read_with_user_reader
 from sociolect.corpora.sheets import CORPUS_SHEET_KINDS
 from sociolect.corpora.snapshots import CORPUS_SNAPSHOT_SUFFIX, is_snapshot
 from sociolect.corpora.tables import MissingColumnError
 from sociolect.corpora.tracks import FileConversation, join_tracks
 from sociolect.corpora.words import letters
-from sociolect.errors import SociolectError, listed, tally, where
-from sociolect.messages import nothing_up_to
+from sociolect.errors import SociolectError, format_list, format_location, format_tally
+from sociolect.messages import suppress_logs_up_to
 from sociolect.user_code import import_named
 
 log = logging.getLogger(__name__)
@@ -64,7 +68,7 @@ def choose_readers(path: Path, files: Sequence[Path], reading: Reading) -> dict[
         if path.is_dir():
             return _choose_without_outputs(path, files, reading, {reading.format: file_format})
         return {path: file_format.read}
-    return dict.fromkeys(files, partial(read_with, load_custom_reader(reading.format)))
+    return dict.fromkeys(files, partial(read_with_user_reader, load_custom_reader(reading.format)))
 
 
 def load_custom_reader(format: str | Reader) -> Reader:
@@ -120,7 +124,7 @@ def _conversation_names(
     """Read the files silently, and return their conversations' names without any subfolder."""
     names = set()
     trial = reading.afresh()
-    with suppress(SociolectError), nothing_up_to(logging.WARNING):
+    with suppress(SociolectError), suppress_logs_up_to(logging.WARNING):
         readers = _detect_readers(path, files, trial, formats)
         for conversation in read_files(path, readers, trial):
             names.add(conversation.id.rpartition("/")[2].casefold())
@@ -132,7 +136,8 @@ def _detect_readers(
 ) -> dict[Path, Reader]:
     """Return a reader for each file of the best-ranked formats present, and skip the other files.
 
-    Formats are tried in the order of `RANKS`, so that a side table beside transcripts isn't read.
+    Formats are tried in the order of `FORMAT_PRIORITIES`, so that a side table beside transcripts
+    isn't read.
     """
     companions: set[Path] = set()  # files that another file's reader opens by itself
     for file in files:
@@ -146,7 +151,7 @@ def _detect_readers(
 
     readers: dict[Path, Reader] = {}
     column_errors: dict[Path, MissingColumnError] = {}
-    for rank in RANKS:
+    for rank in FORMAT_PRIORITIES:
         for file in candidates:
             try:
                 reader = _detect_reader(file, reading, formats, rank)
@@ -216,8 +221,9 @@ def _no_corpus_error(
         return _combine_errors(column_errors)
     extensions = [ending for file_format in formats.values() for ending in file_format.endings]
     return SociolectError(
-        f"{where(path)}: no transcript here. They end in {', '.join(dict.fromkeys(extensions))}; "
-        f"for another ending, give a file and its --format.{download_hint(path)}"
+        f"{format_location(path)}: no transcript here. They end in "
+        f"{', '.join(dict.fromkeys(extensions))}; for another ending, give a file and its "
+        f"--format.{download_hint(path)}"
     )
 
 
@@ -249,7 +255,7 @@ def _warn_of_unread_transcripts(
     unread_counts = Counter(suffix(file) for file in unread_files if stem(file) not in recordings)
     for extension, count in unread_counts.items():
         if extension in format_names:
-            names_read = listed((file.name for file in readers), 2)
+            names_read = format_list((file.name for file in readers), 2)
             log.warning(
                 f"Read {names_read}, and left {count:,} {extension} files. "
                 f"To read those instead, give --format {format_names[extension]}."
@@ -260,7 +266,7 @@ def _combine_errors(errors: Sequence[SociolectError]) -> SociolectError:
     """Return one error that lists all of a folder's bad files."""
     if len(errors) == 1:
         return errors[0]
-    messages = listed(map(str, errors), _MAX_FILES_LISTED, "\n")
+    messages = format_list(map(str, errors), _MAX_FILES_LISTED, "\n")
     return SociolectError(f"{len(errors):,} files can't be read.\n{messages}")
 
 
@@ -301,8 +307,8 @@ def read_files(
     _check_tiers_exist(path, reading, file_count=len(readers))
     if is_empty:
         skipped = +reading.skipped
-        reasons = f" Skipped: {tally(skipped)}." if skipped else ""
-        raise SociolectError(f"{where(path)}: no utterance with a word.{reasons}")
+        reasons = f" Skipped: {format_tally(skipped)}." if skipped else ""
+        raise SociolectError(f"{format_location(path)}: no utterance with a word.{reasons}")
 
 
 def _has_personaldialog_reader(readers: Mapping[Path, Reader]) -> bool:
@@ -316,7 +322,7 @@ def _has_personaldialog_reader(readers: Mapping[Path, Reader]) -> bool:
 def _check_tiers_exist(path: Path, reading: Reading, file_count: int) -> None:
     """Raise if a tier that the user named was absent from every file."""
     for tier in chain(reading.tiers or (), reading.language_tiers or ()):
-        if reading.skipped[absent_tier(tier)] >= file_count:
+        if reading.skipped[missing_tier_reason(tier)] >= file_count:
             raise SociolectError(
                 f'{path}: no tier is named "{tier}". To list the tiers, run "sociolect corpus" '
                 "without naming any."
@@ -355,8 +361,8 @@ def _run_readers(
     tables = []
     for file, reader in readers.items():
         try:
-            if reader is read_utterances:
-                tables.append(draft_table(file, reading))
+            if reader is read_corpus_table:
+                tables.append(parse_corpus_table(file, reading))
                 continue
             result = reader(file, reading)
             conversations = [result] if isinstance(result, Conversation) else result
@@ -365,7 +371,7 @@ def _run_readers(
         except SociolectError as error:
             errors.append(error)
     try:
-        yield from table_conversations(tables, reading)
+        yield from conversations_from_tables(tables, reading)
     except SociolectError as error:
         errors.append(error)
 
@@ -398,7 +404,7 @@ def _prefix_repeated_ids(
         if scopes[first_file] == scopes[file]:
             continue
         has_repeated_id = True
-        if readers[file] is not read_utterances and _content(first) == _content(conversation):
+        if readers[file] is not read_corpus_table and _content(first) == _content(conversation):
             # This is a backup, or a tagged copy.
             raise _duplicate_name_error(first_file, file, conversation.id)
     if not has_repeated_id:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from sociolect.corpora.conversation import UNKNOWN, Conversation
 from sociolect.corpora.files import Reading
 from sociolect.corpora.people import MAX_AGE_GAP, ROLE_ID, TURN_ORDER_ID
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 
 _MAX_TYPO_SHARE = 0.2  # of the ids; no more than these may contradict themselves by mistake
 _NEARLY_ALL = 0.8  # as a share
@@ -95,7 +95,7 @@ class IdCheck:
         if not generic_ids or appearances < _NEARLY_ALL * self._appearances.total():
             return None
         return (
-            f"the same ids, {listed(generic_ids)}, recur throughout the "
+            f"the same ids, {format_list(generic_ids)}, recur throughout the "
             f"{self._conversation_count:,} conversations, and may only say who spoke first."
         )
 

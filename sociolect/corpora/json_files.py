@@ -6,14 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sociolect.corpora.files import MAX_LINE, UTF8, Lines, read_lines, read_text, suffix
+from sociolect.corpora.files import MAX_LINE, UTF8, LineFilter, read_lines, read_text, suffix
 from sociolect.errors import SociolectError
 
 _ONE_RECORD_A_LINE = "Each line must hold one whole record, as {…}."
 
 
 def read_records(
-    path: Path, encoding: str = UTF8, wanted: Lines | None = None
+    path: Path, encoding: str = UTF8, wanted: LineFilter | None = None
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each JSON object of a file with its line number or, in an array, its position from 1.
 
@@ -65,7 +65,9 @@ def _array_items(path: Path, encoding: str) -> Iterator[tuple[int, object]]:
     return enumerate(items, start=1)
 
 
-def _line_values(path: Path, encoding: str, wanted: Lines | None) -> Iterator[tuple[int, object]]:
+def _line_values(
+    path: Path, encoding: str, wanted: LineFilter | None
+) -> Iterator[tuple[int, object]]:
     """Yield the line number and the parsed JSON of each line that isn't blank."""
     for line, text in enumerate(read_lines(path, encoding, wanted), start=1):
         if text.isspace():

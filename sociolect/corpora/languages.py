@@ -7,9 +7,9 @@ from functools import cache, lru_cache
 from unicodedata import normalize
 
 from sociolect.corpora.conversation import Conversation
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 
-MOST_LANGUAGES = 8  # to tag or describe
+MAX_LANGUAGES = 8  # to tag or describe
 _NO_LANGUAGE = re.compile(
     r".*[&+/].*|[\W\d]*|o|other|both|mix(ed)?|amb(ig(uous)?)?|unk(nown)?|none|na|punct|nolg|univ|fw"
     r"|und|zxx|mul|mis|q[a-t][a-z]|[bi]-[a-z]+"  # ISO's codes for no one language; names' BIO tags
@@ -68,7 +68,7 @@ def is_language(tag: str) -> bool:
 
 
 @cache
-def language_among(tag: str, languages: tuple[str, ...]) -> str | None:
+def match_language(tag: str, languages: tuple[str, ...]) -> str | None:
     """Return which of the languages a tag names, in any spelling; None if it names none, or two."""
     if tag in languages:
         return tag
@@ -87,7 +87,7 @@ def _is_language_pair(tag: str, languages: Iterable[str]) -> bool:
 
 
 @cache
-def names_a_language(tag: str) -> bool:
+def is_real_language(tag: str) -> bool:
     """Return whether a tag is a real language's code or name, unlike `lang1` or `other`."""
     import langcodes  # slow to import
 
@@ -126,7 +126,7 @@ def languages_used(tag_counts: Counter[str]) -> list[str]:
 
 def absent_languages(tag_counts: Counter[str], languages: Sequence[str]) -> list[str]:
     """List the languages that none of the counted tags names."""
-    present = {language_among(tag, tuple(languages)) for tag in tag_counts}
+    present = {match_language(tag, tuple(languages)) for tag in tag_counts}
     return [language for language in languages if language not in present]
 
 
@@ -171,7 +171,7 @@ def switch_labels(conversation: Conversation, languages: Sequence[str]) -> list[
             labels += [None] * len(utterance.words)
             continue
         for tag in utterance.languages:
-            language = language_among(tag, language_pair)
+            language = match_language(tag, language_pair)
             if language:
                 if last_language not in (None, language) and labels[-1] is not None:
                     labels[-1] = True
@@ -180,15 +180,15 @@ def switch_labels(conversation: Conversation, languages: Sequence[str]) -> list[
     return labels
 
 
-def listed_languages(requested: Sequence[str]) -> list[str]:
+def parse_language_list(requested: Sequence[str]) -> list[str]:
     """Parse the languages that a user lists, with or without commas, and check their number."""
     items = requested.split() if isinstance(requested, str) else requested
     names = [name.strip() for name in ",".join(items).split(",") if name.strip()]
     are_distinct = len(set(map(base_code, names))) == len(names)
-    if not (are_distinct and 2 <= len(names) <= MOST_LANGUAGES):
+    if not (are_distinct and 2 <= len(names) <= MAX_LANGUAGES):
         raise SociolectError(
-            f"languages needs 2 to {MOST_LANGUAGES} different languages, as eng spa, "
-            f"not {listed(names) or 'none'}."
+            f"languages needs 2 to {MAX_LANGUAGES} different languages, as eng spa, "
+            f"not {format_list(names) or 'none'}."
         )
     return names
 

@@ -13,7 +13,7 @@ BY_MODEL = "_by_model"
 CLASS_PROBABILITY = "probability_"  # before a class's name, in a table of predictions
 
 
-def is_mark(name: str) -> bool:
+def is_prediction_annotation(name: str) -> bool:
     """Return whether an annotation holds a model's predictions, as `act_by_model` does."""
     return name.endswith(BY_MODEL)
 
@@ -23,7 +23,9 @@ def labels_by_model(utterance: Utterance) -> Iterator[tuple[str, int]]:
 
     A label of the whole utterance is yielded once, at the first word that has the prediction.
     """
-    for prediction_name in filter(is_mark, (*utterance.annotations, *utterance.word_annotations)):
+    for prediction_name in filter(
+        is_prediction_annotation, (*utterance.annotations, *utterance.word_annotations)
+    ):
         name = prediction_name.removesuffix(BY_MODEL)
         labels = _value_for_each_word(utterance, name)
         predictions = _value_for_each_word(utterance, prediction_name)

@@ -77,12 +77,14 @@ def is_untranscribed(text: str) -> bool:
     return bool(_UNTRANSCRIBED.search(text))
 
 
-def shows_a_transcriber(text: str) -> bool:
+def has_transcriber_note(text: str) -> bool:
     """Return whether a text has a note that only a transcriber would write, as `[inaudible]`."""
     return bool(_POSSIBLE_NOTE.search(text) and _TRANSCRIBER_NOTE.search(text))
 
 
-def without_marks(utterances: tuple[Utterance, ...], reading: Reading) -> tuple[Utterance, ...]:
+def without_jefferson_marks(
+    utterances: tuple[Utterance, ...], reading: Reading
+) -> tuple[Utterance, ...]:
     """Remove the marks of Jefferson transcription, as in `e::h`, from a conversation's words.
 
     This is done only if the conversation has a mark that no other notation uses. Otherwise a colon

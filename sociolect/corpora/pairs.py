@@ -22,7 +22,7 @@ class Pair(NamedTuple):
     reply: str
 
 
-def pairs(
+def post_reply_pairs(
     conversation: Conversation, attribute: str, turns: WhichTurns, skipped: Counter[str]
 ) -> Iterator[Pair]:
     """Yield the post-reply pairs between two people who both have a value of the attribute.

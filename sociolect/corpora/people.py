@@ -12,7 +12,10 @@ from sociolect.corpora.choices import different_people_key, same_person_key
 from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker
 
 PERSON = "person"
-LOCAL = ("id", "local")  # the clue by which a table says that an id holds for one conversation
+LOCAL_ID_CLUE = (
+    "id",
+    "local",
+)  # the clue by which a table says that an id holds for one conversation
 # Ids that may only say who spoke first.
 TURN_ORDER_ID = re.compile(
     r"(S|SP|SPK|P|PAR|SPEAKER|PARTICIPANT|INTERVIEWEE|INFORMANT|RESPONDENT|SUBJECT)?[ _-]?\d*"
@@ -66,7 +69,7 @@ class _Appearance:
         """Whether the id holds for this conversation alone, as a table's or a bystander's may."""
         if _ANONYMOUS_NAME.fullmatch(self.facts.get("@name", "")):
             return True
-        clue_name, clue_value = LOCAL
+        clue_name, clue_value = LOCAL_ID_CLUE
         return self.facts.get(f"@{clue_name}") == clue_value
 
     @property

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.values import is_quantity, names_a_quantity
-from sociolect.errors import listed
+from sociolect.errors import format_list
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def say_left_out(names: Collection[str], way_to_ask: str) -> str | None:
     """Warn that some attributes are left out, if any are, and return the sentence."""
     if not names:
         return None
-    log.warning(text := f"Left out what singles people out: {listed(names, 20)}. {way_to_ask}")
+    log.warning(text := f"Left out what singles people out: {format_list(names, 20)}. {way_to_ask}")
     return text
 
 

@@ -13,16 +13,16 @@ from typing import TypeVar
 
 from sociolect.corpora.files import read_lines, stem, suffix
 from sociolect.corpora.readers.chat_words import UnpairedBracketError, parse_main_tier
-from sociolect.corpora.reading import corpus_files, find
+from sociolect.corpora.reading import corpus_files, resolve_source_path
 from sociolect.corpora.snapshots import Source
-from sociolect.corpora.talk import Talk
+from sociolect.corpora.word_table import WordTable
 
 UNTRANSCRIBED = "xxx"
 _MARKS = ("xxx", "yyy", "www")  # CHAT's, for unintelligible and untranscribed speech
 _MARK = re.compile(rf"(?<![\w&=])({'|'.join(_MARKS)})(?![\w@])")
 _MAIN_TIER = re.compile(r"^\*[^:\n]*:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
-AnyTalk = TypeVar("AnyTalk", bound=Talk)
+AnyTalk = TypeVar("AnyTalk", bound=WordTable)
 
 
 def with_unintelligible_speech(word_table: AnyTalk, source: Source, encoding: str) -> AnyTalk:
@@ -32,12 +32,14 @@ def with_unintelligible_speech(word_table: AnyTalk, source: Source, encoding: st
     """
     words = list(word_table.words)
     tiers = _marked_tiers(source, encoding)
-    names = [word_table.conversations[number].id for number in word_table.said["conversation"]]
+    names = [
+        word_table.conversations[number].id for number in word_table.utterance_table["conversation"]
+    ]
     for index, (name, utterance) in enumerate(zip(names, word_table.utterances, strict=True)):
         marked = tiers.get((name, utterance.number), [])
         if tuple(word for word in marked if word not in _MARKS) == utterance.words:
-            words[word_table.edges[index] : word_table.edges[index + 1]] = _attached_to_words(
-                marked
+            words[word_table.utterance_starts[index] : word_table.utterance_starts[index + 1]] = (
+                _attached_to_words(marked)
             )
     quoted = copy(word_table)
     quoted.words = words
@@ -47,9 +49,9 @@ def with_unintelligible_speech(word_table: AnyTalk, source: Source, encoding: st
 def with_untranscribed_turns(word_table: AnyTalk) -> AnyTalk:
     """Return a copy of some talk in which the word before an untranscribed turn carries `/ xxx`."""
     words = list(word_table.words)
-    earlier = word_table.said["conversation"].diff() == 0
+    earlier = word_table.utterance_table["conversation"].diff() == 0
     for start, utterance, follows in zip(
-        word_table.edges, word_table.utterances, earlier, strict=False
+        word_table.utterance_starts, word_table.utterances, earlier, strict=False
     ):
         if utterance.gap and follows:
             words[start - 1] += f" / {UNTRANSCRIBED}"
@@ -63,7 +65,7 @@ def _marked_tiers(source: Source, encoding: str) -> dict[tuple[str, int], list[s
     if not isinstance(source, str | PathLike):
         return {}
     tiers = {}
-    for path in corpus_files(find(fspath(source))):
+    for path in corpus_files(resolve_source_path(fspath(source))):
         if suffix(path) == ".cha":
             for number, words in _marked_tiers_in(path, encoding).items():
                 tiers[stem(path), number] = words

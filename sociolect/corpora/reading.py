@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from sociolect.corpora.attributes import join_conversations, join_speakers, with_clear_genders
+from sociolect.corpora.attributes import join_conversations, join_speakers, with_checked_genders
 from sociolect.corpora.choices import describe_choices
 from sociolect.corpora.codes import join_codes
 from sociolect.corpora.conversation import Conversation
@@ -24,10 +24,10 @@ from sociolect.corpora.folder import choose_readers, load_custom_reader, read_fi
 from sociolect.corpora.ids import with_checked_ids
 from sociolect.corpora.people import identify_people, with_local_speakers
 from sociolect.corpora.readers import FORMATS, NAMED_FORMATS
-from sociolect.corpora.readers.own import read_with
+from sociolect.corpora.readers.user_conversations import read_with_user_reader
 from sociolect.corpora.snapshots import CORPUS_SNAPSHOT_SUFFIX, Source, is_snapshot, source_name
-from sociolect.corpora.words import as_spoken
-from sociolect.errors import IN_MEMORY, SociolectError, tally
+from sociolect.corpora.words import strip_punctuation
+from sociolect.errors import IN_MEMORY, SociolectError, format_tally
 from sociolect.packaged import locate
 
 log = logging.getLogger(__name__)
@@ -50,9 +50,9 @@ class CorpusSettings(ReadingOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.corpus = source_name(self.corpus, "corpus")
-        self.speakers = table_name(self.speakers, "speakers")
-        self.conversations = table_name(self.conversations, "conversations")
-        self.codes = table_name(self.codes, "codes")
+        self.speakers = optional_source_name(self.speakers, "speakers")
+        self.conversations = optional_source_name(self.conversations, "conversations")
+        self.codes = optional_source_name(self.codes, "codes")
 
     def digest(self, with_conversations: bool = True, with_codes: bool = False) -> str:
         """Hash the names and the content of the corpus's files and tables, whatever their folder.
@@ -65,14 +65,14 @@ class CorpusSettings(ReadingOptions):
         if self.join_files:
             contents.append(("join_files", self.join_files))
 
-        corpus_path = find(self.corpus)
+        corpus_path = resolve_source_path(self.corpus)
         table_settings = {}  # the setting that names each table
         if self.speakers:
-            table_settings[find(self.speakers)] = "speakers"
+            table_settings[resolve_source_path(self.speakers)] = "speakers"
         if self.conversations and with_conversations:
-            table_settings[find(str(self.conversations))] = "conversations"
+            table_settings[resolve_source_path(str(self.conversations))] = "conversations"
         if self.codes and with_codes:
-            table_settings[find(str(self.codes))] = "codes"
+            table_settings[resolve_source_path(str(self.codes))] = "codes"
         files = corpus_files(corpus_path)
         if corpus_path.is_file():
             for file_format in FORMATS.values():
@@ -141,7 +141,7 @@ def read_corpus(
     return Corpus(conversations, skipped=+reading.skipped, choices=+reading.choices)
 
 
-def read_spoken(
+def read_unpunctuated(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool
 ) -> Mapping[str, Conversation]:
     """Read a corpus without its punctuation, and log what the readers decided and skipped.
@@ -149,12 +149,12 @@ def read_spoken(
     The arguments are as for `stream_corpus`. The conversations are returned by id, in that order.
     """
     conversations = stream_corpus(corpus, speakers, reading, partial)
-    unpunctuated = _sorted_by_id(spoken(conversations, reading))
+    unpunctuated = _sorted_by_id(stream_unpunctuated(conversations, reading))
     _log_choices_and_skipped(reading)
     return unpunctuated
 
 
-def read_written_and_spoken(
+def read_with_and_without_punctuation(
     corpus: Source, speakers: Source | None, reading: Reading, partial: bool
 ) -> tuple[Mapping[str, Conversation], Mapping[str, Conversation]]:
     """Read a corpus once, and return it both with its punctuation and without.
@@ -166,7 +166,7 @@ def read_written_and_spoken(
     coded: Iterable[Conversation] = punctuated.values()
     if codes_path:
         coded = join_codes(coded, codes_path, reading, partial)
-    unpunctuated = _sorted_by_id(spoken(coded, reading))
+    unpunctuated = _sorted_by_id(stream_unpunctuated(coded, reading))
     _log_choices_and_skipped(reading)
     return punctuated, unpunctuated
 
@@ -182,13 +182,15 @@ def _log_choices_and_skipped(reading: Reading) -> None:
         log.info("%s", describe_choices(choices))
     skipped = +reading.skipped
     if skipped:
-        log.info("Reading the corpus skipped: %s.", tally(skipped))
+        log.info("Reading the corpus skipped: %s.", format_tally(skipped))
 
 
-def spoken(conversations: Iterable[Conversation], reading: Reading) -> Iterator[Conversation]:
+def stream_unpunctuated(
+    conversations: Iterable[Conversation], reading: Reading
+) -> Iterator[Conversation]:
     """Yield conversations without punctuation. Whatever has no word left is counted as skipped."""
     for conversation in conversations:
-        unpunctuated = as_spoken(conversation)
+        unpunctuated = strip_punctuation(conversation)
         dropped_count = len(conversation.utterances) - len(unpunctuated.utterances)
         reading.skipped["utterance without a word"] += dropped_count
         if unpunctuated.utterances:
@@ -236,7 +238,7 @@ def _stream_without_codes(
         conversations = join_speakers(conversations, speakers_path, reading, partial)
     if reading.local_speakers:
         conversations = map(with_local_speakers, conversations)
-    conversations = with_clear_genders(conversations)
+    conversations = with_checked_genders(conversations)
     conversations = identify_people(conversations, reading.choices)
     if check_ids and not partial:
         conversations = with_checked_ids(conversations, reading)
@@ -244,8 +246,8 @@ def _stream_without_codes(
 
 
 def _table_path(table: Source | None, setting: str) -> Path | None:
-    name = table_name(table, setting)
-    return find(name) if name else None
+    name = optional_source_name(table, setting)
+    return resolve_source_path(name) if name else None
 
 
 def _stream_transcripts(
@@ -258,9 +260,9 @@ def _stream_transcripts(
     if isinstance(corpus, Corpus):
         reading.skipped.update(corpus.skipped)
         path = Path(IN_MEMORY, f"corpus-{CORPUS_SNAPSHOT_SUFFIX}")  # only for messages
-        reader = partial(read_with, lambda *_: corpus.conversations.values())
+        reader = partial(read_with_user_reader, lambda *_: corpus.conversations.values())
         return read_files(path, {path: reader}, reading)
-    path = find(source_name(corpus, "corpus"))
+    path = resolve_source_path(source_name(corpus, "corpus"))
     files = corpus_files(path)
     if len(files) > 1:  # a single workbook may hold both the corpus and its tables
         resolved_tables = set(map(Path.resolve, table_paths))
@@ -268,7 +270,7 @@ def _stream_transcripts(
     return read_files(path, choose_readers(path, files, reading), reading)
 
 
-def table_name(table: Source | None, setting: str) -> str | None:
+def optional_source_name(table: Source | None, setting: str) -> str | None:
     """Return the path of an optional table as text. A table in memory is saved to a file first.
 
     `setting` is the option for which it was given, such as `speakers`.
@@ -281,7 +283,7 @@ def source_stem(corpus: Source) -> str:
     return corpus_name(Path(corpus)) if isinstance(corpus, str | PathLike) else "the corpus"
 
 
-def files_read(*sources: Source | None) -> list[Path]:
+def source_files(*sources: Source | None) -> list[Path]:
     """List the existing files of these corpora and tables. Data in memory has none."""
     files = []
     for source in sources:
@@ -308,7 +310,7 @@ def corpus_files(path: Path) -> list[Path]:
     return sorted(file for file in files if results_folders.isdisjoint(file.parents))
 
 
-def find(name: str) -> Path:
+def resolve_source_path(name: str) -> Path:
     """Return the path of a corpus or a table that a setting names. It may be a packaged sample.
 
     Raises:

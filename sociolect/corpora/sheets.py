@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sociolect.corpora.model_labels import CLASS_PROBABILITY, is_mark
+from sociolect.corpora.model_labels import CLASS_PROBABILITY, is_prediction_annotation
 
 _LOCATION_COLUMNS = (
     "conversation",
@@ -70,7 +70,7 @@ def sheet_kind(columns: Collection[str]) -> str | None:
 
     A user may have edited the sheet, so it needs only most of that table's typical columns.
     """
-    if "predicted" in columns and any(map(is_mark, columns)):
+    if "predicted" in columns and any(map(is_prediction_annotation, columns)):
         return "predictions"
     best_kind = None
     best_count = 0
@@ -83,7 +83,7 @@ def sheet_kind(columns: Collection[str]) -> str | None:
     return best_kind
 
 
-def our_columns(columns: Collection[str]) -> set[str]:
+def generated_columns(columns: Collection[str]) -> set[str]:
     """Return the columns of a sheet that sociolect wrote, as against those that a user added."""
     kind = sheet_kind(columns)
     names = {"conversation", "utterance", "speaker", "start", "end"}
@@ -96,7 +96,7 @@ def our_columns(columns: Collection[str]) -> set[str]:
     if "confidence" in columns and "guess" in columns:
         names |= {"confidence", "guess"}
     if kind == "predictions":
-        names.update(filter(is_a_column_of_predictions, columns))
+        names.update(filter(is_prediction_column, columns))
     elif kind:
         names.update(_TYPICAL_COLUMNS[kind].split(), _OPTIONAL_COLUMNS[kind].split())
     for name in columns:
@@ -106,7 +106,7 @@ def our_columns(columns: Collection[str]) -> set[str]:
     return names.intersection(columns)
 
 
-def is_a_column_of_predictions(name: str) -> bool:
+def is_prediction_column(name: str) -> bool:
     """Return whether a column name is reserved in a label model's table of predictions."""
     return name in _PREDICTION_COLUMNS or name.startswith(CLASS_PROBABILITY)
 

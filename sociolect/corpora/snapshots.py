@@ -19,7 +19,7 @@ from sociolect.corpora.corpus import Corpus
 from sociolect.errors import IN_MEMORY, SociolectError
 from sociolect.folders import temporary_folder
 from sociolect.formats import SNAPSHOT
-from sociolect.outputs import writing_to
+from sociolect.outputs import reporting_write_errors
 from sociolect.packaged import add_snapshots
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _TABLE_CLASSES = (("pandas", "DataFrame"), ("datasets", "Dataset"), ("datasets",
 _NAME_DIGEST_LENGTH = 16  # hexadecimal digits
 
 
-def is_data(value: object) -> bool:
+def is_in_memory_data(value: object) -> bool:
     """Return whether a value is a corpus, a conversation or a table in memory.
 
     No library is imported to find out: a DataFrame can only exist once pandas has been.
@@ -64,7 +64,7 @@ def source_name(source: Source, setting: str) -> str:
         header = SNAPSHOT.stamped({"skipped": source.skipped})
         records = [header, *map(conversation_as_json, source.conversations.values())]
         return save_snapshot(setting, CORPUS_SNAPSHOT_SUFFIX, map(_json_line, records))
-    if not is_data(source):
+    if not is_in_memory_data(source):
         raise SociolectError(
             f"{setting} is a {type(source).__name__}. "
             "Give a path, a DataFrame, a Dataset or a Corpus."
@@ -77,7 +77,7 @@ def save_snapshot(setting: str, extension: str, lines: Iterable[str]) -> str:
     folder = temporary_folder() / IN_MEMORY
     draft = folder / uuid4().hex
     digest = sha256()
-    with writing_to(folder):
+    with reporting_write_errors(folder):
         folder.mkdir(exist_ok=True)
         with draft.open("wb") as file:
             for line in lines:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sociolect.corpora import Conversation
-from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.corpus_warnings import CorpusWarnings
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import choose_languages, has_tags, language_counts, switch_labels
-from sociolect.corpora.pairs import pairs
+from sociolect.corpora.pairs import post_reply_pairs
 from sociolect.corpora.people import Headcount
-from sociolect.corpora.reading import files_read, stream_corpus
+from sociolect.corpora.reading import source_files, stream_corpus
 from sociolect.corpora.snapshots import Source
-from sociolect.corpora.word_table import check_table, write_words
-from sociolect.corpora.words import as_spoken
+from sociolect.corpora.word_export import check_word_table_path, write_words
+from sociolect.corpora.words import strip_punctuation
 
 
 @dataclass
@@ -67,8 +67,10 @@ def summarise_corpus(
         words: A `.csv` or `.xlsx` file to write a row for each word into.
     """
     if words:
-        check_table(words, files_read(corpus, speakers, reading.conversations, reading.codes))
-    doubts = Doubts()
+        check_word_table_path(
+            words, source_files(corpus, speakers, reading.conversations, reading.codes)
+        )
+    doubts = CorpusWarnings()
     summary = _count_conversations(stream_corpus(corpus, speakers, reading), languages, doubts)
     summary.skipped = _most_common_first(reading.skipped)
     summary.choices = _most_common_first(reading.choices)
@@ -76,16 +78,16 @@ def summarise_corpus(
         second_pass = stream_corpus(corpus, speakers, reading.afresh())
         write_words(
             words,
-            map(as_spoken, second_pass),
+            map(strip_punctuation, second_pass),
             languages=summary.languages,
-            has_model_tags=doubts.guessed > 0,
+            has_model_tags=doubts.model_tag_count > 0,
             annotations=list(summary.annotations),
         )
     return summary
 
 
 def _count_conversations(
-    conversations: Iterable[Conversation], languages: Sequence[str] | None, doubts: Doubts
+    conversations: Iterable[Conversation], languages: Sequence[str] | None, doubts: CorpusWarnings
 ) -> Summary:
     """Count a corpus in one pass. Only conversations with language tags are kept in memory."""
     summary = Summary()
@@ -123,7 +125,7 @@ def _add_conversation(summary: Summary, conversation: Conversation) -> None:
         summary.words += len(utterance.words)
         if utterance.annotations or utterance.word_annotations:
             summary.annotations.update([*utterance.word_annotations, *utterance.annotations])
-    for pair in pairs(conversation, "gender", "first", Counter()):
+    for pair in post_reply_pairs(conversation, "gender", "first", Counter()):
         speaker_gender = pair.speaker.attributes["gender"]
         listener_gender = pair.listener.attributes["gender"]
         summary.pairs[f"{speaker_gender}>{listener_gender}"] += 1

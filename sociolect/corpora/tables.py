@@ -13,7 +13,7 @@ from sociolect.corpora.delimited import NumberedRows, piped_rows, quoted_rows, t
 from sociolect.corpora.files import Reading, ids_are_people, read_lines, suffix
 from sociolect.corpora.json_files import is_json_lines, read_document, read_records
 from sociolect.corpora.workbooks import read_sheets
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.outputs import replacing
 
 Row = dict[str, str]
@@ -169,8 +169,8 @@ def _workbook_cells(
     headers = _sheet_headers(path, sheets, required, renames)
     if len(headers) > 1:
         raise SociolectError(
-            f"{path}: the sheets {listed(headers)} all have the columns {', '.join(required)}. "
-            "Join them into one, or save each as a file."
+            f"{path}: the sheets {format_list(headers)} all have the columns "
+            f"{', '.join(required)}. Join them into one, or save each as a file."
         )
     name, header = headers.popitem()
     for other_name, rows in sheets.items():
@@ -262,7 +262,7 @@ def _rows_from_records(
         if missing:
             # If the first record lacks it, this is another kind of table, and not a broken one.
             error_class = MissingColumnError if index == 0 else SociolectError
-            problem = f'no column "{missing[0]}". Found: {listed(record, 20)}.'
+            problem = f'no column "{missing[0]}". Found: {format_list(record, 20)}.'
             raise error_class.at(path, line, problem)
         yield line, row
 
@@ -332,39 +332,41 @@ def whole_number(path: Path, line: int, row: Row, column: str) -> int:
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Write CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    write_guarded(path, columns, (map(guarded, row) for row in rows))
+    write_escaped_table(path, columns, (map(escape_formula, row) for row in rows))
 
 
-def write_guarded(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+def write_escaped_table(
+    path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]
+) -> None:
     """Write CSV from cells whose formulas have been escaped already. The header is escaped here."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(guarded, columns))
+        writer.writerow(map(escape_formula, columns))
         writer.writerows(rows)
 
 
-def read_written(path: Path) -> list[Row]:
+def read_output_table(path: Path) -> list[Row]:
     """Read back a CSV file that `write_table` wrote, without the apostrophes that it added."""
     reader = csv.reader(read_lines(path), strict=True)
     rows = []
     try:
-        columns = list(map(unguarded, next(reader, [])))
+        columns = list(map(unescape_formula, next(reader, [])))
         for cells in filter(None, reader):
-            rows.append(dict(zip(columns, map(unguarded, cells), strict=True)))
+            rows.append(dict(zip(columns, map(unescape_formula, cells), strict=True)))
     except (csv.Error, ValueError) as error:
         problem = "the row is cut short or has other columns, so the file is damaged."
         raise SociolectError.at(path, reader.line_num, problem) from error
     return rows
 
 
-def guarded(cell: object) -> object:
+def escape_formula(cell: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if isinstance(cell, str) and cell.startswith(FORMULA_STARTS):
         return f"'{cell}"
     return cell
 
 
-def unguarded(cell: str) -> str:
+def unescape_formula(cell: str) -> str:
     """Remove the apostrophe that was put before text so that no spreadsheet would run it."""
     if cell.startswith("'") and cell.startswith(FORMULA_STARTS, 1):
         return cell[1:]

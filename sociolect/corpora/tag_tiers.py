@@ -63,7 +63,7 @@ def is_tier_of_tags(text: str, words: Sequence[str]) -> bool:
     return bool(entries) and letters(tagged_words) == letters(words)
 
 
-def with_tier(utterance: Utterance, text: str, reading: Reading) -> Utterance:
+def apply_tag_tier(utterance: Utterance, text: str, reading: Reading) -> Utterance:
     """Return an utterance with the language tags of its tier. A word edited since gets none.
 
     Args:

@@ -10,18 +10,18 @@ from sociolect.corpora.attributes import attribute_rows, speaker_id
 from sociolect.corpora.conversation import Conversation, Speaker
 from sociolect.corpora.files import UTF8, Reading
 from sociolect.corpora.privacy import Census, say_left_out
-from sociolect.corpora.reading import corpus_files, find
+from sociolect.corpora.reading import corpus_files, resolve_source_path
 from sociolect.corpora.snapshots import Source, source_name
 from sociolect.corpora.tables import (
     MissingColumnError,
     column_name,
     read_table,
-    unguarded,
+    unescape_formula,
     written_headers,
 )
-from sociolect.corpora.talk import typed_column
 from sociolect.corpora.values import MISSING, age_in_years, names_a_quantity
-from sociolect.errors import SociolectError, where
+from sociolect.corpora.word_table import typed_column
+from sociolect.errors import SociolectError, format_location
 
 _TABLE_OPTIONS = ("columns", "encoding", "speakers_encoding", "format")
 
@@ -38,12 +38,12 @@ class TokenTable:
     cells: DataFrame
     speaker: str
 
-    def typed(self) -> DataFrame:
+    def with_numeric_columns(self) -> DataFrame:
         """Return the table with its quantities converted to numbers. Speaker ids stay text."""
         columns = {name: _typed_token_column(name, cells) for name, cells in self.cells.items()}
         return DataFrame(columns | {self.speaker: self.cells[self.speaker]})
 
-    def personal_columns(self) -> list[str]:
+    def speaker_level_columns(self) -> list[str]:
         """List the columns that describe the speaker, since they never vary within one."""
         most_values = self.cells.groupby(self.speaker).nunique().max()
         return list(most_values.index[most_values == 1])
@@ -54,7 +54,7 @@ class TokenTable:
         Returns:
             The table without them, and a list with a note that names them, if there are any.
         """
-        personal = self.cells.groupby(self.speaker)[self.personal_columns()].first()
+        personal = self.cells.groupby(self.speaker)[self.speaker_level_columns()].first()
         speakers = {
             code: Speaker(code, attributes.dropna().rename(column_name).to_dict(), shared=True)
             for code, attributes in personal.iterrows()
@@ -74,7 +74,7 @@ def read_token_table(table: Source, speakers: Source | None, reading: Reading) -
                 f"--{option.replace('_', '-')} is for transcripts. With --outcome, the table has "
                 "all its codes in its own columns."
             )
-    path = find(source_name(table, "corpus"))
+    path = resolve_source_path(source_name(table, "corpus"))
     if corpus_files(path) != [path]:
         raise SociolectError(f"{path} is a folder, and --outcome takes one table of tokens.")
     try:
@@ -86,7 +86,7 @@ def read_token_table(table: Source, speakers: Source | None, reading: Reading) -
             "has another name, give that, as --columns speaker=Subject."
         ) from error
     if not rows:
-        raise SociolectError(f"{where(path)} has no rows.")
+        raise SociolectError(f"{format_location(path)} has no rows.")
 
     if headers.get("original_speaker", "").lower() == "speaker":  # another column has that role
         del headers["original_speaker"]
@@ -94,12 +94,14 @@ def read_token_table(table: Source, speakers: Source | None, reading: Reading) -
     tokens = TokenTable(cells, headers["speaker"])
     if speakers is None:
         return tokens
-    return _with_speaker_table(tokens, find(source_name(speakers, "speakers")), reading)
+    return _with_speaker_table(
+        tokens, resolve_source_path(source_name(speakers, "speakers")), reading
+    )
 
 
 def _with_missing_values(cells: DataFrame) -> DataFrame:
     """Remove the apostrophes that guard formulas, and turn cells such as "NA" into NaN."""
-    cells = cells.map(unguarded, na_action="ignore").astype(object)
+    cells = cells.map(unescape_formula, na_action="ignore").astype(object)
     return cells.mask(cells.isin(MISSING))
 
 
@@ -112,7 +114,7 @@ def _with_speaker_table(tokens: TokenTable, path: Path, reading: Reading) -> Tok
             raise SociolectError.at(path, line, f'speaker "{code}" has other values above.')
     codes = tokens.cells[tokens.speaker].map(speaker_id, na_action="ignore")
     if not codes.isin(list(attributes)).any():
-        raise SociolectError(f"{where(path)} is about none of the tokens' speakers.")
+        raise SociolectError(f"{format_location(path)} is about none of the tokens' speakers.")
 
     speakers_reading = reading.afresh(encoding=reading.speakers_encoding or UTF8)
     headers = written_headers(path, ["speaker"], speakers_reading)

@@ -20,7 +20,7 @@ MISSING = frozenset(
     | {"#N/A", "#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
 )
 MAX_CODE_LENGTH = 2  # characters; a longer value is more likely a word, whose letter case is chance
-NUMBERING = re.compile(r"\d{1,15}(?:[.,]\d{1,9})?")  # of rows; an inserted one may be 2.5
+ROW_NUMBER = re.compile(r"\d{1,15}(?:[.,]\d{1,9})?")  # of rows; an inserted one may be 2.5
 
 # By decimal mark. The other mark, a space or an apostrophe may separate the thousands.
 _NUMBER_PATTERNS = {
@@ -215,7 +215,7 @@ def _range_name(numbers: np.ndarray) -> str:
 
 
 @lru_cache(2**8)  # the words of an utterance repeat its times
-def seconds(cell: str) -> float | None:
+def parse_seconds(cell: str) -> float | None:
     """Parse a time such as `69.5`, `69,5` or `00:01:09.5` into seconds; None if it is no time.
 
     A date, with or without its time, gives the seconds since 1970.

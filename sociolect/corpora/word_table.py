@@ -1,198 +1,347 @@
-"""Write tables with one word a row, which a user can correct and give back."""
+"""Hold a corpus and its attributes as arrays and tables, for the analyses that count words."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
-from pathlib import Path
+from typing import NamedTuple
 
-from sociolect.corpora.conversation import RENDERINGS, Conversation, Speaker, Utterance
-from sociolect.corpora.corpus import (
-    WORD_COLUMNS,
-    annotation_names,
-    annotation_rows,
-    guesses,
-    unique_headers,
-    word_rows,
+import numpy as np
+from pandas import DataFrame, Series, concat, factorize
+
+from sociolect.arrays import Ints, Mask
+from sociolect.corpora.attributes import speaker_id
+from sociolect.corpora.conversation import UNKNOWN, Conversation
+from sociolect.corpora.people import participants
+from sociolect.corpora.values import (
+    MAX_CODE_LENGTH,
+    MISSING,
+    group_values,
+    is_quantity,
+    names_a_quantity,
+    read_numbers,
 )
-from sociolect.corpora.tables import write_table
-from sociolect.corpora.workbooks import write_sheet
-from sociolect.errors import SociolectError
-from sociolect.outputs import check_free
 
-DOUBTFUL = 0.9  # a tag with less confidence is marked
-_TAG_COLUMNS = (*WORD_COLUMNS, "confidence", "doubtful", "context", "checked", "guess")
-_RESERVED_COLUMNS = {*_TAG_COLUMNS, *RENDERINGS, "reply_to", "local_id", "split", "text", "id"}
-_CONTEXT_WORDS = 60  # on each side, in a long utterance
-_MAX_HEADER_BYTES = 2000
+NO_INDEX = -1  # in place of an index
+CONTEXT_WORDS = 12  # words on each side
+_QUARTILE_COUNT = 4
 
 
-def write_words(
-    path: Path,
-    conversations: Iterable[Conversation],
-    languages: Sequence[str],
-    has_model_tags: bool,
-    annotations: Sequence[str],
-) -> None:
-    """Write a `.csv` or `.xlsx` table with a row for each word.
+class _UtteranceLinks(NamedTuple):
+    """The indices that link an utterance to the rest of the corpus. Each may be absent, as -1.
 
-    Args:
-        path: The file.
-        conversations: The corpus, which is streamed.
-        languages: The pair that `switch` is about.
-        has_model_tags: Whether to add the tagger's `confidence` and `guess`.
-        annotations: The names of the annotations to add.
+    Attributes:
+        conversation: Its conversation.
+        role: The role of its speaker.
+        partner: The role of whoever is replied to; else the latest other speaker; else the next.
+        before: The same as `earlier`, unless an untranscribed turn stands between them.
+        earlier: The utterance that it replies to, or else the previous one.
     """
-    columns = list(WORD_COLUMNS)
-    if has_model_tags:
-        columns += ["confidence", "guess"]
-    columns += unique_headers(annotations, _RESERVED_COLUMNS)
 
-    def rows(conversation: Conversation) -> Iterator[tuple[object, ...]]:
-        for word_cells, tagger_cells, annotation_cells in zip(
-            word_rows([conversation], languages),
-            guesses([conversation]),
-            annotation_rows([conversation], annotations),
-            strict=True,
+    conversation: int
+    role: int
+    partner: int
+    before: int
+    earlier: int
+
+
+class WordTable:
+    """A corpus as flat tables of speakers, utterances and words, each indexed from 0 in order.
+
+    A *role* is one speaker in one conversation.
+
+    Attributes:
+        conversations, utterances, words: A list of each, across the whole corpus.
+        roles: A row for each role, with its `conversation`, its `code` in the transcript and, as
+            `speaker`, the person across the corpus.
+        speakers: Each role's `Speaker`.
+        utterance_table: A row for each utterance, with the columns of `_UtteranceLinks`. `own_gap`
+            says whether the last untranscribed turn just before it was its speaker's, and
+            `heard_gap` whether any was someone else's.
+        utterance_starts: The index of each utterance's first word, and then the number of words.
+        utterance_of_word: The index of each word's utterance.
+        is_selected: For each utterance, whether it is counted. The others are only context.
+    """
+
+    def __init__(self, conversations: Iterable[Conversation]) -> None:
+        self.conversations = list(conversations)
+        self.utterances = [
+            utterance
+            for conversation in self.conversations
+            for utterance in conversation.utterances
+        ]
+        self.words = list(chain.from_iterable(utterance.words for utterance in self.utterances))
+        lengths = np.array([len(utterance.words) for utterance in self.utterances], np.int64)
+        self.utterance_starts = np.append(0, np.cumsum(lengths))
+        self.utterance_of_word: np.ndarray = np.repeat(
+            np.arange(len(lengths), dtype=np.int32), lengths
+        )
+        self.is_selected: Mask = np.ones(len(lengths), bool)
+
+        roles: list[tuple[str, str, str]] = []
+        links: list[_UtteranceLinks] = []
+        self.speakers = []
+        for conversation_index, conversation in enumerate(self.conversations):
+            role_indices = {}
+            for code in dict.fromkeys(utterance.speaker for utterance in conversation.utterances):
+                role_indices[code] = len(roles)
+                roles.append((conversation.id, code, conversation.person(code)))
+                self.speakers.append(conversation.speakers[code])
+            links += _link_utterances(conversation, conversation_index, role_indices, len(links))
+        self.roles = DataFrame(roles, columns=["conversation", "code", "speaker"])
+        self.utterance_table = DataFrame(links, columns=list(_UtteranceLinks._fields))
+        self.utterance_table["own_gap"] = [
+            utterance.gap[-1:] == [utterance.speaker] for utterance in self.utterances
+        ]
+        self.utterance_table["heard_gap"] = [
+            bool(set(utterance.gap) - {utterance.speaker}) for utterance in self.utterances
+        ]
+
+    @cached_property
+    def people(self) -> Series:
+        """The person of each role. It is missing for the speaker `UNKNOWN`."""
+        return self.roles["speaker"].where(self.roles["code"] != UNKNOWN)
+
+    @property
+    def bystander_count(self) -> int:
+        """How many of the people with a counted utterance hardly speak in any conversation."""
+        people = set(self.people[self.has_selected_utterance].dropna())
+        for conversation in self.conversations:
+            people -= participants(conversation)
+        return len(people)
+
+    @property
+    def has_selected_utterance(self) -> Mask:
+        """For each role, whether any of its utterances is counted."""
+        return np.isin(self.roles.index, self.utterance_table["role"][self.is_selected])
+
+    def selected_words(self, word_indices: Ints) -> Ints:
+        """Return those of the word indices that are in a counted utterance."""
+        is_counted = self.is_selected[self.utterance_of_word[word_indices]]
+        return np.asarray(word_indices[is_counted])
+
+    def people_named(self, name: str) -> set[str]:
+        """Return the people whom a name matches, as a code (`CHI`) or as a person (`day1/CHI`)."""
+        ids = self.roles[["code", "speaker"]].map(speaker_id)
+        is_match = (ids == speaker_id(name)).any(axis=1)
+        return set(self.people[is_match].dropna())
+
+    def utterance_locations(self, utterance_indices: Ints) -> DataFrame:
+        """Return each utterance's `conversation`, `utterance` number, `speaker` and `partner`."""
+        roles = self.utterance_table["role"].to_numpy()[utterance_indices]
+        partner_roles = self.utterance_table["partner"].to_numpy()[utterance_indices]
+        numbers = [self.utterances[index].number for index in utterance_indices]
+        return DataFrame(
+            {
+                "conversation": self.roles["conversation"].to_numpy()[roles],
+                "utterance": np.array(numbers, np.int64),
+                "speaker": self.people.to_numpy()[roles],
+                "partner": self.people.reindex(partner_roles).to_numpy(),
+            }
+        )
+
+    def word_locations(self, word_indices: Ints) -> DataFrame:
+        """Return each word's `conversation`, `utterance`, `position`, `speaker` and `partner`.
+
+        The position is within the utterance, and starts at 1.
+        """
+        utterance_indices = self.utterance_of_word[word_indices]
+        table = self.utterance_locations(utterance_indices)
+        table.insert(2, "position", word_indices - self.utterance_starts[utterance_indices] + 1)
+        return table
+
+    def times(self, utterance_indices: Ints) -> DataFrame:
+        """Return the `start` and the `end` of each of these utterances, in seconds."""
+        utterances = (self.utterances[index] for index in utterance_indices)
+        times = [(utterance.start, utterance.end) for utterance in utterances]
+        return DataFrame(times, columns=["start", "end"], dtype=float)
+
+    def word_types(self, word_indices: Ints) -> tuple[Ints, np.ndarray]:
+        """Return a type id for each of these words, ignoring letter case, and each type's text."""
+        words = np.array([self.words[index] for index in word_indices.tolist()], object)
+        spelling_ids, spellings = factorize(words)
+        type_ids, types = factorize(np.array([word.casefold() for word in spellings], object))
+        return type_ids[spelling_ids], types
+
+    def text(self, start: int, stop: int) -> str:
+        """Join the words from one index up to another, with a slash after each utterance's end."""
+        words = self.words[start:stop]
+        if (
+            words
+            and self.utterance_of_word[start]
+            != self.utterance_of_word[min(stop, len(self.words) - 1)]
         ):
-            if has_model_tags:
-                yield word_cells + tagger_cells + annotation_cells
-            else:
-                yield word_cells + annotation_cells
+            utterance_ends = np.flatnonzero(np.diff(self.utterance_of_word[start : stop + 1]))
+            for index in utterance_ends.tolist():
+                words[index] += " /"
+        return " ".join(words)
 
-    _write_csv_or_xlsx(path, columns, chain.from_iterable(map(rows, conversations)))
+    def left_context(self, start: int, word_index: int) -> str:
+        """Return a word's left context: up to 12 words before it, and none before `start`."""
+        text = self.text(max(start, word_index - CONTEXT_WORDS), word_index)
+        return f"… {text}" if word_index - start > CONTEXT_WORDS else text
 
-
-def is_table_of_tags(path: Path) -> bool:
-    """Return whether a CSV file has the header of the table that `tag` writes for correction."""
-    if not path.is_file() or path.suffix.lower() != ".csv":
-        return False
-    with path.open("rb") as file:
-        header = file.readline(_MAX_HEADER_BYTES).decode(errors="replace")
-    required = set(_TAG_COLUMNS) - {"person"}  # version 0.1.0 wrote no person
-    return required.issubset(re.findall(r"\w+", header))
+    def right_context(self, word_index: int, stop: int) -> str:
+        """Return a right context: up to 12 words from `word_index` on, and none from `stop`."""
+        text = self.text(word_index, min(stop, word_index + CONTEXT_WORDS)).removesuffix(" /")
+        return f"{text} …" if stop - word_index > CONTEXT_WORDS else text
 
 
-def check_table(path: Path, inputs: Iterable[Path]) -> None:
-    """Raise unless a path ends in `.csv` or `.xlsx`, and writing it would lose no user's file."""
-    check_free(path, inputs)
-    if path.suffix.lower() not in (".csv", ".xlsx"):
-        raise SociolectError(f"{path}: a table of words ends in .csv or .xlsx.")
-
-
-def write_to_correct(
-    path: Path,
-    conversations: Sequence[Conversation],
-    language_pair: Sequence[str],
-    spellings: Mapping[str, str],
-    knows_people: bool,
-) -> None:
-    """Write the tagger's table of words, with all that `read_corpus` needs to read the corpus back.
+def _link_utterances(
+    conversation: Conversation,
+    conversation_index: int,
+    role_indices: Mapping[str, int],
+    first_index: int,
+) -> Iterator[_UtteranceLinks]:
+    """Yield the speaker, the partner and the preceding utterance of each of a conversation's.
 
     Args:
-        path: A `.csv` or `.xlsx` file.
-        conversations: The tagged corpus.
-        language_pair: The languages that `switch` is about.
-        spellings: The user's own spelling of each tag that has one.
-        knows_people: Whether to fill in `person`. Left empty, it is asked for when it matters.
+        conversation: The conversation.
+        conversation_index: Its index in the corpus.
+        role_indices: The role of each of its speakers' ids.
+        first_index: The index of its first utterance in the corpus.
     """
-    utterances = [
-        utterance for conversation in conversations for utterance in conversation.utterances
-    ]
-    renderings = [
-        name for name in RENDERINGS if any(getattr(utterance, name) for utterance in utterances)
-    ]
-    attributes: dict[str, str] = {}  # only its keys are used
-    has_local_ids = False
-    for conversation in conversations:
-        speakers = conversation.speakers.values()
-        attributes |= _attribute_cells(conversation, speakers)
-        has_local_ids = has_local_ids or not all(speaker.shared for speaker in speakers)
-    annotations = [name for name in annotation_names(conversations) if name not in attributes]
+    utterances = conversation.utterances
+    index_of_number = {utterance.number: index for index, utterance in enumerate(utterances)}
+    roles = [role_indices[utterance.speaker] for utterance in utterances]
+    other_role = next((role for role in roles if role != roles[0]), NO_INDEX)
+    for index, (utterance, role) in enumerate(zip(utterances, roles, strict=True)):
+        if index > 0 and roles[index - 1] != role:
+            other_role = roles[index - 1]
+        for code in utterance.gap:
+            if code != utterance.speaker:
+                other_role = role_indices.get(code, NO_INDEX)
 
-    columns = [*_TAG_COLUMNS, *renderings]
-    if any(utterance.reply_to is not None for utterance in utterances):
-        columns.append("reply_to")
-    if has_local_ids:
-        columns.append("local_id")
-    columns += attributes
-    columns += unique_headers(annotations, _RESERVED_COLUMNS)
-
-    def rows() -> Iterator[list[object]]:
-        for conversation in conversations:
-            for cells in _tagged_word_cells(conversation, language_pair, spellings, annotations):
-                if not knows_people:
-                    del cells["person"]
-                yield list(map(cells.get, columns))
-
-    _write_csv_or_xlsx(path, columns, rows())
+        if utterance.reply_to is None:
+            earlier = index - 1 if index > 0 else NO_INDEX
+            before = NO_INDEX if utterance.gap else earlier
+        else:
+            earlier = index_of_number.get(utterance.reply_to, NO_INDEX)
+            before = earlier
+        answers_another_speaker = before != NO_INDEX and roles[before] != role
+        yield _UtteranceLinks(
+            conversation=conversation_index,
+            role=role,
+            partner=roles[before] if answers_another_speaker else other_role,
+            before=NO_INDEX if before == NO_INDEX else first_index + before,
+            earlier=NO_INDEX if earlier == NO_INDEX else first_index + earlier,
+        )
 
 
-def _tagged_word_cells(
-    conversation: Conversation,
-    language_pair: Sequence[str],
-    spellings: Mapping[str, str],
-    annotations: Sequence[str],
-) -> Iterator[dict[str, object]]:
-    """Yield each word's cells of the tagger's table, by column."""
-    annotation_headers = unique_headers(annotations, _RESERVED_COLUMNS)
-    attributes_by_speaker = {
-        code: _attribute_cells(conversation, [speaker])
-        for code, speaker in conversation.speakers.items()
+@dataclass(frozen=True)
+class RoleAttributes:
+    """The speaker and conversation attributes of each role, which is a speaker in a conversation.
+
+    Attributes:
+        table: A row for each role. A quantity's column has numbers, and any other has text.
+        speaker_columns: The columns about the speaker. The others are about the conversation.
+        skipped: Counts of the values that had to be left out.
+    """
+
+    table: DataFrame
+    speaker_columns: Sequence[str]
+    skipped: Counter[str]
+
+    def for_utterances(self, word_table: WordTable, utterance_indices: Ints) -> DataFrame:
+        """Return the attributes of each utterance's speaker, conversation and partner.
+
+        The partner's columns start with `partner_`.
+        """
+        roles = word_table.utterance_table["role"].to_numpy()[utterance_indices]
+        partner_roles = word_table.utterance_table["partner"].to_numpy()[utterance_indices]
+        partner_table = self.table[list(self.speaker_columns)].add_prefix("partner_")
+        speaker_rows = self.table.reindex(roles).reset_index(drop=True)
+        partner_rows = partner_table.reindex(partner_roles).reset_index(drop=True)
+        return concat([speaker_rows, partner_rows], axis=1)
+
+    def groups(self, name: str) -> Series:
+        """Return each role's group by an attribute: its value or, for a quantity, its quartile."""
+        return quartile_groups(self.table[name])
+
+
+def quartile_groups(column: Series) -> Series:
+    """Replace each number by its quartile's range, as `18..25`. A text column stays as it is."""
+    if column.dtype != float or column.isna().all():
+        return column
+    counts = column.value_counts().sort_index()
+    values = [np.format_float_positional(number, trim="-") for number in counts.index]
+    numbers = dict(zip(values, counts.index, strict=True))
+    names, group_indices = group_values(values, counts.to_numpy(), _QUARTILE_COUNT, numbers)
+    quartile_names = [names[index] for index in group_indices]
+    return column.map(dict(zip(counts.index, quartile_names, strict=True)))
+
+
+def build_role_attributes(word_table: WordTable, reserved: Collection[str]) -> RoleAttributes:
+    """Build the table of each role's attributes. One with a `reserved` name gets a prefix."""
+    by_conversation = {
+        conversation.id: conversation.attributes for conversation in word_table.conversations
     }
-    word_positions = (
-        (utterance, index)
-        for utterance in conversation.utterances
-        for index in range(len(utterance.words))
-    )
-    for (utterance, index), word_cells, (confidence, guess), annotation_cells in zip(
-        word_positions,
-        word_rows([conversation], language_pair),
-        guesses([conversation]),
-        annotation_rows([conversation], annotations),
-        strict=True,
-    ):
-        tag = utterance.languages[index]
-        cells = dict(zip(WORD_COLUMNS, word_cells, strict=True))
-        cells["language"] = spellings.get(tag, tag)
-        cells["guess"] = spellings.get(guess, guess)
-        cells["confidence"] = confidence
-        cells["context"] = _context(utterance, index)
-        cells["reply_to"] = utterance.reply_to
-        if confidence < DOUBTFUL:
-            cells["doubtful"] = "yes"
-        if not conversation.speakers[utterance.speaker].shared:
-            cells["local_id"] = "yes"
-        if index == 0:
-            cells.update({name: getattr(utterance, name) for name in RENDERINGS})
-        cells.update(attributes_by_speaker[utterance.speaker])
-        cells.update(zip(annotation_headers, annotation_cells, strict=True))
-        yield cells
+    conversation_columns = set(chain.from_iterable(by_conversation.values()))
+    role_conversations = word_table.roles["conversation"]
+    rows = [
+        {**speaker.exact_attributes, **by_conversation[conversation_id]}
+        for speaker, conversation_id in zip(word_table.speakers, role_conversations, strict=True)
+    ]
+    names = list(dict.fromkeys(chain.from_iterable(rows)))
+
+    skipped: Counter[str] = Counter()
+    columns = {}
+    for name in names:
+        columns[name] = _attribute_column(name, [row.get(name) for row in rows], skipped)
+    table = DataFrame(columns, index=word_table.roles.index)
+    partner_names = [f"partner_{name}" for name in names]
+    table = prefix_reserved_columns(table, {*reserved, *partner_names})
+    speaker_columns = [
+        column
+        for name, column in zip(names, table, strict=True)
+        if name not in conversation_columns
+    ]
+    return RoleAttributes(table, speaker_columns, +skipped)
 
 
-def _write_csv_or_xlsx(
-    path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]
-) -> None:
-    if path.suffix.lower() == ".csv":
-        write_table(path, columns, rows)
-    else:
-        write_sheet(path, columns, rows, marked_by="doubtful", wide=["context"])
+def prefix_reserved_columns(attributes: DataFrame, reserved: Collection[str]) -> DataFrame:
+    """Put `attribute_` before each column name that is reserved, until that name is unique."""
+    new_names = {}
+    for name in attributes:
+        if name in reserved:
+            new_name = f"attribute_{name}"
+            while new_name in reserved or new_name in attributes:
+                new_name = f"attribute_{new_name}"
+            new_names[name] = new_name
+    return attributes.rename(columns=new_names)
 
 
-def _attribute_cells(conversation: Conversation, speakers: Iterable[Speaker]) -> dict[str, str]:
-    """Return a conversation's `split` and attributes, and these speakers' attributes, by column."""
-    attributes = dict(conversation.attributes)
-    for speaker in speakers:
-        attributes.update(speaker.exact_attributes)
-    cells = {"split": conversation.part} if conversation.part else {}
-    headers = unique_headers(attributes, _RESERVED_COLUMNS)
-    cells.update(zip(headers, attributes.values(), strict=True))
-    return cells
+def typed_column(name: str, cells: Iterable[str | None]) -> Series:
+    """Return a column of floats if every value is a number and they aren't codes; else of text."""
+    column = Series([None if cell in MISSING else cell for cell in cells], dtype=object)
+    values = column.dropna().unique()
+    if is_quantity(name, values):
+        numbers = read_numbers(name, values)
+        if len(numbers) == len(values):
+            return column.map(numbers).astype(float)
+    return column
 
 
-def _context(utterance: Utterance, word_index: int) -> str:
-    """Return an utterance's text or, if it is long, only the part around one word."""
-    if len(utterance.words) <= 2 * _CONTEXT_WORDS:
-        return " ".join(utterance.words)
-    start = max(word_index - _CONTEXT_WORDS, 0)
-    excerpt = " ".join(utterance.words[start : word_index + _CONTEXT_WORDS])
-    return f"… {excerpt} …"
+def _attribute_column(name: str, cells: Iterable[str | None], skipped: Counter[str]) -> Series:
+    """Return an attribute's column as numbers or as text.
+
+    An age, or the like, stays numeric though a few values are words. Those are counted as skipped.
+    """
+    column = typed_column(name, cells)
+    if column.dtype == float:
+        return column
+    counts = column.value_counts()
+    if names_a_quantity(name) and is_quantity(name, counts.index):
+        numbers = column.map(read_numbers(name, counts.index)).astype(float)
+        if numbers.count() > column.count() / 2:
+            lost_count = int(column.count() - numbers.count())
+            skipped[f"{name} that is no number, taken as unknown"] = lost_count
+            return numbers
+    # An answer such as "Often" gets its commonest letter case. A code such as S or s keeps its own.
+    commonest: dict[str, str] = {}
+    spellings = {}
+    for value in counts.index:
+        key = value if len(value) <= MAX_CODE_LENGTH else value.casefold()
+        spellings[value] = commonest.setdefault(key, value)
+    return column.map(spellings).astype(object)

@@ -28,12 +28,12 @@ _MAX_SEGMENTED_LENGTH = 3  # mean characters between the spaces of Chinese that 
 _MAX_NESTED_QUOTES = 3
 
 
-def as_spoken(conversation: Conversation) -> Conversation:
+def strip_punctuation(conversation: Conversation) -> Conversation:
     """Return a conversation without punctuation, and with its Chinese segmented into words.
 
     A word that has a language tag is never divided. An utterance with no word left is dropped.
     """
-    needs_segmenting = is_unspaced(
+    needs_segmenting = is_unsegmented_chinese(
         " ".join(utterance.words)
         for utterance in conversation.utterances
         if not any(utterance.languages)
@@ -52,7 +52,7 @@ def as_spoken(conversation: Conversation) -> Conversation:
     return replace(conversation, utterances=with_gaps(turns))
 
 
-def bare_words(text: str, needs_segmenting: bool = False) -> list[str]:
+def split_words(text: str, needs_segmenting: bool = False) -> list[str]:
     """Split a text into words without punctuation. With `needs_segmenting`, segment its Chinese."""
     return [word for token in text.split() for word in _split_token(token, needs_segmenting)]
 
@@ -62,7 +62,7 @@ def letters(words: Iterable[str]) -> str:
     return "".join(filter(str.isalnum, "".join(words)))
 
 
-def is_unspaced(texts: Iterable[str]) -> bool:
+def is_unsegmented_chinese(texts: Iterable[str]) -> bool:
     """Return whether the texts hold Chinese that has yet to be segmented into words."""
     text = "\n".join(text for text in texts if not text.isascii())
     han_runs = _HAN.findall(text)
@@ -73,7 +73,7 @@ def is_unspaced(texts: Iterable[str]) -> bool:
 
 
 @lru_cache(2**17)
-def bare(token: str) -> str:
+def strip_token(token: str) -> str:
     """Strip the punctuation around a token. The result is empty if it has no letter or digit."""
     if token.isalnum():
         return token
@@ -114,9 +114,9 @@ def _split_token(token: str, needs_segmenting: bool) -> Sequence[str]:
             continue
         for piece in _BETWEEN_WORDS.split(part):
             if needs_segmenting and _HAN.fullmatch(piece):
-                words += map(bare, cut_chinese()(piece))
+                words += map(strip_token, load_chinese_segmenter()(piece))
             else:
-                words.append(bare(piece))
+                words.append(strip_token(piece))
     return tuple(filter(None, words))
 
 
@@ -132,7 +132,7 @@ def _without_punctuation(utterance: Utterance, needs_segmenting: bool) -> Uttera
 
     token_indices = []  # for each word, the index of the token that it came from
     for index, (token, tag) in enumerate(zip(utterance.words, utterance.languages, strict=True)):
-        token_words = [bare(token)] if tag else _split_token(token, needs_segmenting)
+        token_words = [strip_token(token)] if tag else _split_token(token, needs_segmenting)
         for word in filter(None, token_words):
             words.append(word)
             token_indices.append(index)
@@ -154,7 +154,7 @@ def _without_punctuation(utterance: Utterance, needs_segmenting: bool) -> Uttera
 
 
 @cache
-def cut_chinese() -> Callable[[str], list[str]]:
+def load_chinese_segmenter() -> Callable[[str], list[str]]:
     """Load jieba, and return its function that segments a Chinese text into words."""
     with warnings.catch_warnings(action="ignore"):  # its source predates newer Pythons
         import jieba

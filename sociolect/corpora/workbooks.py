@@ -163,8 +163,8 @@ def write_sheet(
     path: Path,
     columns: Sequence[str],
     rows: Iterable[Iterable[object]],
-    marked_by: str,
-    wide: Collection[str],
+    highlight_column: str,
+    wide_columns: Collection[str],
 ) -> None:
     """Write a workbook of one sheet, in which text stays text even if it looks like a formula.
 
@@ -172,8 +172,9 @@ def write_sheet(
         path: The file.
         columns: The header, which stays in view and has filters.
         rows: The rows below it.
-        marked_by: If the table has this column, each row with something in it is highlighted.
-        wide: The columns of long texts.
+        highlight_column: If the table has this column, each row with something in it is
+            highlighted.
+        wide_columns: The columns of long texts.
     """
     from openpyxl import Workbook
     from openpyxl.formatting.rule import Rule
@@ -191,11 +192,11 @@ def write_sheet(
     sheet.freeze_panes = "A2"
     sheet.auto_filter.ref = table_range
     for name, letter in zip(columns, letters, strict=True):
-        width = _WIDE_COLUMN_WIDTH if name in wide else _COLUMN_WIDTH
+        width = _WIDE_COLUMN_WIDTH if name in wide_columns else _COLUMN_WIDTH
         sheet.column_dimensions[letter].width = width
-    if marked_by in columns:
+    if highlight_column in columns:
         style = DifferentialStyle(fill=PatternFill(bgColor=_HIGHLIGHT_COLOUR))
-        condition = f'AND(ROW()>1,${letters[columns.index(marked_by)]}1<>"")'
+        condition = f'AND(ROW()>1,${letters[columns.index(highlight_column)]}1<>"")'
         rule = Rule("expression", dxf=style, formula=[condition])
         sheet.conditional_formatting.add(table_range, rule)
 

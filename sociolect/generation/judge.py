@@ -29,7 +29,8 @@ class Judge:
 
     Attributes:
         styles: The styles of the generator's scheme.
-        sources: Pivot words by style code: first for those styles, then for the speaker scheme's.
+        pivot_sets: Pivot words by style code: first for those styles, then for the speaker
+            scheme's.
         segmentation, punctuation: How a reply is split into words.
         replies_per_document: How many replies are pooled into a document for a classifier.
         classifier: The scheme's fastText classifier.
@@ -41,7 +42,7 @@ class Judge:
     """
 
     styles: list[Style]
-    sources: dict[str, set[str]]
+    pivot_sets: dict[str, set[str]]
     segmentation: Segmentation
     punctuation: bool | None
     replies_per_document: int
@@ -76,7 +77,7 @@ def open_judge(folder: Path, replies: Replies, scheme: Scheme) -> Judge:
 
     return Judge(
         styles=scheme.styles,
-        sources={code: {pivot.word for pivot in words} for code, words in pivots.items()},
+        pivot_sets={code: {pivot.word for pivot in words} for code, words in pivots.items()},
         segmentation=replies.settings.segmentation,
         punctuation=replies.settings.punctuation,
         replies_per_document=kit.settings["data"]["pool"],

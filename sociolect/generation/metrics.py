@@ -16,23 +16,23 @@ from numpy.typing import ArrayLike
 from scipy.stats import hypergeom
 
 from sociolect.arrays import Floats
-from sociolect.corpora.tables import read_written
+from sociolect.corpora.tables import read_output_table
 from sociolect.errors import SociolectError
 from sociolect.runs.folder import BLEU_FILE
 from sociolect.statistics.intervals import Scorer
 from sociolect.style.classifiers import Classifier
-from sociolect.style.documents import pool
+from sociolect.style.documents import pool_replies
 
 Words = Sequence[str]
 
 # The columns of `bleu_counts.csv`: the counts from which BLEU is computed. "Pairs" are bigrams, and
 # "shared" ones occur in the human reply too.
-COUNTS = ("replies", "words", "human_words", "shared_words", "pairs", "shared_pairs")
+BLEU_COUNT_COLUMNS = ("replies", "words", "human_words", "shared_words", "pairs", "shared_pairs")
 _N_POOLINGS = 10  # averages out the luck of one
 
 
 def bleu_counts(words: Words, reference: Words) -> tuple[int, ...]:
-    """Count a reply's words, its bigrams and their matches in the reference, as in `COUNTS`."""
+    """Count a reply's words, bigrams and matches in the reference, as `BLEU_COUNT_COLUMNS`."""
     matched_words = Counter(words) & Counter(reference)
     bigrams = Counter(pairwise(words))
     matched_bigrams = bigrams & Counter(pairwise(reference))
@@ -50,7 +50,8 @@ def bleu_and_length(counts: Floats, weights: Floats) -> dict[str, Floats]:
     """Compute corpus BLEU over 1- and 2-grams, from 0 to 100, and the mean reply length.
 
     Args:
-        counts: Shape (rows, `COUNTS`). A row is a reply's counts, or their sum for a conversation.
+        counts: Shape (rows, `BLEU_COUNT_COLUMNS`). A row is a reply's counts, or their sum for a
+            conversation.
         weights: Shape (resamples, rows): how often each resample holds each row.
 
     Returns:
@@ -94,7 +95,7 @@ def style_accuracy(
     random = np.random.default_rng(0)
     is_correct = []
     for _ in range(_N_POOLINGS):
-        groups = pool(true_labels, replies_per_document, random)
+        groups = pool_replies(true_labels, replies_per_document, random)
         documents = [" ".join(texts[index] for index in group) for group in groups]
         is_correct.append(classifier.predict(documents) == true_labels[groups[:, 0]])
     return float(np.mean(is_correct))
@@ -186,5 +187,7 @@ def stored_scorer(rows: object, folder: Path) -> tuple[Scorer, Floats]:
     path = folder / BLEU_FILE
     if not path.exists():
         raise SociolectError(f"{folder} has no BLEU counts. Score it with callbacks.ReplyScores.")
-    counts = np.array([[float(row[name]) for name in COUNTS] for row in read_written(path)])
-    return partial(bleu_and_length, counts), counts[:, COUNTS.index("replies")]
+    counts = np.array(
+        [[float(row[name]) for name in BLEU_COUNT_COLUMNS] for row in read_output_table(path)]
+    )
+    return partial(bleu_and_length, counts), counts[:, BLEU_COUNT_COLUMNS.index("replies")]

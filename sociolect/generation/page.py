@@ -6,7 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from zlib import crc32
 
-from sociolect.corpora.tables import read_written
+from sociolect.corpora.tables import read_output_table
 from sociolect.generation.report import SETS, ByStyle, generator_tables, strengths_table
 from sociolect.results.charts import Bar, Chart, bars, heat_map, path
 from sociolect.results.evidence import About
@@ -15,7 +15,7 @@ from sociolect.results.scores import SCORES
 from sociolect.results.summary import Summary
 from sociolect.results.tables import Table, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE
-from sociolect.style.schemes import PWR_AXES, STYLE_WORDS
+from sociolect.style.schemes import PWR_AXES, STYLE_DESCRIPTIONS
 
 _POSTS = 20
 _METHODS = (
@@ -23,7 +23,7 @@ _METHODS = (
     "replies, on pooled generated ones."
 )
 _MODEL, _CORPUS = "the model", "the corpus's replies"
-_LABELS = STYLE_WORDS | {
+_LABELS = STYLE_DESCRIPTIONS | {
     "model": _MODEL,
     "human": _CORPUS,
     "the people": _CORPUS,
@@ -158,13 +158,15 @@ def _strengths(folder: Path) -> Iterator[Block]:
 
 def _posts(predictions: Path) -> Choice:
     """A sample of the posts with the most replies, which isn't picked for its looks."""
-    posts = [list(rows) for _, rows in groupby(read_written(predictions), lambda row: row["id"])]
+    posts = [
+        list(rows) for _, rows in groupby(read_output_table(predictions), lambda row: row["id"])
+    ]
     posts.sort(key=lambda rows: (-len(rows), crc32(rows[0]["id"].encode())))
     options = {}
     for number, (first, *rest) in enumerate(posts[:_POSTS], start=1):
         said = [("the model", row["style"], row["reply"]) for row in (first, *rest)]
         said.append(("the corpus", first["human_style"], first["human_reply"]))
-        rows = [(who, STYLE_WORDS.get(code, code), reply) for who, code, reply in said]
+        rows = [(who, STYLE_DESCRIPTIONS.get(code, code), reply) for who, code, reply in said]
         turns = " / ".join(filter(None, (first.get("earlier"), first["post"])))
         table = Table("replies", f"“{turns}”", ("by", "style", "reply"), rows, names=2)
         options[f"{number}. {first['post'][:50]}"] = [table]

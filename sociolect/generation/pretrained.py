@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import torch
 from torch import Tensor, nn
 
-from sociolect.errors import loading
+from sociolect.errors import reporting_load_errors
 from sociolect.private_names import model_file
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 
-def pinned(name: str, revision: str | None) -> tuple[str, str | None]:
+def pin_revision(name: str, revision: str | None) -> tuple[str, str | None]:
     """Resolve a model's name and revision to a pair that always means the same weights.
 
     That is the name and the commit for a model on the hub. For a local model, it is the folder's
@@ -29,7 +29,7 @@ def pinned(name: str, revision: str | None) -> tuple[str, str | None]:
         if folder.is_relative_to(Path.home()):
             folder = "~" / folder.relative_to(Path.home())
         return str(folder), None
-    with loading(name):
+    with reporting_load_errors(name):
         config_file = model_file(name, "config.json", revision)
         if not config_file:
             raise ValueError("it has no config.json")
@@ -47,7 +47,7 @@ def load_causal_model(
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     source = str(Path(name).expanduser()) if name.startswith("~") else name
-    with loading(name, setting):
+    with reporting_load_errors(name, setting):
         model, loading_info = AutoModelForCausalLM.from_pretrained(
             source,
             revision=revision,

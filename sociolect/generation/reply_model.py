@@ -141,7 +141,7 @@ class ReplyModel(nn.Module):
         """Return some turns as the network reads them: truncated, and with any special tokens."""
         return "\n".join(turns)
 
-    def check(self, decoding: Decoding) -> None:
+    def check_decoding(self, decoding: Decoding) -> None:
         """Raise if this model can't generate with these decoding settings."""
         if decoding.strength != 1 and not self.has_strength:
             raise SociolectError(
@@ -158,7 +158,7 @@ class ReplyModel(nn.Module):
         """Return whether the model can reply at strengths other than 1."""
         return True
 
-    def lost_text(self) -> str:
+    def truncation_report(self) -> str:
         """Say how much input was truncated or unknown since the last call; "" if none was."""
         counts = self.text_counts
         self.text_counts = Counter()
@@ -174,7 +174,7 @@ class ReplyModel(nn.Module):
         )
 
 
-def tidy(text: str) -> str:
+def normalise_spaces(text: str) -> str:
     """Collapse whitespace to single spaces, and drop any beside a Chinese or Japanese character."""
     return _NEEDLESS_SPACE.sub("", " ".join(text.split()))
 

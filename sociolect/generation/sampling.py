@@ -56,7 +56,7 @@ class Decoding:
             if not is_valid:
                 raise SociolectError(f"{name} is {getattr(self, name)}, and must be {rule}.")
 
-    def with_natural(self, natural_strength: float | None) -> Self:
+    def with_natural_strength(self, natural_strength: float | None) -> Self:
         """Replace a strength of "natural" by the run's natural strength; raise if it has none."""
         if self.strength != "natural":
             return self

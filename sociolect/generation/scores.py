@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from sociolect.arrays import in_batches
 from sociolect.generation.judge import Judge
 from sociolect.generation.metrics import (
-    COUNTS,
+    BLEU_COUNT_COLUMNS,
     bleu_and_length,
     bleu_counts,
     distinct_share,
@@ -23,7 +23,7 @@ from sociolect.generation.metrics import (
     style_accuracy,
 )
 from sociolect.generation.pretrained import load_causal_model, logits_only_at
-from sociolect.generation.reply_model import Answer, tidy
+from sociolect.generation.reply_model import Answer, normalise_spaces
 from sociolect.generation.report import StyleScores
 from sociolect.style.classifiers import Classifier
 from sociolect.style.segmentation import segment, segment_generated
@@ -57,7 +57,7 @@ class Fluency:
 
     def perplexity(self, replies: Sequence[str]) -> float:
         """Compute the per-token perplexity of the replies' first 36 tokens; NaN with none."""
-        texts = [tidy(reply) for reply in replies]
+        texts = [normalise_spaces(reply) for reply in replies]
         new_texts = sorted(set(texts) - self._losses.keys(), key=lambda text: (len(text), text))
         for batch in in_batches(new_texts, _FLUENCY_BATCH_SIZE):
             self._score_batch(batch)
@@ -103,7 +103,7 @@ class Reply(NamedTuple):
     style: int
 
     @classmethod
-    def of(cls, answer: Answer, judge: Judge) -> Self:
+    def from_generated(cls, answer: Answer, judge: Judge) -> Self:
         """Prepare a generated reply for scoring, by segmenting it as the judge's kit does."""
         example = answer.example
         words = segment_generated(answer.text, judge.segmentation, judge.punctuation)
@@ -111,14 +111,14 @@ class Reply(NamedTuple):
         return cls(example.id, answer.text, words, reference, answer.style)
 
     @classmethod
-    def human(cls, answer: Answer, judge: Judge) -> Self:
+    def from_human(cls, answer: Answer, judge: Judge) -> Self:
         """Prepare for scoring the human reply to the post that `answer` answers."""
         example = answer.example
         words = segment(example.reply, judge.segmentation, judge.punctuation)
         return cls(example.id, example.reply, words, words, example.style)
 
 
-def score(
+def score_replies(
     replies: Sequence[Reply], judge: Judge, fluency: Fluency | None, thorough: bool
 ) -> tuple[dict[str, float], StyleScores]:
     """Compute every score in docs/generation.md for a set of replies: overall, and by style.
@@ -143,10 +143,10 @@ def score(
     is_in_style = np.arange(n_styles)[:, None] == np.array(labels)  # (styles, replies)
     # The first row of weights selects all the replies, and the others each style's.
     weights = np.vstack([np.ones(len(replies)), is_in_style])
-    bleu_scores = bleu_and_length(counts.reshape(-1, len(COUNTS)), weights)
+    bleu_scores = bleu_and_length(counts.reshape(-1, len(BLEU_COUNT_COLUMNS)), weights)
     mean_length, *style_lengths = bleu_scores["length"].tolist()
 
-    pivot_sets = list(judge.sources.values())
+    pivot_sets = list(judge.pivot_sets.values())
     pivots = pivot_scores(word_lists, labels, n_styles, pivot_sets)
     sample_recall = expected_recall(word_lists, labels, n_styles, pivot_sets, _RECALL_SAMPLE_SIZE)
     n_pivots = np.array([len(words) for words in pivot_sets[:n_styles]])

@@ -8,11 +8,11 @@ from typing import Any
 
 from datamodules import StylePairs
 from lightning_modules.reply_generator import ReplyGenerator
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.generation.reply_model import Example, Turns, as_turns
 from sociolect.generation.sampling import Decoding
-from sociolect.inference.restore import require, restore
-from sociolect.runs.saved import find_saved
+from sociolect.inference.restore import require_task, restore
+from sociolect.runs.saved import find_saved_model
 from sociolect.runs.tasks import GENERATOR
 from sociolect.style.schemes import Style
 
@@ -40,7 +40,7 @@ class Generator:
     """
 
     def __init__(self, run: str | PathLike[str], device: str = "auto", **decoding: Any) -> None:
-        model, data = restore(require(find_saved(run), GENERATOR), device)
+        model, data = restore(require_task(find_saved_model(run), GENERATOR), device)
         assert isinstance(model, ReplyGenerator) and isinstance(data, StylePairs)
         self.styles = model.styles
         self.natural_strength = model.natural_strength
@@ -84,7 +84,7 @@ class Generator:
             if any(name.casefold() == normalised for name in names):
                 return index
         raise SociolectError(
-            f'this run has no style "{style}". It has: {listed(map(str, self.styles), 20)}.'
+            f'this run has no style "{style}". It has: {format_list(map(str, self.styles), 20)}.'
         )
 
     def _select_styles(self, name: str | None) -> list[Style]:
@@ -97,10 +97,10 @@ class Generator:
         if unknown_names:
             raise SociolectError(
                 f'no decoding setting is "{min(unknown_names)}". The settings are: '
-                f"{listed(vars(decoding), 20)}."
+                f"{format_list(vars(decoding), 20)}."
             )
-        decoding = replace(decoding, **overrides).with_natural(self.natural_strength)
-        self._responder.check(decoding)
+        decoding = replace(decoding, **overrides).with_natural_strength(self.natural_strength)
+        self._responder.check_decoding(decoding)
         return decoding
 
     def _next_turns(
@@ -119,7 +119,7 @@ class Generator:
         ]
         answers = self._responder.answer(examples, decoding)
         answers.sort(key=lambda answer: answer.style)
-        warning = self._responder.lost_text()
+        warning = self._responder.truncation_report()
         if warning:
             log.warning(warning)
         return {self.styles[answer.style]: answer.text for answer in answers}

@@ -6,14 +6,14 @@ from unicodedata import normalize
 
 from datamodules import SwitchStreams
 from lightning_modules.history_predictor import HistoryPredictor
-from sociolect.codeswitch.stream.streams import Said
+from sociolect.codeswitch.stream.streams import SpokenWord
 from sociolect.corpora import Speaker
-from sociolect.corpora.attributes import given_attributes
+from sociolect.corpora.attributes import clean_python_attributes
 from sociolect.corpora.conversation import Conversation
-from sociolect.corpora.words import bare_words, is_unspaced
+from sociolect.corpora.words import is_unsegmented_chinese, split_words
 from sociolect.errors import SociolectError
-from sociolect.inference.restore import require, restore
-from sociolect.runs.saved import find_saved
+from sociolect.inference.restore import require_task, restore
+from sociolect.runs.saved import find_saved_model
 from sociolect.runs.tasks import SWITCH
 
 __all__ = ["LivePredictor"]
@@ -41,7 +41,7 @@ class LivePredictor:
     def __init__(
         self, run: str | PathLike[str], speakers: Mapping[str, Mapping[str, object]] | None = None
     ) -> None:
-        model, data = restore(require(find_saved(run), SWITCH))
+        model, data = restore(require_task(find_saved_model(run), SWITCH))
         if not (isinstance(model, HistoryPredictor) and isinstance(data, SwitchStreams)):
             raise SociolectError(
                 f"{run} has a window model. Live use needs a stream model, or the trees."
@@ -54,12 +54,12 @@ class LivePredictor:
     def reset(self, speakers: Mapping[str, Mapping[str, object]] | None = None) -> None:
         """Start a new conversation, with these speakers' attributes by their id."""
         people = {
-            id: Speaker(id, given_attributes(attributes))
+            id: Speaker(id, clean_python_attributes(attributes))
             for id, attributes in (speakers or {}).items()
         }
         # The speakers' attributes are prepared for the prompts as they were in training.
         empty_conversation = Conversation("", (), people)
-        (prepared,) = self._data.for_prompts({"": empty_conversation}).values()
+        (prepared,) = self._data.with_allowed_attributes({"": empty_conversation}).values()
         self._stream = self._explainer.stream(prepared.speakers)
         self._has_utterance_ended = True
 
@@ -68,14 +68,14 @@ class LivePredictor:
 
         The words continue the current utterance, unless it has ended or the speaker has changed.
         """
-        words = bare_words(normalize("NFC", text), is_unspaced([text]))
+        words = split_words(normalize("NFC", text), is_unsegmented_chinese([text]))
         if not speaker or not words:
             raise SociolectError("add needs a speaker and at least one word.")
         for word in words:
             starts_utterance = self._has_utterance_ended or speaker != self._stream.speaker
             self._has_utterance_ended = False
-            self._stream.add(Said(speaker, word, starts_utterance))
-        return self._explainer.after(self._stream.chunk)
+            self._stream.add(SpokenWord(speaker, word, starts_utterance))
+        return self._explainer.probability_after(self._stream.chunk)
 
     def end_utterance(self) -> None:
         """End the current utterance, so that even the same speaker's next word starts a new one."""

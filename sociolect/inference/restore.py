@@ -14,7 +14,7 @@ from sociolect.hardware import Hardware
 from sociolect.messages import quiet_libraries
 from sociolect.runs.checkpoints import read_checkpoint
 from sociolect.runs.recipes import BriefParser, config_errors
-from sociolect.runs.saved import Saved
+from sociolect.runs.saved import SavedModel
 from sociolect.runs.tasks import Task
 
 log = logging.getLogger(__name__)
@@ -23,13 +23,13 @@ _MAX_PROBLEM_LENGTH = 200  # characters; PyTorch lists every weight that doesn't
 
 
 @quiet_libraries()
-def restore(saved: Saved, device: str = "cpu") -> tuple[LightningModule, LightningDataModule]:
+def restore(saved: SavedModel, device: str = "cpu") -> tuple[LightningModule, LightningDataModule]:
     """Load a saved model onto a device, in evaluation mode, and return it with its data module.
 
     The data module gets the checkpoint's state, but reads no corpus.
     """
     hardware = Hardware.for_inference(device)
-    checkpoint = read_checkpoint(saved.checkpoint) | saved.validated()
+    checkpoint = read_checkpoint(saved.checkpoint) | saved.tuned_entries()
     parser = BriefParser()
     parser.add_subclass_arguments(LightningModule, "model", fail_untyped=False)
     parser.add_subclass_arguments(LightningDataModule, "data", fail_untyped=False)
@@ -54,11 +54,11 @@ def restore(saved: Saved, device: str = "cpu") -> tuple[LightningModule, Lightni
     return model.to(hardware.device).eval(), data
 
 
-def require(saved: Saved, task: Task) -> Saved:
+def require_task(saved: SavedModel, task: Task) -> SavedModel:
     """Return `saved` unchanged, or raise if it is a model for another task."""
     if saved.task is not task:
         raise SociolectError(
-            f"{saved.folder} is not a {task.subject}'s run. Fit a {task.recipes} recipe."
+            f"{saved.folder} is not a {task.model_noun}'s run. Fit a {task.recipes} recipe."
         )
     return saved
 

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 from sociolect.labels.items import Item
 from sociolect.labels.predictions import item_table
-from sociolect.labels.scores import headline, label_scores
+from sociolect.labels.scores import label_scores, main_score_name
 from sociolect.labels.task import LabelTask
 from sociolect.prediction.scores import PredictionTable
 from sociolect.prediction.windows import Windows
@@ -43,7 +43,9 @@ class Examples(NamedTuple):
         return item_table(self.items, predicted, ranking, self.task.classes, self.task.cluster)
 
 
-def baselines(task: LabelTask, windows: Windows, scored: Examples) -> dict[str, PredictionTable]:
+def fit_baselines(
+    task: LabelTask, windows: Windows, scored: Examples
+) -> dict[str, PredictionTable]:
     """Fit both baselines on a task's training part, and tabulate their predictions, by name.
 
     The linear model reads the words of the same windows as the label model, and no prompt. If the
@@ -54,8 +56,8 @@ def baselines(task: LabelTask, windows: Windows, scored: Examples) -> dict[str, 
         windows: The windows of that task's corpus.
         scored: The examples to predict, which may come from another corpus.
     """
-    training = Examples(task, windows, task.any_in("train"))
-    validation = Examples(task, windows, task.any_in("val") or training.items)
+    training = Examples(task, windows, task.items_in("train"))
+    validation = Examples(task, windows, task.items_in("val") or training.items)
     labels = np.array([task.classes.name(item) for item in training.items])
     if len(set(labels)) < 2:
         return {}
@@ -74,7 +76,7 @@ def baselines(task: LabelTask, windows: Windows, scored: Examples) -> dict[str, 
     def validation_score(svm: LinearSVC) -> float:
         table = predict(svm, validation, validation_matrix)
         scores = table.scores(label_scores(table))
-        return scores[headline(scores)]
+        return scores[main_score_name(scores)]
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         svms = (_make_svm(cost).fit(training_matrix, labels) for cost in _SVM_COSTS)

@@ -8,7 +8,12 @@ import numpy as np
 from sociolect.errors import SociolectError
 from sociolect.labels.items import Classes, Item
 from sociolect.prediction.explanation import MAX_ROWS, Attribution, Explanation, largest_first
-from sociolect.prediction.removal import LogitsFunction, Removed, predict_probabilities, remove_each
+from sociolect.prediction.removal import (
+    LogitsFunction,
+    PhraseAblation,
+    predict_probabilities,
+    remove_each_phrase,
+)
 from sociolect.prediction.windows import (
     WindowEncoder,
     Windows,
@@ -42,7 +47,7 @@ class LabelExplanation(Explanation):
     grounds: Sequence[Attribution]
 
     @classmethod
-    def of(cls, removed: Removed, classes: Classes) -> "LabelExplanation":
+    def of(cls, removed: PhraseAblation, classes: Classes) -> "LabelExplanation":
         """Explain a prediction from the probabilities without each of its window's phrases."""
         window = removed.window
         item = window.boundary
@@ -144,4 +149,4 @@ def explain_item(
     item_windows = [windows[item] for item in items]
     confidences = predict_probabilities(model, item_windows, encoder).max(axis=1)
     most_confident = item_windows[confidences.argmax()]
-    return LabelExplanation.of(remove_each(model, most_confident, encoder), classes)
+    return LabelExplanation.of(remove_each_phrase(model, most_confident, encoder), classes)

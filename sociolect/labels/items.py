@@ -11,12 +11,12 @@ import numpy as np
 from pandas import Series
 
 from sociolect.corpora import Conversation, Utterance
-from sociolect.corpora.annotations import Annotations, places_by_model
-from sociolect.corpora.attributes import loose
-from sociolect.corpora.model_labels import is_mark
+from sociolect.corpora.annotations import Annotations, model_labelled_indices
+from sociolect.corpora.attributes import loose_spelling
+from sociolect.corpora.model_labels import is_prediction_annotation
 from sociolect.corpora.tables import cell_text
-from sociolect.corpora.talk import Talk
-from sociolect.errors import SociolectError, counted, listed
+from sociolect.corpora.word_table import WordTable
+from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.variables.patterns import find_tokens, read_variants
 from sociolect.variables.tokens import VARIANT, exclusions, tokens_of
 
@@ -77,7 +77,7 @@ class Classes:
         """Return "word" or "utterance", whichever has the label."""
         return "word" if self.of_words else "utterance"
 
-    def number(self, value: str) -> int | None:
+    def class_index(self, value: str) -> int | None:
         """Return the index of a value's class, or None if it is empty or has no class.
 
         A value that is no class as written is looked up in any letter case, and then is `OTHER`.
@@ -114,21 +114,21 @@ class Labels:
         of_words: Whether words have the label, and not utterances.
         values: Each value, indexed by the row in `word_table` of its word, or of its utterance's
             first word.
-        by_model: The rows whose value is model-labelled.
+        model_labelled_rows: The rows whose value is model-labelled.
         variants: The names of the variants, if each labelled word is one of those.
     """
 
-    word_table: Talk
+    word_table: WordTable
     name: str
     of_words: bool
     values: Series
-    by_model: Collection[int] = ()
+    model_labelled_rows: Collection[int] = ()
     variants: Sequence[str] = ()
 
     @classmethod
     def find(
         cls,
-        word_table: Talk,
+        word_table: WordTable,
         name: str,
         variants: Sequence[str] | None,
         sheet_columns: Collection[str],
@@ -153,15 +153,17 @@ class Labels:
         if name not in annotations.names:
             raise _unknown_label_error(word_table, name, annotations)
         values = annotations.values(name).map(cell_text)
-        of_words = name in annotations.of_words
+        of_words = name in annotations.word_columns
         if sheet_columns and name == VARIANT:
             values = values.drop(exclusions(annotations).index, errors="ignore")
             of_words = True  # a token may be all of its utterance, and is still a word
-        model_labelled_rows = places_by_model(word_table, name) & set(values.index)
-        return cls(word_table, name, of_words, values, by_model=model_labelled_rows)
+        model_labelled_rows = model_labelled_indices(word_table, name) & set(values.index)
+        return cls(word_table, name, of_words, values, model_labelled_rows=model_labelled_rows)
 
     @classmethod
-    def to_predict(cls, word_table: Talk, classes: Classes, variants: Sequence[str] | None) -> Self:
+    def to_predict(
+        cls, word_table: WordTable, classes: Classes, variants: Sequence[str] | None
+    ) -> Self:
         """Find every utterance or word that a model could label.
 
         Those that no person has labelled have an empty value.
@@ -175,7 +177,9 @@ class Labels:
 
         human_labels = Series(dtype=object)
         if _has_annotation(word_table, classes.label):
-            human_labels = cls.find(word_table, classes.label, None, ()).by_people().values
+            human_labels = (
+                cls.find(word_table, classes.label, None, ()).without_model_labels().values
+            )
         if classes.of_words:
             forms = set(classes.forms)
             word_rows = [
@@ -185,13 +189,15 @@ class Labels:
             ]
             values = human_labels.reindex(human_labels.index.union(word_rows))
         else:
-            utterance_starts = word_table.edges[:-1].tolist()
+            utterance_starts = word_table.utterance_starts[:-1].tolist()
             values = human_labels.reindex(utterance_starts)
         return cls(word_table, classes.label, classes.of_words, values.fillna(""))
 
-    def by_people(self) -> Self:
+    def without_model_labels(self) -> Self:
         """Return a copy without the values that are model-labelled."""
-        return replace(self, values=self.values.drop(list(self.by_model)), by_model=())
+        return replace(
+            self, values=self.values.drop(list(self.model_labelled_rows)), model_labelled_rows=()
+        )
 
     def classes(self, min_count: int) -> Classes:
         """Make a class of each value with at least `min_count` labels, and pool all the others."""
@@ -201,7 +207,7 @@ class Labels:
         if len(names) < len(counts):
             names.append(OTHER)
         if len(names) < 2:
-            values = listed(f'"{value}" ({count:,})' for value, count in counts.most_common())
+            values = format_list(f'"{value}" ({count:,})' for value, count in counts.most_common())
             raise SociolectError(
                 f'data.label: a model needs two classes, and "{self.name}" has these values: '
                 f"{values}. Those with under {min_count} labels are pooled into one class. Add "
@@ -239,8 +245,8 @@ class Labels:
             for utterance in conversations[conversation.id].utterances
         ]
         rows = self.values.index.to_numpy(int)
-        utterance_indices = self.word_table.utterance[rows]
-        words_before = rows - self.word_table.edges[utterance_indices]
+        utterance_indices = self.word_table.utterance_of_word[rows]
+        words_before = rows - self.word_table.utterance_starts[utterance_indices]
 
         items = []
         for utterance_index, n_words_before, value in zip(
@@ -253,13 +259,13 @@ class Labels:
                 words=n_words_before if self.of_words else len(utterance.words),
                 speaker=utterance.speaker,
                 value=value,
-                label=classes.number(value),
+                label=classes.class_index(value),
             )
             items.append(item)
         return items
 
 
-def with_wordless(
+def with_punctuation_only_utterances(
     spoken: Mapping[str, Conversation], written: Mapping[str, Conversation]
 ) -> dict[str, Conversation]:
     """Put back the utterances that are all punctuation, such as "!!!", which have labels too.
@@ -280,7 +286,7 @@ def with_wordless(
     return conversations
 
 
-def as_written(
+def with_written_punctuation(
     spoken: Mapping[str, Conversation], written: Mapping[str, Conversation]
 ) -> dict[str, Conversation]:
     """Restore the punctuation of each utterance that has lost nothing else, such as a note.
@@ -306,27 +312,31 @@ def _with_punctuation(utterance: Utterance, written_words: tuple[str, ...]) -> U
     """Give an utterance its written words, if they differ from its own only in punctuation."""
     if written_words == utterance.words:
         return utterance
-    if loose(" ".join(written_words)) != loose(" ".join(utterance.words)):
+    if loose_spelling(" ".join(written_words)) != loose_spelling(" ".join(utterance.words)):
         return utterance
     no_languages = ("",) * len(written_words)
     return replace(utterance, words=written_words, languages=no_languages, word_annotations={})
 
 
-def _has_annotation(word_table: Talk, name: str) -> bool:
+def _has_annotation(word_table: WordTable, name: str) -> bool:
     return any(
         name in utterance.annotations or name in utterance.word_annotations
         for utterance in word_table.utterances
     )
 
 
-def _unknown_label_error(word_table: Talk, name: str, annotations: Annotations) -> SociolectError:
+def _unknown_label_error(
+    word_table: WordTable, name: str, annotations: Annotations
+) -> SociolectError:
     """Return the error for a label that is no annotation: a speaker's attribute, or a typo."""
     attribute = name.removeprefix("partner_")
     is_attribute = any(attribute in speaker.attributes for speaker in word_table.speakers)
     if is_attribute or name in ("speaker", "person", "partner"):
         return _personal_label_error(f'"{name}"')
-    names = [annotation for annotation in annotations.names if not is_mark(annotation)]
-    available = listed(names, _MAX_LISTED_ANNOTATIONS) or "none. Give your own with data.codes"
+    names = [
+        annotation for annotation in annotations.names if not is_prediction_annotation(annotation)
+    ]
+    available = format_list(names, _MAX_LISTED_ANNOTATIONS) or "none. Give your own with data.codes"
     return SociolectError(
         f'data.label: no annotation is named "{name}". The corpus has: {available}.'
     )
@@ -340,7 +350,7 @@ def _personal_label_error(subject: str) -> SociolectError:
     )
 
 
-def refuse_a_persons_label(
+def check_label_is_not_an_attribute(
     name: str,
     items: Sequence[Item],
     conversations: Mapping[str, Conversation],
@@ -371,5 +381,5 @@ def refuse_a_persons_label(
         if determines_label and len(labels_by_attribute_value) < n_people:
             return
     raise _personal_label_error(
-        f'"{name}", which has a single value for each of {counted(n_people, "speaker")},'
+        f'"{name}", which has a single value for each of {format_count(n_people, "speaker")},'
     )

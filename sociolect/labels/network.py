@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, relu
 from transformers import AutoModelForSequenceClassification, PreTrainedModel
 
-from sociolect.errors import loading
+from sociolect.errors import reporting_load_errors
 from sociolect.prediction.encoders import reads_token_types
 from sociolect.prediction.faithful import Collate, FaithfulLil
 from sociolect.prediction.lil import Logits, Losses, masked_mean, weighted_cross_entropy
@@ -117,7 +117,9 @@ def _build_classifier(encoder: PreTrainedModel, class_names: Sequence[str]) -> P
     config.id2label = dict(enumerate(class_names))
     config.label2id = {name: number for number, name in enumerate(class_names)}
     config.problem_type = "single_label_classification"
-    with loading(f"a classifier of the {config.model_type} architecture", "model.encoder"):
+    with reporting_load_errors(
+        f"a classifier of the {config.model_type} architecture", "model.encoder"
+    ):
         classifier: PreTrainedModel = AutoModelForSequenceClassification.from_config(config)
     pretrained_layers = {layer for name, layer in encoder.named_modules() if "pooler" not in name}
     for name, layer in classifier.base_model.named_children():

@@ -9,8 +9,8 @@ from pandas import DataFrame
 
 from sociolect.corpora import Conversation
 from sociolect.corpora.model_labels import BY_MODEL, CLASS_PROBABILITY
-from sociolect.corpora.sheets import is_a_column_of_predictions
-from sociolect.corpora.talk import CONTEXT
+from sociolect.corpora.sheets import is_prediction_column
+from sociolect.corpora.word_table import CONTEXT_WORDS
 from sociolect.labels.items import Classes, Item
 from sociolect.prediction.lil import Logits
 from sociolect.prediction.phrase_records import phrase_record, top_phrases, window_record
@@ -116,7 +116,7 @@ def prediction_sheet(
         for utterance in conversation.utterances
     }
     code_column = classes.label
-    if is_a_column_of_predictions(code_column):
+    if is_prediction_column(code_column):
         code_column = f"filled_{code_column}"
 
     def make_row(prediction: LabelPrediction) -> dict[str, object]:
@@ -150,9 +150,9 @@ def prediction_sheet(
 def _word_in_context(words: Sequence[str], index: int) -> dict[str, str]:
     """Return the cells of a concordance line: a word, and the words to its left and right."""
     return {
-        "left": " ".join(words[max(0, index - CONTEXT) : index]),
+        "left": " ".join(words[max(0, index - CONTEXT_WORDS) : index]),
         "word": words[index],
-        "right": " ".join(words[index + 1 : index + 1 + CONTEXT]),
+        "right": " ".join(words[index + 1 : index + 1 + CONTEXT_WORDS]),
     }
 
 

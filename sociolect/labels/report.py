@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import isnan
 from pathlib import Path
 
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.labels.results import MODEL, Gap, LabelResults, Scored
 from sociolect.prediction.report import faithfulness_finding, faithfulness_table
 from sociolect.results.scores import find_score
@@ -106,10 +106,10 @@ def label_summary(results: LabelResults) -> Summary:
     unsure = [_plain(fall.name) for fall in results.falls if fall.low > 0]
     if significant:
         lines.append(
-            f"Of what it is told about the speakers, it rests on {listed(significant, 4)}."
+            f"Of what it is told about the speakers, it rests on {format_list(significant, 4)}."
         )
     elif unsure:
-        lines.append(f"It may rest on {listed(unsure, 4)}, but the evidence falls short.")
+        lines.append(f"It may rest on {format_list(unsure, 4)}, but the evidence falls short.")
     elif any(not isnan(fall.p) for fall in results.falls):
         lines.append("Nothing that it is told about the speakers helps significantly.")
     return Summary(f"How well can a model predict “{results.label}”?", lines)
@@ -176,7 +176,7 @@ def _attribute_findings(falls: Sequence[Gap], title: str) -> Iterator[str]:
         else:
             others.append(name)
     if others:
-        yield f"It gains nothing significant from being told: {listed(others, 20)}."
+        yield f"It gains nothing significant from being told: {format_list(others, 20)}."
 
 
 def _plain(attribute: str) -> str:

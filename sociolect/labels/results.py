@@ -12,18 +12,18 @@ import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.corpora.talk import Talk, attributes_of
+from sociolect.corpora.word_table import WordTable, build_role_attributes
 from sociolect.errors import SociolectError
 from sociolect.folders import read_json
 from sociolect.formats import LABEL_RESULTS
 from sociolect.labels.explanation import LabelExplanation
 from sociolect.labels.predictions import LabelPrediction, label_record, prediction_table
-from sociolect.labels.scores import headline, label_scorer, label_scores
+from sociolect.labels.scores import label_scorer, label_scores, main_score_name
 from sociolect.labels.task import LabelTask
 from sociolect.outputs import write_json
-from sociolect.prediction.agreement import Explained, rank_attributes
+from sociolect.prediction.agreement import ExplainedPrediction, rank_attributes
 from sociolect.prediction.explanation import Attribution
-from sociolect.prediction.removal import Removed
+from sociolect.prediction.removal import PhraseAblation
 from sociolect.prediction.scores import PredictionTable
 from sociolect.results.disclosure import PrivateValues, private_names, quarter_limits
 from sociolect.results.level_order import in_reading_order
@@ -136,7 +136,7 @@ class LabelResults:
         predictions: Sequence[LabelPrediction],
         baselines: Mapping[str, PredictionTable],
         shuffled: Mapping[str, Sequence[LabelPrediction]],
-        removals: Sequence[Removed],
+        removals: Sequence[PhraseAblation],
         monitor: str | None = None,
     ) -> Self:
         """Score some predictions. `shuffled` has those of a sample, for each attribute.
@@ -145,7 +145,7 @@ class LabelResults:
         """
         classes = task.classes
         model = prediction_table(predictions, classes, task.cluster)
-        main_score = monitor or headline(label_scores(model))
+        main_score = monitor or main_score_name(label_scores(model))
         scores = []
         for predictor, table in {**baselines, MODEL: model}.items():
             estimates = bootstrap(label_scorer(table), table.count(), shares=True)
@@ -163,7 +163,7 @@ class LabelResults:
             )
         pairs = list(zip(model.label.tolist(), model.predicted.tolist(), strict=True))
         records = [label_record(classes, prediction) for prediction in predictions]
-        ranks = rank_attributes([Explained.of(record) for record in records])
+        ranks = rank_attributes([ExplainedPrediction.of(record) for record in records])
         return cls(
             label=classes.label,
             unit=classes.unit,
@@ -251,14 +251,16 @@ def _by_class(pairs: Sequence[tuple[str, str]], order: Sequence[str]) -> list[Cl
 
 def _by_group(task: LabelTask, predictions: Sequence[LabelPrediction]) -> Iterator[GroupScores]:
     """Score each value of each attribute that enough of the scored people have."""
-    talk = Talk(task.conversations[n] for n in sorted({p.item.conversation for p in predictions}))
-    attributes, roles = attributes_of(talk, ()), talk.roles
+    talk = WordTable(
+        task.conversations[n] for n in sorted({p.item.conversation for p in predictions})
+    )
+    attributes, roles = build_role_attributes(talk, ()), talk.roles
     places = {
         own: n for n, own in enumerate(zip(roles["conversation"], roles["code"], strict=True))
     }
     role = [places[one.item.conversation, one.item.speaker] for one in predictions]
     people = roles["speaker"].to_numpy()[role]
-    for name in attributes.personal:
+    for name in attributes.speaker_columns:
         values = attributes.groups(name).iloc[role].reset_index(drop=True)
         rows_by_value = values.groupby(values).indices
         for value in in_reading_order(rows_by_value):

@@ -7,9 +7,9 @@ from typing import cast
 from pandas import DataFrame, Series
 
 from sociolect.corpora.conversation import UNKNOWN
-from sociolect.corpora.readers.layouts import find_column
+from sociolect.corpora.readers.layouts import find_standard_column
 from sociolect.corpora.reading import CorpusSettings, stream_corpus
-from sociolect.corpora.snapshots import Source, dataset_rows, is_data
+from sociolect.corpora.snapshots import Source, dataset_rows, is_in_memory_data
 from sociolect.corpora.values import MISSING
 from sociolect.errors import SociolectError
 
@@ -39,14 +39,16 @@ def as_corpus(
     present_columns = {
         our_name: header
         for our_name, header in (columns or {}).items()
-        if find_column(headers, our_name, {our_name: header})
+        if find_standard_column(headers, our_name, {our_name: header})
     }
-    has_text_column = find_column(headers, "text", present_columns)
-    if has_text_column or not find_column(
+    has_text_column = find_standard_column(headers, "text", present_columns)
+    if has_text_column or not find_standard_column(
         headers, "word", present_columns
     ):  # a row is an utterance
-        table = _name_conversations(table, find_column(headers, "conversation", present_columns))
-    if not find_column(headers, "speaker", present_columns):
+        table = _name_conversations(
+            table, find_standard_column(headers, "conversation", present_columns)
+        )
+    if not find_standard_column(headers, "speaker", present_columns):
         table = table.assign(speaker=UNKNOWN)
     return table, present_columns or None
 
@@ -70,7 +72,7 @@ def _as_table(source: object) -> DataFrame | None:
         return source
     if hasattr(source, "features"):  # a Dataset
         return DataFrame(dataset_rows(source))
-    if isinstance(source, str | PathLike) or is_data(source):
+    if isinstance(source, str | PathLike) or is_in_memory_data(source):
         return None
     if isinstance(source, Series):
         texts = source

@@ -32,7 +32,7 @@ def label_scorer(table: PredictionTable) -> Scorer:
     return table.scorer(label_scores(table))
 
 
-def headline(score_names: Collection[str]) -> str:
+def main_score_name(score_names: Collection[str]) -> str:
     """Return the name of the main score: the AUC if there is one, or else the accuracy."""
     return "auc" if "auc" in score_names else "accuracy"
 

@@ -122,7 +122,7 @@ class _Proposal(NamedTuple):
     given_parts: tuple[str, ...] = ()
 
 
-def role(conversation: str, speaker: str) -> str:
+def role_name(conversation: str, speaker: str) -> str:
     """Return the name of the role that a speaker has in a conversation."""
     return f"{conversation}/{speaker}"
 
@@ -135,7 +135,7 @@ def monologues(conversations: Mapping[str, Conversation]) -> dict[str, Conversat
             utterances = tuple(
                 utterance for utterance in conversation.utterances if utterance.speaker == speaker
             )
-            by_role[role(name, speaker)] = replace(conversation, utterances=utterances)
+            by_role[role_name(name, speaker)] = replace(conversation, utterances=utterances)
     return by_role
 
 
@@ -353,7 +353,9 @@ class RoleSplitter:
         if not split:
             return None
         return {
-            part: [role(name, code) for name in names for code in _speakers(conversations[name])]
+            part: [
+                role_name(name, code) for name in names for code in _speakers(conversations[name])
+            ]
             for part, names in split.items()
         }
 
@@ -369,7 +371,7 @@ class RoleSplitter:
             # A bystander would join conversations that have nobody else in common.
             main_people = participants(conversation) if by_person and by_conversation else None
             for speaker in _speakers(conversation):
-                member = role(name, speaker)
+                member = role_name(name, speaker)
                 person = conversation.person(speaker)
                 linked_roles.add(member)
                 group_name_candidates[member] = name if by_conversation else person

@@ -9,11 +9,11 @@ from pandas import factorize
 
 from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
-from sociolect.corpora.copies import originals_of
+from sociolect.corpora.duplicates import first_duplicate_ids
 from sociolect.corpora.files import PARTS
-from sociolect.errors import SociolectError, counted, listed
+from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.labels.items import OTHER, Classes, Item
-from sociolect.labels.split import RoleSplitter, SplitSettings, TrainedModel, monologues, role
+from sociolect.labels.split import RoleSplitter, SplitSettings, TrainedModel, monologues, role_name
 from sociolect.results.evidence import (
     PART_NAMES,
     About,
@@ -45,7 +45,7 @@ class LabelTask:
     Attributes:
         items: The items that are in any part.
         parts: Each role's part. A role is one speaker in one conversation.
-        divided: How the roles were divided, in words such as "by person".
+        split_method: How the roles were divided, in words such as "by person".
         clusters: The groups of roles that an interval resamples, whatever the folds are and
             whatever is held out.
         overlap_warnings: A warning for each given part that has some of the model's training data.
@@ -62,7 +62,7 @@ class LabelTask:
     ) -> None:
         self.conversations = conversations
         self.classes = classes
-        self._originals = originals_of(conversations.values())
+        self._originals = first_duplicate_ids(conversations.values())
         splitter = RoleSplitter(
             conversations,
             label_counts=Counter(map(_item_role, items)),
@@ -72,14 +72,14 @@ class LabelTask:
         self.clusters = splitter.choose_groups()
         split = splitter.split(model)
         self.parts = split.parts
-        self.divided = split.method
+        self.split_method = split.method
         self.overlap_warnings = split.overlap_warnings
         self.has_models_training = split.has_models_training
         self.items = [item for item in items if _item_role(item) in self.parts]
 
-    def part(self, part: str) -> list[Item]:
+    def required_items_in(self, part: str) -> list[Item]:
         """Return the items of `train`, `val` or `test`, and raise an error if it has none."""
-        items = self.any_in(part)
+        items = self.items_in(part)
         if not items:
             raise SociolectError(
                 f'data.label: the {PART_NAMES[part]} part has no label "{self.classes.label}". '
@@ -87,7 +87,7 @@ class LabelTask:
             )
         return items
 
-    def any_in(self, part: str) -> list[Item]:
+    def items_in(self, part: str) -> list[Item]:
         """Return the items of `train`, `val` or `test`, which may be none."""
         return [item for item in self.items if self.parts[_item_role(item)] == part]
 
@@ -122,8 +122,8 @@ class LabelTask:
 
     def warnings(self, part: str) -> list[str]:
         """List the reasons to doubt a part's scores."""
-        scored_items = self.any_in(part)
-        training_items = self.any_in("train")
+        scored_items = self.items_in(part)
+        training_items = self.items_in("train")
         labels_per_person = self.evidence.amounts(np.arange(len(self.items)), "speakers")
         labels_per_cluster = Counter(map(self.cluster, scored_items))
         cluster_sizes = np.array(list(labels_per_cluster.values()), int)
@@ -144,7 +144,7 @@ class LabelTask:
             self.classes.name(item) for item in scored_items if item.label not in trained_classes
         }
         if unseen_classes:
-            names = listed(sorted(unseen_classes))
+            names = format_list(sorted(unseen_classes))
             warnings.append(f"The model learnt from no example of these classes: {names}.")
         return warnings
 
@@ -160,12 +160,12 @@ class LabelTask:
         pooled_counts = Counter(item.value for item in self.items if classes.name(item) == OTHER)
         if pooled_counts:
             summary += (
-                f" The class {OTHER} pools {counted(len(pooled_counts), 'rare value')}, with "
-                f"{counted(pooled_counts.total(), 'label')} in all."
+                f" The class {OTHER} pools {format_count(len(pooled_counts), 'rare value')}, with "
+                f"{format_count(pooled_counts.total(), 'label')} in all."
             )
             figures["pooled values"] = len(pooled_counts)
             figures["pooled labels"] = pooled_counts.total()
-        about = self.evidence.about(corpus, summary, self.divided, self.rows(part), part)
+        about = self.evidence.about(corpus, summary, self.split_method, self.rows(part), part)
         return about._replace(figures={**about.figures, **figures})
 
     def _person(self, item: Item) -> str:
@@ -173,7 +173,7 @@ class LabelTask:
 
 
 def _item_role(item: Item) -> str:
-    return role(item.conversation, item.speaker)
+    return role_name(item.conversation, item.speaker)
 
 
 def _number_names(names: Iterable[str]) -> Ints:

@@ -141,7 +141,7 @@ def _phrase_spans(
     return spans
 
 
-def with_some_untold(
+def with_attributes_omitted(
     items: Sequence[Item], attributes: Sequence[str], random: Random
 ) -> list[Item]:
     """Mark a fifth of some training items, so that each one's prompt omits a random attribute.
@@ -156,7 +156,7 @@ def with_some_untold(
     return marked_items
 
 
-def with_shuffled(
+def with_shuffled_attribute(
     conversations: Mapping[str, Conversation], attribute: str
 ) -> dict[str, Conversation]:
     """Give each person another person's value of an attribute, to test what the attribute adds.

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from pandas import DataFrame, Series, concat
 
-from sociolect.corpora.annotations import Annotations, places_by_model
-from sociolect.corpora.model_labels import BY_MODEL, is_mark
+from sociolect.corpora.annotations import Annotations, model_labelled_indices
+from sociolect.corpora.model_labels import BY_MODEL, is_prediction_annotation
 from sociolect.corpora.tables import cell_text, column_name
-from sociolect.errors import SociolectError, closest, listed
+from sociolect.errors import SociolectError, closest_match, format_list
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.results.level_order import in_reading_order
 
@@ -25,18 +25,20 @@ def code_counts(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
     """
     clear = talk.clear["place"].to_numpy()
     kinds = {"switches": clear[talk.switches()], "stretches": clear[talk.stretches()["start"]]}
-    coded = {kind: annotations.at(places) for kind, places in kinds.items()}
-    people = talk.people.to_numpy()[talk.said["role"]]
-    has_marks = any(map(is_mark, annotations.codes))
+    coded = {kind: annotations.for_words(places) for kind, places in kinds.items()}
+    people = talk.people.to_numpy()[talk.utterance_table["role"]]
+    has_marks = any(map(is_prediction_annotation, annotations.codes))
     columns = [*COLUMNS, "model_labelled"] if has_marks else list(COLUMNS)
     tables = []
     for name in annotations.codes:
         values = annotations.values(name)
-        values = values[talk.is_chosen[talk.utterance[values.index]]]
-        if is_mark(name) or not 0 < values.nunique() <= _MOST_VALUES:
+        values = values[talk.is_selected[talk.utterance_of_word[values.index]]]
+        if is_prediction_annotation(name) or not 0 < values.nunique() <= _MOST_VALUES:
             continue
-        utterances = talk.utterance[values.index]
-        by_model = places_by_model(talk, name) if name + BY_MODEL in annotations.codes else set()
+        utterances = talk.utterance_of_word[values.index]
+        by_model = (
+            model_labelled_indices(talk, name) if name + BY_MODEL in annotations.codes else set()
+        )
         behind = {
             "utterances": utterances,
             "people": people[utterances],
@@ -59,11 +61,11 @@ def rows_where(
     for name, values in wanted.items():
         if name not in every:
             raise SociolectError(
-                f'no code is named "{name}". The closest is {closest(name, every)}.'
+                f'no code is named "{name}". The closest is {closest_match(name, every)}.'
             )
         known = concat(_texts(own[name]) for own in tables.values() if name in own).unique()
         if absent := [value for value in values if cell_text(value) not in known]:
-            some = listed(sorted(filter(None, known)))
+            some = format_list(sorted(filter(None, known)))
             raise SociolectError(f'no {name} is "{absent[0]}". There are: {some}.')
 
     def chosen(table: DataFrame) -> DataFrame:

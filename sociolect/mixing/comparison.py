@@ -1,6 +1,6 @@
 """How several corpora differ, in sentences and tables."""
 
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.mixing import wording as description_wording
 from sociolect.mixing.communities import FOLLOWING, Communities, Difference, compare_effects
 from sociolect.mixing.tables import corpus_table
@@ -27,7 +27,7 @@ def summary(communities: Communities) -> Summary:
         f"{description.corpus['share_mixed'].item():.1%} in {name}"
         for name, description in communities.descriptions.items()
     )
-    lines = [f"The share of mixed utterances is {listed(shares, 4)}."]
+    lines = [f"The share of mixed utterances is {format_list(shares, 4)}."]
     corpus = communities.amount_model.factors.get("corpus")
     if corpus and corpus.effects:
         verb = "differ" if corpus.is_significant else "don't differ"
@@ -40,7 +40,7 @@ def summary(communities: Communities) -> Summary:
         by_verdict[verb].append(difference_label(difference, wording))
     for verb, labels in by_verdict.items():
         if labels:
-            lines.append(f"These effects {verb} significantly: {listed(labels, 3, '; ')}.")
+            lines.append(f"These effects {verb} significantly: {format_list(labels, 3, '; ')}.")
     return Summary("Do the corpora differ in how much people mix, and when?", lines)
 
 
@@ -68,7 +68,7 @@ def findings(communities: Communities) -> list[str]:
             alike.append(label)
     if alike:
         sentences.append(
-            f"They don't differ significantly in these effects: {listed(alike, 20, '; ')}."
+            f"They don't differ significantly in these effects: {format_list(alike, 20, '; ')}."
         )
     if sentences:
         paragraphs.append(" ".join(sentences))

@@ -8,37 +8,49 @@ import numpy as np
 from pandas import DataFrame, Series, concat
 
 from sociolect.corpora.annotations import Annotations
-from sociolect.corpora.conversation import RENDERINGS
+from sociolect.corpora.conversation import TRANSLATION_FIELDS
 from sociolect.corpora.languages import language_code
-from sociolect.corpora.talk import Attributes, renamed
-from sociolect.errors import SociolectError, listed
+from sociolect.corpora.word_table import RoleAttributes, prefix_reserved_columns
+from sociolect.errors import SociolectError, format_list
 from sociolect.mixing.coded import Wanted, as_list
 from sociolect.mixing.talk import KINDS, TaggedTalk
 
 
-def switches(talk: TaggedTalk, attributes: Attributes, annotations: Annotations) -> DataFrame:
+def switches(talk: TaggedTalk, attributes: RoleAttributes, annotations: Annotations) -> DataFrame:
     """A row for each switch, with its codes and the attributes of whoever makes it."""
     place, utterance, role, language, previous, kind = talk.clear.to_numpy().T
     at, names = talk.switches(), np.array(talk.languages, object)
     changes = np.append(np.flatnonzero(language != previous), len(place))
     ends = changes[changes.searchsorted(at, "right")]
     places, said = place[at], utterance[at]
-    sides = list(zip(talk.edges[utterance[at - 1]], places, talk.edges[said + 1], strict=True))
-    table = talk.where(places).assign(
+    sides = list(
+        zip(
+            talk.utterance_starts[utterance[at - 1]],
+            places,
+            talk.utterance_starts[said + 1],
+            strict=True,
+        )
+    )
+    table = talk.word_locations(places).assign(
         kind=np.array(KINDS, object)[kind[at]],
         direction=names[previous[at]] + ">" + names[language[at]],
-        left=[talk.left(start, switch) for start, switch, _ in sides],
-        right=[talk.right(switch, stop) for _, switch, stop in sides],
+        left=[talk.left_context(start, switch) for start, switch, _ in sides],
+        right=[talk.right_context(switch, stop) for _, switch, stop in sides],
         word_before=[talk.words[word - 1] for word in places],
         word=[talk.words[word] for word in places],
         span=ends - at,
         span_in_utterance=np.minimum(ends, utterance.searchsorted(said + 1)) - at,
         previous_speaker=talk.people.to_numpy()[role[at - 1]],
         **talk.times(said),
-        **{name: [getattr(talk.utterances[n], name) or None for n in said] for name in RENDERINGS},
+        **{
+            name: [getattr(talk.utterances[n], name) or None for n in said]
+            for name in TRANSLATION_FIELDS
+        },
     )
-    table = annotations.beside(table, annotations.at(places))
-    return concat([table, renamed(attributes.of(talk, said), table)], axis=1)
+    table = annotations.add_to_table(table, annotations.for_words(places))
+    return concat(
+        [table, prefix_reserved_columns(attributes.for_utterances(talk, said), table)], axis=1
+    )
 
 
 def choose(
@@ -76,7 +88,7 @@ def _matches(
     found = []
     for name in wanted:
         if not (own := [one for one in known if key(name) in map(key, spellings(one))]):
-            raise SociolectError(f'no {column} is "{name}". There are: {listed(known)}.')
+            raise SociolectError(f'no {column} is "{name}". There are: {format_list(known)}.')
         found += own
     return found
 

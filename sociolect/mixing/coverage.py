@@ -7,16 +7,16 @@ from itertools import combinations
 import numpy as np
 
 from sociolect.corpora.conversation import UNKNOWN, Conversation
-from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.corpus_warnings import CorpusWarnings
 from sociolect.corpora.languages import (
-    MOST_LANGUAGES,
+    MAX_LANGUAGES,
     absent_languages,
-    language_among,
     language_counts,
     languages_used,
-    listed_languages,
+    match_language,
+    parse_language_list,
 )
-from sociolect.errors import SociolectError, counted, listed
+from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.results.evidence import copy_warnings, language_name, people_notes, people_warnings
 
@@ -37,19 +37,19 @@ def languages_of(talks: Collection[Conversation], given: Sequence[str] | None) -
     if given is None:
         words: Counter[str | None] = Counter()
         for tag, count in counts.items():
-            words[language_among(tag, tuple(used))] += count
+            words[match_language(tag, tuple(used))] += count
         more = [tag for tag in used[2:] if words[tag] >= _A_THIRD_LANGUAGE * counts.total()]
-        chosen = [*used[:2], *more][:MOST_LANGUAGES]
+        chosen = [*used[:2], *more][:MAX_LANGUAGES]
         if apart := _apart(talks, chosen):
             raise SociolectError(
                 f"{apart} Give each as a corpus of its own, as: describe A B. To pool them all the "
                 f"same, add --languages {' '.join(chosen)}."
             )
         return chosen
-    names = [name.lower() for name in listed_languages(given)]
+    names = [name.lower() for name in parse_language_list(given)]
     if absent := absent_languages(counts, names):
         raise SociolectError(
-            f'languages: no word is tagged "{absent[0]}". The corpus has: {listed(used, 10)}.'
+            f'languages: no word is tagged "{absent[0]}". The corpus has: {format_list(used, 10)}.'
         )
     return names
 
@@ -61,7 +61,7 @@ def _apart(talks: Collection[Conversation], languages: Sequence[str]) -> str:
     words = np.zeros((len(talks), len(languages)))
     for row, talk in zip(words, talks, strict=True):
         for tag, count in language_counts([talk]).items():
-            if language := language_among(tag, tuple(languages)):
+            if language := match_language(tag, tuple(languages)):
                 row[languages.index(language)] += count
     spoken = words > _SPOKEN * words.sum(axis=1, keepdims=True)
     for pair in map(list, combinations(range(len(languages)), 2)):
@@ -85,7 +85,7 @@ def corpus_warnings(talk: TaggedTalk) -> list[str]:
     clear = talk.clear[talk.is_chosen_clear]
     words = clear.groupby(talk.people.to_numpy()[clear["role"]]).size()
     found = [
-        *Doubts(talks).warnings(),
+        *CorpusWarnings(talks).warnings(),
         *people_warnings("speakers", "words", {"the corpus": words.tolist()}),
     ]
     if (nobody := sum(one.speaker == UNKNOWN for one in said)) > _MUCH * len(said):
@@ -114,13 +114,13 @@ def corpus_warnings(talk: TaggedTalk) -> list[str]:
 def corpus_notes(talk: TaggedTalk) -> list[str]:
     """Say what was left out of the measures, and how people were told apart."""
     counts = language_counts(talk.conversations)
-    others = Counter({t: n for t, n in counts.items() if not language_among(t, talk.languages)})
+    others = Counter({t: n for t, n in counts.items() if not match_language(t, talk.languages)})
     others["no tag"] = len(talk.words) - counts.total()
     notes = []
     if others := +others:
-        tags = listed((f"{tag} ({count:,})" for tag, count in others.most_common()), 5)
+        tags = format_list((f"{tag} ({count:,})" for tag, count in others.most_common()), 5)
         notes.append(
             f"The measures count unambiguous words: those tagged {' or '.join(talk.languages)} "
-            f"alone. They pass over {counted(others.total(), 'other')}: {tags}."
+            f"alone. They pass over {format_count(others.total(), 'other')}: {tags}."
         )
     return notes + people_notes(talk)

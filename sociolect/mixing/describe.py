@@ -11,11 +11,11 @@ from sociolect.corpora import Reading
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.privacy import without_identifiers
 from sociolect.corpora.quotations import with_unintelligible_speech, with_untranscribed_turns
-from sociolect.corpora.reading import read_spoken, source_stem
+from sociolect.corpora.reading import read_unpunctuated, source_stem
 from sociolect.corpora.snapshots import Source
-from sociolect.corpora.talk import attributes_of
-from sociolect.errors import SociolectError, listed, plural
-from sociolect.messages import own_messages
+from sociolect.corpora.word_table import build_role_attributes
+from sociolect.errors import SociolectError, format_list, plural
+from sociolect.messages import show_sociolect_logs
 from sociolect.mixing.coded import code_counts
 from sociolect.mixing.communities import Communities, by_distinct_name
 from sociolect.mixing.concordance import switches
@@ -39,7 +39,7 @@ from sociolect.statistics.defaults import choose_attributes
 from sociolect.statistics.formulas import names_in
 from sociolect.statistics.model import Model
 from sociolect.statistics.regression import regress
-from sociolect.tagging.owners import without_false_tags
+from sociolect.tagging.tag_origins import without_false_header_tags
 
 MOST_CORPORA = 20
 Several = list[Source] | tuple[Source, ...]
@@ -51,7 +51,7 @@ def describe(
 ) -> Communities: ...
 @overload
 def describe(corpus: Source, speakers: Source | None = None, **options: Any) -> Description: ...
-@own_messages()
+@show_sociolect_logs()
 def describe(
     corpus: Source | Several,
     speakers: Source | Several | None = None,
@@ -173,34 +173,34 @@ class _PreparedCorpus:
         self._reading = reading
         self._formula = formula
         self._where = where
-        talks = read_spoken(corpus, speakers, reading, partial)
+        talks = read_unpunctuated(corpus, speakers, reading, partial)
         asked = names_in(formula or "") | names_in(where or "")
         talks, self._notes = without_identifiers(talks, asked)
         languages = languages_of(talks.values(), languages)
-        talk = TaggedTalk(without_false_tags(talks, languages).values(), languages)
+        talk = TaggedTalk(without_false_header_tags(talks, languages).values(), languages)
         if loans is not None:
             self._notes.append(leave_out_loans(talk, loans, reading))
         self._talk = talk
-        self._attributes = attributes_of(talk, reserved_columns(talk.languages))
+        self._attributes = build_role_attributes(talk, reserved_columns(talk.languages))
         self._annotations = Annotations(talk, reading.skipped)
-        self._annotations.forget_placeholder_tags()
+        self._annotations.drop_placeholder_pos()
 
         self._utterances = Utterances(talk, self._attributes)
         kept = self._utterances.kept
         table = concat([self._utterances.table, self._utterances.weighted_sums], axis=1)
-        rows = self._annotations.beside(table, self._annotations.of_utterances.iloc[kept])
+        rows = self._annotations.add_to_table(table, self._annotations.utterance_columns.iloc[kept])
         self._selection = Selection(talk)
         if where is not None:
             model_rows = rows.set_axis(kept)
             self._selection = select(where, talk, self._attributes, self._annotations, model_rows)
-        self._rows = rows[talk.is_chosen[kept]].reset_index(drop=True)
+        self._rows = rows[talk.is_selected[kept]].reset_index(drop=True)
 
-        n_short = talk.is_chosen.sum() - len(self._rows)
+        n_short = talk.is_selected.sum() - len(self._rows)
         if n_short:
             self._notes.append(
                 f"The models leave out {n_short:,} utterances with under two unambiguous words."
             )
-        self.default_attributes = choose_attributes(self._rows, self._attributes.personal)
+        self.default_attributes = choose_attributes(self._rows, self._attributes.speaker_columns)
 
     def describe(self, common_attributes: Collection[str]) -> Description:
         """Make every table, and fit the models with the attributes that all the corpora share."""
@@ -226,10 +226,12 @@ class _PreparedCorpus:
         choice_model = models.of_choice(chosen.columns)
 
         measures = Mixing(talk, attributes)
-        personal = attributes.table.loc[talk.has_chosen_talk, list(attributes.personal)]
+        personal = attributes.table.loc[
+            talk.has_selected_utterance, list(attributes.speaker_columns)
+        ]
         people = personal.groupby(talk.people, sort=False)
-        places = talk.chosen(talk.clear["place"].to_numpy())
-        kept = self._utterances.kept[talk.is_chosen[self._utterances.kept]]
+        places = talk.selected_words(talk.clear["place"].to_numpy())
+        kept = self._utterances.kept[talk.is_selected[self._utterances.kept]]
         in_second_language = (talk.main[kept] == 1).astype(float)
         quoted = with_unintelligible_speech(talk, self._corpus, self._reading.encoding)
         quotations = switches(with_untranscribed_turns(quoted), attributes, self._annotations)
@@ -245,13 +247,13 @@ class _PreparedCorpus:
             switches=switch_table,
             stretches=stretch_table,
             insertions=word_counts(talk, talk.lone_items(), by_language=True),
-            shared_words=word_counts(talk, talk.chosen(np.flatnonzero(talk.shared))),
+            shared_words=word_counts(talk, talk.selected_words(np.flatnonzero(talk.shared))),
             mixed_words=mixed_words(talk, self._annotations),
             parts_of_speech=parts_of_speech(talk, self._annotations),
             codes=code_counts(talk, self._annotations),
             utterances=utterance_table,
             chosen=self._selection.among(tables) if self._where else {},
-            where=None if talk.is_chosen.all() else self._where,
+            where=None if talk.is_selected.all() else self._where,
             triggers=triggers(talk),
             mixing_model=mixing_model,
             choice_model=choice_model,
@@ -277,18 +279,18 @@ class _PreparedCorpus:
         """Find the rare values of the attributes, the codes, and the columns of a formula."""
         talk = self._talk
         attributes = self._attributes
-        personal = attributes.personal
+        personal = attributes.speaker_columns
         everyone = talk.roles[["conversation"]].assign(speaker=talk.people)
         roles = concat([everyone, attributes.table], axis=1)
-        is_counted = Series(talk.has_chosen_talk)
+        is_counted = Series(talk.has_selected_utterance)
         of_roles = find_private_values(roles, attributes.table, personal, is_counted)
 
         of_codes = []
         for code in self._annotations.codes:
             values = self._annotations.values(code)
-            utterances = talk.utterance[values.index]
-            coded = talk.who(utterances).assign(**{code: values.to_numpy()})
-            is_chosen = Series(talk.is_chosen[utterances])
+            utterances = talk.utterance_of_word[values.index]
+            coded = talk.utterance_locations(utterances).assign(**{code: values.to_numpy()})
+            is_chosen = Series(talk.is_selected[utterances])
             of_codes.append(find_private_values(coded, [code], personal, is_chosen))
 
         rows = tables[plural(model.unit)]
@@ -308,8 +310,9 @@ class _PreparedCorpus:
         units = [unit for unit, table in other_tables.items() if names <= set(table)]
         if not units:
             raise SociolectError(
-                f"formula: {listed(sorted(not_of_utterances))} is about switches or stretches, and "
-                "no one table has all the formula's columns. See utterances.csv, stretches.csv and "
+                f"formula: {format_list(sorted(not_of_utterances))} is about switches or "
+                "stretches, and no one table has all the formula's columns. See utterances.csv, "
+                "stretches.csv and "
                 "switches.csv."
             )
         unit = max(

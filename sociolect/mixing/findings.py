@@ -2,7 +2,7 @@
 
 from pandas import DataFrame
 
-from sociolect.errors import counted, listed
+from sociolect.errors import format_count, format_list
 from sociolect.mixing.description import Description
 from sociolect.mixing.triggers import FEWEST_USES
 from sociolect.mixing.utterances import ChoiceColumns
@@ -82,13 +82,13 @@ def _quotable_speakers(description: Description) -> DataFrame:
 
 def _size(description: Description) -> str:
     totals = description.corpus.to_dict("records")[0]
-    size = counted(totals["words"], "word")
+    size = format_count(totals["words"], "word")
     if totals["speakers"]:
-        size += f" by {counted(totals['speakers'] - totals['bystanders'], 'speaker')}"
+        size += f" by {format_count(totals['speakers'] - totals['bystanders'], 'speaker')}"
     if totals["bystanders"]:
-        size += f" and {counted(totals['bystanders'], 'bystander')}"
+        size += f" and {format_count(totals['bystanders'], 'bystander')}"
     shares = (f"{totals[f'share_{tag}']:.1%} {language_name(tag)}" for tag in description.languages)
-    size += f" in {counted(totals['conversations'], 'conversation')}"
+    size += f" in {format_count(totals['conversations'], 'conversation')}"
     return (
         f"The {description.subject} has {size}. The words "
         f"with one language are {' and '.join(shares)}."
@@ -97,13 +97,13 @@ def _size(description: Description) -> str:
 
 def _kinds(description: Description) -> str:
     totals = description.corpus.to_dict("records")[0]
-    kinds = [f"{counted(totals['lone_items'], 'lone word')} of another language"]
+    kinds = [f"{format_count(totals['lone_items'], 'lone word')} of another language"]
     if totals["mixed_words"]:
-        kinds.append(f"{counted(totals['mixed_words'], 'word')} mixed inside,")
+        kinds.append(f"{format_count(totals['mixed_words'], 'word')} mixed inside,")
     return (
         f"{totals['share_mixed']:.1%} of the utterances mix languages. They hold "
-        f"{', '.join(kinds)} and {counted(totals['longer_stretches'], 'longer stretch')}. A lone "
-        "word may be an insertion, a loan or a discourse marker."
+        f"{', '.join(kinds)} and {format_count(totals['longer_stretches'], 'longer stretch')}. A "
+        "lone word may be an insertion, a loan or a discourse marker."
     )
 
 
@@ -111,7 +111,7 @@ def _switches(description: Description) -> str:
     totals = description.corpus.to_dict("records")[0]
     text = (
         f"Counting both edges of a stretch, the language changes "
-        f"{counted(totals['switches'], 'time')}: {totals['inside']:,} inside an utterance "
+        f"{format_count(totals['switches'], 'time')}: {totals['inside']:,} inside an utterance "
         f"({totals['returns']:,} of them back to its host language), {totals['own']:,} between two "
         f"utterances of one speaker, and {totals['across']:,} from one speaker to the next."
     )
@@ -131,12 +131,12 @@ def _keenest(description: Description) -> str:
     )
     return (
         f"Among speakers with {_FEWEST_UTTERANCES} utterances or more, the median share that is "
-        f"mixed is {rates['median']:.1%}, and the highest are those of {listed(names)}."
+        f"mixed is {rates['median']:.1%}, and the highest are those of {format_list(names)}."
     )
 
 
 def _commonest(words: DataFrame, most: int) -> str:
-    return listed(f"“{row.word}” ({row.uses:,})" for row in words[:most].itertuples())
+    return format_list(f"“{row.word}” ({row.uses:,})" for row in words[:most].itertuples())
 
 
 def _insertions(description: Description) -> str:
@@ -144,7 +144,7 @@ def _insertions(description: Description) -> str:
     if words.empty:
         return ""
     return (
-        f"The lone items are {counted(len(words), 'different word')}, of which "
+        f"The lone items are {format_count(len(words), 'different word')}, of which "
         f"{(words['uses'] == 1).sum():,} are used only once. The commonest are "
         f"{_commonest(words, _N_NAMED)}."
     )
@@ -182,10 +182,10 @@ def _before_a_switch(description: Description) -> str:
     significant = tested[tested["q"] < LEVEL]
     text = (
         f"Words before a switch: people leave the host language after {len(significant) or 'none'} "
-        f"of the {counted(len(tested), 'word')} tested significantly more often than elsewhere in "
-        "the same utterances"
+        f"of the {format_count(len(tested), 'word')} tested significantly more often than "
+        "elsewhere in the same utterances"
     )
     if significant.empty:
         return f"{text}."
     words = (f"“{row.word}” ({row.ratio:.1f} times as often)" for row in significant.itertuples())
-    return f"{text} (q < {LEVEL}): {listed(words, 5)}."
+    return f"{text} (q < {LEVEL}): {format_list(words, 5)}."

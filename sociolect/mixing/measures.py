@@ -9,7 +9,7 @@ from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Floats, Ints
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.corpora.talk import NONE, Attributes, renamed
+from sociolect.corpora.word_table import NO_INDEX, RoleAttributes, prefix_reserved_columns
 from sociolect.mixing.talk import KINDS, TaggedTalk
 from sociolect.results.level_order import in_reading_order
 
@@ -42,32 +42,40 @@ class Mixing:
     A speaker's and a group's measures leave out the switches between two speakers.
     """
 
-    def __init__(self, talk: TaggedTalk, attributes: Attributes) -> None:
+    def __init__(self, talk: TaggedTalk, attributes: RoleAttributes) -> None:
         self._talk = talk
-        self._attributes = replace(attributes, table=attributes.table[talk.has_chosen_talk])
+        self._attributes = replace(attributes, table=attributes.table[talk.has_selected_utterance])
         self._everyone, self._own = _counts(talk, own=False), _counts(talk, own=True)
 
     def corpus(self) -> DataFrame:
         """One row, for the whole corpus."""
         whole = Series(0, index=self._talk.roles.index)
         table = self._table(self._everyone, whole).reset_index(drop=True)
-        return table.assign(bystanders=self._talk.bystanders)
+        return table.assign(bystanders=self._talk.bystander_count)
 
     def conversations(self) -> DataFrame:
         """A row for each conversation, with its attributes."""
         key, known = self._talk.roles["conversation"], self._attributes
-        facts = known.table.drop(columns=list(known.personal)).groupby(key, sort=False).first()
+        facts = (
+            known.table.drop(columns=list(known.speaker_columns)).groupby(key, sort=False).first()
+        )
         table = self._table(self._everyone, key).drop(columns="conversations")
-        return concat([renamed(facts, table), table], axis=1).reset_index(names="conversation")
+        return concat([prefix_reserved_columns(facts, table), table], axis=1).reset_index(
+            names="conversation"
+        )
 
     def speakers(self) -> DataFrame:
         """A row for each person, with her attributes, and her conversation if she has only one."""
         roles, known = self._talk.roles, self._attributes
         table = self._table(self._own, self._talk.people).drop(columns="speakers")
-        facts = concat([roles[["conversation"]], known.table[list(known.personal)]], axis=1)
-        facts = facts[self._talk.has_chosen_talk].groupby(self._talk.people, sort=False).first()
+        facts = concat([roles[["conversation"]], known.table[list(known.speaker_columns)]], axis=1)
+        facts = (
+            facts[self._talk.has_selected_utterance].groupby(self._talk.people, sort=False).first()
+        )
         facts["conversation"] = facts["conversation"].where(table["conversations"] == 1)
-        return concat([renamed(facts, table), table], axis=1).reset_index(names="speaker")
+        return concat([prefix_reserved_columns(facts, table), table], axis=1).reset_index(
+            names="speaker"
+        )
 
     def groups(self) -> DataFrame:
         """A row for each group of each attribute, with its talk pooled, if it has three people."""
@@ -83,7 +91,7 @@ class Mixing:
         return concat(tables, ignore_index=True)
 
     def _table(self, counts: DataFrame, key: Series) -> DataFrame:
-        is_counted = self._talk.has_chosen_talk
+        is_counted = self._talk.has_selected_utterance
         key = key.rename(None)
         counts = counts[is_counted]
         behind = self._talk.roles[["conversation"]].assign(speaker=self._talk.people)[is_counted]
@@ -100,9 +108,9 @@ def directions(languages: Sequence[str]) -> dict[tuple[int, int], str]:
 
 def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
     """Count each role's words and switches. A switch is counted for whoever says the new word."""
-    by_language = talk.counts[talk.is_chosen]
-    every_role = talk.said["role"].to_numpy()
-    of_utterance = every_role[talk.is_chosen]
+    by_language = talk.counts[talk.is_selected]
+    every_role = talk.utterance_table["role"].to_numpy()
+    of_utterance = every_role[talk.is_selected]
     words = talk.clear[talk.is_chosen_clear]
     role, language, previous, kind, utterance = (
         words[name].to_numpy() for name in ("role", "language", "previous", "kind", "utterance")
@@ -113,14 +121,16 @@ def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
 
     clear = by_language.sum(axis=1)
     kinds = KINDS[:2] if own else KINDS
-    paired = (kind != NONE) & (kind < len(kinds))
+    paired = (kind != NO_INDEX) & (kind < len(kinds))
     at = np.flatnonzero(paired & (language != previous))
     stretches = talk.stretches()
     returns = (kind[at] == 0) & (language[at] == talk.host[utterance[at]])
     stretch_roles = talk.clear["role"].to_numpy()[stretches["start"]]
     columns = {
         "utterances": count(of_utterance),
-        "words": count(every_role[talk.utterance[talk.is_chosen[talk.utterance]]]),
+        "words": count(
+            every_role[talk.utterance_of_word[talk.is_selected[talk.utterance_of_word]]]
+        ),
         "clear": count(role),
         **{f"words_{name}": count(role[language == n]) for n, name in enumerate(talk.languages)},
         "switches": count(role[at]),
@@ -132,8 +142,8 @@ def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
         "returns": count(role[at][returns]),
         "lone_items": count(stretch_roles[stretches["length"] == 1]),
         "longer_stretches": count(stretch_roles[stretches["length"] > 1]),
-        "mixed_words": count(every_role[talk.utterance[talk.mixed_words()]]),
-        "mixed_utterances": count(every_role[talk.mixed_utterances & talk.is_chosen]),
+        "mixed_words": count(every_role[talk.utterance_of_word[talk.mixed_words()]]),
+        "mixed_utterances": count(every_role[talk.mixed_utterances & talk.is_selected]),
         "_pairs": count(role[paired]),
         "_with_clear": count(of_utterance[clear > 0]),
         "_cmi": count(of_utterance, 100 * (clear - by_language.max(axis=1)) / np.maximum(clear, 1)),
@@ -144,8 +154,8 @@ def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
         fresh = role != np.roll(role, 1)
         fresh[:1] = True
     else:
-        openings = np.cumsum(talk.clear["kind"].to_numpy() == NONE)[talk.is_chosen_clear]
-        fresh = np.diff(openings, prepend=NONE) != 0
+        openings = np.cumsum(talk.clear["kind"].to_numpy() == NO_INDEX)[talk.is_chosen_clear]
+        fresh = np.diff(openings, prepend=NO_INDEX) != 0
     starts = np.flatnonzero(fresh | (language != np.roll(language, 1)))
     lengths = np.diff(starts, append=len(role)).astype(float)
     spans = {"_spans": count(role[starts]), "_squares": count(role[starts], lengths**2)}

@@ -7,7 +7,7 @@ import numpy as np
 from pandas import DataFrame
 
 from sociolect.arrays import Ints, Mask
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.utterances import (
     SHARED_BEFORE,
@@ -63,7 +63,7 @@ class Models:
         constant = [name for name in context if not self._varies(name)]
         if constant:
             self.notes.append(
-                f"The default model leaves out what never varies: {listed(constant)}."
+                f"The default model leaves out what never varies: {format_list(constant)}."
             )
 
         terms = column_terms(self._rows, attributes)
@@ -173,9 +173,9 @@ def _placebos(talk: TaggedTalk, lengths: Collection[str]) -> dict[str, float]:
         lengths: The measures of length that the model allows for.
     """
     random = np.random.default_rng(0)
-    n_shared_words = len(talk.chosen(np.flatnonzero(talk.shared)))
+    n_shared_words = len(talk.selected_words(np.flatnonzero(talk.shared)))
     rate = n_shared_words / (n_shared_words + talk.is_chosen_clear.sum())
-    is_modelled = (talk.counts.sum(axis=1) >= 2) & talk.is_chosen
+    is_modelled = (talk.counts.sum(axis=1) >= 2) & talk.is_selected
     n_copies = ceil(_PLACEBO_ROWS / is_modelled.sum())
     counts = np.tile(talk.counts[is_modelled].T, n_copies)
     has_mixed_word = np.tile(talk.has_mixed_word[is_modelled], n_copies)

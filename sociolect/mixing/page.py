@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.mixing import comparison, tables
 from sociolect.mixing.communities import Communities, compare_effects
 from sociolect.mixing.description import Description
@@ -155,7 +155,7 @@ def communities_page(communities: Communities) -> Page:
         for name, description in descriptions.items()
     ]
     return Page(
-        title=f"Code-switching in {listed(descriptions)}",
+        title=f"Code-switching in {format_list(descriptions)}",
         about=About(" and ".join(titles)),
         findings=communities.findings,
         sections=sections,

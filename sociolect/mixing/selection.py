@@ -7,8 +7,8 @@ import numpy as np
 from pandas import DataFrame, concat
 
 from sociolect.corpora.annotations import Annotations
-from sociolect.corpora.talk import Attributes
-from sociolect.errors import SociolectError, listed
+from sociolect.corpora.word_table import RoleAttributes
+from sociolect.errors import SociolectError, format_list
 from sociolect.mixing.concordance import switches
 from sociolect.mixing.stretches import stretches
 from sociolect.mixing.talk import TaggedTalk
@@ -41,7 +41,7 @@ class Selection:
         columns = {column for part in self.finer for column in part.columns}
         usable = {name: table for name, table in tables.items() if columns <= set(table)}
         if not usable:
-            raise SociolectError(f"where: no one table has all of {listed(sorted(columns))}.")
+            raise SociolectError(f"where: no one table has all of {format_list(sorted(columns))}.")
         rows = concat({name: table[list(columns)] for name, table in usable.items()})
         synonyms = dict.fromkeys(("speaker", "partner"), self.talk.people_named)
         is_met = rows_meeting(self.finer, rows, synonyms)
@@ -52,7 +52,7 @@ class Selection:
 def select(
     where: str,
     talk: TaggedTalk,
-    attributes: Attributes,
+    attributes: RoleAttributes,
     annotations: Annotations,
     model_rows: DataFrame,
 ) -> Selection:
@@ -76,12 +76,12 @@ def select(
     notes = []
     if of_utterances:
         synonyms = dict.fromkeys(("speaker", "partner"), talk.people_named)
-        talk.is_chosen = rows_meeting(of_utterances, table, synonyms)
-        notes.append(selection_note(where, int(talk.is_chosen.sum()), len(table), "utterance"))
+        talk.is_selected = rows_meeting(of_utterances, table, synonyms)
+        notes.append(selection_note(where, int(talk.is_selected.sum()), len(table), "utterance"))
     if finer:
         names = sorted({column for part in finer for column in part.columns} - set(table))
         notes.append(
-            f"Utterances have no {listed(f'“{name}”' for name in names)}, so that condition "
+            f"Utterances have no {format_list(f'“{name}”' for name in names)}, so that condition "
             "chooses only among switches and stretches: for chosen_*.csv, and for a formula about "
             "them."
         )
@@ -89,17 +89,17 @@ def select(
 
 
 def _every_utterance(
-    talk: TaggedTalk, attributes: Attributes, annotations: Annotations, model_rows: DataFrame
+    talk: TaggedTalk, attributes: RoleAttributes, annotations: Annotations, model_rows: DataFrame
 ) -> DataFrame:
     """Extend the table of the models' rows to the utterances that are too short for a model."""
     numbers = np.arange(len(talk.utterances))
     measures = {
-        "words": np.diff(talk.edges),
+        "words": np.diff(talk.utterance_starts),
         "clear": talk.counts.sum(axis=1),
         "language": np.array([*talk.languages, None], object)[talk.main],
         "mixed": talk.mixed_utterances.astype(int),
     }
-    parts = [talk.who(numbers), talk.times(numbers), DataFrame(measures)]
-    table = concat([*parts, attributes.of(talk, numbers)], axis=1)
-    table = annotations.beside(table, annotations.of_utterances)
+    parts = [talk.utterance_locations(numbers), talk.times(numbers), DataFrame(measures)]
+    table = concat([*parts, attributes.for_utterances(talk, numbers)], axis=1)
+    table = annotations.add_to_table(table, annotations.utterance_columns)
     return table.join(model_rows[model_rows.columns.difference(table.columns)])

@@ -6,28 +6,36 @@ from pandas import DataFrame, Series, concat
 from sociolect.arrays import Ints
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, POS
-from sociolect.corpora.talk import Attributes, renamed
+from sociolect.corpora.word_table import RoleAttributes, prefix_reserved_columns
 from sociolect.mixing.talk import TaggedTalk
 
 
-def stretches(talk: TaggedTalk, attributes: Attributes, annotations: Annotations) -> DataFrame:
+def stretches(talk: TaggedTalk, attributes: RoleAttributes, annotations: Annotations) -> DataFrame:
     """A row for each stretch, with its codes and the attributes of whoever says it."""
     runs, names = talk.stretches(), np.array(talk.languages, object)
     places = talk.clear["place"].to_numpy()
     starts, stops = places[runs["start"]], places[runs["start"] + runs["length"] - 1] + 1
-    said, notes = talk.utterance[starts], annotations.at(starts)
-    tags = annotations.of_words[POS].fillna("_").tolist() if POS in annotations.of_words else []
-    spans = list(zip(talk.edges[said], starts, stops, talk.edges[said + 1], strict=True))
-    table = talk.where(starts)
+    said, notes = talk.utterance_of_word[starts], annotations.for_words(starts)
+    tags = (
+        annotations.word_columns[POS].fillna("_").tolist()
+        if POS in annotations.word_columns
+        else []
+    )
+    spans = list(
+        zip(
+            talk.utterance_starts[said], starts, stops, talk.utterance_starts[said + 1], strict=True
+        )
+    )
+    table = talk.word_locations(starts)
     table.insert(3, "person", table["speaker"])
     table = table.assign(
         host=names[talk.host[said]],
         language=names[talk.language[starts]],
         length=runs["length"],
         place=np.select([runs["first"], runs["last"]], ["first", "last"], "inner").astype(object),
-        left=[talk.left(first, start) for first, start, _, _ in spans],
+        left=[talk.left_context(first, start) for first, start, _, _ in spans],
         words=[" ".join(talk.words[start:stop]) for _, start, stop, _ in spans],
-        right=[talk.right(stop, last) for _, _, stop, last in spans],
+        right=[talk.right_context(stop, last) for _, _, stop, last in spans],
         word=[talk.words[start] for start in starts],
         pos=[" ".join(tags[start:stop]) or None for _, start, stop, _ in spans],
         **{
@@ -35,17 +43,21 @@ def stretches(talk: TaggedTalk, attributes: Attributes, annotations: Annotations
             for name in (AFTER_PAUSE, AFTER_RETRACE)
         },
     )
-    table = annotations.beside(concat([table, talk.times(said)], axis=1), notes)
-    return concat([table, renamed(attributes.of(talk, said), table)], axis=1)
+    table = annotations.add_to_table(concat([table, talk.times(said)], axis=1), notes)
+    return concat(
+        [table, prefix_reserved_columns(attributes.for_utterances(talk, said), table)], axis=1
+    )
 
 
 def word_counts(talk: TaggedTalk, places: Ints, by_language: bool = False) -> DataFrame:
     """Each word at some places, with its uses and the people who use it, from the commonest."""
-    numbers, words = talk.folded(places)
+    numbers, words = talk.word_types(places)
     uses = DataFrame({"word": words[numbers]})
     if by_language:
         uses["language"] = np.array(talk.languages, object)[talk.language[places]]
-    people = talk.people.to_numpy()[talk.said["role"].to_numpy()[talk.utterance[places]]]
+    people = talk.people.to_numpy()[
+        talk.utterance_table["role"].to_numpy()[talk.utterance_of_word[places]]
+    ]
     table = Series(people).groupby([own for _, own in uses.items()]).agg(["size", "nunique"])
     table = table.set_axis(["uses", "people"], axis=1).reset_index()
     return table.sort_values("uses", ascending=False, kind="stable", ignore_index=True)
@@ -54,20 +66,27 @@ def word_counts(talk: TaggedTalk, places: Ints, by_language: bool = False) -> Da
 def mixed_words(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
     """List each use of a word that is mixed inside, with that word's uses and people in all."""
     places = talk.mixed_words()
-    utterances = talk.utterance[places]
-    spans = list(zip(talk.edges[utterances], places, talk.edges[utterances + 1], strict=True))
+    utterances = talk.utterance_of_word[places]
+    spans = list(
+        zip(
+            talk.utterance_starts[utterances],
+            places,
+            talk.utterance_starts[utterances + 1],
+            strict=True,
+        )
+    )
     hosts = talk.host[utterances]
-    values = annotations.at(places)
-    table = talk.where(places).assign(
+    values = annotations.for_words(places)
+    table = talk.word_locations(places).assign(
         host=np.array([*talk.languages, None], object)[hosts],
-        left=[talk.left(first, place) for first, place, _ in spans],
+        left=[talk.left_context(first, place) for first, place, _ in spans],
         word=[talk.words[place] for place in places],
-        right=[talk.right(place + 1, last) for _, place, last in spans],
+        right=[talk.right_context(place + 1, last) for _, place, last in spans],
         pos=values.get(POS),
     )
-    same_word = table["speaker"].groupby(talk.folded(places)[0])
+    same_word = table["speaker"].groupby(talk.word_types(places)[0])
     table = table.assign(uses=same_word.transform("size"), people=same_word.transform("nunique"))
-    return annotations.beside(concat([table, talk.times(utterances)], axis=1), values)
+    return annotations.add_to_table(concat([table, talk.times(utterances)], axis=1), values)
 
 
 def parts_of_speech(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
@@ -87,7 +106,7 @@ def parts_of_speech(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
         "longer": np.setdiff1d(clear[is_outside_host], lone),
         "all": np.append(clear, mixed),
     }
-    tags = annotations.of_words.get(POS, Series(dtype=object))
+    tags = annotations.word_columns.get(POS, Series(dtype=object))
     counts = DataFrame(
         {kind: tags.reindex(places).value_counts() for kind, places in kinds.items()}
     )

@@ -10,26 +10,27 @@ from pandas import DataFrame
 
 from sociolect.arrays import Ints, Mask
 from sociolect.corpora import Conversation
-from sociolect.corpora.languages import language_among
-from sociolect.corpora.talk import NONE, Talk
+from sociolect.corpora.languages import match_language
+from sociolect.corpora.word_table import NO_INDEX, WordTable
 
 KINDS = ("inside", "own", "across", "gap")
 _SHARED, _MIXED = -2, -3  # in place of a language
 
 
-class TaggedTalk(Talk):
+class TaggedTalk(WordTable):
     """Talk in some languages. A *clear*, or unambiguous, word has exactly one of them.
 
     Attributes:
         languages: As given.
-        language: Each word's language, or `NONE`.
+        language: Each word's language, or `NO_INDEX`.
         shared, mixed: For each word, whether it belongs to several of the languages, and whether it
             has parts in several.
-        clear: For each clear word, its `place` among the words, `utterance`, `role` and `language`;
-            the `previous` clear word's language; and the `kind` of the step from that word, as an
-            index of `KINDS`. Both are `NONE` where a conversation starts, or after untagged talk.
+        clear: For each clear word, its `place` among the words, `utterance_of_word`, `role` and
+            `language`; the `previous` clear word's language; and the `kind` of the step from that
+            word, as an index of `KINDS`. Both are `NO_INDEX` where a conversation starts, or after
+            untagged talk.
         counts: Each utterance's clear words, as (utterances, languages).
-        main: Each utterance's commonest language, or `NONE`. In a tie it is the first spoken.
+        main: Each utterance's commonest language, or `NO_INDEX`. In a tie it is the first spoken.
         host: The same, but in a tie it is the host of the speaker's last utterance, if it can be.
     """
 
@@ -39,12 +40,12 @@ class TaggedTalk(Talk):
         tags = chain.from_iterable(said.languages for said in self.utterances)
         codes = np.fromiter(map(cache(self._code), tags), np.int8, len(self.words))
         self.shared, self.mixed = codes == _SHARED, codes == _MIXED
-        self.language = np.maximum(codes, NONE)
+        self.language = np.maximum(codes, NO_INDEX)
         self._count()
 
     def pass_over(self, places: Ints) -> None:
         """Take some words to have no language, so that no measure counts them."""
-        self.language[places] = NONE
+        self.language[places] = NO_INDEX
         self.mixed[places] = False
         self._count()
 
@@ -57,21 +58,21 @@ class TaggedTalk(Talk):
     @property
     def has_mixed_word(self) -> Mask:
         """Whether each utterance has a word with parts in several languages."""
-        return np.bincount(self.utterance[self.mixed], minlength=len(self.utterances)) > 0
+        return np.bincount(self.utterance_of_word[self.mixed], minlength=len(self.utterances)) > 0
 
     @property
     def is_chosen_clear(self) -> Mask:
         """For each row of `clear`, whether it is in a chosen utterance."""
-        return np.asarray(self.is_chosen[self.clear["utterance"].to_numpy()])
+        return np.asarray(self.is_selected[self.clear["utterance"].to_numpy()])
 
     def mixed_words(self) -> Ints:
         """The places of the chosen words that are mixed inside."""
-        return self.chosen(np.flatnonzero(self.mixed))
+        return self.selected_words(np.flatnonzero(self.mixed))
 
     def switches(self) -> Ints:
         """The chosen rows of `clear` whose language differs from that of the clear word before."""
         clear = self.clear
-        is_switch = (clear["language"] != clear["previous"]) & (clear["kind"] != NONE)
+        is_switch = (clear["language"] != clear["previous"]) & (clear["kind"] != NO_INDEX)
         return np.flatnonzero(is_switch & self.is_chosen_clear)
 
     def stretches(self) -> DataFrame:
@@ -81,13 +82,13 @@ class TaggedTalk(Talk):
         first clear word, and its last.
         """
         utterance, language = (self.clear[name].to_numpy() for name in ("utterance", "language"))
-        opens = np.diff(utterance, prepend=NONE, append=NONE) != 0
-        starts = np.flatnonzero(opens[:-1] | (np.diff(language, prepend=NONE) != 0))
+        opens = np.diff(utterance, prepend=NO_INDEX, append=NO_INDEX) != 0
+        starts = np.flatnonzero(opens[:-1] | (np.diff(language, prepend=NO_INDEX) != 0))
         lengths = np.diff(starts, append=len(language))
         runs = {"start": starts, "length": lengths}
         table = DataFrame(runs | {"first": opens[starts], "last": opens[starts + lengths]})
         is_outside = language[starts] != self.host[utterance[starts]]
-        return table[is_outside & self.is_chosen[utterance[starts]]].reset_index(drop=True)
+        return table[is_outside & self.is_selected[utterance[starts]]].reset_index(drop=True)
 
     def lone_items(self) -> Ints:
         """The places of the words that are a stretch by themselves."""
@@ -96,14 +97,14 @@ class TaggedTalk(Talk):
 
     def _code(self, tag: str) -> int:
         """A tag's language, or else what kind of word it marks."""
-        if language := language_among(tag, self.languages):
+        if language := match_language(tag, self.languages):
             return self.languages.index(language)
         kinds = ((_SHARED, "[&/]", "both|amb(ig(uous)?)?"), (_MIXED, "[+]", "mix(ed)?"))
         for code, sign, names in kinds:
-            named = {language_among(part, self.languages) for part in re.split(sign, tag)}
+            named = {match_language(part, self.languages) for part in re.split(sign, tag)}
             if len(named - {None}) > 1 or re.fullmatch(names, tag):
                 return code
-        return NONE
+        return NO_INDEX
 
     def _count(self) -> None:
         self.clear, size = self._clear_words(), len(self.languages)
@@ -113,29 +114,29 @@ class TaggedTalk(Talk):
         commonest = self.counts == self.counts.max(axis=1, keepdims=True)
         top = commonest[utterance, language]
         owners, firsts = np.unique(utterance[top], return_index=True)
-        self.main = np.full(len(self.counts), NONE)
+        self.main = np.full(len(self.counts), NO_INDEX)
         self.main[owners] = language[top][firsts]
 
         self.host = self.main.copy()
-        spoken = self.said.iloc[owners].assign(place=owners)
-        last = spoken.groupby("role")["place"].shift(fill_value=NONE).to_numpy()
-        tied = (commonest[owners].sum(axis=1) > 1) & (last != NONE)
+        spoken = self.utterance_table.iloc[owners].assign(place=owners)
+        last = spoken.groupby("role")["place"].shift(fill_value=NO_INDEX).to_numpy()
+        tied = (commonest[owners].sum(axis=1) > 1) & (last != NO_INDEX)
         for own, before in zip(owners[tied], last[tied], strict=True):
             if commonest[own, self.host[before]]:
                 self.host[own] = self.host[before]
 
     def _clear_words(self) -> DataFrame:
-        place = np.flatnonzero(self.language != NONE)
-        utterance, language = self.utterance[place], self.language[place]
-        role = self.said["role"].to_numpy(np.int32)[utterance]
+        place = np.flatnonzero(self.language != NO_INDEX)
+        utterance, language = self.utterance_of_word[place], self.language[place]
+        role = self.utterance_table["role"].to_numpy(np.int32)[utterance]
         untagged = np.array([not any(said.languages) for said in self.utterances])
-        stretch = (self.said["conversation"].to_numpy() + np.cumsum(untagged))[utterance]
-        starts = np.diff(stretch, prepend=NONE) != 0
+        stretch = (self.utterance_table["conversation"].to_numpy() + np.cumsum(untagged))[utterance]
+        starts = np.diff(stretch, prepend=NO_INDEX) != 0
         kind = (utterance != np.roll(utterance, 1)).astype(np.int8) + (role != np.roll(role, 1))
-        gaps = np.cumsum(self.said["heard_gap"].to_numpy())[utterance]
+        gaps = np.cumsum(self.utterance_table["heard_gap"].to_numpy())[utterance]
         kind[gaps != np.roll(gaps, 1)] = KINDS.index("gap")
         return DataFrame(
             {"place": place, "utterance": utterance, "role": role, "language": language}
-            | {"previous": np.where(starts, NONE, np.roll(language, 1))}
-            | {"kind": np.where(starts, NONE, kind)}
+            | {"previous": np.where(starts, NO_INDEX, np.roll(language, 1))}
+            | {"kind": np.where(starts, NO_INDEX, kind)}
         )

@@ -4,7 +4,7 @@ import numpy as np
 from pandas import DataFrame, Series, factorize
 from scipy.special import bdtrc, stdtr
 
-from sociolect.corpora.talk import NONE
+from sociolect.corpora.word_table import NO_INDEX
 from sociolect.mixing.talk import KINDS, TaggedTalk
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
 
@@ -22,13 +22,13 @@ def triggers(talk: TaggedTalk) -> DataFrame:
     clear, people = talk.clear, factorize(talk.people)[0]
     place = clear["place"].to_numpy() - 1
     in_host = clear["previous"] == talk.host[clear["utterance"]]
-    known = (talk.language[place] != NONE) | talk.shared[place]
+    known = (talk.language[place] != NO_INDEX) | talk.shared[place]
     counts = (clear["kind"] == KINDS.index("inside")) & in_host & known
-    counts &= (people[clear["role"]] != NONE) & talk.is_chosen_clear
+    counts &= (people[clear["role"]] != NO_INDEX) & talk.is_chosen_clear
     # Shared words hide where the language changed, so a step over them is several chances.
     chances = clear["place"].diff()[counts]
     steps, place = clear[counts], place[counts]
-    numbers, words = talk.folded(place)
+    numbers, words = talk.word_types(place)
     switches = (steps["language"] != steps["previous"]).astype(int)
     totals = DataFrame({"switches": switches, "chances": chances})
     totals = totals.groupby(steps["utterance"]).transform("sum")
@@ -46,7 +46,7 @@ def triggers(talk: TaggedTalk) -> DataFrame:
     table["q"] = benjamini_hochberg(table["p"].to_numpy())
     table["ratio"] = table["observed"] / table["expected"]
     kinds = Series(talk.language[place]).groupby(numbers).value_counts()
-    names = {**dict(enumerate(talk.languages)), NONE: "shared"}
+    names = {**dict(enumerate(talk.languages)), NO_INDEX: "shared"}
     table = table.assign(
         language=kinds.unstack().idxmax(axis=1).map(names), word=words[table.index]
     )

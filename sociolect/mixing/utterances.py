@@ -7,7 +7,7 @@ import numpy as np
 from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Floats
-from sociolect.corpora.talk import NONE, Attributes
+from sociolect.corpora.word_table import NO_INDEX, RoleAttributes
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.statistics.drift import FAR, NEAR, Neighbours, control_names
 
@@ -62,18 +62,18 @@ class Utterances:
         weighted_sums: For the same rows, the controls that only the models use.
     """
 
-    def __init__(self, talk: TaggedTalk, attributes: Attributes) -> None:
+    def __init__(self, talk: TaggedTalk, attributes: RoleAttributes) -> None:
         self._talk = talk
-        self._role = talk.said["role"].to_numpy()
-        self._before = talk.said["before"].to_numpy()
-        self._follows_own = (self._before != NONE) & (self._role[self._before] == self._role)
-        self._follows_other = (self._before != NONE) & ~self._follows_own
-        self._neighbours = Neighbours(talk.said["earlier"].to_numpy(), self._role)
+        self._role = talk.utterance_table["role"].to_numpy()
+        self._before = talk.utterance_table["before"].to_numpy()
+        self._follows_own = (self._before != NO_INDEX) & (self._role[self._before] == self._role)
+        self._follows_other = (self._before != NO_INDEX) & ~self._follows_own
+        self._neighbours = Neighbours(talk.utterance_table["earlier"].to_numpy(), self._role)
         lengths = talk.counts.sum(axis=1)
         self.kept = np.flatnonzero(lengths >= 2)
 
         mixed = talk.mixed_utterances.astype(float)
-        shared = np.isin(np.arange(len(lengths)), talk.utterance[talk.shared]).astype(float)
+        shared = np.isin(np.arange(len(lengths)), talk.utterance_of_word[talk.shared]).astype(float)
         columns = self._context(mixed, shared) | self._neighbours.controls("mixed", mixed)
         for number, language in enumerate(talk.languages):
             columns |= self._choice(number, ChoiceColumns.of(language))
@@ -86,18 +86,23 @@ class Utterances:
         context = context.drop(columns=weighted_sums)
         context = context.astype({name: "Int64" for name in context if name not in controls})
         measures = {
-            "words": np.diff(talk.edges)[self.kept],
+            "words": np.diff(talk.utterance_starts)[self.kept],
             "clear": lengths[self.kept],
             "language": np.array(talk.languages, object)[talk.main[self.kept]],
         }
-        parts = [talk.who(self.kept), talk.times(self.kept), DataFrame(measures), context]
-        self.table = concat([*parts, attributes.of(talk, self.kept)], axis=1)
+        parts = [
+            talk.utterance_locations(self.kept),
+            talk.times(self.kept),
+            DataFrame(measures),
+            context,
+        ]
+        self.table = concat([*parts, attributes.for_utterances(talk, self.kept)], axis=1)
         self.table["text"] = [" ".join(talk.utterances[number].words) for number in self.kept]
 
     def _context(self, mixed: Floats, shared: Floats) -> dict[str, Floats]:
         """Give each series, and its value in the utterance before. NaN is unknown."""
-        own_gap = self._talk.said["own_gap"].to_numpy()
-        heard_gap = self._talk.said["heard_gap"].to_numpy() & ~own_gap
+        own_gap = self._talk.utterance_table["own_gap"].to_numpy()
+        heard_gap = self._talk.utterance_table["heard_gap"].to_numpy() & ~own_gap
         columns = {"mixed": mixed, "shared": shared}
         for name in ("mixed", "shared"):
             previous = columns[name][self._before]
@@ -108,7 +113,7 @@ class Utterances:
 
     def _choice(self, language: int, names: ChoiceColumns) -> dict[str, Floats]:
         """Give the columns about choosing one language, with their controls."""
-        chosen = np.where(self._talk.main == NONE, np.nan, self._talk.main == language)
+        chosen = np.where(self._talk.main == NO_INDEX, np.nan, self._talk.main == language)
         latest_known = Series(chosen).groupby(self._role).ffill()
         return {
             names.chosen: chosen,

@@ -21,7 +21,11 @@ Place = tuple[str, int, int]
 
 _PhraseId = TypeVar("_PhraseId", int, tuple[int, int])
 
-GROUPS = {"singles": 1, "pairs": 2, "trios": 3}  # how many phrases each kind of group has
+PHRASE_GROUP_SIZES = {
+    "singles": 1,
+    "pairs": 2,
+    "trios": 3,
+}  # how many phrases each kind of group has
 _N_TOP_GROUPS = 10  # agreement is averaged over this many of the most shared groups
 _N_PERMUTATIONS = 999  # of the models between the two sides, in `agreement_test`
 _MAX_TESTED_EXAMPLES = 200  # in `agreement_test`
@@ -43,7 +47,7 @@ class Influence(NamedTuple):
     distance: int
 
 
-class Explained(NamedTuple):
+class ExplainedPrediction(NamedTuple):
     """Hold one model's decision on one example, and the phrases behind it.
 
     Attributes:
@@ -86,29 +90,31 @@ class Explained(NamedTuple):
         )
 
 
-Model = Mapping[Place, Explained]
+ModelExplanations = Mapping[Place, ExplainedPrediction]
 """Holds one model's explanations, by example."""
 
 
-def read_model(path: Path) -> Model:
+def read_explanations(path: Path) -> ModelExplanations:
     """Read a model's `phrases.jsonl`, and index its explanations by example."""
     explanations = {}
     for line, record in read_records(path):
         try:
             place = (record["conversation"], record["utterance"], record["words"])
-            explanations[place] = Explained.of(record)
+            explanations[place] = ExplainedPrediction.of(record)
         except (KeyError, TypeError) as error:
             raise SociolectError.at(path, line, "not a line of a phrases.jsonl.") from error
     return explanations
 
 
-def shared_examples(models: Sequence[Model]) -> list[Place]:
+def shared_examples(models: Sequence[ModelExplanations]) -> list[Place]:
     """List the examples that every model has, in sorted order."""
     examples_by_model = [set(model) for model in models]
     return sorted(set.intersection(*examples_by_model))
 
 
-def contested(prompted: Sequence[Model], baselines: Sequence[Model]) -> list[Place]:
+def contested_examples(
+    prompted: Sequence[ModelExplanations], baselines: Sequence[ModelExplanations]
+) -> list[Place]:
     """List the examples that most prompted models get right, and most baselines get wrong."""
     return [
         place
@@ -117,7 +123,7 @@ def contested(prompted: Sequence[Model], baselines: Sequence[Model]) -> list[Pla
     ]
 
 
-def _share_right(models: Sequence[Model], place: Place) -> float:
+def _share_right(models: Sequence[ModelExplanations], place: Place) -> float:
     return fmean(model[place].right for model in models)
 
 
@@ -139,7 +145,7 @@ def agreement(phrases: Sequence[Collection[_PhraseId]], size: int) -> float | No
 
 
 def agreement_test(
-    first: Sequence[Model], second: Sequence[Model], size: int
+    first: Sequence[ModelExplanations], second: Sequence[ModelExplanations], size: int
 ) -> tuple[float, float]:
     """Test by permutation whether the first models agree more among themselves than the second.
 
@@ -183,7 +189,9 @@ def agreement_test(
     return float(observed_lead - leads.mean()), min(p_value, 1)
 
 
-def _group_indicators(models: Sequence[Model], place: Place, size: int) -> NDArray[np.float32]:
+def _group_indicators(
+    models: Sequence[ModelExplanations], place: Place, size: int
+) -> NDArray[np.float32]:
     """Mark which models have each group of influential phrases on one example, (models, groups).
 
     Columns of zeros follow the groups, so that there are always `_N_TOP_GROUPS` to choose from.
@@ -198,19 +206,21 @@ def _group_indicators(models: Sequence[Model], place: Place, size: int) -> NDArr
     return indicators
 
 
-def _phrase_starts(explanation: Explained) -> list[tuple[int, int]]:
+def _phrase_starts(explanation: ExplainedPrediction) -> list[tuple[int, int]]:
     """List where the influential phrases start, which identifies them across models."""
     return [influence.start for influence in explanation.influences]
 
 
-def agreements(models: Sequence[Model], examples: Sequence[Place]) -> dict[str, dict[str, float]]:
+def agreements(
+    models: Sequence[ModelExplanations], examples: Sequence[Place]
+) -> dict[str, dict[str, float]]:
     """Summarise the agreement on singles, pairs and trios of phrases.
 
     Each has its mean and standard deviation over the examples, and its chance level. Chance is the
     agreement of random sets of the same sizes, drawn from the same candidates.
     """
     results = {}
-    for name, size in GROUPS.items():
+    for name, size in PHRASE_GROUP_SIZES.items():
         rng = Random(0)
         observed = []
         simulated = []
@@ -234,7 +244,7 @@ def agreements(models: Sequence[Model], examples: Sequence[Place]) -> dict[str, 
     return results
 
 
-def _random_agreement(explanations: Sequence[Explained], size: int, rng: Random) -> float:
+def _random_agreement(explanations: Sequence[ExplainedPrediction], size: int, rng: Random) -> float:
     """Compute the agreement after replacing each model's phrases with as many random ones."""
     random_phrases = [
         rng.sample(range(explanation.candidates), len(explanation.influences))
@@ -243,7 +253,7 @@ def _random_agreement(explanations: Sequence[Explained], size: int, rng: Random)
     return agreement(random_phrases, size) or 0
 
 
-def profile(explanations: Sequence[Explained]) -> dict[str, float]:
+def summarise_influences(explanations: Sequence[ExplainedPrediction]) -> dict[str, float]:
     """Count the influential phrases, and give their shares by language and median distance."""
     influences = [influence for explanation in explanations for influence in explanation.influences]
     language_counts = Counter(influence.language for influence in influences)
@@ -256,7 +266,7 @@ def profile(explanations: Sequence[Explained]) -> dict[str, float]:
     return summary
 
 
-def rank_attributes(explanations: Sequence[Explained]) -> dict[str, tuple[float, float]]:
+def rank_attributes(explanations: Sequence[ExplainedPrediction]) -> dict[str, tuple[float, float]]:
     """Rank the prompts' attributes, from the most influential.
 
     Returns:

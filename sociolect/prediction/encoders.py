@@ -19,7 +19,7 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
-from sociolect.errors import loading
+from sociolect.errors import reporting_load_errors
 from sociolect.packaged import locate
 from sociolect.prediction.phrases import END_OF_TURN, END_OF_UTTERANCE
 
@@ -42,7 +42,7 @@ def load_encoder(
     """
     path = locate(name)
     source = str(path) if path.exists() else name
-    with loading(name, "model.encoder"):
+    with reporting_load_errors(name, "model.encoder"):
         config = AutoConfig.from_pretrained(source)
         if config.is_encoder_decoder:
             raise ValueError("it is an encoder-decoder model, and an encoder is needed")

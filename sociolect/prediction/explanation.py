@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 from rich.text import Text
 
 from sociolect.corpora import Conversation
-from sociolect.errors import SociolectError, listed, printable
+from sociolect.errors import SociolectError, format_list, printable
 from sociolect.results.tables import Cell, Table, as_html, figure
 
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ def _has_lil_estimates(attributions: Iterable[Attribution]) -> bool:
     return any(attribution.lil is not None for attribution in attributions)
 
 
-def read_place(at: Place | None) -> tuple[str | None, str | None]:
+def parse_place(at: Place | None) -> tuple[str | None, str | None]:
     """Parse the place to explain, and return its conversation and its `U` or `U:W`.
 
     Args:
@@ -197,7 +197,7 @@ def choose_conversation(
     if len(matches) != 1:
         raise SociolectError(
             f"the transcript holds {'several' if matches else 'other'} conversations: "
-            f"{listed(conversations)}. Name one with --conversation, or in Python with "
+            f"{format_list(conversations)}. Name one with --conversation, or in Python with "
             "conversation=."
         )
     return conversations[matches[0]]

@@ -12,15 +12,15 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from sociolect.arrays import Floats, Ints
-from sociolect.prediction.removal import Removed
-from sociolect.prediction.windows import At, WindowEncoder, Windows, fair_sample
+from sociolect.prediction.removal import PhraseAblation
+from sociolect.prediction.windows import PointT, WindowEncoder, Windows, deterministic_sample
 from sociolect.statistics.intervals import bootstrap
 
-FEWEST_EXAMPLES = 20  # that the mean correlations need
+MIN_FAITHFULNESS_EXAMPLES = 20  # that the mean correlations need
 _FEWEST_PHRASES = 3  # that one window's correlation needs
 
 
-class Check(NamedTuple):
+class FaithfulnessCheck(NamedTuple):
     """A check compares LIL and the distance baseline with the real removals in one window.
 
     Attributes:
@@ -36,7 +36,7 @@ class Check(NamedTuple):
     conversation: str
 
     @classmethod
-    def of(cls, removed: Removed) -> "Check":
+    def of(cls, removed: PhraseAblation) -> "FaithfulnessCheck":
         """Check LIL's estimates for a window's likeliest class."""
         predicted_class = removed.full.argmax()
         full_probability = removed.full[predicted_class]
@@ -61,22 +61,22 @@ def _rank_correlation(first: Floats, second: Floats | Ints) -> float:
 
 
 def boundaries_to_check(
-    examples: Iterable[At], windows: Windows, encoder: WindowEncoder, count: int
-) -> set[At]:
+    examples: Iterable[PointT], windows: Windows, encoder: WindowEncoder, count: int
+) -> set[PointT]:
     """Sample up to `count` examples that have enough phrases to rank, whatever the seed."""
 
-    def has_enough_phrases(boundary: At) -> bool:
+    def has_enough_phrases(boundary: PointT) -> bool:
         encoded = encoder.encode(windows[boundary])
         return len(encoded.spans) >= _FEWEST_PHRASES
 
-    shuffled = fair_sample(set(examples))
+    shuffled = deterministic_sample(set(examples))
     eligible = filter(has_enough_phrases, shuffled)
     return set(islice(eligible, count))
 
 
-def faithfulness_scores(checks: Sequence[Check]) -> dict[str, float]:
+def faithfulness_scores(checks: Sequence[FaithfulnessCheck]) -> dict[str, float]:
     """Average the checks, with standard errors over conversations. Too few give no scores."""
-    if len(checks) < FEWEST_EXAMPLES:
+    if len(checks) < MIN_FAITHFULNESS_EXAMPLES:
         return {}
     lil_correlations = np.array([check.lil for check in checks])
     distance_correlations = np.array([check.distance for check in checks])

@@ -77,7 +77,7 @@ class Attribute:
         return look_up(self.values, raw)
 
 
-DEFAULTS = {
+DEFAULT_WORDING = {
     "age": Attribute(
         role="adjective",
         groups=["youngest", "younger", "older", "oldest"],

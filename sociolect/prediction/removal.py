@@ -16,7 +16,7 @@ BATCH_SIZE = 16  # windows in each forward pass
 LogitsFunction = Callable[[WindowBatch], Logits]
 
 
-class Removed(NamedTuple):
+class PhraseAblation(NamedTuple):
     """Hold a window's class probabilities, with all of its phrases and without each.
 
     Attributes:
@@ -33,7 +33,9 @@ class Removed(NamedTuple):
 
 
 @torch.inference_mode()
-def remove_each(model: LogitsFunction, window: Window, encoder: WindowEncoder) -> Removed:
+def remove_each_phrase(
+    model: LogitsFunction, window: Window, encoder: WindowEncoder
+) -> PhraseAblation:
     """Score a window, and then score it without each of its phrases."""
     batch = encoder.collate([window])
     phrases = batch.phrases[0]
@@ -44,7 +46,7 @@ def remove_each(model: LogitsFunction, window: Window, encoder: WindowEncoder) -
     ablated_windows = [without_phrase(window, phrase) for phrase in phrases]
     real = predict_probabilities(model, ablated_windows, encoder)
     n_classes = len(full)
-    return Removed(
+    return PhraseAblation(
         window=window,
         phrases=phrases,
         full=full,

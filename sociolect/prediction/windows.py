@@ -43,13 +43,13 @@ class Point(Protocol):
         """Return the class, counted from 0, or None if it is unknown."""
 
 
-At = TypeVar("At", bound=Point, default=Any)
+PointT = TypeVar("PointT", bound=Point, default=Any)
 
 
-class Window(NamedTuple, Generic[At]):
+class Window(NamedTuple, Generic[PointT]):
     """A window holds the dialogue up to a boundary, and a prompt about the speakers in it."""
 
-    boundary: At
+    boundary: PointT
     prompt: Passage
     dialogue: Passage
 
@@ -65,7 +65,7 @@ def parse_utterance_and_word(at: str) -> tuple[int, int | None]:
     return int(utterance), int(word)
 
 
-def fair_sample(examples: Iterable[At], size: int | None = None) -> list[At]:
+def deterministic_sample(examples: Iterable[PointT], size: int | None = None) -> list[PointT]:
     """Take `size` examples, or all, in a pseudo-random order that depends on no seed."""
     shuffled = sorted(examples, key=_hash_order)
     return shuffled[:size]
@@ -83,7 +83,7 @@ def phrase_text(window: Window, phrase: Phrase) -> str:
     return passage.text[phrase.start : phrase.end]
 
 
-def without_phrase(window: Window[At], phrase: Phrase) -> Window[At]:
+def without_phrase(window: Window[PointT], phrase: Phrase) -> Window[PointT]:
     """Return a copy of the window with one of its phrases cut out of the text."""
     if phrase.attribute:
         return window._replace(prompt=window.prompt.without(phrase))
@@ -117,7 +117,7 @@ class Windows:
         }
         self._prompt_cache: dict[tuple[object, ...], Passage] = {}
 
-    def __getitem__(self, boundary: At) -> Window[At]:
+    def __getitem__(self, boundary: PointT) -> Window[PointT]:
         conversation_id, _, _ = boundary.place
         shown = self.shown(boundary)
         speaker_codes = [utterance.speaker for utterance, _ in shown]

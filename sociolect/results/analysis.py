@@ -16,7 +16,7 @@ from pandas import DataFrame
 
 from sociolect.folders import REPORT
 from sociolect.formats import DESCRIPTION
-from sociolect.messages import own_messages
+from sociolect.messages import show_sociolect_logs
 from sociolect.outputs import build_folder, write_json
 from sociolect.results.concordance import Around
 from sociolect.results.disclosure import PrivateValues
@@ -72,7 +72,7 @@ class Analysis(ABC):
         """Make the report."""
         return self.renderer.page(self)
 
-    @own_messages()
+    @show_sociolect_logs()
     def save(
         self,
         folder: str | PathLike[str],

@@ -10,7 +10,7 @@ from sociolect.errors import printable
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from sociolect.corpora.talk import Talk
+    from sociolect.corpora.word_table import WordTable
 
 MOST_LINES = 50_000
 AROUND = 2  # utterances on each side of a line's own
@@ -76,7 +76,7 @@ class Concordance(NamedTuple):
         return sorted({getattr(line, field) for line in self.lines})
 
 
-def talk_around(talk: "Talk", lines: "DataFrame") -> Around:
+def talk_around(talk: "WordTable", lines: "DataFrame") -> Around:
     """Collect the utterances near those of a table's first rows, with any untranscribed turns."""
     shown = lines[:MOST_LINES]
     wanted = set(zip(shown["conversation"], shown["utterance"], strict=True))
@@ -93,7 +93,7 @@ def talk_around(talk: "Talk", lines: "DataFrame") -> Around:
         turns: list[tuple[int | None, str, str]] = []
         for place in sorted(near.intersection(range(len(utterances)))):
             utterance = utterances[place]
-            start, stop = talk.edges[n_earlier + place : n_earlier + place + 2]
+            start, stop = talk.utterance_starts[n_earlier + place : n_earlier + place + 2]
             turns += [(None, speaker, UNTRANSCRIBED) for speaker in utterance.gap]
             turns.append((utterance.number, utterance.speaker, " ".join(talk.words[start:stop])))
         around[printable(conversation.id)] = turns

@@ -2,7 +2,7 @@
 
 from math import isnan
 
-from sociolect.errors import counted
+from sociolect.errors import format_count
 from sociolect.results.tables import Cell, Figure, Table, figure_of, scaled
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
 from sociolect.statistics.convergence import FEWEST_IN_A_HALF, Convergence
@@ -21,7 +21,7 @@ def convergence_sentence(found: Convergence, noun: str, tokens: str) -> str:
     early, late, before, after, *interval = _figures(found)
     return (
         f"Partners {verdict} in {noun} than people who never met. From the first half to the "
-        f"second, the gap in {counted(len(found.pairs), 'pair')} goes from {early} to {late} "
+        f"second, the gap in {format_count(len(found.pairs), 'pair')} goes from {early} to {late} "
         f"percentage points, and among strangers from {before} to {after} "
         + "(a difference of {}, 95% interval {} to {}).".format(*interval)
     )

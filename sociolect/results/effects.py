@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from sociolect.errors import counted, listed, plural
+from sociolect.errors import format_count, format_list, plural
 from sociolect.results.wording import YEARS, Wording, capitalised, p_text, ratio_text, step_of
 from sociolect.statistics import LEVEL
 from sociolect.statistics.design import TRUTH_VALUES
@@ -75,7 +75,7 @@ def summary_lines(model: Model, wording: Wording, most: int = _MOST_SUMMARY_LINE
     }
     for verdict, names in groups.items():
         if names:
-            lines.append(f"{verdict}: {listed(map(wording.title, names), 4, '; ')}.")
+            lines.append(f"{verdict}: {format_list(map(wording.title, names), 4, '; ')}.")
     return lines
 
 
@@ -122,9 +122,10 @@ def labels_sentence(model: Model) -> str:
     if not model.model_labelled:
         return ""
     return (
-        f"The regression leaves out {counted(model.model_labelled, f'model-labelled {model.unit}')}"
-        f", since a model's errors would bias it. It uses only {plural(model.unit)} that a person "
-        "coded, so those should be a random sample of them all."
+        "The regression leaves out "
+        f"{format_count(model.model_labelled, f'model-labelled {model.unit}')}, since a model's "
+        f"errors would bias it. It uses only {plural(model.unit)} that a person coded, so those "
+        "should be a random sample of them all."
     )
 
 

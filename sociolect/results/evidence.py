@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sociolect.arrays import Floats, Ints, distinct
+from sociolect.arrays import Floats, Ints, count_distinct_by_group
 from sociolect.corpora.conversation import UNKNOWN, Conversation
-from sociolect.corpora.copies import originals_of
+from sociolect.corpora.duplicates import first_duplicate_ids
 from sociolect.corpora.files import corpus_name
 from sociolect.corpora.languages import language_code
 from sociolect.corpora.snapshots import is_snapshot
-from sociolect.errors import counted, listed
+from sociolect.errors import format_count, format_list
 from sociolect.packaged import locate
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, FEWEST_PEOPLE
 from sociolect.statistics.intervals import FEWEST_EFFECTIVE, effective_number, supports_an_interval
 
 if TYPE_CHECKING:
-    from sociolect.corpora.talk import Talk
+    from sociolect.corpora.word_table import WordTable
 
 log = logging.getLogger(__name__)
 
@@ -102,36 +102,39 @@ def people_warnings(role: str, things: str, amounts: Mapping[str, Sequence[int]]
             dominated.append(f"{share:.0%} in {subject}")
     found = []
     if few:
-        found.append(f"Too few {role}: {listed(few, 4)}, where it takes {FEWEST_PEOPLE}.")
+        found.append(f"Too few {role}: {format_list(few, 4)}, where it takes {FEWEST_PEOPLE}.")
     if dominated:
-        found.append(f"{_A_FEW} {role} account for most of the {things}: {listed(dominated, 4)}.")
+        found.append(
+            f"{_A_FEW} {role} account for most of the {things}: {format_list(dominated, 4)}."
+        )
     return [f"{text} The scores may describe those people, and nobody else." for text in found]
 
 
-def people_notes(talk: "Talk") -> list[str]:
+def people_notes(talk: "WordTable") -> list[str]:
     """Say who was joined across conversations, and which codes weren't."""
     roles = talk.roles[talk.roles["code"] != UNKNOWN]
     meetings = roles.loc[roles["speaker"] != roles["code"], "speaker"].value_counts()
     people = roles.groupby("code")["speaker"].nunique()
     notes = []
     if joined := [f"{person} ({count})" for person, count in meetings.items() if count > 1]:
-        notes.append(f"These count as one person in several conversations: {listed(joined)}.")
+        notes.append(f"These count as one person in several conversations: {format_list(joined)}.")
     if apart := list(people.index[people > 1]):
         notes.append(
-            f"These codes stand for different people in different conversations: {listed(apart)}. "
-            "If that is wrong, give the speaker table a person column."
+            "These codes stand for different people in different conversations: "
+            f"{format_list(apart)}. If that is wrong, give the speaker table a person column."
         )
     return notes
 
 
 def copy_warnings(talks: Collection[Conversation]) -> list[str]:
     """Say so if many of a corpus's conversations repeat another."""
-    copies = [name for name, original in originals_of(talks).items() if name != original]
+    copies = [name for name, original in first_duplicate_ids(talks).items() if name != original]
     if len(copies) <= _MANY_COPIES * len(talks):
         return []
     return [
         f"{len(copies):,} of {len(talks):,} conversations are copies or near copies of another "
-        f"({listed(copies, 3)}). Their talk counts more than once, so intervals are too narrow."
+        f"({format_list(copies, 3)}). Their talk counts more than once, so intervals are too "
+        "narrow."
     ]
 
 
@@ -140,7 +143,7 @@ def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation
     if supports_an_interval(sizes):
         return []
     count = int(np.count_nonzero(sizes))
-    opening = f"The {PART_NAMES[part]} scores rest on {counted(count, unit)}"
+    opening = f"The {PART_NAMES[part]} scores rest on {format_count(count, unit)}"
     if count < FEWEST_FOR_AN_INTERVAL:
         return [
             f"{opening}, and may not hold for others. They have no interval, which takes "
@@ -159,7 +162,7 @@ def known_people_warnings(learnt: Set[str], scored: Set[str], part: str) -> list
     """
     if not (both := sorted(learnt & scored)):
         return []
-    log.info(f"In both training and {PART_NAMES[part]}: {listed(both)}.")
+    log.info(f"In both training and {PART_NAMES[part]}: {format_list(both)}.")
     return [
         f"Training has {len(both):,} of the {PART_NAMES[part]} speakers too, "
         "so the scores may be lower for new people."
@@ -176,7 +179,7 @@ def overlap_warning(learnt_count: int, held_out_count: int, part: str, unit: str
 
 def people_and_conversations(counts: Mapping[str, float]) -> str:
     """Put the `speakers` and `conversations` among some scores into words."""
-    return " in ".join(counted(int(counts[f"{n}s"]), n) for n in ("speaker", "conversation"))
+    return " in ".join(format_count(int(counts[f"{n}s"]), n) for n in ("speaker", "conversation"))
 
 
 @dataclass(frozen=True)
@@ -223,8 +226,8 @@ class Evidence:
         """Say so if many conversations repeat another, or if copies are in different parts."""
         copies, talks, used = self.copies, len(np.unique(self.conversation)), self.part >= 0
         found = f"{copies:,} of {talks:,} conversations are copies or near copies of another"
-        repeated = distinct(self.family[used], self.conversation[used]) > 1
-        if (repeated & (distinct(self.family[used], self.part[used]) > 1)).any():
+        repeated = count_distinct_by_group(self.family[used], self.conversation[used]) > 1
+        if (repeated & (count_distinct_by_group(self.family[used], self.part[used]) > 1)).any():
             return [
                 f"{found}, and some are in different parts of the split. The scores are too high."
             ]
@@ -247,7 +250,9 @@ class Evidence:
         used = np.flatnonzero(self.part >= 0)
         whole, own = self.support(used), self.support(scored)
         sizes = np.bincount(self.part[used], minlength=len(PART_NAMES)).tolist()
-        talks = distinct(self.part[used], self.conversation[used], len(PART_NAMES)).tolist()
+        talks = count_distinct_by_group(
+            self.part[used], self.conversation[used], len(PART_NAMES)
+        ).tolist()
         text = (
             f"It has {len(used):,} {self.things}, from {people_and_conversations(whole)}. {holds} "
             f"It was divided {divided}, into {sizes[0]:,} {self.things} for training, "

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from pandas import DataFrame, Series, factorize
 
-from sociolect.corpora.tables import guarded, write_guarded
+from sociolect.corpora.tables import escape_formula, write_escaped_table
 
 _ROWS_AT_ONCE = 60_000
 
@@ -32,9 +32,9 @@ def write_frame(path: Path, table: DataFrame, for_r: bool = False) -> None:
     def cell(value: object) -> str:
         if value is None:
             return "NA" if for_r else ""
-        return "'NA" if for_r and value == "NA" else str(guarded(value))
+        return "'NA" if for_r and value == "NA" else str(escape_formula(value))
 
-    write_guarded(path, list(table), cells(table, cell))
+    write_escaped_table(path, list(table), cells(table, cell))
 
 
 def _whole_as_int(value: object) -> object:

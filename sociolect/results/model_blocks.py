@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pandas import DataFrame, Series
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import counted, listed, tally
+from sociolect.errors import format_count, format_list, format_tally
 from sociolect.results.charts import Bar, Chart, effects_chart, scatter
 from sociolect.results.courses import gaps_table, pairs_table
 from sociolect.results.effects import reported_factors
@@ -104,8 +104,8 @@ def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
     assert model.design
     yield (
         f"The model of {wording.noun}{wording.remark}{',' if wording.remark else ''} was "
-        f"{model.design.formula.text}, on {counted(model.rows, model.unit)} of "
-        f"{counted(model.speakers, 'speaker')}."
+        f"{model.design.formula.text}, on {format_count(model.rows, model.unit)} of "
+        f"{format_count(model.speakers, 'speaker')}."
     )
     yield from omission_notes(model)
     corrected = [
@@ -114,7 +114,7 @@ def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
         if factor.correction
     ]
     if corrected:
-        yield f"The correction applied to {listed(corrected, 40)}."
+        yield f"The correction applied to {format_list(corrected, 40)}."
     if model.controls:
         yield (
             f"Of its terms, {len(model.controls)} are sums over neighbouring rows, weighted by "
@@ -122,8 +122,8 @@ def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
         )
     if model.checked_factors:
         yield (
-            f"Drifting topics could explain {listed(model.checked_factors, 40)}, so the findings "
-            "about those rest on the model with drift allowed for."
+            f"Drifting topics could explain {format_list(model.checked_factors, 40)}, so the "
+            "findings about those rest on the model with drift allowed for."
         )
     if model.simplified:
         yield "The main effects of an interaction that wasn't significant were tested without it."
@@ -133,7 +133,7 @@ def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
         factors = dict.fromkeys(check.factor for check in model.bias_checks)
         sources = dict.fromkeys(check.source for check in model.bias_checks)
         yield (
-            f"In the {model.bias_checks[0].name} check, {listed(factors, 40)} had a Wald test "
+            f"In the {model.bias_checks[0].name} check, {format_list(factors, 40)} had a Wald test "
             f"against the effect that would come from {' or from '.join(sources)}."
         )
 
@@ -152,7 +152,7 @@ def left_out(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
     """Show the notes on what was left out by design, and the counts of what reading skipped."""
     texts = list(notes)
     if skipped:
-        texts.append(f"Reading the corpus skipped: {tally(skipped)}.")
+        texts.append(f"Reading the corpus skipped: {format_tally(skipped)}.")
     return [Personal(texts)] if texts else []
 
 

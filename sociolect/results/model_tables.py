@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import floor, isinf, log10
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import counted, listed, plural
+from sociolect.errors import format_count, format_list, plural
 from sociolect.results.effects import conditions_text
 from sociolect.results.level_order import in_reading_order
 from sociolect.results.tables import Cell, Figure, Table, figure, scaled
@@ -88,7 +88,9 @@ def effects_table(named: NamedModel) -> Table:
     ]
     notes = [*mark_notes(named), *_labels_notes(model)]
     if model.controls:
-        notes.append(f"The model also has {counted(len(model.controls), 'control')} for drift.")
+        notes.append(
+            f"The model also has {format_count(len(model.controls), 'control')} for drift."
+        )
     return _table(named.name, model_title(named), ("term", *_EFFECT_COLUMNS), rows, notes, model)
 
 
@@ -118,7 +120,7 @@ def correction_notes(model: Model, wording: Wording, has_standard_errors: bool =
     if not titles:
         return []
     clauses = [
-        f"n = {correction.n_units:,} and df = {correction.df:,} for {listed(names, 40)}, by "
+        f"n = {correction.n_units:,} and df = {correction.df:,} for {format_list(names, 40)}, by "
         f"{correction.unit}"
         for correction, names in titles.items()
     ]
@@ -177,11 +179,11 @@ def model_title(named: NamedModel) -> str:
     """Name a model, with the rows and the people behind it."""
     model = named.model
     title = (
-        f"{named.wording.heading}: {counted(model.rows, model.unit)} of "
-        f"{counted(model.speakers, 'speaker')}"
+        f"{named.wording.heading}: {format_count(model.rows, model.unit)} of "
+        f"{format_count(model.speakers, 'speaker')}"
     )
     if model.conversations:
-        title += f" in {counted(model.conversations, 'conversation')}"
+        title += f" in {format_count(model.conversations, 'conversation')}"
     return title
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pandas import DataFrame
 
-from sociolect.corpora.tables import guarded
+from sociolect.corpora.tables import escape_formula
 from sociolect.outputs import write_text
 from sociolect.results.frames import write_frame
 from sociolect.results.model_tables import NamedModel
@@ -119,7 +119,7 @@ def _write_model(folder: Path, name: str, model: Model) -> str:
 
     levels = []
     for variable in filter(design.is_category, variables):
-        names = (str(guarded(level)) for level in design.values[variable].cat.categories)
+        names = (str(escape_formula(level)) for level in design.values[variable].cat.categories)
         levels.append(f"\n    {variables[variable]} = {_r_strings(names)}")
     terms = written_terms(formula.terms, formula.random, variables, groups)
     tested = [factor.variables for factor in model.factors.values() if factor.test]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from sociolect.folders import REPORT, WITHOUT_TALK
+from sociolect.folders import REPORT, REPORT_WITHOUT_TEXT
 from sociolect.outputs import write_text
 from sociolect.results.disclosure import PrivateValues
 from sociolect.results.model_tables import NamedModel
@@ -48,7 +48,7 @@ class Renderer(Generic[Result]):
         write_r_script(folder, self.models(result))
         page = self.page(result)
         write_text(folder / REPORT, render(page))
-        write_text(folder / WITHOUT_TALK, render(page.without_talk()))
+        write_text(folder / REPORT_WITHOUT_TEXT, render(page.without_talk()))
 
     def for_notebook(self, result: Result, notes: Sequence[str], warnings: Sequence[str]) -> str:
         """Lay out the findings and the main tables as HTML."""

@@ -17,9 +17,9 @@ from rich.console import Console
 from rich.text import Text
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.corpora.tables import guarded, write_guarded
-from sociolect.errors import counted, printable
-from sociolect.outputs import EARLIER, discard, write_text
+from sociolect.corpora.tables import escape_formula, write_escaped_table
+from sociolect.errors import format_count, printable
+from sociolect.outputs import BACKUP_INFIX, discard, write_text
 from sociolect.results import latex
 from sociolect.results.disclosure import PrivateValues
 from sociolect.statistics import LEVEL
@@ -112,7 +112,7 @@ class Table:
         notes = [private.shared_sentence(note) for note in self.notes]
         if len(rows) < len(self.rows) or len(places) < len(self.columns):
             n_withheld = len(self.rows) - len(rows)
-            withheld = counted(n_withheld, "row") if n_withheld else "some columns"
+            withheld = format_count(n_withheld, "row") if n_withheld else "some columns"
             notes.append(
                 f"Left out, as under {FEWEST_IN_A_GROUP} people stand behind each: {withheld}."
             )
@@ -215,7 +215,7 @@ class Table:
         if table.is_personal:  # a CSV file has no place for a note
             columns.append("note")
             rows = [[*row, "not anonymous"] for row in rows]
-        write_guarded(folder / f"{self.name}.csv", columns, rows)
+        write_escaped_table(folder / f"{self.name}.csv", columns, rows)
         write_text(folder / f"{self.name}.md", table.as_markdown())
         write_text(folder / f"{self.name}.tex", table.as_latex())
 
@@ -234,7 +234,11 @@ def discard_tables(folder: Path, keep: Collection[str]) -> None:
     """Clear away the other tables that `Table.save` has written into a folder."""
     for source in sorted(folder.glob("*.tex")):
         files = [source.with_suffix(ending) for ending in (".csv", ".md", ".tex")]
-        if source.stem not in keep and EARLIER not in source.stem and all(map(Path.exists, files)):
+        if (
+            source.stem not in keep
+            and BACKUP_INFIX not in source.stem
+            and all(map(Path.exists, files))
+        ):
             for file in files:
                 discard(file)
 
@@ -325,7 +329,7 @@ def _csv(cell: Cell) -> object:
         return cell.replace(",", "").removeprefix("+")
     if isinstance(cell, PValue) and cell.is_integer():
         return int(cell)
-    return None if cell != cell else guarded(cell)
+    return None if cell != cell else escape_formula(cell)
 
 
 def _markdown(cell: Cell) -> str:

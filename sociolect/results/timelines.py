@@ -6,7 +6,7 @@ import numpy as np
 from pandas import DataFrame
 
 from sociolect.arrays import Ints
-from sociolect.corpora.talk import Talk
+from sociolect.corpora.word_table import WordTable
 
 MOST_TIMELINES = 1000
 _STEPS, _MOST_SPEAKERS = 120, 8
@@ -28,12 +28,12 @@ class Timeline(NamedTuple):
     unit: str
 
 
-def timelines(talk: Talk, places: Ints, kinds: Ints, size: int) -> dict[str, Timeline]:
+def timelines(talk: WordTable, places: Ints, kinds: Ints, size: int) -> dict[str, Timeline]:
     """The timeline of each conversation that has some of some words, or of those with the most.
 
     Each word is of one of `size` kinds, such as its language.
     """
-    said = talk.said.iloc[talk.utterance[places]]
+    said = talk.utterance_table.iloc[talk.utterance_of_word[places]]
     words = DataFrame({"place": places, "kind": kinds, "utterance": said.index})
     words["role"] = said["role"].to_numpy()
     edges = np.searchsorted(said["conversation"], np.arange(len(talk.conversations) + 1))
@@ -45,9 +45,9 @@ def timelines(talk: Talk, places: Ints, kinds: Ints, size: int) -> dict[str, Tim
     }
 
 
-def _timeline(talk: Talk, marked: DataFrame, size: int) -> Timeline:
+def _timeline(talk: WordTable, marked: DataFrame, size: int) -> Timeline:
     """Place some words along their whole conversation, in minutes if it is timed."""
-    conversations = talk.said["conversation"].to_numpy()
+    conversations = talk.utterance_table["conversation"].to_numpy()
     conversation = conversations[marked["utterance"].iloc[0]]
     first, stop = conversations.searchsorted([conversation, conversation + 1])
     starts = np.array([utterance.start for utterance in talk.utterances[first:stop]], float)
@@ -59,10 +59,10 @@ def _timeline(talk: Talk, marked: DataFrame, size: int) -> Timeline:
         length = minutes.max()
         unit = "minutes"
     else:
-        at = marked["place"].to_numpy() - talk.edges[first]
-        length = talk.edges[stop] - talk.edges[first]
+        at = marked["place"].to_numpy() - talk.utterance_starts[first]
+        length = talk.utterance_starts[stop] - talk.utterance_starts[first]
         unit = "words"
-    steps = min(_STEPS, talk.edges[stop] - talk.edges[first])
+    steps = min(_STEPS, talk.utterance_starts[stop] - talk.utterance_starts[first])
     step = np.minimum(at * steps / length, steps - 1).astype(int)
 
     roles, role, sizes = np.unique(marked["role"], return_inverse=True, return_counts=True)

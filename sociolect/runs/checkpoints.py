@@ -14,15 +14,15 @@ import torch
 from sociolect.errors import SociolectError
 from sociolect.folders import read_json
 from sociolect.formats import CHECKPOINT, EXPORT
-from sociolect.runs.tasks import OWN
+from sociolect.runs.tasks import CUSTOM_TASK
 
 Checkpoint = dict[str, Any]  # as Lightning writes it, with whatever a model or a callback adds
 
 # The files of an export.
-MANIFEST = "export.json"
-WEIGHTS = "model.safetensors"
-SETTINGS = "config.yaml"
-CARD = "README.md"
+EXPORT_MANIFEST_FILE = "export.json"
+EXPORT_WEIGHTS_FILE = "model.safetensors"
+EXPORT_SETTINGS_FILE = "config.yaml"
+MODEL_CARD_FILE = "README.md"
 
 _TENSOR_KEY = "$tensor"  # in the manifest, the key of an object that stands for a tensor
 
@@ -48,7 +48,7 @@ def describe_origin(model: object, data: object) -> Checkpoint:
     return CHECKPOINT.stamped(
         {
             "settings": settings if all(settings.values()) else None,
-            "task": getattr(model, "task", OWN).name,
+            "task": getattr(model, "task", CUSTOM_TASK).name,
             "data_key": None if data is None else type(data).__qualname__,
             "fingerprint": None,  # a fit fills it in
         }
@@ -79,7 +79,7 @@ def read_checkpoint(path: Path, mapped: bool = True) -> Checkpoint:
 
 def is_export(folder: Path) -> bool:
     """Return whether a folder holds an export."""
-    return (folder / MANIFEST).is_file()
+    return (folder / EXPORT_MANIFEST_FILE).is_file()
 
 
 def write_export(checkpoint: Mapping[str, Any], folder: Path, library: LibraryWeights) -> None:
@@ -110,12 +110,12 @@ def write_export(checkpoint: Mapping[str, Any], folder: Path, library: LibraryWe
 
     content = {"checkpoint": entries, "renamed": original_names, "added": list(library.added)}
     manifest = json.dumps(EXPORT.stamped(content), default=store_tensor)
-    (folder / MANIFEST).write_text(manifest, encoding="utf-8")
+    (folder / EXPORT_MANIFEST_FILE).write_text(manifest, encoding="utf-8")
     # Copies, since safetensors refuses weights that are tied to each other.
     copies = {name: tensor.detach().contiguous().clone() for name, tensor in tensors.items()}
-    save_file(copies, folder / WEIGHTS, metadata={"format": "pt"})
+    save_file(copies, folder / EXPORT_WEIGHTS_FILE, metadata={"format": "pt"})
     for file in folder.glob("*.safetensors"):  # that library lets only the owner read
-        shutil.copymode(folder / MANIFEST, file)
+        shutil.copymode(folder / EXPORT_MANIFEST_FILE, file)
 
 
 def read_export(folder: Path) -> Checkpoint:
@@ -123,17 +123,19 @@ def read_export(folder: Path) -> Checkpoint:
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
-    manifest = EXPORT.up_to_date(read_json(folder / MANIFEST), folder)
+    manifest = EXPORT.up_to_date(read_json(folder / EXPORT_MANIFEST_FILE), folder)
     try:
         tensors = {
             manifest["renamed"].get(name, name): tensor
-            for name, tensor in load_file(folder / WEIGHTS).items()
+            for name, tensor in load_file(folder / EXPORT_WEIGHTS_FILE).items()
             if name not in manifest["added"]
         }
         entries = _restore_tensors(manifest["checkpoint"], tensors)
         return {**entries, "state_dict": tensors}  # those that no entry has taken
     except (OSError, SafetensorError, KeyError) as error:
-        raise SociolectError(f"{folder / WEIGHTS} is missing or damaged: {error}.") from error
+        raise SociolectError(
+            f"{folder / EXPORT_WEIGHTS_FILE} is missing or damaged: {error}."
+        ) from error
 
 
 def _restore_tensors(value: Any, tensors: dict[str, torch.Tensor]) -> Any:

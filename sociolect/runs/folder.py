@@ -12,15 +12,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sociolect.corpora.model_labels import CLASS_PROBABILITY
 from sociolect.corpora.snapshots import is_snapshot
-from sociolect.corpora.tables import Row, read_written
-from sociolect.errors import SociolectError, listed
-from sociolect.folders import REPORT, WITHOUT_TALK, locked, next_folder, read_json, read_yaml
+from sociolect.corpora.tables import Row, read_output_table
+from sociolect.errors import SociolectError, format_list
+from sociolect.folders import (
+    REPORT,
+    REPORT_WITHOUT_TEXT,
+    create_numbered_folder,
+    locked,
+    read_json,
+    read_yaml,
+)
 from sociolect.formats import RUN, predictions_up_to_date, provenance_from_settings
 from sociolect.outputs import replacing, write_json
 from sociolect.packaged import VERSION, add_snapshots, locate
 from sociolect.results.evidence import About, corpus_title
 from sociolect.runs.provenance import Provenance, read_provenance, weights_digest, write_provenance
-from sociolect.runs.tasks import OWN, TASKS, Task
+from sociolect.runs.tasks import CUSTOM_TASK, TASKS, Task
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -57,7 +64,7 @@ class RunFolder:
     @classmethod
     def create(cls, root: Path, facts: Mapping[str, object], stem: str = "version") -> Self:
         """Create the next `version_N` under `root`, and record `facts` and the software in it."""
-        run = cls(next_folder(root, stem))
+        run = cls(create_numbered_folder(root, stem))
         versions = {"python": python_version(), "sociolect": VERSION}
         versions |= {name: version(name) for name in _RECORDED_LIBRARIES}
         write_json(run.folder / FACTS_FILE, RUN.stamped({**facts, "versions": versions}))
@@ -91,8 +98,8 @@ class RunFolder:
     def latest(cls, root: Path) -> Self | None:
         """Return the run under `root` that was trained last, if there is any."""
         runs = [cls(folder) for folder in root.glob("version_*")]
-        trained = [run for run in runs if run.best.exists()]
-        return max(trained, key=lambda run: run.best.stat().st_mtime, default=None)
+        trained = [run for run in runs if run.best_checkpoint.exists()]
+        return max(trained, key=lambda run: run.best_checkpoint.stat().st_mtime, default=None)
 
     @property
     def config(self) -> Path:
@@ -100,12 +107,12 @@ class RunFolder:
         return self.folder / "config.yaml"
 
     @property
-    def best(self) -> Path:
+    def best_checkpoint(self) -> Path:
         """The checkpoint with the best validation score."""
         return self.folder / "checkpoints" / "best.ckpt"
 
     @property
-    def last(self) -> Path:
+    def last_checkpoint(self) -> Path:
         """The latest checkpoint, from which a fit can resume."""
         return self.folder / "checkpoints" / "last.ckpt"
 
@@ -114,7 +121,7 @@ class RunFolder:
         """The file with the excerpts of conversations that a switch model's report shows."""
         return self.folder / "excerpts.json"
 
-    def results(self, command: str) -> Path:
+    def results_folder_for(self, command: str) -> Path:
         """Return the folder with the files of the latest `validate` or `test`."""
         return self.folder / "validate" if command == "validate" else self.folder
 
@@ -126,7 +133,7 @@ class RunFolder:
     @property
     def task(self) -> Task:
         """The kind of model that was trained."""
-        return TASKS.get(self.facts().get("task"), OWN)
+        return TASKS.get(self.facts().get("task"), CUSTOM_TASK)
 
     @property
     def latest_evaluation(self) -> str | None:
@@ -143,7 +150,7 @@ class RunFolder:
         settings_file = self.config
         text = ""
         if command:
-            folder = self.results(command)
+            folder = self.results_folder_for(command)
             if (folder / ABOUT_FILE).exists():
                 return About(**read_json(folder / ABOUT_FILE))
             if (folder / f"{command}.yaml").exists():
@@ -158,10 +165,10 @@ class RunFolder:
         """Raise an error if a command's `predictions.csv` has fewer rows than were scored."""
         scores = self.metrics().get(command, {})
         scored_count = max(scores.get(name) or 0 for name in _ROW_COUNTS)
-        path = self.results(command) / PREDICTIONS_FILE
+        path = self.results_folder_for(command) / PREDICTIONS_FILE
         if not path.exists():
             return
-        row_count = len(read_written(path))
+        row_count = len(read_output_table(path))
         if row_count < scored_count:
             raise SociolectError(
                 f"{path} is damaged: it has {row_count:,} of {scored_count:,.0f} rows. "
@@ -183,7 +190,7 @@ class RunFolder:
 
         Scores of weights that have since been replaced are left out.
         """
-        stale_commands = self.out_of_date()
+        stale_commands = self.stale_commands()
         return {
             command: scores
             for command, scores in self._read_scores().items()
@@ -192,7 +199,7 @@ class RunFolder:
 
     def warnings(self) -> list[str]:
         """Return a sentence for each reason to doubt the scores, or why some are left out."""
-        stale_commands = self.out_of_date()
+        stale_commands = self.stale_commands()
         warnings: list[str] = []
         for command, sentences in self._read_warnings().items():
             if command not in stale_commands:
@@ -206,12 +213,12 @@ class RunFolder:
             changes = self.changes(command)
             if changes:
                 warnings.append(
-                    f"The {command} scores were made with another {listed(changes)} than the "
+                    f"The {command} scores were made with another {format_list(changes)} than the "
                     "run's own."
                 )
         return list(dict.fromkeys(warnings))
 
-    def out_of_date(self) -> list[str]:
+    def stale_commands(self) -> list[str]:
         """Return the commands whose scores came from weights that have since been replaced."""
         records = self._read_provenance()
         return [
@@ -225,7 +232,7 @@ class RunFolder:
         record = self._read_provenance().get(command)
         return record.changes if record else []
 
-    def other_scores(self) -> list["RunFolder"]:
+    def other_score_folders(self) -> list["RunFolder"]:
         """Return the run's `scores_N` folders, of other data or settings, the earliest first."""
         folders = [file.parent for file in self.folder.glob(f"scores_*/{_METRICS_FILE}")]
         folders.sort(key=lambda folder: (len(folder.name), folder.name))  # 9 comes before 10
@@ -244,18 +251,18 @@ class RunFolder:
         folders = sorted(seed_folder.parent.glob("seed_*/version_*"))
         return [RunFolder(folder) for folder in folders if folder.parent != seed_folder]
 
-    def scores_of(self, *commands: str) -> "RunFolder":
+    def folder_with_scores(self, *commands: str) -> "RunFolder":
         """Return the folder that has scores of any of these commands.
 
         That is the run itself if it has such scores, or else the latest `scores_N` folder that
         has. If none has, it is the run itself.
         """
-        for candidate in (self, *reversed(self.other_scores())):
+        for candidate in (self, *reversed(self.other_score_folders())):
             if not candidate.metrics().keys().isdisjoint(commands):
                 return candidate
         return self
 
-    def record(
+    def record_scores(
         self, command: str, scores: Mapping[str, float], warnings: Sequence[str], origin: Provenance
     ) -> None:
         """Store one command's scores, warnings and provenance, and keep the other commands'."""
@@ -274,14 +281,14 @@ class RunFolder:
         records = self._read_provenance()
         for command, record in records.items():
             if not record.weights:
-                records[command] = record._replace(weights=weights_digest(self.best))
+                records[command] = record._replace(weights=weights_digest(self.best_checkpoint))
         if records:
             write_provenance(self.folder, records)
 
     def archive_scores(self, commands: Sequence[str]) -> Path:
         """Move some commands' scores and files, and the report, into a new `earlier_N` folder."""
-        archive = next_folder(self.folder, "earlier")
-        file_names = [REPORT, WITHOUT_TALK]
+        archive = create_numbered_folder(self.folder, "earlier")
+        file_names = [REPORT, REPORT_WITHOUT_TEXT]
         for command in commands:
             file_names += _OUTPUTS_BY_COMMAND[command]
         with self._lock_scores():
@@ -329,7 +336,7 @@ class RunFolder:
         """Read each command's provenance. An older run's is inferred from its stored settings."""
         records = read_provenance(self.folder)
         for command in self._read_scores().keys() - records.keys():
-            settings_file = self.results(command) / f"{command}.yaml"
+            settings_file = self.results_folder_for(command) / f"{command}.yaml"
             records[command] = Provenance(**provenance_from_settings(self.folder, settings_file))
         return records
 
@@ -343,7 +350,7 @@ def scored_folder(run: str | PathLike[str]) -> RunFolder:
 def read_predictions(folder: Path, task: Task) -> "DataFrame":
     """Read the predictions that a test or a validation wrote into a folder."""
     path = folder / PREDICTIONS_FILE
-    return predictions_frame(predictions_up_to_date(read_written(path)), task, path)
+    return predictions_frame(predictions_up_to_date(read_output_table(path)), task, path)
 
 
 def predictions_frame(rows: Sequence[Row], task: Task, path: Path) -> "DataFrame":

@@ -14,11 +14,11 @@ from typing import Any, NoReturn
 from jsonargparse import ArgumentParser, Namespace
 from omegaconf.errors import OmegaConfBaseException
 
-from sociolect.corpora.snapshots import is_data, source_name
+from sociolect.corpora.snapshots import is_in_memory_data, source_name
 from sociolect.errors import SociolectError
 from sociolect.folders import read_yaml
 from sociolect.packaged import locate
-from sociolect.user_code import current_folder_importable, name_of
+from sociolect.user_code import current_folder_importable, importable_name
 
 # A config file, or settings by their dotted keys. Of several layers, later ones override.
 Layer = str | PathLike[str] | Mapping[str, Any]
@@ -116,7 +116,7 @@ def _setting_options(key: str, value: object) -> list[str]:
     return [f"--{key}={text}"]
 
 
-def is_file(option: str) -> bool:
+def is_path_option(option: str) -> bool:
     """Return whether an option is the path of a config file or a run, and not a `--key=value`."""
     return not option.startswith("-")
 
@@ -128,12 +128,12 @@ def plain_value(value: Any, key: str) -> object:
     """
     if value is None or type(value) in (str, int, float, bool):
         return value
-    if is_data(value):
+    if is_in_memory_data(value):
         return source_name(value, key.rpartition(".")[2])
     if isinstance(value, PathLike):
         return fspath(value)
     if inspect.isclass(value) or inspect.isfunction(value):
-        return name_of(value)
+        return importable_name(value)
     if is_dataclass(value) and not isinstance(value, type):
         return plain_value(asdict(value), key)
     if isinstance(value, Mapping):
@@ -151,7 +151,7 @@ def plain_value(value: Any, key: str) -> object:
     )
 
 
-def construction_of(
+def constructor_settings(
     cls: type, arguments: Sequence[object], keywords: Mapping[str, object]
 ) -> Settings | None:
     """Return the `class_path` and `init_args` that would repeat a call of a class.
@@ -173,7 +173,10 @@ def construction_of(
         elif kind is not inspect.Parameter.VAR_POSITIONAL:
             init_args[name] = value
     try:
-        return {"class_path": name_of(cls), "init_args": plain_value(init_args, "init_args")}
+        return {
+            "class_path": importable_name(cls),
+            "init_args": plain_value(init_args, "init_args"),
+        }
     except SociolectError:
         return None
 
@@ -189,7 +192,7 @@ class BriefParser(ArgumentParser):
         """Parse config files and `--key=value` settings. Later ones override earlier ones."""
         arguments: list[str] = []
         for option in options:
-            if is_file(option):
+            if is_path_option(option):
                 arguments += _config_arguments(Path(option))
             else:
                 arguments.append(option)

@@ -7,16 +7,22 @@ from pathlib import Path
 
 from sociolect.errors import SociolectError
 from sociolect.folders import read_yaml
-from sociolect.runs.checkpoints import MANIFEST, SETTINGS, WEIGHTS, is_export, read_checkpoint
+from sociolect.runs.checkpoints import (
+    EXPORT_MANIFEST_FILE,
+    EXPORT_SETTINGS_FILE,
+    EXPORT_WEIGHTS_FILE,
+    is_export,
+    read_checkpoint,
+)
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.recipes import Settings
-from sociolect.runs.tasks import OWN, TASKS, Task
+from sociolect.runs.tasks import CUSTOM_TASK, TASKS, Task
 
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w./-]+))?")
 
 
 @dataclass(frozen=True)
-class Saved:
+class SavedModel:
     """A trained model on the disk.
 
     Attributes:
@@ -28,7 +34,7 @@ class Saved:
     run: RunFolder | None = None
 
     @classmethod
-    def at(cls, checkpoint: Path) -> "Saved":
+    def at(cls, checkpoint: Path) -> "SavedModel":
         """Return the model in a checkpoint, with its run if it is in a run's `checkpoints/`."""
         if checkpoint.absolute().parent.name != "checkpoints":
             return cls(checkpoint)
@@ -38,7 +44,7 @@ class Saved:
     @property
     def exported(self) -> bool:
         """Whether the model is an export, which has no optimizer state and no split."""
-        return self.checkpoint.name == WEIGHTS
+        return self.checkpoint.name == EXPORT_WEIGHTS_FILE
 
     @property
     def folder(self) -> Path:
@@ -50,7 +56,7 @@ class Saved:
         """The kind of model that was trained."""
         if self.run:
             return self.run.task
-        return TASKS.get(read_checkpoint(self.checkpoint)["task"], OWN)
+        return TASKS.get(read_checkpoint(self.checkpoint)["task"], CUSTOM_TASK)
 
     def data_fingerprint(self) -> str | None:
         """Return the fingerprint of the model's training data, if it was recorded."""
@@ -59,7 +65,7 @@ class Saved:
         fingerprint: str | None = read_checkpoint(self.checkpoint)["fingerprint"]
         return fingerprint
 
-    def validated(self) -> dict[str, float]:
+    def tuned_entries(self) -> dict[str, float]:
         """Return the settings that the run's latest validation tuned, as checkpoint entries."""
         scores = self.run.metrics().get("validate", {}) if self.run else {}
         if "natural_strength" not in scores:
@@ -69,7 +75,7 @@ class Saved:
     def settings(self) -> Settings:
         """Read the `class_path` and the `init_args` of the `model` and of the `data`."""
         if self.run or self.exported:
-            return self._read_settings_file(self.folder / SETTINGS)
+            return self._read_settings_file(self.folder / EXPORT_SETTINGS_FILE)
         settings = read_checkpoint(self.checkpoint)["settings"]
         if not settings:
             raise SociolectError(
@@ -88,21 +94,21 @@ class Saved:
         return settings
 
 
-def checkpoint_or_export(path: Path) -> Saved | None:
+def checkpoint_or_export(path: Path) -> SavedModel | None:
     """Return the model at a path that is a checkpoint or an export, or None for any other path."""
     if path.suffix == ".ckpt":
-        return Saved.at(path)
-    folder = path.parent if path.name in (WEIGHTS, SETTINGS) else path
-    return Saved(folder / WEIGHTS) if is_export(folder) else None
+        return SavedModel.at(path)
+    folder = path.parent if path.name in (EXPORT_WEIGHTS_FILE, EXPORT_SETTINGS_FILE) else path
+    return SavedModel(folder / EXPORT_WEIGHTS_FILE) if is_export(folder) else None
 
 
-def find_saved(source: str | os.PathLike[str]) -> Saved:
+def find_saved_model(source: str | os.PathLike[str]) -> SavedModel:
     """Find a trained model, given its path, its hub repository or an opened `Run`.
 
     A name that could be either a local path or a repository is taken for the path.
     """
     opened = getattr(source, "saved", None)
-    if isinstance(opened, Saved):
+    if isinstance(opened, SavedModel):
         return opened
 
     path = Path(source).expanduser()
@@ -120,9 +126,9 @@ def find_saved(source: str | os.PathLike[str]) -> Saved:
                 f"{path} has several checkpoints. Name one, as {min(checkpoints)}."
             )
         if checkpoints:
-            return Saved.at(checkpoints[0])
+            return SavedModel.at(checkpoints[0])
     run = RunFolder.find(path)
-    return Saved(run.best, run)
+    return SavedModel(run.best_checkpoint, run)
 
 
 def _looks_local(path: Path) -> bool:
@@ -135,9 +141,9 @@ def _download_export(repository: str, revision: str | None) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        folder = Path(hf_hub_download(repository, MANIFEST, revision=revision)).parent
+        folder = Path(hf_hub_download(repository, EXPORT_MANIFEST_FILE, revision=revision)).parent
         commit = folder.name
-        for name in (SETTINGS, WEIGHTS):
+        for name in (EXPORT_SETTINGS_FILE, EXPORT_WEIGHTS_FILE):
             hf_hub_download(repository, name, revision=commit)
     except Exception as error:  # the hub's client and its HTTP library each raise their own
         first_line = str(error).strip().splitlines()[0]

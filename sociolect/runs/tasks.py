@@ -27,7 +27,7 @@ class Task:
 
     Attributes:
         name: The name that runs and checkpoints store.
-        subject: The noun for such a model in messages.
+        model_noun: The noun for such a model in messages.
         recipes: The folder of the task's recipes.
         writer: The callback that writes `predictions.csv`.
         scorers: The other callbacks that a test needs, where no recipe lists any.
@@ -46,11 +46,12 @@ class Task:
         purpose: A sentence for a model card on what the model does.
         usage: A line of Python for a model card, which uses the variable `run`.
         tags: The model card's tags.
-        holds: Sentences for a model card on what an export keeps of the corpus, besides weights.
+        export_contents: Sentences for a model card on what an export keeps of the corpus, besides
+            weights.
     """
 
     name: str | None
-    subject: str
+    model_noun: str
     recipes: str = "configs"
     writer: str | None = None
     scorers: tuple[str, ...] = ()
@@ -67,13 +68,13 @@ class Task:
     purpose: str = "This is a model of its author's own design."
     usage: str = "run.model"
     tags: tuple[str, ...] = ()
-    holds: str = "Whatever the author's model and DataModule put into a checkpoint."
+    export_contents: str = "Whatever the author's model and DataModule put into a checkpoint."
 
 
 _CONVERSATION_HASHES = "A hash of each conversation lets a later fit recognise the training data."
 SWITCH = Task(
     name="switch",
-    subject="switch model",
+    model_noun="switch model",
     recipes="configs/codeswitch",
     writer="callbacks.SwitchWriter",
     dtypes={
@@ -94,7 +95,7 @@ SWITCH = Task(
     "word is in the other language.",
     usage='run.predict("transcript.cha")',
     tags=("code-switching",),
-    holds="The two languages' tags, and the speaker attributes' names, group limits and "
+    export_contents="The two languages' tags, and the speaker attributes' names, group limits and "
     "common values. A model with history also holds each word that three people or more said, "
     "with its count in each language, and counts for repeated runs of up to three such words. A "
     "name that so many said is among them. Other words are left out, so it predicts a little "
@@ -104,7 +105,7 @@ SWITCH = Task(
 )
 LABEL = Task(
     name="label",
-    subject="label model",
+    model_noun="label model",
     recipes="configs/labels",
     writer="callbacks.LabelWriter",
     dtypes={
@@ -125,13 +126,15 @@ LABEL = Task(
     "words. Report what it gives as model-labelled.",
     usage='run.predict(["A text.", "Another text."])  # or a DataFrame, or a transcript',
     tags=("dialogue", "text-classification"),
-    holds="The names of its classes; for a label of a few different words, those words; and the "
-    "speaker attributes' names, group limits and common values. A hash of each speaker's "
-    "utterances lets a later fit recognise the training data.",
+    export_contents=(
+        "The names of its classes; for a label of a few different words, those words; and the "
+        "speaker attributes' names, group limits and common values. A hash of each speaker's "
+        "utterances lets a later fit recognise the training data."
+    ),
 )
 GENERATOR = Task(
     name="generator",
-    subject="generator",
+    model_noun="generator",
     recipes="configs/generator",
     writer="callbacks.ReplyWriter",
     scorers=("callbacks.ReplyScores",),
@@ -146,14 +149,14 @@ GENERATOR = Task(
     "listener. Its replies imitate one corpus, stereotypes included, and nothing filters them.",
     usage='run.reply("Any pets?")',
     tags=("dialogue", "style"),
-    holds="The names of its styles. A model from scratch has a vocabulary of the corpus's frequent "
+    export_contents="The names of its styles. A model from scratch has a vocabulary of the corpus's frequent "
     "words and parts of words. A steered one has a mark on each token that the replies use, and "
     "how much each style favours it. A generator can repeat text that it learnt from. "
     + _CONVERSATION_HASHES,
 )
 CLASSIFIER = Task(
     name="classifier",
-    subject="style classifier",
+    model_noun="style classifier",
     recipes="configs/style",
     writer="callbacks.StyleWriter",
     dtypes={"document": "int64", "probability": "float64"},
@@ -162,8 +165,10 @@ CLASSIFIER = Task(
     purpose="This model tells styles apart in documents of pooled replies. It describes groups in "
     "one corpus, and must not be used to guess anything about a person.",
     tags=("style",),
-    holds="The names of its styles, and the words that the training replies use three times or "
-    "more, names included. " + _CONVERSATION_HASHES,
+    export_contents=(
+        "The names of its styles, and the words that the training replies use three times or "
+        "more, names included. " + _CONVERSATION_HASHES
+    ),
 )
-OWN = Task(name=None, subject="model")  # of a model class that a user has written
-TASKS = {task.name: task for task in (SWITCH, LABEL, GENERATOR, CLASSIFIER, OWN)}
+CUSTOM_TASK = Task(name=None, model_noun="model")  # of a model class that a user has written
+TASKS = {task.name: task for task in (SWITCH, LABEL, GENERATOR, CLASSIFIER, CUSTOM_TASK)}

@@ -12,7 +12,7 @@ from sociolect.corpora.files import PARTS
 from sociolect.errors import SociolectError, check_at_least
 
 
-def assign(
+def assign_groups(
     part_of_fold: Sequence[str] | Sequence[int],
     sort_keys: Sequence[ArrayLike],
     sizes: Sequence[int] | None = None,
@@ -65,5 +65,5 @@ class Fold:
         part_of_fold[(self.number + 1) % self.count] = "val"
         names = list(group_sizes)
         sizes = list(group_sizes.values())
-        parts = assign(part_of_fold, sort_keys=[np.negative(sizes), names], sizes=sizes)
+        parts = assign_groups(part_of_fold, sort_keys=[np.negative(sizes), names], sizes=sizes)
         return dict(zip(names, parts.tolist(), strict=True))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import PARTS
-from sociolect.errors import SociolectError, closest
+from sociolect.errors import SociolectError, closest_match
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def split_from_lists(conversations: Collection[str], lists: SplitLists) -> Split
             if name not in conversations:
                 raise SociolectError(
                     f'data.split.{part}: the corpus has no conversation "{name}". '
-                    f'Closest: "{closest(name, conversations)}".\n'
+                    f'Closest: "{closest_match(name, conversations)}".\n'
                     "Correct the list, or pass --data.split=null for a 60:20:20 split."
                 )
             if part_of.setdefault(name, part) != part:
@@ -85,6 +85,6 @@ def parts_by_name(split: SplitLists) -> dict[str, str]:
     return {name: part for part, names in split.items() for name in names}
 
 
-def names_any(lists: SplitLists, conversations: Collection[str]) -> bool:
+def names_any_conversation(lists: SplitLists, conversations: Collection[str]) -> bool:
     """Check whether a split's lists name any of these conversations."""
     return any(name in conversations for names in lists.values() for name in names)

@@ -13,7 +13,7 @@ MIN_GROUPS = 5  # for a 60:20:20 split
 MAX_GROUP_SHARE = 1 / 3  # of the corpus
 
 
-def group_names(names: Iterable[str], group_of: Mapping[str, str] | DisjointSet) -> dict[str, str]:
+def name_groups(names: Iterable[str], group_of: Mapping[str, str] | DisjointSet) -> dict[str, str]:
     """Name each member's group after the member that sorts first, whatever order they come in."""
     members = list(names)
     first_member: dict[str, str] = {}
@@ -34,7 +34,7 @@ def connected_groups(
         originals: What each conversation is a copy of, or else its own name.
         min_groups: How many groups are needed, if that is more than `MIN_GROUPS`.
     """
-    copy_groups = group_names(conversations, originals)
+    copy_groups = name_groups(conversations, originals)
     linked = DisjointSet(conversations)
     first_conversation_of: dict[str, str] = {}
     for name, conversation in conversations.items():
@@ -46,7 +46,7 @@ def connected_groups(
         return copy_groups
     if max(sizes) / len(conversations) > MAX_GROUP_SHARE:
         return copy_groups
-    return group_names(conversations, linked)
+    return name_groups(conversations, linked)
 
 
 def previous_parts(group_of: Mapping[str, str], previous_split: Split) -> dict[str, str]:

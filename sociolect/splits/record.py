@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from sociolect.corpora import Conversation
-from sociolect.corpora.copies import Sketches, families, signatures
+from sociolect.corpora.duplicates import Sketches, conversation_signatures, duplicate_groups
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import language_counts, languages_used
-from sociolect.errors import SociolectError, counted, listed
+from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.results.evidence import overlap_warning
 from sociolect.splits.given import HELD_OUT, Split, names_by_part, parts_by_name
 
@@ -52,8 +52,8 @@ class CorpusOverlap(NamedTuple):
                 "run's own config.yaml, or apply the model with predict."
             )
         log.warning(
-            f"The model was trained on {counted(len(moved), f'held-out {unit}')}, which won't be "
-            f"scored: {listed(moved)}."
+            f"The model was trained on {format_count(len(moved), f'held-out {unit}')}, which won't "
+            f"be scored: {format_list(moved)}."
         )
         return names_by_part(parts_by_name(split) | dict.fromkeys(moved, "train"))
 
@@ -73,8 +73,8 @@ class TrainingCorpusRecord:
 
     Attributes:
         names: The split. An export has none.
-        content: Each part's `signatures`. Those of `train` include any earlier model's.
-            Without any, conversations are known only by name.
+        content: Each part's `conversation_signatures`. Those of `train` include any earlier
+            model's. Without any, conversations are known only by name.
         languages: The languages that have at least 5% of the tagged training words.
     """
 
@@ -90,7 +90,10 @@ class TrainingCorpusRecord:
         earlier: "TrainingCorpusRecord",
     ) -> Self:
         """Record a split corpus, for a model that may have been trained on an `earlier` one."""
-        content = {part: signatures(conversations[name] for name in split[part]) for part in PARTS}
+        content = {
+            part: conversation_signatures(conversations[name] for name in split[part])
+            for part in PARTS
+        }
         if earlier.content:
             content["train"] = np.concatenate([content["train"], earlier.content["train"]])
         # Sorted, so that their order tells nothing of the names.
@@ -148,8 +151,10 @@ class TrainingCorpusRecord:
         """Number each conversation's family of copies, and list each family's recorded parts."""
         recorded_parts = [part for part in PARTS for _ in self.content[part]]
         recorded_signatures = [self.content[part] for part in PARTS]
-        all_signatures = np.concatenate([*recorded_signatures, signatures(conversations.values())])
-        family_numbers = families(all_signatures).tolist()
+        all_signatures = np.concatenate(
+            [*recorded_signatures, conversation_signatures(conversations.values())]
+        )
+        family_numbers = duplicate_groups(all_signatures).tolist()
         parts_of_family: dict[int, list[str]] = defaultdict(list)
         for family, part in zip(family_numbers, recorded_parts, strict=False):
             parts_of_family[family].append(part)

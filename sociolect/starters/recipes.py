@@ -12,18 +12,18 @@ from typing import NamedTuple, get_args
 from langcodes import Language
 
 from sociolect.codeswitch.data.task import SwitchTask
-from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.corpus_warnings import CorpusWarnings
 from sociolect.corpora.files import PARTS, Reading, corpus_name
 from sociolect.corpora.privacy import say_left_out
 from sociolect.corpora.reading import stream_corpus
-from sociolect.errors import SociolectError, listed, printable
-from sociolect.messages import nothing_up_to
+from sociolect.errors import SociolectError, format_list, printable
+from sociolect.messages import suppress_logs_up_to
 from sociolect.mixing.coverage import languages_of
 from sociolect.outputs import write_text
 from sociolect.starters.survey import Survey
 from sociolect.style.replies import TRAIN, VAL, Replies
 from sociolect.style.schemes import Scheme, build_scheme
-from sociolect.style.settings import Kind, PairSettings
+from sociolect.style.settings import PairSettings, SchemeKind
 from sociolect.tagging.frequencies import guess_language_pair
 
 
@@ -37,7 +37,7 @@ class _StyleSize(NamedTuple):
 class _SchemeGoal(NamedTuple):
     """A kind of style scheme, and the share of speaker-listener pairs that must have a style."""
 
-    kind: Kind
+    kind: SchemeKind
     min_coverage: float
 
 
@@ -124,7 +124,9 @@ class RecipeBuilder:
         if survey.is_untagged:
             raise SociolectError("it needs a language for each word, which tag gives.")
         task = SwitchTask(dict(sorted(survey.tagged_conversations.items())))
-        n_switches = sum(bool(boundary.switch) for part in PARTS for boundary in task.every(part))
+        n_switches = sum(
+            bool(boundary.switch) for part in PARTS for boundary in task.all_boundaries(part)
+        )
         attributes = [name for name, _ in survey.speaker_attribute_counts.most_common()]
         values = {
             "languages": task.languages,
@@ -138,7 +140,7 @@ class RecipeBuilder:
         n_untagged = survey.n_conversations - len(survey.tagged_conversations)
         if n_untagged:
             description += f", leaving out {n_untagged:,} conversations with no language tags"
-        if Doubts(task.conversations.values()).guessed:
+        if CorpusWarnings(task.conversations.values()).model_tag_count:
             description += ", by a model's tags"
         return [
             RecipeDraft(name, description, self._fill_template(name, values))
@@ -150,7 +152,7 @@ class RecipeBuilder:
         attributes = self.survey.personal_attributes
         if not attributes:
             message = "it needs a fact about the speakers. Give a table as --speakers."
-            other_attributes = listed(self.survey.speaker_attribute_counts)
+            other_attributes = format_list(self.survey.speaker_attribute_counts)
             if other_attributes:
                 message += f" These describe conversations: {other_attributes}."
             raise SociolectError(message)
@@ -195,7 +197,7 @@ class RecipeBuilder:
         controls = sorted(attributes - {settings.attribute})
         is_large = len(scheme.rows(replies, TRAIN)) >= _LARGE_CORPUS_DOCUMENTS * settings.pool
         values = {
-            "schemes": ["speaker"] if scheme.kind == "speaker" else get_args(Kind),
+            "schemes": ["speaker"] if scheme.kind == "speaker" else get_args(SchemeKind),
             "possible_controls": controls[:_MAX_SUGGESTED_CONTROLS],
             "min_count": 10 if is_large else 3,
         }
@@ -247,7 +249,7 @@ class RecipeBuilder:
     def _pair_setting_lines(self, settings: PairSettings) -> list[str]:
         """Return the YAML lines for the attribute, and for each setting that isn't the default."""
         defaults = vars(PairSettings(self.corpus, self.speakers, **self.reading.settings()))
-        choices = printable(listed(self.survey.personal_attributes))
+        choices = printable(format_list(self.survey.personal_attributes))
         lines = [f"{_yaml_line('attribute', settings.attribute)}  # the speakers have: {choices}"]
         for name, value in vars(settings).items():
             if name != "attribute" and value != defaults[name]:
@@ -274,7 +276,7 @@ def write_recipes(
     if isinstance(reading.codes, str):
         reading = replace(reading, codes=_absolute(reading.codes))
     builder = RecipeBuilder(corpus_name(Path(corpus)), corpus, speakers, reading, survey)
-    with nothing_up_to(logging.WARNING):  # they would be about settings that are only tried
+    with suppress_logs_up_to(logging.WARNING):  # they would be about settings that are only tried
         drafts = builder.draft_recipes()
 
     outcomes = []
@@ -296,7 +298,7 @@ def _choose_protocol(task: SwitchTask) -> str:
     """Return the paper's `sampled` protocol if every part has enough data, and else `every`."""
     try:
         for part in PARTS:
-            task.evaluation(part, "sampled", None)
+            task.scored_boundaries(part, "sampled", None)
     except SociolectError:
         return "every"
     return "sampled"

@@ -9,7 +9,7 @@ from sociolect.corpora import Conversation
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import has_tags
 from sociolect.corpora.privacy import Census
-from sociolect.corpora.words import bare_words, is_unspaced
+from sociolect.corpora.words import is_unsegmented_chinese, split_words
 from sociolect.style.settings import Segmentation
 
 # The size of the samples of words.
@@ -149,7 +149,7 @@ class Survey:
     def sample_of_words(self) -> list[str]:
         """Return a sample of the corpus's words without punctuation, as the tagger sees them."""
         text = " ".join(self._sampled_words)
-        return bare_words(text, is_unspaced([text]))
+        return split_words(text, is_unsegmented_chinese([text]))
 
     def example_variants(self) -> list[str]:
         """Suggest variants for `sociolect variable`: a well-known pair, or the commonest word.

@@ -7,7 +7,7 @@ from math import inf, isinf
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.statistics import LEVEL
 from sociolect.statistics.model import BiasCheck, Effect, Factor, Model
 
@@ -30,7 +30,7 @@ def with_checked_model(model: Model, checked: Model, factors: Collection[str]) -
     if lost:
         warnings.append(
             f"The talk is too little to tell these from drift, so they have no finding: "
-            f"{listed(lost)}."
+            f"{format_list(lost)}."
         )
     model = _marked(model, marked, DRIFT)
     return replace(model, checked=checked, checked_factors=marked, warnings=warnings)

@@ -14,7 +14,7 @@ from pandas import DataFrame, Series
 from sociolect.arrays import Mask
 from sociolect.corpora.tables import cell_text
 from sociolect.corpora.values import read_numbers
-from sociolect.errors import SociolectError, listed, plural
+from sociolect.errors import SociolectError, format_list, plural
 from sociolect.statistics.expressions import Token
 from sociolect.statistics.formulas import MAX_LENGTH, find_column, unescaped
 
@@ -264,7 +264,7 @@ def _compared(comparison: Comparison, table: DataFrame, synonyms: Synonyms) -> S
     wanted = synonyms[name](text) if name in synonyms else known & {cell_text(text)}
     if not wanted:
         raise SociolectError(
-            f'where: no {name} is "{text}". There are: {listed(sorted(known), 20)}.'
+            f'where: no {name} is "{text}". There are: {format_list(sorted(known), 20)}.'
         )
     return compare(texts.isin(wanted), True)
 

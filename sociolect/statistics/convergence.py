@@ -6,7 +6,7 @@ import numpy as np
 from pandas import DataFrame
 
 from sociolect.arrays import Floats, Ints
-from sociolect.corpora.talk import Talk
+from sociolect.corpora.word_table import WordTable
 from sociolect.statistics.intervals import Estimate, bootstrap
 
 FEWEST_IN_A_HALF = 5  # tokens, for each of a pair
@@ -32,7 +32,7 @@ class Convergence(NamedTuple):
 NO_CONVERGENCE = Convergence(DataFrame(columns=COLUMNS), (np.nan, np.nan), Estimate(np.nan))
 
 
-def convergence(talk: Talk, utterances: Ints, hits: Floats, totals: Floats) -> Convergence:
+def convergence(talk: WordTable, utterances: Ints, hits: Floats, totals: Floats) -> Convergence:
     """Measure it from the hits among some total of tokens, in each of some utterances."""
     pairs = _pairs(talk, utterances, hits, totals)
     shares = pairs[list(_SHARES)].to_numpy(float).reshape(-1, 2)  # a row for each speaker
@@ -55,11 +55,11 @@ def convergence(talk: Talk, utterances: Ints, hits: Floats, totals: Floats) -> C
     return Convergence(pairs, (apart[:, 0].mean(), apart[:, 1].mean()), found)
 
 
-def _pairs(talk: Talk, utterances: Ints, hits: Floats, totals: Floats) -> DataFrame:
+def _pairs(talk: WordTable, utterances: Ints, hits: Floats, totals: Floats) -> DataFrame:
     """Each conversation's two speakers with the most tokens, if they have enough in each half."""
-    turns = talk.said.groupby("conversation")["role"]
+    turns = talk.utterance_table.groupby("conversation")["role"]
     late = (2 * turns.cumcount() >= turns.transform("size")).to_numpy()[utterances]
-    role, size = talk.said["role"].to_numpy()[utterances], 2 * len(talk.roles)
+    role, size = talk.utterance_table["role"].to_numpy()[utterances], 2 * len(talk.roles)
     ones, all_ = (np.bincount(2 * role + late, own, size).reshape(-1, 2) for own in (hits, totals))
     shares = ones / np.maximum(all_, 1)
     roles = talk.roles.assign(early=shares[:, 0], late=shares[:, 1], tokens=all_.sum(axis=1))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pandas import DataFrame, Series
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP, USUAL
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.statistics import FEWEST_PEOPLE
 from sociolect.statistics.expressions import is_coded, quoted
 from sociolect.statistics.support import FEWEST_UNITS
@@ -119,7 +119,7 @@ def _without_rare_values(values: Series, people: Series) -> Series:
 
 
 def _named(columns: Sequence[str]) -> str:
-    return listed((f"“{name}”" for name in columns), 20)
+    return format_list((f"“{name}”" for name in columns), 20)
 
 
 def column_terms(table: DataFrame, columns: Sequence[str]) -> list[str]:

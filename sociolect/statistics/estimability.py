@@ -7,7 +7,7 @@ import numpy as np
 from pandas import Series
 
 from sociolect.arrays import Floats, Mask
-from sociolect.errors import counted, listed, plural
+from sociolect.errors import format_count, format_list, plural
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, NoFitError
 from sociolect.statistics.design import (
     TRUTH_VALUES,
@@ -84,11 +84,11 @@ def make_estimable(
         is_certain, factors = _find_separation(design, fixed)
         if not is_certain.any():
             return _with_useful_random_terms(design, omissions), fixed, omissions
-        names = listed(f"“{factor}”" for factor in factors)
+        names = format_list(f"“{factor}”" for factor in factors)
         reason = f"The outcome follows without fail from {names}"
         n_certain = int(design.weights[is_certain].sum())
         omissions.row_notes.append(
-            f"{reason} in {counted(n_certain, unit)} (separation), so those are left out."
+            f"{reason} in {format_count(n_certain, unit)} (separation), so those are left out."
         )
         design = design.with_rows(~is_certain)
         _check_remainder(design, unit, f"{reason} (separation)")
@@ -115,9 +115,9 @@ def _check_variation(design: Design, unit: str) -> None:
 def _check_outcomes(design: Design, unit: str) -> None:
     if min(design.n_outcomes, design.n_observations - design.n_outcomes) < FEWEST_EVENTS:
         raise NoFitError(
-            f"it happens in {design.n_outcomes:,} of the {counted(design.n_observations, unit)} "
-            f"that it can use. A model takes {FEWEST_EVENTS} in which it does, and as many in "
-            "which it doesn't."
+            f"it happens in {design.n_outcomes:,} of the "
+            f"{format_count(design.n_observations, unit)} that it can use. A model takes "
+            f"{FEWEST_EVENTS} in which it does, and as many in which it doesn't."
         )
 
 
@@ -150,7 +150,7 @@ def _without_knockouts(
             conditions = [
                 _record_knockout(design, term, cells == n, omissions) for n in knocked_out
             ]
-            where = listed(dict.fromkeys(sorted(conditions)), separator=", or where ")
+            where = format_list(dict.fromkeys(sorted(conditions)), separator=", or where ")
             reason = f"{'Every' if share else 'No'} {unit} {words.predicate} where {where}"
             n_left_out = int(design.weights[shares[cells] == share].sum())
             those = "that one is" if n_left_out == 1 else f"those {n_left_out:,} are"
@@ -234,7 +234,7 @@ def _without_collinear_terms(design: Design, omissions: Omissions) -> tuple[Desi
         is_own_column = np.array([other == term for other in terms_of_columns])
         is_involved = fixed.dependencies[is_own_column[~fixed.is_fitted]].any(axis=0)
         others = dict.fromkeys(terms_of_columns[place] for place in np.flatnonzero(is_involved))
-        names = listed(f"“{term_name(other)}”" for other in others if other not in ((), term))
+        names = format_list(f"“{term_name(other)}”" for other in others if other not in ((), term))
         if names:
             omissions.term_notes.append(
                 f"“{term_name(term)}” is collinear with {names}, so it is left out, and its effect "

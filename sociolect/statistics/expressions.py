@@ -16,7 +16,7 @@ import numpy as np
 from pandas import Categorical, DataFrame, Series, factorize
 
 from sociolect.corpora.values import read_numbers
-from sociolect.errors import SociolectError, counted, listed
+from sociolect.errors import SociolectError, format_count, format_list
 
 _MATHEMATICS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs")
 _FAULTS = (SyntaxError, KeyError, TypeError, ValueError, AttributeError, RecursionError)
@@ -70,7 +70,7 @@ def _reference_level(levels: list[str], ref: str | float) -> str:
         return levels[int(ref) - 1]
     if ref in levels:
         return ref
-    raise SociolectError(f'formula: no value is "{ref}". There are: {listed(levels)}.')
+    raise SociolectError(f'formula: no value is "{ref}". There are: {format_list(levels)}.')
 
 
 def is_coded(column: Series) -> bool:
@@ -189,8 +189,9 @@ class Variable:
         n_undefined = int((is_known & ~np.isfinite(values)).sum())
         if n_undefined:
             raise SociolectError(
-                f"formula: {self.name} is infinite or undefined in {counted(n_undefined, 'row')}. "
-                "For the logarithm of a count that may be 0, use log1p()."
+                f"formula: {self.name} is infinite or undefined in "
+                f"{format_count(n_undefined, 'row')}. For the logarithm of a count that may be 0, "
+                "use log1p()."
             )
         return values
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from sociolect.corpora.tables import column_name
-from sociolect.errors import SociolectError, closest, listed
+from sociolect.errors import SociolectError, closest_match, format_list
 from sociolect.statistics.expressions import FUNCTIONS, Token, Variable, quoted
 
 MAX_LENGTH = 4000
@@ -211,8 +211,9 @@ def find_column(name: str, columns: Collection[str], option: str = "formula") ->
     if column_name(name) == "sex" and "gender" in columns:
         return "gender"  # as a column of that name is read
     raise SociolectError(
-        f'{option}: no column is named "{name}". The closest is {quoted(closest(name, columns))}. '
-        f"There are: {listed(map(quoted, columns), 60)}."
+        f'{option}: no column is named "{name}". The closest is '
+        f"{quoted(closest_match(name, columns))}. There are: "
+        f"{format_list(map(quoted, columns), 60)}."
     )
 
 

@@ -8,10 +8,10 @@ from itertools import combinations
 import numpy as np
 from pandas import DataFrame, Series
 
-from sociolect.arrays import Floats, Mask, distinct
+from sociolect.arrays import Floats, Mask, count_distinct_by_group
 from sociolect.corpora.model_labels import BY_MODEL
 from sociolect.corpora.tables import cell_text, column_name
-from sociolect.errors import SociolectError, counted, listed, plural
+from sociolect.errors import SociolectError, format_count, format_list, plural
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, NoFitError
 from sociolect.statistics.design import WEIGHT, Design, build_design, model_matrix
 from sociolect.statistics.estimability import FEWEST_EVENTS, make_estimable
@@ -119,7 +119,7 @@ def _too_few_speakers(design: Design, n_in_table: int, missing: Mapping[str, int
         f"too few speakers. It takes {FEWEST_FOR_AN_INTERVAL}, and its rows have {n_in_table:,}"
     )
     if n_speakers < n_in_table:
-        lacking = listed(sorted(missing, key=missing.__getitem__, reverse=True), 3)
+        lacking = format_list(sorted(missing, key=missing.__getitem__, reverse=True), 3)
         problem += f", but only {n_speakers} without those that lack {lacking}"
     if design.count("conversation") >= FEWEST_FOR_AN_INTERVAL:
         problem += ". One speaker alone, whom --where can choose, needs that many conversations"
@@ -130,7 +130,7 @@ def _many_missing(missing: Mapping[str, int], n_rows: float, unit: str) -> Itera
     shares = {name: count / n_rows for name, count in missing.items()}
     many = [f"“{name}” ({share:.0%})" for name, share in shares.items() if share > _MANY_MISSING]
     if many:
-        yield f"many {plural(unit)} are left out for lack of {listed(many)}."
+        yield f"many {plural(unit)} are left out for lack of {format_list(many)}."
 
 
 def _coded_quantities(formula: Formula, table: DataFrame) -> Iterator[str]:
@@ -149,7 +149,7 @@ def _fit(unfitted: Model, whole_design: Design, words: OutcomeWords) -> Model:
         design, fixed, omissions = make_estimable(whole_design, unit, words)
         if design.n_observations >= _MANY_ROWS:
             logger.info(
-                f"Fitting a model of {words.noun} to {counted(design.n_observations, unit)}."
+                f"Fitting a model of {words.noun} to {format_count(design.n_observations, unit)}."
             )
         matrix = fixed.matrix[:, fixed.is_fitted]
         blocks = _random_blocks(design)
@@ -321,8 +321,8 @@ def _doubts(design: Design, n_effects: int, unit: str) -> Iterator[str]:
     n_events = min(design.n_outcomes, design.n_observations - design.n_outcomes)
     if not design.is_linear and n_events < FEWEST_EVENTS * n_effects:
         yield (
-            f"the rarer outcome has {counted(n_events, unit)}, which is few for "
-            f"{counted(n_effects, 'term')}. The estimates may be too large."
+            f"the rarer outcome has {format_count(n_events, unit)}, which is few for "
+            f"{format_count(n_effects, 'term')}. The estimates may be too large."
         )
 
 
@@ -334,7 +334,7 @@ def _levels(design: Design, variable: str, support: Support) -> Iterator[Level]:
     codes = categories.codes.astype(np.int64)
     speakers = design.groups["speaker"].to_numpy()
     names = categories.categories
-    n_speakers = distinct(codes[speakers >= 0], speakers[speakers >= 0], len(names))
+    n_speakers = count_distinct_by_group(codes[speakers >= 0], speakers[speakers >= 0], len(names))
     for code, name in enumerate(names):
         in_level = codes == code
         if in_level.any() and not support.singles_out((variable,), in_level):

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import block_array, coo_array
 from scipy.sparse.csgraph import connected_components
 
-from sociolect.arrays import Ints, Mask, distinct
+from sociolect.arrays import Ints, Mask, count_distinct_by_group
 from sociolect.statistics.design import UNITS, Coefficient, Design, combination_numbers
 from sociolect.statistics.formulas import Term, term_name
 
@@ -148,7 +148,9 @@ class Support:
         rare = {}
         for unit in reversed(units):
             is_known = self._units[unit] >= 0
-            n_units = distinct(cells[is_known], self._units[unit][is_known], len(first_rows))
+            n_units = count_distinct_by_group(
+                cells[is_known], self._units[unit][is_known], len(first_rows)
+            )
             for row in first_rows[n_units < FEWEST_UNITS]:
                 rare[tuple(column.iloc[row] for column in categories)] = unit
         return rare

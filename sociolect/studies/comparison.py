@@ -9,25 +9,25 @@ from math import nan
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
-from sociolect.errors import closest
+from sociolect.errors import closest_match
 from sociolect.folders import read_json
 from sociolect.prediction.agreement import (
-    GROUPS,
-    Model,
+    PHRASE_GROUP_SIZES,
+    ModelExplanations,
     agreement_test,
     agreements,
-    contested,
-    profile,
+    contested_examples,
     rank_attributes,
-    read_model,
+    read_explanations,
     shared_examples,
+    summarise_influences,
 )
 from sociolect.results.scores import Score, find_score
 from sociolect.runs.folder import BY_STYLE_FILE, PHRASES_FILE, RunFolder
 from sociolect.runs.tasks import SWITCH
 from sociolect.statistics.ranks import holm, mann_whitney
 from sociolect.studies.settings import FOLD, STYLE, TableSettings
-from sociolect.studies.trials import SCORED, State, Trial, states_of
+from sociolect.studies.trials import SCORED_STATES, State, Trial, trial_states
 
 log = logging.getLogger(__name__)
 
@@ -120,7 +120,7 @@ class Comparison(NamedTuple):
 def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
     """A study's tables; if it names none, one of the usual scores that its runs have."""
     study = trials[0].study
-    states = states_of(trials)
+    states = trial_states(trials)
     whole, tables = list(map(outcome_of, trials, states)), study.tables
     if not tables:
         wanted = (f"{command}/{name}" for command in study.evaluate for name in _USUAL)
@@ -146,7 +146,7 @@ def _over_folds(outcomes: Sequence[Outcome]) -> list[Outcome]:
     for folds in alike.values():
         shared = set.intersection(*({*one.scores} for one in folds))
         means = {name: fmean(one.scores[name] for one in folds) for name in shared}
-        unscored = [fold for fold in folds if fold.state not in SCORED]
+        unscored = [fold for fold in folds if fold.state not in SCORED_STATES]
         at_chance = [fold for fold in folds if fold.state == "at chance"]
         found.append((unscored or at_chance or folds)[0]._replace(scores=means))
     return found
@@ -171,7 +171,7 @@ def compare(
 
     known = {score for outcome in outcomes for score in outcome.scores}
     for score in (score for score in table.scores if known and score not in known):
-        log.warning(f"tables.{name}: no run has {score}. Closest: {closest(score, known)}.")
+        log.warning(f"tables.{name}: no run has {score}. Closest: {closest_match(score, known)}.")
     against = {factor: merged.get(level, level) for factor, level in baseline.items()}
     for key, row in rows.items():
         other = rows.get(tuple(map(against.get, factors, key)))
@@ -198,7 +198,7 @@ def _test(rows: Sequence[Row]) -> None:
 
 def outcome_of(trial: Trial, state: State) -> Outcome:
     """Gather a trial's scores, if it has them all."""
-    stored = trial.run.metrics() if trial.run and state in SCORED else {}
+    stored = trial.run.metrics() if trial.run and state in SCORED_STATES else {}
     scores = {f"{command}/{n}": v for command, own in stored.items() for n, v in own.items()}
     return _in_percent(trial, trial.levels, state, scores)
 
@@ -206,7 +206,7 @@ def outcome_of(trial: Trial, state: State) -> Outcome:
 def _by_style(trial: Trial, state: State) -> Iterator[Outcome]:
     """An outcome for each style of a generator, or a single empty one."""
     found: dict[str, dict[str, float | None]] = {}
-    if trial.run and state in SCORED:
+    if trial.run and state in SCORED_STATES:
         for command in trial.study.evaluate:
             for style, scores in _style_scores(trial.run, command):
                 found.setdefault(style, {}).update(scores)
@@ -215,7 +215,7 @@ def _by_style(trial: Trial, state: State) -> Iterator[Outcome]:
 
 
 def _style_scores(run: RunFolder, command: str) -> Iterator[tuple[str, dict[str, float | None]]]:
-    if not (path := run.results(command) / BY_STYLE_FILE).exists():
+    if not (path := run.results_folder_for(command) / BY_STYLE_FILE).exists():
         return
     stored = read_json(path)
     for place, style in enumerate(stored["styles"]):
@@ -272,8 +272,8 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
     others = " + ".join(level for level in study.grid[factor] if level != baseline)
     compared = [
         trial
-        for trial, state in zip(trials, states_of(trials), strict=True)
-        if state in SCORED and trial.matches(study.agreement)
+        for trial, state in zip(trials, trial_states(trials), strict=True)
+        if state in SCORED_STATES and trial.matches(study.agreement)
     ]
     baseline_trials = [trial for trial in compared if trial.levels[factor] == baseline]
     other_trials = [trial for trial in compared if trial.levels[factor] != baseline]
@@ -285,11 +285,11 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
         return None
 
     of_switches = any(trial.run and trial.run.task is SWITCH for trial in trials)
-    examples, sides = contested(groups[others], groups[baseline]), []
+    examples, sides = contested_examples(groups[others], groups[baseline]), []
     for name, models in groups.items():
         explained = [model[place] for model in models for place in examples]
         profiles = {
-            label: profile([one for one in explained if one.switch == switch])
+            label: summarise_influences([one for one in explained if one.switch == switch])
             for label, switch in (("switch", True), ("no switch", False))
             if of_switches
         }
@@ -297,19 +297,21 @@ def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
         sides.append(Side(name, len(models), agreed, profiles, rank_attributes(explained)))
     every = shared_examples([*groups[others], *groups[baseline]])
     switches = sum(groups[baseline][0][place].switch for place in examples) if of_switches else None
-    tests = dict.fromkeys(GROUPS, (nan, nan))
-    for name, size in GROUPS.items():
+    tests = dict.fromkeys(PHRASE_GROUP_SIZES, (nan, nan))
+    for name, size in PHRASE_GROUP_SIZES.items():
         if all(side.agreement[name]["examples"] for side in sides):
             tests[name] = agreement_test(groups[others], groups[baseline], size)
     return PhraseComparison(len(every), len(examples), switches, sides, tests)
 
 
-def _read_side(name: str, trials: Sequence[Trial]) -> tuple[str, list[Model]]:
+def _read_side(name: str, trials: Sequence[Trial]) -> tuple[str, list[ModelExplanations]]:
     """Name one side, and read its phrases. Runs at chance count only if it has too few others."""
     learnt = [trial for trial in trials if trial.state == "finished"]
     if len(learnt) >= 2:
         trials = learnt
     elif len(learnt) < len(trials):
         name = f"{name} ({len(trials) - len(learnt)} at chance)"
-    paths = [trial.run.results("validate") / PHRASES_FILE for trial in trials if trial.run]
-    return name, [read_model(path) for path in paths if path.exists()]
+    paths = [
+        trial.run.results_folder_for("validate") / PHRASES_FILE for trial in trials if trial.run
+    ]
+    return name, [read_explanations(path) for path in paths if path.exists()]

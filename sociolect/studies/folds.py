@@ -10,7 +10,7 @@ import numpy as np
 from pandas import DataFrame, concat
 
 from sociolect.arrays import Floats
-from sociolect.errors import SociolectError, counted
+from sociolect.errors import SociolectError, format_count
 from sociolect.results.scores import find_score
 from sociolect.results.tables import Cell, Table, figure, p_value, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE, read_predictions
@@ -19,10 +19,10 @@ from sociolect.statistics import LEVEL
 from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
 from sociolect.statistics.ranks import holm
 from sociolect.studies.settings import FOLD
-from sociolect.studies.trials import SCORED, State, Trial
+from sociolect.studies.trials import SCORED_STATES, State, Trial
 from sociolect.training.compare import conversation_count, count_unmatched_rows, has_same_clusters
 
-POOLED_KEY = (
+POOLED_TABLE_NOTE = (
     "Each example is scored once, by the model that was tested on its fold, and a score is the "
     "mean over seeds. The intervals resample conversations or people, so they don't cover the "
     "variation between training seeds. p comes from a paired test against the baseline, with "
@@ -65,7 +65,7 @@ class _CellScorer(NamedTuple):
     cluster_sizes: Floats
 
 
-def pooled(trials: Sequence[Trial], states: Sequence[State]) -> list[PooledScores]:
+def pool_folds(trials: Sequence[Trial], states: Sequence[State]) -> list[PooledScores]:
     """Score each cell of a study on all its folds together, and test it against the baseline.
 
     A seed counts once all its folds have been tested. A study without folds gives an empty list.
@@ -138,12 +138,12 @@ def _predictions_by_cell(
     folds_by_cell_and_seed: dict[tuple[Levels, int], list[DataFrame]] = defaultdict(list)
     for trial, state in zip(trials, states, strict=True):
         run = trial.run
-        if not run or state not in SCORED or run.task is not task:
+        if not run or state not in SCORED_STATES or run.task is not task:
             continue
-        if (run.results("test") / PREDICTIONS_FILE).exists():
+        if (run.results_folder_for("test") / PREDICTIONS_FILE).exists():
             run.check_predictions("test")
             levels = tuple(trial.levels[factor] for factor in factors)
-            table = read_predictions(run.results("test"), task)
+            table = read_predictions(run.results_folder_for("test"), task)
             folds_by_cell_and_seed[levels, trial.seed].append(table)
     predictions = defaultdict(list)
     for (levels, _), tables in folds_by_cell_and_seed.items():
@@ -198,7 +198,8 @@ def pooled_findings(cells: Sequence[PooledScores]) -> Iterator[str]:
         name, score = next(iter(cell.scores.items()))
         title = find_score(name, cell.task.name).title
         text = (
-            f'Over all the folds, with {counted(cell.conversations, "conversation")}, "{cell}" has '
+            f"Over all the folds, with {format_count(cell.conversations, 'conversation')}, "
+            f'"{cell}" has '
             f"a test {title} of {_format_percent(score, '.1f')}."
         )
         clauses = [_describe_gain(name, gain, cell.task) for name, gain in cell.gains.items()]

@@ -8,7 +8,7 @@ from sociolect.results.tables import Cell, Table, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE, read_predictions
 from sociolect.runs.tasks import SWITCH
 from sociolect.studies.settings import FOLD
-from sociolect.studies.trials import SCORED, State, Trial
+from sociolect.studies.trials import SCORED_STATES, State, Trial
 
 _COLUMNS = (
     "part",
@@ -51,7 +51,9 @@ def _count_labels(
 
     Only the first scored seed is read, since every seed has the same examples.
     """
-    scored_trials = [trial for trial, state in zip(trials, states, strict=True) if state in SCORED]
+    scored_trials = [
+        trial for trial, state in zip(trials, states, strict=True) if state in SCORED_STATES
+    ]
     counts: dict[tuple[str, tuple[str, ...]], Counter[bool]] = defaultdict(Counter)
     for trial in scored_trials:
         if trial.seed != scored_trials[0].seed:
@@ -61,7 +63,7 @@ def _count_labels(
             continue
         cell = tuple(level for factor, level in trial.levels.items() if factor != FOLD)
         for command in trial.study.evaluate:
-            folder = run.results(command)
+            folder = run.results_folder_for(command)
             if (folder / PREDICTIONS_FILE).exists():
                 labels = read_predictions(folder, SWITCH)["label"].to_numpy(bool)
                 counts[command, cell].update(labels.tolist())

@@ -14,7 +14,7 @@ from sociolect.folders import locked
 from sociolect.outputs import discard, write_text
 from sociolect.runs.tasks import Command
 from sociolect.studies.settings import executor_settings
-from sociolect.studies.trials import SCORED, Trial
+from sociolect.studies.trials import SCORED_STATES, Trial
 
 StepRunner = Callable[[Command, list[str]], None]  # runs one command with its options
 Environment = dict[str, str]
@@ -54,7 +54,7 @@ class _RunningTrial(NamedTuple):
     environment: Environment
 
 
-class _Work:
+class _TrialWorker:
     """The function that a trial's process runs. It is a class so that submitit can requeue it."""
 
     def checkpoint(self, *arguments: object) -> object:
@@ -73,26 +73,26 @@ class _Work:
                 try:
                     run_step(step.command, step.options)
                 except Exception as error:
-                    write_text(trial.failure, str(error) or repr(error))
+                    write_text(trial.failure_file, str(error) or repr(error))
                     raise
                 previous_step = step
                 step = trial.next_step()
             run = trial.run
             if step is None and run and not trial.study.keep_checkpoints:
-                run.best.unlink(missing_ok=True)
-                run.last.unlink(missing_ok=True)
+                run.best_checkpoint.unlink(missing_ok=True)
+                run.last_checkpoint.unlink(missing_ok=True)
 
 
 def launch(run_step: StepRunner, trials: Sequence[Trial], log_folder: Path) -> Iterator[Trial]:
     """Run some trials of one study, each in a process of its own, and yield each as it ends."""
     for trial in trials:
-        discard(trial.failure)
+        discard(trial.failure_file)
     run_trials = _run_on_slurm if trials[0].study.slurm else _run_locally
     for trial, log_file in run_trials(run_step, trials, log_folder):
-        if trial.state not in SCORED:
-            reason = trial.failure.read_text("utf-8") if trial.failure.exists() else ""
+        if trial.state not in SCORED_STATES:
+            reason = trial.failure_file.read_text("utf-8") if trial.failure_file.exists() else ""
             reason = reason or "it stopped without saving its result."
-            write_text(trial.failure, f"{reason}\nLog: {log_file}")
+            write_text(trial.failure_file, f"{reason}\nLog: {log_file}")
         yield trial
 
 
@@ -104,7 +104,9 @@ def _run_locally(
 
     log_folder.mkdir(parents=True, exist_ok=True)
     waiting = list(trials)
-    free_environments = places(trials[0].study.devices, _visible_gpus(), torch.get_num_threads())
+    free_environments = worker_environments(
+        trials[0].study.devices, _visible_gpus(), torch.get_num_threads()
+    )
     running: dict[subprocess.Popen[bytes], _RunningTrial] = {}
     try:
         while waiting or running:
@@ -112,7 +114,7 @@ def _run_locally(
                 trial = waiting.pop(0)
                 environment = free_environments.pop(0)
                 log_file = log_folder / _log_file_name(trial)
-                process = _start(run_step, trial, environment, log_file)
+                process = _start_trial_process(run_step, trial, environment, log_file)
                 running[process] = _RunningTrial(trial, log_file, environment)
             sleep(_PROCESS_POLL_SECONDS)
             ended_processes = [process for process in running if process.poll() is not None]
@@ -133,7 +135,7 @@ def _log_file_name(trial: Trial) -> str:
     return "-".join(trial.folder.parts[-folder_count:]) + ".log"
 
 
-def _start(
+def _start_trial_process(
     run_step: StepRunner, trial: Trial, environment: Mapping[str, str], log_file: Path
 ) -> "subprocess.Popen[bytes]":
     """Start a Python process that runs a trial, and that appends its output to a log file."""
@@ -147,7 +149,7 @@ def _start(
         )
     assert process.stdin is not None
     with process.stdin:
-        pickle.dump((_Work(), run_step, trial), process.stdin)
+        pickle.dump((_TrialWorker(), run_step, trial), process.stdin)
     return process
 
 
@@ -162,7 +164,9 @@ def _visible_gpus() -> list[str]:
     return [str(index) for index in range(gpu_count)]
 
 
-def places(devices: int | None, gpus: Sequence[str], threads: int) -> list[Environment]:
+def worker_environments(
+    devices: int | None, gpus: Sequence[str], threads: int
+) -> list[Environment]:
     """Return environment variables for each simultaneous run: its GPU and its share of the threads.
 
     Args:
@@ -191,7 +195,7 @@ def _run_on_slurm(
     try:
         executor = SlurmExecutor(log_folder, settings.pop("max_num_timeout"))
         executor.update_parameters(**settings)
-        jobs = executor.map_array(_Work(), [run_step] * len(trials), trials)
+        jobs = executor.map_array(_TrialWorker(), [run_step] * len(trials), trials)
     except (RuntimeError, ValueError, FailedJobError) as error:
         raise SociolectError(f"slurm: {error}") from error
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
-from sociolect.errors import counted
+from sociolect.errors import format_count
 from sociolect.results.charts import Bar, Chart, bars, heat_map
 from sociolect.results.disclosure import PrivateValues
 from sociolect.results.evidence import About
@@ -22,11 +22,17 @@ from sociolect.results.scores import find_score
 from sociolect.results.tables import Table
 from sociolect.runs.methods import run_software, training_sentence
 from sociolect.studies.comparison import Comparison, PhraseComparison
-from sociolect.studies.folds import POOLED_KEY, PooledScores
-from sociolect.studies.report import KEY, StudyResults, statistics, summary, with_pooled_key
+from sociolect.studies.folds import POOLED_TABLE_NOTE, PooledScores
+from sociolect.studies.report import (
+    KEY,
+    StudyResults,
+    statistics_table,
+    summary_table,
+    with_pooled_key,
+)
 from sociolect.studies.settings import FOLD
-from sociolect.studies.trials import SCORED, Trial
-from sociolect.style.schemes import PWR_AXES, STYLE_WORDS
+from sociolect.studies.trials import SCORED_STATES, Trial
+from sociolect.style.schemes import PWR_AXES, STYLE_DESCRIPTIONS
 
 _FILE_NAME = re.compile(r"^…/|\.[A-Za-z]{3,7}$")
 _TESTS = (
@@ -39,7 +45,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
     """The page of a study's tables, phrases and runs."""
     results, study, about = StudyResults(trials), trials[0].study, _about(trials)
     first, *rest = results.comparisons
-    scores = _plain(summary(first)).with_notes(KEY)
+    scores = _plain(summary_table(first)).with_notes(KEY)
     if scores.title == study.title:
         scores = replace(scores, title="The mean of each setting's runs")
     predictions = (with_pooled_key(_plain(table)) for table in results.prediction_tables())
@@ -48,7 +54,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
     sections["Scores"] += [scores, *charts[1:]]
     sections["Fits that failed"] = [*map(_plain, results.chance_tables())]
     sections["More tables"] = [
-        b for one in rest for b in (_plain(summary(one)).with_notes(KEY), *_crossed(one))
+        b for one in rest for b in (_plain(summary_table(one)).with_notes(KEY), *_crossed(one))
     ]
     if results.phrases:
         sections["Do the models rest on the same phrases?"] = [
@@ -60,7 +66,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
         ]
     title = "Each score's mean over runs, and its test against the baseline"
     tests = {
-        one.name: [Searchable(replace(_plain(statistics(one)), title=title))]
+        one.name: [Searchable(replace(_plain(statistics_table(one)), title=title))]
         for one in results.comparisons
     }
     sections["Tests"] = [Choice("Table", tests)]
@@ -73,7 +79,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
         Settings("The study", asdict(study)),
         *(Settings.read(run.config, without_folders(name)) for name, run in cells.items() if run),
     ]
-    methods = [POOLED_KEY if results.pooled else _TESTS]
+    methods = [POOLED_TABLE_NOTE if results.pooled else _TESTS]
     if "at chance" in results.states:
         methods.append(results.chance_finding())
     if first_run := next((run for run in cells.values() if run), None):
@@ -114,7 +120,7 @@ def _pooled_chart(cells: Sequence[PooledScores]) -> Iterator[Chart]:
 def _about(trials: Sequence[Trial]) -> About:
     """The data of the finished runs, and what the study varies."""
     study = trials[0].study
-    found = [t.run.about() for t in trials if t.run and t.state in SCORED]
+    found = [t.run.about() for t in trials if t.run and t.state in SCORED_STATES]
     about = found[0] if found else About("not known until a run has finished")
     if len(corpora := dict.fromkeys(own.corpus for own in found)) > 1:
         about = About(" and ".join(corpora))
@@ -122,7 +128,7 @@ def _about(trials: Sequence[Trial]) -> About:
         about = About(about.corpus, "The runs divide it, or choose what to score, in several ways.")
     factors = ["fold" if name == FOLD else name for name in study.grid]
     varied = f" for each {' and '.join(factors)}" if factors else ""
-    design = f"The study trains a model{varied}, with {counted(len(study.seeds), 'seed')}."
+    design = f"The study trains a model{varied}, with {format_count(len(study.seeds), 'seed')}."
     design += "".join(
         f" Its baseline is {name} “{level}”." for name, level in study.baseline.items()
     )
@@ -134,7 +140,9 @@ def _plain(table: Table) -> Table:
     """A table with its styles in words, and with no folder in a factor's levels."""
     levels = {cell for row in table.rows for cell in row[: table.names] if isinstance(cell, str)}
     labels = {level: without_folders(level) for level in levels}
-    return table.relabelled(labels, *table.columns[: table.names]).relabelled(STYLE_WORDS, "style")
+    return table.relabelled(labels, *table.columns[: table.names]).relabelled(
+        STYLE_DESCRIPTIONS, "style"
+    )
 
 
 def _charts(comparison: Comparison) -> Iterator[Chart]:
@@ -165,7 +173,7 @@ def _crossed(comparison: Comparison) -> Iterator[Chart | str]:
             for r in comparison.rows
         ]
         table = Table(comparison.name, "Whose pivots each style's replies use", columns, rows)
-        yield heat_map(table.relabelled(STYLE_WORDS, ""), PWR_AXES, ".0f")
+        yield heat_map(table.relabelled(STYLE_DESCRIPTIONS, ""), PWR_AXES, ".0f")
 
 
 def _agreement(found: PhraseComparison) -> Iterator[Chart]:

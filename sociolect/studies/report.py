@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from math import isnan
 from pathlib import Path
 
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.results.scores import find_score
 from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Figure, Table, figure, figure_of, p_value, scaled
@@ -22,10 +22,16 @@ from sociolect.studies.comparison import (
     comparisons,
     outcome_of,
 )
-from sociolect.studies.folds import POOLED_KEY, PooledScores, pooled, pooled_findings, pooled_table
+from sociolect.studies.folds import (
+    POOLED_TABLE_NOTE,
+    PooledScores,
+    pool_folds,
+    pooled_findings,
+    pooled_table,
+)
 from sociolect.studies.guesses import guesses_table
 from sociolect.studies.settings import FOLD
-from sociolect.studies.trials import SCORED, SKIPPED, State, Trial, states_of
+from sociolect.studies.trials import SCORED_STATES, SKIP_REASON, State, Trial, trial_states
 
 KEY = (
     "Mean ± population deviation over runs, with shares in %. * differs from the baseline at "
@@ -38,17 +44,17 @@ class StudyResults:
 
     def __init__(self, trials: Sequence[Trial]) -> None:
         self.trials = trials
-        self.states = states_of(trials)
+        self.states = trial_states(trials)
         self.comparisons = comparisons(trials)
         self.phrases = compare_phrases(trials)
-        self.pooled = pooled(trials, self.states)
+        self.pooled = pool_folds(trials, self.states)
         self._guesses = guesses_table(trials, self.states)
 
     def save(self, folder: Path) -> None:
         """Write every table."""
         tables = [*self.chance_tables(), *self.phrase_tables(), self.runs()]
         for comparison in self.comparisons:
-            tables += [summary(comparison).with_notes(KEY), statistics(comparison)]
+            tables += [summary_table(comparison).with_notes(KEY), statistics_table(comparison)]
         for table in self.prediction_tables():
             tables.append(with_pooled_key(table))
         for table in tables:
@@ -83,8 +89,8 @@ class StudyResults:
         """Each run's state, and why it failed."""
         rows: list[tuple[Cell, ...]] = []
         for trial, state in zip(self.trials, self.states, strict=True):
-            reason = trial.failure.read_text("utf-8") if state == "failed" else ""
-            reason = SKIPPED if state == "skipped" else reason
+            reason = trial.failure_file.read_text("utf-8") if state == "failed" else ""
+            reason = SKIP_REASON if state == "skipped" else reason
             rows.append((*trial.levels.values(), trial.seed, state, reason))
         names = (*self.trials[0].levels, "seed")
         return Table(
@@ -112,7 +118,7 @@ class StudyResults:
     def summary(self) -> Summary:
         """Say in a few short lines which setting is best, and whether that is significant."""
         study = self.trials[0].study
-        n_finished = sum(state in SCORED for state in self.states)
+        n_finished = sum(state in SCORED_STATES for state in self.states)
         progress = f"{n_finished} of {len(self.trials)} runs finished"
         if "at chance" in self.states:
             progress += f", and {self.states.count('at chance')} of those ended at chance"
@@ -128,15 +134,17 @@ class StudyResults:
     def findings(self) -> list[str]:
         """How far the study is, and what its first table and its phrases show."""
         states = Counter(self.states)
-        finished = sum(states[state] for state in SCORED)
-        rest = "".join(f"; {n} {state}" for state, n in states.items() if state not in SCORED)
+        finished = sum(states[state] for state in SCORED_STATES)
+        rest = "".join(
+            f"; {n} {state}" for state, n in states.items() if state not in SCORED_STATES
+        )
         found = [f"{finished} of {len(self.trials)} runs finished{rest}."]
         if states["at chance"]:
             found.append(self.chance_finding())
         if states["on other data"]:
             found.append("Runs that were trained on other data than the rest are in no table.")
         if states["skipped"]:
-            found.append(f"The skipped runs are no ablations: {SKIPPED}")
+            found.append(f"The skipped runs are no ablations: {SKIP_REASON}")
         found += pooled_findings(self.pooled) if self.pooled else _differences(self.comparisons[0])
         gains = [gain for cell in self.pooled for gain in cell.gains.values()]
         if any(gain.p >= LEVEL and (gain.low > 0 or gain.high < 0) for gain in gains):
@@ -163,7 +171,7 @@ class StudyResults:
 
 def with_pooled_key(table: Table) -> Table:
     """Put the note on how folds are pooled under the table that pools them."""
-    return table.with_notes(POOLED_KEY) if table.name == "pooled" else table
+    return table.with_notes(POOLED_TABLE_NOTE) if table.name == "pooled" else table
 
 
 def _pooled_summary(cells: Sequence[PooledScores]) -> Iterator[str]:
@@ -180,12 +188,12 @@ def _pooled_summary(cells: Sequence[PooledScores]) -> Iterator[str]:
         if cell.gains[key].p < LEVEL
     ]
     if differing:
-        yield f"These differ significantly from the baseline: {listed(differing, 3, '; ')}."
+        yield f"These differ significantly from the baseline: {format_list(differing, 3, '; ')}."
     elif tested:
         yield f"No difference from the baseline in {title} is significant."
 
 
-def summary(comparison: Comparison) -> Table:
+def summary_table(comparison: Comparison) -> Table:
     """A line for each row, as in a paper."""
     rows = comparison.rows
     columns = [*comparison.factors, "runs"]
@@ -206,7 +214,7 @@ def summary(comparison: Comparison) -> Table:
     return table.with_even_decimals()
 
 
-def statistics(comparison: Comparison) -> Table:
+def statistics_table(comparison: Comparison) -> Table:
     """A line for each score of each row, with its tests."""
     counted_states: list[State] = ["failed"]
     if any(row.states["at chance"] for row in comparison.rows):
@@ -251,7 +259,7 @@ def _tied_with(row: Row, rows: Sequence[Row], score: str) -> tuple[str, Figure |
     """The names of the rows that have one row's mean, and its figure."""
     tied = [f'"{one}"' for one in rows if one.samples[score].mean == row.samples[score].mean]
     own = row.samples[score]
-    return listed(tied, 6, " and "), _spread(
+    return format_list(tied, 6, " and "), _spread(
         Spread(own.shown if len(tied) == 1 else [own.mean or 0])
     )
 
@@ -289,7 +297,7 @@ def _differences(comparison: Comparison, n_scores: int = 2) -> Iterator[str]:
         if _differs(sample)
     ]
     if differing:
-        yield f"These differ significantly from the baseline: {listed(differing, 6, '; ')}."
+        yield f"These differ significantly from the baseline: {format_list(differing, 6, '; ')}."
     elif tests:
         least = len(tests) * min(least_p(len(a.values), len(b.values)) for _, a, b in tests)
         power = " With so few seeds, none could be." if least >= LEVEL else ""

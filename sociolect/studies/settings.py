@@ -12,8 +12,8 @@ from typing import Any
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from sociolect.errors import SociolectError, check_at_least, listed
-from sociolect.runs.recipes import Settings, find_config, is_file, read_extended, read_recipe
+from sociolect.errors import SociolectError, check_at_least, format_list
+from sociolect.runs.recipes import Settings, find_config, is_path_option, read_extended, read_recipe
 
 STYLE = "style"  # in a table's `by`: a row for each of a generator's styles
 FOLD = "data.fold"  # a factor whose levels are parts of one result
@@ -127,7 +127,7 @@ class Study:
         if not table.scores or any(score.split("/")[0] not in commands for score in table.scores):
             raise SociolectError(
                 f"tables.{name}.scores must list a command and a score, as {commands[-1]}/f1. "
-                f"The commands are {listed(commands)}."
+                f"The commands are {format_list(commands)}."
             )
         for row, figures in table.paper.items():
             if len(figures) != len(table.scores):
@@ -137,7 +137,7 @@ class Study:
         """Raise an error if the setting `key` names a factor that isn't in the grid."""
         if factor not in self.grid:
             raise SociolectError(
-                f'{key}: no factor is "{factor}". The grid has: {listed(self.grid) or "none"}.'
+                f'{key}: no factor is "{factor}". The grid has: {format_list(self.grid) or "none"}.'
             )
 
     def _check_levels(self, key: str, levels_by_factor: Mapping[str, Sequence[str]]) -> None:
@@ -147,7 +147,8 @@ class Study:
             for level in levels:
                 if level not in self.grid[factor]:
                     raise SociolectError(
-                        f'{key}: {factor} has no level "{level}", only {listed(self.grid[factor])}.'
+                        f'{key}: {factor} has no level "{level}", only '
+                        f"{format_list(self.grid[factor])}."
                     )
 
 
@@ -193,7 +194,7 @@ def _limited_range(count: int) -> list[int]:
 def _fold_count(arguments: Sequence[str]) -> int:
     """Return the `data.folds` that some arguments set, or 0 if they set none or choose one fold."""
     folds: object = None
-    for file in filter(is_file, arguments):
+    for file in filter(is_path_option, arguments):
         data: Settings = read_recipe(file).get("data") or {}
         init_args: Settings = data.get("init_args", data)
         folds = init_args.get("folds", folds)

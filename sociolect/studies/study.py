@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sociolect.errors import SociolectError
-from sociolect.messages import nothing_up_to, own_messages
+from sociolect.messages import show_sociolect_logs, suppress_logs_up_to
 from sociolect.outputs import discard, write_text
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.tasks import Command
@@ -19,12 +19,12 @@ from sociolect.studies.launch import launch
 from sociolect.studies.report import StudyResults
 from sociolect.studies.settings import read_study
 from sociolect.studies.trials import (
-    SCORED,
-    SKIPPED,
+    SCORED_STATES,
+    SKIP_REASON,
     Trial,
     checked_fingerprints,
-    on_other_data,
-    plan,
+    folders_with_mismatched_data,
+    list_trials,
     save_study,
 )
 
@@ -42,9 +42,9 @@ class StudyPlan:
     fingerprints: Mapping[str, str]
 
     @property
-    def left(self) -> list[Trial]:
+    def remaining_trials(self) -> list[Trial]:
         """The trials that still have to run: those that are neither finished nor skipped."""
-        return [trial for trial in self.trials if trial.state not in (*SCORED, "skipped")]
+        return [trial for trial in self.trials if trial.state not in (*SCORED_STATES, "skipped")]
 
 
 def plan_study(
@@ -57,18 +57,18 @@ def plan_study(
     if out is None:
         out = Path("runs/studies", Path(files[0]).stem)
     out = out.expanduser()
-    trials = plan(read_study(files, overrides, extra), out)
+    trials = list_trials(read_study(files, overrides, extra), out)
     return StudyPlan(out, trials, checked_fingerprints(trials, out))
 
 
 def run_study(study_plan: StudyPlan, on_end: TrialCallback) -> StudyResults:
     """Run a study's remaining trials, and write its tables. `on_end` is called as each ends."""
     trials = study_plan.trials
-    if study_plan.left:
+    if study_plan.remaining_trials:
         _check_data_unchanged(trials)
     save_study(trials[0].study, study_plan.fingerprints, study_plan.out)
     _skip_empty_ablations(trials)
-    remaining = study_plan.left
+    remaining = study_plan.remaining_trials
     if remaining:
         _run_trials(remaining, study_plan.out, on_end)
     results = StudyResults(trials)
@@ -82,7 +82,7 @@ def run_step(command: Command, options: list[str]) -> None:
     from sociolect.training.fit import train
     from sociolect.training.settings import TrainerSettings
 
-    with own_messages(always=True):
+    with show_sociolect_logs(always=True):
         settings = TrainerSettings(command, options)
         if command == "fit":
             train(settings)
@@ -99,7 +99,7 @@ def _build_data(trial: Trial) -> object:
 
 def _check_data_unchanged(trials: Sequence[Trial]) -> None:
     """Raise an error if the data has changed since the study's existing runs were trained."""
-    excluded_folders = on_other_data(trials)
+    excluded_folders = folders_with_mismatched_data(trials)
     last_run_by_cell: dict[str, tuple[Trial, RunFolder]] = {}
     for trial in trials:
         run = trial.run
@@ -125,11 +125,11 @@ def _skip_empty_ablations(trials: Sequence[Trial]) -> None:
         if cell not in is_empty_by_cell:
             is_empty_by_cell[cell] = _is_empty_ablation(trial)
             if is_empty_by_cell[cell]:
-                log.warning(f"Skipping the runs with {cell}: {SKIPPED}")
+                log.warning(f"Skipping the runs with {cell}: {SKIP_REASON}")
         if is_empty_by_cell[cell]:
-            write_text(trial.skipped, SKIPPED)
+            write_text(trial.skip_file, SKIP_REASON)
         else:
-            discard(trial.skipped)
+            discard(trial.skip_file)
 
 
 def _is_empty_ablation(trial: Trial) -> bool:
@@ -137,7 +137,7 @@ def _is_empty_ablation(trial: Trial) -> bool:
     from datamodules import PromptedData
 
     # The run itself will report any error or warning.
-    with suppress(SociolectError), nothing_up_to(logging.WARNING):
+    with suppress(SociolectError), suppress_logs_up_to(logging.WARNING):
         data = _build_data(trial)
         return isinstance(data, PromptedData) and data.leaves_out_nothing()
     return False

@@ -16,18 +16,18 @@ from sociolect.formats import STUDY
 from sociolect.outputs import write_json
 from sociolect.runs.failed_fits import has_failed
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.recipes import as_options, is_file, read_recipe
+from sociolect.runs.recipes import as_options, is_path_option, read_recipe
 from sociolect.runs.tasks import Command
 from sociolect.studies.settings import Study, parse_study
 
 State = Literal[
     "finished", "at chance", "failed", "unfinished", "not started", "on other data", "skipped"
 ]
-SCORED: tuple[State, ...] = (
+SCORED_STATES: tuple[State, ...] = (
     "finished",
     "at chance",
 )  # the states of a trial that has done every step
-SKIPPED = "no training speaker has what their prompts would leave out."
+SKIP_REASON = "no training speaker has what their prompts would leave out."
 
 _STUDY_FILE = "study.json"
 _DIGEST_LENGTH = 32
@@ -72,8 +72,8 @@ class Trial:
             arguments += self.study.grid[factor][level]
         arguments += self.study.extra
         arguments.append(f"--seed_everything={self.seed}")
-        files = [argument for argument in arguments if is_file(argument)]
-        options = [argument for argument in arguments if not is_file(argument)]
+        files = [argument for argument in arguments if is_path_option(argument)]
+        options = [argument for argument in arguments if not is_path_option(argument)]
         return files + options
 
     @property
@@ -81,17 +81,17 @@ class Trial:
         """The trial's run, or None until it has saved a checkpoint or scores."""
         for folder in sorted(self.folder.glob("version_*")):
             run = RunFolder(folder)
-            if run.last.exists() or run.metrics():
+            if run.last_checkpoint.exists() or run.metrics():
                 return run
         return None
 
     @property
-    def failure(self) -> Path:
+    def failure_file(self) -> Path:
         """The file that says why the trial's latest attempt failed."""
         return self.folder / "failure.txt"
 
     @property
-    def skipped(self) -> Path:
+    def skip_file(self) -> Path:
         """The file that marks the trial as skipped, because it would only repeat the full model."""
         return self.folder / "skipped.txt"
 
@@ -101,9 +101,9 @@ class Trial:
         run = self.run
         if run and self.next_step() is None:
             return "at chance" if has_failed(run.metrics()["fit"]) else "finished"
-        if self.skipped.exists():
+        if self.skip_file.exists():
             return "skipped"
-        if self.failure.exists():
+        if self.failure_file.exists():
             return "failed"
         return "unfinished" if run else "not started"
 
@@ -138,16 +138,16 @@ class Trial:
     def fingerprint(self) -> str:
         """Return a digest of the trial's options and its files' settings, but not their paths."""
         arguments = self.arguments
-        if not is_file(arguments[0]):
+        if not is_path_option(arguments[0]):
             raise SociolectError(f"the run with {self} has no recipe. Name one under recipe.")
         settings = [
-            read_recipe(argument, as_text=True) if is_file(argument) else argument
+            read_recipe(argument, as_text=True) if is_path_option(argument) else argument
             for argument in arguments
         ]
         return sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
-def plan(study: Study, out: Path) -> list[Trial]:
+def list_trials(study: Study, out: Path) -> list[Trial]:
     """List a study's trials seed by seed, so that an interrupted study covers the whole grid."""
     folder_names = {
         factor: _level_folder_names(factor, list(levels)) for factor, levels in study.grid.items()
@@ -212,14 +212,14 @@ def is_study(folder: Path) -> bool:
 def open_study(folder: Path) -> list[Trial]:
     """Return the trials of the study that was last started in a folder."""
     study = parse_study(_read_study_file(folder)["study"])
-    return plan(study, folder)
+    return list_trials(study, folder)
 
 
 def _read_study_file(folder: Path) -> dict[str, Any]:
     return STUDY.up_to_date(read_json(folder / _STUDY_FILE), folder)
 
 
-def on_other_data(trials: Sequence[Trial]) -> list[Path]:
+def folders_with_mismatched_data(trials: Sequence[Trial]) -> list[Path]:
     """Return the folder of each trial whose data differs from an earlier trial's, but shouldn't.
 
     Runs must have the same data if they are in one cell of the grid, or name the same files and
@@ -240,9 +240,9 @@ def on_other_data(trials: Sequence[Trial]) -> list[Path]:
     return folders
 
 
-def states_of(trials: Sequence[Trial]) -> list[State]:
+def trial_states(trials: Sequence[Trial]) -> list[State]:
     """Return each trial's state. One that was trained on other data doesn't count as finished."""
-    excluded_folders = set(on_other_data(trials))
+    excluded_folders = set(folders_with_mismatched_data(trials))
     return [
         "on other data" if trial.folder in excluded_folders else trial.state for trial in trials
     ]

@@ -10,19 +10,19 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 
 from sociolect.arrays import Floats, Item
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.statistics.intervals import Estimate, bootstrap
 from sociolect.style.classifiers import Classifier, Tuner, macro_f1
 from sociolect.style.classifiers.bow import BagOfWords
 from sociolect.style.contrasts import ListenerContrast, listener_contrasts, read_controls
-from sociolect.style.documents import Documents, Sample
+from sociolect.style.documents import Documents, ReplySample
 from sociolect.style.pivots import Pivot, choose_examples, find_pivots, pivot_free_recalls
 from sociolect.style.replies import TEST, TRAIN, Replies
 from sociolect.style.schemes import (
     Scheme,
     TooFewRepliesError,
     build_scheme,
-    kind_of,
+    scheme_kind,
     style_warnings,
 )
 from sociolect.style.settings import StyleSettings
@@ -129,7 +129,7 @@ def analyse(
     return analysis
 
 
-def estimate_f1(classifier: Classifier, test: Sample, has_interval: bool) -> Estimate:
+def estimate_f1(classifier: Classifier, test: ReplySample, has_interval: bool) -> Estimate:
     """Estimate a classifier's macro F1, with a bootstrap interval over the test conversations."""
     random = test.replies.random("bootstrap", test.scheme.kind)
 
@@ -150,7 +150,7 @@ def _build_schemes(replies: Replies, settings: StyleSettings) -> tuple[list[Sche
 
     The speaker scheme comes first, because the analysis of the others uses its pivots.
     """
-    kinds = list(dict.fromkeys(kind_of(name) for name in settings.schemes))
+    kinds = list(dict.fromkeys(scheme_kind(name) for name in settings.schemes))
     kinds.sort(key=lambda kind: kind != "speaker")
     schemes = []
     errors = []
@@ -178,7 +178,7 @@ def _power_warnings(contrasts: Mapping[str, ListenerContrast]) -> list[str]:
     ]
     if not reasons:
         return []
-    return [f"The listener contrast has no power: {listed(reasons, 3, '; ')}."]
+    return [f"The listener contrast has no power: {format_list(reasons, 3, '; ')}."]
 
 
 def _analyse_scheme(
@@ -187,21 +187,21 @@ def _analyse_scheme(
     """Train and score one scheme's classifiers, find its pivots, and add it all to `analysis`."""
     replies = analysis.replies
     results = analysis.results
-    train = Sample.of(replies, scheme, TRAIN)
-    test = Sample.of(replies, scheme, TEST)
+    train = ReplySample.from_part(replies, scheme, TRAIN)
+    test = ReplySample.from_part(replies, scheme, TEST)
     results.length[scheme.name] = _reply_length_statistics(replies, scheme)
     results.support[scheme.name] = replies.evidence.support(test.rows)
     results.lost_styles[scheme.name] = [style.code for style in scheme.dropped_styles]
     results.documents[scheme.name] = {
-        "train": int(train.sizes.min()) * len(scheme.styles),
-        "test": int(test.sizes.sum()),
+        "train": int(train.documents_per_style.min()) * len(scheme.styles),
+        "test": int(test.documents_per_style.sum()),
     }
 
     for name in dict.fromkeys(["bow", *analysis.settings.classifiers]):
         start_time = perf_counter()
         classifier, hyperparameters = tuners[name](train)
         f1 = estimate_f1(classifier, test, has_interval)
-        texts, labels = test.for_scoring
+        texts, labels = test.scoring_documents
         predicted = classifier.predict(texts)
         confusion = confusion_matrix(labels, predicted, labels=range(len(scheme.styles)))
         analysis.classifiers.setdefault(scheme.name, {})[name] = classifier
@@ -216,11 +216,11 @@ def _analyse_scheme(
     assert isinstance(bag_of_words, BagOfWords)
     _add_pivots(analysis, bag_of_words, train)
     results.pivot_free[scheme.name] = _score_without_pivots(
-        analysis, bag_of_words, scheme, test.for_scoring
+        analysis, bag_of_words, scheme, test.scoring_documents
     )
 
 
-def _add_pivots(analysis: Analysis, model: BagOfWords, train: Sample) -> None:
+def _add_pivots(analysis: Analysis, model: BagOfWords, train: ReplySample) -> None:
     """Find each style's pivot words in the training documents, and add them to `analysis`."""
     scheme = train.scheme
     settings = analysis.settings.pivots
@@ -236,13 +236,14 @@ def _add_pivots(analysis: Analysis, model: BagOfWords, train: Sample) -> None:
     styles_without_pivots = [str(style) for style in scheme.styles if not pivots[style.code]]
     if styles_without_pivots:
         log.warning(
-            f"{scheme.name} has no pivots for {listed(styles_without_pivots)}: no word is decisive "
-            f"in more than {settings.min_count} documents. A lower pivots.min_count may find some."
+            f"{scheme.name} has no pivots for {format_list(styles_without_pivots)}: no word is "
+            f"decisive in more than {settings.min_count} documents. A lower pivots.min_count may "
+            "find some."
         )
 
 
 def _pivots_with_examples(
-    document_counts: Mapping[str, int], train: Sample, label: int
+    document_counts: Mapping[str, int], train: ReplySample, label: int
 ) -> list[Pivot]:
     """Return a style's pivots, each with a training reply of that style that contains it."""
     in_style = np.flatnonzero(train.labels == label)
@@ -256,7 +257,7 @@ def _pivots_with_examples(
 
 
 def _pivot_use(
-    train: Sample, model: BagOfWords, pivots_by_style: Sequence[Collection[str]]
+    train: ReplySample, model: BagOfWords, pivots_by_style: Sequence[Collection[str]]
 ) -> PivotUse:
     """Count how often each pivot word is used in the training replies, and by how many speakers.
 

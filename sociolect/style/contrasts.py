@@ -11,14 +11,14 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 from scipy.sparse import csc_array, csr_array, diags_array
 
-from sociolect.arrays import Floats, Ints, Mask, distinct
+from sociolect.arrays import Floats, Ints, Mask, count_distinct_by_group
 from sociolect.corpora import Conversation, Speaker
-from sociolect.corpora.pairs import pairs
+from sociolect.corpora.pairs import post_reply_pairs
 from sociolect.corpora.reading import stream_corpus
 from sociolect.corpora.tables import column_name
 from sociolect.corpora.values import is_quantity, read_numbers
-from sociolect.corpora.words import bare
-from sociolect.errors import SociolectError, counted, listed
+from sociolect.corpora.words import strip_token
+from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.statistics import FEWEST_PEOPLE, LEVEL
 from sociolect.statistics.contrast import Contrast, FixedEffects, contrast
 from sociolect.style.replies import Replies, sample_whole_units
@@ -130,7 +130,7 @@ def _contrast_for_group(
     """
     random = replies.random("contrast", group)
     # Speakers can be compared with themselves if enough of them address more than one group.
-    n_listener_groups = distinct(replies.speaker[rows], replies.listener_value[rows])
+    n_listener_groups = count_distinct_by_group(replies.speaker[rows], replies.listener_value[rows])
     comparable_speakers = np.flatnonzero(n_listener_groups > 1)
     half_of_speakers = max(_count_unique(replies.speaker[rows]) / 2, 1)
     is_within_speakers = len(comparable_speakers) >= min(FEWEST_PEOPLE, half_of_speakers)
@@ -176,7 +176,7 @@ def _contrast_for_group(
         is_compared = np.ones(len(speaker), bool)
     no_power = _reason_for_no_power(
         n_speakers=_count_unique(speaker[is_compared]),
-        listeners_per_group=distinct(
+        listeners_per_group=count_distinct_by_group(
             listener_value[is_compared], listener[is_compared], len(replies.values)
         ),
         controlled=controlled,
@@ -260,7 +260,7 @@ def _count_words_by_dyad(replies: Replies, rows: Ints) -> _Dyads:
     keep_punctuation = replies.settings.punctuation
     if keep_punctuation is None:  # in speech it is the transcriber's; only writing has a digest
         keep_punctuation = len(rows) > 0 and replies.digest[rows[0]] != 0
-    is_word = np.array([keep_punctuation or bool(bare(token)) for token in vocabulary], bool)
+    is_word = np.array([keep_punctuation or bool(strip_token(token)) for token in vocabulary], bool)
 
     dyads_per_word = (counts > 0).sum(axis=0) * is_word
     features = _choose_features(dyads_per_word, n_dyads=len(first_rows))
@@ -323,10 +323,12 @@ def _reason_for_no_power(
     """Say why the contrast could hardly have found an effect, or return None if it could."""
     in_second_largest_group = int(np.sort(listeners_per_group)[-2])
     if in_second_largest_group < _MIN_LISTENERS:
-        listeners = counted(in_second_largest_group, "listener")
+        listeners = format_count(in_second_largest_group, "listener")
         return f"it can compare only {listeners} of one kind, and needs {_MIN_LISTENERS}"
     if n_speakers < FEWEST_PEOPLE:
-        return f"it can compare only {counted(n_speakers, 'speaker')}, and needs {FEWEST_PEOPLE}"
+        return (
+            f"it can compare only {format_count(n_speakers, 'speaker')}, and needs {FEWEST_PEOPLE}"
+        )
     if not controlled:
         return "the controls leave nothing to compare" if uncontrolled else "no common word varies"
     # The smallest possible p must stay significant after Holm's correction for the groups.
@@ -434,7 +436,7 @@ def _read_control_values(settings: PairSettings, names: Sequence[str]) -> dict[s
     pair_levels: dict[str, list[int]] = {name: [] for name in names}
     available_names: set[str] = set()
     for conversation in stream_corpus(settings.corpus, settings.speakers, settings.afresh()):
-        for pair in pairs(conversation, settings.attribute, settings.turns, Counter()):
+        for pair in post_reply_pairs(conversation, settings.attribute, settings.turns, Counter()):
             available_names.update(conversation.attributes, pair.listener.attributes)
             for name in names:
                 value = _control_value(name, conversation, pair.listener).casefold()
@@ -445,7 +447,8 @@ def _read_control_values(settings: PairSettings, names: Sequence[str]) -> dict[s
         if len(level_of_value[name]) == 1:  # it is unknown everywhere
             raise SociolectError(
                 f'controls: no conversation or listener has "{name}". They have: '
-                f"{listed(sorted(available_names), 20)}. A table in data.conversations adds more."
+                f"{format_list(sorted(available_names), 20)}. A table in data.conversations adds "
+                "more."
             )
     return {
         name: _Control(list(level_of_value[name]), np.array(pair_levels[name])) for name in names

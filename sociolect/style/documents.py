@@ -31,7 +31,7 @@ class Documents(NamedTuple):
     labels: Ints
 
 
-def pool(
+def pool_replies(
     labels: Ints, size: int, random: np.random.Generator, max_per_label: int | None = None
 ) -> Ints:
     """Group replies with the same label at random, and return their indices as (groups, size).
@@ -51,7 +51,7 @@ def pool(
 
 
 @dataclass(frozen=True)
-class Sample:
+class ReplySample:
     """A subset of a corpus's replies, labelled by one scheme, from which documents are pooled.
 
     Attributes:
@@ -63,7 +63,7 @@ class Sample:
     rows: Ints
 
     @classmethod
-    def of(cls, replies: Replies, scheme: Scheme, part: int) -> Self:
+    def from_part(cls, replies: Replies, scheme: Scheme, part: int) -> Self:
         """Take the replies of one part of the split, or a random sample if the part is large.
 
         The training part is cut to about `max_documents` documents, with an equal share for each
@@ -96,26 +96,28 @@ class Sample:
         return self.replies.text(self.rows)
 
     @property
-    def sizes(self) -> Ints:
+    def documents_per_style(self) -> Ints:
         """Return the number of documents that each style's replies fill, using each reply once."""
         replies_per_style = np.bincount(self.labels, minlength=len(self.scheme.styles))
         return replies_per_style // self.replies.settings.pool
 
     @cached_property
-    def for_scoring(self) -> Documents:
+    def scoring_documents(self) -> Documents:
         """Return the fixed documents on which every classifier is scored.
 
         A small sample is pooled up to five times, which averages out the luck of one pooling.
         """
         random = self.replies.random("scoring", self.scheme.kind)
         size = self.replies.settings.pool
-        poolings = [pool(self.labels, size, random) for _ in range(self._n_poolings)]
+        poolings = [pool_replies(self.labels, size, random) for _ in range(self._n_poolings)]
         return self._join_replies(np.concatenate(poolings))
 
-    def balanced(self, random: np.random.Generator) -> Documents:
+    def balanced_documents(self, random: np.random.Generator) -> Documents:
         """Draw equally many documents of each style, with no reply used twice, as in the paper."""
         size = self.replies.settings.pool
-        groups = pool(self.labels, size, random, max_per_label=int(self.sizes.min()))
+        groups = pool_replies(
+            self.labels, size, random, max_per_label=int(self.documents_per_style.min())
+        )
         return self._join_replies(groups)
 
     @cached_property
@@ -126,15 +128,17 @@ class Sample:
     def resampled_documents(self, cluster_counts: Floats, random: np.random.Generator) -> Documents:
         """Pool a bootstrap resample, in which cluster `i` occurs `cluster_counts[i]` times."""
         if (cluster_counts == 1).all():
-            return self.for_scoring
+            return self.scoring_documents
         repeats = cluster_counts.astype(int)[self.clusters]
         resample = np.repeat(np.arange(len(self.rows)), repeats)
         labels = self.labels[resample]
         n_poolings = min(self._n_poolings, _MAX_POOLINGS_PER_RESAMPLE)
-        poolings = [pool(labels, self.replies.settings.pool, random) for _ in range(n_poolings)]
+        poolings = [
+            pool_replies(labels, self.replies.settings.pool, random) for _ in range(n_poolings)
+        ]
         return self._join_replies(resample[np.concatenate(poolings)])
 
-    def hold_out(self) -> tuple["Sample", "Sample"] | None:
+    def split_for_tuning(self) -> tuple["ReplySample", "ReplySample"] | None:
         """Split the sample into nine tenths to train on and one tenth to tune on.
 
         Return None unless the first has a document of every style, and the second of two styles.
@@ -142,16 +146,16 @@ class Sample:
         random = self.replies.random("tuning", self.scheme.kind)
         units = self.replies.unit[self.rows]
         parts = assign_parts_by_unit(units, self.labels, _TUNING_FOLDS, random)
-        train = Sample(self.replies, self.scheme, self.rows[parts == TRAIN])
-        val = Sample(self.replies, self.scheme, self.rows[parts == VAL])
-        if train.sizes.all() and np.count_nonzero(val.sizes) > 1:
+        train = ReplySample(self.replies, self.scheme, self.rows[parts == TRAIN])
+        val = ReplySample(self.replies, self.scheme, self.rows[parts == VAL])
+        if train.documents_per_style.all() and np.count_nonzero(val.documents_per_style) > 1:
             return train, val
         return None
 
     @property
     def _n_poolings(self) -> int:
         """Return how often the replies must be pooled to give enough documents for scoring."""
-        documents_per_pooling = max(1, int(self.sizes.sum()))
+        documents_per_pooling = max(1, int(self.documents_per_style.sum()))
         return min(_MAX_POOLINGS, ceil(_TARGET_SCORED_DOCUMENTS / documents_per_pooling))
 
     def _join_replies(self, groups: Ints) -> Documents:

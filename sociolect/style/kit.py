@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.folders import read_json
 from sociolect.formats import KIT
 from sociolect.outputs import build_folder, write_json
@@ -138,7 +138,7 @@ class StyleKit:
         if scheme.name not in self.schemes:
             return f"it has no {scheme.name} scheme, only {', '.join(self.schemes)}"
         if self.schemes[scheme.name] != scheme.styles:
-            kit_styles = listed(str(style) for style in self.schemes[scheme.name])
+            kit_styles = format_list(str(style) for style in self.schemes[scheme.name])
             return f"it has other {scheme.name} styles: {kit_styles}"
         with self._reporting_damage("split.parquet"):
             is_same_split = pq.read_table(self.folder / "split.parquet").equals(replies.split())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from sociolect.corpora.tables import read_written
+from sociolect.corpora.tables import read_output_table
 from sociolect.results.charts import MOST_STYLES, Bar, Chart, bars, heat_map
 from sociolect.results.evidence import NO_INTERVAL, About, corpus_title, people_and_conversations
 from sociolect.results.methods import STYLE_PAPER, software
@@ -28,7 +28,7 @@ from sociolect.style.report import (
     standing_out,
     word_findings,
 )
-from sociolect.style.schemes import STYLE_WORDS
+from sociolect.style.schemes import STYLE_DESCRIPTIONS
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 _PIVOTS = 2000  # of a scheme
@@ -37,7 +37,7 @@ _WITHIN = (
     "most count most, and they can point the other way."
 )
 _LABELS = (
-    STYLE_WORDS
+    STYLE_DESCRIPTIONS
     | CLASSIFIER_TITLES
     | {"f1": "macro F1", "control": "held fixed"}
     | {"p check": "p, one speaker each", "count": "documents", "others": "rate in the others"}
@@ -167,14 +167,18 @@ def _scheme(kit: StyleKit, scheme: str) -> list[Block]:
 
 def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
     """The page of a classifier's scores and confusions, from an evaluation's folder."""
-    guesses = [(row["style"], row["predicted"]) for row in read_written(folder / PREDICTIONS_FILE)]
+    guesses = [
+        (row["style"], row["predicted"]) for row in read_output_table(folder / PREDICTIONS_FILE)
+    ]
     styles = sorted({style for guess in guesses for style in guess})
     counts, sizes = Counter(guesses), Counter(style for style, _ in guesses)
     rows: list[list[Cell]] = [
         [true, *(counts[true, s] / sizes[true] for s in styles)] for true in sorted(sizes)
     ]
     title = "The share of each style's documents given to each style"
-    confusion = Table("confusion", title, ("true", *styles), rows).relabelled(STYLE_WORDS, "true")
+    confusion = Table("confusion", title, ("true", *styles), rows).relabelled(
+        STYLE_DESCRIPTIONS, "true"
+    )
     guessing, commonest = 1 / len(styles), max(sizes.values()) / len(guesses)
     finding = (
         f"On {len(guesses):,} documents of pooled replies, the classifier names "

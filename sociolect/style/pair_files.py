@@ -18,20 +18,24 @@ import pyarrow.compute as pc
 
 from sociolect.arrays import Ints
 from sociolect.corpora import Conversation, Speaker
-from sociolect.corpora.attributes import with_clear_genders
-from sociolect.corpora.copies import CopyFinder
-from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.attributes import with_checked_genders
+from sociolect.corpora.corpus_warnings import CorpusWarnings
+from sociolect.corpora.duplicates import DuplicateFinder
 from sociolect.corpora.files import Reading, stem, suffix
 from sociolect.corpora.folder import choose_readers, read_files
-from sociolect.corpora.pairs import pairs
+from sociolect.corpora.pairs import post_reply_pairs
 from sociolect.corpora.readers.personaldialog import read_personaldialog
-from sociolect.corpora.reading import corpus_files, find, stream_corpus
-from sociolect.errors import SociolectError, tally
+from sociolect.corpora.reading import corpus_files, resolve_source_path, stream_corpus
+from sociolect.errors import SociolectError, format_tally
 from sociolect.style.segmentation import segment
 from sociolect.style.settings import PairSettings
 
-_BATCH = 20_000  # the rows in an Arrow batch, and the lines in a block that one process reads
-_LARGE = 10_000_000  # bytes; a smaller corpus is read before more processes would have started
+_ROWS_PER_BATCH = (
+    20_000  # the rows in an Arrow batch, and the lines in a block that one process reads
+)
+_MIN_BYTES_FOR_PARALLEL = (
+    10_000_000  # bytes; a smaller corpus is read before more processes would have started
+)
 _MAX_PROCESSES = 8  # because each of them decompresses the whole of every file
 # Every run reads the columns down to `part`, so they come first, as one small stretch of a batch.
 _SCHEMA = pa.schema(
@@ -82,8 +86,8 @@ def write_pairs(settings: PairSettings, path: Path) -> CorpusSummary:
             return summary
 
     reading = _reading_options(settings)
-    copies = CopyFinder()
-    doubts = Doubts()
+    copies = DuplicateFinder()
+    doubts = CorpusWarnings()
     attribute_names: set[str] = set()
 
     def read_conversations() -> Iterator[Conversation]:
@@ -97,7 +101,7 @@ def write_pairs(settings: PairSettings, path: Path) -> CorpusSummary:
     n_pairs = _write_tables(_batch_into_tables(rows), path)
     if not n_pairs:
         raise _no_pairs_error(settings, attribute_names, reading.skipped)
-    return CorpusSummary(copies.originals(), reading, doubts.of_words())
+    return CorpusSummary(copies.first_duplicate_indices(), reading, doubts.word_warnings())
 
 
 def pair_digest(*texts: str) -> int:
@@ -120,7 +124,7 @@ def _pair_rows(
     conversations: Iterable[Conversation],
     settings: PairSettings,
     skipped: Counter[str],
-    copies: CopyFinder,
+    copies: DuplicateFinder,
 ) -> Iterator[_Row]:
     """Yield a row of `_SCHEMA` for each pair, and update `skipped` and `copies` on the way."""
     attribute = settings.attribute
@@ -131,7 +135,7 @@ def _pair_rows(
         person_numbers = corpus_wide_numbers
         if conversation.posted:  # its people occur nowhere else, so needn't be remembered
             person_numbers = defaultdict(new_numbers.__next__)
-        for pair in pairs(conversation, attribute, settings.turns, skipped):
+        for pair in post_reply_pairs(conversation, attribute, settings.turns, skipped):
             speaker, listener, post, reply = pair
             words = segment(reply, settings.segmentation, settings.punctuation)
             speaker_value = speaker.attributes[attribute]
@@ -165,8 +169,8 @@ def _person_name(conversation: Conversation, speaker: Speaker) -> str:
 
 
 def _batch_into_tables(rows: Iterator[_Row]) -> Iterator[pa.Table]:
-    """Collect rows into Arrow tables of up to `_BATCH` rows each."""
-    while batch := list(islice(rows, _BATCH)):
+    """Collect rows into Arrow tables of up to `_ROWS_PER_BATCH` rows each."""
+    while batch := list(islice(rows, _ROWS_PER_BATCH)):
         columns = list(zip(*batch, strict=True))
         yield pa.table(columns, schema=_SCHEMA)
 
@@ -177,7 +181,7 @@ def _write_tables(tables: Iterable[pa.Table], path: Path) -> int:
 
     with ArrowWriter(schema=_SCHEMA, path=str(path)) as writer:
         for table in tables:
-            writer.write_table(table, _BATCH)
+            writer.write_table(table, _ROWS_PER_BATCH)
         n_rows, _ = writer.finalize()
     return int(n_rows)
 
@@ -195,7 +199,7 @@ def _no_pairs_error(
             f'data.attribute: no speaker of {settings.corpus} has "{attribute}". They have: '
             f"{available}. A table in data.speakers adds more."
         )
-    return SociolectError(f"{problem}\nSkipped: {tally(+skipped)}.")
+    return SociolectError(f"{problem}\nSkipped: {format_tally(+skipped)}.")
 
 
 def _write_in_parallel(settings: PairSettings, path: Path) -> CorpusSummary | None:
@@ -226,12 +230,12 @@ def _write_in_parallel(settings: PairSettings, path: Path) -> CorpusSummary | No
             skipped = dict(zip(result["reasons"], result["counts"], strict=True))
             del skipped[""]
             reading.skipped.update(skipped)
-        copies = CopyFinder()
+        copies = DuplicateFinder()
         block_files = sorted(Path(scratch).glob("*.arrow"))
         n_pairs = _write_tables(_renumbered_blocks(block_files, copies), path)
     if not n_pairs:
         return None
-    return CorpusSummary(copies.originals(), reading, warnings=[])
+    return CorpusSummary(copies.first_duplicate_indices(), reading, warnings=[])
 
 
 def _count_cores() -> int:
@@ -246,12 +250,12 @@ def _files_for_parallel_reading(settings: PairSettings, reading: Reading) -> lis
 
     Only PersonalDialog's format allows it: each line is a whole dialogue, with people of its own.
     """
-    corpus = find(settings.corpus)
+    corpus = resolve_source_path(settings.corpus)
     all_files = corpus_files(corpus)
     if settings.speakers or reading.conversations or reading.join_files:
         return []
     n_bytes = sum(file.stat().st_size for file in all_files if suffix(file) == ".jsonl")
-    if n_bytes < _LARGE:
+    if n_bytes < _MIN_BYTES_FOR_PARALLEL:
         return []
     readers = choose_readers(corpus, all_files, reading)
     is_personaldialog = set(readers.values()) == {read_personaldialog}
@@ -271,17 +275,19 @@ def _write_blocks(
     file_numbers = {stem(file): number for number, file in enumerate(files)}
 
     def is_for_this_process(line: int) -> bool:
-        return line // _BATCH % n_processes == process
+        return line // _ROWS_PER_BATCH % n_processes == process
 
     def block_name(conversation: Conversation) -> str:  # these names sort in the corpus's order
         file_stem, _, line = conversation.id.rpartition(":")
-        return f"{file_numbers[file_stem]:06}-{int(line) // _BATCH:09}"
+        return f"{file_numbers[file_stem]:06}-{int(line) // _ROWS_PER_BATCH:09}"
 
     reading = _reading_options(settings)
-    readers = dict.fromkeys(files, partial(read_personaldialog, wanted=is_for_this_process))
-    conversations = with_clear_genders(read_files(find(settings.corpus), readers, reading))
+    readers = dict.fromkeys(files, partial(read_personaldialog, line_filter=is_for_this_process))
+    conversations = with_checked_genders(
+        read_files(resolve_source_path(settings.corpus), readers, reading)
+    )
     for name, block in groupby(conversations, block_name):
-        copies = CopyFinder()
+        copies = DuplicateFinder()
         rows = _pair_rows(block, settings, reading.skipped, copies)
         _write_tables(_batch_into_tables(rows), folder / f"{name}.arrow")
         np.save(folder / f"{name}.npy", copies.sketches())
@@ -289,7 +295,7 @@ def _write_blocks(
     return {"reasons": list(skipped), "counts": list(skipped.values())}
 
 
-def _renumbered_blocks(block_files: Iterable[Path], copies: CopyFinder) -> Iterator[pa.Table]:
+def _renumbered_blocks(block_files: Iterable[Path], copies: DuplicateFinder) -> Iterator[pa.Table]:
     """Yield each block's pairs, with numbers that continue from those of the block before it.
 
     Each file is deleted once it is read, and its conversations' sketches are added to `copies`.

@@ -14,13 +14,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sociolect.arrays import Ints, Mask, distinct
+from sociolect.arrays import Ints, Mask, count_distinct_by_group
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.values import group_values, is_quantity, read_numbers
-from sociolect.errors import SociolectError, counted, listed, tally
+from sociolect.errors import SociolectError, format_count, format_list, format_tally
 from sociolect.results.evidence import About, Evidence, overlap_warning
-from sociolect.splits.assignment import assign
+from sociolect.splits.assignment import assign_groups
 from sociolect.splits.groups import MAX_GROUP_SHARE, MIN_GROUPS
 from sociolect.style.cache import cached_pairs, fingerprint
 from sociolect.style.ordering import in_file_order, in_sorted_order
@@ -80,7 +80,7 @@ def assign_parts_by_unit(
     """
     _, first_row, unit_of_row = np.unique(unit, return_index=True, return_inverse=True)
     random_rank = np.argsort(random.permutation(len(first_row)))
-    part_of_unit = assign(part_of_fold, sort_keys=[stratum[first_row], random_rank])
+    part_of_unit = assign_groups(part_of_fold, sort_keys=[stratum[first_row], random_rank])
     parts: Ints = part_of_unit[unit_of_row]
     return parts
 
@@ -102,7 +102,7 @@ def _can_keep_copies_together(family: Ints, conversation: Ints) -> bool:
     """Return whether there are copied conversations, and a split can keep them in one part."""
     if (family == conversation).all():
         return False
-    family_sizes = distinct(family, conversation)
+    family_sizes = count_distinct_by_group(family, conversation)
     has_enough_families = np.count_nonzero(family_sizes) >= MIN_GROUPS
     return bool(has_enough_families and family_sizes.max() <= MAX_GROUP_SHARE * family_sizes.sum())
 
@@ -113,8 +113,8 @@ class Replies:
     Args:
         settings: Which replies to use, and how to split them.
         stored: The split of a trained model, to use in place of a new one.
-        learnt: The `content` hashes of what a model was trained on. Units that have any of them
-            are left out of validation and test, unless the corpus gives the split.
+        training_hashes: The `content_hashes` of what a model was trained on. Units that have any of
+            them are left out of validation and test, unless the corpus gives the split.
         rules: The rules of the run or the kit that these replies must match.
 
     Attributes:
@@ -135,7 +135,7 @@ class Replies:
         self,
         settings: PairSettings,
         stored: StoredSplit | None = None,
-        learnt: Ints | None = None,
+        training_hashes: Ints | None = None,
         rules: SplitRules = _CURRENT_RULES,
     ) -> None:
         self.settings = settings
@@ -174,15 +174,15 @@ class Replies:
         elif settings.split != "given":
             self._assign_parts()
 
-        if learnt is not None:
+        if training_hashes is not None:
             if settings.split == "given" and not is_corpus_changed:
-                self._warn_of_training_overlap(learnt)
+                self._warn_of_training_overlap(training_hashes)
             else:
-                self._skip_training_overlap(learnt)
+                self._skip_training_overlap(training_hashes)
         part_sizes = ", ".join(f"{count:,} {part}" for part, count in self.counts().items())
         log.info(f"Replies: {part_sizes}.")
         if self.skipped:
-            log.info(f"Skipped: {tally(self.skipped)}.")
+            log.info(f"Skipped: {format_tally(self.skipped)}.")
 
     def rows(self, *parts: int) -> Ints:
         """Return the rows in these parts of the split; by default, all that aren't skipped."""
@@ -256,7 +256,7 @@ class Replies:
         """Return a hash of the test part's row numbers, which tells whether a split has changed."""
         return sha256(self.rows(TEST).tobytes()).hexdigest()
 
-    def content(self, rows: Ints) -> tuple[Ints, Ints]:
+    def content_hashes(self, rows: Ints) -> tuple[Ints, Ints]:
         """Hash the text of each speaker's longest reply in each conversation, with its post.
 
         The hashes recognise a conversation even if it is renamed.
@@ -285,7 +285,7 @@ class Replies:
 
     def _units_in_training_data(self, rows: Ints, training_hashes: Ints) -> Ints:
         """Return the units of some rows whose text a model has been trained on."""
-        hashed_rows, hashes = self.content(rows)
+        hashed_rows, hashes = self.content_hashes(rows)
         return np.unique(self.unit[hashed_rows[np.isin(hashes, training_hashes)]])
 
     def _skip_training_overlap(self, training_hashes: Ints) -> None:
@@ -426,7 +426,7 @@ class Replies:
         numbers = {}
         if self._is_attribute_a_quantity(raw_values):
             numbers = read_numbers(settings.attribute, raw_values)
-        n_people = distinct(raw_code, person, len(raw_values))
+        n_people = count_distinct_by_group(raw_code, person, len(raw_values))
         group_names, group_of_code = group_values(raw_values, n_people, settings.groups, numbers)
         group = group_of_code[raw_code]
         speaker_group, listener_group = group.reshape(2, -1)
@@ -453,7 +453,7 @@ class Replies:
 
     def _warn_of_speaker_in_several_groups(self, speaker_group: Ints) -> None:
         """Warn if a speaker has several values of the attribute, as when people share an id."""
-        speakers = np.flatnonzero(distinct(self.speaker, speaker_group) > 1)
+        speakers = np.flatnonzero(count_distinct_by_group(self.speaker, speaker_group) > 1)
         if len(speakers):
             rows = np.flatnonzero(self.speaker == speakers[0])
             (name,) = self.text(rows[:1], "speaker")
@@ -474,12 +474,14 @@ class Replies:
         min_conversations = self.settings.min_conversations
         is_used = np.tile(self.part != SKIPPED, 2)
         conversation = np.tile(self.conversation, 2)
-        n_conversations = distinct(group[is_used], conversation[is_used], len(group_names))
-        n_people = distinct(group[is_used], person[is_used], len(group_names))
+        n_conversations = count_distinct_by_group(
+            group[is_used], conversation[is_used], len(group_names)
+        )
+        n_people = count_distinct_by_group(group[is_used], person[is_used], len(group_names))
 
         is_common = n_conversations >= min_conversations
         if is_common.sum() < 2:
-            counts = listed(
+            counts = format_list(
                 f'"{name}" in {count}'
                 for name, count in zip(group_names, n_conversations, strict=True)
             )
@@ -494,11 +496,11 @@ class Replies:
         n_small_groups = int(is_common.sum() - is_usable.sum())
         if n_small_groups:  # they aren't named, because such a value could identify someone
             log.warning(
-                f"Dropped {counted(n_small_groups, 'value')} of {attribute} that under "
+                f"Dropped {format_count(n_small_groups, 'value')} of {attribute} that under "
                 f"{self.rules.min_people} people have."
             )
         if not is_common.all():
-            rare_groups = listed(
+            rare_groups = format_list(
                 f'"{group_names[index]}" ({n_conversations[index]})'
                 for index in np.flatnonzero(~is_common)
             )

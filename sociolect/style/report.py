@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pandas import DataFrame
 from torch.utils.tensorboard import SummaryWriter
 
-from sociolect.corpora.words import bare
-from sociolect.errors import counted, listed
+from sociolect.corpora.words import strip_token
+from sociolect.errors import format_count, format_list
 from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table, as_html, p_value, written_p
 from sociolect.results.wording import capitalised
@@ -16,7 +16,7 @@ from sociolect.statistics import LEVEL
 from sociolect.statistics.ranks import holm
 from sociolect.style.contrasts import ListenerContrast
 from sociolect.style.kit import StyleKit
-from sociolect.style.schemes import PEOPLE
+from sociolect.style.schemes import GENDER_NOUNS
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 CONFUSION_AXES = ("Predicted style", "True style", "Share of the true style's documents")
@@ -142,7 +142,9 @@ def pivots_table(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
     more = ("rate", "others", "speakers") if use else ()
     rows: list[tuple[Cell, ...]] = []
     for style in kit.schemes[scheme]:
-        ranked = sorted(enumerate(found[style.code], 1), key=lambda own: not bare(own[1].word))
+        ranked = sorted(
+            enumerate(found[style.code], 1), key=lambda own: not strip_token(own[1].word)
+        )
         for rank, (word, count, example) in ranked[:most]:
             rates = (use[style.code][word][key] for key in more)
             rows.append((str(style), rank, word, count, example, *rates))
@@ -216,7 +218,7 @@ def kit_summary(kit: StyleKit) -> Summary:
         "This corpus can't tell among": verdicts.powerless,
     }
     lines = [
-        f"{verdict} {listed(groups, _NAMED, ' and ')}."
+        f"{verdict} {format_list(groups, _NAMED, ' and ')}."
         for verdict, groups in groups_by_verdict.items()
         if groups
     ]
@@ -238,7 +240,9 @@ def word_findings(kit: StyleKit) -> list[str]:
     sentences = []
     for value, contrast in (kit.results.contrast or {}).items():
         by_listener: dict[str, list[str]] = {}
-        for word in sorted(contrast["words"], key=lambda word: (not bare(word["word"]), word["q"])):
+        for word in sorted(
+            contrast["words"], key=lambda word: (not strip_token(word["word"]), word["q"])
+        ):
             if word["q"] < LEVEL:
                 by_listener.setdefault(word["towards"], []).append(f"“{word['word']}”")
         clauses = [
@@ -247,7 +251,7 @@ def word_findings(kit: StyleKit) -> list[str]:
         ]
         if clauses:
             speakers = capitalised(_group(attribute, value))
-            sentences.append(f"{speakers} say {listed(clauses, 2, '; ')}.")
+            sentences.append(f"{speakers} say {format_list(clauses, 2, '; ')}.")
     return sentences
 
 
@@ -259,13 +263,13 @@ def contrast_finding(kit: StyleKit) -> str:
     tested, corrected, significant, inconclusive, powerless = _verdicts(kit)
 
     def among(names: list[str]) -> str:
-        return listed(
+        return format_list(
             (f"among {n} ({_figures(tested[n], controls, corrected[n])})" for n in names),
             _NAMED,
             " and ",
         )
 
-    held = f", with {listed(controls)} held fixed" if controls else ""
+    held = f", with {format_list(controls)} held fixed" if controls else ""
     subject = f"the listener's {attribute}"
     sentences = []
     if significant:
@@ -276,13 +280,13 @@ def contrast_finding(kit: StyleKit) -> str:
     if powerless:
         sentences.append(
             f"This corpus can't tell whether {subject} matters among "
-            f"{listed(powerless, _NAMED, ' or ')}."
+            f"{format_list(powerless, _NAMED, ' or ')}."
         )
     between = [name for name, own in tested.items() if own["design"] == "between speakers"]
     if between:
         sentences.append(
-            f"Few {listed(between, _NAMED, ' or ')} have more than one kind of listener, so their "
-            "test is between speakers, which is weaker evidence."
+            f"Few {format_list(between, _NAMED, ' or ')} have more than one kind of listener, so "
+            "their test is between speakers, which is weaker evidence."
         )
     elif tested:
         sentences.append("The test is within speakers, and permutes whole listeners.")
@@ -290,8 +294,8 @@ def contrast_finding(kit: StyleKit) -> str:
 
 
 def _group(attribute: str, value: str, people: str = "speakers") -> str:
-    if attribute == "gender" and value in PEOPLE:
-        return PEOPLE[value][1]
+    if attribute == "gender" and value in GENDER_NOUNS:
+        return GENDER_NOUNS[value][1]
     return f"{people} of {attribute} {value}"
 
 
@@ -313,14 +317,14 @@ def _figures(result: ListenerContrast, controls: list[str], corrected: float) ->
         p += f", but {_short_p(result['p_uncontrolled'])} without the controls"
     if _rests_on_pairs(result):
         p += f", but {_short_p(result['p_one_direction'])} with one speaker of each conversation"
-    return (
-        f"{p}; {counted(result['speakers'], 'speaker')}, {counted(result['listeners'], 'listener')}"
-    )
+    speakers = format_count(result["speakers"], "speaker")
+    listeners = format_count(result["listeners"], "listener")
+    return f"{p}; {speakers}, {listeners}"
 
 
 def contrast_table(kit: StyleKit) -> Table:
     """A row for each value of the speaker: without the controls, with them, and the check."""
-    controls = listed(kit.settings["controls"])
+    controls = format_list(kit.settings["controls"])
     rows: list[tuple[Cell, ...]] = []
     for value, own in kit.results.contrast.items():
         people = own["speakers"], own["listeners"], own["conversations"]
@@ -380,7 +384,9 @@ def standing_out(kit: StyleKit) -> list[str]:
     """The words that the contrast singles out, from the surest."""
     words = (word for own in (kit.results.contrast or {}).values() for word in own["words"])
     found = sorted((word for word in words if word["q"] < LEVEL), key=lambda word: word["q"])
-    return list(dict.fromkeys(word["word"] for word in found if bare(word["word"]) == word["word"]))
+    return list(
+        dict.fromkeys(word["word"] for word in found if strip_token(word["word"]) == word["word"])
+    )
 
 
 class StyleAnalysis(StyleKit):

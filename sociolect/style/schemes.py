@@ -8,25 +8,25 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from sociolect.arrays import Ints, Mask, distinct
-from sociolect.errors import SociolectError, listed
+from sociolect.arrays import Ints, Mask, count_distinct_by_group
+from sociolect.errors import SociolectError, format_list
 from sociolect.results.evidence import interval_warnings, people_warnings
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
 from sociolect.statistics.intervals import supports_an_interval
 from sociolect.style.replies import TEST, TRAIN, Replies
-from sociolect.style.settings import Kind, SchemeName
+from sociolect.style.settings import SchemeKind, SchemeName
 
 log = logging.getLogger(__name__)
 
 _MAX_STYLES = 150
 _MIN_TRAIN_DOCUMENTS = 2  # of a style
 _NO_STYLE = -1
-_NAME_FOR_TWO_VALUES: dict[Kind, str] = {
+_NAME_FOR_TWO_VALUES: dict[SchemeKind, str] = {
     "speaker": "2-way",
     "unordered pair": "3-way",
     "ordered pair": "4-way",
 }
-PEOPLE = {"female": ("woman", "women"), "male": ("man", "men")}  # singular and plural
+GENDER_NOUNS = {"female": ("woman", "women"), "male": ("man", "men")}  # singular and plural
 
 
 class TooFewRepliesError(SociolectError):
@@ -53,7 +53,7 @@ class Scheme:
     """
 
     name: str
-    kind: Kind
+    kind: SchemeKind
     styles: list[Style]
     label: Ints
     dropped_styles: Sequence[Style] = ()
@@ -73,7 +73,9 @@ class Scheme:
             return warnings
 
         all_rows = replies.evidence.without_copies(self.rows(replies))
-        n_speakers = distinct(self.label[all_rows], replies.speaker[all_rows], len(self.styles))
+        n_speakers = count_distinct_by_group(
+            self.label[all_rows], replies.speaker[all_rows], len(self.styles)
+        )
         small_styles = []
         for label, style in enumerate(self.styles):
             style_rows = test_rows[self.label[test_rows] == label]
@@ -84,8 +86,8 @@ class Scheme:
             return []
         return [
             f"The {self.name} scores have no interval: there is too little of "
-            f"{listed(small_styles, 4)}. A style needs {FEWEST_FOR_AN_INTERVAL} speakers, and as "
-            f"many test {replies.unit_name}s of similar size."
+            f"{format_list(small_styles, 4)}. A style needs {FEWEST_FOR_AN_INTERVAL} speakers, and "
+            f"as many test {replies.unit_name}s of similar size."
         ]
 
 
@@ -109,23 +111,24 @@ def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
             n_styles = len(scheme.styles)
             warnings.append(
                 f"{scheme.name} has only {n_styles} of its {n_styles + len(scheme.dropped_styles)} "
-                f"styles, with too few replies for {listed(map(str, scheme.dropped_styles), 4)}. "
-                "Don't compare its scores with those of a complete scheme."
+                "styles, with too few replies for "
+                f"{format_list(map(str, scheme.dropped_styles), 4)}. Don't compare its scores with "
+                "those of a complete scheme."
             )
     return warnings + evidence.copy_warnings() + replies.warnings
 
 
-def kind_of(name: SchemeName) -> Kind:
+def scheme_kind(name: SchemeName) -> SchemeKind:
     """Return the kind of scheme that a name stands for, such as `ordered pair` for `4-way`."""
     return next(kind for kind, alias in _NAME_FOR_TWO_VALUES.items() if name in (kind, alias))
 
 
-def all_styles(kind: Kind, values: Sequence[str]) -> tuple[list[Style], Ints]:
+def all_styles(kind: SchemeKind, values: Sequence[str]) -> tuple[list[Style], Ints]:
     """Return every style that an attribute's values give, and a table of the styles' labels.
 
     The table is indexed by the speaker's value, and then by the listener's.
     """
-    is_gender = list(values) == list(PEOPLE)
+    is_gender = list(values) == list(GENDER_NOUNS)
     indices = range(len(values))
     styles: list[Style] = []
     label_table = np.empty((len(values), len(values)), np.int64)
@@ -153,8 +156,8 @@ def _ordered_pair_style(speaker_value: str, listener_value: str, is_gender: bool
     if not is_gender:
         name = f"{speaker_value} to {listener_value}"
         return Style(name, name)
-    speaker_noun, _ = PEOPLE[speaker_value]
-    listener_noun, _ = PEOPLE[listener_value]
+    speaker_noun, _ = GENDER_NOUNS[speaker_value]
+    listener_noun, _ = GENDER_NOUNS[listener_value]
     return Style(listener_value[0] + speaker_value[0], f"{speaker_noun} to {listener_noun}")
 
 
@@ -165,11 +168,11 @@ def _unordered_pair_style(first_value: str, second_value: str, is_gender: bool) 
         return Style(name, name)
     if first_value != second_value:
         return Style("fm/mf", "a woman and a man")
-    _, plural_noun = PEOPLE[first_value]
+    _, plural_noun = GENDER_NOUNS[first_value]
     return Style(first_value[0] * 2, f"two {plural_noun}")
 
 
-def build_scheme(replies: Replies, kind: Kind) -> Scheme:
+def build_scheme(replies: Replies, kind: SchemeKind) -> Scheme:
     """Label each reply with its style. Styles with too few replies are dropped, with a warning.
 
     Raises:
@@ -210,7 +213,7 @@ def _find_usable_styles(
     """
     settings = replies.settings
     rows = replies.rows()
-    n_conversations = distinct(label[rows], replies.conversation[rows], len(styles))
+    n_conversations = count_distinct_by_group(label[rows], replies.conversation[rows], len(styles))
     n_train = np.bincount(label[replies.rows(TRAIN)], minlength=len(styles))
     n_test = np.bincount(label[replies.rows(TEST)], minlength=len(styles))
     min_train = _MIN_TRAIN_DOCUMENTS * settings.pool
@@ -228,7 +231,7 @@ def _find_usable_styles(
         for index in np.flatnonzero(~is_usable)
     ]
     problem = (
-        f"too few replies for {scheme_name}: {listed(shortfalls, 4, '; ')}.\nA style needs "
+        f"too few replies for {scheme_name}: {format_list(shortfalls, 4, '; ')}.\nA style needs "
         f"{min_train} replies to train and {settings.pool} to test (set by data.pool), from "
         f"{settings.min_conversations} conversations (data.min_conversations)."
     )
@@ -242,9 +245,9 @@ def _find_usable_styles(
 
 # Each gender style's description, by its code and by its printed form. Reports show only the
 # description: the paper's codes put the listener first, so `mf (woman to man)` looks like a slip.
-STYLE_WORDS = {
+STYLE_DESCRIPTIONS = {
     name: style.description
-    for kind in get_args(Kind)
+    for kind in get_args(SchemeKind)
     for style in all_styles(kind, ["female", "male"])[0]
     for name in (style.code, str(style))
 }

@@ -2,7 +2,7 @@
 
 import regex
 
-from sociolect.corpora.words import bare, cut_chinese
+from sociolect.corpora.words import load_chinese_segmenter, strip_token
 from sociolect.style.settings import Segmentation
 
 # Unlike `re`, `regex` counts a combining mark as part of its word, as Hindi and Arabic need.
@@ -15,7 +15,7 @@ def segment(text: str, segmentation: Segmentation, punctuation: bool | None = Tr
     """Split a text into words with no spaces in them. `punctuation=False` drops punctuation."""
     tokens = _split_into_tokens(text, segmentation)
     if punctuation is False:
-        return [word for word in map(bare, tokens) if word]
+        return [word for word in map(strip_token, tokens) if word]
     return tokens
 
 
@@ -25,7 +25,7 @@ def _split_into_tokens(text: str, segmentation: Segmentation) -> list[str]:
         case "given":
             return text.split()
         case "jieba":
-            return " ".join(cut_chinese()(text)).split()
+            return " ".join(load_chinese_segmenter()(text)).split()
         case "words":
             normalised = text.lower().replace("’", "'")
             return " ".join(_WORD_OR_PUNCTUATION.findall(normalised)).split()
@@ -38,5 +38,5 @@ def segment_generated(
 ) -> list[str]:
     """Split a generated reply into words. Generated Chinese has no spaces, so jieba adds them."""
     if segmentation in ("given", "words") and _CHINESE.search(text):
-        text = " ".join(cut_chinese()(text))
+        text = " ".join(load_chinese_segmenter()(text))
     return segment(text, segmentation, punctuation)

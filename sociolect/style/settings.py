@@ -9,7 +9,7 @@ from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, check_at_least
 
 Segmentation = Literal["given", "jieba", "words", "characters"]
-Kind = Literal["speaker", "unordered pair", "ordered pair"]
+SchemeKind = Literal["speaker", "unordered pair", "ordered pair"]
 SchemeName = Literal["2-way", "3-way", "4-way", "speaker", "unordered pair", "ordered pair"]
 ClassifierName = Literal["bow", "fasttext", "textcnn", "lstm"]
 CLASSIFIER_TITLES = {

@@ -6,30 +6,30 @@ from itertools import count
 from sociolect.style.classifiers import Classifier, Tuned, Tuner, macro_f1
 from sociolect.style.classifiers.bow import DEFAULT_C, BagOfWords
 from sociolect.style.classifiers.fast import FastText
-from sociolect.style.documents import Documents, Sample
+from sociolect.style.documents import Documents, ReplySample
 
 
-def training_documents(sample: Sample, pooling: int = 0) -> Documents:
+def training_documents(sample: ReplySample, pooling: int = 0) -> Documents:
     """Pool a sample into equally many documents of each style, differently for each `pooling`.
 
     The bag of words is trained, and its pivots are found, on pooling 0.
     """
-    return sample.balanced(sample.replies.random("training", sample.scheme.kind, pooling))
+    return sample.balanced_documents(sample.replies.random("training", sample.scheme.kind, pooling))
 
 
-def tune_bow(train: Sample) -> Tuned:
+def tune_bow(train: ReplySample) -> Tuned:
     """Fit the bag-of-words classifier with the best of three regularisation strengths."""
 
-    def fit(sample: Sample, c: float) -> Classifier:
+    def fit(sample: ReplySample, c: float) -> Classifier:
         return BagOfWords.fit(training_documents(sample), c)
 
     return _tune(fit, "c", (DEFAULT_C, DEFAULT_C / 5, DEFAULT_C * 5), train)
 
 
-def tune_fasttext(train: Sample) -> Tuned:
+def tune_fasttext(train: ReplySample) -> Tuned:
     """Fit the fastText classifier with the better of two learning rates."""
 
-    def fit(sample: Sample, rate: float) -> Classifier:
+    def fit(sample: ReplySample, rate: float) -> Classifier:
         poolings = (training_documents(sample, pooling) for pooling in count())
         return FastText.fit(poolings, rate)
 
@@ -37,20 +37,20 @@ def tune_fasttext(train: Sample) -> Tuned:
 
 
 def _tune(
-    fit: Callable[[Sample, float], Classifier],
+    fit: Callable[[ReplySample, float], Classifier],
     hyperparameter: str,
     candidates: Sequence[float],
-    train: Sample,
+    train: ReplySample,
 ) -> Tuned:
     """Choose the candidate value with the best held-out macro F1, and fit with it on all `train`.
 
     If the sample is too small to hold anything out, the first candidate is used.
     """
     best = candidates[0]
-    tuning_split = train.hold_out()
+    tuning_split = train.split_for_tuning()
     if tuning_split is not None:
         tuning_train, val = tuning_split
-        documents = val.for_scoring
+        documents = val.scoring_documents
         best = max(candidates, key=lambda value: macro_f1(fit(tuning_train, value), documents))
     return Tuned(fit(train, best), {hyperparameter: best})
 

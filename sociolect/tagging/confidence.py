@@ -28,7 +28,7 @@ class Calibration(NamedTuple):
         """Return the probability that each tag is right, from its row of `error_features`."""
         return np.asarray(expit(-features @ self.weights))
 
-    def fitted(self, features: Floats, is_wrong: NDArray[np.bool_]) -> "Calibration":
+    def refitted_to(self, features: Floats, is_wrong: NDArray[np.bool_]) -> "Calibration":
         """Fit a new calibration to held-out guesses, or return this one if they are too few."""
         from sklearn.linear_model import LogisticRegression  # slow to import
 
@@ -41,10 +41,10 @@ class Calibration(NamedTuple):
 
 # `benchmarks/tagging.py` fits both of these again.
 # For a tagger with no tagged conversations. It was fitted to Miami's training conversations.
-UNTAUGHT = Calibration((1.949, 0.465, 0.016, -3.611, 1.72, 0.35, -0.228, 2.523, 0.552))
+UNTRAINED_CALIBRATION = Calibration((1.949, 0.465, 0.016, -3.611, 1.72, 0.35, -0.228, 2.523, 0.552))
 # For a tagger with some. It was fitted to Miami's and Siarad's conversations, as they were tagged
 # by a tagger that had been trained on two others.
-TAUGHT = Calibration((0.74, 0.485, 0.34, -0.336, 0.109, -0.038, -0.035, 0.604, -0.076))
+TRAINED_CALIBRATION = Calibration((0.74, 0.485, 0.34, -0.336, 0.109, -0.038, -0.035, 0.604, -0.076))
 
 
 def error_features(

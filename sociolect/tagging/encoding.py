@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from sociolect.arrays import Ints
 from sociolect.corpora import Conversation
-from sociolect.corpora.languages import base_code, language_among
-from sociolect.tagging.frequencies import plain_form
+from sociolect.corpora.languages import base_code, match_language
+from sociolect.tagging.frequencies import casefold_word
 from sociolect.tagging.hmm import NEW_SPEAKER, SAME_SPEAKER, START, WITHIN_UTTERANCE
 
 UNTAGGED = -1  # the label of a word that has no tag
@@ -22,7 +22,7 @@ class WordForm(NamedTuple):
     """A word type, as the tagger counts it.
 
     Attributes:
-        text: The word, as `plain_form` spells it.
+        text: The word, as `casefold_word` spells it.
         is_capitalised: Whether it has a capital that the start of a sentence doesn't explain.
     """
 
@@ -56,7 +56,7 @@ def label_for_tag(tag: str, languages: tuple[str, ...]) -> int:
         return UNTAGGED
     base_codes = tuple(base_code(language) for language in languages)
     for names in (languages, base_codes):
-        name = language_among(tag, names)
+        name = match_language(tag, names)
         if name:
             return names.index(name)
     return len(languages)
@@ -110,7 +110,7 @@ def _index_forms(
     """
     # One integer stands for each pair of a spelling and a capital, so that NumPy can group them.
     pair_codes, pair_ids = np.unique(2 * spelling_ids + is_capitalised, return_inverse=True)
-    texts = [plain_form(spelling) for spelling in spellings]
+    texts = [casefold_word(spelling) for spelling in spellings]
     forms: dict[WordForm, int] = {}
     form_id_by_pair = []
     for pair_code in pair_codes.tolist():

@@ -12,7 +12,7 @@ from zlib import crc32
 import numpy as np
 
 from sociolect.arrays import Ints
-from sociolect.corpora.languages import base_code, names_a_language
+from sociolect.corpora.languages import base_code, is_real_language
 from sociolect.tagging.scripts import main_scripts, standard_scripts
 
 # A word is rare below this share of a language's words. A share above it doesn't make a word any
@@ -47,8 +47,8 @@ class Frequencies:
     """The relative frequency, or share, of each word in one source for a language.
 
     Attributes:
-        shares: By word, as `plain_form` spells it. They add up to about 1. They are in order from
-            the commonest, except that a word list without counts is shuffled.
+        shares: By word, as `casefold_word` spells it. They add up to about 1. They are in order
+            from the commonest, except that a word list without counts is shuffled.
         unlisted_probability: The probability that a word of the language isn't among them.
         wordfreq_code: If the source is `wordfreq`, the language whose spelling rules it follows.
     """
@@ -58,7 +58,7 @@ class Frequencies:
     wordfreq_code: str = ""
 
     def share(self, word: str) -> float:
-        """Return the relative frequency of a word in `plain_form`, or 0 if it is unlisted.
+        """Return the relative frequency of a word in `casefold_word`, or 0 if it is unlisted.
 
         A word that isn't listed as it is written is looked up in the source's own spelling.
         """
@@ -67,7 +67,7 @@ class Frequencies:
             return self.share_as_spelt(word)
         respelt = self.respell(word)
         spellings = [respelt]
-        if is_turkish:  # `plain_form` has made a dotted i of each capital I
+        if is_turkish:  # `casefold_word` has made a dotted i of each capital I
             spellings += [respelt.replace("i", _DOTLESS_I, 1), respelt.replace("i", _DOTLESS_I)]
         for spelling in spellings:
             share = self.share_as_spelt(spelling)
@@ -111,7 +111,7 @@ class Frequencies:
         return list(islice(self.shares, _SPELLING_SAMPLE_SIZE))
 
 
-def plain_form(word: str) -> str:
+def casefold_word(word: str) -> str:
     """Case-fold a word, to give the spelling under which it is counted."""
     return word.casefold().replace("i\u0307", "i")  # Turkish İ
 
@@ -124,7 +124,7 @@ def public_frequencies(language: str, size: str = "best") -> Frequencies | None:
     least one in a million.
     """
     code = base_code(language)
-    if not names_a_language(code):
+    if not is_real_language(code):
         return None
     import wordfreq  # slow to import
 
@@ -179,7 +179,7 @@ def guess_language_pair(words: Iterable[str]) -> tuple[str, str]:
     """Guess the two languages of some words: the best fit, and the one that adds most to it."""
     import wordfreq
 
-    word_counts = Counter(plain_form(word) for word in words)
+    word_counts = Counter(casefold_word(word) for word in words)
     costs = {}
     for code, list_file in sorted(wordfreq.available_languages("small").items()):
         costs[code] = _rarities(word_counts, code, list_file) * list(word_counts.values())

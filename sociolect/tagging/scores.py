@@ -9,10 +9,10 @@ import numpy as np
 
 from sociolect.arrays import Ints, in_batches
 from sociolect.corpora import Conversation
-from sociolect.tagging.confidence import TAUGHT, Calibration
+from sociolect.tagging.confidence import TRAINED_CALIBRATION, Calibration
 from sociolect.tagging.encoding import UNTAGGED, encode
 from sociolect.tagging.frequencies import Frequencies
-from sociolect.tagging.owners import untagged
+from sociolect.tagging.tag_origins import without_tags
 from sociolect.tagging.tagger import Tagger
 
 _N_FOLDS = 5
@@ -23,7 +23,7 @@ class CrossValidation(NamedTuple):
     """The result of cross-validating the tagger.
 
     Attributes:
-        scores: As `agreement` returns them, or empty if there was too little to score.
+        scores: As `score_tags` returns them, or empty if there was too little to score.
         warnings: A sentence for each reason to doubt the scores.
         calibration: The model of confidences that fits the held-out guesses.
     """
@@ -33,7 +33,7 @@ class CrossValidation(NamedTuple):
     calibration: Calibration
 
 
-def agreement(
+def score_tags(
     gold: Sequence[Conversation], predicted: Sequence[Conversation], languages: Sequence[str]
 ) -> dict[str, float]:
     """Score predicted language tags against the gold tags of the same words.
@@ -49,7 +49,7 @@ def agreement(
 def _score_labels(
     gold: Sequence[Conversation], predicted_labels: Ints, languages: Sequence[str]
 ) -> dict[str, float]:
-    """Return the scores of `agreement`, given the predicted label of each word."""
+    """Return the scores of `score_tags`, given the predicted label of each word."""
     n_languages = len(languages)
     gold_labels = encode(gold, languages).labels
     predicted_labels = np.where(gold_labels == UNTAGGED, UNTAGGED, predicted_labels)
@@ -100,7 +100,7 @@ def cross_validate(
         warnings.append("The scores come from one conversation, and may not hold for other people.")
     if len(units) < 2:
         too_little = "One tagged utterance is too little to score the tagger on."
-        return CrossValidation(scores={}, warnings=[too_little], calibration=TAUGHT)
+        return CrossValidation(scores={}, warnings=[too_little], calibration=TRAINED_CALIBRATION)
 
     n_folds = min(_N_FOLDS, len(units))
     gold: list[Conversation] = []
@@ -109,7 +109,7 @@ def cross_validate(
         held_out = units[fold::n_folds]
         training = [unit for index, unit in enumerate(units) if index % n_folds != fold]
         tagger = Tagger(languages, frequencies, training)
-        fold_guesses.append(tagger.guess(encode(map(untagged, held_out), languages)))
+        fold_guesses.append(tagger.guess(encode(map(without_tags, held_out), languages)))
         gold += held_out
     predicted_labels = np.concatenate([guesses.labels for guesses in fold_guesses])
     features = np.concatenate([guesses.error_features for guesses in fold_guesses])
@@ -117,7 +117,7 @@ def cross_validate(
     gold_labels = encode(gold, languages).labels
     is_tagged = gold_labels != UNTAGGED
     is_wrong = predicted_labels != gold_labels
-    calibration = TAUGHT.fitted(features[is_tagged], is_wrong[is_tagged])
+    calibration = TRAINED_CALIBRATION.refitted_to(features[is_tagged], is_wrong[is_tagged])
 
     scores = _score_labels(gold, predicted_labels, languages)
     scores["conversations"] = len(conversations)

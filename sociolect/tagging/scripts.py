@@ -11,7 +11,7 @@ from itertools import groupby
 import regex
 
 from sociolect.corpora import Conversation, Utterance
-from sociolect.corpora.languages import base_code, names_a_language
+from sociolect.corpora.languages import base_code, is_real_language
 from sociolect.errors import SociolectError
 
 Segmenter = Callable[[str], list[str]]
@@ -83,7 +83,7 @@ def standard_scripts(language: str) -> frozenset[str]:
     if language == "sh":  # wordfreq's one list for Serbian, Croatian and Bosnian
         return frozenset({LATIN, "Cyrl"})
     code = base_code(language)
-    if not names_a_language(code):
+    if not is_real_language(code):
         return frozenset()
     script = langcodes.Language.get(code).maximize().script or ""
     return frozenset(_COMPONENT_SCRIPTS.get(script, {script}))

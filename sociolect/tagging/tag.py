@@ -10,31 +10,40 @@ from pathlib import Path
 from typing import Any
 
 from sociolect.corpora import Conversation, Corpus, Reading
-from sociolect.corpora.corpus import guesses
-from sociolect.corpora.doubts import Doubts
+from sociolect.corpora.corpus import confidences_and_guesses
+from sociolect.corpora.corpus_warnings import CorpusWarnings
 from sociolect.corpora.ids import IdCheck
 from sociolect.corpora.languages import (
-    language_among,
     language_counts,
     languages_used,
-    listed_languages,
+    match_language,
+    parse_language_list,
 )
 from sociolect.corpora.privacy import Census, say_left_out, without_attributes
-from sociolect.corpora.reading import files_read, find, spoken, stream_corpus
+from sociolect.corpora.reading import (
+    resolve_source_path,
+    source_files,
+    stream_corpus,
+    stream_unpunctuated,
+)
 from sociolect.corpora.snapshots import Source
-from sociolect.corpora.word_table import DOUBTFUL, check_table, write_to_correct
-from sociolect.errors import SociolectError, listed
-from sociolect.messages import own_messages
+from sociolect.corpora.word_export import (
+    DOUBTFUL_CONFIDENCE,
+    check_word_table_path,
+    write_tagged_words,
+)
+from sociolect.errors import SociolectError, format_list
+from sociolect.messages import show_sociolect_logs
 from sociolect.tagging.encoding import label_for_tag
-from sociolect.tagging.owners import (
+from sociolect.tagging.scores import cross_validate
+from sociolect.tagging.scripts import LATIN, script_names, segment_conversation, word_scripts
+from sociolect.tagging.tag_origins import (
     has_manual_tags,
     is_checked,
     merge_corrections,
     without_default_tags,
     without_guesses,
 )
-from sociolect.tagging.scores import cross_validate
-from sociolect.tagging.scripts import LATIN, script_names, segment_conversation, word_scripts
 from sociolect.tagging.tagger import Tagger
 from sociolect.tagging.training_data import TrainingData, TrainingSources
 from sociolect.tagging.write_back import write_tagged_copies
@@ -75,14 +84,14 @@ class TaggedCorpus(Corpus):
             SociolectError: If that would write over an input, or over someone's work.
         """
         path = Path(path).expanduser()
-        check_table(path, self.inputs)
+        check_word_table_path(path, self.inputs)
         conversations = list(self.conversations.values())
         # Tags are held in lower case, and written as the user spelt the languages.
         shared_tag = "&".join(self.languages)
         mixed_tags = ["+".join(pair) for pair in permutations(self.languages, 2)]
         spellings = {name.lower(): name for name in [*self.languages, shared_tag, *mixed_tags]}
         ids_are_doubtful = self.reading.ids_are_assumed and IdCheck(conversations).problem()
-        write_to_correct(
+        write_tagged_words(
             path, conversations, self._main_pair(), spellings, knows_people=not ids_are_doubtful
         )
         return path
@@ -109,7 +118,9 @@ class TaggedCorpus(Corpus):
         expected_errors = sum(1 - confidence for confidence in confidences)
         if not expected_errors:
             return None
-        doubtful_errors = sum(1 - confidence for confidence in confidences if confidence < DOUBTFUL)
+        doubtful_errors = sum(
+            1 - confidence for confidence in confidences if confidence < DOUBTFUL_CONFIDENCE
+        )
         return doubtful_errors / expected_errors
 
     def counts(self) -> dict[str, int]:
@@ -122,13 +133,17 @@ class TaggedCorpus(Corpus):
         )
         return {
             "words tagged by the model": len(confidences),
-            "of them doubtful": sum(confidence < DOUBTFUL for confidence in confidences),
+            "of them doubtful": sum(confidence < DOUBTFUL_CONFIDENCE for confidence in confidences),
             "words with your own tag": n_words - len(confidences),
         }
 
     def _guess_confidences(self) -> list[float]:
         """Return the confidence of each tag that the model gave."""
-        return [confidence for confidence, guess in guesses(self.conversations.values()) if guess]
+        return [
+            confidence
+            for confidence, guess in confidences_and_guesses(self.conversations.values())
+            if guess
+        ]
 
     def _main_pair(self) -> list[str]:
         """Return the two languages whose switches the table marks: of more, the two most used."""
@@ -136,11 +151,11 @@ class TaggedCorpus(Corpus):
         if len(languages) == 2:
             return list(languages)
         tags_by_use = languages_used(language_counts(self.conversations.values()))
-        languages_by_use = [language_among(tag, languages) for tag in tags_by_use]
+        languages_by_use = [match_language(tag, languages) for tag in tags_by_use]
         return [language for language in languages_by_use if language][:2]
 
 
-@own_messages()
+@show_sociolect_logs()
 def tag(
     corpus: Source,
     languages: Sequence[str],
@@ -166,7 +181,7 @@ def tag(
         >>> tagged.counts()["words tagged by the model"]
         5793
     """
-    language_names = tuple(listed_languages(languages))
+    language_names = tuple(parse_language_list(languages))
     reading = Reading(**options)
     training = TrainingData(tuple(name.lower() for name in language_names), reading)
     training.add_sources(learn_from)
@@ -202,10 +217,12 @@ def tag(
         languages=language_names,
         sources=dict(zip(language_names, sources, strict=True)),
         scores=scores,
-        source=find(fspath(corpus)) if isinstance(corpus, str | PathLike) else None,
+        source=resolve_source_path(fspath(corpus)) if isinstance(corpus, str | PathLike) else None,
         reading=reading,
-        warnings=[*Doubts(tagged).warnings(), *warnings],
-        inputs=files_read(corpus, speakers, reading.conversations, reading.codes, *training.files),
+        warnings=[*CorpusWarnings(tagged).warnings(), *warnings],
+        inputs=source_files(
+            corpus, speakers, reading.conversations, reading.codes, *training.files
+        ),
     )
 
 
@@ -214,7 +231,7 @@ def _read_for_tagging(
 ) -> list[Conversation]:
     """Read a corpus in order of id, segmented into words and without CHAT's default tags."""
     stream = stream_corpus(corpus, speakers, reading, check_ids=False)
-    conversations = without_default_tags(spoken(stream, reading))
+    conversations = without_default_tags(stream_unpunctuated(stream, reading))
     segmented = [segment_conversation(conversation) for conversation in conversations]
     return sorted(segmented, key=lambda conversation: conversation.id)
 
@@ -237,8 +254,8 @@ def _unchecked_tag_warnings(
     ]
     if partly_corrected:
         return [
-            f"Your corrections in {listed(partly_corrected, 5)} are kept, but not learnt from or "
-            f"scored on. {remedy}"
+            f"Your corrections in {format_list(partly_corrected, 5)} are kept, but not learnt from "
+            f"or scored on. {remedy}"
         ]
     if training.conversations and not any(map(is_checked, conversations)):
         return [f"Every conversation to learn from has only the model's own guesses. {remedy}"]

@@ -10,9 +10,9 @@ import numpy as np
 
 from sociolect.arrays import Floats, Ints
 from sociolect.corpora import Conversation, Utterance
-from sociolect.tagging.confidence import TAUGHT, UNTAUGHT, error_features
+from sociolect.tagging.confidence import TRAINED_CALIBRATION, UNTRAINED_CALIBRATION, error_features
 from sociolect.tagging.encoding import UNTAGGED, EncodedWords, encode
-from sociolect.tagging.frequencies import Frequencies, plain_form
+from sociolect.tagging.frequencies import Frequencies, casefold_word
 from sociolect.tagging.hmm import START, default_transitions, forward_backward
 from sociolect.tagging.likelihoods import EmissionModel
 from sociolect.tagging.scripts import LATIN, word_scripts
@@ -62,7 +62,7 @@ class Tagger:
             training_forms=training_words.forms,
             counts=state_counts.reshape(-1, self._n_languages, self._n_labels),
         )
-        self.calibration = TAUGHT if training_conversations else UNTAUGHT
+        self.calibration = TRAINED_CALIBRATION if training_conversations else UNTRAINED_CALIBRATION
 
     @property
     def scripts(self) -> dict[str, Set[str]]:
@@ -109,7 +109,7 @@ class Tagger:
         It knows a word that is in its training conversations, has a relative frequency above
         `min_share`, or is in a non-Latin script that only one of the languages uses.
         """
-        texts = [plain_form(word) for word in word_counts]
+        texts = [casefold_word(word) for word in word_counts]
         highest_shares = self._emissions.listed_shares(texts).max(axis=1)
         n_unknown = 0
         for text, count, share in zip(texts, word_counts.values(), highest_shares, strict=True):

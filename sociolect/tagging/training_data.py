@@ -12,19 +12,19 @@ from typing import TypeAlias
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import EncodingError, Reading, read_lines, stem, suffix
 from sociolect.corpora.languages import has_tags, language_counts, language_tag
-from sociolect.corpora.reading import find, read_spoken
-from sociolect.corpora.snapshots import Source, is_data
-from sociolect.corpora.word_table import is_table_of_tags
-from sociolect.corpora.words import bare_words, is_unspaced
-from sociolect.errors import SociolectError, listed
+from sociolect.corpora.reading import read_unpunctuated, resolve_source_path
+from sociolect.corpora.snapshots import Source, is_in_memory_data
+from sociolect.corpora.word_export import is_table_of_tags
+from sociolect.corpora.words import is_unsegmented_chinese, split_words
+from sociolect.errors import SociolectError, format_list
 from sociolect.tagging.encoding import label_for_tag
 from sociolect.tagging.frequencies import (
     Frequencies,
+    casefold_word,
     estimate_frequencies,
-    plain_form,
     public_frequencies,
 )
-from sociolect.tagging.owners import without_default_tags
+from sociolect.tagging.tag_origins import without_default_tags
 
 TrainingSources: TypeAlias = Source | Sequence[Source] | Mapping[str, Source | Iterable[str]]
 
@@ -73,7 +73,7 @@ class TrainingData:
 
     def add_sources(self, sources: TrainingSources | None) -> None:
         """Read one source or several. `LANGUAGE=PATH`, or a mapping, names a text's language."""
-        if isinstance(sources, Mapping) and not is_data(sources):
+        if isinstance(sources, Mapping) and not is_in_memory_data(sources):
             for name, source in sources.items():
                 self._add_monolingual(self._resolve_language(name), source)
         elif isinstance(sources, list | tuple):
@@ -89,7 +89,7 @@ class TrainingData:
         """Read a source whose kind and language have to be detected from its content."""
         path = self._locate(source)
         if path and is_table_of_tags(path):  # `tag` wrote it, so the corpus's options don't apply
-            self.conversations += read_spoken(path, None, Reading(), partial=True).values()
+            self.conversations += read_unpunctuated(path, None, Reading(), partial=True).values()
             return
 
         text_file = path if path and _may_be_plain_text(path, self.reading) else None
@@ -115,7 +115,7 @@ class TrainingData:
         if text_file and not (tags and _has_blank_line(text_file, self.reading)):
             self._add_monolingual(self._detect_language(text_file), source)
             return
-        existing_tags = f"Its tags are {listed(tags)}" if tags else "It has no tags"
+        existing_tags = f"Its tags are {format_list(tags)}" if tags else "It has no tags"
         raise SociolectError(
             f"{path or 'the corpus'} has no word tagged {' or '.join(self.languages)} to learn "
             f"from. {existing_tags}. If it is all in one language, give it as "
@@ -135,7 +135,7 @@ class TrainingData:
             entry = _LIST_ENTRY.fullmatch(line)
             if not entry:
                 return {}
-            tag_by_word[plain_form(entry["word"])] = language_tag(entry["value"])
+            tag_by_word[casefold_word(entry["word"])] = language_tag(entry["value"])
         if len(tag_by_word) < _MIN_DISTINCT_SHARE * len(lines):
             return {}
 
@@ -151,7 +151,7 @@ class TrainingData:
         path = self._locate(source)
         if path and _may_be_plain_text(path, self.reading):
             lines = _read_content_lines(path, self.reading)
-        elif path or is_data(source):
+        elif path or is_in_memory_data(source):
             lines = [
                 " ".join(utterance.words)
                 for conversation in self._read_conversations(source)
@@ -174,7 +174,7 @@ class TrainingData:
         """Return a source's path and record it in `files`, or return None for data in memory."""
         if not isinstance(source, str | PathLike):
             return None
-        path = find(fspath(source))
+        path = resolve_source_path(fspath(source))
         if not path.exists():
             raise SociolectError(f"{path}: no such file or folder to learn from.")
         self.files.append(path)
@@ -184,13 +184,15 @@ class TrainingData:
         """Read a source with the corpus's options or, if that fails, with only its encoding."""
         reading = self.reading.afresh(conversations=None)
         try:
-            return list(read_spoken(source, None, reading, partial=True).values())
+            return list(read_unpunctuated(source, None, reading, partial=True).values())
         except SociolectError:
             has_other_options = bool(reading.settings().keys() - {"encoding"})
             if has_other_options:
                 with suppress(SociolectError):  # if both fail, the first error is reported
                     default_reading = Reading(encoding=reading.encoding)
-                    return list(read_spoken(source, None, default_reading, partial=True).values())
+                    return list(
+                        read_unpunctuated(source, None, default_reading, partial=True).values()
+                    )
             raise
 
     def _language_for_tag(self, tag: str) -> str | None:
@@ -202,7 +204,9 @@ class TrainingData:
         """Return which of the languages a user's code or name means, or raise an error."""
         language = self._language_for_tag(name.lower())
         if not language:
-            raise SociolectError(f'"{name}" is none of the languages, {listed(self.languages)}.')
+            raise SociolectError(
+                f'"{name}" is none of the languages, {format_list(self.languages)}.'
+            )
         return language
 
     def _detect_language(self, path: Path) -> str:
@@ -271,10 +275,12 @@ def _count_words(lines: Sequence[str]) -> Counter[str]:
     if len(counted_entries) > _MIN_COUNTED_SHARE * len(lines):
         word_counts: Counter[str] = Counter()
         for entry in counted_entries:
-            word_counts[plain_form(entry["word"])] += int(entry["value"])
+            word_counts[casefold_word(entry["word"])] += int(entry["value"])
         return +word_counts  # without the words whose count is 0
 
-    needs_segmenting = is_unspaced(lines) and any(len(line) > _MAX_UNSPACED_WORD for line in lines)
+    needs_segmenting = is_unsegmented_chinese(lines) and any(
+        len(line) > _MAX_UNSPACED_WORD for line in lines
+    )
     return Counter(
-        plain_form(word) for line in lines for word in bare_words(line, needs_segmenting)
+        casefold_word(word) for line in lines for word in split_words(line, needs_segmenting)
     )

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, SubElement, fromstring, indent, tostr
 
 from sociolect.corpora import Conversation, Reading, Utterance
 from sociolect.corpora.files import stem
-from sociolect.corpora.readers.elan import is_our_tier, read_tiers
-from sociolect.corpora.readers.tiers import turns_in
+from sociolect.corpora.readers.elan import is_stored_tags_tier, read_elan_tiers
+from sociolect.corpora.readers.tiers import turns_from_tiers
 from sociolect.corpora.reading import corpus_files
 from sociolect.corpora.tag_tiers import (
     CHAT_TIER,
@@ -19,7 +19,7 @@ from sociolect.corpora.tag_tiers import (
     tier_text,
 )
 from sociolect.errors import SociolectError
-from sociolect.outputs import check_free, replacing
+from sociolect.outputs import check_safe_to_write, replacing
 
 _ASSOCIATION = "Symbolic_Association"
 _CHAT_TIER_START = re.compile(r"(?m)^(?=[@*%]|[ \t]+[@*%][\w ]+:\s)")
@@ -58,7 +58,7 @@ def write_tagged_copies(
         conversation = tagged.get(full_name) or tagged.get(stem(file))
         add_tags = _TAG_WRITERS.get(file.suffix.lower())
         if conversation and add_tags:
-            check_free(folder / relative_path, inputs)
+            check_safe_to_write(folder / relative_path, inputs)
             utterances = {utterance.number: utterance for utterance in conversation.utterances}
             copies[folder / relative_path] = add_tags(file, utterances, reading.afresh())
     if not copies or reading.join_files:
@@ -102,7 +102,7 @@ def _tagged_chat(file: Path, utterances: Mapping[int, Utterance], reading: Readi
 
 def _tagged_elan(file: Path, utterances: Mapping[int, Utterance], reading: Reading) -> bytes:
     """Return an ELAN file with tags under each speech tier, in place of any that `tag` wrote."""
-    turns = turns_in(file, read_tiers(file, reading), reading)
+    turns = turns_from_tiers(file, read_elan_tiers(file, reading), reading)
     tags_by_annotation = {
         turn.id: tier_text(utterances[number])
         for number, turn in enumerate(turns, start=1)
@@ -134,7 +134,7 @@ def _without_tag_tiers(content: bytes) -> bytes:
         if not match["tier"]:  # an XML comment
             return match.group()
         tier = next(tiers, None)
-        return b"" if tier is not None and is_our_tier(tier) else match.group()
+        return b"" if tier is not None and is_stored_tags_tier(tier) else match.group()
 
     return _ELAN_TIER.sub(replacement, content)
 

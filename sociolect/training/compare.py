@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from sociolect.arrays import Floats
-from sociolect.errors import SociolectError, counted
-from sociolect.messages import own_messages
+from sociolect.errors import SociolectError, format_count
+from sociolect.messages import show_sociolect_logs
 from sociolect.results.evidence import interval_warnings
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder, read_predictions, scored_folder
 from sociolect.runs.tasks import Task
@@ -28,7 +28,7 @@ _COLUMNS = ("run", "other", "difference", "low", "high", "p")
 _COMMAND_BY_PART = {"test": "test", "val": "validate"}
 
 
-@own_messages()
+@show_sociolect_logs()
 def compare(
     run: str | PathLike[str],
     other: str | PathLike[str],
@@ -67,8 +67,8 @@ def compare(
     part = split or _default_part(first_run, second_run)
     if part not in _COMMAND_BY_PART:
         raise SociolectError(f'split is "{part}", and must be "test" or "val".')
-    first_run = first_run.scores_of(_COMMAND_BY_PART[part])
-    second_run = second_run.scores_of(_COMMAND_BY_PART[part])
+    first_run = first_run.folder_with_scores(_COMMAND_BY_PART[part])
+    second_run = second_run.folder_with_scores(_COMMAND_BY_PART[part])
 
     first_folder = _predictions_folder(first_run, part)
     second_folder = _predictions_folder(second_run, part)
@@ -102,7 +102,7 @@ def compare(
     table.attrs = {
         "split": part,
         "conversations": conversation_count(first_rows, len(sizes)),
-        "resampled": counted(len(sizes), unit),
+        "resampled": format_count(len(sizes), unit),
         "warnings": warnings,
     }
     return table
@@ -135,11 +135,12 @@ def _shared_task(run: RunFolder, other: RunFolder) -> Task:
     task = run.task
     if task is not other.task:
         raise SociolectError(
-            f"{run.folder} is a {task.subject}'s run, and {other.folder} a {other.task.subject}'s."
+            f"{run.folder} is a {task.model_noun}'s run, and {other.folder} a "
+            f"{other.task.model_noun}'s."
         )
     if not task.make_scorer:
         raise SociolectError(
-            f"compare resamples conversations, and a {task.subject}'s rows don't each come from "
+            f"compare resamples conversations, and a {task.model_noun}'s rows don't each come from "
             "one conversation. Compare such models over seeds, with a study."
         )
     return task
@@ -148,14 +149,17 @@ def _shared_task(run: RunFolder, other: RunFolder) -> Task:
 def _default_part(*runs: RunFolder) -> str:
     """Return `test`, unless `val` is the only part for which all the runs have predictions."""
     for part, command in _COMMAND_BY_PART.items():
-        if all(_has_predictions(run.scores_of(command), command) for run in runs):
+        if all(_has_predictions(run.folder_with_scores(command), command) for run in runs):
             return part
     return "test"
 
 
 def _has_predictions(run: RunFolder, command: str) -> bool:
     """Return whether a run has a command's predictions, from its current weights."""
-    return command not in run.out_of_date() and (run.results(command) / PREDICTIONS_FILE).exists()
+    return (
+        command not in run.stale_commands()
+        and (run.results_folder_for(command) / PREDICTIONS_FILE).exists()
+    )
 
 
 def _predictions_folder(run: RunFolder, part: str) -> Path:
@@ -164,7 +168,7 @@ def _predictions_folder(run: RunFolder, part: str) -> Path:
     if not _has_predictions(run, command):
         raise SociolectError(f"{run.folder} has no {part} predictions. Run {command} on it first.")
     run.check_predictions(command)
-    return run.results(command)
+    return run.results_folder_for(command)
 
 
 def _comparable_rows(folder: Path, task: Task) -> "DataFrame":

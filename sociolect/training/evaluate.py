@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 from lightning import Callback
 
-from sociolect.corpora.tables import read_written
-from sociolect.errors import SociolectError, listed
-from sociolect.folders import locked, next_folder, temporary_folder
-from sociolect.messages import own_messages, quiet_libraries
-from sociolect.outputs import discard, write_json, writing_to
+from sociolect.corpora.tables import read_output_table
+from sociolect.errors import SociolectError, format_list
+from sociolect.folders import create_numbered_folder, locked, temporary_folder
+from sociolect.messages import quiet_libraries, show_sociolect_logs
+from sociolect.outputs import discard, reporting_write_errors, write_json
 from sociolect.results.tables import as_html, discard_tables
 from sociolect.runs.folder import (
     ABOUT_FILE,
@@ -22,7 +22,7 @@ from sociolect.runs.folder import (
     predictions_frame,
 )
 from sociolect.runs.provenance import Provenance
-from sociolect.runs.saved import Saved
+from sociolect.runs.saved import SavedModel
 from sociolect.runs.tasks import Task
 from sociolect.training.job import Job, scores_by_name
 from sociolect.training.report import task_tables
@@ -64,8 +64,8 @@ class Scores(dict[str, float]):
         self._task = task
         self._file = folder / PREDICTIONS_FILE
         # Read now, because a later evaluation may replace the file.
-        self._rows = read_written(self._file) if self._file.exists() else None
-        self.shown = task_tables(task, self, folder)
+        self._rows = read_output_table(self._file) if self._file.exists() else None
+        self.display_tables = task_tables(task, self, folder)
 
     @property
     def predictions(self) -> "DataFrame":
@@ -77,16 +77,16 @@ class Scores(dict[str, float]):
     @property
     def tables(self) -> dict[str, "DataFrame"]:
         """The tables that a notebook shows, by name."""
-        return {table.name: table.to_pandas() for table in self.shown}
+        return {table.name: table.to_pandas() for table in self.display_tables}
 
     def __fspath__(self) -> str:
         return str(self.run.folder)
 
     def _repr_html_(self) -> str:
-        return as_html(self.shown, self.warnings)
+        return as_html(self.display_tables, self.warnings)
 
 
-@own_messages()
+@show_sociolect_logs()
 @quiet_libraries()
 def evaluate(settings: TrainerSettings, destination: RunFolder | None = None) -> Scores:
     """Run `validate`, `test` or `predict`, store the results, and return the scores, if any.
@@ -103,7 +103,7 @@ def evaluate(settings: TrainerSettings, destination: RunFolder | None = None) ->
     assert saved is not None
     job.prepare()
     run = _choose_scores_folder(job, saved, destination)
-    folder = run.results(command)
+    folder = run.results_folder_for(command)
     provenance = Provenance.from_checkpoint(
         saved.checkpoint,
         run.folder,
@@ -113,9 +113,9 @@ def evaluate(settings: TrainerSettings, destination: RunFolder | None = None) ->
     )
     with ExitStack() as stack:
         if job.is_first_process:
-            stack.enter_context(writing_to(folder))
+            stack.enter_context(reporting_write_errors(folder))
             if command == "predict":
-                folder = next_folder(run.folder, command)
+                folder = create_numbered_folder(run.folder, command)
             folder.mkdir(exist_ok=True)
             stack.enter_context(locked(folder / ".results.lock"))
         earlier_details = _detail_file_times(folder)
@@ -136,10 +136,10 @@ def evaluate(settings: TrainerSettings, destination: RunFolder | None = None) ->
         return scores
 
 
-def _choose_scores_folder(job: Job, saved: Saved, destination: RunFolder | None) -> RunFolder:
+def _choose_scores_folder(job: Job, saved: SavedModel, destination: RunFolder | None) -> RunFolder:
     """Return the folder for an evaluation's scores, creating a `scores_N` folder if necessary."""
     if job.is_dev_run:
-        return RunFolder(next_folder(temporary_folder(), "trial"))
+        return RunFolder(create_numbered_folder(temporary_folder(), "trial"))
     usual_folder = destination or saved.run
     if usual_folder and not job.changes:
         return usual_folder
@@ -149,7 +149,7 @@ def _choose_scores_folder(job: Job, saved: Saved, destination: RunFolder | None)
     new_folder = RunFolder.create(root, {"task": job.task.name}, stem="scores")
     if job.changes:
         log.warning(
-            f"This evaluation has another {listed(job.changes)} than the model's own, so its "
+            f"This evaluation has another {format_list(job.changes)} than the model's own, so its "
             f"scores are stored separately, in {new_folder.folder}."
         )
     return new_folder
@@ -191,11 +191,11 @@ def _store_results(
         discard_old_tables: Whether to remove the tables that only an earlier evaluation had.
     """
     tables_folder = scores.folder / "tables"
-    for table in scores.shown:
+    for table in scores.display_tables:
         table.save(tables_folder)
     if discard_old_tables:
-        discard_tables(tables_folder, keep=[table.name for table in scores.shown])
+        discard_tables(tables_folder, keep=[table.name for table in scores.display_tables])
     if (scores.folder / PREDICTIONS_FILE).exists():
         settings.save(scores.folder / f"{settings.command}.yaml", scores.run)
     if settings.command != "predict":
-        scores.run.record(settings.command, scores, scores.warnings, provenance)
+        scores.run.record_scores(settings.command, scores, scores.warnings, provenance)

@@ -18,16 +18,16 @@ from sociolect.outputs import build_folder
 from sociolect.packaged import VERSION
 from sociolect.results.disclosure import PrivateValues
 from sociolect.runs.checkpoints import (
-    CARD,
-    MANIFEST,
-    SETTINGS,
-    WEIGHTS,
+    EXPORT_MANIFEST_FILE,
+    EXPORT_SETTINGS_FILE,
+    EXPORT_WEIGHTS_FILE,
+    MODEL_CARD_FILE,
     LibraryWeights,
     describe_origin,
     write_export,
 )
 from sociolect.runs.folder import RunFolder
-from sociolect.runs.saved import Saved
+from sociolect.runs.saved import SavedModel
 from sociolect.runs.tasks import Task
 from sociolect.training.report import every_score
 
@@ -68,7 +68,7 @@ only as far as those allow, and add a `license` to the header above.
 """
 
 
-def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
+def export(saved: SavedModel, scored: RunFolder | None, folder: Path) -> Path:
     """Write an export, which appears only once it is whole and has been opened again.
 
     Its content is asked afresh of the model and the data, so it has none of a checkpoint's
@@ -91,19 +91,19 @@ def export(saved: Saved, scored: RunFolder | None, folder: Path) -> Path:
     def fill(draft: Path) -> None:
         library = LibraryWeights()
         if isinstance(model, ShardedModule):
-            library = model.export_beside(draft)
+            library = model.write_library_files(draft)
         write_export(checkpoint, draft, library)
         text = yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)
-        (draft / SETTINGS).write_text(text, encoding="utf-8")
+        (draft / EXPORT_SETTINGS_FILE).write_text(text, encoding="utf-8")
         name, base = folder.resolve().name, getattr(model, "base_model", None)
-        elsewhere = model.use_without_sociolect(data) if isinstance(model, ShardedModule) else ""
+        elsewhere = model.library_usage_markdown(data) if isinstance(model, ShardedModule) else ""
         card = model_card(saved.task, name, settings, metrics, warnings, data, base, elsewhere)
-        (draft / CARD).write_text(card, encoding="utf-8")
+        (draft / MODEL_CARD_FILE).write_text(card, encoding="utf-8")
         if not getattr(model, "base_folder", None):  # the export doesn't know of that copy
-            restore(Saved(draft / WEIGHTS))
+            restore(SavedModel(draft / EXPORT_WEIGHTS_FILE))
 
     refusal = f"{folder} holds something other than an export. Name another folder."
-    build_folder(folder, fill, marker=MANIFEST, keep=False, refusal=refusal)
+    build_folder(folder, fill, marker=EXPORT_MANIFEST_FILE, keep=False, refusal=refusal)
     return folder
 
 
@@ -169,5 +169,5 @@ def model_card(
         usage=task.usage,
         needs="".join(f"\n{sentence}\n" for sentence in needs),
         scores="\n\n".join([scores, *warnings]),
-        holds=task.holds,
+        holds=task.export_contents,
     )

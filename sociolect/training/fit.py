@@ -13,13 +13,13 @@ from callbacks.progress import Throughput
 from datamodules import ShardedData, SwitchData
 from sociolect.codeswitch.explain.excerpts import choose_excerpts, write_excerpts
 from sociolect.corpora.tables import write_table
-from sociolect.folders import locked, next_folder, temporary_folder
-from sociolect.messages import own_messages, quiet_libraries
+from sociolect.folders import create_numbered_folder, locked, temporary_folder
+from sociolect.messages import quiet_libraries, show_sociolect_logs
 from sociolect.runs.failed_fits import FAILED_FIT, has_failed
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.provenance import Provenance
 from sociolect.runs.recipes import Layer, as_options
-from sociolect.runs.saved import Saved
+from sociolect.runs.saved import SavedModel
 from sociolect.training.job import Job, scores_by_name
 from sociolect.training.optimizers import CycleLengthCheck
 from sociolect.training.run import Run
@@ -50,7 +50,7 @@ def fit(recipe: Layer, *overrides: Layer) -> Run:
     return train(TrainerSettings("fit", as_options(recipe, *overrides)))
 
 
-@own_messages()
+@show_sociolect_logs()
 @quiet_libraries()
 def train(settings: TrainerSettings) -> Run:
     """Train a model with parsed settings, and return its run.
@@ -58,9 +58,9 @@ def train(settings: TrainerSettings) -> Run:
     A fit that resumes a run's checkpoint continues in that run's folder. So does a fit that Slurm
     has requeued, although it repeats the original command.
     """
-    slurm_facts = slurm_job_facts(settings.text)
+    slurm_facts = slurm_job_facts(settings.as_yaml)
     requeued_run = find_requeued_run(settings.root, slurm_facts)
-    if requeued_run and requeued_run.last.exists():
+    if requeued_run and requeued_run.last_checkpoint.exists():
         settings.resume(requeued_run)
     job = Job(settings)
     run = None
@@ -82,7 +82,7 @@ def train(settings: TrainerSettings) -> Run:
             run = RunFolder(settings.root)  # a placeholder, until the first process broadcasts
 
         checkpoints = RunCheckpoints(
-            run.best, run.last, settings.values.save_every, job.fingerprint
+            run.best_checkpoint, run.last_checkpoint, settings.values.save_every, job.fingerprint
         )
         callbacks: list[Callback] = [Throughput(), ExampleInput(), CycleLengthCheck()]
         if job.keeps_checkpoints:
@@ -94,12 +94,12 @@ def train(settings: TrainerSettings) -> Run:
         if has_failed(scores) and not job.is_dev_run:
             log.warning(FAILED_FIT)
             job.warnings.append(FAILED_FIT)
-        if job.is_first_process and job.keeps_checkpoints and run.last.exists():
+        if job.is_first_process and job.keeps_checkpoints and run.last_checkpoint.exists():
             if not checkpoints.scores:
                 log.warning("Training ended before any validation, so best.ckpt is the last state.")
             _record_fit_scores(job, run, scores)
         run = RunFolder(trainer.strategy.broadcast(run.folder))
-    return Run(Saved(run.best, run))
+    return Run(SavedModel(run.best_checkpoint, run))
 
 
 def _resumed_run(settings: TrainerSettings) -> RunFolder | None:
@@ -115,7 +115,9 @@ def _resumed_run(settings: TrainerSettings) -> RunFolder | None:
 def _create_run(job: Job, slurm_facts: Mapping[str, str]) -> RunFolder:
     """Create the folder of a new fit. That of a `fast_dev_run` is temporary."""
     facts = {"task": job.task.name, "seed": torch.initial_seed(), "data": job.fingerprint}
-    root = next_folder(temporary_folder(), "trial") if job.is_dev_run else job.settings.root
+    root = (
+        create_numbered_folder(temporary_folder(), "trial") if job.is_dev_run else job.settings.root
+    )
     return RunFolder.create(root, {**facts, **slurm_facts})
 
 
@@ -141,10 +143,10 @@ def _write_settings_and_split(job: Job, run: RunFolder) -> None:
 def _record_fit_scores(job: Job, run: RunFolder, scores: Mapping[str, float]) -> None:
     """Store a fit's best validation scores, and archive any scores of the weights it replaced."""
     provenance = Provenance.from_checkpoint(
-        run.best, run.folder, in_run=True, data=job.fingerprint, changes=[]
+        run.best_checkpoint, run.folder, in_run=True, data=job.fingerprint, changes=[]
     )
-    run.record("fit", scores, job.warnings, provenance)
-    stale_commands = run.out_of_date()
+    run.record_scores("fit", scores, job.warnings, provenance)
+    stale_commands = run.stale_commands()
     if stale_commands:
         archive = run.archive_scores(stale_commands)
         log.warning(

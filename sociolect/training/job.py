@@ -16,25 +16,25 @@ from lightning.pytorch.strategies import DDPStrategy, SingleDeviceStrategy
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
 from callbacks import ResultsCallback
-from callbacks.boards import ClassBoards
-from callbacks.checkpoints import WholeCheckpoints
-from callbacks.progress import ProgressLines, shows_bars
+from callbacks.boards import ClassificationPlots
+from callbacks.checkpoints import AtomicCheckpointIO
+from callbacks.progress import ProgressLines, can_show_progress_bars
 from callbacks.run_logger import RunLogger
 from datamodules import PromptedData, ShardedData
 from lightning_modules import ShardedModule
-from lightning_modules.sharded import hardware_of
+from lightning_modules.sharded import trainer_hardware
 from sociolect.errors import SociolectError
 from sociolect.formats import knows_its_words
 from sociolect.hardware import tf32
 from sociolect.inference.restore import adopt_hyperparameters, restore_data
-from sociolect.messages import nothing_up_to, only_errors
-from sociolect.outputs import lack_of_room, writing_to
-from sociolect.private_names import starts_the_program_again
+from sociolect.messages import log_only_errors, suppress_logs_up_to
+from sociolect.outputs import full_disk_reason, reporting_write_errors
+from sociolect.private_names import relaunches_program
 from sociolect.results.evidence import About
 from sociolect.runs.checkpoints import Checkpoint, read_checkpoint
 from sociolect.runs.failed_fits import FAILED_FIT, has_failed
-from sociolect.runs.saved import Saved
-from sociolect.runs.tasks import OWN, Task
+from sociolect.runs.saved import SavedModel
+from sociolect.runs.tasks import CUSTOM_TASK, Task
 from sociolect.training.optimizers import override_optimizers
 from sociolect.training.resuming import (
     adopt_architecture,
@@ -86,7 +86,7 @@ class Job:
         objects = settings.instantiate()
         self.model = objects.model
         self.data = objects.data
-        self.task: Task = getattr(self.model, "task", OWN)
+        self.task: Task = getattr(self.model, "task", CUSTOM_TASK)
 
         self._trainer_options: TrainerOptions = dict(vars(objects.trainer))
         self.is_dev_run = bool(self._trainer_options["fast_dev_run"])
@@ -103,10 +103,10 @@ class Job:
             interval=settings.values.lr_scheduler_interval,
         )
         if not self.is_first_process:
-            only_errors()
+            log_only_errors()
         if isinstance(self.model, ShardedModule):
             self.model.check_data(self.data)
-            self.model.hardware = hardware_of(probe)
+            self.model.hardware = trainer_hardware(probe)
         for callback in self.callbacks:
             if isinstance(callback, ResultsCallback):
                 callback.check(self.model, self.data)
@@ -151,7 +151,7 @@ class Job:
         for warning in self.warnings:
             log.warning(warning)
 
-    def _restore_checkpoint(self, saved: Saved) -> Checkpoint:
+    def _restore_checkpoint(self, saved: SavedModel) -> Checkpoint:
         """Read and check the checkpoint to resume or evaluate, and restore the data's state."""
         command = self.settings.command
         # A fit replaces the file that it resumes from, so that file can't be memory-mapped.
@@ -162,10 +162,10 @@ class Job:
                 raise cannot_resume_error(saved, changes)
             check_optimizer_state(saved, checkpoint)
         else:
-            checkpoint |= saved.validated()
+            checkpoint |= saved.tuned_entries()
             if command != "predict":
                 self.changes = self._changes_since_training(saved)
-                if saved.run and saved.checkpoint.resolve() != saved.run.best.resolve():
+                if saved.run and saved.checkpoint.resolve() != saved.run.best_checkpoint.resolve():
                     self.changes.append("checkpoint")
                 self._adapt_to_other_data(saved, checkpoint)
             if has_failed(scores_by_name(checkpoint.get("scores", {}))):
@@ -173,7 +173,7 @@ class Job:
         restore_data(self.data, checkpoint)
         return checkpoint
 
-    def _changes_since_training(self, saved: Saved) -> list[str]:
+    def _changes_since_training(self, saved: SavedModel) -> list[str]:
         """Return the keys of the settings and data files that differ from a model's training."""
         changes = self.settings.changes()
         training_fingerprint = saved.data_fingerprint()
@@ -186,7 +186,7 @@ class Job:
             changes += changed_files or ["corpus"]
         return changes
 
-    def _adapt_to_other_data(self, saved: Saved, checkpoint: Checkpoint) -> None:
+    def _adapt_to_other_data(self, saved: SavedModel, checkpoint: Checkpoint) -> None:
         """If the data isn't the training corpus, let it recognise and reload that corpus."""
         training_fingerprint = saved.data_fingerprint()
         is_other_data = training_fingerprint and training_fingerprint != self.fingerprint
@@ -196,11 +196,11 @@ class Job:
         checkpoint[data_key] = data_state_with_hashes(saved, checkpoint)
         self._warn_if_without_hashes(checkpoint[data_key])
         if isinstance(self.data, PromptedData):
-            self.data.as_trained = partial(load_training_data, saved)
+            self.data.load_training_data = partial(load_training_data, saved)
 
     def _warn_if_without_hashes(self, data_state: Mapping[str, Any]) -> None:
         """Add a warning if the model can recognise its training conversations only by name."""
-        if not knows_its_words(data_state) and self.task is not OWN:
+        if not knows_its_words(data_state) and self.task is not CUSTOM_TASK:
             self.warnings.append(
                 "This model is too old to recognise its training conversations by their words, and "
                 "its training corpus has moved or changed. If this corpus has any of them under "
@@ -226,7 +226,7 @@ class Job:
         if command == "predict":
             arguments["return_predictions"] = False
         with (
-            writing_to(log_folder),
+            reporting_write_errors(log_folder),
             _trainer_errors(),
             _normal_signal_exits(),
             _quiet_full_disk_in_threads(),
@@ -234,7 +234,7 @@ class Job:
             tf32(values.tf32),
         ):
             trainer = Trainer(**options)
-            trainer.strategy.checkpoint_io = WholeCheckpoints(self._checkpoint)
+            trainer.strategy.checkpoint_io = AtomicCheckpointIO(self._checkpoint)
             self._checkpoint = None  # so that its memory is freed once the trainer has loaded it
             run_command = getattr(trainer, command)
             run_command(self.model, datamodule=self.data, **arguments)
@@ -245,10 +245,10 @@ class Job:
     ) -> TrainerOptions:
         """Return the recipe's trainer options, with our callbacks, logger and Slurm plugin."""
         options = dict(self._trainer_options)
-        options["callbacks"] = [*self.callbacks, *callbacks, ClassBoards()]
+        options["callbacks"] = [*self.callbacks, *callbacks, ClassificationPlots()]
         options["default_root_dir"] = results_folder
         options["plugins"] = options["plugins"] or launcher_plugin()
-        if not shows_bars():
+        if not can_show_progress_bars():
             options["callbacks"].append(ProgressLines())
             has_bar = any(isinstance(callback, ProgressBar) for callback in self.callbacks)
             options["enable_progress_bar"] = options["enable_progress_bar"] or has_bar
@@ -294,12 +294,12 @@ def _probe_hardware(options: TrainerOptions) -> Trainer:
     """Check the hardware settings, and return a bare trainer for them that starts no process."""
     hardware = {name: options[name] for name in EVALUATION_HARDWARE}
     try:
-        with nothing_up_to(logging.INFO):
+        with suppress_logs_up_to(logging.INFO):
             probe = Trainer(**hardware, plugins=launcher_plugin(), barebones=True)
     except (ValueError, MisconfigurationException) as error:
         raise SociolectError(f"trainer: {error}") from error
     strategy = probe.strategy
-    is_script_ddp = type(strategy) is DDPStrategy and starts_the_program_again(strategy)
+    is_script_ddp = type(strategy) is DDPStrategy and relaunches_program(strategy)
     if not (is_script_ddp or isinstance(strategy, SingleDeviceStrategy)):
         raise SociolectError(
             "trainer.strategy: only ddp works on several devices, and it needs a script or a "
@@ -353,7 +353,7 @@ def _quiet_full_disk_in_threads() -> Iterator[None]:
     original_hook = threading.excepthook
 
     def report_other_errors(failure: threading.ExceptHookArgs) -> None:
-        if not lack_of_room(failure.exc_value):
+        if not full_disk_reason(failure.exc_value):
             original_hook(failure)
 
     threading.excepthook = report_other_errors

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sociolect.codeswitch.explain.excerpts import read_excerpts
 from sociolect.codeswitch.page import EXPLAINED_TALK, explained_talk
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.hardware import Hardware
 from sociolect.results.evidence import About
 from sociolect.results.page import (
@@ -21,7 +21,7 @@ from sociolect.results.page import (
 from sociolect.results.summary import Summary
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder
 from sociolect.runs.methods import run_software, training_sentence
-from sociolect.runs.saved import Saved
+from sociolect.runs.saved import SavedModel
 from sociolect.training.report import every_score
 from sociolect.training.run import Run
 
@@ -43,24 +43,24 @@ _LIGHT = 15e6  # weights in an encoder's layers; a larger one has time for one e
 
 def run_page(folder: RunFolder, device: str) -> Page:
     """The page of a run's latest test or else its latest validation, which is done if need be."""
-    run = Run(Saved(folder.best, folder), device)
+    run = Run(SavedModel(folder.best_checkpoint, folder), device)
     if not run.metrics:
-        why = "They were of earlier weights." if folder.out_of_date() else "Let its fit finish."
+        why = "They were of earlier weights." if folder.stale_commands() else "Let its fit finish."
         raise SociolectError(f"{run.folder} has no scores. {why}")
-    if not folder.scores_of("test", "validate").latest_evaluation:
+    if not folder.folder_with_scores("test", "validate").latest_evaluation:
         log.info("This run has no predictions yet, so it is validated first.")
         try:
             run.validate(Hardware.for_inference(device).as_settings())
         except SociolectError as error:
             log.warning(f"The report has only the fit's scores: {error}")
 
-    scored = folder.scores_of("test", "validate")
+    scored = folder.folder_with_scores("test", "validate")
     about, command = scored.about(), scored.latest_evaluation
     files = [folder.config, folder.folder / "run.json"]
     if command:
         scored.check_predictions(command)
-        page = _task_page(run, scored.results(command), about, scored.metrics()[command])
-        files.append(scored.results(command) / f"{command}.yaml")
+        page = _task_page(run, scored.results_folder_for(command), about, scored.metrics()[command])
+        files.append(scored.results_folder_for(command) / f"{command}.yaml")
     else:
         only_fit = "It has not been evaluated, so there are only the scores of its fit."
         page = _page_without_charts(about, only_fit)
@@ -91,9 +91,9 @@ def _page_without_charts(about: About, reason: str) -> Page:
 
 
 def _kept_apart(folder: RunFolder) -> Iterator[str]:
-    for other in folder.other_scores():
+    for other in folder.other_score_folders():
         for command in other.metrics():
-            changes = listed(other.changes(command))
+            changes = format_list(other.changes(command))
             yield f"{other.folder.name} has {command} scores with another {changes}."
 
 
@@ -110,7 +110,7 @@ def _task_page(run: Run, results: Path, about: About, scores: Mapping[str, float
 
 def _explained_talk(run: Run, scores: Mapping[str, float]) -> Iterator[Block]:
     folder = RunFolder(run.folder)
-    if not (folder.best.exists() and folder.excerpts.exists()):
+    if not (folder.best_checkpoint.exists() and folder.excerpts.exists()):
         yield "This needs the run's best.ckpt and excerpts.json."
         return
     excerpts = read_excerpts(folder.excerpts)

@@ -9,28 +9,29 @@ from lightning import LightningDataModule, LightningModule
 
 from datamodules import PromptedData, ShardedData
 from lightning_modules import ShardedModule
-from sociolect.errors import SociolectError, command_line, listed
+from sociolect.errors import SociolectError, command_line, format_list
 from sociolect.formats import knows_its_words
 from sociolect.inference.restore import adopt_hyperparameters, restore
 from sociolect.runs.checkpoints import Checkpoint, read_checkpoint
-from sociolect.runs.saved import Saved
+from sociolect.runs.saved import SavedModel
 from sociolect.user_code import import_named
 
 _MAX_ERROR_LENGTH = 300  # PyTorch's message lists every weight that doesn't fit
 
 
-def cannot_resume_error(saved: Saved, changes: Sequence[str]) -> SociolectError:
+def cannot_resume_error(saved: SavedModel, changes: Sequence[str]) -> SociolectError:
     """Return the error for an attempt to resume a fit with different data or settings."""
     source = saved.run.folder if saved.run else saved.checkpoint
     return SociolectError(
         "a fit can resume only with the same data and settings, and this has another "
-        f"{listed(changes)} than {source}. To start a new run from its weights, add your settings "
+        f"{format_list(changes)} than {source}. To start a new run from its weights, add your "
+        "settings "
         "to:\n  " + command_line("sociolect", "fit", "--init_from", source)
     )
 
 
 def check_same_hyperparameters(
-    model_settings: Namespace, saved: Saved, checkpoint: Checkpoint
+    model_settings: Namespace, saved: SavedModel, checkpoint: Checkpoint
 ) -> None:
     """Raise an error if resuming would silently replace model settings by the checkpoint's."""
     init_args = model_settings.get("init_args") or {}
@@ -44,12 +45,12 @@ def check_same_hyperparameters(
         raise cannot_resume_error(saved, changes)
 
 
-def check_optimizer_state(saved: Saved, checkpoint: Checkpoint) -> None:
+def check_optimizer_state(saved: SavedModel, checkpoint: Checkpoint) -> None:
     """Raise an error if a checkpoint to resume has no optimizer state, as `best.ckpt` has none."""
     if "optimizer_states" in checkpoint:
         return
     advice = "Start a new run from these weights:"
-    if saved.run and saved.run.last.exists():
+    if saved.run and saved.run.last_checkpoint.exists():
         advice = "Resume its run with --ckpt_path=last, or start a new run from these weights:"
     raise SociolectError(
         f"{saved.checkpoint} has no optimizer state, so a fit can't resume from it. {advice}\n  "
@@ -57,7 +58,7 @@ def check_optimizer_state(saved: Saved, checkpoint: Checkpoint) -> None:
     )
 
 
-def adopt_architecture(model_settings: Namespace, source: Saved) -> None:
+def adopt_architecture(model_settings: Namespace, source: SavedModel) -> None:
     """Copy from a source model the settings that fix its weights' shapes, and leave the others."""
     source_class = import_named(source.settings()["model"]["class_path"], "init_from")
     model_class = import_named(model_settings.class_path, "model")
@@ -75,7 +76,7 @@ def adopt_architecture(model_settings: Namespace, source: Saved) -> None:
     adopt_hyperparameters(model_settings, {"hyper_parameters": architecture})
 
 
-def mark_inherited_split(data: PromptedData, source: Saved) -> None:
+def mark_inherited_split(data: PromptedData, source: SavedModel) -> None:
     """Record on a DataModule whether its `data.split` is the source model's, or a new one."""
     with suppress(SociolectError):  # a lone checkpoint may not hold its settings
         training_settings = source.settings()["data"].get("init_args", {})
@@ -96,7 +97,7 @@ def load_initial_weights(
         raise SociolectError(f"--init_from: the weights don't fit the model: {problem}") from error
 
 
-def data_state_with_hashes(saved: Saved, checkpoint: Checkpoint) -> dict[str, Any]:
+def data_state_with_hashes(saved: SavedModel, checkpoint: Checkpoint) -> dict[str, Any]:
     """Return a checkpoint's DataModule state, with hashes of its conversations if possible.
 
     An old checkpoint has only the conversations' names. Its training corpus is then read to
@@ -109,7 +110,7 @@ def data_state_with_hashes(saved: Saved, checkpoint: Checkpoint) -> dict[str, An
     return data.state_dict() if data else state
 
 
-def load_training_data(saved: Saved) -> ShardedData | None:
+def load_training_data(saved: SavedModel) -> ShardedData | None:
     """Read and split the corpus that a model was trained on, or return None if it has changed."""
     fingerprint = saved.data_fingerprint()
     if not fingerprint:

@@ -11,19 +11,19 @@ from lightning import LightningDataModule, LightningModule
 from datamodules import PromptedData, SwitchData
 from lightning_modules import SwitchPredictor
 from sociolect.corpora import Corpus
-from sociolect.corpora.reading import read_written_and_spoken
-from sociolect.corpora.snapshots import Source, is_data, save_snapshot
+from sociolect.corpora.reading import read_with_and_without_punctuation
+from sociolect.corpora.snapshots import Source, is_in_memory_data, save_snapshot
 from sociolect.errors import SociolectError
-from sociolect.folders import next_folder, temporary_folder
+from sociolect.folders import create_numbered_folder, temporary_folder
 from sociolect.inference.generator import Generator
-from sociolect.inference.restore import require, restore
+from sociolect.inference.restore import require_task, restore
 from sociolect.labels.rows import as_corpus, in_input_order
-from sociolect.messages import own_messages
-from sociolect.prediction.explanation import Explanation, Place, choose_conversation, read_place
+from sociolect.messages import show_sociolect_logs
+from sociolect.prediction.explanation import Explanation, Place, choose_conversation, parse_place
 from sociolect.results.tables import Table, as_html
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.recipes import Layer, as_options
-from sociolect.runs.saved import Saved, find_saved
+from sociolect.runs.saved import SavedModel, find_saved_model
 from sociolect.runs.tasks import SWITCH, Command
 from sociolect.training.evaluate import Scores, evaluate
 from sociolect.training.export import export
@@ -51,7 +51,7 @@ def open_run(source: str | PathLike[str], device: str | None = None) -> "Run":
         >>> sociolect.open_run(run.export("mine"))
         <Run of a switch model: mine>
     """
-    saved = find_saved(source)
+    saved = find_saved_model(source)
     saved.settings()  # raises an error now if they are damaged
     return Run(saved, device)
 
@@ -63,7 +63,7 @@ class Run:
         folder: Its run folder, or the folder that holds its checkpoint or its export.
     """
 
-    def __init__(self, saved: Saved, device: str | None = None) -> None:
+    def __init__(self, saved: SavedModel, device: str | None = None) -> None:
         self.saved = saved
         self._device = device
         self.folder = saved.folder
@@ -137,14 +137,14 @@ class Run:
             source, data["columns"] = as_corpus(source, data_settings.init_args.columns)
         data[task.predicts_from] = source
         settings = self._settings("predict", *overrides, {"data": data})
-        scratch = RunFolder(next_folder(temporary_folder(), "predictions"))
+        scratch = RunFolder(create_numbered_folder(temporary_folder(), "predictions"))
         predictions = evaluate(settings, scratch).predictions
         if task.labels_rows:
             corpus_settings = settings.instantiate().data.source
             return in_input_order(predictions, cast(Source, source), corpus_settings)
         return predictions
 
-    @own_messages()
+    @show_sociolect_logs()
     def explain(
         self,
         source: Source | Iterable[str],
@@ -171,7 +171,7 @@ class Run:
                                 family  adds
             0  what follows such words   0.5
         """
-        conversation_in_place, place = read_place(at)
+        conversation_in_place, place = parse_place(at)
         conversation = conversation or conversation_in_place
         if not self.saved.task.explains:
             raise SociolectError(
@@ -187,7 +187,7 @@ class Run:
         reading = corpus_settings.afresh(**options)
         if isinstance(source, Corpus):  # so that its other conversations aren't read again
             source = choose_conversation(source.conversations, conversation)
-        written_by_id, spoken_by_id = read_written_and_spoken(
+        written_by_id, spoken_by_id = read_with_and_without_punctuation(
             cast(Source, source), speakers, reading, partial=True
         )
         written = choose_conversation(written_by_id, conversation)
@@ -203,7 +203,7 @@ class Run:
         self, turns: str | Sequence[str], style: None = None, **decoding: Any
     ) -> dict[str, str]: ...
 
-    @own_messages()
+    @show_sociolect_logs()
     def reply(
         self, turns: str | Sequence[str], style: str | None = None, **decoding: Any
     ) -> str | dict[str, str]:
@@ -232,14 +232,14 @@ class Run:
         (text,) = replies.values()
         return text
 
-    @own_messages()
+    @show_sociolect_logs()
     def export(self, folder: str | PathLike[str]) -> Path:
         """Write the weights, the settings and a model card, to share, and return the folder."""
         return export(self.saved, self.scored_in, Path(folder).expanduser())
 
     def switch_model(self) -> tuple[SwitchPredictor, SwitchData]:
         """Return the model and its data, or raise an error if this isn't a switch model."""
-        require(self.saved, SWITCH)
+        require_task(self.saved, SWITCH)
         return cast(SwitchPredictor, self.model), cast(SwitchData, self.data)
 
     @cached_property
@@ -264,15 +264,15 @@ class Run:
 
     def __fspath__(self) -> str:
         run = self.saved.run
-        if run and run.best == self.saved.checkpoint:
+        if run and run.best_checkpoint == self.saved.checkpoint:
             return fspath(run.folder)
         return fspath(self.saved.checkpoint)
 
     def __repr__(self) -> str:
-        return f"<Run of a {self.saved.task.subject}: {self.folder}>"
+        return f"<Run of a {self.saved.task.model_noun}: {self.folder}>"
 
     def _repr_html_(self) -> str:
-        blocks: list[str | Table] = [f"A {self.saved.task.subject} in {self.folder}"]
+        blocks: list[str | Table] = [f"A {self.saved.task.model_noun} in {self.folder}"]
         if self.metrics:
             blocks.append(every_score(self.saved.task, self.metrics))
         return as_html(blocks, self.warnings)
@@ -282,7 +282,7 @@ def _posts_file(source: Source | Iterable[str]) -> str | PathLike[str]:
     """Return the path of a file with one post on each line. Texts in memory are saved as one."""
     if isinstance(source, str | PathLike):
         return source
-    if isinstance(source, Iterable) and not is_data(source):
+    if isinstance(source, Iterable) and not is_in_memory_data(source):
         posts = list(source)
         if all(isinstance(post, str) for post in posts):
             lines = [" ".join(str(post).split()) for post in posts]

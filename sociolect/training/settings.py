@@ -24,10 +24,10 @@ from sociolect.runs.recipes import (
     as_options,
     config_errors,
     find_config,
-    is_file,
+    is_path_option,
     read_recipe,
 )
-from sociolect.runs.saved import Saved, checkpoint_or_export, find_saved
+from sociolect.runs.saved import SavedModel, checkpoint_or_export, find_saved_model
 from sociolect.runs.tasks import Command
 from sociolect.setting_changes import changed_settings
 from sociolect.training.optimizers import Interval
@@ -92,20 +92,20 @@ class TrainerSettings:
         # A run that was started from another model still has `init_from` in its settings.
         self.init_from = None
         if self.values.init_from and not self.saved:
-            self.init_from = find_saved(self.values.init_from)
+            self.init_from = find_saved_model(self.values.init_from)
 
     def instantiate(self) -> Namespace:
         """Return the settings with the model, the data and the callbacks built as objects."""
         with config_errors():
             return cast(Namespace, self._parser.instantiate(self.values))
 
-    def text(self) -> str:
+    def as_yaml(self) -> str:
         """Return every setting, as YAML."""
         return self._dump(self.values)
 
     def hyperparameters(self) -> Settings:
         """Return the settings that TensorBoard shows for comparing runs, as plain values."""
-        values = yaml.safe_load(self.text())
+        values = yaml.safe_load(self.as_yaml())
         sections = ("model", "data", *_OPTIMIZER_KEYS)
         hyperparameters = {name: values[name] for name in sections if values.get(name)}
         hyperparameters["trainer"] = {key: values["trainer"][key] for key in _LOGGED_TRAINER_KEYS}
@@ -114,8 +114,8 @@ class TrainerSettings:
 
     def resume(self, run: RunFolder) -> None:
         """Change the settings so that the fit resumes from a run's latest checkpoint."""
-        self.saved = Saved(run.last, run)
-        self.values.ckpt_path = str(run.last)
+        self.saved = SavedModel(run.last_checkpoint, run)
+        self.values.ckpt_path = str(run.last_checkpoint)
         self.init_from = None
 
     def changes(self) -> list[str]:
@@ -160,7 +160,7 @@ class TrainerSettings:
         with config_errors():
             return str(self._parser.dump(values, skip_unset=False, skip_validation=True))
 
-    def _parse_training_settings(self, saved: Saved) -> Namespace | None:
+    def _parse_training_settings(self, saved: SavedModel) -> Namespace | None:
         """Parse the settings that a model was trained with. An old lone checkpoint has none."""
         if saved.run:
             return self._parser.merge([str(saved.run.config)])
@@ -177,7 +177,7 @@ class TrainerSettings:
             expanded += self._expand_option(option)
         source = _init_from_option(options)
         if source is not None and not any(_chooses_model(option) for option in expanded):
-            expanded = self._saved_model_options(find_saved(source)) + expanded
+            expanded = self._saved_model_options(find_saved_model(source)) + expanded
         if self._source_files and not any(_has_model_settings(option) for option in expanded):
             raise SociolectError(
                 f"{self._source_files[0]} has no model. Give it after a recipe or a run that has "
@@ -187,7 +187,7 @@ class TrainerSettings:
 
     def _expand_option(self, option: str) -> list[str]:
         """Turn an option that names a run, a checkpoint or an export into files and settings."""
-        if not is_file(option):
+        if not is_path_option(option):
             return [option]
         path = locate(option)
         saved = checkpoint_or_export(path)
@@ -202,7 +202,7 @@ class TrainerSettings:
             options += as_options(hardware, {"tf32": False})
         return options
 
-    def _saved_model_options(self, saved: Saved) -> list[str]:
+    def _saved_model_options(self, saved: SavedModel) -> list[str]:
         """Return the options that rebuild a saved model and its data."""
         if saved.run:
             return self._expand_option(str(saved.run.config))
@@ -210,7 +210,7 @@ class TrainerSettings:
         scorers = [{"class_path": name} for name in saved.task.scorers]
         return as_options(saved.settings() | {"trainer.callbacks": scorers})
 
-    def _find_checkpoint(self) -> Saved | None:
+    def _find_checkpoint(self) -> SavedModel | None:
         """Find the model that `ckpt_path` names, and set `ckpt_path` to its file.
 
         An evaluation defaults to the run's best checkpoint, and a fit to none.
@@ -219,13 +219,13 @@ class TrainerSettings:
         if not name and self.command == "fit":
             return None
         if not name or name == "best":
-            path = self._find_run().best
+            path = self._find_run().best_checkpoint
         elif name == "last":
-            path = self._find_run().last
+            path = self._find_run().last_checkpoint
         else:
             path = Path(name)
         path = path.expanduser()
-        saved = checkpoint_or_export(path) or Saved.at(path)
+        saved = checkpoint_or_export(path) or SavedModel.at(path)
         if saved.exported and self.command != "predict":
             raise SociolectError(
                 f"{saved.folder} is an export, which has no split and no optimizer state. It can "
@@ -270,7 +270,7 @@ def _chooses_model(option: str) -> bool:
 
 def _has_model_settings(option: str) -> bool:
     """Return whether a config file or a `--key=value` sets anything under `model`."""
-    if is_file(option):
+    if is_path_option(option):
         keys = list(read_recipe(option))
     else:
         key, _, _ = option.lstrip("-").partition("=")

@@ -9,7 +9,7 @@ from lightning import Trainer
 from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.fabric.plugins.environments.slurm import SLURMEnvironment
 
-from sociolect.errors import SociolectError, counted
+from sociolect.errors import SociolectError, format_count
 from sociolect.runs.folder import FACTS_FILE, RunFolder
 
 _INTERACTIVE_JOB_NAMES = ("bash", "interactive")  # Lightning ignores Slurm in such a job
@@ -49,7 +49,7 @@ def check_process_count(trainer: Trainer) -> None:
         return
     if process_count != required_count:
         raise SociolectError(
-            f"Slurm started {counted(process_count, 'task')}, but trainer.devices times "
+            f"Slurm started {format_count(process_count, 'task')}, but trainer.devices times "
             f"trainer.num_nodes is {required_count}. {_REMEDY}"
         )
 

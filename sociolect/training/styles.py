@@ -14,20 +14,20 @@ from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from datamodules import StyleDocuments
 from lightning_modules import StyleClassifier
 from sociolect.errors import SociolectError
-from sociolect.messages import nothing_up_to, own_messages, quiet_libraries
+from sociolect.messages import quiet_libraries, show_sociolect_logs, suppress_logs_up_to
 from sociolect.runs.recipes import (
     BriefParser,
     Layer,
     as_options,
     config_errors,
     find_config,
-    is_file,
+    is_path_option,
     read_recipe,
 )
 from sociolect.style.analysis import analyse
 from sociolect.style.classifiers import Tuned
 from sociolect.style.classifiers.neural import NETWORKS, NetworkName, NeuralClassifier
-from sociolect.style.documents import Sample
+from sociolect.style.documents import ReplySample
 from sociolect.style.kit import build_kit, write_kit
 from sociolect.style.report import StyleAnalysis, save_tables
 from sociolect.style.settings import StyleSettings
@@ -75,10 +75,10 @@ def analyse_styles(recipe: Layer, *overrides: Layer) -> StyleAnalysis:
     return build_style_kit(as_options(recipe, *overrides))
 
 
-@own_messages()
+@show_sociolect_logs()
 def build_style_kit(options: Sequence[str]) -> StyleAnalysis:
     """Analyse the corpus that some recipes and `--key=value` settings name, and write its kit."""
-    files = {option: find_config(option) for option in options if is_file(option)}
+    files = {option: find_config(option) for option in options if is_path_option(option)}
     for file in files.values():
         if "model" in read_recipe(file):
             raise SociolectError(f"{file} has a model, so it is a recipe for fit, not for styles.")
@@ -113,14 +113,16 @@ def _make_parser() -> BriefParser:
     return parser
 
 
-def tune_network(network: NetworkName, train: Sample) -> Tuned:
+def tune_network(network: NetworkName, train: ReplySample) -> Tuned:
     """Choose a network's number of epochs on a held-out tenth, and then train it on all the data.
 
     Of equally good epochs, the latest is chosen.
     """
-    documents_per_epoch = int(train.sizes.min()) * len(train.sizes)  # the styles are balanced
+    documents_per_epoch = int(train.documents_per_style.min()) * len(
+        train.documents_per_style
+    )  # the styles are balanced
     epochs = min(max(_DOCUMENT_BUDGET // documents_per_epoch, _FEWEST_EPOCHS), _MOST_EPOCHS)
-    parts = train.hold_out()
+    parts = train.split_for_tuning()
     if parts:
         tuning_train, tuning_val = parts
         tuning_run = _train_network(network, {"train": tuning_train, "val": tuning_val}, epochs)
@@ -131,7 +133,7 @@ def tune_network(network: NetworkName, train: Sample) -> Tuned:
 
 @quiet_libraries()
 def _train_network(
-    network: NetworkName, samples: dict[str, Sample], epochs: int
+    network: NetworkName, samples: dict[str, ReplySample], epochs: int
 ) -> _TrainedNetwork:
     """Train a style classifier on one device, on the `train` sample. `val` is optional."""
     train = samples["train"]
@@ -141,7 +143,7 @@ def _train_network(
     torch.manual_seed(train.replies.settings.seed)
     model = StyleClassifier(network)
     recorder = _ValidationF1Recorder()
-    with nothing_up_to(logging.INFO):
+    with suppress_logs_up_to(logging.INFO):
         trainer = Trainer(
             max_epochs=epochs,
             devices=1,

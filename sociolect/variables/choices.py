@@ -4,7 +4,7 @@ import numpy as np
 from pandas import DataFrame, Series, factorize
 
 from sociolect.arrays import Floats, Ints
-from sociolect.corpora.talk import NONE, Talk
+from sociolect.corpora.word_table import NO_INDEX, WordTable
 from sociolect.statistics.drift import Neighbours
 from sociolect.variables.tokens import VARIANT, Tokens
 
@@ -30,16 +30,20 @@ class Choices:
         neighbours: The occasions before it in its conversation.
     """
 
-    def __init__(self, talk: Talk, tokens: Tokens, ignored_places: Ints | None = None) -> None:
+    def __init__(self, talk: WordTable, tokens: Tokens, ignored_places: Ints | None = None) -> None:
         self._talk = talk
         self.is_rate = len(tokens.variants) == 1
         ignored_places = np.array([], np.int64) if ignored_places is None else ignored_places
         used = tokens.used[~tokens.used["place"].isin(ignored_places)]
-        token_utterances = talk.utterance[used["place"].to_numpy(np.int64)]
+        token_utterances = talk.utterance_of_word[used["place"].to_numpy(np.int64)]
         if self.is_rate:
             n_utterances = len(talk.utterances)
-            sizes = np.ones(n_utterances) if tokens.of_utterances else np.diff(talk.edges)
-            sizes = sizes - np.bincount(talk.utterance[ignored_places], minlength=n_utterances)
+            sizes = (
+                np.ones(n_utterances) if tokens.of_utterances else np.diff(talk.utterance_starts)
+            )
+            sizes = sizes - np.bincount(
+                talk.utterance_of_word[ignored_places], minlength=n_utterances
+            )
             hits = np.bincount(token_utterances, minlength=n_utterances)
             self.utterances = np.flatnonzero(sizes > 0)
             self.index = self.utterances
@@ -51,19 +55,19 @@ class Choices:
             self.hits = np.eye(len(tokens.variants))[used[VARIANT].to_numpy(np.int64)]
             self.totals = np.ones(len(used))
 
-        self._said = talk.said.iloc[self.utterances].reset_index(drop=True)
-        opens_conversation = np.diff(self._said["conversation"], prepend=NONE) != 0
-        earlier = np.where(opens_conversation, NONE, np.arange(len(self._said)) - 1)
+        self._said = talk.utterance_table.iloc[self.utterances].reset_index(drop=True)
+        opens_conversation = np.diff(self._said["conversation"], prepend=NO_INDEX) != 0
+        earlier = np.where(opens_conversation, NO_INDEX, np.arange(len(self._said)) - 1)
         self.neighbours = Neighbours(earlier, self._said["role"].to_numpy())
 
     def last(self, whose: str) -> Ints:
-        """Find the latest earlier occasion of each one's `role`, or of its `partner`; or `NONE`."""
+        """Find the latest earlier occasion of each one's `role` or `partner`, or `NO_INDEX`."""
         size = len(self._said)
         keys = np.sort(self._said["role"].to_numpy() * size + np.arange(size))
         roles = self._said[whose].to_numpy()
         places = keys.searchsorted(roles * size + np.arange(size)) - 1
         exists = (places >= 0) & (keys[places] // size == roles)
-        return np.where(exists, keys[places] % size, NONE)
+        return np.where(exists, keys[places] % size, NO_INDEX)
 
     def habits(self, variant: int, whose: str = "partner") -> Floats:
         """Compute the log odds of a variant in each partner's conversations without the speaker.
@@ -73,7 +77,7 @@ class Choices:
         """
         if not self.hits.any():
             return np.full(len(self.totals), np.nan)
-        people = np.append(factorize(self._talk.people)[0], NONE)
+        people = np.append(factorize(self._talk.people)[0], NO_INDEX)
         n_roles = len(self._talk.roles)
         roles = DataFrame(
             {
@@ -83,7 +87,7 @@ class Choices:
                 "totals": np.bincount(self._said["role"], self.totals, n_roles),
             }
         )
-        roles = roles[roles["person"] != NONE]
+        roles = roles[roles["person"] != NO_INDEX]
         roles = roles.groupby(["person", "conversation"], as_index=False).sum()
 
         other = "role" if whose == "partner" else "partner"

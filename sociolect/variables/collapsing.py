@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pandas import DataFrame
 
 from sociolect.corpora.tables import cell_text
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.statistics.formulas import find_column
 from sociolect.statistics.regression import mark_of
 
@@ -37,7 +37,8 @@ def _new_names(
         for old in map(cell_text, [old_levels] if isinstance(old_levels, str) else old_levels):
             if old not in known:
                 raise SociolectError(
-                    f'collapse: no {column} is "{old}". There are: {listed(sorted(known), 20)}.'
+                    f'collapse: no {column} is "{old}". There are: '
+                    f"{format_list(sorted(known), 20)}."
                 )
             if new_names.setdefault(old, new) != new:
                 raise SociolectError(f'collapse: "{old}" is in both {new_names[old]} and {new}.')

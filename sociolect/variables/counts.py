@@ -7,7 +7,7 @@ from pandas import DataFrame, Series, concat
 
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.tables import cell_text
-from sociolect.corpora.talk import quarters, renamed
+from sociolect.corpora.word_table import prefix_reserved_columns, quartile_groups
 from sociolect.results.level_order import in_reading_order
 from sociolect.statistics.expressions import as_factor
 from sociolect.statistics.regression import is_model_labelled
@@ -30,7 +30,7 @@ def levels_in(values: Series) -> Series:
     if values.dtype != float:
         factor = as_factor(values)
         return factor.cat.reorder_categories(in_reading_order(factor.cat.categories))
-    groups = quarters(values)
+    groups = quartile_groups(values)
     order = values.groupby(groups).first().sort_values().index
     return groups.astype(object).astype("category").cat.set_categories(order)
 
@@ -62,7 +62,9 @@ class Counts:
         table = self._by(self._rows["speaker"]).drop(columns="people")
         facts = self._rows[list(attributes)].groupby(self._rows["speaker"]).first()
         facts = facts.reindex(table.index)
-        table = concat([renamed(facts, table), table], axis=1).reset_index(names="speaker")
+        table = concat([prefix_reserved_columns(facts, table), table], axis=1).reset_index(
+            names="speaker"
+        )
         return table, facts.reset_index(drop=True)
 
     def levels(self, groupings: Iterable[Grouping]) -> DataFrame:

@@ -1,6 +1,6 @@
 """What was found about a variable, in sentences."""
 
-from sociolect.errors import counted, listed, plural
+from sociolect.errors import format_count, format_list, plural
 from sociolect.results.courses import convergence_sentence
 from sociolect.results.effects import ASSOCIATIONS, labels_sentence, sentences, summary_lines
 from sociolect.results.summary import Summary
@@ -49,7 +49,7 @@ def summary(analysis: VariableAnalysis) -> Summary:
     if not (analysis.has_formula or analysis.outcome) and fits.verdict in _SHORT_VERDICTS:
         lines.append(_SHORT_VERDICTS[fits.verdict])
 
-    rivals = listed((f"“{variant}”" for variant in analysis.variants[1:]), 3, " or ")
+    rivals = format_list((f"“{variant}”" for variant in analysis.variants[1:]), 3, " or ")
     if not analysis.variants:
         return Summary(f"What makes “{first}” higher or lower?", lines)
     if tuple(analysis.variants) == SWITCH_VARIANTS:
@@ -104,11 +104,11 @@ def wording_of(analysis: VariableAnalysis, variant: str, model: Model) -> Wordin
 
 def _size(analysis: VariableAnalysis) -> str:
     totals = analysis.corpus.to_dict("records")[0]
-    size = counted(totals["total"], analysis.unit)
+    size = format_count(totals["total"], analysis.unit)
     if totals["people"]:
-        size += f" by {counted(totals['people'], 'speaker')}"
+        size += f" by {format_count(totals['people'], 'speaker')}"
     if not analysis.outcome:
-        size += f" in {counted(totals['conversations'], 'conversation')}"
+        size += f" in {format_count(totals['conversations'], 'conversation')}"
     form = ".1%" if len(analysis.variants) > 1 else ".2%"
     amounts = [
         f"{totals[f'n_{name}']:,} of “{name}” ({totals[f'share_{name}']:{form}})"
@@ -123,7 +123,9 @@ def _size(analysis: VariableAnalysis) -> str:
     text = f"The {analysis.subject} has {size}, with {' and '.join(amounts)}."
     if VARIANT in analysis.model_labelled:
         n_labelled = analysis.model_labelled[VARIANT]
-        text += f" The counts include {counted(n_labelled, f'model-labelled {analysis.unit}')}."
+        text += (
+            f" The counts include {format_count(n_labelled, f'model-labelled {analysis.unit}')}."
+        )
     if len(analysis.fits) > 1:
         text += " Each variant is set against the rest."
     return text
@@ -138,8 +140,8 @@ def _comparison(fits: Fits, wording: Wording) -> list[str]:
     model = fits.comparison.models[best]
     texts = [
         f"The findings about {wording.noun} are from formula 1. On the "
-        f"{counted(model.rows, model.unit)} that every formula can use, formula {best + 1} has the "
-        f"lowest AIC, {aics[second] - aics[best]:.1f} below formula {second + 1}."
+        f"{format_count(model.rows, model.unit)} that every formula can use, formula {best + 1} "
+        f"has the lowest AIC, {aics[second] - aics[best]:.1f} below formula {second + 1}."
     ]
     for larger, smaller, test in fits.comparison.tests:
         verdict = "fits" if test.p < LEVEL else "doesn't fit"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pandas import DataFrame, isna
 
-from sociolect.errors import counted, plural
+from sociolect.errors import format_count, plural
 from sociolect.results.level_order import in_reading_order
 from sociolect.results.model_tables import mean_cell
 from sociolect.results.tables import Cell, Figure, Table, figure, written
@@ -75,9 +75,8 @@ def comparison_tables(analysis: VariableAnalysis) -> Iterator[Table]:
             for number, model in enumerate(models, start=1)
             if model.quality
         ]
-        title = (
-            f"The formulas of “{variant}”, on the same {counted(models[0].rows, models[0].unit)}"
-        )
+        shared_rows = format_count(models[0].rows, models[0].unit)
+        title = f"The formulas of “{variant}”, on the same {shared_rows}"
         columns = ["formula", "parameters", "log likelihood", "AIC", "above the lowest"]
         yield Table(f"comparison{suffix}", title, columns, rows, notes=[_AIC])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from pandas import DataFrame, Series, concat
 
-from sociolect.corpora.talk import NONE
+from sociolect.corpora.word_table import NO_INDEX
 from sociolect.statistics import FEWEST_PEOPLE, LEVEL
 from sociolect.statistics.checks import check_against_bias, with_bias_checks, with_checked_model
 from sociolect.statistics.defaults import column_terms
@@ -285,7 +285,7 @@ class Fitter:
         own_last = self._choices.last("role")[rows.index]
         has_variant = (self._hits > 0).astype(float)
         columns = {PARTNER_LAST: has_variant[partners_last], OWN_LAST: has_variant[own_last]}
-        return rows.assign(**columns)[(partners_last != NONE) & (own_last != NONE)]
+        return rows.assign(**columns)[(partners_last != NO_INDEX) & (own_last != NO_INDEX)]
 
     def _weighted(self, rows: DataFrame) -> DataFrame:
         """For a rate, make each utterance two weighted rows: the variant's tokens, and the rest."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.errors import listed, plural
+from sociolect.errors import format_list, plural
 from sociolect.results.charts import Bar, Chart, bars, dots
 from sociolect.results.concordance import MOST_LINES, Concordance, Line
 from sociolect.results.evidence import About
@@ -72,7 +72,7 @@ def variable_page(analysis: VariableAnalysis) -> Page:
     findings = analysis.findings
     names = analysis.variants or [analysis.first_outcome]
     return Page(
-        title=f"{listed(f'“{name}”' for name in names)} in {analysis.title}",
+        title=f"{format_list(f'“{name}”' for name in names)} in {analysis.title}",
         about=About(analysis.title),
         findings=findings,
         sections=sections,

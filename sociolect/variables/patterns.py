@@ -11,8 +11,8 @@ import numpy as np
 import regex
 from pandas import DataFrame
 
-from sociolect.corpora.talk import Talk
-from sociolect.errors import SociolectError, closest
+from sociolect.corpora.word_table import WordTable
+from sociolect.errors import SociolectError, closest_match
 
 MOST_VARIANTS, MAX_LENGTH, MAX_REPEATS = 8, 2000, 1000
 _SECONDS, _SECONDS_A_WORD = 3, 1e-5  # that a search may take: over 20 times what a sound one does
@@ -60,7 +60,7 @@ def _forms(written: str | Sequence[str]) -> list[str]:
     return [form for form in forms if form]
 
 
-def find_tokens(talk: Talk, variants: Sequence[Variant]) -> DataFrame:
+def find_tokens(talk: WordTable, variants: Sequence[Variant]) -> DataFrame:
     """Each token's first word as `place`, the place after its last as `stop`, and its `variant`.
 
     Where tokens overlap, the first is taken, and of two that start together, the longer.
@@ -86,12 +86,12 @@ def find_tokens(talk: Talk, variants: Sequence[Variant]) -> DataFrame:
     return tokens[np.array(kept, bool)].reset_index(drop=True)
 
 
-def never_occurs(talk: Talk, variant: Variant) -> SociolectError:
+def never_occurs(talk: WordTable, variant: Variant) -> SociolectError:
     """The error for a variant without a token."""
     hint = "A pattern must match whole words, which have no punctuation."
     if _PLAIN.fullmatch(form := variant.forms[0]) and " " not in form:
         common = {word.casefold() for word in talk.words[:: len(talk.words) // 10**5 + 1]}
-        hint = f"The closest word is “{closest(form.casefold(), common)}”."
+        hint = f"The closest word is “{closest_match(form.casefold(), common)}”."
     return SociolectError(f"variants: “{variant.name}” never occurs in the corpus. {hint}")
 
 
@@ -118,7 +118,7 @@ def _compiled(variant: Variant) -> regex.Pattern[str]:
 
 
 def _matches(
-    talk: Talk, texts: Sequence[str], variant: Variant, pattern: regex.Pattern[str]
+    talk: WordTable, texts: Sequence[str], variant: Variant, pattern: regex.Pattern[str]
 ) -> Iterator[tuple[int, int]]:
     """The places at which each match starts and stops, among all the words."""
     deadline, first = monotonic() + _SECONDS + _SECONDS_A_WORD * len(talk.words), 0

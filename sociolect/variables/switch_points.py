@@ -7,11 +7,11 @@ from pandas import DataFrame, Series
 
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, POS
-from sociolect.corpora.languages import choose_languages, language_among, language_counts
-from sociolect.corpora.talk import NONE, Talk
-from sociolect.errors import SociolectError, listed
+from sociolect.corpora.languages import choose_languages, language_counts, match_language
+from sociolect.corpora.word_table import NO_INDEX, WordTable
+from sociolect.errors import SociolectError, format_list
 from sociolect.statistics.defaults import LEAST_KNOWN
-from sociolect.tagging.owners import without_false_tags
+from sociolect.tagging.tag_origins import without_false_header_tags
 from sociolect.variables.tokens import VARIANT
 
 SWITCH = "switch"
@@ -20,7 +20,7 @@ _POS_BEFORE = "pos_before"
 _FACTORS = (AFTER_PAUSE, AFTER_RETRACE, _POS_BEFORE, POS, "language_before", "after_switch")
 
 
-def annotate_switches(talk: Talk, annotations: Annotations) -> None:
+def annotate_switches(talk: WordTable, annotations: Annotations) -> None:
     """Annotate each unambiguous word that follows another in its utterance, as a switch or not.
 
     Those that switch are the ones that `describe` counts as `inside`.
@@ -29,23 +29,23 @@ def annotate_switches(talk: Talk, annotations: Annotations) -> None:
     if len(languages) < 2:
         raise SociolectError("switches take words in two languages. `sociolect tag` can give them.")
     by_name = {conversation.id: conversation for conversation in talk.conversations}
-    tagged = without_false_tags(by_name, languages).values()
+    tagged = without_false_header_tags(by_name, languages).values()
     tags = chain.from_iterable(said.languages for each in tagged for said in each.utterances)
-    clear = Series([language_among(tag, languages) for tag in tags], dtype=object).dropna()
+    clear = Series([match_language(tag, languages) for tag in tags], dtype=object).dropna()
 
-    utterances = talk.utterance[clear.index]
-    follows = np.diff(utterances, prepend=NONE) == 0
+    utterances = talk.utterance_of_word[clear.index]
+    follows = np.diff(utterances, prepend=NO_INDEX) == 0
     is_switch = follows & (clear != clear.shift())
     columns = {
         SWITCH: is_switch.map(dict(zip((True, False), SWITCH_VARIANTS, strict=True))),
         "language_before": clear.shift(),
         "after_switch": is_switch.shift(fill_value=False).map({True: "yes", False: "no"}),
     }
-    if POS in annotations.of_words:
-        columns[_POS_BEFORE] = annotations.of_words[POS].shift()[clear.index]
+    if POS in annotations.word_columns:
+        columns[_POS_BEFORE] = annotations.word_columns[POS].shift()[clear.index]
     annotations.drop(*columns)
     for name, values in columns.items():
-        annotations.of_words[name] = values[follows].astype(object)
+        annotations.word_columns[name] = values[follows].astype(object)
     annotations.codes += [name for name in columns if name != SWITCH]
 
 
@@ -60,4 +60,6 @@ def switch_factors(rows: DataFrame) -> tuple[list[str], list[str]]:
     others = [f"“{name}”" for name in _FACTORS if name not in factors]
     if not others:
         return factors, []
-    return factors, [f"The default model leaves out {listed(others)}: too little of it is marked."]
+    return factors, [
+        f"The default model leaves out {format_list(others)}: too little of it is marked."
+    ]

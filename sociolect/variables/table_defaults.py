@@ -8,9 +8,9 @@ import numpy as np
 from pandas import DataFrame, Series, get_dummies
 
 from sociolect.arrays import Floats
-from sociolect.corpora.model_labels import is_mark
+from sociolect.corpora.model_labels import is_prediction_annotation
 from sociolect.corpora.tables import column_name
-from sociolect.errors import listed
+from sociolect.errors import format_list
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, FEWEST_PEOPLE
 from sociolect.statistics.defaults import LEAST_KNOWN, PEOPLE_A_TERM, column_terms
 from sociolect.statistics.estimability import FEWEST_EVENTS
@@ -73,7 +73,7 @@ def choose_columns(
     matrix = np.ones((len(rows), 1))
     n_personal_terms = 0
     for name, values in rows.drop(columns=[outcome, speaker]).items():
-        if is_mark(column_name(name)):
+        if is_prediction_annotation(column_name(name)):
             continue
         reason = _why_unusable(name, values, rows[outcome], is_binary)
         if not reason and is_a_grouping(name, values):
@@ -186,4 +186,4 @@ def _are_independent(matrix: Floats) -> bool:
 
 
 def _named(columns: Sequence[str]) -> str:
-    return listed((f"“{name}”" for name in columns), 40)
+    return format_list((f"“{name}”" for name in columns), 40)

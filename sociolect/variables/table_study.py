@@ -7,14 +7,14 @@ from functools import partial
 from pandas import DataFrame, Series
 
 from sociolect.corpora import Reading
-from sociolect.corpora.model_labels import is_mark
+from sociolect.corpora.model_labels import is_prediction_annotation
 from sociolect.corpora.reading import source_stem
 from sociolect.corpora.snapshots import Source
 from sociolect.corpora.tables import column_name
-from sociolect.corpora.talk import NONE
 from sociolect.corpora.token_table import TokenTable, read_token_table
 from sociolect.corpora.values import is_quantity, read_numbers
-from sociolect.errors import SociolectError, counted, listed
+from sociolect.corpora.word_table import NO_INDEX
+from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.results.disclosure import (
     PrivateValues,
     find_private_values,
@@ -58,7 +58,9 @@ def study_table(
     asked = {column_name(outcome), *map(column_name, collapse)}
     table, notes = table.without_identifiers(asked.union(*map(names_in, [*formulas, where or ""])))
     if where is not None:
-        is_chosen = rows_meeting(read_conditions(where, list(table.cells)), table.typed())
+        is_chosen = rows_meeting(
+            read_conditions(where, list(table.cells)), table.with_numeric_columns()
+        )
         notes.append(selection_note(where, int(is_chosen.sum()), len(is_chosen), "token"))
         table = TokenTable(table.cells[is_chosen], table.speaker)
 
@@ -66,10 +68,12 @@ def study_table(
     n_left_out = len(table.cells) - len(outcomes)
     if n_left_out:
         reason = "none of the variants" if names else "missing"
-        notes.append(f"Left out: {counted(n_left_out, 'token')} whose “{outcome}” is {reason}.")
+        notes.append(
+            f"Left out: {format_count(n_left_out, 'token')} whose “{outcome}” is {reason}."
+        )
     table = TokenTable(table.cells.loc[outcomes.index], table.speaker)
-    personal = [name for name in table.personal_columns() if name != outcome]
-    uncollapsed = table.typed().assign(**{outcome: outcomes})
+    personal = [name for name in table.speaker_level_columns() if name != outcome]
+    uncollapsed = table.with_numeric_columns().assign(**{outcome: outcomes})
     tokens, collapse_notes = collapsed(uncollapsed, collapse)
     if outcome in (find_column(name, list(tokens)) for name in collapse):
         raise SociolectError(f'collapse: join values of "{outcome}" in --variants, as a=b,c.')
@@ -86,7 +90,7 @@ def study_table(
 
     counts = Counts(tokens.assign(speaker=tokens[table.speaker]), _amounts(outcomes, names), names)
     modelled = fixed_columns(fits.values())
-    others = [name for name in tokens if not is_mark(column_name(name))]
+    others = [name for name in tokens if not is_prediction_annotation(column_name(name))]
     columns = [
         name for name in dict.fromkeys(modelled + others) if name not in (outcome, table.speaker)
     ]
@@ -155,8 +159,8 @@ def _read_outcome(
         if len(numbers) == len(values) > 2:
             if not (has_formula or len(values) > MOST_VARIANTS or is_quantity(name, values)):
                 raise SociolectError(
-                    f'outcome: "{name}" has only {listed(sorted(values))}. If those are codes, '
-                    "name them with --variants. If they measure something, give a --formula."
+                    f'outcome: "{name}" has only {format_list(sorted(values))}. If those are '
+                    "codes, name them with --variants. If they measure something, give a --formula."
                 )
             return [], cells.map(numbers).astype(float)
         if set(values) == {"0", "1"}:
@@ -166,7 +170,7 @@ def _read_outcome(
     names = [variant.name for variant in chosen]
     if len(names) == 1:
         names.append(f"not {names[0]}")
-        variant_numbers[variant_numbers == NONE] = 1
+        variant_numbers[variant_numbers == NO_INDEX] = 1
     outcomes = Series(variant_numbers, cells.index).map(dict(enumerate(names)))
     return names, outcomes.dropna().astype(object)
 

@@ -9,8 +9,8 @@ from pandas import DataFrame, Series, concat
 from sociolect.arrays import Ints
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.tables import cell_text, column_name
-from sociolect.corpora.talk import CONTEXT, NONE, Talk
-from sociolect.errors import SociolectError, counted, listed
+from sociolect.corpora.word_table import CONTEXT_WORDS, NO_INDEX, WordTable
+from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.variables.patterns import (
     MOST_VARIANTS,
     Variant,
@@ -49,7 +49,7 @@ class Tokens:
 
 
 def tokens_of(
-    talk: Talk,
+    talk: WordTable,
     notes: Annotations,
     given: Variants | None,
     annotation: str | None,
@@ -74,7 +74,7 @@ def tokens_of(
         # A sheet that was written for this annotation has it as its variants.
         name = VARIANT if sheet and name not in notes.names else name
         variants, table = _annotated(talk, notes, name, given)
-        whole = name in notes.of_utterances
+        whole = name in notes.utterance_columns
     names = [variant.name for variant in variants]
     tokens = Tokens(names, table.assign(**{EXCLUDE: None}), whole)
     if sheet:
@@ -90,18 +90,22 @@ def tokens_of(
 
 
 def _annotated(
-    talk: Talk, notes: Annotations, name: str, chosen: Variants | None
+    talk: WordTable, notes: Annotations, name: str, chosen: Variants | None
 ) -> tuple[list[Variant], DataFrame]:
     """Find the variants among an annotation's values, and their tokens."""
     if name not in notes.names:
-        available = listed(notes.names, 20) or "none. Give your own with --codes"
+        available = format_list(notes.names, 20) or "none. Give your own with --codes"
         raise SociolectError(f'no annotation is named "{name}". The corpus has: {available}.')
     values = notes.values(name).map(cell_text)
     variants, numbers = variants_among(values, name, chosen)
     places = values.index.to_numpy()
-    stops = talk.edges[talk.utterance[places] + 1] if name in notes.of_utterances else places + 1
+    stops = (
+        talk.utterance_starts[talk.utterance_of_word[places] + 1]
+        if name in notes.utterance_columns
+        else places + 1
+    )
     table = DataFrame({"place": places, "stop": stops, VARIANT: numbers})
-    return variants, table[numbers != NONE].reset_index(drop=True)
+    return variants, table[numbers != NO_INDEX].reset_index(drop=True)
 
 
 def variants_among(
@@ -113,7 +117,7 @@ def variants_among(
         if len(levels) > MOST_VARIANTS:
             raise SociolectError(
                 f"{name} has {len(levels):,} values. Choose up to {MOST_VARIANTS} with --variants: "
-                f"{listed(levels, 20)}."
+                f"{format_list(levels, 20)}."
             )
         chosen = {level: [level] for level in levels}
     variants = _code_variants(chosen)
@@ -121,7 +125,7 @@ def variants_among(
     for number, variant in enumerate(variants):
         if number not in numbers:
             raise SociolectError(
-                f'variants: no {name} is "{variant.name}". There are: {listed(levels, 20)}.'
+                f'variants: no {name} is "{variant.name}". There are: {format_list(levels, 20)}.'
             )
     return variants, numbers
 
@@ -137,13 +141,14 @@ def _code_variants(named: Variants) -> list[Variant]:
     names = [variant.name for variant in variants]
     if not 1 <= len(set(names)) == len(names) <= MOST_VARIANTS:
         raise SociolectError(
-            f"variants: give 1 to {MOST_VARIANTS} with different names, not {listed(names, 20)}."
+            f"variants: give 1 to {MOST_VARIANTS} with different names, not "
+            f"{format_list(names, 20)}."
         )
     return variants
 
 
 def _numbers(values: Series, variants: Sequence[Variant], ignore_case: bool) -> Ints:
-    """Find which variant each value names, by its name or by one of its forms; or `NONE`."""
+    """Find which variant each value names, by its name or by one of its forms; or `NO_INDEX`."""
 
     def spelling(value: object) -> str:
         text = " ".join(cell_text(value).replace("’", "'").split())
@@ -154,7 +159,7 @@ def _numbers(values: Series, variants: Sequence[Variant], ignore_case: bool) -> 
         number_of.update(dict.fromkeys(map(spelling, variant.forms), number))
     for number, variant in enumerate(variants):
         number_of[spelling(variant.name)] = number
-    return np.array([number_of.get(spelling(value), NONE) for value in values], np.int64)
+    return np.array([number_of.get(spelling(value), NO_INDEX) for value in values], np.int64)
 
 
 def exclusions(notes: Annotations) -> Series:
@@ -166,7 +171,7 @@ def exclusions(notes: Annotations) -> Series:
 
 
 def _corrected(
-    talk: Talk,
+    talk: WordTable,
     notes: Annotations,
     tokens: Tokens,
     variants: Sequence[Variant],
@@ -182,22 +187,22 @@ def _corrected(
     table, changes, warnings = tokens.table.set_index("place"), [], []
     if corrects:
         numbers = Series(_numbers(written, variants, ignore_case=are_words), written.index)
-        if len(unknown := numbers.index[numbers == NONE].difference(reasons.index)):
-            at = talk.where(unknown[:1].to_numpy()).iloc[0]
+        if len(unknown := numbers.index[numbers == NO_INDEX].difference(reasons.index)):
+            at = talk.word_locations(unknown[:1].to_numpy()).iloc[0]
             raise SociolectError(
                 f'codes: the variant "{written[unknown[0]]}" in utterance {at["utterance"]} of '
-                f'"{at["conversation"]}" is none of {listed(tokens.variants)}. Correct it, exclude '
-                "the row, or add it to the variants."
+                f'"{at["conversation"]}" is none of {format_list(tokens.variants)}. Correct it, '
+                "exclude the row, or add it to the variants."
             )
-        numbers = numbers[numbers != NONE]
+        numbers = numbers[numbers != NO_INDEX]
         if changed := int((numbers != table[VARIANT].reindex(numbers.index)).sum()):
-            changes.append(f"corrects or adds {counted(changed, 'token')}")
+            changes.append(f"corrects or adds {format_count(changed, 'token')}")
         coded = DataFrame({"stop": numbers.index + 1, VARIANT: numbers})
         table = concat([table, coded[~coded.index.isin(table.index)]]).sort_index()
         table.loc[numbers.index, VARIANT] = numbers
     table[EXCLUDE] = reasons.reindex(table.index).astype(object)
     if excluded := int(table[EXCLUDE].count()):
-        changes.append(f"excludes {counted(excluded, 'token')}")
+        changes.append(f"excludes {format_count(excluded, 'token')}")
     if deleted := len(absent := table.index.difference(written.index.union(reasons.index))):
         table.loc[absent, EXCLUDE] = _DELETED
         warnings.append(
@@ -209,20 +214,22 @@ def _corrected(
     return Tokens(tokens.variants, table, tokens.of_utterances, said, warnings)
 
 
-def token_rows(talk: Talk, tokens: Tokens) -> DataFrame:
+def token_rows(talk: WordTable, tokens: Tokens) -> DataFrame:
     """A row for each token: where it is, the talk on each side, and its variant."""
     places, stops = (tokens.table[name].to_numpy() for name in ("place", "stop"))
-    said = talk.utterance[places]
-    conversation = talk.said["conversation"].to_numpy()
-    firsts = talk.edges[conversation.searchsorted(conversation[said])].tolist()
-    lasts = talk.edges[conversation.searchsorted(conversation[said], "right")].tolist()
+    said = talk.utterance_of_word[places]
+    conversation = talk.utterance_table["conversation"].to_numpy()
+    firsts = talk.utterance_starts[conversation.searchsorted(conversation[said])].tolist()
+    lasts = talk.utterance_starts[conversation.searchsorted(conversation[said], "right")].tolist()
     spans = list(zip(firsts, places.tolist(), stops.tolist(), lasts, strict=True))
-    starts, ends = places == talk.edges[said], stops == talk.edges[said + 1]
+    starts, ends = places == talk.utterance_starts[said], stops == talk.utterance_starts[said + 1]
     after = np.minimum(stops, len(talk.words) - 1)
     around = {
-        "left": [talk.left(first, place) for first, place, _, _ in spans],
-        "word": [" ".join(talk.words[a : min(b, a + CONTEXT)]).lower() for _, a, b, _ in spans],
-        "right": [talk.right(stop, last) for _, _, stop, last in spans],
+        "left": [talk.left_context(first, place) for first, place, _, _ in spans],
+        "word": [
+            " ".join(talk.words[a : min(b, a + CONTEXT_WORDS)]).lower() for _, a, b, _ in spans
+        ],
+        "right": [talk.right_context(stop, last) for _, _, stop, last in spans],
     }
     around["right"] = [
         f"/ {own}" if end else own for own, end in zip(around["right"], ends, strict=True)
@@ -233,7 +240,7 @@ def token_rows(talk: Talk, tokens: Tokens) -> DataFrame:
         ),
         "word_after": Series([talk.words[n].lower() for n in after], dtype=object).mask(ends),
     }
-    return concat([talk.where(places), talk.times(said)], axis=1).assign(
+    return concat([talk.word_locations(places), talk.times(said)], axis=1).assign(
         **around,
         variant=np.array(tokens.variants, object)[tokens.table[VARIANT]],
         exclude=tokens.table[EXCLUDE],

@@ -10,20 +10,25 @@ from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Ints
 from sociolect.corpora import Reading
-from sociolect.corpora.annotations import Annotations, places_by_model
+from sociolect.corpora.annotations import Annotations, model_labelled_indices
 from sociolect.corpora.codes import token_sheet_columns
-from sociolect.corpora.doubts import Doubts
-from sociolect.corpora.model_labels import BY_MODEL, is_mark
+from sociolect.corpora.corpus_warnings import CorpusWarnings
+from sociolect.corpora.model_labels import BY_MODEL, is_prediction_annotation
 from sociolect.corpora.privacy import without_identifiers
 from sociolect.corpora.quotations import with_unintelligible_speech, with_untranscribed_turns
-from sociolect.corpora.readers.utterances import READ_AS_TOKENS
-from sociolect.corpora.reading import find, read_spoken, source_stem, table_name
+from sociolect.corpora.readers.table_corpus import READ_AS_TOKENS
+from sociolect.corpora.reading import (
+    optional_source_name,
+    read_unpunctuated,
+    resolve_source_path,
+    source_stem,
+)
 from sociolect.corpora.sheets import TOKEN_COLUMNS
 from sociolect.corpora.snapshots import Source
 from sociolect.corpora.tables import MissingColumnError, column_name
-from sociolect.corpora.talk import NONE, Attributes, Talk, attributes_of
+from sociolect.corpora.word_table import NO_INDEX, RoleAttributes, WordTable, build_role_attributes
 from sociolect.errors import SociolectError, plural
-from sociolect.messages import own_messages
+from sociolect.messages import show_sociolect_logs
 from sociolect.results.concordance import talk_around
 from sociolect.results.disclosure import find_private_values, join_private_values, private_names
 from sociolect.results.evidence import copy_warnings, corpus_title, people_notes, people_warnings
@@ -62,7 +67,7 @@ _RESERVED = (*TOKEN_COLUMNS, VARIANT, EXCLUDE, *CONTROLS)
 _OUTCOME_ADVICE = "If each row is a token, name the column that varies, as --outcome COLUMN."
 
 
-@own_messages()
+@show_sociolect_logs()
 def variable(
     corpus: Source,
     speakers: Source | None = None,
@@ -136,18 +141,18 @@ def _study_transcripts(
 ) -> VariableAnalysis:
     """Find a variable's tokens in running talk, and count and model them."""
     try:
-        talks = read_spoken(corpus, speakers, reading, partial=False)
+        talks = read_unpunctuated(corpus, speakers, reading, partial=False)
     except MissingColumnError as error:
         raise MissingColumnError(f"{error}\n{_OUTCOME_ADVICE}") from error
     asked = set(map(column_name, collapse)).union(*map(names_in, [*formulas, where or ""]))
     talks, notes = without_identifiers(talks, asked)
-    talk = Talk(talks.values())
-    attributes = attributes_of(talk, _RESERVED)
+    talk = WordTable(talks.values())
+    attributes = build_role_attributes(talk, _RESERVED)
     annotations = Annotations(talk, reading.skipped)
-    codes = table_name(reading.codes, "codes")
-    sheet = token_sheet_columns(find(codes), reading) if codes else []
+    codes = optional_source_name(reading.codes, "codes")
+    sheet = token_sheet_columns(resolve_source_path(codes), reading) if codes else []
     label = column_name(annotation or "")
-    annotations.forget_placeholder_tags()
+    annotations.drop_placeholder_pos()
     is_about_switches = label == SWITCH and SWITCH not in annotations.names
     if is_about_switches:
         annotate_switches(talk, annotations)
@@ -193,7 +198,7 @@ def _study_transcripts(
         choices=choices,
         variants=tokens.variants,
         unit=unit,
-        attributes=attributes.personal,
+        attributes=attributes.speaker_columns,
         n_model_labelled=n_model_labelled,
     )
     fits: dict[str, Fits] = {}
@@ -214,12 +219,16 @@ def _study_transcripts(
     hits = DataFrame(every_choice.hits, columns=[f"n_{name}" for name in tokens.variants])
     hits.insert(0, "total", every_choice.totals)
     counts = Counts(counted_rows, hits.loc[counted_rows.index], tokens.variants)
-    speaker_table, speaker_attributes = counts.speakers(attributes.personal)
-    code_names = [name for name in annotations.codes if name in occasions and not is_mark(name)]
+    speaker_table, speaker_attributes = counts.speakers(attributes.speaker_columns)
+    code_names = [
+        name
+        for name in annotations.codes
+        if name in occasions and not is_prediction_annotation(name)
+    ]
     named = fixed_columns(fits.values()) if formulas else []
     factors = list(dict.fromkeys([*named, *code_names]))
     used = tokens.used
-    token_occasions = talk.utterance[used["place"]] if choices.is_rate else used.index
+    token_occasions = talk.utterance_of_word[used["place"]] if choices.is_rate else used.index
     used = used[is_chosen[token_occasions].to_numpy()]
     places, variant_numbers = used[["place", VARIANT]].to_numpy().T
     modelled = rows.index.to_numpy()
@@ -230,12 +239,18 @@ def _study_transcripts(
     if marked.words != talk.words:
         quotations = token_rows(marked, tokens)
 
-    shown = [*factors, *attributes.table, *(f"partner_{name}" for name in attributes.personal)]
+    shown = [
+        *factors,
+        *attributes.table,
+        *(f"partner_{name}" for name in attributes.speaker_columns),
+    ]
     shown += [name for name in occasions if name in asked - {VARIANT}]
     is_counted = is_chosen & is_chosen.index.isin(every_choice.index)
-    private = [find_private_values(occasions, shown, attributes.personal, is_counted)]
+    private = [find_private_values(occasions, shown, attributes.speaker_columns, is_counted)]
     if collapse:
-        private.append(find_private_values(uncollapsed, shown, attributes.personal, is_counted))
+        private.append(
+            find_private_values(uncollapsed, shown, attributes.speaker_columns, is_counted)
+        )
     if variants is None:  # they come from the corpus, and not from the user
         private.append(private_names(counts.rare_variants()))
     return VariableAnalysis(
@@ -264,7 +279,7 @@ def _study_transcripts(
         private=join_private_values(private),
         warnings=[
             *tokens.warnings,
-            *Doubts(talk.conversations).of_labels(),
+            *CorpusWarnings(talk.conversations).label_warnings(),
             *people_warnings("speakers", plural(unit), amounts),
             *copy_warnings(talk.conversations),
             *dict.fromkeys(warning for each in fits.values() for warning in each.warnings),
@@ -282,12 +297,16 @@ def _chosen_rows(occasions: DataFrame, choices: Choices, is_chosen: Series) -> D
 
 
 def _groupings(
-    talk: Talk, choices: Choices, rows: DataFrame, attributes: Attributes, factors: Sequence[str]
+    talk: WordTable,
+    choices: Choices,
+    rows: DataFrame,
+    attributes: RoleAttributes,
+    factors: Sequence[str],
 ) -> Iterator[Grouping]:
     """Yield the user's factors, and then the other attributes of speakers and of partners."""
     owners = {name: (name, "speaker") for name in attributes.table}
-    owners |= {f"partner_{name}": (name, "partner") for name in attributes.personal}
-    said = talk.said.iloc[choices.utterances[rows.index]]
+    owners |= {f"partner_{name}": (name, "partner") for name in attributes.speaker_columns}
+    said = talk.utterance_table.iloc[choices.utterances[rows.index]]
     for column in dict.fromkeys([*factors, *owners]):
         if column in ("speaker", "partner", "conversation") or column not in rows:
             continue
@@ -301,36 +320,40 @@ def _groupings(
 
 
 def _switch_formula(
-    rows: DataFrame, attributes: Attributes, notes: list[str]
+    rows: DataFrame, attributes: RoleAttributes, notes: list[str]
 ) -> tuple[DataFrame, str]:
     """Write the default model of where switches come. What it leaves out is added to `notes`."""
     factors, factor_notes = switch_factors(rows)
-    chosen = choose_attributes(rows, attributes.personal)
+    chosen = choose_attributes(rows, attributes.speaker_columns)
     notes += [*factor_notes, *chosen.notes]
     terms = column_terms(rows, [*factors, *chosen.columns]) + random_intercepts(rows)
     return chosen.rows, f"~ {' + '.join(terms)}"
 
 
-def _model_labelled_places(talk: Talk, annotation: str, sheet: Collection[str]) -> Ints:
+def _model_labelled_places(talk: WordTable, annotation: str, sheet: Collection[str]) -> Ints:
     """Find where a model gave the variant. A sheet's marks decide for the tokens that it has."""
-    places = places_by_model(talk, annotation) if annotation else set()
+    places = model_labelled_indices(talk, annotation) if annotation else set()
     if VARIANT + BY_MODEL in sheet:
         places -= _places_with_a_variant(talk)
     if sheet:
-        places |= places_by_model(talk, VARIANT)
+        places |= model_labelled_indices(talk, VARIANT)
     return np.array(sorted(places), np.int64)
 
 
-def _places_with_a_variant(talk: Talk) -> set[int]:
+def _places_with_a_variant(talk: WordTable) -> set[int]:
     places = set()
-    for start, utterance in zip(talk.edges.tolist(), talk.utterances, strict=False):
+    for start, utterance in zip(talk.utterance_starts.tolist(), talk.utterances, strict=False):
         variants = utterance.word_annotations.get(VARIANT, ())
         places |= {start + place for place, variant in enumerate(variants) if variant}
     return places
 
 
 def _token_table(
-    talk: Talk, tokens: Tokens, choices: Choices, attributes: Attributes, annotations: Annotations
+    talk: WordTable,
+    tokens: Tokens,
+    choices: Choices,
+    attributes: RoleAttributes,
+    annotations: Annotations,
 ) -> DataFrame:
     """List the tokens, with the last variants, the partner's habit, attributes and codes."""
     table = token_rows(talk, tokens)
@@ -338,32 +361,42 @@ def _token_table(
         variants = table[VARIANT].to_numpy()[choices.index]
         for name, whose in ((OWN_LAST, "role"), (PARTNER_LAST, "partner")):
             last = choices.last(whose)
-            table.loc[choices.index, name] = np.where(last == NONE, None, variants[last])
+            table.loc[choices.index, name] = np.where(last == NO_INDEX, None, variants[last])
         table.loc[choices.index, HABIT] = choices.habits(0)
     places = tokens.table["place"].to_numpy()
-    table = concat([table, attributes.of(talk, talk.utterance[places])], axis=1)
-    return annotations.beside(table, annotations.at(places), transcripts_too=True)
+    table = concat([table, attributes.for_utterances(talk, talk.utterance_of_word[places])], axis=1)
+    return annotations.add_to_table(
+        table, annotations.for_words(places), with_transcript_annotations=True
+    )
 
 
 def _occasion_table(
-    talk: Talk, tokens: Tokens, table: DataFrame, attributes: Attributes, annotations: Annotations
+    talk: WordTable,
+    tokens: Tokens,
+    table: DataFrame,
+    attributes: RoleAttributes,
+    annotations: Annotations,
 ) -> tuple[DataFrame, str]:
     """Give the table that `Choices.index` points into, and the name of what its rows count."""
     if len(tokens.variants) > 1:
         return table, "token"
     utterances = np.arange(len(talk.utterances))
-    parts = [talk.who(utterances), talk.times(utterances), attributes.of(talk, utterances)]
-    rows = annotations.beside(concat(parts, axis=1), annotations.of_utterances)
+    parts = [
+        talk.utterance_locations(utterances),
+        talk.times(utterances),
+        attributes.for_utterances(talk, utterances),
+    ]
+    rows = annotations.add_to_table(concat(parts, axis=1), annotations.utterance_columns)
     return rows, "utterance" if tokens.of_utterances else "word"
 
 
 def _default_terms(
-    rows: DataFrame, attributes: Attributes, notes: list[str]
+    rows: DataFrame, attributes: RoleAttributes, notes: list[str]
 ) -> tuple[DataFrame, list[str]]:
     """Choose the default model's rows and fixed terms. What it leaves out is added to `notes`."""
     terms = []
     for whose in ("speaker", "partner"):
-        chosen = choose_attributes(rows, attributes.personal, whose)
+        chosen = choose_attributes(rows, attributes.speaker_columns, whose)
         rows = chosen.rows
         terms += column_terms(rows, chosen.columns)
         notes += chosen.notes

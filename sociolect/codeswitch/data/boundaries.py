@@ -8,9 +8,9 @@ from typing import NamedTuple
 from sociolect.corpora import Conversation
 from sociolect.corpora.languages import (
     absent_languages,
-    language_among,
     language_counts,
     languages_used,
+    match_language,
     switch_labels,
 )
 from sociolect.errors import SociolectError
@@ -61,7 +61,7 @@ def boundaries(conversation: Conversation, languages: Sequence[str]) -> list[Bou
     for utterance in conversation.utterances:
         languages_so_far = set()
         for n_words, tag in enumerate(utterance.languages, start=1):
-            language = language_among(tag, pair)
+            language = match_language(tag, pair)
             if language is not None:
                 languages_so_far.add(language)
             switch = next(labels)
@@ -84,7 +84,7 @@ def boundaries_to_predict(
     missing_languages = absent_languages(tag_counts, languages)
     if missing_languages:
         pair = tuple(languages)
-        other_tags = [tag for tag in languages_used(tag_counts) if not language_among(tag, pair)]
+        other_tags = [tag for tag in languages_used(tag_counts) if not match_language(tag, pair)]
         if other_tags:
             log.warning(
                 f"The model knows {' and '.join(languages)}, but no word is tagged "
@@ -124,14 +124,14 @@ class Surroundings(NamedTuple):
 
     Attributes:
         language: The language of the word before the boundary.
-        current: The language of the last unambiguous word.
-        following: The language of the next word.
+        current_language: The language of the last unambiguous word.
+        next_language: The language of the next word.
     """
 
     boundary: Boundary
     language: int
-    current: int
-    following: int
+    current_language: int
+    next_language: int
     follows: Follows
 
     @property
@@ -145,7 +145,7 @@ def surroundings(conversation: Conversation, languages: Sequence[str]) -> list[S
     pair = tuple(languages)
     index_of_language = {None: NEITHER} | {language: index for index, language in enumerate(pair)}
     words = [
-        (utterance, index_of_language[language_among(tag, pair)])
+        (utterance, index_of_language[match_language(tag, pair)])
         for utterance in conversation.utterances
         for tag in utterance.languages
     ]

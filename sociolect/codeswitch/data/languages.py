@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from sociolect.corpora import Conversation
 from sociolect.corpora.languages import (
-    language_among,
+    is_real_language,
     language_counts,
     languages_used,
-    names_a_language,
+    match_language,
 )
-from sociolect.errors import SociolectError, listed
-from sociolect.tagging.frequencies import plain_form, public_frequencies
+from sociolect.errors import SociolectError, format_list
+from sociolect.tagging.frequencies import casefold_word, public_frequencies
 
 _MAX_FOREIGN_SHARE = 0.2  # of the tagged words
 # The English and Spanish lists lack 1% to 3% of a Miami transcript's words, half of a Siarad
@@ -36,15 +36,16 @@ def check_languages(
     conversations = list(conversations)
     model_languages = (*pair, *also_known)
     tag_counts = language_counts(conversations)
-    language_tags = [tag for tag in tag_counts if names_a_language(tag)]
+    language_tags = [tag for tag in tag_counts if is_real_language(tag)]
     foreign_counts = Counter(
-        {tag: tag_counts[tag] for tag in language_tags if not language_among(tag, model_languages)}
+        {tag: tag_counts[tag] for tag in language_tags if not match_language(tag, model_languages)}
     )
     too_foreign = foreign_counts.total() > _MAX_FOREIGN_SHARE * tag_counts.total()
-    if too_foreign and all(map(names_a_language, pair)):
+    if too_foreign and all(map(is_real_language, pair)):
         share = foreign_counts.total() / tag_counts.total()
         raise _wrong_language_error(
-            f"{share:.0%} of the words are tagged {listed(languages_used(foreign_counts))}", pair
+            f"{share:.0%} of the words are tagged {format_list(languages_used(foreign_counts))}",
+            pair,
         )
 
     if language_tags:
@@ -73,7 +74,7 @@ def _unlisted_share(conversations: Sequence[Conversation], languages: Sequence[s
     n_unlisted = sum(
         count
         for word, count in word_counts.items()
-        if not any(word_list and word_list.share(plain_form(word)) for word_list in word_lists)
+        if not any(word_list and word_list.share(casefold_word(word)) for word_list in word_lists)
     )
     return n_unlisted / word_counts.total()
 

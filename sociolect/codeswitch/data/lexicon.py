@@ -15,7 +15,7 @@ from sociolect.codeswitch.data.boundaries import Follows, surroundings
 from sociolect.corpora import Conversation
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.formats import IN_A_CHECKPOINT, LEXICON
-from sociolect.tagging.frequencies import Frequencies, plain_form, public_frequencies
+from sociolect.tagging.frequencies import Frequencies, casefold_word, public_frequencies
 
 _FOLDS = 5
 _PUBLIC = 0.2  # the weight of a public list in a word's likelihood
@@ -84,7 +84,7 @@ class Lexicon:
         """A word's share in each language's public list; None for a language with no list."""
         known = [public_frequencies(language, "small") for language in self.languages]
         share = Frequencies.share_as_spelt if self.as_spelt else Frequencies.share
-        return [share(own, plain_form(word)) if own else None for own in known] or [None, None]
+        return [share(own, casefold_word(word)) if own else None for own in known] or [None, None]
 
     def _likelihoods(self, word: str) -> tuple[float, float, float]:
         """The word's probability in each language; and that of it together with another tag.

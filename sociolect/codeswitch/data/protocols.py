@@ -15,14 +15,14 @@ from sociolect.errors import SociolectError
 log = logging.getLogger(__name__)
 
 PROTOCOLS = ("sampled", "every")  # in the order of a model's two switch logits
-PER_UTTERANCE = 3  # non-switches that are drawn from a monolingual utterance
-OTHERS_PER_SWITCH = 3  # the most non-switches that a sample has for each switch
+NON_SWITCHES_PER_UTTERANCE = 3  # non-switches that are drawn from a monolingual utterance
+NON_SWITCHES_PER_SWITCH = 3  # the most non-switches that a sample has for each switch
 _UTTERANCE_PROBABILITY = 0.75  # that a monolingual utterance is drawn from
 _PLACE_COLUMNS = ("conversation", "utterance", "words")
 
 
-def sample(
-    every: Sequence[Boundary], random: Random, per_utterance: int = PER_UTTERANCE
+def sample_boundaries(
+    every: Sequence[Boundary], random: Random, per_utterance: int = NON_SWITCHES_PER_UTTERANCE
 ) -> list[Boundary]:
     """Sample every switch, and up to three times as many boundaries of monolingual utterances.
 
@@ -42,11 +42,13 @@ def sample(
             "from. Pass --data.protocol=every."
         )
     in_order = [boundary for boundary in every if boundary in chosen]
-    return _downsample_non_switches(in_order, random, per_switch=OTHERS_PER_SWITCH)
+    return _downsample_non_switches(in_order, random, per_switch=NON_SWITCHES_PER_SWITCH)
 
 
-def chances(every: Sequence[Boundary], per_utterance: int = PER_UTTERANCE) -> list[float]:
-    """Return each boundary's probability of being chosen by `sample`."""
+def sampling_probabilities(
+    every: Sequence[Boundary], per_utterance: int = NON_SWITCHES_PER_UTTERANCE
+) -> list[float]:
+    """Return each boundary's probability of being chosen by `sample_boundaries`."""
     draw_probabilities = []  # for a non-switch, before downsampling
     for utterance in _group_by_utterance(every):
         probability = 0.0
@@ -57,7 +59,7 @@ def chances(every: Sequence[Boundary], per_utterance: int = PER_UTTERANCE) -> li
             )
         draw_probabilities += [probability] * len(utterance)
 
-    max_non_switches = OTHERS_PER_SWITCH * sum(bool(boundary.switch) for boundary in every)
+    max_non_switches = NON_SWITCHES_PER_SWITCH * sum(bool(boundary.switch) for boundary in every)
     expected_non_switches = sum(
         probability
         for boundary, probability in zip(every, draw_probabilities, strict=True)
@@ -72,7 +74,7 @@ def chances(every: Sequence[Boundary], per_utterance: int = PER_UTTERANCE) -> li
     ]
 
 
-def balance(examples: Sequence[Boundary], random: Random) -> list[Boundary]:
+def balance_switches(examples: Sequence[Boundary], random: Random) -> list[Boundary]:
     """Drop random non-switches until half of the examples are switches."""
     return _downsample_non_switches(examples, random, per_switch=1)
 

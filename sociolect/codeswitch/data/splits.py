@@ -10,17 +10,17 @@ import numpy as np
 from sociolect.codeswitch.data.boundaries import boundaries
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import PARTS
-from sociolect.corpora.languages import language_among, language_counts, switch_labels
-from sociolect.errors import SociolectError, listed
+from sociolect.corpora.languages import language_counts, match_language, switch_labels
+from sociolect.errors import SociolectError, format_list
 from sociolect.mixing.measures import m_index
-from sociolect.splits.assignment import Fold, assign
+from sociolect.splits.assignment import Fold, assign_groups
 from sociolect.splits.given import (
     HELD_OUT,
     Split,
     SplitLists,
     complete_split,
     corpus_split,
-    names_any,
+    names_any_conversation,
     names_by_part,
     parts_by_name,
     split_from_lists,
@@ -135,7 +135,7 @@ class ConversationSplitter:
         """
         run_split = self.overlap.split
         held_out = {part: names for part, names in run_split.items() if part in HELD_OUT}
-        return names_any(held_out or run_split, self._conversations)
+        return names_any_conversation(held_out or run_split, self._conversations)
 
     def _assign(self, names: Collection[str], previous_split: Split | None = None) -> Split:
         """Assign conversations to parts in whole groups. A group keeps any previous part."""
@@ -159,7 +159,7 @@ class ConversationSplitter:
         if new_names:
             log.warning(
                 f"Left out {len(new_names):,} conversations that the run's split lacks: "
-                f"{listed(new_names)}."
+                f"{format_list(new_names)}."
             )
         split = {
             part: [name for name in run_split[part] if name in self._conversations]
@@ -168,7 +168,7 @@ class ConversationSplitter:
         for part, names in split.items():
             lost_count = len(stored_names[part]) - len(names)
             if lost_count > 0:
-                lost = listed(sorted(set(stored_names[part]) - set(names)))
+                lost = format_list(sorted(set(stored_names[part]) - set(names)))
                 log.warning(f"The corpus has lost {lost_count:,} {part} conversations: {lost}.")
         return split
 
@@ -200,7 +200,7 @@ def stratified_parts(
     rates = np.array([_switch_rate(conversations[name], languages) for name in names])
     # The bands alternate in direction, so that no part always gets the higher rate.
     signed_rates = np.where(bands % 2 == 0, -rates, rates)
-    parts = assign(_SIXTY_TWENTY_TWENTY, sort_keys=[bands, signed_rates, ranks])
+    parts = assign_groups(_SIXTY_TWENTY_TWENTY, sort_keys=[bands, signed_rates, ranks])
     return dict(zip(names, parts.tolist(), strict=True))
 
 
@@ -213,6 +213,6 @@ def _m_index(conversation: Conversation, languages: Sequence[str]) -> float:
     """Compute a conversation's M-index, which is 0 for one language and 1 for an even mix."""
     word_counts: Counter[str | None] = Counter()
     for tag, count in language_counts([conversation]).items():
-        word_counts[language_among(tag, tuple(languages))] += count
+        word_counts[match_language(tag, tuple(languages))] += count
     counts = np.array([[word_counts[language] for language in languages]])
     return float(m_index(counts / counts.sum())[0]) if counts.any() else 0.0

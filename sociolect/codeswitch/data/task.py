@@ -14,14 +14,19 @@ import numpy as np
 from sociolect.arrays import Ints
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries
 from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
-from sociolect.codeswitch.data.protocols import PER_UTTERANCE, chances, read_points, sample
+from sociolect.codeswitch.data.protocols import (
+    NON_SWITCHES_PER_UTTERANCE,
+    read_points,
+    sample_boundaries,
+    sampling_probabilities,
+)
 from sociolect.codeswitch.data.splits import ConversationSplitter
 from sociolect.corpora import Conversation
-from sociolect.corpora.copies import originals_of
+from sociolect.corpora.duplicates import first_duplicate_ids
 from sociolect.corpora.files import PARTS
 from sociolect.corpora.languages import choose_languages, language_counts
 from sociolect.corpora.people import participants
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 from sociolect.results.evidence import (
     About,
     Evidence,
@@ -33,11 +38,11 @@ from sociolect.results.evidence import (
 from sociolect.splits.assignment import Fold
 from sociolect.splits.given import SplitLists
 from sociolect.splits.record import TrainingCorpusRecord
-from sociolect.tagging.owners import without_false_tags
+from sociolect.tagging.tag_origins import without_false_header_tags
 
 log = logging.getLogger(__name__)
 
-Protocol = Literal["sampled", "every"]
+EvaluationProtocol = Literal["sampled", "every"]
 
 _NO_PART = -1  # in `Evidence.part`, for a conversation that the split leaves out
 
@@ -66,7 +71,7 @@ class SwitchTask:
         split: SplitLists | None = None,
         *,
         split_is_inherited: bool = False,
-        per_utterance: int = PER_UTTERANCE,
+        per_utterance: int = NON_SWITCHES_PER_UTTERANCE,
         stored: TrainingCorpusRecord | None = None,
         earlier: TrainingCorpusRecord | None = None,
         fold: Fold | None = None,
@@ -80,8 +85,10 @@ class SwitchTask:
                 f"{''.join(self.languages) or 'with no language'} only. "
                 "sociolect tag gives each word a language; or mark them, as casa@s:spa."
             )
-        self.conversations = _drop_untagged(without_false_tags(conversations, self.languages))
-        self.originals = originals_of(self.conversations.values())
+        self.conversations = _drop_untagged(
+            without_false_header_tags(conversations, self.languages)
+        )
+        self.originals = first_duplicate_ids(self.conversations.values())
 
         # Lists may name an untagged conversation. An assigned split must not count on one.
         conversations_to_split = conversations if split or stored else self.conversations
@@ -95,7 +102,7 @@ class SwitchTask:
         }
         self.overlap_warnings = splitter.overlap.overlap_warnings(self.split, "conversation")
 
-    def every(self, part: str) -> list[Boundary]:
+    def all_boundaries(self, part: str) -> list[Boundary]:
         """Return all boundaries of `train`, `val` or `test`. A part with no switch is an error."""
         names = self.split[part]
         if not names:
@@ -113,18 +120,20 @@ class SwitchTask:
             )
         return all_boundaries
 
-    def evaluation(self, part: str, protocol: Protocol, points: Path | None) -> list[Boundary]:
+    def scored_boundaries(
+        self, part: str, protocol: EvaluationProtocol, points: Path | None
+    ) -> list[Boundary]:
         """Return the boundaries that a part is scored on, which don't depend on a run's seed."""
-        all_boundaries = self.every(part)
+        all_boundaries = self.all_boundaries(part)
         if points:
             return read_points(points, all_boundaries, part)
         if protocol == "sampled":
-            return sample(all_boundaries, Random(0), self.per_utterance)
+            return sample_boundaries(all_boundaries, Random(0), self.per_utterance)
         return all_boundaries
 
-    def chances(self, part: str) -> list[float]:
+    def sampling_probabilities(self, part: str) -> list[float]:
         """Return the probability that the sampled protocol chooses each boundary of a part."""
-        return chances(self.every(part), self.per_utterance)
+        return sampling_probabilities(self.all_boundaries(part), self.per_utterance)
 
     def lexicon_for(self, name: str) -> Lexicon:
         """Return a lexicon of the training data that has no counts from the named conversation."""
@@ -204,7 +213,7 @@ class SwitchTask:
         summary = f"Its speakers switch between {language_names}."
         about = self.evidence.about(corpus, summary, "by conversation", self.rows(examples), part)
 
-        all_boundaries = self.every(part)
+        all_boundaries = self.all_boundaries(part)
         example_rate = _switch_rate(examples)
         overall_rate = _switch_rate(all_boundaries)
         rates = f"so {example_rate:.0%} are switches, against {overall_rate:.1%} in running speech."
@@ -264,7 +273,7 @@ def _drop_untagged(conversations: Mapping[str, Conversation]) -> dict[str, Conve
     if untagged_names:
         log.warning(
             f"Left out {len(untagged_names):,} conversations with no language tags: "
-            f"{listed(untagged_names)}."
+            f"{format_list(untagged_names)}."
         )
     if n_dropped_utterances:
         log.warning(
@@ -273,6 +282,6 @@ def _drop_untagged(conversations: Mapping[str, Conversation]) -> dict[str, Conve
     if monolingual_names:
         log.warning(
             f"{len(monolingual_names):,} conversations count as monolingual: "
-            f"{listed(monolingual_names)}."
+            f"{format_list(monolingual_names)}."
         )
     return tagged_conversations

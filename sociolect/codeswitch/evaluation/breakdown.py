@@ -14,7 +14,7 @@ from sociolect.formats import ESTIMATES, Stored
 from sociolect.outputs import write_json
 from sociolect.prediction.scores import PredictionTable, Score
 from sociolect.runs.folder import BREAKDOWN_FILE, FAMILIES_FILE
-from sociolect.splits.groups import group_names
+from sociolect.splits.groups import name_groups
 from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
 
 if TYPE_CHECKING:  # these are slow to import, and `compare` has no need of torch
@@ -72,7 +72,7 @@ def subsets(task: "SwitchTask", examples: Sequence[Boundary]) -> dict[str, Mask]
     found |= {"without the shortcut": ~mixed, "after a mixed prefix": mixed}
     found |= {name: np.array([a.follows == f for a in around]) for f, name in _PLACES.items()}
     for place, (source, target) in enumerate([task.languages, task.languages[::-1]]):
-        found[f"{source} to {target}"] = np.array([a.current == place for a in around])
+        found[f"{source} to {target}"] = np.array([a.current_language == place for a in around])
     return found
 
 
@@ -127,7 +127,7 @@ def switch_table(
 ) -> PredictionTable:
     """Tabulate a model's guesses. A conversation and its copies are one cluster."""
     names = [boundary.conversation for boundary in examples]
-    cluster_of = group_names(set(names), {name: originals.get(name, name) for name in names})
+    cluster_of = name_groups(set(names), {name: originals.get(name, name) for name in names})
     return PredictionTable(
         label=np.array([bool(boundary.switch) for boundary in examples], bool),
         predicted=guesses.predicted,

@@ -181,5 +181,5 @@ class PhraseRecords:
                 for index, word in enumerate(words)
             },
             languages=[word.language for word in words],
-            current_languages=[word.current for word in words],
+            current_languages=[word.current_language for word in words],
         )

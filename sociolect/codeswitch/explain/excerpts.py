@@ -22,12 +22,12 @@ class Excerpt(NamedTuple):
     """An excerpt is a stretch of a conversation that a report shows.
 
     Attributes:
-        talk: The conversation from its start, which the model needs, to the excerpt's end.
+        conversation: The conversation from its start, which the model needs, to the excerpt's end.
         start: The index of the first word that is shown, among all the conversation's words.
         stop: The index after the last.
     """
 
-    talk: Conversation
+    conversation: Conversation
     start: int
     stop: int
 

@@ -12,8 +12,8 @@ from sociolect.arrays import in_batches
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.explain.removal import Removal, stream_removals, word_places
-from sociolect.codeswitch.stream.batches import Chunks
-from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
+from sociolect.codeswitch.stream.batches import ChunkTensors
+from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken_words
 from sociolect.corpora import Conversation, Speaker
 from sociolect.prediction.lil import SWITCH_CLASS
 from sociolect.prediction.phrases import Phrase
@@ -21,12 +21,12 @@ from sociolect.prediction.removal import (
     BATCH_SIZE,
     LogitsFunction,
     predict_probabilities,
-    remove_each,
+    remove_each_phrase,
 )
 from sociolect.prediction.windows import Window, WindowBatch, WindowEncoder, Windows, phrase_text
 
 
-class Reasons(NamedTuple):
+class BoundaryRemovals(NamedTuple):
     """Hold a boundary's probability of a switch, and its probability without each input."""
 
     probability: float
@@ -52,7 +52,9 @@ class Explainer(Protocol):
     def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
         """Remove each phrase or other input before a boundary in turn, and predict without it."""
 
-    def reasons(self, conversation: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+    def reasons(
+        self, conversation: Conversation, boundaries: Sequence[Boundary]
+    ) -> list[BoundaryRemovals]:
         """Explain each of some consecutive boundaries, in the quickest way that the model has."""
 
 
@@ -69,7 +71,7 @@ class StreamExplainer:
         languages: The model's pair.
     """
 
-    model: Callable[[Chunks], Tensor]
+    model: Callable[[ChunkTensors], Tensor]
     reader: StreamReader
     lexicon: Lexicon | None
     threshold: float
@@ -96,7 +98,7 @@ class StreamExplainer:
         remaining_places = word_places(utterances)
         scored_chunks = []
         scored_places = []
-        for chunk in self.stream(conversation.speakers).read(spoken(utterances)):
+        for chunk in self.stream(conversation.speakers).read(spoken_words(utterances)):
             chunk_places = list(islice(remaining_places, chunk.scored))
             if not distinct_requested_places.isdisjoint(chunk_places):
                 scored_chunks.append(chunk)
@@ -108,13 +110,15 @@ class StreamExplainer:
         """Predict at a boundary without each recent phrase, attribute and fact of the history."""
         return self._removals_by_boundary(conversation, [boundary])[0]
 
-    def reasons(self, conversation: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+    def reasons(
+        self, conversation: Conversation, boundaries: Sequence[Boundary]
+    ) -> list[BoundaryRemovals]:
         """Explain some consecutive boundaries, by really removing each of the model's inputs."""
         probabilities = self.probabilities(conversation, boundaries)
         removals = self._removals_by_boundary(conversation, boundaries)
-        return list(map(Reasons, probabilities, removals))
+        return list(map(BoundaryRemovals, probabilities, removals))
 
-    def after(self, chunk: Chunk) -> float:
+    def probability_after(self, chunk: Chunk) -> float:
         """Predict the probability of a switch after a chunk's last word."""
         return self._score([Chunk(chunk.words, scored=1)])[0]
 
@@ -135,7 +139,9 @@ class StreamExplainer:
         """Predict after each scored word, with some history features set to their training mean."""
         probabilities = []
         for batch in in_batches(chunks, BATCH_SIZE):
-            tensors = Chunks.of(batch, self.reader).averaged(columns_at_mean, self.mean)
+            tensors = ChunkTensors.of(batch, self.reader).with_columns_at_mean(
+                columns_at_mean, self.mean
+            )
             probabilities += self.model(tensors).tolist()
         return probabilities
 
@@ -167,7 +173,7 @@ class WindowExplainer:
     def removals(self, conversation: Conversation, boundary: Boundary) -> list[Removal]:
         """Predict at a boundary without each phrase of its window, and add LIL's estimates."""
         windows, encoder = self.make_windows({conversation.id: conversation})
-        ablation = remove_each(self.model, windows[boundary], encoder)
+        ablation = remove_each_phrase(self.model, windows[boundary], encoder)
         return _phrase_removals(
             ablation.window,
             ablation.phrases,
@@ -175,7 +181,9 @@ class WindowExplainer:
             estimates=ablation.estimated[:, SWITCH_CLASS].tolist(),
         )
 
-    def reasons(self, conversation: Conversation, boundaries: Sequence[Boundary]) -> list[Reasons]:
+    def reasons(
+        self, conversation: Conversation, boundaries: Sequence[Boundary]
+    ) -> list[BoundaryRemovals]:
         """Explain some boundaries by LIL's estimates, without really removing any phrase."""
         windows, encoder = self.make_windows({conversation.id: conversation})
         reasons = []
@@ -185,7 +193,7 @@ class WindowExplainer:
         return reasons
 
     @torch.inference_mode()
-    def _estimate_reasons(self, batch: WindowBatch) -> list[Reasons]:
+    def _estimate_reasons(self, batch: WindowBatch) -> list[BoundaryRemovals]:
         """Explain each window of a batch by LIL's estimates, in one forward pass."""
         probabilities, lil_estimates = self.model(batch).probabilities()
         reasons = []
@@ -199,7 +207,7 @@ class WindowExplainer:
             removals = _phrase_removals(
                 window, phrases, probabilities=estimates, estimates=estimates
             )
-            reasons.append(Reasons(probability, removals))
+            reasons.append(BoundaryRemovals(probability, removals))
         return reasons
 
 

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries_to_predict
 from sociolect.codeswitch.explain.explainers import Explainer
-from sociolect.codeswitch.explain.removal import Removal, attributions_of
+from sociolect.codeswitch.explain.removal import Removal, switch_attributions
 from sociolect.corpora import Conversation, Utterance
 from sociolect.errors import SociolectError, printable
 from sociolect.prediction.explanation import Attribution, Explanation
@@ -59,7 +59,7 @@ class SwitchExplanation(Explanation):
     @property
     def attributions(self) -> list[Attribution]:
         """List what each of the `removals` adds to the probability of a switch."""
-        return attributions_of(self.removals, self.probability, self.threshold)
+        return switch_attributions(self.removals, self.probability, self.threshold)
 
     @property
     def read(self) -> list[str]:

@@ -9,7 +9,7 @@ from math import exp, expm1
 from typing import NamedTuple
 
 from sociolect.codeswitch.data.history import LONG_AGO, NAMES, Features
-from sociolect.errors import counted
+from sociolect.errors import format_count
 
 _COLUMN_OF_FEATURE = {name: column for column, name in enumerate(NAMES)}
 _CONFIDENT_LOG_ODDS = 2.2  # nine to one
@@ -43,7 +43,7 @@ FAMILIES = {
 """Maps each family's name to a description of its features."""
 
 
-class Scene(NamedTuple):
+class BoundaryHistory(NamedTuple):
     """Hold a boundary's history features, with the names and words needed to describe them.
 
     Attributes:
@@ -91,13 +91,13 @@ class Fact(NamedTuple):
 
     Attributes:
         features: Their names, without the span that follows a slash.
-        words: Returns the fact's sentence at a boundary, which states its simplest feature.
+        describe: Returns the fact's sentence at a boundary, which states its simplest feature.
     """
 
     name: str
     family: str
     features: tuple[str, ...]
-    words: Callable[[Scene], str]
+    describe: Callable[[BoundaryHistory], str]
 
     def columns(self, n_features: int = len(NAMES)) -> list[int]:
         """List the fact's columns, for a model that reads the first `n_features` features."""
@@ -121,24 +121,24 @@ def _format_times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
 
 
-def _format_word_count(scene: Scene, feature: str) -> str:
+def _format_word_count(scene: BoundaryHistory, feature: str) -> str:
     """Write a feature's number of words, with "or more" if it has reached the history's limit."""
     n_words = scene.as_count(feature)
-    text = counted(n_words, "word")
+    text = format_count(n_words, "word")
     return f"{text} or more" if n_words == LONG_AGO else text
 
 
-def _format_switch_count(scene: Scene, feature: str) -> str:
+def _format_switch_count(scene: BoundaryHistory, feature: str) -> str:
     """Write a feature's number of switches, as "switched twice" or "not switched"."""
     n_switches = scene.as_count(feature)
     return f"switched {_format_times(n_switches)}" if n_switches else "not switched"
 
 
-def _describe_language(scene: Scene) -> str:
+def _describe_language(scene: BoundaryHistory) -> str:
     return f"The conversation seems to be in {scene.current_language}"
 
 
-def _describe_last_word(scene: Scene) -> str:
+def _describe_last_word(scene: BoundaryHistory) -> str:
     """Say which language the last word looks like, if either."""
     word = scene.quote_last(1)
     if scene.value("word is unclear") > 0:
@@ -150,14 +150,14 @@ def _describe_last_word(scene: Scene) -> str:
     return f"{word} looks like {language}"
 
 
-def _describe_familiarity(scene: Scene) -> str:
+def _describe_familiarity(scene: BoundaryHistory) -> str:
     """Say how often the last word is in the training data."""
     count = scene.as_count("seen/1")
     times = _format_times(count) if count else "once at most"
     return f"The training data has {scene.quote_last(1)} {times}"
 
 
-def _describe_training_rate(scene: Scene, event: str, feature: str) -> str:
+def _describe_training_rate(scene: BoundaryHistory, event: str, feature: str) -> str:
     """Say how often an event follows the last words in the training data.
 
     It quotes the longest n-gram that the training data has. Longer ones only repeat its rate.
@@ -171,20 +171,20 @@ def _describe_training_rate(scene: Scene, event: str, feature: str) -> str:
     return f"In the training data, {event} {ngram} {rate} of the time"
 
 
-def _describe_ending_rate(scene: Scene) -> str:
+def _describe_ending_rate(scene: BoundaryHistory) -> str:
     return _describe_training_rate(scene, "an utterance ends after", "then an end")
 
 
-def _describe_switch_rate_inside(scene: Scene) -> str:
+def _describe_switch_rate_inside(scene: BoundaryHistory) -> str:
     return _describe_training_rate(scene, "the same utterance switches after", "then inner")
 
 
-def _describe_switch_rate_between(scene: Scene) -> str:
+def _describe_switch_rate_between(scene: BoundaryHistory) -> str:
     event = "a new utterance in the other language follows"
     return _describe_training_rate(scene, event, "then outer")
 
 
-def _describe_earlier_uses(scene: Scene) -> str:
+def _describe_earlier_uses(scene: BoundaryHistory) -> str:
     """Say how often the last word has come up in this conversation, and a switch has followed."""
     word = scene.quote_last(1)
     n_uses = scene.as_count("said before/1")
@@ -195,7 +195,7 @@ def _describe_earlier_uses(scene: Scene) -> str:
     return f"{word} has come up {_format_times(n_uses)} before, and a switch {followed}"
 
 
-def _describe_mixing(scene: Scene) -> str:
+def _describe_mixing(scene: BoundaryHistory) -> str:
     """Say how often the current utterance has switched."""
     n_switches = int(scene.value("utterance's switches"))
     if not n_switches:
@@ -204,11 +204,11 @@ def _describe_mixing(scene: Scene) -> str:
     return f"{sentence} or more" if n_switches == _MAX_UTTERANCE_SWITCHES else sentence
 
 
-def _describe_utterance_length(scene: Scene) -> str:
-    return f"This utterance has {counted(len(scene.words), 'word')} so far"
+def _describe_utterance_length(scene: BoundaryHistory) -> str:
+    return f"This utterance has {format_count(len(scene.words), 'word')} so far"
 
 
-def _describe_language_run(scene: Scene) -> str:
+def _describe_language_run(scene: BoundaryHistory) -> str:
     """Say how long the conversation has stayed in its current language."""
     if scene.value("just switched"):
         return f"{scene.quote_last(1)} has just switched to {scene.current_language}"
@@ -216,7 +216,7 @@ def _describe_language_run(scene: Scene) -> str:
     return f"The conversation has been in {scene.current_language} for {length}"
 
 
-def _describe_last_use_of_other_language(scene: Scene) -> str:
+def _describe_last_use_of_other_language(scene: BoundaryHistory) -> str:
     """Say how long ago the speaker used the other language, if at all."""
     n_words_since = scene.as_count(_SINCE_OTHER_LANGUAGE)
     has_not_used = f"{scene.speaker} has not used {scene.other_language}"
@@ -228,45 +228,45 @@ def _describe_last_use_of_other_language(scene: Scene) -> str:
     return f"{scene.speaker} last used {scene.other_language} {distance} ago"
 
 
-def _describe_everyones_switches(scene: Scene) -> str:
+def _describe_everyones_switches(scene: BoundaryHistory) -> str:
     switched = _format_switch_count(scene, "switches/30")
     return f"The conversation has {switched} in its last 30 words"
 
 
-def _describe_speakers_switches(scene: Scene) -> str:
+def _describe_speakers_switches(scene: BoundaryHistory) -> str:
     switched = _format_switch_count(scene, "speaker's switches/20")
     return f"{scene.speaker} has {switched} in their last 20 words"
 
 
-def _describe_everyones_share(scene: Scene) -> str:
+def _describe_everyones_share(scene: BoundaryHistory) -> str:
     share = scene.as_percentage("everyone's words/100")
     return f"About {share} of everyone's recent words were in {scene.other_language}"
 
 
-def _describe_speakers_share(scene: Scene) -> str:
+def _describe_speakers_share(scene: BoundaryHistory) -> str:
     share = scene.as_percentage("speaker's words/50")
     return f"About {share} of the recent words of {scene.speaker} were in {scene.other_language}"
 
 
-def _describe_partners_share(scene: Scene) -> str:
+def _describe_partners_share(scene: BoundaryHistory) -> str:
     if not scene.partner:
         return "Nobody else has spoken yet"
     share = scene.as_percentage("partner's words/50")
     return f"About {share} of the recent words of {scene.partner} were in {scene.other_language}"
 
 
-def _describe_last_endings(scene: Scene) -> str:
+def _describe_last_endings(scene: BoundaryHistory) -> str:
     """Say how many of the last few utterances ended in the other language."""
     # An ending is 1 for the other language, and 0 if there has been no such utterance.
     endings = [scene.value(f"ending/{back}") for back in range(1, _N_LAST_ENDINGS + 1)]
     n_utterances = sum(ending != 0 for ending in endings)
     if not n_utterances:
         return "No utterance has ended yet"
-    utterances = counted(n_utterances, "utterance")
+    utterances = format_count(n_utterances, "utterance")
     return f"Of the last {utterances}, {endings.count(1)} ended in {scene.other_language}"
 
 
-def _describe_habit_between_utterances(scene: Scene) -> str:
+def _describe_habit_between_utterances(scene: BoundaryHistory) -> str:
     share = scene.as_percentage("outer switches from here/all")
     return (
         f"So far, about {share} of the utterances after {scene.current_language} began in "
@@ -274,22 +274,22 @@ def _describe_habit_between_utterances(scene: Scene) -> str:
     )
 
 
-def _describe_habit_inside_utterances(scene: Scene) -> str:
+def _describe_habit_inside_utterances(scene: BoundaryHistory) -> str:
     share = scene.as_percentage("mixing rate/all")
     return f"So far, about {share} of the utterances of {scene.speaker} were mixed"
 
 
-def _describe_turn(scene: Scene) -> str:
+def _describe_turn(scene: BoundaryHistory) -> str:
     utterance_in_turn = 1 + scene.as_count("turn's utterances")
     return f"This is utterance {utterance_in_turn} of the turn of {scene.speaker}"
 
 
-def _describe_yielding(scene: Scene) -> str:
+def _describe_yielding(scene: BoundaryHistory) -> str:
     share = scene.as_percentage("yielding rate/50")
     return f"Someone else speaks after about {share} of the utterances of {scene.speaker}"
 
 
-def _describe_repetition(scene: Scene) -> str:
+def _describe_repetition(scene: BoundaryHistory) -> str:
     """Say whether the last words repeat the partner's, or the speaker's previous word."""
     n_echoed_words = int(scene.value("echo"))
     if n_echoed_words:
@@ -299,7 +299,7 @@ def _describe_repetition(scene: Scene) -> str:
     return f"{scene.quote_last(1)} repeats nothing that was just said"
 
 
-def _describe_conversation_length(scene: Scene) -> str:
+def _describe_conversation_length(scene: BoundaryHistory) -> str:
     return f"The conversation has had {_format_word_count(scene, _CONVERSATION_LENGTH)}"
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.explain.facts import FACTS, Scene
-from sociolect.codeswitch.stream.streams import Chunk, Said, Stream, Word, spoken
+from sociolect.codeswitch.explain.facts import FACTS, BoundaryHistory
+from sociolect.codeswitch.stream.streams import Chunk, SpokenWord, Stream, Word, spoken_words
 from sociolect.corpora import Conversation, Utterance
 from sociolect.prediction.explanation import Attribution, largest_first
 from sociolect.prediction.phrases import PHRASE_WORDS, Passage
@@ -43,7 +43,7 @@ class Removal(NamedTuple):
     family: str | None = None
 
 
-def attributions_of(
+def switch_attributions(
     removals: Sequence[Removal], probability: float, threshold: float
 ) -> list[Attribution]:
     """Compute what each removed input adds to the probability of a switch, from the largest."""
@@ -91,7 +91,7 @@ def stream_removals(
     # Every index here counts the conversation's words. A boundary has that of the word before it.
     places = list(word_places(conversation.utterances))
     first_boundary = places.index((boundaries[0].utterance, boundaries[0].words))
-    words = list(spoken(conversation.utterances))[: first_boundary + len(boundaries)]
+    words = list(spoken_words(conversation.utterances))[: first_boundary + len(boundaries)]
     first_removable = max(0, first_boundary + 1 - _RECENT_WORDS)
     # Removing a phrase that ends at a boundary leaves the prediction from before the phrase.
     first_scored = max(0, first_removable - 1)
@@ -128,7 +128,9 @@ def stream_removals(
     return [removals_at[index] for index in range(first_boundary, len(words))]
 
 
-def _phrases_starting_at(words: Sequence[Said], start: int) -> Iterator[tuple[int, list[Said]]]:
+def _phrases_starting_at(
+    words: Sequence[SpokenWord], start: int
+) -> Iterator[tuple[int, list[SpokenWord]]]:
     """Yield the end of each phrase that starts at a word, with the later words that it explains.
 
     A phrase has `PHRASE_WORDS` words, or else is a whole utterance. An utterance's first few words
@@ -170,19 +172,21 @@ def _scenes(
     boundaries: Sequence[Boundary],
     last_words: Sequence[Word],
     languages: Sequence[str],
-) -> list[Scene]:
+) -> list[BoundaryHistory]:
     """Collect what it takes to describe each boundary's history, given the word before each."""
     words_of = {utterance.number: utterance.words for utterance in conversation.utterances}
     scenes = []
     for boundary, last_word in zip(boundaries, last_words, strict=True):
         speaker, partner = last_word.people
         utterance_so_far = words_of[boundary.utterance][: boundary.words]
-        scenes.append(Scene(last_word.features, speaker, partner, utterance_so_far, languages))
+        scenes.append(
+            BoundaryHistory(last_word.features, speaker, partner, utterance_so_far, languages)
+        )
     return scenes
 
 
 def _remove_facts(
-    scenes: Sequence[Scene], chunks: Sequence[Chunk], score: ChunkScorer, n_features: int
+    scenes: Sequence[BoundaryHistory], chunks: Sequence[Chunk], score: ChunkScorer, n_features: int
 ) -> Iterator[tuple[int, Removal]]:
     """Set each fact's features to their mean in turn, and yield each scored word's removal.
 
@@ -194,7 +198,10 @@ def _remove_facts(
             continue
         for index, probability in enumerate(score(chunks, columns)):
             scene = scenes[index]
-            yield index, Removal(fact.words(scene), probability, scene.speaker, family=fact.family)
+            yield (
+                index,
+                Removal(fact.describe(scene), probability, scene.speaker, family=fact.family),
+            )
 
 
 def _remove_attributes(

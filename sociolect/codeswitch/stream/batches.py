@@ -15,14 +15,14 @@ from torch.nn.utils.rnn import pad_sequence
 from sociolect.codeswitch.data.boundaries import Boundary, Surroundings, surroundings
 from sociolect.codeswitch.data.history import FEATURES, Features
 from sociolect.codeswitch.data.lexicon import Lexicon
-from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken
+from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken_words
 from sociolect.corpora.conversation import Conversation
 from sociolect.errors import SociolectError
 
 NO_TOKEN = -1  # pads a prompt, and follows the last word of a chunk
 
 
-class Chunks(NamedTuple):
+class ChunkTensors(NamedTuple):
     """Hold several chunks as tensors, padded at the end. Words are numbered across the chunks.
 
     Attributes:
@@ -80,7 +80,7 @@ class Chunks(NamedTuple):
         """Move the tensors to a device."""
         return type(self)(*(tensor.to(device) for tensor in self))
 
-    def averaged(self, columns: Sequence[int], mean: Tensor) -> Self:
+    def with_columns_at_mean(self, columns: Sequence[int], mean: Tensor) -> Self:
         """Return a copy in which some columns of the history features are set to their means."""
         if not columns:
             return self
@@ -103,7 +103,7 @@ def _pad_prompts(prompts: Sequence[str], reader: StreamReader) -> Tensor:
     return pad_sequence(token_rows, batch_first=True, padding_value=NO_TOKEN)
 
 
-class Labelled(NamedTuple):
+class LabelledChunk(NamedTuple):
     """Hold a chunk with its training targets. Each list has an entry for each scored boundary.
 
     Attributes:
@@ -126,7 +126,7 @@ def labelled_chunks(
     chances: Sequence[float],
     examples: Iterable[Boundary] = (),
     slide: bool = True,
-) -> Iterator[Labelled]:
+) -> Iterator[LabelledChunk]:
     """Read some conversations into chunks, and label each boundary.
 
     Args:
@@ -145,9 +145,9 @@ def labelled_chunks(
     for conversation in conversations:
         remaining_surroundings = iter(surroundings(conversation, languages))
         stream = Stream(reader, lexicon_for(conversation.id), conversation.speakers, slide)
-        for chunk in stream.read(spoken(conversation.utterances)):
+        for chunk in stream.read(spoken_words(conversation.utterances)):
             targets = list(islice(remaining_surroundings, chunk.scored))
-            yield Labelled(
+            yield LabelledChunk(
                 chunk=chunk,
                 surroundings=targets,
                 weights=list(islice(remaining_weights, len(targets))),
@@ -155,7 +155,7 @@ def labelled_chunks(
             )
 
 
-class Rows(NamedTuple):
+class FeatureRows(NamedTuple):
     """Hold each scored boundary's history features, label and weight, for the trees to learn."""
 
     features: Features
@@ -163,7 +163,7 @@ class Rows(NamedTuple):
     weights: NDArray[np.float64]
 
     @classmethod
-    def of(cls, chunks: Iterable[Labelled], boundaries: int) -> Self:
+    def of(cls, chunks: Iterable[LabelledChunk], boundaries: int) -> Self:
         """Collect the rows of labelled chunks one chunk at a time, which saves memory.
 
         Args:
@@ -193,20 +193,20 @@ class StreamBatch(NamedTuple):
             language, and what follows the boundary.
         examples: The boundaries that the protocol scores. Their labels may come from a table.
         rows: Each example's row among the boundaries.
-        following: The next word's first token, or `NO_TOKEN` at a chunk's end.
+        next_tokens: The next word's first token, or `NO_TOKEN` at a chunk's end.
     """
 
-    chunks: Chunks
+    chunks: ChunkTensors
     switch: Tensor
     mixed: Tensor
     weight: Tensor
     side: Tensor
     examples: list[Boundary]
     rows: Tensor
-    following: Tensor
+    next_tokens: Tensor
 
     @classmethod
-    def of(cls, reader: StreamReader, batch: Sequence[Labelled]) -> Self:
+    def of(cls, reader: StreamReader, batch: Sequence[LabelledChunk]) -> Self:
         """Pad some labelled chunks into a batch."""
         targets = []
         weights = []
@@ -218,16 +218,18 @@ class StreamBatch(NamedTuple):
             examples_by_row += labelled.examples
             next_tokens += following_tokens(labelled.chunk, reader)
         example_rows = [row for row, examples in enumerate(examples_by_row) for _ in examples]
-        side_classes = [(target.language, target.following, target.follows) for target in targets]
+        side_classes = [
+            (target.language, target.next_language, target.follows) for target in targets
+        ]
         return cls(
-            chunks=Chunks.of([labelled.chunk for labelled in batch], reader),
+            chunks=ChunkTensors.of([labelled.chunk for labelled in batch], reader),
             switch=torch.tensor([target.switch for target in targets]),
             mixed=torch.tensor([target.boundary.mixed for target in targets]),
             weight=torch.tensor(weights),
             side=torch.tensor(side_classes),
             examples=[example for examples in examples_by_row for example in examples],
             rows=torch.tensor(example_rows).long(),
-            following=torch.tensor(next_tokens),
+            next_tokens=torch.tensor(next_tokens),
         )
 
 

@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from sociolect.codeswitch.data.boundaries import Follows
 from sociolect.codeswitch.data.history import FEATURES
 from sociolect.codeswitch.data.protocols import PROTOCOLS
-from sociolect.codeswitch.stream.batches import NO_TOKEN, Chunks
+from sociolect.codeswitch.stream.batches import NO_TOKEN, ChunkTensors
 from sociolect.errors import SociolectError
 
 _N_SIDE_TASKS = 3  # the columns of `StreamBatch.side`
@@ -97,7 +97,7 @@ class StreamNetwork(nn.Module):
         self.mean.copy_(mean)
         self.spread.copy_(standard_deviation.clamp(min=_MIN_FEATURE_SCALE))
 
-    def forward(self, chunks: Chunks) -> StreamLogits:
+    def forward(self, chunks: ChunkTensors) -> StreamLogits:
         """Compute the logits after each scored word of some chunks, in float32."""
         n_features = len(self.mean)
         features = self.dropout((chunks.features[:, :n_features] - self.mean) / self.spread)
@@ -122,7 +122,7 @@ class StreamNetwork(nn.Module):
     def _word_embeddings(self) -> nn.Embedding:
         return cast(nn.Embedding, self.encoder.get_input_embeddings())
 
-    def _scored_word_states(self, chunks: Chunks, features: Tensor) -> Tensor:
+    def _scored_word_states(self, chunks: ChunkTensors, features: Tensor) -> Tensor:
         """Add each word's hint to its last token, encode, and return the scored words' states."""
         prompt_vectors = self._encode_prompts(chunks.prompts)
         word_prompts = prompt_vectors[chunks.people].flatten(1)  # (words, 2 × width)
@@ -228,7 +228,7 @@ class NextWords(nn.Module):
         self.head = nn.Linear(width, 1 + _N_COMMON_TOKENS)
 
     @torch.no_grad()
-    def choose(self, tokens: Iterable[int], embeddings: Tensor) -> None:
+    def choose_common_tokens(self, tokens: Iterable[int], embeddings: Tensor) -> None:
         """Make the commonest training tokens the classes, with weights from their embeddings."""
         token_counts = Counter(token for token in tokens if token != NO_TOKEN)
         common = [token for token, _ in token_counts.most_common(_N_COMMON_TOKENS)]

@@ -25,7 +25,7 @@ _NO_PROMPTS: tuple[str, ...] = ("", "")
 _NO_FEATURES = np.zeros(FEATURES, np.float32)
 
 
-class Said(NamedTuple):
+class SpokenWord(NamedTuple):
     """Hold a word of a transcript, with its speaker and whether it opens an utterance."""
 
     speaker: str
@@ -73,11 +73,11 @@ class Markers(NamedTuple):
     end_of_turn: int
 
 
-def spoken(utterances: Iterable[Utterance]) -> Iterator[Said]:
+def spoken_words(utterances: Iterable[Utterance]) -> Iterator[SpokenWord]:
     """Yield each word of some utterances, in order."""
     for utterance in utterances:
         for index, word in enumerate(utterance.words):
-            yield Said(utterance.speaker, word, opens=index == 0)
+            yield SpokenWord(utterance.speaker, word, opens=index == 0)
 
 
 class StreamReader:
@@ -170,10 +170,10 @@ class Stream:
         self.speakers = speakers
         self.prompts: dict[str, Passage] = {}
         self._slide = slide
-        self._recent_utterances: list[list[Said]] = []
+        self._recent_utterances: list[list[SpokenWord]] = []
         self._reset()
 
-    def add(self, word: Said) -> Chunk:
+    def add(self, word: SpokenWord) -> Chunk:
         """Add the next word, and return the chunk that now ends with it."""
         context = self.reader.context
         if context is not None:
@@ -186,7 +186,7 @@ class Stream:
         self.chunk.scored += 1
         return self.chunk
 
-    def read(self, words: Iterable[Said]) -> list[Chunk]:
+    def read(self, words: Iterable[SpokenWord]) -> list[Chunk]:
         """Add some words, and return the distinct chunks that score them, in order."""
         return list(dict.fromkeys(map(self.add, words)))
 
@@ -214,7 +214,7 @@ class Stream:
         for word in chain.from_iterable(self._recent_utterances):
             self._append(word)
 
-    def _append(self, word: Said) -> None:
+    def _append(self, word: SpokenWord) -> None:
         """Put a word at the end of the history and of the chunk, but don't mark it as scored."""
         reader = self.reader
         speaker, text, opens_utterance = word

@@ -14,9 +14,9 @@ from sociolect.corpora.readers.convokit import convokit_files, is_convokit, read
 from sociolect.corpora.readers.elan import read_elan
 from sociolect.corpora.readers.layouts import is_wordless_token_table, text_or_word_layout
 from sociolect.corpora.readers.personaldialog import is_personaldialog, read_personaldialog
+from sociolect.corpora.readers.table_corpus import read_corpus_table
 from sociolect.corpora.readers.textgrid import read_textgrid
 from sociolect.corpora.readers.typed import is_typed_transcript, read_typed_transcript
-from sociolect.corpora.readers.utterances import read_utterances
 from sociolect.corpora.readers.whatsapp import is_whatsapp, read_whatsapp
 from sociolect.corpora.readers.whisper import is_whisper, read_whisper
 
@@ -26,14 +26,14 @@ TABLES = 1
 TRANSCRIPTS = 2
 TEXT_FILES = 3
 TOKEN_LISTS = 4
-RANKS = (CHAT, TABLES, TRANSCRIPTS, TEXT_FILES, TOKEN_LISTS)
+FORMAT_PRIORITIES = (CHAT, TABLES, TRANSCRIPTS, TEXT_FILES, TOKEN_LISTS)
 
 
 class Format(NamedTuple):
     """A corpus file format: how to recognise its files, and how to read them.
 
     Attributes:
-        endings: The endings of its file names, each with its place in `RANKS`.
+        endings: The endings of its file names, each with its place in `FORMAT_PRIORITIES`.
         read: Reads one file.
         recognises: Returns a true value if a file with such an ending is in this format. It may
             instead raise a `MissingColumnError`, to say why it isn't.
@@ -56,13 +56,13 @@ _TABLE_FORMAT = Format(
         ".parquet": TABLES,
         ".txt": TEXT_FILES,  # Excel saves a tab-separated table so
     },
-    read=read_utterances,
+    read=read_corpus_table,
     recognises=text_or_word_layout,
 )
 # Tokens without words are a folder's last resort, since they may be the codes of its transcripts.
 _TOKEN_TABLE_FORMAT = Format(
     endings={**dict.fromkeys(_TABLE_FORMAT.endings, TOKEN_LISTS), ".txt": TEXT_FILES},
-    read=read_utterances,
+    read=read_corpus_table,
     recognises=is_wordless_token_table,
 )
 # A file is in the first of these formats that recognises it.

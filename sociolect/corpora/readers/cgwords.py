@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from sociolect.corpora.conversation import POS, Conversation, Speaker, utterance_at
+from sociolect.corpora.conversation import POS, Conversation, Speaker, build_utterance
 from sociolect.corpora.files import Reading, read_lines, stem, suffix
 from sociolect.corpora.readers.chat import part_of_speech
 from sociolect.corpora.readers.text import has_letter_or_digit
@@ -56,7 +56,7 @@ def read_cgwords(path: Path, reading: Reading) -> Conversation:
             reading.skipped["utterance without a word"] += 1
             continue
         parts_of_speech = tuple(part_of_speech(token.gloss) for token in word_tokens)
-        utterance = utterance_at(
+        utterance = build_utterance(
             path,
             rows.line,
             number=number,

@@ -12,11 +12,11 @@ from sociolect.corpora.conversation import (
     AFTER_RETRACE,
     NO_ANNOTATIONS,
     POS,
-    UNALIGNED,
+    UNALIGNED_POS_REASON,
     Conversation,
     Speaker,
     Utterance,
-    utterance_at,
+    build_utterance,
     with_gaps,
 )
 from sociolect.corpora.files import Reading, read_lines, stem
@@ -28,7 +28,12 @@ from sociolect.corpora.readers.chat_words import (
     parse_main_tier,
     retraced_word_mask,
 )
-from sociolect.corpora.tag_tiers import CHAT_TIERS, TagConflictError, is_tier_of_tags, with_tier
+from sociolect.corpora.tag_tiers import (
+    CHAT_TIERS,
+    TagConflictError,
+    apply_tag_tier,
+    is_tier_of_tags,
+)
 from sociolect.errors import SociolectError
 
 # "*ANA: hola ."
@@ -261,11 +266,11 @@ def _build_utterance(
     if tiers.morphology is not None:
         parts_of_speech = _align_parts_of_speech(tiers.morphology, tiers.text, len(main_tier.words))
         if parts_of_speech is None:
-            reading.skipped[UNALIGNED] += 1
+            reading.skipped[UNALIGNED_POS_REASON] += 1
         else:
             word_annotations[POS] = parts_of_speech
     start, end = _start_and_end(tiers.text)
-    utterance = utterance_at(
+    utterance = build_utterance(
         path,
         tiers.line,
         number=number,
@@ -279,7 +284,7 @@ def _build_utterance(
         word_annotations=word_annotations or NO_ANNOTATIONS,
     )
     if file_has_stored_tags:
-        return with_tier(utterance, tiers.stored_tags, reading)
+        return apply_tag_tier(utterance, tiers.stored_tags, reading)
     return utterance
 
 

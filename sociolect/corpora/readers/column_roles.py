@@ -14,7 +14,7 @@ from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, GAP, POS
 from sociolect.corpora.people import PERSON, person_name
 from sociolect.corpora.readers.parsed_table import ParsedTable
 from sociolect.corpora.readers.table_rows import CustomCells, TableConversation, TableTurn
-from sociolect.errors import where
+from sociolect.errors import format_location
 
 log = logging.getLogger(__name__)
 
@@ -149,8 +149,8 @@ def _warn_of_second_value(
         values |= _distinct_values([cells], [column])[column]
         if len(values) > 1:
             log.warning(
-                f'{where(table.path, line)}: "{speaker}" has a second {column}, so each row keeps '
-                f"its {column} as an annotation. If that is a mistake, correct it."
+                f'{format_location(table.path, line)}: "{speaker}" has a second {column}, so each '
+                f"row keeps its {column} as an annotation. If that is a mistake, correct it."
             )
             return
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sociolect.corpora.attributes import given_attributes, speaker_id
+from sociolect.corpora.attributes import clean_python_attributes, speaker_id
 from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.files import Reading, part_name, stem
 from sociolect.corpora.json_files import read_document, read_records
 from sociolect.corpora.readers.column_roles import ANNOTATION_PREFIX
 from sociolect.corpora.readers.layouts import Layout
 from sociolect.corpora.readers.parsed_table import ParsedTable
-from sociolect.corpora.readers.utterances import table_conversations
+from sociolect.corpora.readers.table_corpus import conversations_from_tables
 from sociolect.corpora.tables import Row, cell_text, column_name
-from sociolect.corpora.values import seconds
+from sociolect.corpora.values import parse_seconds
 from sociolect.errors import SociolectError
 
 _SPEAKER_FILES = ("speakers.json", "users.json")
@@ -57,7 +57,7 @@ def read_convokit(path: Path, reading: Reading) -> Iterator[Conversation]:
     }
     attributes_by_conversation = _read_attributes(path, _CONVERSATION_FILES, reading)
     table = ParsedTable(path, _LAYOUT, _read_rows(path, reading), reading)
-    for _, conversation in table_conversations([table], reading):
+    for _, conversation in conversations_from_tables([table], reading):
         attributes = dict(attributes_by_conversation.get(conversation.id, {}))
         part = part_name(attributes.pop("split", ""))
         speakers = {
@@ -86,7 +86,7 @@ def _read_rows(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
         for name, value in metadata.items():
             row[ANNOTATION_PREFIX + column_name(name)] = cell_text(value)
         timestamp = cell_text(record.get("timestamp"))
-        row["start"] = timestamp if seconds(timestamp) is not None else ""
+        row["start"] = timestamp if parse_seconds(timestamp) is not None else ""
         yield line, row
 
 
@@ -107,7 +107,7 @@ def _read_attributes(
     for name, entry in document.items():
         metadata = entry.get("meta", entry) if isinstance(entry, dict) else None
         scalars = _scalar_metadata(metadata, file.name, reading)
-        attributes_by_id[cell_text(name)] = given_attributes(scalars)
+        attributes_by_id[cell_text(name)] = clean_python_attributes(scalars)
     return attributes_by_id
 
 

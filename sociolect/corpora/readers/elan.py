@@ -12,7 +12,7 @@ from unicodedata import normalize
 from xml.etree.ElementTree import Element, ParseError, parse
 
 from sociolect.corpora.conversation import Conversation
-from sociolect.corpora.files import MAX_DOCUMENT, Reading, too_large
+from sociolect.corpora.files import MAX_DOCUMENT, Reading, file_too_large_error
 from sociolect.corpora.readers.tier_roles import Span, Tier
 from sociolect.corpora.readers.tiers import conversation_from_tiers
 from sociolect.corpora.tag_tiers import ELAN_TYPE, has_tier_entries
@@ -57,13 +57,13 @@ class _Timeline(NamedTuple):
 
 def read_elan(path: Path, reading: Reading) -> Conversation:
     """Read an ELAN file as one conversation, in the encoding that its XML declares."""
-    return conversation_from_tiers(path, read_tiers(path, reading), reading)
+    return conversation_from_tiers(path, read_elan_tiers(path, reading), reading)
 
 
-def read_tiers(path: Path, reading: Reading) -> list[Tier]:
+def read_elan_tiers(path: Path, reading: Reading) -> list[Tier]:
     """Read an ELAN file's tiers. Those that the `tag` command wrote become spans' `stored_tags`."""
     root = _parse_xml(path)
-    tag_elements = [element for element in root.findall("TIER") if is_our_tier(element)]
+    tag_elements = [element for element in root.findall("TIER") if is_stored_tags_tier(element)]
     elements = [element for element in root.findall("TIER") if element not in tag_elements]
     participants = {element.get("TIER_ID"): element.get("PARTICIPANT", "") for element in elements}
     tiers = []
@@ -89,7 +89,7 @@ def read_tiers(path: Path, reading: Reading) -> list[Tier]:
     return tiers
 
 
-def is_our_tier(tier: Element) -> bool:
+def is_stored_tags_tier(tier: Element) -> bool:
     """Return whether the `tag` command wrote an ELAN tier.
 
     Its type isn't proof, since a user may have given that to another tier.
@@ -103,7 +103,7 @@ def is_our_tier(tier: Element) -> bool:
 def _parse_xml(path: Path) -> Element:
     """Return an ELAN file's root element, or raise if it is too large, gzipped or malformed."""
     if path.stat().st_size > MAX_DOCUMENT:
-        raise too_large(path)
+        raise file_too_large_error(path)
     if path.suffix.lower() == ".gz":
         raise SociolectError(f"{path}: an ELAN file can't be read gzipped. Unpack it.")
     # A DOCTYPE's entities could expand to any size. Without zero bytes, it is found in UTF-16 too.

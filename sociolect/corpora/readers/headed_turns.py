@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sociolect.corpora.readers.text import looks_like_a_name
-from sociolect.corpora.values import CLOCK, seconds
+from sociolect.corpora.values import CLOCK, parse_seconds
 
 MAX_HEADER_LINES = 15  # of a title, a date and the like, above a transcript's first turn
 
@@ -65,9 +65,11 @@ def _split_at_headings(lines: Sequence[str], style: re.Pattern[str]) -> list[Hea
         if heading and (
             starts_paragraph or (not follows_heading and looks_like_a_name(heading["name"]))
         ):
-            turns.append(HeadedTurn(line, heading["name"].strip(), seconds(heading["time"]), []))
+            turns.append(
+                HeadedTurn(line, heading["name"].strip(), parse_seconds(heading["time"]), [])
+            )
         elif turns and starts_paragraph and _NAMELESS_HEADING.fullmatch(text):
-            turns.append(HeadedTurn(line, "", seconds(text.strip("()[]:")), []))
+            turns.append(HeadedTurn(line, "", parse_seconds(text.strip("()[]:")), []))
         elif turns:
             turns[-1].texts.append(text)
         elif line > MAX_HEADER_LINES:

@@ -7,8 +7,8 @@ from typing import Literal
 
 from sociolect.corpora.files import Reading, suffix
 from sociolect.corpora.tables import MissingColumnError, Row, column_name, read_table
-from sociolect.corpora.values import MISSING, NUMBERING
-from sociolect.corpora.words import is_unspaced
+from sociolect.corpora.values import MISSING, ROW_NUMBER
+from sociolect.corpora.words import is_unsegmented_chinese
 from sociolect.errors import SociolectError
 
 RowKind = Literal["utterance", "word", "token"]
@@ -105,7 +105,7 @@ def text_or_word_layout(path: Path, reading: Reading) -> Layout:
             continue
         if required != _UTTERANCE_AS_TEXT_COLUMNS:
             return _build_layout(required, first_row, overrides)
-        utterance_is_id = NUMBERING.fullmatch(first_row["utterance"]) or "word" in first_row
+        utterance_is_id = ROW_NUMBER.fullmatch(first_row["utterance"]) or "word" in first_row
         if not utterance_is_id:
             first_row["text"] = first_row.pop("utterance")
             return _build_layout(_TEXT_COLUMNS, first_row, {"text": "utterance", **overrides})
@@ -146,7 +146,9 @@ def is_wordless_token_table(path: Path, reading: Reading) -> bool:
     return bool(code_columns) and not any(_has_sentences(sample, name) for name in code_columns)
 
 
-def find_column(headers: Collection[str], name: str, overrides: Mapping[str, str]) -> str | None:
+def find_standard_column(
+    headers: Collection[str], name: str, overrides: Mapping[str, str]
+) -> str | None:
     """Return a table's header for a standard column: the user's override, its name or an alias."""
     candidates = [overrides[name]] if name in overrides else [name, *_ALIASES.get(name, ())]
     headers_by_name = {column_name(header): header for header in headers}
@@ -163,7 +165,7 @@ def _has_sentences(rows: list[Row], column: str) -> bool:
     phrases = [
         cell
         for cell in cells
-        if " " in cell or (len(cell) > _MAX_UNSPACED_WORD_LENGTH and is_unspaced([cell]))
+        if " " in cell or (len(cell) > _MAX_UNSPACED_WORD_LENGTH and is_unsegmented_chinese([cell]))
     ]
     return len(phrases) > len(rows) / _MAX_ROWS_PER_DISTINCT_PHRASE
 
@@ -203,7 +205,7 @@ def _build_layout(
     # A `position` that isn't a number, such as "final", is someone's code.
     position = first_row.get("position")
     has_positions = position is not None and (
-        position in MISSING or bool(NUMBERING.fullmatch(position))
+        position in MISSING or bool(ROW_NUMBER.fullmatch(position))
     )
 
     row_kind: RowKind = "token"

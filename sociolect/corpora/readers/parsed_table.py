@@ -15,8 +15,8 @@ from unicodedata import normalize
 from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.files import Reading, part_name, part_of_file, stem
-from sociolect.corpora.languages import language_tag, names_a_language
-from sociolect.corpora.notes import shows_a_transcriber
+from sociolect.corpora.languages import is_real_language, language_tag
+from sociolect.corpora.notes import has_transcriber_note
 from sociolect.corpora.readers.layouts import Layout
 from sociolect.corpora.readers.table_order import join_scattered_words
 from sociolect.corpora.readers.table_rows import (
@@ -26,7 +26,7 @@ from sociolect.corpora.readers.table_rows import (
     TableWord,
 )
 from sociolect.corpora.tables import Row
-from sociolect.corpora.values import MISSING, NUMBERING, seconds
+from sociolect.corpora.values import MISSING, ROW_NUMBER, parse_seconds
 from sociolect.errors import SociolectError
 
 log = logging.getLogger(__name__)
@@ -145,7 +145,7 @@ class ParsedTable:
     def _count_row(self, line: int, row: Row, text: str, has_speaker: bool) -> None:
         """Add a row that is kept to the counts of rows, transcribers' notes and empty cells."""
         self.row_count += 1
-        if shows_a_transcriber(text):
+        if has_transcriber_note(text):
             self.note_row_count += 1
         for column, lines in self._lines_with_empty_cell.items():
             if row.get(column) == "":
@@ -204,7 +204,7 @@ class ParsedTable:
         if column not in values:
             return None
         cell = values[column]
-        time = seconds(cell)
+        time = parse_seconds(cell)
         if time is not None:
             self._valid_time_counts[column] += 1
         elif cell.lower() not in _MISSING_TIMES:
@@ -262,14 +262,14 @@ class ParsedTable:
         if not self.layout.has_positions or "position" not in values:
             return None
         cell = values.pop("position")
-        if not NUMBERING.fullmatch(cell):
+        if not ROW_NUMBER.fullmatch(cell):
             problem = f'position is "{cell[:40]}", not a number.'
             raise SociolectError.at(self.path, line, f"{problem} Correct it, or leave it empty.")
         return float(cell.replace(",", "."))
 
     def _tag_each_word(self, line: int, tag_cell: str, word_count: int) -> list[str]:
         """Return a language tag for each word of a row, whose cell has one tag or one for each."""
-        if word_count == 1 or " " not in tag_cell or names_a_language(tag_cell.replace(" ", "")):
+        if word_count == 1 or " " not in tag_cell or is_real_language(tag_cell.replace(" ", "")):
             return [tag_cell] * word_count
         tags = tag_cell.split()
         if len(tags) != word_count or tag_cell.startswith("["):

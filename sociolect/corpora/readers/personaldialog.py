@@ -8,8 +8,8 @@ from typing import Any
 from unicodedata import normalize
 
 from sociolect.corpora.attributes import clean_attributes
-from sociolect.corpora.conversation import Conversation, Speaker, utterance_at
-from sociolect.corpora.files import Lines, Reading, part_of_file, stem
+from sociolect.corpora.conversation import Conversation, Speaker, build_utterance
+from sociolect.corpora.files import LineFilter, Reading, part_of_file, stem
 from sociolect.corpora.json_files import read_records
 
 log = logging.getLogger(__name__)
@@ -28,19 +28,19 @@ def is_personaldialog(path: Path, reading: Reading) -> bool:
 
 
 def read_personaldialog(
-    path: Path, reading: Reading, wanted: Lines | None = None
+    path: Path, reading: Reading, line_filter: LineFilter | None = None
 ) -> Iterator[Conversation]:
     """Yield a PersonalDialog file's dialogues, each named by its file and line.
 
     Args:
         path: The file, which is streamed.
         reading: It counts the malformed records, which are skipped.
-        wanted: Says by its number whether to read a line. By default, all are read.
+        line_filter: Says by its number whether to read a line. By default, all are read.
     """
     reading.is_written = True
     file_name = stem(path)
     part = part_of_file(path)
-    for line, record in read_records(path, reading.encoding, wanted):
+    for line, record in read_records(path, reading.encoding, line_filter):
         try:
             profiles, turns = _parse_record(record)
         except _MalformedRecordError as error:
@@ -53,7 +53,7 @@ def read_personaldialog(
         for number, (uid, text) in enumerate(turns, start=1):
             words = text.split()
             if words:
-                utterances.append(utterance_at(path, line, number, str(uid), words))
+                utterances.append(build_utterance(path, line, number, str(uid), words))
             else:
                 reading.skipped["utterance without a word"] += 1
         speakers = {str(uid): Speaker(str(uid), profile) for uid, profile in enumerate(profiles)}

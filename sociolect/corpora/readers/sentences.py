@@ -5,7 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sociolect.corpora.attributes import speaker_id
-from sociolect.corpora.conversation import UNKNOWN, Conversation, Speaker, Utterance, utterance_at
+from sociolect.corpora.conversation import (
+    UNKNOWN,
+    Conversation,
+    Speaker,
+    Utterance,
+    build_utterance,
+)
 from sociolect.corpora.files import Reading, part_of_file, read_lines, stem
 from sociolect.corpora.readers.text import has_letter_or_digit
 
@@ -125,7 +131,7 @@ def _build_utterance(
         for name, value in token.annotations.items():
             if value and name not in word_annotations:
                 word_annotations[name] = tuple(other.annotations.get(name, "") for other in tokens)
-    return utterance_at(
+    return build_utterance(
         path,
         sentence.line,
         number=number,

@@ -7,18 +7,18 @@ from typing import NamedTuple
 from sociolect.corpora.attributes import speaker_id
 from sociolect.corpora.conversation import (
     POS,
-    UNALIGNED,
+    UNALIGNED_POS_REASON,
     UNKNOWN,
     Conversation,
     Speaker,
     Utterance,
-    utterance_at,
+    build_utterance,
     with_gaps,
 )
 from sociolect.corpora.files import Reading, stem
-from sociolect.corpora.notes import is_untranscribed, without_marks, without_notes
+from sociolect.corpora.notes import is_untranscribed, without_jefferson_marks, without_notes
 from sociolect.corpora.readers.text import has_letter_or_digit
-from sociolect.corpora.tag_tiers import TagConflictError, with_tier
+from sociolect.corpora.tag_tiers import TagConflictError, apply_tag_tier
 from sociolect.errors import SociolectError
 
 
@@ -71,7 +71,7 @@ def conversation_from_turns(path: Path, turns: Iterable[Turn], reading: Reading)
             reading.choices[f"utterance without a speaker, given to {UNKNOWN}"] += 1
         speakers.setdefault(speaker, Speaker(speaker, shared=None))
         annotations, word_annotations = _split_annotations(turn.tier_texts, len(words), reading)
-        utterance = utterance_at(
+        utterance = build_utterance(
             path,
             turn.line,
             number=number,
@@ -87,12 +87,12 @@ def conversation_from_turns(path: Path, turns: Iterable[Turn], reading: Reading)
         )
         if turn.stored_tags:
             try:
-                utterance = with_tier(utterance, turn.stored_tags, reading)
+                utterance = apply_tag_tier(utterance, turn.stored_tags, reading)
             except TagConflictError as error:
                 location = f"{path}, utterance {number}, by {speaker}"
                 raise SociolectError(f"{location}: {error}") from error
         utterances_and_gaps.append(utterance)
-    utterances = without_marks(with_gaps(utterances_and_gaps), reading)
+    utterances = without_jefferson_marks(with_gaps(utterances_and_gaps), reading)
     return Conversation(stem(path), utterances, speakers)
 
 
@@ -112,7 +112,7 @@ def _split_annotations(
             if len(parts_of_speech) == word_count:
                 word_annotations[name] = tuple(parts_of_speech)
             else:
-                reading.skipped[UNALIGNED] += 1
+                reading.skipped[UNALIGNED_POS_REASON] += 1
         elif word_count > 1 and len(texts) == word_count:
             word_annotations[name] = tuple(texts)
         else:

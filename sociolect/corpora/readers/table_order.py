@@ -9,14 +9,14 @@ from pathlib import Path
 
 from sociolect.corpora.files import Reading
 from sociolect.corpora.readers.table_rows import TableTurn
-from sociolect.corpora.values import NUMBERING
+from sociolect.corpora.values import ROW_NUMBER
 from sociolect.errors import SociolectError
 
 _MAX_RECORDING_SECONDS = 10**8  # a later time is a date, in seconds since 1970
 _MAX_UTTERANCE_NUMBER_DIGITS = 9
 _MIN_ROWS_PER_CLOCK_RESTART = 10  # if times go back more often, the rows are simply unsorted
 # "12", or "12.5" or "12a" for a row that was inserted later.
-_NUMBER_WITH_LETTER = re.compile(rf"(?P<number>{NUMBERING.pattern})(?P<letter>[a-z]?)")
+_NUMBER_WITH_LETTER = re.compile(rf"(?P<number>{ROW_NUMBER.pattern})(?P<letter>[a-z]?)")
 # The "3" and the "10" of "d3_u10".
 _DIGITS = re.compile(r"\d{1,30}")
 

@@ -5,9 +5,9 @@ from sys import intern
 from typing import NamedTuple
 
 from sociolect.corpora.attributes import speaker_id
-from sociolect.corpora.conversation import NO_ANNOTATIONS, Utterance, utterance_at, with_gaps
+from sociolect.corpora.conversation import NO_ANNOTATIONS, Utterance, build_utterance, with_gaps
 from sociolect.corpora.files import Reading
-from sociolect.corpora.notes import is_untranscribed, without_marks, without_notes
+from sociolect.corpora.notes import is_untranscribed, without_jefferson_marks, without_notes
 from sociolect.corpora.readers.column_roles import ANNOTATION_PREFIX, ColumnRoles
 from sociolect.corpora.readers.parsed_table import ParsedTable
 from sociolect.corpora.readers.table_order import in_spoken_order, utterance_numbers
@@ -43,7 +43,7 @@ def utterances_from_tokens(
         words = turn.text.split()
         if not has_letter_or_digit(turn.text):
             words.append(f"[{turn.written_number}]")
-        utterance = utterance_at(
+        utterance = build_utterance(
             table.path,
             turn.line,
             number=int(turn.written_number),
@@ -90,7 +90,7 @@ def utterances_from_turns(
             continue
         if turn.label and turn.label.removesuffix(".0").lstrip("0") != str(number):
             content.annotations.setdefault("original_utterance", turn.label)
-        utterance = utterance_at(
+        utterance = build_utterance(
             table.path,
             turn.line,
             number=number,
@@ -109,7 +109,7 @@ def utterances_from_turns(
         utterances_and_gaps.append(utterance)
     utterances = with_gaps(utterances_and_gaps)
     if is_speech:
-        return without_marks(utterances, reading)
+        return without_jefferson_marks(utterances, reading)
     return utterances
 
 

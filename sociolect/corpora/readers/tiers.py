@@ -14,7 +14,7 @@ from sociolect.corpora.readers.language_tiers import LanguageTiers
 from sociolect.corpora.readers.speech import TaggedText, Turn, conversation_from_turns
 from sociolect.corpora.readers.tier_roles import Span, Tier, spans_within, tier_owner
 from sociolect.corpora.tables import column_name
-from sociolect.errors import SociolectError, listed
+from sociolect.errors import SociolectError, format_list
 
 _MIN_PAUSE_BETWEEN_UTTERANCES = 0.5  # seconds, between two words of a word tier
 _MAX_TIERS_LISTED = 20  # in an error
@@ -37,17 +37,17 @@ class _TierSelection(NamedTuple):
     annotation_tiers: dict[str, dict[str, Tier]]
 
 
-def absent_tier(name: str) -> str:
+def missing_tier_reason(name: str) -> str:
     """Return the key in `Reading.skipped` that counts the files without a tier the user named."""
     return f'file without the tier "{name}"'
 
 
 def conversation_from_tiers(path: Path, tiers: Sequence[Tier], reading: Reading) -> Conversation:
     """Build the conversation that an ELAN or Praat file's tiers hold."""
-    return conversation_from_turns(path, turns_in(path, tiers, reading), reading)
+    return conversation_from_turns(path, turns_from_tiers(path, tiers, reading), reading)
 
 
-def turns_in(path: Path, tiers: Sequence[Tier], reading: Reading) -> list[Turn]:
+def turns_from_tiers(path: Path, tiers: Sequence[Tier], reading: Reading) -> list[Turn]:
     """Merge a file's tiers into turns in order of time, and count what is used and skipped."""
     selection = _select_tiers(path, tiers, reading)
     speakers = {tier.speaker for tier in selection.utterance_tiers}
@@ -72,7 +72,7 @@ def _select_tiers(path: Path, tiers: Sequence[Tier], reading: Reading) -> _TierS
         utterance_tiers = _default_utterance_tiers(candidates)
     if not utterance_tiers and (reading.tiers or any(tier.spans for tier in tiers)):
         problem = "--tiers names none of its tiers" if reading.tiers else "no tier is a speaker"
-        names = listed((f'"{tier.name}"' for tier in tiers), _MAX_TIERS_LISTED)
+        names = format_list((f'"{tier.name}"' for tier in tiers), _MAX_TIERS_LISTED)
         raise SociolectError(
             f"{path}: {problem}. It has {names}. Name the tiers that hold the utterances in "
             "--tiers or data.tiers."
@@ -99,7 +99,7 @@ def _tiers_named(
             utterance_tiers = _default_utterance_tiers(tiers)
             matches = [tier for tier in utterance_tiers if tier.speaker.casefold() == pattern]
         if not matches:
-            reading.skipped[absent_tier(name)] += 1
+            reading.skipped[missing_tier_reason(name)] += 1
         selected.update(matches)
     return [tier for tier in tiers if tier in selected]
 

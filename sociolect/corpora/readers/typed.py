@@ -14,15 +14,15 @@ from sociolect.corpora.conversation import (
     Conversation,
     Speaker,
     Utterance,
-    utterance_at,
+    build_utterance,
     with_gaps,
 )
 from sociolect.corpora.files import Reading, read_lines, stem
-from sociolect.corpora.notes import is_untranscribed, without_marks, without_notes
+from sociolect.corpora.notes import is_untranscribed, without_jefferson_marks, without_notes
 from sociolect.corpora.readers.headed_turns import MAX_HEADER_LINES, find_headed_turns
 from sociolect.corpora.readers.text import has_letter_or_digit, looks_like_a_name
-from sociolect.corpora.values import CLOCK, seconds
-from sociolect.corpora.words import bare_words, is_unspaced
+from sociolect.corpora.values import CLOCK, parse_seconds
+from sociolect.corpora.words import is_unsegmented_chinese, split_words
 from sociolect.errors import SociolectError
 
 # A start and perhaps an end, as "[00:01:04]", "#1:04#" or "1:04 - 1:09".
@@ -89,7 +89,7 @@ def read_typed_transcript(path: Path, reading: Reading) -> Conversation:
             if speaker and is_untranscribed(turn.text):
                 utterances_and_gaps.append(speaker)
             continue
-        utterance = utterance_at(
+        utterance = build_utterance(
             path,
             turn.line,
             number=number,
@@ -100,17 +100,17 @@ def read_typed_transcript(path: Path, reading: Reading) -> Conversation:
         )
         utterances_and_gaps.append(utterance)
 
-    needs_segmentation = is_unspaced(turn.text for turn in turns)
+    needs_segmentation = is_unsegmented_chinese(turn.text for turn in turns)
     utterances = tuple(
         _with_bare_words(utterance, needs_segmentation)
-        for utterance in without_marks(with_gaps(utterances_and_gaps), reading)
+        for utterance in without_jefferson_marks(with_gaps(utterances_and_gaps), reading)
     )
     return Conversation(stem(path), utterances, speakers)
 
 
 def _with_bare_words(utterance: Utterance, needs_segmentation: bool) -> Utterance:
     """Remove an utterance's punctuation, and segment it into words if its script has no spaces."""
-    words = tuple(bare_words(" ".join(utterance.words), needs_segmentation))
+    words = tuple(split_words(" ".join(utterance.words), needs_segmentation))
     return replace(utterance, words=words, languages=("",) * len(words))
 
 
@@ -177,7 +177,9 @@ def _parse_line(path: Path, line: int, text: str) -> _TypedTurn:
     name = label["name"].strip()
     if not times:
         return _TypedTurn(line, name, text)
-    return _TypedTurn(line, name, text, seconds(times["start"]), seconds(times["end"] or ""))
+    return _TypedTurn(
+        line, name, text, parse_seconds(times["start"]), parse_seconds(times["end"] or "")
+    )
 
 
 def _check_no_name_is_a_date(path: Path, turns: Sequence[_TypedTurn]) -> None:

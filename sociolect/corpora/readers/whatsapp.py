@@ -7,7 +7,13 @@ from itertools import islice
 from pathlib import Path
 
 from sociolect.corpora.attributes import speaker_id
-from sociolect.corpora.conversation import Conversation, Speaker, Utterance, utterance_at, with_gaps
+from sociolect.corpora.conversation import (
+    Conversation,
+    Speaker,
+    Utterance,
+    build_utterance,
+    with_gaps,
+)
 from sociolect.corpora.files import Reading, read_lines, stem
 from sociolect.corpora.readers.whatsapp_locales import known_phrases, normalise_phrase
 from sociolect.corpora.readers.whatsapp_stamps import Stamp, find_stamp, stamps_to_seconds
@@ -84,7 +90,7 @@ def read_whatsapp(path: Path, reading: Reading) -> Conversation:
                 utterances_and_gaps.append(speaker)
             continue
         speakers.setdefault(speaker, Speaker(speaker, shared=None))
-        utterance = utterance_at(
+        utterance = build_utterance(
             path,
             message.line,
             number=len(utterances_and_gaps) + 1,

@@ -8,7 +8,7 @@ from sociolect.corpora.files import Reading
 from sociolect.corpora.json_files import is_json_lines, read_document
 from sociolect.corpora.readers.speech import TaggedText, Turn, conversation_from_turns
 from sociolect.corpora.tables import cell_text
-from sociolect.corpora.values import seconds
+from sociolect.corpora.values import parse_seconds
 from sociolect.errors import SociolectError
 
 
@@ -29,8 +29,8 @@ def read_whisper(path: Path, reading: Reading) -> Conversation:
         turn = Turn(
             speaker=_segment_speaker(segment, reading),
             pieces=[TaggedText(cell_text(segment["text"]))],
-            start=seconds(cell_text(segment.get("start"))),
-            end=seconds(cell_text(segment.get("end"))),
+            start=parse_seconds(cell_text(segment.get("start"))),
+            end=parse_seconds(cell_text(segment.get("end"))),
         )
         turns.append(turn)
     return conversation_from_turns(path, turns, reading)

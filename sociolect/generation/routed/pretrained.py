@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from transformers import GPT2Model, OpenAIGPTModel, PreTrainedConfig, PreTrainedModel
 
-from sociolect.errors import loading
+from sociolect.errors import reporting_load_errors
 from sociolect.generation.routed.network import GPTConfig, RoutedGPT
 from sociolect.generation.routed.vocabulary import Vocabulary
 
@@ -70,7 +70,7 @@ def load_gpt(name: str, styles: int, dropout: float = 0.1) -> RoutedGPT:
 
 def load_vocabulary(name: str, n_embeddings: int) -> Vocabulary:
     """Load a pretrained model's tokenizer, and raise if it has more tokens than are embedded."""
-    with loading(name):
+    with reporting_load_errors(name):
         vocabulary = Vocabulary.load(name)
         if vocabulary.size > n_embeddings:
             raise ValueError(
@@ -81,7 +81,7 @@ def load_vocabulary(name: str, n_embeddings: int) -> Vocabulary:
 
 def _load_supported_model(name: str) -> PreTrainedModel:
     """Load an OpenAI-GPT or a GPT-2, and raise if the routed GPT can't reproduce its output."""
-    with loading(name):
+    with reporting_load_errors(name):
         settings, _ = PreTrainedConfig.get_config_dict(name)
         # CDial-GPT's config may not name its type. Only OpenAI-GPT has the setting "afn".
         model_type = settings.get("model_type", "openai-gpt" if "afn" in settings else "gpt2")

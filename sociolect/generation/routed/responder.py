@@ -123,7 +123,7 @@ def _check_max_tokens(network: RoutedGPT, decoding: Decoding) -> None:
         raise SociolectError(f"max_tokens is {decoding.max_tokens}, and this model allows {limit}.")
 
 
-class Responder(ReplyModel):
+class RoutedResponder(ReplyModel):
     """Generates and scores replies with a routed GPT and its vocabulary.
 
     Args:
@@ -182,7 +182,7 @@ class Responder(ReplyModel):
         answers = []
         for strength, batch in batches.items():
             settings = decoding if strength is None else replace(decoding, strength=strength)
-            self.check(settings)
+            self.check_decoding(settings)
             replies = generate(
                 self.network,
                 requests=[request for _, request in batch],
@@ -220,12 +220,12 @@ class Responder(ReplyModel):
         self.text_counts = counts_before  # training counts this post itself
         return str(self.vocabulary.tokenizer.decode(tokens, skip_special_tokens=False))
 
-    def check(self, decoding: Decoding) -> None:
+    def check_decoding(self, decoding: Decoding) -> None:
         """Raise if this model can't generate with these decoding settings."""
         _check_max_tokens(self.network, decoding)
         if decoding.steering or decoding.min_p:
             raise SociolectError("steering and min_p are settings of a SteeredGenerator alone.")
-        super().check(decoding)
+        super().check_decoding(decoding)
 
     @property
     def has_strength(self) -> bool:
@@ -343,7 +343,7 @@ class Responder(ReplyModel):
     def _tokenize_and_count(
         self, kind: Literal["posts", "replies"], texts: Sequence[str], max_tokens: int
     ) -> list[list[int]]:
-        """Tokenize some texts, and count the long ones and the unknown tokens for `lost_text`."""
+        """Tokenize texts, and count long ones and unknown tokens for `truncation_report`."""
         sequences = self.vocabulary.encode(texts)
         for tokens in sequences:
             self.text_counts[kind] += 1

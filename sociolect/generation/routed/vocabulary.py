@@ -7,7 +7,7 @@ import regex
 from tokenizers import Regex, Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
 from transformers import AutoTokenizer
 
-from sociolect.generation.reply_model import tidy
+from sociolect.generation.reply_model import normalise_spaces
 from sociolect.private_names import model_file
 
 _WORD_OR_PUNCTUATION = r"▁?\w+(?:['-]\w+)*|▁?[^\w▁]+"  # ▁ stands for a space
@@ -73,7 +73,7 @@ class Vocabulary:
             special_tokens=[_START, _END, _UNKNOWN],  # these get the ids 0, 1 and 2
             show_progress=False,
         )
-        tokenizer.train_from_iterator(map(tidy, texts), trainer)
+        tokenizer.train_from_iterator(map(normalise_spaces, texts), trainer)
         return cls(tokenizer, start=0, end=1)
 
     @classmethod
@@ -118,11 +118,14 @@ class Vocabulary:
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """Return each text's token ids, without a start or an end token."""
-        return [self.tokenizer.encode(tidy(text), add_special_tokens=False).ids for text in texts]
+        return [
+            self.tokenizer.encode(normalise_spaces(text), add_special_tokens=False).ids
+            for text in texts
+        ]
 
     def decode(self, tokens: Sequence[int]) -> str:
         """Return the text that some token ids spell, without special tokens."""
-        return tidy(self.tokenizer.decode(list(tokens)))
+        return normalise_spaces(self.tokenizer.decode(list(tokens)))
 
     def describe(self) -> StoredVocabulary:
         """Return the whole vocabulary in plain types, for a checkpoint."""

@@ -69,7 +69,7 @@ def generate(
     input_styles = styles.masked_fill(strengths == 0, network.no_style)
     # To scale what the adapters do with a style, the batch is repeated without styles.
     n_copies = 1
-    if network.adapted and any(request.strength not in (0, 1) for request in requests):
+    if network.has_adapters and any(request.strength not in (0, 1) for request in requests):
         n_copies = 2
         input_styles = torch.cat([input_styles, torch.full_like(styles, network.no_style)])
     prefix = prefix.copy_rows(prompt_rows.repeat(n_copies))

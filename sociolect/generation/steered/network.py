@@ -70,7 +70,7 @@ class StyledModel(nn.Module):
 
     Attributes:
         no_style: The label that means no style, which follows the real ones. Its embedding is zero.
-        adapted: Whether the model has adapters.
+        has_adapters: Whether the model has adapters.
         scale: The standard deviation of the token embeddings. It multiplies the style embeddings,
             so that one learning rate suits every model.
     """
@@ -81,7 +81,7 @@ class StyledModel(nn.Module):
         super().__init__()
         self.base: Any = base  # its methods and layers differ between architectures
         self.no_style = n_styles
-        self.adapted = rank > 0
+        self.has_adapters = rank > 0
         token_embedding = base.get_input_embeddings()
         assert isinstance(token_embedding.weight, Tensor)
         vocabulary_size, width = token_embedding.weight.shape
@@ -98,7 +98,7 @@ class StyledModel(nn.Module):
         self._cache_argument = "cache" if "cache" in self._base_arguments else "past_key_values"
         self._adapters: list[Any] = []  # peft's LoRA layers
         self._choose_whether_to_cache()
-        if self.adapted:
+        if self.has_adapters:
             add_adapters(base, rank)
         self._adapters = [
             module for module in base.modules() if hasattr(module, "cast_input_dtype_enabled")
@@ -127,7 +127,7 @@ class StyledModel(nn.Module):
         problem = "gives other logits"
         options = (True, False) if self._cache_argument in self._base_arguments else (False,)
         for use_cache in options:
-            self._caches = use_cache
+            self._uses_cache = use_cache
             try:
                 results = self._run_test_batch()
             except Exception as error:  # each architecture fails in its own way
@@ -149,7 +149,7 @@ class StyledModel(nn.Module):
         styles = torch.full((batch_size,), self.no_style)
         pairs = zip(_TEST_PROMPTS, _TEST_REPLIES, strict=True)
         inputs = torch.tensor([[prompt[-1], *reply[:-1]] for prompt, reply in pairs])
-        prefix = self.read(_TEST_PROMPTS).copy_rows(torch.arange(batch_size))
+        prefix = self.read_prompts(_TEST_PROMPTS).copy_rows(torch.arange(batch_size))
         steps = []
         for tokens in inputs.split([2, 1], dim=1):  # several tokens at once, and then a single one
             logits = self.extend(prefix, tokens, torch.ones_like(tokens, dtype=torch.bool), styles)
@@ -176,18 +176,18 @@ class StyledModel(nn.Module):
         output = self._run_base(tokens, token_styles, mask, predicts_reply, use_cache=False)
         return _flat_logits(output)
 
-    def read(self, prompts: TokenSequences) -> Prefix:
+    def read_prompts(self, prompts: TokenSequences) -> Prefix:
         """Read all but the last token of each prompt, and return a prefix that `extend` continues.
 
         The last token is left for `extend`, because it is the first to get the style's embedding.
         """
         tokens, mask = self.padded([prompt[:-1] for prompt in prompts], left=True)
         prefix = Prefix(tokens, mask, styles=torch.full_like(tokens, self.no_style))
-        if self._caches:
+        if self._uses_cache:
             output = self._run_base(tokens, prefix.styles, mask, mask[:, -1:], use_cache=True)
             cache = output.get(self._cache_argument)
-            self._caches = _is_attention_only_cache(cache)
-            if self._caches:
+            self._uses_cache = _is_attention_only_cache(cache)
+            if self._uses_cache:
                 prefix.cache = cache
         return prefix
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from jinja2 import TemplateError
 
 from sociolect.errors import SociolectError
-from sociolect.generation.reply_model import tidy
+from sociolect.generation.reply_model import normalise_spaces
 
 if TYPE_CHECKING:
     from transformers import PreTrainedTokenizerBase
@@ -36,7 +36,7 @@ class Overhead(NamedTuple):
     per_turn: int
 
 
-class Prompts:
+class PromptFormatter:
     """Formats turns as lines that start with `A:` and `B:`, or with the tokenizer's chat template.
 
     Args:
@@ -60,7 +60,7 @@ class Prompts:
                 self._start_tokens = first_token
 
     @cached_property
-    def ends(self) -> set[int]:
+    def end_tokens(self) -> set[int]:
         """Return the tokens that end a reply: line breaks, and the tokens that end a text."""
         end_tokens = {token for token, text in enumerate(self._token_texts) if "\n" in text}
         end_tokens.add(self._tokenize(self._reply_suffix)[-1])
@@ -108,15 +108,15 @@ class Prompts:
             is_post_cut=is_cut and len(included_turns) == 1,
         )
 
-    def replies(self, texts: Sequence[str]) -> list[list[int]]:
+    def encode_replies(self, texts: Sequence[str]) -> list[list[int]]:
         """Tokenize each reply as it would follow a prompt, with the token that ends it."""
         formatted = [self._reply_prefix + self._escape(text) + self._reply_suffix for text in texts]
         return list(self.tokenizer(formatted, add_special_tokens=False)["input_ids"])
 
-    def text(self, tokens: Sequence[int]) -> str:
+    def decode_reply(self, tokens: Sequence[int]) -> str:
         """Decode a generated reply's tokens to text, up to any line break."""
         first_line, _, _ = self._decode(tokens, skip_special_tokens=True).partition("\n")
-        return tidy(first_line.replace(_BROKEN_CHARACTER, ""))
+        return normalise_spaces(first_line.replace(_BROKEN_CHARACTER, ""))
 
     def _tokenize(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
@@ -127,7 +127,7 @@ class Prompts:
     def _escape(self, text: str) -> str:
         """Put a text on one line, with a space inside any special token's name so it stays text."""
         return self._special_token_pattern.sub(
-            lambda match: f"{match.group()[:1]} {match.group()[1:]}", tidy(text)
+            lambda match: f"{match.group()[:1]} {match.group()[1:]}", normalise_spaces(text)
         )
 
     def _line_ending(self) -> str:

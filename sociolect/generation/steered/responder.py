@@ -32,7 +32,7 @@ from sociolect.generation.steered.decoding import (
     generate,
 )
 from sociolect.generation.steered.network import Prefix, StyledModel
-from sociolect.generation.steered.prompts import Prompts
+from sociolect.generation.steered.prompts import PromptFormatter
 from sociolect.hardware import Hardware, is_gpu
 
 _CPU = Hardware()
@@ -41,7 +41,7 @@ _MIN_LENGTH_RATIO = 0.75  # of the shortest sequence in a training pass to the l
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class SteeredConfig:
     """The settings from which a steered generator is rebuilt.
 
     A checkpoint holds these in place of the language model's weights.
@@ -84,7 +84,7 @@ class SteeredResponder(ReplyModel):
 
     def __init__(
         self,
-        design: Blueprint,
+        design: SteeredConfig,
         precision: Precision,
         folder: str | None = None,
         hardware: Hardware = _CPU,
@@ -98,14 +98,14 @@ class SteeredResponder(ReplyModel):
         if design.rank and not is_gpu(hardware.device):  # fused attention's CPU gradient is slow
             base.set_attn_implementation("eager")
         self.design = design
-        self.prompts = Prompts(tokenizer, design.chat)
+        self.prompts = PromptFormatter(tokenizer, design.chat)
         self.network = StyledModel(base, design.styles, design.rank)
         vocabulary_size = len(base.get_output_embeddings().weight)
         self.register_buffer("bias", torch.zeros(design.styles, vocabulary_size))
         self.register_buffer("allowed", torch.ones(vocabulary_size, dtype=torch.bool))
         self._check_context_length("model.reply_tokens", design.reply_tokens)
 
-    def count(
+    def fit_token_counts(
         self,
         replies: Sequence[str],
         styles: Sequence[int],
@@ -124,7 +124,7 @@ class SteeredResponder(ReplyModel):
         """
         sequences = []
         for batch in in_batches(replies, _REPLIES_PER_BATCH):
-            sequences += self.prompts.replies(batch)
+            sequences += self.prompts.encode_replies(batch)
         n_styles, vocabulary_size = self.bias.shape
         style_counts, conversation_counts = _count_tokens(
             sequences, styles, conversations, n_styles, vocabulary_size
@@ -150,7 +150,9 @@ class SteeredResponder(ReplyModel):
         """Generate every reply that the examples request. The model must be in evaluation mode."""
         prompts = self._tokenize_prompts([example.turns for example in examples])
         with torch.inference_mode():
-            return self._generate_answers(examples, prompts, self.network.read(prompts), decoding)
+            return self._generate_answers(
+                examples, prompts, self.network.read_prompts(prompts), decoding
+            )
 
     @torch.inference_mode()
     def evaluate(
@@ -160,7 +162,7 @@ class SteeredResponder(ReplyModel):
         device = self.network.device
         prompts = self._tokenize_prompts([example.turns for example in examples])
         replies = self._tokenize_replies([example.reply for example in examples])
-        prefix = self.network.read(prompts)
+        prefix = self.network.read_prompts(prompts)
 
         loss = 0.0
         gains: list[float] = []
@@ -194,10 +196,10 @@ class SteeredResponder(ReplyModel):
         prompt = self.prompts.prompt(turns, self.post_tokens)
         return str(self.prompts.tokenizer.decode(prompt.tokens))
 
-    def check(self, decoding: Decoding) -> None:
+    def check_decoding(self, decoding: Decoding) -> None:
         """Raise if this model can't generate with these decoding settings."""
         self._check_context_length("max_tokens", decoding.max_tokens)
-        super().check(decoding)
+        super().check_decoding(decoding)
 
     @property
     def has_strength(self) -> bool:
@@ -233,7 +235,7 @@ class SteeredResponder(ReplyModel):
         A truncated reply gets no end token, which would teach the model to break off.
         """
         sequences = []
-        for tokens in self.prompts.replies(texts):
+        for tokens in self.prompts.encode_replies(texts):
             self.text_counts["replies"] += 1
             if len(tokens) > self.reply_tokens + 1:
                 self.text_counts["cut replies"] += 1
@@ -303,12 +305,12 @@ class SteeredResponder(ReplyModel):
         # unstyled logits cancel out. So neither case needs another pass for them.
         strength = float(decoding.strength)
         unstyled = true_logits
-        if network.adapted and strength != 1:
+        if network.has_adapters and strength != 1:
             unstyled = logits_in(torch.full_like(labels, network.no_style))
         log_likelihoods = []
         for shift in range(self.design.styles):  # a shift of 0 is the true style
             styles = (labels + shift) % self.design.styles
-            styled = logits_in(styles) if shift and network.adapted else true_logits
+            styled = logits_in(styles) if shift and network.has_adapters else true_logits
             log_likelihoods.append(
                 reply_log_likelihoods(apply_strength(styled, unstyled, bias_in(styles), strength))
             )
@@ -322,7 +324,7 @@ class SteeredResponder(ReplyModel):
         decoding: Decoding,
     ) -> list[Answer]:
         """Generate the replies that the examples request, from prompts already read as `prefix`."""
-        self.check(decoding)
+        self.check_decoding(decoding)
         requests = []
         answers = []
         for row, example in enumerate(examples):
@@ -338,7 +340,7 @@ class SteeredResponder(ReplyModel):
                 answers.append(Answer(example, style, text="", strength=strength))
         replies = generate(self.network, prefix, requests, self._candidates(), decoding)
         for answer, tokens in zip(answers, replies, strict=True):
-            answer.text = self.prompts.text(tokens)
+            answer.text = self.prompts.decode_reply(tokens)
         return answers
 
     def _banned_tokens(self) -> list[int]:
@@ -350,7 +352,7 @@ class SteeredResponder(ReplyModel):
         return [
             id
             for id in chain(special_ids, unused_ids)
-            if id < vocabulary_size and id not in self.prompts.ends
+            if id < vocabulary_size and id not in self.prompts.end_tokens
         ]
 
     def _candidates(self) -> Candidates:
@@ -358,7 +360,7 @@ class SteeredResponder(ReplyModel):
         tokens = self.allowed.nonzero()[:, 0]
         return Candidates(
             tokens=tokens,
-            is_end=torch.isin(tokens, tokens.new_tensor(sorted(self.prompts.ends))),
+            is_end=torch.isin(tokens, tokens.new_tensor(sorted(self.prompts.end_tokens))),
             is_blank=torch.isin(tokens, tokens.new_tensor(sorted(self.prompts.blank_tokens))),
             bias=self.bias[:, tokens],
         )

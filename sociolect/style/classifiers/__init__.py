@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from sklearn.metrics import f1_score
 
 from sociolect.arrays import Ints
-from sociolect.style.documents import Documents, Sample
+from sociolect.style.documents import Documents, ReplySample
 
 
 class Classifier(Protocol):
@@ -36,4 +36,4 @@ class Tuned(NamedTuple):
     hyperparameters: dict[str, float]
 
 
-Tuner = Callable[[Sample], Tuned]  # tunes and fits one kind of classifier on training replies
+Tuner = Callable[[ReplySample], Tuned]  # tunes and fits one kind of classifier on training replies

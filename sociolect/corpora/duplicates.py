@@ -41,7 +41,7 @@ _IS_WORD_BYTE = np.array([byte > 127 or chr(byte).isalnum() for byte in range(25
 _IS_CJK_LEAD_BYTE = np.isin(np.arange(256), range(0xE3, 0xEA))
 
 
-class CopyFinder:
+class DuplicateFinder:
     """Finds the duplicates in a stream of conversations, keeping only 96 bytes for each."""
 
     def __init__(self) -> None:
@@ -57,7 +57,7 @@ class CopyFinder:
         if self._batch_characters > _BATCH_CHARACTERS:
             self._sketch_batch()
 
-    def originals(self) -> Ints:
+    def first_duplicate_indices(self) -> Ints:
         """Return, for each conversation, the index of the first one among it and its duplicates."""
         return _first_duplicate_indices(self.sketches())
 
@@ -77,18 +77,18 @@ class CopyFinder:
         self._batch_characters = 0
 
 
-def originals_of(conversations: Iterable[Conversation]) -> dict[str, str]:
+def first_duplicate_ids(conversations: Iterable[Conversation]) -> dict[str, str]:
     """Map each conversation's id to the id of the first one among it and its duplicates."""
-    finder = CopyFinder()
+    finder = DuplicateFinder()
     ids = []
     for conversation in conversations:
         finder.add(conversation)
         ids.append(conversation.id)
-    original_ids = [ids[index] for index in finder.originals().tolist()]
+    original_ids = [ids[index] for index in finder.first_duplicate_indices().tolist()]
     return dict(zip(ids, original_ids, strict=True))
 
 
-def signatures(conversations: Iterable[Conversation]) -> Sketches:
+def conversation_signatures(conversations: Iterable[Conversation]) -> Sketches:
     """Return a row for each conversation: its MinHash sketch, then 8 bytes of its text's hash."""
     rows = bytearray()
     for text in map(_conversation_text, conversations):
@@ -98,7 +98,7 @@ def signatures(conversations: Iterable[Conversation]) -> Sketches:
     return np.frombuffer(rows, np.uint8).reshape(-1, _BIN_COUNT + _TEXT_HASH_BYTES)
 
 
-def families(signature_rows: Sketches) -> Ints:
+def duplicate_groups(signature_rows: Sketches) -> Ints:
     """Return a group number for each conversation's signature, which its duplicates share.
 
     Conversations with the same text share a number too, however short they are.

@@ -11,26 +11,26 @@ from pathlib import Path
 from sociolect.corpora.attributes import exact_age
 from sociolect.corpora.conversation import Conversation, Speaker
 from sociolect.corpora.files import Reading, ids_are_people
-from sociolect.corpora.people import LOCAL
+from sociolect.corpora.people import LOCAL_ID_CLUE
 from sociolect.corpora.readers.column_roles import assign_column_roles, conversation_columns
 from sociolect.corpora.readers.layouts import detect_layout
 from sociolect.corpora.readers.medium import guess_medium
 from sociolect.corpora.readers.parsed_table import ParsedTable
 from sociolect.corpora.readers.table_rows import TableConversation
 from sociolect.corpora.readers.table_utterances import utterances_from_tokens, utterances_from_turns
-from sociolect.corpora.tables import Row, read_table, unguarded
+from sociolect.corpora.tables import Row, read_table, unescape_formula
 
 READ_AS_TOKENS = "table read as coded tokens, one a row"  # a key of `Reading.choices`
 
 
-def read_utterances(path: Path, reading: Reading) -> Iterator[Conversation]:
+def read_corpus_table(path: Path, reading: Reading) -> Iterator[Conversation]:
     """Yield the conversations of a corpus that is one table. Their rows may be interleaved."""
-    for _, conversation in table_conversations([draft_table(path, reading)], reading):
+    for _, conversation in conversations_from_tables([parse_corpus_table(path, reading)], reading):
         yield conversation
 
 
-def draft_table(path: Path, reading: Reading) -> ParsedTable:
-    """Read a corpus table and group its rows by conversation, ready for `table_conversations`."""
+def parse_corpus_table(path: Path, reading: Reading) -> ParsedTable:
+    """Read a corpus table and group its rows by conversation, for `conversations_from_tables`."""
     layout = detect_layout(path, reading)
     rows = read_table(path, layout.required, replace(reading, columns=dict(layout.source_names)))
     if layout.is_sociolect_word_table:
@@ -45,7 +45,7 @@ def draft_table(path: Path, reading: Reading) -> ParsedTable:
     return table
 
 
-def table_conversations(
+def conversations_from_tables(
     tables: Sequence[ParsedTable], reading: Reading
 ) -> Iterator[tuple[Path, Conversation]]:
     """Build the conversations of all of a corpus's tables, and yield each with its file."""
@@ -106,12 +106,12 @@ def _build_speaker(
     # The `tag` command marks a transcript's codes as local, though one person's code may recur.
     if table.layout.has_tagger_guesses:
         return Speaker(code, attributes, shared=None, exact_age=age)
-    return Speaker(code, attributes, shared=None, clues=(LOCAL,), exact_age=age)
+    return Speaker(code, attributes, shared=None, clues=(LOCAL_ID_CLUE,), exact_age=age)
 
 
 def _without_formula_guards(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
     """Remove the apostrophes that sociolect wrote before cells that look like formulas."""
     for line, row in rows:
         if any(text[:1] == "'" for text in (*row, *row.values())):
-            row = {unguarded(name): unguarded(cell) for name, cell in row.items()}
+            row = {unescape_formula(name): unescape_formula(cell) for name, cell in row.items()}
         yield line, row

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sociolect.corpora.attributes import exact_age, given_attributes
+from sociolect.corpora.attributes import clean_python_attributes, exact_age
 from sociolect.corpora.conversation import Conversation, Speaker, Utterance, conversation_from_json
 from sociolect.corpora.files import Reader, Reading, part_name
-from sociolect.errors import SociolectError, where
+from sociolect.errors import SociolectError, format_location
 from sociolect.formats import SNAPSHOT
 
 
@@ -25,7 +25,7 @@ def read_snapshot(path: Path, reading: Reading) -> Iterator[Conversation]:
         raise SociolectError(f"{path} is damaged: {error}.") from error
 
 
-def read_with(reader: Reader, path: Path, reading: Reading) -> Iterator[Conversation]:
+def read_with_user_reader(reader: Reader, path: Path, reading: Reading) -> Iterator[Conversation]:
     """Call a user's reader on a file, and yield its conversations, checked and normalised."""
     result = reader(path, reading)
     conversations = [result] if isinstance(result, Conversation | None) else result
@@ -55,7 +55,8 @@ def _check_and_normalise(conversation: Conversation, path: Path, reading: Readin
         problem = _find_problem(utterance, previous_number)
         if problem:
             raise SociolectError(
-                f'{where(path)}: utterance {utterance.number} of "{conversation.id}" {problem}.'
+                f'{format_location(path)}: utterance {utterance.number} of "{conversation.id}" '
+                f"{problem}."
             )
         previous_number = utterance.number
         speakers.setdefault(utterance.speaker, Speaker(utterance.speaker))
@@ -69,7 +70,7 @@ def _check_and_normalise(conversation: Conversation, path: Path, reading: Readin
         utterances=tuple(utterances),
         speakers={code: _normalise_speaker(speaker) for code, speaker in speakers.items()},
         part=part_name(conversation.part),
-        attributes=given_attributes(conversation.attributes),
+        attributes=clean_python_attributes(conversation.attributes),
     )
 
 
@@ -102,4 +103,4 @@ def _normalise_utterance(utterance: Utterance) -> Utterance:
 def _normalise_speaker(speaker: Speaker) -> Speaker:
     """Return a speaker whose attributes are cleaned as those of a speaker table are."""
     age = speaker.exact_age or exact_age(str(speaker.attributes.get("age", "")))
-    return replace(speaker, attributes=given_attributes(speaker.attributes), exact_age=age)
+    return replace(speaker, attributes=clean_python_attributes(speaker.attributes), exact_age=age)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from statistics import fmean
 
 from sociolect.corpora import Conversation, Utterance
-from sociolect.corpora.languages import has_tags, language_among, language_counts
-from sociolect.tagging.frequencies import RARE_SHARE, plain_form, public_frequencies
+from sociolect.corpora.languages import has_tags, language_counts, match_language
+from sociolect.tagging.frequencies import RARE_SHARE, casefold_word, public_frequencies
 
 _FOREIGN_RATIO = 30  # a word is foreign if it is this many times as common in another language
 _MAX_FOREIGN_SHARE = 0.02  # names may account for this share of foreign words in one language
@@ -38,7 +38,7 @@ def _has_manual_tag(utterance: Utterance) -> bool:
     return any(tag and confidence is None for tag, confidence in pairs)
 
 
-def untagged(conversation: Conversation) -> Conversation:
+def without_tags(conversation: Conversation) -> Conversation:
     """Return a conversation with all of its language tags removed."""
     if not has_tags(conversation):
         return conversation
@@ -66,19 +66,19 @@ def without_guesses(conversation: Conversation) -> Conversation:
 def without_default_tags(conversations: Iterable[Conversation]) -> list[Conversation]:
     """Remove the tags of each CHAT file that marks no word, as they only repeat its header."""
     return [
-        untagged(conversation) if conversation.unmarked else conversation
+        without_tags(conversation) if conversation.unmarked else conversation
         for conversation in conversations
     ]
 
 
-def without_false_tags(
+def without_false_header_tags(
     conversations: Mapping[str, Conversation], languages: Sequence[str]
 ) -> dict[str, Conversation]:
     """Remove the tags of each CHAT file that marks no word, if its words show that it is mixed."""
     corrected = dict(conversations)
     for name, conversation in conversations.items():
         if conversation.unmarked and _foreign_share(conversation, languages) > _MAX_FOREIGN_SHARE:
-            corrected[name] = untagged(conversation)
+            corrected[name] = without_tags(conversation)
     return corrected
 
 
@@ -88,7 +88,7 @@ def _foreign_share(conversation: Conversation, languages: Sequence[str]) -> floa
     It is 0 unless every tag names the same language, and `wordfreq` has that language.
     """
     tagged_languages = {
-        language_among(tag, tuple(languages)) for tag in language_counts([conversation])
+        match_language(tag, tuple(languages)) for tag in language_counts([conversation])
     }
     if len(tagged_languages) != 1:
         return 0.0
@@ -103,7 +103,7 @@ def _foreign_share(conversation: Conversation, languages: Sequence[str]) -> floa
         return any(source.share(word) > threshold for source in other_sources)
 
     words = (word for utterance in conversation.utterances for word in utterance.words)
-    return fmean(is_foreign(plain_form(word)) for word in words)
+    return fmean(is_foreign(casefold_word(word)) for word in words)
 
 
 def merge_corrections(

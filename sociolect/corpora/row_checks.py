@@ -8,16 +8,16 @@ from collections.abc import Collection
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from sociolect.corpora.attributes import loose, speaker_id
+from sociolect.corpora.attributes import loose_spelling, speaker_id
 from sociolect.corpora.conversation import Conversation, Utterance
 from sociolect.corpora.tables import Row
-from sociolect.corpora.values import MISSING, seconds
+from sociolect.corpora.values import MISSING, parse_seconds
 
 _LONG_CONTEXT = 8  # words; among so many, one may have been corrected since
 _TIME_TOLERANCE = 0.5  # seconds
 
 
-class PlaceCheck:
+class SheetRowCheck:
     """Checks a sheet's rows against one conversation, whose words have no punctuation.
 
     Args:
@@ -44,7 +44,7 @@ class PlaceCheck:
         elif not _matches_word(row["word"], cells.get("word_before"), utterance, index):
             return "word"
         speaker = cells.get("speaker")
-        if speaker and not names_speaker(speaker, self._conversation, utterance.speaker):
+        if speaker and not is_name_of_speaker(speaker, self._conversation, utterance.speaker):
             return "speaker"
         if not _overlaps_in_time(cells, utterance):
             return "start and end"
@@ -104,7 +104,7 @@ class PlaceCheck:
         return list(accumulate((len(_word_pieces(word)) for word in self._words), initial=0))
 
 
-def names_speaker(cell: str, conversation: Conversation, code: str) -> bool:
+def is_name_of_speaker(cell: str, conversation: Conversation, code: str) -> bool:
     """Return whether a cell names a speaker: by her id, or as a person such as `talk1/ANA`."""
     if _is_same_text(cell, conversation.person(code)):
         return True
@@ -128,10 +128,10 @@ def _overlaps_in_time(cells: Row, utterance: Utterance) -> bool:
 
     They needn't be equal, because the user may have adjusted them.
     """
-    start = seconds(cells.get("start", ""))
+    start = parse_seconds(cells.get("start", ""))
     if start is None or utterance.start is None:
         return True
-    end = seconds(cells.get("end", ""))
+    end = parse_seconds(cells.get("end", ""))
     if end is None or utterance.end is None or end <= start:
         return abs(start - utterance.start) <= _TIME_TOLERANCE
     return start < utterance.end and utterance.start < end
@@ -165,4 +165,4 @@ def _text_pieces(text: str) -> list[str]:
 @lru_cache(2**16)
 def _word_pieces(word: str) -> list[str]:
     """Split a word into runs of lower-case letters, or of digits without leading zeros."""
-    return loose(word.casefold()).split()
+    return loose_spelling(word.casefold()).split()
