@@ -151,7 +151,8 @@ GENERATOR = Task(
     tags=("dialogue", "style"),
     export_contents=(
         "The names of its styles. A model from scratch has a vocabulary of the corpus's frequent "
-        "words and parts of words. A steered one has a mark on each token that the replies use, and "
+        "words and parts of words. A steered one has a mark on each token that the replies use, "
+        "and "
         "how much each style favours it. A generator can repeat text that it learnt from. "
         + _CONVERSATION_HASHES
     ),
