@@ -36,8 +36,8 @@ def test_the_sparse_factorisation_equals_a_dense_one(n_nodes, n_edges):
 
 @pytest.mark.parametrize("reuses_its_matrix", [False, True])
 def test_the_deviance_is_laplaces_and_its_gradient_is_its_slope(reuses_its_matrix, monkeypatch):
-    monkeypatch.setattr(sparse_cholesky, "_SMALL_ENOUGH", 8)
-    monkeypatch.setattr(sparse_cholesky, "_COSTLY", 0 if reuses_its_matrix else 1000)
+    monkeypatch.setattr(sparse_cholesky, "_MAX_DENSE_NODES", 8)
+    monkeypatch.setattr(sparse_cholesky, "_COSTLY_BLOCK_NODES", 0 if reuses_its_matrix else 1000)
     random = np.random.default_rng(0)
     speaker = np.arange(120) % 6
     word = random.permutation(120) % 9
@@ -78,4 +78,6 @@ def test_the_deviance_is_laplaces_and_its_gradient_is_its_slope(reuses_its_matri
         return (above - below) / 2e-4
 
     assert deviance.by_row @ direction == pytest.approx(slope(direction, 0), rel=1e-4)
-    assert deviance.by_theta == pytest.approx([slope(0, axis) for axis in np.eye(4)], rel=1e-4)
+    assert deviance.theta_gradient == pytest.approx(
+        [slope(0, axis) for axis in np.eye(4)], rel=1e-4
+    )

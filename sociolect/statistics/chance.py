@@ -33,5 +33,6 @@ def ranking_p_value(is_positive: ArrayLike, probability: ArrayLike) -> float:
 
 
 def _binomial_p_value(labels: ArrayLike, predicted: ArrayLike, chance: float) -> float:
+    """Return the one-sided binomial p-value of the accuracy, against a chance rate."""
     correct = np.asarray(labels) == np.asarray(predicted)
     return float(binom.sf(correct.sum() - 1, len(correct), chance))

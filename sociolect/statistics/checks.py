@@ -1,4 +1,7 @@
-"""Checks that stay apart from a model's own figures, and on which its findings also depend."""
+"""Attach robustness checks to a regression: controls for drift, and tests against a bias.
+
+A check never changes the model's estimates. It only decides whether a finding is reported.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -15,68 +18,82 @@ DRIFT = "drift"
 
 
 def with_checked_model(model: Model, checked: Model, factors: Collection[str]) -> Model:
-    """Mark the factors that drift could explain, and base their findings on a model with controls.
+    """Return the model with some factors' findings based on a refit with drift controls.
 
     Args:
-        model: As its user wrote it. Its figures don't change.
-        checked: The same with the controls.
-        factors: The names of the factors to mark.
+        model: The model as the user wrote it. Its estimates don't change.
+        checked: The same model, fitted with the controls for topic drift.
+        factors: The names of the factors that drift could explain.
     """
     marked = [name for name in model.factors if name in factors]
     if not marked:
         return model
     warnings = list(model.warnings)
-    lost = [f"“{name}”" for name in marked if name not in checked.factors]
-    if lost:
+    inestimable = [f"“{name}”" for name in marked if name not in checked.factors]
+    if inestimable:
         warnings.append(
-            f"The talk is too little to tell these from drift, so they have no finding: "
-            f"{format_list(lost)}."
+            "There is too little data to separate these terms from drift, so they have no "
+            f"finding: {format_list(inestimable)}."
         )
-    model = _marked(model, marked, DRIFT)
+    model = _mark_factors(model, marked, DRIFT)
     return replace(model, checked=checked, checked_factors=marked, warnings=warnings)
 
 
 def with_bias_checks(model: Model, checks: Sequence[BiasCheck]) -> Model:
-    """Add the checks against one kind of bias, such as the placebo, and mark their factors."""
+    """Return the model with checks against one kind of bias, and their factors marked."""
     if not checks:
         return model
-    model = _marked(model, {check.factor for check in checks}, checks[0].name)
+    model = _mark_factors(model, {check.factor for check in checks}, checks[0].name)
     return replace(model, bias_checks=checks)
 
 
 def check_against_bias(
     factor: Factor, biases: Sequence[float], *, name: str, source: str
 ) -> BiasCheck:
-    """Test a factor's effects against the log odds that a bias alone would give to each."""
+    """Run a Wald test of a factor's effects against the log odds that a bias alone would give.
+
+    Args:
+        factor: The fitted term.
+        biases: The log odds expected from the bias, one for each of the factor's effects.
+        name: The name of the check, such as `placebo`.
+        source: A phrase for what causes the bias.
+    """
     estimates = np.array([effect.estimate for effect in factor.effects])
     excess = estimates - biases
     weighted_excess = np.linalg.solve(factor.covariance, excess)
     df = len(estimates)
-    f = float(excess @ weighted_excess) / df
+    f_statistic = float(excess @ weighted_excess) / df
     denominator_df = factor.correction.df if factor.correction else inf
-    p = float(chdtrc(df, f * df) if isinf(denominator_df) else fdtrc(df, denominator_df, f))
+    if isinf(denominator_df):
+        p_value = float(chdtrc(df, f_statistic * df))
+    else:
+        p_value = float(fdtrc(df, denominator_df, f_statistic))
     keeps_direction = bool(estimates @ weighted_excess > 0)
 
-    net = None
+    bias = None
+    net_effect = None
     if df == 1:
         (effect,) = factor.effects
-        net = Effect.from_estimate(effect.term, float(excess[0]), effect.standard_error, effect.df)
+        bias = float(biases[0])
+        net_effect = Effect.from_estimate(
+            effect.term, float(excess[0]), effect.standard_error, effect.df
+        )
     return BiasCheck(
         name=name,
         factor=factor.name,
         source=source,
-        bias=float(biases[0]) if net else None,
-        net=net,
-        f=f,
+        bias=bias,
+        net=net_effect,
+        f=f_statistic,
         df=df,
         denominator_df=denominator_df,
-        p=p,
-        is_survived=factor.is_significant and p < LEVEL and keeps_direction,
+        p=p_value,
+        is_survived=factor.is_significant and p_value < LEVEL and keeps_direction,
     )
 
 
-def _marked(model: Model, names: Collection[str], check: str) -> Model:
-    """Name a check beside the effects of some factors."""
+def _mark_factors(model: Model, names: Collection[str], check: str) -> Model:
+    """Return the model with a check's name added to each effect of the named factors."""
     factors = dict(model.factors)
     for name in factors.keys() & names:
         effects = [

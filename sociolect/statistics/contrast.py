@@ -1,4 +1,7 @@
-"""Test whether words go with the listener's attribute, by permuting it between whole listeners."""
+"""A permutation test of whether word use depends on an attribute of the listener.
+
+The attribute is permuted between whole listeners, because one listener's rows aren't independent.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,70 +14,81 @@ from scipy.stats import false_discovery_control, norm
 
 from sociolect.arrays import Floats, Ints
 
-_AT_ONCE = 4_000_000  # cells of a dense matrix
-_NOTHING = 1e-6  # the length of a column that the fixed effects explain entirely
+_MAX_DENSE_CELLS = 4_000_000  # limits the memory of one batch of columns
+_ZERO_NORM = 1e-6  # a residual column with a smaller norm is fully explained by the fixed effects
+_TIE_TOLERANCE = 1e-9  # so that rounding can't hide a permutation that ties with the data
 
 
 class FixedEffects:
-    """The residuals of a regression on each row's group and on some controls.
+    """Partials out group fixed effects and controls, as in the Frisch-Waugh-Lovell theorem.
 
-    The groups, which may be many, are taken out by their means. Only the controls need a solve.
+    The groups, which may be many, are removed by subtracting their means (the within
+    transformation). Only the controls need a matrix inverse.
 
     Args:
         groups: Each row's group, such as its speaker.
-        controls: For each control, each row's level as a whole number, or its quantity as a float.
+        controls: One array for each control: integer codes for a category, or floats.
 
     Attributes:
-        size: How many independent effects are removed.
+        size: The rank of the groups and controls together: the degrees of freedom that they use.
     """
 
     def __init__(self, groups: Ints, controls: Sequence[Ints | Floats] = ()) -> None:
-        self._members = indicators(groups)
-        self._means = diags_array(1 / self._members.sum(axis=0)) @ self._members.T
-        columns = [_standard(c) if c.dtype.kind == "f" else indicators(c) for c in controls]
-        self._controls = csr_array(hstack(columns)) if columns else csr_array((len(groups), 0))
-        between = (self._controls.T @ self._members) @ (self._means @ self._controls)
-        within = (self._controls.T @ self._controls - between).toarray()
-        self._inverse, rank = pinvh(within, atol=1e-7, return_rank=True) if columns else (within, 0)
-        self.size = self._members.shape[1] + int(rank)
+        self._group_indicators = _one_hot(groups)
+        group_sizes = self._group_indicators.sum(axis=0)
+        self._to_group_means = diags_array(1 / group_sizes) @ self._group_indicators.T
+        self.size = len(group_sizes)
+        self._inverse_gram = np.zeros((0, 0))
+        if not controls:
+            return
+
+        self._controls = csr_array(hstack([_encode_control(control) for control in controls]))
+        group_sums = self._controls.T @ self._group_indicators
+        between_gram = group_sums @ (self._to_group_means @ self._controls)
+        within_gram = (self._controls.T @ self._controls - between_gram).toarray()
+        self._inverse_gram, rank = pinvh(within_gram, atol=1e-7, return_rank=True)
+        self.size += int(rank)
 
     def residuals(self, columns: Floats) -> Floats:
-        """Some columns, as (rows, columns), without the effects."""
-        centred = self._centred(columns)
-        if not self._inverse.size:
+        """Return the residuals of each column after regression on the groups and controls."""
+        centred = self._subtract_group_means(columns)
+        if not self._inverse_gram.size:
             return centred
-        return centred - self._centred(
-            self._controls @ (self._inverse @ (self._controls.T @ centred))
-        )
+        coefficients = self._inverse_gram @ (self._controls.T @ centred)
+        return centred - self._subtract_group_means(self._controls @ coefficients)
 
-    def _centred(self, columns: Floats) -> Floats:
-        centred: Floats = columns - self._members @ (self._means @ columns)
+    def _subtract_group_means(self, columns: Floats) -> Floats:
+        centred: Floats = columns - self._group_indicators @ (self._to_group_means @ columns)
         return centred
 
 
-def indicators(levels: NDArray[np.generic]) -> csr_array:
-    """A column for each level, with a 1 in the rows that have it."""
-    names, places = np.unique(levels, return_inverse=True)
-    return csr_array(
-        (np.ones(len(places)), (np.arange(len(places)), places)), (len(places), len(names))
-    )
+def _one_hot(levels: NDArray[np.generic]) -> csr_array:
+    """Return a sparse matrix with one indicator column for each distinct level."""
+    distinct_levels, codes = np.unique(levels, return_inverse=True)
+    n_rows = len(codes)
+    positions = (np.arange(n_rows), codes)
+    return csr_array((np.ones(n_rows), positions), shape=(n_rows, len(distinct_levels)))
 
 
-def _standard(quantity: NDArray[np.generic]) -> csr_array:
-    values = quantity.astype(float)
-    return csr_array(((values - values.mean()) / (values.std() or 1))[:, None])
+def _encode_control(control: Ints | Floats) -> csr_array:
+    """Encode a control as one standardised column if it has floats, and otherwise one-hot."""
+    if control.dtype.kind != "f":
+        return _one_hot(control)
+    values = control.astype(float)
+    z_scores = (values - values.mean()) / (values.std() or 1)
+    return csr_array(z_scores[:, None])
 
 
 class Contrast(NamedTuple):
-    """A test's outcome. The arrays have an entry for each word.
+    """The result of the listener permutation test. Each array has one entry for each word.
 
     Attributes:
-        statistic: The mean squared correlation of the words with the listener's value.
-        null_mean: Its mean over the permutations.
-        p: The share of arrangements, the real one included, in which it is at least as high.
-        towards: The listener's value that the word goes with most.
-        z: Its correlation with that value, over the correlation's deviation under the null.
-        q: Its p, corrected for the number of words and values by Benjamini and Hochberg's rule.
+        statistic: The mean squared partial correlation of the words with the listener's value.
+        null_mean: The mean of that statistic over the permutations.
+        p: The share of permutations, the real one included, whose statistic is at least as high.
+        towards: The listener's value with which the word correlates most positively.
+        z: That correlation, divided by its standard deviation under the null hypothesis.
+        q: The p-value of `z`, with the Benjamini-Hochberg correction over all words and values.
     """
 
     statistic: float
@@ -93,61 +107,88 @@ def contrast(
     permutations: int,
     random: np.random.Generator,
 ) -> Contrast | None:
-    """Correlate each word with the listener's value, once the effects are removed from both.
+    """Run a permutation test of the partial correlations between words and a listener attribute.
 
     Args:
         features: How much each row uses each word, as (rows, words).
         listener: Each row's listener.
-        value: That listener's value. With more than two, each is set against the rest.
-        effects: What to hold fixed.
-        permutations: How often to deal the values anew among the listeners.
-        random: Deals them.
+        value: That listener's attribute. With more than two values, each is tested one-vs-rest.
+        effects: The fixed effects and controls to partial out of both.
+        permutations: How many times to permute the values among the listeners.
+        random: The source of the permutations.
 
     Returns:
-        None if the effects leave the values, or the words, nothing to differ by.
+        None if the fixed effects leave no variation in the values, or none in the words.
     """
-    _, first, person = np.unique(listener, return_index=True, return_inverse=True)
-    values = np.unique(value[first])
-    tested = values[-1:] if len(values) <= 2 else values
-    step = max(1, _AT_ONCE // len(person))
-    blocks = (features[:, n : n + step].toarray() for n in range(0, features.shape[1], step))
-    lengths = np.concatenate([[], *(_lengths(effects.residuals(block)) for block in blocks)])
-    if not np.isfinite(lengths).any():
+    _, first_rows, listener_codes = np.unique(listener, return_index=True, return_inverse=True)
+    n_rows = len(listener_codes)
+    listener_values = value[first_rows, None]
+    levels = np.unique(listener_values)
+    tested_levels = levels[-1:] if len(levels) <= 2 else levels
+    columns_per_batch = max(1, _MAX_DENSE_CELLS // n_rows)
+    word_norms = _residual_norms(features, effects, columns_per_batch)
+    if not np.isfinite(word_norms).any():
         return None
 
-    def correlations(dealt: Ints) -> Floats:
-        """From (listeners, arrangements) to (words, arrangements, values)."""
-        columns = (dealt[:, :, None] == tested)[person].reshape(len(person), -1)
-        left = effects.residuals(columns.astype(float))
-        found: Floats = features.T @ (left / _lengths(left)) / lengths[:, None]
-        return found.reshape(len(lengths), -1, len(tested))
+    def partial_correlations(assignments: Ints) -> Floats:
+        """Map values as (listeners, permutations) to correlations (words, permutations, levels)."""
+        has_level = assignments[:, :, None] == tested_levels
+        indicators = has_level[listener_codes].reshape(n_rows, -1)
+        residuals = effects.residuals(indicators.astype(float))
+        unit_residuals = residuals / _column_norms(residuals)
+        correlations: Floats = features.T @ unit_residuals / word_norms[:, None]
+        return correlations.reshape(len(word_norms), -1, len(tested_levels))
 
-    if not (observed := correlations(value[first, None])[:, 0]).any():
+    observed = partial_correlations(listener_values)[:, 0]
+    if not observed.any():
         return None
-    null, variance = [], np.zeros_like(observed)
-    step = max(1, step // len(tested))
-    for done in range(0, permutations, step):
-        dealt = np.tile(value[first, None], min(step, permutations - done))
-        squares = correlations(random.permuted(dealt, axis=0)) ** 2
-        null += squares.mean(axis=(0, 2)).tolist()
-        variance += squares.sum(axis=1) / permutations
+
+    null_statistics = []
+    null_variance = np.zeros_like(observed)
+    batch_size = max(1, columns_per_batch // len(tested_levels))
+    for start in range(0, permutations, batch_size):
+        copies = np.tile(listener_values, min(batch_size, permutations - start))
+        squares = partial_correlations(random.permuted(copies, axis=0)) ** 2
+        null_statistics += squares.mean(axis=(0, 2)).tolist()
+        null_variance += squares.sum(axis=1) / permutations
+
     statistic = float((observed**2).mean())
-    p = (1 + sum(other >= statistic * (1 - 1e-9) for other in null)) / (1 + permutations)
-    z = observed / np.sqrt(np.maximum(variance, _NOTHING**2))
-    return Contrast(statistic, float(np.mean(null)), p, *_by_word(z, values))
+    n_as_extreme = sum(null >= statistic * (1 - _TIE_TOLERANCE) for null in null_statistics)
+    z_scores = observed / np.sqrt(np.maximum(null_variance, _ZERO_NORM**2))
+    best_levels, best_z_scores, q_values = _best_level_per_word(z_scores, levels)
+    return Contrast(
+        statistic=statistic,
+        null_mean=float(np.mean(null_statistics)),
+        p=(1 + n_as_extreme) / (1 + permutations),
+        towards=best_levels,
+        z=best_z_scores,
+        q=q_values,
+    )
 
 
-def _lengths(columns: Floats) -> Floats:
-    """Each column's length; infinite for one of zeros, so that dividing by it gives zeros."""
-    lengths: Floats = np.linalg.norm(columns, axis=0)
-    lengths[lengths < _NOTHING] = np.inf
-    return lengths
+def _residual_norms(features: csc_array, effects: FixedEffects, batch_size: int) -> Floats:
+    """Return the norm of each word's column after the fixed effects are partialled out."""
+    norms = np.empty(features.shape[1])
+    for start in range(0, len(norms), batch_size):
+        batch = slice(start, start + batch_size)
+        norms[batch] = _column_norms(effects.residuals(features[:, batch].toarray()))
+    return norms
 
 
-def _by_word(z: Floats, values: Ints) -> tuple[Ints, Floats, Floats]:
-    """Each word's likeliest value, with the z and q of that."""
-    q = false_discovery_control(2 * norm.sf(np.abs(z)).ravel()).reshape(z.shape)
-    if len(values) == 2:
-        z, q = np.hstack([-z, z]), np.hstack([q, q])
-    words, best = np.arange(len(z)), z.argmax(axis=1)
-    return values[best], z[words, best], q[words, best]
+def _column_norms(columns: Floats) -> Floats:
+    """Return each column's Euclidean norm, or infinity if it is 0, so that division gives zeros."""
+    norms: Floats = np.linalg.norm(columns, axis=0)
+    norms[norms < _ZERO_NORM] = np.inf
+    return norms
+
+
+def _best_level_per_word(z_scores: Floats, levels: Ints) -> tuple[Ints, Floats, Floats]:
+    """Return each word's level with the highest z-score, that z-score, and its q-value."""
+    p_values = 2 * norm.sf(np.abs(z_scores))
+    q_values = false_discovery_control(p_values.ravel()).reshape(z_scores.shape)
+    if len(levels) == 2:  # only the second level was tested, and the first is its mirror image
+        z_scores = np.hstack([-z_scores, z_scores])
+        q_values = np.hstack([q_values, q_values])
+    words = np.arange(len(z_scores))
+    best = z_scores.argmax(axis=1)
+    return levels[best], z_scores[words, best], q_values[words, best]

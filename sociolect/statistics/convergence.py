@@ -1,4 +1,4 @@
-"""Whether two partners grow more alike in a conversation than two people who never met."""
+"""Measure convergence: whether partners grow more alike than people who never met do."""
 
 from typing import NamedTuple
 
@@ -9,14 +9,14 @@ from sociolect.arrays import Floats, Ints
 from sociolect.corpora.word_table import WordTable
 from sociolect.statistics.intervals import Estimate, bootstrap
 
-FEWEST_IN_A_HALF = 5  # tokens, for each of a pair
-_STRANGERS = 100  # that each speaker is set beside
-_SHARES = ("first_early", "first_late", "second_early", "second_late")
-COLUMNS = ("conversation", "first", "second", *_SHARES, "gap_early", "gap_late")
+FEWEST_IN_A_HALF = 5  # the tokens that each partner needs in each half of a conversation
+_MAX_STRANGERS = 100  # the size of the sample with which each speaker is compared
+_SHARE_COLUMNS = ("first_early", "first_late", "second_early", "second_late")
+COLUMNS = ("conversation", "first", "second", *_SHARE_COLUMNS, "gap_early", "gap_late")
 
 
 class Convergence(NamedTuple):
-    """The gaps between two speakers' shares, in the early and the late half of a conversation.
+    """The gaps between partners' shares of a variant, in each half of their conversation.
 
     Attributes:
         pairs: Each conversation's two main speakers, with their shares and their gaps.
@@ -32,46 +32,90 @@ class Convergence(NamedTuple):
 NO_CONVERGENCE = Convergence(DataFrame(columns=COLUMNS), (np.nan, np.nan), Estimate(np.nan))
 
 
-def convergence(talk: WordTable, utterances: Ints, hits: Floats, totals: Floats) -> Convergence:
-    """Measure it from the hits among some total of tokens, in each of some utterances."""
-    pairs = _pairs(talk, utterances, hits, totals)
-    shares = pairs[list(_SHARES)].to_numpy(float).reshape(-1, 2)  # a row for each speaker
-    names = pairs[["first", "second"]].to_numpy().ravel()
-    people = talk.roles.assign(speaker=talk.people).groupby("speaker")["conversation"].agg(set)
-    talks = people[names].to_list()
-    random = np.random.default_rng(0)
-    apart = np.full_like(shares, np.nan)
-    for place, own in enumerate(talks):
-        drawn = random.choice(len(names), min(_STRANGERS, len(names)), replace=False)
-        if strangers := [other for other in drawn if own.isdisjoint(talks[other])]:
-            apart[place] = np.abs(shares[strangers] - shares[place]).mean(axis=0)
-    apart = apart.reshape(-1, 2, 2).mean(axis=1)
-    if not (known := ~np.isnan(apart[:, 0])).any():
+def convergence(
+    word_table: WordTable, utterances: Ints, hits: Floats, totals: Floats
+) -> Convergence:
+    """Estimate how much more partners converge than strangers, as a difference in differences.
+
+    Args:
+        word_table: The corpus.
+        utterances: The positions of the utterances to count.
+        hits: For each of those, how many of its tokens have the variant.
+        totals: For each of those, how many tokens it has.
+    """
+    pairs = _partner_pairs(word_table, utterances, hits, totals)
+    stranger_gaps = _stranger_gaps(word_table, pairs)
+    has_strangers = ~np.isnan(stranger_gaps[:, 0])
+    if not has_strangers.any():
         return Convergence(pairs, (np.nan, np.nan), Estimate(np.nan))
-    gaps, apart = pairs[["gap_early", "gap_late"]].to_numpy()[known], apart[known]
-    # Each speaker is also a stranger to the others, so she sways the strangers' mean twice over.
-    closing = (gaps - 2 * apart + apart.mean(axis=0)) @ np.array([1, -1])
-    found = bootstrap(lambda n: {"": n @ closing / n.sum(axis=1)}, np.ones(len(closing)))[""]
-    return Convergence(pairs, (apart[:, 0].mean(), apart[:, 1].mean()), found)
 
+    partner_gaps = pairs[["gap_early", "gap_late"]].to_numpy()[has_strangers]
+    stranger_gaps = stranger_gaps[has_strangers]
+    # Each speaker is also a stranger to the others, so she affects the strangers' mean twice.
+    excess_gaps = partner_gaps - 2 * stranger_gaps + stranger_gaps.mean(axis=0)
+    closing = excess_gaps[:, 0] - excess_gaps[:, 1]
 
-def _pairs(talk: WordTable, utterances: Ints, hits: Floats, totals: Floats) -> DataFrame:
-    """Each conversation's two speakers with the most tokens, if they have enough in each half."""
-    turns = talk.utterance_table.groupby("conversation")["role"]
-    late = (2 * turns.cumcount() >= turns.transform("size")).to_numpy()[utterances]
-    role, size = talk.utterance_table["role"].to_numpy()[utterances], 2 * len(talk.roles)
-    ones, all_ = (np.bincount(2 * role + late, own, size).reshape(-1, 2) for own in (hits, totals))
-    shares = ones / np.maximum(all_, 1)
-    roles = talk.roles.assign(early=shares[:, 0], late=shares[:, 1], tokens=all_.sum(axis=1))
-    roles = roles[(all_.min(axis=1) >= FEWEST_IN_A_HALF) & talk.people.notna()]
-    roles = roles.sort_values("tokens", ascending=False, kind="stable")
-    roles = roles.drop_duplicates(["conversation", "speaker"]).groupby("conversation")
-    first, second = (
-        roles.nth(place).sort_index().set_index("conversation")[["speaker", "early", "late"]]
-        for place in range(2)
+    def mean_closing(counts: Floats) -> dict[str, Floats]:
+        return {"closing": counts @ closing / counts.sum(axis=1)}
+
+    return Convergence(
+        pairs=pairs,
+        strangers=(stranger_gaps[:, 0].mean(), stranger_gaps[:, 1].mean()),
+        closing=bootstrap(mean_closing, np.ones(len(closing)))["closing"],
     )
-    table = first.add_prefix("first_").join(second.add_prefix("second_"), how="inner")
-    table = table.rename(columns={"first_speaker": "first", "second_speaker": "second"})
+
+
+def _stranger_gaps(word_table: WordTable, pairs: DataFrame) -> Floats:
+    """Return each pair's mean gap to sampled speakers they never met, as (pairs, early and late).
+
+    A pair's gaps are NaN if either partner has met everyone in her sample.
+    """
+    shares = pairs[list(_SHARE_COLUMNS)].to_numpy(float).reshape(-1, 2)  # a row for each speaker
+    speakers = pairs[["first", "second"]].to_numpy().ravel()
+    roles = word_table.roles.assign(speaker=word_table.people)
+    conversation_sets = roles.groupby("speaker")["conversation"].agg(set)[speakers].to_list()
+
+    random = np.random.default_rng(0)
+    gaps = np.full_like(shares, np.nan)
+    for index, conversations in enumerate(conversation_sets):
+        sample = random.choice(len(speakers), min(_MAX_STRANGERS, len(speakers)), replace=False)
+        strangers = [
+            other for other in sample if conversations.isdisjoint(conversation_sets[other])
+        ]
+        if strangers:
+            gaps[index] = np.abs(shares[strangers] - shares[index]).mean(axis=0)
+    pair_gaps: Floats = gaps.reshape(-1, 2, 2).mean(axis=1)
+    return pair_gaps
+
+
+def _partner_pairs(
+    word_table: WordTable, utterances: Ints, hits: Floats, totals: Floats
+) -> DataFrame:
+    """Tabulate the early and late shares of each conversation's two speakers with most tokens.
+
+    A speaker needs `FEWEST_IN_A_HALF` tokens in each half of the conversation.
+    """
+    by_conversation = word_table.utterance_table.groupby("conversation")["role"]
+    is_late = 2 * by_conversation.cumcount() >= by_conversation.transform("size")
+    role_codes = word_table.utterance_table["role"].to_numpy()[utterances]
+    half_codes = 2 * role_codes + is_late.to_numpy()[utterances]
+    n_halves = 2 * len(word_table.roles)
+    n_hits = np.bincount(half_codes, hits, n_halves).reshape(-1, 2)
+    n_tokens = np.bincount(half_codes, totals, n_halves).reshape(-1, 2)
+    shares = n_hits / np.maximum(n_tokens, 1)
+
+    roles = word_table.roles.assign(
+        early=shares[:, 0], late=shares[:, 1], tokens=n_tokens.sum(axis=1)
+    )
+    roles = roles[(n_tokens.min(axis=1) >= FEWEST_IN_A_HALF) & word_table.people.notna()]
+    roles = roles.sort_values("tokens", ascending=False, kind="stable")
+    ranked = roles.drop_duplicates(["conversation", "speaker"]).groupby("conversation")
+    columns = ["speaker", "early", "late"]
+    first = ranked.nth(0).sort_index().set_index("conversation")[columns]
+    second = ranked.nth(1).sort_index().set_index("conversation")[columns]
+
+    pairs = first.add_prefix("first_").join(second.add_prefix("second_"), how="inner")
+    pairs = pairs.rename(columns={"first_speaker": "first", "second_speaker": "second"})
     for half in ("early", "late"):
-        table[f"gap_{half}"] = (table[f"first_{half}"] - table[f"second_{half}"]).abs()
-    return table.reset_index()[list(COLUMNS)]
+        pairs[f"gap_{half}"] = (pairs[f"first_{half}"] - pairs[f"second_{half}"]).abs()
+    return pairs.reset_index()[list(COLUMNS)]

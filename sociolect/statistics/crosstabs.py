@@ -7,20 +7,21 @@ from typing import NamedTuple
 from pandas import DataFrame
 
 from sociolect.statistics.design import Design
-from sociolect.statistics.support import FEWEST_UNITS, Support
+from sociolect.statistics.formulas import variables_in
+from sociolect.statistics.support import MIN_CLUSTERS, Clusters
 
 EMPTY = "empty"
 KNOCKOUT = "knockout"
-FEW_PEOPLE = f"under {FEWEST_UNITS} people"
-_MOST_LEVELS = 30
+FEW_PEOPLE = f"under {MIN_CLUSTERS} people"
+_MAX_LEVELS = 30
 
 
 class CrossCell(NamedTuple):
-    """The rows that have one level of each of two categories.
+    """One cell of the cross-tabulation of two categorical variables.
 
     Attributes:
-        tokens, mean: Their number and their mean outcome. Too few people's are withheld.
-        mark: `EMPTY`, `KNOCKOUT`, `FEW_PEOPLE` or nothing.
+        tokens, mean: The cell's row count and mean outcome, or None if too few people are in it.
+        mark: `EMPTY`, `KNOCKOUT`, `FEW_PEOPLE` or an empty string.
     """
 
     factor: str
@@ -33,41 +34,44 @@ class CrossCell(NamedTuple):
 
 
 def cross_tabulate(design: Design) -> list[CrossCell]:
-    """List every cell of every pair of categories among a design's fixed terms."""
+    """Return the cells of the cross-tabulation of each pair of categorical fixed effects."""
     if not design.n_observations:
         return []
-    support = Support(design)
+    clusters = Clusters(design)
     levels = {}
-    for name in dict.fromkeys(name for term in design.formula.terms for name in term):
-        values = design.levels_of(name)
-        if values is not None and 1 < len(values.categories) <= _MOST_LEVELS:
+    for name in variables_in(design.formula.terms):
+        values = design.as_categorical(name)
+        if values is not None and 1 < len(values.categories) <= _MAX_LEVELS:
             levels[name] = [
                 level
                 for level in values.categories
-                if not support.singles_out((name,), values == level)
+                if not clusters.is_identifying((name,), values == level)
             ]
     cells: list[CrossCell] = []
     for first, second in combinations(levels, 2):
-        cells += _cells(design, support, {first: levels[first], second: levels[second]})
+        cells += _crosstab_cells(design, clusters, {first: levels[first], second: levels[second]})
     return cells
 
 
-def _cells(design: Design, support: Support, levels: dict[str, list[str]]) -> Iterator[CrossCell]:
+def _crosstab_cells(
+    design: Design, clusters: Clusters, levels: dict[str, list[str]]
+) -> Iterator[CrossCell]:
+    """Yield a cell for each combination of the `levels` of two variables."""
     first, second = levels
-    people = support.people_described((first, second))
+    people = clusters.people_described((first, second))
     rows = DataFrame({"tokens": design.weights, "sum": design.weights * design.outcome})
-    keys = [design.levels_of(first), design.levels_of(second)]
+    keys = [design.as_categorical(first), design.as_categorical(second)]
     sums = rows.groupby(keys, observed=True).sum().to_dict("index")
     n_people = design.groups[people].groupby(keys, observed=True).nunique() if people else None
 
     for pair in product(levels[first], levels[second]):
-        place = (first, pair[0], second, pair[1])
+        labels = (first, pair[0], second, pair[1])
         if pair not in sums:
-            yield CrossCell(*place, tokens=0, mean=None, mark=EMPTY)
-        elif n_people is not None and n_people.loc[pair].min() < FEWEST_UNITS:
-            yield CrossCell(*place, tokens=None, mean=None, mark=FEW_PEOPLE)
+            yield CrossCell(*labels, tokens=0, mean=None, mark=EMPTY)
+        elif n_people is not None and n_people.loc[pair].min() < MIN_CLUSTERS:
+            yield CrossCell(*labels, tokens=None, mean=None, mark=FEW_PEOPLE)
         else:
             n_tokens = int(sums[pair]["tokens"])
             mean = sums[pair]["sum"] / n_tokens
             is_knockout = not design.is_linear and mean in (0, 1)
-            yield CrossCell(*place, n_tokens, mean, KNOCKOUT if is_knockout else "")
+            yield CrossCell(*labels, n_tokens, mean, KNOCKOUT if is_knockout else "")

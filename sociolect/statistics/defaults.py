@@ -8,22 +8,22 @@ from pandas import DataFrame, Series
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP, USUAL
 from sociolect.errors import format_list
 from sociolect.statistics import FEWEST_PEOPLE
-from sociolect.statistics.expressions import is_coded, quoted
-from sociolect.statistics.support import FEWEST_UNITS
+from sociolect.statistics.expressions import has_numeric_codes, quoted
+from sociolect.statistics.support import MIN_CLUSTERS
 
-_FIRST = (*USUAL, "birth_year")
-LEAST_KNOWN = 0.8  # of the rows
-PEOPLE_A_TERM = 5
+_CORE_ATTRIBUTES = (*USUAL, "birth_year")
+LEAST_KNOWN = 0.8  # the minimum share of rows in which a default column must have a value
+PEOPLE_A_TERM = 5  # the minimum number of people for each coefficient of their attributes
 
 
 @dataclass(frozen=True)
 class DefaultAttributes:
-    """The attributes for a default model.
+    """The speaker attributes chosen for a default model, and those that were left out.
 
     Attributes:
-        columns: Those that are chosen.
-        left_out: The others, by the reason for it.
-        rows: The table, in which a value is unknown if under three people have it. Gender's stay.
+        columns: The chosen columns.
+        left_out: The other columns, grouped by the reason for leaving them out.
+        rows: The table, with values that under three people have set to missing (except gender's).
         with_rare_values: The chosen columns that had such a value.
     """
 
@@ -36,33 +36,34 @@ class DefaultAttributes:
     def notes(self) -> list[str]:
         """A sentence for each reason why some attributes or rows are left out."""
         notes = [
-            f"The default models leave out {_named(names)}: {reason}."
+            f"The default models leave out {_quoted_list(names)}: {reason}."
             for reason, names in self.left_out.items()
         ]
         if self.with_rare_values:
             notes.append(
                 f"The default models leave out the rows with a value of "
-                f"{_named(self.with_rare_values)} that under {FEWEST_IN_A_GROUP} people have."
+                f"{_quoted_list(self.with_rare_values)} that under {FEWEST_IN_A_GROUP} people have."
             )
         return notes
 
-    def only(self, kept: Collection[str], reason: str) -> "DefaultAttributes":
-        """Leave out all but some of the chosen columns."""
-        others = [name for name in self.columns if name not in kept]
+    def only(self, names_to_keep: Collection[str], reason: str) -> "DefaultAttributes":
+        """Return a copy that keeps only the named columns, and records why the others go."""
+        others = [name for name in self.columns if name not in names_to_keep]
         return DefaultAttributes(
-            columns=[name for name in self.columns if name in kept],
+            columns=[name for name in self.columns if name in names_to_keep],
             left_out={**self.left_out, reason: others} if others else self.left_out,
             rows=self.rows,
-            with_rare_values=[name for name in self.with_rare_values if name in kept],
+            with_rare_values=[name for name in self.with_rare_values if name in names_to_keep],
         )
 
 
 def choose_attributes(
     table: DataFrame, attributes: Sequence[str], whose: str = "speaker"
 ) -> DefaultAttributes:
-    """Choose age and gender; and all the other attributes, if there are people enough, or none.
+    """Choose the speaker attributes that a default model has enough people to estimate.
 
-    Of one speaker alone, only her age is chosen, if it changes between her conversations.
+    Age and gender come first. The other attributes are added all together, or not at all. With a
+    single speaker only her age is chosen, if it changes between her conversations.
 
     Args:
         table: The model's rows.
@@ -70,91 +71,104 @@ def choose_attributes(
         whose: `speaker`, or `partner` for the columns that start with `partner_`.
     """
     prefix = "partner_" if whose == "partner" else ""
-    first = [prefix + name for name in _FIRST if name in attributes]
-    others = [prefix + name for name in attributes if name not in _FIRST]
+    core_columns = [prefix + name for name in _CORE_ATTRIBUTES if name in attributes]
+    other_columns = [prefix + name for name in attributes if name not in _CORE_ATTRIBUTES]
     n_people = table[whose].nunique()
-    most_terms = n_people / PEOPLE_A_TERM
+    max_terms = n_people / PEOPLE_A_TERM
 
     left_out: dict[str, list[str]] = {}
     usable = {}
     n_terms = 0
-    for name in first + others:
+    for name in core_columns + other_columns:
         values = table[name]
-        is_quantity = values.dtype == float
-        width = 1 if is_quantity else values.nunique() - 1
-        if name in others and not is_quantity:
+        is_numeric = values.dtype == float
+        n_coefficients = 1 if is_numeric else values.nunique() - 1
+        if name in other_columns and not is_numeric:
             values = _without_rare_values(values, table[whose])
-        if n_people == 1 and name == "age" and is_quantity and values.nunique() > 1:
+        if n_people == 1 and name == "age" and is_numeric and values.nunique() > 1:
             usable[name] = values
             continue
-        if n_people < FEWEST_PEOPLE:
-            reason = f"it takes {FEWEST_PEOPLE} {whose}s to compare them"
-        elif width > most_terms:
-            reason = f"too many values for these {whose}s"
-        elif values.notna().mean() < LEAST_KNOWN:
-            reason = f"unknown, or a rare value, for over {1 - LEAST_KNOWN:.0%} of the rows"
-        elif values.nunique() < 2:
-            reason = "nearly everyone has the same value"
+        reason = _reason_to_leave_out(values, n_coefficients, n_people, whose)
+        if reason:
+            left_out.setdefault(reason, []).append(name)
         else:
             usable[name] = values
-            n_terms += width
-            continue
-        left_out.setdefault(reason, []).append(name)
+            n_terms += n_coefficients
 
     with_rare_values = [name for name in usable if usable[name].count() < table[name].count()]
     rows = table.assign(**{name: usable[name] for name in with_rare_values})
     chosen = DefaultAttributes(list(usable), left_out, rows, with_rare_values)
-    if n_terms > most_terms:
+    if n_terms > max_terms:
         reason = f"{n_terms} terms are too many for {n_people} {whose}s"
     elif rows[list(usable)].notna().all(axis=1).mean() < LEAST_KNOWN:
         reason = f"too few {whose}s have them all"
     else:
         return chosen
-    return chosen.only(first, f"{reason}; choose in a formula")
+    return chosen.only(core_columns, f"{reason}; choose in a formula")
+
+
+def _reason_to_leave_out(
+    values: Series, n_coefficients: int, n_people: int, whose: str
+) -> str | None:
+    """Return why a default model can't use an attribute, or None if it can."""
+    if n_people < FEWEST_PEOPLE:
+        return f"it takes {FEWEST_PEOPLE} {whose}s to compare them"
+    if n_coefficients > n_people / PEOPLE_A_TERM:
+        return f"too many values for these {whose}s"
+    if values.notna().mean() < LEAST_KNOWN:
+        return f"unknown, or a rare value, for over {1 - LEAST_KNOWN:.0%} of the rows"
+    if values.nunique() < 2:
+        return "nearly everyone has the same value"
+    return None
 
 
 def _without_rare_values(values: Series, people: Series) -> Series:
+    """Set to missing each value that too few people have."""
     n_people = people.groupby(values).nunique()
     return values.mask(values.isin(n_people.index[n_people < FEWEST_IN_A_GROUP]))
 
 
-def _named(columns: Sequence[str]) -> str:
+def _quoted_list(columns: Sequence[str]) -> str:
     return format_list((f"“{name}”" for name in columns), 20)
 
 
 def column_terms(table: DataFrame, columns: Sequence[str]) -> list[str]:
-    """Write some columns as terms. R would take codes such as 1, 2 and 3 for a quantity."""
+    """Return a formula term for each column, with `factor()` around numeric category codes."""
     return [
-        f"factor({quoted(name)})" if is_coded(table[name]) else quoted(name) for name in columns
+        f"factor({quoted(name)})" if has_numeric_codes(table[name]) else quoted(name)
+        for name in columns
     ]
 
 
 def random_intercepts(table: DataFrame, partners: bool = False) -> list[str]:
-    """Write the random intercepts of speakers and conversations, and perhaps of `partners`.
+    """Return the random intercepts of a default formula, such as `(1 | speaker)`.
 
-    With partners, each speaker gets her own intercept in each conversation. One that two partners
-    shared would take up their matching, and make their attributes and habits seem surer.
+    They are for speakers and conversations, and with `partners` also for partners. In that case
+    each speaker gets her own intercept in each conversation. An intercept shared by both partners
+    would absorb their matching, and understate the standard errors of their attributes and habits.
     """
     groupings = [["speaker"]]
-    if partners and _is_a_new_grouping(table, ["partner"], groupings):
+    if partners and _is_useful_grouping(table, ["partner"], groupings):
         groupings.append(["partner"])
-    sides = ["speaker", "conversation"]
-    if partners and _is_a_new_grouping(table, sides, [*groupings, ["conversation"]]):
-        groupings.append(sides)
-    elif _is_a_new_grouping(table, ["conversation"], groupings):
+    speaker_in_conversation = ["speaker", "conversation"]
+    if partners and _is_useful_grouping(
+        table, speaker_in_conversation, [*groupings, ["conversation"]]
+    ):
+        groupings.append(speaker_in_conversation)
+    elif _is_useful_grouping(table, ["conversation"], groupings):
         groupings.append(["conversation"])
     if table["speaker"].nunique() == 1 and len(groupings) > 1:
         groupings.remove(["speaker"])
     return [f"(1 | {':'.join(columns)})" for columns in groupings]
 
 
-def _is_a_new_grouping(table: DataFrame, columns: list[str], others: Sequence[list[str]]) -> bool:
-    """Tell whether some columns are known, make enough groups, and differ from other groupings."""
+def _is_useful_grouping(table: DataFrame, columns: list[str], others: Sequence[list[str]]) -> bool:
+    """Return whether a grouping is mostly known, has enough groups, and repeats no other."""
 
     def n_groups(names: list[str]) -> int:
         return int(table.groupby(list(dict.fromkeys(names)), sort=False).ngroups)
 
     count = n_groups(columns)
-    if count < FEWEST_UNITS or table[columns].notna().all(axis=1).mean() < LEAST_KNOWN:
+    if count < MIN_CLUSTERS or table[columns].notna().all(axis=1).mean() < LEAST_KNOWN:
         return False
     return not any(count == n_groups(other) == n_groups(columns + other) for other in others)

@@ -1,4 +1,4 @@
-"""Turn a formula and a table into the rows of a regression, and code its terms as R does."""
+"""Build a regression's data from a formula and a table, and its design matrix as R does."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,28 +12,29 @@ from pandas import Categorical, CategoricalDtype, DataFrame, Series, concat, fac
 from sociolect.arrays import Floats, Ints, Mask
 from sociolect.errors import SociolectError
 from sociolect.statistics.expressions import Variable
-from sociolect.statistics.formulas import Formula, Term, term_name
+from sociolect.statistics.formulas import Formula, Term, term_name, variables_in
 
 MAX_COEFFICIENTS = 200
-WEIGHT = " row count"  # of a table's row. No column of a user's starts with a space
-UNITS = ("speaker", "partner", "conversation")
+# The column of frequency weights. The space keeps it apart from any column of the user's.
+WEIGHT = " row count"
+STANDARD_GROUPINGS = ("speaker", "partner", "conversation")
 TRUTH_VALUES = ("FALSE", "TRUE")  # the levels of a comparison
 _ZERO_OR_ONE = CategoricalDtype(["0", "1"])
 
 
 @dataclass(frozen=True)
 class Design:
-    """The distinct rows of a regression.
+    """The data of one regression, with identical rows merged into one weighted row.
 
     Attributes:
-        formula: What is fitted to them.
-        outcome: 0 or 1, or else a measurement.
-        is_linear: Whether it is a measurement.
-        weights: How many of the table's rows each stands for.
-        values: A column for each of the formula's variables, with numbers or categories.
-        groups: A column of numbers for the speaker, the partner, the conversation, and whatever
-            else the formula groups by. One that is unknown is -1.
-        origins: For each of the table's rows that it holds, by its label, which row that became.
+        formula: The formula to fit.
+        outcome: Each row's outcome: 0 or 1, or a continuous measurement.
+        is_linear: Whether the outcome is continuous, and so gets a linear model.
+        weights: Frequency weights: how many of the table's rows each row stands for.
+        values: One numeric or categorical column for each of the formula's variables.
+        groups: Integer codes for the speaker, the partner, the conversation and the formula's other
+            grouping columns. An unknown group is -1.
+        source_rows: Maps the index label of each table row in use to its merged row's position.
     """
 
     formula: Formula
@@ -42,57 +43,62 @@ class Design:
     weights: Floats
     values: DataFrame
     groups: DataFrame
-    origins: Series
+    source_rows: Series
 
     @property
     def n_observations(self) -> int:
-        """How many of the table's rows it holds."""
+        """The number of observations, which is the sum of the frequency weights."""
         return int(self.weights.sum())
 
     @property
     def n_outcomes(self) -> int:
-        """For how many of those the outcome holds."""
+        """The number of observations whose binary outcome is 1."""
         return int(self.weights @ self.outcome)
 
     @property
-    def is_case_study(self) -> bool:
-        """Whether all its rows are one speaker's."""
+    def n_rarer_outcome(self) -> int:
+        """The number of observations that have the less frequent of the two binary outcomes."""
+        return min(self.n_outcomes, self.n_observations - self.n_outcomes)
+
+    @property
+    def is_single_speaker(self) -> bool:
+        """Whether all rows come from one speaker."""
         return self.count("speaker") == 1
 
     @property
     def n_independent_groups(self) -> int:
-        """How many speakers it has or, in a case study, how many conversations or other groups."""
-        if not self.is_case_study:
+        """The number of speakers or, for a single speaker, of groups in the finest grouping."""
+        if not self.is_single_speaker:
             return self.count("speaker")
         return max(self.n_groups(random.group) for random in self.formula.random)
 
     def n_groups(self, columns: Sequence[str]) -> int:
-        """Count the combinations of some grouping columns."""
-        return int(self.group_numbers(columns).max(initial=-1)) + 1
+        """Count the distinct combinations of the given grouping columns."""
+        return int(self.group_codes(columns).max(initial=-1)) + 1
 
     def mean(self, rows: Mask | slice = slice(None)) -> float:
-        """Compute the mean outcome, of some rows or of all. Of 0 and 1, that is a share."""
+        """Return the weighted mean outcome of the selected rows, or by default of all rows."""
         return float(np.average(self.outcome[rows], weights=self.weights[rows]))
 
     def count(self, unit: str) -> int:
-        """Count its speakers, partners or conversations."""
+        """Count the distinct known values of `speaker`, `partner` or `conversation`."""
         return int(self.groups[unit][self.groups[unit] >= 0].nunique())
 
-    def group_numbers(self, columns: Sequence[str]) -> Ints:
-        """Number each row's combination of some grouping columns from 0, or -1 if it is unknown."""
+    def group_codes(self, columns: Sequence[str]) -> Ints:
+        """Return a code from 0 for each row's combination of grouping columns, or -1 if unknown."""
         groups = np.array([self.groups[name].to_numpy() for name in columns])
-        numbers = combination_numbers(groups + 1)
+        codes = combination_codes(groups + 1)
         is_known = (groups >= 0).all(axis=0)
-        numbers[is_known] = factorize(numbers[is_known])[0]
-        numbers[~is_known] = -1
-        return numbers
+        codes[is_known] = factorize(codes[is_known])[0]
+        codes[~is_known] = -1
+        return codes
 
     def is_category(self, variable: str) -> bool:
-        """Tell whether a variable has levels, and not numbers."""
+        """Return whether a variable is categorical and not numeric."""
         return bool(self.values[variable].dtype == "category")
 
-    def levels_of(self, variable: str) -> Categorical | None:
-        """Give a variable as categories, if it has them or is only ever 0 or 1."""
+    def as_categorical(self, variable: str) -> Categorical | None:
+        """Return a categorical or 0/1 variable as a `Categorical`, and any other as None."""
         values = self.values[variable]
         if values.dtype == "category":
             return values.array
@@ -102,27 +108,29 @@ class Design:
         return None
 
     def with_rows(self, is_kept: Mask) -> Self:
-        """Keep only some rows, and the levels that those have."""
-        origins = self.origins[is_kept[self.origins.to_numpy()]]
-        new_places = np.cumsum(is_kept) - 1
+        """Return the design restricted to the masked rows, without any unused levels."""
+        source_rows = self.source_rows[is_kept[self.source_rows.to_numpy()]]
+        new_positions = np.cumsum(is_kept) - 1
         return replace(
             self,
             outcome=self.outcome[is_kept],
             weights=self.weights[is_kept],
             values=_without_unused_levels(self.values[is_kept]),
             groups=self.groups[is_kept].reset_index(drop=True),
-            origins=Series(new_places[origins.to_numpy()], origins.index),
+            source_rows=Series(new_positions[source_rows.to_numpy()], source_rows.index),
         )
 
 
 def build_design(formula: Formula, table: DataFrame) -> tuple[Design, dict[str, int]]:
-    """Compute a formula's variables, and merge the rows that are the same.
+    """Evaluate a formula's variables on a table, drop incomplete rows and merge equal ones.
 
     Returns:
-        The design, and how many rows lack each variable. Those rows are left out.
+        The design, and for each variable the number of rows that were dropped for lack of it.
     """
     outcome = formula.outcome.values(table)
-    variables = {name: _values(variable, table) for name, variable in formula.variables.items()}
+    variables = {
+        name: _variable_values(variable, table) for name, variable in formula.variables.items()
+    }
     values = DataFrame(variables, table.index)
     weights = table[WEIGHT].to_numpy(float) if WEIGHT in table else np.ones(len(table))
 
@@ -132,7 +140,7 @@ def build_design(formula: Formula, table: DataFrame) -> tuple[Design, dict[str, 
     missing = {name: int(count) for name, count in n_missing if count}
     is_complete = ~is_missing.any(axis=1).to_numpy()
     outcome = outcome[is_complete]
-    is_linear = _is_a_measurement(outcome, formula)
+    is_linear = _is_continuous(outcome, formula)
     if is_linear and WEIGHT in table:
         raise SociolectError(
             f"formula: the rows are counts of one variant, so {formula.outcome.name} can't be the "
@@ -140,26 +148,28 @@ def build_design(formula: Formula, table: DataFrame) -> tuple[Design, dict[str, 
         )
 
     values = values[is_complete]
-    group_names = list(dict.fromkeys([*UNITS, *formula.grouping_columns]))
-    members = table.reindex(columns=group_names)[is_complete]
-    groups = DataFrame({name: factorize(members[name])[0] for name in group_names})
-    columns = [outcome, *(values[name] for name in values), *(groups[name] for name in groups)]
-    distinct = combination_numbers([factorize(column)[0] for column in columns])
-    _, first_rows = np.unique(distinct, return_index=True)
+    group_names = list(dict.fromkeys([*STANDARD_GROUPINGS, *formula.grouping_columns]))
+    group_columns = table.reindex(columns=group_names)[is_complete]
+    groups = DataFrame({name: factorize(group_columns[name])[0] for name in group_names})
+    columns = [outcome]
+    columns += [values[name] for name in values]
+    columns += [groups[name] for name in groups]
+    row_codes = combination_codes([factorize(column)[0] for column in columns])
+    _, first_rows = np.unique(row_codes, return_index=True)
     design = Design(
         formula=formula,
         outcome=outcome.to_numpy(float)[first_rows],
         is_linear=is_linear,
-        weights=np.bincount(distinct, weights[is_complete]).astype(float),
+        weights=np.bincount(row_codes, weights[is_complete]).astype(float),
         values=_without_unused_levels(values.iloc[first_rows]),
         groups=groups.iloc[first_rows].reset_index(drop=True),
-        origins=Series(distinct, outcome.index),
+        source_rows=Series(row_codes, outcome.index),
     )
     return design, missing
 
 
-def _is_a_measurement(outcome: Series, formula: Formula) -> bool:
-    """Tell an outcome for a linear model from one for a logistic model, and refuse any other."""
+def _is_continuous(outcome: Series, formula: Formula) -> bool:
+    """Return whether an outcome is continuous and not binary, and raise if it is neither."""
     is_category = outcome.dtype == "category"
     if not is_category and outcome.isin([0, 1]).all():
         return False
@@ -171,19 +181,20 @@ def _is_a_measurement(outcome: Series, formula: Formula) -> bool:
     return True
 
 
-def _values(variable: Variable, table: DataFrame) -> Series | Categorical:
+def _variable_values(variable: Variable, table: DataFrame) -> Series | Categorical:
+    """Evaluate a variable on a table. As in R, a comparison becomes a two-level factor."""
     values = variable.values(table)
     if variable.is_comparison:
         return Categorical.from_codes(values.fillna(-1).astype(int), TRUTH_VALUES)
     return values
 
 
-def combination_numbers(columns: Sequence[Ints] | Ints) -> Ints:
-    """Number the distinct combinations of some columns of numbers from 0, as they first appear."""
-    numbers = np.zeros(len(columns[0]), np.int64)
+def combination_codes(columns: Sequence[Ints] | Ints) -> Ints:
+    """Return a code for each row's combination of integer columns, in order of appearance."""
+    codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
-        numbers, _ = factorize(numbers * (int(column.max(initial=0)) + 1) + column)
-    return numbers
+        codes, _ = factorize(codes * (int(column.max(initial=0)) + 1) + column)
+    return codes
 
 
 def _without_unused_levels(values: DataFrame) -> DataFrame:
@@ -195,13 +206,13 @@ def _without_unused_levels(values: DataFrame) -> DataFrame:
 
 @dataclass(frozen=True)
 class Coefficient:
-    """One column of a model matrix.
+    """The description of one column of a design matrix.
 
     Attributes:
-        name: As `gender`, `region[north]` or `gender[male]:slot`.
-        term: The term that it belongs to. The intercept's is empty.
-        levels: For each category in that term, the level that it is about.
-        references: For each category whose level is set against another, that other level.
+        name: Its name, such as `gender`, `region[north]` or `gender[male]:slot`.
+        term: The term that it belongs to, which is empty for the intercept.
+        levels: For each categorical variable of the term, the level that the column indicates.
+        references: For each of those that has treatment contrasts, its reference level.
     """
 
     name: str
@@ -211,47 +222,32 @@ class Coefficient:
 
     @property
     def factor(self) -> str:
-        """The name of its term."""
+        """The name of the term that the coefficient belongs to."""
         return term_name(self.term)
 
 
-def model_matrix(
+def design_matrix(
     values: DataFrame, terms: Sequence[Term], has_intercept: bool = True
 ) -> tuple[Floats, list[Coefficient]]:
-    """Make the columns that R's `model.matrix` makes, in its order, and say what each is.
+    """Build the design matrix that R's `model.matrix` gives, and describe each of its columns.
 
-    A category is set against its first level if the rest of its term is within an earlier term.
-    Otherwise each of its levels has a column, so that `g:x` has a slope for each level of `g`.
+    Raises:
+        SociolectError: If the terms need more than `MAX_COEFFICIENTS` columns.
     """
-    arrays = {name: values[name].array for term in terms for name in term}
+    arrays = {name: values[name].array for name in variables_in(terms)}
     levels = {
         name: list(array.categories) for name, array in arrays.items() if array.dtype == "category"
     }
-    widths = [prod(len(levels[name]) - 1 for name in term if name in levels) for term in terms]
-    if sum(widths) > MAX_COEFFICIENTS:
+    n_coefficients = 0
+    for term in terms:
+        n_coefficients += prod(len(levels[name]) - 1 for name in term if name in levels)
+    if n_coefficients > MAX_COEFFICIENTS:
         raise SociolectError(
-            f"formula: it has {sum(widths):,} terms, and the most is {MAX_COEFFICIENTS}. A column "
-            "with many values can be a random effect, as (1 | speaker)."
+            f"formula: it has {n_coefficients:,} terms, and the most is {MAX_COEFFICIENTS}. A "
+            "column with many values can be a random effect, as (1 | speaker)."
         )
 
-    coefficients = [Coefficient("intercept", (), {}, {})] if has_intercept else []
-    needs_a_baseline = not has_intercept
-    for place, term in enumerate(terms):
-        choices = {}
-        references = {}
-        for name in (name for name in term if name in levels):
-            rest = set(term) - {name}
-            has_margin = not rest or any(rest <= set(earlier) for earlier in terms[:place])
-            if has_margin and not needs_a_baseline:
-                references[name], *choices[name] = levels[name]
-            else:
-                choices[name] = levels[name]
-            needs_a_baseline = False
-        for backwards in product(*reversed(choices.values())):  # the first varies fastest
-            chosen = dict(zip(choices, reversed(backwards), strict=True))
-            name = _coefficient_name(term, chosen, references, levels)
-            coefficients.append(Coefficient(name, term, chosen, references))
-
+    coefficients = _list_coefficients(terms, levels, has_intercept)
     matrix = np.ones((len(values), len(coefficients)), order="F")
     for column, coefficient in zip(matrix.T, coefficients, strict=True):
         for name in coefficient.term:
@@ -262,15 +258,49 @@ def model_matrix(
     return matrix, coefficients
 
 
+def _list_coefficients(
+    terms: Sequence[Term], levels: Mapping[str, Sequence[str]], has_intercept: bool
+) -> list[Coefficient]:
+    """List the columns of a design matrix in R's order, given each categorical variable's levels.
+
+    A variable gets treatment contrasts against its first level if the rest of its term is within
+    an earlier term. Otherwise every level has a column, so `g:x` has a slope for each level of `g`.
+    """
+    coefficients = []
+    if has_intercept:
+        coefficients.append(Coefficient("intercept", term=(), levels={}, references={}))
+    replaces_intercept = not has_intercept  # true of the first categorical variable only
+    for index, term in enumerate(terms):
+        coded_levels = {}
+        references = {}
+        for name in term:
+            if name not in levels:
+                continue
+            rest = set(term) - {name}
+            has_margin = not rest or any(rest <= set(earlier) for earlier in terms[:index])
+            if has_margin and not replaces_intercept:
+                references[name] = levels[name][0]
+                coded_levels[name] = levels[name][1:]
+            else:
+                coded_levels[name] = levels[name]
+            replaces_intercept = False
+        # In R the first variable varies fastest, and in `product` the last.
+        for reversed_cell in product(*reversed(coded_levels.values())):
+            cell = dict(zip(coded_levels, reversed(reversed_cell), strict=True))
+            name = _coefficient_name(term, cell, references, levels)
+            coefficients.append(Coefficient(name, term, cell, references))
+    return coefficients
+
+
 def _coefficient_name(
     term: Term,
-    chosen: Mapping[str, str],
+    cell: Mapping[str, str],
     references: Mapping[str, str],
     levels: Mapping[str, Sequence[str]],
 ) -> str:
-    """A category has its level in brackets, unless that is one of two and set against the other."""
+    """Name a coefficient as `region[north]`, omitting the level of a two-level contrast."""
     names = []
     for name in term:
-        is_plain = name not in chosen or (name in references and len(levels[name]) == 2)
-        names.append(name if is_plain else f"{name}[{chosen[name]}]")
+        omits_level = name not in cell or (name in references and len(levels[name]) == 2)
+        names.append(name if omits_level else f"{name}[{cell[name]}]")
     return ":".join(names)

@@ -1,8 +1,8 @@
-"""Tell a reaction to the last thing said from a topic's drift, which makes all neighbours alike.
+"""Compute control variables for topic drift, which makes all nearby rows alike.
 
-A model asks whether the last row predicts more than its neighbours do. So it has sums over the
-earlier rows as controls: over the last three, and over more of them, weighted by their nearness.
-A value that is unknown counts as the mean, so that it doesn't matter which outcome is called 1.
+To tell priming from drift, a model asks whether the previous row predicts more than its neighbours
+do. The controls are sums over earlier rows: the last three, and longer windows weighted by recency.
+A missing value counts as the mean, so that it doesn't matter which outcome is coded as 1.
 """
 
 from collections.abc import Iterator
@@ -11,21 +11,22 @@ import numpy as np
 
 from sociolect.arrays import Floats, Ints, Mask
 
-NEAR = 5  # rows, over which a neighbour's weight falls evenly to nothing
+# The two windows, in rows, over which an earlier row's weight falls linearly to 0.
+NEAR = 5
 FAR = 20
-_RECENT = 3  # rows
-_REACH = 40  # rows, within which those are looked for
-_DECIMALS = 6  # of a sum, so that its file is short
+_N_RECENT = 3  # known values in a "recent" sum
+_MAX_LOOKBACK = 40  # rows that are searched for those values
+_DECIMALS = 6  # sums are rounded to keep the output files short
 
 
 def control_names(series: str) -> list[str]:
-    """Name the controls for some series, such as `mixed`, in the order of `Neighbours.controls`."""
+    """Return the column names of the six drift controls for a series such as `mixed`."""
     spans = ("recent", "near", "far")
     return [f"{whose}_{span}_{series}" for span in spans for whose in ("own", "heard")]
 
 
 class Neighbours:
-    """The rows before each of some rows, and whose they are.
+    """Computes sums over each row's neighbours in its conversation, split by who spoke.
 
     Args:
         earlier: For each row, the one before it in its conversation, or -1.
@@ -33,48 +34,50 @@ class Neighbours:
     """
 
     def __init__(self, earlier: Ints, speaker: Ints) -> None:
-        self._earlier = np.append(earlier, -1)
+        self._earlier = np.append(earlier, -1)  # so that a step back from -1 stays at -1
         self._speaker = speaker
 
     def controls(self, series: str, values: Floats) -> dict[str, Floats]:
-        """Compute each control for a series of 0, 1 and NaN, under its name."""
+        """Return the six drift controls for a series of 0, 1 and NaN, by column name."""
         sums = [*self.recent(values), *self.fading(values, NEAR), *self.fading(values, FAR)]
         return dict(zip(control_names(series), sums, strict=True))
 
     def recent(self, values: Floats) -> tuple[Floats, Floats]:
-        """Sum the speaker's last three known values, and the others' last three."""
+        """Return each row's sum of the speaker's last three known values, and of the others'."""
         is_known = ~np.isnan(values)
         sums = np.zeros((2, len(values)))
         n_seen = np.zeros((2, len(values)), np.int8)
-        for rows, whose in self._steps_back(_REACH):
-            is_counted = whose & (n_seen < _RECENT) & is_known[rows]
+        for rows, speaker_masks in self._lagged_rows(_MAX_LOOKBACK):
+            is_counted = speaker_masks & (n_seen < _N_RECENT) & is_known[rows]
             n_seen += is_counted
             sums += is_counted & (values[rows] > 0)
-        of_speaker, of_others = np.round(sums + (_RECENT - n_seen) * _mean(values), _DECIMALS)
-        return of_speaker, of_others
+        sums += (_N_RECENT - n_seen) * _mean_of_known(values)
+        speaker_sums, others_sums = np.round(sums, _DECIMALS)
+        return speaker_sums, others_sums
 
     def fading(self, values: Floats, span: int) -> tuple[Floats, Floats]:
-        """Sum the speaker's earlier values, and the others', centred and weighted by nearness."""
-        centred = np.nan_to_num(values - _mean(values))
+        """Return recency-weighted sums of earlier centred values: the speaker's, and others'."""
+        centred = np.nan_to_num(values - _mean_of_known(values))
         sums = np.zeros((2, len(values)))
-        for distance, (rows, whose) in enumerate(self._steps_back(span)):
-            sums += whose * ((1 - distance / span) * centred[rows])
-        of_speaker, of_others = np.round(sums, _DECIMALS)
-        return of_speaker, of_others
+        for distance, (rows, speaker_masks) in enumerate(self._lagged_rows(span)):
+            sums += speaker_masks * ((1 - distance / span) * centred[rows])
+        speaker_sums, others_sums = np.round(sums, _DECIMALS)
+        return speaker_sums, others_sums
 
     def coming(self, values: Floats, span: int) -> Floats:
-        """Sum each row's value and those that follow it, centred and weighted by nearness."""
-        centred = values - _mean(values)
+        """Return the sum of each row's centred value and later ones, weighted by nearness."""
+        centred = values - _mean_of_known(values)
         sums = centred.copy()
-        for distance, (rows, whose) in enumerate(self._steps_back(span - 1), start=1):
-            exists = whose.any(axis=0)
+        for distance, (rows, speaker_masks) in enumerate(self._lagged_rows(span - 1), start=1):
+            exists = speaker_masks.any(axis=0)
             sums += (1 - distance / span) * np.bincount(rows[exists], centred[exists], len(values))
         return np.round(sums, _DECIMALS)
 
-    def _steps_back(self, n_steps: int) -> Iterator[tuple[Ints, Mask]]:
-        """Step back from every row, and yield the rows that are reached.
+    def _lagged_rows(self, n_steps: int) -> Iterator[tuple[Ints, Mask]]:
+        """For each lag from 1 to `n_steps`, yield the row that lies that far before every row.
 
-        With them come two masks: whether that row is the same speaker's, and another speaker's.
+        With it comes a (2, rows) mask: whether that row is the same speaker's, and whether it is
+        another speaker's. Both are false before the start of the conversation.
         """
         rows = np.arange(len(self._speaker))
         for _ in range(n_steps):
@@ -83,6 +86,6 @@ class Neighbours:
             yield rows, np.stack([is_same_speaker, ~is_same_speaker]) & (rows >= 0)
 
 
-def _mean(values: Floats) -> float:
+def _mean_of_known(values: Floats) -> float:
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) else 0.0

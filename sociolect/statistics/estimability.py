@@ -1,4 +1,4 @@
-"""Leave out the rows and the terms that would keep a regression from having one finite optimum."""
+"""Make a regression estimable, by dropping knockouts, separated rows and collinear terms."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -13,26 +13,30 @@ from sociolect.statistics.design import (
     TRUTH_VALUES,
     Coefficient,
     Design,
-    combination_numbers,
-    model_matrix,
+    combination_codes,
+    design_matrix,
 )
-from sociolect.statistics.fitting import logistic_steps, orthonormal
-from sociolect.statistics.formulas import RandomTerm, Term, term_name
+from sociolect.statistics.fitting import logistic_steps, orthonormalise
+from sociolect.statistics.formulas import RandomTerm, Term, term_name, variables_in
 from sociolect.statistics.model import Level, OutcomeWords
-from sociolect.statistics.support import FEWEST_UNITS, Support
+from sociolect.statistics.support import MIN_CLUSTERS, Clusters
 
-FEWEST_EVENTS = 10  # of the rarer outcome: for any model, and for each term of a sound one
-_NEGLIGIBLE = 1e-7
+# Rows of the rarer outcome. A model needs this many, and warns if it has fewer for each term.
+FEWEST_EVENTS = 10
+_MIN_SEPARATED_STEP = 0.1  # a row whose log odds still move this far in the last step is separated
+_MIN_SEPARATING_SHARE = 1e-3  # of the largest movement, for a coefficient to count as a cause
+_RANK_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
-class FixedPart:
-    """A model matrix, some of whose columns may follow from earlier ones.
+class FixedEffectsMatrix:
+    """The design matrix of the fixed effects, which may be rank-deficient.
 
     Attributes:
-        matrix, coefficients: As `model_matrix` gives them.
-        is_fitted: For each column, whether it adds to the earlier ones. lme4 drops the others too.
-        dependencies: For each other column, the weights by which the columns add up to nothing.
+        matrix, coefficients: The result of `design_matrix`.
+        is_fitted: For each column, whether it is linearly independent of the earlier columns. The
+            others are dropped, as in lme4.
+        dependencies: A basis of the null space, with one row for each dropped column.
     """
 
     matrix: Floats
@@ -41,14 +45,15 @@ class FixedPart:
     dependencies: Floats
 
     def is_estimable(self, contrast: Floats) -> bool:
-        """Tell whether a weighted sum of coefficients is the same whichever columns are dropped."""
-        sizes = np.abs(self.dependencies) @ np.abs(contrast)
-        return bool(contrast.any() and (np.abs(self.dependencies @ contrast) <= 1e-4 * sizes).all())
+        """Return whether a contrast is estimable: the same whichever columns are dropped."""
+        tolerances = 1e-4 * (np.abs(self.dependencies) @ np.abs(contrast))
+        is_orthogonal = np.abs(self.dependencies @ contrast) <= tolerances
+        return bool(contrast.any() and is_orthogonal.all())
 
 
 @dataclass
 class Omissions:
-    """What has been left out of a model.
+    """The rows and terms that were left out of a model, with the reasons.
 
     Attributes:
         knockouts: The levels that have one outcome throughout.
@@ -63,47 +68,50 @@ class Omissions:
 
 def make_estimable(
     design: Design, unit: str, words: OutcomeWords
-) -> tuple[Design, FixedPart, Omissions]:
+) -> tuple[Design, FixedEffectsMatrix, Omissions]:
     """Reduce a design to the rows and terms that can be estimated, and say what was left out.
 
     Raises:
         NoFitError: If too little remains.
     """
     omissions = Omissions()
-    model_matrix(design.values[:0], design.formula.terms)  # refuses too many terms at once
+    design_matrix(design.values[:0], design.formula.terms)  # fail early on too many terms
     if design.is_linear:
         design, fixed = _with_estimable_terms(design, omissions)
-        design = _with_useful_random_terms(design, omissions)
-        _check_variation(design, unit)
+        design = _with_estimable_random_terms(design, omissions)
+        _check_within_group_variation(design, unit)
         return design, fixed, omissions
 
-    _check_outcomes(design, unit)
+    _check_enough_events(design, unit)
     while True:
         design = _without_knockouts(design, unit, words, omissions)
         design, fixed = _with_estimable_terms(design, omissions)
-        is_certain, factors = _find_separation(design, fixed)
-        if not is_certain.any():
-            return _with_useful_random_terms(design, omissions), fixed, omissions
+        is_separated, factors = _find_separation(design, fixed)
+        if not is_separated.any():
+            return _with_estimable_random_terms(design, omissions), fixed, omissions
         names = format_list(f"“{factor}”" for factor in factors)
-        reason = f"The outcome follows without fail from {names}"
-        n_certain = int(design.weights[is_certain].sum())
+        reason = f"The outcome is perfectly predicted by {names}"
+        n_separated = int(design.weights[is_separated].sum())
         omissions.row_notes.append(
-            f"{reason} in {format_count(n_certain, unit)} (separation), so those are left out."
+            f"{reason} in {format_count(n_separated, unit)} (separation), so those are left out."
         )
-        design = design.with_rows(~is_certain)
-        _check_remainder(design, unit, f"{reason} (separation)")
+        design = design.with_rows(~is_separated)
+        _check_enough_rows_remain(design, unit, f"{reason} (separation)")
 
 
-def _with_estimable_terms(design: Design, omissions: Omissions) -> tuple[Design, FixedPart]:
+def _with_estimable_terms(
+    design: Design, omissions: Omissions
+) -> tuple[Design, FixedEffectsMatrix]:
+    """Drop constant and collinear terms, and return the design with its design matrix."""
     design = _without_constants(design, omissions)
-    design = _with_sound_references(design)
+    design = _with_common_reference_levels(design)
     return _without_collinear_terms(design, omissions)
 
 
-def _check_variation(design: Design, unit: str) -> None:
-    """Refuse a measurement whose residuals can't be told from a random intercept."""
+def _check_within_group_variation(design: Design, unit: str) -> None:
+    """Raise if a continuous outcome is constant within every group of a random intercept."""
     for random in design.formula.random:
-        n_values = Series(design.outcome).groupby(design.group_numbers(random.group)).nunique()
+        n_values = Series(design.outcome).groupby(design.group_codes(random.group)).nunique()
         if random.has_intercept and n_values.max() == 1:
             group = term_name(random.group)
             raise NoFitError(
@@ -112,8 +120,9 @@ def _check_variation(design: Design, unit: str) -> None:
             )
 
 
-def _check_outcomes(design: Design, unit: str) -> None:
-    if min(design.n_outcomes, design.n_observations - design.n_outcomes) < FEWEST_EVENTS:
+def _check_enough_events(design: Design, unit: str) -> None:
+    """Raise if either value of a binary outcome has too few observations."""
+    if design.n_rarer_outcome < FEWEST_EVENTS:
         raise NoFitError(
             f"it happens in {design.n_outcomes:,} of the "
             f"{format_count(design.n_observations, unit)} that it can use. A model takes "
@@ -121,10 +130,10 @@ def _check_outcomes(design: Design, unit: str) -> None:
         )
 
 
-def _check_remainder(design: Design, unit: str, reason: str) -> None:
-    """Refuse the rows that remain after some were left out, if they are too few."""
-    n_rarer = min(design.n_outcomes, design.n_observations - design.n_outcomes)
-    if n_rarer < FEWEST_EVENTS or design.n_independent_groups < FEWEST_FOR_AN_INTERVAL:
+def _check_enough_rows_remain(design: Design, unit: str, reason: str) -> None:
+    """Raise if too few events or groups remain after rows were dropped for `reason`."""
+    has_few_events = design.n_rarer_outcome < FEWEST_EVENTS
+    if has_few_events or design.n_independent_groups < FEWEST_FOR_AN_INTERVAL:
         raise NoFitError(
             f"{reason[0].lower()}{reason[1:]}, and too few other {plural(unit)} remain. Leave that "
             "term out of the formula."
@@ -134,42 +143,43 @@ def _check_remainder(design: Design, unit: str, reason: str) -> None:
 def _without_knockouts(
     design: Design, unit: str, words: OutcomeWords, omissions: Omissions
 ) -> Design:
-    """Leave out each level, or cell of an interaction, that has one outcome throughout."""
+    """Drop the rows of each knockout: a level or cell whose outcome never varies."""
     n_rows_before = len(design.outcome)
     for term in design.formula.terms_and_slopes:
-        columns = [design.levels_of(name) for name in term]
+        columns = [design.as_categorical(name) for name in term]
         categories = [column for column in columns if column is not None]
         if len(categories) < len(term):
             continue
-        cells = combination_numbers([column.codes for column in categories])
+        cells = combination_codes([column.codes for column in categories])
         shares = np.bincount(cells, design.outcome) / np.bincount(cells)
         for share in (0, 1):
             if not (shares == share).any():
                 continue
             knocked_out = np.flatnonzero(shares == share)
             conditions = [
-                _record_knockout(design, term, cells == n, omissions) for n in knocked_out
+                _record_knockout(design, term, cells == cell, omissions) for cell in knocked_out
             ]
             where = format_list(dict.fromkeys(sorted(conditions)), separator=", or where ")
-            reason = f"{'Every' if share else 'No'} {unit} {words.predicate} where {where}"
+            quantifier = "Every" if share == 1 else "No"
+            reason = f"{quantifier} {unit} {words.predicate} where {where}"
             n_left_out = int(design.weights[shares[cells] == share].sum())
-            those = "that one is" if n_left_out == 1 else f"those {n_left_out:,} are"
-            omissions.row_notes.append(f"{reason} (a knockout), so {those} left out.")
+            subject = "that one is" if n_left_out == 1 else f"those {n_left_out:,} are"
+            omissions.row_notes.append(f"{reason} (a knockout), so {subject} left out.")
         is_kept = (shares[cells] > 0) & (shares[cells] < 1)
         if not is_kept.all():
             design = design.with_rows(is_kept)
-            _check_remainder(design, unit, f"{reason} (a knockout)")
+            _check_enough_rows_remain(design, unit, f"{reason} (a knockout)")
     if len(design.outcome) < n_rows_before:  # without those rows, another level may be one
         return _without_knockouts(design, unit, words, omissions)
     return design
 
 
 def _record_knockout(design: Design, term: Term, in_cell: Mask, omissions: Omissions) -> str:
-    """Keep a knockout's counts for the table, and return the words for where it is."""
+    """Add a knockout's counts to `omissions`, and return a phrase that identifies its cell."""
     row = design.values[list(term)].iloc[int(in_cell.argmax())]
     levels = [value if isinstance(value, str) else f"{value:g}" for value in row]
-    if Support(design).singles_out(term, in_cell):
-        return f"“{term_name(term)}” has a value that under {FEWEST_UNITS} people have"
+    if Clusters(design).is_identifying(term, in_cell):
+        return f"“{term_name(term)}” has a value that under {MIN_CLUSTERS} people have"
 
     cell = design.with_rows(in_cell)
     knockout = Level(
@@ -189,14 +199,14 @@ def _record_knockout(design: Design, term: Term, in_cell: Mask, omissions: Omiss
 
 
 def _without_constants(design: Design, omissions: Omissions) -> Design:
-    """Take each variable that has one value out of the terms, so that `g/x` becomes `x`."""
+    """Remove each constant variable from the terms, so that `g/x` becomes `x`."""
     formula = design.formula
-    used = dict.fromkeys(name for term in formula.terms_and_slopes for name in term)
-    constants = [name for name in used if design.values[name].nunique() < 2]
+    variables = variables_in(formula.terms_and_slopes)
+    constants = [name for name in variables if design.values[name].nunique() < 2]
     if not constants:
         return design
 
-    def reduced(terms: Sequence[Term]) -> tuple[Term, ...]:
+    def drop_constants(terms: Sequence[Term]) -> tuple[Term, ...]:
         shorter = (tuple(name for name in term if name not in constants) for term in terms)
         return tuple(sorted(dict.fromkeys(term for term in shorter if term), key=len))
 
@@ -204,36 +214,38 @@ def _without_constants(design: Design, omissions: Omissions) -> Design:
     for name in constants:
         if name not in explained:
             omissions.term_notes.append(f"“{name}” has one value throughout, so it is left out.")
-    random = [replace(term, slopes=reduced(term.slopes)) for term in formula.random]
+    random = [replace(term, slopes=drop_constants(term.slopes)) for term in formula.random]
     random = [term for term in dict.fromkeys(random) if term.slopes or term.has_intercept]
-    return replace(design, formula=formula.with_terms(reduced(formula.terms), random))
+    return replace(design, formula=formula.with_terms(drop_constants(formula.terms), random))
 
 
-def _with_sound_references(design: Design) -> Design:
-    """Set each category against the first of its levels that enough people have."""
-    support = Support(design)
+def _with_common_reference_levels(design: Design) -> Design:
+    """Make each factor's reference level the first level that enough clusters have."""
+    clusters = Clusters(design)
     values = design.values.copy(deep=False)
     for name in filter(design.is_category, values):
         levels = list(values[name].cat.categories)
-        rare = support.rare_cells((name,))
-        reference = next((level for level in levels if (level,) not in rare), levels[0])
-        levels.sort(key=lambda level: level != reference)
-        values[name] = values[name].cat.reorder_categories(levels)
+        rare_cells = clusters.rare_cells((name,))
+        reference = next((level for level in levels if (level,) not in rare_cells), levels[0])
+        levels.remove(reference)
+        values[name] = values[name].cat.reorder_categories([reference, *levels])
     return replace(design, values=values)
 
 
-def _without_collinear_terms(design: Design, omissions: Omissions) -> tuple[Design, FixedPart]:
-    """Leave out each term that adds nothing to the earlier ones."""
+def _without_collinear_terms(
+    design: Design, omissions: Omissions
+) -> tuple[Design, FixedEffectsMatrix]:
+    """Drop each term whose columns are all linear combinations of earlier columns."""
     formula = design.formula
-    fixed = fixed_part(design)
+    fixed = fixed_effects_matrix(design)
     terms_of_columns = [coefficient.term for coefficient in fixed.coefficients]
-    fitted_terms = {terms_of_columns[place] for place in np.flatnonzero(fixed.is_fitted)}
+    fitted_terms = {terms_of_columns[index] for index in np.flatnonzero(fixed.is_fitted)}
     for term in formula.terms:
         if term in fitted_terms:
             continue
-        is_own_column = np.array([other == term for other in terms_of_columns])
-        is_involved = fixed.dependencies[is_own_column[~fixed.is_fitted]].any(axis=0)
-        others = dict.fromkeys(terms_of_columns[place] for place in np.flatnonzero(is_involved))
+        is_term_column = np.array([other == term for other in terms_of_columns])
+        is_involved = fixed.dependencies[is_term_column[~fixed.is_fitted]].any(axis=0)
+        others = dict.fromkeys(terms_of_columns[index] for index in np.flatnonzero(is_involved))
         names = format_list(f"“{term_name(other)}”" for other in others if other not in ((), term))
         if names:
             omissions.term_notes.append(
@@ -250,31 +262,34 @@ def _without_collinear_terms(design: Design, omissions: Omissions) -> tuple[Desi
     return design, fixed
 
 
-def fixed_part(design: Design) -> FixedPart:
-    """Make a design's model matrix, and find the columns that follow from earlier ones."""
-    matrix, coefficients = model_matrix(design.values, design.formula.terms)
+def fixed_effects_matrix(design: Design) -> FixedEffectsMatrix:
+    """Build the fixed-effects design matrix, and find its linearly dependent columns."""
+    matrix, coefficients = design_matrix(design.values, design.formula.terms)
     means = matrix.mean(axis=0)
     centred = matrix - means
-    products = centred.T @ centred
-    variations = products.diagonal()
-    is_constant = variations <= _NEGLIGIBLE**2 * len(matrix) * means**2
+    gram = centred.T @ centred
+    sums_of_squares = gram.diagonal()
+    is_constant = sums_of_squares <= _RANK_TOLERANCE**2 * len(matrix) * means**2
 
     fitted: list[int] = []
     dependencies = []
-    for place in range(1, len(coefficients)):
+    for index in range(1, len(coefficients)):
         dependency = np.zeros(len(coefficients))
-        dependency[place] = -1
-        if not is_constant[place]:
-            weights = np.linalg.solve(products[np.ix_(fitted, fitted)], products[fitted, place])
-            unexplained = variations[place] - products[place, fitted] @ weights
-            if unexplained > _NEGLIGIBLE * variations[place]:
-                fitted.append(place)
+        dependency[index] = -1
+        if not is_constant[index]:
+            # Regress this column on the independent columns before it.
+            weights = np.linalg.solve(gram[np.ix_(fitted, fitted)], gram[fitted, index])
+            unexplained = sums_of_squares[index] - gram[index, fitted] @ weights
+            if unexplained > _RANK_TOLERANCE * sums_of_squares[index]:
+                fitted.append(index)
                 continue
-            matters = weights**2 * variations[fitted] > _NEGLIGIBLE * variations[place]
-            dependency[fitted] = weights * matters
+            is_involved = (
+                weights**2 * sums_of_squares[fitted] > _RANK_TOLERANCE * sums_of_squares[index]
+            )
+            dependency[fitted] = weights * is_involved
         dependency[0] = -dependency @ means
         dependencies.append(dependency)
-    return FixedPart(
+    return FixedEffectsMatrix(
         matrix=matrix,
         coefficients=coefficients,
         is_fitted=np.isin(np.arange(len(coefficients)), [0, *fitted]),
@@ -282,42 +297,42 @@ def fixed_part(design: Design) -> FixedPart:
     )
 
 
-def _find_separation(design: Design, fixed: FixedPart) -> tuple[Mask, list[str]]:
-    """Find the rows whose outcome the terms predict without fail, and the terms that do so.
+def _find_separation(design: Design, fixed: FixedEffectsMatrix) -> tuple[Mask, list[str]]:
+    """Detect separation: return the perfectly predicted rows, and the terms that predict them.
 
-    Plain logistic regression has no optimum then. Newton's method keeps moving those rows' log
-    odds by about 1 a step, along those terms, long after all else has settled.
+    Under complete or quasi-complete separation, logistic regression has no finite optimum. Newton's
+    method keeps moving those rows' log odds by about 1 a step, long after all else has converged.
     """
     matrix = fixed.matrix[:, fixed.is_fitted]
-    columns, to_coefficients = orthonormal(matrix)
+    columns, to_coefficients = orthonormalise(matrix)
     *_, last_step = logistic_steps(columns, design.outcome, design.weights)
-    is_certain = (columns @ last_step) * (2 * design.outcome - 1) > 0.1
+    is_separated = (columns @ last_step) * (2 * design.outcome - 1) > _MIN_SEPARATED_STEP
     movements = np.abs(to_coefficients @ last_step) * matrix.std(axis=0)
-    moving = np.flatnonzero(fixed.is_fitted)[movements > 1e-3 * movements.max()]
-    return is_certain, list(dict.fromkeys(fixed.coefficients[place].factor for place in moving))
+    moving = np.flatnonzero(fixed.is_fitted)[movements > _MIN_SEPARATING_SHARE * movements.max()]
+    return is_separated, list(dict.fromkeys(fixed.coefficients[index].factor for index in moving))
 
 
-def _with_useful_random_terms(design: Design, omissions: Omissions) -> Design:
-    """Leave out each random term that has too few groups, or that repeats an earlier one."""
-    kept: list[RandomTerm] = []
+def _with_estimable_random_terms(design: Design, omissions: Omissions) -> Design:
+    """Drop each random term that has too few groups, or that repeats an earlier one."""
+    estimable: list[RandomTerm] = []
     for random in design.formula.random:
-        groups = design.group_numbers(random.group)
+        groups = design.group_codes(random.group)
         repeated = [
             other.name
-            for other in kept
+            for other in estimable
             if replace(other, group=random.group) == random
-            and np.array_equal(design.group_numbers(other.group), groups)
+            and np.array_equal(design.group_codes(other.group), groups)
         ]
-        if groups.max() + 1 < FEWEST_UNITS:
+        if groups.max() + 1 < MIN_CLUSTERS:
             reason = "it has too few groups"
         elif repeated:
             reason = f"it repeats {repeated[0]}"
         else:
-            kept.append(random)
+            estimable.append(random)
             continue
         omissions.term_notes.append(f"the random effect of {random.name} is left out, as {reason}.")
-    if not kept:
+    if not estimable:
         raise NoFitError("no random effect has enough groups. Add (1 | speaker).")
-    if len(kept) == len(design.formula.random):
+    if len(estimable) == len(design.formula.random):
         return design
-    return replace(design, formula=design.formula.with_terms(design.formula.terms, kept))
+    return replace(design, formula=design.formula.with_terms(design.formula.terms, estimable))

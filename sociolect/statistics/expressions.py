@@ -1,4 +1,4 @@
-"""Compute a formula's variables, such as `log(clear)` or `I(age > 30)`, as R does.
+"""Evaluate a formula's variables, such as `log(length)` or `I(age > 30)`, as R does.
 
 Nothing that a user wrote is run. A column's name or a quoted text is only ever looked up, and what
 is computed is put together here from numbers, operators and the functions in `FUNCTIONS`.
@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from pandas import Categorical, DataFrame, Series, factorize
@@ -18,13 +18,16 @@ from pandas import Categorical, DataFrame, Series, factorize
 from sociolect.corpora.values import read_numbers
 from sociolect.errors import SociolectError, format_count, format_list
 
-_MATHEMATICS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs")
-_FAULTS = (SyntaxError, KeyError, TypeError, ValueError, AttributeError, RecursionError)
-_RESERVED_IN_R = {
-    *("if", "else", "repeat", "while", "function", "for", "next", "break", "in"),
-    *("TRUE", "FALSE", "NULL", "NA", "NaN", "Inf"),
-}
-_OPERATORS: dict[type, Any] = {
+_NUMPY_FUNCTIONS = ("log", "log2", "log10", "log1p", "sqrt", "exp", "abs")
+_EVALUATION_ERRORS = (SyntaxError, KeyError, TypeError, ValueError, AttributeError, RecursionError)
+_R_KEYWORDS = {"if", "else", "repeat", "while", "function", "for", "next", "break", "in"}
+_R_CONSTANTS = {"TRUE", "FALSE", "NULL", "NA", "NaN", "Inf"}
+_RESERVED_IN_R = _R_KEYWORDS | _R_CONSTANTS
+
+# The value of an expression: a column, or a literal.
+_Value: TypeAlias = Series | np.float64 | str
+
+_OPERATORS: dict[type[ast.AST], Callable[..., _Value]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -42,9 +45,9 @@ _OPERATORS: dict[type, Any] = {
 
 
 def as_factor(column: Series, ref: str | float | None = None) -> Series:
-    """Turn a column into categories, in R's order: by number or alphabet, with any `ref` first.
+    """Convert a column to a categorical with R's order of levels, and any `ref` level first.
 
-    As in R, a `ref` that is a number is a position in that order, from 1.
+    That order is numeric or alphabetical. As in R, a numeric `ref` is a position in it, from 1.
     """
     if column.dtype == "category":
         factor = column.array
@@ -61,6 +64,7 @@ def as_factor(column: Series, ref: str | float | None = None) -> Series:
 
 
 def _reference_level(levels: list[str], ref: str | float) -> str:
+    """Return the level that `ref` selects by name or by position, and raise if none matches."""
     if not isinstance(ref, str):
         if ref not in range(1, len(levels) + 1):
             raise SociolectError(
@@ -73,8 +77,8 @@ def _reference_level(levels: list[str], ref: str | float) -> str:
     raise SociolectError(f'formula: no value is "{ref}". There are: {format_list(levels)}.')
 
 
-def is_coded(column: Series) -> bool:
-    """Tell whether a column of categories has only numbers for their names, as 1, 2 and 3."""
+def has_numeric_codes(column: Series) -> bool:
+    """Return whether a text column holds only numbers, such as the codes "1", "2" and "3"."""
     if column.dtype.kind in "biuf":
         return False
     values = column.dropna().unique()
@@ -84,23 +88,25 @@ def is_coded(column: Series) -> bool:
 
 
 def quoted(name: str) -> str:
-    """Write a column's name as a formula needs it: in backticks, unless it is a plain one."""
+    """Return a column's name as a formula needs it: in backticks, unless R allows it bare."""
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and name not in _RESERVED_IN_R:
         return name
     return "`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`"
 
 
 def readable(name: str) -> str:
-    """Write a variable's name for a sentence: `I(length>1)` becomes `length > 1`."""
-    inside = re.fullmatch(r"I\((.*)\)", name, re.DOTALL)
-    if not inside or "):" in name:
+    """Format a variable's name for use in a sentence: `I(length>1)` becomes `length > 1`."""
+    identity_call = re.fullmatch(r"I\((.*)\)", name, re.DOTALL)
+    is_interaction = "):" in name
+    if not identity_call or is_interaction:
         return name
-    # A quoted text is matched too, so that a sign inside it is passed over.
-    return re.sub(r'("[^"]*")|[=!<>]=|[<>]', lambda match: match[1] or f" {match[0]} ", inside[1])
+    # Quoted text is matched too, so that an operator inside it gets no spaces.
+    pattern = r'(?P<text>"[^"]*")|[=!<>]=|[<>]'
+    return re.sub(pattern, lambda match: match["text"] or f" {match[0]} ", identity_call[1])
 
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: partial(Series.apply, func=getattr(np, name)) for name in _MATHEMATICS},
+FUNCTIONS: dict[str, Callable[..., Series]] = {
+    **{name: partial(Series.apply, func=getattr(np, name)) for name in _NUMPY_FUNCTIONS},
     "scale": lambda column: (column - column.mean()) / column.std(),
     "I": lambda column: column,
     "factor": as_factor,
@@ -110,7 +116,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 class Token(NamedTuple):
-    """A piece of a formula. Its kind is `column`, `function`, `text`, `number` or `sign`."""
+    """A lexical token of a formula: a `column`, `function`, `text`, `number` or `sign`."""
 
     kind: str
     text: str
@@ -118,18 +124,18 @@ class Token(NamedTuple):
 
 @dataclass(frozen=True)
 class Variable:
-    """A column, or a function of columns such as `log(clear)`."""
+    """A variable of a formula: a column, or a function of columns such as `log(length)`."""
 
     tokens: tuple[Token, ...]
 
     @property
     def columns(self) -> list[str]:
-        """The columns that it is made from."""
+        """The names of the columns that the variable uses."""
         return [text for kind, text in self.tokens if kind == "column"]
 
     @property
     def name(self) -> str:
-        """The name that a result gives it. The factor of a column goes by that column's name."""
+        """The variable's name in results. `factor(x)` and `relevel(x, …)` are named `x`."""
         functions = {FUNCTIONS[text] for kind, text in self.tokens if kind == "function"}
         signs = {text for kind, text in self.tokens if kind == "sign"}
         if functions == {as_factor} and signs <= {"(", ")", ",", "ref", "="} and self.columns:
@@ -138,7 +144,7 @@ class Variable:
 
     @property
     def text(self) -> str:
-        """The variable as a formula would have it."""
+        """The variable written in formula notation, with column names quoted as needed."""
         pieces = []
         for kind, text in self.tokens:
             if kind == "column":
@@ -153,30 +159,30 @@ class Variable:
 
     @property
     def is_comparison(self) -> bool:
-        """Whether its value is true or false, which R takes for a factor of two levels."""
+        """Whether the variable is a comparison, which R treats as a factor of two levels."""
         node = self._syntax_tree()
         while isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.args:
-            if self.tokens[int(node.func.id[1:])].text != "I":
+            token_index = int(node.func.id.removeprefix("v"))
+            if self.tokens[token_index].text != "I":
                 return False
             node = node.args[0]
         return isinstance(node, ast.Compare)
 
     def values(self, table: DataFrame) -> Series:
-        """Compute its numbers or categories. They are missing where one of its columns is."""
+        """Evaluate the variable for each row. It is missing wherever one of its columns is."""
         if len(self.tokens) == 1 and table[self.name].dtype.kind in "biuf":
             numbers = table[self.name].astype(float)
             if not np.isinf(numbers.to_numpy()).any():
                 return numbers
         is_known = table[self.columns].notna().all(axis=1)
         try:
-            operands = {
-                f"v{place}": _operand(token, table)
-                for place, token in enumerate(self.tokens)
-                if token.kind != "sign"
-            }
+            tokens = {f"v{index}": token for index, token in enumerate(self.tokens)}
             with np.errstate(all="ignore"):
-                values = _evaluate(self._syntax_tree(), operands).where(is_known)
-        except _FAULTS as error:
+                values = _evaluate(self._syntax_tree(), tokens, table)
+            if not isinstance(values, Series):
+                raise TypeError("the expression uses no column")
+            values = values.where(is_known)
+        except _EVALUATION_ERRORS as error:
             raise SociolectError(
                 f"formula: {self.name} can't be computed. Check its brackets, and that it does "
                 "arithmetic on columns of numbers only."
@@ -196,48 +202,48 @@ class Variable:
         return values
 
     def _syntax_tree(self) -> ast.expr:
-        """Parse its signs. Every other token is replaced by `v` and its position."""
+        """Parse the variable with each non-operator token replaced by `v` and its index."""
         pieces = []
-        for place, (kind, text) in enumerate(self.tokens):
-            pieces.append(text.replace("^", "**") if kind == "sign" else f"v{place}")
+        for index, (kind, text) in enumerate(self.tokens):
+            pieces.append(text.replace("^", "**") if kind == "sign" else f"v{index}")
         return ast.parse(" ".join(pieces), mode="eval").body
 
 
-def _operand(token: Token, table: DataFrame) -> Any:
-    """Look up what a token stands for. As in R, a column of codes such as 1 and 2 has numbers."""
-    if token.kind == "function":
-        return FUNCTIONS[token.text]
+def _token_value(token: Token, table: DataFrame) -> _Value:
+    """Return the literal or column that a token stands for. As in R, numeric codes are numbers."""
     if token.kind == "number":
         return np.float64(token.text)
     if token.kind == "text":
         return token.text
     column = table[token.text]
-    if is_coded(column):
+    if has_numeric_codes(column):
         return column.map(read_numbers(column.name, column.dropna())).astype(float)
     return column.astype(float) if column.dtype.kind in "biuf" else column
 
 
-def _evaluate(node: ast.expr, operands: Mapping[str, Any]) -> Any:
-    """Compute an expression. As in R's arithmetic, a comparison counts as 0 or 1."""
+def _evaluate(node: ast.expr, tokens: Mapping[str, Token], table: DataFrame) -> _Value:
+    """Evaluate a syntax tree whose names are keys of `tokens`. A comparison gives 0 or 1."""
+    evaluate = partial(_evaluate, tokens=tokens, table=table)
     match node:
         case ast.Name(name):
-            return operands[name]
+            return _token_value(tokens[name], table)
         case ast.UnaryOp(sign, operand):
-            return _OPERATORS[type(sign)](_evaluate(operand, operands))
+            return _OPERATORS[type(sign)](evaluate(operand))
         case ast.BinOp(left, sign, right):
-            return _OPERATORS[type(sign)](_evaluate(left, operands), _evaluate(right, operands))
+            return _OPERATORS[type(sign)](evaluate(left), evaluate(right))
         case ast.Compare(left, [comparison], [right]):
-            sides = _comparable([_evaluate(left, operands), _evaluate(right, operands)])
-            return 1.0 * _OPERATORS[type(comparison)](*sides)
-        case ast.Call(function, arguments, keywords):
-            positional = [_evaluate(argument, operands) for argument in arguments]
-            named = {str(keyword.arg): _evaluate(keyword.value, operands) for keyword in keywords}
-            return _evaluate(function, operands)(*positional, **named)
+            sides = _coerce_for_comparison([evaluate(left), evaluate(right)])
+            is_true = _OPERATORS[type(comparison)](*sides)
+            return is_true.astype(float) if isinstance(is_true, Series) else np.float64(is_true)
+        case ast.Call(ast.Name(name), arguments, keywords) if tokens[name].kind == "function":
+            positional = [evaluate(argument) for argument in arguments]
+            named = {str(keyword.arg): evaluate(keyword.value) for keyword in keywords}
+            return FUNCTIONS[tokens[name].text](*positional, **named)
     raise SyntaxError
 
 
-def _comparable(sides: list[Any]) -> list[Any]:
-    """Prepare the two sides of a comparison. As in R, a number beside a text is taken as text."""
+def _coerce_for_comparison(sides: list[_Value]) -> list[_Value]:
+    """Convert both sides of a comparison to text if either is text, as R does."""
     if not any(isinstance(side, str) or side.dtype.kind == "O" for side in sides):
         return sides
     return [
@@ -248,9 +254,12 @@ def _comparable(sides: list[Any]) -> list[Any]:
     ]
 
 
-def _level_name(value: Any) -> str:
+def _level_name(value: str | float) -> str:
     return value if isinstance(value, str) else f"{float(value):.15g}"
 
 
-def _sort_key(value: Any) -> Any:
-    return (value.casefold(), value.swapcase()) if isinstance(value, str) else value
+def _sort_key(value: str | float) -> tuple[str, str] | tuple[float]:
+    """Return a key that sorts levels as R does: by number, or by alphabet with lower case first."""
+    if isinstance(value, str):
+        return (value.casefold(), value.swapcase())
+    return (value,)

@@ -1,6 +1,6 @@
-"""Restate a fit by sum contrasts, as the factor weights of Goldvarb and Rbrul.
+"""Compute the factor weights of Goldvarb and Rbrul, by re-expressing a fit in sum contrasts.
 
-Each figure is a weighted sum of the fitted coefficients, so it is what `contr.sum` gives in R.
+Each estimate is a linear combination of the fitted coefficients, and equals R's with `contr.sum`.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -8,37 +8,39 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 from scipy.special import expit
 
-from sociolect.statistics.design import Coefficient, Design, combination_numbers
-from sociolect.statistics.estimability import FixedPart
+from sociolect.statistics.design import Coefficient, Design, combination_codes
+from sociolect.statistics.estimability import FixedEffectsMatrix
 from sociolect.statistics.fitting import Fit
 from sociolect.statistics.formulas import Term
 from sociolect.statistics.model import CentredFactor, CentredLevel, Factor, Level
-from sociolect.statistics.support import Support
+from sociolect.statistics.support import Clusters
 
-ONE_MORE = "+1"  # the level of a quantity, as Rbrul names it
+ONE_MORE = "+1"  # Rbrul's label for the slope of a numeric variable
 
 
 class SumContrasts:
-    """The centred estimates of one fitted design."""
+    """Converts a fit with treatment contrasts to sum contrasts (deviation coding)."""
 
-    def __init__(self, design: Design, fixed: FixedPart, fit: Fit, support: Support) -> None:
+    def __init__(
+        self, design: Design, fixed: FixedEffectsMatrix, fit: Fit, clusters: Clusters
+    ) -> None:
         self._design = design
         self._fixed = fixed
         self._fit = fit
-        self._support = support
+        self._clusters = clusters
         self._n_levels = {
             name: len(design.values[name].cat.categories)
             for name in filter(design.is_category, design.values)
         }
 
     def intercept(self) -> float | None:
-        """Average the prediction over every category's levels, where each quantity is 0."""
+        """Return the grand mean over all factor levels, with every numeric variable at 0."""
         return self._estimate(term=(), cell={}, centred=())
 
     def factors(self, factors: Sequence[Factor], knockouts: Sequence[Level]) -> list[CentredFactor]:
-        """Restate some factors, with the widest range first, and the quantities after those."""
+        """Return the factors in sum contrasts, by descending range and with numeric ones last."""
         by_name = {factor.name: factor for factor in sorted(factors, key=lambda factor: factor.p)}
-        restated = []
+        centred_factors = []
         for name in dict.fromkeys([*by_name, *(knockout.factor for knockout in knockouts)]):
             levels = [
                 CentredLevel(knockout.level, knockout.rows, knockout.mean, is_knockout=True)
@@ -46,24 +48,30 @@ class SumContrasts:
                 if knockout.factor == name
             ]
             if name in by_name:
-                restated.append(self._factor(by_name[name], levels))
+                centred_factors.append(self._centred_factor(by_name[name], levels))
             else:
-                restated.append(CentredFactor(name, levels, range=None, has_quantity=False))
-        return sorted(restated, key=lambda factor: 1 if factor.range is None else -factor.range)
+                centred_factors.append(CentredFactor(name, levels, range=None, has_quantity=False))
+        return sorted(
+            centred_factors, key=lambda factor: 1 if factor.range is None else -factor.range
+        )
 
-    def _factor(self, factor: Factor, knockouts: Sequence[CentredLevel]) -> CentredFactor:
+    def _centred_factor(self, factor: Factor, knockouts: Sequence[CentredLevel]) -> CentredFactor:
+        """Return one factor in sum contrasts, with its levels from highest to lowest."""
         has_quantity = not all(name in self._n_levels for name in factor.variables)
-        levels = self._levels(factor, has_quantity)
+        levels = self._centred_levels(factor, has_quantity)
         levels.sort(key=lambda level: np.inf if level.estimate is None else -level.estimate)
 
         estimates = [level.estimate for level in levels if level.estimate is not None]
-        span = None
+        weight_range = None
         if len(estimates) == len(levels) > 1 and not has_quantity:
-            span = float(np.ptp(estimates if self._design.is_linear else 100 * expit(estimates)))
-        return CentredFactor(factor.name, [*levels, *knockouts], span, has_quantity)
+            if self._design.is_linear:
+                weight_range = float(np.ptp(estimates))
+            else:
+                weight_range = float(np.ptp(100 * expit(estimates)))
+        return CentredFactor(factor.name, [*levels, *knockouts], weight_range, has_quantity)
 
-    def _levels(self, factor: Factor, has_quantity: bool) -> list[CentredLevel]:
-        """Estimate each combination of a term's categories, unless that singles people out."""
+    def _centred_levels(self, factor: Factor, has_quantity: bool) -> list[CentredLevel]:
+        """Estimate each cell of a term, skipping cells that would identify people."""
         design = self._design
         term = factor.variables
         categories = [name for name in term if name in self._n_levels]
@@ -73,11 +81,11 @@ class SumContrasts:
         is_estimated = bool(factor.effects) and (has_quantity or bool(centred))
 
         codes = [design.values[name].array.codes for name in categories]
-        cells = combination_numbers([np.zeros(len(design.outcome), np.int64), *codes])
+        cells = combination_codes([np.zeros(len(design.outcome), np.int64), *codes])
         levels = []
-        for number, first_row in zip(*np.unique(cells, return_index=True), strict=True):
-            in_cell = cells == number
-            if self._support.singles_out(tuple(categories), in_cell):
+        for code, first_row in zip(*np.unique(cells, return_index=True), strict=True):
+            in_cell = cells == code
+            if self._clusters.is_identifying(tuple(categories), in_cell):
                 continue
             cell = {name: design.values[name].iloc[first_row] for name in categories}
             estimate = self._estimate(term, cell, centred) if is_estimated else None
@@ -97,26 +105,35 @@ class SumContrasts:
     def _estimate(
         self, term: Term, cell: Mapping[str, str], centred: Collection[str]
     ) -> float | None:
-        """Estimate a term at some levels, averaged over the levels of the other categories."""
+        """Estimate a term in one cell, averaged over the levels of all other factors.
+
+        Args:
+            term: The term, which is empty for the intercept.
+            cell: A level for each of the term's categorical variables.
+            centred: Those variables whose mean over levels is subtracted.
+
+        Returns:
+            None if the contrast isn't estimable.
+        """
         quantities = set(term) - cell.keys()
         contrast = np.zeros(len(self._fixed.coefficients))
-        for place, coefficient in enumerate(self._fixed.coefficients):
+        for index, coefficient in enumerate(self._fixed.coefficients):
             if set(coefficient.term) - coefficient.levels.keys() == quantities:
-                contrast[place] = self._share(coefficient, cell, centred)
+                contrast[index] = self._contrast_weight(coefficient, cell, centred)
         if not self._fixed.is_estimable(contrast):
             return None
         return float(contrast[self._fixed.is_fitted] @ self._fit.coefficients)
 
-    def _share(
+    def _contrast_weight(
         self, coefficient: Coefficient, cell: Mapping[str, str], centred: Collection[str]
     ) -> float:
-        """Find how much of one coefficient goes into a cell's estimate."""
-        share = 1.0
+        """Return one coefficient's weight in the contrast that estimates a cell."""
+        weight = 1.0
         for name in {**coefficient.levels, **cell}:
-            on_average = 1 / self._n_levels[name] if name in coefficient.levels else 1.0
+            mean_indicator = 1 / self._n_levels[name] if name in coefficient.levels else 1.0
             if name not in cell:
-                share *= on_average
+                weight *= mean_indicator
                 continue
-            in_cell = float(coefficient.levels.get(name, cell[name]) == cell[name])
-            share *= in_cell - on_average if name in centred else in_cell
-        return share
+            indicator = float(coefficient.levels.get(name, cell[name]) == cell[name])
+            weight *= indicator - mean_indicator if name in centred else indicator
+        return weight

@@ -1,4 +1,4 @@
-"""Read a model's formula, in the notation of R's lme4."""
+"""Parse a mixed model's formula in the notation of R's lme4."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -9,8 +9,8 @@ from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, closest_match, format_list
 from sociolect.statistics.expressions import FUNCTIONS, Token, Variable, quoted
 
-MAX_LENGTH = 4000
-MAX_CROSSINGS = 10
+MAX_LENGTH = 4000  # characters
+MAX_CROSSINGS = 10  # each `*` or `/` can double the number of terms
 _TOKEN = re.compile(
     r"""\s*(?:`(?P<quoted>(?:[^`\\]|\\.)+)`|(?P<text>"[^"]*"|'[^']*')"""
     r"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>[^\W\d][\w.]*)"
@@ -29,14 +29,19 @@ def term_name(term: Term) -> str:
     return ":".join(term)
 
 
+def variables_in(terms: Sequence[Term]) -> list[str]:
+    """Return the distinct variables of some terms, in order of first appearance."""
+    return list(dict.fromkeys(name for term in terms for name in term))
+
+
 @dataclass(frozen=True)
 class RandomTerm:
-    """Random effects that may be correlated, as in `(1 + x | speaker)`.
+    """A random-effects term, such as `(1 + x | speaker)`. Its effects may be correlated.
 
     Attributes:
-        group: The columns whose combinations are its groups.
-        has_intercept: Whether each group has an intercept.
-        slopes: The terms of which each group has an effect.
+        group: The columns whose combinations define the groups.
+        has_intercept: Whether there is a random intercept.
+        slopes: The terms that have a random slope.
     """
 
     group: tuple[str, ...]
@@ -45,7 +50,7 @@ class RandomTerm:
 
     @property
     def name(self) -> str:
-        """As `speaker`, or `shared | speaker`."""
+        """The term's name in messages: `speaker`, or with a slope `shared | speaker`."""
         if not self.slopes:
             return term_name(self.group)
         return f"{' + '.join(map(term_name, self.slopes))} | {term_name(self.group)}"
@@ -53,14 +58,14 @@ class RandomTerm:
 
 @dataclass(frozen=True)
 class Formula:
-    """A formula that has been read.
+    """A parsed mixed-model formula.
 
     Attributes:
-        text: As it was written.
-        outcome: What stands before the `~`.
-        variables: Those of the fixed terms and of the random slopes, by name.
-        terms: The fixed terms, in R's order: main effects first.
-        random: The random terms.
+        text: The formula as it was written.
+        outcome: The dependent variable, before the `~`.
+        variables: The variables of the fixed effects and random slopes, by name.
+        terms: The fixed-effects terms in R's order, with main effects first.
+        random: The random-effects terms.
     """
 
     text: str
@@ -71,7 +76,7 @@ class Formula:
 
     @property
     def grouping_columns(self) -> list[str]:
-        """The columns that stand after a `|`."""
+        """The columns that group the random effects, which follow a `|`."""
         return list(dict.fromkeys(name for random in self.random for name in random.group))
 
     @property
@@ -82,13 +87,13 @@ class Formula:
 
     @property
     def columns(self) -> list[str]:
-        """Every column that it uses."""
+        """The names of all the columns that the formula uses."""
         variables = [self.outcome, *self.variables.values()]
         names = [name for variable in variables for name in variable.columns]
         return list(dict.fromkeys([*names, *self.grouping_columns]))
 
     def terms_using(self, columns: Collection[str]) -> list[str]:
-        """Name the fixed terms that are made from any of some columns."""
+        """Return the names of the fixed-effects terms that use any of the given columns."""
         return [
             term_name(term)
             for term in self.terms
@@ -96,7 +101,7 @@ class Formula:
         ]
 
     def with_terms(self, terms: Sequence[Term], random: Sequence[RandomTerm]) -> Self:
-        """Make the formula that has other terms of the same variables."""
+        """Return a formula with the same outcome and other terms of the same variables."""
         variables = {name: variable.text for name, variable in self.variables.items()}
         groups = {name: quoted(name) for term in random for name in term.group}
         right_side = " + ".join(written_terms(terms, random, variables, groups))
@@ -110,54 +115,55 @@ def written_terms(
     variables: Mapping[str, str],
     groups: Mapping[str, str],
 ) -> list[str]:
-    """Write out each fixed and random term, given a text for each variable and grouping column."""
+    """Return each term in lme4's notation, given the text of each variable and group."""
 
-    def written(term: Term) -> str:
+    def write_term(term: Term) -> str:
         return ":".join(variables[name] for name in term)
 
-    texts = [written(term) for term in terms]
+    texts = [write_term(term) for term in terms]
     for random_term in random:
-        effects = ["1" if random_term.has_intercept else "0", *map(written, random_term.slopes)]
+        effects = ["1" if random_term.has_intercept else "0", *map(write_term, random_term.slopes)]
         group = ":".join(groups[name] for name in random_term.group)
         texts.append(f"({' + '.join(effects)} | {group})")
     return texts
 
 
 def names_in(formula: str) -> set[str]:
-    """Find the columns that a formula may name, as a table spells them."""
+    """Return every name in a formula, normalised as a column name, without parsing it."""
     names = (match["quoted"] or match["name"] for match in _TOKEN.finditer(formula[:MAX_LENGTH]))
-    return {column_name(unescaped(name)) for name in names if name}
+    return {column_name(unescape_name(name)) for name in names if name}
 
 
 def read_formula(text: str, columns: Collection[str]) -> Formula:
-    """Read a formula about a table with some columns. With no left side, it is about `mixed`."""
+    """Parse a formula over the given columns. With no left side, the outcome is `mixed`."""
     if len(text) > MAX_LENGTH:
         raise SociolectError(f"formula: it may have up to {MAX_LENGTH:,} characters.")
-    *left_sides, right_side = _split(list(_tokens(text, columns)), "~")
+    *left_sides, right_side = _split_outside_brackets(list(_tokenise(text, columns)), "~")
     if not any(left_sides):
         left_sides = [[Token("column", find_column("mixed", columns))]]
         text = f"mixed ~ {text.strip().lstrip('~').strip()}"
-    outcome, *extra = _pieces(left_sides[0] or [_OPEN])
-    if len(left_sides) > 1 or extra or not isinstance(outcome, Variable) or not right_side:
-        raise _misread("it needs one outcome, one ~, and then the terms")
+    left_pieces = list(_group_variables(left_sides[0]))
+    outcome = left_pieces[0] if len(left_pieces) == 1 else None
+    if len(left_sides) > 1 or not isinstance(outcome, Variable) or not right_side:
+        raise _syntax_error("it needs one outcome, one ~, and then the terms")
 
     fixed_parts = []
     random_parts = []
-    for part in _split(right_side, "+"):
+    for part in _split_outside_brackets(right_side, "+"):
         if not part:
-            raise _misread("a + has no term beside it")
+            raise _syntax_error("a + has no term beside it")
         if any(token.kind == "sign" and token.text[0] == "|" for token in part):
             random_parts.append(part)
         else:
             fixed_parts.append(part)
     if not random_parts:
-        raise _misread("one speaker's rows aren't independent, so it needs a random effect")
+        raise _syntax_error("one speaker's rows aren't independent, so it needs a random effect")
 
     variables: dict[str, Variable] = {}
-    terms, has_intercept = _expand(fixed_parts, variables)
+    terms, has_intercept = _expand_terms(fixed_parts, variables)
     if not has_intercept:
         raise SociolectError("formula: keep the intercept, and put any other number inside I().")
-    random = [term for part in random_parts for term in _random_terms(part, variables)]
+    random = [term for part in random_parts for term in _parse_random_term(part, variables)]
     return Formula(
         text=" ".join(text.split()),
         outcome=outcome,
@@ -167,18 +173,20 @@ def read_formula(text: str, columns: Collection[str]) -> Formula:
     )
 
 
-def _misread(problem: str) -> SociolectError:
+def _syntax_error(problem: str) -> SociolectError:
+    """Return the error for a malformed formula, with an example of the notation."""
     return SociolectError(
         f"formula: {problem}. Write it as: outcome ~ age + gender + (1 | speaker)."
     )
 
 
-def unescaped(name: str) -> str:
-    """Read a name that stood between backticks."""
+def unescape_name(name: str) -> str:
+    """Remove the backslash escapes from a name that was written between backticks."""
     return re.sub(r"\\(.)", r"\1", name)
 
 
-def _tokens(formula: str, columns: Collection[str]) -> Iterator[Token]:
+def _tokenise(formula: str, columns: Collection[str]) -> Iterator[Token]:
+    """Yield a formula's tokens, and raise on an unknown column, function or character."""
     for match in _TOKEN.finditer(formula):
         kind = str(match.lastgroup)
         text = match[kind]
@@ -196,20 +204,20 @@ def _tokens(formula: str, columns: Collection[str]) -> Iterator[Token]:
         elif text == "ref" and re.match("=(?!=)", rest):
             yield Token("sign", "ref")
         elif kind in ("name", "quoted"):
-            yield Token("column", find_column(unescaped(text), columns))
+            yield Token("column", find_column(unescape_name(text), columns))
         else:
             yield Token(kind, text[1:-1] if kind == "text" else text)
 
 
 def find_column(name: str, columns: Collection[str], option: str = "formula") -> str:
-    """Find the column that an option names, whatever its letter case and its spaces."""
+    """Return the column that `name` refers to, ignoring case and spacing, or raise an error."""
     if name in columns:
         return name
     spellings = {column_name(column): column for column in columns}
     if column_name(name) in spellings:
         return spellings[column_name(name)]
     if column_name(name) == "sex" and "gender" in columns:
-        return "gender"  # as a column of that name is read
+        return "gender"  # the readers rename a "sex" column to "gender"
     raise SociolectError(
         f'{option}: no column is named "{name}". The closest is '
         f"{quoted(closest_match(name, columns))}. There are: "
@@ -217,12 +225,15 @@ def find_column(name: str, columns: Collection[str], option: str = "formula") ->
     )
 
 
-def _split(tokens: Sequence[Token], *signs: str) -> list[list[Token]]:
-    """Divide tokens at some signs, where those stand outside all brackets."""
+def _split_outside_brackets(tokens: Sequence[Token], *signs: str) -> list[list[Token]]:
+    """Split tokens at each of the given operators that is outside all brackets."""
     parts: list[list[Token]] = [[]]
     depth = 0
     for token in tokens:
-        depth += (token == _OPEN) - (token == _CLOSE)
+        if token == _OPEN:
+            depth += 1
+        elif token == _CLOSE:
+            depth -= 1
         if depth < 0:
             break
         if depth == 0 and token.kind == "sign" and token.text in signs:
@@ -230,12 +241,12 @@ def _split(tokens: Sequence[Token], *signs: str) -> list[list[Token]]:
         else:
             parts[-1].append(token)
     if depth:
-        raise _misread("a bracket has no partner")
+        raise _syntax_error("a bracket has no partner")
     return parts
 
 
-def _pieces(tokens: Sequence[Token]) -> Iterator[Variable | Token]:
-    """Yield the variables among some tokens, and the signs and numbers between them."""
+def _group_variables(tokens: Sequence[Token]) -> Iterator[Variable | Token]:
+    """Yield each column or whole function call as a `Variable`, and other tokens unchanged."""
     call: list[Token] = []
     for token in tokens:
         if call or token.kind == "function":
@@ -249,27 +260,29 @@ def _pieces(tokens: Sequence[Token]) -> Iterator[Variable | Token]:
             yield token
 
 
-def _expand(
+def _expand_terms(
     parts: Sequence[Sequence[Token]], variables: dict[str, Variable]
 ) -> tuple[list[Term], bool]:
-    """Multiply out a sum such as `a * b + c`, and add its variables to those already met.
+    """Expand a sum such as `a * b + c` into terms, and add its variables to `variables`.
 
     Returns:
-        Its terms, and whether it has an intercept.
+        The terms, and whether the sum has an intercept.
     """
     import formulaic  # slow to import
 
-    algebra = " + ".join(_with_placeholders(part, variables) for part in parts) or "1"
-    powers = [float(power) for power in re.findall(r"\^ ([\d.][-+\d.eE]*)", algebra)]
-    n_crossings = algebra.count("*") + algebra.count("/") + 3 * sum(powers)
-    if n_crossings > MAX_CROSSINGS + (2 if powers else 0):
+    expression = " + ".join(_with_placeholders(part, variables) for part in parts) or "1"
+    powers = [float(power) for power in re.findall(r"\^ ([\d.][-+\d.eE]*)", expression)]
+    n_crossings = expression.count("*") + expression.count("/") + 3 * sum(powers)
+    max_crossings = MAX_CROSSINGS + 2 if powers else MAX_CROSSINGS  # allows (a + b + c + d)^4
+    if n_crossings > max_crossings:
         raise SociolectError("formula: it has too many interactions. Name those you need, as a:b.")
     try:
-        products = [{str(factor) for factor in term.factors} for term in formulaic.Formula(algebra)]
+        expanded = formulaic.Formula(expression)
+        products = [set(map(str, term.factors)) for term in expanded]
     except formulaic.errors.FormulaicError as error:
         raise SociolectError("formula: two terms need a +, * or : between them.") from error
 
-    names = {f"v{place}": name for place, name in enumerate(variables)}
+    names = {f"v{index}": name for index, name in enumerate(variables)}
     terms = []
     for product in products:
         if product <= names.keys():
@@ -280,9 +293,9 @@ def _expand(
 
 
 def _with_placeholders(tokens: Sequence[Token], variables: dict[str, Variable]) -> str:
-    """Write some tokens with `v0` for the first variable, and so on. formulaic sees only this."""
+    """Write tokens with `v0`, `v1`, … for the variables, so formulaic sees no user text."""
     words = []
-    for piece in _pieces(tokens):
+    for piece in _group_variables(tokens):
         if isinstance(piece, Variable):
             if variables.setdefault(piece.name, piece) != piece:
                 raise SociolectError(
@@ -293,30 +306,30 @@ def _with_placeholders(tokens: Sequence[Token], variables: dict[str, Variable]) 
         elif piece.kind == "number" or (piece.kind == "sign" and piece.text in "+-*/:^()"):
             words.append(piece.text)
         else:
-            raise _misread(f"{piece.text} can stand only inside a function, as I(age > 30)")
+            raise _syntax_error(f"{piece.text} can stand only inside a function, as I(age > 30)")
     return " ".join(words)
 
 
-def _random_terms(tokens: Sequence[Token], variables: dict[str, Variable]) -> list[RandomTerm]:
-    """Read a term such as `(1 | a/b)` or `(1 + x || a:b)`, which lme4 takes for several."""
+def _parse_random_term(tokens: Sequence[Token], variables: dict[str, Variable]) -> list[RandomTerm]:
+    """Parse a random term. As in lme4, `(1 | a/b)` and `(1 + x || a)` each give several."""
     is_bracketed = tokens[0] == _OPEN and tokens[-1] == _CLOSE
-    sides = _split(tokens[1:-1], "|", "||") if is_bracketed else []
+    sides = _split_outside_brackets(tokens[1:-1], "|", "||") if is_bracketed else []
     if len(sides) != 2:
-        raise _misread("a random effect stands by itself, in brackets, with one |")
+        raise _syntax_error("a random effect stands by itself, in brackets, with one |")
     effects, grouping = sides
 
     groups = []
     group: tuple[str, ...] = ()
-    for nested in _split(grouping, "/"):
-        for column in _split(nested, ":"):
+    for nested in _split_outside_brackets(grouping, "/"):
+        for column in _split_outside_brackets(nested, ":"):
             if len(column) != 1 or column[0].kind != "column":
-                raise _misread("a column's name must follow the |")
+                raise _syntax_error("a column's name must follow the |")
             group += (column[0].text,)
         groups.append(group)
 
-    slopes, has_intercept = _expand([effects], variables)
+    slopes, has_intercept = _expand_terms([effects], variables)
     if not effects or not (slopes or has_intercept):
-        raise _misread("a 1 or a column must stand before the |")
+        raise _syntax_error("a 1 or a column must stand before the |")
     if Token("sign", "||") not in tokens:
         return [RandomTerm(group, has_intercept, tuple(slopes)) for group in groups]
     terms = []

@@ -1,8 +1,8 @@
-"""The one 95% interval: a bootstrap over whole conversations, with Student's t.
+"""95% confidence intervals by a cluster bootstrap, with Student's t.
 
-The standard error is the standard deviation of the resampled scores. It and the degrees of freedom
-allow for the conversations' sizes: where a few hold most of the data, they count as fewer.
-`benchmarks/intervals.py` measures how often each kind of interval covers the truth.
+A cluster is the unit that is resampled, usually a conversation. The standard error is the standard
+deviation of the resampled scores. It and the degrees of freedom allow for the clusters' sizes:
+where a few hold most of the data, they count as fewer. `benchmarks/intervals.py` measures coverage.
 """
 
 from collections import defaultdict
@@ -16,19 +16,20 @@ from scipy.special import expit, logit, stdtr, stdtrit
 from sociolect.arrays import Floats, Ints
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
 
-# From how often each resample holds each conversation, (resamples, conversations), to each score
-# in each resample, by the score's name.
+# A scorer takes how often each cluster was drawn, as (resamples, clusters). It returns each score's
+# value in every resample, by the score's name.
 Scorer = Callable[[Floats], Mapping[str, Floats]]
 
-FEWEST_EFFECTIVE = 3  # conversations; with fewer, no interval holds its level
-_RESAMPLES, _AT_ONCE = 500, 100
-_MOSTLY = 0.95  # of the resamples must have a score
+FEWEST_EFFECTIVE = 3  # with a smaller effective number of clusters, coverage falls under 95%
+_N_RESAMPLES = 500
+_BATCH_SIZE = 100  # resamples
+_MIN_DEFINED_SHARE = 0.95  # an interval needs a score that isn't NaN in this share of resamples
 
 
 class Estimate(NamedTuple):
-    """A figure, its 95% interval, its two-sided p against zero, and its standard error.
+    """A point estimate with its 95% interval, two-sided p-value against 0, and standard error.
 
-    All but the figure are NaN where the data can't support them.
+    All but `value` are NaN where there is too little data for an interval.
     """
 
     value: float
@@ -38,75 +39,93 @@ class Estimate(NamedTuple):
     error: float = nan
 
 
-def t_interval(value: float, error: float, freedom: float) -> Estimate:
-    """Give a figure its interval and p, from its standard error and degrees of freedom."""
-    margin = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
-    p = float(2 * stdtr(freedom, -abs(value) / max(error, 1e-12)))
-    return Estimate(value, value - margin, value + margin, p, error)
+def t_interval(value: float, standard_error: float, df: float) -> Estimate:
+    """Return an estimate with its Student's t interval and p-value, for `df` degrees of freedom."""
+    margin = float(stdtrit(df, 1 - LEVEL / 2)) * standard_error
+    t_statistic = abs(value) / max(standard_error, 1e-12)
+    p_value = float(2 * stdtr(df, -t_statistic))
+    return Estimate(value, low=value - margin, high=value + margin, p=p_value, error=standard_error)
 
 
 def effective_number(sizes: Ints | Floats) -> float:
-    """Kish's effective number: how many conversations of equal size would tell as much."""
+    """Return Kish's effective sample size: the equivalent number of equal-sized clusters."""
     return float(sizes.sum() ** 2 / max(np.square(sizes, dtype=float).sum(), 1e-12))
 
 
 def supports_an_interval(sizes: Ints | Floats) -> bool:
-    """Whether conversations of these sizes are enough for an interval."""
+    """Return whether clusters of these sizes are enough for a bootstrap interval."""
     enough = np.count_nonzero(sizes) >= FEWEST_FOR_AN_INTERVAL
     return bool(enough and effective_number(sizes) >= FEWEST_EFFECTIVE)
 
 
 def bootstrap(
-    scorer: Scorer, sizes: Ints | Floats, *, shares: bool = False, resamples: int = _RESAMPLES
+    scorer: Scorer, sizes: Ints | Floats, *, shares: bool = False, resamples: int = _N_RESAMPLES
 ) -> dict[str, Estimate]:
-    """Estimate each score, with its interval.
+    """Estimate each of a scorer's scores with a 95% cluster-bootstrap confidence interval.
 
     Args:
-        scorer: Scores resamples. The first that it is given holds each conversation once.
-        sizes: How much each conversation counts, such as its number of switches.
-        shares: The scores lie between 0 and 1, so their intervals are made on the logit scale.
-        resamples: How many to draw. With none, there are no intervals.
+        scorer: Scores resamples. Its first call has each cluster once, for the point estimates.
+        sizes: Each cluster's weight, such as its number of switches.
+        shares: Whether the scores are proportions, whose intervals are made on the logit scale.
+        resamples: How many resamples to draw. With 0, there are no intervals.
     """
-    count = len(sizes)
-    values = {name: float(score[0]) for name, score in scorer(np.ones((1, count))).items()}
+    n_clusters = len(sizes)
+    full_sample = np.ones((1, n_clusters))
+    values = {name: float(scores[0]) for name, scores in scorer(full_sample).items()}
     if not (resamples and supports_an_interval(sizes)):
         return {name: Estimate(value) for name, value in values.items()}
 
     random = np.random.default_rng(0)
+    probabilities = np.full(n_clusters, 1 / n_clusters)
     resampled: dict[str, list[float]] = defaultdict(list)
-    for done in range(0, resamples, _AT_ONCE):
-        batch = min(_AT_ONCE, resamples - done)
-        copies = random.multinomial(count, np.full(count, 1 / count), batch).astype(float)
-        for name, scores in scorer(copies).items():
+    for start in range(0, resamples, _BATCH_SIZE):
+        batch_size = min(_BATCH_SIZE, resamples - start)
+        counts = random.multinomial(n_clusters, probabilities, batch_size).astype(float)
+        for name, scores in scorer(counts).items():
             resampled[name] += scores.tolist()
     return {
-        name: _estimate(own, np.array(resampled[name]), sizes, shares)
-        for name, own in values.items()
+        name: _interval_from_resamples(value, np.array(resampled[name]), sizes, is_share=shares)
+        for name, value in values.items()
     }
 
 
 def difference(first: Scorer, second: Scorer) -> Scorer:
-    """Make a scorer of the first's scores less the second's, on the same resamples."""
+    """Return a scorer of `first` minus `second` on the same resamples, for a paired bootstrap."""
 
-    def scorer(copies: Floats) -> dict[str, Floats]:
-        ours, theirs = first(copies), second(copies)
-        return {name: ours[name] - theirs[name] for name in ours}
+    def score_differences(counts: Floats) -> dict[str, Floats]:
+        first_scores = first(counts)
+        second_scores = second(counts)
+        return {name: first_scores[name] - second_scores[name] for name in first_scores}
 
-    return scorer
+    return score_differences
 
 
-def _estimate(value: float, resampled: Floats, sizes: Ints | Floats, share: bool) -> Estimate:
+def _interval_from_resamples(
+    value: float, resampled: Floats, sizes: Ints | Floats, *, is_share: bool
+) -> Estimate:
+    """Return a score with the t interval that its bootstrap distribution gives, if it gives one."""
     defined = resampled[~np.isnan(resampled)]
-    if isnan(value) or len(defined) < _MOSTLY * len(resampled):
+    if isnan(value) or len(defined) < _MIN_DEFINED_SHARE * len(resampled):
         return Estimate(value)
-    # A bootstrap finds this share of a weighted mean's variance: (n - 1) / n for equal weights.
-    squares, cubes = (((sizes / sizes.sum()) ** power).sum() for power in (2, 3))
-    error = float(np.std(defined, ddof=1)) / sqrt(1 + squares - 2 * cubes / squares)
-    freedom = min(effective_number(sizes), int(np.count_nonzero(sizes)) - 1)
-    freedom = 1 / (1 / freedom + 1 / (len(defined) - 1))  # the resamples are finite too
-    if not share:
-        return t_interval(value, error, freedom)
-    if not (0 < value < 1 and error):  # the resamples of a perfect score don't vary
+
+    # A bootstrap recovers only this share of a weighted mean's variance: (n - 1) / n if the
+    # weights are equal.
+    weights = sizes / sizes.sum()
+    sum_of_squares = (weights**2).sum()
+    sum_of_cubes = (weights**3).sum()
+    variance_share = 1 + sum_of_squares - 2 * sum_of_cubes / sum_of_squares
+    standard_error = float(np.std(defined, ddof=1)) / sqrt(variance_share)
+
+    cluster_df = min(effective_number(sizes), int(np.count_nonzero(sizes)) - 1)
+    resample_df = len(defined) - 1  # the finite number of resamples adds uncertainty too
+    df = 1 / (1 / cluster_df + 1 / resample_df)
+    if not is_share:
+        return t_interval(value, standard_error, df)
+    if not (0 < value < 1 and standard_error):  # the resamples of a perfect score don't vary
         return Estimate(value)
-    odds = t_interval(float(logit(value)), error / (value * (1 - value)), freedom)
-    return Estimate(value, float(expit(odds.low)), float(expit(odds.high)), error=error)
+
+    logit_error = standard_error / (value * (1 - value))  # the delta method
+    log_odds = t_interval(float(logit(value)), logit_error, df)
+    low = float(expit(log_odds.low))
+    high = float(expit(log_odds.high))
+    return Estimate(value, low, high, error=standard_error)

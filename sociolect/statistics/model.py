@@ -1,4 +1,4 @@
-"""A fitted regression: its effects, the rows behind each level, and a test of each factor."""
+"""The result of a regression: its effects, the counts for each level, and each factor's test."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,26 +20,26 @@ from sociolect.statistics.support import Correction
 
 
 class OutcomeWords(NamedTuple):
-    """How a warning speaks of an outcome: "the model of `noun`", and "no token `predicate`"."""
+    """The wording of an outcome in warnings: "the model of `noun`", "no token `predicate`"."""
 
     noun: str
     predicate: str
 
 
 class Effect(NamedTuple):
-    """One `estimate`, in log odds or else in the unit of a measured outcome.
-
-    Its interval and p follow from that, its error and its `df`.
+    """One estimated coefficient or contrast, with its 95% confidence interval and Wald test.
 
     Attributes:
-        standard_error: With any small-sample correction.
+        term: The coefficient's name, such as `region[north]`.
+        estimate: In log odds or, for a measured outcome, in that outcome's unit.
+        standard_error: Includes any small-sample correction.
         odds_ratio: NaN for a measured outcome.
-        low, high: The 95% interval of the odds ratio or, where there is none, of the estimate.
-        contrast: For a category, which values it compares.
-        factor: The formula's term that it belongs to. A category of three values has two effects.
-        level, reference: The two values that a category's effect compares.
-        checks: The name of a check that the finding also depends on, such as `drift`.
-        df: The degrees of freedom of Student's t. They are infinite where there is no correction.
+        low, high: The 95% interval of the odds ratio or, for a measured outcome, of the estimate.
+        contrast: For a categorical variable, the levels compared, such as "north against east".
+        factor: The formula's term that it belongs to. A factor with three levels has two effects.
+        level, reference: The two levels that a categorical main effect compares.
+        checks: The name of any check that the finding also depends on, such as `drift`.
+        df: The degrees of freedom of Student's t, which are infinite if there is no correction.
     """
 
     term: str
@@ -60,39 +60,50 @@ class Effect(NamedTuple):
     def from_estimate(
         cls, term: str, estimate: float, standard_error: float, df: float, is_linear: bool = False
     ) -> Self:
-        """Work out any odds ratio, the interval and p."""
+        """Build an effect from an estimate, adding its t interval, p-value and any odds ratio."""
         interval = t_interval(estimate, standard_error, df)
         if is_linear:
-            _, low, high, p, _ = interval
-            return cls(term, estimate, standard_error, nan, low, high, p, df=df)
-        with np.errstate(over="ignore"):
-            odds_ratio, low, high = np.exp([estimate, interval.low, interval.high]).tolist()
-        return cls(term, estimate, standard_error, odds_ratio, low, high, interval.p, df=df)
+            odds_ratio = nan
+            low = interval.low
+            high = interval.high
+        else:
+            with np.errstate(over="ignore"):
+                odds_ratio, low, high = np.exp([estimate, interval.low, interval.high]).tolist()
+        return cls(
+            term=term,
+            estimate=estimate,
+            standard_error=standard_error,
+            odds_ratio=odds_ratio,
+            low=low,
+            high=high,
+            p=interval.p,
+            df=df,
+        )
 
     @property
     def is_linear(self) -> bool:
-        """Whether it is a difference in a measured outcome, and not an odds ratio."""
+        """Whether the effect is a difference in a measured outcome, and not an odds ratio."""
         return isnan(self.odds_ratio)
 
     @property
     def margin(self) -> float:
-        """Half its interval's width, in the unit of `estimate`."""
+        """The margin of error: half the interval's width, in the unit of `estimate`."""
         return (self.high if self.is_linear else log(self.high)) - self.estimate
 
     def over(self, step: float) -> tuple[float, float, float]:
-        """Give the odds ratio or the difference, and its bounds, for a step of some size."""
+        """Return the odds ratio or difference, and its bounds, for a change of `step` units."""
         if self.is_linear:
             return self.estimate * step, self.low * step, self.high * step
         return self.odds_ratio**step, self.low**step, self.high**step
 
     @property
     def is_significant(self) -> bool:
-        """Whether its interval leaves out an odds ratio of 1, or a difference of 0."""
+        """Whether the 95% interval excludes an odds ratio of 1, or a difference of 0."""
         return self.p < LEVEL
 
 
 class SimpleEffect(NamedTuple):
-    """The effect of one variable of an interaction, where the others have some values.
+    """The effect of one variable of an interaction, at fixed values of the others.
 
     Attributes:
         conditions: For each other variable, its level or its number.
@@ -103,11 +114,11 @@ class SimpleEffect(NamedTuple):
 
 
 class Level(NamedTuple):
-    """One value of a factor, with its rows and the speakers behind them.
+    """The counts for one level of a factor.
 
     Attributes:
-        outcomes: How many of the rows have the outcome. It is None for a measurement.
-        mean: That of the outcome. For 0 and 1, it is a share.
+        outcomes: The number of rows whose outcome is 1, or None for a measured outcome.
+        mean: The mean outcome, which is a proportion if the outcome is binary.
     """
 
     factor: str
@@ -119,12 +130,12 @@ class Level(NamedTuple):
 
 
 class CentredLevel(NamedTuple):
-    """One value of a factor, as sum contrasts code it.
+    """One level of a factor in sum contrasts, with its factor weight.
 
     Attributes:
-        estimate: How far it lies from the mean of its factor's levels, in log odds or in the
-            outcome's unit. For a quantity, it is the slope. It is None if it can't be estimated.
-        weight: The inverse logit of a category's log odds.
+        estimate: The level's deviation from the mean of all levels, in log odds or in the outcome's
+            unit. For a numeric variable it is the slope. It is None if it isn't estimable.
+        weight: The factor weight: the inverse logit of the estimate.
     """
 
     level: str
@@ -140,8 +151,9 @@ class CentredFactor:
     """One term as Goldvarb and Rbrul report it, with its levels from the highest to the lowest.
 
     Attributes:
-        range: Its largest weight less its smallest, times 100. For a measured outcome, it is the
-            same difference of its estimates. A quantity has none.
+        range: The largest factor weight minus the smallest, times 100. For a measured outcome, it
+            is the range of the estimates. It is None for a numeric variable.
+        has_quantity: Whether the term includes a numeric variable.
     """
 
     name: str
@@ -152,10 +164,11 @@ class CentredFactor:
 
 @dataclass(frozen=True)
 class Quality:
-    """How well a model fits.
+    """A model's goodness of fit: its log likelihood, AIC and R².
 
     Attributes:
-        r2_fixed, r2_total: Nakagawa and Schielzeth's R², without the random effects and with them.
+        r2_fixed, r2_total: Nakagawa and Schielzeth's marginal R² (fixed effects only) and
+            conditional R² (with the random effects).
     """
 
     log_likelihood: float
@@ -169,7 +182,7 @@ class Quality:
         return 2 * (self.n_parameters - self.log_likelihood)
 
 
-class RatioTest(NamedTuple):
+class LikelihoodRatioTest(NamedTuple):
     """A likelihood-ratio test of one factor.
 
     Attributes:
@@ -187,15 +200,15 @@ class RatioTest(NamedTuple):
 
 @dataclass(frozen=True)
 class Factor:
-    """One term of a formula, with all that was estimated for it.
+    """One fixed-effects term of a formula, with its effects and its likelihood-ratio test.
 
     Attributes:
-        variables: One for a main effect, and several for an interaction.
-        effects: Those that the data supports.
-        covariance: That of those effects' estimates, with the small-sample correction.
-        correction: That correction, if it has one.
-        test: None if it is part of an interaction, as in R's `drop1`, or can't be tested.
-        is_in_interaction: Whether a larger term holds all its variables.
+        variables: One name for a main effect, and several for an interaction.
+        effects: The effects that have enough data to be reported.
+        covariance: The covariance matrix of those estimates, with any small-sample correction.
+        correction: The small-sample correction, if the term has one.
+        test: None if the term is part of an interaction, as in R's `drop1`, or can't be tested.
+        is_in_interaction: Whether a higher-order term contains all its variables.
     """
 
     name: str
@@ -203,24 +216,24 @@ class Factor:
     effects: Sequence[Effect]
     covariance: Floats
     correction: Correction | None
-    test: RatioTest | None
+    test: LikelihoodRatioTest | None
     is_in_interaction: bool
 
     @property
     def has_one_effect(self) -> bool:
-        """Whether one estimate says all that there is to say of it."""
+        """Whether the term has one degree of freedom, so that one effect describes it."""
         return len(self.effects) == 1 and (self.test is None or self.test.df == 1)
 
     @property
     def p(self) -> float:
-        """The p of its one effect, or else of its test. It is 1 if it has neither."""
+        """The p-value of the term's only effect, or else of its test, or 1 if it has neither."""
         if self.has_one_effect:
             return self.effects[0].p
         return self.test.p if self.test else 1.0
 
     @property
     def is_significant(self) -> bool:
-        """Whether that p is under the level of significance."""
+        """Whether the term's p-value is under the significance level."""
         return self.p < LEVEL
 
 
@@ -229,10 +242,10 @@ class BiasCheck:
     """A Wald test of whether a factor's effect differs from what some bias alone would give.
 
     Attributes:
-        name: That of the check, as `placebo` or `measurement error`.
+        name: The check's name, such as `placebo` or `measurement error`.
         source: What the bias comes from, as "random words in place of others".
-        bias: Its log odds. It is None for a factor with several effects, and so is `net`.
-        net: The effect less the bias.
+        bias: The bias in log odds. It and `net` are None for a factor with several effects.
+        net: The effect minus the bias.
         f, df, denominator_df, p: The test. With one effect, F is the square of its t.
         is_survived: Whether the factor is significant both with the bias and without, in the same
             direction.
@@ -252,37 +265,37 @@ class BiasCheck:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A fitted regression. Where there is no fit, it has no factors, and its warnings say why.
+    """A fitted mixed-effects regression. If the fit failed, `warnings` says why.
 
     Attributes:
-        formula: As it was asked for, in the notation of R.
-        outcome: What stands before its `~`.
-        unit: What a row is, such as an utterance.
-        factors: Each term that has an effect or a test, by name.
-        controls: The factors that are there for the others' sake. They get no test or sentence.
-        simple_effects: Those of the variables in its significant interactions.
-        rows, outcomes: How many rows it was fitted to, and how many of those have an outcome of 1.
-        speakers, conversations: How many those rows come from.
+        formula: The requested formula, in R's notation.
+        outcome: The name of the dependent variable.
+        unit: The word for one row, such as "utterance".
+        factors: Each term that has an effect or a test, by name. It is empty if there is no fit.
+        controls: The terms that are only control variables. They get no test and no finding.
+        simple_effects: The simple effects of the variables in significant interactions.
+        rows, outcomes: The number of rows fitted, and of those whose outcome is 1.
+        speakers, conversations: The number of each that those rows come from.
         missing: For each variable, how many rows were left out for lack of it.
         model_labelled: How many rows were left out because a model gave one of their labels.
         knockouts: The levels that were left out because they have one outcome throughout.
         omissions: A sentence for each knockout, and each other part that couldn't be fitted.
         deviations: Each random effect's standard deviation.
-        correlations: Those between random effects that may have one.
-        groups: How many groups each random effect has.
-        levels: The counts for each value of each category, and of each variable that is 0 or 1.
-            An attribute's value needs three people.
-        ranges: The least and the greatest value of each other variable.
+        correlations: The correlations between the random effects of one term.
+        groups: Each random effect's number of groups.
+        levels: The counts for each level of each categorical or 0/1 variable. A level of a
+            person's attribute is listed only if three people have it.
+        ranges: The minimum and maximum of each other variable.
         warnings: A sentence for each omission, each withheld estimate and each reason for doubt.
-        centred: The terms by sum contrasts, with the strongest first.
-        centred_intercept: The intercept by sum contrasts.
-        quality: Its likelihood, AIC and R².
-        whole_design: The rows that lack no variable, before any knockout is left out.
-        design: The rows and the terms that were really fitted.
-        fit: The estimates for those, with no correction.
-        simplified: The model without its interactions that aren't significant, if it has such.
-        checked: The model with the controls that it lacks, if some of its terms need them.
-        checked_factors: Those terms, whose findings rest on `checked`.
+        centred: The terms in sum contrasts, with the widest range first.
+        centred_intercept: The intercept in sum contrasts.
+        quality: The log likelihood, AIC and R².
+        whole_design: All complete rows, before any knockout is left out.
+        design: The rows and terms that were fitted.
+        fit: The maximum-likelihood estimates, with no small-sample correction.
+        simplified: The model refitted without its non-significant interactions, if it has any.
+        checked: The model refitted with controls for drift, if some of its terms need them.
+        checked_factors: The terms whose findings are based on `checked`.
         bias_checks: Tests of some factors against what a known bias would give.
     """
 
@@ -319,12 +332,12 @@ class Model:
 
     @property
     def is_linear(self) -> bool:
-        """Whether its outcome is a measurement."""
+        """Whether the outcome is a measurement, which gets a linear model."""
         return self.whole_design is not None and self.whole_design.is_linear
 
     @property
     def input(self) -> float | None:
-        """The outcome's probability at the centred intercept, in a logistic model."""
+        """Goldvarb's input probability: the inverse logit of the centred intercept."""
         if self.is_linear or self.centred_intercept is None:
             return None
         return float(expit(self.centred_intercept))
@@ -341,32 +354,32 @@ class Model:
 
     @property
     def terms(self) -> list[Effect]:
-        """Each effect that the data supports, apart from the controls'."""
+        """The reported effects of all terms other than the controls."""
         factors = (factor for name, factor in self.factors.items() if name not in self.controls)
         return [effect for factor in factors for effect in factor.effects]
 
     @property
     def control_effects(self) -> list[Effect]:
-        """The controls' effects. Their p-values aren't shown, as they don't hold their level.
+        """The effects of the control variables, whose p-values aren't valid and aren't shown.
 
-        A sum of a speaker's earlier outcomes takes up some of her own rate, even with no topics.
+        Even with no drift, a sum of a speaker's earlier outcomes absorbs some of her own base rate.
         """
         factors = (factor for name, factor in self.factors.items() if name in self.controls)
         return [effect for factor in factors for effect in factor.effects]
 
     @property
     def effects(self) -> DataFrame:
-        """A row for each of `terms`."""
+        """The reported effects as a table, with one row for each."""
         return DataFrame(self.terms, columns=Effect._fields)
 
     @property
     def tests(self) -> DataFrame:
-        """A row for each factor's likelihood-ratio test."""
+        """The likelihood-ratio tests as a table, with one row for each tested factor."""
         tests = [factor.test for factor in self.factors.values() if factor.test]
-        return DataFrame(tests, columns=RatioTest._fields)
+        return DataFrame(tests, columns=LikelihoodRatioTest._fields)
 
     def term(self, name: str) -> Effect | None:
-        """Find the effect with some name, if there is one."""
+        """Return the effect with the given name, or None if the model has none."""
         effects = [*self.terms, *self.control_effects]
         return next((effect for effect in effects if effect.term == name), None)
 
@@ -377,7 +390,7 @@ class Model:
             yield from self.simplified.simplifications()
 
     def basis_for(self, factor: str) -> "Model":
-        """Choose the model on which the finding about a factor rests.
+        """Return the model (this, checked or simplified) that a factor's finding is based on.
 
         A checked factor's rests on the checked model. A main effect's rests on the first model in
         which no interaction holds it, and an interaction's on the last model that has it.
@@ -391,22 +404,22 @@ class Model:
         return models[-1] if models else start
 
     def finding_p(self, factor: str) -> float:
-        """Give the p on which the finding about a factor rests, or 1 if there is no finding."""
+        """Return the p-value that a factor's finding is based on, or 1 if it wasn't tested."""
         tested = self.basis_for(factor).factors.get(factor)
         return tested.p if tested and not tested.is_in_interaction else 1.0
 
     def survives_checks(self, factor: str) -> bool:
-        """Tell whether a factor passed every check against a bias, if it had any."""
+        """Return whether a factor passed all its bias checks. It is true if there were none."""
         return all(check.is_survived for check in self.bias_checks if check.factor == factor)
 
     def has_finding(self, factor: str) -> bool:
-        """Tell whether a sentence claims that a factor has an effect."""
+        """Return whether a factor is significant, passes its checks, and isn't a control."""
         is_significant = self.finding_p(factor) < LEVEL
         return is_significant and factor not in self.controls and self.survives_checks(factor)
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The model as `metrics.json` holds it."""
+        """The model as a JSON-ready dictionary, for `metrics.json`."""
         quality = self.quality
         summary = {
             "formula": self.formula,
@@ -443,7 +456,8 @@ class Model:
                 vars(check) | {"net": check.net._asdict() if check.net else None}
                 for check in self.bias_checks
             ]
-        for name, other in (("simplified", self.simplified), ("checked", self.checked)):
-            if other:
-                summary[name] = other.summary
+        if self.simplified:
+            summary["simplified"] = self.simplified.summary
+        if self.checked:
+            summary["checked"] = self.checked.summary
         return summary

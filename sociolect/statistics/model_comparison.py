@@ -10,28 +10,28 @@ from pandas import DataFrame, Index
 
 from sociolect.errors import SociolectError
 from sociolect.statistics.design import Design
-from sociolect.statistics.estimability import fixed_part
-from sociolect.statistics.fitting import coordinates_in, orthonormal
+from sociolect.statistics.estimability import fixed_effects_matrix
+from sociolect.statistics.fitting import orthonormalise, project_columns
 from sociolect.statistics.formulas import RandomTerm
-from sociolect.statistics.inference import ratio_test
-from sociolect.statistics.model import Model, RatioTest
+from sociolect.statistics.inference import likelihood_ratio_test
+from sociolect.statistics.model import LikelihoodRatioTest, Model
 
 
 class NestedTest(NamedTuple):
-    """A test of one model against a smaller one inside it. Models are numbered from 1."""
+    """A likelihood-ratio test between two nested models, which are numbered from 1."""
 
     larger: int
     smaller: int
-    test: RatioTest
+    test: LikelihoodRatioTest
 
 
 @dataclass(frozen=True)
 class ModelComparison:
-    """Some models of the same rows.
+    """Several models fitted to the same rows, with tests between those that are nested.
 
     Attributes:
-        models: In the order given. One that had further rows was fitted again without them.
-        tests: One for each pair of which one model holds the other.
+        models: The models in the order given, refitted where needed to the rows that all share.
+        tests: One test for each nested pair.
     """
 
     models: Sequence[Model]
@@ -46,12 +46,14 @@ class ModelComparison:
 def compare_models(
     models: Sequence[Model], table: DataFrame, fit: Callable[[str, DataFrame], Model]
 ) -> ModelComparison | None:
-    """Compare models on the rows that all of them use, as likelihoods of other rows say nothing.
+    """Compare models by AIC and likelihood-ratio tests, on the rows that all of them use.
+
+    Likelihoods of different rows can't be compared, so a model with further rows is refitted.
 
     Args:
-        models: Fitted to `table`.
-        table: Their rows, each with a label of its own.
-        fit: Fits a formula to some of those rows.
+        models: The models, each fitted to `table`.
+        table: The rows, with a unique index.
+        fit: A function that fits a formula to a subset of those rows.
 
     Returns:
         None if there is one model, or if one has no fit.
@@ -62,7 +64,7 @@ def compare_models(
     outcomes = list(dict.fromkeys(model.outcome for model in models))
     if len(outcomes) > 1:
         raise different_outcomes(outcomes)
-    row_labels = [model.design.origins.index for model in models if model.design]
+    row_labels = [model.design.source_rows.index for model in models if model.design]
     if len(models) < 2 or len(row_labels) < len(models):
         return None
 
@@ -83,22 +85,25 @@ def compare_models(
 
 
 def different_outcomes(outcomes: Sequence[str]) -> SociolectError:
-    """Make the error for formulas that can't be compared."""
+    """Return the error for formulas that can't be compared because their outcomes differ."""
     return SociolectError(
         f"formula: only models of one outcome can be compared, and these are of "
         f"{' and '.join(outcomes)}. Give each the same left side."
     )
 
 
-def _nested_test(larger: Model, smaller: Model) -> RatioTest | None:
-    """Test two models if one holds the other, with the strictest correction of what it adds."""
+def _nested_test(larger: Model, smaller: Model) -> LikelihoodRatioTest | None:
+    """Return the likelihood-ratio test of two models, or None unless they are nested.
+
+    Of the added terms' small-sample corrections, it uses the one with the fewest df.
+    """
     assert larger.design and larger.quality and smaller.design and smaller.quality
     df = larger.quality.n_parameters - smaller.quality.n_parameters
     added_terms = _terms_outside(larger.design, smaller.design)
     if df <= 0 or _terms_outside(smaller.design, larger.design):
         return None
     for random in smaller.design.formula.random:
-        if not any(_holds(other, random) for other in larger.design.formula.random):
+        if not any(_contains_random_term(other, random) for other in larger.design.formula.random):
             return None
 
     corrections = [
@@ -108,23 +113,26 @@ def _nested_test(larger: Model, smaller: Model) -> RatioTest | None:
         return None
     strictest = min(filter(None, corrections), key=lambda correction: correction.df, default=None)
     chi_square = max(2 * (larger.quality.log_likelihood - smaller.quality.log_likelihood), 0.0)
-    return ratio_test(" + ".join(added_terms), chi_square, df, strictest)
+    return likelihood_ratio_test(" + ".join(added_terms), chi_square, df, strictest)
 
 
 def _terms_outside(design: Design, other: Design) -> list[str]:
-    """Name a design's fixed terms that those of another design, of the same rows, can't express."""
-    fixed = fixed_part(design)
-    other_fixed = fixed_part(other)
-    other_rows = other.origins.loc[design.origins.index].to_numpy()
-    span, _ = orthonormal(other_fixed.matrix[other_rows][:, other_fixed.is_fitted])
-    _, is_inside = coordinates_in(span, fixed.matrix[design.origins.to_numpy()])
+    """Return the fixed terms of `design` that lie outside the column space of `other`."""
+    fixed = fixed_effects_matrix(design)
+    other_fixed = fixed_effects_matrix(other)
+    other_rows = other.source_rows.loc[design.source_rows.index].to_numpy()
+    span, _ = orthonormalise(other_fixed.matrix[other_rows][:, other_fixed.is_fitted])
+    _, is_inside = project_columns(span, fixed.matrix[design.source_rows.to_numpy()])
     outside = zip(fixed.coefficients, ~is_inside, strict=True)
-    return list(dict.fromkeys(coefficient.factor for coefficient, is_out in outside if is_out))
+    return list(
+        dict.fromkeys(coefficient.factor for coefficient, is_outside in outside if is_outside)
+    )
 
 
-def _holds(larger: RandomTerm, smaller: RandomTerm) -> bool:
+def _contains_random_term(larger: RandomTerm, smaller: RandomTerm) -> bool:
+    """Return whether `larger` has the grouping and all the effects of `smaller`."""
     return (
         set(larger.group) == set(smaller.group)
-        and larger.has_intercept >= smaller.has_intercept
+        and (larger.has_intercept or not smaller.has_intercept)
         and set(larger.slopes) >= set(smaller.slopes)
     )

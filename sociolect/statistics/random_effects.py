@@ -1,8 +1,9 @@
-"""The sparse algebra of random effects, which logistic and linear mixed models share.
+"""The sparse linear algebra of random effects, shared by logistic and linear mixed models.
 
 The parameters are those of lme4. The random effects of one group are `T @ u`, where `u` is standard
-normal and `T` is lower triangular. The free entries of `T` are called `theta`: for a random
-intercept, that is its standard deviation. One entry of `u` is called a *node*.
+normal and `T`, the covariance factor (`cov_factor`), is lower triangular. The free entries of `T`
+are `theta`: for a random intercept, that is its standard deviation. One entry of `u` is a *node* in
+the graph of the sparse Cholesky factorisation. `Z` is the design matrix of the random effects.
 """
 
 from collections.abc import Sequence
@@ -19,11 +20,11 @@ from sociolect.statistics.sparse_cholesky import SparseCholesky, SparsePattern
 
 @dataclass(frozen=True)
 class RandomBlock:
-    """Random effects that may be correlated with each other.
+    """The design of one random-effects term, whose effects may be correlated.
 
     Attributes:
         groups: Each row's group, numbered from 0.
-        columns: As (rows, effects), what each effect is multiplied by. An intercept has ones.
+        columns: The term's design matrix, as (rows, effects). An intercept is a column of ones.
     """
 
     groups: Ints
@@ -31,7 +32,7 @@ class RandomBlock:
 
 
 class RandomEffects:
-    """The random effects of all of a model's rows.
+    """The sparse design of all a model's random effects, and the products that a fit needs.
 
     Rows that are in the same groups form a *cell*. Most of the work is done once for each cell.
 
@@ -42,15 +43,15 @@ class RandomEffects:
     """
 
     def __init__(self, blocks: Sequence[RandomBlock]) -> None:
-        triangles = [np.tri(block.columns.shape[1]) for block in blocks]
-        self._theta_places = np.nonzero(block_diag(*triangles))
-        self.is_diagonal = self._theta_places[0] == self._theta_places[1]
+        lower_triangles = [np.tri(block.columns.shape[1]) for block in blocks]
+        self._theta_positions = np.nonzero(block_diag(*lower_triangles))
+        self.is_diagonal = self._theta_positions[0] == self._theta_positions[1]
 
         cells = np.zeros(len(blocks[0].groups), np.int64)
         for block in blocks:
             cells, _ = factorize(cells * (block.groups.max() + 1) + block.groups)
         _, first_rows = np.unique(cells, return_index=True)
-        self._nodes = _number_effects(blocks, first_rows)
+        self._nodes = _node_indices(blocks, first_rows)
         self.n_nodes = int(self._nodes.max()) + 1
 
         self._width = self._nodes.shape[1]
@@ -66,112 +67,114 @@ class RandomEffects:
         self._columns = _CellMatrix(columns, cells)
         self._products = _CellMatrix(products, cells)
 
-    def triangle(self, theta: Floats) -> Floats:
-        """Arrange theta as the matrix `T`, with a block for each `RandomBlock`."""
-        triangle = np.zeros((self._width, self._width))
-        triangle[self._theta_places] = theta
-        return triangle
+    def cov_factor(self, theta: Floats) -> Floats:
+        """Return the block-diagonal covariance factor `T` whose free entries are theta."""
+        cov_factor = np.zeros((self._width, self._width))
+        cov_factor[self._theta_positions] = theta
+        return cov_factor
 
-    def to_rows(self, by_node: Floats, triangle: Floats) -> Floats:
-        """Compute what some values of u add to each row's prediction."""
-        return self._columns.to_rows(by_node[self._nodes] @ triangle.T)
+    def row_effects(self, by_node: Floats, cov_factor: Floats) -> Floats:
+        """Return `Z T u`: what the random effects `by_node` add to each row's prediction."""
+        return self._columns.row_effects(by_node[self._nodes] @ cov_factor.T)
 
-    def to_nodes(self, by_row: Floats, triangle: Floats) -> Floats:
-        """Apply the transpose of `to_rows`."""
-        by_cell = self._columns.to_cells(by_row) @ triangle
+    def sum_by_node(self, by_row: Floats, cov_factor: Floats) -> Floats:
+        """Return `(Z T)' v` for a vector of row values, the transpose of `row_effects`."""
+        by_cell = self._columns.sum_by_cell(by_row) @ cov_factor
         return np.asarray(np.bincount(self._nodes.ravel(), by_cell.ravel()), float)
 
-    def factorise(self, row_information: Floats, triangle: Floats) -> SparseCholesky:
-        """Factorise the information about u, from that which each row has about its prediction."""
-        information = self._products.to_cells(row_information) @ _squared(triangle)
+    def factorise(self, row_information: Floats, cov_factor: Floats) -> SparseCholesky:
+        """Return the Cholesky factorisation of `(Z T)' W (Z T) + I`, for row weights `W`."""
+        information = self._products.sum_by_cell(row_information) @ _kronecker_square(cov_factor)
         sums = np.bincount(self._entries, information.ravel(), self._pattern.n_entries)
         values = np.asarray(sums, float)
         values[self._pattern.diagonal] += 1
         return SparseCholesky(self._pattern, values)
 
     def inverse_by_cell(self, cholesky: SparseCholesky) -> Floats:
-        """Compute the covariance of each cell's nodes, flattened into one row for the cell."""
+        """Return the conditional covariance of each cell's nodes, flattened to one row a cell."""
         return cholesky.inverse_entries()[self._entries].reshape(-1, self._width**2)
 
-    def leverages(self, inverse: Floats, triangle: Floats) -> Floats:
-        """Compute the variance of each row's random part, from `inverse_by_cell`."""
-        return self._products.to_rows(inverse @ _squared(triangle).T)
+    def leverages(self, inverse: Floats, cov_factor: Floats) -> Floats:
+        """Return the conditional variance of each row's random part, from `inverse_by_cell`."""
+        return self._products.row_effects(inverse @ _kronecker_square(cov_factor).T)
 
     def determinant_gradient(
-        self, row_information: Floats, inverse: Floats, triangle: Floats
+        self, row_information: Floats, inverse: Floats, cov_factor: Floats
     ) -> Floats:
-        """Differentiate the log determinant of the information about u by theta."""
+        """Return the gradient by theta of the log determinant of the matrix in `factorise`."""
         square = (-1, self._width, self._width)
-        information = self._products.to_cells(row_information).reshape(square)
-        by_triangle = 2 * (information @ triangle @ inverse.reshape(square)).sum(axis=0)
-        return np.asarray(by_triangle[self._theta_places])
+        information = self._products.sum_by_cell(row_information).reshape(square)
+        factor_gradient = 2 * (information @ cov_factor @ inverse.reshape(square)).sum(axis=0)
+        return np.asarray(factor_gradient[self._theta_positions])
 
     def product_gradient(self, by_row: Floats, by_node: Floats) -> Floats:
-        """Differentiate `by_row @ to_rows(by_node)` by theta."""
-        by_triangle = self._columns.to_cells(by_row).T @ by_node[self._nodes]
-        return np.asarray(by_triangle[self._theta_places])
+        """Return the gradient by theta of `by_row @ row_effects(by_node)`."""
+        factor_gradient = self._columns.sum_by_cell(by_row).T @ by_node[self._nodes]
+        return np.asarray(factor_gradient[self._theta_positions])
 
-    def rough_hessian(self, cholesky: SparseCholesky, triangle: Floats) -> Floats:
-        """Approximate the deviance's Hessian by theta, to start a search."""
-        # A group tells of its variance as far as the data, and not the prior, settle its effect.
+    def approximate_hessian(self, cholesky: SparseCholesky, cov_factor: Floats) -> Floats:
+        """Return a diagonal approximation to the deviance's Hessian by theta."""
+        # A group informs the variance only as far as its data, not the prior, determine its effect.
         reliabilities = 1 - cholesky.inverse_entries()[self._pattern.diagonal]
         sums = np.array([(reliabilities[np.unique(nodes)] ** 2).sum() for nodes in self._nodes.T])
-        curvatures = 1 + 4 * sums / triangle.diagonal() ** 2
-        return np.diag(curvatures[self._theta_places[0]])
+        curvatures = 1 + 4 * sums / cov_factor.diagonal() ** 2
+        return np.diag(curvatures[self._theta_positions[0]])
 
 
-def standardised(blocks: Sequence[RandomBlock]) -> list[RandomBlock]:
-    """Give each column a mean square of 1, so that its unit can't affect a search."""
-    return [RandomBlock(block.groups, block.columns / _scales(block)) for block in blocks]
+def standardise_blocks(blocks: Sequence[RandomBlock]) -> list[RandomBlock]:
+    """Scale each column to a mean square of 1, so that its unit can't affect the search."""
+    return [
+        RandomBlock(block.groups, block.columns / _root_mean_squares(block)) for block in blocks
+    ]
 
 
-def block_triangles(triangle: Floats, blocks: Sequence[RandomBlock]) -> list[Floats]:
-    """Cut the `T` of the `standardised` blocks into one for each block, in its columns' units."""
-    triangles = []
+def block_cov_factors(cov_factor: Floats, blocks: Sequence[RandomBlock]) -> list[Floats]:
+    """Split the covariance factor of standardised blocks by block, in the original units."""
+    cov_factors = []
     start = 0
     for block in blocks:
         stop = start + block.columns.shape[1]
-        triangles.append(triangle[start:stop, start:stop] / _scales(block)[:, None])
+        cov_factors.append(cov_factor[start:stop, start:stop] / _root_mean_squares(block)[:, None])
         start = stop
-    return triangles
+    return cov_factors
 
 
-def _scales(block: RandomBlock) -> Floats:
+def _root_mean_squares(block: RandomBlock) -> Floats:
     return np.asarray(np.sqrt(np.mean(block.columns**2, axis=0)))
 
 
 class _CellMatrix:
-    """Some columns of the rows, to be multiplied by values that belong to each row's cell."""
+    """A sparse matrix that multiplies each row's columns by values of that row's cell."""
 
     def __init__(self, columns: Floats, cells: Ints) -> None:
         n_rows, self._width = columns.shape
-        places = cells[:, None] * self._width + np.arange(self._width)
+        column_indices = cells[:, None] * self._width + np.arange(self._width)
         row_starts = np.arange(n_rows + 1) * self._width
-        self._matrix = csr_array((columns.flatten(), places.ravel(), row_starts))
+        self._matrix = csr_array((columns.flatten(), column_indices.ravel(), row_starts))
         self._matrix.eliminate_zeros()
         self._transposed = self._matrix.T.tocsr()
 
-    def to_rows(self, by_cell: Floats) -> Floats:
-        """For each row, add up its columns times its cell's values, given as (cells, columns)."""
+    def row_effects(self, by_cell: Floats) -> Floats:
+        """Return each row's dot product with its cell's values, given as (cells, columns)."""
         return np.asarray(self._matrix @ by_cell.ravel())
 
-    def to_cells(self, by_row: Floats) -> Floats:
-        """For each cell and column, add up that column times a value for each row."""
+    def sum_by_cell(self, by_row: Floats) -> Floats:
+        """Return each column's sum within each cell, with the rows weighted by `by_row`."""
         return np.asarray(self._transposed @ by_row).reshape(-1, self._width)
 
 
-def _squared(triangle: Floats) -> Floats:
-    """Make the Kronecker square of `T`. A flattened matrix `M` times it is `T.T @ M @ T`."""
-    products = triangle[:, None, :, None] * triangle[None, :, None, :]
-    return products.reshape(triangle.size, triangle.size)
+def _kronecker_square(cov_factor: Floats) -> Floats:
+    """Return `kron(T, T)`. A flattened matrix `M` times it is the flattened `T.T @ M @ T`."""
+    products = cov_factor[:, None, :, None] * cov_factor[None, :, None, :]
+    return products.reshape(cov_factor.size, cov_factor.size)
 
 
-def _number_effects(blocks: Sequence[RandomBlock], rows: Ints) -> Ints:
-    """Number every group's random effects, and list those of some rows, as (rows, effects)."""
-    numbers = []
-    n_numbered = 0
+def _node_indices(blocks: Sequence[RandomBlock], rows: Ints) -> Ints:
+    """Return the index in `u` of each random effect of the given rows, as (rows, effects)."""
+    indices = []
+    n_nodes = 0
     for block in blocks:
         for _ in range(block.columns.shape[1]):
-            numbers.append(n_numbered + block.groups[rows])
-            n_numbered += int(block.groups.max()) + 1
-    return np.column_stack(numbers)
+            indices.append(n_nodes + block.groups[rows])
+            n_nodes += int(block.groups.max()) + 1
+    return np.column_stack(indices)

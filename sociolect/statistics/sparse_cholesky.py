@@ -1,4 +1,4 @@
-"""Factorise many symmetric positive definite matrices that share one pattern of non-zero entries.
+"""Sparse Cholesky factorisation of many positive definite matrices with one sparsity pattern.
 
 Laplace's approximation needs such a matrix's determinant, and its gradient needs the entries of the
 inverse that lie on the pattern. SciPy gives neither for a sparse matrix.
@@ -16,15 +16,15 @@ from scipy.sparse.csgraph import connected_components
 
 from sociolect.arrays import Floats, Ints, Mask
 
-_SMALL_ENOUGH = 100  # nodes, for which LAPACK is quicker than another round
-_COSTLY = 400  # nodes in a dense block
-_MOST_NEIGHBOURS = 60  # of a node that is eliminated in a round
-_LEAST_PROGRESS = 0.003  # the share of the remaining nodes that a round must eliminate
+_MAX_DENSE_NODES = 100  # nodes, for which LAPACK is quicker than another round
+_COSTLY_BLOCK_NODES = 400  # nodes in a dense block
+_MAX_PIVOT_NEIGHBOURS = 60  # of a node that is eliminated in a round
+_MIN_PIVOT_SHARE = 0.003  # the share of the remaining nodes that a round must eliminate
 
 
 @dataclass(frozen=True)
-class _Round:
-    """Nodes that are eliminated together, as no two are neighbours. They are called pivots.
+class _EliminationRound:
+    """The indices for eliminating a set of nodes (pivots), no two of them neighbours.
 
     An *edge* joins a pivot to a neighbour, and a *pair* is two edges of one pivot. An *entry* is a
     position in the array of a matrix's values.
@@ -43,7 +43,7 @@ class _Round:
 
 @dataclass(frozen=True)
 class _DenseBlock:
-    """Connected nodes that remain after the rounds, and the entries of their lower triangle."""
+    """A connected set of nodes left after elimination, with its lower triangle's entries."""
 
     nodes: Ints
     rows: Ints
@@ -53,10 +53,10 @@ class _DenseBlock:
 
 
 class SparsePattern:
-    """The non-zero entries of some matrices, with those that elimination fills in.
+    """The symbolic factorisation of a sparsity pattern: its elimination order and fill-in.
 
     Args:
-        rows, columns: Each non-zero entry's place. They must be symmetric, and hold the diagonal.
+        rows, columns: The non-zero positions. They must be symmetric and include the diagonal.
         kinds: A number for each node. Between equals, those of a lower kind are eliminated first,
             which fills in little where nodes of one kind are never neighbours.
 
@@ -71,49 +71,55 @@ class SparsePattern:
         self._n_nodes = n_nodes
         shuffle = np.random.default_rng(0).random(n_nodes)
         self._tie_breaks = (kinds + shuffle) / (kinds.max() + 1)
-        keys = _sorted_distinct(rows * n_nodes + columns)
+        keys = _sorted_distinct(rows * n_nodes + columns)  # a key is a flattened position
         all_keys = [keys]
         eliminations = []
-        is_left = np.ones(n_nodes, bool)
-        while is_left.sum() > _SMALL_ENOUGH:
-            is_pivot = self._choose_pivots(keys, is_left)
-            if is_pivot.sum() < _LEAST_PROGRESS * is_left.sum():
+        is_remaining = np.ones(n_nodes, bool)
+        while is_remaining.sum() > _MAX_DENSE_NODES:
+            is_pivot = self._choose_pivots(keys, is_remaining)
+            if is_pivot.sum() < _MIN_PIVOT_SHARE * is_remaining.sum():
                 break
-            is_left &= ~is_pivot
+            is_remaining &= ~is_pivot
             rows, columns = np.divmod(keys, n_nodes)
-            is_edge = is_pivot[rows] & is_left[columns]
+            is_edge = is_pivot[rows] & is_remaining[columns]
             neighbours = columns[is_edge]
             firsts, seconds = _pairs_within_runs(rows[is_edge])
-            filled = neighbours[firsts] * n_nodes + neighbours[seconds]
-            keys = _sorted_distinct(np.append(keys[is_left[rows] & is_left[columns]], filled))
-            all_keys.append(filled)
+            fill_in_keys = neighbours[firsts] * n_nodes + neighbours[seconds]
+            keys = _sorted_distinct(
+                np.append(keys[is_remaining[rows] & is_remaining[columns]], fill_in_keys)
+            )
+            all_keys.append(fill_in_keys)
             eliminations.append((np.flatnonzero(is_pivot), rows[is_edge], neighbours))
 
         self._keys = _sorted_distinct(np.concatenate(all_keys))
         self.n_entries = len(self._keys)
         self.diagonal = self.entries(np.arange(n_nodes), np.arange(n_nodes))
-        self.rounds = [self._round(*elimination) for elimination in eliminations]
-        self.blocks = self._dense_blocks(keys, is_left)
-        self.is_costly = any(len(block.nodes) > _COSTLY for block in self.blocks)
+        self.rounds = [self._plan_round(*elimination) for elimination in eliminations]
+        self.blocks = self._dense_blocks(keys, is_remaining)
+        self.is_costly = any(len(block.nodes) > _COSTLY_BLOCK_NODES for block in self.blocks)
 
     def entries(self, rows: Ints, columns: Ints) -> Ints:
-        """Find where some places of a matrix are in the array of its values."""
+        """Return the index in the array of values for each (row, column) position."""
         return np.searchsorted(self._keys, rows * self._n_nodes + columns)
 
-    def _choose_pivots(self, keys: Ints, is_left: Mask) -> Mask:
-        """Choose each node that has fewer neighbours than any of its neighbours has."""
+    def _choose_pivots(self, keys: Ints, is_remaining: Mask) -> Mask:
+        """Return a mask of the nodes to eliminate next, by the minimum-degree heuristic.
+
+        A node is chosen if it has fewer neighbours than any of its neighbours has.
+        """
         rows, columns = np.divmod(keys, self._n_nodes)
         n_neighbours = np.bincount(rows, minlength=self._n_nodes) - 1
         rank = n_neighbours + self._tie_breaks
         # A round costs the square of each pivot's neighbours, and spares LAPACK a row.
-        most_neighbours = min(is_left.sum() / 20 + 8, _MOST_NEIGHBOURS)
-        is_pivot: Mask = is_left & (n_neighbours <= most_neighbours)
+        max_neighbours = min(is_remaining.sum() / 20 + 8, _MAX_PIVOT_NEIGHBOURS)
+        is_pivot: Mask = is_remaining & (n_neighbours <= max_neighbours)
         is_pivot[rows[rank[columns] < rank[rows]]] = False
         return is_pivot
 
-    def _round(self, pivots: Ints, edge_starts: Ints, neighbours: Ints) -> _Round:
+    def _plan_round(self, pivots: Ints, edge_starts: Ints, neighbours: Ints) -> _EliminationRound:
+        """Precompute the indices for eliminating some pivots, given their edges."""
         firsts, seconds = _pairs_within_runs(edge_starts)
-        return _Round(
+        return _EliminationRound(
             pivots=pivots,
             pivot_entries=self.diagonal[pivots],
             edge_pivots=np.searchsorted(pivots, edge_starts),
@@ -125,15 +131,16 @@ class SparsePattern:
             pair_entries=self.entries(neighbours[firsts], neighbours[seconds]),
         )
 
-    def _dense_blocks(self, keys: Ints, is_left: Mask) -> list[_DenseBlock]:
+    def _dense_blocks(self, keys: Ints, is_remaining: Mask) -> list[_DenseBlock]:
+        """Group the remaining nodes into dense blocks, by connected component if they are many."""
         rows, columns = np.divmod(keys, self._n_nodes)
         components = np.zeros(self._n_nodes, np.int64)
-        if is_left.sum() > _SMALL_ENOUGH:
+        if is_remaining.sum() > _MAX_DENSE_NODES:
             graph = coo_array((np.ones(len(keys)), (rows, columns)), (self._n_nodes,) * 2)
             _, components = connected_components(graph)
         blocks = []
-        for component in np.unique(components[is_left]):
-            nodes = np.flatnonzero(is_left & (components == component))
+        for component in np.unique(components[is_remaining]):
+            nodes = np.flatnonzero(is_remaining & (components == component))
             is_inside = (components[rows] == component) & (rows >= columns)
             block = _DenseBlock(
                 nodes=nodes,
@@ -147,14 +154,14 @@ class SparsePattern:
 
 
 class SparseCholesky:
-    """The factorisation of one matrix.
+    """The Cholesky factorisation of one sparse symmetric positive definite matrix.
 
     Args:
-        pattern: Its non-zero entries.
-        values: The value of each of those.
+        pattern: The matrix's sparsity pattern.
+        values: The value of each entry of the pattern.
 
     Attributes:
-        log_determinant: That of the matrix.
+        log_determinant: The logarithm of the matrix's determinant.
     """
 
     def __init__(self, pattern: SparsePattern, values: Floats) -> None:
@@ -162,7 +169,7 @@ class SparseCholesky:
         self.log_determinant = 0.0
         values = values.copy()
 
-        self._rounds: list[tuple[_Round, Floats, Floats]] = []
+        self._rounds: list[tuple[_EliminationRound, Floats, Floats]] = []
         for round_ in pattern.rounds:
             diagonal = values[round_.pivot_entries]
             edges = values[round_.edge_entries]
@@ -181,7 +188,7 @@ class SparseCholesky:
             self._blocks.append((block, factor))
 
     def solve(self, right_side: Floats) -> Floats:
-        """Multiply a vector by the matrix's inverse."""
+        """Solve `matrix @ x = right_side` for the vector x."""
         solution = right_side.copy()
         for round_, _, multipliers in self._rounds:
             products = multipliers * solution[round_.pivots][round_.edge_pivots]
@@ -212,7 +219,7 @@ class SparseCholesky:
 
 
 def _sorted_distinct(keys: Ints) -> Ints:
-    """Do what `np.unique` does. Sorting is several times as fast as its hash table."""
+    """Return the sorted distinct keys. Sorting is several times as fast as `np.unique`."""
     keys = np.sort(keys)
     return keys[np.diff(keys, prepend=-1) > 0]
 

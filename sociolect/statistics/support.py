@@ -1,8 +1,8 @@
-"""Count the people behind each term of a regression, which decide its degrees of freedom.
+"""Count the clusters behind each term of a regression, which decide its degrees of freedom.
 
-A term that doesn't change within a speaker, such as gender, is known only as well as the number of
-speakers allows. The same goes for partners, conversations, and any other group with a random
-effect. All of these are called *units*. Nothing here depends on the names or the order of levels.
+A term that is constant within a speaker, such as gender, is known only as well as the number of
+speakers allows. The same goes for partners, conversations and any other *grouping* with a random
+effect. One speaker or conversation is a *cluster*. Nothing depends on the names or order of levels.
 """
 
 from collections.abc import Sequence
@@ -15,20 +15,22 @@ from scipy.sparse import block_array, coo_array
 from scipy.sparse.csgraph import connected_components
 
 from sociolect.arrays import Ints, Mask, count_distinct_by_group
-from sociolect.statistics.design import UNITS, Coefficient, Design, combination_numbers
+from sociolect.statistics.design import STANDARD_GROUPINGS, Coefficient, Design, combination_codes
 from sociolect.statistics.formulas import Term, term_name
 
-FEWEST_UNITS = 3  # on each side of a comparison
-_MOST_WITHIN = 0.1  # of a variable's variance. An age that rises between talks is still a person's
+MIN_CLUSTERS = 3  # on each side of a comparison
+# A variable is between clusters if at most this share of its variance is within them. So an age
+# that rises between conversations still counts as an attribute of the speaker.
+_MAX_WITHIN_SHARE = 0.1
 
 
 class Correction(NamedTuple):
-    """The small-sample correction of a term: the between-within method.
+    """A term's small-sample correction, by the between-within method for degrees of freedom.
 
     Attributes:
-        unit: What the term is compared between, such as `speaker`.
-        n_units: How many independent comparisons those give.
-        df: That number, less the coefficients that are estimated between the same units.
+        unit: The grouping between whose clusters the term is compared, such as `speaker`.
+        n_units: The number of independent comparisons that those clusters give.
+        df: That number, minus the coefficients that are estimated between the same clusters.
     """
 
     unit: str
@@ -37,189 +39,217 @@ class Correction(NamedTuple):
 
     @property
     def scale(self) -> float:
-        """The factor for a standard error, as maximum likelihood divides by `n_units`, not `df`."""
+        """The multiplier of a standard error, as maximum likelihood divides by n and not df."""
         return sqrt(self.n_units / self.df)
 
 
-class Support:
-    """The units behind the terms of one design."""
+class Clusters:
+    """Counts the speakers, conversations and other clusters behind each term of a design."""
 
     def __init__(self, design: Design) -> None:
         self._design = design
-        groupings = [(unit,) for unit in UNITS] + [term.group for term in design.formula.random]
-        self._units = {
-            term_name(columns): design.group_numbers(columns)
-            for columns in dict.fromkeys(groupings)
+        groupings = [(grouping,) for grouping in STANDARD_GROUPINGS] + [
+            term.group for term in design.formula.random
+        ]
+        self._cluster_codes = {
+            term_name(columns): design.group_codes(columns) for columns in dict.fromkeys(groupings)
         }
-        self._is_between = cache(self._varies_only_between)
-        self._n_circles = cache(self._count_closed_circles)
+        self._is_between_clusters = cache(self._varies_only_between)
+        self._n_components = cache(self._count_connected_groups)
 
     def correction(self, term: Term, fitted: Sequence[Coefficient]) -> Correction | None:
-        """Find a term's correction. A logistic model's has none if it is compared within all units.
+        """Return a term's between-within correction, taking the one with the fewest df.
 
         Args:
-            term: One of the design's.
-            fitted: The coefficients that are fitted, without the intercept.
+            term: One of the design's fixed-effects terms.
+            fitted: The fitted coefficients, without the intercept.
+
+        Returns:
+            None for a logistic model's term that varies within the clusters of every grouping.
         """
         corrections = []
-        for unit in self._units:
-            between = [each for each in fitted if self._compares_units(each, unit)]
+        for grouping in self._cluster_codes:
+            between = [
+                coefficient
+                for coefficient in fitted
+                if self._is_between_coefficient(coefficient, grouping)
+            ]
             if not any(coefficient.term == term for coefficient in between):
                 continue
             n_coefficients = len(between)
-            n_units = int(self._units[unit].max()) + 1
-            n_circles = self._n_circles(unit)
-            if 1 < n_circles < n_units:
-                # Each circle has its own mean, which takes the place of the intercept.
-                n_units = max(n_units - n_circles, n_circles)
+            n_clusters = int(self._cluster_codes[grouping].max()) + 1
+            n_components = self._n_components(grouping)
+            if 1 < n_components < n_clusters:
+                # Each connected group of people has its own mean, which replaces the intercept.
+                n_clusters = max(n_clusters - n_components, n_components)
             else:
                 n_coefficients += 1
-            corrections.append(Correction(unit, n_units, max(n_units - n_coefficients, 1)))
+            corrections.append(
+                Correction(grouping, n_clusters, max(n_clusters - n_coefficients, 1))
+            )
         corrections += self._slope_corrections(term, fitted)
         if self._design.is_linear and not corrections:
             return self._residual_correction(fitted)
         return min(corrections, key=lambda correction: correction.df, default=None)
 
     def _slope_corrections(self, term: Term, fitted: Sequence[Coefficient]) -> list[Correction]:
-        """Correct a term whose effect may differ between groups, as each gives it only once.
+        """Return corrections for a term whose effect varies by group, so each counts once.
 
         A formula says so by a random slope, or by an intercept such as `(1 | speaker:style)`.
         """
         variables = self._design.formula.variables
 
-        def columns_of(names: Term) -> set[str]:
+        def columns_used_by(names: Term) -> set[str]:
             return {column for name in names for column in variables[name].columns}
 
         corrections = []
         for random in self._design.formula.random:
-            if any(columns_of(slope) <= columns_of(term) for slope in random.slopes):
-                n_units = self._design.n_groups(random.group)
-                corrections.append(Correction(term_name(random.group), n_units, n_units - 1))
-            elif columns_of(term) < set(random.group):
-                group = tuple(name for name in random.group if name not in columns_of(term))
+            if any(columns_used_by(slope) <= columns_used_by(term) for slope in random.slopes):
+                n_clusters = self._design.n_groups(random.group)
+                corrections.append(Correction(term_name(random.group), n_clusters, n_clusters - 1))
+            elif columns_used_by(term) < set(random.group):
+                group = tuple(name for name in random.group if name not in columns_used_by(term))
                 n_groups = self._design.n_groups(group)
-                width = sum(coefficient.term == term for coefficient in fitted)
-                df = max(width * (n_groups - 1), 1)
-                corrections.append(Correction(term_name(group), width * n_groups, df))
+                n_coefficients = sum(coefficient.term == term for coefficient in fitted)
+                df = max(n_coefficients * (n_groups - 1), 1)
+                corrections.append(Correction(term_name(group), n_coefficients * n_groups, df))
         return corrections
 
     def _residual_correction(self, fitted: Sequence[Coefficient]) -> Correction:
-        """Correct a linear model's term that is compared within groups, whose means cost a row."""
+        """Return the residual df of a linear model, in which each group's mean costs one."""
         groups = (random.group for random in self._design.formula.random)
         finest = max(groups, key=self._design.n_groups)
-        n_units = self._design.n_observations - self._design.n_groups(finest)
-        n_within = sum(not self._compares_units(each, term_name(finest)) for each in fitted)
-        return Correction("row", n_units, max(n_units - n_within, 1))
+        n_clusters = self._design.n_observations - self._design.n_groups(finest)
+        n_within = sum(
+            not self._is_between_coefficient(coefficient, term_name(finest))
+            for coefficient in fitted
+        )
+        return Correction("row", n_clusters, max(n_clusters - n_within, 1))
 
     def rare_cells(self, term: Term) -> dict[tuple[str, ...], str]:
-        """Find the combinations of a term's categories that too few units have, and which unit."""
-        return self._rare_cells(term, self._counted_units(term))
+        """Map each cell of a term that has too few clusters to the grouping that falls short."""
+        return self._rare_cells(term, self._between_groupings(term))
 
-    def rarely_varying_unit(self, term: Term) -> str | None:
-        """Name a unit of which too few differ from the rest in one of a term's numbers."""
+    def grouping_with_little_variation(self, term: Term) -> str | None:
+        """Return a grouping in which too few clusters differ in a term's numeric variable."""
         for name in term:
-            for unit in self._counted_units((name,)):
-                if self._rarely_varies(name, unit):
-                    return unit
+            for grouping in self._between_groupings((name,)):
+                if self._has_little_variation(name, grouping):
+                    return grouping
         return None
 
-    def rests_on_few_speakers(self, term: Term) -> bool:
-        """Tell whether a value of a term is in the talk of very few of several speakers."""
-        if self._design.is_case_study:
+    def has_few_speakers(self, term: Term) -> bool:
+        """Return whether some value of a term comes from very few of several speakers."""
+        if self._design.is_single_speaker:
             return False
-        has_rare_number = any(self._rarely_varies(name, "speaker") for name in term)
+        has_rare_number = any(self._has_little_variation(name, "speaker") for name in term)
         return has_rare_number or bool(self._rare_cells(term, ["speaker"]))
 
     def people_described(self, term: Term) -> list[str]:
-        """List whose attribute one of a term's variables is: `speaker`, `partner` or nobody's."""
-        return [unit for unit in ("speaker", "partner") if unit in self._counted_units(term)]
+        """Return which of `speaker` and `partner` have an attribute among a term's variables."""
+        return [
+            grouping
+            for grouping in ("speaker", "partner")
+            if grouping in self._between_groupings(term)
+        ]
 
-    def singles_out(self, term: Term, rows: Mask) -> bool:
-        """Tell whether naming some rows' levels would give an attribute of very few people."""
-        people = (self._units[unit][rows] for unit in self.people_described(term))
-        return any(len(np.unique(numbers)) < FEWEST_UNITS for numbers in people)
+    def is_identifying(self, term: Term, rows: Mask) -> bool:
+        """Return whether naming these rows' levels would reveal very few people's attribute."""
+        people = (self._cluster_codes[grouping][rows] for grouping in self.people_described(term))
+        return any(len(np.unique(numbers)) < MIN_CLUSTERS for numbers in people)
 
-    def _rare_cells(self, term: Term, units: Sequence[str]) -> dict[tuple[str, ...], str]:
+    def _rare_cells(self, term: Term, groupings: Sequence[str]) -> dict[tuple[str, ...], str]:
+        """Map each cell of a term to the first of `groupings` with too few clusters in it."""
         categories = [self._design.values[name] for name in term if self._design.is_category(name)]
         if not categories:
             return {}
-        cells = combination_numbers([column.array.codes for column in categories])
+        cells = combination_codes([column.array.codes for column in categories])
         _, first_rows = np.unique(cells, return_index=True)
-        rare = {}
-        for unit in reversed(units):
-            is_known = self._units[unit] >= 0
-            n_units = count_distinct_by_group(
-                cells[is_known], self._units[unit][is_known], len(first_rows)
+        rare_cells = {}
+        for grouping in reversed(groupings):
+            is_known = self._cluster_codes[grouping] >= 0
+            n_clusters = count_distinct_by_group(
+                cells[is_known], self._cluster_codes[grouping][is_known], len(first_rows)
             )
-            for row in first_rows[n_units < FEWEST_UNITS]:
-                rare[tuple(column.iloc[row] for column in categories)] = unit
-        return rare
+            for row in first_rows[n_clusters < MIN_CLUSTERS]:
+                rare_cells[tuple(column.iloc[row] for column in categories)] = grouping
+        return rare_cells
 
-    def _rarely_varies(self, variable: str, unit: str) -> bool:
-        """Tell whether all but a few units have one and the same number throughout."""
+    def _has_little_variation(self, variable: str, grouping: str) -> bool:
+        """Return whether a numeric variable has one constant value in all but a few clusters."""
         if self._design.is_category(variable):
             return False
         values = self._design.values[variable].to_numpy()
-        units = self._units[unit]
-        lowest = np.full(units.max() + 1, np.inf)
+        codes = self._cluster_codes[grouping]
+        lowest = np.full(codes.max() + 1, np.inf)
         highest = -lowest
-        np.minimum.at(lowest, units[units >= 0], values[units >= 0])
-        np.maximum.at(highest, units[units >= 0], values[units >= 0])
-        _, n_alike = np.unique(lowest[lowest == highest], return_counts=True)
-        return bool(len(lowest) - n_alike.max(initial=0) < FEWEST_UNITS)
+        np.minimum.at(lowest, codes[codes >= 0], values[codes >= 0])
+        np.maximum.at(highest, codes[codes >= 0], values[codes >= 0])
+        _, n_with_value = np.unique(lowest[lowest == highest], return_counts=True)
+        return bool(len(lowest) - n_with_value.max(initial=0) < MIN_CLUSTERS)
 
-    def _compares_units(self, coefficient: Coefficient, unit: str) -> bool:
-        """Tell whether a coefficient rests on differences between units.
+    def _is_between_coefficient(self, coefficient: Coefficient, grouping: str) -> bool:
+        """Return whether a coefficient is estimated from differences between clusters.
 
-        It does if it sets nothing against anything within a unit. So `gender:slot` does, where the
-        formula has no `gender`: each slot then has a coefficient for men, and one for women.
+        It is if it contrasts nothing within a cluster. That includes `gender:slot` in a formula
+        without `gender`, since each slot then has one coefficient for men and one for women.
         """
-        within = [name for name in coefficient.term if not self._is_between(name, unit)]
+        within = [
+            name for name in coefficient.term if not self._is_between_clusters(name, grouping)
+        ]
         is_only_split = all(
             name in coefficient.levels and name not in coefficient.references for name in within
         )
         return is_only_split and len(within) < len(coefficient.term)
 
-    def _counted_units(self, term: Term) -> list[str]:
-        """List the units of which a term needs enough: those that a variable of it describes."""
-        return [unit for unit in self._units if any(self._is_between(name, unit) for name in term)]
+    def _between_groupings(self, term: Term) -> list[str]:
+        """Return the groupings within whose clusters some variable of a term barely varies."""
+        return [
+            grouping
+            for grouping in self._cluster_codes
+            if any(self._is_between_clusters(name, grouping) for name in term)
+        ]
 
-    def _varies_only_between(self, variable: str, unit: str) -> bool:
-        """Tell whether nearly all of a variable's variance lies between some units."""
-        is_known = self._units[unit] >= 0
+    def _varies_only_between(self, variable: str, grouping: str) -> bool:
+        """Return whether nearly all of a variable's variance is between a grouping's clusters."""
+        is_known = self._cluster_codes[grouping] >= 0
         if not is_known.any():
             return False
-        units = self._units[unit][is_known]
+        codes = self._cluster_codes[grouping][is_known]
         weights = self._design.weights[is_known]
-        unit_sizes = np.bincount(units, weights)
+        cluster_sizes = np.bincount(codes, weights)
         column = self._design.values[variable]
         if self._design.is_category(variable):
             # The sums of squares of all the levels' indicators together.
             levels = column.array.codes[is_known]
-            counts = coo_array((weights, (units, levels))).tocsr()
+            counts = coo_array((weights, (codes, levels))).tocsr()
             total = weights.sum() - (np.bincount(levels, weights) ** 2).sum() / weights.sum()
-            within = weights.sum() - (counts.power(2).sum(axis=1) / unit_sizes).sum()
+            within = weights.sum() - (counts.power(2).sum(axis=1) / cluster_sizes).sum()
         else:
             values = column.to_numpy()[is_known]
             values = values - values[0]  # so that a constant has no rounding error
             total = weights @ values**2 - (weights @ values) ** 2 / weights.sum()
-            unit_sums = np.bincount(units, weights * values)
-            within = weights @ values**2 - (unit_sums**2 / unit_sizes).sum()
-        return bool(total > 0 and within <= _MOST_WITHIN * total)
+            cluster_sums = np.bincount(codes, weights * values)
+            within = weights @ values**2 - (cluster_sums**2 / cluster_sizes).sum()
+        return bool(total > 0 and within <= _MAX_WITHIN_SHARE * total)
 
-    def _count_closed_circles(self, unit: str) -> int:
-        """Count the groups of people that no conversation links, if conversations have an effect.
+    def _count_connected_groups(self, grouping: str) -> int:
+        """Count the groups of people who are linked by shared conversations.
 
-        People who talk only with each other share that effect, so a couple is one comparison.
+        People who talk only with each other share the conversation's random effect, so a couple is
+        one comparison. Without that random effect, or for another grouping, the count is 1.
         """
         has_effect = any(term.group == ("conversation",) for term in self._design.formula.random)
-        if not has_effect or unit not in ("speaker", "partner"):
+        if not has_effect or grouping not in ("speaker", "partner"):
             return 1
-        is_known = self._units[unit] >= 0
-        return _count_components(self._units[unit][is_known], self._units["conversation"][is_known])
+        is_known = self._cluster_codes[grouping] >= 0
+        return _count_components(
+            self._cluster_codes[grouping][is_known], self._cluster_codes["conversation"][is_known]
+        )
 
 
 def _count_components(people: Ints, conversations: Ints) -> int:
+    """Count the connected components of the bipartite graph of people and conversations."""
     _, conversations = np.unique(conversations, return_inverse=True)
     meetings = coo_array((np.ones(len(people)), (people, conversations))).tocsr()
     n_components, _ = connected_components(block_array([[None, meetings], [meetings.T, None]]))
