@@ -57,7 +57,7 @@ def made_up(seed=0, interaction=0.0):
     return rows
 
 
-def interval_of(cell):
+def rounding_bounds(cell):
     """The numbers that would be printed as a cell is."""
     half = 0.5001 * 10 ** -len(str(cell).partition(".")[2])
     return float(cell) - half, float(cell) + half
@@ -65,7 +65,7 @@ def interval_of(cell):
 
 def assert_printed_as(cell, values):
     cell = written(cell)
-    low, high = (0, 0.0001) if cell == "<0.0001" else interval_of(cell)
+    low, high = (0, 0.0001) if cell == "<0.0001" else rounding_bounds(cell)
     assert min(values) <= high and max(values) >= low, (cell, values)
 
 
@@ -77,7 +77,11 @@ def check_rows(table):
     for row in (row for row in rows if "p" in row):
         df = float(row["df"])
         if "SE" in row:
-            ends = [(b, se) for b in interval_of(row["log odds"]) for se in interval_of(row["SE"])]
+            ends = [
+                (b, se)
+                for b in rounding_bounds(row["log odds"])
+                for se in rounding_bounds(row["SE"])
+            ]
             assert_printed_as(row["p"], [2 * stats.t.sf(abs(b / se), df) for b, se in ends])
             quantile = stats.t.ppf(0.975, df)
             for column, sign in (("odds ratio", 0), ("95% low", -1), ("95% high", 1)):
@@ -87,16 +91,18 @@ def check_rows(table):
                     )
         elif "F" in row:
             error_df = float(row["F's error df"])
-            assert_printed_as(row["p"], stats.f.sf(interval_of(row["F"]), df, error_df))
+            assert_printed_as(row["p"], stats.f.sf(rounding_bounds(row["F"]), df, error_df))
             if "chi-square" in row:
-                ratios = [expm1(end / sizes[error_df]) for end in interval_of(row["chi-square"])]
+                ratios = [
+                    expm1(end / sizes[error_df]) for end in rounding_bounds(row["chi-square"])
+                ]
                 assert_printed_as(row["F"], [ratio * error_df / df for ratio in ratios])
         else:
-            assert_printed_as(row["p"], stats.chi2.sf(interval_of(row["chi-square"]), df))
+            assert_printed_as(row["p"], stats.chi2.sf(rounding_bounds(row["chi-square"]), df))
     return sum("p" in row for row in rows)
 
 
-def tests_of(model):
+def likelihood_ratio_figures(model):
     """Every figure of every test, in a model and in those that are simplified from it."""
     return {
         (place, name, column): value
@@ -104,9 +110,6 @@ def tests_of(model):
         for name, row in member.tests.set_index("factor").fillna(0).iterrows()
         for column, value in row.items()
     }
-
-
-tests_of.__test__ = False
 
 
 @pytest.mark.parametrize("formula", FORMULAS)
@@ -122,7 +125,9 @@ def test_rows_agree_with_themselves_and_no_test_depends_on_names_or_order(formul
     for column in ("region", "gender", "slot"):
         names = rows[column].unique()
         other[column] = other[column].map(dict(zip(names, random.permutation(names), strict=True)))
-    assert tests_of(regress(formula, other)) == pytest.approx(tests_of(model), abs=2e-3, rel=1e-3)
+    assert likelihood_ratio_figures(regress(formula, other)) == pytest.approx(
+        likelihood_ratio_figures(model), abs=2e-3, rel=1e-3
+    )
 
 
 def test_every_commands_tables_agree_with_themselves_whichever_outcome_is_first():
@@ -143,8 +148,8 @@ def test_every_commands_tables_agree_with_themselves_whichever_outcome_is_first(
         tables = [table for table in analysis.paper_tables() if "SE" in table.columns]
         assert sum(map(check_rows, tables)) >= 15
     for first, second in pairs:
-        assert list(tests_of(first).values()) == pytest.approx(
-            list(tests_of(second).values()), abs=2e-3
+        assert list(likelihood_ratio_figures(first).values()) == pytest.approx(
+            list(likelihood_ratio_figures(second).values()), abs=2e-3
         )
 
 
@@ -163,10 +168,15 @@ def test_a_knockout_in_the_first_level_and_one_persons_value_leave_the_rest_to_b
     n_alone = (rows["slot"] == "alone").sum()
     assert model.warnings[0].endswith(f"“alone” (a knockout), so those {n_alone} are left out.")
     assert model.effects["contrast"].tolist() == [
-        *("inside against end", "start against end", "north against east", "west against east")
+        "inside against end",
+        "start against end",
+        "north against east",
+        "west against east",
     ]
     without = regress("mixed ~ slot + region + (1 | speaker)", rows[rows["slot"] != "alone"])
-    assert tests_of(model) == pytest.approx(tests_of(without), abs=1e-4)
+    assert likelihood_ratio_figures(model) == pytest.approx(
+        likelihood_ratio_figures(without), abs=1e-4
+    )
 
     named = NamedModel("model", model, WORDING)
     (table,) = whole_tables(named)
@@ -230,15 +240,16 @@ def test_a_real_interaction_is_told_for_each_group():
 
 
 def test_nested_terms_name_their_group_and_a_factor_has_a_random_slope():
-    def studied(terms):
+    def analyse_terms(terms):
         return variable(CASES / "nested.csv", variants=["um", "uh"], formula=f"variant ~ {terms}")
 
-    nested = studied("gender/slot + (1|speaker)")
+    nested = analyse_terms("gender/slot + (1|speaker)")
     assert re.findall(r"Among (\w+), [^(]*\(odds ratio ([\d.]+)", nested.findings[1]) == [
-        *(("women", "11.27"), ("men", "23.50"))
+        ("women", "11.27"),
+        ("men", "23.50"),
     ]
     assert len(nested.findings) == 3 and "artner" not in " ".join(nested.findings)
-    slope = studied("slot + (1 + slot || speaker)").model.term("slot")
+    slope = analyse_terms("slot + (1 + slot || speaker)").model.term("slot")
     assert slope.estimate == pytest.approx(2.751, abs=1e-3) and slope.df == 11
 
 

@@ -1,3 +1,5 @@
+"""Rank tests and Holm's correction, and the study tables that use them."""
+
 from itertools import combinations
 
 import numpy as np
@@ -15,12 +17,12 @@ from tests.builders import rows
 
 @given(st.lists(st.integers(0, 99), min_size=4, max_size=8, unique=True), st.integers(2, 3))
 def test_the_u_test_equals_counting_every_division(values, size):
-    def distance(own):
-        u = sum(a > b for a in own for b in values if b not in own)
+    def distance(group):
+        u = sum(a > b for a in group for b in values if b not in group)
         return abs(u - size * (len(values) - size) / 2)
 
-    every = [distance(own) for own in combinations(values, size)]
-    expected = np.mean(np.array(every) >= distance(values[:size]))
+    distances = [distance(group) for group in combinations(values, size)]
+    expected = np.mean(np.array(distances) >= distance(values[:size]))
     assert mann_whitney(values[:size], values[size:]) == pytest.approx(expected)
     assert expected >= least_p(size, len(values) - size) - 1e-12
 
@@ -30,8 +32,8 @@ def test_holms_ps_reject_what_his_procedure_does(ps, level):
     rejected = 0
     while rejected < len(ps) and sorted(ps)[rejected] * (len(ps) - rejected) <= level:
         rejected += 1
-    found = [p for p, corrected in zip(ps, holm(ps), strict=True) if corrected <= level]
-    assert sorted(found) == sorted(ps)[:rejected]
+    significant = [p for p, corrected in zip(ps, holm(ps), strict=True) if corrected <= level]
+    assert sorted(significant) == sorted(ps)[:rejected]
 
 
 def test_each_row_is_tested_against_its_own_baseline_and_failures_show():
@@ -47,14 +49,14 @@ def test_each_row_is_tested_against_its_own_baseline_and_failures_show():
     ]
     outcomes.append(Outcome({"size": "l", "arm": "new"}, "failed", {}))
     table = TableSettings(["test/f1"], paper={"s, new": [25.5]})
-    found = compare("t", table, outcomes, {"arm": "old"})
-    assert summary_table(found).rows == [
+    comparison = compare("t", table, outcomes, {"arm": "old"})
+    assert summary_table(comparison).rows == [
         ["s", "old", "5", "14.0 ± 2.83", None],
         ["s", "new", "5", "24.0 ± 2.83*", "25.5"],
         ["l", "old", "5", "34.0 ± 2.83", None],
         ["l", "new", "5, 1 failed", "35.0 ± 2.83", None],
     ]
-    assert found.rows[1].samples["test/f1"].corrected == pytest.approx(2 * 2 / 252)
+    assert comparison.rows[1].samples["test/f1"].corrected == pytest.approx(2 * 2 / 252)
 
 
 def test_the_authors_predictions_give_the_papers_table_4(data):
@@ -63,22 +65,22 @@ def test_the_authors_predictions_give_the_papers_table_4(data):
         table = rows(data(f"miami/published/{part}.csv"))
         label = np.array([int(row["label"]) for row in table])
         for column in (column for column in table[0] if "_ctx" in column):
-            for seed, said in enumerate(np.array([list(r[column][1:]) for r in table], int).T):
-                own = scores.setdefault((*column.split("_ctx"), seed), {})
-                own[f"{command}/accuracy"] = 100 * np.mean(said == label)
-                own[f"{command}/f1"] = 100 * f1_score(label, said)
+            for seed, predicted in enumerate(np.array([list(r[column][1:]) for r in table], int).T):
+                run_scores = scores.setdefault((*column.split("_ctx"), seed), {})
+                run_scores[f"{command}/accuracy"] = 100 * np.mean(predicted == label)
+                run_scores[f"{command}/f1"] = 100 * f1_score(label, predicted)
     names = {"xlmr": "XLM-R", "prompted": "Partner"}
     outcomes = [
-        Outcome({"input": names[model], "data.context": context}, "finished", own)
-        for (model, context, _), own in scores.items()
+        Outcome({"input": names[model], "data.context": context}, "finished", run_scores)
+        for (model, context, _), run_scores in scores.items()
     ]
     study = read_study(["configs/studies/prompts.yaml"], {}, [])
-    found = {
+    rows_by_name = {
         str(row): row for row in compare("", study.tables["table-4"], outcomes, study.baseline).rows
     }
     deviations = {"1": (2.84, 2.75), "2": (3.27, 2.23), "3": (1.92, 2.31), "5": (2.74, 2.39)}
     for context, published in deviations.items():
-        samples = list(found[f"{context}, XLM-R"].samples.values())
+        samples = list(rows_by_name[f"{context}, XLM-R"].samples.values())
         assert [s.mean for s in samples] == pytest.approx([s.paper for s in samples], abs=0.051)
         assert [s.deviation for s in samples[::2]] == pytest.approx(published, abs=0.0051)
-    assert found["5, SP-XLMR"].samples["test/accuracy"].p == pytest.approx(0.00033, abs=5e-6)
+    assert rows_by_name["5, SP-XLMR"].samples["test/accuracy"].p == pytest.approx(0.00033, abs=5e-6)

@@ -26,15 +26,19 @@ from tests.builders import conversation
 from tests.test_api import STREAM, TINY
 
 
-def talks(couples, habit=0.0, names=0.0, turns=21, seed=0):
+def talks(couples, habit=0.0, names=0.0, turns=21, seed=0, vocabulary=2000):
     """Random words. A person is (id, gender), and may say her own word or her listener's name."""
-    random, rows = np.random.default_rng(seed), []
-    for number, two in enumerate(couples):
+    random = np.random.default_rng(seed)
+    rows = []
+    for number, pair in enumerate(couples):
         for turn in range(turns):
-            (speaker, gender), (listener, _) = two[turn % 2], two[1 - turn % 2]
-            words = [f"w{n}" for n in random.integers(2000, size=6)]
-            words += [f"own{speaker}"] * (random.random() < habit)
-            words += [f"name{listener}"] * (random.random() < names)
+            speaker, gender = pair[turn % 2]
+            listener, _ = pair[1 - turn % 2]
+            words = [f"w{n}" for n in random.integers(vocabulary, size=6)]
+            if random.random() < habit:
+                words.append(f"own{speaker}")
+            if random.random() < names:
+                words.append(f"name{listener}")
             rows.append((f"c{number}", speaker, gender, " ".join(words)))
     return pd.DataFrame(rows, columns=["conversation", "speaker", "gender", "text"])
 
@@ -42,7 +46,7 @@ def talks(couples, habit=0.0, names=0.0, turns=21, seed=0):
 def couples(count, people=60, genders="fm"):
     random = np.random.default_rng(0)
     drawn = (random.choice(people, 2, replace=False) for _ in range(count))
-    return [[(f"p{n}", genders[n % len(genders)]) for n in two] for two in drawn]
+    return [[(f"p{n}", genders[n % len(genders)]) for n in pair] for pair in drawn]
 
 
 @pytest.fixture
@@ -77,7 +81,7 @@ def test_two_interviewers_names_are_no_effect_of_gender(analyse):
     interviews = [
         [(f"i{n // 2 % 2}", "fm"[n // 2 % 2]), (f"p{n}", "fm"[n % 2])] for n in range(120)
     ]
-    kit = analyse(talks(interviews, names=0.5, turns=40), schemes=["4-way"])
+    kit = analyse(talks(interviews, names=0.5, turns=40, vocabulary=100), schemes=["4-way"])
     assert "differ" not in kit.finding and "can't tell" in kit.finding
     assert "has no power" in " ".join(kit.warnings) and "3 speakers account for" in " ".join(
         kit.warnings
@@ -87,18 +91,19 @@ def test_two_interviewers_names_are_no_effect_of_gender(analyse):
 @pytest.mark.slow
 def test_two_listeners_never_give_a_small_p(analyse):
     interviews = [[(f"i{i}", "fm"[i]), (f"p{n}", "fm"[n % 2])] for n in range(60) for i in (0, 1)]
-    corpus = talks(interviews, names=0.5, turns=40)
+    corpus = talks(interviews, names=0.5, turns=40, vocabulary=100)
     replies = corpus.assign(
         id=range(len(corpus)), reply_to=[n - 1 if n % 2 else None for n in range(len(corpus))]
     )
     kit = analyse(replies, schemes=["4-way"])
-    assert [own["p"] for own in kit.metrics["contrast"].values()] == [1, 1]
+    assert [contrast["p"] for contrast in kit.metrics["contrast"].values()] == [1, 1]
     assert kit.warnings[0].startswith("Too few listeners")
 
 
 @pytest.mark.parametrize("changed", [0, 0.05])
 def test_copies_stay_in_one_part_and_teach_nothing(analyse, changed):
-    corpus, random = talks(couples(100)), np.random.default_rng(1)
+    corpus = talks(couples(100))
+    random = np.random.default_rng(1)
 
     def edit(text):
         return " ".join("x" if random.random() < changed else w.upper() for w in text.split())
@@ -154,10 +159,10 @@ def test_near_copies_are_found_and_shared_openings_are_not(seed, space):
     first, other = (random.choice(letters, 400) for _ in range(2))
     edited = np.where(np.arange(400) % 25 == 7, other, first)[5:]
     texts = [first, other, edited, [*first[:60], *other[::-1]], first[:3], first[:3]]
-    found = first_duplicate_ids(
+    original_ids = first_duplicate_ids(
         conversation(f"A: {space.join(t)}", id=str(n)) for n, t in enumerate(texts)
     )
-    assert list(found.values()) == ["0", "1", "0", "3", "4", "5"]
+    assert list(original_ids.values()) == ["0", "1", "0", "3", "4", "5"]
 
 
 def test_few_conversations_give_no_interval_and_no_claim_of_no_effect(analyse):
@@ -168,7 +173,7 @@ def test_few_conversations_give_no_interval_and_no_claim_of_no_effect(analyse):
 
 
 def test_a_scheme_that_lost_styles_says_so(analyse):
-    alike = [two for two in couples(200) if two[0][1] == two[1][1]]
+    alike = [pair for pair in couples(200) if pair[0][1] == pair[1][1]]
     kit = analyse(talks(alike), schemes=["4-way"], permutations=0)
     assert kit.warnings[0].startswith("4-way has only 2 of its 4 styles")
     assert "4-way, but only 2 of its 4 styles" in Path(write_report(kit)).read_text("utf-8")
@@ -235,10 +240,12 @@ def test_init_turns_punctuation_off_for_speech_and_offers_no_season(cli):
 def test_a_switch_corpuss_copies_stay_in_one_part(sample):
     task = SwitchTask(sample)
     assert not task.warnings("test", task.all_boundaries("test"))
-    doubled = sample | {f"{name}b": replace(talk, id=f"{name}b") for name, talk in sample.items()}
+    doubled = sample | {
+        f"{name}b": replace(original, id=f"{name}b") for name, original in sample.items()
+    }
     split = SwitchTask(doubled).split
     assert split == {
-        part: sorted([*own, *(f"{n}b" for n in own)]) for part, own in task.split.items()
+        part: sorted([*names, *(f"{n}b" for n in names)]) for part, names in task.split.items()
     }
     stored = {"train": ["madeup03b"], "val": ["madeup01"], "test": ["madeup03"]}
     old = SwitchTask(doubled, stored=TrainingCorpusRecord(stored))
@@ -270,7 +277,8 @@ def test_a_generator_has_the_same_warnings(cli):
 
 
 def test_headers_stay_text_in_a_spreadsheet(tmp_path):
-    write_table(path := tmp_path / "a.csv", ["=cmd", "b"], [["x", "y"]])
+    path = tmp_path / "a.csv"
+    write_table(path, ["=cmd", "b"], [["x", "y"]])
     assert path.read_text().startswith("'=cmd,") and read_output_table(path) == [
         {"=cmd": "x", "b": "y"}
     ]

@@ -119,12 +119,12 @@ class Clusters:
         """Return the residual df of a linear model, in which each group's mean costs one."""
         groups = (random.group for random in self._design.formula.random)
         finest = max(groups, key=self._design.n_groups)
-        n_clusters = self._design.n_observations - self._design.n_groups(finest)
+        n_free_rows = self._design.n_observations - self._design.n_groups(finest)
         n_within = sum(
             not self._is_between_coefficient(coefficient, term_name(finest))
             for coefficient in fitted
         )
-        return Correction("row", n_clusters, max(n_clusters - n_within, 1))
+        return Correction("row", n_free_rows, max(n_free_rows - n_within, 1))
 
     def rare_cells(self, term: Term) -> dict[tuple[str, ...], str]:
         """Map each cell of a term that has too few clusters to the grouping that falls short."""
