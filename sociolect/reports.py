@@ -7,7 +7,7 @@ from sociolect.errors import SociolectError
 from sociolect.folders import REPORT, REPORT_WITHOUT_TEXT
 from sociolect.messages import show_sociolect_logs
 from sociolect.outputs import check_safe_to_write, write_text
-from sociolect.results.analysis import MARKER, Analysis
+from sociolect.results.analysis import DESCRIPTION_FILE, Analysis
 from sociolect.results.page import Page, render
 from sociolect.runs.folder import RunFolder
 from sociolect.studies.trials import is_study, open_study
@@ -42,7 +42,7 @@ def write_report(
         scored_in: RunFolder | None = getattr(subject, "scored_in", None)
         folder = scored_in.folder if scored_in else Path(subject).expanduser()
         folder = folder.parent if folder.is_file() else folder
-        if (folder / MARKER).exists():
+        if (folder / DESCRIPTION_FILE).exists():
             return _written(out or folder, name, _stored(folder / name))
         page = _page(folder, device)
     else:

@@ -15,7 +15,7 @@ from sociolect.results.evidence import MADE_UP, About, corpus_title, language_ti
 from sociolect.results.page import (
     Choice,
     Searchable,
-    public_settings,
+    settings_without_folders,
     without_folders,
 )
 from sociolect.results.scores import find_score
@@ -306,7 +306,7 @@ def test_no_folder_of_the_senders_is_in_a_page(monkeypatch, tmp_path):
         "files": "--files=[/home/fieldwork/a.jsonl, ~/b.jsonl]",
         "kept": ["configs/a.yaml", "owner/model", "test/f1", 3],
     }
-    assert "fieldwork" not in (text := public_settings(settings))
+    assert "fieldwork" not in (text := settings_without_folders(settings))
     for kept in ("…/calls.csv", "--data.speakers=…/people.xlsx", "configs/a.yaml", "owner/model"):
         assert kept in text
     said = "/srv/Field Laptop/talk.cha, line 3: and/or. Log: /home/fieldwork/runs/1.out"

@@ -22,10 +22,10 @@ _MARKS = ("xxx", "yyy", "www")  # CHAT's, for unintelligible and untranscribed s
 _MARK = re.compile(rf"(?<![\w&=])({'|'.join(_MARKS)})(?![\w@])")
 _MAIN_TIER = re.compile(r"^\*[^:\n]*:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
-AnyTalk = TypeVar("AnyTalk", bound=WordTable)
+AnyWordTable = TypeVar("AnyWordTable", bound=WordTable)
 
 
-def with_unintelligible_speech(word_table: AnyTalk, source: Source, encoding: str) -> AnyTalk:
+def with_unintelligible_speech(word_table: AnyWordTable, source: Source, encoding: str) -> AnyWordTable:
     """Return a copy of some talk in which each word carries any `xxx` beside it.
 
     Every word keeps its place, so the copy is for quoting only.
@@ -46,7 +46,7 @@ def with_unintelligible_speech(word_table: AnyTalk, source: Source, encoding: st
     return quoted
 
 
-def with_untranscribed_turns(word_table: AnyTalk) -> AnyTalk:
+def with_untranscribed_turns(word_table: AnyWordTable) -> AnyWordTable:
     """Return a copy of some talk in which the word before an untranscribed turn carries `/ xxx`."""
     words = list(word_table.words)
     earlier = word_table.utterance_table["conversation"].diff() == 0

@@ -1,1 +1,1 @@
-"""The scores, warnings, tables, charts and page that every job's results are made of."""
+"""Hold the scores, warnings, tables, charts and HTML report that all jobs share."""

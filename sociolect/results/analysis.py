@@ -1,4 +1,4 @@
-"""What the results of the jobs that need no training share.
+"""Define the base classes for the results of `describe` and `variable`, which need no training.
 
 A result holds figures. The job that makes it also gives it a `Renderer`, which turns it into
 sentences, tables and a page, so a result's type imports none of that code.
@@ -18,7 +18,7 @@ from sociolect.folders import REPORT
 from sociolect.formats import DESCRIPTION
 from sociolect.messages import show_sociolect_logs
 from sociolect.outputs import build_folder, write_json
-from sociolect.results.concordance import Around
+from sociolect.results.concordance import UtteranceContexts
 from sociolect.results.disclosure import PrivateValues
 from sociolect.results.frames import write_frame
 from sociolect.results.summary import Summary
@@ -30,12 +30,12 @@ if TYPE_CHECKING:
     from sociolect.results.renderer import Renderer
     from sociolect.results.tables import Table
 
-MARKER = "description.json"
+DESCRIPTION_FILE = "description.json"
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Analysis(ABC):
-    """Some findings about a corpus or several, with their tables and their page."""
+    """The results for one corpus or several, which can be saved as tables and a report."""
 
     name: str
     warnings: Sequence[str]
@@ -46,17 +46,17 @@ class Analysis(ABC):
 
     @property
     def findings(self) -> list[str]:
-        """The main results, in paragraphs to quote."""
+        """Return the main results, in paragraphs to quote."""
         return self.renderer.findings(self)
 
     @property
     def summary(self) -> Summary:
-        """The question, and a short line for each main finding, as the report opens."""
+        """Return the question and a short line for each main finding, which open the report."""
         return self.renderer.summary(self)
 
     @property
     def metrics(self) -> dict[str, Any]:
-        """The totals, the models and the sentences, as `metrics.json` holds them."""
+        """Return the totals, the models and the sentences, as `metrics.json` holds them."""
         sentences = {"findings": self.findings, "warnings": self.warnings, "notes": self.notes}
         return self._figures() | sentences
 
@@ -96,7 +96,7 @@ class Analysis(ABC):
 
         path = Path(folder).expanduser()
         refusal = f"{path} holds other files. Name a new or empty folder for the results."
-        build_folder(path, fill, marker=MARKER, keep=False, refusal=refusal)
+        build_folder(path, write_files, marker=DESCRIPTION_FILE, keep=False, refusal=refusal)
         self.folder = path
         return path / REPORT
 
@@ -104,7 +104,7 @@ class Analysis(ABC):
         """Write every file into an empty folder."""
         self._write_rows(folder)
         write_json(folder / "metrics.json", self.metrics)
-        write_json(folder / MARKER, DESCRIPTION.stamped({"name": self.name}))
+        write_json(folder / DESCRIPTION_FILE, DESCRIPTION.stamped({"name": self.name}))
         self.renderer.write(self, self.private, folder)
 
     @abstractmethod
@@ -120,12 +120,12 @@ class Analysis(ABC):
         return f"<{type(self).__name__} of {self.name}. {text}>"
 
     def _repr_html_(self) -> str:
-        return self.renderer.for_notebook(self, self.notes, self.warnings)
+        return self.renderer.notebook_html(self, self.notes, self.warnings)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class CorpusAnalysis(Analysis):
-    """The findings about one corpus. Its subclasses describe these attributes."""
+    """The results for one corpus. Each subclass documents these attributes."""
 
     title: str
     where: str | None
@@ -135,17 +135,17 @@ class CorpusAnalysis(Analysis):
     convergence: Convergence
     timelines: Mapping[str, Timeline]
     quotations: DataFrame
-    around: Around
+    around: UtteranceContexts
     skipped: Counter[str]
 
     @property
     def subject(self) -> str:
-        """What a sentence calls the rows that are counted."""
+        """Return "selection" if only some rows were counted, and otherwise "corpus"."""
         return "selection" if self.where else "corpus"
 
     @property
     def pairs(self) -> DataFrame:
-        """Each pair's use of the second language or the first variant, early and late in a talk."""
+        """Return each pair's use of the second language or first variant, early and late."""
         return self.convergence.pairs
 
     def _figures(self) -> dict[str, Any]:

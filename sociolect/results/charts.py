@@ -104,7 +104,7 @@ class Chart:
         return replace(self, title=title, bars=shared)
 
 
-def standing_alone(chart: Chart, source: str) -> str:
+def standalone_svg(chart: Chart, source: str) -> str:
     """A chart's SVG with its title above it, and its key and its source below."""
     picture = fromstring(chart.svg)
     width, height = (

@@ -1,7 +1,6 @@
-"""The lines of a concordance, and the talk around each."""
+"""Define a report's concordance: its lines, and the utterances around each."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import starmap
 from typing import TYPE_CHECKING, NamedTuple
 
 from sociolect.corpora.quotations import UNTRANSCRIBED
@@ -13,22 +12,23 @@ if TYPE_CHECKING:
     from sociolect.corpora.word_table import WordTable
 
 MOST_LINES = 50_000
-AROUND = 2  # utterances on each side of a line's own
+CONTEXT_UTTERANCES = 2  # on each side of a line's utterance
 
-Around = Mapping[str, Sequence[tuple[int | None, str, str]]]
-"""By conversation, the number, the speaker and the words of some of its utterances.
+UtteranceContexts = Mapping[str, Sequence[tuple[int | None, str, str]]]
+"""For each conversation, the number, speaker and text of the utterances near concordance lines.
 
 An untranscribed turn has no number.
 """
 
 
 class Line(NamedTuple):
-    """One switch or token.
+    """One line of a concordance, which shows a switch or a variable's token in context.
 
     Attributes:
-        speaker: Who says it, as the tables name her.
+        speaker: The speaker, named as in the tables.
         previous: Who spoke just before it, if that was someone else.
-        first, second: Two values that lines can be chosen by.
+        first, second: Two values that the page's menus filter lines by.
+        left, right: The text before the switch or token, and the text from it on.
     """
 
     conversation: str
@@ -43,19 +43,20 @@ class Line(NamedTuple):
 
 
 class Concordance(NamedTuple):
-    """Switches or tokens to search. The browser draws only some of those that match.
+    """A searchable list of switches or tokens. The browser draws the matches in batches.
 
     Attributes:
         headings: For a line's place, its two values, its two sides and its remark.
-        places: Where a word can be looked for: at the end of the left side, at the start of the
-            right, and at either.
-        is_of_tokens: Whether a search is for the start of the right side, unless told otherwise.
+        places: The menu's labels for searching at the end of the left side, at the start of the
+            right side, and at either.
+        around: The utterances that are shown when a line is opened.
+        is_of_tokens: Whether a search looks at the start of the right side by default.
     """
 
     lines: Sequence[Line]
     headings: Sequence[str]
     places: tuple[str, str, str]
-    around: Around
+    around: UtteranceContexts
     is_of_tokens: bool = False
 
     @classmethod
@@ -64,38 +65,42 @@ class Concordance(NamedTuple):
         rows: Iterable[Sequence[object]],
         headings: Sequence[str],
         places: tuple[str, str, str],
-        around: Around,
+        around: UtteranceContexts,
         is_of_tokens: bool = False,
     ) -> "Concordance":
-        """Make the lines from their cells."""
-        cells = ([printable(c) if isinstance(c, str) else c for c in row] for row in rows)
-        return cls(list(starmap(Line, cells)), headings, places, around, is_of_tokens)
+        """Build a concordance from rows whose cells are in the order of `Line`'s fields."""
+        lines = []
+        for row in rows:
+            cells = (printable(cell) if isinstance(cell, str) else cell for cell in row)
+            lines.append(Line._make(cells))
+        return cls(lines, headings, places, around, is_of_tokens)
 
     def values(self, field: str) -> list[str]:
-        """The distinct values of one field, for a menu."""
+        """Return the sorted distinct values of one field of the lines, for a menu."""
         return sorted({getattr(line, field) for line in self.lines})
 
 
-def talk_around(talk: "WordTable", lines: "DataFrame") -> Around:
-    """Collect the utterances near those of a table's first rows, with any untranscribed turns."""
-    shown = lines[:MOST_LINES]
-    wanted = set(zip(shown["conversation"], shown["utterance"], strict=True))
-    around = {}
-    n_earlier = 0  # utterances, in the conversations before this one
-    for conversation in talk.conversations:
+def talk_around(word_table: "WordTable", lines: "DataFrame") -> UtteranceContexts:
+    """Collect the utterances around each concordance line, with any untranscribed turns."""
+    shown_lines = lines[:MOST_LINES]
+    line_keys = set(zip(shown_lines["conversation"], shown_lines["utterance"], strict=True))
+    contexts = {}
+    offset = 0  # the index in the word table of the conversation's first utterance
+    for conversation in word_table.conversations:
         utterances = conversation.utterances
-        near = {
-            place + step
-            for place, utterance in enumerate(utterances)
-            if (conversation.id, utterance.number) in wanted
-            for step in range(-AROUND, AROUND + 1)
-        }
+        nearby: set[int] = set()
+        for index, utterance in enumerate(utterances):
+            if (conversation.id, utterance.number) in line_keys:
+                nearby.update(range(index - CONTEXT_UTTERANCES, index + CONTEXT_UTTERANCES + 1))
+
         turns: list[tuple[int | None, str, str]] = []
-        for place in sorted(near.intersection(range(len(utterances)))):
-            utterance = utterances[place]
-            start, stop = talk.utterance_starts[n_earlier + place : n_earlier + place + 2]
+        for index in sorted(nearby.intersection(range(len(utterances)))):
+            utterance = utterances[index]
+            start = word_table.utterance_starts[offset + index]
+            stop = word_table.utterance_starts[offset + index + 1]
+            text = " ".join(word_table.words[start:stop])
             turns += [(None, speaker, UNTRANSCRIBED) for speaker in utterance.gap]
-            turns.append((utterance.number, utterance.speaker, " ".join(talk.words[start:stop])))
-        around[printable(conversation.id)] = turns
-        n_earlier += len(utterances)
-    return around
+            turns.append((utterance.number, utterance.speaker, text))
+        contexts[printable(conversation.id)] = turns
+        offset += len(utterances)
+    return contexts

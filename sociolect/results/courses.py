@@ -1,54 +1,93 @@
-"""How talk goes over a conversation, in a sentence and a table."""
+"""Report whether partners converge over a conversation, in a sentence and two tables."""
 
 from math import isnan
+from typing import NamedTuple
 
 from sociolect.errors import format_count
 from sociolect.results.tables import Cell, Figure, Table, figure_of, scaled
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
 from sociolect.statistics.convergence import FEWEST_IN_A_HALF, Convergence
 
+_SMALL_GAP = 0.02  # if no gap is larger, the figures get more decimals
 
-def convergence_sentence(found: Convergence, noun: str, tokens: str) -> str:
-    """Say whether partners grow more alike in something, of which `tokens` were counted."""
-    if isnan((closing := found.closing).p):
+
+class _GapFigures(NamedTuple):
+    """The mean gaps between speakers, and how much more the partners' gap closes, in points."""
+
+    partners_early: Figure
+    partners_late: Figure
+    strangers_early: Figure
+    strangers_late: Figure
+    difference: Figure
+    low: Figure
+    high: Figure
+
+
+def convergence_sentence(convergence: Convergence, noun: str, tokens: str) -> str:
+    """Say whether partners converge over a conversation more than people who never met.
+
+    Args:
+        convergence: The result of the test.
+        noun: What they may converge in, such as `mixing`.
+        tokens: What was counted, such as `words`.
+    """
+    closing = convergence.closing
+    if isnan(closing.p):
         return (
             f"Whether partners grow more alike in {noun} can't be tested: it takes "
             f"{FEWEST_FOR_AN_INTERVAL} pairs with {FEWEST_IN_A_HALF} {tokens} each in each half of "
             "their conversation, and people who never met."
         )
-    verdict = "grow more alike" if closing.value > 0 else "grow less alike"
-    verdict = verdict if closing.p < LEVEL else "don't grow significantly more alike"
-    early, late, before, after, *interval = _figures(found)
+    if closing.p >= LEVEL:
+        verdict = "don't grow significantly more alike"
+    elif closing.value > 0:
+        verdict = "grow more alike"
+    else:
+        verdict = "grow less alike"
+    gaps = _gap_figures(convergence)
     return (
         f"Partners {verdict} in {noun} than people who never met. From the first half to the "
-        f"second, the gap in {format_count(len(found.pairs), 'pair')} goes from {early} to {late} "
-        f"percentage points, and among strangers from {before} to {after} "
-        + "(a difference of {}, 95% interval {} to {}).".format(*interval)
+        f"second, the gap in {format_count(len(convergence.pairs), 'pair')} goes from "
+        f"{gaps.partners_early} to {gaps.partners_late} percentage points, and among strangers "
+        f"from {gaps.strangers_early} to {gaps.strangers_late} (a difference of {gaps.difference}, "
+        f"95% interval {gaps.low} to {gaps.high})."
     )
 
 
-def _figures(found: Convergence) -> list[Figure]:
-    """The partners' and the strangers' gaps, and the difference with its interval, in points."""
-    gaps = (*found.pairs[["gap_early", "gap_late"]].mean(), *found.strangers)
-    digits = 1 if max(gaps) > 0.02 else 3
-    return [figure_of(100 * gap, f"{100 * gap:.{digits}f}") for gap in (*gaps, *found.closing[:3])]
+def _gap_figures(convergence: Convergence) -> _GapFigures:
+    """Format the mean gaps and their difference in percentage points."""
+    partner_gaps = convergence.pairs[["gap_early", "gap_late"]].mean()
+    gaps = [*partner_gaps, *convergence.strangers]
+    decimals = 1 if max(gaps) > _SMALL_GAP else 3
+    closing = convergence.closing
+    points = [100 * share for share in [*gaps, closing.value, closing.low, closing.high]]
+    return _GapFigures._make(figure_of(value, f"{value:.{decimals}f}") for value in points)
 
 
-def gaps_table(found: Convergence) -> Table:
-    """The mean gaps of partners and of strangers, and how much more the partners' closes."""
-    columns = ("pairs", "partners, early", "partners, late", "strangers, early", "strangers, late")
-    rows: list[list[Cell]] = (
-        [] if isnan(found.closing.p) else [[len(found.pairs), *_figures(found)]]
+def gaps_table(convergence: Convergence) -> Table:
+    """Tabulate the mean gaps of partners and of strangers, and the difference in their change."""
+    columns = (
+        "pairs",
+        "partners, early",
+        "partners, late",
+        "strangers, early",
+        "strangers, late",
+        "difference in closing",
+        "95% low",
+        "95% high",
     )
+    rows: list[list[Cell]] = []
+    if not isnan(convergence.closing.p):
+        rows.append([len(convergence.pairs), *_gap_figures(convergence)])
     title = "The mean gap between two speakers, in percentage points, in each half of their talk"
-    return Table("gaps", title, (*columns, "difference in closing", "95% low", "95% high"), rows)
+    return Table("gaps", title, columns, rows)
 
 
-def pairs_table(found: Convergence, noun: str, most: int | None = None) -> Table:
-    """Each pair's shares, and the gap between them, in each half of their conversation."""
-    rows: list[list[Cell]] = [
-        [*row[:3], *map(scaled, row[3:])] for row in found.pairs[:most].to_numpy().tolist()
-    ]
-    columns = [name.replace("_", ", ") for name in found.pairs]
+def pairs_table(convergence: Convergence, noun: str, max_rows: int | None = None) -> Table:
+    """Tabulate each pair's shares, and the gap between them, in each half of their conversation."""
+    rows: list[list[Cell]] = []
+    for conversation, first, second, *shares in convergence.pairs[:max_rows].to_numpy().tolist():
+        rows.append([conversation, first, second, *map(scaled, shares)])
+    columns = [name.replace("_", ", ") for name in convergence.pairs]
     title = f"Each pair's course: {noun} in %, by half"
     return Table("pairs", title, columns, rows, is_personal=True)

@@ -1,4 +1,4 @@
-"""Write a DataFrame as CSV, or give its cells for a sheet."""
+"""Write a DataFrame as CSV, or convert its rows to cells for a spreadsheet."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,31 +8,34 @@ from pandas import DataFrame, Series, factorize
 
 from sociolect.corpora.tables import escape_formula, write_escaped_table
 
-_ROWS_AT_ONCE = 60_000
+_ROWS_PER_CHUNK = 60_000
 
 
 def cells(
     table: DataFrame, convert: Callable[[object], object] = lambda value: value
 ) -> Iterator[tuple[object, ...]]:
-    """Yield a table's rows, with None for a missing value. Each value is converted only once."""
+    """Yield a DataFrame's rows, with None for missing values, converting each distinct value once."""
 
     def column_cells(column: Series) -> list[object]:
-        places, values = factorize(column)
-        converted = [convert(_whole_as_int(value)) for value in values.tolist()]
-        return list(np.array([*converted, convert(None)], object)[places].tolist())
+        codes, distinct_values = factorize(column)
+        converted = [convert(_whole_as_int(value)) for value in distinct_values.tolist()]
+        converted.append(convert(None))  # a missing value has the code -1
+        return list(np.array(converted, object)[codes].tolist())
 
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        rows = table[start : start + _ROWS_AT_ONCE]
+    for start in range(0, len(table), _ROWS_PER_CHUNK):
+        rows = table[start : start + _ROWS_PER_CHUNK]
         yield from zip(*(column_cells(column) for _, column in rows.items()), strict=True)
 
 
 def write_frame(path: Path, table: DataFrame, for_r: bool = False) -> None:
-    """Write CSV. For R, a missing value is NA, so the text NA gets an apostrophe."""
+    """Write a DataFrame as CSV. For R, missing values are NA, so the text NA gets an apostrophe."""
 
     def cell(value: object) -> str:
         if value is None:
             return "NA" if for_r else ""
-        return "'NA" if for_r and value == "NA" else str(escape_formula(value))
+        if for_r and value == "NA":
+            return "'NA"
+        return str(escape_formula(value))
 
     write_escaped_table(path, list(table), cells(table, cell))
 

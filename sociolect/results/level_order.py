@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-# Answers that have an order of their own. Each scale runs from the least to the most.
+# Common ordinal scales, each from its lowest level to its highest.
 _SCALES = (
     "never, rarely, seldom, occasionally, sometimes, often, usually, mostly, always",
     "none, very low, low, lower, mid, middle, medium, moderate, high, higher, upper, very high",
@@ -17,16 +17,17 @@ _SCALES = (
 
 
 def in_reading_order(levels: Iterable[str]) -> list[str]:
-    """Sort levels along a scale that holds them all, or else by their numbers and letters."""
+    """Sort levels along an ordinal scale that has them all, or else in natural order."""
     distinct = list(dict.fromkeys(levels))
     for scale in _SCALES:
-        steps = scale.split(", ")
-        if all(level.casefold() in steps for level in distinct):
-            return sorted(distinct, key=lambda level: steps.index(level.casefold()))
+        scale_levels = scale.split(", ")
+        if all(level.casefold() in scale_levels for level in distinct):
+            return sorted(distinct, key=lambda level: scale_levels.index(level.casefold()))
     return sorted(distinct, key=_natural_key)
 
 
 def _natural_key(level: str) -> list[str | float]:
     """Make a key by which "9..25" comes before "26..40", and "grade 2" before "grade 10"."""
     parts = re.split(r"((?:^-)?\d+(?:\.\d+)?)", level.casefold())
-    return [float(part) if place % 2 else part for place, part in enumerate(parts)]
+    # re.split puts the captured numbers at the odd indices.
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]

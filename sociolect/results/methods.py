@@ -1,4 +1,4 @@
-"""The paragraph that ends a report, for a paper's section on methods."""
+"""Write the software versions and citations for a report's methods paragraph."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -17,16 +17,16 @@ BOOTSTRAP = "Intervals are from a bootstrap over whole {}, with Student's t."
 
 
 def installed(*libraries: str) -> dict[str, str]:
-    """The versions of sociolect and of some libraries, as they are here."""
-    found = {"sociolect": VERSION}
+    """Return the installed versions of sociolect and of some libraries, by name."""
+    versions = {"sociolect": VERSION}
     for name in libraries:
         with suppress(PackageNotFoundError):
-            found[name] = version(name)
-    return found
+            versions[name] = version(name)
+    return versions
 
 
 def software(versions: Mapping[str, str], *papers: str) -> str:
-    """Name the software that was used, and what to cite."""
-    used = ", ".join(f"{name} {number}" for name, number in versions.items())
-    cited = "; ".join(["sociolect (see its CITATION.cff)", "the corpus's makers", *papers])
-    return f"The software was {used}. Cite {cited}."
+    """Write the sentences that name the software versions and say what to cite."""
+    version_list = ", ".join(f"{name} {number}" for name, number in versions.items())
+    citations = "; ".join(["sociolect (see its CITATION.cff)", "the corpus's makers", *papers])
+    return f"The software was {version_list}. Cite {citations}."

@@ -15,10 +15,10 @@ from sociolect.results.model_tables import (
     correction_notes,
     omission_notes,
     paper_table,
-    side_tables,
+    supplementary_tables,
 )
 from sociolect.results.page import Block, Choice, Personal, Searchable
-from sociolect.results.wording import Wording, capitalised, step_of
+from sociolect.results.wording import Wording, capitalised, effect_step
 from sociolect.statistics.convergence import Convergence
 from sociolect.statistics.model import Effect, Model
 
@@ -63,7 +63,7 @@ def model_blocks(named: NamedModel) -> Iterator[Block]:
             bars = [effect_bar(model, effect, wording, wording.label(effect)) for effect in effects]
             yield effects_chart(member.name, wording.heading, bars, model.is_linear)
         yield paper_table(member)
-        yield from side_tables(member)
+        yield from supplementary_tables(member)
         yield f"Formula: {model.formula}."
     if named.model.fit:
         yield _HOW_TO_READ_LINEAR if named.model.is_linear else _HOW_TO_READ
@@ -163,7 +163,7 @@ def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:
 
 def effect_bar(model: Model, effect: Effect, wording: Wording, label: str) -> Bar:
     """Make a forest plot's bar, for the same step of a quantity as its sentence has."""
-    step = step_of(model, effect, wording)
+    step = effect_step(model, effect, wording)
     if step.size != 1:
         label = f"{label}, {step.words}"
     size, low, high = effect.over(step.size)

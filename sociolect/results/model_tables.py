@@ -9,7 +9,7 @@ from sociolect.errors import format_count, format_list, plural
 from sociolect.results.effects import conditions_text
 from sociolect.results.level_order import in_reading_order
 from sociolect.results.tables import Cell, Figure, Table, figure, scaled
-from sociolect.results.wording import Wording, decimals_for, effect_figures, p_cell, step_of
+from sociolect.results.wording import Wording, decimals_for, effect_figures, p_cell, effect_step
 from sociolect.statistics import LEVEL
 from sociolect.statistics.design import TRUTH_VALUES
 from sociolect.statistics.model import Effect, Factor, Level, Model
@@ -59,7 +59,7 @@ def brief_tables(named: NamedModel) -> list[Table]:
     """Make a row for each effect of a model and of those beside it, and its other tables."""
     tables = []
     for member in named.family():
-        tables += [effects_table(member), *side_tables(member)]
+        tables += [effects_table(member), *supplementary_tables(member)]
     return tables
 
 
@@ -67,11 +67,11 @@ def whole_tables(named: NamedModel) -> list[Table]:
     """Make the tables for a paper of a model and of those beside it."""
     tables = []
     for member in named.family():
-        tables += [paper_table(member), *side_tables(member)]
+        tables += [paper_table(member), *supplementary_tables(member)]
     return tables
 
 
-def side_tables(named: NamedModel) -> Iterator[Table]:
+def supplementary_tables(named: NamedModel) -> Iterator[Table]:
     """Yield the tables of a model's simple effects and of its checks, if it has any."""
     if named.model.simple_effects:
         yield _simple_effects_table(named)
@@ -86,7 +86,7 @@ def effects_table(named: NamedModel) -> Table:
         {"term": marked(named.wording.label(effect), effect.factor, model)} | _effect_cells(effect)
         for effect in model.terms
     ]
-    notes = [*mark_notes(named), *_labels_notes(model)]
+    notes = [*dagger_notes(named), *_labels_notes(model)]
     if model.controls:
         notes.append(
             f"The model also has {format_count(len(model.controls), 'control')} for drift."
@@ -105,7 +105,7 @@ def paper_table(named: NamedModel) -> Table:
         f"{_wald_note(model)} {_RATIO_TEST}",
         *([_MARGINS] if any(factor.is_in_interaction for factor in model.factors.values()) else []),
         *correction_notes(model, named.wording),
-        *mark_notes(named),
+        *dagger_notes(named),
         *omission_notes(model),
     ]
     return _table(named.name, model_title(named), columns, list(_paper_rows(named)), notes, model)
@@ -153,7 +153,7 @@ def _labels_notes(model: Model) -> list[str]:
     ]
 
 
-def mark_notes(named: NamedModel) -> list[str]:
+def dagger_notes(named: NamedModel) -> list[str]:
     """Say on which other tables the findings about the marked factors rest."""
     model = named.model
     notes = []
@@ -333,7 +333,7 @@ def _level_rows(model: Model, factor: Factor, wording: Wording) -> Iterator[Row]
         if span and factor.name.startswith("log("):
             label = f"logarithm, {label}"
         yield {"level": label} | _effect_cells(effect)
-        step = step_of(model, effect, wording)
+        step = effect_step(model, effect, wording)
         if step.size != 1:
             yield {"level": step.words, **_interval_cells(effect, step.size)}
 

@@ -15,8 +15,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from sociolect.corpora.tables import FORMULA_STARTS
 from sociolect.folders import read_yaml
 from sociolect.packaged import VERSION
-from sociolect.results.charts import Chart, standing_alone
-from sociolect.results.concordance import AROUND, Concordance
+from sociolect.results.charts import Chart, standalone_svg
+from sociolect.results.concordance import CONTEXT_UTTERANCES, Concordance
 from sociolect.results.disclosure import PrivateValues
 from sociolect.results.evidence import About
 from sociolect.results.latex import ESCAPES, Column, Panel, lay_out
@@ -246,15 +246,17 @@ def render(page: Page) -> str:
         noted=_with_its_notes,
         latex_frame=_latex_frame,
         kind=lambda block: type(block).__name__,
-        saved=lambda chart: b64encode(standing_alone(chart, page.title).encode()).decode(),
-        new_terms=lambda blocks: glossary.new_in(text for one in blocks for text in texts(one)),
-        public=public_settings,
+        saved=lambda chart: b64encode(standalone_svg(chart, page.title).encode()).decode(),
+        new_terms=lambda blocks: glossary.take_new_terms(
+            text for one in blocks for text in texts(one)
+        ),
+        public=settings_without_folders,
         without_folders=without_folders,
     )
     style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
     return environment.get_template("page.html").render(
         page=page,
-        rules={"latex": ESCAPES, "formulas": FORMULA_STARTS, "around": AROUND},
+        rules={"latex": ESCAPES, "formulas": FORMULA_STARTS, "around": CONTEXT_UTTERANCES},
         style=style,
         script=script,
         digest=b64encode(sha256(script.encode()).digest()).decode(),
@@ -301,7 +303,7 @@ def without_folders(text: str) -> str:
     return _INSIDE.sub(lambda found: _last_name(found[0]), text)
 
 
-def public_settings(settings: object) -> str:
+def settings_without_folders(settings: object) -> str:
     """Some settings as YAML, with only the last name of each such path."""
 
     def public(value: object) -> object:

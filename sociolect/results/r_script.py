@@ -1,7 +1,7 @@
 """Write `model.R`, which fits each regression again in lme4, and the rows that it reads.
 
-The rows hold no talk, and numbers stand for people, conversations and other groups. In the script,
-a user's text is only ever a name of plain letters, or a string in which every sign is escaped.
+The rows hold no transcript text, and numbers replace the ids of speakers, conversations and other
+groups. A user's text enters the script only as a plain ASCII name, or as an escaped string.
 """
 
 import re
@@ -18,15 +18,15 @@ from sociolect.statistics.expressions import quoted
 from sociolect.statistics.formulas import written_terms
 from sociolect.statistics.model import Model
 
-SCRIPT = "model.R"
+SCRIPT_FILE = "model.R"
 ROWS_FOLDER = "model_rows"
 
-_OPENING = """\
+_SCRIPT_PREAMBLE = """\
 # Fits each regression of this folder again with lme4, and prints its estimates and the
 # chi-square of each factor. Run it in this folder: Rscript model.R
 #
 # Each row stands for `count` observations. The variables are computed already, and the rows that
-# a model leaves out are gone. lme4's standard errors have no small-sample correction.
+# a model excludes are removed. lme4's standard errors have no small-sample correction.
 library(lme4)
 
 # This is glmer's usual Laplace fit. Its own search is slow, and stops short where terms differ in
@@ -47,7 +47,7 @@ fit_logistic <- function(formula, rows, tolerance = 1e-10) {
                                nAGQ0initStep = FALSE, tolPwrss = 1e-13))
 }
 
-# lmer's weights are no counts, so each row is repeated.
+# lmer's weights are not frequencies, so each row is repeated.
 fit_linear <- function(formula, rows, ...) {
   lmer(formula, rows[rep(seq_len(nrow(rows)), rows$count), ], REML = FALSE,
        control = lmerControl("bobyqa", check.scaleX = "ignore"))
@@ -93,7 +93,7 @@ refit_table <- function(name, fit_model, formula, levels, terms) {
 
 
 def write_r_script(folder: Path, models: Sequence[NamedModel]) -> None:
-    """Write the script and its rows, for some models and for those that are fitted beside them."""
+    """Write `model.R` and its data, for some models and their simplified and checked refits."""
     calls = [
         _write_model(folder, member.name, member.model)
         for named in models
@@ -101,7 +101,7 @@ def write_r_script(folder: Path, models: Sequence[NamedModel]) -> None:
         if member.model.fit
     ]
     if calls:
-        write_text(folder / SCRIPT, "\n".join([_OPENING, *calls]))
+        write_text(folder / SCRIPT_FILE, "\n".join([_SCRIPT_PREAMBLE, *calls]))
 
 
 def _write_model(folder: Path, name: str, model: Model) -> str:
@@ -122,19 +122,19 @@ def _write_model(folder: Path, name: str, model: Model) -> str:
         names = (str(escape_formula(level)) for level in design.values[variable].cat.categories)
         levels.append(f"\n    {variables[variable]} = {_r_strings(names)}")
     terms = written_terms(formula.terms, formula.random, variables, groups)
-    tested = [factor.variables for factor in model.factors.values() if factor.test]
+    tested_terms = [factor.variables for factor in model.factors.values() if factor.test]
     right_side = " +\n    ".join(terms)
     return (
         f'refit_table(\n  "{name}",\n'
         f"  fit_model = {'fit_linear' if design.is_linear else 'fit_logistic'},\n"
         f"  formula = outcome ~\n    {right_side},\n"
         f"  levels = list({','.join(levels)}),\n"
-        f"  terms = {_r_strings(written_terms(tested, [], variables, groups))}\n)\n"
+        f"  terms = {_r_strings(written_terms(tested_terms, [], variables, groups))}\n)\n"
     )
 
 
 def _r_names(names: Iterable[str], taken: Collection[str]) -> dict[str, str]:
-    """Give each column a different name of plain letters, which R can't take for anything else."""
+    """Map each column to a unique ASCII name that R can't read as a keyword or as code."""
     r_names: dict[str, str] = {}
     for name in names:
         r_name = "_".join(re.findall("[a-z0-9]+", name.lower()))[:60]
@@ -147,7 +147,7 @@ def _r_names(names: Iterable[str], taken: Collection[str]) -> dict[str, str]:
 
 
 def _r_strings(texts: Iterable[str]) -> str:
-    """Write a vector of strings, with every character escaped that isn't plainly harmless."""
+    """Write an R character vector, escaping every character that isn't known to be harmless."""
     escaped = [
         re.sub(r"[^A-Za-z0-9 _.:+-]", lambda match: f"\\U{{{ord(match[0]):x}}}", text)
         for text in texts

@@ -1,4 +1,4 @@
-"""How one kind of result becomes sentences, tables, a script for R and a page."""
+"""Turn an analysis into sentences, tables, an R script and an HTML report."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class Renderer(Generic[Result]):
         summary: Makes the lines that open the report, and that a terminal prints.
         findings: Makes the paragraphs to quote.
         main_tables: Makes the tables for a notebook.
-        paper_tables: Makes those for a paper.
+        paper_tables: Makes the tables for a paper.
         models: Lists the regressions that have a table.
         page: Makes the report.
     """
@@ -40,7 +40,7 @@ class Renderer(Generic[Result]):
     page: Callable[[Result], "Page"]
 
     def write(self, result: Result, private: PrivateValues, folder: Path) -> None:
-        """Write the tables for a paper, the script for R, and the report with and without talk."""
+        """Write the tables for a paper, the R script, and the full and shareable reports."""
         from sociolect.results.page import render  # the charts' libraries are slow to import
 
         for table in self.paper_tables(result):
@@ -50,6 +50,6 @@ class Renderer(Generic[Result]):
         write_text(folder / REPORT, render(page))
         write_text(folder / REPORT_WITHOUT_TEXT, render(page.without_talk()))
 
-    def for_notebook(self, result: Result, notes: Sequence[str], warnings: Sequence[str]) -> str:
+    def notebook_html(self, result: Result, notes: Sequence[str], warnings: Sequence[str]) -> str:
         """Lay out the findings and the main tables as HTML."""
         return as_html([*self.findings(result), *self.main_tables(result), *notes], warnings)

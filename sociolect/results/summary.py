@@ -1,4 +1,4 @@
-"""The short summary that opens a report, and that a terminal prints."""
+"""Define the short summary that opens a report and is printed in the terminal."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,7 @@ class Summary(NamedTuple):
     """A question, and a short line for each main finding that answers it.
 
     Attributes:
-        title: One that the user gave, which then stands above the question.
+        title: The user's own title, if any, which is shown above the question.
     """
 
     question: str

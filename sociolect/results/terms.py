@@ -1,4 +1,4 @@
-"""The terms that a report uses, and what they mean. A page defines each where it first appears."""
+"""Define the glossary of reports. A page defines each term where it first appears."""
 
 import re
 from collections.abc import Iterable
@@ -8,16 +8,16 @@ from sociolect.results.scores import SCORES
 
 
 class Term(NamedTuple):
-    """A name, its definition, and the pattern of its uses if the name alone won't find them."""
+    """A glossary entry, with a regular expression for its uses if the name won't find them."""
 
     name: str
     meaning: str
     pattern: str = ""
 
-    def is_in(self, lines: str) -> bool:
-        """Whether one of some texts, each on its own line, uses the term."""
+    def occurs_in(self, text: str) -> bool:
+        """Tell whether a text uses the term. A pattern's ^ and $ match at each line."""
         pattern = self.pattern or f"(?i:{re.escape(self.name)}s?)"
-        return bool(re.search(rf"(?<![\w-])(?:{pattern})(?!\w|-\d)", lines, re.MULTILINE))
+        return bool(re.search(rf"(?<![\w-])(?:{pattern})(?!\w|-\d)", text, re.MULTILINE))
 
 
 _SCORES_TO_DEFINE = {
@@ -25,12 +25,21 @@ _SCORES_TO_DEFINE = {
     "label": "f1 weighted_f1 auc",
     "generator": "pwp pwr acc acc_2 bleu dist_1 dist_2 perplexity fluency unseen style_gain",
 }
+
+
+def _score_terms() -> list[Term]:
+    """Make a glossary term of each score whose name a reader may not know."""
+    terms = []
+    for task, keys in _SCORES_TO_DEFINE.items():
+        for key in keys.split():
+            score = SCORES[task][key]
+            name = score.title[0].upper() + score.title[1:]
+            terms.append(Term(name, score.meaning))
+    return terms
+
+
 TERMS = (
-    *(
-        Term(score.title[0].upper() + score.title[1:], score.meaning)
-        for task, keys in _SCORES_TO_DEFINE.items()
-        for score in (SCORES[task][key] for key in keys.split())
-    ),
+    *_score_terms(),
     Term(
         "Boundary",
         "The point after a word. It is a switch if the next word is in the other language.",
@@ -38,14 +47,14 @@ TERMS = (
     ),
     Term(
         "Validation (val), test",
-        "Talk that training never saw. Validation guides choices; the test is for the final score.",
+        "Data held out from training. Validation guides choices; the test gives the final score.",
         "(?i:validation)|^val",
     ),
-    Term("Running speech", "Every boundary, as a listener meets them. Few are switches."),
+    Term("Running speech", "All the boundaries of a conversation, unsampled. Few are switches."),
     Term("Baseline", "A simpler predictor or setting, which a model should beat."),
     Term(
         "History",
-        "Counts from the talk before a boundary, such as how often each person has switched.",
+        "Counts from the speech before a boundary, such as how often each person has switched.",
     ),
     Term("Trees", "A quick model that adds up the answers to many yes-or-no questions."),
     Term("Prompt", "A description of the speakers, which a model reads with their words."),
@@ -92,12 +101,12 @@ TERMS = (
     Term("LSTM", "A neural classifier that reads the words in order."),
     Term(
         "Pivot",
-        "A word that a style's classifier rests on: removing it often changes the verdict.",
+        "A word that a style's classifier relies on: removing it often changes the prediction.",
     ),
-    Term("Strength", "How hard replies are pushed towards their style. At 0, they aren't."),
+    Term("Strength", "How strongly replies are steered towards their style. 0 means no steering."),
     Term(
         "Seed",
-        "The number that fixes a run's random choices. Runs with other seeds differ by luck.",
+        "The number that fixes a run's random choices. Runs with other seeds differ by chance.",
     ),
     Term(
         "p",
@@ -106,27 +115,31 @@ TERMS = (
     ),
     Term(
         "q",
-        "A p that allows for how many words were tested, by Benjamini and Hochberg's rule: of the "
+        "A p-value adjusted for the number of words tested (Benjamini and Hochberg): of the "
         "words with a q under 0.05, about 5% at most are there by chance.",
         "q(?= [=<]| under)|^q$",
     ),
     Term(
-        "Holm's correction", "A way to raise each p, to allow for how many tests were made.", "Holm"
+        "Holm's correction",
+        "An adjustment that raises each p-value, since several tests were made.",
+        "Holm",
     ),
-    Term("z", "How many standard deviations a word lies from what chance gives.", "^z$"),
+    Term("z", "How many standard deviations a word lies from what is expected by chance.", "^z$"),
     Term("Mann-Whitney U", "A test of whether one set of runs tends to score above another."),
 )
 
 
 class Glossary:
-    """Hands out each term once, in the order in which a page's texts are shown to it."""
+    """Tracks which terms a page has defined, so that each is defined once, at its first use."""
 
     def __init__(self) -> None:
-        self._left = list(TERMS)
+        self._undefined = list(TERMS)
 
-    def new_in(self, texts: Iterable[str]) -> list[Term]:
-        """The terms that some texts are the first to use, and any that their meanings use."""
-        lines = "\n".join(set(texts))
-        used = [term for term in self._left if term.is_in(lines)]
-        self._left = [term for term in self._left if term not in used]
-        return used + (self.new_in(term.meaning for term in used) if used else [])
+    def take_new_terms(self, texts: Iterable[str]) -> list[Term]:
+        """Return the undefined terms in some texts or in those terms' meanings, and mark them."""
+        text = "\n".join(set(texts))
+        new_terms = [term for term in self._undefined if term.occurs_in(text)]
+        if not new_terms:
+            return []
+        self._undefined = [term for term in self._undefined if term not in new_terms]
+        return new_terms + self.take_new_terms(term.meaning for term in new_terms)

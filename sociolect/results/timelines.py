@@ -1,4 +1,4 @@
-"""Who uses which language, or which variant, along each conversation."""
+"""Count who uses which language, or which variant, along each conversation."""
 
 from typing import NamedTuple
 
@@ -8,17 +8,18 @@ from pandas import DataFrame
 from sociolect.arrays import Ints
 from sociolect.corpora.word_table import WordTable
 
-MOST_TIMELINES = 1000
-_STEPS, _MOST_SPEAKERS = 120, 8
-_TIMED = 0.9  # of the utterances, for the line to run in minutes
+MAX_TIMELINES = 1000
+_MAX_BINS = 120
+_MAX_SPEAKER_ROWS = 8
+_MIN_TIMED_SHARE = 0.9  # of the utterances need a start time, for the axis to be in minutes
 
 
 class Timeline(NamedTuple):
-    """A conversation, cut into equal steps.
+    """One conversation's word counts by speaker and category, in equal bins from start to end.
 
     Attributes:
-        speakers: Their codes. Where there are many, those who say least share the last row.
-        words: The counted words, as (speakers, steps, kinds).
+        speakers: Each row's speaker code. If there are many, the quietest share the last row.
+        words: The word counts, with the shape (speakers, bins, categories).
         length: From its first word to its last, in the `unit`: minutes or words.
     """
 
@@ -28,49 +29,72 @@ class Timeline(NamedTuple):
     unit: str
 
 
-def timelines(talk: WordTable, places: Ints, kinds: Ints, size: int) -> dict[str, Timeline]:
-    """The timeline of each conversation that has some of some words, or of those with the most.
+def timelines(
+    word_table: WordTable, word_indices: Ints, categories: Ints, n_categories: int
+) -> dict[str, Timeline]:
+    """Build a timeline of some words for each conversation that has any, by conversation id.
 
-    Each word is of one of `size` kinds, such as its language.
+    If there are over `MAX_TIMELINES` conversations, those with the most such words are kept.
+
+    Args:
+        word_table: The corpus.
+        word_indices: The words to count, in ascending order.
+        categories: Each of those words' category number, such as its language or variant.
+        n_categories: How many categories there are.
     """
-    said = talk.utterance_table.iloc[talk.utterance_of_word[places]]
-    words = DataFrame({"place": places, "kind": kinds, "utterance": said.index})
-    words["role"] = said["role"].to_numpy()
-    edges = np.searchsorted(said["conversation"], np.arange(len(talk.conversations) + 1))
-    longest = np.argsort(-np.diff(edges), kind="stable")[:MOST_TIMELINES]
-    return {
-        talk.conversations[n].id: _timeline(talk, words.iloc[edges[n] : edges[n + 1]], size)
-        for n in np.sort(longest)
-        if edges[n] < edges[n + 1]
-    }
+    utterances = word_table.utterance_table.iloc[word_table.utterance_of_word[word_indices]]
+    words = DataFrame({"word": word_indices, "category": categories, "utterance": utterances.index})
+    words["role"] = utterances["role"].to_numpy()
+    n_conversations = len(word_table.conversations)
+    starts = np.searchsorted(utterances["conversation"], np.arange(n_conversations + 1))
+    largest = np.argsort(-np.diff(starts), kind="stable")[:MAX_TIMELINES]
+
+    timeline_by_id = {}
+    for index in np.sort(largest):
+        if starts[index] < starts[index + 1]:
+            conversation_words = words.iloc[starts[index] : starts[index + 1]]
+            conversation_id = word_table.conversations[index].id
+            timeline_by_id[conversation_id] = _timeline(
+                word_table, conversation_words, n_categories
+            )
+    return timeline_by_id
 
 
-def _timeline(talk: WordTable, marked: DataFrame, size: int) -> Timeline:
-    """Place some words along their whole conversation, in minutes if it is timed."""
-    conversations = talk.utterance_table["conversation"].to_numpy()
-    conversation = conversations[marked["utterance"].iloc[0]]
-    first, stop = conversations.searchsorted([conversation, conversation + 1])
-    starts = np.array([utterance.start for utterance in talk.utterances[first:stop]], float)
-    timed = np.flatnonzero(~np.isnan(starts))
-    if len(timed) >= _TIMED * len(starts) and np.ptp(starts[timed]) > 0:
-        starts = np.interp(np.arange(len(starts)), timed, starts[timed])
-        minutes = (starts - starts.min()) / 60
-        at = minutes[marked["utterance"].to_numpy() - first]
+def _timeline(word_table: WordTable, words: DataFrame, n_categories: int) -> Timeline:
+    """Count some words in equal bins along their conversation: of time if known, else of words."""
+    conversation_of_utterance = word_table.utterance_table["conversation"].to_numpy()
+    conversation = conversation_of_utterance[words["utterance"].iloc[0]]
+    first, stop = conversation_of_utterance.searchsorted([conversation, conversation + 1])
+    n_words = word_table.utterance_starts[stop] - word_table.utterance_starts[first]
+
+    seconds = np.array([utterance.start for utterance in word_table.utterances[first:stop]], float)
+    timed = np.flatnonzero(~np.isnan(seconds))
+    if len(timed) >= _MIN_TIMED_SHARE * len(seconds) and np.ptp(seconds[timed]) > 0:
+        seconds = np.interp(np.arange(len(seconds)), timed, seconds[timed])
+        minutes = (seconds - seconds.min()) / 60
+        positions = minutes[words["utterance"].to_numpy() - first]
         length = minutes.max()
         unit = "minutes"
     else:
-        at = marked["place"].to_numpy() - talk.utterance_starts[first]
-        length = talk.utterance_starts[stop] - talk.utterance_starts[first]
+        positions = words["word"].to_numpy() - word_table.utterance_starts[first]
+        length = n_words
         unit = "words"
-    steps = min(_STEPS, talk.utterance_starts[stop] - talk.utterance_starts[first])
-    step = np.minimum(at * steps / length, steps - 1).astype(int)
+    n_bins = min(_MAX_BINS, n_words)
+    bin_of_word = np.minimum(positions * n_bins / length, n_bins - 1).astype(int)
 
-    roles, role, sizes = np.unique(marked["role"], return_inverse=True, return_counts=True)
-    order = np.argsort(-sizes, kind="stable")
-    names = talk.roles["code"].to_numpy()[roles[order]].tolist()
-    if len(names) > _MOST_SPEAKERS:
-        names[_MOST_SPEAKERS - 1 :] = [f"{len(names) - _MOST_SPEAKERS + 1} others"]
-    words = np.zeros((len(names), steps, size), np.int64)
-    row = np.minimum(np.argsort(order), len(names) - 1)[role]
-    np.add.at(words, (row, step, marked["kind"].to_numpy()), 1)
-    return Timeline(names, words, float(length), unit)
+    speakers, row_of_word = _speaker_rows(word_table, words)
+    counts = np.zeros((len(speakers), n_bins, n_categories), np.int64)
+    np.add.at(counts, (row_of_word, bin_of_word, words["category"].to_numpy()), 1)
+    return Timeline(speakers, counts, float(length), unit)
+
+
+def _speaker_rows(word_table: WordTable, words: DataFrame) -> tuple[list[str], Ints]:
+    """Return a timeline's row labels, from the most talkative speaker, and each word's row."""
+    roles, role_of_word, n_words = np.unique(words["role"], return_inverse=True, return_counts=True)
+    order = np.argsort(-n_words, kind="stable")
+    labels = word_table.roles["code"].to_numpy()[roles[order]].tolist()
+    if len(labels) > _MAX_SPEAKER_ROWS:
+        n_named = _MAX_SPEAKER_ROWS - 1
+        labels[n_named:] = [f"{len(labels) - n_named} others"]
+    row_of_role = np.minimum(np.argsort(order), len(labels) - 1)
+    return labels, row_of_role[role_of_word]

@@ -1,4 +1,4 @@
-"""The words for one regression's outcome and terms, and the forms of its figures."""
+"""Name a regression's outcome and terms in words, and format its effect sizes and p-values."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -11,25 +11,25 @@ from sociolect.statistics.design import TRUTH_VALUES
 from sociolect.statistics.expressions import readable
 from sociolect.statistics.model import Effect, Model
 
-YEARS = ("age", "birth_year")
+ATTRIBUTES_IN_YEARS = ("age", "birth_year")
 _DECADE = 10
 
 
 @dataclass(frozen=True)
 class Wording:
-    """How to speak of one model.
+    """The words that sentences and tables use for one model's outcome and terms.
 
     Attributes:
         noun: The outcome, as in "makes no difference to mixing".
-        verb, adverb: What stands around "more", as in "speak Welsh more often". With no verb, the
+        verb, adverb: The words around "more", as in "speak Welsh more often". With no verb, the
             outcome is said to be "more likely".
-        personal: The speakers' attributes.
+        personal: The names of the speakers' attributes.
         conditions: For some terms, when they hold, as "after hearing a mixed utterance".
         units: For some quantities, what their odds ratio is for, as "for each".
         verdicts: For some terms, what it means if they raise the odds, and if they lower them.
-        remark: What a heading adds, to tell the model from another of the same outcome.
+        remark: A suffix for headings, which distinguishes models of the same outcome.
         is_linear: Whether the outcome is a measurement, which is higher or lower.
-        keeps_names: Whether every column is the user's, and so is named just as she wrote it.
+        keeps_names: Whether every column is the user's, so its name is shown unchanged.
     """
 
     noun: str
@@ -45,18 +45,19 @@ class Wording:
 
     @property
     def heading(self) -> str:
-        """The title of the model's charts and tables."""
+        """Return the title of the model's charts and tables."""
         return f"{'Differences in' if self.is_linear else 'Odds of'} {self.noun}{self.remark}"
 
     def claim(self, is_more: bool, who: str = "people", than: str | None = None) -> str:
-        """Say that some people do it more or less, as "men mix less than women"."""
+        """Say that the outcome is more or less likely in a group, as "men mix less than women"."""
         direction = "more" if is_more else "less"
         if self.verb:
             text = f"{who} {self.verb} {direction} {self.adverb}".rstrip()
             return f"{text} than {than}" if than else text
-        text = f"{self.noun} is {direction} likely"
         if self.is_linear:
             text = f"{self.noun} is {'higher' if is_more else 'lower'}"
+        else:
+            text = f"{self.noun} is {direction} likely"
         if who not in ("people", "they"):
             text += f" among {who}"
         return f"{text} than among {than}" if than else text
@@ -75,8 +76,8 @@ class Wording:
         """Name a variable in a sentence. A user's column is quoted."""
         attribute = self.attribute_of(variable)
         name = attribute or variable
-        is_ours = name in ("gender", *YEARS) and not self.keeps_names
-        text = name.replace("_", " ") if is_ours else f"“{readable(name)}”"
+        is_standard_attribute = name in ("gender", *ATTRIBUTES_IN_YEARS) and not self.keeps_names
+        text = name.replace("_", " ") if is_standard_attribute else f"“{readable(name)}”"
         return f"the partner's {text}" if self.is_about_partners(variable) else text
 
     def label(self, effect: Effect) -> str:
@@ -86,7 +87,7 @@ class Wording:
         return self.title(effect.factor)
 
     def attribute_of(self, variable: str) -> str | None:
-        """Name the attribute of the speaker or of the partner that a variable is, if it is one."""
+        """Return the speaker's or partner's attribute that a variable holds, or None."""
         for name in (variable, variable.removeprefix("partner_")):
             if name in self.personal:
                 return name
@@ -98,18 +99,21 @@ class Wording:
 
 
 class Step(NamedTuple):
-    """The change in a quantity for which its odds ratio is told: in its own units, and in words."""
+    """The change in a numeric predictor for which its effect is reported, as a number and words."""
 
     size: float
     words: str
 
 
-def step_of(model: Model, effect: Effect, wording: Wording) -> Step:
-    """Choose a decade where people span two, a doubling for a logarithm, or else one unit."""
+def effect_step(model: Model, effect: Effect, wording: Wording) -> Step:
+    """Choose the step for an effect: a decade for a wide range of years, a doubling, or one unit."""
     if effect.factor not in model.ranges:
         return Step(1, "")
     lowest, highest = model.ranges[effect.factor]
-    if effect.factor.removeprefix("partner_") in YEARS and highest - lowest >= 2 * _DECADE:
+    if (
+        effect.factor.removeprefix("partner_") in ATTRIBUTES_IN_YEARS
+        and highest - lowest >= 2 * _DECADE
+    ):
         return Step(_DECADE, "a decade")
     if re.fullmatch(r"log\([^()]*\)", effect.factor):
         return Step(log(2), wording.units.get(effect.factor, "for each doubling"))
@@ -117,37 +121,40 @@ def step_of(model: Model, effect: Effect, wording: Wording) -> Step:
 
 
 def ratio_text(model: Model, effect: Effect, wording: Wording) -> str:
-    """Write an odds ratio or a difference with its interval, as a sentence has them in brackets."""
-    step = step_of(model, effect, wording)
+    """Write an odds ratio or a difference with its 95% interval, for use in a sentence."""
+    step = effect_step(model, effect, wording)
     size, low, high = effect_figures(effect, step.size)
     kind = "difference" if effect.is_linear else "odds ratio"
     return f"{kind} {size} {step.words}".rstrip() + f", 95% interval {low} to {high}"
 
 
 def effect_figures(effect: Effect, step: float = 1) -> list[Figure]:
-    """Write an odds ratio or a difference, and its bounds, with decimals enough to differ."""
+    """Format an effect's size and its interval's bounds, with enough decimals to differ."""
     size, low, high = effect.over(step)
-    decimals = min(max(2, 1 - floor(log10(max(high - low, 1e-9)))), 8)
+    interval_width = max(high - low, 1e-9)
+    decimals = 1 - floor(log10(interval_width))  # two significant figures of the width
+    decimals = min(max(decimals, 2), 8)
     return [figure_of(number, f"{number:.{decimals}f}") for number in (size, low, high)]
 
 
 def decimals_for(numbers: Iterable[float | None]) -> int:
     """Choose the decimals that give the largest of some measurements four significant figures."""
-    sizes = [abs(number) for number in numbers if number and not isnan(number)]
-    return min(max(3 - floor(log10(max(sizes, default=1))), 1), 12)
+    magnitudes = [abs(number) for number in numbers if number and not isnan(number)]
+    decimals = 3 - floor(log10(max(magnitudes, default=1)))
+    return min(max(decimals, 1), 12)
 
 
 def p_cell(p: float) -> PValue:
-    """Make the cell of a p-value."""
+    """Return a p-value as a table cell."""
     return PValue(p)
 
 
 def p_text(p: float) -> str:
-    """Write a p-value for a sentence, as its table has it."""
+    """Write a p-value for a sentence, as "p = 0.0312" or "p < 0.0001"."""
     cell = written_p(p)
     return f"p < {cell[1:]}" if cell.startswith("<") else f"p = {cell}"
 
 
 def capitalised(text: str) -> str:
-    """Raise a text's first letter, and leave the rest as it is."""
+    """Capitalise a text's first letter, and leave the rest unchanged."""
     return text[:1].upper() + text[1:]
