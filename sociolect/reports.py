@@ -36,43 +36,51 @@ def write_report(
         >>> print(sociolect.write_report(run))
         runs/trees/version_0/report.html
     """
-    out = _checked(Path(out).expanduser()) if out else None
+    out = Path(out).expanduser() if out else None
+    if out:
+        _check_output_path(out)
     name = REPORT_WITHOUT_TEXT if no_talk else REPORT
     if isinstance(subject, str | PathLike):
         scored_in: RunFolder | None = getattr(subject, "scored_in", None)
         folder = scored_in.folder if scored_in else Path(subject).expanduser()
-        folder = folder.parent if folder.is_file() else folder
+        if folder.is_file():
+            folder = folder.parent
         if (folder / DESCRIPTION_FILE).exists():
-            return _written(out or folder, name, _stored(folder / name))
-        page = _page(folder, device)
+            return _write_page(out or folder, name, _read_saved_page(folder / name))
+        page = _build_page(folder, device)
     else:
-        folder, page = subject.folder or Path(), subject.page()
-    return _written(out or folder, name, render(page.without_talk() if no_talk else page))
+        folder = subject.folder or Path()
+        page = subject.page()
+    if no_talk:
+        page = page.without_talk()
+    return _write_page(out or folder, name, render(page))
 
 
-def _stored(page: Path) -> str:
-    """A description's or a variable's page, which was written with its tables."""
-    if not page.exists():
-        raise SociolectError(f"{page.parent} has no {page.name}. Run describe or variable again.")
-    return page.read_text("utf-8")
+def _read_saved_page(path: Path) -> str:
+    """Read the page that `describe` or `variable` saved with its tables."""
+    if not path.exists():
+        raise SociolectError(f"{path.parent} has no {path.name}. Run describe or variable again.")
+    return path.read_text("utf-8")
 
 
-def _checked(out: Path) -> Path:
-    if not out.is_dir():
-        check_safe_to_write(out)
-        if out.suffix.lower() not in (".html", ".htm"):
-            raise SociolectError(f"{out}: a report's file ends in .html.")
-    return out
+def _check_output_path(out: Path) -> None:
+    """Raise unless `out` is a folder, or an HTML file that may be written."""
+    if out.is_dir():
+        return
+    check_safe_to_write(out)
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise SociolectError(f"{out}: give the report a file name that ends in .html.")
 
 
-def _written(out: Path, name: str, page: str) -> Path:
+def _write_page(out: Path, name: str, html: str) -> Path:
+    """Write a page to the file `out`, or as `name` if that is a folder, and return its path."""
     path = out / name if out.is_dir() else out
-    write_text(path, page)
+    write_text(path, html)
     return path
 
 
-def _page(folder: Path, device: str) -> Page:
-    """The page of whatever a folder holds. Each kind's libraries take a while to import."""
+def _build_page(folder: Path, device: str) -> Page:
+    """Build the page of a study, kit or run. Each one's code is slow to import, so that waits."""
     if is_study(folder):
         from sociolect.studies.page import study_page
 
@@ -82,7 +90,8 @@ def _page(folder: Path, device: str) -> Page:
         from sociolect.style.page import kit_page
 
         return kit_page(StyleKit(folder))
-    if not (run := RunFolder.open(folder)):
+    run = RunFolder.open(folder)
+    if not run:
         latest = RunFolder.latest(folder)
         hint = f" The latest run in it is {latest.folder}." if latest else ""
         raise SociolectError(f"{folder} is not a run, a style kit or a study.{hint}")

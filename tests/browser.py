@@ -14,7 +14,8 @@ from sociolect.results.page import Page, render
 @cache
 def _browser():
     """One Chromium for all of a process's tests. It ends with that process."""
-    if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), "")):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
         pytest.skip("needs Chromium on the PATH")
     return sync_playwright().start().chromium.launch(executable_path=program)
 
@@ -22,12 +23,13 @@ def _browser():
 @contextmanager
 def opened(path):
     """Yield the page. It must make no request, log no error, and fit a phone."""
-    problems, address = [], path.absolute().as_uri()
+    problems = []
+    address = path.absolute().as_uri()
     with _browser().new_page() as page:
         page.on("request", lambda request: request.url == address or problems.append(request.url))
         page.on("console", lambda message: problems.append(message.text))
         for event in ("pageerror", "dialog"):
-            page.on(event, lambda found: problems.append(found))
+            page.on(event, lambda error: problems.append(error))
         page.goto(address)
         yield page
         page.emulate_media(media="screen")
@@ -51,6 +53,7 @@ def charts_that_overflow(page):
 
 
 def shown(tmp_path, *blocks):
+    """Render a page with some blocks, and open it."""
     path = tmp_path / "page.html"
     path.write_text(render(Page("A page", About(MADE_UP), [], {"Part": blocks})), encoding="utf-8")
     return opened(path)

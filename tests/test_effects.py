@@ -261,7 +261,7 @@ def test_a_columns_name_stays_a_name(tmp_path, monkeypatch):
 def test_codes_are_categories_by_default_and_numbers_in_a_formula_as_in_r():
     found = describe(bilinguals(15, 30, region=lambda n: n % 3 + 1, nickname=lambda n: f"n{n}"))
     assert "factor(region)" in found.mixing_model.formula
-    assert "singles people out: nickname" in " ".join(found.notes)
+    assert "could identify people: nickname" in " ".join(found.notes)
     own = regress("mixed ~ region + (1 | speaker)", found.utterances)
     assert own.effects["term"].tolist() == ["region"] and "put it in factor()" in own.warnings[0]
 

@@ -60,7 +60,7 @@ def test_no_file_of_a_switch_run_names_anyone(people, cli, model):
 
 
 def test_a_recipe_lists_what_its_model_is_told(people, cli):
-    assert "singles people out: name, contact, badge" in "".join(
+    assert "could identify people: name, contact, badge" in "".join(
         cli("init", "sample/chat", *PEOPLE)
     )
     (told,) = re.findall(r"is told these.*: (.*)", Path("sample-switch.yaml").read_text())
@@ -84,7 +84,7 @@ def test_a_description_and_a_table_of_tags_name_nobody(people, cli):
         "dyslexia",
         "well",
     }
-    assert "singles people out" in Path("d/report.html").read_text()
+    assert "could identify people" in Path("d/report.html").read_text()
 
 
 @pytest.mark.slow

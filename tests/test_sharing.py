@@ -95,7 +95,7 @@ def test_a_description_shares_no_planted_value(corpus, tmp_path):
     team = (out / "report.html").read_text("utf-8")
     assert "Zqana told me" in team and "Zqname of zqc03" in team
     codes = (out / "tables/codes.md").read_text("utf-8")
-    assert "| quote |" in codes and "under 3 people stand behind each" in codes
+    assert "| quote |" in codes and "each describes fewer than 3 people" in codes
     ages = pd.read_csv(out / "tables/groups.csv").query("attribute == 'age'")["group"].tolist()
     assert ages[0].startswith("up to ") and ages[-1].startswith("from ")
 

@@ -1,8 +1,8 @@
-"""Join a sheet that sociolect wrote, and that a user has coded, to the words that it is about."""
+"""Add the codes that a user entered in one of sociolect's sheets to the corpus's words."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,25 +28,28 @@ from sociolect.corpora.values import MISSING
 from sociolect.corpora.words import split_words, strip_punctuation
 from sociolect.errors import SociolectError
 
-_ALWAYS_OF_WORDS = (POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
-_RENAMED = re.compile("^(attribute_|original_)+")  # as a table does if it needs the name itself
-_Rows = list[tuple[int, Row]]
-_Codes = dict[tuple[str, int | None], str]  # by their column and their word's index, if any
+_WORD_LEVEL_COLUMNS = (POS, AFTER_PAUSE, AFTER_RETRACE, "lemma", "csid")
+# sociolect's tables add these prefixes to a column whose name they need for one of their own.
+_RENAMING_PREFIX = re.compile("^(attribute_|original_)+")
+_NumberedRows = list[tuple[int, Row]]  # each row with its line number
+_Codes = dict[tuple[str, int | None], str]  # by column, and by word index or None
 
 
 def join_codes(
     conversations: Iterable[Conversation], path: Path, reading: Reading, partial: bool = False
 ) -> Iterator[Conversation]:
-    """Add a sheet's own columns as annotations. Its places count bare words, so all become bare.
+    """Yield the conversations with the columns that a user added to a sheet as annotations.
+
+    A sheet's positions count words without punctuation, so the conversations lose theirs.
 
     Args:
         conversations: The corpus.
         path: A table with `conversation` and `utterance`, and `position` and `word` or else `text`.
-        reading: It counts the rows.
+        reading: The reading options, in which the joined and skipped rows are counted.
         partial: Whether the sheet may be about other conversations too.
     """
     sheet = _rows_by_conversation(path, reading)
-    matched: list[tuple[Conversation, _Rows]] = []
+    matched: list[tuple[Conversation, _NumberedRows]] = []
     for conversation in map(strip_punctuation, conversations):
         key = conversation_key(conversation.id)
         if key not in sheet and key.isdecimal():  # a spreadsheet may have dropped its zeros
@@ -54,36 +57,51 @@ def join_codes(
         matched.append((conversation, sheet.pop(key, [])))
     if sheet and not partial:
         line, row = next(iter(sheet.values()))[0]
-        raise SociolectError.at(path, line, f'the corpus has no "{row["conversation"]}".')
+        problem = (
+            f'the corpus has no conversation "{row["conversation"]}". '
+            "Correct the row, or remove it."
+        )
+        raise SociolectError.at(path, line, problem)
     reading.choices["row of codes"] += sum(len(rows) for _, rows in matched)
 
-    columns = list({name: None for _, rows in matched for _, row in rows for name in row})
-    ours = generated_columns(columns)
+    matched_rows = (row for _, rows in matched for _, row in rows)
+    columns = list(dict.fromkeys(name for row in matched_rows for name in row))
+    generated = generated_columns(columns)
     repeated = _repeated_columns(path, columns, matched)
-    code_columns = [name for name in columns if name not in ours and name not in repeated]
-    coded = [_coded(path, conversation, rows, code_columns, ours) for conversation, rows in matched]
-    whole = _utterance_codes(coded, code_columns)
-    for conversation in coded:
-        yield _with_utterance_codes(conversation, whole) if whole else conversation
+    code_columns = [name for name in columns if name not in generated and name not in repeated]
+    coded_conversations = [
+        _apply_rows(path, conversation, rows, code_columns, generated)
+        for conversation, rows in matched
+    ]
+    utterance_columns = _utterance_level_columns(coded_conversations, code_columns)
+    for conversation in coded_conversations:
+        if utterance_columns:
+            yield _move_codes_to_utterances(conversation, utterance_columns)
+        else:
+            yield conversation
 
 
 def token_sheet_columns(path: Path, reading: Reading) -> list[str]:
-    """List the columns of some codes, if they are a variable's tokens with their variants."""
-    _, row = next(_read(path, reading), (0, {}))
+    """List a sheet's columns if its rows are a variable's tokens, and otherwise return []."""
+    _, row = next(_read_sheet(path, reading), (0, {}))
     are_tokens = "variant" in row and (sheet_kind(row) == "tokens" or "language" not in row)
     return list(row) if are_tokens else []
 
 
-def _read(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
-    plain = Reading(encoding=reading.speakers_encoding or UTF8)
-    return read_table(path, ("conversation", "utterance"), plain)
+def _read_sheet(path: Path, reading: Reading) -> Iterator[tuple[int, Row]]:
+    sheet_reading = Reading(encoding=reading.speakers_encoding or UTF8)
+    return read_table(path, ("conversation", "utterance"), sheet_reading)
 
 
-def _rows_by_conversation(path: Path, reading: Reading) -> dict[str, _Rows]:
-    sheet: dict[str, _Rows] = defaultdict(list)
-    for line, row in _read(path, reading):
+def _rows_by_conversation(path: Path, reading: Reading) -> dict[str, _NumberedRows]:
+    """Group a sheet's rows by conversation, skipping those of utterances without a word."""
+    sheet: dict[str, _NumberedRows] = defaultdict(list)
+    for line, row in _read_sheet(path, reading):
         if not (is_about_words(row) or "text" in row):
-            problem = "codes need position and word, or text, so that their places can be checked."
+            problem = (
+                'codes need the columns "position" and "word", or "text", so that each row can be '
+                "checked against the corpus."
+            )
             raise SociolectError.at(path, line, problem)
         if not is_about_words(row) and row["text"] and not split_words(row["text"]):
             reading.skipped["row of codes for an utterance without a word"] += 1
@@ -94,9 +112,9 @@ def _rows_by_conversation(path: Path, reading: Reading) -> dict[str, _Rows]:
 
 
 def _repeated_columns(
-    path: Path, columns: Sequence[str], matched: Sequence[tuple[Conversation, _Rows]]
+    path: Path, columns: Sequence[str], matched: Sequence[tuple[Conversation, _NumberedRows]]
 ) -> set[str]:
-    """Find the columns that only repeat what the corpus says. A name alone doesn't show that."""
+    """Find the columns that only repeat the corpus's attributes, judged by name and by values."""
     conversations = [conversation for conversation, _ in matched]
     attributes: set[str] = set()
     for conversation in conversations:
@@ -107,22 +125,23 @@ def _repeated_columns(
 
     repeated = {f"original_{name}" for name in annotations}
     for name in columns:
-        attribute = _RENAMED.sub("", name)
+        attribute = _RENAMING_PREFIX.sub("", name)
         if name == PERSON:
-            is_repeated = _names_people(path, matched)
+            is_repeated = _person_column_names_speakers(path, matched)
         elif attribute in attributes:
             is_repeated = not _varies_within_a_speaker(path, name, matched)
         else:
-            partners = _RENAMED.sub("", attribute.removeprefix("partner_"))
-            is_repeated = attribute.startswith("partner_") and partners in attributes
+            partner_attribute = _RENAMING_PREFIX.sub("", attribute.removeprefix("partner_"))
+            is_repeated = attribute.startswith("partner_") and partner_attribute in attributes
         if is_repeated:
             repeated.add(name)
     return repeated
 
 
 def _cells_by_speaker(
-    path: Path, column: str, conversation: Conversation, rows: _Rows
+    path: Path, column: str, conversation: Conversation, rows: _NumberedRows
 ) -> dict[str, set[str]]:
+    """Collect a column's distinct values for each speaker of one conversation."""
     speaker_of = {utterance.number: utterance.speaker for utterance in conversation.utterances}
     cells = defaultdict(set)
     for line, row in rows:
@@ -133,8 +152,9 @@ def _cells_by_speaker(
 
 
 def _varies_within_a_speaker(
-    path: Path, column: str, matched: Sequence[tuple[Conversation, _Rows]]
+    path: Path, column: str, matched: Sequence[tuple[Conversation, _NumberedRows]]
 ) -> bool:
+    """Tell whether a column has several values for one speaker in one conversation."""
     for conversation, rows in matched:
         cells = _cells_by_speaker(path, column, conversation, rows)
         if any(len(values) > 1 for values in cells.values()):
@@ -142,8 +162,10 @@ def _varies_within_a_speaker(
     return False
 
 
-def _names_people(path: Path, matched: Sequence[tuple[Conversation, _Rows]]) -> bool:
-    """Whether a sheet's `person` column names its rows' speakers, and isn't the grammar's."""
+def _person_column_names_speakers(
+    path: Path, matched: Sequence[tuple[Conversation, _NumberedRows]]
+) -> bool:
+    """Tell whether a sheet's `person` column names speakers, rather than grammatical person."""
     for conversation, rows in matched:
         for speaker, values in _cells_by_speaker(path, PERSON, conversation, rows).items():
             if not all(is_name_of_speaker(value, conversation, speaker) for value in values):
@@ -151,18 +173,18 @@ def _names_people(path: Path, matched: Sequence[tuple[Conversation, _Rows]]) -> 
     return True
 
 
-def _coded(
+def _apply_rows(
     path: Path,
     conversation: Conversation,
-    rows: _Rows,
+    rows: _NumberedRows,
     code_columns: Sequence[str],
-    ours: Collection[str],
+    generated: Collection[str],
 ) -> Conversation:
-    """Put each row's codes on its word or its utterance, once its place is checked."""
+    """Put each row's codes on its word or utterance. Raise if a row doesn't match the corpus."""
     if not rows:
         return conversation
     utterances = {utterance.number: utterance for utterance in conversation.utterances}
-    check = SheetRowCheck(conversation, ours)
+    check = SheetRowCheck(conversation, generated)
     codes: dict[int, _Codes] = defaultdict(dict)
     for line, row in rows:
         number = whole_number(path, line, row, "utterance")
@@ -171,23 +193,34 @@ def _coded(
         if number in utterances:
             mismatch = check.mismatch(row, utterances[number], index) or ""
         if mismatch:
-            shown = row["text" if index is None else "word"][:40]
+            excerpt = row["text" if index is None else "word"][:40]
             raise SociolectError.at(
                 path,
                 line,
                 f'utterance {number} of "{conversation.id}" doesn\'t fit the {mismatch} of this '
-                f'row, "{shown}", so the corpus has changed since this sheet was written. Give the '
-                "corpus and its speaker table as they were then, or correct the row.",
+                f'row, "{excerpt}", so the corpus has changed since this sheet was written. Give '
+                "the corpus and its speaker table as they were then, or correct the row.",
             )
         for name in code_columns:
             code = row.get(name, "")
-            if code not in MISSING and codes[number].setdefault((name, index), code) != code:
-                raise SociolectError.at(path, line, f"an earlier row gives this another {name}.")
-    coded = (_with_codes(utterance, codes[number]) for number, utterance in utterances.items())
-    return replace(conversation, utterances=tuple(coded))
+            if code in MISSING:
+                continue
+            first_code = codes[number].setdefault((name, index), code)
+            if code != first_code:
+                raise SociolectError.at(
+                    path,
+                    line,
+                    f'"{name}" is "{code}" here, but "{first_code}" in an earlier row for the same '
+                    "word or utterance. Make the two rows agree.",
+                )
+    coded_utterances = (
+        _with_codes(utterance, codes[number]) for number, utterance in utterances.items()
+    )
+    return replace(conversation, utterances=tuple(coded_utterances))
 
 
-def _with_codes(utterance: Utterance, codes: Mapping[tuple[str, int | None], str]) -> Utterance:
+def _with_codes(utterance: Utterance, codes: _Codes) -> Utterance:
+    """Return an utterance with some codes added to its own and its words' annotations."""
     if not codes:
         return utterance
     annotations = dict(utterance.annotations)
@@ -202,9 +235,11 @@ def _with_codes(utterance: Utterance, codes: Mapping[tuple[str, int | None], str
     return replace(utterance, annotations=annotations, word_annotations=word_annotations)
 
 
-def _utterance_codes(conversations: Sequence[Conversation], columns: Sequence[str]) -> set[str]:
-    """Find the codes that a sheet gives to every word of an utterance alike, wherever they are."""
-    names = set(columns).difference(_ALWAYS_OF_WORDS)
+def _utterance_level_columns(
+    conversations: Sequence[Conversation], columns: Sequence[str]
+) -> set[str]:
+    """Find the code columns whose value never differs between the words of an utterance."""
+    names = set(columns).difference(_WORD_LEVEL_COLUMNS)
     for conversation in conversations:
         for utterance in conversation.utterances:
             for name in names.intersection(utterance.word_annotations):
@@ -214,7 +249,8 @@ def _utterance_codes(conversations: Sequence[Conversation], columns: Sequence[st
     return names
 
 
-def _with_utterance_codes(conversation: Conversation, names: set[str]) -> Conversation:
+def _move_codes_to_utterances(conversation: Conversation, names: set[str]) -> Conversation:
+    """Turn the named word annotations into annotations of their utterances."""
     utterances = []
     for utterance in conversation.utterances:
         if names.isdisjoint(utterance.word_annotations):

@@ -1,4 +1,4 @@
-"""Keep what would single a participant out from prompts, tables and reports."""
+"""Keep attributes that could identify a participant out of prompts, tables and reports."""
 
 import logging
 import re
@@ -25,54 +25,69 @@ _IDENTIFIER = re.compile(
 _EMAIL = re.compile(r"[^@\s]@[^@\s.]+\.\w")
 _SERIAL_NUMBER = re.compile(r"\+?\d{6,}(\.0)?")  # as a phone or a health number is written
 _MANY_VALUES = 5
-_MOST_FACTS = 300_000  # that are counted; they tell as much as millions would
+_MAX_COUNTED_VALUES = 300_000  # a sample of this size tells as much as millions would
 
 
 class Census:
-    """Counts the people with each value of each attribute."""
+    """Counts the people with each value of each attribute, to find those that identify someone."""
 
     def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
-        self._people: dict[str, Counter[str]] = defaultdict(Counter)
+        self._value_counts: dict[str, Counter[str]] = defaultdict(Counter)
         self._counted: set[tuple[str, str, str]] = set()
-        self._of_conversations: set[str] = set()
-        for talk in conversations:
-            self.add(talk)
+        self._conversation_attributes: set[str] = set()
+        for conversation in conversations:
+            self.add(conversation)
 
-    def add(self, talk: Conversation) -> None:
-        """Count a conversation's speakers, unless they have been."""
-        self._of_conversations.update(talk.attributes)
-        for code, speaker in talk.speakers.items() if len(self._counted) < _MOST_FACTS else ():
+    def add(self, conversation: Conversation) -> None:
+        """Count the attribute values of a conversation's speakers, each person only once."""
+        self._conversation_attributes.update(conversation.attributes)
+        if len(self._counted) >= _MAX_COUNTED_VALUES:
+            return
+        for code, speaker in conversation.speakers.items():
             for name, value in speaker.attributes.items():
-                entry = talk.person(code), name, value.casefold()
-                self._people[name][entry[-1]] += entry not in self._counted
-                self._counted.add(entry)
+                folded_value = value.casefold()
+                entry = (conversation.person(code), name, folded_value)
+                if entry not in self._counted:
+                    self._counted.add(entry)
+                    self._value_counts[name][folded_value] += 1
 
-    def identifying(self, asked: Collection[str] = ()) -> list[str]:
-        """The attributes that single people out, and that nobody has asked for by name."""
-        return [n for n in self._people if n not in (*USUAL, *asked) and self._singles_out(n)]
+    def identifying(self, requested: Collection[str] = ()) -> list[str]:
+        """List the attributes that could identify a person, except age, gender and `requested`."""
+        exempt = {*USUAL, *requested}
+        return [
+            name for name in self._value_counts if name not in exempt and self._is_identifying(name)
+        ]
 
-    def harmless(self, asked: Collection[str] = ()) -> dict[str, list[str] | None]:
-        """The other attributes, each without the values that fewer than three people have."""
-        left_out = self.identifying(asked)
-        return {
-            name: None
-            if name in (*USUAL, *asked) or is_quantity(name, people)
-            else sorted(value for value, count in people.items() if count >= FEWEST_IN_A_GROUP)
-            for name, people in self._people.items()
-            if name not in left_out
-        }
+    def harmless(self, requested: Collection[str] = ()) -> dict[str, list[str] | None]:
+        """Map each attribute that identifies nobody to the values that three or more people share.
 
-    def _singles_out(self, name: str) -> bool:
-        people = self._people[name]
-        if is_identifier(name, people):
+        None allows any value: it is for age, gender, numeric attributes and those `requested`.
+        """
+        identifying = self.identifying(requested)
+        allowed_values: dict[str, list[str] | None] = {}
+        for name, counts in self._value_counts.items():
+            if name in identifying:
+                continue
+            if name in USUAL or name in requested or is_quantity(name, counts):
+                allowed_values[name] = None
+            else:
+                common = (value for value, count in counts.items() if count >= FEWEST_IN_A_GROUP)
+                allowed_values[name] = sorted(common)
+        return allowed_values
+
+    def _is_identifying(self, name: str) -> bool:
+        """Tell whether an attribute is a name or address, or has a rare value for most people."""
+        counts = self._value_counts[name]
+        if is_identifier(name, counts):
             return True
-        has_serial_numbers = _has_serial_numbers(name, people)
-        if not has_serial_numbers and (name in self._of_conversations or is_quantity(name, people)):
+        has_serial_numbers = _has_serial_numbers(name, counts)
+        may_vary_freely = name in self._conversation_attributes or is_quantity(name, counts)
+        if may_vary_freely and not has_serial_numbers:
             return False
-        rare = sum(count for count in people.values() if count < FEWEST_IN_A_GROUP)
-        each_her_own = len(people) == people.total() >= FEWEST_IN_A_GROUP
-        has_many_values = has_serial_numbers or len(people) >= _MANY_VALUES
-        return each_her_own or (has_many_values and rare > people.total() / 2)
+        n_with_rare_value = sum(count for count in counts.values() if count < FEWEST_IN_A_GROUP)
+        are_all_unique = len(counts) == counts.total() >= FEWEST_IN_A_GROUP
+        has_many_values = has_serial_numbers or len(counts) >= _MANY_VALUES
+        return are_all_unique or (has_many_values and n_with_rare_value > counts.total() / 2)
 
 
 def is_identifier(name: str, values: Iterable[str]) -> bool:
@@ -87,50 +102,62 @@ def _has_serial_numbers(name: str, values: Collection[str]) -> bool:
     return n_serial > len(values) / 2 and not names_a_quantity(name)
 
 
-def say_left_out(names: Collection[str], way_to_ask: str) -> str | None:
-    """Warn that some attributes are left out, if any are, and return the sentence."""
+def say_left_out(names: Collection[str], advice: str) -> str | None:
+    """Log a warning that some identifying attributes are left out, and return it, or else None."""
     if not names:
         return None
-    log.warning(text := f"Left out what singles people out: {format_list(names, 20)}. {way_to_ask}")
-    return text
+    warning = f"Left out attributes that could identify people: {format_list(names, 20)}. {advice}"
+    log.warning(warning)
+    return warning
 
 
-def keeping(talks: Mapping[str, Conversation], told: Told) -> dict[str, Conversation]:
-    """Some conversations, with only some attributes and values."""
-    allowed = {name: None if values is None else set(values) for name, values in told.items()}
-
-    def kept(facts: Mapping[str, str]) -> dict[str, str]:
-        return {
-            name: value
-            for name, value in facts.items()
-            if name in allowed and ((own := allowed[name]) is None or value.casefold() in own)
-        }
-
-    return {
-        name: replace(
-            talk,
-            attributes=kept(talk.attributes),
-            speakers={
-                c: replace(s, attributes=kept(s.attributes)) for c, s in talk.speakers.items()
-            },
-        )
-        for name, talk in talks.items()
+def keeping(
+    conversations: Mapping[str, Conversation], allowed_values: Told
+) -> dict[str, Conversation]:
+    """Return some conversations with only the allowed attributes, and only their allowed values."""
+    value_sets = {
+        name: None if values is None else set(values) for name, values in allowed_values.items()
     }
+
+    def is_allowed(name: str, value: str) -> bool:
+        if name not in value_sets:
+            return False
+        values = value_sets[name]
+        return values is None or value.casefold() in values
+
+    def allowed_attributes(attributes: Mapping[str, str]) -> dict[str, str]:
+        return {name: value for name, value in attributes.items() if is_allowed(name, value)}
+
+    filtered = {}
+    for conversation_id, conversation in conversations.items():
+        speakers = {
+            code: replace(speaker, attributes=allowed_attributes(speaker.attributes))
+            for code, speaker in conversation.speakers.items()
+        }
+        attributes = allowed_attributes(conversation.attributes)
+        filtered[conversation_id] = replace(conversation, attributes=attributes, speakers=speakers)
+    return filtered
 
 
 def without_attributes(
-    talks: Mapping[str, Conversation], names: Collection[str]
+    conversations: Mapping[str, Conversation], names: Collection[str]
 ) -> dict[str, Conversation]:
-    """Some conversations without some attributes."""
-    every = {name for talk in talks.values() for name in talk.attributes}
-    every |= {n for talk in talks.values() for s in talk.speakers.values() for n in s.attributes}
-    return keeping(talks, dict.fromkeys(every - {*names}))
+    """Return some conversations without the named attributes, their own or their speakers'."""
+    all_names: set[str] = set()
+    for conversation in conversations.values():
+        all_names.update(conversation.attributes)
+        for speaker in conversation.speakers.values():
+            all_names.update(speaker.attributes)
+    return keeping(conversations, dict.fromkeys(all_names.difference(names)))
 
 
 def without_identifiers(
-    talks: Mapping[str, Conversation], asked: Collection[str]
+    conversations: Mapping[str, Conversation], formula_variables: Collection[str]
 ) -> tuple[Mapping[str, Conversation], list[str]]:
-    """Leave out what singles people out, unless a formula has `asked` for it, and note it."""
-    private = Census(talks.values()).identifying({name.removeprefix("partner_") for name in asked})
-    note = say_left_out(private, "To use one, name it in a formula.")
-    return (without_attributes(talks, private), [note]) if note else (talks, [])
+    """Remove the identifying attributes that no formula uses, and return a note on any removed."""
+    requested = {name.removeprefix("partner_") for name in formula_variables}
+    identifying = Census(conversations.values()).identifying(requested)
+    note = say_left_out(identifying, "To use one, name it in a formula.")
+    if not note:
+        return conversations, []
+    return without_attributes(conversations, identifying), [note]

@@ -1,4 +1,4 @@
-"""Put unintelligible and untranscribed speech back into the talk that a report quotes.
+"""Put unintelligible and untranscribed speech back into the text that a report quotes.
 
 No count includes such speech, so a corpus holds none of it. A quotation without it would join
 words that were never said together.
@@ -25,35 +25,36 @@ _MAIN_TIER = re.compile(r"^\*[^:\n]*:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 AnyWordTable = TypeVar("AnyWordTable", bound=WordTable)
 
 
-def with_unintelligible_speech(word_table: AnyWordTable, source: Source, encoding: str) -> AnyWordTable:
-    """Return a copy of some talk in which each word carries any `xxx` beside it.
+def with_unintelligible_speech(
+    word_table: AnyWordTable, source: Source, encoding: str
+) -> AnyWordTable:
+    """Return a copy of a word table in which each word includes any `xxx` beside it.
 
-    Every word keeps its place, so the copy is for quoting only.
+    Every word keeps its index, so the copy is for quoting only.
     """
     words = list(word_table.words)
     tiers = _marked_tiers(source, encoding)
-    names = [
-        word_table.conversations[number].id for number in word_table.utterance_table["conversation"]
-    ]
-    for index, (name, utterance) in enumerate(zip(names, word_table.utterances, strict=True)):
-        marked = tiers.get((name, utterance.number), [])
-        if tuple(word for word in marked if word not in _MARKS) == utterance.words:
-            words[word_table.utterance_starts[index] : word_table.utterance_starts[index + 1]] = (
-                _attached_to_words(marked)
-            )
+    conversation_indices = word_table.utterance_table["conversation"].tolist()
+    for index, utterance in enumerate(word_table.utterances):
+        conversation = word_table.conversations[conversation_indices[index]]
+        tokens = tiers.get((conversation.id, utterance.number), [])
+        if tuple(token for token in tokens if token not in _MARKS) == utterance.words:
+            start = word_table.utterance_starts[index]
+            stop = word_table.utterance_starts[index + 1]
+            words[start:stop] = _attach_marks_to_words(tokens)
     quoted = copy(word_table)
     quoted.words = words
     return quoted
 
 
 def with_untranscribed_turns(word_table: AnyWordTable) -> AnyWordTable:
-    """Return a copy of some talk in which the word before an untranscribed turn carries `/ xxx`."""
+    """Return a copy of a word table with `/ xxx` after the word before each untranscribed turn."""
     words = list(word_table.words)
-    earlier = word_table.utterance_table["conversation"].diff() == 0
-    for start, utterance, follows in zip(
-        word_table.utterance_starts, word_table.utterances, earlier, strict=False
+    has_previous_utterance = word_table.utterance_table["conversation"].diff() == 0
+    for start, utterance, has_previous in zip(
+        word_table.utterance_starts, word_table.utterances, has_previous_utterance, strict=False
     ):
-        if utterance.gap and follows:
+        if utterance.gap and has_previous:
             words[start - 1] += f" / {UNTRANSCRIBED}"
     quoted = copy(word_table)
     quoted.words = words
@@ -61,7 +62,7 @@ def with_untranscribed_turns(word_table: AnyWordTable) -> AnyWordTable:
 
 
 def _marked_tiers(source: Source, encoding: str) -> dict[tuple[str, int], list[str]]:
-    """Read the CHAT utterances that have a mark, by their conversation and their number."""
+    """Return the tokens of each CHAT utterance with a mark, by conversation id and number."""
     if not isinstance(source, str | PathLike):
         return {}
     tiers = {}
@@ -73,28 +74,29 @@ def _marked_tiers(source: Source, encoding: str) -> dict[tuple[str, int], list[s
 
 
 def _marked_tiers_in(path: Path, encoding: str) -> dict[int, list[str]]:
+    """Return the tokens of each utterance with a mark such as `xxx` in one CHAT file, by number."""
     text = "\n".join(line.rstrip("\r\n") for line in read_lines(path, encoding))
     tiers = {}
     for number, tier in enumerate(_MAIN_TIER.findall(text), start=1):
-        as_words, n_marks = _MARK.subn(r"\1@u", tier)  # with a marker, the reader keeps it
+        as_words, n_marks = _MARK.subn(r"\1@u", tier)  # the parser keeps words with @u
         if not n_marks:
             continue
         try:
             tiers[number] = parse_main_tier(as_words, (), Counter()).words
-        except UnpairedBracketError:  # the corpus's reader has passed over this file
+        except UnpairedBracketError:  # the corpus's reader has skipped this file too
             continue
     return tiers
 
 
-def _attached_to_words(marked: list[str]) -> list[str]:
+def _attach_marks_to_words(tokens: list[str]) -> list[str]:
     """Join each mark to the word before it, or to the first word."""
     words: list[str] = []
-    opening = ""
-    for token in marked:
+    leading_marks = ""
+    for token in tokens:
         if token not in _MARKS:
             words.append(token)
         elif words:
             words[-1] += f" {token}"
         else:
-            opening += f"{token} "
-    return [opening + words[0], *words[1:]]
+            leading_marks += f"{token} "
+    return [leading_marks + words[0], *words[1:]]

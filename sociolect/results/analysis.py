@@ -89,7 +89,7 @@ class Analysis(ABC):
         """
         more_tables = {"switches": chosen} if isinstance(chosen, DataFrame) else chosen or {}
 
-        def fill(draft: Path) -> None:
+        def write_files(draft: Path) -> None:
             self.write_into(draft)
             for name, rows in more_tables.items():
                 write_frame(draft / f"chosen_{name}.csv", rows)

@@ -34,7 +34,7 @@ def convergence_sentence(convergence: Convergence, noun: str, tokens: str) -> st
     closing = convergence.closing
     if isnan(closing.p):
         return (
-            f"Whether partners grow more alike in {noun} can't be tested: it takes "
+            f"Whether partners grow more alike in {noun} can't be tested: that needs "
             f"{FEWEST_FOR_AN_INTERVAL} pairs with {FEWEST_IN_A_HALF} {tokens} each in each half of "
             "their conversation, and people who never met."
         )

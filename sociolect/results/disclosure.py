@@ -1,4 +1,4 @@
-"""The rule for shared output: a value is shown only if three people stand behind it.
+"""Apply the rule for shared output: show a value only if at least three people share it.
 
 A job finds its `PrivateValues` once. `Table.save` and `Page.without_talk` then withhold them, so
 the code that makes a table, a chart or a sentence needs no rule of its own.
@@ -17,19 +17,19 @@ from sociolect.corpora.tables import cell_text, column_name
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-ANY_COLUMN = ""  # the key of the values that are private wherever they stand
+ANY_COLUMN = ""  # the key of the values that are private in every column
 WITHHELD = "…"
 _ID_COLUMNS = ("speaker", "partner", "conversation")
-# A value stands in quotes, or is a whole cell or one part of a label, as in "gender (x against y)".
+# A value is in quotes, or is a whole cell or one part of a label, as in "gender (x against y)".
 _BEFORE_A_VALUE = r"""(?:^|(?<=[“"'\[:])|(?<=[:;%] )|(?<= against )|(?<=\()(?!\d+\)))"""
 _AFTER_A_VALUE = r"""(?=$|[”"'\]:;)]| against | \()"""
-# An id stands in a list, as in "copies of another (ana1, ana2)".
+# An id appears in a list, as in "copies of another (ana1, ana2)".
 _BEFORE_AN_ID = r"(?:(?<=[:,] )|(?<=\()|(?<=such as ))"
 _AFTER_AN_ID = r"(?=[,.;)](?!\d)| \()"
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
-_QUARTER = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
+_QUARTILE_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
 _WHOLE_RANGE = re.compile(rf"(?:logarithm, )?{_NUMBER} to {_NUMBER}")
-# What any page may say of its sender's files, name in a formula, or quote from the talk.
+# Corpus and file names, ids in formulas, and quoted notes, each with its replacement.
 _ALWAYS_WITHHELD = {
     re.compile(r"the corpus “[^”]*”"): "an unnamed corpus",
     re.compile(r"…/[^\s,;”\")]*[^\s.,;”\")]"): WITHHELD,
@@ -40,13 +40,13 @@ _ALWAYS_WITHHELD = {
 
 @dataclass(frozen=True)
 class PrivateValues:
-    """What one result's shared tables and page must not show.
+    """The values that one result's shared tables and shareable page must not show.
 
     Attributes:
-        rare: For each column, the values that under three people stand behind.
-        extremes: For each quantity, its lowest and highest value, if those are so rare.
+        rare: For each column, the values that fewer than three people share.
+        extremes: For each numeric column, its lowest and highest value, if those are rare.
         ids: The names of speakers, conversations and the like, which a sentence may list.
-        aliases: What the page for outsiders says in place of each file's name.
+        aliases: The text that the shareable page has in place of each file's name.
     """
 
     rare: Mapping[str, Collection[str]] = field(default_factory=dict)
@@ -55,35 +55,36 @@ class PrivateValues:
     aliases: Mapping[str, str] = field(default_factory=dict)
 
     def is_in(self, label: str, context: str) -> bool:
-        """Tell whether a label shows a rare value of a column that its context names."""
-        return any(pattern.search(label) for pattern in self._patterns(label, context))
+        """Tell whether a label shows a rare value of a column that `context` mentions."""
+        return any(pattern.search(label) for pattern in self._rare_value_patterns(label, context))
 
     def shared_label(self, label: str, context: str) -> str:
-        """Return a label that has no rare value, without any file's name or person's number."""
+        """Redact file names, and range limits that are one person's value, from a label."""
         for column, extremes in self.extremes.items():
-            if _is_named(column, context):
+            if _mentions_column(column, context):
                 label = _without_exact_limits(label, extremes)
-        return self._without_files(label)
+        return self._without_file_names(label)
 
     def shared_sentence(self, sentence: str) -> str:
-        """Return some prose with "…" in place of each rare value and each id."""
-        for pattern in self._patterns(sentence, sentence):
+        """Replace each rare value, id and file name in some prose with "…" or an alias."""
+        for pattern in self._rare_value_patterns(sentence, sentence):
             sentence = pattern.sub(WITHHELD, sentence)
-        for name in _occurring(self.ids, sentence):
+        for name in _values_in_text(self.ids, sentence):
             sentence = re.sub(_BEFORE_AN_ID + re.escape(name) + _AFTER_AN_ID, WITHHELD, sentence)
-        return self._without_files(sentence)
+        return self._without_file_names(sentence)
 
-    def _patterns(self, text: str, context: str) -> list[re.Pattern[str]]:
+    def _rare_value_patterns(self, text: str, context: str) -> list[re.Pattern[str]]:
         """Make a pattern for each rare value that some text may show."""
         values = []
         for column, rare_values in self.rare.items():
-            if _is_named(column, context):
-                values += _occurring(rare_values, text)
+            if _mentions_column(column, context):
+                values += _values_in_text(rare_values, text)
         values.sort(key=len, reverse=True)
         return [re.compile(_BEFORE_A_VALUE + re.escape(value) + _AFTER_A_VALUE) for value in values]
 
-    def _without_files(self, text: str) -> str:
-        for name in _occurring(self.aliases, text):
+    def _without_file_names(self, text: str) -> str:
+        """Replace file names by their aliases, and redact what is always withheld."""
+        for name in _values_in_text(self.aliases, text):
             alias = self.aliases[name]
             text = re.sub(rf"(?<![\w/]){re.escape(name)}(?!\w)", alias, text)
         for pattern, replacement in _ALWAYS_WITHHELD.items():
@@ -97,11 +98,11 @@ def find_private_values(
     personal: Collection[str],
     is_counted: "Series | None" = None,
 ) -> PrivateValues:
-    """Count the people behind each value of some columns, and keep the values with under three.
+    """Find the ids in a table, and the values that fewer than three people share.
 
     Args:
         rows: A table with a `speaker`, and perhaps a `partner` and a `conversation`.
-        columns: Those whose values a table or a sentence may show.
+        columns: The columns whose values a table or a sentence may show.
         personal: The columns that are attributes of the speaker.
         is_counted: For each row, whether it is in the selection that is studied, if there is one.
     """
@@ -124,18 +125,18 @@ def find_private_values(
             is_rare[:] = True
         rare[column] = set(map(cell_text, n_people.index[is_rare]))
         if rows[column].dtype == float and n_people.any():
-            ends = is_rare[n_people > 0].sort_index().iloc[[0, -1]]
-            extremes[column] = list(ends.index[ends])
+            is_extreme_rare = is_rare[n_people > 0].sort_index().iloc[[0, -1]]
+            extremes[column] = list(is_extreme_rare.index[is_extreme_rare])
     return PrivateValues(rare=rare, extremes=extremes, ids=ids)
 
 
 def private_names(names: Sequence[str]) -> PrivateValues:
-    """Keep some values private that are shown without their column's name, as classes are."""
+    """Mark some names as private in any column, such as a label's rare classes."""
     return PrivateValues(rare={ANY_COLUMN: names}, ids=names)
 
 
 def join_private_values(parts: Iterable[PrivateValues]) -> PrivateValues:
-    """Keep private whatever is so in any of several tables or corpora."""
+    """Return the union of the private values of several tables or corpora."""
     rare: dict[str, set[str]] = {}
     extremes: dict[str, set[float]] = {}
     ids: set[str] = set()
@@ -149,9 +150,9 @@ def join_private_values(parts: Iterable[PrivateValues]) -> PrivateValues:
 
 
 def quarter_limits(label: str) -> list[float]:
-    """Read the two limits of a label that ends as "18..25" does. Any other label has none."""
-    quarter = _QUARTER.search(label)
-    return [float(limit) for limit in quarter.groups()] if quarter else []
+    """Return the two limits of a label that ends in a range such as "18..25", or else []."""
+    match = _QUARTILE_RANGE.search(label)
+    return [float(limit) for limit in match.groups()] if match else []
 
 
 def _count_people(rows: "DataFrame", column: str, personal: Collection[str]) -> "Series":
@@ -161,8 +162,10 @@ def _count_people(rows: "DataFrame", column: str, personal: Collection[str]) -> 
     present. So it has no more people than conversations.
     """
     by_value = rows.groupby(column, observed=True)
-    is_partners = column.startswith("partner_") and column.removeprefix("partner_") in personal
-    if is_partners and "partner" in rows:
+    is_partner_attribute = (
+        column.startswith("partner_") and column.removeprefix("partner_") in personal
+    )
+    if is_partner_attribute and "partner" in rows:
         return by_value["partner"].nunique()
     n_speakers = by_value["speaker"].nunique()
     if column in personal or "conversation" not in rows:
@@ -173,7 +176,7 @@ def _count_people(rows: "DataFrame", column: str, personal: Collection[str]) -> 
     return n_speakers
 
 
-def _is_named(column: str, context: str) -> bool:
+def _mentions_column(column: str, context: str) -> bool:
     """Tell whether a text names a column, as it is spelt or as a table's heading puts it."""
     if column == ANY_COLUMN:
         return True
@@ -181,29 +184,30 @@ def _is_named(column: str, context: str) -> bool:
     return bool(re.search(rf"(?<![^\W_]){words}(?![^\W_])", context, re.IGNORECASE))
 
 
-def _occurring(values: Iterable[str], text: str) -> list[str]:
+def _values_in_text(values: Iterable[str], text: str) -> list[str]:
     """List the values that are somewhere in a text, from the longest."""
     return sorted((value for value in values if value and value in text), key=len, reverse=True)
 
 
 def _without_exact_limits(label: str, extremes: Collection[float]) -> str:
-    """Leave a quantity's range open where it ends at one person's value, and round its limits."""
+    """Round the limits of a range label, and leave open any end that is one person's value."""
     if _WHOLE_RANGE.fullmatch(label):
         return "for each unit"
-    if not quarter_limits(label):
+    exact_limits = quarter_limits(label)
+    if not exact_limits:
         return label
-    low, high = quarter_limits(label)
+    low, high = exact_limits
     if low in extremes and high in extremes:
         limits = "any"
     elif low in extremes:
-        limits = f"up to {_rounded(high)}"
+        limits = f"up to {_round_limit(high)}"
     elif high in extremes:
-        limits = f"from {_rounded(low)}"
+        limits = f"from {_round_limit(low)}"
     else:
-        limits = f"{_rounded(low)}..{_rounded(high)}"
-    return _QUARTER.sub(limits, label)
+        limits = f"{_round_limit(low)}..{_round_limit(high)}"
+    return _QUARTILE_RANGE.sub(limits, label)
 
 
-def _rounded(limit: float) -> str:
-    """Keep four significant figures, which are enough for a year and too few for an id."""
+def _round_limit(limit: float) -> str:
+    """Round to four significant figures, which are enough for a year and too few for an id."""
     return np.format_float_positional(limit, precision=4, fractional=False, trim="-")

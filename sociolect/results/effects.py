@@ -9,9 +9,9 @@ from sociolect.results.wording import (
     ATTRIBUTES_IN_YEARS,
     Wording,
     capitalised,
+    effect_step,
     p_text,
     ratio_text,
-    effect_step,
 )
 from sociolect.statistics import LEVEL
 from sociolect.statistics.design import TRUTH_VALUES
@@ -19,7 +19,7 @@ from sociolect.statistics.expressions import readable
 from sociolect.statistics.model import Effect, Factor, Model
 
 ASSOCIATIONS = "All these are associations in one corpus, and none shows a cause."
-_CONTROLLING_FOR_DRIFT = "with drifting topics allowed for"
+_CONTROLLING_FOR_DRIFT = "controlling for topic drift"
 _MAX_SUMMARY_LINES = 4  # about one model's significant factors
 _INTERVAL = re.compile(r", 95% interval [^)]*| \(95% interval [^)]*\)")
 _GENDERS = {"female": "women", "male": "men"}
@@ -140,9 +140,11 @@ def _extreme_levels_sentence(model: Model, factor: Factor, wording: Wording) -> 
     levels = [level.level for level in centred.levels if level.estimate is not None]
     most = "highest" if model.is_linear else "most likely"
     least = "lowest" if model.is_linear else "least likely"
+    top_level = _format_value(levels[0])
+    bottom_level = _format_value(levels[-1])
     return (
-        f"{wording.noun} is {most} where {wording.mention(factor.name)} is {_format_value(levels[0])}, "
-        f"and {least} where it is {_format_value(levels[-1])} ({p_text(factor.p)})."
+        f"{wording.noun} is {most} where {wording.mention(factor.name)} is {top_level}, "
+        f"and {least} where it is {bottom_level} ({p_text(factor.p)})."
     )
 
 
@@ -209,28 +211,26 @@ def _nonsignificant_conditions_sentence(
     clauses = []
     for name in names:
         tested_model = model.basis_for(name)
-        clauses.append(
-            f"{wording.title(name)} ({_factor_figures(tested_model, tested_model.factors[name], wording)})"
-        )
-    allows_for_drift = model.controls or set(names) & set(model.checked_factors)
-    opening = f"{_CONTROLLING_FOR_DRIFT}, " if allows_for_drift else ""
+        figures = _factor_figures(tested_model, tested_model.factors[name], wording)
+        clauses.append(f"{wording.title(name)} ({figures})")
+    controls_for_drift = model.controls or set(names) & set(model.checked_factors)
+    opening = f"{_CONTROLLING_FOR_DRIFT}, " if controls_for_drift else ""
     return f"{opening}there is no significant change in {wording.noun} {'; nor '.join(clauses)}."
 
 
 def _drift_check_sentences(model: Model, names: Iterable[str]) -> list[str]:
     """Name the factors that are no longer significant once topic drift is controlled for."""
-    no_longer_significant = [
-        f"“{readable(name)}”"
-        for name in names
-        if name in model.checked_factors
-        and model.factors[name].is_significant
-        and not model.basis_for(name).factors.get(name, model.factors[name]).is_significant
-    ]
+    no_longer_significant = []
+    for name in names:
+        if name in model.checked_factors and model.factors[name].is_significant:
+            controlled = model.basis_for(name).factors.get(name)
+            if controlled and not controlled.is_significant:
+                no_longer_significant.append(f"“{readable(name)}”")
     if not no_longer_significant:
         return []
     return [
-        f"The formula as written shows an effect of {' and of '.join(no_longer_significant)}, which doesn't survive "
-        "the check for drift."
+        f"The formula as written shows an effect of {' and of '.join(no_longer_significant)}, "
+        "which doesn't survive the check for drift."
     ]
 
 

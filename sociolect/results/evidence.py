@@ -1,4 +1,4 @@
-"""The data behind some scores, and the reasons to doubt them. Every task shares these."""
+"""Describe the data behind a task's scores, and warn where it is too small or has duplicates."""
 
 import logging
 from collections.abc import Collection, Mapping, Sequence, Set
@@ -32,12 +32,12 @@ NO_INTERVAL = (
 )
 PART_NAMES = {"train": "training", "val": "validation", "test": "test"}
 _SAMPLE = Path(__file__).parents[1] / "corpora" / "sample"
-_A_FEW = 3  # people, who shouldn't give over half of anything
-_MANY_COPIES = 0.01
+_N_TOP_PEOPLE = 3  # it is a warning if so few people give over half of the rows
+_MAX_DUPLICATE_SHARE = 0.01  # of the conversations; more duplicates give a warning
 
 
 class About(NamedTuple):
-    """A corpus's title, a paragraph on it and on the scored rows, and that paragraph's figures."""
+    """A report's description of its data: the corpus's title, a paragraph, and its figures."""
 
     corpus: str
     text: str = ""
@@ -45,7 +45,7 @@ class About(NamedTuple):
 
     @property
     def opening(self) -> str:
-        """A sentence that names the corpus."""
+        """Return the sentence that names the corpus."""
         if self.corpus == MADE_UP:
             return (
                 f"The data is {MADE_UP}: no real person said any of it, and it shows nothing about "
@@ -55,7 +55,7 @@ class About(NamedTuple):
 
     @property
     def paragraph(self) -> str:
-        """The text, after that sentence."""
+        """Return the whole paragraph: the opening sentence, and then the text."""
         return f"{self.opening} {self.text}".strip()
 
 
@@ -66,12 +66,14 @@ def corpus_title(corpus: object) -> str:
     path = locate(Path(corpus)).resolve()
     if path.is_relative_to(_SAMPLE.resolve()):
         return MADE_UP
-    at_home = Path.home() in (path, path.parent) and corpus_name(path) == corpus_name(Path.home())
-    return "a corpus with no name" if at_home else f"the corpus “{corpus_name(path)}”"
+    is_named_after_home = Path.home() in (path, path.parent) and corpus_name(path) == corpus_name(
+        Path.home()
+    )
+    return "a corpus with no name" if is_named_after_home else f"the corpus “{corpus_name(path)}”"
 
 
 def language_name(tag: str) -> str:
-    """A language's name, as `Spanish`, or the tag itself if it names none."""
+    """Return a language's English name, as `Spanish`, or the tag itself if it is unknown."""
     import langcodes  # slow to import
 
     code = language_code(tag)
@@ -81,65 +83,82 @@ def language_name(tag: str) -> str:
 
 
 def language_title(tag: str) -> str:
-    """A language's name with its tag, as `Spanish (spa)`, where the two differ."""
-    return name if (name := language_name(tag)).lower() == tag.lower() else f"{name} ({tag})"
+    """Return a language's name with its tag, as `Spanish (spa)`, if the two differ."""
+    name = language_name(tag)
+    return name if name.lower() == tag.lower() else f"{name} ({tag})"
 
 
-def people_warnings(role: str, things: str, amounts: Mapping[str, Sequence[int]]) -> list[str]:
-    """Say where a result may describe some individuals, and not a group.
+def people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[int]]) -> list[str]:
+    """Warn if a group has too few people, or if a few of them give most of its rows.
 
     Args:
         role: `speakers` or `listeners`.
-        things: What is counted, such as `replies`.
-        amounts: For each subject, such as a style, how many of the things each person has.
+        row_noun: What is counted, such as `replies`.
+        counts: For each group, such as a style, each person's number of rows.
     """
-    few, dominated = [], []
-    for subject, own in amounts.items():
-        counts = np.sort(own)
-        if len(counts) < FEWEST_PEOPLE:
-            few.append(f"{subject} has {len(counts)}")
-        elif (share := counts[-_A_FEW:].sum() / counts.sum()) > 0.5:
-            dominated.append(f"{share:.0%} in {subject}")
-    found = []
-    if few:
-        found.append(f"Too few {role}: {format_list(few, 4)}, where it takes {FEWEST_PEOPLE}.")
-    if dominated:
-        found.append(
-            f"{_A_FEW} {role} account for most of the {things}: {format_list(dominated, 4)}."
+    small_groups = []
+    dominated_groups = []
+    for group, rows_per_person in counts.items():
+        if len(rows_per_person) < FEWEST_PEOPLE:
+            small_groups.append(f"{group} has {len(rows_per_person)}")
+            continue
+        sorted_counts = np.sort(rows_per_person)
+        top_share = sorted_counts[-_N_TOP_PEOPLE:].sum() / sorted_counts.sum()
+        if top_share > 0.5:
+            dominated_groups.append(f"{top_share:.0%} in {group}")
+
+    problems = []
+    if small_groups:
+        problems.append(
+            f"Too few {role}: {format_list(small_groups, 4)}, but {FEWEST_PEOPLE} are needed."
         )
-    return [f"{text} The scores may describe those people, and nobody else." for text in found]
+    if dominated_groups:
+        problems.append(
+            f"{_N_TOP_PEOPLE} {role} account for most of the {row_noun}: "
+            f"{format_list(dominated_groups, 4)}."
+        )
+    return [f"{text} The scores may describe those people, and nobody else." for text in problems]
 
 
-def people_notes(talk: "WordTable") -> list[str]:
-    """Say who was joined across conversations, and which codes weren't."""
-    roles = talk.roles[talk.roles["code"] != UNKNOWN]
-    meetings = roles.loc[roles["speaker"] != roles["code"], "speaker"].value_counts()
-    people = roles.groupby("code")["speaker"].nunique()
+def people_notes(word_table: "WordTable") -> list[str]:
+    """Say which speakers count as one person across conversations, and which codes don't."""
+    roles = word_table.roles[word_table.roles["code"] != UNKNOWN]
+    n_conversations = roles.loc[roles["speaker"] != roles["code"], "speaker"].value_counts()
+    joined_people = [
+        f"{person} ({count})" for person, count in n_conversations.items() if count > 1
+    ]
+    n_people = roles.groupby("code")["speaker"].nunique()
+    reused_codes = list(n_people.index[n_people > 1])
+
     notes = []
-    if joined := [f"{person} ({count})" for person, count in meetings.items() if count > 1]:
-        notes.append(f"These count as one person in several conversations: {format_list(joined)}.")
-    if apart := list(people.index[people > 1]):
+    if joined_people:
+        notes.append(
+            f"These count as one person in several conversations: {format_list(joined_people)}."
+        )
+    if reused_codes:
         notes.append(
             "These codes stand for different people in different conversations: "
-            f"{format_list(apart)}. If that is wrong, give the speaker table a person column."
+            f"{format_list(reused_codes)}. If that is wrong, give the speaker table a person "
+            "column."
         )
     return notes
 
 
-def copy_warnings(talks: Collection[Conversation]) -> list[str]:
-    """Say so if many of a corpus's conversations repeat another."""
-    copies = [name for name, original in first_duplicate_ids(talks).items() if name != original]
-    if len(copies) <= _MANY_COPIES * len(talks):
+def copy_warnings(conversations: Collection[Conversation]) -> list[str]:
+    """Warn if many of a corpus's conversations are duplicates of another."""
+    originals = first_duplicate_ids(conversations)
+    copies = [name for name, original in originals.items() if name != original]
+    if len(copies) <= _MAX_DUPLICATE_SHARE * len(conversations):
         return []
     return [
-        f"{len(copies):,} of {len(talks):,} conversations are copies or near copies of another "
-        f"({format_list(copies, 3)}). Their talk counts more than once, so intervals are too "
-        "narrow."
+        f"{len(copies):,} of {len(conversations):,} conversations are copies or near copies of "
+        f"another ({format_list(copies, 3)}). Their talk counts more than once, so intervals are "
+        "too narrow."
     ]
 
 
 def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation") -> list[str]:
-    """Say so if a part's conversations, or speakers, of these sizes can't support an interval."""
+    """Warn if a part has too few clusters, or too unequal ones, for a confidence interval."""
     if supports_an_interval(sizes):
         return []
     count = int(np.count_nonzero(sizes))
@@ -155,22 +174,23 @@ def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation
     ]
 
 
-def known_people_warnings(learnt: Set[str], scored: Set[str], part: str) -> list[str]:
-    """Say how many of a held-out part's people are in training too. Only the log names them.
+def known_people_warnings(train_people: Set[str], scored_people: Set[str], part: str) -> list[str]:
+    """Warn if some speakers of a held-out part are in training too, and log their names.
 
-    It gives no total, since `scored` may leave out the bystanders whom a report counts.
+    It gives no total, since `scored_people` may lack the bystanders whom a report counts.
     """
-    if not (both := sorted(learnt & scored)):
+    overlap = sorted(train_people & scored_people)
+    if not overlap:
         return []
-    log.info(f"In both training and {PART_NAMES[part]}: {format_list(both)}.")
+    log.info(f"In both training and {PART_NAMES[part]}: {format_list(overlap)}.")
     return [
-        f"Training has {len(both):,} of the {PART_NAMES[part]} speakers too, "
+        f"Training has {len(overlap):,} of the {PART_NAMES[part]} speakers too, "
         "so the scores may be lower for new people."
     ]
 
 
 def overlap_warning(learnt_count: int, held_out_count: int, part: str, unit: str) -> str:
-    """Say that a given part is scored as it is, though a model was trained on some of it."""
+    """Warn that the model was trained on some of a held-out part that the user gave."""
     return (
         f"The model was trained on {learnt_count:,} of the {held_out_count:,} {PART_NAMES[part]} "
         f"{unit}s, or on copies of them. The split is used as given, so the scores are too high."
@@ -178,20 +198,22 @@ def overlap_warning(learnt_count: int, held_out_count: int, part: str, unit: str
 
 
 def people_and_conversations(counts: Mapping[str, float]) -> str:
-    """Put the `speakers` and `conversations` among some scores into words."""
-    return " in ".join(format_count(int(counts[f"{n}s"]), n) for n in ("speaker", "conversation"))
+    """Write the counts `speakers` and `conversations` as "12 speakers in 5 conversations"."""
+    speakers = format_count(int(counts["speakers"]), "speaker")
+    conversations = format_count(int(counts["conversations"]), "conversation")
+    return f"{speakers} in {conversations}"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Whose talk each of a task's rows is. People and conversations are given as numbers.
+    """The people, conversation and split part of each of a task's rows, all as integer codes.
 
     Attributes:
         things: The rows' name, such as `replies`.
         people: Each row's person, for each role: `speakers` and perhaps `listeners`.
         conversation: Each row's conversation.
-        family: One number for a conversation and all its copies.
-        part: A place in `PARTS`, or -1 for a row that isn't used.
+        family: Each row's duplicate group, which is the same for a conversation and its copies.
+        part: Each row's index in `PARTS`, or -1 for a row that isn't used.
     """
 
     things: str
@@ -202,9 +224,9 @@ class Evidence:
 
     def without_copies(self, rows: Ints) -> Ints:
         """Drop the rows of duplicate conversations, keeping the first copy."""
-        first = np.full(self.family.max() + 1, np.iinfo(np.int32).max, np.int32)
-        np.minimum.at(first, self.family[rows], self.conversation[rows])
-        return np.extract(self.conversation[rows] == first[self.family[rows]], rows)
+        first_copy = np.full(self.family.max() + 1, np.iinfo(np.int32).max, np.int32)
+        np.minimum.at(first_copy, self.family[rows], self.conversation[rows])
+        return np.extract(self.conversation[rows] == first_copy[self.family[rows]], rows)
 
     def support(self, rows: Ints) -> dict[str, int]:
         """Count the people and the conversations behind some rows. Copies count once."""
@@ -219,50 +241,65 @@ class Evidence:
 
     @property
     def copies(self) -> int:
-        """How many conversations repeat another."""
+        """Count the conversations that are duplicates of another."""
         return len(np.unique(self.conversation)) - len(np.unique(self.family))
 
     def copy_warnings(self) -> list[str]:
-        """Say so if many conversations repeat another, or if copies are in different parts."""
-        copies, talks, used = self.copies, len(np.unique(self.conversation)), self.part >= 0
-        found = f"{copies:,} of {talks:,} conversations are copies or near copies of another"
-        repeated = count_distinct_by_group(self.family[used], self.conversation[used]) > 1
-        if (repeated & (count_distinct_by_group(self.family[used], self.part[used]) > 1)).any():
+        """Warn if copies are in different parts of the split, or if there are many copies."""
+        n_copies = self.copies
+        n_conversations = len(np.unique(self.conversation))
+        opening = (
+            f"{n_copies:,} of {n_conversations:,} conversations are copies or near copies of "
+            "another"
+        )
+        is_used = self.part >= 0
+        families = self.family[is_used]
+        has_copies = count_distinct_by_group(families, self.conversation[is_used]) > 1
+        spans_parts = count_distinct_by_group(families, self.part[is_used]) > 1
+        if (has_copies & spans_parts).any():
             return [
-                f"{found}, and some are in different parts of the split. The scores are too high."
+                f"{opening}, and some are in different parts of the split. The scores are too high."
             ]
-        if copies > _MANY_COPIES * talks:
+        if n_copies > _MAX_DUPLICATE_SHARE * n_conversations:
             return [
-                f"{found}. No two are in different parts, but their talk counts more than once."
+                f"{opening}. No two are in different parts, but their talk counts more than once."
             ]
         return []
 
-    def about(self, corpus: str, holds: str, divided: str, scored: Ints, part: str) -> About:
+    def about(
+        self, corpus: str, task_summary: str, split_method: str, scored_rows: Ints, part: str
+    ) -> About:
         """Describe the corpus, its split, and the scored rows of one part.
 
         Args:
-            corpus: The setting that names it.
-            holds: A sentence on what the task takes from it.
-            divided: How it was divided, as "by speaker".
-            scored: The rows that were scored.
+            corpus: The setting that names the corpus.
+            task_summary: A sentence on what the task takes from the corpus.
+            split_method: How it was split, as "by speaker".
+            scored_rows: The rows that were scored.
             part: `val` or `test`.
         """
-        used = np.flatnonzero(self.part >= 0)
-        whole, own = self.support(used), self.support(scored)
-        sizes = np.bincount(self.part[used], minlength=len(PART_NAMES)).tolist()
-        talks = count_distinct_by_group(
-            self.part[used], self.conversation[used], len(PART_NAMES)
+        used_rows = np.flatnonzero(self.part >= 0)
+        total_support = self.support(used_rows)
+        scored_support = self.support(scored_rows)
+        parts = self.part[used_rows]
+        rows_per_part = np.bincount(parts, minlength=len(PART_NAMES)).tolist()
+        conversations_per_part = count_distinct_by_group(
+            parts, self.conversation[used_rows], len(PART_NAMES)
         ).tolist()
+
+        n_train, n_val, n_test = rows_per_part
         text = (
-            f"It has {len(used):,} {self.things}, from {people_and_conversations(whole)}. {holds} "
-            f"It was divided {divided}, into {sizes[0]:,} {self.things} for training, "
-            f"{sizes[1]:,} for validation and {sizes[2]:,} for the test. The scores are for "
-            f"{len(scored):,} {PART_NAMES[part]} {self.things}, from "
-            f"{people_and_conversations(own)}."
+            f"It has {len(used_rows):,} {self.things}, from "
+            f"{people_and_conversations(total_support)}. {task_summary} "
+            f"It was divided {split_method}, into {n_train:,} {self.things} for training, "
+            f"{n_val:,} for validation and {n_test:,} for the test. The scores are for "
+            f"{len(scored_rows):,} {PART_NAMES[part]} {self.things}, from "
+            f"{people_and_conversations(scored_support)}."
         )
-        figures = {self.things: len(used), **whole}
-        for name, size, count in zip(PART_NAMES.values(), sizes, talks, strict=True):
-            figures |= {f"{name} {self.things}": size, f"{name} conversations": count}
-        figures[f"scored {self.things}"] = len(scored)
-        figures |= {f"scored {unit}": count for unit, count in own.items()}
+        figures = {self.things: len(used_rows), **total_support}
+        for index, name in enumerate(PART_NAMES.values()):
+            figures[f"{name} {self.things}"] = rows_per_part[index]
+            figures[f"{name} conversations"] = conversations_per_part[index]
+        figures[f"scored {self.things}"] = len(scored_rows)
+        figures |= {f"scored {unit}": count for unit, count in scored_support.items()}
         return About(corpus_title(corpus), text, figures)

@@ -14,7 +14,7 @@ _ROWS_PER_CHUNK = 60_000
 def cells(
     table: DataFrame, convert: Callable[[object], object] = lambda value: value
 ) -> Iterator[tuple[object, ...]]:
-    """Yield a DataFrame's rows, with None for missing values, converting each distinct value once."""
+    """Yield a DataFrame's rows, with None for missing values. Each value is converted once."""
 
     def column_cells(column: Series) -> list[object]:
         codes, distinct_values = factorize(column)

@@ -12,8 +12,8 @@ from unicodedata import normalize
 _INDENT = "\u2003"  # before a level
 ESCAPES = {
     _INDENT: r"\hangindent=1em\hspace*{1em}",
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    **{sign: f"{{{sign}}}" for sign in "[]*"},  # after a row's end, they would be its options
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # or \\ would read them as options
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -28,15 +28,18 @@ ESCAPES = {
     "χ": r"$\chi$",
     "²": "$^2$",
 }
+_ESCAPE_TABLE = str.maketrans(ESCAPES)
 _PACKAGES = r"% Needs \usepackage{array,booktabs,longtable}"
 _LINE_WIDTH = 345  # points, of LaTeX's article class at 10 pt. Its other sizes have longer lines
 _FONT_SIZE = 8  # points
 _COLUMN_GAP = 6  # points
-_LONGEST_PIECE = 18  # characters; a longer word, such as an address, may break anywhere
-_CUT_PIECE = 4  # characters between the breaks of such a word, where it has no punctuation
-_WIDEST_FIGURE = 100  # points; a wider cell of figures may break at its spaces
-_LEAST_PROSE_WIDTH = 60  # points, for a column whose cells are wider than that
-# A panel doesn't start with one of these, which qualify the figure before them.
+_MAX_UNBROKEN_LENGTH = 18  # characters; a longer word, such as an address, may break anywhere
+_FORCED_BREAK_LENGTH = (
+    4  # characters between the breaks of such a word, where it has no punctuation
+)
+_MAX_UNBROKEN_FIGURE_WIDTH = 100  # points; a wider cell of figures may break at its spaces
+_MIN_TEXT_COLUMN_WIDTH = 60  # points, for a column whose cells are wider than that
+# These columns qualify the figure before them, so no panel starts with one.
 _DEPENDENT_HEADING = re.compile(r"(.* )?(low|high|SE|df|p|F)")
 # Widths in em, a little over those of Computer Modern at that size.
 _CHARACTER_WIDTHS = {
@@ -64,7 +67,7 @@ class Panel(NamedTuple):
 
 
 class Column(NamedTuple):
-    """One column of a table, as people read it."""
+    """One column of a table, with its cells formatted as text."""
 
     heading: str
     cells: Sequence[str]
@@ -72,23 +75,24 @@ class Column(NamedTuple):
 
 
 def lay_out(
-    title: str, columns: Sequence[Column], n_names: int, notes: Sequence[str]
+    title: str, columns: Sequence[Column], n_label_columns: int, notes: Sequence[str]
 ) -> list[Panel]:
-    """Write a table as one panel or more. Its first `n_names` columns say what a row is."""
-    if n_names == 2 and _has_levels_under_factors(columns[0], columns[1]):
+    """Lay out a table as one or more LaTeX panels, each of which repeats the label columns."""
+    if n_label_columns == 2 and _has_levels_under_factors(columns[0], columns[1]):
         columns = [_levels_under_factors(columns[0], columns[1]), *columns[2:]]
-        n_names = 1
-    least_widths = [_least_width(column) for column in columns]
+        n_label_columns = 1
+    min_widths = [_min_width(column) for column in columns]
     panels = []
-    groups = _divide_columns(columns, least_widths, n_names)
-    for number, places in enumerate(groups):
-        chosen = [columns[place] for place in places]
-        widths = _share_the_line(chosen, [least_widths[place] for place in places])
-        head = _head(title, chosen, widths, is_continued=number > 0)
+    indices_by_panel = _divide_columns(columns, min_widths, n_label_columns)
+    for number, indices in enumerate(indices_by_panel):
+        panel_columns = [columns[index] for index in indices]
+        widths = _column_widths(panel_columns, [min_widths[index] for index in indices])
+        head = _panel_head(title, panel_columns, widths, is_continued=number > 0)
         if number == 0:
-            head = _requirements([title, *notes], columns) + head
-        tail = _tail(notes if places is groups[-1] else ())
-        cells = (_escaped_cells(column) for column in chosen)
+            head = _requirements_comment([title, *notes], columns) + head
+        is_last = number == len(indices_by_panel) - 1
+        tail = _panel_tail(notes if is_last else ())
+        cells = (_escaped_cells(column) for column in panel_columns)
         panels.append(Panel(head, [_row(row) for row in zip(*cells, strict=True)], tail))
     return panels
 
@@ -100,32 +104,34 @@ def _has_levels_under_factors(first: Column, second: Column) -> bool:
 
 
 def _levels_under_factors(factors: Column, levels: Column) -> Column:
+    """Merge two label columns into one, with each level indented under its factor."""
     pairs = zip(factors.cells, levels.cells, strict=True)
     cells = [factor or _INDENT + level for factor, level in pairs]
     return Column(f"{factors.heading} and {levels.heading}", cells, is_numeric=False)
 
 
 def escaped(text: str) -> str:
-    """Write some text so that LaTeX prints it as it is, and may break its longest words."""
+    """Escape text for LaTeX, and allow line breaks inside its longest words."""
     words = []
     for word in text.split(" "):
-        pieces = ("".join(ESCAPES.get(sign, sign) for sign in piece) for piece in _pieces(word))
+        pieces = [piece.translate(_ESCAPE_TABLE) for piece in _split_at_break_points(word)]
         words.append(r"\allowbreak{}".join(pieces))
     return " ".join(words)
 
 
-def _pieces(word: str) -> list[str]:
-    """Cut a word where it may break: a long one after its punctuation, or else anywhere."""
-    if len(word) <= _LONGEST_PIECE:
+def _split_at_break_points(word: str) -> list[str]:
+    """Split a long word where a line may break: after punctuation, or else anywhere."""
+    if len(word) <= _MAX_UNBROKEN_LENGTH:
         return [word]
     pieces = []
     for part in re.split(r"(?<=[_/:@=,-])", word):
-        size = _LONGEST_PIECE if len(part) <= _LONGEST_PIECE else _CUT_PIECE
-        pieces += [part[at : at + size] for at in range(0, len(part), size)]
+        size = _MAX_UNBROKEN_LENGTH if len(part) <= _MAX_UNBROKEN_LENGTH else _FORCED_BREAK_LENGTH
+        pieces += [part[start : start + size] for start in range(0, len(part), size)]
     return pieces
 
 
 def _with_minus_signs(figures: str) -> str:
+    """Replace the hyphen of each negative number with a minus sign."""
     return re.sub(r"(?<![\w.])-(?=\d)", "−", figures)
 
 
@@ -139,78 +145,90 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _text_width(text: str) -> float:
-    """Estimate the points that some text takes in one line, erring on the wide side."""
-    signs = _with_minus_signs(text)
-    return _FONT_SIZE * sum(_CHARACTER_WIDTHS.get(sign, _OTHER_WIDTH) for sign in signs)
+    """Estimate the width of one line of text in points, erring on the wide side."""
+    characters = _with_minus_signs(text)
+    return _FONT_SIZE * sum(
+        _CHARACTER_WIDTHS.get(character, _OTHER_WIDTH) for character in characters
+    )
 
 
-def _least_width(column: Column) -> float:
-    """Find the narrowest that a column can be, with no word cut and no figure parted."""
+def _min_width(column: Column) -> float:
+    """Return the narrowest width of a column at which no word or figure is broken."""
     cells = set(column.cells)
     words = {word for text in (column.heading, *cells) for word in text.split(" ")}
-    widest_word = max(_text_width(piece) for word in words for piece in _pieces(word))
+    widest_word = max(
+        _text_width(piece) for word in words for piece in _split_at_break_points(word)
+    )
     if any(cell.startswith(_INDENT) for cell in cells):  # a level's later lines are indented too
         widest_word += _text_width(_INDENT)
     widest_cell = max(map(_text_width, cells), default=0)
-    unbroken = _WIDEST_FIGURE if column.is_numeric else _LEAST_PROSE_WIDTH
+    unbroken = _MAX_UNBROKEN_FIGURE_WIDTH if column.is_numeric else _MIN_TEXT_COLUMN_WIDTH
     return max(widest_word, min(widest_cell, unbroken), 1)
 
 
 def _fits(widths: Iterable[float], line_width: float = _LINE_WIDTH) -> bool:
+    """Tell whether columns of these widths, with the gaps between them, fit a line."""
     return sum(width + _COLUMN_GAP for width in widths) - _COLUMN_GAP <= line_width
 
 
 def _divide_columns(
-    columns: Sequence[Column], widths: Sequence[float], n_names: int
+    columns: Sequence[Column], widths: Sequence[float], n_label_columns: int
 ) -> list[list[int]]:
-    """Divide the columns into as few panels as fit the line, of about the same width."""
+    """Return the column indices of each panel: as few panels as fit, of about equal width."""
     if _fits(widths):
         return [list(range(len(widths)))]
-    while n_names and not _fits([*widths[:n_names], max(widths[n_names:], default=0)]):
-        n_names -= 1
-    names = list(range(n_names))
+    # Repeat only as many label columns as leave room for the widest of the other columns.
+    while n_label_columns and not _fits(
+        [*widths[:n_label_columns], max(widths[n_label_columns:], default=0)]
+    ):
+        n_label_columns -= 1
+    label_indices = list(range(n_label_columns))
 
-    def fits(places: Sequence[int], line_width: float = _LINE_WIDTH) -> bool:
-        return _fits([widths[place] for place in (*names, *places)], line_width)
+    def fits(indices: Sequence[int], line_width: float = _LINE_WIDTH) -> bool:
+        return _fits([widths[index] for index in (*label_indices, *indices)], line_width)
 
-    runs: list[list[int]] = []  # of columns that stay together
-    for place in range(n_names, len(widths)):
-        is_dependent = _DEPENDENT_HEADING.fullmatch(columns[place].heading)
-        if runs and is_dependent and fits([*runs[-1], place]):
-            runs[-1].append(place)
+    column_groups: list[list[int]] = []  # the columns of a group stay in one panel
+    for index in range(n_label_columns, len(widths)):
+        is_dependent = _DEPENDENT_HEADING.fullmatch(columns[index].heading)
+        if column_groups and is_dependent and fits([*column_groups[-1], index]):
+            column_groups[-1].append(index)
         else:
-            runs.append([place])
+            column_groups.append([index])
 
-    def divided(line_width: float) -> list[list[int]]:
+    def pack(line_width: float) -> list[list[int]]:
         panels: list[list[int]] = [[]]
-        for run in runs:
-            if panels[-1] and not fits(panels[-1] + run, line_width):
+        for group in column_groups:
+            if panels[-1] and not fits(panels[-1] + group, line_width):
                 panels.append([])
-            panels[-1] += run
-        return [names + places for places in panels]
+            panels[-1] += group
+        return [label_indices + indices for indices in panels]
 
-    n_panels = len(divided(_LINE_WIDTH))
+    # The narrowest line that needs no more panels gives the most even ones.
+    n_panels = len(pack(_LINE_WIDTH))
     line_widths = range(_LINE_WIDTH % 10, _LINE_WIDTH + 1, 10)
-    return next(panels for panels in map(divided, line_widths) if len(panels) == n_panels)
+    return next(panels for panels in map(pack, line_widths) if len(panels) == n_panels)
 
 
-def _share_the_line(columns: Sequence[Column], least_widths: Sequence[float]) -> list[float]:
-    """Give the line's spare width to the columns whose text would otherwise wrap."""
-    spare = _LINE_WIDTH - sum(least_widths) - _COLUMN_GAP * (len(columns) - 1)
-    wanted = []
-    for column, least in zip(columns, least_widths, strict=True):
+def _column_widths(columns: Sequence[Column], min_widths: Sequence[float]) -> list[float]:
+    """Return each column's width, sharing the spare room among those that would wrap."""
+    spare_width = _LINE_WIDTH - sum(min_widths) - _COLUMN_GAP * (len(columns) - 1)
+    shortfalls = []
+    for column, min_width in zip(columns, min_widths, strict=True):
         widest = max(map(_text_width, {column.heading, *column.cells}))
-        wanted.append(max(widest - least, 0))
-    share = min(1, spare / (sum(wanted) or 1))
-    return [least + share * more for least, more in zip(least_widths, wanted, strict=True)]
+        shortfalls.append(max(widest - min_width, 0))
+    share = min(1, spare_width / (sum(shortfalls) or 1))
+    return [
+        min_width + share * shortfall
+        for min_width, shortfall in zip(min_widths, shortfalls, strict=True)
+    ]
 
 
-def _requirements(prose: Sequence[str], columns: Sequence[Column]) -> str:
+def _requirements_comment(prose: Sequence[str], columns: Sequence[Column]) -> str:
     """Write the comment that names the packages, and the engine if pdfLaTeX lacks a letter."""
-    signs = set("".join(prose))
+    characters = set("".join(prose))
     for column in columns:
-        signs.update(column.heading, *column.cells)
-    unknown = sorted(sign for sign in signs if not _is_known_to_pdflatex(sign))
+        characters.update(column.heading, *column.cells)
+    unknown = sorted(character for character in characters if not _is_known_to_pdflatex(character))
     if not unknown:
         return f"{_PACKAGES}\n"
     return (
@@ -219,17 +237,19 @@ def _requirements(prose: Sequence[str], columns: Sequence[Column]) -> str:
     )
 
 
-def _is_known_to_pdflatex(sign: str) -> bool:
-    if sign.isascii() or sign in ESCAPES or sign in _KNOWN_TO_PDFLATEX:
+def _is_known_to_pdflatex(character: str) -> bool:
+    """Tell whether pdfLaTeX can print a character without extra packages."""
+    if character.isascii() or character in ESCAPES or character in _KNOWN_TO_PDFLATEX:
         return True
-    letter, *accents = list(normalize("NFD", sign))
+    letter, *accents = list(normalize("NFD", character))
     has_latin_accents = all(accent in _LATIN_ACCENTS for accent in accents)
-    return sign < _END_OF_LATIN and letter.isascii() and has_latin_accents
+    return character < _END_OF_LATIN and letter.isascii() and has_latin_accents
 
 
-def _head(
+def _panel_head(
     title: str, columns: Sequence[Column], widths: Sequence[float], is_continued: bool
 ) -> str:
+    """Write a panel's LaTeX up to its first row: settings, caption and headings."""
     alignments = []
     for column, width in zip(columns, widths, strict=True):
         ragged = "raggedleft" if column.is_numeric else "raggedright"
@@ -259,7 +279,8 @@ def _head(
     return "\n".join(lines) + "\n"
 
 
-def _tail(notes: Sequence[str]) -> str:
+def _panel_tail(notes: Sequence[str]) -> str:
+    """Write a panel's LaTeX after its last row, with the table's notes."""
     lines = [r"\end{longtable}"]
     lines += [rf"{{\raggedright\noindent {escaped(note)}\par}}" for note in notes]
     return "\n".join([*lines, r"\endgroup\medskip", ""])

@@ -1,4 +1,4 @@
-"""The parts of a page that show a regression, and how its outcome differs between people."""
+"""Build the blocks of a page that show a regression, and how its outcome differs between people."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,27 +23,27 @@ from sociolect.statistics.convergence import Convergence
 from sociolect.statistics.model import Effect, Model
 
 MOST_ROWS = 2000  # of a table or a chart
-_MOST_MAIN_EFFECTS = 8  # in the chart that opens a page
-_MOST_ATTRIBUTES = 20  # that are drawn
-_MOST_VALUES = 20  # of an attribute that is drawn
+_MAX_MAIN_EFFECTS = 8  # in the chart that opens a page
+_MAX_CHARTED_ATTRIBUTES = 20
+_MAX_CHARTED_VALUES = 20  # of a categorical attribute; with more, it gets no chart
 _HOW_TO_READ = (
-    "A mixed-effects logistic regression. An odds ratio above 1 makes the outcome likelier, with "
-    "the other terms held fixed, and an interval that holds 1 leaves the direction open. A level "
-    "is set against its factor's first. SE is the standard error of the log odds, and df stands "
-    "for degrees of freedom. model.R fits it again in R."
+    "A mixed-effects logistic regression. An odds ratio above 1 makes the outcome more likely, "
+    "with the other terms held fixed, and an interval that includes 1 leaves the direction open. "
+    "Each level is compared with its factor's first level. SE is the standard error of the log "
+    "odds, and df stands for degrees of freedom. model.R fits it again in R."
 )
 _HOW_TO_READ_LINEAR = (
     "A linear mixed model. An estimate is a difference in the outcome's own unit, with the other "
-    "terms held fixed, and an interval that holds 0 leaves the direction open. A level is set "
-    "against its factor's first. SE is the estimate's standard error, and df stands for degrees "
-    "of freedom. model.R fits it again in R."
+    "terms held fixed, and an interval that includes 0 leaves the direction open. Each level is "
+    "compared with its factor's first level. SE is the estimate's standard error, and df stands "
+    "for degrees of freedom. model.R fits it again in R."
 )
-_LOGISTIC = (
+_LOGISTIC_METHOD = (
     "mixed-effects logistic regressions, fitted by maximum likelihood with Laplace's approximation"
 )
-_LINEAR = "linear mixed models, fitted by maximum likelihood"
-_TESTS = "Effects have Wald intervals and p-values, and factors have likelihood-ratio tests."
-_CORRECTION = (
+_LINEAR_METHOD = "linear mixed models, fitted by maximum likelihood"
+_TESTS_METHOD = "Effects have Wald intervals and p-values, and factors have likelihood-ratio tests."
+_CORRECTION_METHOD = (
     "Terms that vary only between speakers or other groups, or that have a random slope, have a "
     "small-sample correction: Student's t and F with between-within degrees of freedom (df), and "
     "standard errors multiplied by the square root of n / df, for n independent groups."
@@ -51,7 +51,7 @@ _CORRECTION = (
 
 
 def model_blocks(named: NamedModel) -> Iterator[Block]:
-    """Show a model and those beside it: a forest plot, the tables, and how to read them."""
+    """Yield the forest plot and tables of a model and its refits, and how to read them."""
     for member in named.family():
         model = member.model
         if model.fit is None:
@@ -75,15 +75,15 @@ def main_effects_chart(named: NamedModel) -> Chart | None:
     wording = named.wording
     bars = []
     for name in sorted(reported_factors(model), key=lambda name: not model.has_finding(name)):
-        basis = model.basis_for(name)
-        for effect in basis.factors[name].effects:
-            bars.append(effect_bar(basis, effect, wording, wording.label(effect)))
+        tested_model = model.basis_for(name)
+        for effect in tested_model.factors[name].effects:
+            bars.append(effect_bar(tested_model, effect, wording, wording.label(effect)))
     if not bars:
         return None
     title = f"Effects on {wording.noun}"
-    if len(bars) > _MOST_MAIN_EFFECTS:
+    if len(bars) > _MAX_MAIN_EFFECTS:
         title = f"Some effects on {wording.noun}"
-    return effects_chart("main-effects", title, bars[:_MOST_MAIN_EFFECTS], model.is_linear)
+    return effects_chart("main-effects", title, bars[:_MAX_MAIN_EFFECTS], model.is_linear)
 
 
 def methods_text(models: Iterable[NamedModel]) -> str:
@@ -91,19 +91,23 @@ def methods_text(models: Iterable[NamedModel]) -> str:
     fitted = [member for named in models for member in named.family() if member.model.fit]
     if not fitted:
         return ""
-    kinds = dict.fromkeys(_LINEAR if member.model.is_linear else _LOGISTIC for member in fitted)
-    texts = [f"Effects are from {', and from '.join(kinds)}.", _TESTS]
+    kinds = dict.fromkeys(
+        _LINEAR_METHOD if member.model.is_linear else _LOGISTIC_METHOD for member in fitted
+    )
+    texts = [f"Effects are from {', and from '.join(kinds)}.", _TESTS_METHOD]
     if any(correction_notes(member.model, member.wording) for member in fitted):
-        texts.append(_CORRECTION)
+        texts.append(_CORRECTION_METHOD)
     for member in fitted:
         texts += _model_methods(member.model, member.wording)
     return " ".join(texts)
 
 
 def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
+    """Yield the methods sentences on one model's formula, rows, corrections and checks."""
     assert model.design
+    remark = f"{wording.remark}," if wording.remark else ""
     yield (
-        f"The model of {wording.noun}{wording.remark}{',' if wording.remark else ''} was "
+        f"The model of {wording.noun}{remark} was "
         f"{model.design.formula.text}, on {format_count(model.rows, model.unit)} of "
         f"{format_count(model.speakers, 'speaker')}."
     )
@@ -118,12 +122,12 @@ def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
     if model.controls:
         yield (
             f"Of its terms, {len(model.controls)} are sums over neighbouring rows, weighted by "
-            "nearness, which control for drifting topics."
+            "nearness, which control for topic drift."
         )
     if model.checked_factors:
         yield (
-            f"Drifting topics could explain {format_list(model.checked_factors, 40)}, so the "
-            "findings about those rest on the model with drift allowed for."
+            f"Topic drift could explain {format_list(model.checked_factors, 40)}, so the "
+            "findings about those are from the model that controls for it."
         )
     if model.simplified:
         yield "The main effects of an interaction that wasn't significant were tested without it."
@@ -139,7 +143,7 @@ def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
 
 
 def course_blocks(convergence: Convergence, noun: str) -> Iterator[Block]:
-    """Show the gaps between partners and between strangers, and each pair's course."""
+    """Yield the tables of convergence: the mean gaps, and then each pair's shares."""
     gaps = gaps_table(convergence)
     if gaps.rows:
         yield gaps
@@ -149,20 +153,22 @@ def course_blocks(convergence: Convergence, noun: str) -> Iterator[Block]:
 
 
 def left_out(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
-    """Show the notes on what was left out by design, and the counts of what reading skipped."""
+    """Return a block on what was excluded by design or skipped in reading, or [] if nothing was."""
     texts = list(notes)
     if skipped:
         texts.append(f"Reading the corpus skipped: {format_tally(skipped)}.")
     return [Personal(texts)] if texts else []
 
 
-def cut_short(name: str, size: int, most: int = MOST_ROWS) -> list[Block]:
-    """Say so if a page shows only some of a table's rows."""
-    return [f"These are {most:,} of the {size:,}. {name}.csv has them all."] if size > most else []
+def cut_short(name: str, n_rows: int, max_rows: int = MOST_ROWS) -> list[Block]:
+    """Return a note that the page shows only some rows of `name.csv`, or [] if it shows all."""
+    if n_rows <= max_rows:
+        return []
+    return [f"These are {max_rows:,} of the {n_rows:,}. {name}.csv has them all."]
 
 
 def effect_bar(model: Model, effect: Effect, wording: Wording, label: str) -> Bar:
-    """Make a forest plot's bar, for the same step of a quantity as its sentence has."""
+    """Make a forest plot's bar, for the same step of a numeric predictor as its sentence uses."""
     step = effect_step(model, effect, wording)
     if step.size != 1:
         label = f"{label}, {step.words}"
@@ -183,20 +189,22 @@ def people_charts(
 
     Args:
         noun: What is drawn, as `mixing`.
-        attributes: A row for each person, and so have the next three.
-        names: Who she is.
-        heights: Her height in the chart.
-        sizes: How much she said.
-        axes: The names of those two.
+        attributes: Each person's attributes. The next three series have the same index.
+        names: Each person's name.
+        heights: Each person's value on the y axis.
+        sizes: How much each person said, which sets the size of the dot.
+        axes: The titles of `heights` and of `sizes`.
         from_zero: Whether the heights' axis must start at 0.
     """
     charts: dict[str, list[Block]] = {}
     for name, values in attributes.loc[sizes.nlargest(MOST_ROWS).index].items():
         is_quantity = values.dtype == float
-        if not is_quantity:
+        if not is_quantity:  # leave out the values that too few people share
             values = values.where(values.map(values.value_counts()) >= FEWEST_IN_A_GROUP)
-        is_drawable = values.nunique() > 1 and (is_quantity or values.nunique() <= _MOST_VALUES)
-        if not is_drawable or len(charts) == _MOST_ATTRIBUTES:
+        is_drawable = values.nunique() > 1 and (
+            is_quantity or values.nunique() <= _MAX_CHARTED_VALUES
+        )
+        if not is_drawable or len(charts) == _MAX_CHARTED_ATTRIBUTES:
             continue
         people = values.dropna().index
         columns = (values[people], heights[people], sizes[people], names[people])

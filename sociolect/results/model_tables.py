@@ -1,4 +1,4 @@
-"""A regression as tables. Every figure in a row comes from one fit, and the notes say how."""
+"""Build a regression's tables. Every figure in a row comes from one fit, and notes say how."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from sociolect.errors import format_count, format_list, plural
 from sociolect.results.effects import conditions_text
 from sociolect.results.level_order import in_reading_order
 from sociolect.results.tables import Cell, Figure, Table, figure, scaled
-from sociolect.results.wording import Wording, decimals_for, effect_figures, p_cell, effect_step
+from sociolect.results.wording import Wording, decimals_for, effect_figures, effect_step, p_cell
 from sociolect.statistics import LEVEL
 from sociolect.statistics.design import TRUTH_VALUES
 from sociolect.statistics.model import Effect, Factor, Level, Model
@@ -23,10 +23,10 @@ _TEST_COLUMNS = ("chi-square", "df", "p", "F", "F's error df")
 _YES_OR_NO = {"0": "no", "1": "yes", TRUTH_VALUES[0]: "no", TRUTH_VALUES[1]: "yes"}
 # What some columns hold instead, in a linear model. It has no odds ratios.
 _LINEAR_HEADINGS = {"log odds": "estimate", "%": "mean"}
-_MARK = "†"
-_WALD = "An effect's interval and p follow from its {} and SE, by Student's t with its df."
-_RATIO_TEST = "A factor's own row has its likelihood-ratio test."
-_MARGINS = (
+_DAGGER = "†"
+_WALD_NOTE = "An effect's interval and p follow from its {} and SE, by Student's t with its df."
+_LIKELIHOOD_RATIO_NOTE = "A factor's own row has its likelihood-ratio test."
+_INTERACTION_NOTE = (
     "A term inside an interaction has no test, and its effect holds where the other variables are "
     "at their first level, or at 0."
 )
@@ -34,29 +34,29 @@ _MARGINS = (
 
 @dataclass(frozen=True)
 class NamedModel:
-    """A model, with the name of its table and the words for it."""
+    """A regression, with the file name of its table and the wording of its findings."""
 
     name: str
     model: Model
     wording: Wording
 
     def family(self) -> Iterator["NamedModel"]:
-        """Yield the model, and then those that were fitted beside it."""
+        """Yield the model, then its refits without non-significant interactions or with drift."""
         yield self
         if self.model.simplified:
             remark = ", without the interactions that aren't significant"
-            yield from self._relative("simplified", self.model.simplified, remark).family()
+            yield from self._refit("simplified", self.model.simplified, remark).family()
         if self.model.checked:
-            remark = ", with drift allowed for"
-            yield from self._relative("checked", self.model.checked, remark).family()
+            remark = ", controlling for topic drift"
+            yield from self._refit("checked", self.model.checked, remark).family()
 
-    def _relative(self, suffix: str, model: Model, remark: str) -> "NamedModel":
+    def _refit(self, suffix: str, model: Model, remark: str) -> "NamedModel":
         wording = replace(self.wording, remark=self.wording.remark.removesuffix(remark) + remark)
         return NamedModel(f"{self.name}_{suffix}", model, wording)
 
 
 def brief_tables(named: NamedModel) -> list[Table]:
-    """Make a row for each effect of a model and of those beside it, and its other tables."""
+    """Make the one-row-per-effect tables of a model and its refits, with their supplements."""
     tables = []
     for member in named.family():
         tables += [effects_table(member), *supplementary_tables(member)]
@@ -64,7 +64,7 @@ def brief_tables(named: NamedModel) -> list[Table]:
 
 
 def whole_tables(named: NamedModel) -> list[Table]:
-    """Make the tables for a paper of a model and of those beside it."""
+    """Make the full tables for a paper of a model and its refits, with their supplements."""
     tables = []
     for member in named.family():
         tables += [paper_table(member), *supplementary_tables(member)]
@@ -72,26 +72,33 @@ def whole_tables(named: NamedModel) -> list[Table]:
 
 
 def supplementary_tables(named: NamedModel) -> Iterator[Table]:
-    """Yield the tables of a model's simple effects and of its checks, if it has any."""
+    """Yield the tables of a model's simple effects and bias checks, if it has any."""
     if named.model.simple_effects:
         yield _simple_effects_table(named)
     if named.model.bias_checks:
-        yield _checks_table(named)
+        yield _bias_checks_table(named)
 
 
 def effects_table(named: NamedModel) -> Table:
-    """Make a row for each effect, apart from the controls."""
+    """Make a table with one row for each effect, apart from the controls."""
     model = named.model
     rows = [
         {"term": marked(named.wording.label(effect), effect.factor, model)} | _effect_cells(effect)
         for effect in model.terms
     ]
-    notes = [*dagger_notes(named), *_labels_notes(model)]
+    notes = [*dagger_notes(named), *_model_labelled_notes(model)]
     if model.controls:
         notes.append(
             f"The model also has {format_count(len(model.controls), 'control')} for drift."
         )
-    return _table(named.name, model_title(named), ("term", *_EFFECT_COLUMNS), rows, notes, model)
+    return _build_table(
+        model,
+        name=named.name,
+        title=model_title(named),
+        columns=("term", *_EFFECT_COLUMNS),
+        rows=rows,
+        notes=notes,
+    )
 
 
 def paper_table(named: NamedModel) -> Table:
@@ -99,16 +106,21 @@ def paper_table(named: NamedModel) -> Table:
     model = named.model
     counts = (plural(model.unit), "%", "speakers")
     columns = ("factor", "level", *counts, *_ODDS_COLUMNS, "log odds", "SE", *_TEST_COLUMNS)
+    title = model_title(named)
     if model.intercept is None:
-        return _table(named.name, model_title(named), columns, [], model.warnings, model)
-    notes = [
-        f"{_wald_note(model)} {_RATIO_TEST}",
-        *([_MARGINS] if any(factor.is_in_interaction for factor in model.factors.values()) else []),
-        *correction_notes(model, named.wording),
-        *dagger_notes(named),
-        *omission_notes(model),
-    ]
-    return _table(named.name, model_title(named), columns, list(_paper_rows(named)), notes, model)
+        return _build_table(
+            model, name=named.name, title=title, columns=columns, rows=[], notes=model.warnings
+        )
+    notes = [f"{_wald_note(model)} {_LIKELIHOOD_RATIO_NOTE}"]
+    if any(factor.is_in_interaction for factor in model.factors.values()):
+        notes.append(_INTERACTION_NOTE)
+    notes += correction_notes(model, named.wording)
+    notes += dagger_notes(named)
+    notes += omission_notes(model)
+    rows = list(_paper_rows(named))
+    return _build_table(
+        model, name=named.name, title=title, columns=columns, rows=rows, notes=notes
+    )
 
 
 def correction_notes(model: Model, wording: Wording, has_standard_errors: bool = True) -> list[str]:
@@ -137,14 +149,16 @@ def correction_notes(model: Model, wording: Wording, has_standard_errors: bool =
 
 def omission_notes(model: Model) -> list[str]:
     """Say which rows and terms a model leaves out."""
-    notes = [*_labels_notes(model), *model.omissions]
+    notes = [*_model_labelled_notes(model), *model.omissions]
     if model.missing:
-        gaps = ", ".join(f"{count:,} with no “{name}”" for name, count in model.missing.items())
-        notes.append(f"{plural(model.unit).capitalize()} left out: {gaps}.")
+        missing_counts = ", ".join(
+            f"{count:,} with no “{name}”" for name, count in model.missing.items()
+        )
+        notes.append(f"{plural(model.unit).capitalize()} left out: {missing_counts}.")
     return notes
 
 
-def _labels_notes(model: Model) -> list[str]:
+def _model_labelled_notes(model: Model) -> list[str]:
     if not model.model_labelled:
         return []
     return [
@@ -154,29 +168,28 @@ def _labels_notes(model: Model) -> list[str]:
 
 
 def dagger_notes(named: NamedModel) -> list[str]:
-    """Say on which other tables the findings about the marked factors rest."""
+    """Write the notes that explain the † on factors whose finding rests on another table too."""
     model = named.model
     notes = []
     if model.checked_factors:
         notes.append(
-            f"{_MARK} Drifting topics could explain this term. Its finding rests on the table "
-            "with drift allowed for."
+            f"{_DAGGER} Topic drift could explain this term. Its finding is from the table that "
+            "controls for topic drift."
         )
     if model.bias_checks:
-        notes.append(
-            f"{_MARK} The finding also rests on the table of the {model.bias_checks[0].name} check."
-        )
+        check_name = model.bias_checks[0].name
+        notes.append(f"{_DAGGER} The finding also rests on the table of the {check_name} check.")
     return notes
 
 
 def marked(title: str, factor: str, model: Model) -> str:
-    """Mark a factor's title if its finding rests on another table too."""
+    """Add † to a factor's title if its finding rests on another table too."""
     is_checked = any(check.factor == factor for check in model.bias_checks)
-    return f"{title} {_MARK}" if is_checked or factor in model.checked_factors else title
+    return f"{title} {_DAGGER}" if is_checked or factor in model.checked_factors else title
 
 
 def model_title(named: NamedModel) -> str:
-    """Name a model, with the rows and the people behind it."""
+    """Write a model's title, with its numbers of rows, speakers and conversations."""
     model = named.model
     title = (
         f"{named.wording.heading}: {format_count(model.rows, model.unit)} of "
@@ -188,24 +201,26 @@ def model_title(named: NamedModel) -> str:
 
 
 def is_about_few_people(model: Model) -> bool:
-    """Tell whether a model is a case study, whose tables can't be anonymous."""
+    """Tell whether a model has fewer than three speakers, so its tables can't be anonymous."""
     return 0 < model.speakers < FEWEST_IN_A_GROUP
 
 
 def _wald_note(model: Model) -> str:
-    return _WALD.format("estimate" if model.is_linear else "log odds")
+    return _WALD_NOTE.format("estimate" if model.is_linear else "log odds")
 
 
-def _table(
+def _build_table(
+    model: Model,
+    *,
     name: str,
     title: str,
     columns: Sequence[str],
     rows: Sequence[Row],
     notes: Sequence[str],
-    model: Model,
 ) -> Table:
+    """Arrange rows under some columns, with a linear model's headings where they differ."""
     headings = columns
-    if model.is_linear:
+    if model.is_linear:  # its estimate, under the key "log odds", takes the odds ratio's place
         columns = [column for column in columns if column != "log odds"]
         columns[columns.index("odds ratio")] = "log odds"
         headings = [_LINEAR_HEADINGS.get(column, column) for column in columns]
@@ -223,13 +238,15 @@ def _table(
 
 
 def _interval_cells(effect: Effect, step: float = 1) -> Row:
+    """Return the cells of an effect's odds ratio or difference, and of its 95% interval."""
     columns = ("log odds", *_ODDS_COLUMNS[1:]) if effect.is_linear else _ODDS_COLUMNS
     return dict(zip(columns, effect_figures(effect, step), strict=True))
 
 
 def _effect_cells(effect: Effect) -> Row:
-    """Write an effect's figures, with enough decimals for its p to be worked out from them."""
-    decimals = min(max(4, 2 - floor(log10(effect.standard_error))), 12)
+    """Return an effect's cells, with enough decimals to recompute its p-value from them."""
+    decimals = 2 - floor(log10(effect.standard_error))  # three significant figures of the SE
+    decimals = min(max(decimals, 4), 12)
     return {
         **_interval_cells(effect),
         "log odds": figure(effect.estimate, f".{decimals}f"),
@@ -244,7 +261,7 @@ def _df_cell(df: float) -> Cell:
 
 
 def mean_cell(model: Model, mean: float) -> Cell:
-    """Write some rows' share of the outcome in %, or their mean measurement."""
+    """Format a mean outcome: as a percentage, or in its own unit for a linear model."""
     if not model.is_linear:
         return scaled(mean)
     assert model.whole_design
@@ -253,16 +270,18 @@ def mean_cell(model: Model, mean: float) -> Cell:
 
 
 def _count_cells(model: Model, level: Level) -> Row:
+    """Return the cells of a level's number of rows, mean outcome and number of speakers."""
     mean = mean_cell(model, level.mean)
     return {plural(model.unit): level.rows, "%": mean, "speakers": level.speakers}
 
 
 def _paper_rows(named: NamedModel) -> Iterator[Row]:
+    """Yield the rows of the full table: intercept, factors, controls and random effects."""
     model = named.model
     assert model.design
-    everyone = Level("", "", model.rows, model.outcomes, model.speakers, model.design.mean())
+    all_rows = Level("", "", model.rows, model.outcomes, model.speakers, model.design.mean())
     intercept = figure(model.intercept, ".4f")
-    yield {"factor": "intercept", "log odds": intercept} | _count_cells(model, everyone)
+    yield {"factor": "intercept", "log odds": intercept} | _count_cells(model, all_rows)
 
     knocked_out = (knockout.factor for knockout in model.knockouts)
     for name in dict.fromkeys([*model.factors, *knocked_out]):
@@ -280,6 +299,12 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
                 level = _YES_OR_NO.get(knockout.level, knockout.level)
                 yield {"level": f"{level} (knockout)"} | _count_cells(model, knockout)
 
+    yield from _control_rows(model)
+    yield from _random_effect_rows(model)
+
+
+def _control_rows(model: Model) -> Iterator[Row]:
+    """Yield the rows of the terms that control for topic drift, if the model has any."""
     if model.control_effects:
         yield {"factor": "controls for drift"}
     for effect in model.control_effects:
@@ -290,6 +315,9 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
             "SE": cells["SE"],
         }
 
+
+def _random_effect_rows(model: Model) -> Iterator[Row]:
+    """Yield the rows of the random effects' standard deviations and correlations."""
     yield {"factor": "random effects' standard deviations"}
     for name, deviation in model.deviations.items():
         yield {"level": f"{name} ({model.groups[name]:,})", "log odds": figure(deviation, ".4f")}
@@ -302,6 +330,7 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
 
 
 def _test_cells(factor: Factor) -> Row:
+    """Return the cells of a factor's likelihood-ratio test, with its F if it is corrected."""
     test = factor.test
     if test is None:
         return {}
@@ -322,15 +351,17 @@ def _level_rows(model: Model, factor: Factor, wording: Wording) -> Iterator[Row]
         is_named = model.design.is_category(factor.name) and level.level not in TRUTH_VALUES
         row: Row = {"level": level.level if is_named else _YES_OR_NO[level.level]}
         row |= _count_cells(model, level)
-        yield row | _effect_cells(effects[level.level]) if level.level in effects else row
+        if level.level in effects:
+            row |= _effect_cells(effects[level.level])
+        yield row
 
-    shown = {level.level for level in levels}
+    listed_levels = {level.level for level in levels}
     for effect in factor.effects:
-        if (effect.level or "1") in shown:
+        if (effect.level or "1") in listed_levels:
             continue
-        span = model.ranges.get(factor.name)
-        label = f"{span[0]:.4g} to {span[1]:.4g}" if span else effect.contrast
-        if span and factor.name.startswith("log("):
+        value_range = model.ranges.get(factor.name)
+        label = f"{value_range[0]:.4g} to {value_range[1]:.4g}" if value_range else effect.contrast
+        if value_range and factor.name.startswith("log("):
             label = f"logarithm, {label}"
         yield {"level": label} | _effect_cells(effect)
         step = effect_step(model, effect, wording)
@@ -339,6 +370,7 @@ def _level_rows(model: Model, factor: Factor, wording: Wording) -> Iterator[Row]
 
 
 def _simple_effects_table(named: NamedModel) -> Table:
+    """Tabulate each interacting variable's effect at each value of the other variables."""
     rows = [
         {
             "term": named.wording.label(effect),
@@ -349,12 +381,18 @@ def _simple_effects_table(named: NamedModel) -> Table:
     ]
     title = f"{named.wording.heading}: each variable of an interaction, at the others' values"
     columns = ("term", "where", *_EFFECT_COLUMNS)
-    return _table(
-        f"{named.name}_simple_effects", title, columns, rows, [_wald_note(named.model)], named.model
+    return _build_table(
+        named.model,
+        name=f"{named.name}_simple_effects",
+        title=title,
+        columns=columns,
+        rows=rows,
+        notes=[_wald_note(named.model)],
     )
 
 
-def _checks_table(named: NamedModel) -> Table:
+def _bias_checks_table(named: NamedModel) -> Table:
+    """Tabulate each bias check, with the effect that remains and whether it is significant."""
     rows = []
     for check in named.model.bias_checks:
         row: Row = {"factor": named.wording.title(check.factor), "bias from": check.source}
@@ -368,11 +406,16 @@ def _checks_table(named: NamedModel) -> Table:
         rows.append(row)
 
     columns = ["factor", "bias from", "bias", "log odds", "SE", "df"]
-    note = "The log odds are the model's, less the bias. Their p is by Student's t with the df."
+    note = "The log odds are the model's, minus the bias. Their p is by Student's t with the df."
     if not all(check.net for check in named.model.bias_checks):
         columns += ["F", "F's error df"]
         note += " A factor with several effects has one Wald test of them all."
     title = f"{named.wording.heading}: the {named.model.bias_checks[0].name} check"
-    return _table(
-        f"{named.name}_check", title, [*columns, "p", "survived"], rows, [note], named.model
+    return _build_table(
+        named.model,
+        name=f"{named.name}_check",
+        title=title,
+        columns=[*columns, "p", "survived"],
+        rows=rows,
+        notes=[note],
     )

@@ -1,8 +1,8 @@
-"""A report: what it is made of, and the one HTML file that it becomes."""
+"""Define the blocks that a report is made of, and render a report as one HTML file."""
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from html import unescape
@@ -24,21 +24,22 @@ from sociolect.results.summary import Summary
 from sociolect.results.tables import NOT_ANONYMOUS, Cell, Table, written
 from sociolect.results.terms import Glossary
 
-_NO_TALK = (
-    "This copy leaves out the corpus's talk, every id and file name, and each value that under "
-    "three people stand behind."
+_SHARED_COPY_NOTE = (
+    "This copy leaves out the corpus's text, every id and file name, and each value that fewer "
+    "than three people share."
 )
 _TEMPLATES = Path(__file__).with_name("templates")
-# A speaker called LIL, or the word "post", is no use of a term.
-_FROM_THE_CORPUS = ("speaker", "conversation", "attribute", "group", "word")
-_START = r"(?:/|~[\w.-]*/|\.\./|[A-Za-z]:[\\/]|\\\\)"
-_WHOLE = re.compile(rf"(--[\w.+-]+=)?({_START}[^\n]*)")  # a setting, or an option, with any spaces
-_INSIDE = re.compile(rf"""(?<![^\s"'“(\[=,]){_START}[^\s"'”)\],]+""")
-_HOMES = ("home", "users")  # what lies in these is named after a person
+# The glossary ignores these: a speaker called LIL, or the word "post", is not a use of a term.
+_CORPUS_TEXT_COLUMNS = ("speaker", "conversation", "attribute", "group", "word")
+_PATH_START = r"(?:/|~[\w.-]*/|\.\./|[A-Za-z]:[\\/]|\\\\)"
+# A setting or a command-line option whose whole value is a path, which may contain spaces.
+_PATH_SETTING = re.compile(rf"(?P<option>--[\w.+-]+=)?(?P<path>{_PATH_START}[^\n]*)")
+_PATH_IN_TEXT = re.compile(rf"""(?<![^\s"'“(\[=,]){_PATH_START}[^\s"'”)\],]+""")
+_HOME_PARENTS = ("home", "users")  # their subfolders are named after people
 
 
 class Settings(NamedTuple):
-    """A file's settings. The page shows no folder that they name."""
+    """A block that shows a settings file, with the folders of its paths hidden."""
 
     name: str
     content: Mapping[str, object]
@@ -50,26 +51,30 @@ class Settings(NamedTuple):
 
 
 class Searchable(NamedTuple):
-    """A long table, with a box that filters its rows.
+    """A block that shows a long table, with a search box that filters its rows.
 
     Attributes:
-        columns: Those to search, if not all. A row whose first one is the very word comes first.
+        columns: The columns to search; by default, all. Rows where the first of these equals the
+            query are listed first.
     """
 
     table: Table
     columns: Sequence[str] = ()
 
     @property
-    def places(self) -> list[int]:
-        """The places of the columns to search."""
-        return list(map(list(self.table.columns).index, self.columns or self.table.columns))
+    def column_indices(self) -> list[int]:
+        """Return the indices of the columns to search."""
+        headings = list(self.table.columns)
+        return [headings.index(name) for name in self.columns or headings]
 
 
 class Reason(NamedTuple):
-    """Something that a model read, where it is from, and what it adds to the chance of a switch.
+    """One input of a model, such as a phrase, with its effect on the probability of a switch.
 
     Attributes:
-        flips: Whether the model would decide otherwise without it.
+        source: Where it comes from, such as the history or a line of the transcript.
+        adds: How much it raises the probability of a switch; negative if it lowers it.
+        flips: Whether the model would predict the opposite without it.
     """
 
     text: str
@@ -79,11 +84,11 @@ class Reason(NamedTuple):
 
 
 class ShadedWord(NamedTuple):
-    """A word, and the boundary after it.
+    """A word of a transcript, with the predicted probability that a switch follows it.
 
     Attributes:
         shade: From 0, for an unlikely switch, to 4.
-        switch: Whether one does follow.
+        switch: Whether a switch really follows.
     """
 
     text: str
@@ -94,11 +99,11 @@ class ShadedWord(NamedTuple):
 
 
 class Transcript(NamedTuple):
-    """Some talk to choose words from.
+    """A block with an excerpt, in which choosing a word shows the reasons for its prediction.
 
     Attributes:
-        earlier: Each utterance's number, speaker and text, for the talk just before it.
-        utterances: Each one's number, speaker and words.
+        earlier: The number, speaker and text of each utterance just before the excerpt.
+        utterances: The number, speaker and words of each utterance in the excerpt.
         shades: What each shade means.
 
     An untranscribed turn has no number and no words.
@@ -111,7 +116,7 @@ class Transcript(NamedTuple):
 
 @dataclass(frozen=True)
 class Choice:
-    """Some alternatives by name, of which one shows at a time."""
+    """A block with a menu of named options, of which one is shown at a time."""
 
     label: str
     options: Mapping[str, Sequence["Block"]]
@@ -119,7 +124,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Personal:
-    """Blocks that quote the corpus, or tell of single people or conversations."""
+    """Blocks that quote the corpus or describe individuals. The shareable page omits them."""
 
     blocks: Sequence["Block"]
 
@@ -128,14 +133,15 @@ Block = str | Table | Searchable | Chart | Transcript | Concordance | Choice | S
 
 
 class Page(NamedTuple):
-    """A summary and its chart; then warnings, the findings in full, and each section's blocks.
+    """The content of a report: a summary with its chart, warnings, findings and sections.
 
     Attributes:
-        methods: What the last paragraph says after the data: the definitions and the models.
+        sections: The blocks under each heading.
+        methods: The methods paragraph, which follows the description of the data.
         personal: The sentences of the summary and the findings that quote the corpus or name a
             person.
         private: The values that the copy for outsiders must not show.
-        chart: The one that shows the summary's findings.
+        chart: The chart that is shown beside the summary.
     """
 
     title: str
@@ -150,34 +156,35 @@ class Page(NamedTuple):
     chart: Chart | None = None
 
     def without_talk(self) -> "Page":
-        """Return the page for outsiders, with nothing that under three people stand behind."""
-        shared = self.private.shared_sentence
+        """Return the shareable page: no quotations, ids, or values of fewer than three people."""
+        redact = self.private.shared_sentence
         summary = Summary(
-            question=shared(self.summary.question),
+            question=redact(self.summary.question),
             lines=self._shared_paragraphs(self.summary.lines),
-            title=shared(self.summary.title),
+            title=redact(self.summary.title),
         )
         return Page(
-            title=shared(self.title),
-            about=About(shared(self.about.corpus), shared(self.about.text)),
-            findings=[*self._shared_paragraphs(self.findings), _NO_TALK],
+            title=redact(self.title),
+            about=About(redact(self.about.corpus), redact(self.about.text)),
+            findings=[*self._shared_paragraphs(self.findings), _SHARED_COPY_NOTE],
             sections={
                 heading: _shared_blocks(blocks, self.private)
                 for heading, blocks in self.sections.items()
             },
             warnings=self._shared_paragraphs(self.warnings),
-            methods=shared(without_folders(self.methods)),
+            methods=redact(without_folders(self.methods)),
             summary=summary,
             chart=self.chart.for_sharing(self.private) if self.chart else None,
         )
 
     def _shared_paragraphs(self, paragraphs: Sequence[str]) -> list[str]:
-        shared = []
+        """Drop the personal sentences of some paragraphs, and redact private values and paths."""
+        redacted = []
         for paragraph in paragraphs:
             for sentence in filter(None, self.personal):
                 paragraph = paragraph.replace(sentence, "")
-            shared.append(self.private.shared_sentence(without_folders(paragraph.strip())))
-        return list(dict.fromkeys(filter(None, shared)))
+            redacted.append(self.private.shared_sentence(without_folders(paragraph.strip())))
+        return list(dict.fromkeys(filter(None, redacted)))
 
 
 def _shared_blocks(blocks: Sequence[Block], private: PrivateValues) -> list[Block]:
@@ -186,7 +193,7 @@ def _shared_blocks(blocks: Sequence[Block], private: PrivateValues) -> list[Bloc
 
 
 def _shared_block(block: Block, private: PrivateValues) -> Block | None:
-    """Return what outsiders may see of a block. Of any kind not named here, that is nothing."""
+    """Return the shareable form of a block, or None. Block types not listed here are omitted."""
     match block:
         case str():
             return private.shared_sentence(block)
@@ -206,32 +213,47 @@ def _shared_block(block: Block, private: PrivateValues) -> Block | None:
 
 
 def data_table(about: About) -> list[Block]:
-    """The figures of a page's first paragraph, if it has any."""
-    if not (rows := list(about.figures.items())):
+    """Return a table of the figures in a page's paragraph on the data, or [] if it has none."""
+    rows = list(about.figures.items())
+    if not rows:
         return []
     return [Table("data", "The data in figures", ("count or share", "value"), rows)]
 
 
-def texts(block: Block) -> Iterator[str]:
-    """The words of ours that a block shows, in which a term may be used."""
-    if isinstance(block, str):
-        yield block
-    elif isinstance(block, Table):
-        yield from (block.title, *block.columns, *block.notes)
-        ours = [n for n in range(block.names) if block.columns[n] not in _FROM_THE_CORPUS]
-        yield from (name for row in block.rows for n in ours if isinstance(name := row[n], str))
-    elif isinstance(block, Searchable):
-        yield from texts(block.table)
-    elif isinstance(block, Chart):
-        yield from (block.title, block.key, *(bar.series for bar in block.bars))
-    elif isinstance(block, Personal):
-        yield from (text for one in block.blocks for text in texts(one))
-    elif isinstance(block, Choice):
-        yield from (text for own in block.options.values() for one in own for text in texts(one))
+def _glossary_texts(blocks: Iterable[Block]) -> Iterator[str]:
+    """Yield the texts in some blocks that may use a glossary term, but no text of the corpus."""
+    for block in blocks:
+        match block:
+            case str():
+                yield block
+            case Table():
+                yield from _table_texts(block)
+            case Searchable():
+                yield from _table_texts(block.table)
+            case Chart():
+                yield block.title
+                yield block.key
+                yield from (bar.series for bar in block.bars)
+            case Personal():
+                yield from _glossary_texts(block.blocks)
+            case Choice():
+                for option in block.options.values():
+                    yield from _glossary_texts(option)
+
+
+def _table_texts(table: Table) -> Iterator[str]:
+    """Yield a table's title, headings and notes, and the row labels that sociolect wrote."""
+    yield table.title
+    yield from table.columns
+    yield from table.notes
+    for index in range(table.names):
+        if table.columns[index] not in _CORPUS_TEXT_COLUMNS:
+            labels = (row[index] for row in table.rows)
+            yield from (label for label in labels if isinstance(label, str))
 
 
 def render(page: Page) -> str:
-    """HTML that may load nothing, and may run no script but its own."""
+    """Return a page as HTML whose security policy allows no request and no script but its own."""
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -242,30 +264,32 @@ def render(page: Page) -> str:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     glossary = Glossary()
     environment.filters.update(
-        pieces=_unbroken_pieces,
-        noted=_with_its_notes,
+        split_at_line_breaks=_split_at_line_breaks,
+        with_anonymity_note=_with_anonymity_note,
         latex_frame=_latex_frame,
-        kind=lambda block: type(block).__name__,
-        saved=lambda chart: b64encode(standalone_svg(chart, page.title).encode()).decode(),
-        new_terms=lambda blocks: glossary.take_new_terms(
-            text for one in blocks for text in texts(one)
-        ),
-        public=settings_without_folders,
+        type_name=lambda block: type(block).__name__,
+        svg_base64=lambda chart: b64encode(standalone_svg(chart, page.title).encode()).decode(),
+        new_terms=lambda blocks: glossary.take_new_terms(_glossary_texts(blocks)),
+        settings_without_folders=settings_without_folders,
         without_folders=without_folders,
     )
-    style, script = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    script = (_TEMPLATES / "page.js").read_text("utf-8")
     return environment.get_template("page.html").render(
         page=page,
-        rules={"latex": ESCAPES, "formulas": FORMULA_STARTS, "around": CONTEXT_UTTERANCES},
-        style=style,
+        script_settings={
+            "latexEscapes": ESCAPES,
+            "formulaStarts": FORMULA_STARTS,
+            "contextUtterances": CONTEXT_UTTERANCES,
+        },
+        style=(_TEMPLATES / "page.css").read_text("utf-8"),
         script=script,
-        digest=b64encode(sha256(script.encode()).digest()).decode(),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         version=VERSION,
     )
 
 
 def summary_in(html: str) -> Summary | None:
-    """Read the summary of a page that `render` wrote. One from an earlier release has none."""
+    """Read the summary from a rendered page, or return None for a page of an earlier release."""
     question = re.search(r'<\w+ class="question">(.*?)</', html)
     lines = re.search(r'<ul class="summary">(.*?)</ul>', html, re.DOTALL)
     if not (question and lines):
@@ -274,12 +298,12 @@ def summary_in(html: str) -> Summary | None:
     return Summary(unescape(question[1]), [unescape(text) for text in texts])
 
 
-def _unbroken_pieces(cell: Cell) -> list[str]:
-    """Cut a cell's text after each sign such as _ inside a name, where a line may break."""
+def _split_at_line_breaks(cell: Cell) -> list[str]:
+    """Split a cell's text after each _ or / inside a name, where a line may break."""
     return re.split(r"(?<=[^\W_]{2}[_/])(?=[^\W_])", written(cell))
 
 
-def _with_its_notes(table: Table) -> Table:
+def _with_anonymity_note(table: Table) -> Table:
     return table.with_notes(NOT_ANONYMOUS) if table.is_personal else table
 
 
@@ -292,33 +316,38 @@ def _latex_frame(concordance: Concordance) -> Panel:
         Column(heading, [cell], is_numeric=False)
         for heading, cell in zip(concordance.headings, widest_cells, strict=True)
     ]
-    (panel,) = lay_out("Concordance", columns, n_names=1, notes=[NOT_ANONYMOUS])
+    (panel,) = lay_out("Concordance", columns, n_label_columns=1, notes=[NOT_ANONYMOUS])
     return panel._replace(rows=[])
 
 
 def without_folders(text: str) -> str:
-    """Some prose, with only the last name of each path that leads outside the current folder."""
-    if len((home := Path.home()).parts) > 1:  # its name may have spaces
+    """Shorten each path in a text that leaves the current folder to "…/NAME"."""
+    home = Path.home()
+    if len(home.parts) > 1:  # replace it first, since a space in its name would end a match
         text = re.sub(rf"{re.escape(str(home))}(?!\w)", "~", text)
-    return _INSIDE.sub(lambda found: _last_name(found[0]), text)
+    return _PATH_IN_TEXT.sub(lambda match: _hide_folders(match[0]), text)
 
 
 def settings_without_folders(settings: object) -> str:
-    """Some settings as YAML, with only the last name of each such path."""
+    """Write settings as YAML, hiding the folders of each path that leaves the current folder."""
 
-    def public(value: object) -> object:
+    def redact(value: object) -> object:
         if isinstance(value, dict):
-            return {public(name): public(own) for name, own in value.items()}
+            return {redact(key): redact(item) for key, item in value.items()}
         if isinstance(value, list):
-            return list(map(public, value))
-        if isinstance(value, str) and (path := _WHOLE.fullmatch(value)):
-            return (path[1] or "") + _last_name(path[2])
-        return without_folders(value) if isinstance(value, str) else value
+            return [redact(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        match = _PATH_SETTING.fullmatch(value)
+        if match:
+            return (match["option"] or "") + _hide_folders(match["path"])
+        return without_folders(value)
 
-    return yaml.safe_dump(public(settings), allow_unicode=True, sort_keys=False)
+    return yaml.safe_dump(redact(settings), allow_unicode=True, sort_keys=False)
 
 
-def _last_name(path: str) -> str:
+def _hide_folders(path: str) -> str:
+    """Return "…/NAME" for a path, or just "…" if it is someone's home folder."""
     *folders, name = re.split(r"[\\/]+", path.rstrip("\\/"))
-    is_home = not folders or folders[-1].lower() in _HOMES or Path(path) == Path.home()
+    is_home = not folders or folders[-1].lower() in _HOME_PARENTS or Path(path) == Path.home()
     return "…" if is_home else f"…/{name}"

@@ -1,4 +1,4 @@
-"""The table of scores. Whatever prints a score asks here for its title, unit and meaning."""
+"""Define every score's title, unit, bounds, direction and meaning, for whatever prints one."""
 
 from math import inf, isnan
 from typing import Literal, NamedTuple
@@ -10,16 +10,16 @@ Better = Literal["higher", "lower", None]
 
 
 class Score(NamedTuple):
-    """One kind of score.
+    """The definition of one metric, such as accuracy or BLEU.
 
     Attributes:
         key: Its name in `metrics.json`.
         title: Its name in a table.
-        definition: One sentence. A user's own score has none.
+        definition: One sentence. A user's task_scores score has none.
         unit: A study gives a share in %, and leaves the others as they are.
         bounds: The lowest and the highest that it can be.
         better: Which way is better, if either is.
-        plain: Words for a reader who doesn't know the title.
+        plain: A short description, for a reader who doesn't know the title.
     """
 
     key: str
@@ -32,50 +32,71 @@ class Score(NamedTuple):
 
     @property
     def heading(self) -> str:
-        """The title, with the unit that `cell` gives."""
+        """Return the title for a column of `cell` values, with ", %" for a share."""
         return f"{self.title}, %" if self.unit == "share" else self.title
 
     @property
     def meaning(self) -> str:
-        """The definition, with its best possible value or which way is better."""
+        """Return the definition, with the best possible value or which direction is better."""
         if not self.better:
             return self.definition
-        best = self.bounds[self.better == "higher"]
+        lowest, highest = self.bounds
+        best = highest if self.better == "higher" else lowest
         if self.unit == "share" or abs(best) == inf:
             return f"{self.definition} {self.better.capitalize()} is better."
         return f"{self.definition} The best is {best:g}."
 
     def cell(self, value: float | None) -> Cell:
-        """Put a value into a table, with a share in %."""
+        """Convert a value to a table cell, with a share in %."""
         return scaled(value) if self.unit == "share" else self.stored(value)
 
     def stored(self, value: float | None) -> float | None:
-        """A value as it was logged. Lightning makes every count a float, which this undoes."""
-        return int(value) if self.unit == "count" and value and not isnan(value) else value
+        """Return a logged value with counts as integers again, since Lightning logs floats."""
+        if self.unit == "count" and value and not isnan(value):
+            return int(value)
+        return value
 
 
-def _share(key: str, title: str, about: str, better: Better = "higher", plain: str = "") -> Score:
-    return Score(key, title, about, "share", (0, 1), better, plain)
+def _share(
+    key: str, title: str, definition: str, better: Better = "higher", plain: str = ""
+) -> Score:
+    return Score(key, title, definition, "share", (0, 1), better, plain)
 
 
-def _count(key: str, title: str, about: str) -> Score:
-    return Score(key, title, about, "count", (0, inf))
+def _count(key: str, title: str, definition: str) -> Score:
+    return Score(key, title, definition, "count", (0, inf))
 
 
-def _perplexity(key: str, title: str, about: str, better: Better = "lower") -> Score:
-    return Score(key, title, about, "number", (1, inf), better)
+def _perplexity(key: str, title: str, definition: str, better: Better = "lower") -> Score:
+    return Score(key, title, definition, "number", (1, inf), better)
 
 
-def _correlation(key: str, title: str, about: str) -> Score:
-    return Score(key, title, about, "number", (-1, 1), "higher")
+def _correlation(key: str, title: str, definition: str) -> Score:
+    return Score(key, title, definition, "number", (-1, 1), "higher")
 
 
-def _distinct(n: int, things: str) -> Score:
-    about = f"The share of the {things} that are distinct. Higher is more varied."
-    return Score(f"dist_{n}", f"DIST-{n}", about, bounds=(0, 1), plain=f"distinct {things}")
+def _distinct_ngrams(n: int, ngram_noun: str) -> Score:
+    """Define DIST-n, the share of distinct n-grams."""
+    definition = f"The share of the {ngram_noun} that are distinct. Higher is more varied."
+    return Score(
+        f"dist_{n}", f"DIST-{n}", definition, bounds=(0, 1), plain=f"distinct {ngram_noun}"
+    )
 
 
-_EVERY_TASK = (
+def _agreement_scores(group: str) -> list[Score]:
+    """Define the scores of how often models agree on `singles`, `pairs` or `trios` of phrases."""
+    key = f"agreement_{group}"
+    title = f"agreement {group}"
+    return [
+        _share(key, title, "The share of the models that rely on the same phrases."),
+        _share(
+            f"{key}_chance", f"{title} chance", "The agreement for random phrases.", better=None
+        ),
+        _count(f"{key}_examples", f"{title} examples", "How many examples the agreement is over."),
+    ]
+
+
+_COMMON_SCORES = (
     Score("score", "score", "The figure that chose the best checkpoint."),
     Score(
         "majority_p",
@@ -96,25 +117,27 @@ _EVERY_TASK = (
     _count("conversations", "conversations", "How many conversations were scored."),
 )
 _ACCURACY = _share("accuracy", "accuracy", "The share of the predictions that are right.")
-_PHRASES = (
+_PHRASE_SCORES = (
     Score("lil_loss", "LIL loss", "The paper's loss for LIL.", bounds=(0, inf), better="lower"),
     _correlation("lil_correlation", "LIL correlation", "How well LIL ranks real removals."),
-    _correlation("distance_correlation", "distance correlation", "How well nearness ranks them."),
-    Score("lil_advantage", "LIL advantage", "LIL's correlation less distance's.", better="higher"),
+    _correlation(
+        "distance_correlation",
+        "distance correlation",
+        "How well a phrase's distance ranks real removals.",
+    ),
+    Score(
+        "lil_advantage",
+        "LIL advantage",
+        "LIL correlation minus distance correlation.",
+        better="higher",
+    ),
     _share("lil_direction", "LIL direction", "The share of removals whose sign LIL gets right."),
     _count("lil_examples", "LIL examples", "In how many windows phrases were really removed."),
-    *(
-        score
-        for group in ("singles", "pairs", "trios")
-        for key, title in [(f"agreement_{group}", f"agreement {group}")]
-        for score in (
-            _share(key, title, "The share of the models that rest on the same phrases."),
-            _share(f"{key}_chance", f"{title} chance", "That share for random phrases.", None),
-            _count(f"{key}_examples", f"{title} examples", "How many examples it is over."),
-        )
-    ),
+    *_agreement_scores("singles"),
+    *_agreement_scores("pairs"),
+    *_agreement_scores("trios"),
 )
-_SWITCH = (
+_SWITCH_SCORES = (
     _ACCURACY,
     _share("precision", "precision", "The share of the predicted cases that are real."),
     _share("recall", "recall", "The share of the real cases that are found."),
@@ -126,14 +149,24 @@ _SWITCH = (
         "How well switches are ranked above other boundaries, whatever the threshold. Guessing "
         "scores the share of switches.",
     ),
-    _share("calibration_error", "calibration error", "The mean gap of chance to outcome.", "lower"),
-    Score("threshold", "threshold", "The chance from which a switch is predicted.", bounds=(0, 1)),
+    _share(
+        "calibration_error",
+        "calibration error",
+        "The mean gap between the predicted probability and the observed rate.",
+        better="lower",
+    ),
+    Score(
+        "threshold",
+        "threshold",
+        "The lowest probability at which a switch is predicted.",
+        bounds=(0, 1),
+    ),
     Score("best_threshold", "best threshold", "The threshold with the best F1.", bounds=(0, 1)),
     _count("examples", "examples", "How many boundaries were scored."),
-    *_PHRASES,
+    *_PHRASE_SCORES,
 )
 _MACRO_F1 = _share("f1", "macro F1", "The mean of each class's F1, so a rare class counts in full.")
-_LABEL = (
+_LABEL_SCORES = (
     _ACCURACY,
     _MACRO_F1,
     _share("weighted_f1", "weighted F1", "The mean of each class's F1, weighted by its size."),
@@ -144,24 +177,24 @@ _LABEL = (
         "order. Guessing scores 0.5.",
     ),
     _count("examples", "examples", "How many labels were scored."),
-    *_PHRASES,
+    *_PHRASE_SCORES,
 )
-_CLASSIFIER = (
+_CLASSIFIER_SCORES = (
     _ACCURACY,
     _MACRO_F1,
     _count("documents", "documents", "How many documents were scored."),
 )
-_GENERATOR = (
+_GENERATOR_SCORES = (
     Score(
         "bleu",
         "BLEU",
-        "How many words and word pairs match the corpus's own reply.",
+        "How many words and word pairs match the corpus's task_scores reply.",
         bounds=(0, 100),
         better="higher",
         plain="likeness to the corpus's reply",
     ),
-    _distinct(1, "words"),
-    _distinct(2, "word pairs"),
+    _distinct_ngrams(1, "words"),
+    _distinct_ngrams(2, "word pairs"),
     _share(
         "acc",
         "ACC",
@@ -193,12 +226,17 @@ _GENERATOR = (
         "unseen",
         "replies with an unseen word",
         "The share of the replies with a word that no training reply has.",
-        "lower",
+        better="lower",
     ),
     Score("length", "words in a reply", "The replies' mean length.", bounds=(0, inf)),
     _count("replies", "replies", "How many replies were scored."),
     _perplexity("perplexity", "perplexity", "How surprised a language model is by some text."),
-    _perplexity("shuffled_perplexity", "shuffled perplexity", "That after the wrong posts.", None),
+    _perplexity(
+        "shuffled_perplexity",
+        "shuffled perplexity",
+        "The perplexity of replies after the wrong posts.",
+        better=None,
+    ),
     Score(
         "style_gain",
         "style gain",
@@ -208,35 +246,38 @@ _GENERATOR = (
     Score("natural_strength", "natural strength", "The strength at which ACC meets the corpus's."),
 )
 SCORES: dict[str | None, dict[str, Score]] = {
-    task: {score.key: score for score in (*_EVERY_TASK, *own)}
-    for task, own in {
-        "switch": _SWITCH,
-        "label": _LABEL,
-        "classifier": _CLASSIFIER,
-        "generator": _GENERATOR,
+    task: {score.key: score for score in (*_COMMON_SCORES, *task_scores)}
+    for task, task_scores in {
+        "switch": _SWITCH_SCORES,
+        "label": _LABEL_SCORES,
+        "classifier": _CLASSIFIER_SCORES,
+        "generator": _GENERATOR_SCORES,
     }.items()
 }
-# A prefix names the rows that a score is of.
+# A key's prefix says which rows, or which baseline, the score is for.
 _PREFIXES = {
     "every": "On running speech.",
     "commonest": "For always guessing the commonest class.",
     "linear": "For a linear model on word counts.",
-    "human": "For the corpus's own replies.",
+    "human": "For the corpus's task_scores replies.",
     "counterfactual": "With every post answered in every style.",
 }
 
 
 def find_score(key: str, task: str | None) -> Score:
-    """Look up a score of some task. Any other key is a user's own, and stays as it is."""
-    known = SCORES.get(task, {})
-    prefix, _, rest = key.partition("_")
-    if key in known:
-        return known[key]
-    if prefix in _PREFIXES and (whole := known.get(rest)):
-        about = f"{whole.definition} {_PREFIXES[prefix]}"
-        return whole._replace(key=key, title=f"{prefix} {whole.title}", definition=about)
-    if whole := known.get(key.removesuffix("_error")):
-        return Score(key, f"{whole.title} error", f"The standard error of {whole.title}.")
-    if key.startswith("pwr_of_") and "pwr" in known:
-        return known["pwr"]._replace(key=key, title=f"PWR of {key.removeprefix('pwr_of_')}")
+    """Look up one of a task's scores. An unknown key is a user's own, and becomes its own title."""
+    scores = SCORES.get(task, {})
+    if key in scores:
+        return scores[key]
+
+    prefix, _, unprefixed_key = key.partition("_")
+    if prefix in _PREFIXES and unprefixed_key in scores:
+        base = scores[unprefixed_key]
+        definition = f"{base.definition} {_PREFIXES[prefix]}"
+        return base._replace(key=key, title=f"{prefix} {base.title}", definition=definition)
+    if key.removesuffix("_error") in scores:
+        base = scores[key.removesuffix("_error")]
+        return Score(key, f"{base.title} error", f"The standard error of {base.title}.")
+    if key.startswith("pwr_of_") and "pwr" in scores:
+        return scores["pwr"]._replace(key=key, title=f"PWR of {key.removeprefix('pwr_of_')}")
     return Score(key, key)

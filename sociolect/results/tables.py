@@ -1,4 +1,4 @@
-"""A table of results, in a terminal, in TensorBoard, and as CSV, Markdown and LaTeX."""
+"""Define the table of results, and write it for a terminal, a notebook, CSV, Markdown and LaTeX."""
 
 import html
 import io
@@ -29,14 +29,14 @@ if TYPE_CHECKING:
 
 Cell = str | float | None
 
-_MOST_CONFUSED = 24  # classes
-_UNBROKEN = 16  # characters of a word that a narrow terminal keeps in one line
+_MAX_CONFUSION_CLASSES = 24
+_MAX_UNBROKEN_LENGTH = 16  # characters of a word that a narrow terminal keeps in one line
 NOT_ANONYMOUS = "This table is not anonymous: it describes or quotes single people."
 _PEOPLE_COLUMNS = ("people", "speakers")
 
 
 class Figure(str):
-    """A number that is written out already, and is aligned as one.
+    """A table cell with a number that is already formatted. It is right-aligned, unlike text.
 
     Attributes:
         number: Its unrounded value, if it is one number.
@@ -46,22 +46,22 @@ class Figure(str):
 
 
 class Percent(float):
-    """A share in %, which is shown to one decimal place."""
+    """A table cell with a percentage, which is shown to one decimal place."""
 
 
 class PValue(float):
-    """A probability, which is shown as `written_p` has it."""
+    """A table cell with a p-value, which `written_p` formats."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows under a title.
+    """A table of results, with a title and notes, that can be printed or saved in several formats.
 
     Attributes:
         name: For its file, or its TensorBoard tag.
-        names: How many of the first columns say what a row is.
-        notes: Sentences that stand under it, in every form but CSV.
-        is_compact: Whether it has so many columns that a terminal takes their padding away.
+        names: How many of the first columns are row labels.
+        notes: Sentences that are shown under it, in every format but CSV.
+        is_compact: Whether it has so many columns that a terminal drops their padding.
         is_personal: Whether it describes or quotes single people. It is saved whole, and says that
             it is not anonymous.
         private: The values that it must not show once it is saved.
@@ -78,48 +78,52 @@ class Table:
     private: PrivateValues = field(default_factory=PrivateValues, repr=False)
 
     def relabelled(self, labels: Mapping[str, str], *columns: str) -> Self:
-        """The table with other words for some of its headings, and for cells of some columns."""
-        chosen = [name in columns for name in self.columns]
+        """Return the table with `labels` applied to its headings, and to the text in `columns`."""
+
+        def relabel(heading: str, cell: Cell) -> Cell:
+            if heading in columns and type(cell) is str:
+                return labels.get(cell, cell)
+            return cell
+
         rows = [
-            [
-                labels.get(c, c) if own and type(c) is str else c
-                for c, own in zip(row, chosen, strict=True)
-            ]
+            [relabel(heading, cell) for heading, cell in zip(self.columns, row, strict=True)]
             for row in self.rows
         ]
-        return replace(self, columns=[labels.get(name, name) for name in self.columns], rows=rows)
+        headings = [labels.get(heading, heading) for heading in self.columns]
+        return replace(self, columns=headings, rows=rows)
 
     def with_notes(self, *notes: str) -> Self:
         """Return the table with some more notes under it."""
         return replace(self, notes=[*self.notes, *notes])
 
     def with_even_decimals(self) -> Self:
-        """Return the table with each column's figures written to the most decimals that any has."""
+        """Return the table with the same number of decimals throughout each column."""
         columns = [_with_even_decimals(cells) for cells in zip(*self.rows, strict=True)]
         return replace(self, rows=[list(row) for row in zip(*columns, strict=True)])
 
     def for_sharing(self) -> Self:
-        """Return the table without the rows and columns that under three people stand behind."""
+        """Return the table without rows and columns that describe fewer than three people."""
         if self.is_personal:
             return self.with_notes(NOT_ANONYMOUS)
         private = self.private
-        places = [
-            place
-            for place, heading in enumerate(self.columns)
-            if place < self.names or not private.is_in(heading, self.title)
+        indices = [
+            index
+            for index, heading in enumerate(self.columns)
+            if index < self.names or not private.is_in(heading, self.title)
         ]
-        rows = [[row[place] for place in places] for row in self._shared_rows()]
+        rows = [[row[index] for index in indices] for row in self._shared_rows()]
         notes = [private.shared_sentence(note) for note in self.notes]
-        if len(rows) < len(self.rows) or len(places) < len(self.columns):
+        if len(rows) < len(self.rows) or len(indices) < len(self.columns):
             n_withheld = len(self.rows) - len(rows)
             withheld = format_count(n_withheld, "row") if n_withheld else "some columns"
             notes.append(
-                f"Left out, as under {FEWEST_IN_A_GROUP} people stand behind each: {withheld}."
+                f"Left out, because each describes fewer than {FEWEST_IN_A_GROUP} people: "
+                f"{withheld}."
             )
         return replace(
             self,
             title=private.shared_sentence(self.title),
-            columns=[private.shared_sentence(self.columns[place]) for place in places],
+            columns=[private.shared_sentence(self.columns[index]) for index in indices],
             rows=rows,
             notes=notes,
         )
@@ -128,14 +132,14 @@ class Table:
         """Yield the rows that count three people or more, and that show no private value."""
         text_headings = compress(self.columns, (not is_numeric for is_numeric in self.numeric))
         headings = "\n".join(text_headings)
-        is_people = [heading in _PEOPLE_COLUMNS for heading in self.columns]
+        is_people_column = [heading in _PEOPLE_COLUMNS for heading in self.columns]
         factor: Cell = ""
         for row in self.rows:
             if row[0] != "":  # a level's row leaves its factor to the row above
                 factor = row[0]
             labels = [cell for cell in (factor, *row) if type(cell) is str]
             context = "\n".join([headings, *labels])
-            if labels and any(map(_is_too_few_people, compress(row, is_people))):
+            if labels and any(map(_is_too_few_people, compress(row, is_people_column))):
                 continue
             if any(self.private.is_in(label, context) for label in labels):
                 continue
@@ -146,7 +150,7 @@ class Table:
 
     @property
     def numeric(self) -> list[bool]:
-        """For each column, whether it holds no text."""
+        """Tell for each column whether it is numeric, that is, has no text cell."""
         columns = range(len(self.columns))
         return [not any(type(row[index]) is str for row in self.rows) for index in columns]
 
@@ -154,30 +158,30 @@ class Table:
         """Print the table. No figure is broken, and no text is read as markup or control codes."""
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
         margin = 1 if self.is_compact else 0  # rich takes a crowded column's padding from its text
-        for index, (name, numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):
-            pieces = (piece for row in self.rows for piece in written(row[index]).split())
-            longest = max(map(len, [*pieces, *name.split()]), default=1)
+        for index, (name, is_numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):
+            words = [word for row in self.rows for word in written(row[index]).split()]
+            longest = max(map(len, words + name.split()), default=1)
             table.add_column(
-                _text(name),
-                justify="right" if numeric else "left",
+                _rich_text(name),
+                justify="right" if is_numeric else "left",
                 overflow="fold",
-                min_width=longest if numeric else min(longest, _UNBROKEN) + margin,
+                min_width=longest if is_numeric else min(longest, _MAX_UNBROKEN_LENGTH) + margin,
             )
         for row in self.rows:
-            table.add_row(*map(_text, row))
-        console.print(Text("\n") + _text(self.title), style="bold")
+            table.add_row(*map(_rich_text, row))
+        console.print(Text("\n") + _rich_text(self.title), style="bold")
         console.print(table, crop=False)
         for note in self.notes:
-            console.print(_text(note))
+            console.print(_rich_text(note))
 
     def to_pandas(self) -> "DataFrame":
-        """The table as a DataFrame, with its figures unrounded."""
+        """Return the table as a DataFrame, with its figures unrounded."""
         from pandas import DataFrame  # slow to import
 
         return DataFrame(list(self.rows), columns=list(self.columns))
 
     def as_code_block(self) -> str:
-        """Markdown in which nothing is read as Markdown or HTML."""
+        """Return the table as a Markdown code block, so no cell is read as Markdown or HTML."""
         file = io.StringIO()
         width = max(120, 20 * len(self.columns))
         # In a notebook, a Console would show the table there, and write nothing to its file.
@@ -185,34 +189,33 @@ class Table:
         return indent(file.getvalue().strip(), "    ")
 
     def as_markdown(self) -> str:
-        """The table as Markdown, with its title above it."""
-        head, *rows = ([_markdown(cell) for cell in row] for row in (self.columns, *self.rows))
+        """Return the table as Markdown, with its title above it and its notes below."""
+        headings = [_markdown_cell(heading) for heading in self.columns]
+        rows = [[_markdown_cell(cell) for cell in row] for row in self.rows]
         rule = ["---:" if numeric else "---" for numeric in self.numeric]
-        lines = (f"| {' | '.join(row)} |\n" for row in (head, rule, *rows))
-        notes = (f"\n{_markdown(note)}\n" for note in self.notes)
-        return f"{_markdown(self.title)}\n\n{''.join(lines)}{''.join(notes)}"
+        lines = (f"| {' | '.join(row)} |\n" for row in (headings, rule, *rows))
+        notes = (f"\n{_markdown_cell(note)}\n" for note in self.notes)
+        return f"{_markdown_cell(self.title)}\n\n{''.join(lines)}{''.join(notes)}"
 
     def latex_panels(self) -> list[latex.Panel]:
         """Lay out the table in LaTeX, in several panels if it is too wide for one."""
-        columns = [
-            latex.Column(written(heading), [written(row[place]) for row in self.rows], is_numeric)
-            for place, (heading, is_numeric) in enumerate(
-                zip(self.columns, self.numeric, strict=True)
-            )
-        ]
+        columns = []
+        for index, is_numeric in enumerate(self.numeric):
+            cells = [written(row[index]) for row in self.rows]
+            columns.append(latex.Column(written(self.columns[index]), cells, is_numeric))
         notes = [written(note) for note in self.notes]
         return latex.lay_out(written(self.title), columns, self.names, notes)
 
     def as_latex(self) -> str:
-        """The table as LaTeX that fits an A4 page, and names the packages that it needs."""
+        """Return the table as LaTeX that fits an A4 page and names the packages that it needs."""
         return "".join(map(str, self.latex_panels()))
 
     def save(self, folder: Path) -> None:
         """Write `name.csv`, `name.md` and `name.tex`, with only what may be shared."""
         table = self.for_sharing()
         columns = list(table.columns)
-        rows = [[_csv(cell) for cell in row] for row in table.rows]
-        if table.is_personal:  # a CSV file has no place for a note
+        rows = [[_csv_cell(cell) for cell in row] for row in table.rows]
+        if table.is_personal:  # a CSV file has no index for a note
             columns.append("note")
             rows = [[*row, "not anonymous"] for row in rows]
         write_escaped_table(folder / f"{self.name}.csv", columns, rows)
@@ -221,24 +224,24 @@ class Table:
 
 
 def confusion_matrix(counts: Mapping[tuple[str, str], int], classes: Sequence[str]) -> Table:
-    """Lay out how often each true class got each prediction. Of very many, it has the first."""
-    names = classes[:_MOST_CONFUSED]
-    rows: list[list[Cell]] = [[true, *(counts.get((true, n), 0) for n in names)] for true in names]
+    """Tabulate how often each true class got each prediction, for the first 24 classes."""
+    shown_classes = classes[:_MAX_CONFUSION_CLASSES]
+    rows: list[list[Cell]] = []
+    for true_class in shown_classes:
+        row_counts = [counts.get((true_class, predicted), 0) for predicted in shown_classes]
+        rows.append([true_class, *row_counts])
     title = "Confusion matrix: each class's examples, by what the model predicted"
-    if len(classes) > len(names):
-        title += f", for the first {len(names)} of {len(classes):,} classes"
-    return Table("confusion", title, ("true class", *names), rows)
+    if len(classes) > len(shown_classes):
+        title += f", for the first {len(shown_classes)} of {len(classes):,} classes"
+    return Table("confusion", title, ("true class", *shown_classes), rows)
 
 
 def discard_tables(folder: Path, keep: Collection[str]) -> None:
-    """Clear away the other tables that `Table.save` has written into a folder."""
+    """Discard the tables that `Table.save` wrote into a folder, except those named in `keep`."""
     for source in sorted(folder.glob("*.tex")):
         files = [source.with_suffix(ending) for ending in (".csv", ".md", ".tex")]
-        if (
-            source.stem not in keep
-            and BACKUP_INFIX not in source.stem
-            and all(map(Path.exists, files))
-        ):
+        is_stale = source.stem not in keep and BACKUP_INFIX not in source.stem
+        if is_stale and all(file.exists() for file in files):
             for file in files:
                 discard(file)
 
@@ -246,34 +249,36 @@ def discard_tables(folder: Path, keep: Collection[str]) -> None:
 def as_html(blocks: Iterable[Table | str], warnings: Iterable[str] = ()) -> str:
     """Lay out warnings, tables and sentences for a notebook. No text is read as HTML or as TeX."""
 
-    def row(cells: Iterable[Cell], tag: str) -> str:
-        return f"<tr>{''.join(f'<{tag}>{html.escape(written(c))}</{tag}>' for c in cells)}</tr>"
+    def html_row(cells: Iterable[Cell], tag: str) -> str:
+        html_cells = (f"<{tag}>{html.escape(written(cell))}</{tag}>" for cell in cells)
+        return f"<tr>{''.join(html_cells)}</tr>"
 
     parts = [f"<p>Warning: {html.escape(text)}</p>" for text in warnings]
     for block in blocks:
         if isinstance(block, str):
             parts.append(f"<p>{html.escape(block)}</p>")
         else:
-            rows = "".join([row(block.columns, "th"), *(row(own, "td") for own in block.rows)])
+            rows = html_row(block.columns, "th")
+            rows += "".join(html_row(row, "td") for row in block.rows)
             parts.append(f"<p><b>{html.escape(block.title)}</b></p><table>{rows}</table>")
             parts += [f"<p>{html.escape(note)}</p>" for note in block.notes]
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
 def scaled(share: float | None) -> Percent | None:
-    """A share in %, or None if it is undefined."""
+    """Convert a share to a percentage cell, or to None if it is undefined."""
     return None if share is None or isnan(share) else Percent(100 * share)
 
 
 def figure(number: float | None, form: str = ".1f") -> Figure | None:
-    """A number in a format, or None if it is undefined."""
+    """Format a number as a cell, or return None if it is undefined."""
     if number is None or isnan(number):
         return None
     return figure_of(number, format(number, form))
 
 
 def figure_of(number: float, text: str) -> Figure:
-    """Make the cell of a number that has been written out."""
+    """Make a numeric cell that shows `text`, and that remembers the unrounded number."""
     cell = Figure(text)
     cell.number = number
     return cell
@@ -284,54 +289,63 @@ def _is_too_few_people(count: Cell) -> bool:
 
 
 def _with_even_decimals(cells: Sequence[Cell]) -> list[Cell]:
+    """Format a column's figures again, with the most decimals that any of them has."""
     numbers = {
-        place: cell.number
-        for place, cell in enumerate(cells)
+        index: cell.number
+        for index, cell in enumerate(cells)
         if isinstance(cell, Figure) and cell.number is not None
     }
-    decimals = max((len(str(cells[place]).partition(".")[2]) for place in numbers), default=0)
+    decimals = max((len(str(cells[index]).partition(".")[2]) for index in numbers), default=0)
     return [
-        figure(numbers[place], f".{decimals}f") if place in numbers else cell
-        for place, cell in enumerate(cells)
+        figure(numbers[index], f".{decimals}f") if index in numbers else cell
+        for index, cell in enumerate(cells)
     ]
 
 
 def written_p(p: float) -> str:
-    """Write a p-value to four decimals, and never round a significant one up to the level."""
+    """Format a p-value to four decimals, never rounding a significant one up to 0.05."""
     if p < 0.0001:
         return "<0.0001"
-    return f"{min(p, LEVEL - 0.0001) if p < LEVEL else p:.4f}"
+    if p < LEVEL:
+        p = min(p, LEVEL - 0.0001)
+    return f"{p:.4f}"
 
 
 def p_value(p: float | None) -> PValue | None:
-    """A p-value as a cell, or None if there is none."""
+    """Return a p-value as a cell, or None if there is none."""
     return None if p is None else PValue(p)
 
 
 def written(cell: Cell) -> str:
-    """A cell as people read it."""
+    """Format a cell as the text that a reader sees. A missing value is "n/a"."""
     if isinstance(cell, str):
         return printable(cell)
     if cell is None or isnan(cell):
         return "n/a"
     if isinstance(cell, PValue):
         return written_p(cell)
-    return format(cell, {int: ",", Percent: ".1f"}.get(type(cell), ".3f"))
+    if isinstance(cell, Percent):
+        return f"{cell:.1f}"
+    if type(cell) is int:
+        return f"{cell:,}"
+    return f"{cell:.3f}"
 
 
-def _text(cell: Cell) -> Text:
+def _rich_text(cell: Cell) -> Text:
     return Text(written(cell))
 
 
-def _csv(cell: Cell) -> object:
-    """A cell that no spreadsheet would run. A signed figure stays a number, and NaN is empty."""
+def _csv_cell(cell: Cell) -> object:
+    """Convert a cell for CSV: text can't run as a formula, figures stay numbers, NaN is empty."""
     if isinstance(cell, Figure) and cell.number is not None:
         return cell.replace(",", "").removeprefix("+")
     if isinstance(cell, PValue) and cell.is_integer():
         return int(cell)
-    return None if cell != cell else escape_formula(cell)
+    is_nan = cell != cell
+    return None if is_nan else escape_formula(cell)
 
 
-def _markdown(cell: Cell) -> str:
+def _markdown_cell(cell: Cell) -> str:
+    """Format a cell with everything escaped that Markdown would read as markup."""
     text = re.sub(r"[\\`*_\[\]|~$#]", r"\\\g<0>", written(cell))
     return html.escape(text, quote=False)

@@ -23,7 +23,7 @@ _SVG_NAMESPACE = "http://www.w3.org/2000/svg"
 def timeline_blocks(
     timelines: Mapping[str, Timeline], categories: Sequence[str], noun: str
 ) -> list[Block]:
-    """Make a menu of charts, one a conversation, coloured by `categories` of `noun` ("language")."""
+    """Make a menu with each conversation's timeline. `noun` names a category, as `language`."""
     charts = {
         name: [_chart(name, timeline, categories, noun)] for name, timeline in timelines.items()
     }
@@ -57,10 +57,10 @@ def _draw(title: str, timeline: Timeline, categories: Sequence[str]) -> str:
     bars = SubElement(svg, "svg", width="100%", height=str(bottom), preserveAspectRatio="none")
     bars.set("viewBox", f"0 0 {heights.shape[1]} {bottom}")
     for category in reversed(range(len(categories))):  # each is drawn over those stacked on it
-        outlines = (
-            f"M{bin_index} {baselines[row]}v{-heights[row, bin_index, category]:.1f}h1V{baselines[row]}"
-            for row, bin_index in np.argwhere(timeline.words[:, :, category])
-        )
+        outlines = []
+        for row, column in np.argwhere(timeline.words[:, :, category]):
+            height = heights[row, column, category]
+            outlines.append(f"M{column} {baselines[row]}v{-height:.1f}h1V{baselines[row]}")
         SubElement(bars, "path", d="".join(outlines), fill=COLOURS[category])
     for name, baseline in zip(timeline.speakers, baselines.tolist(), strict=True):
         SubElement(

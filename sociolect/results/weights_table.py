@@ -1,4 +1,4 @@
-"""The table that variationist journals expect: factor weights, ranges and tests."""
+"""Build the table that variationist journals expect: factor weights, ranges and tests."""
 
 from collections.abc import Iterator
 
@@ -7,8 +7,8 @@ from sociolect.results.model_tables import (
     NamedModel,
     Row,
     correction_notes,
-    is_about_few_people,
     dagger_notes,
+    is_about_few_people,
     marked,
     mean_cell,
     model_title,
@@ -20,16 +20,18 @@ from sociolect.statistics.factor_weights import ONE_MORE
 from sociolect.statistics.model import CentredFactor, Model
 
 _TEST_COLUMNS = ("range", "χ²", "df", "p")
-_WEIGHTS = (
+_WEIGHTS_NOTE = (
     "Log odds are by sum contrasts, and a weight is their inverse logit: above 0.5, it favours the "
-    "outcome. A range is a factor's largest weight less its smallest, times 100."
+    "outcome. A range is a factor's largest weight minus its smallest, times 100."
 )
-_ESTIMATES = (
+_ESTIMATES_NOTE = (
     "Estimates are by sum contrasts, in the outcome's unit. A range is a factor's largest estimate "
-    "less its smallest."
+    "minus its smallest."
 )
-_TESTS = "χ² is the likelihood-ratio test of leaving the factor out."
-_QUANTITIES = f"{ONE_MORE} is one unit of a quantity. The first row holds where each quantity is 0."
+_TESTS_NOTE = "χ² is the likelihood-ratio test of leaving the factor out."
+_NUMERIC_PREDICTOR_NOTE = (
+    f"{ONE_MORE} is one unit of a quantity. The first row holds where each quantity is 0."
+)
 
 
 def weights_table(named: NamedModel) -> Table:
@@ -42,9 +44,9 @@ def weights_table(named: NamedModel) -> Table:
     else:
         headings |= {"mean": "%", "estimate": "log odds"}
 
-    method = [_ESTIMATES if model.is_linear else _WEIGHTS, _TESTS]
+    method_notes = [_ESTIMATES_NOTE if model.is_linear else _WEIGHTS_NOTE, _TESTS_NOTE]
     if any(factor.has_quantity for factor in model.centred):
-        method.append(_QUANTITIES)
+        method_notes.append(_NUMERIC_PREDICTOR_NOTE)
     table = Table(
         name="weights" + named.name.removeprefix("model"),
         title=f"{model_title(named)}, by level",
@@ -52,7 +54,7 @@ def weights_table(named: NamedModel) -> Table:
         rows=[[row.get(key, Figure("")) for key in keys] for row in _rows(named)],
         notes=[
             _fit_note(model),
-            " ".join(method),
+            " ".join(method_notes),
             *correction_notes(model, named.wording, has_standard_errors=False),
             *dagger_notes(named),
             *omission_notes(model),
@@ -65,13 +67,14 @@ def weights_table(named: NamedModel) -> Table:
 
 
 def _rows(named: NamedModel) -> Iterator[Row]:
+    """Yield the intercept's row, and then each factor's row followed by those of its levels."""
     model = named.model
     assert model.design
     yield {
         "factor": "intercept" if model.is_linear else "input",
         "rows": model.rows,
         "mean": mean_cell(model, model.design.mean()),
-        "estimate": figure(model.centred_intercept, _form(model)),
+        "estimate": figure(model.centred_intercept, _estimate_format(model)),
         "weight": figure(model.input, ".3f"),
     }
     for factor in model.centred:
@@ -84,16 +87,17 @@ def _rows(named: NamedModel) -> Iterator[Row]:
             elif factor.has_quantity:
                 row["estimate"] = _slope_cell(level.estimate)
             else:
-                row["estimate"] = figure(level.estimate, _form(model))
+                row["estimate"] = figure(level.estimate, _estimate_format(model))
                 row["weight"] = figure(level.weight, ".3f")
             yield row
 
 
 def _factor_row(named: NamedModel, factor: CentredFactor) -> Row:
+    """Return a factor's own row, with its range and its likelihood-ratio test."""
     model = named.model
     row: Row = {"factor": marked(named.wording.title(factor.name), factor.name, model)}
     if factor.range is not None:
-        row["range"] = figure(factor.range, _form(model) if model.is_linear else ".0f")
+        row["range"] = figure(factor.range, _estimate_format(model) if model.is_linear else ".0f")
     test = model.factors[factor.name].test if factor.name in model.factors else None
     if test:
         row |= {"χ²": figure(test.chi_square, ".2f"), "df": test.df, "p": p_cell(test.p)}
@@ -101,25 +105,26 @@ def _factor_row(named: NamedModel, factor: CentredFactor) -> Row:
 
 
 def _slope_cell(slope: float | None) -> Cell:
-    """Write a slope to three significant figures at least, as its quantity may have any unit."""
+    """Format a slope to at least three significant figures, as its predictor may have any unit."""
     return figure(slope, f".{max(decimals_for([slope]) - 1, 3)}f")
 
 
-def _form(model: Model) -> str:
+def _estimate_format(model: Model) -> str:
+    """Choose the format of estimates: three decimals, or to suit a linear model's scale."""
     return f".{decimals_for([model.residual_deviation])}f" if model.is_linear else ".3f"
 
 
 def _fit_note(model: Model) -> str:
-    """Give the likelihood, R² and the random effects."""
+    """Write the note with the log likelihood, AIC, R² and the random effects' sizes."""
     assert model.quality
     quality = model.quality
-    form = _form(model)
+    number_format = _estimate_format(model)
     deviations = [
-        f"{name} {deviation:{form}} ({model.groups[name]:,} groups)"
+        f"{name} {deviation:{number_format}} ({model.groups[name]:,} groups)"
         for name, deviation in model.deviations.items()
     ]
     if model.residual_deviation is not None:
-        deviations.append(f"residual {model.residual_deviation:{form}}")
+        deviations.append(f"residual {model.residual_deviation:{number_format}}")
     return (
         f"Log likelihood {quality.log_likelihood:.3f}; AIC {quality.aic:.2f}; R² "
         f"{quality.r2_fixed:.3f} for the fixed effects, and {quality.r2_total:.3f} in all. Random "

@@ -106,7 +106,7 @@ class Step(NamedTuple):
 
 
 def effect_step(model: Model, effect: Effect, wording: Wording) -> Step:
-    """Choose the step for an effect: a decade for a wide range of years, a doubling, or one unit."""
+    """Choose an effect's step: a decade for a wide range of years, a doubling, or one unit."""
     if effect.factor not in model.ranges:
         return Step(1, "")
     lowest, highest = model.ranges[effect.factor]
