@@ -43,7 +43,7 @@ def leaks(pattern=PLANTED):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("model", ["sample", "stream-sample", "trees"])
-def test_no_file_of_a_switch_run_names_anyone(people, cli, model):
+def test_no_file_of_a_switch_run_names_anyone(people, short_sample, cli, model):
     given = ["--data.corpus=sample/chat", "--data.speakers=people.csv", "--data.split=null"]
     printed = cli(
         "fit", "--config", f"configs/codeswitch/{model}.yaml", *given, "--trainer.max_steps=2"

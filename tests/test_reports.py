@@ -84,9 +84,9 @@ def test_a_run_without_predictions_is_validated_and_never_tested(cli, refused):
 
 
 @pytest.mark.slow
-def test_awkward_words_stay_text_in_a_moved_stream_runs_page(cli, tmp_path):
+def test_awkward_words_stay_text_in_a_moved_stream_runs_page(cli, short_sample, tmp_path):
     cli("corpus", "sample/chat", "--words=words.csv")
-    swaps = dict(zip(["the", "I", "el", "at", "she", "la", "we"], AWKWARD, strict=True))
+    swaps = dict(zip(["the", "I", "el", "at", "she", "afuera", "we"], AWKWARD, strict=True))
     corpus = table(
         tmp_path, [row | {"word": swaps.get(row["word"], row["word"])} for row in rows("words.csv")]
     )

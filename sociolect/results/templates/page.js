@@ -309,7 +309,7 @@ function setUpTable(table) {
 
 // ---- Concordances ----
 
-// Read a line from its fields, which are in the order of `Line` in concordance.py.
+// Read a line from its fields, which are in the order that concordance.py defines.
 function parseLine(fields) {
   const [conversation, utterance, speaker, previous, first, second, left, right, remark] = fields;
   const codes = [previous, speaker].filter(Boolean).map((name) => name.split("/").at(-1));
