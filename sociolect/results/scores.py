@@ -15,7 +15,7 @@ class Score(NamedTuple):
     Attributes:
         key: Its name in `metrics.json`.
         title: Its name in a table.
-        definition: One sentence. A user's task_scores score has none.
+        definition: One sentence. A user's own score has none.
         unit: A study gives a share in %, and leaves the others as they are.
         bounds: The lowest and the highest that it can be.
         better: Which way is better, if either is.
@@ -188,7 +188,7 @@ _GENERATOR_SCORES = (
     Score(
         "bleu",
         "BLEU",
-        "How many words and word pairs match the corpus's task_scores reply.",
+        "How many words and word pairs match the corpus's own reply.",
         bounds=(0, 100),
         better="higher",
         plain="likeness to the corpus's reply",
@@ -259,7 +259,7 @@ _PREFIXES = {
     "every": "On running speech.",
     "commonest": "For always guessing the commonest class.",
     "linear": "For a linear model on word counts.",
-    "human": "For the corpus's task_scores replies.",
+    "human": "For the corpus's own replies.",
     "counterfactual": "With every post answered in every style.",
 }
 

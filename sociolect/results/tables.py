@@ -215,7 +215,7 @@ class Table:
         table = self.for_sharing()
         columns = list(table.columns)
         rows = [[_csv_cell(cell) for cell in row] for row in table.rows]
-        if table.is_personal:  # a CSV file has no index for a note
+        if table.is_personal:  # a CSV file has no place for a note
             columns.append("note")
             rows = [[*row, "not anonymous"] for row in rows]
         write_escaped_table(folder / f"{self.name}.csv", columns, rows)
