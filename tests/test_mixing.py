@@ -14,9 +14,9 @@ from sociolect import Corpus, SociolectError, Speaker, describe, read_corpus, ta
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.languages import switch_labels
 from sociolect.corpora.word_table import build_role_attributes
-from sociolect.mixing.concordance import switches
-from sociolect.mixing.measures import Mixing
-from sociolect.mixing.talk import KINDS, TaggedTalk
+from sociolect.mixing.concordance import list_switches
+from sociolect.mixing.measures import MixingMeasures
+from sociolect.mixing.talk import SWITCH_KINDS, TaggedTalk
 from sociolect.mixing.utterances import Utterances
 from tests.builders import LANGUAGES, conversation, lines
 from tests.transcripts import dependent, eaf
@@ -70,7 +70,7 @@ def test_every_measure_equals_its_definition(one, other):
     talks = [replace(t, speakers={c: Speaker(c, shared=True) for c in t.speakers}) for t in talks]
     talk = TaggedTalk(talks, LANGUAGES)
     known = build_role_attributes(talk, ())
-    mixing = Mixing(talk, known)
+    mixing = MixingMeasures(talk, known)
     pairs = [(mixing.corpus().iloc[0], literal(talks))]
     pairs += [(row, literal([talks[n]])) for n, row in mixing.conversations().iterrows()]
     pairs += [(row, literal(talks, row["speaker"])) for _, row in mixing.speakers().iterrows()]
@@ -78,7 +78,7 @@ def test_every_measure_equals_its_definition(one, other):
         assert row[list(expected)].to_dict() == pytest.approx(expected, nan_ok=True)
     labels = [sum(switch_labels(one, LANGUAGES)) for one in talks]
     assert (
-        len(switches(talk, known, Annotations(talk, Counter())))
+        len(list_switches(talk, known, Annotations(talk, Counter())))
         == sum(labels)
         == pairs[0][0]["switches"]
     )
@@ -243,7 +243,7 @@ def test_the_bangor_corpora(data, name):
     counts, indices, places, lone, heard = BANGOR[name]
     found = describe(data(f"{name}/chat"), data(f"{name}/speakers.csv"))
     whole, stretches = found.corpus.iloc[0], found.stretches
-    assert whole[[*KINDS, "mixed_utterances", "returns"]].tolist() == counts
+    assert whole[[*SWITCH_KINDS, "mixed_utterances", "returns"]].tolist() == counts
     assert whole[["m_index", "i_index"]].tolist() == pytest.approx(indices, abs=5e-5)
     assert stretches.groupby([stretches["length"] > 1, "place"]).size().tolist() == places
     assert dict(found.insertions[["word", "uses"]][:3].to_numpy()) == lone

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from sociolect import SociolectError, describe, read_corpus
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.word_table import build_role_attributes
-from sociolect.mixing.stretches import stretches
+from sociolect.mixing.stretches import list_stretches
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.results.frames import write_frame
 from tests.bilinguals import bilinguals
@@ -39,11 +39,11 @@ def literal(talk):
 @given(lines)
 def test_the_stretches_equal_their_definition_and_none_is_lone_without_the_lone_items(said):
     talk = TaggedTalk([spoken := conversation(*said)], LANGUAGES)
-    found = stretches(talk, build_role_attributes(talk, ()), Annotations(talk, Counter()))
+    found = list_stretches(talk, build_role_attributes(talk, ()), Annotations(talk, Counter()))
     columns = ["utterance", "position", "host", "language", "length", "place", "words"]
     assert found[columns].to_numpy().tolist() == list(literal(spoken))
-    talk.pass_over(talk.lone_items())
-    assert len(talk.lone_items()) == 0 and talk.stretches()["length"].sum() == (
+    talk.ignore_words(talk.lone_item_indices())
+    assert len(talk.lone_item_indices()) == 0 and talk.find_stretches()["length"].sum() == (
         found["length"][found["length"] > 1].sum()
     )
 

@@ -1,7 +1,7 @@
-"""`describe`: the whole quantitative study of a bilingual corpus, or of several."""
+"""The `describe` command measures and models the mixing in a bilingual corpus, or several."""
 
-from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from argparse import ArgumentParser
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pandas import DataFrame
@@ -13,65 +13,114 @@ from sociolect.errors import SociolectError
 from sociolect.mixing.describe import describe
 from sociolect.mixing.description import Description
 from sociolect.mixing.tables import concordance_table
-from sociolect.mixing.talk import KINDS
+from sociolect.mixing.talk import SWITCH_KINDS
 
-_FILTERS = {
+_SWITCH_FILTER_HELP = {
     "word": "the word just before or just after the switch",
-    "speaker": "who makes it; --where restricts the counts and the models too",
-    "kind": f"one of {', '.join(KINDS)}",
-    "direction": "as eng-spa",
+    "speaker": "who makes the switch; to restrict the counts and the models too, use --where",
+    "kind": f"one of {', '.join(SWITCH_KINDS)}",
+    "direction": "the languages before and after the switch, as eng-spa",
 }
-_SHOWN = 20  # chosen switches
+_MAX_PRINTED_SWITCHES = 20
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Describe some corpora, save the results, and print the main ones."""
-    given = _parser(command).parse_args(options)
-    settings = reading_options(given) | {"speakers": given.speakers}
-    settings |= {name: own[0] for name in TABLE_OPTIONS if len(own := settings[name] or []) == 1}
-    settings |= {name: getattr(given, name) for name in ("languages", "formula", "loans")}
-    settings["where"] = combine_where_conditions(given.where)
-    filtered = any(getattr(given, name) for name in _FILTERS)
-    if len(given.corpus) > 1 and filtered:
-        raise SociolectError("switches are chosen from one corpus at a time. Give only that one.")
+    """Describe one corpus or several, save the results, and print a summary."""
+    arguments = _build_parser(command).parse_args(options)
+    filters = {name: getattr(arguments, name) for name in _SWITCH_FILTER_HELP}
+    is_comparison = len(arguments.corpus) > 1
+    if is_comparison and any(filters.values()):
+        raise SociolectError(
+            "--word, --speaker, --kind and --direction choose switches from one corpus at a time. "
+            "Give only that corpus."
+        )
 
-    found = describe(given.corpus if len(given.corpus) > 1 else given.corpus[0], **settings)
-    chosen = _chosen(found, given) if isinstance(found, Description) else {}
-    folder = found.save(given.out or Path("runs/mixing", found.name), chosen).parent
-    print_analysis(found, folder, given.json)
-    if "switches" in chosen and not given.json:
-        concordance_table(chosen["switches"][:_SHOWN]).show(Console())
-    for name, rows in {} if given.json else chosen.items():
+    reading = reading_options(arguments) | {"speakers": arguments.speakers}
+    for name in TABLE_OPTIONS:
+        tables = reading[name]
+        if tables and len(tables) == 1:  # A single table serves every corpus.
+            reading[name] = tables[0]
+    result = describe(
+        arguments.corpus if is_comparison else arguments.corpus[0],
+        languages=arguments.languages,
+        formula=arguments.formula,
+        where=combine_where_conditions(arguments.where),
+        loans=arguments.loans,
+        **reading,
+    )
+
+    matches = _matching_rows(result, filters) if isinstance(result, Description) else {}
+    folder = result.save(arguments.out or Path("runs/mixing", result.name), matches).parent
+    print_analysis(result, folder, arguments.json)
+    if arguments.json:
+        return
+    if "switches" in matches:
+        concordance_table(matches["switches"][:_MAX_PRINTED_SWITCHES]).show(Console())
+    for name, rows in matches.items():
         print(f"{len(rows):,} {name} match: {folder / f'chosen_{name}.csv'}")
-    if given.speaker and not given.json:
-        print("--speaker chooses only those switches. For her counts and models, give --where.")
+    if arguments.speaker:
+        print("--speaker only chooses switches. To restrict the counts and models, use --where.")
 
 
-def _parser(command: str) -> ArgumentParser:
-    about = "Measure mixing, list every switch, and test what goes with it."
-    parser = ArgumentParser(f"sociolect {command}", description=about)
-    corpus = "a tagged transcript or table, a folder, or sample/chat; several are compared"
-    parser.add_argument("corpus", nargs="+", help=corpus)
-    parser.add_argument("--out", type=Path, metavar="DIR", help="by default, runs/mixing/NAME")
-    parser.add_argument("--languages", nargs="+", metavar="TAG", help="by default, the most used")
-    parser.add_argument("--formula", help='as in R: "mixed ~ age + log(clear) + (1 | speaker)"')
+def _build_parser(command: str) -> ArgumentParser:
+    parser = ArgumentParser(
+        f"sociolect {command}",
+        description="Measure mixing, list every switch, and test what goes with it.",
+    )
+    parser.add_argument(
+        "corpus",
+        nargs="+",
+        help="a tagged transcript or table, a folder, or sample/chat; several are compared",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="the folder for the results; by default, runs/mixing/NAME",
+    )
+    parser.add_argument(
+        "--languages",
+        nargs="+",
+        metavar="TAG",
+        help="the languages to measure; by default, the most used",
+    )
+    parser.add_argument(
+        "--formula", help='your own model, as in R: "mixed ~ age + gender + (1 | speaker)"'
+    )
     add_where_option(parser)
-    loans = "leave out all lone items, or the words in a file, as borrowings"
-    parser.add_argument("--loans", metavar="lone|FILE", help=loans)
+    parser.add_argument(
+        "--loans",
+        metavar="lone|FILE",
+        help="leave out all lone items, or the words in a file, as borrowings",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON")
-    add = parser.add_argument_group("choosing switches, for chosen_switches.csv").add_argument
-    for name, meaning in _FILTERS.items():
-        add(f"--{name}", nargs="+", action="extend", help=meaning)
+    filter_group = parser.add_argument_group("choosing switches, for chosen_switches.csv")
+    for name, help_text in _SWITCH_FILTER_HELP.items():
+        filter_group.add_argument(f"--{name}", nargs="+", action="extend", help=help_text)
     add_reading_options(parser, tables="append")
     return parser
 
 
-def _chosen(found: Description, given: Namespace) -> dict[str, DataFrame]:
-    wanted = {name: getattr(given, name) for name in _FILTERS}
-    if not any(wanted.values()):
-        return dict(found.chosen)
-    switches = found.concordance(**wanted)
-    if found.chosen and "switches" not in found.chosen:
-        raise SociolectError("where: switches don't have its columns, so it can't choose them.")
-    meeting_where = found.chosen.get("switches", switches)
-    return {"switches": switches[switches.index.isin(meeting_where.index)]}
+def _matching_rows(
+    description: Description, filters: Mapping[str, list[str] | None]
+) -> dict[str, DataFrame]:
+    """Return the rows that meet `--where` and the switch filters, by their table's name.
+
+    With any switch filter, only switches are returned.
+    """
+    if not any(filters.values()):
+        return dict(description.chosen)
+    switches = description.concordance(
+        word=filters["word"],
+        speaker=filters["speaker"],
+        kind=filters["kind"],
+        direction=filters["direction"],
+    )
+    if not description.chosen:
+        return {"switches": switches}
+    if "switches" not in description.chosen:
+        raise SociolectError(
+            "where: switches.csv lacks a column of this condition, so it can't be combined with "
+            "--word, --speaker, --kind or --direction. Use one or the other."
+        )
+    return {"switches": switches[switches.index.isin(description.chosen["switches"].index)]}

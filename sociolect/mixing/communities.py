@@ -1,4 +1,4 @@
-"""Several corpora side by side, each in its own languages, with tests of whether they differ."""
+"""Compare several corpora, each in its own languages, and test whether their effects differ."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,7 +20,9 @@ from sociolect.statistics.defaults import random_intercepts
 from sociolect.statistics.model import Effect, Model, OutcomeWords
 from sociolect.statistics.regression import regress
 
-FOLLOWING = "following"  # stands for the effect of the partner's language, whichever that is
+# The effect of the partner's language has this name in every corpus, whatever its languages.
+FOLLOWING_TERM = "following"
+_RESERVED_FOLDERS = ("tables", "model_rows")
 
 
 class CorpusEffect(NamedTuple):
@@ -41,11 +43,11 @@ class Difference(NamedTuple):
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Communities(Analysis):
-    """Several corpora's descriptions, and whether their effects differ.
+    """The results of `describe` for several corpora, with tests of whether they differ.
 
     Attributes:
         descriptions: Each corpus's `Description`, by its name.
-        warnings, notes: Those of all the descriptions.
+        warnings, notes: Those of all the descriptions, each led by its corpus's name.
     """
 
     descriptions: Mapping[str, Description]
@@ -62,25 +64,37 @@ class Communities(Analysis):
     @property
     def differences(self) -> DataFrame:
         """A row for each effect in each corpus, with the test of whether the corpora differ."""
-        rows = [
-            (term, effect.contrast, name, effect.odds_ratio, effect.low, effect.high, chi_square, p)
-            for term, estimates, chi_square, p in compare_effects(self.descriptions)
-            for name, (effect, _) in estimates.items()
-        ]
+        rows = []
+        for difference in compare_effects(self.descriptions):
+            for name, (effect, _) in difference.estimates.items():
+                row = {
+                    "term": difference.term,
+                    "contrast": effect.contrast,
+                    "corpus": name,
+                    "odds_ratio": effect.odds_ratio,
+                    "low": effect.low,
+                    "high": effect.high,
+                    "chi_square": difference.chi_square,
+                    "p": difference.p,
+                }
+                rows.append(row)
         columns = ("term", "contrast", "corpus", "odds_ratio", "low", "high", "chi_square", "p")
         return DataFrame(rows, columns=columns)
 
     @cached_property
     def amount_model(self) -> Model:
-        """The model of whether an utterance of some length is likelier to mix in one corpus."""
+        """The pooled regression of mixing on the corpus, which allows for utterance length."""
         tables = []
         for name, description in self.descriptions.items():
             table = description.utterances[["mixed", "clear"]].assign(corpus=name)
+            # Two corpora may use one id for different people or conversations.
             for unit in ("speaker", "partner", "conversation"):
                 table[unit] = f"{name}/" + description.utterances[unit].astype("string")
             tables.append(table)
         rows = concat(tables, ignore_index=True)
-        terms = ["corpus", "log(clear)"] if rows["clear"].nunique() > 1 else ["corpus"]
+        terms = ["corpus"]
+        if rows["clear"].nunique() > 1:
+            terms.append("log(clear)")
         formula = f"mixed ~ {' + '.join(terms + random_intercepts(rows))}"
         words = OutcomeWords(noun="how much the corpora mix", predicate="is mixed")
         return regress(formula, rows, outcome_words={"mixed": words})
@@ -100,54 +114,61 @@ class Communities(Analysis):
 
 
 def by_distinct_name(descriptions: Sequence[Description]) -> dict[str, Description]:
-    """Name each description for its folder. One whose name is taken gets a number."""
+    """Return the descriptions by their folders' names. A name that is taken gets a number."""
     totals = Counter(description.name for description in descriptions)
     n_seen = Counter[str]()
-    named = {}
+    by_name = {}
     for description in descriptions:
         name = description.name
         n_seen[name] += 1
-        is_taken = totals[name] > 1 or name in ("tables", "model_rows")
-        named[f"{name} {n_seen[name]}" if is_taken else name] = description
-    return named
+        is_taken = totals[name] > 1 or name in _RESERVED_FOLDERS
+        by_name[f"{name} {n_seen[name]}" if is_taken else name] = description
+    return by_name
 
 
 def compare_effects(descriptions: Mapping[str, Description]) -> list[Difference]:
-    """Test each effect that two corpora or more have."""
-    alike: dict[tuple[str, str, str], dict[str, CorpusEffect]] = {}
+    """Test whether the corpora differ in each effect that two of them or more have."""
+    estimates_by_effect: dict[tuple[str, str, str], dict[str, CorpusEffect]] = {}
     for name, description in descriptions.items():
         for term, estimate in _comparable_effects(description):
             key = (term, estimate.model.unit, estimate.effect.contrast)
-            alike.setdefault(key, {})[name] = estimate
-    return [
-        Difference(term, estimates, *_cochrans_q([effect for effect, _ in estimates.values()]))
-        for (term, _, _), estimates in alike.items()
-        if len(estimates) > 1
-    ]
+            estimates_by_effect.setdefault(key, {})[name] = estimate
+
+    differences = []
+    for (term, _, _), estimates in estimates_by_effect.items():
+        if len(estimates) > 1:
+            chi_square, p = _cochrans_q([estimate.effect for estimate in estimates.values()])
+            differences.append(Difference(term, estimates, chi_square, p))
+    return differences
 
 
 def _comparable_effects(description: Description) -> Iterator[tuple[str, CorpusEffect]]:
     """Yield the effects that mean the same in any pair of languages, each with a common name."""
-    mixing = description.mixing_model
-    for name in mixing.factors:
-        # An interaction that one corpus drops would leave main effects that mean different things.
-        model = mixing.checked if mixing.checked and name in mixing.checked_factors else mixing
+    mixing_model = description.mixing_model
+    for name in mixing_model.factors:
+        # Unlike `Model.basis_for`, this never takes a simplified model. If only one corpus dropped
+        # an interaction, the corpora's main effects would mean different things.
+        model = mixing_model
+        if mixing_model.checked and name in mixing_model.checked_factors:
+            model = mixing_model.checked
         if name in model.factors and name not in model.controls:
             for effect in model.factors[name].effects:
                 yield effect.term, CorpusEffect(effect, model)
-    choice = description.choice_model
-    following = choice.term(ChoiceColumns.of(description.languages[1]).partner)
-    if following:
-        yield FOLLOWING, CorpusEffect(following, choice)
+
+    partner_column = ChoiceColumns.for_language(description.languages[1]).partner
+    partner_effect = description.choice_model.term(partner_column)
+    if partner_effect:
+        yield FOLLOWING_TERM, CorpusEffect(partner_effect, description.choice_model)
 
 
 def _cochrans_q(effects: Sequence[Effect]) -> tuple[float, float]:
-    """Compute Cochran's Q of independent estimates, and its p.
+    """Return Cochran's Q, which tests whether independent estimates differ, and its p-value.
 
     Each weight is taken from an interval's width, so that it allows for few degrees of freedom.
     """
     estimates = np.array([effect.estimate for effect in effects])
     margins = np.array([effect.margin for effect in effects])
     weights = (ndtri(1 - LEVEL / 2) / margins) ** 2
-    q = float(weights @ (estimates - np.average(estimates, weights=weights)) ** 2)
+    deviations = estimates - np.average(estimates, weights=weights)
+    q = float(weights @ deviations**2)
     return q, float(chdtrc(len(effects) - 1, q))

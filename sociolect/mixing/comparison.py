@@ -1,9 +1,9 @@
-"""How several corpora differ, in sentences and tables."""
+"""Put the differences between several corpora into sentences and tables."""
 
 from sociolect.errors import format_list
-from sociolect.mixing import wording as description_wording
-from sociolect.mixing.communities import FOLLOWING, Communities, Difference, compare_effects
+from sociolect.mixing.communities import FOLLOWING_TERM, Communities, Difference, compare_effects
 from sociolect.mixing.tables import corpus_table
+from sociolect.mixing.wording import named_models
 from sociolect.results.evidence import language_name
 from sociolect.results.model_tables import NamedModel, whole_tables
 from sociolect.results.summary import Summary
@@ -15,23 +15,23 @@ _CAUTION = (
     "The corpora may differ in how they were recorded and tagged, as well as in their speakers, so "
     "no difference between them shows a cause."
 )
-_COCHRAN = (
+_COCHRAN_NOTE = (
     "The chi-square is Cochran's Q, in which each corpus is weighted by the inverse square of its "
     "interval's width in log odds."
 )
 
 
 def summary(communities: Communities) -> Summary:
-    """Say in a few short lines how much each corpus mixes, and in which effects they differ."""
+    """Return a few short lines on how much each corpus mixes, and in which effects they differ."""
     shares = (
         f"{description.corpus['share_mixed'].item():.1%} in {name}"
         for name, description in communities.descriptions.items()
     )
     lines = [f"The share of mixed utterances is {format_list(shares, 4)}."]
-    corpus = communities.amount_model.factors.get("corpus")
-    if corpus and corpus.effects:
-        verb = "differ" if corpus.is_significant else "don't differ"
-        lines.append(f"In utterances of one length, the corpora {verb} significantly in that.")
+    factor = communities.amount_model.factors.get("corpus")
+    if factor and factor.effects:
+        verb = "differ" if factor.is_significant else "don't differ"
+        lines.append(f"With utterance length allowed for, those shares {verb} significantly.")
 
     wording = shared_wording(communities)
     by_verdict: dict[str, list[str]] = {"differ": [], "don't differ": []}
@@ -45,17 +45,94 @@ def summary(communities: Communities) -> Summary:
 
 
 def findings(communities: Communities) -> list[str]:
-    """Put the differences into paragraphs to quote."""
-    amounts = [
-        f"{name} ({' and '.join(map(language_name, description.languages))}) mixes in "
-        f"{description.corpus['share_mixed'].item():.1%} of its utterances"
-        for name, description in communities.descriptions.items()
+    """Return the differences between the corpora as paragraphs to quote."""
+    amounts = []
+    for name, description in communities.descriptions.items():
+        languages = " and ".join(map(language_name, description.languages))
+        share_mixed = description.corpus["share_mixed"].item()
+        amounts.append(f"{name} ({languages}) mixes in {share_mixed:.1%} of its utterances")
+    paragraphs = [
+        [f"Of the corpora, {'; '.join(amounts)}.", *_pooled_model_sentences(communities)],
+        _effect_difference_sentences(communities),
+        [_CAUTION],
     ]
-    paragraphs = [" ".join([f"Of the corpora, {'; '.join(amounts)}.", *_amount(communities)])]
+    return [" ".join(sentences) for sentences in paragraphs if sentences]
 
+
+def main_tables(communities: Communities) -> list[Table]:
+    """Make the tables of measures and of effects, with a column for each corpus."""
+    return [_measures_table(communities), _differences_table(communities)]
+
+
+def paper_tables(communities: Communities) -> list[Table]:
+    """Make the main tables, and those of the pooled model."""
+    return [*main_tables(communities), *whole_tables(pooled_model(communities))]
+
+
+def pooled_model(communities: Communities) -> NamedModel:
+    """Return the regression that compares how much the corpora mix, with its wording."""
+    wording = Wording(
+        noun="mixing",
+        verb="mix",
+        conditions={"log(clear)": "in longer utterances"},
+        remark=", in all the corpora",
+    )
+    return NamedModel("amount_model", communities.amount_model, wording)
+
+
+def shared_wording(communities: Communities) -> Wording:
+    """Return the words for the effects that the corpora have in common."""
+    first = next(iter(communities.descriptions.values()))
+    return named_models(first).mixing.wording
+
+
+def is_linear(communities: Communities) -> bool:
+    """Return whether the outcome is a measurement from a user's formula, and not mixing."""
+    return any(
+        description.mixing_model.is_linear for description in communities.descriptions.values()
+    )
+
+
+def difference_label(difference: Difference, wording: Wording) -> str:
+    """Return the reader's name for the effect that a difference is about."""
+    if difference.term == FOLLOWING_TERM:
+        return "following the partner's language"
+    effect, _ = next(iter(difference.estimates.values()))
+    return wording.label(effect)
+
+
+def _pooled_model_sentences(communities: Communities) -> list[str]:
+    """Say whether people mix more in each corpus than in the reference, or why that is unknown."""
+    pooled = pooled_model(communities)
+    factor = pooled.model.factors.get("corpus")
+    if not factor or not factor.effects:
+        return list(pooled.model.warnings)
+    if not factor.is_significant:
+        return [
+            "With utterance length allowed for, they don't differ significantly in how much "
+            "people mix."
+        ]
+    clauses = []
+    for effect in factor.effects:
+        if not effect.is_significant:
+            verb = "show no significant difference"
+        elif effect.estimate > 0:
+            verb = "mix more"
+        else:
+            verb = "mix less"
+        ratio = ratio_text(pooled.model, effect, pooled.wording)
+        clauses.append(f"{verb} in {effect.level} ({ratio})")
+    return [
+        f"With utterance length allowed for, and compared with {factor.effects[0].reference}, "
+        f"people {'; '.join(clauses)}."
+    ]
+
+
+def _effect_difference_sentences(communities: Communities) -> list[str]:
+    """Return a sentence for each effect in which the corpora differ, and one for all the rest."""
     wording = shared_wording(communities)
     sentences = []
-    alike = []
+    similar_effects = []
     for difference in compare_effects(communities.descriptions):
         label = difference_label(difference, wording)
         if difference.p < LEVEL:
@@ -65,107 +142,49 @@ def findings(communities: Communities) -> list[str]:
             )
             sentences.append(f"The corpora differ in the effect “{label}”: {ratios}.")
         else:
-            alike.append(label)
-    if alike:
-        sentences.append(
-            f"They don't differ significantly in these effects: {format_list(alike, 20, '; ')}."
-        )
-    if sentences:
-        paragraphs.append(" ".join(sentences))
-    return [*paragraphs, _CAUTION]
-
-
-def main_tables(communities: Communities) -> list[Table]:
-    """Make the tables of measures and of effects, with a column for each corpus."""
-    return [_measures_table(communities), _differences_table(communities)]
-
-
-def paper_tables(communities: Communities) -> list[Table]:
-    """Make those tables, and that of the pooled model."""
-    (pooled,) = named_models(communities)
-    return [*main_tables(communities), *whole_tables(pooled)]
-
-
-def named_models(communities: Communities) -> list[NamedModel]:
-    """List the one model of its own: that of how much each corpus mixes."""
-    wording = Wording(
-        noun="mixing",
-        verb="mix",
-        conditions={"log(clear)": "in longer utterances"},
-        remark=", in all the corpora",
-    )
-    return [NamedModel("amount_model", communities.amount_model, wording)]
-
-
-def shared_wording(communities: Communities) -> Wording:
-    """Give the words for the effects that the corpora have in common."""
-    first = next(iter(communities.descriptions.values()))
-    return description_wording.named_models(first)[0].wording
-
-
-def is_linear(communities: Communities) -> bool:
-    """Tell whether a formula has made a measurement the outcome, in place of mixing."""
-    return any(each.mixing_model.is_linear for each in communities.descriptions.values())
-
-
-def difference_label(difference: Difference, wording: Wording) -> str:
-    """Name the effect that a difference is about."""
-    if difference.term == FOLLOWING:
-        return "following the partner's language"
-    effect, _ = next(iter(difference.estimates.values()))
-    return wording.label(effect)
-
-
-def _amount(communities: Communities) -> list[str]:
-    """Say whether people mix more in one corpus than in the first."""
-    (pooled,) = named_models(communities)
-    factor = pooled.model.factors.get("corpus")
-    if not factor or not factor.effects:
-        return list(pooled.model.warnings)
-    if not factor.is_significant:
-        return [
-            "In utterances of one length, they don't differ significantly in how much people mix."
-        ]
-    clauses = []
-    for effect in factor.effects:
-        verb = "mix more" if effect.estimate > 0 else "mix less"
-        if not effect.is_significant:
-            verb = "show no significant difference"
-        clauses.append(
-            f"{verb} in {effect.level} ({ratio_text(pooled.model, effect, pooled.wording)})"
-        )
-    return [
-        f"In utterances of one length, and beside those of {factor.effects[0].reference}, people "
-        f"{'; '.join(clauses)}."
-    ]
+            similar_effects.append(label)
+    if similar_effects:
+        labels = format_list(similar_effects, limit=20, separator="; ")
+        sentences.append(f"They don't differ significantly in these effects: {labels}.")
+    return sentences
 
 
 def _measures_table(communities: Communities) -> Table:
-    columns = [
-        {row[0]: row[1] for row in corpus_table(description).rows}
-        for description in communities.descriptions.values()
+    """Make the table of counts and indices, with a column for each corpus."""
+    columns = []
+    for description in communities.descriptions.values():
+        rows = corpus_table(description).rows  # Each is a measure and its value.
+        columns.append({row[0]: row[1] for row in rows})
+    # A measure keeps its position in the first corpus that has it, so that the rows about
+    # different languages stand together.
+    positions = {}
+    for column in reversed(columns):
+        for position, measure in enumerate(column):
+            positions[measure] = position
+    rows = [
+        [measure, *(column.get(measure, Figure("")) for column in columns)]
+        for measure in sorted(positions, key=positions.__getitem__)
     ]
-    places = {name: place for column in columns[::-1] for place, name in enumerate(column)}
-    measures = sorted(places, key=places.__getitem__)
-    rows = [[name, *(column.get(name, Figure("")) for column in columns)] for name in measures]
     return Table("corpus", "Mixing in each corpus", ("measure", *communities.descriptions), rows)
 
 
 def _differences_table(communities: Communities) -> Table:
+    """Make the table of each effect in each corpus, with the test of whether they differ."""
     wording = shared_wording(communities)
     rows = []
     for difference in compare_effects(communities.descriptions):
-        ratios = {
-            name: "{} ({} to {})".format(*effect_figures(effect))
-            for name, (effect, _) in difference.estimates.items()
-        }
+        estimates = {}
+        for name, (effect, _) in difference.estimates.items():
+            estimate, low, high = effect_figures(effect)
+            estimates[name] = f"{estimate} ({low} to {high})"
+        degrees_of_freedom = len(estimates) - 1
         row: list[Cell] = [difference_label(difference, wording)]
-        row += [Figure(ratios.get(name, "")) for name in communities.descriptions]
-        row += [figure(difference.chi_square, ".2f"), len(ratios) - 1, p_cell(difference.p)]
+        row += [Figure(estimates.get(name, "")) for name in communities.descriptions]
+        row += [figure(difference.chi_square, ".2f"), degrees_of_freedom, p_cell(difference.p)]
         rows.append(row)
-    figures = (
-        "Differences, and the odds ratio of following," if is_linear(communities) else "Odds ratios"
-    )
-    title = f"{figures} in each corpus, with 95% intervals, and a test of their difference"
+    contents = "Odds ratios"
+    if is_linear(communities):
+        contents = "Differences, and the odds ratio of following,"
+    title = f"{contents} in each corpus, with 95% intervals, and a test of their difference"
     columns = ("term", *communities.descriptions, "chi-square", "df", "p")
-    return Table("differences", title, columns, rows, notes=[_COCHRAN])
+    return Table("differences", title, columns, rows, notes=[_COCHRAN_NOTE])

@@ -1,4 +1,4 @@
-"""Which languages a description is about, and what its reader should know of the corpus."""
+"""Choose the languages that a description is about, and write its warnings and notes."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -20,107 +20,152 @@ from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.results.evidence import copy_warnings, language_name, people_notes, people_warnings
 
-_A_THIRD_LANGUAGE = 0.05  # of the tagged words
-_SPOKEN = 0.01  # of a conversation's words
-_MUCH = 0.1
+_MIN_FURTHER_LANGUAGE_SHARE = 0.05  # of the tagged words, for a language after the first two
+_MIN_SHARE_IN_CONVERSATION = 0.01  # of a conversation's words, for a language to be used in it
+_MIN_OVERLAP = 0.1  # of a language's words, in conversations that also use another language
+_WARNING_SHARE = 0.1  # of the utterances or transcripts, above which a defect gets a warning
 
 
-def languages_of(talks: Collection[Conversation], given: Sequence[str] | None) -> list[str]:
-    """The given languages, checked; or the two most used, and any other with 5% of the words."""
-    counts = language_counts(talks)
-    used = languages_used(counts)
-    if len(used) < 2 or all(talk.unmarked for talk in talks):
-        found = f"Its words are all tagged {used[0]}" if len(used) == 1 else "It marks no language"
+def languages_of(
+    conversations: Collection[Conversation], requested: Sequence[str] | None
+) -> list[str]:
+    """Return the requested languages, or else the two most used and any with 5% of the words.
+
+    Raises:
+        SociolectError: If the corpus has fewer than two languages, lacks a requested one, or seems
+            to hold two communities although no languages were requested.
+    """
+    tag_counts = language_counts(conversations)
+    corpus_languages = languages_used(tag_counts)
+    if len(corpus_languages) < 2 or all(conversation.unmarked for conversation in conversations):
+        problem = "It has no language tags"
+        if len(corpus_languages) == 1:
+            problem = f'Its words are all tagged "{corpus_languages[0]}"'
         raise SociolectError(
-            f"the corpus needs words in two languages. {found}. `sociolect tag` can give them."
+            f"the corpus needs words in two languages. {problem}. "
+            "Run `sociolect tag` to give each word its language."
         )
-    if given is None:
-        words: Counter[str | None] = Counter()
-        for tag, count in counts.items():
-            words[match_language(tag, tuple(used))] += count
-        more = [tag for tag in used[2:] if words[tag] >= _A_THIRD_LANGUAGE * counts.total()]
-        chosen = [*used[:2], *more][:MAX_LANGUAGES]
-        if apart := _apart(talks, chosen):
+
+    if requested is None:
+        languages = _default_languages(tag_counts, corpus_languages)
+        separation = _describe_separate_languages(conversations, languages)
+        if separation:
             raise SociolectError(
-                f"{apart} Give each as a corpus of its own, as: describe A B. To pool them all the "
-                f"same, add --languages {' '.join(chosen)}."
+                f"the corpus seems to hold two communities. {separation} Give each as a corpus of "
+                "its own, as: describe A B. To pool them all the same, add --languages "
+                f"{' '.join(languages)}."
             )
-        return chosen
-    names = [name.lower() for name in parse_language_list(given)]
-    if absent := absent_languages(counts, names):
+        return languages
+
+    languages = [name.lower() for name in parse_language_list(requested)]
+    absent = absent_languages(tag_counts, languages)
+    if absent:
         raise SociolectError(
-            f'languages: no word is tagged "{absent[0]}". The corpus has: {format_list(used, 10)}.'
+            f'languages: no word is tagged "{absent[0]}". '
+            f"The corpus has: {format_list(corpus_languages, 10)}."
         )
-    return names
+    return languages
 
 
-def _apart(talks: Collection[Conversation], languages: Sequence[str]) -> str:
-    """Say so if two of three languages or more hardly ever meet in a conversation."""
+def _default_languages(tag_counts: Counter[str], corpus_languages: Sequence[str]) -> list[str]:
+    """Return the first two languages, which are the most used, and any other common one."""
+    word_counts: Counter[str | None] = Counter()
+    for tag, count in tag_counts.items():
+        word_counts[match_language(tag, tuple(corpus_languages))] += count
+    min_words = _MIN_FURTHER_LANGUAGE_SHARE * tag_counts.total()
+    further = [language for language in corpus_languages[2:] if word_counts[language] >= min_words]
+    return [*corpus_languages[:2], *further][:MAX_LANGUAGES]
+
+
+def _describe_separate_languages(
+    conversations: Collection[Conversation], languages: Sequence[str]
+) -> str:
+    """Return a sentence that names two languages that hardly share a conversation, or "".
+
+    A corpus with only two languages is always taken for one community.
+    """
     if len(languages) < 3:
         return ""
-    words = np.zeros((len(talks), len(languages)))
-    for row, talk in zip(words, talks, strict=True):
-        for tag, count in language_counts([talk]).items():
-            if language := match_language(tag, tuple(languages)):
-                row[languages.index(language)] += count
-    spoken = words > _SPOKEN * words.sum(axis=1, keepdims=True)
-    for pair in map(list, combinations(range(len(languages)), 2)):
-        together = words[spoken[:, pair].all(axis=1)][:, pair].sum(axis=0)
-        if (together < _MUCH * words[:, pair].sum(axis=0)).all():
-            one, other = (
-                f"{language_name(languages[own])} in {spoken[:, own].sum():,}, such as "
-                f"{list(talks)[words[:, own].argmax()].id}"
-                for own in pair
-            )
+    word_counts = np.zeros((len(conversations), len(languages)))
+    for row, conversation in enumerate(conversations):
+        for tag, count in language_counts([conversation]).items():
+            language = match_language(tag, tuple(languages))
+            if language:
+                word_counts[row, languages.index(language)] += count
+    is_used = word_counts > _MIN_SHARE_IN_CONVERSATION * word_counts.sum(axis=1, keepdims=True)
+
+    def where_used(column: int) -> str:
+        example = list(conversations)[word_counts[:, column].argmax()]
+        n_conversations = is_used[:, column].sum()
+        return f'{language_name(languages[column])} in {n_conversations:,}, such as "{example.id}"'
+
+    for first, second in combinations(range(len(languages)), 2):
+        pair_counts = word_counts[:, [first, second]]
+        uses_both = is_used[:, first] & is_used[:, second]
+        if (pair_counts[uses_both].sum(axis=0) < _MIN_OVERLAP * pair_counts.sum(axis=0)).all():
             return (
-                f"the corpus seems to hold two communities. Two languages hardly share a "
-                f"conversation: {one}; and {other}."
+                f"Two languages hardly share a conversation: {where_used(first)}; "
+                f"and {where_used(second)}."
             )
     return ""
 
 
-def corpus_warnings(talk: TaggedTalk) -> list[str]:
-    """A sentence for each reason to doubt all that is found in a corpus."""
-    talks, said = talk.conversations, talk.utterances
-    clear = talk.clear[talk.is_chosen_clear]
-    words = clear.groupby(talk.people.to_numpy()[clear["role"]]).size()
-    found = [
-        *CorpusWarnings(talks).warnings(),
-        *people_warnings("speakers", "words", {"the corpus": words.tolist()}),
+def corpus_warnings(word_table: TaggedTalk) -> list[str]:
+    """Return a warning for each defect of a corpus that casts doubt on all of its results."""
+    conversations = word_table.conversations
+    utterances = word_table.utterances
+    words = word_table.unambiguous[word_table.is_selected_unambiguous]
+    words_per_person = words.groupby(word_table.people.to_numpy()[words["role"]]).size()
+    warnings = [
+        *CorpusWarnings(conversations).warnings(),
+        *people_warnings("speakers", "words", {"the corpus": words_per_person.tolist()}),
     ]
-    if (nobody := sum(one.speaker == UNKNOWN for one in said)) > _MUCH * len(said):
-        found.append(
-            f"{nobody:,} of {len(said):,} utterances have no speaker. They count in the corpus's "
-            "totals, but in nothing about speakers, and in no model."
+
+    n_without_speaker = sum(utterance.speaker == UNKNOWN for utterance in utterances)
+    if n_without_speaker > _WARNING_SHARE * len(utterances):
+        warnings.append(
+            f"{n_without_speaker:,} of {len(utterances):,} utterances have no speaker. They count "
+            "in the corpus's totals, but in nothing about speakers, and in no model."
         )
-    if apart := _apart(talks, talk.languages):
-        found.append(
-            f"T{apart[1:]} Pooled, each conversation's M-index is out of {len(talk.languages)} "
-            "languages, and so lower than in its own."
+    separation = _describe_separate_languages(conversations, word_table.languages)
+    if separation:
+        warnings.append(
+            f"The corpus seems to hold two communities. {separation} Pooled, each conversation's "
+            f"M-index is out of {len(word_table.languages)} languages, and so lower than it would "
+            "be out of its community's."
         )
-    if (untagged := sum(not any(one.languages) for one in said)) > _MUCH * len(said):
-        found.append(
-            f"{untagged:,} of {len(said):,} utterances have no language tags, so any switch in "
-            "or next to them is missed."
+    n_untagged = sum(not any(utterance.languages) for utterance in utterances)
+    if n_untagged > _WARNING_SHARE * len(utterances):
+        warnings.append(
+            f"{n_untagged:,} of {len(utterances):,} utterances have no language tags, so any "
+            "switch in or next to them is missed."
         )
-    if (unmarked := sum(one.unmarked for one in talks)) > _MUCH * len(talks):
-        found.append(
-            f"{unmarked:,} of {len(talks):,} transcripts mark no word's language, and count as "
-            "monolingual."
+    n_unmarked = sum(conversation.unmarked for conversation in conversations)
+    if n_unmarked > _WARNING_SHARE * len(conversations):
+        warnings.append(
+            f"{n_unmarked:,} of {len(conversations):,} transcripts mark no word's language, and "
+            "count as monolingual."
         )
-    return found + copy_warnings(talks)
+    return warnings + copy_warnings(conversations)
 
 
-def corpus_notes(talk: TaggedTalk) -> list[str]:
-    """Say what was left out of the measures, and how people were told apart."""
-    counts = language_counts(talk.conversations)
-    others = Counter({t: n for t, n in counts.items() if not match_language(t, talk.languages)})
-    others["no tag"] = len(talk.words) - counts.total()
+def corpus_notes(word_table: TaggedTalk) -> list[str]:
+    """Return notes on which words the measures leave out, and on how people were told apart."""
+    tag_counts = language_counts(word_table.conversations)
+    other_tags: Counter[str] = Counter()
+    for tag, count in tag_counts.items():
+        if not match_language(tag, word_table.languages):
+            other_tags[f"“{tag}”"] = count
+    n_untagged = len(word_table.words) - tag_counts.total()
+    if n_untagged > 0:
+        other_tags["no tag"] = n_untagged
+
     notes = []
-    if others := +others:
-        tags = format_list((f"{tag} ({count:,})" for tag, count in others.most_common()), 5)
+    if other_tags:
+        languages = " or ".join(f"“{language}”" for language in word_table.languages)
+        tags = format_list((f"{tag} ({count:,})" for tag, count in other_tags.most_common()), 5)
         notes.append(
-            f"The measures count unambiguous words: those tagged {' or '.join(talk.languages)} "
-            f"alone. They pass over {format_count(others.total(), 'other')}: {tags}."
+            f"The measures count unambiguous words: those tagged {languages} alone. "
+            f"They leave out {format_count(other_tags.total(), 'other word')}: {tags}."
         )
-    return notes + people_notes(talk)
+    return notes + people_notes(word_table)

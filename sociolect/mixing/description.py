@@ -1,4 +1,4 @@
-"""The description of one bilingual corpus: who mixes, how much, after what, and with whom."""
+"""Define `Description`, which holds all the results for one bilingual corpus."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,50 +7,65 @@ from typing import Any
 
 from pandas import DataFrame
 
-from sociolect.mixing.coded import Wanted, rows_where
-from sociolect.mixing.concordance import choose
+from sociolect.mixing.codes import FilterValues, filter_rows
+from sociolect.mixing.concordance import filter_switches
 from sociolect.results.analysis import CorpusAnalysis
 from sociolect.results.frames import write_frame
 from sociolect.statistics.model import Model
 
-_TABLES = (
-    *("corpus", "conversations", "speakers", "groups", "switches", "stretches", "utterances"),
-    *("insertions", "shared_words", "mixed_words", "parts_of_speech", "codes"),
-    *("effects", "language_choice", "pairs", "triggers"),
+_CSV_TABLES = (
+    "corpus",
+    "conversations",
+    "speakers",
+    "groups",
+    "switches",
+    "stretches",
+    "utterances",
+    "insertions",
+    "shared_words",
+    "mixed_words",
+    "parts_of_speech",
+    "codes",
+    "effects",
+    "language_choice",
+    "pairs",
+    "triggers",
 )
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class Description(CorpusAnalysis):
-    """A bilingual corpus in figures. Its tables are DataFrames: see docs/mixing.md.
+    """The results of `describe` for one corpus. Its tables are DataFrames: see docs/mixing.md.
 
     Attributes:
         name: The corpus's name, for files.
-        languages: Those that the measures are about.
-        corpus, conversations, speakers, groups: The tables of mixing.
+        title: The corpus's name, for a report.
+        languages: The tags of the languages that are measured.
+        corpus, conversations, speakers, groups: The counts and indices of mixing, for the whole
+            corpus and for each conversation, speaker and group.
         attributes: The speakers' attributes, with a row for each row of `speakers`.
         switches: Every switch, with the words on each side.
         stretches: Every run of words outside its utterance's host language.
         insertions, shared_words: Each lone item, and each word that the languages share, with its
-            uses and its people.
+            numbers of uses and of people.
         mixed_words: Every use of a word that is mixed inside, with its context and part of speech.
-        parts_of_speech: Those of the stretches, beside those of all words.
+        parts_of_speech: The parts of speech of the switched words, beside those of all words.
         codes: How often each value of your own codes occurs.
-        utterances: What the models are fitted to.
-        where: The condition that chose the utterances, if only some are counted.
+        utterances: The rows that the models are fitted to.
+        where: The condition that selected the utterances, if only some are counted.
         chosen: With `where`, the `switches`, `stretches` and `utterances` that meet all of it.
-        triggers: Words before a switch, from the likeliest.
-        mixing_model: What goes with a mixed utterance, or the model of a formula that was given.
+        triggers: A test of whether each common word comes before a switch, lowest p-value first.
+        mixing_model: The regression of whether an utterance is mixed, or that of your formula.
         has_formula: Whether a formula was given.
-        choice_model: What goes with answering in the second language.
-        convergence: Whether partners grow more alike in that, over a conversation.
+        choice_model: The regression of whether an answer is in the second language.
+        convergence: Whether partners grow more alike in their use of the second language, over a
+            conversation.
         timelines: Who speaks which language when, by conversation.
-        quotations, around: For the report, each switch's two sides, and the talk around it.
-        private: The values that the shared tables and page must not show.
+        quotations, around: For the report, each switch's two sides, and the utterances around it.
+        private: The rare values that the tables and the page for sharing must not show.
         warnings: A sentence for each reason to doubt a result, or why one isn't given.
         notes: A sentence for each thing that was left out by design.
         skipped: Counts by reason of what was read but not used as it stood.
-        title: The corpus's name, for a report.
     """
 
     languages: Sequence[str]
@@ -83,19 +98,19 @@ class Description(CorpusAnalysis):
     def concordance(
         self,
         *,
-        word: Wanted = None,
-        speaker: Wanted = None,
-        kind: Wanted = None,
-        direction: Wanted = None,
-        where: Mapping[str, Wanted] | None = None,
+        word: FilterValues = None,
+        speaker: FilterValues = None,
+        kind: FilterValues = None,
+        direction: FilterValues = None,
+        where: Mapping[str, FilterValues] | None = None,
     ) -> DataFrame:
-        """The rows of `switches` that meet every filter. Each takes one value, or a list.
+        """Return the rows of `switches` that meet every filter. Each takes one value, or a list.
 
         Args:
             word: The word just before the switch or just after it, in any letter case.
             speaker: Who makes the switch, as `MAR`, or as `sastre1/MAR` where codes repeat.
-            kind: `inside`, `own` or `across`.
-            direction: As `eng>spa` or `eng-spa`.
+            kind: `inside`, `own`, `across` or `gap`.
+            direction: The two languages, as `eng>spa` or `eng-spa`.
             where: Values of your own codes or of attributes, as `{"function": "quotation"}`.
 
         Example:
@@ -104,14 +119,24 @@ class Description(CorpusAnalysis):
             11  I saw some coffee  en casa
             25  I saw some coffee   afuera
         """
-        rows = rows_where({"switches": self.switches}, where or {})["switches"]
-        speakers = self.speakers["speaker"].tolist()
-        return choose(rows, speakers, self.languages, word, speaker, kind, direction)
+        return filter_switches(
+            filter_rows({"switches": self.switches}, where or {})["switches"],
+            all_speakers=self.speakers["speaker"].tolist(),
+            languages=self.languages,
+            word=word,
+            speaker=speaker,
+            kind=kind,
+            direction=direction,
+        )
 
-    def rows_where(self, where: Mapping[str, Wanted]) -> dict[str, DataFrame]:
-        """The `switches`, `stretches` and `utterances` with some values of codes or attributes."""
-        names = ("switches", "stretches", "utterances")
-        return rows_where({name: getattr(self, name) for name in names}, where)
+    def rows_where(self, where: Mapping[str, FilterValues]) -> dict[str, DataFrame]:
+        """Return the switches, stretches and utterances with some values of codes or attributes."""
+        tables = {
+            "switches": self.switches,
+            "stretches": self.stretches,
+            "utterances": self.utterances,
+        }
+        return filter_rows(tables, where)
 
     def _figures(self) -> dict[str, Any]:
         return {
@@ -122,5 +147,5 @@ class Description(CorpusAnalysis):
         }
 
     def _write_rows(self, folder: Path) -> None:
-        for name in _TABLES:
+        for name in _CSV_TABLES:
             write_frame(folder / f"{name}.csv", getattr(self, name), for_r=name == "utterances")

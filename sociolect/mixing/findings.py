@@ -1,10 +1,10 @@
-"""The description of a bilingual corpus in sentences."""
+"""Put the description of a bilingual corpus into sentences."""
 
 from pandas import DataFrame
 
 from sociolect.errors import format_count, format_list
 from sociolect.mixing.description import Description
-from sociolect.mixing.triggers import FEWEST_USES
+from sociolect.mixing.triggers import MIN_TRIGGER_USES
 from sociolect.mixing.utterances import ChoiceColumns
 from sociolect.mixing.wording import named_models
 from sociolect.results.courses import convergence_sentence
@@ -20,23 +20,22 @@ from sociolect.results.evidence import language_name
 from sociolect.results.summary import Summary
 from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
 
-_FEWEST_UTTERANCES = 20  # for a speaker's rate to be quoted
-_N_NAMED = 3  # people, words or parts of speech
+_MIN_UTTERANCES = 20  # for a speaker's rate of mixing to be quoted
+_N_EXAMPLES = 3  # people, words or parts of speech that a sentence names
 
 
 def summary(description: Description) -> Summary:
-    """Say in a few short lines how much is mixed, and what goes with it."""
+    """Return a few short lines on how much is mixed, and what goes with it."""
     mixing, choice = named_models(description)
     share_mixed = description.corpus["share_mixed"].item()
-    size = _size(description).partition(". ")[0]
     lines = [
-        f"{size}, and {share_mixed:.1%} of its utterances mix languages.",
+        f"{size_clause(description)}, and {share_mixed:.1%} of its utterances mix languages.",
         *summary_lines(mixing.model, mixing.wording, most=3),
     ]
-    following = ChoiceColumns.of(description.languages[1]).partner
-    if not description.has_formula and following in reported_factors(choice.model):
-        if choice.model.has_finding(following):
-            lines.append(summary_line(choice.model, choice.wording, following))
+    partner_column = ChoiceColumns.for_language(description.languages[1]).partner
+    if not description.has_formula and partner_column in reported_factors(choice.model):
+        if choice.model.has_finding(partner_column):
+            lines.append(summary_line(choice.model, choice.wording, partner_column))
         else:
             lines.append("People don't follow their partner's language significantly.")
     languages = " and ".join(map(language_name, description.languages))
@@ -44,73 +43,97 @@ def summary(description: Description) -> Summary:
 
 
 def findings(description: Description) -> list[str]:
-    """Put the results into paragraphs to quote. With a user's formula, none is about partners."""
+    """Return the results as paragraphs to quote. A user's formula leaves out language choice."""
     mixing, choice = named_models(description)
-    about_people = [name for name in mixing.model.factors if mixing.wording.attribute_of(name)]
-    about_context = [name for name in mixing.model.factors if name not in about_people]
+    speaker_factors = [name for name in mixing.model.factors if mixing.wording.attribute_of(name)]
+    context_factors = [name for name in mixing.model.factors if name not in speaker_factors]
+    speaker_effects = sentences(mixing.model, mixing.wording, speaker_factors)
+    context_effects = sentences(mixing.model, mixing.wording, context_factors)
     paragraphs = [
-        [_size(description), _kinds(description), _switches(description)],
+        [
+            f"{size_clause(description)}.",
+            _language_shares_sentence(description),
+            _stretch_counts_sentence(description),
+            _switch_counts_sentence(description),
+        ],
         [labels_sentence(mixing.model)],
-        [*sentences(mixing.model, mixing.wording, about_people), _keenest(description)],
-        [_insertions(description), _parts_of_speech(description)],
-        [*sentences(mixing.model, mixing.wording, about_context), _shared(description)],
+        [*speaker_effects, _top_speakers_sentence(description)],
+        [_lone_items_sentence(description), _parts_of_speech_sentence(description)],
+        [*context_effects, _shared_words_sentence(description)],
     ]
     if not description.has_formula:
-        course = convergence_sentence(description.convergence, choice.wording.noun, "utterances")
-        paragraphs += [sentences(choice.model, choice.wording), [course]]
-    paragraphs += [[_before_a_switch(description)], [ASSOCIATIONS]]
+        paragraphs.append(sentences(choice.model, choice.wording))
+        paragraphs.append(
+            [convergence_sentence(description.convergence, choice.wording.noun, "utterances")]
+        )
+    paragraphs.append([_triggers_sentence(description)])
+    paragraphs.append([ASSOCIATIONS])
     texts = (" ".join(filter(None, paragraph)) for paragraph in paragraphs)
     return [text for text in texts if text]
 
 
 def personal_sentences(description: Description) -> list[str]:
-    """List the sentences among the findings that name a person, or quote the corpus's words."""
-    return [write(description) for write in (_keenest, _insertions, _shared, _before_a_switch)]
+    """Return the sentences of the findings that name a person, or quote the corpus's words."""
+    return [
+        _top_speakers_sentence(description),
+        _lone_items_sentence(description),
+        _shared_words_sentence(description),
+        _triggers_sentence(description),
+    ]
 
 
-def range_of_rates(description: Description) -> dict[str, float]:
-    """Sum up the shares of mixed utterances of the speakers who say enough, if enough do."""
-    rates = _quotable_speakers(description)["share_mixed"]
+def speaker_rate_range(description: Description) -> dict[str, float]:
+    """Return the `lowest`, `median` and `highest` of the speakers' shares of mixed utterances.
+
+    Only speakers with 20 utterances count. If there are too few of them, the result is empty.
+    """
+    rates = _speakers_with_enough_utterances(description)["share_mixed"]
     if len(rates) < FEWEST_FOR_AN_INTERVAL:
         return {}
     return {"lowest": rates.min(), "median": rates.median(), "highest": rates.max()}
 
 
-def _quotable_speakers(description: Description) -> DataFrame:
-    return description.speakers[description.speakers["utterances"] >= _FEWEST_UTTERANCES]
-
-
-def _size(description: Description) -> str:
+def size_clause(description: Description) -> str:
+    """Return a sentence, without its full stop, that counts words, speakers and conversations."""
     totals = description.corpus.to_dict("records")[0]
     size = format_count(totals["words"], "word")
     if totals["speakers"]:
         size += f" by {format_count(totals['speakers'] - totals['bystanders'], 'speaker')}"
     if totals["bystanders"]:
         size += f" and {format_count(totals['bystanders'], 'bystander')}"
-    shares = (f"{totals[f'share_{tag}']:.1%} {language_name(tag)}" for tag in description.languages)
     size += f" in {format_count(totals['conversations'], 'conversation')}"
-    return (
-        f"The {description.subject} has {size}. The words "
-        f"with one language are {' and '.join(shares)}."
-    )
+    return f"The {description.subject} has {size}"
 
 
-def _kinds(description: Description) -> str:
+def _speakers_with_enough_utterances(description: Description) -> DataFrame:
+    return description.speakers[description.speakers["utterances"] >= _MIN_UTTERANCES]
+
+
+def _language_shares_sentence(description: Description) -> str:
+    """Say what share of the unambiguous words each language has."""
     totals = description.corpus.to_dict("records")[0]
-    kinds = [f"{format_count(totals['lone_items'], 'lone word')} of another language"]
+    shares = (f"{totals[f'share_{tag}']:.1%} {language_name(tag)}" for tag in description.languages)
+    return f"The words whose language is unambiguous are {' and '.join(shares)}."
+
+
+def _stretch_counts_sentence(description: Description) -> str:
+    """Say how many utterances are mixed, and count their lone items and longer stretches."""
+    totals = description.corpus.to_dict("records")[0]
+    counts = format_count(totals["lone_items"], "lone item")
     if totals["mixed_words"]:
-        kinds.append(f"{format_count(totals['mixed_words'], 'word')} mixed inside,")
+        counts += f", {format_count(totals['mixed_words'], 'word')} mixed inside,"
+    counts += f" and {format_count(totals['longer_stretches'], 'longer stretch')}"
     return (
-        f"{totals['share_mixed']:.1%} of the utterances mix languages. They hold "
-        f"{', '.join(kinds)} and {format_count(totals['longer_stretches'], 'longer stretch')}. A "
-        "lone word may be an insertion, a loan or a discourse marker."
+        f"{totals['share_mixed']:.1%} of the utterances mix languages. They hold {counts}. A lone "
+        "item is a single word of another language: an insertion, a loan or a discourse marker."
     )
 
 
-def _switches(description: Description) -> str:
+def _switch_counts_sentence(description: Description) -> str:
+    """Say how many switches there are of each kind."""
     totals = description.corpus.to_dict("records")[0]
     text = (
-        f"Counting both edges of a stretch, the language changes "
+        f"Counting both edges of a stretch, the language switches "
         f"{format_count(totals['switches'], 'time')}: {totals['inside']:,} inside an utterance "
         f"({totals['returns']:,} of them back to its host language), {totals['own']:,} between two "
         f"utterances of one speaker, and {totals['across']:,} from one speaker to the next."
@@ -120,70 +143,80 @@ def _switches(description: Description) -> str:
     return text
 
 
-def _keenest(description: Description) -> str:
-    rates = range_of_rates(description)
+def _top_speakers_sentence(description: Description) -> str:
+    """Give the median rate of mixing and name those who mix most, or return "" if nobody does."""
+    rates = speaker_rate_range(description)
     if not rates or rates["highest"] == 0:
         return ""
-    keenest = _quotable_speakers(description).nlargest(_N_NAMED, "share_mixed")
+    speakers = _speakers_with_enough_utterances(description).nlargest(_N_EXAMPLES, "share_mixed")
     names = (
         f"{row.speaker} ({row.share_mixed:.1%} of {row.utterances:,})"
-        for row in keenest.itertuples()
+        for row in speakers.itertuples()
     )
     return (
-        f"Among speakers with {_FEWEST_UTTERANCES} utterances or more, the median share that is "
-        f"mixed is {rates['median']:.1%}, and the highest are those of {format_list(names)}."
+        f"Among speakers with {_MIN_UTTERANCES} utterances or more, the median share of mixed "
+        f"utterances is {rates['median']:.1%}, and the highest are those of {format_list(names)}."
     )
 
 
-def _commonest(words: DataFrame, most: int) -> str:
-    return format_list(f"“{row.word}” ({row.uses:,})" for row in words[:most].itertuples())
+def _format_word_uses(words: DataFrame) -> str:
+    """Join words and their numbers of uses, as: “pero” (105), “so” (45)."""
+    return format_list(f"“{row.word}” ({row.uses:,})" for row in words.itertuples())
 
 
-def _insertions(description: Description) -> str:
+def _lone_items_sentence(description: Description) -> str:
+    """Count the different lone items and name the commonest, or return "" if there are none."""
     words = description.insertions
     if words.empty:
         return ""
     return (
         f"The lone items are {format_count(len(words), 'different word')}, of which "
         f"{(words['uses'] == 1).sum():,} are used only once. The commonest are "
-        f"{_commonest(words, _N_NAMED)}."
+        f"{_format_word_uses(words[:_N_EXAMPLES])}."
     )
 
 
-def _parts_of_speech(description: Description) -> str:
-    commonest = description.parts_of_speech.query("single > 0")[:_N_NAMED]
+def _parts_of_speech_sentence(description: Description) -> str:
+    """Name the commonest parts of speech of single inserted words, or return "" if unknown."""
+    commonest = description.parts_of_speech.query("single > 0")[:_N_EXAMPLES]
+    if commonest.empty:
+        return ""
     shares = [
         f"{row.share_single:.0%} are {row.pos}, against {row.share_all:.0%} of all words"
         for row in commonest.itertuples()
     ]
     words = "lone items and words mixed inside" if len(description.mixed_words) else "lone items"
-    return f"Of the {words} that have a part of speech, {'; '.join(shares)}." if shares else ""
+    return f"Of the {words} that have a part of speech, {'; '.join(shares)}."
 
 
-def _shared(description: Description) -> str:
+def _shared_words_sentence(description: Description) -> str:
+    """Name the commonest shared words, or return "" if the model has no effect of them."""
     words = description.shared_words
     if words.empty or not description.mixing_model.term("shared"):
         return ""
-    most = 2 * _N_NAMED
+    commonest = words[: 2 * _N_EXAMPLES]
+    share = commonest["uses"].sum() / words["uses"].sum()
     return (
-        f"A shared word is one that both languages have. The commonest, with "
-        f"{words['uses'][:most].sum() / words['uses'].sum():.0%} of all their uses, are "
-        f"{_commonest(words, most)}."
+        f"A shared word is one that both languages have. The commonest, with {share:.0%} of all "
+        f"their uses, are {_format_word_uses(commonest)}."
     )
 
 
-def _before_a_switch(description: Description) -> str:
+def _triggers_sentence(description: Description) -> str:
+    """Say which words come before a switch significantly often, or why none was tested."""
     tested = description.triggers
     if tested.empty:
         return (
-            f"No word can be tested for coming before a switch: it takes {FEWEST_USES} uses by "
-            f"{FEWEST_FOR_AN_INTERVAL} speakers."
+            f"No word can be tested for coming before a switch: it takes {MIN_TRIGGER_USES} uses "
+            f"by {FEWEST_FOR_AN_INTERVAL} speakers."
         )
     significant = tested[tested["q"] < LEVEL]
+    n_significant = len(significant) or "none"
+    verb = "are" if len(significant) > 1 else "is"
     text = (
-        f"Words before a switch: people leave the host language after {len(significant) or 'none'} "
-        f"of the {format_count(len(tested), 'word')} tested significantly more often than "
-        "elsewhere in the same utterances"
+        f"Of the {format_count(len(tested), 'word')} tested, {n_significant} {verb} followed by a "
+        "switch out of the host language significantly more often than the other words of the same "
+        "utterances"
     )
     if significant.empty:
         return f"{text}."

@@ -1,5 +1,7 @@
 """Leave borrowed words out of every measure: all lone items, or the words of a list."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from sociolect.corpora import Reading
@@ -8,64 +10,95 @@ from sociolect.corpora.languages import language_tag, match_language
 from sociolect.corpora.reading import resolve_source_path
 from sociolect.corpora.snapshots import Source, source_name
 from sociolect.corpora.tables import read_table, unescape_formula
-from sociolect.corpora.word_table import NO_INDEX
 from sociolect.corpora.words import split_words, strip_token
 from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.mixing.talk import TaggedTalk
 
-LONE = "lone"
+ALL_LONE_ITEMS = "lone"
 Loans = Source | list[str] | tuple[str, ...] | set[str]
 
 
-def leave_out_loans(talk: TaggedTalk, loans: Loans, reading: Reading) -> str:
-    """Have every measure pass over single inserted words, or some listed ones. Return a note."""
-    if isinstance(loans, str) and loans.lower() == LONE:
-        lone_items = talk.lone_items()
-        mixed_words = talk.mixed_words()
-        talk.pass_over(np.append(lone_items, mixed_words))
-        loan_counts = format_count(len(lone_items), "lone item")
-        if len(mixed_words):
-            loan_counts += f" and {format_count(len(mixed_words), 'word')} mixed inside"
-        return f"As loans, {loan_counts} are left out of all that is counted."
+class _Loan(NamedTuple):
+    """A word of a user's list of loans. With no language, it is a loan in every language."""
 
-    listed_words = _loans(loans, talk.languages, reading)
-    candidates = np.append(talk.clear["place"].to_numpy(), talk.mixed_words())
-    numbers, words = talk.word_types(candidates)
-    is_loan = np.zeros((len(words), len(talk.languages) + 1), bool)  # the last is for no language
-    known = {word: number for number, word in enumerate(words)}
-    for word, language in listed_words:
-        if word in known:
-            is_loan[known[word], slice(None) if language == NO_INDEX else language] = True
-    places = candidates[is_loan[numbers, talk.language[candidates]]]
-    if not len(places):
-        some = format_list(word for word, _ in listed_words)
-        raise SociolectError(
-            f"loans: the corpus has none of these words: {some or 'none is given'}."
-        )
-    talk.pass_over(places)
-    absent = [word for word, _ in listed_words if word not in known]
-    return (
-        f"As loans, {format_count(len(places), 'use')} of "
-        f"{format_count(is_loan.any(axis=1).sum(), 'word')} are left out of all that is counted."
-    ) + f" The corpus has no {format_list(absent)}." * bool(absent)
+    word: str
+    language: str = ""
 
 
-def _loans(loans: Loans, languages: tuple[str, ...], reading: Reading) -> list[tuple[str, int]]:
-    """Each listed word, and its language if the list gives one."""
-    found = []
-    for word, tag in _listed(loans, Reading(encoding=reading.speakers_encoding or UTF8)):
-        language = match_language(language_tag(tag), languages) if tag else ""
-        if (own := strip_token(word.strip()).casefold()) and language is not None:
-            found.append((own, languages.index(language) if language else NO_INDEX))
-    return found
+def leave_out_loans(word_table: TaggedTalk, loans: Loans, reading: Reading) -> str:
+    """Make every measure ignore the loans, and return a note that counts them.
+
+    Args:
+        word_table: The corpus, which is changed in place.
+        loans: `"lone"` for every lone item and word mixed inside; or some words, or a file of them.
+        reading: The options for reading, which give a file's encoding.
+    """
+    if isinstance(loans, str) and loans.lower() == ALL_LONE_ITEMS:
+        return _leave_out_single_words(word_table)
+    entries = _read_loans(loans, encoding=reading.speakers_encoding or UTF8)
+    return _leave_out_listed_words(word_table, _normalize_loans(entries, word_table.languages))
 
 
-def _listed(loans: Loans, reading: Reading) -> list[tuple[str, str]]:
-    """The words of a list, of a text file, or of a table such as insertions.csv, with any tags."""
+def _leave_out_single_words(word_table: TaggedTalk) -> str:
+    """Ignore every lone item and every word that is mixed inside, and return a note."""
+    lone_items = word_table.lone_item_indices()
+    mixed_words = word_table.mixed_word_indices()
+    word_table.ignore_words(np.append(lone_items, mixed_words))
+    counts = format_count(len(lone_items), "lone item")
+    if len(mixed_words):
+        counts += f" and {format_count(len(mixed_words), 'word')} mixed inside"
+    return f"Every measure and model leaves out {counts}, as loans."
+
+
+def _leave_out_listed_words(word_table: TaggedTalk, loans: list[_Loan]) -> str:
+    """Ignore every use of the loans and return a note, or raise if the corpus has none of them."""
+    unambiguous_words = word_table.unambiguous["word_index"].to_numpy()
+    candidates = np.append(unambiguous_words, word_table.mixed_word_indices())
+    type_ids, types = word_table.word_types(candidates)
+    id_of_type = {word: type_id for type_id, word in enumerate(types)}
+
+    # The last column is for the words mixed inside, whose language index is -1.
+    is_loan = np.zeros((len(types), len(word_table.languages) + 1), bool)
+    absent = []
+    for loan in loans:
+        if loan.word not in id_of_type:
+            absent.append(f"“{loan.word}”")
+        elif loan.language:
+            is_loan[id_of_type[loan.word], word_table.languages.index(loan.language)] = True
+        else:
+            is_loan[id_of_type[loan.word], :] = True
+
+    word_indices = candidates[is_loan[type_ids, word_table.word_language[candidates]]]
+    if len(word_indices) == 0:
+        words = format_list(loan.word for loan in loans) or "none is given"
+        raise SociolectError(f"loans: the corpus has none of these words: {words}.")
+    word_table.ignore_words(word_indices)
+    note = (
+        f"Every measure and model leaves out {format_count(len(word_indices), 'use')} of "
+        f"{format_count(is_loan.any(axis=1).sum(), 'word')}, as loans."
+    )
+    if absent:
+        note += f" The corpus has no {format_list(absent)}."
+    return note
+
+
+def _normalize_loans(entries: list[_Loan], languages: tuple[str, ...]) -> list[_Loan]:
+    """Spell the loans as the corpus does, and drop those of a language that isn't measured."""
+    loans = []
+    for entry in entries:
+        word = strip_token(entry.word.strip()).casefold()
+        language = match_language(language_tag(entry.language), languages) if entry.language else ""
+        if word and language is not None:
+            loans.append(_Loan(word, language))
+    return loans
+
+
+def _read_loans(loans: Loans, encoding: str) -> list[_Loan]:
+    """Return the entries of a list, of a text file, or of a table such as insertions.csv."""
     if isinstance(loans, list | tuple | set):
-        return [(str(word), "") for word in loans]
+        return [_Loan(str(word)) for word in loans]
     path = resolve_source_path(source_name(loans, "loans"))
     if suffix(path) == ".txt":
-        return [(w, "") for line in read_lines(path, reading.encoding) for w in split_words(line)]
-    rows = read_table(path, ["word"], reading)
-    return [(unescape_formula(row["word"]), row.get("language", "")) for _, row in rows]
+        return [_Loan(word) for line in read_lines(path, encoding) for word in split_words(line)]
+    rows = read_table(path, ["word"], Reading(encoding=encoding))
+    return [_Loan(unescape_formula(row["word"]), row.get("language", "")) for _, row in rows]

@@ -1,4 +1,4 @@
-"""How much is mixed: in a corpus, a conversation, a speaker's talk, or a group's."""
+"""Measure how much is mixed in a corpus, and by conversation, by speaker and by group."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,170 +10,244 @@ from pandas import DataFrame, Series, concat
 from sociolect.arrays import Floats, Ints
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.word_table import NO_INDEX, RoleAttributes, prefix_reserved_columns
-from sociolect.mixing.talk import KINDS, TaggedTalk
+from sociolect.mixing.talk import INSIDE, SAME_SPEAKER, SWITCH_KINDS, TaggedTalk
 from sociolect.results.level_order import in_reading_order
 
-_MOST_GROUPS = 100  # an attribute with more values, such as a name, has no table
+_MAX_GROUPS = 100  # An attribute with more values, such as a name, gets no table.
 
 
 def m_index(shares: Floats) -> Floats:
-    """0 for one language, to 1 for equal shares of all. `shares` is (rows, languages)."""
-    squares = (shares**2).sum(axis=1)
-    return np.asarray((1 - squares) / ((shares.shape[1] - 1) * squares))
+    """Return the multilingual index, which is 0 for one language and 1 for equal shares of all.
+
+    `shares` has the shape (rows, languages), and the result has a value for each row.
+    """
+    sum_of_squares = (shares**2).sum(axis=1)
+    n_languages = shares.shape[1]
+    return np.asarray((1 - sum_of_squares) / ((n_languages - 1) * sum_of_squares))
 
 
 def entropy(shares: Floats) -> Floats:
-    """The bits that it takes to name a word's language. `shares` is (rows, languages)."""
-    return np.asarray((shares * np.log2(1 / np.where(shares > 0, shares, 1))).sum(axis=1))
+    """Return the entropy in bits of each row of language shares, given as (rows, languages)."""
+    nonzero_shares = np.where(shares > 0, shares, 1)
+    return np.asarray((shares * np.log2(1 / nonzero_shares)).sum(axis=1))
 
 
-def burstiness(spans: Floats, words: Floats, squares: Floats) -> Floats:
-    """-1 for spans of one length, towards 1 for switches in bursts.
+def burstiness(n_spans: Floats, sum_of_lengths: Floats, sum_of_squares: Floats) -> Floats:
+    """Return (sd - mean) / (sd + mean) of the lengths of spans, or runs in one language.
 
-    The arguments are the number of spans, the sum of their lengths, and the sum of their squares.
+    It is -1 if all the spans have one length, and nears 1 if switches come in bursts.
     """
-    deviation = np.sqrt(spans * squares - words**2)
-    return np.asarray((deviation - words) / (deviation + words))
+    # This is the standard deviation times `n_spans`, as `sum_of_lengths` is the mean times it.
+    scaled_sd = np.sqrt(n_spans * sum_of_squares - sum_of_lengths**2)
+    return np.asarray((scaled_sd - sum_of_lengths) / (scaled_sd + sum_of_lengths))
 
 
-class Mixing:
-    """The tables of mixing. Each adds up counts that are kept for every role.
+def direction_columns(languages: Sequence[str]) -> dict[tuple[int, int], str]:
+    """Return each switch direction's column name, as `eng_to_spa`, by its languages' indices."""
+    return {
+        (source, target): f"{languages[source]}_to_{languages[target]}"
+        for source, target in permutations(range(len(languages)), 2)
+    }
+
+
+class MixingMeasures:
+    """Builds the tables of mixing, each by summing counts over roles (speakers in conversations).
 
     A speaker's and a group's measures leave out the switches between two speakers.
     """
 
-    def __init__(self, talk: TaggedTalk, attributes: RoleAttributes) -> None:
-        self._talk = talk
-        self._attributes = replace(attributes, table=attributes.table[talk.has_selected_utterance])
-        self._everyone, self._own = _counts(talk, own=False), _counts(talk, own=True)
+    def __init__(self, word_table: TaggedTalk, attributes: RoleAttributes) -> None:
+        self._word_table = word_table
+        self._is_counted = word_table.has_selected_utterance
+        self._attributes = replace(attributes, table=attributes.table[self._is_counted])
+        self._counts = _count_by_role(word_table, within_speaker=False)
+        self._within_speaker_counts = _count_by_role(word_table, within_speaker=True)
 
     def corpus(self) -> DataFrame:
-        """One row, for the whole corpus."""
-        whole = Series(0, index=self._talk.roles.index)
-        table = self._table(self._everyone, whole).reset_index(drop=True)
-        return table.assign(bystanders=self._talk.bystander_count)
+        """Return the measures of the whole corpus, in one row."""
+        single_group = Series(0, index=self._word_table.roles.index)
+        measures = self._measure_groups(self._counts, single_group).reset_index(drop=True)
+        return measures.assign(bystanders=self._word_table.bystander_count)
 
     def conversations(self) -> DataFrame:
-        """A row for each conversation, with its attributes."""
-        key, known = self._talk.roles["conversation"], self._attributes
-        facts = (
-            known.table.drop(columns=list(known.speaker_columns)).groupby(key, sort=False).first()
-        )
-        table = self._table(self._everyone, key).drop(columns="conversations")
-        return concat([prefix_reserved_columns(facts, table), table], axis=1).reset_index(
-            names="conversation"
-        )
+        """Return the attributes and the measures of each conversation."""
+        conversation_of_role = self._word_table.roles["conversation"]
+        measures = self._measure_groups(self._counts, conversation_of_role)
+        measures = measures.drop(columns="conversations")
+        attributes = self._attributes.table.drop(columns=list(self._attributes.speaker_columns))
+        attributes = attributes.groupby(conversation_of_role, sort=False).first()
+        table = concat([prefix_reserved_columns(attributes, measures), measures], axis=1)
+        return table.reset_index(names="conversation")
 
     def speakers(self) -> DataFrame:
-        """A row for each person, with her attributes, and her conversation if she has only one."""
-        roles, known = self._talk.roles, self._attributes
-        table = self._table(self._own, self._talk.people).drop(columns="speakers")
-        facts = concat([roles[["conversation"]], known.table[list(known.speaker_columns)]], axis=1)
-        facts = (
-            facts[self._talk.has_selected_utterance].groupby(self._talk.people, sort=False).first()
-        )
-        facts["conversation"] = facts["conversation"].where(table["conversations"] == 1)
-        return concat([prefix_reserved_columns(facts, table), table], axis=1).reset_index(
-            names="speaker"
-        )
+        """Return each person's attributes and measures, and their conversation if they have one."""
+        people = self._word_table.people
+        measures = self._measure_groups(self._within_speaker_counts, people)
+        measures = measures.drop(columns="speakers")
+        attributes = self._attributes.table[list(self._attributes.speaker_columns)]
+        attributes = concat([self._word_table.roles[["conversation"]], attributes], axis=1)
+        attributes = attributes[self._is_counted].groupby(people, sort=False).first()
+        has_one_conversation = measures["conversations"] == 1
+        attributes["conversation"] = attributes["conversation"].where(has_one_conversation)
+        table = concat([prefix_reserved_columns(attributes, measures), measures], axis=1)
+        return table.reset_index(names="speaker")
 
     def groups(self) -> DataFrame:
-        """A row for each group of each attribute, with its talk pooled, if it has three people."""
+        """Return the pooled measures of each attribute's groups that have three people or more."""
         tables = []
-        for name in self._attributes.table:
-            if 0 < (groups := self._attributes.groups(name)).nunique() <= _MOST_GROUPS:
-                order = in_reading_order(groups.dropna())
-                table = self._table(self._own, groups).loc[order].reset_index(names="group")
-                table.insert(0, "attribute", name)
-                tables.append(table[table["speakers"] >= FEWEST_IN_A_GROUP])
+        for attribute in self._attributes.table:
+            group_of_role = self._attributes.groups(attribute)
+            if not 0 < group_of_role.nunique() <= _MAX_GROUPS:
+                continue
+            table = self._measure_groups(self._within_speaker_counts, group_of_role)
+            table = table.loc[in_reading_order(group_of_role.dropna())].reset_index(names="group")
+            table.insert(0, "attribute", attribute)
+            tables.append(table[table["speakers"] >= FEWEST_IN_A_GROUP])
         if not tables:
             return DataFrame(columns=["attribute", "group"])
         return concat(tables, ignore_index=True)
 
-    def _table(self, counts: DataFrame, key: Series) -> DataFrame:
-        is_counted = self._talk.has_selected_utterance
-        key = key.rename(None)
-        counts = counts[is_counted]
-        behind = self._talk.roles[["conversation"]].assign(speaker=self._talk.people)[is_counted]
-        behind = behind.groupby(key, sort=False).nunique()
-        sums = counts.groupby(key, sort=False).sum()
-        return concat([behind.add_suffix("s"), _measures(sums, self._talk.languages)], axis=1)
+    def _measure_groups(self, role_counts: DataFrame, group_of_role: Series) -> DataFrame:
+        """Return each group of roles' numbers of conversations and speakers, and its measures."""
+        group_of_role = group_of_role.rename(None)
+        members = DataFrame(
+            {
+                "conversations": self._word_table.roles["conversation"],
+                "speakers": self._word_table.people,
+            }
+        )
+        sizes = members[self._is_counted].groupby(group_of_role, sort=False).nunique()
+        totals = role_counts[self._is_counted].groupby(group_of_role, sort=False).sum()
+        return concat([sizes, _add_measures(totals, self._word_table.languages)], axis=1)
 
 
-def directions(languages: Sequence[str]) -> dict[tuple[int, int], str]:
-    """The column of each direction's switches, by its two languages' numbers."""
-    pairs = permutations(range(len(languages)), 2)
-    return {(a, b): f"{languages[a]}_to_{languages[b]}" for a, b in pairs}
+def _count_by_role(word_table: TaggedTalk, within_speaker: bool) -> DataFrame:
+    """Count each role's utterances, words, switches, stretches and spans.
 
+    A switch belongs to whoever says the new word. The columns that start with `_` are only for
+    `_add_measures`.
 
-def _counts(talk: TaggedTalk, own: bool) -> DataFrame:
-    """Count each role's words and switches. A switch is counted for whoever says the new word."""
-    by_language = talk.counts[talk.is_selected]
-    every_role = talk.utterance_table["role"].to_numpy()
-    of_utterance = every_role[talk.is_selected]
-    words = talk.clear[talk.is_chosen_clear]
-    role, language, previous, kind, utterance = (
-        words[name].to_numpy() for name in ("role", "language", "previous", "kind", "utterance")
-    )
+    Args:
+        word_table: The corpus.
+        within_speaker: Whether to leave out the steps from one speaker to another.
+    """
 
     def count(roles: Ints, weights: Floats | None = None) -> Ints:
-        return np.bincount(roles, weights, minlength=len(talk.roles))
+        return np.bincount(roles, weights, minlength=len(word_table.roles))
 
-    clear = by_language.sum(axis=1)
-    kinds = KINDS[:2] if own else KINDS
-    paired = (kind != NO_INDEX) & (kind < len(kinds))
-    at = np.flatnonzero(paired & (language != previous))
-    stretches = talk.stretches()
-    returns = (kind[at] == 0) & (language[at] == talk.host[utterance[at]])
-    stretch_roles = talk.clear["role"].to_numpy()[stretches["start"]]
-    columns = {
-        "utterances": count(of_utterance),
-        "words": count(
-            every_role[talk.utterance_of_word[talk.is_selected[talk.utterance_of_word]]]
-        ),
+    role_of_utterance = word_table.utterance_table["role"].to_numpy()
+    role_of_word = role_of_utterance[word_table.utterance_of_word]
+    selected_roles = role_of_utterance[word_table.is_selected]
+    words = word_table.unambiguous[word_table.is_selected_unambiguous]
+    role = words["role"].to_numpy()
+    language = words["language"].to_numpy()
+    counts = {
+        "utterances": count(selected_roles),
+        "words": count(role_of_word[word_table.is_selected[word_table.utterance_of_word]]),
         "clear": count(role),
-        **{f"words_{name}": count(role[language == n]) for n, name in enumerate(talk.languages)},
-        "switches": count(role[at]),
-        **{name: count(role[at][kind[at] == n]) for n, name in enumerate(kinds)},
-        **{
-            name: count(role[at][(previous[at] == a) & (language[at] == b)])
-            for (a, b), name in directions(talk.languages).items()
-        },
-        "returns": count(role[at][returns]),
-        "lone_items": count(stretch_roles[stretches["length"] == 1]),
-        "longer_stretches": count(stretch_roles[stretches["length"] > 1]),
-        "mixed_words": count(every_role[talk.utterance_of_word[talk.mixed_words()]]),
-        "mixed_utterances": count(every_role[talk.mixed_utterances & talk.is_selected]),
-        "_pairs": count(role[paired]),
-        "_with_clear": count(of_utterance[clear > 0]),
-        "_cmi": count(of_utterance, 100 * (clear - by_language.max(axis=1)) / np.maximum(clear, 1)),
     }
-    if own:  # her words, one after another, without what others said between them
+    for index, tag in enumerate(word_table.languages):
+        counts[f"words_{tag}"] = count(role[language == index])
+
+    kinds = [INSIDE, SAME_SPEAKER] if within_speaker else list(range(len(SWITCH_KINDS)))
+    is_step = words["kind"].isin(kinds).to_numpy()
+    switches = words[is_step & (language != words["previous_language"].to_numpy())]
+    for name, is_counted in _classify_switches(word_table, switches, kinds).items():
+        counts[name] = count(switches["role"].to_numpy()[is_counted])
+
+    stretches = word_table.find_stretches()
+    stretch_roles = word_table.unambiguous["role"].to_numpy()[stretches["first_row"]]
+    is_mixed = word_table.is_mixed_utterance & word_table.is_selected
+    counts["lone_items"] = count(stretch_roles[stretches["length"] == 1])
+    counts["longer_stretches"] = count(stretch_roles[stretches["length"] > 1])
+    counts["mixed_words"] = count(role_of_word[word_table.mixed_word_indices()])
+    counts["mixed_utterances"] = count(role_of_utterance[is_mixed])
+    counts["_steps"] = count(role[is_step])
+
+    language_counts = word_table.language_counts[word_table.is_selected]
+    lengths = language_counts.sum(axis=1)
+    cmi = 100 * (lengths - language_counts.max(axis=1)) / np.maximum(lengths, 1)
+    counts["_utterances_with_cmi"] = count(selected_roles[lengths > 0])
+    counts["_sum_of_cmi"] = count(selected_roles, cmi)
+
+    spans = _find_spans(word_table, words, within_speaker)
+    span_roles = spans["role"].to_numpy()
+    counts["_spans"] = count(span_roles)
+    counts["_sum_of_squared_lengths"] = count(span_roles, spans["length"].to_numpy(float) ** 2)
+    counts["_passages"] = count(span_roles[spans["opens_passage"].to_numpy()])
+    return DataFrame(counts)
+
+
+def _classify_switches(
+    word_table: TaggedTalk, switches: DataFrame, kinds: Sequence[int]
+) -> dict[str, np.ndarray]:
+    """Return, for each column that counts switches, a mask of those that it counts.
+
+    Args:
+        word_table: The corpus.
+        switches: The rows of its unambiguous words that follow a switch.
+        kinds: The kinds of switch that get a column, as indices of `SWITCH_KINDS`.
+    """
+    kind = switches["kind"].to_numpy()
+    language = switches["language"].to_numpy()
+    previous_language = switches["previous_language"].to_numpy()
+    masks = {"switches": np.ones(len(switches), bool)}
+    for index in kinds:
+        masks[SWITCH_KINDS[index]] = kind == index
+    for (source, target), name in direction_columns(word_table.languages).items():
+        masks[name] = (previous_language == source) & (language == target)
+    host = word_table.host_language[switches["utterance"].to_numpy()]
+    masks["returns"] = (kind == INSIDE) & (language == host)
+    return masks
+
+
+def _find_spans(word_table: TaggedTalk, words: DataFrame, within_speaker: bool) -> DataFrame:
+    """Return the `role`, `length` and `opens_passage` of each run of words in one language.
+
+    A span ends with its passage, which is a conversation or its part between untagged utterances.
+
+    Args:
+        word_table: The corpus.
+        words: The selected rows of its unambiguous words.
+        within_speaker: Whether a passage is instead all of one role's words, without what others
+            say between them.
+    """
+    role = words["role"].to_numpy()
+    language = words["language"].to_numpy()
+    if within_speaker:
         order = np.argsort(role, kind="stable")
-        role, language = role[order], language[order]
-        fresh = role != np.roll(role, 1)
-        fresh[:1] = True
+        role = role[order]
+        language = language[order]
+        passage = role
     else:
-        openings = np.cumsum(talk.clear["kind"].to_numpy() == NO_INDEX)[talk.is_chosen_clear]
-        fresh = np.diff(openings, prepend=NO_INDEX) != 0
-    starts = np.flatnonzero(fresh | (language != np.roll(language, 1)))
-    lengths = np.diff(starts, append=len(role)).astype(float)
-    spans = {"_spans": count(role[starts]), "_squares": count(role[starts], lengths**2)}
-    return DataFrame(columns | spans | {"_runs": count(role[fresh])})
+        passage = np.cumsum(word_table.unambiguous["kind"].to_numpy() == NO_INDEX)
+        passage = passage[word_table.is_selected_unambiguous]
+    opens_passage = np.diff(passage, prepend=NO_INDEX) != 0
+    starts = np.flatnonzero(opens_passage | (language != np.roll(language, 1)))
+    lengths = np.diff(starts, append=len(role))
+    return DataFrame(
+        {"role": role[starts], "length": lengths, "opens_passage": opens_passage[starts]}
+    )
 
 
-def _measures(sums: DataFrame, languages: Sequence[str]) -> DataFrame:
-    """Summed counts with the measures that follow from them, which are empty where undefined."""
-    clear = sums["clear"].where(sums["clear"] > 0)
-    shares = sums[[f"words_{name}" for name in languages]].div(clear, axis=0).to_numpy()
-    spans = sums["_spans"].where(sums["_spans"] > sums["_runs"])  # one span has no rhythm
-    measures = {
-        **{f"share_{name}": shares[:, n] for n, name in enumerate(languages)},
-        "share_mixed": sums["mixed_utterances"] / sums["utterances"],
-        "m_index": m_index(shares),
-        "i_index": sums["switches"] / sums["_pairs"],
-        "entropy": entropy(shares),
-        "burstiness": burstiness(spans.to_numpy(), clear.to_numpy(), sums["_squares"].to_numpy()),
-        "cmi": sums["_cmi"] / sums["_with_clear"],
-    }
-    return sums[[name for name in sums if not name.startswith("_")]].assign(**measures)
+def _add_measures(totals: DataFrame, languages: Sequence[str]) -> DataFrame:
+    """Add the shares and indices to sums of `_count_by_role`. An undefined measure is NaN."""
+    n_unambiguous = totals["clear"].where(totals["clear"] > 0)
+    shares = totals[[f"words_{tag}" for tag in languages]].div(n_unambiguous, axis=0).to_numpy()
+    # With one span in each passage the language never changes, and there is no burstiness.
+    n_spans = totals["_spans"].where(totals["_spans"] > totals["_passages"])
+
+    table = totals[[column for column in totals if not column.startswith("_")]]
+    table = table.assign(**{f"share_{tag}": shares[:, n] for n, tag in enumerate(languages)})
+    return table.assign(
+        share_mixed=totals["mixed_utterances"] / totals["utterances"],
+        m_index=m_index(shares),
+        i_index=totals["switches"] / totals["_steps"],
+        entropy=entropy(shares),
+        burstiness=burstiness(
+            n_spans=n_spans.to_numpy(),
+            sum_of_lengths=n_unambiguous.to_numpy(),
+            sum_of_squares=totals["_sum_of_squared_lengths"].to_numpy(),
+        ),
+        cmi=totals["_sum_of_cmi"] / totals["_utterances_with_cmi"],
+    )

@@ -1,7 +1,8 @@
-"""The models of mixing and of the choice of language, and the checks that their claims pass."""
+"""Fit the models of mixing and of language choice, with their drift and placebo checks."""
 
 from collections.abc import Collection, Sequence
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 from pandas import DataFrame
@@ -10,10 +11,11 @@ from sociolect.arrays import Ints, Mask
 from sociolect.errors import format_list
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.mixing.utterances import (
+    MIN_WORDS_TO_MIX,
     SHARED_BEFORE,
     SHARED_FROM_HERE,
     ChoiceColumns,
-    all_controls,
+    drift_control_columns,
 )
 from sociolect.results.evidence import language_name
 from sociolect.statistics.checks import check_against_bias, with_bias_checks, with_checked_model
@@ -25,186 +27,236 @@ from sociolect.statistics.formulas import Formula, read_formula
 from sociolect.statistics.model import Model, OutcomeWords
 from sociolect.statistics.regression import regress
 
-_PRIMING = ("own_mixed", "heard_mixed")
-_SHARING = ("shared", "own_shared", "heard_shared")
-_LENGTHS = ("clear", "words")
-_OWN_WAY_OF_CONTINUING = "(0 + continues | speaker)"
-_PLACEBO_ROWS = 400_000  # which give its log odds to about 0.01
+_PRIMING_COLUMNS = ("own_mixed", "heard_mixed")
+_SHARED_WORD_COLUMNS = ("shared", "own_shared", "heard_shared")
+_LENGTH_COLUMNS = ("clear", "words")
+_CONTINUES_SLOPE = "(0 + continues | speaker)"
+_PLACEBO_ROWS = 400_000  # This many give a placebo's log odds to about 0.01.
+
+
+class _DriftingSeries(NamedTuple):
+    """A column that may drift with the topic, the predictors made from it, and their controls."""
+
+    column: str
+    predictors: Sequence[str]
+    controls: Sequence[str]
 
 
 def outcome_words(languages: Sequence[str]) -> dict[str, OutcomeWords]:
-    """Give the words for each outcome that the table of utterances has."""
+    """Return how a sentence names each outcome of the utterance table, by its column."""
     words = {"mixed": OutcomeWords(noun="mixing", predicate="is mixed")}
     for language in languages:
         name = language_name(language)
-        words[ChoiceColumns.of(language).chosen] = OutcomeWords(f"speaking {name}", f"is in {name}")
+        column = ChoiceColumns.for_language(language).outcome
+        words[column] = OutcomeWords(noun=f"speaking {name}", predicate=f"is in {name}")
     return words
 
 
-class Models:
-    """Fits models to a corpus's utterances.
+class UtteranceModels:
+    """Fits mixed-effects regressions to a corpus's utterances.
 
     Args:
-        talk: The corpus.
+        word_table: The corpus.
         rows: The table of its utterances, with every control and any codes.
 
     Attributes:
-        notes: What the fits so far have left out by design.
+        notes: Sentences on what the fits so far have left out by design.
     """
 
-    def __init__(self, talk: TaggedTalk, rows: DataFrame) -> None:
-        self._talk = talk
+    def __init__(self, word_table: TaggedTalk, rows: DataFrame) -> None:
+        self._word_table = word_table
         self._rows = rows
         self.notes: list[str] = []
 
-    def of_mixing(self, attributes: Sequence[str]) -> Model:
-        """Fit the default model of a mixed utterance."""
-        context = [*_PRIMING, *_SHARING, "continues"]
-        constant = [name for name in context if not self._varies(name)]
+    def fit_mixing(self, attributes: Sequence[str]) -> Model:
+        """Fit the default model of whether an utterance is mixed."""
+        predictors = [*_PRIMING_COLUMNS, *_SHARED_WORD_COLUMNS]
+        constant = [f"“{name}”" for name in [*predictors, "continues"] if not self._varies(name)]
         if constant:
             self.notes.append(
                 f"The default model leaves out what never varies: {format_list(constant)}."
             )
 
         terms = column_terms(self._rows, attributes)
-        terms += filter(self._varies, [*_PRIMING, *_SHARING])
+        terms += filter(self._varies, predictors)
         if self._varies("clear"):
             terms.append("log(clear)")
         controls = ["continues", *control_names("mixed"), *SHARED_BEFORE, *SHARED_FROM_HERE]
         terms += filter(self._varies, controls)
         terms += random_intercepts(self._rows)
-        if self._can_differ_in_continuing():
-            terms.append(_OWN_WAY_OF_CONTINUING)
-        return self._with_placebos(self._fit_with_controls(f"mixed ~ {' + '.join(terms)}"))
+        if self._can_fit_continues_slope():
+            terms.append(_CONTINUES_SLOPE)
+        model = self._fit_with_controls(f"mixed ~ {' + '.join(terms)}", self._rows)
+        return self._add_placebo_checks(model)
 
-    def of_choice(self, attributes: Sequence[str]) -> Model:
-        """Fit the default model of answering in the second language."""
-        columns = ChoiceColumns.of(self._talk.languages[1])
-        controls = filter(self._varies, control_names(columns.chosen))
-        names = [columns.partner, columns.last, *attributes, *controls]
-        terms = column_terms(self._rows, names) + random_intercepts(self._rows)
+    def fit_language_choice(self, attributes: Sequence[str]) -> Model:
+        """Fit the default model of whether an answer is in the second language."""
+        columns = ChoiceColumns.for_language(self._word_table.languages[1])
+        controls = filter(self._varies, control_names(columns.outcome))
+        predictors = [columns.partner, columns.last, *attributes, *controls]
+        terms = column_terms(self._rows, predictors) + random_intercepts(self._rows)
         answers = self._rows.dropna(subset=list(columns))
-        return self._fit_with_controls(f"{quoted(columns.chosen)} ~ {' + '.join(terms)}", answers)
+        return self._fit_with_controls(f"{quoted(columns.outcome)} ~ {' + '.join(terms)}", answers)
 
-    def of_formula(self, text: str) -> Model:
+    def fit_formula(self, formula_text: str) -> Model:
         """Fit a user's formula as it is, and again with any controls for drift that it lacks."""
-        formula = read_formula(text, list(self._rows))
-        drifting, controls = self._drifting_columns(formula)
-        additions = [
+        formula = read_formula(formula_text, list(self._rows))
+        drifting_columns, controls = self._drifting_columns_and_controls(formula)
+        missing_terms = self._missing_control_terms(formula, controls)
+        if drifting_columns and not missing_terms:
+            return self._add_placebo_checks(self._fit_with_controls(formula_text, self._rows))
+
+        words = outcome_words(self._word_table.languages)
+        model = regress(formula_text, self._rows, outcome_words=words)
+        factors_to_check = model.factors.keys() & formula.terms_using(drifting_columns)
+        if not factors_to_check:
+            return model
+        controlled = self._fit_with_controls(" + ".join([formula.text, *missing_terms]), self._rows)
+        return self._add_placebo_checks(with_checked_model(model, controlled, factors_to_check))
+
+    def _drifting_columns_and_controls(self, formula: Formula) -> tuple[list[str], list[str]]:
+        """Return the columns whose effects drift could explain, and the controls that they need."""
+        all_series = [
+            _DriftingSeries(
+                column="mixed",
+                predictors=[*_PRIMING_COLUMNS, "continues"],
+                controls=["continues", *control_names("mixed")],
+            ),
+            _DriftingSeries(
+                column="shared",
+                predictors=_SHARED_WORD_COLUMNS,
+                controls=["continues", *SHARED_BEFORE],
+            ),
+        ]
+        for choice in map(ChoiceColumns.for_language, self._word_table.languages):
+            all_series.append(
+                _DriftingSeries(
+                    column=choice.outcome,
+                    predictors=[choice.partner, choice.last],
+                    controls=control_names(choice.outcome),
+                )
+            )
+
+        drifting_columns: list[str] = []
+        controls: list[str] = []
+        for series in all_series:
+            is_predictor = bool(formula.terms_using(series.predictors))
+            if is_predictor:
+                drifting_columns += series.predictors
+            if is_predictor or series.column in formula.outcome.columns:
+                controls += series.controls
+        # These controls hold the row's own shared word, so they can't serve if that is the outcome.
+        if formula.terms_using(_SHARED_WORD_COLUMNS) and "shared" not in formula.outcome.columns:
+            controls += SHARED_FROM_HERE
+            # A shared word says less about the topic in a long utterance.
+            drifting_columns += _LENGTH_COLUMNS
+        return drifting_columns, list(dict.fromkeys(controls))
+
+    def _missing_control_terms(self, formula: Formula, controls: Sequence[str]) -> list[str]:
+        """Return the terms to add to a formula, so that it has every control that can be fitted."""
+        terms = [
             quoted(name)
             for name in filter(self._varies, controls)
             if (name,) not in formula.terms and name not in formula.outcome.columns
         ]
-        has_slope = any(("continues",) in random.slopes for random in formula.random)
-        if "continues" in controls and self._can_differ_in_continuing() and not has_slope:
-            additions.append(_OWN_WAY_OF_CONTINUING)
+        has_slope = any(("continues",) in random_term.slopes for random_term in formula.random)
+        if "continues" in controls and self._can_fit_continues_slope() and not has_slope:
+            terms.append(_CONTINUES_SLOPE)
+        return terms
 
-        if drifting and not additions:
-            return self._with_placebos(self._fit_with_controls(text))
-        model = regress(text, self._rows, outcome_words=outcome_words(self._talk.languages))
-        marked = model.factors.keys() & formula.terms_using(drifting)
-        if not marked:
-            return model
-        checked = self._fit_with_controls(" + ".join([formula.text, *additions]))
-        return self._with_placebos(with_checked_model(model, checked, marked))
-
-    def _drifting_columns(self, formula: Formula) -> tuple[list[str], list[str]]:
-        """List a formula's columns that drift could explain, and the controls that they need."""
-        # For each series, the columns that tell of it, and the controls for those.
-        series: dict[str, tuple[Sequence[str], Sequence[str]]] = {
-            "mixed": ([*_PRIMING, "continues"], ["continues", *control_names("mixed")]),
-            "shared": (_SHARING, ["continues", *SHARED_BEFORE]),
-        }
-        for columns in map(ChoiceColumns.of, self._talk.languages):
-            series[columns.chosen] = (
-                [columns.partner, columns.last],
-                control_names(columns.chosen),
-            )
-
-        drifting: list[str] = []
-        controls: list[str] = []
-        for name, (its_columns, its_controls) in series.items():
-            if formula.terms_using(its_columns):
-                drifting += its_columns
-            if formula.terms_using(its_columns) or name in formula.outcome.columns:
-                controls += its_controls
-        if formula.terms_using(_SHARING) and "shared" not in formula.outcome.columns:
-            controls += SHARED_FROM_HERE  # which hold the row's own shared word
-            drifting += _LENGTHS  # a shared word tells less of the topic in a long utterance
-        return drifting, list(dict.fromkeys(controls))
-
-    def _fit_with_controls(self, formula: str, rows: DataFrame | None = None) -> Model:
+    def _fit_with_controls(self, formula_text: str, rows: DataFrame) -> Model:
+        """Fit a formula, and mark its drift controls as such, so that no finding is about them."""
+        languages = self._word_table.languages
         return regress(
-            formula,
-            self._rows if rows is None else rows,
-            outcome_words=outcome_words(self._talk.languages),
-            controls=all_controls(self._talk.languages),
+            formula_text,
+            rows,
+            outcome_words=outcome_words(languages),
+            controls=drift_control_columns(languages),
         )
 
-    def _can_differ_in_continuing(self) -> bool:
+    def _can_fit_continues_slope(self) -> bool:
+        """Return whether the rows can show that speakers differ in the effect of `continues`."""
         return self._varies("continues") and self._rows["speaker"].nunique() > 1
 
     def _varies(self, column: str) -> bool:
+        """Return whether a column has two different values or more."""
         values = self._rows[column].dropna()
         return len(values) > 0 and bool(values.min() < values.max())
 
-    def _with_placebos(self, model: Model) -> Model:
-        """Test the effect of a shared word against what words that are shared at random give."""
+    def _add_placebo_checks(self, model: Model) -> Model:
+        """Test the effect of a shared word against the effect of words that are shared at random.
+
+        A model that has no simple effect of `shared` on `mixed` is returned as it is.
+        """
         basis = model.basis_for("shared")
         factor = basis.factors.get("shared")
-        if model.outcome != "mixed" or not factor or factor.is_in_interaction:
+        if model.outcome != "mixed" or not factor:
             return model
-        if not factor.has_one_effect:
+        if factor.is_in_interaction or not factor.has_one_effect:
             return model
         sign = -1 if factor.effects[0].reference == "1" else 1
-        lengths = [name for name in _LENGTHS if f"log({name})" in basis.factors]
+        length_columns = [name for name in _LENGTH_COLUMNS if f"log({name})" in basis.factors]
         checks = [
-            check_against_bias(factor, [sign * log_odds], name="placebo", source=source)
-            for source, log_odds in _placebos(self._talk, lengths).items()
+            check_against_bias(factor, [sign * log_odds], name="placebo", source=placebo)
+            for placebo, log_odds in _placebo_log_odds(self._word_table, length_columns).items()
         ]
         return with_bias_checks(model, checks)
 
 
-def _placebos(talk: TaggedTalk, lengths: Collection[str]) -> dict[str, float]:
-    """Find the log odds that `shared` gets from words shared at random, at the corpus's rate.
+def _placebo_log_odds(word_table: TaggedTalk, length_columns: Collection[str]) -> dict[str, float]:
+    """Return the effect of `shared` on mixing under each placebo, by the placebo's name.
+
+    A placebo makes words shared at random, at the corpus's own rate.
 
     Args:
-        talk: The corpus.
-        lengths: The measures of length that the model allows for.
+        word_table: The corpus.
+        length_columns: The measures of an utterance's length that the model allows for.
     """
-    random = np.random.default_rng(0)
-    n_shared_words = len(talk.selected_words(np.flatnonzero(talk.shared)))
-    rate = n_shared_words / (n_shared_words + talk.is_chosen_clear.sum())
-    is_modelled = (talk.counts.sum(axis=1) >= 2) & talk.is_selected
+    generator = np.random.default_rng(0)
+    n_shared_words = len(word_table.shared_word_indices())
+    shared_rate = n_shared_words / (n_shared_words + word_table.is_selected_unambiguous.sum())
+    is_long_enough = word_table.language_counts.sum(axis=1) >= MIN_WORDS_TO_MIX
+    is_modelled = is_long_enough & word_table.is_selected
     n_copies = ceil(_PLACEBO_ROWS / is_modelled.sum())
-    counts = np.tile(talk.counts[is_modelled].T, n_copies)
-    has_mixed_word = np.tile(talk.has_mixed_word[is_modelled], n_copies)
-    drawn = random.binomial(counts, rate)
-    n_shared = drawn.sum(axis=0)
+    language_counts = np.tile(word_table.language_counts[is_modelled].T, n_copies)
+    has_mixed_word = np.tile(word_table.has_mixed_word[is_modelled], n_copies)
+    drawn_counts = generator.binomial(language_counts, shared_rate)
+    n_shared = drawn_counts.sum(axis=0)
     return {
-        "random words turned shared": _log_odds_of_shared(
-            counts - drawn, n_shared, has_mixed_word, lengths
+        "random words turned shared": _shared_word_log_odds(
+            language_counts - drawn_counts, n_shared, has_mixed_word, length_columns
         ),
-        "shared words added at random": _log_odds_of_shared(
-            counts, n_shared, has_mixed_word, lengths
+        "shared words added at random": _shared_word_log_odds(
+            language_counts, n_shared, has_mixed_word, length_columns
         ),
     }
 
 
-def _log_odds_of_shared(
-    counts: Ints, n_shared: Ints, has_mixed_word: Mask, lengths: Collection[str]
+def _shared_word_log_odds(
+    language_counts: Ints, n_shared: Ints, has_mixed_word: Mask, length_columns: Collection[str]
 ) -> float:
-    """Regress mixing on having a shared word. `counts` are words, as (languages, utterances)."""
-    n_clear = counts.sum(axis=0)
-    is_mixed = (counts.max(axis=0) < n_clear) | has_mixed_word
-    shape = (2, n_clear.max() + 1, n_shared.max() + 1)
-    kinds = np.ravel_multi_index((is_mixed, n_clear, n_shared), shape)[n_clear >= 2]
-    distinct_kinds, n_utterances = np.unique(kinds, return_counts=True)
-    mixed, clear, shared = np.unravel_index(distinct_kinds, shape)
+    """Return the coefficient of having a shared word, in a logistic regression of mixing.
 
-    sizes = {"clear": clear, "words": clear + shared}
-    columns = [shared > 0, np.ones(len(mixed)), *(np.log(sizes[name]) for name in lengths)]
-    steps = logistic_steps(
-        np.column_stack(columns), mixed.astype(float), n_utterances.astype(float)
-    )
-    return float(sum(step[0] for step in steps))
+    Args:
+        language_counts: The numbers of unambiguous words, as (languages, utterances).
+        n_shared: Each utterance's number of shared words.
+        has_mixed_word: Whether each has a word that is mixed inside.
+        length_columns: The measures of length whose logarithms are covariates.
+    """
+    n_unambiguous = language_counts.sum(axis=0)
+    is_mixed = (language_counts.max(axis=0) < n_unambiguous) | has_mixed_word
+
+    # Utterances that agree in these three are one cell, and so one weighted row of the regression.
+    shape = (2, n_unambiguous.max() + 1, n_shared.max() + 1)
+    cell_of_utterance = np.ravel_multi_index((is_mixed, n_unambiguous, n_shared), shape)
+    is_modelled = n_unambiguous >= MIN_WORDS_TO_MIX
+    cells, weights = np.unique(cell_of_utterance[is_modelled], return_counts=True)
+    cell_is_mixed, cell_unambiguous, cell_shared = np.unravel_index(cells, shape)
+
+    lengths = {"clear": cell_unambiguous, "words": cell_unambiguous + cell_shared}
+    predictors = [cell_shared > 0, np.ones(len(cells))]
+    predictors += [np.log(lengths[name]) for name in length_columns]
+    design = np.column_stack(predictors)
+    steps = logistic_steps(design, cell_is_mixed.astype(float), weights.astype(float))
+    coefficients = np.sum(list(steps), axis=0)
+    return float(coefficients[0])

@@ -1,4 +1,4 @@
-"""The page that describes a bilingual corpus."""
+"""Lay out the report on one bilingual corpus, and the report that compares several."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ from sociolect.errors import format_list
 from sociolect.mixing import comparison, tables
 from sociolect.mixing.communities import Communities, compare_effects
 from sociolect.mixing.description import Description
-from sociolect.mixing.findings import personal_sentences
+from sociolect.mixing.findings import personal_sentences, size_clause
 from sociolect.mixing.wording import named_models
 from sociolect.results.charts import Bar, Chart, bars, effects_chart
-from sociolect.results.concordance import MOST_LINES, Concordance, Line
+from sociolect.results.concordance import MOST_LINES, Concordance
 from sociolect.results.evidence import About, language_name, language_title
 from sociolect.results.methods import installed, software
 from sociolect.results.model_blocks import (
@@ -30,7 +30,7 @@ from sociolect.results.model_blocks import (
 from sociolect.results.page import Block, Page, Personal, Searchable
 from sociolect.results.timeline_chart import timeline_blocks
 
-_HEADINGS = (
+_CONCORDANCE_HEADINGS = (
     "speaker, utterance",
     "kind",
     "direction",
@@ -38,94 +38,82 @@ _HEADINGS = (
     "from the switch",
     "translation",
 )
-
-_PLACES = ("just before the switch", "just after the switch", "on either side of the switch")
+# The columns of the switches, in the order of the fields of a concordance's `Line`.
+_LINE_COLUMNS = (
+    "conversation",
+    "utterance",
+    "speaker",
+    "previous",
+    "kind",
+    "direction",
+    "left",
+    "right",
+    "translation",
+)
+_SEARCH_PLACES = ("just before the switch", "just after the switch", "on either side of the switch")
 _DEFINITIONS = (
     "A switch is a change of language from one unambiguous word to the next, where such a word has "
     "exactly one language. An utterance is mixed if it has unambiguous words of two, or a word "
-    "with parts of both. Models of utterances use those with two unambiguous words or more, and "
-    "clear is their number."
+    "with parts of both. Models of utterances use those with two unambiguous words or more. In a "
+    "formula, the column “clear” is an utterance's number of unambiguous words."
 )
 
 
-def description_page(results: Description) -> Page:
+def description_page(description: Description) -> Page:
     """Make the page of a corpus's measures, timelines, stretches, effects and switches."""
-    mixing, choice = named_models(results)
-    people = results.speakers
-    language_names = list(map(language_name, results.languages))
+    mixing, choice = named_models(description)
+    language_names = [language_name(tag) for tag in description.languages]
     sections: dict[str, list[Block]] = {
-        "Your codes": [tables.codes_table(results)] if len(results.codes) else [],
-        "How much is mixed": [tables.corpus_table(results)],
-        "What is switched": list(_switched(results)),
+        "Your codes": [tables.codes_table(description)] if len(description.codes) else [],
+        "How much is mixed": [tables.corpus_table(description)],
+        "What is switched": list(_stretch_blocks(description)),
         "The conversations": [
-            *timeline_blocks(results.timelines, language_names, "language"),
-            Personal(list(_long(results, "conversations"))),
+            *timeline_blocks(description.timelines, language_names, "language"),
+            Personal(list(_measure_blocks(description, "conversations"))),
         ],
-        "Who mixes": [
-            *people_charts(
-                noun="mixing",
-                attributes=results.attributes,
-                names=people["speaker"],
-                heights=100 * people["share_mixed"],
-                sizes=people["utterances"],
-                axes=("Mixed utterances, %", "Utterances"),
-            ),
-            *_groups(results),
-            Personal(list(_long(results, "speakers"))),
+        "Who mixes": list(_speaker_blocks(description)),
+        "What goes with mixing": [
+            *model_blocks(mixing),
+            *_word_list_blocks(description, "shared_words"),
         ],
-        "What goes with mixing": [*model_blocks(mixing), *_words(results, "shared_words")],
         "The choice of language": [
-            "Each row is an answer to another speaker, and its language is its commonest.",
+            "This model is about answers to another speaker. An answer's language is the one that "
+            "most of its words have.",
             *model_blocks(choice),
-            *course_blocks(results.convergence, choice.wording.noun),
+            *course_blocks(description.convergence, choice.wording.noun),
         ],
-        "Words before a switch": [],
-        "Every switch": [Personal(list(_concordance(results)))] if len(results.switches) else [],
-        "What was left out": left_out(results.notes, results.skipped),
+        "Words before a switch": list(_trigger_blocks(description)),
+        "Every switch": list(_concordance_blocks(description)),
+        "What was left out": left_out(description.notes, description.skipped),
     }
-    if len(results.triggers):
-        before = Searchable(tables.triggers_table(results, MOST_ROWS), ["word"])
-        sections["Words before a switch"] = [Personal([before])]
 
-    languages = " and ".join(map(language_title, results.languages))
-    findings = results.findings
-    coverage = "Only some talk is counted." if results.where else "Every conversation is counted."
-    size = findings[0].partition(". ")[0]
-    return Page(
-        title=f"Code-switching in {results.title}",
-        about=About(results.title, f"Its speakers use {languages}. {coverage}"),
-        findings=findings,
-        sections=sections,
-        warnings=results.warnings,
-        methods=f"{size}. {_DEFINITIONS} {methods_text([mixing, choice])} {software(installed())}",
-        personal=personal_sentences(results),
-        private=results.private,
-        summary=results.summary,
-        chart=main_effects_chart(mixing) or _languages_chart(results),
+    languages = " and ".join(map(language_title, description.languages))
+    coverage = "Every conversation is counted."
+    if description.where:
+        coverage = "Only some utterances are counted."
+    methods = (
+        f"{size_clause(description)}. {_DEFINITIONS} {methods_text([mixing, choice])} "
+        f"{software(installed())}"
     )
-
-
-def _languages_chart(results: Description) -> Chart:
-    shares = [
-        Bar(language_name(tag), "", 100 * results.corpus[f"share_{tag}"].item())
-        for tag in results.languages
-    ]
-    return bars("languages", "The share of each language", ("Unambiguous words, %", ""), shares)
+    return Page(
+        title=f"Code-switching in {description.title}",
+        about=About(description.title, f"Its speakers use {languages}. {coverage}"),
+        findings=description.findings,
+        sections=sections,
+        warnings=description.warnings,
+        methods=methods,
+        personal=personal_sentences(description),
+        private=description.private,
+        summary=description.summary,
+        chart=main_effects_chart(mixing) or _language_shares_chart(description),
+    )
 
 
 def communities_page(communities: Communities) -> Page:
     """Make the page that sets several corpora side by side."""
     descriptions = communities.descriptions
     measures, differences = comparison.main_tables(communities)
-    (pooled,) = comparison.named_models(communities)
-    wording = comparison.shared_wording(communities)
-    is_linear = comparison.is_linear(communities)
-    effects = [
-        effect_bar(model, effect, wording, f"{name}: {comparison.difference_label(row, wording)}")
-        for row in compare_effects(descriptions)
-        for name, (effect, model) in row.estimates.items()
-        if effect.is_linear == is_linear
-    ]
+    pooled = comparison.pooled_model(communities)
     sections: dict[str, list[Block]] = {
         "How much is mixed": [
             measures,
@@ -135,15 +123,17 @@ def communities_page(communities: Communities) -> Page:
         "Do the effects differ?": [],
         "What was left out": left_out(communities.notes, Counter()),
     }
+    is_linear = comparison.is_linear(communities)
+    effects = _effect_bars(communities, is_linear)
     if effects:
         chart = effects_chart("differences", "Effects by corpus", effects, is_linear)
         sections["Do the effects differ?"] = [differences, chart]
 
-    models = [
-        replace(named, wording=replace(named.wording, remark=f", in {name}"))
-        for name, description in descriptions.items()
-        for named in named_models(description)
-    ]
+    models = []
+    for name, description in descriptions.items():
+        for model in named_models(description):
+            wording = replace(model.wording, remark=f", in {name}")
+            models.append(replace(model, wording=wording))
     methods = (
         f"{_DEFINITIONS} {methods_text([*models, pooled])} The corpora's effects are compared by "
         f"Cochran's Q. {software(installed())}"
@@ -167,50 +157,97 @@ def communities_page(communities: Communities) -> Page:
     )
 
 
-def _switched(results: Description) -> Iterator[Block]:
-    if len(results.stretches):
-        yield tables.stretches_table(results)
-    if len(results.parts_of_speech):
-        yield tables.parts_table(results)
-    yield from _words(results, "insertions")
-    yield from _words(results, "mixed_words")
+def _effect_bars(communities: Communities, is_linear: bool) -> list[Bar]:
+    """Return a bar for each effect in each corpus, of the linear effects or of the odds ratios."""
+    wording = comparison.shared_wording(communities)
+    effect_bars = []
+    for difference in compare_effects(communities.descriptions):
+        label = comparison.difference_label(difference, wording)
+        for name, (effect, model) in difference.estimates.items():
+            if effect.is_linear == is_linear:
+                effect_bars.append(effect_bar(model, effect, wording, f"{name}: {label}"))
+    return effect_bars
 
 
-def _words(results: Description, name: str) -> Iterator[Block]:
-    if len(getattr(results, name)):
-        words = Searchable(tables.words_table(results, name, MOST_ROWS), ["word"])
-        yield Personal([words, *cut_short(name, len(tables.word_types(results, name)))])
+def _language_shares_chart(description: Description) -> Chart:
+    """Make a bar chart of each language's share of the unambiguous words."""
+    shares = [
+        Bar(language_name(tag), "", 100 * description.corpus[f"share_{tag}"].item())
+        for tag in description.languages
+    ]
+    return bars("languages", "The share of each language", ("Unambiguous words, %", ""), shares)
 
 
-def _long(results: Description, name: str) -> Iterator[Block]:
-    yield Searchable(tables.mixing_table(results, name, MOST_ROWS))
-    yield from cut_short(name, len(getattr(results, name)))
+def _stretch_blocks(description: Description) -> Iterator[Block]:
+    """Yield the tables of stretches, parts of speech and inserted words that have any rows."""
+    if len(description.stretches):
+        yield tables.stretches_table(description)
+    if len(description.parts_of_speech):
+        yield tables.parts_of_speech_table(description)
+    yield from _word_list_blocks(description, "insertions")
+    yield from _word_list_blocks(description, "mixed_words")
 
 
-def _groups(results: Description) -> Iterator[Block]:
-    if len(results.groups):
-        yield from _long(results, "groups")
-        yield (
-            "A group's talk is pooled, so those who say most count most, and a group of a few "
-            "speakers describes only them. The model below allows for both. A group of under "
-            f"{FEWEST_IN_A_GROUP} people isn't shown."
-        )
+def _word_list_blocks(description: Description, name: str) -> Iterator[Block]:
+    """Yield the table of the `insertions`, `shared_words` or `mixed_words`, if there are any."""
+    n_words = len(tables.word_types(description, name))
+    if n_words:
+        table = Searchable(tables.words_table(description, name, MOST_ROWS), ["word"])
+        yield Personal([table, *cut_short(name, n_words)])
 
 
-def _concordance(results: Description) -> Iterator[Block]:
-    if results.switches.empty:
-        return
-    shown = results.switches.assign(**results.quotations)[:MOST_LINES]
-    shown = shown.fillna({"translation": "", "speaker": UNKNOWN})
-    previous = shown["previous_speaker"].fillna(UNKNOWN)
-    shown = shown.assign(previous=previous.where(previous != shown["speaker"], ""))
-    columns = [*Line._fields[:4], "kind", "direction", "left", "right", "translation"]
-    yield Concordance.of(
-        shown[columns].to_numpy(object).tolist(), _HEADINGS, _PLACES, results.around
+def _measure_blocks(description: Description, name: str) -> Iterator[Block]:
+    """Yield the table of `conversations`, `speakers` or `groups`, and a note if it is cut short."""
+    yield Searchable(tables.mixing_table(description, name, MOST_ROWS))
+    yield from cut_short(name, len(getattr(description, name)))
+
+
+def _speaker_blocks(description: Description) -> Iterator[Block]:
+    """Yield the charts and the tables of how much each speaker and each group mixes."""
+    speakers = description.speakers
+    yield from people_charts(
+        noun="mixing",
+        attributes=description.attributes,
+        names=speakers["speaker"],
+        heights=100 * speakers["share_mixed"],
+        sizes=speakers["utterances"],
+        axes=("Mixed utterances, %", "Utterances"),
     )
-    yield (
+    if len(description.groups):
+        yield from _measure_blocks(description, "groups")
+        yield (
+            "A group's utterances are pooled, so those who say most count most, and a group of a "
+            "few speakers describes only them. The model below allows for both. A group of fewer "
+            f"than {FEWEST_IN_A_GROUP} people isn't shown."
+        )
+    yield Personal(list(_measure_blocks(description, "speakers")))
+
+
+def _trigger_blocks(description: Description) -> Iterator[Block]:
+    """Yield the table of the words before a switch, if any could be tested."""
+    if len(description.triggers):
+        yield Personal([Searchable(tables.triggers_table(description, MOST_ROWS), ["word"])])
+
+
+def _concordance_blocks(description: Description) -> Iterator[Block]:
+    """Yield the searchable list of switches with its notes, if there are any switches."""
+    if description.switches.empty:
+        return
+    switches = description.switches.assign(**description.quotations)[:MOST_LINES]
+    switches = switches.fillna({"translation": "", "speaker": UNKNOWN})
+    previous_speaker = switches["previous_speaker"].fillna(UNKNOWN)
+    is_new_speaker = previous_speaker != switches["speaker"]
+    switches = switches.assign(previous=previous_speaker.where(is_new_speaker, ""))
+    concordance = Concordance.of(
+        rows=switches[list(_LINE_COLUMNS)].to_numpy(object).tolist(),
+        headings=_CONCORDANCE_HEADINGS,
+        places=_SEARCH_PLACES,
+        around=description.around,
+    )
+    legend = (
         "A slash ends an utterance, and xxx is unintelligible or untranscribed. Choose a line to "
         "see the talk around it. switches.csv adds times, glosses, the new span's length and the "
         "speaker's attributes."
     )
-    yield from cut_short("switches", len(results.switches), MOST_LINES)
+    overflow_note = cut_short("switches", len(description.switches), MOST_LINES)
+    yield Personal([concordance, legend, *overflow_note])

@@ -1,4 +1,4 @@
-"""The functions that show a description, and a comparison of several."""
+"""Collect the functions that turn a description, or a comparison, into text and a page."""
 
 from typing import TYPE_CHECKING
 
@@ -13,12 +13,14 @@ if TYPE_CHECKING:
 
 
 def _description_page(description: Description) -> "Page":
-    from sociolect.mixing.page import description_page  # the charts' libraries are slow to import
+    """Make a description's page. The import is late, because the chart libraries load slowly."""
+    from sociolect.mixing.page import description_page
 
     return description_page(description)
 
 
 def _communities_page(communities: Communities) -> "Page":
+    """Make a comparison's page. The import is late, because the chart libraries load slowly."""
     from sociolect.mixing.page import communities_page
 
     return communities_page(communities)
@@ -29,7 +31,7 @@ DESCRIPTION_RENDERER = Renderer(
     findings=findings.findings,
     main_tables=tables.main_tables,
     paper_tables=tables.paper_tables,
-    models=named_models,
+    models=lambda description: list(named_models(description)),
     page=_description_page,
 )
 COMMUNITIES_RENDERER = Renderer(
@@ -37,6 +39,6 @@ COMMUNITIES_RENDERER = Renderer(
     findings=comparison.findings,
     main_tables=comparison.main_tables,
     paper_tables=comparison.paper_tables,
-    models=comparison.named_models,
+    models=lambda communities: [comparison.pooled_model(communities)],
     page=_communities_page,
 )

@@ -1,4 +1,4 @@
-"""Choose the talk that a description is about, by a condition such as `speaker == "CHI"`."""
+"""Select the utterances that a description counts, by a condition such as `speaker == "CHI"`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from pandas import DataFrame, concat
 
+from sociolect.arrays import Mask
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.word_table import RoleAttributes
 from sociolect.errors import SociolectError, format_list
-from sociolect.mixing.concordance import switches
-from sociolect.mixing.stretches import stretches
+from sociolect.mixing.concordance import list_switches
+from sociolect.mixing.stretches import list_stretches
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.statistics.conditions import (
     Condition,
@@ -22,84 +23,108 @@ from sociolect.statistics.conditions import (
 
 @dataclass(frozen=True)
 class Selection:
-    """What a condition has chosen.
+    """The outcome of applying a user's `where` to a corpus.
 
     Attributes:
-        talk: The corpus, whose utterances are marked as chosen or not.
-        finer: The condition's parts that are about switches or stretches, and so choose only those.
-        notes: Sentences that say what was chosen.
+        word_table: The corpus, whose utterances are marked as selected or not.
+        switch_conditions: The parts of `where` that are about switches or stretches. They select no
+            utterances, and are left for `filter_tables`.
+        notes: Sentences that say what was selected.
     """
 
-    talk: TaggedTalk
-    finer: Sequence[Condition] = ()
+    word_table: TaggedTalk
+    switch_conditions: Sequence[Condition] = ()
     notes: Sequence[str] = ()
 
-    def among(self, tables: Mapping[str, DataFrame]) -> dict[str, DataFrame]:
-        """Apply the finer parts to each of some tables that has their columns."""
-        if not self.finer:
+    def filter_tables(self, tables: Mapping[str, DataFrame]) -> dict[str, DataFrame]:
+        """Return the rows that meet `switch_conditions`, of each table that has their columns."""
+        if not self.switch_conditions:
             return dict(tables)
-        columns = {column for part in self.finer for column in part.columns}
+        columns = {column for condition in self.switch_conditions for column in condition.columns}
         usable = {name: table for name, table in tables.items() if columns <= set(table)}
         if not usable:
-            raise SociolectError(f"where: no one table has all of {format_list(sorted(columns))}.")
+            names = format_list(f'"{column}"' for column in sorted(columns))
+            raise SociolectError(
+                f"where: no one table has all of {names}. Use the columns of switches.csv, or "
+                "those of stretches.csv."
+            )
+        # The tables are tested together, so that a value is an error only if none of them has it.
         rows = concat({name: table[list(columns)] for name, table in usable.items()})
-        synonyms = dict.fromkeys(("speaker", "partner"), self.talk.people_named)
-        is_met = rows_meeting(self.finer, rows, synonyms)
-        sources = rows.index.get_level_values(0)
-        return {name: table[is_met[sources == name]] for name, table in usable.items()}
+        is_met = _meets_conditions(self.switch_conditions, rows, self.word_table)
+        table_of_row = rows.index.get_level_values(0)
+        return {name: table[is_met[table_of_row == name]] for name, table in usable.items()}
 
 
-def select(
+def select_utterances(
     where: str,
-    talk: TaggedTalk,
+    word_table: TaggedTalk,
     attributes: RoleAttributes,
     annotations: Annotations,
     model_rows: DataFrame,
 ) -> Selection:
-    """Mark the utterances that meet a condition. The others stay, as what was heard before them.
+    """Mark the utterances that meet a condition as selected. The others stay, as their context.
 
     Args:
-        where: The condition.
-        talk, attributes, annotations: The corpus.
-        model_rows: The table of the utterances that can be modelled, labelled by their numbers.
+        where: The condition, in the notation of R.
+        word_table: The corpus, whose `is_selected` is set.
+        attributes, annotations: The corpus's attributes and annotations.
+        model_rows: The table of the utterances that can be modelled, labelled by their indices.
     """
-    table = _every_utterance(talk, attributes, annotations, model_rows)
-    finer_tables = (
-        switches(talk, attributes, annotations),
-        stretches(talk, attributes, annotations),
-    )
-    columns = dict.fromkeys(name for each in (table, *finer_tables) for name in each)
-    conditions = read_conditions(where, columns)
-    of_utterances = [part for part in conditions if part.columns <= set(table)]
-    finer = [part for part in conditions if part not in of_utterances]
+    utterances = _list_all_utterances(word_table, attributes, annotations, model_rows)
+    switches = list_switches(word_table, attributes, annotations)
+    stretches = list_stretches(word_table, attributes, annotations)
+    all_columns = dict.fromkeys([*utterances, *switches, *stretches])
+
+    utterance_conditions = []
+    switch_conditions = []
+    for condition in read_conditions(where, all_columns):
+        if condition.columns <= set(utterances):
+            utterance_conditions.append(condition)
+        else:
+            switch_conditions.append(condition)
 
     notes = []
-    if of_utterances:
-        synonyms = dict.fromkeys(("speaker", "partner"), talk.people_named)
-        talk.is_selected = rows_meeting(of_utterances, table, synonyms)
-        notes.append(selection_note(where, int(talk.is_selected.sum()), len(table), "utterance"))
-    if finer:
-        names = sorted({column for part in finer for column in part.columns} - set(table))
+    if utterance_conditions:
+        word_table.is_selected = _meets_conditions(utterance_conditions, utterances, word_table)
+        n_selected = int(word_table.is_selected.sum())
+        notes.append(selection_note(where, n_selected, len(utterances), "utterance"))
+    if switch_conditions:
+        columns = {column for condition in switch_conditions for column in condition.columns}
+        names = format_list(f"“{column}”" for column in sorted(columns - set(utterances)))
         notes.append(
-            f"Utterances have no {format_list(f'“{name}”' for name in names)}, so that condition "
-            "chooses only among switches and stretches: for chosen_*.csv, and for a formula about "
-            "them."
+            f"Utterances have no {names}, so that condition chooses only among switches and "
+            "stretches: for chosen_*.csv, and for a formula about them."
         )
-    return Selection(talk, finer, notes)
+    return Selection(word_table, switch_conditions, notes)
 
 
-def _every_utterance(
-    talk: TaggedTalk, attributes: RoleAttributes, annotations: Annotations, model_rows: DataFrame
+def _meets_conditions(
+    conditions: Sequence[Condition], rows: DataFrame, word_table: TaggedTalk
+) -> Mask:
+    """Return whether each row meets every condition. A person may be named by their code."""
+    synonyms = dict.fromkeys(("speaker", "partner"), word_table.people_named)
+    return rows_meeting(conditions, rows, synonyms)
+
+
+def _list_all_utterances(
+    word_table: TaggedTalk,
+    attributes: RoleAttributes,
+    annotations: Annotations,
+    model_rows: DataFrame,
 ) -> DataFrame:
     """Extend the table of the models' rows to the utterances that are too short for a model."""
-    numbers = np.arange(len(talk.utterances))
+    indices = np.arange(len(word_table.utterances))
     measures = {
-        "words": np.diff(talk.utterance_starts),
-        "clear": talk.counts.sum(axis=1),
-        "language": np.array([*talk.languages, None], object)[talk.main],
-        "mixed": talk.mixed_utterances.astype(int),
+        "words": np.diff(word_table.utterance_starts),
+        "clear": word_table.language_counts.sum(axis=1),
+        "language": word_table.language_tags(word_table.main_language),
+        "mixed": word_table.is_mixed_utterance.astype(int),
     }
-    parts = [talk.utterance_locations(numbers), talk.times(numbers), DataFrame(measures)]
-    table = concat([*parts, attributes.for_utterances(talk, numbers)], axis=1)
-    table = annotations.add_to_table(table, annotations.utterance_columns)
+    parts = [
+        word_table.utterance_locations(indices),
+        word_table.times(indices),
+        DataFrame(measures),
+        attributes.for_utterances(word_table, indices),
+    ]
+    table = annotations.add_to_table(concat(parts, axis=1), annotations.utterance_columns)
     return table.join(model_rows[model_rows.columns.difference(table.columns)])

@@ -1,4 +1,4 @@
-"""What is switched: stretches of another language, lone items, and their parts of speech."""
+"""Tabulate what is switched: stretches of another language, single words, and parts of speech."""
 
 import numpy as np
 from pandas import DataFrame, Series, concat
@@ -10,106 +10,107 @@ from sociolect.corpora.word_table import RoleAttributes, prefix_reserved_columns
 from sociolect.mixing.talk import TaggedTalk
 
 
-def stretches(talk: TaggedTalk, attributes: RoleAttributes, annotations: Annotations) -> DataFrame:
-    """A row for each stretch, with its codes and the attributes of whoever says it."""
-    runs, names = talk.stretches(), np.array(talk.languages, object)
-    places = talk.clear["place"].to_numpy()
-    starts, stops = places[runs["start"]], places[runs["start"] + runs["length"] - 1] + 1
-    said, notes = talk.utterance_of_word[starts], annotations.for_words(starts)
-    tags = (
-        annotations.word_columns[POS].fillna("_").tolist()
-        if POS in annotations.word_columns
-        else []
-    )
-    spans = list(
-        zip(
-            talk.utterance_starts[said], starts, stops, talk.utterance_starts[said + 1], strict=True
-        )
-    )
-    table = talk.word_locations(starts)
-    table.insert(3, "person", table["speaker"])
+def list_stretches(
+    word_table: TaggedTalk, attributes: RoleAttributes, annotations: Annotations
+) -> DataFrame:
+    """Return a row for each run of words outside the host language, with codes and attributes."""
+    stretches = word_table.find_stretches()
+    word_indices = word_table.unambiguous["word_index"].to_numpy()
+    starts = word_indices[stretches["first_row"]]
+    stops = word_indices[stretches["first_row"] + stretches["length"] - 1] + 1
+    bounds = list(zip(starts, stops, strict=True))
+    utterance_indices = word_table.utterance_of_word[starts]
+    utterance_starts = word_table.utterance_starts[utterance_indices]
+    utterance_stops = word_table.utterance_starts[utterance_indices + 1]
+    edges = [stretches["opens_utterance"], stretches["closes_utterance"]]
+    pos_tags = []
+    if POS in annotations.word_columns:
+        pos_tags = annotations.word_columns[POS].fillna("_").tolist()
+
+    table = word_table.word_locations(starts)
+    table.insert(table.columns.get_loc("speaker"), "person", table["speaker"])
     table = table.assign(
-        host=names[talk.host[said]],
-        language=names[talk.language[starts]],
-        length=runs["length"],
-        place=np.select([runs["first"], runs["last"]], ["first", "last"], "inner").astype(object),
-        left=[talk.left_context(first, start) for first, start, _, _ in spans],
-        words=[" ".join(talk.words[start:stop]) for _, start, stop, _ in spans],
-        right=[talk.right_context(stop, last) for _, _, stop, last in spans],
-        word=[talk.words[start] for start in starts],
-        pos=[" ".join(tags[start:stop]) or None for _, start, stop, _ in spans],
-        **{
-            name: notes[name].eq("yes").astype(int) if name in notes else np.nan
-            for name in (AFTER_PAUSE, AFTER_RETRACE)
-        },
+        host=word_table.language_tags(word_table.host_language[utterance_indices]),
+        language=word_table.language_tags(word_table.word_language[starts]),
+        length=stretches["length"],
+        place=np.select(edges, ["first", "last"], "inner").astype(object),
+        left=list(map(word_table.left_context, utterance_starts, starts)),
+        words=[" ".join(word_table.words[start:stop]) for start, stop in bounds],
+        right=list(map(word_table.right_context, stops, utterance_stops)),
+        word=[word_table.words[start] for start in starts],
+        pos=[" ".join(pos_tags[start:stop]) or None for start, stop in bounds],
     )
-    table = annotations.add_to_table(concat([table, talk.times(said)], axis=1), notes)
-    return concat(
-        [table, prefix_reserved_columns(attributes.for_utterances(talk, said), table)], axis=1
-    )
+    first_word_annotations = annotations.for_words(starts)
+    for column in (AFTER_PAUSE, AFTER_RETRACE):
+        if column in first_word_annotations:
+            table[column] = first_word_annotations[column].eq("yes").astype(int)
+        else:
+            table[column] = np.nan
+    table = concat([table, word_table.times(utterance_indices)], axis=1)
+    table = annotations.add_to_table(table, first_word_annotations)
+    attribute_table = attributes.for_utterances(word_table, utterance_indices)
+    return concat([table, prefix_reserved_columns(attribute_table, table)], axis=1)
 
 
-def word_counts(talk: TaggedTalk, places: Ints, by_language: bool = False) -> DataFrame:
-    """Each word at some places, with its uses and the people who use it, from the commonest."""
-    numbers, words = talk.word_types(places)
-    uses = DataFrame({"word": words[numbers]})
+def count_word_types(
+    word_table: TaggedTalk, word_indices: Ints, by_language: bool = False
+) -> DataFrame:
+    """Count the `uses` and the `people` of each different word among these, commonest first."""
+    type_ids, types = word_table.word_types(word_indices)
+    keys = [Series(types[type_ids], name="word")]
     if by_language:
-        uses["language"] = np.array(talk.languages, object)[talk.language[places]]
-    people = talk.people.to_numpy()[
-        talk.utterance_table["role"].to_numpy()[talk.utterance_of_word[places]]
-    ]
-    table = Series(people).groupby([own for _, own in uses.items()]).agg(["size", "nunique"])
-    table = table.set_axis(["uses", "people"], axis=1).reset_index()
+        languages = word_table.language_tags(word_table.word_language[word_indices])
+        keys.append(Series(languages, name="language"))
+    roles = word_table.utterance_roles(word_table.utterance_of_word[word_indices])
+    people = Series(word_table.people.to_numpy()[roles])
+    table = people.groupby(keys).agg(uses="size", people="nunique").reset_index()
     return table.sort_values("uses", ascending=False, kind="stable", ignore_index=True)
 
 
-def mixed_words(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
-    """List each use of a word that is mixed inside, with that word's uses and people in all."""
-    places = talk.mixed_words()
-    utterances = talk.utterance_of_word[places]
-    spans = list(
-        zip(
-            talk.utterance_starts[utterances],
-            places,
-            talk.utterance_starts[utterances + 1],
-            strict=True,
-        )
+def list_mixed_words(word_table: TaggedTalk, annotations: Annotations) -> DataFrame:
+    """Return a row for each use of a word with parts in two languages, with that word's totals."""
+    word_indices = word_table.mixed_word_indices()
+    utterance_indices = word_table.utterance_of_word[word_indices]
+    utterance_starts = word_table.utterance_starts[utterance_indices]
+    utterance_stops = word_table.utterance_starts[utterance_indices + 1]
+    word_annotations = annotations.for_words(word_indices)
+    table = word_table.word_locations(word_indices).assign(
+        host=word_table.language_tags(word_table.host_language[utterance_indices]),
+        left=list(map(word_table.left_context, utterance_starts, word_indices)),
+        word=[word_table.words[index] for index in word_indices],
+        right=list(map(word_table.right_context, word_indices + 1, utterance_stops)),
+        pos=word_annotations.get(POS),
     )
-    hosts = talk.host[utterances]
-    values = annotations.for_words(places)
-    table = talk.word_locations(places).assign(
-        host=np.array([*talk.languages, None], object)[hosts],
-        left=[talk.left_context(first, place) for first, place, _ in spans],
-        word=[talk.words[place] for place in places],
-        right=[talk.right_context(place + 1, last) for _, place, last in spans],
-        pos=values.get(POS),
+    type_ids, _ = word_table.word_types(word_indices)
+    speakers_by_type = table["speaker"].groupby(type_ids)
+    table = table.assign(
+        uses=speakers_by_type.transform("size"), people=speakers_by_type.transform("nunique")
     )
-    same_word = table["speaker"].groupby(talk.word_types(places)[0])
-    table = table.assign(uses=same_word.transform("size"), people=same_word.transform("nunique"))
-    return annotations.add_to_table(concat([table, talk.times(utterances)], axis=1), values)
+    table = concat([table, word_table.times(utterance_indices)], axis=1)
+    return annotations.add_to_table(table, word_annotations)
 
 
-def parts_of_speech(talk: TaggedTalk, annotations: Annotations) -> DataFrame:
+def count_parts_of_speech(word_table: TaggedTalk, annotations: Annotations) -> DataFrame:
     """Count each part of speech among each kind of inserted word, and among all with a language.
 
     The `single` words are the lone items and the words that are mixed inside, together.
     """
-    words = talk.clear[talk.is_chosen_clear]
-    clear = words["place"].to_numpy()
-    is_outside_host = words["language"].to_numpy() != talk.host[words["utterance"]]
-    lone = talk.lone_items()
-    mixed = talk.mixed_words()
-    kinds = {
-        "lone": lone,
-        "mixed": mixed,
-        "single": np.append(lone, mixed),
-        "longer": np.setdiff1d(clear[is_outside_host], lone),
-        "all": np.append(clear, mixed),
+    words = word_table.unambiguous[word_table.is_selected_unambiguous]
+    unambiguous_words = words["word_index"].to_numpy()
+    is_outside_host = words["language"].to_numpy() != word_table.host_language[words["utterance"]]
+    lone_items = word_table.lone_item_indices()
+    mixed_words = word_table.mixed_word_indices()
+    indices_by_kind = {
+        "lone": lone_items,
+        "mixed": mixed_words,
+        "single": np.append(lone_items, mixed_words),
+        "longer": np.setdiff1d(unambiguous_words[is_outside_host], lone_items),
+        "all": np.append(unambiguous_words, mixed_words),
     }
     tags = annotations.word_columns.get(POS, Series(dtype=object))
     counts = DataFrame(
-        {kind: tags.reindex(places).value_counts() for kind, places in kinds.items()}
+        {kind: tags.reindex(indices).value_counts() for kind, indices in indices_by_kind.items()}
     )
     counts = counts.fillna(0).astype(int).sort_values(["single", "all"], ascending=False)
-    table = concat([counts, (counts / counts.sum()).add_prefix("share_")], axis=1)
-    return table.reset_index(names=POS)
+    shares = (counts / counts.sum()).add_prefix("share_")
+    return concat([counts, shares], axis=1).reset_index(names=POS)

@@ -1,15 +1,14 @@
-"""The description of a bilingual corpus as tables to read."""
+"""Turn the description of a bilingual corpus into tables for a reader."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 from pandas import DataFrame, crosstab
 
 from sociolect.mixing.description import Description
-from sociolect.mixing.findings import range_of_rates
-from sociolect.mixing.measures import directions
-from sociolect.mixing.talk import KINDS
+from sociolect.mixing.findings import speaker_rate_range
+from sociolect.mixing.measures import direction_columns
+from sociolect.mixing.talk import SWITCH_KINDS
 from sociolect.mixing.wording import named_models
 from sociolect.results.evidence import language_name
 from sociolect.results.model_tables import brief_tables, effects_table, whole_tables
@@ -17,23 +16,36 @@ from sociolect.results.tables import Cell, Table, figure, scaled
 from sociolect.results.wording import p_cell
 from sociolect.statistics import LEVEL
 
-_MEASURES = {
-    **{"m_index": ("M-index", ".3f"), "i_index": ("I-index", ".4f"), "entropy": ("entropy", ".3f")},
-    **{"burstiness": ("burstiness", ".2f"), "cmi": ("CMI", ".2f")},
-}
-_WORDS = {
+
+class _Index(NamedTuple):
+    """An index of mixing: its stored column, its heading and the format of its values."""
+
+    column: str
+    heading: str
+    number_format: str
+
+
+_INDICES = (
+    _Index("m_index", "M-index", ".3f"),
+    _Index("i_index", "I-index", ".4f"),
+    _Index("entropy", "entropy", ".3f"),
+    _Index("burstiness", "burstiness", ".2f"),
+    _Index("cmi", "CMI", ".2f"),
+)
+_WORD_LIST_TITLES = {
     "insertions": "Lone items",
     "shared_words": "Words that the languages share",
     "mixed_words": "Words that are mixed inside",
 }
-_PLACES = ("first", "inner", "last")
-_COMMONEST = 20  # words, in a table for a paper
+_STRETCH_PLACES = ("first", "inner", "last")
+_PAPER_WORDS = 20  # rows in a paper's table of words
+_NOTEBOOK_TRIGGERS = 10  # rows at most
 _MEASURES_NOTE = (
     "An unambiguous word has exactly one of the languages, and only such words count. An utterance "
     "is mixed if it has unambiguous words of two, or a word with parts of both. The M-index runs "
     "from 0, for one language, to 1, for equal shares; entropy measures that balance in bits. "
-    "The I-index is the share of steps "
-    "from word to word that switch. Burstiness runs from −1, for switches at even distances, "
+    "The I-index is the share of steps from word to word that switch. "
+    "Burstiness runs from −1, for switches at even distances, "
     "towards 1, for switches in clusters. CMI is the percentage of an utterance's words that are "
     "not in its main language, on average."
 )
@@ -50,206 +62,221 @@ _STRETCHES_NOTE = (
 _LOANS_NOTE = (
     "A word that one person uses once may be a nonce borrowing, and one that many use a loan."
 )
-_BEFORE_NOTE = (
+_TRIGGERS_NOTE = (
     "Observed counts the switches out of the host language right after a word. Expected is what it "
     "would be if each utterance's switches fell evenly among its words. q is a p-value that treats "
     "speakers, not words, as independent, and allows for the number of words tested."
 )
 
 
-def main_tables(results: Description) -> list[Table]:
+def main_tables(description: Description) -> list[Table]:
     """Make the tables that a notebook shows."""
-    mixing, choice = named_models(results)
-    tables = [corpus_table(results), codes_table(results), *brief_tables(mixing)]
-    if not results.has_formula:
+    mixing, choice = named_models(description)
+    tables = [corpus_table(description), codes_table(description), *brief_tables(mixing)]
+    if not description.has_formula:
         tables += brief_tables(choice)
-    tables.append(triggers_table(results, min(_count_triggers(results), 10)))
+    n_triggers = min(_count_significant_triggers(description), _NOTEBOOK_TRIGGERS)
+    tables.append(triggers_table(description, n_triggers))
     return [table for table in tables if table.rows]
 
 
-def paper_tables(results: Description) -> list[Table]:
+def paper_tables(description: Description) -> list[Table]:
     """Make the tables for a paper."""
-    mixing, choice = named_models(results)
+    mixing, choice = named_models(description)
     return [
-        corpus_table(results),
-        *(mixing_table(results, name) for name in ("conversations", "speakers", "groups")),
-        *(stretches_table(results), parts_table(results), codes_table(results)),
-        *(words_table(results, name, _COMMONEST) for name in _WORDS),
+        corpus_table(description),
+        mixing_table(description, "conversations"),
+        mixing_table(description, "speakers"),
+        mixing_table(description, "groups"),
+        stretches_table(description),
+        parts_of_speech_table(description),
+        codes_table(description),
+        *(words_table(description, name, _PAPER_WORDS) for name in _WORD_LIST_TITLES),
         effects_table(replace(mixing, name="effects")),
         effects_table(replace(choice, name="language_choice")),
         *whole_tables(mixing),
         *whole_tables(choice),
-        triggers_table(results, max(_COMMONEST, _count_triggers(results))),
+        triggers_table(description, max(_PAPER_WORDS, _count_significant_triggers(description))),
     ]
 
 
-def _count_triggers(results: Description) -> int:
-    return int((results.triggers["q"] < LEVEL).sum())
+def _count_significant_triggers(description: Description) -> int:
+    return int((description.triggers["q"] < LEVEL).sum())
 
 
-def corpus_table(results: Description) -> Table:
-    """The whole corpus's counts and measures, one in a row."""
-    whole, names = results.corpus.to_dict("records")[0], list(map(language_name, results.languages))
+def corpus_table(description: Description) -> Table:
+    """Make the table of the whole corpus's counts and indices, with a row for each."""
+    totals = description.corpus.to_dict("records")[0]
+    names = [language_name(tag) for tag in description.languages]
     rows: list[tuple[str, Cell]] = [
-        *((name, whole[name]) for name in ("conversations", "speakers")),
-        ("bystanders among those", whole["bystanders"]),
-        *((name, whole[name]) for name in ("utterances", "words")),
-        *(
-            (f"{name}, % of unambiguous words", scaled(whole[f"share_{tag}"]))
-            for name, tag in zip(names, results.languages, strict=True)
-        ),
-        ("lone items", whole["lone_items"]),
-        ("different words among those", len(results.insertions)),
-        ("of which used only once", int((results.insertions["uses"] == 1).sum())),
-        ("longer stretches", whole["longer_stretches"]),
-        ("words mixed inside", whole["mixed_words"]),
-        ("switches", whole["switches"]),
-        ("switches inside an utterance", whole["inside"]),
-        ("returns to the host among those", whole["returns"]),
-        ("switches between one speaker's utterances", whole["own"]),
-        ("switches across speakers", whole["across"]),
-        ("switches after another's untranscribed turn", whole["gap"]),
-        *(
-            (f"switches from {names[a]} to {names[b]}", whole[name])
-            for (a, b), name in directions(results.languages).items()
-        ),
-        ("mixed utterances", whole["mixed_utterances"]),
-        ("mixed utterances, %", scaled(whole["share_mixed"])),
-        *(
-            (f"mixed utterances, %: {name} speaker", scaled(v))
-            for name, v in range_of_rates(results).items()
-        ),
-        *((title, figure(whole[name], form)) for name, (title, form) in _MEASURES.items()),
+        ("conversations", totals["conversations"]),
+        ("speakers", totals["speakers"]),
+        ("bystanders among those", totals["bystanders"]),
+        ("utterances", totals["utterances"]),
+        ("words", totals["words"]),
     ]
-    title = f"Mixing in the whole {results.subject}: counts, shares in % and indices"
+    for name, tag in zip(names, description.languages, strict=True):
+        rows.append((f"{name}, % of unambiguous words", scaled(totals[f"share_{tag}"])))
+    rows += [
+        ("lone items", totals["lone_items"]),
+        ("different words among those", len(description.insertions)),
+        ("of which used only once", int((description.insertions["uses"] == 1).sum())),
+        ("longer stretches", totals["longer_stretches"]),
+        ("words mixed inside", totals["mixed_words"]),
+        ("switches", totals["switches"]),
+        ("switches inside an utterance", totals["inside"]),
+        ("returns to the host among those", totals["returns"]),
+        ("switches between one speaker's utterances", totals["own"]),
+        ("switches across speakers", totals["across"]),
+        ("switches after another's untranscribed turn", totals["gap"]),
+    ]
+    for (source, target), column in direction_columns(description.languages).items():
+        rows.append((f"switches from {names[source]} to {names[target]}", totals[column]))
+    rows.append(("mixed utterances", totals["mixed_utterances"]))
+    rows.append(("mixed utterances, %", scaled(totals["share_mixed"])))
+    for rank, rate in speaker_rate_range(description).items():
+        rows.append((f"mixed utterances, %: {rank} speaker", scaled(rate)))
+    for index in _INDICES:
+        rows.append((index.heading, figure(totals[index.column], index.number_format)))
+    title = f"Mixing in the whole {description.subject}: counts, shares in % and indices"
     return Table("corpus", title, ("measure", "value"), rows, notes=[_MEASURES_NOTE])
 
 
-def mixing_table(results: Description, name: str, most: int | None = None) -> Table:
-    """The table of `conversations`, `speakers` or `groups`, with its main columns."""
-    frame = getattr(results, name)[:most]
-    labels = ["attribute", "group", "speakers"] if name == "groups" else [name.removesuffix("s")]
-    counts = [*labels, "words", "lone_items", "longer_stretches"]
-    counts += [kind for kind in KINDS if kind in frame]
-    shares = {f"share_{tag}": f"% {language_name(tag)}" for tag in results.languages}
-    shares["share_mixed"] = "% mixed"
+def mixing_table(description: Description, name: str, max_rows: int | None = None) -> Table:
+    """Make the table of the main measures by `conversations`, `speakers` or `groups`."""
+    frame = getattr(description, name)[:max_rows]
+    unit = name.removesuffix("s")
+    if name == "groups":
+        label_columns = ["attribute", "group"]
+        count_columns = ["speakers"]
+    else:
+        label_columns = [unit]
+        count_columns = []
+    count_columns += ["words", "lone_items", "longer_stretches"]
+    count_columns += [kind for kind in SWITCH_KINDS if kind in frame]
+    share_headings = {f"share_{tag}": f"% {language_name(tag)}" for tag in description.languages}
+    share_headings["share_mixed"] = "% mixed"
 
-    def row(record: Mapping[str, Any]) -> list[Cell]:
-        measures = (figure(record[column], form) for column, (_, form) in _MEASURES.items())
-        return [*map(record.get, counts), *(scaled(record[column]) for column in shares), *measures]
-
-    columns = [
-        *(column.replace("_", " ") for column in counts),
-        *shares.values(),
-        *(title for title, _ in _MEASURES.values()),
-    ]
+    rows = []
+    for record in frame.to_dict("records"):
+        row: list[Cell] = [record[column] for column in label_columns + count_columns]
+        row += [scaled(record[column]) for column in share_headings]
+        row += [figure(record[index.column], index.number_format) for index in _INDICES]
+        rows.append(row)
+    headings = [column.replace("_", " ") for column in label_columns + count_columns]
+    headings += share_headings.values()
+    headings += [index.heading for index in _INDICES]
     return Table(
         name=name,
-        title=f"Mixing by {name.removesuffix('s')}: counts, shares in % and indices",
-        columns=columns,
-        rows=[row(record) for record in frame.to_dict("records")],
-        names=len(labels[:2]),
+        title=f"Mixing by {unit}: counts, shares in % and indices",
+        columns=headings,
+        rows=rows,
+        names=len(label_columns),
         notes=[_KINDS_NOTE],
         is_personal=name != "groups",
     )
 
 
-def stretches_table(results: Description) -> Table:
-    """The stretches by their languages, their length and their place."""
-    stretches = results.stretches
-    kinds = [stretches["host"], stretches["language"], stretches["length"] > 1]
-    counts = crosstab(kinds, stretches["place"]).reindex(columns=_PLACES, fill_value=0)
-    rows: list[list[Cell]] = [
-        [
-            f"{language_name(language)} in {language_name(host)}",
-            "longer" if longer else "lone",
-            *row,
-            sum(row),
-        ]
-        for (host, language, longer), row in zip(
-            counts.index, counts.to_numpy().tolist(), strict=True
-        )
-    ]
-    columns = ("languages", "length", *_PLACES, "all")
+def stretches_table(description: Description) -> Table:
+    """Make the table that counts stretches by language, length and place in the utterance."""
+    stretches = description.stretches
+    row_keys = [stretches["host"], stretches["language"], stretches["length"] > 1]
+    counts = crosstab(row_keys, stretches["place"]).reindex(columns=_STRETCH_PLACES, fill_value=0)
+    rows: list[list[Cell]] = []
+    for (host, language, is_longer), counts_by_place in counts.iterrows():
+        languages = f"{language_name(language)} in {language_name(host)}"
+        cells = counts_by_place.tolist()
+        rows.append([languages, "longer" if is_longer else "lone", *cells, sum(cells)])
+    columns = ("languages", "length", *_STRETCH_PLACES, "all")
     title = "The number of stretches, by their place in the utterance"
     return Table("stretches", title, columns, rows, names=2, notes=[_STRETCHES_NOTE])
 
 
-def parts_table(results: Description) -> Table:
-    """The parts of speech that are switched, against their share of all words."""
+def parts_of_speech_table(description: Description) -> Table:
+    """Make the table of the switched words' parts of speech, beside those of all words."""
     rows: list[list[Cell]] = [
         [
-            *(part.pos, part.lone, part.mixed, part.longer),
-            *map(scaled, (part.share_single, part.share_longer, part.share_all)),
+            part.pos,
+            part.lone,
+            part.mixed,
+            part.longer,
+            scaled(part.share_single),
+            scaled(part.share_longer),
+            scaled(part.share_all),
         ]
-        for part in results.parts_of_speech.itertuples()
+        for part in description.parts_of_speech.itertuples()
     ]
     columns = (
-        *("part of speech", "lone items", "words mixed inside", "words of longer stretches"),
-        *("% of lone and mixed words", "% of words of longer stretches", "% of all words"),
+        "part of speech",
+        "lone items",
+        "words mixed inside",
+        "words of longer stretches",
+        "% of lone and mixed words",
+        "% of words of longer stretches",
+        "% of all words",
     )
-    return Table(
-        "parts_of_speech",
-        "What is switched, by part of speech: words and shares in %",
-        columns,
-        rows,
-    )
+    title = "What is switched, by part of speech: words and shares in %"
+    return Table("parts_of_speech", title, columns, rows)
 
 
-def word_types(results: Description, name: str) -> DataFrame:
-    """Give a list of words with one row for each different word, from the commonest."""
-    frame = getattr(results, name)
+def word_types(description: Description, name: str) -> DataFrame:
+    """Return the `insertions`, `shared_words` or `mixed_words`, one row a word, commonest first."""
     if name != "mixed_words":
-        return frame
-    frame = frame[["word", "uses", "people"]].assign(word=frame["word"].map(str.casefold))
-    return frame.drop_duplicates().sort_values("uses", ascending=False, kind="stable")
+        return getattr(description, name)
+    uses = description.mixed_words  # This table alone has a row for each use.
+    words = uses[["word", "uses", "people"]].assign(word=uses["word"].map(str.casefold))
+    return words.drop_duplicates().sort_values("uses", ascending=False, kind="stable")
 
 
-def words_table(results: Description, name: str, most: int) -> Table:
-    """The commonest of the `insertions`, the `shared_words` or the `mixed_words`."""
-    frame = word_types(results, name)
-    running = map(scaled, frame["uses"].cumsum() / frame["uses"].sum())
-    frame = frame[:most]
-    if "language" in frame:
-        frame = frame.assign(language=frame["language"].map(language_name))
+def words_table(description: Description, name: str, max_rows: int) -> Table:
+    """Make the table of the commonest `insertions`, `shared_words` or `mixed_words`."""
+    words = word_types(description, name)
+    running_shares = words["uses"].cumsum() / words["uses"].sum()
+    words = words[:max_rows]
+    if "language" in words:
+        words = words.assign(language=words["language"].map(language_name))
+    rows = [
+        [*cells, scaled(share)]
+        for cells, share in zip(words.to_numpy().tolist(), running_shares[:max_rows], strict=True)
+    ]
     return Table(
-        name,
-        f"{_WORDS[name]}: the uses of each, and how many people use it",
-        [*frame, "running % of uses"],
-        [[*row, share] for row, share in zip(frame.to_numpy().tolist(), running, strict=False)],
+        name=name,
+        title=f"{_WORD_LIST_TITLES[name]}: the uses of each, and how many people use it",
+        columns=[*words, "running % of uses"],
+        rows=rows,
         notes=[_LOANS_NOTE] if name == "insertions" else [],
     )
 
 
-def codes_table(results: Description) -> Table:
-    """How often each value of the user's codes occurs."""
-    codes = results.codes.rename(columns={"model_labelled": "model-labelled"})
+def codes_table(description: Description) -> Table:
+    """Make the table of how often each value of the user's codes occurs."""
+    codes = description.codes.rename(columns={"model_labelled": "model-labelled"})
     title = "Codes: the switches, stretches, utterances and people with each value"
     return Table("codes", title, list(codes), codes.to_numpy().tolist(), names=2)
 
 
-def triggers_table(results: Description, most: int | None = None) -> Table:
-    """The words that were tested, from the likeliest before a switch."""
+def triggers_table(description: Description, max_rows: int) -> Table:
+    """Make the table of the words that were tested for coming before a switch, lowest p first."""
     rows: list[list[Cell]] = [
         [
-            w.word,
-            language_name(w.language),
-            w.uses,
-            w.speakers,
-            w.observed,
-            figure(w.expected),
-            figure(w.ratio),
-            p_cell(w.q),
+            trigger.word,
+            language_name(trigger.language),
+            trigger.uses,
+            trigger.speakers,
+            trigger.observed,
+            figure(trigger.expected),
+            figure(trigger.ratio),
+            p_cell(trigger.q),
         ]
-        for w in results.triggers[:most].itertuples()
+        for trigger in description.triggers[:max_rows].itertuples()
     ]
     columns = ("word", "language", "uses", "speakers", "observed", "expected", "ratio", "q")
     title = "Words before a switch out of the host language: observed and expected counts"
-    return Table("triggers", title, columns, rows, notes=[_BEFORE_NOTE])
+    return Table("triggers", title, columns, rows, notes=[_TRIGGERS_NOTE])
 
 
 def concordance_table(switches: DataFrame) -> Table:
-    """Some switches, for a terminal."""
+    """Make a table of switches and their context that is narrow enough for a terminal."""
     columns = ("speaker", "utterance", "kind", "left", "right")
     rows = list(switches[list(columns)].itertuples(index=False, name=None))
     return Table("switches", "The switch falls between left and right", columns, rows)

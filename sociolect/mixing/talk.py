@@ -1,4 +1,4 @@
-"""A tagged corpus as columns: each word's language, and each utterance's host."""
+"""Hold a language-tagged corpus as arrays: each word's language, and each utterance's host."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,130 +13,198 @@ from sociolect.corpora import Conversation
 from sociolect.corpora.languages import match_language
 from sociolect.corpora.word_table import NO_INDEX, WordTable
 
-KINDS = ("inside", "own", "across", "gap")
-_SHARED, _MIXED = -2, -3  # in place of a language
+# A step from one unambiguous word to the next, and so a switch, is of one of these kinds: inside
+# an utterance, between two utterances of one speaker, across speakers, or over another speaker's
+# untranscribed turn.
+SWITCH_KINDS = ("inside", "own", "across", "gap")
+INSIDE, SAME_SPEAKER, ACROSS_SPEAKERS, AFTER_GAP = range(len(SWITCH_KINDS))
+
+# These stand in place of a language's index.
+_SHARED_WORD = -2
+_MIXED_WORD = -3
 
 
 class TaggedTalk(WordTable):
-    """Talk in some languages. A *clear*, or unambiguous, word has exactly one of them.
+    """A word table that also has each word's language, and finds the switches and stretches.
+
+    A word is *unambiguous* if it has exactly one of the languages. A language is held as its index
+    in `languages`.
 
     Attributes:
-        languages: As given.
-        language: Each word's language, or `NO_INDEX`.
-        shared, mixed: For each word, whether it belongs to several of the languages, and whether it
-            has parts in several.
-        clear: For each clear word, its `place` among the words, `utterance_of_word`, `role` and
-            `language`; the `previous` clear word's language; and the `kind` of the step from that
-            word, as an index of `KINDS`. Both are `NO_INDEX` where a conversation starts, or after
-            untagged talk.
-        counts: Each utterance's clear words, as (utterances, languages).
-        main: Each utterance's commonest language, or `NO_INDEX`. In a tie it is the first spoken.
-        host: The same, but in a tie it is the host of the speaker's last utterance, if it can be.
+        languages: The tags of the languages.
+        word_language: Each word's language, or `NO_INDEX` if it isn't unambiguous.
+        is_shared_word: For each word, whether it belongs to several languages, as `eng&spa`.
+        is_mixed_word: For each word, whether it has parts in several languages, as `eng+spa`.
+        unambiguous: A row for each unambiguous word, with its `word_index`, `utterance`, `role` and
+            `language`. `previous_language` is that of the row before, and `kind` is the step from
+            that row, as an index of `SWITCH_KINDS`. Both are `NO_INDEX` where a conversation
+            starts, and after an untagged utterance.
+        language_counts: The numbers of unambiguous words, as (utterances, languages).
+        main_language: Each utterance's commonest language, or `NO_INDEX` if it has none. In a tie
+            it is the one that comes first in the utterance.
+        host_language: The same, except that a tie goes to the host of the speaker's last
+            utterance, if that is among the tied languages.
     """
 
     def __init__(self, conversations: Iterable[Conversation], languages: Sequence[str]) -> None:
         super().__init__(conversations)
         self.languages = tuple(languages)
-        tags = chain.from_iterable(said.languages for said in self.utterances)
-        codes = np.fromiter(map(cache(self._code), tags), np.int8, len(self.words))
-        self.shared, self.mixed = codes == _SHARED, codes == _MIXED
-        self.language = np.maximum(codes, NO_INDEX)
-        self._count()
+        tags = chain.from_iterable(utterance.languages for utterance in self.utterances)
+        codes = np.fromiter(map(cache(self._encode_tag), tags), np.int8, len(self.words))
+        self.is_shared_word = codes == _SHARED_WORD
+        self.is_mixed_word = codes == _MIXED_WORD
+        self.word_language = np.maximum(codes, NO_INDEX)
+        self._count_languages()
 
-    def pass_over(self, places: Ints) -> None:
-        """Take some words to have no language, so that no measure counts them."""
-        self.language[places] = NO_INDEX
-        self.mixed[places] = False
-        self._count()
+    def ignore_words(self, word_indices: Ints) -> None:
+        """Remove the language of these words, so that no measure counts them."""
+        self.word_language[word_indices] = NO_INDEX
+        self.is_mixed_word[word_indices] = False
+        self._count_languages()
 
     @property
-    def mixed_utterances(self) -> Mask:
-        """Whether each utterance has clear words of two languages, or a word that is mixed."""
-        has_two_languages = self.counts.max(axis=1) < self.counts.sum(axis=1)
+    def is_mixed_utterance(self) -> Mask:
+        """For each utterance, whether it has words of two languages or a word mixed inside."""
+        has_two_languages = self.language_counts.max(axis=1) < self.language_counts.sum(axis=1)
         return np.asarray(has_two_languages | self.has_mixed_word)
 
     @property
     def has_mixed_word(self) -> Mask:
-        """Whether each utterance has a word with parts in several languages."""
-        return np.bincount(self.utterance_of_word[self.mixed], minlength=len(self.utterances)) > 0
+        """For each utterance, whether it has a word with parts in several languages."""
+        utterance_indices = self.utterance_of_word[self.is_mixed_word]
+        return np.bincount(utterance_indices, minlength=len(self.utterances)) > 0
 
     @property
-    def is_chosen_clear(self) -> Mask:
-        """For each row of `clear`, whether it is in a chosen utterance."""
-        return np.asarray(self.is_selected[self.clear["utterance"].to_numpy()])
+    def is_selected_unambiguous(self) -> Mask:
+        """For each row of `unambiguous`, whether its utterance is selected for counting."""
+        return np.asarray(self.is_selected[self.unambiguous["utterance"].to_numpy()])
 
-    def mixed_words(self) -> Ints:
-        """The places of the chosen words that are mixed inside."""
-        return self.selected_words(np.flatnonzero(self.mixed))
+    def language_tags(self, language_indices: Ints) -> np.ndarray:
+        """Return the tag of each language index, with None for `NO_INDEX`."""
+        return np.asarray(np.array([*self.languages, None], object)[language_indices])
 
-    def switches(self) -> Ints:
-        """The chosen rows of `clear` whose language differs from that of the clear word before."""
-        clear = self.clear
-        is_switch = (clear["language"] != clear["previous"]) & (clear["kind"] != NO_INDEX)
-        return np.flatnonzero(is_switch & self.is_chosen_clear)
+    def utterance_roles(self, utterance_indices: Ints) -> Ints:
+        """Return the role (a speaker in one conversation) that says each of these utterances."""
+        return np.asarray(self.utterance_table["role"].to_numpy()[utterance_indices])
 
-    def stretches(self) -> DataFrame:
-        """Each chosen run of clear words outside their utterance's host.
+    def mixed_word_indices(self) -> Ints:
+        """Return the indices of the selected words that have parts in several languages."""
+        return self.selected_words(np.flatnonzero(self.is_mixed_word))
 
-        Its `start` is a row of `clear`, and `first` and `last` say whether it has the utterance's
-        first clear word, and its last.
+    def shared_word_indices(self) -> Ints:
+        """Return the indices of the selected words that belong to several languages."""
+        return self.selected_words(np.flatnonzero(self.is_shared_word))
+
+    def lone_item_indices(self) -> Ints:
+        """Return the indices of the selected words that stand alone in another host language."""
+        rows = self.find_stretches().query("length == 1")["first_row"]
+        return np.asarray(self.unambiguous["word_index"].to_numpy()[rows])
+
+    def switch_rows(self) -> Ints:
+        """Return the selected rows of `unambiguous` whose language differs from the row before."""
+        words = self.unambiguous
+        is_switch = (words["language"] != words["previous_language"]) & (words["kind"] != NO_INDEX)
+        return np.flatnonzero(is_switch & self.is_selected_unambiguous)
+
+    def find_stretches(self) -> DataFrame:
+        """Return the selected runs of unambiguous words that aren't in their host language.
+
+        Each has its `first_row` in `unambiguous` and its `length`. `opens_utterance` and
+        `closes_utterance` say whether it has the utterance's first unambiguous word, and its last.
         """
-        utterance, language = (self.clear[name].to_numpy() for name in ("utterance", "language"))
-        opens = np.diff(utterance, prepend=NO_INDEX, append=NO_INDEX) != 0
-        starts = np.flatnonzero(opens[:-1] | (np.diff(language, prepend=NO_INDEX) != 0))
-        lengths = np.diff(starts, append=len(language))
-        runs = {"start": starts, "length": lengths}
-        table = DataFrame(runs | {"first": opens[starts], "last": opens[starts + lengths]})
-        is_outside = language[starts] != self.host[utterance[starts]]
-        return table[is_outside & self.is_selected[utterance[starts]]].reset_index(drop=True)
+        utterance = self.unambiguous["utterance"].to_numpy()
+        language = self.unambiguous["language"].to_numpy()
+        # This has one more item than there are rows, for the end of the last utterance.
+        is_utterance_edge = np.diff(utterance, prepend=NO_INDEX, append=NO_INDEX) != 0
+        is_new_language = np.diff(language, prepend=NO_INDEX) != 0
+        first_rows = np.flatnonzero(is_utterance_edge[:-1] | is_new_language)
+        lengths = np.diff(first_rows, append=len(language))
+        runs = DataFrame(
+            {
+                "first_row": first_rows,
+                "length": lengths,
+                "opens_utterance": is_utterance_edge[first_rows],
+                "closes_utterance": is_utterance_edge[first_rows + lengths],
+            }
+        )
+        run_utterances = utterance[first_rows]
+        is_outside_host = language[first_rows] != self.host_language[run_utterances]
+        return runs[is_outside_host & self.is_selected[run_utterances]].reset_index(drop=True)
 
-    def lone_items(self) -> Ints:
-        """The places of the words that are a stretch by themselves."""
-        starts = self.stretches().query("length == 1")["start"]
-        return np.asarray(self.clear["place"].to_numpy()[starts])
-
-    def _code(self, tag: str) -> int:
-        """A tag's language, or else what kind of word it marks."""
-        if language := match_language(tag, self.languages):
+    def _encode_tag(self, tag: str) -> int:
+        """Return the index of a tag's language, or `_SHARED_WORD`, `_MIXED_WORD` or `NO_INDEX`."""
+        language = match_language(tag, self.languages)
+        if language:
             return self.languages.index(language)
-        kinds = ((_SHARED, "[&/]", "both|amb(ig(uous)?)?"), (_MIXED, "[+]", "mix(ed)?"))
-        for code, sign, names in kinds:
-            named = {match_language(part, self.languages) for part in re.split(sign, tag)}
-            if len(named - {None}) > 1 or re.fullmatch(names, tag):
-                return code
+        if self._names_several_languages(tag, "[&/]") or re.fullmatch("both|amb(ig(uous)?)?", tag):
+            return _SHARED_WORD
+        if self._names_several_languages(tag, "[+]") or re.fullmatch("mix(ed)?", tag):
+            return _MIXED_WORD
         return NO_INDEX
 
-    def _count(self) -> None:
-        self.clear, size = self._clear_words(), len(self.languages)
-        utterance, language = (self.clear[name].to_numpy() for name in ("utterance", "language"))
-        cells = utterance.astype(np.int64) * size + language
-        self.counts = np.bincount(cells, minlength=len(self.utterances) * size).reshape(-1, size)
-        commonest = self.counts == self.counts.max(axis=1, keepdims=True)
-        top = commonest[utterance, language]
-        owners, firsts = np.unique(utterance[top], return_index=True)
-        self.main = np.full(len(self.counts), NO_INDEX)
-        self.main[owners] = language[top][firsts]
+    def _names_several_languages(self, tag: str, separator: str) -> bool:
+        """Return whether a tag, split at a regular expression, has two of the languages or more."""
+        languages = {match_language(part, self.languages) for part in re.split(separator, tag)}
+        return len(languages - {None}) > 1
 
-        self.host = self.main.copy()
-        spoken = self.utterance_table.iloc[owners].assign(place=owners)
-        last = spoken.groupby("role")["place"].shift(fill_value=NO_INDEX).to_numpy()
-        tied = (commonest[owners].sum(axis=1) > 1) & (last != NO_INDEX)
-        for own, before in zip(owners[tied], last[tied], strict=True):
-            if commonest[own, self.host[before]]:
-                self.host[own] = self.host[before]
+    def _count_languages(self) -> None:
+        """Set the attributes that follow from `word_language`."""
+        self.unambiguous = self._build_unambiguous_table()
+        utterance = self.unambiguous["utterance"].to_numpy()
+        language = self.unambiguous["language"].to_numpy()
+        n_utterances = len(self.utterances)
+        n_languages = len(self.languages)
+        cells = utterance.astype(np.int64) * n_languages + language
+        cell_counts = np.bincount(cells, minlength=n_utterances * n_languages)
+        self.language_counts = cell_counts.reshape(-1, n_languages)
 
-    def _clear_words(self) -> DataFrame:
-        place = np.flatnonzero(self.language != NO_INDEX)
-        utterance, language = self.utterance_of_word[place], self.language[place]
+        is_commonest = self.language_counts == self.language_counts.max(axis=1, keepdims=True)
+        is_in_commonest = is_commonest[utterance, language]
+        with_language, first_rows = np.unique(utterance[is_in_commonest], return_index=True)
+        self.main_language = np.full(n_utterances, NO_INDEX)
+        self.main_language[with_language] = language[is_in_commonest][first_rows]
+        self.host_language = self._choose_hosts(with_language, is_commonest)
+
+    def _choose_hosts(self, utterance_indices: Ints, is_commonest: Mask) -> Ints:
+        """Return each utterance's main language, with ties going to the speaker's last host.
+
+        Args:
+            utterance_indices: The utterances that have an unambiguous word.
+            is_commonest: Whether no language has more words, as (utterances, languages).
+        """
+        hosts = self.main_language.copy()
+        table = self.utterance_table.iloc[utterance_indices].assign(index=utterance_indices)
+        last_by_speaker = table.groupby("role")["index"].shift(fill_value=NO_INDEX).to_numpy()
+        is_tied = (is_commonest[utterance_indices].sum(axis=1) > 1) & (last_by_speaker != NO_INDEX)
+        for index, last in zip(utterance_indices[is_tied], last_by_speaker[is_tied], strict=True):
+            if is_commonest[index, hosts[last]]:
+                hosts[index] = hosts[last]
+        return hosts
+
+    def _build_unambiguous_table(self) -> DataFrame:
+        """Return a row for each unambiguous word, as the attribute `unambiguous` describes."""
+        word_indices = np.flatnonzero(self.word_language != NO_INDEX)
+        utterance = self.utterance_of_word[word_indices]
+        language = self.word_language[word_indices]
         role = self.utterance_table["role"].to_numpy(np.int32)[utterance]
-        untagged = np.array([not any(said.languages) for said in self.utterances])
-        stretch = (self.utterance_table["conversation"].to_numpy() + np.cumsum(untagged))[utterance]
-        starts = np.diff(stretch, prepend=NO_INDEX) != 0
-        kind = (utterance != np.roll(utterance, 1)).astype(np.int8) + (role != np.roll(role, 1))
-        gaps = np.cumsum(self.utterance_table["heard_gap"].to_numpy())[utterance]
-        kind[gaps != np.roll(gaps, 1)] = KINDS.index("gap")
+
+        # A passage ends with its conversation or at an untagged utterance. No step leaves one.
+        is_untagged = np.array([not any(each.languages) for each in self.utterances])
+        passage = self.utterance_table["conversation"].to_numpy() + np.cumsum(is_untagged)
+        opens_passage = np.diff(passage[utterance], prepend=NO_INDEX) != 0
+
+        n_gaps_so_far = np.cumsum(self.utterance_table["heard_gap"].to_numpy())[utterance]
+        kind = np.full(len(word_indices), INSIDE, np.int8)
+        kind[utterance != np.roll(utterance, 1)] = SAME_SPEAKER
+        kind[role != np.roll(role, 1)] = ACROSS_SPEAKERS
+        kind[n_gaps_so_far != np.roll(n_gaps_so_far, 1)] = AFTER_GAP
         return DataFrame(
-            {"place": place, "utterance": utterance, "role": role, "language": language}
-            | {"previous": np.where(starts, NO_INDEX, np.roll(language, 1))}
-            | {"kind": np.where(starts, NO_INDEX, kind)}
+            {
+                "word_index": word_indices,
+                "utterance": utterance,
+                "role": role,
+                "language": language,
+                "previous_language": np.where(opens_passage, NO_INDEX, np.roll(language, 1)),
+                "kind": np.where(opens_passage, NO_INDEX, kind),
+            }
         )

@@ -1,4 +1,4 @@
-"""The table of utterances that the regressions are fitted to."""
+"""Build the table of utterances that the regressions are fitted to."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,133 +6,174 @@ from typing import NamedTuple
 import numpy as np
 from pandas import DataFrame, Series, concat
 
-from sociolect.arrays import Floats
+from sociolect.arrays import Floats, Ints
 from sociolect.corpora.word_table import NO_INDEX, RoleAttributes
 from sociolect.mixing.talk import TaggedTalk
 from sociolect.statistics.drift import FAR, NEAR, Neighbours, control_names
 
+MIN_WORDS_TO_MIX = 2  # An utterance with fewer unambiguous words can't mix, so no model has it.
+# The drift controls that sum the shared words before an utterance, and from it on.
 SHARED_BEFORE = ("near_shared", "far_shared")
 SHARED_FROM_HERE = ("coming_near_shared", "coming_far_shared")
 _COLUMNS = (
-    *("conversation", "utterance", "speaker", "partner", "start", "end", "words", "clear"),
-    *("language", "mixed", "shared", "own_mixed", "heard_mixed", "own_shared", "heard_shared"),
-    *("continues", "text"),
+    "conversation",
+    "utterance",
+    "speaker",
+    "partner",
+    "start",
+    "end",
+    "words",
+    "clear",
+    "language",
+    "mixed",
+    "shared",
+    "own_mixed",
+    "heard_mixed",
+    "own_shared",
+    "heard_shared",
+    "continues",
+    "text",
 )
-_LONGEST = 30  # unambiguous words. Longer utterances are too few to have a mean of their own
+_MAX_LENGTH = 30  # in unambiguous words. Longer utterances are too few to have a mean of their own.
 
 
 class ChoiceColumns(NamedTuple):
-    """The columns about choosing one language.
+    """The names of the utterance table's columns about the choice of one language.
 
     Attributes:
-        chosen: Whether the utterance is mainly in it.
+        outcome: Whether the utterance is mainly in that language.
         partner: Whether the utterance that it answers is.
         last: Whether the speaker's last utterance was.
     """
 
-    chosen: str
+    outcome: str
     partner: str
     last: str
 
     @classmethod
-    def of(cls, language: str) -> "ChoiceColumns":
-        """Name the columns of a language."""
+    def for_language(cls, language: str) -> "ChoiceColumns":
+        """Return the column names for a language's tag, such as `in_spa` for `spa`."""
         return cls(f"in_{language}", f"partner_in_{language}", f"last_in_{language}")
 
 
-def all_controls(languages: Sequence[str]) -> list[str]:
-    """Name every column that is a control for drift."""
-    outcomes = ["mixed", *(ChoiceColumns.of(language).chosen for language in languages)]
-    names = [name for outcome in outcomes for name in control_names(outcome)]
-    return [*names, *SHARED_BEFORE, *SHARED_FROM_HERE]
+def drift_control_columns(languages: Sequence[str]) -> list[str]:
+    """Return the names of all the columns that control for drift, such as a change of topic."""
+    columns = list(control_names("mixed"))
+    for language in languages:
+        columns += control_names(ChoiceColumns.for_language(language).outcome)
+    return [*columns, *SHARED_BEFORE, *SHARED_FROM_HERE]
 
 
 def reserved_columns(languages: Sequence[str]) -> list[str]:
-    """Name the table's columns, besides those of attributes and codes."""
-    choices = [name for language in languages for name in ChoiceColumns.of(language)]
-    return [*_COLUMNS, *choices, *all_controls(languages)]
+    """Return the names of the utterance table's own columns, which no attribute may take."""
+    choices = [name for language in languages for name in ChoiceColumns.for_language(language)]
+    return [*_COLUMNS, *choices, *drift_control_columns(languages)]
 
 
 class Utterances:
-    """What goes with each utterance of a corpus.
+    """The outcomes, predictors and controls of each utterance that is long enough to mix.
 
     Attributes:
-        kept: The utterances with two unambiguous words or more, since a shorter one can't mix.
+        indices: The utterances with two unambiguous words or more.
         table: A row for each of those.
         weighted_sums: For the same rows, the controls that only the models use.
     """
 
-    def __init__(self, talk: TaggedTalk, attributes: RoleAttributes) -> None:
-        self._talk = talk
-        self._role = talk.utterance_table["role"].to_numpy()
-        self._before = talk.utterance_table["before"].to_numpy()
-        self._follows_own = (self._before != NO_INDEX) & (self._role[self._before] == self._role)
-        self._follows_other = (self._before != NO_INDEX) & ~self._follows_own
-        self._neighbours = Neighbours(talk.utterance_table["earlier"].to_numpy(), self._role)
-        lengths = talk.counts.sum(axis=1)
-        self.kept = np.flatnonzero(lengths >= 2)
+    def __init__(self, word_table: TaggedTalk, attributes: RoleAttributes) -> None:
+        self._word_table = word_table
+        links = word_table.utterance_table
+        self._role = links["role"].to_numpy()
+        self._previous = links["before"].to_numpy()
+        has_previous = self._previous != NO_INDEX
+        self._follows_self = has_previous & (self._role[self._previous] == self._role)
+        self._follows_other = has_previous & ~self._follows_self
+        self._neighbours = Neighbours(links["earlier"].to_numpy(), self._role)
 
-        mixed = talk.mixed_utterances.astype(float)
-        shared = np.isin(np.arange(len(lengths)), talk.utterance_of_word[talk.shared]).astype(float)
-        columns = self._context(mixed, shared) | self._neighbours.controls("mixed", mixed)
-        for number, language in enumerate(talk.languages):
-            columns |= self._choice(number, ChoiceColumns.of(language))
-        columns |= self._shared_controls(shared, lengths)
+        lengths = word_table.language_counts.sum(axis=1)
+        self.indices = np.flatnonzero(lengths >= MIN_WORDS_TO_MIX)
+        columns = self._model_columns(lengths)
+        variables = DataFrame({name: values[self.indices] for name, values in columns.items()})
+        controls = drift_control_columns(word_table.languages)
+        sum_columns = [name for name in controls if "_recent_" not in name]
+        self.weighted_sums = variables[sum_columns]
+        variables = variables.drop(columns=sum_columns)
+        variables = variables.astype({name: "Int64" for name in variables if name not in controls})
 
-        context = DataFrame({name: values[self.kept] for name, values in columns.items()})
-        controls = all_controls(talk.languages)
-        weighted_sums = [name for name in controls if "_recent_" not in name]
-        self.weighted_sums = context[weighted_sums]
-        context = context.drop(columns=weighted_sums)
-        context = context.astype({name: "Int64" for name in context if name not in controls})
         measures = {
-            "words": np.diff(talk.utterance_starts)[self.kept],
-            "clear": lengths[self.kept],
-            "language": np.array(talk.languages, object)[talk.main[self.kept]],
+            "words": np.diff(word_table.utterance_starts)[self.indices],
+            "clear": lengths[self.indices],
+            "language": word_table.language_tags(word_table.main_language[self.indices]),
         }
         parts = [
-            talk.utterance_locations(self.kept),
-            talk.times(self.kept),
+            word_table.utterance_locations(self.indices),
+            word_table.times(self.indices),
             DataFrame(measures),
-            context,
+            variables,
+            attributes.for_utterances(word_table, self.indices),
         ]
-        self.table = concat([*parts, attributes.for_utterances(talk, self.kept)], axis=1)
-        self.table["text"] = [" ".join(talk.utterances[number].words) for number in self.kept]
+        self.table = concat(parts, axis=1)
+        self.table["text"] = [
+            " ".join(word_table.utterances[index].words) for index in self.indices
+        ]
 
-    def _context(self, mixed: Floats, shared: Floats) -> dict[str, Floats]:
-        """Give each series, and its value in the utterance before. NaN is unknown."""
-        own_gap = self._talk.utterance_table["own_gap"].to_numpy()
-        heard_gap = self._talk.utterance_table["heard_gap"].to_numpy() & ~own_gap
-        columns = {"mixed": mixed, "shared": shared}
-        for name in ("mixed", "shared"):
-            previous = columns[name][self._before]
-            columns[f"own_{name}"] = np.where(own_gap, np.nan, self._follows_own * previous)
-            columns[f"heard_{name}"] = np.where(heard_gap, np.nan, self._follows_other * previous)
-        columns["continues"] = (self._follows_own | own_gap).astype(float)
+    def _model_columns(self, lengths: Ints) -> dict[str, Floats]:
+        """Return each outcome, predictor and control for every utterance. NaN is unknown."""
+        word_table = self._word_table
+        is_mixed = word_table.is_mixed_utterance.astype(float)
+        has_shared_word = np.zeros(len(lengths))
+        has_shared_word[word_table.utterance_of_word[word_table.is_shared_word]] = 1
+
+        columns = {"mixed": is_mixed, "shared": has_shared_word}
+        columns |= self._previous_utterance_columns(is_mixed, has_shared_word)
+        columns |= self._neighbours.controls("mixed", is_mixed)
+        for index, language in enumerate(word_table.languages):
+            columns |= self._choice_columns(index, ChoiceColumns.for_language(language))
+        columns |= self._shared_word_controls(has_shared_word, lengths)
         return columns
 
-    def _choice(self, language: int, names: ChoiceColumns) -> dict[str, Floats]:
-        """Give the columns about choosing one language, with their controls."""
-        chosen = np.where(self._talk.main == NO_INDEX, np.nan, self._talk.main == language)
-        latest_known = Series(chosen).groupby(self._role).ffill()
+    def _previous_utterance_columns(
+        self, is_mixed: Floats, has_shared_word: Floats
+    ) -> dict[str, Floats]:
+        """Return who said the utterance before, and whether it was mixed or had a shared word.
+
+        What an untranscribed turn held is unknown, and so NaN.
+        """
+        links = self._word_table.utterance_table
+        follows_own_gap = links["own_gap"].to_numpy()
+        follows_others_gap = links["heard_gap"].to_numpy() & ~follows_own_gap
+        columns = {}
+        for name, values in {"mixed": is_mixed, "shared": has_shared_word}.items():
+            previous_values = values[self._previous]
+            from_self = np.where(self._follows_self, previous_values, 0)
+            from_other = np.where(self._follows_other, previous_values, 0)
+            columns[f"own_{name}"] = np.where(follows_own_gap, np.nan, from_self)
+            columns[f"heard_{name}"] = np.where(follows_others_gap, np.nan, from_other)
+        columns["continues"] = (self._follows_self | follows_own_gap).astype(float)
+        return columns
+
+    def _choice_columns(self, language_index: int, names: ChoiceColumns) -> dict[str, Floats]:
+        """Return the columns about the choice of one language, with their drift controls."""
+        main_language = self._word_table.main_language
+        in_language = np.where(main_language == NO_INDEX, np.nan, main_language == language_index)
+        latest_known = Series(in_language).groupby(self._role).ffill()
         return {
-            names.chosen: chosen,
-            names.partner: np.where(self._follows_other, chosen[self._before], np.nan),
+            names.outcome: in_language,
+            names.partner: np.where(self._follows_other, in_language[self._previous], np.nan),
             names.last: latest_known.groupby(self._role).shift().to_numpy(),
-            **self._neighbours.controls(names.chosen, chosen),
+            **self._neighbours.controls(names.outcome, in_language),
         }
 
-    def _shared_controls(self, shared: Floats, lengths: Floats) -> dict[str, Floats]:
-        """Sum the shared words on both sides of each utterance, whoever says them.
+    def _shared_word_controls(self, has_shared_word: Floats, lengths: Ints) -> dict[str, Floats]:
+        """Return weighted sums of the shared words around each utterance, whoever says them.
 
         A long utterance is likelier to have one whatever its topic, so each counts by its excess
         over the utterances of its length. Otherwise the sums would make an effect of length.
         """
-        usual = Series(shared).groupby(np.minimum(lengths, _LONGEST)).transform("mean")
-        excess = shared - usual.to_numpy()
+        by_length = Series(has_shared_word).groupby(np.minimum(lengths, _MAX_LENGTH))
+        excess = has_shared_word - by_length.transform("mean").to_numpy()
         columns = {}
         for span, before, after in zip((NEAR, FAR), SHARED_BEFORE, SHARED_FROM_HERE, strict=True):
-            of_speaker, of_others = self._neighbours.fading(excess, span)
-            columns[before] = np.round(of_speaker + of_others, 6)
+            speaker_sums, others_sums = self._neighbours.fading(excess, span)
+            columns[before] = np.round(speaker_sums + others_sums, 6)
             columns[after] = self._neighbours.coming(excess, span)
         return columns

@@ -1,4 +1,6 @@
-"""The words for the outcomes and the terms of the models of mixing."""
+"""Give the outcomes and the terms of the models of mixing their words in a sentence."""
+
+from typing import NamedTuple
 
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE
 from sociolect.mixing.description import Description
@@ -10,6 +12,7 @@ from sociolect.results.wording import Wording
 from sociolect.statistics.expressions import readable
 from sociolect.statistics.model import Model
 
+# How a sentence says that each predictor holds, or is higher.
 _CONDITIONS = {
     "own_mixed": "right after a mixed utterance of their own",
     "heard_mixed": "right after hearing a mixed utterance",
@@ -23,6 +26,7 @@ _CONDITIONS = {
     AFTER_PAUSE: "after a pause",
     AFTER_RETRACE: "after a retrace",
 }
+# What a positive effect means, and what a negative one does.
 _FOLLOWING = (
     "people follow their partner's language",
     "people go against their partner's language",
@@ -31,27 +35,37 @@ _OWN_RUNS = ("it comes in runs, which may just be topics", "people alternate")
 _SHARED_RUNS = ("partners share runs, which may just be topics", "partners take turns at it")
 
 
-def named_models(description: Description) -> list[NamedModel]:
-    """List the model of mixing and that of the choice of language, with their words."""
-    models = {"mixing_model": description.mixing_model, "choice_model": description.choice_model}
-    return [
-        NamedModel(name, model, _wording_of(description, model)) for name, model in models.items()
-    ]
+class DescriptionModels(NamedTuple):
+    """The two regressions of a description, each with its name and its wording."""
+
+    mixing: NamedModel
+    choice: NamedModel
 
 
-def _wording_of(description: Description, model: Model) -> Wording:
+def named_models(description: Description) -> DescriptionModels:
+    """Return the model of mixing and that of language choice, each with its wording."""
+    mixing = description.mixing_model
+    choice = description.choice_model
+    return DescriptionModels(
+        mixing=NamedModel("mixing_model", mixing, _build_wording(description, mixing)),
+        choice=NamedModel("choice_model", choice, _build_wording(description, choice)),
+    )
+
+
+def _build_wording(description: Description, model: Model) -> Wording:
+    """Return the words in which sentences and tables name a model's outcome and predictors."""
     conditions = dict(_CONDITIONS)
     verdicts = {}
     verb = "mix" if model.outcome == "mixed" else None
     for language in description.languages:
-        columns = ChoiceColumns.of(language)
+        columns = ChoiceColumns.for_language(language)
         name = language_name(language)
         last_three = f"last three utterances were {name}"
         conditions[columns.partner] = f"right after hearing {name}"
         conditions[columns.last] = f"when they last spoke {name}"
-        conditions[f"own_recent_{columns.chosen}"] = f"when more of their {last_three}"
-        conditions[f"heard_recent_{columns.chosen}"] = f"when more of the others' {last_three}"
-        if model.outcome == columns.chosen:
+        conditions[f"own_recent_{columns.outcome}"] = f"when more of their {last_three}"
+        conditions[f"heard_recent_{columns.outcome}"] = f"when more of the others' {last_three}"
+        if model.outcome == columns.outcome:
             verb = f"speak {name}"
             verdicts[columns.partner] = _FOLLOWING
 
