@@ -15,6 +15,7 @@ from tests.browser import opened
 from tests.builders import conversation, rows
 
 SAMPLE = ["describe", "sample/chat", "--speakers", "sample/speakers.csv"]
+ONE_FILE = "sample/chat/madeup01.cha"
 
 
 def test_the_files_agree_and_coded_switches_are_never_lost(cli, refused):
@@ -39,20 +40,16 @@ def test_the_files_agree_and_coded_switches_are_never_lost(cli, refused):
     assert {path.suffix for path in (out / "tables").glob("effects.*")} == {".csv", ".md", ".tex"}
 
     (out / "switches.csv").write_text("my codes")
-    assert (
-        json.loads(cli("describe", "sample/chat/madeup01.cha", f"--out={out}", "--json").out)[
-            "switches"
-        ]
-        == (every["conversation"] == "madeup01").sum()
-    )
+    one_file_metrics = json.loads(cli("describe", ONE_FILE, f"--out={out}", "--json").out)
+    assert one_file_metrics["switches"] == (every["conversation"] == "madeup01").sum()
     assert Path("runs/mixing/sample.earlier_0/switches.csv").read_text() == "my codes"
-    assert "holds other files" in refused(*SAMPLE, "--out=runs")
+    assert "holds other files" in refused("describe", ONE_FILE, "--out=runs")
     assert "Report: sent.html" in cli("report", out, "--out=sent.html").out
 
 
 def test_a_slip_is_refused_and_writes_nothing(refused, chat):
     assert "sociolect tag" in refused("describe", chat("*AAA:\tall in English ."))
-    assert 'no speaker is "SP9"' in refused(*SAMPLE, "--speaker=SP9")
+    assert 'no speaker is "SP9"' in refused("describe", ONE_FILE, "--speaker=SP9")
     assert "closest is age" in refused(*SAMPLE, "--formula", "mixed ~ aeg + (1 | speaker)")
     assert not Path("runs").exists()
 
@@ -60,11 +57,13 @@ def test_a_slip_is_refused_and_writes_nothing(refused, chat):
 @pytest.mark.parametrize(
     "said",
     [["A: one", "B: dos/s"], ["A: one dos/s"], ["A: ok/?", "A: a b/s", "B: ok/?"]],
-    ids=["no rows", "one speaker", "no clear word"],
+    ids=["no rows", "one speaker", "no unambiguous word"],
 )
 def test_a_tiny_corpus_gets_its_counts_and_no_estimate(said, tmp_path):
-    found = describe(conversation(*said), out=tmp_path / "out")
-    assert len(found.switches) == 1 and found.effects.empty and found.triggers.empty
+    description = describe(conversation(*said), out=tmp_path / "out")
+    assert (
+        len(description.switches) == 1 and description.effects.empty and description.triggers.empty
+    )
     assert rows(tmp_path / "out/effects.csv") == []
     assert "too few speakers" in (tmp_path / "out/report.html").read_text("utf-8")
 
@@ -77,12 +76,16 @@ def test_an_age_that_is_no_number_is_counted():
 def test_sentences_with_no_speakers_are_not_taken_for_people(tmp_path):
     sentences = ["la\tspa\nbig\teng\ncasa\tspa", "la\tspa\ncasa\tspa"] * 30
     (path := tmp_path / "tokens.conll").write_text("\n\n".join(sentences))
-    found = describe(path)
-    assert found.corpus.loc[0, "inside"] == 60 and found.effects.empty and found.triggers.empty
-    assert "60 of 60 utterances have no speaker" in " ".join(found.warnings)
-    assert found.findings[0].startswith("The corpus has 150 words in 60 conversations.")
-    assert found.corpus.loc[0, "speakers"] == len(found.speakers) == 0
-    assert found.insertions.to_numpy().tolist() == [["big", "eng", 30, 0]]
+    description = describe(path)
+    assert (
+        description.corpus.loc[0, "inside"] == 60
+        and description.effects.empty
+        and description.triggers.empty
+    )
+    assert "60 of 60 utterances have no speaker" in " ".join(description.warnings)
+    assert description.findings[0].startswith("The corpus has 150 words in 60 conversations.")
+    assert description.corpus.loc[0, "speakers"] == len(description.speakers) == 0
+    assert description.insertions.to_numpy().tolist() == [["big", "eng", 30, 0]]
 
 
 @pytest.mark.slow
@@ -96,13 +99,13 @@ def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path)
     corpus.conversations["z<i>&"] = replace(
         talk, id="z<i>&", utterances=(*talk.utterances[:-1], last)
     )
-    found = describe(corpus, out=tmp_path / "out")
-    assert "<b>=1" not in found._repr_html_()
+    description = describe(corpus, out=tmp_path / "out")
+    assert "<b>=1" not in description._repr_html_()
     assert rows(tmp_path / "out/switches.csv")[-1]["left"] == "'=A1 zoë"
     assert {row[awkward] for row in rows(tmp_path / "out/utterances.csv")} == {"'=2+2", "'@NA"}
 
     with opened(tmp_path / "out/report.html") as page:
-        assert page.locator(".findings p").all_inner_texts() == found.findings
+        assert page.locator(".findings p").all_inner_texts() == description.findings
         assert "model-labelled" in page.inner_text(".warnings") and not page.locator("b, i").count()
         page.get_by_label("Conversation").select_option("z<i>&")
         page.get_by_label("Attribute").select_option(awkward)
@@ -119,7 +122,7 @@ def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path)
         )
 
         part = page.locator(".concordance")
-        shown, total = part.locator("tbody tr"), len(found.switches)
+        shown, total = part.locator("tbody tr"), len(description.switches)
         assert shown.count() == 100 and part.locator("output").inner_text() == f"{total} of {total}"
         part.get_by_text("Show more").click()
         assert shown.count() == 200
@@ -128,6 +131,6 @@ def test_the_page_shows_a_users_text_as_text_and_searches_every_switch(tmp_path)
         part.get_by_role("searchbox").fill("like")
         part.get_by_label("Kind").select_option("inside")
         part.get_by_label("Direction").select_option("eng>spa")
-        wanted = found.concordance(word="like", kind="inside", direction="eng>spa")
+        wanted = description.concordance(word="like", kind="inside", direction="eng>spa")
         first = shown.locator("td:nth-child(4)").all_inner_texts()[: len(wanted)]
         assert first == wanted["left"].tolist() != []

@@ -152,10 +152,10 @@ def test_communities_are_measured_in_their_own_languages_and_their_effects_compa
         r"\b(bay|hill)\b", re.sub('base64,[^"]*', "", shared)
     )
 
-    out, alone = Path("runs/mixing/bay-hill"), describe("bay.csv").corpus["m_index"].item()
-    assert pd.read_csv(out / "corpus.csv", index_col="corpus")["m_index"]["bay"] == pytest.approx(
-        alone
-    )
+    out = Path("runs/mixing/bay-hill")
+    m_index_alone = describe("bay.csv", formula="~ (1 | speaker)").corpus["m_index"].item()
+    m_indices = pd.read_csv(out / "corpus.csv", index_col="corpus")["m_index"]
+    assert m_indices["bay"] == pytest.approx(m_index_alone)
     assert json.loads((out / "hill/metrics.json").read_text("utf-8"))["languages"] == ["eng", "cym"]
     assert "one for each of the 3" in refused("describe", "bay.csv", "hill.csv", "bay.csv", *tables)
 

@@ -95,15 +95,15 @@ TALK = conversation(
 
 
 def test_the_concordance_and_its_filters():
-    found = describe(TALK)
+    description = describe(TALK)
     columns = ["utterance", "position", "kind", "direction", "left", "right", "span"]
-    assert found.switches[columns].to_numpy().tolist() == [
+    assert description.switches[columns].to_numpy().tolist() == [
         [1, 3, "inside", "eng>spa", "we saw", "el perro", 2],
         [2, 2, "own", "spa>eng", "we saw el perro / ok", "then we left", 3],
         [3, 1, "across", "eng>spa", "ok then we left /", "sí", 3],
         [4, 3, "inside", "spa>eng", "y luego", "what", 3],
     ]
-    assert found.switches["span_in_utterance"].tolist() == [2, 3, 1, 1]
+    assert description.switches["span_in_utterance"].tolist() == [2, 3, 1, 1]
     for wanted, utterances in (
         ({"word": "SÍ"}, [3]),
         ({"word": ["saw", "what"]}, [1, 4]),
@@ -112,15 +112,15 @@ def test_the_concordance_and_its_filters():
         ({"speaker": "talk/A", "direction": "Spanish to English"}, [2]),
         ({"direction": "eng-spa"}, [1, 3]),
     ):
-        assert found.concordance(**wanted)["utterance"].tolist() == utterances
+        assert description.concordance(**wanted)["utterance"].tolist() == utterances
     with pytest.raises(SociolectError, match=r'no kind is "within"\. There are: inside'):
-        found.concordance(kind="within")
+        description.concordance(kind="within")
 
 
 def test_a_monolingual_does_not_switch_when_her_partner_does():
-    found = describe(conversation("A: one two", "B: uno/s dos/s", "A: three four", "B: sí/s"))
-    assert found.corpus.loc[0, "across"] == 3
-    assert found.speakers[["switches", "i_index", "m_index"]].eq(0).all(axis=None)
+    description = describe(conversation("A: one two", "B: uno/s dos/s", "A: three four", "B: sí/s"))
+    assert description.corpus.loc[0, "across"] == 3
+    assert description.speakers[["switches", "i_index", "m_index"]].eq(0).all(axis=None)
 
 
 def test_the_rows_look_back_one_utterance_or_to_what_they_answer():
@@ -128,8 +128,8 @@ def test_the_rows_look_back_one_utterance_or_to_what_they_answer():
         whole = TaggedTalk([talk], LANGUAGES)
         return Utterances(whole, build_role_attributes(whole, ())).table.set_index("utterance")
 
-    found = rows(TALK)
-    assert found[["mixed", "shared", "own_mixed", "own_shared", "heard_mixed"]].T.to_dict(
+    table = rows(TALK)
+    assert table[["mixed", "shared", "own_mixed", "own_shared", "heard_mixed"]].T.to_dict(
         "list"
     ) == {
         1: [1, 0, 0, 0, 0],
@@ -137,9 +137,9 @@ def test_the_rows_look_back_one_utterance_or_to_what_they_answer():
         4: [1, 0, 0, 0, 0],
         6: [0, 0, 0, 1, 0],
     }
-    assert found["language"].tolist() == ["eng", "eng", "spa", "eng"]
-    assert found["last_in_spa"].tolist() == [pd.NA, 0, 1, 0]
-    assert found["partner"].tolist() == ["talk/B", "talk/B", "talk/A", "talk/B"]
+    assert table["language"].tolist() == ["eng", "eng", "spa", "eng"]
+    assert table["last_in_spa"].tolist() == [pd.NA, 0, 1, 0]
+    assert table["partner"].tolist() == ["talk/B", "talk/B", "talk/A", "talk/B"]
 
     thread = conversation("A: no/s sé/s really", "B: me too", "C: nor me")
     said = [replace(one, reply_to=int(one.number > 1)) for one in thread.utterances]
@@ -160,9 +160,9 @@ def words(*tagged, **columns):
 
 def test_a_third_language_counts_and_a_tag_for_names_does_not():
     table = words("A eng English spa ne", "B fra FRA es ne")
-    found = describe(table)
-    assert set(found.languages) == {"eng", "spa", "fra"}
-    whole = found.corpus.iloc[0]
+    description = describe(table)
+    assert set(description.languages) == {"eng", "spa", "fra"}
+    whole = description.corpus.iloc[0]
     assert (whole["switches"], whole["m_index"], whole["fra_to_spa"]) == (3, pytest.approx(1), 1)
     assert describe(table, languages=["eng", "spa"]).corpus.loc[0, "switches"] == 1
     with pytest.raises(SociolectError, match='no word is tagged "cym"'):
@@ -170,8 +170,10 @@ def test_a_third_language_counts_and_a_tag_for_names_does_not():
 
 
 def test_no_switch_is_counted_over_untagged_talk():
-    found = describe(words("A eng eng", "B _ _", "A spa spa"))
-    assert found.switches.empty and "1 of 3 utterances have no language tags" in str(found.warnings)
+    description = describe(words("A eng eng", "B _ _", "A spa spa"))
+    assert description.switches.empty and "1 of 3 utterances have no language tags" in str(
+        description.warnings
+    )
 
 
 def test_groups_pool_their_speakers_and_attributes_keep_clear_of_our_columns():
@@ -179,12 +181,12 @@ def test_groups_pool_their_speakers_and_attributes_keep_clear_of_our_columns():
         "switches": {"A": "Often", "B": "often", "C": "never", "D": "often"},
         "mixed": {"A": 1, "B": 2, "C": 2, "D": 1},
     }
-    found = describe(words("A eng spa", "B eng spa eng", "C spa spa", "D spa spa", **facts))
-    groups = found.groups.set_index(["attribute", "group"])[["speakers", "inside", "i_index"]]
+    description = describe(words("A eng spa", "B eng spa eng", "C spa spa", "D spa spa", **facts))
+    groups = description.groups.set_index(["attribute", "group"])[["speakers", "inside", "i_index"]]
     assert groups.loc["switches"].to_numpy().tolist() == [[3, 3, 0.75]]
-    assert found.speakers["switches"].tolist() == [1, 2, 0, 0]
-    assert found.speakers["attribute_switches"].nunique() == 2
-    assert found.utterances[["mixed", "attribute_mixed"]].iloc[2].tolist() == [0, "2"]
+    assert description.speakers["switches"].tolist() == [1, 2, 0, 0]
+    assert description.speakers["attribute_switches"].nunique() == 2
+    assert description.utterances[["mixed", "attribute_mixed"]].iloc[2].tolist() == [0, "2"]
 
 
 def test_translations_and_glosses_come_from_every_source_that_has_them(chat, tmp_path):
@@ -241,12 +243,17 @@ BANGOR = {
 @pytest.mark.long
 def test_the_bangor_corpora(data, name):
     counts, indices, places, lone, heard = BANGOR[name]
-    found = describe(data(f"{name}/chat"), data(f"{name}/speakers.csv"))
-    whole, stretches = found.corpus.iloc[0], found.stretches
+    description = describe(data(f"{name}/chat"), data(f"{name}/speakers.csv"))
+    whole, stretches = description.corpus.iloc[0], description.stretches
     assert whole[[*SWITCH_KINDS, "mixed_utterances", "returns"]].tolist() == counts
     assert whole[["m_index", "i_index"]].tolist() == pytest.approx(indices, abs=5e-5)
     assert stretches.groupby([stretches["length"] > 1, "place"]).size().tolist() == places
-    assert dict(found.insertions[["word", "uses"]][:3].to_numpy()) == lone
-    assert found.triggers.query("q < 0.05 and word in @lone").empty and found.warnings == []
-    assert found.mixing_model.term("heard_mixed").odds_ratio == pytest.approx(heard, abs=0.005)
-    assert "People follow their partner's language" in " ".join(found.findings)
+    assert dict(description.insertions[["word", "uses"]][:3].to_numpy()) == lone
+    assert (
+        description.triggers.query("q < 0.05 and word in @lone").empty
+        and description.warnings == []
+    )
+    assert description.mixing_model.term("heard_mixed").odds_ratio == pytest.approx(
+        heard, abs=0.005
+    )
+    assert "People follow their partner's language" in " ".join(description.findings)

@@ -39,12 +39,12 @@ def literal(talk):
 @given(lines)
 def test_the_stretches_equal_their_definition_and_none_is_lone_without_the_lone_items(said):
     talk = TaggedTalk([spoken := conversation(*said)], LANGUAGES)
-    found = list_stretches(talk, build_role_attributes(talk, ()), Annotations(talk, Counter()))
+    table = list_stretches(talk, build_role_attributes(talk, ()), Annotations(talk, Counter()))
     columns = ["utterance", "position", "host", "language", "length", "place", "words"]
-    assert found[columns].to_numpy().tolist() == list(literal(spoken))
+    assert table[columns].to_numpy().tolist() == list(literal(spoken))
     talk.ignore_words(talk.lone_item_indices())
     assert len(talk.lone_item_indices()) == 0 and talk.find_stretches()["length"].sum() == (
-        found["length"][found["length"] > 1].sum()
+        table["length"][table["length"] > 1].sum()
     )
 
 
@@ -55,20 +55,20 @@ def test_a_stretch_has_its_parts_of_speech_and_what_came_before_it(chat):
         "*BBB:\twe want the [/] la@s:spa casa@s:spa there now .",
         "*BBB:\the is chambeing@s:spa+eng in Miami@s:eng&spa .",
     )
-    found = describe(path)
+    description = describe(path)
     columns = ["words", "after_pause", "after_retrace", "person"]
-    assert found.stretches[columns].to_numpy().tolist() == [
+    assert description.stretches[columns].to_numpy().tolist() == [
         ["perro", 1, 0, "talk/AAA"],
         ["la casa", 0, 1, "talk/BBB"],
     ]
-    assert found.stretches["pos"].tolist() == ["n", "_ _"]
+    assert description.stretches["pos"].tolist() == ["n", "_ _"]
     kinds = ["lone_items", "longer_stretches", "mixed_words", "inside", "returns"]
-    assert found.corpus.loc[0, kinds].tolist() == [1, 1, 1, 4, 2]
-    assert (found.mixed_words["word"].item(), found.shared_words["word"].item()) == (
+    assert description.corpus.loc[0, kinds].tolist() == [1, 1, 1, 4, 2]
+    assert (description.mixed_words["word"].item(), description.shared_words["word"].item()) == (
         "chambeing",
         "miami",
     )
-    assert "100% are n, against 20% of all words" in " ".join(found.findings)
+    assert "100% are n, against 20% of all words" in " ".join(description.findings)
 
 
 LOANS = conversation(
@@ -89,10 +89,12 @@ LOANS = conversation(
 )
 def test_a_list_of_loans_leaves_every_measure(name, text, tmp_path):
     (path := tmp_path / name).write_text(text, "utf-8")
-    found = describe(LOANS, loans=path)
-    assert found.stretches["words"].tolist() == ["niño", "qué bueno"]
-    assert found.utterances["mixed"].tolist() == [0, 0, 1, 1] and len(found.switches) == 3
-    assert "2 uses of" in " ".join(found.notes)
+    description = describe(LOANS, loans=path)
+    assert description.stretches["words"].tolist() == ["niño", "qué bueno"]
+    assert (
+        description.utterances["mixed"].tolist() == [0, 0, 1, 1] and len(description.switches) == 3
+    )
+    assert "2 uses of" in " ".join(description.notes)
 
 
 def test_lone_items_are_counted_by_use_and_by_person_or_left_out():
@@ -100,8 +102,12 @@ def test_lone_items_are_counted_by_use_and_by_person_or_left_out():
         ["pero", "spa", 2, 2],
         ["niño", "spa", 1, 1],
     ]
-    found = describe(LOANS, loans="lone")
-    assert found.corpus.loc[0, ["switches", "mixed_utterances", "words_spa"]].tolist() == [1, 1, 2]
+    description = describe(LOANS, loans="lone")
+    assert description.corpus.loc[0, ["switches", "mixed_utterances", "words_spa"]].tolist() == [
+        1,
+        1,
+        2,
+    ]
     with pytest.raises(SociolectError, match="none of these words: perro"):
         describe(LOANS, loans=["perro"])
 
@@ -119,22 +125,24 @@ def coded(table):
 
 @pytest.mark.parametrize("rows", ["switches", "stretches", "utterances"])
 def test_her_codes_are_counted_chosen_and_modelled(rows, uncoded, tmp_path):
-    corpus, description = uncoded
-    sheet = coded(getattr(description, rows))
+    corpus, first_description = uncoded
+    sheet = coded(getattr(first_description, rows))
     quotes = sheet[sheet["Function"] == "Quote"]
 
-    found = describe(corpus, codes=sheet, formula='I(function == "Quote") ~ age + (1 | speaker)')
-    assert f"{len(sheet)} {rows} of 16 speakers" in found.main_tables()[2].title
-    counts = found.codes.set_index(["code", "value"])
+    description = describe(
+        corpus, codes=sheet, formula='I(function == "Quote") ~ age + (1 | speaker)'
+    )
+    assert f"{len(sheet)} {rows} of 16 speakers" in description.main_tables()[2].title
+    counts = description.codes.set_index(["code", "value"])
     assert counts.index.tolist() == [("function", "aside"), ("function", "Quote")]
     assert counts.loc["function", "Quote"][[rows, "people"]].tolist() == [len(quotes), 16]
     place = [name for name in ("conversation", "utterance", "position") if name in sheet]
-    chosen = found.rows_where({"function": "Quote"})[rows][place]
+    chosen = description.rows_where({"function": "Quote"})[rows][place]
     assert chosen.to_numpy().tolist() == sorted(quotes[place].to_numpy().tolist())
     with pytest.raises(SociolectError, match=r'no function is "quote"\. There are: Quote, aside'):
-        found.rows_where({"function": "quote"})
+        description.rows_where({"function": "quote"})
     # The new table has her codes, so it can take her sheet's place.
-    write_frame(tmp_path / "new.csv", getattr(found, rows), for_r=rows == "utterances")
+    write_frame(tmp_path / "new.csv", getattr(description, rows), for_r=rows == "utterances")
     again = describe(corpus, codes=tmp_path / "new.csv", formula="~ 1 + (1 | speaker)")
     assert again.codes[rows].tolist() == counts[rows].tolist()
 
@@ -149,9 +157,9 @@ def test_the_command_writes_the_rows_that_have_a_code(cli):
 
 def test_a_code_may_have_a_name_that_another_table_of_ours_uses(tmp_path):
     sheet = describe(LOANS).switches.assign(place="home", length="long")
-    found = describe(LOANS, codes=sheet)
-    assert set(found.codes["code"]) == {"place", "length"}
-    assert found.stretches["original_place"].eq("home").all()
+    description = describe(LOANS, codes=sheet)
+    assert set(description.codes["code"]) == {"place", "length"}
+    assert description.stretches["original_place"].eq("home").all()
 
 
 def test_what_is_coded_on_every_word_of_an_utterance_is_the_utterances():
