@@ -1,4 +1,4 @@
-"""`variable`: the study of one linguistic variable."""
+"""The `variable` command, which counts and models one linguistic variable."""
 
 import re
 from argparse import ArgumentParser
@@ -10,55 +10,89 @@ from sociolect.commands.terminal import add_reading_options, reading_options
 from sociolect.errors import SociolectError
 from sociolect.variables.variable import variable
 
+_MAX_FOLDER_NAME_LENGTH = 100
+
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Study a variable, save the results, and print the main ones."""
-    about = "Find a variable's tokens, and test who uses each variant, and with whom."
-    parser = ArgumentParser(f"sociolect {command}", description=about)
-    add = parser.add_argument
-    add("corpus", help="a transcript, a table or a folder, with or without language tags")
-    variants = 'words, "phrases" or regular expressions; name several forms as yes=yes,yep'
-    add("--variants", nargs="+", action="extend", metavar="VARIANT", help=variants)
-    annotation = "take this annotation's values as the variants; switch finds where switches come"
-    add("--annotation", metavar="NAME", help=annotation)
-    outcome = "in a table with a row for each token, the column of variants or of measurements"
-    add("--outcome", metavar="COLUMN", help=outcome)
-    formula = 'as in R: "variant ~ age + (1 | speaker) + (1 | word)"; several are compared'
-    add("--formula", action="append", help=formula)
-    add_where_option(parser)
-    collapse = "join levels of a factor, as --collapse following other=pause,vowel"
-    add("--collapse", nargs="+", action="append", metavar=("COLUMN", "NEW=OLD,OLD"), help=collapse)
-    add("--out", type=Path, metavar="DIR", help="by default, runs/variables/NAME-VARIANT")
-    add("--json", action="store_true", help="print JSON")
-    add_reading_options(parser)
-    given = parser.parse_args(options)
-
-    found = variable(
-        given.corpus,
-        given.speakers,
-        variants=given.variants,
-        annotation=given.annotation,
-        outcome=given.outcome,
-        formula=given.formula,
-        where=combine_where_conditions(given.where),
-        collapse=_levels_to_join(given.collapse or ()),
-        **reading_options(given),
+    """Study a variable, save the results, and print a summary."""
+    arguments = _build_parser(command).parse_args(options)
+    analysis = variable(
+        arguments.corpus,
+        arguments.speakers,
+        variants=arguments.variants,
+        annotation=arguments.annotation,
+        outcome=arguments.outcome,
+        formula=arguments.formula,
+        where=combine_where_conditions(arguments.where),
+        collapse=_parse_collapse_options(arguments.collapse or ()),
+        **reading_options(arguments),
     )
-    name = "-".join([found.name, *re.findall(r"\w+", found.first_outcome.lower())])[:100]
-    folder = found.save(given.out or Path("runs/variables", name)).parent
-    print_analysis(found, folder, given.json)
+    outcome_words = re.findall(r"\w+", analysis.first_outcome.lower())
+    folder_name = "-".join([analysis.name, *outcome_words])[:_MAX_FOLDER_NAME_LENGTH]
+    report_path = analysis.save(arguments.out or Path("runs/variables", folder_name))
+    print_analysis(analysis, report_path.parent, arguments.json)
 
 
-def _levels_to_join(options: Sequence[Sequence[str]]) -> dict[str, dict[str, list[str]]]:
-    """Read each `--collapse COLUMN NEW=OLD,OLD`."""
+def _build_parser(command: str) -> ArgumentParser:
+    parser = ArgumentParser(
+        prog=f"sociolect {command}",
+        description="Find a variable's tokens, and test who uses each variant, and with whom.",
+    )
+    parser.add_argument(
+        "corpus", help="a transcript, a table or a folder, with or without language tags"
+    )
+    parser.add_argument(
+        "--variants",
+        nargs="+",
+        action="extend",
+        metavar="VARIANT",
+        help='words, "phrases" or regular expressions; name several forms as yes=yes,yep',
+    )
+    parser.add_argument(
+        "--annotation",
+        metavar="NAME",
+        help="use this annotation's values as the variants; switch studies where people switch",
+    )
+    parser.add_argument(
+        "--outcome",
+        metavar="COLUMN",
+        help="in a table with a row for each token, the column of variants or of measurements",
+    )
+    parser.add_argument(
+        "--formula",
+        action="append",
+        help='as in R: "variant ~ age + (1 | speaker) + (1 | word)"; several are compared',
+    )
+    add_where_option(parser)
+    parser.add_argument(
+        "--collapse",
+        nargs="+",
+        action="append",
+        metavar=("COLUMN", "NEW=OLD,OLD"),
+        help="join levels of a factor, as --collapse following other=pause,vowel",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="the folder for the results; by default, runs/variables/NAME-VARIANT",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_reading_options(parser)
+    return parser
+
+
+def _parse_collapse_options(options: Sequence[Sequence[str]]) -> dict[str, dict[str, list[str]]]:
+    """Parse each `--collapse COLUMN NEW=OLD,OLD` into the `collapse` argument of `variable`."""
     collapse: dict[str, dict[str, list[str]]] = {}
-    for column, *joins in options:
-        if not joins or not all(re.fullmatch("[^=]+=.+", join) for join in joins):
+    for column, *definitions in options:
+        if not definitions or not all(re.fullmatch("[^=]+=.+", text) for text in definitions):
             raise SociolectError(
                 "collapse: give a column and then its new levels, as --collapse following "
                 "other=pause,vowel."
             )
-        for join in joins:
-            new, _, old_levels = join.partition("=")
-            collapse.setdefault(column, {}).setdefault(new, []).extend(old_levels.split(","))
+        new_levels = collapse.setdefault(column, {})
+        for definition in definitions:
+            new_level, _, old_levels = definition.partition("=")
+            new_levels.setdefault(new_level, []).extend(old_levels.split(","))
     return collapse

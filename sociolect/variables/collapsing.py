@@ -1,4 +1,4 @@
-"""Join some levels of a factor into one, without editing the data."""
+"""Collapse several levels of a factor into one, without editing the user's data."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,36 +10,53 @@ from sociolect.statistics.formulas import find_column
 from sociolect.statistics.regression import mark_of
 
 Collapse = Mapping[str, Mapping[str, Sequence[str]]]
-"""For some columns, each new level with the levels that it joins."""
+"""For each column to collapse, each new level and the old levels that it replaces."""
 
 
-def collapsed(rows: DataFrame, collapse: Collapse) -> tuple[DataFrame, list[str]]:
-    """Give some rows their new levels, and write a sentence on each of those."""
+def collapse_levels(rows: DataFrame, collapse: Collapse) -> tuple[DataFrame, list[str]]:
+    """Return the rows with their factors recoded, and a sentence that defines each new level."""
     sentences = []
-    for written, new_levels in collapse.items():
-        name = find_column(written, list(rows), "collapse")
-        new_names = _new_names(name, new_levels, set(rows[name].dropna().map(cell_text)))
-        # A model's label must stay the same as its mark, or it would pass for a person's.
-        for column in filter(None, [name, mark_of(name, rows)]):
-            texts = rows[column].map(cell_text, na_action="ignore").astype(object)
-            rows = rows.assign(**{column: texts.map(new_names).fillna(texts).astype(object)})
-        for new in new_levels:
-            joined = " and ".join(f"“{old}”" for old in new_names if new_names[old] == new)
-            sentences.append(f"In “{name}”, “{new}” stands for {joined}.")
+    for requested_column, new_levels in collapse.items():
+        column = find_column(requested_column, list(rows), "collapse")
+        existing_levels = set(rows[column].dropna().map(cell_text))
+        recoding = _build_recoding(column, new_levels, existing_levels)
+        rows = _recode(rows, column, recoding)
+
+        # A label counts as a model's only while it equals its `_by_model` column, so recode both.
+        by_model_column = mark_of(column, rows)
+        if by_model_column:
+            rows = _recode(rows, by_model_column, recoding)
+
+        for new_level in new_levels:
+            old_levels = [f"“{old}”" for old, new in recoding.items() if new == new_level]
+            sentences.append(f"In “{column}”, “{new_level}” stands for {' and '.join(old_levels)}.")
     return rows, sentences
 
 
-def _new_names(
-    column: str, new_levels: Mapping[str, Sequence[str]], known: set[str]
+def _recode(rows: DataFrame, column: str, recoding: Mapping[str, str]) -> DataFrame:
+    """Return the rows with a column as text, and each value in `recoding` replaced."""
+    values = rows[column].map(cell_text, na_action="ignore").astype(object)
+    return rows.assign(**{column: values.map(recoding).fillna(values).astype(object)})
+
+
+def _build_recoding(
+    column: str, new_levels: Mapping[str, Sequence[str]], existing_levels: set[str]
 ) -> dict[str, str]:
-    new_names: dict[str, str] = {}
-    for new, old_levels in new_levels.items():
-        for old in map(cell_text, [old_levels] if isinstance(old_levels, str) else old_levels):
-            if old not in known:
+    """Map each old level to its new one. Raise if it doesn't exist, or is in two new levels."""
+    recoding: dict[str, str] = {}
+    for new_level, old_levels in new_levels.items():
+        if isinstance(old_levels, str):
+            old_levels = [old_levels]
+        for old_level in map(cell_text, old_levels):
+            if old_level not in existing_levels:
                 raise SociolectError(
-                    f'collapse: no {column} is "{old}". There are: '
-                    f"{format_list(sorted(known), 20)}."
+                    f'collapse: "{column}" has no level "{old_level}". Its levels are: '
+                    f"{format_list(sorted(existing_levels), limit=20)}."
                 )
-            if new_names.setdefault(old, new) != new:
-                raise SociolectError(f'collapse: "{old}" is in both {new_names[old]} and {new}.')
-    return new_names
+            if recoding.get(old_level, new_level) != new_level:
+                raise SociolectError(
+                    f'collapse: "{old_level}" is in both "{recoding[old_level]}" and '
+                    f'"{new_level}". Remove it from one of them.'
+                )
+            recoding[old_level] = new_level
+    return recoding

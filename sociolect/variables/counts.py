@@ -1,4 +1,4 @@
-"""Counts and shares of the variants: for each speaker, and for each level of each factor."""
+"""Count the variants and their shares: overall, by speaker, and by each level of each factor."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,95 +14,111 @@ from sociolect.statistics.regression import is_model_labelled
 from sociolect.variables.tokens import VARIANT
 
 MEASUREMENT = "measurement"
-_MOST_LEVELS = 100  # a factor with more, such as a comment, has no table
+_MAX_LEVELS = 100  # a column with more, such as a comment, isn't tabulated
 
 
-class Grouping(NamedTuple):
-    """A factor's level in each row, and whose attribute it is: `speaker`, `partner` or nobody's."""
+class FactorLevels(NamedTuple):
+    """A factor to count the variants by.
+
+    Attributes:
+        name: The factor's column.
+        levels: Its level in each row.
+        person_column: `speaker` or `partner`, if the factor is an attribute of that person.
+    """
 
     name: str
     levels: Series
-    whose: str | None = None
+    person_column: str | None = None
 
 
 def levels_in(values: Series) -> Series:
-    """Turn a column into categories in their order. A quantity is cut into quarters."""
+    """Convert a column to categories in reading order. A numeric column is cut into quartiles."""
     if values.dtype != float:
         factor = as_factor(values)
         return factor.cat.reorder_categories(in_reading_order(factor.cat.categories))
-    groups = quartile_groups(values)
-    order = values.groupby(groups).first().sort_values().index
-    return groups.astype(object).astype("category").cat.set_categories(order)
+    quartiles = quartile_groups(values)
+    order = values.groupby(quartiles).first().sort_values().index
+    return quartiles.astype(object).astype("category").cat.set_categories(order)
 
 
-class Counts:
-    """Adds up the occasions of a variable.
+class VariantCounts:
+    """Tabulates the counts and shares of a variable's variants, or the means of a measurement.
 
     Args:
-        rows: One for each occasion.
-        amounts: For each of those, its `total` and how many of it are each variant, as `n_um`.
-            With no variants, it has the `MEASUREMENT` instead.
-        variants: Their names.
+        rows: A row for each token or, for a rate, each utterance, with its `speaker` and factors.
+        outcomes: For each row, its `total` and the count of each variant, as `n_um`. With no
+            variants, it has the column `MEASUREMENT` in place of the counts.
+        variants: The variants' names.
     """
 
-    def __init__(self, rows: DataFrame, amounts: DataFrame, variants: Sequence[str]) -> None:
+    def __init__(self, rows: DataFrame, outcomes: DataFrame, variants: Sequence[str]) -> None:
         self._rows = rows
-        self._amounts = amounts
+        self._outcomes = outcomes
         self._variants = variants
 
-    def whole(self) -> DataFrame:
-        """Make one row, for the whole corpus."""
-        table = self._by(Series(0, self._rows.index)).reset_index(drop=True)
+    def overall(self) -> DataFrame:
+        """Return a table with one row, which has the counts of the whole corpus."""
+        single_group = Series(0, index=self._rows.index)
+        table = self._tabulate(single_group).reset_index(drop=True)
         if "conversation" in self._rows:
             table["conversations"] = self._rows["conversation"].nunique()
         return table
 
-    def speakers(self, attributes: Sequence[str]) -> tuple[DataFrame, DataFrame]:
-        """Make a row for each person with some of her attributes, and those attributes alone."""
-        table = self._by(self._rows["speaker"]).drop(columns="people")
-        facts = self._rows[list(attributes)].groupby(self._rows["speaker"]).first()
-        facts = facts.reindex(table.index)
-        table = concat([prefix_reserved_columns(facts, table), table], axis=1).reset_index(
-            names="speaker"
-        )
-        return table, facts.reset_index(drop=True)
+    def by_speaker(self, attribute_columns: Sequence[str]) -> tuple[DataFrame, DataFrame]:
+        """Return a table of each speaker's attributes and counts, and one of attributes alone."""
+        speakers = self._rows["speaker"]
+        counts = self._tabulate(speakers).drop(columns="people")
+        attributes = self._rows[list(attribute_columns)].groupby(speakers).first()
+        attributes = attributes.reindex(counts.index)
+        table = concat([prefix_reserved_columns(attributes, counts), counts], axis=1)
+        return table.reset_index(names="speaker"), attributes.reset_index(drop=True)
 
-    def levels(self, groupings: Iterable[Grouping]) -> DataFrame:
-        """Make a row for each level of each factor. An attribute's level needs three people."""
-        tables = [self._by(Series(dtype=object)).assign(factor="", level="")]
-        for name, levels, whose in groupings:
-            if 0 < levels.nunique() <= _MOST_LEVELS:
-                table = self._by(levels)
-                if whose:
-                    behind = self._rows[whose].groupby(levels, observed=True).nunique()
-                    table = table[behind.reindex(table.index) >= FEWEST_IN_A_GROUP]
-                tables.append(table.assign(factor=name, level=table.index.map(cell_text)))
+    def by_level(self, factors: Iterable[FactorLevels]) -> DataFrame:
+        """Return the counts for each level of each factor.
+
+        A level of an attribute is left out if so few people have it that it could identify them.
+        """
+        empty_table = self._tabulate(Series(dtype=object)).assign(factor="", level="")
+        tables = [empty_table]  # so that the columns exist even with no factor
+        for name, levels, person_column in factors:
+            if not 0 < levels.nunique() <= _MAX_LEVELS:
+                continue
+            table = self._tabulate(levels)
+            if person_column:
+                n_people = self._rows[person_column].groupby(levels, observed=True).nunique()
+                table = table[n_people.reindex(table.index) >= FEWEST_IN_A_GROUP]
+            tables.append(table.assign(factor=name, level=table.index.map(cell_text)))
         return concat(tables).set_index(["factor", "level"]).reset_index()
 
     def rare_variants(self) -> list[str]:
-        """List the variants that under three people use."""
+        """List the variants that so few people use that they could identify a speaker."""
         speakers = self._rows["speaker"]
         return [
-            name
-            for name in self._variants
-            if speakers[self._amounts[f"n_{name}"] > 0].nunique() < FEWEST_IN_A_GROUP
+            variant
+            for variant in self._variants
+            if speakers[self._outcomes[f"n_{variant}"] > 0].nunique() < FEWEST_IN_A_GROUP
         ]
 
-    def model_labelled(self, codes: Sequence[str], n_variants: int) -> dict[str, int]:
-        """Count the labels that a model gave of each code, beside `n_variants` of the variant."""
-        counts = {VARIANT: n_variants}
-        for name in codes:
-            counts[name] = int(self._amounts["total"][is_model_labelled(self._rows, [name])].sum())
-        return {name: count for name, count in counts.items() if count}
+    def count_model_labels(self, columns: Sequence[str], n_variant_labels: int) -> dict[str, int]:
+        """Count the model-labelled values of each column that has any.
 
-    def _by(self, key: Series) -> DataFrame:
-        key = key.reindex(self._rows.index).rename(None)
-        groups = self._amounts.groupby(key, observed=True)
+        The count for the variant itself, `n_variant_labels`, comes first.
+        """
+        counts = {VARIANT: n_variant_labels}
+        for column in columns:
+            is_by_model = is_model_labelled(self._rows, [column])
+            counts[column] = int(self._outcomes["total"][is_by_model].sum())
+        return {column: count for column, count in counts.items() if count}
+
+    def _tabulate(self, groups: Series) -> DataFrame:
+        """Return each group's number of people, total, and variants' counts and shares or mean."""
+        groups = groups.reindex(self._rows.index).rename(None)
+        grouped = self._outcomes.groupby(groups, observed=True)
         if self._variants:
-            table = groups.sum().astype(int)
-            for name in self._variants:
-                table[f"share_{name}"] = table[f"n_{name}"] / table["total"]
+            table = grouped.sum().astype(int)
+            for variant in self._variants:
+                table[f"share_{variant}"] = table[f"n_{variant}"] / table["total"]
         else:
-            table = groups[MEASUREMENT].agg(total="size", mean="mean", standard_deviation="std")
-        table.insert(0, "people", self._rows["speaker"].groupby(key, observed=True).nunique())
+            table = grouped[MEASUREMENT].agg(total="size", mean="mean", standard_deviation="std")
+        table.insert(0, "people", self._rows["speaker"].groupby(groups, observed=True).nunique())
         return table.set_axis(table.index.astype(object))

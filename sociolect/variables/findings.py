@@ -1,4 +1,4 @@
-"""What was found about a variable, in sentences."""
+"""Write the results of a variable's analysis as sentences: a short summary, and full findings."""
 
 from sociolect.errors import format_count, format_list, plural
 from sociolect.results.courses import convergence_sentence
@@ -9,153 +9,182 @@ from sociolect.statistics import FEWEST_PEOPLE, LEVEL
 from sociolect.statistics.crosstabs import EMPTY, KNOCKOUT
 from sociolect.statistics.expressions import readable
 from sociolect.statistics.model import Model
-from sociolect.variables.models import HABIT, OWN_LAST, PARTNER_LAST, Fits, outcome_name
+from sociolect.variables.models import (
+    HABIT,
+    OWN_LAST,
+    PARTNER_LAST,
+    VariantModels,
+    fitted_outcome_name,
+)
 from sociolect.variables.results import VariableAnalysis
 from sociolect.variables.switch_points import SWITCH_VARIANTS
 from sociolect.variables.tokens import VARIANT
 
-_VERDICTS = {
+_VERDICT_CONCLUSIONS = {
     "matching": "So people seem to match how their partner talks.",
     "audience design": "So people seem to adapt to who their partner is, with no sign of matching.",
     "both": "So people seem to match how their partner talks, and who she is may matter too.",
-    "unknown": "So this corpus can't tell who the partner is from how she talks.",
+    "unknown": "So this corpus can't separate the effect of who a partner is from how she talks.",
 }
-_SHORT_VERDICTS = {
-    "matching": "People seem to match their partner's habit. Beside that, who she is has no "
-    "significant effect.",
+_VERDICT_SUMMARIES = {
+    "matching": "People seem to match their partner's habit (her rate with other people). With "
+    "that in the model, her attributes have no significant effect.",
     "audience design": "People seem to adapt to who their partner is, with no sign of matching.",
     "both": "People seem to match how their partner talks, and who she is may matter too.",
 }
-_NO_HABITS = (
-    f"Under {FEWEST_PEOPLE} partners have enough talk with someone else to show a habit, so who a "
-    "partner is can't be told apart from how she talks."
+_TOO_FEW_HABITS = (
+    f"Fewer than {FEWEST_PEOPLE} partners talk enough with someone else to measure their habit, so "
+    "the effect of who a partner is can't be separated from how she talks."
 )
-_NO_PROOF = (
-    "A habit is measured with error, so an effect beside it is no proof that people adapt to who "
-    "their partner is."
+_MEASUREMENT_ERROR_CAVEAT = (
+    "A habit is measured with error, so an effect that remains with it in the model is no proof "
+    "that people adapt to who their partner is."
 )
 
 
 def summary(analysis: VariableAnalysis) -> Summary:
-    """Say in a few short lines how common the first variant is, and what goes with it."""
-    first = analysis.first_outcome
-    fits = analysis.fits[first]
-    wording = wording_of(analysis, first, fits.model)
-    lines = [_size(analysis), *summary_lines(fits.model, wording)]
-    if fits.comparison:
-        aics = fits.comparison.aics
-        best = aics.index(min(aics)) + 1
-        lines.append(f"These findings are from formula 1. Formula {best} has the lowest AIC.")
-    if not (analysis.has_formula or analysis.outcome) and fits.verdict in _SHORT_VERDICTS:
-        lines.append(_SHORT_VERDICTS[fits.verdict])
-
-    rivals = format_list((f"“{variant}”" for variant in analysis.variants[1:]), 3, " or ")
-    if not analysis.variants:
-        return Summary(f"What makes “{first}” higher or lower?", lines)
-    if tuple(analysis.variants) == SWITCH_VARIANTS:
-        return Summary("Where do people switch languages?", lines)
-    if rivals and analysis.variants[1] != f"not {first}":
-        return Summary(f"Who uses “{first}” rather than {rivals}, and when?", lines)
-    return Summary(f"Who uses “{first}”, and when?", lines)
+    """Return the research question, and a short line for each finding about the first variant."""
+    models = analysis.fits[analysis.first_outcome]
+    wording = model_wording(analysis, analysis.first_outcome, models.model)
+    lines = [_describe_counts(analysis), *summary_lines(models.model, wording)]
+    if models.comparison:
+        aics = models.comparison.aics
+        best_formula = aics.index(min(aics)) + 1
+        lines.append(
+            f"These findings are from formula 1. Formula {best_formula} has the lowest AIC."
+        )
+    if _reports_on_partners(analysis) and models.verdict in _VERDICT_SUMMARIES:
+        lines.append(_VERDICT_SUMMARIES[models.verdict])
+    return Summary(_research_question(analysis), lines)
 
 
 def findings(analysis: VariableAnalysis) -> list[str]:
-    """Put the results into paragraphs to quote. A user's formula gets only those of its terms."""
-    paragraphs = [" ".join([_size(analysis), *analysis.collapsed]), labels_sentence(analysis.model)]
-    is_about_partners = not (analysis.has_formula or analysis.outcome)
-    for variant, fits in analysis.fits.items():
-        wording = wording_of(analysis, variant, fits.model)
-        paragraphs.append(" ".join(sentences(fits.model, wording)))
-        paragraphs.append(" ".join(_comparison(fits, wording)))
-        if is_about_partners:
-            paragraphs.append(" ".join(_matching(analysis, variant)))
-    if analysis.has_formula or analysis.outcome:
-        paragraphs.append(_gaps(analysis))
-    if is_about_partners:
+    """Return the results as paragraphs to quote. With a user's formula, they cover its terms."""
+    paragraphs = [
+        " ".join([_describe_counts(analysis), *analysis.collapsed]),
+        labels_sentence(analysis.model),
+    ]
+    for variant, models in analysis.fits.items():
+        wording = model_wording(analysis, variant, models.model)
+        paragraphs.append(" ".join(sentences(models.model, wording)))
+        paragraphs.append(" ".join(_describe_formula_comparison(models, wording)))
+        if _reports_on_partners(analysis):
+            paragraphs.append(" ".join(_describe_matching(analysis, variant)))
+    if _reports_on_partners(analysis):
         noun = f"their use of “{analysis.variants[0]}”"
         paragraphs.append(convergence_sentence(analysis.convergence, noun, plural(analysis.unit)))
-    return [*filter(None, paragraphs), ASSOCIATIONS]
+    else:
+        paragraphs.append(_describe_empty_cells_and_knockouts(analysis))
+    paragraphs.append(ASSOCIATIONS)
+    return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def wording_of(analysis: VariableAnalysis, variant: str, model: Model) -> Wording:
-    """Choose the words for one of a variant's models."""
-    personal = list(analysis.attributes)
+def model_wording(analysis: VariableAnalysis, variant: str, model: Model) -> Wording:
+    """Return the phrases with which sentences and tables name a model's outcome and terms."""
     if analysis.outcome:
         name = variant if model.outcome == analysis.outcome else readable(model.outcome)
         return Wording(noun=f"“{name}”", is_linear=model.is_linear, keeps_names=True)
-    if model.outcome != outcome_name(variant):
+    speaker_attributes = list(analysis.attributes)
+    if model.outcome != fitted_outcome_name(variant):
         noun = f"“{readable(model.outcome)}”"
-        return Wording(noun=noun, personal=personal, is_linear=model.is_linear)
+        return Wording(noun=noun, personal=speaker_attributes, is_linear=model.is_linear)
     if tuple(analysis.variants) == SWITCH_VARIANTS:
-        return Wording(noun="switching", verb="switch", personal=personal)
+        return Wording(noun="switching", verb="switch", personal=speaker_attributes)
+
     conditions = {HABIT: f"with partners who use “{variant}” more elsewhere"}
-    if not analysis.has_formula:  # in a formula, these columns hold the variants' names
-        last = "utterance had" if len(analysis.variants) == 1 else "token was"
-        conditions[PARTNER_LAST] = f"when their partner's last {last} “{variant}”"
-        conditions[OWN_LAST] = f"when their own last {last} “{variant}”"
+    if not analysis.has_formula:  # in a user's formula, these columns hold the variants' names
+        occasion = "utterance had" if len(analysis.variants) == 1 else "token was"
+        conditions[PARTNER_LAST] = f"when their partner's last {occasion} “{variant}”"
+        conditions[OWN_LAST] = f"when their own last {occasion} “{variant}”"
     return Wording(
         noun=f"using “{variant}”",
         verb=f"use “{variant}”",
-        personal=personal,
+        personal=speaker_attributes,
         conditions=conditions,
         units={HABIT: "for each unit of its log odds"},
     )
 
 
-def _size(analysis: VariableAnalysis) -> str:
+def _reports_on_partners(analysis: VariableAnalysis) -> bool:
+    """Return whether the findings cover matching, as only the default model of transcripts does."""
+    return not analysis.has_formula and not analysis.outcome
+
+
+def _research_question(analysis: VariableAnalysis) -> str:
+    """Return the question that heads the summary, as "Who uses “um” rather than “uh”…?"."""
+    outcome = analysis.first_outcome
+    if not analysis.variants:
+        return f"What makes “{outcome}” higher or lower?"
+    if tuple(analysis.variants) == SWITCH_VARIANTS:
+        return "Where do people switch languages?"
+    other_variants = analysis.variants[1:]
+    if not other_variants or other_variants[0] == f"not {outcome}":
+        return f"Who uses “{outcome}”, and when?"
+    alternatives = format_list((f"“{name}”" for name in other_variants), limit=3, separator=" or ")
+    return f"Who uses “{outcome}” rather than {alternatives}, and when?"
+
+
+def _describe_counts(analysis: VariableAnalysis) -> str:
+    """Say how many tokens and speakers there are, and each variant's share or else the mean."""
     totals = analysis.corpus.to_dict("records")[0]
     size = format_count(totals["total"], analysis.unit)
     if totals["people"]:
         size += f" by {format_count(totals['people'], 'speaker')}"
     if not analysis.outcome:
         size += f" in {format_count(totals['conversations'], 'conversation')}"
-    form = ".1%" if len(analysis.variants) > 1 else ".2%"
-    amounts = [
-        f"{totals[f'n_{name}']:,} of “{name}” ({totals[f'share_{name}']:{form}})"
-        for name in analysis.variants
-    ]
-    if not analysis.variants:
-        form = f".{decimals_for([totals['standard_deviation']])}f"
-        amounts = [
-            f"a mean “{analysis.outcome}” of {totals['mean']:{form}}",
-            f"a standard deviation of {totals['standard_deviation']:{form}}",
+
+    if analysis.variants:
+        share_format = ".1%" if len(analysis.variants) > 1 else ".2%"
+        figures = []
+        for variant in analysis.variants:
+            share = format(totals[f"share_{variant}"], share_format)
+            figures.append(f"{totals[f'n_{variant}']:,} of “{variant}” ({share})")
+    else:
+        decimals = decimals_for([totals["standard_deviation"]])
+        figures = [
+            f"a mean “{analysis.outcome}” of {totals['mean']:.{decimals}f}",
+            f"a standard deviation of {totals['standard_deviation']:.{decimals}f}",
         ]
-    text = f"The {analysis.subject} has {size}, with {' and '.join(amounts)}."
+    listed_figures = figures[-1]
+    if len(figures) > 1:
+        listed_figures = f"{', '.join(figures[:-1])} and {figures[-1]}"
+
+    text = f"The {analysis.subject} has {size}, with {listed_figures}."
     if VARIANT in analysis.model_labelled:
-        n_labelled = analysis.model_labelled[VARIANT]
-        text += (
-            f" The counts include {format_count(n_labelled, f'model-labelled {analysis.unit}')}."
-        )
+        labelled = format_count(analysis.model_labelled[VARIANT], f"model-labelled {analysis.unit}")
+        text += f" The counts include {labelled}."
     if len(analysis.fits) > 1:
-        text += " Each variant is set against the rest."
+        text += " Each variant is modelled against all the others."
     return text
 
 
-def _comparison(fits: Fits, wording: Wording) -> list[str]:
-    """Say which formula fits best, and what the test of each nested pair shows."""
-    if fits.comparison is None:
+def _describe_formula_comparison(models: VariantModels, wording: Wording) -> list[str]:
+    """Say which formula has the lowest AIC, and what the test of each nested pair shows."""
+    comparison = models.comparison
+    if comparison is None:
         return []
-    aics = fits.comparison.aics
-    best, second = sorted(range(len(aics)), key=aics.__getitem__)[:2]
-    model = fits.comparison.models[best]
+    aics = comparison.aics
+    best, runner_up = sorted(range(len(aics)), key=lambda index: aics[index])[:2]
+    best_model = comparison.models[best]
     texts = [
         f"The findings about {wording.noun} are from formula 1. On the "
-        f"{format_count(model.rows, model.unit)} that every formula can use, formula {best + 1} "
-        f"has the lowest AIC, {aics[second] - aics[best]:.1f} below formula {second + 1}."
+        f"{format_count(best_model.rows, best_model.unit)} that every formula can use, formula "
+        f"{best + 1} has the lowest AIC, {aics[runner_up] - aics[best]:.1f} below formula "
+        f"{runner_up + 1}."
     ]
-    for larger, smaller, test in fits.comparison.tests:
-        verdict = "fits" if test.p < LEVEL else "doesn't fit"
+    for larger, smaller, test in comparison.tests:
+        verb = "fits" if test.p < LEVEL else "doesn't fit"
         texts.append(
-            f"Formula {larger} {verdict} significantly better than formula {smaller} "
+            f"Formula {larger} {verb} significantly better than formula {smaller} "
             f"({p_text(test.p)})."
         )
-    if any(each.checked_factors for each in (fits.model, *fits.others)):
+    if any(model.checked_factors for model in (models.model, *models.other_models)):
         texts.append("Drifting topics could explain a better fit: see the terms marked †.")
     return texts
 
 
-def _gaps(analysis: VariableAnalysis) -> str:
-    """Count the cross-tabulations' empty cells and knockouts, if they have any."""
+def _describe_empty_cells_and_knockouts(analysis: VariableAnalysis) -> str:
+    """Say how many cross-tabulated cells are empty or knockouts; or nothing, if none is."""
     cells = analysis.crosstabs
     marks = cells["mark"][cells["variant"] == analysis.first_outcome].tolist()
     if EMPTY not in marks and KNOCKOUT not in marks:
@@ -166,53 +195,56 @@ def _gaps(analysis: VariableAnalysis) -> str:
     )
 
 
-def _matching(analysis: VariableAnalysis, variant: str) -> list[str]:
-    """Say what the partner's habit, or else her last token, does."""
-    fits = analysis.fits[variant]
-    matching = fits.matching
+def _describe_matching(analysis: VariableAnalysis, variant: str) -> list[str]:
+    """Describe the effect of the partner's habit or, without habits, of her last token."""
+    models = analysis.fits[variant]
+    matching = models.matching
     if matching is None or matching.fit is None:
         return []
-    wording = wording_of(analysis, variant, matching)
-    if fits.same_rows is None:
-        return [_NO_HABITS, *sentences(matching, wording, [PARTNER_LAST])]
+    wording = model_wording(analysis, variant, matching)
+    if models.without_habit is None:
+        return [_TOO_FEW_HABITS, *sentences(matching, wording, [PARTNER_LAST])]
     if HABIT not in matching.factors:
         return []
 
     texts = sentences(matching, wording, [HABIT])
-    without_habit = fits.significant_attributes(fits.same_rows)
-    with_habit = fits.significant_attributes(matching)
-    for name in matching.factors:
-        if name in without_habit | with_habit:
-            texts.append(_change(fits, wording, name))
-    if fits.verdict in _VERDICTS:
-        texts.append(_VERDICTS[fits.verdict])
-    if with_habit and fits.verdict != "audience design":
-        texts.append(_NO_PROOF)
+    significant_without_habit = models.significant_attributes(models.without_habit)
+    significant_with_habit = models.significant_attributes(matching)
+    for attribute in matching.factors:
+        if attribute in significant_without_habit | significant_with_habit:
+            texts.append(_describe_attribute_given_habit(models, wording, attribute))
+    if models.verdict in _VERDICT_CONCLUSIONS:
+        texts.append(_VERDICT_CONCLUSIONS[models.verdict])
+    if significant_with_habit and models.verdict != "audience design":
+        texts.append(_MEASUREMENT_ERROR_CAVEAT)
     return texts
 
 
-def _change(fits: Fits, wording: Wording, name: str) -> str:
-    """Say what becomes of the effect of one attribute of the partner's, beside her habit."""
-    assert fits.matching and fits.same_rows
-    if fits.matching.finding_p(name) >= LEVEL:
-        state = "is no longer significant"
-    elif not fits.matching.survives_checks(name):
-        state = "is significant, but doesn't survive the measurement error check"
-    elif name not in fits.significant_attributes(fits.matching):
-        state = "is significant only if the number of attributes isn't allowed for"
+def _describe_attribute_given_habit(models: VariantModels, wording: Wording, attribute: str) -> str:
+    """Say how the effect of a partner's attribute changes once her habit is in the model."""
+    matching = models.matching
+    without_habit = models.without_habit
+    assert matching and without_habit
+    if matching.finding_p(attribute) >= LEVEL:
+        status = "is no longer significant"
+    elif not matching.survives_checks(attribute):
+        status = "is significant, but doesn't survive the measurement error check"
+    elif attribute not in models.significant_attributes(matching):
+        status = "is significant only before the Bonferroni correction for several attributes"
     else:
-        state = "remains" if name in fits.significant_attributes(fits.same_rows) else "appears"
-        if any(check.factor == name for check in fits.matching.bias_checks):
-            state += ", and survives the measurement error check"
-    text = f"With that habit allowed for, the effect of {wording.mention(name)} {state}"
+        was_significant = attribute in models.significant_attributes(without_habit)
+        status = "remains significant" if was_significant else "becomes significant"
+        if any(check.factor == attribute for check in matching.bias_checks):
+            status += ", and survives the measurement error check"
+    text = f"With that habit in the model, the effect of {wording.mention(attribute)} {status}"
 
-    with_habit = fits.matching.factors[name]
-    without_habit = fits.same_rows.factors.get(name)
-    if not (without_habit and without_habit.has_one_effect and with_habit.has_one_effect):
+    factor = matching.factors[attribute]
+    unadjusted_factor = without_habit.factors.get(attribute)
+    if not (unadjusted_factor and unadjusted_factor.has_one_effect and factor.has_one_effect):
         return f"{text}."
-    (effect,) = with_habit.effects
-    figures = ratio_text(fits.matching, effect, wording)
+    effect = factor.effects[0]
+    adjusted = ratio_text(matching, effect, wording)
     if effect.contrast:
-        figures = f"{effect.contrast}: {figures}"
-    earlier = ratio_text(fits.same_rows, without_habit.effects[0], wording)
-    return f"{text} ({figures}; without it, on the same {plural(fits.matching.unit)}, {earlier})."
+        adjusted = f"{effect.contrast}: {adjusted}"
+    unadjusted = ratio_text(without_habit, unadjusted_factor.effects[0], wording)
+    return f"{text} ({adjusted}; without it, on the same {plural(matching.unit)}, {unadjusted})."

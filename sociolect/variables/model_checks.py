@@ -1,4 +1,4 @@
-"""The tables by which a variationist checks her model: cross-tabulations, and formulas compared."""
+"""Build the tables for checking a model: cross-tabulations, and comparisons of formulas."""
 
 from collections.abc import Iterator
 
@@ -10,100 +10,118 @@ from sociolect.results.model_tables import mean_cell
 from sociolect.results.tables import Cell, Figure, Table, figure, written
 from sociolect.results.wording import p_cell
 from sociolect.statistics.model import Model
+from sociolect.statistics.model_comparison import ModelComparison
 from sociolect.variables.results import VariableAnalysis
 
-_AIC = "The lower the AIC, the better the fit for its number of parameters."
-_NESTED = (
-    "Each row is a likelihood-ratio test of one formula against a smaller one inside it. An F has "
-    "the strictest small-sample correction of the added terms. The p of an added random effect "
-    "errs on the high side."
+_AIC_NOTE = "The lower the AIC, the better the fit for its number of parameters."
+_NESTED_TESTS_NOTE = (
+    "Each row is a likelihood-ratio test of one formula against a smaller one nested in it. Where "
+    "there is an F, it has the strictest small-sample correction among the added terms. The p of "
+    "an added random effect is conservative."
 )
 
 
 def crosstab_grids(analysis: VariableAnalysis) -> dict[str, Table]:
-    """Make a grid for each pair of the first model's categories, by the pair's names."""
+    """Cross-tabulate each pair of the first model's categorical factors, keyed by "A by B"."""
     grids = {}
     model = analysis.model
-    pairs = _first_cells(analysis).groupby(["factor", "other_factor"], sort=False)
-    for (first, second), cells in pairs:
-        texts = {
+    factor_pairs = _first_outcome_cells(analysis).groupby(["factor", "other_factor"], sort=False)
+    for (row_factor, column_factor), cells in factor_pairs:
+        figures = {
             (cell.level, cell.other_level): _grid_cell(model, cell.tokens, cell.mean, cell.mark)
             for cell in cells.itertuples()
         }
-        others = in_reading_order(cells["other_level"])
-        rows: list[list[Cell]] = [
-            [level, *(texts[level, other] for other in others)]
-            for level in in_reading_order(cells["level"])
-        ]
-        title = f"{first} by {second}: {_measure(analysis)} ({plural(model.unit)})"
-        columns = [first, *others]
-        grids[f"{first} by {second}"] = Table("crosstab", title, columns, rows)
+        column_levels = in_reading_order(cells["other_level"])
+        rows: list[list[Cell]] = []
+        for row_level in in_reading_order(cells["level"]):
+            rows.append([row_level, *(figures[row_level, level] for level in column_levels)])
+        name = f"{row_factor} by {column_factor}"
+        title = f"{name}: {_statistic_name(model)} ({plural(model.unit)})"
+        grids[name] = Table("crosstab", title, [row_factor, *column_levels], rows)
     return grids
 
 
 def crosstab_table(analysis: VariableAnalysis) -> Table:
-    """List every cell of those grids in one table."""
-    rows: list[list[Cell]] = [
-        [
-            *(cell.factor, cell.level, cell.other_factor, cell.other_level),
-            None if isna(cell.tokens) else int(cell.tokens),
-            None if isna(cell.mean) else mean_cell(analysis.model, cell.mean),
-            cell.mark,
-        ]
-        for cell in _first_cells(analysis).itertuples()
-    ]
-    columns = ("factor", "level", "by", "its level", plural(analysis.model.unit))
-    title = f"Cross-tabulations of the model's factors: {columns[-1]} and {_measure(analysis)}"
-    return Table("crosstabs", title, (*columns, _measure(analysis), "mark"), rows, names=4)
+    """Return one long table with a row for each cell of the first model's cross-tabulations."""
+    model = analysis.model
+    rows: list[list[Cell]] = []
+    for cell in _first_outcome_cells(analysis).itertuples():
+        n_tokens = None if isna(cell.tokens) else int(cell.tokens)
+        mean = None if isna(cell.mean) else mean_cell(model, cell.mean)
+        rows.append(
+            [
+                cell.factor,
+                cell.level,
+                cell.other_factor,
+                cell.other_level,
+                n_tokens,
+                mean,
+                cell.mark,
+            ]
+        )
+    units = plural(model.unit)
+    statistic = _statistic_name(model)
+    title = f"Cross-tabulations of the model's factors: {units} and {statistic}"
+    label_columns = ("factor", "level", "by", "its level")
+    columns = (*label_columns, units, statistic, "mark")
+    return Table("crosstabs", title, columns, rows, names=len(label_columns))
 
 
 def comparison_tables(analysis: VariableAnalysis) -> Iterator[Table]:
     """Yield the AICs of each variant's formulas, and the tests of those that are nested."""
-    for place, (variant, fits) in enumerate(analysis.fits.items(), start=1):
-        if fits.comparison is None:
+    for number, (variant, models) in enumerate(analysis.fits.items(), start=1):
+        if models.comparison is None:
             continue
-        suffix = f"_{place}" if place > 1 else ""
-        models = fits.comparison.models
-        lowest = min(fits.comparison.aics)
-        rows: list[list[Cell]] = [
-            [
-                *(f"{number}: {model.formula}", model.quality.n_parameters),
-                figure(model.quality.log_likelihood, ".3f"),
-                figure(model.quality.aic, ".2f"),
-                figure(model.quality.aic - lowest, ".2f"),
-            ]
-            for number, model in enumerate(models, start=1)
-            if model.quality
+        suffix = f"_{number}" if number > 1 else ""
+        yield _aic_table(f"comparison{suffix}", variant, models.comparison)
+        if models.comparison.tests:
+            yield _nested_tests_table(f"nested{suffix}", variant, models.comparison)
+
+
+def _aic_table(name: str, variant: str, comparison: ModelComparison) -> Table:
+    """Return a table of each formula's parameters, log likelihood and AIC."""
+    lowest_aic = min(comparison.aics)
+    rows: list[list[Cell]] = [
+        [
+            f"{number}: {model.formula}",
+            model.quality.n_parameters,
+            figure(model.quality.log_likelihood, ".3f"),
+            figure(model.quality.aic, ".2f"),
+            figure(model.quality.aic - lowest_aic, ".2f"),
         ]
-        shared_rows = format_count(models[0].rows, models[0].unit)
-        title = f"The formulas of “{variant}”, on the same {shared_rows}"
-        columns = ["formula", "parameters", "log likelihood", "AIC", "above the lowest"]
-        yield Table(f"comparison{suffix}", title, columns, rows, notes=[_AIC])
-
-        rows = []
-        for larger, smaller, test in fits.comparison.tests:
-            f_cells: list[Cell] = [Figure(""), Figure("")]
-            if test.f is not None:
-                f_cells = [figure(test.f, ".2f"), int(test.denominator_df)]
-            chi_square = figure(test.chi_square, ".2f")
-            rows.append(
-                [f"{larger} against {smaller}", chi_square, test.df, *f_cells, p_cell(test.p)]
-            )
-        if rows:
-            columns = ["formulas", "chi-square", "df", "F", "F's error df", "p"]
-            title = f"Nested formulas of “{variant}”"
-            yield Table(f"nested{suffix}", title, columns, rows, notes=[_NESTED])
+        for number, model in enumerate(comparison.models, start=1)
+        if model.quality
+    ]
+    first_model = comparison.models[0]
+    shared_rows = format_count(first_model.rows, first_model.unit)
+    title = f"The formulas of “{variant}”, on the same {shared_rows}"
+    columns = ["formula", "parameters", "log likelihood", "AIC", "above the lowest"]
+    return Table(name, title, columns, rows, notes=[_AIC_NOTE])
 
 
-def _first_cells(analysis: VariableAnalysis) -> DataFrame:
+def _nested_tests_table(name: str, variant: str, comparison: ModelComparison) -> Table:
+    """Return a table with the likelihood-ratio test of each nested pair of formulas."""
+    rows: list[list[Cell]] = []
+    for larger, smaller, test in comparison.tests:
+        f_cells: list[Cell] = [Figure(""), Figure("")]
+        if test.f is not None:
+            f_cells = [figure(test.f, ".2f"), int(test.denominator_df)]
+        chi_square = figure(test.chi_square, ".2f")
+        rows.append([f"{larger} against {smaller}", chi_square, test.df, *f_cells, p_cell(test.p)])
+    columns = ["formulas", "chi-square", "df", "F", "F's error df", "p"]
+    return Table(name, f"Nested formulas of “{variant}”", columns, rows, notes=[_NESTED_TESTS_NOTE])
+
+
+def _first_outcome_cells(analysis: VariableAnalysis) -> DataFrame:
     return analysis.crosstabs[analysis.crosstabs["variant"] == analysis.first_outcome]
 
 
-def _measure(analysis: VariableAnalysis) -> str:
-    return "mean" if analysis.model.is_linear else "%"
+def _statistic_name(model: Model) -> str:
+    return "mean" if model.is_linear else "%"
 
 
-def _grid_cell(model: Model, n_rows: float, mean: float, mark: str) -> Figure:
+def _grid_cell(model: Model, n_tokens: float, mean: float, mark: str) -> Figure:
+    """Format a cross-tabulation's cell, as "100.0 (12) knockout"; or its mark, if it is empty."""
     if isna(mean):
         return Figure(mark)
-    return Figure(f"{written(mean_cell(model, mean))} ({int(n_rows):,}) {mark}".rstrip())
+    return Figure(f"{written(mean_cell(model, mean))} ({int(n_tokens):,}) {mark}".rstrip())

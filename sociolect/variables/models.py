@@ -1,4 +1,4 @@
-"""The models of one variant: who uses it and with whom, and whether she matches her partner."""
+"""Fit a variant's regressions on transcripts: who uses it, with whom, and partner matching."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,72 +16,83 @@ from sociolect.statistics.formulas import names_in, read_formula
 from sociolect.statistics.model import Factor, Model, OutcomeWords
 from sociolect.statistics.model_comparison import ModelComparison, compare_models
 from sociolect.statistics.regression import regress
-from sociolect.variables.choices import Choices
+from sociolect.variables.occasions import Occasions
 
 HABIT = "partner_habit"
 PARTNER_LAST = "partner_last"
 OWN_LAST = "own_last"
-CONTROLS = control_names("variant")
-_SIDES = ("speaker", "conversation")
+DRIFT_CONTROLS = control_names("variant")
+_CONVERSATION = ("conversation",)
+_SPEAKER_IN_CONVERSATION = ("speaker", "conversation")
 
 
 @dataclass(frozen=True)
-class Fits:
-    """The models of one variant against the rest.
+class VariantModels:
+    """The fitted models of one variant against the rest, or of a measurement.
 
     Attributes:
-        model: Of who uses it, and with whom.
-        matching: The same with the partner's habit or, where there is none, her last token. It is
-            None where nobody has a partner, or a user's formula doesn't ask for the habit.
-        same_rows: `model` on the rows that have a habit; or None if too few do.
-        partner_attributes: The columns about who the partner is.
-        others: The models of a user's further formulas.
-        comparison: That of `model` and those, if each has a fit.
+        model: The main model: the default one, or the user's first formula.
+        matching: The main model plus the partner's habit or, without habits, her last token. It is
+            None if nobody has a partner, or if a user's formula doesn't name the habit.
+        without_habit: The main model on the rows that have a habit, or None if too few do.
+        partner_attributes: The columns that hold the partner's attributes.
+        other_models: The models of the user's formulas after the first.
+        comparison: The comparison of all her formulas, if each could be fitted.
     """
 
     model: Model
     matching: Model | None = None
-    same_rows: Model | None = None
+    without_habit: Model | None = None
     partner_attributes: Collection[str] = ()
-    others: Sequence[Model] = ()
+    other_models: Sequence[Model] = ()
     comparison: ModelComparison | None = None
 
     @property
     def warnings(self) -> list[str]:
-        """Those of all its models."""
-        models = [self.model, self.matching, *self.others]
-        warnings = [warning for model in models if model for warning in model.warnings]
-        if self.others and not self.comparison:
-            warnings.append("The formulas aren't compared, as one has no fit on their common rows.")
+        """The warnings of all these models."""
+        warnings: list[str] = []
+        for model in (self.model, self.matching, *self.other_models):
+            if model:
+                warnings += model.warnings
+        if self.other_models and not self.comparison:
+            warnings.append(
+                "The formulas aren't compared, as one can't be fitted to the rows that they share."
+            )
         return warnings
 
     @property
     def verdict(self) -> str:
-        """Tell matching how a partner talks from audience design: adapting to who she is."""
-        if not (self.matching and self.same_rows):
+        """Whether people match how a partner talks, or adapt to who she is (audience design).
+
+        It is `matching`, `audience design`, `both`, `neither` or `unknown`.
+        """
+        if not (self.matching and self.without_habit):
             return "unknown"
         habit = self.matching.basis_for(HABIT).factors.get(HABIT)
         if not habit or habit.is_in_interaction or not habit.effects:
             return "unknown"
-        without_habit = self.significant_attributes(self.same_rows)
-        in_both = without_habit & self.significant_attributes(self.matching)
+        significant_without_habit = self.significant_attributes(self.without_habit)
+        significant_in_both = significant_without_habit & self.significant_attributes(self.matching)
         if habit.is_significant and habit.effects[0].estimate > 0:
-            return "both" if in_both else "matching"
-        if in_both:
+            return "both" if significant_in_both else "matching"
+        if significant_in_both:
             return "audience design"
-        return "unknown" if without_habit or habit.is_significant else "neither"
+        if significant_without_habit or habit.is_significant:
+            return "unknown"
+        return "neither"
 
     def significant_attributes(self, model: Model) -> set[str]:
-        """Name the partner's attributes that have an effect, with Bonferroni's correction."""
-        tested = [
+        """Return the partner's attributes that are significant after Bonferroni's correction."""
+        tested_factors = [
             name
             for name, factor in model.factors.items()
             if any(variable in self.partner_attributes for variable in factor.variables)
         ]
         significant = set()
-        for name in filter(model.has_finding, tested):
-            checks = [check.p for check in model.bias_checks if check.factor == name]
-            if max(model.finding_p(name), *checks, 0) * len(tested) < LEVEL:
+        for name in filter(model.has_finding, tested_factors):
+            p_values = [model.finding_p(name)]
+            p_values += [check.p for check in model.bias_checks if check.factor == name]
+            if max(p_values) * len(tested_factors) < LEVEL:
                 significant.add(name)
         return significant
 
@@ -91,45 +102,51 @@ def modelled_variants(variants: Sequence[str]) -> Sequence[str]:
     return variants if len(variants) > 2 else variants[:1]
 
 
-def fixed_columns(all_fits: Iterable[Fits]) -> list[str]:
-    """List the columns behind the fixed terms of some models, apart from the controls."""
-    columns = []
-    for fits in all_fits:
-        for model in (fits.model, *fits.others):
+def fixed_effect_columns(all_models: Iterable[VariantModels]) -> list[str]:
+    """List the columns that the models' fixed effects use, apart from the drift controls."""
+    columns: list[str] = []
+    for models in all_models:
+        for model in (models.model, *models.other_models):
             assert model.whole_design
             formula = model.whole_design.formula
-            for name in (name for term in formula.terms for name in term):
-                columns += formula.variables[name].columns
-    return [name for name in dict.fromkeys(columns) if name not in CONTROLS]
+            for term in formula.terms:
+                for name in term:
+                    columns += formula.variables[name].columns
+    return [column for column in dict.fromkeys(columns) if column not in DRIFT_CONTROLS]
 
 
-def outcome_of(variant: str) -> str:
-    """Write the left side of a variant's formula."""
+def distinct_warnings(all_models: Iterable[VariantModels]) -> list[str]:
+    """List the warnings of every variant's models, without repeats."""
+    return list(dict.fromkeys(warning for models in all_models for warning in models.warnings))
+
+
+def outcome_expression(variant: str) -> str:
+    """Return the left side of the formula that sets a variant against the rest."""
     return f'I(variant == "{variant}")'
 
 
-def outcome_name(variant: str) -> str:
-    """Give that outcome as a fitted model names it."""
+def fitted_outcome_name(variant: str) -> str:
+    """Return a variant's outcome expression as `Model.outcome` spells it, without spaces."""
     return f'I(variant=="{variant}")'
 
 
-class Fitter:
-    """Fits the models of one variant.
+class VariantFitter:
+    """Fits the models of one variant in a corpus of transcripts.
 
     Args:
-        choices: The occasions that a person coded, or that the words themselves give.
-        rows: A row for each of those that is to be modelled, labelled by its number among them.
-        variants: Their names.
-        variant: Which of those is the outcome.
+        occasions: The variable's occasions, without those that a model labelled.
+        rows: A row for each occasion to model, indexed by its position in `occasions`.
+        variants: The names of all the variants.
+        variant: The variant that is the outcome.
         unit: What is counted: a token or, for a rate, a word or an utterance.
         attributes: The names of the speakers' attributes.
-        n_model_labelled: How many of the unit are left out of `choices`, as a model labelled them.
+        n_model_labelled: How many units were left out of `occasions` as model-labelled.
     """
 
     def __init__(
         self,
         *,
-        choices: Choices,
+        occasions: Occasions,
         rows: DataFrame,
         variants: Sequence[str],
         variant: str,
@@ -137,178 +154,223 @@ class Fitter:
         attributes: Sequence[str],
         n_model_labelled: int,
     ) -> None:
-        self._choices = choices
+        self._occasions = occasions
         self._variant = variant
-        self._number = variants.index(variant)
+        self._variant_index = variants.index(variant)
         self._unit = unit
         self._partner_attributes = [f"partner_{name}" for name in attributes]
         self._n_model_labelled = n_model_labelled
-        self._hits = choices.hits[:, self._number]
-        self._rows = rows.assign(**{HABIT: Series(choices.habits(self._number))})
+        self._counts = occasions.counts[:, self._variant_index]
+        self._rows = rows.assign(**{HABIT: Series(occasions.habits(self._variant_index))})
 
-    def fit_default(self, terms: Sequence[str], random: Sequence[str]) -> Fits:
-        """Fit the default terms and random effects, and again with a test of matching."""
-
-        def formula(*more_terms: str) -> str:
-            return f"{outcome_of(self._variant)} ~ {' + '.join([*terms, *more_terms, *random])}"
-
-        model = self._fit(formula(), self._rows)
+    def fit_default(self, fixed_terms: Sequence[str], random_terms: Sequence[str]) -> VariantModels:
+        """Fit the default model, and a second one that tests whether people match their partner."""
+        formula = self._formula([*fixed_terms, *random_terms])
+        model = self._fit(formula, self._rows)
         if self._rows["partner"].isna().all():
-            return Fits(model)
-        with_habit = self._rows[self._rows[HABIT].notna()]
-        purpose = " that tests matching"
-        if with_habit["partner"].nunique() < FEWEST_PEOPLE:
-            rows = self._with_last_tokens(self._with_controls(self._rows))
-            return Fits(model, self._fit(formula(PARTNER_LAST, OWN_LAST, *CONTROLS), rows, purpose))
+            return VariantModels(model)
 
-        matching = self._with_error_check(self._fit(formula(HABIT), with_habit, purpose))
-        has_same_rows = matching.rows == model.rows
-        return Fits(
+        purpose = " that tests matching"
+        habit_rows = self._rows[self._rows[HABIT].notna()]
+        if habit_rows["partner"].nunique() < FEWEST_PEOPLE:
+            terms = [*fixed_terms, PARTNER_LAST, OWN_LAST, *DRIFT_CONTROLS, *random_terms]
+            rows = self._add_last_tokens(self._add_drift_controls(self._rows))
+            return VariantModels(model, matching=self._fit(self._formula(terms), rows, purpose))
+
+        habit_formula = self._formula([*fixed_terms, HABIT, *random_terms])
+        matching = self._fit(habit_formula, habit_rows, purpose)
+        matching = self._add_measurement_error_check(matching)
+        without_habit = model
+        if matching.rows != model.rows:
+            without_habit = self._fit(formula, habit_rows, purpose)
+        return VariantModels(
             model=model,
             matching=matching,
-            same_rows=model if has_same_rows else self._fit(formula(), with_habit, purpose),
+            without_habit=without_habit,
             partner_attributes=self._partner_attributes,
         )
 
-    def fit_formulas(self, texts: Sequence[str]) -> Fits:
+    def fit_formulas(self, formulas: Sequence[str]) -> VariantModels:
         """Fit a user's formulas, and compare them if there are several. The first is the model."""
-        first, *rest = map(self._fit_formula, texts)
-        if not rest:
-            return first
-        others = [fits.model for fits in rest]
-        table = self._weighted(self._with_controls(self._rows))
-        comparison = compare_models([first.model, *others], table, self._regress)
-        return replace(first, others=others, comparison=comparison)
+        main_models = self._fit_formula(formulas[0])
+        other_models = [self._fit_formula(formula).model for formula in formulas[1:]]
+        if not other_models:
+            return main_models
+        table = self._to_bernoulli_rows(self._add_drift_controls(self._rows))
+        comparison = compare_models([main_models.model, *other_models], table, self._regress)
+        return replace(main_models, other_models=other_models, comparison=comparison)
 
-    def _fit_formula(self, text: str) -> Fits:
-        """Fit a user's formula as it is, and again with drift allowed for if a term needs that."""
-        needs_controls = names_in(text) & {PARTNER_LAST, OWN_LAST, *CONTROLS}
-        rows = self._with_controls(self._rows) if needs_controls else self._rows
-        model = self._with_drift_check(self._fit(text, rows), rows)
-        if HABIT not in model.factors or model.outcome != outcome_name(self._variant):
-            return Fits(model)
-        model = self._with_error_check(model)
-        return Fits(model, model, model, self._partner_attributes)
+    def _formula(self, terms: Sequence[str]) -> str:
+        return f"{outcome_expression(self._variant)} ~ {' + '.join(terms)}"
+
+    def _fit_formula(self, formula: str) -> VariantModels:
+        """Fit a user's formula as written, with the checks that its terms about partners need."""
+        rows = self._rows
+        if names_in(formula) & {PARTNER_LAST, OWN_LAST, *DRIFT_CONTROLS}:
+            rows = self._add_drift_controls(rows)
+        model = self._add_drift_check(self._fit(formula, rows), rows)
+        if HABIT not in model.factors or model.outcome != fitted_outcome_name(self._variant):
+            return VariantModels(model)
+        model = self._add_measurement_error_check(model)
+        # No second formula is fitted, so the verdict rests on this model alone.
+        return VariantModels(
+            model=model,
+            matching=model,
+            without_habit=model,
+            partner_attributes=self._partner_attributes,
+        )
 
     def _fit(
-        self, formula: str, rows: DataFrame, purpose: str = "", controls: Collection[str] = CONTROLS
+        self,
+        formula: str,
+        rows: DataFrame,
+        purpose: str = "",
+        controls: Collection[str] = DRIFT_CONTROLS,
     ) -> Model:
-        return self._regress(formula, self._weighted(rows), purpose, controls)
+        """Fit a formula to a table with a row for each occasion. See `_regress` for the rest."""
+        return self._regress(formula, self._to_bernoulli_rows(rows), purpose, controls)
 
     def _regress(
         self,
         formula: str,
         table: DataFrame,
         purpose: str = "",
-        controls: Collection[str] = CONTROLS,
+        controls: Collection[str] = DRIFT_CONTROLS,
     ) -> Model:
+        """Fit a formula to a table in which each row has one outcome.
+
+        `purpose` follows the variant's name in messages, and the `controls` get no test.
+        """
         words = OutcomeWords(f"“{self._variant}”{purpose}", predicate=f"is “{self._variant}”")
         return regress(
             formula,
             table,
             self._unit,
-            outcome_words={outcome_name(self._variant): words},
+            outcome_words={fitted_outcome_name(self._variant): words},
             controls=controls,
             n_model_labelled=self._n_model_labelled,
         )
 
-    def _with_drift_check(self, model: Model, rows: DataFrame) -> Model:
-        """Check a formula's terms about the last token, and about the partner's habit.
+    def _add_drift_check(self, model: Model, rows: DataFrame) -> Model:
+        """Attach a refitted model that tests whether topic drift explains last tokens or habits.
 
-        A habit leaves one conversation out, so it is low where that one's topic favoured the
-        variant. That passes for matching if the partners share the conversation's random effect.
+        Terms about the last token are refitted with the drift controls. The habit is refitted with
+        an intercept for each speaker in each conversation. That is because a habit leaves one
+        conversation out, so it is low where that one's topic favoured the variant, which looks
+        like matching if the partners share the conversation's random effect.
         """
         if model.design is None:
             return model
         formula = read_formula(model.formula, [*rows, "variant"])
-        after_last_token = formula.terms_using([PARTNER_LAST, OWN_LAST])
-        additions = [name for name in CONTROLS if after_last_token and (name,) not in formula.terms]
-        marked = after_last_token if additions else []
+        terms_to_check: list[str] = []
 
-        shares_an_effect = any(random.group == ("conversation",) for random in formula.random)
-        if formula.terms_using([HABIT]) and shares_an_effect:
-            marked += formula.terms_using([HABIT])
-            apart = [
-                replace(random, group=_SIDES) if random.group == ("conversation",) else random
-                for random in formula.random
-            ]
-            formula = formula.with_terms(formula.terms, apart)
-        if not marked:
+        added_controls = []
+        last_token_terms = formula.terms_using([PARTNER_LAST, OWN_LAST])
+        if last_token_terms:
+            added_controls = [name for name in DRIFT_CONTROLS if (name,) not in formula.terms]
+        if added_controls:
+            terms_to_check += last_token_terms
+
+        habit_terms = formula.terms_using([HABIT])
+        if habit_terms and any(effect.group == _CONVERSATION for effect in formula.random):
+            terms_to_check += habit_terms
+            random_effects = []
+            for effect in formula.random:
+                if effect.group == _CONVERSATION:
+                    effect = replace(effect, group=_SPEAKER_IN_CONVERSATION)
+                random_effects.append(effect)
+            formula = formula.with_terms(formula.terms, random_effects)
+
+        if not terms_to_check:
             return model
-        checked = self._fit(" + ".join([formula.text, *additions]), rows)
-        return with_checked_model(model, checked, marked)
+        refitted = self._fit(" + ".join([formula.text, *added_controls]), rows)
+        return with_checked_model(model, refitted, terms_to_check)
 
-    def _with_error_check(self, model: Model) -> Model:
-        """Check the partner's attributes against what mere matching would leave to them.
+    def _add_measurement_error_check(self, model: Model) -> Model:
+        """Test each partner attribute against the effect that matching alone would give it.
 
-        A habit is measured with error, so attributes tell more of how someone talks than it does
-        alone. A model of each speaker's tokens, on her own habit and attributes, finds how much.
+        A habit is measured with error, so someone's attributes still predict how she talks once
+        it is in the model. A model of each speaker's tokens, on her own habit and attributes,
+        estimates by how much.
         """
-        matching = model.basis_for(HABIT).term(HABIT)
-        names = [name for name in model.factors if name in self._partner_attributes]
-        if not (matching and names):
+        partner_habit = model.basis_for(HABIT).term(HABIT)
+        partner_columns = [name for name in model.factors if name in self._partner_attributes]
+        if not (partner_habit and partner_columns):
             return model
-        attributes = [name.removeprefix("partner_") for name in names]
-        rows = self._rows.assign(**{HABIT: Series(self._choices.habits(self._number, "role"))})
+        attributes = [column.removeprefix("partner_") for column in partner_columns]
+        speaker_model = self._fit_speaker_habit_model(attributes)
+        speaker_habit = speaker_model.term(HABIT)
+        if not (speaker_habit and speaker_habit.is_significant and speaker_habit.estimate > 0):
+            return model
+
+        matching_strength = partner_habit.estimate / speaker_habit.estimate
+        checks = []
+        for column, attribute in zip(partner_columns, attributes, strict=True):
+            factor = model.basis_for(column).factors[column]
+            speaker_effects = _equivalent_contrasts(factor, speaker_model.factors.get(attribute))
+            if speaker_effects and not factor.is_in_interaction:
+                check = check_against_bias(
+                    factor,
+                    [matching_strength * estimate for estimate in speaker_effects],
+                    name="measurement error",
+                    source="matching a habit that is measured with error",
+                )
+                checks.append(check)
+        return with_bias_checks(model, checks)
+
+    def _fit_speaker_habit_model(self, attributes: Sequence[str]) -> Model:
+        """Regress the variant on the speaker's attributes and her own habit, named `HABIT`."""
+        speaker_habits = Series(self._occasions.habits(self._variant_index, "role"))
+        rows = self._rows.assign(**{HABIT: speaker_habits})
         terms = [*column_terms(rows, attributes), HABIT, "(1 | speaker:conversation)"]
-        own_talk = self._fit(
-            f"{outcome_of(self._variant)} ~ {' + '.join(terms)}",
+        return self._fit(
+            self._formula(terms),
             rows,
             purpose=" by each speaker's own habit",
             controls=[*attributes, HABIT],  # none of them needs a test
         )
-        consistency = own_talk.term(HABIT)
-        if not (consistency and consistency.is_significant and consistency.estimate > 0):
-            return model
 
-        share_passed_on = matching.estimate / consistency.estimate
-        checks = []
-        for name, attribute in zip(names, attributes, strict=True):
-            factor = model.basis_for(name).factors[name]
-            own_effects = _same_contrasts(factor, own_talk.factors.get(attribute))
-            if own_effects and not factor.is_in_interaction:
-                biases = [share_passed_on * estimate for estimate in own_effects]
-                source = "matching a habit that is measured with error"
-                checks.append(
-                    check_against_bias(factor, biases, name="measurement error", source=source)
-                )
-        return with_bias_checks(model, checks)
-
-    def _with_controls(self, rows: DataFrame) -> DataFrame:
-        has_variant = (self._hits > 0).astype(float)
-        controls = self._choices.neighbours.controls("variant", has_variant)
+    def _add_drift_controls(self, rows: DataFrame) -> DataFrame:
+        """Return the rows with columns for how common the variant was on recent occasions."""
+        has_variant = (self._counts > 0).astype(float)
+        controls = self._occasions.neighbours.controls("variant", has_variant)
         return rows.assign(**{name: values[rows.index] for name, values in controls.items()})
 
-    def _with_last_tokens(self, rows: DataFrame) -> DataFrame:
-        """Keep the rows that follow one of each speaker's, with whether those had the variant."""
-        partners_last = self._choices.last("partner")[rows.index]
-        own_last = self._choices.last("role")[rows.index]
-        has_variant = (self._hits > 0).astype(float)
-        columns = {PARTNER_LAST: has_variant[partners_last], OWN_LAST: has_variant[own_last]}
-        return rows.assign(**columns)[(partners_last != NO_INDEX) & (own_last != NO_INDEX)]
+    def _add_last_tokens(self, rows: DataFrame) -> DataFrame:
+        """Add whether the speaker's and the partner's last occasions had the variant.
 
-    def _weighted(self, rows: DataFrame) -> DataFrame:
-        """For a rate, make each utterance two weighted rows: the variant's tokens, and the rest."""
-        if not self._choices.is_rate:
+        Rows are dropped where either of them hasn't had an occasion yet.
+        """
+        partner_last = self._occasions.previous_occasions("partner")[rows.index]
+        speaker_last = self._occasions.previous_occasions("role")[rows.index]
+        has_variant = (self._counts > 0).astype(float)
+        columns = {PARTNER_LAST: has_variant[partner_last], OWN_LAST: has_variant[speaker_last]}
+        return rows.assign(**columns)[(partner_last != NO_INDEX) & (speaker_last != NO_INDEX)]
+
+    def _to_bernoulli_rows(self, rows: DataFrame) -> DataFrame:
+        """For a rate, split each utterance into weighted rows for the variant and for the rest."""
+        if not self._occasions.is_rate:
             return rows
-        hits = self._hits[rows.index]
-        misses = self._choices.totals[rows.index] - hits
-        parts = [
-            rows.assign(variant=variant, **{WEIGHT: weights})[weights > 0]
-            for variant, weights in ((self._variant, hits), (f"not {self._variant}", misses))
-        ]
-        return concat(parts, ignore_index=True)
+        successes = self._counts[rows.index]
+        failures = self._occasions.totals[rows.index] - successes
+        success_rows = rows.assign(variant=self._variant, **{WEIGHT: successes})
+        failure_rows = rows.assign(variant=f"not {self._variant}", **{WEIGHT: failures})
+        return concat([success_rows[successes > 0], failure_rows[failures > 0]], ignore_index=True)
 
 
-def _same_contrasts(factor: Factor, other: Factor | None) -> list[float] | None:
-    """Estimate a factor's contrasts from another model's factor, whose reference may differ."""
-    if other is None:
+def _equivalent_contrasts(factor: Factor, other_factor: Factor | None) -> list[float] | None:
+    """Return another model's estimates of a factor's contrasts, or None if it lacks a level.
+
+    The two models may have different reference levels.
+    """
+    if other_factor is None:
         return None
-    log_odds = {effect.reference: 0.0 for effect in other.effects if effect.reference}
-    log_odds |= {effect.level: effect.estimate for effect in other.effects}
-    estimates = [
-        log_odds.get(effect.level, np.nan)
-        - (log_odds.get(effect.reference, np.nan) if effect.reference else 0)
-        for effect in factor.effects
-    ]
+    log_odds = {effect.reference: 0.0 for effect in other_factor.effects if effect.reference}
+    log_odds |= {effect.level: effect.estimate for effect in other_factor.effects}
+    estimates = []
+    for effect in factor.effects:
+        estimate = log_odds.get(effect.level, np.nan)
+        if effect.reference:
+            estimate -= log_odds.get(effect.reference, np.nan)
+        estimates.append(estimate)
     return None if np.isnan(estimates).any() else estimates

@@ -1,4 +1,4 @@
-"""The page about a variable."""
+"""Assemble the HTML report of a variable's analysis from its findings, tables and charts."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,7 +6,7 @@ from sociolect.corpora.conversation import UNKNOWN
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.errors import format_list, plural
 from sociolect.results.charts import Bar, Chart, bars, dots
-from sociolect.results.concordance import MOST_LINES, Concordance, Line
+from sociolect.results.concordance import MOST_LINES, Concordance
 from sociolect.results.evidence import About
 from sociolect.results.methods import installed, software
 from sociolect.results.model_blocks import (
@@ -27,57 +27,72 @@ from sociolect.variables.model_checks import comparison_tables, crosstab_grids
 from sociolect.variables.models import HABIT
 from sociolect.variables.results import VariableAnalysis
 
-_POOLED = (
-    "A level's tokens are pooled, so those who say most count most. The model below allows for "
-    f"that. An attribute's level with under {FEWEST_IN_A_GROUP} people isn't shown."
+_POOLING_NOTE = (
+    "Each level pools its speakers' tokens, so speakers with more tokens count more. The model "
+    f"below allows for that. An attribute's level with under {FEWEST_IN_A_GROUP} people isn't shown."
 )
-_MATCHING = (
+_MATCHING_NOTE = (
     "People may adapt to who their partner is (audience design), or to how she talks (matching). "
     "Her tokens in the same conversation can't tell these apart, since both speakers share a "
     "topic. Her habit can: the log odds of the variant in her conversations with other people. "
-    "Without a habit, the model asks whether her last token predicts more than its neighbours do."
+    "If too few partners have other conversations, the model asks instead whether her last token "
+    "predicts the variant better than the tokens around it do."
 )
-_HABIT = (
+_HABIT_METHOD = (
     "A partner's habit is the log odds of the outcome in her conversations with other people, "
     "after Cohen Priva and Sanker."
 )
-_CROSSTABS = (
-    "An empty cell has no token, and a knockout has one outcome throughout. Where there are many, "
-    "two factors overlap, and their effects are hard to tell apart. --collapse joins levels."
+_CROSSTABS_NOTE = (
+    "An empty cell has no tokens, and in a knockout every token has the same outcome. Where there "
+    "are many, two factors overlap, and their effects are hard to separate. To merge levels, use "
+    "--collapse."
 )
-_MOST_CHARTED = 60  # levels
-_PLACES = ("just before the token", "as the token", "as the token, or just before it")
-_HEADINGS = ("speaker, utterance", "variant", "said", "before", "from the token", "excluded")
+_CONCORDANCE_NOTE = (
+    "A slash ends an utterance, and xxx is unintelligible or untranscribed. Choose a line to see "
+    "its context. tokens.xlsx has the same rows, for you to code and correct."
+)
+_MAX_CHARTED_LEVELS = 60
+_MAX_WORDS_IN_MENU = 50  # by which the concordance can be filtered
+_SEARCH_POSITIONS = ("just before the token", "as the token", "as the token, or just before it")
+_CONCORDANCE_HEADINGS = (
+    "speaker, utterance",
+    "variant",
+    "word",
+    "left context",
+    "token and right context",
+    "excluded",
+)
 
 
 def variable_page(analysis: VariableAnalysis) -> Page:
-    """Make the page of a variable's shares, models, courses and tokens."""
-    models = tables.named_models(analysis, "model")
-    others = tables.formula_models(analysis)
+    """Build the report of a variable's shares, models, convergence and tokens."""
+    models = tables.main_models(analysis)
     grids = {name: [grid] for name, grid in crosstab_grids(analysis).items()}
+    weights_heading = "Factor weights" if analysis.variants else "Estimates by level"
     counts_heading = "Who uses which variant" if analysis.variants else "The measurements"
     sections: dict[str, list[Block]] = {
-        "The table for a paper": list(tables.weights_tables(models)),
+        weights_heading: list(tables.weights_tables(models)),
         counts_heading: list(_count_blocks(analysis)),
-        "Cross-tabulations": [Choice("Factors", grids), _CROSSTABS] if grids else [],
+        "Cross-tabulations": [Choice("Factors", grids), _CROSSTABS_NOTE] if grids else [],
         "The model": _model_blocks(models),
-        "The formulas compared": [
+        "Model comparison": [
             *comparison_tables(analysis),
-            *_model_blocks(others),
+            *_model_blocks(tables.comparison_models(analysis)),
         ],
     }
     if not analysis.outcome:
         sections |= _transcript_sections(analysis)
     sections["What was left out"] = left_out(analysis.notes, analysis.skipped)
+
     findings = analysis.findings
-    names = analysis.variants or [analysis.first_outcome]
+    quoted_names = [f"“{name}”" for name in analysis.variants or [analysis.first_outcome]]
     return Page(
-        title=f"{format_list(f'“{name}”' for name in names)} in {analysis.title}",
+        title=f"{format_list(quoted_names)} in {analysis.title}",
         about=About(analysis.title),
         findings=findings,
         sections=sections,
         warnings=analysis.warnings,
-        methods=f"{findings[0]} {_methods(analysis)}",
+        methods=f"{findings[0]} {_methods_paragraph(analysis)}",
         private=analysis.private,
         summary=analysis.summary,
         chart=main_effects_chart(models[0]) or _shares_chart(analysis),
@@ -85,84 +100,94 @@ def variable_page(analysis: VariableAnalysis) -> Page:
 
 
 def _shares_chart(analysis: VariableAnalysis) -> Chart | None:
+    """Return a bar chart of the variants' shares, or None for a measurement."""
+    if not analysis.variants:
+        return None
     shares = [
-        Bar(variant, "", 100 * analysis.corpus[f"share_{variant}"].item())
+        Bar(label=variant, series="", value=100 * analysis.corpus[f"share_{variant}"].item())
         for variant in analysis.variants
     ]
-    axis = f"{plural(analysis.unit).capitalize()}, %"
-    return bars("variants", "The share of each variant", (axis, ""), shares) if shares else None
+    axis_label = f"{plural(analysis.unit).capitalize()}, %"
+    return bars("variants", "The share of each variant", (axis_label, ""), shares)
 
 
 def _transcript_sections(analysis: VariableAnalysis) -> dict[str, list[Block]]:
-    matching = _model_blocks(tables.named_models(analysis, "matching", "same_rows"))
+    """Return the sections that a token table lacks: matching, convergence and the concordance."""
+    matching = _model_blocks(tables.matching_models(analysis))
     return {
-        "Who the partner is, or how she talks?": [_MATCHING, *matching] if matching else [],
-        "Over the conversation": [
+        "Audience design or matching?": [_MATCHING_NOTE, *matching] if matching else [],
+        "Convergence over the conversation": [
             *timeline_blocks(analysis.timelines, analysis.variants, "variant"),
             *course_blocks(analysis.convergence, f"“{analysis.first_outcome}”"),
         ],
-        "Every token": [Personal(list(_concordance(analysis)))],
+        "Concordance": [Personal(list(_concordance_blocks(analysis)))],
     }
 
 
-def _methods(analysis: VariableAnalysis) -> str:
+def _methods_paragraph(analysis: VariableAnalysis) -> str:
+    """Describe the models and the software, for a paper's methods section."""
     models = tables.all_models(analysis)
     texts = [methods_text(models), software(installed())]
     if any(HABIT in named.model.factors for named in models):
-        texts.insert(0, _HABIT)
-    return " ".join(filter(None, texts))
+        texts.insert(0, _HABIT_METHOD)
+    return " ".join(text for text in texts if text)
 
 
 def _count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
-    first = analysis.first_outcome
-    people = analysis.speakers
-    column = tables.main_column(analysis)
-    are_shares = bool(analysis.variants)
-    scale = 100 if are_shares else 1
-    axis = f"“{first}”, %" if are_shares else f"Mean “{first}”"
+    """Yield the tables and charts of raw shares or means: overall, by factor and by speaker."""
+    outcome = analysis.first_outcome
+    column = tables.outcome_column(analysis)
+    has_variants = bool(analysis.variants)
+    scale = 100 if has_variants else 1
+    axis_label = f"“{outcome}”, %" if has_variants else f"Mean “{outcome}”"
     yield tables.corpus_table(analysis)
 
-    charted = analysis.levels[analysis.levels["factor"].isin(analysis.factors)][:_MOST_CHARTED]
-    if len(charted):
-        heights = [
-            Bar(label=f"{factor}: {level}", series="", value=scale * height)
-            for factor, level, height in charted[["factor", "level", column]].to_numpy()
+    levels = analysis.levels
+    charted_levels = levels[levels["factor"].isin(analysis.factors)].head(_MAX_CHARTED_LEVELS)
+    if len(charted_levels):
+        points = [
+            Bar(label=f"{factor}: {level}", series="", value=scale * value)
+            for factor, level, value in charted_levels[["factor", "level", column]].to_numpy()
         ]
-        yield dots("by-factor", f"“{first}” by each factor", axis, heights, from_zero=are_shares)
-    if len(analysis.levels):
+        title = f"“{outcome}” by each factor"
+        yield dots("by-factor", title, axis_label, points, from_zero=has_variants)
+    if len(levels):
         yield tables.levels_table(analysis)
-        yield _POOLED
+        yield _POOLING_NOTE
+
+    speakers = analysis.speakers
     yield from people_charts(
-        noun=f"use of “{first}”" if are_shares else f"“{first}”",
+        noun=f"use of “{outcome}”" if has_variants else f"“{outcome}”",
         attributes=analysis.attributes,
-        names=people["speaker"],
-        heights=scale * people[column],
-        sizes=people["total"],
-        axes=(axis, plural(analysis.unit).capitalize()),
-        from_zero=are_shares,
+        names=speakers["speaker"],
+        heights=scale * speakers[column],
+        sizes=speakers["total"],
+        axes=(axis_label, plural(analysis.unit).capitalize()),
+        from_zero=has_variants,
     )
-    speakers = Searchable(tables.speakers_table(analysis, MOST_ROWS))
-    yield Personal([speakers, *cut_short("speakers", len(people))])
+    speakers_table = Searchable(tables.speakers_table(analysis, MOST_ROWS))
+    yield Personal([speakers_table, *cut_short("speakers", len(speakers))])
 
 
 def _model_blocks(models: Sequence[NamedModel]) -> list[Block]:
-    return [block for named in models for block in model_blocks(named)]
+    return [block for model in models for block in model_blocks(model)]
 
 
-def _concordance(analysis: VariableAnalysis) -> Iterator[Block]:
-    lines = analysis.tokens[:MOST_LINES].fillna({"speaker": UNKNOWN, "exclude": ""})
-    is_common = lines["word"].isin(lines["word"].value_counts().index[:50])
+def _concordance_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
+    """Yield a searchable list of the tokens in their context, and the notes that go under it."""
+    lines = analysis.tokens.head(MOST_LINES).fillna({"speaker": UNKNOWN, "exclude": ""})
+    common_words = lines["word"].value_counts().index[:_MAX_WORDS_IN_MENU]
     lines = lines.assign(
-        previous="",
-        said=lines["word"].where(is_common, "another"),
+        previous_speaker="",
+        word=lines["word"].where(lines["word"].isin(common_words), "another"),
         left=analysis.quotations["left"],
         right=analysis.quotations["word"] + " " + analysis.quotations["right"],
     )
-    columns = [*Line._fields[:4], "variant", "said", "left", "right", "exclude"]
+    location_columns = ["conversation", "utterance", "speaker", "previous_speaker"]
+    columns = [*location_columns, "variant", "word", "left", "right", "exclude"]
     cells = lines[columns].to_numpy(object).tolist()
-    yield Concordance.of(cells, _HEADINGS, _PLACES, analysis.around, is_of_tokens=True)
-    yield (
-        "A slash ends an utterance, and xxx is unintelligible or untranscribed. Choose a line to "
-        "see the talk around it. tokens.xlsx has these rows, to code and to correct."
+    yield Concordance.of(
+        cells, _CONCORDANCE_HEADINGS, _SEARCH_POSITIONS, analysis.around, is_of_tokens=True
     )
+    yield _CONCORDANCE_NOTE
     yield from cut_short("tokens", len(analysis.tokens), MOST_LINES)

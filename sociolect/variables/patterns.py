@@ -1,4 +1,4 @@
-"""Read the variants that a user names, and find them among a corpus's words."""
+"""Parse the variants that a user names, and search a corpus's words for their tokens."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,14 +11,23 @@ import numpy as np
 import regex
 from pandas import DataFrame
 
+from sociolect.corpora.conversation import Conversation
 from sociolect.corpora.word_table import WordTable
 from sociolect.errors import SociolectError, closest_match
 
-MOST_VARIANTS, MAX_LENGTH, MAX_REPEATS = 8, 2000, 1000
-_SECONDS, _SECONDS_A_WORD = 3, 1e-5  # that a search may take: over 20 times what a sound one does
-_NAMED = re.compile(r"([^\\(\[|=/]+)=(.*)", re.DOTALL)
-_PLAIN = re.compile(r"[\w\s'’,-]+")
+MAX_VARIANTS = 8
+_MAX_PATTERN_LENGTH = 2000
+_MAX_REPEATS = 1000
+_MAX_WORDS_FOR_HINT = 100_000  # that are searched for the one closest to a misspelt variant
+
+# A search's time limit, which is over 20 times what a reasonable pattern needs.
+_TIMEOUT_SECONDS = 3
+_TIMEOUT_SECONDS_PER_WORD = 1e-5
+
+_NAMED_VARIANT = re.compile(r"(?P<name>[^\\(\[|=/]+)=(?P<forms>.*)", re.DOTALL)
+_PLAIN_WORDS = re.compile(r"[\w\s'’,-]+")
 _RECURSION = re.compile(r"\(\?(R|[-+]?\d|&|P[>&])")
+_REPEAT_COUNT = re.compile(r"\{(\d{1,9})\d*[,}]")
 
 Variants = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 
@@ -30,114 +39,166 @@ class Variant(NamedTuple):
     forms: Sequence[str]
 
 
-def read_variants(given: Variants) -> list[Variant]:
-    """Read each `um`, `yes=yes,yep` or `um=u+m+`, or a mapping from names to their forms."""
-    pairs: list[tuple[str, str | Sequence[str]]]
-    if isinstance(given, Mapping):
-        pairs = list(given.items())
-    else:
-        texts = [given] if isinstance(given, str) else map(str, given)
-        pairs = [(m[1], m[2]) if (m := _NAMED.fullmatch(text)) else (text, text) for text in texts]
-    variants = [Variant(" ".join(str(name).split()), _forms(own)) for name, own in pairs]
-    if not 1 <= len(variants) <= MOST_VARIANTS:
-        raise SociolectError(f"variants: give 1 to {MOST_VARIANTS}, not {len(variants)}.")
+def read_variants(specification: Variants) -> list[Variant]:
+    """Parse variants written as `um`, `yes=yes,yep` or `um=u+m+`, or as a mapping to forms."""
+    variants = [parse_variant(*entry) for entry in names_and_forms(specification)]
+    if not 1 <= len(variants) <= MAX_VARIANTS:
+        raise SociolectError(f"variants: give 1 to {MAX_VARIANTS}, not {len(variants)}.")
     names = [variant.name.casefold() for variant in variants]
-    for name, forms in variants:
-        if not (name and forms) or '"' in name:
+    for variant in variants:
+        if names.count(variant.name.casefold()) > 1:
             raise SociolectError(
-                f"variants: “{name}” needs a form, and a name with no quotation marks, as "
-                "yes=yes,yep."
+                f"variants: two are named “{variant.name}”. Join them, as yes=yes,yep."
             )
-        if names.count(name.casefold()) > 1:
-            raise SociolectError(f"variants: two are named “{name}”. Join them, as yes=yes,yep.")
     return variants
 
 
-def _forms(written: str | Sequence[str]) -> list[str]:
-    if isinstance(written, str):
-        written = written.split(",") if _PLAIN.fullmatch(written) else [written]
-    forms = (normalize("NFC", str(form)).replace("’", "'").strip() for form in written)
-    return [form for form in forms if form]
+def names_and_forms(specification: Variants) -> Iterator[tuple[str, str | Sequence[str]]]:
+    """Yield each variant's name and its unparsed forms. A text without `NAME=` is both."""
+    if isinstance(specification, Mapping):
+        yield from specification.items()
+        return
+    texts = [specification] if isinstance(specification, str) else map(str, specification)
+    for text in texts:
+        match = _NAMED_VARIANT.fullmatch(text)
+        if match:
+            yield match["name"], match["forms"]
+        else:
+            yield text, text
 
 
-def find_tokens(talk: WordTable, variants: Sequence[Variant]) -> DataFrame:
-    """Each token's first word as `place`, the place after its last as `stop`, and its `variant`.
+def parse_variant(name: str, forms: str | Sequence[str]) -> Variant:
+    """Normalise a variant's name and forms. Commas separate forms, except in a pattern."""
+    name = " ".join(str(name).split())
+    if isinstance(forms, str):
+        forms = forms.split(",") if _PLAIN_WORDS.fullmatch(forms) else [forms]
+    forms = [normalize("NFC", str(form)).replace("’", "'").strip() for form in forms]
+    forms = [form for form in forms if form]
+    if not name or not forms or '"' in name:
+        raise SociolectError(
+            f"variants: “{name}” needs a form, and a name with no quotation marks, as yes=yes,yep."
+        )
+    return Variant(name, forms)
 
-    Where tokens overlap, the first is taken, and of two that start together, the longer.
+
+def find_tokens(word_table: WordTable, variants: Sequence[Variant]) -> DataFrame:
+    """Search the corpus for the variants, and return a row for each token.
+
+    `place` is the index of a token's first word, `stop` the index after its last word, and
+    `variant` its variant's index. Where tokens overlap, the first is taken, and of two that start
+    together, the longer.
     """
-    patterns = [_compiled(variant) for variant in variants]
-    # Each word is a line, so that "." stays inside it. An empty line ends an utterance.
-    texts = ["\n\n".join("\n".join(u.words) for u in one.utterances) for one in talk.conversations]
-    found = [
-        (place, stop, number)
-        for number, (variant, pattern) in enumerate(zip(variants, patterns, strict=True))
-        for place, stop in _matches(talk, texts, variant, pattern)
-    ]
-    tokens = DataFrame(found, columns=["place", "stop", "variant"], dtype=np.int64)
+    patterns = [_compile_variant(variant) for variant in variants]
+    texts = [_searchable_text(conversation) for conversation in word_table.conversations]
+    matches = []
+    for index, variant in enumerate(variants):
+        for start, stop in _matching_spans(word_table, texts, variant.name, patterns[index]):
+            matches.append((start, stop, index))
+    tokens = DataFrame(matches, columns=["place", "stop", "variant"], dtype=np.int64)
     tokens = tokens.sort_values(["place", "stop"], ascending=[True, False], kind="stable")
-    if len(both := tokens[tokens.duplicated(["place", "stop"], keep=False)][:2]):
-        one, other = (variants[number].name for number in both["variant"])
-        said = talk.text(*both[["place", "stop"]].iloc[0]).removesuffix(" /")
-        raise SociolectError(f"variants: “{said}” counts as both {one} and {other}. Narrow one.")
-    free, kept = 0, []
-    for place, stop in tokens[["place", "stop"]].to_numpy().tolist():
-        kept.append(place >= free)
-        free = stop if kept[-1] else free
-    return tokens[np.array(kept, bool)].reset_index(drop=True)
+
+    ambiguous = tokens[tokens.duplicated(["place", "stop"], keep=False)]
+    if len(ambiguous):
+        first_name, second_name = (variants[index].name for index in ambiguous["variant"].head(2))
+        start, stop = ambiguous[["place", "stop"]].iloc[0]
+        text = word_table.text(start, stop).removesuffix(" /")
+        raise SociolectError(
+            f"variants: “{text}” counts as both “{first_name}” and “{second_name}”. Change one "
+            "of them so that they don't overlap."
+        )
+    return _drop_overlapping_tokens(tokens)
 
 
-def never_occurs(talk: WordTable, variant: Variant) -> SociolectError:
-    """The error for a variant without a token."""
-    hint = "A pattern must match whole words, which have no punctuation."
-    if _PLAIN.fullmatch(form := variant.forms[0]) and " " not in form:
-        common = {word.casefold() for word in talk.words[:: len(talk.words) // 10**5 + 1]}
-        hint = f"The closest word is “{closest_match(form.casefold(), common)}”."
+def missing_variant_error(word_table: WordTable, variant: Variant) -> SociolectError:
+    """Return the error for a variant that has no token, with the closest word as a hint."""
+    form = variant.forms[0]
+    if _PLAIN_WORDS.fullmatch(form) and " " not in form:
+        step = len(word_table.words) // _MAX_WORDS_FOR_HINT + 1
+        vocabulary = {word.casefold() for word in word_table.words[::step]}
+        hint = f"The closest word is “{closest_match(form.casefold(), vocabulary)}”."
+    else:
+        hint = "A pattern must match whole words, which have no punctuation."
     return SociolectError(f"variants: “{variant.name}” never occurs in the corpus. {hint}")
 
 
-def _compiled(variant: Variant) -> regex.Pattern[str]:
-    problem = f"variants: the pattern of “{variant.name}”"
+def _searchable_text(conversation: Conversation) -> str:
+    """Write a word on each line, and an empty line between utterances.
+
+    A pattern's "." then stays inside a word, and a phrase inside an utterance.
+    """
+    return "\n\n".join("\n".join(utterance.words) for utterance in conversation.utterances)
+
+
+def _drop_overlapping_tokens(tokens: DataFrame) -> DataFrame:
+    """Go through sorted tokens, and drop each that starts before the last kept one has ended."""
+    keep = np.zeros(len(tokens), bool)
+    previous_stop = 0
+    for row, (start, stop) in enumerate(tokens[["place", "stop"]].to_numpy().tolist()):
+        if start >= previous_stop:
+            keep[row] = True
+            previous_stop = stop
+    return tokens[keep].reset_index(drop=True)
+
+
+def _compile_variant(variant: Variant) -> regex.Pattern[str]:
+    """Compile a variant's forms into one pattern that matches whole words of a searchable text."""
+    error_prefix = f"variants: the pattern of “{variant.name}”"
     forms = [form[1:-1] if re.fullmatch("/.+/", form) else form for form in variant.forms]
     forms.sort(key=len, reverse=True)  # so that a phrase comes before its first word
-    repeats = (prod(int(n) or 1 for n in re.findall(r"\{(\d{1,9})\d*[,}]", f)) for f in forms)
-    if max(map(len, forms)) > MAX_LENGTH or max(repeats) > MAX_REPEATS:
+    if max(map(len, forms)) > _MAX_PATTERN_LENGTH or max(map(_count_repeats, forms)) > _MAX_REPEATS:
         raise SociolectError(
-            f"{problem} may have up to {MAX_LENGTH:,} characters and {MAX_REPEATS:,} repeats."
+            f"{error_prefix} may have up to {_MAX_PATTERN_LENGTH:,} characters and "
+            f"{_MAX_REPEATS:,} repeats."
         )
-    if any(map(_RECURSION.search, forms)):
-        raise SociolectError(f"{problem} calls itself, which could go on for ever.")
+    if any(_RECURSION.search(form) for form in forms):
+        raise SociolectError(f"{error_prefix} calls itself, which could go on for ever.")
+
     flags = regex.IGNORECASE | regex.MULTILINE
+    alternatives = [re.sub(" +", r"\\n", form) for form in forms]
     try:
-        lines = [regex.compile(re.sub(" +", r"\\n", form), flags).pattern for form in forms]
-        return regex.compile(f"^(?:{'|'.join(lines)})$", flags)
+        for alternative in alternatives:  # two broken forms could make one valid pattern
+            regex.compile(alternative, flags)
+        return regex.compile(f"^(?:{'|'.join(alternatives)})$", flags)
     except (regex.error, RecursionError, ValueError) as error:
         cause = getattr(error, "msg", "it has too many brackets")
         raise SociolectError(
-            f"{problem} is broken: {cause}. Put \\ before a sign that stands for itself."
+            f"{error_prefix} is not a valid regular expression: {cause}. To match a special "
+            "character itself, put \\ before it."
         ) from error
 
 
-def _matches(
-    talk: WordTable, texts: Sequence[str], variant: Variant, pattern: regex.Pattern[str]
+def _count_repeats(pattern: str) -> int:
+    """Multiply a pattern's `{n}` counts, which bounds how far compiling it can expand it."""
+    return prod(max(int(count), 1) for count in _REPEAT_COUNT.findall(pattern))
+
+
+def _matching_spans(
+    word_table: WordTable, texts: Sequence[str], variant_name: str, pattern: regex.Pattern[str]
 ) -> Iterator[tuple[int, int]]:
-    """The places at which each match starts and stops, among all the words."""
-    deadline, first = monotonic() + _SECONDS + _SECONDS_A_WORD * len(talk.words), 0
-    for conversation, text in zip(talk.conversations, texts, strict=True):
-        place, read = first, 0
+    """Yield the word indices at which each match starts and stops. Raise if it takes too long."""
+    deadline = monotonic() + _TIMEOUT_SECONDS + _TIMEOUT_SECONDS_PER_WORD * len(word_table.words)
+    conversation_start = 0
+    for conversation, text in zip(word_table.conversations, texts, strict=True):
         try:
-            if (left := deadline - monotonic()) <= 0:
+            seconds_left = deadline - monotonic()
+            if seconds_left <= 0:
                 raise TimeoutError
-            matches = list(pattern.finditer(text, timeout=left))
+            matches = list(pattern.finditer(text, timeout=seconds_left))
         except (TimeoutError, MemoryError) as error:
             raise SociolectError(
-                f"variants: the pattern of “{variant.name}” takes too long. A repeat inside a "
+                f"variants: the pattern of “{variant_name}” takes too long. A repeat inside a "
                 "repeat, as in (a+)+, is the usual cause."
             ) from error
+
+        word_index = conversation_start
+        offset = 0  # of that word, in the text
         for match in matches:
-            if all(words := match[0].split("\n")):
-                place += text.count("\n", read, match.start()) - text.count(
-                    "\n\n", read, match.start()
-                )
-                read = match.start()
-                yield place, place + len(words)
-        first += sum(len(said.words) for said in conversation.utterances)
+            words = match[0].split("\n")
+            if "" in words:  # the match is empty, or crosses into the next utterance
+                continue
+            n_lines = text.count("\n", offset, match.start())
+            n_empty_lines = text.count("\n\n", offset, match.start())
+            word_index += n_lines - n_empty_lines
+            offset = match.start()
+            yield word_index, word_index + len(words)
+        conversation_start += sum(len(utterance.words) for utterance in conversation.utterances)

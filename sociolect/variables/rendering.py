@@ -1,4 +1,4 @@
-"""The functions that show what was found about a variable."""
+"""Connect a `VariableAnalysis` to the functions that render its sentences, tables and report."""
 
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sociolect.results.page import Page
 
 
-def _page(analysis: VariableAnalysis) -> "Page":
+def _build_page(analysis: VariableAnalysis) -> "Page":
     from sociolect.variables.page import variable_page  # the charts' libraries are slow to import
 
     return variable_page(analysis)
@@ -22,5 +22,5 @@ RENDERER = Renderer(
     main_tables=tables.main_tables,
     paper_tables=tables.paper_tables,
     models=tables.all_models,
-    page=_page,
+    page=_build_page,
 )

@@ -1,4 +1,4 @@
-"""The results of studying a variable."""
+"""`VariableAnalysis`, which holds the results of studying a variable and saves them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,41 +13,51 @@ from sociolect.results.analysis import CorpusAnalysis
 from sociolect.results.frames import cells, write_frame
 from sociolect.statistics.crosstabs import CrossCell, cross_tabulate
 from sociolect.statistics.model import Effect, Model
-from sociolect.variables.models import Fits
+from sociolect.variables.models import VariantModels
 
-_TABLES = ("tokens", "corpus", "speakers", "levels", "effects", "weights", "crosstabs")
-_TABLES_OF_TRANSCRIPTS = ("matching", "pairs")
+# The attributes that are saved as CSV files of the same name.
+_SAVED_TABLES = ("tokens", "corpus", "speakers", "levels", "effects", "weights", "crosstabs")
+_SAVED_TRANSCRIPT_TABLES = ("matching", "pairs")
 _WEIGHT_COLUMNS = (
-    *("factor", "level", "tokens", "share", "log_odds", "weight"),
-    *("mean", "estimate", "range", "knockout", "variant"),
+    "factor",
+    "level",
+    "tokens",
+    "share",
+    "log_odds",
+    "weight",
+    "mean",
+    "estimate",
+    "range",
+    "knockout",
+    "variant",
 )
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class VariableAnalysis(CorpusAnalysis):
-    """One linguistic variable in figures. Its tables are DataFrames: see docs/variables.md.
+    """The counts and models of one linguistic variable, with tables as DataFrames.
 
     Attributes:
         name: The corpus's name, for files.
         outcome: The column that is studied, if the corpus is a token table.
-        variants: Their names. The first is the outcome. A measurement has none.
-        where: The condition that chose the tokens, if there was one.
-        collapsed: A sentence for each level that joins others.
+        variants: The variants' names. The first is the outcome. A measurement has none.
+        where: The condition that selected the tokens, if there was one.
+        collapsed: A sentence that defines each collapsed level.
         factors: The user's own factors, which come first in `levels`.
         unit: What is counted: a token or, for the rate of one variant, a word or an utterance.
-        tokens: A row for each token, with the talk on each side.
+        tokens: A row for each token, with its context on each side.
         corpus, speakers, levels: Counts and shares: in all, by person, and by each factor's levels.
         attributes: The speakers' attributes, with a row for each row of `speakers`.
-        model_labelled: For `variant` and each code, how many of the counted labels a model gave.
-        has_formula: Whether the models are of a formula that was given.
-        fits: The models of each variant that is an outcome, or of the measurement, by its name.
+        model_labelled: For `variant` and each code, how many counted values are model-labelled.
+        has_formula: Whether the models come from a formula, and not from the default terms.
+        fits: The models of each modelled variant, or of the measurement, by its name.
         convergence: Whether partners grow more alike over a conversation.
         timelines: Who uses which variant when, by conversation.
-        quotations, around: For the report, each token's two sides, and the talk around it.
+        quotations, around: For the report, each token's context, and the utterances around it.
         private: The values that the shared tables and page must not show.
         warnings: A sentence for each reason to doubt a result, or why one isn't given.
         notes: A sentence for each thing that was left out by design.
-        skipped: Counts by reason of what was read but not used as it stood.
+        skipped: For each reason, how many items of the input were skipped or changed.
         title: The corpus's name, for a report.
     """
 
@@ -60,7 +70,7 @@ class VariableAnalysis(CorpusAnalysis):
     levels: DataFrame
     model_labelled: Mapping[str, int]
     has_formula: bool
-    fits: Mapping[str, Fits]
+    fits: Mapping[str, VariantModels]
 
     @property
     def first_outcome(self) -> str:
@@ -74,73 +84,81 @@ class VariableAnalysis(CorpusAnalysis):
 
     @property
     def effects(self) -> DataFrame:
-        """The effects of each variant's model."""
-        return _stacked({variant: fits.model for variant, fits in self.fits.items()})
+        """The estimated effects in each variant's model."""
+        return _effects_table({variant: models.model for variant, models in self.fits.items()})
 
     @property
     def weights(self) -> DataFrame:
-        """Each category's levels by sum contrasts. A measurement's have `mean` and `estimate`."""
+        """The factor weight of each level of each categorical factor, by sum contrasts.
+
+        A measurement has `mean` and `estimate` in place of `share` and `log_odds`.
+        """
         rows = []
-        for variant, fits in self.fits.items():
-            mean, estimate = ("mean", "estimate") if fits.model.is_linear else ("share", "log_odds")
-            for factor in fits.model.centred:
+        for variant, models in self.fits.items():
+            mean_column = "mean" if models.model.is_linear else "share"
+            estimate_column = "estimate" if models.model.is_linear else "log_odds"
+            for factor in models.model.centred:
+                if factor.has_quantity:
+                    continue
                 rows += [
                     {
                         "factor": factor.name,
                         "level": level.level,
                         "tokens": level.rows,
-                        mean: level.mean,
-                        estimate: level.estimate,
+                        mean_column: level.mean,
+                        estimate_column: level.estimate,
                         "weight": level.weight,
                         "range": factor.range,
                         "knockout": "yes" if level.is_knockout else "no",
                         "variant": variant,
                     }
                     for level in factor.levels
-                    if not factor.has_quantity
                 ]
         return DataFrame(rows, columns=_WEIGHT_COLUMNS)
 
     @cached_property
     def crosstabs(self) -> DataFrame:
-        """Each cell of each pair of the model's categories. Of a variant, `mean` is its share."""
-        rows = [
-            (*cell, variant)
-            for variant, fits in self.fits.items()
-            if fits.model.whole_design
-            for cell in cross_tabulate(fits.model.whole_design)
-        ]
+        """The cross-tabulation of each pair of categorical factors. A variant's share is `mean`."""
+        rows = []
+        for variant, models in self.fits.items():
+            if models.model.whole_design:
+                rows += [(*cell, variant) for cell in cross_tabulate(models.model.whole_design)]
         return DataFrame(rows, columns=[*CrossCell._fields, "variant"])
 
     @property
     def comparison(self) -> DataFrame:
-        """Each formula's fit on the rows that all can use, if several were given."""
-        rows = [
-            (
-                number,
-                model.formula,
-                model.rows,
-                model.quality.n_parameters,
-                model.quality.log_likelihood,
-                model.quality.aic,
-                variant,
-            )
-            for variant, fits in self.fits.items()
-            if fits.comparison
-            for number, model in enumerate(fits.comparison.models, start=1)
-            if model.quality
-        ]
+        """With several formulas, each one's log likelihood and AIC on the rows that they share."""
+        rows = []
+        for variant, models in self.fits.items():
+            if not models.comparison:
+                continue
+            rows += [
+                (
+                    number,
+                    model.formula,
+                    model.rows,
+                    model.quality.n_parameters,
+                    model.quality.log_likelihood,
+                    model.quality.aic,
+                    variant,
+                )
+                for number, model in enumerate(models.comparison.models, start=1)
+                if model.quality
+            ]
         columns = ("number", "formula", "tokens", "parameters", "log_likelihood", "aic", "variant")
         return DataFrame(rows, columns=columns)
 
     @property
     def matching(self) -> DataFrame:
-        """The same with `partner_habit` or, where people have no habit, with `partner_last`."""
-        return _stacked({variant: fits.matching for variant, fits in self.fits.items()})
+        """The effects in the model that adds `partner_habit` or, without habits, `partner_last`."""
+        return _effects_table({variant: models.matching for variant, models in self.fits.items()})
 
     @property
     def verdict(self) -> str:
-        """One of `audience design`, `matching`, `both`, `neither` and `unknown`."""
+        """Why people adapt to a partner: `audience design`, `matching`, `both` or `neither`.
+
+        It is `unknown` if the corpus can't tell.
+        """
         return self.fits[self.first_outcome].verdict
 
     def _figures(self) -> dict[str, Any]:
@@ -148,36 +166,40 @@ class VariableAnalysis(CorpusAnalysis):
             "variants": list(self.variants),
             **super()._figures(),
             "model_labelled": self.model_labelled,
-            "models": {variant: self._summaries(fits) for variant, fits in self.fits.items()},
+            "models": {name: self._model_metrics(models) for name, models in self.fits.items()},
         }
         if self.outcome:
             del figures["convergence"]
             return {"outcome": self.outcome, **figures}
         return {**figures, "verdict": self.verdict}
 
-    def _summaries(self, fits: Fits) -> dict[str, Any]:
-        summaries: dict[str, Any] = {"model": fits.model.summary}
+    def _model_metrics(self, models: VariantModels) -> dict[str, object]:
+        """Return one variant's entry under `models` in `metrics.json`."""
+        metrics: dict[str, object] = {"model": models.model.summary}
         if not self.outcome:
-            unfitted = Model(fits.model.formula, fits.model.outcome, self.unit)
-            summaries["matching"] = (fits.matching or unfitted).summary
-            summaries["verdict"] = fits.verdict
-        if fits.others:
-            summaries["other_formulas"] = [model.summary for model in fits.others]
-        if fits.comparison:
-            summaries["comparison"] = {
-                "aic": fits.comparison.aics,
+            unfitted = Model(models.model.formula, models.model.outcome, self.unit)
+            metrics["matching"] = (models.matching or unfitted).summary
+            metrics["verdict"] = models.verdict
+        if models.other_models:
+            metrics["other_formulas"] = [model.summary for model in models.other_models]
+        if models.comparison:
+            metrics["comparison"] = {
+                "aic": models.comparison.aics,
                 "tests": [
                     {"larger": larger, "smaller": smaller, **test._asdict()}
-                    for larger, smaller, test in fits.comparison.tests
+                    for larger, smaller, test in models.comparison.tests
                 ],
             }
-        return summaries
+        return metrics
 
     def _write_rows(self, folder: Path) -> None:
-        for name in _TABLES if self.outcome else (*_TABLES, *_TABLES_OF_TRANSCRIPTS):
-            write_frame(folder / f"{name}.csv", getattr(self, name))
+        names = list(_SAVED_TABLES)
+        if not self.outcome:
+            names += _SAVED_TRANSCRIPT_TABLES
         if len(self.comparison):
-            write_frame(folder / "comparison.csv", self.comparison)
+            names.append("comparison")
+        for name in names:
+            write_frame(folder / f"{name}.csv", getattr(self, name))
         if not self.outcome and len(self.tokens) <= MAX_ROWS:
             rows = cells(self.tokens)
             write_sheet(
@@ -185,9 +207,10 @@ class VariableAnalysis(CorpusAnalysis):
             )
 
 
-def _stacked(models: Mapping[str, Model | None]) -> DataFrame:
-    """Put the effects of each variant's model into one table."""
-    rows = [
-        (*effect, variant) for variant, model in models.items() if model for effect in model.terms
-    ]
+def _effects_table(model_by_variant: Mapping[str, Model | None]) -> DataFrame:
+    """Stack the effects of each variant's model into one table, with a `variant` column."""
+    rows = []
+    for variant, model in model_by_variant.items():
+        if model:
+            rows += [(*effect, variant) for effect in model.terms]
     return DataFrame(rows, columns=[*Effect._fields, "variant"])

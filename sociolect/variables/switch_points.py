@@ -1,6 +1,4 @@
-"""Make "a switch comes here" a variable, with what stands on each side of each place."""
-
-from itertools import chain
+"""Treat code-switching as a variable: at each word, does the language switch or stay?"""
 
 import numpy as np
 from pandas import DataFrame, Series
@@ -15,51 +13,62 @@ from sociolect.tagging.tag_origins import without_false_header_tags
 from sociolect.variables.tokens import VARIANT
 
 SWITCH = "switch"
-SWITCH_VARIANTS = (SWITCH, "stay")
+_STAY = "stay"
+SWITCH_VARIANTS = (SWITCH, _STAY)
 _POS_BEFORE = "pos_before"
 _FACTORS = (AFTER_PAUSE, AFTER_RETRACE, _POS_BEFORE, POS, "language_before", "after_switch")
 
 
-def annotate_switches(talk: WordTable, annotations: Annotations) -> None:
-    """Annotate each unambiguous word that follows another in its utterance, as a switch or not.
+def annotate_switches(word_table: WordTable, annotations: Annotations) -> None:
+    """Annotate each unambiguous word that follows another in its utterance as `switch` or `stay`.
 
-    Those that switch are the ones that `describe` counts as `inside`.
+    Annotations about the word before it are added too. The switches are the ones that `describe`
+    counts as `inside`.
     """
-    languages = tuple(choose_languages(language_counts(talk.conversations), None, "languages"))
-    if len(languages) < 2:
-        raise SociolectError("switches take words in two languages. `sociolect tag` can give them.")
-    by_name = {conversation.id: conversation for conversation in talk.conversations}
-    tagged = without_false_header_tags(by_name, languages).values()
-    tags = chain.from_iterable(said.languages for each in tagged for said in each.utterances)
-    clear = Series([match_language(tag, languages) for tag in tags], dtype=object).dropna()
-
-    utterances = talk.utterance_of_word[clear.index]
-    follows = np.diff(utterances, prepend=NO_INDEX) == 0
-    is_switch = follows & (clear != clear.shift())
+    languages = _unambiguous_languages(word_table)
+    utterances = word_table.utterance_of_word[languages.index]
+    follows_word = np.diff(utterances, prepend=NO_INDEX) == 0
+    is_switch = follows_word & (languages != languages.shift())
     columns = {
-        SWITCH: is_switch.map(dict(zip((True, False), SWITCH_VARIANTS, strict=True))),
-        "language_before": clear.shift(),
+        SWITCH: is_switch.map({True: SWITCH, False: _STAY}),
+        "language_before": languages.shift(),
         "after_switch": is_switch.shift(fill_value=False).map({True: "yes", False: "no"}),
     }
     if POS in annotations.word_columns:
-        columns[_POS_BEFORE] = annotations.word_columns[POS].shift()[clear.index]
+        columns[_POS_BEFORE] = annotations.word_columns[POS].shift()[languages.index]
     annotations.drop(*columns)
-    for name, values in columns.items():
-        annotations.word_columns[name] = values[follows].astype(object)
-    annotations.codes += [name for name in columns if name != SWITCH]
+    for column, values in columns.items():
+        annotations.word_columns[column] = values[follows_word].astype(object)
+    annotations.codes += [column for column in columns if column != SWITCH]
+
+
+def _unambiguous_languages(word_table: WordTable) -> Series:
+    """Return the language of each word that is in one of the two main ones, by the word's index."""
+    counts = language_counts(word_table.conversations)
+    languages = tuple(choose_languages(counts, None, "languages"))
+    if len(languages) < 2:
+        raise SociolectError(
+            "--annotation switch needs words tagged in two languages. `sociolect tag` can tag them."
+        )
+    conversations = {conversation.id: conversation for conversation in word_table.conversations}
+    word_languages = []
+    for conversation in without_false_header_tags(conversations, languages).values():
+        for utterance in conversation.utterances:
+            word_languages += [match_language(tag, languages) for tag in utterance.languages]
+    return Series(word_languages, dtype=object).dropna()
 
 
 def switch_factors(rows: DataFrame) -> tuple[list[str], list[str]]:
-    """Choose the default model's columns about a place, and note which it leaves out.
+    """Return the linguistic factors of the default switch model, and a note on those left out.
 
-    A tagger may know no word of the other language, so a column must be known for each variant.
+    A part-of-speech tagger may know no word of the other language, so a factor must be known for
+    enough tokens of each variant, and not just overall.
     """
-    present = [name for name in _FACTORS if name in rows and rows[name].nunique() > 1]
-    least_known = rows[present].notna().groupby(rows[VARIANT]).mean().min()
-    factors = [name for name in present if least_known[name] >= LEAST_KNOWN]
-    others = [f"“{name}”" for name in _FACTORS if name not in factors]
-    if not others:
+    varying = [column for column in _FACTORS if column in rows and rows[column].nunique() > 1]
+    lowest_share_known = rows[varying].notna().groupby(rows[VARIANT]).mean().min()
+    factors = [column for column in varying if lowest_share_known[column] >= LEAST_KNOWN]
+    left_out = [f"“{column}”" for column in _FACTORS if column not in factors]
+    if not left_out:
         return factors, []
-    return factors, [
-        f"The default model leaves out {format_list(others)}: too little of it is marked."
-    ]
+    note = f"The default model leaves out {format_list(left_out)}: too few words are marked for it."
+    return factors, [note]

@@ -1,4 +1,4 @@
-"""Choose the model of a token table, where the user gives no formula."""
+"""Choose the default model of a token table, for when the user gives no formula."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -17,173 +17,202 @@ from sociolect.statistics.estimability import FEWEST_EVENTS
 from sociolect.statistics.expressions import quoted
 from sociolect.statistics.model import Model
 
-_MOST_LEVELS = 12  # of a fixed factor. A category with more is a random effect
-_MOST_GROUPINGS = 3  # besides the speaker
-_MOST_SLOPES = 6
-_FEWEST_EVENTS_EACH = 2  # of a speaker, on average, for her to have effects of her own
-_NEARLY_ALL = 0.9
-_NEARLY_THE_SAME = 0.95  # a correlation
-_GROUPING = re.compile(
+_MAX_FIXED_LEVELS = 12  # a categorical column with more becomes a random effect
+_MAX_RANDOM_INTERCEPTS = 4  # including the speaker's
+_MAX_RANDOM_SLOPES = 6
+_MIN_EVENTS_PER_SPEAKER = 2  # on average, for any random slope to be tried
+_MAX_COLUMNS_LISTED = 40
+
+# A column nearly duplicates the outcome if it exceeds one of these.
+_MAX_SHARE_DETERMINED = 0.9  # of each variant's tokens, in levels that have only that variant
+_MAX_CORRELATION = 0.95
+
+_GROUPING_COLUMN = re.compile(
     r"(word|lexeme|lemma|verb|item|stimulus|file|recording|conversation|interview|session)(_?id)?"
 )
-_PLACE = re.compile(r"(token|row|line|utterance)?_?(id|index|number|no)?|start|end|time(stamp)?")
+_POSITION_COLUMN = re.compile(
+    r"(token|row|line|utterance)?_?(id|index|number|no)?|start|end|time(stamp)?"
+)
 
 
 @dataclass
-class TableDefaults:
-    """The part that each column of a token table has in its default model.
+class DefaultColumns:
+    """The role that each column of a token table has in its default model.
 
     Attributes:
-        factors: The fixed terms.
-        groupings: The columns with a random intercept, from the speaker's on.
-        left_out: The others, by the reason for it.
+        fixed: The columns that are fixed effects.
+        random: The columns that get a random intercept, with the speaker first.
+        left_out: The other columns, grouped by the reason for leaving them out.
     """
 
-    factors: list[str] = field(default_factory=list)
-    groupings: list[str] = field(default_factory=list)
+    fixed: list[str] = field(default_factory=list)
+    random: list[str] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def notes(self) -> list[str]:
-        """Sentences that list every column, and what became of it."""
+        """Sentences that tell the user what became of each column."""
+        factors = f"the factors {_quote_columns(self.fixed)}" if self.fixed else "no factors"
         notes = [
-            f"The default model has the factors {_named(self.factors) or 'none'}, and random "
-            f"intercepts for {_named(self.groupings)}."
+            f"The default model has {factors}, and random intercepts for "
+            f"{_quote_columns(self.random)}."
         ]
-        for reason, names in self.left_out.items():
-            notes.append(f"It leaves out {_named(names)}: {reason}.")
+        for reason, columns in self.left_out.items():
+            notes.append(f"It leaves out {_quote_columns(columns)}: {reason}.")
         return notes
 
 
 def choose_columns(
-    rows: DataFrame, outcome: str, speaker: str, personal: Collection[str]
-) -> TableDefaults:
-    """Go through a table's columns in their order, and take each that its rows can support.
+    rows: DataFrame, outcome: str, speaker: str, speaker_attributes: Collection[str]
+) -> DefaultColumns:
+    """Go through a table's columns in order, and add each to the model if the data can support it.
 
     Args:
-        rows: The tokens, whose `outcome` is 0 or 1, or a measurement.
-        outcome, speaker: The names of those columns.
-        personal: The columns that never vary within a speaker.
+        rows: The tokens.
+        outcome: The column that is modelled, which holds 0 and 1, or a measurement.
+        speaker: The column that identifies the speaker.
+        speaker_attributes: The columns that never vary within a speaker.
     """
     rows = rows[rows[speaker].notna()]
-    n_people = rows[speaker].nunique()
+    n_speakers = rows[speaker].nunique()
     is_binary = rows[outcome].isin([0, 1]).all()
     n_events = _count_events(rows[outcome])
-    defaults = TableDefaults(groupings=[speaker])
-    matrix = np.ones((len(rows), 1))
-    n_personal_terms = 0
-    for name, values in rows.drop(columns=[outcome, speaker]).items():
-        if is_prediction_annotation(column_name(name)):
+    columns = DefaultColumns(random=[speaker])
+    design = np.ones((len(rows), 1))
+    n_speaker_terms = 0
+
+    def leave_out(column: str, reason: str) -> None:
+        columns.left_out.setdefault(reason, []).append(column)
+
+    for column, values in rows.drop(columns=[outcome, speaker]).items():
+        if is_prediction_annotation(column_name(column)):
             continue
-        reason = _why_unusable(name, values, rows[outcome], is_binary)
-        if not reason and is_a_grouping(name, values):
-            if len(defaults.groupings) <= _MOST_GROUPINGS:
-                defaults.groupings.append(name)
-                continue
-            reason = "there are random effects enough"
-        if not reason:
-            columns = _coded(values)
-            wider = np.column_stack([matrix, columns])
-            personal_terms = n_personal_terms + columns.shape[1]
-            if name in personal and n_people < max(FEWEST_PEOPLE, PEOPLE_A_TERM * personal_terms):
-                reason = "too few speakers for more terms that compare them"
-            elif n_events < FEWEST_EVENTS * (wider.shape[1] - 1):
-                reason = "too few tokens for more terms"
-            elif not _are_independent(wider):
-                reason = "it overlaps with earlier factors, so their effects can't be told apart"
+        reason = _unusable_reason(column, values, rows[outcome], is_binary)
+        if reason:
+            leave_out(column, reason)
+            continue
+        if is_grouping_column(column, values):
+            if len(columns.random) < _MAX_RANDOM_INTERCEPTS:
+                columns.random.append(column)
             else:
-                defaults.factors.append(name)
-                matrix = wider
-                if name in personal:
-                    n_personal_terms = personal_terms
-                continue
-        defaults.left_out.setdefault(reason, []).append(name)
-    if n_people == 1 and len(defaults.groupings) > 1:
-        defaults.groupings.remove(speaker)
-    return defaults
+                leave_out(column, f"there are already {_MAX_RANDOM_INTERCEPTS} random intercepts")
+            continue
+
+        new_terms = _design_columns(values)
+        n_new_terms = new_terms.shape[1]
+        extended_design = np.column_stack([design, new_terms])
+        n_terms = extended_design.shape[1] - 1  # without the intercept
+        min_speakers = max(FEWEST_PEOPLE, PEOPLE_A_TERM * (n_speaker_terms + n_new_terms))
+        if column in speaker_attributes and n_speakers < min_speakers:
+            leave_out(column, "too few speakers for more between-speaker terms")
+        elif n_events < FEWEST_EVENTS * n_terms:
+            leave_out(column, "too few tokens for more terms")
+        elif not _has_full_rank(extended_design):
+            leave_out(column, "collinear with earlier factors, so the effects can't be separated")
+        else:
+            columns.fixed.append(column)
+            design = extended_design
+            if column in speaker_attributes:
+                n_speaker_terms += n_new_terms
+
+    if n_speakers == 1 and len(columns.random) > 1:
+        columns.random.remove(speaker)
+    return columns
 
 
 def default_formula(
     rows: DataFrame,
     outcome: str,
     speaker: str,
-    defaults: TableDefaults,
-    fit_untested: Callable[[str], Model],
+    columns: DefaultColumns,
+    fit_without_tests: Callable[[str], Model],
 ) -> str:
-    """Write the default formula. Speakers get their own effect of a factor if that lowers the AIC.
+    """Write the default formula, with a by-speaker random slope for each factor that lowers AIC.
 
-    Where they do differ in it, a model without that would find effects that aren't there.
+    Where speakers do differ in a factor's effect, a model without its slope would find effects
+    that aren't there. `fit_without_tests` fits a candidate formula, and needn't test its terms.
     """
-    terms = column_terms(rows, defaults.factors)
-    terms += [f"(1 | {quoted(name)})" for name in defaults.groupings]
+    terms = column_terms(rows, columns.fixed)
+    terms += [f"(1 | {quoted(column)})" for column in columns.random]
     formula = f"{quoted(outcome)} ~ {' + '.join(terms)}"
     n_events = _count_events(rows.loc[rows[speaker].notna(), outcome])
-    if n_events < _FEWEST_EVENTS_EACH * rows[speaker].nunique():
+    if n_events < _MIN_EVENTS_PER_SPEAKER * rows[speaker].nunique():
         return formula
-    plain = fit_untested(formula).quality
-    if plain is None:
+    baseline = fit_without_tests(formula).quality
+    if baseline is None:
         return formula
 
-    gains = {}
-    for name in defaults.factors:
-        n_comparing = (rows.groupby(speaker)[name].nunique() > 1).sum()
-        if n_comparing < FEWEST_FOR_AN_INTERVAL:
+    aic_gains = {}
+    for column in columns.fixed:
+        n_speakers_with_variation = (rows.groupby(speaker)[column].nunique() > 1).sum()
+        if n_speakers_with_variation < FEWEST_FOR_AN_INTERVAL:
             continue
-        slope = f"(1 | {quoted(speaker)}:{quoted(name)})"
-        if rows[name].dtype == float:
-            slope = f"(0 + scale({quoted(name)}) | {quoted(speaker)})"
-        quality = fit_untested(f"{formula} + {slope}").quality
-        if quality and quality.aic < plain.aic:
-            gains[slope] = plain.aic - quality.aic
-    slopes = sorted(gains, key=gains.__getitem__, reverse=True)[:_MOST_SLOPES]
-    while len(slopes) > 1 and fit_untested(" + ".join([formula, *slopes])).fit is None:
+        if rows[column].dtype == float:
+            slope = f"(0 + scale({quoted(column)}) | {quoted(speaker)})"
+        else:
+            slope = f"(1 | {quoted(speaker)}:{quoted(column)})"
+        quality = fit_without_tests(f"{formula} + {slope}").quality
+        if quality and quality.aic < baseline.aic:
+            aic_gains[slope] = baseline.aic - quality.aic
+
+    slopes = sorted(aic_gains, key=lambda slope: aic_gains[slope], reverse=True)
+    slopes = slopes[:_MAX_RANDOM_SLOPES]
+    # Each slope can be fitted alone. Drop the least useful until they can be fitted together.
+    while len(slopes) > 1 and fit_without_tests(" + ".join([formula, *slopes])).fit is None:
         slopes.pop()
     return " + ".join([formula, *slopes])
 
 
+def is_grouping_column(column: str, values: Series) -> bool:
+    """Return whether a column identifies words, recordings or the like: a random effect's groups."""
+    has_grouping_name = _GROUPING_COLUMN.fullmatch(column_name(column))
+    if has_grouping_name and values.nunique() >= FEWEST_FOR_AN_INTERVAL:
+        return True
+    return bool(values.dtype != float and values.nunique() > _MAX_FIXED_LEVELS)
+
+
 def _count_events(outcome: Series) -> int:
-    """Count the tokens of the rarer variant, or all those of a measurement."""
+    """Count the tokens of the rarer variant, or all the tokens of a measurement."""
     if outcome.isin([0, 1]).all():
         return int(min(outcome.sum(), len(outcome) - outcome.sum()))
     return len(outcome)
 
 
-def _why_unusable(name: str, values: Series, outcome: Series, is_binary: bool) -> str | None:
-    is_quantity = values.dtype == float
+def _unusable_reason(column: str, values: Series, outcome: Series, is_binary: bool) -> str | None:
+    """Return why a column can be neither a fixed nor a random effect, or None if it can."""
+    is_numeric = values.dtype == float
     if values.notna().mean() < LEAST_KNOWN:
-        return f"unknown for over {1 - LEAST_KNOWN:.0%} of the tokens"
+        return f"missing for over {1 - LEAST_KNOWN:.0%} of the tokens"
     if values.nunique() < 2:
-        return "one value throughout"
-    if is_quantity and _PLACE.fullmatch(column_name(name)):
-        return "it only numbers or times the tokens"
-    if is_a_grouping(name, values) and values.nunique() > values.count() / 2:
-        return "most of its values occur only once"
-    if is_quantity:
-        gives_outcome = outcome.nunique() > 1 and abs(values.corr(outcome)) > _NEARLY_THE_SAME
+        return "the same for every token"
+    if is_numeric and _POSITION_COLUMN.fullmatch(column_name(column)):
+        return "only a row number or a time"
+    if is_grouping_column(column, values) and values.nunique() > values.count() / 2:
+        return "most values occur only once"
+
+    if is_numeric:
+        duplicates_outcome = outcome.nunique() > 1 and abs(values.corr(outcome)) > _MAX_CORRELATION
     else:
-        has_one_outcome = outcome.groupby(values).transform("nunique") == 1
-        gives_outcome = is_binary and has_one_outcome.groupby(outcome).mean().min() > _NEARLY_ALL
-    return "it all but repeats the outcome" if gives_outcome else None
+        is_determined = outcome.groupby(values).transform("nunique") == 1
+        share_determined = is_determined.groupby(outcome).mean().min()
+        duplicates_outcome = is_binary and share_determined > _MAX_SHARE_DETERMINED
+    return "nearly a recoding of the outcome" if duplicates_outcome else None
 
 
-def is_a_grouping(name: str, values: Series) -> bool:
-    """Tell whether a column names words, recordings or the like, and is no factor."""
-    if _GROUPING.fullmatch(column_name(name)) and values.nunique() >= FEWEST_FOR_AN_INTERVAL:
-        return True
-    return bool(values.dtype != float and values.nunique() > _MOST_LEVELS)
-
-
-def _coded(values: Series) -> Floats:
-    """Make a factor's columns of a model matrix. They are NaN where it is unknown."""
+def _design_columns(values: Series) -> Floats:
+    """Return a factor's design matrix columns: z-scores or dummies, and NaN where it is missing."""
     if values.dtype == float:
         return np.asarray((values - values.mean()) / values.std())[:, None]
-    return np.asarray(get_dummies(values, drop_first=True, dtype=float).mask(values.isna(), axis=0))
+    dummies = get_dummies(values, drop_first=True, dtype=float)
+    return np.asarray(dummies.mask(values.isna(), axis=0))
 
 
-def _are_independent(matrix: Floats) -> bool:
-    known = matrix[~np.isnan(matrix).any(axis=1)]
-    return bool(np.linalg.matrix_rank(known.T @ known, hermitian=True) == matrix.shape[1])
+def _has_full_rank(design: Floats) -> bool:
+    """Return whether a design matrix's columns are linearly independent on its complete rows."""
+    complete_rows = design[~np.isnan(design).any(axis=1)]
+    rank = np.linalg.matrix_rank(complete_rows.T @ complete_rows, hermitian=True)
+    return bool(rank == design.shape[1])
 
 
-def _named(columns: Sequence[str]) -> str:
-    return format_list((f"“{name}”" for name in columns), 40)
+def _quote_columns(columns: Sequence[str]) -> str:
+    return format_list((f"“{column}”" for column in columns), _MAX_COLUMNS_LISTED)

@@ -1,4 +1,4 @@
-"""Study a variable from a table that has a row for each token, and no transcript."""
+"""Study a variable from a token table, which has a row for each token and no transcript."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,14 +29,19 @@ from sociolect.statistics.formulas import find_column, names_in
 from sociolect.statistics.model import OutcomeWords
 from sociolect.statistics.model_comparison import compare_models, different_outcomes
 from sociolect.statistics.regression import is_model_labelled, mark_of, regress
-from sociolect.variables.collapsing import Collapse, collapsed
-from sociolect.variables.counts import MEASUREMENT, Counts, Grouping, levels_in
-from sociolect.variables.models import Fits, fixed_columns, modelled_variants
-from sociolect.variables.patterns import MOST_VARIANTS, Variants
+from sociolect.variables.collapsing import Collapse, collapse_levels
+from sociolect.variables.counts import MEASUREMENT, FactorLevels, VariantCounts, levels_in
+from sociolect.variables.models import (
+    VariantModels,
+    distinct_warnings,
+    fixed_effect_columns,
+    modelled_variants,
+)
+from sociolect.variables.patterns import MAX_VARIANTS, Variants
 from sociolect.variables.rendering import RENDERER
 from sociolect.variables.results import VariableAnalysis
-from sociolect.variables.table_defaults import choose_columns, default_formula, is_a_grouping
-from sociolect.variables.tokens import VARIANT, variants_among
+from sociolect.variables.table_defaults import choose_columns, default_formula, is_grouping_column
+from sociolect.variables.tokens import VARIANT, variants_in_column
 
 
 def study_table(
@@ -52,77 +57,94 @@ def study_table(
 ) -> VariableAnalysis:
     """Count and model one column of a token table. The arguments are those of `variable`."""
     table = read_token_table(source, speakers, reading)
+    speaker = table.speaker
     outcome = find_column(outcome, list(table.cells), "outcome")
-    if outcome == table.speaker:
-        raise SociolectError(f'outcome: "{outcome}" says who speaks. Name the column that varies.')
-    asked = {column_name(outcome), *map(column_name, collapse)}
-    table, notes = table.without_identifiers(asked.union(*map(names_in, [*formulas, where or ""])))
-    if where is not None:
-        is_chosen = rows_meeting(
-            read_conditions(where, list(table.cells)), table.with_numeric_columns()
+    if outcome == speaker:
+        raise SociolectError(
+            f'outcome: "{outcome}" is the speaker column. Name the column that varies.'
         )
-        notes.append(selection_note(where, int(is_chosen.sum()), len(is_chosen), "token"))
-        table = TokenTable(table.cells[is_chosen], table.speaker)
+    requested_columns = {column_name(column) for column in (outcome, *collapse)}
+    for expression in (*formulas, where or ""):
+        requested_columns.update(names_in(expression))
+    table, notes = table.without_identifiers(requested_columns)
 
-    names, outcomes = _read_outcome(table.cells[outcome].dropna(), variants, bool(formulas))
+    if where is not None:
+        conditions = read_conditions(where, list(table.cells))
+        is_selected = rows_meeting(conditions, table.with_numeric_columns())
+        notes.append(selection_note(where, int(is_selected.sum()), len(is_selected), "token"))
+        table = TokenTable(table.cells[is_selected], speaker)
+
+    variant_names, outcomes = _read_outcome(table.cells[outcome].dropna(), variants, bool(formulas))
     n_left_out = len(table.cells) - len(outcomes)
     if n_left_out:
-        reason = "none of the variants" if names else "missing"
+        reason = "none of the variants" if variant_names else "missing"
         notes.append(
             f"Left out: {format_count(n_left_out, 'token')} whose “{outcome}” is {reason}."
         )
-    table = TokenTable(table.cells.loc[outcomes.index], table.speaker)
-    personal = [name for name in table.speaker_level_columns() if name != outcome]
+    table = TokenTable(table.cells.loc[outcomes.index], speaker)
+    attribute_columns = [column for column in table.speaker_level_columns() if column != outcome]
+
     uncollapsed = table.with_numeric_columns().assign(**{outcome: outcomes})
-    tokens, collapse_notes = collapsed(uncollapsed, collapse)
-    if outcome in (find_column(name, list(tokens)) for name in collapse):
-        raise SociolectError(f'collapse: join values of "{outcome}" in --variants, as a=b,c.')
+    tokens, collapse_notes = collapse_levels(uncollapsed, collapse)
+    if any(find_column(column, list(tokens)) == outcome for column in collapse):
+        raise SociolectError(
+            f'collapse: "{outcome}" is the outcome. Join its values in --variants, as a=b,c.'
+        )
 
-    by_model = Series(is_model_labelled(table.cells, [outcome]), tokens.index)
+    # Counts include model-labelled tokens, but models don't.
+    is_by_model = Series(is_model_labelled(table.cells, [outcome]), tokens.index)
+    n_model_labelled = int(is_by_model.sum())
     fitter = _TableFitter(
-        tokens=tokens[~by_model].drop(columns=mark_of(outcome, tokens) or []),
+        tokens=tokens[~is_by_model].drop(columns=mark_of(outcome, tokens) or []),
         outcome=outcome,
-        speaker=table.speaker,
-        personal=personal,
-        n_model_labelled=int(by_model.sum()),
+        speaker=speaker,
+        speaker_attributes=attribute_columns,
+        n_model_labelled=n_model_labelled,
     )
-    fits = fitter.fit(names, formulas)
+    fits = fitter.fit(variant_names, formulas)
 
-    counts = Counts(tokens.assign(speaker=tokens[table.speaker]), _amounts(outcomes, names), names)
-    modelled = fixed_columns(fits.values())
-    others = [name for name in tokens if not is_prediction_annotation(column_name(name))]
-    columns = [
-        name for name in dict.fromkeys(modelled + others) if name not in (outcome, table.speaker)
+    counts = VariantCounts(
+        rows=tokens.assign(speaker=tokens[speaker]),
+        outcomes=_outcome_counts(outcomes, variant_names),
+        variants=variant_names,
+    )
+    speaker_table, attributes = counts.by_speaker(attribute_columns)
+    modelled_columns = fixed_effect_columns(fits.values())
+    factor_columns = _factor_columns(tokens.drop(columns=[outcome, speaker]), modelled_columns)
+    tabulated_factors = [
+        FactorLevels(
+            name=column,
+            levels=levels_in(tokens[column]),
+            person_column="speaker" if column in attribute_columns else None,
+        )
+        for column in factor_columns
+        # The levels of a column of words, or the like, would quote the corpus.
+        if column in modelled_columns or not is_grouping_column(column, tokens[column])
     ]
-    columns = [name for name in columns if name in tokens]
-    speaker_table, attributes = counts.speakers(personal)
+
     private = [
-        find_private_values(rows.assign(speaker=rows[table.speaker]), columns, personal)
+        find_private_values(rows.assign(speaker=rows[speaker]), factor_columns, attribute_columns)
         for rows in ([uncollapsed, tokens] if collapse else [tokens])
     ]
-    private.append(PrivateValues(rare={table.speaker: private[0].ids}))
-    if variants is None:  # they come from the table, and not from the user
+    private.append(PrivateValues(rare={speaker: private[0].ids}))
+    if variants is None:  # so their names come from the table, and not from the user
         private.append(private_names(counts.rare_variants()))
+
     return VariableAnalysis(
         name=source_stem(source),
         title=corpus_title(source),
         outcome=outcome,
-        variants=names,
+        variants=variant_names,
         unit="token",
         where=where,
         collapsed=collapse_notes,
         tokens=tokens.reset_index(drop=True),
-        corpus=counts.whole(),
+        corpus=counts.overall(),
         speakers=speaker_table,
         attributes=attributes,
-        factors=modelled,
-        levels=counts.levels(
-            Grouping(name, levels_in(tokens[name]), "speaker" if name in personal else None)
-            for name in columns
-            if name in modelled
-            or not is_a_grouping(name, tokens[name])  # which would quote the talk
-        ),
-        model_labelled=counts.model_labelled(columns, int(by_model.sum())),
+        factors=modelled_columns,
+        levels=counts.by_level(tabulated_factors),
+        model_labelled=counts.count_model_labels(factor_columns, n_model_labelled),
         has_formula=bool(formulas),
         fits=fits,
         convergence=NO_CONVERGENCE,
@@ -132,10 +154,10 @@ def study_table(
         private=join_private_values(private),
         warnings=[
             *people_warnings("speakers", "tokens", {"the table": speaker_table["total"].tolist()}),
-            *dict.fromkeys(warning for each in fits.values() for warning in each.warnings),
+            *distinct_warnings(fits.values()),
         ],
         notes=[*notes, *dict.fromkeys(fitter.notes)],
-        skipped=Counter(+reading.skipped),
+        skipped=Counter(+reading.skipped),  # the unary plus drops reasons with a count of 0
         renderer=RENDERER,
     )
 
@@ -143,49 +165,69 @@ def study_table(
 def _read_outcome(
     cells: Series, variants: Variants | None, has_formula: bool
 ) -> tuple[list[str], Series]:
-    """Name the variants, and give each usable row's. A measurement has numbers and no variants."""
-    name = str(cells.name)
+    """Return the variants' names, and the variant of each row that has one.
+
+    For a measurement, there are no names, and each row has its number.
+    """
+    column = str(cells.name)
     values = cells.unique()
     if not len(values):
-        raise SociolectError(f'outcome: no row has a value of "{name}".')
+        raise SociolectError(f'outcome: no row has a value of "{column}".')
     if variants is None:
-        numbers = read_numbers(name, values)
-        if len(numbers) > MOST_VARIANTS and len(numbers) < len(values):
-            stray = next(value for value in values if value not in numbers)
+        numbers = read_numbers(column, values)
+        if MAX_VARIANTS < len(numbers) < len(values):
+            non_number = next(value for value in values if value not in numbers)
             raise SociolectError(
-                f'outcome: "{name}" has numbers, but also "{stray}". Correct that, or leave it '
-                f"out with --where '{quoted(name)} != \"{stray}\"'."
+                f'outcome: "{column}" has numbers, but also "{non_number}". Correct that, or leave '
+                f"it out with --where '{quoted(column)} != \"{non_number}\"'."
             )
-        if len(numbers) == len(values) > 2:
-            if not (has_formula or len(values) > MOST_VARIANTS or is_quantity(name, values)):
+        if len(numbers) == len(values) and len(values) > 2:
+            if not (has_formula or len(values) > MAX_VARIANTS or is_quantity(column, values)):
                 raise SociolectError(
-                    f'outcome: "{name}" has only {format_list(sorted(values))}. If those are '
+                    f'outcome: "{column}" has only {format_list(sorted(values))}. If those are '
                     "codes, name them with --variants. If they measure something, give a --formula."
                 )
             return [], cells.map(numbers).astype(float)
         if set(values) == {"0", "1"}:
             variants = ["1", "0"]
 
-    chosen, variant_numbers = variants_among(cells, name, variants)
-    names = [variant.name for variant in chosen]
-    if len(names) == 1:
+    parsed_variants, variant_indices = variants_in_column(cells, column, variants)
+    names = [variant.name for variant in parsed_variants]
+    if len(names) == 1:  # a single variant is set against all other values
         names.append(f"not {names[0]}")
-        variant_numbers[variant_numbers == NO_INDEX] = 1
-    outcomes = Series(variant_numbers, cells.index).map(dict(enumerate(names)))
+        variant_indices[variant_indices == NO_INDEX] = 1
+    outcomes = Series(variant_indices, cells.index).map(dict(enumerate(names)))
     return names, outcomes.dropna().astype(object)
 
 
-def _amounts(outcomes: Series, variants: Sequence[str]) -> DataFrame:
+def _outcome_counts(outcomes: Series, variants: Sequence[str]) -> DataFrame:
+    """Put each token's variant or measurement into the columns that `VariantCounts` adds up."""
     if not variants:
         return DataFrame({"total": 1, MEASUREMENT: outcomes})
-    return DataFrame({"total": 1} | {f"n_{name}": outcomes == name for name in variants})
+    return DataFrame({"total": 1} | {f"n_{variant}": outcomes == variant for variant in variants})
+
+
+def _factor_columns(predictors: DataFrame, modelled_columns: Sequence[str]) -> list[str]:
+    """List the modelled columns first, and then the rest, except a model's predictions."""
+    columns = [column for column in modelled_columns if column in predictors]
+    for column in predictors:
+        if column not in columns and not is_prediction_annotation(column_name(column)):
+            columns.append(column)
+    return columns
 
 
 class _TableFitter:
     """Fits the models of a token table.
 
+    Args:
+        tokens: The rows to model.
+        outcome: The column that is modelled.
+        speaker: The column that identifies the speaker.
+        speaker_attributes: The columns that never vary within a speaker.
+        n_model_labelled: How many rows were left out of `tokens` as model-labelled.
+
     Attributes:
-        notes: What the default models have taken and left out.
+        notes: Sentences on which columns the default models use and leave out.
     """
 
     def __init__(
@@ -194,59 +236,75 @@ class _TableFitter:
         tokens: DataFrame,
         outcome: str,
         speaker: str,
-        personal: Sequence[str],
+        speaker_attributes: Sequence[str],
         n_model_labelled: int,
     ) -> None:
         self._tokens = tokens
         self._outcome = outcome
         self._speaker = speaker
-        self._personal = personal
-        self._regress = partial(regress, unit="token", n_model_labelled=n_model_labelled)
+        self._speaker_attributes = speaker_attributes
+        self._n_model_labelled = n_model_labelled
         self.notes: list[str] = []
 
-    def fit(self, variants: Sequence[str], formulas: Sequence[str]) -> dict[str, Fits]:
-        """Fit the formulas, or else the default, to each variant or to the measurement."""
+    def fit(self, variants: Sequence[str], formulas: Sequence[str]) -> dict[str, VariantModels]:
+        """Fit the formulas, or else the default model, to each variant or to the measurement."""
         left_sides = [formula.rpartition("~")[0].strip() for formula in formulas]
-        is_plain = [self._is_the_outcome(side, variants) for side in left_sides]
-        if not all(is_plain):
-            if any(is_plain):
+        is_transformed = [self._is_transformed_outcome(side, variants) for side in left_sides]
+        if any(is_transformed):
+            if not all(is_transformed):
                 raise different_outcomes([side or self._outcome for side in left_sides])
-            return {variants[0] if variants else self._outcome: self._fits(self._tokens, formulas)}
+            name = variants[0] if variants else self._outcome
+            return {name: self._fit_outcome(self._tokens, formulas)}
 
         right_sides = [formula.rpartition("~")[2].strip() for formula in formulas]
         formulas = [f"{quoted(self._outcome)} ~ {side}" for side in right_sides]
         if not variants:
-            return {self._outcome: self._fits(self._tokens, formulas)}
+            return {self._outcome: self._fit_outcome(self._tokens, formulas)}
         fits = {}
         for variant in modelled_variants(variants):
             has_variant = (self._tokens[self._outcome] == variant).astype(float)
             rows = self._tokens.assign(**{self._outcome: has_variant})
-            fits[variant] = self._fits(rows, formulas, variant)
+            fits[variant] = self._fit_outcome(rows, formulas, variant)
         return fits
 
-    def _is_the_outcome(self, left_side: str, variants: Sequence[str]) -> bool:
-        """Tell the outcome's plain name from a function of it, and refuse any other left side."""
+    def _is_transformed_outcome(self, left_side: str, variants: Sequence[str]) -> bool:
+        """Return whether a formula's left side is a function of the outcome, such as `log(RT)`.
+
+        Raises:
+            SociolectError: If it is neither that nor a name for the outcome itself.
+        """
         name = left_side.strip("`")
         if column_name(name) in ("", VARIANT, column_name(self._outcome)) or name in variants[:1]:
-            return True
+            return False
         if column_name(self._outcome) not in names_in(left_side):
             raise SociolectError(
-                f'formula: it is about {left_side}, but the outcome is "{self._outcome}". To model '
-                "another of its values, put that first in --variants."
+                f'formula: its left side is "{left_side}", but the outcome is "{self._outcome}". '
+                "To model another of the outcome's values, put that first in --variants."
             )
-        return False
+        return True
 
-    def _fits(self, tokens: DataFrame, formulas: Sequence[str], variant: str = "") -> Fits:
+    def _fit_outcome(
+        self, tokens: DataFrame, formulas: Sequence[str], variant: str = ""
+    ) -> VariantModels:
+        """Fit and compare the formulas, or the default, with the outcome as `tokens` codes it."""
         rows = tokens.assign(speaker=tokens[self._speaker])
         words = OutcomeWords(f"“{variant or self._outcome}”", predicate=f"is “{variant}”")
-        fit = partial(self._regress, outcome_words={self._outcome: words})
+        fit = partial(
+            regress,
+            unit="token",
+            outcome_words={self._outcome: words},
+            n_model_labelled=self._n_model_labelled,
+        )
         if not formulas:
-            defaults = choose_columns(tokens, self._outcome, self._speaker, self._personal)
-            self.notes += defaults.notes
-            fit_untested = partial(fit, table=rows, controls=defaults.factors)
-            formulas = [
-                default_formula(tokens, self._outcome, self._speaker, defaults, fit_untested)
-            ]
-            self.notes.append(f"Its formula, to change with --formula, is {formulas[0]}.")
-        first, *others = (fit(formula, rows) for formula in formulas)
-        return Fits(first, others=others, comparison=compare_models([first, *others], rows, fit))
+            columns = choose_columns(tokens, self._outcome, self._speaker, self._speaker_attributes)
+            fit_without_tests = partial(fit, table=rows, controls=columns.fixed)
+            formula = default_formula(
+                tokens, self._outcome, self._speaker, columns, fit_without_tests
+            )
+            self.notes += columns.notes
+            self.notes.append(f"Its formula, to change with --formula, is {formula}.")
+            formulas = [formula]
+        models = [fit(formula, rows) for formula in formulas]
+        return VariantModels(
+            model=models[0], other_models=models[1:], comparison=compare_models(models, rows, fit)
+        )

@@ -1,6 +1,6 @@
-"""What was found about a variable, as tables to read."""
+"""Build the formatted tables of a variable's analysis, for a notebook, the report or a paper."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from pandas import DataFrame
@@ -11,131 +11,158 @@ from sociolect.results.model_tables import NamedModel, brief_tables, whole_table
 from sociolect.results.tables import Cell, Table, figure
 from sociolect.results.weights_table import weights_table
 from sociolect.results.wording import Wording, decimals_for
-from sociolect.variables.findings import wording_of
+from sociolect.statistics.model import Model
+from sociolect.variables.findings import model_wording
 from sociolect.variables.model_checks import comparison_tables, crosstab_table
 from sociolect.variables.results import VariableAnalysis
 
-# The fields of `Fits` that hold a model, and what each adds to its heading.
-_REMARKS = {"model": "", "matching": ", with matching", "same_rows": ", on the rows with a habit"}
-_MOST_LEVELS_SHOWN = 30  # in a notebook
+_MAX_LEVELS_IN_NOTEBOOK = 30
 
 
-def named_models(analysis: VariableAnalysis, *kinds: str) -> list[NamedModel]:
-    """List each variant's models, or some kinds of them. Later variants' names have a number."""
-    models = []
-    for kind in kinds or _REMARKS:
-        for number, (variant, fits) in enumerate(analysis.fits.items(), start=1):
-            model = getattr(fits, kind)
-            if model is None or (kind != "model" and model is fits.model):
-                continue
-            wording = replace(wording_of(analysis, variant, model), remark=_REMARKS[kind])
-            models.append(NamedModel(kind if number == 1 else f"{kind}_{number}", model, wording))
-    return models
+def main_models(analysis: VariableAnalysis) -> list[NamedModel]:
+    """List each variant's main model, named `model`, `model_2` and so on."""
+    by_variant = {variant: models.model for variant, models in analysis.fits.items()}
+    return list(_name_models(analysis, by_variant, name="model", remark=""))
 
 
-def formula_models(analysis: VariableAnalysis) -> list[NamedModel]:
-    """List the models of the further formulas, and any that were refitted to be compared."""
-    models = []
-    for first, fits in zip(named_models(analysis, "model"), analysis.fits.values(), strict=True):
-        as_written = [fits.model, *fits.others]
-        compared = fits.comparison.models if fits.comparison else as_written
-        for number, (model, refitted) in enumerate(zip(as_written, compared, strict=True), start=1):
-            name = f"{first.name}_formula_{number}"
+def matching_models(analysis: VariableAnalysis) -> list[NamedModel]:
+    """List the further models that were fitted to test matching, with the habit and without."""
+    matching = {}
+    without_habit = {}
+    for variant, models in analysis.fits.items():
+        if models.matching is not None and models.matching is not models.model:
+            matching[variant] = models.matching
+        if models.without_habit is not None and models.without_habit is not models.model:
+            without_habit[variant] = models.without_habit
+    return [
+        *_name_models(analysis, matching, "matching", ", with matching"),
+        *_name_models(analysis, without_habit, "same_rows", ", on the rows with a habit"),
+    ]
+
+
+def _name_models(
+    analysis: VariableAnalysis, by_variant: Mapping[str, Model], name: str, remark: str
+) -> Iterator[NamedModel]:
+    """Give each variant's model a file name, numbered after the first, and a remark in titles."""
+    for number, variant in enumerate(analysis.fits, start=1):
+        if variant in by_variant:
+            model = by_variant[variant]
+            wording = replace(model_wording(analysis, variant, model), remark=remark)
+            yield NamedModel(name if number == 1 else f"{name}_{number}", model, wording)
+
+
+def comparison_models(analysis: VariableAnalysis) -> list[NamedModel]:
+    """List the models of the formulas after the first, and any refitted to be compared."""
+    named_models = []
+    for main, models in zip(main_models(analysis), analysis.fits.values(), strict=True):
+        originals = [models.model, *models.other_models]
+        compared = models.comparison.models if models.comparison else originals
+        for number, (model, refitted) in enumerate(zip(originals, compared, strict=True), start=1):
+            name = f"{main.name}_formula_{number}"
             remark = f", by formula {number}"
-            if model is not fits.model:
-                models.append(NamedModel(name, model, replace(first.wording, remark=remark)))
+            if model is not models.model:
+                named_models.append(NamedModel(name, model, replace(main.wording, remark=remark)))
             if refitted is not model:
-                wording = replace(first.wording, remark=f"{remark} on the rows that all can use")
-                models.append(NamedModel(f"{name}_compared", refitted, wording))
-    return models
+                wording = replace(main.wording, remark=f"{remark} on the rows that all can use")
+                named_models.append(NamedModel(f"{name}_compared", refitted, wording))
+    return named_models
 
 
 def all_models(analysis: VariableAnalysis) -> list[NamedModel]:
-    """List every regression that has a table."""
-    return [*named_models(analysis), *formula_models(analysis)]
+    """List every regression that gets a table."""
+    return [*main_models(analysis), *matching_models(analysis), *comparison_models(analysis)]
 
 
 def weights_tables(models: Iterable[NamedModel]) -> list[Table]:
-    """Make the journal's table of some models, and of those that are fitted beside them."""
-    members = (member for named in models for member in named.family())
-    return [weights_table(member) for member in members if member.model.fit]
+    """Return a table of factor weights for each fitted model, and for each refit that checks it."""
+    return [
+        weights_table(member) for model in models for member in model.family() if member.model.fit
+    ]
 
 
 def main_tables(analysis: VariableAnalysis) -> list[Table]:
-    """Make the tables that a notebook shows."""
-    models = named_models(analysis, "model")
+    """Return the tables that a notebook shows."""
+    models = main_models(analysis)
     if analysis.outcome and analysis.model.fit:
         tables = weights_tables(models)
     else:
-        tables = [levels_table(analysis, _MOST_LEVELS_SHOWN)]
-        for named in models:
-            tables += brief_tables(named)
-    return [table for table in (*tables, *comparison_tables(analysis)) if table.rows]
+        tables = [levels_table(analysis, _MAX_LEVELS_IN_NOTEBOOK)]
+        for model in models:
+            tables += brief_tables(model)
+    tables += comparison_tables(analysis)
+    return [table for table in tables if table.rows]
 
 
 def paper_tables(analysis: VariableAnalysis) -> list[Table]:
-    """Make the tables for a paper."""
+    """Return the tables for a paper, which are saved in `tables/`."""
     tables = [levels_table(analysis), speakers_table(analysis), crosstab_table(analysis)]
-    tables += weights_tables([*named_models(analysis, "model"), *formula_models(analysis)])
-    for named in all_models(analysis):
-        tables += whole_tables(named)
+    tables += weights_tables([*main_models(analysis), *comparison_models(analysis)])
+    for model in all_models(analysis):
+        tables += whole_tables(model)
     tables += comparison_tables(analysis)
     if not analysis.outcome:
         tables.append(pairs_table(analysis.convergence, f"“{analysis.first_outcome}”"))
     return tables
 
 
-def main_column(analysis: VariableAnalysis) -> str:
-    """Name the counts' column that has the first variant's share, or the mean measurement."""
+def outcome_column(analysis: VariableAnalysis) -> str:
+    """Return the column of the count tables that has the first variant's share, or the mean."""
     return f"share_{analysis.variants[0]}" if analysis.variants else "mean"
 
 
 def corpus_table(analysis: VariableAnalysis) -> Table:
-    """Make the table of counts and shares in the whole corpus."""
-    labels = ["people"] if analysis.outcome else ["conversations", "people"]
-    title = f"Counts and {'shares in %' if analysis.variants else 'mean'} in the {analysis.subject}"
-    return _shares_table(analysis, "corpus", title, analysis.corpus, labels)
+    """Return the table of counts and shares in the whole corpus."""
+    label_columns = ["people"] if analysis.outcome else ["conversations", "people"]
+    statistic = "percentages" if analysis.variants else "mean"
+    title = f"Counts and {statistic} in the {analysis.subject}"
+    return _counts_table(analysis, "corpus", title, analysis.corpus, label_columns)
 
 
-def levels_table(analysis: VariableAnalysis, most: int | None = None) -> Table:
-    """Make the table of counts and shares for each level of each factor."""
-    levels = analysis.levels[:most]
+def levels_table(analysis: VariableAnalysis, max_rows: int | None = None) -> Table:
+    """Return the table of counts and shares for each level of each factor."""
+    levels = analysis.levels[:max_rows]
     wording = Wording(noun="", keeps_names=bool(analysis.outcome))
     levels = levels.assign(factor=levels["factor"].map(wording.title))
-    title = f"Counts and {'shares in %' if analysis.variants else 'means'} by level"
+    statistic = "percentages" if analysis.variants else "means"
+    title = f"Counts and {statistic} by level"
     if len(levels) < len(analysis.levels):
-        title += f": the first {most} of levels.csv"
-    return _shares_table(analysis, "levels", title, levels, ["factor", "level", "people"])
+        title += f": the first {max_rows} of levels.csv"
+    return _counts_table(analysis, "levels", title, levels, ["factor", "level", "people"])
 
 
-def speakers_table(analysis: VariableAnalysis, most: int | None = None) -> Table:
-    """Make the table of each speaker's counts, from the one who uses the first variant most."""
-    people = analysis.speakers.nlargest(most or len(analysis.speakers), "total")
-    people = people.sort_values(main_column(analysis), ascending=False, kind="stable")
-    title = f"Each speaker's {'rate, in %' if analysis.variants else 'mean'}"
-    table = _shares_table(analysis, "speakers", title, people, ["speaker"])
+def speakers_table(analysis: VariableAnalysis, max_rows: int | None = None) -> Table:
+    """Return the table of each speaker's counts, with the highest share or mean first.
+
+    With `max_rows`, it keeps the speakers who have the most tokens.
+    """
+    speakers = analysis.speakers.nlargest(max_rows or len(analysis.speakers), "total")
+    speakers = speakers.sort_values(outcome_column(analysis), ascending=False, kind="stable")
+    title = "Each speaker's rate, in %" if analysis.variants else "Each speaker's mean"
+    table = _counts_table(analysis, "speakers", title, speakers, ["speaker"])
     return replace(table, is_personal=True)
 
 
-def _shares_table(
-    analysis: VariableAnalysis, name: str, title: str, frame: DataFrame, labels: list[str]
+def _counts_table(
+    analysis: VariableAnalysis, name: str, title: str, counts: DataFrame, label_columns: list[str]
 ) -> Table:
+    """Format counts as a table: label columns, totals, then percentages or the mean and SD."""
     variants = analysis.variants
-    form = ".1f" if len(variants) > 1 else ".2f"
-    count_columns = [*labels, "total", *(f"n_{variant}" for variant in variants)]
-    counts = frame[count_columns].to_numpy(object).tolist()
-    figures = 100 * frame[[f"share_{variant}" for variant in variants]]
-    headings = [f"% {name}" for name in variants]
-    if not variants:
-        figures = frame[["mean", "standard_deviation"]]
-        headings = ["mean", "standard deviation"]
-        form = f".{decimals_for(analysis.corpus['standard_deviation'])}f"
-    rows: list[list[Cell]] = [
-        [*row_counts, *(figure(number, form) for number in row_figures)]
-        for row_counts, row_figures in zip(counts, figures.to_numpy().tolist(), strict=True)
-    ]
-    columns = [*labels, plural(analysis.unit), *variants, *headings]
-    labelled = [f"{count:,} of “{column}”" for column, count in analysis.model_labelled.items()]
-    if labelled:
-        title += f", with model-labelled values ({', '.join(labelled)})"
-    return Table(name, title, columns, rows, names=min(len(labels), 2))
+    if variants:
+        statistics = 100 * counts[[f"share_{variant}" for variant in variants]]
+        statistic_headings = [f"% {variant}" for variant in variants]
+        number_format = ".1f" if len(variants) > 1 else ".2f"
+    else:
+        statistics = counts[["mean", "standard_deviation"]]
+        statistic_headings = ["mean", "standard deviation"]
+        number_format = f".{decimals_for(analysis.corpus['standard_deviation'])}f"
+
+    count_columns = [*label_columns, "total", *(f"n_{variant}" for variant in variants)]
+    rows: list[list[Cell]] = counts[count_columns].to_numpy(object).tolist()
+    for row, values in zip(rows, statistics.to_numpy().tolist(), strict=True):
+        row.extend(figure(value, number_format) for value in values)
+
+    model_labels = [f"{count:,} of “{column}”" for column, count in analysis.model_labelled.items()]
+    if model_labels:
+        title += f", with model-labelled values ({', '.join(model_labels)})"
+    columns = [*label_columns, plural(analysis.unit), *variants, *statistic_headings]
+    return Table(name, title, columns, rows, names=min(len(label_columns), 2))

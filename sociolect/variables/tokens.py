@@ -1,6 +1,6 @@
-"""A variable's tokens: found in the talk or in an annotation, and corrected by a user's sheet."""
+"""Collect a variable's tokens from words or an annotation, and apply a user's coded sheet."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,17 +12,21 @@ from sociolect.corpora.tables import cell_text, column_name
 from sociolect.corpora.word_table import CONTEXT_WORDS, NO_INDEX, WordTable
 from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.variables.patterns import (
-    MOST_VARIANTS,
+    MAX_VARIANTS,
     Variant,
     Variants,
     find_tokens,
-    never_occurs,
+    missing_variant_error,
+    names_and_forms,
+    parse_variant,
     read_variants,
 )
 
-VARIANT, EXCLUDE = "variant", "exclude"
-_KEEP = ("", "no", "n", "0", "false", "keep")  # in a sheet's column of exclusions
-_DELETED = "not in your sheet"
+VARIANT = "variant"
+EXCLUDE = "exclude"
+_NOT_EXCLUDED = ("", "no", "n", "0", "false", "keep")  # as values of a sheet's `exclude` column
+_DELETED_ROW_REASON = "not in your sheet"
+_MAX_VALUES_LISTED = 20  # in an error
 
 
 @dataclass(frozen=True)
@@ -30,219 +34,262 @@ class Tokens:
     """The tokens of a variable, in the order spoken.
 
     Attributes:
-        variants: Their names.
-        table: Each token's `place`, `stop`, `variant` as a number, and any reason to `exclude` it.
-        of_utterances: Whether a token is a whole utterance, and not a word or a phrase.
-        notes, warnings: What a user's sheet changed, and what it may have changed unawares.
+        variants: The variants' names.
+        table: A row for each token. `place` and `stop` are the indices of its first word and of
+            the word after it, `variant` is an index, and `exclude` is any reason to exclude it.
+        are_utterances: Whether each token is a whole utterance, and not a word or a phrase.
+        notes: Sentences on what the user's sheet changed.
+        warnings: Sentences on what her sheet may have changed by accident.
     """
 
     variants: Sequence[str]
     table: DataFrame
-    of_utterances: bool = False
+    are_utterances: bool = False
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
 
     @property
     def used(self) -> DataFrame:
-        """The tokens that aren't excluded."""
+        """The rows of the tokens that aren't excluded."""
         return self.table[self.table[EXCLUDE].isna()]
 
 
 def tokens_of(
-    talk: WordTable,
-    notes: Annotations,
-    given: Variants | None,
+    word_table: WordTable,
+    annotations: Annotations,
+    requested_variants: Variants | None,
     annotation: str | None,
     sheet: Collection[str],
 ) -> Tokens:
-    """Find the tokens of some variants, or of an annotation's values.
+    """Find the tokens of some variants, or of an annotation's values, and apply any coded sheet.
 
     Args:
-        talk: The corpus.
-        notes: Its annotations, with any codes.
-        given: The variants. With an annotation, they are its values, and by default all of them.
-        annotation: The name of the annotation, if the variants aren't in the words.
-        sheet: The codes' columns, if they are a sheet of tokens. Its corrections then hold.
+        word_table: The corpus.
+        annotations: Its annotations, including the user's codes.
+        requested_variants: The variants. With an annotation, they are its values, and None means
+            all of them.
+        annotation: The name of the annotation, if the variants aren't words.
+        sheet: The columns of the user's coded sheet of tokens; empty if there is none.
     """
     if annotation is None:
-        if given is None:
+        if requested_variants is None:
             raise SociolectError("name the variants, as --variants um uh, or an --annotation.")
-        variants = read_variants(given)
-        table, whole = find_tokens(talk, variants), False
+        variants = read_variants(requested_variants)
+        table = find_tokens(word_table, variants)
+        are_utterances = False
     else:
-        name = column_name(annotation)
-        # A sheet that was written for this annotation has it as its variants.
-        name = VARIANT if sheet and name not in notes.names else name
-        variants, table = _annotated(talk, notes, name, given)
-        whole = name in notes.utterance_columns
+        column = column_name(annotation)
+        if sheet and column not in annotations.names:
+            column = VARIANT  # where a sheet that was written for this annotation has its values
+        variants, table = _annotated_tokens(word_table, annotations, column, requested_variants)
+        are_utterances = column in annotations.utterance_columns
     names = [variant.name for variant in variants]
-    tokens = Tokens(names, table.assign(**{EXCLUDE: None}), whole)
+    tokens = Tokens(names, table.assign(**{EXCLUDE: None}), are_utterances)
     if sheet:
-        # If the variable is a code of the sheet's, the sheet's variants are another variable's.
-        corrects = annotation is None or column_name(annotation) not in {*sheet} - {VARIANT}
-        tokens = _corrected(talk, notes, tokens, variants, corrects, are_words=annotation is None)
-    for number, variant in enumerate(variants):
-        if number not in tokens.table[VARIANT].to_numpy():
-            raise never_occurs(talk, variant)
-        if number not in tokens.used[VARIANT].to_numpy():
+        # If the variable is a column that the user added, `variant` is about another variable.
+        is_added_column = annotation is not None and (
+            column_name(annotation) in set(sheet) - {VARIANT}
+        )
+        tokens = _apply_sheet(
+            word_table,
+            annotations,
+            tokens,
+            variants,
+            use_sheet_variants=not is_added_column,
+            ignore_case=annotation is None,
+        )
+
+    for index, variant in enumerate(variants):
+        if index not in tokens.table[VARIANT].to_numpy():
+            raise missing_variant_error(word_table, variant)
+        if index not in tokens.used[VARIANT].to_numpy():
             raise SociolectError(f"codes: every token of “{variant.name}” is excluded.")
     return tokens
 
 
-def _annotated(
-    talk: WordTable, notes: Annotations, name: str, chosen: Variants | None
+def _annotated_tokens(
+    word_table: WordTable,
+    annotations: Annotations,
+    column: str,
+    requested_variants: Variants | None,
 ) -> tuple[list[Variant], DataFrame]:
-    """Find the variants among an annotation's values, and their tokens."""
-    if name not in notes.names:
-        available = format_list(notes.names, 20) or "none. Give your own with --codes"
-        raise SociolectError(f'no annotation is named "{name}". The corpus has: {available}.')
-    values = notes.values(name).map(cell_text)
-    variants, numbers = variants_among(values, name, chosen)
-    places = values.index.to_numpy()
-    stops = (
-        talk.utterance_starts[talk.utterance_of_word[places] + 1]
-        if name in notes.utterance_columns
-        else places + 1
-    )
-    table = DataFrame({"place": places, "stop": stops, VARIANT: numbers})
-    return variants, table[numbers != NO_INDEX].reset_index(drop=True)
-
-
-def variants_among(
-    values: Series, name: str, chosen: Variants | None
-) -> tuple[list[Variant], Ints]:
-    """Read the variants of a code, by default from the commonest, and find each value's number."""
-    levels = values.value_counts().index
-    if chosen is None:
-        if len(levels) > MOST_VARIANTS:
-            raise SociolectError(
-                f"{name} has {len(levels):,} values. Choose up to {MOST_VARIANTS} with --variants: "
-                f"{format_list(levels, 20)}."
-            )
-        chosen = {level: [level] for level in levels}
-    variants = _code_variants(chosen)
-    numbers = _numbers(values, variants, ignore_case=False)
-    for number, variant in enumerate(variants):
-        if number not in numbers:
-            raise SociolectError(
-                f'variants: no {name} is "{variant.name}". There are: {format_list(levels, 20)}.'
-            )
-    return variants, numbers
-
-
-def _code_variants(named: Variants) -> list[Variant]:
-    """Read the variants of a code. Unlike those of words, two may differ in letter case alone."""
-    each: list[Variants]
-    if isinstance(named, Mapping):
-        each = [{name: forms} for name, forms in named.items()]
+    """Return the variants among an annotation's values, and a table of their tokens."""
+    if column not in annotations.names:
+        available = format_list(annotations.names, _MAX_VALUES_LISTED)
+        if not available:
+            available = "none. Give your own with --codes"
+        raise SociolectError(f'no annotation is named "{column}". The corpus has: {available}.')
+    values = annotations.values(column).map(cell_text)
+    variants, variant_indices = variants_in_column(values, column, requested_variants)
+    starts = values.index.to_numpy()
+    if column in annotations.utterance_columns:
+        stops = word_table.utterance_starts[word_table.utterance_of_word[starts] + 1]
     else:
-        each = [named] if isinstance(named, str) else [str(text) for text in named]
-    variants = [read_variants(text)[0] for text in each]
+        stops = starts + 1
+    table = DataFrame({"place": starts, "stop": stops, VARIANT: variant_indices})
+    return variants, table[variant_indices != NO_INDEX].reset_index(drop=True)
+
+
+def variants_in_column(
+    values: Series, column: str, requested_variants: Variants | None
+) -> tuple[list[Variant], Ints]:
+    """Return a coded column's variants, and each value's index among them, or `NO_INDEX`.
+
+    If none are requested, every distinct value is a variant, with the most frequent first.
+    """
+    levels = values.value_counts().index
+    listed_levels = format_list(levels, _MAX_VALUES_LISTED)
+    if requested_variants is None:
+        if len(levels) > MAX_VARIANTS:
+            raise SociolectError(
+                f'"{column}" has {len(levels):,} values. Choose up to {MAX_VARIANTS} with '
+                f"--variants: {listed_levels}."
+            )
+        requested_variants = {level: [level] for level in levels}
+    variants = _read_coded_variants(requested_variants)
+    variant_indices = _variant_indices(values, variants, ignore_case=False)
+    for index, variant in enumerate(variants):
+        if index not in variant_indices:
+            raise SociolectError(
+                f'variants: "{column}" has no value "{variant.name}". Its values are: '
+                f"{listed_levels}."
+            )
+    return variants, variant_indices
+
+
+def _read_coded_variants(specification: Variants) -> list[Variant]:
+    """Parse the variants of a coded column. Unlike words, two may differ only in letter case."""
+    variants = [parse_variant(name, forms) for name, forms in names_and_forms(specification)]
     names = [variant.name for variant in variants]
-    if not 1 <= len(set(names)) == len(names) <= MOST_VARIANTS:
+    if len(set(names)) < len(names) or not 1 <= len(names) <= MAX_VARIANTS:
         raise SociolectError(
-            f"variants: give 1 to {MOST_VARIANTS} with different names, not "
-            f"{format_list(names, 20)}."
+            f"variants: give 1 to {MAX_VARIANTS} with different names, not "
+            f"{format_list(names, _MAX_VALUES_LISTED)}."
         )
     return variants
 
 
-def _numbers(values: Series, variants: Sequence[Variant], ignore_case: bool) -> Ints:
-    """Find which variant each value names, by its name or by one of its forms; or `NO_INDEX`."""
+def _variant_indices(values: Series, variants: Sequence[Variant], ignore_case: bool) -> Ints:
+    """Return the index of the variant whose name or form each value is, or else `NO_INDEX`."""
 
-    def spelling(value: object) -> str:
+    def normalise(value: object) -> str:
         text = " ".join(cell_text(value).replace("’", "'").split())
         return text.casefold() if ignore_case else text
 
-    number_of = {}
-    for number, variant in enumerate(variants):
-        number_of.update(dict.fromkeys(map(spelling, variant.forms), number))
-    for number, variant in enumerate(variants):
-        number_of[spelling(variant.name)] = number
-    return np.array([number_of.get(spelling(value), NO_INDEX) for value in values], np.int64)
+    index_of = {}
+    for index, variant in enumerate(variants):
+        for form in variant.forms:
+            index_of[normalise(form)] = index
+    for index, variant in enumerate(variants):  # a name wins over another variant's form
+        index_of[normalise(variant.name)] = index
+    return np.array([index_of.get(normalise(value), NO_INDEX) for value in values], np.int64)
 
 
-def exclusions(notes: Annotations) -> Series:
-    """The reason for each token that a sheet excludes, by its place."""
-    reasons = (
-        notes.values(EXCLUDE).map(cell_text) if EXCLUDE in notes.names else Series(dtype=object)
-    )
-    return reasons[[reason.casefold() not in _KEEP for reason in reasons]]
+def exclusions(annotations: Annotations) -> Series:
+    """Return the reason for each token that a sheet excludes, indexed by its first word."""
+    if EXCLUDE not in annotations.names:
+        return Series(dtype=object)
+    reasons = annotations.values(EXCLUDE).map(cell_text)
+    return reasons[[reason.casefold() not in _NOT_EXCLUDED for reason in reasons]]
 
 
-def _corrected(
-    talk: WordTable,
-    notes: Annotations,
+def _apply_sheet(
+    word_table: WordTable,
+    annotations: Annotations,
     tokens: Tokens,
     variants: Sequence[Variant],
-    corrects: bool,
-    are_words: bool,
+    *,
+    use_sheet_variants: bool,
+    ignore_case: bool,
 ) -> Tokens:
-    """Apply a sheet. Its variants win, if it `corrects` them; a row that it lacks is excluded.
+    """Return the tokens with a coded sheet's exclusions, and optionally its variants, applied.
 
-    Variants that `are_words` may be written in any letter case.
+    A token whose row was deleted from the sheet is excluded, with a warning.
     """
-    written = notes.values(VARIANT) if VARIANT in notes.names else Series(dtype=object)
-    reasons = exclusions(notes)
-    table, changes, warnings = tokens.table.set_index("place"), [], []
-    if corrects:
-        numbers = Series(_numbers(written, variants, ignore_case=are_words), written.index)
-        if len(unknown := numbers.index[numbers == NO_INDEX].difference(reasons.index)):
-            at = talk.word_locations(unknown[:1].to_numpy()).iloc[0]
+    sheet_values = Series(dtype=object)
+    if VARIANT in annotations.names:
+        sheet_values = annotations.values(VARIANT)
+    reasons = exclusions(annotations)
+    table = tokens.table.set_index("place")
+    changes = []
+
+    if use_sheet_variants:
+        indices = Series(_variant_indices(sheet_values, variants, ignore_case), sheet_values.index)
+        unrecognised = indices.index[indices == NO_INDEX].difference(reasons.index)
+        if len(unrecognised):
+            location = word_table.word_locations(unrecognised[:1].to_numpy()).iloc[0]
             raise SociolectError(
-                f'codes: the variant "{written[unknown[0]]}" in utterance {at["utterance"]} of '
-                f'"{at["conversation"]}" is none of {format_list(tokens.variants)}. Correct it, '
-                "exclude the row, or add it to the variants."
+                f'codes: the variant "{sheet_values[unrecognised[0]]}" in utterance '
+                f'{location["utterance"]} of "{location["conversation"]}" is none of '
+                f"{format_list(tokens.variants)}. Correct it, exclude the row, or add it to the "
+                "variants."
             )
-        numbers = numbers[numbers != NO_INDEX]
-        if changed := int((numbers != table[VARIANT].reindex(numbers.index)).sum()):
-            changes.append(f"corrects or adds {format_count(changed, 'token')}")
-        coded = DataFrame({"stop": numbers.index + 1, VARIANT: numbers})
-        table = concat([table, coded[~coded.index.isin(table.index)]]).sort_index()
-        table.loc[numbers.index, VARIANT] = numbers
+        indices = indices[indices != NO_INDEX]
+        n_changed = int((indices != table[VARIANT].reindex(indices.index)).sum())
+        if n_changed:
+            changes.append(f"corrects or adds {format_count(n_changed, 'token')}")
+        sheet_tokens = DataFrame({"stop": indices.index + 1, VARIANT: indices})
+        added_tokens = sheet_tokens[~sheet_tokens.index.isin(table.index)]
+        table = concat([table, added_tokens]).sort_index()
+        table.loc[indices.index, VARIANT] = indices
+
     table[EXCLUDE] = reasons.reindex(table.index).astype(object)
-    if excluded := int(table[EXCLUDE].count()):
-        changes.append(f"excludes {format_count(excluded, 'token')}")
-    if deleted := len(absent := table.index.difference(written.index.union(reasons.index))):
-        table.loc[absent, EXCLUDE] = _DELETED
+    n_excluded = int(table[EXCLUDE].count())
+    if n_excluded:
+        changes.append(f"excludes {format_count(n_excluded, 'token')}")
+
+    warnings = []
+    deleted = table.index.difference(sheet_values.index.union(reasons.index))
+    if len(deleted):
+        table.loc[deleted, EXCLUDE] = _DELETED_ROW_REASON
         warnings.append(
-            f"Your sheet has no variant for {deleted:,} of the {len(table):,} tokens, so they are "
-            f"excluded. To count one, empty its cell under {EXCLUDE} in the new sheet."
+            f"Your sheet has no variant for {len(deleted):,} of the {len(table):,} tokens, so they "
+            f"are excluded. To count one, empty its “{EXCLUDE}” cell in the new sheet."
         )
-    said = [f"Your sheet {' and '.join(changes)}."] if changes else []
-    table = table.reset_index(names="place")
-    return Tokens(tokens.variants, table, tokens.of_utterances, said, warnings)
+    return Tokens(
+        variants=tokens.variants,
+        table=table.reset_index(names="place"),
+        are_utterances=tokens.are_utterances,
+        notes=[f"Your sheet {' and '.join(changes)}."] if changes else [],
+        warnings=warnings,
+    )
 
 
-def token_rows(talk: WordTable, tokens: Tokens) -> DataFrame:
-    """A row for each token: where it is, the talk on each side, and its variant."""
-    places, stops = (tokens.table[name].to_numpy() for name in ("place", "stop"))
-    said = talk.utterance_of_word[places]
-    conversation = talk.utterance_table["conversation"].to_numpy()
-    firsts = talk.utterance_starts[conversation.searchsorted(conversation[said])].tolist()
-    lasts = talk.utterance_starts[conversation.searchsorted(conversation[said], "right")].tolist()
-    spans = list(zip(firsts, places.tolist(), stops.tolist(), lasts, strict=True))
-    starts, ends = places == talk.utterance_starts[said], stops == talk.utterance_starts[said + 1]
-    after = np.minimum(stops, len(talk.words) - 1)
-    around = {
-        "left": [talk.left_context(first, place) for first, place, _, _ in spans],
-        "word": [
-            " ".join(talk.words[a : min(b, a + CONTEXT_WORDS)]).lower() for _, a, b, _ in spans
-        ],
-        "right": [talk.right_context(stop, last) for _, _, stop, last in spans],
-    }
-    around["right"] = [
-        f"/ {own}" if end else own for own, end in zip(around["right"], ends, strict=True)
-    ]
-    neighbours = {
-        "word_before": Series([talk.words[n - 1].lower() for n in places], dtype=object).mask(
-            starts
-        ),
-        "word_after": Series([talk.words[n].lower() for n in after], dtype=object).mask(ends),
-    }
-    return concat([talk.word_locations(places), talk.times(said)], axis=1).assign(
-        **around,
+def token_rows(word_table: WordTable, tokens: Tokens) -> DataFrame:
+    """Return a row for each token, with its location, its context on each side and its variant."""
+    words = word_table.words
+    starts = tokens.table["place"].to_numpy()
+    stops = tokens.table["stop"].to_numpy()
+    utterances = word_table.utterance_of_word[starts]
+    starts_utterance = starts == word_table.utterance_starts[utterances]
+    ends_utterance = stops == word_table.utterance_starts[utterances + 1]
+
+    conversation_of_utterance = word_table.utterance_table["conversation"].to_numpy()
+    conversations = conversation_of_utterance[utterances]
+    first_utterances = conversation_of_utterance.searchsorted(conversations)
+    stop_utterances = conversation_of_utterance.searchsorted(conversations, side="right")
+    conversation_starts = word_table.utterance_starts[first_utterances].tolist()
+    conversation_stops = word_table.utterance_starts[stop_utterances].tolist()
+
+    left_contexts = []
+    texts = []
+    right_contexts = []
+    for row, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
+        left_contexts.append(word_table.left_context(conversation_starts[row], start))
+        texts.append(" ".join(words[start : min(stop, start + CONTEXT_WORDS)]).lower())
+        right_context = word_table.right_context(stop, conversation_stops[row])
+        right_contexts.append(f"/ {right_context}" if ends_utterance[row] else right_context)
+
+    next_indices = np.minimum(stops, len(words) - 1)
+    words_before = Series([words[start - 1].lower() for start in starts], dtype=object)
+    words_after = Series([words[index].lower() for index in next_indices], dtype=object)
+    locations = concat([word_table.word_locations(starts), word_table.times(utterances)], axis=1)
+    return locations.assign(
+        left=left_contexts,
+        word=texts,
+        right=right_contexts,
         variant=np.array(tokens.variants, object)[tokens.table[VARIANT]],
         exclude=tokens.table[EXCLUDE],
-        **neighbours,
+        word_before=words_before.mask(starts_utterance),
+        word_after=words_after.mask(ends_utterance),
     )
