@@ -94,7 +94,7 @@ def test_reaction_times_give_lmers_figures(data, cli):
 
 def test_a_recoding_of_the_outcome_is_no_default_factor(data):
     analysis = variable(data("tokens/deletiondata.txt"), outcome="Dep.Var")
-    assert "“Phoneme.Dep.Var”: it all but repeats the outcome" in " ".join(analysis.notes)
+    assert "“Phoneme.Dep.Var”: nearly a recoding of the outcome" in " ".join(analysis.notes)
     assert analysis.model.centred[0].name == "After" and analysis.model.rows == 6989
 
 
@@ -124,7 +124,7 @@ def test_speakers_who_differ_in_a_factor_get_their_own_effect_of_it():
     analysis = variable(table.assign(Token=range(len(table)), Note=None), outcome="Outcome")
     assert "(1 | Word) + (1 | Speaker:Style)" in analysis.model.formula
     assert list(analysis.model.factors) == ["Sex", "Class", "Style", "Following"]
-    assert "“Token”: it only numbers" in " ".join(analysis.notes)
+    assert "“Token”: only a row number" in " ".join(analysis.notes)
 
 
 def test_weights_with_an_interaction_are_the_coefficients_of_sum_contrasts(ing):
@@ -192,15 +192,15 @@ def test_a_models_labels_are_counted_and_not_modelled(ing):
     [
         ({"outcome": None}, "--outcome COLUMN"),
         ({"outcome": "Endng"}, "The closest is Ending"),
-        ({"outcome": "Speaker"}, "says who speaks"),
+        ({"outcome": "Speaker"}, "is the speaker column"),
         ({"outcome": "Rating"}, "If those are codes"),
         ({"outcome": "F1"}, 'has numbers, but also "--undefined--"'),
-        ({"variants": ["IN"]}, 'no Ending is "IN"'),
+        ({"variants": ["IN"]}, '"Ending" has no value "IN"'),
         ({"annotation": "Ending"}, "but not both"),
         ({"codes": "mine.csv"}, "--codes is for transcripts"),
         ({"formula": "Duration ~ Sex + (1 | Speaker)"}, 'the outcome is "Ending"'),
         ({"formula": '~ relevel(Sex, ref = "m") + (1 | Speaker)'}, 'no value is "m"'),
-        ({"collapse": {"Class": {"x": ["Noun"]}}}, 'no Class is "Noun"'),
+        ({"collapse": {"Class": {"x": ["Noun"]}}}, '"Class" has no level "Noun"'),
         ({"where": 'Sex == "f"'}, 'no Sex is "f". There are: F, M'),
         ({"where": "Sex == F"}, "A value needs quotation marks"),
         ({"where": "Sex < 3"}, "needs numbers"),

@@ -77,16 +77,16 @@ def test_the_tokens_are_those_of_a_search_word_by_word(turns):
             "“umm” never occurs in the corpus. The closest word is “ummm”",
         ),
         ({"variants": ["z+"]}, "never occurs in the corpus. A pattern must match whole words"),
-        ({"variants": ["um("]}, "is broken: missing )"),
+        ({"variants": ["um("]}, "is not a valid regular expression: missing )"),
         ({"variants": ["um", "UM"]}, "two are named"),
-        ({"variants": ["um", "u.*"]}, "“um” counts as both um and u.*"),
+        ({"variants": ["um", "u.*"]}, "“um” counts as both “um” and “u.*”"),
         ({"variants": ["um="]}, "needs a form"),
         ({"variants": list("abcdefghi")}, "give 1 to 8"),
         ({"variants": ["((a{999}){999}){999}"]}, "1,000 repeats"),
         ({"variants": ["(?R)"]}, "calls itself"),
         ({"annotation": "act"}, 'no annotation is named "act"'),
         ({}, "name the variants"),
-        ({"variants": ["um", "uh"], "formula": "uh ~ (1 | speaker)"}, "put uh first"),
+        ({"variants": ["um", "uh"], "formula": "uh ~ (1 | speaker)"}, 'put "uh" first'),
     ],
 )
 def test_a_variable_that_cant_be_studied_says_why(options, message):
@@ -95,7 +95,7 @@ def test_a_variable_that_cant_be_studied_says_why(options, message):
 
 
 def test_a_pattern_that_would_never_end_is_stopped(monkeypatch):
-    monkeypatch.setattr(patterns, "_SECONDS", 0.1)
+    monkeypatch.setattr(patterns, "_TIMEOUT_SECONDS", 0.1)
     with pytest.raises(SociolectError, match="takes too long"):
         variable(conversation(f"A: {'a' * 60}b"), variants=["(a|aa)+"])
 

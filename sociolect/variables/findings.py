@@ -111,7 +111,7 @@ def _reports_on_partners(analysis: VariableAnalysis) -> bool:
 
 
 def _research_question(analysis: VariableAnalysis) -> str:
-    """Return the question that heads the summary, as "Who uses “um” rather than “uh”…?"."""
+    """Return the question that heads the summary, such as who uses one variant over another."""
     outcome = analysis.first_outcome
     if not analysis.variants:
         return f"What makes “{outcome}” higher or lower?"

@@ -29,7 +29,8 @@ from sociolect.variables.results import VariableAnalysis
 
 _POOLING_NOTE = (
     "Each level pools its speakers' tokens, so speakers with more tokens count more. The model "
-    f"below allows for that. An attribute's level with under {FEWEST_IN_A_GROUP} people isn't shown."
+    "below allows for that. An attribute's level isn't shown if fewer than "
+    f"{FEWEST_IN_A_GROUP} people have it."
 )
 _MATCHING_NOTE = (
     "People may adapt to who their partner is (audience design), or to how she talks (matching). "

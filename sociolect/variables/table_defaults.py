@@ -164,7 +164,7 @@ def default_formula(
 
 
 def is_grouping_column(column: str, values: Series) -> bool:
-    """Return whether a column identifies words, recordings or the like: a random effect's groups."""
+    """Return whether a column suits a random effect, as it identifies words or the like."""
     has_grouping_name = _GROUPING_COLUMN.fullmatch(column_name(column))
     if has_grouping_name and values.nunique() >= FEWEST_FOR_AN_INTERVAL:
         return True

@@ -359,7 +359,7 @@ class _TranscriptStudy:
         return VariantCounts(rows, outcomes.loc[rows.index], variants)
 
     def _factor_levels(self, rows: DataFrame, factors: Sequence[str]) -> Iterator[FactorLevels]:
-        """Yield the levels of the user's factors, and then of speakers' and partners' attributes."""
+        """Yield the levels of the user's factors, then of speakers' and partners' attributes."""
         attribute_table = self._attributes.table
         attribute_and_person = {name: (name, "speaker") for name in attribute_table}
         for name in self._attributes.speaker_columns:
