@@ -15,7 +15,7 @@ from openpyxl import load_workbook
 
 from benchmarks import variables
 from benchmarks.worlds import World, make_filler_corpus
-from sociolect import Corpus, SociolectError, Speaker, read_corpus, variable, write_report
+from sociolect import Corpus, SociolectError, Speaker, read_corpus, variable
 from sociolect.corpora.word_table import WordTable
 from sociolect.statistics.regression import regress
 from sociolect.variables import patterns
@@ -31,11 +31,11 @@ TALK = conversation(
 )
 
 
-def said(variants, talk=TALK):
-    whole = WordTable([talk])
+def token_texts(variants, talk=TALK):
+    word_table = WordTable([talk])
     named = read_variants(variants)
-    found = find_tokens(whole, named).to_numpy()
-    return [(" ".join(whole.words[start:stop]), named[n].name) for start, stop, n in found]
+    spans = find_tokens(word_table, named).to_numpy()
+    return [(" ".join(word_table.words[start:stop]), named[n].name) for start, stop, n in spans]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def said(variants, talk=TALK):
     ],
 )
 def test_variants_are_words_phrases_or_patterns_inside_one_utterance(variants, tokens):
-    assert said(variants) == tokens
+    assert token_texts(variants) == tokens
 
 
 @settings(max_examples=40)
@@ -66,7 +66,7 @@ def test_the_tokens_are_those_of_a_search_word_by_word(turns):
             if (text := " ".join(words[:size])) in ("the bread", "bread", "I'm"):
                 expected.append(text)
             del words[:size]
-    assert [text for text, _ in said(["the bread", "bread", "i’m"], talk)] == expected
+    assert [text for text, _ in token_texts(["the bread", "bread", "i’m"], talk)] == expected
 
 
 @pytest.mark.parametrize(
@@ -101,15 +101,15 @@ def test_a_pattern_that_would_never_end_is_stopped(monkeypatch):
 
 
 def test_a_token_has_its_context_and_too_few_people_get_counts_but_no_model():
-    found = variable(TALK, variants=["um=um+", "uh"])
+    analysis = variable(TALK, variants=["um=um+", "uh"])
     columns = ["utterance", "position", "left", "word", "own_last", "partner_last", "word_after"]
-    assert found.tokens[columns].fillna("").to_numpy().tolist()[:3] == [
+    assert analysis.tokens[columns].fillna("").to_numpy().tolist()[:3] == [
         [1, 4, "Yeah you know", "um", "", "", "i"],
         [2, 2, "Yeah you know um I like that / yep", "ummm", "", "um", "you"],
         [3, 2, "Yeah you know um I like that / yep ummm you / know", "uh", "um", "um", "huh"],
     ]
-    assert found.speakers[["total", "n_um"]].to_numpy().tolist() == [[3, 1], [1, 1]]
-    assert found.effects.empty and "too few speakers. It takes 5" in " ".join(found.warnings)
+    assert analysis.speakers[["total", "n_um"]].to_numpy().tolist() == [[3, 1], [1, 1]]
+    assert analysis.effects.empty and "too few speakers. It takes 5" in " ".join(analysis.warnings)
 
 
 @pytest.fixture(scope="module")
@@ -192,10 +192,10 @@ def test_an_utterances_annotation_can_be_the_variable():
     acts = ["ask", "tell", "ask", "thank"]
     talk = [replace(u, annotations={"act": a}) for u, a in zip(TALK.utterances, acts, strict=True)]
     talk = replace(TALK, utterances=tuple(talk))
-    found = variable(talk, annotation="act", variants=["ask", "rest=tell,thank"])
-    assert found.tokens["variant"].tolist() == ["ask", "rest"] * 2
-    assert found.tokens["word"][1] == "yep ummm you"
-    corrected = found.tokens.assign(variant=["ask", "ask", "ask", "rest"])
+    analysis = variable(talk, annotation="act", variants=["ask", "rest=tell,thank"])
+    assert analysis.tokens["variant"].tolist() == ["ask", "rest"] * 2
+    assert analysis.tokens["word"][1] == "yep ummm you"
+    corrected = analysis.tokens.assign(variant=["ask", "ask", "ask", "rest"])
     again = variable(talk, annotation="act", variants=["ask", "rest=tell,thank"], codes=corrected)
     assert again.tokens["variant"].tolist() == corrected["variant"].tolist()
     rate = variable(talk, annotation="act", variants="ask")
@@ -222,31 +222,35 @@ def test_each_kind_of_talk_gets_its_true_verdict(name):
 
 
 def test_the_sample_agrees_with_lme4_and_its_planted_matching():
-    found = variable("sample/fillers.csv", variants=["um", "uh"])
+    analysis = variable("sample/fillers.csv", variants=["um", "uh"])
     # From lme4 1.1.31, on tokens.csv.
-    assert found.matching["estimate"].tolist() == pytest.approx(
+    assert analysis.matching["estimate"].tolist() == pytest.approx(
         [-0.01582, -1.39826, -0.00467, -0.1495, 0.44275], abs=1e-4
     )
     assert (
-        found.verdict == "matching"
-        and "partner's gender is no longer significant" in found.findings[2]
+        analysis.verdict == "matching"
+        and "partner's gender is no longer significant" in analysis.findings[2]
     )
 
 
 @pytest.mark.long
 def test_um_and_uh_in_switchboard(data):
     tables = data("switchboard/utterances.csv.gz"), data("switchboard/speakers.csv")
-    found = variable(*tables, variants=["um", "uh"])
-    assert (len(found.tokens), found.model.rows, found.model.speakers) == (39344, 39338, 438)
+    analysis = variable(*tables, variants=["um", "uh"])
+    assert (len(analysis.tokens), analysis.model.rows, analysis.model.speakers) == (
+        39344,
+        39338,
+        438,
+    )
     # From lme4 1.1.31, by model.R.
     terms = ["gender", "birth_year", "partner_gender", "partner_birth_year"]
-    estimates = found.effects.set_index("term")["estimate"][terms]
+    estimates = analysis.effects.set_index("term")["estimate"][terms]
     assert estimates.tolist() == pytest.approx([-1.5021, 0.04684, -0.275, -0.00491], abs=5e-4)
     chi_squares = [85.65, 38.41, 13.34, 9.30, 1.45, 17.58]
-    assert found.model.tests["chi_square"].tolist() == pytest.approx(chi_squares, abs=0.01)
-    estimates = found.matching.set_index("term")["estimate"][[*terms[2:], "partner_habit"]]
+    assert analysis.model.tests["chi_square"].tolist() == pytest.approx(chi_squares, abs=0.01)
+    estimates = analysis.matching.set_index("term")["estimate"][[*terms[2:], "partner_habit"]]
     assert estimates.tolist() == pytest.approx([-0.0923, -0.00886, 0.1362], abs=5e-4)
-    assert found.model.factors["dialect_area"].test.df == 7
+    assert analysis.model.factors["dialect_area"].test.df == 7
 
 
 @pytest.mark.slow
@@ -262,31 +266,33 @@ def test_the_sheet_and_the_page_show_a_users_text_as_text(small, tmp_path):
         )
         for name, talk in small.conversations.items()
     }
-    found = variable(read_corpus(Corpus(talks, Counter())), variants=["<i>=um", "uh"], out=tmp_path)
+    analysis = variable(
+        read_corpus(Corpus(talks, Counter())), variants=["<i>=um", "uh"], out=tmp_path
+    )
     cells = [cell for row in load_workbook(tmp_path / "tokens.xlsx").active for cell in row]
     assert {c.data_type for c in cells if str(c.value).startswith("=1+1</script><b>&")} == {"s"}
 
-    with opened(write_report(found, tmp_path / "page.html")) as page:
-        assert page.locator(".findings p").count() == len(found.findings)
+    with opened(tmp_path / "report.html") as page:
+        assert page.locator(".findings p").count() == len(analysis.findings)
         assert not page.locator("b, i").count() and page.locator("figure:visible").count() == 5
         part = page.locator(".concordance")
         part.get_by_label("Variant").select_option("uh")
-        counts = found.corpus.iloc[0]
+        counts = analysis.corpus.iloc[0]
         assert part.locator("output").inner_text() == f"{counts.n_uh:,.0f} of {counts.total:,.0f}"
 
 
 def test_people_who_talk_alone_get_a_model_and_no_claim_about_partners(small):
     talk = small.to_pandas().merge(small.to_pandas("speakers"))
     alone = talk.assign(conversation=talk["speaker"] + talk["conversation"])
-    found = variable(alone.drop(columns="utterance"), variants=["um", "uh"])
-    assert "Men use “um” less than women" in found.findings[1]
-    assert found.matching.empty and found.verdict == "unknown" and found.warnings == []
+    analysis = variable(alone.drop(columns="utterance"), variants=["um", "uh"])
+    assert "Men use “um” less than women" in analysis.findings[1]
+    assert analysis.matching.empty and analysis.verdict == "unknown" and analysis.warnings == []
 
 
 def test_a_coded_sheet_of_the_first_format_is_read_whole():
     sheet = Path(__file__).parent / "fixtures/tokens.xlsx"
-    found = variable(TALK, variants=["um=um+", "uh"], codes=sheet).tokens
-    assert found[["variant", "exclude", "mood"]].fillna("").to_numpy().tolist() == [
+    tokens = variable(TALK, variants=["um=um+", "uh"], codes=sheet).tokens
+    assert tokens[["variant", "exclude", "mood"]].fillna("").to_numpy().tolist() == [
         *(["uh", "", "calm"], ["um", "", "calm"], ["uh", "a nod", ""], ["uh", "", "cross"])
     ]
 
