@@ -1,7 +1,8 @@
-"""The trees, and the base class that they share with the stream model."""
+"""The tree model of switches, and the base class that it shares with the stream model."""
 
 import logging
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -16,7 +17,7 @@ from sociolect.codeswitch.evaluation.metrics import Calibration, switch_scores
 from sociolect.codeswitch.evaluation.predictions import Prediction
 from sociolect.codeswitch.explain.explainers import StreamExplainer
 from sociolect.codeswitch.stream.batches import ChunkTensors, LabelledChunk, StreamBatch
-from sociolect.codeswitch.trees import TREES, Forest
+from sociolect.codeswitch.trees import DEFAULT_N_TREES, Forest
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.prediction.phrases import Passage
 from sociolect.prediction.windows import Window
@@ -28,21 +29,41 @@ log = logging.getLogger(__name__)
 Data = TypeVar("Data", bound=SwitchStreams)
 
 
-class _Boundaries(NamedTuple):
-    logits: Tensor  # (boundaries, protocols)
+class _ScoredBoundaries(NamedTuple):
+    """Holds the uncalibrated logits of some boundaries, with what is needed to score them.
+
+    Attributes:
+        logits: The log odds of a switch, (boundaries, protocols).
+        switch: Each boundary's label.
+        mixed: Whether its utterance already mixes languages.
+        weight: Its weight under the sampled protocol.
+    """
+
+    logits: Tensor
     switch: Tensor
     mixed: Tensor
     weight: Tensor
 
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        """Join the boundaries of several batches."""
+        return cls(
+            logits=torch.cat([batch.logits for batch in batches]),
+            switch=torch.cat([batch.switch for batch in batches]),
+            mixed=torch.cat([batch.mixed for batch in batches]),
+            weight=torch.cat([batch.weight for batch in batches]),
+        )
 
-_EVERY, _EXAMPLES = ResultName[_Boundaries]("every"), ResultName[_Boundaries]("examples")
+
+_ALL_BOUNDARIES = ResultName[_ScoredBoundaries]("every")
+_EXAMPLES = ResultName[_ScoredBoundaries]("examples")  # the boundaries that the protocol scores
 
 
 class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
     """Predicts a switch after every word, with a probability for each protocol.
 
-    Each validation during `fit` calibrates both, and chooses their thresholds. A subclass gives
-    `logits`, and its network has the `mean` of each history feature that it reads.
+    Each validation during `fit` calibrates both probabilities, and chooses their thresholds. A
+    subclass defines `logits`, and its network holds the `mean` of each history feature it reads.
     """
 
     def __init__(self, threshold: float | None, gradient_checkpointing: bool = False) -> None:
@@ -50,97 +71,128 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
         self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
 
     def logits(self, chunks: ChunkTensors) -> Tensor:
-        """The log odds of a switch after each scored word, (boundaries, protocols)."""
+        """Return the log odds of a switch after each scored word, (boundaries, protocols)."""
         raise NotImplementedError
 
     def explainer(self, data: Data) -> StreamExplainer:
         """Make an explainer for any conversation, with the probabilities of running speech."""
+
+        def predict(chunks: ChunkTensors) -> Tensor:
+            return self.probability(self.logits(chunks.to(self.device)), "every")
+
         return StreamExplainer(
-            lambda chunks: self.probability(self.logits(chunks.to(self.device)), "every"),
-            data.reader(self.tokenizer),
-            data.lexicon,
-            self.threshold("every"),
-            self.network.mean,
-            data.languages or (),
+            model=predict,
+            reader=data.reader(self.tokenizer),
+            lexicon=data.lexicon,
+            threshold=self.threshold("every"),
+            mean=self.network.mean,
+            languages=data.languages or (),
         )
 
     def probability(self, logits: Tensor, protocol: str) -> Tensor:
-        """The calibrated chance of a switch, from the network's two switch logits."""
+        """Return the calibrated probability of a switch under a protocol, from `logits`' result."""
         return self.calibrations[protocol](logits[:, PROTOCOLS.index(protocol)])
 
     def threshold(self, protocol: str) -> float:
-        """The probability from which a switch is predicted."""
+        """Return the probability at or above which a switch is predicted under a protocol."""
         if self.threshold_override is not None and protocol == self.protocol:
             return self.threshold_override
         return self.calibrations[protocol].threshold
 
     def evaluate(self, batch: StreamBatch) -> Results:
-        """Under `PREDICTIONS`, each example's probability and decision.
+        """Return each example's probability and decision, under `PREDICTIONS`.
 
-        The logits are kept too, since they can only be scored once they are calibrated.
+        The logits are returned too, since they can be scored only after they are calibrated.
         """
-        logits = self.logits(batch.chunks)
-        every = [tensor.cpu() for tensor in (logits, batch.switch, batch.mixed, batch.weight)]
-        examples = [tensor[batch.rows.cpu()] for tensor in every]
-        examples[1] = torch.tensor([bool(example.switch) for example in batch.examples]).bool()
-        probability = self.probability(examples[0], self.protocol)
-        predicted = probability >= self.threshold(self.protocol)
-        windows = [Window(boundary, Passage(), Passage()) for boundary in batch.examples]
-        found = zip(windows, probability.tolist(), predicted.tolist(), strict=True)
-        predictions = [Prediction(*one) for one in found]
-        return {
-            PREDICTIONS: predictions,
-            _EVERY: [_Boundaries(*every)],
-            _EXAMPLES: [_Boundaries(*examples)],
-        }
+        all_boundaries = _ScoredBoundaries(
+            logits=self.logits(batch.chunks).cpu(),
+            switch=batch.switch.cpu(),
+            mixed=batch.mixed.cpu(),
+            weight=batch.weight.cpu(),
+        )
+        rows = batch.rows.cpu()
+        # A table of fixed points may give an example another label than the transcript does.
+        labels = [bool(example.switch) for example in batch.examples]
+        examples = _ScoredBoundaries(
+            logits=all_boundaries.logits[rows],
+            switch=torch.tensor(labels, dtype=torch.bool),
+            mixed=all_boundaries.mixed[rows],
+            weight=all_boundaries.weight[rows],
+        )
+        probabilities = self.probability(examples.logits, self.protocol)
+        decisions = probabilities >= self.threshold(self.protocol)
+        predictions = []
+        for boundary, probability, predicted in zip(
+            batch.examples, probabilities.tolist(), decisions.tolist(), strict=True
+        ):
+            empty_window = Window(boundary, prompt=Passage(), dialogue=Passage())
+            predictions.append(Prediction(empty_window, probability, predicted))
+        return {PREDICTIONS: predictions, _ALL_BOUNDARIES: [all_boundaries], _EXAMPLES: [examples]}
 
     def on_validation_epoch_end(self) -> None:
         """Log the scores of the protocol's examples, and of every boundary.
 
-        The mean of the two average precisions picks the best checkpoint.
+        A fit calibrates first. The mean of the two average precisions picks its best checkpoint.
         """
-        every, examples = (
-            _Boundaries(*map(torch.cat, zip(*self.gathered(name), strict=True)))
-            for name in (_EVERY, _EXAMPLES)
-        )
+        all_boundaries = _ScoredBoundaries.concatenate(self.gathered(_ALL_BOUNDARIES))
+        examples = _ScoredBoundaries.concatenate(self.gathered(_EXAMPLES))
         if self.trainer.sanity_checking or not len(examples.switch):
             return
         if self.fitting:
-            weights = (every.weight, torch.ones_like(every.weight))
-            for protocol, logits, weight in zip(PROTOCOLS, every.logits.T, weights, strict=True):
-                self.calibrations[protocol] = Calibration.fit(logits, every.switch, weight)
-        precisions = []
-        for prefix, found, protocol in (("", examples, self.protocol), ("every_", every, "every")):
-            probability, labels = self.probability(found.logits, protocol), found.switch.long()
-            scores = switch_scores(probability, labels, found.mixed, self.threshold(protocol))
-            self.log_scores({prefix + name: score for name, score in scores.items()})
-            precisions.append(scores["average_precision"])
+            self._calibrate(all_boundaries)
+        example_precision = self._log_switch_scores(examples, self.protocol, prefix="")
+        overall_precision = self._log_switch_scores(all_boundaries, "every", prefix="every_")
         if self.fitting:
-            probability = self.probability(examples.logits, self.protocol)
-            self.log_fit_score(sum(precisions) / 2, ranking_p_value(examples.switch, probability))
+            probabilities = self.probability(examples.logits, self.protocol)
+            p_value = ranking_p_value(examples.switch, probabilities)
+            self.log_fit_score((example_precision + overall_precision) / 2, p_value)
 
     on_test_epoch_end = on_validation_epoch_end
 
+    def _calibrate(self, boundaries: _ScoredBoundaries) -> None:
+        """Fit each protocol's calibration and threshold on all the validation boundaries."""
+        weights = {"sampled": boundaries.weight, "every": torch.ones_like(boundaries.weight)}
+        for protocol, logits in zip(PROTOCOLS, boundaries.logits.T, strict=True):
+            calibration = Calibration.fit(logits, boundaries.switch, weights[protocol])
+            self.calibrations[protocol] = calibration
+
+    def _log_switch_scores(
+        self, boundaries: _ScoredBoundaries, protocol: str, prefix: str
+    ) -> float:
+        """Log some boundaries' scores with a prefix to their names; return average precision."""
+        probabilities = self.probability(boundaries.logits, protocol)
+        labels = boundaries.switch.long()
+        scores = switch_scores(probabilities, labels, boundaries.mixed, self.threshold(protocol))
+        self.log_scores({prefix + name: score for name, score in scores.items()})
+        return scores["average_precision"]
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Keep the calibrations with the weights that they were fitted for."""
+        """Store the calibrations with the weights that they were fitted for."""
         super().on_save_checkpoint(checkpoint)
-        checkpoint["calibrations"] = {name: c._asdict() for name, c in self.calibrations.items()}
+        checkpoint["calibrations"] = {
+            protocol: calibration._asdict() for protocol, calibration in self.calibrations.items()
+        }
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Restore the calibrations."""
+        """Restore each protocol's calibration from a checkpoint."""
         super().on_load_checkpoint(checkpoint)
-        self.calibrations = {n: Calibration(**c) for n, c in checkpoint["calibrations"].items()}
+        self.calibrations = {
+            protocol: Calibration(**fields)
+            for protocol, fields in checkpoint["calibrations"].items()
+        }
 
     @property
     def training_batches(self) -> TrainingBatches[LabelledChunk]:
-        """The loader of the fit that is under way."""
+        """Return the training loader of the current fit."""
         return cast("TrainingBatches[LabelledChunk]", self.trainer.train_dataloader)
 
     @property
     def protocol(self) -> str:
-        """The protocol that is being scored. `predict` scores running speech."""
+        """Return the protocol that is being scored. It is `every` in `predict` and `explain`."""
         trainer = attached_trainer(self)
-        return "every" if trainer is None or trainer.predicting else self.datamodule.protocol
+        if trainer is None or trainer.predicting:
+            return "every"
+        return self.datamodule.protocol
 
 
 class TreePredictor(HistoryPredictor[SwitchHistories]):
@@ -149,51 +201,52 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
     The trees are grown when the fit starts, and its validation calibrates them.
 
     Args:
-        trees: How many are grown for each protocol. More learn in smaller steps.
-        threshold: Predict a switch from this probability up, whatever the checkpoint holds.
+        trees: How many are grown for each protocol. With more, the learning rate is lower.
+        threshold: Predict a switch at or above this probability. With null, the checkpoint's
+            threshold is used.
     """
 
     data_class = SwitchHistories
 
-    def __init__(self, trees: int = TREES, threshold: float | None = None) -> None:
+    def __init__(self, trees: int = DEFAULT_N_TREES, threshold: float | None = None) -> None:
         super().__init__(threshold)
         check_at_least("model.trees", trees, 1)
         self.save_hyperparameters(ignore=["threshold"])
         self.tokenizer = None
         self.network = Forest(FEATURES, trees)
-        self.idle = nn.Parameter(torch.zeros(()))  # an optimizer, and DDP, need a weight
+        self.idle = nn.Parameter(torch.zeros(()))  # unused, but an optimizer and DDP need one
 
     def start_from(self, data: SwitchHistories, checkpoint: dict[str, Any]) -> None:
-        """Refuse, since trees have no weights to train on."""
+        """Raise an error for `--init_from`, since trees have no weights to train further."""
         raise SociolectError(
             "--init_from: trees are grown afresh, and gain little from another corpus's. "
             "Fit the recipe without it."
         )
 
     def on_train_start(self) -> None:
-        """Grow the trees, unless training is resumed. Every process grows the same."""
+        """Grow the trees, unless training is resumed. Every process grows the same ones."""
         if not self.global_step:
             log.info("Growing the trees.")
             self.network.grow(self.datamodule.training_rows(), self.training_batches.seed)
 
     def loss(self, batch: object) -> Tensor:
-        """Zero: nothing is left to learn by gradient."""
+        """Return a loss of zero, since the trees learn nothing by gradient descent."""
         return 0 * self.idle
 
     def describe_input(self, batch: object) -> str:
-        """The history of the first training chunk's last word, a feature a line."""
+        """List the history features of the first training chunk's last word, for TensorBoard."""
         features = self.datamodule.example_features()
         return "\n".join(
             f"{name}: {value:.3g}" for name, value in zip(NAMES, features, strict=True)
         )
 
     def logits(self, chunks: ChunkTensors) -> Tensor:
-        """The sum of the leaves that each scored word's history reaches."""
-        found: Tensor = self.network(chunks.features[chunks.scored])
-        return found
+        """Return the trees' log odds of a switch after each scored word."""
+        log_odds: Tensor = self.network(chunks.features[chunks.scored])
+        return log_odds
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Read as many history features as there were when the trees were grown."""
+        """Size the trees for the number of history features in the checkpoint."""
         super().on_load_checkpoint(checkpoint)
-        features = len(checkpoint["state_dict"]["network.mean"])
-        self.network = Forest(features, self.hparams["trees"])
+        n_features = len(checkpoint["state_dict"]["network.mean"])
+        self.network = Forest(n_features, self.hparams["trees"])

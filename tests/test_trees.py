@@ -42,7 +42,7 @@ def test_the_forest_gives_scikit_learns_log_odds(monkeypatch):
     monkeypatch.setattr(
         forest, "boosted_tree_nodes", lambda model: models.append(model) or taken(model)
     )
-    trees = forest.Forest(20, trees=30)
+    trees = forest.Forest(20, n_trees=30)
     trees.grow(FeatureRows(features, switch, np.where(switch, 1, random.random(3000))), seed=0)
     found = trees(torch.from_numpy(features)).numpy()
     for protocol, model in enumerate(models):
@@ -53,7 +53,7 @@ def test_the_forest_gives_scikit_learns_log_odds(monkeypatch):
 def test_thinning_the_non_switches_keeps_each_protocols_rate():
     random = np.random.default_rng(0)
     switch = random.random(100_000) < 0.01
-    trees = forest.Forest(1, trees=1)
+    trees = forest.Forest(1, n_trees=1)
     trees.grow(
         FeatureRows(np.zeros((100_000, 1), np.float32), switch, np.where(switch, 4, 0.1)), seed=1
     )
@@ -63,7 +63,7 @@ def test_thinning_the_non_switches_keeps_each_protocols_rate():
 
 
 def test_trees_grow_though_no_non_switch_can_be_sampled():
-    switch, trees = np.arange(400) % 4 == 0, forest.Forest(1, trees=20)
+    switch, trees = np.arange(400) % 4 == 0, forest.Forest(1, n_trees=20)
     trees.grow(
         FeatureRows(switch[:, None].astype(np.float32), switch, switch.astype(float)), seed=0
     )

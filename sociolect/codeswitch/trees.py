@@ -1,4 +1,4 @@
-"""Gradient-boosted trees on the history features, held as tensors so that nothing is pickled."""
+"""Train gradient-boosted trees on the history features, and store them as tensors, not pickles."""
 
 from collections.abc import Iterator, Sequence
 
@@ -19,159 +19,222 @@ from sociolect.codeswitch.stream.batches import FeatureRows, labelled_chunks
 from sociolect.codeswitch.stream.streams import StreamReader
 from sociolect.private_names import boosted_tree_nodes
 
-TREES = 200  # for each protocol
-TREE_CHUNK = 512  # words read at once, which changes no result
-_LEAVES, _BINS = 16, 48
-_TOTAL_RATE = 10  # the learning rate times the number of trees
-_OTHERS_PER_SWITCH = 12  # more non-switches cost time, and teach next to nothing
-_ROWS = 256  # scored at once
+DEFAULT_N_TREES = 200  # for each protocol
+TREE_CHUNK = 512  # how many words are read at once, which changes no result
+
+_N_LEAVES = 16
+_N_BINS = 48  # for each feature
+_TOTAL_LEARNING_RATE = 10  # the learning rate times the number of trees
+_MAX_LEARNING_RATE = 0.2
+_NON_SWITCHES_PER_SWITCH = 12  # more would cost time, and add almost nothing
+_ROWS_PER_BATCH = 256
+
+# The answers on a leaf's path, to whether a feature is above a threshold.
+_YES = 1
+_NO = -1
+_ROOT_NODE = 0
 
 
 class Forest(nn.Module):
-    """Some trees for each protocol, whose leaves add up to the log odds of a switch.
+    """Holds an ensemble of trees for each protocol, whose leaves sum to the log odds of a switch.
 
-    Each fork asks whether a feature is above a cut. A row reaches the one leaf of a tree for which
-    it answers yes at every fork that the leaf's path marks 1, and no at every fork marked -1.
+    Each *fork*, or inner node, asks whether a feature is above a threshold. A row reaches the one
+    leaf of a tree whose path agrees with the row's answer at every fork on that path.
 
     Attributes:
         mean: Each feature's mean in training.
+        features: The feature that each fork asks about, (protocols, trees, forks).
+        cuts: Each fork's threshold, (protocols, trees, forks).
+        paths: The answers that lead to each leaf: 1 for yes, -1 for no, and 0 for a fork that
+            isn't on its path, (protocols, trees, leaves, forks).
+        values: What each leaf adds to the log odds, (protocols, trees, leaves).
+        start: The log odds before any tree, (protocols,).
     """
 
     mean: Tensor
-    features: Tensor  # (protocols, trees, forks)
-    cuts: Tensor  # the same
-    paths: Tensor  # (protocols, trees, leaves, forks)
-    values: Tensor  # (protocols, trees, leaves)
-    start: Tensor  # (protocols,)
+    features: Tensor
+    cuts: Tensor
+    paths: Tensor
+    values: Tensor
+    start: Tensor
 
-    def __init__(self, features: int, trees: int = TREES) -> None:
+    def __init__(self, n_features: int, n_trees: int = DEFAULT_N_TREES) -> None:
         super().__init__()
-        size, forks = (len(PROTOCOLS), trees), _LEAVES - 1
-        self.register_buffer("mean", torch.zeros(features))
-        self.register_buffer("features", torch.zeros(*size, forks, dtype=torch.int32))
-        self.register_buffer("cuts", torch.zeros(*size, forks))
-        self.register_buffer("paths", torch.zeros(*size, _LEAVES, forks, dtype=torch.int8))
-        self.register_buffer("values", torch.zeros(*size, _LEAVES))
-        self.register_buffer("start", torch.zeros(len(PROTOCOLS)))
+        n_protocols = len(PROTOCOLS)
+        n_forks = _N_LEAVES - 1
+        forks_shape = (n_protocols, n_trees, n_forks)
+        paths_shape = (n_protocols, n_trees, _N_LEAVES, n_forks)
+        self.register_buffer("mean", torch.zeros(n_features))
+        self.register_buffer("features", torch.zeros(forks_shape, dtype=torch.int32))
+        self.register_buffer("cuts", torch.zeros(forks_shape))
+        self.register_buffer("paths", torch.zeros(paths_shape, dtype=torch.int8))
+        self.register_buffer("values", torch.zeros(n_protocols, n_trees, _N_LEAVES))
+        self.register_buffer("start", torch.zeros(n_protocols))
 
     def forward(self, features: Tensor) -> Tensor:
-        """The log odds of a switch after each row of features, (rows, protocols)."""
-        paths, found = self.paths.float(), []
-        yeses = paths.relu().sum(dim=-1, keepdim=True)
+        """Return the log odds of a switch for each row of features, (rows, protocols)."""
+        paths = self.paths.float()
+        n_yes_on_path = paths.relu().sum(dim=-1, keepdim=True)
+        thresholds = self.cuts.unsqueeze(-1)
+        leaf_values = self.values.flatten(1).unsqueeze(1)  # (protocols, 1, trees * leaves)
+        sums_by_batch = []
         with torch.autocast(features.device.type, enabled=False):
-            for rows in features.float().split(_ROWS):
-                answers = rows.T.contiguous()[self.features].gt_(self.cuts[..., None])
-                reached = (paths @ answers).eq_(yeses)  # (protocols, trees, leaves, rows)
-                found.append((self.values.flatten(1)[:, None] @ reached.flatten(1, 2))[:, 0].T)
-        return self.start + torch.cat(found)
+            for rows in features.float().split(_ROWS_PER_BATCH):
+                # These two have 1 for true and 0 for false: (protocols, trees, forks, rows), and
+                # (protocols, trees, leaves, rows). The product equals a path's number of yeses
+                # only if the row answers yes at all of those forks, and at none of its other forks.
+                is_above = rows.T.contiguous()[self.features].gt_(thresholds)
+                is_reached = (paths @ is_above).eq_(n_yes_on_path)
+                sums = leaf_values @ is_reached.flatten(1, 2)
+                sums_by_batch.append(sums.squeeze(1).T)
+        return self.start + torch.cat(sums_by_batch)
 
     def grow(
-        self,
-        boundaries: FeatureRows,
-        seed: int,
-        protocols: Sequence[str] = PROTOCOLS,
+        self, boundaries: FeatureRows, seed: int, protocols: Sequence[str] = PROTOCOLS
     ) -> None:
-        """Learn from every training boundary.
+        """Train the trees on all the training boundaries.
 
         Args:
             boundaries: Their features, labels, and weights under the sampled protocol.
             seed: For the choice of non-switches, and of the features that each fork may ask about.
-            protocols: Those to grow trees for.
+            protocols: The protocols to train trees for.
         """
-        trees, (features, switch, chances) = self.values.shape[1], boundaries
-        self.mean.copy_(torch.from_numpy(features.mean(axis=0, dtype=np.float64)))
+        self.mean.copy_(torch.from_numpy(boundaries.features.mean(axis=0, dtype=np.float64)))
         # Left to scikit-learn, finding weighted bins would take longer than growing the trees.
-        shares = np.linspace(0, 1, _BINS)
-        edges = [np.unique(np.quantile(own, shares, method="lower")) for own in features.T]
-        for name in protocols:
-            random = np.random.default_rng([seed, protocol := PROTOCOLS.index(name)])
-            weights = chances if name == "sampled" else np.ones(len(switch))
-            rows, weights = _thinned(switch, weights, random)
-            bins = np.empty((len(rows), len(edges)), order="F")
-            for column, own in enumerate(edges):
-                bins[:, column] = np.searchsorted(own, features[rows, column])
-            model = HistGradientBoostingClassifier(
-                max_iter=trees,
-                learning_rate=min(0.2, _TOTAL_RATE / trees),
-                max_leaf_nodes=_LEAVES,
-                min_samples_leaf=min(100, 1 + len(rows) // 200),
-                l2_regularization=10,
-                max_features=0.15,
-                early_stopping=False,
-                random_state=int(random.integers(2**31)),
-            ).fit(bins, switch[rows], weights)
-            self._adopt(protocol, *boosted_tree_nodes(model), edges)
-            del bins  # before the next protocol's are made
+        quantiles = np.linspace(0, 1, _N_BINS)
+        bin_edges = [
+            np.unique(np.quantile(column, quantiles, method="lower"))
+            for column in boundaries.features.T
+        ]
+        for protocol in protocols:
+            protocol_index = PROTOCOLS.index(protocol)
+            random = np.random.default_rng([seed, protocol_index])
+            model = self._fit_classifier(boundaries, protocol, bin_edges, random)
+            self._copy_trees(model, protocol_index, bin_edges)
 
-    def _adopt(
-        self, protocol: int, start: float, trees: list[NDArray[np.void]], edges: list[Features]
-    ) -> None:
-        """Take over scikit-learn's trees, whose cuts lie between the numbers of two bins."""
-        features, cuts, paths, values = (
-            torch.zeros_like(own[protocol], device="cpu").numpy()
-            for own in (self.features, self.cuts, self.paths, self.values)
+    def _fit_classifier(
+        self,
+        boundaries: FeatureRows,
+        protocol: str,
+        bin_edges: Sequence[Features],
+        random: np.random.Generator,
+    ) -> HistGradientBoostingClassifier:
+        """Fit scikit-learn's trees for one protocol, on the features' bin numbers."""
+        weights = _protocol_weights(boundaries, protocol)
+        rows, sample_weights = _subsample_non_switches(boundaries.switch, weights, random)
+        bin_numbers = np.empty((len(rows), len(bin_edges)), order="F")
+        for column, edges in enumerate(bin_edges):
+            bin_numbers[:, column] = np.searchsorted(edges, boundaries.features[rows, column])
+        _, n_trees, _ = self.values.shape
+        model = HistGradientBoostingClassifier(
+            max_iter=n_trees,
+            learning_rate=min(_MAX_LEARNING_RATE, _TOTAL_LEARNING_RATE / n_trees),
+            max_leaf_nodes=_N_LEAVES,
+            min_samples_leaf=min(100, 1 + len(rows) // 200),
+            l2_regularization=10,
+            max_features=0.15,
+            early_stopping=False,
+            random_state=int(random.integers(2**31)),
         )
+        model.fit(bin_numbers, boundaries.switch[rows], sample_weights)
+        return model
+
+    def _copy_trees(
+        self,
+        model: HistGradientBoostingClassifier,
+        protocol_index: int,
+        bin_edges: Sequence[Features],
+    ) -> None:
+        """Copy a fitted classifier's trees into one protocol's part of the buffers."""
+        initial_log_odds, trees = boosted_tree_nodes(model)
+        features = torch.zeros_like(self.features[protocol_index], device="cpu").numpy()
+        thresholds = torch.zeros_like(self.cuts[protocol_index], device="cpu").numpy()
+        paths = torch.zeros_like(self.paths[protocol_index], device="cpu").numpy()
+        values = torch.zeros_like(self.values[protocol_index], device="cpu").numpy()
         for tree, nodes in enumerate(trees):
-            forks = {int(node): n for n, node in enumerate(np.flatnonzero(nodes["is_leaf"] == 0))}
-            for node, fork in forks.items():
-                features[tree, fork] = feature = nodes["feature_idx"][node]
-                cuts[tree, fork] = edges[feature][int(nodes["num_threshold"][node])]
-            for leaf, (node, answers) in enumerate(_leaves(nodes, 0, {})):
-                paths[tree, leaf, [forks[asked] for asked in answers]] = list(answers.values())
+            fork_nodes = np.flatnonzero(nodes["is_leaf"] == 0).tolist()
+            for fork, node in enumerate(fork_nodes):
+                feature = nodes["feature_idx"][node]
+                # scikit-learn's threshold lies between the numbers of two bins.
+                lower_bin = int(nodes["num_threshold"][node])
+                features[tree, fork] = feature
+                thresholds[tree, fork] = bin_edges[feature][lower_bin]
+            for leaf, (node, answers) in enumerate(_leaf_paths(nodes, _ROOT_NODE, answers={})):
+                paths[tree, leaf, : len(fork_nodes)] = [answers.get(fork, 0) for fork in fork_nodes]
                 values[tree, leaf] = nodes["value"][node]
-        self.start[protocol] = start
-        for buffer, own in zip(
-            (self.features, self.cuts, self.paths, self.values),
-            (features, cuts, paths, values),
-            strict=True,
-        ):
-            buffer[protocol].copy_(torch.from_numpy(own))
+        self.start[protocol_index] = initial_log_odds
+        self.features[protocol_index].copy_(torch.from_numpy(features))
+        self.cuts[protocol_index].copy_(torch.from_numpy(thresholds))
+        self.paths[protocol_index].copy_(torch.from_numpy(paths))
+        self.values[protocol_index].copy_(torch.from_numpy(values))
 
 
-def _leaves(
+def _leaf_paths(
     nodes: NDArray[np.void], node: int, answers: dict[int, int]
 ) -> Iterator[tuple[int, dict[int, int]]]:
-    """Each leaf under a node, with the answer at each fork on the way: 1 for yes, -1 for no."""
+    """Yield each leaf under a node of a tree, with the answer at each node on the path to it."""
     if nodes["is_leaf"][node]:
         yield node, answers
         return
-    for side, answer in (("left", -1), ("right", 1)):
-        yield from _leaves(nodes, int(nodes[side][node]), answers | {node: answer})
+    yield from _leaf_paths(nodes, int(nodes["left"][node]), answers | {node: _NO})
+    yield from _leaf_paths(nodes, int(nodes["right"][node]), answers | {node: _YES})
 
 
-def _thinned(switch: Mask, weights: Floats, random: np.random.Generator) -> tuple[Ints, Floats]:
-    """Every switch and some other rows, with weights that make up for the rest. A switch's is 1."""
-    weights = weights / weights[switch].mean()
-    wanted = _OTHERS_PER_SWITCH * switch.sum() / max(weights[~switch].sum(), 1e-9)
-    kept = np.where(switch, 1, np.minimum(1, wanted * weights))
-    rows = np.flatnonzero(random.random(len(switch)) < kept)
-    return rows, weights[rows] / kept[rows]
+def _protocol_weights(boundaries: FeatureRows, protocol: str) -> Floats:
+    """Return each boundary's weight under a protocol. Under `every`, all are 1."""
+    if protocol == "sampled":
+        return boundaries.weights
+    return np.ones(len(boundaries.weights))
+
+
+def _subsample_non_switches(
+    is_switch: Mask, weights: Floats, random: np.random.Generator
+) -> tuple[Ints, Floats]:
+    """Choose every switch and a random sample of the non-switches.
+
+    Returns:
+        The chosen rows, and weights that make up for the rows left out. A switch's mean is 1.
+    """
+    weights = weights / weights[is_switch].mean()
+    non_switch_weight = max(weights[~is_switch].sum(), 1e-9)
+    sampling_rate = _NON_SWITCHES_PER_SWITCH * is_switch.sum() / non_switch_weight
+    probabilities = np.where(is_switch, 1, np.minimum(1, sampling_rate * weights))
+    rows = np.flatnonzero(random.random(len(is_switch)) < probabilities)
+    return rows, weights[rows] / probabilities[rows]
 
 
 def baseline_guesses(
     task: SwitchTask, protocol: EvaluationProtocol, part: str, examples: Sequence[Boundary]
 ) -> Guesses:
-    """Grow and calibrate the trees as `trees.yaml` does, and predict a part's examples."""
-    reader, forest = StreamReader(None, None, None, TREE_CHUNK), Forest(FEATURES)
+    """Train and calibrate baseline trees as `trees.yaml` does, and predict a part's examples."""
+    reader = StreamReader(tokenizer=None, prompter=None, context=None, max_tokens=TREE_CHUNK)
+    forest = Forest(FEATURES)
 
-    def rows(name: str) -> FeatureRows:
-        talks = (task.conversations[own] for own in task.split[name])
-        chunks = labelled_chunks(
-            reader, talks, task.lexicon_for, task.languages, task.sampling_probabilities(name)
-        )
-        return FeatureRows.of(chunks, len(task.all_boundaries(name)))
+    def predict_logits(rows: FeatureRows) -> Tensor:
+        logits: Tensor = forest(torch.from_numpy(rows.features))
+        return logits[:, PROTOCOLS.index(protocol)]
 
-    def logits(scored: FeatureRows) -> Tensor:
-        found: Tensor = forest(torch.from_numpy(scored.features))[:, PROTOCOLS.index(protocol)]
-        return found
-
-    forest.grow(rows("train"), seed=0, protocols=[protocol])
-    held_out = rows("val")
-    weights = held_out.weights if protocol == "sampled" else np.ones(len(held_out.weights))
+    forest.grow(_feature_rows(task, "train", reader), seed=0, protocols=[protocol])
+    val_rows = _feature_rows(task, "val", reader)
     calibration = Calibration.fit(
-        logits(held_out), *map(torch.from_numpy, (held_out.switch, weights))
+        predict_logits(val_rows),
+        torch.from_numpy(val_rows.switch),
+        torch.from_numpy(_protocol_weights(val_rows, protocol)),
     )
-    probability = calibration(logits(held_out if part == "val" else rows(part))).double().numpy()
-    place = {boundary.place: row for row, boundary in enumerate(task.all_boundaries(part))}
-    chosen = probability[[place[boundary.place] for boundary in examples]]
-    return Guesses(chosen, chosen >= calibration.threshold)
+    scored_rows = val_rows if part == "val" else _feature_rows(task, part, reader)
+    all_probabilities = calibration(predict_logits(scored_rows)).double().numpy()
+    row_of_place = {boundary.place: row for row, boundary in enumerate(task.all_boundaries(part))}
+    probabilities = all_probabilities[[row_of_place[example.place] for example in examples]]
+    return Guesses(probabilities, predicted=probabilities >= calibration.threshold)
+
+
+def _feature_rows(task: SwitchTask, part: str, reader: StreamReader) -> FeatureRows:
+    """Compute the history features, the label and the weight of every boundary in a part."""
+    chunks = labelled_chunks(
+        reader,
+        conversations=(task.conversations[name] for name in task.split[part]),
+        lexicon_for=task.lexicon_for,
+        languages=task.languages,
+        chances=task.sampling_probabilities(part),
+    )
+    return FeatureRows.of(chunks, len(task.all_boundaries(part)))

@@ -1,7 +1,10 @@
-"""The history: what the talk so far says about its speakers, as named numbers.
+"""Compute the history features, which describe a conversation so far as named numbers.
 
-Languages are guessed, not read. In a feature's name, what follows a slash is a span of words or
-utterances. A model reads the columns that there were when it was trained, so a new one goes last.
+Each word's language is guessed, and never read from its tag. In a feature's name, the number after
+a slash is a span of words or utterances. A model reads the columns that existed when it was
+trained, so a new feature must go last.
+
+This code runs for every word of a corpus. It uses plain tuples and lists where those are faster.
 """
 
 from collections.abc import Iterable, Mapping
@@ -9,7 +12,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from math import inf, log, log1p
-from operator import neg, truediv
+from operator import neg
 from struct import Struct
 from typing import NamedTuple, Self
 
@@ -19,389 +22,577 @@ from numpy.typing import NDArray
 from sociolect.codeswitch.data.lexicon import Lexicon, log_odds
 
 Features = NDArray[np.float32]
-Group = tuple[Iterable[str], Iterable[float]]  # some features' names, and their values
+FeatureGroup = tuple[Iterable[str], Iterable[float]]  # some features' names, and their values
 
-LONG_AGO = 2000  # words; counts stop here, so that no conversation is too long
-# For each rate: its prior, the prior's weight, and the spans that it is decayed over.
-RATES = {
-    "words": (0.5, 0.2, (5, 20, 100, 500, inf)),  # in the second language
-    "own words": (0.5, 0.2, (10, 50, inf)),
-    "utterances": (0.5, 0.2, (3, 10, 50)),  # that end in the second language
-    "outer switches": (0.15, 2, (10, inf)),  # between utterances
-    "inner switches": (0.015, 20, (100, inf)),
-    "mixing": (0.05, 3, (20, inf)),  # utterances with a switch inside
-    "yielding": (0.5, 2, (5, 50)),  # utterances that another speaker follows
-    "ending": (0.2, 5, (20,)),  # words that end an utterance
+LONG_AGO = 2000  # in words; counts stop here, so that a conversation of any length is in range
+
+# The language guesser's prior probabilities of a switch.
+_SWITCH_PRIOR_AT_START = 0.12  # at an utterance's first unambiguous word
+_SWITCH_PRIOR_INSIDE = 0.015
+_AMBIGUITY_THRESHOLD = 0.5  # from this probability of being in neither language
+
+# A count or a log ratio is capped at these.
+_MAX_LOG_LIKELIHOOD_RATIO = 12
+_MAX_UTTERANCE_SWITCHES = 3
+_MAX_LETTERS = 15
+_MAX_TYPICAL_WORDS = 5
+
+_TYPICAL_LOG_RATIO = 1  # a word is typical of a language if its log frequency is higher by more
+_N_RECENT_SPEAKERS = 6  # the speakers of so many utterances are remembered
+_LONGEST_ECHO = 3  # in words
+_LAST_100_BITS = 2**100 - 1
+_ENDING_NAMES = ("ending/4", "ending/3", "ending/2", "ending/1")
+
+_MAX_NGRAMS = 50_000  # past this many, a conversation's n-gram counts start again
+_NGRAM_END_PRIOR = 0.2  # that an utterance ends after an n-gram
+_NGRAM_SWITCH_PRIOR = 0.05  # that a switch follows an n-gram
+# An n-gram's uses, the utterances that it ended, the switches after it, and its last position.
+_NgramCounts = tuple[int, int, int, int]
+_UNUSED_NGRAM = (0, 0, 0, -LONG_AGO)
+
+
+class _RateKind(NamedTuple):
+    """A kind of rate has a prior, and is tracked with exponential decay over each of some spans.
+
+    Attributes:
+        prior: The rate before any trial.
+        prior_weight: How many trials the prior counts as.
+        spans: Over a span of n, each update keeps 1 - 1/n of the counts so far.
+    """
+
+    prior: float
+    prior_weight: float
+    spans: tuple[float, ...]
+
+
+_RATE_KINDS = {
+    # The share of words that are in the second language: everyone's, and one speaker's.
+    "words": _RateKind(0.5, 0.2, spans=(5, 20, 100, 500, inf)),
+    "speaker's words": _RateKind(0.5, 0.2, spans=(10, 50, inf)),
+    # The share of utterances that end in the second language.
+    "utterances": _RateKind(0.5, 0.2, spans=(3, 10, 50)),
+    # The switch rates between utterances, and inside them.
+    "outer switches": _RateKind(0.15, 2, spans=(10, inf)),
+    "inner switches": _RateKind(0.015, 20, spans=(100, inf)),
+    # The share of utterances that have a switch inside.
+    "mixing": _RateKind(0.05, 3, spans=(20, inf)),
+    # The share of utterances that another speaker follows.
+    "yielding": _RateKind(0.5, 2, spans=(5, 50)),
+    # The share of words that end an utterance.
+    "ending": _RateKind(0.2, 5, spans=(20,)),
 }
-_FLIP_AT_START, _FLIP_INSIDE = 0.12, 0.015  # the guesser's chances of a switch
-_REMEMBERED = 50_000  # words and pairs of words; past that, a conversation's are forgotten
-_NEW = (0, 0, 0, -LONG_AGO)
-_TURNS = 6  # utterances, in which speakers are counted
 
-# A rate is never changed, only replaced, so that a history can be copied quickly. For each span it
-# holds how often something has happened and not, with the share of that which a step keeps; and
-# then the log odds of it.
+# A kind of rate, followed by any language and speaker that it is limited to.
+_RateKey = tuple[str, *tuple[str | int, ...]]
+# Two lists with an entry for each span: (successes, failures, decay factor), and the log odds.
+# A rate is replaced and never changed, so that a history can be copied quickly.
 _Rate = tuple[list[tuple[float, float, float]], list[float]]
-_Key = tuple[str, *tuple[str | int, ...]]  # a kind of rate, and then whose it is
-_PRIORS = {
-    kind: (prior * weight, (1 - prior) * weight) for kind, (prior, weight, _) in RATES.items()
+
+# The successes and failures that each kind's prior counts as.
+_PSEUDOCOUNTS = {
+    name: (kind.prior * kind.prior_weight, (1 - kind.prior) * kind.prior_weight)
+    for name, kind in _RATE_KINDS.items()
 }
-_UNTRIED: dict[str, _Rate] = {
-    kind: ([(0, 0, 1 - 1 / span) for span in spans], [log(truediv(*_PRIORS[kind]))] * len(spans))
-    for kind, (_, _, spans) in RATES.items()
-}
-_LAST_100 = 2**100 - 1  # a bit for each of the last hundred words
 
 
-class _Steady(NamedTuple):
-    """The runs of features that stay as they are from word to word of one language."""
+def _initial_rate(kind: str) -> _Rate:
+    """Return a rate that has had no trial, so that it equals its prior over every span."""
+    spans = _RATE_KINDS[kind].spans
+    prior_successes, prior_failures = _PSEUDOCOUNTS[kind]
+    counts = [(0.0, 0.0, 1 - 1 / span) for span in spans]
+    return counts, [log(prior_successes / prior_failures)] * len(spans)
 
-    everyone: Group
-    others: Group
-    outer: Group
-    habits: Group
-    turns: Group
+
+_INITIAL_RATES = {kind: _initial_rate(kind) for kind in _RATE_KINDS}
+
+
+class _CachedFeatures(NamedTuple):
+    """These groups of features change only at a new utterance or at a switch."""
+
+    utterance_shares: FeatureGroup = ((), ())
+    partner_shares_and_endings: FeatureGroup = ((), ())
+    outer_switch_rates: FeatureGroup = ((), ())
+    speaker_habits: FeatureGroup = ((), ())
+    turn_taking: FeatureGroup = ((), ())
 
 
 @dataclass(slots=True)
-class _Underway:
-    """An utterance under way. Its words are *clear* if they seem to be in either language."""
+class _CurrentUtterance:
+    """Holds the words of the utterance that is being spoken, with running totals about them.
+
+    A word's *log ratio* is its log frequency in the second language, less that in the first.
+
+    Attributes:
+        n_unambiguous_words: How many words seem to be in one of the two languages.
+        max_probabilities: For each language, the highest probability that any word is in it.
+        n_echoed_words: How many words the partner has just said too.
+        n_typical_words: For each language, how many words are much more frequent in it.
+    """
 
     speaker: str
     words: list[str] = field(default_factory=list)
-    clear: int = 0
-    switches: int = 0
+    n_unambiguous_words: int = 0
+    n_switches: int = 0
     opened_with_switch: bool = False
-    evidence: tuple[float, float] = (0.0, 0.0)  # the best chance that a word was in each language
-    echoed: int = 0  # words that the partner has just said
-    # Of how much commoner each word is in the second language: the least, the most and the sum.
-    gaps: tuple[float, float, float] = (inf, -inf, 0.0)
-    typical: tuple[int, int] = (0, 0)  # words that are much commoner in each language
+    max_probabilities: tuple[float, float] = (0.0, 0.0)
+    n_echoed_words: int = 0
+    min_log_ratio: float = inf
+    max_log_ratio: float = -inf
+    total_log_ratio: float = 0.0
+    n_typical_words: tuple[int, int] = (0, 0)
 
 
 class History:
-    """Follows one conversation word by word.
+    """Follows one conversation word by word, and computes the features after each word.
 
-    The *language* is that of the last clear word, 0 or 1. It is *here*, and the other is *there*.
-    Shares are given for the other one. The *partner* is whoever spoke before the present speaker.
+    The *current language* is that of the last unambiguous word, 0 or 1. Features' names call it
+    "here", and the other language "there". Shares are those of the other language. A *run* is a
+    stretch of words between two switches. The *partner* spoke before the current speaker.
     """
 
     def __init__(self, lexicon: Lexicon) -> None:
-        self.lexicon = lexicon
-        self.rates: dict[_Key, _Rate] = {}
-        self.utterance = _Underway("")
-        self.partner = ""
-        self.belief = 0.5  # that the language is 1
-        self.language = 0
-        self.heard = self.previous_length = self.turn_utterances = 0
-        self.run_words = self.run_utterances = self.previous_run = 0
-        self.endings: list[int | None] = [None] * 4  # the last utterances' languages
-        self.own_endings: dict[str, int] = {}
-        self.last_used: dict[tuple[str, int], int] = {}  # by speaker and language
-        self.switched: dict[str | None, int] = {}  # a bit for each recent word, by speaker and all
-        self.turns: tuple[str, ...] = ()  # who said the last utterances
-        self.answered: tuple[str, ...] = ()  # the partner's last utterance
-        # For each word and pair of words: its uses, how many ended an utterance, how many a switch
-        # followed, and the place of the last.
-        self.sequels: dict[tuple[str, ...], tuple[int, int, int, int]] = {}
-        self.last_runs: tuple[tuple[str, ...], ...] = ()  # the last word, and the last two
-        self._steady = _Steady(*[((), ())] * 5)
-        self._answered_runs: set[tuple[str, ...]] = set()
+        self._lexicon = lexicon
+        self._rates: dict[_RateKey, _Rate] = {}
+        self._cached = _CachedFeatures()
+        self._language = 0
+        self._second_language_probability = 0.5
+        self._n_words = 0
+
+        self._utterance = _CurrentUtterance(speaker="")
+        self._previous_utterance_length = 0
+        self._n_turn_utterances = 0
+        self._recent_speakers: tuple[str, ...] = ()  # of the last utterances, oldest first
+        self._partner = ""
+        self._partner_words: tuple[str, ...] = ()  # their last utterance, in lower case
+        self._partner_ngrams: set[tuple[str, ...]] = set()
+
+        self._n_run_words = 0
+        self._n_run_utterances = 0
+        self._previous_run_length = 0
+        # The languages that the last utterances ended in, and each speaker's last utterance.
+        self._endings: list[int | None] = [None] * len(_ENDING_NAMES)
+        self._ending_by_speaker: dict[str, int] = {}
+        # For each speaker and language, the position of their last word in it.
+        self._last_use: dict[tuple[str, int], int] = {}
+        # By speaker, and under None for everyone: a bit for each recent word, set for a switch.
+        self._switch_bits: dict[str | None, int] = {}
+
+        self._ngram_counts: dict[tuple[str, ...], _NgramCounts] = {}
+        self._last_ngrams: tuple[tuple[str, ...], ...] = ()  # the last word, and the last two
 
     def copy(self) -> Self:
-        """A history that goes on separately from this one."""
+        """Return a copy that can take further words without changing this history."""
         other = copy(self)
-        other.utterance = replace(self.utterance, words=list(self.utterance.words))
-        for name in ("rates", "own_endings", "last_used", "switched", "sequels"):
-            setattr(other, name, dict(getattr(self, name)))
+        other._utterance = replace(self._utterance, words=list(self._utterance.words))
+        other._rates = dict(self._rates)
+        other._ending_by_speaker = dict(self._ending_by_speaker)
+        other._last_use = dict(self._last_use)
+        other._switch_bits = dict(self._switch_bits)
+        other._ngram_counts = dict(self._ngram_counts)
         return other
 
     def add(self, speaker: str, word: str, opens: bool) -> Features:
-        """Hear a word, which may open an utterance. Returns the features of the boundary after."""
-        row: list[float] = []
-        for _, values in self.hear(speaker, word, opens):
-            row += values
-        return np.frombuffer(_ROW.pack(*row), np.float32)
+        """Add a word, and return the features of the boundary after it.
 
-    def hear(self, speaker: str, word: str, opens: bool) -> list[Group]:
-        """Do the same, and return the features by name, in groups."""
-        before, spoke = self.language, self.utterance.speaker
-        if opens:
-            self._open(speaker)
-        self.utterance.words.append(word)
-        self.heard += 1
-        unclear, leaning = self._guess(word)
-        switched = self.language != before and self.heard > 1
-        if self.heard > 1:
-            kind = "outer switches" if opens else "inner switches"
-            for key in ((kind,), (kind, before), (kind, before, spoke)):
-                self._note(key, switched)
-        self._count(switched, clear=unclear < 0.5)
-        if opens or self.language != before or self.heard == 1:
-            self._settle()
-        side = 1 if self.language else -1
-        guess = {
-            "language": self.language,
-            "just switched": switched,
-            "certainty": side * log_odds(self.belief),
-            "word's leaning": side * max(-12, min(12, leaning)),
-            "word is unclear": log_odds(unclear),
-        }
-        return [
-            _group(guess),
-            _group(self._present()),
-            *self._shares(),
-            *self._habits(),
-            self.lexicon.outlook(self.utterance.words),
-            _group(self._frequencies()),
-            _group(self._echoes()),
-            _group(self._recent()),
-            self._steady.turns,
-            _group(self._sequels(word.lower(), opens, switched)),
-        ]
-
-    def _open(self, speaker: str) -> None:
-        ended, spoke = self.utterance, self.utterance.speaker
-        if ended.clear:
-            self.endings = [*self.endings[1:], self.language]
-            self.own_endings[spoke] = self.language
-            self._note(("utterances",), self.language)
-            self._note(("utterances", spoke), self.language)
-            self._note(("mixing", spoke), ended.switches > 0)
-        if ended.words:
-            self._note(("yielding", spoke), speaker != spoke)
-            self._note(("ending", spoke), 1, len(ended.words))
-            self.turns = (*self.turns, spoke)[-_TURNS:]
-        if speaker != spoke:
-            self.partner, self.turn_utterances = spoke, 0
-            said = self.answered = tuple(word.lower() for word in ended.words)
-            self._answered_runs = {said[n : n + k] for n in range(len(said)) for k in (1, 2, 3)}
-        self.previous_length = len(ended.words)
-        self.turn_utterances += 1
-        self.run_utterances += 1
-        self.utterance = _Underway(speaker)
-
-    def _guess(self, word: str) -> tuple[float, float]:
-        """One step of a hidden Markov filter over the language.
-
-        Returns the chance that the word is in neither, and its own log odds of being in the second.
+        `opens` says whether the word is the first of an utterance.
         """
-        first, second, neither = self.lexicon.likelihoods(word)
-        flip = _FLIP_INSIDE if self.utterance.clear else _FLIP_AT_START
-        expected = self.belief * (1 - flip) + (1 - self.belief) * flip
-        total = first * (1 - expected) + second * expected + neither
-        in_first, in_second = first * (1 - expected) / total, second * expected / total
-        unclear = neither / total
-        self.belief = in_second + unclear * self.belief
-        best = self.utterance.evidence
-        self.utterance.evidence = (max(best[0], in_first), max(best[1], in_second))
-        if unclear < 0.5:
-            self.language = int(in_second > in_first)
-        return unclear, log(second / first)
+        row: list[float] = []
+        for _, values in self.add_and_name_features(speaker, word, opens):
+            row += values
+        return np.frombuffer(_ROW_FORMAT.pack(*row), np.float32)
 
-    def _count(self, switched: bool, clear: bool) -> None:
-        utterance = self.utterance
-        if switched:
-            self.previous_run, self.run_words, self.run_utterances = self.run_words, 0, 0
-            utterance.switches += utterance.clear > 0
-            utterance.opened_with_switch |= not utterance.clear
-        self.run_words += 1
-        for who in (None, utterance.speaker):
-            self.switched[who] = (2 * self.switched.get(who, 0) + switched) & _LAST_100
-        if clear:
-            utterance.clear += 1
-            self._note(("words",), self.language)
-            self._note(("own words", utterance.speaker), self.language)
-            self.last_used[utterance.speaker, self.language] = self.heard
+    def add_and_name_features(self, speaker: str, word: str, opens: bool) -> list[FeatureGroup]:
+        """Add a word as `add` does, and return the features in groups, with their names."""
+        previous_language = self._language
+        previous_speaker = self._utterance.speaker
+        if opens:
+            self._start_utterance(speaker)
+        self._utterance.words.append(word)
+        self._n_words += 1
+        is_first_word = self._n_words == 1
 
-    def _present(self) -> dict[str, float]:
-        """The utterance, the turn and the run of one language that are under way."""
-        now, words = self.utterance, len(self.utterance.words)
-        since_other = self.heard - self.last_used.get((now.speaker, 1 - self.language), 0)
+        ambiguity, log_likelihood_ratio = self._guess_language(word)
+        is_switch = self._language != previous_language and not is_first_word
+        if not is_first_word:
+            kind = "outer switches" if opens else "inner switches"
+            self._update_rate((kind,), is_switch)
+            self._update_rate((kind, previous_language), is_switch)
+            self._update_rate((kind, previous_language, previous_speaker), is_switch)
+        self._count_word(is_switch, is_unambiguous=ambiguity < _AMBIGUITY_THRESHOLD)
+        self._count_ngrams(word.lower(), opens, is_switch)
+        if opens or is_switch or is_first_word:
+            self._cached = self._compute_cached_features()
+
+        return [
+            _as_group(self._language_features(is_switch, ambiguity, log_likelihood_ratio)),
+            _as_group(self._length_features()),
+            *self._language_share_features(),
+            *self._switch_rate_features(),
+            self._cached.speaker_habits,
+            self._lexicon.outlook(self._utterance.words),
+            _as_group(self._update_frequency_features()),
+            _as_group(self._update_echo_features()),
+            _as_group(self._recent_switch_features()),
+            self._cached.turn_taking,
+            _as_group(self._ngram_features()),
+        ]
+
+    def _start_utterance(self, speaker: str) -> None:
+        """Count the utterance that has just ended, and start an empty one."""
+        ended = self._utterance
+        is_new_turn = speaker != ended.speaker
+        if ended.n_unambiguous_words:
+            self._endings = [*self._endings[1:], self._language]
+            self._ending_by_speaker[ended.speaker] = self._language
+            self._update_rate(("utterances",), self._language)
+            self._update_rate(("utterances", ended.speaker), self._language)
+            self._update_rate(("mixing", ended.speaker), ended.n_switches > 0)
+        if ended.words:
+            self._update_rate(("yielding", ended.speaker), is_new_turn)
+            self._update_rate(("ending", ended.speaker), n_successes=1, n_trials=len(ended.words))
+            self._recent_speakers = (*self._recent_speakers, ended.speaker)[-_N_RECENT_SPEAKERS:]
+        if is_new_turn:
+            words = tuple(word.lower() for word in ended.words)
+            self._partner = ended.speaker
+            self._partner_words = words
+            self._partner_ngrams = {
+                words[start : start + length]
+                for length in range(1, _LONGEST_ECHO + 1)
+                for start in range(len(words))
+            }
+            self._n_turn_utterances = 0
+        self._previous_utterance_length = len(ended.words)
+        self._n_turn_utterances += 1
+        self._n_run_utterances += 1
+        self._utterance = _CurrentUtterance(speaker)
+
+    def _guess_language(self, word: str) -> tuple[float, float]:
+        """Update the current language by one step of a hidden Markov model's forward filter.
+
+        Returns:
+            The probability that the word is in neither language, and the word's log likelihood
+            ratio of the second language to the first.
+        """
+        utterance = self._utterance
+        likelihood_first, likelihood_second, likelihood_neither = self._lexicon.likelihoods(word)
+        previous = self._second_language_probability
+        switch_prior = _SWITCH_PRIOR_AT_START
+        if utterance.n_unambiguous_words:
+            switch_prior = _SWITCH_PRIOR_INSIDE
+        prior_second = previous * (1 - switch_prior) + (1 - previous) * switch_prior
+
+        joint_first = likelihood_first * (1 - prior_second)
+        joint_second = likelihood_second * prior_second
+        total = joint_first + joint_second + likelihood_neither
+        posterior_first = joint_first / total
+        posterior_second = joint_second / total
+        ambiguity = likelihood_neither / total
+
+        self._second_language_probability = posterior_second + ambiguity * previous
+        max_first, max_second = utterance.max_probabilities
+        utterance.max_probabilities = (
+            max(max_first, posterior_first),
+            max(max_second, posterior_second),
+        )
+        if ambiguity < _AMBIGUITY_THRESHOLD:
+            self._language = int(posterior_second > posterior_first)
+        return ambiguity, log(likelihood_second / likelihood_first)
+
+    def _count_word(self, is_switch: bool, is_unambiguous: bool) -> None:
+        """Add the last word to the counts of runs, of switches and of each language's words."""
+        utterance = self._utterance
+        if is_switch:
+            self._previous_run_length = self._n_run_words
+            self._n_run_words = 0
+            self._n_run_utterances = 0
+            if utterance.n_unambiguous_words:
+                utterance.n_switches += 1
+            else:
+                utterance.opened_with_switch = True
+        self._n_run_words += 1
+        for speaker in (None, utterance.speaker):
+            earlier_bits = self._switch_bits.get(speaker, 0)
+            self._switch_bits[speaker] = (earlier_bits << 1 | is_switch) & _LAST_100_BITS
+        if is_unambiguous:
+            utterance.n_unambiguous_words += 1
+            self._update_rate(("words",), self._language)
+            self._update_rate(("speaker's words", utterance.speaker), self._language)
+            self._last_use[utterance.speaker, self._language] = self._n_words
+
+    def _count_ngrams(self, word: str, opens: bool, is_switch: bool) -> None:
+        """Count what has followed the previous word and bigram, and remember the new ones."""
+        if len(self._ngram_counts) > _MAX_NGRAMS:
+            self._ngram_counts = {}
+        previous_position = self._n_words - 1
+        for ngram in self._last_ngrams:
+            n_uses, n_ends, n_switches, _ = self._ngram_counts.get(ngram, _UNUSED_NGRAM)
+            counts = (n_uses + 1, n_ends + opens, n_switches + is_switch, previous_position)
+            self._ngram_counts[ngram] = counts
+        previous_word = self._last_ngrams[0][0] if self._last_ngrams else ""
+        self._last_ngrams = ((word,), (previous_word, word))
+
+    def _language_features(
+        self, is_switch: bool, ambiguity: float, log_likelihood_ratio: float
+    ) -> dict[str, float]:
+        """Return the current language, and how sure the guess of the last word's language is."""
+        sign = 1 if self._language else -1  # so that a positive value favours the current language
+        limit = _MAX_LOG_LIKELIHOOD_RATIO
         return {
-            "utterance has both": log_odds(min(now.evidence)),
-            "utterance has this": log_odds(now.evidence[self.language]),
-            "utterance's switches": min(now.switches, 3),
-            "odd switches": now.switches % 2,
-            "opened with a switch": now.opened_with_switch,
-            "utterance's words": _log_count(words - 1),
-            "clear words": _log_count(now.clear),
-            "unclear words": _log_count(words - now.clear),
-            "last utterance's words": _log_count(self.previous_length),
-            "run's words": _log_count(self.run_words),
-            "run's utterances": _log_count(self.run_utterances),
-            "last run's words": _log_count(self.previous_run),
-            "turn's utterances": _log_count(self.turn_utterances - 1),
-            "words heard": _log_count(self.heard),
-            "since the speaker's other language": _log_count(since_other),
+            "language": self._language,
+            "just switched": is_switch,
+            "certainty": sign * log_odds(self._second_language_probability),
+            "word's leaning": sign * max(-limit, min(limit, log_likelihood_ratio)),
+            "word is unclear": log_odds(ambiguity),
         }
 
-    def _settle(self) -> None:
-        """Work out the features that only a new utterance or a switch can change."""
-        speaker, partner, here = self.utterance.speaker, self.partner, self.language
-        endings = dict(
-            zip(("ending/4", "ending/3", "ending/2", "ending/1"), self.endings, strict=True)
-        )
-        endings["speaker's ending"] = self.own_endings.get(speaker)
-        endings["partner's ending"] = self.own_endings.get(partner)
-        sign = -1 if here else 1  # shares are of the other language
+    def _length_features(self) -> dict[str, float]:
+        """Return how mixed the utterance is so far, and the lengths of it, its turn and its run."""
+        utterance = self._utterance
+        n_words = len(utterance.words)
+        last_other_use = self._last_use.get((utterance.speaker, 1 - self._language), 0)
+        return {
+            "utterance has both": log_odds(min(utterance.max_probabilities)),
+            "utterance has this": log_odds(utterance.max_probabilities[self._language]),
+            "utterance's switches": min(utterance.n_switches, _MAX_UTTERANCE_SWITCHES),
+            "odd switches": utterance.n_switches % 2,
+            "opened with a switch": utterance.opened_with_switch,
+            "utterance's words": _log_count(n_words - 1),
+            "clear words": _log_count(utterance.n_unambiguous_words),
+            "unclear words": _log_count(n_words - utterance.n_unambiguous_words),
+            "last utterance's words": _log_count(self._previous_utterance_length),
+            "run's words": _log_count(self._n_run_words),
+            "run's utterances": _log_count(self._n_run_utterances),
+            "last run's words": _log_count(self._previous_run_length),
+            "turn's utterances": _log_count(self._n_turn_utterances - 1),
+            "words heard": _log_count(self._n_words),
+            "since the speaker's other language": _log_count(self._n_words - last_other_use),
+        }
+
+    def _compute_cached_features(self) -> _CachedFeatures:
+        """Compute the features that only a new utterance or a switch can change."""
+        speaker = self._utterance.speaker
+        partner = self._partner
+        language = self._language
         outer = "outer switches"
-        turns = {
-            "recent speakers": len({speaker, *self.turns}),
-            "speaker's recent utterances": self.turns.count(speaker),
-            "spoke before last": self.turns[-2:-1] == (speaker,),
+        turn_taking = {
+            "recent speakers": len({speaker, *self._recent_speakers}),
+            "speaker's recent utterances": self._recent_speakers.count(speaker),
+            "spoke before last": self._recent_speakers[-2:-1] == (speaker,),
         }
-        self._steady = _Steady(
-            everyone=self._odds("everyone's utterances", ("utterances",), sign),
-            others=_joined(
-                self._odds("partner's words", ("own words", partner), sign),
-                self._odds("speaker's utterances", ("utterances", speaker), sign),
-                self._odds("partner's utterances", ("utterances", partner), sign),
-                (endings, [0 if own is None else sign * (2 * own - 1) for own in endings.values()]),
+        return _CachedFeatures(
+            utterance_shares=self._other_language_share("everyone's utterances", ("utterances",)),
+            partner_shares_and_endings=_join_groups(
+                self._other_language_share("partner's words", ("speaker's words", partner)),
+                self._other_language_share("speaker's utterances", ("utterances", speaker)),
+                self._other_language_share("partner's utterances", ("utterances", partner)),
+                _as_group(self._ending_features()),
             ),
-            outer=_joined(
-                self._odds(outer, (outer,)),
-                self._odds("outer switches from here", (outer, here)),
-                self._odds("outer switches by the speaker", (outer, here, speaker)),
+            outer_switch_rates=_join_groups(
+                self._rate_log_odds("outer switches", (outer,)),
+                self._rate_log_odds("outer switches from here", (outer, language)),
+                self._rate_log_odds("outer switches by the speaker", (outer, language, speaker)),
             ),
-            habits=_joined(
-                self._odds("mixing rate", ("mixing", speaker)),
-                self._odds("yielding rate", ("yielding", speaker)),
-                self._odds("ending rate", ("ending", speaker)),
+            speaker_habits=_join_groups(
+                self._rate_log_odds("mixing rate", ("mixing", speaker)),
+                self._rate_log_odds("yielding rate", ("yielding", speaker)),
+                self._rate_log_odds("ending rate", ("ending", speaker)),
             ),
-            turns=_group(turns),
+            turn_taking=_as_group(turn_taking),
         )
 
-    def _shares(self) -> list[Group]:
-        """How much the other language is used: by all, by the speaker, and by the partner."""
-        sign = -1 if self.language else 1
+    def _ending_features(self) -> dict[str, float]:
+        """Return how recent utterances ended: 1 in the other language, -1 in this, 0 if unknown."""
+        endings = dict(zip(_ENDING_NAMES, self._endings, strict=True))
+        endings["speaker's ending"] = self._ending_by_speaker.get(self._utterance.speaker)
+        endings["partner's ending"] = self._ending_by_speaker.get(self._partner)
+        codes = {None: 0, self._language: -1, 1 - self._language: 1}
+        return {name: codes[language] for name, language in endings.items()}
+
+    def _language_share_features(self) -> list[FeatureGroup]:
+        """Return how much everyone, the speaker and the partner have used the other language."""
+        speaker = self._utterance.speaker
         return [
-            self._odds("everyone's words", ("words",), sign),
-            self._steady.everyone,
-            self._odds("speaker's words", ("own words", self.utterance.speaker), sign),
-            self._steady.others,
+            self._other_language_share("everyone's words", ("words",)),
+            self._cached.utterance_shares,
+            self._other_language_share("speaker's words", ("speaker's words", speaker)),
+            self._cached.partner_shares_and_endings,
         ]
 
-    def _habits(self) -> list[Group]:
-        """Switch rates: all, out of this language, and the speaker's out of it. And turn-taking."""
-        inner, here = "inner switches", self.language
+    def _switch_rate_features(self) -> list[FeatureGroup]:
+        """Return the rates of all switches, of those out of this language, and of the speaker's."""
+        inner = "inner switches"
+        language = self._language
+        speaker = self._utterance.speaker
         return [
-            self._steady.outer,
-            self._odds(inner, (inner,)),
-            self._odds("inner switches from here", (inner, here)),
-            self._odds("inner switches by the speaker", (inner, here, self.utterance.speaker)),
-            self._steady.habits,
+            self._cached.outer_switch_rates,
+            self._rate_log_odds("inner switches", (inner,)),
+            self._rate_log_odds("inner switches from here", (inner, language)),
+            self._rate_log_odds("inner switches by the speaker", (inner, language, speaker)),
         ]
 
-    def _frequencies(self) -> dict[str, float]:
-        """The form of the last word, and how common the utterance's words are in public texts."""
-        now, here, word = self.utterance, self.language, self.utterance.words[-1]
-        last = self.lexicon.commonness(word)
-        before = self.lexicon.commonness(now.words[-2]) if len(now.words) > 1 else (0.0, 0.0)
-        gap, (least, most, total) = last[1] - last[0], now.gaps
-        least, most, total = now.gaps = min(least, gap), max(most, gap), total + gap
-        now.typical = now.typical[0] + (gap < -1), now.typical[1] + (gap > 1)
-        at_home = (least, most, total) if here else (-most, -least, -total)
+    def _update_frequency_features(self) -> dict[str, float]:
+        """Add the last word's public frequencies to the utterance's totals, and return features.
+
+        These are the word's form, and how frequent the utterance's words are in each language.
+        """
+        utterance = self._utterance
+        word = utterance.words[-1]
+        frequencies = self._lexicon.commonness(word)
+        previous_frequencies = (0.0, 0.0)
+        if len(utterance.words) > 1:
+            previous_frequencies = self._lexicon.commonness(utterance.words[-2])
+
+        log_ratio = frequencies[1] - frequencies[0]
+        utterance.min_log_ratio = min(utterance.min_log_ratio, log_ratio)
+        utterance.max_log_ratio = max(utterance.max_log_ratio, log_ratio)
+        utterance.total_log_ratio += log_ratio
+        n_typical_first, n_typical_second = utterance.n_typical_words
+        if log_ratio < -_TYPICAL_LOG_RATIO:
+            utterance.n_typical_words = (n_typical_first + 1, n_typical_second)
+        elif log_ratio > _TYPICAL_LOG_RATIO:
+            utterance.n_typical_words = (n_typical_first, n_typical_second + 1)
+
+        # The features give log ratios of the current language to the other.
+        current = self._language
+        other = 1 - current
+        if current == 1:
+            min_log_ratio = utterance.min_log_ratio
+            max_log_ratio = utterance.max_log_ratio
+            total_log_ratio = utterance.total_log_ratio
+        else:
+            min_log_ratio = -utterance.max_log_ratio
+            max_log_ratio = -utterance.min_log_ratio
+            total_log_ratio = -utterance.total_log_ratio
+        previous_log_ratio = previous_frequencies[current] - previous_frequencies[other]
         return {
-            "frequency here": last[here],
-            "frequency there": last[1 - here],
-            "commoner here": last[here] - last[1 - here],
-            "letters": min(len(word), 15),
+            "frequency here": frequencies[current],
+            "frequency there": frequencies[other],
+            "commoner here": frequencies[current] - frequencies[other],
+            "letters": min(len(word), _MAX_LETTERS),
             "capital": word[:1].isupper(),
             "compound": "_" in word,
-            "word before's frequency": before[here],
-            "word before commoner here": before[here] - before[1 - here],
-            "least at home": at_home[0],
-            "most at home": at_home[1],
-            "mean at home": at_home[2] / len(now.words),
-            "words from there": min(now.typical[1 - here], 5),
+            "word before's frequency": previous_frequencies[current],
+            "word before commoner here": previous_log_ratio,
+            "least at home": min_log_ratio,
+            "most at home": max_log_ratio,
+            "mean at home": total_log_ratio / len(utterance.words),
+            "words from there": min(utterance.n_typical_words[other], _MAX_TYPICAL_WORDS),
         }
 
-    def _echoes(self) -> dict[str, float]:
-        """How far the last words repeat the partner's last utterance, or the word before."""
-        now, last = self.utterance, tuple(map(str.lower, self.utterance.words[-3:]))
-        runs = self._answered_runs
-        echo = last[-1:] in runs and sum(last[n:] in runs for n in range(len(last)))
-        now.echoed += echo > 0
+    def _update_echo_features(self) -> dict[str, float]:
+        """Count the last word if it echoes the partner, and return the features of repetition.
+
+        An echo repeats words of the partner's last utterance.
+        """
+        utterance = self._utterance
+        last_words = tuple(map(str.lower, utterance.words[-_LONGEST_ECHO:]))
+        echo_length = 0
+        if last_words[-1:] in self._partner_ngrams:
+            utterance.n_echoed_words += 1
+            starts = range(len(last_words))
+            echo_length = sum(last_words[start:] in self._partner_ngrams for start in starts)
         return {
-            "echo": echo,
-            "echoes the end": self.answered[-1:] == last[-1:],
-            "share echoed": now.echoed / len(now.words),
-            "partner's length": log1p(len(self.answered)),
-            "repetition": last[-2:-1] == last[-1:],
+            "echo": echo_length,
+            "echoes the end": self._partner_words[-1:] == last_words[-1:],
+            "share echoed": utterance.n_echoed_words / len(utterance.words),
+            "partner's length": log1p(len(self._partner_words)),
+            "repetition": last_words[-2:-1] == last_words[-1:],
         }
 
-    def _recent(self) -> dict[str, float]:
-        """How many switches there have just been."""
-        every, own = self.switched[None], self.switched[self.utterance.speaker]
+    def _recent_switch_features(self) -> dict[str, float]:
+        """Return the numbers of switches in everyone's last words, and in the speaker's."""
+        all_bits = self._switch_bits[None]
+        speaker_bits = self._switch_bits[self._utterance.speaker]
+        # The remainder of a division by 2**n has the bits of the last n words.
         return {
-            "switches/10": _log_count((every % 2**10).bit_count()),
-            "switches/30": _log_count((every % 2**30).bit_count()),
-            "switches/100": _log_count(every.bit_count()),
-            "speaker's switches/20": _log_count((own % 2**20).bit_count()),
-            "speaker's switches/100": _log_count(own.bit_count()),
+            "switches/10": _log_count((all_bits % 2**10).bit_count()),
+            "switches/30": _log_count((all_bits % 2**30).bit_count()),
+            "switches/100": _log_count(all_bits.bit_count()),
+            "speaker's switches/20": _log_count((speaker_bits % 2**20).bit_count()),
+            "speaker's switches/100": _log_count(speaker_bits.bit_count()),
         }
 
-    def _sequels(self, word: str, opens: bool, switched: bool) -> dict[str, float]:
-        """The sequels of the last word, and of the last two, earlier in this conversation."""
-        if len(self.sequels) > _REMEMBERED:
-            self.sequels = {}
-        for run in self.last_runs:
-            uses, ends, switches, _ = self.sequels.get(run, _NEW)
-            self.sequels[run] = uses + 1, ends + opens, switches + switched, self.heard - 1
-        self.last_runs = (word,), (self.last_runs[0][0] if self.last_runs else "", word)
-        uses, ends, switches, last = self.sequels.get(self.last_runs[0], _NEW)
-        pair_uses, pair_ends, pair_switches, _ = self.sequels.get(self.last_runs[1], _NEW)
+    def _ngram_features(self) -> dict[str, float]:
+        """Return what followed the last word, and the last two, earlier in this conversation."""
+        unigram, bigram = self._last_ngrams
+        n_uses, n_ends, n_switches, last_position = self._ngram_counts.get(unigram, _UNUSED_NGRAM)
+        bigram_counts = self._ngram_counts.get(bigram, _UNUSED_NGRAM)
+        n_bigram_uses, n_bigram_ends, n_bigram_switches, _ = bigram_counts
         return {
-            "since this word": _log_count(self.heard - last),
-            "said before/1": log1p(uses),
-            "ended before/1": (ends + 0.2) / (uses + 1),
-            "led before/1": (switches + 0.05) / (uses + 1),
-            "said before/2": log1p(pair_uses),
-            "ended before/2": (pair_ends + 0.2) / (pair_uses + 1),
-            "led before/2": (pair_switches + 0.05) / (pair_uses + 1),
+            "since this word": _log_count(self._n_words - last_position),
+            "said before/1": log1p(n_uses),
+            "ended before/1": (n_ends + _NGRAM_END_PRIOR) / (n_uses + 1),
+            "led before/1": (n_switches + _NGRAM_SWITCH_PRIOR) / (n_uses + 1),
+            "said before/2": log1p(n_bigram_uses),
+            "ended before/2": (n_bigram_ends + _NGRAM_END_PRIOR) / (n_bigram_uses + 1),
+            "led before/2": (n_bigram_switches + _NGRAM_SWITCH_PRIOR) / (n_bigram_uses + 1),
         }
 
-    def _note(self, key: _Key, hits: int, tries: int = 1) -> None:
-        """Add some tries to a rate."""
-        before, against = _PRIORS[key[0]]
-        counts, odds, misses = [], [], tries - hits
-        for yes, no, kept in (self.rates.get(key) or _UNTRIED[key[0]])[0]:
-            yes, no = yes * kept + hits, no * kept + misses
-            counts.append((yes, no, kept))
-            odds.append(log((yes + before) / (no + against)))
-        self.rates[key] = counts, odds
+    def _update_rate(self, key: _RateKey, n_successes: int, n_trials: int = 1) -> None:
+        """Decay a rate's counts over each of its spans, and add some new trials to them."""
+        kind = key[0]
+        prior_successes, prior_failures = _PSEUDOCOUNTS[kind]
+        old_counts, _ = self._rates.get(key) or _INITIAL_RATES[kind]
+        n_failures = n_trials - n_successes
+        counts = []
+        log_odds_by_span = []
+        for old_successes, old_failures, decay in old_counts:
+            successes = old_successes * decay + n_successes
+            failures = old_failures * decay + n_failures
+            counts.append((successes, failures, decay))
+            odds = (successes + prior_successes) / (failures + prior_failures)
+            log_odds_by_span.append(log(odds))
+        self._rates[key] = (counts, log_odds_by_span)
 
-    def _odds(self, name: str, key: _Key, sign: int = 1) -> Group:
-        """A rate's log odds over each of its spans."""
-        odds = (self.rates.get(key) or _UNTRIED[key[0]])[1]
-        return _span_names(name, key[0]), odds if sign > 0 else list(map(neg, odds))
+    def _rate_log_odds(self, feature_name: str, key: _RateKey) -> FeatureGroup:
+        """Return a rate's log odds over each of its spans, as features."""
+        kind = key[0]
+        _, log_odds_by_span = self._rates.get(key) or _INITIAL_RATES[kind]
+        return _names_with_spans(feature_name, kind), log_odds_by_span
+
+    def _other_language_share(self, feature_name: str, key: _RateKey) -> FeatureGroup:
+        """Return the log odds of the other language, from a rate of the second language."""
+        names, log_odds_by_span = self._rate_log_odds(feature_name, key)
+        if self._language == 0:
+            return names, log_odds_by_span
+        return names, list(map(neg, log_odds_by_span))
 
 
-def _group(named: Mapping[str, float]) -> Group:
-    return named, named.values()
+def _as_group(features: Mapping[str, float]) -> FeatureGroup:
+    """Return the names and the values of some features, without copying either."""
+    return features, features.values()
 
 
-def _joined(*groups: Group) -> Group:
+def _join_groups(*groups: FeatureGroup) -> FeatureGroup:
+    """Concatenate several groups of features into one."""
     names: list[str] = []
     values: list[float] = []
-    for own_names, own_values in groups:
-        names += own_names
-        values += own_values
+    for group_names, group_values in groups:
+        names += group_names
+        values += group_values
     return names, values
 
 
 @lru_cache(2 * LONG_AGO)
 def _log_count(count: int) -> float:
+    """Return log(1 + count), for a count that is capped at `LONG_AGO`."""
     return log1p(min(count, LONG_AGO))
 
 
 @cache
-def _span_names(name: str, kind: str) -> list[str]:
-    return [f"{name}/{'all' if span == inf else span}" for span in RATES[kind][2]]
+def _names_with_spans(feature_name: str, kind: str) -> list[str]:
+    """Name a rate's feature for each of its spans, as in "mixing rate/20" or "mixing rate/all"."""
+    spans = ["all" if span == inf else span for span in _RATE_KINDS[kind].spans]
+    return [f"{feature_name}/{span}" for span in spans]
 
 
-_FIRST_WORD = History(Lexicon([{}] * 3, {})).hear("A", "word", opens=True)
-NAMES = tuple(name for names, _ in _FIRST_WORD for name in names)
+def _feature_names() -> tuple[str, ...]:
+    """List the features' names in the order of their columns, by computing them for one word."""
+    history = History(Lexicon(tags=[{}, {}, {}], events={}))
+    groups = history.add_and_name_features("A", "word", opens=True)
+    return tuple(name for names, _ in groups for name in names)
+
+
+NAMES = _feature_names()
 FEATURES = len(NAMES)
-_ROW = Struct(f"{FEATURES}f")
+_ROW_FORMAT = Struct(f"{FEATURES}f")

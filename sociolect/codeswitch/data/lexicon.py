@@ -1,4 +1,9 @@
-"""Count each training word's languages, and what tends to follow it."""
+"""Count each training word's languages, and what tends to follow it.
+
+An *n-gram* here is an utterance's last one, two or three words, in lower case and joined by
+spaces. The empty n-gram stands for every boundary. A *tag class* is 0 for the first language, 1
+for the second, and 2 for any other tag.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -6,45 +11,61 @@ from functools import lru_cache
 from hashlib import blake2b
 from itertools import compress
 from math import log, log1p
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
 
-from sociolect.codeswitch.data.boundaries import Follows, surroundings
+from sociolect.codeswitch.data.boundaries import NEITHER, Follows, Surroundings, surroundings
 from sociolect.corpora import Conversation
 from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
-from sociolect.formats import IN_A_CHECKPOINT, LEXICON
-from sociolect.tagging.frequencies import Frequencies, casefold_word, public_frequencies
+from sociolect.formats import IN_A_CHECKPOINT, LEXICON, Stored
+from sociolect.tagging.frequencies import casefold_word, public_frequencies
 
-_FOLDS = 5
-_PUBLIC = 0.2  # the weight of a public list in a word's likelihood
-_RARE = 3e-7  # a share below any in the public lists
-_KEPT_RUNS = 4000  # of one word or two, whose outlook is remembered
-_LETTERS = 3  # of context, in the spelling models
-_LONGEST = 30  # letters of a word that they read
-_LETTER_PRIOR, _LETTER_WEIGHT = 0.02, 8
-# How many sightings it takes for a run of words to outweigh a shorter one, as evidence that the
-# utterance ends, that another speaker follows, and of a switch inside and after the utterance.
-_WEIGHTS = (3, 5, 30, 20)
-_OUTLOOK = [
-    f"{name}/{words}"
-    for words in (1, 2, 3)
+_N_FOLDS = 5
+_N_TAG_CLASSES = 3
+_PUBLIC_LIST_WEIGHT = 0.2  # in a word's likelihood
+_RARE_WORD_SHARE = 3e-7  # below any share in the public lists
+_LOG_ODDS_MARGIN = 1e-4
+_WORD_CACHE_SIZE = 100_000
+_NGRAM_CACHE_SIZE = 4000
+
+# Each tag class has a spelling model, which predicts a letter from those before it.
+_CONTEXT_LETTERS = 3
+_MAX_WORD_LETTERS = 30  # the rest of a word isn't read
+_LETTER_PRIOR = 0.02
+_LETTER_PRIOR_WEIGHT = 8
+
+# Four outcomes are counted after an n-gram: the utterance ends, another speaker follows, a switch
+# inside the utterance, and a switch after it. For each, it takes this many occurrences for an
+# n-gram's own rate to outweigh that of the next shorter n-gram.
+_BACKOFF_WEIGHTS = (3, 5, 30, 20)
+_N_OUTCOMES = len(_BACKOFF_WEIGHTS)
+_N_COUNTS = 1 + _N_OUTCOMES  # the occurrences come first
+_UNSEEN_COUNTS = [0] * _N_COUNTS
+_LONGEST_NGRAM = 3
+_NGRAM_FEATURE_NAMES = [
+    f"{name}/{n_words}"
+    for n_words in range(1, _LONGEST_NGRAM + 1)
     for name in ("seen", "then an end", "then a turn", "then inner", "then outer")
 ]
-_UNSEEN = [0] * (1 + len(_WEIGHTS))
 
 
 class Lexicon:
-    """Counts from tagged conversations.
+    """Holds counts from tagged conversations, to guess a word's language and what follows it.
 
     Args:
-        tags: Words by how often they have the first language, the second, and any other tag.
-        events: For a run of up to three words, its sightings and the four outcomes of `_WEIGHTS`.
-        hashed: Whether the keys of `events` are the runs' hashes, as they are in an export.
-        languages: The pair, whose public word frequencies are used where there are any.
-        as_spelt: Look words up there as they stand, as a model of version 0.1.0 did.
-        rare_words: Those that under three people said, in lower case. An export leaves them out.
+        tags: For each tag class, how often each word has it.
+        events: For each n-gram, how often it occurs, and how often each of four outcomes follows.
+        hashed: Whether the keys of `events` are the n-grams' hashes, as they are in an export.
+        languages: The language pair, whose public word frequencies are used where there are any.
+        as_spelt: Look words up in the public lists as they are spelt, without normalising them.
+        rare_words: The words that fewer than three people said, in lower case. An export leaves
+            them out.
+
+    Attributes:
+        likelihoods: A cached `_compute_likelihoods`.
+        commonness: A cached `_compute_log_frequencies`.
     """
 
     def __init__(
@@ -56,79 +77,95 @@ class Lexicon:
         as_spelt: bool = False,
         rare_words: Collection[str] = (),
     ) -> None:
-        self.tags = [Counter(words) for words in tags]
+        self.tags = [Counter(word_counts) for word_counts in tags]
         self.events = events
         self.hashed = hashed
         self.as_spelt = as_spelt
         self.rare_words = set(rare_words)
         self.languages = list(languages)
-        self._totals = [words.total() for words in self.tags]
-        self._letters = [
-            Counter(gram for word in words for grams in _letter_grams(word) for gram in grams)
-            for words in self.tags
-        ]
-        self._contexts = [Counter[str]() for _ in self.tags]
-        for letters, contexts in zip(self._letters, self._contexts, strict=True):
-            for gram, count in letters.items():
-                contexts[gram[:-1]] += count
-        self.likelihoods = lru_cache(100_000)(self._likelihoods)
-        self.commonness = lru_cache(100_000)(self._commonness)
-        self._outlook = lru_cache(_KEPT_RUNS)(self._outlook_after)
+        self._n_tokens = [word_counts.total() for word_counts in self.tags]
+        self._spelling_models = [_SpellingModel(word_counts) for word_counts in self.tags]
+        self.likelihoods = lru_cache(_WORD_CACHE_SIZE)(self._compute_likelihoods)
+        self.commonness = lru_cache(_WORD_CACHE_SIZE)(self._compute_log_frequencies)
+        self._cached_outcome_rates = lru_cache(_NGRAM_CACHE_SIZE)(self._outcome_rates)
 
-    def _commonness(self, word: str) -> tuple[float, float]:
-        """The log of a word's share in public texts of each language, from 0 for a rare word."""
-        first, second = (log1p((share or 0) / _RARE) for share in self._public_shares(word))
+    def _compute_log_frequencies(self, word: str) -> tuple[float, float]:
+        """Return a word's log frequency in each language's public list. A rare word's is 0."""
+        shares = self._public_shares(word)
+        first, second = (log1p((share or 0) / _RARE_WORD_SHARE) for share in shares)
         return first, second
 
     def _public_shares(self, word: str) -> list[float | None]:
-        """A word's share in each language's public list; None for a language with no list."""
-        known = [public_frequencies(language, "small") for language in self.languages]
-        share = Frequencies.share_as_spelt if self.as_spelt else Frequencies.share
-        return [share(own, casefold_word(word)) if own else None for own in known] or [None, None]
+        """Return a word's share in each language's public list, or None where there is no list."""
+        if not self.languages:
+            return [None, None]
+        folded_word = casefold_word(word)
+        shares: list[float | None] = []
+        for language in self.languages:
+            frequencies = public_frequencies(language, "small")
+            if not frequencies:
+                shares.append(None)
+            elif self.as_spelt:
+                shares.append(frequencies.share_as_spelt(folded_word))
+            else:
+                shares.append(frequencies.share(folded_word))
+        return shares
 
-    def _likelihoods(self, word: str) -> tuple[float, float, float]:
-        """The word's probability in each language; and that of it together with another tag.
+    def _compute_likelihoods(self, word: str) -> tuple[float, float, float]:
+        """Return a word's probability given each language, and jointly with any other tag.
 
-        A word that is new to a language gets its share by how it is spelt, and from public lists.
+        A word that training never had in a language gets its probability there from its spelling
+        and from the public lists.
         """
-        found = []
-        for tag, (words, total) in enumerate(zip(self.tags, self._totals, strict=True)):
-            spelling, letters, contexts = 1.0, self._letters[tag], self._contexts[tag]
-            for grams in _letter_grams(word):
-                chance = _LETTER_PRIOR
-                for gram in grams:
-                    seen = letters[gram] + _LETTER_WEIGHT * chance
-                    chance = seen / (contexts[gram[:-1]] + _LETTER_WEIGHT)
-                spelling *= chance
-            kinds = len(words) + 1
-            found.append((words[word] + kinds * spelling) / (total + kinds))
-        for tag, share in enumerate(self._public_shares(word)):
-            found[tag] += 0 if share is None else _PUBLIC * (share - found[tag])
-        return found[0], found[1], found[2] * (self._totals[2] + 1) / (sum(self._totals) + 1)
+        letter_ngrams = _letter_ngrams(word)
+        likelihoods = []
+        for tag_class, word_counts in enumerate(self.tags):
+            spelling_probability = self._spelling_models[tag_class].probability(letter_ngrams)
+            spelling_weight = len(word_counts) + 1  # Witten-Bell smoothing
+            smoothed_count = word_counts[word] + spelling_weight * spelling_probability
+            likelihoods.append(smoothed_count / (self._n_tokens[tag_class] + spelling_weight))
+        for language, share in enumerate(self._public_shares(word)):
+            if share is not None:
+                likelihoods[language] += _PUBLIC_LIST_WEIGHT * (share - likelihoods[language])
+        first, second, other = likelihoods
+        return first, second, other * (self._n_tokens[NEITHER] + 1) / (sum(self._n_tokens) + 1)
 
     def outlook(self, words: Sequence[str]) -> tuple[Sequence[str], list[float]]:
-        """Name and compute the sightings and outcomes of an utterance's last 1, 2 and 3 words."""
-        return _OUTLOOK, self._outlook_after(_runs(words))[1]
+        """Return the names and values of the features of an utterance's last 1, 2 and 3 words.
 
-    def _outlook_after(self, runs: tuple[str, ...]) -> tuple[list[float], list[float]]:
-        """The outcomes' rates after the longest of some runs, and the features of them all."""
-        key = runs[-1] if runs else ""
-        seen, *outcomes = self.events.get(_hash(key) if self.hashed and key else key, _UNSEEN)
-        if not runs:
-            return [(count + 1) / (seen + 2) for count in outcomes], []
-        rates, found = self._outlook(runs[:-1])
-        if not seen and found:  # as most runs of three words are
-            return rates, [*found, 0.0, *found[-len(_WEIGHTS) :]]
+        They say how often training had each n-gram, and give the log odds of each outcome after it.
+        """
+        _, features = self._outcome_rates(_final_ngrams(words))
+        return _NGRAM_FEATURE_NAMES, features
+
+    def _outcome_rates(self, ngrams: tuple[str, ...]) -> tuple[list[float], list[float]]:
+        """Estimate the outcomes' rates after an n-gram, by backing off to the shorter ones.
+
+        Args:
+            ngrams: N-grams that end in the same word, shortest first.
+
+        Returns:
+            The rates after the longest n-gram, and the features of all the n-grams.
+        """
+        if not ngrams:
+            n_boundaries, *outcome_counts = self.events.get("", _UNSEEN_COUNTS)
+            return [(count + 1) / (n_boundaries + 2) for count in outcome_counts], []
+        key = _hash_ngram(ngrams[-1]) if self.hashed else ngrams[-1]
+        n_occurrences, *outcome_counts = self.events.get(key, _UNSEEN_COUNTS)
+        shorter_rates, shorter_features = self._cached_outcome_rates(ngrams[:-1])
+        if not n_occurrences and shorter_features:  # a shortcut, since most trigrams are unseen
+            return shorter_rates, [*shorter_features, 0.0, *shorter_features[-_N_OUTCOMES:]]
+        outcomes = zip(outcome_counts, shorter_rates, _BACKOFF_WEIGHTS, strict=True)
         rates = [
-            (count + weight * rate) / (seen + weight)
-            for count, rate, weight in zip(outcomes, rates, _WEIGHTS, strict=True)
+            (count + weight * shorter_rate) / (n_occurrences + weight)
+            for count, shorter_rate, weight in outcomes
         ]
-        return rates, [*found, log1p(seen), *map(log_odds, rates)]
+        return rates, [*shorter_features, log1p(n_occurrences), *map(log_odds, rates)]
 
     def without_quotations(self) -> "Lexicon":
-        """Return the lexicon for an export, in which no run of words can be read.
+        """Return the lexicon for an export, in which no sequence of words can be read.
 
-        A word that under three people said may be a name, so it is left out, with its runs.
+        A word that fewer than three people said may be a name, so it is left out with its n-grams.
         """
         tags = []
         for counts in self.tags:
@@ -137,20 +174,20 @@ class Lexicon:
         events = self.events
         if not self.hashed:
             events = {
-                _hash(run) if run else run: counts
-                for run, counts in self.events.items()
-                if self.rare_words.isdisjoint(run.split())
+                _hash_ngram(ngram): counts
+                for ngram, counts in self.events.items()
+                if self.rare_words.isdisjoint(ngram.split())
             }
         return Lexicon(tags, events, hashed=True, languages=self.languages, as_spelt=self.as_spelt)
 
-    def describe(self) -> dict[str, Any]:
-        """The whole lexicon, in types that a checkpoint may hold, and that load quickly."""
-        # In the order of their first use, the words would spell out the start of the corpus.
-        runs = sorted(self.events)
+    def describe(self) -> Stored:
+        """Return the whole lexicon in types that a checkpoint can hold, and that load quickly."""
+        # Sorted, because in the order of first use the words would spell out the corpus's start.
+        ngrams = sorted(self.events)
         content = {
-            "tags": [dict(sorted(words.items())) for words in self.tags],
-            "runs": "\n".join(runs),
-            "counts": torch.tensor([self.events[run] for run in runs]),
+            "tags": [dict(sorted(word_counts.items())) for word_counts in self.tags],
+            "runs": "\n".join(ngrams),
+            "counts": torch.tensor([self.events[ngram] for ngram in ngrams]),
             "hashed": self.hashed,
             "as_spelt": self.as_spelt,
             "languages": self.languages,
@@ -159,13 +196,13 @@ class Lexicon:
         return LEXICON.stamped(content)
 
     @classmethod
-    def restore(cls, described: Mapping[str, Any]) -> Self:
-        """The lexicon that `describe` described."""
-        stored = LEXICON.up_to_date(dict(described), IN_A_CHECKPOINT)
-        runs = stored["runs"].split("\n")
+    def restore(cls, description: Stored) -> Self:
+        """Rebuild a lexicon from what its `describe` returned."""
+        stored = LEXICON.up_to_date(description, IN_A_CHECKPOINT)
+        ngrams = stored["runs"].split("\n")
         return cls(
             tags=stored["tags"],
-            events=dict(zip(runs, stored["counts"].tolist(), strict=False)),
+            events=dict(zip(ngrams, stored["counts"].tolist(), strict=False)),
             hashed=stored["hashed"],
             languages=stored["languages"],
             as_spelt=stored["as_spelt"],
@@ -173,55 +210,116 @@ class Lexicon:
         )
 
 
-class _Counts:
-    """The words and runs of several folds of conversations, so that each is read only once."""
+class _SpellingModel:
+    """A letter n-gram model of some word types, which gives a probability to any spelling."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self._ngram_counts = Counter(
+            ngram for word in words for ngrams in _letter_ngrams(word) for ngram in ngrams
+        )
+        self._context_counts = Counter[str]()
+        for ngram, count in self._ngram_counts.items():
+            self._context_counts[ngram[:-1]] += count
+
+    def probability(self, letter_ngrams: Iterable[Sequence[str]]) -> float:
+        """Return the probability of a word's spelling, given the word's `_letter_ngrams`."""
+        word_probability = 1.0
+        for ngrams in letter_ngrams:
+            letter_probability = _LETTER_PRIOR
+            for ngram in ngrams:  # each estimate is the prior for the next longer context
+                count = self._ngram_counts[ngram] + _LETTER_PRIOR_WEIGHT * letter_probability
+                context_count = self._context_counts[ngram[:-1]] + _LETTER_PRIOR_WEIGHT
+                letter_probability = count / context_count
+            word_probability *= letter_probability
+        return word_probability
+
+
+class _FoldCounts:
+    """Counts the words and n-grams of each fold of conversations, so that each is read once."""
 
     def __init__(self, folds: Sequence[Iterable[Conversation]], languages: Sequence[str]) -> None:
-        self.languages = languages
-        self.tags = [[Counter[str]() for _ in range(3)] for _ in folds]
-        self.runs = {"": 0}  # each one's row of counts
-        rows, outcomes, places = [], [], []
-        for fold, conversation in ((n, talk) for n, own in enumerate(folds) for talk in own):
-            around = iter(surroundings(conversation, languages))
-            for utterance in conversation.utterances:
-                for index, word in enumerate(utterance.words):
-                    here = next(around)
-                    self.tags[fold][here.language][word] += 1
-                    runs = _runs(utterance.words[max(0, index - 2) : index + 1])
-                    rows += [0, *(self.runs.setdefault(run, len(self.runs)) for run in runs)]
-                    ends, yields = here.follows != Follows.WORD, here.follows == Follows.TURN
-                    outcomes += [True, ends, yields, here.switch and not ends, here.switch and ends]
-                    places.append(fold)
-        self.events = np.zeros((len(folds), len(self.runs), len(_UNSEEN)), np.int32)
-        at = np.array(places, int)[:, None], np.array(rows, int).reshape(-1, 4)
-        np.add.at(self.events, at, np.array(outcomes, np.int32).reshape(-1, 1, len(_UNSEEN)))
+        self._languages = languages
+        self._word_counts = [[Counter[str]() for _ in range(_N_TAG_CLASSES)] for _ in folds]
+        self._row_of_ngram = {"": 0}
+        # These are flat lists, with a fixed number of entries for each boundary.
+        self._boundary_folds: list[int] = []
+        self._boundary_rows: list[int] = []
+        self._boundary_events: list[bool] = []
+        for fold, conversations in enumerate(folds):
+            for conversation in conversations:
+                self._add_conversation(conversation, fold)
 
-    def lexicon(self, without: int | None = None, rare_words: Collection[str] = ()) -> Lexicon:
-        """The lexicon of every fold, or of all but one. A run seen once says too little to keep."""
-        kept = [fold for fold in range(len(self.tags)) if fold != without]
-        tags = [sum((self.tags[fold][tag] for fold in kept), Counter[str]()) for tag in range(3)]
-        events = self.events[kept].sum(axis=0)
-        repeated = events[:, 0] > 1
-        counts = zip(compress(self.runs, repeated), events[repeated].tolist(), strict=True)
-        return Lexicon(tags, dict(counts), languages=self.languages, rare_words=rare_words)
+        fold_indices = np.array(self._boundary_folds, int).reshape(-1, 1)
+        row_indices = np.array(self._boundary_rows, int).reshape(-1, 1 + _LONGEST_NGRAM)
+        events = np.array(self._boundary_events, np.int32).reshape(-1, 1, _N_COUNTS)
+        del self._boundary_folds, self._boundary_rows, self._boundary_events  # to save memory
+        self._ngram_counts = np.zeros((len(folds), len(self._row_of_ngram), _N_COUNTS), np.int32)
+        np.add.at(self._ngram_counts, (fold_indices, row_indices), events)
+
+    def _add_conversation(self, conversation: Conversation, fold: int) -> None:
+        """Count a conversation's words, and list the n-grams and events of each boundary."""
+        row_of_ngram = self._row_of_ngram
+        all_surroundings = iter(surroundings(conversation, self._languages))
+        for utterance in conversation.utterances:
+            for stop, word in enumerate(utterance.words, start=1):
+                boundary = next(all_surroundings)
+                self._word_counts[fold][boundary.language][word] += 1
+                last_words = utterance.words[max(0, stop - _LONGEST_NGRAM) : stop]
+                for ngram in ("", *_final_ngrams(last_words)):
+                    self._boundary_rows.append(row_of_ngram.setdefault(ngram, len(row_of_ngram)))
+                self._boundary_events += _boundary_events(boundary)
+                self._boundary_folds.append(fold)
+
+    def make_lexicon(
+        self, without_fold: int | None = None, rare_words: Collection[str] = ()
+    ) -> Lexicon:
+        """Build the lexicon of all the folds, or of all but one.
+
+        An n-gram that occurs once is too weak as evidence, and is dropped.
+        """
+        folds = [fold for fold in range(len(self._word_counts)) if fold != without_fold]
+        tags = [Counter[str]() for _ in range(_N_TAG_CLASSES)]
+        for fold in folds:
+            for total_counts, fold_counts in zip(tags, self._word_counts[fold], strict=True):
+                total_counts.update(fold_counts)
+        ngram_counts = self._ngram_counts[folds].sum(axis=0)
+        n_occurrences = ngram_counts[:, 0]
+        is_repeated = n_occurrences > 1
+        ngrams = compress(self._row_of_ngram, is_repeated)
+        events = dict(zip(ngrams, ngram_counts[is_repeated].tolist(), strict=True))
+        return Lexicon(tags, events, languages=self._languages, rare_words=rare_words)
+
+
+def _boundary_events(boundary: Surroundings) -> list[bool]:
+    """Return what a boundary adds to its n-grams' counts: an occurrence, and the four outcomes."""
+    ends_utterance = boundary.follows != Follows.WORD
+    ends_turn = boundary.follows == Follows.TURN
+    is_inner_switch = boundary.switch and not ends_utterance
+    is_outer_switch = boundary.switch and ends_utterance
+    return [True, ends_utterance, ends_turn, is_inner_switch, is_outer_switch]
 
 
 def out_of_fold(
     conversations: Sequence[Conversation], languages: Sequence[str]
 ) -> tuple[Lexicon, dict[str, Lexicon]]:
-    """The lexicon of some training conversations and, for each, a lexicon that hasn't read it.
+    """Build the lexicon of the training conversations, and for each of them one that excludes it.
 
-    Its features are then no better than those of a new conversation will be.
+    With the second kind, a training conversation's features are no better than those of a new
+    conversation will be. They are returned by the conversation's id.
     """
-    folds = [conversations[fold::_FOLDS] for fold in range(min(_FOLDS, len(conversations)))]
-    counts, lexicons = _Counts(folds, languages), dict[str, Lexicon]()
-    for number, fold in enumerate(folds):
-        lexicons |= dict.fromkeys((talk.id for talk in fold), counts.lexicon(without=number))
-    return counts.lexicon(rare_words=_rare_words(conversations)), lexicons
+    n_folds = min(_N_FOLDS, len(conversations))
+    folds = [conversations[fold::_N_FOLDS] for fold in range(n_folds)]
+    counts = _FoldCounts(folds, languages)
+    lexicon_by_conversation = {}
+    for fold, fold_conversations in enumerate(folds):
+        lexicon = counts.make_lexicon(without_fold=fold)
+        for conversation in fold_conversations:
+            lexicon_by_conversation[conversation.id] = lexicon
+    return counts.make_lexicon(rare_words=_rare_words(conversations)), lexicon_by_conversation
 
 
 def _rare_words(conversations: Iterable[Conversation]) -> list[str]:
-    """List the words that under three people say, in lower case."""
+    """List the words that fewer than three people say, in lower case."""
     vocabularies: dict[str, set[str]] = defaultdict(set)
     for conversation in conversations:
         for utterance in conversation.utterances:
@@ -231,24 +329,30 @@ def _rare_words(conversations: Iterable[Conversation]) -> list[str]:
     return [word for word, count in n_people.items() if count < FEWEST_IN_A_GROUP]
 
 
-def log_odds(chance: float) -> float:
-    """The logit, kept within about ±9."""
-    return log((chance + 1e-4) / (1 - chance + 1e-4))
+def log_odds(probability: float) -> float:
+    """Return the log odds of a probability, smoothed so that they stay within about ±9."""
+    return log((probability + _LOG_ODDS_MARGIN) / (1 - probability + _LOG_ODDS_MARGIN))
 
 
-def _hash(run: str) -> str:
-    return blake2b(run.encode(errors="replace"), digest_size=8).hexdigest()
+def _hash_ngram(ngram: str) -> str:
+    """Return an n-gram's key in an exported lexicon. The empty n-gram stays as it is."""
+    if not ngram:
+        return ngram
+    return blake2b(ngram.encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def _runs(words: Sequence[str]) -> tuple[str, str, str]:
-    """The last word, two and three. Blanks stand for the start of the utterance."""
-    earlier, before, word = map(str.lower, ("", "", *words[-3:])[-3:])
-    return word, f"{before} {word}", f"{earlier} {before} {word}"
+def _final_ngrams(words: Sequence[str]) -> tuple[str, str, str]:
+    """Return the last unigram, bigram and trigram. Empty words pad the start of the utterance."""
+    padded_words = ("", "", *words[-_LONGEST_NGRAM:])
+    third_last, second_last, last = map(str.lower, padded_words[-_LONGEST_NGRAM:])
+    return last, f"{second_last} {last}", f"{third_last} {second_last} {last}"
 
 
-def _letter_grams(word: str) -> list[list[str]]:
-    """For each letter, and for the word's end: it alone, and with more and more before it."""
-    text = f"{' ' * _LETTERS}{word[:_LONGEST]} "
+def _letter_ngrams(word: str) -> list[list[str]]:
+    """List the letter n-grams that end at each letter of a word, and at its end, shortest first."""
+    text = " " * _CONTEXT_LETTERS + word[:_MAX_WORD_LETTERS] + " "
+    context_lengths = range(_CONTEXT_LETTERS + 1)
     return [
-        [text[end - n : end + 1] for n in range(_LETTERS + 1)] for end in range(_LETTERS, len(text))
+        [text[index - length : index + 1] for length in context_lengths]
+        for index in range(_CONTEXT_LETTERS, len(text))
     ]
