@@ -167,7 +167,7 @@ class PromptedData(ShardedData):
 
     def exported_state(self) -> dict[str, Any]:
         """Return the state without the conversations' names."""
-        return self.state_dict() | {"split": {}}
+        return self.state_dict() | {"split": {}, "lists_only_training": False}
 
     def start_from(self, state: Mapping[str, Any]) -> None:
         """Exclude the source model's training data from validation and test."""

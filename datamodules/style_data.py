@@ -23,6 +23,7 @@ from sociolect.style.settings import PairSettings, SchemeName
 _EMPTY_STATE: dict[str, Any] = {
     "corpus": None,  # the corpus's fingerprint
     "split": None,  # a table of the split, as the bytes of a Parquet file
+    "test_digest": None,  # without that table, a digest by which to check a rebuilt test part
     "rules": {},  # the fields of `SplitRules`
     "styles": [],  # the styles' codes
     "content": None,  # hashes of the pairs that the model was trained on
@@ -64,7 +65,7 @@ class StyleData(ShardedData):
             training_hashes=None if training_hashes is None else training_hashes.numpy(),
             rules=rules,
         )
-        if is_training_corpus and state["split"] is None:
+        if is_training_corpus and state["test_digest"]:
             self._warn_if_test_rows_differ(state["test_digest"])
         self.scheme = build_scheme(self.replies, self._scheme_kind)
         self.styles = self.scheme.styles
@@ -96,6 +97,7 @@ class StyleData(ShardedData):
             self._state |= {
                 "corpus": self.replies.fingerprint,
                 "split": torch.from_numpy(np.array(parquet.getvalue()).view(np.uint8)),
+                "test_digest": None,
                 "rules": self.replies.rules._asdict(),
                 "styles": [style.code for style in self.styles],
             }

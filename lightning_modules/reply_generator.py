@@ -12,6 +12,7 @@ from torch import Tensor
 from datamodules import StylePairs
 from datamodules.style_data import check_same_styles
 from lightning_modules.sharded import ANSWERS, OTHER_STRENGTHS, ResultName, Results, ShardedModule
+from sociolect.formats import CHECKPOINT, IN_A_CHECKPOINT
 from sociolect.generation.reply_model import Example, HumanLosses, ReplyModel
 from sociolect.generation.sampling import Decoding
 from sociolect.runs.tasks import GENERATOR
@@ -142,6 +143,7 @@ class ReplyGenerator(ShardedModule[list[Example], StylePairs]):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Rebuild the checkpoint's reply model, without learning or counting anything again."""
-        self.natural_strength = checkpoint.get("natural_strength")
+        checkpoint = CHECKPOINT.up_to_date(checkpoint, IN_A_CHECKPOINT)
+        self.natural_strength = checkpoint["natural_strength"]
         styles = [Style(*fields) for fields in checkpoint["styles"]]
         self.restore(checkpoint["responder"], styles)

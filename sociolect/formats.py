@@ -1,7 +1,9 @@
-"""The version of everything that sociolect stores, and every migration from an older version.
+"""Define the version of everything that sociolect stores, and the migrations from older versions.
 
-To change a format, add a migration from its latest version here, which raises its number. What is
-on disk is never rewritten: it is brought up to date each time that it is opened.
+To change a format, add a migration from its latest version, which raises its version number. What
+is on disk is never rewritten: it is migrated each time that it is opened.
+
+Each section below has one format: first its migrations, oldest first, and then its definition.
 """
 
 from collections import Counter
@@ -14,39 +16,42 @@ from sociolect.errors import SociolectError
 from sociolect.folders import read_yaml
 from sociolect.setting_changes import changed_settings, flatten_settings
 
-Stored = dict[str, Any]
+Stored = dict[str, Any]  # parsed JSON, or a checkpoint's content
+Migration = Callable[[Stored, Path], Stored]  # takes the content, and the path that it came from
+
 IN_A_CHECKPOINT = Path("the checkpoint")  # Lightning gives a DataModule its state without a path
-REPLACED_WEIGHTS = "earlier"  # in place of the digest of weights that are gone
+
+# An older format that didn't count people treats a word or a class with fewer uses as rare.
+_MIN_USES = 3
 
 
 @dataclass(frozen=True)
 class StoredFormat:
-    """One kind of stored thing.
+    """A stored format is one kind of file or checkpoint entry, with its versions' migrations.
 
     Attributes:
-        name: What messages call it.
-        migrations: The first turns version 1 into version 2, and so on. Each is given the content
-            and the path that it was read from.
-        key: The entry that holds the version.
+        name: What error messages call it.
+        migrations: The first converts version 1 to version 2, and so on.
+        key: The entry that holds the version number.
         began_unnumbered: Whether version 1 had no such entry.
     """
 
     name: str
-    migrations: Sequence[Callable[[Stored, Path], Stored]] = ()
+    migrations: Sequence[Migration] = ()
     key: str = "format"
     began_unnumbered: bool = False
 
     @property
     def version(self) -> int:
-        """The version that this release writes."""
+        """Return the version number that this release writes."""
         return 1 + len(self.migrations)
 
-    def stamped(self, content: Mapping[str, Any]) -> Stored:
-        """Some content with this release's version in it."""
+    def stamped(self, content: Mapping[str, object]) -> Stored:
+        """Return a copy of some content with the current version number added, ready to store."""
         return {self.key: self.version, **content}
 
     def up_to_date(self, content: Stored, path: Path) -> Stored:
-        """Stored content of any earlier version, as this release would have written it."""
+        """Migrate stored content to the current version, or raise if it is damaged or too new."""
         version = content.get(self.key, 1 if self.began_unnumbered else None)
         if type(version) is not int or version < 1:
             raise SociolectError(f"{path} is damaged, or is not a sociolect {self.name}.")
@@ -60,51 +65,211 @@ class StoredFormat:
         return content | {self.key: self.version}
 
 
-def _run_names_its_task(facts: Stored, path: Path) -> Stored:
-    """In version 1, a run's task showed only in a setting that its model had."""
-    tasks = {"encoder": "switch", "decoding": "generator", "network": "classifier"}
+# A run folder's `run.json`.
+
+
+def _migrate_run_1_to_2(facts: Stored, path: Path) -> Stored:
+    """Add the run's `task`, which is inferred from a setting that only that task's models had."""
+    task_by_setting = {"encoder": "switch", "decoding": "generator", "network": "classifier"}
     try:
-        model = read_yaml(path.with_name("config.yaml"))["model"]["init_args"]
-    except (SociolectError, KeyError, TypeError):  # whoever needs the file will say so
-        model = {}
-    return facts | {"task": next((task for key, task in tasks.items() if key in model), None)}
+        model_settings = read_yaml(path.with_name("config.yaml"))["model"]["init_args"]
+    except (SociolectError, KeyError, TypeError):  # any command that needs the file reports this
+        model_settings = {}
+    for setting, task in task_by_setting.items():
+        if setting in model_settings:
+            return facts | {"task": task}
+    return facts | {"task": None}
 
 
-def _checkpoint_holds_its_settings(checkpoint: Stored, path: Path) -> Stored:
-    """In version 1, only the run folder had the settings, and the data's state had no split."""
-    names = ("SwitchWindows", "SwitchStreams", "StyleDocuments", "StylePairs")
-    data_key = next((name for name in names if name in checkpoint), None)
+RUN = StoredFormat("run", [_migrate_run_1_to_2])
+
+
+# A run folder's `provenance.json`.
+
+REPLACED_WEIGHTS = "earlier"  # stands for the digest of weights that no longer exist
+
+
+def provenance_from_settings(run: Path, evaluation_settings: Path) -> Stored:
+    """Infer the provenance of scores from before release 0.2, which stored none.
+
+    The fit and the evaluation each wrote their settings. If those differ in the length of
+    training, the fit was resumed after the scores were made.
+    """
+    record: Stored = {
+        "checkpoint": "checkpoints/best.ckpt",
+        "weights": None,
+        "data": None,
+        "changes": [],
+    }
+    fit_settings = run / "config.yaml"
+    if not (fit_settings.exists() and evaluation_settings.exists()):
+        return record
+    fit = read_yaml(fit_settings, as_text=True)
+    evaluation = read_yaml(evaluation_settings, as_text=True)
+    flat_fit = flatten_settings(fit)
+    flat_evaluation = flatten_settings(evaluation)
+    length_keys = ("trainer.max_epochs", "trainer.max_steps")
+    if any(flat_fit.get(key) != flat_evaluation.get(key) for key in length_keys):
+        record["weights"] = REPLACED_WEIGHTS
+    shared_keys = flat_fit.keys() & flat_evaluation.keys()  # a later release has more settings
+    record["changes"] = [key for key in changed_settings(fit, evaluation) if key in shared_keys]
+    return record
+
+
+PROVENANCE = StoredFormat("record of scores")
+
+
+# A run folder's `predictions.csv`, which has no version number.
+
+
+def predictions_up_to_date(rows: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Add the column `cluster` where it is missing, as it was for switches before release 0.3.
+
+    Each conversation is then a cluster.
+    """
+    return [{"cluster": row.get("conversation", "")} | row for row in rows]
+
+
+# Each entry of a switch model's `breakdown.json` and `families.json`.
+
+
+def _migrate_estimates_1_to_2(entry: Stored, path: Path) -> Stored:
+    """Remove every score's interval, and count 0 conversations where no count was stored.
+
+    Version 1's intervals were a bootstrap's quantiles, which were too narrow to be shown.
+    """
+    defaults = {"conversations": 0} if "examples" in entry else {}  # only in `breakdown.json`
+    return defaults | _without_intervals(entry)
+
+
+def _without_intervals(entry: Stored) -> Stored:
+    """Replace each [value, low, high] in some nested dictionaries by [value, None, None]."""
+    result = dict(entry)
+    for name, content in entry.items():
+        if isinstance(content, dict):
+            result[name] = _without_intervals(content)
+        elif isinstance(content, list):
+            result[name] = [content[0], None, None]
+    return result
+
+
+ESTIMATES = StoredFormat("table of scores", [_migrate_estimates_1_to_2], began_unnumbered=True)
+
+
+# A label model's `labels.json`.
+
+
+def _migrate_label_results_1_to_2(results: Stored, path: Path) -> Stored:
+    """Add an empty last field to each attribution, and name the `headline` score.
+
+    The headline was AUC where there was one, and otherwise accuracy.
+    """
+    examples = []
+    for example in results["examples"]:
+        attributions = [[*fields, None] for fields in example["grounds"]]
+        examples.append(example | {"grounds": attributions})
+    has_auc = any(score == "auc" for _, score, *_ in results["scores"])
+    return results | {"examples": examples, "headline": "auc" if has_auc else "accuracy"}
+
+
+def _migrate_label_results_2_to_3(results: Stored, path: Path) -> Stored:
+    """Add `rare_classes`, judged by their numbers of labels, since people weren't counted."""
+    rare_classes = [name for name, n_labels, *_ in results["classes"] if 0 < n_labels < _MIN_USES]
+    return results | {"rare_classes": rare_classes}
+
+
+LABEL_RESULTS = StoredFormat(
+    "table of a label's scores", [_migrate_label_results_1_to_2, _migrate_label_results_2_to_3]
+)
+
+
+# A checkpoint.
+
+
+def _migrate_checkpoint_1_to_2(checkpoint: Stored, path: Path) -> Stored:
+    """Add `data_key`, the name of the DataModule's entry, and empty `settings` and `task`.
+
+    In version 1, only the run folder had the settings.
+    """
+    data_classes = ("SwitchWindows", "SwitchStreams", "StyleDocuments", "StylePairs")
+    data_key = next((name for name in data_classes if name in checkpoint), None)
     return checkpoint | {"settings": None, "task": None, "data_key": data_key}
 
 
-def _checkpoint_knows_its_data(checkpoint: Stored, path: Path) -> Stored:
-    """Version 2 knew its conversations only by name, and only its run had their fingerprint."""
+def _migrate_checkpoint_2_to_3(checkpoint: Stored, path: Path) -> Stored:
+    """Add an empty `fingerprint` of the training data. In version 2, only the run folder had it."""
     return checkpoint | {"fingerprint": None}
 
 
-def _label_head_is_named(checkpoint: Stored, path: Path) -> Stored:
-    """Up to version 3, a label model classified the mean of its encoder's states."""
-    return checkpoint | {"standard_head": False} if "classes" in checkpoint else checkpoint
+def _migrate_checkpoint_3_to_4(checkpoint: Stored, path: Path) -> Stored:
+    """Add a label model's `standard_head`, and a generator's `natural_strength` if it is missing.
 
-
-def _prompted_state_has_every_key(state: Stored, path: Path) -> Stored:
-    """Version 1 gained keys with each release. At first it had only the training conversations.
-
-    Without `told`, a model was told every attribute. Without `content`, it knows its conversations
-    by name alone. A label model read its window as one text.
+    Up to version 3, a label model had our own head, which classifies the encoder's mean state.
     """
+    if "classes" in checkpoint:
+        return checkpoint | {"standard_head": False}
+    if "responder" in checkpoint:
+        return {"natural_strength": None} | checkpoint
+    return checkpoint
+
+
+CHECKPOINT = StoredFormat(
+    "checkpoint",
+    [_migrate_checkpoint_1_to_2, _migrate_checkpoint_2_to_3, _migrate_checkpoint_3_to_4],
+    key="sociolect_format",
+)
+
+
+# An export's `export.json`.
+
+
+def _migrate_export_1_to_2(manifest: Stored, path: Path) -> Stored:
+    """Add an empty `renamed`. Later exports give an encoder's weights transformers' names."""
+    return manifest | {"renamed": {}}
+
+
+def _migrate_export_2_to_3(manifest: Stored, path: Path) -> Stored:
+    """Add an empty `added`. Later exports may have weights that only transformers needs."""
+    return manifest | {"added": []}
+
+
+EXPORT = StoredFormat("export", [_migrate_export_1_to_2, _migrate_export_2_to_3])
+
+
+# What a DataModule puts into a checkpoint or an export: for switches and labels, and for styles.
+
+
+def _migrate_prompted_state_1_to_2(state: Stored, path: Path) -> Stored:
+    """Add the keys that a switch or label DataModule's state gained with each release.
+
+    At first the state listed only the training conversations, as `trained_on`. A label model read
+    its window as one text.
+    """
+    defaults: Stored = {
+        "told": None,  # the prompts may have any value of an attribute
+        "fold": None,
+        "content": {},  # the conversations are known only by name
+        "languages_heard": [],
+    }
     split = state.get("split") or {}
-    if not split and state["trained_on"]:
+    lists_only_training = not split and bool(state["trained_on"])
+    if lists_only_training:
         split = {"train": state["trained_on"]}
-    defaults: Stored = {"told": None, "fold": None, "content": {}, "languages_heard": []}
-    return defaults | state | {"split": split, "as_text_pair": False, "overlap_warnings": []}
+    converted = {
+        "split": split,
+        "lists_only_training": lists_only_training,
+        "as_text_pair": False,
+        "overlap_warnings": [],
+    }
+    return defaults | state | converted
 
 
-def _style_state_says_how_it_was_split(state: Stored, path: Path) -> Stored:
-    """Version 1 took the conversations in the files' order, and gained keys with each release.
+def _migrate_style_state_1_to_2(state: Stored, path: Path) -> Stored:
+    """Add the `rules` that a style DataModule's corpus was split by, and any keys that are missing.
 
-    At first it had only a digest of its test rows, and didn't look for copies. A style could be one
-    person's, and codes for genders could be cut into ranges. An export has no corpus at all.
+    Version 1 took the conversations in the files' order. At first it stored only a digest of its
+    test rows in place of the split, and didn't look for copies. A style could be one person's, and
+    numeric codes for genders could be cut into ranges. An export's state names no corpus.
     """
     defaults: Stored = {
         "corpus": None,
@@ -119,139 +284,96 @@ def _style_state_says_how_it_was_split(state: Stored, path: Path) -> Stored:
         "min_people": state.get("fewest_people", 1),
         "cut_into_ranges": any(".." in code for code in state.get("styles", ())),
     }
-    return defaults | state | {"rules": rules, "test_digest": state.get("test")}
+    test_digest = state.get("test") if state.get("split") is None else None
+    return defaults | state | {"rules": rules, "test_digest": test_digest}
 
 
-def knows_its_words(state: Mapping[str, Any]) -> bool:
-    """Whether a DataModule's state, of any version, can recognise its corpus under other names."""
-    content = state.get("content")
-    return bool(content) if isinstance(content, dict) else content is not None
+def knows_its_words(state: Mapping[str, object]) -> bool:
+    """Return whether a DataModule's state, of any version, has hashes of its training text.
 
-
-def provenance_from_settings(run: Path, evaluation_settings: Path) -> Stored:
-    """The provenance of scores from before version 0.2, which stored none.
-
-    The fit and the evaluation each wrote their settings. Another length of training shows that the
-    fit went on after the scores were made.
+    With them, a model recognises its training conversations under other names.
     """
-    record: Stored = {
-        "checkpoint": "checkpoints/best.ckpt",
-        "weights": None,
-        "data": None,
-        "changes": [],
-    }
-    if not ((run / "config.yaml").exists() and evaluation_settings.exists()):
-        return record
-    fit = read_yaml(run / "config.yaml", as_text=True)
-    evaluation = read_yaml(evaluation_settings, as_text=True)
-    flat_fit = flatten_settings(fit)
-    flat_evaluation = flatten_settings(evaluation)
-    lengths = ("trainer.max_epochs", "trainer.max_steps")
-    if any(flat_fit.get(key) != flat_evaluation.get(key) for key in lengths):
-        record["weights"] = REPLACED_WEIGHTS
-    shared_keys = flat_fit.keys() & flat_evaluation.keys()  # a later release has more settings
-    record["changes"] = [key for key in changed_settings(fit, evaluation) if key in shared_keys]
-    return record
+    content = state.get("content")
+    if isinstance(content, dict):  # switches and labels have an entry for each part
+        return bool(content)
+    return content is not None
 
 
-def predictions_up_to_date(rows: list[dict[str, str]]) -> list[dict[str, str]]:
-    """Before version 0.3, a switch model's scored predictions had no `cluster`."""
-    return [{"cluster": row.get("conversation", "")} | row for row in rows]
+PROMPTED_STATE = StoredFormat("model", [_migrate_prompted_state_1_to_2], began_unnumbered=True)
+STYLE_STATE = StoredFormat("model", [_migrate_style_state_1_to_2], began_unnumbered=True)
 
 
-def _kit_keeps_the_files_order(kit: Stored, path: Path) -> Stored:
-    """Version 2 took the conversations in the files' order."""
-    return kit | {"in_file_order": True}
+# The lexicon in the state of a stream model's or a tree model's DataModule.
 
 
-def _label_results_name_their_headline(results: Stored, path: Path) -> Stored:
-    """Version 1 had one field less in an attribution, and no choice of the headline score."""
-    examples = [
-        example | {"grounds": [[*row, None] for row in example["grounds"]]}
-        for example in results["examples"]
-    ]
-    has_auc = any(score == "auc" for _, score, *_ in results["scores"])
-    return results | {"examples": examples, "headline": "auc" if has_auc else "accuracy"}
+def _migrate_lexicon_1_to_2(lexicon: Stored, path: Path) -> Stored:
+    """Add `rare_words`, and the keys that a lexicon gained with each release.
 
-
-def _label_results_list_rare_classes(results: Stored, path: Path) -> Stored:
-    """Version 2 didn't count the people behind a class, so only its labels are counted."""
-    rare_classes = [name for name, n_labels, *_ in results["classes"] if 0 < n_labels < 3]
-    return results | {"rare_classes": rare_classes}
-
-
-def _lexicon_lists_rare_words(lexicon: Stored, path: Path) -> Stored:
-    """Version 1 gained keys with each release, and didn't count the people who said a word.
-
-    Only a word with under three uses is known to be rare. An export's lexicon stays as it is.
+    Version 1 didn't count the people who said a word, so a word is judged by its number of uses.
+    An export's lexicon, which is hashed, gets no rare words. Release 0.1.0 looked words up in the
+    public lists as they were spelt.
     """
     defaults: Stored = {"hashed": False, "as_spelt": True, "languages": []}
     lexicon = defaults | lexicon
     n_uses = Counter[str]()
     if not lexicon["hashed"]:
-        for counts in lexicon["tags"]:
-            for word, count in counts.items():
+        for word_counts in lexicon["tags"]:
+            for word, count in word_counts.items():
                 n_uses[word.lower()] += count
-    return lexicon | {"rare_words": [word for word, count in n_uses.items() if count < 3]}
+    return lexicon | {"rare_words": [word for word, count in n_uses.items() if count < _MIN_USES]}
 
 
-def _kit_has_every_key(kit: Stored, path: Path) -> Stored:
-    """Version 1 gained keys unannounced, had too narrow intervals, and tested with a classifier."""
+LEXICON = StoredFormat("model", [_migrate_lexicon_1_to_2], began_unnumbered=True)
+
+
+# A style kit's `kit.json`.
+
+
+def _migrate_kit_1_to_2(kit: Stored, path: Path) -> Stored:
+    """Add missing settings, remove the intervals of F1, and withdraw the old test of the listener.
+
+    Version 1's intervals were too narrow. It tested the listener with a classifier, which has no
+    controls, so a kit with no other test gets a warning.
+    """
     settings = {"controls": [], **kit["settings"]}
     settings["data"] = {"punctuation": None, **settings["data"]}
+
     results = dict(kit["results"])
     results["f1_interval"] = {
-        scheme: dict.fromkeys(own, (None, None)) for scheme, own in results["f1_interval"].items()
+        scheme: dict.fromkeys(intervals, (None, None))
+        for scheme, intervals in results["f1_interval"].items()
     }
-    p = results.pop("listener", {}).get("p")
+    p_value = results.pop("listener", {}).get("p")
     warnings = [text for text in results.get("warnings", []) if "classifier's test" not in text]
-    if p is not None and "contrast" not in results:
+    if p_value is not None and "contrast" not in results:
         warnings.append(
-            f"This kit's only test of the listener is a classifier's (p = {p:.3f}), which has no "
-            "controls. Don't report it: run styles again, for the listener contrast."
+            f"This kit's only test of the listener is a classifier's (p = {p_value:.3f}), which "
+            "has no controls. Don't report it: run styles again, for the listener contrast."
         )
-    return kit | {"settings": settings, "results": results | {"warnings": warnings}}
+    results["warnings"] = warnings
+    return kit | {"settings": settings, "results": results}
 
 
-def _without_narrow_intervals(entry: Stored, path: Path) -> Stored:
-    """Version 1's intervals were a bootstrap's quantiles, which cover too seldom to be shown."""
-
-    def withheld(value: object) -> object:
-        if isinstance(value, dict):
-            return {name: withheld(own) for name, own in value.items()}
-        return [value[0], None, None] if isinstance(value, list) else value
-
-    return {name: withheld(value) for name, value in entry.items()}
+def _migrate_kit_2_to_3(kit: Stored, path: Path) -> Stored:
+    """Set `in_file_order`, since version 2 split the conversations without sorting them first."""
+    return kit | {"in_file_order": True}
 
 
-RUN = StoredFormat("run", [_run_names_its_task])
-CHECKPOINT = StoredFormat(
-    "checkpoint",
-    [_checkpoint_holds_its_settings, _checkpoint_knows_its_data, _label_head_is_named],
-    key="sociolect_format",
-)
-EXPORT = StoredFormat(
-    "export",
-    [
-        # Version 2 stores an encoder's weights under the names that transformers gives them.
-        lambda manifest, _: manifest | {"renamed": {}},
-        # Version 3 may have weights that only transformers needs.
-        lambda manifest, _: manifest | {"added": []},
-    ],
-)
-# What a DataModule puts into a checkpoint or an export.
-PROMPTED_STATE = StoredFormat("model", [_prompted_state_has_every_key], began_unnumbered=True)
-STYLE_STATE = StoredFormat("model", [_style_state_says_how_it_was_split], began_unnumbered=True)
-LEXICON = StoredFormat("model", [_lexicon_lists_rare_words], began_unnumbered=True)
-KIT = StoredFormat("style kit", [_kit_has_every_key, _kit_keeps_the_files_order])
-# Each entry of `breakdown.json` and `families.json`.
-ESTIMATES = StoredFormat("table of scores", [_without_narrow_intervals], began_unnumbered=True)
-LABEL_RESULTS = StoredFormat(
-    "table of a label's scores",
-    [_label_results_name_their_headline, _label_results_list_rare_classes],
-)
-PROVENANCE = StoredFormat("record of scores")
+KIT = StoredFormat("style kit", [_migrate_kit_1_to_2, _migrate_kit_2_to_3])
+
+
+# The header of a snapshot of an in-memory corpus.
+
+
+def _migrate_snapshot_1_to_2(header: Stored, path: Path) -> Stored:
+    """Change nothing: version 2 only adds optional people, annotations and guessed notes."""
+    return header
+
+
+SNAPSHOT = StoredFormat("corpus", [_migrate_snapshot_1_to_2])
+
+
+# The results of `describe` and `variable`, and a study's record. These have had only one version.
+
 DESCRIPTION = StoredFormat("description")
 STUDY = StoredFormat("study")
-# Version 2 may have people, annotations and guessed notes.
-SNAPSHOT = StoredFormat("corpus", [lambda head, _: head])

@@ -333,7 +333,7 @@ class RunFolder:
         write_json(self.folder / _METRICS_FILE, content)
 
     def _read_provenance(self) -> dict[str, Provenance]:
-        """Read each command's provenance. An older run's is inferred from its stored settings."""
+        """Read each command's provenance. Where none is stored, infer it from the settings."""
         records = read_provenance(self.folder)
         for command in self._read_scores().keys() - records.keys():
             settings_file = self.results_folder_for(command) / f"{command}.yaml"

@@ -76,11 +76,14 @@ class TrainingCorpusRecord:
         content: Each part's `conversation_signatures`. Those of `train` include any earlier
             model's. Without any, conversations are known only by name.
         languages: The languages that have at least 5% of the tagged training words.
+        lists_only_training: Whether `names` lacks the validation and test parts, which must then
+            be found again from the corpus.
     """
 
     names: Split = field(default_factory=dict)
     content: Mapping[str, Sketches] = field(default_factory=dict)
     languages: Sequence[str] = ()
+    lists_only_training: bool = False
 
     @classmethod
     def of(
@@ -107,7 +110,12 @@ class TrainingCorpusRecord:
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """Read the record in a DataModule's state."""
         content = {part: rows.numpy() for part, rows in state["content"].items()}
-        return cls(state["split"], content, state["languages_heard"])
+        return cls(
+            names=state["split"],
+            content=content,
+            languages=state["languages_heard"],
+            lists_only_training=state["lists_only_training"],
+        )
 
     def to_state(self) -> dict[str, Any]:
         """Return the record as entries of a DataModule's state."""
@@ -115,6 +123,7 @@ class TrainingCorpusRecord:
             "split": self.names,
             "content": {part: torch.from_numpy(rows) for part, rows in self.content.items()},
             "languages_heard": list(self.languages),
+            "lists_only_training": self.lists_only_training,
         }
 
     def recognise(self, conversations: Mapping[str, Conversation]) -> CorpusOverlap:

@@ -35,9 +35,9 @@ _SEVENTY_TEN_TWENTY = (TRAIN, TEST, TRAIN, TRAIN, VAL, TRAIN, TEST, TRAIN, TRAIN
 
 
 class SplitRules(NamedTuple):
-    """The rules for grouping and splitting replies that have changed between releases.
+    """These rules fix how replies are ordered, grouped and split.
 
-    A run or a kit keeps the rules that it was made with, so that its split stays the same.
+    A run or a kit stores the rules that it was made with, so that its split stays the same.
 
     Attributes:
         in_file_order: Whether the conversations stay in the files' order, and aren't sorted.
@@ -64,7 +64,7 @@ class StoredSplit(NamedTuple):
     table: pa.Table
 
 
-_CURRENT_RULES = SplitRules()
+_DEFAULT_RULES = SplitRules()
 
 
 def assign_parts_by_unit(
@@ -136,7 +136,7 @@ class Replies:
         settings: PairSettings,
         stored: StoredSplit | None = None,
         training_hashes: Ints | None = None,
-        rules: SplitRules = _CURRENT_RULES,
+        rules: SplitRules = _DEFAULT_RULES,
     ) -> None:
         self.settings = settings
         self.rules = rules

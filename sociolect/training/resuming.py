@@ -100,8 +100,8 @@ def load_initial_weights(
 def data_state_with_hashes(saved: SavedModel, checkpoint: Checkpoint) -> dict[str, Any]:
     """Return a checkpoint's DataModule state, with hashes of its conversations if possible.
 
-    An old checkpoint has only the conversations' names. Its training corpus is then read to
-    compute the hashes, provided that the corpus is still there.
+    If the state has only the conversations' names, the training corpus is read to compute the
+    hashes, provided that it is still there.
     """
     state: dict[str, Any] = checkpoint.get(checkpoint["data_key"], {})
     if knows_its_words(state):

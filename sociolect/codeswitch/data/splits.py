@@ -78,7 +78,9 @@ class ConversationSplitter:
             split = split_from_lists(self._conversations, lists)
             fixed_parts = () if lists_are_inherited else HELD_OUT
             return self._exclude_training_data(split, fixed_parts)
-        if self._stored and self._is_the_runs_corpus():
+        if self._stored and self._is_the_runs_corpus(self._stored):
+            if self._stored.lists_only_training:
+                return self._split_that_trains_on(self._stored.names["train"])
             return self._stored_split(self._stored.names)
         if self._stored:
             log.warning("This has none of the run's held-out conversations: it is another corpus.")
@@ -128,14 +130,14 @@ class ConversationSplitter:
         stored_names = self._stored.names
         return all(set(names) == set(stored_names.get(part, ())) for part, names in lists.items())
 
-    def _is_the_runs_corpus(self) -> bool:
+    def _is_the_runs_corpus(self, record: TrainingCorpusRecord) -> bool:
         """Check whether the corpus has any conversation that the run held out.
 
         For a run that recorded only its training part, any conversation of that part will do.
         """
-        run_split = self.overlap.split
-        held_out = {part: names for part, names in run_split.items() if part in HELD_OUT}
-        return names_any_conversation(held_out or run_split, self._conversations)
+        parts = ("train",) if record.lists_only_training else HELD_OUT
+        names = {part: self.overlap.split.get(part, []) for part in parts}
+        return names_any_conversation(names, self._conversations)
 
     def _assign(self, names: Collection[str], previous_split: Split | None = None) -> Split:
         """Assign conversations to parts in whole groups. A group keeps any previous part."""
@@ -152,8 +154,6 @@ class ConversationSplitter:
     def _stored_split(self, stored_names: Split) -> Split:
         """Return the run's split, and warn of conversations that the corpus has gained or lost."""
         run_split = self.overlap.split
-        if "test" not in run_split:
-            return self._split_that_trains_on(run_split["train"])
         names_in_run = parts_by_name(run_split)
         new_names = [name for name in self._conversations if name not in names_in_run]
         if new_names:

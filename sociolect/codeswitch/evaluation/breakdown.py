@@ -1,6 +1,6 @@
-"""Scores for each kind of boundary, with intervals from a bootstrap over conversations."""
+"""Score switch models on each kind of boundary, with a bootstrap over conversations."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,7 +29,7 @@ SWITCH_SCORES: dict[str, Score] = {
     "f1": PredictionTable.f1,
     "average_precision": PredictionTable.average_precision,
 }
-_PLACES = {
+_KIND_BY_WHAT_FOLLOWS = {
     Follows.WORD: "inside an utterance",
     Follows.UTTERANCE: "between one speaker's utterances",
     Follows.TURN: "between speakers",
@@ -37,7 +37,12 @@ _PLACES = {
 
 
 class KindScores(NamedTuple):
-    """The size of one kind of boundary, and each model's scores on it."""
+    """Holds the size of one kind of boundary, and each model's scores on it.
+
+    Attributes:
+        conversations: How many have such boundaries. A conversation and its copies count as one.
+        models: The estimates, by the model's name and then the score's.
+    """
 
     examples: int
     switches: int
@@ -46,34 +51,45 @@ class KindScores(NamedTuple):
 
 
 class Ablation(NamedTuple):
-    """The fall in average precision without something, and the mean change in probability."""
+    """An ablation measures how a model's predictions change when some of its input is removed.
+
+    Attributes:
+        fall: The decrease in average precision.
+        change: The mean absolute change in the probability of a switch.
+    """
 
     fall: Estimate
     change: float
 
 
 class Guesses(NamedTuple):
-    """One model's probability and decision for each example."""
+    """Holds one model's probability of a switch, and its decision, for each example."""
 
     probability: Floats
     predicted: Mask
 
 
 def subsets(task: "SwitchTask", examples: Sequence[Boundary]) -> dict[str, Mask]:
-    """The kinds of example, by what the transcript shows around them."""
-    known = {
-        here.boundary.place: here
-        for name in {boundary.conversation for boundary in examples}
-        for here in surroundings(task.conversations[name], task.languages)
+    """Return a mask of the examples for each kind of boundary, such as "between speakers"."""
+    surroundings_by_place = {}
+    for name in {example.conversation for example in examples}:
+        for context in surroundings(task.conversations[name], task.languages):
+            surroundings_by_place[context.boundary.place] = context
+    contexts = [surroundings_by_place[example.place] for example in examples]
+
+    is_mixed = np.array([example.mixed for example in examples])
+    masks = {
+        "all": np.ones(len(examples), bool),
+        "without the shortcut": ~is_mixed,
+        "after a mixed prefix": is_mixed,
     }
-    around = [known[boundary.place] for boundary in examples]
-    mixed = np.array([boundary.mixed for boundary in examples])
-    found = {"all": np.ones(len(examples), bool)}
-    found |= {"without the shortcut": ~mixed, "after a mixed prefix": mixed}
-    found |= {name: np.array([a.follows == f for a in around]) for f, name in _PLACES.items()}
-    for place, (source, target) in enumerate([task.languages, task.languages[::-1]]):
-        found[f"{source} to {target}"] = np.array([a.current_language == place for a in around])
-    return found
+    for follows, kind in _KIND_BY_WHAT_FOLLOWS.items():
+        masks[kind] = np.array([context.follows == follows for context in contexts])
+    first, second = task.languages
+    current_language = np.array([context.current_language for context in contexts])
+    masks[f"{first} to {second}"] = current_language == 0
+    masks[f"{second} to {first}"] = current_language == 1
+    return masks
 
 
 def break_down(
@@ -82,18 +98,25 @@ def break_down(
     kinds: Mapping[str, Mask],
     originals: Mapping[str, str],
 ) -> dict[str, KindScores]:
-    """Score each model on each kind of boundary. The copies of one conversation count as one."""
+    """Score each model on each kind of boundary, with 95% intervals.
+
+    Args:
+        examples: The scored boundaries.
+        models: Each model's predictions for them, by its name.
+        kinds: A mask of the examples for each kind of boundary.
+        originals: What each conversation is a copy of. Copies are resampled together.
+    """
     results = {}
     for kind, mask in kinds.items():
-        chosen = list(compress(examples, mask))
+        kind_examples = list(compress(examples, mask))
         estimates = {}
-        for name, guesses in models.items():
-            chosen_guesses = Guesses(guesses.probability[mask], guesses.predicted[mask])
-            table = switch_table(chosen, chosen_guesses, originals)
-            switch_counts = table.count(table.is_positive)
-            estimates[name] = bootstrap(table.scorer(SWITCH_SCORES), switch_counts, shares=True)
+        for model, guesses in models.items():
+            kind_guesses = Guesses(guesses.probability[mask], guesses.predicted[mask])
+            table = switch_table(kind_examples, kind_guesses, originals)
+            switch_counts = table.count(table.is_positive)  # by cluster; the same for any model
+            estimates[model] = bootstrap(table.scorer(SWITCH_SCORES), switch_counts, shares=True)
         results[kind] = KindScores(
-            examples=len(chosen),
+            examples=len(kind_examples),
             switches=int(switch_counts.sum()),
             conversations=len(switch_counts),
             models=estimates,
@@ -107,16 +130,25 @@ def ablations(
     others: Mapping[str, Floats],
     originals: Mapping[str, str],
 ) -> dict[str, Ablation]:
-    """Measure the fall in average precision for each ablation, given its probabilities."""
-    no_decisions = np.zeros(len(examples), bool)
-    ranking_score = {"average_precision": PredictionTable.average_precision}
-    whole = switch_table(examples, Guesses(probability, no_decisions), originals)
+    """Measure how much each ablation lowers average precision, and changes the probabilities.
+
+    Args:
+        examples: The scored boundaries.
+        probability: The model's probabilities for them, with its whole input.
+        others: Its probabilities under each ablation, by the ablation's name.
+        originals: What each conversation is a copy of. Copies are resampled together.
+    """
+    no_decisions = np.zeros(len(examples), bool)  # average precision needs only probabilities
+    scores = {"average_precision": PredictionTable.average_precision}
+    full_table = switch_table(examples, Guesses(probability, no_decisions), originals)
+    switch_counts = full_table.count(full_table.is_positive)
     results = {}
     for name, ablated_probability in others.items():
-        ablated = switch_table(examples, Guesses(ablated_probability, no_decisions), originals)
-        fall = difference(whole.scorer(ranking_score), ablated.scorer(ranking_score))
+        ablated_guesses = Guesses(ablated_probability, no_decisions)
+        ablated_table = switch_table(examples, ablated_guesses, originals)
+        decrease = difference(full_table.scorer(scores), ablated_table.scorer(scores))
         results[name] = Ablation(
-            fall=bootstrap(fall, whole.count(whole.is_positive))["average_precision"],
+            fall=bootstrap(decrease, switch_counts)["average_precision"],
             change=float(np.abs(ablated_probability - probability).mean()),
         )
     return results
@@ -125,13 +157,14 @@ def ablations(
 def switch_table(
     examples: Sequence[Boundary], guesses: Guesses, originals: Mapping[str, str]
 ) -> PredictionTable:
-    """Tabulate a model's guesses. A conversation and its copies are one cluster."""
-    names = [boundary.conversation for boundary in examples]
-    cluster_of = name_groups(set(names), {name: originals.get(name, name) for name in names})
+    """Make the table of a model's predictions. A conversation and its copies are one cluster."""
+    conversation_ids = [example.conversation for example in examples]
+    original_ids = {name: originals.get(name, name) for name in conversation_ids}
+    cluster_of = name_groups(set(conversation_ids), original_ids)
     return PredictionTable(
-        label=np.array([bool(boundary.switch) for boundary in examples], bool),
+        label=np.array([bool(example.switch) for example in examples], bool),
         predicted=guesses.predicted,
-        cluster=[cluster_of[name] for name in names],
+        cluster=[cluster_of[name] for name in conversation_ids],
         positive=True,
         probability=guesses.probability,
     )
@@ -150,47 +183,69 @@ def stored_scorer(rows: "DataFrame", folder: Path) -> tuple[Scorer, Ints]:
 
 
 def write_breakdown(folder: Path, results: Mapping[str, KindScores]) -> None:
-    """Write each kind's size, and each model's scores as [score, low, high]."""
+    """Write `breakdown.json`, with the size of each kind of boundary and each model's scores."""
     entries = {}
-    for kind, found in results.items():
-        sizes = found._asdict()
-        models = {m: {n: s[:3] for n, s in own.items()} for m, own in sizes.pop("models").items()}
-        entries[kind] = ESTIMATES.stamped(sizes | models)
+    for kind, scores in results.items():
+        entry: Stored = {
+            "examples": scores.examples,
+            "switches": scores.switches,
+            "conversations": scores.conversations,
+        }
+        for model, estimates in scores.models.items():
+            entry[model] = {name: _to_stored(estimate) for name, estimate in estimates.items()}
+        entries[kind] = ESTIMATES.stamped(entry)
     write_json(folder / BREAKDOWN_FILE, entries)
 
 
 def read_breakdown(folder: Path) -> dict[str, KindScores]:
-    """Read what `write_breakdown` wrote, if it did."""
+    """Read a folder's `breakdown.json`, or return no scores if it has none."""
     results = {}
-    for kind, entry in _entries(folder / BREAKDOWN_FILE):
-        models = {
-            model: {name: _estimate(stored) for name, stored in own.items()}
-            for model, own in entry.items()
-            if isinstance(own, dict)
-        }
-        talks = entry.get("conversations", 0)
-        results[kind] = KindScores(entry["examples"], entry["switches"], talks, models)
+    for kind, entry in _read_entries(folder / BREAKDOWN_FILE).items():
+        models = {}
+        for model, scores in entry.items():
+            if isinstance(scores, dict):  # the other values are the sizes and the format
+                models[model] = {name: _from_stored(stored) for name, stored in scores.items()}
+        results[kind] = KindScores(
+            examples=entry["examples"],
+            switches=entry["switches"],
+            conversations=entry["conversations"],
+            models=models,
+        )
     return results
 
 
 def write_families(folder: Path, results: Mapping[str, Ablation]) -> None:
-    """Write each family's fall as [fall, low, high], and its change."""
-    entries = {name: {"fall": own.fall[:3], "change": own.change} for name, own in results.items()}
-    write_json(folder / FAMILIES_FILE, {n: ESTIMATES.stamped(own) for n, own in entries.items()})
+    """Write `families.json`, with the ablation of each family of history features."""
+    entries = {
+        family: ESTIMATES.stamped({"fall": _to_stored(ablation.fall), "change": ablation.change})
+        for family, ablation in results.items()
+    }
+    write_json(folder / FAMILIES_FILE, entries)
 
 
 def read_families(folder: Path) -> dict[str, Ablation]:
-    """Read what `write_families` wrote, if it did, from the family that matters most."""
-    found = {
-        n: Ablation(_estimate(e["fall"]), e["change"]) for n, e in _entries(folder / FAMILIES_FILE)
+    """Read a folder's `families.json`, if it has one, with the most important family first."""
+    results = {
+        family: Ablation(fall=_from_stored(entry["fall"]), change=entry["change"])
+        for family, entry in _read_entries(folder / FAMILIES_FILE).items()
     }
-    return dict(sorted(found.items(), key=lambda one: -np.nan_to_num(one[1].fall.value)))
+    families = sorted(results, key=lambda family: -np.nan_to_num(results[family].fall.value))
+    return {family: results[family] for family in families}
 
 
-def _entries(path: Path) -> Iterator[tuple[str, Stored]]:
-    for name, entry in (read_json(path) if path.exists() else {}).items():
-        yield name, ESTIMATES.up_to_date(entry, path)
+def _read_entries(path: Path) -> dict[str, Stored]:
+    """Read each entry of a file of estimates in the current format. A missing file has none."""
+    if not path.exists():
+        return {}
+    return {name: ESTIMATES.up_to_date(entry, path) for name, entry in read_json(path).items()}
 
 
-def _estimate(stored: Sequence[float | None]) -> Estimate:
-    return Estimate(*np.array(stored, float).tolist())
+def _to_stored(estimate: Estimate) -> tuple[float, float, float]:
+    """Return what the files keep of an estimate: its value, and the ends of its interval."""
+    return estimate.value, estimate.low, estimate.high
+
+
+def _from_stored(stored: Sequence[float | None]) -> Estimate:
+    """Make an estimate from a stored [value, low, high], with NaN for each null."""
+    value, low, high = np.array(stored, float).tolist()
+    return Estimate(value, low, high)
