@@ -158,7 +158,7 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
 
     def _log_switch_scores(
         self, boundaries: _ScoredBoundaries, protocol: str, prefix: str
-    ) -> float:
+    ) -> Tensor:
         """Log some boundaries' scores with a prefix to their names; return average precision."""
         probabilities = self.probability(boundaries.logits, protocol)
         labels = boundaries.switch.long()

@@ -255,7 +255,7 @@ def _migrate_prompted_state_1_to_2(state: Stored, path: Path) -> Stored:
     lists_only_training = not split and bool(state["trained_on"])
     if lists_only_training:
         split = {"train": state["trained_on"]}
-    converted = {
+    converted: Stored = {
         "split": split,
         "lists_only_training": lists_only_training,
         "as_text_pair": False,
