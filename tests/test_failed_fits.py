@@ -55,7 +55,9 @@ def test_a_diverged_model_fails_and_a_balanced_one_below_the_majoritys_accuracy_
     ],
 )
 @pytest.mark.slow
-def test_a_fit_that_learns_nothing_warns_at_its_end_and_in_its_report(cli, model, options):
+def test_a_fit_that_learns_nothing_warns_at_its_end_and_in_its_report(
+    cli, short_sample, model, options
+):
     frozen = (
         "--model.learning_rate=0",
         "--trainer.max_epochs=1",

@@ -111,12 +111,14 @@ def test_the_bootstrap_equals_scikit_learn_on_resampled_conversations():
     found = break_down(examples, {"model": guesses}, {"all": np.ones(300, bool)}, {})["all"]
 
     copies = np.random.default_rng(0).multinomial(6, [1 / 6] * 6, 500)
+    distinct_resamples, resample_index = np.unique(copies, axis=0, return_inverse=True)
     for name, score, given_as in (
         ("f1", metrics.f1_score, guesses.predicted),
         ("accuracy", metrics.accuracy_score, guesses.predicted),
         ("average_precision", metrics.average_precision_score, probability),
     ):
-        resampled = [score(switch, given_as, sample_weight=each[talk]) for each in copies]
+        scores = [score(switch, given_as, sample_weight=each[talk]) for each in distinct_resamples]
+        resampled = np.array(scores)[resample_index.ravel()]
         estimate = found.models["model"][name]
         assert estimate.value == pytest.approx(score(switch, given_as))
         deviation = np.std(resampled, ddof=1)
