@@ -1,16 +1,18 @@
 """The base class of the window model's DataModules, for switches and for any other label."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
 from datamodules.batches import EvaluationBatches, TrainingBatches, by_length
 from datamodules.prompted_data import PromptedData
+from sociolect.arrays import in_batches
 from sociolect.corpora import Conversation
 from sociolect.errors import check_at_least
 from sociolect.prediction.windows import Point, PointT, WindowBatch, WindowEncoder, Windows
+
+_WINDOWS_PER_TOKENIZER_CALL = 1000  # when they are measured; this limits the memory used
 
 
 class WindowData(PromptedData):
@@ -62,27 +64,44 @@ class WindowData(PromptedData):
         self, draw: Callable[[int, int], Sequence[PointT]]
     ) -> TrainingBatches[PointT]:
         """Return batches of the examples that `draw` gives for a seed and an epoch."""
-        count_tokens, collate = self._batching_functions()
-        return TrainingBatches(self.trainer, draw, count_tokens, self.batch_size, collate)
+        batcher = _WindowBatcher(*self.windows(self.tokenizer, self.conversations))
+
+        def draw_and_measure(seed: int, epoch: int) -> Sequence[PointT]:
+            examples = draw(seed, epoch)
+            batcher.measure(examples)
+            return examples
+
+        return TrainingBatches(
+            self.trainer, draw_and_measure, batcher.length, self.batch_size, batcher.collate
+        )
 
     def _evaluation_loader(self, examples: Sequence[PointT]) -> EvaluationBatches[PointT]:
         """Return batches of the given examples, grouped by length."""
-        count_tokens, collate = self._batching_functions()
-        batches = by_length(examples, count_tokens, self.batch_size)
-        return EvaluationBatches(self.trainer, batches, collate)
+        batcher = _WindowBatcher(*self.windows(self.tokenizer, self.conversations))
+        batcher.measure(examples)
+        batches = by_length(examples, batcher.length, self.batch_size)
+        return EvaluationBatches(self.trainer, batches, batcher.collate)
 
-    def _batching_functions(
-        self,
-    ) -> tuple[Callable[[Point], int], Callable[[Sequence[Point]], WindowBatch]]:
-        """Return a function that counts an example's tokens, and one that collates examples."""
-        windows, encoder = self.windows(self.tokenizer, self.conversations)
 
-        def count_tokens(example: Point) -> int:
-            return len(encoder.encode(windows[example]).tokens)
+class _WindowBatcher:
+    """Measures the windows of examples in tokens, and collates them into batches."""
 
-        def collate(examples: Sequence[Point]) -> WindowBatch:
-            return encoder.collate([windows[example] for example in examples])
+    def __init__(self, windows: Windows, encoder: WindowEncoder) -> None:
+        self._windows = windows
+        self._encoder = encoder
+        self._lengths: dict[Point, int] = {}  # kept, since every epoch sorts by length again
 
-        # Every epoch sorts by length again, so each example is tokenized for that only once.
-        cached_count_tokens: Callable[[Any], int] = cache(count_tokens)
-        return cached_count_tokens, collate
+    def measure(self, examples: Sequence[Point]) -> None:
+        """Count the tokens of any new examples. Many at once is faster than one at a time."""
+        new_examples = [example for example in examples if example not in self._lengths]
+        for batch in in_batches(new_examples, _WINDOWS_PER_TOKENIZER_CALL):
+            lengths = self._encoder.count_tokens([self._windows[example] for example in batch])
+            self._lengths.update(zip(batch, lengths, strict=True))
+
+    def length(self, example: Point) -> int:
+        """Return the number of tokens in the window of an example that has been measured."""
+        return self._lengths[example]
+
+    def collate(self, examples: Sequence[Point]) -> WindowBatch:
+        """Tokenize some examples' windows, and pad them into a batch."""
+        return self._encoder.collate([self._windows[example] for example in examples])

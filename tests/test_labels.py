@@ -102,6 +102,18 @@ def test_an_utterance_is_read_with_its_punctuation_and_unlabelled_rows_are_conte
         assert batch.tokens[0, mask].tolist() == alone["input_ids"]
 
 
+@pytest.mark.parametrize("as_text_pair", [True, False])
+@pytest.mark.parametrize("settings", [{"context": 0}, {"context": 3, "prompt": "list"}])
+def test_windows_that_are_measured_together_have_their_encoded_lengths(settings, as_text_pair):
+    data = data_of(max_tokens=38, **settings)
+    data.as_text_pair = as_text_pair
+    windows, encoder = windows_of(data)
+    some_windows = [windows[item] for item in data.task.items[:80]]
+    lengths = [len(encoder.encode(window).tokens) for window in some_windows]
+    assert encoder.count_tokens(some_windows) == lengths
+    assert min(lengths) < 38 and (max(lengths) == 38) == ("prompt" in settings)
+
+
 def test_for_a_word_nothing_from_it_on_is_read_and_a_sheets_corrections_hold():
     found = sociolect.variable(
         "sample/fillers.csv", variants=["um", "uh"], formula="variant ~ (1 | speaker)"
@@ -117,10 +129,10 @@ def test_for_a_word_nothing_from_it_on_is_read_and_a_sheets_corrections_hold():
         assert items[0].value == flipped and data.classes.of_words
     windows, _ = windows_of(by_sheet)
     assert not {word for one in items for word in windows[one].dialogue.text.split()} & {"um", "uh"}
-    assert (
-        both.fingerprint
-        != data_of("sample/fillers.csv", "variant", variants=["um", "uh"]).fingerprint
+    without_sheet = LabelWindows(
+        corpus="sample/fillers.csv", label="variant", variants=["um", "uh"]
     )
+    assert both.fingerprint != without_sheet.fingerprint
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,20 @@ class TextPairEncoder(WindowEncoder):
             token_types=encoding["token_type_ids"],
         )
 
+    def count_tokens(self, windows: Sequence[Window[Item]]) -> list[int]:
+        """Count the tokens that `encode` would give each window, tokenising them together."""
+        for window in windows:
+            self._encode_prompt(window)  # only to raise an error if the prompt is too long
+        pairs = [text_pair(window) for window in windows]
+        first_lengths = self._count_text_tokens([first_text for first_text, _ in pairs])
+        second_lengths = self._count_text_tokens([second_text for _, second_text in pairs])
+        lengths = []
+        for index, (_, second_text) in enumerate(pairs):
+            n_special_tokens = self.tokenizer.num_special_tokens_to_add(pair=bool(second_text))
+            length = first_lengths[index] + second_lengths[index] + n_special_tokens
+            lengths.append(min(length, self.max_tokens))
+        return lengths
+
 
 def _phrase_spans(
     window: Window[Item], encoding: BatchEncoding, second_text: str

@@ -324,10 +324,7 @@ class WindowEncoder:
     def encode(self, window: Window) -> EncodedWindow:
         """Tokenise one window."""
         prompt = self._encode_prompt(window)
-        opening_tokens = self.start + prompt.tokens
-        if prompt.tokens:
-            opening_tokens += self.end
-
+        opening_tokens = self._opening_tokens(window)
         max_dialogue_tokens = self.max_tokens - len(opening_tokens) - len(self.end)
         dialogue = self._encode_passage(
             window.dialogue, offset=len(opening_tokens), max_tokens=max_dialogue_tokens
@@ -338,6 +335,15 @@ class WindowEncoder:
             opening=len(opening_tokens),
             context=dialogue.context,
         )
+
+    def count_tokens(self, windows: Sequence[Window]) -> list[int]:
+        """Count the tokens that `encode` would give each window, with one call of the tokenizer."""
+        dialogue_lengths = self._count_text_tokens([window.dialogue.text for window in windows])
+        lengths = []
+        for window, dialogue_length in zip(windows, dialogue_lengths, strict=True):
+            length = len(self._opening_tokens(window)) + dialogue_length + len(self.end)
+            lengths.append(min(length, self.max_tokens))
+        return lengths
 
     def collate(self, windows: Sequence[Window]) -> WindowBatch:
         """Tokenise some windows, and pad them into a batch."""
@@ -374,6 +380,20 @@ class WindowEncoder:
             averaged=mask & ~in_context,
             token_types=torch.tensor([_pad(list(row.token_types), n_tokens, 0) for row in rows]),
         )
+
+    def _opening_tokens(self, window: Window) -> list[int]:
+        """Return the tokens before a window's dialogue: the start token, and any prompt."""
+        prompt_tokens = self._encode_prompt(window).tokens
+        if not prompt_tokens:
+            return self.start
+        return self.start + prompt_tokens + self.end
+
+    def _count_text_tokens(self, texts: list[str]) -> list[int]:
+        """Count each text's tokens, without special tokens or truncation."""
+        encoding = self.tokenizer(
+            texts, add_special_tokens=False, return_attention_mask=False, verbose=False
+        )
+        return [len(tokens) for tokens in encoding["input_ids"]]
 
     def _encode_prompt(self, window: Window) -> EncodedWindow:
         """Tokenise a window's prompt, and refuse one that leaves no room for the dialogue."""
