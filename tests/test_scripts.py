@@ -147,6 +147,7 @@ def test_a_word_is_looked_up_as_wordfreq_does_but_by_a_stored_model(language, wo
     share = public_frequencies(language, "small").share(casefold_word(word))
     assert share == pytest.approx(wordfreq.word_frequency(word, language, "small"), rel=0.05)
     new = Lexicon([{}] * 3, {}, languages=[language, "en"])
-    stored = {name: own for name, own in new.describe().items() if name != "as_spelt"}
+    stored = new.describe()
+    del stored["as_spelt"], stored["format"]  # as release 0.1.0 wrote it
     assert Lexicon.restore(new.describe()).commonness(word)[0] > 2
     assert Lexicon.restore(stored).commonness(word)[0] == 0
