@@ -63,7 +63,7 @@ def test_a_moved_run_keeps_the_data_that_it_was_given_in_memory(cli, monkeypatch
     )
     scores = run.test()
     moved = run.folder.rename("moved")
-    monkeypatch.setitem(sociolect.packaged._PARENTS, "in-memory", [])  # as in a new process
+    monkeypatch.setitem(sociolect.packaged._SEARCH_FOLDERS, "in-memory", [])  # as in a new process
     assert open_run(moved).test() == pytest.approx(scores)
     assert len(scores.predictions) == scores["examples"]
     assert open_run(moved).metrics["test"] == pytest.approx(scores)

@@ -49,7 +49,7 @@ def test_a_gpu_gets_whole_batches_that_a_thread_has_made(cli, monkeypatch):
     monkeypatch.setattr(RoutedGPT, "decode", lambda *given: passes.append(1) or decode(*given))
     monkeypatch.setattr(
         TrainingBatches,
-        "_steps",
+        "_draw_epoch_steps",
         lambda *given: threads.add(threading.get_ident()) or steps(*given),
     )
     command = fit("generator", "run", "--trainer.max_steps=2", "--trainer.limit_val_batches=0")

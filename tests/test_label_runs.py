@@ -262,7 +262,7 @@ def test_a_plain_pipeline_gives_an_exports_own_classes_and_probabilities(cli, se
 
     table = ACTS[:12].assign(text=ACTS["text"][:12] * 3)
     ours = run.predict(table)
-    conversations, items = run.data.to_predict(
+    conversations, items = run.data.prediction_inputs(
         *read_with_and_without_punctuation(table, None, Reading(), True)
     )
     windows, encoder = run.data.windows(run.model.tokenizer, conversations)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, Self
 
 import fasttext
 import numpy as np
@@ -28,7 +28,7 @@ _MAX_BUCKETS = 2_000_000
 class FastText:
     """A style classifier that wraps a supervised fastText model."""
 
-    model: "fasttext.FastText._FastText"
+    model: Any  # fastText has no public name for the class of its models
 
     @classmethod
     def fit(cls, poolings: Iterator[Documents], rate: float) -> Self:
