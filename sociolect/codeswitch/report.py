@@ -1,4 +1,4 @@
-"""A switch model's scores, its baselines, and the checks of its explanations, as tables."""
+"""Put a switch model's scores, baselines and explanation checks into tables and a summary."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,71 +11,148 @@ from sociolect.codeswitch.evaluation.breakdown import (
 )
 from sociolect.prediction.report import faithfulness_table
 from sociolect.results.scores import find_score
+from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table
+from sociolect.statistics.intervals import Estimate
 
-_SHOWN = ("f1", "precision", "recall", "accuracy", "average_precision", "threshold")
-_UNIT = "Scores run from 0 to 1."
-
-
-def score_table(scores: Mapping[str, float]) -> Table:
-    """The scores on the examples and, if those are only some of the boundaries, on all of them."""
-    sets = {"those scored": ""}
-    if scores.get("every_examples", 0) > scores["examples"]:
-        sets["running speech"] = "every_"
-    known = [find_score(key, "switch") for key in _SHOWN if key in scores]
-    rows: list[tuple[Cell, ...]] = [
-        (name, int(scores[f"{prefix}examples"]), *(scores[prefix + score.key] for score in known))
-        for name, prefix in sets.items()
-    ]
-    columns = ("boundaries", "count", *(score.title for score in known))
-    return Table("scores", "How well the model predicts a switch", columns, rows, notes=[_UNIT])
+_MAIN_SCORES = ("f1", "precision", "recall", "accuracy", "average_precision", "threshold")
+_QUESTION = "How well can a model predict a switch of language?"
+_UNIT_NOTE = "Scores run from 0 to 1."
 
 
 def switch_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
-    """Lay out one evaluation's scores, and whatever its callbacks wrote into its folder."""
+    """Yield the tables of an evaluation's scores, and of the files that its callbacks wrote."""
     if "examples" in scores:  # a subclass may log scores of its own instead
-        yield score_table(scores)
-    if breakdown := read_breakdown(folder):
-        yield from (baselines_table(breakdown["all"]), breakdown_table(breakdown))
-    if families := read_families(folder):
-        yield families_table(families)
+        yield _score_table(scores)
+    breakdown = read_breakdown(folder)
+    if breakdown:
+        yield _baselines_table(breakdown["all"])
+        yield breakdown_table(breakdown)
+    ablations = read_families(folder)
+    if ablations:
+        yield families_table(ablations)
     if scores.get("lil_examples"):
         yield faithfulness_table(scores, "boundaries")
 
 
-def always_f1(share: float) -> float:
-    """The F1 of always guessing a switch, where some share of the examples are switches."""
-    return 2 * share / (1 + share)
+def switch_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
+    """Summarise an evaluation's F1, how it compares with the baselines, and what it relies on."""
+    lines = [f"The model has an F1 of {scores['f1']:.3f}, where 1 is perfect."]
+    overall = read_breakdown(folder).get("all")
+    if overall:
+        lines += _baseline_verdicts(overall)
+    if has_running_speech_scores(scores):
+        lines.append(
+            f"On running speech, where switches are rarer, its F1 is {scores['every_f1']:.3f}."
+        )
+    family = most_important_family(read_families(folder))
+    if family:
+        lines.append(f"Of the history, it rests most on {family}.")
+    return Summary(_QUESTION, lines)
 
 
-def baselines_table(whole: KindScores) -> Table:
-    """The model beside its baselines, on all the examples."""
-    rows: list[tuple[Cell, ...]] = [
-        (name, own["accuracy"].value, *own["f1"][:3], *own["average_precision"][:3])
-        for name, own in whole.models.items()
-    ]
-    share = whole.switches / max(whole.examples, 1)
-    rows.insert(1, ("always", share, always_f1(share), None, None, share, None, None))
-    title = f"The model and its baselines on {whole.examples:,} boundaries, with 95% intervals"
-    columns = ("predictor", "accuracy", "F1", "F1 low", "F1 high", "AP", "AP low", "AP high")
-    return Table("baselines", title, columns, rows, notes=[f"{_UNIT} AP is average precision."])
+def most_important_family(ablations: Mapping[str, Ablation]) -> str | None:
+    """Return the top-ranked family of history features, if its removal significantly hurts."""
+    family = next(iter(ablations), None)
+    if family is not None and ablations[family].fall.low > 0:
+        return family
+    return None
 
 
-def breakdown_table(results: Mapping[str, KindScores]) -> Table:
-    """F1 for each kind of boundary, with the trees' if they are a baseline."""
-    trees = ["trees"] if "trees" in results["all"].models else []
+def _baseline_verdicts(overall: KindScores) -> Iterator[str]:
+    """Say whether the model's F1 beats each baseline's, with a caveat if the intervals overlap."""
+    model = overall.models["model"]["f1"]
+    always = always_f1(overall.switches / overall.examples)
+    baselines = {"always guessing a switch": Estimate(value=always, low=always, high=always)}
+    if "trees" in overall.models:
+        baselines["the trees, a quick baseline"] = overall.models["trees"]["f1"]
+    for name, baseline in baselines.items():
+        verb = "beats" if model.value > baseline.value else "loses to"
+        caveat = ""
+        if round(model.value, 3) == round(baseline.value, 3):
+            verb = "ties with"
+        elif model.low <= baseline.high and baseline.low <= model.high:
+            caveat = ", but that may be chance"
+        yield f"It {verb} {name} (F1 {baseline.value:.3f}){caveat}."
+
+
+def has_running_speech_scores(scores: Mapping[str, float]) -> bool:
+    """Return whether a sample of the boundaries was scored, and then all of them as well."""
+    return scores.get("every_examples", 0) > scores["examples"]
+
+
+def always_f1(switch_rate: float) -> float:
+    """Return the F1 of always predicting a switch, given the share of examples that are one."""
+    return 2 * switch_rate / (1 + switch_rate)
+
+
+def _score_table(scores: Mapping[str, float]) -> Table:
+    """Tabulate the main scores on the examples and, if those are a sample, on all boundaries."""
+    prefixes = {"those scored": ""}
+    if has_running_speech_scores(scores):
+        prefixes["running speech"] = "every_"
+    main_scores = [find_score(key, "switch") for key in _MAIN_SCORES if key in scores]
+    rows: list[list[Cell]] = []
+    for name, prefix in prefixes.items():
+        values = [scores[prefix + score.key] for score in main_scores]
+        rows.append([name, int(scores[f"{prefix}examples"]), *values])
+    columns = ("boundaries", "count", *(score.title for score in main_scores))
+    title = "How well the model predicts a switch"
+    return Table("scores", title, columns, rows, notes=[_UNIT_NOTE])
+
+
+def _interval_cells(estimate: Estimate) -> list[Cell]:
+    """Return an estimate's value, and the low and high ends of its interval."""
+    return [estimate.value, estimate.low, estimate.high]
+
+
+def _baselines_table(overall: KindScores) -> Table:
+    """Tabulate the scores of the model and of each baseline on all the examples."""
+    rows: list[list[Cell]] = []
+    for predictor, estimates in overall.models.items():
+        f1 = _interval_cells(estimates["f1"])
+        average_precision = _interval_cells(estimates["average_precision"])
+        rows.append([predictor, estimates["accuracy"].value, *f1, *average_precision])
+    # Always predicting a switch has the switch rate as its accuracy and its average precision.
+    switch_rate = overall.switches / max(overall.examples, 1)
+    f1_of_always = always_f1(switch_rate)
+    always: list[Cell] = ["always", switch_rate, f1_of_always, None, None, switch_rate, None, None]
+    return Table(
+        name="baselines",
+        title=f"The model and its baselines on {overall.examples:,} boundaries, with 95% intervals",
+        columns=("predictor", "accuracy", "F1", "F1 low", "F1 high", "AP", "AP low", "AP high"),
+        rows=[rows[0], always, *rows[1:]],
+        notes=[f"{_UNIT_NOTE} AP is average precision."],
+    )
+
+
+def breakdown_table(breakdown: Mapping[str, KindScores]) -> Table:
+    """Tabulate the model's F1 for each kind of boundary, and that of the baseline trees if any."""
+    has_trees = "trees" in breakdown["all"].models
+    columns = ["boundaries", "switches", "F1", "low", "high"]
+    if has_trees:
+        columns.append("trees")
     rows: list[tuple[Cell, ...]] = []
-    for kind, own in results.items():
-        scores = [*own.models["model"]["f1"][:3], *(own.models[n]["f1"].value for n in trees)]
-        rows.append((kind, own.switches, *(score if own.switches else None for score in scores)))
+    for kind, scores in breakdown.items():
+        cells = _interval_cells(scores.models["model"]["f1"])
+        if has_trees:
+            cells.append(scores.models["trees"]["f1"].value)
+        if not scores.switches:  # F1 is undefined
+            cells = [None] * len(cells)
+        rows.append((kind, scores.switches, *cells))
     title = "F1 from 0 to 1, by kind of boundary, with 95% intervals"
-    return Table("breakdown", title, ("boundaries", "switches", "F1", "low", "high", *trees), rows)
+    return Table("breakdown", title, columns, rows)
 
 
-def families_table(results: Mapping[str, Ablation]) -> Table:
-    """The fall in average precision without each family of history features."""
-    rows = [(name, *own.fall[:3], own.change) for name, own in results.items()]
+def families_table(ablations: Mapping[str, Ablation]) -> Table:
+    """Tabulate the fall in average precision without each family of history features."""
+    rows = [
+        (family, *_interval_cells(ablation.fall), ablation.change)
+        for family, ablation in ablations.items()
+    ]
     title = "The fall in average precision without each family of the history, with 95% intervals"
     columns = ("family", "fall", "low", "high", "change in chance")
-    note = f"{_UNIT} The last column is the mean size of the change in the chance of a switch."
+    note = (
+        f"{_UNIT_NOTE} The last column is the mean absolute change in the probability of a switch."
+    )
     return Table("families", title, columns, rows, notes=[note])

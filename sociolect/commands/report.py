@@ -1,4 +1,4 @@
-"""`report`: one HTML page about a run, a style kit or a study."""
+"""`report`: write one HTML page about a run, a style kit or a study."""
 
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -21,14 +21,20 @@ def run(command: str, options: Sequence[str]) -> None:
         help="a run, a style kit, a study, a description or a variable",
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help="by default, DIR/report.html")
-    about = "leave out all talk, and all that is about one person, for readers outside your team"
-    parser.add_argument("--no-talk", action="store_true", help=about)
+    parser.add_argument(
+        "--no-talk",
+        action="store_true",
+        help="leave out all talk, and all that is about one person, for readers outside your team",
+    )
     add_device_option(parser)
-    given = parser.parse_args(options)
-    if (given.folder / "run.json").exists():
+    arguments = parser.parse_args(options)
+    if (arguments.folder / "run.json").exists():
+        # A run's page needs torch and Lightning, which load faster this way.
         with quick_imports():
             import_module("sociolect.training.run")
-    page = write_report(given.folder, given.out, no_talk=given.no_talk, device=given.device)
+    page = write_report(
+        arguments.folder, arguments.out, no_talk=arguments.no_talk, device=arguments.device
+    )
     summary = summary_in(page.read_text("utf-8"))
     if summary:
         print(summary, end="\n\n")

@@ -10,8 +10,7 @@ from rich.console import Console
 
 from sociolect.commands.terminal import print_warnings
 from sociolect.errors import SociolectError, command_line, format_list, printable
-from sociolect.studies.folds import POOLED_TABLE_NOTE
-from sociolect.studies.report import KEY, StudyResults, summary_table
+from sociolect.studies.report import StudyResults
 from sociolect.studies.study import plan_study, run_study
 from sociolect.studies.trials import Trial, folders_with_mismatched_data
 
@@ -19,7 +18,7 @@ _FILE_WIDTH = 200  # columns, for tables that are printed to a file or a pipe
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Run the trials that a study has left to do, and print its tables."""
+    """Run the trials that a study has left to do, and print its summary."""
     parser = _build_parser(command)
     arguments, run_options = parser.parse_known_args(options)
     for option in run_options:
@@ -93,27 +92,14 @@ def _print_progress(n_trials: int, number: int, trial: Trial) -> None:
 
 
 def _print_results(results: StudyResults, folder: Path) -> None:
-    """Print a study's findings, tables and warnings, and where they were saved."""
+    """Print a study's summary, main table and warnings, and where the rest was saved."""
     print()
-    for finding in results.findings():
-        print(printable(finding))
-
+    print(results.summary())
     console = Console()
     if not console.is_terminal:
         console.width = _FILE_WIDTH
-    tables = [
-        *results.prediction_tables(),
-        *map(summary_table, results.comparisons),
-        *results.chance_tables(),
-        *results.phrase_tables(),
-    ]
-    for table in tables:
-        table.show(console)
+    results.main_table().show(console)
     print()
-    if results.pooled:
-        print(POOLED_TABLE_NOTE)
-    print(KEY, end="\n\n")
-
     print_warnings(results.warnings())
     print(f"Tables: {folder / 'tables'}")
     print(f"Report: {command_line('sociolect', 'report', folder)}")

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from lightning.pytorch.utilities import rank_zero_only
 from rich.console import Console
 
+from sociolect.codeswitch.report import switch_summary
 from sociolect.commands.terminal import join_option_values, print_warnings
-from sociolect.errors import command_line, printable, tensorboard_command
-from sociolect.labels.report import label_findings
+from sociolect.errors import command_line, tensorboard_command
+from sociolect.generation.report import generator_summary
+from sociolect.labels.report import label_summary
 from sociolect.labels.results import LabelResults
 from sociolect.results.evidence import people_and_conversations
+from sociolect.results.summary import Summary
 from sociolect.runs.folder import PREDICTIONS_FILE
-from sociolect.runs.tasks import Command
+from sociolect.runs.tasks import CLASSIFIER, GENERATOR, LABEL, SWITCH, Command
+from sociolect.style.report import classifier_summary
 from sociolect.training.evaluate import Scores, evaluate
 from sociolect.training.fit import train
 from sociolect.training.run import Run
@@ -31,7 +35,7 @@ def run(command: Command, options: Sequence[str]) -> None:
         return
     scores = evaluate(settings)
     if settings.values.get("verbose", False):
-        _print_scores(scores, is_saved)
+        _print_scores(command, scores, is_saved)
     if is_saved:
         _print_predictions_path(scores)
 
@@ -47,13 +51,12 @@ def _print_next_steps(fitted_run: Run) -> None:
 
 
 @rank_zero_only
-def _print_scores(scores: Scores, is_saved: bool) -> None:
-    """Print an evaluation's findings, tables and warnings."""
-    label_results = LabelResults.read(scores.folder)
-    if label_results:
+def _print_scores(command: Command, scores: Scores, is_saved: bool) -> None:
+    """Print an evaluation's summary, tables and warnings."""
+    summary = _summarise(command, scores) if is_saved else None
+    if summary:
         print()
-        for finding in label_findings(label_results, scores):
-            print(printable(finding))
+        print(summary)
     for table in scores.display_tables:
         if len(table.columns) <= _MAX_TABLE_COLUMNS:
             table.show(Console())
@@ -63,6 +66,24 @@ def _print_scores(scores: Scores, is_saved: bool) -> None:
         print(f"Scored on:   {people_and_conversations(scores)}")
     if scores.display_tables and is_saved:
         print(f"Tables:      {scores.folder / 'tables'}")
+
+
+def _summarise(command: Command, scores: Scores) -> Summary | None:
+    """Return the summary that opens an evaluation's report, from the files that it has written.
+
+    A user's own model may lack the scores or the predictions that a summary needs.
+    """
+    task = scores.run.task
+    stored = scores.run.metrics().get(command, {})
+    defined = {key for key, value in stored.items() if value is not None}
+    if task is SWITCH and {"f1", "examples"} <= defined:
+        return switch_summary(scores.folder, stored)
+    if task is GENERATOR and {"perplexity", "shuffled_perplexity"} <= defined:
+        return generator_summary(scores.folder, stored)
+    if task is CLASSIFIER and "accuracy" in defined and (scores.folder / PREDICTIONS_FILE).exists():
+        return classifier_summary(scores.folder, stored)
+    label_results = LabelResults.read(scores.folder) if task is LABEL else None
+    return label_summary(label_results) if label_results else None
 
 
 @rank_zero_only

@@ -1,102 +1,92 @@
-"""The page of a generator's run."""
+"""Build the report page of a generator's run."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from zlib import crc32
 
 from sociolect.corpora.tables import read_output_table
-from sociolect.generation.report import SETS, ByStyle, generator_tables, strengths_table
+from sociolect.generation.report import (
+    SETS,
+    ByStyle,
+    generator_summary,
+    generator_tables,
+    perplexity_finding,
+    reply_findings,
+    strengths_table,
+)
 from sociolect.results.charts import Bar, Chart, bars, heat_map, path
 from sociolect.results.evidence import About
 from sociolect.results.page import Block, Choice, Page, Personal
 from sociolect.results.scores import SCORES
-from sociolect.results.summary import Summary
 from sociolect.results.tables import Table, scaled
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.style.schemes import PWR_AXES, STYLE_DESCRIPTIONS
 
-_POSTS = 20
+_MAX_POSTS = 20
+_MAX_POST_CHARACTERS = 50  # in the menu of posts
 _METHODS = (
-    "A style's recognition is the accuracy of a fastText classifier, trained on the corpus's own "
-    "replies, on pooled generated ones."
+    "Style recognition (ACC) is the accuracy, on pooled generated replies, of a fastText "
+    "classifier that was trained on the corpus's own replies."
 )
-_MODEL, _CORPUS = "the model", "the corpus's replies"
-_LABELS = STYLE_DESCRIPTIONS | {
+_MODEL = "the model"
+_CORPUS = "the corpus's replies"
+_SCORE_HEADINGS = {
+    score.heading: score.heading.replace(score.title, f"{score.plain} ({score.title})")
+    for score in SCORES["generator"].values()
+    if score.plain
+}
+_DISPLAY_NAMES = {
+    **STYLE_DESCRIPTIONS,
     "model": _MODEL,
     "human": _CORPUS,
     "the people": _CORPUS,
     "counterfactual": "the model, each post in every style",
-    **{
-        score.heading: score.heading.replace(score.title, f"{score.plain} ({score.title})")
-        for score in SCORES["generator"].values()
-        if score.plain
-    },
+    **_SCORE_HEADINGS,
 }
 
 
 def generator_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
-    """The page of a generator's scores, replies and pivots, from an evaluation's folder."""
-    findings = [
-        f"To the model, the corpus's own replies have a perplexity of {scores['perplexity']:.1f}, "
-        f"or {scores['shuffled_perplexity']:.1f} if it is shown the wrong posts."
-    ]
-    tables = {table.name: _plain(table) for table in generator_tables(scores, folder)}
+    """Build the page of a generator's scores, replies and pivots, from an evaluation's folder."""
+    tables = {table.name: _with_display_names(table) for table in generator_tables(scores, folder)}
+    findings = [perplexity_finding(scores)]
     sections: dict[str, list[Block]] = {"Scores": [tables["fit"]]}
     chart = _perplexity_chart(scores)
-    recognition = []
-    if by_style := ByStyle.read(folder):
-        names = [style["description"] for style in by_style.styles]
-        recognition = list(_recognition(scores, len(names)))
-        findings = [*recognition, *findings]
-        chart = _recognition_chart(scores, len(names)) or chart
-        guess = ("baseline: guessing the style, %", *[scaled(1 / len(names))] * 3)
-        lengths = [
-            Bar(style, series, length)
-            for series, own in ((_MODEL, by_style.model), (_CORPUS, by_style.human))
-            for style, length in zip(names, own["length"], strict=True)
-            if length is not None
-        ]
-        sections["Scores"] = [
-            replace(tables["scores"], rows=[*tables["scores"].rows, guess]),
-            "An ACC above that of the corpus's replies means an exaggerated style. A post hints at "
-            "who wrote it, so only the last column is to be set beside guessing.",
-            tables["fit"],
-        ]
-        sections["Strength"] = list(_strengths(folder))
-        crossed = replace(tables["cross-style"], title="Whose pivots each style's replies use")
-        fixed = tables.get("cross-style-20")
-        sections["Pivots and lengths"] = [
-            heat_map(crossed, PWR_AXES, ".0f", skip=3),
-            *([heat_map(fixed, PWR_AXES, ".0f")] if fixed else []),
-            bars("lengths", "Reply lengths", ("Mean words in a reply", "Style"), lengths),
-        ]
-    sections["One post in each style"] = [
-        Personal(
-            [
-                "The replies imitate one corpus. They are no evidence of how any group speaks.",
-                _posts(folder / PREDICTIONS_FILE),
-            ]
-        )
-    ]
+    by_style = ByStyle.read(folder)
+    if by_style:
+        n_styles = len(by_style.styles)
+        findings = [*reply_findings(scores, n_styles), *findings]
+        chart = _recognition_chart(scores, n_styles) or chart
+        sections = {
+            "Scores": _scores_section(tables, n_styles),
+            "Strength": _strength_section(folder),
+            "Pivots and lengths": [*_pivot_heat_maps(tables), _length_chart(by_style)],
+        }
+    caution = "The replies imitate one corpus. They are no evidence of how any group speaks."
+    examples = _example_posts(folder / PREDICTIONS_FILE)
+    sections["One post in each style"] = [Personal([caution, examples])]
     return Page(
         title="Generating replies in the styles found",
         about=about,
         findings=findings,
         sections=sections,
         methods=_METHODS,
-        summary=Summary(
-            "Can a model reply in the style that it is asked for?", recognition or findings
-        ),
+        summary=generator_summary(folder, scores),
         chart=chart,
     )
 
 
+def _with_display_names(table: Table) -> Table:
+    """Replace the codes in a table's headings and first column with words."""
+    return table.relabelled(_DISPLAY_NAMES, table.columns[0])
+
+
 def _recognition_chart(scores: Mapping[str, float], n_styles: int) -> Chart | None:
+    """Draw how often a classifier recognises the style of each set of replies, if it was scored."""
     values = [
-        Bar(_LABELS[replies], "", 100 * scores[f"{prefix}acc"])
-        for replies, prefix in SETS.items()
+        Bar(_DISPLAY_NAMES[reply_set], "", 100 * scores[f"{prefix}acc"])
+        for reply_set, prefix in SETS.items()
         if scores[f"{prefix}acc"] is not None
     ]
     if not values:
@@ -106,6 +96,7 @@ def _recognition_chart(scores: Mapping[str, float], n_styles: int) -> Chart | No
 
 
 def _perplexity_chart(scores: Mapping[str, float]) -> Chart:
+    """Draw the perplexity of the corpus's replies after their own posts and after others."""
     values = [
         Bar("after their own posts", "", scores["perplexity"]),
         Bar("after the wrong posts", "", scores["shuffled_perplexity"]),
@@ -114,60 +105,91 @@ def _perplexity_chart(scores: Mapping[str, float]) -> Chart:
     return bars("perplexity", title, ("Perplexity", ""), values)
 
 
-def _plain(table: Table) -> Table:
-    return table.relabelled(_LABELS, table.columns[0])
+def _scores_section(tables: Mapping[str, Table], n_styles: int) -> list[Block]:
+    """Return the table of reply scores with a row for guessing, a note, and the perplexities."""
+    chance = scaled(1 / n_styles)
+    guessing = ("baseline: guessing the style, %", chance, chance, chance)
+    reply_scores = replace(tables["scores"], rows=[*tables["scores"].rows, guessing])
+    note = (
+        "An ACC above that of the corpus's replies means an exaggerated style. A post hints at "
+        "who wrote it, so compare only the last column with guessing."
+    )
+    return [reply_scores, note, tables["fit"]]
 
 
-def _recognition(scores: Mapping[str, float], styles: int) -> Iterator[str]:
-    if scores["acc"] is not None:
-        yield (
-            f"A classifier recognises the style of the model's pooled replies {scores['acc']:.0%} "
-            f"of the time, and that of the corpus's own {scores['human_acc']:.0%}."
+def _pivot_heat_maps(tables: Mapping[str, Table]) -> Iterator[Block]:
+    """Yield heat maps of how much each style's replies use each style's pivot words."""
+    cross_style = replace(tables["cross-style"], title="Whose pivots each style's replies use")
+    n_leading_columns = 3  # the style, its number of replies and its PWP
+    yield heat_map(cross_style, PWR_AXES, ".0f", skip=n_leading_columns)
+    if "cross-style-20" in tables:
+        yield heat_map(tables["cross-style-20"], PWR_AXES, ".0f")
+
+
+def _length_chart(by_style: ByStyle) -> Chart:
+    """Draw the mean length of the model's replies and of the corpus's, in each style."""
+    values = []
+    for series, scores in ((_MODEL, by_style.model), (_CORPUS, by_style.human)):
+        for style, length in zip(by_style.styles, scores["length"], strict=True):
+            if length is not None:
+                values.append(Bar(style["description"], series, length))
+    return bars("lengths", "Reply lengths", ("Mean words in a reply", "Style"), values)
+
+
+def _strength_section(folder: Path) -> list[Block]:
+    """Return the scores at each style strength. A test's page takes them from the validation."""
+    by_style = ByStyle.read(folder)
+    if not (by_style and by_style.strengths):
+        by_style = ByStyle.read(folder / "validate")
+    if not (by_style and by_style.strengths):
+        return []
+
+    blocks: list[Block] = []
+    all_scores = [*by_style.strengths, by_style.people_at_strengths]
+    if all(scores["acc"] is not None and scores["fluency"] for scores in all_scores):
+        blocks.append(_strength_chart(by_style))
+    blocks.append(_with_display_names(strengths_table(by_style)))
+    if by_style.natural_strength is not None:
+        blocks.append(
+            "The natural strength, at which ACC meets the corpus's, is about "
+            f"{by_style.natural_strength:.1f}."
         )
-    if (share := scores["counterfactual_acc"]) is not None:
-        yield (
-            f"With the same posts answered in every style, it recognises {share:.0%}, "
-            f"where guessing gives {1 / styles:.0%}."
-        )
-    if scores.get("fluency") and scores.get("human_fluency"):
-        yield (
-            f"To another language model, its replies have a perplexity of {scores['fluency']:.0f}, "
-            f"and the corpus's {scores['human_fluency']:.0f}; lower is more fluent."
-        )
+    return blocks
 
 
-def _strengths(folder: Path) -> Iterator[Block]:
-    """Show the strengths of the run's latest validation. A test's page shows that too."""
-    found = map(ByStyle.read, (folder, folder / "validate"))
-    if not (details := next((own for own in found if own and own.strengths), None)):
-        return
-    tried, people = details.strengths, details.people_at_strengths
-    if all(own["acc"] is not None and own["fluency"] for own in (*tried, people)):
-        steps = {f"{own['strength']:g}": (own["fluency"], 100 * own["acc"]) for own in tried}
-        axes = ("Fluency: a perplexity, so lower is better", "Style recognised (ACC), %")
-        mark = ("the corpus", (people["fluency"], 100 * people["acc"]))
-        yield path(
-            "strengths", "ACC against fluency, at each strength", axes, steps, mark
-        ).with_key(
-            "Each dot is labelled with its strength. The diamond is the corpus's own replies."
-        )
-    yield _plain(strengths_table(details))
-    if (natural := details.natural_strength) is not None:
-        yield f"The natural strength, at which ACC meets the corpus's, is about {natural:.1f}."
+def _strength_chart(by_style: ByStyle) -> Chart:
+    """Plot style recognition against fluency at each strength, with the corpus for comparison."""
+    points = {
+        f"{scores['strength']:g}": (scores["fluency"], 100 * scores["acc"])
+        for scores in by_style.strengths
+    }
+    human = by_style.people_at_strengths
+    corpus_point = ("the corpus", (human["fluency"], 100 * human["acc"]))
+    axes = ("Fluency: a perplexity, so lower is better", "Style recognised (ACC), %")
+    chart = path("strengths", "ACC against fluency, at each strength", axes, points, corpus_point)
+    return chart.with_key(
+        "Each dot is labelled with its strength. The diamond is the corpus's own replies."
+    )
 
 
-def _posts(predictions: Path) -> Choice:
-    """A sample of the posts with the most replies, which isn't picked for its looks."""
-    posts = [
-        list(rows) for _, rows in groupby(read_output_table(predictions), lambda row: row["id"])
-    ]
-    posts.sort(key=lambda rows: (-len(rows), crc32(rows[0]["id"].encode())))
+def _example_posts(predictions_file: Path) -> Choice:
+    """Return a menu of some posts with their replies, taken from those answered in most styles."""
+    predictions = read_output_table(predictions_file)
+    posts = [list(replies) for _, replies in groupby(predictions, key=lambda row: row["id"])]
+    # A hash breaks the ties, so that no post is picked for its looks.
+    posts.sort(key=lambda replies: (-len(replies), crc32(replies[0]["id"].encode())))
     options = {}
-    for number, (first, *rest) in enumerate(posts[:_POSTS], start=1):
-        said = [("the model", row["style"], row["reply"]) for row in (first, *rest)]
-        said.append(("the corpus", first["human_style"], first["human_reply"]))
-        rows = [(who, STYLE_DESCRIPTIONS.get(code, code), reply) for who, code, reply in said]
-        turns = " / ".join(filter(None, (first.get("earlier"), first["post"])))
-        table = Table("replies", f"“{turns}”", ("by", "style", "reply"), rows, names=2)
-        options[f"{number}. {first['post'][:50]}"] = [table]
+    for number, replies in enumerate(posts[:_MAX_POSTS], start=1):
+        post = replies[0]["post"]
+        options[f"{number}. {post[:_MAX_POST_CHARACTERS]}"] = [_replies_table(replies)]
     return Choice("Post", options)
+
+
+def _replies_table(predictions: Sequence[Mapping[str, str]]) -> Table:
+    """Tabulate the model's replies to one post, and the corpus's own reply."""
+    first = predictions[0]
+    replies = [("the model", row["style"], row["reply"]) for row in predictions]
+    replies.append(("the corpus", first["human_style"], first["human_reply"]))
+    rows = [(author, STYLE_DESCRIPTIONS.get(code, code), text) for author, code, text in replies]
+    turns = [turn for turn in (first.get("earlier"), first["post"]) if turn]
+    return Table("replies", f"“{' / '.join(turns)}”", ("by", "style", "reply"), rows, names=2)

@@ -1,4 +1,4 @@
-"""A generator's scores: the listener-identity paper's Tables 4 and 5, and each strength's."""
+"""Put a generator's scores into sentences and tables, such as the listener paper's 4 and 5."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import NotRequired, Self, TypedDict
 
 from sociolect.folders import read_json
 from sociolect.results.scores import Score, find_score
+from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table, scaled
 from sociolect.runs.folder import BY_STYLE_FILE
 from sociolect.style.schemes import Style
@@ -14,9 +15,24 @@ from sociolect.style.settings import CLASSIFIER_TITLES
 
 # The three sets of replies, and the prefix of each one's scores.
 SETS = {"model": "", "human": "human_", "counterfactual": "counterfactual_"}
-SCORED = "bleu dist_1 dist_2 acc acc_2 acc_second pwp pwr pwr_20 fluency unseen length replies"
-_AT_STRENGTHS = "acc acc_second fluency dist_2 unseen length"
-_OF_THE_FIT = "perplexity shuffled_perplexity style_gain natural_strength"
+_QUESTION = "Can a model reply in the style that it is asked for?"
+_REPLY_SCORES = (
+    "bleu",
+    "dist_1",
+    "dist_2",
+    "acc",
+    "acc_2",
+    "acc_second",
+    "pwp",
+    "pwr",
+    "pwr_20",
+    "fluency",
+    "unseen",
+    "length",
+    "replies",
+)
+_STRENGTH_SCORES = ("acc", "acc_second", "fluency", "dist_2", "unseen", "length")
+_LIKELIHOOD_SCORES = ("perplexity", "shuffled_perplexity", "style_gain", "natural_strength")
 
 
 class StyleScores(TypedDict):
@@ -31,7 +47,15 @@ class StyleScores(TypedDict):
 
 @dataclass
 class ByStyle:
-    """The content of `by_style.json`. Only a validation tries other strengths."""
+    """A generator's scores for each style and each strength, as stored in `by_style.json`.
+
+    Attributes:
+        pivots_of: The codes of the styles whose pivot words the columns of `cross_pwr` count.
+        second_judge: The name of the second style classifier, if there is one.
+        strengths: The scores at each style strength. Only a validation tries other strengths.
+        people_at_strengths: The scores of the corpus's own replies to the same posts.
+        natural_strength: The strength at which the model's ACC equals the corpus's.
+    """
 
     styles: list[dict[str, str]]
     pivots_of: list[str]
@@ -45,62 +69,117 @@ class ByStyle:
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
-        """Read an evaluation's file, if it has one."""
-        return cls(**read_json(path)) if (path := folder / BY_STYLE_FILE).exists() else None
+        """Read `by_style.json` from an evaluation's folder, or return None if it has none."""
+        path = folder / BY_STYLE_FILE
+        return cls(**read_json(path)) if path.exists() else None
 
     def heading(self, score: Score) -> str:
-        """Head a score's row or column, with the name of the second judge."""
+        """Return a score's heading in a table, with the second classifier named."""
         name = CLASSIFIER_TITLES.get(self.second_judge, "a second classifier")
         return score.heading.replace("a second classifier", name)
 
 
-def generator_scores(keys: str) -> list[Score]:
-    """Look up some of a generator's scores, by their keys between spaces."""
-    return [find_score(key, "generator") for key in keys.split()]
+def generator_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
+    """Summarise how recognisable a generator's styles are or, failing that, its perplexity."""
+    by_style = ByStyle.read(folder)
+    lines = list(reply_findings(scores, len(by_style.styles))) if by_style else []
+    return Summary(_QUESTION, lines or [perplexity_finding(scores)])
+
+
+def perplexity_finding(scores: Mapping[str, float]) -> str:
+    """State the model's perplexity on the corpus's replies, after the right and wrong posts."""
+    return (
+        f"To the model, the corpus's own replies have a perplexity of {scores['perplexity']:.1f}, "
+        f"or {scores['shuffled_perplexity']:.1f} if it is shown the wrong posts."
+    )
+
+
+def reply_findings(scores: Mapping[str, float], n_styles: int) -> Iterator[str]:
+    """Yield sentences on how recognisable and how fluent the generated replies are."""
+    if scores["acc"] is not None:
+        yield (
+            f"A classifier recognises the style of the model's pooled replies {scores['acc']:.0%} "
+            f"of the time, and that of the corpus's own {scores['human_acc']:.0%}."
+        )
+    if scores["counterfactual_acc"] is not None:
+        yield (
+            "With the same posts answered in every style, it recognises "
+            f"{scores['counterfactual_acc']:.0%}, where guessing gives {1 / n_styles:.0%}."
+        )
+    if scores.get("fluency") and scores.get("human_fluency"):
+        yield (
+            f"To another language model, its replies have a perplexity of {scores['fluency']:.0f}, "
+            f"and the corpus's {scores['human_fluency']:.0f}; lower is more fluent."
+        )
 
 
 def generator_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
-    """Lay out one evaluation's scores, and whatever its folder has of each style and strength."""
-    if by_style := ByStyle.read(folder):
-        yield from _reply_tables(scores, by_style)
-    rows = [(s.title, scores[s.key]) for s in generator_scores(_OF_THE_FIT) if s.key in scores]
-    note = "A perplexity starts from 1, and lower is better. Style gain is a natural logarithm."
-    title = "How well the model expects the corpus's replies"
-    yield Table("fit", title, ("score", "value"), rows, notes=[note])
+    """Yield the tables of an evaluation's scores: overall, by style and by strength."""
+    by_style = ByStyle.read(folder)
+    if by_style:
+        yield _reply_score_table(scores, by_style)
+        yield from _cross_style_tables(by_style)
+        if by_style.strengths:
+            yield strengths_table(by_style)
+    yield _likelihood_table(scores)
 
 
-def _reply_tables(scores: Mapping[str, float], by_style: ByStyle) -> Iterator[Table]:
-    rows: list[tuple[Cell, ...]] = [
-        (by_style.heading(own), *(own.cell(scores.get(p + own.key)) for p in SETS.values()))
-        for own in generator_scores(SCORED)
-        if own.key in scores
+def _likelihood_table(scores: Mapping[str, float]) -> Table:
+    """Tabulate the model's perplexity on the corpus's replies, and related scores."""
+    rows = [
+        (find_score(key, "generator").title, scores[key])
+        for key in _LIKELIHOOD_SCORES
+        if key in scores
     ]
+    title = "How well the model predicts the corpus's replies"
+    note = "A perplexity starts from 1, and lower is better. Style gain is a natural logarithm."
+    return Table("fit", title, ("score", "value"), rows, notes=[note])
+
+
+def _reply_score_table(scores: Mapping[str, float], by_style: ByStyle) -> Table:
+    """Tabulate each score for the model's, the corpus's and the counterfactual replies."""
+    rows: list[list[Cell]] = []
+    for key in _REPLY_SCORES:
+        if key in scores:
+            score = find_score(key, "generator")
+            cells = [score.cell(scores.get(prefix + key)) for prefix in SETS.values()]
+            rows.append([by_style.heading(score), *cells])
     title = (
         "The model's replies, the corpus's own, and the model's to the same posts in every style"
     )
-    yield Table("scores", title, ("score", *SETS), rows)
+    return Table("scores", title, ("score", *SETS), rows)
 
-    styles, model = [str(Style(**style)) for style in by_style.styles], by_style.model
-    rows = [
-        (style, replies, *map(scaled, (pwp, *recalls)))
-        for style, replies, pwp, recalls in zip(
-            styles, model["replies"], model["pwp"], model["cross_pwr"], strict=True
-        )
-    ]
+
+def _cross_style_tables(by_style: ByStyle) -> Iterator[Table]:
+    """Yield the tables of how much the replies in each style use each style's pivot words."""
+    style_names = [str(Style(**style)) for style in by_style.styles]
+    model = by_style.model
+    rows: list[list[Cell]] = []
+    for index, name in enumerate(style_names):
+        recalls = map(scaled, model["cross_pwr"][index])
+        rows.append([name, model["replies"][index], scaled(model["pwp"][index]), *recalls])
     title = "Each style's PWP, and its PWR of each style's pivots, in %"
     yield Table("cross-style", title, ("replies in", "replies", "PWP", *by_style.pivots_of), rows)
-    if fixed := model.get("cross_pwr_20"):
-        rows = [(style, *map(scaled, own)) for style, own in zip(styles, fixed, strict=True)]
+
+    recalls_in_20 = model.get("cross_pwr_20")
+    if recalls_in_20:
+        rows = [
+            [name, *map(scaled, recalls)]
+            for name, recalls in zip(style_names, recalls_in_20, strict=True)
+        ]
         title = "PWR of each style's pivots in 20 replies, in %"
         yield Table("cross-style-20", title, ("replies in", *by_style.pivots_of), rows)
-    if by_style.strengths:
-        yield strengths_table(by_style)
 
 
 def strengths_table(by_style: ByStyle) -> Table:
-    """The scores at each strength that a validation tried, and the people's."""
-    people, shown = by_style.people_at_strengths, generator_scores(_AT_STRENGTHS)
-    named = {f"{own['strength']:g}": own for own in by_style.strengths} | {"the people": people}
-    rows = [(name, *(s.cell(own[s.key]) for s in shown)) for name, own in named.items()]
-    title = f"Each strength, on {people['replies']:,.0f} validation posts in their own styles"
-    return Table("strengths", title, ("strength", *map(by_style.heading, shown)), rows)
+    """Tabulate the scores at each style strength, and those of the corpus's own replies."""
+    human_values = by_style.people_at_strengths
+    values_by_row = {f"{values['strength']:g}": values for values in by_style.strengths}
+    values_by_row["the people"] = human_values
+    scores = [find_score(key, "generator") for key in _STRENGTH_SCORES]
+    rows: list[list[Cell]] = []
+    for name, values in values_by_row.items():
+        cells = [score.cell(values[score.key]) for score in scores]
+        rows.append([name, *cells])
+    title = f"Each strength, on {human_values['replies']:,.0f} validation posts in their own styles"
+    return Table("strengths", title, ("strength", *map(by_style.heading, scores)), rows)

@@ -23,48 +23,60 @@ print(classify(example, truncation=True, max_length={max_tokens}))
 """
 
 
-def made_up_exchange(cuts: Cuts, told: Told) -> Conversation:
-    """A question and its answer, by speakers with a value of each attribute in the prompts."""
+def made_up_exchange(cuts: Cuts, allowed_values: Told) -> Conversation:
+    """Make up a question and its answer, by speakers with a value for each prompt attribute."""
     attributes = {}
     for name, cut_points in cuts.items():
-        values = ["female"] if name == "gender" else sorted(told.get(name) or ["VALUE"])
-        attributes[name] = str(cut_points[0]) if cut_points else values[0]
-    utterances = tuple(
-        Utterance(number, speaker, tuple(text.split()), ("",) * len(text.split()))
-        for number, (speaker, text) in enumerate(_TURNS, start=1)
-    )
+        if cut_points:
+            attributes[name] = str(cut_points[0])
+        elif name == "gender":
+            attributes[name] = "female"
+        else:
+            attributes[name] = min(allowed_values.get(name) or ["VALUE"])
+    utterances = []
+    for number, (speaker, text) in enumerate(_TURNS, start=1):
+        words = tuple(text.split())
+        no_languages = ("",) * len(words)
+        utterances.append(Utterance(number, speaker, words, no_languages))
     speakers = {speaker: Speaker(speaker, attributes) for speaker, _ in _TURNS}
-    return Conversation("example", utterances, speakers)
+    return Conversation("example", tuple(utterances), speakers)
 
 
 def pipeline_usage(windows: ItemWindows, classes: Classes, max_tokens: int) -> str:
-    """Write the section, with the answer of `made_up_exchange` as the model reads it."""
+    """Return the model card's section on calling the model with a transformers pipeline.
+
+    `windows` holds `made_up_exchange`, whose answer serves as the example input.
+    """
     answer = windows.conversations["example"].utterances[-1]
     item = Item("example", answer.number, len(answer.words), answer.speaker)
     text, pair = text_pair(windows[item])
     example = {"text": text, "text_pair": pair} if pair else text
     code = _USAGE.format(example=json.dumps(example), max_tokens=max_tokens)
-    return code + "\n".join(f"- {rule}" for rule in _rules(windows, classes))
+    return code + "\n".join(f"- {rule}" for rule in _input_rules(windows, classes))
 
 
-def _rules(windows: ItemWindows, classes: Classes) -> list[str]:
-    rules = ["The text is the utterance."]
+def _input_rules(windows: ItemWindows, classes: Classes) -> list[str]:
+    """Return sentences that say how to build the model's `text` and `text_pair`."""
     if classes.of_words:
         rules = ["The text is the utterance up to the word, without that word or punctuation."]
-    context = (
-        f"`text_pair` has up to {windows.context} earlier utterances, from the oldest, and at most "
-        f"the last {windows.context_words} words of each. "
-    )
+    else:
+        rules = ["The text is the utterance."]
     prompter = windows.prompter
-    if windows.context and not prompter:
-        rules.append(
-            context + "`[EOT]` follows one if the next utterance is another speaker's, and `[EOU]` "
-            "if it is the same speaker's. Leave `text_pair` out where nothing came before."
+    if windows.context:
+        rule = (
+            f"`text_pair` has up to {windows.context} earlier utterances, from the oldest, and at "
+            f"most the last {windows.context_words} words of each. "
         )
+        if prompter:
+            rule += "Each follows its speaker's letter and a colon."
+        else:
+            rule += (
+                "`[EOT]` follows one if the next utterance is another speaker's, and `[EOU]` if it "
+                "is the same speaker's. Leave `text_pair` out where nothing came before."
+            )
+        rules.append(rule)
     if not prompter:
         return rules
-    if windows.context:
-        rules.append(context + "Each follows its speaker's letter and a colon.")
     rules.append(
         "`text_pair` ends with the prompt, which describes each speaker in view. Whoever says the "
         "text is A, the latest other speaker is B, and so on."

@@ -1,188 +1,233 @@
-"""A label model's results, as tables and as sentences."""
+"""Put a label model's results into tables and sentences."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import isnan
 from pathlib import Path
 
 from sociolect.errors import format_list
-from sociolect.labels.results import MODEL, Gap, LabelResults, Scored
+from sociolect.labels.results import MODEL, Gap, LabelResults, PredictorScore
 from sociolect.prediction.report import faithfulness_finding, faithfulness_table
 from sociolect.results.scores import find_score
 from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table, confusion_matrix, p_value
 from sociolect.statistics import LEVEL
 
-PREDICTORS = {
+PREDICTOR_NAMES = {
     "commonest": "always the commonest class",
     "linear": "a linear model on word counts",
     MODEL: "the model",
 }
-_UNIT = "Scores run from 0 to 1."
-_ONLY_UNCORRECTED = (
+_MAX_ATTRIBUTES_IN_SUMMARY = 4
+_MAX_ATTRIBUTES_IN_FINDING = 20
+_UNIT_NOTE = "Scores run from 0 to 1."
+_NOT_SIGNIFICANT_AFTER_CORRECTION = (
     "The interval leaves out 0, but p is not significant once the number of tests is allowed for."
 )
-_NOTES = {
-    "scores": _UNIT,
-    "baselines": f"{_UNIT} Both baselines learnt from the training labels, and read no prompt. p "
-    "is of a paired test, with Holm's correction. The intervals have no such correction.",
-    "classes": _UNIT,
-    "groups": f"{_UNIT} “Commonest” is the share of the group's own commonest class: where that is "
-    "high, so is any model's accuracy. A group of under three people is left out.",
-    "attributes": f"{_UNIT} Each person was given another person's value, and a sample of the "
-    "labels was predicted again. p has Holm's correction, and the intervals have none. The last "
-    "column is the share of the prompts in which LIL ranks the attribute first. That a model rests "
-    "on an attribute shows no cause.",
-}
 
 
 def label_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
-    """Lay out one evaluation's scores, beside the baselines' and broken down."""
+    """Yield the tables of an evaluation: overall, against the baselines, by class and by group."""
     results = LabelResults.read(folder)
     if not results:
         return
-    for table in _tables(results, scores):
-        notes = [_NOTES[table.name]] if table.name in _NOTES else table.notes
-        yield replace(table, notes=notes, private=results.private)
-
-
-def _tables(results: LabelResults, scores: Mapping[str, float]) -> Iterator[Table]:
-    yield _score_table(results)
-    title = _title(results.headline)
+    tables = [_score_table(results)]
     if results.gains:
-        rows = [(PREDICTORS[gap.name], *_cells(gap)) for gap in results.gains]
-        lead = f"The model's lead in {title} over each baseline, with 95% intervals"
-        yield Table("baselines", lead, ("baseline", "lead", "low", "high", "p"), rows)
-    columns = ("class", "labels", "precision", "recall", "F1")
-    yield Table("classes", "Scores by class", columns, results.classes)
-    counts = {one[:2]: one.labels for one in results.confusion}
-    yield confusion_matrix(counts, [one.name for one in results.classes])
+        tables.append(_baselines_table(results))
+    tables.append(_class_table(results))
+    counts = {(cell.label, cell.predicted): cell.labels for cell in results.confusion}
+    tables.append(confusion_matrix(counts, [row.name for row in results.classes]))
     if results.groups:
-        yield _group_table(results)
+        tables.append(_group_table(results))
     if results.falls:
-        rows = [(gap.name, *_cells(gap), results.lil_tops.get(gap.name)) for gap in results.falls]
-        fall = f"The fall in {title} when an attribute is shuffled, with 95% intervals"
-        yield Table(
-            "attributes", fall, ("attribute", "fall", "low", "high", "p", "LIL's first"), rows
-        )
+        tables.append(_attribute_table(results))
     if scores.get("lil_examples"):
-        yield faithfulness_table(scores, f"{results.unit}s")
+        tables.append(faithfulness_table(scores, f"{results.unit}s"))
+    for table in tables:
+        yield replace(table, private=results.private)
 
 
-def _title(key: str) -> str:
+def _score_title(key: str) -> str:
     return find_score(key, "label").title
 
 
-def _cells(gap: Gap) -> tuple[Cell, ...]:
-    return gap.value, gap.low, gap.high, p_value(gap.p)
+def _gap_cells(gap: Gap) -> list[Cell]:
+    """Return a difference, the ends of its interval and its p-value, as cells of a table."""
+    return [gap.value, gap.low, gap.high, p_value(gap.p)]
 
 
 def _score_table(results: LabelResults) -> Table:
-    keys = list(dict.fromkeys([results.headline, *(one.score for one in results.scores)]))
-    rows: list[list[Cell]] = [
-        [name, *results.score(own, keys[0])[2:], *(results.score(own, k).value for k in keys[1:])]
-        for own, name in reversed(PREDICTORS.items())
-        if any(one.predictor == own for one in results.scores)
-    ]
-    count = sum(one.labels for one in results.classes)
-    title = f"How well “{results.label}” is predicted for {count:,} {results.unit}s"
-    columns = ("predictor", _title(keys[0]), "95% low", "95% high", *map(_title, keys[1:]))
-    return Table("scores", title, columns, rows)
+    """Tabulate each predictor's headline score with its interval, and then its other scores."""
+    all_keys = dict.fromkeys(row.score for row in results.scores)
+    other_keys = [key for key in all_keys if key != results.headline]
+    predictors = {row.predictor for row in results.scores}
+    rows: list[list[Cell]] = []
+    for predictor, name in reversed(PREDICTOR_NAMES.items()):
+        if predictor in predictors:
+            headline = results.score(predictor, results.headline)
+            others = [results.score(predictor, key).value for key in other_keys]
+            rows.append([name, headline.value, headline.low, headline.high, *others])
+    n_labels = sum(row.labels for row in results.classes)
+    title = f"How well “{results.label}” is predicted for {n_labels:,} {results.unit}s"
+    columns = ["predictor", _score_title(results.headline), "95% low", "95% high"]
+    columns += map(_score_title, other_keys)
+    return Table("scores", title, columns, rows, notes=[_UNIT_NOTE])
+
+
+def _baselines_table(results: LabelResults) -> Table:
+    """Tabulate the model's lead over each baseline, with its paired test."""
+    score = _score_title(results.headline)
+    note = (
+        f"{_UNIT_NOTE} Both baselines learnt from the training labels, and read no prompt. p is of "
+        "a paired test, with Holm's correction. The intervals have no such correction."
+    )
+    return Table(
+        name="baselines",
+        title=f"The model's lead in {score} over each baseline, with 95% intervals",
+        columns=("baseline", "lead", "low", "high", "p"),
+        rows=[(PREDICTOR_NAMES[gain.name], *_gap_cells(gain)) for gain in results.gains],
+        notes=[note],
+    )
+
+
+def _class_table(results: LabelResults) -> Table:
+    """Tabulate the precision, recall and F1 of each class."""
+    columns = ("class", "labels", "precision", "recall", "F1")
+    return Table("classes", "Scores by class", columns, results.classes, notes=[_UNIT_NOTE])
 
 
 def _group_table(results: LabelResults) -> Table:
-    columns = ("attribute", "group", "people", "labels", "accuracy", "low", "high", "commonest")
+    """Tabulate the scores for each group of speakers who share an attribute's value."""
+    columns = ["attribute", "group", "people", "labels"]
+    columns += ["accuracy", "low", "high", "commonest", "macro F1"]
     title = "Scores by group of speakers, with the accuracy's 95% interval"
-    return Table("groups", title, (*columns, "macro F1"), results.groups, names=2)
+    note = (
+        f"{_UNIT_NOTE} “Commonest” is the share of the group's own commonest class: where that is "
+        "high, so is any model's accuracy. A group of under three people is left out."
+    )
+    return Table("groups", title, columns, results.groups, names=2, notes=[note])
+
+
+def _attribute_table(results: LabelResults) -> Table:
+    """Tabulate the fall in the headline score when each speaker attribute is shuffled."""
+    score = _score_title(results.headline)
+    rows = [
+        (fall.name, *_gap_cells(fall), results.lil_tops.get(fall.name)) for fall in results.falls
+    ]
+    note = (
+        f"{_UNIT_NOTE} Each person was given another person's value, and a sample of the labels "
+        "was predicted again. p has Holm's correction, and the intervals have none. The last "
+        "column is the share of the prompts in which LIL ranks the attribute first. That a model "
+        "rests on an attribute shows no cause."
+    )
+    return Table(
+        name="attributes",
+        title=f"The fall in {score} when an attribute is shuffled, with 95% intervals",
+        columns=("attribute", "fall", "low", "high", "p", "LIL's first"),
+        rows=rows,
+        notes=[note],
+    )
 
 
 def label_summary(results: LabelResults) -> Summary:
-    """Say in a few short lines how the model compares with its baselines, and what it uses."""
+    """Summarise how the model compares with its baselines, and which attributes it relies on."""
     headline = results.score(MODEL, results.headline).value
     value = "undefined" if isnan(headline) else f"{headline:.3f}"
-    lines = [f"The model's {_title(results.headline)} is {value}, where 1 is perfect."]
+    lines = [f"The model's {_score_title(results.headline)} is {value}, where 1 is perfect."]
     lines += [_baseline_finding(results, gain) for gain in results.gains]
-    significant = [_plain(fall.name) for fall in results.falls if _is_a_gain(fall)]
-    unsure = [_plain(fall.name) for fall in results.falls if fall.low > 0]
+
+    significant = [_attribute_name(fall) for fall in results.falls if _is_significant_gain(fall)]
+    suggestive = [_attribute_name(fall) for fall in results.falls if fall.low > 0]
     if significant:
-        lines.append(
-            f"Of what it is told about the speakers, it rests on {format_list(significant, 4)}."
-        )
-    elif unsure:
-        lines.append(f"It may rest on {format_list(unsure, 4)}, but the evidence falls short.")
+        names = format_list(significant, _MAX_ATTRIBUTES_IN_SUMMARY)
+        lines.append(f"Of the speakers' attributes, it rests on {names}.")
+    elif suggestive:
+        names = format_list(suggestive, _MAX_ATTRIBUTES_IN_SUMMARY)
+        lines.append(f"It may rest on {names}, but that is not significant.")
     elif any(not isnan(fall.p) for fall in results.falls):
-        lines.append("Nothing that it is told about the speakers helps significantly.")
+        lines.append("No attribute of the speakers helps significantly.")
     return Summary(f"How well can a model predict “{results.label}”?", lines)
 
 
 def label_findings(results: LabelResults, scores: Mapping[str, float]) -> Iterator[str]:
-    """Say how good the model is, whether it beats the baselines, and what it rests on."""
-    title = _title(results.headline)
-    headline = _with_interval(results.score(MODEL, results.headline))
+    """Yield the full sentences on the model's score, its baselines and the attributes it uses."""
+    headline = _format_with_interval(results.score(MODEL, results.headline))
     if results.headline != "f1":
         headline += f", and its macro F1 {results.score(MODEL, 'f1').value:.3f}"
-    yield f"The model's {title} is {headline}."
+    yield f"The model's {_score_title(results.headline)} is {headline}."
     for gain in results.gains:
         yield _baseline_finding(results, gain)
-    yield from _attribute_findings([gap for gap in results.falls if not isnan(gap.p)], title)
+    yield from _attribute_findings(results)
     yield from faithfulness_finding(scores)
 
 
 def _baseline_finding(results: LabelResults, gain: Gap) -> str:
-    """Set the model beside one baseline, and name any other score that points the other way."""
-    name = PREDICTORS[gain.name]
-    baseline_score = results.score(gain.name, results.headline).value
-    figure = f"whose {_title(results.headline)} is {baseline_score:.3f}"
+    """Compare the model with one baseline, and name any other score that points the other way."""
+    value = results.score(gain.name, results.headline).value
+    title = _score_title(results.headline)
+    baseline = f"{PREDICTOR_NAMES[gain.name]}, whose {title} is {value:.3f}"
     if isnan(gain.p):
-        return f"It can't be tested, on so little talk, against {name}, {figure}."
+        return f"There is too little data to test it against {baseline}."
     if gain.p >= LEVEL:
-        correction = f" {_ONLY_UNCORRECTED}" if _leaves_out_zero(gain) else ""
-        return f"It doesn't differ significantly from {name}, {figure}.{correction}"
+        finding = f"It doesn't differ significantly from {baseline}."
+        if _interval_excludes_zero(gain):
+            finding += f" {_NOT_SIGNIFICANT_AFTER_CORRECTION}"
+        return finding
 
     is_better = gain.value > 0
-    text = f"It is {'better' if is_better else 'worse'} than {name}, {figure}."
-    contrary = []
-    for baseline in results.scores:
-        if baseline.predictor == gain.name:
-            lead = results.score(MODEL, baseline.score).value - baseline.value
+    finding = f"It is {'better' if is_better else 'worse'} than {baseline}."
+    contrary_scores = []
+    for row in results.scores:
+        if row.predictor == gain.name:
+            lead = results.score(MODEL, row.score).value - row.value
             if round(lead, 3) * gain.value < 0:
-                contrary.append(f"{_title(baseline.score)} ({baseline.value:.3f})")
-    if contrary:
+                contrary_scores.append(f"{_score_title(row.score)} ({row.value:.3f})")
+    if contrary_scores:
         direction = "higher" if is_better else "lower"
-        text += f" But that baseline has the {direction} {' and '.join(contrary)}."
-    return text
+        finding += f" But that baseline has the {direction} {' and '.join(contrary_scores)}."
+    return finding
 
 
-def _is_a_gain(gap: Gap) -> bool:
+def _is_significant_gain(gap: Gap) -> bool:
     return gap.p < LEVEL and gap.value > 0
 
 
-def _leaves_out_zero(gap: Gap) -> bool:
+def _interval_excludes_zero(gap: Gap) -> bool:
     return gap.low > 0 or gap.high < 0
 
 
-def _attribute_findings(falls: Sequence[Gap], title: str) -> Iterator[str]:
-    """Give each attribute whose interval leaves out 0 a sentence, and list the others."""
-    others = []
-    for fall in falls:
-        name = _plain(fall.name)
-        change = f"if each person is given another's, its {title} falls by {_with_interval(fall)}."
-        if _is_a_gain(fall):
+def _attribute_findings(results: LabelResults) -> Iterator[str]:
+    """Yield a sentence for each attribute whose interval excludes 0, and one for the rest."""
+    title = _score_title(results.headline)
+    unhelpful = []
+    for fall in results.falls:
+        if isnan(fall.p):
+            continue
+        name = _attribute_name(fall)
+        amount = _format_with_interval(fall)
+        change = f"if its values are shuffled among people, the {title} falls by {amount}."
+        if _is_significant_gain(fall):
             yield f"It rests on {name}: {change}"
         elif fall.p < LEVEL:
             yield f"It is misled by {name}: {change}"
-        elif _leaves_out_zero(fall):
-            yield f"The evidence on {name} falls short: {change} {_ONLY_UNCORRECTED}"
+        elif _interval_excludes_zero(fall):
+            yield f"{name} may matter: {change} {_NOT_SIGNIFICANT_AFTER_CORRECTION}"
         else:
-            others.append(name)
-    if others:
-        yield f"It gains nothing significant from being told: {format_list(others, 20)}."
+            unhelpful.append(name)
+    if unhelpful:
+        names = format_list(unhelpful, _MAX_ATTRIBUTES_IN_FINDING)
+        yield f"It gains nothing significant from {names}."
 
 
-def _plain(attribute: str) -> str:
-    return attribute.replace("_", " ")
+def _attribute_name(fall: Gap) -> str:
+    """Return the name of a shuffled attribute, in quotes for a sentence."""
+    return f"“{fall.name}”"
 
 
-def _with_interval(one: Scored | Gap) -> str:
-    interval = f" (95% interval {one.low:.3f} to {one.high:.3f})"
-    return "undefined" if isnan(one.value) else f"{one.value:.3f}" + interval * (not isnan(one.low))
+def _format_with_interval(estimate: PredictorScore | Gap) -> str:
+    """Format a score or a difference, with its 95% interval if it has one."""
+    if isnan(estimate.value):
+        return "undefined"
+    if isnan(estimate.low):
+        return f"{estimate.value:.3f}"
+    return f"{estimate.value:.3f} (95% interval {estimate.low:.3f} to {estimate.high:.3f})"

@@ -1,11 +1,11 @@
-"""Everything that one evaluation of a label model found, and the file that holds it."""
+"""Compute, save and read the results of one evaluation of a label model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from math import isnan, nan
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -15,7 +15,7 @@ from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
 from sociolect.corpora.word_table import WordTable, build_role_attributes
 from sociolect.errors import SociolectError
 from sociolect.folders import read_json
-from sociolect.formats import LABEL_RESULTS
+from sociolect.formats import LABEL_RESULTS, Stored
 from sociolect.labels.explanation import LabelExplanation
 from sociolect.labels.predictions import LabelPrediction, label_record, prediction_table
 from sociolect.labels.scores import label_scorer, label_scores, main_score_name
@@ -31,11 +31,14 @@ from sociolect.runs.folder import LABELS_FILE
 from sociolect.statistics.intervals import Estimate, bootstrap, difference
 from sociolect.statistics.ranks import holm
 
+_Row = TypeVar("_Row")
+
 MODEL = "model"
-_EXAMPLES, _WRONG = 12, 4  # that a report explains, and how many of those are errors
+_MAX_EXAMPLES = 12  # that a report explains
+_MAX_ERROR_EXAMPLES = 4  # among those
 
 
-class Scored(NamedTuple):
+class PredictorScore(NamedTuple):
     """One score of the model or of a baseline, with its 95% interval."""
 
     predictor: str
@@ -46,7 +49,10 @@ class Scored(NamedTuple):
 
 
 class Gap(NamedTuple):
-    """How far the model's headline score is above something's, with its interval and Holm's p."""
+    """A difference in the headline score, with its 95% interval and its Holm-corrected p-value.
+
+    It is the model's score minus that of the baseline, or with the shuffled attribute, `name`.
+    """
 
     name: str
     value: float
@@ -56,7 +62,7 @@ class Gap(NamedTuple):
 
 
 class ClassScores(NamedTuple):
-    """One class's number of labels, and its scores."""
+    """The precision, recall and F1 of one class, and how many true labels it has."""
 
     name: str
     labels: int
@@ -65,8 +71,8 @@ class ClassScores(NamedTuple):
     f1: float
 
 
-class Confusion(NamedTuple):
-    """How many labels of one class were predicted as one."""
+class ConfusionCell(NamedTuple):
+    """A cell of the confusion matrix: a true class, a predicted class, and their count."""
 
     label: str
     predicted: str
@@ -74,7 +80,7 @@ class Confusion(NamedTuple):
 
 
 class GroupScores(NamedTuple):
-    """The scores on the talk of the people with one value of an attribute.
+    """The scores on the labels of the speakers who share one value of an attribute.
 
     Attributes:
         low, high: The accuracy's 95% interval.
@@ -92,37 +98,28 @@ class GroupScores(NamedTuple):
     f1: float
 
 
-_ROWS = {
-    "scores": Scored,
-    "gains": Gap,
-    "classes": ClassScores,
-    "confusion": Confusion,
-    "groups": GroupScores,
-    "falls": Gap,
-}
-
-
 @dataclass(frozen=True)
 class LabelResults:
-    """The scores of one part, broken down, and what the predictions rest on.
+    """A label model's scores on validation or test data, with breakdowns and explanations.
 
     Attributes:
-        label, unit: The annotation's name, and whether an `utterance` or a `word` has it.
-        headline: The key of the score that the gains and the falls are in.
-        scores: The model's and each baseline's.
+        label: The name of the annotation that is predicted.
+        unit: What has a label: `utterance` or `word`.
+        headline: The key of the score that `gains` and `falls` are measured in.
+        scores: Every score of the model and of each baseline.
         gains: The model's lead over each baseline.
-        falls: Its lead over itself when an attribute is shuffled among the people.
+        falls: The fall in its score when each attribute is shuffled among the speakers.
         lil_tops: The share of the prompts in which LIL ranks each attribute first.
-        rare_classes: Those that under three people of the corpus have.
+        rare_classes: The classes that fewer than three people in the corpus have.
     """
 
     label: str
     unit: str
     headline: str
-    scores: Sequence[Scored]
+    scores: Sequence[PredictorScore]
     gains: Sequence[Gap]
     classes: Sequence[ClassScores]
-    confusion: Sequence[Confusion]
+    confusion: Sequence[ConfusionCell]
     groups: Sequence[GroupScores]
     falls: Sequence[Gap]
     lil_tops: Mapping[str, float]
@@ -139,9 +136,15 @@ class LabelResults:
         removals: Sequence[PhraseAblation],
         monitor: str | None = None,
     ) -> Self:
-        """Score some predictions. `shuffled` has those of a sample, for each attribute.
+        """Score a model's predictions, and compare them with the baselines'.
 
-        `monitor` names the headline score, if the model has chosen one.
+        Args:
+            task: The labels, their conversations and their classes.
+            predictions: The model's predictions.
+            baselines: Each baseline's predictions for the same rows.
+            shuffled: For each attribute, a sample's predictions with that attribute shuffled.
+            removals: The phrase ablations from which the explained examples are drawn.
+            monitor: The key of the headline score, if the model has chosen one.
         """
         classes = task.classes
         model = prediction_table(predictions, classes, task.cluster)
@@ -149,77 +152,97 @@ class LabelResults:
         scores = []
         for predictor, table in {**baselines, MODEL: model}.items():
             estimates = bootstrap(label_scorer(table), table.count(), shares=True)
-            for score, estimate in estimates.items():
-                scores.append(Scored(predictor, score, estimate.value, estimate.low, estimate.high))
-        gains = {name: _lead(model, baseline) for name, baseline in baselines.items()}
+            for key, estimate in estimates.items():
+                row = PredictorScore(predictor, key, estimate.value, estimate.low, estimate.high)
+                scores.append(row)
+        gains = {name: _score_differences(model, table) for name, table in baselines.items()}
+        falls = _corrected_gaps(_shuffling_differences(task, predictions, shuffled), main_score)
+        falls.sort(key=lambda fall: -np.nan_to_num(fall.value))
 
-        prediction_of = {prediction.item: prediction for prediction in predictions}
-        falls = {}
-        for attribute, after in shuffled.items():
-            before = [prediction_of[prediction.item] for prediction in after]
-            falls[attribute] = _lead(
-                prediction_table(before, classes, task.cluster),
-                prediction_table(after, classes, task.cluster),
-            )
         pairs = list(zip(model.label.tolist(), model.predicted.tolist(), strict=True))
+        confusion = [
+            ConfusionCell(label, predicted, count)
+            for (label, predicted), count in Counter(pairs).most_common()
+        ]
         records = [label_record(classes, prediction) for prediction in predictions]
         ranks = rank_attributes([ExplainedPrediction.of(record) for record in records])
+        explanations = [LabelExplanation.of(ablation, classes) for ablation in removals]
         return cls(
             label=classes.label,
             unit=classes.unit,
             headline=main_score,
             scores=scores,
-            gains=_gaps(gains, main_score),
-            classes=_by_class(pairs, classes.names),
-            confusion=[Confusion(*pair, count) for pair, count in Counter(pairs).most_common()],
-            groups=list(_by_group(task, predictions)),
-            falls=sorted(_gaps(falls, main_score), key=lambda gap: -np.nan_to_num(gap.value)),
-            lil_tops={name: top for name, (top, _) in ranks.items()},
-            examples=_examples([LabelExplanation.of(removed, classes) for removed in removals]),
+            gains=_corrected_gaps(gains, main_score),
+            classes=_scores_by_class(pairs, classes.names),
+            confusion=confusion,
+            groups=list(_scores_by_group(task, predictions)),
+            falls=falls,
+            lil_tops={name: top_share for name, (top_share, _) in ranks.items()},
+            examples=_choose_examples(explanations),
             rare_classes=_rare_classes(task),
         )
 
     @property
     def private(self) -> PrivateValues:
-        """The rare classes, and each quantity's lowest and highest value, which may be as rare."""
+        """The values to withhold from outsiders: rare classes, and numeric attributes' extremes."""
         limits: dict[str, list[float]] = defaultdict(list)
         for group in self.groups:
             limits[group.attribute] += quarter_limits(group.group)
         extremes = {name: (min(ends), max(ends)) for name, ends in limits.items() if ends}
         return replace(private_names(self.rare_classes), extremes=extremes)
 
-    def score(self, predictor: str, key: str) -> Scored:
-        """One predictor's score."""
-        return next(one for one in self.scores if one[:2] == (predictor, key))
+    def score(self, predictor: str, key: str) -> PredictorScore:
+        """Return one score of the model or of a baseline."""
+        return next(row for row in self.scores if row.predictor == predictor and row.score == key)
 
     def save(self, folder: Path) -> None:
-        """Write the file into an evaluation's folder."""
+        """Write the results into an evaluation's folder, as `labels.json`."""
         write_json(folder / LABELS_FILE, LABEL_RESULTS.stamped(asdict(self)))
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
-        """Read what `save` wrote, if it did."""
-        if not (path := folder / LABELS_FILE).exists():
+        """Read `labels.json` from an evaluation's folder, or return None if it has none."""
+        path = folder / LABELS_FILE
+        if not path.exists():
             return None
         stored = LABEL_RESULTS.up_to_date(read_json(path), path)
-
-        def rows(kind: Any, name: str) -> list[Any]:
-            return [kind(*(nan if cell is None else cell for cell in row)) for row in stored[name]]
-
         try:
-            examples = [
-                LabelExplanation(**own | {"grounds": [Attribution(*row) for row in own["grounds"]]})
-                for own in stored["examples"]
-            ]
-            tables: dict[str, Any] = {name: rows(kind, name) for name, kind in _ROWS.items()}
-            names = ("label", "unit", "headline", "lil_tops", "rare_classes")
-            rest = {name: stored[name] for name in names}
-            return cls(**tables, **rest, examples=examples)
+            return cls(
+                label=stored["label"],
+                unit=stored["unit"],
+                headline=stored["headline"],
+                scores=_parse_rows(PredictorScore, stored["scores"]),
+                gains=_parse_rows(Gap, stored["gains"]),
+                classes=_parse_rows(ClassScores, stored["classes"]),
+                confusion=_parse_rows(ConfusionCell, stored["confusion"]),
+                groups=_parse_rows(GroupScores, stored["groups"]),
+                falls=_parse_rows(Gap, stored["falls"]),
+                lil_tops=stored["lil_tops"],
+                examples=[_parse_example(example) for example in stored["examples"]],
+                rare_classes=stored["rare_classes"],
+            )
         except (KeyError, TypeError) as error:
             raise SociolectError(f"{path} is damaged: {error}. Score the run again.") from error
 
 
+def _parse_rows(row_type: Callable[..., _Row], rows: Sequence[Sequence[object]]) -> list[_Row]:
+    """Convert JSON lists into named tuples. JSON stores NaN as null."""
+    parsed = []
+    for row in rows:
+        cells = [nan if cell is None else cell for cell in row]
+        parsed.append(row_type(*cells))
+    return parsed
+
+
+def _parse_example(stored: Stored) -> LabelExplanation:
+    """Convert a JSON object into an explained prediction."""
+    fields = dict(stored)
+    fields["grounds"] = [Attribution(*row) for row in stored["grounds"]]
+    return LabelExplanation(**fields)
+
+
 def _rare_classes(task: LabelTask) -> list[str]:
+    """Return the classes that too few people have for a shared report to name them."""
     people = defaultdict(set)
     for item in task.items:
         person = task.conversations[item.conversation].person(item.speaker)
@@ -227,45 +250,80 @@ def _rare_classes(task: LabelTask) -> list[str]:
     return sorted(name for name in people if len(people[name]) < FEWEST_IN_A_GROUP)
 
 
-def _lead(first: PredictionTable, second: PredictionTable) -> dict[str, Estimate]:
-    """Estimate how far each score of some predictions is above that of others for the same rows."""
+def _score_differences(first: PredictionTable, second: PredictionTable) -> dict[str, Estimate]:
+    """Estimate each score of `first` minus that of `second`, by a paired bootstrap."""
     return bootstrap(difference(label_scorer(first), label_scorer(second)), first.count())
 
 
-def _gaps(differences: Mapping[str, Mapping[str, Estimate]], score: str) -> list[Gap]:
-    """Each difference in one score, with Holm's correction over them all."""
-    gaps = [Gap(name, *estimates[score][:4]) for name, estimates in differences.items()]
-    corrected = iter(holm([gap.p for gap in gaps if not isnan(gap.p)]))
-    return [gap if isnan(gap.p) else gap._replace(p=next(corrected)) for gap in gaps]
+def _shuffling_differences(
+    task: LabelTask,
+    predictions: Sequence[LabelPrediction],
+    shuffled: Mapping[str, Sequence[LabelPrediction]],
+) -> dict[str, dict[str, Estimate]]:
+    """Estimate the fall in each score when each attribute is shuffled, on the same rows."""
+    prediction_by_item = {prediction.item: prediction for prediction in predictions}
+    differences = {}
+    for attribute, after in shuffled.items():
+        before = [prediction_by_item[prediction.item] for prediction in after]
+        differences[attribute] = _score_differences(
+            prediction_table(before, task.classes, task.cluster),
+            prediction_table(after, task.classes, task.cluster),
+        )
+    return differences
 
 
-def _by_class(pairs: Sequence[tuple[str, str]], order: Sequence[str]) -> list[ClassScores]:
-    met = {name for pair in pairs for name in pair}
-    names = [name for name in dict.fromkeys([*order, *sorted(met)]) if name in met]
-    label, predicted = zip(*pairs, strict=True)
-    *scores, counts = precision_recall_fscore_support(
-        label, predicted, labels=names, zero_division=np.nan
+def _corrected_gaps(differences: Mapping[str, Mapping[str, Estimate]], key: str) -> list[Gap]:
+    """Pick one score from each set of differences, and apply Holm's correction across them."""
+    estimates = {name: by_score[key] for name, by_score in differences.items()}
+    tested = [name for name, estimate in estimates.items() if not isnan(estimate.p)]
+    corrected = dict(zip(tested, holm([estimates[name].p for name in tested]), strict=True))
+    return [
+        Gap(name, estimate.value, estimate.low, estimate.high, p=corrected.get(name, nan))
+        for name, estimate in estimates.items()
+    ]
+
+
+def _scores_by_class(pairs: Sequence[tuple[str, str]], order: Sequence[str]) -> list[ClassScores]:
+    """Score each class that occurs in the (true, predicted) pairs, starting with `order`."""
+    labels, predicted = zip(*pairs, strict=True)
+    occurring = {*labels, *predicted}
+    names = [name for name in order if name in occurring]
+    names += sorted(occurring - set(order))
+    precision, recall, f1, counts = precision_recall_fscore_support(
+        labels, predicted, labels=names, zero_division=np.nan
     )
-    return list(map(ClassScores, names, counts.tolist(), *(own.tolist() for own in scores)))
+    return [
+        ClassScores(
+            name=name,
+            labels=int(counts[index]),
+            precision=float(precision[index]),
+            recall=float(recall[index]),
+            f1=float(f1[index]),
+        )
+        for index, name in enumerate(names)
+    ]
 
 
-def _by_group(task: LabelTask, predictions: Sequence[LabelPrediction]) -> Iterator[GroupScores]:
-    """Score each value of each attribute that enough of the scored people have."""
-    talk = WordTable(
-        task.conversations[n] for n in sorted({p.item.conversation for p in predictions})
-    )
-    attributes, roles = build_role_attributes(talk, ()), talk.roles
-    places = {
-        own: n for n, own in enumerate(zip(roles["conversation"], roles["code"], strict=True))
-    }
-    role = [places[one.item.conversation, one.item.speaker] for one in predictions]
-    people = roles["speaker"].to_numpy()[role]
+def _scores_by_group(
+    task: LabelTask, predictions: Sequence[LabelPrediction]
+) -> Iterator[GroupScores]:
+    """Score each group of speakers who share an attribute's value, if it has enough people."""
+    items = [prediction.item for prediction in predictions]
+    conversation_ids = sorted({item.conversation for item in items})
+    word_table = WordTable(task.conversations[name] for name in conversation_ids)
+    attributes = build_role_attributes(word_table, ())
+    roles = word_table.roles  # a row for each speaker in each conversation
+    role_keys = zip(roles["conversation"], roles["code"], strict=True)
+    role_indices = {key: index for index, key in enumerate(role_keys)}
+    item_roles = [role_indices[item.conversation, item.speaker] for item in items]
+    people = roles["speaker"].to_numpy()[item_roles]
     for name in attributes.speaker_columns:
-        values = attributes.groups(name).iloc[role].reset_index(drop=True)
+        values = attributes.groups(name).iloc[item_roles].reset_index(drop=True)
         rows_by_value = values.groupby(values).indices
         for value in in_reading_order(rows_by_value):
             rows = rows_by_value[value]
-            if (count := len(set(people[rows]))) < FEWEST_IN_A_GROUP:
+            n_people = len(set(people[rows]))
+            if n_people < FEWEST_IN_A_GROUP:
                 continue
             group = [predictions[row] for row in rows]
             table = prediction_table(group, task.classes, task.cluster)
@@ -274,7 +332,7 @@ def _by_group(task: LabelTask, predictions: Sequence[LabelPrediction]) -> Iterat
             yield GroupScores(
                 attribute=name,
                 group=str(value),
-                people=count,
+                people=n_people,
                 labels=len(group),
                 accuracy=estimates["accuracy"].value,
                 low=estimates["accuracy"].low,
@@ -284,13 +342,23 @@ def _by_group(task: LabelTask, predictions: Sequence[LabelPrediction]) -> Iterat
             )
 
 
-def _examples(explained: Sequence[LabelExplanation]) -> list[LabelExplanation]:
-    """Draw some right predictions and some errors, of as many classes as there is room for."""
-    seen: dict[tuple[str, bool], int] = defaultdict(int)
-    turns: dict[bool, list[tuple[int, LabelExplanation]]] = {True: [], False: []}
-    for one in sorted(explained, key=lambda one: crc32(one.place.encode())):
-        right = one.predicted == one.label
-        seen[one.predicted, right] += 1
-        turns[right].append((seen[one.predicted, right], one))
-    hits, errors = ([one for _, one in sorted(own, key=lambda n: n[0])] for own in turns.values())
-    return hits[: _EXAMPLES - len(errors[:_WRONG])] + errors[:_WRONG]
+def _choose_examples(explanations: Sequence[LabelExplanation]) -> list[LabelExplanation]:
+    """Choose some correct predictions and some errors, of as many classes as there is room for."""
+    # Sorting by a hash gives a random order that is the same in every run.
+    shuffled = sorted(explanations, key=lambda example: crc32(example.place.encode()))
+    correct = [example for example in shuffled if example.predicted == example.label]
+    errors = [example for example in shuffled if example.predicted != example.label]
+    errors = _interleave_classes(errors)[:_MAX_ERROR_EXAMPLES]
+    correct = _interleave_classes(correct)[: _MAX_EXAMPLES - len(errors)]
+    return correct + errors
+
+
+def _interleave_classes(examples: Sequence[LabelExplanation]) -> list[LabelExplanation]:
+    """Put the first example of each predicted class first, then the second of each, and so on."""
+    counts: Counter[str] = Counter()
+    ranked = []
+    for example in examples:
+        counts[example.predicted] += 1
+        ranked.append((counts[example.predicted], example))
+    ranked.sort(key=lambda pair: pair[0])
+    return [example for _, example in ranked]

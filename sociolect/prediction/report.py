@@ -6,7 +6,7 @@ from sociolect.results.tables import Table
 
 
 def faithfulness_finding(scores: Mapping[str, float]) -> Iterator[str]:
-    """Say how well LIL ranks phrases, if that was checked."""
+    """Yield a sentence on how well LIL's phrase scores match real removal, if that was checked."""
     correlation = scores.get("lil_correlation")
     if correlation is not None:
         yield (
@@ -16,12 +16,12 @@ def faithfulness_finding(scores: Mapping[str, float]) -> Iterator[str]:
         )
 
 
-def faithfulness_table(scores: Mapping[str, float], examples: str) -> Table:
-    """Show how well LIL, and distance alone, rank phrases by the effect of really removing them.
+def faithfulness_table(scores: Mapping[str, float], example_noun: str) -> Table:
+    """Tabulate how well LIL, and distance alone, rank phrases by the effect of removing them.
 
     Args:
         scores: An evaluation's scores.
-        examples: What its examples are called, such as "boundaries".
+        example_noun: What its examples are called, such as "boundaries".
     """
     rankings = {
         "LIL": "lil_correlation",
@@ -29,5 +29,5 @@ def faithfulness_table(scores: Mapping[str, float], examples: str) -> Table:
         "LIL less the baseline": "lil_advantage",
     }
     rows = [(name, scores[key], scores[f"{key}_error"]) for name, key in rankings.items()]
-    title = f"Phrase scores against real removal, at {scores['lil_examples']:,.0f} {examples}"
+    title = f"Phrase scores against real removal, at {scores['lil_examples']:,.0f} {example_noun}"
     return Table("faithfulness", title, ("ranking", "rank correlation", "standard error"), rows)

@@ -1,10 +1,9 @@
-"""Gather a study's scores and phrases, and set each group of runs beside the baseline."""
+"""Gather a study's scores and phrases, and compare each group of runs with the baseline."""
 
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from math import nan
 from statistics import fmean, pstdev
 from typing import NamedTuple
@@ -25,13 +24,14 @@ from sociolect.prediction.agreement import (
 from sociolect.results.scores import Score, find_score
 from sociolect.runs.folder import BY_STYLE_FILE, PHRASES_FILE, RunFolder
 from sociolect.runs.tasks import SWITCH
+from sociolect.statistics import LEVEL
 from sociolect.statistics.ranks import holm, mann_whitney
 from sociolect.studies.settings import FOLD, STYLE, TableSettings
 from sociolect.studies.trials import SCORED_STATES, State, Trial, trial_states
 
 log = logging.getLogger(__name__)
 
-_USUAL = (
+_DEFAULT_SCORES = (
     "accuracy",
     "f1",
     "auc",
@@ -41,10 +41,16 @@ _USUAL = (
     "acc",
     "counterfactual_acc",
 )
+_MIN_MODELS_FOR_AGREEMENT = 2  # on each side
 
 
 class Outcome(NamedTuple):
-    """A run's levels, its state, its scores by `command/name` with shares in %, and its task."""
+    """The result of one run of a study.
+
+    Attributes:
+        levels: Its level of each factor of the grid.
+        scores: Its scores by `command/name`, such as `test/f1`, with shares in %.
+    """
 
     levels: Mapping[str, str]
     state: State
@@ -54,12 +60,15 @@ class Outcome(NamedTuple):
 
 
 @dataclass
-class Spread:
-    """One score of one row's runs, its p against the baseline, and the paper's figure.
+class ScoreSample:
+    """The values of one score over the runs of one setting, and their test against the baseline.
 
     Attributes:
         values: The scores of the runs that learnt something. Only those are tested.
         at_chance: The scores of the runs that are no better than the majority class.
+        p: The p-value of a Mann-Whitney U test against the baseline's values.
+        corrected: That p-value after Holm's correction.
+        paper: The published figure for this setting, if the study gives one.
     """
 
     values: list[float] = field(default_factory=list)
@@ -69,28 +78,39 @@ class Spread:
     paper: float | None = None
 
     @property
-    def shown(self) -> list[float]:
-        """The scores that a table sums up: those at chance only if the row has no others."""
+    def reported_values(self) -> list[float]:
+        """The scores that a table summarises: those at chance only if there are no others."""
         return self.values or self.at_chance
 
     @property
     def mean(self) -> float | None:
-        """The mean over the runs."""
-        return fmean(self.shown) if self.shown else None
+        """The mean of the score over the runs."""
+        return fmean(self.reported_values) if self.reported_values else None
 
     @property
     def deviation(self) -> float | None:
         """The population standard deviation over the runs, as in the code-switching paper."""
-        return pstdev(self.shown) if self.shown else None
+        return pstdev(self.reported_values) if self.reported_values else None
+
+    @property
+    def is_significant(self) -> bool:
+        """Whether the score differs significantly from the baseline's, after Holm's correction."""
+        return self.corrected is not None and self.corrected < LEVEL
 
 
 @dataclass
 class Row:
-    """The runs that share some levels, and the row that they are tested against, if any."""
+    """A row of a study's table, which holds the runs that share some levels.
+
+    Attributes:
+        states: How many of its runs are in each state.
+        samples: The runs' values of each score.
+        baseline: The row that it is tested against, if any.
+    """
 
     levels: tuple[str, ...]
     states: Counter[State]
-    samples: dict[str, Spread]
+    samples: dict[str, ScoreSample]
     baseline: "Row | None" = None
 
     def __str__(self) -> str:
@@ -98,7 +118,7 @@ class Row:
 
 
 class Comparison(NamedTuple):
-    """A table's worth of rows."""
+    """The content of one of a study's tables: some scores for each combination of some factors."""
 
     name: str
     title: str
@@ -107,210 +127,313 @@ class Comparison(NamedTuple):
     rows: list[Row]
     task: str | None
 
-    def kind(self, score: str) -> Score:
-        """Look up a score such as `test/f1` in the table of scores."""
-        return find_score(score.partition("/")[2], self.task)
+    @property
+    def main_scores(self) -> Sequence[str]:
+        """The scores on the test data or, if there are none, all the scores."""
+        test_scores = [score for score in self.scores if score.startswith("test/")]
+        return test_scores or self.scores
+
+    def definition(self, score: str) -> Score:
+        """Return the title, unit and direction of a score such as `test/f1`."""
+        return _define_score(score, self.task)
 
     def heading(self, score: str) -> str:
-        """Name a score in words, as `validation F1`."""
+        """Return the name in words of a score such as `validate/f1`: "validation F1"."""
         command = score.partition("/")[0].replace("validate", "validation")
-        return f"{command} {self.kind(score).title}"
+        return f"{command} {self.definition(score).title}"
+
+
+def _define_score(score: str, task: str | None) -> Score:
+    """Look up a score named as `command/key` in the task's table of scores."""
+    _, _, key = score.partition("/")
+    return find_score(key, task)
 
 
 def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
-    """A study's tables; if it names none, one of the usual scores that its runs have."""
+    """Compute each table that a study names or, if it names none, one of the default scores."""
     study = trials[0].study
     states = trial_states(trials)
-    whole, tables = list(map(outcome_of, trials, states)), study.tables
-    if not tables:
-        wanted = (f"{command}/{name}" for command in study.evaluate for name in _USUAL)
-        scores = [score for score in wanted if any(score in one.scores for one in whole)]
-        tables = {"scores": TableSettings(scores)}
-    found = []
+    run_outcomes = list(map(read_outcome, trials, states))
+    tables = study.tables or {"scores": _default_table(study.evaluate, run_outcomes)}
+    results = []
     for name, table in tables.items():
-        by_style = STYLE in (table.by or []) and STYLE not in study.grid
-        outcomes = list(chain(*map(_by_style, trials, states))) if by_style else whole
-        if FOLD in study.grid and FOLD not in (*(table.by or []), *table.only):
-            outcomes = _over_folds(outcomes)
-        found.append(compare(name, table, outcomes, study.baseline))
-    return found
+        row_factors = table.by or []
+        outcomes = run_outcomes
+        if STYLE in row_factors and STYLE not in study.grid:
+            outcomes = []
+            for trial, state in zip(trials, states, strict=True):
+                outcomes += _read_outcomes_by_style(trial, state)
+        if FOLD in study.grid and FOLD not in row_factors and FOLD not in table.only:
+            outcomes = _average_over_folds(outcomes)
+        results.append(compare(name, table, outcomes, study.baseline))
+    return results
 
 
-def _over_folds(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """One outcome for each seed of each cell, with the mean of its folds once all are finished."""
-    alike: dict[str, list[Outcome]] = {}
-    for one in outcomes:
-        levels = {factor: level for factor, level in one.levels.items() if factor != FOLD}
-        alike.setdefault(repr((levels, one.seed)), []).append(one._replace(levels=levels))
-    found = []
-    for folds in alike.values():
-        shared = set.intersection(*({*one.scores} for one in folds))
-        means = {name: fmean(one.scores[name] for one in folds) for name in shared}
+def _default_table(commands: Sequence[str], outcomes: Sequence[Outcome]) -> TableSettings:
+    """Return the settings of a table with those default scores that some run has."""
+    available = {score for outcome in outcomes for score in outcome.scores}
+    candidates = [f"{command}/{key}" for command in commands for key in _DEFAULT_SCORES]
+    return TableSettings([score for score in candidates if score in available])
+
+
+def _average_over_folds(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Merge the folds of each setting and seed into one outcome, with their mean scores.
+
+    It has scores only once every fold has them, and takes the state of its least successful fold.
+    """
+    folds_by_run: dict[str, list[Outcome]] = defaultdict(list)
+    for outcome in outcomes:
+        levels = {factor: level for factor, level in outcome.levels.items() if factor != FOLD}
+        folds_by_run[repr((levels, outcome.seed))].append(outcome._replace(levels=levels))
+    averaged = []
+    for folds in folds_by_run.values():
+        shared_scores = set.intersection(*(set(fold.scores) for fold in folds))
+        means = {score: fmean(fold.scores[score] for fold in folds) for score in shared_scores}
         unscored = [fold for fold in folds if fold.state not in SCORED_STATES]
         at_chance = [fold for fold in folds if fold.state == "at chance"]
-        found.append((unscored or at_chance or folds)[0]._replace(scores=means))
-    return found
+        least_successful = (unscored or at_chance or folds)[0]
+        averaged.append(least_successful._replace(scores=means))
+    return averaged
 
 
 def compare(
     name: str, table: TableSettings, outcomes: Sequence[Outcome], baseline: Mapping[str, str]
 ) -> Comparison:
-    """Group outcomes into one table's rows. Holm's correction covers all the table's tests."""
-    factors = list(outcomes[0].levels) if table.by is None else table.by
-    merged = {level: label for label, levels in table.merge.items() for level in levels}
-    rows: dict[tuple[str, ...], Row] = {}
-    for levels, state, scores, *_ in outcomes:
-        if any(levels[factor] not in kept for factor, kept in table.only.items()):
-            continue
-        key = tuple(merged.get(levels[factor], levels[factor]) for factor in factors)
-        row = rows.setdefault(key, Row(key, Counter(), {score: Spread() for score in table.scores}))
-        row.states[state] += 1
-        for score in scores.keys() & row.samples.keys():
-            sample = row.samples[score]
-            (sample.at_chance if state == "at chance" else sample.values).append(scores[score])
+    """Group outcomes into the rows of one table, and test each row against its baseline.
 
-    known = {score for outcome in outcomes for score in outcome.scores}
-    for score in (score for score in table.scores if known and score not in known):
-        log.warning(f"tables.{name}: no run has {score}. Closest: {closest_match(score, known)}.")
-    against = {factor: merged.get(level, level) for factor, level in baseline.items()}
-    for key, row in rows.items():
-        other = rows.get(tuple(map(against.get, factors, key)))
-        row.baseline = None if other is row else other
+    `baseline` has the baseline's level of some factors. A row is tested against the one that has
+    those levels and is otherwise the same.
+    """
+    factors = list(outcomes[0].levels) if table.by is None else table.by
+    merged_names = {level: label for label, levels in table.merge.items() for level in levels}
+    rows = _group_into_rows(table, outcomes, factors, merged_names)
+    _warn_of_unknown_scores(name, table, outcomes)
+
+    baseline_levels = {factor: merged_names.get(level, level) for factor, level in baseline.items()}
+    for levels, row in rows.items():
+        baseline_key = tuple(
+            baseline_levels.get(factor, level)
+            for factor, level in zip(factors, levels, strict=True)
+        )
+        if baseline_key != levels:
+            row.baseline = rows.get(baseline_key)
         for score, figure in zip(table.scores, table.paper.get(str(row), []), strict=False):
             row.samples[score].paper = figure
-    _test(list(rows.values()))
-    task = next((outcome.task for outcome in outcomes if outcome.task), None)
-    title = table.title or "Scores"
-    return Comparison(name, title, factors, table.scores, list(rows.values()), task)
+    _test_against_baselines(list(rows.values()))
+    return Comparison(
+        name=name,
+        title=table.title or "Scores",
+        factors=factors,
+        scores=table.scores,
+        rows=list(rows.values()),
+        task=next((outcome.task for outcome in outcomes if outcome.task), None),
+    )
 
 
-def _test(rows: Sequence[Row]) -> None:
-    pairs = [
-        (sample, row.baseline.samples[score])
-        for row in rows
-        for score, sample in row.samples.items()
-        if row.baseline and sample.values and row.baseline.samples[score].values
-    ]
-    ps = [mann_whitney(ours.values, theirs.values) for ours, theirs in pairs]
-    for (sample, _), p, corrected in zip(pairs, ps, holm(ps), strict=True):
-        sample.p, sample.corrected = p, corrected
+def _group_into_rows(
+    table: TableSettings,
+    outcomes: Sequence[Outcome],
+    factors: Sequence[str],
+    merged_names: Mapping[str, str],
+) -> dict[tuple[str, ...], Row]:
+    """Collect the outcomes that a table includes into rows, by their levels of `factors`.
+
+    `merged_names` gives the shared name of the levels that the table merges into one.
+    """
+    rows: dict[tuple[str, ...], Row] = {}
+    for outcome in outcomes:
+        if any(outcome.levels[factor] not in allowed for factor, allowed in table.only.items()):
+            continue
+        levels = [outcome.levels[factor] for factor in factors]
+        key = tuple(merged_names.get(level, level) for level in levels)
+        if key not in rows:
+            rows[key] = Row(key, Counter(), {score: ScoreSample() for score in table.scores})
+        rows[key].states[outcome.state] += 1
+        for score, sample in rows[key].samples.items():
+            if score not in outcome.scores:
+                continue
+            if outcome.state == "at chance":
+                sample.at_chance.append(outcome.scores[score])
+            else:
+                sample.values.append(outcome.scores[score])
+    return rows
 
 
-def outcome_of(trial: Trial, state: State) -> Outcome:
-    """Gather a trial's scores, if it has them all."""
-    stored = trial.run.metrics() if trial.run and state in SCORED_STATES else {}
-    scores = {f"{command}/{n}": v for command, own in stored.items() for n, v in own.items()}
-    return _in_percent(trial, trial.levels, state, scores)
+def _warn_of_unknown_scores(name: str, table: TableSettings, outcomes: Sequence[Outcome]) -> None:
+    """Log a warning for each score of a table that no run has, once any run has scores."""
+    available = {score for outcome in outcomes for score in outcome.scores}
+    for score in table.scores:
+        if available and score not in available:
+            closest = closest_match(score, available)
+            log.warning(f"tables.{name}: no run has {score}. Closest: {closest}.")
 
 
-def _by_style(trial: Trial, state: State) -> Iterator[Outcome]:
-    """An outcome for each style of a generator, or a single empty one."""
-    found: dict[str, dict[str, float | None]] = {}
+def _test_against_baselines(rows: Sequence[Row]) -> None:
+    """Set each score's Mann-Whitney p-value, and Holm's correction of it over all the rows."""
+    tested = []
+    p_values = []
+    for row in rows:
+        for score, sample in row.samples.items():
+            if row.baseline and sample.values and row.baseline.samples[score].values:
+                tested.append(sample)
+                p_values.append(mann_whitney(sample.values, row.baseline.samples[score].values))
+    for sample, p, corrected in zip(tested, p_values, holm(p_values), strict=True):
+        sample.p = p
+        sample.corrected = corrected
+
+
+def read_outcome(trial: Trial, state: State) -> Outcome:
+    """Read a trial's outcome, which has no scores unless its run has finished."""
+    scores = {}
+    if trial.run and state in SCORED_STATES:
+        for command, values in trial.run.metrics().items():
+            for key, value in values.items():
+                scores[f"{command}/{key}"] = value
+    return _build_outcome(trial, trial.levels, state, scores)
+
+
+def _read_outcomes_by_style(trial: Trial, state: State) -> list[Outcome]:
+    """Read an outcome for each style of a generator, or a single one without scores."""
+    scores_by_style: dict[str, dict[str, float | None]] = defaultdict(dict)
     if trial.run and state in SCORED_STATES:
         for command in trial.study.evaluate:
-            for style, scores in _style_scores(trial.run, command):
-                found.setdefault(style, {}).update(scores)
-    for style, scores in (found or {"": {}}).items():
-        yield _in_percent(trial, {**trial.levels, STYLE: style}, state, scores)
+            for style, scores in _read_style_scores(trial.run, command):
+                scores_by_style[style].update(scores)
+    if not scores_by_style:
+        scores_by_style[""] = {}
+    return [
+        _build_outcome(trial, {**trial.levels, STYLE: style}, state, scores)
+        for style, scores in scores_by_style.items()
+    ]
 
 
-def _style_scores(run: RunFolder, command: str) -> Iterator[tuple[str, dict[str, float | None]]]:
-    if not (path := run.results_folder_for(command) / BY_STYLE_FILE).exists():
+def _read_style_scores(
+    run: RunFolder, command: str
+) -> Iterator[tuple[str, dict[str, float | None]]]:
+    """Yield each style's code and its scores, from one evaluation of a generator."""
+    path = run.results_folder_for(command) / BY_STYLE_FILE
+    if not path.exists():
         return
     stored = read_json(path)
-    for place, style in enumerate(stored["styles"]):
-        own = {name: values[place] for name, values in stored["model"].items()}
-        own.pop("cross_pwr_20", None)
-        recalls = zip(stored["pivots_of"], own.pop("cross_pwr"), strict=True)
-        own |= {f"pwr_of_{code}": recall for code, recall in recalls}
-        yield style["code"], {f"{command}/{name}": score for name, score in own.items()}
+    for index, style in enumerate(stored["styles"]):
+        scores = {key: values[index] for key, values in stored["model"].items()}
+        scores.pop("cross_pwr_20", None)
+        for code, recall in zip(stored["pivots_of"], scores.pop("cross_pwr"), strict=True):
+            scores[f"pwr_of_{code}"] = recall
+        yield style["code"], {f"{command}/{key}": value for key, value in scores.items()}
 
 
-def _in_percent(
+def _build_outcome(
     trial: Trial, levels: Mapping[str, str], state: State, scores: Mapping[str, float | None]
 ) -> Outcome:
-    """Make a trial's outcome, with each of its task's shares in %, and other scores as logged."""
-    task, shown = trial.run.task.name if trial.run else None, {}
-    for name, value in scores.items():
+    """Build a trial's outcome, with each of its task's shares in %, and other scores as logged."""
+    task = trial.run.task.name if trial.run else None
+    scaled_scores = {}
+    for score, value in scores.items():
         if value is not None:
-            is_share = find_score(name.partition("/")[2], task).unit == "share"
-            shown[name] = 100 * value if is_share else value
-    return Outcome(levels, state, shown, task, trial.seed)
+            is_share = _define_score(score, task).unit == "share"
+            scaled_scores[score] = 100 * value if is_share else value
+    return Outcome(levels, state, scaled_scores, task, trial.seed)
 
 
 class Side(NamedTuple):
-    """The phrases that a group of models rests on, in contested examples. Profiles are by label."""
+    """The influential phrases of one of two groups of models, on the contested examples.
+
+    Attributes:
+        agreement: How far its models agree on single phrases, on pairs and on trios.
+        influences: The phrases' language and distance, for switches and for other boundaries.
+        attribute_ranks: For each attribute, the shares of the prompts in which it ranks first, and
+            in which it flips the prediction.
+    """
 
     name: str
-    models: int
+    n_models: int
     agreement: dict[str, dict[str, float]]
-    profiles: dict[str, dict[str, float]]
-    attributes: dict[str, tuple[float, float]]
+    influences: dict[str, dict[str, float]]
+    attribute_ranks: dict[str, tuple[float, float]]
 
 
 class PhraseComparison(NamedTuple):
-    """The validation examples, how many are contested and are switches too, and both sides.
+    """A comparison of the phrases that the baseline's models and the other models rely on.
 
     Attributes:
+        n_examples: The number of validation examples.
+        n_contested: How many of them most baseline models get wrong, and most others right.
+        n_switches: How many of those are switches, if the models predict switches.
+        sides: The other models, and then the baseline's.
         tests: For singles, pairs and trios: the first side's lead in agreement, and its p. Both are
             NaN where a side has no agreement to show.
     """
 
-    examples: int
-    contested: int
-    switches: int | None
+    n_examples: int
+    n_contested: int
+    n_switches: int | None
     sides: list[Side]
     tests: dict[str, tuple[float, float]]
 
 
 def compare_phrases(trials: Sequence[Trial]) -> PhraseComparison | None:
-    """Compare the phrases, if the study asks and each side has two finished runs with phrases."""
+    """Compare the baseline's influential phrases with the other models', if the study asks.
+
+    Each side needs two finished runs that wrote their phrases.
+    """
     study = trials[0].study
     if study.agreement is None:
         return None
-    ((factor, baseline),) = study.baseline.items()
-    others = " + ".join(level for level in study.grid[factor] if level != baseline)
+    ((factor, baseline_level),) = study.baseline.items()
+    other_levels = [level for level in study.grid[factor] if level != baseline_level]
     compared = [
         trial
         for trial, state in zip(trials, trial_states(trials), strict=True)
         if state in SCORED_STATES and trial.matches(study.agreement)
     ]
-    baseline_trials = [trial for trial in compared if trial.levels[factor] == baseline]
-    other_trials = [trial for trial in compared if trial.levels[factor] != baseline]
-    others, other_models = _read_side(others, other_trials)
-    baseline, baseline_models = _read_side(baseline, baseline_trials)
-    groups = {others: other_models, baseline: baseline_models}
-    if min(map(len, groups.values())) < 2:
+    baseline_trials = [trial for trial in compared if trial.levels[factor] == baseline_level]
+    other_trials = [trial for trial in compared if trial.levels[factor] != baseline_level]
+    other_name, other_models = _read_side(" + ".join(other_levels), other_trials)
+    baseline_name, baseline_models = _read_side(baseline_level, baseline_trials)
+    if min(len(other_models), len(baseline_models)) < _MIN_MODELS_FOR_AGREEMENT:
         log.warning("Phrase agreement needs two finished window models on each side.")
         return None
 
-    of_switches = any(trial.run and trial.run.task is SWITCH for trial in trials)
-    examples, sides = contested_examples(groups[others], groups[baseline]), []
-    for name, models in groups.items():
-        explained = [model[place] for model in models for place in examples]
-        profiles = {
-            label: summarise_influences([one for one in explained if one.switch == switch])
-            for label, switch in (("switch", True), ("no switch", False))
-            if of_switches
-        }
-        agreed = agreements(models, examples)
-        sides.append(Side(name, len(models), agreed, profiles, rank_attributes(explained)))
-    every = shared_examples([*groups[others], *groups[baseline]])
-    switches = sum(groups[baseline][0][place].switch for place in examples) if of_switches else None
+    is_switch_task = any(trial.run and trial.run.task is SWITCH for trial in trials)
+    contested = contested_examples(other_models, baseline_models)
+    sides = []
+    for name, models in ((other_name, other_models), (baseline_name, baseline_models)):
+        predictions = [model[example] for model in models for example in contested]
+        influences = {}
+        if is_switch_task:
+            for label, is_switch in (("switch", True), ("no switch", False)):
+                matching = [example for example in predictions if example.switch == is_switch]
+                influences[label] = summarise_influences(matching)
+        agreement = agreements(models, contested)
+        sides.append(Side(name, len(models), agreement, influences, rank_attributes(predictions)))
+
+    n_switches = None
+    if is_switch_task:
+        n_switches = sum(baseline_models[0][example].switch for example in contested)
     tests = dict.fromkeys(PHRASE_GROUP_SIZES, (nan, nan))
-    for name, size in PHRASE_GROUP_SIZES.items():
-        if all(side.agreement[name]["examples"] for side in sides):
-            tests[name] = agreement_test(groups[others], groups[baseline], size)
-    return PhraseComparison(len(every), len(examples), switches, sides, tests)
+    for group, size in PHRASE_GROUP_SIZES.items():
+        if all(side.agreement[group]["examples"] for side in sides):
+            tests[group] = agreement_test(other_models, baseline_models, size)
+    return PhraseComparison(
+        n_examples=len(shared_examples([*other_models, *baseline_models])),
+        n_contested=len(contested),
+        n_switches=n_switches,
+        sides=sides,
+        tests=tests,
+    )
 
 
 def _read_side(name: str, trials: Sequence[Trial]) -> tuple[str, list[ModelExplanations]]:
-    """Name one side, and read its phrases. Runs at chance count only if it has too few others."""
-    learnt = [trial for trial in trials if trial.state == "finished"]
-    if len(learnt) >= 2:
-        trials = learnt
-    elif len(learnt) < len(trials):
-        name = f"{name} ({len(trials) - len(learnt)} at chance)"
+    """Return the name of one side of a phrase comparison, and each of its models' explanations.
+
+    Runs at chance are used only if too few others finished, and the name then says so.
+    """
+    successful = [trial for trial in trials if trial.state == "finished"]
+    if len(successful) >= _MIN_MODELS_FOR_AGREEMENT:
+        trials = successful
+    elif len(successful) < len(trials):
+        name = f"{name} ({len(trials) - len(successful)} at chance)"
     paths = [
         trial.run.results_folder_for("validate") / PHRASES_FILE for trial in trials if trial.run
     ]

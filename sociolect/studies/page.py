@@ -1,7 +1,7 @@
-"""The page of a study."""
+"""Build the report page of a study."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from sociolect.errors import format_count
@@ -19,181 +19,256 @@ from sociolect.results.page import (
     without_folders,
 )
 from sociolect.results.scores import find_score
-from sociolect.results.tables import Table
+from sociolect.results.tables import Cell, Table
+from sociolect.runs.folder import RunFolder
 from sociolect.runs.methods import run_software, training_sentence
 from sociolect.studies.comparison import Comparison, PhraseComparison
 from sociolect.studies.folds import POOLED_TABLE_NOTE, PooledScores
 from sociolect.studies.report import (
-    KEY,
+    MEANS_TABLE_NOTE,
     StudyResults,
     statistics_table,
     summary_table,
-    with_pooled_key,
 )
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED_STATES, Trial
 from sociolect.style.schemes import PWR_AXES, STYLE_DESCRIPTIONS
 
 _FILE_NAME = re.compile(r"^…/|\.[A-Za-z]{3,7}$")
-_TESTS = (
+_MAX_SCORE_CHARTS = 2
+_METHODS = (
     "Scores are means over seeds, and each setting is tested against the baseline by Mann-Whitney "
     "U, with Holm's correction."
+)
+_AGREEMENT_NOTE = (
+    "A phrase is influential if LIL says that removing it flips the prediction. An example is "
+    "contested if most baseline models get it wrong, and most of the others right. Chance depends "
+    "on the number of models, so read each bar against its own."
 )
 
 
 def study_page(trials: Sequence[Trial]) -> Page:
-    """The page of a study's tables, phrases and runs."""
-    results, study, about = StudyResults(trials), trials[0].study, _about(trials)
-    first, *rest = results.comparisons
-    scores = _plain(summary_table(first)).with_notes(KEY)
-    if scores.title == study.title:
-        scores = replace(scores, title="The mean of each setting's runs")
-    predictions = (with_pooled_key(_plain(table)) for table in results.prediction_tables())
-    sections: dict[str, list[Block]] = {"Scores": list(predictions)}
-    charts = [*_pooled_chart(results.pooled), *_charts(first)]
-    sections["Scores"] += [scores, *charts[1:]]
-    sections["Fits that failed"] = [*map(_plain, results.chance_tables())]
-    sections["More tables"] = [
-        b for one in rest for b in (_plain(summary_table(one)).with_notes(KEY), *_crossed(one))
-    ]
+    """Build the page of a study's scores, tests, phrase agreement and runs."""
+    results = StudyResults(trials)
+    study = trials[0].study
+    about = _describe_study(trials)
+    first_seed_runs = {
+        str(trial): trial.run for trial in trials if trial.run and trial.seed == study.seeds[0]
+    }
+    charts = _score_charts(results.comparisons[0])
+    if results.pooled:
+        charts.insert(0, _pooled_chart(results.pooled))
+    opening_chart = charts.pop(0) if charts else None
+
+    sections: dict[str, Sequence[Block]] = {
+        "Scores": [*_main_tables(results), *charts],
+        "Fits that failed": [_for_display(table) for table in results.at_chance_tables()],
+        "More tables": _comparison_blocks(results.comparisons[1:]),
+    }
     if results.phrases:
         sections["Do the models rest on the same phrases?"] = [
-            "A phrase is influential if LIL says that removing it flips the prediction. An example "
-            "is contested if most baseline models get it wrong, and most of the others right. "
-            "Chance depends on the number of models, so read each bar against its own.",
-            *_agreement(results.phrases),
-            *map(_plain, results.phrase_tables()),
+            _AGREEMENT_NOTE,
+            *_agreement_charts(results.phrases),
+            *map(_for_display, results.phrase_tables()),
         ]
-    title = "Each score's mean over runs, and its test against the baseline"
-    tests = {
-        one.name: [Searchable(replace(_plain(statistics_table(one)), title=title))]
-        for one in results.comparisons
-    }
-    sections["Tests"] = [Choice("Table", tests)]
-    runs = _plain(results.runs())
-    rows = [(*row[:-1], without_folders(str(row[-1]))) for row in runs.rows]
-    sections["Runs"] = [Personal([Searchable(replace(runs, rows=rows))])]
-    cells = {str(t): t.run for t in trials if t.seed == study.seeds[0]}
+    sections["Tests"] = [_statistics_menu(results.comparisons)]
+    sections["Runs"] = [Personal([Searchable(_runs_table(results))])]
     sections["Data and settings"] = [
         *data_table(about),
         Settings("The study", asdict(study)),
-        *(Settings.read(run.config, without_folders(name)) for name, run in cells.items() if run),
+        *_run_settings(first_seed_runs),
     ]
-    methods = [POOLED_TABLE_NOTE if results.pooled else _TESTS]
-    if "at chance" in results.states:
-        methods.append(results.chance_finding())
-    if first_run := next((run for run in cells.values() if run), None):
-        methods = [
-            training_sentence(first_run).replace("Its", "The first run's", 1),
-            *methods,
-            run_software(first_run),
-        ]
-    levels = (without_folders(level) for trial in trials for level in trial.levels.values())
-    files = dict.fromkeys(filter(_FILE_NAME.search, levels))
     return Page(
         title=study.title,
         about=about,
         findings=results.findings(),
         sections=sections,
         warnings=results.warnings(),
-        methods=" ".join(methods),
-        private=PrivateValues(aliases={name: f"file {n}" for n, name in enumerate(files, start=1)}),
+        methods=_methods(results, first_run=next(iter(first_seed_runs.values()), None)),
+        private=PrivateValues(aliases=_file_aliases(trials)),
         summary=results.summary(),
-        chart=charts[0] if charts else None,
+        chart=opening_chart,
     )
 
 
-def _pooled_chart(cells: Sequence[PooledScores]) -> Iterator[Chart]:
-    """Draw each cell's first pooled score, if the study has folds."""
-    if not cells:
-        return
-    key = next(iter(cells[0].scores))
-    title = find_score(key, cells[0].task.name).title
-    values = [
-        Bar(without_folders(str(cell)), "", *(100 * share for share in cell.scores[key][:3]))
-        for cell in cells
-    ]
-    chart = bars("pooled", f"The test {title} over all the folds", (f"test {title}, %", ""), values)
-    yield chart.with_key("A line is a 95% interval.")
-
-
-def _about(trials: Sequence[Trial]) -> About:
-    """The data of the finished runs, and what the study varies."""
+def _describe_study(trials: Sequence[Trial]) -> About:
+    """Describe the data of the finished runs, and what the study varies."""
     study = trials[0].study
-    found = [t.run.about() for t in trials if t.run and t.state in SCORED_STATES]
-    about = found[0] if found else About("not known until a run has finished")
-    if len(corpora := dict.fromkeys(own.corpus for own in found)) > 1:
+    descriptions = [
+        trial.run.about() for trial in trials if trial.run and trial.state in SCORED_STATES
+    ]
+    about = descriptions[0] if descriptions else About("not known until a run has finished")
+    corpora = dict.fromkeys(description.corpus for description in descriptions)
+    if len(corpora) > 1:
         about = About(" and ".join(corpora))
-    elif any(own != about for own in found):
+    elif any(description != about for description in descriptions):
         about = About(about.corpus, "The runs divide it, or choose what to score, in several ways.")
+
+    design = "The study trains a model"
     factors = ["fold" if name == FOLD else name for name in study.grid]
-    varied = f" for each {' and '.join(factors)}" if factors else ""
-    design = f"The study trains a model{varied}, with {format_count(len(study.seeds), 'seed')}."
-    design += "".join(
-        f" Its baseline is {name} “{level}”." for name, level in study.baseline.items()
-    )
+    if factors:
+        design += f" for each {' and '.join(factors)}"
+    design += f", with {format_count(len(study.seeds), 'seed')}."
+    for factor, level in study.baseline.items():
+        design += f" Its baseline is {factor} “{level}”."
     figures = {**about.figures, "seeds": len(study.seeds), "runs": len(trials)}
     return About(about.corpus, f"{about.text} {without_folders(design)}", figures)
 
 
-def _plain(table: Table) -> Table:
-    """A table with its styles in words, and with no folder in a factor's levels."""
-    levels = {cell for row in table.rows for cell in row[: table.names] if isinstance(cell, str)}
-    labels = {level: without_folders(level) for level in levels}
-    return table.relabelled(labels, *table.columns[: table.names]).relabelled(
-        STYLE_DESCRIPTIONS, "style"
-    )
+def _methods(results: StudyResults, first_run: RunFolder | None) -> str:
+    """Return the paragraph on how the runs were trained and compared."""
+    sentences = []
+    if first_run:
+        sentences.append(training_sentence(first_run).replace("Its", "The first run's", 1))
+    sentences.append(POOLED_TABLE_NOTE if results.pooled else _METHODS)
+    if "at chance" in results.states:
+        sentences.append(results.at_chance_finding())
+    if first_run:
+        sentences.append(run_software(first_run))
+    return " ".join(sentences)
 
 
-def _charts(comparison: Comparison) -> Iterator[Chart]:
-    tested = [score for score in comparison.scores if score.startswith("test/")]
-    for score in (tested or comparison.scores)[:2]:
-        values = [
-            Bar(without_folders(str(row)), "", mean, mean - spread, mean + spread, sample.paper)
-            for row in comparison.rows
-            for sample in [row.samples[score]]
-            if (mean := sample.mean) is not None and (spread := sample.deviation) is not None
-        ]
+def _file_aliases(trials: Sequence[Trial]) -> dict[str, str]:
+    """Return an anonymous name, such as "file 1", for each level that is a file's name."""
+    levels = [without_folders(level) for trial in trials for level in trial.levels.values()]
+    file_names = dict.fromkeys(level for level in levels if _FILE_NAME.search(level))
+    return {name: f"file {number}" for number, name in enumerate(file_names, start=1)}
+
+
+def _run_settings(runs: Mapping[str, RunFolder]) -> list[Settings]:
+    """Read each run's config, to show under the run's name."""
+    return [Settings.read(run.config, without_folders(name)) for name, run in runs.items()]
+
+
+def _for_display(table: Table) -> Table:
+    """Return a table with its styles in words, and with no folder in a factor's levels."""
+    labels = {}
+    for row in table.rows:
+        for level in row[: table.names]:
+            if isinstance(level, str):
+                labels[level] = without_folders(level)
+    table = table.relabelled(labels, *table.columns[: table.names])
+    return table.relabelled(STYLE_DESCRIPTIONS, "style")
+
+
+def _means_table(comparison: Comparison) -> Table:
+    """Return a comparison's table of mean scores, with its note."""
+    return _for_display(summary_table(comparison)).with_notes(MEANS_TABLE_NOTE)
+
+
+def _main_tables(results: StudyResults) -> list[Table]:
+    """Return the tables of pooled scores and of guessing, and the first table of means."""
+    means = _means_table(results.comparisons[0])
+    if means.title == results.trials[0].study.title:
+        means = replace(means, title="The mean of each setting's runs")
+    return [*map(_for_display, results.prediction_tables()), means]
+
+
+def _comparison_blocks(comparisons: Sequence[Comparison]) -> list[Block]:
+    """Return each comparison's table of means, with a heat map if it is of cross-style PWR."""
+    blocks: list[Block] = []
+    for comparison in comparisons:
+        blocks.append(_means_table(comparison))
+        if comparison.scores and all("/pwr_of_" in score for score in comparison.scores):
+            blocks.append(_cross_style_heat_map(comparison))
+    return blocks
+
+
+def _statistics_menu(comparisons: Sequence[Comparison]) -> Choice:
+    """Return a menu with each comparison's table of tests."""
+    title = "Each score's mean over runs, and its test against the baseline"
+    options = {}
+    for comparison in comparisons:
+        table = replace(_for_display(statistics_table(comparison)), title=title)
+        options[comparison.name] = [Searchable(table)]
+    return Choice("Table", options)
+
+
+def _runs_table(results: StudyResults) -> Table:
+    """Return the table of each run's state, with no folder in the reasons for failure."""
+    table = _for_display(results.runs_table())
+    rows = [(*cells, without_folders(str(reason))) for *cells, reason in table.rows]
+    return replace(table, rows=rows)
+
+
+def _pooled_chart(cells: Sequence[PooledScores]) -> Chart:
+    """Draw each setting's first score, pooled over all the folds."""
+    key = next(iter(cells[0].scores))
+    title = find_score(key, cells[0].task.name).title
+    values = []
+    for cell in cells:
+        score = cell.scores[key]
+        label = without_folders(str(cell))
+        values.append(Bar(label, "", 100 * score.value, 100 * score.low, 100 * score.high))
+    chart = bars("pooled", f"The test {title} over all the folds", (f"test {title}, %", ""), values)
+    return chart.with_key("A line is a 95% interval.")
+
+
+def _score_charts(comparison: Comparison) -> list[Chart]:
+    """Draw each setting's mean and standard deviation, for a comparison's main scores."""
+    factors = ", ".join(comparison.factors)
+    charts = []
+    for score in comparison.main_scores[:_MAX_SCORE_CHARTS]:
+        values = _mean_bars(comparison, score)
+        if not values:
+            continue
+        heading = comparison.heading(score)
+        axis = f"{heading}, %" if comparison.definition(score).unit == "share" else heading
         key = "A bar is the mean over runs, and its line one standard deviation each way."
         if any(bar.mark is not None for bar in values):
             key += " A diamond is the paper's figure."
-        name, factors = comparison.heading(score), ", ".join(comparison.factors)
-        axes = (f"{name}, %" if comparison.kind(score).unit == "share" else name, factors)
-        if values:
-            title = f"The {name}, by {factors}"
-            yield bars(score.replace("/", "-"), title, axes, values).with_key(key)
+        title = f"The {heading}, by {factors}"
+        charts.append(bars(score.replace("/", "-"), title, (axis, factors), values).with_key(key))
+    return charts
 
 
-def _crossed(comparison: Comparison) -> Iterator[Chart | str]:
-    """The heat map of a table of cross-style PWR."""
-    if comparison.scores and all("/pwr_of_" in score for score in comparison.scores):
-        columns = ["", *(score.partition("pwr_of_")[2] for score in comparison.scores)]
-        rows = [
-            (without_folders(str(r)), *(sample.mean for sample in r.samples.values()))
-            for r in comparison.rows
-        ]
-        table = Table(comparison.name, "Whose pivots each style's replies use", columns, rows)
-        yield heat_map(table.relabelled(STYLE_DESCRIPTIONS, ""), PWR_AXES, ".0f")
+def _mean_bars(comparison: Comparison, score: str) -> list[Bar]:
+    """Return a bar for each row that has a score, with one standard deviation each way."""
+    values = []
+    for row in comparison.rows:
+        sample = row.samples[score]
+        if sample.mean is not None and sample.deviation is not None:
+            low = sample.mean - sample.deviation
+            high = sample.mean + sample.deviation
+            values.append(Bar(without_folders(str(row)), "", sample.mean, low, high, sample.paper))
+    return values
 
 
-def _agreement(found: PhraseComparison) -> Iterator[Chart]:
-    values = [
-        Bar(
-            group,
-            without_folders(side.name),
-            mean,
-            max(0, mean - spread),
-            min(100, mean + spread),
-            chance,
-        )
-        for side in found.sides
-        for group, one in side.agreement.items()
-        for mean, spread, chance in [(100 * one[key] for key in ("mean", "deviation", "chance"))]
-        if one["examples"]
-    ]
-    if values:
-        axes = ("Models that share a group of phrases, %", "Phrases")
-        yield bars("agreement", "Agreement between seeds", axes, values).with_key(
-            "A bar is the mean over examples, its line one standard deviation each way, and a "
-            "diamond is chance."
-        )
+def _cross_style_heat_map(comparison: Comparison) -> Block:
+    """Draw how much the replies in each style use each style's pivot words."""
+    pivot_styles = [score.partition("pwr_of_")[2] for score in comparison.scores]
+    rows: list[list[Cell]] = []
+    for row in comparison.rows:
+        means = [sample.mean for sample in row.samples.values()]
+        rows.append([without_folders(str(row)), *means])
+    title = "Whose pivots each style's replies use"
+    table = Table(comparison.name, title, ["", *pivot_styles], rows)
+    return heat_map(table.relabelled(STYLE_DESCRIPTIONS, ""), PWR_AXES, ".0f")
+
+
+def _agreement_charts(phrases: PhraseComparison) -> list[Chart]:
+    """Return a chart of how far each side's models agree on phrases, if any example counts."""
+    values = []
+    for side in phrases.sides:
+        for group, agreement in side.agreement.items():
+            if not agreement["examples"]:
+                continue
+            mean = 100 * agreement["mean"]
+            deviation = 100 * agreement["deviation"]
+            bar = Bar(
+                label=group,
+                series=without_folders(side.name),
+                value=mean,
+                low=max(0, mean - deviation),
+                high=min(100, mean + deviation),
+                mark=100 * agreement["chance"],
+            )
+            values.append(bar)
+    if not values:
+        return []
+    axes = ("Models that share a group of phrases, %", "Phrases")
+    key = (
+        "A bar is the mean over examples, its line one standard deviation each way, and a diamond "
+        "is chance."
+    )
+    return [bars("agreement", "Agreement between seeds", axes, values).with_key(key)]

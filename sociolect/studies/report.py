@@ -1,4 +1,4 @@
-"""A study's results as tables and sentences."""
+"""Put a study's results into tables and sentences."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -17,10 +17,10 @@ from sociolect.studies.comparison import (
     Comparison,
     PhraseComparison,
     Row,
-    Spread,
+    ScoreSample,
     compare_phrases,
     comparisons,
-    outcome_of,
+    read_outcome,
 )
 from sociolect.studies.folds import (
     POOLED_TABLE_NOTE,
@@ -33,14 +33,23 @@ from sociolect.studies.guesses import guesses_table
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED_STATES, SKIP_REASON, State, Trial, trial_states
 
-KEY = (
-    "Mean ± population deviation over runs, with shares in %. * differs from the baseline at "
-    f"p < {LEVEL}, by Mann-Whitney U with Holm's correction over the table."
+MEANS_TABLE_NOTE = (
+    "Mean ± population standard deviation over runs, with shares in %. * differs from the baseline "
+    f"at p < {LEVEL}, by Mann-Whitney U with Holm's correction over the table."
 )
+_MAX_NAMED_SETTINGS = 6  # in one sentence
+_MAX_NAMED_POOLED_SETTINGS = 3
 
 
 class StudyResults:
-    """Everything that a study's finished runs show."""
+    """The comparisons of a study's finished runs, as tables and sentences.
+
+    Attributes:
+        states: Each trial's state, in the order of `trials`.
+        comparisons: One for each of the study's tables. The first is the main one.
+        phrases: The agreement between seeds on influential phrases, if the study asks for it.
+        pooled: Each setting's scores over all the folds together, if the study has folds.
+    """
 
     def __init__(self, trials: Sequence[Trial]) -> None:
         self.trials = trials
@@ -51,30 +60,46 @@ class StudyResults:
         self._guesses = guesses_table(trials, self.states)
 
     def save(self, folder: Path) -> None:
-        """Write every table."""
-        tables = [*self.chance_tables(), *self.phrase_tables(), self.runs()]
+        """Write every table of the study into a folder."""
+        tables = [*self.at_chance_tables(), *self.phrase_tables(), self.runs_table()]
         for comparison in self.comparisons:
-            tables += [summary_table(comparison).with_notes(KEY), statistics_table(comparison)]
-        for table in self.prediction_tables():
-            tables.append(with_pooled_key(table))
+            tables.append(summary_table(comparison).with_notes(MEANS_TABLE_NOTE))
+            tables.append(statistics_table(comparison))
+        tables += self.prediction_tables()
         for table in tables:
             table.save(folder)
 
-    def chance_tables(self) -> list[Table]:
-        """The first table's scores for each run that ended at chance, if there is any."""
+    def main_table(self) -> Table:
+        """Return the scores pooled over folds if there are any, or else the first mean scores."""
+        if self.pooled:
+            return self._pooled_table()
+        return summary_table(self.comparisons[0]).with_notes(MEANS_TABLE_NOTE)
+
+    def _pooled_table(self) -> Table:
+        factors = [name for name in self.trials[0].levels if name != FOLD]
+        return pooled_table(factors, self.pooled).with_notes(POOLED_TABLE_NOTE)
+
+    def prediction_tables(self) -> list[Table]:
+        """Return the tables of scores pooled over folds and of guessing, where they have rows."""
+        return [table for table in (self._pooled_table(), self._guesses) if table.rows]
+
+    def at_chance_tables(self) -> list[Table]:
+        """Return a table of the scores of the runs that ended at chance, if any did."""
         comparison = self.comparisons[0]
         rows: list[list[Cell]] = []
         for trial, state in zip(self.trials, self.states, strict=True):
             if state == "at chance":
-                scores = outcome_of(trial, state).scores
+                scores = read_outcome(trial, state).scores
                 cells = [figure(scores.get(score), ".1f") for score in comparison.scores]
                 rows.append([*trial.levels.values(), trial.seed, *cells])
-        names = [*self.trials[0].levels, "seed"]
-        columns = [*names, *map(comparison.heading, comparison.scores)]
+        if not rows:
+            return []
+        name_columns = [*self.trials[0].levels, "seed"]
+        columns = [*name_columns, *map(comparison.heading, comparison.scores)]
         title = "Runs that ended not significantly better than the majority class, with shares in %"
-        return [Table("at-chance", title, columns, rows, len(names))] if rows else []
+        return [Table("at-chance", title, columns, rows, names=len(name_columns))]
 
-    def chance_finding(self) -> str:
+    def at_chance_finding(self) -> str:
         """Say how many runs ended at chance, and what the tables do with them."""
         finding = (
             f"{self.states.count('at chance')} of {len(self.trials)} runs ended at chance: not "
@@ -85,275 +110,313 @@ class StudyResults:
             finding += " The scores over all the folds together include them."
         return finding
 
-    def runs(self) -> Table:
-        """Each run's state, and why it failed."""
+    def runs_table(self) -> Table:
+        """Tabulate each run's state, with the reason if it failed or was skipped."""
         rows: list[tuple[Cell, ...]] = []
         for trial, state in zip(self.trials, self.states, strict=True):
-            reason = trial.failure_file.read_text("utf-8") if state == "failed" else ""
-            reason = SKIP_REASON if state == "skipped" else reason
+            reason = ""
+            if state == "failed":
+                reason = trial.failure_file.read_text("utf-8")
+            elif state == "skipped":
+                reason = SKIP_REASON
             rows.append((*trial.levels.values(), trial.seed, state, reason))
-        names = (*self.trials[0].levels, "seed")
-        return Table(
-            "runs", "How far each run has got", (*names, "state", "reason"), rows, len(names)
-        )
-
-    def prediction_tables(self) -> list[Table]:
-        """The scores over all the folds together, and those of guessing, where there are such."""
-        factors = [name for name in self.trials[0].levels if name != FOLD]
-        tables = (pooled_table(factors, self.pooled), self._guesses)
-        return [table for table in tables if table.rows]
+        name_columns = (*self.trials[0].levels, "seed")
+        columns = (*name_columns, "state", "reason")
+        return Table("runs", "How far each run has got", columns, rows, names=len(name_columns))
 
     def phrase_tables(self) -> list[Table]:
-        """Agreement, the influential phrases' language and distance, and the attributes' ranks."""
-        return list(_phrase_tables(self.phrases)) if self.phrases else []
+        """Return the tables of phrase agreement, influential phrases and attribute ranks."""
+        if not self.phrases:
+            return []
+        tables = [
+            _agreement_table(self.phrases),
+            _agreement_test_table(self.phrases),
+            _influence_table(self.phrases),
+            _attribute_rank_table(self.phrases),
+        ]
+        return [table for table in tables if table.rows]
 
     def warnings(self) -> list[str]:
-        """The runs' reasons to doubt their scores, each once."""
-        where = "In a single fold: " if self.pooled else ""
-        runs = (trial.run for trial in self.trials if trial.run)
+        """Return the runs' warnings about their scores, without duplicates."""
+        prefix = "In a single fold: " if self.pooled else ""
+        runs = [trial.run for trial in self.trials if trial.run]
         warnings = dict.fromkeys(warning for run in runs for warning in run.warnings())
-        # The findings count the fits that failed.
-        return [where + warning for warning in warnings if warning != FAILED_FIT]
+        # The findings already count the fits that failed.
+        return [prefix + warning for warning in warnings if warning != FAILED_FIT]
 
     def summary(self) -> Summary:
-        """Say in a few short lines which setting is best, and whether that is significant."""
+        """Summarise which setting is best, whether that is significant, and the runs' progress."""
         study = self.trials[0].study
-        n_finished = sum(state in SCORED_STATES for state in self.states)
-        progress = f"{n_finished} of {len(self.trials)} runs finished"
-        if "at chance" in self.states:
-            progress += f", and {self.states.count('at chance')} of those ended at chance"
-        lines = (
-            _pooled_summary(self.pooled) if self.pooled else _differences(self.comparisons[0], 1)
-        )
         factors = " and ".join(name for name in study.grid if name != FOLD)
-        question = (
-            f"What difference does the {factors} make?" if factors else "How good is the model?"
-        )
-        return Summary(question, [*lines, f"{progress}."], study.title)
+        question = "How good is the model?"
+        if factors:
+            question = f"What difference does the {factors} make?"
+        if self.pooled:
+            lines = list(_pooled_summary(self.pooled))
+        else:
+            lines = list(_comparison_findings(self.comparisons[0], n_scores=1))
+        lines.append(self._progress())
+        n_at_chance = self.states.count("at chance")
+        if n_at_chance:
+            lines.append(f"{n_at_chance} of those ended at chance.")
+        return Summary(question, lines, study.title)
+
+    def _progress(self) -> str:
+        """Say how many runs finished, and how many are in each other state."""
+        n_finished = sum(state in SCORED_STATES for state in self.states)
+        clauses = [f"{n_finished} of {len(self.trials)} runs finished"]
+        for state, count in Counter(self.states).items():
+            if state not in SCORED_STATES:
+                clauses.append(f"{count} {state}")
+        return "; ".join(clauses) + "."
 
     def findings(self) -> list[str]:
-        """How far the study is, and what its first table and its phrases show."""
-        states = Counter(self.states)
-        finished = sum(states[state] for state in SCORED_STATES)
-        rest = "".join(
-            f"; {n} {state}" for state, n in states.items() if state not in SCORED_STATES
-        )
-        found = [f"{finished} of {len(self.trials)} runs finished{rest}."]
-        if states["at chance"]:
-            found.append(self.chance_finding())
-        if states["on other data"]:
-            found.append("Runs that were trained on other data than the rest are in no table.")
-        if states["skipped"]:
-            found.append(f"The skipped runs are no ablations: {SKIP_REASON}")
-        found += pooled_findings(self.pooled) if self.pooled else _differences(self.comparisons[0])
+        """Return the full sentences on the study's progress, its scores and its phrases."""
+        findings = [self._progress()]
+        if "at chance" in self.states:
+            findings.append(self.at_chance_finding())
+        if "on other data" in self.states:
+            findings.append("Runs that were trained on other data than the rest are in no table.")
+        if "skipped" in self.states:
+            findings.append(f"The skipped runs are no ablations: {SKIP_REASON}")
+        if self.pooled:
+            findings += pooled_findings(self.pooled)
+        else:
+            findings += _comparison_findings(self.comparisons[0], n_scores=2)
         gains = [gain for cell in self.pooled for gain in cell.gains.values()]
         if any(gain.p >= LEVEL and (gain.low > 0 or gain.high < 0) for gain in gains):
-            found.append(
+            findings.append(
                 "A difference whose interval leaves out 0 is not significant here unless its p is, "
                 "since only p allows for the number of tests."
             )
-        for side in self.phrases.sides if self.phrases else ():
-            if (singles := side.agreement["singles"])["examples"]:
-                found.append(
-                    f'For "{side.name}", agreement on single phrases is {singles["mean"]:.0%}, '
-                    f"where chance for {side.models} models is {singles['chance']:.0%}."
-                )
-        if self.phrases and not isnan((test := self.phrases.tests["singles"])[1]):
-            (lead, p), (first, second) = test, (side.name for side in self.phrases.sides)
-            verdict = (
-                f"agree {'more' if lead > 0 else 'less'}"
-                if p < LEVEL
-                else "don't agree significantly more"
-            )
-            found.append(f'On single phrases, "{first}" {verdict} than "{second}" ({p_text(p)}).')
-        return found
-
-
-def with_pooled_key(table: Table) -> Table:
-    """Put the note on how folds are pooled under the table that pools them."""
-    return table.with_notes(POOLED_TABLE_NOTE) if table.name == "pooled" else table
+        if self.phrases:
+            findings += _agreement_findings(self.phrases)
+        return findings
 
 
 def _pooled_summary(cells: Sequence[PooledScores]) -> Iterator[str]:
-    """Name the best cell by the first pooled score, and those that differ from the baseline."""
+    """Name the setting with the best pooled score, and those that differ from the baseline."""
     key = next(iter(cells[0].scores))
     title = find_score(key, cells[0].task.name).title
     best = max(cells, key=lambda cell: cell.scores[key].value)
     value = 100 * best.scores[key].value
     yield f'Over all the folds, the best test {title} is that of "{best}", at {value:.1f}.'
     tested = [cell for cell in cells if key in cell.gains and not isnan(cell.gains[key].p)]
-    differing = [
+    significant = [
         f'"{cell}" is {"higher" if cell.gains[key].value > 0 else "lower"}'
         for cell in tested
         if cell.gains[key].p < LEVEL
     ]
-    if differing:
-        yield f"These differ significantly from the baseline: {format_list(differing, 3, '; ')}."
+    if significant:
+        differences = format_list(significant, _MAX_NAMED_POOLED_SETTINGS, "; ")
+        yield f"These differ significantly from the baseline: {differences}."
     elif tested:
         yield f"No difference from the baseline in {title} is significant."
 
 
 def summary_table(comparison: Comparison) -> Table:
-    """A line for each row, as in a paper."""
-    rows = comparison.rows
+    """Tabulate each setting's mean scores and standard deviations, as a paper would."""
     columns = [*comparison.factors, "runs"]
-    lines: list[list[Cell]] = [[*row.levels, _count(row)] for row in rows]
+    lines: list[list[Cell]] = [[*row.levels, _format_run_count(row)] for row in comparison.rows]
     for score in comparison.scores:
+        samples = [row.samples[score] for row in comparison.rows]
+        largest_mean = max((abs(sample.mean or 0) for sample in samples), default=0)
+        has_paper_figures = any(sample.paper is not None for sample in samples)
         columns.append(comparison.heading(score))
-        largest = max((abs(row.samples[score].mean or 0) for row in rows), default=0)
-        for line, row in zip(lines, rows, strict=True):
-            line.append(_spread(row.samples[score], largest))
-        if any(row.samples[score].paper is not None for row in rows):
+        if has_paper_figures:
             columns.append(f"paper's {comparison.heading(score)}")
-            for line, row in zip(lines, rows, strict=True):
-                line.append(figure(row.samples[score].paper, "g"))
+        for line, sample in zip(lines, samples, strict=True):
+            line.append(_format_mean(sample, largest_mean))
+            if has_paper_figures:
+                line.append(figure(sample.paper, "g"))
     title = comparison.title
     if title == "Scores":
         title = "The mean of each setting's runs, with shares in %"
-    table = Table(comparison.name, title, columns, lines, len(comparison.factors))
+    table = Table(comparison.name, title, columns, lines, names=len(comparison.factors))
     return table.with_even_decimals()
 
 
 def statistics_table(comparison: Comparison) -> Table:
-    """A line for each score of each row, with its tests."""
+    """Tabulate each score of each setting on a line of its own, with its p-values."""
     counted_states: list[State] = ["failed"]
     if any(row.states["at chance"] for row in comparison.rows):
         counted_states.append("at chance")
     lines: list[list[Cell]] = []
     for row in comparison.rows:
+        state_counts = [row.states[state] for state in counted_states]
         for score, sample in row.samples.items():
-            counts = [len(sample.values), *(row.states[state] for state in counted_states)]
-            tests = [p_value(sample.p), p_value(sample.corrected)]
-            figures = [sample.mean, sample.deviation, *tests, sample.paper]
-            lines.append([*row.levels, score, *counts, *figures])
-    columns = ("score", "runs", *counted_states, "mean", "deviation", "p", "Holm p", "paper")
+            line: list[Cell] = [*row.levels, score, len(sample.values), *state_counts]
+            line += [sample.mean, sample.deviation]
+            line += [p_value(sample.p), p_value(sample.corrected), sample.paper]
+            lines.append(line)
+    name_columns = (*comparison.factors, "score")
+    columns = (*name_columns, "runs", *counted_states, "mean", "deviation", "p", "Holm p", "paper")
     title = f"{comparison.title}: tests against the baseline, with shares in %"
-    names = (*comparison.factors, *columns)
-    return Table(f"{comparison.name}-statistics", title, names, lines, len(comparison.factors) + 1)
+    return Table(f"{comparison.name}-statistics", title, columns, lines, names=len(name_columns))
 
 
-def _count(row: Row) -> Figure:
-    others = (f", {n} {state}" for state, n in row.states.items() if state != "finished")
-    return Figure(f"{row.states['finished']}{''.join(others)}")
+def _format_run_count(row: Row) -> Figure:
+    """Format a row's number of finished runs and of any others, as "5, 1 failed"."""
+    parts = [str(row.states["finished"])]
+    parts += [f"{count} {state}" for state, count in row.states.items() if state != "finished"]
+    return Figure(", ".join(parts))
 
 
-def _spread(sample: Spread, largest: float = 0) -> Figure | None:
-    """Write a mean and its deviation, to the decimals that suit the largest mean of its column."""
+def _format_mean(sample: ScoreSample, largest_mean: float = 0) -> Figure | None:
+    """Format a mean and its standard deviation, with a star if it differs from the baseline's.
+
+    The number of decimals suits `largest_mean`, the largest in the same column.
+    """
     if sample.mean is None:
         return None
-    size = max(largest, abs(sample.mean))
-    digits = 3 if size < 1 else 2 if size < 10 else 1
-    text = f"{sample.mean:.{digits}f}"
-    if len(sample.shown) > 1:
-        text += f" ± {sample.deviation:.{max(digits, 2)}f}"
-    if _differs(sample):
+    magnitude = max(largest_mean, abs(sample.mean))
+    if magnitude < 1:
+        decimals = 3
+    elif magnitude < 10:
+        decimals = 2
+    else:
+        decimals = 1
+    text = f"{sample.mean:.{decimals}f}"
+    has_several_runs = len(sample.reported_values) > 1
+    if has_several_runs:
+        text += f" ± {sample.deviation:.{max(decimals, 2)}f}"
+    if sample.is_significant:
         return Figure(f"{text}*")
-    return Figure(text) if len(sample.shown) > 1 else figure_of(sample.mean, text)
+    return Figure(text) if has_several_runs else figure_of(sample.mean, text)
 
 
-def _differs(sample: Spread) -> bool:
-    return sample.corrected is not None and sample.corrected < LEVEL
+def _comparison_findings(comparison: Comparison, n_scores: int) -> Iterator[str]:
+    """Name the best and worst settings by the first `n_scores`, and any significant difference."""
+    for score in comparison.main_scores[:n_scores]:
+        yield from _ranking_finding(comparison, score)
+    yield from _significance_finding(comparison)
 
 
-def _tied_with(row: Row, rows: Sequence[Row], score: str) -> tuple[str, Figure | None]:
-    """The names of the rows that have one row's mean, and its figure."""
-    tied = [f'"{one}"' for one in rows if one.samples[score].mean == row.samples[score].mean]
-    own = row.samples[score]
-    return format_list(tied, 6, " and "), _spread(
-        Spread(own.shown if len(tied) == 1 else [own.mean or 0])
-    )
+def _ranking_finding(comparison: Comparison, score: str) -> Iterator[str]:
+    """Yield a sentence on the settings with the best and worst mean, if several have the score."""
+    rows = [row for row in comparison.rows if row.samples[score].reported_values]
+    if len(rows) < 2:
+        return
+    rows.sort(key=lambda row: row.samples[score].mean or 0)
+    lowest = _describe_mean(rows[0], rows, score)
+    highest = _describe_mean(rows[-1], rows, score)
+    title = comparison.heading(score)
+    better = comparison.definition(score).better
+    mean = rows[0].samples[score].mean
+    if mean is not None and mean == rows[-1].samples[score].mean:
+        yield f"Every setting has a mean {title} of {_format_mean(ScoreSample([mean]))}."
+    elif not better:
+        yield f"The highest mean {title} is that of {highest}, and the lowest that of {lowest}."
+    elif better == "lower":
+        yield f"The best mean {title} is that of {lowest}, and the worst that of {highest}."
+    else:
+        yield f"The best mean {title} is that of {highest}, and the worst that of {lowest}."
 
 
-def _differences(comparison: Comparison, n_scores: int = 2) -> Iterator[str]:
-    tested = [score for score in comparison.scores if score.startswith("test/")]
-    for score in (tested or comparison.scores)[:n_scores]:
-        rows = [row for row in comparison.rows if row.samples[score].shown]
-        rows.sort(key=lambda row: row.samples[score].mean or 0)
-        if len(rows) > 1:
-            better = comparison.kind(score).better
-            last, first = (rows[-1], rows[0]) if better == "lower" else (rows[0], rows[-1])
-            ends, title = (
-                ("best", "worst") if better else ("highest", "lowest"),
-                comparison.heading(score),
-            )
-            (top, at_top), (bottom, at_bottom) = (
-                _tied_with(one, rows, score) for one in (first, last)
-            )
+def _describe_mean(row: Row, rows: Sequence[Row], score: str) -> str:
+    """Name a row and any that tie with it, and give their mean: `"a" and "b", at 70.0`."""
+    sample = row.samples[score]
+    names = [f'"{other}"' for other in rows if other.samples[score].mean == sample.mean]
+    # Tied rows share a mean, but not a standard deviation.
+    values = sample.reported_values if len(names) == 1 else [sample.mean or 0]
+    mean = _format_mean(ScoreSample(values))
+    return f"{format_list(names, _MAX_NAMED_SETTINGS, ' and ')}, at {mean}"
+
+
+def _significance_finding(comparison: Comparison) -> Iterator[str]:
+    """Yield a sentence on which scores differ significantly from the baseline, if any is tested."""
+    significant = []
+    least_p_values = []
+    for row in comparison.rows:
+        for score, sample in row.samples.items():
+            if not row.baseline or sample.p is None:
+                continue
+            baseline = row.baseline.samples[score]
+            least_p_values.append(least_p(len(sample.values), len(baseline.values)))
+            if sample.is_significant:
+                direction = "higher" if (sample.mean or 0) > (baseline.mean or 0) else "lower"
+                significant.append(f"{row} in {comparison.heading(score)} is {direction}")
+    if significant:
+        differences = format_list(significant, _MAX_NAMED_SETTINGS, "; ")
+        yield f"These differ significantly from the baseline: {differences}."
+    elif least_p_values:
+        finding = "No difference from the baseline is significant."
+        least_corrected_p = len(least_p_values) * min(least_p_values)
+        if least_corrected_p >= LEVEL:
+            finding += " With so few seeds, none could be."
+        yield finding
+
+
+def _agreement_findings(phrases: PhraseComparison) -> Iterator[str]:
+    """Yield sentences on each side's agreement on single phrases, and on their difference."""
+    for side in phrases.sides:
+        singles = side.agreement["singles"]
+        if singles["examples"]:
             yield (
-                f"Every setting has a mean {title} of {at_top}."
-                if top == bottom
-                else f"The {ends[0]} mean {title} is that of {top}, at {at_top}, and the {ends[1]} "
-                f"that of {bottom}, at {at_bottom}."
+                f'For "{side.name}", agreement on single phrases is {singles["mean"]:.0%}, '
+                f"where chance for {side.n_models} models is {singles['chance']:.0%}."
             )
-    tests = [
-        (f"{row} in {comparison.heading(score)}", sample, row.baseline.samples[score])
-        for row in comparison.rows
-        for score, sample in row.samples.items()
-        if row.baseline and sample.p is not None
-    ]
-    differing = [
-        f"{name} is {'higher' if (sample.mean or 0) > (other.mean or 0) else 'lower'}"
-        for name, sample, other in tests
-        if _differs(sample)
-    ]
-    if differing:
-        yield f"These differ significantly from the baseline: {format_list(differing, 6, '; ')}."
-    elif tests:
-        least = len(tests) * min(least_p(len(a.values), len(b.values)) for _, a, b in tests)
-        power = " With so few seeds, none could be." if least >= LEVEL else ""
-        yield f"No difference from the baseline is significant.{power}"
+    lead, p = phrases.tests["singles"]
+    if isnan(p):
+        return
+    if p >= LEVEL:
+        verdict = "don't agree significantly more"
+    elif lead > 0:
+        verdict = "agree more"
+    else:
+        verdict = "agree less"
+    first, second = phrases.sides
+    yield f'On single phrases, "{first.name}" {verdict} than "{second.name}" ({p_text(p)}).'
 
 
-def _phrase_tables(found: PhraseComparison) -> Iterator[Table]:
-    rows: list[list[Cell]] = [
-        [
-            side.name,
-            group,
-            *(figure(scaled(one[key])) for key in ("mean", "deviation", "chance")),
-            one["examples"],
-            one["left out"],
-        ]
-        for side in found.sides
-        for group, one in side.agreement.items()
-    ]
+def _agreement_table(phrases: PhraseComparison) -> Table:
+    """Tabulate how far each side's models agree on single phrases, pairs and trios."""
+    rows: list[list[Cell]] = []
+    for side in phrases.sides:
+        for group, agreement in side.agreement.items():
+            shares = [figure(scaled(agreement[key])) for key in ("mean", "deviation", "chance")]
+            rows.append([side.name, group, *shares, agreement["examples"], agreement["left out"]])
     title = (
-        f"Agreement on phrases, in %, on the {found.contested:,} contested of {found.examples:,} "
-        "validation examples"
+        f"Agreement on phrases, in %, on the {phrases.n_contested:,} contested of "
+        f"{phrases.n_examples:,} validation examples"
     )
-    title += "" if found.switches is None else f" ({found.switches:,} are switches)"
+    if phrases.n_switches is not None:
+        title += f" ({phrases.n_switches:,} are switches)"
     columns = ["models", "groups", "agreement", "deviation", "chance", "examples", "left out"]
-    yield Table("agreement", title, columns, rows, names=2)
+    return Table("agreement", title, columns, rows, names=2)
 
-    rows = [[group, scaled(lead), p_value(p)] for group, (lead, p) in found.tests.items()]
-    title = f'How much more the models of "{found.sides[0].name}" agree than the others, in points'
+
+def _agreement_test_table(phrases: PhraseComparison) -> Table:
+    """Tabulate the difference in agreement between the two sides, with its p-value."""
+    rows = [(group, scaled(lead), p_value(p)) for group, (lead, p) in phrases.tests.items()]
+    name = phrases.sides[0].name
+    title = f'How much more the models of "{name}" agree than the others, in points'
     note = (
         "The test is on a sample of all the validation examples, and not only the contested ones. "
         "There is none where a side has no agreement to show."
     )
-    yield Table("agreement-test", title, ["groups", "lead", "p"], rows, notes=[note])
+    return Table("agreement-test", title, ["groups", "lead", "p"], rows, notes=[note])
 
+
+def _influence_table(phrases: PhraseComparison) -> Table:
+    """Tabulate the language of the influential phrases, and their distance from the boundary."""
     languages = ("same", "other", "mixed", "unclear")
-    rows = [
-        [
-            side.name,
-            label,
-            one["phrases"],
-            *(figure(scaled(one[key])) for key in languages),
-            figure(one["distance"]),
-        ]
-        for side in found.sides
-        for label, one in side.profiles.items()
-    ]
+    rows: list[list[Cell]] = []
+    for side in phrases.sides:
+        for label, influences in side.influences.items():
+            shares = [figure(scaled(influences[language])) for language in languages]
+            distance = figure(influences["distance"])
+            rows.append([side.name, label, influences["phrases"], *shares, distance])
     title = "Influential phrases: % in the language in use, and median words to the boundary"
-    if rows:
-        columns = ["models", "truth", "phrases", *languages, "distance"]
-        yield Table("influences", title, columns, rows, 2)
+    columns = ["models", "truth", "phrases", *languages, "distance"]
+    return Table("influences", title, columns, rows, names=2)
 
-    rows = [
-        [side.name, name, *(figure(scaled(share)) for share in shares)]
-        for side in found.sides
-        for name, shares in side.attributes.items()
-    ]
-    if rows:
-        title = "Speaker attributes: % of prompts where each matters most, and flips the prediction"
-        yield Table("attribute-ranks", title, ["models", "attribute", "top", "flips"], rows, 2)
+
+def _attribute_rank_table(phrases: PhraseComparison) -> Table:
+    """Tabulate how often each speaker attribute matters most, and flips the prediction."""
+    rows: list[list[Cell]] = []
+    for side in phrases.sides:
+        for attribute, (top, flips) in side.attribute_ranks.items():
+            rows.append([side.name, attribute, figure(scaled(top)), figure(scaled(flips))])
+    title = "Speaker attributes: % of prompts where each matters most, and flips the prediction"
+    return Table("attribute-ranks", title, ["models", "attribute", "top", "flips"], rows, names=2)

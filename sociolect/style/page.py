@@ -1,89 +1,86 @@
-"""The pages of a style kit, and of a neural classifier's run."""
+"""Build the report pages of a style kit, and of a neural style classifier's run."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sociolect.corpora.tables import read_output_table
 from sociolect.results.charts import MOST_STYLES, Bar, Chart, bars, heat_map
 from sociolect.results.evidence import NO_INTERVAL, About, corpus_title, people_and_conversations
 from sociolect.results.methods import STYLE_PAPER, software
 from sociolect.results.page import Block, Choice, Page, Personal, Searchable, Settings, data_table
-from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table
-from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.style.kit import StyleKit
 from sociolect.style.report import (
     CONFUSION_AXES,
+    NO_SIGNIFICANT_WORD,
+    StylePrediction,
+    baseline_accuracies,
+    classifier_summary,
     confusion_table,
     contrast_finding,
     contrast_table,
     contrast_words,
     f1_table,
+    has_no_significant_word,
     kit_summary,
-    no_word_stands_out,
     pivot_free_table,
     pivots_table,
-    scheme_name,
-    standing_out,
+    read_style_predictions,
+    significant_words,
     word_findings,
 )
 from sociolect.style.schemes import STYLE_DESCRIPTIONS
 from sociolect.style.settings import CLASSIFIER_TITLES
 
-_PIVOTS = 2000  # of a scheme
-_WITHIN = (
+_MAX_WORD_ROWS = 2000  # in a table of pivots or of contrast words
+_WITHIN_SPEAKERS_NOTE = (
     "“More to” compares each speaker with herself. The rates pool all speakers, so those who say "
     "most count most, and they can point the other way."
 )
-_LABELS = (
-    STYLE_DESCRIPTIONS
-    | CLASSIFIER_TITLES
-    | {"f1": "macro F1", "control": "held fixed"}
-    | {"p check": "p, one speaker each", "count": "documents", "others": "rate in the others"}
+_CONTRAST_METHODS = (
+    "The listener contrast correlates each word's use with the listener's value, with the speaker "
+    "and any controls held fixed, and tests that by permuting the values among whole listeners."
 )
+_DISPLAY_NAMES = {
+    **STYLE_DESCRIPTIONS,
+    **CLASSIFIER_TITLES,
+    "f1": "macro F1",
+    "control": "held fixed",
+    "p check": "p, one speaker each",
+    "count": "documents",
+    "others": "rate in the others",
+}
 
 
 def kit_page(kit: StyleKit) -> Page:
-    """The page of a kit's scores, and each scheme's confusions, lengths and pivots."""
+    """Build the page of a style kit: the listener contrast, the scores, and each scheme."""
     data = kit.settings["data"]
-    about = About(**kit.results.about or {"corpus": corpus_title(data["corpus"])})
-    scores = "; and ".join(_best_score(kit, scheme) for scheme in kit.results.f1)
-    findings = [
-        " ".join([contrast_finding(kit), *word_findings(kit), *no_word_stands_out(kit)]),
-        f"At naming the style, the best classifier has a macro F1 of {scores}.",
-    ]
-    # The finest scheme that can be drawn comes first.
-    sizes = {name: len(own) for name, own in kit.schemes.items()}
-    finest = sorted(sizes, key=lambda name: (sizes[name] > MOST_STYLES, -sizes[name]))
+    about = About(**kit.results.about) if kit.results.about else About(corpus_title(data["corpus"]))
+    contrast_sentences = [contrast_finding(kit), *word_findings(kit)]
+    if has_no_significant_word(kit):
+        contrast_sentences.append(NO_SIGNIFICANT_WORD)
+    best_scores = "; and ".join(_describe_best_score(kit, scheme) for scheme in kit.results.f1)
+    score_sentence = f"At naming the style, the best classifier has a macro F1 of {best_scores}."
+
+    methods = [f"Classifiers read documents of {data['pool']} replies in one style."]
+    if kit.results.contrast:
+        methods.append(_CONTRAST_METHODS)
+    methods.append(software({"sociolect": kit.made_with}, STYLE_PAPER))
+
     config = kit.folder / "config.yaml"
     settings = Settings.read(config) if config.exists() else Settings(config.name, kit.settings)
-    sections: dict[str, list[Block]] = {
-        "Does the listener matter?": list(_listener(kit)),
-        "Scores": [_plain(f1_table(kit)), NO_INTERVAL],
-        "The styles": [
-            "These describe groups in one corpus, topics included. They say nothing of any person.",
-            Choice("Scheme", {scheme: _scheme(kit, scheme) for scheme in finest}),
-        ],
-        "Data and settings": [*data_table(about), settings],
-    }
-    title = f"How replies differ by {data['attribute']} in {about.corpus}"
-    tested = (
-        "The listener contrast correlates each word's use with the listener's value, with the "
-        "speaker and any controls held fixed, and tests that by permuting the values among whole "
-        "listeners. "
-    ) * bool(kit.results.contrast)
-    methods = (
-        f"Classifiers read documents of {data['pool']} replies in one style. {tested}"
-        f"{software({'sociolect': kit.made_with}, STYLE_PAPER)}"
-    )
     return Page(
-        title=title,
+        title=f"How replies differ by {data['attribute']} in {about.corpus}",
         about=about,
-        findings=findings,
-        sections=sections,
+        findings=[" ".join(contrast_sentences), score_sentence],
+        sections={
+            "Does the listener matter?": _contrast_section(kit),
+            "Scores": [_with_display_names(f1_table(kit)), NO_INTERVAL],
+            "The styles": _styles_section(kit),
+            "Data and settings": [*data_table(about), settings],
+        },
         warnings=kit.warnings,
-        methods=methods,
+        methods=" ".join(methods),
         personal=word_findings(kit),
         summary=kit_summary(kit),
         chart=_contrast_chart(kit) or _f1_chart(kit),
@@ -91,6 +88,7 @@ def kit_page(kit: StyleKit) -> Page:
 
 
 def _contrast_chart(kit: StyleKit) -> Chart | None:
+    """Draw the listener contrast's ratio to chance for each group of speakers that was tested."""
     attribute = kit.settings["data"]["attribute"]
     values = [
         Bar(f"{attribute}: {value}", "", contrast["ratio"], mark=1)
@@ -105,6 +103,7 @@ def _contrast_chart(kit: StyleKit) -> Chart | None:
 
 
 def _f1_chart(kit: StyleKit) -> Chart:
+    """Draw the macro F1 of each scheme's best classifier, beside chance."""
     values = [
         Bar(scheme, "", max(scores.values()), mark=1 / len(kit.schemes[scheme]))
         for scheme, scores in kit.results.f1.items()
@@ -113,96 +112,126 @@ def _f1_chart(kit: StyleKit) -> Chart:
     return chart.with_key("A diamond is chance.")
 
 
-def _plain(table: Table) -> Table:
-    return table.relabelled(_LABELS, "classifier", "style", "true", "removed")
+def _with_display_names(table: Table) -> Table:
+    """Replace the codes of styles and classifiers in a table with words."""
+    return table.relabelled(_DISPLAY_NAMES, "classifier", "style", "true", "removed")
 
 
-def _best_score(kit: StyleKit, scheme: str) -> str:
-    about = scheme_name(kit, scheme)
-    if behind := kit.results.support.get(scheme):
-        about += f"; {people_and_conversations(behind)}"
-    best, chance = max(kit.metrics["f1"][scheme].values()), 1 / len(kit.schemes[scheme])
-    return f"{best:.2f}, where chance is {chance:.2f} ({about})"
+def _describe_best_score(kit: StyleKit, scheme: str) -> str:
+    """Give a scheme's best macro F1 beside chance, with the styles and people that it rests on."""
+    n_styles = len(kit.schemes[scheme])
+    n_lost = len(kit.results.lost_styles.get(scheme, ()))
+    details = scheme
+    if n_lost:
+        details += f", but only {n_styles} of its {n_styles + n_lost} styles"
+    support = kit.results.support.get(scheme)
+    if support:
+        details += f"; {people_and_conversations(support)}"
+    best = max(kit.metrics["f1"][scheme].values())
+    return f"{best:.2f}, where chance is {1 / n_styles:.2f} ({details})"
 
 
-def _listener(kit: StyleKit) -> Iterator[Block]:
-    if kit.results.contrast:
-        yield _plain(contrast_table(kit))
-        if (words := contrast_words(kit, _PIVOTS // len(kit.results.contrast))).rows:
-            yield Personal([Searchable(words, ["word"]), _WITHIN])
-        if no_word_stands_out(kit):
-            yield "Any words that are listed could be there by chance."
-        if standing := standing_out(kit):
-            hint = (
-                f"People may vary a word such as “{standing[0]}” by who their listener is, or by "
-                "how she talks. The command sociolect variable tells those apart."
-            )
-            yield Personal([hint])
+def _contrast_section(kit: StyleKit) -> list[Block]:
+    """Return the listener contrast's tests and words, if it was run."""
+    if not kit.results.contrast:
+        return []
+    blocks: list[Block] = [_with_display_names(contrast_table(kit))]
+    words_table = contrast_words(kit, max_words=_MAX_WORD_ROWS // len(kit.results.contrast))
+    if words_table.rows:
+        blocks.append(Personal([Searchable(words_table, ["word"]), _WITHIN_SPEAKERS_NOTE]))
+    if has_no_significant_word(kit):
+        blocks.append("Any words that are listed could be there by chance.")
+    words = significant_words(kit)
+    if words:
+        hint = (
+            f"People may vary a word such as “{words[0]}” by who their listener is, or by how she "
+            "talks. The command sociolect variable tells those apart."
+        )
+        blocks.append(Personal([hint]))
+    return blocks
 
 
-def _scheme(kit: StyleKit, scheme: str) -> list[Block]:
-    own, lengths = kit.schemes[scheme], kit.results.length[scheme]
-    values = [
-        Bar(s.description, "", lengths[s.code]["mean"], mark=lengths[s.code]["median"]) for s in own
-    ]
-    confusions = {
-        CLASSIFIER_TITLES[name]: [
-            heat_map(_plain(confusion_table(kit, scheme, name)), CONFUSION_AXES)
-        ]
-        for name in kit.results.f1[scheme]
-    }
-    pivots = pivots_table(kit, scheme)
-    if len(pivots.rows) > _PIVOTS:
-        pivots = pivots_table(kit, scheme, _PIVOTS // len(own))
-    none = "No word is a pivot. A lower pivots.min_count may find some."
+def _styles_section(kit: StyleKit) -> list[Block]:
+    """Return a menu of the schemes, starting from the finest one that is small enough to draw."""
+    sizes = {scheme: len(styles) for scheme, styles in kit.schemes.items()}
+    schemes = sorted(sizes, key=lambda scheme: (sizes[scheme] > MOST_STYLES, -sizes[scheme]))
     return [
-        Personal([Searchable(_plain(pivots), ["word", "example"])]) if pivots.rows else none,
-        heat_map(_plain(pivot_free_table(kit, scheme)), ("Style", "Pivots removed", "Recall")),
-        bars(f"lengths-{scheme}", "Reply lengths", ("Words in a reply", "Style"), values).with_key(
-            "A bar is the mean, and a diamond the median."
-        ),
+        "These describe groups in one corpus, topics included. They say nothing of any person.",
+        Choice("Scheme", {scheme: _scheme_blocks(kit, scheme) for scheme in schemes}),
+    ]
+
+
+def _scheme_blocks(kit: StyleKit, scheme: str) -> list[Block]:
+    """Return one scheme's pivots, recall without them, reply lengths and confusion matrices."""
+    pivot_free = _with_display_names(pivot_free_table(kit, scheme))
+    confusions = {}
+    for classifier in kit.results.f1[scheme]:
+        table = _with_display_names(confusion_table(kit, scheme, classifier))
+        confusions[CLASSIFIER_TITLES[classifier]] = [heat_map(table, CONFUSION_AXES)]
+    return [
+        _pivots_block(kit, scheme),
+        heat_map(pivot_free, ("Style", "Pivots removed", "Recall")),
+        _length_chart(kit, scheme),
         Choice("Confusions of", confusions),
     ]
 
 
+def _pivots_block(kit: StyleKit, scheme: str) -> Block:
+    """Return a searchable table of a scheme's pivot words, or a hint if it has none."""
+    table = pivots_table(kit, scheme)
+    if len(table.rows) > _MAX_WORD_ROWS:
+        table = pivots_table(kit, scheme, max_pivots=_MAX_WORD_ROWS // len(kit.schemes[scheme]))
+    if not table.rows:
+        return "No word is a pivot. A lower pivots.min_count may find some."
+    return Personal([Searchable(_with_display_names(table), ["word", "example"])])
+
+
+def _length_chart(kit: StyleKit, scheme: str) -> Chart:
+    """Draw the mean and median length of the replies in each style of a scheme."""
+    values = []
+    for style in kit.schemes[scheme]:
+        length = kit.results.length[scheme][style.code]
+        values.append(Bar(style.description, "", length["mean"], mark=length["median"]))
+    chart = bars(f"lengths-{scheme}", "Reply lengths", ("Words in a reply", "Style"), values)
+    return chart.with_key("A bar is the mean, and a diamond the median.")
+
+
 def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
-    """The page of a classifier's scores and confusions, from an evaluation's folder."""
-    guesses = [
-        (row["style"], row["predicted"]) for row in read_output_table(folder / PREDICTIONS_FILE)
-    ]
-    styles = sorted({style for guess in guesses for style in guess})
-    counts, sizes = Counter(guesses), Counter(style for style, _ in guesses)
-    rows: list[list[Cell]] = [
-        [true, *(counts[true, s] / sizes[true] for s in styles)] for true in sorted(sizes)
-    ]
-    title = "The share of each style's documents given to each style"
-    confusion = Table("confusion", title, ("true", *styles), rows).relabelled(
-        STYLE_DESCRIPTIONS, "true"
-    )
-    guessing, commonest = 1 / len(styles), max(sizes.values()) / len(guesses)
+    """Build the page of a style classifier's scores and confusions, from an evaluation's folder."""
+    predictions = read_style_predictions(folder)
+    guessing, commonest = baseline_accuracies(predictions)
     finding = (
-        f"On {len(guesses):,} documents of pooled replies, the classifier names "
-        f"the style with macro F1 {scores['f1']:.2f}, and gets "
-        f"{scores['accuracy']:.0%} right. The baseline of guessing gets {guessing:.0%}. "
-        f"Always naming the commonest style gets {commonest:.0%}."
+        f"On {len(predictions):,} documents of pooled replies, the classifier names the style with "
+        f"macro F1 {scores['f1']:.2f}, and gets {scores['accuracy']:.0%} right. The baseline of "
+        f"guessing gets {guessing:.0%}. Always naming the commonest style gets {commonest:.0%}."
     )
-    chart = heat_map(confusion, CONFUSION_AXES)
     accuracies = [
         ("the classifier", scores["accuracy"]),
         ("baseline: guessing", guessing),
         ("baseline: the commonest style", commonest),
     ]
-    table = Table("accuracy", "The share of documents told right", ("by", "accuracy"), accuracies)
-    lines = [
-        f"The classifier names the style of {scores['accuracy']:.0%} of the documents.",
-        f"Guessing gets {guessing:.0%}, and always naming the commonest style {commonest:.0%}.",
-    ]
-    shares = [Bar(name, "", 100 * accuracy) for name, accuracy in accuracies]
+    title = "The share of documents classified correctly"
+    table = Table("accuracy", title, ("by", "accuracy"), accuracies)
+    values = [Bar(name, "", 100 * accuracy) for name, accuracy in accuracies]
     return Page(
         title="Telling styles apart",
         about=about,
         findings=[finding],
-        sections={"Scores": [table, chart]},
-        summary=Summary("Can a classifier tell the styles apart?", lines),
-        chart=bars("accuracy", "The classifier and its baselines", ("Accuracy, %", ""), shares),
+        sections={"Scores": [table, _confusion_heat_map(predictions)]},
+        summary=classifier_summary(folder, scores),
+        chart=bars("accuracy", "The classifier and its baselines", ("Accuracy, %", ""), values),
     )
+
+
+def _confusion_heat_map(predictions: Sequence[StylePrediction]) -> Block:
+    """Draw a classifier's confusion matrix, as shares of each true style's documents."""
+    styles = sorted({style for prediction in predictions for style in prediction})
+    counts = Counter(predictions)
+    sizes = Counter(prediction.true for prediction in predictions)
+    rows: list[list[Cell]] = []
+    for true, size in sorted(sizes.items()):
+        shares = [counts[StylePrediction(true, predicted)] / size for predicted in styles]
+        rows.append([true, *shares])
+    title = "The share of each style's documents given to each style"
+    table = Table("confusion", title, ("true", *styles), rows)
+    return heat_map(table.relabelled(STYLE_DESCRIPTIONS, "true"), CONFUSION_AXES)

@@ -1,115 +1,114 @@
-"""A style kit's results as sentences and tables."""
+"""Put the results of a style kit, or of a style classifier's run, into sentences and tables."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from pandas import DataFrame
 from torch.utils.tensorboard import SummaryWriter
 
+from sociolect.corpora.tables import read_output_table
 from sociolect.corpora.words import strip_token
 from sociolect.errors import format_count, format_list
 from sociolect.results.summary import Summary
 from sociolect.results.tables import Cell, Table, as_html, p_value, written_p
 from sociolect.results.wording import capitalised
+from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.statistics import LEVEL
 from sociolect.statistics.ranks import holm
-from sociolect.style.contrasts import ListenerContrast
+from sociolect.style.contrasts import ContrastWord, ListenerContrast
 from sociolect.style.kit import StyleKit
 from sociolect.style.schemes import GENDER_NOUNS
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 CONFUSION_AXES = ("Predicted style", "True style", "Share of the true style's documents")
-_UNIT = "Scores and shares run from 0 to 1."
-_WIDEST = 6  # styles in a matrix that fits a terminal
-_SHOWN = 5  # pivots of a style
-_NAMED = 4  # values of the speaker that one sentence gives figures for
-_NAMED_WORDS = 3  # that a sentence names for one kind of listener
+NO_SIGNIFICANT_WORD = "No single word differs significantly."
+_UNIT_NOTE = "Scores and shares run from 0 to 1."
+_MAX_NOTEBOOK_STYLES = 6  # in a matrix
+_MAX_NOTEBOOK_WORDS = 5  # of a style, or of a group of speakers
+# The most that one sentence names.
+_MAX_SPEAKER_GROUPS = 4
+_MAX_LISTENER_GROUPS = 2
+_MAX_WORDS_PER_LISTENER_GROUP = 3
+_MAX_WORD_SENTENCES = 2  # in the summary
 
 
 def save_tables(kit: StyleKit) -> None:
-    """Write every table into the kit, as CSV and for TensorBoard."""
-    with SummaryWriter(str(kit.folder)) as board:
-        for table in all_tables(kit):
+    """Write every table into the kit, as files and for TensorBoard."""
+    with SummaryWriter(str(kit.folder)) as writer:
+        for table in _all_tables(kit):
             table.save(kit.folder / "tables")
-            board.add_text(table.name, table.as_code_block())
+            writer.add_text(table.name, table.as_code_block())
         for scheme, scores in kit.results.f1.items():
             for classifier, score in scores.items():
-                board.add_scalar(f"f1/{scheme}/{classifier}", score)
+                writer.add_scalar(f"f1/{scheme}/{classifier}", score)
 
 
-def all_tables(kit: StyleKit) -> Iterator[Table]:
-    """Every table of a kit's results."""
+def _all_tables(kit: StyleKit) -> Iterator[Table]:
+    """Yield every table of a kit's results."""
     yield f1_table(kit)
-    yield lengths_table(kit, *kit.schemes)
+    yield _lengths_table(kit, list(kit.schemes))
     for scheme, scores in kit.results.f1.items():
-        yield from (confusion_table(kit, scheme, classifier) for classifier in scores)
+        for classifier in scores:
+            yield confusion_table(kit, scheme, classifier)
         yield pivots_table(kit, scheme)
         yield pivot_free_table(kit, scheme)
     if kit.results.contrast:
-        yield from (contrast_table(kit), contrast_words(kit))
+        yield contrast_table(kit)
+        yield contrast_words(kit)
 
 
-def main_tables(kit: StyleKit) -> Iterator[Table]:
-    """The tables for a terminal: the headline results, and then the finest scheme that fits it."""
+def _notebook_tables(kit: StyleKit) -> Iterator[Table]:
+    """Yield the main results, and then the details of the finest scheme that fits a screen."""
     if kit.results.contrast:
         yield contrast_table(kit)
-        words = contrast_words(kit, _SHOWN)
-        q = words.columns.index("q")
-        if clear := [row for row in words.rows if float(row[q] or 0) < LEVEL]:
-            yield replace(words, rows=clear)
+        words = contrast_words(kit, _MAX_NOTEBOOK_WORDS)
+        q_index = words.columns.index("q")
+        significant_rows = [row for row in words.rows if float(row[q_index] or 0) < LEVEL]
+        if significant_rows:
+            yield replace(words, rows=significant_rows)
     yield f1_table(kit)
-    narrow = [name for name, styles in kit.schemes.items() if len(styles) <= _WIDEST]
-    scheme = narrow[-1] if narrow else next(iter(kit.schemes))
-    yield lengths_table(kit, scheme)
+
+    small_schemes = [
+        scheme for scheme, styles in kit.schemes.items() if len(styles) <= _MAX_NOTEBOOK_STYLES
+    ]
+    scheme = small_schemes[-1] if small_schemes else next(iter(kit.schemes))
+    yield _lengths_table(kit, [scheme])
     if any(kit.results.pivots[scheme].values()):
-        yield pivots_table(kit, scheme, _SHOWN)
-        if narrow:
+        yield pivots_table(kit, scheme, _MAX_NOTEBOOK_WORDS)
+        if small_schemes:
             yield pivot_free_table(kit, scheme)
-    if narrow:
-        yield confusion_table(
-            kit, scheme, "fasttext" if "fasttext" in kit.results.f1[scheme] else "bow"
-        )
+    if small_schemes:
+        classifier = "fasttext" if "fasttext" in kit.results.f1[scheme] else "bow"
+        yield confusion_table(kit, scheme, classifier)
 
 
 def f1_table(kit: StyleKit) -> Table:
-    """Each classifier's macro F1 in each scheme: the paper's Table 1."""
+    """Tabulate each classifier's macro F1 in each scheme, as in the listener paper's Table 1."""
     support = kit.results.support
-    behind = ("speakers", "conversations") if support else ()
-    rows: list[tuple[Cell, ...]] = [
-        (
-            scheme,
-            len(kit.schemes[scheme]),
-            name,
-            f1,
-            *kit.results.f1_interval[scheme][name],
-            *(support[scheme][key] for key in behind),
-            1 / len(kit.schemes[scheme]),
-        )
-        for scheme, scores in kit.results.f1.items()
-        for name, f1 in scores.items()
-    ]
-    title = (
-        f"Macro F1 on test documents of {kit.settings['data']['pool']} replies, and 95% interval"
-    )
+    support_columns = ("speakers", "conversations") if support else ()
+    rows: list[tuple[Cell, ...]] = []
+    for scheme, scores in kit.results.f1.items():
+        n_styles = len(kit.schemes[scheme])
+        counts = [support[scheme][column] for column in support_columns]
+        for classifier, f1 in scores.items():
+            low, high = kit.results.f1_interval[scheme][classifier]
+            rows.append((scheme, n_styles, classifier, f1, low, high, *counts, 1 / n_styles))
+    pool_size = kit.settings["data"]["pool"]
     return Table(
-        "f1",
-        title,
-        ("scheme", "styles", "classifier", "f1", "low", "high", *behind, "chance"),
-        rows,
+        name="f1",
+        title=f"Macro F1 on test documents of {pool_size} replies, and 95% interval",
+        columns=("scheme", "styles", "classifier", "f1", "low", "high", *support_columns, "chance"),
+        rows=rows,
         names=3,
-        notes=[_UNIT],
+        notes=[_UNIT_NOTE],
     )
 
 
-def scheme_name(kit: StyleKit, scheme: str) -> str:
-    """A scheme's name, which says so if it has lost styles."""
-    kept, lost = len(kit.schemes[scheme]), len(kit.results.lost_styles.get(scheme, ()))
-    return f"{scheme}, but only {kept} of its {kept + lost} styles" if lost else scheme
-
-
-def lengths_table(kit: StyleKit, *schemes: str) -> Table:
-    """How long each style's replies are."""
+def _lengths_table(kit: StyleKit, schemes: Sequence[str]) -> Table:
+    """Tabulate the length of the replies in each style of some schemes."""
     rows: list[tuple[Cell, ...]] = [
         (scheme, str(style), *kit.results.length[scheme][style.code].values())
         for scheme in schemes
@@ -120,113 +119,124 @@ def lengths_table(kit: StyleKit, *schemes: str) -> Table:
 
 
 def confusion_table(kit: StyleKit, scheme: str, classifier: str) -> Table:
-    """Which styles a classifier mistakes for which."""
-    styles, matrix = kit.schemes[scheme], kit.results.confusion[scheme][classifier]
-    rows = [
-        (str(style), *(count / sum(counts) if any(counts) else None for count in counts))
-        for style, counts in zip(styles, matrix, strict=True)
-    ]
+    """Tabulate a classifier's confusion matrix, as shares of each true style's documents."""
+    styles = kit.schemes[scheme]
+    rows: list[list[Cell]] = []
+    for style, counts in zip(styles, kit.results.confusion[scheme][classifier], strict=True):
+        total = sum(counts)
+        shares = [count / total if total else None for count in counts]
+        rows.append([str(style), *shares])
     title = f"{scheme}, {CLASSIFIER_TITLES[classifier]}: the style given to each style's documents"
-    return Table(
-        f"confusion-{scheme}-{classifier}",
-        title,
-        ("true", *(s.code for s in styles)),
-        rows,
-        notes=[_UNIT],
-    )
+    columns = ("true", *(style.code for style in styles))
+    return Table(f"confusion-{scheme}-{classifier}", title, columns, rows, notes=[_UNIT_NOTE])
 
 
-def pivots_table(kit: StyleKit, scheme: str, most: int | None = None) -> Table:
-    """Each style's pivots, or its `most` first. Words come before punctuation."""
-    found, use = kit.pivots(scheme), kit.results.pivot_use.get(scheme, {})
-    more = ("rate", "others", "speakers") if use else ()
+def _is_punctuation(token: str) -> bool:
+    return not strip_token(token)
+
+
+def pivots_table(kit: StyleKit, scheme: str, max_pivots: int | None = None) -> Table:
+    """Tabulate each style's pivots, or its first `max_pivots`, with words before punctuation."""
+    pivots = kit.pivots(scheme)
+    usage = kit.results.pivot_use.get(scheme, {})
+    usage_columns = ("rate", "others", "speakers") if usage else ()
     rows: list[tuple[Cell, ...]] = []
     for style in kit.schemes[scheme]:
-        ranked = sorted(
-            enumerate(found[style.code], 1), key=lambda own: not strip_token(own[1].word)
-        )
-        for rank, (word, count, example) in ranked[:most]:
-            rates = (use[style.code][word][key] for key in more)
-            rows.append((str(style), rank, word, count, example, *rates))
-    title = f"{scheme}: {'top ' if most else ''}pivot words, and how many documents rest on each"
-    if use:
+        ranks = {pivot: rank for rank, pivot in enumerate(pivots[style.code], start=1)}
+        words_first = sorted(ranks, key=lambda pivot: _is_punctuation(pivot.word))
+        for pivot in words_first[:max_pivots]:
+            cells = (str(style), ranks[pivot], pivot.word, pivot.documents, pivot.example)
+            usage_cells = [usage[style.code][pivot.word][column] for column in usage_columns]
+            rows.append((*cells, *usage_cells))
+    subject = "top pivot words" if max_pivots else "pivot words"
+    title = f"{scheme}: {subject}, and how many documents rest on each"
+    if usage:
         title += "; uses per thousand words in the style and in the others; speakers"
     return Table(
-        f"pivots-{scheme}",
-        title,
-        ("style", "rank", "word", "count", "example", *more),
-        rows,
+        name=f"pivots-{scheme}",
+        title=title,
+        columns=("style", "rank", "word", "count", "example", *usage_columns),
+        rows=rows,
         names=3,
         is_personal=True,  # each example is someone's reply
     )
 
 
 def pivot_free_table(kit: StyleKit, scheme: str) -> Table:
-    """Each style's recall once a style's pivots are removed: the paper's Table 3."""
-    results, styles = kit.results.pivot_free[scheme], kit.schemes[scheme]
-    names = {style.code: str(style) for each in kit.schemes.values() for style in each}
+    """Tabulate each style's recall without each style's pivots, as in the paper's Table 3."""
+    results = kit.results.pivot_free[scheme]
+    style_names = {style.code: str(style) for styles in kit.schemes.values() for style in styles}
     rows: list[tuple[Cell, ...]] = [("nothing", *results["recall"].values())]
-    rows += [(names[code], *recalls.values()) for code, recalls in results["without"].items()]
+    for code, recalls in results["without"].items():
+        rows.append((style_names[code], *recalls.values()))
     title = f"{scheme}, bag of words: each style's recall once a style's pivots are removed"
-    return Table(
-        f"pivot-free-{scheme}", title, ("removed", *(s.code for s in styles)), rows, notes=[_UNIT]
-    )
+    columns = ("removed", *(style.code for style in kit.schemes[scheme]))
+    return Table(f"pivot-free-{scheme}", title, columns, rows, notes=[_UNIT_NOTE])
 
 
-class _Verdicts(NamedTuple):
-    """The listener contrast of each group of speakers, with the groups sorted by its verdict.
+class _ContrastVerdicts(NamedTuple):
+    """The listener contrast's verdict on each group of speakers, such as "women".
 
     Attributes:
-        corrected: Each tested group's p, with Holm's correction.
+        tested: The result of each group for which the test has any power.
+        corrected_p: Each tested group's p-value, with Holm's correction.
+        significant: The tested groups whose replies differ significantly by listener.
+        not_significant: The other tested groups.
+        untestable: The groups for which the test has no power.
     """
 
     tested: dict[str, ListenerContrast]
-    corrected: dict[str, float]
+    corrected_p: dict[str, float]
     significant: list[str]
-    inconclusive: list[str]
-    powerless: list[str]
+    not_significant: list[str]
+    untestable: list[str]
 
 
-def _verdicts(kit: StyleKit) -> _Verdicts:
+def _contrast_verdicts(kit: StyleKit) -> _ContrastVerdicts:
+    """Sort the groups of speakers by whether their listener contrast is significant."""
     attribute = kit.settings["data"]["attribute"]
     contrasts = kit.results.contrast or {}
-    by_group = {_group(attribute, value): contrast for value, contrast in contrasts.items()}
+    by_group = {_group_name(attribute, value): contrast for value, contrast in contrasts.items()}
     tested = {group: contrast for group, contrast in by_group.items() if not contrast["no_power"]}
     p_values = holm([contrast["p"] or 1 for contrast in tested.values()])
-    corrected = dict(zip(tested, p_values, strict=True))
+    corrected_p = dict(zip(tested, p_values, strict=True))
     significant = [
         group
-        for group in tested
-        if corrected[group] <= LEVEL and not _rests_on_pairs(tested[group])
+        for group, contrast in tested.items()
+        if corrected_p[group] <= LEVEL and not _fails_one_speaker_check(contrast)
     ]
-    return _Verdicts(
+    return _ContrastVerdicts(
         tested=tested,
-        corrected=corrected,
+        corrected_p=corrected_p,
         significant=significant,
-        inconclusive=[group for group in tested if group not in significant],
-        powerless=[group for group in by_group if group not in tested],
+        not_significant=[group for group in tested if group not in significant],
+        untestable=[group for group in by_group if group not in tested],
     )
 
 
 def kit_summary(kit: StyleKit) -> Summary:
-    """Say in a few short lines whether the listener matters, and in which words."""
+    """Summarise whether the listener matters, in which words, and how distinct the styles are."""
     subject = f"the listener's {kit.settings['data']['attribute']}"
-    verdicts = _verdicts(kit)
+    verdicts = _contrast_verdicts(kit)
     groups_by_verdict = {
         f"Replies differ by {subject} among": verdicts.significant,
-        "The evidence falls short among": verdicts.inconclusive,
-        "This corpus can't tell among": verdicts.powerless,
+        "The evidence falls short among": verdicts.not_significant,
+        "This corpus can't tell among": verdicts.untestable,
     }
     lines = [
-        f"{verdict} {format_list(groups, _NAMED, ' and ')}."
+        f"{verdict} {format_list(groups, _MAX_SPEAKER_GROUPS, ' and ')}."
         for verdict, groups in groups_by_verdict.items()
         if groups
     ]
-    lines = lines or ["That was not tested."]
-    lines += [*word_findings(kit)[:2], *no_word_stands_out(kit)]
-    scheme = max(kit.results.f1, key=lambda name: len(kit.schemes[name]))
-    n_styles = len(kit.schemes[scheme])
-    best = max(kit.results.f1[scheme].values())
+    if not lines:
+        lines.append("That was not tested.")
+    lines += word_findings(kit)[:_MAX_WORD_SENTENCES]
+    if has_no_significant_word(kit):
+        lines.append(NO_SIGNIFICANT_WORD)
+
+    finest_scheme = max(kit.results.f1, key=lambda scheme: len(kit.schemes[scheme]))
+    n_styles = len(kit.schemes[finest_scheme])
+    best = max(kit.results.f1[finest_scheme].values())
     lines.append(
         f"A classifier tells {n_styles} styles apart with a macro F1 of {best:.2f}, where chance "
         f"is {1 / n_styles:.2f}."
@@ -235,110 +245,123 @@ def kit_summary(kit: StyleKit) -> Summary:
 
 
 def word_findings(kit: StyleKit) -> list[str]:
-    """Name the surest words that each group of speakers uses more with some listeners."""
+    """Name the words that each group of speakers uses significantly more with some listeners."""
     attribute = kit.settings["data"]["attribute"]
     sentences = []
     for value, contrast in (kit.results.contrast or {}).items():
-        by_listener: dict[str, list[str]] = {}
-        for word in sorted(
-            contrast["words"], key=lambda word: (not strip_token(word["word"]), word["q"])
-        ):
-            if word["q"] < LEVEL:
-                by_listener.setdefault(word["towards"], []).append(f"“{word['word']}”")
-        clauses = [
-            f"{', '.join(words[:_NAMED_WORDS])} more to {_group(attribute, listener, 'listeners')}"
-            for listener, words in by_listener.items()
-        ]
+        words = [word for word in contrast["words"] if word["q"] < LEVEL]
+        words.sort(key=lambda word: (_is_punctuation(word["word"]), word["q"]))
+        words_by_listener = defaultdict(list)
+        for word in words:
+            words_by_listener[word["towards"]].append(f"“{word['word']}”")
+        clauses = []
+        for listener, quoted_words in words_by_listener.items():
+            examples = ", ".join(quoted_words[:_MAX_WORDS_PER_LISTENER_GROUP])
+            clauses.append(f"{examples} more to {_group_name(attribute, listener, 'listeners')}")
         if clauses:
-            speakers = capitalised(_group(attribute, value))
-            sentences.append(f"{speakers} say {format_list(clauses, 2, '; ')}.")
+            speakers = capitalised(_group_name(attribute, value))
+            sentences.append(f"{speakers} say {format_list(clauses, _MAX_LISTENER_GROUPS, '; ')}.")
     return sentences
 
 
 def contrast_finding(kit: StyleKit) -> str:
-    """Say what the contrast shows for each value of the speaker, in sentences to quote."""
-    attribute, controls = kit.settings["data"]["attribute"], kit.settings["controls"]
+    """Say whether the listener matters to each group of speakers, with p-values, for quoting."""
+    subject = f"the listener's {kit.settings['data']['attribute']}"
     if not kit.results.contrast:
-        return f"Whether the listener's {attribute} matters was not tested."
-    tested, corrected, significant, inconclusive, powerless = _verdicts(kit)
+        return f"Whether {subject} matters was not tested."
+    controls = kit.settings["controls"]
+    verdicts = _contrast_verdicts(kit)
 
-    def among(names: list[str]) -> str:
-        return format_list(
-            (f"among {n} ({_figures(tested[n], controls, corrected[n])})" for n in names),
-            _NAMED,
-            " and ",
-        )
+    def list_with_evidence(groups: Sequence[str]) -> str:
+        clauses = []
+        for group in groups:
+            evidence = _format_evidence(
+                verdicts.tested[group], verdicts.corrected_p[group], has_controls=bool(controls)
+            )
+            clauses.append(f"among {group} ({evidence})")
+        text = format_list(clauses, _MAX_SPEAKER_GROUPS, " and ")
+        if controls:
+            text += f", with {format_list(controls)} held fixed"
+        return text
 
-    held = f", with {format_list(controls)} held fixed" if controls else ""
-    subject = f"the listener's {attribute}"
     sentences = []
-    if significant:
-        sentences.append(f"Replies differ by {subject} {among(significant)}{held}.")
-    if inconclusive:
-        groups = among(inconclusive)
-        sentences.append(f"The evidence that {subject} matters falls short {groups}{held}.")
-    if powerless:
+    if verdicts.significant:
+        sentences.append(f"Replies differ by {subject} {list_with_evidence(verdicts.significant)}.")
+    if verdicts.not_significant:
+        groups = list_with_evidence(verdicts.not_significant)
+        sentences.append(f"The evidence that {subject} matters falls short {groups}.")
+    if verdicts.untestable:
+        groups = format_list(verdicts.untestable, _MAX_SPEAKER_GROUPS, " or ")
+        sentences.append(f"This corpus can't tell whether {subject} matters among {groups}.")
+    between_speakers = [
+        group
+        for group, contrast in verdicts.tested.items()
+        if contrast["design"] == "between speakers"
+    ]
+    if between_speakers:
+        groups = format_list(between_speakers, _MAX_SPEAKER_GROUPS, " or ")
         sentences.append(
-            f"This corpus can't tell whether {subject} matters among "
-            f"{format_list(powerless, _NAMED, ' or ')}."
+            f"Few {groups} have more than one kind of listener, so their test is between speakers, "
+            "which is weaker evidence."
         )
-    between = [name for name, own in tested.items() if own["design"] == "between speakers"]
-    if between:
-        sentences.append(
-            f"Few {format_list(between, _NAMED, ' or ')} have more than one kind of listener, so "
-            "their test is between speakers, which is weaker evidence."
-        )
-    elif tested:
+    elif verdicts.tested:
         sentences.append("The test is within speakers, and permutes whole listeners.")
     return " ".join(sentences)
 
 
-def _group(attribute: str, value: str, people: str = "speakers") -> str:
+def _group_name(attribute: str, value: str, noun: str = "speakers") -> str:
+    """Name the people who have one value of an attribute: "women", or "speakers of age 20-39"."""
     if attribute == "gender" and value in GENDER_NOUNS:
-        return GENDER_NOUNS[value][1]
-    return f"{people} of {attribute} {value}"
+        _, plural = GENDER_NOUNS[value]
+        return plural
+    return f"{noun} of {attribute} {value}"
 
 
-def _rests_on_pairs(result: ListenerContrast) -> bool:
-    """Whether a small p goes once each conversation counts for one of its speakers only."""
-    return (result["p"] or 1) <= LEVEL < (result["p_one_direction"] or 1)
+def _fails_one_speaker_check(contrast: ListenerContrast) -> bool:
+    """Return whether a significant contrast is lost with only one speaker of each conversation."""
+    return (contrast["p"] or 1) <= LEVEL < (contrast["p_one_direction"] or 1)
 
 
-def _short_p(p: float | None) -> str:
-    """Write a permutation test's p as a table does, without zeros that it can't vouch for."""
+def _format_p(p: float | None) -> str:
+    """Format a permutation test's p-value without trailing zeros, which it can't vouch for."""
     return written_p(p or 1).rstrip("0").removesuffix(".")
 
 
-def _figures(result: ListenerContrast, controls: list[str], corrected: float) -> str:
-    p = f"p = {_short_p(result['p'])}"
-    if (result["p"] or 1) <= LEVEL < corrected:
-        p += f", but {_short_p(corrected)} with Holm's correction for the number of groups"
-    if controls and (result["p"] or 1) > LEVEL >= (result["p_uncontrolled"] or 1):
-        p += f", but {_short_p(result['p_uncontrolled'])} without the controls"
-    if _rests_on_pairs(result):
-        p += f", but {_short_p(result['p_one_direction'])} with one speaker of each conversation"
-    speakers = format_count(result["speakers"], "speaker")
-    listeners = format_count(result["listeners"], "listener")
-    return f"{p}; {speakers}, {listeners}"
+def _format_evidence(contrast: ListenerContrast, corrected_p: float, has_controls: bool) -> str:
+    """Format a contrast's p-value, any other p-value that disagrees, and its sample sizes."""
+    p = contrast["p"] or 1
+    text = f"p = {_format_p(p)}"
+    if p <= LEVEL < corrected_p:
+        text += f", but {_format_p(corrected_p)} with Holm's correction for the number of groups"
+    uncontrolled_p = contrast["p_uncontrolled"] or 1
+    if has_controls and uncontrolled_p <= LEVEL < p:
+        text += f", but {_format_p(uncontrolled_p)} without the controls"
+    if _fails_one_speaker_check(contrast):
+        one_speaker_p = _format_p(contrast["p_one_direction"])
+        text += f", but {one_speaker_p} with one speaker of each conversation"
+    speakers = format_count(contrast["speakers"], "speaker")
+    listeners = format_count(contrast["listeners"], "listener")
+    return f"{text}; {speakers}, {listeners}"
 
 
 def contrast_table(kit: StyleKit) -> Table:
-    """A row for each value of the speaker: without the controls, with them, and the check."""
+    """Tabulate the listener contrast of each group of speakers, without and with the controls."""
     controls = format_list(kit.settings["controls"])
     rows: list[tuple[Cell, ...]] = []
-    for value, own in kit.results.contrast.items():
-        people = own["speakers"], own["listeners"], own["conversations"]
+    for value, contrast in kit.results.contrast.items():
+        sizes = (contrast["speakers"], contrast["listeners"], contrast["conversations"])
         if controls:
-            plain = own["ratio_uncontrolled"], p_value(own["p_uncontrolled"])
-            rows.append((value, "none", *people, *plain, None))
-        tests = p_value(own["p"]), p_value(own["p_one_direction"])
-        rows.append((value, controls or "none", *people, own["ratio"], *tests))
+            p = p_value(contrast["p_uncontrolled"])
+            rows.append((value, "none", *sizes, contrast["ratio_uncontrolled"], p, None))
+        p = p_value(contrast["p"])
+        one_speaker_p = p_value(contrast["p_one_direction"])
+        rows.append((value, controls or "none", *sizes, contrast["ratio"], p, one_speaker_p))
     title = (
-        f"The listener contrast: how closely words go with the listener's "
+        "The listener contrast: how closely words go with the listener's "
         f"{kit.settings['data']['attribute']}, as a ratio to chance"
     )
-    people_columns = ("speakers", "listeners", "conversations")
-    columns = ("speaker", "control", *people_columns, "ratio", "p", "p check")
+    size_columns = ("speakers", "listeners", "conversations")
+    columns = ("speaker", "control", *size_columns, "ratio", "p", "p check")
     note = (
         "A ratio of 1 is what comes of assigning the values at random among the listeners. The "
         "last column repeats the test with one speaker of each conversation, since two speakers "
@@ -347,46 +370,41 @@ def contrast_table(kit: StyleKit) -> Table:
     return Table("contrast", title, columns, rows, names=2, notes=[note])
 
 
-def contrast_words(kit: StyleKit, most: int | None = None) -> Table:
-    """For each value of the speaker, its words, or the `most` that go most with one listener."""
-    rows = [
-        (
-            value,
-            word["word"],
-            word["towards"],
-            word["rates"][word["towards"]],
-            word["others"],
-            word["z"],
-            p_value(word["q"]),
-            "yes" if word["rates"][word["towards"]] > word["others"] else "no",
-        )
-        for value, own in kit.results.contrast.items()
-        for word in own["words"][:most]
-    ]
+def contrast_words(kit: StyleKit, max_words: int | None = None) -> Table:
+    """Tabulate the words whose use depends most on the listener, for each group of speakers."""
+    rows: list[tuple[Cell, ...]] = []
+    for value, contrast in kit.results.contrast.items():
+        for word in contrast["words"][:max_words]:
+            rate = word["rates"][word["towards"]]
+            rates_agree = "yes" if rate > word["others"] else "no"
+            names = (value, word["word"], word["towards"])
+            rows.append((*names, rate, word["others"], word["z"], p_value(word["q"]), rates_agree))
     title = (
         "Uses per thousand words, to the listeners that a word goes with and to the others. "
         "“More to” is within speakers, so these pooled rates need not agree with it. "
-        f"Only a q under {LEVEL} singles a word out"
+        f"Only a q under {LEVEL} is significant"
     )
     columns = ("speaker", "word", "more to", "rate", "to others", "z", "q", "rates agree")
-    # A kit doesn't count the people who say each of these words.
+    # It is personal because a kit doesn't count the people who say each of these words.
     return Table("contrast-words", title, columns, rows, names=2, is_personal=True)
 
 
-def no_word_stands_out(kit: StyleKit) -> list[str]:
-    """Say so if the contrast was tested, and singles out no word."""
+def _significant_tokens(kit: StyleKit) -> list[ContrastWord]:
+    """Return the words and punctuation marks whose use differs significantly by listener."""
     contrasts = (kit.results.contrast or {}).values()
-    none = contrasts and all(word["q"] >= LEVEL for own in contrasts for word in own["words"])
-    return ["No single word stands out."] if none else []
+    return [word for contrast in contrasts for word in contrast["words"] if word["q"] < LEVEL]
 
 
-def standing_out(kit: StyleKit) -> list[str]:
-    """The words that the contrast singles out, from the surest."""
-    words = (word for own in (kit.results.contrast or {}).values() for word in own["words"])
-    found = sorted((word for word in words if word["q"] < LEVEL), key=lambda word: word["q"])
-    return list(
-        dict.fromkeys(word["word"] for word in found if strip_token(word["word"]) == word["word"])
-    )
+def has_no_significant_word(kit: StyleKit) -> bool:
+    """Return whether the listener contrast was run, and found no word to be significant."""
+    return bool(kit.results.contrast) and not _significant_tokens(kit)
+
+
+def significant_words(kit: StyleKit) -> list[str]:
+    """Return the words whose use differs significantly by listener, from the lowest q-value."""
+    tokens = sorted(_significant_tokens(kit), key=lambda token: token["q"])
+    texts = dict.fromkeys(token["word"] for token in tokens)
+    return [text for text in texts if strip_token(text) == text]
 
 
 class StyleAnalysis(StyleKit):
@@ -400,10 +418,41 @@ class StyleAnalysis(StyleKit):
     @property
     def tables(self) -> dict[str, DataFrame]:
         """Every table of the kit's `tables` folder, by its name, such as `f1` or `pivots-4-way`."""
-        return {table.name: table.to_pandas() for table in all_tables(self)}
+        return {table.name: table.to_pandas() for table in _all_tables(self)}
 
     def __repr__(self) -> str:
-        return f"<Style kit in {self.folder}. {' Warning: '.join([self.finding, *self.warnings])}>"
+        text = " Warning: ".join([self.finding, *self.warnings])
+        return f"<Style kit in {self.folder}. {text}>"
 
     def _repr_html_(self) -> str:
-        return as_html([self.finding, *main_tables(self)], self.warnings)
+        return as_html([self.finding, *_notebook_tables(self)], self.warnings)
+
+
+class StylePrediction(NamedTuple):
+    """The codes of a document's true style, and of the style that a classifier predicted."""
+
+    true: str
+    predicted: str
+
+
+def read_style_predictions(folder: Path) -> list[StylePrediction]:
+    """Read a style classifier's predictions from an evaluation's folder."""
+    rows = read_output_table(folder / PREDICTIONS_FILE)
+    return [StylePrediction(row["style"], row["predicted"]) for row in rows]
+
+
+def baseline_accuracies(predictions: Sequence[StylePrediction]) -> tuple[float, float]:
+    """Return the accuracy of guessing at random, and that of always naming the commonest style."""
+    styles = {style for prediction in predictions for style in prediction}
+    sizes = Counter(prediction.true for prediction in predictions)
+    return 1 / len(styles), max(sizes.values()) / len(predictions)
+
+
+def classifier_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
+    """Summarise a style classifier's accuracy in an evaluation, beside that of its baselines."""
+    guessing, commonest = baseline_accuracies(read_style_predictions(folder))
+    lines = [
+        f"The classifier names the style of {scores['accuracy']:.0%} of the documents.",
+        f"Guessing gets {guessing:.0%}, and always naming the commonest style {commonest:.0%}.",
+    ]
+    return Summary("Can a classifier tell the styles apart?", lines)

@@ -1,11 +1,11 @@
-"""The page of a run: what its kind of model adds, between its scores and its settings."""
+"""Build a run's report page: its task's sections, followed by every score and the settings."""
 
 import logging
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sociolect.codeswitch.explain.excerpts import read_excerpts
-from sociolect.codeswitch.page import EXPLAINED_TALK, explained_talk
+from sociolect.codeswitch.page import EXCERPTS_HEADING, explained_excerpts
 from sociolect.errors import SociolectError, format_list
 from sociolect.hardware import Hardware
 from sociolect.results.evidence import About
@@ -27,26 +27,25 @@ from sociolect.training.run import Run
 
 log = logging.getLogger(__name__)
 
-_WINDOW = "the window model, a neural network that reads the last few utterances"
-_MODELS = {
-    "TreePredictor": "trees on the history of the talk",
-    "StreamPredictor": "the stream model, a neural network that reads the talk word by word",
-    "WindowPredictor": _WINDOW,
-    "LabelPredictor": _WINDOW,
+_WINDOW_MODEL = "the window model, a neural network that reads the last few utterances"
+_MODEL_DESCRIPTIONS = {
+    "TreePredictor": "trees on the conversation's history",
+    "StreamPredictor": "the stream model, a neural network that reads a conversation word by word",
+    "WindowPredictor": _WINDOW_MODEL,
+    "LabelPredictor": _WINDOW_MODEL,
     "StyleGenerator": "the routed generator, a neural network that learns each style",
     "SteeredGenerator": "a pretrained language model, steered towards each style's words",
 }
-
-
-_LIGHT = 15e6  # weights in an encoder's layers; a larger one has time for one excerpt only
+# An encoder with this many weights outside its embeddings is slow, so it explains one excerpt.
+_LARGE_ENCODER_WEIGHTS = 15e6
 
 
 def run_page(folder: RunFolder, device: str) -> Page:
-    """The page of a run's latest test or else its latest validation, which is done if need be."""
+    """Build the page of a run's latest test or else validation. If it has neither, validate it."""
     run = Run(SavedModel(folder.best_checkpoint, folder), device)
     if not run.metrics:
-        why = "They were of earlier weights." if folder.stale_commands() else "Let its fit finish."
-        raise SociolectError(f"{run.folder} has no scores. {why}")
+        hint = "They were of earlier weights." if folder.stale_commands() else "Let its fit finish."
+        raise SociolectError(f"{run.folder} has no scores. {hint}")
     if not folder.folder_with_scores("test", "validate").latest_evaluation:
         log.info("This run has no predictions yet, so it is validated first.")
         try:
@@ -54,74 +53,81 @@ def run_page(folder: RunFolder, device: str) -> Page:
         except SociolectError as error:
             log.warning(f"The report has only the fit's scores: {error}")
 
-    scored = folder.folder_with_scores("test", "validate")
-    about, command = scored.about(), scored.latest_evaluation
-    files = [folder.config, folder.folder / "run.json"]
+    scores_folder = folder.folder_with_scores("test", "validate")
+    about = scores_folder.about()
+    command = scores_folder.latest_evaluation
+    settings_files = [folder.config, folder.folder / "run.json"]
     if command:
-        scored.check_predictions(command)
-        page = _task_page(run, scored.results_folder_for(command), about, scored.metrics()[command])
-        files.append(scored.results_folder_for(command) / f"{command}.yaml")
+        scores_folder.check_predictions(command)
+        results_folder = scores_folder.results_folder_for(command)
+        page = _task_page(run, results_folder, about, scores_folder.metrics()[command])
+        settings_files.append(results_folder / f"{command}.yaml")
     else:
-        only_fit = "It has not been evaluated, so there are only the scores of its fit."
-        page = _page_without_charts(about, only_fit)
-    settings = [Settings.read(file) for file in files if file.exists()]
-    scores = every_score(folder.task, folder.metrics() | scored.metrics())
-    last: dict[str, list[Block]] = {
-        "Every score": [Searchable(scores), *_kept_apart(folder)],
-        "Data and settings": [*data_table(about), *settings],
-    }
-    training = ""
+        reason = "It has not been evaluated, so there are only the scores of its fit."
+        page = _page_without_charts(about, reason)
+
+    settings = [Settings.read(file) for file in settings_files if file.exists()]
+    score_table = every_score(folder.task, folder.metrics() | scores_folder.metrics())
+    sections = dict(page.sections)
+    sections["Every score"] = [Searchable(score_table), *_notes_on_other_scores(folder)]
+    sections["Data and settings"] = [*data_table(about), *settings]
+
+    methods = [page.methods, run_software(folder)]
     if folder.config.exists():
-        name = run.saved.settings()["model"]["class_path"].rpartition(".")[2]
-        if name in _MODELS:
-            about = about._replace(text=f"{about.text} The model is {_MODELS[name]}.")
-        training = training_sentence(folder)
-    methods = " ".join(filter(None, [training, page.methods, run_software(folder)]))
+        methods.insert(0, training_sentence(folder))
+        class_name = run.saved.settings()["model"]["class_path"].rpartition(".")[2]
+        description = _MODEL_DESCRIPTIONS.get(class_name)
+        if description:
+            about = about._replace(text=f"{about.text} The model is {description}.")
     return page._replace(
         title=f"{page.title} in {about.corpus}",
         about=about,
-        sections={**page.sections, **last},
-        warnings=list(dict.fromkeys([*folder.warnings(), *scored.warnings()])),
-        methods=methods,
+        sections=sections,
+        warnings=list(dict.fromkeys([*folder.warnings(), *scores_folder.warnings()])),
+        methods=" ".join(text for text in methods if text),
     )
 
 
 def _page_without_charts(about: About, reason: str) -> Page:
-    return Page("A run", about, [reason], {}, summary=Summary("How did the run score?", [reason]))
+    """Build a page that says only why the run has no more to show than its scores."""
+    summary = Summary("How did the run score?", [reason])
+    return Page("A run", about, findings=[reason], sections={}, summary=summary)
 
 
-def _kept_apart(folder: RunFolder) -> Iterator[str]:
+def _notes_on_other_scores(folder: RunFolder) -> Iterator[str]:
+    """Yield a sentence for each evaluation that is stored separately, as its settings differed."""
     for other in folder.other_score_folders():
         for command in other.metrics():
             changes = format_list(other.changes(command))
             yield f"{other.folder.name} has {command} scores with another {changes}."
 
 
-def _task_page(run: Run, results: Path, about: About, scores: Mapping[str, float]) -> Page:
+def _task_page(run: Run, results_folder: Path, about: About, scores: Mapping[str, float]) -> Page:
+    """Build the part of the page that is particular to the run's task."""
     make_page = run.saved.task.make_page
-    if not (make_page and (results / PREDICTIONS_FILE).exists()):
+    if not (make_page and (results_folder / PREDICTIONS_FILE).exists()):
         return _page_without_charts(about, "It wrote no predictions, so there are only its scores.")
-    page: Page = make_page(results, about, scores)
-    if EXPLAINED_TALK not in page.sections:
+    page: Page = make_page(results_folder, about, scores)
+    if EXCERPTS_HEADING not in page.sections:
         return page
-    explained = Personal(list(_explained_talk(run, scores)))
-    return page._replace(sections={**page.sections, EXPLAINED_TALK: [explained]})
+    sections = dict(page.sections)
+    sections[EXCERPTS_HEADING] = [Personal(_excerpts_section(run, scores))]
+    return page._replace(sections=sections)
 
 
-def _explained_talk(run: Run, scores: Mapping[str, float]) -> Iterator[Block]:
+def _excerpts_section(run: Run, scores: Mapping[str, float]) -> list[Block]:
+    """Load a switch model and explain its run's excerpts, or say why that can't be done."""
     folder = RunFolder(run.folder)
     if not (folder.best_checkpoint.exists() and folder.excerpts.exists()):
-        yield "This needs the run's best.ckpt and excerpts.json."
-        return
+        return ["This needs the run's best.ckpt and excerpts.json."]
     excerpts = read_excerpts(folder.excerpts)
     model, data = run.switch_model()
     try:
         explainer = model.explainer(data)
     except SociolectError as error:  # a user's own model may have no explainer
-        yield f"None is shown: {without_folders(str(error))}"
-        return
+        return [f"None is shown: {without_folders(str(error))}"]
     encoder = getattr(model.network, "encoder", None)
-    if encoder and encoder.num_parameters(exclude_embeddings=True) >= _LIGHT:
+    if encoder and encoder.num_parameters(exclude_embeddings=True) >= _LARGE_ENCODER_WEIGHTS:
         excerpts = excerpts[:1]
-    faithful = scores.get("lil_correlation") or 0
-    yield from explained_talk(explainer, data.languages or (), excerpts, faithful)
+    lil_correlation = scores.get("lil_correlation") or 0
+    return explained_excerpts(explainer, data.languages or (), excerpts, lil_correlation)

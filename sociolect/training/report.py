@@ -1,4 +1,4 @@
-"""A run's scores as tables. Each task lays out its own."""
+"""Lay out a run's scores as tables, whatever its task."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,31 +7,36 @@ from sociolect.results.scores import find_score
 from sociolect.results.tables import Table
 from sociolect.runs.tasks import Task
 
-_AS_LOGGED = "Each is as the model logged it, so a share runs from 0 to 1."
+_UNIT_NOTE = "Each is as the model logged it, so a share runs from 0 to 1."
 
 
 def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[Table]:
-    """Lay out an evaluation's scores as its task does, and then any that are the user's own."""
-    tables = list(task.make_tables(scores, folder)) if scores and task.make_tables else []
-    laid_out = any(table.name == "scores" for table in tables)
-    rest = [
-        (key, score.stored(value))
-        for key, value in scores.items()
-        if not ((score := find_score(key, task.name)).definition and laid_out)
-    ]
-    if rest:
-        name, title = ("other-scores", "Other scores") if laid_out else ("scores", "Scores")
-        tables.append(Table(name, title, ("score", "value"), rest, notes=[_AS_LOGGED]))
+    """Return the task's tables of an evaluation, and a table of any scores that they leave out."""
+    tables = []
+    if scores and task.make_tables:
+        tables = list(task.make_tables(scores, folder))
+    has_score_table = any(table.name == "scores" for table in tables)
+    rows = []
+    for key, value in scores.items():
+        score = find_score(key, task.name)
+        is_user_score = not score.definition
+        if is_user_score or not has_score_table:
+            rows.append((key, score.stored(value)))
+    if rows:
+        name = "other-scores" if has_score_table else "scores"
+        title = "Other scores" if has_score_table else "Scores"
+        tables.append(Table(name, title, ("score", "value"), rows, notes=[_UNIT_NOTE]))
     return tables
 
 
 def every_score(task: Task, metrics: Mapping[str, Mapping[str, float | None]]) -> Table:
-    """A run's `metrics.json`, with a column for each command that gave scores."""
+    """Tabulate a run's `metrics.json`, with a row for each score and a column for each command."""
     metrics = {command: scores for command, scores in metrics.items() if scores}
     keys = dict.fromkeys(key for scores in metrics.values() for key in scores)
-    rows = [
-        (score.key, *(score.stored(own.get(score.key)) for own in metrics.values()), score.meaning)
-        for score in (find_score(key, task.name) for key in keys)
-    ]
+    rows = []
+    for key in keys:
+        score = find_score(key, task.name)
+        cells = [score.stored(scores.get(score.key)) for scores in metrics.values()]
+        rows.append((score.key, *cells, score.meaning))
     title = "The best validation during training (fit), and the latest of each other command"
     return Table("scores", title, ("score", *metrics, "what it is"), rows)
