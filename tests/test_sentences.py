@@ -1,22 +1,25 @@
 """A report's sentences say no more than its figures do."""
 
+import json
 import re
 import shutil
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import sociolect
 from sociolect.codeswitch.evaluation.breakdown import KindScores
-from sociolect.codeswitch.page import _baseline_verdicts
+from sociolect.codeswitch.report import _baseline_verdicts
 from sociolect.labels.report import label_findings, label_summary
-from sociolect.labels.results import Gap, LabelResults, Scored
+from sociolect.labels.results import Gap, LabelResults, PredictorScore
 from sociolect.prediction.agreement import read_explanations
+from sociolect.results.page import summary_in
 from sociolect.results.tables import written
 from sociolect.statistics.intervals import Estimate
-from sociolect.studies.comparison import Comparison, Row, Spread
-from sociolect.studies.report import StudyResults, _differences
+from sociolect.studies.comparison import Comparison, Row, ScoreSample
+from sociolect.studies.report import StudyResults, _comparison_findings
 from sociolect.studies.trials import open_study
 from sociolect.style.page import kit_page
 from sociolect.style.report import contrast_finding, contrast_words
@@ -31,14 +34,14 @@ def kit():
     return sociolect.StyleAnalysis(STORED / "kit")
 
 
-def test_a_kit_gives_chance_and_says_when_no_word_stands_out(kit):
+def test_a_kit_gives_chance_and_says_when_no_word_is_significant(kit):
     contrast, scores = kit_page(kit).findings
     assert re.findall(r"where chance is ([\d.]+)", scores) == ["0.50", "0.25"]
     assert "No single word" not in contrast
-    for own in kit.results.contrast.values():
-        for word in own["words"]:
+    for result in kit.results.contrast.values():
+        for word in result["words"]:
             word["q"] = 0.3
-    assert "No single word stands out." in kit_page(kit).findings[0]
+    assert "No single word differs significantly." in kit_page(kit).findings[0]
 
 
 def test_rates_that_point_the_other_way_are_marked(kit):
@@ -48,8 +51,8 @@ def test_rates_that_point_the_other_way_are_marked(kit):
 
 
 def test_a_p_that_falls_short_is_shown_with_its_correction(kit):
-    for own, p in zip(kit.results.contrast.values(), (0.03, 0.5), strict=True):
-        own["p"] = p
+    for result, p in zip(kit.results.contrast.values(), (0.03, 0.5), strict=True):
+        result["p"] = p
     assert re.search(r"falls short among women \(p = 0\.030?\b[^)]*0\.06", contrast_finding(kit))
 
 
@@ -67,23 +70,29 @@ def test_a_switch_run_is_set_beside_always_guessing_a_switch(tmp_path):
     assert f"Always guessing a switch has an F1 of {2 * share / (1 + share):.3f}" in page
 
 
-def said_of(**means):
+def study_findings(**means):
     """A study's findings, where validation ranks its settings the other way round."""
     table = []
     for name, mean in means.items():
         p = 0.01 if table else None
-        samples = {"validate/f1": Spread([100 - mean]), "test/f1": Spread([mean], p=p, corrected=p)}
+        samples = {
+            "validate/f1": ScoreSample([100 - mean]),
+            "test/f1": ScoreSample([mean], p=p, corrected=p),
+        }
         table.append(Row((name,), Counter(finished=1), samples, table[0] if table else None))
     scores = ["validate/f1", "test/f1"]
-    return " ".join(_differences(Comparison("s", "S", ["prompt"], scores, table, "switch")))
+    comparison = Comparison("s", "S", ["prompt"], scores, table, "switch")
+    return " ".join(_comparison_findings(comparison, n_scores=2))
 
 
 def test_a_study_names_its_winner_on_the_test_each_direction_and_any_tie():
-    said = said_of(a=50, b=70, c=30)
-    assert 'The best mean test F1 is that of "b", at 70.0, and the worst that of "c"' in said
-    assert "b in test F1 is higher; c in test F1 is lower" in said and "validation" not in said
-    assert 'is that of "b" and "c", at 70.0' in said_of(a=50, b=70, c=70)
-    assert "Every setting has a mean test F1 of 50.0." in said_of(a=50, b=50)
+    findings = study_findings(a=50, b=70, c=30)
+    assert 'The best mean test F1 is that of "b", at 70.0, and the worst that of "c"' in findings
+    assert (
+        "b in test F1 is higher; c in test F1 is lower" in findings and "validation" not in findings
+    )
+    assert 'is that of "b" and "c", at 70.0' in study_findings(a=50, b=70, c=70)
+    assert "Every setting has a mean test F1 of 50.0." in study_findings(a=50, b=50)
 
 
 def test_a_kits_verdict_names_its_words_but_not_to_outsiders(kit):
@@ -97,7 +106,7 @@ def label_results(gain, falls):
     """A model that has the higher accuracy, beside a baseline that has the higher macro F1."""
     figures = {"model": {"accuracy": 0.7, "f1": 0.3}, "linear": {"accuracy": 0.6, "f1": 0.4}}
     scores = [
-        Scored(predictor, score, value, value - 0.01, value + 0.01)
+        PredictorScore(predictor, score, value, value - 0.01, value + 0.01)
         for predictor, values in figures.items()
         for score, value in values.items()
     ]
@@ -115,11 +124,11 @@ def test_a_label_models_verdict_agrees_with_the_figures_beside_it():
     assert baseline.endswith("But that baseline has the higher macro F1 (0.400).")
     assert label_summary(results).lines[1:] == [
         baseline,
-        "It may rest on age, but the evidence falls short.",
+        "It may rest on “age”, but that is not significant.",
     ]
-    assert age.startswith("The evidence on age falls short") and "leaves out 0" in age
-    assert region.startswith("It is misled by region")
-    assert others == "It gains nothing significant from being told: gender."
+    assert age.startswith("“age” may matter") and "leaves out 0" in age
+    assert region.startswith("It is misled by “region”")
+    assert others == "It gains nothing significant from “gender”."
 
     unsure = label_results(Gap("linear", 0.1, 0.01, 0.19, p=0.06), [])
     assert "The interval leaves out 0, but" in list(label_findings(unsure, {}))[1]
@@ -152,3 +161,30 @@ def test_a_study_tests_no_agreement_that_it_cant_show(monkeypatch):
     tests = next(table for table in results.phrase_tables() if table.name == "agreement-test")
     assert {written(cell) for row in tests.rows for cell in row[1:]} == {"n/a"}
     assert "On single phrases" not in " ".join(results.findings())
+
+
+@pytest.mark.parametrize("name", ["window", "generator", "classifier"])
+def test_a_test_prints_the_summary_of_its_page_before_its_scores(release, cli, name):
+    printed = cli("test", "--config", name).out
+    summary = summary_in(sociolect.write_report(name).read_text("utf-8"))
+    assert f"{summary}\n" in printed.partition("─")[0]
+
+
+def test_a_study_prints_its_summary_and_only_its_main_table(release, cli):
+    printed = cli("study", "--config", "study.yaml", "--out=study").out
+    results = StudyResults(open_study(Path("study")))
+    assert f"{results.summary()}\n" in printed and results.main_table().title in printed
+    assert len(re.findall("─+", printed)) == 1 and "Tables: study/tables" in printed
+
+
+def test_the_demo_prints_one_screen_with_a_result_for_each_job_and_no_warning(demo):
+    folder, printed = demo
+    lines = printed.replace(str(folder), "runs/demo").splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 100
+    assert len(re.findall(r"^\d/6 .*\n    \S", printed, re.MULTILINE)) == 6
+    assert "warning" not in printed.lower()
+    mixing = json.loads((folder / "mixing/metrics.json").read_text("utf-8"))
+    assert f"{mixing['share_mixed']:.1%}" in printed and not mixing["warnings"]
+    labels = sociolect.open_run(folder / "labels/version_0").metrics["test"]
+    assert f"{labels['accuracy']:.0%}" in printed
+    assert labels["accuracy"] > labels["linear_accuracy"]

@@ -17,8 +17,9 @@ from sociolect.runs.folder import RunFolder
 from sociolect.runs.provenance import Provenance
 from sociolect.studies.comparison import comparisons
 from sociolect.studies.launch import worker_environments
+from sociolect.studies.report import StudyResults
 from sociolect.studies.settings import read_study
-from sociolect.studies.trials import list_trials
+from sociolect.studies.trials import list_trials, open_study
 from tests.browser import opened
 from tests.builders import rows
 from tests.models import PROGRAM, weights
@@ -147,6 +148,7 @@ def test_a_study_is_interrupted_resumed_compared_and_reported(cli, refused):
     printed = cli(*study).out
     assert "3 of them to do" in printed and "4 of 4 runs finished" in printed
     assert "With so few seeds, none could be" in printed
+    assert str(StudyResults(open_study(out)).summary()) in printed
     assert first.run.last_checkpoint.stat().st_mtime_ns == written
     assert [path.name for path in second.folder.glob("version_*")] == ["version_0"]
     cli("fit", "--config", *second.arguments, "--trainer.default_root_dir=unbroken")

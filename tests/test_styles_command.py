@@ -13,6 +13,7 @@ from sociolect import SociolectError
 from sociolect.commands import main
 from sociolect.packaged import locate
 from sociolect.style.kit import StyleKit
+from sociolect.style.page import kit_page
 from tests.builders import long, rows, table
 
 RECIPE = ["--config", "configs/style/sample.yaml"]
@@ -71,7 +72,9 @@ def test_lengths_and_split_are_the_corpuss(kit):
 
 def test_results_are_printed_saved_and_logged(built, kit):
     f1 = kit.metrics["f1"]["4-way"]["bow"]
-    assert f"{f1:.3f}" in built[1] and "fm (man to woman)" in built[1]
+    assert built[1].startswith(f"{kit_page(kit).summary}\n") and f"{f1:.3f}" in built[1]
+    assert str(built[0] / "tables") in built[1] and len(built[1].splitlines()) < 30
+    assert "fm (man to woman)" in {row["style"] for row in rows(kit.folder / "tables/lengths.csv")}
     assert f1 in [float(row["f1"]) for row in rows(kit.folder / "tables/f1.csv")]
     events = EventAccumulator(str(kit.folder)).Reload()
     assert events.Scalars("f1/4-way/bow")[0].value == pytest.approx(f1)
@@ -106,7 +109,7 @@ def test_a_corpuss_words_stay_text(cli, tmp_path):
     word = "=[/red]<b>\x1b"
     said = [r | {"text": r["text"].replace("honestly", word)} for r in rows("sample/replies.csv")]
     options = [f"--data.corpus={table(tmp_path, said)}", "--data.segmentation=given"]
-    printed = cli("styles", *RECIPE, *QUICK, *options, "--out=kit").out
+    printed = cli("styles", *RECIPE, *QUICK, *options, "--permutations=99", "--out=kit").out
     assert word[:-1] in printed and "\x1b" not in printed
     assert f"'{word}" in [row["word"] for row in rows(tmp_path / "kit/tables/pivots-4-way.csv")]
     assert StyleKit(tmp_path / "kit").pivots("4-way")["mf"][0].word == word
@@ -188,7 +191,7 @@ def test_the_personaldialog_recipe_reads_real_records(refused, cli, data, tmp_pa
     )
 
 
-def test_a_word_that_stands_out_comes_with_the_command_that_studies_it(built, cli):
+def test_a_word_that_is_significant_comes_with_the_command_that_studies_it(built, cli):
     (command,) = re.findall(r"sociolect (variable .*)", built[1])
     *_, word = options = shlex.split(command)
     assert word in PLANTED.values()

@@ -1,155 +1,147 @@
-"""`demo`: each job from end to end, on the bundled sample."""
+"""`demo`: run each job on the bundled sample, and print one screen of results."""
 
-import json
 import logging
 from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from textwrap import fill, indent
+from textwrap import fill
+from typing import NamedTuple
 
 import torch
 from threadpoolctl import threadpool_limits
 
-from sociolect.commands.generate import format_styled_replies
-from sociolect.errors import command_line, tensorboard_command
+from sociolect.commands.terminal import print_warnings
+from sociolect.errors import tensorboard_command
 from sociolect.inference.generator import Generator
 from sociolect.messages import suppress_logs_up_to
 from sociolect.mixing.describe import describe
 from sociolect.reports import write_report
-from sociolect.results.analysis import Analysis
-from sociolect.results.scores import find_score
-from sociolect.runs.folder import PHRASES_FILE
-from sociolect.style.report import StyleAnalysis
 from sociolect.training.fit import fit
-from sociolect.training.run import Run
 from sociolect.training.styles import analyse_styles
 from sociolect.variables.variable import variable
 
-_RECIPE = "configs/codeswitch/sample.yaml"
-_MODELS = {"baseline": None, "prompted": "list"}
-_NO_BARS = {"trainer.enable_progress_bar": False, "trainer.enable_model_summary": False}
-_POST, _STRENGTH = "I saw the keys", 3
-_SCORES = [find_score(key, "switch") for key in ("accuracy", "precision", "recall", "f1")]
+_LINE_WIDTH = 100
+_NO_PROGRESS_BARS = {"trainer.enable_progress_bar": False, "trainer.enable_model_summary": False}
+_LABEL_EPOCHS = 8  # fewer than in the recipe, and enough to beat the baselines
+_POST = "I saw the keys"
+_STYLE = "mf"  # woman to man
+_STRENGTH = 3  # exaggerates the style, so that its planted word is likely to appear
+
+
+class _JobResult(NamedTuple):
+    """One sentence on what a job found, the folder that it wrote, and any warnings."""
+
+    sentence: str
+    folder: Path
+    warnings: Sequence[str]
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Describe and predict mixing; study a variable; label acts; find and generate styles."""
+    """Run each job on the sample, print one result for each, and list the reports."""
     parser = ArgumentParser(f"sociolect {command}", description="Train and test on the sample.")
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR")
     out = parser.parse_args(options).out
 
-    with _tiny_jobs():
-        print("1/8 Describing the mixing in the made-up sample", flush=True)
-        mixing = describe("sample/chat", "sample/speakers.csv", out=out / "mixing")
-        runs, tested = {}, {}
-        for step, (name, prompt) in enumerate(_MODELS.items(), start=2):
-            print(f"{step}/8 Training and testing the {name} switch model", flush=True)
-            settings = {"data.prompt": prompt, "trainer.default_root_dir": out / name}
-            runs[name] = fit(_RECIPE, settings, _NO_BARS)
-            tested[name] = runs[name].test()
-        print("4/8 Studying “um” and “uh” in made-up talk", flush=True)
-        fillers = variable("sample/fillers.csv", variants=["um", "uh"], out=out / "variable")
-        print("5/8 Training and testing a model of made-up dialogue acts", flush=True)
-        given: dict[str, object] = {"trainer.default_root_dir": out / "labels"}
-        acts = fit("configs/labels/sample.yaml", given, _NO_BARS)
-        labelled_acts = acts.test()
-        print("6/8 Analysing the styles of made-up replies", flush=True)
-        kit = analyse_styles("configs/style/sample.yaml", {"out": out / "styles"})
-        print("7/8 Training and testing a generator", flush=True)
-        given = {"data.kit": kit, "trainer.default_root_dir": out / "generator"}
-        generator = fit("configs/generator/sample.yaml", given, _NO_BARS)
-        generator.test()
-        print("8/8 Writing the reports", flush=True)
-        folders = (
-            out / "mixing",
-            runs["prompted"].folder,
-            out / "variable",
-            acts.folder,
-            kit.folder,
-            generator.folder,
-        )
-        reports, replies = list(map(write_report, folders)), _replies(generator)
+    jobs = {
+        "Language mixing (describe)": _describe_mixing,
+        "Predicting a switch of language (fit, test)": _predict_switches,
+        "A linguistic variable, “um” or “uh” (variable)": _study_fillers,
+        "Predicting a dialogue act (fit, test)": _predict_dialogue_acts,
+        "Styles of reply, by the gender of speaker and listener (styles)": _find_styles,
+        "Generating a reply in a style (fit, test, generate)": _generate_replies,
+    }
+    print("Running each job on a small, made-up sample.\n")
+    reports = []
+    with _quiet_on_one_thread():
+        for number, (title, job) in enumerate(jobs.items(), start=1):
+            print(f"{number}/{len(jobs)} {title}", flush=True)
+            result = job(out)
+            reports.append(write_report(result.folder))
+            print(
+                fill(result.sentence, _LINE_WIDTH, initial_indent="    ", subsequent_indent="    ")
+            )
+            print_warnings(result.warnings)
 
-    print("\nWho mixes languages, in the made-up sample?\n")
-    print(_summary(mixing))
-    print("\nDoes a switch follow this word? Test conversations of the made-up sample, in %:\n")
-    print(" " * 10 + "".join(f"{score.title:>11}" for score in _SCORES))
-    for name, scores in tested.items():
-        print(f"{name:>10}" + "".join(f"{100 * scores[score.key]:11.1f}" for score in _SCORES))
-    print(
-        "\nThe sample's speakers switch as their answers say. Only the prompted model reads those."
-    )
-    print(_example(runs["prompted"]))
-    print("\nWho says “um”, and who “uh”? These made-up people match their partner's habit.\n")
-    print(_summary(fillers))
-    print(
-        "\nWhich dialogue act is this utterance? On made-up people that it has never heard, the "
-        f"model\nis right {labelled_acts['accuracy']:.0%} of the time, and one that counts words "
-        f"{labelled_acts['linear_accuracy']:.0%}."
-    )
-    print(_styles(kit))
-    print("\nScores, predictions, phrases and the style kit are in:")
-    for folder in (*(own.folder for own in (*runs.values(), acts)), kit.folder, generator.folder):
-        print(f"  {folder}")
-    print(f"See curves and examples:\n  {tensorboard_command(out)}")
-    print(replies)
-    print("\nOpen a report in a browser:")
+    print(f"\nSee the training curves: {tensorboard_command(out)}")
+    print("Open a report in a browser:")
     for report in reports:
-        print(f"  {report}")
+        print(f"    {report}")
 
 
 @contextmanager
-def _tiny_jobs() -> Iterator[None]:
-    """Hide all but warnings, and use one thread: more would only fight over such small models."""
-    threads = torch.get_num_threads()
+def _quiet_on_one_thread() -> Iterator[None]:
+    """Log only warnings, and use one thread, because more would only slow such small models."""
+    n_threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         with threadpool_limits(1), suppress_logs_up_to(logging.INFO):
             yield
     finally:
-        torch.set_num_threads(threads)
+        torch.set_num_threads(n_threads)
 
 
-def _summary(analysis: Analysis) -> str:
-    """Lay out the lines of a summary, and any warnings."""
-    texts = [*analysis.summary.lines, *(f"Warning: {warning}" for warning in analysis.warnings)]
-    return "\n".join(
-        fill(text, 98, initial_indent="  - ", subsequent_indent="    ") for text in texts
+def _describe_mixing(out: Path) -> _JobResult:
+    """Measure how much the sample's speakers mix English and Spanish."""
+    folder = out / "mixing"
+    # Those who answer "never" really never mix, and no regression can estimate such an effect.
+    mixing = describe("sample/chat", "sample/speakers.csv", where='switches != "never"', out=folder)
+    totals = mixing.metrics
+    sentence = (
+        f"The {totals['speakers']} speakers who say that they switch mix languages in "
+        f"{totals['share_mixed']:.1%} of their {totals['utterances']:,} utterances."
     )
+    return _JobResult(sentence, folder, mixing.warnings)
 
 
-def _styles(kit: StyleAnalysis) -> str:
-    """The four-way score, and each style's top pivot."""
-    pivots, f1 = kit.pivots("4-way"), kit.results.f1["4-way"]["fasttext"]
-    lines = [
-        f"\nWho speaks to whom? Four-way macro F1 on made-up replies is {100 * f1:.1f}%.",
-        "One word was planted in each style. The top pivot words found are:\n",
-        *(
-            f"  {style.description:>14}: {pivot.word}"
-            for style in kit.schemes["4-way"]
-            for pivot in pivots[style.code][:1]
-        ),
-        f"\n{kit.finding}",
-    ]
-    return "\n".join(lines)
-
-
-def _replies(fitted: Run) -> str:
-    options = ("--post", _POST, f"--strength={_STRENGTH}")
-    replies = Generator(fitted.folder, strength=_STRENGTH).reply(_POST)
-    return (
-        "\nOne post answered in four styles, exaggerated to make the planted words likelier:\n"
-        f"  {command_line('sociolect', 'generate', fitted.folder, *options)}\n\n"
-        + indent(format_styled_replies(replies), "  ")
+def _predict_switches(out: Path) -> _JobResult:
+    """Train and test two switch models, of which one reads a description of the speakers."""
+    scores = {}
+    for name, prompt in (("baseline", None), ("prompted", "list")):
+        overrides = {"data.prompt": prompt, "trainer.default_root_dir": out / name}
+        scores[name] = fit("configs/codeswitch/sample.yaml", overrides, _NO_PROGRESS_BARS).test()
+    baseline = scores["baseline"]
+    prompted = scores["prompted"]
+    sentence = (
+        f"A model that reads a prompt about the speakers has an F1 of {prompted['f1']:.3f}, and "
+        f"one without has {baseline['f1']:.3f}."
     )
+    return _JobResult(sentence, prompted.run.folder, [*baseline.warnings, *prompted.warnings])
 
 
-def _example(fitted: Run) -> str:
-    """The likeliest switch after an utterance's first two words."""
-    with (fitted.folder / PHRASES_FILE).open(encoding="utf-8") as file:
-        record = max(map(json.loads, file), key=lambda r: (r["words"] == 2, r["probability"]))
-    return (
-        f"For example:\n\n  {record['prompt']}\n  {record['dialogue']} …\n"
-        f"  Chance that the next word switches: {record['probability']:.0%}"
+def _study_fillers(out: Path) -> _JobResult:
+    """Test who says "um", and who says "uh"."""
+    folder = out / "variable"
+    fillers = variable("sample/fillers.csv", variants=["um", "uh"], out=folder)
+    _corpus_size, first_effect, *_ = fillers.summary.lines
+    return _JobResult(first_effect, folder, fillers.warnings)
+
+
+def _predict_dialogue_acts(out: Path) -> _JobResult:
+    """Train and test a model that labels each utterance with its dialogue act."""
+    overrides = {"trainer.default_root_dir": out / "labels", "trainer.max_epochs": _LABEL_EPOCHS}
+    scores = fit("configs/labels/sample.yaml", overrides, _NO_PROGRESS_BARS).test()
+    sentence = (
+        f"On new speakers, the model's accuracy is {scores['accuracy']:.0%}, and that of a "
+        f"word-count baseline {scores['linear_accuracy']:.0%}."
     )
+    return _JobResult(sentence, scores.run.folder, scores.warnings)
+
+
+def _find_styles(out: Path) -> _JobResult:
+    """Build a style kit, and name the top pivot word of each of its four styles."""
+    kit = analyse_styles("configs/style/sample.yaml", {"out": out / "styles"})
+    top_words = [f"“{pivots[0].word}”" for pivots in kit.pivots("4-way").values() if pivots]
+    sentence = f"The words that best mark the four styles are {', '.join(top_words)}."
+    return _JobResult(sentence, kit.folder, kit.warnings)
+
+
+def _generate_replies(out: Path) -> _JobResult:
+    """Train and test a generator with the kit of `_find_styles`, and answer one post."""
+    overrides = {"data.kit": out / "styles", "trainer.default_root_dir": out / "generator"}
+    generator = fit("configs/generator/sample.yaml", overrides, _NO_PROGRESS_BARS)
+    scores = generator.test()
+    replies = Generator(generator.folder, strength=_STRENGTH).reply(_POST)
+    style = next(style for style in replies if style.code == _STYLE)
+    sentence = f"“{_POST}” is answered, {style.description}, with “{replies[style]}”."
+    return _JobResult(sentence, generator.folder, scores.warnings)

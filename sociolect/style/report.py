@@ -228,6 +228,8 @@ def kit_summary(kit: StyleKit) -> Summary:
         for verdict, groups in groups_by_verdict.items()
         if groups
     ]
+    if verdicts.tested and kit.settings["controls"]:
+        lines.append(f"That is with {format_list(kit.settings['controls'])} held fixed.")
     if not lines:
         lines.append("That was not tested.")
     lines += word_findings(kit)[:_MAX_WORD_SENTENCES]
