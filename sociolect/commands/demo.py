@@ -23,7 +23,6 @@ from sociolect.variables.variable import variable
 
 _LINE_WIDTH = 100
 _NO_PROGRESS_BARS = {"trainer.enable_progress_bar": False, "trainer.enable_model_summary": False}
-_LABEL_EPOCHS = 8  # fewer than in the recipe, and enough to beat the baselines
 _POST = "I saw the keys"
 _STYLE = "mf"  # woman to man
 _STRENGTH = 3  # exaggerates the style, so that its planted word is likely to appear
@@ -119,7 +118,7 @@ def _study_fillers(out: Path) -> _JobResult:
 
 def _predict_dialogue_acts(out: Path) -> _JobResult:
     """Train and test a model that labels each utterance with its dialogue act."""
-    overrides = {"trainer.default_root_dir": out / "labels", "trainer.max_epochs": _LABEL_EPOCHS}
+    overrides = {"trainer.default_root_dir": out / "labels"}
     scores = fit("configs/labels/sample.yaml", overrides, _NO_PROGRESS_BARS).test()
     sentence = (
         f"On new speakers, the model's accuracy is {scores['accuracy']:.0%}, and that of a "
