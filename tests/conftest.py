@@ -6,7 +6,7 @@ import os
 import pickle
 import shutil
 import warnings
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from hashlib import sha256
 from importlib import import_module
@@ -133,9 +133,9 @@ def sample():
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
-    """The demo's folder, and what it printed."""
+    """The demo's folder, and what it printed on stdout and stderr."""
     folder = tmp_path_factory.mktemp("demo")
-    with redirect_stdout(io.StringIO()) as printed:
+    with redirect_stdout(io.StringIO()) as printed, redirect_stderr(printed):
         main(["demo", "--out", str(folder)])
     return folder, printed.getvalue()
 

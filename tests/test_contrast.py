@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csc_array
 
 from benchmarks.contrast import N_PLANTED_WORDS, make_contrast_corpus, topic_controlled_contrasts
-from sociolect import SociolectError, analyse_styles
+from sociolect import SociolectError, StyleAnalysis, analyse_styles
 from sociolect.statistics.contrast import FixedEffects, contrast
 from sociolect.style.contrasts import listener_contrasts, read_controls
 from sociolect.style.replies import Replies
@@ -137,7 +137,8 @@ def test_the_contrast_is_the_headline_and_a_sound_corpus_has_no_warning(cli):
     files = ["--data.corpus=talk.csv", "--data.conversations=calls.csv", "--data.pool=5"]
     quick = ["--classifiers=[bow]", "--permutations=199", "--schemes=[4-way]", "--out=kit"]
     printed = cli("styles", *files, *quick, "--controls=[topic]").out
-    assert "with topic held fixed" in printed and "without the controls" in printed
+    assert "with topic held fixed" in printed
+    assert "without the controls" in StyleAnalysis("kit").finding
     assert "Warning" not in printed
     kit = analyse_styles("kit", {"controls": []})
     assert kit.finding.startswith("Replies differ") and not kit.warnings

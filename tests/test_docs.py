@@ -61,7 +61,7 @@ def expected(command, *options):
         case "init":
             return "Styles: yes, with 4,800 replies in 4 styles, by gender."
         case "styles":
-            return "Replies differ by the listener's gender among women (p = 0.001;"
+            return "Replies differ by the listener's gender among women and men."
         case "study":
             return "4 runs in runs/studies/sample, 4 of them to do."
         case "fit":

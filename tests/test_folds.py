@@ -14,6 +14,8 @@ from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.packaged import locate
 from sociolect.runs.folder import RunFolder
 from sociolect.splits.assignment import Fold
+from sociolect.studies.report import StudyResults
+from sociolect.studies.trials import open_study
 from tests.builders import rows
 
 
@@ -70,7 +72,9 @@ def test_a_study_runs_every_fold_and_pools_them(cli, refused):
     printed, out = cli("study", "--config", "study.yaml"), Path("runs/studies/study")
     assert "Skipping the runs with without hobby" in printed.err
     assert "6 of 9 runs finished; 3 skipped" in printed.out
-    assert 'with 19 conversations, "age" has a test F1 of' in printed.out
+    assert "Over all the folds, the best test F1" in printed.out
+    findings = " ".join(StudyResults(open_study(out)).findings())
+    assert 'with 19 conversations, "age" has a test F1 of' in findings
 
     pooled, scores = pd.read_csv(out / "tables/pooled.csv", index_col=[0, 1]), {}
     for level in ("nothing", "age"):

@@ -34,11 +34,12 @@ def scores(run, command="test"):
     return json.loads((run / "metrics.json").read_text())[command]
 
 
-def test_the_demo_answers_a_post_in_four_styles_as_generate_does(demo, cli):
-    *_, command, _, ff, mf, fm, mm = demo[1].partition("\n\nOpen a report")[0].splitlines()
-    again = cli("generate", command.split()[2], "--post", "I saw the keys", "--strength=3").out
-    assert again.splitlines() == [line.strip() for line in (ff, mf, fm, mm)]
-    assert fm.strip().startswith("fm (man to woman) ")
+def test_the_demo_answers_a_post_as_generate_does(demo, cli):
+    run = demo[0] / "generator/version_0"
+    printed = cli("generate", run, "--post", "I saw the keys", "--strength=3").out
+    replies = dict(re.findall(r"(\w+ \(.*\)) +(.*)", printed))
+    assert len(replies) == 4
+    assert f"woman to man, with “{replies['mf (woman to man)']}”" in " ".join(demo[1].split())
 
 
 @pytest.mark.long

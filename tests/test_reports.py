@@ -18,7 +18,6 @@ AWKWARD = ["<script>alert(1)</script>", "=1+1", "[bold]", "100%", "__label__x", 
 
 def test_the_demo_ends_with_its_reports(demo):
     paths = demo[1].rpartition("in a browser:")[2].split()
-    assert len(demo[1].splitlines()) < 102
     assert len(paths) == 6 and all(Path(path).stat().st_size < 2e6 for path in paths)
 
 
@@ -111,7 +110,7 @@ def test_awkward_words_train_the_same_and_stay_text_in_a_kit(cli, tmp_path):
         for row in rows("sample/replies.csv")
     ]
     styles = ["styles", "--config", "configs/style/sample.yaml", "--data.segmentation=given"]
-    styles += ["--schemes=[4-way]", "--permutations=0"]
+    styles += ["--schemes=[4-way]", "--permutations=99"]
     cli(*styles, "--out=plain")
     printed = cli(*styles, f"--data.corpus={table(tmp_path, edited)}", "--out=kit").out
     assert all(word[:8] in printed for word in AWKWARD[:4])

@@ -49,10 +49,10 @@ def test_a_prompted_model_beats_an_unprompted_one(demo):
 
 def test_the_demo_ends_with_results_their_place_and_the_tensorboard_command(demo):
     folder, printed = demo
-    ending = printed.rpartition("Does a switch follow")[2]
-    assert f"{100 * metrics(folder / 'prompted/version_0')['test']['f1']:.1f}" in ending
+    ending = printed.rpartition("Predicting a switch")[2]
+    assert f"{metrics(folder / 'prompted/version_0')['test']['f1']:.3f}" in ending
     assert str(folder / "prompted/version_0") in ending
-    assert "woman to man: honestly" in ending and str(folder / "styles") in ending
+    assert "“anyway”, “honestly”, “indeed”, “meanwhile”" in ending and str(folder / "styles") in ending
     assert f"tensorboard --logdir {folder}\n" in ending
 
 
