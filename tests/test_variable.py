@@ -109,7 +109,7 @@ def test_a_token_has_its_context_and_too_few_people_get_counts_but_no_model():
         [3, 2, "Yeah you know um I like that / yep ummm you / know", "uh", "um", "um", "huh"],
     ]
     assert analysis.speakers[["total", "n_um"]].to_numpy().tolist() == [[3, 1], [1, 1]]
-    assert analysis.effects.empty and "too few speakers. It takes 5" in " ".join(analysis.warnings)
+    assert analysis.effects.empty and "A regression needs 5" in " ".join(analysis.warnings)
 
 
 @pytest.fixture(scope="module")

@@ -31,6 +31,7 @@ _QUARTILE_RANGE = re.compile(rf"({_NUMBER})\.\.({_NUMBER})$")
 _WHOLE_RANGE = re.compile(rf"(?:logarithm, )?{_NUMBER} to {_NUMBER}")
 # Corpus and file names, ids in formulas, and quoted notes, each with its replacement.
 _ALWAYS_WITHHELD = {
+    re.compile(r"the corpus “[^”]*”(?: and the corpus “[^”]*”)+"): "several unnamed corpora",
     re.compile(r"the corpus “[^”]*”"): "an unnamed corpus",
     re.compile(r"…/[^\s,;”\")]*[^\s.,;”\")]"): WITHHELD,
     re.compile(r'\b(speaker|partner|conversation)( ?[=!]= ?)"[^"]*"'): rf'\1\2"{WITHHELD}"',

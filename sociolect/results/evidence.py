@@ -117,7 +117,7 @@ def people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[int]
             f"{_N_TOP_PEOPLE} {role} account for most of the {row_noun}: "
             f"{format_list(dominated_groups, 4)}."
         )
-    return [f"{text} The scores may describe those people, and nobody else." for text in problems]
+    return [f"{text} The results may describe those people, and nobody else." for text in problems]
 
 
 def people_notes(word_table: "WordTable") -> list[str]:

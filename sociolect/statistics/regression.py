@@ -127,7 +127,8 @@ def _too_few_speakers_message(
     if design.n_independent_groups >= FEWEST_FOR_AN_INTERVAL:
         return None
     problem = (
-        f"too few speakers. It takes {FEWEST_FOR_AN_INTERVAL}, and its rows have {n_in_table:,}"
+        f"too few speakers. A regression needs {FEWEST_FOR_AN_INTERVAL}, and the data has "
+        f"{n_in_table:,}"
     )
     if n_speakers < n_in_table:
         lacking = format_list(sorted(missing, key=missing.__getitem__, reverse=True), 3)

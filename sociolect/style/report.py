@@ -26,6 +26,7 @@ from sociolect.style.settings import CLASSIFIER_TITLES
 CONFUSION_AXES = ("Predicted style", "True style", "Share of the true style's documents")
 NO_SIGNIFICANT_WORD = "No single word differs significantly."
 _UNIT_NOTE = "Scores and shares run from 0 to 1."
+_MAX_TENSORBOARD_ROWS = 200  # a kit may have a row for each word, which is slow to draw
 _MAX_NOTEBOOK_STYLES = 6  # in a matrix
 _MAX_NOTEBOOK_WORDS = 5  # of a style, or of a group of speakers
 # The most that one sentence names.
@@ -36,11 +37,12 @@ _MAX_WORD_SENTENCES = 2  # in the summary
 
 
 def save_tables(kit: StyleKit) -> None:
-    """Write every table into the kit, as files and for TensorBoard."""
+    """Write every table into the kit: whole as files, and its first rows for TensorBoard."""
     with SummaryWriter(str(kit.folder)) as writer:
         for table in _all_tables(kit):
             table.save(kit.folder / "tables")
-            writer.add_text(table.name, table.as_code_block())
+            first_rows = replace(table, rows=table.rows[:_MAX_TENSORBOARD_ROWS])
+            writer.add_text(table.name, first_rows.as_code_block())
         for scheme, scores in kit.results.f1.items():
             for classifier, score in scores.items():
                 writer.add_scalar(f"f1/{scheme}/{classifier}", score)

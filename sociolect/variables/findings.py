@@ -179,7 +179,7 @@ def _describe_formula_comparison(models: VariantModels, wording: Wording) -> lis
             f"({p_text(test.p)})."
         )
     if any(model.checked_factors for model in (models.model, *models.other_models)):
-        texts.append("Drifting topics could explain a better fit: see the terms marked †.")
+        texts.append("Topic drift could explain a better fit: see the terms marked †.")
     return texts
 
 
