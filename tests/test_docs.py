@@ -6,6 +6,9 @@ import os
 import re
 import runpy
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -25,19 +28,53 @@ RELEASED = {
     f"{name}-as-in-{manual.parent.name}": page
     for manual in sorted(ROOT.glob("tests/fixtures/*/manual.json"))
     for name, page in json.loads(manual.read_text("utf-8")).items()
+    if name != "extending"  # its examples are files, which `test_extending.py` writes and runs
 }
 TESTED_ELSEWHERE = ("api", "extending", "tutorial-mixing", "tutorial-variables")
+ARCHITECTURE = (ROOT / "docs/architecture.md").read_text("utf-8")
+PACKAGES = ("sociolect", "datamodules", "lightning_modules", "callbacks", "configs")
+RUN_COMMANDS = """
+import json, sys
+from sociolect.commands import main
+for command in json.loads(sys.argv[1]):
+    main(command)
+"""
+
+
+def lost_examples(released_page, kind):
+    """List a released page's examples of one kind that today's manual doesn't have."""
+    current = {example for page in TODAY.values() for example in page[kind]}
+    return [example for example in released_page[kind] if example not in current]
+
+
+def examples_to_run_again(released_page):
+    """Return a released page's commands and programs, without those that today's pages cover.
+
+    Each kind is kept whole if any example of it is lost, since the later ones build on the earlier.
+    The commands are also kept for programs that open what they wrote.
+    """
+    programs = []
+    if lost_examples(released_page, "programs"):
+        programs += released_page["programs"]
+    if lost_examples(released_page, "prompts"):
+        programs += ["import sociolect", *released_page["prompts"]]
+    opens_a_run = any('"runs/' in program for program in programs)
+    needs_commands = opens_a_run or lost_examples(released_page, "commands")
+    return {"commands": released_page["commands"] if needs_commands else [], "programs": programs}
 
 
 def pages_to_run():
-    """Today's pages, and each released page with an example that the manual has since lost."""
+    """Yield today's pages, and once each the released examples that the manual has since lost."""
     for name, page in TODAY.items():
         if any(page.values()) and name not in TESTED_ELSEWHERE:
             yield pytest.param(page, id=name)
-    for name, page in RELEASED.items():
-        kept = {kind: {one for own in TODAY.values() for one in own[kind]} for kind in page}
-        if not all(kept[kind].issuperset(own) for kind, own in page.items()):
-            yield pytest.param(page, id=name)
+    seen = []
+    for name, released_page in RELEASED.items():
+        page = examples_to_run_again(released_page)
+        if any(page.values()) and page not in seen:
+            seen.append(page)
+            marks = [pytest.mark.long] if released_page["prompts"] else []  # as today's reference
+            yield pytest.param(page, id=name, marks=marks)
 
 
 def labels_and_predictions(run, command):
@@ -80,8 +117,8 @@ def expected(command, *options):
             return f"Predictions: {file}"
         case "predict":
             file = places[0] / "predict_0/predictions.csv"
-            talk = sociolect.read_corpus("sample/chat/madeup01.cha").to_pandas("words")
-            assert [row["word"] for row in rows(file)] == talk["word"].tolist()
+            words = sociolect.read_corpus("sample/chat/madeup01.cha").to_pandas("words")
+            assert [row["word"] for row in rows(file)] == words["word"].tolist()
             return f"Predictions: {file}"
         case "compare":
             ours, theirs = (recall_score(*labels_and_predictions(run, "test")) for run in places)
@@ -147,3 +184,60 @@ def test_the_references_examples_print_what_they_show(cli):
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
     failed, tried = runner.run(examples)
     assert not failed and tried == text.count(">>> ") > 20
+
+
+def architecture_blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", ARCHITECTURE, re.DOTALL)
+
+
+def follow_the_steps(source):
+    """Write the walk-throughs' new files into a copy of the source, and apply their diffs."""
+    for block in architecture_blocks("(?:py|yaml|diff)"):
+        heading, _, content = block.partition("\n")
+        file = source / heading.removeprefix("# ")
+        if not file.exists():
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(content, "utf-8")
+            continue
+        for hunk in content.split("@@\n"):
+            lines = hunk.splitlines(keepends=True)
+            before = "".join(line[1:] for line in lines if not line.startswith("+"))
+            after = "".join(line[1:] for line in lines if not line.startswith("-"))
+            text = file.read_text("utf-8")
+            assert text.count(before) == 1
+            file.write_text(text.replace(before, after), "utf-8")
+
+
+def test_each_name_is_defined_in_the_file_that_the_architecture_names():
+    places = re.findall(r"`(?:\w+\.)?(\w+)` in `([\w/]+\.py)`", ARCHITECTURE)
+    assert len(places) > 15
+    for name, file in places:
+        folder = ROOT if file.startswith("tests/") else ROOT / "sociolect"
+        code = (folder / file).read_text("utf-8")
+        assert re.search(rf"(def|class) {name}\b|^{name}\b", code, re.MULTILINE), name
+
+
+@pytest.mark.long
+def test_a_reader_and_a_task_can_be_added_as_the_architecture_says(tmp_path):
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, tmp_path / package)
+    follow_the_steps(tmp_path)
+    (transcript,) = architecture_blocks("text")
+    (tmp_path / "talk.turns").write_text(transcript, "utf-8")
+    session = "".join(architecture_blocks("console")).splitlines()
+    commands = [shlex.split(line)[2:] for line in session if line.startswith("$ ")]
+
+    process = subprocess.run(
+        [sys.executable, "-c", RUN_COMMANDS, json.dumps(commands)],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert process.returncode == 0, process.stderr
+    shown_lines = {line for line in session if not line.startswith("$ ")}
+    assert shown_lines <= set(process.stdout.splitlines())
+    run = tmp_path / "runs/sample/version_0"
+    table = pd.read_csv(run / "predictions.csv")
+    accuracy = (table["label"] == table["predicted"]).mean()
+    assert f"right about {accuracy:.0%} of" in (run / "report.html").read_text("utf-8")

@@ -1,5 +1,6 @@
 """The manual's examples of a user's own code, as files in the current folder."""
 
+import json
 import re
 import shlex
 import sys
@@ -19,7 +20,16 @@ MODEL, TASK = (
     [shlex.split(line)[1:] for line in block.splitlines()]
     for block in re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
 )
-WINDOW = "configs/codeswitch/sample.yaml"
+
+
+def released_pages():
+    """Yield the page's examples as each release had them. Identical pages are yielded once."""
+    seen = []
+    for manual in sorted(Path(__file__).parent.glob("fixtures/*/manual.json")):
+        page = json.loads(manual.read_text("utf-8"))["extending"]
+        if page not in seen:
+            seen.append(page)
+            yield pytest.param(page, id=manual.parent.name)
 
 
 @pytest.fixture(autouse=True)
@@ -36,18 +46,17 @@ def own_files(cli, monkeypatch):
 @pytest.mark.slow
 def test_a_readers_corpus_is_counted_and_trained_on(cli, sample):
     Path("talk").mkdir()
-    for name, talk in sample.items():
-        said = (zip(u.words, u.languages, strict=True) for u in talk.utterances)
-        lines = (
-            f"{u.speaker} | {' '.join(map('_'.join, s))}\n"
-            for u, s in zip(talk.utterances, said, strict=True)
-        )
+    for name, conversation in sample.items():
+        lines = []
+        for utterance in conversation.utterances:
+            tagged_words = map("_".join, zip(utterance.words, utterance.languages, strict=True))
+            lines.append(f"{utterance.speaker} | {' '.join(tagged_words)}\n")
         Path(f"talk/{name}.mine").write_text("".join(lines) + "SP1 |\n", encoding="utf-8")
     corpus = read_corpus("talk", format="my_format.read")
     assert corpus.to_pandas("words")[["word", "switch"]].equals(
         read_corpus("sample/chat").to_pandas("words")[["word", "switch"]]
     )
-    assert "30  line without talk" in cli("corpus", "talk", "--format=my_format.read").out
+    assert "30  line without words" in cli("corpus", "talk", "--format=my_format.read").out
     assert "Code-switching: yes" in cli("init", "talk", "--format=my_format.read").out
     run = sociolect.fit(
         "talk-switch.yaml",
@@ -83,9 +92,32 @@ def test_a_task_of_ones_own(cli):
         cli(*command)
     run = open_run("runs/default/version_0")
     run.data.setup("test")
-    commonest = 1 - sum(last for _, last in run.data.test) / len(run.data.test)
-    assert run.metrics["test"]["score"] >= commonest and run.model.line.weight > 0
-    assert open_run(run.export("mine")).model.line.weight == run.model.line.weight
+    commonest = 1 - sum(is_last for _, is_last in run.data.test) / len(run.data.test)
+    assert run.metrics["test"]["score"] >= commonest and run.model.linear.weight > 0
+    assert open_run(run.export("mine")).model.linear.weight == run.model.linear.weight
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", list(released_pages()))
+def test_a_releases_examples_still_run(cli, short_sample, page):
+    for program in page["programs"]:
+        file_name = program.splitlines()[0].removeprefix("# ")
+        Path(file_name).write_text(program)
+
+    Path("call.mine").write_text("SP1 | my_eng casa_spa\nSP2 |\n")
+    corpus = read_corpus("call.mine", format="my_format.read")
+    assert corpus.conversations["call"].utterances[0].languages == ("eng", "spa")
+    assert corpus.skipped.total() == 1
+
+    for command in map(shlex.split, page["commands"]):
+        # Other tests check what these models learn.
+        briefly = ["--trainer.max_epochs=1", "--trainer.limit_train_batches=2"]
+        cli(*command, *(briefly if command[0] == "fit" else []))
+    switch_run = open_run("runs/sample/version_0")
+    table = pd.read_csv(switch_run.folder / "predictions.csv")
+    brier_score = brier_score_loss(table["label"], table["probability"])
+    assert switch_run.metrics["test"]["brier"] == pytest.approx(brier_score)
+    assert 0 < open_run("runs/default/version_0").test()["score"] < 1
 
 
 @pytest.mark.long
@@ -100,7 +132,7 @@ def test_a_task_of_ones_own_is_the_same_on_two_processes_from_a_script(cli):
     assert set(re.findall(r"got (\S+?version_\d)", printed)) == {"runs/ddp-cpu/version_0"}
     cli(*TASK[0])
     one, two = (open_run(f"runs/{name}/version_0") for name in ("default", "ddp-cpu"))
-    assert two.model.line.weight.item() == pytest.approx(one.model.line.weight.item(), rel=1e-4)
+    assert two.model.linear.weight.item() == pytest.approx(one.model.linear.weight.item(), rel=1e-4)
     assert_same(results(one.folder, "fit"), results(two.folder, "fit"))
 
 
