@@ -19,6 +19,7 @@ import sociolect
 from datamodules import TrainingBatches
 from scripts.make_fixtures import manual_page_examples
 from sociolect.packaged import locate
+from sociolect.statistics.intervals import bootstrap
 from tests.builders import rows
 
 ROOT = Path(__file__).parents[1]
@@ -142,7 +143,7 @@ def expected(command, *options):
 
 @pytest.mark.parametrize("page", list(pages_to_run()))
 @pytest.mark.slow
-def test_a_pages_examples_run(cli, short_epochs, request, page):
+def test_a_pages_examples_run(cli, short_epochs, few_resamples, request, page):
     assert page["commands"] or page["programs"]
     counts_words = any(line.startswith(("corpus", "describe")) for line in page["commands"])
     if any(line.startswith("fit") for line in page["commands"]) and not counts_words:
@@ -160,6 +161,13 @@ def short_epochs(monkeypatch):
     """Cut each epoch to two batches. Other tests check what the models learn."""
     whole = TrainingBatches.__len__
     monkeypatch.setattr(TrainingBatches, "__len__", lambda batches: min(2, whole(batches)))
+
+
+@pytest.fixture
+def few_resamples(monkeypatch):
+    """Compute each interval from fewer resamples. Other tests check the intervals' values."""
+    monkeypatch.setitem(bootstrap.__kwdefaults__, "resamples", 50)
+    monkeypatch.setattr("sociolect.style.analysis._N_RESAMPLES", 3)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
