@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 from sociolect.statistics.model import Model
 
 # The names that `World.planted` has for some of the models' terms.
@@ -41,7 +41,7 @@ def model_claims(model: Model, prefix: str = "") -> dict[Claim, bool]:
         subject = prefix + planted_name(name)
         claims[Claim("sentence", subject)] = model.has_finding(name)
         if factor.test:
-            claims[Claim("test", subject)] = factor.test.p < LEVEL
+            claims[Claim("test", subject)] = factor.test.p < SIGNIFICANCE_LEVEL
         for effect in factor.effects:
             level = effect.term.removeprefix(name)
             claims[Claim("effect", subject + level)] = effect.is_significant

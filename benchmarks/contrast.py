@@ -18,7 +18,7 @@ import numpy as np
 from pandas import DataFrame
 
 from sociolect.arrays import Mask
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 from sociolect.style.contrasts import ListenerContrast, listener_contrasts, read_controls
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
@@ -105,7 +105,7 @@ def print_rejection_rates(
 
 def _rejections(p_values: Sequence[float | None]) -> Mask:
     """Tell which tests reject. One that has no p doesn't."""
-    return np.array([p is not None and p <= LEVEL for p in p_values])
+    return np.array([p is not None and p <= SIGNIFICANCE_LEVEL for p in p_values])
 
 
 def main(n_corpora: int) -> None:

@@ -23,9 +23,9 @@ from benchmarks.claims import (
 )
 from benchmarks.worlds import World, make_bilingual_corpus
 from sociolect import describe
-from sociolect.mixing.describe import side_by_side
+from sociolect.mixing.describe import compare_descriptions
 from sociolect.mixing.description import Description
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 
 NULL_WORLDS = {
     "topics of 5": World(topic_length=5),
@@ -74,8 +74,12 @@ def description_claims(description: Description) -> dict[Claim, bool]:
     """Tell, for each claim that `describe` can make about one corpus, whether it made it."""
     claims = model_claims(description.mixing_model)
     claims |= model_claims(description.choice_model, prefix="choice ")
-    claims[Claim("sentence", "convergence")] = description.convergence.closing.p < LEVEL
-    claims[Claim("sentence", "before")] = bool((description.triggers["q"] < LEVEL).any())
+    claims[Claim("sentence", "convergence")] = (
+        description.convergence.closing.p < SIGNIFICANCE_LEVEL
+    )
+    claims[Claim("sentence", "before")] = bool(
+        (description.triggers["q"] < SIGNIFICANCE_LEVEL).any()
+    )
     are_both_fitted = description.mixing_model.fit and description.choice_model.fit
     claims[Claim("warning", "no model")] = not are_both_fitted
     return claims
@@ -83,9 +87,12 @@ def description_claims(description: Description) -> dict[Claim, bool]:
 
 def difference_claims(first: Description, second: Description) -> dict[Claim, bool]:
     """Tell, for each effect and for the amount of mixing, if two corpora are said to differ."""
-    communities = side_by_side([first, second])
+    communities = compare_descriptions([first, second])
     p_values = communities.differences.drop_duplicates("term").set_index("term")["p"]
-    claims = {Claim("difference", planted_name(term)): p < LEVEL for term, p in p_values.items()}
+    claims = {
+        Claim("difference", planted_name(term)): p < SIGNIFICANCE_LEVEL
+        for term, p in p_values.items()
+    }
     claims[Claim("difference", "amount")] = communities.amount_model.has_finding("corpus")
     return claims
 

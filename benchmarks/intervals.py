@@ -26,8 +26,8 @@ from sociolect.arrays import Floats, Ints
 from sociolect.codeswitch.data.boundaries import Boundary
 from sociolect.codeswitch.evaluation import breakdown
 from sociolect.generation.metrics import bleu_and_length
-from sociolect.results.evidence import Evidence
-from sociolect.statistics.intervals import Estimate, bootstrap, difference
+from sociolect.results.evidence import RowSources
+from sociolect.statistics.intervals import Estimate, bootstrap, difference_scorer
 from sociolect.statistics.regression import regress
 from sociolect.style.analysis import estimate_f1
 from sociolect.style.documents import ReplySample
@@ -74,10 +74,10 @@ def switch_intervals(sizes: Floats, random: Generator) -> dict[str, Estimate]:
     is_switch = random.random(n_rows) < expit(-1 + switch_effects[conversation])
     common_noise = random.normal(size=n_rows)
 
-    def draw_guesses(skills: Floats) -> breakdown.Guesses:
+    def draw_guesses(skills: Floats) -> breakdown.SwitchPredictions:
         signal = np.where(is_switch, skills[conversation], 0)
         logits = signal - 1.2 + 0.8 * common_noise + 0.6 * random.normal(size=n_rows)
-        return breakdown.Guesses(probability=expit(logits).round(2), predicted=logits > 0)
+        return breakdown.SwitchPredictions(probability=expit(logits).round(2), predicted=logits > 0)
 
     first = draw_guesses(first_skills)
     second = draw_guesses(second_skills)
@@ -87,16 +87,18 @@ def switch_intervals(sizes: Floats, random: Generator) -> dict[str, Estimate]:
     ]
 
     kinds = {"all": np.ones(n_rows, bool)}
-    scores_by_kind = breakdown.break_down(examples, {"first": first}, kinds, originals={})
+    scores_by_kind = breakdown.score_by_boundary_kind(
+        examples, {"first": first}, kinds, originals={}
+    )
     scores = scores_by_kind["all"].models["first"]
     ablated = {"second": second.probability}
-    ablations = breakdown.ablations(examples, first.probability, ablated, originals={})
+    ablations = breakdown.score_ablations(examples, first.probability, ablated, originals={})
     first_table = breakdown.switch_table(examples, first, originals={})
     second_table = breakdown.switch_table(examples, second, originals={})
-    difference_scorer = difference(
+    gap_scorer = difference_scorer(
         first_table.scorer(breakdown.SWITCH_SCORES), second_table.scorer(breakdown.SWITCH_SCORES)
     )
-    differences = bootstrap(difference_scorer, first_table.count(is_switch))
+    differences = bootstrap(gap_scorer, first_table.count(is_switch))
     return {
         "f1": scores["f1"],
         "average_precision": scores["average_precision"],
@@ -123,7 +125,7 @@ def reply_intervals(sizes: Floats, random: Generator) -> dict[str, Estimate]:
             [replies, words, human_words, matching_words, bigrams, matching_bigrams]
         )
         scorers.append(partial(bleu_and_length, counts.astype(float)))
-    differences = bootstrap(difference(*scorers), replies)
+    differences = bootstrap(difference_scorer(*scorers), replies)
     return {f"compare {name}": estimate for name, estimate in differences.items()}
 
 
@@ -157,11 +159,11 @@ def style_intervals(sizes: Floats, random: Generator) -> dict[str, Estimate]:
         unit=conversation,
         unit_name="conversation",
         speaker=speaker,
-        evidence=Evidence(
+        evidence=RowSources(
             "replies",
             people={},
             conversation=conversation,
-            family=conversation,
+            duplicate_group=conversation,
             part=np.full(n_rows, TEST),
         ),
         rows=lambda *_: np.arange(n_rows),

@@ -21,14 +21,14 @@ from scipy.special import expit
 from sociolect import Conversation, Speaker, Utterance
 from sociolect.labels.items import Classes, Item
 from sociolect.labels.predictions import LabelPrediction, prediction_table
-from sociolect.labels.results import Gap, LabelResults
+from sociolect.labels.results import LabelResults, ScoreDifference
 from sociolect.labels.scores import label_scorer
 from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import with_shuffled_attribute
 from sociolect.prediction.phrases import Passage
 from sociolect.prediction.windows import Window
-from sociolect.statistics import LEVEL
-from sociolect.statistics.intervals import Estimate, bootstrap, difference
+from sociolect.statistics import SIGNIFICANCE_LEVEL
+from sociolect.statistics.intervals import Estimate, bootstrap, difference_scorer
 
 CLASSES = Classes("act", of_words=False, names=["a", "b"])
 _ATTRIBUTES = ("gender", "town")
@@ -118,14 +118,14 @@ def label_claims(world: LabelWorld, seed: int) -> dict[str, bool]:
     chance_predictions = _predict({}, test_items, conversations)
     model_table = prediction_table(predictions, CLASSES, task.cluster)
     chance_table = prediction_table(chance_predictions, CLASSES, task.cluster)
-    results = LabelResults.of(
+    results = LabelResults.from_predictions(
         task,
         predictions,
         baselines={"commonest": chance_table},
         shuffled=shuffled_predictions,
         removals=[],
     )
-    lead_scorer = difference(label_scorer(model_table), label_scorer(chance_table))
+    lead_scorer = difference_scorer(label_scorer(model_table), label_scorer(chance_table))
     auc_lead = bootstrap(lead_scorer, model_table.count())["auc"]
 
     falls = {fall.name: fall for fall in results.falls}
@@ -165,9 +165,9 @@ def _predict(
     return predictions
 
 
-def _is_significant_gain(gain: Gap | Estimate) -> bool:
+def _is_significant_gain(gain: ScoreDifference | Estimate) -> bool:
     """Tell whether a difference in a score is significantly above 0, as the findings require."""
-    return gain.p < LEVEL and gain.value > 0
+    return gain.p < SIGNIFICANCE_LEVEL and gain.value > 0
 
 
 def label_claim_rates(name: str, n_corpora: int) -> pd.Series:

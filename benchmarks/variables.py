@@ -22,7 +22,7 @@ from benchmarks.claims import (
 )
 from benchmarks.worlds import World, make_filler_corpus
 from sociolect import VariableAnalysis, variable
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 
 
 class Case(NamedTuple):
@@ -64,7 +64,9 @@ def variable_claims(analysis: VariableAnalysis) -> dict[Claim, bool]:
     is_claimed |= model_claims(fits.model)
     if fits.matching:
         is_claimed |= model_claims(fits.matching, prefix="matching ")
-    is_claimed[Claim("sentence", "convergence")] = analysis.convergence.closing.p < LEVEL
+    is_claimed[Claim("sentence", "convergence")] = (
+        analysis.convergence.closing.p < SIGNIFICANCE_LEVEL
+    )
     return is_claimed
 
 

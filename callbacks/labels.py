@@ -93,7 +93,7 @@ def _score_predictions(
     shuffled_by_attribute = defaultdict(list)
     for attribute, prediction in model.gathered_if_any(SHUFFLED):
         shuffled_by_attribute[attribute].append(prediction)
-    return LabelResults.of(
+    return LabelResults.from_predictions(
         data.task,
         predictions,
         baseline_tables,

@@ -22,7 +22,7 @@ from sociolect.errors import SociolectError
 from sociolect.generation.judge import Judge
 from sociolect.generation.metrics import BLEU_COUNT_COLUMNS, bleu_counts
 from sociolect.generation.reply_model import Answer, normalise_spaces
-from sociolect.generation.report import SETS, ByStyle
+from sociolect.generation.report import REPLY_SET_PREFIXES, ScoresByStyle
 from sociolect.generation.scores import Fluency, Reply, natural_strength, score_replies
 from sociolect.outputs import write_json
 from sociolect.runs.folder import BLEU_FILE, BY_STYLE_FILE, PREDICTIONS_FILE
@@ -164,14 +164,14 @@ class ReplyScores(ResultsCallback[StylePairs]):
         }
 
         style_scores = {}
-        for set_name, prefix in SETS.items():
+        for set_name, prefix in REPLY_SET_PREFIXES.items():
             scores, by_style = score_replies(reply_sets[set_name], judge, fluency, is_thorough)
             if set_name == "human":
                 del scores["bleu"]  # the human replies are BLEU's references
             model.log_scores({prefix + name: value for name, value in scores.items()})
             style_scores[set_name] = by_style
         _log_pivot_word_shares(trainer, judge.styles, style_scores["model"]["pwp"])
-        details = ByStyle(
+        details = ScoresByStyle(
             styles=[style._asdict() for style in judge.styles],
             pivots_of=list(judge.pivot_sets),
             model=style_scores["model"],
@@ -219,7 +219,7 @@ def _load_fluency_model(generator: ShardedModule, name: str | None) -> Fluency |
 
 
 def _add_strength_scores(
-    details: ByStyle, answers: Sequence[Answer], judge: Judge, fluency: Fluency | None
+    details: ScoresByStyle, answers: Sequence[Answer], judge: Judge, fluency: Fluency | None
 ) -> float:
     """Add the scores at each style strength to `details`, and return the natural strength.
 

@@ -13,17 +13,17 @@ from datamodules import SwitchData, SwitchStreams
 from lightning_modules import PREDICTIONS, ResultName, ShardedModule, TreePredictor
 from lightning_modules.history_predictor import HistoryPredictor
 from sociolect.codeswitch.evaluation.breakdown import (
-    Guesses,
-    ablations,
-    break_down,
-    subsets,
+    SwitchPredictions,
+    boundary_kind_masks,
+    score_ablations,
+    score_by_boundary_kind,
     write_breakdown,
     write_families,
 )
 from sociolect.codeswitch.evaluation.predictions import PhraseRecords, Prediction, write_predictions
 from sociolect.codeswitch.explain.facts import FAMILIES, family_columns
 from sociolect.codeswitch.stream.batches import StreamBatch
-from sociolect.codeswitch.trees import baseline_guesses
+from sociolect.codeswitch.trees import predict_with_baseline_trees
 from sociolect.errors import SociolectError
 from sociolect.prediction.phrase_records import write_phrases
 from sociolect.runs.folder import PHRASES_FILE, PREDICTIONS_FILE
@@ -84,20 +84,26 @@ class SwitchBreakdown(ResultsCallback[SwitchData]):
         if not predictions or not folder:
             return
         examples = [prediction.boundary for prediction in predictions]
-        never_switch = Guesses(np.zeros(len(examples)), np.zeros(len(examples), dtype=bool))
+        never_switch = SwitchPredictions(
+            np.zeros(len(examples)), np.zeros(len(examples), dtype=bool)
+        )
         guesses = {"majority": never_switch}
         if data.baselines and not isinstance(model, TreePredictor):
             log.info("Training the baseline trees.")
             part = "test" if trainer.testing else "val"
             try:
-                guesses["trees"] = baseline_guesses(data.task, data.protocol, part, examples)
+                guesses["trees"] = predict_with_baseline_trees(
+                    data.task, data.protocol, part, examples
+                )
             except SociolectError as error:  # a corpus that is all test still gets its scores
                 log.warning(f"Left out the trees: {error}")
-        guesses["model"] = Guesses(
+        guesses["model"] = SwitchPredictions(
             np.array([prediction.probability for prediction in predictions]),
             np.array([prediction.predicted for prediction in predictions]),
         )
-        results = break_down(examples, guesses, subsets(data.task, examples), data.task.originals)
+        results = score_by_boundary_kind(
+            examples, guesses, boundary_kind_masks(data.task, examples), data.task.originals
+        )
         write_breakdown(folder, results)
 
 
@@ -147,7 +153,7 @@ class HistoryFamilies(ResultsCallback[SwitchStreams]):
         if not predictions or not folder:
             return
         probabilities_by_family = np.array(model.gathered(_WITHOUT_EACH_FAMILY)).T
-        family_effects = ablations(
+        family_effects = score_ablations(
             [prediction.boundary for prediction in predictions],
             np.array([prediction.probability for prediction in predictions]),
             dict(zip(FAMILIES, probabilities_by_family, strict=True)),

@@ -31,7 +31,7 @@ from sociolect.labels.task import LabelTask
 from sociolect.labels.windows import ItemWindows, TextPairEncoder, with_attributes_omitted
 from sociolect.prediction.prompts import ORDER
 from sociolect.prediction.windows import WindowEncoder, deterministic_sample
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.splits.record import TrainingCorpusRecord
 from sociolect.variables.tokens import VARIANT
 
@@ -296,7 +296,7 @@ class LabelWindows(WindowData):
         """Return the numbers of speakers and conversations that a stage scores."""
         return self.task.evidence.support(self.task.rows(scored_part(stage)))
 
-    def about(self, stage: str) -> About:
+    def about(self, stage: str) -> DataDescription:
         """Describe the corpus, its classes and its split, for a report."""
         return self.task.about(self.source.corpus, scored_part(stage))
 

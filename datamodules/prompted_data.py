@@ -9,7 +9,12 @@ from transformers import PreTrainedTokenizerBase
 
 from datamodules.sharded import ShardedData, missing_trainer_error
 from sociolect.corpora import Conversation, Speaker
-from sociolect.corpora.privacy import Census, Told, keeping, say_left_out
+from sociolect.corpora.privacy import (
+    AllowedValues,
+    AttributeCounter,
+    keep_allowed_values,
+    warn_of_identifying_attributes,
+)
 from sociolect.corpora.reading import CorpusSettings
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, format_list
@@ -102,7 +107,7 @@ class PromptedData(ShardedData):
 
         # Training fixes what follows, and a checkpoint restores it.
         self.cuts: Cuts = {}  # each prompted attribute, with the cut points of its groups
-        self.allowed_values: Told | None = None  # by attribute; None allows every value
+        self.allowed_values: AllowedValues | None = None  # by attribute; None allows every value
         self._training_record: TrainingCorpusRecord | None = None
         self._training_fold: Fold | None = None
         # These say that the user's split overlaps with the source model's training data.
@@ -126,12 +131,14 @@ class PromptedData(ShardedData):
 
     def _choose_allowed_values(self, conversations: Mapping[str, Conversation]) -> None:
         """Choose the attribute values that a model may read: none that could identify someone."""
-        census = Census(conversations.values())
-        harmless_values = census.harmless(self.wording)
-        omitted = census.identifying(self.wording)
+        census = AttributeCounter(conversations.values())
+        harmless_values = census.shareable_values(self.wording)
+        omitted = census.identifying_attributes(self.wording)
         if self.prompt:
             advice = "To put one in the prompts, name it under data.attributes."
-            say_left_out([name for name in omitted if name not in self.leave_out], advice)
+            warn_of_identifying_attributes(
+                [name for name in omitted if name not in self.leave_out], advice
+            )
             impersonal = impersonal_attributes(conversations.values()) - self.wording.keys()
             impersonal_names = [name for name in harmless_values if name in impersonal]
             if impersonal_names:
@@ -237,7 +244,7 @@ class PromptedData(ShardedData):
         Numeric attributes that prompts put into groups are rewritten as plain numbers.
         """
         if self.allowed_values is not None:
-            conversations = keeping(conversations, self.allowed_values)
+            conversations = keep_allowed_values(conversations, self.allowed_values)
         if not self.prompt:
             return conversations
         if SPEAKER in self.wording:

@@ -7,7 +7,7 @@ from lightning import LightningDataModule, Trainer
 
 from sociolect.corpora.reading import CorpusSettings
 from sociolect.errors import SociolectError
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.runs.recipes import constructor_settings
 
 Data = TypeVar("Data")
@@ -52,7 +52,7 @@ class ShardedData(LightningDataModule):
         """Return the numbers of `speakers` and `conversations` that `validate` or `test` scores."""
         return {}
 
-    def about(self, stage: str) -> About | None:
+    def about(self, stage: str) -> DataDescription | None:
         """Describe the corpus, and the rows that `validate` or `test` scores, for a report."""
         return None
 

@@ -13,7 +13,7 @@ from datamodules.sharded import ShardedData, scored_part
 from sociolect.arrays import Ints
 from sociolect.errors import SociolectError, format_list
 from sociolect.formats import IN_A_CHECKPOINT, STYLE_STATE
-from sociolect.results.evidence import About, interval_warnings
+from sociolect.results.evidence import DataDescription, interval_warnings
 from sociolect.style.cache import fingerprint
 from sociolect.style.replies import TEST, TRAIN, VAL, Replies, SplitRules, StoredSplit
 from sociolect.style.schemes import Style, build_scheme, scheme_kind, style_warnings
@@ -149,7 +149,7 @@ class StyleData(ShardedData):
         """Return the numbers of speakers, listeners and conversations that a stage scores."""
         return self.replies.evidence.support(self.scored_rows(stage))
 
-    def about(self, stage: str) -> About:
+    def about(self, stage: str) -> DataDescription:
         """Describe the corpus, its split and the people whose replies are scored, for a report."""
         return self.replies.about(self.scored_rows(stage), scored_part(stage))
 

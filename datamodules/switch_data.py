@@ -22,7 +22,7 @@ from sociolect.corpora.reading import read_unpunctuated
 from sociolect.corpora.snapshots import Source, source_name
 from sociolect.errors import SociolectError, check_at_least
 from sociolect.packaged import locate
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.splits.given import parts_by_name
 from sociolect.splits.record import TrainingCorpusRecord
 
@@ -214,7 +214,7 @@ class SwitchData(PromptedData):
             return {}
         return self.task.evidence.support(self.task.rows(boundaries))
 
-    def about(self, stage: str) -> About | None:
+    def about(self, stage: str) -> DataDescription | None:
         """Describe the corpus, its languages, its split and the scored boundaries, for a report."""
         part = STAGE_PARTS[stage][0]
         boundaries = self.examples.get(part)

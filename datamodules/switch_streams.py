@@ -19,7 +19,7 @@ from sociolect.codeswitch.stream.batches import (
     labelled_chunks,
 )
 from sociolect.codeswitch.stream.streams import StreamReader
-from sociolect.codeswitch.trees import TREE_CHUNK
+from sociolect.codeswitch.trees import TREE_CHUNK_WORDS
 from sociolect.errors import SociolectError, check_at_least
 
 
@@ -68,7 +68,7 @@ class SwitchStreams(SwitchData):
 
     def exported_state(self) -> dict[str, Any]:
         """Return the state without the conversations' names or any readable sequence of words."""
-        lexicon = self.lexicon.without_quotations().describe() if self.lexicon else None
+        lexicon = self.lexicon.anonymised_for_export().describe() if self.lexicon else None
         return super().exported_state() | {"lexicon": lexicon}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -182,7 +182,11 @@ class SwitchHistories(SwitchStreams):
 
     def __init__(self, context: int | None = None, **corpus_options: Any) -> None:
         super().__init__(
-            history=True, context=context, max_tokens=TREE_CHUNK, batch_size=8, **corpus_options
+            history=True,
+            context=context,
+            max_tokens=TREE_CHUNK_WORDS,
+            batch_size=8,
+            **corpus_options,
         )
         if self.prompt:
             raise SociolectError(

@@ -11,7 +11,7 @@ from datamodules import SwitchHistories, SwitchStreams
 from datamodules.batches import TrainingBatches
 from lightning_modules.sharded import PREDICTIONS, ResultName, Results
 from lightning_modules.switch_predictor import SwitchPredictor
-from sociolect.codeswitch.data.history import FEATURES, NAMES
+from sociolect.codeswitch.data.history import HISTORY_FEATURE_NAMES, N_HISTORY_FEATURES
 from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.evaluation.metrics import Calibration, switch_scores
 from sociolect.codeswitch.evaluation.predictions import Prediction
@@ -213,7 +213,7 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
         check_at_least("model.trees", trees, 1)
         self.save_hyperparameters(ignore=["threshold"])
         self.tokenizer = None
-        self.network = Forest(FEATURES, trees)
+        self.network = Forest(N_HISTORY_FEATURES, trees)
         self.idle = nn.Parameter(torch.zeros(()))  # unused, but an optimizer and DDP need one
 
     def start_from(self, data: SwitchHistories, checkpoint: dict[str, Any]) -> None:
@@ -237,7 +237,8 @@ class TreePredictor(HistoryPredictor[SwitchHistories]):
         """List the history features of the first training chunk's last word, for TensorBoard."""
         features = self.datamodule.example_features()
         return "\n".join(
-            f"{name}: {value:.3g}" for name, value in zip(NAMES, features, strict=True)
+            f"{name}: {value:.3g}"
+            for name, value in zip(HISTORY_FEATURE_NAMES, features, strict=True)
         )
 
     def logits(self, chunks: ChunkTensors) -> Tensor:

@@ -11,7 +11,7 @@ from transformers import PreTrainedModel
 from datamodules import SwitchStreams
 from lightning_modules.history_predictor import HistoryPredictor
 from lightning_modules.sharded import ParameterGroup, configure_adamw, trainable_parameters
-from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.data.history import N_HISTORY_FEATURES
 from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.evaluation.metrics import Calibration
 from sociolect.codeswitch.stream.batches import (
@@ -89,7 +89,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         ):
             check_at_least(f"model.{name}", self.hparams[name], 0)
         check_dropout_rate("model.dropout", dropout)
-        self._feature_count = FEATURES
+        self._feature_count = N_HISTORY_FEATURES
         self._inherited_parts: set[str] = set()  # the network's attributes that `start_from` loaded
 
     def build(self, encoder: PreTrainedModel) -> StreamNetwork:
@@ -162,7 +162,7 @@ class StreamPredictor(HistoryPredictor[SwitchStreams]):
         self.prepare(data, checkpoint)
         self.calibrations = dict.fromkeys(PROTOCOLS, Calibration())
         if hasattr(self.network, "forest"):
-            self.network.forest = Forest(FEATURES, self.hparams["trees"])
+            self.network.forest = Forest(N_HISTORY_FEATURES, self.hparams["trees"])
         initial_weights = self.state_dict()
         source_weights = checkpoint["state_dict"]
         inherited_weights = {

@@ -288,7 +288,7 @@ def _migrate_style_state_1_to_2(state: Stored, path: Path) -> Stored:
     return defaults | state | {"rules": rules, "test_digest": test_digest}
 
 
-def knows_its_words(state: Mapping[str, object]) -> bool:
+def has_training_text_hashes(state: Mapping[str, object]) -> bool:
     """Return whether a DataModule's state, of any version, has hashes of its training text.
 
     With them, a model recognises its training conversations under other names.

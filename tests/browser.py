@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 from playwright.sync_api import sync_playwright
 
-from sociolect.results.evidence import MADE_UP, About
+from sociolect.results.evidence import MADE_UP, DataDescription
 from sociolect.results.page import Page, render
 
 
@@ -55,5 +55,7 @@ def charts_that_overflow(page):
 def shown(tmp_path, *blocks):
     """Render a page with some blocks, and open it."""
     path = tmp_path / "page.html"
-    path.write_text(render(Page("A page", About(MADE_UP), [], {"Part": blocks})), encoding="utf-8")
+    path.write_text(
+        render(Page("A page", DataDescription(MADE_UP), [], {"Part": blocks})), encoding="utf-8"
+    )
     return opened(path)

@@ -11,7 +11,7 @@ from transformers import OpenAIGPTConfig, OpenAIGPTLMHeadModel
 
 from sociolect import Conversation, Speaker, Utterance
 from sociolect.codeswitch.data.history import History
-from sociolect.codeswitch.data.lexicon import out_of_fold
+from sociolect.codeswitch.data.lexicon import build_out_of_fold_lexicons
 from sociolect.packaged import locate
 
 LANGUAGES = ("eng", "spa")
@@ -98,4 +98,4 @@ def history_features(conversation, lexicon):
 
 
 def lexicon_of(talks, languages):
-    return out_of_fold(talks, languages)[0]
+    return build_out_of_fold_lexicons(talks, languages)[0]

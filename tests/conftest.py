@@ -98,10 +98,14 @@ def fitted():
         return repr((sample.replies.fingerprint, settings, sample.scheme.styles)), sample.rows
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(switches, "baseline_guesses", once(switches.baseline_guesses, of_trees))
+        patch.setattr(
+            switches,
+            "predict_with_baseline_trees",
+            once(switches.predict_with_baseline_trees, of_trees),
+        )
         patch.setattr(vl_convert, "vegalite_to_svg", once(vl_convert.vegalite_to_svg, repr))
         patch.setattr(window_model, "boundaries_to_check", few_boundaries_to_check)
-        patch.setattr("sociolect.training.styles._MOST_EPOCHS", 12)
+        patch.setattr("sociolect.training.styles._MAX_EPOCHS", 12)
         for name, tuner in TUNERS.items():
             patch.setitem(TUNERS, name, once(tuner, of_classifier))
         yield kept

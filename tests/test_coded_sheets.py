@@ -12,7 +12,7 @@ from sociolect.corpora.summary import summarise_corpus
 from sociolect.corpora.word_table import WordTable
 from sociolect.outputs import write_json
 from sociolect.variables.patterns import find_tokens, read_variants
-from sociolect.variables.tokens import Tokens, token_rows
+from sociolect.variables.tokens import Tokens, build_token_rows
 from tests.builders import LANGUAGES, said
 from tests.transcripts import eaf
 
@@ -34,7 +34,7 @@ def corpus_of(turns):
 def token_sheet(turns):
     talk = WordTable(read_corpus(corpus_of(turns)).conversations.values())
     table = find_tokens(talk, read_variants("yeah")).assign(exclude=None)
-    return token_rows(talk, Tokens(["yeah"], table))
+    return build_token_rows(talk, Tokens(["yeah"], table))
 
 
 def test_a_code_never_lands_on_another_speakers_word():

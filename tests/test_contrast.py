@@ -11,7 +11,7 @@ from scipy.sparse import csc_array
 
 from benchmarks.contrast import N_PLANTED_WORDS, make_contrast_corpus, topic_controlled_contrasts
 from sociolect import SociolectError, StyleAnalysis, analyse_styles
-from sociolect.statistics.contrast import FixedEffects, contrast
+from sociolect.statistics.contrast import FixedEffects, listener_permutation_test
 from sociolect.style.contrasts import listener_contrasts, read_controls
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
@@ -62,7 +62,7 @@ def test_the_contrast_equals_a_literal_loop_over_every_permutation(values):
     )
     statistics = (null**2).mean(axis=(1, 2))
     effects = FixedEffects(speaker, [topic])
-    found = contrast(
+    found = listener_permutation_test(
         csc_array(features), listener, np.array(values)[listener], effects, 20_000, random
     )
     assert found.statistic == pytest.approx((observed**2).mean())
@@ -71,7 +71,7 @@ def test_the_contrast_equals_a_literal_loop_over_every_permutation(values):
     z = observed / null.std(axis=0)
     assert (
         found.z == pytest.approx(z.max(axis=1), rel=0.02)
-        and (found.towards == z.argmax(axis=1)).all()
+        and (found.favoured_level == z.argmax(axis=1)).all()
     )
 
 

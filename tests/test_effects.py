@@ -10,12 +10,12 @@ from scipy.stats import binom, false_discovery_control
 
 from sociolect import SociolectError, describe
 from sociolect.corpora.word_table import build_role_attributes
-from sociolect.mixing.talk import TaggedTalk
-from sociolect.mixing.triggers import triggers
-from sociolect.mixing.utterances import Utterances
+from sociolect.mixing.tagged_words import TaggedWordTable
+from sociolect.mixing.triggers import find_trigger_words
+from sociolect.mixing.utterances import UtteranceTable
 from sociolect.statistics import fitting
-from sociolect.statistics.expressions import quoted
-from sociolect.statistics.formulas import read_formula
+from sociolect.statistics.expressions import quote_column_name
+from sociolect.statistics.formulas import parse_formula
 from sociolect.statistics.regression import regress
 from tests.bilinguals import bilinguals
 from tests.builders import conversation
@@ -45,8 +45,8 @@ LME4 = {
 
 
 def test_the_estimates_are_those_of_lme4(sample):
-    talk = TaggedTalk(sample.values(), ("spa", "eng"))
-    rows = Utterances(talk, build_role_attributes(talk, ())).table
+    talk = TaggedWordTable(sample.values(), ("spa", "eng"))
+    rows = UtteranceTable(talk, build_role_attributes(talk, ())).table
     for formula, (terms, rest) in LME4.items():
         model = regress(formula, rows)
         estimates, errors = zip(*terms.values(), strict=True)
@@ -100,7 +100,7 @@ def test_a_formula_means_what_it_does_in_r(terms):
 )
 def test_a_term_has_the_values_or_the_levels_that_r_gives_it(term, in_r):
     table = pd.DataFrame({"x": range(4), "z": [1, 1, 0, 2], "g": list("baca")})
-    (variable,) = read_formula(f"z ~ {term} + (1 | g)", list(table)).variables.values()
+    (variable,) = parse_formula(f"z ~ {term} + (1 | g)", list(table)).variables.values()
     values = variable.values(table)
     assert list(values.cat.categories if values.dtype == "category" else values) == in_r
 
@@ -129,7 +129,7 @@ def test_planted_effects_and_a_trigger_are_found():
 
 def test_a_pet_word_of_the_keenest_switchers_is_no_trigger():
     talks = bilinguals(20, 120, age=-0.06).conversations.values()
-    words = triggers(TaggedTalk(talks, ("eng", "spa"))).set_index("word")
+    words = find_trigger_words(TaggedWordTable(talks, ("eng", "spa"))).set_index("word")
     overall, pet = words["observed"].sum() / words["uses"].sum(), words.loc["dude"]
     assert binom.sf(pet["observed"], pet["uses"], overall) < 1e-4  # against everyone's rate
     assert words["q"].min() > 0.05 and pet["p"] > 0.05
@@ -148,21 +148,23 @@ def test_a_words_counts_are_of_switches_out_of_the_host_in_its_own_utterances():
             if word == "like":
                 uses += [1, leaves, np.mean([leaves for _, leaves in steps])]
                 speakers.add(said.speaker)
-    row = triggers(TaggedTalk(talks, ("eng", "spa"))).set_index("word").loc["like"]
+    row = find_trigger_words(TaggedWordTable(talks, ("eng", "spa"))).set_index("word").loc["like"]
     found = row[["uses", "observed", "expected", "speakers"]].tolist()
     assert found == pytest.approx([*uses, len(speakers)])
 
 
 def test_a_switched_word_is_no_word_before_a_switch():
     lines = [f"P{n % 8}: we went pues/s to town" for n in range(80)]
-    words = triggers(TaggedTalk([conversation(*lines)], ("eng", "spa"))).set_index("word")
+    words = find_trigger_words(TaggedWordTable([conversation(*lines)], ("eng", "spa"))).set_index(
+        "word"
+    )
     assert words.index[words["q"] < 0.05].tolist() == ["went"] and "pues" not in words.index
 
 
 def test_one_speakers_habit_is_no_trigger():
     talks = [*bilinguals(10, 100).conversations.values()]
     talks[0] = bilinguals(1, 3000, trigger=1).conversations["c00"]
-    row = triggers(TaggedTalk(talks, ("eng", "spa"))).set_index("word").loc["like"]
+    row = find_trigger_words(TaggedWordTable(talks, ("eng", "spa"))).set_index("word").loc["like"]
     assert row["ratio"] > 3 and row["q"] > 0.05
 
 
@@ -218,7 +220,7 @@ def test_a_model_that_the_data_cant_support_gets_a_sentence(rows, change, senten
 
 
 def test_a_fit_that_is_cut_short_gives_no_estimate(rows, monkeypatch):
-    monkeypatch.setattr(fitting, "_MOST_STEPS", 1)
+    monkeypatch.setattr(fitting, "_MAX_OPTIMIZER_STEPS", 1)
     model = regress("mixed ~ x + (1 | speaker)", rows)
     assert model.effects.empty and "did not converge" in model.warnings[0]
 
@@ -254,7 +256,7 @@ def test_a_columns_name_stays_a_name(tmp_path, monkeypatch):
     )
     found = describe(corpus)
     assert set(names) < set(found.effects["term"]) and not list(tmp_path.iterdir())
-    own = regress(f"~ {quoted(names[1])} + `LOG` + (1 | speaker)", found.utterances)
+    own = regress(f"~ {quote_column_name(names[1])} + `LOG` + (1 | speaker)", found.utterances)
     assert own.effects["term"].tolist() == [names[1], "log"]
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sociolect import SociolectError, read_corpus, tag, variable
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.word_table import WordTable, build_role_attributes
-from sociolect.variables.tokens import tokens_of
+from sociolect.variables.tokens import collect_variable_tokens
 from tests.builders import LANGUAGES, said
 from tests.transcripts import WRITERS, eaf
 
@@ -38,7 +38,9 @@ def read(tmp_path, text, **options):
 
 def token_counts(corpus, annotation, variants=None):
     talk = WordTable(corpus.conversations.values())
-    tokens = tokens_of(talk, Annotations(talk, Counter()), variants, annotation, sheet=())
+    tokens = collect_variable_tokens(
+        talk, Annotations(talk, Counter()), variants, annotation, sheet=()
+    )
     return Counter(tokens.variants[number] for number in tokens.table["variant"])
 
 

@@ -113,11 +113,15 @@ def test_the_sums_of_neighbours_equal_their_definitions():
             before = [n for n in range(start, row) if (speaker[n] == speaker[row]) == own]
             known = [values[n] for n in before if not np.isnan(values[n])]
             last_three = ([np.nanmean(values)] * 3 + known)[-3:]
-            assert neighbours.recent(values)[whose][row] == pytest.approx(sum(last_three), abs=1e-6)
+            assert neighbours.recent_sums(values)[whose][row] == pytest.approx(
+                sum(last_three), abs=1e-6
+            )
             faded = sum(max(1 - (row - n - 1) / 5, 0) * centred[n] for n in before)
-            assert neighbours.fading(values, 5)[whose][row] == pytest.approx(faded, abs=1e-6)
+            assert neighbours.decayed_past_sums(values, 5)[whose][row] == pytest.approx(
+                faded, abs=1e-6
+            )
         coming = sum(max(1 - (n - row) / 5, 0) * centred[n] for n in range(row, end))
-        assert neighbours.coming(centred, 5)[row] == pytest.approx(coming, abs=1e-6)
+        assert neighbours.decayed_future_sums(centred, 5)[row] == pytest.approx(coming, abs=1e-6)
 
 
 def welsh(corpus):

@@ -17,12 +17,16 @@ from sociolect.codeswitch.data.boundaries import (
     boundaries,
     surroundings,
 )
-from sociolect.codeswitch.data.history import FEATURES, NAMES, History
-from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
+from sociolect.codeswitch.data.history import HISTORY_FEATURE_NAMES, N_HISTORY_FEATURES, History
+from sociolect.codeswitch.data.lexicon import Lexicon, build_out_of_fold_lexicons
 from sociolect.codeswitch.data.protocols import sample_boundaries as draw
 from sociolect.codeswitch.data.protocols import sampling_probabilities
 from sociolect.codeswitch.data.task import SwitchTask
-from sociolect.codeswitch.evaluation.breakdown import Guesses, break_down, subsets
+from sociolect.codeswitch.evaluation.breakdown import (
+    SwitchPredictions,
+    boundary_kind_masks,
+    score_by_boundary_kind,
+)
 from sociolect.codeswitch.evaluation.metrics import Calibration
 from tests.builders import LANGUAGES, conversation, history_features, lexicon_of, lines
 
@@ -58,14 +62,16 @@ def test_a_decayed_share_is_the_sum_written_out():
     for age, word in enumerate(reversed(said)):
         weights["pan" if word == "pan" else "other"] += 0.8**age
     expected = log((weights["pan"] + 0.1) / (weights["other"] + 0.1))
-    assert features[NAMES.index("everyone's words/5")] == pytest.approx(-expected)  # of the other
+    assert features[HISTORY_FEATURE_NAMES.index("everyone's words/5")] == pytest.approx(
+        -expected
+    )  # of the other
 
 
 @given(lines)
 def test_features_are_finite_and_the_same_from_a_restored_or_an_empty_lexicon(lines):
     talk = conversation(*lines, "SP1: " + "ß" * 500)
     found = history_features(talk, LEXICON)
-    assert found.shape[1] == FEATURES and np.isfinite(found).all()
+    assert found.shape[1] == N_HISTORY_FEATURES and np.isfinite(found).all()
     assert (found == history_features(talk, Lexicon.restore(LEXICON.describe()))).all()
     empty = Lexicon.restore(lexicon_of([], LANGUAGES).describe())
     assert np.isfinite(history_features(talk, empty)).all()
@@ -73,10 +79,10 @@ def test_features_are_finite_and_the_same_from_a_restored_or_an_empty_lexicon(li
 
 def test_a_training_conversations_lexicon_has_not_read_it():
     talks = [conversation(f"A: only{n} only{n} hoy/s", id=f"talk{n}") for n in range(7)]
-    whole, lexicons = out_of_fold(talks, LANGUAGES)
+    whole, lexicons = build_out_of_fold_lexicons(talks, LANGUAGES)
     assert whole.describe()["tags"] == [{f"only{n}": 2 for n in range(7)}, {"hoy": 7}, {}]
-    assert [lexicons[f"talk{n}"].outlook([f"only{n}"])[1][0] for n in range(7)] == [0] * 7
-    assert lexicons["talk0"].outlook(["only1"])[1][0] == log1p(2)
+    assert [lexicons[f"talk{n}"].ngram_features([f"only{n}"])[1][0] for n in range(7)] == [0] * 7
+    assert lexicons["talk0"].ngram_features(["only1"])[1][0] == log1p(2)
 
 
 @pytest.mark.parametrize("per_utterance", [1, 3])
@@ -107,8 +113,10 @@ def test_the_bootstrap_equals_scikit_learn_on_resampled_conversations():
     talk, switch = random.integers(6, size=300), random.random(300) < 0.3
     probability = (0.3 * switch + 0.7 * random.random(300)).round(1)  # with ties
     examples = [Boundary(f"t{t}", 1, 1, s, False) for t, s in zip(talk, switch, strict=True)]
-    guesses = Guesses(probability, probability > 0.5)
-    found = break_down(examples, {"model": guesses}, {"all": np.ones(300, bool)}, {})["all"]
+    guesses = SwitchPredictions(probability, probability > 0.5)
+    found = score_by_boundary_kind(examples, {"model": guesses}, {"all": np.ones(300, bool)}, {})[
+        "all"
+    ]
 
     copies = np.random.default_rng(0).multinomial(6, [1 / 6] * 6, 500)
     distinct_resamples, resample_index = np.unique(copies, axis=0, return_inverse=True)
@@ -129,7 +137,7 @@ def test_switches_are_sorted_by_place_and_direction():
     talk = conversation("A: so sí/s ok/?", "A: yes", "B: sí/s")
     task = SwitchTask({"talk": talk}, LANGUAGES)
     switches = [boundary for boundary in boundaries(talk, LANGUAGES) if boundary.switch]
-    assert {kind: mask.tolist() for kind, mask in subsets(task, switches).items()} == {
+    assert {kind: mask.tolist() for kind, mask in boundary_kind_masks(task, switches).items()} == {
         "all": [1, 1, 1],
         "without the shortcut": [1, 0, 1],
         "after a mixed prefix": [0, 1, 0],
@@ -143,6 +151,6 @@ def test_switches_are_sorted_by_place_and_direction():
 
 def test_a_kind_with_no_switch_has_no_f1():
     examples = [Boundary("talk", 1, n, False, False) for n in range(3)]
-    guesses = Guesses(np.array([0.9, 0.1, 0.1]), np.array([True, False, False]))
-    found = break_down(examples, {"model": guesses}, {"all": np.ones(3, bool)}, {})
+    guesses = SwitchPredictions(np.array([0.9, 0.1, 0.1]), np.array([True, False, False]))
+    found = score_by_boundary_kind(examples, {"model": guesses}, {"all": np.ones(3, bool)}, {})
     assert np.isnan(found["all"].models["model"]["f1"].value)

@@ -8,7 +8,7 @@ from scipy.stats import ttest_rel
 
 from benchmarks import intervals
 from sociolect.results.evidence import interval_warnings
-from sociolect.statistics.intervals import bootstrap, difference, effective_number
+from sociolect.statistics.intervals import bootstrap, difference_scorer, effective_sample_size
 
 
 def weighted_mean(values, counts):
@@ -18,7 +18,7 @@ def weighted_mean(values, counts):
 @pytest.mark.parametrize("conversations", [5, 12, 40])
 def test_for_a_mean_of_equal_conversations_it_is_the_paired_t_test(conversations):
     first, second = np.random.default_rng(conversations).normal([[0.4], [0]], 1, (2, conversations))
-    scorer = difference(partial(weighted_mean, first), partial(weighted_mean, second))
+    scorer = difference_scorer(partial(weighted_mean, first), partial(weighted_mean, second))
     estimate = bootstrap(scorer, np.ones(conversations), resamples=4000)["mean"]
     exact = ttest_rel(first, second)
     assert estimate.p == pytest.approx(exact.pvalue, abs=0.02)
@@ -28,7 +28,7 @@ def test_for_a_mean_of_equal_conversations_it_is_the_paired_t_test(conversations
 
 def test_conversations_that_one_outweighs_get_a_warning_and_no_interval():
     sizes = np.array([200, *[10] * 11])
-    assert effective_number(sizes) == pytest.approx(310**2 / 41_100)
+    assert effective_sample_size(sizes) == pytest.approx(310**2 / 41_100)
     estimate = bootstrap(partial(weighted_mean, np.arange(12.0)), sizes)["mean"]
     assert estimate.value == 5.5 and np.isnan(estimate[1:]).all()
     assert "12 conversations, but so unequally" in interval_warnings(sizes, "test")[0]

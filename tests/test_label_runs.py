@@ -198,7 +198,9 @@ def test_a_study_pools_the_folds_of_a_label(cli):
         f"recipe: {RECIPE} --data.corpus=few.csv --data.folds=3 --trainer.max_steps=4\n"
         "seeds: 1\nevaluate: [test]\n"
     )
-    assert "Over all the folds, the best test accuracy" in cli("study", "--config", "study.yaml").out
+    assert (
+        "Over all the folds, the best test accuracy" in cli("study", "--config", "study.yaml").out
+    )
     held = pd.concat(map(pd.read_csv, Path("runs").glob("studies/*/runs/*/*/*/predictions.csv")))
     assert len(held) == 520
     pooled = rows(Path("runs/studies/study/tables/pooled.csv").absolute())[0]

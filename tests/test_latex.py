@@ -11,7 +11,7 @@ from pypdf import PdfReader
 import sociolect
 from sociolect.packaged import locate
 from sociolect.results.concordance import Concordance
-from sociolect.results.tables import Table, figure, p_value, written
+from sociolect.results.tables import Table, format_cell, number_cell, p_value_cell
 from sociolect.studies.report import StudyResults
 from sociolect.studies.trials import open_study
 from tests.bilinguals import bilinguals
@@ -74,7 +74,7 @@ def test_a_long_wide_or_awkward_table_keeps_every_cell_and_its_notes(tmp_path):
         table.save(tmp_path)
     line = ("herring10", 1234, "MAR", "", "inside", "eng>spa", *["unquestionably 5% " * 6] * 3)
     headings = ["speaker, utterance", "kind", "direction", "before", "after", "translation"]
-    concordance = Concordance.of([line], headings, ("a", "b", "c"), {})
+    concordance = Concordance.from_rows([line], headings, ("a", "b", "c"), {})
     with shown(tmp_path, concordance) as page, page.expect_download() as saving:
         page.get_by_role("link", name="LaTeX").click()
         saving.value.save_as(tmp_path / "concordance.tex")
@@ -110,7 +110,7 @@ def test_numbers_are_numbers_with_the_same_decimals_down_a_column(saved):
 
 
 def test_a_p_is_a_number_and_is_never_rounded_up_to_the_level(tmp_path):
-    cells = [p_value(p) for p in (0.0499, 0.04999, 0.05, 2e-7)]
-    assert list(map(written, cells)) == ["0.0499", "0.0499", "0.0500", "<0.0001"]
-    Table("t", "T", ["p", "change"], [[p, figure(0.5, "+.1f")] for p in cells]).save(tmp_path)
+    cells = [p_value_cell(p) for p in (0.0499, 0.04999, 0.05, 2e-7)]
+    assert list(map(format_cell, cells)) == ["0.0499", "0.0499", "0.0500", "<0.0001"]
+    Table("t", "T", ["p", "change"], [[p, number_cell(0.5, "+.1f")] for p in cells]).save(tmp_path)
     assert pd.read_csv(tmp_path / "t.csv").to_dict("list") == {"p": cells, "change": [0.5] * 4}

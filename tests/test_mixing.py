@@ -16,8 +16,8 @@ from sociolect.corpora.languages import switch_labels
 from sociolect.corpora.word_table import build_role_attributes
 from sociolect.mixing.concordance import list_switches
 from sociolect.mixing.measures import MixingMeasures
-from sociolect.mixing.talk import SWITCH_KINDS, TaggedTalk
-from sociolect.mixing.utterances import Utterances
+from sociolect.mixing.tagged_words import SWITCH_KINDS, TaggedWordTable
+from sociolect.mixing.utterances import UtteranceTable
 from tests.builders import LANGUAGES, conversation, lines
 from tests.transcripts import dependent, eaf
 
@@ -68,7 +68,7 @@ def literal(talks, who=None):
 def test_every_measure_equals_its_definition(one, other):
     talks = [conversation(*one, id="one"), conversation(*other, id="other")]
     talks = [replace(t, speakers={c: Speaker(c, shared=True) for c in t.speakers}) for t in talks]
-    talk = TaggedTalk(talks, LANGUAGES)
+    talk = TaggedWordTable(talks, LANGUAGES)
     known = build_role_attributes(talk, ())
     mixing = MixingMeasures(talk, known)
     pairs = [(mixing.corpus().iloc[0], literal(talks))]
@@ -125,8 +125,8 @@ def test_a_monolingual_does_not_switch_when_her_partner_does():
 
 def test_the_rows_look_back_one_utterance_or_to_what_they_answer():
     def rows(talk):
-        whole = TaggedTalk([talk], LANGUAGES)
-        return Utterances(whole, build_role_attributes(whole, ())).table.set_index("utterance")
+        whole = TaggedWordTable([talk], LANGUAGES)
+        return UtteranceTable(whole, build_role_attributes(whole, ())).table.set_index("utterance")
 
     table = rows(TALK)
     assert table[["mixed", "shared", "own_mixed", "own_shared", "heard_mixed"]].T.to_dict(

@@ -7,7 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from sociolect.prediction.agreement import agreements, read_explanations
-from sociolect.studies.comparison import comparisons
+from sociolect.studies.comparison import compare_study_tables
 from sociolect.studies.settings import read_study
 from sociolect.studies.trials import list_trials
 from tests.builders import rows, save_cdial
@@ -42,7 +42,7 @@ def run_study(cli, name, fewer_runs, *options):
 @pytest.mark.parametrize("name", ["prompts", "attributes"])
 def test_each_row_of_a_whole_study_has_the_papers_figures(name):
     study = read_study([f"configs/studies/{name}.yaml"], {}, [])
-    for comparison in comparisons(list_trials(study, Path("absent"))):
+    for comparison in compare_study_tables(list_trials(study, Path("absent"))):
         assert set(map(str, comparison.rows)) == study.tables[comparison.name].paper.keys()
 
 

@@ -26,8 +26,8 @@ from sociolect.corpora.files import Reading
 from sociolect.corpora.pairs import post_reply_pairs
 from sociolect.corpora.reading import read_unpunctuated
 from sociolect.corpora.word_table import build_role_attributes
-from sociolect.mixing.talk import TaggedTalk
-from sociolect.mixing.utterances import Utterances
+from sociolect.mixing.tagged_words import TaggedWordTable
+from sociolect.mixing.utterances import UtteranceTable
 from sociolect.statistics.regression import regress
 from sociolect.style.replies import Replies
 from sociolect.style.settings import PairSettings
@@ -141,8 +141,8 @@ def test_recurring_people_show_no_effect_that_is_not_there():
     formula, p = "mixed ~ age + gender + (1 | speaker) + (1 | conversation)", []
     for seed in range(60):
         corpus = read_corpus(recurring(seed))
-        talk = TaggedTalk(corpus.conversations.values(), ("eng", "spa"))
-        model = regress(formula, Utterances(talk, build_role_attributes(talk, ())).table)
+        talk = TaggedWordTable(corpus.conversations.values(), ("eng", "spa"))
+        model = regress(formula, UtteranceTable(talk, build_role_attributes(talk, ())).table)
         assert model.speakers == 12
         p += [term.p for term in model.terms]
     assert len(p) == 120 and 0 < np.mean(np.array(p) < 0.05) <= 0.09

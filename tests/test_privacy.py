@@ -9,7 +9,7 @@ import torch
 
 import sociolect
 from sociolect import read_corpus
-from sociolect.corpora.privacy import Census
+from sociolect.corpora.privacy import AttributeCounter
 from sociolect.packaged import locate
 from sociolect.style.classifiers.neural import build_vocabulary
 from sociolect.style.replies import Replies
@@ -120,7 +120,14 @@ def test_a_column_that_is_asked_for_by_name_is_used(people):
 def test_which_columns_single_people_out(column, values, private):
     talk = pd.DataFrame({"conversation": "c", "speaker": [*"ABCDEFGHIJKL"], "text": "hello"})
     speakers = talk[["speaker"]].assign(**{column: values})
-    assert bool(Census(read_corpus(talk, speakers).conversations.values()).identifying()) == private
+    assert (
+        bool(
+            AttributeCounter(
+                read_corpus(talk, speakers).conversations.values()
+            ).identifying_attributes()
+        )
+        == private
+    )
 
 
 def test_no_style_is_one_or_two_peoples():
@@ -149,5 +156,5 @@ def test_an_export_of_the_trees_has_no_word_that_under_three_people_said(cli):
     assert sum(counts["Zqname"] for counts in lexicon.tags) >= 3 and "zqname" in lexicon.events
     exported = sociolect.open_run(run.export("mine")).data.lexicon
     assert not any(PLANTED.search(path.read_bytes()) for path in Path("mine").iterdir())
-    unknown = exported.outlook(["unheard"])
-    assert exported.outlook(["zqname"]) == unknown != exported.outlook(["the"])
+    unknown = exported.ngram_features(["unheard"])
+    assert exported.ngram_features(["zqname"]) == unknown != exported.ngram_features(["the"])

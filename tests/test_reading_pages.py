@@ -14,12 +14,12 @@ from pypdf import PdfReader
 import sociolect
 from sociolect.results import charts
 from sociolect.results.disclosure import PrivateValues
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.results.page import Choice, Page, Searchable
-from sociolect.results.tables import Figure, Table
+from sociolect.results.tables import FormattedNumber, Table
 from sociolect.results.timeline_chart import timeline_blocks
 from sociolect.results.timelines import Timeline
-from sociolect.variables.counts import levels_in
+from sociolect.variables.counts import to_ordered_levels
 from tests.browser import opened, shown
 from tests.builders import conversation
 from tests.models import RELEASE
@@ -103,7 +103,7 @@ def test_a_page_prints_whole_tables_ends_with_its_methods_and_can_leave_out_the_
 def test_a_warning_names_nobody_in_a_page_without_talk(cli, demo):
     warning = "A model found 2 of 3 copies (ana1, 3). These are one: ana1/A (2), A."
     private = PrivateValues(ids={"ana1", "ana1/A", "A", "3"})
-    page = Page("", About(""), [], {}, [warning], private=private).without_talk()
+    page = Page("", DataDescription(""), [], {}, [warning], private=private).without_talk()
     assert page.warnings == ["A model found 2 of 3 copies (…, …). These are one: … (2), …."]
     folder = Path(shutil.copytree(demo[0] / "labels/version_0", "run"))
     before = (folder / "report.html").read_bytes()
@@ -197,7 +197,7 @@ def test_a_line_opens_into_its_talk_and_a_switch_between_speakers_names_both(tmp
 def test_long_names_differ_and_a_phone_keeps_charts_legible_and_rows_named(tmp_path):
     names = [f"Participant_{n}_of_the_second_round_of_interviews" for n in ("01", "02")]
     line = Timeline(speakers=names, words=np.ones((2, 9, 2)), length=90, unit="seconds")
-    bars = charts.bars("b", "B", ("F1", ""), [charts.Bar(name, "", 1) for name in names])
+    bars = charts.bar_chart("b", "B", ("F1", ""), [charts.Bar(name, "", 1) for name in names])
     rows = [["a long name of a prompt", "a long context", "test/average_precision", *range(9)]] * 3
     table = Table("t", "T", ["prompt", "context", "score", *"abcdefghi"], rows, names=3)
     long = Searchable(Table("n", "N", ["n"], [[f"row {n}"] for n in range(600)]))
@@ -228,7 +228,7 @@ def test_long_names_differ_and_a_phone_keeps_charts_legible_and_rows_named(tmp_p
 
 
 def test_sorting_keeps_each_level_under_its_factor(tmp_path):
-    blank = Figure("")
+    blank = FormattedNumber("")
     rows = [
         ["style", blank, blank],
         [blank, "casual", 0.1],
@@ -312,9 +312,11 @@ def test_a_timeline_starts_at_the_conversations_first_word():
     [["Never", "Sometimes", "Often"], ["low", "middle", "high"], ["9..25", "26..40", "100..120"]],
 )
 def test_ordered_levels_stay_in_order(levels):
-    assert list(levels_in(pd.Series(levels[::-1] * 2, dtype=object)).cat.categories) == levels
+    assert (
+        list(to_ordered_levels(pd.Series(levels[::-1] * 2, dtype=object)).cat.categories) == levels
+    )
     points = [(level, 1, 1, "a") for level in sorted(levels)]
-    svg = charts.scatter("s", "S", ("x", "y", "n"), points).svg
+    svg = charts.scatter_plot("s", "S", ("x", "y", "n"), points).svg
     assert sorted(levels, key=lambda level: svg.index(f">{level}<")) == levels
 
 

@@ -18,16 +18,16 @@ from scipy.special import expit
 from benchmarks.describe import differences_from_r, run_model_r
 from benchmarks.worlds import World, make_bilingual_corpus, make_filler_corpus
 from sociolect import describe, variable
-from sociolect.results.effects import sentences
+from sociolect.results.effects import finding_sentences
 from sociolect.results.model_blocks import methods_text
-from sociolect.results.model_tables import NamedModel, whole_tables
+from sociolect.results.model_tables import NamedModel, full_model_tables
 from sociolect.results.r_script import write_r_script
-from sociolect.results.tables import written
+from sociolect.results.tables import format_cell
 from sociolect.results.wording import Wording
 from sociolect.statistics.regression import regress
 
 CASES = Path(__file__).with_name("cases")
-WORDING = Wording(noun="mixing", verb="mix", personal=["gender", "region", "age"])
+WORDING = Wording(noun="mixing", verb="mix", speaker_attributes=["gender", "region", "age"])
 FORMULAS = [
     "mixed ~ region + gender + age + slot + (1 | speaker) + (1 | conversation)",
     "mixed ~ region * slot + x + (1 | speaker)",
@@ -64,7 +64,7 @@ def rounding_bounds(cell):
 
 
 def assert_printed_as(cell, values):
-    cell = written(cell)
+    cell = format_cell(cell)
     low, high = (0, 0.0001) if cell == "<0.0001" else rounding_bounds(cell)
     assert min(values) <= high and max(values) >= low, (cell, values)
 
@@ -118,7 +118,7 @@ def likelihood_ratio_figures(model):
 def test_rows_agree_with_themselves_and_no_test_depends_on_names_or_order(formula, seed):
     rows = made_up(seed, interaction=1.5)
     model = regress(formula, rows)
-    assert sum(map(check_rows, whole_tables(NamedModel("model", model, WORDING)))) >= 5
+    assert sum(map(check_rows, full_model_tables(NamedModel("model", model, WORDING)))) >= 5
 
     other = rows.sample(frac=1, random_state=seed).assign(mixed=1 - rows["mixed"])
     random = np.random.default_rng(seed)
@@ -179,7 +179,7 @@ def test_a_knockout_in_the_first_level_and_one_persons_value_leave_the_rest_to_b
     )
 
     named = NamedModel("model", model, WORDING)
-    (table,) = whole_tables(named)
+    (table,) = full_model_tables(named)
     counts = table.to_pandas().set_index("level").loc["alone (knockout)", ["utterances", "%"]]
     assert counts.tolist() == [n_alone, 0]
     assert "(a knockout)" in methods_text([named])
@@ -219,17 +219,19 @@ def test_the_terms_of_an_idle_interaction_get_their_findings_from_a_model_withou
     rows = made_up().query("slot in ('inside', 'start')")
     model = regress("mixed ~ slot * gender + (1 | speaker)", rows)
     additive = regress("mixed ~ slot + gender + (1 | speaker)", rows)
-    first, *_, last = sentences(model, WORDING)
-    assert first == sentences(additive, WORDING)[0] and "more where “slot” is “start”" in first
+    first, *_, last = finding_sentences(model, WORDING)
+    assert (
+        first == finding_sentences(additive, WORDING)[0] and "more where “slot” is “start”" in first
+    )
     assert last.startswith("The interaction of “slot” and gender is not significant (p = ")
-    names = [table.name for table in whole_tables(NamedModel("model", model, WORDING))]
+    names = [table.name for table in full_model_tables(NamedModel("model", model, WORDING))]
     assert names == ["model", "model_simplified"]
 
 
 def test_a_real_interaction_is_told_for_each_group():
     rows = made_up(interaction=-2.4).query("slot in ('inside', 'start')")
     model = regress("mixed ~ slot * gender + (1 | speaker)", rows)
-    text = " ".join(sentences(model, WORDING))
+    text = " ".join(finding_sentences(model, WORDING))
     assert "Among women, people mix more where “slot” is “start”" in text
     assert "Among men, people mix less where “slot” is “start”" in text
     assert "Where “slot” is “start”, men mix less than women" in text
@@ -275,7 +277,7 @@ def test_model_r_gives_each_table_and_runs_no_text_of_a_users(lme4, tmp_path):
     }
     models = [NamedModel(name, regress(text, rows), WORDING) for name, text in formulas.items()]
     write_r_script(tmp_path, models)
-    tables = [table for named in models for table in whole_tables(named)]
+    tables = [table for named in models for table in full_model_tables(named)]
     for table in tables:
         table.save(tmp_path / "tables")
 

@@ -52,7 +52,9 @@ def test_the_demo_ends_with_results_their_place_and_the_tensorboard_command(demo
     ending = printed.rpartition("Predicting a switch")[2]
     assert f"{metrics(folder / 'prompted/version_0')['test']['f1']:.3f}" in ending
     assert str(folder / "prompted/version_0") in ending
-    assert "“anyway”, “honestly”, “indeed”, “meanwhile”" in ending and str(folder / "styles") in ending
+    assert (
+        "“anyway”, “honestly”, “indeed”, “meanwhile”" in ending and str(folder / "styles") in ending
+    )
     assert f"tensorboard --logdir {folder}\n" in ending
 
 

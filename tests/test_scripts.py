@@ -149,5 +149,5 @@ def test_a_word_is_looked_up_as_wordfreq_does_but_by_a_stored_model(language, wo
     new = Lexicon([{}] * 3, {}, languages=[language, "en"])
     stored = new.describe()
     del stored["as_spelt"], stored["format"]  # as release 0.1.0 wrote it
-    assert Lexicon.restore(new.describe()).commonness(word)[0] > 2
-    assert Lexicon.restore(stored).commonness(word)[0] == 0
+    assert Lexicon.restore(new.describe()).log_frequencies(word)[0] > 2
+    assert Lexicon.restore(stored).log_frequencies(word)[0] == 0

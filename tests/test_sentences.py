@@ -13,10 +13,10 @@ import sociolect
 from sociolect.codeswitch.evaluation.breakdown import KindScores
 from sociolect.codeswitch.report import _baseline_verdicts
 from sociolect.labels.report import label_findings, label_summary
-from sociolect.labels.results import Gap, LabelResults, PredictorScore
+from sociolect.labels.results import LabelResults, PredictorScore, ScoreDifference
 from sociolect.prediction.agreement import read_explanations
 from sociolect.results.page import summary_in
-from sociolect.results.tables import written
+from sociolect.results.tables import format_cell
 from sociolect.statistics.intervals import Estimate
 from sociolect.studies.comparison import Comparison, Row, ScoreSample
 from sociolect.studies.report import StudyResults, _comparison_findings
@@ -77,7 +77,7 @@ def study_findings(**means):
         p = 0.01 if table else None
         samples = {
             "validate/f1": ScoreSample([100 - mean]),
-            "test/f1": ScoreSample([mean], p=p, corrected=p),
+            "test/f1": ScoreSample([mean], p=p, corrected_p=p),
         }
         table.append(Row((name,), Counter(finished=1), samples, table[0] if table else None))
     scores = ["validate/f1", "test/f1"]
@@ -115,11 +115,11 @@ def label_results(gain, falls):
 
 def test_a_label_models_verdict_agrees_with_the_figures_beside_it():
     falls = [
-        Gap("age", 0.02, 0.001, 0.04, p=0.09),
-        Gap("gender", 0.0, -0.01, 0.01, p=1.0),
-        Gap("region", -0.03, -0.04, -0.02, p=0.001),
+        ScoreDifference("age", 0.02, 0.001, 0.04, p=0.09),
+        ScoreDifference("gender", 0.0, -0.01, 0.01, p=1.0),
+        ScoreDifference("region", -0.03, -0.04, -0.02, p=0.001),
     ]
-    results = label_results(Gap("linear", 0.1, 0.05, 0.15, p=0.001), falls)
+    results = label_results(ScoreDifference("linear", 0.1, 0.05, 0.15, p=0.001), falls)
     _, baseline, age, region, others = label_findings(results, {})
     assert baseline.endswith("But that baseline has the higher macro F1 (0.400).")
     assert label_summary(results).lines[1:] == [
@@ -130,7 +130,7 @@ def test_a_label_models_verdict_agrees_with_the_figures_beside_it():
     assert region.startswith("It is misled by “region”")
     assert others == "It gains nothing significant from “gender”."
 
-    unsure = label_results(Gap("linear", 0.1, 0.01, 0.19, p=0.06), [])
+    unsure = label_results(ScoreDifference("linear", 0.1, 0.01, 0.19, p=0.06), [])
     assert "The interval leaves out 0, but" in list(label_findings(unsure, {}))[1]
 
 
@@ -159,7 +159,7 @@ def test_a_study_tests_no_agreement_that_it_cant_show(monkeypatch):
     )
     results = StudyResults([replace(trial, study=study) for trial in trials])
     tests = next(table for table in results.phrase_tables() if table.name == "agreement-test")
-    assert {written(cell) for row in tests.rows for cell in row[1:]} == {"n/a"}
+    assert {format_cell(cell) for row in tests.rows for cell in row[1:]} == {"n/a"}
     assert "On single phrases" not in " ".join(results.findings())
 
 

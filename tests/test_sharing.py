@@ -17,7 +17,7 @@ from sociolect.labels.report import label_tables
 from sociolect.labels.results import LabelResults
 from sociolect.packaged import locate
 from sociolect.results.disclosure import PrivateValues
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.results.page import Page, render
 from sociolect.results.tables import Table
 from tests.bilinguals import bilinguals
@@ -154,7 +154,7 @@ def test_a_label_run_shares_no_rare_class(demo, tmp_path):
     for table in label_tables({}, tmp_path):
         table.save(tmp_path / "tables")
     warning = f"The model learnt from no example of these classes: {rare}."
-    page = label_page(tmp_path, About("a corpus"), {})._replace(warnings=[warning])
+    page = label_page(tmp_path, DataDescription("a corpus"), {})._replace(warnings=[warning])
     (tmp_path / "report-no-talk.html").write_text(render(page.without_talk()), "utf-8")
 
     assert leaks(tmp_path, re.compile(rf"\b{rare}\b(?!\")(?<!\.{rare})")) == {}
@@ -166,7 +166,7 @@ def test_a_page_for_outsiders_has_no_file_name_and_no_quoted_note():
     (warning,) = CorpusWarnings([talk]).word_warnings()
     page = Page(
         title="Mixing in the corpus “zqfile”",
-        about=About("the corpus “zqfile”"),
+        about=DataDescription("the corpus “zqfile”"),
         findings=['The best is "zqlevel.csv".'],
         sections={"Part": [Table("t", "T", ["corpus", "n"], [["zqlevel.csv", 5]])]},
         warnings=[warning],

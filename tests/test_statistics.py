@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from sociolect.statistics.ranks import holm, least_p, mann_whitney
+from sociolect.statistics.ranks import holm_adjust, mann_whitney_p_value, min_mann_whitney_p_value
 from sociolect.studies.comparison import Outcome, compare
-from sociolect.studies.report import summary_table
+from sociolect.studies.report import mean_scores_table
 from sociolect.studies.settings import TableSettings, read_study
 from tests.builders import rows
 
@@ -23,8 +23,8 @@ def test_the_u_test_equals_counting_every_division(values, size):
 
     distances = [distance(group) for group in combinations(values, size)]
     expected = np.mean(np.array(distances) >= distance(values[:size]))
-    assert mann_whitney(values[:size], values[size:]) == pytest.approx(expected)
-    assert expected >= least_p(size, len(values) - size) - 1e-12
+    assert mann_whitney_p_value(values[:size], values[size:]) == pytest.approx(expected)
+    assert expected >= min_mann_whitney_p_value(size, len(values) - size) - 1e-12
 
 
 @given(st.lists(st.floats(0, 1), max_size=6), st.floats(0.001, 0.9))
@@ -32,7 +32,9 @@ def test_holms_ps_reject_what_his_procedure_does(ps, level):
     rejected = 0
     while rejected < len(ps) and sorted(ps)[rejected] * (len(ps) - rejected) <= level:
         rejected += 1
-    significant = [p for p, corrected in zip(ps, holm(ps), strict=True) if corrected <= level]
+    significant = [
+        p for p, corrected in zip(ps, holm_adjust(ps), strict=True) if corrected <= level
+    ]
     assert sorted(significant) == sorted(ps)[:rejected]
 
 
@@ -50,13 +52,13 @@ def test_each_row_is_tested_against_its_own_baseline_and_failures_show():
     outcomes.append(Outcome({"size": "l", "arm": "new"}, "failed", {}))
     table = TableSettings(["test/f1"], paper={"s, new": [25.5]})
     comparison = compare("t", table, outcomes, {"arm": "old"})
-    assert summary_table(comparison).rows == [
+    assert mean_scores_table(comparison).rows == [
         ["s", "old", "5", "14.0 ± 2.83", None],
         ["s", "new", "5", "24.0 ± 2.83*", "25.5"],
         ["l", "old", "5", "34.0 ± 2.83", None],
         ["l", "new", "5, 1 failed", "35.0 ± 2.83", None],
     ]
-    assert comparison.rows[1].samples["test/f1"].corrected == pytest.approx(2 * 2 / 252)
+    assert comparison.rows[1].samples["test/f1"].corrected_p == pytest.approx(2 * 2 / 252)
 
 
 def test_the_authors_predictions_give_the_papers_table_4(data):
@@ -82,5 +84,5 @@ def test_the_authors_predictions_give_the_papers_table_4(data):
     for context, published in deviations.items():
         samples = list(rows_by_name[f"{context}, XLM-R"].samples.values())
         assert [s.mean for s in samples] == pytest.approx([s.paper for s in samples], abs=0.051)
-        assert [s.deviation for s in samples[::2]] == pytest.approx(published, abs=0.0051)
+        assert [s.standard_deviation for s in samples[::2]] == pytest.approx(published, abs=0.0051)
     assert rows_by_name["5, SP-XLMR"].samples["test/accuracy"].p == pytest.approx(0.00033, abs=5e-6)

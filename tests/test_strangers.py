@@ -11,7 +11,7 @@ import sociolect
 from sociolect.codeswitch.evaluation.breakdown import read_breakdown
 from sociolect.codeswitch.report import breakdown_table
 from sociolect.results import charts
-from sociolect.results.evidence import MADE_UP, About, corpus_title, language_title
+from sociolect.results.evidence import MADE_UP, DataDescription, corpus_title, language_title
 from sociolect.results.page import (
     Choice,
     Searchable,
@@ -19,11 +19,11 @@ from sociolect.results.page import (
     without_folders,
 )
 from sociolect.results.scores import find_score
-from sociolect.results.tables import Table, written
+from sociolect.results.tables import Table, format_cell
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.runs.tasks import SWITCH
 from sociolect.style.page import classifier_page
-from sociolect.training.report import every_score
+from sociolect.training.report import all_scores_table
 from tests.browser import opened, shown
 from tests.models import RELEASE, TREES
 
@@ -170,7 +170,7 @@ def test_a_studys_charts_give_their_unit_and_a_classifier_its_baseline(pages):
 
 def test_a_classifier_that_names_one_style_only_equals_its_baseline(tmp_path):
     (tmp_path / PREDICTIONS_FILE).write_text("style,predicted\n" + "ff,ff\n" * 9 + "mm,ff\n")
-    page = classifier_page(tmp_path, About(MADE_UP), {"accuracy": 0.9, "f1": 0.47})
+    page = classifier_page(tmp_path, DataDescription(MADE_UP), {"accuracy": 0.9, "f1": 0.47})
     assert page.findings[0].endswith("Always naming the commonest style gets 90%.")
     assert [accuracy for _, accuracy in page.sections["Scores"][0].rows] == [0.9, 0.5, 0.9]
 
@@ -342,10 +342,10 @@ def test_a_browsers_wider_font_cuts_no_label_of_a_chart(tmp_path):
     long = "gender (male against female), among the elderly"
     values = [charts.Bar(long, long, 2, 1, 3), charts.Bar("age", long + "!", 1, 0.5, 2)]
     drawn = [
-        charts.forest("a", "A", values),
-        charts.bars("b", "B", ("F1", ""), values),
-        charts.bars("c", "C", ("F1", "style"), values),
-        charts.scatter(
+        charts.forest_plot("a", "A", values),
+        charts.bar_chart("b", "B", ("F1", ""), values),
+        charts.bar_chart("c", "C", ("F1", "style"), values),
+        charts.scatter_plot(
             "d", "D", ("age", "mixed", "Utterances"), [(20, 1, 9, "a"), (30, 2, 99, "madeup/SP1")]
         ),
     ]
@@ -360,9 +360,9 @@ def test_a_menu_of_one_is_no_menu(tmp_path):
 
 def test_a_stored_kind_with_no_switch_shows_no_f1():
     rows = breakdown_table(read_breakdown(RELEASE / "window")).rows
-    assert {written(row[2]) for row in rows if not row[1]} == {"n/a"}
+    assert {format_cell(row[2]) for row in rows if not row[1]} == {"n/a"}
 
 
 def test_a_fit_without_validation_has_no_column_of_scores():
-    table = every_score(SWITCH, {"fit": {}, "test": {"f1": 0.5}})
+    table = all_scores_table(SWITCH, {"fit": {}, "test": {"f1": 0.5}})
     assert list(table.columns) == ["score", "test", "what it is"]

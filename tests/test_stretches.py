@@ -11,7 +11,7 @@ from sociolect import SociolectError, describe, read_corpus
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.word_table import build_role_attributes
 from sociolect.mixing.stretches import list_stretches
-from sociolect.mixing.talk import TaggedTalk
+from sociolect.mixing.tagged_words import TaggedWordTable
 from sociolect.results.frames import write_frame
 from tests.bilinguals import bilinguals
 from tests.builders import LANGUAGES, conversation, lines
@@ -38,7 +38,7 @@ def literal(talk):
 @settings(max_examples=40)
 @given(lines)
 def test_the_stretches_equal_their_definition_and_none_is_lone_without_the_lone_items(said):
-    talk = TaggedTalk([spoken := conversation(*said)], LANGUAGES)
+    talk = TaggedWordTable([spoken := conversation(*said)], LANGUAGES)
     table = list_stretches(talk, build_role_attributes(talk, ()), Annotations(talk, Counter()))
     columns = ["utterance", "position", "host", "language", "length", "place", "words"]
     assert table[columns].to_numpy().tolist() == list(literal(spoken))

@@ -15,7 +15,7 @@ from sociolect.commands import main
 from sociolect.packaged import locate
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.provenance import Provenance
-from sociolect.studies.comparison import comparisons
+from sociolect.studies.comparison import compare_study_tables
 from sociolect.studies.launch import worker_environments
 from sociolect.studies.report import StudyResults
 from sociolect.studies.settings import read_study
@@ -113,7 +113,7 @@ def test_only_our_own_shares_are_shown_in_percent(cli, task, shares, others):
     origin = Provenance(None, None, None, [])
     for command in ("fit", "validate", "test"):
         run.record_scores(command, dict.fromkeys(f"{shares} {others}".split(), 0.5), [], origin)
-    (row,) = comparisons([trial])[0].rows
+    (row,) = compare_study_tables([trial])[0].rows
     shown = {key.removeprefix("test/"): own.mean for key, own in row.samples.items()}
     assert shown == dict.fromkeys(shares.split(), 50) | dict.fromkeys(others.split(), 0.5)
 

@@ -14,7 +14,7 @@ import sociolect
 from sociolect import SociolectError
 from sociolect.codeswitch import trees as forest
 from sociolect.codeswitch.data.boundaries import boundaries
-from sociolect.codeswitch.data.history import FEATURES, NAMES, History
+from sociolect.codeswitch.data.history import HISTORY_FEATURE_NAMES, N_HISTORY_FEATURES, History
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.explain.facts import FACTS, FAMILIES, BoundaryHistory, family_columns
 from sociolect.codeswitch.stream.batches import FeatureRows
@@ -72,8 +72,12 @@ def test_trees_grow_though_no_non_switch_can_be_sampled():
 
 
 def test_every_feature_has_a_name_and_belongs_to_one_fact_and_one_family():
-    assert len(set(NAMES)) == FEATURES == history_features(TAUGHT, LEXICON).shape[1]
-    assert sorted(n for fact in FACTS for n in fact.columns()) == list(range(FEATURES))
+    assert (
+        len(set(HISTORY_FEATURE_NAMES))
+        == N_HISTORY_FEATURES
+        == history_features(TAUGHT, LEXICON).shape[1]
+    )
+    assert sorted(n for fact in FACTS for n in fact.columns()) == list(range(N_HISTORY_FEATURES))
     assert sorted(n for own in family_columns(78).values() for n in own) == list(range(78))
     assert all(family_columns(78)[family] for family in FAMILIES)
 
@@ -132,7 +136,7 @@ def test_a_copy_of_a_history_goes_on_alone():
 def test_public_frequencies_name_the_language_of_a_word_that_training_never_had():
     talk = conversation("A: the tiempo", "B: el water")
     unlisted = Lexicon(LEXICON.tags, LEXICON.events)
-    leaning = NAMES.index("word's leaning")
+    leaning = HISTORY_FEATURE_NAMES.index("word's leaning")
     found, blind = (history_features(talk, lexicon) for lexicon in (LEXICON, unlisted))
     assert found[:, 0].tolist() == [0, 1, 1, 0]
     assert (found[[1, 3], leaning] > blind[[1, 3], leaning] + 2).all()

@@ -22,7 +22,7 @@ from sociolect.codeswitch.explain.explainers import BoundaryRemovals, Explainer
 from sociolect.codeswitch.explain.facts import FAMILIES
 from sociolect.codeswitch.explain.removal import switch_attributions
 from sociolect.codeswitch.report import (
-    always_f1,
+    always_switch_f1,
     families_table,
     has_running_speech_scores,
     most_important_family,
@@ -35,9 +35,9 @@ from sociolect.corpora.tables import read_output_table
 from sociolect.errors import printable
 from sociolect.prediction.explanation import Attribution, largest_first
 from sociolect.prediction.report import faithfulness_finding
-from sociolect.results.charts import Bar, Chart, bars, curves
-from sociolect.results.evidence import NO_INTERVAL, About
-from sociolect.results.methods import BOOTSTRAP
+from sociolect.results.charts import Bar, Chart, bar_chart, curve_chart
+from sociolect.results.evidence import NO_INTERVAL_NOTE, DataDescription
+from sociolect.results.methods import BOOTSTRAP_METHOD
 from sociolect.results.page import Block, Choice, Page, Reason, ShadedWord, Transcript
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.statistics.intervals import Estimate
@@ -53,7 +53,7 @@ _SHADE_STARTS = (0.25, 0.5, 1)
 _MIN_FAITHFUL_CORRELATION = 0.5  # below this, LIL's estimates come with a caution
 _METHODS = (
     "A boundary is the point after a word, and a switch if the next word is in the other language. "
-    f"F1 is that of the switches. {BOOTSTRAP.format('conversations')}"
+    f"F1 is that of the switches. {BOOTSTRAP_METHOD.format('conversations')}"
 )
 _DISPLAY_NAMES = {
     "majority": "baseline: never a switch",
@@ -70,7 +70,7 @@ _DISPLAY_NAMES = {
 }
 
 
-def switch_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
+def switch_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
     """Build the page of a switch model's scores and curves, from an evaluation's folder.
 
     The section `EXCERPTS_HEADING` needs the model itself, so it is left for `explained_excerpts`.
@@ -87,7 +87,7 @@ def switch_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page
     for table in switch_tables(scores, folder):
         tables[table.name] = [table.relabelled(_DISPLAY_NAMES, table.columns[0])]
     if tables["baselines"]:
-        tables["baselines"].append(NO_INTERVAL)
+        tables["baselines"].append(NO_INTERVAL_NOTE)
     curve_charts: list[Block] = []
     if 0 < switch_rate < 1:
         curve_charts.append(_precision_recall_chart(probabilities, labels))
@@ -119,8 +119,8 @@ def _f1_chart(scores: Mapping[str, float], overall: KindScores | None, switch_ra
     values = [
         Bar(_DISPLAY_NAMES[name], "", f1.value, f1.low, f1.high) for name, f1 in estimates.items()
     ]
-    values.append(Bar(_DISPLAY_NAMES["always"], "", always_f1(switch_rate)))
-    chart = bars("f1", "F1 of the model and its baselines", ("F1", ""), values)
+    values.append(Bar(_DISPLAY_NAMES["always"], "", always_switch_f1(switch_rate)))
+    chart = bar_chart("f1", "F1 of the model and its baselines", ("F1", ""), values)
     return chart.with_key("A line is a 95% interval, where there is one.")
 
 
@@ -139,7 +139,7 @@ def _findings(
         )
     yield f"On these boundaries, the model has an F1 of {scores['f1']:.3f}: {detail}."
     if overall:
-        always = always_f1(overall.switches / overall.examples)
+        always = always_switch_f1(overall.switches / overall.examples)
         yield f"Always guessing a switch has an F1 of {always:.3f}."
     if overall and "trees" in overall.models:
         trees_f1 = overall.models["trees"]["f1"].value
@@ -169,7 +169,7 @@ def _ablation_section(ablations: Mapping[str, Ablation]) -> list[Block]:
         for family, ablation in ablations.items()
     ]
     axes = ("Fall in average precision", "Family")
-    chart = bars("families", "What is lost without each family", axes, values).with_key(
+    chart = bar_chart("families", "What is lost without each family", axes, values).with_key(
         "A line is a 95% interval. A family is removed by setting it to its average in training."
     )
     definitions = " ".join(f"{name.capitalize()}: {text}." for name, text in FAMILIES.items())
@@ -188,7 +188,7 @@ def _precision_recall_chart(probabilities: Floats, labels: Floats) -> Chart:
         "guessing": [(0.0, switch_rate), (1.0, switch_rate)],
     }
     title = "Precision and recall, over all thresholds"
-    return curves("precision-recall", title, ("Recall", "Precision"), lines)
+    return curve_chart("precision-recall", title, ("Recall", "Precision"), lines)
 
 
 def _calibration_chart(probabilities: Floats, labels: Floats) -> Chart:
@@ -199,7 +199,7 @@ def _calibration_chart(probabilities: Floats, labels: Floats) -> Chart:
         "perfect": [(0.0, 0.0), (1.0, 1.0)],
     }
     axes = ("Predicted chance of a switch", "Share that are switches")
-    return curves("calibration", "Calibration, in ten bins", axes, lines)
+    return curve_chart("calibration", "Calibration, in ten bins", axes, lines)
 
 
 def explained_excerpts(

@@ -62,7 +62,7 @@ def most_important_family(ablations: Mapping[str, Ablation]) -> str | None:
 def _baseline_verdicts(overall: KindScores) -> Iterator[str]:
     """Say whether the model's F1 beats each baseline's, with a caveat if the intervals overlap."""
     model = overall.models["model"]["f1"]
-    always = always_f1(overall.switches / overall.examples)
+    always = always_switch_f1(overall.switches / overall.examples)
     baselines = {"always guessing a switch": Estimate(value=always, low=always, high=always)}
     if "trees" in overall.models:
         baselines["the trees, a quick baseline"] = overall.models["trees"]["f1"]
@@ -81,7 +81,7 @@ def has_running_speech_scores(scores: Mapping[str, float]) -> bool:
     return scores.get("every_examples", 0) > scores["examples"]
 
 
-def always_f1(switch_rate: float) -> float:
+def always_switch_f1(switch_rate: float) -> float:
     """Return the F1 of always predicting a switch, given the share of examples that are one."""
     return 2 * switch_rate / (1 + switch_rate)
 
@@ -115,7 +115,7 @@ def _baselines_table(overall: KindScores) -> Table:
         rows.append([predictor, estimates["accuracy"].value, *f1, *average_precision])
     # Always predicting a switch has the switch rate as its accuracy and its average precision.
     switch_rate = overall.switches / max(overall.examples, 1)
-    f1_of_always = always_f1(switch_rate)
+    f1_of_always = always_switch_f1(switch_rate)
     always: list[Cell] = ["always", switch_rate, f1_of_always, None, None, switch_rate, None, None]
     return Table(
         name="baselines",

@@ -10,17 +10,17 @@ from torch import Tensor, nn
 
 from sociolect.arrays import Floats, Ints, Mask
 from sociolect.codeswitch.data.boundaries import Boundary
-from sociolect.codeswitch.data.history import FEATURES, Features
+from sociolect.codeswitch.data.history import N_HISTORY_FEATURES, Features
 from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.data.task import EvaluationProtocol, SwitchTask
-from sociolect.codeswitch.evaluation.breakdown import Guesses
+from sociolect.codeswitch.evaluation.breakdown import SwitchPredictions
 from sociolect.codeswitch.evaluation.metrics import Calibration
 from sociolect.codeswitch.stream.batches import FeatureRows, labelled_chunks
 from sociolect.codeswitch.stream.streams import StreamReader
 from sociolect.private_names import boosted_tree_nodes
 
 DEFAULT_N_TREES = 200  # for each protocol
-TREE_CHUNK = 512  # how many words are read at once, which changes no result
+TREE_CHUNK_WORDS = 512  # how many words are read at once, which changes no result
 
 _N_LEAVES = 16
 _N_BINS = 48  # for each feature
@@ -203,12 +203,12 @@ def _subsample_non_switches(
     return rows, weights[rows] / probabilities[rows]
 
 
-def baseline_guesses(
+def predict_with_baseline_trees(
     task: SwitchTask, protocol: EvaluationProtocol, part: str, examples: Sequence[Boundary]
-) -> Guesses:
+) -> SwitchPredictions:
     """Train and calibrate baseline trees as `trees.yaml` does, and predict a part's examples."""
-    reader = StreamReader(tokenizer=None, prompter=None, context=None, max_tokens=TREE_CHUNK)
-    forest = Forest(FEATURES)
+    reader = StreamReader(tokenizer=None, prompter=None, context=None, max_tokens=TREE_CHUNK_WORDS)
+    forest = Forest(N_HISTORY_FEATURES)
 
     def predict_logits(rows: FeatureRows) -> Tensor:
         logits: Tensor = forest(torch.from_numpy(rows.features))
@@ -225,7 +225,7 @@ def baseline_guesses(
     all_probabilities = calibration(predict_logits(scored_rows)).double().numpy()
     row_of_place = {boundary.place: row for row, boundary in enumerate(task.all_boundaries(part))}
     probabilities = all_probabilities[[row_of_place[example.place] for example in examples]]
-    return Guesses(probabilities, predicted=probabilities >= calibration.threshold)
+    return SwitchPredictions(probabilities, predicted=probabilities >= calibration.threshold)
 
 
 def _feature_rows(task: SwitchTask, part: str, reader: StreamReader) -> FeatureRows:

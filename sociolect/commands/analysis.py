@@ -9,7 +9,7 @@ from sociolect.commands.terminal import print_warnings
 from sociolect.errors import printable
 from sociolect.folders import REPORT
 from sociolect.results.analysis import Analysis
-from sociolect.statistics.expressions import quoted
+from sociolect.statistics.expressions import quote_column_name
 
 _NAME_AND_VALUE = re.compile(r"""(?P<name>[^=<>!&|"'`]+)=(?P<value>[^=<>"' ][^=<>"]*)""")
 
@@ -40,7 +40,7 @@ def combine_where_conditions(arguments: Sequence[str] | None) -> str | None:
             conditions.append(argument)
     for name, values in values_by_name.items():
         test = f"== {values[0]}" if len(values) == 1 else f"%in% c({', '.join(values)})"
-        conditions.append(f"{quoted(name)} {test}")
+        conditions.append(f"{quote_column_name(name)} {test}")
     if len(conditions) > 1:
         return " & ".join(f"({condition})" for condition in conditions)
     return conditions[0] if conditions else None

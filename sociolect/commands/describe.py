@@ -13,7 +13,7 @@ from sociolect.errors import SociolectError
 from sociolect.mixing.describe import describe
 from sociolect.mixing.description import Description
 from sociolect.mixing.tables import concordance_table
-from sociolect.mixing.talk import SWITCH_KINDS
+from sociolect.mixing.tagged_words import SWITCH_KINDS
 
 _SWITCH_FILTER_HELP = {
     "word": "the word just before or just after the switch",

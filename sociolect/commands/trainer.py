@@ -11,7 +11,7 @@ from sociolect.errors import command_line, tensorboard_command
 from sociolect.generation.report import generator_summary
 from sociolect.labels.report import label_summary
 from sociolect.labels.results import LabelResults
-from sociolect.results.evidence import people_and_conversations
+from sociolect.results.evidence import speakers_and_conversations_text
 from sociolect.results.summary import Summary
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.runs.tasks import CLASSIFIER, GENERATOR, LABEL, SWITCH, Command
@@ -63,7 +63,7 @@ def _print_scores(command: Command, scores: Scores, is_saved: bool) -> None:
     print()
     print_warnings(scores.warnings)
     if "speakers" in scores:
-        print(f"Scored on:   {people_and_conversations(scores)}")
+        print(f"Scored on:   {speakers_and_conversations_text(scores)}")
     if scores.display_tables and is_saved:
         print(f"Tables:      {scores.folder / 'tables'}")
 

@@ -18,7 +18,8 @@ _MIN_CONVERSATIONS = 5  # in fewer, A and B may well be the same two people
 _REMEDY = (
     "If ids start afresh in each conversation, give --local-speakers (in a recipe, "
     "data.local_speakers), or a local_id column with yes. If each id is one person throughout, "
-    "give --columns person=speaker. Otherwise say who is who in a person column."
+    "give --columns person=speaker (for fit or test, --data.columns.person=speaker). Otherwise "
+    "say who is who in a person column."
 )
 
 

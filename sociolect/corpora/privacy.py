@@ -12,11 +12,11 @@ from sociolect.errors import format_list
 
 log = logging.getLogger(__name__)
 
-FEWEST_IN_A_GROUP = 3  # people
-Told = Mapping[str, Collection[str] | None]
+MIN_PEOPLE_PER_VALUE = 3  # people
+AllowedValues = Mapping[str, Collection[str] | None]
 """The attributes to keep, each with the values to keep, in lower case; or None for any value."""
 
-USUAL = ("age", "gender")
+DEFAULT_ATTRIBUTES = ("age", "gender")
 _IDENTIFIER = re.compile(
     r"((first|last|full|real|given|family|middle|maiden|user|nick|sur|fore|speaker|participant) ?)?"
     r"name|pseudonym|initials|date of birth|birth ?(date|day)|dob"
@@ -28,7 +28,7 @@ _MANY_VALUES = 5
 _MAX_COUNTED_VALUES = 300_000  # a sample of this size tells as much as millions would
 
 
-class Census:
+class AttributeCounter:
     """Counts the people with each value of each attribute, to find those that identify someone."""
 
     def __init__(self, conversations: Iterable[Conversation] = ()) -> None:
@@ -51,27 +51,27 @@ class Census:
                     self._counted.add(entry)
                     self._value_counts[name][folded_value] += 1
 
-    def identifying(self, requested: Collection[str] = ()) -> list[str]:
+    def identifying_attributes(self, requested: Collection[str] = ()) -> list[str]:
         """List the attributes that could identify a person, except age, gender and `requested`."""
-        exempt = {*USUAL, *requested}
+        exempt = {*DEFAULT_ATTRIBUTES, *requested}
         return [
             name for name in self._value_counts if name not in exempt and self._is_identifying(name)
         ]
 
-    def harmless(self, requested: Collection[str] = ()) -> dict[str, list[str] | None]:
+    def shareable_values(self, requested: Collection[str] = ()) -> dict[str, list[str] | None]:
         """Map each attribute that identifies nobody to the values that three or more people share.
 
         None allows any value: it is for age, gender, numeric attributes and those `requested`.
         """
-        identifying = self.identifying(requested)
+        identifying = self.identifying_attributes(requested)
         allowed_values: dict[str, list[str] | None] = {}
         for name, counts in self._value_counts.items():
             if name in identifying:
                 continue
-            if name in USUAL or name in requested or is_quantity(name, counts):
+            if name in DEFAULT_ATTRIBUTES or name in requested or is_quantity(name, counts):
                 allowed_values[name] = None
             else:
-                common = (value for value, count in counts.items() if count >= FEWEST_IN_A_GROUP)
+                common = (value for value, count in counts.items() if count >= MIN_PEOPLE_PER_VALUE)
                 allowed_values[name] = sorted(common)
         return allowed_values
 
@@ -84,8 +84,8 @@ class Census:
         may_vary_freely = name in self._conversation_attributes or is_quantity(name, counts)
         if may_vary_freely and not has_serial_numbers:
             return False
-        n_with_rare_value = sum(count for count in counts.values() if count < FEWEST_IN_A_GROUP)
-        are_all_unique = len(counts) == counts.total() >= FEWEST_IN_A_GROUP
+        n_with_rare_value = sum(count for count in counts.values() if count < MIN_PEOPLE_PER_VALUE)
+        are_all_unique = len(counts) == counts.total() >= MIN_PEOPLE_PER_VALUE
         has_many_values = has_serial_numbers or len(counts) >= _MANY_VALUES
         return are_all_unique or (has_many_values and n_with_rare_value > counts.total() / 2)
 
@@ -102,7 +102,7 @@ def _has_serial_numbers(name: str, values: Collection[str]) -> bool:
     return n_serial > len(values) / 2 and not names_a_quantity(name)
 
 
-def say_left_out(names: Collection[str], advice: str) -> str | None:
+def warn_of_identifying_attributes(names: Collection[str], advice: str) -> str | None:
     """Log a warning that some identifying attributes are left out, and return it, or else None."""
     if not names:
         return None
@@ -111,8 +111,8 @@ def say_left_out(names: Collection[str], advice: str) -> str | None:
     return warning
 
 
-def keeping(
-    conversations: Mapping[str, Conversation], allowed_values: Told
+def keep_allowed_values(
+    conversations: Mapping[str, Conversation], allowed_values: AllowedValues
 ) -> dict[str, Conversation]:
     """Return some conversations with only the allowed attributes, and only their allowed values."""
     value_sets = {
@@ -148,7 +148,7 @@ def without_attributes(
         all_names.update(conversation.attributes)
         for speaker in conversation.speakers.values():
             all_names.update(speaker.attributes)
-    return keeping(conversations, dict.fromkeys(all_names.difference(names)))
+    return keep_allowed_values(conversations, dict.fromkeys(all_names.difference(names)))
 
 
 def without_identifiers(
@@ -156,8 +156,8 @@ def without_identifiers(
 ) -> tuple[Mapping[str, Conversation], list[str]]:
     """Remove the identifying attributes that no formula uses, and return a note on any removed."""
     requested = {name.removeprefix("partner_") for name in formula_variables}
-    identifying = Census(conversations.values()).identifying(requested)
-    note = say_left_out(identifying, "To use one, name it in a formula.")
+    identifying = AttributeCounter(conversations.values()).identifying_attributes(requested)
+    note = warn_of_identifying_attributes(identifying, "To use one, name it in a formula.")
     if not note:
         return conversations, []
     return without_attributes(conversations, identifying), [note]

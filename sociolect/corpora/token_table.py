@@ -9,7 +9,7 @@ from pandas import DataFrame, Series
 from sociolect.corpora.attributes import attribute_rows, speaker_id
 from sociolect.corpora.conversation import Conversation, Speaker
 from sociolect.corpora.files import UTF8, Reading
-from sociolect.corpora.privacy import Census, say_left_out
+from sociolect.corpora.privacy import AttributeCounter, warn_of_identifying_attributes
 from sociolect.corpora.reading import corpus_files, resolve_source_path
 from sociolect.corpora.snapshots import Source, source_name
 from sociolect.corpora.tables import (
@@ -59,9 +59,11 @@ class TokenTable:
             code: Speaker(code, attributes.dropna().rename(column_name).to_dict(), shared=True)
             for code, attributes in personal.iterrows()
         }
-        identifying = Census([Conversation("", (), speakers)]).identifying(asked)
+        identifying = AttributeCounter([Conversation("", (), speakers)]).identifying_attributes(
+            asked
+        )
         names = [name for name in personal if column_name(name) in identifying]
-        note = say_left_out(names, "To use one, name it in a formula.")
+        note = warn_of_identifying_attributes(names, "To use one, name it in a formula.")
         notes = [note] if note else []
         return TokenTable(self.cells.drop(columns=names), self.speaker), notes
 

@@ -8,19 +8,19 @@ from zlib import crc32
 
 from sociolect.corpora.tables import read_output_table
 from sociolect.generation.report import (
-    SETS,
-    ByStyle,
+    REPLY_SET_PREFIXES,
+    ScoresByStyle,
     generator_summary,
     generator_tables,
     perplexity_finding,
     reply_findings,
     strengths_table,
 )
-from sociolect.results.charts import Bar, Chart, bars, heat_map, path
-from sociolect.results.evidence import About
+from sociolect.results.charts import Bar, Chart, bar_chart, heat_map, path_chart
+from sociolect.results.evidence import DataDescription
 from sociolect.results.page import Block, Choice, Page, Personal
 from sociolect.results.scores import SCORES
-from sociolect.results.tables import Table, scaled
+from sociolect.results.tables import Table, percent_cell
 from sociolect.runs.folder import PREDICTIONS_FILE
 from sociolect.style.schemes import PWR_AXES, STYLE_DESCRIPTIONS
 
@@ -33,9 +33,9 @@ _METHODS = (
 _MODEL = "the model"
 _CORPUS = "the corpus's replies"
 _SCORE_HEADINGS = {
-    score.heading: score.heading.replace(score.title, f"{score.plain} ({score.title})")
+    score.heading: score.heading.replace(score.title, f"{score.plain_title} ({score.title})")
     for score in SCORES["generator"].values()
-    if score.plain
+    if score.plain_title
 }
 _DISPLAY_NAMES = {
     **STYLE_DESCRIPTIONS,
@@ -47,13 +47,13 @@ _DISPLAY_NAMES = {
 }
 
 
-def generator_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
+def generator_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
     """Build the page of a generator's scores, replies and pivots, from an evaluation's folder."""
     tables = {table.name: _with_display_names(table) for table in generator_tables(scores, folder)}
     findings = [perplexity_finding(scores)]
     sections: dict[str, list[Block]] = {"Scores": [tables["fit"]]}
     chart = _perplexity_chart(scores)
-    by_style = ByStyle.read(folder)
+    by_style = ScoresByStyle.read(folder)
     if by_style:
         n_styles = len(by_style.styles)
         findings = [*reply_findings(scores, n_styles), *findings]
@@ -86,13 +86,15 @@ def _recognition_chart(scores: Mapping[str, float], n_styles: int) -> Chart | No
     """Draw how often a classifier recognises the style of each set of replies, if it was scored."""
     values = [
         Bar(_DISPLAY_NAMES[reply_set], "", 100 * scores[f"{prefix}acc"])
-        for reply_set, prefix in SETS.items()
+        for reply_set, prefix in REPLY_SET_PREFIXES.items()
         if scores[f"{prefix}acc"] is not None
     ]
     if not values:
         return None
     values.append(Bar("baseline: guessing", "", 100 / n_styles))
-    return bars("recognised", "How often the style is recognised", ("Documents, %", ""), values)
+    return bar_chart(
+        "recognised", "How often the style is recognised", ("Documents, %", ""), values
+    )
 
 
 def _perplexity_chart(scores: Mapping[str, float]) -> Chart:
@@ -102,12 +104,12 @@ def _perplexity_chart(scores: Mapping[str, float]) -> Chart:
         Bar("after the wrong posts", "", scores["shuffled_perplexity"]),
     ]
     title = "The perplexity of the corpus's replies"
-    return bars("perplexity", title, ("Perplexity", ""), values)
+    return bar_chart("perplexity", title, ("Perplexity", ""), values)
 
 
 def _scores_section(tables: Mapping[str, Table], n_styles: int) -> list[Block]:
     """Return the table of reply scores with a row for guessing, a note, and the perplexities."""
-    chance = scaled(1 / n_styles)
+    chance = percent_cell(1 / n_styles)
     guessing = ("baseline: guessing the style, %", chance, chance, chance)
     reply_scores = replace(tables["scores"], rows=[*tables["scores"].rows, guessing])
     note = (
@@ -121,26 +123,26 @@ def _pivot_heat_maps(tables: Mapping[str, Table]) -> Iterator[Block]:
     """Yield heat maps of how much each style's replies use each style's pivot words."""
     cross_style = replace(tables["cross-style"], title="Whose pivots each style's replies use")
     n_leading_columns = 3  # the style, its number of replies and its PWP
-    yield heat_map(cross_style, PWR_AXES, ".0f", skip=n_leading_columns)
+    yield heat_map(cross_style, PWR_AXES, ".0f", n_label_columns=n_leading_columns)
     if "cross-style-20" in tables:
         yield heat_map(tables["cross-style-20"], PWR_AXES, ".0f")
 
 
-def _length_chart(by_style: ByStyle) -> Chart:
+def _length_chart(by_style: ScoresByStyle) -> Chart:
     """Draw the mean length of the model's replies and of the corpus's, in each style."""
     values = []
     for series, scores in ((_MODEL, by_style.model), (_CORPUS, by_style.human)):
         for style, length in zip(by_style.styles, scores["length"], strict=True):
             if length is not None:
                 values.append(Bar(style["description"], series, length))
-    return bars("lengths", "Reply lengths", ("Mean words in a reply", "Style"), values)
+    return bar_chart("lengths", "Reply lengths", ("Mean words in a reply", "Style"), values)
 
 
 def _strength_section(folder: Path) -> list[Block]:
     """Return the scores at each style strength. A test's page takes them from the validation."""
-    by_style = ByStyle.read(folder)
+    by_style = ScoresByStyle.read(folder)
     if not (by_style and by_style.strengths):
-        by_style = ByStyle.read(folder / "validate")
+        by_style = ScoresByStyle.read(folder / "validate")
     if not (by_style and by_style.strengths):
         return []
 
@@ -157,7 +159,7 @@ def _strength_section(folder: Path) -> list[Block]:
     return blocks
 
 
-def _strength_chart(by_style: ByStyle) -> Chart:
+def _strength_chart(by_style: ScoresByStyle) -> Chart:
     """Plot style recognition against fluency at each strength, with the corpus for comparison."""
     points = {
         f"{scores['strength']:g}": (scores["fluency"], 100 * scores["acc"])
@@ -166,7 +168,9 @@ def _strength_chart(by_style: ByStyle) -> Chart:
     human = by_style.people_at_strengths
     corpus_point = ("the corpus", (human["fluency"], 100 * human["acc"]))
     axes = ("Fluency: a perplexity, so lower is better", "Style recognised (ACC), %")
-    chart = path("strengths", "ACC against fluency, at each strength", axes, points, corpus_point)
+    chart = path_chart(
+        "strengths", "ACC against fluency, at each strength", axes, points, corpus_point
+    )
     return chart.with_key(
         "Each dot is labelled with its strength. The diamond is the corpus's own replies."
     )

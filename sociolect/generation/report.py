@@ -8,13 +8,13 @@ from typing import NotRequired, Self, TypedDict
 from sociolect.folders import read_json
 from sociolect.results.scores import Score, find_score
 from sociolect.results.summary import Summary
-from sociolect.results.tables import Cell, Table, scaled
+from sociolect.results.tables import Cell, Table, percent_cell
 from sociolect.runs.folder import BY_STYLE_FILE
 from sociolect.style.schemes import Style
 from sociolect.style.settings import CLASSIFIER_TITLES
 
 # The three sets of replies, and the prefix of each one's scores.
-SETS = {"model": "", "human": "human_", "counterfactual": "counterfactual_"}
+REPLY_SET_PREFIXES = {"model": "", "human": "human_", "counterfactual": "counterfactual_"}
 _QUESTION = "Can a model reply in the style that it is asked for?"
 _REPLY_SCORES = (
     "bleu",
@@ -46,7 +46,7 @@ class StyleScores(TypedDict):
 
 
 @dataclass
-class ByStyle:
+class ScoresByStyle:
     """A generator's scores for each style and each strength, as stored in `by_style.json`.
 
     Attributes:
@@ -81,7 +81,7 @@ class ByStyle:
 
 def generator_summary(folder: Path, scores: Mapping[str, float]) -> Summary:
     """Summarise how recognisable a generator's styles are or, failing that, its perplexity."""
-    by_style = ByStyle.read(folder)
+    by_style = ScoresByStyle.read(folder)
     lines = list(reply_findings(scores, len(by_style.styles))) if by_style else []
     return Summary(_QUESTION, lines or [perplexity_finding(scores)])
 
@@ -115,7 +115,7 @@ def reply_findings(scores: Mapping[str, float], n_styles: int) -> Iterator[str]:
 
 def generator_tables(scores: Mapping[str, float], folder: Path) -> Iterator[Table]:
     """Yield the tables of an evaluation's scores: overall, by style and by strength."""
-    by_style = ByStyle.read(folder)
+    by_style = ScoresByStyle.read(folder)
     if by_style:
         yield _reply_score_table(scores, by_style)
         yield from _cross_style_tables(by_style)
@@ -136,42 +136,42 @@ def _likelihood_table(scores: Mapping[str, float]) -> Table:
     return Table("fit", title, ("score", "value"), rows, notes=[note])
 
 
-def _reply_score_table(scores: Mapping[str, float], by_style: ByStyle) -> Table:
+def _reply_score_table(scores: Mapping[str, float], by_style: ScoresByStyle) -> Table:
     """Tabulate each score for the model's, the corpus's and the counterfactual replies."""
     rows: list[list[Cell]] = []
     for key in _REPLY_SCORES:
         if key in scores:
             score = find_score(key, "generator")
-            cells = [score.cell(scores.get(prefix + key)) for prefix in SETS.values()]
+            cells = [score.cell(scores.get(prefix + key)) for prefix in REPLY_SET_PREFIXES.values()]
             rows.append([by_style.heading(score), *cells])
     title = (
         "The model's replies, the corpus's own, and the model's to the same posts in every style"
     )
-    return Table("scores", title, ("score", *SETS), rows)
+    return Table("scores", title, ("score", *REPLY_SET_PREFIXES), rows)
 
 
-def _cross_style_tables(by_style: ByStyle) -> Iterator[Table]:
+def _cross_style_tables(by_style: ScoresByStyle) -> Iterator[Table]:
     """Yield the tables of how much the replies in each style use each style's pivot words."""
     style_names = [str(Style(**style)) for style in by_style.styles]
     model = by_style.model
     rows: list[list[Cell]] = []
     for index, name in enumerate(style_names):
-        recalls = map(scaled, model["cross_pwr"][index])
-        rows.append([name, model["replies"][index], scaled(model["pwp"][index]), *recalls])
+        recalls = map(percent_cell, model["cross_pwr"][index])
+        rows.append([name, model["replies"][index], percent_cell(model["pwp"][index]), *recalls])
     title = "Each style's PWP, and its PWR of each style's pivots, in %"
     yield Table("cross-style", title, ("replies in", "replies", "PWP", *by_style.pivots_of), rows)
 
     recalls_in_20 = model.get("cross_pwr_20")
     if recalls_in_20:
         rows = [
-            [name, *map(scaled, recalls)]
+            [name, *map(percent_cell, recalls)]
             for name, recalls in zip(style_names, recalls_in_20, strict=True)
         ]
         title = "PWR of each style's pivots in 20 replies, in %"
         yield Table("cross-style-20", title, ("replies in", *by_style.pivots_of), rows)
 
 
-def strengths_table(by_style: ByStyle) -> Table:
+def strengths_table(by_style: ScoresByStyle) -> Table:
     """Tabulate the scores at each style strength, and those of the corpus's own replies."""
     human_values = by_style.people_at_strengths
     values_by_row = {f"{values['strength']:g}": values for values in by_style.strengths}

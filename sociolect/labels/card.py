@@ -3,7 +3,7 @@
 import json
 
 from sociolect.corpora import Conversation, Speaker, Utterance
-from sociolect.corpora.privacy import Told
+from sociolect.corpora.privacy import AllowedValues
 from sociolect.labels.items import Classes, Item
 from sociolect.labels.windows import ItemWindows, text_pair
 from sociolect.prediction.prompts import Cuts
@@ -23,7 +23,7 @@ print(classify(example, truncation=True, max_length={max_tokens}))
 """
 
 
-def made_up_exchange(cuts: Cuts, allowed_values: Told) -> Conversation:
+def made_up_exchange(cuts: Cuts, allowed_values: AllowedValues) -> Conversation:
     """Make up a question and its answer, by speakers with a value for each prompt attribute."""
     attributes = {}
     for name, cut_points in cuts.items():

@@ -18,7 +18,7 @@ from sociolect.corpora.tables import cell_text
 from sociolect.corpora.word_table import WordTable
 from sociolect.errors import SociolectError, format_count, format_list
 from sociolect.variables.patterns import find_tokens, read_variants
-from sociolect.variables.tokens import VARIANT, exclusions, tokens_of
+from sociolect.variables.tokens import VARIANT, collect_variable_tokens, exclusion_reasons
 
 log = logging.getLogger(__name__)
 
@@ -143,7 +143,7 @@ class Labels:
         """
         annotations = Annotations(word_table, Counter())
         if variants:
-            tokens = tokens_of(word_table, annotations, variants, None, sheet_columns)
+            tokens = collect_variable_tokens(word_table, annotations, variants, None, sheet_columns)
             for warning in tokens.warnings:
                 log.warning(warning)
             variant_names = np.array(tokens.variants, object)[tokens.used[VARIANT]]
@@ -155,7 +155,7 @@ class Labels:
         values = annotations.values(name).map(cell_text)
         of_words = name in annotations.word_columns
         if sheet_columns and name == VARIANT:
-            values = values.drop(exclusions(annotations).index, errors="ignore")
+            values = values.drop(exclusion_reasons(annotations).index, errors="ignore")
             of_words = True  # a token may be all of its utterance, and is still a word
         model_labelled_rows = model_labelled_indices(word_table, name) & set(values.index)
         return cls(word_table, name, of_words, values, model_labelled_rows=model_labelled_rows)

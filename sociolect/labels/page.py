@@ -8,9 +8,9 @@ from pathlib import Path
 from sociolect.labels.explanation import LabelExplanation
 from sociolect.labels.report import PREDICTOR_NAMES, label_findings, label_summary, label_tables
 from sociolect.labels.results import LabelResults
-from sociolect.results.charts import Bar, Chart, bars, heat_map
-from sociolect.results.evidence import About
-from sociolect.results.methods import BOOTSTRAP
+from sociolect.results.charts import Bar, Chart, bar_chart, heat_map
+from sociolect.results.evidence import DataDescription
+from sociolect.results.methods import BOOTSTRAP_METHOD
 from sociolect.results.page import Block, Choice, Page, Personal
 from sociolect.results.scores import find_score
 from sociolect.results.tables import Cell, Table
@@ -18,11 +18,11 @@ from sociolect.results.tables import Cell, Table
 _METHODS = (
     "The baselines are the commonest class in training, and a linear support vector machine on "
     "which words a window has. An attribute's weight is the fall in the score when its values are "
-    f"shuffled among speakers. {BOOTSTRAP.format('speakers or conversations')}"
+    f"shuffled among speakers. {BOOTSTRAP_METHOD.format('speakers or conversations')}"
 )
 
 
-def label_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
+def label_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
     """Build the page of a label model's scores, errors and explanations, from an evaluation."""
     results = LabelResults.read(folder)
     if not results:
@@ -61,7 +61,7 @@ def _scores_chart(results: LabelResults) -> Chart:
             if row.score == key
         ]
     axis = "Macro F1" if results.headline == "f1" else "Score"
-    chart = bars("scores", "The model and its baselines", (axis, ""), values)
+    chart = bar_chart("scores", "The model and its baselines", (axis, ""), values)
     return chart.with_key("A line is a 95% interval, where there is one.")
 
 
@@ -74,7 +74,7 @@ def _attribute_charts(results: LabelResults) -> list[Chart]:
         for fall in results.falls
     ]
     axes = (f"Fall in {find_score(results.headline, 'label').title}", "Attribute")
-    chart = bars("attributes", "What is lost when an attribute is shuffled", axes, values)
+    chart = bar_chart("attributes", "What is lost when an attribute is shuffled", axes, values)
     return [chart.with_key("A line is a 95% interval.")]
 
 

@@ -6,12 +6,12 @@ from math import isnan
 from pathlib import Path
 
 from sociolect.errors import format_list
-from sociolect.labels.results import MODEL, Gap, LabelResults, PredictorScore
+from sociolect.labels.results import MODEL, LabelResults, PredictorScore, ScoreDifference
 from sociolect.prediction.report import faithfulness_finding, faithfulness_table
 from sociolect.results.scores import find_score
 from sociolect.results.summary import Summary
-from sociolect.results.tables import Cell, Table, confusion_matrix, p_value
-from sociolect.statistics import LEVEL
+from sociolect.results.tables import Cell, Table, confusion_matrix, p_value_cell
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 
 PREDICTOR_NAMES = {
     "commonest": "always the commonest class",
@@ -51,9 +51,9 @@ def _score_title(key: str) -> str:
     return find_score(key, "label").title
 
 
-def _gap_cells(gap: Gap) -> list[Cell]:
+def _gap_cells(gap: ScoreDifference) -> list[Cell]:
     """Return a difference, the ends of its interval and its p-value, as cells of a table."""
-    return [gap.value, gap.low, gap.high, p_value(gap.p)]
+    return [gap.value, gap.low, gap.high, p_value_cell(gap.p)]
 
 
 def _score_table(results: LabelResults) -> Table:
@@ -161,14 +161,14 @@ def label_findings(results: LabelResults, scores: Mapping[str, float]) -> Iterat
     yield from faithfulness_finding(scores)
 
 
-def _baseline_finding(results: LabelResults, gain: Gap) -> str:
+def _baseline_finding(results: LabelResults, gain: ScoreDifference) -> str:
     """Compare the model with one baseline, and name any other score that points the other way."""
     value = results.score(gain.name, results.headline).value
     title = _score_title(results.headline)
     baseline = f"{PREDICTOR_NAMES[gain.name]}, whose {title} is {value:.3f}"
     if isnan(gain.p):
         return f"There is too little data to test it against {baseline}."
-    if gain.p >= LEVEL:
+    if gain.p >= SIGNIFICANCE_LEVEL:
         finding = f"It doesn't differ significantly from {baseline}."
         if _interval_excludes_zero(gain):
             finding += f" {_NOT_SIGNIFICANT_AFTER_CORRECTION}"
@@ -188,11 +188,11 @@ def _baseline_finding(results: LabelResults, gain: Gap) -> str:
     return finding
 
 
-def _is_significant_gain(gap: Gap) -> bool:
-    return gap.p < LEVEL and gap.value > 0
+def _is_significant_gain(gap: ScoreDifference) -> bool:
+    return gap.p < SIGNIFICANCE_LEVEL and gap.value > 0
 
 
-def _interval_excludes_zero(gap: Gap) -> bool:
+def _interval_excludes_zero(gap: ScoreDifference) -> bool:
     return gap.low > 0 or gap.high < 0
 
 
@@ -208,7 +208,7 @@ def _attribute_findings(results: LabelResults) -> Iterator[str]:
         change = f"if its values are shuffled among people, the {title} falls by {amount}."
         if _is_significant_gain(fall):
             yield f"It rests on {name}: {change}"
-        elif fall.p < LEVEL:
+        elif fall.p < SIGNIFICANCE_LEVEL:
             yield f"It is misled by {name}: {change}"
         elif _interval_excludes_zero(fall):
             yield f"{name} may matter: {change} {_NOT_SIGNIFICANT_AFTER_CORRECTION}"
@@ -219,12 +219,12 @@ def _attribute_findings(results: LabelResults) -> Iterator[str]:
         yield f"It gains nothing significant from {names}."
 
 
-def _attribute_name(fall: Gap) -> str:
+def _attribute_name(fall: ScoreDifference) -> str:
     """Return the name of a shuffled attribute, in quotes for a sentence."""
     return f"“{fall.name}”"
 
 
-def _format_with_interval(estimate: PredictorScore | Gap) -> str:
+def _format_with_interval(estimate: PredictorScore | ScoreDifference) -> str:
     """Format a score or a difference, with its 95% interval if it has one."""
     if isnan(estimate.value):
         return "undefined"

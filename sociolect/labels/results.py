@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.corpora.word_table import WordTable, build_role_attributes
 from sociolect.errors import SociolectError
 from sociolect.folders import read_json
@@ -25,11 +25,11 @@ from sociolect.prediction.agreement import ExplainedPrediction, rank_attributes
 from sociolect.prediction.explanation import Attribution
 from sociolect.prediction.removal import PhraseAblation
 from sociolect.prediction.scores import PredictionTable
-from sociolect.results.disclosure import PrivateValues, private_names, quarter_limits
+from sociolect.results.disclosure import PrivateValues, private_names, range_label_limits
 from sociolect.results.level_order import in_reading_order
 from sociolect.runs.folder import LABELS_FILE
-from sociolect.statistics.intervals import Estimate, bootstrap, difference
-from sociolect.statistics.ranks import holm
+from sociolect.statistics.intervals import Estimate, bootstrap, difference_scorer
+from sociolect.statistics.ranks import holm_adjust
 
 _Row = TypeVar("_Row")
 
@@ -48,7 +48,7 @@ class PredictorScore(NamedTuple):
     high: float
 
 
-class Gap(NamedTuple):
+class ScoreDifference(NamedTuple):
     """A difference in the headline score, with its 95% interval and its Holm-corrected p-value.
 
     It is the model's score minus that of the baseline, or with the shuffled attribute, `name`.
@@ -117,17 +117,17 @@ class LabelResults:
     unit: str
     headline: str
     scores: Sequence[PredictorScore]
-    gains: Sequence[Gap]
+    gains: Sequence[ScoreDifference]
     classes: Sequence[ClassScores]
     confusion: Sequence[ConfusionCell]
     groups: Sequence[GroupScores]
-    falls: Sequence[Gap]
+    falls: Sequence[ScoreDifference]
     lil_tops: Mapping[str, float]
     examples: Sequence[LabelExplanation]
     rare_classes: Sequence[str] = ()
 
     @classmethod
-    def of(
+    def from_predictions(
         cls,
         task: LabelTask,
         predictions: Sequence[LabelPrediction],
@@ -187,7 +187,7 @@ class LabelResults:
         """The values to withhold from outsiders: rare classes, and numeric attributes' extremes."""
         limits: dict[str, list[float]] = defaultdict(list)
         for group in self.groups:
-            limits[group.attribute] += quarter_limits(group.group)
+            limits[group.attribute] += range_label_limits(group.group)
         extremes = {name: (min(ends), max(ends)) for name, ends in limits.items() if ends}
         return replace(private_names(self.rare_classes), extremes=extremes)
 
@@ -212,11 +212,11 @@ class LabelResults:
                 unit=stored["unit"],
                 headline=stored["headline"],
                 scores=_parse_rows(PredictorScore, stored["scores"]),
-                gains=_parse_rows(Gap, stored["gains"]),
+                gains=_parse_rows(ScoreDifference, stored["gains"]),
                 classes=_parse_rows(ClassScores, stored["classes"]),
                 confusion=_parse_rows(ConfusionCell, stored["confusion"]),
                 groups=_parse_rows(GroupScores, stored["groups"]),
-                falls=_parse_rows(Gap, stored["falls"]),
+                falls=_parse_rows(ScoreDifference, stored["falls"]),
                 lil_tops=stored["lil_tops"],
                 examples=[_parse_example(example) for example in stored["examples"]],
                 rare_classes=stored["rare_classes"],
@@ -247,12 +247,12 @@ def _rare_classes(task: LabelTask) -> list[str]:
     for item in task.items:
         person = task.conversations[item.conversation].person(item.speaker)
         people[task.classes.name(item)].add(person)
-    return sorted(name for name in people if len(people[name]) < FEWEST_IN_A_GROUP)
+    return sorted(name for name in people if len(people[name]) < MIN_PEOPLE_PER_VALUE)
 
 
 def _score_differences(first: PredictionTable, second: PredictionTable) -> dict[str, Estimate]:
     """Estimate each score of `first` minus that of `second`, by a paired bootstrap."""
-    return bootstrap(difference(label_scorer(first), label_scorer(second)), first.count())
+    return bootstrap(difference_scorer(label_scorer(first), label_scorer(second)), first.count())
 
 
 def _shuffling_differences(
@@ -272,13 +272,17 @@ def _shuffling_differences(
     return differences
 
 
-def _corrected_gaps(differences: Mapping[str, Mapping[str, Estimate]], key: str) -> list[Gap]:
+def _corrected_gaps(
+    differences: Mapping[str, Mapping[str, Estimate]], key: str
+) -> list[ScoreDifference]:
     """Pick one score from each set of differences, and apply Holm's correction across them."""
     estimates = {name: by_score[key] for name, by_score in differences.items()}
     tested = [name for name, estimate in estimates.items() if not isnan(estimate.p)]
-    corrected = dict(zip(tested, holm([estimates[name].p for name in tested]), strict=True))
+    corrected = dict(zip(tested, holm_adjust([estimates[name].p for name in tested]), strict=True))
     return [
-        Gap(name, estimate.value, estimate.low, estimate.high, p=corrected.get(name, nan))
+        ScoreDifference(
+            name, estimate.value, estimate.low, estimate.high, p=corrected.get(name, nan)
+        )
         for name, estimate in estimates.items()
     ]
 
@@ -323,7 +327,7 @@ def _scores_by_group(
         for value in in_reading_order(rows_by_value):
             rows = rows_by_value[value]
             n_people = len(set(people[rows]))
-            if n_people < FEWEST_IN_A_GROUP:
+            if n_people < MIN_PEOPLE_PER_VALUE:
                 continue
             group = [predictions[row] for row in rows]
             table = prediction_table(group, task.classes, task.cluster)

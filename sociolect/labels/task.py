@@ -16,11 +16,11 @@ from sociolect.labels.items import OTHER, Classes, Item
 from sociolect.labels.split import RoleSplitter, SplitSettings, TrainedModel, monologues, role_name
 from sociolect.results.evidence import (
     PART_NAMES,
-    About,
-    Evidence,
+    DataDescription,
+    RowSources,
+    few_people_warnings,
     interval_warnings,
-    known_people_warnings,
-    people_warnings,
+    speaker_overlap_warnings,
 )
 from sociolect.splits.given import names_by_part
 from sociolect.splits.record import TrainingCorpusRecord
@@ -106,7 +106,7 @@ class LabelTask:
         return TrainingCorpusRecord.of(monologues(self.conversations), split, earlier)
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> RowSources:
         """Tabulate each item's person, conversation and part, in the order of `items`."""
         conversation_ids = [item.conversation for item in self.items]
         people = _number_names(self._person(item) for item in self.items)
@@ -114,7 +114,7 @@ class LabelTask:
         originals = _number_names(self._originals[name] for name in conversation_ids)
         parts = np.array([PARTS.index(self.parts[_item_role(item)]) for item in self.items])
         row_noun = f"labelled {self.classes.unit}s"
-        return Evidence(row_noun, {"speakers": people}, conversations, originals, parts)
+        return RowSources(row_noun, {"speakers": people}, conversations, originals, parts)
 
     def rows(self, part: str) -> Ints:
         """Find a part's rows in `evidence`."""
@@ -124,17 +124,17 @@ class LabelTask:
         """List the reasons to doubt a part's scores."""
         scored_items = self.items_in(part)
         training_items = self.items_in("train")
-        labels_per_person = self.evidence.amounts(np.arange(len(self.items)), "speakers")
+        labels_per_person = self.evidence.rows_per_person(np.arange(len(self.items)), "speakers")
         labels_per_cluster = Counter(map(self.cluster, scored_items))
         cluster_sizes = np.array(list(labels_per_cluster.values()), int)
         training_people = set(map(self._person, training_items))
         scored_people = set(map(self._person, scored_items))
         warnings = [
-            *people_warnings("speakers", "labels", {"the corpus": labels_per_person}),
+            *few_people_warnings("speakers", "labels", {"the corpus": labels_per_person}),
             *interval_warnings(cluster_sizes, part, self.unit),
             *self.evidence.copy_warnings(),
             *self.overlap_warnings,
-            *known_people_warnings(training_people, scored_people, part),
+            *speaker_overlap_warnings(training_people, scored_people, part),
         ]
 
         trained_classes: set[int | None] = set(range(len(self.classes.names)))
@@ -148,7 +148,7 @@ class LabelTask:
             warnings.append(f"The model learnt from no example of these classes: {names}.")
         return warnings
 
-    def about(self, corpus: str, part: str) -> About:
+    def about(self, corpus: str, part: str) -> DataDescription:
         """Describe the corpus, its classes and its split, for the scores of one part."""
         classes = self.classes
         figures = {"classes": len(classes.names)}

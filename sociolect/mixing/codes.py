@@ -9,7 +9,7 @@ from sociolect.corpora.annotations import Annotations, model_labelled_indices
 from sociolect.corpora.model_labels import BY_MODEL, is_prediction_annotation
 from sociolect.corpora.tables import cell_text, column_name
 from sociolect.errors import SociolectError, closest_match, format_list
-from sociolect.mixing.talk import TaggedTalk
+from sociolect.mixing.tagged_words import TaggedWordTable
 from sociolect.results.level_order import in_reading_order
 
 _COLUMNS = ("code", "value", "switches", "stretches", "utterances", "people")
@@ -19,7 +19,7 @@ FilterValues = str | Sequence[str] | None
 """The value that a filter accepts, or several. None accepts every row."""
 
 
-def count_codes(word_table: TaggedTalk, annotations: Annotations) -> DataFrame:
+def count_codes(word_table: TaggedWordTable, annotations: Annotations) -> DataFrame:
     """Count the switches, stretches, utterances and people that have each value of each code.
 
     If a model gave any labels, `model_labelled` counts the utterances that have one of those.

@@ -15,7 +15,7 @@ from sociolect.mixing.description import Description
 from sociolect.mixing.utterances import ChoiceColumns
 from sociolect.results.analysis import Analysis
 from sociolect.results.frames import write_frame
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 from sociolect.statistics.defaults import random_intercepts
 from sociolect.statistics.model import Effect, Model, OutcomeWords
 from sociolect.statistics.regression import regress
@@ -168,7 +168,7 @@ def _cochrans_q(effects: Sequence[Effect]) -> tuple[float, float]:
     """
     estimates = np.array([effect.estimate for effect in effects])
     margins = np.array([effect.margin for effect in effects])
-    weights = (ndtri(1 - LEVEL / 2) / margins) ** 2
+    weights = (ndtri(1 - SIGNIFICANCE_LEVEL / 2) / margins) ** 2
     deviations = estimates - np.average(estimates, weights=weights)
     q = float(weights @ deviations**2)
     return q, float(chdtrc(len(effects) - 1, q))

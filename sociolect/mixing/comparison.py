@@ -5,11 +5,11 @@ from sociolect.mixing.communities import FOLLOWING_TERM, Communities, Difference
 from sociolect.mixing.tables import corpus_table
 from sociolect.mixing.wording import named_models
 from sociolect.results.evidence import language_name
-from sociolect.results.model_tables import NamedModel, whole_tables
+from sociolect.results.model_tables import NamedModel, full_model_tables
 from sociolect.results.summary import Summary
-from sociolect.results.tables import Cell, Figure, Table, figure
-from sociolect.results.wording import Wording, effect_figures, p_cell, ratio_text
-from sociolect.statistics import LEVEL
+from sociolect.results.tables import Cell, FormattedNumber, Table, number_cell
+from sociolect.results.wording import Wording, effect_figures, effect_size_text, p_cell
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 
 _CAUTION = (
     "The corpora may differ in how they were recorded and tagged, as well as in their speakers, so "
@@ -36,7 +36,7 @@ def summary(communities: Communities) -> Summary:
     wording = shared_wording(communities)
     by_verdict: dict[str, list[str]] = {"differ": [], "don't differ": []}
     for difference in compare_effects(communities.descriptions):
-        verb = "differ" if difference.p < LEVEL else "don't differ"
+        verb = "differ" if difference.p < SIGNIFICANCE_LEVEL else "don't differ"
         by_verdict[verb].append(difference_label(difference, wording))
     for verb, labels in by_verdict.items():
         if labels:
@@ -66,7 +66,7 @@ def main_tables(communities: Communities) -> list[Table]:
 
 def paper_tables(communities: Communities) -> list[Table]:
     """Make the main tables, and those of the pooled model."""
-    return [*main_tables(communities), *whole_tables(pooled_model(communities))]
+    return [*main_tables(communities), *full_model_tables(pooled_model(communities))]
 
 
 def pooled_model(communities: Communities) -> NamedModel:
@@ -75,7 +75,7 @@ def pooled_model(communities: Communities) -> NamedModel:
         noun="mixing",
         verb="mix",
         conditions={"log(clear)": "in longer utterances"},
-        remark=", in all the corpora",
+        heading_suffix=", in all the corpora",
     )
     return NamedModel("amount_model", communities.amount_model, wording)
 
@@ -120,7 +120,7 @@ def _pooled_model_sentences(communities: Communities) -> list[str]:
             verb = "mix more"
         else:
             verb = "mix less"
-        ratio = ratio_text(pooled.model, effect, pooled.wording)
+        ratio = effect_size_text(pooled.model, effect, pooled.wording)
         clauses.append(f"{verb} in {effect.level} ({ratio})")
     return [
         f"With utterance length allowed for, and compared with {factor.effects[0].reference}, "
@@ -135,9 +135,9 @@ def _effect_difference_sentences(communities: Communities) -> list[str]:
     similar_effects = []
     for difference in compare_effects(communities.descriptions):
         label = difference_label(difference, wording)
-        if difference.p < LEVEL:
+        if difference.p < SIGNIFICANCE_LEVEL:
             ratios = "; ".join(
-                f"{ratio_text(model, effect, wording)} in {name}"
+                f"{effect_size_text(model, effect, wording)} in {name}"
                 for name, (effect, model) in difference.estimates.items()
             )
             sentences.append(f"The corpora differ in the effect “{label}”: {ratios}.")
@@ -162,7 +162,7 @@ def _measures_table(communities: Communities) -> Table:
         for position, measure in enumerate(column):
             positions[measure] = position
     rows = [
-        [measure, *(column.get(measure, Figure("")) for column in columns)]
+        [measure, *(column.get(measure, FormattedNumber("")) for column in columns)]
         for measure in sorted(positions, key=positions.__getitem__)
     ]
     return Table("corpus", "Mixing in each corpus", ("measure", *communities.descriptions), rows)
@@ -179,8 +179,8 @@ def _differences_table(communities: Communities) -> Table:
             estimates[name] = f"{estimate} ({low} to {high})"
         degrees_of_freedom = len(estimates) - 1
         row: list[Cell] = [difference_label(difference, wording)]
-        row += [Figure(estimates.get(name, "")) for name in communities.descriptions]
-        row += [figure(difference.chi_square, ".2f"), degrees_of_freedom, p_cell(difference.p)]
+        row += [FormattedNumber(estimates.get(name, "")) for name in communities.descriptions]
+        row += [number_cell(difference.chi_square, ".2f"), degrees_of_freedom, p_cell(difference.p)]
         rows.append(row)
     contents = "Odds ratios"
     if is_linear(communities):

@@ -14,11 +14,11 @@ from sociolect.corpora.languages import language_code
 from sociolect.corpora.word_table import RoleAttributes, prefix_reserved_columns
 from sociolect.errors import SociolectError, format_list
 from sociolect.mixing.codes import FilterValues, as_list
-from sociolect.mixing.talk import SWITCH_KINDS, TaggedTalk
+from sociolect.mixing.tagged_words import SWITCH_KINDS, TaggedWordTable
 
 
 def list_switches(
-    word_table: TaggedTalk, attributes: RoleAttributes, annotations: Annotations
+    word_table: TaggedWordTable, attributes: RoleAttributes, annotations: Annotations
 ) -> DataFrame:
     """Return a row for each switch, with its context, its codes and its speaker's attributes."""
     words = word_table.unambiguous

@@ -17,8 +17,13 @@ from sociolect.corpora.languages import (
     parse_language_list,
 )
 from sociolect.errors import SociolectError, format_count, format_list
-from sociolect.mixing.talk import TaggedTalk
-from sociolect.results.evidence import copy_warnings, language_name, people_notes, people_warnings
+from sociolect.mixing.tagged_words import TaggedWordTable
+from sociolect.results.evidence import (
+    duplicate_warnings,
+    few_people_warnings,
+    language_name,
+    speaker_identity_notes,
+)
 
 _MIN_FURTHER_LANGUAGE_SHARE = 0.05  # of the tagged words, for a language after the first two
 _MIN_SHARE_IN_CONVERSATION = 0.01  # of a conversation's words, for a language to be used in it
@@ -26,7 +31,7 @@ _MIN_OVERLAP = 0.1  # of a language's words, in conversations that also use anot
 _WARNING_SHARE = 0.1  # of the utterances or transcripts, above which a defect gets a warning
 
 
-def languages_of(
+def choose_languages(
     conversations: Collection[Conversation], requested: Sequence[str] | None
 ) -> list[str]:
     """Return the requested languages, or else the two most used and any with 5% of the words.
@@ -110,7 +115,7 @@ def _describe_separate_languages(
     return ""
 
 
-def corpus_warnings(word_table: TaggedTalk) -> list[str]:
+def corpus_warnings(word_table: TaggedWordTable) -> list[str]:
     """Return a warning for each defect of a corpus that casts doubt on all of its results."""
     conversations = word_table.conversations
     utterances = word_table.utterances
@@ -118,7 +123,7 @@ def corpus_warnings(word_table: TaggedTalk) -> list[str]:
     words_per_person = words.groupby(word_table.people.to_numpy()[words["role"]]).size()
     warnings = [
         *CorpusWarnings(conversations).warnings(),
-        *people_warnings("speakers", "words", {"the corpus": words_per_person.tolist()}),
+        *few_people_warnings("speakers", "words", {"the corpus": words_per_person.tolist()}),
     ]
 
     n_without_speaker = sum(utterance.speaker == UNKNOWN for utterance in utterances)
@@ -146,10 +151,10 @@ def corpus_warnings(word_table: TaggedTalk) -> list[str]:
             f"{n_unmarked:,} of {len(conversations):,} transcripts mark no word's language, and "
             "count as monolingual."
         )
-    return warnings + copy_warnings(conversations)
+    return warnings + duplicate_warnings(conversations)
 
 
-def corpus_notes(word_table: TaggedTalk) -> list[str]:
+def corpus_notes(word_table: TaggedWordTable) -> list[str]:
     """Return notes on which words the measures leave out, and on how people were told apart."""
     tag_counts = language_counts(word_table.conversations)
     other_tags: Counter[str] = Counter()
@@ -168,4 +173,4 @@ def corpus_notes(word_table: TaggedTalk) -> list[str]:
             f"The measures count unambiguous words: those tagged {languages} alone. "
             f"They leave out {format_count(other_tags.total(), 'other word')}: {tags}."
         )
-    return notes + people_notes(word_table)
+    return notes + speaker_identity_notes(word_table)

@@ -19,7 +19,7 @@ from sociolect.messages import show_sociolect_logs
 from sociolect.mixing.codes import count_codes
 from sociolect.mixing.communities import Communities, by_distinct_name
 from sociolect.mixing.concordance import list_switches
-from sociolect.mixing.coverage import corpus_notes, corpus_warnings, languages_of
+from sociolect.mixing.coverage import choose_languages, corpus_notes, corpus_warnings
 from sociolect.mixing.description import Description
 from sociolect.mixing.loans import Loans, leave_out_loans
 from sociolect.mixing.measures import MixingMeasures
@@ -32,16 +32,16 @@ from sociolect.mixing.stretches import (
     list_mixed_words,
     list_stretches,
 )
-from sociolect.mixing.talk import TaggedTalk
-from sociolect.mixing.triggers import triggers
-from sociolect.mixing.utterances import Utterances, reserved_columns
-from sociolect.results.concordance import talk_around
+from sociolect.mixing.tagged_words import TaggedWordTable
+from sociolect.mixing.triggers import find_trigger_words
+from sociolect.mixing.utterances import UtteranceTable, reserved_columns
+from sociolect.results.concordance import utterance_contexts
 from sociolect.results.disclosure import PrivateValues, find_private_values, join_private_values
 from sociolect.results.evidence import corpus_title
-from sociolect.results.timelines import Timeline, timelines
-from sociolect.statistics.convergence import Convergence, convergence
+from sociolect.results.timelines import Timeline, build_timelines
+from sociolect.statistics.convergence import Convergence, measure_convergence
 from sociolect.statistics.defaults import choose_attributes
-from sociolect.statistics.formulas import names_in
+from sociolect.statistics.formulas import names_in_formula
 from sociolect.statistics.model import Model
 from sociolect.statistics.regression import regress
 from sociolect.tagging.tag_origins import without_false_header_tags
@@ -129,13 +129,13 @@ def describe(
     common_attributes = set.intersection(*attribute_sets)
     descriptions = [prepared.describe(common_attributes) for prepared in prepared_corpora]
 
-    result = side_by_side(descriptions) if is_comparison else descriptions[0]
+    result = compare_descriptions(descriptions) if is_comparison else descriptions[0]
     if out is not None:
         result.save(out, result.chosen if isinstance(result, Description) else None)
     return result
 
 
-def side_by_side(descriptions: Sequence[Description]) -> Communities:
+def compare_descriptions(descriptions: Sequence[Description]) -> Communities:
     """Combine the descriptions of several corpora into one result that compares them."""
     by_name = by_distinct_name(descriptions)
     warnings = []
@@ -195,11 +195,11 @@ class _PreparedCorpus:
         self._where = where
 
         conversations = read_unpunctuated(corpus, speakers, reading, partial=shares_tables)
-        requested_columns = names_in(formula or "") | names_in(where or "")
+        requested_columns = names_in_formula(formula or "") | names_in_formula(where or "")
         conversations, self._notes = without_identifiers(conversations, requested_columns)
-        languages = languages_of(conversations.values(), languages)
+        languages = choose_languages(conversations.values(), languages)
         conversations = without_false_header_tags(conversations, languages)
-        word_table = TaggedTalk(conversations.values(), languages)
+        word_table = TaggedWordTable(conversations.values(), languages)
         if loans is not None:
             self._notes.append(leave_out_loans(word_table, loans, reading))
         self._word_table = word_table
@@ -207,7 +207,7 @@ class _PreparedCorpus:
         self._annotations = Annotations(word_table, reading.skipped)
         self._annotations.drop_placeholder_pos()
 
-        self._utterances = Utterances(word_table, self._attributes)
+        self._utterances = UtteranceTable(word_table, self._attributes)
         indices = self._utterances.indices
         rows = concat([self._utterances.table, self._utterances.weighted_sums], axis=1)
         utterance_annotations = self._annotations.utterance_columns.iloc[indices]
@@ -241,7 +241,7 @@ class _PreparedCorpus:
         utterances = self._rows.drop(columns=list(self._utterances.weighted_sums))
         tables = {"switches": switches, "stretches": stretches, "utterances": utterances}
 
-        predictors = self.default_attributes.only(
+        predictors = self.default_attributes.restricted_to(
             common_attributes, "not every corpus can support it"
         )
         models = UtteranceModels(word_table, predictors.rows)
@@ -284,14 +284,14 @@ class _PreparedCorpus:
             utterances=utterances,
             chosen=self._selection.filter_tables(tables) if self._where else {},
             where=None if word_table.is_selected.all() else self._where,
-            triggers=triggers(word_table),
+            triggers=find_trigger_words(word_table),
             mixing_model=mixing_model,
             choice_model=choice_model,
             has_formula=bool(self._formula),
             convergence=self._test_convergence(),
             timelines=self._language_timelines(),
             quotations=quotations[["left", "right"]],
-            around=talk_around(verbatim, switches),
+            around=utterance_contexts(verbatim, switches),
             private=self._private_values(tables[plural(mixing_model.unit)]),
             warnings=[*corpus_warnings(word_table), *mixing_model.warnings, *choice_model.warnings],
             notes=notes,
@@ -310,14 +310,14 @@ class _PreparedCorpus:
         word_table = self._word_table
         indices = self._utterances.indices[word_table.is_selected[self._utterances.indices]]
         in_second_language = (word_table.main_language[indices] == 1).astype(float)
-        return convergence(word_table, indices, in_second_language, np.ones(len(indices)))
+        return measure_convergence(word_table, indices, in_second_language, np.ones(len(indices)))
 
     def _language_timelines(self) -> Mapping[str, Timeline]:
         """Return who speaks which language when, for each conversation."""
         word_table = self._word_table
         word_indices = word_table.selected_words(word_table.unambiguous["word_index"].to_numpy())
         languages = word_table.word_language[word_indices]
-        return timelines(word_table, word_indices, languages, len(word_table.languages))
+        return build_timelines(word_table, word_indices, languages, len(word_table.languages))
 
     def _private_values(self, model_rows: DataFrame) -> PrivateValues:
         """Find the rare values of the attributes, the codes, and the columns of a user's formula.
@@ -341,7 +341,7 @@ class _PreparedCorpus:
             is_selected = Series(word_table.is_selected[utterance_indices])
             private_values.append(find_private_values(rows, [code], speaker_columns, is_selected))
 
-        formula_names = names_in(self._formula or "")
+        formula_names = names_in_formula(self._formula or "")
         formula_columns = [column for column in model_rows if column in formula_names]
         private_values.append(find_private_values(model_rows, formula_columns, speaker_columns))
         return join_private_values(private_values)
@@ -354,7 +354,7 @@ class _PreparedCorpus:
             tables_by_unit: The other tables, by what a row is: `stretch` or `switch`.
         """
         other_columns = {column for table in tables_by_unit.values() for column in table}
-        columns = names_in(formula) & (other_columns | set(self._rows))
+        columns = names_in_formula(formula) & (other_columns | set(self._rows))
         non_utterance_columns = sorted(columns - set(self._rows))
         if not non_utterance_columns:
             return UtteranceModels(self._word_table, self._rows).fit_formula(formula)

@@ -7,18 +7,18 @@ from sociolect.mixing.description import Description
 from sociolect.mixing.triggers import MIN_TRIGGER_USES
 from sociolect.mixing.utterances import ChoiceColumns
 from sociolect.mixing.wording import named_models
-from sociolect.results.courses import convergence_sentence
+from sociolect.results.convergence_report import convergence_sentence
 from sociolect.results.effects import (
     ASSOCIATIONS,
-    labels_sentence,
+    finding_sentences,
+    model_labelled_rows_sentence,
     reported_factors,
-    sentences,
     summary_line,
     summary_lines,
 )
 from sociolect.results.evidence import language_name
 from sociolect.results.summary import Summary
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL, SIGNIFICANCE_LEVEL
 
 _MIN_UTTERANCES = 20  # for a speaker's rate of mixing to be quoted
 _N_EXAMPLES = 3  # people, words or parts of speech that a sentence names
@@ -30,7 +30,7 @@ def summary(description: Description) -> Summary:
     share_mixed = description.corpus["share_mixed"].item()
     lines = [
         f"{size_clause(description)}, and {share_mixed:.1%} of its utterances mix languages.",
-        *summary_lines(mixing.model, mixing.wording, most=3),
+        *summary_lines(mixing.model, mixing.wording, max_lines=3),
     ]
     partner_column = ChoiceColumns.for_language(description.languages[1]).partner
     if not description.has_formula and partner_column in reported_factors(choice.model):
@@ -47,8 +47,8 @@ def findings(description: Description) -> list[str]:
     mixing, choice = named_models(description)
     speaker_factors = [name for name in mixing.model.factors if mixing.wording.attribute_of(name)]
     context_factors = [name for name in mixing.model.factors if name not in speaker_factors]
-    speaker_effects = sentences(mixing.model, mixing.wording, speaker_factors)
-    context_effects = sentences(mixing.model, mixing.wording, context_factors)
+    speaker_effects = finding_sentences(mixing.model, mixing.wording, speaker_factors)
+    context_effects = finding_sentences(mixing.model, mixing.wording, context_factors)
     paragraphs = [
         [
             f"{size_clause(description)}.",
@@ -56,13 +56,13 @@ def findings(description: Description) -> list[str]:
             _stretch_counts_sentence(description),
             _switch_counts_sentence(description),
         ],
-        [labels_sentence(mixing.model)],
+        [model_labelled_rows_sentence(mixing.model)],
         [*speaker_effects, _top_speakers_sentence(description)],
         [_lone_items_sentence(description), _parts_of_speech_sentence(description)],
         [*context_effects, _shared_words_sentence(description)],
     ]
     if not description.has_formula:
-        paragraphs.append(sentences(choice.model, choice.wording))
+        paragraphs.append(finding_sentences(choice.model, choice.wording))
         paragraphs.append(
             [convergence_sentence(description.convergence, choice.wording.noun, "utterances")]
         )
@@ -88,7 +88,7 @@ def speaker_rate_range(description: Description) -> dict[str, float]:
     Only speakers with 20 utterances count. If there are too few of them, the result is empty.
     """
     rates = _speakers_with_enough_utterances(description)["share_mixed"]
-    if len(rates) < FEWEST_FOR_AN_INTERVAL:
+    if len(rates) < MIN_CLUSTERS_FOR_INTERVAL:
         return {}
     return {"lowest": rates.min(), "median": rates.median(), "highest": rates.max()}
 
@@ -208,9 +208,9 @@ def _triggers_sentence(description: Description) -> str:
     if tested.empty:
         return (
             f"No word can be tested for coming before a switch: it takes {MIN_TRIGGER_USES} uses "
-            f"by {FEWEST_FOR_AN_INTERVAL} speakers."
+            f"by {MIN_CLUSTERS_FOR_INTERVAL} speakers."
         )
-    significant = tested[tested["q"] < LEVEL]
+    significant = tested[tested["q"] < SIGNIFICANCE_LEVEL]
     n_significant = len(significant) or "none"
     verb = "are" if len(significant) > 1 else "is"
     text = (
@@ -221,4 +221,4 @@ def _triggers_sentence(description: Description) -> str:
     if significant.empty:
         return f"{text}."
     words = (f"“{row.word}” ({row.ratio:.1f} times as often)" for row in significant.itertuples())
-    return f"{text} (q < {LEVEL}): {format_list(words, 5)}."
+    return f"{text} (q < {SIGNIFICANCE_LEVEL}): {format_list(words, 5)}."

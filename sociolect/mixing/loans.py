@@ -12,7 +12,7 @@ from sociolect.corpora.snapshots import Source, source_name
 from sociolect.corpora.tables import read_table, unescape_formula
 from sociolect.corpora.words import split_words, strip_token
 from sociolect.errors import SociolectError, format_count, format_list
-from sociolect.mixing.talk import TaggedTalk
+from sociolect.mixing.tagged_words import TaggedWordTable
 
 ALL_LONE_ITEMS = "lone"
 Loans = Source | list[str] | tuple[str, ...] | set[str]
@@ -25,7 +25,7 @@ class _Loan(NamedTuple):
     language: str = ""
 
 
-def leave_out_loans(word_table: TaggedTalk, loans: Loans, reading: Reading) -> str:
+def leave_out_loans(word_table: TaggedWordTable, loans: Loans, reading: Reading) -> str:
     """Make every measure ignore the loans, and return a note that counts them.
 
     Args:
@@ -39,7 +39,7 @@ def leave_out_loans(word_table: TaggedTalk, loans: Loans, reading: Reading) -> s
     return _leave_out_listed_words(word_table, _normalize_loans(entries, word_table.languages))
 
 
-def _leave_out_single_words(word_table: TaggedTalk) -> str:
+def _leave_out_single_words(word_table: TaggedWordTable) -> str:
     """Ignore every lone item and every word that is mixed inside, and return a note."""
     lone_items = word_table.lone_item_indices()
     mixed_words = word_table.mixed_word_indices()
@@ -50,7 +50,7 @@ def _leave_out_single_words(word_table: TaggedTalk) -> str:
     return f"Every measure and model leaves out {counts}, as loans."
 
 
-def _leave_out_listed_words(word_table: TaggedTalk, loans: list[_Loan]) -> str:
+def _leave_out_listed_words(word_table: TaggedWordTable, loans: list[_Loan]) -> str:
     """Ignore every use of the loans and return a note, or raise if the corpus has none of them."""
     unambiguous_words = word_table.unambiguous["word_index"].to_numpy()
     candidates = np.append(unambiguous_words, word_table.mixed_word_indices())

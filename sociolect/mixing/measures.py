@@ -8,9 +8,9 @@ import numpy as np
 from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Floats, Ints
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.corpora.word_table import NO_INDEX, RoleAttributes, prefix_reserved_columns
-from sociolect.mixing.talk import INSIDE, SAME_SPEAKER, SWITCH_KINDS, TaggedTalk
+from sociolect.mixing.tagged_words import INSIDE, SAME_SPEAKER, SWITCH_KINDS, TaggedWordTable
 from sociolect.results.level_order import in_reading_order
 
 _MAX_GROUPS = 100  # An attribute with more values, such as a name, gets no table.
@@ -56,7 +56,7 @@ class MixingMeasures:
     A speaker's and a group's measures leave out the switches between two speakers.
     """
 
-    def __init__(self, word_table: TaggedTalk, attributes: RoleAttributes) -> None:
+    def __init__(self, word_table: TaggedWordTable, attributes: RoleAttributes) -> None:
         self._word_table = word_table
         self._is_counted = word_table.has_selected_utterance
         self._attributes = replace(attributes, table=attributes.table[self._is_counted])
@@ -102,7 +102,7 @@ class MixingMeasures:
             table = self._measure_groups(self._within_speaker_counts, group_of_role)
             table = table.loc[in_reading_order(group_of_role.dropna())].reset_index(names="group")
             table.insert(0, "attribute", attribute)
-            tables.append(table[table["speakers"] >= FEWEST_IN_A_GROUP])
+            tables.append(table[table["speakers"] >= MIN_PEOPLE_PER_VALUE])
         if not tables:
             return DataFrame(columns=["attribute", "group"])
         return concat(tables, ignore_index=True)
@@ -121,7 +121,7 @@ class MixingMeasures:
         return concat([sizes, _add_measures(totals, self._word_table.languages)], axis=1)
 
 
-def _count_by_role(word_table: TaggedTalk, within_speaker: bool) -> DataFrame:
+def _count_by_role(word_table: TaggedWordTable, within_speaker: bool) -> DataFrame:
     """Count each role's utterances, words, switches, stretches and spans.
 
     A switch belongs to whoever says the new word. The columns that start with `_` are only for
@@ -179,7 +179,7 @@ def _count_by_role(word_table: TaggedTalk, within_speaker: bool) -> DataFrame:
 
 
 def _classify_switches(
-    word_table: TaggedTalk, switches: DataFrame, kinds: Sequence[int]
+    word_table: TaggedWordTable, switches: DataFrame, kinds: Sequence[int]
 ) -> dict[str, np.ndarray]:
     """Return, for each column that counts switches, a mask of those that it counts.
 
@@ -201,7 +201,7 @@ def _classify_switches(
     return masks
 
 
-def _find_spans(word_table: TaggedTalk, words: DataFrame, within_speaker: bool) -> DataFrame:
+def _find_spans(word_table: TaggedWordTable, words: DataFrame, within_speaker: bool) -> DataFrame:
     """Return the `role`, `length` and `opens_passage` of each run of words in one language.
 
     A span ends with its passage, which is a conversation or its part between untagged utterances.

@@ -9,7 +9,7 @@ from pandas import DataFrame
 
 from sociolect.arrays import Ints, Mask
 from sociolect.errors import format_list
-from sociolect.mixing.talk import TaggedTalk
+from sociolect.mixing.tagged_words import TaggedWordTable
 from sociolect.mixing.utterances import (
     MIN_WORDS_TO_MIX,
     SHARED_BEFORE,
@@ -21,9 +21,9 @@ from sociolect.results.evidence import language_name
 from sociolect.statistics.checks import check_against_bias, with_bias_checks, with_checked_model
 from sociolect.statistics.defaults import column_terms, random_intercepts
 from sociolect.statistics.drift import control_names
-from sociolect.statistics.expressions import quoted
+from sociolect.statistics.expressions import quote_column_name
 from sociolect.statistics.fitting import logistic_steps
-from sociolect.statistics.formulas import Formula, read_formula
+from sociolect.statistics.formulas import Formula, parse_formula
 from sociolect.statistics.model import Model, OutcomeWords
 from sociolect.statistics.regression import regress
 
@@ -63,7 +63,7 @@ class UtteranceModels:
         notes: Sentences on what the fits so far have left out by design.
     """
 
-    def __init__(self, word_table: TaggedTalk, rows: DataFrame) -> None:
+    def __init__(self, word_table: TaggedWordTable, rows: DataFrame) -> None:
         self._word_table = word_table
         self._rows = rows
         self.notes: list[str] = []
@@ -96,11 +96,13 @@ class UtteranceModels:
         predictors = [columns.partner, columns.last, *attributes, *controls]
         terms = column_terms(self._rows, predictors) + random_intercepts(self._rows)
         answers = self._rows.dropna(subset=list(columns))
-        return self._fit_with_controls(f"{quoted(columns.outcome)} ~ {' + '.join(terms)}", answers)
+        return self._fit_with_controls(
+            f"{quote_column_name(columns.outcome)} ~ {' + '.join(terms)}", answers
+        )
 
     def fit_formula(self, formula_text: str) -> Model:
         """Fit a user's formula as it is, and again with any controls for drift that it lacks."""
-        formula = read_formula(formula_text, list(self._rows))
+        formula = parse_formula(formula_text, list(self._rows))
         drifting_columns, controls = self._drifting_columns_and_controls(formula)
         missing_terms = self._missing_control_terms(formula, controls)
         if drifting_columns and not missing_terms:
@@ -155,7 +157,7 @@ class UtteranceModels:
     def _missing_control_terms(self, formula: Formula, controls: Sequence[str]) -> list[str]:
         """Return the terms to add to a formula, so that it has every control that can be fitted."""
         terms = [
-            quoted(name)
+            quote_column_name(name)
             for name in filter(self._varies, controls)
             if (name,) not in formula.terms and name not in formula.outcome.columns
         ]
@@ -203,7 +205,9 @@ class UtteranceModels:
         return with_bias_checks(model, checks)
 
 
-def _placebo_log_odds(word_table: TaggedTalk, length_columns: Collection[str]) -> dict[str, float]:
+def _placebo_log_odds(
+    word_table: TaggedWordTable, length_columns: Collection[str]
+) -> dict[str, float]:
     """Return the effect of `shared` on mixing under each placebo, by the placebo's name.
 
     A placebo makes words shared at random, at the corpus's own rate.

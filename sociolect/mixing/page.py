@@ -5,27 +5,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sociolect.corpora.conversation import UNKNOWN
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.errors import format_list
 from sociolect.mixing import comparison, tables
 from sociolect.mixing.communities import Communities, compare_effects
 from sociolect.mixing.description import Description
 from sociolect.mixing.findings import personal_sentences, size_clause
 from sociolect.mixing.wording import named_models
-from sociolect.results.charts import Bar, Chart, bars, effects_chart
-from sociolect.results.concordance import MOST_LINES, Concordance
-from sociolect.results.evidence import About, language_name, language_title
-from sociolect.results.methods import installed, software
+from sociolect.results.charts import Bar, Chart, bar_chart, effects_chart
+from sociolect.results.concordance import MAX_CONCORDANCE_LINES, Concordance
+from sociolect.results.evidence import DataDescription, language_name, language_title
+from sociolect.results.methods import installed_versions, software_sentences
 from sociolect.results.model_blocks import (
-    MOST_ROWS,
-    course_blocks,
-    cut_short,
+    MAX_PAGE_ROWS,
+    convergence_blocks,
     effect_bar,
-    left_out,
     main_effects_chart,
     methods_text,
     model_blocks,
+    omission_blocks,
     people_charts,
+    truncation_note,
 )
 from sociolect.results.page import Block, Page, Personal, Searchable
 from sociolect.results.timeline_chart import timeline_blocks
@@ -80,11 +80,11 @@ def description_page(description: Description) -> Page:
             "This model is about answers to another speaker. An answer's language is the one that "
             "most of its words have.",
             *model_blocks(choice),
-            *course_blocks(description.convergence, choice.wording.noun),
+            *convergence_blocks(description.convergence, choice.wording.noun),
         ],
         "Words before a switch": list(_trigger_blocks(description)),
         "Every switch": list(_concordance_blocks(description)),
-        "What was left out": left_out(description.notes, description.skipped),
+        "What was left out": omission_blocks(description.notes, description.skipped),
     }
 
     languages = " and ".join(map(language_title, description.languages))
@@ -93,11 +93,11 @@ def description_page(description: Description) -> Page:
         coverage = "Only some utterances are counted."
     methods = (
         f"{size_clause(description)}. {_DEFINITIONS} {methods_text([mixing, choice])} "
-        f"{software(installed())}"
+        f"{software_sentences(installed_versions())}"
     )
     return Page(
         title=f"Code-switching in {description.title}",
-        about=About(description.title, f"Its speakers use {languages}. {coverage}"),
+        about=DataDescription(description.title, f"Its speakers use {languages}. {coverage}"),
         findings=description.findings,
         sections=sections,
         warnings=description.warnings,
@@ -121,7 +121,7 @@ def communities_page(communities: Communities) -> Page:
             *model_blocks(pooled),
         ],
         "Do the effects differ?": [],
-        "What was left out": left_out(communities.notes, Counter()),
+        "What was left out": omission_blocks(communities.notes, Counter()),
     }
     is_linear = comparison.is_linear(communities)
     effects = _effect_bars(communities, is_linear)
@@ -132,11 +132,11 @@ def communities_page(communities: Communities) -> Page:
     models = []
     for name, description in descriptions.items():
         for model in named_models(description):
-            wording = replace(model.wording, remark=f", in {name}")
+            wording = replace(model.wording, heading_suffix=f", in {name}")
             models.append(replace(model, wording=wording))
     methods = (
         f"{_DEFINITIONS} {methods_text([*models, pooled])} The corpora's effects are compared by "
-        f"Cochran's Q. {software(installed())}"
+        f"Cochran's Q. {software_sentences(installed_versions())}"
     )
     titles = dict.fromkeys(description.title for description in descriptions.values())
     aliases = {name: f"corpus {number}" for number, name in enumerate(descriptions, start=1)}
@@ -146,14 +146,14 @@ def communities_page(communities: Communities) -> Page:
     ]
     return Page(
         title=f"Code-switching in {format_list(descriptions)}",
-        about=About(" and ".join(titles)),
+        about=DataDescription(" and ".join(titles)),
         findings=communities.findings,
         sections=sections,
         warnings=communities.warnings,
         methods=methods,
         private=replace(communities.private, aliases=aliases),
         summary=communities.summary,
-        chart=bars("mixing", "Mixed utterances in each corpus", ("Utterances, %", ""), shares),
+        chart=bar_chart("mixing", "Mixed utterances in each corpus", ("Utterances, %", ""), shares),
     )
 
 
@@ -175,7 +175,9 @@ def _language_shares_chart(description: Description) -> Chart:
         Bar(language_name(tag), "", 100 * description.corpus[f"share_{tag}"].item())
         for tag in description.languages
     ]
-    return bars("languages", "The share of each language", ("Unambiguous words, %", ""), shares)
+    return bar_chart(
+        "languages", "The share of each language", ("Unambiguous words, %", ""), shares
+    )
 
 
 def _stretch_blocks(description: Description) -> Iterator[Block]:
@@ -192,14 +194,14 @@ def _word_list_blocks(description: Description, name: str) -> Iterator[Block]:
     """Yield the table of the `insertions`, `shared_words` or `mixed_words`, if there are any."""
     n_words = len(tables.word_types(description, name))
     if n_words:
-        table = Searchable(tables.words_table(description, name, MOST_ROWS), ["word"])
-        yield Personal([table, *cut_short(name, n_words)])
+        table = Searchable(tables.words_table(description, name, MAX_PAGE_ROWS), ["word"])
+        yield Personal([table, *truncation_note(name, n_words)])
 
 
 def _measure_blocks(description: Description, name: str) -> Iterator[Block]:
     """Yield the table of `conversations`, `speakers` or `groups`, and a note if it is cut short."""
-    yield Searchable(tables.mixing_table(description, name, MOST_ROWS))
-    yield from cut_short(name, len(getattr(description, name)))
+    yield Searchable(tables.mixing_table(description, name, MAX_PAGE_ROWS))
+    yield from truncation_note(name, len(getattr(description, name)))
 
 
 def _speaker_blocks(description: Description) -> Iterator[Block]:
@@ -218,7 +220,7 @@ def _speaker_blocks(description: Description) -> Iterator[Block]:
         yield (
             "A group's utterances are pooled, so those who say most count most, and a group of a "
             "few speakers describes only them. The model below allows for both. A group of fewer "
-            f"than {FEWEST_IN_A_GROUP} people isn't shown."
+            f"than {MIN_PEOPLE_PER_VALUE} people isn't shown."
         )
     yield Personal(list(_measure_blocks(description, "speakers")))
 
@@ -226,19 +228,19 @@ def _speaker_blocks(description: Description) -> Iterator[Block]:
 def _trigger_blocks(description: Description) -> Iterator[Block]:
     """Yield the table of the words before a switch, if any could be tested."""
     if len(description.triggers):
-        yield Personal([Searchable(tables.triggers_table(description, MOST_ROWS), ["word"])])
+        yield Personal([Searchable(tables.triggers_table(description, MAX_PAGE_ROWS), ["word"])])
 
 
 def _concordance_blocks(description: Description) -> Iterator[Block]:
     """Yield the searchable list of switches with its notes, if there are any switches."""
     if description.switches.empty:
         return
-    switches = description.switches.assign(**description.quotations)[:MOST_LINES]
+    switches = description.switches.assign(**description.quotations)[:MAX_CONCORDANCE_LINES]
     switches = switches.fillna({"translation": "", "speaker": UNKNOWN})
     previous_speaker = switches["previous_speaker"].fillna(UNKNOWN)
     is_new_speaker = previous_speaker != switches["speaker"]
     switches = switches.assign(previous=previous_speaker.where(is_new_speaker, ""))
-    concordance = Concordance.of(
+    concordance = Concordance.from_rows(
         rows=switches[list(_LINE_COLUMNS)].to_numpy(object).tolist(),
         headings=_CONCORDANCE_HEADINGS,
         places=_SEARCH_PLACES,
@@ -249,5 +251,5 @@ def _concordance_blocks(description: Description) -> Iterator[Block]:
         "see the talk around it. switches.csv adds times, glosses, the new span's length and the "
         "speaker's attributes."
     )
-    overflow_note = cut_short("switches", len(description.switches), MOST_LINES)
+    overflow_note = truncation_note("switches", len(description.switches), MAX_CONCORDANCE_LINES)
     yield Personal([concordance, legend, *overflow_note])

@@ -12,11 +12,11 @@ from sociolect.corpora.word_table import RoleAttributes
 from sociolect.errors import SociolectError, format_list
 from sociolect.mixing.concordance import list_switches
 from sociolect.mixing.stretches import list_stretches
-from sociolect.mixing.talk import TaggedTalk
+from sociolect.mixing.tagged_words import TaggedWordTable
 from sociolect.statistics.conditions import (
     Condition,
-    read_conditions,
-    rows_meeting,
+    matching_row_mask,
+    parse_conditions,
     selection_note,
 )
 
@@ -32,7 +32,7 @@ class Selection:
         notes: Sentences that say what was selected.
     """
 
-    word_table: TaggedTalk
+    word_table: TaggedWordTable
     switch_conditions: Sequence[Condition] = ()
     notes: Sequence[str] = ()
 
@@ -57,7 +57,7 @@ class Selection:
 
 def select_utterances(
     where: str,
-    word_table: TaggedTalk,
+    word_table: TaggedWordTable,
     attributes: RoleAttributes,
     annotations: Annotations,
     model_rows: DataFrame,
@@ -77,7 +77,7 @@ def select_utterances(
 
     utterance_conditions = []
     switch_conditions = []
-    for condition in read_conditions(where, all_columns):
+    for condition in parse_conditions(where, all_columns):
         if condition.columns <= set(utterances):
             utterance_conditions.append(condition)
         else:
@@ -99,15 +99,15 @@ def select_utterances(
 
 
 def _meets_conditions(
-    conditions: Sequence[Condition], rows: DataFrame, word_table: TaggedTalk
+    conditions: Sequence[Condition], rows: DataFrame, word_table: TaggedWordTable
 ) -> Mask:
     """Return whether each row meets every condition. A person may be named by their code."""
     synonyms = dict.fromkeys(("speaker", "partner"), word_table.people_named)
-    return rows_meeting(conditions, rows, synonyms)
+    return matching_row_mask(conditions, rows, synonyms)
 
 
 def _list_all_utterances(
-    word_table: TaggedTalk,
+    word_table: TaggedWordTable,
     attributes: RoleAttributes,
     annotations: Annotations,
     model_rows: DataFrame,

@@ -7,11 +7,11 @@ from sociolect.arrays import Ints
 from sociolect.corpora.annotations import Annotations
 from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, POS
 from sociolect.corpora.word_table import RoleAttributes, prefix_reserved_columns
-from sociolect.mixing.talk import TaggedTalk
+from sociolect.mixing.tagged_words import TaggedWordTable
 
 
 def list_stretches(
-    word_table: TaggedTalk, attributes: RoleAttributes, annotations: Annotations
+    word_table: TaggedWordTable, attributes: RoleAttributes, annotations: Annotations
 ) -> DataFrame:
     """Return a row for each run of words outside the host language, with codes and attributes."""
     stretches = word_table.find_stretches()
@@ -53,7 +53,7 @@ def list_stretches(
 
 
 def count_word_types(
-    word_table: TaggedTalk, word_indices: Ints, by_language: bool = False
+    word_table: TaggedWordTable, word_indices: Ints, by_language: bool = False
 ) -> DataFrame:
     """Count the `uses` and the `people` of each different word among these, commonest first."""
     type_ids, types = word_table.word_types(word_indices)
@@ -67,7 +67,7 @@ def count_word_types(
     return table.sort_values("uses", ascending=False, kind="stable", ignore_index=True)
 
 
-def list_mixed_words(word_table: TaggedTalk, annotations: Annotations) -> DataFrame:
+def list_mixed_words(word_table: TaggedWordTable, annotations: Annotations) -> DataFrame:
     """Return a row for each use of a word with parts in two languages, with that word's totals."""
     word_indices = word_table.mixed_word_indices()
     utterance_indices = word_table.utterance_of_word[word_indices]
@@ -90,7 +90,7 @@ def list_mixed_words(word_table: TaggedTalk, annotations: Annotations) -> DataFr
     return annotations.add_to_table(table, word_annotations)
 
 
-def count_parts_of_speech(word_table: TaggedTalk, annotations: Annotations) -> DataFrame:
+def count_parts_of_speech(word_table: TaggedWordTable, annotations: Annotations) -> DataFrame:
     """Count each part of speech among each kind of inserted word, and among all with a language.
 
     The `single` words are the lone items and the words that are mixed inside, together.

@@ -8,13 +8,13 @@ from pandas import DataFrame, crosstab
 from sociolect.mixing.description import Description
 from sociolect.mixing.findings import speaker_rate_range
 from sociolect.mixing.measures import direction_columns
-from sociolect.mixing.talk import SWITCH_KINDS
+from sociolect.mixing.tagged_words import SWITCH_KINDS
 from sociolect.mixing.wording import named_models
 from sociolect.results.evidence import language_name
-from sociolect.results.model_tables import brief_tables, effects_table, whole_tables
-from sociolect.results.tables import Cell, Table, figure, scaled
+from sociolect.results.model_tables import effects_table, effects_tables, full_model_tables
+from sociolect.results.tables import Cell, Table, number_cell, percent_cell
 from sociolect.results.wording import p_cell
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 
 
 class _Index(NamedTuple):
@@ -72,9 +72,9 @@ _TRIGGERS_NOTE = (
 def main_tables(description: Description) -> list[Table]:
     """Make the tables that a notebook shows."""
     mixing, choice = named_models(description)
-    tables = [corpus_table(description), codes_table(description), *brief_tables(mixing)]
+    tables = [corpus_table(description), codes_table(description), *effects_tables(mixing)]
     if not description.has_formula:
-        tables += brief_tables(choice)
+        tables += effects_tables(choice)
     n_triggers = min(_count_significant_triggers(description), _NOTEBOOK_TRIGGERS)
     tables.append(triggers_table(description, n_triggers))
     return [table for table in tables if table.rows]
@@ -94,14 +94,14 @@ def paper_tables(description: Description) -> list[Table]:
         *(words_table(description, name, _PAPER_WORDS) for name in _WORD_LIST_TITLES),
         effects_table(replace(mixing, name="effects")),
         effects_table(replace(choice, name="language_choice")),
-        *whole_tables(mixing),
-        *whole_tables(choice),
+        *full_model_tables(mixing),
+        *full_model_tables(choice),
         triggers_table(description, max(_PAPER_WORDS, _count_significant_triggers(description))),
     ]
 
 
 def _count_significant_triggers(description: Description) -> int:
-    return int((description.triggers["q"] < LEVEL).sum())
+    return int((description.triggers["q"] < SIGNIFICANCE_LEVEL).sum())
 
 
 def corpus_table(description: Description) -> Table:
@@ -116,7 +116,7 @@ def corpus_table(description: Description) -> Table:
         ("words", totals["words"]),
     ]
     for name, tag in zip(names, description.languages, strict=True):
-        rows.append((f"{name}, % of unambiguous words", scaled(totals[f"share_{tag}"])))
+        rows.append((f"{name}, % of unambiguous words", percent_cell(totals[f"share_{tag}"])))
     rows += [
         ("lone items", totals["lone_items"]),
         ("different words among those", len(description.insertions)),
@@ -133,11 +133,11 @@ def corpus_table(description: Description) -> Table:
     for (source, target), column in direction_columns(description.languages).items():
         rows.append((f"switches from {names[source]} to {names[target]}", totals[column]))
     rows.append(("mixed utterances", totals["mixed_utterances"]))
-    rows.append(("mixed utterances, %", scaled(totals["share_mixed"])))
+    rows.append(("mixed utterances, %", percent_cell(totals["share_mixed"])))
     for rank, rate in speaker_rate_range(description).items():
-        rows.append((f"mixed utterances, %: {rank} speaker", scaled(rate)))
+        rows.append((f"mixed utterances, %: {rank} speaker", percent_cell(rate)))
     for index in _INDICES:
-        rows.append((index.heading, figure(totals[index.column], index.number_format)))
+        rows.append((index.heading, number_cell(totals[index.column], index.number_format)))
     title = f"Mixing in the whole {description.subject}: counts, shares in % and indices"
     return Table("corpus", title, ("measure", "value"), rows, notes=[_MEASURES_NOTE])
 
@@ -160,8 +160,8 @@ def mixing_table(description: Description, name: str, max_rows: int | None = Non
     rows = []
     for record in frame.to_dict("records"):
         row: list[Cell] = [record[column] for column in label_columns + count_columns]
-        row += [scaled(record[column]) for column in share_headings]
-        row += [figure(record[index.column], index.number_format) for index in _INDICES]
+        row += [percent_cell(record[column]) for column in share_headings]
+        row += [number_cell(record[index.column], index.number_format) for index in _INDICES]
         rows.append(row)
     headings = [column.replace("_", " ") for column in label_columns + count_columns]
     headings += share_headings.values()
@@ -200,9 +200,9 @@ def parts_of_speech_table(description: Description) -> Table:
             part.lone,
             part.mixed,
             part.longer,
-            scaled(part.share_single),
-            scaled(part.share_longer),
-            scaled(part.share_all),
+            percent_cell(part.share_single),
+            percent_cell(part.share_longer),
+            percent_cell(part.share_all),
         ]
         for part in description.parts_of_speech.itertuples()
     ]
@@ -236,7 +236,7 @@ def words_table(description: Description, name: str, max_rows: int) -> Table:
     if "language" in words:
         words = words.assign(language=words["language"].map(language_name))
     rows = [
-        [*cells, scaled(share)]
+        [*cells, percent_cell(share)]
         for cells, share in zip(words.to_numpy().tolist(), running_shares[:max_rows], strict=True)
     ]
     return Table(
@@ -264,8 +264,8 @@ def triggers_table(description: Description, max_rows: int) -> Table:
             trigger.uses,
             trigger.speakers,
             trigger.observed,
-            figure(trigger.expected),
-            figure(trigger.ratio),
+            number_cell(trigger.expected),
+            number_cell(trigger.ratio),
             p_cell(trigger.q),
         ]
         for trigger in description.triggers[:max_rows].itertuples()

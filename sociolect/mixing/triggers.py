@@ -6,14 +6,14 @@ from scipy.special import bdtrc, stdtr
 
 from sociolect.arrays import Floats
 from sociolect.corpora.word_table import NO_INDEX
-from sociolect.mixing.talk import INSIDE, TaggedTalk
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
+from sociolect.mixing.tagged_words import INSIDE, TaggedWordTable
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL
 
 MIN_TRIGGER_USES = 10
 _COLUMNS = ("word", "language", "uses", "observed", "expected", "ratio", "speakers", "p", "q")
 
 
-def triggers(word_table: TaggedTalk) -> DataFrame:
+def find_trigger_words(word_table: TaggedWordTable) -> DataFrame:
     """Test whether each common word comes before a switch more than by chance, lowest p first.
 
     Each utterance's switches are expected to fall evenly among its words. So neither a speaker's
@@ -27,7 +27,7 @@ def triggers(word_table: TaggedTalk) -> DataFrame:
     excess = by_speaker["observed"] - by_speaker["expected"]
     excess_statistics = excess.groupby("type_id").agg(["size", "mean", "sem"])
     table = by_speaker.groupby("type_id").sum().assign(speakers=excess_statistics["size"])
-    has_enough_speakers = table["speakers"] >= FEWEST_FOR_AN_INTERVAL
+    has_enough_speakers = table["speakers"] >= MIN_CLUSTERS_FOR_INTERVAL
     table = table[has_enough_speakers & (table["uses"] >= MIN_TRIGGER_USES)]
     if table.empty:
         return DataFrame(columns=_COLUMNS)
@@ -43,7 +43,7 @@ def triggers(word_table: TaggedTalk) -> DataFrame:
     return table[list(_COLUMNS)].sort_values(["p", "word"], ignore_index=True)
 
 
-def _uses_before_a_possible_switch(word_table: TaggedTalk) -> DataFrame:
+def _uses_before_a_possible_switch(word_table: TaggedWordTable) -> DataFrame:
     """Return a row for each word right after which the speaker could leave the host language.
 
     Such a word is the host's or shared, the last unambiguous word was the host's, and the next word

@@ -8,8 +8,8 @@ from pandas import DataFrame, Series, concat
 
 from sociolect.arrays import Floats, Ints
 from sociolect.corpora.word_table import NO_INDEX, RoleAttributes
-from sociolect.mixing.talk import TaggedTalk
-from sociolect.statistics.drift import FAR, NEAR, Neighbours, control_names
+from sociolect.mixing.tagged_words import TaggedWordTable
+from sociolect.statistics.drift import FAR_WINDOW, NEAR_WINDOW, Neighbours, control_names
 
 MIN_WORDS_TO_MIX = 2  # An utterance with fewer unambiguous words can't mix, so no model has it.
 # The drift controls that sum the shared words before an utterance, and from it on.
@@ -70,7 +70,7 @@ def reserved_columns(languages: Sequence[str]) -> list[str]:
     return [*_COLUMNS, *choices, *drift_control_columns(languages)]
 
 
-class Utterances:
+class UtteranceTable:
     """The outcomes, predictors and controls of each utterance that is long enough to mix.
 
     Attributes:
@@ -79,7 +79,7 @@ class Utterances:
         weighted_sums: For the same rows, the controls that only the models use.
     """
 
-    def __init__(self, word_table: TaggedTalk, attributes: RoleAttributes) -> None:
+    def __init__(self, word_table: TaggedWordTable, attributes: RoleAttributes) -> None:
         self._word_table = word_table
         links = word_table.utterance_table
         self._role = links["role"].to_numpy()
@@ -172,8 +172,10 @@ class Utterances:
         by_length = Series(has_shared_word).groupby(np.minimum(lengths, _MAX_LENGTH))
         excess = has_shared_word - by_length.transform("mean").to_numpy()
         columns = {}
-        for span, before, after in zip((NEAR, FAR), SHARED_BEFORE, SHARED_FROM_HERE, strict=True):
-            speaker_sums, others_sums = self._neighbours.fading(excess, span)
+        for span, before, after in zip(
+            (NEAR_WINDOW, FAR_WINDOW), SHARED_BEFORE, SHARED_FROM_HERE, strict=True
+        ):
+            speaker_sums, others_sums = self._neighbours.decayed_past_sums(excess, span)
             columns[before] = np.round(speaker_sums + others_sums, 6)
-            columns[after] = self._neighbours.coming(excess, span)
+            columns[after] = self._neighbours.decayed_future_sums(excess, span)
         return columns

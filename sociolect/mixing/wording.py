@@ -9,7 +9,7 @@ from sociolect.mixing.utterances import ChoiceColumns
 from sociolect.results.evidence import language_name
 from sociolect.results.model_tables import NamedModel
 from sociolect.results.wording import Wording
-from sociolect.statistics.expressions import readable
+from sociolect.statistics.expressions import readable_variable_name
 from sociolect.statistics.model import Model
 
 # How a sentence says that each predictor holds, or is higher.
@@ -76,10 +76,10 @@ def _build_wording(description: Description, model: Model) -> Wording:
             verdicts[column] = _OWN_RUNS if column.startswith("own_") else _SHARED_RUNS
     words = outcome_words(description.languages).get(model.outcome)
     return Wording(
-        noun=words.noun if words else f"“{readable(model.outcome)}”",
+        noun=words.noun if words else f"“{readable_variable_name(model.outcome)}”",
         verb=verb,
         adverb="" if model.outcome == "mixed" else "often",
-        personal=list(description.attributes),
+        speaker_attributes=list(description.attributes),
         conditions=conditions,
         units=units,
         verdicts=verdicts,

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from sociolect.corpora import Conversation
 from sociolect.errors import SociolectError, format_list, printable
-from sociolect.results.tables import Cell, Table, as_html, figure
+from sociolect.results.tables import Cell, Table, as_html, number_cell
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -150,9 +150,9 @@ class Explanation(ABC):
         """Return an attribution's cells. A star marks one whose removal flips the decision."""
         row: list[Cell] = [f"{attribution.text} *" if attribution.flips else attribution.text]
         row += [getattr(attribution, field) for field in kind.shown_fields]
-        row += [self.probability - attribution.adds, figure(attribution.adds, "+.3f")]
+        row += [self.probability - attribution.adds, number_cell(attribution.adds, "+.3f")]
         if has_lil:
-            row.append(figure(attribution.lil or 0, "+.3f"))
+            row.append(number_cell(attribution.lil or 0, "+.3f"))
         return row
 
     def _repr_html_(self) -> str:

@@ -17,7 +17,7 @@ from sociolect.prediction.windows import PointT, WindowEncoder, Windows, determi
 from sociolect.statistics.intervals import bootstrap
 
 MIN_FAITHFULNESS_EXAMPLES = 20  # that the mean correlations need
-_FEWEST_PHRASES = 3  # that one window's correlation needs
+_MIN_PHRASES = 3  # that one window's correlation needs
 
 
 class FaithfulnessCheck(NamedTuple):
@@ -67,7 +67,7 @@ def boundaries_to_check(
 
     def has_enough_phrases(boundary: PointT) -> bool:
         encoded = encoder.encode(windows[boundary])
-        return len(encoded.spans) >= _FEWEST_PHRASES
+        return len(encoded.spans) >= _MIN_PHRASES
 
     shuffled = deterministic_sample(set(examples))
     eligible = filter(has_enough_phrases, shuffled)

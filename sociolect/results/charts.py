@@ -22,7 +22,7 @@ from sociolect.results.tables import Table
 Point = tuple[float, float]
 _AltairChart = alt.Chart | alt.LayerChart | alt.FacetChart
 
-MOST_STYLES = 26  # a heat map of more can't be read
+MAX_HEAT_MAP_COLUMNS = 26  # a heat map of more can't be read
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#f0e442"]
 log = logging.getLogger(__name__)
@@ -144,7 +144,9 @@ def standalone_svg(chart: Chart, source: str) -> str:
     return tostring(svg, "unicode")
 
 
-def curves(name: str, title: str, axes: tuple[str, str], lines: Mapping[str, list[Point]]) -> Chart:
+def curve_chart(
+    name: str, title: str, axes: tuple[str, str], lines: Mapping[str, list[Point]]
+) -> Chart:
     """Draw some curves on axes from 0 to 1, the first one solid and the others dashed."""
     rows = [
         {"line": line, "order": order, "x": x, "y": y}
@@ -172,7 +174,7 @@ def curves(name: str, title: str, axes: tuple[str, str], lines: Mapping[str, lis
     return Chart(name, title, lambda _: _render_square(chart))
 
 
-def bars(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) -> Chart:
+def bar_chart(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) -> Chart:
     """Draw horizontal bars with a colour for each series, and each `mark` as a black diamond."""
     value_title, label_title = axes
 
@@ -194,7 +196,7 @@ def bars(name: str, title: str, axes: tuple[str, str], values: Sequence[Bar]) ->
     return Chart(name, title, draw, values)
 
 
-def forest(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
+def forest_plot(name: str, title: str, ratios: Sequence[Bar]) -> Chart:
     """Draw a forest plot: odds ratios with their intervals, on a log scale with a line at 1."""
 
     def draw(shown_bars: Sequence[Bar]) -> str:
@@ -223,7 +225,9 @@ def _odds_ticks(lowest: float, highest: float) -> list[float]:
     return sorted(ticks)
 
 
-def dots(name: str, title: str, axis_title: str, values: Sequence[Bar], from_zero: bool) -> Chart:
+def dot_chart(
+    name: str, title: str, axis_title: str, values: Sequence[Bar], from_zero: bool
+) -> Chart:
     """Draw each value as a dot beside its label, with a line through it if it has an interval."""
 
     def draw(shown_bars: Sequence[Bar]) -> str:
@@ -310,12 +314,12 @@ def _title_lines(title: str) -> list[str]:
 def effects_chart(name: str, title: str, effects: Sequence[Bar], is_linear: bool) -> Chart:
     """Draw odds ratios, or else differences in a measurement, with their intervals."""
     if not is_linear:
-        return forest(name, title, effects)
-    chart = dots(name, title, "Difference", effects, from_zero=True)
+        return forest_plot(name, title, effects)
+    chart = dot_chart(name, title, "Difference", effects, from_zero=True)
     return chart.with_key("A dot is a difference, and its line a 95% interval. 0 means no effect.")
 
 
-def scatter(
+def scatter_plot(
     name: str,
     title: str,
     axes: tuple[str, str, str],
@@ -373,7 +377,7 @@ def _with_tooltips(svg: str) -> str:
     return _LABELLED_DOT.sub(r"<path\2><title>\1</title></path>", svg)
 
 
-def path(
+def path_chart(
     name: str,
     title: str,
     axes: tuple[str, str],
@@ -407,29 +411,32 @@ def path(
 
 
 def heat_map(
-    table: Table, axes: tuple[str, str, str], form: str = ".2f", skip: int = 1
+    table: Table, axes: tuple[str, str, str], value_format: str = ".2f", n_label_columns: int = 1
 ) -> Chart | str:
     """Draw a table as a heat map, or return a sentence if it is too large or has no values.
 
     Args:
         table: Its first column labels the rows.
         axes: The titles of the columns, the rows and the values.
-        form: The values' format: ".2f" for values from 0 to 1, or any other for percentages.
-        skip: How many of the table's first columns hold no values.
+        value_format: ".2f" for values from 0 to 1, or any other format for percentages.
+        n_label_columns: How many of the table's first columns hold no values.
     """
-    columns = table.columns[skip:]
-    if len(columns) > MOST_STYLES:
+    columns = table.columns[n_label_columns:]
+    if len(columns) > MAX_HEAT_MAP_COLUMNS:
         return f"{table.title}: too large to draw. See tables/{table.name}.csv."
     cells = [
         Bar(label=str(row[0]), series=column, value=float(value))
         for row in table.rows
-        for column, value in zip(columns, row[skip:], strict=True)
+        for column, value in zip(columns, row[n_label_columns:], strict=True)
         if value is not None
     ]
     if not cells:
         return f"{table.title}: undefined."
     return Chart(
-        table.name, table.title, lambda shown_bars: _heat_map_svg(shown_bars, axes, form), cells
+        table.name,
+        table.title,
+        lambda shown_bars: _heat_map_svg(shown_bars, axes, value_format),
+        cells,
     )
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from sociolect.corpora.word_table import WordTable
 
-MOST_LINES = 50_000
+MAX_CONCORDANCE_LINES = 50_000
 CONTEXT_UTTERANCES = 2  # on each side of a line's utterance
 
 UtteranceContexts = Mapping[str, Sequence[tuple[int | None, str, str]]]
@@ -21,7 +21,7 @@ An untranscribed turn has no number.
 """
 
 
-class Line(NamedTuple):
+class ConcordanceLine(NamedTuple):
     """One line of a concordance, which shows a switch or a variable's token in context.
 
     Attributes:
@@ -53,14 +53,14 @@ class Concordance(NamedTuple):
         is_of_tokens: Whether a search looks at the start of the right side by default.
     """
 
-    lines: Sequence[Line]
+    lines: Sequence[ConcordanceLine]
     headings: Sequence[str]
     places: tuple[str, str, str]
     around: UtteranceContexts
     is_of_tokens: bool = False
 
     @classmethod
-    def of(
+    def from_rows(
         cls,
         rows: Iterable[Sequence[object]],
         headings: Sequence[str],
@@ -68,11 +68,11 @@ class Concordance(NamedTuple):
         around: UtteranceContexts,
         is_of_tokens: bool = False,
     ) -> "Concordance":
-        """Build a concordance from rows whose cells are in the order of `Line`'s fields."""
+        """Build a concordance from rows whose cells are in `ConcordanceLine`'s order."""
         lines = []
         for row in rows:
             cells = (printable(cell) if isinstance(cell, str) else cell for cell in row)
-            lines.append(Line._make(cells))
+            lines.append(ConcordanceLine._make(cells))
         return cls(lines, headings, places, around, is_of_tokens)
 
     def values(self, field: str) -> list[str]:
@@ -80,9 +80,9 @@ class Concordance(NamedTuple):
         return sorted({getattr(line, field) for line in self.lines})
 
 
-def talk_around(word_table: "WordTable", lines: "DataFrame") -> UtteranceContexts:
+def utterance_contexts(word_table: "WordTable", lines: "DataFrame") -> UtteranceContexts:
     """Collect the utterances around each concordance line, with any untranscribed turns."""
-    shown_lines = lines[:MOST_LINES]
+    shown_lines = lines[:MAX_CONCORDANCE_LINES]
     line_keys = set(zip(shown_lines["conversation"], shown_lines["utterance"], strict=True))
     contexts = {}
     offset = 0  # the index in the word table of the conversation's first utterance

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP, is_identifier
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE, is_identifier
 from sociolect.corpora.tables import cell_text, column_name
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def find_private_values(
             continue
         n_people = _count_people(counted_rows, column, personal)
         n_people = n_people.reindex(rows[column].dropna().unique(), fill_value=0)
-        is_rare = n_people < FEWEST_IN_A_GROUP
+        is_rare = n_people < MIN_PEOPLE_PER_VALUE
         if is_identifier(column_name(column), map(cell_text, n_people.index)):
             is_rare[:] = True
         rare[column] = set(map(cell_text, n_people.index[is_rare]))
@@ -150,7 +150,7 @@ def join_private_values(parts: Iterable[PrivateValues]) -> PrivateValues:
     return PrivateValues(rare=rare, extremes=extremes, ids=ids)
 
 
-def quarter_limits(label: str) -> list[float]:
+def range_label_limits(label: str) -> list[float]:
     """Return the two limits of a label that ends in a range such as "18..25", or else []."""
     match = _QUARTILE_RANGE.search(label)
     return [float(limit) for limit in match.groups()] if match else []
@@ -194,7 +194,7 @@ def _without_exact_limits(label: str, extremes: Collection[float]) -> str:
     """Round the limits of a range label, and leave open any end that is one person's value."""
     if _WHOLE_RANGE.fullmatch(label):
         return "for each unit"
-    exact_limits = quarter_limits(label)
+    exact_limits = range_label_limits(label)
     if not exact_limits:
         return label
     low, high = exact_limits

@@ -9,13 +9,13 @@ from sociolect.results.wording import (
     ATTRIBUTES_IN_YEARS,
     Wording,
     capitalised,
+    effect_size_text,
     effect_step,
     p_text,
-    ratio_text,
 )
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 from sociolect.statistics.design import TRUTH_VALUES
-from sociolect.statistics.expressions import readable
+from sociolect.statistics.expressions import readable_variable_name
 from sociolect.statistics.model import Effect, Factor, Model
 
 ASSOCIATIONS = "All these are associations in one corpus, and none shows a cause."
@@ -36,7 +36,9 @@ class _Finding(NamedTuple):
     text: str
 
 
-def sentences(model: Model, wording: Wording, factors: Iterable[str] | None = None) -> list[str]:
+def finding_sentences(
+    model: Model, wording: Wording, factors: Iterable[str] | None = None
+) -> list[str]:
     """Write the findings about some factors, or about all, with the significant ones first."""
     names = list(model.factors if factors is None else factors)
     significant: list[str] = []
@@ -78,7 +80,7 @@ def sentences(model: Model, wording: Wording, factors: Iterable[str] | None = No
     return [capitalised(text) for text in dict.fromkeys(significant + not_significant)]
 
 
-def summary_lines(model: Model, wording: Wording, most: int = _MAX_SUMMARY_LINES) -> list[str]:
+def summary_lines(model: Model, wording: Wording, max_lines: int = _MAX_SUMMARY_LINES) -> list[str]:
     """Write a short line for each significant factor, and one that names the other factors."""
     if model.fit is None:
         return [f"There is no model of {wording.noun}: see the warnings."]
@@ -88,14 +90,14 @@ def summary_lines(model: Model, wording: Wording, most: int = _MAX_SUMMARY_LINES
     for name in reported_factors(model):
         if model.has_finding(name):
             significant.append(name)
-        elif model.finding_p(name) < LEVEL:
+        elif model.finding_p(name) < SIGNIFICANCE_LEVEL:
             possibly_biased.append(name)
         else:
             not_significant.append(name)
 
-    lines = [summary_line(model, wording, name) for name in significant[:most]]
+    lines = [summary_line(model, wording, name) for name in significant[:max_lines]]
     factors_by_verdict = {
-        "Also significant": significant[most:],
+        "Also significant": significant[max_lines:],
         "Significant, but perhaps only from a bias": possibly_biased,
         "No significant effect": not_significant,
     }
@@ -148,7 +150,7 @@ def _extreme_levels_sentence(model: Model, factor: Factor, wording: Wording) -> 
     )
 
 
-def labels_sentence(model: Model) -> str:
+def model_labelled_rows_sentence(model: Model) -> str:
     """Say that model-labelled rows were left out of a regression, if any were."""
     if not model.model_labelled:
         return ""
@@ -186,7 +188,7 @@ def _isolated_contrast_remark(factor: Factor) -> str:
 def _factor_figures(model: Model, factor: Factor, wording: Wording) -> str:
     """Write a factor's effect size and interval, or its p-value if it has several effects."""
     if factor.has_one_effect:
-        return ratio_text(model, factor.effects[0], wording)
+        return effect_size_text(model, factor.effects[0], wording)
     return p_text(factor.p)
 
 
@@ -195,7 +197,7 @@ def _subject(variable: str, wording: Wording) -> str:
     mention = wording.mention(variable)
     if not mention.startswith("“"):
         return mention
-    return f"the {'attribute' if variable in wording.personal else 'term'} {mention}"
+    return f"the {'attribute' if variable in wording.speaker_attributes else 'term'} {mention}"
 
 
 def _difference_sentence(subject: str, is_significant: bool, wording: Wording, figures: str) -> str:
@@ -225,7 +227,7 @@ def _drift_check_sentences(model: Model, names: Iterable[str]) -> list[str]:
         if name in model.checked_factors and model.factors[name].is_significant:
             controlled = model.basis_for(name).factors.get(name)
             if controlled and not controlled.is_significant:
-                no_longer_significant.append(f"“{readable(name)}”")
+                no_longer_significant.append(f"“{readable_variable_name(name)}”")
     if not no_longer_significant:
         return []
     return [
@@ -296,7 +298,7 @@ def _simple_effect_sentences(model: Model, variable: str, wording: Wording) -> I
             text = _direction_sentence(model, effect, wording)
             yield _Finding(is_significant=True, text=f"{where}, {text}")
         elif effect.term == variable:  # a binary or numeric variable has only this one effect
-            figures = ratio_text(model, effect, wording)
+            figures = effect_size_text(model, effect, wording)
             text = _difference_sentence(
                 wording.mention(variable), is_significant=False, wording=wording, figures=figures
             )
@@ -326,7 +328,7 @@ def _direction_sentence(model: Model, effect: Effect, wording: Wording) -> str:
     """Say whether an effect makes the outcome more or less likely, and for whom or when."""
     name = effect.factor
     is_more = effect.estimate > 0
-    ratio = ratio_text(model, effect, wording)
+    ratio = effect_size_text(model, effect, wording)
     if wording.attribute_of(name):
         return _attribute_direction_sentence(model, effect, wording)
     if name in wording.verdicts:
@@ -352,7 +354,7 @@ def _attribute_direction_sentence(model: Model, effect: Effect, wording: Wording
     is_more = effect.estimate > 0
     are_partners = wording.is_about_partners(effect.factor)
     people = "partners" if are_partners else "people"
-    ratio = ratio_text(model, effect, wording)
+    ratio = effect_size_text(model, effect, wording)
 
     if effect.level:
         group = _group_phrase(attribute, effect.level, people)

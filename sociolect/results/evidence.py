@@ -17,8 +17,12 @@ from sociolect.corpora.languages import language_code
 from sociolect.corpora.snapshots import is_snapshot
 from sociolect.errors import format_count, format_list
 from sociolect.packaged import locate
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, FEWEST_PEOPLE
-from sociolect.statistics.intervals import FEWEST_EFFECTIVE, effective_number, supports_an_interval
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL, MIN_PEOPLE_FOR_FINDING
+from sociolect.statistics.intervals import (
+    MIN_EFFECTIVE_CLUSTERS,
+    effective_sample_size,
+    supports_an_interval,
+)
 
 if TYPE_CHECKING:
     from sociolect.corpora.word_table import WordTable
@@ -26,7 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MADE_UP = "the made-up sample"
-NO_INTERVAL = (
+NO_INTERVAL_NOTE = (
     "An interval is n/a where too few conversations carry a score, where the score is 0 or 1, or "
     "where an earlier release of sociolect made it: score again to get one."
 )
@@ -36,7 +40,7 @@ _N_TOP_PEOPLE = 3  # it is a warning if so few people give over half of the rows
 _MAX_DUPLICATE_SHARE = 0.01  # of the conversations; more duplicates give a warning
 
 
-class About(NamedTuple):
+class DataDescription(NamedTuple):
     """A report's description of its data: the corpus's title, a paragraph, and its figures."""
 
     corpus: str
@@ -88,7 +92,7 @@ def language_title(tag: str) -> str:
     return name if name.lower() == tag.lower() else f"{name} ({tag})"
 
 
-def people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[int]]) -> list[str]:
+def few_people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[int]]) -> list[str]:
     """Warn if a group has too few people, or if a few of them give most of its rows.
 
     Args:
@@ -99,7 +103,7 @@ def people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[int]
     small_groups = []
     dominated_groups = []
     for group, rows_per_person in counts.items():
-        if len(rows_per_person) < FEWEST_PEOPLE:
+        if len(rows_per_person) < MIN_PEOPLE_FOR_FINDING:
             small_groups.append(f"{group} has {len(rows_per_person)}")
             continue
         sorted_counts = np.sort(rows_per_person)
@@ -110,7 +114,8 @@ def people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[int]
     problems = []
     if small_groups:
         problems.append(
-            f"Too few {role}: {format_list(small_groups, 4)}, but {FEWEST_PEOPLE} are needed."
+            f"Too few {role}: {format_list(small_groups, 4)}, but {MIN_PEOPLE_FOR_FINDING} are "
+            "needed."
         )
     if dominated_groups:
         problems.append(
@@ -120,7 +125,7 @@ def people_warnings(role: str, row_noun: str, counts: Mapping[str, Sequence[int]
     return [f"{text} The results may describe those people, and nobody else." for text in problems]
 
 
-def people_notes(word_table: "WordTable") -> list[str]:
+def speaker_identity_notes(word_table: "WordTable") -> list[str]:
     """Say which speakers count as one person across conversations, and which codes don't."""
     roles = word_table.roles[word_table.roles["code"] != UNKNOWN]
     n_conversations = roles.loc[roles["speaker"] != roles["code"], "speaker"].value_counts()
@@ -144,7 +149,7 @@ def people_notes(word_table: "WordTable") -> list[str]:
     return notes
 
 
-def copy_warnings(conversations: Collection[Conversation]) -> list[str]:
+def duplicate_warnings(conversations: Collection[Conversation]) -> list[str]:
     """Warn if many of a corpus's conversations are duplicates of another."""
     originals = first_duplicate_ids(conversations)
     copies = [name for name, original in originals.items() if name != original]
@@ -163,18 +168,20 @@ def interval_warnings(sizes: Ints | Floats, part: str, unit: str = "conversation
         return []
     count = int(np.count_nonzero(sizes))
     opening = f"The {PART_NAMES[part]} scores rest on {format_count(count, unit)}"
-    if count < FEWEST_FOR_AN_INTERVAL:
+    if count < MIN_CLUSTERS_FOR_INTERVAL:
         return [
             f"{opening}, and may not hold for others. They have no interval, which takes "
-            f"{FEWEST_FOR_AN_INTERVAL}."
+            f"{MIN_CLUSTERS_FOR_INTERVAL}."
         ]
     return [
-        f"{opening}, but so unequally that they count as {effective_number(sizes):.1f}. They have "
-        f"no interval, which takes {FEWEST_EFFECTIVE}."
+        f"{opening}, but so unequally that they count as {effective_sample_size(sizes):.1f}. They "
+        f"have no interval, which takes {MIN_EFFECTIVE_CLUSTERS}."
     ]
 
 
-def known_people_warnings(train_people: Set[str], scored_people: Set[str], part: str) -> list[str]:
+def speaker_overlap_warnings(
+    train_people: Set[str], scored_people: Set[str], part: str
+) -> list[str]:
     """Warn if some speakers of a held-out part are in training too, and log their names.
 
     It gives no total, since `scored_people` may lack the bystanders whom a report counts.
@@ -197,7 +204,7 @@ def overlap_warning(learnt_count: int, held_out_count: int, part: str, unit: str
     )
 
 
-def people_and_conversations(counts: Mapping[str, float]) -> str:
+def speakers_and_conversations_text(counts: Mapping[str, float]) -> str:
     """Write the counts `speakers` and `conversations` as "12 speakers in 5 conversations"."""
     speakers = format_count(int(counts["speakers"]), "speaker")
     conversations = format_count(int(counts["conversations"]), "conversation")
@@ -205,28 +212,29 @@ def people_and_conversations(counts: Mapping[str, float]) -> str:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RowSources:
     """The people, conversation and split part of each of a task's rows, all as integer codes.
 
     Attributes:
-        things: The rows' name, such as `replies`.
+        row_noun: The rows' name, such as `replies`.
         people: Each row's person, for each role: `speakers` and perhaps `listeners`.
         conversation: Each row's conversation.
-        family: Each row's duplicate group, which is the same for a conversation and its copies.
+        duplicate_group: Each row's duplicate group, which is the same for a conversation and its
+            copies.
         part: Each row's index in `PARTS`, or -1 for a row that isn't used.
     """
 
-    things: str
+    row_noun: str
     people: Mapping[str, Ints]
     conversation: Ints
-    family: Ints
+    duplicate_group: Ints
     part: Ints
 
     def without_copies(self, rows: Ints) -> Ints:
         """Drop the rows of duplicate conversations, keeping the first copy."""
-        first_copy = np.full(self.family.max() + 1, np.iinfo(np.int32).max, np.int32)
-        np.minimum.at(first_copy, self.family[rows], self.conversation[rows])
-        return np.extract(self.conversation[rows] == first_copy[self.family[rows]], rows)
+        first_copy = np.full(self.duplicate_group.max() + 1, np.iinfo(np.int32).max, np.int32)
+        np.minimum.at(first_copy, self.duplicate_group[rows], self.conversation[rows])
+        return np.extract(self.conversation[rows] == first_copy[self.duplicate_group[rows]], rows)
 
     def support(self, rows: Ints) -> dict[str, int]:
         """Count the people and the conversations behind some rows. Copies count once."""
@@ -234,26 +242,26 @@ class Evidence:
         columns = {**self.people, "conversations": self.conversation}
         return {name: len(np.unique(column[rows])) for name, column in columns.items()}
 
-    def amounts(self, rows: Ints, role: str) -> list[int]:
+    def rows_per_person(self, rows: Ints, role: str) -> list[int]:
         """Count the rows of each person in a role. Copies count once."""
         people = self.people[role][self.without_copies(rows)]
         return list(np.unique(people, return_counts=True)[1])
 
     @property
-    def copies(self) -> int:
+    def n_copies(self) -> int:
         """Count the conversations that are duplicates of another."""
-        return len(np.unique(self.conversation)) - len(np.unique(self.family))
+        return len(np.unique(self.conversation)) - len(np.unique(self.duplicate_group))
 
     def copy_warnings(self) -> list[str]:
         """Warn if copies are in different parts of the split, or if there are many copies."""
-        n_copies = self.copies
+        n_copies = self.n_copies
         n_conversations = len(np.unique(self.conversation))
         opening = (
             f"{n_copies:,} of {n_conversations:,} conversations are copies or near copies of "
             "another"
         )
         is_used = self.part >= 0
-        families = self.family[is_used]
+        families = self.duplicate_group[is_used]
         has_copies = count_distinct_by_group(families, self.conversation[is_used]) > 1
         spans_parts = count_distinct_by_group(families, self.part[is_used]) > 1
         if (has_copies & spans_parts).any():
@@ -268,7 +276,7 @@ class Evidence:
 
     def about(
         self, corpus: str, task_summary: str, split_method: str, scored_rows: Ints, part: str
-    ) -> About:
+    ) -> DataDescription:
         """Describe the corpus, its split, and the scored rows of one part.
 
         Args:
@@ -289,17 +297,17 @@ class Evidence:
 
         n_train, n_val, n_test = rows_per_part
         text = (
-            f"It has {len(used_rows):,} {self.things}, from "
-            f"{people_and_conversations(total_support)}. {task_summary} "
-            f"It was divided {split_method}, into {n_train:,} {self.things} for training, "
+            f"It has {len(used_rows):,} {self.row_noun}, from "
+            f"{speakers_and_conversations_text(total_support)}. {task_summary} "
+            f"It was divided {split_method}, into {n_train:,} {self.row_noun} for training, "
             f"{n_val:,} for validation and {n_test:,} for the test. The scores are for "
-            f"{len(scored_rows):,} {PART_NAMES[part]} {self.things}, from "
-            f"{people_and_conversations(scored_support)}."
+            f"{len(scored_rows):,} {PART_NAMES[part]} {self.row_noun}, from "
+            f"{speakers_and_conversations_text(scored_support)}."
         )
-        figures = {self.things: len(used_rows), **total_support}
+        figures = {self.row_noun: len(used_rows), **total_support}
         for index, name in enumerate(PART_NAMES.values()):
-            figures[f"{name} {self.things}"] = rows_per_part[index]
+            figures[f"{name} {self.row_noun}"] = rows_per_part[index]
             figures[f"{name} conversations"] = conversations_per_part[index]
-        figures[f"scored {self.things}"] = len(scored_rows)
+        figures[f"scored {self.row_noun}"] = len(scored_rows)
         figures |= {f"scored {unit}": count for unit, count in scored_support.items()}
-        return About(corpus_title(corpus), text, figures)
+        return DataDescription(corpus_title(corpus), text, figures)

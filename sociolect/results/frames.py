@@ -11,7 +11,7 @@ from sociolect.corpora.tables import escape_formula, write_escaped_table
 _ROWS_PER_CHUNK = 60_000
 
 
-def cells(
+def frame_cells(
     table: DataFrame, convert: Callable[[object], object] = lambda value: value
 ) -> Iterator[tuple[object, ...]]:
     """Yield a DataFrame's rows, with None for missing values. Each value is converted once."""
@@ -37,7 +37,7 @@ def write_frame(path: Path, table: DataFrame, for_r: bool = False) -> None:
             return "'NA"
         return str(escape_formula(value))
 
-    write_escaped_table(path, list(table), cells(table, cell))
+    write_escaped_table(path, list(table), frame_cells(table, cell))
 
 
 def _whole_as_int(value: object) -> object:

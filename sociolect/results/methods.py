@@ -13,10 +13,10 @@ STYLE_PAPER = (
     "Chen, Zheng and Du (2020), “Listener's Social Identity Matters in Personalised Response "
     "Generation”"
 )
-BOOTSTRAP = "Intervals are from a bootstrap over whole {}, with Student's t."
+BOOTSTRAP_METHOD = "Intervals are from a bootstrap over whole {}, with Student's t."
 
 
-def installed(*libraries: str) -> dict[str, str]:
+def installed_versions(*libraries: str) -> dict[str, str]:
     """Return the installed versions of sociolect and of some libraries, by name."""
     versions = {"sociolect": VERSION}
     for name in libraries:
@@ -25,7 +25,7 @@ def installed(*libraries: str) -> dict[str, str]:
     return versions
 
 
-def software(versions: Mapping[str, str], *papers: str) -> str:
+def software_sentences(versions: Mapping[str, str], *papers: str) -> str:
     """Write the sentences that name the software versions and say what to cite."""
     version_list = ", ".join(f"{name} {number}" for name, number in versions.items())
     citations = "; ".join(["sociolect (see its CITATION.cff)", "the corpus's makers", *papers])

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pandas import DataFrame, Series
 
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.errors import format_count, format_list, format_tally
-from sociolect.results.charts import Bar, Chart, effects_chart, scatter
-from sociolect.results.courses import gaps_table, pairs_table
+from sociolect.results.charts import Bar, Chart, effects_chart, scatter_plot
+from sociolect.results.convergence_report import convergence_pairs_table, gaps_table
 from sociolect.results.effects import reported_factors
 from sociolect.results.model_tables import (
     NamedModel,
@@ -22,7 +22,7 @@ from sociolect.results.wording import Wording, capitalised, effect_step
 from sociolect.statistics.convergence import Convergence
 from sociolect.statistics.model import Effect, Model
 
-MOST_ROWS = 2000  # of a table or a chart
+MAX_PAGE_ROWS = 2000  # of a table or a chart
 _MAX_MAIN_EFFECTS = 8  # in the chart that opens a page
 _MAX_CHARTED_ATTRIBUTES = 20
 _MAX_CHARTED_VALUES = 20  # of a categorical attribute; with more, it gets no chart
@@ -52,7 +52,7 @@ _CORRECTION_METHOD = (
 
 def model_blocks(named: NamedModel) -> Iterator[Block]:
     """Yield the forest plot and tables of a model and its refits, and how to read them."""
-    for member in named.family():
+    for member in named.with_refits():
         model = member.model
         if model.fit is None:
             yield from model.warnings
@@ -88,7 +88,7 @@ def main_effects_chart(named: NamedModel) -> Chart | None:
 
 def methods_text(models: Iterable[NamedModel]) -> str:
     """Say for a paper's methods which regressions were fitted, to which rows, and how checked."""
-    fitted = [member for named in models for member in named.family() if member.model.fit]
+    fitted = [member for named in models for member in named.with_refits() if member.model.fit]
     if not fitted:
         return ""
     kinds = dict.fromkeys(
@@ -105,7 +105,7 @@ def methods_text(models: Iterable[NamedModel]) -> str:
 def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
     """Yield the methods sentences on one model's formula, rows, corrections and checks."""
     assert model.design
-    remark = f"{wording.remark}," if wording.remark else ""
+    remark = f"{wording.heading_suffix}," if wording.heading_suffix else ""
     yield (
         f"The model of {wording.noun}{remark} was "
         f"{model.design.formula.text}, on {format_count(model.rows, model.unit)} of "
@@ -142,17 +142,17 @@ def _model_methods(model: Model, wording: Wording) -> Iterator[str]:
         )
 
 
-def course_blocks(convergence: Convergence, noun: str) -> Iterator[Block]:
+def convergence_blocks(convergence: Convergence, noun: str) -> Iterator[Block]:
     """Yield the tables of convergence: the mean gaps, and then each pair's shares."""
     gaps = gaps_table(convergence)
     if gaps.rows:
         yield gaps
     if len(convergence.pairs):
-        pairs = Searchable(pairs_table(convergence, noun, MOST_ROWS))
-        yield Personal([pairs, *cut_short("pairs", len(convergence.pairs))])
+        pairs = Searchable(convergence_pairs_table(convergence, noun, MAX_PAGE_ROWS))
+        yield Personal([pairs, *truncation_note("pairs", len(convergence.pairs))])
 
 
-def left_out(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
+def omission_blocks(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
     """Return a block on what was excluded by design or skipped in reading, or [] if nothing was."""
     texts = list(notes)
     if skipped:
@@ -160,7 +160,7 @@ def left_out(notes: Sequence[str], skipped: Counter[str]) -> list[Block]:
     return [Personal(texts)] if texts else []
 
 
-def cut_short(name: str, n_rows: int, max_rows: int = MOST_ROWS) -> list[Block]:
+def truncation_note(name: str, n_rows: int, max_rows: int = MAX_PAGE_ROWS) -> list[Block]:
     """Return a note that the page shows only some rows of `name.csv`, or [] if it shows all."""
     if n_rows <= max_rows:
         return []
@@ -172,7 +172,7 @@ def effect_bar(model: Model, effect: Effect, wording: Wording, label: str) -> Ba
     step = effect_step(model, effect, wording)
     if step.size != 1:
         label = f"{label}, {step.words}"
-    size, low, high = effect.over(step.size)
+    size, low, high = effect.scaled_to_step(step.size)
     return Bar(label=label, series="", value=size, low=low, high=high)
 
 
@@ -197,10 +197,10 @@ def people_charts(
         from_zero: Whether the heights' axis must start at 0.
     """
     charts: dict[str, list[Block]] = {}
-    for name, values in attributes.loc[sizes.nlargest(MOST_ROWS).index].items():
+    for name, values in attributes.loc[sizes.nlargest(MAX_PAGE_ROWS).index].items():
         is_quantity = values.dtype == float
         if not is_quantity:  # leave out the values that too few people share
-            values = values.where(values.map(values.value_counts()) >= FEWEST_IN_A_GROUP)
+            values = values.where(values.map(values.value_counts()) >= MIN_PEOPLE_PER_VALUE)
         is_drawable = values.nunique() > 1 and (
             is_quantity or values.nunique() <= _MAX_CHARTED_VALUES
         )
@@ -211,6 +211,6 @@ def people_charts(
         points = list(zip(*columns, strict=True))
         plain_name = name.replace("_", " ")
         title = f"{capitalised(noun)} by {plain_name}: each of {len(people):,} speakers is a dot"
-        charts[name] = [scatter(f"by-{name}", title, (plain_name, *axes), points, from_zero)]
+        charts[name] = [scatter_plot(f"by-{name}", title, (plain_name, *axes), points, from_zero)]
     if charts:
         yield Personal([Choice("Attribute", charts)])

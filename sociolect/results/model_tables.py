@@ -4,16 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import floor, isinf, log10
 
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.errors import format_count, format_list, plural
 from sociolect.results.effects import conditions_text
 from sociolect.results.level_order import in_reading_order
-from sociolect.results.tables import Cell, Figure, Table, figure, scaled
-from sociolect.results.wording import Wording, decimals_for, effect_figures, effect_step, p_cell
-from sociolect.statistics import LEVEL
+from sociolect.results.tables import Cell, FormattedNumber, Table, number_cell, percent_cell
+from sociolect.results.wording import (
+    Wording,
+    decimals_for_measurements,
+    effect_figures,
+    effect_step,
+    p_cell,
+)
+from sociolect.statistics import SIGNIFICANCE_LEVEL
+from sociolect.statistics.clusters import Correction
 from sociolect.statistics.design import TRUTH_VALUES
 from sociolect.statistics.model import Effect, Factor, Level, Model
-from sociolect.statistics.support import Correction
 
 Row = dict[str, Cell]
 
@@ -40,33 +46,35 @@ class NamedModel:
     model: Model
     wording: Wording
 
-    def family(self) -> Iterator["NamedModel"]:
+    def with_refits(self) -> Iterator["NamedModel"]:
         """Yield the model, then its refits without non-significant interactions or with drift."""
         yield self
         if self.model.simplified:
             remark = ", without the interactions that aren't significant"
-            yield from self._refit("simplified", self.model.simplified, remark).family()
+            yield from self._refit("simplified", self.model.simplified, remark).with_refits()
         if self.model.checked:
             remark = ", controlling for topic drift"
-            yield from self._refit("checked", self.model.checked, remark).family()
+            yield from self._refit("checked", self.model.checked, remark).with_refits()
 
     def _refit(self, suffix: str, model: Model, remark: str) -> "NamedModel":
-        wording = replace(self.wording, remark=self.wording.remark.removesuffix(remark) + remark)
+        wording = replace(
+            self.wording, heading_suffix=self.wording.heading_suffix.removesuffix(remark) + remark
+        )
         return NamedModel(f"{self.name}_{suffix}", model, wording)
 
 
-def brief_tables(named: NamedModel) -> list[Table]:
+def effects_tables(named: NamedModel) -> list[Table]:
     """Make the one-row-per-effect tables of a model and its refits, with their supplements."""
     tables = []
-    for member in named.family():
+    for member in named.with_refits():
         tables += [effects_table(member), *supplementary_tables(member)]
     return tables
 
 
-def whole_tables(named: NamedModel) -> list[Table]:
+def full_model_tables(named: NamedModel) -> list[Table]:
     """Make the full tables for a paper of a model and its refits, with their supplements."""
     tables = []
-    for member in named.family():
+    for member in named.with_refits():
         tables += [paper_table(member), *supplementary_tables(member)]
     return tables
 
@@ -83,7 +91,8 @@ def effects_table(named: NamedModel) -> Table:
     """Make a table with one row for each effect, apart from the controls."""
     model = named.model
     rows = [
-        {"term": marked(named.wording.label(effect), effect.factor, model)} | _effect_cells(effect)
+        {"term": title_with_dagger(named.wording.label(effect), effect.factor, model)}
+        | _effect_cells(effect)
         for effect in model.terms
     ]
     notes = [*dagger_notes(named), *_model_labelled_notes(model)]
@@ -182,7 +191,7 @@ def dagger_notes(named: NamedModel) -> list[str]:
     return notes
 
 
-def marked(title: str, factor: str, model: Model) -> str:
+def title_with_dagger(title: str, factor: str, model: Model) -> str:
     """Add † to a factor's title if its finding rests on another table too."""
     is_checked = any(check.factor == factor for check in model.bias_checks)
     return f"{title} {_DAGGER}" if is_checked or factor in model.checked_factors else title
@@ -202,7 +211,7 @@ def model_title(named: NamedModel) -> str:
 
 def is_about_few_people(model: Model) -> bool:
     """Tell whether a model has fewer than three speakers, so its tables can't be anonymous."""
-    return 0 < model.speakers < FEWEST_IN_A_GROUP
+    return 0 < model.speakers < MIN_PEOPLE_PER_VALUE
 
 
 def _wald_note(model: Model) -> str:
@@ -224,7 +233,7 @@ def _build_table(
         columns = [column for column in columns if column != "log odds"]
         columns[columns.index("odds ratio")] = "log odds"
         headings = [_LINEAR_HEADINGS.get(column, column) for column in columns]
-    cells = [[row.get(column, Figure("")) for column in columns] for row in rows]
+    cells = [[row.get(column, FormattedNumber("")) for column in columns] for row in rows]
     table = Table(
         name=name,
         title=title,
@@ -249,24 +258,24 @@ def _effect_cells(effect: Effect) -> Row:
     decimals = min(max(decimals, 4), 12)
     return {
         **_interval_cells(effect),
-        "log odds": figure(effect.estimate, f".{decimals}f"),
-        "SE": figure(effect.standard_error, f".{decimals}f"),
+        "log odds": number_cell(effect.estimate, f".{decimals}f"),
+        "SE": number_cell(effect.standard_error, f".{decimals}f"),
         "df": _df_cell(effect.df),
         "p": p_cell(effect.p),
     }
 
 
 def _df_cell(df: float) -> Cell:
-    return Figure("Inf") if isinf(df) else int(df)
+    return FormattedNumber("Inf") if isinf(df) else int(df)
 
 
 def mean_cell(model: Model, mean: float) -> Cell:
     """Format a mean outcome: as a percentage, or in its own unit for a linear model."""
     if not model.is_linear:
-        return scaled(mean)
+        return percent_cell(mean)
     assert model.whole_design
     outcome = model.whole_design.outcome
-    return figure(mean, f".{decimals_for([outcome.max() - outcome.min()])}f")
+    return number_cell(mean, f".{decimals_for_measurements([outcome.max() - outcome.min()])}f")
 
 
 def _count_cells(model: Model, level: Level) -> Row:
@@ -280,14 +289,14 @@ def _paper_rows(named: NamedModel) -> Iterator[Row]:
     model = named.model
     assert model.design
     all_rows = Level("", "", model.rows, model.outcomes, model.speakers, model.design.mean())
-    intercept = figure(model.intercept, ".4f")
+    intercept = number_cell(model.intercept, ".4f")
     yield {"factor": "intercept", "log odds": intercept} | _count_cells(model, all_rows)
 
     knocked_out = (knockout.factor for knockout in model.knockouts)
     for name in dict.fromkeys([*model.factors, *knocked_out]):
         if name in model.controls:
             continue
-        heading: Row = {"factor": marked(named.wording.title(name), name, model)}
+        heading: Row = {"factor": title_with_dagger(named.wording.title(name), name, model)}
         factor = model.factors.get(name)
         if factor:
             yield heading | _test_cells(factor)
@@ -320,13 +329,16 @@ def _random_effect_rows(model: Model) -> Iterator[Row]:
     """Yield the rows of the random effects' standard deviations and correlations."""
     yield {"factor": "random effects' standard deviations"}
     for name, deviation in model.deviations.items():
-        yield {"level": f"{name} ({model.groups[name]:,})", "log odds": figure(deviation, ".4f")}
+        yield {
+            "level": f"{name} ({model.groups[name]:,})",
+            "log odds": number_cell(deviation, ".4f"),
+        }
     if model.is_linear:
-        yield {"level": "residual", "log odds": figure(model.residual_deviation, ".4f")}
+        yield {"level": "residual", "log odds": number_cell(model.residual_deviation, ".4f")}
     if model.correlations:
         yield {"factor": "random effects' correlations"}
     for name, correlation in model.correlations.items():
-        yield {"level": name, "log odds": figure(correlation, ".2f")}
+        yield {"level": name, "log odds": number_cell(correlation, ".2f")}
 
 
 def _test_cells(factor: Factor) -> Row:
@@ -334,9 +346,13 @@ def _test_cells(factor: Factor) -> Row:
     test = factor.test
     if test is None:
         return {}
-    cells: Row = {"chi-square": figure(test.chi_square, ".2f"), "df": test.df, "p": p_cell(test.p)}
+    cells: Row = {
+        "chi-square": number_cell(test.chi_square, ".2f"),
+        "df": test.df,
+        "p": p_cell(test.p),
+    }
     if test.f is not None:
-        cells |= {"F": figure(test.f, ".2f"), "F's error df": _df_cell(test.denominator_df)}
+        cells |= {"F": number_cell(test.f, ".2f"), "F's error df": _df_cell(test.denominator_df)}
     return cells
 
 
@@ -397,11 +413,11 @@ def _bias_checks_table(named: NamedModel) -> Table:
     for check in named.model.bias_checks:
         row: Row = {"factor": named.wording.title(check.factor), "bias from": check.source}
         if check.net:
-            row |= {"bias": figure(check.bias, ".4f"), **_effect_cells(check.net)}
+            row |= {"bias": number_cell(check.bias, ".4f"), **_effect_cells(check.net)}
         else:
-            row |= {"F": figure(check.f, ".2f"), "df": check.df, "p": p_cell(check.p)}
+            row |= {"F": number_cell(check.f, ".2f"), "df": check.df, "p": p_cell(check.p)}
             row["F's error df"] = _df_cell(check.denominator_df)
-        if named.model.finding_p(check.factor) < LEVEL:
+        if named.model.finding_p(check.factor) < SIGNIFICANCE_LEVEL:
             row["survived"] = "yes" if check.is_survived else "no"
         rows.append(row)
 

@@ -18,10 +18,10 @@ from sociolect.packaged import VERSION
 from sociolect.results.charts import Chart, standalone_svg
 from sociolect.results.concordance import CONTEXT_UTTERANCES, Concordance
 from sociolect.results.disclosure import PrivateValues
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.results.latex import ESCAPES, Column, Panel, lay_out
 from sociolect.results.summary import Summary
-from sociolect.results.tables import NOT_ANONYMOUS, Cell, Table, written
+from sociolect.results.tables import NOT_ANONYMOUS, Cell, Table, format_cell
 from sociolect.results.terms import Glossary
 
 _SHARED_COPY_NOTE = (
@@ -145,7 +145,7 @@ class Page(NamedTuple):
     """
 
     title: str
-    about: About
+    about: DataDescription
     findings: Sequence[str]
     sections: Mapping[str, Sequence[Block]]
     warnings: Sequence[str] = ()
@@ -165,7 +165,7 @@ class Page(NamedTuple):
         )
         return Page(
             title=redact(self.title),
-            about=About(redact(self.about.corpus), redact(self.about.text)),
+            about=DataDescription(redact(self.about.corpus), redact(self.about.text)),
             findings=[*self._shared_paragraphs(self.findings), _SHARED_COPY_NOTE],
             sections={
                 heading: _shared_blocks(blocks, self.private)
@@ -212,7 +212,7 @@ def _shared_block(block: Block, private: PrivateValues) -> Block | None:
     return None
 
 
-def data_table(about: About) -> list[Block]:
+def data_table(about: DataDescription) -> list[Block]:
     """Return a table of the figures in a page's paragraph on the data, or [] if it has none."""
     rows = list(about.figures.items())
     if not rows:
@@ -300,7 +300,7 @@ def summary_in(html: str) -> Summary | None:
 
 def _split_at_line_breaks(cell: Cell) -> list[str]:
     """Split a cell's text after each _ or / inside a name, where a line may break."""
-    return re.split(r"(?<=[^\W_]{2}[_/])(?=[^\W_])", written(cell))
+    return re.split(r"(?<=[^\W_]{2}[_/])(?=[^\W_])", format_cell(cell))
 
 
 def _with_anonymity_note(table: Table) -> Table:

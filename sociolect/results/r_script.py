@@ -14,8 +14,8 @@ from sociolect.corpora.tables import escape_formula
 from sociolect.outputs import write_text
 from sociolect.results.frames import write_frame
 from sociolect.results.model_tables import NamedModel
-from sociolect.statistics.expressions import quoted
-from sociolect.statistics.formulas import written_terms
+from sociolect.statistics.expressions import quote_column_name
+from sociolect.statistics.formulas import format_terms
 from sociolect.statistics.model import Model
 
 SCRIPT_FILE = "model.R"
@@ -97,7 +97,7 @@ def write_r_script(folder: Path, models: Sequence[NamedModel]) -> None:
     calls = [
         _write_model(folder, member.name, member.model)
         for named in models
-        for member in named.family()
+        for member in named.with_refits()
         if member.model.fit
     ]
     if calls:
@@ -121,7 +121,7 @@ def _write_model(folder: Path, name: str, model: Model) -> str:
     for variable in filter(design.is_category, variables):
         names = (str(escape_formula(level)) for level in design.values[variable].cat.categories)
         levels.append(f"\n    {variables[variable]} = {_r_strings(names)}")
-    terms = written_terms(formula.terms, formula.random, variables, groups)
+    terms = format_terms(formula.terms, formula.random, variables, groups)
     tested_terms = [factor.variables for factor in model.factors.values() if factor.test]
     right_side = " +\n    ".join(terms)
     return (
@@ -129,7 +129,7 @@ def _write_model(folder: Path, name: str, model: Model) -> str:
         f"  fit_model = {'fit_linear' if design.is_linear else 'fit_logistic'},\n"
         f"  formula = outcome ~\n    {right_side},\n"
         f"  levels = list({','.join(levels)}),\n"
-        f"  terms = {_r_strings(written_terms(tested_terms, [], variables, groups))}\n)\n"
+        f"  terms = {_r_strings(format_terms(tested_terms, [], variables, groups))}\n)\n"
     )
 
 
@@ -138,7 +138,7 @@ def _r_names(names: Iterable[str], taken: Collection[str]) -> dict[str, str]:
     r_names: dict[str, str] = {}
     for name in names:
         r_name = "_".join(re.findall("[a-z0-9]+", name.lower()))[:60]
-        if quoted(r_name) != r_name:
+        if quote_column_name(r_name) != r_name:
             r_name = f"x_{r_name}"
         while r_name in taken or r_name in r_names.values():
             r_name += "_"

@@ -3,7 +3,7 @@
 from math import inf, isnan
 from typing import Literal, NamedTuple
 
-from sociolect.results.tables import Cell, scaled
+from sociolect.results.tables import Cell, percent_cell
 
 Unit = Literal["share", "count", "number"]
 Better = Literal["higher", "lower", None]
@@ -19,7 +19,7 @@ class Score(NamedTuple):
         unit: A study gives a share in %, and leaves the others as they are.
         bounds: The lowest and the highest that it can be.
         better: Which way is better, if either is.
-        plain: A short description, for a reader who doesn't know the title.
+        plain_title: A short description, for a reader who doesn't know the title.
     """
 
     key: str
@@ -28,7 +28,7 @@ class Score(NamedTuple):
     unit: Unit = "number"
     bounds: tuple[float, float] = (-inf, inf)
     better: Better = None
-    plain: str = ""
+    plain_title: str = ""
 
     @property
     def heading(self) -> str:
@@ -48,9 +48,9 @@ class Score(NamedTuple):
 
     def cell(self, value: float | None) -> Cell:
         """Convert a value to a table cell, with a share in %."""
-        return scaled(value) if self.unit == "share" else self.stored(value)
+        return percent_cell(value) if self.unit == "share" else self.logged_value(value)
 
-    def stored(self, value: float | None) -> float | None:
+    def logged_value(self, value: float | None) -> float | None:
         """Return a logged value with counts as integers again, since Lightning logs floats."""
         if self.unit == "count" and value and not isnan(value):
             return int(value)
@@ -79,7 +79,7 @@ def _distinct_ngrams(n: int, ngram_noun: str) -> Score:
     """Define DIST-n, the share of distinct n-grams."""
     definition = f"The share of the {ngram_noun} that are distinct. Higher is more varied."
     return Score(
-        f"dist_{n}", f"DIST-{n}", definition, bounds=(0, 1), plain=f"distinct {ngram_noun}"
+        f"dist_{n}", f"DIST-{n}", definition, bounds=(0, 1), plain_title=f"distinct {ngram_noun}"
     )
 
 
@@ -191,7 +191,7 @@ _GENERATOR_SCORES = (
         "How many words and word pairs match the corpus's own reply.",
         bounds=(0, 100),
         better="higher",
-        plain="likeness to the corpus's reply",
+        plain_title="likeness to the corpus's reply",
     ),
     _distinct_ngrams(1, "words"),
     _distinct_ngrams(2, "word pairs"),

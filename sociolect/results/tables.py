@@ -16,13 +16,13 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.corpora.tables import escape_formula, write_escaped_table
 from sociolect.errors import format_count, printable
 from sociolect.outputs import BACKUP_INFIX, discard, write_text
 from sociolect.results import latex
 from sociolect.results.disclosure import PrivateValues
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -35,7 +35,7 @@ NOT_ANONYMOUS = "This table is not anonymous: it describes or quotes single peop
 _PEOPLE_COLUMNS = ("people", "speakers")
 
 
-class Figure(str):
+class FormattedNumber(str):
     """A table cell with a number that is already formatted. It is right-aligned, unlike text.
 
     Attributes:
@@ -50,7 +50,7 @@ class Percent(float):
 
 
 class PValue(float):
-    """A table cell with a p-value, which `written_p` formats."""
+    """A table cell with a p-value, which `format_p_value` formats."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Table:
             n_withheld = len(self.rows) - len(rows)
             withheld = format_count(n_withheld, "row") if n_withheld else "some columns"
             notes.append(
-                f"Left out, because each describes fewer than {FEWEST_IN_A_GROUP} people: "
+                f"Left out, because each describes fewer than {MIN_PEOPLE_PER_VALUE} people: "
                 f"{withheld}."
             )
         return replace(
@@ -159,7 +159,7 @@ class Table:
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
         margin = 1 if self.is_compact else 0  # rich takes a crowded column's padding from its text
         for index, (name, is_numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):
-            words = [word for row in self.rows for word in written(row[index]).split()]
+            words = [word for row in self.rows for word in format_cell(row[index]).split()]
             longest = max(map(len, words + name.split()), default=1)
             table.add_column(
                 _rich_text(name),
@@ -201,10 +201,10 @@ class Table:
         """Lay out the table in LaTeX, in several panels if it is too wide for one."""
         columns = []
         for index, is_numeric in enumerate(self.numeric):
-            cells = [written(row[index]) for row in self.rows]
-            columns.append(latex.Column(written(self.columns[index]), cells, is_numeric))
-        notes = [written(note) for note in self.notes]
-        return latex.lay_out(written(self.title), columns, self.names, notes)
+            cells = [format_cell(row[index]) for row in self.rows]
+            columns.append(latex.Column(format_cell(self.columns[index]), cells, is_numeric))
+        notes = [format_cell(note) for note in self.notes]
+        return latex.lay_out(format_cell(self.title), columns, self.names, notes)
 
     def as_latex(self) -> str:
         """Return the table as LaTeX that fits an A4 page and names the packages that it needs."""
@@ -250,7 +250,7 @@ def as_html(blocks: Iterable[Table | str], warnings: Iterable[str] = ()) -> str:
     """Lay out warnings, tables and sentences for a notebook. No text is read as HTML or as TeX."""
 
     def html_row(cells: Iterable[Cell], tag: str) -> str:
-        html_cells = (f"<{tag}>{html.escape(written(cell))}</{tag}>" for cell in cells)
+        html_cells = (f"<{tag}>{html.escape(format_cell(cell))}</{tag}>" for cell in cells)
         return f"<tr>{''.join(html_cells)}</tr>"
 
     parts = [f"<p>Warning: {html.escape(text)}</p>" for text in warnings]
@@ -265,27 +265,27 @@ def as_html(blocks: Iterable[Table | str], warnings: Iterable[str] = ()) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 
-def scaled(share: float | None) -> Percent | None:
+def percent_cell(share: float | None) -> Percent | None:
     """Convert a share to a percentage cell, or to None if it is undefined."""
     return None if share is None or isnan(share) else Percent(100 * share)
 
 
-def figure(number: float | None, form: str = ".1f") -> Figure | None:
+def number_cell(number: float | None, form: str = ".1f") -> FormattedNumber | None:
     """Format a number as a cell, or return None if it is undefined."""
     if number is None or isnan(number):
         return None
-    return figure_of(number, format(number, form))
+    return formatted_number_cell(number, format(number, form))
 
 
-def figure_of(number: float, text: str) -> Figure:
+def formatted_number_cell(number: float, text: str) -> FormattedNumber:
     """Make a numeric cell that shows `text`, and that remembers the unrounded number."""
-    cell = Figure(text)
+    cell = FormattedNumber(text)
     cell.number = number
     return cell
 
 
 def _is_too_few_people(count: Cell) -> bool:
-    return isinstance(count, int) and count < FEWEST_IN_A_GROUP
+    return isinstance(count, int) and count < MIN_PEOPLE_PER_VALUE
 
 
 def _with_even_decimals(cells: Sequence[Cell]) -> list[Cell]:
@@ -293,37 +293,37 @@ def _with_even_decimals(cells: Sequence[Cell]) -> list[Cell]:
     numbers = {
         index: cell.number
         for index, cell in enumerate(cells)
-        if isinstance(cell, Figure) and cell.number is not None
+        if isinstance(cell, FormattedNumber) and cell.number is not None
     }
     decimals = max((len(str(cells[index]).partition(".")[2]) for index in numbers), default=0)
     return [
-        figure(numbers[index], f".{decimals}f") if index in numbers else cell
+        number_cell(numbers[index], f".{decimals}f") if index in numbers else cell
         for index, cell in enumerate(cells)
     ]
 
 
-def written_p(p: float) -> str:
+def format_p_value(p: float) -> str:
     """Format a p-value to four decimals, never rounding a significant one up to 0.05."""
     if p < 0.0001:
         return "<0.0001"
-    if p < LEVEL:
-        p = min(p, LEVEL - 0.0001)
+    if p < SIGNIFICANCE_LEVEL:
+        p = min(p, SIGNIFICANCE_LEVEL - 0.0001)
     return f"{p:.4f}"
 
 
-def p_value(p: float | None) -> PValue | None:
+def p_value_cell(p: float | None) -> PValue | None:
     """Return a p-value as a cell, or None if there is none."""
     return None if p is None else PValue(p)
 
 
-def written(cell: Cell) -> str:
+def format_cell(cell: Cell) -> str:
     """Format a cell as the text that a reader sees. A missing value is "n/a"."""
     if isinstance(cell, str):
         return printable(cell)
     if cell is None or isnan(cell):
         return "n/a"
     if isinstance(cell, PValue):
-        return written_p(cell)
+        return format_p_value(cell)
     if isinstance(cell, Percent):
         return f"{cell:.1f}"
     if type(cell) is int:
@@ -332,12 +332,12 @@ def written(cell: Cell) -> str:
 
 
 def _rich_text(cell: Cell) -> Text:
-    return Text(written(cell))
+    return Text(format_cell(cell))
 
 
 def _csv_cell(cell: Cell) -> object:
     """Convert a cell for CSV: text can't run as a formula, figures stay numbers, NaN is empty."""
-    if isinstance(cell, Figure) and cell.number is not None:
+    if isinstance(cell, FormattedNumber) and cell.number is not None:
         return cell.replace(",", "").removeprefix("+")
     if isinstance(cell, PValue) and cell.is_integer():
         return int(cell)
@@ -347,5 +347,5 @@ def _csv_cell(cell: Cell) -> object:
 
 def _markdown_cell(cell: Cell) -> str:
     """Format a cell with everything escaped that Markdown would read as markup."""
-    text = re.sub(r"[\\`*_\[\]|~$#]", r"\\\g<0>", written(cell))
+    text = re.sub(r"[\\`*_\[\]|~$#]", r"\\\g<0>", format_cell(cell))
     return html.escape(text, quote=False)

@@ -29,7 +29,7 @@ class Timeline(NamedTuple):
     unit: str
 
 
-def timelines(
+def build_timelines(
     word_table: WordTable, word_indices: Ints, categories: Ints, n_categories: int
 ) -> dict[str, Timeline]:
     """Build a timeline of some words for each conversation that has any, by conversation id.

@@ -9,14 +9,14 @@ from sociolect.results.model_tables import (
     correction_notes,
     dagger_notes,
     is_about_few_people,
-    marked,
     mean_cell,
     model_title,
     omission_notes,
+    title_with_dagger,
 )
-from sociolect.results.tables import Cell, Figure, Table, figure
-from sociolect.results.wording import decimals_for, p_cell
-from sociolect.statistics.factor_weights import ONE_MORE
+from sociolect.results.tables import Cell, FormattedNumber, Table, number_cell
+from sociolect.results.wording import decimals_for_measurements, p_cell
+from sociolect.statistics.factor_weights import SLOPE_LABEL
 from sociolect.statistics.model import CentredFactor, Model
 
 _TEST_COLUMNS = ("range", "χ²", "df", "p")
@@ -30,7 +30,7 @@ _ESTIMATES_NOTE = (
 )
 _TESTS_NOTE = "χ² is the likelihood-ratio test of leaving the factor out."
 _NUMERIC_PREDICTOR_NOTE = (
-    f"{ONE_MORE} is one unit of a quantity. The first row holds where each quantity is 0."
+    f"{SLOPE_LABEL} is one unit of a quantity. The first row holds where each quantity is 0."
 )
 
 
@@ -51,7 +51,7 @@ def weights_table(named: NamedModel) -> Table:
         name="weights" + named.name.removeprefix("model"),
         title=f"{model_title(named)}, by level",
         columns=[headings.get(key, key) for key in keys],
-        rows=[[row.get(key, Figure("")) for key in keys] for row in _rows(named)],
+        rows=[[row.get(key, FormattedNumber("")) for key in keys] for row in _rows(named)],
         notes=[
             _fit_note(model),
             " ".join(method_notes),
@@ -74,8 +74,8 @@ def _rows(named: NamedModel) -> Iterator[Row]:
         "factor": "intercept" if model.is_linear else "input",
         "rows": model.rows,
         "mean": mean_cell(model, model.design.mean()),
-        "estimate": figure(model.centred_intercept, _estimate_format(model)),
-        "weight": figure(model.input, ".3f"),
+        "estimate": number_cell(model.centred_intercept, _estimate_format(model)),
+        "weight": number_cell(model.input, ".3f"),
     }
     for factor in model.centred:
         yield _factor_row(named, factor)
@@ -87,31 +87,35 @@ def _rows(named: NamedModel) -> Iterator[Row]:
             elif factor.has_quantity:
                 row["estimate"] = _slope_cell(level.estimate)
             else:
-                row["estimate"] = figure(level.estimate, _estimate_format(model))
-                row["weight"] = figure(level.weight, ".3f")
+                row["estimate"] = number_cell(level.estimate, _estimate_format(model))
+                row["weight"] = number_cell(level.weight, ".3f")
             yield row
 
 
 def _factor_row(named: NamedModel, factor: CentredFactor) -> Row:
     """Return a factor's own row, with its range and its likelihood-ratio test."""
     model = named.model
-    row: Row = {"factor": marked(named.wording.title(factor.name), factor.name, model)}
+    row: Row = {"factor": title_with_dagger(named.wording.title(factor.name), factor.name, model)}
     if factor.range is not None:
-        row["range"] = figure(factor.range, _estimate_format(model) if model.is_linear else ".0f")
+        row["range"] = number_cell(
+            factor.range, _estimate_format(model) if model.is_linear else ".0f"
+        )
     test = model.factors[factor.name].test if factor.name in model.factors else None
     if test:
-        row |= {"χ²": figure(test.chi_square, ".2f"), "df": test.df, "p": p_cell(test.p)}
+        row |= {"χ²": number_cell(test.chi_square, ".2f"), "df": test.df, "p": p_cell(test.p)}
     return row
 
 
 def _slope_cell(slope: float | None) -> Cell:
     """Format a slope to at least three significant figures, as its predictor may have any unit."""
-    return figure(slope, f".{max(decimals_for([slope]) - 1, 3)}f")
+    return number_cell(slope, f".{max(decimals_for_measurements([slope]) - 1, 3)}f")
 
 
 def _estimate_format(model: Model) -> str:
     """Choose the format of estimates: three decimals, or to suit a linear model's scale."""
-    return f".{decimals_for([model.residual_deviation])}f" if model.is_linear else ".3f"
+    return (
+        f".{decimals_for_measurements([model.residual_deviation])}f" if model.is_linear else ".3f"
+    )
 
 
 def _fit_note(model: Model) -> str:

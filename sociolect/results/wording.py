@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from math import floor, isnan, log, log10
 from typing import NamedTuple
 
-from sociolect.results.tables import Figure, PValue, figure_of, written_p
+from sociolect.results.tables import FormattedNumber, PValue, format_p_value, formatted_number_cell
 from sociolect.statistics.design import TRUTH_VALUES
-from sociolect.statistics.expressions import readable
+from sociolect.statistics.expressions import readable_variable_name
 from sociolect.statistics.model import Effect, Model
 
 ATTRIBUTES_IN_YEARS = ("age", "birth_year")
@@ -23,30 +23,32 @@ class Wording:
         noun: The outcome, as in "makes no difference to mixing".
         verb, adverb: The words around "more", as in "speak Welsh more often". With no verb, the
             outcome is said to be "more likely".
-        personal: The names of the speakers' attributes.
+        speaker_attributes: The names of the speakers' attributes.
         conditions: For some terms, when they hold, as "after hearing a mixed utterance".
         units: For some quantities, what their odds ratio is for, as "for each".
         verdicts: For some terms, what it means if they raise the odds, and if they lower them.
-        remark: A suffix for headings, which distinguishes models of the same outcome.
+        heading_suffix: A suffix for headings, which distinguishes models of the same outcome.
         is_linear: Whether the outcome is a measurement, which is higher or lower.
-        keeps_names: Whether every column is the user's, so its name is shown unchanged.
+        keeps_column_names: Whether every column is the user's, so its name is shown unchanged.
     """
 
     noun: str
     verb: str | None = None
     adverb: str = ""
-    personal: Collection[str] = ()
+    speaker_attributes: Collection[str] = ()
     conditions: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    remark: str = ""
+    heading_suffix: str = ""
     is_linear: bool = False
-    keeps_names: bool = False
+    keeps_column_names: bool = False
 
     @property
     def heading(self) -> str:
         """Return the title of the model's charts and tables."""
-        return f"{'Differences in' if self.is_linear else 'Odds of'} {self.noun}{self.remark}"
+        return (
+            f"{'Differences in' if self.is_linear else 'Odds of'} {self.noun}{self.heading_suffix}"
+        )
 
     def claim(self, is_more: bool, who: str = "people", than: str | None = None) -> str:
         """Say that the outcome is more or less likely in a group, as "men mix less than women"."""
@@ -66,8 +68,8 @@ class Wording:
         """Name a factor in plain words, for a table or a chart."""
         if factor in self.conditions:
             return self.conditions[factor]
-        if self.keeps_names or not re.fullmatch(r"[\w:]+", factor):
-            return readable(factor)
+        if self.keeps_column_names or not re.fullmatch(r"[\w:]+", factor):
+            return readable_variable_name(factor)
         if ":" in factor:
             return " × ".join(map(self.title, factor.split(":")))
         return re.sub("^partner_", "partner's ", factor).replace("_", " ")
@@ -76,8 +78,12 @@ class Wording:
         """Name a variable in a sentence. A user's column is quoted."""
         attribute = self.attribute_of(variable)
         name = attribute or variable
-        is_standard_attribute = name in ("gender", *ATTRIBUTES_IN_YEARS) and not self.keeps_names
-        text = name.replace("_", " ") if is_standard_attribute else f"“{readable(name)}”"
+        is_standard_attribute = (
+            name in ("gender", *ATTRIBUTES_IN_YEARS) and not self.keeps_column_names
+        )
+        text = (
+            name.replace("_", " ") if is_standard_attribute else f"“{readable_variable_name(name)}”"
+        )
         return f"the partner's {text}" if self.is_about_partners(variable) else text
 
     def label(self, effect: Effect) -> str:
@@ -89,7 +95,7 @@ class Wording:
     def attribute_of(self, variable: str) -> str | None:
         """Return the speaker's or partner's attribute that a variable holds, or None."""
         for name in (variable, variable.removeprefix("partner_")):
-            if name in self.personal:
+            if name in self.speaker_attributes:
                 return name
         return None
 
@@ -120,7 +126,7 @@ def effect_step(model: Model, effect: Effect, wording: Wording) -> Step:
     return Step(1, wording.units.get(effect.factor, "for each unit"))
 
 
-def ratio_text(model: Model, effect: Effect, wording: Wording) -> str:
+def effect_size_text(model: Model, effect: Effect, wording: Wording) -> str:
     """Write an odds ratio or a difference with its 95% interval, for use in a sentence."""
     step = effect_step(model, effect, wording)
     size, low, high = effect_figures(effect, step.size)
@@ -128,16 +134,16 @@ def ratio_text(model: Model, effect: Effect, wording: Wording) -> str:
     return f"{kind} {size} {step.words}".rstrip() + f", 95% interval {low} to {high}"
 
 
-def effect_figures(effect: Effect, step: float = 1) -> list[Figure]:
+def effect_figures(effect: Effect, step: float = 1) -> list[FormattedNumber]:
     """Format an effect's size and its interval's bounds, with enough decimals to differ."""
-    size, low, high = effect.over(step)
+    size, low, high = effect.scaled_to_step(step)
     interval_width = max(high - low, 1e-9)
     decimals = 1 - floor(log10(interval_width))  # two significant figures of the width
     decimals = min(max(decimals, 2), 8)
-    return [figure_of(number, f"{number:.{decimals}f}") for number in (size, low, high)]
+    return [formatted_number_cell(number, f"{number:.{decimals}f}") for number in (size, low, high)]
 
 
-def decimals_for(numbers: Iterable[float | None]) -> int:
+def decimals_for_measurements(numbers: Iterable[float | None]) -> int:
     """Choose the decimals that give the largest of some measurements four significant figures."""
     magnitudes = [abs(number) for number in numbers if number and not isnan(number)]
     decimals = 3 - floor(log10(max(magnitudes, default=1)))
@@ -151,7 +157,7 @@ def p_cell(p: float) -> PValue:
 
 def p_text(p: float) -> str:
     """Write a p-value for a sentence, as "p = 0.0312" or "p < 0.0001"."""
-    cell = written_p(p)
+    cell = format_p_value(p)
     return f"p < {cell[1:]}" if cell.startswith("<") else f"p = {cell}"
 
 

@@ -25,7 +25,7 @@ from sociolect.folders import (
 from sociolect.formats import RUN, predictions_up_to_date, provenance_from_settings
 from sociolect.outputs import replacing, write_json
 from sociolect.packaged import VERSION, add_snapshots, locate
-from sociolect.results.evidence import About, corpus_title
+from sociolect.results.evidence import DataDescription, corpus_title
 from sociolect.runs.provenance import Provenance, read_provenance, weights_digest, write_provenance
 from sociolect.runs.tasks import CUSTOM_TASK, TASKS, Task
 
@@ -144,7 +144,7 @@ class RunFolder:
                 return command
         return None
 
-    def about(self) -> About:
+    def about(self) -> DataDescription:
         """Describe the data of the latest evaluation. Without a record, only name the corpus."""
         command = self.latest_evaluation
         settings_file = self.config
@@ -152,14 +152,14 @@ class RunFolder:
         if command:
             folder = self.results_folder_for(command)
             if (folder / ABOUT_FILE).exists():
-                return About(**read_json(folder / ABOUT_FILE))
+                return DataDescription(**read_json(folder / ABOUT_FILE))
             if (folder / f"{command}.yaml").exists():
                 settings_file = folder / f"{command}.yaml"
             part = "validation" if command == "validate" else command
             text = f"The scores are for its {part} part."
         settings = read_yaml(settings_file) if settings_file.exists() else {}
         corpus = settings.get("data", {}).get("init_args", {}).get("corpus")
-        return About(corpus_title(corpus), text)
+        return DataDescription(corpus_title(corpus), text)
 
     def check_predictions(self, command: str) -> None:
         """Raise an error if a command's `predictions.csv` has fewer rows than were scored."""

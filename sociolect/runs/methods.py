@@ -1,7 +1,7 @@
 """Describe a run's training and its software, for the methods section of a paper."""
 
 from sociolect.folders import read_yaml
-from sociolect.results.methods import software
+from sociolect.results.methods import software_sentences
 from sociolect.runs.folder import RunFolder
 
 _REPORTED_SETTINGS = {
@@ -45,4 +45,4 @@ def run_software(run: RunFolder) -> str:
     versions = run.facts().get("versions", {})
     reported = {name: versions[name] for name in _REPORTED_PACKAGES if name in versions}
     papers = [run.task.paper] if run.task.paper else []
-    return software(reported, *papers)
+    return software_sentences(reported, *papers)

@@ -14,11 +14,11 @@ from langcodes import Language
 from sociolect.codeswitch.data.task import SwitchTask
 from sociolect.corpora.corpus_warnings import CorpusWarnings
 from sociolect.corpora.files import PARTS, Reading, corpus_name
-from sociolect.corpora.privacy import say_left_out
+from sociolect.corpora.privacy import warn_of_identifying_attributes
 from sociolect.corpora.reading import stream_corpus
 from sociolect.errors import SociolectError, format_list, printable
 from sociolect.messages import suppress_logs_up_to
-from sociolect.mixing.coverage import languages_of
+from sociolect.mixing.coverage import choose_languages
 from sociolect.outputs import write_text
 from sociolect.starters.survey import Survey
 from sociolect.style.replies import TRAIN, VAL, Replies
@@ -266,7 +266,9 @@ def write_recipes(
         The builder, which holds the survey of the corpus; and the outcome of each task.
     """
     survey = Survey(stream_corpus(corpus, speakers, reading), reading)
-    say_left_out(survey.identifying_attributes, "To use one, name it in a recipe.")
+    warn_of_identifying_attributes(
+        survey.identifying_attributes, "To use one, name it in a recipe."
+    )
 
     corpus = _absolute(corpus)
     if speakers:
@@ -289,7 +291,7 @@ def write_recipes(
 def mixed_languages(survey: Survey) -> list[str]:
     """Return the languages that `describe` would study, or none if the corpus lacks two."""
     try:
-        return languages_of(survey.tagged_conversations.values(), None)
+        return choose_languages(survey.tagged_conversations.values(), None)
     except SociolectError:
         return []
 

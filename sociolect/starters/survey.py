@@ -8,7 +8,7 @@ import regex
 from sociolect.corpora import Conversation
 from sociolect.corpora.files import Reading
 from sociolect.corpora.languages import has_tags
-from sociolect.corpora.privacy import Census
+from sociolect.corpora.privacy import AttributeCounter
 from sociolect.corpora.words import is_unsegmented_chinese, split_words
 from sociolect.style.settings import Segmentation
 
@@ -61,7 +61,7 @@ class Survey:
         self._n_appearances = 0
         self._n_profile_mismatches = 0
 
-        census = Census()
+        census = AttributeCounter()
         for conversation in conversations:
             census.add(conversation)
             self._add_conversation(conversation)
@@ -70,7 +70,7 @@ class Survey:
                 self._sample_words(conversation)
 
         self.is_written = reading.is_written or self.is_posted  # known only once it has been read
-        self.identifying_attributes = census.identifying()
+        self.identifying_attributes = census.identifying_attributes()
         for name in self.identifying_attributes:
             del self.speaker_attribute_counts[name]
             self.conversation_attributes.discard(name)

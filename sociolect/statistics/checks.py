@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from sociolect.errors import format_list
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
 from sociolect.statistics.model import BiasCheck, Effect, Factor, Model
 
 DRIFT = "drift"
@@ -88,7 +88,7 @@ def check_against_bias(
         df=df,
         denominator_df=denominator_df,
         p=p_value,
-        is_survived=factor.is_significant and p_value < LEVEL and keeps_direction,
+        is_survived=factor.is_significant and p_value < SIGNIFICANCE_LEVEL and keeps_direction,
     )
 
 

@@ -73,7 +73,7 @@ class Combination:
 Condition = Comparison | Combination
 
 
-def read_conditions(text: str, columns: Collection[str]) -> list[Condition]:
+def parse_conditions(text: str, columns: Collection[str]) -> list[Condition]:
     """Parse a `--where` text into a list of conditions that must all hold."""
     if len(text) > MAX_LENGTH:
         raise SociolectError(f"where: it may have up to {MAX_LENGTH:,} characters.")
@@ -83,7 +83,7 @@ def read_conditions(text: str, columns: Collection[str]) -> list[Condition]:
         raise SociolectError("where: it has too many brackets.") from error
 
 
-def rows_meeting(
+def matching_row_mask(
     conditions: Sequence[Condition], table: DataFrame, synonyms: Synonyms | None = None
 ) -> Mask:
     """Return a mask of the rows that meet all conditions. As in R's `subset`, NA is false.

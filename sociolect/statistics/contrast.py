@@ -79,14 +79,14 @@ def _encode_control(control: Ints | Floats) -> csr_array:
     return csr_array(z_scores[:, None])
 
 
-class Contrast(NamedTuple):
+class PermutationTestResult(NamedTuple):
     """The result of the listener permutation test. Each array has one entry for each word.
 
     Attributes:
         statistic: The mean squared partial correlation of the words with the listener's value.
         null_mean: The mean of that statistic over the permutations.
         p: The share of permutations, the real one included, whose statistic is at least as high.
-        towards: The listener's value with which the word correlates most positively.
+        favoured_level: The listener's value with which the word correlates most positively.
         z: That correlation, divided by its standard deviation under the null hypothesis.
         q: The p-value of `z`, with the Benjamini-Hochberg correction over all words and values.
     """
@@ -94,19 +94,19 @@ class Contrast(NamedTuple):
     statistic: float
     null_mean: float
     p: float
-    towards: Ints
+    favoured_level: Ints
     z: Floats
     q: Floats
 
 
-def contrast(
+def listener_permutation_test(
     features: csc_array,
     listener: Ints,
     value: Ints,
     effects: FixedEffects,
     permutations: int,
     random: np.random.Generator,
-) -> Contrast | None:
+) -> PermutationTestResult | None:
     """Run a permutation test of the partial correlations between words and a listener attribute.
 
     Args:
@@ -156,11 +156,11 @@ def contrast(
     n_as_extreme = sum(null >= statistic * (1 - _TIE_TOLERANCE) for null in null_statistics)
     z_scores = observed / np.sqrt(np.maximum(null_variance, _ZERO_NORM**2))
     best_levels, best_z_scores, q_values = _best_level_per_word(z_scores, levels)
-    return Contrast(
+    return PermutationTestResult(
         statistic=statistic,
         null_mean=float(np.mean(null_statistics)),
         p=(1 + n_as_extreme) / (1 + permutations),
-        towards=best_levels,
+        favoured_level=best_levels,
         z=best_z_scores,
         q=q_values,
     )

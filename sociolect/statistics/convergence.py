@@ -9,7 +9,7 @@ from sociolect.arrays import Floats, Ints
 from sociolect.corpora.word_table import WordTable
 from sociolect.statistics.intervals import Estimate, bootstrap
 
-FEWEST_IN_A_HALF = 5  # the tokens that each partner needs in each half of a conversation
+MIN_TOKENS_PER_HALF = 5  # the tokens that each partner needs in each half of a conversation
 _MAX_STRANGERS = 100  # the size of the sample with which each speaker is compared
 _SHARE_COLUMNS = ("first_early", "first_late", "second_early", "second_late")
 COLUMNS = ("conversation", "first", "second", *_SHARE_COLUMNS, "gap_early", "gap_late")
@@ -20,19 +20,20 @@ class Convergence(NamedTuple):
 
     Attributes:
         pairs: Each conversation's two main speakers, with their shares and their gaps.
-        strangers: The mean gaps, early and late, between those speakers and people they never met.
+        stranger_gaps: The mean gaps, early and late, between those speakers and people they never
+            met.
         closing: How much more the partners' gap closes than the strangers' does.
     """
 
     pairs: DataFrame
-    strangers: tuple[float, float]
+    stranger_gaps: tuple[float, float]
     closing: Estimate
 
 
 NO_CONVERGENCE = Convergence(DataFrame(columns=COLUMNS), (np.nan, np.nan), Estimate(np.nan))
 
 
-def convergence(
+def measure_convergence(
     word_table: WordTable, utterances: Ints, hits: Floats, totals: Floats
 ) -> Convergence:
     """Estimate how much more partners converge than strangers, as a difference in differences.
@@ -60,7 +61,7 @@ def convergence(
 
     return Convergence(
         pairs=pairs,
-        strangers=(stranger_gaps[:, 0].mean(), stranger_gaps[:, 1].mean()),
+        stranger_gaps=(stranger_gaps[:, 0].mean(), stranger_gaps[:, 1].mean()),
         closing=bootstrap(mean_closing, np.ones(len(closing)))["closing"],
     )
 
@@ -93,7 +94,7 @@ def _partner_pairs(
 ) -> DataFrame:
     """Tabulate the early and late shares of each conversation's two speakers with most tokens.
 
-    A speaker needs `FEWEST_IN_A_HALF` tokens in each half of the conversation.
+    A speaker needs `MIN_TOKENS_PER_HALF` tokens in each half of the conversation.
     """
     by_conversation = word_table.utterance_table.groupby("conversation")["role"]
     is_late = 2 * by_conversation.cumcount() >= by_conversation.transform("size")
@@ -107,7 +108,7 @@ def _partner_pairs(
     roles = word_table.roles.assign(
         early=shares[:, 0], late=shares[:, 1], tokens=n_tokens.sum(axis=1)
     )
-    roles = roles[(n_tokens.min(axis=1) >= FEWEST_IN_A_HALF) & word_table.people.notna()]
+    roles = roles[(n_tokens.min(axis=1) >= MIN_TOKENS_PER_HALF) & word_table.people.notna()]
     roles = roles.sort_values("tokens", ascending=False, kind="stable")
     ranked = roles.drop_duplicates(["conversation", "speaker"]).groupby("conversation")
     columns = ["speaker", "early", "late"]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pandas import DataFrame
 
+from sociolect.statistics.clusters import MIN_CLUSTERS, Clusters
 from sociolect.statistics.design import Design
 from sociolect.statistics.formulas import variables_in
-from sociolect.statistics.support import MIN_CLUSTERS, Clusters
 
 EMPTY = "empty"
 KNOCKOUT = "knockout"

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from pandas import DataFrame, Series
 
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP, USUAL
+from sociolect.corpora.privacy import DEFAULT_ATTRIBUTES, MIN_PEOPLE_PER_VALUE
 from sociolect.errors import format_list
-from sociolect.statistics import FEWEST_PEOPLE
-from sociolect.statistics.expressions import has_numeric_codes, quoted
-from sociolect.statistics.support import MIN_CLUSTERS
+from sociolect.statistics import MIN_PEOPLE_FOR_FINDING
+from sociolect.statistics.clusters import MIN_CLUSTERS
+from sociolect.statistics.expressions import has_numeric_codes, quote_column_name
 
-_CORE_ATTRIBUTES = (*USUAL, "birth_year")
-LEAST_KNOWN = 0.8  # the minimum share of rows in which a default column must have a value
-PEOPLE_A_TERM = 5  # the minimum number of people for each coefficient of their attributes
+_CORE_ATTRIBUTES = (*DEFAULT_ATTRIBUTES, "birth_year")
+MIN_KNOWN_SHARE = 0.8  # the minimum share of rows in which a default column must have a value
+MIN_PEOPLE_PER_TERM = 5  # the minimum number of people for each coefficient of their attributes
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,12 @@ class DefaultAttributes:
         if self.with_rare_values:
             notes.append(
                 f"The default models leave out the rows with a value of "
-                f"{_quoted_list(self.with_rare_values)} that under {FEWEST_IN_A_GROUP} people have."
+                f"{_quoted_list(self.with_rare_values)} that under {MIN_PEOPLE_PER_VALUE} people "
+                "have."
             )
         return notes
 
-    def only(self, names_to_keep: Collection[str], reason: str) -> "DefaultAttributes":
+    def restricted_to(self, names_to_keep: Collection[str], reason: str) -> "DefaultAttributes":
         """Return a copy that keeps only the named columns, and records why the others go."""
         others = [name for name in self.columns if name not in names_to_keep]
         return DefaultAttributes(
@@ -74,7 +75,7 @@ def choose_attributes(
     core_columns = [prefix + name for name in _CORE_ATTRIBUTES if name in attributes]
     other_columns = [prefix + name for name in attributes if name not in _CORE_ATTRIBUTES]
     n_people = table[whose].nunique()
-    max_terms = n_people / PEOPLE_A_TERM
+    max_terms = n_people / MIN_PEOPLE_PER_TERM
 
     left_out: dict[str, list[str]] = {}
     usable = {}
@@ -100,23 +101,23 @@ def choose_attributes(
     chosen = DefaultAttributes(list(usable), left_out, rows, with_rare_values)
     if n_terms > max_terms:
         reason = f"{n_terms} terms are too many for {n_people} {whose}s"
-    elif rows[list(usable)].notna().all(axis=1).mean() < LEAST_KNOWN:
+    elif rows[list(usable)].notna().all(axis=1).mean() < MIN_KNOWN_SHARE:
         reason = f"too few {whose}s have them all"
     else:
         return chosen
-    return chosen.only(core_columns, f"{reason}; choose in a formula")
+    return chosen.restricted_to(core_columns, f"{reason}; choose in a formula")
 
 
 def _reason_to_leave_out(
     values: Series, n_coefficients: int, n_people: int, whose: str
 ) -> str | None:
     """Return why a default model can't use an attribute, or None if it can."""
-    if n_people < FEWEST_PEOPLE:
-        return f"it takes {FEWEST_PEOPLE} {whose}s to compare them"
-    if n_coefficients > n_people / PEOPLE_A_TERM:
+    if n_people < MIN_PEOPLE_FOR_FINDING:
+        return f"it takes {MIN_PEOPLE_FOR_FINDING} {whose}s to compare them"
+    if n_coefficients > n_people / MIN_PEOPLE_PER_TERM:
         return f"too many values for these {whose}s"
-    if values.notna().mean() < LEAST_KNOWN:
-        return f"unknown, or a rare value, for over {1 - LEAST_KNOWN:.0%} of the rows"
+    if values.notna().mean() < MIN_KNOWN_SHARE:
+        return f"unknown, or a rare value, for over {1 - MIN_KNOWN_SHARE:.0%} of the rows"
     if values.nunique() < 2:
         return "nearly everyone has the same value"
     return None
@@ -125,7 +126,7 @@ def _reason_to_leave_out(
 def _without_rare_values(values: Series, people: Series) -> Series:
     """Set to missing each value that too few people have."""
     n_people = people.groupby(values).nunique()
-    return values.mask(values.isin(n_people.index[n_people < FEWEST_IN_A_GROUP]))
+    return values.mask(values.isin(n_people.index[n_people < MIN_PEOPLE_PER_VALUE]))
 
 
 def _quoted_list(columns: Sequence[str]) -> str:
@@ -135,7 +136,9 @@ def _quoted_list(columns: Sequence[str]) -> str:
 def column_terms(table: DataFrame, columns: Sequence[str]) -> list[str]:
     """Return a formula term for each column, with `factor()` around numeric category codes."""
     return [
-        f"factor({quoted(name)})" if has_numeric_codes(table[name]) else quoted(name)
+        f"factor({quote_column_name(name)})"
+        if has_numeric_codes(table[name])
+        else quote_column_name(name)
         for name in columns
     ]
 
@@ -169,6 +172,6 @@ def _is_useful_grouping(table: DataFrame, columns: list[str], others: Sequence[l
         return int(table.groupby(list(dict.fromkeys(names)), sort=False).ngroups)
 
     count = n_groups(columns)
-    if count < MIN_CLUSTERS or table[columns].notna().all(axis=1).mean() < LEAST_KNOWN:
+    if count < MIN_CLUSTERS or table[columns].notna().all(axis=1).mean() < MIN_KNOWN_SHARE:
         return False
     return not any(count == n_groups(other) == n_groups(columns + other) for other in others)

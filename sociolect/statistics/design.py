@@ -16,7 +16,7 @@ from sociolect.statistics.formulas import Formula, Term, term_name, variables_in
 
 MAX_COEFFICIENTS = 200
 # The column of frequency weights. The space keeps it apart from any column of the user's.
-WEIGHT = " row count"
+WEIGHT_COLUMN = " row count"
 STANDARD_GROUPINGS = ("speaker", "partner", "conversation")
 TRUTH_VALUES = ("FALSE", "TRUE")  # the levels of a comparison
 _ZERO_OR_ONE = CategoricalDtype(["0", "1"])
@@ -132,7 +132,9 @@ def build_design(formula: Formula, table: DataFrame) -> tuple[Design, dict[str, 
         name: _variable_values(variable, table) for name, variable in formula.variables.items()
     }
     values = DataFrame(variables, table.index)
-    weights = table[WEIGHT].to_numpy(float) if WEIGHT in table else np.ones(len(table))
+    weights = (
+        table[WEIGHT_COLUMN].to_numpy(float) if WEIGHT_COLUMN in table else np.ones(len(table))
+    )
 
     needed = [values, outcome.rename(formula.outcome.name), table[formula.grouping_columns]]
     is_missing = concat(needed, axis=1).isna()
@@ -141,7 +143,7 @@ def build_design(formula: Formula, table: DataFrame) -> tuple[Design, dict[str, 
     is_complete = ~is_missing.any(axis=1).to_numpy()
     outcome = outcome[is_complete]
     is_linear = _is_continuous(outcome, formula)
-    if is_linear and WEIGHT in table:
+    if is_linear and WEIGHT_COLUMN in table:
         raise SociolectError(
             f"formula: the rows are counts of one variant, so {formula.outcome.name} can't be the "
             "outcome. Give two variants, or a table with --outcome."

@@ -12,8 +12,8 @@ import numpy as np
 from sociolect.arrays import Floats, Ints, Mask
 
 # The two windows, in rows, over which an earlier row's weight falls linearly to 0.
-NEAR = 5
-FAR = 20
+NEAR_WINDOW = 5
+FAR_WINDOW = 20
 _N_RECENT = 3  # known values in a "recent" sum
 _MAX_LOOKBACK = 40  # rows that are searched for those values
 _DECIMALS = 6  # sums are rounded to keep the output files short
@@ -39,10 +39,14 @@ class Neighbours:
 
     def controls(self, series: str, values: Floats) -> dict[str, Floats]:
         """Return the six drift controls for a series of 0, 1 and NaN, by column name."""
-        sums = [*self.recent(values), *self.fading(values, NEAR), *self.fading(values, FAR)]
+        sums = [
+            *self.recent_sums(values),
+            *self.decayed_past_sums(values, NEAR_WINDOW),
+            *self.decayed_past_sums(values, FAR_WINDOW),
+        ]
         return dict(zip(control_names(series), sums, strict=True))
 
-    def recent(self, values: Floats) -> tuple[Floats, Floats]:
+    def recent_sums(self, values: Floats) -> tuple[Floats, Floats]:
         """Return each row's sum of the speaker's last three known values, and of the others'."""
         is_known = ~np.isnan(values)
         sums = np.zeros((2, len(values)))
@@ -55,7 +59,7 @@ class Neighbours:
         speaker_sums, others_sums = np.round(sums, _DECIMALS)
         return speaker_sums, others_sums
 
-    def fading(self, values: Floats, span: int) -> tuple[Floats, Floats]:
+    def decayed_past_sums(self, values: Floats, span: int) -> tuple[Floats, Floats]:
         """Return recency-weighted sums of earlier centred values: the speaker's, and others'."""
         centred = np.nan_to_num(values - _mean_of_known(values))
         sums = np.zeros((2, len(values)))
@@ -64,7 +68,7 @@ class Neighbours:
         speaker_sums, others_sums = np.round(sums, _DECIMALS)
         return speaker_sums, others_sums
 
-    def coming(self, values: Floats, span: int) -> Floats:
+    def decayed_future_sums(self, values: Floats, span: int) -> Floats:
         """Return the sum of each row's centred value and later ones, weighted by nearness."""
         centred = values - _mean_of_known(values)
         sums = centred.copy()

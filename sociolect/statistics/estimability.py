@@ -8,7 +8,8 @@ from pandas import Series
 
 from sociolect.arrays import Floats, Mask
 from sociolect.errors import format_count, format_list, plural
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, NoFitError
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL, NoFitError
+from sociolect.statistics.clusters import MIN_CLUSTERS, Clusters
 from sociolect.statistics.design import (
     TRUTH_VALUES,
     Coefficient,
@@ -19,10 +20,9 @@ from sociolect.statistics.design import (
 from sociolect.statistics.fitting import logistic_steps, orthonormalise
 from sociolect.statistics.formulas import RandomTerm, Term, term_name, variables_in
 from sociolect.statistics.model import Level, OutcomeWords
-from sociolect.statistics.support import MIN_CLUSTERS, Clusters
 
 # Rows of the rarer outcome. A model needs this many, and warns if it has fewer for each term.
-FEWEST_EVENTS = 10
+MIN_EVENTS = 10
 _MIN_SEPARATED_STEP = 0.1  # a row whose log odds still move this far in the last step is separated
 _MIN_SEPARATING_SHARE = 1e-3  # of the largest movement, for a coefficient to count as a cause
 _RANK_TOLERANCE = 1e-7
@@ -122,18 +122,18 @@ def _check_within_group_variation(design: Design, unit: str) -> None:
 
 def _check_enough_events(design: Design, unit: str) -> None:
     """Raise if either value of a binary outcome has too few observations."""
-    if design.n_rarer_outcome < FEWEST_EVENTS:
+    if design.n_rarer_outcome < MIN_EVENTS:
         raise NoFitError(
             f"it happens in {design.n_outcomes:,} of the "
             f"{format_count(design.n_observations, unit)} that it can use. A model takes "
-            f"{FEWEST_EVENTS} in which it does, and as many in which it doesn't."
+            f"{MIN_EVENTS} in which it does, and as many in which it doesn't."
         )
 
 
 def _check_enough_rows_remain(design: Design, unit: str, reason: str) -> None:
     """Raise if too few events or groups remain after rows were dropped for `reason`."""
-    has_few_events = design.n_rarer_outcome < FEWEST_EVENTS
-    if has_few_events or design.n_independent_groups < FEWEST_FOR_AN_INTERVAL:
+    has_few_events = design.n_rarer_outcome < MIN_EVENTS
+    if has_few_events or design.n_independent_groups < MIN_CLUSTERS_FOR_INTERVAL:
         raise NoFitError(
             f"{reason[0].lower()}{reason[1:]}, and too few other {plural(unit)} remain. Leave that "
             "term out of the formula."

@@ -87,14 +87,14 @@ def has_numeric_codes(column: Series) -> bool:
     return len(read_numbers(column.name, values)) == len(values)
 
 
-def quoted(name: str) -> str:
+def quote_column_name(name: str) -> str:
     """Return a column's name as a formula needs it: in backticks, unless R allows it bare."""
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9_.]*", name) and name not in _RESERVED_IN_R:
         return name
     return "`" + re.sub(r"[`\\]", r"\\\g<0>", name) + "`"
 
 
-def readable(name: str) -> str:
+def readable_variable_name(name: str) -> str:
     """Format a variable's name for use in a sentence: `I(length>1)` becomes `length > 1`."""
     identity_call = re.fullmatch(r"I\((.*)\)", name, re.DOTALL)
     is_interaction = "):" in name
@@ -148,7 +148,7 @@ class Variable:
         pieces = []
         for kind, text in self.tokens:
             if kind == "column":
-                pieces.append(quoted(text))
+                pieces.append(quote_column_name(text))
             elif kind == "text":
                 pieces.append(f"'{text}'" if '"' in text else f'"{text}"')
             elif kind == "sign" and text[0] in "<=>!":

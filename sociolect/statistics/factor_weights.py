@@ -8,14 +8,14 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 from scipy.special import expit
 
+from sociolect.statistics.clusters import Clusters
 from sociolect.statistics.design import Coefficient, Design, combination_codes
 from sociolect.statistics.estimability import FixedEffectsMatrix
 from sociolect.statistics.fitting import Fit
 from sociolect.statistics.formulas import Term
 from sociolect.statistics.model import CentredFactor, CentredLevel, Factor, Level
-from sociolect.statistics.support import Clusters
 
-ONE_MORE = "+1"  # Rbrul's label for the slope of a numeric variable
+SLOPE_LABEL = "+1"  # Rbrul's label for the slope of a numeric variable
 
 
 class SumContrasts:
@@ -93,7 +93,7 @@ class SumContrasts:
             if estimate is not None and not (has_quantity or design.is_linear):
                 weight = float(expit(estimate))
             level = CentredLevel(
-                level=":".join(cell.get(name, ONE_MORE) for name in term),
+                level=":".join(cell.get(name, SLOPE_LABEL) for name in term),
                 rows=int(design.weights[in_cell].sum()),
                 mean=design.mean(in_cell),
                 estimate=estimate,

@@ -18,7 +18,7 @@ _ARMIJO_SHARE = 1e-4  # of the predicted decrease, which a step must achieve
 _MIN_STEP_LENGTH = 1e-10
 _MIN_THETA_CURVATURE = 0.1
 _LOG_ODDS_TOLERANCE = 1e-4
-_MOST_STEPS = 300
+_MAX_OPTIMIZER_STEPS = 300
 _MAX_STEP_LENGTH = 1.0  # of any parameter; they are all on a scale like that of log odds
 _FINITE_DIFFERENCE = 1e-4  # of a parameter, for the Hessian
 INITIAL_THETA = 0.7
@@ -222,7 +222,7 @@ def minimise(
     """
     point = start
     value, gradient = objective(point)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_OPTIMIZER_STEPS):
         step = np.asarray(np.linalg.solve(hessian, -gradient), float)
         expected_decrease = -gradient @ step / 2
         if expected_decrease < tolerance:

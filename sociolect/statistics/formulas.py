@@ -7,7 +7,7 @@ from typing import Self
 
 from sociolect.corpora.tables import column_name
 from sociolect.errors import SociolectError, closest_match, format_list
-from sociolect.statistics.expressions import FUNCTIONS, Token, Variable, quoted
+from sociolect.statistics.expressions import FUNCTIONS, Token, Variable, quote_column_name
 
 MAX_LENGTH = 4000  # characters
 MAX_CROSSINGS = 10  # each `*` or `/` can double the number of terms
@@ -103,13 +103,13 @@ class Formula:
     def with_terms(self, terms: Sequence[Term], random: Sequence[RandomTerm]) -> Self:
         """Return a formula with the same outcome and other terms of the same variables."""
         variables = {name: variable.text for name, variable in self.variables.items()}
-        groups = {name: quoted(name) for term in random for name in term.group}
-        right_side = " + ".join(written_terms(terms, random, variables, groups))
+        groups = {name: quote_column_name(name) for term in random for name in term.group}
+        right_side = " + ".join(format_terms(terms, random, variables, groups))
         text = f"{self.outcome.text} ~ {right_side}"
         return replace(self, text=text, terms=terms, random=random)
 
 
-def written_terms(
+def format_terms(
     terms: Sequence[Term],
     random: Sequence[RandomTerm],
     variables: Mapping[str, str],
@@ -128,13 +128,13 @@ def written_terms(
     return texts
 
 
-def names_in(formula: str) -> set[str]:
+def names_in_formula(formula: str) -> set[str]:
     """Return every name in a formula, normalised as a column name, without parsing it."""
     names = (match["quoted"] or match["name"] for match in _TOKEN.finditer(formula[:MAX_LENGTH]))
     return {column_name(unescape_name(name)) for name in names if name}
 
 
-def read_formula(text: str, columns: Collection[str]) -> Formula:
+def parse_formula(text: str, columns: Collection[str]) -> Formula:
     """Parse a formula over the given columns. With no left side, the outcome is `mixed`."""
     if len(text) > MAX_LENGTH:
         raise SociolectError(f"formula: it may have up to {MAX_LENGTH:,} characters.")
@@ -220,8 +220,8 @@ def find_column(name: str, columns: Collection[str], option: str = "formula") ->
         return "gender"  # the readers rename a "sex" column to "gender"
     raise SociolectError(
         f'{option}: no column is named "{name}". The closest is '
-        f"{quoted(closest_match(name, columns))}. There are: "
-        f"{format_list(map(quoted, columns), 60)}."
+        f"{quote_column_name(closest_match(name, columns))}. There are: "
+        f"{format_list(map(quote_column_name, columns), 60)}."
     )
 
 

@@ -12,13 +12,13 @@ from scipy.special import chdtrc, fdtrc
 from sociolect.arrays import Floats
 from sociolect.errors import plural
 from sociolect.statistics import NoFitError
+from sociolect.statistics.clusters import MIN_CLUSTERS, Clusters, Correction
 from sociolect.statistics.design import Coefficient, Design, design_matrix
 from sociolect.statistics.estimability import FixedEffectsMatrix
 from sociolect.statistics.fitting import LogisticMixedModel
 from sociolect.statistics.formulas import Term, term_name, variables_in
 from sociolect.statistics.linear import LinearMixedModel
 from sociolect.statistics.model import Effect, Factor, LikelihoodRatioTest, SimpleEffect
-from sociolect.statistics.support import MIN_CLUSTERS, Clusters, Correction
 
 _MAX_ODDS_RATIO = 1000  # a larger odds ratio, or one under its inverse, is withheld
 _MAX_INTERVAL_BOUND = 10_000  # the same, for the bounds of its confidence interval

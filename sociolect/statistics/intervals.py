@@ -14,13 +14,13 @@ import numpy as np
 from scipy.special import expit, logit, stdtr, stdtrit
 
 from sociolect.arrays import Floats, Ints
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL, SIGNIFICANCE_LEVEL
 
 # A scorer takes how often each cluster was drawn, as (resamples, clusters). It returns each score's
 # value in every resample, by the score's name.
 Scorer = Callable[[Floats], Mapping[str, Floats]]
 
-FEWEST_EFFECTIVE = 3  # with a smaller effective number of clusters, coverage falls under 95%
+MIN_EFFECTIVE_CLUSTERS = 3  # with a smaller effective number of clusters, coverage falls under 95%
 _N_RESAMPLES = 500
 _BATCH_SIZE = 100  # resamples
 _MIN_DEFINED_SHARE = 0.95  # an interval needs a score that isn't NaN in this share of resamples
@@ -41,21 +41,21 @@ class Estimate(NamedTuple):
 
 def t_interval(value: float, standard_error: float, df: float) -> Estimate:
     """Return an estimate with its Student's t interval and p-value, for `df` degrees of freedom."""
-    margin = float(stdtrit(df, 1 - LEVEL / 2)) * standard_error
+    margin = float(stdtrit(df, 1 - SIGNIFICANCE_LEVEL / 2)) * standard_error
     t_statistic = abs(value) / max(standard_error, 1e-12)
     p_value = float(2 * stdtr(df, -t_statistic))
     return Estimate(value, low=value - margin, high=value + margin, p=p_value, error=standard_error)
 
 
-def effective_number(sizes: Ints | Floats) -> float:
+def effective_sample_size(sizes: Ints | Floats) -> float:
     """Return Kish's effective sample size: the equivalent number of equal-sized clusters."""
     return float(sizes.sum() ** 2 / max(np.square(sizes, dtype=float).sum(), 1e-12))
 
 
 def supports_an_interval(sizes: Ints | Floats) -> bool:
     """Return whether clusters of these sizes are enough for a bootstrap interval."""
-    enough = np.count_nonzero(sizes) >= FEWEST_FOR_AN_INTERVAL
-    return bool(enough and effective_number(sizes) >= FEWEST_EFFECTIVE)
+    enough = np.count_nonzero(sizes) >= MIN_CLUSTERS_FOR_INTERVAL
+    return bool(enough and effective_sample_size(sizes) >= MIN_EFFECTIVE_CLUSTERS)
 
 
 def bootstrap(
@@ -89,7 +89,7 @@ def bootstrap(
     }
 
 
-def difference(first: Scorer, second: Scorer) -> Scorer:
+def difference_scorer(first: Scorer, second: Scorer) -> Scorer:
     """Return a scorer of `first` minus `second` on the same resamples, for a paired bootstrap."""
 
     def score_differences(counts: Floats) -> dict[str, Floats]:
@@ -116,7 +116,7 @@ def _interval_from_resamples(
     variance_share = 1 + sum_of_squares - 2 * sum_of_cubes / sum_of_squares
     standard_error = float(np.std(defined, ddof=1)) / sqrt(variance_share)
 
-    cluster_df = min(effective_number(sizes), int(np.count_nonzero(sizes)) - 1)
+    cluster_df = min(effective_sample_size(sizes), int(np.count_nonzero(sizes)) - 1)
     resample_df = len(defined) - 1  # the finite number of resamples adds uncertainty too
     df = 1 / (1 / cluster_df + 1 / resample_df)
     if not is_share:

@@ -11,12 +11,12 @@ from scipy.special import expit
 
 from sociolect.arrays import Floats
 from sociolect.errors import plural
-from sociolect.statistics import LEVEL
+from sociolect.statistics import SIGNIFICANCE_LEVEL
+from sociolect.statistics.clusters import Correction
 from sociolect.statistics.design import Design
 from sociolect.statistics.fitting import Fit
 from sociolect.statistics.formulas import Term
 from sociolect.statistics.intervals import t_interval
-from sociolect.statistics.support import Correction
 
 
 class OutcomeWords(NamedTuple):
@@ -90,7 +90,7 @@ class Effect(NamedTuple):
         """The margin of error: half the interval's width, in the unit of `estimate`."""
         return (self.high if self.is_linear else log(self.high)) - self.estimate
 
-    def over(self, step: float) -> tuple[float, float, float]:
+    def scaled_to_step(self, step: float) -> tuple[float, float, float]:
         """Return the odds ratio or difference, and its bounds, for a change of `step` units."""
         if self.is_linear:
             return self.estimate * step, self.low * step, self.high * step
@@ -99,7 +99,7 @@ class Effect(NamedTuple):
     @property
     def is_significant(self) -> bool:
         """Whether the 95% interval excludes an odds ratio of 1, or a difference of 0."""
-        return self.p < LEVEL
+        return self.p < SIGNIFICANCE_LEVEL
 
 
 class SimpleEffect(NamedTuple):
@@ -163,7 +163,7 @@ class CentredFactor:
 
 
 @dataclass(frozen=True)
-class Quality:
+class GoodnessOfFit:
     """A model's goodness of fit: its log likelihood, AIC and R².
 
     Attributes:
@@ -234,7 +234,7 @@ class Factor:
     @property
     def is_significant(self) -> bool:
         """Whether the term's p-value is under the significance level."""
-        return self.p < LEVEL
+        return self.p < SIGNIFICANCE_LEVEL
 
 
 @dataclass(frozen=True)
@@ -321,7 +321,7 @@ class Model:
     warnings: Sequence[str] = ()
     centred: Sequence[CentredFactor] = ()
     centred_intercept: float | None = None
-    quality: Quality | None = None
+    quality: GoodnessOfFit | None = None
     whole_design: Design | None = field(default=None, repr=False)
     design: Design | None = field(default=None, repr=False)
     fit: Fit | None = field(default=None, repr=False)
@@ -414,7 +414,7 @@ class Model:
 
     def has_finding(self, factor: str) -> bool:
         """Return whether a factor is significant, passes its checks, and isn't a control."""
-        is_significant = self.finding_p(factor) < LEVEL
+        is_significant = self.finding_p(factor) < SIGNIFICANCE_LEVEL
         return is_significant and factor not in self.controls and self.survives_checks(factor)
 
     @property

@@ -63,7 +63,7 @@ def compare_models(
     """
     outcomes = list(dict.fromkeys(model.outcome for model in models))
     if len(outcomes) > 1:
-        raise different_outcomes(outcomes)
+        raise different_outcomes_error(outcomes)
     row_labels = [model.design.source_rows.index for model in models if model.design]
     if len(models) < 2 or len(row_labels) < len(models):
         return None
@@ -84,7 +84,7 @@ def compare_models(
     return ModelComparison(models, tests)
 
 
-def different_outcomes(outcomes: Sequence[str]) -> SociolectError:
+def different_outcomes_error(outcomes: Sequence[str]) -> SociolectError:
     """Return the error for formulas that can't be compared because their outcomes differ."""
     return SociolectError(
         f"formula: only models of one outcome can be compared, and these are of "

@@ -14,18 +14,24 @@ from sociolect.arrays import Floats, Mask, count_distinct_by_group
 from sociolect.corpora.model_labels import BY_MODEL
 from sociolect.corpora.tables import cell_text, column_name
 from sociolect.errors import SociolectError, format_count, format_list, plural
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, NoFitError
-from sociolect.statistics.design import WEIGHT, Design, build_design, design_matrix
-from sociolect.statistics.estimability import FEWEST_EVENTS, make_estimable
-from sociolect.statistics.expressions import has_numeric_codes, readable
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL, NoFitError
+from sociolect.statistics.clusters import Clusters
+from sociolect.statistics.design import WEIGHT_COLUMN, Design, build_design, design_matrix
+from sociolect.statistics.estimability import MIN_EVENTS, make_estimable
+from sociolect.statistics.expressions import has_numeric_codes, readable_variable_name
 from sociolect.statistics.factor_weights import SumContrasts
 from sociolect.statistics.fitting import Fit, LogisticMixedModel
-from sociolect.statistics.formulas import Formula, RandomTerm, read_formula, term_name, variables_in
+from sociolect.statistics.formulas import (
+    Formula,
+    RandomTerm,
+    parse_formula,
+    term_name,
+    variables_in,
+)
 from sociolect.statistics.inference import Inference
 from sociolect.statistics.linear import LinearMixedModel
-from sociolect.statistics.model import Level, Model, OutcomeWords, Quality
+from sociolect.statistics.model import GoodnessOfFit, Level, Model, OutcomeWords
 from sociolect.statistics.random_effects import RandomBlock
-from sociolect.statistics.support import Clusters
 
 _MAX_MISSING_SHARE = 0.2  # a variable that is missing in more of the rows gets a warning
 # If more of the speakers have one outcome throughout, a failed fit is put down to separation.
@@ -56,7 +62,7 @@ def regress(
     Args:
         formula: The formula, such as `mixed ~ age + (1 | speaker)`.
         table: The rows, with a `speaker` column and optionally `partner`, `conversation` and
-            frequency weights in `WEIGHT`.
+            frequency weights in `WEIGHT_COLUMN`.
         unit: The word for one row in messages, such as "token".
         outcome_words: The wording of each known outcome in warnings.
         controls: The terms that are only control variables, and so get no test.
@@ -65,14 +71,15 @@ def regress(
     Raises:
         SociolectError: If the formula is invalid. Too little data gives a warning, not an error.
     """
-    parsed = read_formula(formula, [name for name in table if name != WEIGHT])
+    parsed = parse_formula(formula, [name for name in table if name != WEIGHT_COLUMN])
     outcome = parsed.outcome.name
     default_words = OutcomeWords(
-        noun=f"“{readable(outcome)}”", predicate=f"meets “{readable(outcome)}”"
+        noun=f"“{readable_variable_name(outcome)}”",
+        predicate=f"meets “{readable_variable_name(outcome)}”",
     )
     words = (outcome_words or {}).get(outcome, default_words)
 
-    weights = table[WEIGHT] if WEIGHT in table else Series(1, table.index)
+    weights = table[WEIGHT_COLUMN] if WEIGHT_COLUMN in table else Series(1, table.index)
     by_model = is_model_labelled(table, parsed.columns)
     if by_model.any():
         table = table[~by_model]
@@ -102,14 +109,14 @@ def is_model_labelled(table: DataFrame, columns: Collection[str]) -> Mask:
     """Return a mask of the rows where a classifier gave the value of any of the columns."""
     by_model = np.zeros(len(table), bool)
     for name in columns:
-        mark = mark_of(name, table)
+        mark = model_label_column(name, table)
         if mark:
             labels = _cell_texts(table[name])
             by_model |= (labels != "") & (labels == _cell_texts(table[mark]))
     return by_model
 
 
-def mark_of(column: str, table: DataFrame) -> str | None:
+def model_label_column(column: str, table: DataFrame) -> str | None:
     """Return the name of the `…_by_model` column of predictions for a column, if it exists."""
     mark = column_name(column).removeprefix("original_") + BY_MODEL
     return next((name for name in table if column_name(name) == mark), None)
@@ -124,16 +131,16 @@ def _too_few_speakers_message(
 ) -> str | None:
     """Return why a design has too few speakers for a model, or None if it has enough."""
     n_speakers = design.count("speaker")
-    if design.n_independent_groups >= FEWEST_FOR_AN_INTERVAL:
+    if design.n_independent_groups >= MIN_CLUSTERS_FOR_INTERVAL:
         return None
     problem = (
-        f"too few speakers. A regression needs {FEWEST_FOR_AN_INTERVAL}, and the data has "
+        f"too few speakers. A regression needs {MIN_CLUSTERS_FOR_INTERVAL}, and the data has "
         f"{n_in_table:,}"
     )
     if n_speakers < n_in_table:
         lacking = format_list(sorted(missing, key=missing.__getitem__, reverse=True), 3)
         problem += f", but only {n_speakers} without those that lack {lacking}"
-    if design.count("conversation") >= FEWEST_FOR_AN_INTERVAL:
+    if design.count("conversation") >= MIN_CLUSTERS_FOR_INTERVAL:
         problem += ". One speaker alone, whom --where can choose, needs that many conversations"
     return f"{problem}."
 
@@ -292,7 +299,7 @@ def _fit_mixed_model(
 
 def _goodness_of_fit(
     design: Design, matrix: Floats, blocks: Sequence[RandomBlock], fit: Fit
-) -> Quality:
+) -> GoodnessOfFit:
     """Return a fit's log likelihood, parameter count, and Nakagawa and Schielzeth's R²."""
     counts = design.weights.astype(np.int64)
     fixed_variance = float(np.cov(matrix @ fit.coefficients, fweights=counts))
@@ -308,7 +315,7 @@ def _goodness_of_fit(
         residual_variance = fit.residual_deviation**2
         n_parameters += 1
     total = fixed_variance + random_variance + residual_variance
-    return Quality(
+    return GoodnessOfFit(
         log_likelihood=-fit.deviance / 2,
         n_parameters=n_parameters,
         r2_fixed=fixed_variance / total,
@@ -354,7 +361,7 @@ def _model_warnings(design: Design, n_effects: int, unit: str) -> Iterator[str]:
         yield "all the rows are one speaker's, so the findings are about her and nobody else."
     elif not _has_speaker_intercept(design):
         yield "speakers have no random intercept, so the intervals may be too narrow."
-    if not design.is_linear and design.n_rarer_outcome < FEWEST_EVENTS * n_effects:
+    if not design.is_linear and design.n_rarer_outcome < MIN_EVENTS * n_effects:
         yield (
             f"the rarer outcome has {format_count(design.n_rarer_outcome, unit)}, which is few for "
             f"{format_count(n_effects, 'term')}. The estimates may be too large."

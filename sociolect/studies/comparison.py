@@ -24,8 +24,8 @@ from sociolect.prediction.agreement import (
 from sociolect.results.scores import Score, find_score
 from sociolect.runs.folder import BY_STYLE_FILE, PHRASES_FILE, RunFolder
 from sociolect.runs.tasks import SWITCH
-from sociolect.statistics import LEVEL
-from sociolect.statistics.ranks import holm, mann_whitney
+from sociolect.statistics import SIGNIFICANCE_LEVEL
+from sociolect.statistics.ranks import holm_adjust, mann_whitney_p_value
 from sociolect.studies.settings import FOLD, STYLE, TableSettings
 from sociolect.studies.trials import SCORED_STATES, State, Trial, trial_states
 
@@ -67,14 +67,14 @@ class ScoreSample:
         values: The scores of the runs that learnt something. Only those are tested.
         at_chance: The scores of the runs that are no better than the majority class.
         p: The p-value of a Mann-Whitney U test against the baseline's values.
-        corrected: That p-value after Holm's correction.
+        corrected_p: That p-value after Holm's correction.
         paper: The published figure for this setting, if the study gives one.
     """
 
     values: list[float] = field(default_factory=list)
     at_chance: list[float] = field(default_factory=list)
     p: float | None = None
-    corrected: float | None = None
+    corrected_p: float | None = None
     paper: float | None = None
 
     @property
@@ -88,14 +88,14 @@ class ScoreSample:
         return fmean(self.reported_values) if self.reported_values else None
 
     @property
-    def deviation(self) -> float | None:
+    def standard_deviation(self) -> float | None:
         """The population standard deviation over the runs, as in the code-switching paper."""
         return pstdev(self.reported_values) if self.reported_values else None
 
     @property
     def is_significant(self) -> bool:
         """Whether the score differs significantly from the baseline's, after Holm's correction."""
-        return self.corrected is not None and self.corrected < LEVEL
+        return self.corrected_p is not None and self.corrected_p < SIGNIFICANCE_LEVEL
 
 
 @dataclass
@@ -149,7 +149,7 @@ def _define_score(score: str, task: str | None) -> Score:
     return find_score(key, task)
 
 
-def comparisons(trials: Sequence[Trial]) -> list[Comparison]:
+def compare_study_tables(trials: Sequence[Trial]) -> list[Comparison]:
     """Compute each table that a study names or, if it names none, one of the default scores."""
     study = trials[0].study
     states = trial_states(trials)
@@ -276,10 +276,12 @@ def _test_against_baselines(rows: Sequence[Row]) -> None:
         for score, sample in row.samples.items():
             if row.baseline and sample.values and row.baseline.samples[score].values:
                 tested.append(sample)
-                p_values.append(mann_whitney(sample.values, row.baseline.samples[score].values))
-    for sample, p, corrected in zip(tested, p_values, holm(p_values), strict=True):
+                p_values.append(
+                    mann_whitney_p_value(sample.values, row.baseline.samples[score].values)
+                )
+    for sample, p, corrected in zip(tested, p_values, holm_adjust(p_values), strict=True):
         sample.p = p
-        sample.corrected = corrected
+        sample.corrected_p = corrected
 
 
 def read_outcome(trial: Trial, state: State) -> Outcome:

@@ -12,12 +12,12 @@ from pandas import DataFrame, concat
 from sociolect.arrays import Floats
 from sociolect.errors import SociolectError, format_count
 from sociolect.results.scores import find_score
-from sociolect.results.tables import Cell, Table, figure, p_value, scaled
+from sociolect.results.tables import Cell, Table, number_cell, p_value_cell, percent_cell
 from sociolect.runs.folder import PREDICTIONS_FILE, read_predictions
 from sociolect.runs.tasks import Task
-from sociolect.statistics import LEVEL
-from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
-from sociolect.statistics.ranks import holm
+from sociolect.statistics import SIGNIFICANCE_LEVEL
+from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference_scorer
+from sociolect.statistics.ranks import holm_adjust
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED_STATES, State, Trial
 from sociolect.training.compare import conversation_count, count_unmatched_rows, has_same_clusters
@@ -91,7 +91,7 @@ def pool_folds(trials: Sequence[Trial], states: Sequence[State]) -> list[PooledS
             baseline_rows = predictions[baseline][0]
             has_same_rows = count_unmatched_rows(rows, baseline_rows, task) == 0
             if has_same_rows and has_same_clusters(rows, baseline_rows):
-                gains = bootstrap(difference(scorer, scorers[baseline].scorer), sizes)
+                gains = bootstrap(difference_scorer(scorer, scorers[baseline].scorer), sizes)
         result = PooledScores(
             task=task,
             levels=levels,
@@ -119,7 +119,7 @@ def _apply_holm_correction(cells: Sequence[PooledScores]) -> None:
     tests = []
     for cell in cells:
         tests += [(cell, name) for name, gain in cell.gains.items() if not isnan(gain.p)]
-    corrected = holm([cell.gains[name].p for cell, name in tests])
+    corrected = holm_adjust([cell.gains[name].p for cell, name in tests])
     for (cell, name), p in zip(tests, corrected, strict=True):
         cell.gains[name] = cell.gains[name]._replace(p=p)
 
@@ -183,8 +183,13 @@ def pooled_table(factors: Sequence[str], cells: Sequence[PooledScores]) -> Table
             gain = cell.gains.get(name, Estimate(np.nan))
             row: list[Cell] = [*cell.levels, find_score(name, cell.task.name).title]
             row += [cell.seeds, cell.conversations]
-            row += [scaled(score.value), scaled(score.low), scaled(score.high)]
-            row += [scaled(gain.value), scaled(gain.low), scaled(gain.high), p_value(gain.p)]
+            row += [percent_cell(score.value), percent_cell(score.low), percent_cell(score.high)]
+            row += [
+                percent_cell(gain.value),
+                percent_cell(gain.low),
+                percent_cell(gain.high),
+                p_value_cell(gain.p),
+            ]
             rows.append(row)
     title = "Test scores over all the folds together, in %"
     columns = (*factors, *_SCORE_COLUMNS, *_GAIN_COLUMNS)
@@ -210,7 +215,7 @@ def pooled_findings(cells: Sequence[PooledScores]) -> Iterator[str]:
 
 def _describe_gain(score_name: str, gain: Estimate, task: Task) -> str:
     """Say in a clause whether a score is significantly above or below the baseline's."""
-    if gain.p < LEVEL:
+    if gain.p < SIGNIFICANCE_LEVEL:
         verdict = "is higher" if gain.value > 0 else "is lower"
     else:
         verdict = "doesn't differ significantly"
@@ -222,7 +227,7 @@ def _format_percent(estimate: Estimate, number_format: str) -> str:
     """Format a share and its 95% interval in percentage points."""
 
     def percent(share: float) -> str:
-        return figure(100 * share, number_format) or "n/a"
+        return number_cell(100 * share, number_format) or "n/a"
 
     interval = f"{percent(estimate.low)} to {percent(estimate.high)}"
     return f"{percent(estimate.value)} (95% interval {interval})"

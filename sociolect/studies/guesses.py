@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from sociolect.codeswitch.report import always_f1
-from sociolect.results.tables import Cell, Table, scaled
+from sociolect.codeswitch.report import always_switch_f1
+from sociolect.results.tables import Cell, Table, percent_cell
 from sociolect.runs.folder import PREDICTIONS_FILE, read_predictions
 from sociolect.runs.tasks import SWITCH
 from sociolect.studies.settings import FOLD
@@ -33,10 +33,10 @@ def guesses_table(trials: Sequence[Trial], states: Sequence[State]) -> Table:
         row = (
             "validation" if command == "validate" else command,
             example_count,
-            scaled(switch_share),
-            scaled(1 - switch_share),
-            scaled(switch_share),
-            scaled(always_f1(switch_share)),
+            percent_cell(switch_share),
+            percent_cell(1 - switch_share),
+            percent_cell(switch_share),
+            percent_cell(always_switch_f1(switch_share)),
         )
         if row not in rows:
             rows.append(row)

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from sociolect.errors import format_count
-from sociolect.results.charts import Bar, Chart, bars, heat_map
+from sociolect.results.charts import Bar, Chart, bar_chart, heat_map
 from sociolect.results.disclosure import PrivateValues
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.results.page import (
     Block,
     Choice,
@@ -27,8 +27,8 @@ from sociolect.studies.folds import POOLED_TABLE_NOTE, PooledScores
 from sociolect.studies.report import (
     MEANS_TABLE_NOTE,
     StudyResults,
+    mean_scores_table,
     statistics_table,
-    summary_table,
 )
 from sociolect.studies.settings import FOLD
 from sociolect.studies.trials import SCORED_STATES, Trial
@@ -91,18 +91,22 @@ def study_page(trials: Sequence[Trial]) -> Page:
     )
 
 
-def _describe_study(trials: Sequence[Trial]) -> About:
+def _describe_study(trials: Sequence[Trial]) -> DataDescription:
     """Describe the data of the finished runs, and what the study varies."""
     study = trials[0].study
     descriptions = [
         trial.run.about() for trial in trials if trial.run and trial.state in SCORED_STATES
     ]
-    about = descriptions[0] if descriptions else About("not known until a run has finished")
+    about = (
+        descriptions[0] if descriptions else DataDescription("not known until a run has finished")
+    )
     corpora = dict.fromkeys(description.corpus for description in descriptions)
     if len(corpora) > 1:
-        about = About(" and ".join(corpora))
+        about = DataDescription(" and ".join(corpora))
     elif any(description != about for description in descriptions):
-        about = About(about.corpus, "The runs divide it, or choose what to score, in several ways.")
+        about = DataDescription(
+            about.corpus, "The runs divide it, or choose what to score, in several ways."
+        )
 
     design = "The study trains a model"
     factors = ["fold" if name == FOLD else name for name in study.grid]
@@ -112,7 +116,7 @@ def _describe_study(trials: Sequence[Trial]) -> About:
     for factor, level in study.baseline.items():
         design += f" Its baseline is {factor} “{level}”."
     figures = {**about.figures, "seeds": len(study.seeds), "runs": len(trials)}
-    return About(about.corpus, f"{about.text} {without_folders(design)}", figures)
+    return DataDescription(about.corpus, f"{about.text} {without_folders(design)}", figures)
 
 
 def _methods(results: StudyResults, first_run: RunFolder | None) -> str:
@@ -153,7 +157,7 @@ def _for_display(table: Table) -> Table:
 
 def _means_table(comparison: Comparison) -> Table:
     """Return a comparison's table of mean scores, with its note."""
-    return _for_display(summary_table(comparison)).with_notes(MEANS_TABLE_NOTE)
+    return _for_display(mean_scores_table(comparison)).with_notes(MEANS_TABLE_NOTE)
 
 
 def _main_tables(results: StudyResults) -> list[Table]:
@@ -200,7 +204,9 @@ def _pooled_chart(cells: Sequence[PooledScores]) -> Chart:
         score = cell.scores[key]
         label = without_folders(str(cell))
         values.append(Bar(label, "", 100 * score.value, 100 * score.low, 100 * score.high))
-    chart = bars("pooled", f"The test {title} over all the folds", (f"test {title}, %", ""), values)
+    chart = bar_chart(
+        "pooled", f"The test {title} over all the folds", (f"test {title}, %", ""), values
+    )
     return chart.with_key("A line is a 95% interval.")
 
 
@@ -218,7 +224,9 @@ def _score_charts(comparison: Comparison) -> list[Chart]:
         if any(bar.mark is not None for bar in values):
             key += " A diamond is the paper's figure."
         title = f"The {heading}, by {factors}"
-        charts.append(bars(score.replace("/", "-"), title, (axis, factors), values).with_key(key))
+        charts.append(
+            bar_chart(score.replace("/", "-"), title, (axis, factors), values).with_key(key)
+        )
     return charts
 
 
@@ -227,9 +235,9 @@ def _mean_bars(comparison: Comparison, score: str) -> list[Bar]:
     values = []
     for row in comparison.rows:
         sample = row.samples[score]
-        if sample.mean is not None and sample.deviation is not None:
-            low = sample.mean - sample.deviation
-            high = sample.mean + sample.deviation
+        if sample.mean is not None and sample.standard_deviation is not None:
+            low = sample.mean - sample.standard_deviation
+            high = sample.mean + sample.standard_deviation
             values.append(Bar(without_folders(str(row)), "", sample.mean, low, high, sample.paper))
     return values
 
@@ -271,4 +279,4 @@ def _agreement_charts(phrases: PhraseComparison) -> list[Chart]:
         "A bar is the mean over examples, its line one standard deviation each way, and a diamond "
         "is chance."
     )
-    return [bars("agreement", "Agreement between seeds", axes, values).with_key(key)]
+    return [bar_chart("agreement", "Agreement between seeds", axes, values).with_key(key)]

@@ -8,18 +8,26 @@ from pathlib import Path
 from sociolect.errors import format_list
 from sociolect.results.scores import find_score
 from sociolect.results.summary import Summary
-from sociolect.results.tables import Cell, Figure, Table, figure, figure_of, p_value, scaled
+from sociolect.results.tables import (
+    Cell,
+    FormattedNumber,
+    Table,
+    formatted_number_cell,
+    number_cell,
+    p_value_cell,
+    percent_cell,
+)
 from sociolect.results.wording import p_text
 from sociolect.runs.failed_fits import FAILED_FIT
-from sociolect.statistics import LEVEL
-from sociolect.statistics.ranks import least_p
+from sociolect.statistics import SIGNIFICANCE_LEVEL
+from sociolect.statistics.ranks import min_mann_whitney_p_value
 from sociolect.studies.comparison import (
     Comparison,
     PhraseComparison,
     Row,
     ScoreSample,
     compare_phrases,
-    comparisons,
+    compare_study_tables,
     read_outcome,
 )
 from sociolect.studies.folds import (
@@ -35,7 +43,7 @@ from sociolect.studies.trials import SCORED_STATES, SKIP_REASON, State, Trial, t
 
 MEANS_TABLE_NOTE = (
     "Mean ± population standard deviation over runs, with shares in %. * differs from the baseline "
-    f"at p < {LEVEL}, by Mann-Whitney U with Holm's correction over the table."
+    f"at p < {SIGNIFICANCE_LEVEL}, by Mann-Whitney U with Holm's correction over the table."
 )
 _MAX_NAMED_SETTINGS = 6  # in one sentence
 _MAX_NAMED_POOLED_SETTINGS = 3
@@ -54,7 +62,7 @@ class StudyResults:
     def __init__(self, trials: Sequence[Trial]) -> None:
         self.trials = trials
         self.states = trial_states(trials)
-        self.comparisons = comparisons(trials)
+        self.comparisons = compare_study_tables(trials)
         self.phrases = compare_phrases(trials)
         self.pooled = pool_folds(trials, self.states)
         self._guesses = guesses_table(trials, self.states)
@@ -63,7 +71,7 @@ class StudyResults:
         """Write every table of the study into a folder."""
         tables = [*self.at_chance_tables(), *self.phrase_tables(), self.runs_table()]
         for comparison in self.comparisons:
-            tables.append(summary_table(comparison).with_notes(MEANS_TABLE_NOTE))
+            tables.append(mean_scores_table(comparison).with_notes(MEANS_TABLE_NOTE))
             tables.append(statistics_table(comparison))
         tables += self.prediction_tables()
         for table in tables:
@@ -73,7 +81,7 @@ class StudyResults:
         """Return the scores pooled over folds if there are any, or else the first mean scores."""
         if self.pooled:
             return self._pooled_table()
-        return summary_table(self.comparisons[0]).with_notes(MEANS_TABLE_NOTE)
+        return mean_scores_table(self.comparisons[0]).with_notes(MEANS_TABLE_NOTE)
 
     def _pooled_table(self) -> Table:
         factors = [name for name in self.trials[0].levels if name != FOLD]
@@ -90,7 +98,7 @@ class StudyResults:
         for trial, state in zip(self.trials, self.states, strict=True):
             if state == "at chance":
                 scores = read_outcome(trial, state).scores
-                cells = [figure(scores.get(score), ".1f") for score in comparison.scores]
+                cells = [number_cell(scores.get(score), ".1f") for score in comparison.scores]
                 rows.append([*trial.levels.values(), trial.seed, *cells])
         if not rows:
             return []
@@ -184,7 +192,7 @@ class StudyResults:
         else:
             findings += _comparison_findings(self.comparisons[0], n_scores=2)
         gains = [gain for cell in self.pooled for gain in cell.gains.values()]
-        if any(gain.p >= LEVEL and (gain.low > 0 or gain.high < 0) for gain in gains):
+        if any(gain.p >= SIGNIFICANCE_LEVEL and (gain.low > 0 or gain.high < 0) for gain in gains):
             findings.append(
                 "A difference whose interval leaves out 0 is not significant here unless its p is, "
                 "since only p allows for the number of tests."
@@ -205,7 +213,7 @@ def _pooled_summary(cells: Sequence[PooledScores]) -> Iterator[str]:
     significant = [
         f'"{cell}" is {"higher" if cell.gains[key].value > 0 else "lower"}'
         for cell in tested
-        if cell.gains[key].p < LEVEL
+        if cell.gains[key].p < SIGNIFICANCE_LEVEL
     ]
     if significant:
         differences = format_list(significant, _MAX_NAMED_POOLED_SETTINGS, "; ")
@@ -214,7 +222,7 @@ def _pooled_summary(cells: Sequence[PooledScores]) -> Iterator[str]:
         yield f"No difference from the baseline in {title} is significant."
 
 
-def summary_table(comparison: Comparison) -> Table:
+def mean_scores_table(comparison: Comparison) -> Table:
     """Tabulate each setting's mean scores and standard deviations, as a paper would."""
     columns = [*comparison.factors, "runs"]
     lines: list[list[Cell]] = [[*row.levels, _format_run_count(row)] for row in comparison.rows]
@@ -228,7 +236,7 @@ def summary_table(comparison: Comparison) -> Table:
         for line, sample in zip(lines, samples, strict=True):
             line.append(_format_mean(sample, largest_mean))
             if has_paper_figures:
-                line.append(figure(sample.paper, "g"))
+                line.append(number_cell(sample.paper, "g"))
     title = comparison.title
     if title == "Scores":
         title = "The mean of each setting's runs, with shares in %"
@@ -246,8 +254,8 @@ def statistics_table(comparison: Comparison) -> Table:
         state_counts = [row.states[state] for state in counted_states]
         for score, sample in row.samples.items():
             line: list[Cell] = [*row.levels, score, len(sample.values), *state_counts]
-            line += [sample.mean, sample.deviation]
-            line += [p_value(sample.p), p_value(sample.corrected), sample.paper]
+            line += [sample.mean, sample.standard_deviation]
+            line += [p_value_cell(sample.p), p_value_cell(sample.corrected_p), sample.paper]
             lines.append(line)
     name_columns = (*comparison.factors, "score")
     columns = (*name_columns, "runs", *counted_states, "mean", "deviation", "p", "Holm p", "paper")
@@ -255,14 +263,14 @@ def statistics_table(comparison: Comparison) -> Table:
     return Table(f"{comparison.name}-statistics", title, columns, lines, names=len(name_columns))
 
 
-def _format_run_count(row: Row) -> Figure:
+def _format_run_count(row: Row) -> FormattedNumber:
     """Format a row's number of finished runs and of any others, as "5, 1 failed"."""
     parts = [str(row.states["finished"])]
     parts += [f"{count} {state}" for state, count in row.states.items() if state != "finished"]
-    return Figure(", ".join(parts))
+    return FormattedNumber(", ".join(parts))
 
 
-def _format_mean(sample: ScoreSample, largest_mean: float = 0) -> Figure | None:
+def _format_mean(sample: ScoreSample, largest_mean: float = 0) -> FormattedNumber | None:
     """Format a mean and its standard deviation, with a star if it differs from the baseline's.
 
     The number of decimals suits `largest_mean`, the largest in the same column.
@@ -279,10 +287,10 @@ def _format_mean(sample: ScoreSample, largest_mean: float = 0) -> Figure | None:
     text = f"{sample.mean:.{decimals}f}"
     has_several_runs = len(sample.reported_values) > 1
     if has_several_runs:
-        text += f" ± {sample.deviation:.{max(decimals, 2)}f}"
+        text += f" ± {sample.standard_deviation:.{max(decimals, 2)}f}"
     if sample.is_significant:
-        return Figure(f"{text}*")
-    return Figure(text) if has_several_runs else figure_of(sample.mean, text)
+        return FormattedNumber(f"{text}*")
+    return FormattedNumber(text) if has_several_runs else formatted_number_cell(sample.mean, text)
 
 
 def _comparison_findings(comparison: Comparison, n_scores: int) -> Iterator[str]:
@@ -332,7 +340,9 @@ def _significance_finding(comparison: Comparison) -> Iterator[str]:
             if not row.baseline or sample.p is None:
                 continue
             baseline = row.baseline.samples[score]
-            least_p_values.append(least_p(len(sample.values), len(baseline.values)))
+            least_p_values.append(
+                min_mann_whitney_p_value(len(sample.values), len(baseline.values))
+            )
             if sample.is_significant:
                 direction = "higher" if (sample.mean or 0) > (baseline.mean or 0) else "lower"
                 significant.append(f"{row} in {comparison.heading(score)} is {direction}")
@@ -342,7 +352,7 @@ def _significance_finding(comparison: Comparison) -> Iterator[str]:
     elif least_p_values:
         finding = "No difference from the baseline is significant."
         least_corrected_p = len(least_p_values) * min(least_p_values)
-        if least_corrected_p >= LEVEL:
+        if least_corrected_p >= SIGNIFICANCE_LEVEL:
             finding += " With so few seeds, none could be."
         yield finding
 
@@ -359,7 +369,7 @@ def _agreement_findings(phrases: PhraseComparison) -> Iterator[str]:
     lead, p = phrases.tests["singles"]
     if isnan(p):
         return
-    if p >= LEVEL:
+    if p >= SIGNIFICANCE_LEVEL:
         verdict = "don't agree significantly more"
     elif lead > 0:
         verdict = "agree more"
@@ -374,7 +384,9 @@ def _agreement_table(phrases: PhraseComparison) -> Table:
     rows: list[list[Cell]] = []
     for side in phrases.sides:
         for group, agreement in side.agreement.items():
-            shares = [figure(scaled(agreement[key])) for key in ("mean", "deviation", "chance")]
+            shares = [
+                number_cell(percent_cell(agreement[key])) for key in ("mean", "deviation", "chance")
+            ]
             rows.append([side.name, group, *shares, agreement["examples"], agreement["left out"]])
     title = (
         f"Agreement on phrases, in %, on the {phrases.n_contested:,} contested of "
@@ -388,7 +400,9 @@ def _agreement_table(phrases: PhraseComparison) -> Table:
 
 def _agreement_test_table(phrases: PhraseComparison) -> Table:
     """Tabulate the difference in agreement between the two sides, with its p-value."""
-    rows = [(group, scaled(lead), p_value(p)) for group, (lead, p) in phrases.tests.items()]
+    rows = [
+        (group, percent_cell(lead), p_value_cell(p)) for group, (lead, p) in phrases.tests.items()
+    ]
     name = phrases.sides[0].name
     title = f'How much more the models of "{name}" agree than the others, in points'
     note = (
@@ -404,8 +418,8 @@ def _influence_table(phrases: PhraseComparison) -> Table:
     rows: list[list[Cell]] = []
     for side in phrases.sides:
         for label, influences in side.influences.items():
-            shares = [figure(scaled(influences[language])) for language in languages]
-            distance = figure(influences["distance"])
+            shares = [number_cell(percent_cell(influences[language])) for language in languages]
+            distance = number_cell(influences["distance"])
             rows.append([side.name, label, influences["phrases"], *shares, distance])
     title = "Influential phrases: % in the language in use, and median words to the boundary"
     columns = ["models", "truth", "phrases", *languages, "distance"]
@@ -417,6 +431,13 @@ def _attribute_rank_table(phrases: PhraseComparison) -> Table:
     rows: list[list[Cell]] = []
     for side in phrases.sides:
         for attribute, (top, flips) in side.attribute_ranks.items():
-            rows.append([side.name, attribute, figure(scaled(top)), figure(scaled(flips))])
+            rows.append(
+                [
+                    side.name,
+                    attribute,
+                    number_cell(percent_cell(top)),
+                    number_cell(percent_cell(flips)),
+                ]
+            )
     title = "Speaker attributes: % of prompts where each matters most, and flips the prediction"
     return Table("attribute-ranks", title, ["models", "attribute", "top", "flips"], rows, names=2)

@@ -114,7 +114,7 @@ def analyse(
     results.warnings += dict.fromkeys(
         reason for reasons in no_interval_reasons.values() for reason in reasons
     )
-    results.copies = replies.evidence.copies
+    results.copies = replies.evidence.n_copies
     if settings.permutations:
         log.info("Testing whether the listener matters.")
         results.contrast = listener_contrasts(replies, controls, settings.permutations)

@@ -19,8 +19,12 @@ from sociolect.corpora.tables import column_name
 from sociolect.corpora.values import is_quantity, read_numbers
 from sociolect.corpora.words import strip_token
 from sociolect.errors import SociolectError, format_count, format_list
-from sociolect.statistics import FEWEST_PEOPLE, LEVEL
-from sociolect.statistics.contrast import Contrast, FixedEffects, contrast
+from sociolect.statistics import MIN_PEOPLE_FOR_FINDING, SIGNIFICANCE_LEVEL
+from sociolect.statistics.contrast import (
+    FixedEffects,
+    PermutationTestResult,
+    listener_permutation_test,
+)
 from sociolect.style.replies import Replies, sample_whole_units
 from sociolect.style.settings import PairSettings
 
@@ -133,7 +137,7 @@ def _contrast_for_group(
     n_listener_groups = count_distinct_by_group(replies.speaker[rows], replies.listener_value[rows])
     comparable_speakers = np.flatnonzero(n_listener_groups > 1)
     half_of_speakers = max(_count_unique(replies.speaker[rows]) / 2, 1)
-    is_within_speakers = len(comparable_speakers) >= min(FEWEST_PEOPLE, half_of_speakers)
+    is_within_speakers = len(comparable_speakers) >= min(MIN_PEOPLE_FOR_FINDING, half_of_speakers)
     if not is_within_speakers:
         rows = _keep_one_speaker_per_conversation(replies, rows, random)
         rows = _keep_one_listener_per_speaker(replies, rows, random)
@@ -147,11 +151,11 @@ def _contrast_for_group(
     relative_frequencies = diags_array(1 / np.maximum(dyads.lengths, 1)) @ dyads.counts
     features = csc_array(relative_frequencies.sqrt())  # (dyads, words)
 
-    def run_test(subset: Ints, held_fixed: Sequence[Ints | Floats]) -> Contrast | None:
+    def run_test(subset: Ints, held_fixed: Sequence[Ints | Floats]) -> PermutationTestResult | None:
         if not len(subset):
             return None
         effects = FixedEffects(intercept[subset], [column[subset] for column in held_fixed])
-        return contrast(
+        return listener_permutation_test(
             features[subset],
             listener[subset],
             listener_value[subset],
@@ -306,7 +310,7 @@ def _choose_features(dyads_per_word: Ints, n_dyads: int) -> Ints:
     return np.flatnonzero(dyads_per_word >= threshold)
 
 
-def _ratio_to_chance(test: Contrast | None) -> float | None:
+def _ratio_to_chance(test: PermutationTestResult | None) -> float | None:
     """Return a test's statistic divided by its mean over the permutations, if that is defined."""
     if test is None or not test.null_mean:
         return None
@@ -316,8 +320,8 @@ def _ratio_to_chance(test: Contrast | None) -> float | None:
 def _reason_for_no_power(
     n_speakers: int,
     listeners_per_group: Ints,
-    controlled: Contrast | None,
-    uncontrolled: Contrast | None,
+    controlled: PermutationTestResult | None,
+    uncontrolled: PermutationTestResult | None,
     permutations: int,
 ) -> str | None:
     """Say why the contrast could hardly have found an effect, or return None if it could."""
@@ -325,14 +329,13 @@ def _reason_for_no_power(
     if in_second_largest_group < _MIN_LISTENERS:
         listeners = format_count(in_second_largest_group, "listener")
         return f"it can compare only {listeners} of one kind, and needs {_MIN_LISTENERS}"
-    if n_speakers < FEWEST_PEOPLE:
-        return (
-            f"it can compare only {format_count(n_speakers, 'speaker')}, and needs {FEWEST_PEOPLE}"
-        )
+    if n_speakers < MIN_PEOPLE_FOR_FINDING:
+        speakers = format_count(n_speakers, "speaker")
+        return f"it can compare only {speakers}, and needs {MIN_PEOPLE_FOR_FINDING}"
     if not controlled:
         return "the controls leave nothing to compare" if uncontrolled else "no common word varies"
     # The smallest possible p must stay significant after Holm's correction for the groups.
-    if (1 + permutations) * LEVEL < len(listeners_per_group):
+    if (1 + permutations) * SIGNIFICANCE_LEVEL < len(listeners_per_group):
         return f"{permutations} permutations are too few"
     return None
 
@@ -341,8 +344,8 @@ def _word_results(
     dyads: _Dyads,
     listener_value: Ints,
     groups: Sequence[str],
-    controlled: Contrast,
-    uncontrolled: Contrast,
+    controlled: PermutationTestResult,
+    uncontrolled: PermutationTestResult,
 ) -> list[ContrastWord]:
     """Return each word's direction, rates and test results, from the highest z to the lowest."""
 
@@ -355,7 +358,7 @@ def _word_results(
     rates_to_others = {value: rate_per_thousand(listener_value != value) for value in values}
     results: list[ContrastWord] = []
     for column in np.argsort(-controlled.z, kind="stable").tolist():
-        towards = int(controlled.towards[column])
+        towards = int(controlled.favoured_level[column])
         results.append(
             {
                 "word": dyads.words[column],

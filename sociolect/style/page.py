@@ -4,9 +4,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sociolect.results.charts import MOST_STYLES, Bar, Chart, bars, heat_map
-from sociolect.results.evidence import NO_INTERVAL, About, corpus_title, people_and_conversations
-from sociolect.results.methods import STYLE_PAPER, software
+from sociolect.results.charts import MAX_HEAT_MAP_COLUMNS, Bar, Chart, bar_chart, heat_map
+from sociolect.results.evidence import (
+    NO_INTERVAL_NOTE,
+    DataDescription,
+    corpus_title,
+    speakers_and_conversations_text,
+)
+from sociolect.results.methods import STYLE_PAPER, software_sentences
 from sociolect.results.page import Block, Choice, Page, Personal, Searchable, Settings, data_table
 from sociolect.results.tables import Cell, Table
 from sociolect.style.kit import StyleKit
@@ -55,7 +60,11 @@ _DISPLAY_NAMES = {
 def kit_page(kit: StyleKit) -> Page:
     """Build the page of a style kit: the listener contrast, the scores, and each scheme."""
     data = kit.settings["data"]
-    about = About(**kit.results.about) if kit.results.about else About(corpus_title(data["corpus"]))
+    about = (
+        DataDescription(**kit.results.about)
+        if kit.results.about
+        else DataDescription(corpus_title(data["corpus"]))
+    )
     contrast_sentences = [contrast_finding(kit), *word_findings(kit)]
     if has_no_significant_word(kit):
         contrast_sentences.append(NO_SIGNIFICANT_WORD)
@@ -65,7 +74,7 @@ def kit_page(kit: StyleKit) -> Page:
     methods = [f"Classifiers read documents of {data['pool']} replies in one style."]
     if kit.results.contrast:
         methods.append(_CONTRAST_METHODS)
-    methods.append(software({"sociolect": kit.made_with}, STYLE_PAPER))
+    methods.append(software_sentences({"sociolect": kit.made_with}, STYLE_PAPER))
 
     config = kit.folder / "config.yaml"
     settings = Settings.read(config) if config.exists() else Settings(config.name, kit.settings)
@@ -75,7 +84,7 @@ def kit_page(kit: StyleKit) -> Page:
         findings=[" ".join(contrast_sentences), score_sentence],
         sections={
             "Does the listener matter?": _contrast_section(kit),
-            "Scores": [_with_display_names(f1_table(kit)), NO_INTERVAL],
+            "Scores": [_with_display_names(f1_table(kit)), NO_INTERVAL_NOTE],
             "The styles": _styles_section(kit),
             "Data and settings": [*data_table(about), settings],
         },
@@ -98,7 +107,7 @@ def _contrast_chart(kit: StyleKit) -> Chart | None:
     if not values:
         return None
     title = "How closely words go with the listener"
-    chart = bars("contrast", title, ("Ratio to chance", "Speakers"), values)
+    chart = bar_chart("contrast", title, ("Ratio to chance", "Speakers"), values)
     return chart.with_key("A diamond is chance.")
 
 
@@ -108,7 +117,7 @@ def _f1_chart(kit: StyleKit) -> Chart:
         Bar(scheme, "", max(scores.values()), mark=1 / len(kit.schemes[scheme]))
         for scheme, scores in kit.results.f1.items()
     ]
-    chart = bars("f1", "The best classifier of each scheme", ("Macro F1", ""), values)
+    chart = bar_chart("f1", "The best classifier of each scheme", ("Macro F1", ""), values)
     return chart.with_key("A diamond is chance.")
 
 
@@ -126,7 +135,7 @@ def _describe_best_score(kit: StyleKit, scheme: str) -> str:
         details += f", but only {n_styles} of its {n_styles + n_lost} styles"
     support = kit.results.support.get(scheme)
     if support:
-        details += f"; {people_and_conversations(support)}"
+        details += f"; {speakers_and_conversations_text(support)}"
     best = max(kit.metrics["f1"][scheme].values())
     return f"{best:.2f}, where chance is {1 / n_styles:.2f} ({details})"
 
@@ -154,7 +163,9 @@ def _contrast_section(kit: StyleKit) -> list[Block]:
 def _styles_section(kit: StyleKit) -> list[Block]:
     """Return a menu of the schemes, starting from the finest one that is small enough to draw."""
     sizes = {scheme: len(styles) for scheme, styles in kit.schemes.items()}
-    schemes = sorted(sizes, key=lambda scheme: (sizes[scheme] > MOST_STYLES, -sizes[scheme]))
+    schemes = sorted(
+        sizes, key=lambda scheme: (sizes[scheme] > MAX_HEAT_MAP_COLUMNS, -sizes[scheme])
+    )
     return [
         "These describe groups in one corpus, topics included. They say nothing of any person.",
         Choice("Scheme", {scheme: _scheme_blocks(kit, scheme) for scheme in schemes}),
@@ -192,11 +203,11 @@ def _length_chart(kit: StyleKit, scheme: str) -> Chart:
     for style in kit.schemes[scheme]:
         length = kit.results.length[scheme][style.code]
         values.append(Bar(style.description, "", length["mean"], mark=length["median"]))
-    chart = bars(f"lengths-{scheme}", "Reply lengths", ("Words in a reply", "Style"), values)
+    chart = bar_chart(f"lengths-{scheme}", "Reply lengths", ("Words in a reply", "Style"), values)
     return chart.with_key("A bar is the mean, and a diamond the median.")
 
 
-def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> Page:
+def classifier_page(folder: Path, about: DataDescription, scores: Mapping[str, float]) -> Page:
     """Build the page of a style classifier's scores and confusions, from an evaluation's folder."""
     predictions = read_style_predictions(folder)
     guessing, commonest = baseline_accuracies(predictions)
@@ -219,7 +230,9 @@ def classifier_page(folder: Path, about: About, scores: Mapping[str, float]) -> 
         findings=[finding],
         sections={"Scores": [table, _confusion_heat_map(predictions)]},
         summary=classifier_summary(folder, scores),
-        chart=bars("accuracy", "The classifier and its baselines", ("Accuracy, %", ""), values),
+        chart=bar_chart(
+            "accuracy", "The classifier and its baselines", ("Accuracy, %", ""), values
+        ),
     )
 
 

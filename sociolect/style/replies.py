@@ -16,10 +16,10 @@ import pyarrow.compute as pc
 
 from sociolect.arrays import Ints, Mask, count_distinct_by_group
 from sociolect.corpora.files import PARTS
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.corpora.values import group_values, is_quantity, read_numbers
 from sociolect.errors import SociolectError, format_count, format_list, format_tally
-from sociolect.results.evidence import About, Evidence, overlap_warning
+from sociolect.results.evidence import DataDescription, RowSources, overlap_warning
 from sociolect.splits.assignment import assign_groups
 from sociolect.splits.groups import MAX_GROUP_SHARE, MIN_GROUPS
 from sociolect.style.cache import cached_pairs, fingerprint
@@ -48,7 +48,7 @@ class SplitRules(NamedTuple):
 
     in_file_order: bool = False
     copies_together: bool = True
-    min_people: int = FEWEST_IN_A_GROUP
+    min_people: int = MIN_PEOPLE_PER_VALUE
     cut_into_ranges: bool = False
 
 
@@ -191,17 +191,17 @@ class Replies:
         return np.flatnonzero(np.isin(self.part, parts))
 
     @property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> RowSources:
         """Return each row's people and conversation, for counting how many stand behind a score."""
         people = {"speakers": self.speaker, "listeners": self.listener}
-        return Evidence("replies", people, self.conversation, self.family, self.part)
+        return RowSources("replies", people, self.conversation, self.family, self.part)
 
     @property
     def unit_name(self) -> str:
         """Name what the split keeps in one part: `speaker` or `conversation`."""
         return "speaker" if self.settings.split == "speaker" else "conversation"
 
-    def about(self, scored_rows: Ints, part: str) -> About:
+    def about(self, scored_rows: Ints, part: str) -> DataDescription:
         """Describe the corpus, its split, and the scored rows of the part `val` or `test`."""
         settings = self.settings
         contents = f"It gives the {settings.attribute} of each speaker and listener."

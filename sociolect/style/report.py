@@ -13,11 +13,11 @@ from sociolect.corpora.tables import read_output_table
 from sociolect.corpora.words import strip_token
 from sociolect.errors import format_count, format_list
 from sociolect.results.summary import Summary
-from sociolect.results.tables import Cell, Table, as_html, p_value, written_p
+from sociolect.results.tables import Cell, Table, as_html, format_p_value, p_value_cell
 from sociolect.results.wording import capitalised
 from sociolect.runs.folder import PREDICTIONS_FILE
-from sociolect.statistics import LEVEL
-from sociolect.statistics.ranks import holm
+from sociolect.statistics import SIGNIFICANCE_LEVEL
+from sociolect.statistics.ranks import holm_adjust
 from sociolect.style.contrasts import ContrastWord, ListenerContrast
 from sociolect.style.kit import StyleKit
 from sociolect.style.schemes import GENDER_NOUNS
@@ -68,7 +68,9 @@ def _notebook_tables(kit: StyleKit) -> Iterator[Table]:
         yield contrast_table(kit)
         words = contrast_words(kit, _MAX_NOTEBOOK_WORDS)
         q_index = words.columns.index("q")
-        significant_rows = [row for row in words.rows if float(row[q_index] or 0) < LEVEL]
+        significant_rows = [
+            row for row in words.rows if float(row[q_index] or 0) < SIGNIFICANCE_LEVEL
+        ]
         if significant_rows:
             yield replace(words, rows=significant_rows)
     yield f1_table(kit)
@@ -200,12 +202,12 @@ def _contrast_verdicts(kit: StyleKit) -> _ContrastVerdicts:
     contrasts = kit.results.contrast or {}
     by_group = {_group_name(attribute, value): contrast for value, contrast in contrasts.items()}
     tested = {group: contrast for group, contrast in by_group.items() if not contrast["no_power"]}
-    p_values = holm([contrast["p"] or 1 for contrast in tested.values()])
+    p_values = holm_adjust([contrast["p"] or 1 for contrast in tested.values()])
     corrected_p = dict(zip(tested, p_values, strict=True))
     significant = [
         group
         for group, contrast in tested.items()
-        if corrected_p[group] <= LEVEL and not _fails_one_speaker_check(contrast)
+        if corrected_p[group] <= SIGNIFICANCE_LEVEL and not _fails_one_speaker_check(contrast)
     ]
     return _ContrastVerdicts(
         tested=tested,
@@ -253,7 +255,7 @@ def word_findings(kit: StyleKit) -> list[str]:
     attribute = kit.settings["data"]["attribute"]
     sentences = []
     for value, contrast in (kit.results.contrast or {}).items():
-        words = [word for word in contrast["words"] if word["q"] < LEVEL]
+        words = [word for word in contrast["words"] if word["q"] < SIGNIFICANCE_LEVEL]
         words.sort(key=lambda word: (_is_punctuation(word["word"]), word["q"]))
         words_by_listener = defaultdict(list)
         for word in words:
@@ -323,22 +325,22 @@ def _group_name(attribute: str, value: str, noun: str = "speakers") -> str:
 
 def _fails_one_speaker_check(contrast: ListenerContrast) -> bool:
     """Return whether a significant contrast is lost with only one speaker of each conversation."""
-    return (contrast["p"] or 1) <= LEVEL < (contrast["p_one_direction"] or 1)
+    return (contrast["p"] or 1) <= SIGNIFICANCE_LEVEL < (contrast["p_one_direction"] or 1)
 
 
 def _format_p(p: float | None) -> str:
     """Format a permutation test's p-value without trailing zeros, which it can't vouch for."""
-    return written_p(p or 1).rstrip("0").removesuffix(".")
+    return format_p_value(p or 1).rstrip("0").removesuffix(".")
 
 
 def _format_evidence(contrast: ListenerContrast, corrected_p: float, has_controls: bool) -> str:
     """Format a contrast's p-value, any other p-value that disagrees, and its sample sizes."""
     p = contrast["p"] or 1
     text = f"p = {_format_p(p)}"
-    if p <= LEVEL < corrected_p:
+    if p <= SIGNIFICANCE_LEVEL < corrected_p:
         text += f", but {_format_p(corrected_p)} with Holm's correction for the number of groups"
     uncontrolled_p = contrast["p_uncontrolled"] or 1
-    if has_controls and uncontrolled_p <= LEVEL < p:
+    if has_controls and uncontrolled_p <= SIGNIFICANCE_LEVEL < p:
         text += f", but {_format_p(uncontrolled_p)} without the controls"
     if _fails_one_speaker_check(contrast):
         one_speaker_p = _format_p(contrast["p_one_direction"])
@@ -355,10 +357,10 @@ def contrast_table(kit: StyleKit) -> Table:
     for value, contrast in kit.results.contrast.items():
         sizes = (contrast["speakers"], contrast["listeners"], contrast["conversations"])
         if controls:
-            p = p_value(contrast["p_uncontrolled"])
+            p = p_value_cell(contrast["p_uncontrolled"])
             rows.append((value, "none", *sizes, contrast["ratio_uncontrolled"], p, None))
-        p = p_value(contrast["p"])
-        one_speaker_p = p_value(contrast["p_one_direction"])
+        p = p_value_cell(contrast["p"])
+        one_speaker_p = p_value_cell(contrast["p_one_direction"])
         rows.append((value, controls or "none", *sizes, contrast["ratio"], p, one_speaker_p))
     title = (
         "The listener contrast: how closely words go with the listener's "
@@ -382,11 +384,13 @@ def contrast_words(kit: StyleKit, max_words: int | None = None) -> Table:
             rate = word["rates"][word["towards"]]
             rates_agree = "yes" if rate > word["others"] else "no"
             names = (value, word["word"], word["towards"])
-            rows.append((*names, rate, word["others"], word["z"], p_value(word["q"]), rates_agree))
+            rows.append(
+                (*names, rate, word["others"], word["z"], p_value_cell(word["q"]), rates_agree)
+            )
     title = (
         "Uses per thousand words, to the listeners that a word goes with and to the others. "
         "“More to” is within speakers, so these pooled rates need not agree with it. "
-        f"Only a q under {LEVEL} is significant"
+        f"Only a q under {SIGNIFICANCE_LEVEL} is significant"
     )
     columns = ("speaker", "word", "more to", "rate", "to others", "z", "q", "rates agree")
     # It is personal because a kit doesn't count the people who say each of these words.
@@ -396,7 +400,12 @@ def contrast_words(kit: StyleKit, max_words: int | None = None) -> Table:
 def _significant_tokens(kit: StyleKit) -> list[ContrastWord]:
     """Return the words and punctuation marks whose use differs significantly by listener."""
     contrasts = (kit.results.contrast or {}).values()
-    return [word for contrast in contrasts for word in contrast["words"] if word["q"] < LEVEL]
+    return [
+        word
+        for contrast in contrasts
+        for word in contrast["words"]
+        if word["q"] < SIGNIFICANCE_LEVEL
+    ]
 
 
 def has_no_significant_word(kit: StyleKit) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 
 from sociolect.arrays import Ints, Mask, count_distinct_by_group
 from sociolect.errors import SociolectError, format_list
-from sociolect.results.evidence import interval_warnings, people_warnings
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL
+from sociolect.results.evidence import few_people_warnings, interval_warnings
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL
 from sociolect.statistics.intervals import supports_an_interval
 from sociolect.style.replies import TEST, TRAIN, Replies
 from sociolect.style.settings import SchemeKind, SchemeName
@@ -80,14 +80,14 @@ class Scheme:
         for label, style in enumerate(self.styles):
             style_rows = test_rows[self.label[test_rows] == label]
             has_enough_clusters = supports_an_interval(np.bincount(replies.unit[style_rows]))
-            if n_speakers[label] < FEWEST_FOR_AN_INTERVAL or not has_enough_clusters:
+            if n_speakers[label] < MIN_CLUSTERS_FOR_INTERVAL or not has_enough_clusters:
                 small_styles.append(str(style))
         if not small_styles:
             return []
         return [
             f"The {self.name} scores have no interval: there is too little of "
-            f"{format_list(small_styles, 4)}. A style needs {FEWEST_FOR_AN_INTERVAL} speakers, and "
-            f"as many test {replies.unit_name}s of similar size."
+            f"{format_list(small_styles, 4)}. A style needs {MIN_CLUSTERS_FOR_INTERVAL} speakers, "
+            f"and as many test {replies.unit_name}s of similar size."
         ]
 
 
@@ -103,8 +103,8 @@ def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
             rows = scheme.rows(replies)
             for label, style in enumerate(scheme.styles):
                 style_rows = rows[scheme.label[rows] == label]
-                replies_per_person[str(style)] = evidence.amounts(style_rows, role)
-        warnings += people_warnings(role, "replies", replies_per_person)
+                replies_per_person[str(style)] = evidence.rows_per_person(style_rows, role)
+        warnings += few_people_warnings(role, "replies", replies_per_person)
 
     for scheme in schemes:
         if scheme.dropped_styles:

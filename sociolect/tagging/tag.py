@@ -19,7 +19,11 @@ from sociolect.corpora.languages import (
     match_language,
     parse_language_list,
 )
-from sociolect.corpora.privacy import Census, say_left_out, without_attributes
+from sociolect.corpora.privacy import (
+    AttributeCounter,
+    warn_of_identifying_attributes,
+    without_attributes,
+)
 from sociolect.corpora.reading import (
     resolve_source_path,
     source_files,
@@ -207,8 +211,8 @@ def tag(
     tagged = tagger.tag([without_guesses(conversation) for conversation in conversations])
     for warning in warnings:
         log.warning(warning)
-    identifying_attributes = Census(tagged).identifying()
-    say_left_out(identifying_attributes, "A speaker table can give it again.")
+    identifying_attributes = AttributeCounter(tagged).identifying_attributes()
+    warn_of_identifying_attributes(identifying_attributes, "A speaker table can give it again.")
     tagged_by_id = {conversation.id: conversation for conversation in tagged}
     return TaggedCorpus(
         conversations=without_attributes(tagged_by_id, identifying_attributes),

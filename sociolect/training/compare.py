@@ -13,7 +13,7 @@ from sociolect.messages import show_sociolect_logs
 from sociolect.results.evidence import interval_warnings
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder, read_predictions, scored_folder
 from sociolect.runs.tasks import Task
-from sociolect.statistics.intervals import Scorer, bootstrap, difference
+from sociolect.statistics.intervals import Scorer, bootstrap, difference_scorer
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -46,8 +46,8 @@ def compare(
             tested, and otherwise `val`.
 
     Returns:
-        A row for each score, with the columns `run`, `other`, `difference` (the first minus the
-        second), `low` and `high` (its 95% interval), and `p`. Its `attrs` hold the `split`, the
+        A row for each score, with the columns `run`, `other`, `difference_scorer` (the first minus
+        the second), `low` and `high` (its 95% interval), and `p`. Its `attrs` hold the `split`, the
         number of `conversations`, what was `resampled`, and any `warnings`.
 
     Raises:
@@ -116,7 +116,7 @@ def _difference_table(first_scorer: Scorer, second_scorer: Scorer, sizes: Floats
     first_scores = first_scorer(every_cluster_once)
     second_scores = second_scorer(every_cluster_once)
     rows = {}
-    for name, estimate in bootstrap(difference(first_scorer, second_scorer), sizes).items():
+    for name, estimate in bootstrap(difference_scorer(first_scorer, second_scorer), sizes).items():
         rows[name] = (
             first_scores[name][0],
             second_scores[name][0],

@@ -28,7 +28,7 @@ from sociolect.runs.checkpoints import (
 from sociolect.runs.folder import RunFolder
 from sociolect.runs.saved import SavedModel
 from sociolect.runs.tasks import Task
-from sociolect.training.report import every_score
+from sociolect.training.report import all_scores_table
 
 _NEEDS_LOCAL_BASE_MODEL = (
     "It needs the language model that it was made with, which isn't here. `export.json` has that "
@@ -155,7 +155,9 @@ def _scores_section(task: Task, scores_folder: RunFolder | None) -> str:
     warnings = scores_folder.warnings() if scores_folder else []
     table = "None were recorded."
     if metrics:
-        table = f"{every_score(task, metrics).as_markdown()}\nThey hold for its own corpus alone."
+        table = (
+            f"{all_scores_table(task, metrics).as_markdown()}\nThey hold for its own corpus alone."
+        )
     shared_warnings = [PrivateValues().shared_sentence(warning) for warning in warnings]
     return "\n\n".join([table, *shared_warnings])
 

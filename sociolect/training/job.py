@@ -24,13 +24,13 @@ from datamodules import PromptedData, ShardedData
 from lightning_modules import ShardedModule
 from lightning_modules.sharded import trainer_hardware
 from sociolect.errors import SociolectError
-from sociolect.formats import knows_its_words
+from sociolect.formats import has_training_text_hashes
 from sociolect.hardware import tf32
 from sociolect.inference.restore import adopt_hyperparameters, restore_data
 from sociolect.messages import log_only_errors, suppress_logs_up_to
 from sociolect.outputs import full_disk_reason, reporting_write_errors
 from sociolect.private_names import relaunches_program
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.runs.checkpoints import Checkpoint, read_checkpoint
 from sociolect.runs.failed_fits import FAILED_FIT, has_failed
 from sociolect.runs.saved import SavedModel
@@ -78,7 +78,7 @@ class Job:
         self.changes: list[str] = []
         self.warnings: list[str] = []
         self.support: dict[str, int] = {}
-        self.about: About | None = None
+        self.about: DataDescription | None = None
         self._checkpoint: Checkpoint | None = None
 
         _set_seed(settings)
@@ -200,7 +200,7 @@ class Job:
 
     def _warn_if_without_hashes(self, data_state: Mapping[str, Any]) -> None:
         """Add a warning if the model can recognise its training conversations only by name."""
-        if not knows_its_words(data_state) and self.task is not CUSTOM_TASK:
+        if not has_training_text_hashes(data_state) and self.task is not CUSTOM_TASK:
             self.warnings.append(
                 "This model is too old to recognise its training conversations by their words, and "
                 "its training corpus has moved or changed. If this corpus has any of them under "

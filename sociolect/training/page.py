@@ -8,7 +8,7 @@ from sociolect.codeswitch.explain.excerpts import read_excerpts
 from sociolect.codeswitch.page import EXCERPTS_HEADING, explained_excerpts
 from sociolect.errors import SociolectError, format_list
 from sociolect.hardware import Hardware
-from sociolect.results.evidence import About
+from sociolect.results.evidence import DataDescription
 from sociolect.results.page import (
     Block,
     Page,
@@ -22,7 +22,7 @@ from sociolect.results.summary import Summary
 from sociolect.runs.folder import PREDICTIONS_FILE, RunFolder
 from sociolect.runs.methods import run_software, training_sentence
 from sociolect.runs.saved import SavedModel
-from sociolect.training.report import every_score
+from sociolect.training.report import all_scores_table
 from sociolect.training.run import Run
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def run_page(folder: RunFolder, device: str) -> Page:
         page = _page_without_charts(about, reason)
 
     settings = [Settings.read(file) for file in settings_files if file.exists()]
-    score_table = every_score(folder.task, folder.metrics() | scores_folder.metrics())
+    score_table = all_scores_table(folder.task, folder.metrics() | scores_folder.metrics())
     sections = dict(page.sections)
     sections["Every score"] = [Searchable(score_table), *_notes_on_other_scores(folder)]
     sections["Data and settings"] = [*data_table(about), *settings]
@@ -88,7 +88,7 @@ def run_page(folder: RunFolder, device: str) -> Page:
     )
 
 
-def _page_without_charts(about: About, reason: str) -> Page:
+def _page_without_charts(about: DataDescription, reason: str) -> Page:
     """Build a page that says only why the run has no more to show than its scores."""
     summary = Summary("How did the run score?", [reason])
     return Page("A run", about, findings=[reason], sections={}, summary=summary)
@@ -102,7 +102,9 @@ def _notes_on_other_scores(folder: RunFolder) -> Iterator[str]:
             yield f"{other.folder.name} has {command} scores with another {changes}."
 
 
-def _task_page(run: Run, results_folder: Path, about: About, scores: Mapping[str, float]) -> Page:
+def _task_page(
+    run: Run, results_folder: Path, about: DataDescription, scores: Mapping[str, float]
+) -> Page:
     """Build the part of the page that is particular to the run's task."""
     make_page = run.saved.task.make_page
     if not (make_page and (results_folder / PREDICTIONS_FILE).exists()):

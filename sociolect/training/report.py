@@ -21,7 +21,7 @@ def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[T
         score = find_score(key, task.name)
         is_user_score = not score.definition
         if is_user_score or not has_score_table:
-            rows.append((key, score.stored(value)))
+            rows.append((key, score.logged_value(value)))
     if rows:
         name = "other-scores" if has_score_table else "scores"
         title = "Other scores" if has_score_table else "Scores"
@@ -29,14 +29,14 @@ def task_tables(task: Task, scores: Mapping[str, float], folder: Path) -> list[T
     return tables
 
 
-def every_score(task: Task, metrics: Mapping[str, Mapping[str, float | None]]) -> Table:
+def all_scores_table(task: Task, metrics: Mapping[str, Mapping[str, float | None]]) -> Table:
     """Tabulate a run's `metrics.json`, with a row for each score and a column for each command."""
     metrics = {command: scores for command, scores in metrics.items() if scores}
     keys = dict.fromkeys(key for scores in metrics.values() for key in scores)
     rows = []
     for key in keys:
         score = find_score(key, task.name)
-        cells = [score.stored(scores.get(score.key)) for scores in metrics.values()]
+        cells = [score.logged_value(scores.get(score.key)) for scores in metrics.values()]
         rows.append((score.key, *cells, score.meaning))
     title = "The best validation during training (fit), and the latest of each other command"
     return Table("scores", title, ("score", *metrics, "what it is"), rows)

@@ -10,7 +10,7 @@ from lightning import LightningDataModule, LightningModule
 from datamodules import PromptedData, ShardedData
 from lightning_modules import ShardedModule
 from sociolect.errors import SociolectError, command_line, format_list
-from sociolect.formats import knows_its_words
+from sociolect.formats import has_training_text_hashes
 from sociolect.inference.restore import adopt_hyperparameters, restore
 from sociolect.runs.checkpoints import Checkpoint, read_checkpoint
 from sociolect.runs.saved import SavedModel
@@ -104,7 +104,7 @@ def data_state_with_hashes(saved: SavedModel, checkpoint: Checkpoint) -> dict[st
     hashes, provided that it is still there.
     """
     state: dict[str, Any] = checkpoint.get(checkpoint["data_key"], {})
-    if knows_its_words(state):
+    if has_training_text_hashes(state):
         return state
     data = load_training_data(saved)
     return data.state_dict() if data else state

@@ -27,7 +27,7 @@ from sociolect.runs.saved import SavedModel, find_saved_model
 from sociolect.runs.tasks import SWITCH, Command
 from sociolect.training.evaluate import Scores, evaluate
 from sociolect.training.export import export
-from sociolect.training.report import every_score
+from sociolect.training.report import all_scores_table
 from sociolect.training.settings import TrainerSettings
 
 if TYPE_CHECKING:
@@ -274,7 +274,7 @@ class Run:
     def _repr_html_(self) -> str:
         blocks: list[str | Table] = [f"A {self.saved.task.model_noun} in {self.folder}"]
         if self.metrics:
-            blocks.append(every_score(self.saved.task, self.metrics))
+            blocks.append(all_scores_table(self.saved.task, self.metrics))
         return as_html(blocks, self.warnings)
 
 

@@ -35,8 +35,8 @@ from sociolect.style.tuning import TUNERS
 
 # A network trains on about this many documents at most, within these limits on its epochs.
 _DOCUMENT_BUDGET = 16_000
-_FEWEST_EPOCHS = 3
-_MOST_EPOCHS = 30
+_MIN_EPOCHS = 3
+_MAX_EPOCHS = 30
 
 
 class _TrainedNetwork(NamedTuple):
@@ -121,7 +121,7 @@ def tune_network(network: NetworkName, train: ReplySample) -> Tuned:
     documents_per_epoch = int(train.documents_per_style.min()) * len(
         train.documents_per_style
     )  # the styles are balanced
-    epochs = min(max(_DOCUMENT_BUDGET // documents_per_epoch, _FEWEST_EPOCHS), _MOST_EPOCHS)
+    epochs = min(max(_DOCUMENT_BUDGET // documents_per_epoch, _MIN_EPOCHS), _MAX_EPOCHS)
     parts = train.split_for_tuning()
     if parts:
         tuning_train, tuning_val = parts

@@ -7,7 +7,7 @@ from pandas import DataFrame
 from sociolect.corpora.tables import cell_text
 from sociolect.errors import SociolectError, format_list
 from sociolect.statistics.formulas import find_column
-from sociolect.statistics.regression import mark_of
+from sociolect.statistics.regression import model_label_column
 
 Collapse = Mapping[str, Mapping[str, Sequence[str]]]
 """For each column to collapse, each new level and the old levels that it replaces."""
@@ -23,7 +23,7 @@ def collapse_levels(rows: DataFrame, collapse: Collapse) -> tuple[DataFrame, lis
         rows = _recode(rows, column, recoding)
 
         # A label counts as a model's only while it equals its `_by_model` column, so recode both.
-        by_model_column = mark_of(column, rows)
+        by_model_column = model_label_column(column, rows)
         if by_model_column:
             rows = _recode(rows, by_model_column, recoding)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pandas import DataFrame, Series, concat
 
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.corpora.tables import cell_text
 from sociolect.corpora.word_table import prefix_reserved_columns, quartile_groups
 from sociolect.results.level_order import in_reading_order
@@ -31,7 +31,7 @@ class FactorLevels(NamedTuple):
     person_column: str | None = None
 
 
-def levels_in(values: Series) -> Series:
+def to_ordered_levels(values: Series) -> Series:
     """Convert a column to categories in reading order. A numeric column is cut into quartiles."""
     if values.dtype != float:
         factor = as_factor(values)
@@ -86,7 +86,7 @@ class VariantCounts:
             table = self._tabulate(levels)
             if person_column:
                 n_people = self._rows[person_column].groupby(levels, observed=True).nunique()
-                table = table[n_people.reindex(table.index) >= FEWEST_IN_A_GROUP]
+                table = table[n_people.reindex(table.index) >= MIN_PEOPLE_PER_VALUE]
             tables.append(table.assign(factor=name, level=table.index.map(cell_text)))
         return concat(tables).set_index(["factor", "level"]).reset_index()
 
@@ -96,7 +96,7 @@ class VariantCounts:
         return [
             variant
             for variant in self._variants
-            if speakers[self._outcomes[f"n_{variant}"] > 0].nunique() < FEWEST_IN_A_GROUP
+            if speakers[self._outcomes[f"n_{variant}"] > 0].nunique() < MIN_PEOPLE_PER_VALUE
         ]
 
     def count_model_labels(self, columns: Sequence[str], n_variant_labels: int) -> dict[str, int]:

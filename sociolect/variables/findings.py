@@ -1,13 +1,18 @@
 """Write the results of a variable's analysis as sentences: a short summary, and full findings."""
 
 from sociolect.errors import format_count, format_list, plural
-from sociolect.results.courses import convergence_sentence
-from sociolect.results.effects import ASSOCIATIONS, labels_sentence, sentences, summary_lines
+from sociolect.results.convergence_report import convergence_sentence
+from sociolect.results.effects import (
+    ASSOCIATIONS,
+    finding_sentences,
+    model_labelled_rows_sentence,
+    summary_lines,
+)
 from sociolect.results.summary import Summary
-from sociolect.results.wording import Wording, decimals_for, p_text, ratio_text
-from sociolect.statistics import FEWEST_PEOPLE, LEVEL
+from sociolect.results.wording import Wording, decimals_for_measurements, effect_size_text, p_text
+from sociolect.statistics import MIN_PEOPLE_FOR_FINDING, SIGNIFICANCE_LEVEL
 from sociolect.statistics.crosstabs import EMPTY, KNOCKOUT
-from sociolect.statistics.expressions import readable
+from sociolect.statistics.expressions import readable_variable_name
 from sociolect.statistics.model import Model
 from sociolect.variables.models import (
     HABIT,
@@ -33,8 +38,8 @@ _VERDICT_SUMMARIES = {
     "both": "People seem to match how their partner talks, and who she is may matter too.",
 }
 _TOO_FEW_HABITS = (
-    f"Fewer than {FEWEST_PEOPLE} partners talk enough with someone else to measure their habit, so "
-    "the effect of who a partner is can't be separated from how she talks."
+    f"Fewer than {MIN_PEOPLE_FOR_FINDING} partners talk enough with someone else to measure their "
+    "habit, so the effect of who a partner is can't be separated from how she talks."
 )
 _MEASUREMENT_ERROR_CAVEAT = (
     "A habit is measured with error, so an effect that remains with it in the model is no proof "
@@ -62,11 +67,11 @@ def findings(analysis: VariableAnalysis) -> list[str]:
     """Return the results as paragraphs to quote. With a user's formula, they cover its terms."""
     paragraphs = [
         " ".join([_describe_counts(analysis), *analysis.collapsed]),
-        labels_sentence(analysis.model),
+        model_labelled_rows_sentence(analysis.model),
     ]
     for variant, models in analysis.fits.items():
         wording = model_wording(analysis, variant, models.model)
-        paragraphs.append(" ".join(sentences(models.model, wording)))
+        paragraphs.append(" ".join(finding_sentences(models.model, wording)))
         paragraphs.append(" ".join(_describe_formula_comparison(models, wording)))
         if _reports_on_partners(analysis):
             paragraphs.append(" ".join(_describe_matching(analysis, variant)))
@@ -82,14 +87,16 @@ def findings(analysis: VariableAnalysis) -> list[str]:
 def model_wording(analysis: VariableAnalysis, variant: str, model: Model) -> Wording:
     """Return the phrases with which sentences and tables name a model's outcome and terms."""
     if analysis.outcome:
-        name = variant if model.outcome == analysis.outcome else readable(model.outcome)
-        return Wording(noun=f"“{name}”", is_linear=model.is_linear, keeps_names=True)
+        name = (
+            variant if model.outcome == analysis.outcome else readable_variable_name(model.outcome)
+        )
+        return Wording(noun=f"“{name}”", is_linear=model.is_linear, keeps_column_names=True)
     speaker_attributes = list(analysis.attributes)
     if model.outcome != fitted_outcome_name(variant):
-        noun = f"“{readable(model.outcome)}”"
-        return Wording(noun=noun, personal=speaker_attributes, is_linear=model.is_linear)
+        noun = f"“{readable_variable_name(model.outcome)}”"
+        return Wording(noun=noun, speaker_attributes=speaker_attributes, is_linear=model.is_linear)
     if tuple(analysis.variants) == SWITCH_VARIANTS:
-        return Wording(noun="switching", verb="switch", personal=speaker_attributes)
+        return Wording(noun="switching", verb="switch", speaker_attributes=speaker_attributes)
 
     conditions = {HABIT: f"with partners who use “{variant}” more elsewhere"}
     if not analysis.has_formula:  # in a user's formula, these columns hold the variants' names
@@ -99,7 +106,7 @@ def model_wording(analysis: VariableAnalysis, variant: str, model: Model) -> Wor
     return Wording(
         noun=f"using “{variant}”",
         verb=f"use “{variant}”",
-        personal=speaker_attributes,
+        speaker_attributes=speaker_attributes,
         conditions=conditions,
         units={HABIT: "for each unit of its log odds"},
     )
@@ -140,7 +147,7 @@ def _describe_counts(analysis: VariableAnalysis) -> str:
             share = format(totals[f"share_{variant}"], share_format)
             figures.append(f"{totals[f'n_{variant}']:,} of “{variant}” ({share})")
     else:
-        decimals = decimals_for([totals["standard_deviation"]])
+        decimals = decimals_for_measurements([totals["standard_deviation"]])
         figures = [
             f"a mean “{analysis.outcome}” of {totals['mean']:.{decimals}f}",
             f"a standard deviation of {totals['standard_deviation']:.{decimals}f}",
@@ -173,7 +180,7 @@ def _describe_formula_comparison(models: VariantModels, wording: Wording) -> lis
         f"{runner_up + 1}."
     ]
     for larger, smaller, test in comparison.tests:
-        verb = "fits" if test.p < LEVEL else "doesn't fit"
+        verb = "fits" if test.p < SIGNIFICANCE_LEVEL else "doesn't fit"
         texts.append(
             f"Formula {larger} {verb} significantly better than formula {smaller} "
             f"({p_text(test.p)})."
@@ -203,11 +210,11 @@ def _describe_matching(analysis: VariableAnalysis, variant: str) -> list[str]:
         return []
     wording = model_wording(analysis, variant, matching)
     if models.without_habit is None:
-        return [_TOO_FEW_HABITS, *sentences(matching, wording, [PARTNER_LAST])]
+        return [_TOO_FEW_HABITS, *finding_sentences(matching, wording, [PARTNER_LAST])]
     if HABIT not in matching.factors:
         return []
 
-    texts = sentences(matching, wording, [HABIT])
+    texts = finding_sentences(matching, wording, [HABIT])
     significant_without_habit = models.significant_attributes(models.without_habit)
     significant_with_habit = models.significant_attributes(matching)
     for attribute in matching.factors:
@@ -225,7 +232,7 @@ def _describe_attribute_given_habit(models: VariantModels, wording: Wording, att
     matching = models.matching
     without_habit = models.without_habit
     assert matching and without_habit
-    if matching.finding_p(attribute) >= LEVEL:
+    if matching.finding_p(attribute) >= SIGNIFICANCE_LEVEL:
         status = "is no longer significant"
     elif not matching.survives_checks(attribute):
         status = "is significant, but doesn't survive the measurement error check"
@@ -243,8 +250,8 @@ def _describe_attribute_given_habit(models: VariantModels, wording: Wording, att
     if not (unadjusted_factor and unadjusted_factor.has_one_effect and factor.has_one_effect):
         return f"{text}."
     effect = factor.effects[0]
-    adjusted = ratio_text(matching, effect, wording)
+    adjusted = effect_size_text(matching, effect, wording)
     if effect.contrast:
         adjusted = f"{effect.contrast}: {adjusted}"
-    unadjusted = ratio_text(without_habit, unadjusted_factor.effects[0], wording)
+    unadjusted = effect_size_text(without_habit, unadjusted_factor.effects[0], wording)
     return f"{text} ({adjusted}; without it, on the same {plural(matching.unit)}, {unadjusted})."

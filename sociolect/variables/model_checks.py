@@ -7,7 +7,7 @@ from pandas import DataFrame, isna
 from sociolect.errors import format_count, plural
 from sociolect.results.level_order import in_reading_order
 from sociolect.results.model_tables import mean_cell
-from sociolect.results.tables import Cell, Figure, Table, figure, written
+from sociolect.results.tables import Cell, FormattedNumber, Table, format_cell, number_cell
 from sociolect.results.wording import p_cell
 from sociolect.statistics.model import Model
 from sociolect.statistics.model_comparison import ModelComparison
@@ -85,9 +85,9 @@ def _aic_table(name: str, variant: str, comparison: ModelComparison) -> Table:
         [
             f"{number}: {model.formula}",
             model.quality.n_parameters,
-            figure(model.quality.log_likelihood, ".3f"),
-            figure(model.quality.aic, ".2f"),
-            figure(model.quality.aic - lowest_aic, ".2f"),
+            number_cell(model.quality.log_likelihood, ".3f"),
+            number_cell(model.quality.aic, ".2f"),
+            number_cell(model.quality.aic - lowest_aic, ".2f"),
         ]
         for number, model in enumerate(comparison.models, start=1)
         if model.quality
@@ -103,10 +103,10 @@ def _nested_tests_table(name: str, variant: str, comparison: ModelComparison) ->
     """Return a table with the likelihood-ratio test of each nested pair of formulas."""
     rows: list[list[Cell]] = []
     for larger, smaller, test in comparison.tests:
-        f_cells: list[Cell] = [Figure(""), Figure("")]
+        f_cells: list[Cell] = [FormattedNumber(""), FormattedNumber("")]
         if test.f is not None:
-            f_cells = [figure(test.f, ".2f"), int(test.denominator_df)]
-        chi_square = figure(test.chi_square, ".2f")
+            f_cells = [number_cell(test.f, ".2f"), int(test.denominator_df)]
+        chi_square = number_cell(test.chi_square, ".2f")
         rows.append([f"{larger} against {smaller}", chi_square, test.df, *f_cells, p_cell(test.p)])
     columns = ["formulas", "chi-square", "df", "F", "F's error df", "p"]
     return Table(name, f"Nested formulas of “{variant}”", columns, rows, notes=[_NESTED_TESTS_NOTE])
@@ -120,8 +120,10 @@ def _statistic_name(model: Model) -> str:
     return "mean" if model.is_linear else "%"
 
 
-def _grid_cell(model: Model, n_tokens: float, mean: float, mark: str) -> Figure:
+def _grid_cell(model: Model, n_tokens: float, mean: float, mark: str) -> FormattedNumber:
     """Format a cross-tabulation's cell, as "100.0 (12) knockout"; or its mark, if it is empty."""
     if isna(mean):
-        return Figure(mark)
-    return Figure(f"{written(mean_cell(model, mean))} ({int(n_tokens):,}) {mark}".rstrip())
+        return FormattedNumber(mark)
+    return FormattedNumber(
+        f"{format_cell(mean_cell(model, mean))} ({int(n_tokens):,}) {mark}".rstrip()
+    )

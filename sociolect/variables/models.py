@@ -7,12 +7,12 @@ import numpy as np
 from pandas import DataFrame, Series, concat
 
 from sociolect.corpora.word_table import NO_INDEX
-from sociolect.statistics import FEWEST_PEOPLE, LEVEL
+from sociolect.statistics import MIN_PEOPLE_FOR_FINDING, SIGNIFICANCE_LEVEL
 from sociolect.statistics.checks import check_against_bias, with_bias_checks, with_checked_model
 from sociolect.statistics.defaults import column_terms
-from sociolect.statistics.design import WEIGHT
+from sociolect.statistics.design import WEIGHT_COLUMN
 from sociolect.statistics.drift import control_names
-from sociolect.statistics.formulas import names_in, read_formula
+from sociolect.statistics.formulas import names_in_formula, parse_formula
 from sociolect.statistics.model import Factor, Model, OutcomeWords
 from sociolect.statistics.model_comparison import ModelComparison, compare_models
 from sociolect.statistics.regression import regress
@@ -92,7 +92,7 @@ class VariantModels:
         for name in filter(model.has_finding, tested_factors):
             p_values = [model.finding_p(name)]
             p_values += [check.p for check in model.bias_checks if check.factor == name]
-            if max(p_values) * len(tested_factors) < LEVEL:
+            if max(p_values) * len(tested_factors) < SIGNIFICANCE_LEVEL:
                 significant.add(name)
         return significant
 
@@ -172,7 +172,7 @@ class VariantFitter:
 
         purpose = " that tests matching"
         habit_rows = self._rows[self._rows[HABIT].notna()]
-        if habit_rows["partner"].nunique() < FEWEST_PEOPLE:
+        if habit_rows["partner"].nunique() < MIN_PEOPLE_FOR_FINDING:
             terms = [*fixed_terms, PARTNER_LAST, OWN_LAST, *DRIFT_CONTROLS, *random_terms]
             rows = self._add_last_tokens(self._add_drift_controls(self._rows))
             return VariantModels(model, matching=self._fit(self._formula(terms), rows, purpose))
@@ -206,7 +206,7 @@ class VariantFitter:
     def _fit_formula(self, formula: str) -> VariantModels:
         """Fit a user's formula as written, with the checks that its terms about partners need."""
         rows = self._rows
-        if names_in(formula) & {PARTNER_LAST, OWN_LAST, *DRIFT_CONTROLS}:
+        if names_in_formula(formula) & {PARTNER_LAST, OWN_LAST, *DRIFT_CONTROLS}:
             rows = self._add_drift_controls(rows)
         model = self._add_drift_check(self._fit(formula, rows), rows)
         if HABIT not in model.factors or model.outcome != fitted_outcome_name(self._variant):
@@ -261,7 +261,7 @@ class VariantFitter:
         """
         if model.design is None:
             return model
-        formula = read_formula(model.formula, [*rows, "variant"])
+        formula = parse_formula(model.formula, [*rows, "variant"])
         terms_to_check: list[str] = []
 
         added_controls = []
@@ -353,8 +353,8 @@ class VariantFitter:
             return rows
         successes = self._counts[rows.index]
         failures = self._occasions.totals[rows.index] - successes
-        success_rows = rows.assign(variant=self._variant, **{WEIGHT: successes})
-        failure_rows = rows.assign(variant=f"not {self._variant}", **{WEIGHT: failures})
+        success_rows = rows.assign(variant=self._variant, **{WEIGHT_COLUMN: successes})
+        failure_rows = rows.assign(variant=f"not {self._variant}", **{WEIGHT_COLUMN: failures})
         return concat([success_rows[successes > 0], failure_rows[failures > 0]], ignore_index=True)
 
 

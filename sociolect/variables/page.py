@@ -3,21 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 from sociolect.corpora.conversation import UNKNOWN
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.errors import format_list, plural
-from sociolect.results.charts import Bar, Chart, bars, dots
-from sociolect.results.concordance import MOST_LINES, Concordance
-from sociolect.results.evidence import About
-from sociolect.results.methods import installed, software
+from sociolect.results.charts import Bar, Chart, bar_chart, dot_chart
+from sociolect.results.concordance import MAX_CONCORDANCE_LINES, Concordance
+from sociolect.results.evidence import DataDescription
+from sociolect.results.methods import installed_versions, software_sentences
 from sociolect.results.model_blocks import (
-    MOST_ROWS,
-    course_blocks,
-    cut_short,
-    left_out,
+    MAX_PAGE_ROWS,
+    convergence_blocks,
     main_effects_chart,
     methods_text,
     model_blocks,
+    omission_blocks,
     people_charts,
+    truncation_note,
 )
 from sociolect.results.model_tables import NamedModel
 from sociolect.results.page import Block, Choice, Page, Personal, Searchable
@@ -30,7 +30,7 @@ from sociolect.variables.results import VariableAnalysis
 _POOLING_NOTE = (
     "Each level pools its speakers' tokens, so speakers with more tokens count more. The model "
     "below allows for that. An attribute's level isn't shown if fewer than "
-    f"{FEWEST_IN_A_GROUP} people have it."
+    f"{MIN_PEOPLE_PER_VALUE} people have it."
 )
 _MATCHING_NOTE = (
     "People may adapt to who their partner is (audience design), or to how she talks (matching). "
@@ -83,13 +83,13 @@ def variable_page(analysis: VariableAnalysis) -> Page:
     }
     if not analysis.outcome:
         sections |= _transcript_sections(analysis)
-    sections["What was left out"] = left_out(analysis.notes, analysis.skipped)
+    sections["What was left out"] = omission_blocks(analysis.notes, analysis.skipped)
 
     findings = analysis.findings
     quoted_names = [f"“{name}”" for name in analysis.variants or [analysis.first_outcome]]
     return Page(
         title=f"{format_list(quoted_names)} in {analysis.title}",
-        about=About(analysis.title),
+        about=DataDescription(analysis.title),
         findings=findings,
         sections=sections,
         warnings=analysis.warnings,
@@ -109,7 +109,7 @@ def _shares_chart(analysis: VariableAnalysis) -> Chart | None:
         for variant in analysis.variants
     ]
     axis_label = f"{plural(analysis.unit).capitalize()}, %"
-    return bars("variants", "The share of each variant", (axis_label, ""), shares)
+    return bar_chart("variants", "The share of each variant", (axis_label, ""), shares)
 
 
 def _transcript_sections(analysis: VariableAnalysis) -> dict[str, list[Block]]:
@@ -119,7 +119,7 @@ def _transcript_sections(analysis: VariableAnalysis) -> dict[str, list[Block]]:
         "Audience design or matching?": [_MATCHING_NOTE, *matching] if matching else [],
         "Convergence over the conversation": [
             *timeline_blocks(analysis.timelines, analysis.variants, "variant"),
-            *course_blocks(analysis.convergence, f"“{analysis.first_outcome}”"),
+            *convergence_blocks(analysis.convergence, f"“{analysis.first_outcome}”"),
         ],
         "Concordance": [Personal(list(_concordance_blocks(analysis)))],
     }
@@ -128,7 +128,7 @@ def _transcript_sections(analysis: VariableAnalysis) -> dict[str, list[Block]]:
 def _methods_paragraph(analysis: VariableAnalysis) -> str:
     """Describe the models and the software, for a paper's methods section."""
     models = tables.all_models(analysis)
-    texts = [methods_text(models), software(installed())]
+    texts = [methods_text(models), software_sentences(installed_versions())]
     if any(HABIT in named.model.factors for named in models):
         texts.insert(0, _HABIT_METHOD)
     return " ".join(text for text in texts if text)
@@ -151,7 +151,7 @@ def _count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
             for factor, level, value in charted_levels[["factor", "level", column]].to_numpy()
         ]
         title = f"“{outcome}” by each factor"
-        yield dots("by-factor", title, axis_label, points, from_zero=has_variants)
+        yield dot_chart("by-factor", title, axis_label, points, from_zero=has_variants)
     if len(levels):
         yield tables.levels_table(analysis)
         yield _POOLING_NOTE
@@ -166,8 +166,8 @@ def _count_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
         axes=(axis_label, plural(analysis.unit).capitalize()),
         from_zero=has_variants,
     )
-    speakers_table = Searchable(tables.speakers_table(analysis, MOST_ROWS))
-    yield Personal([speakers_table, *cut_short("speakers", len(speakers))])
+    speakers_table = Searchable(tables.speakers_table(analysis, MAX_PAGE_ROWS))
+    yield Personal([speakers_table, *truncation_note("speakers", len(speakers))])
 
 
 def _model_blocks(models: Sequence[NamedModel]) -> list[Block]:
@@ -176,7 +176,7 @@ def _model_blocks(models: Sequence[NamedModel]) -> list[Block]:
 
 def _concordance_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
     """Yield a searchable list of the tokens in their context, and the notes that go under it."""
-    lines = analysis.tokens.head(MOST_LINES).fillna({"speaker": UNKNOWN, "exclude": ""})
+    lines = analysis.tokens.head(MAX_CONCORDANCE_LINES).fillna({"speaker": UNKNOWN, "exclude": ""})
     common_words = lines["word"].value_counts().index[:_MAX_WORDS_IN_MENU]
     lines = lines.assign(
         previous_speaker="",
@@ -187,8 +187,8 @@ def _concordance_blocks(analysis: VariableAnalysis) -> Iterator[Block]:
     location_columns = ["conversation", "utterance", "speaker", "previous_speaker"]
     columns = [*location_columns, "variant", "word", "left", "right", "exclude"]
     cells = lines[columns].to_numpy(object).tolist()
-    yield Concordance.of(
+    yield Concordance.from_rows(
         cells, _CONCORDANCE_HEADINGS, _SEARCH_POSITIONS, analysis.around, is_of_tokens=True
     )
     yield _CONCORDANCE_NOTE
-    yield from cut_short("tokens", len(analysis.tokens), MOST_LINES)
+    yield from truncation_note("tokens", len(analysis.tokens), MAX_CONCORDANCE_LINES)

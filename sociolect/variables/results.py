@@ -10,7 +10,7 @@ from pandas import DataFrame
 
 from sociolect.corpora.workbooks import MAX_ROWS, write_sheet
 from sociolect.results.analysis import CorpusAnalysis
-from sociolect.results.frames import cells, write_frame
+from sociolect.results.frames import frame_cells, write_frame
 from sociolect.statistics.crosstabs import CrossCell, cross_tabulate
 from sociolect.statistics.model import Effect, Model
 from sociolect.variables.models import VariantModels
@@ -201,7 +201,7 @@ class VariableAnalysis(CorpusAnalysis):
         for name in names:
             write_frame(folder / f"{name}.csv", getattr(self, name))
         if not self.outcome and len(self.tokens) <= MAX_ROWS:
-            rows = cells(self.tokens)
+            rows = frame_cells(self.tokens)
             write_sheet(
                 folder / "tokens.xlsx", list(self.tokens), rows, "exclude", ("left", "right")
             )

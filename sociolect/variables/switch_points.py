@@ -8,7 +8,7 @@ from sociolect.corpora.conversation import AFTER_PAUSE, AFTER_RETRACE, POS
 from sociolect.corpora.languages import choose_languages, language_counts, match_language
 from sociolect.corpora.word_table import NO_INDEX, WordTable
 from sociolect.errors import SociolectError, format_list
-from sociolect.statistics.defaults import LEAST_KNOWN
+from sociolect.statistics.defaults import MIN_KNOWN_SHARE
 from sociolect.tagging.tag_origins import without_false_header_tags
 from sociolect.variables.tokens import VARIANT
 
@@ -66,7 +66,7 @@ def switch_factors(rows: DataFrame) -> tuple[list[str], list[str]]:
     """
     varying = [column for column in _FACTORS if column in rows and rows[column].nunique() > 1]
     lowest_share_known = rows[varying].notna().groupby(rows[VARIANT]).mean().min()
-    factors = [column for column in varying if lowest_share_known[column] >= LEAST_KNOWN]
+    factors = [column for column in varying if lowest_share_known[column] >= MIN_KNOWN_SHARE]
     left_out = [f"“{column}”" for column in _FACTORS if column not in factors]
     if not left_out:
         return factors, []

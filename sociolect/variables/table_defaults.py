@@ -11,10 +11,10 @@ from sociolect.arrays import Floats
 from sociolect.corpora.model_labels import is_prediction_annotation
 from sociolect.corpora.tables import column_name
 from sociolect.errors import format_list
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, FEWEST_PEOPLE
-from sociolect.statistics.defaults import LEAST_KNOWN, PEOPLE_A_TERM, column_terms
-from sociolect.statistics.estimability import FEWEST_EVENTS
-from sociolect.statistics.expressions import quoted
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL, MIN_PEOPLE_FOR_FINDING
+from sociolect.statistics.defaults import MIN_KNOWN_SHARE, MIN_PEOPLE_PER_TERM, column_terms
+from sociolect.statistics.estimability import MIN_EVENTS
+from sociolect.statistics.expressions import quote_column_name
 from sociolect.statistics.model import Model
 
 _MAX_FIXED_LEVELS = 12  # a categorical column with more becomes a random effect
@@ -102,10 +102,12 @@ def choose_columns(
         n_new_terms = new_terms.shape[1]
         extended_design = np.column_stack([design, new_terms])
         n_terms = extended_design.shape[1] - 1  # without the intercept
-        min_speakers = max(FEWEST_PEOPLE, PEOPLE_A_TERM * (n_speaker_terms + n_new_terms))
+        min_speakers = max(
+            MIN_PEOPLE_FOR_FINDING, MIN_PEOPLE_PER_TERM * (n_speaker_terms + n_new_terms)
+        )
         if column in speaker_attributes and n_speakers < min_speakers:
             leave_out(column, "too few speakers for more between-speaker terms")
-        elif n_events < FEWEST_EVENTS * n_terms:
+        elif n_events < MIN_EVENTS * n_terms:
             leave_out(column, "too few tokens for more terms")
         elif not _has_full_rank(extended_design):
             leave_out(column, "collinear with earlier factors, so the effects can't be separated")
@@ -133,8 +135,8 @@ def default_formula(
     that aren't there. `fit_without_tests` fits a candidate formula, and needn't test its terms.
     """
     terms = column_terms(rows, columns.fixed)
-    terms += [f"(1 | {quoted(column)})" for column in columns.random]
-    formula = f"{quoted(outcome)} ~ {' + '.join(terms)}"
+    terms += [f"(1 | {quote_column_name(column)})" for column in columns.random]
+    formula = f"{quote_column_name(outcome)} ~ {' + '.join(terms)}"
     n_events = _count_events(rows.loc[rows[speaker].notna(), outcome])
     if n_events < _MIN_EVENTS_PER_SPEAKER * rows[speaker].nunique():
         return formula
@@ -145,12 +147,12 @@ def default_formula(
     aic_gains = {}
     for column in columns.fixed:
         n_speakers_with_variation = (rows.groupby(speaker)[column].nunique() > 1).sum()
-        if n_speakers_with_variation < FEWEST_FOR_AN_INTERVAL:
+        if n_speakers_with_variation < MIN_CLUSTERS_FOR_INTERVAL:
             continue
         if rows[column].dtype == float:
-            slope = f"(0 + scale({quoted(column)}) | {quoted(speaker)})"
+            slope = f"(0 + scale({quote_column_name(column)}) | {quote_column_name(speaker)})"
         else:
-            slope = f"(1 | {quoted(speaker)}:{quoted(column)})"
+            slope = f"(1 | {quote_column_name(speaker)}:{quote_column_name(column)})"
         quality = fit_without_tests(f"{formula} + {slope}").quality
         if quality and quality.aic < baseline.aic:
             aic_gains[slope] = baseline.aic - quality.aic
@@ -166,7 +168,7 @@ def default_formula(
 def is_grouping_column(column: str, values: Series) -> bool:
     """Return whether a column suits a random effect, as it identifies words or the like."""
     has_grouping_name = _GROUPING_COLUMN.fullmatch(column_name(column))
-    if has_grouping_name and values.nunique() >= FEWEST_FOR_AN_INTERVAL:
+    if has_grouping_name and values.nunique() >= MIN_CLUSTERS_FOR_INTERVAL:
         return True
     return bool(values.dtype != float and values.nunique() > _MAX_FIXED_LEVELS)
 
@@ -181,8 +183,8 @@ def _count_events(outcome: Series) -> int:
 def _unusable_reason(column: str, values: Series, outcome: Series, is_binary: bool) -> str | None:
     """Return why a column can be neither a fixed nor a random effect, or None if it can."""
     is_numeric = values.dtype == float
-    if values.notna().mean() < LEAST_KNOWN:
-        return f"missing for over {1 - LEAST_KNOWN:.0%} of the tokens"
+    if values.notna().mean() < MIN_KNOWN_SHARE:
+        return f"missing for over {1 - MIN_KNOWN_SHARE:.0%} of the tokens"
     if values.nunique() < 2:
         return "the same for every token"
     if is_numeric and _POSITION_COLUMN.fullmatch(column_name(column)):

@@ -21,16 +21,16 @@ from sociolect.results.disclosure import (
     join_private_values,
     private_names,
 )
-from sociolect.results.evidence import corpus_title, people_warnings
-from sociolect.statistics.conditions import read_conditions, rows_meeting, selection_note
+from sociolect.results.evidence import corpus_title, few_people_warnings
+from sociolect.statistics.conditions import matching_row_mask, parse_conditions, selection_note
 from sociolect.statistics.convergence import NO_CONVERGENCE
-from sociolect.statistics.expressions import quoted
-from sociolect.statistics.formulas import find_column, names_in
+from sociolect.statistics.expressions import quote_column_name
+from sociolect.statistics.formulas import find_column, names_in_formula
 from sociolect.statistics.model import OutcomeWords
-from sociolect.statistics.model_comparison import compare_models, different_outcomes
-from sociolect.statistics.regression import is_model_labelled, mark_of, regress
+from sociolect.statistics.model_comparison import compare_models, different_outcomes_error
+from sociolect.statistics.regression import is_model_labelled, model_label_column, regress
 from sociolect.variables.collapsing import Collapse, collapse_levels
-from sociolect.variables.counts import MEASUREMENT, FactorLevels, VariantCounts, levels_in
+from sociolect.variables.counts import MEASUREMENT, FactorLevels, VariantCounts, to_ordered_levels
 from sociolect.variables.models import (
     VariantModels,
     distinct_warnings,
@@ -65,12 +65,12 @@ def study_table(
         )
     requested_columns = {column_name(column) for column in (outcome, *collapse)}
     for expression in (*formulas, where or ""):
-        requested_columns.update(names_in(expression))
+        requested_columns.update(names_in_formula(expression))
     table, notes = table.without_identifiers(requested_columns)
 
     if where is not None:
-        conditions = read_conditions(where, list(table.cells))
-        is_selected = rows_meeting(conditions, table.with_numeric_columns())
+        conditions = parse_conditions(where, list(table.cells))
+        is_selected = matching_row_mask(conditions, table.with_numeric_columns())
         notes.append(selection_note(where, int(is_selected.sum()), len(is_selected), "token"))
         table = TokenTable(table.cells[is_selected], speaker)
 
@@ -95,7 +95,7 @@ def study_table(
     is_by_model = Series(is_model_labelled(table.cells, [outcome]), tokens.index)
     n_model_labelled = int(is_by_model.sum())
     fitter = _TableFitter(
-        tokens=tokens[~is_by_model].drop(columns=mark_of(outcome, tokens) or []),
+        tokens=tokens[~is_by_model].drop(columns=model_label_column(outcome, tokens) or []),
         outcome=outcome,
         speaker=speaker,
         speaker_attributes=attribute_columns,
@@ -114,7 +114,7 @@ def study_table(
     tabulated_factors = [
         FactorLevels(
             name=column,
-            levels=levels_in(tokens[column]),
+            levels=to_ordered_levels(tokens[column]),
             person_column="speaker" if column in attribute_columns else None,
         )
         for column in factor_columns
@@ -153,7 +153,9 @@ def study_table(
         around={},
         private=join_private_values(private),
         warnings=[
-            *people_warnings("speakers", "tokens", {"the table": speaker_table["total"].tolist()}),
+            *few_people_warnings(
+                "speakers", "tokens", {"the table": speaker_table["total"].tolist()}
+            ),
             *distinct_warnings(fits.values()),
         ],
         notes=[*notes, *dict.fromkeys(fitter.notes)],
@@ -179,7 +181,7 @@ def _read_outcome(
             non_number = next(value for value in values if value not in numbers)
             raise SociolectError(
                 f'outcome: "{column}" has numbers, but also "{non_number}". Correct that, or leave '
-                f"it out with --where '{quoted(column)} != \"{non_number}\"'."
+                f"it out with --where '{quote_column_name(column)} != \"{non_number}\"'."
             )
         if len(numbers) == len(values) and len(values) > 2:
             if not (has_formula or len(values) > MAX_VARIANTS or is_quantity(column, values)):
@@ -252,12 +254,12 @@ class _TableFitter:
         is_transformed = [self._is_transformed_outcome(side, variants) for side in left_sides]
         if any(is_transformed):
             if not all(is_transformed):
-                raise different_outcomes([side or self._outcome for side in left_sides])
+                raise different_outcomes_error([side or self._outcome for side in left_sides])
             name = variants[0] if variants else self._outcome
             return {name: self._fit_outcome(self._tokens, formulas)}
 
         right_sides = [formula.rpartition("~")[2].strip() for formula in formulas]
-        formulas = [f"{quoted(self._outcome)} ~ {side}" for side in right_sides]
+        formulas = [f"{quote_column_name(self._outcome)} ~ {side}" for side in right_sides]
         if not variants:
             return {self._outcome: self._fit_outcome(self._tokens, formulas)}
         fits = {}
@@ -276,7 +278,7 @@ class _TableFitter:
         name = left_side.strip("`")
         if column_name(name) in ("", VARIANT, column_name(self._outcome)) or name in variants[:1]:
             return False
-        if column_name(self._outcome) not in names_in(left_side):
+        if column_name(self._outcome) not in names_in_formula(left_side):
             raise SociolectError(
                 f'formula: its left side is "{left_side}", but the outcome is "{self._outcome}". '
                 "To model another of the outcome's values, put that first in --variants."

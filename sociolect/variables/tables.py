@@ -6,11 +6,11 @@ from dataclasses import replace
 from pandas import DataFrame
 
 from sociolect.errors import plural
-from sociolect.results.courses import pairs_table
-from sociolect.results.model_tables import NamedModel, brief_tables, whole_tables
-from sociolect.results.tables import Cell, Table, figure
+from sociolect.results.convergence_report import convergence_pairs_table
+from sociolect.results.model_tables import NamedModel, effects_tables, full_model_tables
+from sociolect.results.tables import Cell, Table, number_cell
 from sociolect.results.weights_table import weights_table
-from sociolect.results.wording import Wording, decimals_for
+from sociolect.results.wording import Wording, decimals_for_measurements
 from sociolect.statistics.model import Model
 from sociolect.variables.findings import model_wording
 from sociolect.variables.model_checks import comparison_tables, crosstab_table
@@ -47,7 +47,7 @@ def _name_models(
     for number, variant in enumerate(analysis.fits, start=1):
         if variant in by_variant:
             model = by_variant[variant]
-            wording = replace(model_wording(analysis, variant, model), remark=remark)
+            wording = replace(model_wording(analysis, variant, model), heading_suffix=remark)
             yield NamedModel(name if number == 1 else f"{name}_{number}", model, wording)
 
 
@@ -61,9 +61,13 @@ def comparison_models(analysis: VariableAnalysis) -> list[NamedModel]:
             name = f"{main.name}_formula_{number}"
             remark = f", by formula {number}"
             if model is not models.model:
-                named_models.append(NamedModel(name, model, replace(main.wording, remark=remark)))
+                named_models.append(
+                    NamedModel(name, model, replace(main.wording, heading_suffix=remark))
+                )
             if refitted is not model:
-                wording = replace(main.wording, remark=f"{remark} on the rows that all can use")
+                wording = replace(
+                    main.wording, heading_suffix=f"{remark} on the rows that all can use"
+                )
                 named_models.append(NamedModel(f"{name}_compared", refitted, wording))
     return named_models
 
@@ -76,7 +80,10 @@ def all_models(analysis: VariableAnalysis) -> list[NamedModel]:
 def weights_tables(models: Iterable[NamedModel]) -> list[Table]:
     """Return a table of factor weights for each fitted model, and for each refit that checks it."""
     return [
-        weights_table(member) for model in models for member in model.family() if member.model.fit
+        weights_table(member)
+        for model in models
+        for member in model.with_refits()
+        if member.model.fit
     ]
 
 
@@ -88,7 +95,7 @@ def main_tables(analysis: VariableAnalysis) -> list[Table]:
     else:
         tables = [levels_table(analysis, _MAX_LEVELS_IN_NOTEBOOK)]
         for model in models:
-            tables += brief_tables(model)
+            tables += effects_tables(model)
     tables += comparison_tables(analysis)
     return [table for table in tables if table.rows]
 
@@ -98,10 +105,10 @@ def paper_tables(analysis: VariableAnalysis) -> list[Table]:
     tables = [levels_table(analysis), speakers_table(analysis), crosstab_table(analysis)]
     tables += weights_tables([*main_models(analysis), *comparison_models(analysis)])
     for model in all_models(analysis):
-        tables += whole_tables(model)
+        tables += full_model_tables(model)
     tables += comparison_tables(analysis)
     if not analysis.outcome:
-        tables.append(pairs_table(analysis.convergence, f"“{analysis.first_outcome}”"))
+        tables.append(convergence_pairs_table(analysis.convergence, f"“{analysis.first_outcome}”"))
     return tables
 
 
@@ -121,7 +128,7 @@ def corpus_table(analysis: VariableAnalysis) -> Table:
 def levels_table(analysis: VariableAnalysis, max_rows: int | None = None) -> Table:
     """Return the table of counts and shares for each level of each factor."""
     levels = analysis.levels[:max_rows]
-    wording = Wording(noun="", keeps_names=bool(analysis.outcome))
+    wording = Wording(noun="", keeps_column_names=bool(analysis.outcome))
     levels = levels.assign(factor=levels["factor"].map(wording.title))
     statistic = "percentages" if analysis.variants else "means"
     title = f"Counts and {statistic} by level"
@@ -154,12 +161,12 @@ def _counts_table(
     else:
         statistics = counts[["mean", "standard_deviation"]]
         statistic_headings = ["mean", "standard deviation"]
-        number_format = f".{decimals_for(analysis.corpus['standard_deviation'])}f"
+        number_format = f".{decimals_for_measurements(analysis.corpus['standard_deviation'])}f"
 
     count_columns = [*label_columns, "total", *(f"n_{variant}" for variant in variants)]
     rows: list[list[Cell]] = counts[count_columns].to_numpy(object).tolist()
     for row, values in zip(rows, statistics.to_numpy().tolist(), strict=True):
-        row.extend(figure(value, number_format) for value in values)
+        row.extend(number_cell(value, number_format) for value in values)
 
     model_labels = [f"{count:,} of “{column}”" for column, count in analysis.model_labelled.items()]
     if model_labels:

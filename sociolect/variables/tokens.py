@@ -54,7 +54,7 @@ class Tokens:
         return self.table[self.table[EXCLUDE].isna()]
 
 
-def tokens_of(
+def collect_variable_tokens(
     word_table: WordTable,
     annotations: Annotations,
     requested_variants: Variants | None,
@@ -185,7 +185,7 @@ def _variant_indices(values: Series, variants: Sequence[Variant], ignore_case: b
     return np.array([index_of.get(normalise(value), NO_INDEX) for value in values], np.int64)
 
 
-def exclusions(annotations: Annotations) -> Series:
+def exclusion_reasons(annotations: Annotations) -> Series:
     """Return the reason for each token that a sheet excludes, indexed by its first word."""
     if EXCLUDE not in annotations.names:
         return Series(dtype=object)
@@ -209,7 +209,7 @@ def _apply_sheet(
     sheet_values = Series(dtype=object)
     if VARIANT in annotations.names:
         sheet_values = annotations.values(VARIANT)
-    reasons = exclusions(annotations)
+    reasons = exclusion_reasons(annotations)
     table = tokens.table.set_index("place")
     changes = []
 
@@ -255,7 +255,7 @@ def _apply_sheet(
     )
 
 
-def token_rows(word_table: WordTable, tokens: Tokens) -> DataFrame:
+def build_token_rows(word_table: WordTable, tokens: Tokens) -> DataFrame:
     """Return a row for each token, with its location, its context on each side and its variant."""
     words = word_table.words
     starts = tokens.table["place"].to_numpy()

@@ -26,21 +26,26 @@ from sociolect.corpora.snapshots import Source
 from sociolect.corpora.tables import MissingColumnError, column_name
 from sociolect.corpora.word_table import NO_INDEX, WordTable, build_role_attributes
 from sociolect.errors import SociolectError, plural
-from sociolect.results.concordance import talk_around
+from sociolect.results.concordance import utterance_contexts
 from sociolect.results.disclosure import (
     PrivateValues,
     find_private_values,
     join_private_values,
     private_names,
 )
-from sociolect.results.evidence import copy_warnings, corpus_title, people_notes, people_warnings
-from sociolect.results.timelines import Timeline, timelines
-from sociolect.statistics.conditions import read_conditions, rows_meeting, selection_note
-from sociolect.statistics.convergence import Convergence, convergence
+from sociolect.results.evidence import (
+    corpus_title,
+    duplicate_warnings,
+    few_people_warnings,
+    speaker_identity_notes,
+)
+from sociolect.results.timelines import Timeline, build_timelines
+from sociolect.statistics.conditions import matching_row_mask, parse_conditions, selection_note
+from sociolect.statistics.convergence import Convergence, measure_convergence
 from sociolect.statistics.defaults import choose_attributes, column_terms, random_intercepts
-from sociolect.statistics.formulas import find_column, names_in
+from sociolect.statistics.formulas import find_column, names_in_formula
 from sociolect.variables.collapsing import Collapse, collapse_levels
-from sociolect.variables.counts import FactorLevels, VariantCounts, levels_in
+from sociolect.variables.counts import FactorLevels, VariantCounts, to_ordered_levels
 from sociolect.variables.models import (
     DRIFT_CONTROLS,
     HABIT,
@@ -63,7 +68,13 @@ from sociolect.variables.switch_points import (
     annotate_switches,
     switch_factors,
 )
-from sociolect.variables.tokens import EXCLUDE, VARIANT, Tokens, token_rows, tokens_of
+from sociolect.variables.tokens import (
+    EXCLUDE,
+    VARIANT,
+    Tokens,
+    build_token_rows,
+    collect_variable_tokens,
+)
 
 _RESERVED_COLUMNS = (*TOKEN_COLUMNS, VARIANT, EXCLUDE, *DRIFT_CONTROLS)
 _TOKEN_TABLE_HINT = "If each row is a token, name the column that varies, as --outcome COLUMN."
@@ -83,7 +94,7 @@ def study_transcripts(
     """Find, count and model a variable's tokens. The arguments are those of `variable`."""
     requested_columns = {column_name(column) for column in collapse}
     for expression in (*formulas, where or ""):
-        requested_columns.update(names_in(expression))
+        requested_columns.update(names_in_formula(expression))
     study = _TranscriptStudy(
         corpus,
         speakers,
@@ -167,9 +178,9 @@ class _TranscriptStudy:
 
         The others stay among the occasions, since they still give last tokens and habits.
         """
-        conditions = read_conditions(where, list(self._rows))
+        conditions = parse_conditions(where, list(self._rows))
         synonyms = dict.fromkeys(("speaker", "partner"), self._word_table.people_named)
-        self._is_selected[:] = rows_meeting(conditions, self._rows, synonyms)
+        self._is_selected[:] = matching_row_mask(conditions, self._rows, synonyms)
         self._where = where
         n_selected = int(self._counted.totals @ self._is_selected[self._counted.index])
         n_total = int(self._counted.totals.sum())
@@ -230,16 +241,16 @@ class _TranscriptStudy:
             convergence=self._measure_convergence(model_rows),
             timelines=self._build_timelines(),
             quotations=self._quote_tokens(quotable_words),
-            around=talk_around(quotable_words, self._token_table),
+            around=utterance_contexts(quotable_words, self._token_table),
             private=self._find_private_values(factors, counts),
             warnings=[
                 *self._tokens.warnings,
                 *CorpusWarnings(conversations).label_warnings(),
-                *people_warnings("speakers", plural(self._unit), speaker_totals),
-                *copy_warnings(conversations),
+                *few_people_warnings("speakers", plural(self._unit), speaker_totals),
+                *duplicate_warnings(conversations),
                 *distinct_warnings(fits.values()),
             ],
-            notes=[*self._tokens.notes, *people_notes(self._word_table), *self._notes],
+            notes=[*self._tokens.notes, *speaker_identity_notes(self._word_table), *self._notes],
             skipped=self._attributes.skipped + self._reading.skipped,
             renderer=RENDERER,
         )
@@ -250,7 +261,7 @@ class _TranscriptStudy:
         """Find the tokens, and drop the annotations that define them, which can't be factors."""
         looks_like_token_table = self._reading.choices[READ_AS_TOKENS]
         try:
-            tokens = tokens_of(
+            tokens = collect_variable_tokens(
                 self._word_table, self._annotations, variants, annotation, sheet_columns
             )
         except SociolectError as error:
@@ -269,7 +280,7 @@ class _TranscriptStudy:
 
     def _build_token_table(self, model_labelled_words: Ints) -> DataFrame:
         """Return a row for each token, with the last variants, the habit, attributes and codes."""
-        table = token_rows(self._word_table, self._tokens)
+        table = build_token_rows(self._word_table, self._tokens)
         occasions = self._modelled
         if not occasions.is_rate:
             variants = table[VARIANT].to_numpy()[occasions.index]
@@ -373,15 +384,15 @@ class _TranscriptStudy:
             if attribute and rows[column].dtype == float:  # take quartiles of people, not of tokens
                 roles = utterances["role" if person == "speaker" else "partner"]
                 values = attribute_table[attribute]
-                levels = levels_in(values[values.index.isin(roles)]).reindex(roles)
+                levels = to_ordered_levels(values[values.index.isin(roles)]).reindex(roles)
             else:
-                levels = levels_in(rows[column])
+                levels = to_ordered_levels(rows[column])
             yield FactorLevels(column, levels.set_axis(rows.index), person)
 
     def _measure_convergence(self, model_rows: DataFrame) -> Convergence:
         """Test whether partners' shares of the first variant converge over a conversation."""
         positions = model_rows.index.to_numpy()
-        return convergence(
+        return measure_convergence(
             self._word_table,
             self._modelled.utterances[positions],
             self._modelled.counts[positions, 0],
@@ -397,7 +408,7 @@ class _TranscriptStudy:
             row_indices = tokens.index
         tokens = tokens[self._is_selected[row_indices].to_numpy()]
         word_indices, variant_indices = tokens[["place", VARIANT]].to_numpy().T
-        return timelines(
+        return build_timelines(
             self._word_table, word_indices, variant_indices, len(self._tokens.variants)
         )
 
@@ -406,7 +417,7 @@ class _TranscriptStudy:
         marked_words = with_untranscribed_turns(quotable_words)
         table = self._token_table
         if marked_words.words != self._word_table.words:
-            table = token_rows(marked_words, self._tokens)
+            table = build_token_rows(marked_words, self._tokens)
         return table[["left", "word", "right"]]
 
     def _find_private_values(self, factors: Sequence[str], counts: VariantCounts) -> PrivateValues:

@@ -24,7 +24,9 @@ from sociolect.codeswitch.data.lexicon import Lexicon, log_odds
 Features = NDArray[np.float32]
 FeatureGroup = tuple[Iterable[str], Iterable[float]]  # some features' names, and their values
 
-LONG_AGO = 2000  # in words; counts stop here, so that a conversation of any length is in range
+MAX_HISTORY_COUNT = (
+    2000  # in words; counts stop here, so that a conversation of any length is in range
+)
 
 # The language guesser's prior probabilities of a switch.
 _SWITCH_PRIOR_AT_START = 0.12  # at an utterance's first unambiguous word
@@ -48,7 +50,7 @@ _NGRAM_END_PRIOR = 0.2  # that an utterance ends after an n-gram
 _NGRAM_SWITCH_PRIOR = 0.05  # that a switch follows an n-gram
 # An n-gram's uses, the utterances that it ended, the switches after it, and its last position.
 _NgramCounts = tuple[int, int, int, int]
-_UNUSED_NGRAM = (0, 0, 0, -LONG_AGO)
+_UNUSED_NGRAM = (0, 0, 0, -MAX_HISTORY_COUNT)
 
 
 class _RateKind(NamedTuple):
@@ -229,7 +231,7 @@ class History:
             *self._language_share_features(),
             *self._switch_rate_features(),
             self._cached.speaker_habits,
-            self._lexicon.outlook(self._utterance.words),
+            self._lexicon.ngram_features(self._utterance.words),
             _as_group(self._update_frequency_features()),
             _as_group(self._update_echo_features()),
             _as_group(self._recent_switch_features()),
@@ -437,10 +439,10 @@ class History:
         """
         utterance = self._utterance
         word = utterance.words[-1]
-        frequencies = self._lexicon.commonness(word)
+        frequencies = self._lexicon.log_frequencies(word)
         previous_frequencies = (0.0, 0.0)
         if len(utterance.words) > 1:
-            previous_frequencies = self._lexicon.commonness(utterance.words[-2])
+            previous_frequencies = self._lexicon.log_frequencies(utterance.words[-2])
 
         log_ratio = frequencies[1] - frequencies[0]
         utterance.min_log_ratio = min(utterance.min_log_ratio, log_ratio)
@@ -573,10 +575,10 @@ def _join_groups(*groups: FeatureGroup) -> FeatureGroup:
     return names, values
 
 
-@lru_cache(2 * LONG_AGO)
+@lru_cache(2 * MAX_HISTORY_COUNT)
 def _log_count(count: int) -> float:
-    """Return log(1 + count), for a count that is capped at `LONG_AGO`."""
-    return log1p(min(count, LONG_AGO))
+    """Return log(1 + count), for a count that is capped at `MAX_HISTORY_COUNT`."""
+    return log1p(min(count, MAX_HISTORY_COUNT))
 
 
 @cache
@@ -593,6 +595,6 @@ def _feature_names() -> tuple[str, ...]:
     return tuple(name for names, _ in groups for name in names)
 
 
-NAMES = _feature_names()
-FEATURES = len(NAMES)
-_ROW_FORMAT = Struct(f"{FEATURES}f")
+HISTORY_FEATURE_NAMES = _feature_names()
+N_HISTORY_FEATURES = len(HISTORY_FEATURE_NAMES)
+_ROW_FORMAT = Struct(f"{N_HISTORY_FEATURES}f")

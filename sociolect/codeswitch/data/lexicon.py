@@ -18,7 +18,7 @@ import torch
 
 from sociolect.codeswitch.data.boundaries import NEITHER, Follows, Surroundings, surroundings
 from sociolect.corpora import Conversation
-from sociolect.corpora.privacy import FEWEST_IN_A_GROUP
+from sociolect.corpora.privacy import MIN_PEOPLE_PER_VALUE
 from sociolect.formats import IN_A_CHECKPOINT, LEXICON, Stored
 from sociolect.tagging.frequencies import casefold_word, public_frequencies
 
@@ -65,7 +65,7 @@ class Lexicon:
 
     Attributes:
         likelihoods: A cached `_compute_likelihoods`.
-        commonness: A cached `_compute_log_frequencies`.
+        log_frequencies: A cached `_compute_log_frequencies`.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class Lexicon:
         self._n_tokens = [word_counts.total() for word_counts in self.tags]
         self._spelling_models = [_SpellingModel(word_counts) for word_counts in self.tags]
         self.likelihoods = lru_cache(_WORD_CACHE_SIZE)(self._compute_likelihoods)
-        self.commonness = lru_cache(_WORD_CACHE_SIZE)(self._compute_log_frequencies)
+        self.log_frequencies = lru_cache(_WORD_CACHE_SIZE)(self._compute_log_frequencies)
         self._cached_outcome_rates = lru_cache(_NGRAM_CACHE_SIZE)(self._outcome_rates)
 
     def _compute_log_frequencies(self, word: str) -> tuple[float, float]:
@@ -130,7 +130,7 @@ class Lexicon:
         first, second, other = likelihoods
         return first, second, other * (self._n_tokens[NEITHER] + 1) / (sum(self._n_tokens) + 1)
 
-    def outlook(self, words: Sequence[str]) -> tuple[Sequence[str], list[float]]:
+    def ngram_features(self, words: Sequence[str]) -> tuple[Sequence[str], list[float]]:
         """Return the names and values of the features of an utterance's last 1, 2 and 3 words.
 
         They say how often training had each n-gram, and give the log odds of each outcome after it.
@@ -162,7 +162,7 @@ class Lexicon:
         ]
         return rates, [*shorter_features, log1p(n_occurrences), *map(log_odds, rates)]
 
-    def without_quotations(self) -> "Lexicon":
+    def anonymised_for_export(self) -> "Lexicon":
         """Return the lexicon for an export, in which no sequence of words can be read.
 
         A word that fewer than three people said may be a name, so it is left out with its n-grams.
@@ -299,7 +299,7 @@ def _boundary_events(boundary: Surroundings) -> list[bool]:
     return [True, ends_utterance, ends_turn, is_inner_switch, is_outer_switch]
 
 
-def out_of_fold(
+def build_out_of_fold_lexicons(
     conversations: Sequence[Conversation], languages: Sequence[str]
 ) -> tuple[Lexicon, dict[str, Lexicon]]:
     """Build the lexicon of the training conversations, and for each of them one that excludes it.
@@ -326,7 +326,7 @@ def _rare_words(conversations: Iterable[Conversation]) -> list[str]:
             person = conversation.person(utterance.speaker)
             vocabularies[person].update(map(str.lower, utterance.words))
     n_people = Counter(word for vocabulary in vocabularies.values() for word in vocabulary)
-    return [word for word, count in n_people.items() if count < FEWEST_IN_A_GROUP]
+    return [word for word, count in n_people.items() if count < MIN_PEOPLE_PER_VALUE]
 
 
 def log_odds(probability: float) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 
 from sociolect.arrays import Ints
 from sociolect.codeswitch.data.boundaries import Boundary, boundaries
-from sociolect.codeswitch.data.lexicon import Lexicon, out_of_fold
+from sociolect.codeswitch.data.lexicon import Lexicon, build_out_of_fold_lexicons
 from sociolect.codeswitch.data.protocols import (
     NON_SWITCHES_PER_UTTERANCE,
     read_points,
@@ -28,12 +28,12 @@ from sociolect.corpora.languages import choose_languages, language_counts
 from sociolect.corpora.people import participants
 from sociolect.errors import SociolectError, format_list
 from sociolect.results.evidence import (
-    About,
-    Evidence,
+    DataDescription,
+    RowSources,
+    few_people_warnings,
     interval_warnings,
-    known_people_warnings,
     language_title,
-    people_warnings,
+    speaker_overlap_warnings,
 )
 from sociolect.splits.assignment import Fold
 from sociolect.splits.given import SplitLists
@@ -44,7 +44,7 @@ log = logging.getLogger(__name__)
 
 EvaluationProtocol = Literal["sampled", "every"]
 
-_NO_PART = -1  # in `Evidence.part`, for a conversation that the split leaves out
+_NO_PART = -1  # in `RowSources.part`, for a conversation that the split leaves out
 
 
 class SwitchTask:
@@ -147,7 +147,7 @@ class SwitchTask:
         return full_lexicon
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> RowSources:
         """Tabulate each boundary's person, conversation and part, in the corpus's order."""
         part_numbers = {
             name: PARTS.index(part) for part, names in self.split.items() for name in names
@@ -169,7 +169,7 @@ class SwitchTask:
                 word_counts.append(len(utterance.words))
         boundary_rows = np.repeat(np.array(utterance_rows), word_counts, axis=0)
         people, conversations, originals, parts = boundary_rows.T
-        return Evidence("boundaries", {"speakers": people}, conversations, originals, parts)
+        return RowSources("boundaries", {"speakers": people}, conversations, originals, parts)
 
     def rows(self, examples: Iterable[Boundary]) -> Ints:
         """Find some boundaries' rows in `evidence`."""
@@ -189,18 +189,20 @@ class SwitchTask:
         """List the reasons to doubt the scores on some of a part's boundaries."""
         evidence = self.evidence
         used_rows = np.flatnonzero(evidence.part != _NO_PART)
-        words_per_person = evidence.amounts(used_rows, "speakers")
+        words_per_person = evidence.rows_per_person(used_rows, "speakers")
         switch_rows = self.rows(boundary for boundary in examples if boundary.switch)
-        switches_per_cluster = np.bincount(evidence.family[switch_rows])
+        switches_per_cluster = np.bincount(evidence.duplicate_group[switch_rows])
         return [
-            *people_warnings("speakers", "words", {"the corpus": words_per_person}),
+            *few_people_warnings("speakers", "words", {"the corpus": words_per_person}),
             *interval_warnings(switches_per_cluster, part),
             *evidence.copy_warnings(),
             *self.overlap_warnings,
-            *known_people_warnings(self._people_in("train"), self._people_in(part), part),
+            *speaker_overlap_warnings(self._people_in("train"), self._people_in(part), part),
         ]
 
-    def about(self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool) -> About:
+    def about(
+        self, corpus: str, part: str, examples: Sequence[Boundary], listed: bool
+    ) -> DataDescription:
         """Describe the corpus, and how a part's examples were chosen.
 
         Args:
@@ -231,7 +233,7 @@ class SwitchTask:
             "share of switches among those": example_rate,
             "share of switches in running speech": overall_rate,
         }
-        return About(about.corpus, f"{about.text} {selection}", figures)
+        return DataDescription(about.corpus, f"{about.text} {selection}", figures)
 
     def _people_in(self, part: str) -> set[str]:
         people: set[str] = set()
@@ -243,7 +245,7 @@ class SwitchTask:
     def _lexicons(self) -> tuple[Lexicon, dict[str, Lexicon]]:
         """Build the full training lexicon, and for each training conversation one without it."""
         training_conversations = [self.conversations[name] for name in self.split["train"]]
-        return out_of_fold(training_conversations, self.languages)
+        return build_out_of_fold_lexicons(training_conversations, self.languages)
 
 
 def _switch_rate(examples: Iterable[Boundary]) -> float:

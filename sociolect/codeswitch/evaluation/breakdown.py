@@ -15,7 +15,7 @@ from sociolect.outputs import write_json
 from sociolect.prediction.scores import PredictionTable, Score
 from sociolect.runs.folder import BREAKDOWN_FILE, FAMILIES_FILE
 from sociolect.splits.groups import name_groups
-from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference
+from sociolect.statistics.intervals import Estimate, Scorer, bootstrap, difference_scorer
 
 if TYPE_CHECKING:  # these are slow to import, and `compare` has no need of torch
     from pandas import DataFrame
@@ -62,14 +62,14 @@ class Ablation(NamedTuple):
     change: float
 
 
-class Guesses(NamedTuple):
+class SwitchPredictions(NamedTuple):
     """Holds one model's probability of a switch, and its decision, for each example."""
 
     probability: Floats
     predicted: Mask
 
 
-def subsets(task: "SwitchTask", examples: Sequence[Boundary]) -> dict[str, Mask]:
+def boundary_kind_masks(task: "SwitchTask", examples: Sequence[Boundary]) -> dict[str, Mask]:
     """Return a mask of the examples for each kind of boundary, such as "between speakers"."""
     surroundings_by_place = {}
     for name in {example.conversation for example in examples}:
@@ -92,9 +92,9 @@ def subsets(task: "SwitchTask", examples: Sequence[Boundary]) -> dict[str, Mask]
     return masks
 
 
-def break_down(
+def score_by_boundary_kind(
     examples: Sequence[Boundary],
-    models: Mapping[str, Guesses],
+    models: Mapping[str, SwitchPredictions],
     kinds: Mapping[str, Mask],
     originals: Mapping[str, str],
 ) -> dict[str, KindScores]:
@@ -111,7 +111,7 @@ def break_down(
         kind_examples = list(compress(examples, mask))
         estimates = {}
         for model, guesses in models.items():
-            kind_guesses = Guesses(guesses.probability[mask], guesses.predicted[mask])
+            kind_guesses = SwitchPredictions(guesses.probability[mask], guesses.predicted[mask])
             table = switch_table(kind_examples, kind_guesses, originals)
             switch_counts = table.count(table.is_positive)  # by cluster; the same for any model
             estimates[model] = bootstrap(table.scorer(SWITCH_SCORES), switch_counts, shares=True)
@@ -124,7 +124,7 @@ def break_down(
     return results
 
 
-def ablations(
+def score_ablations(
     examples: Sequence[Boundary],
     probability: Floats,
     others: Mapping[str, Floats],
@@ -140,13 +140,13 @@ def ablations(
     """
     no_decisions = np.zeros(len(examples), bool)  # average precision needs only probabilities
     scores = {"average_precision": PredictionTable.average_precision}
-    full_table = switch_table(examples, Guesses(probability, no_decisions), originals)
+    full_table = switch_table(examples, SwitchPredictions(probability, no_decisions), originals)
     switch_counts = full_table.count(full_table.is_positive)
     results = {}
     for name, ablated_probability in others.items():
-        ablated_guesses = Guesses(ablated_probability, no_decisions)
+        ablated_guesses = SwitchPredictions(ablated_probability, no_decisions)
         ablated_table = switch_table(examples, ablated_guesses, originals)
-        decrease = difference(full_table.scorer(scores), ablated_table.scorer(scores))
+        decrease = difference_scorer(full_table.scorer(scores), ablated_table.scorer(scores))
         results[name] = Ablation(
             fall=bootstrap(decrease, switch_counts)["average_precision"],
             change=float(np.abs(ablated_probability - probability).mean()),
@@ -155,7 +155,7 @@ def ablations(
 
 
 def switch_table(
-    examples: Sequence[Boundary], guesses: Guesses, originals: Mapping[str, str]
+    examples: Sequence[Boundary], guesses: SwitchPredictions, originals: Mapping[str, str]
 ) -> PredictionTable:
     """Make the table of a model's predictions. A conversation and its copies are one cluster."""
     conversation_ids = [example.conversation for example in examples]

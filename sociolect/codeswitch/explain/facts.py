@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from math import exp, expm1
 from typing import NamedTuple
 
-from sociolect.codeswitch.data.history import LONG_AGO, NAMES, Features
+from sociolect.codeswitch.data.history import HISTORY_FEATURE_NAMES, MAX_HISTORY_COUNT, Features
 from sociolect.errors import format_count
 
-_COLUMN_OF_FEATURE = {name: column for column, name in enumerate(NAMES)}
+_COLUMN_OF_FEATURE = {name: column for column, name in enumerate(HISTORY_FEATURE_NAMES)}
 _CONFIDENT_LOG_ODDS = 2.2  # nine to one
 _MIN_WHOLE_PERCENTAGE = 0.095  # a smaller share is written with a decimal
 _MAX_UTTERANCE_SWITCHES = 3  # the history stops counting an utterance's switches here
@@ -99,10 +99,10 @@ class Fact(NamedTuple):
     features: tuple[str, ...]
     describe: Callable[[BoundaryHistory], str]
 
-    def columns(self, n_features: int = len(NAMES)) -> list[int]:
+    def columns(self, n_features: int = len(HISTORY_FEATURE_NAMES)) -> list[int]:
         """List the fact's columns, for a model that reads the first `n_features` features."""
         columns = []
-        for column, name in enumerate(NAMES[:n_features]):
+        for column, name in enumerate(HISTORY_FEATURE_NAMES[:n_features]):
             name_without_span, _, _ = name.partition("/")
             if name_without_span in self.features:
                 columns.append(column)
@@ -125,7 +125,7 @@ def _format_word_count(scene: BoundaryHistory, feature: str) -> str:
     """Write a feature's number of words, with "or more" if it has reached the history's limit."""
     n_words = scene.as_count(feature)
     text = format_count(n_words, "word")
-    return f"{text} or more" if n_words == LONG_AGO else text
+    return f"{text} or more" if n_words == MAX_HISTORY_COUNT else text
 
 
 def _format_switch_count(scene: BoundaryHistory, feature: str) -> str:
@@ -220,8 +220,8 @@ def _describe_last_use_of_other_language(scene: BoundaryHistory) -> str:
     """Say how long ago the speaker used the other language, if at all."""
     n_words_since = scene.as_count(_SINCE_OTHER_LANGUAGE)
     has_not_used = f"{scene.speaker} has not used {scene.other_language}"
-    if n_words_since == LONG_AGO:
-        return f"{has_not_used} in the last {LONG_AGO:,} words"
+    if n_words_since == MAX_HISTORY_COUNT:
+        return f"{has_not_used} in the last {MAX_HISTORY_COUNT:,} words"
     if n_words_since >= scene.as_count(_CONVERSATION_LENGTH):
         return f"{has_not_used} yet"
     distance = _format_word_count(scene, _SINCE_OTHER_LANGUAGE)

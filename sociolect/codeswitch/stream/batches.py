@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from sociolect.codeswitch.data.boundaries import Boundary, Surroundings, surroundings
-from sociolect.codeswitch.data.history import FEATURES, Features
+from sociolect.codeswitch.data.history import N_HISTORY_FEATURES, Features
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.codeswitch.stream.streams import Chunk, Stream, StreamReader, spoken_words
 from sociolect.corpora.conversation import Conversation
@@ -170,7 +170,7 @@ class FeatureRows(NamedTuple):
             chunks: The labelled chunks.
             boundaries: How many boundaries they score in all.
         """
-        features = np.empty((boundaries, FEATURES), np.float32)
+        features = np.empty((boundaries, N_HISTORY_FEATURES), np.float32)
         switches: list[bool] = []
         weights: list[float] = []
         for labelled in chunks:

@@ -10,7 +10,7 @@ from torch.nn import functional
 from transformers import PreTrainedModel
 
 from sociolect.codeswitch.data.boundaries import Follows
-from sociolect.codeswitch.data.history import FEATURES
+from sociolect.codeswitch.data.history import N_HISTORY_FEATURES
 from sociolect.codeswitch.data.protocols import PROTOCOLS
 from sociolect.codeswitch.stream.batches import NO_TOKEN, ChunkTensors
 from sociolect.errors import SociolectError
@@ -67,7 +67,7 @@ class StreamNetwork(nn.Module):
         self,
         encoder: PreTrainedModel,
         dropout: float = 0.1,
-        features: int = FEATURES,
+        features: int = N_HISTORY_FEATURES,
         joint: bool = False,
     ) -> None:
         super().__init__()

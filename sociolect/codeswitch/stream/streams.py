@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
-from sociolect.codeswitch.data.history import FEATURES, Features, History
+from sociolect.codeswitch.data.history import N_HISTORY_FEATURES, Features, History
 from sociolect.codeswitch.data.lexicon import Lexicon
 from sociolect.corpora import Speaker, Utterance
 from sociolect.errors import SociolectError
@@ -22,7 +22,7 @@ _OVERLAP_SHARE = 1 / 8  # of a chunk, which repeats the end of the chunk before
 _TOKEN_CACHE_SIZE = 100_000  # words and prompts
 _NAME_IN_PROMPT = "This person"  # a real id would let the model recognise its training speakers
 _NO_PROMPTS: tuple[str, ...] = ("", "")
-_NO_FEATURES = np.zeros(FEATURES, np.float32)
+_NO_FEATURES = np.zeros(N_HISTORY_FEATURES, np.float32)
 
 
 class SpokenWord(NamedTuple):

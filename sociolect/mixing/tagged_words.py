@@ -24,7 +24,7 @@ _SHARED_WORD = -2
 _MIXED_WORD = -3
 
 
-class TaggedTalk(WordTable):
+class TaggedWordTable(WordTable):
     """A word table that also has each word's language, and finds the switches and stretches.
 
     A word is *unambiguous* if it has exactly one of the languages. A language is held as its index

@@ -4,9 +4,15 @@ from math import isnan
 from typing import NamedTuple
 
 from sociolect.errors import format_count
-from sociolect.results.tables import Cell, Figure, Table, figure_of, scaled
-from sociolect.statistics import FEWEST_FOR_AN_INTERVAL, LEVEL
-from sociolect.statistics.convergence import FEWEST_IN_A_HALF, Convergence
+from sociolect.results.tables import (
+    Cell,
+    FormattedNumber,
+    Table,
+    formatted_number_cell,
+    percent_cell,
+)
+from sociolect.statistics import MIN_CLUSTERS_FOR_INTERVAL, SIGNIFICANCE_LEVEL
+from sociolect.statistics.convergence import MIN_TOKENS_PER_HALF, Convergence
 
 _SMALL_GAP = 0.02  # if no gap is larger, the figures get more decimals
 
@@ -14,13 +20,13 @@ _SMALL_GAP = 0.02  # if no gap is larger, the figures get more decimals
 class _GapFigures(NamedTuple):
     """The mean gaps between speakers, and how much more the partners' gap closes, in points."""
 
-    partners_early: Figure
-    partners_late: Figure
-    strangers_early: Figure
-    strangers_late: Figure
-    difference: Figure
-    low: Figure
-    high: Figure
+    partners_early: FormattedNumber
+    partners_late: FormattedNumber
+    strangers_early: FormattedNumber
+    strangers_late: FormattedNumber
+    difference: FormattedNumber
+    low: FormattedNumber
+    high: FormattedNumber
 
 
 def convergence_sentence(convergence: Convergence, noun: str, tokens: str) -> str:
@@ -35,10 +41,10 @@ def convergence_sentence(convergence: Convergence, noun: str, tokens: str) -> st
     if isnan(closing.p):
         return (
             f"Whether partners grow more alike in {noun} can't be tested: that needs "
-            f"{FEWEST_FOR_AN_INTERVAL} pairs with {FEWEST_IN_A_HALF} {tokens} each in each half of "
-            "their conversation, and people who never met."
+            f"{MIN_CLUSTERS_FOR_INTERVAL} pairs with {MIN_TOKENS_PER_HALF} {tokens} each in each "
+            "half of their conversation, and people who never met."
         )
-    if closing.p >= LEVEL:
+    if closing.p >= SIGNIFICANCE_LEVEL:
         verdict = "don't grow significantly more alike"
     elif closing.value > 0:
         verdict = "grow more alike"
@@ -57,11 +63,13 @@ def convergence_sentence(convergence: Convergence, noun: str, tokens: str) -> st
 def _gap_figures(convergence: Convergence) -> _GapFigures:
     """Format the mean gaps and their difference in percentage points."""
     partner_gaps = convergence.pairs[["gap_early", "gap_late"]].mean()
-    gaps = [*partner_gaps, *convergence.strangers]
+    gaps = [*partner_gaps, *convergence.stranger_gaps]
     decimals = 1 if max(gaps) > _SMALL_GAP else 3
     closing = convergence.closing
     points = [100 * share for share in [*gaps, closing.value, closing.low, closing.high]]
-    return _GapFigures._make(figure_of(value, f"{value:.{decimals}f}") for value in points)
+    return _GapFigures._make(
+        formatted_number_cell(value, f"{value:.{decimals}f}") for value in points
+    )
 
 
 def gaps_table(convergence: Convergence) -> Table:
@@ -83,11 +91,13 @@ def gaps_table(convergence: Convergence) -> Table:
     return Table("gaps", title, columns, rows)
 
 
-def pairs_table(convergence: Convergence, noun: str, max_rows: int | None = None) -> Table:
+def convergence_pairs_table(
+    convergence: Convergence, noun: str, max_rows: int | None = None
+) -> Table:
     """Tabulate each pair's shares, and the gap between them, in each half of their conversation."""
     rows: list[list[Cell]] = []
     for conversation, first, second, *shares in convergence.pairs[:max_rows].to_numpy().tolist():
-        rows.append([conversation, first, second, *map(scaled, shares)])
+        rows.append([conversation, first, second, *map(percent_cell, shares)])
     columns = [name.replace("_", ", ") for name in convergence.pairs]
     title = f"Each pair's course: {noun} in %, by half"
     return Table("pairs", title, columns, rows, is_personal=True)
