@@ -86,7 +86,7 @@ class ReplyWriter(ResultsCallback[StylePairs]):
         self.shown = shown
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: StylePairs) -> None:
-        """Log a few posts with their replies to TensorBoard, and write all of them to the file."""
+        """Log a few posts with their replies to TensorBoard, and write all to `predictions.csv`."""
         answers = model.gathered(ANSWERS)
         answers.sort(key=lambda answer: (answer.example.id, answer.style))
         styles = cast(ReplyGenerator, model).styles
@@ -146,7 +146,7 @@ class ReplyScores(ResultsCallback[StylePairs]):
     data_class = StylePairs
 
     def on_results(self, trainer: Trainer, model: ShardedModule, data: StylePairs) -> None:
-        """Log the scores, with NaN for any that is undefined, and write the two files."""
+        """Log the replies' scores (NaN if undefined); write `by_style.json` and BLEU counts."""
         if trainer.predicting:
             return
         judge = data.judge

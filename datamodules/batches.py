@@ -52,7 +52,10 @@ class Share(NamedTuple):
 
 
 def takes_shares(trainer: Trainer | None) -> bool:
-    """Return whether the trainer's model is a `ShardedModule`, which expects `Share`s."""
+    """Return whether the model expects each training batch wrapped in a `Share`.
+
+    A `ShardedModule` does. A `Share` adds the batch's loss weight and random seed.
+    """
     return trainer is not None and getattr(trainer.lightning_module, "takes_shares", False)
 
 

@@ -131,9 +131,9 @@ class PromptedData(ShardedData):
 
     def _choose_allowed_values(self, conversations: Mapping[str, Conversation]) -> None:
         """Choose the attribute values that a model may read: none that could identify someone."""
-        census = AttributeCounter(conversations.values())
-        harmless_values = census.shareable_values(self.wording)
-        omitted = census.identifying_attributes(self.wording)
+        counter = AttributeCounter(conversations.values())
+        harmless_values = counter.shareable_values(self.wording)
+        omitted = counter.identifying_attributes(self.wording)
         if self.prompt:
             advice = "To put one in the prompts, name it under data.attributes."
             warn_of_identifying_attributes(

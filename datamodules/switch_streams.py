@@ -116,7 +116,7 @@ class SwitchStreams(SwitchData):
         return self._evaluation_loader("val", self.examples["val"])
 
     def test_dataloader(self) -> EvaluationBatches[LabelledChunk]:
-        """Return batches of every test boundary, with the protocol's marked as examples."""
+        """Return batches of all test word boundaries, marking those chosen for scoring."""
         return self._evaluation_loader("test", self.examples["test"])
 
     def predict_dataloader(self) -> EvaluationBatches[LabelledChunk]:

@@ -188,7 +188,10 @@ class HistoryPredictor(SwitchPredictor[StreamBatch, Data]):
 
     @property
     def protocol(self) -> str:
-        """Return the protocol that is being scored. It is `every` in `predict` and `explain`."""
+        """Return which word boundaries are being scored: a sample (`sampled`) or all (`every`).
+
+        It is `every` in `predict` and `explain`.
+        """
         trainer = attached_trainer(self)
         if trainer is None or trainer.predicting:
             return "every"

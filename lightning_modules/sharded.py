@@ -183,7 +183,7 @@ class ShardedModule(LightningModule, Generic[Batch, Data]):
         return ""
 
     def training_step(self, share: Share) -> Tensor:
-        """Return this share's loss, weighted so that the mean over shares is the step's loss."""
+        """Return one micro-batch's loss, weighted so that their mean is the optimizer step's."""
         if not isinstance(share, Share):
             raise SociolectError(
                 f"for a {type(self).__name__}, train_dataloader must return TrainingBatches."

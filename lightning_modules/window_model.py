@@ -62,7 +62,10 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
             )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        """Return AdamW with the chosen schedule, and a separate rate for a faithful LIL."""
+        """Return AdamW with the chosen schedule.
+
+        With `faithful`, the locally interpretable layer (LIL) gets its own learning rate.
+        """
         parameters = trainable_parameters(self)
         groups: list[ParameterGroup] = [{"params": parameters}]
         if self.hparams.get("faithful"):
@@ -107,7 +110,10 @@ class WindowModel(EncoderModule[WindowBatch, Data]):
         return logits
 
     def on_test_start(self) -> None:
-        """Choose the examples at which LIL is checked. A fit's validations check none."""
+        """Choose the examples on which estimated phrase effects are compared with real deletions.
+
+        The estimates are the locally interpretable layer's. Validation during a fit checks none.
+        """
         data = self.datamodule
         part = "test" if self.trainer.testing else "val"
         examples = [] if self.fitting else data.examples[part]

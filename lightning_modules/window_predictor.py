@@ -163,11 +163,11 @@ class WindowPredictor(SwitchPredictor[WindowBatch, SwitchWindows], WindowModel[S
 
     @property
     def _protocol(self) -> str:
-        """Return the protocol of the trainer's data, or "sampled" outside a trainer."""
+        """Return which word boundaries are scored: `sampled` (as outside a trainer) or `every`."""
         return self.datamodule.protocol if attached_trainer(self) else "sampled"
 
     def _threshold_for(self, protocol: str) -> float:
-        """Return the user's threshold, or else the protocol's tuned one, or else the paper's."""
+        """Return the decision threshold: the user's, else that tuned for `protocol`, else 0.5."""
         if self.threshold_override is not None:
             return self.threshold_override
         return self.tuned_thresholds.get(protocol, _PAPER_THRESHOLD)

@@ -224,7 +224,10 @@ CHECKPOINT = StoredFormat(
 
 
 def _migrate_export_1_to_2(manifest: Stored, path: Path) -> Stored:
-    """Add an empty `renamed`. Later exports give an encoder's weights transformers' names."""
+    """Add an empty `renamed`, the map from exported weight names to the checkpoint's names.
+
+    Version 1 renamed no weights. Later exports name an encoder's weights as transformers does.
+    """
     return manifest | {"renamed": {}}
 
 
@@ -240,10 +243,10 @@ EXPORT = StoredFormat("export", [_migrate_export_1_to_2, _migrate_export_2_to_3]
 
 
 def _migrate_prompted_state_1_to_2(state: Stored, path: Path) -> Stored:
-    """Add the keys that a switch or label DataModule's state gained with each release.
+    """Upgrade a switch or label DataModule's saved state, with a default for each missing key.
 
-    At first the state listed only the training conversations, as `trained_on`. A label model read
-    its window as one text.
+    The oldest states have no `split`, so it is built from `trained_on`, their list of training
+    conversations. `as_text_pair` is False, as version 1 label models read a window as one text.
     """
     defaults: Stored = {
         "told": None,  # the prompts may have any value of an attribute
@@ -307,7 +310,7 @@ STYLE_STATE = StoredFormat("model", [_migrate_style_state_1_to_2], began_unnumbe
 
 
 def _migrate_lexicon_1_to_2(lexicon: Stored, path: Path) -> Stored:
-    """Add `rare_words`, and the keys that a lexicon gained with each release.
+    """Upgrade a saved lexicon: add `rare_words`, which exports omit, and any other missing key.
 
     Version 1 didn't count the people who said a word, so a word is judged by its number of uses.
     An export's lexicon, which is hashed, gets no rare words. Release 0.1.0 looked words up in the

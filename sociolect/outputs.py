@@ -50,7 +50,8 @@ def replacing(path: Path) -> Iterator[Path]:
 def replacing_checkpoint(path: Path) -> AbstractContextManager[Path]:
     """Yield a draft file that replaces a checkpoint once it is complete and on the disk.
 
-    Unlike `replacing`, it hashes nothing: only the fit that holds the run's lock writes there.
+    Unlike `replacing`, it doesn't check whether a user edited the old file: only the fit that
+    holds the run's lock writes there.
     """
     return _draft(path, suffix="next")  # a fixed name, so that killed fits leave at most one draft
 
@@ -69,7 +70,7 @@ def check_safe_to_write(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def discard(path: Path) -> None:
-    """Delete an outdated output, or move it aside if it is a user's work."""
+    """Delete an outdated output file, or move it aside if a user created or edited it."""
     if _is_unchanged_output(path):
         path.unlink()
     elif os.path.lexists(path):

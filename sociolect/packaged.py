@@ -24,9 +24,9 @@ def locate(name: str | Path) -> Path:
 
 
 def add_snapshots(folder: Path) -> None:
-    """Let `locate` find the snapshots of in-memory data that a folder holds.
+    """Add a folder to those that `locate` searches for in-memory data that was saved to files.
 
-    A snapshot is named by its content, so those of different folders can't clash.
+    Such a file is named by its content, so those of different folders can't clash.
     """
     if (folder / IN_MEMORY).is_dir() and folder.absolute() not in _SEARCH_FOLDERS[IN_MEMORY]:
         _SEARCH_FOLDERS[IN_MEMORY].append(folder.absolute())

@@ -77,7 +77,7 @@ def _baseline_verdicts(overall: KindScores) -> Iterator[str]:
 
 
 def has_running_speech_scores(scores: Mapping[str, float]) -> bool:
-    """Return whether a sample of the boundaries was scored, and then all of them as well."""
+    """Return whether there are scores on all word boundaries, besides those on a sample."""
     return scores.get("every_examples", 0) > scores["examples"]
 
 

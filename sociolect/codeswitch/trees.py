@@ -59,6 +59,7 @@ class Forest(nn.Module):
     start: Tensor
 
     def __init__(self, n_features: int, n_trees: int = DEFAULT_N_TREES) -> None:
+        """Allocate zeroed buffers for the trees' splits and leaves, which `grow` fills."""
         super().__init__()
         n_protocols = len(PROTOCOLS)
         n_forks = _N_LEAVES - 1

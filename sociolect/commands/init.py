@@ -19,7 +19,7 @@ _TITLES = {"trees": "Code-switching", "styles": "Styles", "generator": "Generati
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Write the recipes, and print the commands that come next."""
+    """Write a config for each task that a corpus supports, and print the commands to run next."""
     parser = ArgumentParser(f"sociolect {command}", description="Write recipes for a corpus.")
     parser.add_argument("corpus", metavar="CORPUS", help="a table, a transcript, or a folder")
     add_reading_options(parser)

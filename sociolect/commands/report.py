@@ -12,7 +12,7 @@ from sociolect.results.page import summary_in
 
 
 def run(command: str, options: Sequence[str]) -> None:
-    """Write the page, print its summary, and say where it is."""
+    """Write a results folder's HTML report, and print its summary and its path."""
     parser = ArgumentParser(f"sociolect {command}", description="Write a page that works offline.")
     parser.add_argument(
         "folder",

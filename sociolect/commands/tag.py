@@ -117,7 +117,7 @@ def _tag_counts(corpus: TaggedCorpus) -> dict[str, int]:
 
 
 def _commonest_choices(choices: Counter[str]) -> dict[str, int]:
-    """Return the counts of the reader's commonest choices, with one more entry for the rest."""
+    """Return the counts of the commonest corpus-parsing decisions, and one total for the rest."""
     shown = dict(choices.most_common(_MAX_CHOICES_SHOWN))
     n_hidden = len(choices) - len(shown)
     if n_hidden:

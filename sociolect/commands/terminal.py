@@ -101,7 +101,7 @@ def _parse_column_mapping(text: str) -> tuple[str, str]:
 
 
 def reading_options(arguments: Namespace) -> dict[str, Any]:
-    """Return the parsed options of `add_reading_options`, as keyword arguments for `Reading`."""
+    """Return the corpus-reading options from the command line, as keywords for `Reading`."""
     settings = {name: getattr(arguments, name) for name in vars(ReadingOptions())}
     settings["columns"] = dict(arguments.columns) if arguments.columns else None
     return settings

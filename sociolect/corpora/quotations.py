@@ -74,7 +74,10 @@ def _marked_tiers(source: Source, encoding: str) -> dict[tuple[str, int], list[s
 
 
 def _marked_tiers_in(path: Path, encoding: str) -> dict[int, list[str]]:
-    """Return the tokens of each utterance with a mark such as `xxx` in one CHAT file, by number."""
+    """Map utterance numbers to words, for a CHAT file's utterances with a marker such as `xxx`.
+
+    The markers, which the corpus reader drops, are kept as words.
+    """
     text = "\n".join(line.rstrip("\r\n") for line in read_lines(path, encoding))
     tiers = {}
     for number, tier in enumerate(_MAIN_TIER.findall(text), start=1):

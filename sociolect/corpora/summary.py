@@ -117,7 +117,7 @@ def _count_conversations(
 
 
 def _add_conversation(summary: Summary, conversation: Conversation) -> None:
-    """Add a conversation's utterances, words, attributes, annotations and first reply."""
+    """Add a conversation's counts to the summary, including the genders in its first exchange."""
     summary.conversations += 1
     summary.utterances += len(conversation.utterances)
     summary.conversation_attributes.update(conversation.attributes.keys())

@@ -182,7 +182,8 @@ def _divide_or_nan(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
 def stored_scorer(rows: object, folder: Path) -> tuple[Scorer, Floats]:
     """Return a bootstrap scorer of BLEU and length for a saved evaluation, and its cluster sizes.
 
-    Every task's scorer is given the prediction `rows`, but this one reads `bleu_counts.csv`.
+    It reads `bleu_counts.csv` in `folder`. `rows` is unused, and is there because every task's
+    scorer has this signature.
     """
     path = folder / BLEU_FILE
     if not path.exists():

@@ -39,7 +39,10 @@ class Examples(NamedTuple):
             yield _item_features(self.windows, item)
 
     def table(self, predicted: ArrayLike, ranking: ArrayLike) -> PredictionTable:
-        """Tabulate the items' predicted classes. `ranking` is higher towards the first class."""
+        """Tabulate the items' predicted classes.
+
+        `ranking` has a score for each item, which is higher the likelier the first class is.
+        """
         return item_table(self.items, predicted, ranking, self.task.classes, self.task.cluster)
 
 

@@ -45,7 +45,8 @@ def made_up_exchange(cuts: Cuts, allowed_values: AllowedValues) -> Conversation:
 def pipeline_usage(windows: ItemWindows, classes: Classes, max_tokens: int) -> str:
     """Return the model card's section on calling the model with a transformers pipeline.
 
-    `windows` holds `made_up_exchange`, whose answer serves as the example input.
+    `windows` must hold the invented dialogue from `made_up_exchange`. Its last utterance is the
+    example input.
     """
     answer = windows.conversations["example"].utterances[-1]
     item = Item("example", answer.number, len(answer.words), answer.speaker)

@@ -309,7 +309,7 @@ def with_written_punctuation(
 
 
 def _with_punctuation(utterance: Utterance, written_words: tuple[str, ...]) -> Utterance:
-    """Give an utterance its written words, if they differ from its own only in punctuation."""
+    """Restore an utterance's punctuation from `written_words`, if they are otherwise the same."""
     if written_words == utterance.words:
         return utterance
     if loose_spelling(" ".join(written_words)) != loose_spelling(" ".join(utterance.words)):

@@ -107,8 +107,9 @@ def prediction_sheet(
 ) -> DataFrame:
     """Build the table of `predictions.csv`, with a row for each prediction.
 
-    Its last two columns are the codes that `--codes` reads back. The first has a person's label
-    wherever there is one, and otherwise the model's. The second has only the model's.
+    Its last two columns can be read back as annotations with `--codes`. The first has the human
+    label if there is one, and otherwise the prediction. The second has the prediction only where
+    there is no human label.
     """
     words_of = {
         (name, utterance.number): utterance.words

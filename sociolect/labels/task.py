@@ -117,7 +117,7 @@ class LabelTask:
         return RowSources(row_noun, {"speakers": people}, conversations, originals, parts)
 
     def rows(self, part: str) -> Ints:
-        """Find a part's rows in `evidence`."""
+        """Return the row indices in `self.evidence` of the train, val or test split."""
         return np.flatnonzero(self.evidence.part == PARTS.index(part))
 
     def warnings(self, part: str) -> list[str]:

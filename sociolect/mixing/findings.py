@@ -25,7 +25,7 @@ _N_EXAMPLES = 3  # people, words or parts of speech that a sentence names
 
 
 def summary(description: Description) -> Summary:
-    """Return a few short lines on how much is mixed, and what goes with it."""
+    """Summarise the share of utterances that mix languages, and the predictors of mixing."""
     mixing, choice = named_models(description)
     share_mixed = description.corpus["share_mixed"].item()
     lines = [

@@ -51,7 +51,10 @@ def _leave_out_single_words(word_table: TaggedWordTable) -> str:
 
 
 def _leave_out_listed_words(word_table: TaggedWordTable, loans: list[_Loan]) -> str:
-    """Ignore every use of the loans and return a note, or raise if the corpus has none of them."""
+    """Exclude the listed loanwords from all measures and models, and return a note saying so.
+
+    Raise if the corpus has none of them.
+    """
     unambiguous_words = word_table.unambiguous["word_index"].to_numpy()
     candidates = np.append(unambiguous_words, word_table.mixed_word_indices())
     type_ids, types = word_table.word_types(candidates)

@@ -90,7 +90,11 @@ class UtteranceModels:
         return self._add_placebo_checks(model)
 
     def fit_language_choice(self, attributes: Sequence[str]) -> Model:
-        """Fit the default model of whether an answer is in the second language."""
+        """Fit the default regression of whether a reply is mainly in the second language.
+
+        The predictors are the languages of the utterance replied to and of the speaker's last one,
+        the speaker `attributes`, and controls for topic drift.
+        """
         columns = ChoiceColumns.for_language(self._word_table.languages[1])
         controls = filter(self._varies, control_names(columns.outcome))
         predictors = [columns.partner, columns.last, *attributes, *controls]

@@ -112,7 +112,11 @@ def _list_all_utterances(
     annotations: Annotations,
     model_rows: DataFrame,
 ) -> DataFrame:
-    """Extend the table of the models' rows to the utterances that are too short for a model."""
+    """Return a row for every utterance, with the columns of `model_rows` where it has a row there.
+
+    `model_rows` is the regression data, which omits utterances that are too short. The column
+    `clear` counts the words whose language is unambiguous.
+    """
     indices = np.arange(len(word_table.utterances))
     measures = {
         "words": np.diff(word_table.utterance_starts),

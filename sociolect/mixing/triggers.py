@@ -44,11 +44,12 @@ def find_trigger_words(word_table: TaggedWordTable) -> DataFrame:
 
 
 def _uses_before_a_possible_switch(word_table: TaggedWordTable) -> DataFrame:
-    """Return a row for each word right after which the speaker could leave the host language.
+    """Return a row for each word after which the speaker could switch out of the host language.
 
-    Such a word is the host's or shared, the last unambiguous word was the host's, and the next word
-    is unambiguous. Its row has its `word_index` and `speaker`, whether a switch was `observed`, and
-    the number of switches `expected` there.
+    The host is the utterance's main language. Such a word is in the host or in several languages,
+    the last unambiguous word was in the host, and the next word is unambiguous. Its row has its
+    `word_index` and `speaker`, whether a switch was `observed`, and the number of switches
+    `expected` there if the utterance's switches fell evenly.
     """
     next_words = word_table.unambiguous
     word_indices = next_words["word_index"].to_numpy() - 1

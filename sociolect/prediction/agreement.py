@@ -214,10 +214,10 @@ def _phrase_starts(explanation: ExplainedPrediction) -> list[tuple[int, int]]:
 def agreements(
     models: Sequence[ModelExplanations], examples: Sequence[Place]
 ) -> dict[str, dict[str, float]]:
-    """Summarise the agreement on singles, pairs and trios of phrases.
+    """Measure how far models agree on the influential phrases, in sets of one, two and three.
 
-    Each has its mean and standard deviation over the examples, and its chance level. Chance is the
-    agreement of random sets of the same sizes, drawn from the same candidates.
+    Each set size has its mean and standard deviation over the examples, and its chance level.
+    Chance is the agreement of random sets of the same sizes, drawn from the same candidates.
     """
     results = {}
     for name, size in PHRASE_GROUP_SIZES.items():
@@ -254,7 +254,10 @@ def _random_agreement(explanations: Sequence[ExplainedPrediction], size: int, rn
 
 
 def summarise_influences(explanations: Sequence[ExplainedPrediction]) -> dict[str, float]:
-    """Count the influential phrases, and give their shares by language and median distance."""
+    """Count the phrases whose removal flips a prediction, and summarise them.
+
+    The summary has their shares by language, and their median distance in words from the boundary.
+    """
     influences = [influence for explanation in explanations for influence in explanation.influences]
     language_counts = Counter(influence.language for influence in influences)
     distances = [influence.distance for influence in influences]

@@ -71,7 +71,7 @@ class FaithfulLil(nn.Module):
         )
 
     def lil_parameters(self) -> list[nn.Parameter]:
-        """List the weights that only LIL's loss trains."""
+        """List the weights of the locally interpretable layer (LIL), which only its loss trains."""
         return list(self.lil_head.parameters())
 
     def forward(self, batch: WindowBatch) -> Logits:
@@ -86,7 +86,10 @@ class FaithfulLil(nn.Module):
     def losses(
         self, batch: WindowBatch, collate: Collate, class_weights: Tensor | None = None
     ) -> Losses:
-        """Compute the prediction's cross-entropy, and LIL's error on a sample of real removals."""
+        """Return the classification loss, and the loss of the locally interpretable layer (LIL).
+
+        LIL's is its error in estimating the effect of deleting some randomly chosen phrases.
+        """
         _, logits = self._states_and_logits(batch)
         prediction_loss = weighted_cross_entropy(logits, batch.labels, class_weights)
         return Losses(prediction=prediction_loss, lil=self._lil_loss(batch, collate))

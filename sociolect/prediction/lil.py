@@ -50,7 +50,10 @@ class WindowNetwork(nn.Module):
         self.lil_head = nn.Linear(encoder.config.hidden_size, classes)
 
     def forward(self, batch: WindowBatch) -> Logits:
-        """Compute each window's logits, and LIL's without each phrase."""
+        """Return each window's logits, and an estimate of them with each phrase removed.
+
+        The estimates come from the locally interpretable layer (LIL).
+        """
         states = self.encoder(input_ids=batch.tokens, attention_mask=batch.mask).last_hidden_state
         # Relevance is a small difference of two predictions, which half precision would lose.
         with torch.autocast(states.device.type, enabled=False):

@@ -113,7 +113,7 @@ class Analysis(ABC):
 
     @abstractmethod
     def _write_rows(self, folder: Path) -> None:
-        """Write the files that hold the DataFrames."""
+        """Write the analysis's data tables into a folder, as CSV files. Subclasses implement it."""
 
     def __repr__(self) -> str:
         text = " Warning: ".join([" ".join(self.findings), *self.warnings])

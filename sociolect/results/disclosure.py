@@ -56,11 +56,17 @@ class PrivateValues:
     aliases: Mapping[str, str] = field(default_factory=dict)
 
     def is_in(self, label: str, context: str) -> bool:
-        """Tell whether a label shows a rare value of a column that `context` mentions."""
+        """Return whether a label contains a rare attribute value, which could identify a person.
+
+        Only the columns that are named in the text `context` are checked.
+        """
         return any(pattern.search(label) for pattern in self._rare_value_patterns(label, context))
 
     def shared_label(self, label: str, context: str) -> str:
-        """Redact file names, and range limits that are one person's value, from a label."""
+        """Return a label that is safe to share: without file names, or one person's exact value.
+
+        Range limits are redacted only for the columns that are named in the text `context`.
+        """
         for column, extremes in self.extremes.items():
             if _mentions_column(column, context):
                 label = _without_exact_limits(label, extremes)

@@ -70,7 +70,7 @@ def model_blocks(named: NamedModel) -> Iterator[Block]:
 
 
 def main_effects_chart(named: NamedModel) -> Chart | None:
-    """Draw the effects that the summary rests on, with the significant ones first."""
+    """Chart the effects of a regression's reported factors, with the significant ones first."""
     model = named.model
     wording = named.wording
     bars = []

@@ -155,7 +155,7 @@ class Table:
         return [not any(type(row[index]) is str for row in self.rows) for index in columns]
 
     def show(self, console: Console) -> None:
-        """Print the table. No figure is broken, and no text is read as markup or control codes."""
+        """Print the table without wrapping numbers, or reading text as markup or control codes."""
         table = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
         margin = 1 if self.is_compact else 0  # rich takes a crowded column's padding from its text
         for index, (name, is_numeric) in enumerate(zip(self.columns, self.numeric, strict=True)):

@@ -145,7 +145,10 @@ class RunFolder:
         return None
 
     def about(self) -> DataDescription:
-        """Describe the data of the latest evaluation. Without a record, only name the corpus."""
+        """Return the saved description of the data that the latest evaluation used.
+
+        If none was saved, return one that names only the corpus and the split that was scored.
+        """
         command = self.latest_evaluation
         settings_file = self.config
         text = ""

@@ -107,7 +107,7 @@ def as_options(*layers: Layer) -> list[str]:
 
 
 def _setting_options(key: str, value: object) -> list[str]:
-    """Return the option for one setting, or one for each argument of the model or the data."""
+    """Convert a setting to `--key=value` options: one, or one for each model or data argument."""
     value = plain_value(value, key)
     if key in _CLASS_SECTIONS and isinstance(value, dict) and "class_path" not in value:
         init_args = value.get("init_args", value)

@@ -14,7 +14,7 @@ MAX_GROUP_SHARE = 1 / 3  # of the corpus
 
 
 def name_groups(names: Iterable[str], group_of: Mapping[str, str] | DisjointSet) -> dict[str, str]:
-    """Name each member's group after the member that sorts first, whatever order they come in."""
+    """Map each name to its group's id, which is the name in that group that sorts first."""
     members = list(names)
     first_member: dict[str, str] = {}
     for name in sorted(members):
@@ -25,9 +25,9 @@ def name_groups(names: Iterable[str], group_of: Mapping[str, str] | DisjointSet)
 def connected_groups(
     conversations: Mapping[str, Conversation], originals: Mapping[str, str], min_groups: int = 0
 ) -> dict[str, str]:
-    """Name each conversation's group, which holds all that it is linked to by a copy or a person.
+    """Map each conversation to a group id, grouping duplicates and those that share a speaker.
 
-    If that would leave too few groups to divide, or too large a one, only copies are linked.
+    If that would leave too few groups to split, or too large a one, only duplicates are grouped.
 
     Args:
         conversations: The corpus.

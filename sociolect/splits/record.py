@@ -92,7 +92,10 @@ class TrainingCorpusRecord:
         split: Split,
         earlier: "TrainingCorpusRecord",
     ) -> Self:
-        """Record a split corpus, for a model that may have been trained on an `earlier` one."""
+        """Record a corpus's split, its conversations' content hashes and its training languages.
+
+        The training hashes of `earlier`, the record of a model being trained further, are kept too.
+        """
         content = {
             part: conversation_signatures(conversations[name] for name in split[part])
             for part in PARTS
@@ -127,9 +130,9 @@ class TrainingCorpusRecord:
         }
 
     def recognise(self, conversations: Mapping[str, Conversation]) -> CorpusOverlap:
-        """Find the recorded conversations in a corpus, by their words.
+        """Find which of a corpus's conversations were in the recorded corpus, and in which split.
 
-        Where several conversations have the same words, their names decide.
+        They are matched by their words, and by name where several have the same words.
         """
         if not self.content:
             return CorpusOverlap(self.names, set(self.names.get("train", ())))
@@ -157,7 +160,11 @@ class TrainingCorpusRecord:
     def _match(
         self, conversations: Mapping[str, Conversation]
     ) -> tuple[dict[str, int], dict[int, list[str]]]:
-        """Number each conversation's family of copies, and list each family's recorded parts."""
+        """Cluster these conversations and the recorded ones into groups of duplicates.
+
+        Returns:
+            Each conversation's group number, and the splits of each group's recorded members.
+        """
         recorded_parts = [part for part in PARTS for _ in self.content[part]]
         recorded_signatures = [self.content[part] for part in PARTS]
         all_signatures = np.concatenate(

@@ -148,7 +148,10 @@ class RecipeBuilder:
         ]
 
     def _find_styles(self) -> tuple[Replies, Scheme]:
-        """Return the replies and the scheme of the first speaker attribute that gives styles."""
+        """Find the first speaker attribute with enough replies to compare styles by its values.
+
+        Return the replies, and the scheme that gives each its style label.
+        """
         attributes = self.survey.personal_attributes
         if not attributes:
             message = "it needs a fact about the speakers. Give a table as --speakers."
@@ -173,7 +176,7 @@ class RecipeBuilder:
         raise errors[len(_STYLE_SIZES) - 1]
 
     def _pair_settings(self, attribute: str, size: _StyleSize) -> PairSettings:
-        """Return the settings that suit the corpus, for reading its replies by one attribute."""
+        """Return settings for extracting post-reply pairs, labelled by one speaker attribute."""
         survey = self.survey
         reading_settings = self.reading.settings()
         reading_settings.setdefault("local_speakers", survey.has_local_speakers)
@@ -297,7 +300,10 @@ def mixed_languages(survey: Survey) -> list[str]:
 
 
 def _choose_protocol(task: SwitchTask) -> str:
-    """Return the paper's `sampled` protocol if every part has enough data, and else `every`."""
+    """Choose to score a sample of word boundaries (`sampled`), or all of them (`every`).
+
+    A sample is used if each of the train, val and test splits has enough data for one.
+    """
     try:
         for part in PARTS:
             task.scored_boundaries(part, "sampled", None)

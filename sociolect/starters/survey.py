@@ -116,9 +116,10 @@ class Survey:
 
     @property
     def personal_attributes(self) -> list[str]:
-        """List the attributes that describe people and not occasions.
+        """List gender, and each attribute that differs between the speakers of a conversation.
 
-        Gender comes first, and then those that the most speakers have.
+        The rest are taken to describe conversations. Gender comes first, and then those that the
+        most speakers have.
         """
         counts = self.speaker_attribute_counts
         names = [name for name in counts if name == "gender" or name in self._varying_attributes]
@@ -131,7 +132,10 @@ class Survey:
 
     @property
     def has_local_speakers(self) -> bool:
-        """Return whether speaker ids seem to restart, as an id's attributes often change."""
+        """Return whether speaker ids seem to be reused for different people across conversations.
+
+        The sign of it is that an id's attributes often change.
+        """
         return self._n_profile_mismatches > _MAX_MISMATCH_SHARE * self._n_appearances
 
     @property

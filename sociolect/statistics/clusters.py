@@ -93,9 +93,10 @@ class Clusters:
         return min(corrections, key=lambda correction: correction.df, default=None)
 
     def _slope_corrections(self, term: Term, fitted: Sequence[Coefficient]) -> list[Correction]:
-        """Return corrections for a term whose effect varies by group, so each counts once.
+        """Return degrees-of-freedom corrections for a term whose effect varies between groups.
 
-        A formula says so by a random slope, or by an intercept such as `(1 | speaker:style)`.
+        Each group then counts as one observation of the effect. A formula lets an effect vary by a
+        random slope, or by an intercept such as `(1 | speaker:style)`.
         """
         variables = self._design.formula.variables
 

@@ -150,7 +150,7 @@ def _define_score(score: str, task: str | None) -> Score:
 
 
 def compare_study_tables(trials: Sequence[Trial]) -> list[Comparison]:
-    """Compute each table that a study names or, if it names none, one of the default scores."""
+    """Compute each results table in a study's settings, or a default table if it lists none."""
     study = trials[0].study
     states = trial_states(trials)
     run_outcomes = list(map(read_outcome, trials, states))

@@ -399,7 +399,10 @@ def _agreement_table(phrases: PhraseComparison) -> Table:
 
 
 def _agreement_test_table(phrases: PhraseComparison) -> Table:
-    """Tabulate the difference in agreement between the two sides, with its p-value."""
+    """Tabulate how much more the other models agree on influential phrases than baselines do.
+
+    Each size of phrase set has a row, with the difference and its p-value.
+    """
     rows = [
         (group, percent_cell(lead), p_value_cell(p)) for group, (lead, p) in phrases.tests.items()
     ]

@@ -192,7 +192,7 @@ class Replies:
 
     @property
     def evidence(self) -> RowSources:
-        """Return each row's people and conversation, for counting how many stand behind a score."""
+        """Return each reply's speaker, listener, conversation and split, for sample sizes."""
         people = {"speakers": self.speaker, "listeners": self.listener}
         return RowSources("replies", people, self.conversation, self.family, self.part)
 
@@ -409,7 +409,7 @@ class Replies:
         self.part[rows] = SKIPPED
 
     def _skip_repeated_pairs(self) -> None:
-        """Keep only the first of each part's identical pairs of posted messages."""
+        """Drop duplicate post-reply pairs within each split. Spoken pairs are never dropped."""
         for part in (TRAIN, VAL, TEST):  # all are still in train, unless the corpus gives a split
             rows = np.flatnonzero((self.part == part) & (self.digest != 0))
             _, first_index = np.unique(self.digest[rows], return_index=True)

@@ -92,7 +92,7 @@ class Scheme:
 
 
 def style_warnings(replies: Replies, schemes: Sequence[Scheme]) -> list[str]:
-    """List the reasons to doubt some schemes' scores: few people, dropped styles, and copies."""
+    """Warn of styles with few people, styles dropped for too few replies, and duplicate data."""
     evidence = replies.evidence
     warnings = []
     for role in evidence.people:

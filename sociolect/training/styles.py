@@ -77,7 +77,10 @@ def analyse_styles(recipe: Layer, *overrides: Layer) -> StyleAnalysis:
 
 @show_sociolect_logs()
 def build_style_kit(options: Sequence[str]) -> StyleAnalysis:
-    """Analyse the corpus that some recipes and `--key=value` settings name, and write its kit."""
+    """Run the style analysis that some config files and `--key=value` options define.
+
+    It writes a style kit: a folder with the results and the trained style classifiers.
+    """
     files = {option: find_config(option) for option in options if is_path_option(option)}
     for file in files.values():
         if "model" in read_recipe(file):

@@ -227,7 +227,10 @@ class VariantFitter:
         purpose: str = "",
         controls: Collection[str] = DRIFT_CONTROLS,
     ) -> Model:
-        """Fit a formula to a table with a row for each occasion. See `_regress` for the rest."""
+        """Fit a formula to rows of tokens or, if the outcome is a rate per word, of utterances.
+
+        `purpose` follows the variant's name in messages, and the `controls` get no test.
+        """
         return self._regress(formula, self._to_bernoulli_rows(rows), purpose, controls)
 
     def _regress(
@@ -252,12 +255,13 @@ class VariantFitter:
         )
 
     def _add_drift_check(self, model: Model, rows: DataFrame) -> Model:
-        """Attach a refitted model that tests whether topic drift explains last tokens or habits.
+        """Attach a refitted model that tests whether topic drift explains priming or matching.
 
-        Terms about the last token are refitted with the drift controls. The habit is refitted with
-        an intercept for each speaker in each conversation. That is because a habit leaves one
-        conversation out, so it is low where that one's topic favoured the variant, which looks
-        like matching if the partners share the conversation's random effect.
+        Terms about the previous token are refitted with the drift controls. The partner's habit,
+        their log odds of the variant in talk without this speaker, is refitted with an intercept
+        for each speaker in each conversation. That is because a habit leaves one conversation out,
+        so it is low where that one's topic favoured the variant, which looks like matching if the
+        partners share the conversation's random effect.
         """
         if model.design is None:
             return model
@@ -337,9 +341,9 @@ class VariantFitter:
         return rows.assign(**{name: values[rows.index] for name, values in controls.items()})
 
     def _add_last_tokens(self, rows: DataFrame) -> DataFrame:
-        """Add whether the speaker's and the partner's last occasions had the variant.
+        """Add whether the speaker, and the partner, used the variant at their last opportunity.
 
-        Rows are dropped where either of them hasn't had an occasion yet.
+        Rows are dropped where either of them has had no opportunity yet in the conversation.
         """
         partner_last = self._occasions.previous_occasions("partner")[rows.index]
         speaker_last = self._occasions.previous_occasions("role")[rows.index]
@@ -348,7 +352,10 @@ class VariantFitter:
         return rows.assign(**columns)[(partner_last != NO_INDEX) & (speaker_last != NO_INDEX)]
 
     def _to_bernoulli_rows(self, rows: DataFrame) -> DataFrame:
-        """For a rate, split each utterance into weighted rows for the variant and for the rest."""
+        """Turn each utterance's counts into weighted success and failure rows.
+
+        The rows are returned unchanged unless the outcome is a single variant's rate per word.
+        """
         if not self._occasions.is_rate:
             return rows
         successes = self._counts[rows.index]

@@ -113,7 +113,10 @@ def _shares_chart(analysis: VariableAnalysis) -> Chart | None:
 
 
 def _transcript_sections(analysis: VariableAnalysis) -> dict[str, list[Block]]:
-    """Return the sections that a token table lacks: matching, convergence and the concordance."""
+    """Return the report sections that need transcripts, and not just a table of tokens.
+
+    They cover matching a partner's usage, convergence over time, and the concordance.
+    """
     matching = _model_blocks(tables.matching_models(analysis))
     return {
         "Audience design or matching?": [_MATCHING_NOTE, *matching] if matching else [],

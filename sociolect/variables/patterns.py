@@ -168,7 +168,7 @@ def _compile_variant(variant: Variant) -> regex.Pattern[str]:
 
 
 def _count_repeats(pattern: str) -> int:
-    """Multiply a pattern's `{n}` counts, which bounds how far compiling it can expand it."""
+    """Return the product of a regex's `{n}` counts, which bounds its expansion when compiled."""
     return prod(max(int(count), 1) for count in _REPEAT_COUNT.findall(pattern))
 
 

@@ -98,7 +98,7 @@ _PSEUDOCOUNTS = {
 
 
 def _initial_rate(kind: str) -> _Rate:
-    """Return a rate that has had no trial, so that it equals its prior over every span."""
+    """Return a running rate with no observations yet, which equals its prior at each timescale."""
     spans = _RATE_KINDS[kind].spans
     prior_successes, prior_failures = _PSEUDOCOUNTS[kind]
     counts = [(0.0, 0.0, 1 - 1 / span) for span in spans]
@@ -156,7 +156,7 @@ class History:
         self._lexicon = lexicon
         self._rates: dict[_RateKey, _Rate] = {}
         self._cached = _CachedFeatures()
-        self._language = 0
+        self._language = 0  # the current language, as an index into the pair
         self._second_language_probability = 0.5
         self._n_words = 0
 

@@ -148,7 +148,7 @@ class SwitchTask:
 
     @cached_property
     def evidence(self) -> RowSources:
-        """Tabulate each boundary's person, conversation and part, in the corpus's order."""
+        """Return each word boundary's speaker, conversation and data split, in corpus order."""
         part_numbers = {
             name: PARTS.index(part) for part, names in self.split.items() for name in names
         }

@@ -234,7 +234,7 @@ def read_families(folder: Path) -> dict[str, Ablation]:
 
 
 def _read_entries(path: Path) -> dict[str, Stored]:
-    """Read each entry of a file of estimates in the current format. A missing file has none."""
+    """Read a JSON file of score estimates, upgraded to the current format; {} if it is missing."""
     if not path.exists():
         return {}
     return {name: ESTIMATES.up_to_date(entry, path) for name, entry in read_json(path).items()}

@@ -70,7 +70,10 @@ class SwitchExplanation(Explanation):
 
     @property
     def history(self) -> "DataFrame":
-        """Tabulate each fact of the history, and what it adds. A window model has none."""
+        """Tabulate each conversation-history fact's effect on the prediction, by feature family.
+
+        The table is empty for a window model, which uses no history features.
+        """
         facts = [attribution for attribution in self.attributions if attribution.family]
         return self._to_frame(facts, ("text", "family"))
 

@@ -160,7 +160,7 @@ def _describe_familiarity(scene: BoundaryHistory) -> str:
 def _describe_training_rate(scene: BoundaryHistory, event: str, feature: str) -> str:
     """Say how often an event follows the last words in the training data.
 
-    It quotes the longest n-gram that the training data has. Longer ones only repeat its rate.
+    It quotes the longest n-gram seen in training, since an unseen one backs off to that rate.
     """
     ngram = "a word"
     for n_words in range(_LONGEST_NGRAM, 0, -1):

@@ -207,7 +207,7 @@ class StreamBatch(NamedTuple):
 
     @classmethod
     def of(cls, reader: StreamReader, batch: Sequence[LabelledChunk]) -> Self:
-        """Pad some labelled chunks into a batch."""
+        """Pad chunks into a batch, with their switch, auxiliary-task and next-token labels."""
         targets = []
         weights = []
         examples_by_row = []
@@ -218,7 +218,7 @@ class StreamBatch(NamedTuple):
             examples_by_row += labelled.examples
             next_tokens += following_tokens(labelled.chunk, reader)
         example_rows = [row for row, examples in enumerate(examples_by_row) for _ in examples]
-        side_classes = [
+        auxiliary_labels = [
             (target.language, target.next_language, target.follows) for target in targets
         ]
         return cls(
@@ -226,7 +226,7 @@ class StreamBatch(NamedTuple):
             switch=torch.tensor([target.switch for target in targets]),
             mixed=torch.tensor([target.boundary.mixed for target in targets]),
             weight=torch.tensor(weights),
-            side=torch.tensor(side_classes),
+            side=torch.tensor(auxiliary_labels),
             examples=[example for examples in examples_by_row for example in examples],
             rows=torch.tensor(example_rows).long(),
             next_tokens=torch.tensor(next_tokens),

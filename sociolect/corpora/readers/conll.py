@@ -178,7 +178,10 @@ def _header_column_indices(cells: Sequence[str]) -> dict[str, int]:
 
 
 def _user_column_indices(reading: Reading) -> dict[str, int]:
-    """Return the index from 0 of each column that the user numbered, or {} if they don't fit."""
+    """Convert the user's 1-based column numbers in `reading.columns` to 0-based indices.
+
+    Return {} if `word` has no number, a numbered column's name is unknown, or a number is 0.
+    """
     indices = {}
     overrides = {column.lower(): str(value) for column, value in (reading.columns or {}).items()}
     for column, number in overrides.items():

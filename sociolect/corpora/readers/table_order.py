@@ -82,7 +82,7 @@ def in_spoken_order(
 
 
 def utterance_numbers(turns: Sequence[TableTurn]) -> Sequence[int]:
-    """Return the table's numbers for some ordered turns if they rise from 1 or more, else 1, 2…"""
+    """Return the turns' own numbers if they are positive and strictly increasing, else 1 to n."""
     labels = [turn.label.removesuffix(".0") for turn in turns]
     if all(label.isdecimal() and len(label) <= _MAX_UTTERANCE_NUMBER_DIGITS for label in labels):
         numbers = [int(label) for label in labels]
@@ -92,7 +92,7 @@ def utterance_numbers(turns: Sequence[TableTurn]) -> Sequence[int]:
 
 
 def _number_sort_keys(path: Path, turns: Sequence[TableTurn], has_times: bool) -> list[SortKey]:
-    """Return each turn's sort key by its number, or [] if the numbers don't give the order."""
+    """Return a sort key for each turn from its turn number, or [] if those give no order."""
     written_numbers = {turn.written_number for turn in turns if turn.written_number}
     key_by_number = _parse_numbers(written_numbers, has_times)
     if not key_by_number:
@@ -155,7 +155,10 @@ def _sort_turns(
 def _reorder(
     turns: Sequence[TableTurn], order: list[int], basis: str, reading: Reading
 ) -> list[TableTurn]:
-    """Return the turns at the indices in `order`, and count the conversation if any has moved."""
+    """Return the turns in `order`. If any moved, tally that in `reading.choices`.
+
+    `basis` names what they were sorted by, for the tally's message.
+    """
     if order != sorted(order):
         reading.choices[f"conversation put in the order of {basis}"] += 1
     return [turns[index] for index in order]

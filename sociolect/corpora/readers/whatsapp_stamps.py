@@ -53,7 +53,10 @@ class Stamp(NamedTuple):
 
     @property
     def has_only_known_words(self) -> bool:
-        """Whether whatsapp_locales.toml lists each of the words around its clock."""
+        """Whether each word in the timestamp is a known AM/PM marker or date-time connector.
+
+        whatsapp_locales.toml lists them.
+        """
         phrases = known_phrases()
         return all(
             word in phrases.joining or word in phrases.morning or word in phrases.afternoon

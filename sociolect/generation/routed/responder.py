@@ -233,7 +233,7 @@ class RoutedResponder(ReplyModel):
         return bool(self.style_dropout)
 
     def describe(self) -> dict[str, Any]:
-        """Return the architecture, vocabulary and settings in plain types, for a checkpoint."""
+        """Serialise the architecture, vocabulary and settings to plain types, for a checkpoint."""
         return {
             "shape": asdict(self.network.shape),
             "styles": self.network.no_style,

@@ -128,7 +128,7 @@ class Vocabulary:
         return normalise_spaces(self.tokenizer.decode(list(tokens)))
 
     def describe(self) -> StoredVocabulary:
-        """Return the whole vocabulary in plain types, for a checkpoint."""
+        """Serialise the tokenizer and its special token ids to plain types, for a checkpoint."""
         return {
             "tokenizer": self.tokenizer.to_str(),
             "start": self.start,
