@@ -247,7 +247,7 @@ def _add_strength_scores(
         if isnan(human_scores["acc"]):
             reason = "too few posts for an ACC"
         else:
-            reason = "none of data.strengths gives the people's ACC"
+            reason = "none of data.strengths gives the human replies' ACC"
         log.warning(f"There is no natural strength: {reason}.")
     details.strengths = rows
     details.people_at_strengths = human_scores

@@ -124,7 +124,7 @@ def test_a_label_models_verdict_agrees_with_the_figures_beside_it():
     assert baseline.endswith("But that baseline has the higher macro F1 (0.400).")
     assert label_summary(results).lines[1:] == [
         baseline,
-        "It may rest on “age”, but that is not significant.",
+        "It may rely on “age”, but that is not significant.",
     ]
     assert age.startswith("“age” may matter") and "leaves out 0" in age
     assert region.startswith("It is misled by “region”")

@@ -104,7 +104,7 @@ def _open_matching_kit(folder: Path, replies: Replies, scheme: Scheme) -> StyleK
         problem = "it was built without fasttext"
     if problem:
         raise SociolectError(
-            f"data.kit: {folder} can't judge these replies: {problem}.\n"
+            f"data.kit: {folder} can't score these replies: {problem}.\n"
             "Name a folder that doesn't exist yet, and a kit that matches will be built there."
         )
     return kit

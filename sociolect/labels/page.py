@@ -37,7 +37,10 @@ def label_page(folder: Path, about: DataDescription, scores: Mapping[str, float]
         findings=list(label_findings(results, scores)),
         sections={
             "Scores": tables["scores"] + tables["baselines"],
-            "Which attributes it rests on": [*_attribute_charts(results), *tables["attributes"]],
+            "Which attributes the model relies on": [
+                *_attribute_charts(results),
+                *tables["attributes"],
+            ],
             "Classes": [*tables["classes"], _confusion_heat_map(results, confusion), confusion],
             "Groups of speakers": tables["groups"],
             "Explained examples": _examples_section(results),

@@ -118,7 +118,7 @@ def _attribute_table(results: LabelResults) -> Table:
         f"{_UNIT_NOTE} Each person was given another person's value, and a sample of the labels "
         "was predicted again. p has Holm's correction, and the intervals have none. The last "
         "column is the share of the prompts in which LIL ranks the attribute first. That a model "
-        "rests on an attribute shows no cause."
+        "relies on an attribute shows no cause."
     )
     return Table(
         name="attributes",
@@ -140,10 +140,10 @@ def label_summary(results: LabelResults) -> Summary:
     suggestive = [_attribute_name(fall) for fall in results.falls if fall.low > 0]
     if significant:
         names = format_list(significant, _MAX_ATTRIBUTES_IN_SUMMARY)
-        lines.append(f"Of the speakers' attributes, it rests on {names}.")
+        lines.append(f"Of the speakers' attributes, it relies on {names}.")
     elif suggestive:
         names = format_list(suggestive, _MAX_ATTRIBUTES_IN_SUMMARY)
-        lines.append(f"It may rest on {names}, but that is not significant.")
+        lines.append(f"It may rely on {names}, but that is not significant.")
     elif any(not isnan(fall.p) for fall in results.falls):
         lines.append("No attribute of the speakers helps significantly.")
     return Summary(f"How well can a model predict “{results.label}”?", lines)
@@ -207,7 +207,7 @@ def _attribute_findings(results: LabelResults) -> Iterator[str]:
         amount = _format_with_interval(fall)
         change = f"if its values are shuffled among people, the {title} falls by {amount}."
         if _is_significant_gain(fall):
-            yield f"It rests on {name}: {change}"
+            yield f"It relies on {name}: {change}"
         elif fall.p < SIGNIFICANCE_LEVEL:
             yield f"It is misled by {name}: {change}"
         elif _interval_excludes_zero(fall):

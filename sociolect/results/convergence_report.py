@@ -99,5 +99,5 @@ def convergence_pairs_table(
     for conversation, first, second, *shares in convergence.pairs[:max_rows].to_numpy().tolist():
         rows.append([conversation, first, second, *map(percent_cell, shares)])
     columns = [name.replace("_", ", ") for name in convergence.pairs]
-    title = f"Each pair's course: {noun} in %, by half"
+    title = f"Convergence of each pair: {noun} in %, in each half of the conversation"
     return Table("pairs", title, columns, rows, is_personal=True)

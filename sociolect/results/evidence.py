@@ -31,7 +31,8 @@ log = logging.getLogger(__name__)
 
 MADE_UP = "the made-up sample"
 NO_INTERVAL_NOTE = (
-    "An interval is n/a where too few conversations carry a score, where the score is 0 or 1, or "
+    "An interval is n/a where a score comes from too few conversations, where the score is 0 or 1, "
+    "or "
     "where an earlier release of sociolect made it: score again to get one."
 )
 PART_NAMES = {"train": "training", "val": "validation", "test": "test"}
@@ -157,7 +158,7 @@ def duplicate_warnings(conversations: Collection[Conversation]) -> list[str]:
         return []
     return [
         f"{len(copies):,} of {len(conversations):,} conversations are copies or near copies of "
-        f"another ({format_list(copies, 3)}). Their talk counts more than once, so intervals are "
+        f"another ({format_list(copies, 3)}). They count more than once, so intervals are "
         "too narrow."
     ]
 

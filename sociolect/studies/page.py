@@ -66,7 +66,7 @@ def study_page(trials: Sequence[Trial]) -> Page:
         "More tables": _comparison_blocks(results.comparisons[1:]),
     }
     if results.phrases:
-        sections["Do the models rest on the same phrases?"] = [
+        sections["Do the models rely on the same phrases?"] = [
             _AGREEMENT_NOTE,
             *_agreement_charts(results.phrases),
             *map(_for_display, results.phrase_tables()),

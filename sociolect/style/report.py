@@ -369,7 +369,7 @@ def contrast_table(kit: StyleKit) -> Table:
     size_columns = ("speakers", "listeners", "conversations")
     columns = ("speaker", "control", *size_columns, "ratio", "p", "p check")
     note = (
-        "A ratio of 1 is what comes of assigning the values at random among the listeners. The "
+        "A ratio of 1 is expected when the values are shuffled among the listeners. The "
         "last column repeats the test with one speaker of each conversation, since two speakers "
         "share what they talk about."
     )
