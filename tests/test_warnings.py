@@ -118,7 +118,7 @@ def test_copies_stay_in_one_part_and_teach_nothing(analyse, changed):
     assert kit.metrics["support"]["4-way"]["conversations"] == 20
     assert kit.warnings[0] == (
         "100 of 200 conversations are copies or near copies of another. No two are in different "
-        "parts, but their talk counts more than once."
+        "parts, but they count more than once."
     )
 
 

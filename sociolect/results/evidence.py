@@ -271,7 +271,7 @@ class RowSources:
             ]
         if n_copies > _MAX_DUPLICATE_SHARE * n_conversations:
             return [
-                f"{opening}. No two are in different parts, but their talk counts more than once."
+                f"{opening}. No two are in different parts, but they count more than once."
             ]
         return []
 
